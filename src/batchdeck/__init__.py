@@ -1,0 +1,1 @@
+"""A batch scheduler whose operations centre lives in the terminal."""

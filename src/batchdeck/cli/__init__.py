@@ -1,0 +1,1 @@
+"""Parses, calls operations and prints."""

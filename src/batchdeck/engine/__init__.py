@@ -1,0 +1,1 @@
+"""The loop that generates, dispatches, reaps, alerts and cleans up."""

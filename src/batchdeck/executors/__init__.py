@@ -1,0 +1,1 @@
+"""Start, poll and stop tries."""

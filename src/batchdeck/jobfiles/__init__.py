@@ -1,0 +1,1 @@
+"""From YAML and imported formats to definitions."""

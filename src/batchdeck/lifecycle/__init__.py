@@ -1,0 +1,1 @@
+"""Steps that operations and the engine share, each inside an open transaction."""

@@ -1,0 +1,34 @@
+"""Errors whose text is a sentence for the user. Anything else is a bug."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class BatchdeckError(Exception):
+    """Something was refused, not found or failed."""
+
+    exit_status = 1
+
+
+class InvalidInput(BatchdeckError):
+    """What the user typed or wrote cannot be understood."""
+
+    exit_status = 2
+
+
+class NotFound(BatchdeckError):
+    """The named thing does not exist, or the actor may not know that it does."""
+
+
+class Forbidden(BatchdeckError):
+    """The actor's role or projects do not allow it."""
+
+
+class StoreUnavailable(BatchdeckError):
+    """The database cannot be read or written just now."""
+
+
+def suggestion(word: str, known: Iterable[str]) -> str:
+    """'; did you mean "x"?' for the nearest known word, else a full stop."""
+    nearest = get_close_matches(word, list(known), n=1)
+    return f'; did you mean "{nearest[0]}"?' if nearest else "."

@@ -1,0 +1,1 @@
+"""The child programs behind sql, sync and http nodes, and the secret masker."""
