@@ -1,0 +1,40 @@
+"""`${name}` in the text of a node. Each place has its own way to keep the value a mere value."""
+
+import re
+from collections.abc import Callable, Mapping
+
+from batchdeck.model.errors import InvalidInput, suggestion
+
+# Wide enough to catch a misplaced `${yyyy-mm-dd}`. `$${` opens a dollar-quoted SQL string instead.
+PLACEHOLDER = re.compile(r"(?<!\$)\$\{([^\W\d][\w+*.-]*)\}")
+
+
+def names_in(text: str) -> set[str]:
+    return set(PLACEHOLDER.findall(text))
+
+
+def value_of(name: str, values: Mapping[str, str]) -> str:
+    if name not in values:
+        raise InvalidInput(f'"{name}" is neither a parameter nor an output{suggestion(name, values)}')
+    return values[name]
+
+
+def fill(text: str, values: Mapping[str, str], escape: Callable[[str], str] = str) -> str:
+    return PLACEHOLDER.sub(lambda found: escape(value_of(found[1], values)), text)
+
+
+def fill_sql(text: str, values: Mapping[str, str]) -> str:
+    for name in sorted(names_in(text)):
+        if not re.fullmatch(r"[A-Za-z0-9_]+", value := value_of(name, values)):
+            raise InvalidInput(
+                f'${{{name}}} is "{value}", but only letters, digits and _ can be spliced into SQL. '
+                f"To use it as a value, write :{name} without quotes."
+            )
+    return fill(text, values)
+
+
+def fill_path(text: str, values: Mapping[str, str]) -> str:
+    for name in sorted(names_in(text)):
+        if ".." in (value := value_of(name, values)).split("/"):
+            raise InvalidInput(f'${{{name}}} is "{value}", which would lead out of the folder in {text}.')
+    return fill(text, values)
