@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from sqlglot import exp
-    from sqlglot.tokens import Token
+    from sqlglot.tokenizer_core import Token
 
 # A connection's URL may be a secret, so the dialect is unknown: the first that can parse a statement wins.
 DIALECTS = ("postgres", "sqlite", "mysql")
@@ -131,6 +131,7 @@ def _is_cte(table: exp.Table) -> bool:
 
     inner: exp.Expr = table
     while not table.db and (outer := inner.parent):
+        visible = []
         if isinstance(outer, exp.With):
             visible = outer.expressions if outer.recursive else outer.expressions[: inner.index]
         else:

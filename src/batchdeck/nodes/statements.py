@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from sqlglot import Dialect, TokenError
-from sqlglot.tokens import Token, TokenType
+from sqlglot.tokenizer_core import Token, TokenType
 
 from batchdeck.model.errors import InvalidInput
 from batchdeck.nodes.placeholders import fill_sql, value_of

@@ -1,0 +1,1 @@
+"""Other schedulers' files as job files. Importers read; they never write."""

@@ -1,0 +1,10 @@
+"""What an importer hands back."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Imported:
+    files: dict[str, str]  # text by path, relative to the home
+    notes: list[str]  # by line or node, what could not be carried over
+    steps: list[str]  # how to switch over
