@@ -25,7 +25,7 @@ JSON_LITERAL = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][+-]?[0-9]+)?|true|
 def run(spec: Spec) -> None:
     secrets = {name: _secret(name) for name in spec.secrets}
     # The masker knows the secrets only as they are, not as this node encodes them.
-    encodings = (str, _in_url, quote_plus, _in_json_string, _in_xml)
+    encodings = (str, _in_url, quote_plus, _in_json_string, _in_xml, lambda value: json.dumps(value)[1:-1])
     hidden = [encode(value) for value in secrets.values() for encode in encodings]
     try:
         _exchange(spec.config, spec.params, secrets, hidden)
@@ -112,11 +112,11 @@ def _in_url(value: str) -> str:
 
 
 def _in_json_string(value: str) -> str:
-    return json.dumps(value)[1:-1]
+    return json.dumps(value, ensure_ascii=False)[1:-1]
 
 
 def _as_json(value: str) -> str:
-    return value if JSON_LITERAL.fullmatch(value) else json.dumps(value)
+    return value if JSON_LITERAL.fullmatch(value) else f'"{_in_json_string(value)}"'
 
 
 def _in_xml(value: str) -> str:

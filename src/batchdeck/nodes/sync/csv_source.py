@@ -66,9 +66,8 @@ class _Reader:
         self._line = first_line + records.line_num
         with self._explaining():
             for record in records:
-                row = record if len(record) == width > 1 and all(record) else self._tidy(record)
-                if row:
-                    rows.append(row)
+                if (len(record) == width and record[0].strip()) or self._fit(record):
+                    rows.append(record if all(record) else [cell or None for cell in record])
                     lines.append(self._line)
                     if len(rows) == BATCH_ROWS:
                         yield Batch(rows, lines)
@@ -100,17 +99,18 @@ class _Reader:
             raise self._error(f"column {number} has no name. Name it, or set skip_rows to reach the header.")
         return columns
 
-    def _tidy(self, record: list[str]) -> list[str | None]:
-        """An irregular record with its empty cells as None; nothing for a blank one."""
+    def _fit(self, record: list[str]) -> bool:
+        """Drops empty cells beyond the header. False for a blank record."""
         width = len(self.columns)
         if not "".join(record).strip():
-            return []
+            return False
         if len(record) < width or "".join(record[width:]).strip():
             raise self._error(
                 f"the header has {width} column{'' if width == 1 else 's'} and this row has {len(record)}. "
                 f"Quote cells that hold {self.delimiter!r}, or set delimiter or skip_rows."
             )
-        return [cell or None for cell in record[:width]]
+        del record[width:]
+        return True
 
     @contextmanager
     def _explaining(self) -> Iterator[None]:

@@ -1,5 +1,6 @@
 """Joins a source to a target, and reports on the way."""
 
+import gc
 import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
@@ -13,7 +14,7 @@ from batchdeck.nodes.spec import Spec
 from batchdeck.nodes.sync.csv_source import read_csv
 from batchdeck.nodes.sync.csv_target import write_csv
 from batchdeck.nodes.sync.query_source import read_query, read_query_ahead
-from batchdeck.nodes.sync.rows import Batch, Source
+from batchdeck.nodes.sync.rows import BATCH_ROWS, Batch, Source
 from batchdeck.nodes.sync.table_target import write_table
 
 REPORT_EVERY_SECONDS = 10
@@ -34,6 +35,7 @@ class Tally:
 
 
 def run(spec: Spec) -> None:
+    gc.set_threshold(10 * BATCH_ROWS)  # or the collector would go through every batch several times
     started, tally = time.monotonic(), Tally()
     to, append = spec.config["to"], spec.config["mode"] == "append"
     target = None if to.get("csv") else Database(to["connection"], spec.home)
