@@ -35,7 +35,9 @@ ADVICE = {
 def convert(path: Path, *, system: bool, taken: Collection[str]) -> Imported:
     conversion = _Conversion(path.name, system, Names(taken))
     for number, line in enumerate(_read(path).split("\n"), 1):
-        conversion.take(number, line.removesuffix("\r").lstrip())
+        conversion.take(number, line.lstrip())
+    if not conversion.jobs and not conversion.notes:
+        conversion.notes.append(f"{path.name} has no scheduled lines.")
     steps = [
         "Read the new files in jobs/, then run `batchdeck deploy`. The jobs arrive stopped.",
         "Try a job with `batchdeck run JOB --wait`. This really runs its command.",
@@ -120,7 +122,7 @@ class _Conversion:
 
 def _read(path: Path) -> str:
     try:
-        return path.read_bytes().decode("utf-8-sig")
+        return path.read_text(encoding="utf-8-sig")
     except OSError as error:
         raise InvalidInput(f"Cannot read {path}: {error.strerror}.") from None
     except UnicodeDecodeError as error:

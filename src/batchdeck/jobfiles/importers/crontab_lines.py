@@ -53,6 +53,8 @@ def _split_at_percent(text: str) -> tuple[str, str]:
     end = next((found.start() for found in re.finditer(r"\\.|%", text) if found[0] == "%"), len(text))
     command = re.sub(r"\\([%\\])", r"\1", text[:end])
     stdin = re.sub(r"\\%|%", lambda found: "\n" if found[0] == "%" else "%", text[end + 1 :])
+    if not command.rstrip(" \t").endswith("\\"):
+        command = command.rstrip(" \t")
     if not command.strip():
         raise InvalidInput(r"its command is empty. A bare % ends the command; write \% for a percent sign.")
     return command, stdin if not stdin or stdin.endswith("\n") else stdin + "\n"

@@ -35,7 +35,7 @@ class Parameters:
 
         text = REFERENCE.sub(renamed, GET_PARAM.sub(r"${\1}", text))
         text = EXPRESSION.sub(lambda found: f"${{{self._share('date', translate_date(found[1]))}}}", text)
-        if "#{" in re.sub(r"\$#\{", "", text):
+        if "#{" in text:
             raise InvalidInput("it has an expression, opened by #{, that cannot be read.")
         return text
 
