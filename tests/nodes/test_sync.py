@@ -36,7 +36,7 @@ def load(run, tmp_path):
         ),
         (
             "id\tfull_name\r\n1\tZoë, Jr\r\n2\t\r\n".encode("utf-16"),
-            {"encoding": "utf-16", "delimiter": "tab"},
+            {"encoding": "utf-16", "delimiter": "\t"},
         ),
     ],
 )

@@ -11,8 +11,9 @@ from typing import Any
 
 from tzlocal import get_localzone_name
 
+from batchdeck.jobfiles.fields import parse_zone
 from batchdeck.jobfiles.importers.crontab_lines import Entry, Variable, parse_line
-from batchdeck.jobfiles.importers.drafting import Names, job_yaml, known_zone
+from batchdeck.jobfiles.importers.drafting import Names, job_yaml
 from batchdeck.jobfiles.importers.result import Imported
 from batchdeck.model.errors import InvalidInput
 
@@ -87,7 +88,7 @@ class _Conversion:
         if not re.fullmatch(r"(?!BATCHDECK_)[A-Za-z_][A-Za-z0-9_]*", name):
             raise InvalidInput(f"a job cannot have a variable named {name}.")
         if name == "CRON_TZ":
-            self._zone = known_zone(value) if value else _machine_zone()
+            self._zone = parse_zone(value) if value else _machine_zone()
         self._variables[name] = value
         if value and name in ADVICE:
             return f"{name}: {ADVICE[name]}"
@@ -97,7 +98,7 @@ class _Conversion:
 
     def _add_job(self, entry: Entry) -> str | None:
         name = self._names.claim(_program_of(entry.command), "cron_job")
-        shell = self._variables["SHELL"] or "/bin/sh"
+        shell = self._variables["SHELL"].strip() or "/bin/sh"
         is_bourne = PurePosixPath(shell).name in BOURNE_SHELLS
         command = entry.command if is_bourne else "exec " + shlex.join([shell, "-c", entry.command])
         self.jobs[name] = {
@@ -107,7 +108,7 @@ class _Conversion:
             "schedule": {"cron": entry.cron, "timezone": self._zone, "catchup": "none"},
             "autostart": False,
             "overlap": "allow",
-            "workdir": self._variables.get("HOME") or "~",
+            "workdir": self._variables.get("HOME", "").strip() or "~",
             "env": self._variables | {"LOGNAME": entry.user or self._user},
             "shell": shell if is_bourne and shell != "/bin/sh" else None,
             "run": f"set +e\n{_feed(entry.stdin)}{command}",
@@ -159,5 +160,5 @@ def _current_user() -> str:
 def _machine_zone() -> str | None:
     """Cron follows the machine's clock, whichever zone the settings name."""
     with suppress(LookupError, ValueError, InvalidInput):
-        return known_zone(get_localzone_name() or "UTC")
+        return parse_zone(get_localzone_name() or "UTC")
     return None

@@ -4,11 +4,8 @@ import re
 from collections.abc import Iterable, Mapping
 from itertools import count
 from typing import Any
-from zoneinfo import ZoneInfo
 
 import yaml
-
-from batchdeck.model.errors import InvalidInput
 
 LONGEST_NAME_BYTES = 120  # leaves room for a number within a name's 128 letters
 
@@ -33,13 +30,6 @@ def safe_name(text: str) -> str:
     return name.encode()[:LONGEST_NAME_BYTES].decode(errors="ignore").rstrip("._-")
 
 
-def known_zone(name: str) -> str:
-    try:
-        return ZoneInfo(name).key
-    except (LookupError, ValueError, OSError):
-        raise InvalidInput(f'"{name}" is not a time zone such as Europe/Berlin.') from None
-
-
 def job_yaml(fields: Mapping[str, Any]) -> str:
     """A job file that leaves out each key whose value is None or an empty collection."""
     return yaml.dump(_pruned(fields), Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=1 << 30)
@@ -48,7 +38,9 @@ def job_yaml(fields: Mapping[str, Any]) -> str:
 def _pruned(value: Any) -> Any:
     if isinstance(value, Mapping):
         return {key: _pruned(item) for key, item in value.items() if item not in (None, [], {})}
-    return [_pruned(item) for item in value] if isinstance(value, list) else value
+    if isinstance(value, list):
+        return [_pruned(item) for item in value]
+    return value.replace("\0", "") if isinstance(value, str) else value  # no job file may hold a NUL
 
 
 class _Dumper(yaml.SafeDumper):

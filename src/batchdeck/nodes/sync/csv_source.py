@@ -23,24 +23,11 @@ def read_csv(
     csv.field_size_limit(LONGEST_CELL)
     try:
         file = path.open(encoding=encoding or "utf-8", newline="")
-    except LookupError:
-        raise unknown_encoding(encoding) from None
     except OSError as error:
         raise BatchdeckError(f"Cannot read {path}: {error.strerror}.") from None
     with file:
-        reader = _Reader(file, name, delimiter and one_character(delimiter), skip_rows or 0)
+        reader = _Reader(file, name, delimiter, skip_rows or 0)
         yield Source(name, reader.columns, reader.batches(), reader.delimiter)
-
-
-def one_character(delimiter: str) -> str:
-    delimiter = "\t" if delimiter.lower() in {"tab", r"\t"} else delimiter
-    if len(delimiter) != 1 or delimiter in '"\r\n':
-        raise InvalidInput(f'"{delimiter}" cannot be a delimiter. Write one character, or "tab".')
-    return delimiter
-
-
-def unknown_encoding(encoding: str | None) -> InvalidInput:
-    return InvalidInput(f'"{encoding}" is not an encoding. Write one such as utf-8, utf-16, cp1252 or gbk.')
 
 
 class _Reader:

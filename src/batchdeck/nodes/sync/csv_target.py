@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from batchdeck.model.errors import BatchdeckError, InvalidInput
-from batchdeck.nodes.sync.csv_source import one_character, read_csv, unknown_encoding
+from batchdeck.nodes.sync.csv_source import read_csv
 from batchdeck.nodes.sync.rows import Source
 
 # What a spreadsheet would run. Signed numbers and telephone numbers can call nothing.
@@ -22,11 +22,7 @@ FORMULA = re.compile(r"[=@\t\r]|[+-](?![\d .,()-]*(?:[eE][+-]?\d+)?\Z)")
 def write_csv(
     source: Source, path: Path, name: str, delimiter: str | None, encoding: str | None, *, append: bool
 ) -> None:
-    delimiter = one_character(delimiter) if delimiter else None
-    try:
-        "".encode(encoding := encoding or "utf-8")
-    except LookupError:
-        raise unknown_encoding(encoding) from None
+    encoding = encoding or "utf-8"
     try:
         with _draft_of(path.resolve(), append=append) as draft:
             continues = draft.exists() and draft.stat().st_size > 0

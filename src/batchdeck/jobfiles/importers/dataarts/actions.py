@@ -10,6 +10,7 @@ from typing import Any
 from batchdeck.jobfiles.importers.dataarts.parameters import REFERENCE, Parameters
 from batchdeck.model.errors import InvalidInput
 
+METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS")
 SHELL_QUOTING = re.compile(
     r"""<<-?[ \t]*(?P<quote>['"\\]?)(?P<marker>\w+)['"]?(?s:.*?)\n\t*(?P=marker)$"""
     r"""|\\.|(?<!\S)\#.*|"(?:[^"\\]|\\[\s\S])*"|(?P<single>'[^']*')""",
@@ -89,12 +90,15 @@ class Action:
 
     def _http(self) -> dict[str, Any]:
         url = self._carry(self._required("url"))
-        if REFERENCE.match(url):
-            raise InvalidInput("its URL starts with a parameter, which would be percent-encoded.")
+        if not url.lower().startswith(("http://", "https://")):
+            raise InvalidInput("its URL does not start with http:// or https://.")
+        method = self.properties.pop("method", "").strip().upper() or "GET"
+        if method not in METHODS:
+            raise InvalidInput(f'its method is "{method}", not one of {", ".join(METHODS)}.')
         headers = _pairs(self.properties.pop("headers", ""), "=:", "headers")
         return {
             "url": url,
-            "method": self.properties.pop("method", "").strip().upper() or "GET",
+            "method": method,
             "headers": {name: self._carry(value) for name, value in headers.items()},
             "body": self._carry(self.properties.pop("body", "")) or None,
         }

@@ -60,7 +60,9 @@ class Record:
         return [Record(item) for item in self._list(key)]
 
     def texts(self, key: str) -> list[str]:
-        return list(dict.fromkeys(str(item).strip() for item in self._list(key) if item))
+        return list(
+            dict.fromkeys(str(item).strip() for item in self._list(key) if item and str(item).strip())
+        )
 
     def pairs(self, key: str) -> dict[str, str]:
         return {pair.text("name").strip(): pair.text("value") for pair in self.records(key)}

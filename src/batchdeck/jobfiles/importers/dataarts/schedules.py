@@ -4,8 +4,8 @@ import re
 from datetime import datetime
 from typing import Any
 
+from batchdeck.jobfiles.fields import parse_zone
 from batchdeck.jobfiles.importers.dataarts.export import Record
-from batchdeck.jobfiles.importers.drafting import known_zone
 from batchdeck.model.cron import parse_cron
 from batchdeck.model.errors import InvalidInput
 
@@ -54,12 +54,12 @@ def five_fields(quartz: str, notes: list[str]) -> str:
 
 def zone_of(java: str) -> str | None:
     if not (found := re.fullmatch(r"(?:GMT|UTC)?([-+])0?([0-9]{1,2}?)(?::?([0-9]{2}))?", java)):
-        return known_zone(java) if java else None
+        return parse_zone(java) if java else None
     sign, hours, minutes = found[1], int(found[2]), int(found[3] or 0)
     if minutes:
-        return known_zone(FRACTIONAL_ZONES.get(f"{sign}{hours}:{minutes}", java))
+        return parse_zone(FRACTIONAL_ZONES.get(f"{sign}{hours}:{minutes}", java))
     return (
-        known_zone(f"Etc/GMT{'-' if sign == '+' else '+'}{hours}") if hours else "UTC"
+        parse_zone(f"Etc/GMT{'-' if sign == '+' else '+'}{hours}") if hours else "UTC"
     )  # POSIX flips the sign
 
 
