@@ -1,0 +1,116 @@
+"""Finding a home, and where things lie in it."""
+
+import hashlib
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from batchdeck.model.errors import InvalidInput
+
+SETTINGS_FILE = "batchdeck.yaml"
+STATE_FOLDER = ".batchdeck"
+_LEAST_FREE_BYTES = 16 << 20
+_HOW_TO_GET_ONE = "Make one with `batchdeck init`, try `batchdeck demo`, or name one with --home."
+
+
+@dataclass(frozen=True)
+class Home:
+    root: Path
+
+    @classmethod
+    def find(cls, named: str | None = None) -> "Home":
+        if named := named or os.environ.get("BATCHDECK_HOME"):
+            root = Path(named).expanduser().resolve()
+            if not (_is_marked(root) or (root / "jobs").is_dir()):
+                raise InvalidInput(f"{root} is not a Batchdeck home. {_HOW_TO_GET_ONE}")
+            return cls(root)
+        here = Path.cwd()
+        for folder in (here, *here.parents):
+            if _is_marked(folder):
+                return cls(folder)
+        if (here / "jobs").is_dir():
+            return cls(here)
+        raise InvalidInput(f"There is no Batchdeck home here. {_HOW_TO_GET_ONE}")
+
+    @property
+    def settings_file(self) -> Path:
+        return self.root / SETTINGS_FILE
+
+    @property
+    def state(self) -> Path:
+        return self.root / STATE_FOLDER
+
+    @property
+    def logs(self) -> Path:
+        return self.state / "logs"
+
+    @property
+    def markers(self) -> Path:
+        return self.state / "run"
+
+    @property
+    def demo_mark(self) -> Path:
+        """Its presence keeps a demo on its own SQLite, whatever the environment says."""
+        return self.state / "demo"
+
+    def log_of(self, try_id: int) -> Path:
+        return self.logs / str(try_id // 1000) / f"{try_id}.log"
+
+    def resolve(self, path: str) -> Path:
+        return self.root / os.path.expanduser(path)
+
+    def job_files(self) -> list[Path]:
+        """Hidden files and folders are editors' and tools' own."""
+        folder = self.root / "jobs"
+        return sorted(
+            path
+            for path in folder.rglob("*")
+            if path.suffix.lower() in (".yaml", ".yml")
+            and not path.is_dir()
+            and not any(part.startswith(".") for part in path.relative_to(folder).parts)
+        )
+
+    def source_files(self, scripts: Iterable[str]) -> list[Path]:
+        """All that a deploy reads."""
+        files = {self.settings_file, *self.job_files(), *map(self.resolve, scripts)}
+        return sorted(file for file in files if file.is_file())
+
+    def fingerprint(self, scripts: Iterable[str]) -> str:
+        digest = hashlib.sha256()
+        for file in self.source_files(scripts):
+            digest.update(os.fsencode(file.name) + b"\0" + file.read_bytes())
+        return digest.hexdigest()
+
+    def prepare(self) -> None:
+        if not (self.state / ".gitignore").exists():
+            self.state.mkdir(mode=0o700, exist_ok=True)
+            self.state.chmod(0o700)
+            (self.state / ".gitignore").write_text("*\n")
+
+    def identity(self) -> str | None:
+        """The id of the store that this home deployed to."""
+        file = self.state / "id"
+        return file.read_text().strip() if file.exists() else None
+
+    def claim(self, identity: str) -> None:
+        draft = self.state / f"id.{os.getpid()}"
+        with draft.open("w") as file:
+            file.write(identity + "\n")
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(self.state / "id")
+
+    def disk_is_full(self) -> bool:
+        space = os.statvfs(self.state)
+        return space.f_bavail * space.f_frsize < _LEAST_FREE_BYTES
+
+
+def _is_marked(folder: Path) -> bool:
+    return (folder / SETTINGS_FILE).is_file() or (folder / STATE_FOLDER).is_dir()
+
+
+def shipped(folder: str) -> Path:
+    """`styles` or `sample_data`: inside the package when installed, at the root of a checkout."""
+    package = Path(__file__).resolve().parents[1]
+    return package / folder if (package / folder).is_dir() else package.parents[1] / folder

@@ -1,0 +1,86 @@
+"""Secrets come from secrets.env, else from the environment. They are read at the moment of use."""
+
+import os
+from collections.abc import Iterable
+from urllib.parse import parse_qsl, unquote, urlsplit
+
+from batchdeck.home.paths import SETTINGS_FILE, Home
+from batchdeck.model.errors import InvalidInput
+from batchdeck.model.settings import Address
+
+SECRETS_FILE = "secrets.env"
+
+
+def stored_secrets(home: Home) -> dict[str, str]:
+    file = home.root / SECRETS_FILE
+    if not file.exists():
+        return {}
+    if file.stat().st_mode & 0o077:
+        raise InvalidInput(f"{SECRETS_FILE}:1: others can read or write it; run `chmod 600 {SECRETS_FILE}`.")
+    from dotenv.parser import parse_stream
+
+    try:
+        with file.open(encoding="utf-8-sig") as stream:
+            bindings = list(parse_stream(stream))
+    except UnicodeDecodeError:
+        raise InvalidInput(f"{SECRETS_FILE}:1: it is not UTF-8 text; save it as UTF-8.") from None
+    for binding in bindings:
+        if binding.error or (binding.key and binding.value is None):
+            text = binding.original.string
+            line = binding.original.line + text[: len(text) - len(text.lstrip())].count("\n")
+            raise InvalidInput(f"{SECRETS_FILE}:{line}: this line cannot be read; write NAME=value.")
+    return {binding.key: binding.value or "" for binding in bindings if binding.key}
+
+
+def read_secrets(home: Home, names: Iterable[str]) -> dict[str, str]:
+    wanted = list(names)
+    known = {**os.environ, **stored_secrets(home)} if wanted else {}
+    for name in wanted:
+        if name not in known:
+            raise InvalidInput(
+                f"The secret {name} is not set; add {name}=... to {SECRETS_FILE} in the home, "
+                "or to the engine's environment."
+            )
+    return {name: known[name] for name in wanted}
+
+
+def url_of(home: Home, address: Address) -> str:
+    return read_secrets(home, [address.secret])[address.secret] if address.secret else address.url or ""
+
+
+def passwords_in(url: str) -> list[str]:
+    """As written and as decoded."""
+    # Drivers accept characters in a password, such as # and /, at which urlsplit would end the host.
+    credentials = url.partition("://")[2].rpartition("@")[0]
+    written = "" if url.startswith("sqlite") else credentials.partition(":")[2]
+    found = [written, unquote(written)]
+    for key, value in parse_qsl(urlsplit("?" + url.partition("?")[2]).query):
+        if key.lower() in ("password", "passwd", "pwd") or "pwd=" in value.lower():
+            found.append(value)
+    return [password for password in dict.fromkeys(found) if password]
+
+
+def database_url(home: Home) -> str | None:
+    """None means the home's own SQLite file. This one setting takes effect without a deploy."""
+    if home.demo_mark.exists():
+        return None
+    if url := os.environ.get("BATCHDECK_DATABASE"):
+        return url
+    if not home.settings_file.is_file() or b"database" not in (text := home.settings_file.read_bytes()):
+        return None
+    import yaml
+
+    lines = text.splitlines()
+    starts = [n for n, line in enumerate(lines) if line.lstrip(b"\xef\xbb\xbf\"'").startswith(b"database")]
+    try:
+        document = yaml.load(text, yaml.BaseLoader)
+    except (yaml.YAMLError, RecursionError):
+        if not starts:
+            return None  # an unfinished edit elsewhere must not lock an operator out
+        raise InvalidInput(
+            f"{SETTINGS_FILE} names the database but is not valid YAML; `batchdeck check` says where."
+        ) from None
+    named = document.get("database") if isinstance(document, dict) else None
+    if isinstance(named, dict):
+        return url_of(home, Address(secret=str(named.get("secret"))))
+    return str(named) if named else None

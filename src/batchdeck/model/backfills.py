@@ -1,0 +1,100 @@
+"""Batches, which hand out turns, and the requests that backfills are made from."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, replace
+from enum import StrEnum
+from typing import Any
+
+from batchdeck.model.definitions import tuples
+from batchdeck.model.times import Period
+
+
+@dataclass(frozen=True, slots=True)
+class Batch:
+    """A backfill or a rerun of many. Its members take turns by rank: a date, or one instance."""
+
+    id: int
+    name: str | None  # only a backfill has one
+    job_id: int | None
+    parallel: int | None  # without it, a backfill goes date by date and a rerun all at once
+    open_rank: int | None  # how far a serial backfill has got
+    stopped: bool
+    requested_by: str
+    created_at: int
+    command: str
+
+
+@dataclass(frozen=True)
+class BackfillSpec:
+    job: str
+    period: Period | None = None
+    last: int | None = None  # a task's dates: so many before the day on which it fires
+    name: str | None = None
+    params: Mapping[str, str] = field(default_factory=dict)
+    downstream: bool = False
+    depth: int | None = None
+    jobs: tuple[str, ...] = ()
+    ignore_upstream: bool = False
+    ignore_files: bool = False
+    missing: bool = False
+    parallel: int | None = None
+    reverse: bool = False
+    force: bool = False
+    projects: tuple[str, ...] = ()  # those of whoever asked; downstream jobs elsewhere are left out
+
+    def options(self) -> list[str]:
+        """Its flags on the command line, apart from the name."""
+        words = self.period.words() if self.period else ["--last", str(self.last)]
+        for name, value in self.params.items():
+            words += ["--param", f"{name}={value}"]
+        for flag in ("downstream", "ignore_upstream", "ignore_files", "missing", "reverse", "force"):
+            words += ["--" + flag.replace("_", "-")] * getattr(self, flag)
+        for flag, amount in (("--depth", self.depth), ("--parallel", self.parallel)):
+            words += [flag, str(amount)] if amount else []
+        return words + (["--jobs", ",".join(self.jobs)] if self.jobs else [])
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_json(cls, data: Mapping[str, Any]) -> "BackfillSpec":
+        return replace(cls(**tuples(data)), period=data["period"] and Period(**data["period"]))
+
+
+@dataclass(frozen=True)
+class Task:
+    """A saved backfill request."""
+
+    id: int
+    name: str
+    job_id: int
+    spec: BackfillSpec
+    cron: str | None
+    next_at: int | None  # its next firing that has no planned backfill yet
+    plan_at: int | None  # when that planned backfill is made
+    requested_by: str
+
+
+class PlannedStatus(StrEnum):
+    PENDING = "pending"
+    PAUSED = "paused"
+    SUBMITTING = "submitting"
+    SUBMITTED = "submitted"
+    FAILED = "failed"
+
+
+@dataclass(frozen=True)
+class Planned:
+    """One future firing, with its dates fixed."""
+
+    id: int
+    name: str
+    job_id: int
+    spec: BackfillSpec
+    cycle: str
+    at: int
+    status: str
+    requested_by: str
+    task: str | None = None
+    backfill_id: int | None = None
+    error: str | None = None

@@ -1,0 +1,192 @@
+"""A job as deployed: complete, checked and never changed. A version stores one as JSON."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from datetime import date
+from enum import StrEnum
+from functools import cached_property
+from typing import Any
+
+from batchdeck.model.cron import Cycle, parse_cron
+from batchdeck.model.graphs import reachable
+
+
+class NodeType(StrEnum):
+    SHELL = "shell"
+    PYTHON = "python"
+    SQL = "sql"
+    SYNC = "sync"
+    HTTP = "http"
+    SUBJOB = "subjob"
+    NOOP = "noop"
+
+
+@dataclass(frozen=True)
+class Calendar:
+    name: str
+    weekdays: tuple[int, ...] = tuple(range(7))  # Monday is 0
+    excluded: tuple[str, ...] = ()
+    included: tuple[str, ...] = ()
+
+    def allows(self, day: date) -> bool:
+        spelled = day.isoformat()
+        return spelled in self.included or (day.weekday() in self.weekdays and spelled not in self.excluded)
+
+
+@dataclass(frozen=True)
+class Rhythm:
+    """The part of a schedule that decides where slots fall and which are real."""
+
+    cron: str
+    zone: str
+    calendar: Calendar | None = None
+
+    @cached_property
+    def cycle(self) -> Cycle:
+        return parse_cron(self.cron).cycle
+
+    def is_real(self, day: date) -> bool:
+        return parse_cron(self.cron).fires_on(day) and (not self.calendar or self.calendar.allows(day))
+
+    @classmethod
+    def from_json(cls, data: Mapping[str, Any]) -> "Rhythm":
+        calendar = data["calendar"] and Calendar(**tuples(data["calendar"]))
+        return cls(data["cron"], data["zone"], calendar)
+
+
+@dataclass(frozen=True)
+class Schedule:
+    rhythm: Rhythm
+    start: int | None = None
+    end: int | None = None
+    catchup: str = "all"
+
+    def covers(self, slot: int) -> bool:
+        return (self.start is None or self.start <= slot) and (self.end is None or slot <= self.end)
+
+
+@dataclass(frozen=True)
+class Dependency:
+    job: str
+    match: str = "auto"
+    offset: int = 0
+    on_failure: str = "wait"
+
+
+@dataclass(frozen=True)
+class FileWait:
+    path: str
+    every: int
+    timeout: int | None = None
+
+
+@dataclass(frozen=True)
+class Node:
+    name: str
+    type: str
+    config: Mapping[str, Any] = field(default_factory=dict)  # the type's own keys, with `file:` read in
+    after: tuple[str, ...] = ()
+    when: str | None = None
+    shell: str = "/bin/sh"
+    retries: int = 0
+    retry_delay: int = 30_000
+    timeout: int | None = None
+    on_failure: str = "fail"
+    inputs: tuple[str, ...] = ()
+    outputs: tuple[str, ...] = ()
+
+    @property
+    def needs_process(self) -> bool:
+        return self.type not in (NodeType.NOOP, NodeType.SUBJOB) or self.when is not None
+
+    @property
+    def connections(self) -> list[str]:
+        ends = (self.config, self.config.get("from", {}), self.config.get("to", {}))
+        return [end["connection"] for end in ends if end.get("connection")]
+
+
+@dataclass(frozen=True)
+class Job:
+    name: str
+    nodes: tuple[Node, ...]
+    zone: str = "UTC"
+    description: str = ""
+    project: str = "default"
+    workflow: str = "default"
+    owner: str = ""
+    tags: tuple[str, ...] = ()
+    runbook: str = ""
+    schedule: Schedule | None = None
+    autostart: bool = True
+    depends_on: tuple[Dependency, ...] = ()
+    depends_on_past: bool = False
+    overlap: str = "queue"
+    max_active: int = 5
+    priority: int = 5
+    resource_group: str = "default"
+    confirm: bool = False
+    dry_run: bool = False
+    rerun: str = "always"
+    wait_for: FileWait | None = None
+    params: Mapping[str, str] = field(default_factory=dict)
+    env: Mapping[str, str] = field(default_factory=dict)
+    secrets: tuple[str, ...] = ()
+    workdir: str = "."
+
+    @cached_property
+    def node_by_name(self) -> dict[str, Node]:
+        return {node.name: node for node in self.nodes}
+
+    @cached_property
+    def children(self) -> dict[str, list[str]]:
+        children: dict[str, list[str]] = {node.name: [] for node in self.nodes}
+        for node in self.nodes:
+            for parent in node.after:
+                children[parent].append(node.name)
+        return children
+
+    @cached_property
+    def needs_resources(self) -> bool:
+        return any(node.needs_process for node in self.nodes)
+
+    @cached_property
+    def subjob_nodes(self) -> list[Node]:
+        return [node for node in self.nodes if node.type == NodeType.SUBJOB]
+
+    @property
+    def scripts(self) -> list[str]:
+        return [node.config["file"] for node in self.nodes if node.config.get("file")]
+
+    def ancestors(self, name: str) -> set[str]:
+        return reachable([name], lambda key: self.node_by_name[key].after)
+
+    def descendants(self, name: str) -> set[str]:
+        return reachable([name], self.children.__getitem__)
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_json(cls, data: Mapping[str, Any]) -> "Job":
+        schedule = data["schedule"]
+        parts: dict[str, Any] = {
+            "nodes": tuple(Node(**tuples(node)) for node in data["nodes"]),
+            "schedule": schedule and Schedule(**schedule | {"rhythm": Rhythm.from_json(schedule["rhythm"])}),
+            "depends_on": tuple(Dependency(**dependency) for dependency in data["depends_on"]),
+            "wait_for": data["wait_for"] and FileWait(**data["wait_for"]),
+        }
+        return cls(**tuples(data) | parts)
+
+
+@dataclass(frozen=True)
+class JobFile:
+    """A job with the file that it came from."""
+
+    job: Job
+    path: str
+    text: str
+
+
+def tuples(data: Mapping[str, Any]) -> dict[str, Any]:
+    """A JSON object as arguments for a frozen dataclass."""
+    return {key: tuple(value) if isinstance(value, list) else value for key, value in data.items()}

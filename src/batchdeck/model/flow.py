@@ -1,0 +1,154 @@
+"""How the nodes of one run follow each other. A change costs its own edges, not the whole graph."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+from batchdeck.model.definitions import Job, Node
+from batchdeck.model.instances import Status
+from batchdeck.model.nodes import NODE_IDLE, NODE_SUCCESSFUL, NodeReason, NodeState, NodeStatus, Result
+
+
+class Flow:
+    def __init__(self, job: Job, states: Iterable[NodeState]) -> None:
+        self.job = job
+        self.states = {node.name: NodeState(node.name) for node in job.nodes}
+        self.states |= {state.name: state for state in states if state.name in self.states}
+        self.changed: set[str] = set()
+        self.ready: dict[str, None] = {}  # in order of arrival; each needs a process
+        self.ready_inline: dict[str, None] = {}  # joins and subjobs
+        self.has_outputs = any(state.outputs for state in self.states.values())
+        self._by_status: dict[str, set[str]] = {status: set() for status in NodeStatus}
+        self._cleared: set[str] = set()
+        self._uncleared_parents = {node.name: len(node.after) for node in job.nodes}
+        for state in self.states.values():
+            self._by_status[state.status].add(state.name)
+        self._release([node.name for node in job.nodes if not node.after])
+
+    def named(self, *statuses: str) -> list[str]:
+        return sorted(name for status in statuses for name in self._by_status[status])
+
+    @property
+    def is_running(self) -> bool:
+        return bool(self._by_status[NodeStatus.RUNNING])
+
+    @property
+    def suspended(self) -> list[str]:
+        return self._failed_under("suspend")
+
+    @property
+    def aborted(self) -> bool:
+        return bool(self._failed_under("abort"))
+
+    @property
+    def next_due(self) -> int | None:
+        timed = [*self._by_status[NodeStatus.RETRYING], *(node.name for node in self.job.subjob_nodes)]
+        return min((at for name in timed if (at := self.states[name].due_at) is not None), default=None)
+
+    def outcome(self) -> Status:
+        if self.suspended and not self.aborted:
+            return Status.ABNORMAL
+        if self.is_running or any(self._by_status[status] for status in NODE_IDLE):
+            return Status.RUNNING
+        failed = [self.states[name] for name in self._by_status[NodeStatus.FAILED]]
+        if any(not state.ignored for state in failed) or self._by_status[NodeStatus.CANCELED]:
+            return Status.FAILED
+        return Status.FAILURE_IGNORED if failed else Status.SUCCESS
+
+    def put(self, name: str, status: NodeStatus, **fields: Any) -> None:
+        self._store(name, status, **fields)
+        self._release([name])
+
+    def start(self, name: str, now: int, **fields: Any) -> None:
+        state = self.states[name]
+        fresh = dict.fromkeys(("exit_code", "reason", "ended_at", "due_at", "child_id")) | fields
+        self.put(name, NodeStatus.RUNNING, tries=state.tries + 1, started_at=state.started_at or now, **fresh)
+
+    def finish(self, name: str, result: Result, now: int, *, may_retry: bool) -> None:
+        """Takes the result of a try, and applies the node's retries and failure policy."""
+        node, state = self.job.node_by_name[name], self.states[name]
+        ended_at = result.ended_at or now
+        ending: dict[str, Any] = {
+            "exit_code": result.exit_code,
+            "reason": result.reason,
+            "ended_at": ended_at,
+            "due_at": None,
+            "committed": (result.committed or state.committed) if result.exit_code != 0 else None,
+        }
+        if result.reason == NodeReason.WHEN:
+            self.put(name, NodeStatus.SKIPPED, **ending)
+        elif result.reason in (NodeReason.STOPPED, NodeReason.ABORTED):
+            self.put(name, NodeStatus.CANCELED, **ending)
+        elif result.reason is None and not result.exit_code:
+            self.put(name, NodeStatus.SUCCESS, **ending, outputs=result.outputs or None)
+            self.has_outputs |= bool(result.outputs)
+        elif may_retry and state.failures < node.retries and not self.aborted:
+            ending["due_at"] = ended_at + node.retry_delay
+            self.put(name, NodeStatus.RETRYING, **ending, failures=state.failures + 1)
+        else:
+            self.put(name, NodeStatus.FAILED, **ending, ignored=node.on_failure == "ignore")
+            self._spread_failure(node)
+
+    def retry(self, name: str, *, resume: bool) -> None:
+        """An operator's retry gives the node its automatic retries afresh."""
+        self.put(
+            name, NodeStatus.WAITING, failures=0, committed=self.states[name].committed if resume else None
+        )
+
+    def wake_retries(self, now: int) -> None:
+        for name in self.named(NodeStatus.RETRYING):
+            if (due_at := self.states[name].due_at) is not None and due_at <= now:
+                self.put(name, NodeStatus.RETRYING, due_at=None)
+
+    def close(self, status: NodeStatus, reason: NodeReason) -> None:
+        """Gives up every node that is not running and has not ended."""
+        for name in self.named(*NODE_IDLE):
+            self._store(name, status, reason=reason, due_at=None)
+
+    def _failed_under(self, policy: str) -> list[str]:
+        return [
+            name
+            for name in self.named(NodeStatus.FAILED)
+            if self.job.node_by_name[name].on_failure == policy and not self.states[name].ignored
+        ]
+
+    def _spread_failure(self, node: Node) -> None:
+        if node.on_failure in ("fail", "abort"):
+            for name in self.job.descendants(node.name):
+                if self.states[name].status in NODE_IDLE:
+                    self._store(name, NodeStatus.UPSTREAM_FAILED)
+        if node.on_failure == "abort":
+            self.close(NodeStatus.CANCELED, NodeReason.ABORTED)
+
+    def _store(self, name: str, status: NodeStatus, **fields: Any) -> None:
+        self._by_status[self.states[name].status].discard(name)
+        self._by_status[status].add(name)
+        self.states[name] = replace(self.states[name], status=status, **fields)
+        self.ready.pop(name, None)
+        self.ready_inline.pop(name, None)
+        self.changed.add(name)
+
+    def _release(self, names: list[str]) -> None:
+        """Readies or clears these nodes and what follows them.
+
+        A node that was skipped or kept from an earlier run clears only once its own parents
+        have, so the order of what lies on both sides of it holds.
+        """
+        for name in names:  # grows as nodes clear
+            if self._uncleared_parents[name] or name in self._cleared:
+                continue
+            node = self.job.node_by_name[name]
+            if self.states[name].status == NodeStatus.WAITING and self._all_parents_declined(node):
+                self._store(name, NodeStatus.SKIPPED, reason=NodeReason.WHEN)
+            state = self.states[name]
+            if state.status in (NodeStatus.WAITING, NodeStatus.RETRYING) and state.due_at is None:
+                (self.ready if node.needs_process else self.ready_inline)[name] = None
+            elif state.status in (*NODE_SUCCESSFUL, NodeStatus.SKIPPED) or state.ignored:
+                self._cleared.add(name)
+                for child in self.job.children[name]:
+                    self._uncleared_parents[child] -= 1
+                    if not self._uncleared_parents[child]:
+                        names.append(child)
+
+    def _all_parents_declined(self, node: Node) -> bool:
+        return bool(node.after) and all(self.states[name].reason == NodeReason.WHEN for name in node.after)

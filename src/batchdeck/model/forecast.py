@@ -1,0 +1,90 @@
+"""Predicting when slots will have succeeded, and what that means for a baseline."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from graphlib import TopologicalSorter
+
+from batchdeck.model.instances import Instance
+
+StepKey = tuple[int, int]  # job id and slot
+
+
+class Promise(StrEnum):
+    MET = "met"
+    BREACHED = "breached"
+    AT_RISK = "at_risk"
+    UNKNOWN = "unknown"
+    SAFE = "safe"
+
+
+@dataclass(frozen=True)
+class Step:
+    job: str
+    slot: int
+    usual: int | None  # None: the job has no history
+    needs: Sequence[StepKey] = ()  # only those that have not succeeded
+    instance: Instance | None = None
+    is_problem: bool = False
+
+    @property
+    def done_at(self) -> int | None:
+        return self.instance.ended_at if self.instance and self.instance.successful else None
+
+
+@dataclass(frozen=True)
+class Leg:
+    step: Step
+    start: int
+    end: int  # a step with no history counts as taking no time
+
+
+@dataclass(frozen=True)
+class Forecast:
+    state: Promise
+    predicted_at: int | None
+    critical_path: Sequence[Leg]
+    problems: Sequence[Step]
+
+
+def forecast(
+    steps: Mapping[StepKey, Step], targets: Sequence[StepKey], deadline: int, margin: int, now: int
+) -> Forecast:
+    """`steps` holds the targets and all their unfinished ancestors."""
+    legs: dict[StepKey, Leg] = {}
+    blocked: dict[StepKey, bool] = {}
+    for key in TopologicalSorter({key: step.needs for key, step in steps.items()}).static_order():
+        step = steps[key]
+        legs[key] = _leg(step, max((legs[need].end for need in step.needs), default=0), now)
+        blocked[key] = step.is_problem or any(blocked[need] for need in step.needs)
+
+    path: list[Leg] = []
+    candidates = targets
+    while candidates:
+        key = max(candidates, key=lambda one: (blocked[one], legs[one].end))
+        path.insert(0, legs[key])
+        candidates = steps[key].needs
+
+    finish = max(legs[key].end for key in targets)
+    pending = [step for step in steps.values() if step.done_at is None]
+    has_history = all(step.usual is not None for step in pending)
+    problems = [step for step in pending if step.is_problem]
+    if not pending and finish <= deadline:
+        state = Promise.MET
+    elif now > deadline:
+        state = Promise.BREACHED
+    elif problems or finish > deadline - margin:
+        state = Promise.AT_RISK
+    else:
+        state = Promise.SAFE if has_history else Promise.UNKNOWN
+    return Forecast(state, finish if has_history else None, path, problems)
+
+
+def _leg(step: Step, ready_at: int, now: int) -> Leg:
+    started_at = step.instance.started_at if step.instance else None
+    if step.done_at is not None:
+        return Leg(step, started_at or step.done_at, step.done_at)
+    if started_at is not None and step.instance and not step.instance.finished:
+        return Leg(step, started_at, max(now, started_at + (step.usual or 0)))
+    start = max(now, step.slot, ready_at)
+    return Leg(step, start, start + (step.usual or 0))

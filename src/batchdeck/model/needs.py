@@ -1,0 +1,93 @@
+"""What an instance needs of other slots, and how each of those slots stands."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from itertools import groupby
+from typing import NamedTuple
+
+from batchdeck.model.instances import GIVEN_UP, Instance, Kind, Reason, Status
+from batchdeck.model.slots import Slot
+
+
+class Link(StrEnum):
+    SAME_CYCLE = "same_cycle"
+    CROSS_CYCLE = "cross_cycle"
+    PAST = "past"
+    ORDER = "order"  # between members of one rerun whose link runs through instances outside it
+
+
+class Need(NamedTuple):
+    """A range of one job's slots. It never spans dates, which keeps the look-up from a slot short."""
+
+    upstream_id: int
+    day: int
+    first: int
+    last: int
+    link: str
+    on_failure: str
+
+
+def ranges(upstream_id: int, slots: Iterable[Slot], link: Link, on_failure: str) -> Iterator[Need]:
+    for day, group in groupby(slots, lambda slot: slot.day):
+        moments = [slot.at for slot in group]
+        yield Need(upstream_id, day.toordinal(), moments[0], moments[-1], link, on_failure)
+
+
+class Outlook(StrEnum):
+    SUCCEEDED = "succeeded"
+    PENDING = "pending"
+    BROKEN = "broken"
+    GIVEN_UP = "given_up"
+    STOPPED = "stopped"
+
+
+def outlook_of(instance: Instance) -> Outlook:
+    if instance.successful:
+        return Outlook.SUCCEEDED
+    if instance.status not in (Status.FAILED, Status.CANCELED, Status.FROZEN):
+        return Outlook.PENDING
+    if instance.reason in GIVEN_UP:
+        return Outlook.GIVEN_UP
+    return Outlook.STOPPED if instance.reason == Reason.JOB_STOPPED else Outlook.BROKEN
+
+
+@dataclass(frozen=True, slots=True)
+class NeededSlot:
+    need: Need
+    at: int
+    outlook: Outlook
+    answer: Instance | None  # None: not generated yet, or its job was stopped
+
+
+def unmet(slots: Sequence[NeededSlot]) -> list[NeededSlot]:
+    """Those that still hold the instance back."""
+    newest_success = _newest(slots, Outlook.SUCCEEDED)
+
+    def holds(slot: NeededSlot) -> bool:
+        if slot.outlook == Outlook.GIVEN_UP and newest_success.get(slot.need.upstream_id, 0) > slot.at:
+            return False
+        if slot.outlook in (Outlook.BROKEN, Outlook.GIVEN_UP):
+            return slot.need.on_failure != "continue"
+        return slot.outlook != Outlook.SUCCEEDED
+
+    return [slot for slot in slots if holds(slot)]
+
+
+def doom(holding: Sequence[NeededSlot]) -> Reason | None:
+    """Why unmet needs cancel a due instance, if they do."""
+    if any(slot.outlook == Outlook.STOPPED for slot in holding):
+        return Reason.UPSTREAM_STOPPED
+    newest_pending = _newest(holding, Outlook.PENDING)
+    for slot in holding:
+        if slot.need.on_failure != "cancel" or slot.answer is None or slot.answer.kind == Kind.BACKFILL:
+            continue
+        may_be_made_good = newest_pending.get(slot.need.upstream_id, 0) > slot.at
+        if slot.outlook == Outlook.BROKEN or (slot.outlook == Outlook.GIVEN_UP and not may_be_made_good):
+            return Reason.UPSTREAM_FAILED
+    return None
+
+
+def _newest(slots: Sequence[NeededSlot], outlook: Outlook) -> dict[int, int]:
+    in_order = sorted((slot for slot in slots if slot.outlook == outlook), key=lambda slot: slot.at)
+    return {slot.need.upstream_id: slot.at for slot in in_order}

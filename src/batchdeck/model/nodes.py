@@ -1,0 +1,109 @@
+"""The state of a node within a run, and of one try of it."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+
+class NodeStatus(StrEnum):
+    WAITING = "waiting"
+    RUNNING = "running"
+    RETRYING = "retrying"
+    PAUSED = "paused"
+    SUCCESS = "success"
+    FORCED_SUCCESS = "forced_success"
+    FAILED = "failed"
+    SKIPPED = "skipped"
+    CANCELED = "canceled"
+    UPSTREAM_FAILED = "upstream_failed"
+
+
+class NodeReason(StrEnum):
+    WHEN = "when"
+    OPERATOR = "operator"
+    STOPPED = "stopped"
+    ABORTED = "aborted"
+    TIMEOUT = "timeout"
+    LOST = "lost"
+    NOT_STARTED = "not_started"
+    SUBJOB = "subjob"
+    BAD_OUTPUT = "bad_output"
+
+
+NODE_SUCCESSFUL = (NodeStatus.SUCCESS, NodeStatus.FORCED_SUCCESS)
+NODE_IDLE = (NodeStatus.WAITING, NodeStatus.RETRYING, NodeStatus.PAUSED)
+
+
+@dataclass(frozen=True, slots=True)
+class NodeState:
+    name: str
+    status: str = NodeStatus.WAITING
+    tries: int = 0
+    failures: int = 0  # since an operator last retried it; counted against `retries`
+    ignored: bool = False  # it failed, and its descendants run all the same
+    exit_code: int | None = None
+    reason: str | None = None
+    started_at: int | None = None
+    ended_at: int | None = None
+    due_at: int | None = None  # its next try, or a subjob's timeout
+    child_id: int | None = None
+    outputs: dict[str, str] | None = None
+    committed: list[str] | None = None  # digests of SQL statements that a resume passes over
+
+    @property
+    def verdict(self) -> str:
+        """In a few words, how its last try ended."""
+        if self.reason in (None, NodeReason.OPERATOR, NodeReason.WHEN):
+            return f"exit {self.exit_code}" if self.exit_code and not self.reason else ""
+        words = {"timeout": "timed out", "subjob": "its subjob failed", "not_started": "could not start"}
+        return words.get(self.reason or "", str(self.reason).replace("_", " "))
+
+
+@dataclass(slots=True)
+class Try:
+    id: int
+    instance_id: int
+    run: int
+    node: str
+    number: int
+    resource_group: str
+    repair: bool
+    executor: str
+    origin: str  # where its marker files can be trusted
+    started_at: int
+    timeout: int | None = None
+    stop_reason: str | None = None
+    signaled_at: int | None = None
+    ended_at: int | None = None
+    exit_code: int | None = None
+    reason: str | None = None
+
+
+@dataclass(frozen=True)
+class Result:
+    """What an executor found when a try was over."""
+
+    exit_code: int | None = None
+    reason: str | None = None
+    ended_at: int | None = None
+    outputs: dict[str, str] = field(default_factory=dict)
+    committed: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Launch:
+    """All that is needed to run a try, except secrets and the machine's own environment."""
+
+    try_id: int
+    type: str
+    config: dict[str, object]
+    when: str | None
+    shell: str
+    workdir: str
+    env: dict[str, str]
+    params: dict[str, str]  # with the outputs of earlier nodes and jobs
+    builtins: dict[str, str]
+    pass_env: tuple[str, ...]
+    secrets: tuple[str, ...]
+    connections: dict[str, tuple[str | None, str | None]]  # a URL, or the name of its secret
+    committed: list[str]
+    version: int

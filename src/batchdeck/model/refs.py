@@ -1,0 +1,39 @@
+"""How people name an instance: an id, JOB@TIME, JOB@DATE or JOB@last."""
+
+import re
+from dataclasses import dataclass
+
+from batchdeck.model.errors import InvalidInput
+from batchdeck.model.instances import Instance
+from batchdeck.model.jobs import JobRecord
+from batchdeck.model.times import local, moment_of
+
+
+@dataclass(frozen=True)
+class SlotRef:
+    job: str
+    when: str
+
+
+def parse_ref(text: str) -> int | SlotRef:
+    if re.fullmatch(r"#?[0-9]{1,18}", text.strip()):
+        return int(text.strip().removeprefix("#"))
+    job, _, when = text.strip().partition("@")
+    if not job or not when:
+        example = job if job.isidentifier() else "JOB"
+        raise InvalidInput(
+            f'"{text}" does not name an instance; write its id, {example}@last, '
+            f"{example}@2026-03-01 or {example}@2026-03-01T02:00."
+        )
+    return SlotRef(job, when)
+
+
+def slot_ref(job: JobRecord, slot: int) -> str:
+    clock = local(slot, job.zone)
+    repeats = moment_of(clock.replace(fold=0)) != moment_of(clock.replace(fold=1))
+    return f"{job.name}@{(clock if repeats else clock.replace(tzinfo=None)).isoformat(timespec='minutes')}"
+
+
+def ref_of(job: JobRecord, instance: Instance) -> str:
+    """The most readable text that names exactly this instance."""
+    return slot_ref(job, instance.slot) if instance.standing else str(instance.id)

@@ -1,0 +1,80 @@
+"""The settings as deployed."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from batchdeck.model.alerts import AlertRule
+from batchdeck.model.definitions import JobFile, tuples
+from batchdeck.model.times import DAY
+
+
+@dataclass(frozen=True)
+class ResourceGroup:
+    slots: int = 16
+    executor: str = "local"
+
+
+@dataclass(frozen=True)
+class Address:
+    """A URL, or the name of the secret that holds it."""
+
+    url: str | None = None
+    secret: str | None = None
+
+
+@dataclass(frozen=True)
+class Retention:
+    instances: int = 30 * DAY
+    full_logs: int = 7 * DAY
+    audit: int = 400 * DAY
+
+
+@dataclass(frozen=True)
+class Baseline:
+    name: str
+    jobs: tuple[str, ...]
+    by: int  # minutes past the date's midnight
+    margin: int = 0
+    priority: int | None = None
+    to: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Settings:
+    timezone: str = "UTC"
+    pass_env: tuple[str, ...] = ()
+    resource_groups: Mapping[str, ResourceGroup] = field(default_factory=lambda: {"default": ResourceGroup()})
+    broker: Address | None = None
+    connections: Mapping[str, Address] = field(default_factory=dict)
+    retention: Retention = Retention()
+    export_dir: str = "exports"
+    channels: Mapping[str, Address] = field(default_factory=dict)
+    alerts: tuple[AlertRule, ...] = ()
+    baselines: tuple[Baseline, ...] = ()
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_json(cls, data: Mapping[str, Any]) -> "Settings":
+        parts: dict[str, Any] = {
+            "resource_groups": {name: ResourceGroup(**g) for name, g in data["resource_groups"].items()},
+            "broker": data["broker"] and Address(**data["broker"]),
+            "connections": {name: Address(**address) for name, address in data["connections"].items()},
+            "retention": Retention(**data["retention"]),
+            "channels": {name: Address(**address) for name, address in data["channels"].items()},
+            "alerts": tuple(AlertRule(**tuples(rule)) for rule in data["alerts"]),
+            "baselines": tuple(Baseline(**tuples(baseline)) for baseline in data["baselines"]),
+        }
+        return cls(**tuples(data) | parts)
+
+
+@dataclass(frozen=True)
+class Project:
+    """Everything that one deploy stores."""
+
+    settings: Settings
+    jobs: Mapping[str, JobFile]
+    warnings: tuple[str, ...] = ()
+    fingerprint: str = ""
