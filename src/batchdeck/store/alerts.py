@@ -1,0 +1,97 @@
+"""The outbox of alerts, and the rules that `notify add` made."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, func, select
+
+from batchdeck.model.alerts import Alert, AlertRule, Delivery
+from batchdeck.model.definitions import tuples
+from batchdeck.store.rows import chunks, insert_all, insert_one, select_as, update_by_id, values_of
+from batchdeck.store.tables import alerts, instances, jobs, notifications
+
+a = alerts.c
+_ALERTS = select_as(Alert, alerts)
+_NEXT_DUE = select(a.channel, func.min(a.due_at)).where(a.due_at.is_not(None)).group_by(a.channel)
+
+
+@dataclass(frozen=True)
+class Notification:
+    id: int
+    job_id: int
+    rule: AlertRule
+    requested_by: str
+
+
+def add_notification(db: Connection, job_id: int, rule: AlertRule, requested_by: str) -> int:
+    return insert_one(db, notifications, job_id=job_id, rule=asdict(rule), requested_by=requested_by)
+
+
+def all_notifications(db: Connection) -> list[Notification]:
+    return [
+        Notification(key, job_id, replace(AlertRule(**tuples(rule)), name=f"notify-{key}"), requested_by)
+        for key, job_id, rule, requested_by in db.execute(
+            select_as(Notification, notifications).order_by(notifications.c.id)
+        )
+    ]
+
+
+def remove_notification(db: Connection, notification_id: int) -> None:
+    db.execute(notifications.delete().where(notifications.c.id == notification_id))
+
+
+def add_once(db: Connection, fresh: Sequence[Alert]) -> None:
+    """Passes over those that were raised before."""
+    identity = (a.subject, a.rule, a.event, a.channel, a.repeat)
+    known = {
+        tuple(row)
+        for part in chunks(list({alert.subject for alert in fresh}))
+        for row in db.execute(select(*identity).where(a.subject.in_(part)))
+    }
+    unique = {tuple(getattr(alert, column.name) for column in identity): alert for alert in fresh}
+    insert_all(db, alerts, [values_of(alert) for key, alert in unique.items() if key not in known])
+
+
+def _fetch(db: Connection, *conditions: ColumnElement[bool], most: int | None = None) -> list[Alert]:
+    return [Alert(*row) for row in db.execute(_ALERTS.where(*conditions).order_by(a.id.desc()).limit(most))]
+
+
+def next_due(db: Connection) -> dict[str, int]:
+    """By channel."""
+    return dict(db.execute(_NEXT_DUE).all())
+
+
+def due(db: Connection, channel: str, now: int) -> list[Alert]:
+    return _fetch(db, a.due_at <= now, a.channel == channel)[::-1]
+
+
+def sent_since(db: Connection, channel: str, since: int) -> list[Alert]:
+    return _fetch(db, a.sent_at > since, a.channel == channel)
+
+
+def about(db: Connection, instance_id: int) -> list[Alert]:
+    return _fetch(db, a.instance_id == instance_id)
+
+
+def alerted(db: Connection, ids: Sequence[int], since: int, until: int) -> set[int]:
+    query = select(a.instance_id).where(a.raised_at.between(since, until), a.state != Delivery.DROPPED)
+    return {key for part in chunks(ids) for key in db.scalars(query.where(a.instance_id.in_(part)))}
+
+
+def newest(db: Connection, projects: Sequence[str], most: int | None) -> list[Alert]:
+    if not projects:
+        return _fetch(db, most=most)
+    inside = select(instances.c.id).where(
+        instances.c.id == a.instance_id, instances.c.job_id == jobs.c.id, jobs.c.project.in_(projects)
+    )
+    return _fetch(db, inside.exists(), most=most)
+
+
+def count_undelivered(db: Connection, now: int) -> int:
+    return int(db.scalar(select(func.count()).where(a.due_at.is_not(None), a.raised_at <= now)) or 0)
+
+
+def update(db: Connection, changed: Sequence[Alert], **values: Any) -> None:
+    if changed:
+        db.execute(update_by_id(alerts), [{"key": alert.id, **values} for alert in changed])

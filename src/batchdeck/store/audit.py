@@ -1,0 +1,52 @@
+"""Who did what."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from sqlalchemy import Connection, exists, or_, select
+
+from batchdeck.model.people import Actor
+from batchdeck.store.rows import insert_all, insert_one, select_as
+from batchdeck.store.tables import audit, audit_targets, jobs
+
+_target = audit_targets.c
+
+
+@dataclass(frozen=True)
+class Entry:
+    id: int
+    at: int
+    requested_by: str
+    action: str
+    command: str
+    summary: str
+    note: str | None
+    refused: bool
+
+
+def add(db: Connection, entry: Entry, targets: Iterable[tuple[int, int]] = ()) -> None:
+    """A target is a job id, with an instance id or 0."""
+    key = insert_one(db, audit, **{name: value for name, value in vars(entry).items() if name != "id"})
+    rows = [{"audit_id": key, "job_id": job, "instance_id": instance} for job, instance in set(targets)]
+    insert_all(db, audit_targets, rows)
+
+
+def entries(
+    db: Connection,
+    actor: Actor,
+    *,
+    instance_id: int | None = None,
+    job_id: int | None = None,
+    since: int = 0,
+    most: int | None = None,
+) -> Sequence[Entry]:
+    """Newest first. Someone limited to projects sees their own entries and those wholly inside them."""
+    query = select_as(Entry, audit).where(audit.c.at >= since)
+    if instance_id or job_id:
+        about = _target.instance_id == instance_id if instance_id else _target.job_id == job_id
+        query = query.where(audit.c.id.in_(select(_target.audit_id).where(about)))
+    if actor.projects:
+        targeted = exists().where(_target.audit_id == audit.c.id)
+        outside = targeted.where(_target.job_id == jobs.c.id, jobs.c.project.not_in(actor.projects))
+        query = query.where(or_(audit.c.requested_by == actor.name, targeted & ~outside))
+    return [Entry(*row) for row in db.execute(query.order_by(audit.c.id.desc()).limit(most))]

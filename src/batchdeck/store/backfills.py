@@ -1,0 +1,141 @@
+"""Batches and their members, backfill tasks, and planned backfills."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Any
+
+from sqlalchemy import Connection, bindparam, exists, false, func, or_, select
+
+from batchdeck.model.backfills import BackfillSpec, Batch, Planned, Task
+from batchdeck.model.blockers import NEXT_IN_LINE, Code
+from batchdeck.model.instances import SUCCESSFUL, Instance, Status
+from batchdeck.store.agenda import IS_WAITING, WAKE
+from batchdeck.store.instances import ALL, among, c, fetch, unindexed
+from batchdeck.store.rows import insert_one, select_as, update_by_id, values_of
+from batchdeck.store.tables import BATCH_CHANGED, batches, planned, tasks
+
+_BATCHES = select_as(Batch, batches)
+_BY_ID = _BATCHES.where(batches.c.id == bindparam("key"))
+_CHANGED = _BATCHES.where(BATCH_CHANGED)
+_MEMBER = c.batch_id == bindparam("batch")
+_BUSY_RANKS = (
+    select(c.rank)
+    .where(_MEMBER, among(c.status, [Status.RUNNING]))
+    .union(select(c.rank).where(_MEMBER, IS_WAITING, among(c.waiting_for, NEXT_IN_LINE)))
+)
+_NEXT_RANK = select(func.min(c.rank)).where(_MEMBER, c.rank > bindparam("after"))
+_NEXT_WAITING_RANK = _NEXT_RANK.where(IS_WAITING, among(c.waiting_for, [Code.TURN]))
+_OF_RANK = (_MEMBER, c.rank == bindparam("of"))
+_GRANT = WAKE.where(*_OF_RANK, among(unindexed(c.status), (Status.WAITING, Status.FROZEN))).values(
+    has_turn=True
+)
+_DAY_IS_INCOMPLETE = select(
+    exists().where(
+        c.backfill_id == bindparam("batch"), c.day == bindparam("on"), ~among(c.status, SUCCESSFUL)
+    )
+)
+_TOUCH = update_by_id(batches).where(batches.c.changed == false()).values(changed=True)
+
+
+def add_batch(db: Connection, batch: Batch) -> int:
+    return insert_one(db, batches, **values_of(batch), changed=True)
+
+
+def batch(db: Connection, batch_id: int) -> Batch:
+    return Batch(*db.execute(_BY_ID, {"key": batch_id}).one())
+
+
+def named(db: Connection, name: str) -> Batch | None:
+    """A backfill, by name or else by id."""
+    by_id = [batches.c.id == int(name)] if name.isdecimal() and len(name) < 18 else []
+    found = [Batch(*row) for row in db.execute(_BATCHES.where(or_(batches.c.name == name, *by_id)))]
+    return min((one for one in found if one.name), key=lambda one: one.name != name, default=None)
+
+
+def all_backfills(db: Connection) -> list[Batch]:
+    query = _BATCHES.where(batches.c.name.is_not(None)).order_by(batches.c.id.desc())
+    return [Batch(*row) for row in db.execute(query)]
+
+
+def members(db: Connection, backfill_id: int) -> list[Instance]:
+    return fetch(db, ALL.where(c.backfill_id == backfill_id).order_by(c.day, c.id))
+
+
+def update_batch(db: Connection, batch_id: int, **values: Any) -> None:
+    db.execute(update_by_id(batches), {"key": batch_id, **values})
+
+
+def touch(db: Connection, batch_ids: Iterable[int]) -> None:
+    if keys := [{"key": key} for key in batch_ids]:
+        db.execute(_TOUCH, keys)
+
+
+def changed(db: Connection) -> list[Batch]:
+    return [Batch(*row) for row in db.execute(_CHANGED)]
+
+
+def busy_ranks(db: Connection, batch_id: int) -> set[int]:
+    """The ranks with a member that runs or is next in line to."""
+    return set(db.scalars(_BUSY_RANKS, {"batch": batch_id}))
+
+
+def next_rank(db: Connection, batch_id: int, after: int, *, only_waiting_for_turn: bool) -> int | None:
+    query = _NEXT_WAITING_RANK if only_waiting_for_turn else _NEXT_RANK
+    found: int | None = db.scalar(query, {"batch": batch_id, "after": after})
+    return found
+
+
+def grant_turn(db: Connection, batch_id: int, rank: int) -> None:
+    db.execute(_GRANT, {"batch": batch_id, "of": rank})
+
+
+def day_has_succeeded(db: Connection, backfill_id: int, day: int) -> bool:
+    return not db.scalar(_DAY_IS_INCOMPLETE, {"batch": backfill_id, "on": day})
+
+
+def unsuccessful_on(db: Connection, backfill_id: int, day: int) -> list[Instance]:
+    return fetch(db, ALL.where(c.backfill_id == backfill_id, c.day == day, ~among(c.status, SUCCESSFUL)))
+
+
+def running_members(db: Connection, batch_id: int) -> list[Instance]:
+    return fetch(db, ALL.where(_MEMBER, among(c.status, [Status.RUNNING])), batch=batch_id)
+
+
+def _with_spec(row: Any, kind: type[Any]) -> Any:
+    return replace(kind(*row), spec=BackfillSpec.from_json(row.spec))
+
+
+def add_task(db: Connection, task: Task) -> int:
+    return insert_one(db, tasks, **values_of(task) | {"spec": task.spec.to_json()})
+
+
+def all_tasks(db: Connection) -> list[Task]:
+    return [_with_spec(row, Task) for row in db.execute(select_as(Task, tasks).order_by(tasks.c.name))]
+
+
+def update_task(db: Connection, task_id: int, **values: Any) -> None:
+    db.execute(update_by_id(tasks), {"key": task_id, **values})
+
+
+def remove_task(db: Connection, task_id: int) -> None:
+    db.execute(tasks.delete().where(tasks.c.id == task_id))
+
+
+def add_planned(db: Connection, firing: Planned) -> int:
+    return insert_one(db, planned, **values_of(firing) | {"spec": firing.spec.to_json()})
+
+
+def all_planned(db: Connection, statuses: Sequence[str] = ()) -> list[Planned]:
+    query = select_as(Planned, planned).order_by(planned.c.at.desc(), planned.c.id.desc())
+    return [
+        _with_spec(row, Planned)
+        for row in db.execute(query.where(planned.c.status.in_(statuses)) if statuses else query)
+    ]
+
+
+def update_planned(db: Connection, planned_id: int, **values: Any) -> None:
+    db.execute(update_by_id(planned), {"key": planned_id, **values})
+
+
+def remove_planned(db: Connection, planned_id: int) -> None:
+    db.execute(planned.delete().where(planned.c.id == planned_id))

@@ -1,0 +1,67 @@
+"""What happened to instances: their events and their earlier runs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from sqlalchemy import Connection
+
+from batchdeck.model.instances import Instance
+from batchdeck.store.rows import insert_all, select_as
+from batchdeck.store.tables import events, runs
+
+
+@dataclass(frozen=True)
+class Event:
+    instance_id: int
+    run: int
+    at: int
+    status: str
+    waiting_for: str | None
+
+
+@dataclass(frozen=True)
+class Run:
+    run: int
+    status: str
+    version: int
+    started_at: int | None
+    ended_at: int | None
+    params: dict[str, str] | None
+
+    @classmethod
+    def of(cls, one: Instance) -> "Run":
+        return cls(one.run, one.status, one.version, one.started_at, one.ended_at, one.params)
+
+
+def add_events(db: Connection, changed: Sequence[Instance], now: int) -> None:
+    rows = [
+        {
+            "instance_id": one.id,
+            "run": one.run,
+            "at": now,
+            "status": one.status,
+            "waiting_for": one.waiting_for,
+        }
+        for one in changed
+    ]
+    insert_all(db, events, rows)
+
+
+def events_of(db: Connection, instance_id: int) -> list[Event]:
+    query = select_as(Event, events).where(events.c.instance_id == instance_id).order_by(events.c.id)
+    return [Event(*row) for row in db.execute(query)]
+
+
+def events_since(db: Connection, since: int, statuses: Sequence[str]) -> list[Event]:
+    query = select_as(Event, events).where(events.c.at >= since, events.c.status.in_(statuses))
+    return [Event(*row) for row in db.execute(query.order_by(events.c.id))]
+
+
+def archive_runs(db: Connection, finished: Sequence[Instance]) -> None:
+    insert_all(db, runs, [{"instance_id": one.id, **vars(Run.of(one))} for one in finished])
+
+
+def runs_of(db: Connection, instance: Instance) -> list[Run]:
+    """Oldest first, ending with the present one."""
+    query = select_as(Run, runs).where(runs.c.instance_id == instance.id).order_by(runs.c.run)
+    return [*(Run(*row) for row in db.execute(query)), Run.of(instance)]

@@ -1,0 +1,159 @@
+"""Jobs, their versions, and the deploys that made them."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass, fields
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, Row, and_, bindparam, func, select
+
+from batchdeck.model.definitions import Job, JobFile
+from batchdeck.model.jobs import JobRecord
+from batchdeck.model.settings import Settings
+from batchdeck.model.slots import Era, Timetable
+from batchdeck.store.rows import insert_all, insert_one, select_as, update_by_id
+from batchdeck.store.tables import deploys, facets, jobs, versions
+
+
+@dataclass(frozen=True)
+class Deploy:
+    id: int
+    fingerprint: str
+    versions: dict[str, int]
+    previous_id: int | None
+
+
+@dataclass(frozen=True)
+class Version:
+    version: int
+    at: int
+    requested_by: str
+
+
+_ALL = select(*(jobs.c["eras" if field.name == "timetable" else field.name] for field in fields(JobRecord)))
+_BY_ID = _ALL.where(jobs.c.id == bindparam("key"))
+_BY_NAME = _ALL.where(jobs.c.name == bindparam("key"))
+_ONE_VERSION = and_(versions.c.job_id == bindparam("job"), versions.c.version == bindparam("version"))
+_DEFINITION = select(versions.c.definition).where(_ONE_VERSION)
+_CURSOR = select(jobs.c.generated_to).where(jobs.c.id == bindparam("key"))
+_TO_GENERATE = select(jobs.c.id).where(jobs.c.generate_at <= bindparam("now")).order_by(jobs.c.generate_at)
+NEXT_GENERATION = select(func.min(jobs.c.generate_at))
+IS_CURRENT_FACET = and_(facets.c.job_id == jobs.c.id, facets.c.version == jobs.c.version)
+
+
+def _record(row: Row[*tuple[Any, ...]]) -> JobRecord:
+    values = row._asdict()
+    return JobRecord(timetable=Timetable(tuple(map(Era.from_json, values.pop("eras")))), **values)
+
+
+def find(db: Connection, key: int | str) -> JobRecord | None:
+    row = db.execute(_BY_ID if isinstance(key, int) else _BY_NAME, {"key": key}).first()
+    return _record(row) if row else None
+
+
+def matching(db: Connection, *conditions: ColumnElement[bool]) -> list[JobRecord]:
+    return sorted(map(_record, db.execute(_ALL.where(*conditions))), key=lambda job: job.name.casefold())
+
+
+def ids_matching(db: Connection, *conditions: ColumnElement[bool]) -> list[int]:
+    return list(db.scalars(select(jobs.c.id).where(*conditions).order_by(jobs.c.folded_name, jobs.c.id)))
+
+
+def values_of_column(db: Connection, column: str, *conditions: ColumnElement[bool]) -> list[str]:
+    return sorted(db.scalars(select(jobs.c[column]).where(*conditions).distinct()))
+
+
+def _columns(values: Mapping[str, Any]) -> dict[str, Any]:
+    columns = dict(values)
+    if "timetable" in columns:
+        columns["eras"] = [asdict(era) for era in columns.pop("timetable").eras]
+    return columns
+
+
+def add(db: Connection, name: str, **values: Any) -> int:
+    return insert_one(db, jobs, name=name, folded_name=name.casefold(), **_columns(values))
+
+
+def update(db: Connection, job_id: int, **values: Any) -> None:
+    db.execute(update_by_id(jobs), {"key": job_id, **_columns(values)})
+
+
+def generated_to(db: Connection, job_id: int) -> int:
+    """Every slot up to this moment has had its instance, unless the job was stopped."""
+    return int(db.execute(_CURSOR, {"key": job_id}).scalar_one())
+
+
+def to_generate(db: Connection, now: int, most: int | None) -> list[int]:
+    return list(db.scalars(_TO_GENERATE.limit(most), {"now": now}))
+
+
+def definition(db: Connection, job_id: int, version: int) -> Job:
+    return Job.from_json(db.execute(_DEFINITION, {"job": job_id, "version": version}).scalar_one())
+
+
+def file_of(db: Connection, job_id: int, version: int) -> JobFile:
+    query = select(versions.c.definition, versions.c.path, versions.c.text).where(_ONE_VERSION)
+    data, path, text = db.execute(query, {"job": job_id, "version": version}).one()
+    return JobFile(Job.from_json(data), path, text)
+
+
+def add_version(
+    db: Connection, job_id: int, version: int, deploy_id: int, file: JobFile, marks: Iterable[tuple[str, str]]
+) -> None:
+    key = {"job_id": job_id, "version": version}
+    source = {"path": file.path, "text": file.text, "definition": file.job.to_json()}
+    insert_all(db, versions, [key | source | {"deploy_id": deploy_id}])
+    insert_all(db, facets, [key | {"facet": facet, "value": value} for facet, value in set(marks)])
+
+
+def versions_of(db: Connection, job_id: int) -> list[Version]:
+    query = select(versions.c.version, deploys.c.at, deploys.c.requested_by).where(
+        versions.c.job_id == job_id, deploys.c.id == versions.c.deploy_id
+    )
+    return [Version(*row) for row in db.execute(query.order_by(versions.c.version))]
+
+
+def current_facets(
+    db: Connection, names: Sequence[str], *conditions: ColumnElement[bool]
+) -> list[Row[str, str, str]]:
+    """Rows of job name, facet and value, for the jobs that have a file."""
+    query = select(jobs.c.name, facets.c.facet, facets.c.value).where(
+        IS_CURRENT_FACET, facets.c.facet.in_(names), jobs.c.state_before_removal.is_(None), *conditions
+    )
+    return list(db.execute(query.order_by(jobs.c.name, facets.c.value)))
+
+
+def dependants(db: Connection, name: str) -> list[tuple[str, str]]:
+    """Each with its facet: upstream or cross_upstream."""
+    rows = current_facets(db, ["upstream", "cross_upstream"], facets.c.value == name)
+    return [(row.name, row.facet) for row in rows]
+
+
+def deploy(db: Connection, deploy_id: int | None = None) -> Deploy | None:
+    """That deploy, or the latest."""
+    row = db.execute(_one_deploy(select_as(Deploy, deploys), deploy_id)).first()
+    return Deploy(*row) if row else None
+
+
+def settings(db: Connection, deploy_id: int | None = None) -> Settings | None:
+    data = db.scalar(_one_deploy(select(deploys.c.settings), deploy_id))
+    return Settings.from_json(data) if data else None
+
+
+def fingerprint(db: Connection) -> str | None:
+    """Of the files at the latest deploy."""
+    found: str | None = db.scalar(_one_deploy(select(deploys.c.fingerprint), None))
+    return found
+
+
+def _one_deploy(query: Any, deploy_id: int | None) -> Any:
+    return (
+        query.where(deploys.c.id == deploy_id) if deploy_id else query.order_by(deploys.c.id.desc()).limit(1)
+    )
+
+
+def add_deploy(db: Connection, **values: Any) -> int:
+    return insert_one(db, deploys, **values)
+
+
+def update_deploy(db: Connection, deploy_id: int, **values: Any) -> None:
+    db.execute(update_by_id(deploys), {"key": deploy_id, **values})

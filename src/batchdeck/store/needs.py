@@ -1,0 +1,128 @@
+"""Needs, looked up from either side."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+from sqlalchemy import Connection, and_, bindparam, exists, or_, select, true
+
+from batchdeck.model.blockers import Code
+from batchdeck.model.instances import CANCELED_BY_UPSTREAM, PASSED_OVER, Instance, Status
+from batchdeck.model.needs import Link, Need
+from batchdeck.store.agenda import WAKE
+from batchdeck.store.instances import ALL, IS_REAL, IS_STANDING, among, c, fetch, unindexed
+from batchdeck.store.rows import chunks, insert_all
+from batchdeck.store.tables import instances, needs
+
+n = needs.c
+_up, _down = instances.alias("up"), instances.alias("down")
+_KEYS: Any = bindparam("keys", expanding=True)
+
+
+class Edge(NamedTuple):
+    upstream: int
+    downstream: int
+    link: str
+    on_failure: str
+
+
+def _covers(upstream: Any) -> Any:
+    return and_(
+        n.upstream_id == upstream.job_id,
+        n.day == upstream.day,
+        n.first <= upstream.slot,
+        upstream.slot <= n.last,
+    )
+
+
+_OF_INSTANCE = select(*(n[name] for name in Need._fields)).where(n.instance_id == bindparam("key"))
+_NEEDING_SLOT = select(n.instance_id).where(
+    n.upstream_id == bindparam("job"),
+    n.day == bindparam("on"),
+    n.last >= bindparam("at"),
+    n.first <= bindparam("at"),
+)
+# One that waits for its time looks at everything then.
+_WORTH_WAKING = or_(
+    and_(among(unindexed(c.status), [Status.WAITING]), c.waiting_for.is_distinct_from(Code.TIME)),
+    among(c.reason, CANCELED_BY_UPSTREAM),
+)
+_WAKE_DEPENDANTS = WAKE.where(c.id.in_(_NEEDING_SLOT), _WORTH_WAKING)
+_STARTED_DEPENDANTS = ALL.where(c.id.in_(_NEEDING_SLOT), IS_STANDING, IS_REAL, c.started_at.is_not(None))
+_EDGES = select(_up.c.id, _down.c.id, n.link, n.on_failure).where(
+    _covers(_up.c),
+    _down.c.id == n.instance_id,
+    or_(_up.c.standing == true(), _up.c.backfill_id == _down.c.backfill_id),
+    n.link != Link.ORDER,
+)
+_HAS_STALE_UPSTREAM = select(exists().where(n.instance_id == bindparam("key"), _covers(c), c.stale == true()))
+
+
+def of(db: Connection, instance_id: int) -> list[Need]:
+    return [Need(*row) for row in db.execute(_OF_INSTANCE, {"key": instance_id}).all()]
+
+
+def add(db: Connection, pairs: Iterable[tuple[int, Need]]) -> None:
+    insert_all(db, needs, [{"instance_id": key, **need._asdict()} for key, need in dict.fromkeys(pairs)])
+
+
+def remove(db: Connection, ids: Sequence[int], *, keeping: Sequence[Link] = ()) -> None:
+    for part in chunks(ids):
+        db.execute(needs.delete().where(n.instance_id.in_(part), n.link.not_in(keeping)))
+
+
+def _slot(instance: Instance) -> dict[str, int]:
+    return {"job": instance.job_id, "on": instance.day, "at": instance.slot}
+
+
+def wake_dependants(db: Connection, changed: Sequence[Instance]) -> None:
+    if changed:
+        db.execute(_WAKE_DEPENDANTS, [_slot(instance) for instance in changed])
+
+
+def wake_dependants_of_job(db: Connection, job_id: int) -> None:
+    db.execute(WAKE.where(c.id.in_(select(n.instance_id).where(n.upstream_id == job_id)), _WORTH_WAKING))
+
+
+def started_dependants(db: Connection, instance: Instance) -> list[Instance]:
+    return fetch(db, _STARTED_DEPENDANTS, **_slot(instance))
+
+
+def has_stale_upstream(db: Connection, instance_id: int) -> bool:
+    return bool(db.scalar(_HAS_STALE_UPSTREAM, {"key": instance_id}))
+
+
+_FROM, _INTO = _EDGES.where(_up.c.id.in_(_KEYS)), _EDGES.where(n.instance_id.in_(_KEYS))
+
+
+def edges(db: Connection, ids: Sequence[int], *, downstream: bool) -> list[Edge]:
+    """The links that leave these instances in one direction."""
+    query = _FROM if downstream else _INTO
+    return [Edge(*row) for part in chunks(ids) for row in db.execute(query, {"keys": part})]
+
+
+def is_needed_by_unfinished() -> Any:
+    """A condition on `instances`."""
+    waits = or_(_down.c.ended_at.is_(None), among(_down.c.reason, CANCELED_BY_UPSTREAM))
+    return exists().where(_covers(c), _down.c.id == n.instance_id, waits)
+
+
+def is_awaited(now: int) -> Any:
+    """A condition on `instances`: a due instance that needs its slot has not started."""
+    return exists().where(
+        _covers(c),
+        _down.c.id == n.instance_id,
+        n.on_failure != "continue",
+        among(unindexed(_down.c.status), [Status.WAITING]),
+        _down.c.slot <= now,
+    )
+
+
+def blocks_another(now: int) -> Any:
+    """As `is_awaited`, and that is what holds the other back."""
+    not_passed_over = or_(c.reason.is_(None), ~among(c.reason, PASSED_OVER))
+    return is_awaited(now).where(
+        or_(
+            and_(_down.c.waiting_for == Code.UPSTREAM, n.link != Link.PAST),
+            and_(_down.c.waiting_for == Code.PAST, n.link == Link.PAST, not_passed_over),
+        )
+    )

@@ -1,0 +1,104 @@
+"""Node states and tries. A node that nothing has happened to has no row."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from sqlalchemy import Connection, bindparam, func, or_, select, text
+
+from batchdeck.model.nodes import NodeState, Try
+from batchdeck.model.times import DAY
+from batchdeck.store.rows import chunks, insert_numbered, select_as, update_by_id, values_of
+from batchdeck.store.tables import nodes, tries
+
+t = tries.c
+_STATES = select_as(NodeState, nodes)
+_OF_INSTANCE = _STATES.where(nodes.c.instance_id == bindparam("key"))
+_OF_MANY = _STATES.add_columns(nodes.c.instance_id).where(
+    nodes.c.instance_id.in_(bindparam("keys", expanding=True))
+)
+_WITH_OUTPUTS = _OF_INSTANCE.where(nodes.c.outputs.is_not(None))
+_TRIES = select_as(Try, tries)
+_IS_OPEN = t.ended_at.is_(None)
+_IN_USE = select(t.resource_group, func.count()).where(_IS_OPEN).group_by(t.resource_group)
+# Both databases have this statement, but SQLAlchemy builds it only per dialect.
+_SAVE = text(
+    f"INSERT INTO nodes ({', '.join(nodes.c.keys())}) VALUES ({', '.join(f':{c.name}' for c in nodes.c)}) "
+    "ON CONFLICT (instance_id, name) DO UPDATE SET "
+    + ", ".join(f"{c.name} = excluded.{c.name}" for c in nodes.c if not c.primary_key)
+).bindparams(*(bindparam(column.name, type_=column.type) for column in nodes.c))
+
+
+def states(db: Connection, instance_id: int) -> list[NodeState]:
+    return [NodeState(*row) for row in db.execute(_OF_INSTANCE, {"key": instance_id}).all()]
+
+
+def states_of_many(db: Connection, ids: Sequence[int], name: str | None = None) -> dict[int, list[NodeState]]:
+    found: dict[int, list[NodeState]] = defaultdict(list)
+    query = _OF_MANY.where(nodes.c.name == name) if name else _OF_MANY
+    for part in chunks(ids):
+        for *state, key in db.execute(query, {"keys": part}).all():
+            found[key].append(NodeState(*state))
+    return found
+
+
+def outputs_of(db: Connection, instance_id: int) -> list[NodeState]:
+    return [NodeState(*row) for row in db.execute(_WITH_OUTPUTS, {"key": instance_id}).all()]
+
+
+def save(db: Connection, changed: Iterable[tuple[int, NodeState]]) -> None:
+    if rows := [{"instance_id": key, **values_of(state)} for key, state in changed]:
+        db.execute(_SAVE, rows)
+
+
+def clear(db: Connection, ids: Sequence[int]) -> None:
+    for part in chunks(ids):
+        db.execute(nodes.delete().where(nodes.c.instance_id.in_(part)))
+
+
+def add_tries(db: Connection, fresh: Sequence[Try]) -> None:
+    for attempt, key in zip(
+        fresh, insert_numbered(db, tries, [values_of(one) for one in fresh]), strict=True
+    ):
+        attempt.id = key
+
+
+def update_try(db: Connection, attempt: Try, **values: Any) -> None:
+    db.execute(update_by_id(tries), {"key": attempt.id, **values})
+    for name, value in values.items():
+        setattr(attempt, name, value)
+
+
+def find_try(db: Connection, try_id: int) -> Try | None:
+    return next(iter(_tries(db, t.id == try_id)), None)
+
+
+def tries_of(db: Connection, instance_id: int) -> list[Try]:
+    return _tries(db, t.instance_id == instance_id)
+
+
+def open_tries(db: Connection) -> list[Try]:
+    return _tries(db, _IS_OPEN)
+
+
+def tries_ended_before(db: Connection, moment: int, after_id: int, most: int) -> list[Try]:
+    query = _TRIES.where(t.id > after_id, t.ended_at + 0 < moment).order_by(t.id).limit(most)
+    return [Try(*row) for row in db.execute(query)]
+
+
+def tries_during(db: Connection, group: str, first: int, last: int) -> list[Try]:
+    """Those that held a slot of the group at some moment of that time."""
+    ended_soon_after = t.ended_at.between(first + 1, last + DAY)
+    return _tries(db, t.resource_group == group, t.started_at < last, or_(_IS_OPEN, ended_soon_after))
+
+
+def _tries(db: Connection, *conditions: Any) -> list[Try]:
+    return sorted((Try(*row) for row in db.execute(_TRIES.where(*conditions))), key=lambda one: one.id)
+
+
+def slots_in_use(db: Connection) -> dict[str, int]:
+    return dict(db.execute(_IN_USE).all())
+
+
+def ask_to_stop(db: Connection, instance_id: int, reason: str) -> None:
+    db.execute(tries.update().where(t.instance_id == instance_id, _IS_OPEN).values(stop_reason=reason))

@@ -1,0 +1,57 @@
+"""Finding and deleting what has outlived its retention."""
+
+from collections.abc import Sequence
+
+from sqlalchemy import Connection, exists, or_, select, true
+
+from batchdeck.model.backfills import PlannedStatus
+from batchdeck.store import tables
+from batchdeck.store.instances import c
+from batchdeck.store.needs import is_needed_by_unfinished
+from batchdeck.store.rows import chunks
+
+_other = tables.instances.alias("other").c
+
+
+def expired(db: Connection, job_id: int, ended_before: int, slot_before: int, most: int) -> list[int]:
+    """A slot's instances go together, so that an older failure never outlives the run that repaired it."""
+    still_kept = or_(_other.ended_at.is_(None), _other.ended_at >= ended_before)
+    has_kept_twin = exists().where(_other.job_id == c.job_id, _other.slot == c.slot, still_kept)
+    has_open_parent = exists().where(_other.id == c.parent_id, _other.ended_at.is_(None))
+    backfill_is_open = exists().where(_other.backfill_id == c.backfill_id, _other.ended_at.is_(None))
+    query = select(c.id).where(
+        c.job_id == job_id,
+        c.slot < slot_before,
+        c.ended_at < ended_before,
+        ~((c.standing == true()) & has_kept_twin),
+        ~has_open_parent,
+        or_(c.backfill_id.is_(None), ~backfill_is_open),
+        ~is_needed_by_unfinished(),
+    )
+    return list(db.scalars(query.order_by(c.slot, c.standing).limit(most)))
+
+
+def delete_instances(db: Connection, ids: Sequence[int]) -> list[int]:
+    """Returns the ids of their tries, whose log files are the caller's to delete."""
+    try_ids: list[int] = []
+    for part in chunks(ids):
+        theirs = select(tables.tries.c.id).where(tables.tries.c.instance_id.in_(part))
+        try_ids += db.scalars(theirs)
+        db.execute(tables.log_chunks.delete().where(tables.log_chunks.c.try_id.in_(theirs)))
+        for table in (tables.needs, tables.nodes, tables.tries, tables.runs, tables.events, tables.alerts):
+            db.execute(table.delete().where(table.c.instance_id.in_(part)))
+        db.execute(tables.instances.delete().where(c.id.in_(part)))
+    return try_ids
+
+
+def delete_leftovers(db: Connection, before: int, audit_before: int) -> None:
+    audit, batches, planned, alerts = tables.audit, tables.batches, tables.planned, tables.alerts
+    old_entries = select(audit.c.id).where(audit.c.at < audit_before)
+    db.execute(tables.audit_targets.delete().where(tables.audit_targets.c.audit_id.in_(old_entries)))
+    db.execute(audit.delete().where(audit.c.at < audit_before))
+    db.execute(tables.exports.delete().where(tables.exports.c.at < audit_before))
+    in_use = exists().where(c.backfill_id == batches.c.id) | exists().where(c.batch_id == batches.c.id)
+    db.execute(batches.delete().where(batches.c.created_at < before, ~in_use))
+    db.execute(planned.delete().where(planned.c.at < before, planned.c.status == PlannedStatus.SUBMITTED))
+    db.execute(alerts.delete().where(alerts.c.raised_at < before, alerts.c.instance_id.is_(None)))
+    db.execute(tables.workers.delete().where(tables.workers.c.heartbeat_at < before))

@@ -1,0 +1,58 @@
+"""Between rows and the model's dataclasses, whose fields have the names of the columns."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import fields
+from functools import cache
+from typing import Any, TypeVar
+
+from sqlalchemy import Connection, Insert, Select, Table, Update, bindparam, select
+
+T = TypeVar("T")
+_MOST_PARAMETERS = 500
+
+
+@cache
+def _names(kind: Any) -> tuple[str, ...]:
+    return tuple(field.name for field in fields(kind))
+
+
+def select_as(kind: type, table: Any) -> Select[*tuple[Any, ...]]:
+    """A query whose rows can be unpacked into the dataclass."""
+    return select(*(table.c[name] for name in _names(kind)))
+
+
+def values_of(record: Any, *, without: str = "id") -> dict[str, Any]:
+    return {name: getattr(record, name) for name in _names(record.__class__) if name != without}
+
+
+@cache
+def insert_into(table: Table) -> Insert:
+    return table.insert()
+
+
+@cache
+def _insert_numbered(table: Table) -> Insert:
+    return table.insert().returning(table.c.id, sort_by_parameter_order=True)
+
+
+@cache
+def update_by_id(table: Table) -> Update:
+    """Sets whichever columns its parameters name; `key` is the id."""
+    return table.update().where(table.c.id == bindparam("key"))
+
+
+def insert_numbered(db: Connection, table: Table, rows: Sequence[dict[str, Any]]) -> list[int]:
+    return list(db.execute(_insert_numbered(table), rows).scalars()) if rows else []
+
+
+def insert_one(db: Connection, table: Table, **values: Any) -> int:
+    return insert_numbered(db, table, [values])[0]
+
+
+def insert_all(db: Connection, table: Table, rows: Sequence[dict[str, Any]]) -> None:
+    if rows:
+        db.execute(insert_into(table), rows)
+
+
+def chunks(items: Sequence[T], size: int = _MOST_PARAMETERS) -> Iterator[Sequence[T]]:
+    return (items[start : start + size] for start in range(0, len(items), size))

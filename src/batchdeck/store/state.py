@@ -1,0 +1,48 @@
+"""The one row that says what has changed and who runs the engine."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import Connection
+
+from batchdeck.store.rows import select_as, update_by_id
+from batchdeck.store.tables import state
+
+ALL_GROUPS = "*"
+
+
+@dataclass(slots=True)
+class State:
+    revision: int
+    catalog_revision: int  # moves when jobs, settings or alert rules change
+    identity: str | None
+    paused: list[str]  # resource groups
+    epoch: int
+    host: str | None
+    pid: int | None
+    mode: str | None  # None once an engine has ended in good order
+    heartbeat_at: int | None
+    stop_requested: bool
+    trouble: str | None
+    cleaned_at: int | None
+
+    def is_paused(self, group: str) -> bool:
+        return group in self.paused or ALL_GROUPS in self.paused
+
+
+_READ = select_as(State, state)
+_BUMP = state.update().values(revision=state.c.revision + 1).returning(*_READ.selected_columns)
+
+
+def read(db: Connection) -> State:
+    return State(*db.execute(_READ).one())
+
+
+def bump(db: Connection) -> State:
+    return State(*db.execute(_BUMP).one())
+
+
+def update(db: Connection, current: State, **values: Any) -> None:
+    db.execute(update_by_id(state), {"key": 1, **values})
+    for name, value in values.items():
+        setattr(current, name, value)

@@ -1,0 +1,298 @@
+"""The schema. Every change here needs a migration; a test compares the two."""
+
+from typing import Any
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Boolean,
+    Column,
+    ColumnElement,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+    literal_column,
+    or_,
+    true,
+)
+
+REVISION = "0001"
+
+metadata = MetaData()
+Number = BigInteger().with_variant(Integer(), "sqlite")  # SQLite's INTEGER has 64 bits, and may be a row id
+Json = JSON(none_as_null=True)
+
+
+def _required(kind: Any, names: str, *, key: bool = False) -> list[Column[Any]]:
+    return [
+        Column(name, kind, nullable=False, primary_key=key, autoincrement=False) for name in names.split()
+    ]
+
+
+def _optional(kind: Any, names: str) -> list[Column[Any]]:
+    return [Column(name, kind) for name in names.split()]
+
+
+def _numbered(name: str, *columns: Column[Any]) -> Table:
+    """A table whose ids are never reused."""
+    return Table(name, metadata, Column("id", Number, primary_key=True), *columns, sqlite_autoincrement=True)
+
+
+def _index(name: str, *columns: Any, where: ColumnElement[bool] | None = None, unique: bool = False) -> None:
+    Index(name, *columns, unique=unique, sqlite_where=where, postgresql_where=where)
+
+
+state = Table(
+    "state",
+    metadata,
+    *_required(Number, "id", key=True),
+    *_required(Number, "revision catalog_revision epoch"),
+    *_required(Boolean, "stop_requested"),
+    *_required(Json, "paused"),
+    *_optional(Text, "identity host mode trouble"),
+    *_optional(Number, "pid heartbeat_at cleaned_at"),
+)
+
+deploys = _numbered(
+    "deploys",
+    *_required(Number, "at"),
+    *_required(Text, "requested_by fingerprint"),
+    *_required(Json, "settings versions"),
+    *_optional(Number, "previous_id"),
+)
+
+jobs = _numbered(
+    "jobs",
+    *_required(Text, "name folded_name state project workflow owner creator zone"),
+    *_optional(Text, "state_before_removal cycle"),
+    *_required(Number, "version priority first_slot generated_to"),
+    *_optional(Number, "generate_at"),
+    *_required(Json, "eras stops"),
+)
+_index("jobs_by_name", jobs.c.name, unique=True)
+_index("jobs_to_generate", jobs.c.generate_at)
+
+versions = Table(
+    "versions",
+    metadata,
+    *_required(Number, "job_id version", key=True),
+    *_required(Number, "deploy_id"),
+    *_required(Text, "path text"),
+    *_required(Json, "definition"),
+)
+
+facets = Table(
+    "facets",
+    metadata,
+    *_required(Text, "facet value", key=True),
+    *_required(Number, "job_id version", key=True),
+    sqlite_with_rowid=False,
+)
+
+instances = _numbered(
+    "instances",
+    *_required(Number, "job_id slot day version priority run rank created_at flow_revision"),
+    *_required(Text, "kind status resource_group"),
+    *_optional(Text, "waiting_for reason ending name requested_by private_to"),
+    *_optional(Number, "started_at ended_at usual look_at file_since backfill_id batch_id parent_id"),
+    *_required(Boolean, "off_day dry_run standing stale acked queued repair seen_due expedited has_turn"),
+    *_required(Boolean, "own_priority own_group confirmed file_seen ignore_time ignore_upstream"),
+    *_optional(Json, "params overrides released"),
+)
+_i = instances.c
+# SQLite uses a partial index only for a query that repeats its condition, so queries share these.
+IS_SCHEDULED = _i.kind == literal_column("'scheduled'")
+IS_OPEN = _i.ended_at.is_(None)
+IS_QUEUED = _i.queued == true()
+IS_UNSETTLED = or_(_i.status != literal_column("'success'"), _i.stale == true())
+_index("one_scheduled_instance_a_slot", _i.slot, _i.job_id, where=IS_SCHEDULED, unique=True)
+_index("instances_by_job", _i.job_id, _i.slot)
+_index("instances_by_slot", _i.slot, _i.id)
+_index("instances_by_status", _i.status, _i.slot)
+_index("instances_unsettled", _i.slot, _i.id, where=IS_UNSETTLED)
+_index("instances_open", _i.job_id, _i.status, _i.waiting_for, _i.slot, where=IS_OPEN)
+_index(
+    "instances_to_look_at", _i.repair, _i.look_at, _i.priority.desc(), _i.slot, where=_i.look_at.is_not(None)
+)
+_index(
+    "instances_queued",
+    _i.resource_group,
+    _i.expedited,
+    _i.repair,
+    _i.priority.desc(),
+    _i.slot,
+    where=IS_QUEUED,
+)
+_index("instances_by_backfill", _i.backfill_id, _i.day, where=_i.backfill_id.is_not(None))
+_index("instances_by_batch", _i.batch_id, _i.status, _i.waiting_for, _i.rank, where=_i.batch_id.is_not(None))
+_index("instances_by_rank", _i.batch_id, _i.rank, where=_i.batch_id.is_not(None))
+_index("instances_by_parent", _i.parent_id, where=_i.parent_id.is_not(None))
+
+needs = Table(
+    "needs",
+    metadata,
+    *_required(Number, "instance_id upstream_id day first last", key=True),
+    *_required(Text, "link on_failure", key=True),
+    sqlite_with_rowid=False,
+)
+_index("needs_by_upstream", needs.c.upstream_id, needs.c.day, needs.c.last)
+
+nodes = Table(
+    "nodes",
+    metadata,
+    *_required(Number, "instance_id", key=True),
+    *_required(Text, "name", key=True),
+    *_required(Text, "status"),
+    *_required(Number, "tries failures"),
+    *_required(Boolean, "ignored"),
+    *_optional(Text, "reason"),
+    *_optional(Number, "exit_code started_at ended_at due_at child_id"),
+    *_optional(Json, "outputs committed"),
+    sqlite_with_rowid=False,
+)
+
+tries = _numbered(
+    "tries",
+    *_required(Number, "instance_id run number started_at"),
+    *_required(Text, "node resource_group executor origin"),
+    *_required(Boolean, "repair"),
+    *_optional(Text, "stop_reason reason"),
+    *_optional(Number, "timeout signaled_at ended_at exit_code"),
+)
+_index("tries_by_instance", tries.c.instance_id)
+_index("tries_by_end", tries.c.ended_at)
+
+runs = Table(
+    "runs",
+    metadata,
+    *_required(Number, "instance_id run", key=True),
+    *_required(Text, "status"),
+    *_required(Number, "version"),
+    *_optional(Number, "started_at ended_at"),
+    *_optional(Json, "params"),
+)
+
+events = _numbered(
+    "events",
+    *_required(Number, "instance_id run at"),
+    *_required(Text, "status"),
+    *_optional(Text, "waiting_for"),
+)
+_index("events_by_instance", events.c.instance_id)
+
+audit = _numbered(
+    "audit",
+    *_required(Number, "at"),
+    *_required(Text, "requested_by action command summary"),
+    *_optional(Text, "note"),
+    *_required(Boolean, "refused"),
+)
+
+audit_targets = Table(
+    "audit_targets",
+    metadata,
+    *_required(Number, "audit_id job_id instance_id", key=True),  # instance 0 is the job itself
+    sqlite_with_rowid=False,
+)
+_index("audit_by_instance", audit_targets.c.instance_id)
+_index("audit_by_job", audit_targets.c.job_id)
+
+batches = _numbered(
+    "batches",
+    *_optional(Text, "name"),
+    *_optional(Number, "job_id parallel open_rank"),
+    *_required(Boolean, "stopped changed"),
+    *_required(Text, "requested_by command"),
+    *_required(Number, "created_at"),
+)
+BATCH_CHANGED = batches.c.changed == true()
+_index("batches_by_name", batches.c.name, unique=True)
+_index("batches_changed", batches.c.id, where=BATCH_CHANGED)
+
+tasks = _numbered(
+    "tasks",
+    *_required(Text, "name requested_by"),
+    *_required(Number, "job_id"),
+    *_required(Json, "spec"),
+    *_optional(Text, "cron"),
+    *_optional(Number, "next_at plan_at"),
+)
+_index("tasks_by_name", tasks.c.name, unique=True)
+
+planned = _numbered(
+    "planned",
+    *_required(Text, "name cycle status requested_by"),
+    *_required(Number, "job_id at"),
+    *_required(Json, "spec"),
+    *_optional(Text, "task error"),
+    *_optional(Number, "backfill_id"),
+)
+_index("planned_by_status", planned.c.status, planned.c.at)
+
+notifications = _numbered(
+    "notifications",
+    *_required(Number, "job_id"),
+    *_required(Json, "rule"),
+    *_required(Text, "requested_by"),
+)
+
+alerts = _numbered(
+    "alerts",
+    *_required(Text, "rule event subject channel state"),
+    *_required(Number, "repeat raised_at attempts"),
+    *_required(Boolean, "deferred"),
+    *_optional(Number, "instance_id run due_at sent_at"),
+    *_optional(Text, "error"),
+)
+_a = alerts.c
+_index("alerts_raised_once", _a.subject, _a.rule, _a.event, _a.channel, _a.repeat, unique=True)
+_index("alerts_due", _a.due_at)
+_index("alerts_by_instance", _a.instance_id)
+_index("alerts_by_sending", _a.sent_at)
+
+users = Table(
+    "users",
+    metadata,
+    *_required(Text, "name", key=True),
+    *_required(Text, "role public_key"),
+    *_required(Json, "projects"),
+)
+
+preferences = Table("preferences", metadata, *_required(Text, "name", key=True), *_required(Json, "choices"))
+
+exports = _numbered(
+    "exports",
+    *_required(Number, "at row_count"),
+    *_required(Text, "requested_by path filter format"),
+)
+
+remote_tries = Table(
+    "remote_tries",
+    metadata,
+    *_required(Number, "try_id", key=True),
+    *_required(Text, "token"),
+    *_required(Json, "launch"),
+    *_required(Number, "beats"),
+    *_optional(Text, "worker"),
+    *_optional(Number, "claimed_at"),
+    *_optional(Json, "result"),
+)
+_index("remote_tries_by_token", remote_tries.c.token, unique=True)
+
+log_chunks = Table(
+    "log_chunks",
+    metadata,
+    *_required(Number, "try_id ends_at", key=True),  # the offset just past the chunk
+    *_required(LargeBinary, "data"),
+)
+
+workers = Table(
+    "workers",
+    metadata,
+    *_required(Text, "name", key=True),
+    *_required(Text, "resource_group"),
+    *_required(Number, "heartbeat_at"),
+)
