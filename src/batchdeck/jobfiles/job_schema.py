@@ -1,0 +1,173 @@
+"""What a job file may say, and the definition that it makes."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Self
+
+from pydantic import BeforeValidator, Field, field_validator, model_validator
+
+from batchdeck.jobfiles.circles import circles_in
+from batchdeck.jobfiles.fields import (
+    Filled,
+    Flag,
+    JobName,
+    Name,
+    PositiveDuration,
+    Priority,
+    Section,
+    Text,
+    Texts,
+    Variable,
+    Variables,
+    Zone,
+    checked_text,
+    naming,
+    one_of,
+    one_or_more,
+    short_for,
+    whole_number,
+)
+from batchdeck.jobfiles.node_schema import NodeSpec, Runnable
+from batchdeck.jobfiles.problems import Mistake
+from batchdeck.model.cron import parse_cron
+from batchdeck.model.definitions import Calendar, Dependency, FileWait, Job, Node, NodeType, Rhythm, Schedule
+from batchdeck.model.expressions import check_expressions
+from batchdeck.model.times import earliest, latest, parse_point
+
+MOST_NODES = 5_000
+_ONE_NODE_KEYS = ("retries", "retry_delay", "timeout")
+
+Point = Annotated[str, *checked_text(lambda text: parse_point(text, "UTC"))]
+Dated = Annotated[str, *checked_text(check_expressions)]
+
+
+class ScheduleSpec(Section):
+    cron: Annotated[str, *checked_text(parse_cron)]
+    """Five fields: minute, hour, day of month, month, day of week."""
+    timezone: Zone | None = None
+    start: Point | None = None
+    end: Point | None = None
+    catchup: Annotated[str, *one_of("all", "latest", "none")] = "all"
+    calendar: Annotated[Text, naming("calendar")] | None = None
+
+    def build(self, zone: str, calendars: Mapping[str, Calendar]) -> Schedule:
+        return Schedule(
+            Rhythm(" ".join(self.cron.split()), zone, calendars.get(self.calendar or "")),
+            start=earliest(parse_point(self.start, zone), zone) if self.start else None,
+            end=latest(parse_point(self.end, zone), zone) if self.end else None,
+            catchup=self.catchup,
+        )
+
+    @model_validator(mode="after")
+    def _ends_after_it_starts(self) -> Self:
+        bounds = self.build(self.timezone or "UTC", {})
+        if bounds.start and bounds.end and bounds.start > bounds.end:
+            raise Mistake("end lies before start; swap them.", "end")
+        return self
+
+
+class DependencySpec(Section):
+    job: JobName
+    match: Annotated[str, *one_of("auto", "day", "window", "latest")] = "auto"
+    offset: Annotated[int, *whole_number(0, 400)] = 0
+    on_failure: Annotated[str, *one_of("wait", "cancel", "continue")] = "wait"
+
+
+class FileWaitSpec(Section):
+    path: Dated
+    """A file, folder, glob or fsspec URL."""
+    every: PositiveDuration = Field(default="30s", validate_default=True)
+    timeout: PositiveDuration | None = None
+
+
+def _within_limit(nodes: Any) -> Any:
+    if isinstance(nodes, list) and len(nodes) > MOST_NODES:
+        raise Mistake(f"a job has at most {MOST_NODES:,} nodes, and this has {len(nodes):,}; split it.")
+    return nodes
+
+
+Upstream = Annotated[DependencySpec, short_for("job", DependencySpec)]
+
+
+class JobSpec(Runnable):
+    """A Batchdeck job."""
+
+    name: Name | None = None
+    """Default: the file's stem."""
+    description: Text = ""
+    project: Filled = "default"
+    workflow: Filled = "default"
+    owner: Text = ""
+    tags: Texts = []
+    runbook: Text = ""
+    schedule: Annotated[ScheduleSpec, short_for("cron", ScheduleSpec)] | None = None
+    """Without one, the job runs on request only."""
+    autostart: Flag = True
+    depends_on: Annotated[list[Upstream], one_or_more(Upstream)] = []
+    depends_on_past: Flag = False
+    overlap: Annotated[str, *one_of("queue", "allow", "skip")] = "queue"
+    max_active: Annotated[int, *whole_number(1, 100_000)] = 5
+    priority: Priority = 5
+    resource_group: Annotated[Text, naming("resource group")] = "default"
+    confirm: Flag = False
+    dry_run: Flag = False
+    rerun: Annotated[str, *one_of("always", "if_failed", "never")] = "always"
+    wait_for: Annotated[FileWaitSpec, short_for("path", FileWaitSpec)] | None = None
+    params: dict[Variable, Dated] = {}
+    """Reach every node as environment variables. Values may hold date expressions."""
+    env: dict[Variable, Text] = {}
+    secrets: Variables = []
+    workdir: Filled = "."
+    nodes: Annotated[list[NodeSpec], one_or_more(NodeSpec), BeforeValidator(_within_limit)] = []
+
+    @field_validator("nodes")
+    @classmethod
+    def _form_a_graph(cls, nodes: list[NodeSpec]) -> list[NodeSpec]:
+        places: dict[str, int] = {}
+        for place, node in enumerate(nodes):
+            if places.setdefault(node.name, place) != place:
+                raise Mistake(f'two nodes are named "{node.name}"; rename one.', place, "name")
+        if circles := circles_in({node.name: node.after for node in nodes}):
+            circle = min(circles)
+            path = " -> ".join(circle)
+            raise Mistake(
+                f"these nodes form a cycle: {path}; remove one `after`.", places[circle[0]], "after"
+            )
+        return nodes
+
+    @model_validator(mode="after")
+    def _says_what_to_run(self) -> Self:
+        if self.run and self.nodes:
+            raise Mistake("a job has either `run` or `nodes`; move the command into a node.", "run")
+        if not self.run and not self.nodes:
+            raise Mistake("the job has nothing to run; add `run: COMMAND` or a list of `nodes`.")
+        for key in _ONE_NODE_KEYS:
+            if self.nodes and key in self.model_fields_set:
+                raise Mistake(f"{key} stands at the top only beside `run`; move it into the nodes.", key)
+        for key in ("depends_on", "depends_on_past"):
+            if getattr(self, key) and not self.schedule:
+                raise Mistake(f"{key} matches slots, and this job has none; add a schedule.", key)
+        return self
+
+    def build(self, name: str, default_zone: str, calendars: Mapping[str, Calendar]) -> Job:
+        zone = (self.schedule and self.schedule.timezone) or default_zone
+        one_node = {key: getattr(self, key) for key in _ONE_NODE_KEYS}
+        main = Node(
+            "main", NodeType.SHELL.value, {"run": self.run}, shell=self.shell or "/bin/sh", **one_node
+        )
+        built: dict[str, Any] = {
+            "name": name,
+            "zone": zone,
+            "nodes": tuple(node.build(self.shell) for node in self.nodes) or (main,),
+            "schedule": self.schedule and self.schedule.build(zone, calendars),
+            "depends_on": tuple(dict.fromkeys(Dependency(**vars(one)) for one in self.depends_on)),
+            "wait_for": self.wait_for and FileWait(**vars(self.wait_for)),
+            "tags": tuple(self.tags),
+            "secrets": tuple(self.secrets),
+        }
+        as_written = {key: value for key, value in vars(self).items() if key not in Runnable.model_fields}
+        return Job(**as_written | built)
+
+
+def json_schema() -> dict[str, Any]:
+    schema = JobSpec.model_json_schema() | {"title": "Batchdeck job"}
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema}
