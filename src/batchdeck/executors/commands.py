@@ -1,0 +1,117 @@
+"""From a launch to the command, environment and log preamble of its process."""
+
+import json
+import os
+import re
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from batchdeck.home.paths import Home
+from batchdeck.home.secrets import passwords_in, read_secrets, url_of
+from batchdeck.logs import HEADER_MARK
+from batchdeck.model.definitions import NodeType
+from batchdeck.model.errors import InvalidInput
+from batchdeck.model.nodes import Launch
+from batchdeck.model.settings import Address
+from batchdeck.nodes import masker
+
+TRY_MARK = "BATCHDECK_TRY_MARK"  # inherited by every process of a try, even one that leaves its session
+_INHERITED = ("PATH", "HOME", "USER", "LANG", "TMPDIR")
+
+# Runs the deployed text of a script as if it were the file itself: same __file__, imports and tracebacks.
+_RUN_STORED_SCRIPT = """\
+def main():
+    import linecache, os, sys, traceback
+    with open(sys.argv[1], encoding="utf-8") as file:
+        code = file.read()
+    sys.argv = sys.argv[2:]
+    name, scope = sys.argv[0], globals()
+    del scope["main"]
+    if os.path.isabs(name):
+        sys.path[0], scope["__file__"] = os.path.dirname(name), name
+    linecache.cache[name] = len(code), None, code.splitlines(True), name
+    sys.excepthook = lambda kind, error, trace: traceback.print_exception(kind, error, trace.tb_next.tb_next)
+    exec(compile(code, name, "exec"), scope)
+main()
+"""
+
+
+@dataclass(frozen=True)
+class Command:
+    argv: list[str]  # what follows the wrapper's own arguments
+    env: dict[str, str]
+    workdir: Path
+    masked: list[str]
+
+
+def prepare(home: Home, launch: Launch, base: str) -> Command:
+    """Writes what the process needs to read beside `base`. Raises InvalidInput with a sentence for the log."""
+    workdir = home.resolve(launch.workdir)
+    if not workdir.is_dir():
+        raise InvalidInput(f"The working directory {workdir} does not exist; create it, or change `workdir`.")
+    secrets = read_secrets(home, launch.secrets)
+    masked = list(secrets.values())
+    urls = {}
+    for name, (url, secret) in launch.connections.items():
+        if not url and not secret:
+            raise InvalidInput(f"The connection {name} is no longer in the settings; add it and deploy.")
+        urls[name] = url_of(home, Address(url, secret))
+        masked += [urls[name], *passwords_in(urls[name])] if secret else []
+    env = {
+        name: value
+        for name, value in os.environ.items()
+        if name in _INHERITED or name in launch.pass_env or name.startswith("LC_")
+    }
+    env |= launch.env | launch.params | secrets | launch.builtins | _paths(base)
+    if urls:
+        env["BATCHDECK_CONNECTIONS"] = json.dumps(urls)
+    if masked := [value for value in masked if value]:
+        env["BATCHDECK_MASK"] = json.dumps(masked)
+    prefix = [sys.executable, masker.__file__] if masked else ["", ""]
+    return Command(
+        [*prefix, launch.shell, launch.when or "", *_argv(home, launch, base)], env, workdir, masked
+    )
+
+
+def preamble(launch: Launch, base: str) -> str:
+    lines = [
+        f"version {launch.version}",
+        *(f"{name}={value}" for name, value in launch.builtins.items()),
+        f"BATCHDECK_OUTPUT={_paths(base)['BATCHDECK_OUTPUT']}",
+        *(f"{name}={value}" for name, value in launch.params.items()),
+    ]
+    return "".join(HEADER_MARK + line.replace("\n", "\n" + HEADER_MARK) + "\n" for line in lines)
+
+
+def _paths(base: str) -> dict[str, str]:
+    return {"BATCHDECK_OUTPUT": f"{base}.out", TRY_MARK: base}
+
+
+def _argv(home: Home, launch: Launch, base: str) -> list[str]:
+    config: dict[str, Any] = launch.config
+    if launch.type == NodeType.SHELL:
+        return [launch.shell, "-e", "-c", config["run"]]
+    if launch.type in (NodeType.NOOP, NodeType.SUBJOB):  # only its `when` is left to run
+        return ["/bin/sh", "-c", ":"]
+    script = Path(f"{base}.script")
+    if launch.type == NodeType.PYTHON:
+        script.write_text(config["code"], encoding="utf-8")
+        name = str(home.resolve(config["file"])) if config["file"] else "<code>"
+        args = [
+            re.sub(r"\$\{(\w+)\}", lambda m: launch.params.get(m[1], m[0]), arg) for arg in config["args"]
+        ]
+        interpreter = config["interpreter"]
+        interpreter = str(home.resolve(interpreter)) if "/" in interpreter else interpreter
+        return [interpreter, "-u", "-c", _RUN_STORED_SCRIPT, str(script), name, *args]
+    spec = {
+        "home": str(home.root),
+        "config": config,
+        "params": launch.params,
+        "secrets": launch.secrets,
+        "committed": launch.committed,
+        "progress": f"{base}.progress",
+    }
+    script.write_text(json.dumps(spec), encoding="utf-8")
+    return [sys.executable, "-P", "-m", "batchdeck.nodes", launch.type, str(script)]

@@ -1,0 +1,223 @@
+"""Tries as processes of this machine that outlive the engine.
+
+A try's wrapper holds a lock while it lives, creates a pid file before the command starts, and
+writes an exit file after it ends. Those three tell any later engine how far the try got.
+"""
+
+import errno
+import os
+import re
+import subprocess
+from collections.abc import Collection
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+from batchdeck.executors.base import Running
+from batchdeck.executors.commands import Command, preamble, prepare
+from batchdeck.executors.processes import Census, boot_id
+from batchdeck.executors.waker import Waker
+from batchdeck.home.locks import try_lock
+from batchdeck.home.paths import Home
+from batchdeck.model.errors import InvalidInput
+from batchdeck.model.nodes import Launch, NodeReason, Result, Try
+from batchdeck.nodes.masker import mask
+
+LARGEST_OUTPUT = 64 << 10
+_PASSING = (errno.ENOSPC, errno.EDQUOT, errno.EMFILE, errno.ENFILE, errno.EAGAIN, errno.ENOMEM)
+_SUFFIXES = ("pid", "exit", "out", "script", "progress", "lock")
+
+# Its stdin is the lock. Its stderr is a pipe that only tells the engine when it has gone. The trap
+# keeps it alive through a stop; an empty one would be inherited. Its variables are not exported.
+_WRAPPER = """\
+trap 'BATCHDECK_STOPPING=1' TERM
+exec 3>&2 2>&1
+set -C; echo $$ >"$1.pid" || exit; set +C
+BATCHDECK_BASE=$1 BATCHDECK_PYTHON=$2 BATCHDECK_MASKER=$3 BATCHDECK_SHELL=$4 BATCHDECK_WHEN=$5
+shift 5
+run() {
+    [ -z "$BATCHDECK_STOPPING" ] || return 143
+    [ -z "$BATCHDECK_MASKER" ] || set -- "$BATCHDECK_PYTHON" -I -S "$BATCHDECK_MASKER" "$@"
+    (exec "$@" </dev/null 3>&-)
+}
+finish() { echo "$1" >"$BATCHDECK_BASE.exit"; exit "$2"; }
+if [ -n "$BATCHDECK_WHEN" ]; then
+    run "$BATCHDECK_SHELL" -c "$BATCHDECK_WHEN"
+    set -- $? "$@"
+    case $1 in 0) shift ;; 1) finish when 1 ;; *) finish "$1" "$1" ;; esac
+fi
+run "$@"
+finish $? $?
+"""
+
+
+class LocalExecutor:
+    def __init__(self, home: Home, waker: Waker, markers: Path | None = None) -> None:
+        self._home, self._waker = home, waker
+        self._markers = markers or home.markers
+        self._children: dict[int, subprocess.Popen[bytes]] = {}
+        self._census = Census()
+        self._told_to_end: dict[int, set[psutil.Process]] = {}
+        self.origin = self._origin()
+
+    def start(self, attempt: Try, launch: Launch) -> None:
+        """Raises OSError if the machine is short of something just now; the try stays unstarted."""
+        base = self._base(attempt)
+        lock = self._lock(base)
+        if lock is None:
+            return
+        try:
+            if not any(os.path.exists(f"{base}.{suffix}") for suffix in ("pid", "exit")):
+                self._begin(attempt, launch, base, lock)
+        finally:
+            os.close(lock)  # never unlocked: the wrapper shares it
+
+    def poll(self, attempt: Try) -> Result | Running | None:
+        base, child = self._base(attempt), self._children.get(attempt.id)
+        if child is None:
+            if (lock := self._lock(base)) is None:
+                return Running(attempt.started_at)
+            os.close(lock)
+        elif child.poll() is None:
+            return Running(attempt.started_at)
+        written = _read(f"{base}.exit").strip()
+        same_origin = attempt.origin == self.origin
+        if not written and child and child.returncode >= 0:
+            written = str(child.returncode)  # a full disk kept it from writing its exit file
+        may_have_survivors = attempt.signaled_at or not written
+        if may_have_survivors and attempt.origin.startswith(boot_id()) and self._processes(attempt):
+            return Running(attempt.started_at)
+        if written or (written := _read(f"{base}.exit").strip()):
+            return self._result(attempt, written)
+        if same_origin and not child and not os.path.exists(f"{base}.pid"):
+            return None
+        return Result(reason=NodeReason.LOST, committed=_read(f"{base}.progress").split())
+
+    def signal(self, attempt: Try, *, kill: bool) -> None:
+        """Each process gets TERM once. The wrapper is spared KILL, so it can record how the command ended."""
+        told = self._told_to_end.setdefault(attempt.id, set())
+        processes = self._processes(attempt)
+        wrapper = self._wrapper_pid(attempt) if len(processes) > 1 else None
+        for process in sorted(processes, key=lambda one: one.pid):
+            with suppress(psutil.Error):
+                if kill and process.pid != wrapper and process in told:
+                    process.kill()
+                elif process not in told:
+                    process.terminate()
+        told |= processes
+
+    def forget(self, attempt: Try) -> None:
+        base = self._base(attempt)
+        if child := self._children.pop(attempt.id, None):
+            self._let_go(child)
+        self._told_to_end.pop(attempt.id, None)
+        self._census.forget(base)
+        for suffix in _SUFFIXES:
+            with suppress(FileNotFoundError):
+                os.unlink(f"{base}.{suffix}")
+
+    def sweep(self, open_tries: Collection[int]) -> None:
+        """Removes the markers of tries whose result was committed just before a crash."""
+        for file in self._markers.iterdir():
+            if file.stem.isdigit() and int(file.stem) not in open_tries:
+                file.unlink(missing_ok=True)
+
+    def close(self) -> None:
+        for child in self._children.values():
+            self._let_go(child)
+
+    def _origin(self) -> str:
+        """Markers are not synced, so they count only within one boot and one unbroken folder."""
+        self._markers.mkdir(parents=True, exist_ok=True)
+        token = self._markers / "folder.id"
+        if not _read(str(token)):
+            token.write_text(os.urandom(8).hex())
+        return f"{boot_id()}/{self._markers.stat().st_ino}/{token.read_text()}"
+
+    def _lock(self, base: str) -> int | None:
+        try:
+            return try_lock(f"{base}.lock")
+        except FileNotFoundError:  # someone deleted the folder
+            self.origin = self._origin()
+            return try_lock(f"{base}.lock")
+
+    def _base(self, attempt: Try) -> str:
+        return f"{self._markers}/{attempt.id}"
+
+    def _wrapper_pid(self, attempt: Try) -> int | None:
+        child, written = self._children.get(attempt.id), _read(f"{self._base(attempt)}.pid").strip()
+        return child.pid if child else int(written) if written else None
+
+    def _processes(self, attempt: Try) -> set[psutil.Process]:
+        return self._census.of_try(self._base(attempt), self._wrapper_pid(attempt))
+
+    def log_path(self, attempt: Try) -> Path:
+        return self._home.log_of(attempt.id)
+
+    def _begin(self, attempt: Try, launch: Launch, base: str, lock: int) -> None:
+        path = self.log_path(attempt)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("ab", buffering=0) as log:
+            log.truncate(0)
+            try:
+                command = prepare(self._home, launch, base)
+                log.write(mask(preamble(launch, base), command.masked).encode())
+                self._spawn(attempt, command, base, lock, log.fileno())
+            except (InvalidInput, OSError, ValueError) as error:
+                if isinstance(error, OSError) and error.errno in _PASSING:
+                    raise
+                log.write(f"The node could not start. {error}\n".encode())
+                Path(f"{base}.exit").write_text(NodeReason.NOT_STARTED)
+                self._waker.wake()
+
+    def _spawn(self, attempt: Try, command: Command, base: str, lock: int, log: int) -> None:
+        child = subprocess.Popen(
+            ["/bin/sh", "-c", _WRAPPER, "batchdeck", base, *command.argv],
+            stdin=lock,
+            stdout=log,
+            stderr=subprocess.PIPE,
+            bufsize=0,
+            cwd=command.workdir,
+            env=command.env,
+            start_new_session=True,
+        )
+        self._children[attempt.id] = child
+
+        def reap() -> None:
+            if child.stderr and not child.stderr.read(4096):
+                self._let_go(child)
+                child.wait()
+
+        if child.stderr:
+            self._waker.watch(child.stderr.fileno(), reap)
+
+    def _let_go(self, child: subprocess.Popen[bytes]) -> None:
+        if child.stderr and not child.stderr.closed:
+            self._waker.unwatch(child.stderr.fileno())
+            child.stderr.close()
+
+    def _result(self, attempt: Try, written: str) -> Result:
+        base, ended_at = self._base(attempt), None
+        if attempt.id not in self._children and not attempt.signaled_at:  # it may have ended long ago
+            ended_at = max(os.stat(f"{base}.exit").st_mtime_ns // 1_000_000, attempt.started_at)
+        if not written.isdigit():
+            known = written in (NodeReason.WHEN, NodeReason.NOT_STARTED)
+            return Result(reason=written if known else NodeReason.LOST, ended_at=ended_at)
+        if written != "0":
+            return Result(int(written), ended_at=ended_at, committed=_read(f"{base}.progress").split())
+        output = _read(f"{base}.out", LARGEST_OUTPUT + 1)
+        if len(output.encode()) > LARGEST_OUTPUT:
+            with suppress(OSError), self.log_path(attempt).open("a") as log:
+                log.write("$BATCHDECK_OUTPUT is larger than 64 KB; write large results to a file instead.\n")
+            return Result(0, NodeReason.BAD_OUTPUT, ended_at)
+        pairs = re.findall(r"^\s*([^=\n]+?)\s*=(.*?)\r?$", output.replace("\0", ""), re.MULTILINE)
+        return Result(0, ended_at=ended_at, outputs=dict(pairs))
+
+
+def _read(path: str, most: int = -1) -> str:
+    try:
+        with open(path, "rb", buffering=0) as file:
+            return file.read(most).decode(errors="replace")
+    except FileNotFoundError:
+        return ""

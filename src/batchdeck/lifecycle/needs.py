@@ -1,0 +1,93 @@
+"""Working out what a slot needs, and how each needed slot stands now."""
+
+from collections.abc import Iterator, Sequence
+from datetime import date
+
+from batchdeck.lifecycle.transactions import Tx
+from batchdeck.model.instances import Instance, Kind
+from batchdeck.model.jobs import JobRecord
+from batchdeck.model.matching import needed_slots
+from batchdeck.model.needs import Link, Need, NeededSlot, Outlook, outlook_of, ranges
+from batchdeck.model.slots import Slot
+from batchdeck.model.times import local
+from batchdeck.store import instances, jobs, needs
+
+
+def needs_of(tx: Tx, job: JobRecord, slot: Slot) -> list[Need]:
+    definition = tx.definition(job)
+    found: list[Need] = []
+    for dependency in definition.depends_on:
+        upstream = tx.job(dependency.job)
+        slots = needed_slots(dependency, slot, job.timetable, upstream.timetable)
+        link = Link.CROSS_CYCLE if dependency.offset else Link.SAME_CYCLE
+        found += ranges(upstream.id, slots, link, dependency.on_failure)
+    if definition.depends_on_past and not slot.dry and (previous := job.timetable.previous_real(slot.at)):
+        found += ranges(job.id, [previous], Link.PAST, "wait")
+    return found
+
+
+def slot_of(job: JobRecord, instance: Instance) -> Slot:
+    clock = local(instance.slot, job.zone)
+    as_stored = Slot(instance.slot, instance.slot_date, clock.hour * 60 + clock.minute, instance.off_day)
+    return next(
+        (slot for slot in job.timetable.on(instance.slot_date) if slot.at == instance.slot), as_stored
+    )
+
+
+def work_out_again(tx: Tx, answering: Sequence[Instance], *, keeping: Sequence[Link] = ()) -> None:
+    """From the latest definitions and timetables."""
+    needs.remove(tx.db, [one.id for one in answering], keeping=keeping)
+    by_job = ((one, tx.job(one.job_id)) for one in answering)
+    needs.add(tx.db, ((one.id, need) for one, job in by_job for need in needs_of(tx, job, slot_of(job, one))))
+
+
+def resolve(tx: Tx, instance: Instance, need: Need) -> Iterator[NeededSlot]:
+    """The slots of the range that this instance does need, each with whatever answers for it."""
+    upstream = tx.job(need.upstream_id)
+    answers = instances.answers(tx.db, upstream.id, need.first, need.last, instance.backfill_id)
+    moments = [need.first]
+    if need.last != need.first:
+        that_day = upstream.timetable.on(date.fromordinal(need.day))
+        moments = sorted(
+            {slot.at for slot in that_day if need.first <= slot.at <= need.last} | answers.keys()
+        )
+    generated_to = jobs.generated_to(tx.db, upstream.id) if len(answers) < len(moments) else 0
+    for at in moments:
+        answer = answers.get(at)
+        if instance.is_released_from(upstream.id, at) and need.link != Link.ORDER:
+            continue
+        if instance.ignore_upstream and not (answer and _in_same_batch(instance, answer)):
+            continue
+        if answer:
+            outlook = outlook_of(answer)
+            repairing = (
+                instance.kind == Kind.BACKFILL and outlook == Outlook.STOPPED and need.link != Link.PAST
+            )
+            yield NeededSlot(need, at, Outlook.BROKEN if repairing else outlook, answer)
+        elif instance.kind != Kind.BACKFILL and (prospect := _prospect(tx, upstream, at, generated_to)):
+            yield NeededSlot(need, at, prospect, None)
+
+
+def _in_same_batch(one: Instance, other: Instance) -> bool:
+    return bool({one.batch_id, one.backfill_id} & {other.batch_id, other.backfill_id} - {None})
+
+
+def _prospect(tx: Tx, job: JobRecord, at: int, generated_to: int) -> Outlook | None:
+    """For a slot with no instance. None means that it is not needed."""
+    schedule = tx.definition(job).schedule
+    if at < job.first_slot or not schedule or not schedule.covers(at):
+        return None
+    if job.was_stopped_at(at):
+        return Outlook.STOPPED if at > tx.now - tx.settings.retention.instances else None
+    return Outlook.PENDING if at > generated_to else None
+
+
+def resolve_past(tx: Tx, instance: Instance, need: Need) -> list[NeededSlot]:
+    """Passes over slots that were given up, and over the time that the job was stopped."""
+    found = list(resolve(tx, instance, need))
+    if not found or found[0].outlook not in (Outlook.GIVEN_UP, Outlook.STOPPED):
+        return found
+    earlier = instances.last_not_given_up(tx.db, instance.job_id, need.first)
+    if earlier is None:
+        return []
+    return list(resolve(tx, instance, need._replace(day=earlier.day, first=earlier.slot, last=earlier.slot)))

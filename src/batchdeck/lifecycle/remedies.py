@@ -1,0 +1,68 @@
+"""The commands that would clear a root cause."""
+
+import shlex
+from datetime import date
+
+from batchdeck.lifecycle.causes import blockers_of
+from batchdeck.lifecycle.presence import lacks_workers
+from batchdeck.lifecycle.transactions import Tx
+from batchdeck.lifecycle.wording import awaited_path
+from batchdeck.model.blockers import Blocker, Code
+from batchdeck.model.instances import Instance, Status
+from batchdeck.model.jobs import JobState
+from batchdeck.model.needs import Outlook
+from batchdeck.model.nodes import NodeStatus
+from batchdeck.model.refs import ref_of
+from batchdeck.store import nodes
+
+
+def remedies(tx: Tx, cause: Instance) -> list[str]:
+    """The likeliest first."""
+    ref = ref_of(tx.job(cause.job_id), cause)
+    gates = [words for blocker in blockers_of(tx, cause) for words in _for_blocker(tx, cause, ref, blocker)]
+    return [f"batchdeck {words}" for words in dict.fromkeys(gates + _for_status(tx, cause, ref))]
+
+
+def _for_status(tx: Tx, cause: Instance, ref: str) -> list[str]:
+    guard = tx.definition(tx.job(cause.job_id)).rerun
+    force = " --force" * (guard == "never" or (guard == "if_failed" and cause.successful))
+    match cause.status:
+        case Status.FAILED | Status.CANCELED:
+            return [f"rerun {ref}{force}", f"succeed {ref}"]
+        case Status.ABNORMAL:
+            return [f"retry {ref}", f"continue {ref}", f"succeed {ref}"]
+        case Status.FROZEN:
+            return [f"unfreeze {ref}" + " --run" * (cause.slot <= tx.now)]
+        case Status.PAUSED:
+            return [f"resume {ref}"]
+        case Status.RUNNING:
+            group = cause.resource_group
+            paused = (
+                state.name for state in nodes.states(tx.db, cause.id) if state.status == NodeStatus.PAUSED
+            )
+            return [
+                *(f"node resume {ref} {name}" for name in paused),
+                *["engine resume"] * (cause.queued and tx.state.is_paused(group)),
+                *[f"worker --group {group}"] * lacks_workers(tx, group),
+                *[f"stop {ref}"] * cause.is_slow(tx.now),
+            ]
+    return [f"rerun {ref} --downstream{force}", f"ack {ref}"] * cause.stale
+
+
+def _for_blocker(tx: Tx, cause: Instance, ref: str, blocker: Blocker) -> list[str]:
+    stopped = [slot for slot in blocker.slots if slot.outlook == Outlook.STOPPED]
+    if stopped and tx.actor.sees((upstream := tx.job(stopped[0].need.upstream_id)).project):
+        start = [f"job start {upstream.name}"] * (upstream.state == JobState.STOPPED)
+        day = date.fromordinal(stopped[0].need.day)
+        return [*start, f"backfill start {upstream.name} --slots {day}", f"rerun {ref} --force"]
+    commands = {
+        Code.ENGINE_PAUSED: "engine resume",
+        Code.JOB_PAUSED: f"job resume {tx.job(cause.job_id).name}",
+        Code.TIME: f"rerun {ref} --force",
+        Code.UPSTREAM: f"release {ref}",
+        Code.PAST: f"release {ref}",
+        Code.CONFIRM: f"confirm {ref}",
+        Code.FILE: f"rerun {ref} --force  # goes on without {shlex.quote(awaited_path(tx, cause))}",
+        Code.RESOURCES: f"expedite {ref}",
+    }
+    return [commands[blocker.code]] if blocker.code in commands else []

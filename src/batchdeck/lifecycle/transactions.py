@@ -1,0 +1,127 @@
+"""A transaction, with its moment and its view of jobs and settings."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from sqlalchemy import Connection
+
+from batchdeck.home.paths import Home
+from batchdeck.model.alerts import AlertRule
+from batchdeck.model.definitions import Job
+from batchdeck.model.flow import Flow
+from batchdeck.model.instances import Instance
+from batchdeck.model.jobs import JobRecord
+from batchdeck.model.people import Actor
+from batchdeck.model.settings import ResourceGroup, Settings
+from batchdeck.model.times import Clock
+from batchdeck.store import alerts, jobs, state
+from batchdeck.store.database import Store
+from batchdeck.store.state import State
+
+ENGINE = Actor("batchdeck")
+_MOST_DEFINITIONS_KEPT = 20_000
+
+
+@dataclass
+class Catalog:
+    """What has been read of one revision of the jobs, settings and rules."""
+
+    revision: int
+    jobs: dict[int | str, JobRecord] = field(default_factory=dict)
+    definitions: dict[tuple[int, int], Job] = field(default_factory=dict)
+    settings: Settings | None = None
+    notifications: dict[int, list[AlertRule]] | None = None
+
+
+@dataclass
+class CachedFlow:
+    revision: int
+    flow: Flow
+    upstream_outputs: dict[str, str] | None = None
+
+
+@dataclass
+class Tx:
+    home: Home
+    store: Store
+    db: Connection
+    state: State
+    now: int
+    catalog: Catalog
+    flows: dict[int, CachedFlow] = field(default_factory=dict)
+    actor: Actor = ENGINE
+    asked_to_stop: bool = False
+
+    @property
+    def settings(self) -> Settings:
+        if self.catalog.settings is None:
+            self.catalog.settings = jobs.settings(self.db) or Settings()
+        return self.catalog.settings
+
+    def group(self, name: str) -> ResourceGroup:
+        return self.settings.resource_groups.get(name) or ResourceGroup()
+
+    def find_job(self, key: int | str) -> JobRecord | None:
+        if key not in self.catalog.jobs and (job := jobs.find(self.db, key)):
+            self.catalog.jobs[job.id] = self.catalog.jobs[job.name] = job
+        return self.catalog.jobs.get(key)
+
+    def job(self, key: int | str) -> JobRecord:
+        """By id or name, of a job that is known to exist."""
+        if job := self.find_job(key):
+            return job
+        raise LookupError(key)
+
+    def definition(self, of: JobRecord | Instance) -> Job:
+        """A job's latest definition, or the one that an instance runs."""
+        key = (of.id if isinstance(of, JobRecord) else of.job_id, of.version)
+        if (found := self.catalog.definitions.get(key)) is None:
+            found = self.catalog.definitions[key] = jobs.definition(self.db, *key)
+        return found
+
+    def notifications(self) -> dict[int, list[AlertRule]]:
+        """The rules that `notify add` made, by job."""
+        if self.catalog.notifications is None:
+            by_job: dict[int, list[AlertRule]] = {}
+            for notification in alerts.all_notifications(self.db):
+                by_job.setdefault(notification.job_id, []).append(notification.rule)
+            self.catalog.notifications = by_job
+        return self.catalog.notifications
+
+    def catalog_changed(self) -> None:
+        """Tells other processes, and keeps what is not committed yet out of the shared cache."""
+        state.update(self.db, self.state, catalog_revision=self.state.catalog_revision + 1)
+        self.catalog = Catalog(self.state.catalog_revision, definitions=dict(self.catalog.definitions))
+
+    def update_job(self, job: JobRecord, **values: object) -> JobRecord:
+        """The caller has announced the change with `catalog_changed`."""
+        jobs.update(self.db, job.id, **values)
+        self.catalog.jobs.pop(job.id, None)
+        self.catalog.jobs.pop(job.name, None)
+        return self.job(job.id)
+
+
+class Transactions:
+    """Opens them on one store and one clock. Threads may share it."""
+
+    def __init__(self, home: Home, store: Store, clock: Clock) -> None:
+        self.home, self.store, self.clock = home, store, clock
+        self._catalog = Catalog(-1)
+
+    @contextmanager
+    def read(self) -> Iterator[Tx]:
+        with self.store.read() as (db, current):
+            yield self._open(db, current)
+
+    @contextmanager
+    def write(self, *, announce: bool = True) -> Iterator[Tx]:
+        with self.store.write(announce=announce) as (db, current):
+            yield self._open(db, current)
+
+    def _open(self, db: Connection, current: State) -> Tx:
+        catalog = self._catalog
+        if catalog.revision != current.catalog_revision:
+            unchanging = catalog.definitions if len(catalog.definitions) < _MOST_DEFINITIONS_KEPT else {}
+            catalog = self._catalog = Catalog(current.catalog_revision, definitions=unchanging)
+        return Tx(self.home, self.store, db, current, self.clock(), catalog)

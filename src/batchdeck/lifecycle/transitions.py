@@ -1,0 +1,68 @@
+"""The one place where an instance's status changes, and with it all that must follow."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from batchdeck.lifecycle import alerts, staleness
+from batchdeck.lifecycle.transactions import Tx
+from batchdeck.model.blockers import NEXT_IN_LINE, Code
+from batchdeck.model.instances import ANSWERING, AT_ONCE, FINISHED, MOVES, UNDER_WAY, Instance, Status
+from batchdeck.store import agenda, backfills, history, instances, needs
+
+
+def move(tx: Tx, moving: Sequence[Instance], status: Status, *, stand: bool = False, **values: Any) -> None:
+    """`stand` makes each the one that answers for its slot. `values` are further columns to set."""
+    for one in moving:
+        if status not in MOVES[one.status]:
+            raise AssertionError(f"instance {one.id} cannot go from {one.status} to {status}")
+    finishing = status in FINISHED
+    freeing = {
+        one.job_id
+        for one in moving
+        if one.status in UNDER_WAY or (one.waiting_for in NEXT_IN_LINE and status != Status.RUNNING)
+    }
+    rising = [one for one in moving if stand and one.kind in ANSWERING and not one.standing]
+    instances.step_down_for(tx.db, rising)
+    instances.update(tx.db, list({(one.job_id, one.slot): one for one in rising}.values()), standing=True)
+    columns = {
+        "status": status,
+        "reason": None,
+        "waiting_for": None,
+        "queued": False,
+        "look_at": AT_ONCE if status == Status.WAITING else None,
+        "ended_at": tx.now if finishing else None,
+    }
+    instances.update(tx.db, moving, **columns | ({"ending": None} if finishing else {}) | values)
+    history.add_events(tx.db, moving, tx.now)
+
+    answering = [one for one in moving if one.standing or one.backfill_id]
+    needs.wake_dependants(tx.db, rising if status in UNDER_WAY else answering)
+    agenda.wake(tx.db, {one.parent_id for one in moving if one.parent_id and finishing})
+    _tell_batches(tx, moving)
+    for job_id in freeing:
+        wake_next_in_line(tx, job_id)
+    if finishing:
+        staleness.after_finishing(tx, moving)
+    alerts.after_move(tx, moving)
+
+
+def relabel(tx: Tx, instance: Instance, blocker: Code | None, **values: Any) -> None:
+    """Records what a waiting instance now waits for."""
+    before = instance.waiting_for
+    instances.update(tx.db, [instance], waiting_for=blocker, **values)
+    if blocker == before:
+        return
+    history.add_events(tx.db, [instance], tx.now)
+    _tell_batches(tx, [instance])
+    if before in NEXT_IN_LINE and blocker not in NEXT_IN_LINE:
+        wake_next_in_line(tx, instance.job_id)
+    alerts.after_move(tx, [instance])
+
+
+def wake_next_in_line(tx: Tx, job_id: int) -> None:
+    """Only as many as could start, so a long catch-up costs the same for each instance."""
+    agenda.wake(tx.db, agenda.next_past_overlap(tx.db, job_id, tx.definition(tx.job(job_id)).max_active))
+
+
+def _tell_batches(tx: Tx, members: Sequence[Instance]) -> None:
+    backfills.touch(tx.db, {key for one in members for key in (one.batch_id, one.backfill_id) if key})

@@ -1,0 +1,190 @@
+"""Blockers and troubles in words, for `why`, the tables and alerts alike. Other projects stay a count."""
+
+from collections.abc import Sequence
+
+from batchdeck.lifecycle.causes import ahead_in_batch
+from batchdeck.lifecycle.facts import StoredFacts
+from batchdeck.lifecycle.logs import log_of
+from batchdeck.lifecycle.presence import lacks_workers
+from batchdeck.lifecycle.transactions import Tx
+from batchdeck.logs import last_lines
+from batchdeck.model.blockers import Blocker, Code, blockers
+from batchdeck.model.expressions import evaluate
+from batchdeck.model.instances import Instance, Reason, Status
+from batchdeck.model.needs import NeededSlot, Outlook
+from batchdeck.model.nodes import NodeState, NodeStatus
+from batchdeck.model.refs import ref_of, slot_ref
+from batchdeck.model.text import count, printable, some
+from batchdeck.model.times import format_duration, near
+from batchdeck.store import backfills, instances, nodes
+
+_REASONS: dict[str, str] = {
+    Reason.STOPPED: "stopped by an operator",
+    Reason.MISSED: "missed: catch-up gave it up",
+    Reason.SKIPPED: "skipped: a newer slot overtook it",
+    Reason.JOB_STOPPED: "its job was stopped",
+    Reason.UPSTREAM_FAILED: "its upstream failed",
+    Reason.UPSTREAM_STOPPED: "its upstream job was stopped",
+    Reason.FILE_TIMEOUT: "its file did not arrive in time",
+    Reason.UNFROZEN: "unfrozen when already due; it never ran",
+}
+
+
+def name_of(tx: Tx, instance: Instance) -> str:
+    job = tx.job(instance.job_id)
+    return ref_of(job, instance) if instance.standing else f"{job.name} #{instance.id}"
+
+
+def names_of(tx: Tx, others: Sequence[Instance]) -> str:
+    seen = [one for one in others if tx.actor.sees(tx.job(one.job_id).project)]
+    return _listed([name_of(tx, one) for one in seen[:3]], len(seen), len(others) - len(seen))
+
+
+def _listed(first: list[str], seen: int, hidden: int) -> str:
+    parts = [some([*first, *[""] * (seen - len(first))])] * bool(seen)
+    return " and ".join(parts + [f"{count(hidden, 'instance')} in other projects"] * bool(hidden))
+
+
+def awaited_path(tx: Tx, instance: Instance) -> str:
+    job = tx.definition(instance)
+    return evaluate(job.wait_for.path, instance.slot, instance.slot_date, job.zone) if job.wait_for else ""
+
+
+def slot_holders(tx: Tx, group: str) -> list[Instance]:
+    holding = (attempt.instance_id for attempt in nodes.open_tries(tx.db) if attempt.resource_group == group)
+    return instances.by_ids(tx.db, dict.fromkeys(holding))
+
+
+def describe(tx: Tx, instance: Instance, blocker: Blocker) -> str:
+    job, group = tx.job(instance.job_id), instance.resource_group
+    match blocker.code:
+        case Code.ENGINE_PAUSED:
+            return "the engine is paused"
+        case Code.JOB_PAUSED:
+            return "its job is paused"
+        case Code.TIME:
+            return (
+                f"due {near(instance.slot, tx.now, job.zone)}, in {format_duration(instance.slot - tx.now)}"
+            )
+        case Code.UPSTREAM:
+            return f"needs {_slots(tx, blocker.slots)}"
+        case Code.PAST:
+            return f"needs its own past, {_slots(tx, blocker.slots)}"
+        case Code.TURN:
+            batch = backfills.batch(tx.db, instance.batch_id or 0)
+            ahead = names_of(tx, ahead_in_batch(tx, instance))
+            return (
+                f"waits its turn in {f'backfill {batch.name}' if batch.name else 'a rerun'}"
+                + f", after {ahead}" * bool(ahead)
+            )
+        case Code.CONFIRM:
+            return "waits for an operator to confirm it"
+        case Code.FILE:
+            return f"waits for the file {awaited_path(tx, instance)}"
+        case Code.OVERLAP:
+            return f"{blocker.rule} {names_of(tx, blocker.others)}"
+    holders = names_of(tx, slot_holders(tx, group))
+    return f"no free slot in group {group} ({tx.group(group).slots})" + f", held by {holders}" * bool(holders)
+
+
+def _state_of(slot: NeededSlot) -> str:
+    if slot.answer:
+        return (
+            slot.answer.reason
+            if slot.outlook == Outlook.GIVEN_UP and slot.answer.reason
+            else slot.answer.status
+        )
+    return "job stopped" if slot.outlook == Outlook.STOPPED else "not due yet"
+
+
+def _worst_first(slots: Sequence[NeededSlot]) -> list[NeededSlot]:
+    return sorted(slots, key=lambda slot: (slot.outlook == Outlook.PENDING, slot.at))
+
+
+def _slots(tx: Tx, slots: Sequence[NeededSlot]) -> str:
+    seen = [slot for slot in _worst_first(slots) if tx.actor.sees(tx.job(slot.need.upstream_id).project)]
+    first = [f"{slot_ref(tx.job(slot.need.upstream_id), slot.at)} ({_state_of(slot)})" for slot in seen[:3]]
+    return _listed(first, len(seen), len(slots) - len(seen))
+
+
+def _briefly(tx: Tx, instance: Instance, blocker: Blocker) -> str:
+    if not blocker.slots:
+        return describe(tx, instance, blocker)
+    worst = _worst_first(blocker.slots)[0]
+    upstream = tx.job(worst.need.upstream_id)
+    name = "its previous slot" if blocker.code == Code.PAST else upstream.name
+    more = f" +{len(blocker.slots) - 1}" * (len(blocker.slots) > 1)
+    return (
+        f"needs {name} ({_state_of(worst)}){more}"
+        if tx.actor.sees(upstream.project)
+        else "needs another project"
+    )
+
+
+def first_blocker(tx: Tx, instance: Instance) -> Blocker | None:
+    return next(blockers(StoredFacts(tx, instance)), None)
+
+
+def failed_nodes(tx: Tx, instance: Instance) -> list[NodeState]:
+    failed = (state for state in nodes.states(tx.db, instance.id) if state.status == NodeStatus.FAILED)
+    return sorted(failed, key=lambda state: (state.ignored, state.ended_at or 0))
+
+
+def headline(tx: Tx, instance: Instance, *, brief: bool = False) -> str:
+    """What there is to say about it, in one line. Empty for a plain success."""
+    if instance.status == Status.WAITING:
+        blocker = first_blocker(tx, instance)
+        return (_briefly if brief else describe)(tx, instance, blocker) if blocker else "ready to start"
+    if instance.status == Status.RUNNING:
+        return _while_running(tx, instance)
+    said = []
+    if instance.reason:
+        awaited = instance.reason == Reason.FILE_TIMEOUT
+        said.append(_REASONS[instance.reason] + f": {awaited_path(tx, instance)}" * awaited)
+    elif instance.status in (Status.FAILED, Status.ABNORMAL, Status.FAILURE_IGNORED):
+        said.append(some([f"{state.name}: {state.verdict}" for state in failed_nodes(tx, instance)], 2))
+    elif instance.status in (Status.FROZEN, Status.PAUSED):
+        said.append(f"{instance.status} by an operator")
+    said += ["will succeed once its nodes end"] * (instance.ending == Status.FORCED_SUCCESS)
+    said += ["stale: its upstream ran again"] * instance.stale + ["dry run"] * instance.dry_run
+    said += [f"slow: usually {format_duration(instance.usual or 0)}"] * instance.is_slow(tx.now)
+    return "; ".join(said)
+
+
+def _while_running(tx: Tx, instance: Instance) -> str:
+    if instance.ending:
+        return "stopping"
+    states = nodes.states(tx.db, instance.id)
+    running = [state.name for state in states if state.status == NodeStatus.RUNNING]
+    retrying = [state for state in states if state.status == NodeStatus.RETRYING and state.due_at]
+    group = instance.resource_group
+    if running and lacks_workers(tx, group):
+        return f"waits for a worker: group {group} has none"
+    if instance.is_slow(tx.now):
+        return f"slow: usually {format_duration(instance.usual or 0)}"
+    if running:
+        return f"at {some(running, 2)}"
+    if retrying:
+        wait = format_duration((retrying[0].due_at or 0) - tx.now)
+        return f"{retrying[0].name}: {retrying[0].verdict}; next try in {wait}"
+    if instance.queued:
+        return describe(
+            tx, instance, Blocker(Code.ENGINE_PAUSED if tx.state.is_paused(group) else Code.RESOURCES)
+        )
+    return some([f"node {state.name} is paused" for state in states if state.status == NodeStatus.PAUSED], 1)
+
+
+def log_tail(tx: Tx, instance: Instance, most: int) -> list[str]:
+    """The last lines of the node that failed first, or else of the latest try."""
+    if not tx.actor.reads_logs_of(instance):
+        return []
+    tries = [attempt for attempt in nodes.tries_of(tx.db, instance.id) if attempt.run == instance.run]
+    failed = failed_nodes(tx, instance)
+    if failed and failed[0].child_id and (child := instances.find(tx.db, failed[0].child_id)):
+        return log_tail(tx, child, most) if tx.actor.sees(tx.job(child.job_id).project) else []
+    relevant = [attempt for attempt in tries if not failed or attempt.node == failed[0].name]
+    return (
+        [printable(line) for line in last_lines(log_of(tx.home, tx.store, relevant[-1]), most)]
+        if relevant
+        else []
+    )
