@@ -1,0 +1,160 @@
+"""From what people type (names, REFs, filters) to jobs and instances that they may see."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import date
+
+from batchdeck.lifecycle.transactions import Tx
+from batchdeck.model.errors import InvalidInput, NotFound, suggestion
+from batchdeck.model.filters import JOB_FILTER, parse_filter
+from batchdeck.model.instances import MOST_MADE_AT_ONCE, Instance
+from batchdeck.model.jobs import JobRecord
+from batchdeck.model.refs import SlotRef, parse_ref, slot_ref
+from batchdeck.model.slots import Slot
+from batchdeck.model.text import some
+from batchdeck.model.times import earliest, latest, parse_point
+from batchdeck.operations.plans import Plan, Refusal, flag
+from batchdeck.store import instances, jobs, listing
+from batchdeck.store.filters import Condition, Viewpoint, branches, job_conditions
+
+
+def viewpoint(tx: Tx) -> Viewpoint:
+    return Viewpoint(tx.actor, tx.settings.timezone, tx.now)
+
+
+def visible(tx: Tx, found: Iterable[Instance]) -> list[Instance]:
+    return [one for one in found if tx.actor.sees(tx.job(one.job_id).project)]
+
+
+def job_named(tx: Tx, name: str) -> JobRecord:
+    job = tx.find_job(name)
+    if job and tx.actor.sees(job.project):
+        return job
+    if not tx.actor.at_gate:
+        from batchdeck.jobfiles.project import names_in_files
+
+        if path := names_in_files(tx.home).get(name):
+            raise NotFound(f"The job {name} is in {path} but not deployed; run `batchdeck deploy`.")
+    known = jobs.values_of_column(tx.db, "name", *job_conditions((), tx.actor))
+    raise NotFound(f'There is no job named "{name}"{suggestion(name, known)}')
+
+
+def instance_named(tx: Tx, ref: str | int) -> Instance:
+    parsed = parse_ref(str(ref))
+    if isinstance(parsed, int):
+        if found := visible(tx, instances.by_ids(tx.db, [parsed])):
+            return found[0]
+        raise NotFound(f"There is no instance {parsed}.")
+    job = job_named(tx, parsed.job)
+    if parsed.when.lower() == "last":
+        if found := instances.recent(tx.db, job.id, tx.now, 1, standing=True):
+            return found[0]
+        raise NotFound(
+            f"No real slot of {job.name} has been due yet; see `batchdeck instances job:{job.name} --all`."
+        )
+    first, last = _bounds(tx, job, parsed)
+    by_slot = {
+        one.slot: one
+        for one in sorted(instances.in_range(tx.db, job.id, first, last), key=lambda o: o.standing)
+    }
+    moments = sorted(by_slot.keys() | {slot.at for slot in job.timetable.between(first, last)})
+    _check_one_slot(job, parsed, moments)
+    if not by_slot:
+        raise NotFound(f"{job.name} has no instance at {parsed.when}.")
+    return by_slot[moments[0]]
+
+
+def future_slot_named(tx: Tx, ref: str) -> tuple[JobRecord, Slot] | None:
+    """A slot that the job will have, whether or not it has an instance yet."""
+    parsed = parse_ref(ref)
+    job = tx.find_job(parsed.job) if isinstance(parsed, SlotRef) and parsed.when.lower() != "last" else None
+    if not job or isinstance(parsed, int) or not tx.actor.sees(job.project):
+        return None
+    schedule = tx.definition(job).schedule
+    slots = [
+        s for s in job.timetable.between(*_bounds(tx, job, parsed)) if s.at > max(tx.now, job.first_slot - 1)
+    ]
+    return (job, slots[0]) if slots and schedule and schedule.covers(slots[0].at) else None
+
+
+def _bounds(tx: Tx, job: JobRecord, ref: SlotRef) -> tuple[int, int]:
+    point = parse_point(ref.when, job.zone, tx.now)
+    if isinstance(point, date) and (slots := job.timetable.on(point)):
+        return slots[0].at, slots[-1].at
+    return earliest(point, job.zone), latest(point, job.zone)
+
+
+def _check_one_slot(job: JobRecord, ref: SlotRef, moments: list[int]) -> None:
+    if len(moments) > 1:
+        examples = some([slot_ref(job, at) for at in moments[:2]] + [""] * (len(moments) - 2), 2)
+        raise InvalidInput(f"{job.name} has {len(moments)} slots on {ref.when}; add the time: {examples}.")
+
+
+def filter_branches(tx: Tx, text: str, **hidden: bool) -> list[Condition]:
+    return branches(parse_filter(text), viewpoint(tx), **hidden)
+
+
+@dataclass(frozen=True)
+class Targets:
+    """Several REFs, or `--where FILTER`. A filter selects what `instances` would list."""
+
+    refs: tuple[str, ...] = ()
+    where: str | None = None
+    everything: bool = False  # dry runs and future instances too
+
+    @classmethod
+    def of(cls, ids: Iterable[int]) -> "Targets":
+        return cls(tuple(map(str, ids)))
+
+    def arguments(self) -> list[str]:
+        return [*self.refs, *flag("--where", self.where), *flag("--all", self.everything)]
+
+    def resolve(self, tx: Tx, plan: Plan, *, future: bool = False) -> list[Instance]:
+        if bool(self.refs) == bool(self.where and self.where.strip()):
+            raise InvalidInput(
+                "Name the instances with REFs (an id, JOB@DATE, JOB@last), or with --where FILTER."
+            )
+        if self.where:
+            conditions = filter_branches(tx, self.where, everything=self.everything, future=future)
+            ids = listing.ids(tx.db, conditions, MOST_MADE_AT_ONCE + 1)
+            if len(ids) > MOST_MADE_AT_ONCE:
+                raise InvalidInput(f"More than {MOST_MADE_AT_ONCE:,} instances match; narrow the filter.")
+            if not ids:
+                plan.refused.append(
+                    Refusal(self.where, "no instance matches; --all adds dry and future ones")
+                )
+            return instances.by_ids(tx.db, ids)
+        ids = [parsed for ref in self.refs if isinstance(parsed := parse_ref(ref), int)]
+        by_id = {str(one.id): one for one in visible(tx, instances.by_ids(tx.db, ids))}
+        found: dict[int, Instance] = {}
+        for ref in self.refs:
+            try:
+                instance = by_id.get(ref) or instance_named(tx, ref)
+                found[instance.id] = instance
+            except NotFound as error:
+                plan.refused.append(Refusal(ref, str(error), unknown=True))
+        return list(found.values())
+
+
+@dataclass(frozen=True)
+class JobTargets:
+    names: tuple[str, ...] = ()
+    where: str | None = None
+
+    def arguments(self) -> list[str]:
+        return [*self.names, *flag("--where", self.where)]
+
+    def resolve(self, tx: Tx, plan: Plan) -> list[JobRecord]:
+        if bool(self.names) == bool(self.where and self.where.strip()):
+            raise InvalidInput("Name the jobs, or select them with --where FILTER.")
+        if self.where:
+            found = jobs.matching(tx.db, *job_conditions(parse_filter(self.where, JOB_FILTER), tx.actor))
+            plan.refused += [] if found else [Refusal(self.where, "no job matches")]
+            return found
+        found = []
+        for name in dict.fromkeys(self.names):
+            try:
+                found.append(job_named(tx, name))
+            except NotFound as error:
+                plan.refused.append(Refusal(name, str(error), unknown=True))
+        return found

@@ -1,0 +1,297 @@
+"""Rerun: which instances, from which node, with which parameters."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from batchdeck.lifecycle.backfills import rerun_guard
+from batchdeck.lifecycle.causes import held_back_by, made_stale_by, walk
+from batchdeck.lifecycle.facts import StoredFacts
+from batchdeck.lifecycle.reruns import Rerunning, rerun
+from batchdeck.lifecycle.transactions import Tx
+from batchdeck.model.definitions import Job
+from batchdeck.model.errors import InvalidInput, NotFound, suggestion
+from batchdeck.model.expressions import evaluate_all
+from batchdeck.model.graphs import reachable
+from batchdeck.model.instances import ANSWERING, FINISHED, MOST_MADE_AT_ONCE, UNDER_WAY, Instance, Status
+from batchdeck.model.needs import Link
+from batchdeck.model.nodes import NODE_SUCCESSFUL, NodeReason, NodeState, NodeStatus
+from batchdeck.model.people import Role
+from batchdeck.model.text import count, some
+from batchdeck.model.times import Period
+from batchdeck.operations.finding import Targets, instance_named, job_named, visible
+from batchdeck.operations.instances import wrong_status
+from batchdeck.operations.plans import Change, Plan, Request, flag
+from batchdeck.store import instances, needs, nodes
+
+FROM_FAILED, FROM_FIRST = "failed", "first"
+
+
+@dataclass(frozen=True)
+class Rerun(Request):
+    targets: Targets  # with a period, its REFs are job names
+    period: Period | None = None
+    start: str = FROM_FAILED  # or FROM_FIRST, or a node
+    only: tuple[str, ...] = ()
+    skip: tuple[str, ...] = ()
+    resume: bool = False
+    params: str = "original"  # or "latest"
+    downstream: bool = False
+    upstream: bool = False
+    depth: int | None = None
+    jobs: tuple[str, ...] = ()
+    leave_out: tuple[str, ...] = ()  # REFs
+    parallel: int | None = None
+    wait_for_files: bool = False
+    force: bool = False
+
+    action = "rerun"
+
+    def arguments(self) -> list[str]:
+        return [
+            *self.targets.arguments(),
+            *(self.period.words() if self.period else []),
+            *flag("--from", None if self.start == FROM_FAILED else self.start),
+            *flag("--only", ",".join(self.only) or None),
+            *flag("--skip", ",".join(self.skip) or None),
+            *flag("--resume", self.resume),
+            *flag("--params", None if self.params == "original" else self.params),
+            *flag("--downstream", self.downstream),
+            *flag("--upstream", self.upstream),
+            *flag("--depth", self.depth),
+            *flag("--jobs", ",".join(self.jobs) or None),
+            *flag("--except", ",".join(self.leave_out) or None),
+            *flag("--parallel", self.parallel),
+            *flag("--wait-for-files", self.wait_for_files),
+            *flag("--force", self.force),
+        ]
+
+    def required_role(self) -> Role:
+        return Role.ADMIN if self.force and self.downstream else Role.OPERATOR
+
+    def objection(self, instance: Instance, definition: Job) -> str | None:
+        """Asks no database, so a screen may call it."""
+        if instance.status == Status.WAITING:
+            return None if self.force else "it is waiting and has not run; --force starts it regardless"
+        if instance.status not in FINISHED:
+            return wrong_status(instance, self.action, ["finished"])
+        if self.force or instance.dry_run:
+            return None
+        return rerun_guard(
+            definition.rerun, has_run=instance.started_at is not None, succeeded=instance.successful
+        )
+
+    def prepare(self, tx: Tx, plan: Plan) -> None:
+        self._check_flags()
+        seeds = self._seeds(tx, plan)
+        if self.start not in (FROM_FAILED, FROM_FIRST) and len(seeds) > 1:
+            raise InvalidInput("--from NODE is for one instance; with several, use --from failed or first.")
+        related = self._related(tx, seeds)
+        members = self._members(tx, plan, seeds, related)
+        parents = self._parents(tx, [*seeds, *related]) if len(members) > 1 else {}
+        seed_ids = {one.id for one in seeds}
+        stored = nodes.states_of_many(
+            tx.db, [one.id for one in members.values() if not one.successful or self.only]
+        )
+        for one in members.values():
+            direct = parents.get(one.id, [])
+            outside = [key for key in direct if key not in members]
+            beyond = reachable(outside, lambda key: () if key in members else parents.get(key, ()))
+            member = Rerunning(
+                one, after=[members[key] for key in beyond if key in members and key != one.id]
+            )
+            has_upstream = bool(member.after) or len(outside) < len(direct)
+            detail = self._choose_nodes(tx, member, stored.get(one.id, []), one.id in seed_ids, has_upstream)
+            detail += self._choose_params(tx, member)
+            key = (one.id, one.run, one.status, tx.job(one.job_id).version, detail)
+            plan.change(tx, one, Status.WAITING, detail, key=key, subject=member)
+
+    def foresee(self, tx: Tx, plan: Plan) -> None:
+        members = [change.subject.instance for change in plan.changes]
+        ids = {one.id for one in members}
+        as_waiting = [replace(one, status=Status.WAITING, reason=None) for one in members]
+        held = held_back_by(tx, as_waiting)
+        were_held = {one.id for one in held_back_by(tx, members)}
+        plan.effect(tx, "on success, releases", [one for one in held if one.id in were_held])
+        plan.effect(tx, "holds up", [one for one in held if one.id not in were_held and one.slot <= tx.now])
+        plan.effect(tx, "makes stale", made_stale_by(tx, members))
+        if not self.force:
+            checked = (one for one in members[:200] if one.kind in ANSWERING)
+            unmet = (slot.answer for one in checked for slot in StoredFacts(tx, one).unmet_upstream())
+            plan.effect(
+                tx, "first waits for", list({o.id: o for o in unmet if o and o.id not in ids}.values())
+            )
+        if confirming := sum(
+            tx.definition(tx.job(one.job_id)).confirm and not one.dry_run for one in members
+        ):
+            plan.notes.append(f"{count(confirming, 'instance')} will wait for a new confirmation.")
+        if len(members) > 1:
+            limit = self._parallel()
+            plan.notes.append(
+                f"They run in dependency order, {f'{limit} at a time' if limit else 'up to max_active at once'}."
+            )
+
+    def carry_out(self, tx: Tx, changes: Sequence[Change]) -> None:
+        rerun(
+            tx,
+            [change.subject for change in changes],
+            parallel=self._parallel(),
+            force=self.force,
+            wait_for_files=self.wait_for_files,
+            command=self.command()[:4000],
+        )
+
+    def _parallel(self) -> int | None:
+        return self.parallel or (1 if self.downstream or self.upstream else None)
+
+    def _check_flags(self) -> None:
+        if (self.depth or self.jobs) and not (self.downstream or self.upstream):
+            raise InvalidInput("--depth and --jobs narrow --downstream or --upstream; give one of those too.")
+        if self.only and (self.skip or self.start != FROM_FAILED):
+            raise InvalidInput("--only names exactly what runs; leave out --skip and --from.")
+        if self.params not in ("original", "latest"):
+            raise InvalidInput("--params is original or latest.")
+
+    def _seeds(self, tx: Tx, plan: Plan) -> list[Instance]:
+        if not self.period:
+            return self.targets.resolve(tx, plan)
+        if not self.targets.refs or any("@" in name for name in self.targets.refs):
+            raise InvalidInput("A period goes with a job's name: rerun JOB --biz FROM..TO.")
+        seeds = []
+        for job in (job_named(tx, name) for name in dict.fromkeys(self.targets.refs)):
+            standing = instances.answers(tx.db, job.id, *self.period.bounds(job.zone, tx.now), None).values()
+            if not (due := [one for one in standing if one.slot <= tx.now or one.finished or self.force]):
+                raise NotFound(
+                    f"Job {job.name} has no instances to rerun in that period; `backfill start` makes them."
+                )
+            seeds += sorted(due, key=lambda one: one.slot)
+        return seeds
+
+    def _related(self, tx: Tx, seeds: list[Instance]) -> list[Instance]:
+        found: list[Instance] = []
+        if self.upstream:
+            same_cycle = lambda edge, _from, to: to.standing and edge.link == Link.SAME_CYCLE  # noqa: E731
+            found += reversed(walk(tx, seeds, same_cycle, downstream=False, depth=self.depth))
+        if self.downstream:
+            found += walk(tx, seeds, lambda _edge, _from, to: to.standing, downstream=True, depth=self.depth)
+        return found
+
+    def _members(
+        self, tx: Tx, plan: Plan, seeds: list[Instance], related: list[Instance]
+    ) -> dict[int, Instance]:
+        chosen_jobs = {job_named(tx, name).id for name in self.jobs}
+        left_out = {instance_named(tx, ref).id for ref in self.leave_out}
+        wanted = [one for one in related if not chosen_jobs or one.job_id in chosen_jobs]
+        plan.effect(tx, "passes over unfinished", [one for one in wanted if one.status in UNDER_WAY])
+        wanted = [
+            o
+            for o in wanted
+            if o.finished or (self.force and o.status == Status.WAITING and o.slot <= tx.now)
+        ]
+        in_reach = visible(tx, wanted)
+        if len(in_reach) < len(wanted):
+            plan.notes.append(
+                f"{count(len(wanted) - len(in_reach), 'instance')} in other projects will not be rerun."
+            )
+        members = {}
+        for one in (one for one in (*seeds, *in_reach) if one.id not in left_out):
+            definition = tx.definition(tx.job(one.job_id))
+            if reason := self.objection(one, definition):
+                plan.refuse(tx, one, reason)
+            else:
+                members[one.id] = one
+        for one in seeds:
+            if one.id in members and (reason := self._node_objection(tx.definition(tx.job(one.job_id)))):
+                plan.refuse(tx, members.pop(one.id), reason)
+        if seeds and not any(one.id in members or one.id in left_out for one in seeds):
+            return {}  # what hangs on a refused start is not rerun without it
+        if len(members) > MOST_MADE_AT_ONCE:
+            raise InvalidInput(f"This would rerun more than {MOST_MADE_AT_ONCE:,} instances; narrow it.")
+        return members
+
+    def _node_objection(self, definition: Job) -> str | None:
+        named = [*self.only, *self.skip, *[self.start] * (self.start not in (FROM_FAILED, FROM_FIRST))]
+        for name in (name for name in named if name not in definition.node_by_name):
+            return f'its job has no node "{name}"{suggestion(name, definition.node_by_name)}'
+        if definition.node_by_name.keys() <= set(self.skip):
+            return "that would skip every node; use succeed"
+        return None
+
+    @staticmethod
+    def _parents(tx: Tx, known: list[Instance]) -> dict[int, list[int]]:
+        ids = {one.id for one in known}
+        parents: dict[int, list[int]] = {}
+        for edge in needs.edges(tx.db, list(ids), downstream=False):
+            if edge.upstream in ids:
+                parents.setdefault(edge.downstream, []).append(edge.upstream)
+        return parents
+
+    def _choose_nodes(
+        self, tx: Tx, member: Rerunning, states: list[NodeState], is_seed: bool, has_upstream: bool
+    ) -> str:
+        instance = member.instance
+        latest = tx.definition(tx.job(instance.job_id))
+        if instance.off_day or latest.dry_run:
+            return "dry run"
+        names = latest.node_by_name.keys()
+        done = {
+            state.name: state for state in states if state.status in NODE_SUCCESSFUL and state.name in names
+        }
+        skipped = [name for name in self.skip if name in names]
+        cause = self._why_from_first(tx, instance, latest, has_upstream)
+        if is_seed and self.only:
+            skipped = [name for name in names if name not in self.only and name not in done]
+            kept, detail = (
+                {n: state for n, state in done.items() if n not in self.only},
+                f"only {some(self.only)}",
+            )
+        elif not instance.finished:
+            kept = {state.name: state for state in states if state.name in names and self.start != FROM_FIRST}
+            detail = "starts regardless of time and upstream"
+        elif self.start == FROM_FIRST or cause:
+            kept, detail = (
+                {},
+                "from the first node" + f", as {cause}" * bool(cause and self.start != FROM_FIRST),
+            )
+        else:
+            again = (
+                {self.start, *latest.descendants(self.start)} if is_seed and self.start != FROM_FAILED else ()
+            )
+            kept = {name: state for name, state in done.items() if name not in again}
+            detail = f"runs {some([name for name in names if name not in kept and name not in skipped])}"
+        if self.resume and (self.only or not cause) and self.start != FROM_FIRST:
+            resumed = [
+                state
+                for state in states
+                if state.committed and state.name in names and state.name not in kept
+            ]
+            kept |= {state.name: NodeState(state.name, committed=state.committed) for state in resumed}
+            detail += "; resumes at the failed statement" * bool(resumed)
+        kept |= {name: NodeState(name, NodeStatus.SKIPPED, reason=NodeReason.OPERATOR) for name in skipped}
+        member.kept = list(kept.values())
+        return detail + f"; skips {some(skipped)}" * bool(skipped)
+
+    @staticmethod
+    def _why_from_first(tx: Tx, instance: Instance, latest: Job, has_upstream: bool) -> str | None:
+        causes = {
+            "its upstream is in this rerun": has_upstream,
+            "it is stale": instance.stale,
+            "it had succeeded": instance.successful,
+            "its job's nodes have changed": tx.definition(instance).node_by_name.keys()
+            != latest.node_by_name.keys(),
+        }
+        return next((cause for cause, holds in causes.items() if holds), None)
+
+    def _choose_params(self, tx: Tx, member: Rerunning) -> str:
+        instance = member.instance
+        definition = tx.definition(tx.job(instance.job_id))
+        original = instance.params if instance.params is not None else instance.overrides or {}
+        member.overrides = (original or None) if self.params == "original" else None
+        if not original:
+            return ""
+        latest = evaluate_all(definition.params, instance.slot, instance.slot_date, definition.zone)
+        used, other = (original, latest) if self.params == "original" else (latest, original)
+        label = "latest" if self.params == "original" else "was"
+        differing = [
+            f"{n}={used[n]} ({label}: {other[n]})" for n in latest if original.get(n, latest[n]) != latest[n]
+        ]
+        return f"; {some(differing)}" * bool(differing)

@@ -1,0 +1,57 @@
+"""How each workflow stands on one business date."""
+
+from collections import Counter
+from dataclasses import dataclass
+from datetime import date
+from typing import Any
+
+from batchdeck.model.filters import quoted
+from batchdeck.model.instances import SUCCESSFUL, Status
+from batchdeck.model.times import local, parse_date
+from batchdeck.operations.context import Context
+from batchdeck.operations.finding import filter_branches
+from batchdeck.store import listing
+from batchdeck.store.instances import IS_STANDING
+
+
+@dataclass(frozen=True)
+class WorkflowRow:
+    name: str
+    projects: tuple[str, ...]
+    biz_date: date
+    by_status: Counter[str]  # standing instances, dry and frozen ones aside
+    frozen: int
+
+    @property
+    def filter(self) -> str:
+        """Selects its instances, for `--where`."""
+        return f"workflow:{quoted(self.name)} biz:{self.biz_date}"
+
+    def to_json(self) -> dict[str, Any]:
+        counts = {
+            "running": self.by_status[Status.RUNNING],
+            "successful": sum(self.by_status[status] for status in SUCCESSFUL),
+            "failed": self.by_status[Status.FAILED],
+        }
+        named = {
+            "workflow": self.name,
+            "projects": list(self.projects),
+            "biz_date": self.biz_date.isoformat(),
+        }
+        return named | counts | {"other": self.by_status.total() - sum(counts.values())}
+
+
+def workflows(context: Context, biz: str = "yesterday") -> list[WorkflowRow]:
+    with context.reading() as tx:
+        day = parse_date(biz, local(tx.now, tx.settings.timezone).date())
+        statuses: dict[str, Counter[str]] = {}
+        projects: dict[str, set[str]] = {}
+        for tally in listing.tally(tx.db, IS_STANDING, *filter_branches(tx, f"biz:{day}", future=True)):
+            job = tx.job(tally.job_id)
+            statuses.setdefault(job.workflow, Counter())[tally.status] += tally.number
+            projects.setdefault(job.workflow, set()).add(job.project)
+    frozen = {name: counts.pop(Status.FROZEN, 0) for name, counts in statuses.items()}
+    return [
+        WorkflowRow(name, tuple(sorted(projects[name])), day, statuses[name], frozen[name])
+        for name in sorted(statuses)
+    ]
