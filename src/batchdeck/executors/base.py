@@ -1,5 +1,6 @@
 """What the engine asks of whatever runs tries. Every call may be repeated, by this engine or the next."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -20,6 +21,9 @@ class Executor(Protocol):
 
     def start(self, attempt: Try, launch: Launch) -> None:
         """Starts it unless it has been started before."""
+
+    def refresh(self, open_tries: Collection[int]) -> float | None:
+        """Precedes a round of polls. Returns the seconds until the next; None if exits wake the loop."""
 
     def poll(self, attempt: Try) -> Result | Running | None:
         """None means that it has not been started."""

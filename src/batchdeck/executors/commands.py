@@ -47,7 +47,7 @@ class Command:
 
 
 def prepare(home: Home, launch: Launch, base: str) -> Command:
-    """Writes what the process needs to read beside `base`. Raises InvalidInput with a sentence for the log."""
+    """Writes the files that the process reads beside `base`. InvalidInput is a sentence for the log."""
     workdir = home.resolve(launch.workdir)
     if not workdir.is_dir():
         raise InvalidInput(f"The working directory {workdir} does not exist; create it, or change `workdir`.")

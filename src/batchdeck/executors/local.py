@@ -8,6 +8,7 @@ import errno
 import os
 import re
 import subprocess
+import time
 from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
@@ -53,9 +54,10 @@ finish $? $?
 
 
 class LocalExecutor:
-    def __init__(self, home: Home, waker: Waker, markers: Path | None = None) -> None:
-        self._home, self._waker = home, waker
-        self._markers = markers or home.markers
+    def __init__(self, home: Home, waker: Waker, scratch: Path | None = None) -> None:
+        """A worker gives a `scratch` folder for markers and logs, which it ships to the store."""
+        self._home, self._waker, self._scratch = home, waker, scratch
+        self._markers = scratch or home.markers
         self._children: dict[int, subprocess.Popen[bytes]] = {}
         self._census = Census()
         self._told_to_end: dict[int, set[psutil.Process]] = {}
@@ -63,7 +65,7 @@ class LocalExecutor:
 
     def start(self, attempt: Try, launch: Launch) -> None:
         """Raises OSError if the machine is short of something just now; the try stays unstarted."""
-        base = self._base(attempt)
+        base = self._base(attempt.id)
         lock = self._lock(base)
         if lock is None:
             return
@@ -73,8 +75,11 @@ class LocalExecutor:
         finally:
             os.close(lock)  # never unlocked: the wrapper shares it
 
+    def refresh(self, open_tries: Collection[int]) -> float | None:
+        return None if all(key in self._children for key in open_tries) else 0.1
+
     def poll(self, attempt: Try) -> Result | Running | None:
-        base, child = self._base(attempt), self._children.get(attempt.id)
+        base, child = self._base(attempt.id), self._children.get(attempt.id)
         if child is None:
             if (lock := self._lock(base)) is None:
                 return Running(attempt.started_at)
@@ -86,7 +91,7 @@ class LocalExecutor:
         if not written and child and child.returncode >= 0:
             written = str(child.returncode)  # a full disk kept it from writing its exit file
         may_have_survivors = attempt.signaled_at or not written
-        if may_have_survivors and attempt.origin.startswith(boot_id()) and self._processes(attempt):
+        if may_have_survivors and attempt.origin.startswith(boot_id()) and self._processes(attempt.id):
             return Running(attempt.started_at)
         if written or (written := _read(f"{base}.exit").strip()):
             return self._result(attempt, written)
@@ -97,18 +102,32 @@ class LocalExecutor:
     def signal(self, attempt: Try, *, kill: bool) -> None:
         """Each process gets TERM once. The wrapper is spared KILL, so it can record how the command ended."""
         told = self._told_to_end.setdefault(attempt.id, set())
-        processes = self._processes(attempt)
-        wrapper = self._wrapper_pid(attempt) if len(processes) > 1 else None
+        processes = self._processes(attempt.id)
+        wrapper = self._wrapper_pid(attempt.id) if len(processes) > 1 else None
         for process in sorted(processes, key=lambda one: one.pid):
             with suppress(psutil.Error):
-                if kill and process.pid != wrapper and process in told:
+                if kill and told and process.pid != wrapper:
                     process.kill()
                 elif process not in told:
                     process.terminate()
         told |= processes
 
+    def destroy_all(self) -> None:
+        for lock in self._markers.glob("*.lock"):
+            if not lock.with_suffix(".exit").exists():
+                self.destroy(int(lock.stem))
+
+    def destroy(self, try_id: int) -> None:
+        """Kills its wrapper first, so that it leaves no result and is found lost."""
+        wrapper = self._wrapper_pid(try_id)
+        while processes := self._processes(try_id):
+            for process in sorted(processes, key=lambda one: one.pid != wrapper):
+                with suppress(psutil.Error):
+                    process.kill()
+            time.sleep(0.06)
+
     def forget(self, attempt: Try) -> None:
-        base = self._base(attempt)
+        base = self._base(attempt.id)
         if child := self._children.pop(attempt.id, None):
             self._let_go(child)
         self._told_to_end.pop(attempt.id, None)
@@ -142,18 +161,18 @@ class LocalExecutor:
             self.origin = self._origin()
             return try_lock(f"{base}.lock")
 
-    def _base(self, attempt: Try) -> str:
-        return f"{self._markers}/{attempt.id}"
+    def _base(self, try_id: int) -> str:
+        return f"{self._markers}/{try_id}"
 
-    def _wrapper_pid(self, attempt: Try) -> int | None:
-        child, written = self._children.get(attempt.id), _read(f"{self._base(attempt)}.pid").strip()
+    def _wrapper_pid(self, try_id: int) -> int | None:
+        child, written = self._children.get(try_id), _read(f"{self._base(try_id)}.pid").strip()
         return child.pid if child else int(written) if written else None
 
-    def _processes(self, attempt: Try) -> set[psutil.Process]:
-        return self._census.of_try(self._base(attempt), self._wrapper_pid(attempt))
+    def _processes(self, try_id: int) -> set[psutil.Process]:
+        return self._census.of_try(self._base(try_id), self._wrapper_pid(try_id))
 
     def log_path(self, attempt: Try) -> Path:
-        return self._home.log_of(attempt.id)
+        return self._scratch / f"{attempt.id}.log" if self._scratch else self._home.log_of(attempt.id)
 
     def _begin(self, attempt: Try, launch: Launch, base: str, lock: int) -> None:
         path = self.log_path(attempt)
@@ -198,7 +217,7 @@ class LocalExecutor:
             child.stderr.close()
 
     def _result(self, attempt: Try, written: str) -> Result:
-        base, ended_at = self._base(attempt), None
+        base, ended_at = self._base(attempt.id), None
         if attempt.id not in self._children and not attempt.signaled_at:  # it may have ended long ago
             ended_at = max(os.stat(f"{base}.exit").st_mtime_ns // 1_000_000, attempt.started_at)
         if not written.isdigit():

@@ -1,5 +1,6 @@
 """Lets the engine sleep until a child exits, another thread has news, or time is up."""
 
+import io
 import os
 import selectors
 from collections.abc import Callable
@@ -9,9 +10,8 @@ from contextlib import suppress
 class Waker:
     def __init__(self) -> None:
         self._selector = selectors.DefaultSelector()
-        self._reading, self._writing = (
-            open(end, mode, 0) for end, mode in zip(os.pipe(), ("rb", "wb"), strict=True)
-        )  # noqa: SIM115
+        reading, writing = os.pipe()
+        self._reading, self._writing = io.FileIO(reading, "r"), io.FileIO(writing, "w")
         os.set_blocking(self._writing.fileno(), False)
         self.watch(self._reading.fileno(), lambda: self._reading.read(4096))
 

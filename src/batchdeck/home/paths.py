@@ -33,6 +33,11 @@ class Home:
             return cls(here)
         raise InvalidInput(f"There is no Batchdeck home here. {_HOW_TO_GET_ONE}")
 
+    @staticmethod
+    def named_or_here(named: str | None) -> Path:
+        """Where a new home is to be made."""
+        return Path(named or os.environ.get("BATCHDECK_HOME") or ".").expanduser()
+
     @property
     def settings_file(self) -> Path:
         return self.root / SETTINGS_FILE

@@ -1,4 +1,4 @@
-"""Sending a message to a channel of the home, with no secret in what is sent or said. Never in a transaction."""
+"""Sending a message to a channel, with no secret in what is sent or said. Never in a transaction."""
 
 import re
 

@@ -72,7 +72,7 @@ def rerun(
         file_seen=not wait_for_files,
         seen_due=True,
         **dict.fromkeys(("stale", "acked", "expedited"), False),
-        **dict.fromkeys(("started_at", "usual", "params", "released", "file_since")),
+        **dict.fromkeys(("started_at", "usual", "params", "released", "file_since", "file_error")),
     )
     take_latest_version(tx, all_of_them, keeping=())
     needs.add(tx.db, _order_among(tx, members))

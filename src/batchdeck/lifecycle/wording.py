@@ -80,7 +80,8 @@ def describe(tx: Tx, instance: Instance, blocker: Blocker) -> str:
         case Code.CONFIRM:
             return "waits for an operator to confirm it"
         case Code.FILE:
-            return f"waits for the file {awaited_path(tx, instance)}"
+            trouble = f", which cannot be checked: {instance.file_error}" * bool(instance.file_error)
+            return f"waits for the file {awaited_path(tx, instance)}{trouble}"
         case Code.OVERLAP:
             return f"{blocker.rule} {names_of(tx, blocker.others)}"
     holders = names_of(tx, slot_holders(tx, group))

@@ -76,7 +76,8 @@ class StartBackfill(Request):
         dry = sum(member.slot.dry for member in members)
         pace = f"{spec.parallel} dates at once" if spec.parallel else "one date after another"
         plan.notes += [
-            f"Backfill {self.name_in(tx)}: {count(len(members), 'instance')}{f' ({dry:,} dry)' * bool(dry)} of "
+            f"Backfill {self.name_in(tx)}: "
+            f"{count(len(members), 'instance')}{f' ({dry:,} dry)' * bool(dry)} of "
             f"{count(len(of_jobs), 'job')}, {pace}, {'newest' if spec.reverse else 'oldest'} first.",
             f"Business dates {days[0] - ONE_DAY}..{days[-1] - ONE_DAY}; slots {days[0]}..{days[-1]}.",
         ]
@@ -174,7 +175,8 @@ def _named(tx: Tx, name: str) -> Batch:
     if batch and tx.actor.sees(tx.job(batch.job_id or 0).project):
         return batch
     raise NotFound(
-        f'There is no backfill named "{name}"{suggestion(name, (b.name or "" for b in _visible_backfills(tx)))}'
+        "There is no backfill named "
+        f'"{name}"{suggestion(name, (b.name or "" for b in _visible_backfills(tx)))}'
     )
 
 

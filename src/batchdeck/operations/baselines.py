@@ -78,7 +78,10 @@ def _row(tx: Tx, found: Outlook) -> BaselineRow:
         trouble = {"running": "slow", "confirm": "unconfirmed", "file": "waiting for a file"}.get(
             trouble, trouble
         )
-        reason = f"{step.job if tx.actor.sees(tx.job(step.job).project) else 'a job in another project'} is {trouble}"
+        reason = (
+            f"{step.job if tx.actor.sees(tx.job(step.job).project) else 'a job in another project'} "
+            f"is {trouble}"
+        )
     elif found.state == Promise.AT_RISK:
         reason = "predicted inside its margin, or later"
     return BaselineRow(

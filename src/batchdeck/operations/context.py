@@ -33,8 +33,10 @@ class Context:
     at_gate: bool = False
 
     @classmethod
-    def open(cls, home: Home, *, gate_user: str | None = None, clock: Clock = wall_clock) -> "Context":
-        return cls(open_home(home, clock), gate_user or login_name(), gate_user is not None)
+    def open(
+        cls, home: Home, *, gate_user: str | None = None, clock: Clock = wall_clock, joining: bool = False
+    ) -> "Context":
+        return cls(open_home(home, clock, joining=joining), gate_user or login_name(), gate_user is not None)
 
     @property
     def home(self) -> Home:

@@ -161,7 +161,10 @@ class ResumeJobs(JobRequest):
 
     def detail(self, tx: Tx, job: JobRecord) -> str:
         running, missed = self._split(tx, job, self._overdue(tx, job) + ungenerated_overdue(tx, job))
-        return f"{len(running) + len(missed):,} overdue: {len(running):,} will run, {len(missed):,} will be missed"
+        return (
+            f"{len(running) + len(missed):,} overdue: {len(running):,} will run, "
+            f"{len(missed):,} will be missed"
+        )
 
     def carry_out(self, tx: Tx, changes: Sequence[Change]) -> None:
         super().carry_out(tx, changes)

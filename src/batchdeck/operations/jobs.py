@@ -202,6 +202,7 @@ class History:
     runs: Sequence[PastRun]  # oldest first
     median: int | None  # of the successful ones
     p95: int | None
+    has_more: bool
 
     def to_json(self) -> dict[str, Any]:
         def seconds(length: int | None) -> float | None:
@@ -228,7 +229,8 @@ class History:
 def history_of(context: Context, name: str, node: str | None = None, most: int = 200) -> History:
     with context.reading() as tx:
         job = job_named(tx, name)
-        found = instances.last_finished(tx.db, job.id, most or MOST_MADE_AT_ONCE)[::-1]
+        newest = instances.last_finished(tx.db, job.id, (most or MOST_MADE_AT_ONCE) + 1)
+        found = newest[: most or None][::-1]
         runs = [PastRun(one, one.status, one.took(tx.now)) for one in found]
         if node:
             states = nodes.states_of_many(tx.db, [one.id for one in found], node)
@@ -246,5 +248,10 @@ def history_of(context: Context, name: str, node: str | None = None, most: int =
     good = [run.took for run in runs if run.status == "success" and run.took is not None]
     p95 = quantiles(good, n=20, method="inclusive")[-1] if len(good) > 1 else max(good, default=None)
     return History(
-        job, node, runs, round(median(good)) if good else None, None if p95 is None else round(p95)
+        job,
+        node,
+        runs,
+        round(median(good)) if good else None,
+        None if p95 is None else round(p95),
+        len(newest) > len(found),
     )

@@ -33,7 +33,10 @@ class NodeRequest(Request):
     def objection(self, instance: Instance, definition: Job, state: NodeState) -> str | None:
         """Asks no database, so a screen may call it."""
         if instance.finished or instance.ending:
-            return f"the instance is {'ending' if instance.ending else instance.status}; use rerun, with --only or --skip"
+            return (
+                f"the instance is {'ending' if instance.ending else instance.status}; use rerun, "
+                "with --only or --skip"
+            )
         if instance.dry_run:
             return "it is a dry run, which runs no nodes"
         if self.accepts == (NodeStatus.FAILED,):
@@ -41,7 +44,10 @@ class NodeRequest(Request):
             if state.status != NodeStatus.FAILED or state.ignored or policy != "suspend":
                 return f"{state.name} is {state.status}, not suspended; use rerun once the instance has ended"
         if state.status not in self.accepts:
-            return f"{state.name} is {state.status}, and {self.action} is for one that is {' or '.join(self.accepts)}"
+            return (
+                f"{state.name} is {state.status}, and {self.action} is for one that is "
+                f"{' or '.join(self.accepts)}"
+            )
         return None
 
     def prepare(self, tx: Tx, plan: Plan) -> None:

@@ -127,7 +127,8 @@ class Rerun(Request):
         if len(members) > 1:
             limit = self._parallel()
             plan.notes.append(
-                f"They run in dependency order, {f'{limit} at a time' if limit else 'up to max_active at once'}."
+                "They run in dependency order, "
+                f"{f'{limit} at a time' if limit else 'up to max_active at once'}."
             )
 
     def carry_out(self, tx: Tx, changes: Sequence[Change]) -> None:

@@ -24,6 +24,7 @@ from batchdeck.store import backfills
 class TaskRow:
     task: Task
     job: JobRecord
+    fires_at: int | None
 
     def to_json(self) -> dict[str, Any]:
         task = self.task
@@ -33,7 +34,7 @@ class TaskRow:
             "job": self.job.name,
             "biz_dates": dates_in_words(task.spec),
             "cron": task.cron,
-            "next_at": iso_or_none(task.next_at, self.job.zone),
+            "next_at": iso_or_none(self.fires_at, self.job.zone),
             "by": task.requested_by,
             "options": task.spec.options(),
         }
@@ -53,7 +54,11 @@ def _task_named(tx: Tx, name: str) -> Task:
 
 def list_tasks(context: Context) -> list[TaskRow]:
     with context.reading() as tx:
-        return [TaskRow(task, tx.job(task.job_id)) for task in _visible_tasks(tx).values()]
+        pending = {one.task: one.at for one in backfills.all_planned(tx.db, [PlannedStatus.PENDING])}
+        return [
+            TaskRow(task, tx.job(task.job_id), pending.get(task.name, task.next_at))
+            for task in _visible_tasks(tx).values()
+        ]
 
 
 def _propose_task(tx: Tx, plan: Plan, name: str, spec: BackfillSpec, cron: str | None) -> None:

@@ -1,6 +1,6 @@
 """What an instance or a job depends on, and what depends on it."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
@@ -136,18 +136,16 @@ def _fill_job(tx: Tx, branch: Branch[JobRecord], downstream: bool) -> None:
     branch.hidden = len(related) - len(branch.children)
 
 
-def branches_json(branches: Sequence[Branch[Any]]) -> list[dict[str, Any]]:
-    return [
-        (
-            b.subject.to_json()
-            if isinstance(b.subject, InstanceRow)
-            else {"job": b.subject.name, "state": b.subject.state}
+def flattened(root: Branch[Any]) -> Iterator[dict[str, Any]]:
+    """As JSON, nearest first, each once. `via` names the one that leads to it."""
+    unvisited = [(child, root, 1) for child in root.children]
+    for branch, parent, depth in unvisited:  # grows
+        unvisited += [(child, branch, depth + 1) for child in branch.children]
+        one = branch.subject
+        fields = (
+            one.to_json()
+            if isinstance(one, InstanceRow)
+            else {"job": one.name, "name": one.name, "state": one.state}
         )
-        | {
-            "cross_cycle": b.cross_cycle,
-            "repeated": b.repeated,
-            "elsewhere": b.hidden,
-            "children": branches_json(b.children),
-        }
-        for b in branches
-    ]
+        if not branch.repeated:
+            yield fields | {"depth": depth, "via": parent.subject.name, "cross_cycle": branch.cross_cycle}

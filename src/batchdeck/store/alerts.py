@@ -13,7 +13,6 @@ from batchdeck.store.tables import alerts, instances, jobs, notifications
 
 a = alerts.c
 _ALERTS = select_as(Alert, alerts)
-_NEXT_DUE = select(a.channel, func.min(a.due_at)).where(a.due_at.is_not(None)).group_by(a.channel)
 
 
 @dataclass(frozen=True)
@@ -41,8 +40,7 @@ def remove_notification(db: Connection, notification_id: int) -> None:
     db.execute(notifications.delete().where(notifications.c.id == notification_id))
 
 
-def add_once(db: Connection, fresh: Sequence[Alert]) -> None:
-    """Passes over those that were raised before."""
+def not_yet_raised(db: Connection, fresh: Sequence[Alert]) -> list[Alert]:
     identity = (a.subject, a.rule, a.event, a.channel, a.repeat)
     known = {
         tuple(row)
@@ -50,20 +48,25 @@ def add_once(db: Connection, fresh: Sequence[Alert]) -> None:
         for row in db.execute(select(*identity).where(a.subject.in_(part)))
     }
     unique = {tuple(getattr(alert, column.name) for column in identity): alert for alert in fresh}
-    insert_all(db, alerts, [values_of(alert) for key, alert in unique.items() if key not in known])
+    return [alert for key, alert in unique.items() if key not in known]
+
+
+def add_once(db: Connection, fresh: Sequence[Alert]) -> None:
+    insert_all(db, alerts, [values_of(alert) for alert in not_yet_raised(db, fresh)])
 
 
 def _fetch(db: Connection, *conditions: ColumnElement[bool], most: int | None = None) -> list[Alert]:
-    return [Alert(*row) for row in db.execute(_ALERTS.where(*conditions).order_by(a.id.desc()).limit(most))]
+    query = _ALERTS.where(*conditions)
+    rows = db.execute(query.order_by(a.id.desc()).limit(most) if most else query)
+    return sorted((Alert(*row) for row in rows), key=lambda alert: -alert.id)
 
 
-def next_due(db: Connection) -> dict[str, int]:
-    """By channel."""
-    return dict(db.execute(_NEXT_DUE).all())
-
-
-def due(db: Connection, channel: str, now: int) -> list[Alert]:
-    return _fetch(db, a.due_at <= now, a.channel == channel)[::-1]
+def due(db: Connection, now: int, *, backing_off_too: bool = False) -> list[Alert]:
+    """Oldest first."""
+    is_due = a.due_at <= now
+    return _fetch(db, is_due | (a.due_at.is_not(None) & (a.attempts > 0)) if backing_off_too else is_due)[
+        ::-1
+    ]
 
 
 def sent_since(db: Connection, channel: str, since: int) -> list[Alert]:

@@ -41,6 +41,11 @@ class Store:
         with self.transaction(writing=True) as db:
             yield db, state.bump(db) if announce else state.read(db)
 
+    @staticmethod
+    def is_outage(error: Exception) -> bool:
+        """As opposed to a statement that is wrong."""
+        return isinstance(error, (OperationalError, InterfaceError)) or type(error) is DatabaseError
+
     def close(self) -> None:
         with self._lock():  # the last connection to close checkpoints, which counts as writing
             self._engine.dispose()
@@ -68,7 +73,7 @@ class Store:
                 yield db
                 db.commit()
         except DBAPIError as error:
-            if not isinstance(error, (OperationalError, InterfaceError)) and type(error) is not DatabaseError:
+            if not self.is_outage(error):
                 raise
             raise self._unavailable(error) from error
 

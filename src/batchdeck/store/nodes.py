@@ -69,8 +69,8 @@ def update_try(db: Connection, attempt: Try, **values: Any) -> None:
         setattr(attempt, name, value)
 
 
-def find_try(db: Connection, try_id: int) -> Try | None:
-    return next(iter(_tries(db, t.id == try_id)), None)
+def tries_by_id(db: Connection, ids: Sequence[int]) -> list[Try]:
+    return _tries(db, t.id.in_(ids)) if ids else []
 
 
 def tries_of(db: Connection, instance_id: int) -> list[Try]:

@@ -4,14 +4,26 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from sqlalchemy import Connection, exists, func, select
+from sqlalchemy import Connection, bindparam, exists, func, select
 
 from batchdeck.model.nodes import Launch, Result
 from batchdeck.store.database import Store
-from batchdeck.store.rows import select_as
+from batchdeck.store.rows import insert_all, select_as
 from batchdeck.store.tables import log_chunks, remote_tries, tries, workers
 
 r = remote_tries.c
+_is_open = exists().where(tries.c.id == r.try_id, tries.c.ended_at.is_(None))
+_undecided = remote_tries.update().where(r.result.is_(None))
+_WITHDRAW = remote_tries.delete().where(~_is_open)
+_CLAIM = _undecided.where(
+    r.token == bindparam("offered"), r.worker.is_(None), _is_open.where(tries.c.stop_reason.is_(None))
+).returning(r.launch)
+_BEAT = (
+    _undecided.where(r.try_id.in_(bindparam("keys", expanding=True)))
+    .values(beats=r.beats + 1)
+    .returning(r.try_id)
+)
+_CONCLUDE = _undecided.where(r.try_id == bindparam("key"))
 
 
 @dataclass(frozen=True)
@@ -24,6 +36,9 @@ class Offer:
     result: dict[str, Any] | None
 
 
+_OFFERS = select_as(Offer, remote_tries)
+
+
 @dataclass(frozen=True)
 class Worker:
     name: str
@@ -31,43 +46,40 @@ class Worker:
     heartbeat_at: int
 
 
-def offer(db: Connection, token: str, launch: Launch) -> None:
-    db.execute(
-        remote_tries.insert(), {"try_id": launch.try_id, "token": token, "launch": asdict(launch), "beats": 0}
-    )
-
-
-_OFFERS = select_as(Offer, remote_tries)
+def offer(db: Connection, launches: Sequence[tuple[str, Launch]]) -> None:
+    rows = [
+        {"try_id": one.try_id, "token": token, "launch": asdict(one), "beats": 0} for token, one in launches
+    ]
+    insert_all(db, remote_tries, rows)
 
 
 def offers(db: Connection) -> dict[int, Offer]:
     return {row.try_id: Offer(*row) for row in db.execute(_OFFERS)}
 
 
-def withdraw(db: Connection, try_ids: Sequence[int]) -> None:
-    db.execute(remote_tries.delete().where(r.try_id.in_(try_ids)))
+def withdraw_ended(db: Connection) -> None:
+    db.execute(_WITHDRAW)
 
 
 def claim(db: Connection, token: str, worker: str, now: int) -> Launch | None:
     """Succeeds for one worker only, however often the token is delivered."""
-    wanted = exists().where(tries.c.id == r.try_id, tries.c.stop_reason.is_(None), tries.c.ended_at.is_(None))
-    taking = remote_tries.update().where(r.token == token, r.worker.is_(None), r.result.is_(None), wanted)
-    launch = db.scalar(taking.values(worker=worker, claimed_at=now).returning(r.launch))
+    launch = db.scalar(_CLAIM, {"offered": token, "worker": worker, "claimed_at": now})
     return Launch(**launch) if launch else None
 
 
-def beat(db: Connection, try_id: int) -> bool:
-    """False when the engine has given the try up."""
-    beating = remote_tries.update().where(r.try_id == try_id, r.result.is_(None)).values(beats=r.beats + 1)
-    return bool(db.execute(beating).rowcount)
+def claimed_by(db: Connection, worker: str) -> list[int]:
+    return list(db.scalars(select(r.try_id).where(r.worker == worker, r.result.is_(None))))
 
 
-def conclude(db: Connection, try_id: int, result: Result, *, unless_beats_beyond: int | None = None) -> None:
+def beat(db: Connection, try_ids: Sequence[int]) -> set[int]:
+    """Returns those that the engine has not given up."""
+    return set(db.scalars(_BEAT, {"keys": try_ids})) if try_ids else set()
+
+
+def conclude(db: Connection, try_id: int, result: Result, *, if_beats: int | None = None) -> None:
     """The first result stands."""
-    concluding = remote_tries.update().where(r.try_id == try_id, r.result.is_(None))
-    if unless_beats_beyond is not None:
-        concluding = concluding.where(r.beats == unless_beats_beyond)
-    db.execute(concluding.values(result=asdict(result)))
+    concluding = _CONCLUDE if if_beats is None else _CONCLUDE.where(r.beats == if_beats)
+    db.execute(concluding, {"key": try_id, "result": asdict(result)})
 
 
 def log_size(db: Connection, try_id: int) -> int:

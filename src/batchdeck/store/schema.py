@@ -8,7 +8,7 @@ from batchdeck.model.errors import StoreUnavailable
 from batchdeck.store import tables
 
 _MIGRATIONS = Path(__file__).parent / "migrations"
-_stamp = Table(
+stamp = Table(
     "alembic_version",
     MetaData(),
     Column("version_num", String(32), nullable=False),
@@ -18,7 +18,7 @@ _stamp = Table(
 
 def revision_of(db: Connection) -> str | None:
     """Read without Alembic, which takes longer to import than most commands take to run."""
-    return db.scalar(select(_stamp)) if inspect(db).has_table(_stamp.name) else None
+    return db.scalar(select(stamp)) if inspect(db).has_table(stamp.name) else None
 
 
 def needs_upgrade(revision: str | None) -> bool:
@@ -35,8 +35,8 @@ def upgrade(db: Connection) -> None:
     revision = revision_of(db)
     if revision is None:
         tables.metadata.create_all(db, checkfirst=False)
-        _stamp.create(db)
-        db.execute(_stamp.insert().values(version_num=tables.REVISION))
+        stamp.create(db)
+        db.execute(stamp.insert().values(version_num=tables.REVISION))
         first = {
             "id": 1,
             "revision": 0,

@@ -96,7 +96,7 @@ instances = _numbered(
     "instances",
     *_required(Number, "job_id slot day version priority run rank created_at flow_revision"),
     *_required(Text, "kind status resource_group"),
-    *_optional(Text, "waiting_for reason ending name requested_by private_to"),
+    *_optional(Text, "waiting_for reason ending name requested_by private_to file_error"),
     *_optional(Number, "started_at ended_at usual look_at file_since backfill_id batch_id parent_id"),
     *_required(Boolean, "off_day dry_run standing stale acked queued repair seen_due expedited has_turn"),
     *_required(Boolean, "own_priority own_group confirmed file_seen ignore_time ignore_upstream"),

@@ -1,0 +1,3 @@
+from batchdeck.cli.main import main
+
+main()

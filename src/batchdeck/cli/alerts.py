@@ -1,0 +1,158 @@
+"""Notification rules, alerts and baselines."""
+
+from typing import Annotated
+
+import typer
+
+from batchdeck.cli import options as o
+from batchdeck.cli.invocation import invocation
+from batchdeck.cli.output import Cell, listing, one_more, print_json, properties, say, status
+from batchdeck.cli.plans import change
+from batchdeck.model.alerts import Event
+from batchdeck.model.errors import InvalidInput
+from batchdeck.model.times import format_duration, stamp
+from batchdeck.operations import alerts as alerting
+from batchdeck.operations import baselines as promising
+from batchdeck.operations.finding import JobTargets
+
+app = typer.Typer()
+notify = o.group("notify", "Add, list or remove notification rules, and test channels.", app)
+
+
+@notify.command()
+def add(
+    on: Annotated[list[str], typer.Option(metavar="EVENTS", help=", ".join(Event))],
+    to: Annotated[list[str], typer.Option(metavar="CHANNELS", help="Channels from the settings.")],
+    names: o.Jobs = None,
+    by: Annotated[str | None, typer.Option(metavar="HH:MM", help="For `unfinished`.")] = None,
+    after: Annotated[str | None, typer.Option(metavar="DURATION", help="For `overrun`.")] = None,
+    repeat: Annotated[
+        int | None, typer.Option(min=1, max=1000, metavar="N", help="Reminders until `ack`.")
+    ] = None,
+    every: Annotated[
+        str | None, typer.Option(metavar="DURATION", help="Between reminders. Default: 30m.")
+    ] = None,
+    quiet: Annotated[str | None, typer.Option(metavar="HH:MM-HH:MM", help="Hours that defer alerts.")] = None,
+    where: o.Where = None,
+    yes: o.Yes = False,
+    dry_run: o.DryRun = False,
+    note: o.Note = None,
+) -> None:
+    """Add a rule to jobs."""
+    targets = JobTargets(tuple(names or ()), where)
+    change(
+        alerting.AddNotification(targets, o.several(on), o.several(to), by, after, repeat, every, quiet),
+        yes,
+        dry_run,
+        note,
+    )
+
+
+@notify.command("list")
+def list_rules(limit: o.Limit = 200) -> None:
+    """List the rules, those of the settings too."""
+
+    def cells(row: alerting.RuleRow) -> list[Cell]:
+        return [str(row.id or ""), row.rule.name, row.scope, alerting.rule_in_words(row.rule)]
+
+    listing(
+        alerting.list_rules(invocation.context),
+        limit,
+        ("id", "name", "for", "rule"),
+        cells,
+        "There are no rules.",
+        wrap=True,
+    )
+
+
+@notify.command()
+def remove(
+    names: Annotated[list[str], typer.Argument(metavar="ID|JOB...")],
+    yes: o.Yes = False,
+    dry_run: o.DryRun = False,
+    note: o.Note = None,
+) -> None:
+    """Remove rules that `notify add` made."""
+    change(alerting.RemoveNotifications(tuple(names)), yes, dry_run, note)
+
+
+@notify.command()
+def test(
+    channels: Annotated[
+        list[str] | None, typer.Argument(metavar="[CHANNEL]...", help="Default: all.")
+    ] = None,
+    to: Annotated[list[str] | None, typer.Option(hidden=True)] = None,
+    yes: o.Yes = False,
+) -> None:
+    """Send a test message, and say whether it was delivered."""
+    names = o.several([*(channels or ()), *(to or ())]) or alerting.channel_names(invocation.context)
+    if not names:
+        raise InvalidInput("There are no channels; add one to `channels` in batchdeck.yaml and deploy.")
+    failures = {name: alerting.try_channel(invocation.context, name) for name in names}
+    for name, failure in failures.items():
+        say(
+            f"{name}: ",
+            (f"not delivered. {failure}", "red") if failure else ("delivered.", "green"),
+            stderr=bool(failure),
+        )
+    if invocation.as_json:
+        print_json(
+            [
+                {"channel": name, "delivered": not failure, "error": failure}
+                for name, failure in failures.items()
+            ]
+        )
+    raise typer.Exit(any(failures.values()))
+
+
+@app.command()
+def alerts(limit: o.Limit = 200) -> None:
+    """List alerts with their delivery state, newest first."""
+
+    def cells(row: alerting.AlertRow) -> list[Cell]:
+        alert = row.alert
+        said = f"{row.about} {alert.event}, rule {alert.rule}" + f", reminder {alert.repeat}" * bool(
+            alert.repeat
+        )
+        return [
+            stamp(alert.raised_at, row.zone),
+            status(row.state),
+            alert.channel,
+            said + f": {alert.error}" * bool(alert.error),
+        ]
+
+    rows = alerting.list_alerts(invocation.context, one_more(limit))
+    listing(rows, limit, ("time", "delivery", "channel", "about"), cells, "There are no alerts.", wrap=True)
+
+
+@app.command()
+def baselines(
+    day: Annotated[
+        str | None, typer.Option("--date", metavar="DATE", help="The slots' date. Default: today.")
+    ] = None,
+) -> None:
+    """Predict whether each baseline will be met, and show its critical path."""
+    rows = promising.baselines(invocation.context, day)
+    if invocation.as_json:
+        return print_json([row.to_json() for row in rows])
+    for row in rows:
+        say((row.baseline.name, "bold"), " is ", status(row.state), f": {row.reason}" * bool(row.reason))
+        slack = (
+            ""
+            if row.slack is None
+            else f", {format_duration(abs(row.slack))} {'early' if row.slack >= 0 else 'late'}"
+        )
+        path = [leg.step.job for leg in row.critical_path] + [f"({row.hidden_legs} elsewhere)"] * bool(
+            row.hidden_legs
+        )
+        properties(
+            [
+                (
+                    "deadline",
+                    f"{stamp(row.deadline, row.zone)}, margin {format_duration(row.baseline.margin)}",
+                ),
+                ("finish", f"{stamp(row.predicted_at, row.zone)}{slack}" if row.predicted_at else None),
+                ("critical path", " -> ".join(path)),
+            ]
+        )
+    return None if rows else say("There are no baselines; add them to batchdeck.yaml.")

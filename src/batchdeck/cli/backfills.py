@@ -1,0 +1,267 @@
+"""Backfills, backfill tasks and planned backfills."""
+
+from collections import Counter
+from collections.abc import Callable
+from typing import Annotated, Any
+
+import typer
+from rich.text import Text
+
+from batchdeck.cli import options as o
+from batchdeck.cli.invocation import invocation
+from batchdeck.cli.output import Cell, cut, glyph, listing, one_more, print_json, say, status, table
+from batchdeck.cli.plans import change
+from batchdeck.model.backfills import BackfillSpec
+from batchdeck.model.times import Period, stamp
+from batchdeck.operations import backfills, planned, tasks
+from batchdeck.operations.plans import Request
+from batchdeck.operations.requests import parse_params
+
+app = typer.Typer()
+backfill = o.group("backfill", "Run jobs for past dates, now or on a plan.", app)
+task = o.group("task", "Saved backfill requests.", backfill)
+plans = o.group("planned", "Single future firings.", backfill)
+
+Name = Annotated[str, typer.Argument(metavar="NAME")]
+Names = Annotated[list[str], typer.Argument(metavar="NAME...")]
+Downstream = Annotated[bool, typer.Option("--downstream", help="Add the jobs that depend on it.")]
+IgnoreUpstream = Annotated[
+    bool, typer.Option("--ignore-upstream", help="Wait for nothing outside the backfill.")
+]
+IgnoreFiles = Annotated[bool, typer.Option("--ignore-files", help="Pass over `wait_for`.")]
+Missing = Annotated[
+    bool, typer.Option("--missing", help="Only slots within retention that have not succeeded.")
+]
+Parallel = Annotated[int | None, typer.Option(min=1, max=100_000, metavar="N", help="Dates at once.")]
+Reverse = Annotated[bool, typer.Option("--reverse", help="Newest date first.")]
+Force = Annotated[bool, typer.Option("--force", help="Override the jobs' `rerun:` guard.")]
+
+
+def _spec(context: typer.Context, **more: Any) -> BackfillSpec:
+    """`backfill start` and `backfill task add` share these options."""
+    given = context.params
+    has_period = given["biz"] is not None or given["slots"] is not None or not more.get("last")
+    same = (
+        "job",
+        "downstream",
+        "depth",
+        "ignore_upstream",
+        "ignore_files",
+        "missing",
+        "parallel",
+        "reverse",
+        "force",
+    )
+    return BackfillSpec(
+        period=Period(given["biz"], given["slots"]) if has_period else None,
+        params=parse_params(given["params"] or ()),
+        jobs=o.several(given["jobs"]),
+        **{name: given[name] for name in same} | more,
+    )
+
+
+@backfill.command()
+def start(
+    context: typer.Context,
+    job: o.Job,
+    biz: o.Biz = None,
+    slots: o.Slots = None,
+    name: Annotated[str | None, typer.Option(help="Default: the job's, with a number.")] = None,
+    at: Annotated[str | None, typer.Option(metavar="TIME", help="Plan it for this time instead.")] = None,
+    params: o.Params = None,
+    downstream: Downstream = False,
+    depth: o.Depth = None,
+    jobs: o.OnlyJobs = None,
+    ignore_upstream: IgnoreUpstream = False,
+    ignore_files: IgnoreFiles = False,
+    missing: Missing = False,
+    parallel: Parallel = None,
+    reverse: Reverse = False,
+    force: Force = False,
+    yes: o.Yes = False,
+    dry_run: o.DryRun = False,
+    note: o.Note = None,
+) -> None:
+    """Make an instance for each slot of a period. By default the dates run one after another."""
+    spec = _spec(context, name=name)
+    change(planned.PlanBackfill(spec, at) if at else backfills.StartBackfill(spec), yes, dry_run, note)
+
+
+@backfill.command("list")
+def list_backfills(limit: o.Limit = 200) -> None:
+    """List backfills, newest first."""
+
+    def cells(row: backfills.BackfillRow) -> list[Cell]:
+        dates = f"{row.dates[0]}..{row.dates[-1]}" if row.dates else ""
+        return [
+            str(row.batch.id),
+            row.name,
+            status(row.status),
+            f"{row.done}/{row.counts.total()}",
+            dates,
+            row.job.name,
+        ]
+
+    rows = backfills.list_backfills(invocation.context, one_more(limit))
+    listing(
+        rows,
+        limit,
+        ("id", "name", "status", "done", "business dates", "job"),
+        cells,
+        "There are no backfills.",
+    )
+
+
+@backfill.command()
+def show(name: Name, limit: o.Limit = 200) -> None:
+    """Show a backfill's progress by date and job."""
+    row = backfills.show_backfill(invocation.context, name)
+    if invocation.as_json:
+        return print_json(row.to_json(whole=True))
+    say(
+        (row.name, "bold"),
+        " is ",
+        status(row.status),
+        f": {row.done:,} of {row.counts.total():,} have succeeded",
+    )
+    say((row.batch.command, "dim"), wrap=False)
+    by_date: dict[str, list[Text]] = {}
+    for (day, job), statuses in sorted(row.grid.items()):
+        by_date.setdefault(str(day), []).append(Text.assemble(job, " ", _summary(statuses)))
+    lines = [(day, Text(", ").join(cells)) for day, cells in by_date.items()]
+    return table(("biz date", "jobs"), cut(lines, limit), wrap=True)
+
+
+def _summary(statuses: Counter[str]) -> Text:
+    if statuses.total() == 1:
+        return status(next(iter(statuses)))
+    return Text(" ").join(
+        Text.assemble(glyph(word), f" {number} {word}") for word, number in statuses.items()
+    )
+
+
+@backfill.command()
+def stop(names: Names, yes: o.Yes = False, dry_run: o.DryRun = False, note: o.Note = None) -> None:
+    """Cancel all that is unfinished in backfills."""
+    change(backfills.StopBackfills(tuple(names)), yes, dry_run, note)
+
+
+@task.command()
+def add(
+    context: typer.Context,
+    name: Name,
+    job: o.Job,
+    biz: o.Biz = None,
+    slots: o.Slots = None,
+    last: Annotated[
+        int | None, typer.Option(min=1, max=10_000, metavar="N", help="The N dates before it fires.")
+    ] = None,
+    cron: Annotated[str | None, typer.Option(metavar="EXPR", help="Daily, weekly or monthly.")] = None,
+    params: o.Params = None,
+    downstream: Downstream = False,
+    depth: o.Depth = None,
+    jobs: o.OnlyJobs = None,
+    ignore_upstream: IgnoreUpstream = False,
+    ignore_files: IgnoreFiles = False,
+    missing: Missing = False,
+    parallel: Parallel = None,
+    reverse: Reverse = False,
+    force: Force = False,
+    yes: o.Yes = False,
+    dry_run: o.DryRun = False,
+    note: o.Note = None,
+) -> None:
+    """Save a backfill request, to be fired by its cron expression or by hand."""
+    change(tasks.AddTask(name, _spec(context, last=last), cron), yes, dry_run, note)
+
+
+@task.command("list")
+def list_tasks(limit: o.Limit = 200) -> None:
+    """List backfill tasks."""
+
+    def cells(row: tasks.TaskRow) -> list[Cell]:
+        one = row.task
+        fires = f"{one.cron}, next {stamp(row.fires_at, row.job.zone)}" if row.fires_at else "by hand"
+        return [one.name, row.job.name, planned.dates_in_words(one.spec), fires]
+
+    listing(
+        tasks.list_tasks(invocation.context),
+        limit,
+        ("name", "job", "dates", "fires"),
+        cells,
+        "There are no tasks.",
+    )
+
+
+@task.command("run")
+def run_task(name: Name, yes: o.Yes = False, dry_run: o.DryRun = False, note: o.Note = None) -> None:
+    """Fire a task now."""
+    change(tasks.RunTask.named(name), yes, dry_run, note)
+
+
+@task.command()
+def remove(names: Names, yes: o.Yes = False, dry_run: o.DryRun = False, note: o.Note = None) -> None:
+    """Remove tasks, with their planned backfills that have not been submitted."""
+    change(tasks.RemoveTasks(tuple(names)), yes, dry_run, note)
+
+
+@plans.command("list")
+def list_planned(terms: o.Filter = None, limit: o.Limit = 200) -> None:
+    """List planned backfills. Filter by name, id, project:, by:, is:mine, cycle:, status: and time:."""
+
+    def cells(row: planned.PlannedRow) -> list[Cell]:
+        one = row.firing
+        said = [
+            f"dates {planned.dates_in_words(one.spec)}",
+            one.cycle,
+            f"by {one.requested_by}",
+            f"project {row.job.project}",
+        ]
+        said += [f"task {one.task}"] * bool(one.task) + [f"backfill {row.backfill}"] * bool(row.backfill)
+        return [
+            str(one.id),
+            one.name,
+            status(one.status),
+            stamp(one.at, row.job.zone),
+            "; ".join([*said, *filter(None, [one.error])]),
+        ]
+
+    rows = planned.list_planned(invocation.context, " ".join(terms or ()))
+    listing(
+        rows,
+        limit,
+        ("id", "name", "status", "time", "details"),
+        cells,
+        "No planned backfill matches.",
+        wrap=True,
+    )
+
+
+def _on_planned(name: str, request: Callable[[tuple[int, ...]], Request], help_text: str) -> None:
+    @plans.command(name, help=help_text)
+    def command(
+        ids: Annotated[list[int], typer.Argument(metavar="ID...")],
+        yes: o.Yes = False,
+        dry_run: o.DryRun = False,
+        note: o.Note = None,
+    ) -> None:
+        change(request(tuple(ids)), yes, dry_run, note)
+
+
+_on_planned("pause", planned.PausePlanned, "Hold pending ones.")
+_on_planned(
+    "resume", planned.ResumePlanned, "Release paused ones; one whose time has passed is submitted at once."
+)
+_on_planned("rerun", planned.RerunPlanned, "Submit failed ones again.")
+
+
+@plans.command()
+def save(
+    key: Annotated[int, typer.Argument(metavar="ID")],
+    name: Name,
+    yes: o.Yes = False,
+    dry_run: o.DryRun = False,
+    note: o.Note = None,
+) -> None:
+    """Keep a one-time planned backfill as a task."""
+    change(tasks.SavePlanned(key, name), yes, dry_run, note)

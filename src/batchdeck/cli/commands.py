@@ -1,0 +1,65 @@
+"""Which module holds each command. Only the one in use is imported, which keeps start-up short."""
+
+from importlib import import_module
+
+import typer
+
+MODULES = {
+    "homes": ("init", "check", "deploy", "schema", "import", "cleanup", "backup", "restore"),
+    "demo": ("demo",),
+    "engine": ("serve", "worker", "engine"),
+    "status": ("status",),
+    "jobs": ("jobs", "job", "slots", "history", "lineage"),
+    "runs": ("run", "test"),
+    "listing": ("instances",),
+    "details": ("show", "why"),
+    "logs": ("logs",),
+    "overviews": ("triage", "tree", "workflows", "audit", "export", "exports", "report"),
+    "instances": (
+        *("stop", "retry", "continue", "succeed", "confirm", "pause", "resume", "freeze", "unfreeze"),
+        *("release", "expedite", "priority", "move", "ack", "node"),
+    ),
+    "reruns": ("rerun",),
+    "backfills": ("backfill",),
+    "alerts": ("notify", "alerts", "baselines"),
+    "people": ("user", "gate"),
+}
+
+_HELP = """A batch scheduler whose operations centre lives in the terminal.
+
+With no command, it opens the dashboard. --home DIR and --json go anywhere on the line.
+"""
+
+
+def build(command: str | None, *, completion: bool = True) -> typer.Typer:
+    """The application, with the named command or, if there is no such one, with all."""
+    app = typer.Typer(
+        help=_HELP,
+        add_completion=completion,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+    )
+    app.callback(invoke_without_command=True)(_root)
+    for module in [name for name, commands in MODULES.items() if command in commands] or MODULES:
+        app.add_typer(import_module(f"batchdeck.cli.{module}").app)
+    return app
+
+
+def _root(
+    context: typer.Context,
+    plain: bool = typer.Option(False, "--ascii", help="Draw with plain characters."),
+    version: bool = typer.Option(False, "--version", help="Print the version."),
+) -> None:
+    from batchdeck.cli.invocation import invocation
+
+    invocation.ascii_only |= plain
+    if version:
+        from importlib.metadata import version as installed
+
+        print(f"batchdeck {installed('batchdeck')}")
+        raise typer.Exit
+    if context.invoked_subcommand is None:
+        from batchdeck.cli.dashboard import open_dashboard
+
+        open_dashboard(invocation.context)

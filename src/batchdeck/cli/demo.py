@@ -1,0 +1,5 @@
+"""`demo`."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,168 @@
+"""`serve`, `worker` and `engine`."""
+
+import logging
+import signal
+import sys
+import threading
+import time
+from contextlib import ExitStack
+from typing import Annotated
+
+import typer
+
+from batchdeck.cli import options as o
+from batchdeck.cli.invocation import invocation
+from batchdeck.cli.output import print_json, say, warn
+from batchdeck.cli.plans import carry_through, change, finish
+from batchdeck.engine.hosting import Ending, Host
+from batchdeck.home.locks import STANDBY_LOCK, holding
+from batchdeck.model.errors import BatchdeckError
+from batchdeck.model.text import count
+from batchdeck.operations import engine as operating
+from batchdeck.operations.context import Context
+
+app = typer.Typer()
+engine = o.group("engine", "Pause, resume or stop the engine.", app)
+Group = Annotated[str | None, typer.Option("--group", metavar="G", help="Only this resource group.")]
+
+log = logging.getLogger("batchdeck")
+
+
+def _log_to_stderr() -> None:
+    handler = logging.StreamHandler(sys.stderr)
+    handler.setFormatter(logging.Formatter("%(asctime)s %(message)s", "%Y-%m-%d %H:%M:%S"))
+    log.addHandler(handler)
+    log.setLevel(logging.INFO)
+    log.propagate = False
+
+
+@app.command()
+def serve(
+    until_idle: Annotated[
+        bool, typer.Option("--until-idle", help="Exit when nothing runs or can start.")
+    ] = False,
+    metrics: Annotated[
+        str | None, typer.Option(metavar="[HOST:]PORT", help="Serve Prometheus metrics.")
+    ] = None,
+    heartbeat_url: Annotated[
+        str | None,
+        typer.Option(metavar="URL", envvar="BATCHDECK_HEARTBEAT_URL", help="Ping it while all is well."),
+    ] = None,
+    takeover: Annotated[bool, typer.Option("--takeover", help="Move the engine to this host.")] = False,
+) -> None:
+    """Run the engine, or stand by while another does. TERM ends it and leaves nodes running."""
+    context = Context.open(invocation.home, joining=takeover)
+    host = Host(context.transactions, "serve", until_idle=until_idle, takeover=takeover)
+    _log_to_stderr()
+    ending = threading.Event()
+
+    def end(*_: object) -> None:
+        ending.set()
+        host.stop()
+
+    signal.signal(signal.SIGTERM, end)
+    signal.signal(signal.SIGINT, end)
+    signal.signal(signal.SIGHUP, lambda *_: None)  # a dropped connection never stops scheduling
+    if metrics or heartbeat_url:
+        from batchdeck.cli import watching
+
+        metrics_address = watching.parse_address(metrics) if metrics else None
+        watching.check_url(heartbeat_url)
+    if not _take_engine(context, host, ending, until_idle):
+        return
+    if ending.is_set():
+        host.stop()
+    if metrics and metrics_address:
+        watching.serve_metrics(context, *metrics_address)
+    if heartbeat_url:
+        watching.start_pinging(context, host, heartbeat_url)
+    if not until_idle:
+        log.info("The engine of %s is running.", context.home.root)
+    why = host.run()
+    if why == Ending.FENCED:
+        raise BatchdeckError("Another engine has taken over, so this one has ended.")
+    if why != Ending.IDLE:
+        log.info("The engine has ended; running nodes go on, and the next engine adopts them.")
+    if invocation.as_json:
+        print_json({"ended": why})
+
+
+def _take_engine(context: Context, host: Host, ending: threading.Event, until_idle: bool) -> bool:
+    """False if it was told to end first, or if `until_idle` is met by the other engine."""
+    if host.start():
+        return True
+    log.info("Another engine is running; standing by.")
+    with ExitStack() as stack:
+        if not until_idle:  # a dashboard that sees this lock yields
+            stack.enter_context(holding(context.home.state / STANDBY_LOCK, shared=True))
+        while not ending.wait(0.2):
+            if host.start():
+                return True
+            if until_idle and operating.is_idle(context):
+                break
+    return False
+
+
+@app.command()
+def worker(
+    group: Annotated[
+        str, typer.Option("--group", metavar="G", help="A resource group with `executor: celery`.")
+    ],
+    concurrency: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Default: the group's slots.")
+    ] = None,
+) -> None:
+    """Run the tries of a resource group, as a Celery worker. TERM lets the running ones finish."""
+    from batchdeck.engine.worker import Worker
+
+    working = Worker(Context.open(invocation.home, joining=True).transactions, group, concurrency)
+    _log_to_stderr()
+    log.info("Worker %s takes the tries of group %s.", working.name, group)
+    working.run()
+
+
+@engine.command()
+def pause(
+    group: Group = None,
+    drain: Annotated[bool, typer.Option("--drain", help="Return when no try runs.")] = False,
+    yes: o.Yes = False,
+    dry_run: o.DryRun = False,
+    note: o.Note = None,
+) -> None:
+    """Hold every new try."""
+    done = carry_through(operating.PauseEngine(group), yes, dry_run, note)
+    told = 0
+    while drain and not dry_run:
+        state = operating.pulse(invocation.context)
+        running = sum(one.used for one in state.groups if group in (None, one.name))
+        if not running:
+            say("No try is running.")
+            break
+        if not state.running:
+            raise BatchdeckError(
+                f"It is paused, but no engine runs to see {count(running, 'try')} end; run `batchdeck serve`."
+            )
+        if running != told:
+            warn(f"Waiting for {count(told := running, 'try')}.")
+        time.sleep(0.2)
+    finish(done)
+
+
+@engine.command()
+def resume(group: Group = None, yes: o.Yes = False, dry_run: o.DryRun = False, note: o.Note = None) -> None:
+    """Let tries start again."""
+    change(operating.ResumeEngine(group), yes, dry_run, note)
+
+
+@engine.command()
+def stop(yes: o.Yes = False, dry_run: o.DryRun = False, note: o.Note = None) -> None:
+    """End the running engine. Nodes go on."""
+    done = carry_through(operating.StopEngine(), yes, dry_run, note)
+    deadline = time.monotonic() + 10
+    while done.applied and operating.stop_is_pending(invocation.context):
+        if time.monotonic() > deadline:
+            raise BatchdeckError(
+                "The engine was asked to stop, but has not ended yet; see `batchdeck status`."
+            )
+        time.sleep(0.05)
+    finish(done)

@@ -1,0 +1,120 @@
+"""The commands about a home as a whole."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from batchdeck.cli import options as o
+from batchdeck.cli.invocation import invocation
+from batchdeck.cli.output import print_json, say, warn
+from batchdeck.cli.plans import change
+from batchdeck.home.paths import Home
+from batchdeck.model.errors import InvalidInput
+from batchdeck.model.text import count
+from batchdeck.operations import backups, deploys, homes, upkeep
+
+app = typer.Typer()
+importing = o.group("import", "Write job files from another scheduler's.", app)
+Existing = Annotated[Path, typer.Argument(metavar="FILE", exists=True, dir_okay=False)]
+
+
+@app.command()
+def init(folder: Annotated[Path | None, typer.Argument(metavar="[DIR]")] = None) -> None:
+    """Start a home, with an example job."""
+    written = homes.init(folder or Home.named_or_here(invocation.home_name))
+    if invocation.as_json:
+        return print_json({"home": str(written[0].parent), "files": list(map(str, written))})
+    for file in written:
+        say(f"Wrote {file}", wrap=False)
+    return say("Next, in that folder: `batchdeck deploy`, then `batchdeck` for the dashboard.")
+
+
+@app.command()
+def check() -> None:
+    """Validate the job files and settings. It changes nothing."""
+    project = deploys.check(invocation.home)
+    for warning in project.warnings:
+        warn(warning)
+    if invocation.as_json:
+        print_json({"valid": True, "jobs": sorted(project.jobs), "warnings": list(project.warnings)})
+    else:
+        say((f"No errors in {count(len(project.jobs), 'job')}.", "green"))
+
+
+@app.command()
+def deploy(
+    since: Annotated[
+        str | None, typer.Option(metavar="DATE", help="Start the new jobs on this date.")
+    ] = None,
+    rollback: Annotated[bool, typer.Option("--rollback", help="Restore the deploy before.")] = False,
+    yes: o.Yes = False,
+    dry_run: o.DryRun = False,
+    note: o.Note = None,
+) -> None:
+    """Validate all files, show what changes, and store all of it or nothing."""
+    if rollback and since:
+        raise InvalidInput("--since has no meaning with --rollback.")
+    context = invocation.context
+    request = deploys.Deploy.rollback(context) if rollback else deploys.Deploy.of_files(context, since)
+    for warning in request.project.warnings:
+        warn(warning)
+    change(request, yes, dry_run, note)
+
+
+@app.command()
+def schema() -> None:
+    """Print the JSON Schema of a job file, for editors."""
+    print_json(deploys.job_file_schema())
+
+
+@importing.command()
+def crontab(
+    file: Existing,
+    system: Annotated[
+        bool, typer.Option("--system", help="Its lines name a user, as in /etc/crontab.")
+    ] = False,
+    yes: o.Yes = False,
+    dry_run: o.DryRun = False,
+    note: o.Note = None,
+) -> None:
+    """Import a crontab."""
+    from batchdeck.operations.imports import Import
+
+    change(Import.of_crontab(invocation.context, file, system=system), yes, dry_run, note)
+
+
+@importing.command()
+def dataarts(file: Existing, yes: o.Yes = False, dry_run: o.DryRun = False, note: o.Note = None) -> None:
+    """Import a DataArts Factory .job or export .zip."""
+    from batchdeck.operations.imports import Import
+
+    change(Import.of_dataarts(invocation.context, file), yes, dry_run, note)
+
+
+@app.command()
+def cleanup(yes: o.Yes = False, dry_run: o.DryRun = False, note: o.Note = None) -> None:
+    """Delete what has outlived its retention. The engine does this daily."""
+    change(upkeep.CleanUp(), yes, dry_run, note)
+
+
+@app.command()
+def backup(file: Annotated[Path, typer.Argument(metavar="FILE")], yes: o.Yes = False) -> None:
+    """Write a consistent archive, without secrets. The engine may keep running."""
+    manifest = backups.back_up(invocation.context, file)
+    if invocation.as_json:
+        print_json({"path": str(file.absolute()), "jobs": manifest["jobs"]})
+    else:
+        say(
+            f"Wrote {count(manifest['jobs'], 'job')}, with history and logs, to {file}. "
+            "Secrets are not in it."
+        )
+
+
+@app.command()
+def restore(file: Existing, yes: o.Yes = False, dry_run: o.DryRun = False, note: o.Note = None) -> None:
+    """Bring an archive back into an empty home, with the engine paused."""
+    request = backups.Restore.of(file)
+    invocation.home = Home(Home.named_or_here(invocation.home_name).resolve())
+    invocation.home.root.mkdir(parents=True, exist_ok=True)
+    change(request, yes, dry_run, note)

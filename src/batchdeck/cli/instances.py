@@ -1,0 +1,132 @@
+"""The operations on instances and their nodes."""
+
+from collections.abc import Callable
+from typing import Annotated
+
+import typer
+
+from batchdeck.cli import options as o
+from batchdeck.cli.plans import change
+from batchdeck.model.errors import InvalidInput
+from batchdeck.operations import adjustments, instances, nodes
+from batchdeck.operations.finding import Targets
+from batchdeck.operations.plans import Request
+
+app = typer.Typer()
+node = o.group("node", "Retry, succeed, skip, pause or resume a node.", app)
+
+
+def _targets(refs: list[str] | None, where: str | None, everything: bool) -> Targets:
+    return Targets(tuple(refs or ()), where, everything)
+
+
+def _plain(name: str, request: Callable[[Targets], Request], help_text: str, *, asks: bool = True) -> None:
+    @app.command(name, help=help_text)
+    def command(
+        refs: o.Refs = None,
+        where: o.Where = None,
+        everything: o.All = False,
+        yes: o.Yes = False,
+        dry_run: o.DryRun = False,
+        note: o.Note = None,
+    ) -> None:
+        change(request(_targets(refs, where, everything)), yes or not asks, dry_run, note)
+
+
+def _switched(
+    name: str, request: Callable[[Targets, bool], Request], switch: str, effect: str, help_text: str
+) -> None:
+    @app.command(name, help=help_text)
+    def command(
+        refs: o.Refs = None,
+        switched_on: Annotated[bool, typer.Option(switch, help=effect)] = False,
+        where: o.Where = None,
+        everything: o.All = False,
+        yes: o.Yes = False,
+        dry_run: o.DryRun = False,
+        note: o.Note = None,
+    ) -> None:
+        change(request(_targets(refs, where, everything), switched_on), yes, dry_run, note)
+
+
+def _valued(
+    parent: typer.Typer, name: str, value: str, request: Callable[[Targets, str], Request], help_text: str
+) -> None:
+    @parent.command(name, help=help_text)
+    def command(
+        words: Annotated[
+            list[str], typer.Argument(metavar=f"[REF]... {value}", autocompletion=o.complete_ref)
+        ],
+        where: o.Where = None,
+        everything: o.All = False,
+        yes: o.Yes = False,
+        dry_run: o.DryRun = False,
+        note: o.Note = None,
+    ) -> None:
+        change(request(_targets(words[:-1], where, everything), words[-1]), yes, dry_run, note)
+
+
+def _set_priority(targets: Targets, number: str) -> Request:
+    if number not in list("0123456789"):
+        raise InvalidInput(f'"{number}" is not a priority; end the line with a number from 0 to 9.')
+    return adjustments.SetPriority(targets, int(number))
+
+
+def _on_nodes(request: Callable[[Targets, tuple[str, ...]], Request]) -> Callable[[Targets, str], Request]:
+    return lambda targets, names: request(targets, o.several([names]))
+
+
+_plain("stop", instances.Stop, "Cancel instances, and end their processes.")
+_switched(
+    "retry", instances.Retry, "--resume", "Start SQL at the failed statement.", "Run suspended nodes again."
+)
+_plain("continue", instances.Continue, "Go on past suspended nodes.")
+_switched(
+    "succeed", instances.Succeed, "--force", "Waiting and frozen ones too.", "Force instances to succeed."
+)
+_plain("confirm", adjustments.Confirm, "Confirm a run of a job that has `confirm: true`.")
+_plain("pause", instances.Pause, "Let running nodes finish, and start no new one.")
+_plain("resume", instances.Resume, "Go on after a pause.")
+_plain("freeze", instances.Freeze, "Keep waiting instances, or future slots, from running.")
+_switched("unfreeze", instances.Unfreeze, "--run", "Let one that is due start.", "Thaw frozen instances.")
+_plain("expedite", adjustments.Expedite, "Put instances first in the queue for resources.")
+_valued(app, "priority", "N", _set_priority, "Set the priority of these instances only, from 0 to 9.")
+_valued(app, "move", "GROUP", adjustments.Move, "Move these instances only to another resource group.")
+_plain("ack", adjustments.Ack, "Mark problems as seen, until their next run.", asks=False)
+_valued(node, "succeed", "NODE", _on_nodes(nodes.SucceedNode), "Force a suspended node to succeed.")
+_valued(
+    node, "skip", "NODE", _on_nodes(nodes.SkipNode), "Skip a waiting or paused node; its descendants run."
+)
+_valued(node, "pause", "NODE", _on_nodes(nodes.PauseNode), "Hold a waiting node, and so its descendants.")
+_valued(node, "resume", "NODE", _on_nodes(nodes.ResumeNode), "Let a paused node run.")
+
+
+@node.command("retry")
+def retry_node(
+    words: Annotated[list[str], typer.Argument(metavar="[REF]... NODE", autocompletion=o.complete_ref)],
+    resume: o.ResumeSql = False,
+    where: o.Where = None,
+    yes: o.Yes = False,
+    dry_run: o.DryRun = False,
+    note: o.Note = None,
+) -> None:
+    """Run a suspended node again."""
+    change(
+        nodes.RetryNode(_targets(words[:-1], where, False), o.several(words[-1:]), resume), yes, dry_run, note
+    )
+
+
+@app.command()
+def release(
+    refs: o.Refs = None,
+    sources: Annotated[
+        list[str] | None, typer.Option("--from", metavar="REF...", help="Default: all.")
+    ] = None,
+    where: o.Where = None,
+    everything: o.All = False,
+    yes: o.Yes = False,
+    dry_run: o.DryRun = False,
+    note: o.Note = None,
+) -> None:
+    """Remove dependencies, for this run only."""
+    change(adjustments.Release(_targets(refs, where, everything), o.several(sources)), yes, dry_run, note)

@@ -1,0 +1,54 @@
+"""What this run of the command line was asked with, and the home that it works on."""
+
+import os
+import traceback
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from batchdeck.home.paths import Home
+from batchdeck.model.errors import BatchdeckError
+
+if TYPE_CHECKING:
+    from batchdeck.operations.context import Context
+
+
+def _locale_is_utf8() -> bool:
+    name = next(filter(None, map(os.environ.get, ("LC_ALL", "LC_CTYPE", "LANG"))), "")
+    return "utf8" in name.lower().replace("-", "")
+
+
+@dataclass
+class Invocation:
+    home_name: str | None = None
+    as_json: bool = False
+    ascii_only: bool = not _locale_is_utf8()
+    gate_user: str | None = None
+    keeps_stdout: bool = False  # for one line that a script may want
+
+    @property
+    def talks_on_stderr(self) -> bool:
+        return self.as_json or self.keeps_stdout
+
+    @cached_property
+    def home(self) -> Home:
+        return Home.find(self.home_name)
+
+    @cached_property
+    def context(self) -> "Context":
+        from batchdeck.operations.context import Context
+
+        return Context.open(self.home, gate_user=self.gate_user)
+
+    def report_crash(self, error: Exception) -> str:
+        """Keeps the traceback in the home, and returns what to tell the user."""
+        said = f"Batchdeck met an internal error ({type(error).__name__}"
+        said += ")." if self.gate_user else f": {error})."
+        with suppress(OSError, BatchdeckError), (self.home.state / "crash.log").open("a") as file:
+            traceback.print_exception(error, file=file)
+            said += " The details are in .batchdeck/crash.log."
+        return said
+
+
+invocation = Invocation()

@@ -1,0 +1,254 @@
+"""Looking at jobs, and changing their state."""
+
+from collections.abc import Callable
+from typing import Annotated
+
+import typer
+from rich.text import Text
+
+from batchdeck.cli import options as o
+from batchdeck.cli.details import print_code
+from batchdeck.cli.invocation import invocation
+from batchdeck.cli.output import (
+    Cell,
+    cut,
+    glyph,
+    heading,
+    listing,
+    one_more,
+    print_json,
+    properties,
+    say,
+    status,
+    table,
+)
+from batchdeck.cli.plans import change
+from batchdeck.cli.trees import print_tree
+from batchdeck.model.refs import slot_ref
+from batchdeck.model.text import count, some
+from batchdeck.model.times import Period, format_duration, near, stamp
+from batchdeck.operations import job_states, trees
+from batchdeck.operations import jobs as looking
+from batchdeck.operations import lineage as tracing
+from batchdeck.operations.finding import JobTargets
+from batchdeck.operations.jobs import JobRow, SlotRow
+from batchdeck.operations.plans import Request
+
+app = typer.Typer()
+job = o.group("job", "Show, start, pause, freeze or stop jobs.", app)
+_BAR = 30
+
+
+@app.command()
+def jobs(terms: o.Filter = None, limit: o.Limit = 200) -> None:
+    """List jobs, with their next slot and last five results."""
+    context = invocation.context
+    names = [record.name for record in looking.matching_jobs(context, " ".join(terms or ()))][
+        : one_more(limit)
+    ]
+    now = context.now()
+
+    def cells(row: JobRow) -> list[Cell]:
+        results = Text().join(glyph(past.instance.status) for past in reversed(row.recent))
+        next_at = near(row.next_at, now, row.job.zone) if row.next_at else ""
+        return [
+            row.job.name,
+            status(row.job.state),
+            results,
+            next_at,
+            "its file is gone" if row.job.removed else row.schedule,
+        ]
+
+    nothing = "No job matches." if terms else "No job is deployed; run `batchdeck deploy`."
+    listing(
+        looking.job_rows(context, names), limit, ("job", "state", "last", "next", "schedule"), cells, nothing
+    )
+
+
+@job.command("show")
+def show_job(
+    name: o.Job, version: Annotated[int | None, typer.Option(metavar="N", help="Default: the latest.")] = None
+) -> None:
+    """Show a job's definition, versions and code."""
+    found = looking.show_job(invocation.context, name, version)
+    if invocation.as_json:
+        return print_json(found.to_json())
+    record, definition = found.row.job, found.file.job
+    say(
+        (record.name, "bold"),
+        " is ",
+        status(record.state),
+        f": {definition.description}" * bool(definition.description),
+    )
+    properties(
+        [
+            ("schedule", found.row.schedule),
+            ("next slot", stamp(found.row.next_at, record.zone) if found.row.next_at else None),
+            ("belongs to", f"project {record.project}, workflow {record.workflow}"),
+            ("owner", record.owner),
+            ("creator", record.creator),
+            ("depends on", ", ".join(dependency.job for dependency in definition.depends_on)),
+            ("nodes", some([node.name for node in definition.nodes], 12)),
+        ]
+    )
+    heading("Versions")
+    table(
+        None,
+        ((str(v.version), stamp(v.at, record.zone), v.requested_by) for v in found.versions),
+        indent="  ",
+    )
+    return print_code(found.file)
+
+
+@job.command("tree")
+def job_tree(
+    name: o.Job,
+    up: Annotated[int | None, typer.Option(min=0, metavar="N", help="Levels upstream. Default: all.")] = None,
+    down: Annotated[
+        int | None, typer.Option(min=0, metavar="N", help="Levels downstream. Default: all.")
+    ] = None,
+) -> None:
+    """Show a job's upstream and downstream jobs."""
+    print_tree(trees.job_tree(invocation.context, name, up, down))
+
+
+def _plain(name: str, request: Callable[[JobTargets], Request], help_text: str) -> None:
+    @job.command(name, help=help_text)
+    def command(
+        names: o.Jobs = None,
+        where: o.Where = None,
+        yes: o.Yes = False,
+        dry_run: o.DryRun = False,
+        note: o.Note = None,
+    ) -> None:
+        change(request(JobTargets(tuple(names or ()), where)), yes, dry_run, note)
+
+
+@job.command("start")
+def start(
+    names: o.Jobs = None,
+    with_upstream: Annotated[
+        bool, typer.Option("--with-upstream", help="Also all that they depend on.")
+    ] = False,
+    where: o.Where = None,
+    yes: o.Yes = False,
+    dry_run: o.DryRun = False,
+    note: o.Note = None,
+) -> None:
+    """Schedule stopped jobs from now on."""
+    change(job_states.StartJobs(JobTargets(tuple(names or ()), where), with_upstream), yes, dry_run, note)
+
+
+@job.command("resume")
+def resume(
+    names: o.Jobs = None,
+    catchup: Annotated[
+        str | None, typer.Option(metavar="all|latest|none", help="Default: the job's own.")
+    ] = None,
+    where: o.Where = None,
+    yes: o.Yes = False,
+    dry_run: o.DryRun = False,
+    note: o.Note = None,
+) -> None:
+    """Let paused jobs run again."""
+    change(
+        job_states.ResumeJobs(JobTargets(tuple(names or ()), where), catchup and catchup.lower()),
+        yes,
+        dry_run,
+        note,
+    )
+
+
+_plain("pause", job_states.PauseJobs, "Hold jobs' scheduled instances.")
+_plain("stop", job_states.StopJobs, "Make no more instances of jobs.")
+_plain("freeze", job_states.FreezeJobs, "Freeze jobs' waiting instances, and each new one.")
+_plain("unfreeze", job_states.UnfreezeJobs, "Thaw the instances that are not yet due.")
+
+
+@app.command()
+def slots(name: o.Job, biz: o.Biz = None, period: o.Slots = None, limit: o.Limit = 200) -> None:
+    """List a job's slots, with their parameters and what they need. It creates nothing."""
+
+    def cells(row: SlotRow) -> list[Cell]:
+        needs = [slot_ref(upstream, at) for upstream, at in row.upstream] + [
+            f"{row.hidden} elsewhere"
+        ] * bool(row.hidden)
+        said = ["dry run"] * row.dry_run + [f"{key}={value}" for key, value in row.params.items()]
+        return [
+            slot_ref(row.job, row.slot.at).partition("@")[2],
+            str(row.slot.biz_date),
+            "; ".join(said + [f"needs {some(needs, 4)}"] * bool(needs)),
+        ]
+
+    rows = looking.slots_of(invocation.context, name, Period(biz, period), one_more(limit))
+    listing(
+        rows,
+        limit,
+        ("slot", "biz date", "parameters and needs"),
+        cells,
+        "It has no slot in that period.",
+        wrap=True,
+    )
+
+
+@app.command()
+def history(
+    name: o.Job, node: Annotated[str | None, typer.Argument(metavar="[NODE]")] = None, limit: o.Limit = 200
+) -> None:
+    """Show durations and results over time."""
+    found = looking.history_of(invocation.context, name, node, limit)
+    if found.has_more:
+        cut(range(limit + 1), limit)
+    if invocation.as_json:
+        return print_json(found.to_json())
+    longest, block = (
+        max((run.took or 0 for run in found.runs), default=0) or 1,
+        "#" if invocation.ascii_only else "█",
+    )
+    table(
+        ("slot", "status", "took", ""),
+        (
+            (
+                stamp(run.instance.slot, found.job.zone),
+                status(run.status),
+                "" if run.took is None else format_duration(run.took),
+                block * round(_BAR * (run.took or 0) / longest),
+            )
+            for run in found.runs
+        ),
+    )
+    if found.median is None or found.p95 is None:
+        return say("No run has succeeded yet.")
+    return say(
+        f"{count(len(found.runs), 'run')}; of the successful ones, "
+        f"median {format_duration(found.median)}, p95 {format_duration(found.p95)}."
+    )
+
+
+@app.command()
+def lineage(
+    name: Annotated[str, typer.Argument(metavar="JOB|DATASET", autocompletion=o.complete_job)],
+) -> None:
+    """Show who writes and reads what."""
+    found = tracing.lineage(invocation.context, name)
+    if invocation.as_json:
+        return print_json(found.to_json())
+    say((found.name, "bold"), " is a job" if found.is_job else " is a data set")
+    if found.itself:
+        properties(
+            [
+                ("written by", ", ".join(found.itself.writers) or "no job"),
+                ("read by", ", ".join(found.itself.readers) or "no job"),
+            ]
+        )
+    titles = ("Reads", "Writes") if found.is_job else ("Made from", "Feeds")
+    for title, sets, verb in zip(titles, (found.reads, found.writes), ("written", "read"), strict=True):
+        heading(title)
+        others = [(one.name, ", ".join(one.writers if verb == "written" else one.readers)) for one in sets]
+        table(
+            None,
+            [(name, f"{verb} by {by}" * bool(by)) for name, by in others] or [("nothing known", "")],
+            indent="  ",
+            wrap=True,
+        )
+    return None

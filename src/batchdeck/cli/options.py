@@ -1,0 +1,72 @@
+"""Arguments and options that several commands share."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Annotated
+
+import typer
+
+from batchdeck.cli.invocation import invocation
+from batchdeck.model.errors import BatchdeckError
+
+
+def complete_job(incomplete: str) -> list[str]:
+    import os
+    import shlex
+
+    from batchdeck.cli.main import split_globals
+    from batchdeck.operations.listing import filter_values
+
+    with suppress(BatchdeckError, OSError, ValueError):
+        typed = os.environ.get("COMP_WORDS") or os.environ.get("_TYPER_COMPLETE_ARGS", "")
+        invocation.home_name = split_globals(shlex.split(typed))[1]
+        return [name for name in filter_values(invocation.context, "job") if name.startswith(incomplete)]
+    return []
+
+
+def complete_ref(incomplete: str) -> list[str]:
+    return [f"{name}@last" for name in complete_job(incomplete.partition("@")[0])]
+
+
+def several(values: Sequence[str] | None) -> tuple[str, ...]:
+    """An option that may be repeated, or hold a list with commas."""
+    return tuple(item.strip() for value in values or () for item in value.split(",") if item.strip())
+
+
+def group(name: str, help_text: str, parent: typer.Typer) -> typer.Typer:
+    child = typer.Typer(help=help_text, no_args_is_help=True)
+    parent.add_typer(child, name=name)
+    return child
+
+
+_REF = "An instance id, JOB@2026-03-01T02:00, JOB@2026-03-01 or JOB@last."
+
+Job = Annotated[str, typer.Argument(metavar="JOB", autocompletion=complete_job)]
+Jobs = Annotated[list[str] | None, typer.Argument(metavar="[JOB]...", autocompletion=complete_job)]
+Ref = Annotated[str, typer.Argument(metavar="REF", help=_REF, autocompletion=complete_ref)]
+Refs = Annotated[list[str] | None, typer.Argument(metavar="[REF]...", help=_REF, autocompletion=complete_ref)]
+Filter = Annotated[
+    list[str] | None, typer.Argument(metavar="[FILTER]", help="Such as: status:failed time:-24h")
+]
+Where = Annotated[str | None, typer.Option("--where", metavar="FILTER", help="Act on all that match.")]
+All = Annotated[bool, typer.Option("--all", help="Include dry runs and instances that are not yet due.")]
+Limit = Annotated[
+    int, typer.Option("--limit", min=0, max=1 << 40, metavar="N", help="Rows to show; 0 for all.")
+]
+Yes = Annotated[bool, typer.Option("-y", "--yes", help="Apply without asking.")]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Show the plan only.")]
+Note = Annotated[str | None, typer.Option("-m", "--note", metavar="TEXT", help="A note for the audit.")]
+Biz = Annotated[str | None, typer.Option("--biz", metavar="FROM[..TO]", help="Business dates.")]
+Slots = Annotated[str | None, typer.Option("--slots", metavar="FROM[..TO]", help="Scheduled dates or times.")]
+Params = Annotated[
+    list[str] | None, typer.Option("--param", metavar="K=V", help="Replace a declared parameter.")
+]
+Depth = Annotated[
+    int | None, typer.Option("--depth", min=1, metavar="N", help="Follow so many links at most.")
+]
+OnlyJobs = Annotated[
+    list[str] | None, typer.Option("--jobs", metavar="A,B", help="Add only these related jobs.")
+]
+ResumeSql = Annotated[
+    bool, typer.Option("--resume", help="Start a `commit: each` SQL node at its failed statement.")
+]

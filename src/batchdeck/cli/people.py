@@ -1,0 +1,69 @@
+"""`user` and `gate`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from batchdeck.cli import options as o
+from batchdeck.cli.gate import pass_through
+from batchdeck.cli.invocation import invocation
+from batchdeck.cli.output import print_json, table, warn
+from batchdeck.cli.plans import carry_through, change, finish
+from batchdeck.operations import people
+
+app = typer.Typer()
+user = o.group("user", "Give people access over SSH, without a shell.", app)
+
+
+@user.command()
+def add(
+    name: Annotated[str, typer.Argument(metavar="NAME")],
+    role: Annotated[str, typer.Option(metavar="|".join(people.GATE_ROLES))],
+    key: Annotated[Path, typer.Option(metavar="FILE", exists=True, dir_okay=False, help="Their public key.")],
+    projects: Annotated[
+        list[str] | None, typer.Option("--project", metavar="P...", help="Default: all.")
+    ] = None,
+    yes: o.Yes = False,
+    dry_run: o.DryRun = False,
+    note: o.Note = None,
+) -> None:
+    """Record a person, and print their line for authorized_keys. Only that line goes to stdout."""
+    person = people.User(name, role.lower(), list(o.several(projects)), people.read_public_key(key))
+    invocation.keeps_stdout = True
+    done = carry_through(people.AddUser(person), yes, dry_run, note)
+    line = people.authorized_keys_line(invocation.home, person) if done.applied else None
+    if line and not invocation.as_json:
+        warn("Add this line to ~/.ssh/authorized_keys of the account that owns the home:")
+        print(line)
+    finish(done, authorized_keys=line)
+
+
+@user.command("list")
+def list_users() -> None:
+    """List the people who may come through the gate."""
+    found = people.list_users(invocation.context)
+    if invocation.as_json:
+        print_json([vars(one) for one in found])
+    else:
+        table(
+            ("name", "role", "projects"),
+            ((one.name, one.role, ", ".join(one.projects) or "all") for one in found),
+        )
+
+
+@user.command()
+def remove(
+    names: Annotated[list[str], typer.Argument(metavar="NAME...")],
+    yes: o.Yes = False,
+    dry_run: o.DryRun = False,
+    note: o.Note = None,
+) -> None:
+    """Take people's access away, at once."""
+    change(people.RemoveUsers(tuple(names)), yes, dry_run, note)
+
+
+@app.command()
+def gate(name: Annotated[str, typer.Argument(metavar="NAME")]) -> None:
+    """What OpenSSH runs for a person's key: the dashboard, or one allowed command."""
+    pass_through(name)

@@ -1,0 +1,70 @@
+"""`rerun`."""
+
+from typing import Annotated
+
+import typer
+
+from batchdeck.cli import options as o
+from batchdeck.cli.plans import change
+from batchdeck.model.times import Period
+from batchdeck.operations.finding import Targets
+from batchdeck.operations.reruns import FROM_FAILED, Rerun
+
+app = typer.Typer()
+
+
+@app.command()
+def rerun(
+    refs: o.Refs = None,
+    biz: o.Biz = None,
+    slots: o.Slots = None,
+    where: o.Where = None,
+    everything: o.All = False,
+    start: Annotated[
+        str, typer.Option("--from", metavar="failed|first|NODE", help="Where to start.")
+    ] = FROM_FAILED,
+    only: Annotated[
+        list[str] | None, typer.Option(metavar="NODE...", help="Run exactly these nodes.")
+    ] = None,
+    skip: Annotated[list[str] | None, typer.Option(metavar="NODE...", help="Skip these nodes.")] = None,
+    resume: o.ResumeSql = False,
+    params: Annotated[
+        str, typer.Option(metavar="original|latest", help="Whose parameter values.")
+    ] = "original",
+    downstream: Annotated[bool, typer.Option("--downstream", help="Add what depends on it.")] = False,
+    upstream: Annotated[bool, typer.Option("--upstream", help="Add what it depends on.")] = False,
+    depth: o.Depth = None,
+    jobs: o.OnlyJobs = None,
+    leave_out: Annotated[
+        list[str] | None, typer.Option("--except", metavar="REF,REF", help="Leave these out.")
+    ] = None,
+    parallel: Annotated[
+        int | None, typer.Option(min=1, max=100_000, metavar="N", help="How many run at once.")
+    ] = None,
+    wait_for_files: Annotated[bool, typer.Option("--wait-for-files", help="Honour `wait_for`.")] = False,
+    force: Annotated[
+        bool, typer.Option("--force", help="Ignore time, outside upstream and the guard.")
+    ] = False,
+    yes: o.Yes = False,
+    dry_run: o.DryRun = False,
+    note: o.Note = None,
+) -> None:
+    """Run finished instances again: REFs, --where FILTER, or JOB with a period."""
+    request = Rerun(
+        Targets(tuple(refs or ()), where, everything),
+        period=None if biz is None and slots is None else Period(biz, slots),
+        start=start,
+        only=o.several(only),
+        skip=o.several(skip),
+        resume=resume,
+        params=params.lower(),
+        downstream=downstream,
+        upstream=upstream,
+        depth=depth,
+        jobs=o.several(jobs),
+        leave_out=o.several(leave_out),
+        parallel=parallel,
+        wait_for_files=wait_for_files,
+        force=force,
+    )
+    change(request, yes, dry_run, note)

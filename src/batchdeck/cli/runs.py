@@ -1,0 +1,145 @@
+"""`run` and `test`, and waiting for them."""
+
+import sys
+import threading
+import time
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from batchdeck.cli import options as o
+from batchdeck.cli.invocation import invocation
+from batchdeck.cli.logs import LogPrinter
+from batchdeck.cli.output import print_json, say, status, warn
+from batchdeck.cli.plans import NO_ENGINE, change
+from batchdeck.model.errors import BatchdeckError
+from batchdeck.model.instances import Status
+from batchdeck.operations import details, plans
+from batchdeck.operations.engine import pulse
+from batchdeck.operations.requests import Run, RunTest, parse_params
+
+if TYPE_CHECKING:
+    from batchdeck.engine.hosting import Host
+
+app = typer.Typer()
+Wait = Annotated[bool, typer.Option("--wait", help="Stream the logs, and exit 0 only on success.")]
+
+
+@app.command()
+def run(
+    job: o.Job,
+    params: o.Params = None,
+    biz: Annotated[
+        str | None, typer.Option(metavar="DATE", help="The business date. Default: yesterday.")
+    ] = None,
+    wait: Wait = False,
+    yes: o.Yes = False,
+    dry_run: o.DryRun = False,
+    note: o.Note = None,
+) -> None:
+    """Run a job now, as a manual instance."""
+    _start(Run(job, parse_params(params or ()), biz), wait, dry_run, note)
+
+
+@app.command()
+def test(
+    job: o.Job,
+    biz: Annotated[str, typer.Option(metavar="DATE", help="The business date.")],
+    at: Annotated[
+        str | None, typer.Option(metavar="HH:MM", help="Default: the first slot of the next day.")
+    ] = None,
+    name: Annotated[str | None, typer.Option(help="A name for this test.")] = None,
+    params: o.Params = None,
+    wait: Wait = False,
+    yes: o.Yes = False,
+    dry_run: o.DryRun = False,
+    note: o.Note = None,
+) -> None:
+    """Run a job for one business date, ignoring its upstream."""
+    _start(RunTest(job, parse_params(params or ()), biz, at, name), wait, dry_run, note)
+
+
+def _start(request: Run, wait: bool, dry_run: bool, note: str | None) -> None:
+    if dry_run:
+        change(request, True, dry_run, note)
+        return
+    done = plans.apply(invocation.context, plans.plan(invocation.context, request), note)
+    for message in (*done.notes, *(refusal.reason for refusal in done.refused)):
+        warn(message)
+    if not done.applied or (key := done.changes[0].id) is None:
+        raise typer.Exit(1)
+    say(f"Instance {key} of {request.job} is {done.changes[0].detail}.", stderr=wait)
+    if not done.engine_running and (not wait or invocation.gate_user):
+        warn(NO_ENGINE)
+    if wait:
+        _wait_for(key)
+    found = details.show(invocation.context, key)
+    if invocation.as_json:
+        print_json(found.to_json())
+    if wait:
+        say(
+            f"Instance {key} is ",
+            status(found.row.status_word),
+            f": {found.row.why}" * bool(found.row.why),
+            stderr=True,
+        )
+        raise typer.Exit(0 if found.row.instance.successful else 1)
+
+
+def _wait_for(key: int) -> None:
+    context, told = invocation.context, None
+    printer = LogPrinter(sys.stderr if invocation.as_json else sys.stdout, titled=True)
+    engine = _OwnEngine(key)
+    try:
+        while True:
+            engine.step_in()
+            found = details.logs_of(context, key)
+            printer.print_run(found)
+            instance = found.row.instance
+            if instance.finished or (
+                instance.status == Status.ABNORMAL and all(t.attempt.ended_at for t in found.tries)
+            ):
+                return
+            if instance.waiting_for not in (None, told):
+                told = instance.waiting_for
+                warn(f"Waiting: {found.row.why}.")
+            time.sleep(0.1)
+    except KeyboardInterrupt:
+        warn(f"No longer watching; instance {key} was not stopped. `batchdeck stop {key}` does that.")
+        raise
+    finally:
+        engine.close()
+
+
+class _OwnEngine:
+    """While no other engine runs, this process is one, for its own instance only."""
+
+    def __init__(self, key: int) -> None:
+        self._key = key
+        self._host: Host | None = None
+        self._thread: threading.Thread | None = None
+        self._next_try = 0.0
+
+    def step_in(self) -> None:
+        if self._thread and self._thread.is_alive():
+            self._next_try = time.monotonic() + 2  # time for a `serve` that it yields to
+            return
+        if (
+            invocation.gate_user
+            or time.monotonic() < self._next_try
+            or (state := pulse(invocation.context)).running
+        ):
+            return
+        if self._thread and state.was_stopped:
+            raise BatchdeckError(f"The engine was stopped; instance {self._key} goes on with the next one.")
+        from batchdeck.engine.hosting import Host
+
+        self._host = self._host or Host(invocation.context.transactions, "run", only=self._key)
+        if self._host.start():
+            self._thread = threading.Thread(target=self._host.run, daemon=True)
+            self._thread.start()
+
+    def close(self) -> None:
+        if self._host and self._thread:
+            self._host.stop()
+            self._thread.join()

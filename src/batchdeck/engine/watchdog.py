@@ -1,0 +1,58 @@
+"""A worker's watchdog, a process of its own.
+
+The worker writes a byte to it after each heartbeat. When those stop, it kills the worker's tries
+before the engine may call them lost, so a retry never runs beside its old self. When the worker
+has gone, it also reports what became of them.
+"""
+
+import os
+import select
+import shutil
+import signal
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+from batchdeck.engine.worker import ship_log
+from batchdeck.executors.celery import LEASE_SECONDS
+from batchdeck.executors.local import LocalExecutor
+from batchdeck.executors.waker import Waker
+from batchdeck.home.paths import Home
+from batchdeck.lifecycle.opening import open_home
+from batchdeck.model.errors import StoreUnavailable
+from batchdeck.model.nodes import NodeReason, Result
+from batchdeck.store import nodes, remote
+
+
+def watch(home: Home, worker: str) -> None:
+    scratch = home.state / "workers" / worker
+    executor = LocalExecutor(home, Waker(), scratch)
+    while True:
+        heard = select.select([sys.stdin], [], [], LEASE_SECONDS)[0]
+        if heard and os.read(sys.stdin.fileno(), 4096):
+            continue
+        executor.destroy_all()
+        if heard:
+            break
+    _report(home, worker, executor)
+    shutil.rmtree(scratch)
+
+
+def _report(home: Home, worker: str, executor: LocalExecutor) -> None:
+    with open_home(home).write(announce=False) as tx:
+        for stored in nodes.tries_by_id(tx.db, remote.claimed_by(tx.db, worker)):
+            while not ship_log(tx, stored.id, executor.log_path(stored)):
+                pass
+            found = executor.poll(replace(stored, origin=executor.origin))
+            remote.conclude(
+                tx.db, stored.id, found if isinstance(found, Result) else Result(reason=NodeReason.LOST)
+            )
+        remote.retire_worker(tx.db, worker)
+
+
+if __name__ == "__main__":
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)  # a service manager signals all; this must end last
+    try:
+        watch(Home(Path(sys.argv[1])), sys.argv[2])
+    except StoreUnavailable as error:
+        sys.exit(str(error))

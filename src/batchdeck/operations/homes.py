@@ -1,0 +1,43 @@
+"""Starting a new home."""
+
+from pathlib import Path
+
+from batchdeck.home.paths import SETTINGS_FILE, Home
+from batchdeck.model.errors import BatchdeckError
+
+_SETTINGS = """\
+# Settings take effect with `batchdeck deploy`. Every key is optional.
+timezone: {zone}
+resource_groups:
+  default: {{slots: 16}}  # how many nodes run at once
+"""
+_EXAMPLE = """\
+description: Says hello once a minute
+schedule:
+  cron: "* * * * *"
+  catchup: latest  # after downtime, run only the newest overdue slot
+params:
+  minute: $[hh24:mi]
+nodes:
+  - name: greet
+    run: echo "Hello from the slot $minute"
+  - name: report
+    after: greet
+    run: echo "The business date is $BATCHDECK_BIZ_DATE"
+"""
+
+
+def init(folder: Path) -> list[Path]:
+    """Returns the files that it wrote. A folder that already has job files gets no example."""
+    import tzlocal
+
+    home = Home(folder.expanduser().resolve())
+    if home.settings_file.exists():
+        raise BatchdeckError(f"{home.root} is a home already: it has {SETTINGS_FILE}. Nothing was changed.")
+    (home.root / "jobs").mkdir(parents=True, exist_ok=True)
+    files = {home.settings_file: _SETTINGS.format(zone=tzlocal.get_localzone_name() or "UTC")}
+    if not home.job_files():
+        files[home.root / "jobs" / "hello.yaml"] = _EXAMPLE
+    for file, text in files.items():
+        file.write_text(text, encoding="utf-8")
+    return list(files)
