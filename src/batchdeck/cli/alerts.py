@@ -142,6 +142,7 @@ def baselines(
             if row.slack is None
             else f", {format_duration(abs(row.slack))} {'early' if row.slack >= 0 else 'late'}"
         )
+        caveat = ", if that is repaired now" * row.is_blocked
         path = [leg.step.job for leg in row.critical_path] + [f"({row.hidden_legs} elsewhere)"] * bool(
             row.hidden_legs
         )
@@ -151,7 +152,10 @@ def baselines(
                     "deadline",
                     f"{stamp(row.deadline, row.zone)}, margin {format_duration(row.baseline.margin)}",
                 ),
-                ("finish", f"{stamp(row.predicted_at, row.zone)}{slack}" if row.predicted_at else None),
+                (
+                    "finish",
+                    f"{stamp(row.predicted_at, row.zone)}{slack}{caveat}" if row.predicted_at else None,
+                ),
                 ("critical path", " -> ".join(path)),
             ]
         )

@@ -141,12 +141,9 @@ def why(ref: o.Ref) -> None:
         say(f"\nAnd {count(more, 'more root cause')}; see `batchdeck triage`.")
     if found.hidden_causes:
         say(f"\n{count(found.hidden_causes, 'root cause')} in other projects.")
-    if found.blocks or found.at_risk:
-        say(
-            f"\nIt blocks {count(found.blocks, 'instance')}",
-            *(f"; baseline {name} is at risk" for name in found.at_risk),
-            ".",
-        )
+    stakes = [f"It blocks {count(found.blocks, 'instance')}."] * bool(found.blocks)
+    if stakes := stakes + [f"Baseline {name} is at risk." for name in found.at_risk]:
+        say("\n" + " ".join(stakes))
     if row.instance.started_at is not None:
         _time_spent(found.spent)
         if row.instance.usual is not None:

@@ -84,10 +84,10 @@ def logs(
             return None
         time.sleep(0.2)
         found = details.logs_of(invocation.context, found.row.id)
-    if not chosen or (found.children and node is None):
-        warn(
-            f"{'' if chosen else f'{found.row.name} has no log: no node has run.'}{_children_of(found)}".strip()
-        )
+    if not chosen:
+        warn(f"{found.row.name} has no log: no node has run.{_children_of(found)}")
+    elif found.children and node is None:
+        warn(_children_of(found).strip())
     return None
 
 

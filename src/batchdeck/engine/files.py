@@ -31,6 +31,10 @@ def path_exists(root: Path, path: str) -> bool:
     return bool(filesystem.exists(inner) or (glob.has_magic(inner) and filesystem.glob(inner)))
 
 
+def _in_thread(work: Callable[[], None]) -> None:
+    threading.Thread(target=work, name="batchdeck-file", daemon=True).start()
+
+
 @dataclass
 class _Check:
     instance_id: int
@@ -45,10 +49,15 @@ class _Check:
 
 class FileChecks:
     def __init__(
-        self, exists: Callable[[str], bool], wake: Callable[[], None], *, once: bool = False
+        self,
+        exists: Callable[[str], bool],
+        wake: Callable[[], None],
+        *,
+        once: bool = False,
+        spawn: Callable[[Callable[[], None]], None] = _in_thread,
     ) -> None:
-        self._exists, self._wake, self._once = exists, wake, once
-        self._lock = threading.Lock()
+        self._exists, self._wake, self._once, self._spawn = exists, wake, once, spawn
+        self._lock = threading.RLock()
         self._queues: dict[int, deque[_Check]] = {}
         self._threads: dict[int, int] = {}
         self._under_way: dict[int, _Check] = {}
@@ -117,7 +126,7 @@ class FileChecks:
             self._queues.setdefault(job_id, deque()).append(check)
             if self._threads.get(job_id, 0) < _THREADS_PER_JOB:
                 self._threads[job_id] = self._threads.get(job_id, 0) + 1
-                threading.Thread(target=self._work, args=[job_id], name="batchdeck-file", daemon=True).start()
+                self._spawn(lambda: self._work(job_id))
 
     def _work(self, job_id: int) -> None:
         while check := self._take(job_id):

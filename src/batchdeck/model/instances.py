@@ -143,12 +143,10 @@ class Instance:
         return None if self.started_at is None else (self.ended_at or now) - self.started_at
 
     def is_slow(self, now: int) -> bool:
-        took = self.took(now)
-        return took is not None and self.usual is not None and took > slow_after(self.usual)
+        """Time spent paused or abnormal is an operator's, so those are not judged until they go on."""
+        if self.usual is None or self.status in (Status.PAUSED, Status.ABNORMAL):
+            return False
+        return (self.took(now) or 0) > max(2 * self.usual, self.usual + MINUTE)
 
     def is_released_from(self, job_id: int, slot: int) -> bool:
         return self.released is not None and (not self.released or [job_id, slot] in self.released)
-
-
-def slow_after(usual: int) -> int:
-    return max(2 * usual, usual + MINUTE)

@@ -24,6 +24,7 @@ class BaselineRow:
     critical_path: Sequence[Leg]  # first to last
     hidden_legs: int  # in other projects
     reason: str
+    is_blocked: bool = False  # the prediction then assumes a repair at this moment
 
     @property
     def slack(self) -> int | None:
@@ -94,6 +95,7 @@ def _row(tx: Tx, found: Outlook) -> BaselineRow:
         seen,
         len(path) - len(seen),
         reason,
+        bool(forecast and forecast.problems),
     )
 
 

@@ -79,7 +79,8 @@ def branches(
 
 def is_slow(now: int) -> Condition:
     took = func.coalesce(c.ended_at, now) - c.started_at
-    return and_(c.usual.is_not(None), c.started_at.is_not(None), took > c.usual * 2, took > c.usual + MINUTE)
+    is_judged = c.usual.is_not(None) & ~among(unindexed(c.status), (Status.PAUSED, Status.ABNORMAL))
+    return and_(is_judged, c.started_at.is_not(None), took > c.usual * 2, took > c.usual + MINUTE)
 
 
 def is_problem(now: int) -> Condition:

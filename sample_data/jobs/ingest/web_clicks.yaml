@@ -1,0 +1,11 @@
+description: Counts the page views of the hour before
+project: shop
+workflow: ingest
+owner: web
+schedule: "5 * * * *"
+params:
+  hour: $[yyyy-mm-dd hh24-1/24]:00
+nodes:
+  - name: count
+    python: {file: scripts/count_clicks.py}
+    outputs: clicks

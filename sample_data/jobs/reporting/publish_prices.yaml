@@ -1,0 +1,18 @@
+description: Writes the price list. Someone confirms each run.
+project: shop
+workflow: reporting
+owner: finance
+schedule: "45 2 * * *"
+depends_on: [load_products, fx_rates]
+confirm: true
+params:
+  dt: ${yyyy-mm-dd}
+nodes:
+  - name: write
+    python:
+      file: scripts/query.py
+      args:
+        - Prices
+        - reports/prices.md
+        - select name, price as eur, round(price / eur, 2) as usd from products, rates where currency = 'USD'
+    inputs: [products, rates]

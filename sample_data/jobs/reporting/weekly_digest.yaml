@@ -1,0 +1,17 @@
+description: The week's sales, day by day
+project: shop
+workflow: reporting
+owner: finance
+schedule: "0 3 * * MON"
+depends_on: {job: daily_sales, match: window}
+params:
+  dt: ${yyyy-mm-dd}
+nodes:
+  - name: write
+    python:
+      file: scripts/query.py
+      args:
+        - Week
+        - reports/week-${dt}.md
+        - select day, round(sum(eur), 2) as eur from sales where day between date(:dt, '-6 days') and :dt group by day
+    inputs: sales

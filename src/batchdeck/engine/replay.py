@@ -1,0 +1,42 @@
+"""Running real jobs through past time: the clock runs while there is work, and jumps over the waits."""
+
+import time
+from functools import partial
+
+from batchdeck.engine.files import FileChecks, path_exists
+from batchdeck.engine.passes import Engine
+from batchdeck.engine.scopes import WholeHome
+from batchdeck.executors.local import LocalExecutor
+from batchdeck.executors.waker import Waker
+from batchdeck.lifecycle.transactions import Transactions
+
+
+class Replay:
+    """For a home that no other engine knows of yet."""
+
+    def __init__(self, start: int) -> None:
+        self._offset = 0
+        self.jump_to(start)
+
+    def now(self) -> int:
+        return time.monotonic_ns() // 1_000_000 + self._offset
+
+    def jump_to(self, moment: int) -> None:
+        self._offset += moment - self.now()
+
+    def run_until(self, transactions: Transactions, end: int) -> None:
+        waker, home = Waker(), transactions.home
+        executor = LocalExecutor(home, waker)
+        files = FileChecks(partial(path_exists, home.root), waker.wake)
+        engine = Engine(transactions, 0, lambda _: executor, files, WholeHome())
+        while True:
+            if engine.step():
+                continue
+            if engine.tries.by_id or files.is_busy(self.now()):
+                waker.sleep(0.1)
+            elif engine.next_at is not None and engine.next_at <= end:
+                self.jump_to(max(engine.next_at, self.now()))
+            else:
+                break
+        self.jump_to(max(end, self.now()))
+        waker.close()
