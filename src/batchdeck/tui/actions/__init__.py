@@ -1,0 +1,1 @@
+"""Every action, declared once. Keys, the footer, help, menus and the key page derive from here."""

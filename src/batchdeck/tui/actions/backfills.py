@@ -1,0 +1,83 @@
+"""Changes to backfills, planned backfills and tasks."""
+
+from functools import partial
+
+from batchdeck.model.instances import UNFINISHED
+from batchdeck.model.people import Role
+from batchdeck.operations.backfills import BackfillRow
+from batchdeck.operations.planned import PausePlanned, PlannedRequest, PlannedRow, RerunPlanned, ResumePlanned
+from batchdeck.operations.tasks import TaskRow
+from batchdeck.tui.actions.action import Action, only
+from batchdeck.tui.dialogs import backfills as dialogs
+
+
+def _on_planned(kind: type[PlannedRequest], key: str) -> Action:
+    verb = kind.action.split()[-1]
+    return Action(
+        kind.action,
+        f"{verb.capitalize()} the planned backfill",
+        tuple(key),
+        kind.role,
+        run=partial(dialogs.change_planned, kind),
+        aim=only(PlannedRow),
+        many=True,
+        objection=lambda row: kind(()).objection(row.firing),
+        rank=1,
+        short=verb,
+    )
+
+
+def _has_ended(row: BackfillRow) -> str | None:
+    counts = row.counts
+    return None if any(counts[status] for status in UNFINISHED) else "nothing in it is left to stop"
+
+
+ON_BACKFILLS = (
+    Action(
+        "backfill stop",
+        "Stop the backfill",
+        ("x",),
+        Role.OPERATOR,
+        run=dialogs.stop_backfills,
+        aim=only(BackfillRow),
+        many=True,
+        objection=_has_ended,
+        rank=1,
+        short="stop",
+    ),
+    _on_planned(PausePlanned, "p"),
+    _on_planned(ResumePlanned, "p"),
+    _on_planned(RerunPlanned, "r"),
+    Action(
+        "backfill planned save",
+        "Save the planned backfill as a task",
+        ("s",),
+        Role.OPERATOR,
+        run=dialogs.save_as_task,
+        aim=only(PlannedRow),
+        objection=lambda row: row.firing.task and f"it already comes from the task {row.firing.task}",
+        rank=2,
+        short="save",
+    ),
+    Action(
+        "backfill task run",
+        "Run the task now",
+        ("r",),
+        Role.OPERATOR,
+        run=dialogs.run_task,
+        aim=only(TaskRow),
+        rank=1,
+        short="run",
+    ),
+    Action(
+        "backfill task remove",
+        "Remove the task",
+        ("x",),
+        Role.OPERATOR,
+        run=dialogs.remove_tasks,
+        aim=only(TaskRow),
+        many=True,
+        rank=2,
+        short="remove",
+    ),
+)

@@ -1,0 +1,137 @@
+"""Moving about, shaping tables, and what works anywhere."""
+
+from functools import partial
+from typing import TYPE_CHECKING
+
+from batchdeck.model.people import Role
+from batchdeck.operations.engine import PauseEngine, ResumeEngine, StopEngine
+from batchdeck.tui.actions.action import Action
+from batchdeck.tui.dialogs import deploys, engine, menus
+from batchdeck.tui.dialogs.help import HelpDialog
+from batchdeck.tui.dialogs.plans import PlanDialog
+from batchdeck.tui.views.home import VIEWS
+
+if TYPE_CHECKING:
+    from batchdeck.tui.app import Dashboard
+
+VIEWER = Role.VIEWER
+
+
+def _back(deck: "Dashboard") -> None:
+    if not deck.page.pane.step_back():
+        deck.page.close()
+
+
+def _close(deck: "Dashboard") -> None:
+    if deck.page is deck.home_page:
+        engine.quit_dashboard(deck)
+    else:
+        deck.page.close()
+
+
+def _show_view(name: str, deck: "Dashboard") -> None:
+    deck.home_page.show_view(name)
+
+
+def _screenshot(deck: "Dashboard") -> None:
+    file, picture = (
+        deck.context.home.root / f"dashboard-{deck.pulse.now // 1000}.svg",
+        deck.export_screenshot(),
+    )
+    deck.background.run(lambda: file.write_text(picture, "utf-8"), lambda _: deck.say(f"Saved {file}"))
+
+
+def _cannot_start(deck: "Dashboard") -> str | None:
+    if not deck.host:
+        return "this dashboard has no engine of its own; run `batchdeck serve`"
+    if deck.pulse.running or deck.host.holds or deck.host.starting:
+        return "one is already running"
+    return None if deck.pulse.deployed else "nothing is deployed yet"
+
+
+def _move(name: str, title: str, *keys: str) -> Action:
+    return Action(name, title, keys, VIEWER, listed=False)
+
+
+MOVE = (
+    _move("down", "Down", "j", "down"),
+    _move("up", "Up", "k", "up"),
+    _move("top", "To the top", "g", "home"),
+    _move("bottom", "To the bottom", "G", "end"),
+    _move("half_down", "Half a page down", "ctrl+d"),
+    _move("half_up", "Half a page up", "ctrl+u"),
+    _move("page_down", "A page down", "pagedown"),
+    _move("page_up", "A page up", "pageup"),
+    _move("toggle", "Open or close the row", "enter"),
+    _move("expand", "Expand", "right"),
+    _move("collapse", "Collapse, or go to the parent", "left"),
+    _move("scroll_left", "Scroll left", "H", "left"),
+    _move("scroll_right", "Scroll right", "L", "right"),
+)
+
+TABLES = (
+    Action("filter", "Filter as you type", ("/",), VIEWER, rank=0),
+    Action("filter_form", "Filter with a form", ("f",), VIEWER),
+    Action("saved_filters", "Saved filters", ("F",), VIEWER),
+    Action("problems", "Problems only", ("!",), VIEWER, rank=32),
+    Action("seen_too", "Also show problems marked as seen", (".",), VIEWER, rank=32, short="seen too"),
+    Action("earlier", "The date before", ("<",), VIEWER, rank=20, short="earlier"),
+    Action("later", "The date after", (">",), VIEWER, rank=21, short="later"),
+    Action("mark", "Mark the row", (" ",), VIEWER, rank=30),
+    Action("mark_range", "Mark a range: begin, move, end", ("V",), VIEWER),
+    Action("mark_all", "Mark all that match", ("*",), VIEWER),
+    Action("sort", "Sort", ("o",), VIEWER),
+    Action("columns", "Choose columns", ("C",), VIEWER),
+    Action("export", "Export what matches to a file", ("E",), Role.OWNER),
+)
+
+ANYWHERE = (
+    Action("actions", "All actions on the row", ("a",), VIEWER, run=menus.open_actions, rank=0),
+    Action("help", "Help", ("?",), VIEWER, run=lambda deck: deck.open(HelpDialog(deck)), rank=0),
+    Action("palette", "Command palette", (":", "ctrl+p"), VIEWER, run=menus.open_palette, listed=False),
+    *(
+        Action(f"view_{number}", f"Go to {name}", (str(number),), VIEWER, run=partial(_show_view, name))
+        for number, name in enumerate(VIEWS, 1)
+    ),
+    Action("next_tab", "Next tab", ("]", "tab"), VIEWER, run=lambda deck: deck.page.turn_tab(1)),
+    Action("last_tab", "Previous tab", ("[", "shift+tab"), VIEWER, run=lambda deck: deck.page.turn_tab(-1)),
+    Action("back", "Drop marks, then the filter, then go back", ("escape",), VIEWER, run=_back, listed=False),
+    Action("close", "Go back; at the top, quit", ("q",), VIEWER, run=_close, listed=False),
+    Action("quit", "Quit", ("ctrl+c",), VIEWER, run=engine.quit_dashboard),
+    Action("refresh", "Refresh", ("R",), VIEWER, run=lambda deck: deck.refresh_now()),
+    Action("theme", "Choose a theme", ("T",), VIEWER, run=menus.open_themes),
+    Action("deploy", "Review and deploy changed files", ("D",), Role.OWNER, run=deploys.review),
+    Action("rollback", "Roll back the last deploy", (), Role.OWNER, run=deploys.roll_back),
+    Action("settings", "Edit the settings and baselines", (), Role.OWNER, run=deploys.edit_settings),
+    Action("screenshot", "Save a screenshot in the home", (), Role.OWNER, run=_screenshot),
+)
+
+ENGINE = (
+    Action(
+        "start_engine",
+        "Start an engine here",
+        ("S",),
+        Role.OWNER,
+        run=engine.offer_engine,
+        hindrance=_cannot_start,
+    ),
+    Action("engine", "Engine, resource groups and workers", ("W",), VIEWER, run=engine.show_engine),
+    Action(
+        "pause_engine", "Pause the engine", (), Role.ADMIN, run=partial(engine.by_group, "Pause", PauseEngine)
+    ),
+    Action(
+        "resume_engine",
+        "Resume the engine",
+        (),
+        Role.ADMIN,
+        run=partial(engine.by_group, "Resume", ResumeEngine),
+    ),
+    Action(
+        "stop_engine",
+        "Stop the engine",
+        (),
+        Role.OWNER,
+        run=lambda deck: deck.open(PlanDialog(deck, "Stop", "the engine", StopEngine)),
+        hindrance=lambda deck: None if deck.pulse.running else "none is running",
+    ),
+)

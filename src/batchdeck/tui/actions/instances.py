@@ -1,0 +1,116 @@
+"""Changes to nodes, instances and whole workflows."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from batchdeck.model.people import Role
+from batchdeck.operations import adjustments, instances, nodes
+from batchdeck.operations.finding import Targets
+from batchdeck.operations.reruns import Rerun
+from batchdeck.operations.rows import InstanceRow
+from batchdeck.operations.workflows import WorkflowRow
+from batchdeck.tui.actions.action import Action, only
+from batchdeck.tui.dialogs import instances as dialogs
+from batchdeck.tui.dialogs.reruns import open_rerun
+from batchdeck.tui.subjects import NodeOf, instance_of
+
+_NONE = Targets()
+
+
+def _on_instances(
+    request: instances.InstanceRequest | Rerun,
+    title: str,
+    key: str = "",
+    rank: int | None = None,
+    run: Callable[..., object] | None = None,
+) -> Action:
+    """`request` is the most permissive form that its dialog can make."""
+
+    def objection(row: InstanceRow) -> str | None:
+        return request.objection(row.instance, row.definition)
+
+    return Action(
+        request.action,
+        title,
+        tuple(key),
+        request.role,
+        run=open_rerun
+        if isinstance(request, Rerun)
+        else run or partial(dialogs.change_instances, type(request)),
+        aim=instance_of,
+        many=True,
+        objection=objection,
+        rank=rank,
+    )
+
+
+def _on_nodes(kind: type[nodes.NodeRequest], key: str, rank: int | None = None) -> Action:
+    def objection(one: NodeOf) -> str | None:
+        return kind(_NONE, ()).objection(one.row.instance, one.row.definition, one.node.state)
+
+    verb = kind.action.split()[-1]
+    return Action(
+        kind.action,
+        f"{verb.capitalize()} the node",
+        tuple(key),
+        kind.role,
+        run=partial(dialogs.change_nodes, kind),
+        aim=only(NodeOf),
+        many=True,
+        objection=objection,
+        rank=rank,
+        short=f"{verb} node",
+    )
+
+
+def _on_workflows(kind: type[Any], key: str, rank: int) -> Action:
+    return Action(
+        f"workflow {kind.action}",
+        f"{kind.action.capitalize()} the workflow",
+        tuple(key),
+        Role.OPERATOR,
+        run=open_rerun if kind is Rerun else partial(dialogs.change_instances, kind),
+        aim=only(WorkflowRow),
+        many=True,
+        objection=lambda row: (
+            "nothing in it is frozen" if kind is instances.Unfreeze and not row.frozen else None
+        ),
+        rank=rank,
+        short=kind.action,
+    )
+
+
+ON_NODES = (
+    _on_nodes(nodes.RetryNode, "r", 1),
+    _on_nodes(nodes.SucceedNode, "s", 2),
+    _on_nodes(nodes.SkipNode, "K", 3),
+    _on_nodes(nodes.PauseNode, "p", 4),
+    _on_nodes(nodes.ResumeNode, "p", 4),
+)
+
+ON_INSTANCES = (
+    _on_instances(Rerun(_NONE, force=True), "Rerun", "r", 2),
+    _on_instances(instances.Retry(_NONE), "Retry suspended nodes", "r", 1),
+    _on_instances(instances.Stop(_NONE), "Stop", "x", 4),
+    _on_instances(instances.Succeed(_NONE, force=True), "Force success", "s", 5),
+    _on_instances(adjustments.Confirm(_NONE), "Confirm", "c", 1),
+    _on_instances(instances.Continue(_NONE), "Continue past suspended nodes", "c", 3),
+    _on_instances(instances.Pause(_NONE), "Pause", "p", 15),
+    _on_instances(instances.Resume(_NONE), "Resume", "p", 1),
+    _on_instances(instances.Freeze(_NONE), "Freeze", "z", 16),
+    _on_instances(instances.Unfreeze(_NONE), "Unfreeze", "z", 1),
+    _on_instances(adjustments.Release(_NONE), "Remove dependencies", "U", run=dialogs.open_release),
+    _on_instances(adjustments.Ack(_NONE), "Mark as seen", "A"),
+    _on_instances(adjustments.Expedite(_NONE), "Put first in the queue"),
+    _on_instances(adjustments.SetPriority(_NONE), "Set the priority"),
+    _on_instances(adjustments.Move(_NONE), "Move to a resource group"),
+)
+
+ON_WORKFLOWS = (
+    _on_workflows(Rerun, "r", 1),
+    _on_workflows(instances.Stop, "x", 2),
+    _on_workflows(instances.Succeed, "s", 3),
+    _on_workflows(instances.Unfreeze, "z", 4),
+    _on_workflows(instances.Freeze, "z", 4),
+)

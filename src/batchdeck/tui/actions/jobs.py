@@ -1,0 +1,95 @@
+"""Changes to jobs, and to who is told about them."""
+
+from functools import partial
+
+from batchdeck.model.jobs import JobRecord
+from batchdeck.model.people import Role
+from batchdeck.operations import job_states
+from batchdeck.operations.alerts import RuleRow
+from batchdeck.operations.finding import JobTargets
+from batchdeck.tui.actions.action import Action, only
+from batchdeck.tui.dialogs import alerts, jobs
+from batchdeck.tui.dialogs.backfills import BackfillDialog
+from batchdeck.tui.dialogs.reruns import open_rerun
+from batchdeck.tui.subjects import job_of
+
+
+def _on_jobs(kind: type[job_states.JobRequest], key: str, rank: int) -> Action:
+    verb = kind.action.split()[-1]
+    return Action(
+        kind.action,
+        f"{verb.capitalize()} the job",
+        tuple(key),
+        kind.role,
+        run=partial(jobs.change_jobs, kind),
+        aim=job_of,
+        many=True,
+        objection=kind(JobTargets()).objection,
+        keyed_on=JobRecord,
+        rank=rank,
+        short=verb,
+    )
+
+
+def _unscheduled(job: JobRecord) -> str | None:
+    return None if job.cycle else "it has no schedule, so no slots"
+
+
+ON_JOBS = (
+    _on_jobs(job_states.PauseJobs, "p", 3),
+    _on_jobs(job_states.ResumeJobs, "p", 1),
+    _on_jobs(job_states.FreezeJobs, "z", 15),
+    _on_jobs(job_states.UnfreezeJobs, "z", 1),
+    _on_jobs(job_states.StopJobs, "x", 16),
+    _on_jobs(job_states.StartJobs, "x", 1),
+    Action(
+        "job rerun",
+        "Rerun a period of the job",
+        ("r",),
+        Role.OPERATOR,
+        run=open_rerun,
+        aim=job_of,
+        many=True,
+        objection=_unscheduled,
+        keyed_on=JobRecord,
+        rank=17,
+        short="rerun",
+    ),
+    Action(
+        "backfill",
+        "Backfill",
+        ("b",),
+        Role.OPERATOR,
+        run=lambda deck, job: deck.open(BackfillDialog(deck, job.name)),
+        aim=job_of,
+        objection=_unscheduled,
+        rank=18,
+    ),
+    Action("test", "Test or run", ("t",), Role.DEVELOPER, run=jobs.open_test, aim=job_of, rank=19),
+)
+
+ON_RULES = (
+    Action("notify", "Add a notification", ("M",), Role.OPERATOR, run=alerts.add_rule, aim=job_of, many=True),
+    Action(
+        "notify remove",
+        "Remove the notification",
+        ("x",),
+        Role.OPERATOR,
+        run=alerts.remove_rules,
+        aim=only(RuleRow),
+        many=True,
+        objection=lambda row: None if row.id else "it is in the settings; remove it there and deploy",
+        rank=1,
+        short="remove",
+    ),
+    Action(
+        "notify test",
+        "Send its channels a test message",
+        ("t",),
+        Role.OPERATOR,
+        run=alerts.choose_channel_to_try,
+        aim=only(RuleRow),
+        rank=2,
+        short="test",
+    ),
+)

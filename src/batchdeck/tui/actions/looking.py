@@ -1,0 +1,112 @@
+"""Actions that only look."""
+
+from typing import TYPE_CHECKING
+
+from batchdeck.model.filters import quoted
+from batchdeck.model.jobs import JobRecord
+from batchdeck.model.people import Role
+from batchdeck.operations.audit import AuditRow
+from batchdeck.operations.backfills import BackfillRow
+from batchdeck.operations.exports import Export
+from batchdeck.operations.planned import PlannedRow
+from batchdeck.operations.rows import InstanceRow
+from batchdeck.operations.workflows import WorkflowRow
+from batchdeck.tui.actions.action import Action
+from batchdeck.tui.dialogs.deploys import edit_job
+from batchdeck.tui.pages.details import open_details
+from batchdeck.tui.pages.logs import open_logs
+from batchdeck.tui.pages.trees import open_tree
+from batchdeck.tui.pages.why import open_why
+from batchdeck.tui.subjects import NodeOf, Unseen, instance_of, job_of
+
+if TYPE_CHECKING:
+    from batchdeck.tui.app import Dashboard
+
+VIEWER = Role.VIEWER
+
+
+def _logged(subject: object) -> object:
+    return subject if isinstance(subject, (NodeOf, JobRecord)) else instance_of(subject)
+
+
+def _centre(subject: object) -> object:
+    return subject if isinstance(subject, WorkflowRow) else instance_of(subject) or job_of(subject)
+
+
+def _filter_for(subject: object) -> str | None:
+    if isinstance(subject, WorkflowRow):
+        return subject.filter
+    if isinstance(subject, BackfillRow):
+        return f"backfill:{quoted(subject.name)}"
+    if isinstance(subject, PlannedRow) and subject.backfill:
+        return f"backfill:{quoted(subject.backfill)}"
+    job = job_of(subject)
+    return f"job:{quoted(job.name)}" if job else None
+
+
+def _name_for_pasting(subject: object) -> str | None:
+    match subject:
+        case InstanceRow():
+            return subject.ref
+        case NodeOf():
+            return f"{subject.row.ref} {subject.name}"
+        case Unseen():
+            return str(subject.id)
+        case AuditRow():
+            return subject.entry.command
+        case Export():
+            return subject.path
+        case JobRecord() | BackfillRow() | WorkflowRow():
+            return subject.name
+    return None
+
+
+def _copy(deck: "Dashboard", names: list[str]) -> None:
+    deck.copy(" ".join(names))
+
+
+LOOK = (
+    Action("logs", "Logs", ("l",), VIEWER, run=open_logs, aim=_logged, rank=10),
+    Action("why", "Why it waits, failed or was slow", ("w",), VIEWER, run=open_why, aim=instance_of, rank=11),
+    Action("tree", "Dependency tree", ("v",), VIEWER, run=open_tree, aim=_centre, rank=12),
+    Action(
+        "details",
+        "Details",
+        ("d",),
+        VIEWER,
+        run=open_details,
+        aim=lambda subject: instance_of(subject) or job_of(subject),
+        rank=13,
+    ),
+    Action(
+        "instances",
+        "List its instances",
+        ("i",),
+        VIEWER,
+        run=lambda deck, text: deck.home_page.show_instances(text),
+        aim=_filter_for,
+        rank=33,
+    ),
+    Action("next_cause", "In why: the next root cause", ("n",), VIEWER, rank=20, short="next cause"),
+    Action("copy_text", "Copy the command, or the lines of a log", ("y",), VIEWER, rank=25, short="copy"),
+    Action("copy", "Copy its name", ("y",), VIEWER, run=_copy, aim=_name_for_pasting, many=True),
+    Action("edit", "Edit the job in $EDITOR", ("e",), Role.OWNER, run=edit_job, aim=job_of, rank=34),
+)
+
+IN_LOGS = (
+    Action("search", "Search", ("/",), VIEWER, rank=0),
+    Action("next_match", "Next match", ("n",), VIEWER, rank=9, short="next"),
+    Action("last_match", "Previous match", ("N",), VIEWER),
+    Action("follow", "Follow the end, or stay", ("f",), VIEWER, rank=7),
+    Action("wrap", "Wrap long lines, or cut them", ("u",), VIEWER, rank=8),
+    Action("choose_try", "Choose a node, try or run", ("o",), VIEWER, rank=6, short="tries"),
+)
+
+IN_TREES = (
+    Action("blockers", "Only what blocks it", ("<",), VIEWER, rank=6),
+    Action("affected", "Only what it affects", (">",), VIEWER, rank=7),
+    Action("open_all", "Open every level", ("+",), VIEWER, rank=8, short="all"),
+    Action("group", "Group by status, project, owner, priority", ("o",), VIEWER, rank=9),
+    Action("centre", "Centre on the row", ("v",), VIEWER, rank=9),
+    Action("reset", "Reset", ("0",), VIEWER, rank=14),
+)

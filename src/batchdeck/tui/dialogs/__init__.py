@@ -1,0 +1,1 @@
+"""Menus, forms, and the plans that are shown before each change."""

@@ -1,0 +1,139 @@
+"""Starting a backfill now, later or as a task, and changing those that exist."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import TYPE_CHECKING
+
+from batchdeck.model.backfills import BackfillSpec
+from batchdeck.model.errors import InvalidInput
+from batchdeck.model.jobs import JobRecord
+from batchdeck.model.text import some
+from batchdeck.model.times import Period
+from batchdeck.operations.backfills import BackfillRow, StartBackfill, StopBackfills
+from batchdeck.operations.context import Context
+from batchdeck.operations.planned import PlanBackfill, PlannedRequest, PlannedRow
+from batchdeck.operations.plans import Request
+from batchdeck.operations.tasks import AddTask, RemoveTasks, RunTask, SavePlanned, TaskRow
+from batchdeck.operations.trees import Branch, job_tree
+from batchdeck.tui.dialogs.jobs import ParamsEntry
+from batchdeck.tui.dialogs.plans import PlanDialog
+from batchdeck.tui.drawing.spans import Span, said
+from batchdeck.tui.widgets.fields import Choice, Entry, Toggle
+from batchdeck.tui.widgets.tick_tree import Tick, TickTree
+
+if TYPE_CHECKING:
+    from batchdeck.tui.app import Dashboard
+
+_WHEN = {"now": "", "later": "tomorrow 02:00", "task": "cron, or by hand"}
+
+
+class BackfillDialog(PlanDialog):
+    nothing = "No instance selected."
+
+    def __init__(self, deck: "Dashboard", job: str) -> None:
+        self._job = job
+        self._period = Entry("Period", "b", "FROM..TO", "-3d..yesterday")
+        self._dates = Choice("Dates", "a", ["business", "slots", "last N"])
+        self._when = Choice("Start", "w", list(_WHEN))
+        self._at = Entry("At", "T")
+        self._title = Entry("Name", "e", "optional")
+        self._parallel = Entry("Parallel", "l", "date by date")
+        self._reverse = Toggle("Reverse", "r", "newest first")
+        self._missing = Toggle("Missing", "i", "only those")
+        self._upstream = Toggle("Ignore", "u", "upstream")
+        self._files = Toggle("Ignore", "f", "files")
+        self._force = Toggle("Force", "F", "past rerun guards")
+        self._params = ParamsEntry(deck, job)
+        self._params.wide = False
+        self._tree = TickTree("Downstream jobs", "d", ticked=False)
+        fields = [
+            *(self._period, self._dates, self._title, self._parallel, self._reverse, self._missing),
+            *(self._upstream, self._files, self._params, self._force, self._when, self._at, self._tree),
+        ]
+        super().__init__(deck, "Backfill", job, self._backfill, fields)
+        deck.background.run(
+            partial(_downstream, deck.context, job), partial(setattr, self._tree, "roots"), lambda _: None
+        )
+
+    def _backfill(self) -> Request:
+        when = self._when.value
+        self._at.shown, self._at.placeholder = when != "now", _WHEN[when]
+        spec = self._spec()
+        if when == "task":
+            if not spec.name:
+                raise InvalidInput("A task needs a name.")
+            return AddTask(spec.name, spec, self._at.text or None)
+        if when == "later":
+            return PlanBackfill(spec, self._at.text or _WHEN[when])
+        if spec.last:
+            raise InvalidInput("The last N dates are for a backfill that starts later, or for a task.")
+        return StartBackfill(spec)
+
+    def _spec(self) -> BackfillSpec:
+        dates, text = self._dates.value, self._period.text
+        if not text:
+            raise InvalidInput("Give the period as FROM or FROM..TO, such as 2026-03-01..2026-03-07.")
+        offered = [str(key) for root in self._tree.roots for key in root.leaves()]
+        jobs = tuple(name for name in offered if self._tree.is_ticked(name))
+        return BackfillSpec(
+            self._job,
+            period={"business": Period(biz=text), "slots": Period(slots=text)}.get(dates),
+            last=self._period.number if dates == "last N" else None,
+            name=self._title.text or None,
+            params=self._params.params,
+            downstream=bool(jobs),
+            jobs=jobs if len(jobs) < len(offered) else (),
+            ignore_upstream=self._upstream.on,
+            ignore_files=self._files.on,
+            missing=self._missing.on,
+            parallel=self._parallel.number,
+            reverse=self._reverse.on,
+            force=self._force.on,
+        )
+
+
+def _downstream(context: Context, job: str) -> list[Tick]:
+    """Indented by distance, but each is ticked on its own."""
+    ticks = []
+    waiting: list[tuple[int, Branch[JobRecord]]] = [(-1, job_tree(context, job, up=0).downstream)]
+    while waiting:
+        depth, branch = waiting.pop()
+        if depth >= 0:
+            indent = Span("  " * (min(depth, 8) - 1) + "╰ " * bool(depth), "edge")
+            line = [indent, Span(branch.subject.name), Span(f"  {branch.subject.cycle}", "faint")]
+            ticks.append(Tick(branch.subject.name, line))
+        waiting += [(depth + 1, child) for child in reversed(branch.children) if not child.repeated]
+    return [Tick(None, said(f"All {len(ticks):,}", "bold"), ticks)] if len(ticks) > 1 else ticks
+
+
+def stop_backfills(deck: "Dashboard", rows: Sequence[BackfillRow]) -> None:
+    names = tuple(row.name for row in rows)
+    deck.open(PlanDialog(deck, "Stop", f"backfill {some(names)}", lambda: StopBackfills(names)))
+
+
+def change_planned(kind: type[PlannedRequest], deck: "Dashboard", rows: Sequence[PlannedRow]) -> None:
+    verb, what = kind.action.split()[-1].capitalize(), some([row.firing.name for row in rows])
+    ids = tuple(row.firing.id for row in rows)
+    deck.open(PlanDialog(deck, verb, f"planned backfill {what}", lambda: kind(ids)))
+
+
+def save_as_task(deck: "Dashboard", row: PlannedRow) -> None:
+    name = Entry("Name", "e", text=row.firing.name)
+    deck.open(
+        PlanDialog(
+            deck,
+            "Save",
+            f"{row.firing.name} as a task",
+            lambda: SavePlanned(row.firing.id, name.text),
+            [name],
+        )
+    )
+
+
+def run_task(deck: "Dashboard", row: TaskRow) -> None:
+    deck.open(PlanDialog(deck, "Run", f"task {row.task.name}", lambda: RunTask.named(row.task.name)))
+
+
+def remove_tasks(deck: "Dashboard", rows: Sequence[TaskRow]) -> None:
+    names = tuple(row.task.name for row in rows)
+    deck.open(PlanDialog(deck, "Remove", f"task {some(names)}", lambda: RemoveTasks(names)))

@@ -1,0 +1,76 @@
+"""The dialogs that change a job's state, and that test or run it."""
+
+import shlex
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from batchdeck.model.errors import InvalidInput
+from batchdeck.model.jobs import JobRecord
+from batchdeck.model.text import some
+from batchdeck.operations.finding import JobTargets
+from batchdeck.operations.job_states import JobRequest, ResumeJobs, StartJobs
+from batchdeck.operations.jobs import job_rows
+from batchdeck.operations.requests import Run, RunTest, parse_params
+from batchdeck.tui.dialogs.plans import PlanDialog
+from batchdeck.tui.widgets.fields import Choice, Entry, Field, Toggle
+
+if TYPE_CHECKING:
+    from batchdeck.tui.app import Dashboard
+
+_AS_THE_JOB_SAYS = "as the job says"
+
+
+def change_jobs(kind: type[JobRequest], deck: "Dashboard", jobs: Sequence[JobRecord]) -> None:
+    names = tuple(dict.fromkeys(job.name for job in jobs))
+    targets = JobTargets(names)
+    upstream = Toggle("Upstream", "u", "also start all that it depends on")
+    catchup = Choice("Catch up", "u", [_AS_THE_JOB_SAYS, "all", "latest", "none"])
+
+    def build() -> JobRequest:
+        if kind is StartJobs:
+            return StartJobs(targets, upstream.on)
+        if kind is ResumeJobs:
+            return ResumeJobs(targets, None if catchup.value == _AS_THE_JOB_SAYS else catchup.value)
+        return kind(targets)
+
+    fields: list[Field] = [*[upstream] * (kind is StartJobs), *[catchup] * (kind is ResumeJobs)]
+    deck.open(PlanDialog(deck, kind.action.split()[-1].capitalize(), f"job {some(names)}", build, fields))
+
+
+class ParamsEntry(Entry):
+    """NAME=VALUE pairs, quoted as in a shell. It hints at the names that the job declares."""
+
+    def __init__(self, deck: "Dashboard", job: str) -> None:
+        super().__init__("Params", "p", "NAME=VALUE", wide=True)
+        deck.background.run(
+            lambda: list(job_rows(deck.context, [job])[0].definition.params), self._hint_at, lambda _: None
+        )
+
+    def _hint_at(self, names: list[str]) -> None:
+        self.placeholder = " ".join(f"{name}=…" for name in names) or "the job declares none"
+
+    @property
+    def params(self) -> dict[str, str]:
+        try:
+            return parse_params(shlex.split(self.text))
+        except ValueError:
+            raise InvalidInput("The parameters have a quote that is not closed.") from None
+
+
+def open_test(deck: "Dashboard", job: JobRecord) -> None:
+    kind = Choice("Kind", "i", ["test", *["run now"] * deck.pulse.actor.has(Run.role)])
+    biz = Entry("Business date", "b", "yesterday")
+    at, name = Entry("At", "a", "its first slot"), Entry("Name", "e", "optional")
+    params = ParamsEntry(deck, job.name)
+
+    def build() -> Run:
+        at.shown = name.shown = kind.value == "test"
+        if kind.value == "test":
+            return RunTest(
+                job.name, params.params, biz.text or "yesterday", at.text or None, name.text or None
+            )
+        return Run(job.name, params.params, biz.text or None)
+
+    deck.open(
+        PlanDialog(deck, "Start", f"a test or a run of {job.name}", build, [kind, biz, at, name, params])
+    )

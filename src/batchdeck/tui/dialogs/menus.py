@@ -1,0 +1,162 @@
+"""A list to choose from: the action menu, the palette, themes and the like."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING
+
+from batchdeck.tui.actions.action import Offer, by_key, key_name
+from batchdeck.tui.dialogs.dialog import CLOSING_KEYS, Dialog
+from batchdeck.tui.drawing.figures import hint, rule
+from batchdeck.tui.drawing.spans import (
+    Line,
+    Span,
+    clickable,
+    fit,
+    gap,
+    joined,
+    said,
+    tinted,
+    width_of,
+    wrapped,
+)
+from batchdeck.tui.widgets.text_buffer import TextBuffer
+
+if TYPE_CHECKING:
+    from batchdeck.tui.app import Dashboard
+
+_MOST_LINES = 26
+
+
+@dataclass(frozen=True)
+class Item:
+    label: str
+    choose: Callable[[], object]
+    key: str = ""
+    note: str = ""
+    reason: str | None = None  # why it is dimmed
+
+
+class Menu(Dialog):
+    def __init__(
+        self,
+        deck: "Dashboard",
+        heading: str,
+        items: Sequence[Item],
+        *,
+        searching: bool = False,
+        start: int = 0,
+    ) -> None:
+        super().__init__(deck, heading, "narrow")
+        self._items, self._cursor, self._top = items, start, 0
+        self._search = TextBuffer() if searching else None
+
+    def _found(self) -> Sequence[Item]:
+        words = self._search.text.lower().split() if self._search else []
+        found = [item for item in self._items if all(word in item.label.lower() for word in words)]
+        return (
+            sorted(found, key=lambda item: (bool(item.reason), not item.label.lower().startswith(words[0])))
+            if words
+            else found
+        )
+
+    def press(self, key: str) -> None:
+        found = self._found()
+        steps = {
+            "down": 1,
+            "tab": 1,
+            "ctrl+n": 1,
+            "up": -1,
+            "shift+tab": -1,
+            "ctrl+p": -1,
+            "pagedown": 10,
+            "pageup": -10,
+        }
+        if self._search and self._search.press(key):
+            self._cursor = 0
+        elif step := (steps | {"j": 1, "k": -1, "G": len(found), "g": -len(found)}).get(key):
+            self.scroll_by(step)
+        elif key == "enter" and found:
+            self._choose(found[self._cursor])
+        elif key in CLOSING_KEYS:
+            self.close()
+        elif key == "/":
+            self._search = TextBuffer()
+        elif item := next((item for item in found if item.key == key), None):
+            self._choose(item)
+
+    def paste(self, text: str) -> None:
+        if self._search:
+            self._search.insert(text)
+            self._cursor = 0
+
+    def scroll_by(self, lines: int) -> None:
+        self._cursor = max(min(self._cursor + lines, len(self._found()) - 1), 0)
+
+    def _choose(self, item: Item) -> None:
+        if not item.reason:
+            self.close()
+            item.choose()
+
+    def draw(self, width: int, height: int) -> list[Line]:
+        lines = [[Span("› ", "key"), *self._search.draw(width - 2)], rule(width)] if self._search else []
+        found, room = self._found(), max(min(height, _MOST_LINES) - len(lines), 1)
+        self._top = max(min(max(self._top, self._cursor - room + 1), self._cursor), 0)
+        labels = min(max((width_of(said(item.label)) for item in self._items), default=0), width - 24)
+        keys = max((len(key_name(item.key)) for item in self._items if item.key), default=0)
+        for place, item in enumerate(found[self._top : self._top + room], self._top):
+            key = fit(said(key_name(item.key), "key"), keys + 2 * bool(keys))
+            line = [*key, *fit(said(item.label), labels), gap(2), Span(item.reason or item.note, "quiet")]
+            line = fit([gap(), *(tinted(line, "off") if item.reason else line)], width)
+            line = tinted(line, "cursor") if place == self._cursor else line
+            lines.append(clickable(line, partial(self._choose, item)))
+        return lines + [said(" Nothing to choose from.", "quiet")] * (not found)
+
+    def foot(self, width: int) -> list[Line]:
+        found = self._found()
+        place = said(f"{self._cursor + 1} of {len(found)}", "faint") if len(found) > 9 else []
+        keys = [hint("enter", "choose"), *[hint("/", "search")] * (not self._search), hint("esc", "close")]
+        if not any(item.reason for item in self._items):
+            return [rule(width, right=place), joined(keys)]
+        reason = found[self._cursor].reason if found else None
+        lines = wrapped(said(f"Not now: {reason}.", "warn"), width) if reason else [[], joined(keys)]
+        return [rule(width, right=place), *[*lines, []][:2]]
+
+
+def _items(available: Sequence[Offer], wanted: Callable[[Offer], object]) -> list[Item]:
+    holders = by_key(available)
+    items = [
+        Item(
+            offer.action.title,
+            offer.perform,
+            next((key for key in offer.keys if holders[key] is offer), ""),
+            reason=offer.reason,
+        )
+        for offer in available
+        if wanted(offer)
+    ]
+    return sorted(items, key=lambda item: bool(item.reason))
+
+
+def open_actions(deck: "Dashboard") -> None:
+    marked = len(deck.page.pane.selection().marked)
+    items = _items(
+        deck.page.offers(), lambda offer: offer.action.aim or (offer.action.rank and not offer.action.run)
+    )
+    deck.open(Menu(deck, f"Actions on {marked:,} marked" if marked else "Actions", items))
+
+
+def open_palette(deck: "Dashboard") -> None:
+    deck.open(
+        Menu(deck, "Commands", _items(deck.page.offers(), lambda offer: offer.action.listed), searching=True)
+    )
+
+
+def open_themes(deck: "Dashboard") -> None:
+    def choose(name: str) -> None:
+        deck.wear(name)
+        deck.preferences.set("theme", name)
+
+    names = deck.theme_names
+    items = [Item(name, partial(choose, name), note="in use" * (name == deck.theme)) for name in names]
+    deck.open(Menu(deck, "Theme", items, start=names.index(deck.theme)))

@@ -1,0 +1,142 @@
+"""The rerun dialog: every parameter, and a tick-tree of what goes with it."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from batchdeck.model.jobs import JobRecord
+from batchdeck.model.text import count, some
+from batchdeck.model.times import Period, stamp
+from batchdeck.operations import plans
+from batchdeck.operations.context import Context
+from batchdeck.operations.finding import Targets
+from batchdeck.operations.reruns import FROM_FAILED, FROM_FIRST, Rerun
+from batchdeck.operations.rows import InstanceRow
+from batchdeck.tui.background import Lane
+from batchdeck.tui.dialogs.instances import targets_of
+from batchdeck.tui.dialogs.plans import PlanDialog
+from batchdeck.tui.drawing.figures import badge
+from batchdeck.tui.drawing.spans import Span, gap
+from batchdeck.tui.widgets.fields import Choice, Entry, Toggle
+from batchdeck.tui.widgets.tick_tree import Tick, TickTree
+
+if TYPE_CHECKING:
+    from batchdeck.tui.app import Dashboard
+
+
+def open_rerun(deck: "Dashboard", subjects: Sequence[Any]) -> None:
+    """Of instances, of workflows, or of jobs over a period."""
+    first = subjects[0]
+    if isinstance(first, JobRecord):
+        names = tuple(dict.fromkeys(job.name for job in subjects))
+        deck.open(RerunDialog(deck, Targets(names), some(names), by_period=True))
+        return
+    targets, what = targets_of(subjects)
+    alone = isinstance(first, InstanceRow) and len(targets.refs) == 1
+    deck.open(RerunDialog(deck, targets, what, list(first.definition.node_by_name) if alone else []))
+
+
+class RerunDialog(PlanDialog):
+    nothing = "No instance selected."
+
+    def __init__(
+        self,
+        deck: "Dashboard",
+        targets: Targets,
+        what: str,
+        nodes: Sequence[str] = (),
+        *,
+        by_period: bool = False,
+    ) -> None:
+        self._targets, self._by_period = targets, by_period
+        self._dates = Choice("Dates", "a", ["business", "slots"])
+        self._period = Entry("Period", "b", "FROM..TO", "yesterday")
+        self._downstream = Toggle("Downstream", "d", "what needs it")
+        self._upstream = Toggle("Upstream", "u", "what it needs")
+        named = [name for name in nodes if name not in (FROM_FAILED, FROM_FIRST)] * (len(nodes) > 1)
+        self._start = Choice("From node", "f", [FROM_FAILED, FROM_FIRST, *named])
+        self._params = Choice("Params", "p", ["original", "latest"])
+        self._only = Entry("Only", "o", "these nodes", suggestions=lambda: nodes)
+        self._skip = Entry("Skip", "s", "these nodes", suggestions=lambda: nodes)
+        self._depth = Entry("Depth", "h", "any")
+        self._parallel = Entry("Parallel", "l", "as the plan says")
+        self._resume = Toggle("Resume", "e", "at failed SQL")
+        self._files = Toggle("Wait", "w", "for its files")
+        self._force = Toggle("Force", "F", "ignore time and upstream")
+        self._force.wide = True
+        self._tree = TickTree("Jobs and instances", "t", ticked=True)
+        self._candidates, self._offered_for = Lane(deck.background), Rerun(Targets())
+        fields = [
+            *[self._dates, self._period] * by_period,
+            *(self._downstream, self._upstream, self._start, self._params, self._only, self._skip),
+            *(self._depth, self._parallel, self._resume, self._files, self._force, self._tree),
+        ]
+        super().__init__(deck, "Rerun", what, self._rerun, fields)
+
+    def _rerun(self) -> Rerun:
+        dates = {"biz" if self._dates.value == "business" else "slots": self._period.text}
+        everything = Rerun(
+            self._targets,
+            Period(**dates) if self._by_period else None,
+            downstream=self._downstream.on,
+            upstream=self._upstream.on,
+            depth=self._depth.number,
+            force=self._force.on,
+        )
+        if everything != self._offered_for:
+            self._offered_for = everything
+            self._candidates.ask(
+                partial(_ticks, self.deck.context, everything), self._offer, lambda _: self._offer([])
+            )
+        offered = (key for root in self._tree.roots for key in root.leaves())
+        return replace(
+            everything,
+            start=self._start.value,
+            only=self._only.words,
+            skip=self._skip.words,
+            resume=self._resume.on,
+            params=self._params.value,
+            leave_out=tuple(str(key) for key in offered if not self._tree.is_ticked(key)),
+            parallel=self._parallel.number,
+            wait_for_files=self._files.on,
+        )
+
+    def _offer(self, ticks: list[Tick]) -> None:
+        self._tree.roots = ticks
+        self.changed()
+
+
+def _ticks(context: Context, request: Rerun) -> list[Tick]:
+    """By job, in the order upstream, chosen, downstream."""
+    if not (
+        request.upstream
+        or request.downstream
+        or request.period
+        or request.targets.where
+        or request.targets.refs[1:]
+    ):
+        return []
+    alone = replace(request, upstream=False, downstream=False, depth=None)
+    parts = {"": alone}
+    parts |= {"upstream": replace(request, downstream=False)} if request.upstream else {}
+    parts |= {"downstream": replace(request, upstream=False)} if request.downstream else {}
+    seen: set[int | None] = set()
+    groups: dict[tuple[str, str], list[Tick]] = {}
+    for side, part in parts.items():
+        for change in plans.plan(context, part).changes:
+            if change.id not in seen and change.job and change.slot:
+                seen.add(change.id)
+                line = [Span(stamp(change.slot, change.job.zone)), gap(2), *badge(change.before or "")]
+                groups.setdefault((side, change.job.name), []).append(Tick(change.id, line))
+    arrows = {"upstream": Span("↑ ", "up"), "": Span("◆ ", "busy"), "downstream": Span("↓ ", "down")}
+    longest = max((len(job) for _, job in groups), default=0)
+    roots = []
+    for (side, job), ticks in sorted(groups.items(), key=lambda group: list(arrows).index(group[0][0])):
+        name = [arrows[side], Span(job.ljust(longest + 2), "bold")]
+        if len(ticks) == 1:
+            roots.append(Tick(ticks[0].key, [*name, *ticks[0].line]))
+        else:
+            total = Span(count(len(ticks), "instance"), "quiet")
+            roots.append(Tick((side, job), [*name, total], ticks, open=False))
+    return roots

@@ -1,0 +1,1 @@
+"""Lines of styled text, and how they reach the screen."""

@@ -1,0 +1,113 @@
+"""The two themes of our own, and what each tone looks like in any theme."""
+
+from collections.abc import Mapping
+
+from rich.style import Style
+from textual.color import Color
+from textual.theme import Theme
+
+_COLOURS = ("primary", "secondary", "accent", "success", "warning", "error")
+_LOG_COLOUR = "log:"
+
+
+def _theme(name: str, *, dark: bool, shades: str, colours: str) -> Theme:
+    named = dict(zip(_COLOURS, colours.split(), strict=True))
+    foreground, background, surface, panel = shades.split()
+    return Theme(
+        name,
+        named["primary"],
+        named["secondary"],
+        named["warning"],
+        named["error"],
+        named["success"],
+        named["accent"],
+        foreground,
+        background,
+        surface,
+        panel,
+        dark=dark,
+        variables={f"text-{role}": colour for role, colour in named.items()},
+    )
+
+
+DARK = _theme(
+    "batchdeck-dark",
+    dark=True,
+    shades="#d5dae6 #12151d #1a1f2b #232a3a",
+    colours="#7aa7ff #56cfe1 #c79bff #7fd88f #f2c069 #ff7385",
+)
+LIGHT = _theme(
+    "batchdeck-light",
+    dark=False,
+    shades="#1f2533 #fbfbfd #f1f3f8 #e2e6f0",
+    colours="#2257cf #08768a #8139d1 #17783a #9a5b00 #c9213c",
+)
+
+# With NO_COLOR, weight and reversal have to say it all.
+_COLOURLESS = {
+    **dict.fromkeys(("bad", "key", "title", "up"), "bold"),
+    **dict.fromkeys(("faint", "edge", "off"), "dim"),
+    **dict.fromkeys(("cursor", "pill", "alarm", "danger", "found", "caret"), "reverse"),
+    "down": "italic",
+    "field": "underline",
+}
+
+
+def _coloured(variables: Mapping[str, str]) -> dict[str, str]:
+    text, ground = Color.parse(variables["foreground"]), Color.parse(variables["background"])
+    primary, secondary, accent, good, warn, bad = (
+        ground + Color.parse(variables[f"text-{role}"]) for role in _COLOURS
+    )
+
+    def wash(colour: Color, strength: float) -> str:
+        return ground.blend(colour, strength, 1).hex6
+
+    return {
+        "text": text.hex6,
+        "quiet": wash(text, 0.66),
+        "faint": wash(text, 0.42),
+        "off": f"not bold {wash(text, 0.46)}",
+        "edge": wash(text, 0.24),
+        "good": good.hex6,
+        "bad": bad.hex6,
+        "warn": warn.hex6,
+        "busy": primary.hex6,
+        "up": accent.hex6,
+        "down": secondary.hex6,
+        "code": secondary.hex6,
+        "key": f"bold {primary.hex6}",
+        "title": f"bold {primary.hex6}",
+        "cursor": f"on {wash(primary, 0.22)}",
+        "marked": f"on {wash(accent, 0.14)}",
+        "field": f"on {wash(text, 0.12)}",
+        "notice": f"{warn.hex6} on {wash(warn, 0.14)}",
+        "pill": f"bold {ground.hex6} on {primary.hex6}",
+        "danger": f"bold {ground.hex6} on {bad.hex6}",
+        "alarm": f"{ground.hex6} on {bad.hex6}",
+        "found": f"{ground.hex6} on {warn.hex6}",
+        "caret": f"{ground.hex6} on {text.hex6}",
+    }
+
+
+def tone_of(style: Style) -> str:
+    """A tone for a colour that a log chose itself."""
+    return _LOG_COLOUR + str(style).replace(" ", "+")
+
+
+class Tones:
+    def __init__(self, variables: Mapping[str, str], *, colourless: bool) -> None:
+        self._named = {"bold": "bold", "underline": "underline"}
+        self._named |= _COLOURLESS if colourless else _coloured(variables)
+        self._styles: dict[str, Style] = {}
+
+    def __getitem__(self, tone: str) -> Style:
+        if tone not in self._styles:
+            if len(self._styles) > 4096:  # a log can name millions of colours
+                self._styles.clear()
+            self._styles[tone] = Style.chain(Style(), *map(self._one, tone.split()))
+        return self._styles[tone]
+
+    def _one(self, name: str) -> Style:
+        if name.startswith(_LOG_COLOUR):
+            return Style.parse(name.removeprefix(_LOG_COLOUR).replace("+", " "))
+        return Style.parse(self._named.get(name, "none"))

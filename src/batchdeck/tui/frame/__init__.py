@@ -1,0 +1,1 @@
+"""What every screen shares: its bars, its panel, and the kinds of pane inside it."""

@@ -1,0 +1,148 @@
+"""What the strip says about the instance, node or job under the cursor."""
+
+from functools import partial
+from typing import TYPE_CHECKING
+
+from batchdeck.logs import last_lines
+from batchdeck.model.jobs import JobRecord
+from batchdeck.model.text import count, some
+from batchdeck.model.times import near
+from batchdeck.operations.context import Context
+from batchdeck.operations.details import logs_of
+from batchdeck.operations.jobs import JobRow, job_rows
+from batchdeck.operations.rows import InstanceRow
+from batchdeck.operations.why import Explanation, why
+from batchdeck.tui.background import Lane
+from batchdeck.tui.drawing.figures import badge, duration, glyph, shell
+from batchdeck.tui.drawing.spans import Line, Span, gap, joined, said, wrapped
+from batchdeck.tui.frame.pane import Aside
+from batchdeck.tui.subjects import Bundle, NodeOf
+
+if TYPE_CHECKING:
+    from batchdeck.tui.app import Dashboard
+
+_CURSOR_AT_REST = 0.08
+_Found = Explanation | JobRow | list[str] | None
+
+
+def _identity(subject: object) -> object:
+    if isinstance(subject, NodeOf):
+        return subject.row.id, subject.name
+    return (type(subject), subject.id) if isinstance(subject, (InstanceRow, JobRecord)) else None
+
+
+def _look_up(context: Context, subject: object) -> _Found:
+    if isinstance(subject, InstanceRow):
+        return why(context, subject.id)
+    if isinstance(subject, JobRecord):
+        return job_rows(context, [subject.name])[0]
+    if isinstance(subject, NodeOf) and context.actor().reads_logs_of(subject.row.instance):
+        tries = logs_of(context, subject.row.id).chosen(subject.name)
+        return last_lines(tries[-1].log, 6) if tries else []
+    return None
+
+
+class Explainer:
+    def __init__(self, deck: "Dashboard") -> None:
+        self._context = deck.context
+        self._lane = Lane(deck.background)
+        self._subject: object = None
+        self._found: _Found = None
+
+    def follow(self, subject: object) -> None:
+        if subject is self._subject:
+            return
+        same, self._subject = _identity(subject) == _identity(self._subject), subject
+        if not same:
+            self._found = None
+            self._lane.drop()
+        if _identity(subject) and not self._lane.waiting:
+            ask = partial(_look_up, self._context, subject)
+            self._lane.ask(ask, self._keep, lambda _: None, 0 if same else _CURSOR_AT_REST)
+
+    def _keep(self, found: _Found) -> None:
+        self._found = found
+
+    def describe(self, subject: object, width: int, height: int) -> Aside:
+        found = self._found
+        if isinstance(subject, InstanceRow):
+            return _instance(subject, found if isinstance(found, Explanation) else None, width, height)
+        if isinstance(subject, NodeOf):
+            title = [
+                said(subject.row.name, "quiet"),
+                said(subject.name, "bold"),
+                badge(subject.node.state.status),
+            ]
+            tail = found[-height:] if isinstance(found, list) else []
+            return Aside(joined(title, " · "), [quoted_log(line) for line in tail])
+        if isinstance(subject, JobRecord):
+            return _job(subject, found if isinstance(found, JobRow) else None)
+        if isinstance(subject, Bundle):
+            return Aside(
+                said(subject.name, "bold"),
+                [said(f"A change applies to all {len(subject.members):,}.", "quiet")],
+            )
+        return Aside([], [])
+
+
+def quoted_log(text: str) -> Line:
+    return [Span("│ ", "faint"), Span(text)]
+
+
+def stakes(found: Explanation) -> list[Line]:
+    blocks = [said(f"blocks {found.blocks:,}", "warn")] if found.blocks else []
+    return blocks + ([said(f"{some(found.at_risk, 2)} at risk", "bad")] if found.at_risk else [])
+
+
+def _instance(row: InstanceRow, found: Explanation | None, width: int, height: int) -> Aside:
+    name = [Span(row.job.name, "bold"), Span(f" #{row.id}", "quiet")]
+    title = joined([name, *(stakes(found) if found else ())], " · ")
+    headline = found.headline if found else row.why
+    lines = [[glyph(row.status_word), gap(), Span(headline)]] if headline else []
+    cause = found.causes[0] if found and found.causes else None
+    if not cause:
+        return Aside(title, [*lines, *wrapped(_facts(row), width), said(row.definition.description, "faint")])
+    if cause.row.id != row.id:
+        named = [
+            Span("Root cause: ", "quiet"),
+            glyph(cause.row.status_word),
+            gap(),
+            Span(cause.row.name, "bold"),
+        ]
+        lines.append([*named, Span(f"  {cause.headline}")])
+    commands = [shell(command) for command in cause.commands[:1]]
+    room = height - len(lines) - (len(commands) if height > 2 else 0)
+    tail = [quoted_log(line) for line in cause.log_tail[-room:]] if room > 0 else []
+    return Aside(title, [*lines, *tail, *commands, _facts(row)])
+
+
+def _facts(row: InstanceRow) -> Line:
+    one = row.instance
+    said_of_it = [
+        f"{one.kind} for {one.biz_date}",
+        f"run {one.run}" * (one.run > 1),
+        f"started {near(one.started_at, row.now, row.job.zone)}" if one.started_at else "",
+        f"usually {duration(one.usual)}" * bool(one.usual),
+        f"{row.job.project}/{row.job.workflow}",
+        row.job.owner,
+    ]
+    return joined((said(text, "quiet") for text in said_of_it if text), " · ")
+
+
+def _job(job: JobRecord, found: JobRow | None) -> Aside:
+    title = joined([said(job.name, "bold"), said(f"v{job.version}", "quiet"), badge(job.state)], " · ")
+    if not found:
+        return Aside(title, [])
+    definition = found.definition
+    needs = [dependency.job for dependency in definition.depends_on]
+    said_of_it = [
+        found.schedule,
+        count(len(definition.nodes), "node"),
+        f"needs {some(needs)}" * bool(needs),
+        job.owner,
+    ]
+    lines = [
+        joined((said(text, "quiet") for text in said_of_it if text), " · "),
+        said(definition.runbook, "code"),
+    ]
+    return Aside(title, [said(definition.description)] * bool(definition.description) + lines)

@@ -1,0 +1,144 @@
+"""A full screen: the header, a panel of tabs with a strip below it, and the footer."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from math import ceil
+from typing import TYPE_CHECKING, Any
+
+from textual.app import ComposeResult
+
+from batchdeck.tui.actions.action import Offer, by_key, offers
+from batchdeck.tui.drawing.canvas import Canvas
+from batchdeck.tui.drawing.figures import hint, rule
+from batchdeck.tui.drawing.spans import Line, Span, fit, gap, joined, said, spread, width_of
+from batchdeck.tui.frame import bars
+from batchdeck.tui.frame.layer import Layer
+from batchdeck.tui.frame.pane import Pane
+
+if TYPE_CHECKING:
+    from batchdeck.tui.app import Dashboard
+
+_EDGE = Span("│", "edge")
+_THUMB = Span("┃", "quiet")
+
+
+class Tabs:
+    """Each pane is made when it is first shown, and keeps its state from then on."""
+
+    def __init__(self, makers: dict[str, Callable[[], Pane[Any]]], first: str | None = None) -> None:
+        self._makers = makers
+        self._panes: dict[str, Pane[Any]] = {}
+        self.names = list(makers)
+        self.current = first or self.names[0]
+
+    @property
+    def pane(self) -> Pane[Any]:
+        if self.current not in self._panes:
+            self._panes[self.current] = self._makers[self.current]()
+        return self._panes[self.current]
+
+
+class Page(Layer):
+    def __init__(self, deck: "Dashboard", tabs: Tabs, trail: Sequence[str] = ()) -> None:
+        super().__init__(deck)
+        self.tabs, self.trail = tabs, trail
+        self.canvases = [
+            Canvas(lambda width, _: [bars.header(deck, width)], id="header"),
+            Canvas(lambda width, _: [self.navigation(width), *bars.notices(deck, width)], id="navigation"),
+            Canvas(self._panel, id="panel", wheel=lambda lines: self.pane.move(lines)),
+            Canvas(lambda width, _: [bars.footer(self._hints(), width)], id="footer"),
+        ]
+
+    def compose(self) -> ComposeResult:
+        yield from self.canvases
+
+    def on_mount(self) -> None:
+        self.pane.height = self.deck.size.height
+        self.pane.reload()
+
+    @property
+    def pane(self) -> Pane[Any]:
+        return self.tabs.pane
+
+    def show_tab(self, name: str) -> None:
+        self.tabs.current = name
+        self.pane.reload()
+
+    def turn_tab(self, step: int) -> None:
+        names = self.tabs.names
+        self.show_tab(names[(names.index(self.tabs.current) + step) % len(names)])
+
+    def offers(self) -> list[Offer]:
+        return offers(self.deck, self.pane)
+
+    def perform(self, name: str) -> None:
+        for offer in self.offers():
+            if offer.action.name == name:
+                offer.perform()
+
+    def press(self, key: str) -> None:
+        if self.pane.takes(key):
+            return
+        if any(key in action.keys and action.needs_rows for action in self.deck.actions):
+            self.pane.when_ready(partial(self._act_on, key))
+        else:
+            self._act_on(key)
+
+    def paste(self, text: str) -> None:
+        self.pane.paste(text)
+
+    def _act_on(self, key: str) -> None:
+        if self.deck.screen is self and (offer := by_key(offers(self.deck, self.pane, key)).get(key)):
+            offer.perform()
+
+    def _hints(self) -> list[Offer]:
+        """What applies here. What only the role forbids stays, dimmed."""
+        chosen = by_key(self.offers())
+        return [
+            offer
+            for key, offer in chosen.items()
+            if key == offer.action.keys[0] and offer.action.rank is not None and not offer.objection
+        ]
+
+    def navigation(self, width: int) -> Line:
+        *before, last = self.trail
+        steps = [said(step, "quiet") for step in (self.deck.home_page.view, *before)]
+        trail = joined([*steps, said(last, "bold")], " › ")
+        return spread([gap(), *trail], hint("esc", "back ", self.close), width)
+
+    def _tab_names(self, width: int) -> Line:
+        def one(name: str) -> Line:
+            tone = "title" if name == self.tabs.current else "quiet"
+            return [
+                Span(name, tone + " underline" * (tone == "title" and several), partial(self.show_tab, name))
+            ]
+
+        names, several = self.tabs.names, len(self.tabs.names) > 1
+        while width_of(joined(map(one, names))) > width and names[0] != self.tabs.current:
+            names = names[1:]
+        return joined(map(one, names))
+
+    def _panel(self, width: int, height: int) -> list[Line]:
+        pane, inner = self.pane, max(width - 2, 1)
+        strip_height = (2 if height < 27 else 4 if height < 40 else 6) * (pane.has_aside and height > 11)
+        body_height = max(height - 2 - strip_height - bool(strip_height), 1)
+        body = _filled(pane.draw(inner, body_height), inner, body_height)
+        first, last = pane.extent()
+        thumb = range(min(int(first * body_height), body_height - 1), ceil(last * body_height))
+        names = self._tab_names(width - 6)
+        lines = [rule(width, names, pane.summary(width - width_of(names) - 9), "╭╮")]
+        lines += [
+            [_EDGE, *line, _THUMB if y in thumb and last - first < 1 else _EDGE]
+            for y, line in enumerate(body)
+        ]
+        if strip_height:
+            aside = pane.aside(inner - 2, strip_height)
+            lines.append(rule(width, aside.title, ends="├┤"))
+            lines += [
+                [_EDGE, gap(), *line, gap(), _EDGE] for line in _filled(aside.lines, inner - 2, strip_height)
+            ]
+        return [*lines, rule(width, ends="╰╯")]
+
+
+def _filled(lines: list[Line], width: int, height: int) -> list[Line]:
+    return [fit(line, width) for line in (lines + [[]] * height)[:height]]

@@ -1,0 +1,302 @@
+"""A pane that is a filter bar over a table: moving, opening rows, marking, sorting."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from batchdeck.model.filters import Vocabulary
+from batchdeck.tui.dialogs.columns import ColumnsDialog
+from batchdeck.tui.dialogs.filters import FilterForm, saved_filters_menu
+from batchdeck.tui.dialogs.menus import Item, Menu
+from batchdeck.tui.drawing.figures import hint
+from batchdeck.tui.drawing.spans import Line, clip, joined, said, wrapped
+from batchdeck.tui.frame.explaining import Explainer
+from batchdeck.tui.frame.pane import Aside, Pane, notice
+from batchdeck.tui.subjects import Selection
+from batchdeck.tui.widgets.columns import Column, Layout
+from batchdeck.tui.widgets.filter_bar import FilterBar
+from batchdeck.tui.widgets.table import Row, Table
+
+if TYPE_CHECKING:
+    from batchdeck.tui.app import Dashboard
+
+_PAUSE_IN_TYPING = 0.03
+
+
+@dataclass(frozen=True)
+class Ask:
+    """The pane's state as a thread may see it."""
+
+    filter: str
+    opened: Mapping[Hashable, bool]
+    order: Column | None
+    descending: bool
+    held: Row | None  # the outermost row around the cursor; None when the table starts over
+    height: int
+
+
+@dataclass
+class Answer:
+    rows: list[Row]
+    matching: int | None = None
+    total: int | None = None
+    start_on: Hashable = None
+    values: dict[str, list[str]] = field(default_factory=dict)  # for completion
+    extra: Any = None
+
+
+class TablePane(Pane[Answer]):
+    name: ClassVar[str]  # under which its choices are kept
+    vocabulary: ClassVar[Vocabulary] = {}
+    default_sort: tuple[str, bool] | None = None
+    placeholder = "filter"
+    empty = "There is nothing here."
+    has_aside = True
+    keeps_gone_rows = True
+
+    def __init__(self, deck: "Dashboard") -> None:
+        super().__init__(deck)
+        layout = Layout(self.columns(), deck.preferences.get(f"table:{self.name}", {}))
+        self.table = Table(layout, self._clicked, self.sort_by)
+        self.table.sorted_by = tuple(layout.choices.get("sort", ())) or self.default_sort
+        self.bar = FilterBar(self.vocabulary, self.values_of, partial(self.start_over, _PAUSE_IN_TYPING))
+        self.explainer = Explainer(deck)
+        self.answer = Answer([])
+        self.opened: dict[Hashable, bool] = {}
+        self.starting_over = True
+        self.width = 78
+        self._revealing = False
+        self._range_from: Hashable = None
+        self._deferred: list[Callable[[], None]] = []
+
+    @abstractmethod
+    def columns(self) -> Sequence[Column]: ...
+
+    @abstractmethod
+    def fetch(self, ask: Ask) -> Answer:
+        """Runs in a thread."""
+
+    def values_of(self, key: str) -> Sequence[str]:
+        return self.answer.values.get(key, ())
+
+    def ask(self) -> Ask:
+        table = self.table
+        name, descending = table.sorted_by or ("", False)
+        order = next((one for one in table.layout.columns if one.name == name and one.order), None)
+        held = None if self.starting_over or not table.rows else table.rows[table.family(table.cursor).start]
+        return Ask(self.bar.text, dict(self.opened), order, descending, held, self.height)
+
+    def question(self) -> Callable[[], Answer]:
+        return partial(self.fetch, self.ask())
+
+    def start_over(self, delay: float = 0) -> None:
+        self.starting_over, self._range_from = True, None
+        self.reload(delay)
+
+    def accept(self, answer: Answer) -> None:
+        self.answer = answer
+        if self.starting_over:
+            self.table.start_over(answer.rows, answer.start_on)
+        else:
+            self.table.update(answer.rows, keep_gone=self.keeps_gone_rows)
+        if self._revealing:
+            self.table.reveal_inside()
+        self.starting_over = self._revealing = False
+        self.moved()
+        self.catch_up()
+
+    def failed(self, error: Exception) -> None:
+        super().failed(error)
+        self._deferred.clear()
+
+    @property
+    def ready(self) -> bool:
+        return not (self.starting_over and self.lane.waiting)
+
+    def when_ready(self, step: Callable[[], None]) -> None:
+        """A key typed ahead of a filter's answer acts on the new rows, not on those still showing."""
+        self._deferred.append(step)
+        self.catch_up()
+
+    def catch_up(self) -> None:
+        while self._deferred and self.ready:
+            self._deferred.pop(0)()
+
+    def moved(self) -> None:
+        """The cursor or the rows have changed."""
+        self.explainer.follow(self.selection().current)
+
+    def selection(self) -> Selection:
+        row, marks = self.table.current, self.table.marks
+        if self._range_from is not None:
+            marks = marks | {one.key: one.subject for one in self._rows_in_range()}
+        return Selection(row.subject if row else None, marks.values())
+
+    def count(self) -> Line:
+        matching, total = self.answer.matching, self.answer.total
+        if matching is None:
+            return []
+        return said(f"{matching:,}" + f" of {total or 0:,}" * bool(self.bar.text and total), "quiet")
+
+    def draw(self, width: int, height: int) -> list[Line]:
+        self.width, self.height = width, max(height - 2, 1)
+        marked = len(self.selection().marked)
+        right = joined([said(f"● {marked:,} marked", "up") if marked else [], self.count()], " · ")
+        if self.error:
+            right = clip(said(f"✗ {self.error}", "bad"), max(width - len(self.bar.text) - 8, width // 3))
+        lines = [
+            self.bar.draw(width, self.placeholder, right),
+            *self.table.draw(width, height - 1, self._range()),
+        ]
+        if not self.table.rows:
+            empty = "Nothing matches this filter. Esc clears it." if self.bar.text else self.empty
+            lines += notice(self.error or (empty if self.loaded else "Loading…"), width, height - 2)
+        return lines
+
+    def aside(self, width: int, height: int) -> Aside:
+        completions = self.bar.draw_completions(width, height) if self.bar.editing else []
+        if self.error and not any(span.text for line in completions for span in line):
+            return Aside([], wrapped(said(self.error, "bad"), width))
+        if self.bar.editing:
+            keys = hint("tab", "complete"), hint("↑↓", "choose"), hint("enter", "keep"), hint("esc", "undo")
+            return Aside(joined(keys), completions)
+        row = self.table.current
+        return self.describe(row.subject, width, height) if row else Aside([], [])
+
+    def describe(self, subject: Any, width: int, height: int) -> Aside:
+        return self.explainer.describe(subject, width, height)
+
+    def extent(self) -> tuple[float, float]:
+        table = self.table
+        total = max(len(table.rows), table.height)
+        return table.top / total, (table.top + table.height) / total
+
+    def takes(self, key: str) -> bool:
+        if editing := self.bar.editing:
+            self.bar.press(key)
+        return editing
+
+    def paste(self, text: str) -> None:
+        self.bar.paste(text)
+
+    def step_back(self) -> bool:
+        if self._range_from is not None or self.table.marks:
+            self.clear_marks()
+        elif self.bar.text:
+            self.bar.set("")
+        else:
+            return False
+        return True
+
+    def move(self, lines: int) -> None:
+        self.table.move_to(self.table.cursor + lines)
+        self.moved()
+
+    def _clicked(self, place: int, on_arrow: bool) -> None:
+        again, self.bar.editing = place == self.table.cursor, False
+        self.move(place - self.table.cursor)
+        if again or on_arrow:
+            self.do_toggle()
+
+    def _set_open(self, row: Row, wanted: bool) -> None:
+        self.opened[row.key] = row.open = self._revealing = wanted
+        self.table.forget_drawing()
+        self.reload()
+
+    def do_toggle(self) -> None:
+        if (row := self.table.current) and row.open is not None:
+            self._set_open(row, not row.open)
+        elif row:
+            self.enter(row.subject)
+
+    def enter(self, subject: Any) -> None:
+        """Enter on a row with nothing inside."""
+        self.deck.page.perform("logs")
+
+    def do_expand(self) -> None:
+        if (row := self.table.current) and row.open is False:
+            self._set_open(row, True)
+
+    def do_collapse(self) -> None:
+        if (row := self.table.current) and row.open:
+            self._set_open(row, False)
+        elif row and (place := self.table.place_of(row.parent)) is not None:
+            self.move(place - self.table.cursor)
+
+    def do_scroll_left(self) -> None:
+        self.table.scrolled -= 1
+
+    def do_scroll_right(self) -> None:
+        self.table.scrolled += 1
+
+    def _range(self) -> range:
+        if self._range_from is None or (start := self.table.place_of(self._range_from)) is None:
+            return range(0)
+        return range(min(start, self.table.cursor), max(start, self.table.cursor) + 1)
+
+    def _rows_in_range(self) -> list[Row]:
+        return [self.table.rows[place] for place in self._range()]
+
+    def clear_marks(self) -> None:
+        self.table.marks, self._range_from = {}, None
+
+    def do_mark(self) -> None:
+        if self._range_from is not None:
+            self.do_mark_range()
+        elif row := self.table.current:
+            if self.table.marks.pop(row.key, None) is None:
+                self.table.marks[row.key] = row.subject
+            self.move(1)
+
+    def do_mark_range(self) -> None:
+        if self._range_from is not None:
+            self.table.marks.update((row.key, row.subject) for row in self._rows_in_range())
+            self._range_from = None
+        elif row := self.table.current:
+            self._range_from = row.key
+
+    def markable(self) -> list[Row]:
+        return [row for row in self.table.rows if row.parent is None and not row.gone]
+
+    def do_mark_all(self) -> None:
+        every = {row.key: row.subject for row in self.markable()}
+        self.table.marks = {} if every.keys() == self.table.marks.keys() else every
+
+    def do_filter(self) -> None:
+        self.bar.begin()
+
+    def do_filter_form(self) -> None:
+        self.deck.open(FilterForm(self.deck, self.name, self.vocabulary, self.bar, self.values_of))
+
+    def do_saved_filters(self) -> None:
+        self.deck.open(saved_filters_menu(self.deck, self.name, self.bar))
+
+    def do_columns(self) -> None:
+        self.deck.open(ColumnsDialog(self.deck, self.table, self.width, self.remember))
+
+    def do_sort(self) -> None:
+        name, descending = self.table.sorted_by or ("", False)
+        note = "descending; choose again to reverse" if descending else "ascending; choose again to reverse"
+        items = [
+            Item(column.name.capitalize(), partial(self.sort_by, column), note=note * (column.name == name))
+            for column in self.table.layout.columns
+            if column.order
+        ]
+        if not self.default_sort:
+            items.insert(0, Item("Its own order", partial(self._sort, None)))
+        self.deck.open(Menu(self.deck, "Sort by", items))
+
+    def sort_by(self, column: Column) -> None:
+        if column.order:
+            self._sort((column.name, self.table.sorted_by == (column.name, False)))
+
+    def _sort(self, order: tuple[str, bool] | None) -> None:
+        self.table.sorted_by = order
+        self.table.layout.choices["sort"] = list(order or ())
+        self.remember()
+        self.start_over()
+
+    def remember(self) -> None:
+        self.deck.preferences.set(f"table:{self.name}", self.table.layout.choices)

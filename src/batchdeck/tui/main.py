@@ -1,0 +1,66 @@
+"""Opening the dashboard, and leaving the engine in good hands however it closes."""
+
+import asyncio
+import os
+import signal
+
+from batchdeck.operations.context import Context
+from batchdeck.tui.app import Dashboard
+from batchdeck.tui.embedding import EmbeddedEngine
+from batchdeck.tui.terminal import HangUpProofDriver, let_go_of_terminal, locale_is_utf8
+
+_SECONDS_BETWEEN_CHECKS = 0.25
+
+
+def run_dashboard(
+    context: Context,
+    *,
+    engine: EmbeddedEngine | None,
+    ascii_only: bool = False,
+    temporary: bool = False,
+    ask_before_overdue: bool = True,
+) -> None:
+    unicode_text = locale_is_utf8()
+    deck = Dashboard(
+        context,
+        engine=engine,
+        plain=ascii_only or not unicode_text,
+        unicode_text=unicode_text,
+        temporary=temporary,
+        ask_before_overdue=ask_before_overdue,
+        driver_class=HangUpProofDriver,
+    )
+    # A second signal must not cut the hand-over short, so these stay in place until that is done.
+    received: set[int] = set()
+    before = {
+        number: signal.signal(number, lambda number, _frame: received.add(number))
+        for number in (signal.SIGHUP, signal.SIGTERM)
+    }
+    try:
+        asyncio.run(_run(deck, received))
+    finally:
+        if deck.host:
+            deck.host.close(hand_over=deck.keeps_scheduling)
+        for number, handler in before.items():
+            signal.signal(number, handler)
+    if deck.fatal:
+        raise deck.fatal
+
+
+async def _run(deck: Dashboard, received: set[int]) -> None:
+    had_terminal = os.isatty(0)
+
+    async def watch() -> None:
+        while not received and os.isatty(0) == had_terminal:
+            await asyncio.sleep(_SECONDS_BETWEEN_CHECKS)
+        if received == {signal.SIGTERM}:
+            deck.keeps_scheduling = False
+        deck.exit()
+
+    watcher = asyncio.create_task(watch())
+    try:
+        await deck.run_async()
+    finally:
+        watcher.cancel()
+        if had_terminal and not os.isatty(0):
+            let_go_of_terminal()

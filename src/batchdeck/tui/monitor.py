@@ -1,0 +1,54 @@
+"""Keeps up with the home: the engine's pulse, the open problems, and whether files have changed."""
+
+from collections.abc import Callable
+
+from batchdeck.operations.context import Context
+from batchdeck.operations.deploys import FileWatch
+from batchdeck.operations.engine import Pulse, pulse
+from batchdeck.operations.triage import Incident, triage
+from batchdeck.tui.background import Background, Failed, Lane
+
+_SELDOM = 30  # times its cost that a look at everything rests
+
+
+class Monitor:
+    def __init__(
+        self, context: Context, background: Background, changed: Callable[[], None], failed: Failed
+    ) -> None:
+        self._context, self._changed, self._failed = context, changed, failed
+        self._pulses, self._problems, self._files = Lane(background), Lane(background), Lane(background)
+        self._file_watch = None if context.at_gate else FileWatch(context)
+        self._triaged_revision: int | None = None
+        self.pulse: Pulse = pulse(context)
+        self.incidents: list[Incident] | None = None
+        self.files_differ = False
+        self.outage: str | None = None  # why the store cannot be read
+
+    def poll(self) -> None:
+        if not self._pulses.waiting:
+            self._take_pulse()
+
+    def survey(self, *, now: bool = False) -> None:
+        """The costlier questions. Their failures show through the pulse."""
+        if now:
+            self._take_pulse()
+        moved = self._triaged_revision != self.pulse.revision
+        if now or self._problems.has_rested(1 if moved else 15, _SELDOM):
+            self._triaged_revision = self.pulse.revision
+            self._problems.ask(lambda: triage(self._context), self._keep_incidents, lambda _: None)
+        if self._file_watch and (now or self._files.has_rested(2, _SELDOM * 3)):
+            self._files.ask(self._file_watch.differ, self._keep_difference, lambda _: None)
+
+    def _take_pulse(self) -> None:
+        self._pulses.ask(lambda: pulse(self._context), self._keep_pulse, self._failed)
+
+    def _keep_pulse(self, fresh: Pulse) -> None:
+        self.pulse, self.outage = fresh, None
+        self._changed()
+
+    def _keep_incidents(self, incidents: list[Incident]) -> None:
+        self.incidents = incidents
+        self._changed()
+
+    def _keep_difference(self, differ: bool) -> None:
+        self.files_differ = differ

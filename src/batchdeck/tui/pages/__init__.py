@@ -1,0 +1,1 @@
+"""What opens over a view to look at one thing: logs, why, details and trees."""

@@ -1,0 +1,51 @@
+"""A job's file and scripts, highlighted in the theme's own colours."""
+
+from batchdeck.model.definitions import JobFile
+from batchdeck.tui.drawing.figures import heading
+from batchdeck.tui.drawing.spans import Line, Span, wrapped
+
+_MOST_LINES = 5000
+_TONES = {
+    "Comment": "faint",
+    "Name.Tag": "busy",
+    "Name.Variable": "warn",
+    "Name.Builtin": "code",
+    "Keyword": "up",
+    "Operator.Word": "up",
+    "Literal.String": "good",
+    "Literal.Number": "warn",
+    "Punctuation": "quiet",
+}
+
+
+def highlighted_files(file: JobFile) -> list[tuple[str, list[Line]]]:
+    """Slow for a long file, so it belongs in a thread."""
+    texts = {file.path: (file.text, "yaml")}
+    for node in (node for node in file.job.nodes if node.config.get("file")):
+        texts[node.config["file"]] = node.config.get("query") or node.config.get("code") or "", node.type
+    return [(path, _highlighted(text, language)) for path, (text, language) in texts.items()]
+
+
+def _highlighted(text: str, language: str) -> list[Line]:
+    from pygments.lexers import get_lexer_by_name  # type: ignore[import-untyped]
+
+    source = text.expandtabs(4).splitlines()
+    lines: list[Line] = [[]]
+    for token, piece in get_lexer_by_name(language, stripnl=False).get_tokens(
+        "\n".join(source[:_MOST_LINES])
+    ):
+        tone = next((tone for kind, tone in _TONES.items() if str(token).startswith(f"Token.{kind}")), "")
+        first, *others = piece.split("\n")
+        lines[-1].append(Span(first, tone))
+        lines += [[Span(part, tone)] for part in others]
+    rest = len(source) - _MOST_LINES
+    return lines[: min(len(source), _MOST_LINES)] + [[Span(f"and {rest:,} more lines", "quiet")]] * (rest > 0)
+
+
+def numbered(files: list[tuple[str, list[Line]]], width: int) -> list[Line]:
+    lines: list[Line] = []
+    for path, code in files:
+        lines += heading(path, width)
+        for number, line in enumerate(code, 1):
+            lines += wrapped([Span(f"{number:>4}  ", "faint"), *line], width, 6, by_words=False)
+    return lines[1:]

@@ -1,0 +1,208 @@
+"""Everything about one instance or one job, a tab for each side of it."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from batchdeck.model.definitions import Job
+from batchdeck.model.jobs import JobRecord
+from batchdeck.model.times import iso, stamp
+from batchdeck.operations.alerts import rule_in_words
+from batchdeck.operations.audit import AuditRow, audit_trail
+from batchdeck.operations.details import Details, show
+from batchdeck.operations.jobs import History, JobDetails, history_of, show_job
+from batchdeck.operations.listing import row_named
+from batchdeck.operations.rows import InstanceRow
+from batchdeck.tui.drawing.figures import badge, chart, duration, facts, heading, hint, shell
+from batchdeck.tui.drawing.spans import Line, Span, fit, gap, joined, said, wrapped
+from batchdeck.tui.frame.page import Page, Tabs
+from batchdeck.tui.frame.pane import Document, Pane
+from batchdeck.tui.pages import code
+from batchdeck.tui.pages.logs import LogPane
+from batchdeck.tui.pages.nodes import NodesPane
+from batchdeck.tui.pages.why import time_spent
+from batchdeck.tui.subjects import Selection, Unseen
+from batchdeck.tui.views import cells
+
+if TYPE_CHECKING:
+    from batchdeck.tui.app import Dashboard
+
+T = TypeVar("T")
+
+
+class Sheet(Document[tuple[Any, T]]):
+    """One tab: what to ask about the subject, and how to write the answer."""
+
+    def __init__(
+        self,
+        deck: "Dashboard",
+        subject: Callable[[], Any],
+        ask: Callable[[Any], T],
+        write: Callable[[T, int], list[Line]],
+    ) -> None:
+        super().__init__(deck)
+        self._subject, self._ask, self._write = subject, ask, write
+
+    def question(self) -> Callable[[], tuple[Any, T]]:
+        return lambda: ((subject := self._subject()), self._ask(subject))
+
+    def write(self, content: tuple[Any, T], width: int) -> list[Line]:
+        return self._write(content[1], width - 1)
+
+    def selection(self) -> Selection:
+        return Selection(self.content and self.content[0])
+
+
+def open_details(deck: "Dashboard", subject: InstanceRow | Unseen | JobRecord) -> None:
+    tabs = (
+        _job_tabs(deck, subject.name) if isinstance(subject, JobRecord) else _instance_tabs(deck, subject.id)
+    )
+    deck.open(Page(deck, Tabs(tabs), [subject.name]))
+
+
+def _instance_tabs(deck: "Dashboard", key: int) -> dict[str, Callable[[], Pane[Any]]]:
+    context = deck.context
+    sheet = partial(Sheet, deck, partial(row_named, context, key))
+
+    def details(_: InstanceRow) -> Details:
+        return show(context, key)
+
+    return {
+        "General": lambda: sheet(details, _general),
+        "Context": lambda: sheet(details, _context),
+        "Nodes": lambda: NodesPane(deck, key),
+        "Log": lambda: LogPane(deck, key),
+        "Runs": lambda: sheet(details, _runs),
+        "Operations": lambda: sheet(lambda row: details(row).operations, _operations),
+        "Code": lambda: sheet(lambda row: code.highlighted_files(details(row).file), code.numbered),
+        "History": lambda: sheet(lambda row: history_of(context, row.job.name), _history),
+    }
+
+
+def _job_tabs(deck: "Dashboard", name: str) -> dict[str, Callable[[], Pane[Any]]]:
+    context = deck.context
+    sheet = partial(Sheet, deck, lambda: show_job(context, name).row.job)
+    return {
+        "General": lambda: sheet(lambda _: show_job(context, name), _job),
+        "Nodes": lambda: NodesPane(deck, name),
+        "Operations": lambda: sheet(lambda _: audit_trail(context, name, 200), _operations),
+        "Code": lambda: sheet(lambda _: code.highlighted_files(show_job(context, name).file), code.numbered),
+        "History": lambda: sheet(lambda _: history_of(context, name), _history),
+    }
+
+
+def _about(job: Job) -> list[tuple[str, object]]:
+    return [
+        ("Description", job.description),
+        ("Workflow", f"{job.project} / {job.workflow}"),
+        ("Owner", job.owner),
+        ("Tags", ", ".join(job.tags)),
+        ("Runbook", job.runbook),
+    ]
+
+
+def _general(details: Details, width: int) -> list[Line]:
+    row, one = details.row, details.row.instance
+    origin = one.kind + f" {one.name}" * bool(one.name) + f", by {one.requested_by}" * bool(one.requested_by)
+    rules = [said(f"{rule.name}: {rule_in_words(rule)}") for rule in details.rules]
+    no_rule = [Span("none; ", "quiet"), *hint("M", "adds a notification")]
+    no_baseline = [Span("none; ", "quiet"), *hint(":", "settings opens the file to add one")]
+    pairs: list[tuple[str, object]] = [
+        ("Status", [*badge(row.status_word), gap(2), *cells.reason(row)]),
+        ("Instance", f"#{one.id}, {origin}; run {one.run} of version {one.version}"),
+        ("Slot", f"{iso(one.slot, row.job.zone)}, business date {one.biz_date}"),
+        ("Started", cells.when(row, one.started_at)),
+        (
+            "Took",
+            one.started_at
+            and [*cells.took(row), Span(f"  usually {duration(one.usual)}" * bool(one.usual), "quiet")],
+        ),
+        ("Resources", f"group {one.resource_group}, priority {one.priority}" + ", expedited" * one.expedited),
+        *_about(row.definition),
+        ("Alerts", joined(rules, "; ") or no_rule),
+        ("Baselines", ", ".join(baseline.name for baseline in details.baselines) or no_baseline),
+    ]
+    spent = [*heading("Where its time went", width), *time_spent(details.spent, width)] * bool(details.spent)
+    return facts(pairs, width) + spent
+
+
+def _values(values: Mapping[str, str], width: int) -> list[Line]:
+    return facts([(name, value or '""') for name, value in values.items()], width) or [said("none", "faint")]
+
+
+def _context(details: Details, width: int) -> list[Line]:
+    parts = {"Parameters": details.params, "From upstream jobs": details.inputs, "Outputs": details.outputs}
+    return [
+        line for title, values in parts.items() for line in (*heading(title, width), *_values(values, width))
+    ][1:]
+
+
+def _runs(details: Details, width: int) -> list[Line]:
+    lines = [said(f"{'RUN':<5}{'STATUS':<19}{'STARTED':<17}{'TOOK':>7}  VERSION  PARAMETERS", "quiet bold")]
+    for run in reversed(details.runs):
+        took = duration(run.ended_at - run.started_at) if run.started_at and run.ended_at else ""
+        times = Span(f"{cells.when(details.row, run.started_at):<17}{took:>7}  {run.version:<9}", "quiet")
+        params = Span(" ".join(f"{name}={value}" for name, value in (run.params or {}).items()), "code")
+        lines += wrapped([Span(f"{run.run:<5}"), *fit(badge(run.status), 19), times, params], width, 5)
+    return lines
+
+
+def _operations(entries: Sequence[AuditRow], width: int) -> list[Line]:
+    lines: list[Line] = []
+    for row in entries:
+        entry = row.entry
+        who = [Span(f"{stamp(entry.at, row.zone)}  ", "quiet"), Span(entry.requested_by, "bold")]
+        lines += wrapped(
+            [*who, Span(f"  {entry.action}", "busy"), Span(f"  {entry.note or ''}", "warn")], width, 18
+        )
+        lines += wrapped([gap(18), *shell(entry.command[:300])], width, 20)
+    return lines or [said("Nobody has done anything to it.", "quiet")]
+
+
+def _history(history: History, width: int) -> list[Line]:
+    if not history.runs:
+        return [said("No run has finished yet.", "quiet")]
+    figures = {
+        "median": duration(history.median),
+        "p95": duration(history.p95),
+        "runs": f"{len(history.runs):,}",
+    }
+    lines = [
+        joined(
+            ([Span(f"{name} ", "quiet"), Span(value, "bold")] for name, value in figures.items() if value),
+            "   ",
+        ),
+        [],
+    ]
+    lines += [*chart([(run.took or 0, run.status) for run in history.runs], width, 8), []]
+    for run in reversed(history.runs):
+        slot = Span(f"{stamp(run.instance.slot, history.job.zone)}  ", "quiet")
+        lines.append([slot, *fit(badge(run.status), 18), Span(f"{duration(run.took):>7}")])
+    return lines
+
+
+def _job(details: JobDetails, width: int) -> list[Line]:
+    row, job, definition = details.row, details.row.job, details.row.definition
+    cron = definition.schedule and definition.schedule.rhythm.cron
+    needs = [one.job + f" ({one.offset} back)" * bool(one.offset) for one in definition.depends_on]
+    pairs: list[tuple[str, object]] = [
+        ("State", badge(job.state)),
+        ("Schedule", [Span(row.schedule), Span(f"  {cron or ''}", "code")]),
+        ("Next slot", row.next_at and f"{stamp(row.next_at, job.zone)} {job.zone}"),
+        ("Needs", ", ".join(needs + ["its own past"] * definition.depends_on_past)),
+        (
+            "Waits for",
+            ", ".join(
+                ["a confirmation"] * definition.confirm
+                + ([definition.wait_for.path] if definition.wait_for else [])
+            ),
+        ),
+        ("Resources", f"group {definition.resource_group}, priority {job.priority}"),
+        ("Overlap", f"{definition.overlap}, at most {definition.max_active} at once"),
+        *_about(definition),
+        ("File", details.file.path),
+    ]
+    versions = [
+        (f"v{one.version}", f"{stamp(one.at, job.zone)} by {one.requested_by}") for one in details.versions
+    ]
+    return [*facts(pairs, width), *heading("Versions", width), *facts(versions, width)]

@@ -1,0 +1,77 @@
+"""The data that a job reads and writes, and the jobs on the far side of it."""
+
+from collections.abc import Sequence
+from functools import cache
+from typing import TYPE_CHECKING
+
+from batchdeck.model.jobs import JobRecord
+from batchdeck.model.text import some
+from batchdeck.operations.jobs import matching_jobs
+from batchdeck.operations.lineage import Dataset, Lineage, lineage
+from batchdeck.tui.drawing.spans import Line, said
+from batchdeck.tui.frame.table_pane import Answer, Ask
+from batchdeck.tui.pages.branches import Twig, grow, prune, rows_of
+from batchdeck.tui.pages.tree_pane import Shape, TreePane, name_of
+from batchdeck.tui.widgets.columns import Column
+from batchdeck.tui.widgets.table import Row
+
+if TYPE_CHECKING:
+    from batchdeck.tui.app import Dashboard
+
+
+def _what(subject: Dataset | JobRecord) -> str:
+    if isinstance(subject, JobRecord):
+        return f"job in {subject.workflow}"
+    return f"data, read by {some(subject.readers, 2)}" if subject.readers else "data that no job reads"
+
+
+class LineagePane(TreePane):
+    name = "lineage"
+
+    def __init__(self, deck: "Dashboard", job: str) -> None:
+        super().__init__(deck)
+        self._job = job
+
+    def columns(self) -> Sequence[Column]:
+        return self.name_column("job or data set"), Column("what", _what, "quiet", most=200)
+
+    def fetch(self, ask: Ask) -> Answer:
+        jobs = {job.name: job for job in matching_jobs(self.context)}
+
+        @cache
+        def uses(job: str) -> Lineage:
+            return lineage(self.context, job)
+
+        def side_rows(side: str) -> list[Row]:
+            def children_of(twig: Twig) -> list[Twig]:
+                if isinstance(subject := twig.subject, Dataset):
+                    names = subject.writers if side == "up" else subject.readers
+                    return [Twig(name, jobs[name]) for name in names if name in jobs]
+                found = uses(str(twig.identity))
+                return [
+                    Twig(("data", one.name), one) for one in (found.reads if side == "up" else found.writes)
+                ]
+
+            root = Twig(self._job, jobs[self._job])
+            grow(
+                [root],
+                children_of,
+                lambda one: ask.opened.get(one.key, one is root or isinstance(one.subject, Dataset)),
+                side,
+            )
+            root.key = "centre"
+            root.children = prune(
+                root.children, lambda one: ask.filter.lower() in name_of(one.subject).lower()
+            )
+            shape.learn([root], upward=side == "up")
+            return rows_of(root.children, "centre", upward=side == "up")
+
+        shape = Shape()
+        return self.answer_with(
+            [*side_rows("up"), Row("centre", jobs[self._job]), *side_rows("down")], shape, "centre"
+        )
+
+    def summary(self, width: int) -> Line:
+        if len(self.table.rows) == 1 and not self.bar.text:
+            return said("it names no inputs or outputs", "quiet")
+        return [*said("read", "up"), *said("  written", "down")]

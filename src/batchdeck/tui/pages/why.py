@@ -1,0 +1,118 @@
+"""Why an instance waits, failed or was slow, followed to its root causes."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import TYPE_CHECKING
+
+from batchdeck.model.text import count
+from batchdeck.model.times import format_duration
+from batchdeck.operations.rows import InstanceRow
+from batchdeck.operations.why import Cause, Explanation, Spent, why
+from batchdeck.tui.drawing.figures import badge, heading, shell
+from batchdeck.tui.drawing.spans import Line, Span, clickable, gap, joined, said, wrapped
+from batchdeck.tui.frame.explaining import quoted_log, stakes
+from batchdeck.tui.frame.page import Page, Tabs
+from batchdeck.tui.frame.pane import Document
+from batchdeck.tui.subjects import Selection, Unseen
+
+if TYPE_CHECKING:
+    from batchdeck.tui.app import Dashboard
+
+
+def open_why(deck: "Dashboard", subject: InstanceRow | Unseen) -> None:
+    deck.open(Page(deck, Tabs({"Why": partial(WhyPane, deck, subject.id)}), [subject.name]))
+
+
+def time_spent(spent: Sequence[Spent], width: int) -> list[Line]:
+    longest, room = max((one.length for one in spent), default=1), min(width // 3, 40)
+    lines = []
+    for one in spent:
+        bar = Span(
+            ("■" * max(one.length * room // longest, 1)).ljust(room),
+            "busy" if one.on == "running" else "warn",
+        )
+        label = Span(f"{one.on.replace('_', ' '):<15}", "quiet")
+        lines += wrapped(
+            [label, bar, Span(f"{format_duration(one.length):>8}  "), Span(one.detail, "quiet")], width, 15
+        )
+    return lines
+
+
+class WhyPane(Document[Explanation]):
+    """Keys act on the root cause, since that is where something can be done."""
+
+    def __init__(self, deck: "Dashboard", instance_id: int) -> None:
+        super().__init__(deck)
+        self._id = instance_id
+        self._chosen: int | None = None  # the instance of a cause
+        self._starts: dict[int, int] = {}
+
+    def question(self) -> Callable[[], Explanation]:
+        return partial(why, self.context, self._id)
+
+    @property
+    def _cause(self) -> Cause | None:
+        causes = self.content.causes if self.content else ()
+        return next((one for one in causes if one.row.id == self._chosen), causes[0] if causes else None)
+
+    def selection(self) -> Selection:
+        return Selection(self._cause.row if self._cause else self.content and self.content.row)
+
+    def summary(self, width: int) -> Line:
+        return joined(stakes(self.content), " · ") if self.content else []
+
+    def write(self, content: Explanation, width: int) -> list[Line]:
+        width -= 1
+        row = content.row
+        lines = [[*badge(row.status_word), gap(2), Span(row.name, "bold"), Span(f"  #{row.id}", "faint")]]
+        if not content.blockers:
+            lines += wrapped(said(content.headline or "Nothing is wrong with it."), width)
+        if not content.engine_running and not row.instance.finished:
+            lines.append(said("▲ No engine is running, so nothing starts.", "warn"))
+        if content.blockers:
+            lines += heading("Waits for", width)
+            for code, message in content.blockers:
+                lines += wrapped([Span(f"{code:<15}", "warn"), Span(message)], width, 15)
+        if content.causes:
+            lines += heading("Root cause" + "s" * (len(content.causes) > 1), width)
+        for cause in content.causes:
+            lines += [[]] * (cause is not content.causes[0])
+            self._starts[cause.row.id] = len(lines)
+            lines += self._write_cause(cause, width)
+        lines += [said(f"and {content.more_causes:,} more", "quiet")] * bool(content.more_causes)
+        lines += [said(f"{count(content.hidden_causes, 'root cause')} in other projects", "quiet")] * bool(
+            content.hidden_causes
+        )
+        if content.spent:
+            lines += [*heading("Where its time went", width), *time_spent(content.spent, width)]
+        return lines
+
+    def _write_cause(self, cause: Cause, width: int) -> list[Line]:
+        chosen = cause is self._cause
+        name = [*badge(cause.row.status_word), gap(2), Span(cause.row.name, "bold")]
+        lines = [
+            [*name, Span("  ← keys act on this" * chosen, "faint")],
+            said(cause.headline),
+            *map(quoted_log, cause.log_tail),
+            *map(shell, cause.commands),
+            *[[Span("Runbook: ", "quiet"), Span(cause.runbook, "underline")]] * bool(cause.runbook),
+        ]
+        edge = Span("▌ ", "busy") if chosen else gap(2)
+        choose = partial(self._choose, cause.row.id)
+        return [clickable([edge, *part], choose) for line in lines for part in wrapped(line, width - 2, 2)]
+
+    def _choose(self, instance_id: int) -> None:
+        self._chosen = instance_id
+        self.rewrite()
+
+    def do_next_cause(self) -> None:
+        if self.content and (cause := self._cause):
+            causes = list(self.content.causes)
+            self._choose(causes[(causes.index(cause) + 1) % len(causes)].row.id)
+            self.top = self._starts.get(self._chosen or 0, 0) - self.height // 3
+
+    def do_copy_text(self) -> None:
+        if self._cause and self._cause.commands:
+            self.deck.copy(self._cause.commands[0])
+        elif self.content:
+            self.deck.copy(self.content.row.ref)

@@ -1,0 +1,79 @@
+"""The terminal itself: its character set, its clipboard, its editor, and its going away."""
+
+import os
+import shlex
+import shutil
+import subprocess
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, TextIO, cast
+
+from textual.drivers.linux_driver import LinuxDriver
+
+from batchdeck.model.errors import BatchdeckError
+
+
+def locale_is_utf8() -> bool:
+    """By the variables as they were given: Python swaps a C locale for C.UTF-8 in LC_CTYPE."""
+    try:
+        pairs = (pair.partition("=") for pair in Path("/proc/self/environ").read_text("latin-1").split("\0"))
+        given = {name: value for name, _, value in pairs}
+    except OSError:
+        given = dict(os.environ)
+    name = given.get("LC_ALL") or given.get("LC_CTYPE") or given.get("LANG") or "C"
+    return "utf8" in name.lower().replace("-", "")
+
+
+def copy_through_tmux(text: str) -> None:
+    """tmux drops OSC 52 from programs unless it is set up otherwise."""
+    if os.environ.get("TMUX"):
+        with suppress(OSError, subprocess.TimeoutExpired):
+            command = ["tmux", "load-buffer", "-w", "-"]
+            subprocess.run(command, input=text.encode(errors="replace"), capture_output=True, timeout=5)
+
+
+def editor_command(file: Path) -> list[str]:
+    named = os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
+    try:
+        words = shlex.split(named)
+    except ValueError:
+        words = []
+    if not words or not shutil.which(words[0]):
+        raise BatchdeckError(f'The editor "{named}" was not found; set $EDITOR.')
+    return [*words, str(file)]
+
+
+def let_go_of_terminal() -> None:
+    """After a hang-up, whatever is still written must not fail."""
+    nowhere = os.open(os.devnull, os.O_RDWR)
+    for descriptor in (0, 1, 2):
+        os.dup2(nowhere, descriptor)
+    os.close(nowhere)
+
+
+class _ForgivingOutput:
+    def __init__(self, file: TextIO) -> None:
+        self._file = file
+
+    def write(self, text: str) -> None:
+        with suppress(OSError):
+            self._file.write(text)
+
+    def flush(self) -> None:
+        with suppress(OSError):
+            self._file.flush()
+
+    def fileno(self) -> int:
+        return self._file.fileno()
+
+
+class HangUpProofDriver(LinuxDriver):
+    """Textual's own threads die with the terminal, and the app then waits for them for ever."""
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self._file = cast(Any, _ForgivingOutput(cast(TextIO, self._file)))
+
+    def run_input_thread(self) -> None:
+        with suppress(OSError):
+            super().run_input_thread()

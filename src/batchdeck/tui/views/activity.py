@@ -1,0 +1,172 @@
+"""View 7: the audit, alerts, notification rules and past exports."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from typing import Any, ClassVar
+
+from batchdeck.model.alerts import Delivery, Event
+from batchdeck.model.filters import WORD, Vocabulary
+from batchdeck.model.text import count
+from batchdeck.operations.alerts import AlertRow, RuleRow, list_alerts, list_rules, rule_in_words
+from batchdeck.operations.audit import AuditRow, audit_trail
+from batchdeck.operations.exports import FORMATS, Export, past_exports
+from batchdeck.tui.drawing.figures import badge, shell
+from batchdeck.tui.drawing.spans import Line, Span, joined, said, wrapped
+from batchdeck.tui.frame.list_pane import ListPane
+from batchdeck.tui.frame.pane import Aside
+from batchdeck.tui.widgets.columns import Column
+
+_NEWEST = 2000
+
+
+def _newest_only(shown: int | None, command: str) -> Line:
+    return said(f"the newest {_NEWEST:,}; `batchdeck {command}` has all", "quiet") if shown == _NEWEST else []
+
+
+class AuditPane(ListPane[AuditRow]):
+    name = "audit"
+    vocabulary: ClassVar[Vocabulary] = {"by": (), "action": (), "time": (), "is": ("mine", "refused")}
+    empty = "Nobody has changed anything yet."
+
+    def columns(self) -> Sequence[Column]:
+        def action(row: AuditRow) -> Line:
+            return (
+                said(f"✗ {row.entry.action}", "bad") if row.entry.refused else said(row.entry.action, "busy")
+            )
+
+        return (
+            Column("time", lambda row: self.when(row.entry.at), "quiet", lambda row: row.entry.id),
+            Column("by", lambda row: row.entry.requested_by, order=lambda row: row.entry.requested_by),
+            Column("action", action, order=lambda row: row.entry.action),
+            Column("targets", lambda row: row.entry.summary, most=70),
+            Column("note", lambda row: row.entry.note or "", "warn", needs=100),
+        )
+
+    def items(self) -> Sequence[AuditRow]:
+        return audit_trail(self.context, most=_NEWEST)
+
+    def key_of(self, item: AuditRow) -> Hashable:
+        return item.entry.id
+
+    def fields(self, item: AuditRow) -> Mapping[str, Any]:
+        entry = item.entry
+        marks = ["mine"] * (entry.requested_by == self.deck.pulse.actor.name) + ["refused"] * entry.refused
+        words = f"{entry.requested_by} {entry.command} {entry.summary} {entry.note or ''}"
+        return {WORD: words, "by": entry.requested_by, "action": entry.action, "time": entry.at, "is": marks}
+
+    def summary(self, width: int) -> Line:
+        return _newest_only(self.answer.total, "audit")
+
+    def describe(self, subject: AuditRow, width: int, height: int) -> Aside:
+        entry = subject.entry
+        title = joined([said(entry.action, "bold"), said(f"by {entry.requested_by}", "quiet")], " · ")
+        lines = [
+            *[said(entry.note, "warn")] * bool(entry.note),
+            shell(entry.command),
+            said(entry.summary, "quiet"),
+        ]
+        return Aside(title, [part for line in lines for part in wrapped(line, width, 2)])
+
+
+class AlertsPane(ListPane[AlertRow]):
+    name = "alerts"
+    vocabulary: ClassVar[Vocabulary] = {
+        **dict.fromkeys(("job", "rule", "channel", "event", "time"), ()),
+        "state": (*Delivery, "retrying", "deferred"),
+    }
+    empty = "No alert has been raised."
+
+    def columns(self) -> Sequence[Column]:
+        return (
+            Column("time", lambda row: self.when(row.alert.raised_at), "quiet", lambda row: row.alert.id),
+            Column("delivery", lambda row: badge(row.state), order=lambda row: row.state),
+            Column("event", lambda row: row.alert.event, order=lambda row: row.alert.event),
+            Column("channel", lambda row: row.alert.channel, "quiet", lambda row: row.alert.channel),
+            Column("rule", lambda row: row.alert.rule, "quiet", lambda row: row.alert.rule, needs=100),
+            Column("about", lambda row: row.about, most=80),
+        )
+
+    def items(self) -> Sequence[AlertRow]:
+        return list_alerts(self.context, _NEWEST)
+
+    def key_of(self, item: AlertRow) -> Hashable:
+        return item.alert.id
+
+    def fields(self, item: AlertRow) -> Mapping[str, Any]:
+        return item.to_json() | {WORD: f"{item.about} {item.alert.rule}", "time": item.alert.raised_at}
+
+    def summary(self, width: int) -> Line:
+        return _newest_only(self.answer.total, "alerts")
+
+    def describe(self, subject: AlertRow, width: int, height: int) -> Aside:
+        alert = subject.alert
+        facts = [
+            f"rule {alert.rule}",
+            f"repeat {alert.repeat}" * bool(alert.repeat),
+            count(alert.attempts, "attempt"),
+            f"sent {self.when(alert.sent_at)}" * bool(alert.sent_at),
+            f"next try {self.when(alert.due_at)}" * bool(alert.due_at and alert.state == Delivery.PENDING),
+        ]
+        lines = [joined((said(text, "quiet") for text in facts if text), " · ")]
+        return Aside(said(subject.about, "bold"), lines + wrapped(said(alert.error or "", "bad"), width))
+
+
+class RulesPane(ListPane[RuleRow]):
+    name = "rules"
+    vocabulary: ClassVar[Vocabulary] = {"job": (), "to": (), "on": tuple(Event)}
+    empty = "No rule tells anyone anything.\nPress M on a job, or add `alerts` to batchdeck.yaml."
+
+    def columns(self) -> Sequence[Column]:
+        return (
+            Column("rule", lambda row: row.rule.name, order=lambda row: row.rule.name),
+            Column("for", lambda row: row.scope, "code", lambda row: row.scope),
+            Column("from", lambda row: "notify" if row.id else "settings", "quiet", needs=100),
+            Column("tells", lambda row: rule_in_words(row.rule), "quiet", most=200),
+        )
+
+    def items(self) -> Sequence[RuleRow]:
+        return list_rules(self.context)
+
+    def key_of(self, item: RuleRow) -> Hashable:
+        return item.id or item.rule.name
+
+    def fields(self, item: RuleRow) -> Mapping[str, Any]:
+        return item.to_json() | {WORD: f"{item.rule.name} {item.scope}"}
+
+    def describe(self, subject: RuleRow, width: int, height: int) -> Aside:
+        line = [Span(f"For {subject.scope}: ", "quiet"), Span(rule_in_words(subject.rule))]
+        return Aside(said(subject.rule.name, "bold"), wrapped(line, width))
+
+
+class ExportsPane(ListPane[Export]):
+    name = "exports"
+    vocabulary: ClassVar[Vocabulary] = {"by": (), "time": (), "format": FORMATS}
+    empty = "Nothing has been exported.\nPress E in the Instances view."
+
+    def columns(self) -> Sequence[Column]:
+        return (
+            Column("time", lambda row: self.when(row.at), "quiet", lambda row: row.id),
+            Column("by", lambda row: row.requested_by, order=lambda row: row.requested_by),
+            Column("rows", lambda row: f"{row.row_count:,}", order=lambda row: row.row_count, right=True),
+            Column("file", lambda row: row.path.rpartition("/")[2]),
+            Column("filter", lambda row: row.filter, "code", most=200),
+        )
+
+    def items(self) -> Sequence[Export]:
+        return past_exports(self.context)
+
+    def key_of(self, item: Export) -> Hashable:
+        return item.id
+
+    def fields(self, item: Export) -> Mapping[str, Any]:
+        return {
+            WORD: f"{item.path} {item.filter}",
+            "by": item.requested_by,
+            "time": item.at,
+            "format": item.format,
+        }
+
+    def describe(self, subject: Export, width: int, height: int) -> Aside:
+        return Aside(
+            said(f"{count(subject.row_count, 'row')} as {subject.format}", "bold"),
+            wrapped(said(subject.path), width),
+        )

@@ -1,0 +1,162 @@
+"""View 6: each promise, its forecast, and its critical path on a timeline."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from batchdeck.model.filters import WORD, Vocabulary
+from batchdeck.model.forecast import Leg, Promise
+from batchdeck.model.text import count, some
+from batchdeck.model.times import ONE_DAY, format_duration, local, near
+from batchdeck.operations.baselines import BaselineRow, baselines
+from batchdeck.operations.listing import rows_by_id
+from batchdeck.tui.drawing.figures import badge, glyph, time_bar
+from batchdeck.tui.drawing.glyphs import look_of
+from batchdeck.tui.drawing.spans import Line, Span, fit, gap, joined, said, split, spread, width_of
+from batchdeck.tui.frame.list_pane import ListPane
+from batchdeck.tui.frame.pane import Aside
+from batchdeck.tui.views.cells import guide
+from batchdeck.tui.widgets.columns import Column
+from batchdeck.tui.widgets.table import Row
+
+if TYPE_CHECKING:
+    from batchdeck.tui.app import Dashboard
+
+_TIMES = 14  # cells for a leg's start and end
+
+
+def _slack(row: BaselineRow) -> Line:
+    if row.slack is None:
+        return []
+    if row.slack < 0:
+        return said(f"{format_duration(-row.slack)} late", "bad")
+    return said(format_duration(row.slack), "warn" if row.slack < row.baseline.margin else "good")
+
+
+class Timeline:
+    """From the start of the critical path to its end or the deadline, whichever is later."""
+
+    def __init__(self, row: BaselineRow, now: int) -> None:
+        self._row, self._now = row, now
+        moments = [row.deadline, *(moment for leg in row.critical_path for moment in (leg.start, leg.end))]
+        self._whole = min(moments), max(moments)
+        self._names = max(width_of(said(leg.step.job)) for leg in row.critical_path) + 3
+
+    def _clock(self, moment: int) -> str:
+        return f"{local(moment, self._row.zone):%H:%M}"
+
+    def _sizes(self, width: int) -> tuple[int, int]:
+        names = min(max(self._names, 14), width // 3)
+        return names, max(width - names - _TIMES, 4)
+
+    def _marked(self, line: Line, moment: int, mark: Span, width: int) -> Line:
+        first, last = self._whole
+        if not first <= moment <= last:
+            return line
+        before, rest = split(line, min((moment - first) * width // max(last - first, 1), width - mark.width))
+        return [*before, mark, *split(rest, mark.width)[1]]
+
+    def axis(self, width: int) -> Line:
+        names, bar = self._sizes(width)
+        first, last = (said(self._clock(moment), "faint") for moment in self._whole)
+        line = self._marked(spread(first, last, bar), self._now, Span("▼ now ", "busy"), bar)
+        due = Span(" due ▼" if self._row.deadline == self._whole[1] else "▼ due ", "warn")
+        line = self._marked(line, self._row.deadline, due, bar)
+        return [*fit(said("critical path", "faint"), names), *line]
+
+    def leg(self, leg: Leg, width: int) -> Line:
+        names, bar = self._sizes(width)
+        status = leg.step.instance.status if leg.step.instance else "waiting"
+        line = self._marked(
+            time_bar(None, None, self._whole, bar, ""), self._row.deadline, Span("│", "warn"), bar
+        )
+        head, stretch, _ = time_bar(leg.start, leg.end, self._whole, bar, look_of(status).tone)
+        line = [*split(line, head.width)[0], stretch, *split(line, head.width + stretch.width)[1]]
+        times = Span(f"  {self._clock(leg.start)}-{self._clock(leg.end)}", "quiet")
+        return [*fit([glyph(status), gap(), Span(leg.step.job)], names - 1), gap(), *line, times]
+
+
+class BaselinesPane(ListPane[BaselineRow]):
+    name = "baselines"
+    vocabulary: ClassVar[Vocabulary] = {"name": (), "job": (), "state": tuple(Promise)}
+    empty = "No baseline promises anything yet.\nAdd one under `baselines` in batchdeck.yaml, and deploy."
+    opens_rows = True
+    keeps_gone_rows = False
+
+    def __init__(self, deck: "Dashboard") -> None:
+        super().__init__(deck)
+        self._day = local(deck.pulse.now, deck.pulse.zone).date()
+
+    def columns(self) -> Sequence[Column]:
+        def when(row: BaselineRow, moment: int | None) -> str:
+            return near(moment, self.deck.pulse.now, row.zone) if moment else "unknown"
+
+        return (
+            Column("baseline", lambda row: row.baseline.name, "bold", lambda row: row.baseline.name),
+            Column("state", lambda row: badge(row.state), order=lambda row: row.state),
+            Column("deadline", lambda row: when(row, row.deadline), order=lambda row: row.deadline),
+            Column(
+                "predicted",
+                lambda row: when(row, row.predicted_at),
+                "quiet",
+                lambda row: row.predicted_at or 0,
+            ),
+            Column("slack", _slack, order=lambda row: row.slack or 0),
+            Column(
+                "margin",
+                lambda row: format_duration(row.baseline.margin) * bool(row.baseline.margin),
+                "quiet",
+            ),
+            Column("why", lambda row: row.reason, "quiet", needs=100, most=200),
+        )
+
+    def items(self) -> Sequence[BaselineRow]:
+        return baselines(self.context, str(self._day))
+
+    def key_of(self, item: BaselineRow) -> Hashable:
+        return item.baseline.name
+
+    def fields(self, item: BaselineRow) -> Mapping[str, Any]:
+        name = item.baseline.name
+        return {WORD: name, "name": name, "job": item.baseline.jobs, "state": item.state}
+
+    def inside(self, item: BaselineRow) -> list[Row]:
+        if not (path := item.critical_path):
+            return []
+        name, timeline = item.baseline.name, Timeline(item, self.deck.pulse.now)
+        ids = [leg.step.instance.id for leg in path if leg.step.instance]
+        found = {row.id: row for row in rows_by_id(self.context, ids)}
+        rows = [Row((name,), item, name, prefix=said("│ ", "edge"), line=timeline.axis)]
+        for leg in path:
+            subject = found.get(leg.step.instance.id if leg.step.instance else 0, item)
+            key = name, leg.step.job, leg.step.slot
+            rows.append(
+                Row(key, subject, name, prefix=guide(leg is path[-1]), line=partial(timeline.leg, leg))
+            )
+        return rows
+
+    def summary(self, width: int) -> Line:
+        day = Span(f" {self._day:%a %Y-%m-%d} ", "bold")
+        return [Span("‹", "key", self.do_earlier), day, Span("›", "key", self.do_later)]
+
+    def describe(self, subject: Any, width: int, height: int) -> Aside:
+        if not isinstance(subject, BaselineRow):
+            return super().describe(subject, width, height)
+        baseline = subject.baseline
+        facts = [
+            f"promises {some(baseline.jobs)}",
+            f"priority {baseline.priority}" * (baseline.priority is not None),
+            f"tells {some(baseline.to)}" * bool(baseline.to),
+            f"{count(subject.hidden_legs, 'step')} in other projects" * bool(subject.hidden_legs),
+        ]
+        reason = [said(subject.reason, look_of(subject.state).tone)] * bool(subject.reason)
+        title = joined([said(baseline.name, "bold"), badge(subject.state)], " · ")
+        return Aside(title, [*reason, joined((said(text, "quiet") for text in facts if text), " · ")])
+
+    def do_earlier(self) -> None:
+        self._day -= ONE_DAY
+        self.reload()
+
+    def do_later(self) -> None:
+        self._day += ONE_DAY
+        self.reload()

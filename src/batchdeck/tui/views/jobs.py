@@ -1,0 +1,176 @@
+"""View 3. All jobs are listed; what takes a query is fetched only for those near the screen."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from datetime import date, timedelta
+from functools import partial
+from typing import TYPE_CHECKING
+
+from batchdeck.model.filters import JOB_FILTER
+from batchdeck.model.jobs import JobRecord
+from batchdeck.model.text import count
+from batchdeck.model.times import local, near
+from batchdeck.operations.jobs import JobRow, job_grid, job_rows, matching_jobs
+from batchdeck.operations.listing import nodes_by_instance
+from batchdeck.tui.drawing.figures import badge, day_cell, glyph
+from batchdeck.tui.drawing.spans import Line, Span, joined, said
+from batchdeck.tui.frame.completion import StoredValues
+from batchdeck.tui.frame.list_pane import in_order
+from batchdeck.tui.frame.table_pane import Answer, Ask, TablePane
+from batchdeck.tui.views import cells
+from batchdeck.tui.widgets.columns import Column
+from batchdeck.tui.widgets.table import Row
+
+if TYPE_CHECKING:
+    from batchdeck.tui.app import Dashboard
+
+_DAYS = 7
+_NAME = Column("job", lambda job: job.name, order=lambda job: job.name.casefold())
+
+
+@dataclass
+class Nearby:
+    states: Counter[str] = field(default_factory=Counter)
+    rows: dict[str, JobRow] = field(default_factory=dict)
+    grid: dict[tuple[str, date], Counter[str]] = field(default_factory=dict)
+
+
+class JobsPane(TablePane):
+    name = "jobs"
+    vocabulary = JOB_FILTER
+    default_sort = "job", False
+    empty = "No job is deployed.\nPut a file in jobs/, and press D."
+
+    def __init__(self, deck: "Dashboard") -> None:
+        super().__init__(deck)
+        self._values = StoredValues(deck)
+
+    def columns(self) -> Sequence[Column]:
+        def of_row(cell: Callable[[JobRow], Line | str]) -> Callable[[JobRecord], Line | str]:
+            return lambda job: cell(row) if (row := self.nearby.rows.get(job.name)) else ""
+
+        return (
+            _NAME,
+            Column("state", lambda job: badge(job.state), order=lambda job: job.state),
+            Column(
+                "last 5",
+                of_row(lambda row: joined(([glyph(one.status_word)] for one in row.recent[::-1]), " ")),
+                right=True,
+            ),
+            Column("next", of_row(self._next), "quiet"),
+            Column("workflow", lambda job: job.workflow, "quiet", lambda job: job.workflow, needs=105),
+            Column("project", lambda job: job.project, "quiet", lambda job: job.project, needs=135),
+            Column("owner", lambda job: job.owner, "quiet", lambda job: job.owner, needs=120),
+            Column("cycle", lambda job: job.cycle or "", "quiet", lambda job: job.cycle or "", needs=150),
+            Column(
+                "priority", lambda job: str(job.priority), "quiet", lambda job: job.priority, None, right=True
+            ),
+            Column(
+                "version", lambda job: str(job.version), "quiet", lambda job: job.version, None, right=True
+            ),
+            Column("creator", lambda job: job.creator, "quiet", lambda job: job.creator, needs=None),
+            Column("schedule", of_row(lambda row: row.schedule), "quiet", most=80),
+        )
+
+    @property
+    def nearby(self) -> Nearby:
+        return self.answer.extra or Nearby()
+
+    def _next(self, row: JobRow) -> str:
+        return near(row.next_at, self.deck.pulse.now, row.job.zone) if row.next_at else ""
+
+    def values_of(self, key: str) -> Sequence[str]:
+        return self._values.of(key)
+
+    def fetch(self, ask: Ask) -> Answer:
+        jobs = in_order(matching_jobs(self.context, ask.filter), ask)
+        at = next((place for place, job in enumerate(jobs) if ask.held and job.name == ask.held.key), 0)
+        names = [job.name for job in jobs[max(at - ask.height - 5, 0) : at + ask.height + 5]]
+        opened = [job.name for job in jobs if ask.opened.get(job.name)]
+        nearby = Nearby(Counter(job.state for job in jobs))
+        self.look_closer(names, nearby)
+        nearby.rows |= {row.job.name: row for row in job_rows(self.context, opened, explain=True)}
+        rows = []
+        for job in jobs:
+            rows.append(Row(job.name, job, open=ask.opened.get(job.name, False)))
+            rows += self._inside(nearby.rows[job.name], ask) if rows[-1].open else ()
+        total = len(matching_jobs(self.context)) if ask.filter else len(jobs)
+        return Answer(rows, len(jobs), total, extra=nearby)
+
+    def look_closer(self, names: list[str], nearby: Nearby) -> None:
+        nearby.rows = {row.job.name: row for row in job_rows(self.context, names)}
+
+    def _inside(self, job: JobRow, ask: Ask) -> list[Row]:
+        name = job.job.name
+        nodes = nodes_by_instance(self.context, [one.id for one in job.recent if ask.opened.get(one.id)])
+        rows = []
+        for one in job.recent:
+            line = partial(cells.instance_line, one, named=False)
+            rows.append(Row(one.id, one, name, one.id in nodes, cells.guide(False), line))
+            rows += cells.node_lines(one, nodes.get(one.id, ()), one.id, said("│ ", "edge"))
+        link = [Span("all", "busy underline"), Span(" its instances", "quiet")]
+        return [*rows, Row((name, "all"), job.job, name, prefix=cells.guide(True), line=lambda _: link)]
+
+    def enter(self, subject: object) -> None:
+        self.deck.page.perform("instances" if isinstance(subject, JobRecord) else "logs")
+
+    def move(self, lines: int) -> None:
+        super().move(lines)
+        self._fill_in()
+
+    def accept(self, answer: Answer) -> None:
+        super().accept(answer)
+        self._fill_in()
+
+    def _fill_in(self) -> None:
+        shown = (row.key for row in self.table.visible if row.parent is None and not row.gone)
+        if not self.lane.waiting and any(name not in self.nearby.rows for name in shown):
+            self.reload(0.05)
+
+    def summary(self, width: int) -> Line:
+        return joined(
+            said(f"{number:,} {state}", glyph(state).tone)
+            for state, number in sorted(self.nearby.states.items())
+        )
+
+
+class WeekPane(JobsPane):
+    name = "week"
+
+    def __init__(self, deck: "Dashboard") -> None:
+        self._last = local(deck.pulse.now, deck.pulse.zone).date()
+        super().__init__(deck)
+
+    def _days(self) -> list[date]:
+        return [self._last - timedelta(days=back) for back in reversed(range(_DAYS))]
+
+    def columns(self) -> Sequence[Column]:
+        def cell(day: date, job: JobRecord) -> Line:
+            return day_cell(self.nearby.grid.get((job.name, day)))
+
+        days = (Column(f"{day:%a %d}", partial(cell, day)) for day in self._days())
+        return (
+            _NAME,
+            *days,
+            Column("state", lambda job: badge(job.state), order=lambda job: job.state, needs=100),
+        )
+
+    def look_closer(self, names: list[str], nearby: Nearby) -> None:
+        super().look_closer(names, nearby)
+        days = self._days()
+        nearby.grid = job_grid(self.context, names, days[0], days[-1])
+
+    def summary(self, width: int) -> Line:
+        return said(f"slots of the {count(_DAYS, 'day')} to {self._last}", "quiet")
+
+    def _shift(self, days: int) -> None:
+        self._last += timedelta(days=days)
+        self.table.layout.declare(self.columns())
+        self.reload()
+
+    def do_earlier(self) -> None:
+        self._shift(-1)
+
+    def do_later(self) -> None:
+        self._shift(1)

@@ -1,0 +1,102 @@
+"""View 2: root causes, each opening into what it blocks."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from batchdeck.model.filters import INSTANCE_FILTER
+from batchdeck.model.text import count, some
+from batchdeck.operations.listing import rows_by_id
+from batchdeck.operations.rows import InstanceRow
+from batchdeck.operations.triage import Incident, triage
+from batchdeck.tui.drawing.spans import Line, joined, said
+from batchdeck.tui.frame.completion import StoredValues
+from batchdeck.tui.frame.list_pane import in_order
+from batchdeck.tui.frame.table_pane import Answer, Ask, TablePane
+from batchdeck.tui.subjects import Bundle, Unseen
+from batchdeck.tui.views import cells
+from batchdeck.tui.widgets.columns import Column
+from batchdeck.tui.widgets.table import Row
+
+if TYPE_CHECKING:
+    from batchdeck.tui.app import Dashboard
+
+_MOST_OPENED = 200
+
+
+class TriagePane(TablePane):
+    name = "triage"
+    vocabulary = INSTANCE_FILTER
+    empty = "✓ No open problems."
+
+    def __init__(self, deck: "Dashboard") -> None:
+        super().__init__(deck)
+        self._values = StoredValues(deck)
+        self._seen_too = False
+
+    def columns(self) -> Sequence[Column]:
+        return (
+            replace(cells.STATUS, order=lambda one: one.cause.instance.status),
+            replace(cells.JOB, order=lambda one: one.cause.job.name),
+            replace(cells.SLOT, order=lambda one: one.cause.instance.slot),
+            Column("blocks", self._blocks, "warn", lambda one: one.blocked, right=True),
+            Column("at risk", self._at_risk, "bad", needs=100),
+            Column("owner", lambda row: row.job.owner, "quiet", lambda one: one.cause.job.owner, needs=125),
+            Column("workflow", lambda row: row.job.workflow, "quiet", needs=140),
+            cells.WHY,
+        )
+
+    @property
+    def _incidents(self) -> dict[int, Incident]:
+        return self.answer.extra or {}
+
+    def _blocks(self, row: InstanceRow) -> str:
+        incident = self._incidents.get(row.id)
+        return f"{incident.blocked:,}" if incident and incident.blocked else ""
+
+    def _at_risk(self, row: InstanceRow) -> str:
+        return some(self._incidents[row.id].at_risk, 1) if row.id in self._incidents else ""
+
+    def values_of(self, key: str) -> Sequence[str]:
+        return self._values.of(key)
+
+    def fetch(self, ask: Ask) -> Answer:
+        incidents = triage(self.context, acked_too=self._seen_too, text=ask.filter)
+        rows = [row for incident in in_order(incidents, ask) for row in self._rows(incident, ask)]
+        by_id = {incident.cause.id: incident for incident in incidents}
+        if ask.held and isinstance(ask.held.key, int) and ask.held.key not in by_id:
+            # It was dealt with; the cursor stays on it, and sees how it goes on.
+            place = min(self.table.family(self.table.cursor).start, len(rows))
+            place = next((p for p in range(place, len(rows)) if rows[p].parent is None), len(rows))
+            rows[place:place] = [Row(row.id, row) for row in rows_by_id(self.context, [ask.held.key])]
+        return Answer(rows, len(incidents), len(self.deck.monitor.incidents or incidents), extra=by_id)
+
+    def _rows(self, incident: Incident, ask: Ask) -> list[Row]:
+        cause, ids = incident.cause, incident.affected_ids
+        is_open = ask.opened.get(cause.id, False)
+        rows = [Row(cause.id, cause, open=is_open if ids else None)]
+        if is_open:
+            for place, row in enumerate(rows_by_id(self.context, ids[:_MOST_OPENED]), 1):
+                rows.append(Row((cause.id, row.id), row, cause.id, prefix=cells.guide(place == len(ids))))
+            if rest := ids[_MOST_OPENED:]:
+                others = Bundle(f"{len(rest):,} more", [Unseen(key) for key in rest])
+                line = said(others.name, "quiet")
+                rows.append(
+                    Row((cause.id, None), others, cause.id, prefix=cells.guide(True), line=lambda _: line)
+                )
+        return rows
+
+    def summary(self, width: int) -> Line:
+        incidents = self._incidents.values()
+        blocked = len({key for incident in incidents for key in incident.affected_ids})
+        at_risk = len({name for incident in incidents for name in incident.at_risk})
+        parts = [
+            said("seen ones too", "quiet") if self._seen_too else [],
+            said(f"{blocked:,} affected", "warn") if blocked else [],
+            said(f"{count(at_risk, 'baseline')} at risk", "bad") if at_risk else [],
+        ]
+        return joined(parts, " · ")
+
+    def do_seen_too(self) -> None:
+        self._seen_too = not self._seen_too
+        self.start_over()

@@ -1,0 +1,93 @@
+"""View 4: how each workflow stands on a business date."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from batchdeck.model.filters import WORD, Vocabulary
+from batchdeck.model.instances import SUCCESSFUL, Status
+from batchdeck.model.times import ONE_DAY, local
+from batchdeck.operations.workflows import WorkflowRow, workflows
+from batchdeck.tui.drawing.figures import badge, hint, progress, tally, worst
+from batchdeck.tui.drawing.spans import Line, Span, said, wrapped
+from batchdeck.tui.frame.list_pane import ListPane
+from batchdeck.tui.frame.pane import Aside
+from batchdeck.tui.widgets.columns import Column
+
+if TYPE_CHECKING:
+    from batchdeck.tui.app import Dashboard
+
+_COUNTED = {"running": (Status.RUNNING,), "done": SUCCESSFUL, "failed": (Status.FAILED,)}
+
+
+def _number(statuses: Sequence[str], row: WorkflowRow) -> int:
+    return sum(row.by_status[status] for status in statuses)
+
+
+def _count_column(name: str, statuses: Sequence[str], tone: str) -> Column:
+    number = partial(_number, statuses)
+    return Column(
+        name, lambda row: said(f"{number(row):,}", tone if number(row) else "faint"), order=number, right=True
+    )
+
+
+class WorkflowsPane(ListPane[WorkflowRow]):
+    name = "workflows"
+    vocabulary: ClassVar[Vocabulary] = {"workflow": (), "project": (), "status": tuple(Status)}
+    empty = "No instance has this business date.\n< and > go to other dates."
+    keeps_gone_rows = False
+
+    def __init__(self, deck: "Dashboard") -> None:
+        super().__init__(deck)
+        self._day = local(deck.pulse.now, deck.pulse.zone).date() - ONE_DAY
+
+    def columns(self) -> Sequence[Column]:
+        others = [status for status in Status if not any(status in group for group in _COUNTED.values())]
+        return (
+            Column("workflow", lambda row: row.name, "bold", lambda row: row.name),
+            Column("status", lambda row: badge(worst(row.by_status) if row.by_status else "frozen")),
+            _count_column("running", _COUNTED["running"], "busy"),
+            _count_column("done", _COUNTED["done"], "good"),
+            _count_column("failed", _COUNTED["failed"], "bad"),
+            _count_column("other", others, ""),
+            Column("progress", lambda row: progress(row.by_status, 18 if self.width < 110 else 40)),
+            Column("projects", lambda row: ", ".join(row.projects), "quiet", needs=100),
+        )
+
+    def items(self) -> Sequence[WorkflowRow]:
+        return workflows(self.context, str(self._day))
+
+    def key_of(self, item: WorkflowRow) -> Hashable:
+        return item.name
+
+    def fields(self, item: WorkflowRow) -> Mapping[str, Any]:
+        return {
+            WORD: item.name,
+            "workflow": item.name,
+            "project": item.projects,
+            "status": list(+item.by_status),
+        }
+
+    def enter(self, subject: WorkflowRow) -> None:
+        self.deck.page.perform("tree")
+
+    def summary(self, width: int) -> Line:
+        day = [Span(" business date ", "quiet"), Span(f"{self._day:%a %Y-%m-%d} ", "bold")]
+        return [Span("‹", "key", self.do_earlier), *day, Span("›", "key", self.do_later)]
+
+    def describe(self, subject: WorkflowRow, width: int, height: int) -> Aside:
+        counts = tally({**subject.by_status, Status.FROZEN: subject.frozen}, words=True)
+        return Aside(
+            said(subject.name, "bold"), [*wrapped(counts, width), hint("i", f"lists {subject.filter}")]
+        )
+
+    def _shift(self, days: int) -> None:
+        self._day += days * ONE_DAY
+        self.clear_marks()
+        self.reload()
+
+    def do_earlier(self) -> None:
+        self._shift(-1)
+
+    def do_later(self) -> None:
+        self._shift(1)

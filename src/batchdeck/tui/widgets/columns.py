@@ -1,0 +1,89 @@
+"""A table's columns: which are shown, in what order, and how wide."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from batchdeck.tui.drawing.spans import Line, said
+
+GAP = 2
+_NARROWEST = 14  # that a column is squeezed to, unless someone asks for less
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    cell: Callable[[Any], Line | str]
+    tone: str = ""  # of a cell that is plain text
+    order: Callable[[Any], Any] | str | None = None  # a sort key, or the store's name for the order
+    needs: int | None = 0  # the table's width from which it is shown by default; None: only on request
+    right: bool = False
+    most: int = 44
+    of_row: bool = False  # whether `cell` is given the table's row, and not its subject
+
+    def line(self, subject: object) -> Line:
+        cell = self.cell(subject)
+        return said(cell, self.tone) if isinstance(cell, str) else cell
+
+
+class Layout:
+    """One person's choices for one table. The first column is always shown, and always first."""
+
+    def __init__(self, columns: Sequence[Column], choices: dict[str, Any]) -> None:
+        self._declared = list(columns)
+        self.choices = choices
+
+    def declare(self, columns: Sequence[Column]) -> None:
+        self._declared = list(columns)
+
+    @property
+    def columns(self) -> list[Column]:
+        first, *others = self._declared
+        places = {name: place for place, name in enumerate(self.choices.get("order", ()))}
+        return [first, *sorted(others, key=lambda column: places.get(column.name, len(places)))]
+
+    def is_shown(self, column: Column, width: int) -> bool:
+        by_default = column.needs is not None and column.needs <= width
+        return column is self._declared[0] or self.choices.get("shown", {}).get(column.name, by_default)
+
+    def shown(self, width: int) -> list[Column]:
+        return [column for column in self.columns if self.is_shown(column, width)]
+
+    def show(self, column: Column, shown: bool) -> None:
+        self.choices.setdefault("shown", {})[column.name] = shown
+
+    def shift(self, column: Column, step: int) -> int:
+        """Returns its new place."""
+        names = [one.name for one in self.columns]
+        place = names.index(column.name)
+        if place and 0 < place + step < len(names):
+            place += step
+            names.insert(place, names.pop(place - step))
+            self.choices["order"] = names
+        return place
+
+    def chosen_width(self, column: Column) -> int | None:
+        width: int | None = self.choices.get("widths", {}).get(column.name)
+        return width
+
+    def resize(self, column: Column, width: int) -> None:
+        self.choices.setdefault("widths", {})[column.name] = min(max(width, 3), 200)
+
+    def reset(self) -> None:
+        for choice in ("order", "shown", "widths"):
+            self.choices.pop(choice, None)
+
+    def widths(self, columns: Sequence[Column], wanted: dict[str, int], room: int) -> list[int]:
+        """What each wants, with the widest giving way until all fit. The last takes what is left."""
+        widths = [self.chosen_width(one) or min(wanted[one.name], one.most) for one in columns]
+        free = [place for place, column in enumerate(columns) if not self.chosen_width(column)]
+        excess = sum(widths) + GAP * (len(widths) - 1) - room
+        while excess > 0 and free:
+            widest = max(free, key=lambda place: (widths[place], place))
+            if widths[widest] <= _NARROWEST:
+                break
+            widths[widest] -= 1
+            excess -= 1
+        if excess < 0 and len(columns) - 1 in free and not columns[-1].right:
+            widths[-1] -= excess
+        return widths

@@ -1,0 +1,90 @@
+"""The filter above a table, with completion of its keys and values."""
+
+import re
+from collections.abc import Callable, Sequence
+
+from batchdeck.model.filters import Vocabulary, quoted
+from batchdeck.tui.drawing.spans import Line, Span, clickable, gap, said, spread, width_of, wrapped
+from batchdeck.tui.widgets.text_buffer import TextBuffer
+
+_BEING_TYPED = re.compile(r"(?:^|\s)!?(?:(\w+):(?:\S*,)?!?)?([^\s,:]*)$")
+_MOST_OFFERED = 60
+
+
+class FilterBar:
+    def __init__(
+        self, vocabulary: Vocabulary, values_of: Callable[[str], Sequence[str]], changed: Callable[[], None]
+    ) -> None:
+        self._vocabulary, self._values_of, self._changed = vocabulary, values_of, changed
+        self._buffer = TextBuffer()
+        self._before = ""
+        self._chosen = 0
+        self.editing = False
+
+    @property
+    def text(self) -> str:
+        return self._buffer.text.strip()
+
+    def set(self, text: str) -> None:
+        self._edit(lambda: self._buffer.replace(text))
+
+    def begin(self) -> None:
+        self.editing, self._before = True, self.text
+        self._buffer.replace(self.text + " " * bool(self.text))
+
+    def paste(self, text: str) -> None:
+        if self.editing:
+            self._edit(lambda: self._buffer.insert(text))
+
+    def press(self, key: str) -> None:
+        typed, offered = self._completions()
+        if key in ("enter", "escape", "ctrl+c"):
+            self.editing = False
+            self.set(self.text if key == "enter" else self._before)
+        elif key in ("up", "down", "shift+tab"):
+            self._chosen = (self._chosen + (1 if key == "down" else -1)) % max(len(offered), 1)
+        elif key in ("tab", "right") and offered:
+            word = offered[self._chosen % len(offered)]
+            kept = self._buffer.text[: len(self._buffer.text) - len(typed)]
+            self.set(kept + word + " " * (not word.endswith(":")))
+        else:
+            self._edit(lambda: self._buffer.press(key))
+
+    def _edit(self, change: Callable[[], object]) -> None:
+        before, self._chosen = self.text, 0
+        change()
+        if self.text != before:
+            self._changed()
+
+    def _completions(self) -> tuple[str, list[str]]:
+        """The start of the word at the caret, and what it could become."""
+        buffer = self._buffer
+        if buffer.caret < len(buffer.text) or not (found := _BEING_TYPED.search(buffer.text)):
+            return "", []
+        key, typed = (found[1] or "").lower(), found[2]
+        if not key:
+            words = [f"{key}:" for key in self._vocabulary]
+        elif key in self._vocabulary:
+            words = [quoted(value) for value in self._vocabulary[key] or self._values_of(key)]
+        else:
+            words = []
+        return typed, [word for word in words if word.lower().startswith(typed.lower())][:_MOST_OFFERED]
+
+    def draw(self, width: int, placeholder: str, right: Line) -> Line:
+        if self.editing:
+            typed, offered = self._completions()
+            wanted = offered and (typed or self._buffer.text.endswith(":"))
+            ghost = offered[self._chosen % len(offered)][len(typed) :] if wanted else ""
+            text = self._buffer.draw(max(width - width_of(right) - 5, 8), ghost)
+        else:
+            text = said(self.text, "code") if self.text else said(placeholder, "faint")
+        return spread(clickable([gap(), Span("/ ", "key"), *text], self.begin), [*right, gap()], width)
+
+    def draw_completions(self, width: int, height: int) -> list[Line]:
+        _, offered = self._completions()
+        line: Line = []
+        for place, word in enumerate(offered):
+            line += [Span(word, "pill" if place == self._chosen % len(offered) else "quiet"), gap(2)]
+        lines = wrapped(line, width)
+        chosen = next((y for y, one in enumerate(lines) if any(s.tone == "pill" and s.text for s in one)), 0)
+        return lines[max(chosen - height + 1, 0) :]
