@@ -60,9 +60,14 @@ def _unbundled(subjects: Iterable[object]) -> Iterator[object]:
 def instance_of(subject: object) -> InstanceRow | Unseen | None:
     if isinstance(subject, NodeOf):
         return subject.row
+    return subject if isinstance(subject, (InstanceRow, Unseen)) else None
+
+
+def instance_behind(subject: object) -> InstanceRow | Unseen | None:
+    """Also the one that an alert is about."""
     if isinstance(subject, AlertRow) and subject.alert.instance_id:
         return Unseen(subject.alert.instance_id)
-    return subject if isinstance(subject, (InstanceRow, Unseen)) else None
+    return instance_of(subject)
 
 
 def job_of(subject: object) -> JobRecord | None:

@@ -62,7 +62,7 @@ MOVE = (
     _move("half_up", "Half a page up", "ctrl+u"),
     _move("page_down", "A page down", "pagedown"),
     _move("page_up", "A page up", "pageup"),
-    _move("toggle", "Open or close the row", "enter"),
+    Action("toggle", "Open or close the row", ("enter",), VIEWER, rank=29, short="open", listed=False),
     _move("expand", "Expand", "right"),
     _move("collapse", "Collapse, or go to the parent", "left"),
     _move("scroll_left", "Scroll left", "H", "left"),

@@ -13,7 +13,7 @@ from batchdeck.operations.workflows import WorkflowRow
 from batchdeck.tui.actions.action import Action, only
 from batchdeck.tui.dialogs import instances as dialogs
 from batchdeck.tui.dialogs.reruns import open_rerun
-from batchdeck.tui.subjects import NodeOf, instance_of
+from batchdeck.tui.subjects import NodeOf, instance_behind, instance_of
 
 _NONE = Targets()
 
@@ -38,7 +38,7 @@ def _on_instances(
         run=open_rerun
         if isinstance(request, Rerun)
         else run or partial(dialogs.change_instances, type(request)),
-        aim=instance_of,
+        aim=instance_behind if isinstance(request, adjustments.Ack) else instance_of,
         many=True,
         objection=objection,
         rank=rank,

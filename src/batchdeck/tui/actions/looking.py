@@ -17,7 +17,7 @@ from batchdeck.tui.pages.details import open_details
 from batchdeck.tui.pages.logs import open_logs
 from batchdeck.tui.pages.trees import open_tree
 from batchdeck.tui.pages.why import open_why
-from batchdeck.tui.subjects import NodeOf, Unseen, instance_of, job_of
+from batchdeck.tui.subjects import NodeOf, Unseen, instance_behind, job_of
 
 if TYPE_CHECKING:
     from batchdeck.tui.app import Dashboard
@@ -26,11 +26,11 @@ VIEWER = Role.VIEWER
 
 
 def _logged(subject: object) -> object:
-    return subject if isinstance(subject, (NodeOf, JobRecord)) else instance_of(subject)
+    return subject if isinstance(subject, (NodeOf, JobRecord)) else instance_behind(subject)
 
 
 def _centre(subject: object) -> object:
-    return subject if isinstance(subject, WorkflowRow) else instance_of(subject) or job_of(subject)
+    return subject if isinstance(subject, WorkflowRow) else instance_behind(subject) or job_of(subject)
 
 
 def _filter_for(subject: object) -> str | None:
@@ -67,7 +67,9 @@ def _copy(deck: "Dashboard", names: list[str]) -> None:
 
 LOOK = (
     Action("logs", "Logs", ("l",), VIEWER, run=open_logs, aim=_logged, rank=10),
-    Action("why", "Why it waits, failed or was slow", ("w",), VIEWER, run=open_why, aim=instance_of, rank=11),
+    Action(
+        "why", "Why it waits, failed or was slow", ("w",), VIEWER, run=open_why, aim=instance_behind, rank=11
+    ),
     Action("tree", "Dependency tree", ("v",), VIEWER, run=open_tree, aim=_centre, rank=12),
     Action(
         "details",
@@ -75,7 +77,7 @@ LOOK = (
         ("d",),
         VIEWER,
         run=open_details,
-        aim=lambda subject: instance_of(subject) or job_of(subject),
+        aim=lambda subject: instance_behind(subject) or job_of(subject),
         rank=13,
     ),
     Action(
@@ -85,7 +87,7 @@ LOOK = (
         VIEWER,
         run=lambda deck, text: deck.home_page.show_instances(text),
         aim=_filter_for,
-        rank=33,
+        rank=14,
     ),
     Action("next_cause", "In why: the next root cause", ("n",), VIEWER, rank=20, short="next cause"),
     Action("copy_text", "Copy the command, or the lines of a log", ("y",), VIEWER, rank=25, short="copy"),

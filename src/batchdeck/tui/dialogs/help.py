@@ -6,12 +6,13 @@ from batchdeck.model.text import LOOKS
 from batchdeck.tui.actions.action import Action, key_name
 from batchdeck.tui.dialogs.dialog import CLOSING_KEYS, Dialog
 from batchdeck.tui.drawing.figures import badge, hint, rule
-from batchdeck.tui.drawing.spans import Line, Span, fit, gap, joined, said, tinted
+from batchdeck.tui.drawing.spans import Line, Span, fit, gap, joined, said, tinted, wrapped
 
 if TYPE_CHECKING:
     from batchdeck.tui.app import Dashboard
 
 _COLUMN = 38
+_KEYS = 7
 _STEPS = {
     "j": 1,
     "down": 1,
@@ -29,7 +30,7 @@ class HelpDialog(Dialog):
     def __init__(self, deck: "Dashboard") -> None:
         super().__init__(deck, "Keys", "wide")
         self._here = {offer.action.name for offer in deck.page.offers()}
-        self._top = self._more = 0
+        self._top = 0
 
     def press(self, key: str) -> None:
         if key in (*CLOSING_KEYS, "?", "enter"):
@@ -40,21 +41,28 @@ class HelpDialog(Dialog):
     def scroll_by(self, lines: int) -> None:
         self._top += lines
 
-    def _line(self, action: Action) -> Line:
+    def _lines(self, action: Action, width: int) -> list[Line]:
         keys = " ".join(map(key_name, action.keys))
-        keys = keys if len(keys) < 7 else key_name(action.keys[0])
-        line = [*fit(said(keys, "key"), 7), Span(action.title)]
-        return tinted(line, "off") if self.deck.pulse.actor.lacks(action.role) else line
-
-    def _blocks(self) -> list[list[Line]]:
-        """What works here comes first."""
-        groups = sorted(
-            self.deck.action_groups.items(),
-            key=lambda group: not any(one.name in self._here for one in group[1]),
+        keys = keys if len(keys) < _KEYS else key_name(action.keys[0])
+        line = [*fit(said(keys, "key"), _KEYS), Span(action.title)]
+        return wrapped(
+            tinted(line, "off") if self.deck.pulse.actor.lacks(action.role) else line, width, _KEYS
         )
+
+    def _blocks(self, width: int) -> list[list[Line]]:
+        """What works here comes first."""
+
+        def elsewhere(title: str) -> bool:
+            return not any(action.name in self._here for action in groups[title])
+
+        groups = self.deck.action_groups
         blocks = [
-            [said(title, "bold"), *(self._line(one) for one in actions if one.keys), []]
-            for title, actions in groups
+            [
+                said(title, "bold"),
+                *(line for one in groups[title] if one.keys for line in self._lines(one, width)),
+                [],
+            ]
+            for title in sorted(groups, key=elsewhere)
         ]
         return [
             *blocks,
@@ -63,11 +71,11 @@ class HelpDialog(Dialog):
 
     def draw(self, width: int, height: int) -> list[Line]:
         columns: list[list[Line]] = [[] for _ in range(max(min(width // _COLUMN, 3), 1))]
-        for block in self._blocks():
+        each = width // len(columns)
+        for block in self._blocks(each - 1):
             min(columns, key=len).extend(block)
-        each, total = width // len(columns), max(map(len, columns))
+        total = max(map(len, columns))
         self._top = max(min(self._top, total - height), 0)
-        self._more = total - self._top - height
         return [
             [
                 span

@@ -53,7 +53,9 @@ class Menu(Dialog):
 
     def _found(self) -> Sequence[Item]:
         words = self._search.text.lower().split() if self._search else []
-        found = [item for item in self._items if all(word in item.label.lower() for word in words)]
+        found = [
+            item for item in self._items if all(f" {word}" in f" {item.label.lower()}" for word in words)
+        ]
         return (
             sorted(found, key=lambda item: (bool(item.reason), not item.label.lower().startswith(words[0])))
             if words
@@ -102,11 +104,16 @@ class Menu(Dialog):
         lines = [[Span("› ", "key"), *self._search.draw(width - 2)], rule(width)] if self._search else []
         found, room = self._found(), max(min(height, _MOST_LINES) - len(lines), 1)
         self._top = max(min(max(self._top, self._cursor - room + 1), self._cursor), 0)
-        labels = min(max((width_of(said(item.label)) for item in self._items), default=0), width - 24)
+        labels = min(max((width_of(said(item.label)) for item in self._items), default=0), 22)
         keys = max((len(key_name(item.key)) for item in self._items if item.key), default=0)
         for place, item in enumerate(found[self._top : self._top + room], self._top):
             key = fit(said(key_name(item.key), "key"), keys + 2 * bool(keys))
-            line = [*key, *fit(said(item.label), labels), gap(2), Span(item.reason or item.note, "quiet")]
+            line = [
+                *key,
+                *fit(said(item.label), max(labels, Span(item.label).width)),
+                gap(2),
+                Span(item.reason or item.note, "quiet"),
+            ]
             line = fit([gap(), *(tinted(line, "off") if item.reason else line)], width)
             line = tinted(line, "cursor") if place == self._cursor else line
             lines.append(clickable(line, partial(self._choose, item)))
@@ -141,7 +148,7 @@ def _items(available: Sequence[Offer], wanted: Callable[[Offer], object]) -> lis
 def open_actions(deck: "Dashboard") -> None:
     marked = len(deck.page.pane.selection().marked)
     items = _items(
-        deck.page.offers(), lambda offer: offer.action.aim or (offer.action.rank and not offer.action.run)
+        deck.page.offers(), lambda offer: offer.action.aim or (offer.action.rank and offer.action.listed)
     )
     deck.open(Menu(deck, f"Actions on {marked:,} marked" if marked else "Actions", items))
 

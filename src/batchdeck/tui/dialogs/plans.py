@@ -140,8 +140,8 @@ class PlanDialog(FormDialog):
             for one in plan.refused[:_MOST_LISTED]
         ]
         refused = _listed(refused, len(plan.refused))
-        remarks = [[Span("→ ", "warn"), Span(effect.text)] for effect in plan.effects]
-        remarks += [[Span("· ", "faint"), Span(note, "quiet")] for note in plan.notes]
+        remarks = [[Span("· ", "faint"), Span(note)] for note in plan.notes]
+        remarks += [[Span("→ ", "warn"), Span(effect.text)] for effect in plan.effects]
         if plan.changes and plan.request.needs_engine and not plan.engine_running:
             remarks.append(said("▲ No engine is running; this is stored, and waits for one.", "warn"))
         if not changes:

@@ -17,7 +17,7 @@ from batchdeck.tui.background import Lane
 from batchdeck.tui.dialogs.instances import targets_of
 from batchdeck.tui.dialogs.plans import PlanDialog
 from batchdeck.tui.drawing.figures import badge
-from batchdeck.tui.drawing.spans import Span, gap
+from batchdeck.tui.drawing.spans import Span, fit, gap, said
 from batchdeck.tui.widgets.fields import Choice, Entry, Toggle
 from batchdeck.tui.widgets.tick_tree import Tick, TickTree
 
@@ -130,10 +130,10 @@ def _ticks(context: Context, request: Rerun) -> list[Tick]:
                 line = [Span(stamp(change.slot, change.job.zone)), gap(2), *badge(change.before or "")]
                 groups.setdefault((side, change.job.name), []).append(Tick(change.id, line))
     arrows = {"upstream": Span("↑ ", "up"), "": Span("◆ ", "busy"), "downstream": Span("↓ ", "down")}
-    longest = max((len(job) for _, job in groups), default=0)
+    longest = max((Span(job).width for _, job in groups), default=0)
     roots = []
     for (side, job), ticks in sorted(groups.items(), key=lambda group: list(arrows).index(group[0][0])):
-        name = [arrows[side], Span(job.ljust(longest + 2), "bold")]
+        name = [arrows[side], *fit(said(job, "bold"), longest + 2)]
         if len(ticks) == 1:
             roots.append(Tick(ticks[0].key, [*name, *ticks[0].line]))
         else:

@@ -56,10 +56,10 @@ def progress(counts: Mapping[str, int], width: int) -> Line:
     total = sum(counts.values())
     cells = {status: max(counts[status] * width // total, 1) for status in present}
     if not cells:
-        return said("░" * width, "edge")
+        return said("╌" * width, "edge")
     cells[max(cells, key=cells.__getitem__)] += width - sum(cells.values())
     return [
-        Span("░" * size, "faint") if status == "waiting" else Span("━" * size, look_of(status).tone)
+        Span("╌" * size, "faint") if status == "waiting" else Span("━" * size, look_of(status).tone)
         for status, size in cells.items()
     ]
 

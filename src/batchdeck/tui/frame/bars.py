@@ -76,17 +76,15 @@ def footer(offers: Sequence[Offer], width: int) -> Line:
 
     def one(offer: Offer) -> Line:
         action = offer.action
-        line = hint(
-            key_name(action.keys[0]).lower() if len(action.keys[0]) > 1 else key_name(action.keys[0]),
-            action.label,
-            offer.perform,
-        )
+        key = action.keys[0]
+        line = hint(key if len(key_name(key)) == 1 else key_name(key).lower(), action.label, offer.perform)
         return tinted(line, "off") if offer.reason else line
 
     ranked = sorted(offers, key=lambda offer: offer.action.rank or 0)
     right = [*joined(one(offer) for offer in ranked if not offer.action.rank), gap()]
     left: list[Line] = []
     for line in (one(offer) for offer in ranked if offer.action.rank):
-        if width_of(joined([*left, line, right])) < width:
-            left.append(line)
+        if width_of(joined([*left, line, right])) >= width:
+            break
+        left.append(line)
     return spread([gap(), *joined(left)], right, width)

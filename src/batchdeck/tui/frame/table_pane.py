@@ -68,7 +68,6 @@ class TablePane(Pane[Answer]):
         self.starting_over = True
         self.width = 78
         self._revealing = False
-        self._range_from: Hashable = None
         self._deferred: list[Callable[[], None]] = []
 
     @abstractmethod
@@ -92,7 +91,8 @@ class TablePane(Pane[Answer]):
         return partial(self.fetch, self.ask())
 
     def start_over(self, delay: float = 0) -> None:
-        self.starting_over, self._range_from = True, None
+        self.starting_over = True
+        self.table.marks.drop_range()
         self.reload(delay)
 
     def accept(self, answer: Answer) -> None:
@@ -126,13 +126,12 @@ class TablePane(Pane[Answer]):
 
     def moved(self) -> None:
         """The cursor or the rows have changed."""
+        self.table.marks.follow(self.table.rows, self.table.cursor)
         self.explainer.follow(self.selection().current)
 
     def selection(self) -> Selection:
-        row, marks = self.table.current, self.table.marks
-        if self._range_from is not None:
-            marks = marks | {one.key: one.subject for one in self._rows_in_range()}
-        return Selection(row.subject if row else None, marks.values())
+        row = self.table.current
+        return Selection(row.subject if row else None, self.table.marks.subjects())
 
     def count(self) -> Line:
         matching, total = self.answer.matching, self.answer.total
@@ -142,13 +141,14 @@ class TablePane(Pane[Answer]):
 
     def draw(self, width: int, height: int) -> list[Line]:
         self.width, self.height = width, max(height - 2, 1)
-        marked = len(self.selection().marked)
-        right = joined([said(f"● {marked:,} marked", "up") if marked else [], self.count()], " · ")
+        marked = len(self.table.marks.subjects())
+        words = "in the range; V ends it" if self.table.marks.ranging else "marked"
+        right = joined([said(f"● {marked:,} {words}", "up") if marked else [], self.count()], " · ")
         if self.error:
             right = clip(said(f"✗ {self.error}", "bad"), max(width - len(self.bar.text) - 8, width // 3))
         lines = [
             self.bar.draw(width, self.placeholder, right),
-            *self.table.draw(width, height - 1, self._range()),
+            *self.table.draw(width, height - 1),
         ]
         if not self.table.rows:
             empty = "Nothing matches this filter. Esc clears it." if self.bar.text else self.empty
@@ -156,12 +156,11 @@ class TablePane(Pane[Answer]):
         return lines
 
     def aside(self, width: int, height: int) -> Aside:
-        completions = self.bar.draw_completions(width, height) if self.bar.editing else []
-        if self.error and not any(span.text for line in completions for span in line):
+        if self.error:
             return Aside([], wrapped(said(self.error, "bad"), width))
         if self.bar.editing:
             keys = hint("tab", "complete"), hint("↑↓", "choose"), hint("enter", "keep"), hint("esc", "undo")
-            return Aside(joined(keys), completions)
+            return Aside(joined(keys), self.bar.draw_completions(width, height))
         row = self.table.current
         return self.describe(row.subject, width, height) if row else Aside([], [])
 
@@ -182,7 +181,7 @@ class TablePane(Pane[Answer]):
         self.bar.paste(text)
 
     def step_back(self) -> bool:
-        if self._range_from is not None or self.table.marks:
+        if self.table.marks.subjects():
             self.clear_marks()
         elif self.bar.text:
             self.bar.set("")
@@ -195,7 +194,8 @@ class TablePane(Pane[Answer]):
         self.moved()
 
     def _clicked(self, place: int, on_arrow: bool) -> None:
-        again, self.bar.editing = place == self.table.cursor, False
+        again = place == self.table.cursor
+        self.bar.end()
         self.move(place - self.table.cursor)
         if again or on_arrow:
             self.do_toggle()
@@ -231,38 +231,27 @@ class TablePane(Pane[Answer]):
     def do_scroll_right(self) -> None:
         self.table.scrolled += 1
 
-    def _range(self) -> range:
-        if self._range_from is None or (start := self.table.place_of(self._range_from)) is None:
-            return range(0)
-        return range(min(start, self.table.cursor), max(start, self.table.cursor) + 1)
-
-    def _rows_in_range(self) -> list[Row]:
-        return [self.table.rows[place] for place in self._range()]
-
     def clear_marks(self) -> None:
-        self.table.marks, self._range_from = {}, None
+        self.table.marks.clear()
 
     def do_mark(self) -> None:
-        if self._range_from is not None:
-            self.do_mark_range()
+        if self.table.marks.ranging:
+            self.table.marks.keep_range()
         elif row := self.table.current:
-            if self.table.marks.pop(row.key, None) is None:
-                self.table.marks[row.key] = row.subject
+            self.table.marks.toggle(row)
             self.move(1)
 
     def do_mark_range(self) -> None:
-        if self._range_from is not None:
-            self.table.marks.update((row.key, row.subject) for row in self._rows_in_range())
-            self._range_from = None
+        if self.table.marks.ranging:
+            self.table.marks.keep_range()
         elif row := self.table.current:
-            self._range_from = row.key
+            self.table.marks.begin_range(row)
 
     def markable(self) -> list[Row]:
         return [row for row in self.table.rows if row.parent is None and not row.gone]
 
     def do_mark_all(self) -> None:
-        every = {row.key: row.subject for row in self.markable()}
-        self.table.marks = {} if every.keys() == self.table.marks.keys() else every
+        self.table.marks.toggle_all({row.key: row.subject for row in self.markable()})
 
     def do_filter(self) -> None:
         self.bar.begin()

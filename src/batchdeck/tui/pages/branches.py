@@ -8,7 +8,7 @@ from batchdeck.model.graphs import reachable
 from batchdeck.tui.drawing.spans import Line, Span
 from batchdeck.tui.widgets.table import Row
 
-_MOST_INDENTS = 10
+_MOST_INDENTS = 7
 
 
 @dataclass
@@ -71,11 +71,11 @@ def rows_of(twigs: Sequence[Twig], parent: Hashable = None, *, upward: bool = Fa
     while waiting:
         twig, above, indent, last = waiting.pop()
         corner = ("╭" if upward else "╰") if last else "├"
-        link = "" if above is None else corner + ("╌╌" if twig.dashed else "──")
-        shown = indent if len(indent) <= 3 * _MOST_INDENTS else "…" + indent[1 - 3 * _MOST_INDENTS :]
+        link = "" if above is None else corner + ("╌╌ " if twig.dashed else "── ")
+        shown = indent if len(indent) <= 4 * _MOST_INDENTS else "…" + indent[1 - 4 * _MOST_INDENTS :]
         prefix: Line = [Span(shown + link, "faint")]
         rows.append(Row(twig.key, twig.subject, above, twig.open, prefix))
-        deeper = indent + ("" if above is None else "   " if last else "│  ")
+        deeper = indent + ("" if above is None else "    " if last else "│   ")
         waiting += [
             (child, twig.key, deeper, child is twig.children[-1]) for child in reversed(twig.children)
         ]

@@ -28,6 +28,8 @@ _TIMES = 14  # cells for a leg's start and end
 def _slack(row: BaselineRow) -> Line:
     if row.slack is None:
         return []
+    if row.is_blocked:
+        return said(f"{format_duration(row.slack)} left" if row.slack > 0 else "none", "warn")
     if row.slack < 0:
         return said(f"{format_duration(-row.slack)} late", "bad")
     return said(format_duration(row.slack), "warn" if row.slack < row.baseline.margin else "good")
@@ -149,7 +151,8 @@ class BaselinesPane(ListPane[BaselineRow]):
             f"tells {some(baseline.to)}" * bool(baseline.to),
             f"{count(subject.hidden_legs, 'step')} in other projects" * bool(subject.hidden_legs),
         ]
-        reason = [said(subject.reason, look_of(subject.state).tone)] * bool(subject.reason)
+        assumed = Span("; the prediction assumes a repair now" * subject.is_blocked, "quiet")
+        reason = [[Span(subject.reason, look_of(subject.state).tone), assumed]] * bool(subject.reason)
         title = joined([said(baseline.name, "bold"), badge(subject.state)], " · ")
         return Aside(title, [*reason, joined((said(text, "quiet") for text in facts if text), " · ")])
 

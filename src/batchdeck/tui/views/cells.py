@@ -5,7 +5,7 @@ from functools import partial
 
 from batchdeck.model.instances import Kind
 from batchdeck.model.nodes import NodeStatus
-from batchdeck.model.times import near
+from batchdeck.model.times import local, near
 from batchdeck.operations.rows import InstanceRow, NodeRow
 from batchdeck.tui.drawing.figures import badge, duration, glyph, time_bar
 from batchdeck.tui.drawing.glyphs import look_of
@@ -17,6 +17,15 @@ from batchdeck.tui.widgets.table import Row
 
 def when(row: InstanceRow, moment: int | None) -> str:
     return near(moment, row.now, row.job.zone) if moment else ""
+
+
+def _short_slot(row: InstanceRow) -> str:
+    slot, now = local(row.instance.slot, row.job.zone), local(row.now, row.job.zone)
+    days = abs(slot.date() - now.date()).days
+    day = (
+        "today" if not days else f"{slot:%a}" if days < 4 else f"{slot:%m-%d}" if days < 180 else f"{slot:%F}"
+    )
+    return f"{day:<5} {slot:%H:%M}"
 
 
 def took(row: InstanceRow) -> Line:
@@ -41,7 +50,7 @@ def reason(row: InstanceRow) -> Line:
 
 STATUS = Column("status", lambda row: badge(row.status_word), order="status")
 JOB = Column("job", job_name, order="job")
-SLOT = Column("slot", lambda row: when(row, row.instance.slot), "quiet", "slot")
+SLOT = Column("slot", lambda row: when(row, row.instance.slot), "quiet", "slot", brief=_short_slot)
 WHY = Column("why", reason, most=200)
 COLUMNS = (
     STATUS,

@@ -57,21 +57,18 @@ class HomePage(Page):
     def navigation(self, width: int) -> Line:
         problems = len(self.deck.monitor.incidents or ())
 
-        def names(padding: int) -> Line:
-            line = [gap(padding)]
+        def names(padding: str) -> Line:
+            line = [gap()]
             for number, view in enumerate(VIEWS, 1):
-                here = view == self.view
+                here = ("pill" if padding else "title underline") * (view == self.view)
                 count = f"({problems if problems < 100 else '99+'})" * (view == "Triage" and problems > 0)
                 words = [
-                    Span(" " * (padding or here), "pill" * here),
-                    Span(f"{number} ", "pill" if here else "key"),
-                    Span(view, "pill" if here else "quiet"),
-                    Span(count, "pill" if here else "bad bold"),
-                    Span(" ", "pill" * here),
+                    Span(f"{padding}{number} ", here or "key"),
+                    Span(view, here or "quiet"),
+                    Span(count, here if padding and here else "bad bold"),
+                    Span(padding, here),
                 ]
-                if here and not padding and number > 1:
-                    line.pop()  # its own padding takes the place of the space
-                line += clickable(words, partial(self.show_view, view))
-            return line
+                line += [*clickable(words, partial(self.show_view, view)), gap()]
+            return line[:-1]
 
-        return first_that_fits(width, names(1), names(0))
+        return first_that_fits(width, names(" "), names(""), names("")[1:])

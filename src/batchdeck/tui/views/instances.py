@@ -1,7 +1,7 @@
 """View 1. It holds a window of rows around the cursor, and pages by key through any number."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING
@@ -199,13 +199,13 @@ class InstancesPane(TablePane):
             self.reload()
 
     def do_top(self) -> None:
-        if self._window.more_before:
+        if self._window.more_before and not self.table.marks.ranging:
             self.start_over()
         else:
             super().do_top()
 
     def do_bottom(self) -> None:
-        if self._window.more_after:
+        if self._window.more_after and not self.table.marks.ranging:
             self.start_over(at="end")
         else:
             super().do_bottom()
@@ -223,16 +223,16 @@ class InstancesPane(TablePane):
         return super().ready and not self._marking.waiting
 
     def do_mark_all(self) -> None:
-        def mark(every: dict[int, Unseen]) -> None:
+        def mark(every: dict[Hashable, object]) -> None:
             known = {row.key: row.subject for row in self.markable() if row.key in every}
-            self.table.marks = {} if every.keys() == self.table.marks.keys() else {**known, **every, **known}
+            self.table.marks.toggle_all({**known, **every, **known})  # those on screen come first
             if len(every) == MOST_MADE_AT_ONCE:
                 self.deck.say(
                     f"At most {MOST_MADE_AT_ONCE:,} can be marked; narrow the filter.", warning=True
                 )
             self.catch_up()
 
-        query = self._query(self.ask())
-        self._marking.ask(
-            lambda: {key: Unseen(key) for key in listing.matching_ids(self.context, query)}, mark, self.failed
-        )
+        def matching(query: Query) -> dict[Hashable, object]:
+            return {key: Unseen(key) for key in listing.matching_ids(self.context, query)}
+
+        self._marking.ask(partial(matching, self._query(self.ask())), mark, self.failed)

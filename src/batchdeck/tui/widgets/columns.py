@@ -1,12 +1,13 @@
 """A table's columns: which are shown, in what order, and how wide."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from batchdeck.tui.drawing.spans import Line, said
 
 GAP = 2
+_ROOMY = 100
 _NARROWEST = 14  # that a column is squeezed to, unless someone asks for less
 
 
@@ -19,6 +20,7 @@ class Column:
     needs: int | None = 0  # the table's width from which it is shown by default; None: only on request
     right: bool = False
     most: int = 44
+    brief: Callable[[Any], str] | None = None  # in place of `cell` on a narrow screen
     of_row: bool = False  # whether `cell` is given the table's row, and not its subject
 
     def line(self, subject: object) -> Line:
@@ -47,7 +49,8 @@ class Layout:
         return column is self._declared[0] or self.choices.get("shown", {}).get(column.name, by_default)
 
     def shown(self, width: int) -> list[Column]:
-        return [column for column in self.columns if self.is_shown(column, width)]
+        shown = [column for column in self.columns if self.is_shown(column, width)]
+        return [replace(one, cell=one.brief) if one.brief and width < _ROOMY else one for one in shown]
 
     def show(self, column: Column, shown: bool) -> None:
         self.choices.setdefault("shown", {})[column.name] = shown

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from batchdeck.model.errors import InvalidInput
-from batchdeck.tui.drawing.spans import Line, Span, first_that_fits, fit, joined, said, tinted
+from batchdeck.tui.drawing.spans import Line, Span, clip, first_that_fits, fit, joined, said, width_of
 from batchdeck.tui.widgets.text_buffer import TextBuffer
 
 
@@ -125,6 +125,7 @@ class Entry(Field):
     def draw(self, width: int, focused: bool) -> Line:
         if focused:
             line = self.buffer.draw(width, self._ghost() if self.buffer.text else self.placeholder)
-        else:
-            line = said(self.text) if self.text else said(self.placeholder, "faint")
-        return tinted(fit(line, width), "field")
+            return [Span(span.text, f"field {span.tone}") for span in fit(line, width)]
+        line = clip(said(self.text) if self.text else said(self.placeholder, "faint"), width)
+        room = width - width_of(line)
+        return [*line, Span((" " * (room < width) + "╌" * room)[:room], "edge")]

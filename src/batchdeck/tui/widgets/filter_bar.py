@@ -20,40 +20,54 @@ class FilterBar:
         self._before = ""
         self._chosen = 0
         self.editing = False
-
-    @property
-    def text(self) -> str:
-        return self._buffer.text.strip()
+        self.text = ""  # the filter in force
 
     def set(self, text: str) -> None:
-        self._edit(lambda: self._buffer.replace(text))
+        self._buffer.replace(text)
+        self._apply()
 
     def begin(self) -> None:
-        self.editing, self._before = True, self.text
+        self.editing, self._before, self._chosen = True, self.text, 0
         self._buffer.replace(self.text + " " * bool(self.text))
+
+    def end(self) -> None:
+        self.editing = False
 
     def paste(self, text: str) -> None:
         if self.editing:
-            self._edit(lambda: self._buffer.insert(text))
+            self._buffer.insert(text)
+            self._apply()
 
     def press(self, key: str) -> None:
-        typed, offered = self._completions()
+        _, offered = self._completions()
+        chosen, self._chosen = self._chosen, 0
         if key in ("enter", "escape", "ctrl+c"):
-            self.editing = False
-            self.set(self.text if key == "enter" else self._before)
+            self.end()
+            self._buffer.replace(self.text if key == "enter" else self._before)
         elif key in ("up", "down", "shift+tab"):
-            self._chosen = (self._chosen + (1 if key == "down" else -1)) % max(len(offered), 1)
+            self._chosen = (chosen + (1 if key == "down" else -1)) % max(len(offered), 1)
         elif key in ("tab", "right") and offered:
-            word = offered[self._chosen % len(offered)]
-            kept = self._buffer.text[: len(self._buffer.text) - len(typed)]
-            self.set(kept + word + " " * (not word.endswith(":")))
+            text = self._completed(chosen)
+            self._buffer.replace(text + " " * (not text.endswith(":")))
         else:
-            self._edit(lambda: self._buffer.press(key))
+            self._buffer.press(key)
+        self._apply()
 
-    def _edit(self, change: Callable[[], object]) -> None:
-        before, self._chosen = self.text, 0
-        change()
-        if self.text != before:
+    def _completed(self, choice: int) -> str:
+        typed, offered = self._completions()
+        return self._buffer.text.removesuffix(typed) + offered[choice % len(offered)]
+
+    def _apply(self) -> None:
+        """A value that is half typed counts as its completion, and one not begun is left out."""
+        text = self._buffer.text
+        found = _BEING_TYPED.search(text) if self.editing and self._buffer.caret == len(text) else None
+        if found and (found[1] or "").lower() in self._vocabulary:
+            if self._completions()[1] and (found[2] or self._chosen):
+                text = self._completed(self._chosen)
+            elif text.endswith((":", ":!")):
+                text = text[: found.start()]
+        if text.strip() != self.text:
+            self.text = text.strip()
             self._changed()
 
     def _completions(self) -> tuple[str, list[str]]:
@@ -63,17 +77,18 @@ class FilterBar:
             return "", []
         key, typed = (found[1] or "").lower(), found[2]
         if not key:
-            words = [f"{key}:" for key in self._vocabulary]
+            words = [f"{name}:" for name in sorted(self._vocabulary)]
         elif key in self._vocabulary:
             words = [quoted(value) for value in self._vocabulary[key] or self._values_of(key)]
         else:
             words = []
-        return typed, [word for word in words if word.lower().startswith(typed.lower())][:_MOST_OFFERED]
+        offered = [word for word in words if word.lower().startswith(typed.lower())]
+        return typed, sorted(offered, key=lambda word: word != typed)[:_MOST_OFFERED]
 
     def draw(self, width: int, placeholder: str, right: Line) -> Line:
         if self.editing:
             typed, offered = self._completions()
-            wanted = offered and (typed or self._buffer.text.endswith(":"))
+            wanted = offered and (typed or self._chosen)
             ghost = offered[self._chosen % len(offered)][len(typed) :] if wanted else ""
             text = self._buffer.draw(max(width - width_of(right) - 5, 8), ghost)
         else:

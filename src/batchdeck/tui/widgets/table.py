@@ -6,6 +6,7 @@ from functools import partial
 
 from batchdeck.tui.drawing.spans import Line, Span, clickable, fit, gap, tinted, width_of
 from batchdeck.tui.widgets.columns import GAP, Column, Layout
+from batchdeck.tui.widgets.marks import Marks
 
 _GUTTER = 3  # the mark, the arrow and a space
 
@@ -29,11 +30,12 @@ class Table:
         self.rows: list[Row] = []
         self.cursor = self.top = 0
         self.height = 20
-        self.marks: dict[Hashable, object] = {}
+        self.marks = Marks()
         self.sorted_by: tuple[str, bool] | None = None  # a column, and whether it descends
         self.is_tree = False  # then rows may stand above their parent
         self.scrolled = 0  # columns hidden behind the first
         self.widths: dict[str, int] = {}
+        self._width = 0
         self._wanted: dict[str, int] = {}  # only grows, so columns do not jitter
         self._cells: dict[tuple[int, str], Line] = {}
         self._lines: dict[tuple[int, bool, bool], Line] = {}
@@ -88,8 +90,7 @@ class Table:
 
     def _take(self, rows: list[Row]) -> None:
         self.rows = rows
-        if self.marks:
-            self.marks.update((row.key, row.subject) for row in rows if row.key in self.marks)
+        self.marks.freshen(rows)
         self.forget_drawing()
 
     def forget_drawing(self) -> None:
@@ -106,9 +107,12 @@ class Table:
         if self.rows and not self.is_tree:
             self.top = max(self.top, min(self.family(self.cursor).stop - self.height, self.cursor))
 
-    def draw(self, width: int, height: int, in_range: range = range(0)) -> list[Line]:
+    def draw(self, width: int, height: int) -> list[Line]:
         self.height = max(height - 1, 1)
         self.move_to(self.cursor)
+        if width != self._width:
+            self._width, self._wanted = width, {}
+            self.forget_drawing()
         first, *others = self.layout.shown(width)
         self.scrolled = max(min(self.scrolled, len(others) - 1), 0)
         columns = [first, *others[self.scrolled :]]
@@ -116,7 +120,7 @@ class Table:
         self._measure(columns, places, width)
         lines = [self._titles(columns, width)]
         for place in places:
-            key = place, place == self.cursor, place in in_range or self.rows[place].key in self.marks
+            key = place, place == self.cursor, self.rows[place].key in self.marks
             if key not in self._lines:
                 self._lines[key] = self._draw_row(columns, width, *key)
             lines.append(self._lines[key])
@@ -140,7 +144,7 @@ class Table:
                 if not self.rows[place].line:
                     self._cell(place, column, column is columns[0])
         sizes = self.layout.widths(columns, self._wanted, width - _GUTTER - 1)
-        widths = {column.name: size for column, size in zip(columns, sizes, strict=True)} | {"": width}
+        widths = {column.name: size for column, size in zip(columns, sizes, strict=True)}
         if list(widths.items()) != list(self.widths.items()):
             self.widths = widths
             self._lines.clear()
