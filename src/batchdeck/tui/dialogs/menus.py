@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING
 
-from batchdeck.tui.actions.action import Offer, by_key, key_name
+from batchdeck.tui.actions.action import Action, by_key, key_name
 from batchdeck.tui.dialogs.dialog import CLOSING_KEYS, Dialog
 from batchdeck.tui.drawing.figures import hint, rule
 from batchdeck.tui.drawing.spans import (
@@ -130,33 +130,27 @@ class Menu(Dialog):
         return [rule(width, right=place), *[*lines, []][:2]]
 
 
-def _items(available: Sequence[Offer], wanted: Callable[[Offer], object]) -> list[Item]:
-    holders = by_key(available)
-    items = [
-        Item(
-            offer.action.title,
-            offer.perform,
-            next((key for key in offer.keys if holders[key] is offer), ""),
-            reason=offer.reason,
+def _items(deck: "Dashboard", wanted: Callable[[Action], object]) -> list[Item]:
+    """Changes to the row come first, and what does not apply comes last."""
+    available = deck.page.offers()
+    keys = {offer.action.name: key for key, offer in reversed(by_key(available).items())}
+    return [
+        Item(offer.action.title, offer.perform, keys.get(offer.action.name, ""), reason=offer.reason)
+        for offer in sorted(
+            available, key=lambda offer: (bool(offer.reason), not offer.action.objection, not offer.keys)
         )
-        for offer in available
-        if wanted(offer)
+        if wanted(offer.action)
     ]
-    return sorted(items, key=lambda item: bool(item.reason))
 
 
 def open_actions(deck: "Dashboard") -> None:
     marked = len(deck.page.pane.selection().marked)
-    items = _items(
-        deck.page.offers(), lambda offer: offer.action.aim or (offer.action.rank and offer.action.listed)
-    )
+    items = _items(deck, lambda action: action.aim or (action.rank and action.listed))
     deck.open(Menu(deck, f"Actions on {marked:,} marked" if marked else "Actions", items))
 
 
 def open_palette(deck: "Dashboard") -> None:
-    deck.open(
-        Menu(deck, "Commands", _items(deck.page.offers(), lambda offer: offer.action.listed), searching=True)
-    )
+    deck.open(Menu(deck, "Commands", _items(deck, lambda action: action.listed), searching=True))
 
 
 def open_themes(deck: "Dashboard") -> None:

@@ -62,12 +62,12 @@ def _coloured(variables: Mapping[str, str]) -> dict[str, str]:
     def wash(colour: Color, strength: float) -> str:
         return ground.blend(colour, strength, 1).hex6
 
+    boost = 0.1 * (ground.brightness > 0.5)  # grey on white needs more to be read
     return {
-        "text": text.hex6,
-        "quiet": wash(text, 0.66),
-        "faint": wash(text, 0.42),
-        "off": f"not bold {wash(text, 0.46)}",
-        "edge": wash(text, 0.24),
+        "quiet": wash(text, 0.68 + boost),
+        "faint": wash(text, 0.46 + boost),
+        "off": f"not bold {wash(text, 0.46 + boost)}",
+        "edge": wash(text, 0.26 + boost),
         "good": good.hex6,
         "bad": bad.hex6,
         "warn": warn.hex6,

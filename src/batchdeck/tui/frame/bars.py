@@ -27,7 +27,7 @@ def header(deck: "Dashboard", width: int) -> Line:
         [Span("slots ", "quiet"), Span(f"{used}/{slots}", "warn" if used >= slots else "")],
         [Span("workers ", "quiet"), Span(workers)] if workers else [],
     ]
-    while extras and width_of(name) + width_of(joined([engine, *extras, clock], "   ")) >= width:
+    while extras and min(width_of(name), 22) + width_of(joined([engine, *extras, clock], "   ")) >= width:
         extras.pop()
     line = spread(name, joined([engine, *extras, clock], "   "), width)
     return tinted(line, "alarm") if alarming else line

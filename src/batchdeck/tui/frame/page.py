@@ -93,11 +93,15 @@ class Page(Layer):
 
     def _hints(self) -> list[Offer]:
         """What applies here. What only the role forbids stays, dimmed."""
-        chosen = by_key(self.offers())
-        return [
+        usable = (
             offer
-            for key, offer in chosen.items()
-            if key == offer.action.keys[0] and offer.action.rank is not None and not offer.objection
+            for key, offer in by_key(self.offers()).items()
+            if key == offer.keys[0] and not offer.objection
+        )
+        return [
+            one
+            for one in usable
+            if one.action.rank is not None and one.action.name not in self.pane.not_hinted
         ]
 
     def navigation(self, width: int) -> Line:

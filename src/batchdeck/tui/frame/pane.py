@@ -1,7 +1,7 @@
 """A pane is what one tab holds. It fetches in a thread, and draws from what it fetched last."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
 
 from batchdeck.tui.background import Lane
@@ -25,6 +25,7 @@ class Pane(ABC, Generic[T]):
     """A method `do_NAME` makes the declared action NAME available in a pane."""
 
     has_aside = False
+    not_hinted: Sequence[str] = ()  # actions that would only clutter its footer
     seconds_fresh = 5.0  # the clock alone changes what is true, so it is fetched again after this
 
     def __init__(self, deck: "Dashboard") -> None:

@@ -68,6 +68,8 @@ def _most_telling(found: Logs, node: str | None) -> TryLog | None:
 
 
 class LogPane(Pane[Reading]):
+    not_hinted = ("logs", "next_match")
+
     def __init__(self, deck: "Dashboard", ref: str | int, node: str | None = None) -> None:
         super().__init__(deck)
         self._ref, self._node = ref, node
@@ -148,7 +150,7 @@ class LogPane(Pane[Reading]):
             left = [
                 Span(" / ", "key"),
                 Span(self._needle, "code"),
-                Span("  searching…" * self._searching.waiting, "faint"),
+                Span("  searching…" if self._searching.waiting else "  n next, N previous", "faint"),
             ]
         else:
             left = []

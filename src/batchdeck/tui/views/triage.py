@@ -61,7 +61,8 @@ class TriagePane(TablePane):
         return self._values.of(key)
 
     def fetch(self, ask: Ask) -> Answer:
-        incidents = triage(self.context, acked_too=self._seen_too, text=ask.filter)
+        known = None if self.loaded or ask.filter or self._seen_too else self.deck.monitor.incidents
+        incidents = known or triage(self.context, acked_too=self._seen_too, text=ask.filter)
         rows = [row for incident in in_order(incidents, ask) for row in self._rows(incident, ask)]
         by_id = {incident.cause.id: incident for incident in incidents}
         if ask.held and isinstance(ask.held.key, int) and ask.held.key not in by_id:
@@ -70,6 +71,12 @@ class TriagePane(TablePane):
             place = next((p for p in range(place, len(rows)) if rows[p].parent is None), len(rows))
             rows[place:place] = [Row(row.id, row) for row in rows_by_id(self.context, [ask.held.key])]
         return Answer(rows, len(incidents), len(self.deck.monitor.incidents or incidents), extra=by_id)
+
+    def accept(self, answer: Answer) -> None:
+        super().accept(answer)
+        if not self.loaded:  # that was what the header already knew; now ask afresh
+            self.loaded = True
+            self.reload()
 
     def _rows(self, incident: Incident, ask: Ask) -> list[Row]:
         cause, ids = incident.cause, incident.affected_ids

@@ -1,0 +1,167 @@
+"""The dashboard beside an empty Textual app, on a real terminal of 160×48: dashboard.py [LARGE_HOME].
+
+Each time runs from the start of the process, or from a key, until the bytes of the answer arrive.
+"""
+
+import fcntl
+import os
+import pty
+import select
+import statistics
+import struct
+import subprocess
+import sys
+import termios
+import time
+from contextlib import contextmanager
+
+from bench import BATCHDECK, Home, days_ago, medians, report, scratch
+
+EMPTY_APP = """
+from textual.app import App
+from textual.widgets import Static
+
+class Empty(App):
+    presses = 0
+
+    def compose(self):
+        yield Static("chain")
+
+    def on_key(self):
+        self.presses += 1
+        self.query_one(Static).update(f"▌{self.presses}", layout=False)
+
+Empty().run()
+"""
+LOG_LINE = b"2026-03-01 02:00:00 INFO copied another batch of 5,000 rows from the source to the warehouse\n"
+
+
+class Terminal:
+    def __init__(self, descriptor):
+        self._descriptor = descriptor
+
+    def until(self, text, seconds=60):
+        seen, deadline = b"", time.monotonic() + seconds
+        while text.encode() not in seen:
+            if not select.select([self._descriptor], [], [], max(deadline - time.monotonic(), 0))[0]:
+                raise TimeoutError(f"{text} never showed")
+            seen += os.read(self._descriptor, 1 << 16)
+
+    def rest(self, seconds):
+        deadline = time.monotonic() + seconds
+        while (left := deadline - time.monotonic()) > 0:
+            if select.select([self._descriptor], [], [], left)[0]:
+                os.read(self._descriptor, 1 << 16)
+
+    def type(self, keys, pause=0.5):
+        os.write(self._descriptor, keys.encode())
+        self.rest(pause)
+
+    def answer(self, keys, text):
+        began = time.perf_counter()
+        os.write(self._descriptor, keys.encode())
+        self.until(text)
+        return time.perf_counter() - began
+
+
+@contextmanager
+def opened(home, *, empty=False):
+    """Yields the terminal, once rows show, and how long that took."""
+    ours, theirs = pty.openpty()
+    fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("HHHH", 48, 160, 0, 0))
+    command = [sys.executable, "-c", EMPTY_APP] if empty else [BATCHDECK]
+    env = home.env | {"LC_ALL": "C.UTF-8", "COLUMNS": "160", "LINES": "48"}
+    began = time.perf_counter()
+    process = subprocess.Popen(command, cwd=home.path, env=env, stdin=theirs, stdout=theirs, stderr=theirs)
+    try:
+        terminal = Terminal(ours)
+        terminal.until("chain")
+        yield terminal, time.perf_counter() - began
+    finally:
+        process.kill()
+        process.wait()
+        os.close(ours)
+        os.close(theirs)
+
+
+def first_frame(home, *, empty=False):
+    with opened(home, empty=empty) as (_, took):
+        return took
+
+
+def cursor_key(home, *, empty=False):
+    with opened(home, empty=empty) as (terminal, _):
+        terminal.type("g", 3)
+        times = []
+        for _ in range(80):  # well past the foot of the screen, so that most of them scroll
+            times.append(terminal.answer("j", "▌"))
+            terminal.rest(0.04)
+        return statistics.median(times)
+
+
+def filtering(home):
+    """From the last letter of part of a name to the rows of that job."""
+    with opened(home) as (terminal, _):
+        terminal.type("g", 3)
+        times = []
+        for step in range(1, 8):
+            terminal.type(f"/\x15n00_step1{step}x")
+            times.append(terminal.answer("\x7f", f"chain00_step1{step}"))
+            terminal.type("\r")
+        return statistics.median(times)
+
+
+def huge_log():
+    with scratch() as home:
+        home.job("chain", run="true")
+        home("deploy", "-y")
+        home("run", "chain", "--wait")
+        [log] = home.path.glob(".batchdeck/logs/*/*.log")
+        with log.open("ab") as file:
+            block = LOG_LINE * ((1 << 20) // len(LOG_LINE) + 1)
+            for _ in range(1024):
+                file.write(block)
+            file.write(b"the-very-end\n")
+        with opened(home) as (terminal, _):
+            terminal.rest(2)
+            times = []
+            for _ in range(5):
+                times.append(terminal.answer("l", "the-very-end"))
+                terminal.type("q")
+            return statistics.median(times)
+
+
+def fill_small(home):
+    for step in range(20):
+        needs = [f"chain00_step{step - 1:02}"] * (step > 0)
+        home.job(f"chain00_step{step:02}", schedule="0 */4 * * *", depends_on=needs, run="true")
+    home("deploy", "-y", "--since", days_ago(2))
+    home.drain()
+
+
+def measure(home):
+    """Seconds for the first frame, a cursor key and a filter, and for the first two in the empty app."""
+    frame, empty_frame = medians(lambda: first_frame(home), lambda: first_frame(home, empty=True))
+    return (frame, cursor_key(home), filtering(home)), (empty_frame, cursor_key(home, empty=True))
+
+
+def main(large_home_path=None):
+    def ms(seconds):
+        return f"{seconds * 1000:,.1f} ms" if seconds < 0.1 else f"{seconds * 1000:,.0f} ms"
+
+    works = ("Dashboard's first filled frame", "A cursor key", "A filter")
+    with scratch() as home:
+        fill_small(home)
+        small, floors = measure(home)
+    for work, took, floor in zip(works, small, floors, strict=False):
+        report(work, ms(took), f"an empty Textual app, {ms(floor)}", took / floor, "≤ 3 ×")
+    report(works[2], ms(small[2]), target="≤ 150 ms")
+    report("Opening a 1 GB log", ms(huge_log()), target="≤ 200 ms")
+    if large_home_path:
+        large, _ = measure(Home(large_home_path))
+        for work, took, floor in zip(works, large, small, strict=True):
+            report(f"{work}, large home", ms(took), f"the small home, {ms(floor)}", took / floor, "≤ 1.5 ×")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
