@@ -1,0 +1,86 @@
+"""Writes docs/reference/commands.md from the command line's own declarations."""
+
+from pathlib import Path
+
+from typer.core import TyperArgument, TyperGroup
+from typer.main import get_command
+
+from batchdeck.cli.commands import build
+
+PAGE = Path(__file__).parents[1] / "reference" / "commands.md"
+
+# Described once at the top, and only named under each command.
+SHARED = ("--yes", "--dry-run", "--note", "--where", "--limit")
+
+HEAD = """\
+# Commands
+
+<!-- Written by docs/tools/commands.py; run `make docs` instead of editing. -->
+
+`batchdeck` alone opens the dashboard. `--home DIR` and `--json` may stand anywhere on the line, and `-h`
+explains any command. See also [operations](operations.md), [filters, REFs and dates](filters.md), and
+[JSON and exit statuses](json.md).
+"""
+
+
+def leaves(group, path=()):
+    for name, command in group.commands.items():
+        if isinstance(command, TyperGroup):
+            yield from leaves(command, (*path, name))
+        else:
+            yield " ".join((*path, name)), command
+
+
+def spelled(option):
+    value = "" if option.is_flag else option.metavar or option.opts[-1].lstrip("-").upper()
+    return f"{', '.join(option.opts)} {value}".strip()
+
+
+def placeholder(argument):
+    word = argument.metavar or argument.name.upper()
+    if " " in word:  # it spells out several arguments itself
+        return word
+    word = word.strip("[].") + "..." * (argument.nargs == -1)
+    return word if argument.required else f"[{word}]"
+
+
+def row(option):
+    meaning = [option.help, "Required." * option.required]
+    if option.default and not option.is_flag:
+        meaning.append(f"Default: {option.default}.")
+    cells = f"`{spelled(option)}`", " ".join(filter(None, meaning))
+    return "| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |"
+
+
+def table(options):
+    return "\n".join(["| Option | Meaning |", "|---|---|", *map(row, options)]) if options else ""
+
+
+def section(name, command):
+    arguments = [placeholder(one) for one in command.params if isinstance(one, TyperArgument)]
+    options = [one for one in command.params if not isinstance(one, TyperArgument) and not one.hidden]
+    shared = ", ".join(f"`{one.opts[0]}`" for one in options if one.opts[-1] in SHARED)
+    return [
+        f"## {name}",
+        f"`{' '.join(['batchdeck', name, *arguments])}`",
+        " ".join(command.help.split()) + f" Takes {shared}." * bool(shared),
+        table([one for one in options if one.opts[-1] not in SHARED]),
+    ]
+
+
+def render():
+    root = get_command(build(None))
+    commands = dict(leaves(root))
+    options = {one.opts[-1]: one for command in commands.values() for one in command.params}
+    parts = [
+        HEAD.strip(),
+        table(root.params),
+        "Many commands take these:",
+        table([options[name] for name in SHARED]),
+        *(part for name, command in commands.items() for part in section(name, command)),
+    ]
+    return "\n\n".join(filter(None, parts)) + "\n"
+
+
+if __name__ == "__main__":
+    PAGE.write_text(render(), encoding="utf-8")
