@@ -1,24 +1,21 @@
 import shutil
 
 import pytest
-
-from support.shell import Shell
+from docs.terminal import Terminal
 
 
 @pytest.fixture(scope="session")
 def built_demo(tmp_path_factory):
-    shell = Shell(tmp_path_factory.mktemp("demo"))
+    shell = Terminal(tmp_path_factory.mktemp("demo"))
     shell("demo", "shop", "--no-ui")
-    shell.path = shell.env["BATCHDECK_HOME"] = shell.path / "shop"
+    shell.path /= "shop"
     shell("job", "stop", "watch_incoming", "-y")  # it always runs, so the engine would never be idle
     return shell.path
 
 
 @pytest.fixture
 def terminal(tmp_path):
-    """A shell that finds its home from the current folder, as a reader's does."""
-    shell = Shell(tmp_path)
-    del shell.env["BATCHDECK_HOME"]
+    shell = Terminal(tmp_path)
     yield shell
     shell.close()
 
