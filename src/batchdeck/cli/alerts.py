@@ -67,7 +67,7 @@ def list_rules(limit: o.Limit = 200) -> None:
 
 @notify.command()
 def remove(
-    names: Annotated[list[str], typer.Argument(metavar="ID|JOB...")],
+    names: Annotated[list[str], typer.Argument(metavar="ID|JOB")],
     yes: o.Yes = False,
     dry_run: o.DryRun = False,
     note: o.Note = None,
@@ -78,9 +78,7 @@ def remove(
 
 @notify.command()
 def test(
-    channels: Annotated[
-        list[str] | None, typer.Argument(metavar="[CHANNEL]...", help="Default: all.")
-    ] = None,
+    channels: Annotated[list[str] | None, typer.Argument(metavar="CHANNEL", help="Default: all.")] = None,
     to: Annotated[list[str] | None, typer.Option(hidden=True)] = None,
     yes: o.Yes = False,
 ) -> None:

@@ -23,7 +23,7 @@ task = o.group("task", "Saved backfill requests.", backfill)
 plans = o.group("planned", "Single future firings.", backfill)
 
 Name = Annotated[str, typer.Argument(metavar="NAME")]
-Names = Annotated[list[str], typer.Argument(metavar="NAME...")]
+Names = Annotated[list[str], typer.Argument(metavar="NAME")]
 Downstream = Annotated[bool, typer.Option("--downstream", help="Add the jobs that depend on it.")]
 IgnoreUpstream = Annotated[
     bool, typer.Option("--ignore-upstream", help="Wait for nothing outside the backfill.")
@@ -120,7 +120,7 @@ def show(name: Name, limit: o.Limit = 200) -> None:
         return print_json(row.to_json(whole=True))
     say(
         (row.name, "bold"),
-        " is ",
+        "  ",
         status(row.status),
         f": {row.done:,} of {row.counts.total():,} have succeeded",
     )
@@ -240,12 +240,12 @@ def list_planned(terms: o.Filter = None, limit: o.Limit = 200) -> None:
 def _on_planned(name: str, request: Callable[[tuple[int, ...]], Request], help_text: str) -> None:
     @plans.command(name, help=help_text)
     def command(
-        ids: Annotated[list[int], typer.Argument(metavar="ID...")],
+        names: Annotated[list[str], typer.Argument(metavar="ID|NAME")],
         yes: o.Yes = False,
         dry_run: o.DryRun = False,
         note: o.Note = None,
     ) -> None:
-        change(request(tuple(ids)), yes, dry_run, note)
+        change(request(planned.planned_ids(invocation.context, names)), yes, dry_run, note)
 
 
 _on_planned("pause", planned.PausePlanned, "Hold pending ones.")
@@ -257,11 +257,11 @@ _on_planned("rerun", planned.RerunPlanned, "Submit failed ones again.")
 
 @plans.command()
 def save(
-    key: Annotated[int, typer.Argument(metavar="ID")],
+    key: Annotated[str, typer.Argument(metavar="ID")],
     name: Name,
     yes: o.Yes = False,
     dry_run: o.DryRun = False,
     note: o.Note = None,
 ) -> None:
     """Keep a one-time planned backfill as a task."""
-    change(tasks.SavePlanned(key, name), yes, dry_run, note)
+    change(tasks.SavePlanned(planned.planned_ids(invocation.context, [key])[0], name), yes, dry_run, note)

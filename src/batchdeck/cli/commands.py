@@ -1,8 +1,10 @@
 """Which module holds each command. Only the one in use is imported, which keeps start-up short."""
 
 from importlib import import_module
+from typing import Any
 
 import typer
+from typer.core import TyperGroup
 
 MODULES = {
     "homes": ("init", "check", "deploy", "schema", "import", "cleanup", "backup", "restore"),
@@ -31,9 +33,26 @@ With no command, it opens the dashboard. --home DIR and --json go anywhere on th
 """
 
 
+_SECTIONS = {
+    "Look": ("status", "listing", "details", "logs", "overviews"),
+    "Act on instances": ("runs", "reruns", "instances", "backfills"),
+    "Jobs and alerts": ("jobs", "alerts"),
+    "Set up and run": ("demo", "homes", "engine", "people"),
+}
+
+
+class _Sectioned(TyperGroup):
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        for title, modules in _SECTIONS.items():
+            names = [name for module in modules for name in MODULES[module] if name in self.commands]
+            with formatter.section(title):
+                formatter.write_dl([(name, self.commands[name].get_short_help_str(200)) for name in names])
+
+
 def build(command: str | None, *, completion: bool = True) -> typer.Typer:
     """The application, with the named command or, if there is no such one, with all."""
     app = typer.Typer(
+        cls=_Sectioned,
         help=_HELP,
         add_completion=completion,
         rich_markup_mode=None,

@@ -22,7 +22,7 @@ app = typer.Typer()
 
 @app.command()
 def demo(
-    folder: Annotated[Path | None, typer.Argument(metavar="[DIR]", help="Default: a temporary one.")] = None,
+    folder: Annotated[Path | None, typer.Argument(metavar="DIR", help="Default: a temporary one.")] = None,
     no_ui: Annotated[bool, typer.Option("--no-ui", help="Only build it.")] = False,
 ) -> None:
     """Build a small shop's warehouse, with an incident to solve, and open it."""

@@ -20,7 +20,7 @@ app = typer.Typer()
 
 
 def _title(row: InstanceRow, *more: str) -> None:
-    say((row.name, "bold"), f" (id {row.id})" * row.instance.standing, " is ", status(row.status_word), *more)
+    say((row.name, "bold"), f" (id {row.id})" * row.instance.standing, "  ", status(row.status_word), *more)
 
 
 def _length(started_at: int | None, ended_at: int | None, now: int) -> str:
@@ -141,7 +141,7 @@ def why(ref: o.Ref) -> None:
         say(f"\nAnd {count(more, 'more root cause')}; see `batchdeck triage`.")
     if found.hidden_causes:
         say(f"\n{count(found.hidden_causes, 'root cause')} in other projects.")
-    stakes = [f"It blocks {count(found.blocks, 'instance')}."] * bool(found.blocks)
+    stakes = [f"{row.name} blocks {count(found.blocks, 'instance')}."] * bool(found.blocks)
     if stakes := stakes + [f"Baseline {name} is at risk." for name in found.at_risk]:
         say("\n" + " ".join(stakes))
     if row.instance.started_at is not None:
@@ -159,7 +159,7 @@ def _print_cause(cause: Cause, *, is_itself: bool) -> None:
         say(
             ("Root cause: ", "bold"),
             cause.row.name,
-            " is ",
+            "  ",
             status(cause.row.status_word),
             f": {cause.headline}",
         )

@@ -20,7 +20,7 @@ Existing = Annotated[Path, typer.Argument(metavar="FILE", exists=True, dir_okay=
 
 
 @app.command()
-def init(folder: Annotated[Path | None, typer.Argument(metavar="[DIR]")] = None) -> None:
+def init(folder: Annotated[Path | None, typer.Argument(metavar="DIR")] = None) -> None:
     """Start a home, with an example job."""
     written = homes.init(folder or Home.named_or_here(invocation.home_name))
     if invocation.as_json:
@@ -33,7 +33,12 @@ def init(folder: Annotated[Path | None, typer.Argument(metavar="[DIR]")] = None)
 @app.command()
 def check() -> None:
     """Validate the job files and settings. It changes nothing."""
-    project = deploys.check(invocation.home)
+    try:
+        project = deploys.check(invocation.home)
+    except InvalidInput as error:
+        if invocation.as_json:
+            print_json({"valid": False, "errors": str(error).splitlines()})
+        raise
     for warning in project.warnings:
         warn(warning)
     if invocation.as_json:
@@ -52,7 +57,7 @@ def deploy(
     dry_run: o.DryRun = False,
     note: o.Note = None,
 ) -> None:
-    """Validate all files, show what changes, and store all of it or nothing."""
+    """Validate the files and store them. It shows what changes, and stores all or nothing."""
     if rollback and since:
         raise InvalidInput("--since has no meaning with --rollback.")
     context = invocation.context
@@ -113,7 +118,7 @@ def backup(file: Annotated[Path, typer.Argument(metavar="FILE")], yes: o.Yes = F
 
 @app.command()
 def restore(file: Existing, yes: o.Yes = False, dry_run: o.DryRun = False, note: o.Note = None) -> None:
-    """Bring an archive back into an empty home, with the engine paused."""
+    """Bring an archive back into an empty home. The engine is left paused."""
     request = backups.Restore.of(file)
     invocation.home = Home(Home.named_or_here(invocation.home_name).resolve())
     invocation.home.root.mkdir(parents=True, exist_ok=True)

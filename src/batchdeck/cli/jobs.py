@@ -83,6 +83,7 @@ def show_job(
     properties(
         [
             ("schedule", found.row.schedule),
+            ("time zone", record.zone),
             ("next slot", stamp(found.row.next_at, record.zone) if found.row.next_at else None),
             ("belongs to", f"project {record.project}, workflow {record.workflow}"),
             ("owner", record.owner),
@@ -193,7 +194,7 @@ def slots(name: o.Job, biz: o.Biz = None, period: o.Slots = None, limit: o.Limit
 
 @app.command()
 def history(
-    name: o.Job, node: Annotated[str | None, typer.Argument(metavar="[NODE]")] = None, limit: o.Limit = 200
+    name: o.Job, node: Annotated[str | None, typer.Argument(metavar="NODE")] = None, limit: o.Limit = 200
 ) -> None:
     """Show durations and results over time."""
     found = looking.history_of(invocation.context, name, node, limit)

@@ -9,7 +9,7 @@ import typer
 from batchdeck.cli import options as o
 from batchdeck.cli.invocation import invocation
 from batchdeck.cli.output import print_json, warn
-from batchdeck.logs import lines_from
+from batchdeck.logs import HEADER_MARK, lines_from
 from batchdeck.model.errors import NotFound
 from batchdeck.model.instances import Status
 from batchdeck.model.text import printable
@@ -22,8 +22,8 @@ app = typer.Typer()
 class LogPrinter:
     """Prints what is new in some logs, with a title whenever it turns to another."""
 
-    def __init__(self, out: TextIO, *, titled: bool) -> None:
-        self._out, self._titled = out, titled
+    def __init__(self, out: TextIO, *, titled: bool, preambles: bool = True) -> None:
+        self._out, self._titled, self._preambles = out, titled, preambles
         self._offsets: dict[int, int] = {}
         self._complete: set[int] = set()
         self._last: int | None = None
@@ -36,11 +36,14 @@ class LogPrinter:
         for line in lines_from(one.log, self._offsets.get(attempt.id, 0)):
             if is_open and line.end == one.log.size() and one.log.read(line.end - 1, 1) != b"\n":
                 break
+            self._offsets[attempt.id] = line.end
+            if not self._preambles and line.text.startswith(HEADER_MARK):
+                continue
             if self._last != attempt.id and (self._titled or self._last is not None):
                 self._out.write(f"==> {owner}{attempt.node}, run {attempt.run}, try {attempt.number} <==\n")
             reset = "\x1b[0m" * (colours and "\x1b" in line.text)
             self._out.write(printable(line.text, colours=colours) + reset + "\n")
-            self._offsets[attempt.id], self._last = line.end, attempt.id
+            self._last = attempt.id
         if not is_open:
             self._complete.add(attempt.id)
         self._out.flush()
@@ -58,7 +61,7 @@ class LogPrinter:
 @app.command()
 def logs(
     ref: o.Ref,
-    node: Annotated[str | None, typer.Argument(metavar="[NODE]", help="Default: all nodes that ran.")] = None,
+    node: Annotated[str | None, typer.Argument(metavar="NODE", help="Default: all nodes that ran.")] = None,
     run: Annotated[int | None, typer.Option("--run", min=1, metavar="N", help="Default: the latest.")] = None,
     attempt: Annotated[
         int | None, typer.Option("--try", min=1, metavar="N", help="Default: the latest.")

@@ -33,8 +33,10 @@ def main() -> None:
 def dispatch(words: Sequence[str], *, completion: bool = True) -> None:
     from batchdeck.cli.commands import build
 
-    command = next((word for word in words if not word.startswith("-")), None)
-    app = build(command if words or "_BATCHDECK_COMPLETE" in os.environ else "status", completion=completion)
+    command = next((word for word in words if word != "--ascii"), None)
+    app = build(
+        command if command or "_BATCHDECK_COMPLETE" in os.environ else "status", completion=completion
+    )
     gc.freeze()
     gc.enable()
     app(args=_spread_lists(words, _LISTS.get(command or "", ())), prog_name="batchdeck")

@@ -42,11 +42,11 @@ def group(name: str, help_text: str, parent: typer.Typer) -> typer.Typer:
 _REF = "An instance id, JOB@2026-03-01T02:00, JOB@2026-03-01 or JOB@last."
 
 Job = Annotated[str, typer.Argument(metavar="JOB", autocompletion=complete_job)]
-Jobs = Annotated[list[str] | None, typer.Argument(metavar="[JOB]...", autocompletion=complete_job)]
+Jobs = Annotated[list[str] | None, typer.Argument(metavar="JOB", autocompletion=complete_job)]
 Ref = Annotated[str, typer.Argument(metavar="REF", help=_REF, autocompletion=complete_ref)]
-Refs = Annotated[list[str] | None, typer.Argument(metavar="[REF]...", help=_REF, autocompletion=complete_ref)]
+Refs = Annotated[list[str] | None, typer.Argument(metavar="REF", help=_REF, autocompletion=complete_ref)]
 Filter = Annotated[
-    list[str] | None, typer.Argument(metavar="[FILTER]", help="Such as: status:failed time:-24h")
+    list[str] | None, typer.Argument(metavar="FILTER", help="Such as: status:failed time:-24h")
 ]
 Where = Annotated[str | None, typer.Option("--where", metavar="FILTER", help="Act on all that match.")]
 All = Annotated[bool, typer.Option("--all", help="Include dry runs and instances that are not yet due.")]

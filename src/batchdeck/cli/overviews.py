@@ -47,6 +47,8 @@ def triage(
 
     found = triaging.triage(invocation.context, acked_too=acked_too)
     listing(found, limit, ("cause", "status", "blocks", "why"), cells, "No open problems.", wrap=True)
+    if elsewhere := triaging.blocked_from_elsewhere(invocation.context):
+        say(elsewhere)
     if found and not invocation.as_json:
         say((f"\nNext: batchdeck why {found[0].cause.ref}", "dim"), wrap=False)
 
@@ -83,7 +85,7 @@ def workflows(
 
 @app.command()
 def audit(
-    about: Annotated[str | None, typer.Argument(metavar="[REF|JOB]", autocompletion=o.complete_job)] = None,
+    about: Annotated[str | None, typer.Argument(metavar="REF|JOB", autocompletion=o.complete_job)] = None,
     limit: o.Limit = 200,
 ) -> None:
     """List who did what, newest first."""

@@ -54,7 +54,7 @@ def list_users() -> None:
 
 @user.command()
 def remove(
-    names: Annotated[list[str], typer.Argument(metavar="NAME...")],
+    names: Annotated[list[str], typer.Argument(metavar="NAME")],
     yes: o.Yes = False,
     dry_run: o.DryRun = False,
     note: o.Note = None,

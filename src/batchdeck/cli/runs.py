@@ -16,6 +16,7 @@ from batchdeck.model.errors import BatchdeckError
 from batchdeck.model.instances import Status
 from batchdeck.operations import details, plans
 from batchdeck.operations.engine import pulse
+from batchdeck.operations.listing import row_named
 from batchdeck.operations.requests import Run, RunTest, parse_params
 
 if TYPE_CHECKING:
@@ -71,6 +72,8 @@ def _start(request: Run, wait: bool, dry_run: bool, note: str | None) -> None:
     say(f"Instance {key} of {request.job} is {done.changes[0].detail}.", stderr=wait)
     if not done.engine_running and (not wait or invocation.gate_user):
         warn(NO_ENGINE)
+    if not wait and (row := row_named(invocation.context, key)).instance.waiting_for:
+        warn(f"It waits: {row.why}.")
     if wait:
         _wait_for(key)
     found = details.show(invocation.context, key)
@@ -78,9 +81,9 @@ def _start(request: Run, wait: bool, dry_run: bool, note: str | None) -> None:
         print_json(found.to_json())
     if wait:
         say(
-            f"Instance {key} is ",
+            f"Instance {key}: ",
             status(found.row.status_word),
-            f": {found.row.why}" * bool(found.row.why),
+            f"; {found.row.why}" * bool(found.row.why),
             stderr=True,
         )
         raise typer.Exit(0 if found.row.instance.successful else 1)
@@ -88,7 +91,7 @@ def _start(request: Run, wait: bool, dry_run: bool, note: str | None) -> None:
 
 def _wait_for(key: int) -> None:
     context, told = invocation.context, None
-    printer = LogPrinter(sys.stderr if invocation.as_json else sys.stdout, titled=True)
+    printer = LogPrinter(sys.stderr if invocation.as_json else sys.stdout, titled=True, preambles=False)
     engine = _OwnEngine(key)
     try:
         while True:

@@ -14,7 +14,7 @@ app = typer.Typer()
 
 @app.command()
 def status() -> None:
-    """Show the engine, its heartbeat, counts by status and slots in use. Exits 1 if no engine runs."""
+    """Show the engine, counts by status and slots in use. Exits 1 if no engine runs."""
     state = pulse(invocation.context)
     by_status = dict(counts(invocation.context, Query(), None).most_common())
     age = format_duration(state.now - state.heartbeat_at) if state.heartbeat_at else None
@@ -35,6 +35,7 @@ def status() -> None:
             [
                 ("heartbeat", age and f"{age} ago"),
                 ("trouble", state.trouble),
+                ("paused", "yes; see `engine resume`" * all(group.paused for group in state.groups)),
                 (
                     "instances",
                     ", ".join(f"{number:,} {word}" for word, number in by_status.items()) or "none due",

@@ -7,7 +7,7 @@ from typing import Any
 from rich.text import Text
 
 from batchdeck.cli.invocation import invocation
-from batchdeck.cli.output import heading, print_json, say, status
+from batchdeck.cli.output import heading, print_json, status, table
 from batchdeck.model.text import count, one_line
 from batchdeck.operations.rows import InstanceRow
 from batchdeck.operations.trees import Branch, Tree, flattened
@@ -25,11 +25,11 @@ def print_tree(tree: Tree[Any], group_by: str | None = None) -> None:
         return print_json(
             own | {side: list(flattened(root)) for side, root in sides.items()} | {"elsewhere": elsewhere}
         )
-    say(_label(Branch(centre)), wrap=False)
+    table(None, [[_label(Branch(centre))]])
     for side, root in sides.items():
         heading(side.capitalize())
         for line in list(_grouped(root, group_by) if group_by else _lines(root)) or [Text("none")]:
-            say("  ", line, wrap=False)
+            table(None, [[line]], indent="  ")
     return None
 
 
@@ -42,6 +42,7 @@ def _label(branch: Branch[Any]) -> Text:
         if is_instance
         else []
     )
+    notes += ["dry run"] * (is_instance and subject.instance.dry_run and not subject.instance.finished)
     word = subject.status_word if is_instance else subject.state
     return Text.assemble(
         (subject.name, "bold"), "  ", status(word), (one_line(f"  {'; '.join(notes)}" * bool(notes)), "dim")

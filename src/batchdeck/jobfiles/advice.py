@@ -7,14 +7,22 @@ from functools import lru_cache
 from itertools import islice
 
 from batchdeck.home.paths import Home
-from batchdeck.home.secrets import stored_secrets
+from batchdeck.home.secrets import passwords_in, stored_secrets
 from batchdeck.jobfiles.documents import Document
 from batchdeck.jobfiles.problems import Problem
 from batchdeck.model.cron import Cycle, parse_cron
 from batchdeck.model.definitions import Dependency, Job, Rhythm
 from batchdeck.model.matching import needed_slots
+from batchdeck.model.settings import Settings
 from batchdeck.model.slots import Timetable
 from batchdeck.model.times import local, stamp
+
+
+def settings_warnings(settings: Settings, document: Document) -> Iterator[Problem]:
+    for name, address in settings.channels.items():
+        if address.url and passwords_in(address.url):
+            message = "warning: this password is stored, and goes into backups; write {secret: NAME} instead."
+            yield document.problem(["channels", name], message)
 
 
 def warnings_for(

@@ -13,6 +13,7 @@ from batchdeck.jobfiles.problems import Problem
 LARGEST_FILE = 8 << 20
 DEEPEST = 50
 MOST_VALUES = 1_000_000
+_TOO_DEEP = f"this is nested more than {DEEPEST} levels deep; flatten it."
 
 
 class Map(dict[str, Any]):
@@ -86,6 +87,12 @@ def _explain(error: yaml.MarkedYAMLError, document: Document) -> Problem:
     text = lines[number]
     if starred := re.search(r"[:-]\s+([*@][^#}\n]*?)\s*(?:#|}|, |$)", text):
         advice = f'a value that starts with {starred[1][0]} needs quotes; write "{starred[1]}".'
+    elif "nesting depth" in (error.problem or ""):
+        advice = _TOO_DEEP
+    elif unquoted := re.search(r"[{\[].*?[\s,\[]([^\s,'\"]*\$[{\[][^}\]]*[}\]][^\s,}\]]*)", text):
+        advice = f'inside {{ }} or [ ], a value with brackets needs quotes; write "{unquoted[1]}".'
+    elif any("\xa0" in line for line in lines[number : number + 2]):
+        advice = "there is a no-break space here, as web pages leave them; type an ordinary space."
     elif "\t" in text[: len(text) - len(text.lstrip())]:
         advice = "YAML does not indent with tabs; use spaces."
     else:
@@ -129,7 +136,7 @@ class _Builder:
         elif event.tag and not event.tag.startswith("tag:yaml.org,2002:"):
             raise Unreadable(_line(event), "a value that starts with ! needs quotes around it.")
         if depth + max(height - 1, 0) > DEEPEST + isinstance(event, yaml.ScalarEvent):
-            raise Unreadable(_line(event), f"this is nested more than {DEEPEST} levels deep; flatten it.")
+            raise Unreadable(_line(event), _TOO_DEEP)
         if self._values > MOST_VALUES:
             raise Unreadable(_line(event), f"aliases expand to more than {MOST_VALUES:,} values; use fewer.")
         if isinstance(event, yaml.ScalarEvent):

@@ -122,7 +122,8 @@ def naming(kind: str) -> AfterValidator:
         known = info.context.names.get(kind) if info.context else None
         if known is not None and name not in known:
             advice = suggestion(name, known)
-            fallback = "; check its name." if kind in ("job", "node") else "; declare it in batchdeck.yaml."
+            ways = {"job": "; no file under jobs/ has it.", "node": "; this job has none of that name."}
+            fallback = ways.get(kind, "; declare it in batchdeck.yaml.")
             raise Mistake(f'unknown {kind} "{name}"{fallback if advice == "." else advice}')
         return name
 

@@ -5,7 +5,6 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
-from batchdeck.jobfiles.circles import circles_in
 from batchdeck.jobfiles.fields import (
     Filled,
     Flag,
@@ -79,7 +78,9 @@ class FileWaitSpec(Section):
     timeout: PositiveDuration | None = None
 
 
-def _within_limit(nodes: Any) -> Any:
+def _is_a_fit_list(nodes: Any) -> Any:
+    if isinstance(nodes, dict) and nodes and all(isinstance(value, dict) for value in nodes.values()):
+        raise Mistake(f"write them as a list, each starting like `- name: {next(iter(nodes))}`.")
     if isinstance(nodes, list) and len(nodes) > MOST_NODES:
         raise Mistake(f"a job has at most {MOST_NODES:,} nodes, and this has {len(nodes):,}; split it.")
     return nodes
@@ -117,21 +118,15 @@ class JobSpec(Runnable):
     env: dict[Variable, Text] = {}
     secrets: Variables = []
     workdir: Filled = "."
-    nodes: Annotated[list[NodeSpec], one_or_more(NodeSpec), BeforeValidator(_within_limit)] = []
+    nodes: Annotated[list[NodeSpec], one_or_more(NodeSpec), BeforeValidator(_is_a_fit_list)] = []
 
     @field_validator("nodes")
     @classmethod
-    def _form_a_graph(cls, nodes: list[NodeSpec]) -> list[NodeSpec]:
+    def _have_distinct_names(cls, nodes: list[NodeSpec]) -> list[NodeSpec]:
         places: dict[str, int] = {}
         for place, node in enumerate(nodes):
             if places.setdefault(node.name, place) != place:
                 raise Mistake(f'two nodes are named "{node.name}"; rename one.', place, "name")
-        if circles := circles_in({node.name: node.after for node in nodes}):
-            circle = min(circles)
-            path = " -> ".join(circle)
-            raise Mistake(
-                f"these nodes form a cycle: {path}; remove one `after`.", places[circle[0]], "after"
-            )
         return nodes
 
     @model_validator(mode="after")

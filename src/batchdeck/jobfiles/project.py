@@ -7,11 +7,11 @@ from typing import Any
 from batchdeck.channels import is_channel_url
 from batchdeck.home.paths import SETTINGS_FILE, Home
 from batchdeck.home.secrets import stored_secrets
-from batchdeck.jobfiles.advice import warnings_for
+from batchdeck.jobfiles.advice import settings_warnings, warnings_for
 from batchdeck.jobfiles.circles import circles_in, slot_circles
 from batchdeck.jobfiles.documents import Document, Map, read_document, read_text
 from batchdeck.jobfiles.fields import Known, check_name, validate
-from batchdeck.jobfiles.job_schema import JobSpec
+from batchdeck.jobfiles.job_schema import MOST_NODES, JobSpec
 from batchdeck.jobfiles.problems import InvalidFiles, Problem
 from batchdeck.jobfiles.settings_schema import SettingsSpec
 from batchdeck.model.definitions import Job, JobFile
@@ -42,7 +42,8 @@ def load_project(home: Home, default_zone: str, now: int) -> Project:
 
     jobs: dict[str, Job] = {}
     for name, document in files:
-        known.names["node"] = _node_names(document.data)
+        known.names["node"] = nodes = _raw_nodes(document.data)
+        document.problems += _check_nodes(document, nodes)
         job_spec = validate(JobSpec, document, known)
         if documents[name] is not document:
             message = f'two jobs are named "{name}": this and {documents[name].path}; rename one.'
@@ -58,10 +59,11 @@ def load_project(home: Home, default_zone: str, now: int) -> Project:
     ]
     if problems:
         raise InvalidFiles(problems)
+    warnings = [*warnings_for(home, jobs, documents, now), *settings_warnings(settings, settings_document)]
     return Project(
         settings,
         {name: JobFile(job, documents[name].path, documents[name].text) for name, job in jobs.items()},
-        tuple(str(warning) for warning in warnings_for(home, jobs, documents, now)),
+        tuple(map(str, warnings)),
         home.fingerprint(script for job in jobs.values() for script in job.scripts),
     )
 
@@ -96,10 +98,31 @@ def _declared(settings: Document) -> dict[str, Any]:
     return names
 
 
-def _node_names(data: Any) -> set[str]:
-    nodes = data.get("nodes") if isinstance(data, dict) else None
-    listed = nodes if isinstance(nodes, list) else [nodes]
-    return {node["name"] for node in listed if isinstance(node, dict) and isinstance(node.get("name"), str)}
+def _listed(data: Any, key: str) -> list[Any]:
+    value = data.get(key, []) if isinstance(data, dict) else []
+    return value if isinstance(value, list) else [value]
+
+
+def _raw_nodes(data: Any) -> dict[str, tuple[int, list[str]]]:
+    """By name, each node's place and parents. Raw, so that a cycle is reported beside other mistakes."""
+    return {
+        node["name"]: (place, [parent for parent in _listed(node, "after") if isinstance(parent, str)])
+        for place, node in enumerate(_listed(data, "nodes")[:MOST_NODES])
+        if isinstance(node, dict) and isinstance(node.get("name"), str)
+    }
+
+
+def _raw_same_cycle_upstream(data: Any) -> list[str]:
+    entries = (entry if isinstance(entry, dict) else {"job": entry} for entry in _listed(data, "depends_on"))
+    return [
+        e["job"] for e in entries if isinstance(e.get("job"), str) and not str(e.get("offset", "")).strip("0")
+    ]
+
+
+def _check_nodes(document: Document, nodes: Mapping[str, tuple[int, list[str]]]) -> Iterator[Problem]:
+    for circle in circles_in({name: after for name, (_, after) in nodes.items()}) if nodes else ():
+        message = f"these nodes form a cycle: {' -> '.join(circle)}; remove one `after`."
+        yield document.problem(["nodes", nodes[circle[0]][0], "after"], message)
 
 
 def _check_links(jobs: Mapping[str, Job], documents: Mapping[str, Document], now: int) -> Iterator[Problem]:
@@ -108,7 +131,7 @@ def _check_links(jobs: Mapping[str, Job], documents: Mapping[str, Document], now
             if dependency.job in jobs and not jobs[dependency.job].schedule:
                 message = f"{dependency.job} has no schedule, so no slots to depend on; give it one."
                 yield documents[name].problem(["depends_on", place], message)
-    same_cycle = circles_in({n: [d.job for d in job.depends_on if not d.offset] for n, job in jobs.items()})
+    same_cycle = circles_in({name: _raw_same_cycle_upstream(one.data) for name, one in documents.items()})
     for circle in same_cycle:
         message = (
             f"these jobs form a cycle: {' -> '.join(circle)}; remove a dependency, or give one an offset."

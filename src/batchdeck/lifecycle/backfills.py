@@ -1,8 +1,9 @@
 """From a backfill request to its instances. Operations and the engine's planned backfills share this."""
 
+import shlex
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import count, islice
 
 from batchdeck.lifecycle.making import draft, make
@@ -81,7 +82,7 @@ def outline(tx: Tx, spec: BackfillSpec) -> Outline:
         members += _limited(_members(tx, job, *that_span), len(members))
     for member in members:
         member.needs = needs_of(tx, member.job, member.slot)
-    if ":" in period.words()[1] and others:
+    if others and period.pinned(root.zone, tx.now).slots:
         members = _only_affected(members, root)
     if spec.missing:
         members = [member for member in members if _is_missing(tx, member)]
@@ -183,10 +184,13 @@ def free_name(tx: Tx, stem: str, *, numbered: bool) -> str:
     return next(name for name in names if not backfills.named(tx.db, name))
 
 
-def submit(
-    tx: Tx, spec: BackfillSpec, members: Sequence[Member], name: str, by: str, command: str
-) -> list[Instance]:
-    batch = Batch(0, name, tx.job(spec.job).id, spec.parallel, None, False, by, tx.now, command)
+def command_of(tx: Tx, spec: BackfillSpec) -> str:
+    period = spec.period and spec.period.pinned(tx.job(spec.job).zone, tx.now)
+    return shlex.join(["batchdeck", "backfill", "start", spec.job, *replace(spec, period=period).options()])
+
+
+def submit(tx: Tx, spec: BackfillSpec, members: Sequence[Member], name: str, by: str) -> list[Instance]:
+    batch = Batch(0, name, tx.job(spec.job).id, spec.parallel, None, False, by, tx.now, command_of(tx, spec))
     key = backfills.add_batch(tx.db, batch)
     drafts = []
     for member in members:

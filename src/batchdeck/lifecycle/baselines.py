@@ -105,7 +105,7 @@ def _unfinished_ancestors(tx: Tx, job: JobRecord, slot: Slot, instance: Instance
     facts = StoredFacts(tx, instance or draft(tx, job, slot, Kind.SCHEDULED))
     if not instance:
         facts.needs = needs_of(tx, job, slot)
-    for needed in (*facts.unmet_upstream(), *facts.unmet_past()):
+    for needed in facts.unmet():
         upstream = tx.job(needed.need.upstream_id)
         day = date.fromordinal(needed.need.day)
         as_needed = Slot(needed.at, day, 0, dry=False)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from batchdeck.lifecycle.facts import StoredFacts
 from batchdeck.lifecycle.transactions import Tx
 from batchdeck.model.blockers import Blocker, Code, blockers
+from batchdeck.model.graphs import reachable
 from batchdeck.model.instances import CANCELED_BY_UPSTREAM, PASSED_OVER, Instance, Reason, Status
 from batchdeck.model.needs import Link
 from batchdeck.store import backfills, instances, needs
@@ -83,7 +84,7 @@ def walk(
         known |= {one.id: one for one in instances.by_ids(tx.db, {to for _, _, to in links} - known.keys())}
         frontier = []
         for edge, origin, to in links:
-            if to not in reached and follows(edge, known[origin], known[to]):
+            if follows(edge, known[origin], known[to]) and to not in reached:
                 reached.add(to)
                 frontier.append(to)
                 found.append(known[to])
@@ -111,14 +112,38 @@ def held_back_by(tx: Tx, causes: Sequence[Instance], *, dry_too: bool = False) -
     """The instances that cannot start until these succeed."""
     unsuccessful = [one for one in causes if not one.successful]
     held = {one.id: one for one in walk(tx, unsuccessful, _is_held_by, downstream=True)}
-    for backfill_id in {one.backfill_id for one in unsuccessful if one.backfill_id and one.has_turn}:
-        if not backfills.batch(tx.db, backfill_id).parallel:
-            later = (
-                one for one in backfills.members(tx.db, backfill_id) if not one.has_turn and not one.finished
-            )
-            held |= {one.id: one for one in later}
+    for cause in {one.backfill_id: one for one in unsuccessful if one.has_turn}.values():
+        held |= {one.id: one for one in _later_dates(tx, cause)}
     own = {one.id for one in causes}
     return [one for one in held.values() if (dry_too or not one.dry_run) and one.id not in own]
+
+
+def held_back_by_each(tx: Tx, causes: Sequence[Instance]) -> dict[int, list[Instance]]:
+    """`held_back_by` for many causes, in one walk."""
+    below: dict[int, list[int]] = {}
+
+    def note(edge: Edge, upstream: Instance, other: Instance) -> bool:
+        if is_held := _is_held_by(edge, upstream, other):
+            below.setdefault(upstream.id, []).append(other.id)
+        return is_held
+
+    unsuccessful = [one for one in causes if not one.successful]
+    known = {one.id: one for one in (*unsuccessful, *walk(tx, unsuccessful, note, downstream=True))}
+    found = {}
+    for cause in unsuccessful:
+        held = {key: known[key] for key in sorted(reachable([cause.id], lambda key: below.get(key, ())))}
+        held |= {one.id: one for one in _later_dates(tx, cause)}
+        found[cause.id] = [one for one in held.values() if not one.dry_run]
+    return found
+
+
+def _later_dates(tx: Tx, member: Instance) -> list[Instance]:
+    """What waits behind a member of a backfill that goes date by date."""
+    if not member.backfill_id or not member.has_turn or backfills.batch(tx.db, member.backfill_id).parallel:
+        return []
+    return [
+        one for one in backfills.members(tx.db, member.backfill_id) if not one.has_turn and not one.finished
+    ]
 
 
 def made_stale_by(tx: Tx, succeeding: Sequence[Instance]) -> list[Instance]:
@@ -133,12 +158,15 @@ def made_stale_by(tx: Tx, succeeding: Sequence[Instance]) -> list[Instance]:
 def released_by(tx: Tx, settled: Sequence[Instance], *, successfully: bool = True) -> list[Instance]:
     """The instances for which these are the last slots that they wait for."""
     keys = {one.id for one in settled}
+    judged: set[int] = set()
 
     def waits_only_for_these(edge: Edge, upstream: Instance, other: Instance) -> bool:
         if not _is_held_by(edge, upstream, other) or not (successfully or edge.on_failure == "continue"):
             return False
-        facts = StoredFacts(tx, other)
-        holding = [*facts.unmet_upstream(), *facts.unmet_past()]
+        if other.id in judged:
+            return False
+        judged.add(other.id)
+        holding = StoredFacts(tx, other).unmet()
         return bool(holding) and all(slot.answer and slot.answer.id in keys for slot in holding)
 
     return walk(tx, settled, waits_only_for_these, downstream=True, depth=1)

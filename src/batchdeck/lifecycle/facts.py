@@ -55,6 +55,9 @@ class StoredFacts:
     def unmet_past(self) -> Sequence[NeededSlot]:
         return self._past
 
+    def unmet(self) -> list[NeededSlot]:
+        return [*self._upstream, *self._past]
+
     def has_turn(self) -> bool:
         instance = self.instance
         limit = instance.batch_id and backfills.batch(self._tx.db, instance.batch_id).parallel

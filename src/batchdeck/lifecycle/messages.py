@@ -7,6 +7,7 @@ from typing import NamedTuple
 from batchdeck.lifecycle.alerts import deadline_of
 from batchdeck.lifecycle.baselines import outlook
 from batchdeck.lifecycle.causes import held_back_by, root_causes
+from batchdeck.lifecycle.presence import place_of
 from batchdeck.lifecycle.remedies import remedies
 from batchdeck.lifecycle.transactions import Tx
 from batchdeck.lifecycle.wording import headline, log_tail, name_of, names_of
@@ -30,11 +31,8 @@ def message_for(tx: Tx, alert: Alert, rule: AlertRule | None) -> Message:
         return _about_baseline(tx, alert)
     title = f"{name_of(tx, instance)} {_what_happened(tx, alert, rule, instance)}"
     title += f" (reminder {alert.repeat})" * bool(alert.repeat)
-    lines = [
-        f"{title}.",
-        f"Instance {instance.id}, business date {instance.biz_date}, now {instance.status}.",
-    ]
-    return Message(title, printable("\n".join(lines + _situation(tx, instance))))
+    facts = f"Instance {instance.id}, business date {instance.biz_date}, now {instance.status}."
+    return _message(tx, title, [facts, *_situation(tx, instance)])
 
 
 def digest_for(tx: Tx, many: Sequence[Alert]) -> Message:
@@ -42,7 +40,7 @@ def digest_for(tx: Tx, many: Sequence[Alert]) -> Message:
     about = {
         one.id: one for one in instances.by_ids(tx.db, (a.instance_id or 0 for a in many[:_DIGEST_LINES]))
     }
-    lines = [f"{title}."]
+    lines = []
     for alert in many[:_DIGEST_LINES]:
         one = about.get(alert.instance_id or 0)
         lines.append(
@@ -52,7 +50,12 @@ def digest_for(tx: Tx, many: Sequence[Alert]) -> Message:
         lines.append(f"... and {len(many) - _DIGEST_LINES:,} more.")
     if first := next(iter(about.values()), None):
         lines += ["", f"The first, {name_of(tx, first)}:", *_situation(tx, first)]
-    return Message(title, printable("\n".join([*lines, "", "See them all with: batchdeck triage"])))
+    return _message(tx, title, [*lines, "", "See them all with: batchdeck triage"])
+
+
+def _message(tx: Tx, title: str, lines: Sequence[str]) -> Message:
+    """The body repeats the title, which some services drop."""
+    return Message(title, printable("\n".join([f"{title}.", *lines, f"Home: {place_of(tx)}"])))
 
 
 def _what_happened(tx: Tx, alert: Alert, rule: AlertRule | None, instance: Instance) -> str:
@@ -85,7 +88,7 @@ def _situation(tx: Tx, instance: Instance) -> list[str]:
 
 def _about_baseline(tx: Tx, alert: Alert) -> Message:
     title = f"Baseline {alert.rule} is {alert.event.replace('_', ' ')} for {alert.subject}"
-    lines = [f"{title}."]
+    lines = []
     for baseline in (one for one in tx.settings.baselines if one.name == alert.rule):
         found = outlook(tx, baseline, date.fromisoformat(alert.subject))
         lines.append(f"State: {alert.event}. Deadline: {stamp(found.deadline, found.zone)} {found.zone}.")
@@ -99,4 +102,4 @@ def _about_baseline(tx: Tx, alert: Alert) -> Message:
         lines.append("Critical path: " + " -> ".join(step.job for step in path))
         if first := next((step.instance for step in path if step.instance), None):
             lines += _situation(tx, first)
-    return Message(title, printable("\n".join(lines)))
+    return _message(tx, title, lines)

@@ -1,9 +1,8 @@
 """Tasks make planned backfills the night before, and planned backfills are submitted at their time."""
 
-import shlex
 from dataclasses import replace
 
-from batchdeck.lifecycle.backfills import free_name, outline, submit
+from batchdeck.lifecycle.backfills import command_of, free_name, outline, submit
 from batchdeck.lifecycle.transactions import Tx
 from batchdeck.model.backfills import BackfillSpec, Planned, PlannedStatus, Task
 from batchdeck.model.cron import parse_cron
@@ -70,8 +69,8 @@ def _submit(tx: Tx, firing: Planned) -> None:
         backfills.update_planned(tx.db, firing.id, status=PlannedStatus.FAILED, error=str(error))
         return
     name = free_name(tx, firing.name, numbered=False)
-    command = shlex.join(["batchdeck", "backfill", "start", spec.job, *spec.options()])
-    made = submit(tx, spec, found.members, name, firing.requested_by, command) if found.members else []
+    command = command_of(tx, spec)
+    made = submit(tx, spec, found.members, name, firing.requested_by) if found.members else []
     backfill_id = made[0].backfill_id if made else None
     backfills.update_planned(
         tx.db, firing.id, status=PlannedStatus.SUBMITTED, backfill_id=backfill_id, error=None

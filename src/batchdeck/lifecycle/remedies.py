@@ -1,6 +1,5 @@
 """The commands that would clear a root cause."""
 
-import shlex
 from datetime import date
 
 from batchdeck.lifecycle.causes import blockers_of
@@ -8,11 +7,12 @@ from batchdeck.lifecycle.presence import lacks_workers
 from batchdeck.lifecycle.transactions import Tx
 from batchdeck.lifecycle.wording import awaited_path
 from batchdeck.model.blockers import Blocker, Code
-from batchdeck.model.instances import Instance, Status
+from batchdeck.model.instances import Instance, Reason, Status
 from batchdeck.model.jobs import JobState
 from batchdeck.model.needs import Outlook
 from batchdeck.model.nodes import NodeStatus
 from batchdeck.model.refs import ref_of
+from batchdeck.model.text import one_line
 from batchdeck.store import nodes
 
 
@@ -26,6 +26,8 @@ def remedies(tx: Tx, cause: Instance) -> list[str]:
 def _for_status(tx: Tx, cause: Instance, ref: str) -> list[str]:
     guard = tx.definition(tx.job(cause.job_id)).rerun
     force = " --force" * (guard == "never" or (guard == "if_failed" and cause.successful))
+    if cause.reason == Reason.FILE_TIMEOUT:
+        return [f"rerun {ref} --wait-for-files{force}", f"rerun {ref}{force}  # runs without the file"]
     match cause.status:
         case Status.FAILED | Status.CANCELED:
             return [f"rerun {ref}{force}", f"succeed {ref}"]
@@ -58,11 +60,11 @@ def _for_blocker(tx: Tx, cause: Instance, ref: str, blocker: Blocker) -> list[st
     commands = {
         Code.ENGINE_PAUSED: "engine resume",
         Code.JOB_PAUSED: f"job resume {tx.job(cause.job_id).name}",
-        Code.TIME: f"rerun {ref} --force",
+        Code.TIME: f"rerun {ref} --force  # starts it early, without its upstream",
         Code.UPSTREAM: f"release {ref}",
         Code.PAST: f"release {ref}",
         Code.CONFIRM: f"confirm {ref}",
-        Code.FILE: f"rerun {ref} --force  # goes on without {shlex.quote(awaited_path(tx, cause))}",
+        Code.FILE: f"rerun {ref} --force  # or deliver {one_line(awaited_path(tx, cause))}",
         Code.RESOURCES: f"expedite {ref}",
     }
     return [commands[blocker.code]] if blocker.code in commands else []

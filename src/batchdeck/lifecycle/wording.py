@@ -13,15 +13,15 @@ from batchdeck.model.expressions import evaluate
 from batchdeck.model.instances import Instance, Reason, Status
 from batchdeck.model.needs import NeededSlot, Outlook
 from batchdeck.model.nodes import NodeState, NodeStatus
-from batchdeck.model.refs import ref_of, slot_ref
+from batchdeck.model.refs import slot_ref
 from batchdeck.model.text import count, printable, some
 from batchdeck.model.times import format_duration, near
 from batchdeck.store import backfills, instances, nodes
 
 _REASONS: dict[str, str] = {
-    Reason.STOPPED: "stopped by an operator",
-    Reason.MISSED: "missed: catch-up gave it up",
-    Reason.SKIPPED: "skipped: a newer slot overtook it",
+    Reason.STOPPED: "an operator stopped it",
+    Reason.MISSED: "missed, by its catch-up setting",
+    Reason.SKIPPED: "skipped for a newer slot",
     Reason.JOB_STOPPED: "its job was stopped",
     Reason.UPSTREAM_FAILED: "its upstream failed",
     Reason.UPSTREAM_STOPPED: "its upstream job was stopped",
@@ -32,7 +32,7 @@ _REASONS: dict[str, str] = {
 
 def name_of(tx: Tx, instance: Instance) -> str:
     job = tx.job(instance.job_id)
-    return ref_of(job, instance) if instance.standing else f"{job.name} #{instance.id}"
+    return slot_ref(job, instance.slot) + f" #{instance.id}" * (not instance.standing)
 
 
 def names_of(tx: Tx, others: Sequence[Instance]) -> str:
@@ -145,7 +145,7 @@ def headline(tx: Tx, instance: Instance, *, brief: bool = False) -> str:
     elif instance.status in (Status.FAILED, Status.ABNORMAL, Status.FAILURE_IGNORED):
         said.append(some([f"{state.name}: {state.verdict}" for state in failed_nodes(tx, instance)], 2))
     elif instance.status in (Status.FROZEN, Status.PAUSED):
-        said.append(f"{instance.status} by an operator")
+        said.append("held by an operator")
     said += ["will succeed once its nodes end"] * (instance.ending == Status.FORCED_SUCCESS)
     said += ["stale: its upstream ran again"] * instance.stale + ["dry run"] * instance.dry_run
     said += [f"slow: usually {format_duration(instance.usual or 0)}"] * instance.is_slow(tx.now)

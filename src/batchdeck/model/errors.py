@@ -30,5 +30,6 @@ class StoreUnavailable(BatchdeckError):
 
 def suggestion(word: str, known: Iterable[str]) -> str:
     """'; did you mean "x"?' for the nearest known word, else a full stop."""
-    nearest = get_close_matches(word, list(known), n=1)
-    return f'; did you mean "{nearest[0]}"?' if nearest else "."
+    by_folded = {one.casefold(): one for one in known}
+    nearest = get_close_matches(word.casefold(), by_folded, n=1)
+    return f'; did you mean "{by_folded[nearest[0]]}"?' if nearest else "."

@@ -41,7 +41,7 @@ def evaluate(text: str, slot: int, day: date, zone: str) -> str:
             raise InvalidInput(f'"{found[0]}" reaches outside the calendar; use a smaller shift.') from None
         if result is None:
             raise InvalidInput(
-                f'"{found[0]}" is not a date expression; write one like ${{yyyy-mm-dd-1}} or '
+                f'"{found[0]}" is not a date expression; write one in lower case, like ${{yyyy-mm-dd-1}} or '
                 "$[yyyymmddhh24], or $$ for a dollar sign."
             )
         return result

@@ -103,7 +103,7 @@ def span(key: str, value: str, zone: str, now: int) -> tuple[date | int | None, 
 
 
 def quoted(value: str) -> str:
-    if re.fullmatch(r"[^\s,\"'!]+", value):
+    if re.fullmatch(r"(?!\w+:)[^\s,\"'!]+", value):
         return value
     return f"'{value}'" if '"' in value else f'"{value}"'
 

@@ -156,6 +156,13 @@ class Period:
     def words(self) -> list[str]:
         return ["--biz", self.biz] if self.biz is not None else ["--slots", self.slots or ""]
 
+    def pinned(self, zone: str, now: int) -> "Period":
+        """The same period, in words that will still mean it tomorrow."""
+        ends = self.bounds(zone, now)
+        if ends != (earliest(local(ends[0], zone).date(), zone), latest(local(ends[1], zone).date(), zone)):
+            return Period(slots="..".join(iso(at, zone) for at in ends))
+        return Period(biz="..".join(dict.fromkeys(str(local(at, zone).date() - ONE_DAY) for at in ends)))
+
     def bounds(self, zone: str, now: int) -> tuple[int, int]:
         """The first and last moment of the slots that it covers."""
         text = self.words()[1]

@@ -9,8 +9,7 @@ from batchdeck.lifecycle.facts import StoredFacts
 from batchdeck.lifecycle.transactions import Tx
 from batchdeck.model.definitions import Job
 from batchdeck.model.errors import InvalidInput, NotFound, suggestion
-from batchdeck.model.instances import ANSWERING, AT_ONCE, UNFINISHED, Instance, Status
-from batchdeck.model.needs import NeededSlot
+from batchdeck.model.instances import AT_ONCE, UNFINISHED, Instance, Status
 from batchdeck.model.refs import slot_ref
 from batchdeck.model.text import count, some
 from batchdeck.operations.context import Context
@@ -52,11 +51,6 @@ class Awaited:
     cross_cycle: bool
 
 
-def _unmet(tx: Tx, instance: Instance) -> list[NeededSlot]:
-    facts = StoredFacts(tx, instance)
-    return [*facts.unmet_upstream(), *facts.unmet_past()] if instance.kind in ANSWERING else []
-
-
 def awaited_by(context: Context, ref: str | int) -> list[Awaited]:
     with context.reading() as tx:
         return [
@@ -65,7 +59,7 @@ def awaited_by(context: Context, ref: str | int) -> list[Awaited]:
                 slot.answer.status if slot.answer else "no instance",
                 slot.need.link != "same_cycle",
             )
-            for slot in _unmet(tx, instance_named(tx, ref))
+            for slot in StoredFacts(tx, instance_named(tx, ref)).unmet()
             if tx.actor.sees((job := tx.job(slot.need.upstream_id)).project)
         ]
 
@@ -84,7 +78,7 @@ class Release(InstanceRequest):
         named = [self._slot_named(tx, source) for source in self.sources]
         chosen = [
             [slot.need.upstream_id, slot.at]
-            for slot in _unmet(tx, instance)
+            for slot in StoredFacts(tx, instance).unmet()
             if not named or {(slot.need.upstream_id, slot.at), (slot.need.upstream_id, None)} & {*named}
         ]
         if not chosen:

@@ -7,7 +7,7 @@ from datetime import date
 from typing import Any
 
 from batchdeck.lifecycle import runs
-from batchdeck.lifecycle.backfills import free_name, outline, submit
+from batchdeck.lifecycle.backfills import Member, free_name, outline, submit
 from batchdeck.lifecycle.causes import held_back_by, made_stale_by
 from batchdeck.lifecycle.transactions import Tx
 from batchdeck.model.backfills import BackfillSpec, Batch
@@ -16,7 +16,7 @@ from batchdeck.model.instances import SUCCESSFUL, UNFINISHED, Kind, Status
 from batchdeck.model.jobs import JobRecord, JobState
 from batchdeck.model.refs import slot_ref
 from batchdeck.model.text import count, some
-from batchdeck.model.times import ONE_DAY, iso
+from batchdeck.model.times import HOUR, ONE_DAY, iso
 from batchdeck.operations.context import Context
 from batchdeck.operations.finding import job_named, visible
 from batchdeck.operations.instances import subjects
@@ -33,6 +33,14 @@ def within_reach(tx: Tx, spec: BackfillSpec) -> BackfillSpec:
     ):
         raise InvalidInput("A name is up to 128 printable characters.")
     return replace(spec, projects=tx.actor.projects or spec.projects)
+
+
+def _expected_length(tx: Tx, members: Sequence[Member], parallel: int | None) -> int:
+    """Roughly; a job with no history counts as an hour."""
+    sizes = Counter(member.job.id for member in members)
+    return sum(size * (runs.usual_duration(tx, key) or HOUR) for key, size in sizes.items()) // (
+        parallel or 1
+    )
 
 
 @dataclass(frozen=True)
@@ -88,7 +96,8 @@ class StartBackfill(Request):
         live = [
             one for key in of_jobs for one in instances.not_started(tx.db, key) if one.kind == Kind.SCHEDULED
         ]
-        live = [one for one in live if not one.dry_run and tx.definition(one).overlap != "allow"]
+        until = tx.now + max(_expected_length(tx, members, spec.parallel), HOUR)
+        live = [o for o in live if o.slot <= until and not o.dry_run and tx.definition(o).overlap != "allow"]
         restarted = [replace(one, status=Status.RUNNING) for one in standing if one.successful]
         held = {one.id: one for one in (*live, *held_back_by(tx, restarted)) if one.status == Status.WAITING}
         plan.effect(tx, "could hold up", list(held.values()))
@@ -100,7 +109,7 @@ class StartBackfill(Request):
 
     def carry_out(self, tx: Tx, changes: Sequence[Change]) -> None:
         members = [change.subject for change in changes]
-        made = submit(tx, self.request_spec(tx), members, self.name_in(tx), tx.actor.name, self.command())
+        made = submit(tx, self.request_spec(tx), members, self.name_in(tx), tx.actor.name)
         for change, instance in zip(changes, made, strict=True):
             change.id = instance.id
 

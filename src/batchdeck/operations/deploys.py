@@ -103,11 +103,13 @@ class Deploy(Request):
 
         if not latest or tx.settings != self.project.settings:
             add(
-                "batchdeck.yaml",
+                "(settings)",
                 None,
                 None,
                 "changed" if latest else "added",
-                ", ".join(_differences(tx.settings, self.project.settings)),
+                ", ".join(_differences(tx.settings, self.project.settings))
+                if latest
+                else f"time zone {self.project.settings.timezone}",
             )
         for name, file in sorted(self.project.jobs.items()):
             job = deployed.get(name)
@@ -116,7 +118,13 @@ class Deploy(Request):
             elif job.removed:
                 add(name, job, "removed", "restored", f"it is {job.state_before_removal} again")
             elif (old := tx.definition(job)) != file.job:
-                add(name, job, f"v{job.version}", "changed", self._what_changed(tx, job, old, file.job))
+                add(
+                    name,
+                    job,
+                    None,
+                    "changed",
+                    f"v{job.version + 1}: {self._what_changed(tx, job, old, file.job)}",
+                )
         for job in (
             job for job in deployed.values() if job.name not in self.project.jobs and not job.removed
         ):
@@ -130,8 +138,12 @@ class Deploy(Request):
         affected = {one.backfill_id for job in changed for one in instances.not_started(tx.db, job.id)}
         if names := sorted(backfills.batch(tx.db, key).name or "" for key in affected if key):
             plan.notes.append(f"Unfinished backfills take the new version from here on: {some(names, 8)}.")
-        if self.restores:
-            plan.notes.append("The files are not touched: the next deploy brings back what they say.")
+        if self.restores and (earlier := jobs.deploy(tx.db, self.restores)):
+            plan.notes += [
+                f"This goes back to what {earlier.requested_by} deployed at "
+                f"{stamp(earlier.at, tx.settings.timezone)}.",
+                "The files are not touched: the next deploy brings back what they say.",
+            ]
 
     def carry_out(self, tx: Tx, changes: Sequence[Change]) -> None:
         latest = jobs.deploy(tx.db, self.restores)

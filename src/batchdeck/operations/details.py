@@ -11,11 +11,12 @@ from batchdeck.lifecycle.runs import params_of
 from batchdeck.logs import Log
 from batchdeck.model.alerts import AlertRule
 from batchdeck.model.definitions import JobFile
-from batchdeck.model.errors import Forbidden, NotFound, suggestion
+from batchdeck.model.errors import Forbidden, NotFound
 from batchdeck.model.graphs import reachable
 from batchdeck.model.instances import Instance
 from batchdeck.model.nodes import NODE_SUCCESSFUL, Try
 from batchdeck.model.settings import Baseline
+from batchdeck.model.text import some
 from batchdeck.model.times import iso_or_none
 from batchdeck.operations.audit import AuditRow, audit_rows
 from batchdeck.operations.baselines import may_see
@@ -118,7 +119,7 @@ class Logs:
         """Each node's latest try, or that try, of the run; by default of the latest run that ran anything."""
         known = {*self.row.definition.node_by_name, *(one.attempt.node for one in self.tries)}
         if node is not None and node not in known:
-            raise NotFound(f'{self.row.name} has no node "{node}"{suggestion(node, known)}')
+            raise NotFound(f'{self.row.name} has no node "{node}"; it has {some(sorted(known), 12)}.')
         if run is not None and not 1 <= run <= self.row.instance.run:
             raise NotFound(f"{self.row.name} has no run {run}; its latest is {self.row.instance.run}.")
         theirs = [one for one in self.tries if node in (None, one.attempt.node)]

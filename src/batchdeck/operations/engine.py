@@ -155,7 +155,13 @@ class PauseEngine(Request):
             used for group, used in nodes.slots_in_use(tx.db).items() if self.group in (None, group)
         )
         plan.changes.append(
-            Change(name, name, "active", "paused", f"holds every new try; {running:,} running go on")
+            Change(
+                name,
+                name,
+                "active",
+                "paused",
+                "holds every new try" + f"; the {running:,} running go on" * bool(running),
+            )
         )
 
     def carry_out(self, tx: Tx, changes: Sequence[Change]) -> None:

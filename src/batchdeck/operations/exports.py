@@ -93,7 +93,7 @@ def export_to_file(
     context: Context, query: Query, form: str, file: Path | None = None, progress: Progress | None = None
 ) -> Export:
     """The file appears whole or not at all."""
-    context.require(Role.OWNER, "export", "batchdeck export -o FILE")
+    context.require(Role.OWNER, "export to a file", "batchdeck export -o FILE")
     _check(query, form)
     target = file.expanduser().absolute() if file else _fresh_name(context, form)
     if target.is_dir() or not target.parent.is_dir() or context.home.state in target.resolve().parents:

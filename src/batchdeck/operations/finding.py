@@ -47,7 +47,7 @@ def instance_named(tx: Tx, ref: str | int) -> Instance:
         raise NotFound(f"There is no instance {parsed}.")
     job = job_named(tx, parsed.job)
     if parsed.when.lower() == "last":
-        if found := instances.recent(tx.db, job.id, tx.now, 1, standing=True):
+        if found := instances.recent(tx.db, job.id, tx.now, 1, standing=job.cycle is not None):
             return found[0]
         raise NotFound(
             f"No real slot of {job.name} has been due yet; see `batchdeck instances job:{job.name} --all`."
@@ -87,7 +87,7 @@ def _bounds(tx: Tx, job: JobRecord, ref: SlotRef) -> tuple[int, int]:
 def _check_one_slot(job: JobRecord, ref: SlotRef, moments: list[int]) -> None:
     if len(moments) > 1:
         examples = some([slot_ref(job, at) for at in moments[:2]] + [""] * (len(moments) - 2), 2)
-        raise InvalidInput(f"{job.name} has {len(moments)} slots on {ref.when}; add the time: {examples}.")
+        raise InvalidInput(f"{job.name} has {len(moments)} slots that day; add the time: {examples}.")
 
 
 def filter_branches(tx: Tx, text: str, **hidden: bool) -> list[Condition]:

@@ -184,8 +184,10 @@ class StopJobs(JobRequest):
 
     def detail(self, tx: Tx, job: JobRecord) -> str:
         due = sum(one.slot <= tx.now for one in _waiting(tx, job)) + len(ungenerated_overdue(tx, job))
-        future = sum(one.slot > tx.now for one in unstarted_first_runs(tx, job))
-        return f"cancels {due:,} due, drops {future:,} future; running ones finish"
+        future = [one for one in unstarted_first_runs(tx, job) if one.slot > tx.now]
+        frozen = sum(one.status == Status.FROZEN for one in future)
+        freezes = f" ({frozen:,} frozen, which a later start does not freeze again)" * bool(frozen)
+        return f"cancels {due:,} due, drops {len(future):,} future{freezes}; running ones finish"
 
     def foresee(self, tx: Tx, plan: Plan) -> None:
         stopping, dependants = {change.name for change in plan.changes}, dependants_by_job(tx)

@@ -60,10 +60,11 @@ class NodeRequest(Request):
                     plan.refuse(tx, instance, reason)
                 else:
                     below = sorted(flow.job.descendants(name))
-                    detail = f"node {name}" + f"; {self.means} {some(below)}" * bool(below)
+                    detail = f"{self.means} {some(below)}" * bool(below)
                     key = (instance.id, instance.run, name, state.status, state.tries)
                     plan.change(tx, instance, self.becomes, detail, key=key, subject=(instance, name))
                     plan.changes[-1].before = state.status
+                    plan.changes[-1].name += f" node {name}"
 
     def carry_out(self, tx: Tx, changes: Sequence[Change]) -> None:
         for instance, name in (change.subject for change in changes):

@@ -8,10 +8,10 @@ from batchdeck.lifecycle.backfills import jobs_of
 from batchdeck.lifecycle.planned import with_dates
 from batchdeck.lifecycle.transactions import Tx
 from batchdeck.model.backfills import BackfillSpec, Planned, PlannedStatus
-from batchdeck.model.errors import InvalidInput
+from batchdeck.model.errors import InvalidInput, NotFound, suggestion
 from batchdeck.model.filters import WORD, Vocabulary, matches, parse_filter
 from batchdeck.model.jobs import JobRecord
-from batchdeck.model.times import ONE_DAY, Period, earliest, iso, local, parse_point, stamp
+from batchdeck.model.times import earliest, iso, local, parse_point, stamp
 from batchdeck.operations.backfills import StartBackfill, within_reach
 from batchdeck.operations.context import Context
 from batchdeck.operations.plans import Change, Plan, Refusal, Request
@@ -32,14 +32,7 @@ def pinned(tx: Tx, spec: BackfillSpec) -> BackfillSpec:
     zone = jobs_of(tx, spec)[0].zone
     if (spec.period is None) == (spec.last is None):
         raise InvalidInput("Give the dates as --biz, --slots or --last N.")
-    if spec.period is None:
-        return spec
-    first, last = spec.period.bounds(zone, tx.now)
-    if spec.period.biz is None and ":" in (spec.period.slots or ""):
-        return replace(spec, period=Period(slots=f"{iso(first, zone)}..{iso(last, zone)}"))
-    return replace(
-        spec, period=Period(biz="..".join(str(local(at, zone).date() - ONE_DAY) for at in (first, last)))
-    )
+    return replace(spec, period=spec.period.pinned(zone, tx.now)) if spec.period else spec
 
 
 def dates_in_words(spec: BackfillSpec) -> str:
@@ -99,6 +92,15 @@ class PlannedRow:
 
 def visible_planned(tx: Tx) -> list[Planned]:
     return [one for one in backfills.all_planned(tx.db) if tx.actor.sees(tx.job(one.job_id).project)]
+
+
+def planned_ids(context: Context, names: Sequence[str]) -> tuple[int, ...]:
+    """Each is an id, or the name of the newest that has it."""
+    with context.reading() as tx:
+        known = {firing.name: firing.id for firing in reversed(visible_planned(tx))}
+    for name in (name for name in names if not name.isdecimal() and name not in known):
+        raise NotFound(f'There is no planned backfill named "{name}"{suggestion(name, known)}')
+    return tuple(int(name) if name.isdecimal() else known[name] for name in names)
 
 
 def list_planned(context: Context, text: str = "") -> list[PlannedRow]:

@@ -14,7 +14,7 @@ from batchdeck.operations.baselines import BaselineRow, baseline_rows
 from batchdeck.operations.context import Context
 from batchdeck.operations.finding import visible
 from batchdeck.operations.rows import InstanceRow, rows_of
-from batchdeck.operations.triage import Incident, incidents
+from batchdeck.operations.triage import Incident, blocked_from_elsewhere, incidents
 from batchdeck.store import history, instances
 
 _MOST_ROWS = 100
@@ -29,6 +29,7 @@ class Report:
     operations: Sequence[AuditRow]
     open: Sequence[Incident]
     baselines: Sequence[BaselineRow]
+    elsewhere: str
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -53,7 +54,7 @@ class Report:
                 one.cause.name,
                 one.cause.instance.status + " (seen)" * one.cause.instance.acked,
                 one.cause.why,
-                ", ".join([count(one.blocked, "instance"), *one.at_risk]),
+                ", ".join([count(one.blocked, "instance") if one.blocked else "nothing", *one.at_risk]),
             )
             for one in self.open
         ]
@@ -61,6 +62,7 @@ class Report:
         sections = [
             f"# Handover, {at(self.since)} to {at(self.until)} ({self.zone})",
             _section("Open", ("Instance", "Status", "Why", "Blocks"), still_open),
+            *[self.elsewhere] * bool(self.elsewhere),
             _section("Failed", ("When", "Instance", "Now", "Why"), failures),
             _section("Done", ("When", "Who", "What", "Targets", "Note"), done),
             *[_section("Baselines", ("Name", "Deadline", "State", "Why"), promises)] * bool(promises),
@@ -97,4 +99,5 @@ def report(context: Context, since: str = "-12h") -> Report:
             audit_rows(tx, since=first),
             incidents(tx, acked_too=True),
             [row for row in baseline_rows(tx) if row.state != Promise.UNKNOWN or row.critical_path],
+            blocked_from_elsewhere(context),
         )

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from graphlib import TopologicalSorter
 
 from batchdeck.lifecycle.backfills import rerun_guard
 from batchdeck.lifecycle.causes import held_back_by, made_stale_by, walk
@@ -92,7 +93,8 @@ class Rerun(Request):
         stored = nodes.states_of_many(
             tx.db, [one.id for one in members.values() if not one.successful or self.only]
         )
-        for one in members.values():
+        in_order = {key: parents.get(key, []) for key in sorted({*members, *parents})}
+        for one in (members[key] for key in TopologicalSorter(in_order).static_order() if key in members):
             direct = parents.get(one.id, [])
             outside = [key for key in direct if key not in members]
             beyond = reachable(outside, lambda key: () if key in members else parents.get(key, ()))
@@ -106,6 +108,11 @@ class Rerun(Request):
             plan.change(tx, one, Status.WAITING, detail, key=key, subject=member)
 
     def foresee(self, tx: Tx, plan: Plan) -> None:
+        ungated = [c.name for c in plan.changes if tx.definition(tx.job(c.subject.instance.job_id)).wait_for]
+        if ungated and not self.wait_for_files:
+            plan.notes.append(
+                f"The file wait of {some(ungated)} is passed over; --wait-for-files honours it."
+            )
         members = [change.subject.instance for change in plan.changes]
         ids = {one.id for one in members}
         as_waiting = [replace(one, status=Status.WAITING, reason=None) for one in members]
@@ -251,7 +258,7 @@ class Rerun(Request):
         elif self.start == FROM_FIRST or cause:
             kept, detail = (
                 {},
-                "from the first node" + f", as {cause}" * bool(cause and self.start != FROM_FIRST),
+                "from first" + f": {cause}" * bool(cause and self.start != FROM_FIRST),
             )
         else:
             again = (
@@ -274,10 +281,10 @@ class Rerun(Request):
     @staticmethod
     def _why_from_first(tx: Tx, instance: Instance, latest: Job, has_upstream: bool) -> str | None:
         causes = {
-            "its upstream is in this rerun": has_upstream,
+            "upstream reruns": has_upstream,
             "it is stale": instance.stale,
             "it had succeeded": instance.successful,
-            "its job's nodes have changed": tx.definition(instance).node_by_name.keys()
+            "its nodes have changed": tx.definition(instance).node_by_name.keys()
             != latest.node_by_name.keys(),
         }
         return next((cause for cause, holds in causes.items() if holds), None)

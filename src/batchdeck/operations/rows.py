@@ -103,7 +103,7 @@ class NodeRow:
             else []
         )
         if state.status == NodeStatus.SKIPPED and state.reason:
-            said.append("by its `when`" if state.reason == "when" else "by an operator")
+            said.append("by a `when`" if state.reason == "when" else "by an operator")
         said += ["ignored"] * state.ignored + [f"instance {state.child_id}"] * bool(state.child_id)
         said += [f"try {state.tries}/{max(state.tries, self.node.retries + 1)}"] * (state.tries > 1)
         return ", ".join(filter(None, said))

@@ -1,12 +1,14 @@
 """Open problems, grouped by root cause and ranked by what they put at stake."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
-from batchdeck.lifecycle.causes import held_back_by, root_causes, walk
+from batchdeck.lifecycle.causes import held_back_by_each, root_causes, walk
 from batchdeck.lifecycle.transactions import Tx
 from batchdeck.model.instances import CANCELED_BY_UPSTREAM, Instance
+from batchdeck.model.people import Actor
+from batchdeck.model.text import count
 from batchdeck.operations.baselines import baselines_at_risk
 from batchdeck.operations.context import Context
 from batchdeck.operations.finding import filter_branches, visible
@@ -38,14 +40,31 @@ def triage(context: Context, *, acked_too: bool = False, text: str = "") -> list
         return incidents(tx, acked_too=acked_too, text=text)
 
 
+def blocked_from_elsewhere(context: Context) -> str:
+    """For someone limited to projects, a sentence on the causes outside them; else empty."""
+    with context.reading() as tx:
+        if not tx.actor.projects:
+            return ""
+        everyone = replace(tx, actor=Actor(tx.actor.name))
+        outside = [
+            one.cause.instance for one in incidents(everyone) if not tx.actor.sees(one.cause.job.project)
+        ]
+        inside = [{one.id for one in visible(tx, held)} for held in held_back_by_each(tx, outside).values()]
+    causes, blocked = (
+        count(sum(map(bool, inside)), "root cause"),
+        count(len(set().union(*inside)), "instance"),
+    )
+    return f"Blocked by {causes} in other projects: {blocked}." * any(inside)
+
+
 def incidents(tx: Tx, *, acked_too: bool = False, text: str = "") -> list[Incident]:
     conditions = filter_branches(tx, f"is:problem {text}", everything=True)
     problems = instances.by_ids(tx.db, listing.ids(tx.db, conditions, MOST_PROBLEMS))
     causes = [one for one in _roots(tx, problems) if acked_too or not one.acked]
-    at_risk = baselines_at_risk(tx)
+    at_risk, held_by = baselines_at_risk(tx), held_back_by_each(tx, causes)
     found = []
     for row in rows_of(tx, causes):
-        held = held_back_by(tx, [row.instance])
+        held = held_by.get(row.id, [])
         stale = (
             walk(tx, [row.instance], lambda _edge, _from, to: to.stale, downstream=True)
             if row.instance.stale

@@ -17,6 +17,8 @@ from batchdeck.store.tables import deploys, facets, jobs, versions
 @dataclass(frozen=True)
 class Deploy:
     id: int
+    at: int
+    requested_by: str
     fingerprint: str
     versions: dict[str, int]
     previous_id: int | None

@@ -1,34 +1,39 @@
 """Finding and deleting what has outlived its retention."""
 
 from collections.abc import Sequence
+from typing import Any
 
-from sqlalchemy import Connection, exists, or_, select, true
+from sqlalchemy import Connection, bindparam, exists, or_, select
 
 from batchdeck.model.backfills import PlannedStatus
 from batchdeck.store import tables
-from batchdeck.store.instances import c
+from batchdeck.store.instances import IS_STANDING, OF_JOB, c
 from batchdeck.store.needs import is_needed_by_unfinished
 from batchdeck.store.rows import chunks
 
 _other = tables.instances.alias("other").c
+_OPEN_BACKFILLS = select(_other.backfill_id).where(_other.backfill_id.is_not(None), _other.ended_at.is_(None))
+_ENDED_BEFORE: Any = bindparam("ended_before")
+# A slot's instances go together, so that an older failure never outlives the run that repaired it.
+_HAS_KEPT_TWIN = exists().where(
+    _other.job_id == c.job_id,
+    _other.slot == c.slot,
+    or_(_other.ended_at.is_(None), _other.ended_at >= _ENDED_BEFORE),
+)
+_EXPIRED = (
+    select(c.id)
+    .where(OF_JOB, c.slot < bindparam("slot_before"), c.ended_at < _ENDED_BEFORE)
+    .where(~(IS_STANDING & _HAS_KEPT_TWIN), ~is_needed_by_unfinished())
+    .where(~exists().where(_other.id == c.parent_id, _other.ended_at.is_(None)))
+    .where(or_(c.backfill_id.is_(None), c.backfill_id.not_in(_OPEN_BACKFILLS)))
+    .order_by(c.slot, c.standing)
+    .limit(bindparam("most"))
+)
 
 
 def expired(db: Connection, job_id: int, ended_before: int, slot_before: int, most: int) -> list[int]:
-    """A slot's instances go together, so that an older failure never outlives the run that repaired it."""
-    still_kept = or_(_other.ended_at.is_(None), _other.ended_at >= ended_before)
-    has_kept_twin = exists().where(_other.job_id == c.job_id, _other.slot == c.slot, still_kept)
-    has_open_parent = exists().where(_other.id == c.parent_id, _other.ended_at.is_(None))
-    backfill_is_open = exists().where(_other.backfill_id == c.backfill_id, _other.ended_at.is_(None))
-    query = select(c.id).where(
-        c.job_id == job_id,
-        c.slot < slot_before,
-        c.ended_at < ended_before,
-        ~((c.standing == true()) & has_kept_twin),
-        ~has_open_parent,
-        or_(c.backfill_id.is_(None), ~backfill_is_open),
-        ~is_needed_by_unfinished(),
-    )
-    return list(db.scalars(query.order_by(c.slot, c.standing).limit(most)))
+    limits = {"ended_before": ended_before, "slot_before": min(slot_before, ended_before), "most": most}
+    return list(db.scalars(_EXPIRED, {"job": job_id, **limits}))
 
 
 def delete_instances(db: Connection, ids: Sequence[int]) -> list[int]:

@@ -1,0 +1,198 @@
+import json
+import textwrap
+
+import pytest
+
+from batchdeck.home.paths import Home
+from batchdeck.jobfiles.job_schema import json_schema
+from batchdeck.jobfiles.problems import InvalidFiles
+from batchdeck.jobfiles.project import load_project
+from batchdeck.model.definitions import Job
+from batchdeck.model.settings import Settings
+from support.world import at
+
+DAILY = 'schedule: "0 2 * * *"\nrun: x\n'
+
+
+@pytest.fixture
+def load(tmp_path):
+    def write_and_load(settings=None, **jobs):
+        (tmp_path / "jobs").mkdir(exist_ok=True)
+        files = {f"jobs/{name}.yaml": text for name, text in jobs.items()}
+        for name, text in (files | ({"batchdeck.yaml": settings} if settings else {})).items():
+            (tmp_path / name).write_bytes(text if isinstance(text, bytes) else textwrap.dedent(text).encode())
+        return load_project(Home(tmp_path), "UTC", at("2026-03-02T00:00"))
+
+    return write_and_load
+
+
+def problems(load, **files):
+    with pytest.raises(InvalidFiles) as failure:
+        load(**files)
+    return [str(problem) for problem in failure.value.problems]
+
+
+def test_scalars_stay_as_typed(load):
+    job = load(a="run: x\nparams: {a: 23:59, b: 007, c: 2.50, d: off, e: null, f: , g: 1e3}").jobs["a"].job
+    assert list(job.params.values()) == ["23:59", "007", "2.50", "off", "null", "", "1e3"]
+
+
+def test_a_file_as_people_save_it_is_the_same_job(load):
+    clean = "schedule: {cron: '0 2 * * MON', timezone: Asia/Tokyo}\noverlap: skip\ntags: [x]\nnodes:\n- {name: a, run: \"1\\n2\\n\", retries: 2}\n- {name: b, run: y, retries: 2, after: [a]}\n"
+    messy = """\ufeff# a job
+        ---
+        schedule:
+          cron: 0  2 * * MON   # Mondays
+          timezone: asia/tokyo
+
+        overlap: SKIP
+        tags: x
+        depends_on:
+        nodes:
+          - &first
+            name: a
+            retries: 2
+            run: |
+              1
+              2
+          - <<: *first
+            name: b
+            run: y
+            after: a
+        """.replace("\n        ", "\r\n")
+    assert load(a=messy.encode()).jobs["a"].job == load(a=clean).jobs["a"].job
+
+
+def test_definitions_and_settings_survive_json(load, tmp_path):
+    (tmp_path / "q.sql").write_bytes(b"\xef\xbb\xbfselect 1;\r\n")
+    project = load(
+        settings="""
+            connections: {dw: {secret: DW}}
+            calendars: {work: {weekdays: [Mon, tuesday], except: 2026-12-25}}
+            channels: {hook: "json://127.0.0.1/"}
+            alerts: {name: all, on: [failed, overrun], after: 1h, to: hook, quiet: 23:00-07:00}
+            baselines: {name: early, jobs: a, by: "30:00"}""",
+        a=(
+            "schedule: {cron: '@daily', calendar: work}\nwait_for: in/x\nnodes: {name: q, sql: "
+            "{connection: dw, file: q.sql}}"
+        ),
+    )
+    job = project.jobs["a"].job
+    assert job.nodes[0].config["query"] == "select 1;\n"
+    assert Job.from_json(json.loads(json.dumps(job.to_json()))) == job
+    assert Settings.from_json(json.loads(json.dumps(project.settings.to_json()))) == project.settings
+
+
+@pytest.mark.parametrize(
+    ("text", "line", "words"),
+    [
+        ("run: x\nretrys: 2", 2, 'did you mean "retries"'),
+        ("run: x\nowner: a\nowner: b", 3, "duplicate"),
+        ("run: x\nschedule: */5 * * * *", 2, 'write "*/5 * * * *"'),
+        ("run: x\nschedule: @daily", 2, 'write "@daily"'),
+        ("run: x\nschedule:\n  cron: '@daily'\n  timezone: Europe/Berlim", 4, "Europe/Berlin"),
+        ("run: x\nresource_group: spark", 2, 'unknown resource group "spark"'),
+        ("run: x\nparams:\n  dt: ${date}", 3, "not a date expression"),
+        ("run: x\nparams:\n  my-key: 1", 3, "environment variable"),
+        ("run: x\ntimeout: soon", 2, "not a duration"),
+        ("run: x\npriority: 10", 2, "from 0 to 9"),
+        ("run: [x]", 1, "one value"),
+        ("run: x\n---\nrun: y", 3, "second document"),
+        ("nodes:\n\t- name: a", 2, "tabs"),
+        ("", 1, "nothing to run"),
+        ("- run: x", 1, "keys with values"),
+        (DAILY + "depends_on:\n  - nobody", 4, 'unknown job "nobody"'),
+        ("nodes:\n- {name: one, run: x}\n- name: b\n  run: x\n  after: [ome]", 5, 'did you mean "one"'),
+        ("nodes:\n- {name: a, run: x}\n- {name: a, run: x}", 3, "two nodes"),
+        ("nodes:\n- {name: a, run: x, after: b}\n- {name: b, run: x, after: a}", 2, "a -> b -> a"),
+        ("nodes:\n- {name: a, run: x, noop: true}", 2, "exclude each other"),
+        ("nodes:\n- {name: a, python: {file: gone.py}}", 2, "no such file"),
+        ("nodes:\n- {name: a, sql: {connection: dw, query: x}}", 2, 'unknown connection "dw"'),
+        ("nodes:\n- {name: a, sync: {from: {csv: a}, to: {csv: b}}}", 2, '"mode" is missing'),
+        ("nodes:\n- {name: a, job: a}", 1, "a -> a"),
+        (b"run: x\nowner: caf\xe9", 2, "UTF-8"),
+    ],
+)
+def test_a_mistake_is_named_with_its_line(load, text, line, words):
+    [problem] = problems(load, a=text)
+    assert problem.startswith(f"jobs/a.yaml:{line}: ") and words in problem
+
+
+def test_all_problems_of_all_files_come_together(load):
+    found = problems(load, settings="timezone: Mars", a="run: x\nfoo: 1\noverlap: never", b="name: a\nrun: x")
+    assert [problem.split(": ")[0] for problem in found] == [
+        "batchdeck.yaml:1",
+        "jobs/a.yaml:2",
+        "jobs/a.yaml:3",
+        "jobs/b.yaml:1",
+    ]
+
+
+def test_jobs_may_form_a_circle_only_if_their_slots_do_not(load):
+    assert "a -> b -> a" in problems(load, a=DAILY + "depends_on: b", b=DAILY + "depends_on: a")[0]
+    assert load(b=DAILY + "depends_on: {job: a, offset: 1}").jobs
+    hourly = 'schedule: "0 * * * *"\nrun: x\ndepends_on: {job: a, offset: 1, match: latest}'
+    assert "slots form a cycle" in problems(load, b=hourly)[0]
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("run: x\n#" + "x" * (8 << 20), "8 MB"),
+        ("run: " + "[" * 100_000, "50 levels"),
+        ("nodes: [" + "x," * 5001 + "]", "5,000 nodes"),
+        (
+            "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" for n in range(20)),
+            "1,000,000 values",
+        ),
+    ],
+    ids=["size", "depth", "nodes", "aliases"],
+)
+def test_limits(load, text, words):
+    [problem] = problems(load, a=text)
+    assert words in problem
+
+
+@pytest.mark.parametrize(
+    ("settings", "words"),
+    [
+        ("connections: {dw: 'postgresql://me:s3#cret@db/dw'}", "holds a password"),
+        ("database: 'postgresql://db/dw?password=s3cret'", "holds a password"),
+        ("celery: {broker: 'redis://:s3cret@host/0'}", "holds a password"),
+        ("resource_groups: {far: {executor: celery}}", "needs a broker"),
+        ("channels: {x: 'pigeon://loft'}", "cannot send"),
+        ("alerts: {name: x, on: failed, to: pager}", 'unknown channel "pager"'),
+        ("channels: {x: 'json://127.0.0.1'}\nalerts: {name: x, on: exploded, to: x}", "not a choice"),
+        ("channels: {x: 'json://127.0.0.1'}\nalerts: {name: x, on: unfinished, to: x}", "`by`"),
+        ("baselines: {name: x, jobs: a, by: '48:00'}", "47:59"),
+    ],
+)
+def test_mistakes_in_the_settings(load, settings, words):
+    [problem] = problems(load, settings=settings, a=DAILY)
+    assert words in problem and "cret" not in problem.replace("secret", "")
+
+
+def test_secrets_must_be_private(load, tmp_path):
+    (tmp_path / "secrets.env").write_text("A=1")
+    (tmp_path / "secrets.env").chmod(0o644)
+    assert "chmod 600" in problems(load, a=DAILY)[0]
+
+
+def test_warnings(load):
+    warnings = load(
+        either='schedule: "0 2 1 * MON"\nrun: x',
+        daily=DAILY + "depends_on: either",
+        weekly='schedule: "@weekly"\nrun: x\ndepends_on: daily',
+    ).warnings
+    assert [("only dry runs" in one, "either one" in one, "match: window" in one) for one in warnings] == [
+        (True, False, False),
+        (False, True, False),
+        (False, False, True),
+    ]
+
+
+def test_the_schema_names_every_key_and_its_short_forms():
+    schema = json_schema()
+    assert schema["additionalProperties"] is False
+    assert {"schedule", "depends_on", "nodes", "run", "wait_for"} <= schema["properties"].keys()
+    assert "string" in json.dumps(schema["properties"]["schedule"])

@@ -1,0 +1,62 @@
+"""load (02:00, 1h) and rates (01:00, 10m) feed merge (02:30, 30m), which feeds report (04:00, 20m)."""
+
+import pytest
+
+from batchdeck.operations import triage
+from batchdeck.operations.baselines import baselines
+from batchdeck.operations.instances import Succeed
+from support.world import refs
+
+
+@pytest.fixture
+def night(world):
+    world.settings("baselines: {name: b, jobs: report, by: '06:00', margin: 30m, priority: 8}")
+    world.daily("load", "run: sleep 1h")
+    world.daily("rates", "run: sleep 10m", cron="0 1 * * *")
+    world.daily("merge", "run: sleep 30m", "depends_on: [load, rates]", cron="30 2 * * *")
+    world.daily("report", "run: sleep 20m", "depends_on: merge", cron="0 4 * * *")
+    world.daily("other", "run: exit 1")
+    for name in ("x", "y", "z"):
+        world.daily(name, "depends_on: other")
+    world.deploy()
+    return world
+
+
+def forecast(world, when, day=None):
+    world.run_until(f"2026-03-{when}")
+    found = baselines(world.context, day)[0].to_json()
+    return found["state"], found["predicted_at"] and found["predicted_at"][11:16], found["critical_path"]
+
+
+def test_an_ordinary_night(night):
+    path = ["load", "merge", "report"]
+    assert forecast(night, "02T00:30")[:2] == ("unknown", None)
+    assert forecast(night, "03T00:30") == ("safe", "04:20", path)
+    assert forecast(night, "03T00:30", "2026-03-09") == ("safe", "04:20", path)
+    assert forecast(night, "03T09:00") == ("met", "04:20", ["report"])
+
+
+def test_an_ancestor_that_runs_long_moves_the_finish_until_it_is_at_risk(night):
+    night.run_for("1d")
+    night.daily("load", "run: sleep 5h")
+    night.deploy()
+    assert forecast(night, "03T03:50")[:2] == ("safe", "04:40")  # now + 30m + 20m
+    assert forecast(night, "03T04:01")[:2] == ("at_risk", "04:51")  # load has become slow
+    assert forecast(night, "03T06:01")[0] == forecast(night, "03T12:00")[0] == "breached"
+
+
+def test_a_finish_inside_the_margin_is_at_risk(night):
+    night.run_for("1d")
+    night.executor.failing = {"rates"}
+    assert forecast(night, "03T01:11") == ("at_risk", "04:20", ["rates", "merge", "report"])
+    night.run_until("2026-03-03T04:45")
+    assert [(one.cause.job.name, one.at_risk) for one in triage.triage(night.context)][0] == ("rates", ["b"])
+    night.act(Succeed(refs("rates@last")))
+    assert forecast(night, "03T04:46") == ("at_risk", "05:35", ["merge", "report"])
+
+
+def test_its_priority_reaches_its_ancestors(night):
+    priorities = {
+        row.job.name: row.instance.priority for row in night.rows("load,rates,report,other is:future")
+    }
+    assert priorities == {"load": 8, "rates": 8, "report": 8, "other": 5}

@@ -1,0 +1,152 @@
+from batchdeck.operations import why
+from batchdeck.operations.adjustments import Ack
+from batchdeck.operations.finding import JobTargets
+from batchdeck.operations.instances import Freeze, Succeed
+from batchdeck.operations.job_states import StartJobs, StopJobs
+from batchdeck.operations.requests import Run
+from batchdeck.operations.reruns import Rerun
+from support.world import refs
+
+UP = JobTargets(("up",))
+
+
+def test_a_daily_job_waits_for_the_whole_day_of_an_hourly_one(world):
+    world.daily("up", cron="30 * * * *")
+    world.daily("down", "depends_on: up")
+    world.deploy()
+    world.run_until("2026-03-02T23:29")
+    assert world.state("down@last") == "waiting:upstream"
+    world.run_for("1m")
+    assert world.state("down@last") == "success"
+
+
+def test_failure_policies_and_their_repair(world):
+    world.daily("up")
+    for policy in ("wait", "cancel", "continue"):
+        world.daily(policy, f"depends_on: {{job: up, on_failure: {policy}}}")
+    world.deploy()
+    world.executor.failing = {"up"}
+    world.run_for("3h")
+    states = [world.state(f"{job}@last") for job in ("wait", "cancel", "continue")]
+    assert states == ["waiting:upstream", "canceled:upstream_failed", "success"]
+    world.executor.failing = set()
+    world.act(Rerun(refs("up@last")))
+    assert set(world.statuses()) == {"success"}
+    assert [row.job.name for row in world.rows("is:stale")] == ["continue"]
+
+
+def test_a_manual_run_answers_for_no_slot(world):
+    world.daily("up")
+    world.daily("down", "depends_on: up")
+    world.deploy()
+    world.executor.failing = {"up"}
+    world.run_for("3h")
+    world.executor.failing = set()
+    assert "only `rerun`" in world.act(Run("up", biz="2026-03-01")).notes[0]
+    assert world.state("down@last") == "waiting:upstream"
+
+
+def test_a_stopped_upstream_cancels_when_due_and_a_start_in_time_brings_it_back(world):
+    world.daily("up", cron="0 10 * * *")
+    world.daily("down", "depends_on: up")
+    world.deploy()
+    assert "upstream_stopped" in world.act(StopJobs(UP)).notes[0]
+    assert world.state("down@2026-03-02") == "waiting:time"
+    world.run_for("3h")
+    assert world.state("down@last") == "canceled:upstream_stopped"
+    assert "batchdeck job start up" in why.why(world.context, "down@last").causes[0].commands
+    world.act(StartJobs(UP))
+    world.run_for("8h")
+    assert world.ran() == ["up", "down"]
+
+
+def test_slots_before_an_upstreams_first_or_after_its_end_are_not_needed(world):
+    world.job("up", "schedule: {cron: '0 2 * * *', start: 2026-03-03, end: 2026-03-03}", "run: exit 1")
+    world.daily("down", "depends_on: up")
+    world.deploy()
+    world.run_for("3d")
+    assert world.statuses("job:down") == ["success", "waiting", "success"]
+
+
+def test_a_missed_slot_is_made_good_by_a_later_one(world):
+    world.job("up", "schedule: {cron: '0 1,2,3 * * *', catchup: latest}")
+    world.daily("down", "depends_on: {job: up, on_failure: cancel}", cron="0 1 * * *")
+    world.deploy()
+    world.sleep_until("2026-03-02T02:30")
+    world.run_for("1h")
+    assert (world.statuses("job:up"), world.state("down@last")) == (
+        ["canceled", "success", "success"],
+        "success",
+    )
+
+
+def test_depends_on_past_passes_over_missed_slots_to_the_failure_before(world):
+    world.job("a", "schedule: {cron: '0 2 * * *', catchup: latest}", "depends_on_past: true")
+    world.deploy()
+    world.executor.failing = {"a@2026-03-02"}
+    world.run_for("3h")
+    world.sleep_until("2026-03-05T03:00")
+    world.settle()
+    assert world.state("a@last") == "waiting:past"
+    world.act(Succeed(refs("a@2026-03-02")))
+    assert world.statuses() == ["forced_success", "canceled", "canceled", "success"]
+
+
+def test_depends_on_past_passes_over_the_time_that_the_job_was_stopped(world):
+    world.daily("up", "depends_on_past: true")
+    world.deploy()
+    world.run_for("3h")
+    world.act(StopJobs(UP))
+    world.run_for("3d")
+    world.act(StartJobs(UP))
+    world.run_for("1d")
+    assert world.statuses() == ["success", "success"]
+
+
+def test_a_dry_run_waits_for_its_upstream_and_holds_back_its_downstream(world):
+    world.daily("up")
+    world.daily("weekly", "depends_on: up", cron="0 2 * * SUN")
+    world.daily("down", "depends_on: weekly")
+    world.deploy()
+    world.act(Freeze(refs("up@2026-03-02")))
+    world.run_for("3h")
+    assert [cause.row.job.name for cause in why.why(world.context, "down@last").causes] == ["up"]
+
+
+def test_staleness_spreads_and_is_cleared_one_by_one(world):
+    world.daily("up")
+    world.daily("mid", "depends_on: up")
+    world.daily("end", "depends_on: mid")
+    world.deploy()
+    world.run_for("3h")
+    assert [
+        effect.total for effect in world.act(Rerun(refs("up@last"))).effects if effect.verb == "makes stale"
+    ] == [2]
+    assert {row.job.name for row in world.rows("is:stale")} == {"mid", "end"}
+    world.act(Ack(refs("mid@last")))
+    world.act(Rerun(refs("end@last")))
+    assert world.rows("is:stale") == []
+
+
+def test_a_forced_success_makes_nothing_stale(world):
+    world.daily("up", "run: exit 1")
+    world.daily("down", "depends_on: {job: up, on_failure: continue}")
+    world.deploy()
+    world.run_for("3h")
+    world.act(Succeed(refs("up@last")))
+    assert world.rows("is:stale") == []
+
+
+def test_outputs_reach_descendants_and_come_from_the_latest_matched_slot(world):
+    world.daily("up-1", "run: output n=7", cron="0 0,1 * * *")
+    world.daily(
+        "down",
+        "depends_on: up-1",
+        "nodes: [{name: a.x, run: output k=v}, {name: b, run: x, after: a.x}, {name: c, run: "
+        "sleep 1s}, {name: d, run: x, after: c}]",
+    )
+    world.deploy(since="2026-03-02")
+    world.run_for("3h")
+    given = {process.node: process.launch.params for process in world.executor.started}
+    assert given["b"] == {"OUT_up_1_main_n": "7", "OUT_a_x_k": "v"}
+    assert given["d"] == {"OUT_up_1_main_n": "7"}

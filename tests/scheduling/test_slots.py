@@ -1,0 +1,158 @@
+"""Look-ahead, catch-up, and changes of schedule."""
+
+import pytest
+
+from batchdeck.operations.deploys import Deploy
+from batchdeck.operations.finding import JobTargets
+from batchdeck.operations.instances import Freeze
+from batchdeck.operations.job_states import PauseJobs, ResumeJobs, StartJobs, StopJobs
+from support.world import at, refs
+
+A = JobTargets(("a",))
+
+
+def slots(world, text=""):
+    return [row.to_json()["scheduled_at"][8:16] for row in world.rows(text, everything=True)]
+
+
+@pytest.mark.parametrize(("cron", "ahead"), [("0 2 * * *", 1), ("0 * * * *", 24), ("* * * * *", 48)])
+def test_deploy_and_the_engine_keep_a_day_or_48_slots_ahead(world, cron, ahead):
+    world.daily("a", cron=cron)
+    world.deploy()
+    assert len(world.rows("is:future")) == ahead
+    world.run_for("150m")
+    assert len(world.rows("is:future")) == ahead
+
+
+def test_a_job_fires_on_its_slot_with_its_parameters(world):
+    world.daily("a", "params: {dt: '${yyyymmdd}'}")
+    world.deploy()
+    world.run_for("2d")
+    assert [(p.started_at, p.launch.params["dt"]) for p in world.executor.started] == [
+        (at("2026-03-02T02:00"), "20260301"),
+        (at("2026-03-03T02:00"), "20260302"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("catchup", "back_at", "ran"),
+    [("all", "03:30", "123"), ("latest", "03:30", "3"), ("none", "03:30", ""), ("none", "03:05", "3")],
+)
+def test_catch_up_after_downtime(world, catchup, back_at, ran):
+    world.job("a", f"schedule: {{cron: '0 * * * *', catchup: {catchup}}}")
+    world.deploy()
+    world.sleep_until(f"2026-03-02T{back_at}")
+    world.settle()
+    assert "".join(slot[12] for slot in world.ran("{0.slot}")) == ran
+    assert [row.instance.reason for row in world.rows("status:canceled")] == ["missed"] * (3 - len(ran))
+
+
+def test_waiting_for_upstream_is_not_being_overdue(world):
+    world.daily("slow", "run: sleep 3h")
+    world.job("a", "schedule: {cron: '0 2 * * *', catchup: none}", "depends_on: slow")
+    world.deploy()
+    world.run_until("2026-03-02T02:30")
+    world.sleep_until("2026-03-02T09:00")
+    world.settle()
+    assert world.state("a@last") == "success"
+
+
+def test_a_dry_run_is_never_missed(world):
+    world.job("a", "schedule: {cron: '0 2 * * WED', catchup: none}", "confirm: true")
+    world.deploy()
+    world.sleep_until("2026-03-05T12:00")
+    world.settle()
+    assert world.statuses("time:..today", everything=True) == ["success", "success", "canceled", "success"]
+
+
+def test_a_backward_clock_step_repeats_no_slot(world):
+    world.daily("a", cron="0 * * * *")
+    world.deploy()
+    world.run_until("2026-03-02T03:30")
+    world.now = at("2026-03-02T00:30")
+    world.run_until("2026-03-02T04:30")
+    assert [slot[11:13] for slot in world.ran("{0.slot}")] == ["01", "02", "03", "04"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "expected"),
+    [
+        ("0 2 * * *", "0 20 * * *", ["02T02:00", "03T20:00"]),
+        ("0 20 * * *", "0 2 * * *", ["02T20:00", "03T02:00"]),
+        ("0 20 * * *", "0 15 * * *", ["02T15:00", "03T15:00"]),
+        ("0 2 * * *", "0 6,18 * * *", ["02T02:00", "02T18:00", "03T06:00", "03T18:00"]),
+    ],
+)
+def test_a_schedule_changed_at_noon_neither_doubles_nor_loses_a_day(world, old, new, expected):
+    world.daily("a", cron=old)
+    world.deploy()
+    world.run_until("2026-03-02T12:00")
+    world.daily("a", cron=new)
+    world.deploy()
+    world.run_until("2026-03-03T23:00")
+    assert [slot[8:] for slot in world.ran("{0.slot}")] == expected
+
+
+def test_a_changed_schedule_keeps_freezes_and_reworks_needs(world):
+    world.daily("a")
+    world.daily("b", "depends_on: a", cron="0 1 * * *")
+    world.deploy()
+    world.act(Freeze(refs("a@2026-03-04")))
+    world.daily("a", cron="0 5 * * *")
+    world.deploy()
+    world.run_until("2026-03-04T23:00")
+    assert world.ran() == ["a", "b", "a", "b"]
+    assert (world.state("a@2026-03-04T05:00"), world.state("b@last")) == ("frozen", "waiting:upstream")
+
+
+def test_since_may_lie_in_the_future(world):
+    world.daily("a")
+    world.deploy(since="2026-03-05")
+    world.run_until("2026-03-05T03:00")
+    assert world.ran("{0.slot}") == ["2026-03-05T02:00"]
+
+
+def test_an_unstarted_instance_takes_the_latest_version_and_rollback_goes_back_step_by_step(world):
+    for word in ("one", "two", "three"):
+        world.daily("a", f"run: {word}")
+        world.deploy()
+    for day in ("02", "03"):
+        world.do(Deploy.rollback(world.context))
+        world.run_until(f"2026-03-{day}T03:00")
+    assert [process.launch.config["run"] for process in world.executor.started] == ["two", "one"]
+
+
+def test_a_job_whose_file_is_gone_is_stopped_and_gets_its_state_back(world):
+    world.daily("a")
+    world.deploy()
+    world.run_for("3h")
+    world.act(PauseJobs(A))
+    (world.home.root / "jobs/a.yaml").unlink()
+    world.deploy()
+    world.run_for("2d")
+    assert world.statuses(everything=True) == ["success"]
+    world.daily("a")
+    world.deploy()
+    world.run_for("1d")
+    assert world.state("a@last") == "waiting:job_paused"
+
+
+def test_resume_counts_the_overdue_and_may_override_catch_up(world):
+    world.daily("a", cron="0 * * * *")
+    world.deploy()
+    world.act(PauseJobs(A))
+    world.run_until("2026-03-02T03:30")
+    [change] = world.act(ResumeJobs(A, "latest")).changes
+    assert change.detail == "3 overdue: 1 will run, 2 will be missed"
+    assert world.statuses() == ["canceled", "canceled", "success"]
+
+
+def test_stopping_records_the_slots_that_passed_unseen_and_starting_makes_none_up(world):
+    world.daily("a")
+    world.deploy()
+    world.sleep_until("2026-03-04T12:00")
+    world.act(StopJobs(A))
+    world.run_for("2d")
+    world.act(StartJobs(A))
+    assert slots(world) == ["02T02:00", "03T02:00", "04T02:00", "07T02:00"]
+    assert {row.instance.reason for row in world.rows()} == {"job_stopped"}
