@@ -1,14 +1,17 @@
 """The app: it routes keys to the screen on top, and keeps that screen up to date."""
 
 import asyncio
+import logging
+from collections import deque
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import cached_property, partial
 from typing import TypeVar
 
 from textual import events
 from textual.app import App
 from textual.driver import Driver
 from textual.filter import LineFilter, NoColor
+from textual.notifications import SeverityLevel
 from textual.screen import Screen
 from textual.widget import AwaitMount
 
@@ -17,7 +20,7 @@ from batchdeck.model.errors import BatchdeckError, Forbidden
 from batchdeck.model.text import printable
 from batchdeck.operations.context import Context
 from batchdeck.operations.engine import Pulse
-from batchdeck.tui.actions.catalog import ACTIONS, GROUPS
+from batchdeck.tui.actions.action import Action
 from batchdeck.tui.background import Background
 from batchdeck.tui.dialogs.engine import offer_engine
 from batchdeck.tui.drawing.glyphs import PlainCharacters
@@ -34,6 +37,8 @@ T = TypeVar("T")
 
 _SECONDS_BETWEEN_POLLS = 0.2
 _SECONDS_BEFORE_LONG = 0.3
+_SECONDS_TO_DRAW = 0.04
+_NO_COLOUR = NoColor()  # Textual's own answer to NO_COLOR is shades of grey
 
 
 class Dashboard(App[None]):
@@ -48,29 +53,37 @@ class Dashboard(App[None]):
         engine: EmbeddedEngine | None = None,
         plain: bool = False,
         unicode_text: bool = True,
+        colour_system: str = "truecolor",
         temporary: bool = False,
         ask_before_overdue: bool = True,
         driver_class: type[Driver] | None = None,
     ) -> None:
         super().__init__(driver_class, css_path=[*sorted(shipped("styles").glob("*.tcss"))])
         self.context = context
-        self.actions, self.action_groups = ACTIONS, GROUPS
+        self.has_opened = False  # whether the first rows are on screen; all else waits for that
         self.background = Background(self.attempt, self.report)
         self.monitor = Monitor(context, self.background, self._keep_up, self._lose_touch)
         self.preferences = Preferences(context, self.background)
         self.host = EngineHost(engine, self.background) if engine else None
         self.keeps_scheduling = not temporary  # whether closing leaves a `serve` behind
         self.chores: dict[object, Callable[[], str]] = {}  # long work under way, as the header words it
-        self.bugs: list[Exception] = []
+        self.bugs: deque[Exception] = deque(maxlen=20)
         self.fatal: BatchdeckError | None = None
         self.home_page = HomePage(self)
         self._ask_before_overdue = ask_before_overdue
+        self._colour_system = colour_system
         self._opening: AwaitMount | None = None
-        self._own_filters: list[LineFilter] = [NoColor()] * self.no_color
-        self._own_filters += [PlainCharacters(unicode_text=unicode_text)] * plain
+        self._plain: list[LineFilter] = [PlainCharacters(unicode_text=unicode_text)] * plain
         self.register_theme(DARK)
         self.register_theme(LIGHT)
         self.wear(self.preferences.get("theme"))
+
+    @cached_property
+    def actions(self) -> Sequence[Action]:
+        """They bring in every page and dialog, which the first frame does without."""
+        from batchdeck.tui.actions.catalog import ACTIONS
+
+        return ACTIONS
 
     @property
     def pulse(self) -> Pulse:
@@ -88,13 +101,13 @@ class Dashboard(App[None]):
 
     def wear(self, theme: str | None) -> None:
         self.theme = theme if theme and theme in self.theme_names else DARK.name
-        self.tones = Tones(self.get_css_variables(), colourless=self.no_color)
+        self.tones = Tones(self.get_css_variables(), None if self.no_color else self._colour_system)
 
     def get_default_screen(self) -> Screen[None]:
         return self.home_page
 
     def get_line_filters(self) -> Sequence[LineFilter]:
-        return [*super().get_line_filters(), *self._own_filters]
+        return [*([_NO_COLOUR] if self.no_color else super().get_line_filters()), *self._plain]
 
     def on_mount(self) -> None:
         self.set_interval(_SECONDS_BETWEEN_POLLS, self.monitor.poll)
@@ -115,9 +128,13 @@ class Dashboard(App[None]):
             await super().on_event(event)
 
     async def _press(self, key: str) -> None:
+        await self._finish_opening()
         if self._notifications:
             self.clear_notifications()
         self.attempt(lambda: self._top.press(key))
+        await self._finish_opening()
+
+    async def _finish_opening(self) -> None:
         if opening := self._opening:
             self._opening = None
             await opening
@@ -147,15 +164,22 @@ class Dashboard(App[None]):
             return str(error)
         if isinstance(error, OSError) and not self.context.at_gate:
             return f"{error.filename or 'The system says'}: {error.strerror or error}."
-        self.bugs.append(error)
+        if repr(error) not in map(repr, self.bugs):
+            self.bugs.append(error)
+            logging.getLogger("batchdeck").error("The dashboard hit a bug.", exc_info=error)
         detail = "" if self.context.at_gate else f": {error}"
         return f"Something went wrong in Batchdeck ({type(error).__name__}{detail})."
 
     def report(self, error: Exception) -> None:
-        self.notify(printable(self.sentence(error))[:600], severity="error", timeout=12, markup=False)
+        self._toast(self.sentence(error), "error", 12)
 
     def say(self, text: str, *, warning: bool = False) -> None:
-        self.notify(printable(text)[:600], severity="warning" if warning else "information", markup=False)
+        self._toast(text, "warning" if warning else "information", 10 if warning else 5)
+
+    def _toast(self, text: str, severity: SeverityLevel, seconds: float) -> None:
+        text = printable(text[:600]) + "…" * (len(text) > 600)
+        if all(shown.message != text for shown in self._notifications):
+            self.notify(text, severity=severity, timeout=seconds, markup=False)
 
     def copy(self, text: str) -> None:
         text = printable(text)
@@ -187,10 +211,19 @@ class Dashboard(App[None]):
         self.monitor.survey(now=True)
         self.page.pane.reload()
 
+    def rows_arrived(self) -> None:
+        def go_on() -> None:
+            self.has_opened = True
+            self.page.pane.keep_up()
+            self.monitor.survey()
+
+        if not self.has_opened:
+            self.set_timer(_SECONDS_TO_DRAW, partial(self.attempt, go_on))
+
     def _keep_up(self) -> None:
         if self._top is self.page:
             self.page.pane.keep_up()
-        if self.home_page.pane.loaded:  # the first rows come before anything else
+        if self.has_opened:
             self.monitor.survey()
 
     def _lose_touch(self, error: Exception) -> None:

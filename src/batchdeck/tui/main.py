@@ -1,8 +1,11 @@
 """Opening the dashboard, and leaving the engine in good hands however it closes."""
 
 import asyncio
+import gc
 import os
 import signal
+
+from rich.console import Console
 
 from batchdeck.operations.context import Context
 from batchdeck.tui.app import Dashboard
@@ -26,10 +29,13 @@ def run_dashboard(
         engine=engine,
         plain=ascii_only or not unicode_text,
         unicode_text=unicode_text,
+        colour_system=Console(force_terminal=True).color_system or "standard",
         temporary=temporary,
         ask_before_overdue=ask_before_overdue,
         driver_class=HangUpProofDriver,
     )
+    gc.freeze()  # what was imported never dies; without this, collections pause the keys
+    gc.enable()
     # A second signal must not cut the hand-over short, so these stay in place until that is done.
     received: set[int] = set()
     before = {

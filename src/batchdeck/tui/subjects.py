@@ -4,11 +4,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from batchdeck.model.jobs import JobRecord
-from batchdeck.operations.alerts import AlertRow
-from batchdeck.operations.backfills import BackfillRow
-from batchdeck.operations.planned import PlannedRow
 from batchdeck.operations.rows import InstanceRow, NodeRow
-from batchdeck.operations.tasks import TaskRow
 
 
 @dataclass(frozen=True)
@@ -63,16 +59,7 @@ def instance_of(subject: object) -> InstanceRow | Unseen | None:
     return subject if isinstance(subject, (InstanceRow, Unseen)) else None
 
 
-def instance_behind(subject: object) -> InstanceRow | Unseen | None:
-    """Also the one that an alert is about."""
-    if isinstance(subject, AlertRow) and subject.alert.instance_id:
-        return Unseen(subject.alert.instance_id)
-    return instance_of(subject)
-
-
 def job_of(subject: object) -> JobRecord | None:
-    if isinstance(subject, NodeOf):
-        return subject.row.job
-    if isinstance(subject, (InstanceRow, BackfillRow, PlannedRow, TaskRow)):
-        return subject.job
-    return subject if isinstance(subject, JobRecord) else None
+    """The rows of instances, backfills and tasks all carry theirs."""
+    job = getattr(instance_of(subject) or subject, "job", subject)
+    return job if isinstance(job, JobRecord) else None

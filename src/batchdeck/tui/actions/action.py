@@ -42,6 +42,7 @@ class Action:
     rank: int | None = None  # its place in the footer; 0 is at the right, and always shown
     short: str = ""  # for the footer, if not its name
     listed: bool = True  # in the palette
+    group: str = ""  # the catalog sets it
 
     @property
     def label(self) -> str:
@@ -69,11 +70,10 @@ def key_name(key: str) -> str:
     return _KEY_NAMES.get(key, key if len(key) == 1 else key.title())
 
 
-def offers(deck: "Dashboard", pane: "Pane[Any]", key: str | None = None) -> list[Offer]:
-    """The actions that mean something here, in their declared order."""
+def offers(deck: "Dashboard", pane: "Pane[Any]", wanted: Iterable[Action]) -> list[Offer]:
+    """Those of the actions that mean something here."""
     selection = pane.selection()
     sample = list(islice(selection.chosen(), _SAMPLED))
-    wanted = (action for action in deck.actions if key is None or key in action.keys)
     return [offer for action in wanted if (offer := _offer(deck, pane, action, selection, sample))]
 
 

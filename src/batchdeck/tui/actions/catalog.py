@@ -1,8 +1,10 @@
 """All actions, by group. Where several share a key, the earliest that applies takes it."""
 
+from dataclasses import replace
+
 from batchdeck.tui.actions import backfills, general, instances, jobs, looking
 
-GROUPS = {
+_GROUPS = {
     "In a log": looking.IN_LOGS,
     "In a tree": looking.IN_TREES,
     "Look": looking.LOOK,
@@ -17,4 +19,4 @@ GROUPS = {
     "Notifications": jobs.ON_RULES,
     "Engine": general.ENGINE,
 }
-ACTIONS = tuple(action for group in GROUPS.values() for action in group)
+ACTIONS = tuple(replace(action, group=group) for group, actions in _GROUPS.items() for action in actions)

@@ -11,9 +11,10 @@ from batchdeck.operations.reruns import Rerun
 from batchdeck.operations.rows import InstanceRow
 from batchdeck.operations.workflows import WorkflowRow
 from batchdeck.tui.actions.action import Action, only
+from batchdeck.tui.actions.looking import instance_behind
 from batchdeck.tui.dialogs import instances as dialogs
 from batchdeck.tui.dialogs.reruns import open_rerun
-from batchdeck.tui.subjects import NodeOf, instance_behind, instance_of
+from batchdeck.tui.subjects import NodeOf, instance_of
 
 _NONE = Targets()
 

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from batchdeck.model.filters import quoted
 from batchdeck.model.jobs import JobRecord
 from batchdeck.model.people import Role
+from batchdeck.operations.alerts import AlertRow
 from batchdeck.operations.audit import AuditRow
 from batchdeck.operations.backfills import BackfillRow
 from batchdeck.operations.exports import Export
@@ -17,12 +18,19 @@ from batchdeck.tui.pages.details import open_details
 from batchdeck.tui.pages.logs import open_logs
 from batchdeck.tui.pages.trees import open_tree
 from batchdeck.tui.pages.why import open_why
-from batchdeck.tui.subjects import NodeOf, Unseen, instance_behind, job_of
+from batchdeck.tui.subjects import NodeOf, Unseen, instance_of, job_of
 
 if TYPE_CHECKING:
     from batchdeck.tui.app import Dashboard
 
 VIEWER = Role.VIEWER
+
+
+def instance_behind(subject: object) -> InstanceRow | Unseen | None:
+    """Also the one that an alert is about."""
+    if isinstance(subject, AlertRow) and subject.alert.instance_id:
+        return Unseen(subject.alert.instance_id)
+    return instance_of(subject)
 
 
 def _logged(subject: object) -> object:
@@ -67,9 +75,7 @@ def _copy(deck: "Dashboard", names: list[str]) -> None:
 
 LOOK = (
     Action("logs", "Logs", ("l",), VIEWER, run=open_logs, aim=_logged, rank=10),
-    Action(
-        "why", "Why it waits, failed or was slow", ("w",), VIEWER, run=open_why, aim=instance_behind, rank=11
-    ),
+    Action("why", "Why it waits or failed", ("w",), VIEWER, run=open_why, aim=instance_behind, rank=11),
     Action("tree", "Dependency tree", ("v",), VIEWER, run=open_tree, aim=_centre, rank=12),
     Action(
         "details",
@@ -90,8 +96,8 @@ LOOK = (
         rank=14,
     ),
     Action("next_cause", "In why: the next root cause", ("n",), VIEWER, rank=20, short="next cause"),
-    Action("copy_text", "Copy the command, or the lines of a log", ("y",), VIEWER, rank=25, short="copy"),
-    Action("copy", "Copy its name", ("y",), VIEWER, run=_copy, aim=_name_for_pasting, many=True),
+    Action("copy_text", "Copy the command or the log", ("y",), VIEWER, rank=25, short="copy"),
+    Action("copy", "Copy its name", ("y",), VIEWER, run=_copy, aim=_name_for_pasting, many=True, rank=35),
     Action("edit", "Edit the job in $EDITOR", ("e",), Role.OWNER, run=edit_job, aim=job_of, rank=34),
 )
 
@@ -108,7 +114,7 @@ IN_TREES = (
     Action("blockers", "Only what blocks it", ("<",), VIEWER, rank=6),
     Action("affected", "Only what it affects", (">",), VIEWER, rank=7),
     Action("open_all", "Open every level", ("+",), VIEWER, rank=8, short="all"),
-    Action("group", "Group by status, project, owner, priority", ("o",), VIEWER, rank=9),
+    Action("group", "Group the rows", ("o",), VIEWER, rank=9),
     Action("centre", "Centre on the row", ("v",), VIEWER, rank=9),
     Action("reset", "Reset", ("0",), VIEWER, rank=14),
 )

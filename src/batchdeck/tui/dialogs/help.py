@@ -31,6 +31,9 @@ class HelpDialog(Dialog):
         super().__init__(deck, "Keys", "wide")
         self._here = {offer.action.name for offer in deck.page.offers()}
         self._top = 0
+        self._groups: dict[str, list[Action]] = {}
+        for action in deck.actions:
+            self._groups.setdefault(action.group, []).append(action)
 
     def press(self, key: str) -> None:
         if key in (*CLOSING_KEYS, "?", "enter"):
@@ -53,16 +56,15 @@ class HelpDialog(Dialog):
         """What works here comes first."""
 
         def elsewhere(title: str) -> bool:
-            return not any(action.name in self._here for action in groups[title])
+            return not any(action.name in self._here for action in self._groups[title])
 
-        groups = self.deck.action_groups
         blocks = [
             [
                 said(title, "bold"),
-                *(line for one in groups[title] if one.keys for line in self._lines(one, width)),
+                *(line for one in self._groups[title] if one.keys for line in self._lines(one, width)),
                 [],
             ]
-            for title in sorted(groups, key=elsewhere)
+            for title in sorted(self._groups, key=elsewhere)
         ]
         return [
             *blocks,

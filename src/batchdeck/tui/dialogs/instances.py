@@ -33,7 +33,7 @@ def targets_of(subjects: Sequence[Any]) -> tuple[Targets, str]:
         names = [one.name for one in subjects]
         where = f"workflow:{','.join(map(quoted, names))} biz:{first.biz_date}"
         return Targets(where=where), f"workflow {some(names)} for {first.biz_date}"
-    ids = list(dict.fromkeys(one.id for one in subjects))
+    ids = sorted({one.id for one in subjects})
     if len(ids) == 1 and isinstance(first, InstanceRow):
         return Targets((first.ref,)), first.name
     return Targets.of(ids), count(len(ids), "instance")

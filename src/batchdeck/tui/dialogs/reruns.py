@@ -24,6 +24,8 @@ from batchdeck.tui.widgets.tick_tree import Tick, TickTree
 if TYPE_CHECKING:
     from batchdeck.tui.app import Dashboard
 
+_MOST_TICKED = 2000  # of marked instances; the tree takes a plan of its own
+
 
 def open_rerun(deck: "Dashboard", subjects: Sequence[Any]) -> None:
     """Of instances, of workflows, or of jobs over a period."""
@@ -109,13 +111,9 @@ class RerunDialog(PlanDialog):
 
 def _ticks(context: Context, request: Rerun) -> list[Tick]:
     """By job, in the order upstream, chosen, downstream."""
-    if not (
-        request.upstream
-        or request.downstream
-        or request.period
-        or request.targets.where
-        or request.targets.refs[1:]
-    ):
+    targets = request.targets
+    several = request.period or targets.where or 1 < len(targets.refs) <= _MOST_TICKED
+    if not (request.upstream or request.downstream or several):
         return []
     alone = replace(request, upstream=False, downstream=False, depth=None)
     parts = {"": alone}

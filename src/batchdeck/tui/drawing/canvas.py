@@ -4,8 +4,10 @@ from collections.abc import Callable
 from itertools import takewhile, zip_longest
 from typing import TYPE_CHECKING, cast
 
+from rich.cells import cell_len
 from rich.segment import Segment
 from textual import events
+from textual.cache import LRUCache
 from textual.geometry import Region, Size
 from textual.strip import Strip
 from textual.widget import Widget
@@ -16,7 +18,8 @@ if TYPE_CHECKING:
     from batchdeck.tui.app import Dashboard
 
 _WHEEL_LINES = 3
-_BLANK: Line = []
+_FEW_LINES = 12
+_Look = tuple[tuple[str, str], ...]  # a line's texts and tones
 
 
 class Canvas(Widget):
@@ -31,6 +34,8 @@ class Canvas(Widget):
         self._draw, self._wheel = draw, wheel
         self._room = Size(0, 0)
         self.lines: list[Line] = []
+        self._looks: list[_Look] = []
+        self._strips: LRUCache[_Look, Strip] = LRUCache(256)
 
     @property
     def _deck(self) -> "Dashboard":
@@ -43,15 +48,40 @@ class Canvas(Widget):
     def repaint(self) -> None:
         if not self._room.width:
             return
-        before, self.lines = self.lines, self._draw(*self._room)
-        if self._fits_content and len(before) != len(self.lines):
+        before = self._looks
+        self._draw_lines()
+        if self._fits_content and len(before) != len(self._looks):
             self.refresh(layout=True)
             return
-        for y, (old, new) in enumerate(zip_longest(before, self.lines, fillvalue=_BLANK)):
-            if old != new:
-                same = takewhile(lambda pair: pair[0] == pair[1], zip(old, new, strict=False))
-                x = sum(span.width for span, _ in same)
-                self.refresh(Region(x, y, self._room.width - x, 1))
+        changed = [
+            (y, old, new)
+            for y, (old, new) in enumerate(zip_longest(before, self._looks, fillvalue=()))
+            if old != new
+        ]
+        if len(changed) > _FEW_LINES:
+            self.refresh(Region(0, changed[0][0], self._room.width, changed[-1][0] - changed[0][0] + 1))
+        elif changed:
+            self.refresh(*(self._difference(*one) for one in changed))
+
+    def _difference(self, y: int, old: _Look, new: _Look) -> Region:
+        same = takewhile(lambda pair: pair[0] == pair[1], zip(old, new, strict=False))
+        x = sum(cell_len(text) for (text, _), _ in same)
+        return Region(x, y, self._room.width - x, 1)
+
+    def _draw_lines(self) -> None:
+        self.lines = self._draw(*self._room) if self._room.width else []
+        self._looks = [tuple([(span.text, span.tone) for span in line]) for line in self.lines]
+
+    def _lay_out(self, room: Size) -> None:
+        if room != self._room:
+            self._room = room
+            self._draw_lines()
+            self._strips.clear()
+            self._styles_cache.clear()
+
+    def notify_style_update(self) -> None:
+        super().notify_style_update()
+        self._strips.clear()
 
     def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
         self._lay_out(Size(width, max(viewport.height - self.styles.gutter.height, 1)))
@@ -60,19 +90,21 @@ class Canvas(Widget):
     def render_lines(self, crop: Region) -> list[Strip]:
         if not self._fits_content:
             self._lay_out(self.size)
-        return super().render_lines(crop)
-
-    def _lay_out(self, room: Size) -> None:
-        if room != self._room:
-            self._room = room
-            self.lines = self._draw(*room) if room.width else []
-            self._styles_cache.clear()
+        if self.styles.gutter.width:
+            return super().render_lines(crop)
+        # With no border to add, a line that only moved needs no work at all.
+        return [self.render_line(y).crop(crop.x, crop.right) for y in crop.line_range]
 
     def render_line(self, y: int) -> Strip:
-        base, tones = self.rich_style, self._deck.tones
-        line = self.lines[y] if y < len(self.lines) else []
-        segments = [Segment(span.text, base + tones[span.tone]) for span in line if span.text]
-        return Strip(segments).adjust_cell_length(self.size.width, base).simplify()
+        look = self._looks[y] if y < len(self._looks) else ()
+        if (strip := self._strips.get(look)) is None:
+            base, tones = self.rich_style, self._deck.tones
+            segments = [Segment(text, base + tones[tone]) for text, tone in look if text]
+            segments = Segment.adjust_line_length(list(Segment.simplify(segments)), self._room.width, base)
+            for line_filter in self.get_line_filters():
+                segments = line_filter.apply(segments, self.background_colors[1])
+            strip = self._strips[look] = Strip(segments, self._room.width)
+        return strip
 
     def on_click(self, event: events.Click) -> None:
         event.stop()

@@ -2,12 +2,15 @@
 
 import re
 from collections.abc import Callable, Iterable
+from functools import lru_cache
+from operator import attrgetter
 
 from rich.cells import cell_len, chop_cells
 
 from batchdeck.model.text import one_line
 
 Click = Callable[[], object]
+_WIDTH: Callable[["Span"], int] = attrgetter("width")
 
 
 class Span:
@@ -23,7 +26,7 @@ class Span:
         self.click = click
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Span) and self.text == other.text and self.tone == other.tone
+        return isinstance(other, Span) and (self.text, self.tone) == (other.text, other.tone)
 
     def saying(self, text: str) -> "Span":
         return Span(text, self.tone, self.click)
@@ -36,12 +39,13 @@ def said(text: object, tone: str = "") -> Line:
     return [Span(text, tone)]
 
 
+@lru_cache(512)
 def gap(width: int = 1) -> Span:
     return Span(" " * width)
 
 
 def width_of(line: Line) -> int:
-    return sum(span.width for span in line)
+    return sum(map(_WIDTH, line))
 
 
 def text_of(line: Line) -> str:
@@ -72,8 +76,10 @@ def clip(line: Line, width: int) -> Line:
 
 def fit(line: Line, width: int, *, right: bool = False) -> Line:
     """Exactly so wide."""
-    line = clip(line, width)
-    if (room := width - width_of(line)) <= 0:
+    if (room := width - width_of(line)) < 0:
+        line = clip(line, width)
+        room = width - width_of(line)
+    if room <= 0:
         return line
     return [gap(room), *line] if right else [*line, gap(room)]
 

@@ -30,10 +30,11 @@ def _theme(name: str, *, dark: bool, shades: str, colours: str) -> Theme:
     )
 
 
+# The grounds are grey enough to stay grey on a terminal of 256 colours.
 DARK = _theme(
     "batchdeck-dark",
     dark=True,
-    shades="#d5dae6 #12151d #1a1f2b #232a3a",
+    shades="#d5dae6 #15171c #1d2026 #282c35",
     colours="#7aa7ff #56cfe1 #c79bff #7fd88f #f2c069 #ff7385",
 )
 LIGHT = _theme(
@@ -51,6 +52,21 @@ _COLOURLESS = {
     "down": "italic",
     "field": "underline",
 }
+
+
+def _with_few_colours(colour_system: str, *, light: bool) -> dict[str, str]:
+    """Rounding would turn the soft shades into loud ones, or into the ground."""
+    if colour_system == "truecolor":
+        return {}
+    if colour_system == "256":
+        cursor, wash = ("#d7d7ff", "#e4e4e4") if light else ("#3a3a3a", "#262626")
+        return {"cursor": f"on {cursor}", "marked": f"on {wash}", "notice": "#000000 on #d7af5f"}
+    return dict.fromkeys(("faint", "edge", "off"), "#555555") | {
+        "cursor": "on #55ffff" if light else "on #0000aa",
+        "bad": "#ff5555",
+        "good": "#00aa00",
+        "field": "underline",
+    }
 
 
 def _coloured(variables: Mapping[str, str]) -> dict[str, str]:
@@ -95,9 +111,12 @@ def tone_of(style: Style) -> str:
 
 
 class Tones:
-    def __init__(self, variables: Mapping[str, str], *, colourless: bool) -> None:
+    def __init__(self, variables: Mapping[str, str], colour_system: str | None) -> None:
         self._named = {"bold": "bold", "underline": "underline"}
-        self._named |= _COLOURLESS if colourless else _coloured(variables)
+        self._named |= _coloured(variables) if colour_system else _COLOURLESS
+        if colour_system:
+            light = Color.parse(variables["background"]).brightness > 0.5
+            self._named |= _with_few_colours(colour_system, light=light)
         self._styles: dict[str, Style] = {}
 
     def __getitem__(self, tone: str) -> Style:

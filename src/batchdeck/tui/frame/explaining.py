@@ -14,7 +14,7 @@ from batchdeck.operations.rows import InstanceRow
 from batchdeck.operations.why import Explanation, why
 from batchdeck.tui.background import Lane
 from batchdeck.tui.drawing.figures import badge, duration, glyph, shell
-from batchdeck.tui.drawing.spans import Line, Span, gap, joined, said, wrapped
+from batchdeck.tui.drawing.spans import Line, Span, gap, joined, said
 from batchdeck.tui.frame.pane import Aside
 from batchdeck.tui.subjects import Bundle, NodeOf
 
@@ -63,10 +63,10 @@ class Explainer:
     def _keep(self, found: _Found) -> None:
         self._found = found
 
-    def describe(self, subject: object, width: int, height: int) -> Aside:
+    def describe(self, subject: object, height: int) -> Aside:
         found = self._found
         if isinstance(subject, InstanceRow):
-            return _instance(subject, found if isinstance(found, Explanation) else None, width, height)
+            return _instance(subject, found if isinstance(found, Explanation) else None, height)
         if isinstance(subject, NodeOf):
             title = [
                 said(subject.row.name, "quiet"),
@@ -94,14 +94,14 @@ def stakes(found: Explanation) -> list[Line]:
     return blocks + ([said(f"{some(found.at_risk, 2)} at risk", "bad")] if found.at_risk else [])
 
 
-def _instance(row: InstanceRow, found: Explanation | None, width: int, height: int) -> Aside:
+def _instance(row: InstanceRow, found: Explanation | None, height: int) -> Aside:
     name = [Span(row.job.name, "bold"), Span(f" #{row.id}", "quiet")]
     title = joined([name, *(stakes(found) if found else ())], " · ")
     headline = found.headline if found else row.why
     lines = [[glyph(row.status_word), gap(), Span(headline)]] if headline else []
     cause = found.causes[0] if found and found.causes else None
     if not cause:
-        return Aside(title, [*lines, *wrapped(_facts(row), width), said(row.definition.description, "faint")])
+        return Aside(title, [*lines, _facts(row), said(row.definition.description, "faint")])
     if cause.row.id != row.id:
         named = [
             Span("Root cause: ", "quiet"),

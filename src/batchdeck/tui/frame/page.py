@@ -53,7 +53,7 @@ class Page(Layer):
         yield from self.canvases
 
     def on_mount(self) -> None:
-        self.pane.height = self.deck.size.height
+        self.pane.height = max(self.deck.size.height - 8, 1)
         self.pane.reload()
 
     @property
@@ -69,7 +69,7 @@ class Page(Layer):
         self.show_tab(names[(names.index(self.tabs.current) + step) % len(names)])
 
     def offers(self) -> list[Offer]:
-        return offers(self.deck, self.pane)
+        return offers(self.deck, self.pane, self.deck.actions)
 
     def perform(self, name: str) -> None:
         for offer in self.offers():
@@ -79,30 +79,29 @@ class Page(Layer):
     def press(self, key: str) -> None:
         if self.pane.takes(key):
             return
-        if any(key in action.keys and action.needs_rows for action in self.deck.actions):
-            self.pane.when_ready(partial(self._act_on, key))
+        bound = [action for action in self.deck.actions if key in action.keys]
+
+        def act() -> None:
+            if self.deck.screen is self and (offer := by_key(offers(self.deck, self.pane, bound)).get(key)):
+                offer.perform()
+
+        if any(action.needs_rows for action in bound):
+            self.pane.when_ready(act)
         else:
-            self._act_on(key)
+            act()
 
     def paste(self, text: str) -> None:
         self.pane.paste(text)
 
-    def _act_on(self, key: str) -> None:
-        if self.deck.screen is self and (offer := by_key(offers(self.deck, self.pane, key)).get(key)):
-            offer.perform()
-
     def _hints(self) -> list[Offer]:
         """What applies here. What only the role forbids stays, dimmed."""
-        usable = (
-            offer
-            for key, offer in by_key(self.offers()).items()
-            if key == offer.keys[0] and not offer.objection
+        if not self.deck.has_opened:
+            return []
+        ranked = (
+            one for one in self.deck.actions if one.rank is not None and one.name not in self.pane.not_hinted
         )
-        return [
-            one
-            for one in usable
-            if one.action.rank is not None and one.action.name not in self.pane.not_hinted
-        ]
+        chosen = by_key(offers(self.deck, self.pane, ranked))
+        return [offer for key, offer in chosen.items() if key == offer.keys[0] and not offer.objection]
 
     def navigation(self, width: int) -> Line:
         *before, last = self.trail

@@ -63,9 +63,11 @@ class Pane(ABC, Generic[T]):
         self.error = None
         self.accept(answer)
         self.loaded = True
+        self.deck.rows_arrived()
 
     def failed(self, error: Exception) -> None:
         self.error, self.loaded = self.deck.sentence(error), True
+        self.deck.rows_arrived()
 
     def selection(self) -> Selection:
         return Selection()

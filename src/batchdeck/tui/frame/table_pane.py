@@ -165,7 +165,7 @@ class TablePane(Pane[Answer]):
         return self.describe(row.subject, width, height) if row else Aside([], [])
 
     def describe(self, subject: Any, width: int, height: int) -> Aside:
-        return self.explainer.describe(subject, width, height)
+        return self.explainer.describe(subject, height)
 
     def extent(self) -> tuple[float, float]:
         table = self.table

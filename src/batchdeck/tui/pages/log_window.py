@@ -75,3 +75,17 @@ def _coloured(text: str) -> Line:
             line += [Span(decoded.plain[done:start]), Span(decoded.plain[start:end], tone_of(style))]
             done = end
     return [*line, Span(decoded.plain[done:])]
+
+
+def nearest_match(
+    log: logs.Log, needle: str, match: int | None, top: Place | None, backwards: bool
+) -> tuple[int, int] | None:
+    """The line that matches, going round at either end, and a line just above it to show from."""
+    start = match if match is not None else top.offset if top else log.size()
+    if match is not None and not backwards:
+        start = next((line.end for line in logs.lines_from(log, match)), start)
+    for offset in (start, log.size() if backwards else 0):
+        if (found := logs.search(log, needle, offset, backwards=backwards)) is not None:
+            above = next(logs.lines_before(log, found), None)
+            return found, above.offset if above and len(above.text) < 200 else found
+    return None

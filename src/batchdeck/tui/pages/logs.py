@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING
 
-from batchdeck import logs
 from batchdeck.model.jobs import JobRecord
 from batchdeck.model.nodes import Try
 from batchdeck.operations.details import Logs, TryLog, logs_of
@@ -17,7 +16,7 @@ from batchdeck.tui.drawing.figures import glyph
 from batchdeck.tui.drawing.spans import Line, Span, gap, highlighted, joined, said, split, spread, text_of
 from batchdeck.tui.frame.page import Page, Tabs
 from batchdeck.tui.frame.pane import Pane, notice
-from batchdeck.tui.pages.log_window import Place, Window, read_window
+from batchdeck.tui.pages.log_window import Place, Window, nearest_match, read_window
 from batchdeck.tui.subjects import NodeOf, Selection, Unseen
 from batchdeck.tui.widgets.text_buffer import TextBuffer
 
@@ -296,7 +295,7 @@ class LogPane(Pane[Reading]):
             return
         needle, match, top = self._needle, self._match, self._top
         self._searching.ask(
-            partial(_nearest, shown.log, needle, match, top, backwards), partial(self._found, needle)
+            partial(nearest_match, shown.log, needle, match, top, backwards), partial(self._found, needle)
         )
 
     def _found(self, needle: str, found: tuple[int, int] | None) -> None:
@@ -305,20 +304,6 @@ class LogPane(Pane[Reading]):
         else:
             self._match = found[0]
             self._jump(Place(found[1]))
-
-
-def _nearest(
-    log: logs.Log, needle: str, match: int | None, top: Place | None, backwards: bool
-) -> tuple[int, int] | None:
-    """The line that matches, going round at either end, and a line just above it to show from."""
-    start = match if match is not None else top.offset if top else log.size()
-    if match is not None and not backwards:
-        start = next((line.end for line in logs.lines_from(log, match)), start)
-    for offset in (start, log.size() if backwards else 0):
-        if (found := logs.search(log, needle, offset, backwards=backwards)) is not None:
-            above = next(logs.lines_before(log, found), None)
-            return found, above.offset if above and len(above.text) < 200 else found
-    return None
 
 
 def _size(size: int) -> str:

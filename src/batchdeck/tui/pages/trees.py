@@ -86,8 +86,9 @@ class DependencyTree(TreePane):
         return partial(self.fetch, self.ask(), self._lens)
 
     def fetch(self, ask: Ask, lens: Lens | None = None) -> Answer:
-        lens, shape = lens or self._lens, Shape()
+        lens = lens or self._lens
         centre = self._neighbours(lens.centre, "up").subject
+        shape = Shape(extra=centre.name)
         sides: dict[str, list[Row]] = {"up": [], "down": []}
         for side in [lens.analysis] if lens.analysis else sides:
             root = self._grow(Twig(centre.id, centre), side, ask, lens)
@@ -141,6 +142,11 @@ class DependencyTree(TreePane):
                 root.children, lambda twig: ask.filter.lower() in name_of(twig.subject).lower()
             )
         return root
+
+    def accept(self, answer: Answer) -> None:
+        super().accept(answer)
+        if self.deck.page.pane is self:
+            self.deck.page.trail = [self.shape.extra]  # the centre's name
 
     def summary(self, width: int) -> Line:
         lens = self._lens

@@ -24,6 +24,7 @@ def _newest_only(shown: int | None, command: str) -> Line:
 
 class AuditPane(ListPane[AuditRow]):
     name = "audit"
+    not_hinted = ("toggle",)
     vocabulary: ClassVar[Vocabulary] = {"by": (), "action": (), "time": (), "is": ("mine", "refused")}
     empty = "Nobody has changed anything yet."
 
@@ -112,6 +113,7 @@ class AlertsPane(ListPane[AlertRow]):
 
 class RulesPane(ListPane[RuleRow]):
     name = "rules"
+    not_hinted = ("toggle",)
     vocabulary: ClassVar[Vocabulary] = {"job": (), "to": (), "on": tuple(Event)}
     empty = "No rule tells anyone anything.\nPress M on a job, or add `alerts` to batchdeck.yaml."
 
@@ -139,6 +141,7 @@ class RulesPane(ListPane[RuleRow]):
 
 class ExportsPane(ListPane[Export]):
     name = "exports"
+    not_hinted = ("toggle",)
     vocabulary: ClassVar[Vocabulary] = {"by": (), "time": (), "format": FORMATS}
     empty = "Nothing has been exported.\nPress E in the Instances view."
 
@@ -170,3 +173,6 @@ class ExportsPane(ListPane[Export]):
             said(f"{count(subject.row_count, 'row')} as {subject.format}", "bold"),
             wrapped(said(subject.path), width),
         )
+
+
+TABS = {"Audit": AuditPane, "Alerts": AlertsPane, "Rules": RulesPane, "Exports": ExportsPane}

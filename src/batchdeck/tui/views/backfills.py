@@ -57,6 +57,7 @@ class BackfillsPane(ListPane[BackfillRow]):
         "status": ("waiting", "running", "success", "failed", "stopped"),
     }
     empty = f"No backfill yet.\n{_HOW_TO_START} to start one."
+    opens_rows = True
 
     def columns(self) -> Sequence[Column]:
         return (
@@ -197,3 +198,6 @@ class TasksPane(ListPane[TaskRow]):
     def describe(self, subject: TaskRow, width: int, height: int) -> Aside:
         line = [Span(f"{subject.job.name} "), Span(" ".join(subject.task.spec.options()), "code")]
         return Aside(said(subject.task.name, "bold"), wrapped(line, width))
+
+
+TABS = {"Backfills": BackfillsPane, "Planned": PlannedPane, "Tasks": TasksPane}

@@ -163,3 +163,6 @@ class BaselinesPane(ListPane[BaselineRow]):
     def do_later(self) -> None:
         self._day += ONE_DAY
         self.reload()
+
+
+TABS = {"Baselines": BaselinesPane}

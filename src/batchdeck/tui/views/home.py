@@ -1,52 +1,35 @@
 """The bottom page, which holds the seven views."""
 
-from collections.abc import Callable
-from functools import partial
-from typing import TYPE_CHECKING, Any
+from functools import cache, partial
+from importlib import import_module
+from typing import TYPE_CHECKING
 
 from batchdeck.tui.drawing.spans import Line, Span, clickable, first_that_fits, gap
 from batchdeck.tui.frame.page import Page, Tabs
-from batchdeck.tui.frame.pane import Pane
-from batchdeck.tui.views import activity, backfills, baselines, instances, jobs, triage, workflows
+from batchdeck.tui.views import instances
 
 if TYPE_CHECKING:
     from batchdeck.tui.app import Dashboard
 
-VIEWS: dict[str, dict[str, Callable[["Dashboard"], Pane[Any]]]] = {
-    "Instances": {
-        name: partial(instances.InstancesPane, scope=scope) for name, scope in instances.SCOPES.items()
-    },
-    "Triage": {"Root causes": triage.TriagePane},
-    "Jobs": {"Jobs": jobs.JobsPane, "Week": jobs.WeekPane},
-    "Workflows": {"Workflows": workflows.WorkflowsPane},
-    "Backfills": {
-        "Backfills": backfills.BackfillsPane,
-        "Planned": backfills.PlannedPane,
-        "Tasks": backfills.TasksPane,
-    },
-    "Baselines": {"Baselines": baselines.BaselinesPane},
-    "Activity": {
-        "Audit": activity.AuditPane,
-        "Alerts": activity.AlertsPane,
-        "Rules": activity.RulesPane,
-        "Exports": activity.ExportsPane,
-    },
-}
+# Each view's tabs are the `TABS` of its module, which is imported when it is first shown.
+VIEWS = ("Instances", "Triage", "Jobs", "Workflows", "Backfills", "Baselines", "Activity")
 
 
 class HomePage(Page):
     def __init__(self, deck: "Dashboard") -> None:
-        self._views = {
-            view: Tabs({name: partial(make, deck) for name, make in tabs.items()})
-            for view, tabs in VIEWS.items()
-        }
-        self.view = next(iter(VIEWS))
-        super().__init__(deck, self._views[self.view])
+        @cache
+        def tabs_of(view: str) -> Tabs:
+            makers = import_module(f"batchdeck.tui.views.{view.lower()}").TABS
+            return Tabs({name: partial(make, deck) for name, make in makers.items()})
+
+        self._tabs_of = tabs_of
+        self.view = VIEWS[0]
+        super().__init__(deck, tabs_of(self.view))
 
     def show_view(self, view: str, tab: str | None = None) -> None:
         while self.deck.screen is not self:
             self.deck.pop_screen()
-        self.view, self.tabs = view, self._views[view]
+        self.view, self.tabs = view, self._tabs_of(view)
         self.show_tab(tab or self.tabs.current)
 
     def show_instances(self, text: str) -> None:

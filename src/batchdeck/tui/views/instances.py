@@ -17,7 +17,7 @@ from batchdeck.tui.drawing.figures import tally
 from batchdeck.tui.drawing.spans import Line, first_that_fits, said
 from batchdeck.tui.frame.completion import StoredValues
 from batchdeck.tui.frame.table_pane import Answer, Ask, TablePane
-from batchdeck.tui.subjects import Unseen
+from batchdeck.tui.subjects import Unseen, instance_of
 from batchdeck.tui.views import cells
 from batchdeck.tui.widgets.columns import Column
 from batchdeck.tui.widgets.table import Row
@@ -34,6 +34,7 @@ SCOPES = {
     "Upcoming": UPCOMING,
 }
 _PROBLEMS = "is:problem"
+_MOST_NAMED = 300  # marked rows that an export names by id; beyond that it takes the filter
 
 
 @dataclass(frozen=True)
@@ -95,7 +96,7 @@ class InstancesPane(TablePane):
         return partial(self._fetch_start, ask, self._start)
 
     def fetch(self, ask: Ask) -> Answer:
-        return self._fetch_around(ask, None, 0, ask.height + 8)
+        return self._fetch_around(ask, None, 0, ask.height + 2)
 
     def _fetch_start(self, ask: Ask, start: int | str | None) -> Answer:
         query = self._query(ask)
@@ -134,11 +135,13 @@ class InstancesPane(TablePane):
         )
         self.seconds_fresh = 1 if running else 5
         super().accept(answer)
-        self._count()
+        if self.loaded:
+            self._count()
 
     def keep_up(self) -> None:
         super().keep_up()
         if self.loaded and not self.error:
+            self._look_ahead()
             self._count()
         if self._seeks_worst and (incidents := self.deck.monitor.incidents) is not None:
             self._seeks_worst = False
@@ -191,6 +194,9 @@ class InstancesPane(TablePane):
 
     def move(self, lines: int) -> None:
         super().move(lines)
+        self._look_ahead()
+
+    def _look_ahead(self) -> None:
         table, window, margin = self.table, self._window, self.height * 2 // 3
         near_start, near_end = table.top < margin, len(table.rows) - table.top - table.height < margin
         if not self.lane.waiting and (
@@ -216,7 +222,11 @@ class InstancesPane(TablePane):
         self.bar.set(" ".join(words).strip())
 
     def do_export(self) -> None:
-        self.deck.open(ExportDialog(self.deck, self._query(self.ask()).filter))
+        query = self._query(self.ask())
+        text = f"{query.filter} time:-24h".strip() if query.overview else query.filter
+        if 0 < len(marked := self.selection().marked) <= _MOST_NAMED:
+            text = "id:" + ",".join(map(str, sorted({one.id for one in map(instance_of, marked) if one})))
+        self.deck.open(ExportDialog(self.deck, text))
 
     @property
     def ready(self) -> bool:
@@ -236,3 +246,6 @@ class InstancesPane(TablePane):
             return {key: Unseen(key) for key in listing.matching_ids(self.context, query)}
 
         self._marking.ask(partial(matching, self._query(self.ask())), mark, self.failed)
+
+
+TABS = {name: partial(InstancesPane, scope=scope) for name, scope in SCOPES.items()}

@@ -174,3 +174,6 @@ class WeekPane(JobsPane):
 
     def do_later(self) -> None:
         self._shift(1)
+
+
+TABS = {"Jobs": JobsPane, "Week": WeekPane}

@@ -1,7 +1,8 @@
 """View 2: root causes, each opening into what it blocks."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 from batchdeck.model.filters import INSTANCE_FILTER
@@ -32,7 +33,8 @@ class TriagePane(TablePane):
     def __init__(self, deck: "Dashboard") -> None:
         super().__init__(deck)
         self._values = StoredValues(deck)
-        self._seen_too = False
+        self._seen_too = self._is_old = False
+        self._opened_before: object = {}
 
     def columns(self) -> Sequence[Column]:
         return (
@@ -60,23 +62,30 @@ class TriagePane(TablePane):
     def values_of(self, key: str) -> Sequence[str]:
         return self._values.of(key)
 
-    def fetch(self, ask: Ask) -> Answer:
-        known = None if self.loaded or ask.filter or self._seen_too else self.deck.monitor.incidents
+    def question(self) -> Callable[[], Answer]:
+        """Ranking is costly, so the first look, and opening a row, make do with the last one."""
+        ask, known = self.ask(), None
+        if not self.loaded and not ask.filter and not self._seen_too:
+            known = self.deck.monitor.incidents
+        elif ask.opened != self._opened_before and not self.starting_over:
+            known = list(self._incidents.values())
+        self._opened_before, self._is_old = ask.opened, bool(known)
+        return partial(self.fetch, ask, known, self.table.family(self.table.cursor).start if ask.held else 0)
+
+    def keep_up(self) -> None:
+        if self._is_old and not self.lane.waiting:
+            self.reload()
+        super().keep_up()
+
+    def fetch(self, ask: Ask, known: list[Incident] | None = None, held_at: int = 0) -> Answer:
         incidents = known or triage(self.context, acked_too=self._seen_too, text=ask.filter)
         rows = [row for incident in in_order(incidents, ask) for row in self._rows(incident, ask)]
         by_id = {incident.cause.id: incident for incident in incidents}
         if ask.held and isinstance(ask.held.key, int) and ask.held.key not in by_id:
             # It was dealt with; the cursor stays on it, and sees how it goes on.
-            place = min(self.table.family(self.table.cursor).start, len(rows))
-            place = next((p for p in range(place, len(rows)) if rows[p].parent is None), len(rows))
+            place = next((at for at in range(held_at, len(rows)) if rows[at].parent is None), len(rows))
             rows[place:place] = [Row(row.id, row) for row in rows_by_id(self.context, [ask.held.key])]
         return Answer(rows, len(incidents), len(self.deck.monitor.incidents or incidents), extra=by_id)
-
-    def accept(self, answer: Answer) -> None:
-        super().accept(answer)
-        if not self.loaded:  # that was what the header already knew; now ask afresh
-            self.loaded = True
-            self.reload()
 
     def _rows(self, incident: Incident, ask: Ask) -> list[Row]:
         cause, ids = incident.cause, incident.affected_ids
@@ -107,3 +116,6 @@ class TriagePane(TablePane):
     def do_seen_too(self) -> None:
         self._seen_too = not self._seen_too
         self.start_over()
+
+
+TABS = {"Root causes": TriagePane}

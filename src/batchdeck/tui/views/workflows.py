@@ -91,3 +91,6 @@ class WorkflowsPane(ListPane[WorkflowRow]):
 
     def do_later(self) -> None:
         self._shift(1)
+
+
+TABS = {"Workflows": WorkflowsPane}

@@ -79,7 +79,7 @@ class FilterBar:
         if not key:
             words = [f"{name}:" for name in sorted(self._vocabulary)]
         elif key in self._vocabulary:
-            words = [quoted(value) for value in self._vocabulary[key] or self._values_of(key)]
+            words = [quoted(value) for value in sorted(self._vocabulary[key]) or self._values_of(key)]
         else:
             words = []
         offered = [word for word in words if word.lower().startswith(typed.lower())]

@@ -1,0 +1,50 @@
+"""The keys that lead to each screen and dialog, from the dashboard as it opens on the shop."""
+
+WAITING = ["/", *"job:revenue_report biz:yesterday", "enter"]
+SALES = ["/", *"job:daily_sales biz:yesterday", "enter"]
+SUCCEEDED = ["/", *"job:load_orders biz:-2d", "enter"]
+RUNNING = ["/", *"status:running", "enter"]
+
+SCENES = {
+    "instances": ["enter"],
+    "triage": ["2", "enter"],
+    "log": ["l"],
+    "why": [*WAITING, "w"],
+    "tree": [*SALES, "v", "+"],
+    "rerun": [*SUCCEEDED, "r", "d"],
+    "completion": ["/", *"status:f"],
+    "jobs": ["3", "j", "j", "enter", "j", "enter"],
+    "week": ["3", "]"],
+    "workflows": ["4"],
+    "workflow_tree": ["4", "v"],
+    "backfills": ["5"],
+    "planned": ["5", "]"],
+    "tasks": ["5", "["],
+    "baselines": ["6"],
+    "audit": ["7"],
+    "alerts": ["7", "]"],
+    "rules": ["7", "]", "]"],
+    "exports": ["7", "["],
+    "nodes": ["v", "]"],
+    "lineage": [*SALES, "v", "["],
+    "details": ["d"],
+    "context": ["d", "]"],
+    "code": ["d", "[", "["],
+    "history": ["d", "["],
+    "job_details": ["3", "d"],
+    "stop": [*RUNNING, "x"],
+    "release": [*WAITING, "U"],
+    "backfill": ["b", "d", " "],
+    "test": ["t"],
+    "notify": ["M"],
+    "export": ["E"],
+    "actions": ["a"],
+    "palette": [":", *"re"],
+    "help": ["?"],
+    "filter_form": [*RUNNING, "f"],
+    "columns": ["C"],
+    "engine": ["W"],
+    "runs": ["d", *"]]]]"],
+    "operations": ["/", *"job:publish_prices biz:-2d", "enter", "d", *"[[["],
+    "deploy": ["D"],
+}

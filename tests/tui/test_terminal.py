@@ -1,0 +1,107 @@
+"""The real command in a real terminal: a private tmux server."""
+
+import os
+import shlex
+import shutil
+import subprocess
+import uuid
+
+import pytest
+
+from support.shell import COMMAND, Shell, is_alive, schedule, until_file, wait_for
+
+pytestmark = pytest.mark.skipif(not shutil.which("tmux") and not os.environ.get("CI"), reason="needs tmux")
+
+
+class Terminal:
+    def __init__(self, shell):
+        self.shell = shell
+        self._name = f"batchdeck-test-{uuid.uuid4().hex}"
+
+    def tmux(self, *words):
+        command = ["tmux", "-u", "-f", os.devnull, "-L", self._name, *words]
+        return subprocess.run(command, env=self.shell.env, capture_output=True, encoding="utf-8").stdout
+
+    def open(self, *settings, before=""):
+        command = shlex.join(["env", *settings, *COMMAND])
+        self.tmux(
+            "new-session", "-d", "-x", "100", "-y", "30", "-c", self.shell.path, f"{before}exec {command}"
+        )
+        return int(self.tmux("display-message", "-p", "#{pane_pid}"))
+
+    def sees(self, text):
+        return wait_for(lambda: text in (screen := self.tmux("capture-pane", "-p")) and screen)
+
+    def press(self, key):
+        self.tmux("send-keys", key)
+
+    def engine(self):
+        return (self.shell.json("status", status=None)["engine"] or {}).get("mode")
+
+    def start_engine(self, *settings, **options):
+        pid = self.open(*settings, **options)
+        self.sees("2 overdue")
+        self.press("y")
+        self.sees("engine: here")
+        return pid
+
+
+@pytest.fixture
+def terminal(tmp_path):
+    shell = Shell(tmp_path / "home")
+    shell.job("first", schedule(), f"run: echo first >> trace; {until_file('go')}")
+    shell.job("second", schedule(), "depends_on: [first]", "run: echo second >> trace")
+    shell.deploy()
+    made = Terminal(shell)
+    yield made
+    if pid := made.tmux("display-message", "-p", "#{pane_pid}"):
+        os.kill(int(pid), 9)  # a hang-up would leave a `serve`
+    made.tmux("kill-server")
+    shell("engine", "stop", "-y", status=None)
+    shell.close()
+
+
+@pytest.mark.parametrize("before", ["", "trap '' HUP; "], ids=["signal", "ignored signal"])
+def test_a_hang_up_leaves_a_serve_that_goes_on(terminal, before):
+    pid = terminal.start_engine(before=before)
+    wait_for(terminal.shell.read)
+    terminal.tmux("kill-server")
+    wait_for(lambda: not is_alive(pid) and terminal.engine() == "serve")
+    terminal.shell.write("go")
+    assert wait_for(lambda: terminal.shell.read()[1:]) == ["second"]
+
+
+@pytest.mark.parametrize(("answer", "left"), [("Enter", "serve"), ("n", None)])
+def test_quitting_asks_whether_to_keep_scheduling(terminal, answer, left):
+    pid = terminal.start_engine()
+    terminal.press("q")
+    terminal.sees("Keep scheduling")
+    terminal.press(answer)
+    assert wait_for(lambda: not is_alive(pid) and terminal.engine() == left)
+
+
+def test_it_yields_to_a_serve_and_offers_an_engine_when_that_ends(terminal):
+    terminal.start_engine()
+    terminal.shell.serve()
+    terminal.sees("engine: serve")
+    terminal.shell("engine", "stop", "-y")
+    terminal.sees("no engine")
+    terminal.press("S")
+    terminal.sees("batchdeck engine stop")
+    terminal.press("y")
+    assert terminal.sees("engine: here")
+
+
+def test_copying_reaches_tmux_and_editing_leads_to_a_review(terminal):
+    terminal.start_engine("VISUAL=", "EDITOR=sh -c 'echo owner: kim >> \"$0\"'")
+    terminal.sees("second")
+    terminal.press("y")
+    assert wait_for(lambda: terminal.tmux("show-buffer")).endswith("T02:00")
+    terminal.press("e")
+    assert "owner" in terminal.sees("changed")
+
+
+def test_a_plain_locale_and_no_color_send_neither_glyphs_nor_colours(terminal):
+    terminal.open("-u", "LC_ALL", "-u", "LC_CTYPE", "LANG=C", "NO_COLOR=1")
+    assert terminal.sees("2 overdue").isascii()
+    assert "38;" not in terminal.tmux("capture-pane", "-p", "-e")
