@@ -55,10 +55,12 @@ def _add_history(db):
             {"back": back, "id": last_id, "day": first_day},
         )
     db.executescript(f"""
-        insert into nodes (instance_id, name, status, tries, failures, ignored, exit_code, started_at, ended_at)
-            select id, 'main', 'success', 1, 0, 0, 0, started_at, ended_at from instances where id > {last_id};
-        insert into tries (instance_id, run, number, started_at, ended_at, exit_code, node, resource_group, executor,
-                           origin, repair)
+        insert into nodes (instance_id, name, status, tries, failures, ignored, exit_code, started_at,
+                           ended_at)
+            select id, 'main', 'success', 1, 0, 0, 0, started_at, ended_at
+            from instances where id > {last_id};
+        insert into tries (instance_id, run, number, started_at, ended_at, exit_code, node, resource_group,
+                           executor, origin, repair)
             select id, 1, 1, started_at, ended_at, 0, 'main', 'default', 'local', '', 0
             from instances where id > {last_id};
         insert into events (instance_id, run, at, status)

@@ -1,20 +1,8 @@
 """Sending one message to one Apprise URL."""
 
 import logging
-import threading
 
-
-class _Complaints(logging.Handler):
-    """Apprise says why a delivery failed only in its log."""
-
-    def __init__(self) -> None:
-        super().__init__(logging.WARNING)
-        self.thread = threading.get_ident()
-        self.messages: list[str] = []
-
-    def emit(self, record: logging.LogRecord) -> None:
-        if record.thread == self.thread:
-            self.messages.append(record.getMessage())
+_TIMEOUT_SECONDS = 60
 
 
 def is_channel_url(url: str) -> bool:
@@ -27,14 +15,11 @@ def send(url: str, title: str, body: str) -> str | None:
     """Returns why it could not be delivered, or None."""
     import apprise
 
-    complaints, logger = _Complaints(), logging.getLogger("apprise")
-    logger.addHandler(complaints)
-    try:
-        sender = apprise.Apprise(asset=apprise.AppriseAsset(app_id="Batchdeck", async_mode=False))
-        if not sender.add(url):
-            return "Apprise does not know this kind of URL."
-        if sender.notify(body=body, title=title, body_format=apprise.NotifyFormat.TEXT):
-            return None
-        return " ".join(complaints.messages) or "The service did not accept the message."
-    finally:
-        logger.removeHandler(complaints)
+    sender = apprise.Apprise(asset=apprise.AppriseAsset(app_id="Batchdeck"))
+    if not sender.add(url):
+        return "Apprise does not know this kind of URL."
+    text = apprise.NotifyFormat.TEXT
+    result = sender.notify(body, title, body_format=text, timeout=_TIMEOUT_SECONDS, log_level=logging.WARNING)
+    if result:
+        return None
+    return " ".join(entry.message for entry in result.logs()) or "The service did not accept the message."

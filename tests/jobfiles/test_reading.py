@@ -38,7 +38,13 @@ def test_scalars_stay_as_typed(load):
 
 
 def test_a_file_as_people_save_it_is_the_same_job(load):
-    clean = "schedule: {cron: '0 2 * * MON', timezone: Asia/Tokyo}\noverlap: skip\ntags: [x]\nnodes:\n- {name: a, run: \"1\\n2\\n\", retries: 2}\n- {name: b, run: y, retries: 2, after: [a]}\n"
+    clean = """
+        schedule: {cron: '0 2 * * MON', timezone: Asia/Tokyo}
+        overlap: skip
+        tags: [x]
+        nodes:
+          - {name: a, run: "1\\n2\\n", retries: 2}
+          - {name: b, run: y, retries: 2, after: [a]}"""
     messy = """\ufeff# a job
         ---
         schedule:
@@ -189,6 +195,11 @@ def test_warnings(load):
         (False, True, False),
         (False, False, True),
     ]
+
+
+def test_a_date_expression_outside_params_gets_a_warning(load):
+    [warning] = load(a="owner: x\nrun: cp ${HOME}/${yyyymmdd}.csv .").warnings
+    assert warning.startswith("jobs/a.yaml:2: warning: ${yyyymmdd} is not a parameter")
 
 
 def test_the_schema_names_every_key_and_its_short_forms():

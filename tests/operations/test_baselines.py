@@ -50,7 +50,8 @@ def test_a_finish_inside_the_margin_is_at_risk(night):
     night.executor.failing = {"rates"}
     assert forecast(night, "03T01:11") == ("at_risk", "04:20", ["rates", "merge", "report"])
     night.run_until("2026-03-03T04:45")
-    assert [(one.cause.job.name, one.at_risk) for one in triage.triage(night.context)][0] == ("rates", ["b"])
+    worst = triage.triage(night.context)[0]
+    assert (worst.cause.job.name, worst.at_risk) == ("rates", ["b"])
     night.act(Succeed(refs("rates@last")))
     assert forecast(night, "03T04:46") == ("at_risk", "05:35", ["merge", "report"])
 

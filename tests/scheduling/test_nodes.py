@@ -1,7 +1,7 @@
 import pytest
 
 from batchdeck.operations import details, nodes
-from batchdeck.operations.instances import Pause, Resume, Stop, Succeed
+from batchdeck.operations.instances import Continue, Pause, Resume, Stop, Succeed
 from batchdeck.operations.requests import Run
 from support.world import refs
 
@@ -78,6 +78,14 @@ def test_pausing_lets_running_nodes_finish(world, hold, release):
     assert world.ran("{0.node}") == ["a"] and world.nodes(key)["a"] == "success"
     world.act(release(*arguments))
     assert world.state(key) == "success"
+
+
+def test_continue_goes_on_to_a_join(world):
+    key = started(
+        world, "nodes: [{name: a, run: exit 1, on_failure: suspend}, {name: b, noop: true, after: a}]"
+    )
+    world.act(Continue(refs(key)))
+    assert world.state(key) == "failure_ignored"
 
 
 def test_a_forced_success_waits_for_running_nodes(world):

@@ -6,6 +6,7 @@ from batchdeck.operations.deploys import Deploy
 from batchdeck.operations.finding import JobTargets
 from batchdeck.operations.instances import Freeze
 from batchdeck.operations.job_states import PauseJobs, ResumeJobs, StartJobs, StopJobs
+from batchdeck.operations.reruns import Rerun
 from support.world import at, refs
 
 A = JobTargets(("a",))
@@ -103,6 +104,16 @@ def test_a_changed_schedule_keeps_freezes_and_reworks_needs(world):
     world.run_until("2026-03-04T23:00")
     assert world.ran() == ["a", "b", "a", "b"]
     assert (world.state("a@2026-03-04T05:00"), world.state("b@last")) == ("frozen", "waiting:upstream")
+
+
+def test_a_day_that_was_run_ahead_of_its_time_is_not_run_again_on_a_new_schedule(world):
+    world.daily("a")
+    world.deploy()
+    world.act(Rerun(refs("a@2026-03-02"), force=True))
+    world.daily("a", cron="0 5 * * *")
+    world.deploy()
+    world.run_for("2d")
+    assert world.ran("{0.slot}") == ["2026-03-02T02:00", "2026-03-03T05:00"]
 
 
 def test_since_may_lie_in_the_future(world):

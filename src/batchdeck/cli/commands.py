@@ -49,8 +49,8 @@ class _Sectioned(TyperGroup):
                 formatter.write_dl([(name, self.commands[name].get_short_help_str(200)) for name in names])
 
 
-def build(command: str | None, *, completion: bool = True) -> typer.Typer:
-    """The application, with the named command or, if there is no such one, with all."""
+def build(command: str | None, *, completion: bool = True, bare: bool = False) -> typer.Typer:
+    """The application, with the named command or, if there is no such one, with all; if `bare`, with none."""
     app = typer.Typer(
         cls=_Sectioned,
         help=_HELP,
@@ -60,7 +60,8 @@ def build(command: str | None, *, completion: bool = True) -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
     )
     app.callback(invoke_without_command=True)(_root)
-    for module in [name for name, commands in MODULES.items() if command in commands] or MODULES:
+    modules = [name for name, commands in MODULES.items() if command in commands] or MODULES
+    for module in () if bare else modules:
         app.add_typer(import_module(f"batchdeck.cli.{module}").app)
     return app
 

@@ -51,7 +51,7 @@ def serve(
     takeover: Annotated[bool, typer.Option("--takeover", help="Move the engine to this host.")] = False,
 ) -> None:
     """Run the engine, or stand by while another does. TERM ends it and leaves nodes running."""
-    context = Context.open(invocation.home, joining=takeover)
+    context = invocation.context = Context.open(invocation.home, joining=takeover)
     host = Host(context.transactions, "serve", until_idle=until_idle, takeover=takeover)
     _log_to_stderr()
     ending = threading.Event()

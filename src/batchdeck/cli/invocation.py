@@ -41,6 +41,10 @@ class Invocation:
 
         return Context.open(self.home, gate_user=self.gate_user)
 
+    def close(self) -> None:
+        if "context" in vars(self):
+            self.context.close()
+
     def report_crash(self, error: Exception) -> str:
         """Keeps the traceback in the home, and returns what to tell the user."""
         said = f"Batchdeck met an internal error ({type(error).__name__}"

@@ -28,17 +28,19 @@ def main() -> None:
         _fail(f"{error.filename or 'A file'} cannot be used: {error.strerror or error}.", 1)
     except Exception as error:
         _fail(invocation.report_crash(error), 1)
+    finally:
+        invocation.close()
 
 
 def dispatch(words: Sequence[str], *, completion: bool = True) -> None:
     from batchdeck.cli.commands import build
 
     command = next((word for word in words if word != "--ascii"), None)
-    app = build(
-        command if command or "_BATCHDECK_COMPLETE" in os.environ else "status", completion=completion
-    )
-    gc.freeze()
-    gc.enable()
+    is_bare = command is None and "_BATCHDECK_COMPLETE" not in os.environ
+    app = build(command, completion=completion, bare=is_bare)
+    if not is_bare:  # the dashboard has more to import, and does this itself
+        gc.freeze()
+        gc.enable()
     app(args=_spread_lists(words, _LISTS.get(command or "", ())), prog_name="batchdeck")
 
 

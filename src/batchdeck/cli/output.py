@@ -129,7 +129,7 @@ def properties(pairs: Iterable[tuple[str, Cell | None]], indent: str = "  ") -> 
 def cut(rows: Sequence[T], limit: int) -> Sequence[T]:
     """Give it more than `limit` rows, if there are more."""
     if limit and len(rows) > limit:
-        warn(f"Only the first {limit:,} are shown; --limit 0 shows all.")
+        warn(f"The list is cut after {limit:,}; --limit 0 shows all.")
         return rows[:limit]
     return rows
 

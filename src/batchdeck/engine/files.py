@@ -81,7 +81,7 @@ class FileChecks:
         deadline = since + wait.timeout if wait.timeout else None
         pending = self._under_way.get(instance.id)
         if deadline and pending and tx.now > max(deadline, pending.asked_at) + _HUNG_AFTER:
-            move(tx, [instance], Status.FAILED, reason=Reason.FILE_TIMEOUT, acked=False)
+            move(tx, [instance], Status.FAILED, reason=Reason.FILE_TIMEOUT)
             return
         again_at = tx.now + wait.every
         if deadline:
@@ -112,7 +112,6 @@ class FileChecks:
                     Status.FAILED,
                     reason=Reason.FILE_TIMEOUT,
                     file_error=check.error,
-                    acked=False,
                 )
             else:
                 instances.update(tx.db, [instance], file_error=check.error)

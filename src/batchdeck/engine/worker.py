@@ -90,7 +90,13 @@ class Worker:
         watchdog = subprocess.Popen(command, stdin=subprocess.PIPE, bufsize=0, start_new_session=True)
         supervisor = threading.Thread(target=self._supervise, args=[watchdog], daemon=True)
         supervisor.start()
-        self._app.task(name=TASK, shared=False)(lambda token: self._receive(token))
+
+        @self._app.task(name=TASK, shared=False)  # type: ignore[untyped-decorator]
+        def receive(token: str) -> None:
+            """A full worker keeps the token for later. Meanwhile the try is offered again, to all."""
+            self._tokens.put(str(token))
+            self._waker.wake()
+
         options = {
             "without_gossip": True,
             "without_mingle": True,
@@ -105,11 +111,6 @@ class Worker:
         self._waker.wake()
         supervisor.join()
         watchdog.communicate()
-
-    def _receive(self, token: str) -> None:
-        """A full worker keeps the token for later. Meanwhile the try is offered again, to all."""
-        self._tokens.put(str(token))
-        self._waker.wake()
 
     def _supervise(self, watchdog: "subprocess.Popen[bytes]") -> None:
         try:

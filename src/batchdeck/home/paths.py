@@ -1,5 +1,6 @@
 """Finding a home, and where things lie in it."""
 
+import glob
 import hashlib
 import os
 from collections.abc import Iterable
@@ -66,15 +67,11 @@ class Home:
         return self.root / os.path.expanduser(path)
 
     def job_files(self) -> list[Path]:
-        """Hidden files and folders are editors' and tools' own."""
+        """Follows links to folders. Hidden files and folders are editors' and tools' own."""
         folder = self.root / "jobs"
-        return sorted(
-            path
-            for path in folder.rglob("*")
-            if path.suffix.lower() in (".yaml", ".yml")
-            and not path.is_dir()
-            and not any(part.startswith(".") for part in path.relative_to(folder).parts)
-        )
+        names = sorted(glob.iglob("**/*.*", root_dir=folder, recursive=True))
+        files = (folder / name for name in names if name.lower().endswith((".yaml", ".yml")))
+        return [file for file in files if not file.is_dir()]
 
     def source_files(self, scripts: Iterable[str]) -> list[Path]:
         """All that a deploy reads."""

@@ -1,6 +1,6 @@
 """A baseline's promise for one date, forecast from the store."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import date, timedelta
 
@@ -62,12 +62,12 @@ def outlook(tx: Tx, baseline: Baseline, day: date) -> Outlook:
     return Outlook(baseline, day, zone, deadline, predicted, waited_for)
 
 
-def current_outlooks(tx: Tx) -> Iterator[Outlook]:
-    """For the dates whose deadline may still be ahead, or has only just passed."""
+def current_outlooks(tx: Tx, also: Iterable[date] = ()) -> Iterator[Outlook]:
+    """For the dates whose deadline may still be ahead or has only just passed, and these others."""
     for baseline in tx.settings.baselines:
         today = local(tx.now, tx.job(baseline.jobs[0]).zone).date()
-        for days in range(-1 - baseline.by // 1440, 2):
-            yield outlook(tx, baseline, today + timedelta(days))
+        current = {today + timedelta(days) for days in range(-1 - baseline.by // 1440, 2)}
+        yield from (outlook(tx, baseline, day) for day in sorted({*current, *also}))
 
 
 def baseline_alerts(tx: Tx) -> Iterator[Alert]:

@@ -10,17 +10,32 @@ from batchdeck.lifecycle.transactions import Tx
 from batchdeck.lifecycle.transitions import move
 from batchdeck.model.definitions import Job, JobFile
 from batchdeck.model.graphs import reachable
-from batchdeck.model.instances import AT_ONCE, Status
+from batchdeck.model.instances import AT_ONCE, Kind, Status
 from batchdeck.model.jobs import JobRecord, JobState
 from batchdeck.model.lineage import datasets
 from batchdeck.model.settings import Project
 from batchdeck.model.slots import Timetable
-from batchdeck.model.times import at_wall_clock
+from batchdeck.model.times import DAY, at_wall_clock
 from batchdeck.store import agenda, instances, jobs, needs
 
 
 def first_slot_of(job: Job, since: date | None, now: int) -> int:
     return at_wall_clock(since, 0, job.zone) if since else now + 1
+
+
+def next_timetable(tx: Tx, job: JobRecord | None, definition: Job) -> Timetable:
+    rhythm = definition.schedule.rhythm if definition.schedule else None
+    if job is None:
+        return Timetable().changed_to(rhythm, tx.now)
+    ahead = (
+        one
+        for one in instances.in_range(tx.db, job.id, tx.now, tx.now + 2 * DAY)
+        if one.kind == Kind.SCHEDULED
+    )
+    spent = {
+        one.slot_date for one in ahead if one.run > 1 or one.status not in (Status.WAITING, Status.FROZEN)
+    }
+    return job.timetable.changed_to(rhythm, tx.now, spent)
 
 
 def store_project(tx: Tx, project: Project, since: date | None, by: str, previous_id: int | None) -> None:
@@ -89,7 +104,7 @@ def _add_version(
     columns |= {
         "version": job.version + 1 if job else 1,
         "cycle": rhythm and rhythm.cycle,
-        "timetable": (job.timetable if job else Timetable()).changed_to(rhythm, tx.now),
+        "timetable": next_timetable(tx, job, definition),
     }
     if not job or not job.timetable.eras:
         columns |= {"first_slot": first_slot, "generated_to": first_slot - 1}

@@ -71,7 +71,7 @@ def rerun(
         flow_revision=tx.state.revision,
         file_seen=not wait_for_files,
         seen_due=True,
-        **dict.fromkeys(("stale", "acked", "expedited"), False),
+        **dict.fromkeys(("stale", "expedited"), False),
         **dict.fromkeys(("started_at", "usual", "params", "released", "file_since", "file_error")),
     )
     take_latest_version(tx, all_of_them, keeping=())

@@ -76,7 +76,6 @@ def start(tx: Tx, instance: Instance) -> None:
         Status.RUNNING,
         stand=True,
         usual=usual_duration(tx, instance.job_id),
-        acked=False,
         **values,
     )
     advance(tx, instance)
@@ -98,31 +97,27 @@ def advance(tx: Tx, instance: Instance) -> None:
     flow = flow_of(tx, instance)
     flow.wake_retries(tx.now)
     _follow_subjobs(tx, instance, flow)
-    while flow.ready_inline and _may_start_nodes(instance, flow):
+    if flow.aborted and flow.is_running:
+        _stop_running_nodes(tx, instance, flow, NodeReason.ABORTED)
+    if (status := _status_from(instance, flow)) in UNDER_WAY and status != instance.status:
+        move(tx, [instance], status)
+    while flow.ready_inline and _may_start_nodes(instance):
         node = flow.job.node_by_name[next(iter(flow.ready_inline))]
         if node.type == NodeType.SUBJOB:
             flow.start(node.name, tx.now, **_make_child(tx, instance, node))
         else:
             flow.put(node.name, NodeStatus.SUCCESS, started_at=tx.now, ended_at=tx.now)
-    if flow.aborted and flow.is_running:
-        _stop_running_nodes(tx, instance, flow, NodeReason.ABORTED)
-        if not flow.is_running:
-            return advance(tx, instance)
 
-    status = _status_from(instance, flow)
-    values = save_nodes(tx, instance, flow)
-    if status in FINISHED:
-        del tx.flows[instance.id]
-        reason = Reason.STOPPED if status == Status.CANCELED else None
-        return move(tx, [instance], status, stand=status == Status.FORCED_SUCCESS, reason=reason, **values)
-    if status != instance.status:
-        move(tx, [instance], status, acked=instance.acked and status != Status.ABNORMAL)
-    values |= {"queued": bool(flow.ready) and _may_start_nodes(instance, flow), "look_at": flow.next_due}
-    if any(getattr(instance, name) != value for name, value in values.items()):
-        instances.update(tx.db, [instance], **values)
+    status, values = _status_from(instance, flow), save_nodes(tx, instance, flow)
     if status != Status.RUNNING:
         del tx.flows[instance.id]
-    return None
+    if status in FINISHED:
+        reason = Reason.STOPPED if status == Status.CANCELED else None
+        move(tx, [instance], status, stand=status == Status.FORCED_SUCCESS, reason=reason, **values)
+        return
+    values |= {"queued": bool(flow.ready) and _may_start_nodes(instance), "look_at": flow.next_due}
+    if any(getattr(instance, name) != value for name, value in values.items()):
+        instances.update(tx.db, [instance], **values)
 
 
 def save_nodes(tx: Tx, instance: Instance, flow: Flow) -> dict[str, Any]:
@@ -148,8 +143,8 @@ def stop(tx: Tx, stopping: Sequence[Instance]) -> None:
             advance(tx, instance)
 
 
-def _may_start_nodes(instance: Instance, flow: Flow) -> bool:
-    return instance.status == Status.RUNNING and not instance.ending and not flow.suspended
+def _may_start_nodes(instance: Instance) -> bool:
+    return instance.status == Status.RUNNING and not instance.ending
 
 
 def _status_from(instance: Instance, flow: Flow) -> Status:

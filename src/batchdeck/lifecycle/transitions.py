@@ -32,7 +32,9 @@ def move(tx: Tx, moving: Sequence[Instance], status: Status, *, stand: bool = Fa
         "look_at": AT_ONCE if status == Status.WAITING else None,
         "ended_at": tx.now if finishing else None,
     }
-    instances.update(tx.db, moving, **columns | ({"ending": None} if finishing else {}) | values)
+    columns |= {"ending": None} if finishing else {}
+    columns |= {} if status in (Status.PAUSED, Status.CANCELED) else {"acked": False}  # new trouble is unseen
+    instances.update(tx.db, moving, **columns | values)
     history.add_events(tx.db, moving, tx.now)
 
     answering = [one for one in moving if one.standing or one.backfill_id]

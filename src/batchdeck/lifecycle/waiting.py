@@ -61,7 +61,7 @@ def reconsider(tx: Tx, instance: Instance) -> None:
     if doom(StoredFacts(tx, instance).unmet_upstream()):
         instances.update(tx.db, [instance], look_at=None)
     else:
-        move(tx, [instance], Status.WAITING, acked=False)
+        move(tx, [instance], Status.WAITING)
         runs.take_latest_version(tx, [instance])
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from batchdeck.lifecycle.causes import ahead_in_batch
 from batchdeck.lifecycle.facts import StoredFacts
 from batchdeck.lifecycle.logs import log_of
-from batchdeck.lifecycle.presence import lacks_workers
+from batchdeck.lifecycle.presence import lacks_workers, workers_by_group
 from batchdeck.lifecycle.transactions import Tx
 from batchdeck.logs import last_lines
 from batchdeck.model.blockers import Blocker, Code, blockers
@@ -161,8 +161,10 @@ def _while_running(tx: Tx, instance: Instance) -> str:
     group = instance.resource_group
     if running and lacks_workers(tx, group):
         return f"waits for a worker: group {group} has none"
-    if instance.is_slow(tx.now):
+    if running and instance.is_slow(tx.now):
         return f"slow: usually {format_duration(instance.usual or 0)}"
+    if running and tx.group(group).executor == "celery":
+        return f"at {some(running, 2)}; group {group} has {count(len(workers_by_group(tx)[group]), 'worker')}"
     if running:
         return f"at {some(running, 2)}"
     if retrying:

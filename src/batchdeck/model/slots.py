@@ -1,6 +1,6 @@
 """Where a job's slots fall, through clock changes and changes of schedule."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import date, datetime, time
 from functools import lru_cache
@@ -147,15 +147,15 @@ class Timetable:
         ahead = self.between(moment + 1, moment + _SEARCH_DAYS * DAY)
         return next((slot for slot in ahead if not slot.dry), None)
 
-    def changed_to(self, rhythm: Rhythm | None, now: int) -> "Timetable":
-        """Adds an era so that no day is doubled or lost."""
+    def changed_to(self, rhythm: Rhythm | None, now: int, spent: Collection[date] = ()) -> "Timetable":
+        """Adds an era so that no day is doubled or lost. `spent` dates were dealt with early."""
         if not self.eras:
             return Timetable.of(rhythm) if rhythm else self
         if rhythm == self.eras[-1].rhythm:
             return self
         day = local(now, (rhythm or self.rhythm_on(date.max)).zone).date()
         if rhythm and rhythm.cycle.by_date:
-            while any(slot.at <= now for slot in (*self.on(day), *slots_of_day(rhythm, day))):
+            while day in spent or any(slot.at <= now for slot in (*self.on(day), *slots_of_day(rhythm, day))):
                 day += ONE_DAY
             era = Era(rhythm, day.toordinal())
         else:

@@ -8,9 +8,12 @@ from typing import Any
 from batchdeck.lifecycle.baselines import Outlook, current_outlooks, outlook
 from batchdeck.lifecycle.transactions import Tx
 from batchdeck.model.forecast import Leg, Promise
+from batchdeck.model.instances import Instance
 from batchdeck.model.settings import Baseline
 from batchdeck.model.times import iso, iso_or_none, local, parse_date
 from batchdeck.operations.context import Context
+
+_MOST_DATES = 31
 
 
 @dataclass(frozen=True)
@@ -99,10 +102,10 @@ def _row(tx: Tx, found: Outlook) -> BaselineRow:
     )
 
 
-def baselines_at_risk(tx: Tx) -> dict[int, list[str]]:
+def baselines_at_risk(tx: Tx, causes: Sequence[Instance]) -> dict[int, list[str]]:
     """By instance, the baselines that wait for it and are at risk or breached."""
     found: dict[int, list[str]] = {}
-    for one in current_outlooks(tx):
+    for one in current_outlooks(tx, sorted({cause.slot_date for cause in causes})[-_MOST_DATES:]):
         if one.state in (Promise.AT_RISK, Promise.BREACHED) and may_see(tx, one.baseline):
             for key in one.instance_ids:
                 found[key] = list(dict.fromkeys([*found.get(key, []), one.baseline.name]))

@@ -7,7 +7,7 @@ from datetime import date
 from itertools import islice
 
 from batchdeck.home.paths import Home
-from batchdeck.lifecycle.deploys import first_slot_of, store_project
+from batchdeck.lifecycle.deploys import first_slot_of, next_timetable, store_project
 from batchdeck.lifecycle.making import horizon
 from batchdeck.lifecycle.opening import wall_clock
 from batchdeck.lifecycle.transactions import Tx
@@ -138,6 +138,11 @@ class Deploy(Request):
         affected = {one.backfill_id for job in changed for one in instances.not_started(tx.db, job.id)}
         if names := sorted(backfills.batch(tx.db, key).name or "" for key in affected if key):
             plan.notes.append(f"Unfinished backfills take the new version from here on: {some(names, 8)}.")
+        named = {channel for rules in tx.notifications().values() for rule in rules for channel in rule.to}
+        if gone := sorted(named - self.project.settings.channels.keys()):
+            plan.notes.append(
+                f"Rules in `notify list` send to {some(gone)}, which is gone; their alerts will be dropped."
+            )
         if self.restores and (earlier := jobs.deploy(tx.db, self.restores)):
             plan.notes += [
                 f"This goes back to what {earlier.requested_by} deployed at "
@@ -172,7 +177,7 @@ class Deploy(Request):
                 if old.node_by_name.get(n) != new.node_by_name.get(n)
             ]
             what[what.index("nodes")] = f"nodes ({some(names) or 'order'})"
-        timetable = job.timetable.changed_to(new.schedule.rhythm if new.schedule else None, tx.now)
+        timetable = next_timetable(tx, job, new)
         if timetable != job.timetable and len(timetable.eras) > 1 and new.schedule:
             era = timetable.eras[-1]
             begins = stamp(tx.now, new.zone) if era.moment else date.fromordinal(era.day)

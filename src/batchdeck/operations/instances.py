@@ -311,5 +311,5 @@ class Unfreeze(InstanceRequest):
             reason=Reason.UNFROZEN,
         )
         thawed = [change.subject for change in changes if change.after == Status.WAITING]
-        move(tx, thawed, Status.WAITING, acked=False)
+        move(tx, thawed, Status.WAITING)
         instances.update(tx.db, [one for one in thawed if one.is_due(tx.now)], seen_due=True)

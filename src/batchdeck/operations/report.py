@@ -86,7 +86,8 @@ def _plain(text: str) -> str:
 def report(context: Context, since: str = "-12h") -> Report:
     with context.reading() as tx:
         zone = tx.settings.timezone
-        first = earliest(parse_point(since, zone, tx.now), zone)
+        ago = "-" * bool(re.fullmatch(r"[0-9.]+[dhms].*", since))  # it can only lie in the past
+        first = earliest(parse_point(ago + since, zone, tx.now), zone)
         failed_at = {
             e.instance_id: e.at for e in history.events_since(tx.db, first, (Status.FAILED, Status.ABNORMAL))
         }

@@ -61,7 +61,7 @@ def incidents(tx: Tx, *, acked_too: bool = False, text: str = "") -> list[Incide
     conditions = filter_branches(tx, f"is:problem {text}", everything=True)
     problems = instances.by_ids(tx.db, listing.ids(tx.db, conditions, MOST_PROBLEMS))
     causes = [one for one in _roots(tx, problems) if acked_too or not one.acked]
-    at_risk, held_by = baselines_at_risk(tx), held_back_by_each(tx, causes)
+    at_risk, held_by = baselines_at_risk(tx, causes), held_back_by_each(tx, causes)
     found = []
     for row in rows_of(tx, causes):
         held = held_by.get(row.id, [])

@@ -91,7 +91,7 @@ def why(context: Context, ref: str | int) -> Explanation:
             hidden_causes=len(roots) - len(seen),
             spent=time_spent(tx, instance),
             blocks=len(held_back_by(tx, [instance])),
-            at_risk=[] if instance.successful else baselines_at_risk(tx).get(instance.id, []),
+            at_risk=[] if instance.successful else baselines_at_risk(tx, [instance]).get(instance.id, []),
             engine_running=engine_is_running(tx),
         )
 

@@ -8,6 +8,7 @@ from sqlalchemy import Connection, bindparam, exists, false, func, literal_colum
 from batchdeck.model.backfills import PlannedStatus
 from batchdeck.model.blockers import NEXT_IN_LINE, Code
 from batchdeck.model.instances import AT_ONCE, UNDER_WAY, Instance, Status
+from batchdeck.model.nodes import NodeStatus
 from batchdeck.store.instances import ALL, OF_JOB, among, c, fetch, unindexed
 from batchdeck.store.jobs import NEXT_GENERATION
 from batchdeck.store.tables import (
@@ -16,6 +17,7 @@ from batchdeck.store.tables import (
     IS_QUEUED,
     batches,
     instances,
+    nodes,
     planned,
     tasks,
     tries,
@@ -152,7 +154,12 @@ def wake_due(db: Connection, now: int) -> None:
 def is_idle(db: Connection, now: int) -> bool:
     """Nothing runs, retries or can start."""
     soonest = next_times(db).soonest
-    retrying = exists().where(among(c.status, [Status.RUNNING]), _HAS_TIMER)
+    retrying = exists().where(
+        among(c.status, [Status.RUNNING]),
+        nodes.c.instance_id == c.id,
+        nodes.c.status == NodeStatus.RETRYING,
+        nodes.c.due_at.is_not(None),
+    )
     busy = db.scalar(select(exists().where(tries.c.ended_at.is_(None)) | retrying))
     return not busy and (soonest is None or soonest > now)
 

@@ -47,8 +47,8 @@ class Store:
         return isinstance(error, (OperationalError, InterfaceError)) or type(error) is DatabaseError
 
     def close(self) -> None:
-        with self._lock():  # the last connection to close checkpoints, which counts as writing
-            self._engine.dispose()
+        """The last process to close SQLite folds its journal into the one file."""
+        self._engine.dispose()
 
     @property
     def place(self) -> str:

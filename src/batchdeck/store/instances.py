@@ -61,6 +61,7 @@ _RECENT = (
     .limit(bindparam("most"))
 )
 _RECENT_STANDING = _RECENT.where(IS_STANDING)
+_RECENT_RESULTS = _RECENT.where(IS_STANDING | ~among(c.kind, ANSWERING))
 _LAST_FINISHED = _RECENT.where(c.ended_at.is_not(None))
 _STEP_DOWN = (
     instances.update()
@@ -126,8 +127,8 @@ def last_not_given_up(db: Connection, job_id: int, before: int) -> Instance | No
 
 
 def recent(db: Connection, job_id: int, until: int, most: int, *, standing: bool = False) -> list[Instance]:
-    """Real instances that are due, newest first."""
-    query = _RECENT_STANDING if standing else _RECENT
+    """Real instances that are due and have not been superseded in their slot, newest first."""
+    query = _RECENT_STANDING if standing else _RECENT_RESULTS
     return fetch(db, query, job=job_id, until=until, most=most)
 
 

@@ -106,23 +106,21 @@ def is_needed_by_unfinished() -> Any:
     return exists().where(_covers(c), _down.c.id == n.instance_id, waits)
 
 
+def _holds(now: int, *how: Any) -> Any:
+    waits = and_(among(unindexed(_down.c.status), [Status.WAITING]), _down.c.slot <= now, *how)
+    held = or_(waits, among(_down.c.reason, CANCELED_BY_UPSTREAM))
+    return exists().where(_covers(c), _down.c.id == n.instance_id, n.on_failure != "continue", held)
+
+
 def is_awaited(now: int) -> Any:
     """A condition on `instances`: a due instance that needs its slot has not started."""
-    return exists().where(
-        _covers(c),
-        _down.c.id == n.instance_id,
-        n.on_failure != "continue",
-        among(unindexed(_down.c.status), [Status.WAITING]),
-        _down.c.slot <= now,
-    )
+    return _holds(now)
 
 
 def blocks_another(now: int) -> Any:
     """As `is_awaited`, and that is what holds the other back."""
     not_passed_over = or_(c.reason.is_(None), ~among(c.reason, PASSED_OVER))
-    return is_awaited(now).where(
-        or_(
-            and_(_down.c.waiting_for == Code.UPSTREAM, n.link != Link.PAST),
-            and_(_down.c.waiting_for == Code.PAST, n.link == Link.PAST, not_passed_over),
-        )
+    as_upstream = and_(_down.c.waiting_for == Code.UPSTREAM, n.link != Link.PAST)
+    return _holds(
+        now, as_upstream | and_(_down.c.waiting_for == Code.PAST, n.link == Link.PAST, not_passed_over)
     )

@@ -66,7 +66,8 @@ deploys = _numbered(
 
 jobs = _numbered(
     "jobs",
-    *_required(Text, "name folded_name state project workflow owner creator zone"),
+    *_required(Text, "name state project workflow owner creator zone"),
+    *_required(Text().with_variant(Text(collation="C"), "postgresql"), "folded_name"),  # sorts as Python does
     *_optional(Text, "state_before_removal cycle"),
     *_required(Number, "version priority first_slot generated_to"),
     *_optional(Number, "generate_at"),

@@ -1,0 +1,110 @@
+"""The gate behind a real OpenSSH server on loopback."""
+
+import getpass
+import os
+import shlex
+import subprocess
+
+import pytest
+
+from support.postgres import free_port
+from support.servers import is_listening, program
+from support.shell import past, schedule, wait_for
+
+
+def new_key(path):
+    subprocess.run(
+        [program("ssh-keygen", "openssh-client"), "-q", "-t", "ed25519", "-N", "", "-f", path], check=True
+    )
+    return path
+
+
+@pytest.fixture
+def ssh_as(shell, tmp_path):
+    """Adds a person, and returns the command with which they connect."""
+    sshd, port, keys = program("sshd", "openssh-server"), free_port(), tmp_path / "authorized_keys"
+    if os.geteuid() == 0:
+        os.makedirs("/run/sshd", exist_ok=True)
+    settings = {
+        "ListenAddress": f"127.0.0.1:{port}",
+        "HostKey": new_key(tmp_path / "host"),
+        "AuthorizedKeysFile": keys,
+        "PidFile": "none",
+        "StrictModes": "no",
+        "PasswordAuthentication": "no",
+        "UsePAM": "yes" if os.geteuid() == 0 else "no",  # without it, an account with no password is locked
+    }
+    (tmp_path / "sshd_config").write_text("".join(f"{name} {value}\n" for name, value in settings.items()))
+    shell.started.append(
+        subprocess.Popen([sshd, "-D", "-f", tmp_path / "sshd_config", "-E", tmp_path / "sshd.log"])
+    )
+    wait_for(lambda: is_listening(port))
+
+    def add(name, role):
+        key = new_key(tmp_path / name)
+        with keys.open("a") as file:
+            file.write(shell("user", "add", name, "--role", role, "--key", f"{key}.pub", "-y").stdout)
+        options = (
+            "StrictHostKeyChecking=no",
+            "UserKnownHostsFile=/dev/null",
+            "IdentitiesOnly=yes",
+            "BatchMode=yes",
+            "LogLevel=ERROR",
+        )
+        return [
+            "ssh",
+            "-F",
+            "/dev/null",
+            *(f"-o{one}" for one in options),
+            "-i",
+            str(key),
+            "-p",
+            str(port),
+            f"{getpass.getuser()}@127.0.0.1",
+        ]
+
+    return add
+
+
+@pytest.fixture
+def tmux(tmp_path_factory):
+    command = [
+        program("tmux", "tmux"),
+        "-u",
+        "-f",
+        "/dev/null",
+        "-S",
+        str(tmp_path_factory.mktemp("t") / "s"),
+    ]
+    yield lambda *words: subprocess.run([*command, *words], capture_output=True, text=True).stdout
+    subprocess.run([*command, "kill-server"], capture_output=True)
+
+
+def test_a_colleague_with_only_a_key(shell, ssh_as, tmux):
+    shell.job("nightly", schedule(), "run: echo x >> trace; test -e fixed")
+    shell.job("after", schedule(), "depends_on: nightly", "run: echo after >> trace")
+    shell.play()
+    engine = shell.serve()
+    viewer, operator = ssh_as("vera", "viewer"), ssh_as("otto", "operator")
+
+    def call(person, line):
+        return subprocess.run([*person, line], capture_output=True, text=True, stdin=subprocess.DEVNULL)
+
+    assert "nightly" in call(viewer, "instances status:failed").stdout
+    refused = call(viewer, f"rerun nightly@{past()} -y")
+    assert refused.returncode == 1 and "operator role" in refused.stderr
+    assert "not available" in call(operator, "bash -c id").stderr
+
+    shell.write("fixed")
+    tmux("new-session", "-d", "-x", "100", "-y", "30", shlex.join([operator[0], "-t", *operator[1:]]))
+    wait_for(lambda: "exit 1" in tmux("capture-pane", "-p"))
+    tmux("send-keys", "r")
+    wait_for(lambda: "runs main" in tmux("capture-pane", "-p"))
+    tmux("send-keys", "y")
+    wait_for(lambda: len(shell.read()) > 1)
+    tmux("kill-server")
+
+    wait_for(lambda: shell.statuses() == ["success", "success"])
+    assert engine.poll() is None
+    done = [(entry["user"], entry["action"], entry["refused"]) for entry in shell.json("audit")[:3]]
+    assert done == [("otto", "rerun", False), ("otto", "gate", True), ("vera", "rerun", True)]

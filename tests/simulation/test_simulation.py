@@ -1,0 +1,63 @@
+import re
+from unittest import mock
+
+import pytest
+
+from batchdeck.engine.tries import OpenTries
+from batchdeck.lifecycle import making, transitions
+from batchdeck.lifecycle.facts import StoredFacts
+from batchdeck.store import needs
+from support.simulation import simulate
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_the_guarantees_hold(seed):
+    assert simulate(seed, days=6) > 0
+
+
+def test_the_guarantees_hold_on_postgres(postgres_for_stores):
+    assert simulate(1, days=4, database=postgres_for_stores.new_database()) > 0
+
+
+make_scheduled = making.make_scheduled
+BUGS = {
+    "a finished slot wakes no dependant": (
+        needs,
+        "wake_dependants",
+        lambda *_: None,
+        "waits for nothing|labelled",
+    ),
+    "an ended run wakes no one in line": (
+        transitions,
+        "wake_next_in_line",
+        lambda *_: None,
+        "waits for nothing",
+    ),
+    "upstream is not checked": (
+        StoredFacts,
+        "unmet_upstream",
+        lambda _: [],
+        "started although|not waited for",
+    ),
+    "adopted tries take no slot": (
+        OpenTries,
+        "in_use",
+        lambda _: dict.fromkeys(["default", "side"], 0),
+        "more tries than",
+    ),
+    "catch-up makes only the newest slot": (
+        making,
+        "make_scheduled",
+        lambda tx, job, slots: make_scheduled(tx, job, slots[-1:]),
+        "lost its slot",
+    ),
+}
+
+
+@pytest.mark.parametrize("bug", BUGS)
+def test_a_planted_bug_is_caught(bug, caplog):
+    *patch, finding = BUGS[bug]
+    with mock.patch.object(*patch), pytest.raises(AssertionError) as caught:
+        for seed in range(12):
+            simulate(seed, days=6)
+    assert re.search(finding, str(caught.value) + caplog.text)

@@ -1,0 +1,126 @@
+"""What must hold in the simulation. It works from the definitions, not from the engine's own bookkeeping."""
+
+from collections import Counter
+
+from batchdeck.lifecycle.causes import blockers_of
+from batchdeck.model.matching import needed_slots
+from batchdeck.model.times import DAY
+from batchdeck.store import agenda, backfills, instances, jobs, nodes
+
+
+def before_try(world, attempt, launch):
+    executor, identity = (
+        world.executor,
+        ("BATCHDECK_INSTANCE_ID", "BATCHDECK_RUN", "BATCHDECK_NODE", "BATCHDECK_TRY"),
+    )
+    for earlier in executor.started:
+        assert any(earlier.launch.builtins[key] != launch.builtins[key] for key in identity), (
+            "a try started twice"
+        )
+    running = [process for process in executor.processes.values() if process.ends_at > world.now]
+    assert (attempt.instance_id, attempt.node) not in [(p.instance_id, p.node) for p in running], (
+        "beside its old self"
+    )
+    with world.transactions.read() as tx:
+        used = nodes.slots_in_use(tx.db)[attempt.resource_group]
+        assert used <= tx.group(attempt.resource_group).slots, "a group has more tries than slots"
+        job = tx.definition(instances.get(tx.db, attempt.instance_id))
+        states = {state.name: state for state in nodes.states(tx.db, attempt.instance_id)}
+        for name in job.ancestors(attempt.node):
+            is_done = name in states and (
+                states[name].status in ("success", "forced_success", "skipped") or states[name].ignored
+            )
+            assert is_done, "a node started before its ancestor was done"
+
+
+def before_run(tx, instance):
+    job = tx.job(instance.job_id)
+    definition = tx.definition(job)
+    assert instance.version == job.version, "it did not take the latest version"
+    assert instance.slot <= tx.now or instance.ignore_time, "it started early"
+    assert not tx.state.is_paused(instance.resource_group), "it started while the engine was paused"
+    if instance.kind in ("scheduled", "backfill") and not instance.ignore_upstream:
+        _check_upstream(tx, instance, job, definition)
+    if instance.dry_run:
+        return
+    assert instance.confirmed or not definition.confirm, "it started unconfirmed"
+    others = instances.under_way(tx.db, job.id)
+    running = [other for other in others if other.status == "running"]
+    assert len(running) < definition.max_active, "max_active was exceeded"
+    assert instance.slot not in [other.slot for other in others], "two instances of one slot run"
+    if definition.overlap != "allow" and running:
+        assert not any(one.is_first_scheduled_run for one in (instance, *running)), "a first run overlaps"
+    if instance.batch_id and (limit := backfills.batch(tx.db, instance.batch_id).parallel):
+        ranks = {member.rank for member in backfills.running_members(tx.db, instance.batch_id)}
+        assert instance.rank in ranks or len(ranks) < limit, "a batch has too many at once"
+
+
+def _check_upstream(tx, instance, job, definition):
+    for slot in job.timetable.between(instance.slot, instance.slot):
+        for dependency in definition.depends_on:
+            upstream = tx.job(dependency.job)
+            for needed in needed_slots(dependency, slot, job.timetable, upstream.timetable):
+                if not instance.is_released_from(upstream.id, needed.at):
+                    _check_slot(tx, instance, dependency, upstream, needed.at)
+
+
+def _check_slot(tx, instance, dependency, upstream, at):
+    present = instances.in_range(tx.db, upstream.id, at, at)
+    own = [one for one in present if instance.backfill_id and one.backfill_id == instance.backfill_id]
+    answer = next(iter(own or [one for one in present if one.standing]), None)
+    if answer is None:
+        assert instance.kind == "backfill" or at <= tx.now or at < upstream.first_slot, (
+            "a future slot was not waited for"
+        )
+    elif not answer.successful and answer.reason not in ("missed", "skipped"):
+        may_go_on = dependency.on_failure == "continue" and answer.status in ("failed", "canceled", "frozen")
+        assert may_go_on, f"{instance.id} started although {answer.id} is {answer.status}"
+
+
+def at_rest(world):
+    with world.transactions.read() as tx:
+        trying = {attempt.instance_id for attempt in nodes.open_tries(tx.db)}
+        for one in instances.fetch(tx.db, instances.ALL.where(instances.c.ended_at.is_(None))):
+            if one.status == "waiting":
+                _check_waits_for_cause(tx, one)
+            elif one.status == "running" and one.id not in trying:
+                _check_is_not_forgotten(tx, one)
+        for job in jobs.matching(tx.db):
+            _check_slots(tx, job)
+        assert (agenda.next_times(tx.db).soonest or tx.now + 1) > tx.now, "work is due, and the engine rests"
+
+
+def _check_waits_for_cause(tx, instance):
+    codes = [blocker.code for blocker in blockers_of(tx, instance)]
+    assert codes, f"{instance.id} waits for nothing; it is labelled {instance.waiting_for}"
+    in_line = instance.waiting_for in ("overlap", "resources") and codes[0] in (
+        "overlap",
+        "resources",
+        "turn",
+    )
+    assert in_line or instance.waiting_for in codes, (
+        f"{instance.id} is labelled {instance.waiting_for}, but waits for {codes}"
+    )
+
+
+def _check_is_not_forgotten(tx, instance):
+    states, group = nodes.states(tx.db, instance.id), instance.resource_group
+    no_room = tx.state.is_paused(group) or nodes.slots_in_use(tx.db).get(group, 0) >= tx.group(group).slots
+    has_child = any(not child.finished for child in instances.children(tx.db, instance.id))
+    is_held = any(state.status == "paused" for state in states)
+    assert instance.look_at or has_child or is_held or (instance.queued and no_room), (
+        f"{instance.id} runs nothing"
+    )
+
+
+def _check_slots(tx, job):
+    since = max(job.first_slot, tx.now - 3 * DAY)
+    present = instances.in_range(tx.db, job.id, since, tx.now)
+    scheduled = Counter(one.slot for one in present if one.kind == "scheduled")
+    for slot in job.timetable.between(since, tx.now):
+        assert scheduled[slot.at] == 1 or job.was_stopped_at(slot.at), f"{job.name} lost its slot {slot.at}"
+    standing = Counter(one.slot for one in present if one.standing)
+    assert all(standing[slot] == 1 for slot in scheduled), "a slot has no standing instance, or two"
+    if all(era.rhythm.cycle.by_date for era in job.timetable.eras):
+        days = Counter(one.day for one in present if one.kind == "scheduled")
+        assert set(days.values()) <= {1}, f"{job.name} has a day twice"

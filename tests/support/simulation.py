@@ -1,0 +1,282 @@
+"""A seeded simulation: random jobs, faults and operators against the real engine, operations and store.
+
+`python -m support.simulation FIRST_SEED SEEDS DAYS`, run in tests/, plays many; a seed replays a failure.
+"""
+
+import json
+import random
+import sys
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+from unittest import mock
+
+from batchdeck.lifecycle import runs
+from batchdeck.model.backfills import BackfillSpec
+from batchdeck.model.errors import BatchdeckError
+from batchdeck.model.times import DAY, HOUR, MINUTE, Period
+from batchdeck.operations import adjustments, engine, instances, job_states, nodes, planned, triage, why
+from batchdeck.operations.backfills import StartBackfill, StopBackfills, list_backfills
+from batchdeck.operations.deploys import Deploy
+from batchdeck.operations.finding import JobTargets, Targets
+from batchdeck.operations.requests import Run, RunTest
+from batchdeck.operations.reruns import Rerun
+from batchdeck.operations.upkeep import CleanUp
+from support import invariants
+from support.world import FakeExecutor, World, refs
+
+STARTS = ("2026-03-04T05:00", "2026-03-25T17:00", "2026-10-21T09:30", "2026-10-28T23:00", "2028-02-25T12:00")
+ZONES = ("UTC", "America/New_York", "Europe/Berlin", "Asia/Kolkata")
+CRONS = (
+    "30 2 * * *",
+    "30 1 * * *",
+    "0 23 * * *",
+    "0 */6 * * *",
+    "15 2,14 * * *",
+    "0 4 * * MON,THU",
+    "0 3 1,L * *",
+)
+
+
+class Crash(BaseException):
+    pass
+
+
+class FlakyExecutor(FakeExecutor):
+    """While `hazard` is set, nodes fail at random, and the engine dies around the start of a process."""
+
+    dice, hazard = None, 0
+
+    def start(self, attempt, launch):
+        self._maybe_crash()
+        if attempt.id not in self.processes:
+            invariants.before_try(self.world, attempt, launch)
+        super().start(attempt, launch)
+        self._maybe_crash()
+
+    def forget(self, attempt):
+        self._maybe_crash()
+        super().forget(attempt)
+
+    def outcome(self, process, command):
+        return super().outcome(process, command + "; exit 1" * (self.dice.random() < 3 * self.hazard))
+
+    def _maybe_crash(self):
+        if self.dice.random() < self.hazard:
+            raise Crash
+
+
+class Simulation(World):
+    def __init__(self, path, seed, database=None):
+        self.dice = random.Random(seed)
+        super().__init__(path, self.dice.choice(STARTS), database)
+        self.executor = FlakyExecutor(self)
+        self.executor.dice, self.executor.hazard = self.dice, 0.04
+        self.names = [f"j{n}" for n in range(self.dice.randint(3, 7))]
+        self.zone = self.dice.choice(ZONES)
+        slots = self.dice.randint(1, 4)
+        self.settings(
+            f"resource_groups: {{default: {slots}, side: 2}}\nretention: {{instances: 4d}}\n"
+            "calendars: {work: {weekdays: [mon, tue, wed, thu, fri]}}"
+        )
+        self.job("child", "run: sleep 5m")
+        for name in self.names:
+            self.invent(name)
+        self.deploy()
+
+    def chance(self, odds):
+        return self.dice.random() < odds
+
+    def invent(self, name):
+        pick, earlier = self.dice.choice, self.names[: self.names.index(name)]
+        schedule = {"cron": pick(CRONS), "timezone": pick([self.zone] * 4 + [pick(ZONES)])}
+        schedule |= {"catchup": pick(["all", "all", "latest", "none"])} | (
+            {"calendar": "work"} if self.chance(0.15) else {}
+        )
+        job = {
+            "schedule": schedule,
+            "depends_on": [
+                {
+                    "job": other,
+                    "match": pick(["auto", "auto", "day", "window", "latest"]),
+                    "offset": pick([0, 0, 0, 1, 2]),
+                    "on_failure": pick(["wait", "wait", "cancel", "continue"]),
+                }
+                for other in self.dice.sample(earlier, min(len(earlier), pick([0, 1, 1, 2])))
+            ],
+            "depends_on_past": self.chance(0.2),
+            "overlap": pick(["queue", "queue", "allow", "skip"]),
+            "max_active": pick([1, 2, 5]),
+            "priority": pick(range(10)),
+            "resource_group": pick(["default", "default", "side"]),
+            "confirm": self.chance(0.08),
+            "nodes": [self._invent_node(place) for place in range(pick([1, 1, 2, 4]))],
+        }
+        job |= {"wait_for": {"path": "flag", "every": "2h", "timeout": "5h"}} if self.chance(0.1) else {}
+        self.job(name, *(f"{key}: {json.dumps(value)}" for key, value in job.items()))
+
+    def _invent_node(self, place):
+        pick = self.dice.choice
+        work = [{"run": f"sleep {length}"} for length in ("1s", "10m", "10m", "2h")] + [
+            {"noop": True},
+            {"job": "child"},
+        ]
+        return pick(work) | {
+            "name": f"n{place}",
+            "after": [f"n{n}" for n in range(place) if self.chance(0.6)],
+            "retries": pick([0, 0, 2]),
+            "on_failure": pick(["fail", "fail", "abort", "ignore", "suspend"]),
+            **pick([{}] * 8 + [{"when": "false"}, {"when": "true"}, {"timeout": "3h"}]),
+        }
+
+    def step(self):
+        try:
+            return super().step()
+        except Crash:
+            self.restart()
+            return True
+
+    def play(self, days):
+        start_run = runs.start
+
+        def checked_start(tx, instance):
+            invariants.before_run(tx, instance)
+            start_run(tx, instance)
+
+        with mock.patch.object(runs, "start", checked_start):
+            end = self.now + days * DAY
+            while self.now < end:
+                self._take_a_turn()
+            self._repair_everything()
+
+    def _take_a_turn(self):
+        roll = self.dice.random()
+        if roll < 0.40:
+            self.run_until(self.now + self.dice.choice([MINUTE, 20 * MINUTE, 2 * HOUR, 5 * HOUR]))
+            invariants.at_rest(self)
+        elif roll < 0.50:
+            self.step()
+        elif roll < 0.54:
+            self.restart()
+            self.now += self.dice.choice([0, 3 * MINUTE, 3 * HOUR, 30 * HOUR])
+        elif roll < 0.55:
+            self.executor.reboot()
+            self.restart()
+        elif roll < 0.57:
+            self.files ^= {"flag"}
+        elif roll < 0.58:
+            self.invent(self.dice.choice(self.names))
+            self.deploy()
+        else:
+            with suppress(BatchdeckError):
+                self.do(self._some_request())
+
+    def _some_request(self):
+        pick, maybe = self.dice.choice, lambda: self.chance(0.3)
+        rows = self.rows(
+            pick(["time:-3d", "is:problem", "status:running,waiting,paused,frozen", "is:future"])
+        )
+        if not rows:
+            return Run("child")
+        row, name = pick(rows), pick(self.names)
+        why.why(self.context, row.id)
+        one, job, node = refs(row.id), JobTargets((name,)), (pick(row.definition.nodes).name,)
+        period = Period(slots=f"-{pick([1, 3, 9])}d..{pick(['today', '-1d'])}")
+        spec = BackfillSpec(
+            name,
+            period,
+            downstream=maybe(),
+            parallel=pick([None, None, 2]),
+            reverse=self.chance(0.1),
+            missing=maybe(),
+            ignore_upstream=maybe(),
+        )
+        flags = {
+            "downstream": maybe(),
+            "upstream": maybe(),
+            "force": self.chance(0.1),
+            "parallel": pick([None, 2]),
+        }
+        on_instance = (
+            instances.Stop,
+            instances.Retry,
+            instances.Continue,
+            instances.Pause,
+            instances.Resume,
+            instances.Freeze,
+        )
+        adjusting = (adjustments.Confirm, adjustments.Release, adjustments.Expedite, adjustments.Ack)
+        on_node = (nodes.RetryNode, nodes.SucceedNode, nodes.SkipNode, nodes.PauseNode, nodes.ResumeNode)
+        ways_back = (job_states.StartJobs, job_states.ResumeJobs, job_states.UnfreezeJobs)
+        requests = [
+            *(request(one) for request in (*on_instance, *adjusting)),
+            *(request(one, node) for request in on_node),
+            *[Rerun(one, **flags)] * 5,
+            Rerun(refs(name), period, **flags),
+            Rerun(one, only=node),
+            *[instances.Succeed(one, maybe()), instances.Unfreeze(one, maybe())] * 2,
+            adjustments.SetPriority(one, pick(range(10))),
+            adjustments.Move(one, pick(["default", "side"])),
+            pick([job_states.PauseJobs, job_states.StopJobs, job_states.FreezeJobs])(job),
+            *(request(JobTargets(where="j")) for request in ways_back),
+            pick([engine.PauseEngine(pick([None, "side"])), *[engine.ResumeEngine()] * 3]),
+            pick([StartBackfill(spec), StartBackfill(spec), planned.PlanBackfill(spec, "+2h")]),
+            pick([Run(name), RunTest(name, biz="-2d")]),
+            pick([CleanUp(), StopBackfills(tuple(found.name for found in list_backfills(self.context, 1)))]),
+        ]
+        return Deploy.rollback(self.context) if self.chance(0.01) else pick(requests)
+
+    def _repair_everything(self):
+        """With no more faults, the commands that an operator has must bring all due work to an end."""
+        self.executor.hazard, self.files = 0, {"flag"}
+        self.restart()
+        cutoff = self.now
+        for request in (job_states.ResumeJobs, job_states.UnfreezeJobs, job_states.StartJobs):
+            self.do(request(JobTargets(where="j")))
+        self.do(engine.ResumeEngine())
+        for _ in range(400):
+            for request, status in (
+                (instances.Resume, "paused"),
+                (instances.Continue, "abnormal"),
+                (adjustments.Confirm, "waiting"),
+            ):
+                self.do(request(Targets(where=f"status:{status}", everything=True)))
+            self.do(
+                instances.Succeed(Targets(where="status:failed,canceled,frozen", everything=True), force=True)
+            )
+            self.do(
+                nodes.ResumeNode(Targets(where="status:running,waiting"), ("main", "n0", "n1", "n2", "n3"))
+            )
+            self.run_for("12h")
+            invariants.at_rest(self)
+            unfinished = [
+                r
+                for r in self.rows("status:waiting,running,paused,abnormal,frozen", True)
+                if r.instance.slot <= cutoff
+            ]
+            if not unfinished:
+                return
+            if self.now > cutoff + 40 * DAY:
+                break
+        triage.triage(self.context)
+        raise AssertionError(f"these never finish: {[(row.name, row.why) for row in unfinished[:5]]}")
+
+
+def simulate(seed, days, database=None):
+    """Returns how many tries it started."""
+    with tempfile.TemporaryDirectory() as folder:
+        world = Simulation(Path(folder), seed, database)
+        try:
+            world.play(days)
+        finally:
+            world.close()
+        return len(world.executor.started)
+
+
+if __name__ == "__main__":
+    first, seeds, days = map(int, sys.argv[1:])
+    for seed in range(first, first + seeds):
+        try:
+            print(f"seed {seed}: {simulate(seed, days)} tries", flush=True)
+        except AssertionError as error:
+            print(f"seed {seed} FAILED: {str(error)[:400]}", flush=True)
