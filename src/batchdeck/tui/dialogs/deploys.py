@@ -51,7 +51,9 @@ def _review(deck: "Dashboard", verb: str, what: str, read: Callable[[Context], D
 
         deck.refresh_now()
         deck.open(
-            PlanDialog(deck, verb, what, build, then=partial(offer_engine, deck) if first_deploy else None)
+            PlanDialog(
+                deck, verb, what, build, start_engine=partial(offer_engine, deck) if first_deploy else None
+            )
         )
 
     deck.chore("Reading the files…", read_files, show)

@@ -31,9 +31,9 @@ class PlanDialog(FormDialog):
         what: str,
         build: Callable[[], Request],
         fields: Sequence[Field] = (),
-        then: Callable[[], object] | None = None,
+        start_engine: Callable[[], object] | None = None,  # once it is applied
     ) -> None:
-        self._verb, self._build, self._then = verb, build, then
+        self._verb, self._build, self._start_engine = verb, build, start_engine
         self._note = Entry("Note", "m", "for the audit", wide=True)
         self._apply_button = Button("y", verb, self._apply)
         buttons = [self._apply_button, Button("c", "Copy command", lambda: deck.copy(self._command))]
@@ -98,14 +98,19 @@ class PlanDialog(FormDialog):
         ]
         words += [f"Refused {one.name}: {one.reason}" for one in done.refused[-2:]]
         words += [f"{len(done.refused):,} were refused in all."] * (len(done.refused) > 2)
-        if idle := done.applied and done.request.needs_engine and not done.engine_running:
+        if (
+            idle := done.applied
+            and done.request.needs_engine
+            and not done.engine_running
+            and not self._start_engine
+        ):
             words.append("No engine is running, so nothing starts yet.")
         deck.say("\n".join(words), warning=bool(done.refused or idle))
         if done.applied:
             deck.page.pane.clear_marks()
         deck.refresh_now()
-        if self._then:
-            self._then()
+        if self._start_engine:
+            self._start_engine()
 
     def scroll_by(self, lines: int) -> None:
         self._top += lines
@@ -142,7 +147,7 @@ class PlanDialog(FormDialog):
         refused = _listed(refused, len(plan.refused))
         remarks = [[Span("· ", "faint"), Span(note)] for note in plan.notes]
         remarks += [[Span("→ ", "warn"), Span(effect.text)] for effect in plan.effects]
-        if plan.changes and plan.request.needs_engine and not plan.engine_running:
+        if plan.changes and plan.request.needs_engine and not plan.engine_running and not self._start_engine:
             remarks.append(said("▲ No engine is running; this is stored, and waits for one.", "warn"))
         if not changes:
             lines = [said(self.nothing, "warn"), *refused, *remarks]

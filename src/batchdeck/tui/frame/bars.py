@@ -40,10 +40,11 @@ def _engine(deck: "Dashboard") -> tuple[Line, bool]:
     if not pulse.running:
         if host and (host.starting or host.holds):
             return said("○ engine: starting", "quiet"), False
-        offer = said("✗ no engine" + " · S starts one" * bool(host), "bold")
+        offer = said("✗ no engine" + " · S starts one" * bool(host and pulse.deployed), "bold")
         return clickable(offer, partial(deck.page.perform, "start_engine")), True
-    age = max(pulse.now - (pulse.heartbeat_at or pulse.now), 0)
-    ago = format_duration(age) if age >= SECOND else "0s"
+    # In whole seconds of the clock, so that both change in one redraw.
+    age = pulse.now // SECOND - (pulse.heartbeat_at or pulse.now) // SECOND
+    ago = format_duration(age * SECOND) if age > 0 else "0s"
     mode = "here" if host and host.holds else pulse.mode
     if pulse.silent:
         return said(f"✗ engine: {mode}, silent for {ago}", "bold"), True

@@ -2,25 +2,23 @@
 
 from collections.abc import Hashable, Mapping, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 from batchdeck.model.filters import WORD, Vocabulary
 from batchdeck.model.forecast import Leg, Promise
 from batchdeck.model.text import count, some
-from batchdeck.model.times import ONE_DAY, format_duration, local, near
+from batchdeck.model.times import format_duration, local, near
 from batchdeck.operations.baselines import BaselineRow, baselines
 from batchdeck.operations.listing import rows_by_id
 from batchdeck.tui.drawing.figures import badge, glyph, time_bar
 from batchdeck.tui.drawing.glyphs import look_of
 from batchdeck.tui.drawing.spans import Line, Span, fit, gap, joined, said, split, spread, width_of
+from batchdeck.tui.frame.dates import Dated
 from batchdeck.tui.frame.list_pane import ListPane
 from batchdeck.tui.frame.pane import Aside
 from batchdeck.tui.views.cells import guide
 from batchdeck.tui.widgets.columns import Column
 from batchdeck.tui.widgets.table import Row
-
-if TYPE_CHECKING:
-    from batchdeck.tui.app import Dashboard
 
 _TIMES = 14  # cells for a leg's start and end
 
@@ -78,16 +76,12 @@ class Timeline:
         return [*fit([glyph(status), gap(), Span(leg.step.job)], names - 1), gap(), *line, times]
 
 
-class BaselinesPane(ListPane[BaselineRow]):
+class BaselinesPane(ListPane[BaselineRow], Dated):
     name = "baselines"
     vocabulary: ClassVar[Vocabulary] = {"name": (), "job": (), "state": tuple(Promise)}
     empty = "No baseline promises anything yet.\nAdd one under `baselines` in batchdeck.yaml, and deploy."
     opens_rows = True
     keeps_gone_rows = False
-
-    def __init__(self, deck: "Dashboard") -> None:
-        super().__init__(deck)
-        self._day = local(deck.pulse.now, deck.pulse.zone).date()
 
     def columns(self) -> Sequence[Column]:
         def when(row: BaselineRow, moment: int | None) -> str:
@@ -113,7 +107,7 @@ class BaselinesPane(ListPane[BaselineRow]):
         )
 
     def items(self) -> Sequence[BaselineRow]:
-        return baselines(self.context, str(self._day))
+        return baselines(self.context, str(self.day))
 
     def key_of(self, item: BaselineRow) -> Hashable:
         return item.baseline.name
@@ -138,8 +132,7 @@ class BaselinesPane(ListPane[BaselineRow]):
         return rows
 
     def summary(self, width: int) -> Line:
-        day = Span(f" {self._day:%a %Y-%m-%d} ", "bold")
-        return [Span("‹", "key", self.do_earlier), day, Span("›", "key", self.do_later)]
+        return self.date_picker()
 
     def describe(self, subject: Any, width: int, height: int) -> Aside:
         if not isinstance(subject, BaselineRow):
@@ -155,14 +148,6 @@ class BaselinesPane(ListPane[BaselineRow]):
         reason = [[Span(subject.reason, look_of(subject.state).tone), assumed]] * bool(subject.reason)
         title = joined([said(baseline.name, "bold"), badge(subject.state)], " · ")
         return Aside(title, [*reason, joined((said(text, "quiet") for text in facts if text), " · ")])
-
-    def do_earlier(self) -> None:
-        self._day -= ONE_DAY
-        self.reload()
-
-    def do_later(self) -> None:
-        self._day += ONE_DAY
-        self.reload()
 
 
 TABS = {"Baselines": BaselinesPane}

@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING
 
 from batchdeck.model.filters import JOB_FILTER
 from batchdeck.model.jobs import JobRecord
-from batchdeck.model.text import count
-from batchdeck.model.times import local, near
+from batchdeck.model.times import near
 from batchdeck.operations.jobs import JobRow, job_grid, job_rows, matching_jobs
 from batchdeck.operations.listing import nodes_by_instance
 from batchdeck.tui.drawing.figures import badge, day_cell, glyph
 from batchdeck.tui.drawing.spans import Line, Span, joined, said
 from batchdeck.tui.frame.completion import StoredValues
+from batchdeck.tui.frame.dates import Dated
 from batchdeck.tui.frame.list_pane import in_order
 from batchdeck.tui.frame.table_pane import Answer, Ask, TablePane
 from batchdeck.tui.views import cells
@@ -135,15 +135,11 @@ class JobsPane(TablePane):
         )
 
 
-class WeekPane(JobsPane):
+class WeekPane(JobsPane, Dated):
     name = "week"
 
-    def __init__(self, deck: "Dashboard") -> None:
-        self._last = local(deck.pulse.now, deck.pulse.zone).date()
-        super().__init__(deck)
-
     def _days(self) -> list[date]:
-        return [self._last - timedelta(days=back) for back in reversed(range(_DAYS))]
+        return [self.day - timedelta(days=back) for back in reversed(range(_DAYS))]
 
     def columns(self) -> Sequence[Column]:
         def cell(day: date, job: JobRecord) -> Line:
@@ -162,18 +158,11 @@ class WeekPane(JobsPane):
         nearby.grid = job_grid(self.context, names, days[0], days[-1])
 
     def summary(self, width: int) -> Line:
-        return said(f"slots of the {count(_DAYS, 'day')} to {self._last}", "quiet")
+        return self.date_picker("slots up to")
 
-    def _shift(self, days: int) -> None:
-        self._last += timedelta(days=days)
+    def accept(self, answer: Answer) -> None:
         self.table.layout.declare(self.columns())
-        self.reload()
-
-    def do_earlier(self) -> None:
-        self._shift(-1)
-
-    def do_later(self) -> None:
-        self._shift(1)
+        super().accept(answer)
 
 
 TABS = {"Jobs": JobsPane, "Week": WeekPane}

@@ -2,20 +2,17 @@
 
 from collections.abc import Hashable, Mapping, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 from batchdeck.model.filters import WORD, Vocabulary
 from batchdeck.model.instances import SUCCESSFUL, Status
-from batchdeck.model.times import ONE_DAY, local
 from batchdeck.operations.workflows import WorkflowRow, workflows
 from batchdeck.tui.drawing.figures import badge, hint, progress, tally, worst
-from batchdeck.tui.drawing.spans import Line, Span, said, wrapped
+from batchdeck.tui.drawing.spans import Line, said, wrapped
+from batchdeck.tui.frame.dates import Dated
 from batchdeck.tui.frame.list_pane import ListPane
 from batchdeck.tui.frame.pane import Aside
 from batchdeck.tui.widgets.columns import Column
-
-if TYPE_CHECKING:
-    from batchdeck.tui.app import Dashboard
 
 _COUNTED = {"running": (Status.RUNNING,), "done": SUCCESSFUL, "failed": (Status.FAILED,)}
 
@@ -31,15 +28,12 @@ def _count_column(name: str, statuses: Sequence[str], tone: str) -> Column:
     )
 
 
-class WorkflowsPane(ListPane[WorkflowRow]):
+class WorkflowsPane(ListPane[WorkflowRow], Dated):
     name = "workflows"
     vocabulary: ClassVar[Vocabulary] = {"workflow": (), "project": (), "status": tuple(Status)}
     empty = "No instance has this business date.\n< and > go to other dates."
     keeps_gone_rows = False
-
-    def __init__(self, deck: "Dashboard") -> None:
-        super().__init__(deck)
-        self._day = local(deck.pulse.now, deck.pulse.zone).date() - ONE_DAY
+    days_from_today = -1
 
     def columns(self) -> Sequence[Column]:
         others = [status for status in Status if not any(status in group for group in _COUNTED.values())]
@@ -55,7 +49,7 @@ class WorkflowsPane(ListPane[WorkflowRow]):
         )
 
     def items(self) -> Sequence[WorkflowRow]:
-        return workflows(self.context, str(self._day))
+        return workflows(self.context, str(self.day))
 
     def key_of(self, item: WorkflowRow) -> Hashable:
         return item.name
@@ -72,25 +66,13 @@ class WorkflowsPane(ListPane[WorkflowRow]):
         self.deck.page.perform("tree")
 
     def summary(self, width: int) -> Line:
-        day = [Span(" business date ", "quiet"), Span(f"{self._day:%a %Y-%m-%d} ", "bold")]
-        return [Span("‹", "key", self.do_earlier), *day, Span("›", "key", self.do_later)]
+        return self.date_picker("business date")
 
     def describe(self, subject: WorkflowRow, width: int, height: int) -> Aside:
         counts = tally({**subject.by_status, Status.FROZEN: subject.frozen}, words=True)
         return Aside(
             said(subject.name, "bold"), [*wrapped(counts, width), hint("i", f"lists {subject.filter}")]
         )
-
-    def _shift(self, days: int) -> None:
-        self._day += days * ONE_DAY
-        self.clear_marks()
-        self.reload()
-
-    def do_earlier(self) -> None:
-        self._shift(-1)
-
-    def do_later(self) -> None:
-        self._shift(1)
 
 
 TABS = {"Workflows": WorkflowsPane}
