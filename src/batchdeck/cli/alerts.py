@@ -10,6 +10,7 @@ from batchdeck.cli.output import Cell, listing, one_more, print_json, properties
 from batchdeck.cli.plans import change
 from batchdeck.model.alerts import Event
 from batchdeck.model.errors import InvalidInput
+from batchdeck.model.text import elsewhere, given
 from batchdeck.model.times import format_duration, stamp
 from batchdeck.operations import alerts as alerting
 from batchdeck.operations import baselines as promising
@@ -109,14 +110,14 @@ def alerts(limit: o.Limit = 200) -> None:
 
     def cells(row: alerting.AlertRow) -> list[Cell]:
         alert = row.alert
-        said = f"{row.about} {alert.event}, rule {alert.rule}" + f", reminder {alert.repeat}" * bool(
-            alert.repeat
+        said = f"{row.about} {alert.event}, rule {alert.rule}" + (
+            f", reminder {alert.repeat}" if alert.repeat else ""
         )
         return [
             stamp(alert.raised_at, row.zone),
             status(row.state),
             alert.channel,
-            said + f": {alert.error}" * bool(alert.error),
+            said + (f": {alert.error}" if alert.error else ""),
         ]
 
     rows = alerting.list_alerts(invocation.context, one_more(limit))
@@ -134,16 +135,14 @@ def baselines(
     if invocation.as_json:
         return print_json([row.to_json() for row in rows])
     for row in rows:
-        say((row.baseline.name, "bold"), " is ", status(row.state), f": {row.reason}" * bool(row.reason))
+        say((row.baseline.name, "bold"), " is ", status(row.state), f": {row.reason}" if row.reason else "")
         slack = (
             ""
             if row.slack is None
             else f", {format_duration(abs(row.slack))} {'early' if row.slack >= 0 else 'late'}"
         )
-        caveat = ", if that is repaired now" * row.is_blocked
-        path = [leg.step.job for leg in row.critical_path] + [f"({row.hidden_legs} elsewhere)"] * bool(
-            row.hidden_legs
-        )
+        caveat = ", if that is repaired now" if row.is_blocked else ""
+        path = given(elsewhere(row.hidden_legs, "job"), *(leg.step.job for leg in row.critical_path))
         properties(
             [
                 (

@@ -12,6 +12,7 @@ from batchdeck.cli.invocation import invocation
 from batchdeck.cli.output import Cell, cut, glyph, listing, one_more, print_json, say, status, table
 from batchdeck.cli.plans import change
 from batchdeck.model.backfills import BackfillSpec
+from batchdeck.model.text import given
 from batchdeck.model.times import Period, stamp
 from batchdeck.operations import backfills, planned, tasks
 from batchdeck.operations.plans import Request
@@ -217,13 +218,13 @@ def list_planned(terms: o.Filter = None, limit: o.Limit = 200) -> None:
             f"by {one.requested_by}",
             f"project {row.job.project}",
         ]
-        said += [f"task {one.task}"] * bool(one.task) + [f"backfill {row.backfill}"] * bool(row.backfill)
+        said += given(one.task and f"task {one.task}", row.backfill and f"backfill {row.backfill}", one.error)
         return [
             str(one.id),
             one.name,
             status(one.status),
             stamp(one.at, row.job.zone),
-            "; ".join([*said, *filter(None, [one.error])]),
+            "; ".join(said),
         ]
 
     rows = planned.list_planned(invocation.context, " ".join(terms or ()))

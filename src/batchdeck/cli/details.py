@@ -20,7 +20,13 @@ app = typer.Typer()
 
 
 def _title(row: InstanceRow, *more: str) -> None:
-    say((row.name, "bold"), f" (id {row.id})" * row.instance.standing, "  ", status(row.status_word), *more)
+    say(
+        (row.name, "bold"),
+        f" (id {row.id})" if row.instance.standing else "",
+        "  ",
+        status(row.status_word),
+        *more,
+    )
 
 
 def _length(started_at: int | None, ended_at: int | None, now: int) -> str:
@@ -48,9 +54,10 @@ def _time_spent(spent: Sequence[Spent]) -> None:
 def print_code(file: JobFile) -> None:
     heading(file.path)
     code(file.text, "yaml")
-    for node in (node for node in file.job.nodes if node.config.get("file")):
-        heading(node.config["file"])
-        code(node.config.get("code") or node.config["query"], node.type)
+    for node in file.job.nodes:
+        if node.config.get("file"):
+            heading(node.config["file"])
+            code(node.config.get("code") or node.config["query"], node.type)
 
 
 @app.command()
@@ -60,14 +67,14 @@ def show(ref: o.Ref) -> None:
     if invocation.as_json:
         return print_json(found.to_json())
     row, one, zone = found.row, found.row.instance, found.row.job.zone
-    _title(row, f": {row.why}" * bool(row.why))
+    _title(row, f": {row.why}" if row.why else "")
     properties(
         [
             (
                 "kind",
                 one.kind
-                + f", {one.name}" * bool(one.name)
-                + f", by {one.requested_by}" * bool(one.requested_by),
+                + (f", {one.name}" if one.name else "")
+                + (f", by {one.requested_by}" if one.requested_by else ""),
             ),
             ("slot", f"{iso(one.slot, zone)}, business date {one.biz_date}"),
             ("job", f"version {one.version}, project {row.job.project}, workflow {row.job.workflow}"),
@@ -75,7 +82,8 @@ def show(ref: o.Ref) -> None:
             ("runbook", row.definition.runbook),
             (
                 "resources",
-                f"group {one.resource_group}, priority {one.priority}" + ", expedited" * one.expedited,
+                f"group {one.resource_group}, priority {one.priority}"
+                + (", expedited" if one.expedited else ""),
             ),
             (
                 "alerts",
@@ -133,7 +141,7 @@ def why(ref: o.Ref) -> None:
     if invocation.as_json:
         return print_json(found.to_json())
     row = found.row
-    _title(row, f": {found.headline}" * bool(found.headline and not found.blockers))
+    _title(row, f": {found.headline}" if found.headline and not found.blockers else "")
     table(None, found.blockers, indent="  ", wrap=True)
     for cause in found.causes[:10]:
         _print_cause(cause, is_itself=cause.row.id == row.id)
@@ -141,7 +149,7 @@ def why(ref: o.Ref) -> None:
         say(f"\nAnd {count(more, 'more root cause')}; see `batchdeck triage`.")
     if found.hidden_causes:
         say(f"\n{count(found.hidden_causes, 'root cause')} in other projects.")
-    stakes = [f"{row.name} blocks {count(found.blocks, 'instance')}."] * bool(found.blocks)
+    stakes = [f"{row.name} blocks {count(found.blocks, 'instance')}."] if found.blocks else []
     if stakes := stakes + [f"Baseline {name} is at risk." for name in found.at_risk]:
         say("\n" + " ".join(stakes))
     if row.instance.started_at is not None:

@@ -25,7 +25,7 @@ from batchdeck.cli.output import (
 from batchdeck.cli.plans import change
 from batchdeck.cli.trees import print_tree
 from batchdeck.model.refs import slot_ref
-from batchdeck.model.text import count, some
+from batchdeck.model.text import count, elsewhere, given, some
 from batchdeck.model.times import Period, format_duration, near, stamp
 from batchdeck.operations import job_states, trees
 from batchdeck.operations import jobs as looking
@@ -78,7 +78,7 @@ def show_job(
         (record.name, "bold"),
         " is ",
         status(record.state),
-        f": {definition.description}" * bool(definition.description),
+        f": {definition.description}" if definition.description else "",
     )
     properties(
         [
@@ -171,14 +171,15 @@ def slots(name: o.Job, biz: o.Biz = None, period: o.Slots = None, limit: o.Limit
     """List a job's slots, with their parameters and what they need. It creates nothing."""
 
     def cells(row: SlotRow) -> list[Cell]:
-        needs = [slot_ref(upstream, at) for upstream, at in row.upstream] + [
-            f"{row.hidden} elsewhere"
-        ] * bool(row.hidden)
-        said = ["dry run"] * row.dry_run + [f"{key}={value}" for key, value in row.params.items()]
+        needs = given(
+            *(slot_ref(upstream, at) for upstream, at in row.upstream), elsewhere(row.hidden, "slot")
+        )
+        params = (f"{key}={value}" for key, value in row.params.items())
+        said = given(row.dry_run and "dry run", *params, needs and f"needs {some(needs, 4)}")
         return [
             slot_ref(row.job, row.slot.at).partition("@")[2],
             str(row.slot.biz_date),
-            "; ".join(said + [f"needs {some(needs, 4)}"] * bool(needs)),
+            "; ".join(said),
         ]
 
     rows = looking.slots_of(invocation.context, name, Period(biz, period), one_more(limit))
@@ -248,7 +249,7 @@ def lineage(
         others = [(one.name, ", ".join(one.writers if verb == "written" else one.readers)) for one in sets]
         table(
             None,
-            [(name, f"{verb} by {by}" * bool(by)) for name, by in others] or [("nothing known", "")],
+            [(name, f"{verb} by {by}" if by else "") for name, by in others] or [("nothing known", "")],
             indent="  ",
             wrap=True,
         )

@@ -10,6 +10,7 @@ from batchdeck.cli import options as o
 from batchdeck.cli.invocation import invocation
 from batchdeck.cli.output import Cell, cut, say, status, table
 from batchdeck.model.instances import Kind
+from batchdeck.model.text import given
 from batchdeck.model.times import format_duration, local
 from batchdeck.operations.listing import Query, page, stream
 from batchdeck.operations.rows import InstanceRow
@@ -24,7 +25,7 @@ def instances(terms: o.Filter = None, everything: o.All = False, limit: o.Limit 
     query, explain = Query(" ".join(terms or ()), everything), not invocation.as_json
     if limit:
         rows = cut([row for _, row in page(invocation.context, query, limit + 1, explain=explain)], limit)
-        pages: Iterator[list[InstanceRow]] = iter([list(rows)] * bool(rows))
+        pages: Iterator[list[InstanceRow]] = iter([list(rows)] if rows else [])
     else:
         pages = stream(invocation.context, query, _PAGE, explain=explain)
     printed = False
@@ -39,7 +40,9 @@ def instances(terms: o.Filter = None, everything: o.All = False, limit: o.Limit 
     if invocation.as_json:
         sys.stdout.write("]\n" if printed else "[]\n")
     elif not printed:
-        say("No instance matches." + " --all adds dry runs and those not yet due." * (not everything))
+        say(
+            "No instance matches." + (" --all adds dry runs and those not yet due." if not everything else "")
+        )
 
 
 def slot_of(row: InstanceRow) -> str:
@@ -49,6 +52,6 @@ def slot_of(row: InstanceRow) -> str:
 
 def _cells(row: InstanceRow) -> list[Cell]:
     one, took = row.instance, row.instance.took(row.now)
-    marks = [one.kind] * (one.kind != Kind.SCHEDULED) + [row.why] * bool(row.why) + ["alerted"] * row.alerted
+    marks = given(one.kind != Kind.SCHEDULED and one.kind, row.why, row.alerted and "alerted")
     length = "" if took is None or one.dry_run else format_duration(took)
     return [str(one.id), status(row.status_word), row.job.name, slot_of(row), length, "; ".join(marks)]

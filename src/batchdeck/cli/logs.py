@@ -41,7 +41,7 @@ class LogPrinter:
                 continue
             if self._last != attempt.id and (self._titled or self._last is not None):
                 self._out.write(f"==> {owner}{attempt.node}, run {attempt.run}, try {attempt.number} <==\n")
-            reset = "\x1b[0m" * (colours and "\x1b" in line.text)
+            reset = "\x1b[0m" if colours and "\x1b" in line.text else ""
             self._out.write(printable(line.text, colours=colours) + reset + "\n")
             self._last = attempt.id
         if not is_open:

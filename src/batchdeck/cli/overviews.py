@@ -11,7 +11,7 @@ from batchdeck.cli.invocation import invocation
 from batchdeck.cli.output import Cell, console, cut, listing, one_more, print_json, say, status, table
 from batchdeck.cli.trees import GROUPINGS, print_tree
 from batchdeck.model.errors import InvalidInput
-from batchdeck.model.text import count
+from batchdeck.model.text import count, given
 from batchdeck.model.times import iso, stamp
 from batchdeck.operations import exports as exporting
 from batchdeck.operations import report as reporting
@@ -33,16 +33,13 @@ def triage(
     """List open problems by root cause, the most harmful first."""
 
     def cells(one: triaging.Incident) -> list[Cell]:
-        said = (
-            [f"{name} at risk" for name in one.at_risk]
-            + [one.cause.why]
-            + ["seen"] * one.cause.instance.acked
-        )
+        at_risk = (f"{name} at risk" for name in one.at_risk)
+        said = given(*at_risk, one.cause.why, one.cause.instance.acked and "seen")
         return [
             one.cause.name,
             status(one.cause.status_word),
             str(one.blocked),
-            "; ".join(filter(None, said)),
+            "; ".join(said),
         ]
 
     found = triaging.triage(invocation.context, acked_too=acked_too)
@@ -92,11 +89,11 @@ def audit(
 
     def cells(row: AuditRow) -> list[Cell]:
         entry = row.entry
-        said = entry.summary + f' "{entry.note}"' * bool(entry.note)
+        said = entry.summary + (f' "{entry.note}"' if entry.note else "")
         return [
             stamp(entry.at, row.zone),
             entry.requested_by,
-            entry.action + " (refused)" * entry.refused,
+            entry.action + (" (refused)" if entry.refused else ""),
             said,
         ]
 

@@ -42,8 +42,9 @@ def carry_through(request: Request, yes: bool, dry_run: bool, note: str | None) 
     done = plans.apply(invocation.context, shown, note)
     if not invocation.as_json:
         _show_refusals(done.refused[len(shown.refused) :])
-        for later in (one for one in done.notes if one not in shown.notes):
-            say(later)
+        for later in done.notes:
+            if later not in shown.notes:
+                say(later)
         if done.applied:
             say((f"Applied {count(len(done.changes), 'change')}.", "green"))
     if done.applied and request.needs_engine and not done.engine_running:
@@ -68,7 +69,10 @@ def _show(plan: Plan, *, whole: bool) -> None:
             one.job.name if one.job and one.slot else one.after for one in plan.changes[len(shown) :]
         ):
             most = ", ".join(f"{number:,} {name}" for name, number in rest.most_common(5))
-            say(f"  and {rest.total():,} more ({most}{', ...' * (len(rest) > 5)}); --dry-run lists them all.")
+            say(
+                f"  and {rest.total():,} more ({most}{', ...' if len(rest) > 5 else ''}); "
+                "--dry-run lists them all."
+            )
     elif not plan.refused:
         say("Nothing to change.")
     for line in (*(f"{effect.text}." for effect in plan.effects), *plan.notes):
@@ -92,6 +96,6 @@ def _show_refusals(refusals: list[Refusal]) -> None:
         say(
             ("Refused ", "bold red"),
             f"{refusal.name}: {refusal.reason.rstrip('.')}",
-            "." * (refusal.reason[-1] != "?"),
+            "." if refusal.reason[-1] != "?" else "",
             stderr=True,
         )

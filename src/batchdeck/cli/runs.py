@@ -83,7 +83,7 @@ def _start(request: Run, wait: bool, dry_run: bool, note: str | None) -> None:
         say(
             f"Instance {key}: ",
             status(found.row.status_word),
-            f"; {found.row.why}" * bool(found.row.why),
+            f"; {found.row.why}" if found.row.why else "",
             stderr=True,
         )
         raise typer.Exit(0 if found.row.instance.successful else 1)

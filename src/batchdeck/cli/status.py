@@ -35,7 +35,10 @@ def status() -> None:
             [
                 ("heartbeat", age and f"{age} ago"),
                 ("trouble", state.trouble),
-                ("paused", "yes; see `engine resume`" * all(group.paused for group in state.groups)),
+                (
+                    "paused",
+                    "yes; see `engine resume`" if all(group.paused for group in state.groups) else "",
+                ),
                 (
                     "instances",
                     ", ".join(f"{number:,} {word}" for word, number in by_status.items()) or "none due",
@@ -47,7 +50,7 @@ def status() -> None:
 
 
 def _use_of(group: GroupUse) -> str:
-    said = f"{group.used}/{group.slots} slots in use" + ", paused" * group.paused
+    said = f"{group.used}/{group.slots} slots in use" + (", paused" if group.paused else "")
     if group.executor != "celery":
         return said
     if not group.workers:

@@ -8,7 +8,7 @@ from rich.text import Text
 
 from batchdeck.cli.invocation import invocation
 from batchdeck.cli.output import heading, print_json, status, table
-from batchdeck.model.text import count, one_line
+from batchdeck.model.text import count, given, one_line
 from batchdeck.operations.rows import InstanceRow
 from batchdeck.operations.trees import Branch, Tree, flattened
 
@@ -35,17 +35,16 @@ def print_tree(tree: Tree[Any], group_by: str | None = None) -> None:
 
 def _label(branch: Branch[Any]) -> Text:
     subject = branch.subject
-    is_instance = isinstance(subject, InstanceRow)
-    notes = ["cross-cycle"] * branch.cross_cycle + ["shown elsewhere"] * branch.repeated
-    notes += (
-        [subject.why] * bool(subject.why and not branch.repeated) + ["alerted"] * subject.alerted
-        if is_instance
-        else []
-    )
-    notes += ["dry run"] * (is_instance and subject.instance.dry_run and not subject.instance.finished)
-    word = subject.status_word if is_instance else subject.state
+    notes = given(branch.cross_cycle and "cross-cycle", branch.repeated and "shown elsewhere")
+    if isinstance(subject, InstanceRow):
+        word, will_be_dry = subject.status_word, subject.instance.dry_run and not subject.instance.finished
+        notes += given(
+            not branch.repeated and subject.why, subject.alerted and "alerted", will_be_dry and "dry run"
+        )
+    else:
+        word = subject.state
     return Text.assemble(
-        (subject.name, "bold"), "  ", status(word), (one_line(f"  {'; '.join(notes)}" * bool(notes)), "dim")
+        (subject.name, "bold"), "  ", status(word), "  ", (one_line("; ".join(notes)), "dim")
     )
 
 
@@ -78,7 +77,9 @@ def _entries(branch: Branch[Any]) -> list[tuple[Text, Branch[Any] | None, bool]]
             )
         folded = {id(b) for b in quiet}
         entries += [(_label(b), b, b.cross_cycle) for b in same if id(b) not in folded]
-    return entries + [(Text(f"{branch.hidden} in other projects", "dim"), None, False)] * bool(branch.hidden)
+    if branch.hidden:
+        entries.append((Text(f"{branch.hidden} in other projects", "dim"), None, False))
+    return entries
 
 
 def _lines(root: Branch[Any]) -> Iterator[Text]:

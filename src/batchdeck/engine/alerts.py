@@ -108,7 +108,8 @@ class Courier:
         if ended or quiet_until > now:
             with self._transactions.write() as tx:
                 alerts.update(tx.db, ended, state=Delivery.DROPPED, due_at=None)
-                alerts.update(tx.db, due * (quiet_until > now), due_at=quiet_until, deferred=True)
+                if quiet_until > now:
+                    alerts.update(tx.db, due, due_at=quiet_until, deferred=True)
         if not due or quiet_until > now:
             return []
         oldest, newest = (now - pick(alert.raised_at for alert in due) for pick in (min, max))

@@ -135,7 +135,8 @@ class FileChecks:
                 check.error = (str(error).splitlines() or [type(error).__name__])[0][:200]
             with self._lock:
                 del self._under_way[check.instance_id]
-                self._news += [check] * (check.found or check.is_last or check.error != check.known_error)
+                if check.found or check.is_last or check.error != check.known_error:
+                    self._news.append(check)
             self._wake()
 
     def _take(self, job_id: int) -> _Check | None:

@@ -16,7 +16,7 @@ from batchdeck.lifecycle.tries import make_tries, record
 from batchdeck.model.blockers import Code
 from batchdeck.model.instances import CANCELED_BY_UPSTREAM, UNDER_WAY, Instance, Status
 from batchdeck.model.settings import Settings
-from batchdeck.model.times import MINUTE, SECOND
+from batchdeck.model.times import MINUTE, SECOND, soonest
 from batchdeck.store import agenda, instances, jobs
 from batchdeck.store.agenda import Times
 from batchdeck.store.state import State
@@ -68,7 +68,7 @@ class Engine:
     @property
     def next_at(self) -> int | None:
         """When the next pass is needed, if nothing wakes it sooner."""
-        return min((at for at in (self._due_at, self.tries.poll_again_at) if at is not None), default=None)
+        return soonest(self._due_at, self.tries.poll_again_at)
 
     def step(self) -> bool:
         """Returns whether there was anything to decide."""
@@ -144,8 +144,8 @@ class Engine:
         if tx.asked_to_stop:
             self.tries.reload(tx)
         self.tries.note_stops(tx, news)
-        soonest = [self._scope.times(tx).soonest, *[tx.now] * is_behind, *[tx.now + SECOND] * disk_is_full]
-        self._due_at = min((at for at in soonest if at is not None), default=None)
+        again_at = tx.now if is_behind else tx.now + SECOND if disk_is_full else None
+        self._due_at = soonest(self._scope.times(tx).soonest, again_at)
 
     def _catch_up(self, tx: Tx) -> None:
         self.tries.reload(tx)

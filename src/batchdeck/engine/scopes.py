@@ -2,6 +2,7 @@
 
 from batchdeck.lifecycle.transactions import Tx
 from batchdeck.model.instances import Instance
+from batchdeck.model.times import soonest
 from batchdeck.store import agenda, instances
 from batchdeck.store.agenda import Times
 
@@ -16,7 +17,8 @@ class WholeHome:
 
     def due(self, tx: Tx, times: Times, most: int) -> list[int]:
         live, repairs = (at is not None and at <= tx.now for at in (times.live, times.repairs))
-        ids = agenda.due(tx.db, tx.now, most - most // _REPAIRS_SHARE * repairs, repair=False) if live else []
+        reserved = most // _REPAIRS_SHARE if repairs else 0
+        ids = agenda.due(tx.db, tx.now, most - reserved, repair=False) if live else []
         return ids + (agenda.due(tx.db, tx.now, most - len(ids), repair=True) if repairs else [])
 
     def next_in_queue(self, tx: Tx, group: str, *, repairs_first: bool) -> tuple[int | None, bool]:
@@ -40,8 +42,8 @@ class OneInstance(WholeHome):
         return family
 
     def times(self, tx: Tx) -> Times:
-        soonest = min((one.look_at for one in self._family(tx) if one.look_at is not None), default=None)
-        return Times(soonest, None, None, None, None, None)
+        first = soonest(*(one.look_at for one in self._family(tx)))
+        return Times(first, None, None, None, None, None)
 
     def due(self, tx: Tx, times: Times, most: int) -> list[int]:
         return [one.id for one in self._family(tx) if one.look_at is not None and one.look_at <= tx.now]

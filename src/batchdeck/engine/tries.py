@@ -55,7 +55,8 @@ class OpenTries:
         news, soon = News(), []
         for kind in {attempt.executor for attempt in self.by_id.values()}:
             seconds = self.executor(kind).refresh([a.id for a in self.by_id.values() if a.executor == kind])
-            soon += [] if seconds is None else [now + round(seconds * 1000)]
+            if seconds is not None:
+                soon.append(now + round(seconds * 1000))
         for attempt in self.by_id.values():
             found = self.executor(attempt.executor).poll(attempt)
             if isinstance(found, Result):
@@ -64,7 +65,8 @@ class OpenTries:
                 soon.append(now + _SIGNAL_EVERY)
             elif isinstance(found, Running) and attempt.timeout and found.since:
                 soon.append(found.since + attempt.timeout)
-                news.timed_out += [attempt.id] * (now >= soon[-1])
+                if now >= soon[-1]:
+                    news.timed_out.append(attempt.id)
             elif found is None and abs(now - self._refused_at) >= _START_AGAIN_AFTER:
                 news.unstarted.append(attempt.id)
         self.poll_again_at = min(soon, default=None)
@@ -111,7 +113,8 @@ class OpenTries:
         for attempt in recorded:
             self.executor(attempt.executor).forget(attempt)
         if abs(now - self._signaled_at) >= _SIGNAL_EVERY:
-            for attempt in (attempt for attempt in self.by_id.values() if attempt.signaled_at):
-                self._signaled_at = now
-                overdue = abs(now - (attempt.signaled_at or now)) >= KILL_AFTER
-                self.executor(attempt.executor).signal(attempt, kill=overdue)
+            for attempt in self.by_id.values():
+                if attempt.signaled_at:
+                    self._signaled_at = now
+                    overdue = abs(now - (attempt.signaled_at or now)) >= KILL_AFTER
+                    self.executor(attempt.executor).signal(attempt, kill=overdue)

@@ -196,8 +196,9 @@ class Worker:
         one.result = Result(reason=NodeReason.LOST)
 
     def _signal(self) -> None:
-        for one in (one for one in self._claimed.values() if one.attempt.signaled_at and not one.result):
-            one.stopping_since = one.stopping_since or time.monotonic()
-            self._executor.signal(
-                one.attempt, kill=time.monotonic() - one.stopping_since >= KILL_AFTER / 1000
-            )
+        for one in self._claimed.values():
+            if one.attempt.signaled_at and not one.result:
+                one.stopping_since = one.stopping_since or time.monotonic()
+                self._executor.signal(
+                    one.attempt, kill=time.monotonic() - one.stopping_since >= KILL_AFTER / 1000
+                )

@@ -58,7 +58,8 @@ def prepare(home: Home, launch: Launch, base: str) -> Command:
         if not url and not secret:
             raise InvalidInput(f"The connection {name} is no longer in the settings; add it and deploy.")
         urls[name] = url_of(home, Address(url, secret))
-        masked += [urls[name], *passwords_in(urls[name])] if secret else []
+        if secret:
+            masked += [urls[name], *passwords_in(urls[name])]
     env = {
         name: value
         for name, value in os.environ.items()

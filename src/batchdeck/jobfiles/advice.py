@@ -34,11 +34,13 @@ def warnings_for(
     secrets = stored_secrets(home).keys() | os.environ.keys()
     for name, job in jobs.items():
         document = documents[name]
-        for secret in (secret for secret in job.secrets if secret not in secrets):
-            message = (
-                f"warning: the secret {secret} is not in secrets.env; the engine's environment must have it."
-            )
-            yield document.problem(["secrets"], message)
+        for secret in job.secrets:
+            if secret not in secrets:
+                message = (
+                    f"warning: the secret {secret} is not in secrets.env; "
+                    "the engine's environment must have it."
+                )
+                yield document.problem(["secrets"], message)
         yield from _unknown_placeholders(job, document)
         if not job.schedule:
             continue

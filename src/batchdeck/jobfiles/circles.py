@@ -57,8 +57,9 @@ def _slot_graph(jobs: Mapping[str, Job], now: int) -> "nx.DiGraph[Any]":
         for slot in islice(own.between(now, now + _SAMPLED_DAYS * DAY), _SAMPLED_SLOTS):
             if jobs[name].depends_on_past and not slot.dry and (previous := own.previous_real(slot.at)):
                 graph.add_edge((name, slot.at), (name, previous.at))
-            for dependency in (one for one in jobs[name].depends_on if one.job in timetables):
-                if needed := needed_slots(dependency, slot, own, timetables[dependency.job]):
+            for dependency in jobs[name].depends_on:
+                theirs = timetables.get(dependency.job)
+                if theirs and (needed := needed_slots(dependency, slot, own, theirs)):
                     # Going through a node for the range keeps a day of minutes on a day of minutes small.
                     whole = (dependency.job, needed[0].at, needed[-1].at)
                     if whole not in graph:

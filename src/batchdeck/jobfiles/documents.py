@@ -115,7 +115,8 @@ class _Builder:
         for event in self._events:
             if isinstance(event, yaml.NodeEvent):
                 value, _ = self._value(event, 1)
-                found += [] if isinstance(value, Blank) else [value]
+                if not (isinstance(value, Blank)):
+                    found.append(value)
                 if len(found) > 1:
                     raise Unreadable(
                         _line(event), "a second document starts here; give each job its own file."
@@ -183,8 +184,9 @@ class _Builder:
             else:
                 own[str(key)], own.lines[key] = value, line
         for source in merged:
-            for key in (key for key in source if key not in own):
-                own[key], own.lines[key] = source[key], source.lines[key]
+            for key in source:
+                if key not in own:
+                    own[key], own.lines[key] = source[key], source.lines[key]
         return own, tallest + 1
 
 

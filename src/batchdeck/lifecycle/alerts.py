@@ -77,8 +77,10 @@ def _events(tx: Tx, instance: Instance) -> Iterator[Event]:
     if instance.status in _BROKEN and (first_run or listing.holds_up_due_work(tx.db, instance.id, tx.now)):
         yield Event.FAILED
     elif instance.status in (Status.SUCCESS, Status.FAILURE_IGNORED):
-        yield from [Event.SUCCESS] * first_run
-        yield from [Event.RECOVERED] * _was_broken(tx, instance)
+        if first_run:
+            yield Event.SUCCESS
+        if _was_broken(tx, instance):
+            yield Event.RECOVERED
     elif first_run and instance.status == Status.CANCELED:
         yield Event.CANCELED
     elif first_run and instance.waiting_for == Code.CONFIRM:
@@ -100,7 +102,8 @@ def timed_alerts(tx: Tx) -> list[Alert]:
     if not wanted:
         return []
     statuses = [Status.RUNNING, Status.PAUSED, Status.ABNORMAL]
-    statuses += [Status.WAITING, Status.FROZEN] * (Event.UNFINISHED in wanted)
+    if Event.UNFINISHED in wanted:
+        statuses += [Status.WAITING, Status.FROZEN]
     return [
         alert
         for one in instances.due_first_runs(tx.db, statuses, tx.now)

@@ -55,8 +55,9 @@ def jobs_of(tx: Tx, spec: BackfillSpec) -> list[JobRecord]:
         dependants = dependants_by_job(tx)
         below = map(tx.job, sorted(reachable([root.name], lambda name: dependants.get(name, ()), spec.depth)))
         visible = {job.name: job for job in below if not spec.projects or job.project in spec.projects}
-        for name in (name for name in spec.jobs if name not in (root.name, *visible)):
-            raise InvalidInput(f'"{name}" is not downstream of {root.name}{suggestion(name, visible)}')
+        for name in spec.jobs:
+            if name not in (root.name, *visible):
+                raise InvalidInput(f'"{name}" is not downstream of {root.name}{suggestion(name, visible)}')
         chosen += [
             job for name, job in visible.items() if job != root and (not spec.jobs or name in spec.jobs)
         ]

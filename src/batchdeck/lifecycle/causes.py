@@ -57,7 +57,8 @@ def root_causes(tx: Tx, instance: Instance) -> list[Instance]:
     roots, seen, unvisited = [], {instance.id}, [instance]
     for one in unvisited:  # grows
         causes = _direct_causes(tx, one)
-        roots += [] if causes else [one]
+        if not (causes):
+            roots.append(one)
         for cause in causes:
             if cause.id not in seen:
                 seen.add(cause.id)

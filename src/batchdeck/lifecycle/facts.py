@@ -76,4 +76,5 @@ class StoredFacts:
         if self._group_is_full is not None:
             return self._group_is_full
         group = self.instance.resource_group
-        return nodes.slots_in_use(self._tx.db).get(group, 0) >= self._tx.group(group).slots
+        used = nodes.slots_in_use(self._tx.db).get(group, 0)
+        return used >= self._tx.group(group).slots or self._tx.home.disk_is_full()

@@ -30,7 +30,8 @@ def message_for(tx: Tx, alert: Alert, rule: AlertRule | None) -> Message:
     if instance is None:
         return _about_baseline(tx, alert)
     title = f"{name_of(tx, instance)} {_what_happened(tx, alert, rule, instance)}"
-    title += f" (reminder {alert.repeat})" * bool(alert.repeat)
+    if alert.repeat:
+        title += f" (reminder {alert.repeat})"
     facts = f"Instance {instance.id}, business date {instance.biz_date}, now {instance.status}."
     return _message(tx, title, [facts, *_situation(tx, instance)])
 
@@ -89,17 +90,18 @@ def _situation(tx: Tx, instance: Instance) -> list[str]:
 def _about_baseline(tx: Tx, alert: Alert) -> Message:
     title = f"Baseline {alert.rule} is {alert.event.replace('_', ' ')} for {alert.subject}"
     lines = []
-    for baseline in (one for one in tx.settings.baselines if one.name == alert.rule):
-        found = outlook(tx, baseline, date.fromisoformat(alert.subject))
-        lines.append(f"State: {alert.event}. Deadline: {stamp(found.deadline, found.zone)} {found.zone}.")
-        if not found.forecast:
-            continue
-        if found.forecast.predicted_at:
-            lines.append(
-                f"Predicted finish: {stamp(found.forecast.predicted_at, found.zone)} at the earliest."
-            )
-        path = [leg.step for leg in found.forecast.critical_path]
-        lines.append("Critical path: " + " -> ".join(step.job for step in path))
-        if first := next((step.instance for step in path if step.instance), None):
-            lines += _situation(tx, first)
+    for baseline in tx.settings.baselines:
+        if baseline.name == alert.rule:
+            found = outlook(tx, baseline, date.fromisoformat(alert.subject))
+            lines.append(f"State: {alert.event}. Deadline: {stamp(found.deadline, found.zone)} {found.zone}.")
+            if not found.forecast:
+                continue
+            if found.forecast.predicted_at:
+                lines.append(
+                    f"Predicted finish: {stamp(found.forecast.predicted_at, found.zone)} at the earliest."
+                )
+            path = [leg.step for leg in found.forecast.critical_path]
+            lines.append("Critical path: " + " -> ".join(step.job for step in path))
+            if first := next((step.instance for step in path if step.instance), None):
+                lines += _situation(tx, first)
     return _message(tx, title, lines)

@@ -12,7 +12,7 @@ from batchdeck.model.jobs import JobState
 from batchdeck.model.needs import Outlook
 from batchdeck.model.nodes import NodeStatus
 from batchdeck.model.refs import ref_of
-from batchdeck.model.text import one_line
+from batchdeck.model.text import given, one_line
 from batchdeck.store import nodes
 
 
@@ -25,7 +25,7 @@ def remedies(tx: Tx, cause: Instance) -> list[str]:
 
 def _for_status(tx: Tx, cause: Instance, ref: str) -> list[str]:
     guard = tx.definition(tx.job(cause.job_id)).rerun
-    force = " --force" * (guard == "never" or (guard == "if_failed" and cause.successful))
+    force = " --force" if guard == "never" or (guard == "if_failed" and cause.successful) else ""
     if cause.reason == Reason.FILE_TIMEOUT:
         return [f"rerun {ref} --wait-for-files{force}", f"rerun {ref}{force}  # runs without the file"]
     match cause.status:
@@ -34,7 +34,7 @@ def _for_status(tx: Tx, cause: Instance, ref: str) -> list[str]:
         case Status.ABNORMAL:
             return [f"retry {ref}", f"continue {ref}", f"succeed {ref}"]
         case Status.FROZEN:
-            return [f"unfreeze {ref}" + " --run" * (cause.slot <= tx.now)]
+            return [f"unfreeze {ref}" + (" --run" if cause.slot <= tx.now else "")]
         case Status.PAUSED:
             return [f"resume {ref}"]
         case Status.RUNNING:
@@ -42,19 +42,19 @@ def _for_status(tx: Tx, cause: Instance, ref: str) -> list[str]:
             paused = (
                 state.name for state in nodes.states(tx.db, cause.id) if state.status == NodeStatus.PAUSED
             )
-            return [
+            return given(
                 *(f"node resume {ref} {name}" for name in paused),
-                *["engine resume"] * (cause.queued and tx.state.is_paused(group)),
-                *[f"worker --group {group}"] * lacks_workers(tx, group),
-                *[f"stop {ref}"] * cause.is_slow(tx.now),
-            ]
-    return [f"rerun {ref} --downstream{force}", f"ack {ref}"] * cause.stale
+                cause.queued and tx.state.is_paused(group) and "engine resume",
+                lacks_workers(tx, group) and f"worker --group {group}",
+                cause.is_slow(tx.now) and f"stop {ref}",
+            )
+    return [f"rerun {ref} --downstream{force}", f"ack {ref}"] if cause.stale else []
 
 
 def _for_blocker(tx: Tx, cause: Instance, ref: str, blocker: Blocker) -> list[str]:
     stopped = [slot for slot in blocker.slots if slot.outlook == Outlook.STOPPED]
     if stopped and tx.actor.sees((upstream := tx.job(stopped[0].need.upstream_id)).project):
-        start = [f"job start {upstream.name}"] * (upstream.state == JobState.STOPPED)
+        start = [f"job start {upstream.name}"] if upstream.state == JobState.STOPPED else []
         day = date.fromordinal(stopped[0].need.day)
         return [*start, f"backfill start {upstream.name} --slots {day}", f"rerun {ref} --force"]
     commands = {

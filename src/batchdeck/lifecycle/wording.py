@@ -14,7 +14,7 @@ from batchdeck.model.instances import Instance, Reason, Status
 from batchdeck.model.needs import NeededSlot, Outlook
 from batchdeck.model.nodes import NodeState, NodeStatus
 from batchdeck.model.refs import slot_ref
-from batchdeck.model.text import count, printable, some
+from batchdeck.model.text import count, elsewhere, given, printable, some
 from batchdeck.model.times import format_duration, near
 from batchdeck.store import backfills, instances, nodes
 
@@ -32,7 +32,7 @@ _REASONS: dict[str, str] = {
 
 def name_of(tx: Tx, instance: Instance) -> str:
     job = tx.job(instance.job_id)
-    return slot_ref(job, instance.slot) + f" #{instance.id}" * (not instance.standing)
+    return slot_ref(job, instance.slot) + (f" #{instance.id}" if not instance.standing else "")
 
 
 def names_of(tx: Tx, others: Sequence[Instance]) -> str:
@@ -41,8 +41,7 @@ def names_of(tx: Tx, others: Sequence[Instance]) -> str:
 
 
 def _listed(first: list[str], seen: int, hidden: int) -> str:
-    parts = [some([*first, *[""] * (seen - len(first))])] * bool(seen)
-    return " and ".join(parts + [f"{count(hidden, 'instance')} in other projects"] * bool(hidden))
+    return " and ".join(given(some(first, total=seen), elsewhere(hidden, "instance")))
 
 
 def awaited_path(tx: Tx, instance: Instance) -> str:
@@ -72,20 +71,20 @@ def describe(tx: Tx, instance: Instance, blocker: Blocker) -> str:
             return f"needs its own past, {_slots(tx, blocker.slots)}"
         case Code.TURN:
             batch = backfills.batch(tx.db, instance.batch_id or 0)
-            ahead = names_of(tx, ahead_in_batch(tx, instance))
-            return (
-                f"waits its turn in {f'backfill {batch.name}' if batch.name else 'a rerun'}"
-                + f", after {ahead}" * bool(ahead)
-            )
+            where, ahead = f"backfill {batch.name}" if batch.name else "a rerun", ahead_in_batch(tx, instance)
+            return ", ".join(given(f"waits its turn in {where}", ahead and f"after {names_of(tx, ahead)}"))
         case Code.CONFIRM:
             return "waits for an operator to confirm it"
         case Code.FILE:
-            trouble = f", which cannot be checked: {instance.file_error}" * bool(instance.file_error)
+            trouble = f", which cannot be checked: {instance.file_error}" if instance.file_error else ""
             return f"waits for the file {awaited_path(tx, instance)}{trouble}"
         case Code.OVERLAP:
             return f"{blocker.rule} {names_of(tx, blocker.others)}"
     holders = names_of(tx, slot_holders(tx, group))
-    return f"no free slot in group {group} ({tx.group(group).slots})" + f", held by {holders}" * bool(holders)
+    full = f"no free slot in group {group} ({tx.group(group).slots})"
+    if tx.home.disk_is_full():
+        full = "the disk is full, so nothing new starts"
+    return f"{full}, held by {holders}" if holders else full
 
 
 def _state_of(slot: NeededSlot) -> str:
@@ -114,7 +113,7 @@ def _briefly(tx: Tx, instance: Instance, blocker: Blocker) -> str:
     worst = _worst_first(blocker.slots)[0]
     upstream = tx.job(worst.need.upstream_id)
     name = "its previous slot" if blocker.code == Code.PAST else upstream.name
-    more = f" +{len(blocker.slots) - 1}" * (len(blocker.slots) > 1)
+    more = f" +{len(blocker.slots) - 1}" if len(blocker.slots) > 1 else ""
     return (
         f"needs {name} ({_state_of(worst)}){more}"
         if tx.actor.sees(upstream.project)
@@ -138,18 +137,24 @@ def headline(tx: Tx, instance: Instance, *, brief: bool = False) -> str:
         return (_briefly if brief else describe)(tx, instance, blocker) if blocker else "ready to start"
     if instance.status == Status.RUNNING:
         return _while_running(tx, instance)
-    said = []
-    if instance.reason:
-        awaited = instance.reason == Reason.FILE_TIMEOUT
-        said.append(_REASONS[instance.reason] + f": {awaited_path(tx, instance)}" * awaited)
-    elif instance.status in (Status.FAILED, Status.ABNORMAL, Status.FAILURE_IGNORED):
-        said.append(some([f"{state.name}: {state.verdict}" for state in failed_nodes(tx, instance)], 2))
-    elif instance.status in (Status.FROZEN, Status.PAUSED):
-        said.append("held by an operator")
-    said += ["will succeed once its nodes end"] * (instance.ending == Status.FORCED_SUCCESS)
-    said += ["stale: its upstream ran again"] * instance.stale + ["dry run"] * instance.dry_run
-    said += [f"slow: usually {format_duration(instance.usual or 0)}"] * instance.is_slow(tx.now)
+    said = given(
+        _how_it_stands(tx, instance),
+        instance.ending == Status.FORCED_SUCCESS and "will succeed once its nodes end",
+        instance.stale and "stale: its upstream ran again",
+        instance.dry_run and "dry run",
+        instance.is_slow(tx.now) and f"slow: usually {format_duration(instance.usual or 0)}",
+    )
     return "; ".join(said)
+
+
+def _how_it_stands(tx: Tx, instance: Instance) -> str:
+    if instance.reason == Reason.FILE_TIMEOUT:
+        return f"{_REASONS[instance.reason]}: {awaited_path(tx, instance)}"
+    if instance.reason:
+        return _REASONS[instance.reason]
+    if instance.status in (Status.FAILED, Status.ABNORMAL, Status.FAILURE_IGNORED):
+        return some([f"{state.name}: {state.verdict}" for state in failed_nodes(tx, instance)], 2)
+    return "held by an operator" if instance.status in (Status.FROZEN, Status.PAUSED) else ""
 
 
 def _while_running(tx: Tx, instance: Instance) -> str:

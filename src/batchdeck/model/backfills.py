@@ -48,9 +48,11 @@ class BackfillSpec:
         for name, value in self.params.items():
             words += ["--param", f"{name}={value}"]
         for flag in ("downstream", "ignore_upstream", "ignore_files", "missing", "reverse", "force"):
-            words += ["--" + flag.replace("_", "-")] * getattr(self, flag)
+            if getattr(self, flag):
+                words.append("--" + flag.replace("_", "-"))
         for flag, amount in (("--depth", self.depth), ("--parallel", self.parallel)):
-            words += [flag, str(amount)] if amount else []
+            if amount:
+                words += [flag, str(amount)]
         return words + (["--jobs", ",".join(self.jobs)] if self.jobs else [])
 
     def to_json(self) -> dict[str, Any]:

@@ -70,7 +70,7 @@ def _checked(key: str, value: str, vocabulary: Vocabulary) -> str:
         if value.lower() not in choices:
             raise InvalidInput(f'"{key}:{value}" is unknown; choose from {", ".join(choices)}.')
         return value.lower()
-    if key in ("id", "version") and not re.fullmatch(r"#?[0-9]{1,9}" + "[0-9]{0,9}" * (key == "id"), value):
+    if key in ("id", "version") and not re.fullmatch(r"#?[0-9]{1,18}", value):
         raise InvalidInput(f'"{key}:{value}" needs a number.')
     if not value.isprintable():
         raise InvalidInput("The filter has a character that cannot be printed.")
@@ -110,7 +110,9 @@ def quoted(value: str) -> str:
 
 def spell_filter(terms: Iterable[Term]) -> str:
     return " ".join(
-        "!" * term.negated + (f"{term.key}:" if term.key else "") + ",".join(map(quoted, term.values))
+        ("!" if term.negated else "")
+        + (f"{term.key}:" if term.key else "")
+        + ",".join(map(quoted, term.values))
         for term in terms
     )
 

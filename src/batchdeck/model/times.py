@@ -26,6 +26,10 @@ def moment_of(aware: datetime) -> int:
     return round(aware.timestamp() * SECOND)
 
 
+def soonest(*moments: int | None) -> int | None:
+    return min((moment for moment in moments if moment is not None), default=None)
+
+
 def local(moment: int, zone: str) -> datetime:
     return datetime.fromtimestamp(moment // SECOND, ZoneInfo(zone))
 

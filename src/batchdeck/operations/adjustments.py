@@ -11,7 +11,7 @@ from batchdeck.model.definitions import Job
 from batchdeck.model.errors import InvalidInput, NotFound, suggestion
 from batchdeck.model.instances import AT_ONCE, UNFINISHED, Instance, Status
 from batchdeck.model.refs import slot_ref
-from batchdeck.model.text import count, some
+from batchdeck.model.text import elsewhere, given, some
 from batchdeck.operations.context import Context
 from batchdeck.operations.finding import future_slot_named, instance_named, job_named
 from batchdeck.operations.instances import InstanceRequest, subjects
@@ -87,13 +87,13 @@ class Release(InstanceRequest):
             )
             return
         seen = [slot_ref(job, at) for job_id, at in chosen if tx.actor.sees((job := tx.job(job_id)).project)]
-        hidden = [f"{count(len(chosen) - len(seen), 'slot')} in other projects"] * (len(seen) < len(chosen))
+        seen = given(elsewhere(len(chosen) - len(seen), "slot"), *seen)
         released = [*(instance.released or []), *chosen] if named else []
         plan.change(
             tx,
             instance,
             Status.WAITING,
-            f"goes on without {some(hidden + seen)}",
+            f"goes on without {some(seen)}",
             subject=(instance, released),
         )
 
@@ -169,7 +169,7 @@ class Move(InstanceRequest):
     def propose(self, tx: Tx, plan: Plan, instance: Instance) -> None:
         check_group(tx, self.group)
         detail = f"group {instance.resource_group} to {self.group}"
-        rest = "; running nodes stay where they are" * (instance.started_at is not None)
+        rest = "; running nodes stay where they are" if instance.started_at is not None else ""
         plan.change(tx, instance, instance.status, detail + rest, key=(instance.id, instance.run, detail))
 
     def carry_out(self, tx: Tx, changes: Sequence[Change]) -> None:
@@ -194,7 +194,10 @@ class Ack(InstanceRequest):
     def propose(self, tx: Tx, plan: Plan, instance: Instance) -> None:
         if listing.satisfies(tx.db, instance.id, [is_problem(tx.now)]) or alerts.about(tx.db, instance.id):
             plan.change(
-                tx, instance, instance.status, "marked as seen" + ", no longer stale" * instance.stale
+                tx,
+                instance,
+                instance.status,
+                "marked as seen" + (", no longer stale" if instance.stale else ""),
             )
         else:
             plan.refuse(

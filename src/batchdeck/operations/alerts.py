@@ -32,10 +32,9 @@ def rule_in_words(rule: AlertRule) -> str:
     words = (
         f"on {', '.join(event + extras.get(Event(event), '') for event in rule.on)} to {', '.join(rule.to)}"
     )
-    words += f"; repeats {rule.repeat_times} times, every {format_duration(rule.repeat_every)}" * bool(
-        rule.repeat_times
-    )
-    return words + f"; quiet {'-'.join(map(format_time_of_day, rule.quiet))}" * bool(rule.quiet)
+    if rule.repeat_times:
+        words += f"; repeats {rule.repeat_times} times, every {format_duration(rule.repeat_every)}"
+    return words + (f"; quiet {'-'.join(map(format_time_of_day, rule.quiet))}" if rule.quiet else "")
 
 
 def channel_names(context: Context) -> list[str]:
@@ -74,8 +73,9 @@ class AddNotification(Request):
         return [*self.targets.arguments(), "--on", ",".join(self.on), "--to", ",".join(self.to), *options]
 
     def _rule(self, tx: Tx) -> AlertRule:
-        for event in (event for event in self.on if event.lower() not in tuple(Event)):
-            raise InvalidInput(f'"{event}" is not an event; choose from {", ".join(Event)}.')
+        for event in self.on:
+            if event.lower() not in tuple(Event):
+                raise InvalidInput(f'"{event}" is not an event; choose from {", ".join(Event)}.')
         for name in self.to:
             _check_channel(tx, name)
         rule = AlertRule(

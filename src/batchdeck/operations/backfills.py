@@ -68,7 +68,7 @@ class StartBackfill(Request):
         ]
         for member in found.members:
             job, slot = member.job, member.slot
-            detail = f"business date {slot.biz_date}" + ", dry run" * slot.dry
+            detail = f"business date {slot.biz_date}" + (", dry run" if slot.dry else "")
             name = slot_ref(job, slot.at)
             plan.changes.append(
                 Change((job.id, slot.at), name, None, Status.WAITING, detail, None, job, slot.at, member)
@@ -77,7 +77,8 @@ class StartBackfill(Request):
     def foresee(self, tx: Tx, plan: Plan) -> None:
         members = [change.subject for change in plan.changes]
         if not members:
-            plan.notes += ["No slot is missing."] * (not plan.refused)
+            if not plan.refused:
+                plan.notes.append("No slot is missing.")
             return
         spec, days = self.request_spec(tx), sorted({member.slot.day for member in members})
         of_jobs: dict[int, JobRecord] = {member.job.id: member.job for member in members}
@@ -85,7 +86,7 @@ class StartBackfill(Request):
         pace = f"{spec.parallel} dates at once" if spec.parallel else "one date after another"
         plan.notes += [
             f"Backfill {self.name_in(tx)}: "
-            f"{count(len(members), 'instance')}{f' ({dry:,} dry)' * bool(dry)} of "
+            f"{count(len(members), 'instance')}{f' ({dry:,} dry)' if dry else ''} of "
             f"{count(len(of_jobs), 'job')}, {pace}, {'newest' if spec.reverse else 'oldest'} first.",
             f"Business dates {days[0] - ONE_DAY}..{days[-1] - ONE_DAY}; slots {days[0]}..{days[-1]}.",
         ]

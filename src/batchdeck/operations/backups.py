@@ -81,10 +81,11 @@ def _write(context: Context, home: Home, archive: zipfile.ZipFile) -> dict[str, 
             "ids": highest,
         }
     sources = (Path(os.path.normpath(file)) for file in home.source_files(scripts))
-    for file in (file for file in sources if file.is_relative_to(home.root) and file.name != SECRETS_FILE):
-        data = file.read_bytes()
-        data = _DATABASE_SETTING.sub(b"", data) if file == home.settings_file else data
-        archive.writestr(_FILES + str(file.relative_to(home.root)), data)
+    for file in sources:
+        if file.is_relative_to(home.root) and file.name != SECRETS_FILE:
+            data = file.read_bytes()
+            data = _DATABASE_SETTING.sub(b"", data) if file == home.settings_file else data
+            archive.writestr(_FILES + str(file.relative_to(home.root)), data)
     for file in home.logs.glob("*/*.log"):
         with suppress(FileNotFoundError):  # the daily clean-up may be at work
             if int(file.stem) <= highest.get("tries", 0):
@@ -159,12 +160,13 @@ class Restore(Request):
     def carry_out(self, tx: Tx, changes: Sequence[Change]) -> None:
         with zipfile.ZipFile(self.file) as archive:
             self._load_tables(tx, archive)
-            for name in (name for name in archive.namelist() if name.startswith(_FILES)):
-                target = tx.home.root / name.removeprefix(_FILES)
-                if not target.exists() or target.is_relative_to(tx.home.logs):
-                    target.parent.mkdir(parents=True, exist_ok=True)
-                    with archive.open(name) as source, target.open("wb") as out:
-                        shutil.copyfileobj(source, out)
+            for name in archive.namelist():
+                if name.startswith(_FILES):
+                    target = tx.home.root / name.removeprefix(_FILES)
+                    if not target.exists() or target.is_relative_to(tx.home.logs):
+                        target.parent.mkdir(parents=True, exist_ok=True)
+                        with archive.open(name) as source, target.open("wb") as out:
+                            shutil.copyfileobj(source, out)
         tx.state = state.bump(tx.db)
         tx.catalog = Catalog(-1)
         tx.catalog_changed()

@@ -60,9 +60,10 @@ def baselines(context: Context, day: str | None = None) -> list[BaselineRow]:
 
 def baseline_rows(tx: Tx, day: str | None = None) -> list[BaselineRow]:
     rows = []
-    for baseline in (one for one in tx.settings.baselines if may_see(tx, one)):
-        today = local(tx.now, tx.job(baseline.jobs[0]).zone).date()
-        rows.append(_row(tx, outlook(tx, baseline, parse_date(day, today) if day else today)))
+    for baseline in tx.settings.baselines:
+        if may_see(tx, baseline):
+            today = local(tx.now, tx.job(baseline.jobs[0]).zone).date()
+            rows.append(_row(tx, outlook(tx, baseline, parse_date(day, today) if day else today)))
     return rows
 
 
@@ -74,7 +75,7 @@ def _row(tx: Tx, found: Outlook) -> BaselineRow:
     reason = (
         "nothing is scheduled on this date"
         if not forecast
-        else "some jobs have no history" * (not predicted_at)
+        else ("some jobs have no history" if not predicted_at else "")
     )
     if forecast and forecast.problems:
         step = forecast.problems[0]

@@ -125,10 +125,9 @@ class Deploy(Request):
                     "changed",
                     f"v{job.version + 1}: {self._what_changed(tx, job, old, file.job)}",
                 )
-        for job in (
-            job for job in deployed.values() if job.name not in self.project.jobs and not job.removed
-        ):
-            add(job.name, job, job.state, "removed", "it is stopped, and keeps its history")
+        for job in deployed.values():
+            if job.name not in self.project.jobs and not job.removed:
+                add(job.name, job, job.state, "removed", "it is stopped, and keeps its history")
         self._count_overdue(
             tx, plan, [f.job for name, f in self.project.jobs.items() if name not in deployed]
         )

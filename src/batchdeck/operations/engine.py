@@ -160,7 +160,7 @@ class PauseEngine(Request):
                 name,
                 "active",
                 "paused",
-                "holds every new try" + f"; the {running:,} running go on" * bool(running),
+                "holds every new try" + (f"; the {running:,} running go on" if running else ""),
             )
         )
 

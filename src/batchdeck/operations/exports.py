@@ -12,10 +12,11 @@ from typing import Any, TextIO
 from batchdeck.model.errors import InvalidInput
 from batchdeck.model.filters import check_filter
 from batchdeck.model.people import Role
-from batchdeck.model.text import count
+from batchdeck.model.text import count, given
 from batchdeck.model.times import iso_or_none, local
 from batchdeck.operations.context import Context
 from batchdeck.operations.listing import Query, nodes_by_instance, stream
+from batchdeck.operations.plans import flag
 from batchdeck.store import audit, exports
 from batchdeck.store.exports import Export
 
@@ -127,9 +128,7 @@ def record_export(context: Context, query: Query, form: str, path: str, written:
 
 
 def export_command(query: Query, form: str, file: str | None = None) -> str:
-    words = (
-        [query.filter] * bool(query.filter) + ["--all"] * query.everything + (["-o", file] if file else [])
-    )
+    words = given(query.filter, query.everything and "--all", *flag("-o", file))
     return shlex.join(["batchdeck", "export", *words, "--format", form])
 
 
@@ -149,5 +148,5 @@ def _fresh_name(context: Context, form: str) -> Path:
         folder = tx.home.resolve(tx.settings.export_dir)
         stem = f"instances-{local(tx.now, tx.settings.timezone):%Y%m%d-%H%M%S}"
     folder.mkdir(parents=True, exist_ok=True)
-    names = (folder / f"{stem}{f'-{number}' * (number > 1)}.{form}" for number in itertools.count(1))
+    names = (folder / f"{stem}{f'-{number}' if number > 1 else ''}.{form}" for number in itertools.count(1))
     return next(name for name in names if not name.exists())

@@ -86,7 +86,7 @@ def _bounds(tx: Tx, job: JobRecord, ref: SlotRef) -> tuple[int, int]:
 
 def _check_one_slot(job: JobRecord, ref: SlotRef, moments: list[int]) -> None:
     if len(moments) > 1:
-        examples = some([slot_ref(job, at) for at in moments[:2]] + [""] * (len(moments) - 2), 2)
+        examples = some([slot_ref(job, at) for at in moments[:2]], 2, total=len(moments))
         raise InvalidInput(f"{job.name} has {len(moments)} slots that day; add the time: {examples}.")
 
 
@@ -149,7 +149,8 @@ class JobTargets:
             raise InvalidInput("Name the jobs, or select them with --where FILTER.")
         if self.where:
             found = jobs.matching(tx.db, *job_conditions(parse_filter(self.where, JOB_FILTER), tx.actor))
-            plan.refused += [] if found else [Refusal(self.where, "no job matches")]
+            if not (found):
+                plan.refused.append(Refusal(self.where, "no job matches"))
             return found
         found = []
         for name in dict.fromkeys(self.names):

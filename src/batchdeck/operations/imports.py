@@ -11,7 +11,7 @@ from batchdeck.jobfiles.project import names_in_files
 from batchdeck.lifecycle.transactions import Tx
 from batchdeck.model.people import Role
 from batchdeck.operations.context import Context
-from batchdeck.operations.plans import Change, Plan, Refusal, Request
+from batchdeck.operations.plans import Change, Plan, Refusal, Request, flag
 from batchdeck.store import jobs
 
 
@@ -26,7 +26,7 @@ class Import(Request):
 
     @classmethod
     def of_crontab(cls, context: Context, file: Path, *, system: bool) -> "Import":
-        words = ("crontab", str(file), *["--system"] * system)
+        words = ("crontab", str(file), *flag("--system", system))
         return cls(words, crontab.convert(file, system=system, taken=_taken(context)))
 
     @classmethod

@@ -109,7 +109,7 @@ class Stop(InstanceRequest):
             tx,
             instance,
             Status.CANCELED,
-            f"ends {some(running)}" * bool(running),
+            f"ends {some(running)}" if running else "",
             key=(instance.id, instance.run),
         )
 
@@ -192,7 +192,7 @@ class Succeed(InstanceRequest):
 
     def propose(self, tx: Tx, plan: Plan, instance: Instance) -> None:
         busy = instance.status == Status.ABNORMAL and runs.flow_of(tx, instance).is_running
-        plan.change(tx, instance, Status.FORCED_SUCCESS, "once its running nodes end" * busy)
+        plan.change(tx, instance, Status.FORCED_SUCCESS, "once its running nodes end" if busy else "")
 
     def foresee(self, tx: Tx, plan: Plan) -> None:
         plan.effect(tx, "releases", released_by(tx, subjects(plan.changes)))
@@ -295,7 +295,7 @@ class Unfreeze(InstanceRequest):
                 tx, instance, Status.FAILED, "it is due, and nothing starts by surprise; --run lets it start"
             )
         else:
-            plan.change(tx, instance, Status.WAITING, "it is due, and starts" * would_start)
+            plan.change(tx, instance, Status.WAITING, "it is due, and starts" if would_start else "")
 
     def foresee(self, tx: Tx, plan: Plan) -> None:
         failing = [change.subject for change in plan.changes if change.after == Status.FAILED]

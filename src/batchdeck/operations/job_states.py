@@ -99,11 +99,12 @@ class StartJobs(JobRequest):
         stopped = [job for job in map(tx.job, sorted(above - {*names})) if job.state == JobState.STOPPED]
         in_reach = [job for job in stopped if tx.actor.sees(job.project)]
         left = [job.name for job in in_reach if not self.with_upstream]
-        left += [f"{count(len(stopped) - len(in_reach), 'job')} in other projects"] * (in_reach != stopped)
+        if in_reach != stopped:
+            left.append(f"{count(len(stopped) - len(in_reach), 'job')} in other projects")
         if left:
             plan.notes.append(
                 f"Instances will be canceled while their upstream is stopped: {some(left)}."
-                + " Add --with-upstream to start it too." * (not self.with_upstream)
+                + (" Add --with-upstream to start it too." if not self.with_upstream else "")
             )
         if self.with_upstream and in_reach:
             return in_reach + [job for job in named if job.state == JobState.STOPPED]
@@ -186,7 +187,7 @@ class StopJobs(JobRequest):
         due = sum(one.slot <= tx.now for one in _waiting(tx, job)) + len(ungenerated_overdue(tx, job))
         future = [one for one in unstarted_first_runs(tx, job) if one.slot > tx.now]
         frozen = sum(one.status == Status.FROZEN for one in future)
-        freezes = f" ({frozen:,} frozen, which a later start does not freeze again)" * bool(frozen)
+        freezes = f" ({frozen:,} frozen, which a later start does not freeze again)" if frozen else ""
         return f"cancels {due:,} due, drops {len(future):,} future{freezes}; running ones finish"
 
     def foresee(self, tx: Tx, plan: Plan) -> None:
@@ -196,7 +197,8 @@ class StopJobs(JobRequest):
         ]
         live = [job for job in below if job.state != JobState.STOPPED]
         names = [job.name for job in live if tx.actor.sees(job.project)]
-        names += [f"{count(len(live) - len(names), 'job')} in other projects"] * (len(names) < len(live))
+        if len(names) < len(live):
+            names.append(f"{count(len(live) - len(names), 'job')} in other projects")
         if names:
             plan.notes.append(
                 f"Instances of {some(names, 8)} will be canceled (upstream_stopped) as they fall due."
@@ -227,4 +229,4 @@ class UnfreezeJobs(JobRequest):
     def detail(self, tx: Tx, job: JobRecord) -> str:
         frozen = [one for one in unstarted_first_runs(tx, job) if one.status == Status.FROZEN]
         due = sum(one.slot <= tx.now for one in frozen)
-        return f"thaws {len(frozen) - due:,} not yet due" + f"; {due:,} due stay frozen" * bool(due)
+        return f"thaws {len(frozen) - due:,} not yet due" + (f"; {due:,} due stay frozen" if due else "")

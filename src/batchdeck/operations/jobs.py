@@ -79,7 +79,8 @@ def _row(tx: Tx, job: JobRecord, *, explain: bool = False) -> JobRow:
     words = "on request"
     if rhythm := definition.schedule and definition.schedule.rhythm:
         words = cron_in_words(rhythm.cron) + (f", {rhythm.calendar.name}" if rhythm.calendar else "")
-        words += f" ({job.zone})" * (job.zone != tx.settings.timezone)
+        if job.zone != tx.settings.timezone:
+            words += f" ({job.zone})"
     recent = rows_of(tx, instances.recent(tx.db, job.id, tx.now, 5), explain=explain)
     return JobRow(job, definition, words, next_slot(tx, job), recent)
 

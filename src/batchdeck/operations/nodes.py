@@ -60,7 +60,7 @@ class NodeRequest(Request):
                     plan.refuse(tx, instance, reason)
                 else:
                     below = sorted(flow.job.descendants(name))
-                    detail = f"{self.means} {some(below)}" * bool(below)
+                    detail = f"{self.means} {some(below)}" if below else ""
                     key = (instance.id, instance.run, name, state.status, state.tries)
                     plan.change(tx, instance, self.becomes, detail, key=key, subject=(instance, name))
                     plan.changes[-1].before = state.status

@@ -60,7 +60,8 @@ class PlanBackfill(Request):
             f"business dates {dates_in_words(firing.spec)}, submitted at {stamp(at, job.zone)} {job.zone}"
         )
         plan.changes.append(Change(name, name, None, firing.status, detail, job=job, subject=firing))
-        plan.notes += ["That time has passed, so it is submitted at once."] * (at < tx.now)
+        if at < tx.now:
+            plan.notes.append("That time has passed, so it is submitted at once.")
 
     def carry_out(self, tx: Tx, changes: Sequence[Change]) -> None:
         changes[0].id = backfills.add_planned(tx.db, changes[0].subject)
@@ -98,8 +99,9 @@ def planned_ids(context: Context, names: Sequence[str]) -> tuple[int, ...]:
     """Each is an id, or the name of the newest that has it."""
     with context.reading() as tx:
         known = {firing.name: firing.id for firing in reversed(visible_planned(tx))}
-    for name in (name for name in names if not name.isdecimal() and name not in known):
-        raise NotFound(f'There is no planned backfill named "{name}"{suggestion(name, known)}')
+    for name in names:
+        if not name.isdecimal() and name not in known:
+            raise NotFound(f'There is no planned backfill named "{name}"{suggestion(name, known)}')
     return tuple(int(name) if name.isdecimal() else known[name] for name in names)
 
 
@@ -116,9 +118,10 @@ def list_planned(context: Context, text: str = "") -> list[PlannedRow]:
             fields = row.to_json() | {
                 WORD: word,
                 "time": firing.at,
-                "is": ["mine"] * (firing.requested_by == tx.actor.name),
+                "is": (["mine"] if firing.requested_by == tx.actor.name else []),
             }
-            rows += [row] * matches(terms, fields, row.job.zone, tx.now)
+            if matches(terms, fields, row.job.zone, tx.now):
+                rows.append(row)
         return rows
 
 
@@ -146,8 +149,10 @@ class PlannedRequest(Request):
             elif reason := self.objection(firing):
                 plan.refused.append(Refusal(firing.name, reason, key))
             else:
-                at_once = "submitted at once" * (
-                    self.becomes == PlannedStatus.PENDING and firing.at <= tx.now
+                at_once = (
+                    "submitted at once"
+                    if self.becomes == PlannedStatus.PENDING and firing.at <= tx.now
+                    else ""
                 )
                 job = tx.job(firing.job_id)
                 plan.changes.append(

@@ -96,11 +96,12 @@ class Plan:
     def effect(self, tx: Tx, verb: str, others: Sequence[Instance]) -> None:
         if others:
             seen = [one.id for one in others if tx.actor.sees(tx.job(one.job_id).project)]
-            text = (
-                f"{verb.capitalize()} {count(len(others), 'instance')}"
-                + f": {names_of(tx, others)}" * bool(seen)
+            text = f"{verb.capitalize()} {count(len(others), 'instance')}" + (
+                f": {names_of(tx, others)}" if seen else ""
             )
-            self.effects.append(Effect(verb, len(others), text + " in other projects" * (not seen), seen))
+            self.effects.append(
+                Effect(verb, len(others), text + (" in other projects" if not seen else ""), seen)
+            )
 
     def to_json(self) -> dict[str, Any]:
         return {

@@ -7,7 +7,7 @@ from typing import Any
 
 from batchdeck.model.forecast import Promise
 from batchdeck.model.instances import Status
-from batchdeck.model.text import count, one_line
+from batchdeck.model.text import count, given, one_line
 from batchdeck.model.times import earliest, parse_point, stamp
 from batchdeck.operations.audit import AuditRow, audit_rows
 from batchdeck.operations.baselines import BaselineRow, baseline_rows
@@ -46,13 +46,19 @@ class Report:
 
         failures = [(at(when), row.name, row.instance.status, row.why) for when, row in self.failures]
         done = [
-            (at(e.at), e.requested_by, e.action + " (refused)" * e.refused, e.summary, e.note or "")
+            (
+                at(e.at),
+                e.requested_by,
+                e.action + (" (refused)" if e.refused else ""),
+                e.summary,
+                e.note or "",
+            )
             for e in (row.entry for row in reversed(self.operations))
         ]
         still_open = [
             (
                 one.cause.name,
-                one.cause.instance.status + " (seen)" * one.cause.instance.acked,
+                one.cause.instance.status + (" (seen)" if one.cause.instance.acked else ""),
                 one.cause.why,
                 ", ".join([count(one.blocked, "instance") if one.blocked else "nothing", *one.at_risk]),
             )
@@ -62,19 +68,19 @@ class Report:
         sections = [
             f"# Handover, {at(self.since)} to {at(self.until)} ({self.zone})",
             _section("Open", ("Instance", "Status", "Why", "Blocks"), still_open),
-            *[self.elsewhere] * bool(self.elsewhere),
+            self.elsewhere,
             _section("Failed", ("When", "Instance", "Now", "Why"), failures),
             _section("Done", ("When", "Who", "What", "Targets", "Note"), done),
-            *[_section("Baselines", ("Name", "Deadline", "State", "Why"), promises)] * bool(promises),
+            promises and _section("Baselines", ("Name", "Deadline", "State", "Why"), promises),
         ]
-        return "\n\n".join(sections) + "\n"
+        return "\n\n".join(given(*sections)) + "\n"
 
 
 def _section(title: str, heads: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
     if not rows:
         return f"## {title}\n\nNothing."
     lines = [heads, ["---"] * len(heads), *([_plain(cell) for cell in row] for row in rows[:_MOST_ROWS])]
-    more = f"\n\nAnd {len(rows) - _MOST_ROWS:,} more." * (len(rows) > _MOST_ROWS)
+    more = f"\n\nAnd {len(rows) - _MOST_ROWS:,} more." if len(rows) > _MOST_ROWS else ""
     return f"## {title}\n\n" + "\n".join(f"| {' | '.join(line)} |" for line in lines) + more
 
 
@@ -86,7 +92,7 @@ def _plain(text: str) -> str:
 def report(context: Context, since: str = "-12h") -> Report:
     with context.reading() as tx:
         zone = tx.settings.timezone
-        ago = "-" * bool(re.fullmatch(r"[0-9.]+[dhms].*", since))  # it can only lie in the past
+        ago = "-" if re.fullmatch(r"[0-9.]+[dhms].*", since) else ""  # it can only lie in the past
         first = earliest(parse_point(ago + since, zone, tx.now), zone)
         failed_at = {
             e.instance_id: e.at for e in history.events_since(tx.db, first, (Status.FAILED, Status.ABNORMAL))

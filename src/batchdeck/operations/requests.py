@@ -21,8 +21,9 @@ from batchdeck.store import listing
 
 
 def parse_params(pairs: Sequence[str]) -> dict[str, str]:
-    for pair in (pair for pair in pairs if "=" not in pair):
-        raise InvalidInput(f'"{pair}" is not a parameter; write NAME=VALUE.')
+    for pair in pairs:
+        if "=" not in pair:
+            raise InvalidInput(f'"{pair}" is not a parameter; write NAME=VALUE.')
     return {name: value for name, _, value in (pair.partition("=") for pair in pairs)}
 
 
@@ -41,11 +42,13 @@ class Run(Request):
     def prepare(self, tx: Tx, plan: Plan) -> None:
         job = job_named(tx, self.job)
         declared = tx.definition(job).params
-        for name in (name for name in self.params if name not in declared):
-            raise InvalidInput(f'{job.name} declares no parameter "{name}"{suggestion(name, declared)}')
+        for name in self.params:
+            if name not in declared:
+                raise InvalidInput(f'{job.name} declares no parameter "{name}"{suggestion(name, declared)}')
         slot = self.slot(tx, job)
         detail = f"a {self.kind} instance for {stamp(slot.at, job.zone)}, business date {slot.biz_date}"
-        detail += "; a dry run, as that is an off day" * slot.dry
+        if slot.dry:
+            detail += "; a dry run, as that is an off day"
         change = Change(
             (job.id, slot.day), job.name, None, Status.WAITING, detail, job=job, slot=slot.at, subject=slot
         )

@@ -17,7 +17,7 @@ from batchdeck.model.instances import ANSWERING, FINISHED, MOST_MADE_AT_ONCE, UN
 from batchdeck.model.needs import Link
 from batchdeck.model.nodes import NODE_SUCCESSFUL, NodeReason, NodeState, NodeStatus
 from batchdeck.model.people import Role
-from batchdeck.model.text import count, some
+from batchdeck.model.text import count, given, some
 from batchdeck.model.times import Period
 from batchdeck.operations.finding import Targets, instance_named, job_named, visible
 from batchdeck.operations.instances import wrong_status
@@ -201,12 +201,13 @@ class Rerun(Request):
                 f"{count(len(wanted) - len(in_reach), 'instance')} in other projects will not be rerun."
             )
         members = {}
-        for one in (one for one in (*seeds, *in_reach) if one.id not in left_out):
-            definition = tx.definition(tx.job(one.job_id))
-            if reason := self.objection(one, definition):
-                plan.refuse(tx, one, reason)
-            else:
-                members[one.id] = one
+        for one in (*seeds, *in_reach):
+            if one.id not in left_out:
+                definition = tx.definition(tx.job(one.job_id))
+                if reason := self.objection(one, definition):
+                    plan.refuse(tx, one, reason)
+                else:
+                    members[one.id] = one
         for one in seeds:
             if one.id in members and (reason := self._node_objection(tx.definition(tx.job(one.job_id)))):
                 plan.refuse(tx, members.pop(one.id), reason)
@@ -217,9 +218,10 @@ class Rerun(Request):
         return members
 
     def _node_objection(self, definition: Job) -> str | None:
-        named = [*self.only, *self.skip, *[self.start] * (self.start not in (FROM_FAILED, FROM_FIRST))]
-        for name in (name for name in named if name not in definition.node_by_name):
-            return f'its job has no node "{name}"{suggestion(name, definition.node_by_name)}'
+        named = given(*self.only, *self.skip, self.start not in (FROM_FAILED, FROM_FIRST) and self.start)
+        for name in named:
+            if name not in definition.node_by_name:
+                return f'its job has no node "{name}"{suggestion(name, definition.node_by_name)}'
         if definition.node_by_name.keys() <= set(self.skip):
             return "that would skip every node; use succeed"
         return None
@@ -258,7 +260,7 @@ class Rerun(Request):
         elif self.start == FROM_FIRST or cause:
             kept, detail = (
                 {},
-                "from first" + f": {cause}" * bool(cause and self.start != FROM_FIRST),
+                "from first" + (f": {cause}" if cause and self.start != FROM_FIRST else ""),
             )
         else:
             again = (
@@ -273,10 +275,11 @@ class Rerun(Request):
                 if state.committed and state.name in names and state.name not in kept
             ]
             kept |= {state.name: NodeState(state.name, committed=state.committed) for state in resumed}
-            detail += "; resumes at the failed statement" * bool(resumed)
+            if resumed:
+                detail += "; resumes at the failed statement"
         kept |= {name: NodeState(name, NodeStatus.SKIPPED, reason=NodeReason.OPERATOR) for name in skipped}
         member.kept = list(kept.values())
-        return detail + f"; skips {some(skipped)}" * bool(skipped)
+        return detail + (f"; skips {some(skipped)}" if skipped else "")
 
     @staticmethod
     def _why_from_first(tx: Tx, instance: Instance, latest: Job, has_upstream: bool) -> str | None:
@@ -302,4 +305,4 @@ class Rerun(Request):
         differing = [
             f"{n}={used[n]} ({label}: {other[n]})" for n in latest if original.get(n, latest[n]) != latest[n]
         ]
-        return f"; {some(differing)}" * bool(differing)
+        return f"; {some(differing)}" if differing else ""

@@ -9,8 +9,9 @@ from batchdeck.lifecycle.wording import first_blocker, headline, name_of
 from batchdeck.model.definitions import Job, Node
 from batchdeck.model.instances import Instance, Status
 from batchdeck.model.jobs import JobRecord
-from batchdeck.model.nodes import NodeState, NodeStatus
+from batchdeck.model.nodes import NodeReason, NodeState, NodeStatus
 from batchdeck.model.refs import ref_of
+from batchdeck.model.text import given
 from batchdeck.model.times import DAY, iso, iso_or_none
 from batchdeck.store import alerts
 
@@ -97,16 +98,16 @@ class NodeRow:
     @property
     def note(self) -> str:
         state = self.state
-        said = (
-            [state.verdict]
-            if state.status in (NodeStatus.FAILED, NodeStatus.RETRYING, NodeStatus.CANCELED)
-            else []
+        ended_badly = state.status in (NodeStatus.FAILED, NodeStatus.RETRYING, NodeStatus.CANCELED)
+        skipped_by = state.status == NodeStatus.SKIPPED and state.reason
+        said = given(
+            ended_badly and state.verdict,
+            skipped_by and ("by a `when`" if skipped_by == NodeReason.WHEN else "by an operator"),
+            state.ignored and "ignored",
+            state.child_id and f"instance {state.child_id}",
+            state.tries > 1 and f"try {state.tries}/{max(state.tries, self.node.retries + 1)}",
         )
-        if state.status == NodeStatus.SKIPPED and state.reason:
-            said.append("by a `when`" if state.reason == "when" else "by an operator")
-        said += ["ignored"] * state.ignored + [f"instance {state.child_id}"] * bool(state.child_id)
-        said += [f"try {state.tries}/{max(state.tries, self.node.retries + 1)}"] * (state.tries > 1)
-        return ", ".join(filter(None, said))
+        return ", ".join(said)
 
     def to_json(self, zone: str) -> dict[str, Any]:
         state = self.state

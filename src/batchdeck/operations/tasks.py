@@ -135,7 +135,7 @@ class RemoveTasks(Request):
         unsubmitted = backfills.all_planned(tx.db, [PlannedStatus.PENDING, PlannedStatus.PAUSED])
         for task in (_task_named(tx, name) for name in dict.fromkeys(self.names)):
             own = [firing for firing in unsubmitted if firing.task == task.name]
-            detail = f"drops its planned backfill {some([firing.name for firing in own])}" * bool(own)
+            detail = f"drops its planned backfill {some([firing.name for firing in own])}" if own else ""
             plan.changes.append(
                 Change(
                     task.id, task.name, "saved", "removed", detail, task.id, tx.job(task.job_id), subject=own

@@ -127,7 +127,8 @@ def _fill_job(tx: Tx, branch: Branch[JobRecord], downstream: bool) -> None:
         links = [(name, facet != "upstream") for name, facet in jobs.dependants(tx.db, job.name)]
     else:
         links = [(dependency.job, dependency.offset > 0) for dependency in tx.definition(job).depends_on]
-    links += [(job.name, True)] * (tx.definition(job).depends_on_past and not downstream)
+    if tx.definition(job).depends_on_past and not downstream:
+        links.append((job.name, True))
     related = [
         Branch(tx.job(name), cross)
         for name, cross in dict(sorted(links, key=lambda link: (link[0], not link[1]))).items()

@@ -54,7 +54,7 @@ def blocked_from_elsewhere(context: Context) -> str:
         count(sum(map(bool, inside)), "root cause"),
         count(len(set().union(*inside)), "instance"),
     )
-    return f"Blocked by {causes} in other projects: {blocked}." * any(inside)
+    return f"Blocked by {causes} in other projects: {blocked}." if any(inside) else ""
 
 
 def incidents(tx: Tx, *, acked_too: bool = False, text: str = "") -> list[Incident]:

@@ -78,7 +78,7 @@ class Explanation:
 def why(context: Context, ref: str | int) -> Explanation:
     with context.reading() as tx:
         instance = instance_named(tx, ref)
-        roots = root_causes(tx, instance) or [instance] * instance.stale
+        roots = root_causes(tx, instance) or ([instance] if instance.stale else [])
         seen = visible(tx, roots)
         return Explanation(
             row=row_of(tx, instance),
@@ -118,7 +118,7 @@ def time_spent(tx: Tx, instance: Instance) -> list[Spent]:
         marks.insert(0, (due, Code.TIME))
     lengths: Counter[str] = Counter()
     holders: dict[int, None] = {}
-    for (begin, on), (end, _) in pairwise([*marks, *[(tx.now, "")] * (not instance.finished)]):
+    for (begin, on), (end, _) in pairwise([*marks, *([(tx.now, "")] if not instance.finished else [])]):
         begin = max(begin, due)
         if end > begin:
             # Once it is due, "time" or no blocker at all means that no engine had looked yet.
@@ -130,7 +130,7 @@ def time_spent(tx: Tx, instance: Instance) -> list[Spent]:
             }
     held_by = names_of(tx, instances.by_ids(tx.db, holders))
     return [
-        Spent(on, length, f"held by {held_by}" * (on == Code.RESOURCES and bool(held_by)))
+        Spent(on, length, f"held by {held_by}" if on == Code.RESOURCES and bool(held_by) else "")
         for on, length in lengths.items()
         if on != _NO_ENGINE or length >= 1000
     ]

@@ -9,6 +9,7 @@ from batchdeck.model.backfills import PlannedStatus
 from batchdeck.model.blockers import NEXT_IN_LINE, Code
 from batchdeck.model.instances import AT_ONCE, UNDER_WAY, Instance, Status
 from batchdeck.model.nodes import NodeStatus
+from batchdeck.model.times import soonest
 from batchdeck.store.instances import ALL, OF_JOB, among, c, fetch, unindexed
 from batchdeck.store.jobs import NEXT_GENERATION
 from batchdeck.store.tables import (
@@ -96,7 +97,7 @@ class Times(NamedTuple):
 
     @property
     def soonest(self) -> int | None:
-        return min((at for at in self if at is not None), default=None)
+        return soonest(*self)
 
 
 class QueueHeads(NamedTuple):

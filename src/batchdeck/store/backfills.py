@@ -10,7 +10,7 @@ from batchdeck.model.backfills import BackfillSpec, Batch, Planned, Task
 from batchdeck.model.blockers import NEXT_IN_LINE, Code
 from batchdeck.model.instances import SUCCESSFUL, Instance, Status
 from batchdeck.store.agenda import IS_WAITING, WAKE
-from batchdeck.store.instances import ALL, among, c, fetch, unindexed
+from batchdeck.store.instances import ALL, among, c, fetch
 from batchdeck.store.rows import insert_one, select_as, update_by_id, values_of
 from batchdeck.store.tables import BATCH_CHANGED, batches, planned, tasks
 
@@ -25,10 +25,7 @@ _BUSY_RANKS = (
 )
 _NEXT_RANK = select(func.min(c.rank)).where(_MEMBER, c.rank > bindparam("after"))
 _NEXT_WAITING_RANK = _NEXT_RANK.where(IS_WAITING, among(c.waiting_for, [Code.TURN]))
-_OF_RANK = (_MEMBER, c.rank == bindparam("of"))
-_GRANT = WAKE.where(*_OF_RANK, among(unindexed(c.status), (Status.WAITING, Status.FROZEN))).values(
-    has_turn=True
-)
+_GRANT = WAKE.where(_MEMBER, c.rank == bindparam("of")).values(has_turn=True)
 _DAY_IS_INCOMPLETE = select(
     exists().where(
         c.backfill_id == bindparam("batch"), c.day == bindparam("on"), ~among(c.status, SUCCESSFUL)
