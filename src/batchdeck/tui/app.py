@@ -111,8 +111,6 @@ class Dashboard(App[None]):
 
     def on_mount(self) -> None:
         self.set_interval(_SECONDS_BETWEEN_POLLS, self.monitor.poll)
-        if self.host and self.pulse.deployed and not self.pulse.running:
-            offer_engine(self, ask=self._ask_before_overdue)
 
     def on_unmount(self) -> None:
         self.background.close()
@@ -212,13 +210,16 @@ class Dashboard(App[None]):
         self.page.pane.reload()
 
     def rows_arrived(self) -> None:
-        def go_on() -> None:
-            self.has_opened = True
-            self.page.pane.keep_up()
-            self.monitor.survey()
-
         if not self.has_opened:
-            self.set_timer(_SECONDS_TO_DRAW, partial(self.attempt, go_on))
+            self.set_timer(_SECONDS_TO_DRAW, partial(self.attempt, self._finish_starting))
+
+    def _finish_starting(self) -> None:
+        if self.has_opened:
+            return
+        self.has_opened = True
+        if self.pulse.deployed and not self.pulse.running:
+            offer_engine(self, ask=self._ask_before_overdue)
+        self._keep_up()
 
     def _keep_up(self) -> None:
         if self._top is self.page:

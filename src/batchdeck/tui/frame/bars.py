@@ -38,7 +38,7 @@ def _engine(deck: "Dashboard") -> tuple[Line, bool]:
     if deck.monitor.outage:
         return said("✗ no database", "bold"), True
     if not pulse.running:
-        if host and (host.starting or host.holds):
+        if host and (host.starting or host.holds or not deck.has_opened):
             return said("○ engine: starting", "quiet"), False
         offer = said("✗ no engine" + " · S starts one" * bool(host and pulse.deployed), "bold")
         return clickable(offer, partial(deck.page.perform, "start_engine")), True
