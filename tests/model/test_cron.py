@@ -89,7 +89,7 @@ def test_a_shifted_slot_merges_with_the_next_dates():
         ("0 2 * * 0-6", "day"),
         ("0 2 1-31 * MON", "day"),
         ("0 2 * * MON-FRI", "week"),
-        ("0 2 * * MON#1", "month"),
+        ("0 2 * * MON#1", "week"),
         ("0 2 1 * MON", "month"),
         ("0 2 L * *", "month"),
         ("@yearly", "month"),

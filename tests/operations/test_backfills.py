@@ -59,6 +59,13 @@ def test_a_failed_date_blocks_the_next_until_it_is_rerun(pair):
     assert {process.launch.params.get("v") for process in pair.executor.started} == {"y", None}
 
 
+def test_a_date_that_was_forced_ahead_still_blocks_the_next(pair):
+    pair.executor.failing = {"a@2026-02-22"}
+    pair.act(backfill())
+    pair.act(Rerun(refs("a@2026-02-22"), force=True))
+    assert ran(pair) == ["a1", "a2"]
+
+
 def test_in_parallel_a_failed_date_gives_up_its_place(pair):
     pair.executor.failing = {"a@2026-02-21"}
     pair.act(backfill(downstream=True, parallel=1))

@@ -43,6 +43,15 @@ def test_where_a_rerun_starts(world, failing, flags, nodes):
     assert ("".join(world.ran("{0.node}")), world.state("j@last")) == (nodes, "success")
 
 
+def test_running_only_other_nodes_does_not_mend_a_failure(world):
+    world.daily("j", STEPS)
+    played(world, failing=["j.c"])
+    world.act(Rerun(LAST, only=("a",)))
+    assert (world.ran("{0.node}"), world.state("j@last")) == (["a"], "failed")
+    world.act(Rerun(LAST, only=("c",)))
+    assert list(world.nodes("j@last").values()) == ["success", "success", "success", "skipped"]
+
+
 def test_changed_node_names_send_it_to_the_first_node(world):
     world.daily("j", STEPS)
     played(world, failing=["j.c"])

@@ -1,8 +1,13 @@
+import pytest
+
+from batchdeck.model.backfills import BackfillSpec
+from batchdeck.model.times import Period
 from batchdeck.operations import why
 from batchdeck.operations.adjustments import Ack
+from batchdeck.operations.backfills import StartBackfill
 from batchdeck.operations.finding import JobTargets
 from batchdeck.operations.instances import Freeze, Succeed
-from batchdeck.operations.job_states import StartJobs, StopJobs
+from batchdeck.operations.job_states import FreezeJobs, StartJobs, StopJobs
 from batchdeck.operations.requests import Run
 from batchdeck.operations.reruns import Rerun
 from support.world import refs
@@ -33,6 +38,17 @@ def test_failure_policies_and_their_repair(world):
     world.act(Rerun(refs("up@last")))
     assert set(world.statuses()) == {"success"}
     assert [row.job.name for row in world.rows("is:stale")] == ["continue"]
+
+
+@pytest.mark.parametrize(("hold", "state"), [(StopJobs, "canceled:job_stopped"), (FreezeJobs, "frozen")])
+def test_a_repair_does_not_start_an_instance_whose_job_was_held_meanwhile(world, hold, state):
+    world.daily("up", "run: exit 1")
+    world.daily("down", "depends_on: {job: up, on_failure: cancel}")
+    world.deploy()
+    world.run_for("3h")
+    world.act(hold(JobTargets(("down",))))
+    world.act(Succeed(refs("up@last")))
+    assert world.state("down@last") == state
 
 
 def test_a_manual_run_answers_for_no_slot(world):
@@ -101,6 +117,20 @@ def test_depends_on_past_passes_over_the_time_that_the_job_was_stopped(world):
     world.act(StartJobs(UP))
     world.run_for("1d")
     assert world.statuses() == ["success", "success"]
+
+
+def test_a_backfill_of_a_slot_that_was_passed_over_releases_the_next(world):
+    world.daily("up", "depends_on_past: true")
+    world.deploy()
+    world.executor.failing = {"up@2026-03-02"}
+    world.run_for("3h")
+    world.act(StopJobs(UP))
+    world.run_for("3d")
+    world.act(StartJobs(UP))
+    world.run_for("1d")
+    assert world.state("up@last") == "waiting:past"
+    world.act(StartBackfill(BackfillSpec("up", Period(slots="2026-03-04"))))
+    assert world.state("up@last") == "success"
 
 
 def test_a_dry_run_waits_for_its_upstream_and_holds_back_its_downstream(world):

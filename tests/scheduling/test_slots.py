@@ -2,6 +2,7 @@
 
 import pytest
 
+from batchdeck.model.errors import NotFound
 from batchdeck.operations.deploys import Deploy
 from batchdeck.operations.finding import JobTargets
 from batchdeck.operations.instances import Freeze
@@ -46,6 +47,24 @@ def test_catch_up_after_downtime(world, catchup, back_at, ran):
     world.settle()
     assert "".join(slot[12] for slot in world.ran("{0.slot}")) == ran
     assert [row.instance.reason for row in world.rows("status:canceled")] == ["missed"] * (3 - len(ran))
+
+
+def test_a_long_catch_up_goes_oldest_first(world):
+    world.daily("a", cron="* * * * *")
+    world.deploy()
+    world.sleep_until("2026-03-02T05:00")
+    world.settle()
+    assert len(ran := world.ran("{0.slot}")) == 300 and ran == sorted(ran)
+
+
+def test_an_overdue_slot_can_be_frozen_before_an_engine_has_made_it(world):
+    world.daily("a")
+    world.deploy()
+    world.sleep_until("2026-03-05T12:00")
+    with pytest.raises(NotFound, match="no engine has run"):
+        world.row("a@last")
+    world.act(Freeze(refs("a@2026-03-04")))
+    assert world.statuses() == ["success", "success", "frozen", "success"]
 
 
 def test_waiting_for_upstream_is_not_being_overdue(world):

@@ -6,7 +6,7 @@ import typer
 
 from batchdeck.cli import options as o
 from batchdeck.cli.invocation import invocation
-from batchdeck.cli.output import Cell, listing, one_more, print_json, properties, say, status
+from batchdeck.cli.output import Cell, cut, listing, one_more, print_json, properties, say, status
 from batchdeck.cli.plans import change
 from batchdeck.model.alerts import Event
 from batchdeck.model.errors import InvalidInput
@@ -129,9 +129,10 @@ def baselines(
     day: Annotated[
         str | None, typer.Option("--date", metavar="DATE", help="The slots' date. Default: today.")
     ] = None,
+    limit: o.Limit = 200,
 ) -> None:
     """Predict whether each baseline will be met, and show its critical path."""
-    rows = promising.baselines(invocation.context, day)
+    rows = cut(promising.baselines(invocation.context, day), limit)
     if invocation.as_json:
         return print_json([row.to_json() for row in rows])
     for row in rows:

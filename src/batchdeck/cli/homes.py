@@ -104,9 +104,11 @@ def cleanup(yes: o.Yes = False, dry_run: o.DryRun = False, note: o.Note = None) 
 
 
 @app.command()
-def backup(file: Annotated[Path, typer.Argument(metavar="FILE")], yes: o.Yes = False) -> None:
+def backup(
+    file: Annotated[Path, typer.Argument(metavar="FILE")], yes: o.Yes = False, note: o.Note = None
+) -> None:
     """Write a consistent archive, without secrets. The engine may keep running."""
-    manifest = backups.back_up(invocation.context, file)
+    manifest = backups.back_up(invocation.context, file, note)
     if invocation.as_json:
         print_json({"path": str(file.absolute()), "jobs": manifest["jobs"]})
     else:

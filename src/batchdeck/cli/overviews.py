@@ -119,13 +119,16 @@ def export(
     ] = None,
     everything: o.All = False,
     yes: o.Yes = False,
+    note: o.Note = None,
 ) -> None:
     """Export a row for each node of each matching instance."""
     context, query = invocation.context, Query(" ".join(terms or ()), everything)
     form = (form or ("jsonl" if file and file.suffix == ".jsonl" else "csv")).lower()
     if str(file) == "-" or (file is None and invocation.gate_user):
+        if invocation.as_json:
+            raise InvalidInput("--json has no meaning when the export goes to stdout; use --format jsonl.")
         exporting.record_export(
-            context, query, form, "stdout", exporting.write_export(context, query, form, sys.stdout)
+            context, query, form, "stdout", exporting.write_export(context, query, form, sys.stdout), note
         )
         return
     from rich.progress import Progress
@@ -135,7 +138,7 @@ def export(
             "Exporting", total=None if progress.disable else counts(context, query, None).total()
         )
         done = exporting.export_to_file(
-            context, query, form, file, lambda n: progress.update(task, completed=n)
+            context, query, form, file, lambda n: progress.update(task, completed=n), note
         )
     if invocation.as_json:
         print_json({"path": done.path, "format": done.format, "rows": done.row_count})

@@ -8,7 +8,7 @@ import typer
 from batchdeck.cli import options as o
 from batchdeck.cli.gate import pass_through
 from batchdeck.cli.invocation import invocation
-from batchdeck.cli.output import print_json, table, warn
+from batchdeck.cli.output import cut, print_json, table, warn
 from batchdeck.cli.plans import carry_through, change, finish
 from batchdeck.operations import people
 
@@ -40,9 +40,9 @@ def add(
 
 
 @user.command("list")
-def list_users() -> None:
+def list_users(limit: o.Limit = 200) -> None:
     """List the people who may come through the gate."""
-    found = people.list_users(invocation.context)
+    found = cut(people.list_users(invocation.context), limit)
     if invocation.as_json:
         print_json([vars(one) for one in found])
     else:

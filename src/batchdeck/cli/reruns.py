@@ -6,9 +6,10 @@ import typer
 
 from batchdeck.cli import options as o
 from batchdeck.cli.plans import change
+from batchdeck.model.reruns import FROM_FAILED
 from batchdeck.model.times import Period
 from batchdeck.operations.finding import Targets
-from batchdeck.operations.reruns import FROM_FAILED, Rerun
+from batchdeck.operations.reruns import Rerun
 
 app = typer.Typer()
 

@@ -17,6 +17,8 @@ class WholeHome:
 
     def due(self, tx: Tx, times: Times, most: int) -> list[int]:
         live, repairs = (at is not None and at <= tx.now for at in (times.live, times.repairs))
+        if live or repairs:
+            agenda.ring_timers(tx.db, tx.now)
         reserved = most // _REPAIRS_SHARE if repairs else 0
         ids = agenda.due(tx.db, tx.now, most - reserved, repair=False) if live else []
         return ids + (agenda.due(tx.db, tx.now, most - len(ids), repair=True) if repairs else [])

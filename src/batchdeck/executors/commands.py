@@ -18,6 +18,7 @@ from batchdeck.model.settings import Address
 from batchdeck.nodes import masker
 
 TRY_MARK = "BATCHDECK_TRY_MARK"  # inherited by every process of a try, even one that leaves its session
+_LONGEST_ARGUMENT = 100_000  # Linux takes 128 KB
 _INHERITED = ("PATH", "HOME", "USER", "LANG", "TMPDIR")
 
 # Runs the deployed text of a script as if it were the file itself: same __file__, imports and tracebacks.
@@ -68,7 +69,8 @@ def prepare(home: Home, launch: Launch, base: str) -> Command:
     env |= launch.env | launch.params | secrets | launch.builtins | _paths(base)
     if urls:
         env["BATCHDECK_CONNECTIONS"] = json.dumps(urls)
-    if masked := [value for value in masked if value]:
+    escaped = (spelling[1:-1] for value in masked for spelling in (json.dumps(value), repr(value)))
+    if masked := list(dict.fromkeys(value for value in (*masked, *escaped) if value)):
         env["BATCHDECK_MASK"] = json.dumps(masked)
     prefix = [sys.executable, masker.__file__] if masked else ["", ""]
     return Command(
@@ -92,11 +94,14 @@ def _paths(base: str) -> dict[str, str]:
 
 def _argv(home: Home, launch: Launch, base: str) -> list[str]:
     config: dict[str, Any] = launch.config
-    if launch.type == NodeType.SHELL:
+    script = Path(f"{base}.script")
+    if launch.type == NodeType.SHELL and len(config["run"].encode()) < _LONGEST_ARGUMENT:
         return [launch.shell, "-e", "-c", config["run"]]
+    if launch.type == NodeType.SHELL:
+        script.write_text(config["run"], encoding="utf-8")
+        return [launch.shell, "-e", str(script)]
     if launch.type in (NodeType.NOOP, NodeType.SUBJOB):  # only its `when` is left to run
         return ["/bin/sh", "-c", ":"]
-    script = Path(f"{base}.script")
     if launch.type == NodeType.PYTHON:
         script.write_text(config["code"], encoding="utf-8")
         name = str(home.resolve(config["file"])) if config["file"] else "<code>"

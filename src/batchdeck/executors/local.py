@@ -6,11 +6,12 @@ writes an exit file after it ends. Those three tell any later engine how far the
 
 import errno
 import os
-import re
+import shutil
 import subprocess
 import time
 from collections.abc import Collection
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import psutil
@@ -27,6 +28,7 @@ from batchdeck.nodes.masker import mask
 
 LARGEST_OUTPUT = 64 << 10
 _PASSING = (errno.ENOSPC, errno.EDQUOT, errno.EMFILE, errno.ENFILE, errno.EAGAIN, errno.ENOMEM)
+_TOO_LARGE = "Its parameters and the outputs of earlier nodes overflow its environment; pass data in files."
 _SUFFIXES = ("pid", "exit", "out", "script", "progress", "lock")
 
 # Its stdin is the lock. Its stderr is a pipe that only tells the engine when it has gone. The trap
@@ -133,14 +135,13 @@ class LocalExecutor:
         self._told_to_end.pop(attempt.id, None)
         self._census.forget(base)
         for suffix in _SUFFIXES:
-            with suppress(FileNotFoundError):
-                os.unlink(f"{base}.{suffix}")
+            _remove(f"{base}.{suffix}")
 
     def sweep(self, open_tries: Collection[int]) -> None:
         """Removes the markers of tries whose result was committed just before a crash."""
         for file in self._markers.iterdir():
             if file.stem.isdigit() and int(file.stem) not in open_tries:
-                file.unlink(missing_ok=True)
+                _remove(str(file))
 
     def close(self) -> None:
         for child in self._children.values():
@@ -186,7 +187,8 @@ class LocalExecutor:
             except (InvalidInput, OSError, ValueError) as error:
                 if isinstance(error, OSError) and error.errno in _PASSING:
                     raise
-                log.write(f"The node could not start. {error}\n".encode())
+                cause = _TOO_LARGE if isinstance(error, OSError) and error.errno == errno.E2BIG else error
+                log.write(f"The node could not start. {cause}\n".encode())
                 Path(f"{base}.exit").write_text(NodeReason.NOT_STARTED)
                 self._waker.wake()
 
@@ -223,20 +225,40 @@ class LocalExecutor:
         if not written.isdigit():
             known = written in (NodeReason.WHEN, NodeReason.NOT_STARTED)
             return Result(reason=written if known else NodeReason.LOST, ended_at=ended_at)
-        if written != "0":
-            return Result(int(written), ended_at=ended_at, committed=_read(f"{base}.progress").split())
-        output = _read(f"{base}.out", LARGEST_OUTPUT + 1)
-        if len(output.encode()) > LARGEST_OUTPUT:
+        result = Result(int(written), ended_at=ended_at)
+        if result.exit_code:
+            result = replace(result, committed=_read(f"{base}.progress").split())
+        try:
+            return replace(result, outputs=_outputs(f"{base}.out"))
+        except InvalidInput as error:
             with suppress(OSError), self.log_path(attempt).open("a") as log:
-                log.write("$BATCHDECK_OUTPUT is larger than 64 KB; write large results to a file instead.\n")
-            return Result(0, NodeReason.BAD_OUTPUT, ended_at)
-        pairs = re.findall(r"^\s*([^=\n]+?)\s*=(.*?)\r?$", output.replace("\0", ""), re.MULTILINE)
-        return Result(0, ended_at=ended_at, outputs=dict(pairs))
+                log.write(f"{error}\n")
+            return result if result.exit_code else replace(result, reason=NodeReason.BAD_OUTPUT)
 
 
-def _read(path: str, most: int = -1) -> str:
+def _outputs(path: str) -> dict[str, str]:
+    if not os.path.lexists(path):
+        return {}
+    if not os.path.isfile(path) or not os.access(path, os.R_OK):
+        raise InvalidInput("$BATCHDECK_OUTPUT must stay a file; append key=value lines to it.")
+    if os.path.getsize(path) > LARGEST_OUTPUT:
+        raise InvalidInput("$BATCHDECK_OUTPUT is larger than 64 KB; write large results to a file instead.")
+    pairs = (line.removesuffix("\r").partition("=") for line in _read(path).replace("\0", "").split("\n"))
+    return {key.strip(): value for key, equals, value in pairs if equals and key.strip()}
+
+
+def _remove(path: str) -> None:
+    try:
+        os.unlink(path)
+    except FileNotFoundError:
+        pass
+    except OSError:  # a node made a folder of its output file
+        shutil.rmtree(path, ignore_errors=True)
+
+
+def _read(path: str) -> str:
     try:
         with open(path, "rb", buffering=0) as file:
-            return file.read(most).decode(errors="replace")
+            return file.read().decode(errors="replace")
     except FileNotFoundError:
         return ""

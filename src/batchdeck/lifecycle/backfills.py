@@ -9,7 +9,7 @@ from itertools import count, islice
 from batchdeck.lifecycle.making import draft, make
 from batchdeck.lifecycle.needs import needs_of
 from batchdeck.lifecycle.transactions import Tx
-from batchdeck.model.backfills import BackfillSpec, Batch
+from batchdeck.model.backfills import BackfillSpec, Batch, rank_of
 from batchdeck.model.blockers import Code
 from batchdeck.model.errors import InvalidInput, suggestion
 from batchdeck.model.graphs import reachable
@@ -158,13 +158,13 @@ def _guard(tx: Tx, member: Member) -> str | None:
         return None
     return rerun_guard(
         tx.definition(job).rerun,
-        has_run=forgotten or standing is not None,
+        has_run=forgotten or (standing is not None and standing.has_run),
         succeeded=forgotten or (standing is not None and standing.successful),
     )
 
 
 def _rank(member: Member, reverse: bool) -> int:
-    return member.slot.day.toordinal() * (-1 if reverse else 1)
+    return rank_of(member.slot.day.toordinal(), reverse=reverse)
 
 
 def _link(members: list[Member], reverse: bool) -> None:
@@ -191,7 +191,7 @@ def command_of(tx: Tx, spec: BackfillSpec) -> str:
 
 
 def submit(tx: Tx, spec: BackfillSpec, members: Sequence[Member], name: str, by: str) -> list[Instance]:
-    batch = Batch(0, name, tx.job(spec.job).id, spec.parallel, None, False, by, tx.now, command_of(tx, spec))
+    batch = Batch(0, by, tx.now, command_of(tx, spec), spec.parallel, name, tx.job(spec.job).id, spec.reverse)
     key = backfills.add_batch(tx.db, batch)
     drafts = []
     for member in members:

@@ -1,7 +1,7 @@
 """Handing out turns within a backfill or a rerun of many."""
 
 from batchdeck.lifecycle.transactions import Tx
-from batchdeck.model.backfills import Batch
+from batchdeck.model.backfills import Batch, rank_of
 from batchdeck.store import backfills
 
 _BEFORE_ALL = -(1 << 40)
@@ -22,7 +22,7 @@ def hand_out_turns(tx: Tx) -> bool:
 def _fill_places(tx: Tx, batch: Batch, places: int) -> None:
     rank = _BEFORE_ALL
     for _ in range(places - len(backfills.busy_ranks(tx.db, batch.id))):
-        following = backfills.next_rank(tx.db, batch.id, rank, only_waiting_for_turn=True)
+        following = backfills.next_in_turn(tx.db, batch.id, rank)
         if following is None:
             return
         rank = following
@@ -30,13 +30,13 @@ def _fill_places(tx: Tx, batch: Batch, places: int) -> None:
 
 
 def _open_next_date(tx: Tx, batch: Batch) -> None:
-    """A backfill's ranks are its dates' ordinals, negated when it runs in reverse."""
-    reached = batch.open_rank
-    while reached is None or backfills.day_has_succeeded(tx.db, batch.id, abs(reached)):
-        following = backfills.next_rank(tx.db, batch.id, reached or _BEFORE_ALL, only_waiting_for_turn=False)
+    """It goes by the backfill's dates, not its ranks: a member that a rerun has taken over still counts."""
+    reached = batch.open_day
+    while reached is None or backfills.day_has_succeeded(tx.db, batch.id, reached):
+        following = backfills.next_day(tx.db, batch.id, reached, reverse=batch.reverse)
         if following is None:
             break
-        backfills.grant_turn(tx.db, batch.id, following)
         reached = following
-    if reached != batch.open_rank:
-        backfills.update_batch(tx.db, batch.id, open_rank=reached)
+        backfills.grant_turn(tx.db, batch.id, rank_of(reached, reverse=batch.reverse))
+    if reached != batch.open_day:
+        backfills.update_batch(tx.db, batch.id, open_day=reached)

@@ -1,11 +1,13 @@
 """Following links between instances: up to what holds one back, down to what it holds back."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
+from graphlib import TopologicalSorter
 
 from batchdeck.lifecycle.facts import StoredFacts
 from batchdeck.lifecycle.transactions import Tx
+from batchdeck.model.backfills import rank_of
 from batchdeck.model.blockers import Blocker, Code, blockers
-from batchdeck.model.graphs import reachable
 from batchdeck.model.instances import CANCELED_BY_UPSTREAM, PASSED_OVER, Instance, Reason, Status
 from batchdeck.model.needs import Link
 from batchdeck.store import backfills, instances, needs
@@ -27,9 +29,9 @@ def ahead_in_batch(tx: Tx, instance: Instance) -> list[Instance]:
     if instance.batch_id is None:
         return []
     batch = backfills.batch(tx.db, instance.batch_id)
-    if batch.parallel or batch.open_rank is None:
+    if batch.parallel or batch.open_day is None:
         return backfills.running_members(tx.db, batch.id)
-    return backfills.unsuccessful_on(tx.db, batch.id, abs(batch.open_rank))
+    return backfills.unsuccessful_on(tx.db, batch.id, batch.open_day)
 
 
 def _direct_causes(tx: Tx, instance: Instance) -> list[Instance]:
@@ -119,32 +121,48 @@ def held_back_by(tx: Tx, causes: Sequence[Instance], *, dry_too: bool = False) -
     return [one for one in held.values() if (dry_too or not one.dry_run) and one.id not in own]
 
 
-def held_back_by_each(tx: Tx, causes: Sequence[Instance]) -> dict[int, list[Instance]]:
-    """`held_back_by` for many causes, in one walk."""
-    below: dict[int, list[int]] = {}
+class Held:
+    """`held_back_by` for many causes, in one walk. Sets are bit masks, as causes often share a long chain."""
 
-    def note(edge: Edge, upstream: Instance, other: Instance) -> bool:
-        if is_held := _is_held_by(edge, upstream, other):
-            below.setdefault(upstream.id, []).append(other.id)
-        return is_held
+    def __init__(self, tx: Tx, causes: Sequence[Instance]) -> None:
+        below: dict[int, list[int]] = {}
 
-    unsuccessful = [one for one in causes if not one.successful]
-    known = {one.id: one for one in (*unsuccessful, *walk(tx, unsuccessful, note, downstream=True))}
-    found = {}
-    for cause in unsuccessful:
-        held = {key: known[key] for key in sorted(reachable([cause.id], lambda key: below.get(key, ())))}
-        held |= {one.id: one for one in _later_dates(tx, cause)}
-        found[cause.id] = [one for one in held.values() if not one.dry_run]
-    return found
+        def note(edge: Edge, upstream: Instance, other: Instance) -> bool:
+            if is_held := _is_held_by(edge, upstream, other):
+                below.setdefault(upstream.id, []).append(other.id)
+            return is_held
+
+        unsuccessful = [one for one in causes if not one.successful]
+        known = {one.id: one for one in (*unsuccessful, *walk(tx, unsuccessful, note, downstream=True))}
+        for cause in unsuccessful:
+            for later in _later_dates(tx, cause):
+                known.setdefault(later.id, later)
+                below.setdefault(cause.id, []).append(later.id)
+        self._real = [one for one in known.values() if not one.dry_run]
+        places = {one.id: place for place, one in enumerate(self._real)}
+        self._masks: dict[int, int] = {}
+        for key in TopologicalSorter(below).static_order():
+            self._masks[key] = 0
+            for other in below.get(key, ()):
+                self._masks[key] |= self._masks[other] | (1 << places[other] if other in places else 0)
+
+    def count(self, cause_id: int) -> int:
+        return self._masks.get(cause_id, 0).bit_count()
+
+    def instances(self, cause_id: int) -> list[Instance]:
+        """Nearest first."""
+        bits = f"{self._masks.get(cause_id, 0):b}"[::-1]
+        return [self._real[found.start()] for found in re.finditer("1", bits)]
 
 
 def _later_dates(tx: Tx, member: Instance) -> list[Instance]:
     """What waits behind a member of a backfill that goes date by date."""
-    if not member.backfill_id or not member.has_turn or backfills.batch(tx.db, member.backfill_id).parallel:
+    batch = backfills.batch(tx.db, member.backfill_id) if member.backfill_id and member.has_turn else None
+    if batch is None or batch.parallel:
         return []
-    return [
-        one for one in backfills.members(tx.db, member.backfill_id) if not one.has_turn and not one.finished
-    ]
+    own_rank = rank_of(member.day, reverse=batch.reverse)
+    behind = (one for one in backfills.members(tx.db, batch.id) if not one.has_turn and not one.finished)
+    return [one for one in behind if one.batch_id == batch.id and one.rank > own_rank]
 
 
 def made_stale_by(tx: Tx, succeeding: Sequence[Instance]) -> list[Instance]:

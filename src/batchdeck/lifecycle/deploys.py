@@ -3,14 +3,15 @@
 from collections.abc import Iterator, Mapping
 from datetime import date
 
-from batchdeck.lifecycle.jobs import change_state, drop, unstarted_first_runs
+from batchdeck.lifecycle.jobs import change_state, drop
 from batchdeck.lifecycle.making import generate, make_scheduled
 from batchdeck.lifecycle.runs import take_latest_version
 from batchdeck.lifecycle.transactions import Tx
 from batchdeck.lifecycle.transitions import move
+from batchdeck.model.cron import Cycle
 from batchdeck.model.definitions import Job, JobFile
 from batchdeck.model.graphs import reachable
-from batchdeck.model.instances import AT_ONCE, Kind, Status
+from batchdeck.model.instances import AT_ONCE, Instance, Kind, Status
 from batchdeck.model.jobs import JobRecord, JobState
 from batchdeck.model.lineage import datasets
 from batchdeck.model.settings import Project
@@ -23,6 +24,10 @@ def first_slot_of(job: Job, since: date | None, now: int) -> int:
     return at_wall_clock(since, 0, job.zone) if since else now + 1
 
 
+def _was_dealt_with(future: Instance) -> bool:
+    return future.run > 1 or future.status not in (Status.WAITING, Status.FROZEN)
+
+
 def next_timetable(tx: Tx, job: JobRecord | None, definition: Job) -> Timetable:
     rhythm = definition.schedule.rhythm if definition.schedule else None
     if job is None:
@@ -32,9 +37,7 @@ def next_timetable(tx: Tx, job: JobRecord | None, definition: Job) -> Timetable:
         for one in instances.in_range(tx.db, job.id, tx.now, tx.now + 2 * DAY)
         if one.kind == Kind.SCHEDULED
     )
-    spent = {
-        one.slot_date for one in ahead if one.run > 1 or one.status not in (Status.WAITING, Status.FROZEN)
-    }
+    spent = {one.slot_date for one in ahead if _was_dealt_with(one)}
     return job.timetable.changed_to(rhythm, tx.now, spent)
 
 
@@ -144,23 +147,25 @@ def _priorities(project: Project) -> Mapping[str, int]:
 
 
 def _replace_future(tx: Tx, job: JobRecord) -> None:
-    """Keeps the future instances that the new schedule also has. A freeze carries over by date."""
+    """Keeps the future instances that the new schedule also has.
+
+    A freeze carries over by date. So does an instance that an operator has run or ended far ahead
+    of its time: the new slots of its date are frozen, so that the day is not done twice.
+    """
     schedule = tx.definition(job).schedule
-    obsolete = [
-        one
-        for one in unstarted_first_runs(tx, job)
-        if one.slot > tx.now
-        and not (
-            schedule
-            and schedule.covers(one.slot)
-            and any(
-                (slot.at, slot.dry) == (one.slot, one.off_day) for slot in job.timetable.on(one.slot_date)
-            )
-        )
-    ]
-    drop(tx, obsolete)
+
+    def is_kept(one: Instance) -> bool:
+        that_day = ((slot.at, slot.dry) for slot in job.timetable.on(one.slot_date))
+        return schedule is not None and schedule.covers(one.slot) and (one.slot, one.off_day) in that_day
+
+    future = instances.in_range(tx.db, job.id, tx.now + 1, 1 << 62)
+    obsolete = [one for one in future if one.kind == Kind.SCHEDULED and not is_kept(one)]
+    drop(tx, [one for one in obsolete if not _was_dealt_with(one)])
     jobs.update(tx.db, job.id, generated_to=max(tx.now, job.first_slot - 1))
-    frozen_days = {one.slot_date for one in obsolete if one.status == Status.FROZEN}
+    by_date = job.cycle is not None and Cycle(job.cycle).by_date
+    frozen_days = {
+        o.slot_date for o in obsolete if o.status == Status.FROZEN or (by_date and _was_dealt_with(o))
+    }
     if schedule and job.state != JobState.STOPPED:
         slots = [
             s for day in frozen_days for s in job.timetable.on(day) if s.at > tx.now and schedule.covers(s.at)

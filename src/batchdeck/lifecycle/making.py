@@ -33,8 +33,9 @@ def draft(tx: Tx, job: JobRecord, slot: Slot, kind: Kind, **values: Any) -> Inst
         **values,
     )
     if instance.status == Status.WAITING and not instance.waiting_for:
-        due = instance.is_due(tx.now)
-        instance.look_at, instance.waiting_for = (AT_ONCE, None) if due else (slot.at, Code.TIME)
+        is_held = kind == Kind.SCHEDULED and job.state == JobState.PAUSED
+        due, label = instance.is_due(tx.now), Code.JOB_PAUSED if is_held else Code.TIME
+        instance.look_at, instance.waiting_for = (AT_ONCE, None) if due else (slot.at, label)
     return instance
 
 

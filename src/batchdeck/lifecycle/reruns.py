@@ -36,9 +36,7 @@ def rerun(
     all_of_them = [member.instance for member in members]
     batch_id = None
     if len(members) > 1 and (parallel or force):
-        batch_id = backfills.add_batch(
-            tx.db, Batch(0, None, None, parallel, None, False, tx.actor.name, tx.now, command)
-        )
+        batch_id = backfills.add_batch(tx.db, Batch(0, tx.actor.name, tx.now, command, parallel))
     backfills.touch(tx.db, {one.batch_id for one in all_of_them if one.batch_id})
     history.archive_runs(tx.db, [one for one in all_of_them if one.finished])
     nodes.clear(tx.db, [one.id for one in all_of_them])

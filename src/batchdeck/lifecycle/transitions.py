@@ -6,7 +6,16 @@ from typing import Any
 from batchdeck.lifecycle import alerts, staleness
 from batchdeck.lifecycle.transactions import Tx
 from batchdeck.model.blockers import NEXT_IN_LINE, Code
-from batchdeck.model.instances import ANSWERING, AT_ONCE, FINISHED, MOVES, UNDER_WAY, Instance, Status
+from batchdeck.model.instances import (
+    ANSWERING,
+    AT_ONCE,
+    FINISHED,
+    MOVES,
+    SUCCESSFUL,
+    UNDER_WAY,
+    Instance,
+    Status,
+)
 from batchdeck.store import agenda, backfills, history, instances, needs
 
 
@@ -16,11 +25,7 @@ def move(tx: Tx, moving: Sequence[Instance], status: Status, *, stand: bool = Fa
         if status not in MOVES[one.status]:
             raise AssertionError(f"instance {one.id} cannot go from {one.status} to {status}")
     finishing = status in FINISHED
-    freeing = {
-        one.job_id
-        for one in moving
-        if one.status in UNDER_WAY or (one.waiting_for in NEXT_IN_LINE and status != Status.RUNNING)
-    }
+    freeing = {one.job_id for one in moving if _may_free_another(tx, one, status)}
     rising = [one for one in moving if stand and one.kind in ANSWERING and not one.standing]
     instances.step_down_for(tx.db, rising)
     instances.update(tx.db, list({(one.job_id, one.slot): one for one in rising}.values()), standing=True)
@@ -38,7 +43,10 @@ def move(tx: Tx, moving: Sequence[Instance], status: Status, *, stand: bool = Fa
     history.add_events(tx.db, moving, tx.now)
 
     answering = [one for one in moving if one.standing or one.backfill_id]
-    needs.wake_dependants(tx.db, rising if status in UNDER_WAY else answering)
+    needs.wake_dependants(tx.db, rising if status in UNDER_WAY else answering, succeeded=status in SUCCESSFUL)
+    agenda.wake_successors(
+        tx.db, [one for one in answering if tx.definition(tx.job(one.job_id)).depends_on_past]
+    )
     agenda.wake(tx.db, {one.parent_id for one in moving if one.parent_id and finishing})
     _tell_batches(tx, moving)
     for job_id in freeing:
@@ -59,6 +67,15 @@ def relabel(tx: Tx, instance: Instance, blocker: Code | None, **values: Any) -> 
     if before in NEXT_IN_LINE and blocker not in NEXT_IN_LINE:
         wake_next_in_line(tx, instance.job_id)
     alerts.after_move(tx, [instance])
+
+
+def _may_free_another(tx: Tx, one: Instance, status: Status) -> bool:
+    if one.waiting_for not in NEXT_IN_LINE:
+        return one.status in UNDER_WAY
+    # It leaves the line, so others move up, unless it starts and no one may run beside it.
+    job = tx.definition(one)
+    runs_alone = job.max_active == 1 or (one.is_first_scheduled_run and job.overlap != "allow")
+    return not (status == Status.RUNNING and runs_alone)
 
 
 def wake_next_in_line(tx: Tx, job_id: int) -> None:

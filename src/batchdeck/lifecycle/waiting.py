@@ -7,10 +7,10 @@ from batchdeck.lifecycle.transitions import move, relabel
 from batchdeck.model.blockers import Blocker, Code, blockers
 from batchdeck.model.definitions import Schedule
 from batchdeck.model.instances import Instance, Reason, Status
-from batchdeck.model.jobs import JobRecord
-from batchdeck.model.needs import doom
+from batchdeck.model.jobs import JobRecord, JobState
+from batchdeck.model.needs import doom, last_awaited
 from batchdeck.model.times import MINUTE
-from batchdeck.store import agenda, instances, needs
+from batchdeck.store import agenda, backfills, instances, needs
 
 _LATE = 5 * MINUTE
 
@@ -36,6 +36,7 @@ def decide(tx: Tx, instance: Instance, *, has_slot: bool, alone: bool = False) -
     if blocker is None:
         runs.start(tx, instance)
         return None
+    awaited = last_awaited(blocker.slots) if blocker.code == Code.UPSTREAM else None
     relabel(
         tx,
         instance,
@@ -43,6 +44,8 @@ def decide(tx: Tx, instance: Instance, *, has_slot: bool, alone: bool = False) -
         queued=blocker.code == Code.RESOURCES,
         look_at=None if instance.is_due(tx.now) else instance.slot,
         seen_due=instance.seen_due or is_up,
+        awaited_job=awaited and awaited.need.upstream_id,
+        awaited_slot=awaited and awaited.at,
     )
     if blocker.code == Code.PAST:  # it may have passed over slots, and must hear from the one it reached
         needs.add(tx.db, ((instance.id, slot.need) for slot in blocker.slots if slot.need not in facts.needs))
@@ -57,12 +60,20 @@ def decide(tx: Tx, instance: Instance, *, has_slot: bool, alone: bool = False) -
 
 
 def reconsider(tx: Tx, instance: Instance) -> None:
-    """An instance that its upstream canceled goes back to waiting when the cause is gone."""
-    if doom(StoredFacts(tx, instance).unmet_upstream()):
+    """An instance that its upstream canceled comes back when the cause is gone, as far as its job allows."""
+    state = tx.job(instance.job_id).state if instance.is_first_scheduled_run else None
+    given_up = (
+        instance.run == 1 and instance.backfill_id and backfills.batch(tx.db, instance.backfill_id).stopped
+    )
+    if given_up or doom(StoredFacts(tx, instance).unmet_upstream()):
         instances.update(tx.db, [instance], look_at=None)
-    else:
-        move(tx, [instance], Status.WAITING)
-        runs.take_latest_version(tx, [instance])
+        return
+    move(tx, [instance], Status.WAITING)
+    runs.take_latest_version(tx, [instance])
+    if state == JobState.STOPPED:
+        move(tx, [instance], Status.CANCELED, reason=Reason.JOB_STOPPED)
+    elif state == JobState.FROZEN:
+        move(tx, [instance], Status.FROZEN)
 
 
 def _reason_to_cancel(tx: Tx, facts: StoredFacts) -> Reason | None:

@@ -14,14 +14,20 @@ class Batch:
     """A backfill or a rerun of many. Its members take turns by rank: a date, or one instance."""
 
     id: int
-    name: str | None  # only a backfill has one
-    job_id: int | None
-    parallel: int | None  # without it, a backfill goes date by date and a rerun all at once
-    open_rank: int | None  # how far a serial backfill has got
-    stopped: bool
     requested_by: str
     created_at: int
     command: str
+    parallel: int | None  # without it, a backfill goes date by date and a rerun all at once
+    name: str | None = None  # only a backfill has a name and a job
+    job_id: int | None = None
+    reverse: bool = False
+    open_day: int | None = None  # the date that a serial backfill has reached
+    stopped: bool = False
+
+
+def rank_of(day: int, *, reverse: bool) -> int:
+    """Of a backfill's members on the date with this ordinal."""
+    return -day if reverse else day
 
 
 @dataclass(frozen=True)

@@ -75,7 +75,7 @@ class Cron:
             return Cycle.MONTH
         if (all_days or all_weekdays) if self.either_day else (all_days and all_weekdays):
             return Cycle.DAY
-        return Cycle.WEEK if all_days and not self.nth_weekdays else Cycle.MONTH
+        return Cycle.WEEK if all_days else Cycle.MONTH
 
 
 def _days_left(day: date) -> int:

@@ -73,15 +73,16 @@ class Flow:
             "reason": result.reason,
             "ended_at": ended_at,
             "due_at": None,
+            "outputs": result.outputs or None,
             "committed": (result.committed or state.committed) if result.exit_code != 0 else None,
         }
+        self.has_outputs |= bool(result.outputs)
         if result.reason == NodeReason.WHEN:
             self.put(name, NodeStatus.SKIPPED, **ending)
         elif result.reason in (NodeReason.STOPPED, NodeReason.ABORTED):
             self.put(name, NodeStatus.CANCELED, **ending)
         elif result.reason is None and not result.exit_code:
-            self.put(name, NodeStatus.SUCCESS, **ending, outputs=result.outputs or None)
-            self.has_outputs |= bool(result.outputs)
+            self.put(name, NodeStatus.SUCCESS, **ending)
         elif may_retry and state.failures < node.retries and not self.aborted:
             ending["due_at"] = ended_at + node.retry_delay
             self.put(name, NodeStatus.RETRYING, **ending, failures=state.failures + 1)

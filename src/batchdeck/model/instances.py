@@ -93,6 +93,8 @@ class Instance:
     overrides: dict[str, str] | None = None
     # What the engine goes by.
     look_at: int | None = None
+    awaited_job: int | None = None  # while it waits for upstream, the slot whose success wakes it
+    awaited_slot: int | None = None
     queued: bool = False
     repair: bool = False
     seen_due: bool = False  # catch-up has had its say
@@ -135,6 +137,11 @@ class Instance:
     @property
     def is_first_scheduled_run(self) -> bool:
         return self.kind == Kind.SCHEDULED and self.run == 1
+
+    @property
+    def has_run(self) -> bool:
+        """Or may have: a rerun clears `started_at`."""
+        return self.started_at is not None or self.run > 1 or self.successful
 
     def is_due(self, now: int) -> bool:
         return self.slot <= now or self.ignore_time

@@ -74,6 +74,12 @@ def unmet(slots: Sequence[NeededSlot]) -> list[NeededSlot]:
     return [slot for slot in slots if holds(slot)]
 
 
+def last_awaited(holding: Sequence[NeededSlot]) -> NeededSlot | None:
+    """The one likely to succeed last. Until it has, the success of any other changes nothing."""
+    indispensable = (slot for slot in holding if slot.outlook != Outlook.GIVEN_UP)
+    return max(indispensable, key=lambda slot: (slot.at, slot.need.upstream_id), default=None)
+
+
 def doom(holding: Sequence[NeededSlot]) -> Reason | None:
     """Why unmet needs cancel a due instance, if they do."""
     if any(slot.outlook == Outlook.STOPPED for slot in holding):

@@ -39,6 +39,10 @@ class Actor:
     def sees(self, project: str) -> bool:
         return not self.projects or project in self.projects
 
+    def sees_commands_of(self, name: str) -> bool:
+        """Someone else's command line may name jobs of any project."""
+        return not self.projects or name == self.name
+
     def reads_logs_of(self, instance: Instance) -> bool:
         return not instance.private_to or instance.private_to == self.name or self.has(Role.ADMIN)
 

@@ -1,6 +1,6 @@
 """Reading the audit."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from batchdeck.lifecycle.transactions import Tx
@@ -31,7 +31,13 @@ class AuditRow:
 
 
 def audit_rows(tx: Tx, **limits: Any) -> list[AuditRow]:
-    return [AuditRow(entry, tx.settings.timezone) for entry in audit.entries(tx.db, tx.actor, **limits)]
+    return [
+        AuditRow(
+            one if tx.actor.sees_commands_of(one.requested_by) else replace(one, command=""),
+            tx.settings.timezone,
+        )
+        for one in audit.entries(tx.db, tx.actor, **limits)
+    ]
 
 
 def audit_trail(context: Context, about: str | None = None, most: int | None = None) -> list[AuditRow]:

@@ -197,6 +197,8 @@ def _row(tx: Tx, batch: Batch) -> BackfillRow:
             grid.setdefault((date.fromordinal(tally.day - 1), job.name), Counter())[tally.status] += (
                 tally.number
             )
+    if not tx.actor.sees_commands_of(batch.requested_by):
+        batch = replace(batch, command="")
     return BackfillRow(batch, tx.job(batch.job_id or 0), grid)
 
 

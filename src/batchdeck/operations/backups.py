@@ -32,7 +32,7 @@ _FILES = "home/"
 _DATABASE_SETTING = re.compile(rb"""^(\xef\xbb\xbf)?["']?database["']?\s*:.*(\n[ \t].*)*""", re.MULTILINE)
 
 
-def back_up(context: Context, file: Path) -> dict[str, Any]:
+def back_up(context: Context, file: Path, note: str | None = None) -> dict[str, Any]:
     """Returns the manifest. The file appears whole or not at all."""
     context.require(Role.OWNER, "backup", "batchdeck backup")
     home, target = context.home, file.expanduser().absolute()
@@ -55,7 +55,7 @@ def back_up(context: Context, file: Path) -> dict[str, Any]:
     with context.writing() as tx:
         audit.add(
             tx.db,
-            audit.Entry(0, tx.now, tx.actor.name, "backup", "batchdeck backup", str(target), None, False),
+            audit.Entry(0, tx.now, tx.actor.name, "backup", "batchdeck backup", str(target), note, False),
         )
     return manifest
 

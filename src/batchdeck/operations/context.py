@@ -62,16 +62,20 @@ class Context:
                 raise Forbidden(f"{action} is refused: {lack}.")
 
     @contextmanager
-    def auditing_refusal(self, action: str, command: str) -> Iterator[None]:
+    def auditing_refusal(
+        self, action: str, command: str, refusals: tuple[type[Exception], ...] = (Forbidden,)
+    ) -> Iterator[None]:
         try:
             yield
-        except Forbidden as error:
+        except refusals as error:
             self.audit_refusal(action, command, str(error))
             raise
 
     def audit_refusal(self, action: str, command: str, reason: str) -> None:
         with self.transactions.write() as tx:
-            audit.add(tx.db, audit.Entry(0, tx.now, self.name, action, command, reason, None, refused=True))
+            audit.add(
+                tx.db, audit.Entry(0, tx.now, self.name, action, command[:4000], reason, None, refused=True)
+            )
 
     def close(self) -> None:
         self.transactions.store.close()

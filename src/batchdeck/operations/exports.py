@@ -91,7 +91,12 @@ def write_export(
 
 
 def export_to_file(
-    context: Context, query: Query, form: str, file: Path | None = None, progress: Progress | None = None
+    context: Context,
+    query: Query,
+    form: str,
+    file: Path | None = None,
+    progress: Progress | None = None,
+    note: str | None = None,
 ) -> Export:
     """The file appears whole or not at all."""
     context.require(Role.OWNER, "export to a file", "batchdeck export -o FILE")
@@ -110,10 +115,12 @@ def export_to_file(
     finally:
         if not is_device:
             draft.unlink(missing_ok=True)
-    return record_export(context, query, form, str(target), written)
+    return record_export(context, query, form, str(target), written, note)
 
 
-def record_export(context: Context, query: Query, form: str, path: str, written: int) -> Export:
+def record_export(
+    context: Context, query: Query, form: str, path: str, written: int, note: str | None = None
+) -> Export:
     with context.writing() as tx:
         export = Export(0, tx.now, tx.actor.name, path, query.filter, form, written)
         exports.add(tx.db, export)
@@ -121,7 +128,7 @@ def record_export(context: Context, query: Query, form: str, path: str, written:
         audit.add(
             tx.db,
             audit.Entry(
-                0, tx.now, tx.actor.name, "export", export_command(query, form), summary, None, False
+                0, tx.now, tx.actor.name, "export", export_command(query, form), summary, note, False
             ),
         )
     return export

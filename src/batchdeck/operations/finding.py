@@ -8,7 +8,7 @@ from batchdeck.lifecycle.transactions import Tx
 from batchdeck.model.errors import InvalidInput, NotFound, suggestion
 from batchdeck.model.filters import JOB_FILTER, parse_filter
 from batchdeck.model.instances import MOST_MADE_AT_ONCE, Instance
-from batchdeck.model.jobs import JobRecord
+from batchdeck.model.jobs import JobRecord, JobState
 from batchdeck.model.refs import SlotRef, parse_ref, slot_ref
 from batchdeck.model.slots import Slot
 from batchdeck.model.text import some
@@ -47,6 +47,10 @@ def instance_named(tx: Tx, ref: str | int) -> Instance:
         raise NotFound(f"There is no instance {parsed}.")
     job = job_named(tx, parsed.job)
     if parsed.when.lower() == "last":
+        if (unmade := job.timetable.previous_real(tx.now + 1)) and _is_owed(tx, job, unmade):
+            raise NotFound(
+                f"{slot_ref(job, unmade.at)} has no instance yet: no engine has run since it came due."
+            )
         if found := instances.recent(tx.db, job.id, tx.now, 1, standing=job.cycle is not None):
             return found[0]
         raise NotFound(
@@ -64,17 +68,24 @@ def instance_named(tx: Tx, ref: str | int) -> Instance:
     return by_slot[moments[0]]
 
 
+def _is_owed(tx: Tx, job: JobRecord, slot: Slot) -> bool:
+    """It has no instance, and the engine will make one."""
+    schedule = tx.definition(job).schedule
+    if not schedule or not schedule.covers(slot.at) or job.state == JobState.STOPPED:
+        return False
+    return slot.at > jobs.generated_to(tx.db, job.id) and not instances.in_range(
+        tx.db, job.id, slot.at, slot.at
+    )
+
+
 def future_slot_named(tx: Tx, ref: str) -> tuple[JobRecord, Slot] | None:
-    """A slot that the job will have, whether or not it has an instance yet."""
+    """A slot whose instance has not been made yet."""
     parsed = parse_ref(ref)
     job = tx.find_job(parsed.job) if isinstance(parsed, SlotRef) and parsed.when.lower() != "last" else None
     if not job or isinstance(parsed, int) or not tx.actor.sees(job.project):
         return None
-    schedule = tx.definition(job).schedule
-    slots = [
-        s for s in job.timetable.between(*_bounds(tx, job, parsed)) if s.at > max(tx.now, job.first_slot - 1)
-    ]
-    return (job, slots[0]) if slots and schedule and schedule.covers(slots[0].at) else None
+    slot = next(job.timetable.between(*_bounds(tx, job, parsed)), None)
+    return (job, slot) if slot and _is_owed(tx, job, slot) else None
 
 
 def _bounds(tx: Tx, job: JobRecord, ref: SlotRef) -> tuple[int, int]:

@@ -14,7 +14,6 @@ from batchdeck.lifecycle.transitions import move
 from batchdeck.model.definitions import Job
 from batchdeck.model.errors import Forbidden
 from batchdeck.model.instances import UNDER_WAY, Instance, Reason, Status
-from batchdeck.model.jobs import JobState
 from batchdeck.model.nodes import NodeReason, NodeStatus
 from batchdeck.model.people import Role
 from batchdeck.model.refs import slot_ref
@@ -251,7 +250,7 @@ class Freeze(InstanceRequest):
     def prepare(self, tx: Tx, plan: Plan) -> None:
         super().prepare(tx, plan)
         for refusal in [one for one in plan.refused if one.unknown]:
-            if (found := future_slot_named(tx, refusal.name)) and found[0].state != JobState.STOPPED:
+            if found := future_slot_named(tx, refusal.name):
                 job, slot = found
                 plan.refused.remove(refusal)
                 key, name = (job.id, slot.at), slot_ref(job, slot.at)

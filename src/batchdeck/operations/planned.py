@@ -1,6 +1,7 @@
 """Planned backfills: single future firings."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
@@ -125,6 +126,13 @@ def list_planned(context: Context, text: str = "") -> list[PlannedRow]:
         return rows
 
 
+def _beyond_reach(tx: Tx, spec: BackfillSpec) -> str | None:
+    with suppress(InvalidInput):  # its submission will say what is wrong with it
+        if tx.actor.projects and not all(tx.actor.sees(job.project) for job in jobs_of(tx, spec)):
+            return "it also covers jobs in other projects"
+    return None
+
+
 @dataclass(frozen=True)
 class PlannedRequest(Request):
     ids: tuple[int, ...]
@@ -146,7 +154,7 @@ class PlannedRequest(Request):
                 plan.refused.append(
                     Refusal(str(key), f"There is no planned backfill {key}.", key, unknown=True)
                 )
-            elif reason := self.objection(firing):
+            elif reason := self.objection(firing) or _beyond_reach(tx, firing.spec):
                 plan.refused.append(Refusal(firing.name, reason, key))
             else:
                 at_once = (

@@ -10,7 +10,7 @@ from batchdeck.lifecycle.presence import engine_is_running
 from batchdeck.lifecycle.transactions import Tx
 from batchdeck.lifecycle.waiting import label_only
 from batchdeck.lifecycle.wording import name_of, names_of
-from batchdeck.model.errors import Forbidden
+from batchdeck.model.errors import Forbidden, NotFound
 from batchdeck.model.instances import Instance
 from batchdeck.model.jobs import JobRecord
 from batchdeck.model.people import Role
@@ -149,7 +149,10 @@ class Request(ABC):
 
 
 def plan(context: Context, request: Request) -> Plan:
-    with context.auditing_refusal(request.action, request.command()), context.reading() as tx:
+    refusals = (
+        (Forbidden, NotFound) if context.at_gate else (Forbidden,)
+    )  # another project's job is "not found"
+    with context.auditing_refusal(request.action, request.command(), refusals), context.reading() as tx:
         shown = _prepare(tx, request)
         request.foresee(tx, shown)
     return shown

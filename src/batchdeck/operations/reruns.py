@@ -15,16 +15,15 @@ from batchdeck.model.expressions import evaluate_all
 from batchdeck.model.graphs import reachable
 from batchdeck.model.instances import ANSWERING, FINISHED, MOST_MADE_AT_ONCE, UNDER_WAY, Instance, Status
 from batchdeck.model.needs import Link
-from batchdeck.model.nodes import NODE_SUCCESSFUL, NodeReason, NodeState, NodeStatus
+from batchdeck.model.nodes import NodeState
 from batchdeck.model.people import Role
+from batchdeck.model.reruns import FROM_FAILED, FROM_FIRST, Choice, kept_nodes, why_from_first
 from batchdeck.model.text import count, given, some
 from batchdeck.model.times import Period
 from batchdeck.operations.finding import Targets, instance_named, job_named, visible
 from batchdeck.operations.instances import wrong_status
 from batchdeck.operations.plans import Change, Plan, Request, flag
 from batchdeck.store import instances, needs, nodes
-
-FROM_FAILED, FROM_FIRST = "failed", "first"
 
 
 @dataclass(frozen=True)
@@ -77,9 +76,7 @@ class Rerun(Request):
             return wrong_status(instance, self.action, ["finished"])
         if self.force or instance.dry_run:
             return None
-        return rerun_guard(
-            definition.rerun, has_run=instance.started_at is not None, succeeded=instance.successful
-        )
+        return rerun_guard(definition.rerun, has_run=instance.has_run, succeeded=instance.successful)
 
     def prepare(self, tx: Tx, plan: Plan) -> None:
         self._check_flags()
@@ -242,55 +239,16 @@ class Rerun(Request):
         latest = tx.definition(tx.job(instance.job_id))
         if instance.off_day or latest.dry_run:
             return "dry run"
-        names = latest.node_by_name.keys()
-        done = {
-            state.name: state for state in states if state.status in NODE_SUCCESSFUL and state.name in names
-        }
-        skipped = [name for name in self.skip if name in names]
-        cause = self._why_from_first(tx, instance, latest, has_upstream)
-        if is_seed and self.only:
-            skipped = [name for name in names if name not in self.only and name not in done]
-            kept, detail = (
-                {n: state for n, state in done.items() if n not in self.only},
-                f"only {some(self.only)}",
+        choice = Choice(self.start, self.only, self.skip, self.resume)
+        if not is_seed:  # the named nodes are the starting job's
+            choice = Choice(
+                FROM_FIRST if self.start == FROM_FIRST else FROM_FAILED, (), self.skip, self.resume
             )
-        elif not instance.finished:
-            kept = {state.name: state for state in states if state.name in names and self.start != FROM_FIRST}
-            detail = "starts regardless of time and upstream"
-        elif self.start == FROM_FIRST or cause:
-            kept, detail = (
-                {},
-                "from first" + (f": {cause}" if cause and self.start != FROM_FIRST else ""),
-            )
-        else:
-            again = (
-                {self.start, *latest.descendants(self.start)} if is_seed and self.start != FROM_FAILED else ()
-            )
-            kept = {name: state for name, state in done.items() if name not in again}
-            detail = f"runs {some([name for name in names if name not in kept and name not in skipped])}"
-        if self.resume and (self.only or not cause) and self.start != FROM_FIRST:
-            resumed = [
-                state
-                for state in states
-                if state.committed and state.name in names and state.name not in kept
-            ]
-            kept |= {state.name: NodeState(state.name, committed=state.committed) for state in resumed}
-            if resumed:
-                detail += "; resumes at the failed statement"
-        kept |= {name: NodeState(name, NodeStatus.SKIPPED, reason=NodeReason.OPERATOR) for name in skipped}
-        member.kept = list(kept.values())
-        return detail + (f"; skips {some(skipped)}" if skipped else "")
-
-    @staticmethod
-    def _why_from_first(tx: Tx, instance: Instance, latest: Job, has_upstream: bool) -> str | None:
-        causes = {
-            "upstream reruns": has_upstream,
-            "it is stale": instance.stale,
-            "it had succeeded": instance.successful,
-            "its nodes have changed": tx.definition(instance).node_by_name.keys()
-            != latest.node_by_name.keys(),
-        }
-        return next((cause for cause, holds in causes.items() if holds), None)
+        cause = why_from_first(instance, tx.definition(instance), latest, upstream_reruns=has_upstream)
+        member.kept, detail = kept_nodes(
+            choice, latest, states, has_ended=instance.finished, from_first=cause
+        )
+        return detail
 
     def _choose_params(self, tx: Tx, member: Rerunning) -> str:
         instance = member.instance

@@ -74,8 +74,10 @@ def rows_of(tx: Tx, found: Sequence[Instance], *, explain: bool = True) -> list[
     alerted = alerts.alerted(tx.db, [one.id for one in found], tx.now - DAY, tx.now) if explain else ()
     rows = []
     for one in found:
-        if one.status == Status.WAITING and one.look_at is not None and one.look_at <= tx.now:
-            blocker = first_blocker(tx, one)  # no engine has looked at it since its inputs changed
+        # The engine may not have looked since its inputs changed, and a pause does not relabel the future.
+        is_outdated = one.look_at is not None and (one.look_at <= tx.now or bool(tx.state.paused))
+        if one.status == Status.WAITING and is_outdated:
+            blocker = first_blocker(tx, one)
             one = replace(one, waiting_for=blocker.code if blocker else None)
         why = headline(tx, one, brief=True) if explain else ""
         rows.append(

@@ -36,7 +36,7 @@ class TaskRow:
             "cron": task.cron,
             "next_at": iso_or_none(self.fires_at, self.job.zone),
             "by": task.requested_by,
-            "options": task.spec.options(),
+            "downstream": task.spec.downstream or bool(task.spec.jobs),
         }
 
 

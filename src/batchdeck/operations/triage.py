@@ -1,10 +1,11 @@
 """Open problems, grouped by root cause and ranked by what they put at stake."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 from typing import Any
 
-from batchdeck.lifecycle.causes import held_back_by_each, root_causes, walk
+from batchdeck.lifecycle.causes import Held, root_causes, walk
 from batchdeck.lifecycle.transactions import Tx
 from batchdeck.model.instances import CANCELED_BY_UPSTREAM, Instance
 from batchdeck.model.people import Actor
@@ -13,7 +14,9 @@ from batchdeck.operations.baselines import baselines_at_risk
 from batchdeck.operations.context import Context
 from batchdeck.operations.finding import filter_branches, visible
 from batchdeck.operations.rows import InstanceRow, rows_of
-from batchdeck.store import instances, listing, needs
+from batchdeck.store import instances, jobs, listing, needs
+from batchdeck.store.filters import job_conditions
+from batchdeck.store.needs import Edge
 
 MOST_PROBLEMS = 10_000
 
@@ -22,15 +25,20 @@ MOST_PROBLEMS = 10_000
 class Incident:
     cause: InstanceRow
     blocked: int
-    affected_ids: Sequence[int]  # what it blocks, or for a stale cause, what is stale below it
     at_risk: Sequence[str]  # baselines
+    _affected: Callable[[], list[int]] = field(compare=False)
+
+    @cached_property
+    def affected_ids(self) -> Sequence[int]:
+        """What it blocks, and what is stale below it. It asks no database."""
+        return self._affected()
 
     def to_json(self) -> dict[str, Any]:
         return {
             "cause": self.cause.to_json(),
             "blocked": self.blocked,
             "message": self.cause.why,
-            "affected": list(self.affected_ids),
+            "affected": list(self.affected_ids[:1000]),
             "baselines_at_risk": list(self.at_risk),
         }
 
@@ -49,7 +57,8 @@ def blocked_from_elsewhere(context: Context) -> str:
         outside = [
             one.cause.instance for one in incidents(everyone) if not tx.actor.sees(one.cause.job.project)
         ]
-        inside = [{one.id for one in visible(tx, held)} for held in held_back_by_each(tx, outside).values()]
+        held = Held(tx, outside)
+        inside = [{one.id for one in visible(tx, held.instances(cause.id))} for cause in outside]
     causes, blocked = (
         count(sum(map(bool, inside)), "root cause"),
         count(len(set().union(*inside)), "instance"),
@@ -61,17 +70,17 @@ def incidents(tx: Tx, *, acked_too: bool = False, text: str = "") -> list[Incide
     conditions = filter_branches(tx, f"is:problem {text}", everything=True)
     problems = instances.by_ids(tx.db, listing.ids(tx.db, conditions, MOST_PROBLEMS))
     causes = [one for one in _roots(tx, problems) if acked_too or not one.acked]
-    at_risk, held_by = baselines_at_risk(tx, causes), held_back_by_each(tx, causes)
+    at_risk, held = baselines_at_risk(tx, causes), Held(tx, causes)
+    in_reach = set(jobs.ids_matching(tx.db, *job_conditions((), tx.actor)))
+
+    def affected(cause_id: int, stale: list[Instance]) -> list[int]:
+        return [one.id for one in held.instances(cause_id) + stale if one.job_id in in_reach]
+
     found = []
     for row in rows_of(tx, causes):
-        held = held_by.get(row.id, [])
-        stale = (
-            walk(tx, [row.instance], lambda _edge, _from, to: to.stale, downstream=True)
-            if row.instance.stale
-            else []
-        )
+        stale = walk(tx, [row.instance], _leads_to_stale, downstream=True) if row.instance.stale else []
         found.append(
-            Incident(row, len(held), [one.id for one in visible(tx, held + stale)], at_risk.get(row.id, []))
+            Incident(row, held.count(row.id), at_risk.get(row.id, []), partial(affected, row.id, stale))
         )
     return sorted(
         found,
@@ -82,6 +91,10 @@ def incidents(tx: Tx, *, acked_too: bool = False, text: str = "") -> list[Incide
             -one.cause.instance.slot,
         ),
     )
+
+
+def _leads_to_stale(_edge: Edge, _origin: Instance, to: Instance) -> bool:
+    return to.stale
 
 
 def _roots(tx: Tx, problems: Sequence[Instance]) -> list[Instance]:

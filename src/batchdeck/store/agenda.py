@@ -1,6 +1,6 @@
 """What the engine looks at next: timers, changed inputs, and the queue for resources."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, bindparam, exists, false, func, literal_column, select, true
@@ -82,6 +82,11 @@ _NEXT_FIRST_RUN = ALL.where(
     )
 )
 _OVERLAPPED_FIRST_RUNS = ALL.where(c.id.in_(_labelled(Code.OVERLAP, _FIRST_RUN).correlate(None)))
+_RING = WAKE.where(
+    _HAS_TIMER, c.repair.in_([false(), true()]), c.look_at.between(AT_ONCE + 1, bindparam("now"))
+)
+_NEXT_AFTER_PAST = _labelled(Code.PAST, c.slot > bindparam("at")).with_only_columns(c.slot).limit(1)
+_WAKE_SUCCESSOR = WAKE.where(OF_JOB, c.slot == _NEXT_AFTER_PAST.correlate(None).scalar_subquery(), IS_OPEN)
 _WAKE_ONE = WAKE.where(c.id == bindparam("key"))
 
 
@@ -111,6 +116,11 @@ def next_times(db: Connection) -> Times:
     return Times._make(db.execute(_NEXT_TIMES).one())
 
 
+def ring_timers(db: Connection, now: int) -> None:
+    """Puts the timers that are due in one line with what has changed: by priority, then oldest slot first."""
+    db.execute(_RING, {"now": now})
+
+
 def due(db: Connection, now: int, most: int, *, repair: bool) -> list[int]:
     return list(db.scalars(_DUE, {"now": now, "repair": repair, "most": most}))
 
@@ -138,6 +148,12 @@ def next_past_overlap(db: Connection, job_id: int, most: int) -> set[int]:
 def wake(db: Connection, ids: Iterable[int]) -> None:
     if keys := [{"key": key} for key in ids]:
         db.execute(_WAKE_ONE, keys)
+
+
+def wake_successors(db: Connection, changed: Sequence[Instance]) -> None:
+    """`depends_on_past` passes over slots, so the next in line may have no need that names these."""
+    if changed:
+        db.execute(_WAKE_SUCCESSOR, [{"job": one.job_id, "at": one.slot} for one in changed])
 
 
 def wake_job(db: Connection, job_id: int) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from datetime import date
 from typing import Any
 
 from sqlalchemy import Connection, bindparam, exists, false, func, or_, select
@@ -23,8 +24,11 @@ _BUSY_RANKS = (
     .where(_MEMBER, among(c.status, [Status.RUNNING]))
     .union(select(c.rank).where(_MEMBER, IS_WAITING, among(c.waiting_for, NEXT_IN_LINE)))
 )
-_NEXT_RANK = select(func.min(c.rank)).where(_MEMBER, c.rank > bindparam("after"))
-_NEXT_WAITING_RANK = _NEXT_RANK.where(IS_WAITING, among(c.waiting_for, [Code.TURN]))
+_NEXT_IN_TURN = select(func.min(c.rank)).where(
+    _MEMBER, IS_WAITING, among(c.waiting_for, [Code.TURN]), c.rank > bindparam("after")
+)
+_LATER_DAY = select(func.min(c.day)).where(c.backfill_id == bindparam("batch"), c.day > bindparam("after"))
+_EARLIER_DAY = select(func.max(c.day)).where(c.backfill_id == bindparam("batch"), c.day < bindparam("after"))
 _GRANT = WAKE.where(_MEMBER, c.rank == bindparam("of")).values(has_turn=True)
 _DAY_IS_INCOMPLETE = select(
     exists().where(
@@ -76,10 +80,18 @@ def busy_ranks(db: Connection, batch_id: int) -> set[int]:
     return set(db.scalars(_BUSY_RANKS, {"batch": batch_id}))
 
 
-def next_rank(db: Connection, batch_id: int, after: int, *, only_waiting_for_turn: bool) -> int | None:
-    query = _NEXT_WAITING_RANK if only_waiting_for_turn else _NEXT_RANK
-    found: int | None = db.scalar(query, {"batch": batch_id, "after": after})
-    return found
+def next_in_turn(db: Connection, batch_id: int, after: int) -> int | None:
+    """The lowest further rank with a member whose first blocker is its turn."""
+    rank: int | None = db.scalar(_NEXT_IN_TURN, {"batch": batch_id, "after": after})
+    return rank
+
+
+def next_day(db: Connection, backfill_id: int, after: int | None, *, reverse: bool) -> int | None:
+    start = after or (date.max if reverse else date.min).toordinal()
+    day: int | None = db.scalar(
+        _EARLIER_DAY if reverse else _LATER_DAY, {"batch": backfill_id, "after": start}
+    )
+    return day
 
 
 def grant_turn(db: Connection, batch_id: int, rank: int) -> None:

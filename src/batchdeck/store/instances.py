@@ -18,7 +18,7 @@ from sqlalchemy import (
 
 from batchdeck.model.instances import ANSWERING, PASSED_OVER, UNDER_WAY, Instance, Kind, Status
 from batchdeck.store.rows import chunks, insert_numbered, select_as, update_by_id, values_of
-from batchdeck.store.tables import IS_OPEN, instances
+from batchdeck.store.tables import IS_OPEN, REALLY_SUCCEEDED, instances
 
 c = instances.c
 ALL = select_as(Instance, instances)
@@ -50,10 +50,7 @@ _LAST_NOT_GIVEN_UP = (
     .limit(1)
 )
 _DURATIONS = (
-    select(c.ended_at - c.started_at)
-    .where(OF_JOB, IS_REAL, among(unindexed(c.status), [Status.SUCCESS]))
-    .order_by(c.slot.desc())
-    .limit(10)
+    select(c.ended_at - c.started_at).where(OF_JOB, REALLY_SUCCEEDED).order_by(c.slot.desc()).limit(10)
 )
 _RECENT = (
     ALL.where(OF_JOB, c.slot <= bindparam("until"), IS_REAL)

@@ -47,6 +47,13 @@ _WORTH_WAKING = or_(
     among(c.reason, CANCELED_BY_UPSTREAM),
 )
 _WAKE_DEPENDANTS = WAKE.where(c.id.in_(_NEEDING_SLOT), _WORTH_WAKING)
+_WAKE_ON_SUCCESS = _WAKE_DEPENDANTS.where(
+    or_(
+        c.waiting_for.is_distinct_from(Code.UPSTREAM),
+        c.awaited_slot.is_(None),
+        and_(c.awaited_job == bindparam("job"), c.awaited_slot == bindparam("at")),
+    )
+)
 _STARTED_DEPENDANTS = ALL.where(c.id.in_(_NEEDING_SLOT), IS_STANDING, IS_REAL, c.started_at.is_not(None))
 _EDGES = select(_up.c.id, _down.c.id, n.link, n.on_failure).where(
     _covers(_up.c),
@@ -74,9 +81,11 @@ def _slot(instance: Instance) -> dict[str, int]:
     return {"job": instance.job_id, "on": instance.day, "at": instance.slot}
 
 
-def wake_dependants(db: Connection, changed: Sequence[Instance]) -> None:
+def wake_dependants(db: Connection, changed: Sequence[Instance], *, succeeded: bool = False) -> None:
     if changed:
-        db.execute(_WAKE_DEPENDANTS, [_slot(instance) for instance in changed])
+        db.execute(
+            _WAKE_ON_SUCCESS if succeeded else _WAKE_DEPENDANTS, [_slot(instance) for instance in changed]
+        )
 
 
 def wake_dependants_of_job(db: Connection, job_id: int) -> None:

@@ -14,6 +14,8 @@ from sqlalchemy import (
     MetaData,
     Table,
     Text,
+    and_,
+    false,
     literal_column,
     or_,
     true,
@@ -99,6 +101,7 @@ instances = _numbered(
     *_required(Text, "kind status resource_group"),
     *_optional(Text, "waiting_for reason ending name requested_by private_to file_error"),
     *_optional(Number, "started_at ended_at usual look_at file_since backfill_id batch_id parent_id"),
+    *_optional(Number, "awaited_job awaited_slot"),
     *_required(Boolean, "off_day dry_run standing stale acked queued repair seen_due expedited has_turn"),
     *_required(Boolean, "own_priority own_group confirmed file_seen ignore_time ignore_upstream"),
     *_optional(Json, "params overrides released"),
@@ -108,9 +111,11 @@ _i = instances.c
 IS_SCHEDULED = _i.kind == literal_column("'scheduled'")
 IS_OPEN = _i.ended_at.is_(None)
 IS_QUEUED = _i.queued == true()
+REALLY_SUCCEEDED = and_(_i.status == literal_column("'success'"), _i.dry_run == false())
 IS_UNSETTLED = or_(_i.status != literal_column("'success'"), _i.stale == true())
 _index("one_scheduled_instance_a_slot", _i.slot, _i.job_id, where=IS_SCHEDULED, unique=True)
 _index("instances_by_job", _i.job_id, _i.slot)
+_index("instances_succeeded", _i.job_id, _i.slot, _i.started_at, _i.ended_at, where=REALLY_SUCCEEDED)
 _index("instances_by_slot", _i.slot, _i.id)
 _index("instances_by_status", _i.status, _i.slot)
 _index("instances_unsettled", _i.slot, _i.id, where=IS_UNSETTLED)
@@ -204,8 +209,8 @@ _index("audit_by_job", audit_targets.c.job_id)
 batches = _numbered(
     "batches",
     *_optional(Text, "name"),
-    *_optional(Number, "job_id parallel open_rank"),
-    *_required(Boolean, "stopped changed"),
+    *_optional(Number, "job_id parallel open_day"),
+    *_required(Boolean, "reverse stopped changed"),
     *_required(Text, "requested_by command"),
     *_required(Number, "created_at"),
 )

@@ -6,12 +6,13 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from batchdeck.model.jobs import JobRecord
+from batchdeck.model.reruns import FROM_FAILED, FROM_FIRST
 from batchdeck.model.text import count, some
 from batchdeck.model.times import Period, stamp
 from batchdeck.operations import plans
 from batchdeck.operations.context import Context
 from batchdeck.operations.finding import Targets
-from batchdeck.operations.reruns import FROM_FAILED, FROM_FIRST, Rerun
+from batchdeck.operations.reruns import Rerun
 from batchdeck.operations.rows import InstanceRow
 from batchdeck.tui.background import Lane
 from batchdeck.tui.dialogs.instances import targets_of

@@ -14,8 +14,8 @@ Number = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 def _where(condition: str) -> dict[str, Any]:
     """Spelled as queries spell it, or SQLite would not use the index."""
     return {
-        "sqlite_where": sa.text(condition.format(true="1")),
-        "postgresql_where": sa.text(condition.format(true="true")),
+        "sqlite_where": sa.text(condition.format(true="1", false="0")),
+        "postgresql_where": sa.text(condition.format(true="true", false="false")),
     }
 
 
@@ -75,7 +75,8 @@ def upgrade() -> None:
         sa.Column("name", sa.Text()),
         sa.Column("job_id", Number),
         sa.Column("parallel", Number),
-        sa.Column("open_rank", Number),
+        sa.Column("open_day", Number),
+        sa.Column("reverse", sa.Boolean(), nullable=False),
         sa.Column("stopped", sa.Boolean(), nullable=False),
         sa.Column("changed", sa.Boolean(), nullable=False),
         sa.Column("requested_by", sa.Text(), nullable=False),
@@ -161,6 +162,8 @@ def upgrade() -> None:
         sa.Column("backfill_id", Number),
         sa.Column("batch_id", Number),
         sa.Column("parent_id", Number),
+        sa.Column("awaited_job", Number),
+        sa.Column("awaited_slot", Number),
         sa.Column("off_day", sa.Boolean(), nullable=False),
         sa.Column("dry_run", sa.Boolean(), nullable=False),
         sa.Column("standing", sa.Boolean(), nullable=False),
@@ -208,6 +211,12 @@ def upgrade() -> None:
         "instances",
         ["resource_group", "expedited", "repair", sa.literal_column("priority DESC"), "slot"],
         **_where("queued = {true}"),
+    )
+    op.create_index(
+        "instances_succeeded",
+        "instances",
+        ["job_id", "slot", "started_at", "ended_at"],
+        **_where("status = 'success' AND dry_run = {false}"),
     )
     op.create_index(
         "instances_to_look_at",

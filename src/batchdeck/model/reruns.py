@@ -1,0 +1,80 @@
+"""Which nodes a rerun runs, and which results it takes over from the run before."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from batchdeck.model.definitions import Job
+from batchdeck.model.instances import Instance
+from batchdeck.model.nodes import NODE_SUCCESSFUL, NodeReason, NodeState, NodeStatus
+from batchdeck.model.text import given, some
+
+FROM_FAILED, FROM_FIRST = "failed", "first"
+
+
+@dataclass(frozen=True)
+class Choice:
+    """What the operator asked for, as it applies to one instance."""
+
+    start: str = FROM_FAILED  # or FROM_FIRST, or a node
+    only: tuple[str, ...] = ()
+    skip: tuple[str, ...] = ()
+    resume: bool = False
+
+
+def why_from_first(instance: Instance, ran: Job, latest: Job, *, upstream_reruns: bool) -> str | None:
+    causes = {
+        "upstream reruns": upstream_reruns,
+        "it is stale": instance.stale,
+        "it had succeeded": instance.successful,
+        "its nodes have changed": ran.node_by_name.keys() != latest.node_by_name.keys(),
+    }
+    return next((cause for cause, holds in causes.items() if holds), None)
+
+
+def kept_nodes(
+    choice: Choice, job: Job, states: Sequence[NodeState], *, has_ended: bool, from_first: str | None
+) -> tuple[list[NodeState], str]:
+    """The states that the new run starts with, and that in words. Every other node runs."""
+    before = {state.name: state for state in states if state.name in job.node_by_name}
+    skipped = [name for name in choice.skip if name in job.node_by_name]
+    starts_over = not choice.only and (choice.start == FROM_FIRST or (has_ended and from_first is not None))
+    if choice.only:
+        kept = _kept_beside(choice.only, job, before)
+        skipped = [name for name in job.node_by_name if name not in choice.only and name not in kept]
+        still_failed = [name for name, state in kept.items() if state.status not in NODE_SUCCESSFUL]
+        words = given(
+            f"only {some(choice.only)}", still_failed and f"{some(still_failed)} will not have succeeded"
+        )
+    elif starts_over:
+        kept, words = {}, [": ".join(given("from first", choice.start != FROM_FIRST and from_first))]
+    elif not has_ended:
+        kept, words = dict(before), ["starts regardless of time and upstream"]
+    else:
+        again = {choice.start, *job.descendants(choice.start)} if choice.start != FROM_FAILED else set()
+        kept = {n: state for n, state in before.items() if state.status in NODE_SUCCESSFUL and n not in again}
+        words = [
+            f"runs {some([name for name in job.node_by_name if name not in skipped and name not in kept])}"
+        ]
+    if choice.resume and not starts_over:
+        resumed = {
+            n: NodeState(n, committed=s.committed) for n, s in before.items() if s.committed and n not in kept
+        }
+        kept |= resumed
+        words += given(resumed and "resumes at the failed statement")
+    kept |= {name: NodeState(name, NodeStatus.SKIPPED, reason=NodeReason.OPERATOR) for name in skipped}
+    return list(kept.values()), "; ".join(given(*words, skipped and f"skips {some(skipped)}"))
+
+
+def _kept_beside(only: Sequence[str], job: Job, before: dict[str, NodeState]) -> dict[str, NodeState]:
+    """Successes stand. So does a failure that is not in these nodes' way: running others mends nothing."""
+    in_the_way = {*only, *(ancestor for name in only for ancestor in job.ancestors(name))}
+    kept = {n: state for n, state in before.items() if state.status in NODE_SUCCESSFUL and n not in only}
+    for name, state in before.items():
+        if state.status != NodeStatus.FAILED or state.ignored or name in in_the_way:
+            continue
+        # As a failure it would suspend or abort the new run before the chosen nodes had their turn.
+        is_inert = job.node_by_name[name].on_failure == "fail"
+        kept[name] = state if is_inert else replace(state, status=NodeStatus.CANCELED)
+        for below in job.descendants(name) - kept.keys():
+            kept[below] = NodeState(below, NodeStatus.UPSTREAM_FAILED)
+    return kept

@@ -1,0 +1,50 @@
+"""Homes that releases have stored. Add a folder for each new format, and never change one."""
+
+import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+RELEASED = sorted((Path(__file__).parent / "released").iterdir())
+
+
+def open_in_place(shell, stored):
+    shutil.copytree(stored / "jobs", shell.path / "jobs", dirs_exist_ok=True)
+    shutil.copy(stored / "batchdeck.yaml", shell.path)
+    shutil.copytree(stored / "logs", shell.path / ".batchdeck/logs")
+    with closing(sqlite3.connect(shell.path / ".batchdeck/batchdeck.db")) as db:
+        db.executescript((stored / "store.sql").read_text())
+
+
+def restore(shell, stored):
+    shell("restore", stored / "backup.zip", "-y")
+    shell("engine", "resume", "-y")
+
+
+@pytest.mark.parametrize("opening", [open_in_place, restore])
+@pytest.mark.parametrize("stored", RELEASED, ids=lambda folder: folder.name)
+def test_a_released_home_opens_whole_and_goes_on(shell, stored, opening):
+    opening(shell, stored)
+    assert shell.statuses("kind:scheduled") == ["waiting", "frozen", *["success"] * 4]
+    rerun = shell.json("show", "load@2026-03-02")
+    assert [run["status"] for run in rerun["runs"]] == ["failed", "success"]
+    assert (rerun["params"], rerun["outputs"]) == ({"dt": "20260301"}, {"get.rows": "7"})
+    assert rerun["operations"][0]["note"] == "the source is back"
+    assert "fetched" in shell("logs", "load@2026-03-02").stdout
+    assert len(shell.json("job", "show", "load")["versions"]) == 2
+    lists = (
+        "backfill list",
+        "backfill task list",
+        "backfill planned list",
+        "notify list",
+        "alerts",
+        "user list",
+    )
+    assert [len(shell.json(*command.split())) for command in lists] == [1, 1, 1, 2, 1, 1]
+    assert shell.json("deploy", "--dry-run")["changes"] == []
+
+    shell("succeed", "load@2026-03-04", "--force", "-y")
+    shell.drain()
+    assert shell.statuses("job:report time:2026-03-04") == ["success"]
