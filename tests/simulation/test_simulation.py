@@ -24,7 +24,7 @@ BUGS = {
     "a finished slot wakes no dependant": (
         needs,
         "wake_dependants",
-        lambda *_: None,
+        lambda *_, **__: None,
         "waits for nothing|labelled",
     ),
     "an ended run wakes no one in line": (

@@ -73,7 +73,7 @@ class Dashboard(App[None]):
         self._ask_before_overdue = ask_before_overdue
         self._colour_system = colour_system
         self._opening: AwaitMount | None = None
-        self._plain: list[LineFilter] = [PlainCharacters(unicode_text=unicode_text)] * plain
+        self._plain: list[LineFilter] = [PlainCharacters(unicode_text=unicode_text)] if plain else []
         self.register_theme(DARK)
         self.register_theme(LIGHT)
         self.wear(self.preferences.get("theme"))

@@ -99,7 +99,7 @@ def _downstream(context: Context, job: str) -> list[Tick]:
     while waiting:
         depth, branch = waiting.pop()
         if depth >= 0:
-            indent = Span("  " * (min(depth, 8) - 1) + "╰ " * bool(depth), "edge")
+            indent = Span("  " * (min(depth, 8) - 1) + ("╰ " if depth else ""), "edge")
             line = [indent, Span(branch.subject.name), Span(f"  {branch.subject.cycle}", "faint")]
             ticks.append(Tick(branch.subject.name, line))
         waiting += [(depth + 1, child) for child in reversed(branch.children) if not child.repeated]

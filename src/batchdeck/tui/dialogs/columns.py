@@ -59,7 +59,9 @@ class ColumnsDialog(Dialog):
             size = f"{chosen} wide" if (chosen := layout.chosen_width(column)) else "fits its text"
             box = tick_box(layout.is_shown(column, self._table_width))
             name = Span(f" {column.name.capitalize():<16}")
-            line = fit([gap(), box, name, Span(size + ", always first" * (not place), "faint")], width)
+            line = fit(
+                [gap(), box, name, Span(size + (", always first" if not place else ""), "faint")], width
+            )
             lines.append(
                 clickable(
                     tinted(line, "cursor") if place == self._cursor else line, partial(self._click, place)

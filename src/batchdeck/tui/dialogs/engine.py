@@ -76,7 +76,7 @@ def offer_engine(deck: "Dashboard", *, ask: bool = True) -> None:
 
 
 def _overdue(behind: Counter[str], was_stopped: bool, width: int) -> list[Line]:
-    lines = [said("Someone ended the last engine with `batchdeck engine stop`.")] * was_stopped
+    lines = [said("Someone ended the last engine with `batchdeck engine stop`.")] if was_stopped else []
     if behind:
         lines += [
             [Span(f"{behind.total():,} overdue", "warn bold"), Span(" would run as soon as it starts:")],
@@ -118,7 +118,9 @@ def show_engine(deck: "Dashboard") -> None:
         for group in pulse.groups:
             bar = progress({"running": group.used, "waiting": max(group.slots - group.used, 0)}, 16)
             use = Span(f"  {group.used}/{group.slots} slots, {group.executor}")
-            pairs.append((f"Group {group.name}", [*bar, use, Span("  paused" * group.paused, "warn")]))
+            pairs.append(
+                (f"Group {group.name}", [*bar, use, Span("  paused" if group.paused else "", "warn")])
+            )
             if group.executor == "celery":
                 pairs.append(("  workers", ", ".join(group.workers) or said("none", "bad")))
         return facts(pairs, width)

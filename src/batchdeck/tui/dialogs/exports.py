@@ -51,7 +51,8 @@ class ExportDialog(FormDialog):
         self.buttons[0].enabled = bool(self._total)
         what = f"{count(self._total, 'instance')}, with a row for each node."
         self._outlook = [said(what) if self._total else said("No instance selected.", "warn")]
-        self._outlook += [said("▲ That file exists, and will be replaced.", "warn")] * exists
+        if exists:
+            self._outlook.append(said("▲ That file exists, and will be replaced.", "warn"))
 
     def _failed(self, error: Exception) -> None:
         self._outlook = [said(self.deck.sentence(error), "bad")]

@@ -107,12 +107,13 @@ class FormDialog(Dialog):
     def draw(self, width: int, height: int) -> list[Line]:
         shown = self._shown()
         lines = self._grid([field for field in shown if not isinstance(field, TickTree)], width)
-        for tree in (field for field in shown if isinstance(field, TickTree)):
-            focused = self.spot is tree
-            room = self.room_for_tree(height - len(lines) - 1)
-            keys = joined([hint("space", "tick"), hint("←→", "fold")]) if focused else []
-            lines.append(rule(width, self._label(tree), keys))
-            lines += tree.draw_rows(width, max(room, 2), focused, partial(self._click, tree))
+        for tree in shown:
+            if isinstance(tree, TickTree):
+                focused = self.spot is tree
+                room = self.room_for_tree(height - len(lines) - 1)
+                keys = joined([hint("space", "tick"), hint("←→", "fold")]) if focused else []
+                lines.append(rule(width, self._label(tree), keys))
+                lines += tree.draw_rows(width, max(room, 2), focused, partial(self._click, tree))
         return lines + self.below(width, height - len(lines))
 
     def room_for_tree(self, left: int) -> int:
@@ -121,7 +122,7 @@ class FormDialog(Dialog):
     def _label(self, field: Field) -> Line:
         tone = "title" if field is self.spot else "quiet"
         keyed = any(one.key for one in self.fields)
-        return [Span(f"{field.key or ' '} " * keyed, "key"), Span(field.label, tone)]
+        return [Span(f"{field.key or ' '} " if keyed else "", "key"), Span(field.label, tone)]
 
     def _grid(self, fields: Sequence[Field], width: int) -> list[Line]:
         labels = max((width_of(self._label(field)) for field in fields), default=0) + 2
@@ -155,5 +156,7 @@ class FormDialog(Dialog):
                 Span(f" {button.label} ", tone, click),
             ]
 
-        keys = [hint("enter", "done")] * typing + [hint("tab", "next field")] * bool(self.fields)
+        keys = ([hint("enter", "done")] if typing else []) + (
+            [hint("tab", "next field")] if self.fields else []
+        )
         return [spread(joined(keys), joined(map(draw, self.buttons), " "), width)]

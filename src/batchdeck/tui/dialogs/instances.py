@@ -105,7 +105,13 @@ def open_release(deck: "Dashboard", subjects: Sequence[Any]) -> None:
         slots = {one.ref: one for ref in refs for one in adjustments.awaited_by(deck.context, ref)}
         ticks = [
             Tick(
-                ref, [Span(ref), gap(2), *badge(one.status), Span("  cross-cycle" * one.cross_cycle, "quiet")]
+                ref,
+                [
+                    Span(ref),
+                    gap(2),
+                    *badge(one.status),
+                    Span("  cross-cycle" if one.cross_cycle else "", "quiet"),
+                ],
             )
             for ref, one in slots.items()
         ]

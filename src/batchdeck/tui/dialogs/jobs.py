@@ -33,7 +33,10 @@ def change_jobs(kind: type[JobRequest], deck: "Dashboard", jobs: Sequence[JobRec
             return ResumeJobs(targets, None if catchup.value == _AS_THE_JOB_SAYS else catchup.value)
         return kind(targets)
 
-    fields: list[Field] = [*[upstream] * (kind is StartJobs), *[catchup] * (kind is ResumeJobs)]
+    fields: list[Field] = [
+        *([upstream] if kind is StartJobs else []),
+        *([catchup] if kind is ResumeJobs else []),
+    ]
     deck.open(PlanDialog(deck, kind.action.split()[-1].capitalize(), f"job {some(names)}", build, fields))
 
 
@@ -58,7 +61,7 @@ class ParamsEntry(Entry):
 
 
 def open_test(deck: "Dashboard", job: JobRecord) -> None:
-    kind = Choice("Kind", "i", ["test", *["run now"] * deck.pulse.actor.has(Run.role)])
+    kind = Choice("Kind", "i", ["test", *(["run now"] if deck.pulse.actor.has(Run.role) else [])])
     biz = Entry("Business date", "b", "yesterday")
     at, name = Entry("At", "a", "its first slot"), Entry("Name", "e", "optional")
     params = ParamsEntry(deck, job.name)

@@ -117,12 +117,16 @@ class Menu(Dialog):
             line = fit([gap(), *(tinted(line, "off") if item.reason else line)], width)
             line = tinted(line, "cursor") if place == self._cursor else line
             lines.append(clickable(line, partial(self._choose, item)))
-        return lines + [said(" Nothing to choose from.", "quiet")] * (not found)
+        return lines + ([said(" Nothing to choose from.", "quiet")] if not found else [])
 
     def foot(self, width: int) -> list[Line]:
         found = self._found()
         place = said(f"{self._cursor + 1} of {len(found)}", "faint") if len(found) > 9 else []
-        keys = [hint("enter", "choose"), *[hint("/", "search")] * (not self._search), hint("esc", "close")]
+        keys = [
+            hint("enter", "choose"),
+            *([hint("/", "search")] if not self._search else []),
+            hint("esc", "close"),
+        ]
         if not any(item.reason for item in self._items):
             return [rule(width, right=place), joined(keys)]
         reason = found[self._cursor].reason if found else None
@@ -159,5 +163,7 @@ def open_themes(deck: "Dashboard") -> None:
         deck.preferences.set("theme", name)
 
     names = deck.theme_names
-    items = [Item(name, partial(choose, name), note="in use" * (name == deck.theme)) for name in names]
+    items = [
+        Item(name, partial(choose, name), note=("in use" if name == deck.theme else "")) for name in names
+    ]
     deck.open(Menu(deck, "Theme", items, start=names.index(deck.theme)))

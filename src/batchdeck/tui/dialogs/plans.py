@@ -97,7 +97,8 @@ class PlanDialog(FormDialog):
             else "Nothing changed."
         ]
         words += [f"Refused {one.name}: {one.reason}" for one in done.refused[-2:]]
-        words += [f"{len(done.refused):,} were refused in all."] * (len(done.refused) > 2)
+        if len(done.refused) > 2:
+            words.append(f"{len(done.refused):,} were refused in all.")
         if (
             idle := done.applied
             and done.request.needs_engine
@@ -131,8 +132,10 @@ class PlanDialog(FormDialog):
         if self._lane.waiting:
             parts.append(said("working it out…", "faint"))
         elif plan := self._plan:
-            parts += [said(count(len(plan.changes), "change"), "good")] * bool(plan.changes)
-            parts += [said(f"{len(plan.refused):,} refused", "bad")] * bool(plan.refused)
+            if plan.changes:
+                parts.append(said(count(len(plan.changes), "change"), "good"))
+            if plan.refused:
+                parts.append(said(f"{len(plan.refused):,} refused", "bad"))
         return joined(parts, " · ")
 
     def _write(self, width: int) -> list[Line]:
@@ -163,7 +166,7 @@ class PlanDialog(FormDialog):
 
 
 def _listed(lines: list[Line], total: int) -> list[Line]:
-    return lines + [said(f"and {total - len(lines):,} more", "quiet")] * (total > len(lines))
+    return lines + ([said(f"and {total - len(lines):,} more", "quiet")] if total > len(lines) else [])
 
 
 def _changes(changes: Sequence[Change], width: int) -> list[Line]:

@@ -71,7 +71,7 @@ class RerunDialog(PlanDialog):
         self._tree = TickTree("Jobs and instances", "t", ticked=True)
         self._candidates, self._offered_for = Lane(deck.background), Rerun(Targets())
         fields = [
-            *[self._dates, self._period] * by_period,
+            *([self._dates, self._period] if by_period else []),
             *(self._downstream, self._upstream, self._start, self._params, self._only, self._skip),
             *(self._depth, self._parallel, self._resume, self._files, self._force, self._tree),
         ]

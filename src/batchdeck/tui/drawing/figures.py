@@ -21,7 +21,9 @@ def glyph(status: str) -> Span:
 def badge(status: str) -> Line:
     """The glyph and the word."""
     look = look_of(status)
-    return said(f"{look.glyph} {status.replace('_', ' ')}", look.tone + " bold" * (look.tone == "bad"))
+    return said(
+        f"{look.glyph} {status.replace('_', ' ')}", look.tone + (" bold" if look.tone == "bad" else "")
+    )
 
 
 def duration(length: int | None) -> str:
@@ -35,7 +37,9 @@ def worst(counts: Mapping[str, int]) -> str:
 def tally(counts: Mapping[str, int], *, words: bool = False) -> Line:
     def one(status: str) -> Line:
         look = look_of(status)
-        return said(f"{look.glyph} {counts[status]:,}" + f" {status.replace('_', ' ')}" * words, look.tone)
+        return said(
+            f"{look.glyph} {counts[status]:,}" + (f" {status.replace('_', ' ')}" if words else ""), look.tone
+        )
 
     return joined(one(status) for status in WORST_FIRST if counts.get(status))
 
@@ -46,7 +50,9 @@ def day_cell(counts: Mapping[str, int] | None, *, numbered: bool = True) -> Line
         return said("·", "edge")
     status = worst(counts)
     look = look_of(status)
-    return said(look.glyph + f" {counts[status]}" * (numbered and sum(counts.values()) > 1), look.tone)
+    return said(
+        look.glyph + (f" {counts[status]}" if numbered and sum(counts.values()) > 1 else ""), look.tone
+    )
 
 
 def progress(counts: Mapping[str, int], width: int) -> Line:

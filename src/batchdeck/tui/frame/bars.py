@@ -19,7 +19,7 @@ def header(deck: "Dashboard", width: int) -> Line:
     engine, alarming = _engine(deck)
     used, slots = sum(group.used for group in pulse.groups), sum(group.slots for group in pulse.groups)
     workers = len({name for group in pulse.groups for name in group.workers})
-    who = f"{pulse.actor.name} ({pulse.actor.role})" * deck.context.at_gate
+    who = f"{pulse.actor.name} ({pulse.actor.role})" if deck.context.at_gate else ""
     name = [Span(" batchdeck", "title"), Span(" · ", "faint"), Span(deck.context.home.root.name, "bold")]
     clock = said(f"{local(pulse.now, pulse.zone):%H:%M:%S %Z} ")
     extras = [
@@ -40,7 +40,7 @@ def _engine(deck: "Dashboard") -> tuple[Line, bool]:
     if not pulse.running:
         if host and (host.starting or host.holds or not deck.has_opened):
             return said("○ engine: starting", "quiet"), False
-        offer = said("✗ no engine" + " · S starts one" * bool(host and pulse.deployed), "bold")
+        offer = said("✗ no engine" + (" · S starts one" if host and pulse.deployed else ""), "bold")
         return clickable(offer, partial(deck.page.perform, "start_engine")), True
     # In whole seconds of the clock, so that both change in one redraw.
     age = pulse.now // SECOND - (pulse.heartbeat_at or pulse.now) // SECOND

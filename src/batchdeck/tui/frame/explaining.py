@@ -120,9 +120,9 @@ def _facts(row: InstanceRow) -> Line:
     one = row.instance
     said_of_it = [
         f"{one.kind} for {one.biz_date}",
-        f"run {one.run}" * (one.run > 1),
+        f"run {one.run}" if one.run > 1 else "",
         f"started {near(one.started_at, row.now, row.job.zone)}" if one.started_at else "",
-        f"usually {duration(one.usual)}" * bool(one.usual),
+        f"usually {duration(one.usual)}" if one.usual else "",
         f"{row.job.project}/{row.job.workflow}",
         row.job.owner,
     ]
@@ -138,11 +138,11 @@ def _job(job: JobRecord, found: JobRow | None) -> Aside:
     said_of_it = [
         found.schedule,
         count(len(definition.nodes), "node"),
-        f"needs {some(needs)}" * bool(needs),
+        f"needs {some(needs)}" if needs else "",
         job.owner,
     ]
     lines = [
         joined((said(text, "quiet") for text in said_of_it if text), " · "),
         said(definition.runbook, "code"),
     ]
-    return Aside(title, [said(definition.description)] * bool(definition.description) + lines)
+    return Aside(title, ([said(definition.description)] if definition.description else []) + lines)

@@ -113,7 +113,11 @@ class Page(Layer):
         def one(name: str) -> Line:
             tone = "title" if name == self.tabs.current else "quiet"
             return [
-                Span(name, tone + " underline" * (tone == "title" and several), partial(self.show_tab, name))
+                Span(
+                    name,
+                    tone + (" underline" if tone == "title" and several else ""),
+                    partial(self.show_tab, name),
+                )
             ]
 
         names, several = self.tabs.names, len(self.tabs.names) > 1

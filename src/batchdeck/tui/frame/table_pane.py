@@ -137,7 +137,7 @@ class TablePane(Pane[Answer]):
         matching, total = self.answer.matching, self.answer.total
         if matching is None:
             return []
-        return said(f"{matching:,}" + f" of {total or 0:,}" * bool(self.bar.text and total), "quiet")
+        return said(f"{matching:,}" + (f" of {total or 0:,}" if self.bar.text and total else ""), "quiet")
 
     def draw(self, width: int, height: int) -> list[Line]:
         self.width, self.height = width, max(height - 2, 1)

@@ -21,8 +21,9 @@ _TONES = {
 def highlighted_files(file: JobFile) -> list[tuple[str, list[Line]]]:
     """Slow for a long file, so it belongs in a thread."""
     texts = {file.path: (file.text, "yaml")}
-    for node in (node for node in file.job.nodes if node.config.get("file")):
-        texts[node.config["file"]] = node.config.get("query") or node.config.get("code") or "", node.type
+    for node in file.job.nodes:
+        if node.config.get("file"):
+            texts[node.config["file"]] = node.config.get("query") or node.config.get("code") or "", node.type
     return [(path, _highlighted(text, language)) for path, (text, language) in texts.items()]
 
 
@@ -39,7 +40,9 @@ def _highlighted(text: str, language: str) -> list[Line]:
         lines[-1].append(Span(first, tone))
         lines += [[Span(part, tone)] for part in others]
     rest = len(source) - _MOST_LINES
-    return lines[: min(len(source), _MOST_LINES)] + [[Span(f"and {rest:,} more lines", "quiet")]] * (rest > 0)
+    return lines[: min(len(source), _MOST_LINES)] + (
+        [[Span(f"and {rest:,} more lines", "quiet")]] if rest > 0 else []
+    )
 
 
 def numbered(files: list[tuple[str, list[Line]]], width: int) -> list[Line]:

@@ -103,7 +103,11 @@ def _about(job: Job) -> list[tuple[str, object]]:
 
 def _general(details: Details, width: int) -> list[Line]:
     row, one = details.row, details.row.instance
-    origin = one.kind + f" {one.name}" * bool(one.name) + f", by {one.requested_by}" * bool(one.requested_by)
+    origin = (
+        one.kind
+        + (f" {one.name}" if one.name else "")
+        + (f", by {one.requested_by}" if one.requested_by else "")
+    )
     rules = [said(f"{rule.name}: {rule_in_words(rule)}") for rule in details.rules]
     no_rule = [Span("none; ", "quiet"), *hint("M", "adds a notification")]
     no_baseline = [Span("none; ", "quiet"), *hint(":", "settings opens the file to add one")]
@@ -115,14 +119,19 @@ def _general(details: Details, width: int) -> list[Line]:
         (
             "Took",
             one.started_at
-            and [*cells.took(row), Span(f"  usually {duration(one.usual)}" * bool(one.usual), "quiet")],
+            and [*cells.took(row), Span(f"  usually {duration(one.usual)}" if one.usual else "", "quiet")],
         ),
-        ("Resources", f"group {one.resource_group}, priority {one.priority}" + ", expedited" * one.expedited),
+        (
+            "Resources",
+            f"group {one.resource_group}, priority {one.priority}" + (", expedited" if one.expedited else ""),
+        ),
         *_about(row.definition),
         ("Alerts", joined(rules, "; ") or no_rule),
         ("Baselines", ", ".join(baseline.name for baseline in details.baselines) or no_baseline),
     ]
-    spent = [*heading("Where its time went", width), *time_spent(details.spent, width)] * bool(details.spent)
+    spent = (
+        [*heading("Where its time went", width), *time_spent(details.spent, width)] if details.spent else []
+    )
     return facts(pairs, width) + spent
 
 
@@ -184,16 +193,16 @@ def _history(history: History, width: int) -> list[Line]:
 def _job(details: JobDetails, width: int) -> list[Line]:
     row, job, definition = details.row, details.row.job, details.row.definition
     cron = definition.schedule and definition.schedule.rhythm.cron
-    needs = [one.job + f" ({one.offset} back)" * bool(one.offset) for one in definition.depends_on]
+    needs = [one.job + (f" ({one.offset} back)" if one.offset else "") for one in definition.depends_on]
     pairs: list[tuple[str, object]] = [
         ("State", badge(job.state)),
         ("Schedule", [Span(row.schedule), Span(f"  {cron or ''}", "code")]),
         ("Next slot", row.next_at and f"{stamp(row.next_at, job.zone)} {job.zone}"),
-        ("Needs", ", ".join(needs + ["its own past"] * definition.depends_on_past)),
+        ("Needs", ", ".join(needs + (["its own past"] if definition.depends_on_past else []))),
         (
             "Waits for",
             ", ".join(
-                ["a confirmation"] * definition.confirm
+                (["a confirmation"] if definition.confirm else [])
                 + ([definition.wait_for.path] if definition.wait_for else [])
             ),
         ),

@@ -121,8 +121,8 @@ class LogPane(Pane[Reading]):
             return notice(self.error or "Loading…", width, height, "bad" if self.error else "faint")
         if not reading.shown:
             row, children = reading.logs.row, reading.logs.children
-            subjobs = "\nIts subjobs have logs of their own; o lists them." * bool(children)
-            state = f"It is {row.status_word}" + f": {row.why}" * bool(row.why)
+            subjobs = "\nIts subjobs have logs of their own; o lists them." if children else ""
+            state = f"It is {row.status_word}" + (f": {row.why}" if row.why else "")
             return notice(f"Nothing has run, so there is no log.\n{state}.{subjobs}", width, height)
         lines = [
             [gap(), *highlighted(split(line, self._sideways)[1] if self._sideways else line, self._needle)]

@@ -89,7 +89,7 @@ class TreePane(TablePane):
             if isinstance(subject, Dataset)
             else Span("·", "faint")
         )
-        again = Span(" (again)" * bool(twig and twig.repeated), "faint")
+        again = Span(" (again)" if twig and twig.repeated else "", "faint")
         return [mark, gap(), *highlighted(name, self.bar.text), again]
 
     def moved(self) -> None:

@@ -151,7 +151,7 @@ class DependencyTree(TreePane):
     def summary(self, width: int) -> Line:
         lens = self._lens
         analysis = {"up": "what blocks it", "down": "what it affects"}.get(lens.analysis, "")
-        words = [said(text, "warn") for text in (analysis, f"by {lens.group}" * bool(lens.group)) if text]
+        words = [said(text, "warn") for text in (analysis, f"by {lens.group}" if lens.group else "") if text]
         return self.legend(width, joined(words, " · "))
 
     def _look(self, lens: Lens) -> None:
@@ -241,8 +241,9 @@ class WorkflowTree(TreePane):
             by_job[row.job.name] = [row]
         below: dict[str, list[tuple[str, bool]]] = {name: [] for name in by_job}
         for name, own in sorted(by_job.items()):
-            for need in (need for need in own[-1].definition.depends_on if need.job in by_job):
-                below[need.job].append((name, need.offset > 0))
+            for need in own[-1].definition.depends_on:
+                if need.job in by_job:
+                    below[need.job].append((name, need.offset > 0))
 
         def twig(name: str, dashed: bool = False) -> Twig:
             own = by_job[name]

@@ -76,13 +76,14 @@ class WhyPane(Document[Explanation]):
         if content.causes:
             lines += heading("Root cause" + "s" * (len(content.causes) > 1), width)
         for cause in content.causes:
-            lines += [[]] * (cause is not content.causes[0])
+            if cause is not content.causes[0]:
+                lines.append([])
             self._starts[cause.row.id] = len(lines)
             lines += self._write_cause(cause, width)
-        lines += [said(f"and {content.more_causes:,} more", "quiet")] * bool(content.more_causes)
-        lines += [said(f"{count(content.hidden_causes, 'root cause')} in other projects", "quiet")] * bool(
-            content.hidden_causes
-        )
+        if content.more_causes:
+            lines.append(said(f"and {content.more_causes:,} more", "quiet"))
+        if content.hidden_causes:
+            lines.append(said(f"{count(content.hidden_causes, 'root cause')} in other projects", "quiet"))
         if content.spent:
             lines += [*heading("Where its time went", width), *time_spent(content.spent, width)]
         return lines
@@ -91,11 +92,11 @@ class WhyPane(Document[Explanation]):
         chosen = cause is self._cause
         name = [*badge(cause.row.status_word), gap(2), Span(cause.row.name, "bold")]
         lines = [
-            [*name, Span("  ← keys act on this" * chosen, "faint")],
+            [*name, Span("  ← keys act on this" if chosen else "", "faint")],
             said(cause.headline),
             *map(quoted_log, cause.log_tail),
             *map(shell, cause.commands),
-            *[[Span("Runbook: ", "quiet"), Span(cause.runbook, "underline")]] * bool(cause.runbook),
+            *([[Span("Runbook: ", "quiet"), Span(cause.runbook, "underline")]] if cause.runbook else []),
         ]
         edge = Span("▌ ", "busy") if chosen else gap(2)
         choose = partial(self._choose, cause.row.id)

@@ -50,7 +50,9 @@ class AuditPane(ListPane[AuditRow]):
 
     def fields(self, item: AuditRow) -> Mapping[str, Any]:
         entry = item.entry
-        marks = ["mine"] * (entry.requested_by == self.deck.pulse.actor.name) + ["refused"] * entry.refused
+        marks = (["mine"] if entry.requested_by == self.deck.pulse.actor.name else []) + (
+            ["refused"] if entry.refused else []
+        )
         words = f"{entry.requested_by} {entry.command} {entry.summary} {entry.note or ''}"
         return {WORD: words, "by": entry.requested_by, "action": entry.action, "time": entry.at, "is": marks}
 
@@ -61,7 +63,7 @@ class AuditPane(ListPane[AuditRow]):
         entry = subject.entry
         title = joined([said(entry.action, "bold"), said(f"by {entry.requested_by}", "quiet")], " · ")
         lines = [
-            *[said(entry.note, "warn")] * bool(entry.note),
+            *([said(entry.note, "warn")] if entry.note else []),
             shell(entry.command),
             said(entry.summary, "quiet"),
         ]
@@ -102,10 +104,10 @@ class AlertsPane(ListPane[AlertRow]):
         alert = subject.alert
         facts = [
             f"rule {alert.rule}",
-            f"repeat {alert.repeat}" * bool(alert.repeat),
+            f"repeat {alert.repeat}" if alert.repeat else "",
             count(alert.attempts, "attempt"),
-            f"sent {self.when(alert.sent_at)}" * bool(alert.sent_at),
-            f"next try {self.when(alert.due_at)}" * bool(alert.due_at and alert.state == Delivery.PENDING),
+            f"sent {self.when(alert.sent_at)}" if alert.sent_at else "",
+            f"next try {self.when(alert.due_at)}" if alert.due_at and alert.state == Delivery.PENDING else "",
         ]
         lines = [joined((said(text, "quiet") for text in facts if text), " · ")]
         return Aside(said(subject.about, "bold"), lines + wrapped(said(alert.error or "", "bad"), width))

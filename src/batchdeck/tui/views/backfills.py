@@ -30,7 +30,7 @@ class GridLine:
 
 def _dates(row: BackfillRow) -> str:
     dates = row.dates
-    return "" if not dates else str(dates[0]) + f"..{dates[-1]:%m-%d}" * (len(dates) > 1)
+    return "" if not dates else str(dates[0]) + (f"..{dates[-1]:%m-%d}" if len(dates) > 1 else "")
 
 
 def _grid_line(line: GridLine, names: int, width: int) -> Line:
@@ -152,7 +152,7 @@ class PlannedPane(ListPane[PlannedRow]):
 
     def fields(self, item: PlannedRow) -> Mapping[str, Any]:
         firing = item.firing
-        mine = ["mine"] * (firing.requested_by == self.deck.pulse.actor.name)
+        mine = ["mine"] if firing.requested_by == self.deck.pulse.actor.name else []
         return item.to_json() | {WORD: f"{firing.name} {firing.id}", "time": firing.at, "is": mine}
 
     def enter(self, subject: PlannedRow) -> None:
@@ -162,7 +162,7 @@ class PlannedPane(ListPane[PlannedRow]):
         firing = subject.firing
         origin = f"from the task {firing.task}" if firing.task else f"by {firing.requested_by}"
         outcome = f"Submitted as the backfill {subject.backfill}." if subject.backfill else ""
-        lines = [said(firing.error, "bad")] if firing.error else [said(outcome)] * bool(outcome)
+        lines = [said(firing.error, "bad")] if firing.error else ([said(outcome)] if outcome else [])
         lines.append([Span(f"{subject.job.name} "), Span(" ".join(firing.spec.options()), "code")])
         title = joined([said(f"{firing.name} #{firing.id}", "bold"), said(origin, "quiet")], " · ")
         return Aside(title, [part for line in lines for part in wrapped(line, width)])

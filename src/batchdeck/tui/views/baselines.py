@@ -140,12 +140,12 @@ class BaselinesPane(ListPane[BaselineRow], Dated):
         baseline = subject.baseline
         facts = [
             f"promises {some(baseline.jobs)}",
-            f"priority {baseline.priority}" * (baseline.priority is not None),
-            f"tells {some(baseline.to)}" * bool(baseline.to),
-            f"{count(subject.hidden_legs, 'step')} in other projects" * bool(subject.hidden_legs),
+            f"priority {baseline.priority}" if baseline.priority is not None else "",
+            f"tells {some(baseline.to)}" if baseline.to else "",
+            f"{count(subject.hidden_legs, 'step')} in other projects" if subject.hidden_legs else "",
         ]
-        assumed = Span("; the prediction assumes a repair now" * subject.is_blocked, "quiet")
-        reason = [[Span(subject.reason, look_of(subject.state).tone), assumed]] * bool(subject.reason)
+        assumed = Span("; the prediction assumes a repair now" if subject.is_blocked else "", "quiet")
+        reason = [[Span(subject.reason, look_of(subject.state).tone), assumed]] if subject.reason else []
         title = joined([said(baseline.name, "bold"), badge(subject.state)], " · ")
         return Aside(title, [*reason, joined((said(text, "quiet") for text in facts if text), " · ")])
 

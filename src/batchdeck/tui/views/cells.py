@@ -33,8 +33,8 @@ def took(row: InstanceRow) -> Line:
 
 
 def job_name(row: InstanceRow, tone: str = "") -> Line:
-    kind = f" {row.instance.kind}" * (row.instance.kind != Kind.SCHEDULED)
-    return [Span(row.job.name, tone), Span(kind, "faint"), Span(" ▲" * row.alerted, "warn")]
+    kind = f" {row.instance.kind}" if row.instance.kind != Kind.SCHEDULED else ""
+    return [Span(row.job.name, tone), Span(kind, "faint"), Span(" ▲" if row.alerted else "", "warn")]
 
 
 def reason(row: InstanceRow) -> Line:
@@ -44,7 +44,7 @@ def reason(row: InstanceRow) -> Line:
     )
     return [
         Span(row.why, "bad" if tone == "bad" else "warn" if needs_someone else "quiet"),
-        Span(" (seen)" * row.instance.acked, "faint"),
+        Span(" (seen)" if row.instance.acked else "", "faint"),
     ]
 
 
@@ -136,7 +136,7 @@ def node_lines(
 
 def instance_line(row: InstanceRow, width: int, *, named: bool) -> Line:
     """An instance inside another table's row."""
-    kind = f"{row.instance.kind}  " * (row.instance.kind != Kind.SCHEDULED and not named)
+    kind = f"{row.instance.kind}  " if row.instance.kind != Kind.SCHEDULED and not named else ""
     return [
         *fit(badge(row.status_word), 11 if len(row.status_word) < 10 else 18),
         *(fit(job_name(row), min(width // 3, 30)) if named else []),

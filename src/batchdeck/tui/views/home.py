@@ -44,7 +44,9 @@ class HomePage(Page):
             line = [gap()]
             for number, view in enumerate(VIEWS, 1):
                 here = ("pill" if padding else "title underline") * (view == self.view)
-                count = f"({problems if problems < 100 else '99+'})" * (view == "Triage" and problems > 0)
+                count = (
+                    f"({problems if problems < 100 else '99+'})" if view == "Triage" and problems > 0 else ""
+                )
                 words = [
                     Span(f"{padding}{number} ", here or "key"),
                     Span(view, here or "quiet"),

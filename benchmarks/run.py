@@ -1,0 +1,29 @@
+"""Runs the benchmarks and prints a Markdown table: run.py [engine] [dashboard] [bulk] [cluster] [sync]."""
+
+import subprocess
+import sys
+import tempfile
+from importlib import import_module
+from pathlib import Path
+
+import large_home
+
+ON_LARGE_HOME = ("dashboard", "bulk", "engine")  # the last one adds jobs to it
+
+
+def main(*names):
+    chosen = names or (*ON_LARGE_HOME, "cluster", "sync")
+    print("| Work | Measured | Beside | Ratio | Target |\n|---|---|---|---|---|", flush=True)
+    if wanted := [name for name in ON_LARGE_HOME if name in chosen]:
+        with tempfile.TemporaryDirectory(prefix="batchdeck-large-") as folder:
+            large_home.build(folder)
+            for name in wanted:
+                import_module(name).main(folder)
+    if "cluster" in chosen:
+        import_module("cluster").main()
+    if "sync" in chosen:
+        subprocess.run([sys.executable, Path(__file__).with_name("sync.py")], check=True)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
