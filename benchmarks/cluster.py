@@ -13,7 +13,8 @@ from bench import STAMP, medians, nodes, report, scratch, wait_for
 from celery import Celery
 from engine import node_graph
 
-TASKS, SLOTS = 600, 8
+TASKS, AT_ONCE = 600, 8
+PREFETCHED = 4 * AT_ONCE  # what a bare worker holds by default
 bare = Celery("cluster", broker=os.environ.get("BENCH_BROKER"))
 
 
@@ -58,8 +59,8 @@ def postgres():
             yield f"postgresql+psycopg://postgres@127.0.0.1:{port}/postgres"
 
 
-def through_celery(home, broker):
-    home.settings(celery={"broker": broker}, resource_groups={"far": {"slots": SLOTS, "executor": "celery"}})
+def through_celery(home, broker, slots):
+    home.settings(celery={"broker": broker}, resource_groups={"far": {"slots": slots, "executor": "celery"}})
     home.job("far", resource_group="far", nodes=nodes(TASKS, chained=False))
     home("deploy", "-y")
     bare.conf.broker_url = broker
@@ -72,7 +73,7 @@ def through_celery(home, broker):
         "cluster.bare",
         "worker",
         "-c",
-        str(SLOTS),
+        str(AT_ONCE),
         "-l",
         "CRITICAL",
     ]
@@ -93,7 +94,7 @@ def through_celery(home, broker):
         )
         stack.callback(worker.terminate)
         stack.enter_context(home.serving())
-        stack.enter_context(home.running("worker", "--group", "far"))
+        stack.enter_context(home.running("worker", "--group", "far", "--concurrency", str(AT_ONCE)))
         wait_for(lambda: "1 worker" in home("status"))
         time.sleep(3)
         return medians(ours, theirs, rounds=3)
@@ -112,14 +113,12 @@ def main():
             on_postgres / on_sqlite,
             "≤ 3 ×",
         )
-        ours, theirs = through_celery(shared, f"redis://127.0.0.1:{port}/0")
-        report(
-            f"{TASKS} nodes through Celery, {SLOTS} at once",
-            f"{1 / ours:.0f}/s",
-            f"bare Celery {1 / theirs:.0f}/s",
-            ours / theirs,
-            "≤ 3 × the time",
-        )
+        for slots in (PREFETCHED, AT_ONCE):
+            ours, theirs = through_celery(shared, f"redis://127.0.0.1:{port}/0", slots)
+            work = f"{TASKS} nodes on a worker, {AT_ONCE} at once, in a group of {slots} slots"
+            report(
+                work, f"{1 / ours:.0f}/s", f"bare Celery {1 / theirs:.0f}/s", ours / theirs, "≤ 3 × the time"
+            )
 
 
 if __name__ == "__main__":

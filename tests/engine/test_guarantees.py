@@ -2,7 +2,6 @@
 
 import json
 import random
-import shutil
 import signal
 import sqlite3
 from collections import Counter
@@ -114,12 +113,14 @@ def test_a_stop_reaches_other_sessions_and_kills_what_ignores_term(shell):
     assert not is_alive(stray)
 
 
-def test_a_try_whose_processes_vanished_is_lost_and_never_started_again(shell):
+@pytest.mark.parametrize("deleted", ["nothing", "run/*.marker", "run/*"])
+def test_a_try_whose_processes_vanished_is_lost_and_never_started_again(shell, deleted):
     engine, pid = parked(shell)
     kill(engine)
     for process in (psutil.Process(pid).parent(), psutil.Process(pid)):
         process.kill()
-    shutil.rmtree(shell.path / ".batchdeck/run")
+    for file in (shell.path / ".batchdeck").glob(deleted):
+        file.unlink()
     shell.drain()
     assert (shell.node(A)["reason"], len(shell.read())) == ("lost", 1)
 

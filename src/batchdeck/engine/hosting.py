@@ -169,13 +169,13 @@ class Host:
                 looked_for_standby_at = self.last_pass_at
                 if is_held(self._home.state / STANDBY_LOCK, by_sharers=True):
                     return Ending.YIELDED
-            wait = (
-                _POLL_SECONDS
-                if engine.next_at is None
-                else (engine.next_at - self._transactions.clock()) / 1000
-            )
-            self._waker.sleep(0 if worked else min(max(wait, 0.001), _POLL_SECONDS))
+            self._waker.sleep(0 if worked and not engine.tries.by_id else self._seconds_until(engine.next_at))
         return Ending.CLOSED
+
+    def _seconds_until(self, moment: int | None) -> float:
+        if moment is None:
+            return _POLL_SECONDS
+        return min(max(moment - self._transactions.clock(), 0) / 1000, _POLL_SECONDS)
 
     def _is_idle(self, engine: Engine, files: FileChecks) -> bool:
         if engine.tries.by_id or files.is_busy(self._transactions.clock()):

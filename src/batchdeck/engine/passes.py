@@ -17,7 +17,7 @@ from batchdeck.model.blockers import Code
 from batchdeck.model.instances import CANCELED_BY_UPSTREAM, UNDER_WAY, Instance, Status
 from batchdeck.model.settings import Settings
 from batchdeck.model.times import MINUTE, SECOND, soonest
-from batchdeck.store import agenda, instances, jobs
+from batchdeck.store import agenda, instances, jobs, state
 from batchdeck.store.agenda import Times
 from batchdeck.store.state import State
 
@@ -33,8 +33,8 @@ log = logging.getLogger("batchdeck")
 class Fenced(Exception):
     """Another engine has taken over, or this one was asked to stop."""
 
-    def __init__(self, state: State) -> None:
-        self.state = state
+    def __init__(self, found: State) -> None:
+        self.state = found
 
 
 class _Faulty(Exception):
@@ -97,8 +97,8 @@ class Engine:
         return True
 
     def _others_have_written(self) -> bool:
-        with self._transactions.store.read() as (_, state):
-            return state.revision != self._revision
+        with self._transactions.store.glance() as db:
+            return state.revision(db) != self._revision
 
     def _unless_set_aside(self, news: News, now: int) -> News:
         self._set_aside = {key: until for key, until in self._set_aside.items() if until > now}

@@ -9,6 +9,7 @@ from batchdeck.executors.base import KILL_AFTER, Executor, Running
 from batchdeck.lifecycle.launches import launch_of
 from batchdeck.lifecycle.transactions import Tx
 from batchdeck.model.nodes import Launch, NodeReason, Result, Try
+from batchdeck.model.times import soonest
 from batchdeck.store import instances, nodes
 
 _SIGNAL_EVERY = 100
@@ -52,11 +53,7 @@ class OpenTries:
         return any(attempt.repair and attempt.resource_group == group for attempt in self.by_id.values())
 
     def poll(self, now: int) -> News:
-        news, soon = News(), []
-        for kind in {attempt.executor for attempt in self.by_id.values()}:
-            seconds = self.executor(kind).refresh([a.id for a in self.by_id.values() if a.executor == kind])
-            if seconds is not None:
-                soon.append(now + round(seconds * 1000))
+        news, soon = News(), [self._refresh(now)]
         for attempt in self.by_id.values():
             found = self.executor(attempt.executor).poll(attempt)
             if isinstance(found, Result):
@@ -64,13 +61,21 @@ class OpenTries:
             elif attempt.signaled_at and found:
                 soon.append(now + _SIGNAL_EVERY)
             elif isinstance(found, Running) and attempt.timeout and found.since:
-                soon.append(found.since + attempt.timeout)
-                if now >= soon[-1]:
+                soon.append(deadline := found.since + attempt.timeout)
+                if now >= deadline:
                     news.timed_out.append(attempt.id)
             elif found is None and abs(now - self._refused_at) >= _START_AGAIN_AFTER:
                 news.unstarted.append(attempt.id)
-        self.poll_again_at = min(soon, default=None)
+        self.poll_again_at = soonest(*soon)
         return news
+
+    def _refresh(self, now: int) -> int | None:
+        """Returns when the executors want to be polled again."""
+        by_kind: dict[str, list[int]] = {}
+        for attempt in self.by_id.values():
+            by_kind.setdefault(attempt.executor, []).append(attempt.id)
+        waits = (self.executor(kind).refresh(ids) for kind, ids in by_kind.items())
+        return soonest(*(now + round(seconds * 1000) for seconds in waits if seconds is not None))
 
     def take_ended(self, news: News) -> dict[int, list[tuple[Try, Result]]]:
         """By instance. A try that was asked to stop is never started."""
@@ -110,6 +115,8 @@ class OpenTries:
             except OSError as error:
                 self._refused_at, self.trouble = now, f"Nodes cannot start just now: {error.strerror}."
                 log.warning(self.trouble)
+        if launches:
+            self.poll_again_at = soonest(self.poll_again_at, self._refresh(now))
         for attempt in recorded:
             self.executor(attempt.executor).forget(attempt)
         if abs(now - self._signaled_at) >= _SIGNAL_EVERY:

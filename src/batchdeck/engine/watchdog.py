@@ -13,7 +13,7 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
-from batchdeck.engine.worker import ship_log
+from batchdeck.engine.worker import ship_logs
 from batchdeck.executors.celery import LEASE_SECONDS
 from batchdeck.executors.local import LocalExecutor
 from batchdeck.executors.waker import Waker
@@ -40,13 +40,13 @@ def watch(home: Home, worker: str) -> None:
 
 def _report(home: Home, worker: str, executor: LocalExecutor) -> None:
     with open_home(home).write(announce=False) as tx:
-        for stored in nodes.tries_by_id(tx.db, remote.claimed_by(tx.db, worker)):
-            while not ship_log(tx, stored.id, executor.log_path(stored)):
-                pass
-            found = executor.poll(replace(stored, origin=executor.origin))
-            remote.conclude(
-                tx.db, stored.id, found if isinstance(found, Result) else Result(reason=NodeReason.LOST)
-            )
+        claimed = nodes.tries_by_id(tx.db, remote.claimed_by(tx.db, worker))
+        paths = {stored.id: executor.log_path(stored) for stored in claimed}
+        while ship_logs(tx, paths) != paths.keys():
+            pass
+        found = {stored.id: executor.poll(replace(stored, origin=executor.origin)) for stored in claimed}
+        lost = Result(reason=NodeReason.LOST)
+        remote.conclude(tx.db, {key: one if isinstance(one, Result) else lost for key, one in found.items()})
         remote.retire_worker(tx.db, worker)
 
 

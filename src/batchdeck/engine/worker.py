@@ -7,6 +7,7 @@ import subprocess
 import sys
 import threading
 import time
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -25,21 +26,22 @@ from batchdeck.store import nodes, remote
 
 _REPORT_SECONDS = 0.5
 _CHUNK = 256 << 10
-_CHUNKS_PER_REPORT = 16
+_MOST_PER_REPORT = 16 * _CHUNK
+_GATHER_SECONDS = 0.003
 
 log = logging.getLogger("batchdeck")
 
 
-def ship_log(tx: Tx, try_id: int, path: Path) -> bool:
-    """Returns whether all of it is in the store now."""
-    file, offset = FileLog(path), remote.log_size(tx.db, try_id)
-    for _ in range(_CHUNKS_PER_REPORT):
-        if data := file.read(offset, _CHUNK):
-            remote.append_log(tx.db, try_id, offset, data)
-        if len(data) < _CHUNK:
-            return True
-        offset += len(data)
-    return False
+def ship_logs(tx: Tx, paths: Mapping[int, Path]) -> set[int]:
+    """Sends a bounded part of each try's log. Returns the tries whose logs are now whole in the store."""
+    chunks, whole = [], set()
+    for try_id, shipped in remote.log_sizes(tx.db, list(paths)).items():
+        data = FileLog(paths[try_id]).read(shipped, _MOST_PER_REPORT)
+        chunks += [(try_id, shipped + at, data[at : at + _CHUNK]) for at in range(0, len(data), _CHUNK)]
+        if len(data) < _MOST_PER_REPORT:
+            whole.add(try_id)
+    remote.append_logs(tx.db, chunks)
+    return whole
 
 
 @dataclass
@@ -133,9 +135,16 @@ class Worker:
                     has_room and self._tokens.qsize()
                 )
                 self._waker.sleep(0 if is_behind else _REPORT_SECONDS)
+                self._gather()
         except BaseException:
             log.exception("The worker cannot go on.")
             os._exit(1)  # the watchdog ends its tries, and reports them
+
+    def _gather(self) -> None:
+        """News comes in bursts, and one transaction for a burst costs little more than one for each piece."""
+        until = time.monotonic() + _GATHER_SECONDS
+        while (left := until - time.monotonic()) > 0:
+            self._waker.sleep(left)
 
     def _report(self) -> list[Launch]:
         """One transaction: results, logs and heartbeats go out, stops and new tries come in."""
@@ -152,17 +161,14 @@ class Worker:
         if not (tokens or announces or any(is_round or one.result for one in self._claimed.values())):
             return []
         with self._transactions.write(announce=False) as tx:
-            reported = [one for one in self._claimed.values() if one.result or is_round]
-            shipped = [
-                one for one in reported if ship_log(tx, one.attempt.id, self._executor.log_path(one.attempt))
-            ]
-            done = [one for one in shipped if one.result]
-            for one in done:
-                remote.conclude(tx.db, one.attempt.id, one.result or Result())
+            reported = {key: one for key, one in self._claimed.items() if one.result or is_round}
+            whole = ship_logs(
+                tx, {key: self._executor.log_path(one.attempt) for key, one in reported.items()}
+            )
+            results = {key: one.result for key, one in reported.items() if one.result and key in whole}
+            remote.conclude(tx.db, results)
             given_up = self._beat(tx) if is_round else []
-            launches = [
-                launch for token in tokens if (launch := remote.claim(tx.db, token, self.name, tx.now))
-            ]
+            launches = remote.claim(tx.db, tokens, self.name, tx.now)
             fresh = nodes.tries_by_id(tx.db, [launch.try_id for launch in launches])
             if announces:
                 remote.announce_worker(tx.db, remote.Worker(self.name, self._group, tx.now))
@@ -170,8 +176,7 @@ class Worker:
         self._announced_at = now if announces else self._announced_at
         for one in given_up:
             self._executor.destroy(one.attempt.id)
-        for one in done:
-            del self._claimed[one.attempt.id]
+        for one in map(self._claimed.pop, results):
             self._executor.forget(one.attempt)
             self._executor.log_path(one.attempt).unlink(missing_ok=True)
         self._claimed |= {

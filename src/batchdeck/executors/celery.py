@@ -11,7 +11,7 @@ from typing import Any
 
 from batchdeck.executors.base import Running
 from batchdeck.model.errors import InvalidInput
-from batchdeck.model.nodes import Launch, NodeReason, Result, Try
+from batchdeck.model.nodes import Launch, Result, Try
 from batchdeck.store import remote
 from batchdeck.store.database import Store
 
@@ -20,6 +20,7 @@ LEASE_SECONDS = 15  # a worker kills its tries when it has not written a heartbe
 LOST_AFTER_SECONDS = LEASE_SECONDS + 10
 _REPUBLISH_SECONDS = 3
 _BLIND_SECONDS = 3
+_QUICKEST_POLL_SECONDS = 0.008
 
 log = logging.getLogger("batchdeck")
 
@@ -45,7 +46,8 @@ def celery_app(broker: str) -> Any:
         broker_connection_retry_on_startup=True,
         worker_enable_remote_control=False,
         worker_hijack_root_logger=False,
-        worker_prefetch_multiplier=1,
+        worker_prefetch_multiplier=0,
+        broker_transport_options={"ack_emulation": False},  # the engine offers a lost message's try again
     )
     return app
 
@@ -67,7 +69,7 @@ class CeleryExecutor:
         self._staffed: set[str] = set()
         self._watches: dict[int, _Watch] = {}
         self._fresh: list[tuple[Try, Launch]] = []
-        self._refreshed_at = self._changed_at = 0.0
+        self._refreshed_at = self._changed_at = self._staff_seen_at = 0.0
         self._outbox: queue.SimpleQueue[tuple[str, str] | None] = queue.SimpleQueue()
         self.trouble: str | None = None
         threading.Thread(target=self._publish, name="batchdeck-broker", daemon=True).start()
@@ -76,24 +78,21 @@ class CeleryExecutor:
         self._fresh.append((attempt, launch))  # the next refresh offers all of them in one transaction
 
     def refresh(self, open_tries: Collection[int]) -> float | None:
-        before = self._offers
-        self._write_offers()
-        with self._store.read() as (db, _):
+        before, now = self._offers, time.monotonic()
+        with self._store.glance() as db:
             self._offers = remote.offers(db)
-            if any(not offer.worker for offer in self._offers.values()):
-                self._staffed = {
-                    w.resource_group for w in remote.workers_seen_since(db, self._clock() - 60_000)
-                }
-        now = time.monotonic()
-        if (
-            now - self._refreshed_at > _BLIND_SECONDS
-        ):  # no one could write heartbeats while the store was away
+            if now - self._staff_seen_at > 1:
+                present = remote.workers_seen_since(db, self._clock() - 60_000)
+                self._staffed, self._staff_seen_at = {worker.resource_group for worker in present}, now
+        self._write_offers()
+        # No worker could write a heartbeat while the store was away, so that time does not count.
+        if time.monotonic() - self._refreshed_at > _BLIND_SECONDS:
             for watch in self._watches.values():
-                watch.changed_at = now
-        self._refreshed_at = now
+                watch.changed_at = time.monotonic()
+        self._refreshed_at = time.monotonic()
         if before.keys() != self._offers.keys():
             self._changed_at = now
-        return min(max((now - self._changed_at) / 4, 0.003), 0.2)
+        return min(max((now - self._changed_at) / 4, _QUICKEST_POLL_SECONDS), 0.2)
 
     def poll(self, attempt: Try) -> Result | Running | None:
         if (offer := self._offers.get(attempt.id)) is None:
@@ -112,7 +111,7 @@ class CeleryExecutor:
             watch.beats, watch.changed_at = offer.beats, now
         elif now - watch.changed_at > LOST_AFTER_SECONDS:
             with self._store.write(announce=False) as (db, _):
-                remote.conclude(db, attempt.id, Result(reason=NodeReason.LOST), if_beats=offer.beats)
+                remote.give_up(db, offer)
         return Running(offer.claimed_at)
 
     def signal(self, attempt: Try, *, kill: bool) -> None:
@@ -125,19 +124,15 @@ class CeleryExecutor:
         self._outbox.put(None)
 
     def _write_offers(self) -> None:
-        fresh, self._fresh = self._fresh, []
+        fresh = [(attempt, launch) for attempt, launch in self._fresh if attempt.id not in self._offers]
+        tokens, self._fresh = [secrets.token_hex(16) for _ in fresh], []
         if not fresh:
             return
         with self._store.write(announce=False) as (db, _):
             remote.withdraw_ended(db)
-            offered = remote.offers(db)
-            tokens = [
-                (attempt, launch, secrets.token_hex(16))
-                for attempt, launch in fresh
-                if attempt.id not in offered
-            ]
-            remote.offer(db, [(token, launch) for _, launch, token in tokens])
-        for attempt, _, token in tokens:
+            remote.offer(db, [(token, launch) for token, (_, launch) in zip(tokens, fresh, strict=True)])
+        for token, (attempt, _) in zip(tokens, fresh, strict=True):
+            self._offers[attempt.id] = remote.Offer(attempt.id, token)
             self._send(attempt, token)
 
     def _send(self, attempt: Try, token: str) -> None:

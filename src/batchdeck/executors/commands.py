@@ -5,6 +5,7 @@ import os
 import re
 import sys
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -61,12 +62,14 @@ def prepare(home: Home, launch: Launch, base: str) -> Command:
         urls[name] = url_of(home, Address(url, secret))
         if secret:
             masked += [urls[name], *passwords_in(urls[name])]
-    env = {
-        name: value
-        for name, value in os.environ.items()
-        if name in _INHERITED or name in launch.pass_env or name.startswith("LC_")
-    }
-    env |= launch.env | launch.params | secrets | launch.builtins | _paths(base)
+    env = (
+        _inherited(tuple(launch.pass_env))
+        | launch.env
+        | launch.params
+        | secrets
+        | launch.builtins
+        | _paths(base)
+    )
     if urls:
         env["BATCHDECK_CONNECTIONS"] = json.dumps(urls)
     escaped = (spelling[1:-1] for value in masked for spelling in (json.dumps(value), repr(value)))
@@ -86,6 +89,12 @@ def preamble(launch: Launch, base: str) -> str:
         *(f"{name}={value}" for name, value in launch.params.items()),
     ]
     return "".join(HEADER_MARK + line.replace("\n", "\n" + HEADER_MARK) + "\n" for line in lines)
+
+
+@cache
+def _inherited(pass_env: tuple[str, ...]) -> dict[str, str]:
+    wanted = (*_INHERITED, *pass_env)
+    return {name: value for name, value in os.environ.items() if name in wanted or name.startswith("LC_")}
 
 
 def _paths(base: str) -> dict[str, str]:

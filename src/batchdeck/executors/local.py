@@ -1,7 +1,7 @@
 """Tries as processes of this machine that outlive the engine.
 
-A try's wrapper holds a lock while it lives, creates a pid file before the command starts, and
-writes an exit file after it ends. Those three tell any later engine how far the try got.
+A try's wrapper keeps its marker file locked while it lives. It writes its pid there before the
+command starts, and the exit code after it ends. That tells any later engine how far the try got.
 """
 
 import errno
@@ -13,6 +13,7 @@ from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 import psutil
 
@@ -20,7 +21,7 @@ from batchdeck.executors.base import Running
 from batchdeck.executors.commands import Command, preamble, prepare
 from batchdeck.executors.processes import Census, boot_id
 from batchdeck.executors.waker import Waker
-from batchdeck.home.locks import try_lock
+from batchdeck.home.locks import is_held, try_lock
 from batchdeck.home.paths import Home
 from batchdeck.model.errors import InvalidInput
 from batchdeck.model.nodes import Launch, NodeReason, Result, Try
@@ -29,22 +30,22 @@ from batchdeck.nodes.masker import mask
 LARGEST_OUTPUT = 64 << 10
 _PASSING = (errno.ENOSPC, errno.EDQUOT, errno.EMFILE, errno.ENFILE, errno.EAGAIN, errno.ENOMEM)
 _TOO_LARGE = "Its parameters and the outputs of earlier nodes overflow its environment; pass data in files."
-_SUFFIXES = ("pid", "exit", "out", "script", "progress", "lock")
+_SUFFIXES = ("out", "script", "progress", "marker")
 
-# Its stdin is the lock. Its stderr is a pipe that only tells the engine when it has gone. The trap
-# keeps it alive through a stop; an empty one would be inherited. Its variables are not exported.
+# Its stdin is the locked marker. Its stderr is a pipe that only tells the engine when it has gone. The
+# trap keeps it alive through a stop; an empty one would be inherited. Its variables are not exported.
 _WRAPPER = """\
 trap 'BATCHDECK_STOPPING=1' TERM
 exec 3>&2 2>&1
-set -C; echo $$ >"$1.pid" || exit; set +C
-BATCHDECK_BASE=$1 BATCHDECK_PYTHON=$2 BATCHDECK_MASKER=$3 BATCHDECK_SHELL=$4 BATCHDECK_WHEN=$5
-shift 5
+echo $$ >&0 || exit
+BATCHDECK_PYTHON=$1 BATCHDECK_MASKER=$2 BATCHDECK_SHELL=$3 BATCHDECK_WHEN=$4
+shift 4
 run() {
     [ -z "$BATCHDECK_STOPPING" ] || return 143
     [ -z "$BATCHDECK_MASKER" ] || set -- "$BATCHDECK_PYTHON" -I -S "$BATCHDECK_MASKER" "$@"
-    (exec "$@" </dev/null 3>&-)
+    "$@" </dev/null 3>&-
 }
-finish() { echo "$1" >"$BATCHDECK_BASE.exit"; exit "$2"; }
+finish() { echo "$1" >&0; exit "$2"; }
 if [ -n "$BATCHDECK_WHEN" ]; then
     run "$BATCHDECK_SHELL" -c "$BATCHDECK_WHEN"
     set -- $? "$@"
@@ -53,6 +54,11 @@ fi
 run "$@"
 finish $? $?
 """
+
+
+class _Marks(NamedTuple):
+    pid: str = ""
+    ending: str = ""  # an exit code, or why there is none
 
 
 class LocalExecutor:
@@ -67,39 +73,36 @@ class LocalExecutor:
 
     def start(self, attempt: Try, launch: Launch) -> None:
         """Raises OSError if the machine is short of something just now; the try stays unstarted."""
-        base = self._base(attempt.id)
-        lock = self._lock(base)
-        if lock is None:
+        if not self._markers.is_dir():  # someone deleted the folder
+            self.origin = self._origin()
+        marker = try_lock(self._marker(attempt.id))
+        if marker is None:
             return
         try:
-            if not any(os.path.exists(f"{base}.{suffix}") for suffix in ("pid", "exit")):
-                self._begin(attempt, launch, base, lock)
+            if not os.fstat(marker).st_size:
+                self._begin(attempt, launch, marker)
         finally:
-            os.close(lock)  # never unlocked: the wrapper shares it
+            os.close(marker)  # never unlocked: the wrapper shares it
 
     def refresh(self, open_tries: Collection[int]) -> float | None:
         return None if all(key in self._children for key in open_tries) else 0.1
 
     def poll(self, attempt: Try) -> Result | Running | None:
-        base, child = self._base(attempt.id), self._children.get(attempt.id)
-        if child is None:
-            if (lock := self._lock(base)) is None:
-                return Running(attempt.started_at)
-            os.close(lock)
-        elif child.poll() is None:
+        child, marker = self._children.get(attempt.id), Path(self._marker(attempt.id))
+        if child.poll() is None if child else is_held(marker):
             return Running(attempt.started_at)
-        written = _read(f"{base}.exit").strip()
-        same_origin = attempt.origin == self.origin
-        if not written and child and child.returncode >= 0:
-            written = str(child.returncode)  # a full disk kept it from writing its exit file
-        may_have_survivors = attempt.signaled_at or not written
-        if may_have_survivors and attempt.origin.startswith(boot_id()) and self._processes(attempt.id):
+        marks = self._marks(attempt.id)
+        ending = marks.ending or (str(child.returncode) if child and child.returncode >= 0 else "")
+        may_have_survivors = (attempt.signaled_at or not ending) and attempt.origin.startswith(boot_id())
+        if may_have_survivors and self._processes(attempt.id):
             return Running(attempt.started_at)
-        if written or (written := _read(f"{base}.exit").strip()):
-            return self._result(attempt, written)
-        if same_origin and not child and not os.path.exists(f"{base}.pid"):
+        if ending:
+            return self._result(attempt, ending)
+        # The marker is made before the log, so a log without one means that someone deleted it.
+        may_have_started = child or marks.pid or (not marker.exists() and self.log_path(attempt).exists())
+        if attempt.origin == self.origin and not may_have_started:
             return None
-        return Result(reason=NodeReason.LOST, committed=_read(f"{base}.progress").split())
+        return Result(reason=NodeReason.LOST, committed=_read(f"{self._base(attempt.id)}.progress").split())
 
     def signal(self, attempt: Try, *, kill: bool) -> None:
         """Each process gets TERM once. The wrapper is spared KILL, so it can record how the command ended."""
@@ -115,9 +118,9 @@ class LocalExecutor:
         told |= processes
 
     def destroy_all(self) -> None:
-        for lock in self._markers.glob("*.lock"):
-            if not lock.with_suffix(".exit").exists():
-                self.destroy(int(lock.stem))
+        for try_id in (int(marker.stem) for marker in self._markers.glob("*.marker")):
+            if not self._marks(try_id).ending:
+                self.destroy(try_id)
 
     def destroy(self, try_id: int) -> None:
         """Kills its wrapper first, so that it leaves no result and is found lost."""
@@ -155,19 +158,18 @@ class LocalExecutor:
             token.write_text(os.urandom(8).hex())
         return f"{boot_id()}/{self._markers.stat().st_ino}/{token.read_text()}"
 
-    def _lock(self, base: str) -> int | None:
-        try:
-            return try_lock(f"{base}.lock")
-        except FileNotFoundError:  # someone deleted the folder
-            self.origin = self._origin()
-            return try_lock(f"{base}.lock")
-
     def _base(self, try_id: int) -> str:
         return f"{self._markers}/{try_id}"
 
+    def _marker(self, try_id: int) -> str:
+        return f"{self._base(try_id)}.marker"
+
+    def _marks(self, try_id: int) -> _Marks:
+        return _Marks(*_read(self._marker(try_id)).split()[:2])
+
     def _wrapper_pid(self, try_id: int) -> int | None:
-        child, written = self._children.get(try_id), _read(f"{self._base(try_id)}.pid").strip()
-        return child.pid if child else int(written) if written else None
+        child, written = self._children.get(try_id), self._marks(try_id).pid
+        return child.pid if child else int(written) if written.isdigit() else None
 
     def _processes(self, try_id: int) -> set[psutil.Process]:
         return self._census.of_try(self._base(try_id), self._wrapper_pid(try_id))
@@ -175,27 +177,28 @@ class LocalExecutor:
     def log_path(self, attempt: Try) -> Path:
         return self._scratch / f"{attempt.id}.log" if self._scratch else self._home.log_of(attempt.id)
 
-    def _begin(self, attempt: Try, launch: Launch, base: str, lock: int) -> None:
-        path = self.log_path(attempt)
-        path.parent.mkdir(parents=True, exist_ok=True)
+    def _begin(self, attempt: Try, launch: Launch, marker: int) -> None:
+        base, path = self._base(attempt.id), self.log_path(attempt)
+        os.makedirs(os.path.dirname(path), exist_ok=True)
         with path.open("ab", buffering=0) as log:
-            log.truncate(0)
+            if log.tell():  # an engine died after writing the preamble
+                log.truncate(0)
             try:
                 command = prepare(self._home, launch, base)
                 log.write(mask(preamble(launch, base), command.masked).encode())
-                self._spawn(attempt, command, base, lock, log.fileno())
+                self._spawn(attempt, command, marker, log.fileno())
             except (InvalidInput, OSError, ValueError) as error:
                 if isinstance(error, OSError) and error.errno in _PASSING:
                     raise
                 cause = _TOO_LARGE if isinstance(error, OSError) and error.errno == errno.E2BIG else error
                 log.write(f"The node could not start. {cause}\n".encode())
-                Path(f"{base}.exit").write_text(NodeReason.NOT_STARTED)
+                os.write(marker, f"none\n{NodeReason.NOT_STARTED}\n".encode())
                 self._waker.wake()
 
-    def _spawn(self, attempt: Try, command: Command, base: str, lock: int, log: int) -> None:
+    def _spawn(self, attempt: Try, command: Command, marker: int, log: int) -> None:
         child = subprocess.Popen(
-            ["/bin/sh", "-c", _WRAPPER, "batchdeck", base, *command.argv],
-            stdin=lock,
+            ["/bin/sh", "-c", _WRAPPER, "batchdeck", *command.argv],
+            stdin=marker,
             stdout=log,
             stderr=subprocess.PIPE,
             bufsize=0,
@@ -221,7 +224,7 @@ class LocalExecutor:
     def _result(self, attempt: Try, written: str) -> Result:
         base, ended_at = self._base(attempt.id), None
         if attempt.id not in self._children and not attempt.signaled_at:  # it may have ended long ago
-            ended_at = max(os.stat(f"{base}.exit").st_mtime_ns // 1_000_000, attempt.started_at)
+            ended_at = max(os.stat(f"{base}.marker").st_mtime_ns // 1_000_000, attempt.started_at)
         if not written.isdigit():
             known = written in (NodeReason.WHEN, NodeReason.NOT_STARTED)
             return Result(reason=written if known else NodeReason.LOST, ended_at=ended_at)

@@ -11,7 +11,7 @@ from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url
 from sqlalchemy.exc import ArgumentError, DatabaseError, DBAPIError, InterfaceError, OperationalError
 
 from batchdeck.model.errors import InvalidInput, StoreUnavailable
-from batchdeck.store import state
+from batchdeck.store import state, tables
 from batchdeck.store.state import State
 
 # Transactions are begun by hand: the drivers' own BEGIN takes the write lock too late.
@@ -41,6 +41,12 @@ class Store:
         with self.transaction(writing=True) as db:
             yield db, state.bump(db) if announce else state.read(db)
 
+    @contextmanager
+    def glance(self) -> Iterator[Connection]:
+        """For polling with single statements, which need no transaction around them."""
+        with self._explaining_outages(), self._engine.connect() as db:
+            yield db
+
     @staticmethod
     def is_outage(error: Exception) -> bool:
         """As opposed to a statement that is wrong."""
@@ -68,10 +74,18 @@ class Store:
     @contextmanager
     def transaction(self, *, writing: bool) -> Iterator[Connection]:
         """For work on the schema itself; all else uses `read` and `write`."""
+        with (
+            self._explaining_outages(),
+            self._lock() if writing else nullcontext(),
+            self._begin(writing) as db,
+        ):
+            yield db
+            db.commit()
+
+    @contextmanager
+    def _explaining_outages(self) -> Iterator[None]:
         try:
-            with self._lock() if writing else nullcontext(), self._begin(writing) as db:
-                yield db
-                db.commit()
+            yield
         except DBAPIError as error:
             if not self.is_outage(error):
                 raise
@@ -130,6 +144,7 @@ def _postgres(url: str) -> Engine:
         raise InvalidInput(
             "`database` must be a URL like postgresql+psycopg://USER@HOST/NAME, or be left out."
         )
+    tables.adapt_to_postgres()
     try:
         return create_engine(address.set(drivername="postgresql+psycopg"), connect_args=_PATIENCE, **_OPTIONS)
     except ModuleNotFoundError:

@@ -1,12 +1,12 @@
 """Where the engine and Celery workers meet: tries on offer, their heartbeats, logs and results."""
 
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from sqlalchemy import Connection, bindparam, exists, func, select
 
-from batchdeck.model.nodes import Launch, Result
+from batchdeck.model.nodes import Launch, NodeReason, Result
 from batchdeck.store.database import Store
 from batchdeck.store.rows import insert_all, select_as
 from batchdeck.store.tables import log_chunks, remote_tries, tries, workers
@@ -16,12 +16,19 @@ _is_open = exists().where(tries.c.id == r.try_id, tries.c.ended_at.is_(None))
 _undecided = remote_tries.update().where(r.result.is_(None))
 _WITHDRAW = remote_tries.delete().where(~_is_open)
 _CLAIM = _undecided.where(
-    r.token == bindparam("offered"), r.worker.is_(None), _is_open.where(tries.c.stop_reason.is_(None))
+    r.token.in_(bindparam("offered", expanding=True)),
+    r.worker.is_(None),
+    _is_open.where(tries.c.stop_reason.is_(None)),
 ).returning(r.launch)
 _BEAT = (
     _undecided.where(r.try_id.in_(bindparam("keys", expanding=True)))
     .values(beats=r.beats + 1)
     .returning(r.try_id)
+)
+_LOG_SIZES = (
+    select(log_chunks.c.try_id, func.max(log_chunks.c.ends_at))
+    .where(log_chunks.c.try_id.in_(bindparam("keys", expanding=True)))
+    .group_by(log_chunks.c.try_id)
 )
 _CONCLUDE = _undecided.where(r.try_id == bindparam("key"))
 
@@ -30,10 +37,10 @@ _CONCLUDE = _undecided.where(r.try_id == bindparam("key"))
 class Offer:
     try_id: int
     token: str
-    worker: str | None
-    claimed_at: int | None
-    beats: int
-    result: dict[str, Any] | None
+    worker: str | None = None
+    claimed_at: int | None = None
+    beats: int = 0
+    result: dict[str, Any] | None = None
 
 
 _OFFERS = select_as(Offer, remote_tries)
@@ -48,7 +55,7 @@ class Worker:
 
 def offer(db: Connection, launches: Sequence[tuple[str, Launch]]) -> None:
     rows = [
-        {"try_id": one.try_id, "token": token, "launch": asdict(one), "beats": 0} for token, one in launches
+        {"try_id": one.try_id, "token": token, "launch": vars(one), "beats": 0} for token, one in launches
     ]
     insert_all(db, remote_tries, rows)
 
@@ -61,10 +68,10 @@ def withdraw_ended(db: Connection) -> None:
     db.execute(_WITHDRAW)
 
 
-def claim(db: Connection, token: str, worker: str, now: int) -> Launch | None:
-    """Succeeds for one worker only, however often the token is delivered."""
-    launch = db.scalar(_CLAIM, {"offered": token, "worker": worker, "claimed_at": now})
-    return Launch(**launch) if launch else None
+def claim(db: Connection, tokens: Sequence[str], worker: str, now: int) -> list[Launch]:
+    """Each succeeds for one worker only, however often its token is delivered."""
+    claiming = {"offered": tokens, "worker": worker, "claimed_at": now}
+    return [Launch(**launch) for launch in db.scalars(_CLAIM, claiming)] if tokens else []
 
 
 def claimed_by(db: Connection, worker: str) -> list[int]:
@@ -76,23 +83,34 @@ def beat(db: Connection, try_ids: Sequence[int]) -> set[int]:
     return set(db.scalars(_BEAT, {"keys": try_ids})) if try_ids else set()
 
 
-def conclude(db: Connection, try_id: int, result: Result, *, if_beats: int | None = None) -> None:
-    """The first result stands."""
-    concluding = _CONCLUDE if if_beats is None else _CONCLUDE.where(r.beats == if_beats)
-    db.execute(concluding, {"key": try_id, "result": asdict(result)})
+def conclude(db: Connection, results: Mapping[int, Result]) -> None:
+    """The first result of a try stands."""
+    if results:
+        db.execute(_CONCLUDE, [{"key": key, "result": vars(result)} for key, result in results.items()])
 
 
-def log_size(db: Connection, try_id: int) -> int:
-    return int(db.scalar(select(func.max(log_chunks.c.ends_at)).where(log_chunks.c.try_id == try_id)) or 0)
+def give_up(db: Connection, silent: Offer) -> None:
+    """Unless its worker has beaten again after all."""
+    lost = {"key": silent.try_id, "result": vars(Result(reason=NodeReason.LOST))}
+    db.execute(_CONCLUDE.where(r.beats == silent.beats), lost)
 
 
-def append_log(db: Connection, try_id: int, offset: int, data: bytes) -> None:
-    db.execute(log_chunks.insert(), {"try_id": try_id, "ends_at": offset + len(data), "data": data})
+def log_sizes(db: Connection, try_ids: Sequence[int]) -> dict[int, int]:
+    return (
+        dict.fromkeys(try_ids, 0) | dict(db.execute(_LOG_SIZES, {"keys": try_ids}).all()) if try_ids else {}
+    )
+
+
+def append_logs(db: Connection, chunks: Sequence[tuple[int, int, bytes]]) -> None:
+    """Each is a try, an offset and the data."""
+    insert_all(
+        db, log_chunks, [{"try_id": key, "ends_at": at + len(data), "data": data} for key, at, data in chunks]
+    )
 
 
 def replace_log(db: Connection, try_id: int, data: bytes) -> None:
     db.execute(log_chunks.delete().where(log_chunks.c.try_id == try_id))
-    append_log(db, try_id, 0, data)
+    append_logs(db, [(try_id, 0, data)])
 
 
 @dataclass(frozen=True)
@@ -104,7 +122,7 @@ class StoredLog:
 
     def size(self) -> int:
         with self.store.read() as (db, _):
-            return log_size(db, self.try_id)
+            return log_sizes(db, [self.try_id])[self.try_id]
 
     def read(self, offset: int, length: int) -> bytes:
         chunk = log_chunks.c

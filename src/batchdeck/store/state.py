@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, select
 
 from batchdeck.store.rows import select_as, update_by_id
 from batchdeck.store.tables import state
@@ -31,11 +31,16 @@ class State:
 
 
 _READ = select_as(State, state)
+_REVISION = select(state.c.revision)
 _BUMP = state.update().values(revision=state.c.revision + 1).returning(*_READ.selected_columns)
 
 
 def read(db: Connection) -> State:
     return State(*db.execute(_READ).one())
+
+
+def revision(db: Connection) -> int:
+    return int(db.execute(_REVISION).scalar_one())
 
 
 def bump(db: Connection) -> State:

@@ -44,7 +44,14 @@ def _numbered(name: str, *columns: Column[Any]) -> Table:
 
 
 def _index(name: str, *columns: Any, where: ColumnElement[bool] | None = None, unique: bool = False) -> None:
-    Index(name, *columns, unique=unique, sqlite_where=where, postgresql_where=where)
+    Index(name, *columns, unique=unique, sqlite_where=where)
+
+
+def adapt_to_postgres() -> None:
+    """Naming a dialect imports it, which would cost every command on SQLite 20 ms."""
+    for table in metadata.tables.values():
+        for index in table.indexes:
+            index.dialect_options["postgresql"]["where"] = index.dialect_options["sqlite"]["where"]
 
 
 state = Table(
