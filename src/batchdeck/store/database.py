@@ -115,6 +115,7 @@ class Store:
             "full": "Free some disk space; nothing that was stored is lost.",
             "malformed": "Restore a backup into a new home with `batchdeck restore`.",
             "not a database": "Restore a backup into a new home with `batchdeck restore`.",
+            "unable to open": "Check that its folder is not read-only, and belongs to this account.",
             "readonly": "Run Batchdeck as the account that owns the home.",
         }
         if "locked" in cause:
