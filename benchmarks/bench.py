@@ -4,6 +4,7 @@ import fcntl
 import json
 import os
 import pty
+import re
 import statistics
 import struct
 import subprocess
@@ -157,10 +158,13 @@ def nodes(count, *, chained):
 
 def peak_memory(home, *words):
     """The command's time in seconds, and its peak resident memory in MB."""
-    began = time.perf_counter()
+    began, peak, quiet = time.perf_counter(), 0, subprocess.DEVNULL
     process = subprocess.Popen(
-        [BATCHDECK, *map(str, words)], cwd=home.path, env=home.env, stdout=subprocess.DEVNULL
+        [BATCHDECK, *map(str, words)], cwd=home.path, env=home.env, stdout=quiet, stderr=quiet
     )
-    _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0, words
-    return time.perf_counter() - began, usage.ru_maxrss / 1024
+    while process.poll() is None:  # `wait4` would count this process's own memory, from before the exec
+        if found := re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text()):
+            peak = int(found[1])
+        time.sleep(0.05)
+    assert process.returncode == 0, words
+    return time.perf_counter() - began, peak / 1024

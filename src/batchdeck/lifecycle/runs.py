@@ -130,6 +130,12 @@ def save_nodes(tx: Tx, instance: Instance, flow: Flow) -> dict[str, Any]:
     return {"flow_revision": tx.state.revision}
 
 
+def pause_or_resume(tx: Tx, under_way: Sequence[Instance], status: Status) -> None:
+    move(tx, under_way, status)
+    for instance in under_way:
+        advance(tx, instance)
+
+
 def stop(tx: Tx, stopping: Sequence[Instance]) -> None:
     under_way = [one.id for one in stopping if one.status in UNDER_WAY]
     unstarted = [one for one in stopping if one.status in (Status.WAITING, Status.FROZEN)]

@@ -212,9 +212,6 @@ class StopEngine(Request):
     risky = True
     needs_engine = False
 
-    def arguments(self) -> list[str]:
-        return []
-
     def prepare(self, tx: Tx, plan: Plan) -> None:
         if plan.engine_running:
             detail = (

@@ -218,9 +218,7 @@ class Pause(InstanceRequest):
         plan.effect(tx, "blocks", held_back_by(tx, subjects(plan.changes)))
 
     def carry_out(self, tx: Tx, changes: Sequence[Change]) -> None:
-        move(tx, subjects(changes), Status.PAUSED)
-        for instance in subjects(changes):
-            runs.advance(tx, instance)
+        runs.pause_or_resume(tx, subjects(changes), Status.PAUSED)
 
 
 @dataclass(frozen=True)
@@ -235,9 +233,7 @@ class Resume(InstanceRequest):
         _foresee_overlap(tx, plan)
 
     def carry_out(self, tx: Tx, changes: Sequence[Change]) -> None:
-        move(tx, subjects(changes), Status.RUNNING)
-        for instance in subjects(changes):
-            runs.advance(tx, instance)
+        runs.pause_or_resume(tx, subjects(changes), Status.RUNNING)
 
 
 @dataclass(frozen=True)

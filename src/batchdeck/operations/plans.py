@@ -125,8 +125,9 @@ class Request(ABC):
     whole: ClassVar[bool] = False  # all of its changes are applied, or none
     needs_engine: ClassVar[bool] = True
 
-    @abstractmethod
-    def arguments(self) -> list[str]: ...
+    def arguments(self) -> list[str]:
+        """What follows the action on its command line."""
+        return []
 
     @abstractmethod
     def prepare(self, tx: Tx, plan: Plan) -> None:

@@ -9,6 +9,7 @@ from batchdeck.lifecycle.causes import held_back_by, made_stale_by, walk
 from batchdeck.lifecycle.facts import StoredFacts
 from batchdeck.lifecycle.reruns import Rerunning, rerun
 from batchdeck.lifecycle.transactions import Tx
+from batchdeck.lifecycle.wording import names_of
 from batchdeck.model.definitions import Job
 from batchdeck.model.errors import InvalidInput, NotFound, suggestion
 from batchdeck.model.expressions import evaluate_all
@@ -24,6 +25,23 @@ from batchdeck.operations.finding import Targets, instance_named, job_named, vis
 from batchdeck.operations.instances import wrong_status
 from batchdeck.operations.plans import Change, Plan, Request, flag
 from batchdeck.store import instances, needs, nodes
+from batchdeck.store.needs import Edge
+
+
+def _stands(_edge: Edge, _origin: Instance, to: Instance) -> bool:
+    return to.standing
+
+
+def _stands_in_same_cycle(edge: Edge, _origin: Instance, to: Instance) -> bool:
+    return to.standing and edge.link == Link.SAME_CYCLE
+
+
+def _unmet_outside(tx: Tx, members: Sequence[Instance]) -> list[Instance]:
+    """Only the first members are asked, which is where a large rerun would stall."""
+    inside = {one.id for one in members}
+    asked = (one for one in members[:200] if one.kind in ANSWERING)
+    answers = (slot.answer for one in asked for slot in StoredFacts(tx, one).unmet_upstream())
+    return list({one.id: one for one in answers if one and one.id not in inside}.values())
 
 
 @dataclass(frozen=True)
@@ -87,9 +105,8 @@ class Rerun(Request):
         members = self._members(tx, plan, seeds, related)
         parents = self._parents(tx, [*seeds, *related]) if len(members) > 1 else {}
         seed_ids = {one.id for one in seeds}
-        stored = nodes.states_of_many(
-            tx.db, [one.id for one in members.values() if not one.successful or self.only]
-        )
+        may_keep_nodes = [one.id for one in members.values() if not one.successful or self.only]
+        stored = nodes.states_of_many(tx.db, may_keep_nodes)
         in_order = {key: parents.get(key, []) for key in sorted({*members, *parents})}
         for one in (members[key] for key in TopologicalSorter(in_order).static_order() if key in members):
             direct = parents.get(one.id, [])
@@ -105,35 +122,25 @@ class Rerun(Request):
             plan.change(tx, one, Status.WAITING, detail, key=key, subject=member)
 
     def foresee(self, tx: Tx, plan: Plan) -> None:
-        ungated = [c.name for c in plan.changes if tx.definition(tx.job(c.subject.instance.job_id)).wait_for]
-        if ungated and not self.wait_for_files:
-            plan.notes.append(
-                f"The file wait of {some(ungated)} is passed over; --wait-for-files honours it."
-            )
         members = [change.subject.instance for change in plan.changes]
-        ids = {one.id for one in members}
-        as_waiting = [replace(one, status=Status.WAITING, reason=None) for one in members]
-        held = held_back_by(tx, as_waiting)
+        held = held_back_by(tx, [replace(one, status=Status.WAITING, reason=None) for one in members])
         were_held = {one.id for one in held_back_by(tx, members)}
         plan.effect(tx, "on success, releases", [one for one in held if one.id in were_held])
         plan.effect(tx, "holds up", [one for one in held if one.id not in were_held and one.slot <= tx.now])
         plan.effect(tx, "makes stale", made_stale_by(tx, members))
         if not self.force:
-            checked = (one for one in members[:200] if one.kind in ANSWERING)
-            unmet = (slot.answer for one in checked for slot in StoredFacts(tx, one).unmet_upstream())
-            plan.effect(
-                tx, "first waits for", list({o.id: o for o in unmet if o and o.id not in ids}.values())
+            plan.effect(tx, "first waits for", _unmet_outside(tx, members))
+
+        real = [(one, tx.definition(tx.job(one.job_id))) for one in members if not one.dry_run]
+        if not self.wait_for_files and (ungated := [one for one, job in real if job.wait_for]):
+            plan.notes.append(
+                f"The file wait of {names_of(tx, ungated)} is passed over; --wait-for-files honours it."
             )
-        if confirming := sum(
-            tx.definition(tx.job(one.job_id)).confirm and not one.dry_run for one in members
-        ):
+        if confirming := sum(job.confirm for _, job in real):
             plan.notes.append(f"{count(confirming, 'instance')} will wait for a new confirmation.")
         if len(members) > 1:
-            limit = self._parallel()
-            plan.notes.append(
-                "They run in dependency order, "
-                f"{f'{limit} at a time' if limit else 'up to max_active at once'}."
-            )
+            pace = f"{self._parallel()} at a time" if self._parallel() else "up to max_active at once"
+            plan.notes.append(f"They run in dependency order, {pace}.")
 
     def carry_out(self, tx: Tx, changes: Sequence[Change]) -> None:
         rerun(
@@ -174,10 +181,9 @@ class Rerun(Request):
     def _related(self, tx: Tx, seeds: list[Instance]) -> list[Instance]:
         found: list[Instance] = []
         if self.upstream:
-            same_cycle = lambda edge, _from, to: to.standing and edge.link == Link.SAME_CYCLE  # noqa: E731
-            found += reversed(walk(tx, seeds, same_cycle, downstream=False, depth=self.depth))
+            found += walk(tx, seeds, _stands_in_same_cycle, downstream=False, depth=self.depth)
         if self.downstream:
-            found += walk(tx, seeds, lambda _edge, _from, to: to.standing, downstream=True, depth=self.depth)
+            found += walk(tx, seeds, _stands, downstream=True, depth=self.depth)
         return found
 
     def _members(

@@ -21,9 +21,6 @@ class CleanUp(Request):
     risky = True
     needs_engine = False
 
-    def arguments(self) -> list[str]:
-        return []
-
     def prepare(self, tx: Tx, plan: Plan) -> None:
         kept = tx.settings.retention
         detail = (
