@@ -25,6 +25,7 @@ def last_entry(shop):
             ["r", "f", "p", "s", *"lo", "tab", "enter"],
             "rerun load_orders@2026-03-05T02:00 --from first --skip load --params latest",
         ),
+        (["enter", "j", "r"], "rerun load_orders@2026-03-05T02:00 --from extract"),
         (["s"], "succeed load_orders@2026-03-05T02:00"),
         (["A"], "ack load_orders@2026-03-05T02:00"),
         ([*ABNORMAL, "r", "e"], "retry stock_levels@2026-03-05T02:15 --resume"),
@@ -39,6 +40,7 @@ def last_entry(shop):
         ([*WAITING, "w", "r"], "rerun load_orders@2026-03-05T02:00"),
         (["v", "j", "x"], "stop daily_sales@2026-03-05T02:20"),
         (["3", " ", " ", "z"], "job freeze daily_sales fx_rates"),
+        (["3", "j", " ", "t"], "test fx_rates --biz yesterday"),
         (["3", "j", "r"], "rerun fx_rates --biz yesterday"),
         (["4", "j", "z"], "freeze --where 'workflow:reporting biz:2026-03-04'"),
         (["t", "p", *"dt='a b'", "enter"], "test load_orders --biz yesterday --param 'dt=a b'"),
@@ -80,6 +82,41 @@ async def test_a_key_that_does_not_apply_says_why(shop, sit_down):
         assert "it is failed, and stop is for one that is waiting" in user.told
         await user.press("p")
         assert "job" not in user.told and user.deck.screen is user.deck.home_page
+
+
+async def test_a_key_that_means_nothing_here_says_so(shop, sit_down):
+    async with sit_down(shop.context) as user:
+        await user.press("4", "l")
+        assert '"l" does nothing here' in user.told
+
+
+async def test_a_backfill_is_of_the_one_marked_job_and_takes_a_depth(shop, sit_down):
+    async with sit_down(shop.context) as user:
+        await user.press("3", "j", " ", "b", "h", "1", "enter")
+        assert "backfill start fx_rates" in user.screen and "--depth 1" in user.screen
+        await user.press("escape", " ", "b")
+        assert "This takes one job" in user.told
+
+
+async def test_a_node_among_marked_instances_does_not_take_their_key(shop, sit_down):
+    async with sit_down(shop.context) as user:
+        await user.press(*ABNORMAL, "enter", "V", "j", "j", "j", "j", "s")
+        assert "Succeed 3 instances" in user.screen
+
+
+async def test_a_change_never_reaches_a_node_that_is_not_marked(shop, sit_down):
+    async with sit_down(shop.context) as user:
+        await user.press("enter", "j", " ", "k", "k", "k", "enter", "j", " ", "s")
+        assert "Mark the same nodes in each instance" in user.told
+
+
+@pytest.mark.parametrize(
+    ("view", "text"), [("2", "is:problem"), ("3", "job:daily_sales"), ("4", "workflow:ingest biz:2026-03-04")]
+)
+async def test_other_views_export_their_instances(shop, sit_down, view, text):
+    async with sit_down(shop.context) as user:
+        await user.press(view, "E")
+        assert "batchdeck export" in user.screen and text in user.screen
 
 
 async def test_what_changed_after_the_plan_is_refused(shop, sit_down):

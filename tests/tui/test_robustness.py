@@ -7,6 +7,7 @@ import pytest
 
 from batchdeck import tui
 from batchdeck.model.errors import StoreUnavailable
+from batchdeck.tui import monitor
 from batchdeck.tui.actions.catalog import ACTIONS
 from batchdeck.tui.drawing.glyphs import PLAIN
 from batchdeck.tui.drawing.spans import width_of
@@ -79,3 +80,17 @@ def test_every_glyph_has_a_plain_character():
 def test_the_key_page_is_current():
     tool = runpy.run_path(ROOT / "docs" / "tools" / "keys.py")
     assert tool["PAGE"].read_text(encoding="utf-8") == tool["page"](), "run `make docs`"
+
+
+async def test_a_database_that_keeps_silent_is_not_shown_as_healthy(shop, sit_down, monkeypatch):
+    answers, take_pulse = threading.Event(), monitor.pulse
+
+    def slow_pulse(context):
+        answers.wait()
+        return take_pulse(context)
+
+    async with sit_down(shop.context) as user:
+        monkeypatch.setattr(monitor, "pulse", slow_pulse)
+        await user.sees("no database", "does not answer")
+        answers.set()
+        await user.sees("engine: serve")

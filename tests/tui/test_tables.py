@@ -94,6 +94,35 @@ async def test_keys_typed_ahead_act_on_the_new_rows(shop, sit_down):
         await user.sees("Rerun 8 instances", "8 changes")
 
 
+@pytest.mark.parametrize(
+    ("keys", "trail"),
+    [
+        (["3", "j", "j", "d"], "Jobs › load_orders"),
+        (["enter", "j", "l"], "extract"),
+        (["w", "d"], "business date"),
+    ],
+)
+async def test_keys_typed_ahead_wait_for_the_rows_that_they_are_meant_for(shop, sit_down, keys, trail):
+    async with sit_down(shop.context) as user:
+        await user.hit(*keys)
+        await user.until(lambda: user.deck.page is not user.deck.home_page and trail in user.screen)
+
+
+@pytest.mark.parametrize(("view", "count"), [("3", "5 of 9"), ("4", "2 of 3")])
+async def test_other_views_narrow_to_their_problems(shop, sit_down, view, count):
+    async with sit_down(shop.context) as user:
+        await user.press(view, "!")
+        assert count in user.screen
+        await user.press("!")
+        assert count not in user.screen
+
+
+async def test_why_on_a_job_explains_its_last_instance(shop, sit_down):
+    async with sit_down(shop.context) as user:
+        await user.press("3", "w")
+        assert "daily_sales@2026-03-05T02:20" in user.screen and "amount is empty" in user.screen
+
+
 async def test_the_form_is_the_same_filter_and_can_reset(shop, sit_down):
     async with sit_down(shop.context) as user:
         await user.filter("status:failed")

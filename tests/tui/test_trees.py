@@ -20,6 +20,12 @@ async def test_it_opens_one_level_each_way_and_folds_hourly_instances(shop, sit_
         assert "Rerun 8 instances" in user.screen
 
 
+async def test_only_a_row_that_leads_on_has_an_arrow(shop, sit_down):
+    async with sit_down(shop.context) as user:
+        await user.press(*SALES, "v")
+        assert "  ├── ✓ fx_rates" in user.screen and "▸ ╰── … revenue_report" in user.screen
+
+
 async def test_a_repeated_instance_is_opened_once(shop, sit_down):
     async with sit_down(shop.context) as user:
         await user.press(*WAITING, "v", "+")

@@ -38,6 +38,7 @@ T = TypeVar("T")
 _SECONDS_BETWEEN_POLLS = 0.2
 _SECONDS_BEFORE_LONG = 0.3
 _SECONDS_TO_DRAW = 0.04
+_LONGEST_TOAST = 600
 _NO_COLOUR = NoColor()  # Textual's own answer to NO_COLOR is shades of grey
 
 
@@ -175,7 +176,7 @@ class Dashboard(App[None]):
         self._toast(text, "warning" if warning else "information", 10 if warning else 5)
 
     def _toast(self, text: str, severity: SeverityLevel, seconds: float) -> None:
-        text = printable(text[:600]) + "…" * (len(text) > 600)
+        text = printable(f"{text[:_LONGEST_TOAST]}…" if len(text) > _LONGEST_TOAST else text)
         if all(shown.message != text for shown in self._notifications):
             self.notify(text, severity=severity, timeout=seconds, markup=False)
 

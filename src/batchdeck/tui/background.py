@@ -33,7 +33,7 @@ async def in_thread(work: Callable[[], T]) -> T:
 
 class Background:
     def __init__(self, attempt: Callable[[Callable[[], object]], None], report: Failed) -> None:
-        self._attempt, self.report = attempt, report
+        self.attempt, self.report = attempt, report
         self._tasks: set[asyncio.Task[None]] = set()
 
     @property
@@ -55,7 +55,7 @@ class Background:
                 follow_up = partial(done, await in_thread(work))
             except Exception as error:
                 follow_up = partial(failed or self.report, error)
-            self._attempt(follow_up)
+            self.attempt(follow_up)
 
         task = asyncio.create_task(see_through())
         self._tasks.add(task)

@@ -1,7 +1,9 @@
 """Keeps up with the home: the engine's pulse, the open problems, and whether files have changed."""
 
 from collections.abc import Callable
+from functools import partial
 
+from batchdeck.model.errors import BatchdeckError
 from batchdeck.operations.context import Context
 from batchdeck.operations.deploys import FileWatch
 from batchdeck.operations.engine import Pulse, pulse
@@ -9,6 +11,8 @@ from batchdeck.operations.triage import Incident, triage
 from batchdeck.tui.background import Background, Failed, Lane
 
 _SELDOM = 30  # times its cost that a look at everything rests
+_POLLS_OF_PATIENCE = 10  # the store retries a lost database for much longer before it gives up
+_NO_ANSWER = "The database does not answer; what is shown may be out of date."
 
 
 class Monitor:
@@ -16,6 +20,8 @@ class Monitor:
         self, context: Context, background: Background, changed: Callable[[], None], failed: Failed
     ) -> None:
         self._context, self._changed, self._failed = context, changed, failed
+        self._attempt = background.attempt
+        self._polls_unanswered = 0
         self._pulses, self._problems, self._files = Lane(background), Lane(background), Lane(background)
         self._file_watch = None if context.at_gate else FileWatch(context)
         self._triaged_revision: int | None = None
@@ -26,7 +32,12 @@ class Monitor:
 
     def poll(self) -> None:
         if not self._pulses.waiting:
+            self._polls_unanswered = 0
             self._take_pulse()
+            return
+        self._polls_unanswered += 1
+        if self._polls_unanswered >= _POLLS_OF_PATIENCE and not self.outage:
+            self._attempt(partial(self._failed, BatchdeckError(_NO_ANSWER)))
 
     def survey(self, *, now: bool = False) -> None:
         """The costlier questions. Their failures show through the pulse."""

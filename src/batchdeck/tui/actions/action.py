@@ -38,7 +38,7 @@ class Action:
     many: bool = False  # whether `run` takes a list: the marked rows, or else the one under the cursor
     objection: Callable[[Any], str | None] | None = None  # to one target, from the row alone
     hindrance: "Callable[[Dashboard], str | None] | None" = None
-    keyed_on: type | None = None  # its keys work only on such rows; elsewhere it is in the menus
+    keyed_on: type | None = None  # its keys need every chosen row to be one; else it is in the menus
     rank: int | None = None  # its place in the footer; 0 is at the right, and always shown
     short: str = ""  # for the footer, if not its name
     listed: bool = True  # in the palette
@@ -50,7 +50,8 @@ class Action:
 
     @property
     def needs_rows(self) -> bool:
-        return self.aim is not None or self.name.startswith("mark") or self.name in ("toggle", "actions")
+        moves_or_marks = self.group == "Move" or self.name.startswith("mark")
+        return self.aim is not None or moves_or_marks or self.name == "actions"
 
 
 @dataclass(frozen=True)
@@ -97,8 +98,8 @@ def _offer(
     objection = action.hindrance(deck) if action.hindrance else _objection(action, targets)
     if reason := forbidden or objection:
         perform = partial(deck.say, f"{action.title}: {reason}.", warning=True)
-    keyed = not action.keyed_on or any(isinstance(one, action.keyed_on) for one in subjects)
-    return Offer(action, perform, action.keys * keyed, forbidden, objection)
+    keyed = not action.keyed_on or all(isinstance(one, action.keyed_on) for one in subjects)
+    return Offer(action, perform, action.keys if keyed else (), forbidden, objection)
 
 
 def _aimed(action: Action, subjects: Iterable[object]) -> list[object]:

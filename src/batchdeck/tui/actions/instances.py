@@ -60,6 +60,7 @@ def _on_nodes(kind: type[nodes.NodeRequest], key: str, rank: int | None = None) 
         aim=only(NodeOf),
         many=True,
         objection=objection,
+        keyed_on=NodeOf,
         rank=rank,
         short=f"{verb} node",
     )

@@ -1,17 +1,24 @@
 """Changes to jobs, and to who is told about them."""
 
+from collections.abc import Callable, Sequence
 from functools import partial
+from typing import TYPE_CHECKING
 
+from batchdeck.model.errors import InvalidInput
 from batchdeck.model.jobs import JobRecord
 from batchdeck.model.people import Role
+from batchdeck.model.text import some
 from batchdeck.operations import job_states
 from batchdeck.operations.alerts import RuleRow
 from batchdeck.operations.finding import JobTargets
 from batchdeck.tui.actions.action import Action, only
 from batchdeck.tui.dialogs import alerts, jobs
-from batchdeck.tui.dialogs.backfills import BackfillDialog
+from batchdeck.tui.dialogs.backfills import open_backfill
 from batchdeck.tui.dialogs.reruns import open_rerun
 from batchdeck.tui.subjects import job_of
+
+if TYPE_CHECKING:
+    from batchdeck.tui.app import Dashboard
 
 
 def _on_jobs(kind: type[job_states.JobRequest], key: str, rank: int) -> Action:
@@ -31,8 +38,17 @@ def _on_jobs(kind: type[job_states.JobRequest], key: str, rank: int) -> Action:
     )
 
 
+def _on_one_job(
+    open_dialog: Callable[["Dashboard", JobRecord], None], deck: "Dashboard", jobs: Sequence[JobRecord]
+) -> None:
+    names = sorted({job.name for job in jobs})
+    if len(names) > 1:
+        raise InvalidInput(f"This takes one job, and {some(names)} are marked. Esc drops the marks.")
+    open_dialog(deck, jobs[0])
+
+
 def _unscheduled(job: JobRecord) -> str | None:
-    return None if job.cycle else "it has no schedule, so no slots"
+    return None if job.cycle else "it has no schedule, so no slots; t runs it"
 
 
 ON_JOBS = (
@@ -60,12 +76,22 @@ ON_JOBS = (
         "Backfill",
         ("b",),
         Role.OPERATOR,
-        run=lambda deck, job: deck.open(BackfillDialog(deck, job.name)),
+        run=partial(_on_one_job, open_backfill),
         aim=job_of,
+        many=True,
         objection=_unscheduled,
         rank=18,
     ),
-    Action("test", "Test or run", ("t",), Role.DEVELOPER, run=jobs.open_test, aim=job_of, rank=19),
+    Action(
+        "test",
+        "Test or run",
+        ("t",),
+        Role.DEVELOPER,
+        run=partial(_on_one_job, jobs.open_test),
+        aim=job_of,
+        many=True,
+        rank=19,
+    ),
 )
 
 ON_RULES = (

@@ -37,8 +37,16 @@ def _logged(subject: object) -> object:
     return subject if isinstance(subject, (NodeOf, JobRecord)) else instance_behind(subject)
 
 
+def _explained(subject: object) -> object:
+    return subject if isinstance(subject, JobRecord) else instance_behind(subject)
+
+
+def _instance_or_job(subject: object) -> object:
+    return instance_behind(subject) or job_of(subject)
+
+
 def _centre(subject: object) -> object:
-    return subject if isinstance(subject, WorkflowRow) else instance_behind(subject) or job_of(subject)
+    return subject if isinstance(subject, WorkflowRow) else _instance_or_job(subject)
 
 
 def _filter_for(subject: object) -> str | None:
@@ -75,17 +83,9 @@ def _copy(deck: "Dashboard", names: list[str]) -> None:
 
 LOOK = (
     Action("logs", "Logs", ("l",), VIEWER, run=open_logs, aim=_logged, rank=10),
-    Action("why", "Why it waits or failed", ("w",), VIEWER, run=open_why, aim=instance_behind, rank=11),
+    Action("why", "Why it waits or failed", ("w",), VIEWER, run=open_why, aim=_explained, rank=11),
     Action("tree", "Dependency tree", ("v",), VIEWER, run=open_tree, aim=_centre, rank=12),
-    Action(
-        "details",
-        "Details",
-        ("d",),
-        VIEWER,
-        run=open_details,
-        aim=lambda subject: instance_behind(subject) or job_of(subject),
-        rank=13,
-    ),
+    Action("details", "Details", ("d",), VIEWER, run=open_details, aim=_instance_or_job, rank=13),
     Action(
         "instances",
         "List its instances",

@@ -27,6 +27,10 @@ if TYPE_CHECKING:
 _WHEN = {"now": "", "later": "tomorrow 02:00", "task": "cron, or by hand"}
 
 
+def open_backfill(deck: "Dashboard", job: JobRecord) -> None:
+    deck.open(BackfillDialog(deck, job.name))
+
+
 class BackfillDialog(PlanDialog):
     nothing = "No instance selected."
 
@@ -45,10 +49,12 @@ class BackfillDialog(PlanDialog):
         self._force = Toggle("Force", "F", "past rerun guards")
         self._params = ParamsEntry(deck, job)
         self._params.wide = False
+        self._depth = Entry("Depth", "h", "links downstream")
         self._tree = TickTree("Downstream jobs", "d", ticked=False)
         fields = [
             *(self._period, self._dates, self._title, self._parallel, self._reverse, self._missing),
-            *(self._upstream, self._files, self._params, self._force, self._when, self._at, self._tree),
+            *(self._upstream, self._files, self._params, self._force, self._when, self._at),
+            *(self._depth, self._tree),
         ]
         super().__init__(deck, "Backfill", job, self._backfill, fields)
         deck.background.run(
@@ -81,7 +87,8 @@ class BackfillDialog(PlanDialog):
             last=self._period.number if dates == "last N" else None,
             name=self._title.text or None,
             params=self._params.params,
-            downstream=bool(jobs),
+            downstream=bool(jobs or self._depth.number),
+            depth=self._depth.number,
             jobs=jobs if len(jobs) < len(offered) else (),
             ignore_upstream=self._upstream.on,
             ignore_files=self._files.on,

@@ -42,7 +42,7 @@ class Dialog(Layer):
     def _steadied(self, width: int, height: int) -> list[Line]:
         """It grows with what it says but never shrinks, so it does not jump about."""
         foot = self.foot(width)
-        room = max(height - len(foot) - 4 * (height > 32), 1)
+        room = max(height - len(foot) - (4 if height > 32 else 0), 1)
         lines = self.draw(width, room)[:room]
         self._highest = min(max(self._highest, len(lines)), room)
         return [*lines, *[[]] * (self._highest - len(lines)), *foot]

@@ -108,7 +108,8 @@ def _save(deck: "Dashboard", table: str, name: str, text: str) -> None:
 def saved_filters_menu(deck: "Dashboard", table: str, bar: FilterBar) -> Menu:
     saved: dict[str, str] = deck.preferences.get(f"filters:{table}", {})
     items = [
-        Item(name, partial(bar.set, text), note=text * (text != name)) for name, text in sorted(saved.items())
+        Item(name, partial(bar.set, text), note=text if text != name else "")
+        for name, text in sorted(saved.items())
     ]
     forgetting = [Item(name, partial(_save, deck, table, name, "")) for name in sorted(saved)]
     items += [

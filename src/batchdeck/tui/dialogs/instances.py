@@ -81,6 +81,9 @@ def change_instances(
 def change_nodes(kind: type[NodeRequest], deck: "Dashboard", nodes: Sequence[NodeOf]) -> None:
     targets, what = targets_of([one.row for one in nodes])
     names = tuple(dict.fromkeys(one.name for one in nodes))
+    # A request changes each named node of each instance, which must not reach one that is unmarked.
+    if len({(one.row.id, one.name) for one in nodes}) < len(targets.refs) * len(names):
+        raise InvalidInput("Mark the same nodes in each instance, or change one instance at a time.")
     fields, arguments = _options(deck, kind, nodes[0])
     verb, what = kind.action.split()[-1].capitalize(), f"node {some(names)} of {what}"
     deck.open(PlanDialog(deck, verb, what, lambda: kind(targets, names, **arguments()), fields))

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from batchdeck.tui.app import Dashboard
 
 _MOST_LINES = 26
+_WIDEST_LABEL = 30  # a longer one pushes its own note aside, and no other
 
 
 @dataclass(frozen=True)
@@ -104,10 +105,10 @@ class Menu(Dialog):
         lines = [[Span("› ", "key"), *self._search.draw(width - 2)], rule(width)] if self._search else []
         found, room = self._found(), max(min(height, _MOST_LINES) - len(lines), 1)
         self._top = max(min(max(self._top, self._cursor - room + 1), self._cursor), 0)
-        labels = min(max((width_of(said(item.label)) for item in self._items), default=0), 22)
+        labels = min(max((width_of(said(item.label)) for item in self._items), default=0), _WIDEST_LABEL)
         keys = max((len(key_name(item.key)) for item in self._items if item.key), default=0)
         for place, item in enumerate(found[self._top : self._top + room], self._top):
-            key = fit(said(key_name(item.key), "key"), keys + 2 * bool(keys))
+            key = fit(said(key_name(item.key), "key"), keys + 2 if keys else 0)
             line = [
                 *key,
                 *fit(said(item.label), max(labels, Span(item.label).width)),

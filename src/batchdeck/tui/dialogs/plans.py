@@ -62,7 +62,7 @@ class PlanDialog(FormDialog):
             self._failed(error)
             return
         if request != self._request:
-            delay = _PAUSE_IN_TYPING * bool(self._request)
+            delay = _PAUSE_IN_TYPING if self._request else 0
             self._request, self._apply_button.enabled = request, False
             self._lane.ask(partial(self._plan_of, request), self._show, self._failed, delay)
 

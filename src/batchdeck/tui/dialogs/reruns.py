@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from batchdeck.model.jobs import JobRecord
+from batchdeck.model.nodes import NodeStatus
 from batchdeck.model.reruns import FROM_FAILED, FROM_FIRST
 from batchdeck.model.text import count, some
 from batchdeck.model.times import Period, stamp
@@ -19,6 +21,7 @@ from batchdeck.tui.dialogs.instances import targets_of
 from batchdeck.tui.dialogs.plans import PlanDialog
 from batchdeck.tui.drawing.figures import badge
 from batchdeck.tui.drawing.spans import Span, fit, gap, said
+from batchdeck.tui.subjects import NodeOf, Selection
 from batchdeck.tui.widgets.fields import Choice, Entry, Toggle
 from batchdeck.tui.widgets.tick_tree import Tick, TickTree
 
@@ -37,7 +40,16 @@ def open_rerun(deck: "Dashboard", subjects: Sequence[Any]) -> None:
         return
     targets, what = targets_of(subjects)
     alone = isinstance(first, InstanceRow) and len(targets.refs) == 1
-    deck.open(RerunDialog(deck, targets, what, list(first.definition.node_by_name) if alone else []))
+    nodes = list(first.definition.node_by_name) if alone else []
+    deck.open(RerunDialog(deck, targets, what, nodes, start=_start_at(deck.page.pane.selection())))
+
+
+def _start_at(selection: Selection) -> str:
+    """Asked for on a node that succeeded, a rerun must not pass that node over."""
+    match list(islice(selection.chosen(), 2)):
+        case [NodeOf() as one] if one.node.state.status in (NodeStatus.SUCCESS, NodeStatus.FORCED_SUCCESS):
+            return one.name
+    return FROM_FAILED
 
 
 class RerunDialog(PlanDialog):
@@ -50,6 +62,7 @@ class RerunDialog(PlanDialog):
         what: str,
         nodes: Sequence[str] = (),
         *,
+        start: str = FROM_FAILED,
         by_period: bool = False,
     ) -> None:
         self._targets, self._by_period = targets, by_period
@@ -57,8 +70,10 @@ class RerunDialog(PlanDialog):
         self._period = Entry("Period", "b", "FROM..TO", "yesterday")
         self._downstream = Toggle("Downstream", "d", "what needs it")
         self._upstream = Toggle("Upstream", "u", "what it needs")
-        named = [name for name in nodes if name not in (FROM_FAILED, FROM_FIRST)] * (len(nodes) > 1)
-        self._start = Choice("From node", "f", [FROM_FAILED, FROM_FIRST, *named])
+        named = [name for name in nodes if name not in (FROM_FAILED, FROM_FIRST) and len(nodes) > 1]
+        self._start = Choice(
+            "From node", "f", [FROM_FAILED, FROM_FIRST, *named], start if start in named else ""
+        )
         self._params = Choice("Params", "p", ["original", "latest"])
         self._only = Entry("Only", "o", "these nodes", suggestions=lambda: nodes)
         self._skip = Entry("Skip", "s", "these nodes", suggestions=lambda: nodes)

@@ -88,7 +88,7 @@ def chart(points: Sequence[tuple[int, str]], width: int, height: int) -> list[Li
     top = max((length for length, _ in points), default=0) or 1
     lines = []
     for level in reversed(range(height)):
-        label = duration(top) if level == height - 1 else "0" * (level == 0)
+        label = {0: "0", height - 1: duration(top)}.get(level, "")
         line = [*fit(said(label, "quiet"), 7, right=True), Span(" ┤" if label else " │", "edge")]
         for length, status in points:
             eighths = max(round(length / top * height * 8), 1) - level * 8

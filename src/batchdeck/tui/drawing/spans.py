@@ -120,7 +120,7 @@ def wrapped(line: Line, width: int, indent: int = 0, *, by_words: bool = True) -
     indent = min(indent, width // 2)
     lines: list[Line] = []
     while True:
-        margin = indent * bool(lines)
+        margin = indent if lines else 0
         head, rest = split(line, width - margin)
         if rest and by_words and (space := text_of(head).rfind(" ")) > (indent if not lines else 0):
             head, rest = split(line, cell_len(text_of(head)[: space + 1]))

@@ -78,7 +78,7 @@ def _coloured(variables: Mapping[str, str]) -> dict[str, str]:
     def wash(colour: Color, strength: float) -> str:
         return ground.blend(colour, strength, 1).hex6
 
-    boost = 0.1 * (ground.brightness > 0.5)  # grey on white needs more to be read
+    boost = 0.1 if ground.brightness > 0.5 else 0  # grey on white needs more to be read
     return {
         "quiet": wash(text, 0.68 + boost),
         "faint": wash(text, 0.46 + boost),

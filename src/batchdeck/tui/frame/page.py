@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from textual.app import ComposeResult
 
-from batchdeck.tui.actions.action import Offer, by_key, offers
+from batchdeck.tui.actions.action import Offer, by_key, key_name, offers
 from batchdeck.tui.drawing.canvas import Canvas
 from batchdeck.tui.drawing.figures import hint, rule
 from batchdeck.tui.drawing.spans import Line, Span, fit, gap, joined, said, spread, width_of
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 _EDGE = Span("│", "edge")
 _THUMB = Span("┃", "quiet")
+_STRIP_HEIGHTS = (40, 6), (27, 4), (12, 2)  # from this height of the panel, so many lines
 
 
 class Tabs:
@@ -77,16 +78,21 @@ class Page(Layer):
                 offer.perform()
 
     def press(self, key: str) -> None:
-        if self.pane.takes(key):
+        pane = self.pane
+        if pane.takes(key):
             return
         bound = [action for action in self.deck.actions if key in action.keys]
 
         def act() -> None:
-            if self.deck.screen is self and (offer := by_key(offers(self.deck, self.pane, bound)).get(key)):
+            if self.deck.screen is not self or self.pane is not pane:
+                return
+            if offer := by_key(offers(self.deck, pane, bound)).get(key):
                 offer.perform()
+            elif any(action.listed for action in bound):
+                self.deck.say(f'"{key_name(key)}" does nothing here; "a" lists what does.')
 
         if any(action.needs_rows for action in bound):
-            self.pane.when_ready(act)
+            pane.when_ready(act)
         else:
             act()
 
@@ -127,7 +133,7 @@ class Page(Layer):
 
     def _panel(self, width: int, height: int) -> list[Line]:
         pane, inner = self.pane, max(width - 2, 1)
-        strip_height = (2 if height < 27 else 4 if height < 40 else 6) * (pane.has_aside and height > 11)
+        strip_height = _strip_height(height) if pane.has_aside else 0
         body_height = max(height - 2 - strip_height - bool(strip_height), 1)
         body = _filled(pane.draw(inner, body_height), inner, body_height)
         first, last = pane.extent()
@@ -145,6 +151,10 @@ class Page(Layer):
                 [_EDGE, gap(), *line, gap(), _EDGE] for line in _filled(aside.lines, inner - 2, strip_height)
             ]
         return [*lines, rule(width, ends="╰╯")]
+
+
+def _strip_height(panel_height: int) -> int:
+    return next((lines for least, lines in _STRIP_HEIGHTS if panel_height >= least), 0)
 
 
 def _filled(lines: list[Line], width: int, height: int) -> list[Line]:

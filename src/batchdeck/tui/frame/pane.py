@@ -36,6 +36,7 @@ class Pane(ABC, Generic[T]):
         self.error: str | None = None
         self.height = 20
         self._revision: int | None = None
+        self._deferred: list[Callable[[], None]] = []
 
     @abstractmethod
     def question(self) -> Callable[[], T]:
@@ -63,11 +64,27 @@ class Pane(ABC, Generic[T]):
         self.error = None
         self.accept(answer)
         self.loaded = True
+        self.catch_up()
         self.deck.rows_arrived()
 
     def failed(self, error: Exception) -> None:
         self.error, self.loaded = self.deck.sentence(error), True
+        self._deferred.clear()
         self.deck.rows_arrived()
+
+    @property
+    def ready(self) -> bool:
+        """Whether it shows what was last asked for."""
+        return self.loaded
+
+    def when_ready(self, step: Callable[[], None]) -> None:
+        """A key typed ahead acts on the rows that are coming, not on those still showing."""
+        self._deferred.append(step)
+        self.catch_up()
+
+    def catch_up(self) -> None:
+        while self._deferred and self.ready:
+            self._deferred.pop(0)()
 
     def selection(self) -> Selection:
         return Selection()
@@ -96,9 +113,6 @@ class Pane(ABC, Generic[T]):
 
     def clear_marks(self) -> None:
         """Only a table has any."""
-
-    def when_ready(self, step: Callable[[], None]) -> None:
-        step()
 
     def do_down(self) -> None:
         self.move(1)

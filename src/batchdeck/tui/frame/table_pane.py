@@ -68,7 +68,6 @@ class TablePane(Pane[Answer]):
         self.starting_over = True
         self.width = 78
         self._revealing = False
-        self._deferred: list[Callable[[], None]] = []
 
     @abstractmethod
     def columns(self) -> Sequence[Column]: ...
@@ -105,24 +104,10 @@ class TablePane(Pane[Answer]):
             self.table.reveal_inside()
         self.starting_over = self._revealing = False
         self.moved()
-        self.catch_up()
-
-    def failed(self, error: Exception) -> None:
-        super().failed(error)
-        self._deferred.clear()
 
     @property
     def ready(self) -> bool:
-        return not (self.starting_over and self.lane.waiting)
-
-    def when_ready(self, step: Callable[[], None]) -> None:
-        """A key typed ahead of a filter's answer acts on the new rows, not on those still showing."""
-        self._deferred.append(step)
-        self.catch_up()
-
-    def catch_up(self) -> None:
-        while self._deferred and self.ready:
-            self._deferred.pop(0)()
+        return not (self.lane.waiting and (self.starting_over or self._revealing))
 
     def moved(self) -> None:
         """The cursor or the rows have changed."""
@@ -269,7 +254,11 @@ class TablePane(Pane[Answer]):
         name, descending = self.table.sorted_by or ("", False)
         note = "descending; choose again to reverse" if descending else "ascending; choose again to reverse"
         items = [
-            Item(column.name.capitalize(), partial(self.sort_by, column), note=note * (column.name == name))
+            Item(
+                column.name.capitalize(),
+                partial(self.sort_by, column),
+                note=note if column.name == name else "",
+            )
             for column in self.table.layout.columns
             if column.order
         ]

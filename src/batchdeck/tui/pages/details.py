@@ -33,6 +33,8 @@ T = TypeVar("T")
 class Sheet(Document[tuple[Any, T]]):
     """One tab: what to ask about the subject, and how to write the answer."""
 
+    not_hinted = ("details",)
+
     def __init__(
         self,
         deck: "Dashboard",

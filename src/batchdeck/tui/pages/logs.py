@@ -139,7 +139,7 @@ class LogPane(Pane[Reading]):
         )
         right = [
             *joined(
-                [said("not wrapped", "quiet") * (not self._wrap), said(_size(size), "quiet"), where], " · "
+                [[] if self._wrap else said("not wrapped", "quiet"), said(_size(size), "quiet"), where], " · "
             ),
             gap(),
         ]
@@ -159,14 +159,14 @@ class LogPane(Pane[Reading]):
         if not self._reading or not (shown := self._reading.shown):
             return []
         attempt, tries = shown.attempt, self._reading.logs.tries
+        place = said(f"log {tries.index(shown) + 1} of {len(tries)}", "quiet")
         ending = attempt.reason or (f"exit {attempt.exit_code}" if attempt.exit_code else _outcome(attempt))
         return joined(
             [
                 [glyph(_outcome(attempt)), gap(), Span(attempt.node, "bold")],
                 said(ending, glyph(_outcome(attempt)).tone),
                 said(f"run {attempt.run}, try {attempt.number}", "quiet"),
-                said(f"log {tries.index(shown) + 1} of {len(tries)}", "quiet")
-                * (len(tries) > 1 and width > 56),
+                place if len(tries) > 1 and width > 56 else [],
             ],
             " · ",
         )
@@ -223,7 +223,8 @@ class LogPane(Pane[Reading]):
         self._sideways = max(self._sideways - _SIDEWAYS, 0)
 
     def do_scroll_right(self) -> None:
-        self._sideways += _SIDEWAYS * (not self._wrap)
+        if not self._wrap:
+            self._sideways += _SIDEWAYS
 
     def do_copy_text(self) -> None:
         self.deck.copy("\n".join(map(text_of, self._visible())))
@@ -269,7 +270,7 @@ class LogPane(Pane[Reading]):
         if not (typing := self._typing):
             return False
         if key in ("enter", "escape", "ctrl+c"):
-            self._typing, self._needle, self._match = None, typing.text * (key == "enter"), None
+            self._typing, self._needle, self._match = None, typing.text if key == "enter" else "", None
             self._find(backwards=self._top is None)
         elif typing.press(key):
             self._needle = typing.text

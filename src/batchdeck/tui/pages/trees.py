@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from itertools import count as counter
+from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from batchdeck.model.jobs import JobRecord
@@ -16,7 +17,7 @@ from batchdeck.tui.drawing.spans import Line, joined, said
 from batchdeck.tui.frame.page import Page, Tabs
 from batchdeck.tui.frame.pane import Pane
 from batchdeck.tui.frame.table_pane import Answer, Ask
-from batchdeck.tui.pages.branches import Twig, grow, prune, rows_of
+from batchdeck.tui.pages.branches import Twig, grow, prune, rows_of, walk
 from batchdeck.tui.pages.lineage import LineagePane
 from batchdeck.tui.pages.nodes import NodesPane
 from batchdeck.tui.pages.tree_pane import INSTANCE_COLUMNS, STATUS, Shape, TreePane, name_of, status_of
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
     from batchdeck.tui.app import Dashboard
 
 _MOST_OPENED_UNASKED = 300
+_MOST_PEEKED_INTO = 40
 _MOST_IN_WORKFLOW = 20_000
 _GROUPS: dict[str, Callable[[Any], str]] = {
     "status": status_of,
@@ -126,22 +128,33 @@ class DependencyTree(TreePane):
                 for child in branch.children
                 if among is None or child.subject.id in among
             ]
-            hidden = [
-                Twig(
-                    (twig.identity, "hidden"),
-                    f"{branch.hidden:,} in other projects",
-                    members=[],
-                    open_at_first=True,
-                )
-            ]
-            return _grouped(twigs, twig.identity, lens.group) + hidden * bool(branch.hidden)
+            twigs = _grouped(twigs, twig.identity, lens.group)
+            if branch.hidden:
+                words = f"{branch.hidden:,} in other projects"
+                twigs.append(Twig((twig.identity, "hidden"), words, members=[], open_at_first=True))
+            return twigs
 
         grow([root], children_of, is_open, side)
+        self._find_leaves(root, side)
         if ask.filter:
             root.children = prune(
                 root.children, lambda twig: ask.filter.lower() in name_of(twig.subject).lower()
             )
         return root
+
+    def _find_leaves(self, root: Twig, side: str) -> None:
+        """Takes the arrow from closed rows that lead nowhere. Jobs are asked first: that is cheap."""
+
+        @cache
+        def leads_on(of: int | str) -> bool:
+            branch = self._neighbours(of, side)
+            return bool(branch.children or branch.hidden)
+
+        closed = (twig for twig in walk([root]) if twig.open is False and twig.members is None)
+        for twig in islice(closed, _MOST_PEEKED_INTO):
+            one = twig.subject
+            if not (leads_on(_job(one).name) or (isinstance(one, InstanceRow) and leads_on(one.id))):
+                twig.open = None
 
     def accept(self, answer: Answer) -> None:
         super().accept(answer)

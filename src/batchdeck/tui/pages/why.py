@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
+from batchdeck.model.jobs import JobRecord
 from batchdeck.model.text import count
 from batchdeck.model.times import format_duration
 from batchdeck.operations.rows import InstanceRow
@@ -19,8 +20,9 @@ if TYPE_CHECKING:
     from batchdeck.tui.app import Dashboard
 
 
-def open_why(deck: "Dashboard", subject: InstanceRow | Unseen) -> None:
-    deck.open(Page(deck, Tabs({"Why": partial(WhyPane, deck, subject.id)}), [subject.name]))
+def open_why(deck: "Dashboard", subject: InstanceRow | Unseen | JobRecord) -> None:
+    ref = f"{subject.name}@last" if isinstance(subject, JobRecord) else subject.id
+    deck.open(Page(deck, Tabs({"Why": partial(WhyPane, deck, ref)}), [subject.name]))
 
 
 def time_spent(spent: Sequence[Spent], width: int) -> list[Line]:
@@ -41,14 +43,20 @@ def time_spent(spent: Sequence[Spent], width: int) -> list[Line]:
 class WhyPane(Document[Explanation]):
     """Keys act on the root cause, since that is where something can be done."""
 
-    def __init__(self, deck: "Dashboard", instance_id: int) -> None:
+    not_hinted = ("why",)
+
+    def __init__(self, deck: "Dashboard", ref: str | int) -> None:
         super().__init__(deck)
-        self._id = instance_id
+        self._ref = ref
         self._chosen: int | None = None  # the instance of a cause
         self._starts: dict[int, int] = {}
 
     def question(self) -> Callable[[], Explanation]:
-        return partial(why, self.context, self._id)
+        return partial(why, self.context, self._ref)
+
+    def accept(self, answer: Explanation) -> None:
+        self._ref = answer.row.id  # a job's last instance may be another by the next look
+        super().accept(answer)
 
     @property
     def _cause(self) -> Cause | None:
@@ -74,7 +82,7 @@ class WhyPane(Document[Explanation]):
             for code, message in content.blockers:
                 lines += wrapped([Span(f"{code:<15}", "warn"), Span(message)], width, 15)
         if content.causes:
-            lines += heading("Root cause" + "s" * (len(content.causes) > 1), width)
+            lines += heading("Root causes" if len(content.causes) > 1 else "Root cause", width)
         for cause in content.causes:
             if cause is not content.causes[0]:
                 lines.append([])

@@ -44,7 +44,7 @@ def _grid_line(line: GridLine, names: int, width: int) -> Line:
     shown = dates[first : first + room]
     if line.job is None:
         days = (Span(f"{day:%m-%d} " if step == 6 else f"{day:%d} ", "quiet") for day in shown)
-        more = Span("›" * (first + room < len(dates)), "key")
+        more = Span("›" if first + room < len(dates) else "", "key")
         return [*fit(said(f"{shown[0]:%b %Y}", "faint"), names), *days, more]
     cells = (day_cell(row.grid.get((day, line.job)), numbered=step == 6) for day in shown)
     return [*fit(said(line.job), names - 1), Span(" "), *(span for cell in cells for span in fit(cell, step))]
@@ -113,10 +113,16 @@ class BackfillsPane(ListPane[BackfillRow]):
         else:
             self.deck.page.perform("instances")
 
+    def do_problems(self) -> None:
+        self.bar.toggle("status:failed")
+
     def describe(self, subject: BackfillRow | GridLine, width: int, height: int) -> Aside:
         row = subject.backfill if isinstance(subject, GridLine) else subject
         title = joined([said(row.name, "bold"), said(f"by {row.batch.requested_by}", "quiet")], " · ")
-        return Aside(title, [tally(row.counts, words=True), *wrapped(shell(row.batch.command), width, 2)])
+        command = shell(row.batch.command)
+        # On one line it ends in an ellipsis; wrapped and cut off, it would look complete.
+        lines = wrapped(command, width, 2) if height > 2 else [command]
+        return Aside(title, [tally(row.counts, words=True), *lines])
 
 
 class PlannedPane(ListPane[PlannedRow]):

@@ -100,7 +100,7 @@ class BaselinesPane(ListPane[BaselineRow], Dated):
             Column("slack", _slack, order=lambda row: row.slack or 0),
             Column(
                 "margin",
-                lambda row: format_duration(row.baseline.margin) * bool(row.baseline.margin),
+                lambda row: format_duration(row.baseline.margin) if row.baseline.margin else "",
                 "quiet",
             ),
             Column("why", lambda row: row.reason, "quiet", needs=100, most=200),
@@ -130,6 +130,9 @@ class BaselinesPane(ListPane[BaselineRow], Dated):
                 Row(key, subject, name, prefix=guide(leg is path[-1]), line=partial(timeline.leg, leg))
             )
         return rows
+
+    def do_problems(self) -> None:
+        self.bar.toggle("state:breached,at_risk")
 
     def summary(self, width: int) -> Line:
         return self.date_picker()

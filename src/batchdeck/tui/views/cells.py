@@ -134,12 +134,11 @@ def node_lines(
     ]
 
 
-def instance_line(row: InstanceRow, width: int, *, named: bool) -> Line:
-    """An instance inside another table's row."""
-    kind = f"{row.instance.kind}  " if row.instance.kind != Kind.SCHEDULED and not named else ""
+def instance_line(row: InstanceRow, width: int) -> Line:
+    """An instance inside its job's row."""
+    kind = f"{row.instance.kind}  " if row.instance.kind != Kind.SCHEDULED else ""
     return [
         *fit(badge(row.status_word), 11 if len(row.status_word) < 10 else 18),
-        *(fit(job_name(row), min(width // 3, 30)) if named else []),
         Span(f" {when(row, row.instance.slot):<16}", "quiet"),
         *fit(took(row), 7, right=True),
         Span(f"  {kind}", "faint"),

@@ -41,9 +41,9 @@ class HomePage(Page):
         problems = len(self.deck.monitor.incidents or ())
 
         def names(padding: str) -> Line:
-            line = [gap()]
+            line, chosen = [gap()], "pill" if padding else "title underline"
             for number, view in enumerate(VIEWS, 1):
-                here = ("pill" if padding else "title underline") * (view == self.view)
+                here = chosen if view == self.view else ""
                 count = (
                     f"({problems if problems < 100 else '99+'})" if view == "Triage" and problems > 0 else ""
                 )

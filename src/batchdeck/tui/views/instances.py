@@ -33,7 +33,6 @@ SCOPES = {
     "Test & manual": "kind:test,manual",
     "Upcoming": UPCOMING,
 }
-_PROBLEMS = "is:problem"
 _MOST_NAMED = 300  # marked rows that an export names by id; beyond that it takes the filter
 
 
@@ -170,7 +169,7 @@ class InstancesPane(TablePane):
 
     def count(self) -> Line:
         def spelled(number: int) -> str:
-            return f"{min(number, COUNTED_AT_MOST):,}" + "+" * (number >= COUNTED_AT_MOST)
+            return f"{number:,}" if number < COUNTED_AT_MOST else f"{COUNTED_AT_MOST:,}+"
 
         if self._counts is None:
             return []
@@ -188,8 +187,8 @@ class InstancesPane(TablePane):
         table, window = self.table, self._window
         unseen = max((self._counts.total() if self._counts else 0) - len(window.keys), table.height)
         sides = window.more_before + window.more_after
-        before, total = unseen // max(sides, 1) * window.more_before, len(table.rows) + unseen * bool(sides)
-        total = max(total, table.height)
+        before = unseen // sides if window.more_before else 0
+        total = max(len(table.rows) + (unseen if sides else 0), table.height)
         return (before + table.top) / total, (before + table.top + table.height) / total
 
     def move(self, lines: int) -> None:
@@ -217,9 +216,7 @@ class InstancesPane(TablePane):
             super().do_bottom()
 
     def do_problems(self) -> None:
-        words = self.bar.text.split(" ")
-        words = [word for word in words if word != _PROBLEMS] if _PROBLEMS in words else [*words, _PROBLEMS]
-        self.bar.set(" ".join(words).strip())
+        self.bar.toggle("is:problem")
 
     def do_export(self) -> None:
         query = self._query(self.ask())

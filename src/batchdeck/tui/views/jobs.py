@@ -5,19 +5,21 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import date, timedelta
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
-from batchdeck.model.filters import JOB_FILTER
+from batchdeck.model.filters import JOB_FILTER, Vocabulary, quoted
 from batchdeck.model.jobs import JobRecord
 from batchdeck.model.times import near
 from batchdeck.operations.jobs import JobRow, job_grid, job_rows, matching_jobs
 from batchdeck.operations.listing import nodes_by_instance
+from batchdeck.tui.dialogs.exports import ExportDialog
 from batchdeck.tui.drawing.figures import badge, day_cell, glyph
 from batchdeck.tui.drawing.spans import Line, Span, joined, said
 from batchdeck.tui.frame.completion import StoredValues
 from batchdeck.tui.frame.dates import Dated
 from batchdeck.tui.frame.list_pane import in_order
 from batchdeck.tui.frame.table_pane import Answer, Ask, TablePane
+from batchdeck.tui.subjects import job_of
 from batchdeck.tui.views import cells
 from batchdeck.tui.widgets.columns import Column
 from batchdeck.tui.widgets.table import Row
@@ -26,6 +28,7 @@ if TYPE_CHECKING:
     from batchdeck.tui.app import Dashboard
 
 _DAYS = 7
+_PROBLEMS = "is:problem"
 _NAME = Column("job", lambda job: job.name, order=lambda job: job.name.casefold())
 
 
@@ -38,7 +41,7 @@ class Nearby:
 
 class JobsPane(TablePane):
     name = "jobs"
-    vocabulary = JOB_FILTER
+    vocabulary: ClassVar[Vocabulary] = {**JOB_FILTER, "is": (*JOB_FILTER["is"], "problem")}
     default_sort = "job", False
     empty = "No job is deployed.\nPut a file in jobs/, and press D."
 
@@ -83,8 +86,17 @@ class JobsPane(TablePane):
     def values_of(self, key: str) -> Sequence[str]:
         return self._values.of(key)
 
+    def _matching(self, text: str) -> list[JobRecord]:
+        """The store's filter of jobs knows nothing of problems; a job has one if Triage lists it."""
+        words = text.split(" ")
+        jobs = matching_jobs(self.context, " ".join(word for word in words if word != _PROBLEMS))
+        if _PROBLEMS not in words:
+            return jobs
+        troubled = {incident.cause.job.name for incident in self.deck.monitor.incidents or ()}
+        return [job for job in jobs if job.name in troubled]
+
     def fetch(self, ask: Ask) -> Answer:
-        jobs = in_order(matching_jobs(self.context, ask.filter), ask)
+        jobs = in_order(self._matching(ask.filter), ask)
         at = next((place for place, job in enumerate(jobs) if ask.held and job.name == ask.held.key), 0)
         names = [job.name for job in jobs[max(at - ask.height - 5, 0) : at + ask.height + 5]]
         opened = [job.name for job in jobs if ask.opened.get(job.name)]
@@ -106,7 +118,7 @@ class JobsPane(TablePane):
         nodes = nodes_by_instance(self.context, [one.id for one in job.recent if ask.opened.get(one.id)])
         rows = []
         for one in job.recent:
-            line = partial(cells.instance_line, one, named=False)
+            line = partial(cells.instance_line, one)
             rows.append(Row(one.id, one, name, one.id in nodes, cells.guide(False), line))
             rows += cells.node_lines(one, nodes.get(one.id, ()), one.id, said("│ ", "edge"))
         link = [Span("all", "busy underline"), Span(" its instances", "quiet")]
@@ -114,6 +126,14 @@ class JobsPane(TablePane):
 
     def enter(self, subject: object) -> None:
         self.deck.page.perform("instances" if isinstance(subject, JobRecord) else "logs")
+
+    def do_problems(self) -> None:
+        self.bar.toggle(_PROBLEMS)
+
+    def do_export(self) -> None:
+        names = {job.name for job in map(job_of, self.selection().chosen()) if job}
+        text = "job:" + ",".join(map(quoted, sorted(names))) if names else ""
+        self.deck.open(ExportDialog(self.deck, text))
 
     def move(self, lines: int) -> None:
         super().move(lines)

@@ -10,6 +10,7 @@ from batchdeck.model.text import count, some
 from batchdeck.operations.listing import rows_by_id
 from batchdeck.operations.rows import InstanceRow
 from batchdeck.operations.triage import Incident, triage
+from batchdeck.tui.dialogs.exports import ExportDialog
 from batchdeck.tui.drawing.spans import Line, joined, said
 from batchdeck.tui.frame.completion import StoredValues
 from batchdeck.tui.frame.list_pane import in_order
@@ -112,6 +113,9 @@ class TriagePane(TablePane):
             said(f"{count(at_risk, 'baseline')} at risk", "bad") if at_risk else [],
         ]
         return joined(parts, " · ")
+
+    def do_export(self) -> None:
+        self.deck.open(ExportDialog(self.deck, f"is:problem {self.bar.text}".strip()))
 
     def do_seen_too(self) -> None:
         self._seen_too = not self._seen_too

@@ -4,9 +4,10 @@ from collections.abc import Hashable, Mapping, Sequence
 from functools import partial
 from typing import Any, ClassVar
 
-from batchdeck.model.filters import WORD, Vocabulary
+from batchdeck.model.filters import WORD, Vocabulary, quoted
 from batchdeck.model.instances import SUCCESSFUL, Status
 from batchdeck.operations.workflows import WorkflowRow, workflows
+from batchdeck.tui.dialogs.exports import ExportDialog
 from batchdeck.tui.drawing.figures import badge, hint, progress, tally, worst
 from batchdeck.tui.drawing.spans import Line, said, wrapped
 from batchdeck.tui.frame.dates import Dated
@@ -64,6 +65,14 @@ class WorkflowsPane(ListPane[WorkflowRow], Dated):
 
     def enter(self, subject: WorkflowRow) -> None:
         self.deck.page.perform("tree")
+
+    def do_problems(self) -> None:
+        self.bar.toggle("status:failed,abnormal")
+
+    def do_export(self) -> None:
+        names = [quoted(one.name) for one in self.selection().chosen() if isinstance(one, WorkflowRow)]
+        chosen = f"workflow:{','.join(names)} " if names else ""
+        self.deck.open(ExportDialog(self.deck, f"{chosen}biz:{self.day}"))
 
     def summary(self, width: int) -> Line:
         return self.date_picker("business date")

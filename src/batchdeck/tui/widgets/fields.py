@@ -128,4 +128,5 @@ class Entry(Field):
             return [Span(span.text, f"field {span.tone}") for span in fit(line, width)]
         line = clip(said(self.text) if self.text else said(self.placeholder, "faint"), width)
         room = width - width_of(line)
-        return [*line, Span((" " * (room < width) + "╌" * room)[:room], "edge")]
+        blank = " " + "╌" * room if room < width else "╌" * room
+        return [*line, Span(blank[:room], "edge")]

@@ -26,9 +26,14 @@ class FilterBar:
         self._buffer.replace(text)
         self._apply()
 
+    def toggle(self, term: str) -> None:
+        words = self.text.split(" ")
+        words = [word for word in words if word != term] if term in words else [*words, term]
+        self.set(" ".join(words).strip())
+
     def begin(self) -> None:
         self.editing, self._before, self._chosen = True, self.text, 0
-        self._buffer.replace(self.text + " " * bool(self.text))
+        self._buffer.replace(f"{self.text} " if self.text else "")
 
     def end(self) -> None:
         self.editing = False
@@ -48,7 +53,7 @@ class FilterBar:
             self._chosen = (chosen + (1 if key == "down" else -1)) % max(len(offered), 1)
         elif key in ("tab", "right") and offered:
             text = self._completed(chosen)
-            self._buffer.replace(text + " " * (not text.endswith(":")))
+            self._buffer.replace(text if text.endswith(":") else f"{text} ")
         else:
             self._buffer.press(key)
         self._apply()

@@ -138,7 +138,8 @@ class Table:
 
     def _measure(self, columns: Sequence[Column], places: range, width: int) -> None:
         for column in columns:
-            title = len(column.name) + 2 * (self.sorted_by is not None and self.sorted_by[0] == column.name)
+            has_arrow = self.sorted_by and self.sorted_by[0] == column.name
+            title = len(column.name) + (2 if has_arrow else 0)
             self._wanted[column.name] = max(self._wanted.get(column.name, 0), title)
             for place in places:
                 if not self.rows[place].line:
