@@ -128,9 +128,10 @@ def test_a_backfill_of_a_slot_that_was_passed_over_releases_the_next(world):
     world.run_for("3d")
     world.act(StartJobs(UP))
     world.run_for("1d")
-    assert world.state("up@last") == "waiting:past"
+    world.run_for("40d")
+    assert why.why(world.context, "up@2026-03-06").blockers[0][0] == "past"
     world.act(StartBackfill(BackfillSpec("up", Period(slots="2026-03-04"))))
-    assert world.state("up@last") == "success"
+    assert world.state("up@2026-03-06") == "success"
 
 
 def test_a_dry_run_waits_for_its_upstream_and_holds_back_its_downstream(world):

@@ -85,7 +85,11 @@ def _prospect(tx: Tx, job: JobRecord, at: int, generated_to: int) -> Outlook | N
 def resolve_past(tx: Tx, instance: Instance, need: Need) -> list[NeededSlot]:
     """Passes over slots that were given up, and over the time that the job was stopped."""
     found = list(resolve(tx, instance, need))
-    if not found or found[0].outlook not in (Outlook.GIVEN_UP, Outlook.STOPPED):
+    if found:
+        is_passed_over = found[0].outlook in (Outlook.GIVEN_UP, Outlook.STOPPED)
+    else:  # a stop that lies beyond retention does not make the failure before it go away
+        is_passed_over = instance.kind != Kind.BACKFILL and tx.job(instance.job_id).was_stopped_at(need.first)
+    if not is_passed_over:
         return found
     earlier = instances.last_not_given_up(tx.db, instance.job_id, need.first)
     if earlier is None:
