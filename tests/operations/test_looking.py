@@ -44,6 +44,9 @@ def shop(world):
         ("WÖCH is:dry biz:2026-03-01", "Wöchentlich"),
         ("is:future sum time:tomorrow..", "sum"),
         ("time:-30m", ""),
+        pytest.param(
+            f"!id:{','.join(map(str, range(100, 3000)))} job:{'x,' * 2000}gate", "gate", id="thousands"
+        ),
         ("is:problem", "Load_100 drop gate"),
     ],
 )

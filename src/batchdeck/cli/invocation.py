@@ -1,6 +1,5 @@
 """What this run of the command line was asked with, and the home that it works on."""
 
-import os
 import traceback
 from contextlib import suppress
 from dataclasses import dataclass
@@ -8,22 +7,18 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from batchdeck.home.paths import Home
+from batchdeck.locales import locale_is_utf8
 from batchdeck.model.errors import BatchdeckError
 
 if TYPE_CHECKING:
     from batchdeck.operations.context import Context
 
 
-def _locale_is_utf8() -> bool:
-    name = next(filter(None, map(os.environ.get, ("LC_ALL", "LC_CTYPE", "LANG"))), "")
-    return "utf8" in name.lower().replace("-", "")
-
-
 @dataclass
 class Invocation:
     home_name: str | None = None
     as_json: bool = False
-    ascii_only: bool = not _locale_is_utf8()
+    ascii_only: bool = not locale_is_utf8()
     gate_user: str | None = None
     keeps_stdout: bool = False  # for one line that a script may want
 

@@ -1,6 +1,7 @@
 """The entry point: options that go anywhere on the line, and errors as sentences."""
 
 import gc
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -17,6 +18,8 @@ def main() -> None:
     gc.disable()  # importing makes many objects and no garbage
     from batchdeck.cli.invocation import invocation
 
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a name that the terminal cannot encode
     try:
         words, invocation.home_name, invocation.as_json = split_globals(sys.argv[1:])
         dispatch(words)

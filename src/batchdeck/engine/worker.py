@@ -56,16 +56,9 @@ class Worker:
         self._transactions, self._group = transactions, group
         with transactions.read() as tx:
             if tx.group(group).executor != "celery" or not tx.settings.broker:
-                known = [
-                    name for name, one in tx.settings.resource_groups.items() if one.executor == "celery"
-                ]
                 raise InvalidInput(
                     f'"{group}" is not a deployed resource group with `executor: celery`; '
-                    + (
-                        f"choose from {', '.join(known)}."
-                        if known
-                        else "declare one in batchdeck.yaml and deploy."
-                    )
+                    "`batchdeck status` lists the groups."
                 )
             self._app = celery_app(url_of(tx.home, tx.settings.broker))
             self._queue = queue_name(tx.state.identity or "", group)

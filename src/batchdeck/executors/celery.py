@@ -146,9 +146,8 @@ class CeleryExecutor:
         while message := self._outbox.get():
             token, group = message
             try:
-                if (
-                    app is None or time.monotonic() - checked_at > _REPUBLISH_SECONDS
-                ):  # a deploy may change it
+                may_have_changed = time.monotonic() - checked_at > _REPUBLISH_SECONDS  # by a deploy
+                if app is None or may_have_changed:
                     current, checked_at = self._broker(), time.monotonic()
                     app, known = app if app and current == known else celery_app(current[0]), current
                 app.send_task(TASK, [token], queue=queue_name(known[1], group), ignore_result=True)

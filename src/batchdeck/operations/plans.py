@@ -96,12 +96,9 @@ class Plan:
     def effect(self, tx: Tx, verb: str, others: Sequence[Instance]) -> None:
         if others:
             seen = [one.id for one in others if tx.actor.sees(tx.job(one.job_id).project)]
-            text = f"{verb.capitalize()} {count(len(others), 'instance')}" + (
-                f": {names_of(tx, others)}" if seen else ""
-            )
-            self.effects.append(
-                Effect(verb, len(others), text + (" in other projects" if not seen else ""), seen)
-            )
+            which = f": {names_of(tx, others)}" if seen else " in other projects"
+            text = f"{verb.capitalize()} {count(len(others), 'instance')}{which}"
+            self.effects.append(Effect(verb, len(others), text, seen))
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -150,9 +147,8 @@ class Request(ABC):
 
 
 def plan(context: Context, request: Request) -> Plan:
-    refusals = (
-        (Forbidden, NotFound) if context.at_gate else (Forbidden,)
-    )  # another project's job is "not found"
+    # At the gate, a job of another project is refused as not found.
+    refusals = (Forbidden, NotFound) if context.at_gate else (Forbidden,)
     with context.auditing_refusal(request.action, request.command(), refusals), context.reading() as tx:
         shown = _prepare(tx, request)
         request.foresee(tx, shown)

@@ -1,6 +1,6 @@
 """The filter language as SQL."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date
 from typing import Any
@@ -30,9 +30,7 @@ class Viewpoint:
 
 def job_conditions(terms: Iterable[Term], actor: Actor) -> list[Condition]:
     """Conditions on `jobs`, the actor's projects among them."""
-    conditions = [
-        _negatable(term, or_(*(_job_is(term.key, v, actor) for v in term.values))) for term in terms
-    ]
+    conditions = [_condition(term, lambda key, value: _job_is(key, value, actor)) for term in terms]
     return [*conditions, jobs.c.project.in_(actor.projects)] if actor.projects else conditions
 
 
@@ -40,11 +38,8 @@ def instance_conditions(terms: Sequence[Term], view: Viewpoint) -> list[Conditio
     on_jobs = [
         term for term in terms if term.key in (WORD, *JOB_KEYS) and term.key not in (*_PER_VERSION, "group")
     ]
-    conditions = [
-        _negatable(term, or_(*(_instance_is(term.key, value, view) for value in term.values)))
-        for term in terms
-        if term not in on_jobs
-    ]
+    others = (term for term in terms if term not in on_jobs)
+    conditions = [_condition(term, lambda key, value: _instance_is(key, value, view)) for term in others]
     if of_jobs := job_conditions(on_jobs, view.actor):
         conditions.append(c.job_id.in_(select(jobs.c.id).where(*of_jobs)))
     return conditions
@@ -99,8 +94,15 @@ def is_problem(now: int) -> Condition:
     )
 
 
-def _negatable(term: Term, condition: Condition) -> Condition:
-    return ~func.coalesce(condition, false()) if term.negated else condition
+def _condition(term: Term, for_value: Callable[[str, str], Condition]) -> Condition:
+    """Ids and names may come in thousands, and SQLite nests a chain of ORs only a thousand deep."""
+    if term.key == "id":
+        holds: Condition = c.id.in_([int(value) for value in term.values])
+    elif term.key == "job":
+        holds = jobs.c.name.in_(term.values)
+    else:
+        holds = or_(*(for_value(term.key, value) for value in term.values))
+    return ~func.coalesce(holds, false()) if term.negated else holds
 
 
 def _job_is(key: str, value: str, actor: Actor) -> Condition:
@@ -110,7 +112,7 @@ def _job_is(key: str, value: str, actor: Actor) -> Condition:
         return or_(jobs.c.owner == actor.name, jobs.c.creator == actor.name)
     if key in ("tag", "group", *_PER_VERSION):
         return select(facets).where(IS_CURRENT_FACET, facets.c.facet == key, facets.c.value == value).exists()
-    return jobs.c[{"job": "name", "status": "state"}.get(key, key)] == value
+    return jobs.c["state" if key == "status" else key] == value
 
 
 def _instance_is(key: str, value: str, view: Viewpoint) -> Condition:
@@ -121,8 +123,8 @@ def _instance_is(key: str, value: str, view: Viewpoint) -> Condition:
                 c.job_id.in_(having),
                 tuple_(c.job_id, c.version + 0).in_(having.add_columns(facets.c.version)),
             )
-        case "id" | "version":
-            return c[key] == int(value)
+        case "version":
+            return c.version == int(value)
         case "backfill":
             by_id = [batches.c.id == int(value)] if value.isdecimal() and len(value) < 18 else []
             return c.backfill_id.in_(select(batches.c.id).where(or_(batches.c.name == value, *by_id)))

@@ -7,10 +7,11 @@ import signal
 
 from rich.console import Console
 
+from batchdeck.locales import locale_is_utf8
 from batchdeck.operations.context import Context
 from batchdeck.tui.app import Dashboard
 from batchdeck.tui.embedding import EmbeddedEngine
-from batchdeck.tui.terminal import HangUpProofDriver, let_go_of_terminal, locale_is_utf8
+from batchdeck.tui.terminal import HangUpProofDriver, let_go_of_terminal
 
 _SECONDS_BETWEEN_CHECKS = 0.25
 

@@ -58,9 +58,8 @@ def zone_of(java: str) -> str | None:
     sign, hours, minutes = found[1], int(found[2]), int(found[3] or 0)
     if minutes:
         return parse_zone(FRACTIONAL_ZONES.get(f"{sign}{hours}:{minutes}", java))
-    return (
-        parse_zone(f"Etc/GMT{'-' if sign == '+' else '+'}{hours}") if hours else "UTC"
-    )  # POSIX flips the sign
+    posix_sign = "-" if sign == "+" else "+"  # the Etc zones count westward
+    return parse_zone(f"Etc/GMT{posix_sign}{hours}") if hours else "UTC"
 
 
 def _close_steps(field: str, lowest: int, highest: int) -> str:
