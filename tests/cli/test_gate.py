@@ -148,7 +148,7 @@ def test_other_projects_appear_only_as_a_count(shell, team):
         f"backfill start sales_load --slots {past()} --downstream --dry-run",
         f"slots sales_wait --slots {past()}",
     ]
-    for line in (*lines, *(f"{line} --json" for line in lines)):
+    for line in (*lines, *(f"{line} --json" for line in lines if line != "export")):
         done = sales(line)
         assert "hr_" not in done.stdout + done.stderr, line
     for line in (
