@@ -80,23 +80,36 @@ def tmux(tmp_path_factory):
     subprocess.run([*command, "kill-server"], capture_output=True)
 
 
-def test_a_colleague_with_only_a_key(shell, ssh_as, tmux):
+@pytest.fixture
+def engine(shell):
     shell.job("nightly", schedule(), "run: echo x >> trace; test -e fixed")
     shell.job("after", schedule(), "depends_on: nightly", "run: echo after >> trace")
     shell.play()
-    engine = shell.serve()
-    viewer, operator = ssh_as("vera", "viewer"), ssh_as("otto", "operator")
+    return shell.serve()
 
-    def call(person, line):
-        return subprocess.run([*person, line], capture_output=True, text=True, stdin=subprocess.DEVNULL)
 
-    assert "nightly" in call(viewer, "instances status:failed").stdout
-    refused = call(viewer, f"rerun nightly@{past()} -y")
+def audited(shell):
+    return [(entry["user"], entry["action"], entry["refused"]) for entry in shell.json("audit")]
+
+
+def test_a_viewer_can_look_and_gets_neither_a_rerun_nor_a_shell(shell, engine, ssh_as):
+    viewer = ssh_as("viewer", "viewer")
+
+    def call(line):
+        return subprocess.run([*viewer, line], capture_output=True, text=True, stdin=subprocess.DEVNULL)
+
+    assert "nightly" in call("instances status:failed").stdout
+    refused = call(f"rerun nightly@{past()} -y")
     assert refused.returncode == 1 and "operator role" in refused.stderr
-    assert "not available" in call(operator, "bash -c id").stderr
+    assert "not available" in call("bash -c id").stderr
+    assert audited(shell)[:2] == [("viewer", "gate", True), ("viewer", "rerun", True)]
 
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="sshd needs root to hand a terminal to a session")
+def test_an_operator_reruns_in_the_dashboard_and_drops_the_connection(shell, engine, ssh_as, tmux):
+    program_name, *arguments = ssh_as("oncall", "operator")
     shell.write("fixed")
-    tmux("new-session", "-d", "-x", "100", "-y", "30", shlex.join([operator[0], "-t", *operator[1:]]))
+    tmux("new-session", "-d", "-x", "100", "-y", "30", shlex.join([program_name, "-t", *arguments]))
     wait_for(lambda: "exit 1" in tmux("capture-pane", "-p"))
     tmux("send-keys", "r")
     wait_for(lambda: "runs main" in tmux("capture-pane", "-p"))
@@ -106,5 +119,4 @@ def test_a_colleague_with_only_a_key(shell, ssh_as, tmux):
 
     wait_for(lambda: shell.statuses() == ["success", "success"])
     assert engine.poll() is None
-    done = [(entry["user"], entry["action"], entry["refused"]) for entry in shell.json("audit")[:3]]
-    assert done == [("otto", "rerun", False), ("otto", "gate", True), ("vera", "rerun", True)]
+    assert audited(shell)[0] == ("oncall", "rerun", False)
