@@ -4,13 +4,12 @@ from collections.abc import Iterator, Mapping
 from datetime import date
 
 from batchdeck.lifecycle.jobs import change_state, drop
-from batchdeck.lifecycle.making import generate, make_scheduled
+from batchdeck.lifecycle.making import generate, generate_all, make_scheduled
 from batchdeck.lifecycle.runs import take_latest_version
 from batchdeck.lifecycle.transactions import Tx
 from batchdeck.lifecycle.transitions import move
 from batchdeck.model.cron import Cycle
 from batchdeck.model.definitions import Job, JobFile
-from batchdeck.model.graphs import reachable
 from batchdeck.model.instances import AT_ONCE, Instance, Kind, Status
 from batchdeck.model.jobs import JobRecord, JobState
 from batchdeck.model.lineage import datasets
@@ -46,8 +45,7 @@ def store_project(tx: Tx, project: Project, since: date | None, by: str, previou
     changed = {n for n, f in project.jobs.items() if n not in before or tx.definition(before[n]) != f.job}
     tx.catalog_changed()
     for name in changed & before.keys():
-        while generate(tx, before[name]):  # slots that have passed belong to the old definition
-            pass
+        generate_all(tx, before[name])  # slots that have passed belong to the old definition
     for job in before.values():
         if job.name not in project.jobs and not job.removed:
             tx.update_job(change_state(tx, job, JobState.STOPPED), state_before_removal=job.state)
@@ -136,12 +134,8 @@ def _facets(job: Job) -> Iterator[tuple[str, str]]:
 def _priorities(project: Project) -> Mapping[str, int]:
     """A baseline raises the priority of its jobs and of their same-cycle ancestors."""
     priorities = {name: file.job.priority for name, file in project.jobs.items()}
-
-    def parents(name: str) -> list[str]:
-        return [one.job for one in project.jobs[name].job.depends_on if not one.offset]
-
     for baseline in project.settings.baselines:
-        for name in {*baseline.jobs, *reachable(baseline.jobs, parents)}:
+        for name in baseline.rests_on(lambda key: project.jobs[key].job):
             priorities[name] = max(priorities[name], baseline.priority or 0)
     return priorities
 

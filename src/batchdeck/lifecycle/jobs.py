@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from batchdeck.lifecycle.making import generate
+from batchdeck.lifecycle.making import generate, generate_all
 from batchdeck.lifecycle.transactions import Tx
 from batchdeck.lifecycle.transitions import move
 from batchdeck.model.instances import Instance, Reason, Status
@@ -24,8 +24,7 @@ def change_state(tx: Tx, job: JobRecord, state: JobState) -> JobRecord:
     """The caller has announced the change with `catalog_changed`."""
     if state == job.state:
         return job
-    while generate(tx, job):  # slots that passed while no engine ran belong to the old state
-        pass
+    generate_all(tx, job)  # slots that passed while no engine ran belong to the old state
     if job.state == JobState.STOPPED:
         stops = [*job.stops[:-1], [job.stops[-1][0], tx.now]]
         job = tx.update_job(job, state=state, stops=stops, generated_to=tx.now)

@@ -98,5 +98,11 @@ def generate(tx: Tx, job: JobRecord, most: int = MOST_MADE_AT_ONCE) -> int:
     return len(made)
 
 
+def generate_all(tx: Tx, job: JobRecord) -> None:
+    """However far behind the job is."""
+    while generate(tx, job):
+        pass
+
+
 def _within(slots: Iterable[Slot], end: int | None) -> Iterable[Slot]:
     return takewhile(lambda slot: end is None or slot.at <= end, slots)

@@ -1,11 +1,12 @@
 """The settings as deployed."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from batchdeck.model.alerts import AlertRule
-from batchdeck.model.definitions import JobFile, tuples
+from batchdeck.model.definitions import Job, JobFile, tuples
+from batchdeck.model.graphs import reachable
 from batchdeck.model.times import DAY
 
 
@@ -38,6 +39,14 @@ class Baseline:
     margin: int = 0
     priority: int | None = None
     to: tuple[str, ...] = ()
+
+    def rests_on(self, definition_of: Callable[[str], Job]) -> set[str]:
+        """Its jobs and their same-cycle ancestors."""
+
+        def parents(name: str) -> list[str]:
+            return [one.job for one in definition_of(name).depends_on if not one.offset]
+
+        return {*self.jobs, *reachable(self.jobs, parents)}
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,6 @@ from batchdeck.logs import Log
 from batchdeck.model.alerts import AlertRule
 from batchdeck.model.definitions import JobFile
 from batchdeck.model.errors import Forbidden, NotFound
-from batchdeck.model.graphs import reachable
 from batchdeck.model.instances import Instance
 from batchdeck.model.nodes import NODE_SUCCESSFUL, Try
 from batchdeck.model.settings import Baseline
@@ -76,12 +75,10 @@ def show(context: Context, ref: str | int) -> Details:
     with context.reading() as tx:
         instance = instance_named(tx, ref)
         row = row_of(tx, instance)
-
-        def parents(name: str) -> list[str]:
-            return [one.job for one in tx.definition(tx.job(name)).depends_on if not one.offset]
-
         promising = [
-            b for b in tx.settings.baselines if row.job.name in {*b.jobs, *reachable(b.jobs, parents)}
+            baseline
+            for baseline in tx.settings.baselines
+            if row.job.name in baseline.rests_on(lambda name: tx.definition(tx.job(name)))
         ]
         states = nodes.states(tx.db, instance.id)
         if not tx.actor.reads_logs_of(instance):  # a test's outputs are as private as its log

@@ -14,7 +14,7 @@ from batchdeck.model.errors import InvalidInput
 from batchdeck.model.graphs import reachable
 from batchdeck.model.instances import Instance, Reason, Status
 from batchdeck.model.jobs import JobRecord, JobState
-from batchdeck.model.text import count, some
+from batchdeck.model.text import count, elsewhere, given, some
 from batchdeck.model.times import near
 from batchdeck.operations.finding import JobTargets
 from batchdeck.operations.jobs import next_slot, ungenerated_overdue
@@ -99,8 +99,7 @@ class StartJobs(JobRequest):
         stopped = [job for job in map(tx.job, sorted(above - {*names})) if job.state == JobState.STOPPED]
         in_reach = [job for job in stopped if tx.actor.sees(job.project)]
         left = [job.name for job in in_reach if not self.with_upstream]
-        if in_reach != stopped:
-            left.append(f"{count(len(stopped) - len(in_reach), 'job')} in other projects")
+        left += given(elsewhere(len(stopped) - len(in_reach), "job"))
         if left:
             plan.notes.append(
                 f"Instances will be canceled while their upstream is stopped: {some(left)}."
@@ -147,12 +146,13 @@ class ResumeJobs(JobRequest):
         if self.catchup not in (None, "all", "latest", "none"):
             raise InvalidInput("--catchup is all, latest or none.")
         schedule = tx.definition(job).schedule
-        parts: tuple[list[Instance], list[Instance]] = ([], [])
+        running, missed = [], []
         for one in overdue:
-            parts[
-                bool(schedule and is_missed(job, schedule, one, self.catchup or schedule.catchup, tx.now))
-            ].append(one)
-        return parts
+            if schedule and is_missed(job, schedule, one, self.catchup or schedule.catchup, tx.now):
+                missed.append(one)
+            else:
+                running.append(one)
+        return running, missed
 
     @staticmethod
     def _overdue(tx: Tx, job: JobRecord) -> list[Instance]:
@@ -197,8 +197,7 @@ class StopJobs(JobRequest):
         ]
         live = [job for job in below if job.state != JobState.STOPPED]
         names = [job.name for job in live if tx.actor.sees(job.project)]
-        if len(names) < len(live):
-            names.append(f"{count(len(live) - len(names), 'job')} in other projects")
+        names += given(elsewhere(len(live) - len(names), "job"))
         if names:
             plan.notes.append(
                 f"Instances of {some(names, 8)} will be canceled (upstream_stopped) as they fall due."

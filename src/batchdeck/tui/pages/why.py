@@ -5,7 +5,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from batchdeck.model.jobs import JobRecord
-from batchdeck.model.text import count
+from batchdeck.model.text import elsewhere
 from batchdeck.model.times import format_duration
 from batchdeck.operations.rows import InstanceRow
 from batchdeck.operations.why import Cause, Explanation, Spent, why
@@ -91,7 +91,7 @@ class WhyPane(Document[Explanation]):
         if content.more_causes:
             lines.append(said(f"and {content.more_causes:,} more", "quiet"))
         if content.hidden_causes:
-            lines.append(said(f"{count(content.hidden_causes, 'root cause')} in other projects", "quiet"))
+            lines.append(said(elsewhere(content.hidden_causes, "root cause"), "quiet"))
         if content.spent:
             lines += [*heading("Where its time went", width), *time_spent(content.spent, width)]
         return lines

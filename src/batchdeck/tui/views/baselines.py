@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 from batchdeck.model.filters import WORD, Vocabulary
 from batchdeck.model.forecast import Leg, Promise
-from batchdeck.model.text import count, some
+from batchdeck.model.text import elsewhere, some
 from batchdeck.model.times import format_duration, local, near
 from batchdeck.operations.baselines import BaselineRow, baselines
 from batchdeck.operations.listing import rows_by_id
@@ -145,7 +145,7 @@ class BaselinesPane(ListPane[BaselineRow], Dated):
             f"promises {some(baseline.jobs)}",
             f"priority {baseline.priority}" if baseline.priority is not None else "",
             f"tells {some(baseline.to)}" if baseline.to else "",
-            f"{count(subject.hidden_legs, 'step')} in other projects" if subject.hidden_legs else "",
+            elsewhere(subject.hidden_legs, "step"),
         ]
         assumed = Span("; the prediction assumes a repair now" if subject.is_blocked else "", "quiet")
         reason = [[Span(subject.reason, look_of(subject.state).tone), assumed]] if subject.reason else []
