@@ -1,11 +1,10 @@
 """What a job file may say about a node."""
 
-import codecs
 from typing import Annotated, Any, Self
 
-from pydantic import Field, PrivateAttr, ValidationInfo, model_validator
+from pydantic import Field, model_validator
 
-from batchdeck.jobfiles.documents import Unreadable
+from batchdeck.jobfiles.data_schema import Sql, Sync
 from batchdeck.jobfiles.fields import (
     Duration,
     Filled,
@@ -17,39 +16,15 @@ from batchdeck.jobfiles.fields import (
     Text,
     Texts,
     checked_text,
-    from_text,
     naming,
     one_of,
     one_or_more,
     short_for,
     whole_number,
 )
-from batchdeck.jobfiles.problems import Mistake
+from batchdeck.jobfiles.node_parts import Scripted, exactly_one
 from batchdeck.model.definitions import Node, NodeType
 from batchdeck.model.errors import InvalidInput
-
-
-def _exactly_one(section: Section, *keys: str) -> str:
-    given = [key for key in keys if getattr(section, key) not in (None, False)]
-    if not given:
-        raise Mistake(f"say what it does, with one of {', '.join(keys)}.")
-    if len(given) > 1:
-        raise Mistake(f"{given[0]} and {given[1]} exclude each other; keep one.", given[1])
-    return given[0]
-
-
-def _check_encoding(name: str) -> None:
-    try:
-        "".encode(codecs.lookup(name).name)
-    except LookupError:
-        raise InvalidInput(f'unknown encoding "{name}"; write one like utf-8, cp1252 or gbk.') from None
-
-
-def _parse_delimiter(text: str) -> str:
-    delimiter = "\t" if text.lower() in ("tab", "\\t") else text
-    if len(delimiter) != 1 or delimiter in '"\r\n':
-        raise InvalidInput('write one character, such as ";", or tab.')
-    return str(delimiter)
 
 
 def _check_url(text: str) -> None:
@@ -57,25 +32,9 @@ def _check_url(text: str) -> None:
         raise InvalidInput("write a URL that starts with http:// or https://.")
 
 
-Connection = Annotated[Text, naming("connection")]
 NodeName = Annotated[Text, naming("node")]
 Retries = Annotated[int, *whole_number(0, 10_000)]
 StatusCode = Annotated[int, *whole_number(100, 599)]
-
-
-class Scripted(Section):
-    file: Filled | None = None
-    """A script in the home. Its text is stored with the job's version."""
-    _script: str | None = PrivateAttr(None)
-
-    @model_validator(mode="after")
-    def _read_file(self, info: ValidationInfo) -> Self:
-        if self.file and info.context:
-            try:
-                self._script = info.context.read_script(self.file)
-            except Unreadable as error:
-                raise Mistake(f"{self.file}: {error.message}", "file") from None
-        return self
 
 
 class Python(Scripted):
@@ -86,67 +45,11 @@ class Python(Scripted):
 
     @model_validator(mode="after")
     def _has_code(self) -> Self:
-        _exactly_one(self, "code", "file")
+        exactly_one(self, "code", "file")
         return self
 
     def config(self) -> dict[str, Any]:
         return self.model_dump() | {"code": self.code or self._script}
-
-
-class Sql(Scripted):
-    connection: Connection
-    query: Filled | None = None
-    commit: Annotated[str, *one_of("all", "each")] = "all"
-
-    @model_validator(mode="after")
-    def _has_query(self) -> Self:
-        _exactly_one(self, "query", "file")
-        return self
-
-    def config(self) -> dict[str, Any]:
-        return self.model_dump() | {"query": self.query or self._script}
-
-
-class SyncEnd(Section):
-    connection: Connection | None = None
-    csv: Filled | None = None
-    delimiter: Annotated[str, *from_text(_parse_delimiter, {"type": "string"})] | None = None
-    encoding: Annotated[str, *checked_text(_check_encoding)] | None = None
-
-    def check(self, needed: str, *only_with_connection: str) -> Self:
-        uses_csv = _exactly_one(self, "connection", "csv") == "csv"
-        for key in self.model_fields_set - {"connection", "csv"}:
-            if (key in (needed, *only_with_connection)) == uses_csv:
-                raise Mistake(
-                    f"{key} has no meaning beside {'csv' if uses_csv else 'connection'}; remove it.", key
-                )
-        if not uses_csv and not getattr(self, needed):
-            raise Mistake(f'"{needed}" is missing; add it beside connection.')
-        return self
-
-
-class SyncSource(SyncEnd):
-    query: Filled | None = None
-    skip_rows: Annotated[int, *whole_number(0, 1_000_000)] | None = None
-
-    @model_validator(mode="after")
-    def _is_whole(self) -> Self:
-        return self.check("query")
-
-
-class SyncTarget(SyncEnd):
-    table: Filled | None = None
-    before: Filled | None = None
-
-    @model_validator(mode="after")
-    def _is_whole(self) -> Self:
-        return self.check("table", "before")
-
-
-class Sync(Section):
-    source: SyncSource = Field(alias="from")
-    to: SyncTarget
-    mode: Annotated[str, *one_of("append", "replace")]
 
 
 class Http(Section):
@@ -192,7 +95,7 @@ class NodeSpec(Runnable):
         return self
 
     def _type_key(self) -> str:
-        return _exactly_one(self, "run", "python", "sql", "sync", "http", "job", "noop")
+        return exactly_one(self, "run", "python", "sql", "sync", "http", "job", "noop")
 
     def build(self, job_shell: str | None) -> Node:
         key = self._type_key()
