@@ -7,42 +7,24 @@ import subprocess
 
 import pytest
 
-from support.postgres import free_port
-from support.servers import is_listening, program
+from support.servers import program
 from support.shell import past, schedule, wait_for
-
-
-def new_key(path):
-    subprocess.run(
-        [program("ssh-keygen", "openssh-client"), "-q", "-t", "ed25519", "-N", "", "-f", path], check=True
-    )
-    return path
+from support.ssh import new_key, sshd
 
 
 @pytest.fixture
-def ssh_as(shell, tmp_path):
+def server(tmp_path):
+    with sshd(tmp_path) as started:
+        yield started
+
+
+@pytest.fixture
+def ssh_as(shell, server, tmp_path):
     """Adds a person, and returns the command with which they connect."""
-    sshd, port, keys = program("sshd", "openssh-server"), free_port(), tmp_path / "authorized_keys"
-    if os.geteuid() == 0:
-        os.makedirs("/run/sshd", exist_ok=True)
-    settings = {
-        "ListenAddress": f"127.0.0.1:{port}",
-        "HostKey": new_key(tmp_path / "host"),
-        "AuthorizedKeysFile": keys,
-        "PidFile": "none",
-        "StrictModes": "no",
-        "PasswordAuthentication": "no",
-        "UsePAM": "yes" if os.geteuid() == 0 else "no",  # without it, an account with no password is locked
-    }
-    (tmp_path / "sshd_config").write_text("".join(f"{name} {value}\n" for name, value in settings.items()))
-    shell.started.append(
-        subprocess.Popen([sshd, "-D", "-f", tmp_path / "sshd_config", "-E", tmp_path / "sshd.log"])
-    )
-    wait_for(lambda: is_listening(port))
 
     def add(name, role):
         key = new_key(tmp_path / name)
-        with keys.open("a") as file:
+        with server.keys.open("a") as file:
             file.write(shell("user", "add", name, "--role", role, "--key", f"{key}.pub", "-y").stdout)
         options = (
             "StrictHostKeyChecking=no",
@@ -59,7 +41,7 @@ def ssh_as(shell, tmp_path):
             "-i",
             str(key),
             "-p",
-            str(port),
+            str(server.port),
             f"{getpass.getuser()}@127.0.0.1",
         ]
 

@@ -42,7 +42,7 @@ def test_a_failing_line_fails_the_node_and_when_has_three_outcomes(shell):
         "skipped",
         "failed",
         "failed",
-        "success",
+        "failed",
         "failed",
     ]
     assert shell.read() == []
@@ -60,7 +60,7 @@ def test_a_python_file_runs_as_deployed_and_as_itself(shell):
     assert "beside __main__ lib/main.py ['a b']" in said and "line 3, in <module>\n    1 / 0" in said
 
 
-def test_a_secret_is_masked_in_outputs_and_a_connections_password_in_logs(shell):
+def test_no_secret_is_stored_from_an_output_or_a_connection(shell):
     shell.write("secrets.env", "KEY=tangerine-42\nDW=postgresql+psycopg://me:plum-77@127.0.0.1:1/x\n", 0o600)
     shell.write("batchdeck.yaml", "connections: {dw: {secret: DW}}")
     nodes = [
@@ -69,7 +69,7 @@ def test_a_secret_is_masked_in_outputs_and_a_connections_password_in_logs(shell)
     ]
     shell.job("a", f"secrets: KEY\nnodes: {json.dumps(nodes)}")
     shell.deploy()
-    assert shell.json("run", "a", "--wait", status=1)["outputs"] == {"a.k": "***"}
+    assert shell.json("run", "a", "--wait", status=1)["outputs"] == {}
     stored = b"".join(file.read_bytes() for file in (shell.path / ".batchdeck").rglob("*") if file.is_file())
     assert b"tangerine" not in stored and b"plum-77" not in stored
 

@@ -10,7 +10,7 @@ from contextlib import closing
 import pytest
 
 from batchdeck.engine import passes
-from batchdeck.engine.files import FileChecks, path_exists
+from batchdeck.engine.files import FileChecks
 from batchdeck.engine.passes import Engine
 from batchdeck.engine.scopes import WholeHome
 from support.shell import past, schedule, wait_for
@@ -41,7 +41,14 @@ def test_a_hung_path_delays_only_its_own_job_and_still_times_out(world):
     world.daily("other", "wait_for: local")
     world.deploy()
     unstuck = threading.Event()
-    checks = FileChecks(lambda path: path == "local" or unstuck.wait(), lambda: None)
+    world.files = {"local"}
+
+    def look(path):
+        if path == "nfs":
+            unstuck.wait()
+        return world.look_at_path(path)
+
+    checks = FileChecks(look, lambda: None)
     world.engine = Engine(world.transactions, 0, lambda kind: world.executor, checks, WholeHome())
     world.run_until("2026-03-02T02:00")
     wait_for(lambda: world.settle() or world.ran() == ["other"])
@@ -50,32 +57,16 @@ def test_a_hung_path_delays_only_its_own_job_and_still_times_out(world):
     unstuck.set()
 
 
-def test_paths_are_files_folders_globs_or_urls(tmp_path):
-    home = tmp_path / "odd [home]"
-    (home / "in/deep").mkdir(parents=True)
-    (home / "in/deep/a[1].csv").touch()
-    (tmp_path / "remote.csv").touch()
-    paths = [
-        "in",
-        "in/deep/a[1].csv",
-        "in/**/*.csv",
-        f"file://{tmp_path}/*.csv",
-        "in/*.csv",
-        f"file://{tmp_path}/x",
-    ]
-    assert [path_exists(home, path) for path in paths] == [True] * 4 + [False] * 2
-
-
 def test_a_node_that_cannot_start_says_why_and_stops_no_other(shell):
     shell.job("nowhere", schedule(), "workdir: gone", "run: 'true'")
     shell.job("keyless", schedule(), "secrets: NO_SUCH_KEY", "run: 'true'")
-    shell.job("no_url", schedule(), "wait_for: s3://bucket/key", "run: 'true'")
+    shell.job("no_url", schedule(), "wait_for: gs://bucket/key", "run: 'true'")
     shell.job("fine", schedule(), "run: 'true'")
     shell.play()
     assert shell.statuses("job:fine") == ["success"]
     assert "does not exist" in shell("why", f"nowhere@{past()}").stdout
     assert "NO_SUCH_KEY is not set" in shell("logs", f"keyless@{past()}").stdout
-    assert "s3fs" in shell("why", f"no_url@{past()}").stdout
+    assert "gcsfs" in shell("why", f"no_url@{past()}").stdout
 
 
 @pytest.fixture

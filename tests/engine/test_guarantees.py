@@ -36,7 +36,7 @@ def test_each_node_runs_exactly_once_however_often_the_engine_is_killed(shell, m
     nodes = [
         {
             "name": f"n{n}",
-            "run": 'echo "$KEY"; echo $BATCHDECK_NODE >> trace',
+            "run": 'echo "${KEY:-}"; echo $BATCHDECK_NODE >> trace',
             "after": [f"n{n - 4}"] * (n > 3),
         }
         for n in range(size)
@@ -175,6 +175,7 @@ def test_a_node_that_floods_its_log_or_forks_is_just_a_node(shell):
     shell.job(
         "a",
         schedule(),
+        "shell: /bin/sh",
         "run: yes flood | head -c 50000000; for n in $(seq 100); do true & done; wait; echo the end; exit 2",
     )
     shell.play()

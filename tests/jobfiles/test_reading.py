@@ -1,35 +1,16 @@
 import json
-import textwrap
 
 import pytest
 
 from batchdeck.home.paths import Home
+from batchdeck.home.secrets import read_secrets
 from batchdeck.jobfiles.job_schema import json_schema
-from batchdeck.jobfiles.problems import InvalidFiles
-from batchdeck.jobfiles.project import load_project
 from batchdeck.model.definitions import Job
+from batchdeck.model.errors import InvalidInput
 from batchdeck.model.settings import Settings
-from support.world import at
+from support.files import problems
 
 DAILY = 'schedule: "0 2 * * *"\nrun: x\n'
-
-
-@pytest.fixture
-def load(tmp_path):
-    def write_and_load(settings=None, **jobs):
-        (tmp_path / "jobs").mkdir(exist_ok=True)
-        files = {f"jobs/{name}.yaml": text for name, text in jobs.items()}
-        for name, text in (files | ({"batchdeck.yaml": settings} if settings else {})).items():
-            (tmp_path / name).write_bytes(text if isinstance(text, bytes) else textwrap.dedent(text).encode())
-        return load_project(Home(tmp_path), "UTC", at("2026-03-02T00:00"))
-
-    return write_and_load
-
-
-def problems(load, **files):
-    with pytest.raises(InvalidFiles) as failure:
-        load(**files)
-    return [str(problem) for problem in failure.value.problems]
 
 
 def test_scalars_stay_as_typed(load):
@@ -187,8 +168,9 @@ def test_secrets_must_be_private(load, tmp_path):
 def test_warnings(load):
     warnings = load(
         either='schedule: "0 2 1 * MON"\nrun: x',
-        daily=DAILY + "depends_on: either",
-        weekly='schedule: "@weekly"\nrun: x\ndepends_on: daily',
+        daily=DAILY + "depends_on: {job: either, match: day}",
+        weekly='schedule: "@weekly"\nrun: x\ndepends_on: {job: daily, offset: 1}',
+        plain='schedule: "@weekly"\nrun: x\ndepends_on: [daily, either]',
     ).warnings
     assert [("only dry runs" in one, "either one" in one, "match: window" in one) for one in warnings] == [
         (True, False, False),
@@ -197,9 +179,25 @@ def test_warnings(load):
     ]
 
 
-def test_a_date_expression_outside_params_gets_a_warning(load):
-    [warning] = load(a="owner: x\nrun: cp ${HOME}/${yyyymmdd}.csv .").warnings
-    assert warning.startswith("jobs/a.yaml:2: warning: ${yyyymmdd} is not a parameter")
+@pytest.mark.parametrize("key", ["instances", "full_logs", "audit"])
+@pytest.mark.parametrize(("period", "fix"), [("7", "7d"), ("6m", "180d"), ("6 M", "360s"), ("1.5", "1.5d")])
+def test_an_unclear_retention_is_refused(load, key, period, fix):
+    [problem] = problems(load, settings=f"timezone: UTC\nretention: {{{key}: {period}}}")
+    assert problem.startswith("batchdeck.yaml:2: ") and fix in problem
+
+
+@pytest.mark.parametrize(("period", "seconds"), [("7d", 604_800), ("1h30m", 5400), ("90s", 90)])
+def test_a_clear_retention_is_taken(load, period, seconds):
+    assert load(settings=f"retention: {{instances: {period}}}").settings.retention.instances == seconds * 1000
+
+
+def test_a_repeated_secret_is_reported_and_holds_up_no_other(load, tmp_path):
+    (tmp_path / "secrets.env").write_text("A=1\nB=2\n\nexport A=3\n")
+    (tmp_path / "secrets.env").chmod(0o600)
+    assert problems(load, a="run: x") == ["secrets.env:4: A is already set on line 1; keep one."]
+    assert read_secrets(Home(tmp_path), ["B"]) == {"B": "2"}
+    with pytest.raises(InvalidInput, match=r"secrets\.env:4"):
+        read_secrets(Home(tmp_path), ["A"])
 
 
 def test_the_schema_names_every_key_and_its_short_forms():

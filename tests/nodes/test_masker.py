@@ -21,7 +21,7 @@ def start(tmp_path):
         environment = {
             "PATH": os.defpath,
             "TMPDIR": str(tmp_path),
-            "BATCHDECK_MASK": json.dumps(["hunter2"]),
+            "BATCHDECK_MASK": json.dumps({"hunter2": "KEY"}),
             "BATCHDECK_OUTPUT": str(tmp_path / "output"),
         }
         with (tmp_path / "log").open("ab") as log:
@@ -103,7 +103,7 @@ def test_a_background_child_is_not_waited_for_and_stays_masked(start, log, until
 
 
 def test_the_output_file_never_holds_a_secret(start, tmp_path):
-    for key in "ab":
-        assert start(f'echo {key}=hunter2 >> "$BATCHDECK_OUTPUT"; ! grep -s hunter2 output').wait() == 0
-    assert (tmp_path / "output").read_text() == "a=***\nb=***\n"
+    for line in ("a=plain", "b=1hunter2"):
+        assert start(f'echo {line} >> "$BATCHDECK_OUTPUT"; ! grep -s hunter2 output').wait() == 0
+    assert (tmp_path / "output").read_text() == f"a=plain\nb=1{masker.SECRET_IN_OUTPUT}KEY\0"
     assert not list(tmp_path.glob("batchdeck-*"))

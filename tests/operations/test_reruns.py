@@ -176,10 +176,31 @@ def test_force_ignores_time_and_outside_upstream_but_keeps_its_own_order(world):
     assert ran(world) == ["j2", "down2", "j3"]
 
 
-def test_a_rerun_ignores_the_file_wait_unless_asked(world):
+def test_a_rerun_waits_for_a_file_that_was_never_seen(world):
     world.daily("j", "wait_for: {path: flag, timeout: 1m}")
     played(world)
+    assert "so the rerun waits for it" in world.act(Rerun(LAST)).notes[0]
+    assert world.state("j@last") == "waiting:file"
+    world.run_for("2m")
+    for without_the_file in (Rerun(LAST, ignore_files=True), Rerun(LAST, force=True)):
+        assert "is not waited for" in world.act(without_the_file).notes[0]
+        assert world.state("j@last") == "success"
+    world.act(Rerun(LAST))
+    assert world.state("j@last") == "waiting:file"
+
+
+def test_a_rerun_looks_for_a_seen_file_only_if_asked_or_if_its_path_changed(world):
+    world.daily("j", "wait_for: {path: flag, timeout: 1m}")
+    world.files = {"flag"}
+    played(world)
+    world.files = set()
     world.act(Rerun(LAST))
     assert world.state("j@last") == "success"
     world.act(Rerun(LAST, wait_for_files=True))
+    assert world.state("j@last") == "waiting:file"
+    world.files = {"flag"}
+    world.run_for("30s")
+    world.daily("j", "wait_for: another")
+    world.deploy()
+    world.act(Rerun(LAST))
     assert world.state("j@last") == "waiting:file"

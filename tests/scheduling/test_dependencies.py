@@ -8,7 +8,7 @@ from batchdeck.operations.backfills import StartBackfill
 from batchdeck.operations.finding import JobTargets
 from batchdeck.operations.instances import Freeze, Succeed
 from batchdeck.operations.job_states import FreezeJobs, StartJobs, StopJobs
-from batchdeck.operations.requests import Run
+from batchdeck.operations.requests import Run, RunTest
 from batchdeck.operations.reruns import Rerun
 from support.world import refs
 
@@ -181,3 +181,70 @@ def test_outputs_reach_descendants_and_come_from_the_latest_matched_slot(world):
     given = {process.node: process.launch.params for process in world.executor.started}
     assert given["b"] == {"OUT_up_1_main_n": "7", "OUT_a_x_k": "v"}
     assert given["d"] == {"OUT_up_1_main_n": "7"}
+
+
+def test_a_daily_job_waits_all_week_for_a_failed_weekly_one_and_then_gets_its_outputs(world):
+    world.daily("up", "run: output v=7", cron="0 1 * * MON")
+    world.daily("down", "depends_on: up")
+    world.deploy()
+    world.executor.failing = {"up"}
+    world.run_for("3d")
+    assert world.statuses("job:down") == ["waiting"] * 3
+    world.executor.failing = set()
+    world.act(Rerun(refs("up@2026-03-02")))
+    assert world.ran("{0.job} {0.launch.params}")[2:] == ["down {'OUT_up_main_v': '7'}"] * 3
+
+
+@pytest.mark.parametrize(("match", "state"), [("auto", "waiting:upstream"), ("day", "success")])
+def test_a_weekly_job_needs_every_day_of_its_week_even_in_its_first(world, match, state):
+    world.daily("up")
+    world.deploy()
+    world.executor.failing = {"up@2026-03-03"}
+    world.run_for("3d")
+    world.daily("down", f"depends_on: {{job: up, match: {match}}}", cron="0 3 * * FRI")
+    world.deploy()
+    world.run_for("2d")
+    assert world.state("down@2026-03-06") == state
+
+
+@pytest.mark.parametrize("match", ["auto", "window"])
+def test_a_missed_day_is_not_made_good_by_the_next(world, match):
+    world.job("up", "schedule: {cron: '0 2 * * *', catchup: latest}")
+    world.daily("down", f"depends_on: {{job: up, match: {match}}}", cron="0 3 * * WED")
+    world.deploy()
+    world.sleep_until("2026-03-03T04:00")
+    world.run_for("1d")
+    assert world.statuses("job:up") == ["canceled", "success", "success"]
+    assert world.state("down@2026-03-04") == "waiting:upstream"
+
+
+def test_a_missed_weekly_slot_is_not_made_good_by_a_dry_run(world):
+    world.job("up", "schedule: {cron: '0 1 * * MON', catchup: none}")
+    world.daily("down", "depends_on: up")
+    world.deploy()
+    world.sleep_until("2026-03-03T04:00")
+    world.settle()
+    assert world.ran() == []
+
+
+def test_within_an_hourly_window_a_missed_slot_is_made_good_across_midnight(world):
+    world.job("up", "schedule: {cron: '*/30 * * * *', catchup: latest}")
+    world.daily("down", "depends_on: up", cron="0 * * * *")
+    world.deploy()
+    world.run_until("2026-03-02T23:10")
+    world.sleep_until("2026-03-03T00:10")
+    world.settle()
+    assert (world.state("up@2026-03-02T23:30"), world.state("down@last")) == ("canceled:missed", "success")
+
+
+def test_a_test_and_a_manual_run_get_the_outputs_of_their_date(world):
+    world.daily("up", "run: output n=7")
+    world.daily("down", "depends_on: up", "run: use $OUT_up_main_n", cron="0 3 * * *")
+    world.deploy()
+    world.run_for("4h")
+    for request in (RunTest("down", biz="2026-03-01"), Run("down"), Run("down", biz="2026-03-02")):
+        world.act(request)
+    test, manual, too_early = (process.launch for process in world.executor.started[2:])
+    assert test.params == manual.params == {"OUT_up_main_n": "7"}
+    assert (test.refusal, manual.refusal) == (None, None)
+    assert "which up has not written for the business date 2026-03-02" in too_early.refusal

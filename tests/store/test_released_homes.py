@@ -43,6 +43,11 @@ def test_a_released_home_opens_whole_and_goes_on(shell, stored, opening):
         "user list",
     )
     assert [len(shell.json(*command.split())) for command in lists] == [1, 1, 1, 2, 1, 1]
+    [note] = shell.json("deploy", "--dry-run")["notes"]
+    assert "in load, report." in note and "`shell: /bin/sh`" in note
+    for name in ("load", "report"):
+        with (shell.path / f"jobs/{name}.yaml").open("a") as file:
+            file.write("shell: /bin/sh\n")
     assert shell.json("deploy", "--dry-run")["changes"] == []
 
     shell("succeed", "load@2026-03-04", "--force", "-y")

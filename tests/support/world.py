@@ -11,6 +11,7 @@ from batchdeck.engine.scopes import WholeHome
 from batchdeck.executors.base import Running
 from batchdeck.home.paths import Home
 from batchdeck.lifecycle.opening import open_home
+from batchdeck.model.arrivals import Look
 from batchdeck.model.nodes import Launch, NodeReason, Result
 from batchdeck.model.times import moment_of, parse_duration
 from batchdeck.operations import details, listing, plans
@@ -125,6 +126,7 @@ class World:
         self.now = at(now)
         self.home = Home(path)
         self.files = set()  # the paths that `wait_for` finds
+        self.looks = {}  # what it finds at other paths
         self.executor = FakeExecutor(self)
         self._database = database
         (path / "jobs").mkdir(parents=True, exist_ok=True)
@@ -171,8 +173,13 @@ class World:
 
     def restart(self):
         """A new engine, which knows only what is in the store."""
-        self._checks = FileChecks(self.files.__contains__, lambda: None, spawn=lambda work: work())
+        self._checks = FileChecks(self.look_at_path, lambda: None, spawn=lambda work: work())
         self.engine = Engine(self.transactions, 0, lambda kind: self.executor, self._checks, WholeHome())
+
+    def look_at_path(self, path):
+        if path in self.files:
+            return Look("an old file", changed_at=0)
+        return self.looks.get(path, Look())
 
     def step(self):
         worked = self.engine.step()

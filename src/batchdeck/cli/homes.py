@@ -8,7 +8,7 @@ import typer
 from batchdeck.cli import options as o
 from batchdeck.cli.invocation import invocation
 from batchdeck.cli.output import print_json, say, warn
-from batchdeck.cli.plans import change
+from batchdeck.cli.plans import ask_before_replacing, change
 from batchdeck.home.paths import Home
 from batchdeck.model.errors import InvalidInput
 from batchdeck.model.text import count
@@ -31,10 +31,14 @@ def init(folder: Annotated[Path | None, typer.Argument(metavar="DIR")] = None) -
 
 
 @app.command()
-def check() -> None:
+def check(
+    strict: Annotated[bool, typer.Option("--strict", help="Treat warnings as errors.")] = False,
+) -> None:
     """Validate the job files and settings. It changes nothing."""
     try:
         project = deploys.check(invocation.home)
+        if strict and project.warnings:
+            raise InvalidInput("\n".join(project.warnings))
     except InvalidInput as error:
         if invocation.as_json:
             print_json({"valid": False, "errors": str(error).splitlines()})
@@ -108,6 +112,8 @@ def backup(
     file: Annotated[Path, typer.Argument(metavar="FILE")], yes: o.Yes = False, note: o.Note = None
 ) -> None:
     """Write a consistent archive, without secrets. The engine may keep running."""
+    if backups.is_another_file(file):
+        ask_before_replacing(file, "a Batchdeck backup", yes)
     manifest = backups.back_up(invocation.context, file, note)
     if invocation.as_json:
         print_json({"path": str(file.absolute()), "jobs": manifest["jobs"]})

@@ -9,6 +9,7 @@ import typer
 from batchdeck.cli import options as o
 from batchdeck.cli.invocation import invocation
 from batchdeck.cli.output import Cell, console, cut, listing, one_more, print_json, say, status, table
+from batchdeck.cli.plans import ask_before_replacing
 from batchdeck.cli.trees import GROUPINGS, print_tree
 from batchdeck.model.errors import InvalidInput
 from batchdeck.model.text import count, given
@@ -131,6 +132,8 @@ def export(
             context, query, form, "stdout", exporting.write_export(context, query, form, sys.stdout), note
         )
         return
+    if file and not invocation.gate_user and exporting.is_another_file(file):
+        ask_before_replacing(file, "an earlier export", yes)
     from rich.progress import Progress
 
     with Progress(console=console(stderr=True), transient=True, disable=not sys.stderr.isatty()) as progress:

@@ -2,6 +2,7 @@
 
 import sys
 from collections import Counter
+from pathlib import Path
 
 import typer
 from rich.text import Text
@@ -50,6 +51,18 @@ def carry_through(request: Request, yes: bool, dry_run: bool, note: str | None) 
     if done.applied and request.needs_engine and not done.engine_running:
         warn(NO_ENGINE)
     return done
+
+
+def ask_before_replacing(file: Path, expected: str, yes: bool) -> None:
+    """Return only if the user agrees to lose a file that is not what this command writes."""
+    if yes:
+        return
+    finding = f"{file} exists, and is not {expected}"
+    if not sys.stdin.isatty():
+        raise InvalidInput(f"{finding}, so nothing was changed. Name another file, or add -y to replace it.")
+    if not typer.confirm(f"{one_line(finding)}. Replace it?", err=True):
+        warn("Nothing was changed.")
+        raise typer.Exit(1)
 
 
 def finish(plan: Plan, **more: object) -> None:

@@ -42,9 +42,14 @@ def rerun(
     parallel: Annotated[
         int | None, typer.Option(min=1, max=100_000, metavar="N", help="How many run at once.")
     ] = None,
-    wait_for_files: Annotated[bool, typer.Option("--wait-for-files", help="Honour `wait_for`.")] = False,
+    wait_for_files: Annotated[
+        bool, typer.Option("--wait-for-files", help="Wait even for a file that was seen before.")
+    ] = False,
+    ignore_files: Annotated[
+        bool, typer.Option("--ignore-files", help="Do not wait for a file that was never seen.")
+    ] = False,
     force: Annotated[
-        bool, typer.Option("--force", help="Ignore time, outside upstream and the guard.")
+        bool, typer.Option("--force", help="Ignore time, files, outside upstream and the guard.")
     ] = False,
     yes: o.Yes = False,
     dry_run: o.DryRun = False,
@@ -66,6 +71,7 @@ def rerun(
         leave_out=o.several(leave_out),
         parallel=parallel,
         wait_for_files=wait_for_files,
+        ignore_files=ignore_files,
         force=force,
     )
     change(request, yes, dry_run, note)

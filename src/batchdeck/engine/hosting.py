@@ -11,7 +11,8 @@ from enum import StrEnum
 from functools import partial
 
 from batchdeck.engine.alerts import Courier
-from batchdeck.engine.files import FileChecks, path_exists
+from batchdeck.engine.files import FileChecks
+from batchdeck.engine.looks import look_at_path
 from batchdeck.engine.passes import Engine, Fenced
 from batchdeck.engine.scopes import OneInstance, WholeHome
 from batchdeck.executors.base import Executor
@@ -83,7 +84,7 @@ class Host:
         return True
 
     def run(self) -> str:
-        files = FileChecks(partial(path_exists, self._home.root), self._waker.wake, once=self._until_idle)
+        files = FileChecks(partial(look_at_path, self._home.root), self._waker.wake, once=self._until_idle)
         scope = OneInstance(self._only) if self._only else WholeHome()
         engine = Engine(self._transactions, self._epoch, self._executor, files, scope)
         courier = Courier(self._transactions, once=self._until_idle)

@@ -3,7 +3,8 @@
 import time
 from functools import partial
 
-from batchdeck.engine.files import FileChecks, path_exists
+from batchdeck.engine.files import FileChecks
+from batchdeck.engine.looks import look_at_path
 from batchdeck.engine.passes import Engine
 from batchdeck.engine.scopes import WholeHome
 from batchdeck.executors.local import LocalExecutor
@@ -27,7 +28,7 @@ class Replay:
     def run_until(self, transactions: Transactions, end: int) -> None:
         waker, home = Waker(), transactions.home
         executor = LocalExecutor(home, waker)
-        files = FileChecks(partial(path_exists, home.root), waker.wake)
+        files = FileChecks(partial(look_at_path, home.root), waker.wake)
         engine = Engine(transactions, 0, lambda _: executor, files, WholeHome())
         while True:
             if engine.step():

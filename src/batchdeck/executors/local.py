@@ -20,40 +20,18 @@ import psutil
 from batchdeck.executors.base import Running
 from batchdeck.executors.commands import Command, preamble, prepare
 from batchdeck.executors.processes import Census, boot_id
+from batchdeck.executors.results import add_to_log, advice_after, read_outputs
 from batchdeck.executors.waker import Waker
+from batchdeck.executors.wrapper import WRAPPER
 from batchdeck.home.locks import is_held, try_lock
 from batchdeck.home.paths import Home
 from batchdeck.model.errors import InvalidInput
 from batchdeck.model.nodes import Launch, NodeReason, Result, Try
 from batchdeck.nodes.masker import mask
 
-LARGEST_OUTPUT = 64 << 10
 _PASSING = (errno.ENOSPC, errno.EDQUOT, errno.EMFILE, errno.ENFILE, errno.EAGAIN, errno.ENOMEM)
 _TOO_LARGE = "Its parameters and the outputs of earlier nodes overflow its environment; pass data in files."
-_SUFFIXES = ("out", "script", "progress", "marker")
-
-# Its stdin is the locked marker. Its stderr is a pipe that only tells the engine when it has gone. The
-# trap keeps it alive through a stop; an empty one would be inherited. Its variables are not exported.
-_WRAPPER = """\
-trap 'BATCHDECK_STOPPING=1' TERM
-exec 3>&2 2>&1
-echo $$ >&0 || exit
-BATCHDECK_PYTHON=$1 BATCHDECK_MASKER=$2 BATCHDECK_SHELL=$3 BATCHDECK_WHEN=$4
-shift 4
-run() {
-    [ -z "$BATCHDECK_STOPPING" ] || return 143
-    [ -z "$BATCHDECK_MASKER" ] || set -- "$BATCHDECK_PYTHON" -I -S "$BATCHDECK_MASKER" "$@"
-    "$@" </dev/null 3>&-
-}
-finish() { echo "$1" >&0; exit "$2"; }
-if [ -n "$BATCHDECK_WHEN" ]; then
-    run "$BATCHDECK_SHELL" -c "$BATCHDECK_WHEN"
-    set -- $? "$@"
-    case $1 in 0) shift ;; 1) finish when 1 ;; *) finish "$1" "$1" ;; esac
-fi
-run "$@"
-finish $? $?
-"""
+_SUFFIXES = ("out", "script", "progress", "declined", "marker")
 
 
 class _Marks(NamedTuple):
@@ -197,7 +175,7 @@ class LocalExecutor:
 
     def _spawn(self, attempt: Try, command: Command, marker: int, log: int) -> None:
         child = subprocess.Popen(
-            ["/bin/sh", "-c", _WRAPPER, "batchdeck", *command.argv],
+            ["/bin/sh", "-c", WRAPPER, "batchdeck", *command.argv],
             stdin=marker,
             stdout=log,
             stderr=subprocess.PIPE,
@@ -229,25 +207,18 @@ class LocalExecutor:
             known = written in (NodeReason.WHEN, NodeReason.NOT_STARTED)
             return Result(reason=written if known else NodeReason.LOST, ended_at=ended_at)
         result = Result(int(written), ended_at=ended_at)
+        log = self.log_path(attempt)
         if result.exit_code:
             result = replace(result, committed=_read(f"{base}.progress").split())
+            if advice := advice_after(int(written), log):
+                add_to_log(log, advice)
         try:
-            return replace(result, outputs=_outputs(f"{base}.out"))
+            return replace(result, outputs=read_outputs(f"{base}.out"))
         except InvalidInput as error:
-            with suppress(OSError), self.log_path(attempt).open("a") as log:
-                log.write(f"{error}\n")
-            return result if result.exit_code else replace(result, reason=NodeReason.BAD_OUTPUT)
-
-
-def _outputs(path: str) -> dict[str, str]:
-    if not os.path.lexists(path):
-        return {}
-    if not os.path.isfile(path) or not os.access(path, os.R_OK):
-        raise InvalidInput("$BATCHDECK_OUTPUT must stay a file; append key=value lines to it.")
-    if os.path.getsize(path) > LARGEST_OUTPUT:
-        raise InvalidInput("$BATCHDECK_OUTPUT is larger than 64 KB; write large results to a file instead.")
-    pairs = (line.removesuffix("\r").partition("=") for line in _read(path).replace("\0", "").split("\n"))
-    return {key.strip(): value for key, equals, value in pairs if equals and key.strip()}
+            if result.exit_code:  # its own failure is the news, and may have cut a value short
+                return result
+            add_to_log(log, str(error))
+            return replace(result, reason=NodeReason.BAD_OUTPUT)
 
 
 def _remove(path: str) -> None:

@@ -66,6 +66,13 @@ class Home:
     def resolve(self, path: str) -> Path:
         return self.root / os.path.expanduser(path)
 
+    def check_writable(self, file: Path) -> None:
+        """Refuse a path that a command cannot write its output to, or that lies among the home's state."""
+        if file.is_dir() or not file.parent.is_dir():
+            raise InvalidInput(f"{file} cannot be written; name a file in a folder that exists.")
+        if self.state in file.resolve().parents:
+            raise InvalidInput(f"{file} cannot be written, as {STATE_FOLDER} is Batchdeck's own.")
+
     def job_files(self) -> list[Path]:
         """Follows links to folders. Hidden files and folders are editors' and tools' own."""
         folder = self.root / "jobs"

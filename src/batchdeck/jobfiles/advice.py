@@ -1,8 +1,6 @@
 """Warnings: what is allowed, but probably not what was meant."""
 
-import json
 import os
-import re
 from collections.abc import Iterator, Mapping
 from datetime import timedelta
 from functools import lru_cache
@@ -13,12 +11,11 @@ from batchdeck.home.secrets import passwords_in, stored_secrets
 from batchdeck.jobfiles.documents import Document
 from batchdeck.jobfiles.problems import Problem
 from batchdeck.model.cron import Cycle, parse_cron
-from batchdeck.model.definitions import Dependency, Job, NodeType, Rhythm
+from batchdeck.model.definitions import Dependency, Job, Rhythm
 from batchdeck.model.matching import needed_slots
 from batchdeck.model.settings import Settings
 from batchdeck.model.slots import Timetable
 from batchdeck.model.times import local, stamp
-from batchdeck.nodes.placeholders import names_in
 
 
 def settings_warnings(settings: Settings, document: Document) -> Iterator[Problem]:
@@ -41,7 +38,6 @@ def warnings_for(
                     "the engine's environment must have it."
                 )
                 yield document.problem(["secrets"], message)
-        yield from _unknown_placeholders(job, document)
         if not job.schedule:
             continue
         if parse_cron(job.schedule.rhythm.cron).either_day:
@@ -56,27 +52,10 @@ def warnings_for(
                     yield document.problem(["depends_on", place], "warning: " + advice.format(dependency.job))
 
 
-def _unknown_placeholders(job: Job, document: Document) -> Iterator[Problem]:
-    """A subjob gets its parent's parameters and a shell has variables of its own, so neither is an error."""
-    for place, node in enumerate(job.nodes):
-        texts = node.config.get("args") if node.type == NodeType.PYTHON else node.config
-        for name in sorted(
-            names_in(json.dumps(texts, ensure_ascii=False)) - {*job.params, *job.secrets, *job.env}
-        ):
-            is_a_date = re.match("yyyy|yymm", name)
-            if is_a_date or (node.type != NodeType.SHELL and not name.startswith("OUT_")):
-                fix = (
-                    f'declare `params: {{dt: "${{{name}}}"}}` and use dt'
-                    if is_a_date
-                    else "declare it in `params`"
-                )
-                where: list[str | int] = ["nodes", place] if "nodes" in document.data else ["run"]
-                yield document.problem(where, f"warning: ${{{name}}} is not a parameter of this job; {fix}.")
-
-
 @lru_cache(maxsize=1024)
 def _advise(dependency: Dependency, own: Rhythm, upstream: Rhythm, now: int) -> str | None:
-    if dependency.match == "auto" and own.cycle in (Cycle.WEEK, Cycle.MONTH) and upstream.cycle == Cycle.DAY:
+    goes_by_one_date = dependency.match == "auto" and dependency.offset
+    if goes_by_one_date and own.cycle in (Cycle.WEEK, Cycle.MONTH) and upstream.cycle == Cycle.DAY:
         return "this waits for one day of {}; write `match: window` to wait for every day since its last run."
     mine, theirs = Timetable.of(own), Timetable.of(upstream)
     coming = (local(now, own.zone).date() + timedelta(days) for days in range(400))

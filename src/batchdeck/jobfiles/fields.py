@@ -155,7 +155,7 @@ def _parse_flag(text: str) -> bool:
     return words[text.strip().lower()]
 
 
-def _parse_positive_duration(text: str) -> int:
+def parse_positive_duration(text: str) -> int:
     if not (length := parse_duration(text)):
         raise InvalidInput("this must be longer than 0; leave the key out for the default.")
     return length
@@ -184,7 +184,7 @@ Name = Annotated[str, *checked_text(check_name)]
 Variable = Annotated[str, *checked_text(_check_variable)]
 Flag = Annotated[bool, *from_text(_parse_flag, {"type": "boolean"})]
 Duration = Annotated[int, *from_text(parse_duration, _DURATION)]
-PositiveDuration = Annotated[int, *from_text(_parse_positive_duration, _DURATION)]
+PositiveDuration = Annotated[int, *from_text(parse_positive_duration, _DURATION)]
 Zone = Annotated[str, *from_text(parse_zone, {"type": "string"})]
 Priority = Annotated[int, *whole_number(0, 9)]
 Texts = Annotated[list[Filled], one_or_more(Filled)]

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Self
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from batchdeck.jobfiles.fields import (
+    Duration,
     Filled,
     Flag,
     JobName,
@@ -30,6 +31,7 @@ from batchdeck.jobfiles.problems import Mistake
 from batchdeck.model.cron import parse_cron
 from batchdeck.model.definitions import Calendar, Dependency, FileWait, Job, Node, NodeType, Rhythm, Schedule
 from batchdeck.model.expressions import check_expressions
+from batchdeck.model.shells import shell_from_setting
 from batchdeck.model.times import earliest, latest, parse_point
 
 MOST_NODES = 5_000
@@ -75,6 +77,8 @@ class FileWaitSpec(Section):
     path: Dated
     """A file, folder, glob or fsspec URL."""
     every: PositiveDuration = Field(default="30s", validate_default=True)
+    settle: Duration = Field(default="10s", validate_default=True)
+    """How long it must have gone unchanged."""
     timeout: PositiveDuration | None = None
 
 
@@ -146,9 +150,8 @@ class JobSpec(Runnable):
     def build(self, name: str, default_zone: str, calendars: Mapping[str, Calendar]) -> Job:
         zone = (self.schedule and self.schedule.timezone) or default_zone
         one_node = {key: getattr(self, key) for key in _ONE_NODE_KEYS}
-        main = Node(
-            "main", NodeType.SHELL.value, {"run": self.run}, shell=self.shell or "/bin/sh", **one_node
-        )
+        shell = shell_from_setting(self.shell).command
+        main = Node("main", NodeType.SHELL.value, {"run": self.run}, shell=shell, **one_node)
         built: dict[str, Any] = {
             "name": name,
             "zone": zone,

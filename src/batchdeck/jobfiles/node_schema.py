@@ -25,6 +25,7 @@ from batchdeck.jobfiles.fields import (
 from batchdeck.jobfiles.node_parts import Scripted, exactly_one
 from batchdeck.model.definitions import Node, NodeType
 from batchdeck.model.errors import InvalidInput
+from batchdeck.model.shells import parse_shell, shell_from_setting
 
 
 def _check_url(text: str) -> None:
@@ -65,8 +66,9 @@ class Runnable(Section):
     """The keys that may stand in a node, or at the top of a job with one node."""
 
     run: Filled | None = None
-    """A command for /bin/sh -e -c."""
-    shell: Filled | None = None
+    """A shell command."""
+    shell: Annotated[str, *checked_text(parse_shell)] | None = None
+    """A program with its flags. Default: bash -euo pipefail."""
     retries: Retries = 0
     retry_delay: Duration = Field(default="30s", validate_default=True)
     timeout: PositiveDuration | None = None
@@ -84,7 +86,7 @@ class NodeSpec(Runnable):
     noop: Flag = False
     after: Annotated[list[NodeName], one_or_more(NodeName)] = []
     when: Filled | None = None
-    """A shell test: exit 0 runs the node, 1 skips it."""
+    """A shell test: exit 0 runs the node, and a quiet exit 1 skips it."""
     on_failure: Annotated[str, *one_of("fail", "abort", "ignore", "suspend")] = "fail"
     inputs: Texts = []
     outputs: Texts = []
@@ -104,13 +106,16 @@ class NodeSpec(Runnable):
             config = value.config() if isinstance(value, (Python, Sql)) else value.model_dump(by_alias=True)
         else:
             config = {} if key == "noop" else {key: value}
+        shell = ""
+        if self.run or self.when:
+            shell = shell_from_setting(self.shell or job_shell).command
         return Node(
             name=self.name,
             type={"run": NodeType.SHELL.value, "job": NodeType.SUBJOB.value}.get(key, key),
             config=config,
             after=tuple(dict.fromkeys(self.after)),
             when=self.when,
-            shell=self.shell or job_shell or "/bin/sh",
+            shell=shell,
             retries=self.retries,
             retry_delay=self.retry_delay,
             timeout=self.timeout,

@@ -6,8 +6,10 @@ from typing import Any
 
 from batchdeck.channels import is_channel_url
 from batchdeck.home.paths import SETTINGS_FILE, Home
-from batchdeck.home.secrets import stored_secrets
+from batchdeck.home.secrets import SECRETS_FILE, repeated_secrets, stored_secrets
 from batchdeck.jobfiles.advice import settings_warnings, warnings_for
+from batchdeck.jobfiles.checks.review import errors_in, warnings_about
+from batchdeck.jobfiles.checks.subject import Subject, Surroundings
 from batchdeck.jobfiles.circles import circles_in, slot_circles
 from batchdeck.jobfiles.documents import Document, Map, read_document, read_text
 from batchdeck.jobfiles.fields import Known, check_name, validate
@@ -51,19 +53,26 @@ def load_project(home: Home, default_zone: str, now: int) -> Project:
         elif job_spec:
             jobs[name] = job_spec.build(name, settings.timezone, calendars)
 
+    surroundings = Surroundings(home, settings, jobs)
+    subjects = [Subject(job, documents[name], surroundings) for name, job in jobs.items()]
     problems = [
         *(problem for _, document in files for problem in document.problems),
         *settings_document.problems,
+        *(problem for subject in subjects for problem in errors_in(subject)),
         *_check_links(jobs, documents, now),
         *_check_settings(home, settings, settings_document, jobs),
     ]
     if problems:
         raise InvalidFiles(problems)
-    warnings = [*warnings_for(home, jobs, documents, now), *settings_warnings(settings, settings_document)]
+    warnings = [
+        *warnings_for(home, jobs, documents, now),
+        *(warning for subject in subjects for warning in warnings_about(subject)),
+        *settings_warnings(settings, settings_document),
+    ]
     return Project(
         settings,
         {name: JobFile(job, documents[name].path, documents[name].text) for name, job in jobs.items()},
-        tuple(map(str, warnings)),
+        tuple(dict.fromkeys(map(str, warnings))),
         home.fingerprint(script for job in jobs.values() for script in job.scripts),
     )
 
@@ -165,6 +174,8 @@ def _check_settings(
         path, line, message = str(error).split(":", 2)
         yield Problem(path, int(line), message.strip())
         return
+    for repeat in repeated_secrets(home):
+        yield Problem(SECRETS_FILE, repeat.line, repeat.message)
     for name, address in settings.channels.items():
         if address.secret in secrets and not is_channel_url(secrets[address.secret]):
             message = f"Apprise cannot send to the URL in the secret {address.secret}; correct it."

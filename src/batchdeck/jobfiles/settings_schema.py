@@ -24,6 +24,7 @@ from batchdeck.jobfiles.fields import (
     naming,
     one_of,
     one_or_more,
+    parse_positive_duration,
     short_for,
     whole_number,
 )
@@ -33,7 +34,7 @@ from batchdeck.model.definitions import Calendar
 from batchdeck.model.errors import InvalidInput
 from batchdeck.model.filters import check_filter
 from batchdeck.model.settings import Address, Baseline, ResourceGroup, Retention, Settings
-from batchdeck.model.times import parse_date, parse_time_of_day
+from batchdeck.model.times import MINUTE, parse_date, parse_time_of_day
 
 _DAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _STRING = {"type": "string"}
@@ -44,6 +45,21 @@ def _parse_weekday(text: str) -> int:
         if len(text) >= 3 and day.startswith(text.lower()):
             return number
     raise InvalidInput(f'"{text}" is not a day; write mon, tue, wed, thu, fri, sat or sun.')
+
+
+def _parse_kept_for(text: str) -> int:
+    """What retention deletes is gone, so a period that could mean days or months is not read as less."""
+    length = parse_positive_duration(text)
+    amount = text.strip().lower()
+    if re.fullmatch(r"[0-9.]+", amount):
+        raise InvalidInput(f'"{text}" has no unit; write {amount}d for days, or {amount}s for seconds.')
+    if re.fullmatch(r"[0-9.]+\s*m", amount):
+        minutes = length / MINUTE
+        raise InvalidInput(
+            f'"{text}" could be months or minutes; write {minutes * 30:g}d for months, '
+            f"or {minutes * 60:g}s for minutes."
+        )
+    return length
 
 
 class AddressSpec(Section):
@@ -76,6 +92,7 @@ def _deliverable(address: AddressSpec) -> AddressSpec:
 
 AnyAddress = Annotated[AddressSpec, short_for("url", AddressSpec)]
 SafeAddress = Annotated[AnyAddress, AfterValidator(_without_password)]
+KeptFor = Annotated[int, *from_text(_parse_kept_for, {"type": "string", "examples": ["90d", "12h"]})]
 Weekday = Annotated[int, *from_text(_parse_weekday, _STRING)]
 Day = Annotated[date, *from_text(parse_date, _STRING)]
 Days = Annotated[list[Day], one_or_more(Day)]
@@ -104,9 +121,9 @@ class CalendarSpec(Section):
 
 
 class RetentionSpec(Section):
-    instances: PositiveDuration = Retention.instances
-    full_logs: PositiveDuration = Retention.full_logs
-    audit: PositiveDuration = Retention.audit
+    instances: KeptFor = Retention.instances
+    full_logs: KeptFor = Retention.full_logs
+    audit: KeptFor = Retention.audit
 
 
 class RepeatSpec(Section):

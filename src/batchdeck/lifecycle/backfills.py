@@ -82,7 +82,7 @@ def outline(tx: Tx, spec: BackfillSpec) -> Outline:
         that_span = at_wall_clock(days[0], 0, job.zone), at_wall_clock(days[1], 0, job.zone) - 1
         members += _limited(_members(tx, job, *that_span), len(members))
     for member in members:
-        member.needs = needs_of(tx, member.job, member.slot)
+        member.needs = needs_of(tx, member.job, member.slot, Kind.BACKFILL)
     if others and period.pinned(root.zone, tx.now).slots:
         members = _only_affected(members, root)
     if spec.missing:
@@ -205,7 +205,7 @@ def submit(tx: Tx, spec: BackfillSpec, members: Sequence[Member], name: str, by:
             requested_by=by,
             overrides={name: value for name, value in spec.params.items() if name in declared} or None,
             repair=True,
-            file_seen=spec.ignore_files,
+            ignore_file=spec.ignore_files,
             ignore_upstream=spec.ignore_upstream,
             backfill_id=key,
             batch_id=key,

@@ -1,16 +1,21 @@
 """Gathering what a try is given: its command, its parameters, and the outputs of what came before."""
 
-import re
-from collections.abc import Iterable
+from collections.abc import Iterator, Sequence
 
+from batchdeck.lifecycle.needs import slot_of
 from batchdeck.lifecycle.runs import flow_of
 from batchdeck.lifecycle.transactions import Tx
+from batchdeck.model.definitions import Node
 from batchdeck.model.instances import ANSWERING, Instance
-from batchdeck.model.needs import Link
-from batchdeck.model.nodes import Launch, NodeState, Try
+from batchdeck.model.jobs import JobRecord
+from batchdeck.model.matching import needed_slots
+from batchdeck.model.nodes import Launch, Try
+from batchdeck.model.outputs import Output, as_variables, name_clash, outputs_of, variable_prefix
+from batchdeck.model.references import outputs_required_by
 from batchdeck.model.settings import Address
+from batchdeck.model.slots import Slot
 from batchdeck.model.times import iso
-from batchdeck.store import instances, needs, nodes
+from batchdeck.store import instances, nodes
 
 
 def launch_of(tx: Tx, instance: Instance, attempt: Try) -> Launch:
@@ -20,7 +25,7 @@ def launch_of(tx: Tx, instance: Instance, attempt: Try) -> Launch:
     if cached.upstream_outputs is None:
         cached.upstream_outputs = upstream_outputs(tx, instance)
     earlier = job.ancestors(node.name) if flow.has_outputs else ()
-    outputs = cached.upstream_outputs | as_variables(flow.states[name] for name in sorted(earlier))
+    outputs = [*cached.upstream_outputs, *outputs_of(flow.states[name] for name in sorted(earlier))]
     addresses = {name: tx.settings.connections.get(name, Address()) for name in node.connections}
     return Launch(
         try_id=attempt.id,
@@ -30,7 +35,7 @@ def launch_of(tx: Tx, instance: Instance, attempt: Try) -> Launch:
         shell=node.shell,
         workdir=job.workdir,
         env=dict(job.env),
-        params=(instance.params or {}) | outputs,
+        params=(instance.params or {}) | as_variables(outputs),
         builtins={
             "BATCHDECK_JOB": job.name,
             "BATCHDECK_NODE": node.name,
@@ -48,30 +53,61 @@ def launch_of(tx: Tx, instance: Instance, attempt: Try) -> Launch:
         connections={name: (address.url, address.secret) for name, address in addresses.items()},
         committed=flow.states[node.name].committed or [],
         version=instance.version,
+        refusal=_refusal(tx, instance, node, outputs),
     )
 
 
-def upstream_outputs(tx: Tx, instance: Instance) -> dict[str, str]:
-    """From the latest matched slot of each job that it directly depends on."""
-    if instance.kind not in ANSWERING or not tx.definition(instance).depends_on:
-        return {}
-    latest: dict[int, Instance] = {}
-    for need in sorted(needs.of(tx.db, instance.id), reverse=True):
-        if need.upstream_id not in latest and need.link not in (Link.PAST, Link.ORDER):
-            answers = instances.answers(tx.db, need.upstream_id, need.first, need.last, instance.backfill_id)
-            if answers:
-                latest[need.upstream_id] = answers[max(answers)]
-    found: dict[str, str] = {}
-    for job_id, upstream in latest.items():
-        if not tx.actor.sees(tx.job(job_id).project):
+def _refusal(tx: Tx, instance: Instance, node: Node, outputs: Sequence[Output]) -> str | None:
+    """Say why the node would get a wrong value, if it would."""
+    if clash := name_clash(outputs):
+        return clash
+    if instance.kind in ANSWERING or not tx.definition(instance).depends_on:
+        return None
+    # A test or a manual run waits for no upstream, whose outputs may not exist yet.
+    for name in sorted(outputs_required_by(node) - as_variables(outputs).keys()):
+        for dependency in tx.definition(instance).depends_on:
+            if name.startswith(variable_prefix(dependency.job)):
+                return (
+                    f"It reads {name}, which {dependency.job} has not written for the business date "
+                    f"{instance.biz_date}. Let {dependency.job} succeed for that date, or choose another."
+                )
+    return None
+
+
+def upstream_outputs(tx: Tx, instance: Instance) -> list[Output]:
+    """Return the outputs of the newest real slot that it needs of each job in its `depends_on`."""
+    found: list[Output] = []
+    for upstream, slots in _real_slots_needed(tx, instance):
+        if not tx.actor.sees(upstream.project):
             continue
-        found |= as_variables(nodes.outputs_of(tx.db, upstream.id), tx.job(job_id).name)
+        answers = instances.answers(tx.db, upstream.id, min(slots), max(slots), instance.backfill_id)
+        if answered := slots & answers.keys():
+            source = answers[max(answered)]
+            if source.successful or instance.kind in ANSWERING:
+                found += outputs_of(nodes.outputs_of(tx.db, source.id), upstream.name)
     return found
 
 
-def as_variables(states: Iterable[NodeState], *job: str) -> dict[str, str]:
-    return {
-        re.sub("[^A-Za-z0-9]", "_", "_".join(("OUT", *job, state.name, key))): value
-        for state in states
-        for key, value in (state.outputs or {}).items()
-    }
+def _real_slots_needed(tx: Tx, instance: Instance) -> Iterator[tuple[JobRecord, set[int]]]:
+    dependencies = tx.definition(instance).depends_on
+    if not dependencies:
+        return
+    job = tx.job(instance.job_id)
+    slot = _slot_that_it_plays(job, instance)
+    by_name: dict[str, set[int]] = {}
+    for dependency in dependencies:
+        for needed in needed_slots(dependency, slot, job.timetable, tx.job(dependency.job).timetable):
+            if not needed.dry:
+                by_name.setdefault(dependency.job, set()).add(needed.at)
+    for name, slots in by_name.items():
+        yield tx.job(name), slots
+
+
+def _slot_that_it_plays(job: JobRecord, instance: Instance) -> Slot:
+    """A test or a manual run may lie between slots. It then gets what the slot before it would."""
+    own = slot_of(job, instance)
+    if instance.kind in ANSWERING:
+        return own
+    that_day = job.timetable.on(instance.slot_date) or (own,)
+    passed = [slot for slot in that_day if slot.at <= instance.slot] or [that_day[0]]
+    return passed[-1]._replace(dry=False)

@@ -43,9 +43,8 @@ def make(tx: Tx, drafts: Sequence[tuple[Slot, Instance]]) -> list[Instance]:
     fresh = [instance for _, instance in drafts]
     instances.add(tx.db, fresh)
     answering = ((slot, one) for slot, one in drafts if one.kind in ANSWERING)
-    needs.add(
-        tx.db, ((one.id, need) for slot, one in answering for need in needs_of(tx, tx.job(one.job_id), slot))
-    )
+    for_each = ((one, needs_of(tx, tx.job(one.job_id), slot, one.kind)) for slot, one in answering)
+    needs.add(tx.db, ((instance.id, need) for instance, its_needs in for_each for need in its_needs))
     history.add_events(tx.db, [one for one in fresh if one.look_at is None], tx.now)
     needs.wake_dependants(tx.db, [one for one in fresh if one.status == Status.FROZEN])
     return fresh

@@ -1,29 +1,59 @@
 """Working out what a slot needs, and how each needed slot stands now."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from datetime import date
+from itertools import groupby
 
 from batchdeck.lifecycle.transactions import Tx
 from batchdeck.model.instances import Instance, Kind
 from batchdeck.model.jobs import JobRecord
-from batchdeck.model.matching import needed_slots
+from batchdeck.model.matching import is_one_stretch, needed_by_wall_clock, needed_slots
 from batchdeck.model.needs import Link, Need, NeededSlot, Outlook, outlook_of, ranges
 from batchdeck.model.slots import Slot
 from batchdeck.model.times import local
 from batchdeck.store import instances, jobs, needs
 
 
-def needs_of(tx: Tx, job: JobRecord, slot: Slot) -> list[Need]:
+def needs_of(tx: Tx, job: JobRecord, slot: Slot, kind: str = Kind.SCHEDULED) -> list[Need]:
     definition = tx.definition(job)
     found: list[Need] = []
     for dependency in definition.depends_on:
         upstream = tx.job(dependency.job)
         slots = needed_slots(dependency, slot, job.timetable, upstream.timetable)
         link = Link.CROSS_CYCLE if dependency.offset else Link.SAME_CYCLE
-        found += ranges(upstream.id, slots, link, dependency.on_failure)
+        stretches = [slots]
+        if tx.state.upgraded_at and kind == Kind.SCHEDULED:
+            needed_before = needed_by_wall_clock(dependency, slot, job.timetable, upstream.timetable)
+            stretches = _split_at(slots, _ended_before_upgrade(tx, upstream, set(slots) - set(needed_before)))
+        for stretch in stretches:
+            found += ranges(upstream.id, stretch, link, dependency.on_failure)
     if definition.depends_on_past and not slot.dry and (previous := job.timetable.previous_real(slot.at)):
         found += ranges(job.id, [previous], Link.PAST, "wait")
     return found
+
+
+def _split_at(slots: Sequence[Slot], left_out: set[int]) -> list[list[Slot]]:
+    groups = groupby(slots, lambda slot: slot.at in left_out)
+    return [list(group) for is_left_out, group in groups if not is_left_out]
+
+
+def _ended_before_upgrade(tx: Tx, upstream: JobRecord, slots: Collection[Slot]) -> set[int]:
+    """Return which of these slots were over when the home left format 0001, whose rules needed fewer.
+
+    People had seen how they ended and moved on, so they must not start to block now.
+    """
+    if not slots or not tx.state.upgraded_at:
+        return set()
+    answers = instances.answers(tx.db, upstream.id, min(slots).at, max(slots).at, None)
+    ended = set()
+    for slot in slots:
+        if answer := answers.get(slot.at):
+            ended_at = answer.ended_at
+        else:
+            ended_at = slot.at if upstream.was_stopped_at(slot.at) else None
+        if ended_at is not None and ended_at <= tx.state.upgraded_at:
+            ended.add(slot.at)
+    return ended
 
 
 def slot_of(job: JobRecord, instance: Instance) -> Slot:
@@ -37,8 +67,11 @@ def slot_of(job: JobRecord, instance: Instance) -> Slot:
 def work_out_again(tx: Tx, answering: Sequence[Instance], *, keeping: Sequence[Link] = ()) -> None:
     """From the latest definitions and timetables."""
     needs.remove(tx.db, [one.id for one in answering], keeping=keeping)
-    by_job = ((one, tx.job(one.job_id)) for one in answering)
-    needs.add(tx.db, ((one.id, need) for one, job in by_job for need in needs_of(tx, job, slot_of(job, one))))
+    fresh = []
+    for instance in answering:
+        job = tx.job(instance.job_id)
+        fresh += [(instance.id, need) for need in needs_of(tx, job, slot_of(job, instance), instance.kind)]
+    needs.add(tx.db, fresh)
 
 
 def resolve(tx: Tx, instance: Instance, need: Need) -> Iterator[NeededSlot]:
@@ -63,9 +96,20 @@ def resolve(tx: Tx, instance: Instance, need: Need) -> Iterator[NeededSlot]:
             repairing = (
                 instance.kind == Kind.BACKFILL and outlook == Outlook.STOPPED and need.link != Link.PAST
             )
-            yield NeededSlot(need, at, Outlook.BROKEN if repairing else outlook, answer)
+            in_one_stretch = outlook == Outlook.GIVEN_UP and _needs_one_stretch(tx, instance, upstream)
+            yield NeededSlot(need, at, Outlook.BROKEN if repairing else outlook, answer, in_one_stretch)
         elif instance.kind != Kind.BACKFILL and (prospect := _prospect(tx, upstream, at, generated_to)):
             yield NeededSlot(need, at, prospect, None)
+
+
+def _needs_one_stretch(tx: Tx, instance: Instance, upstream: JobRecord) -> bool:
+    for dependency in tx.definition(instance).depends_on:
+        if dependency.job == upstream.name:
+            sides = (tx.job(instance.job_id), upstream)
+            own, theirs = (job.timetable.rhythm_on(instance.slot_date).cycle for job in sides)
+            if is_one_stretch(dependency, own, theirs):
+                return True
+    return False
 
 
 def _in_same_batch(one: Instance, other: Instance) -> bool:

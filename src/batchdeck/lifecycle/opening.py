@@ -5,10 +5,11 @@ from pathlib import Path
 
 from batchdeck.home.paths import Home
 from batchdeck.home.secrets import database_url
-from batchdeck.lifecycle.transactions import Transactions
+from batchdeck.lifecycle.transactions import Catalog, Transactions, Tx
+from batchdeck.lifecycle.upgrades import finish_upgrade
 from batchdeck.model.errors import StoreUnavailable
 from batchdeck.model.times import Clock
-from batchdeck.store import schema
+from batchdeck.store import schema, state
 from batchdeck.store.database import Store
 
 
@@ -36,10 +37,12 @@ def open_home(home: Home, clock: Clock = wall_clock, *, joining: bool = False) -
         raise _not_its_own(store, "is empty")
     if schema.needs_upgrade(revision):
         with store.transaction(writing=True) as db:
+            from_revision = schema.revision_of(db)  # another process may have been quicker
             schema.upgrade(db)
+            finish_upgrade(Tx(home, store, db, state.read(db), clock(), Catalog(-1)), from_revision)
     claimed = home.identity()  # read first: a first deploy commits the id, then writes the file
-    with store.read() as (_, state):
-        identity = state.identity
+    with store.read() as (_, current):
+        identity = current.identity
     if (
         identity
         and not claimed

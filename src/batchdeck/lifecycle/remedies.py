@@ -27,7 +27,8 @@ def _for_status(tx: Tx, cause: Instance, ref: str) -> list[str]:
     guard = tx.definition(tx.job(cause.job_id)).rerun
     force = " --force" if guard == "never" or (guard == "if_failed" and cause.successful) else ""
     if cause.reason == Reason.FILE_TIMEOUT:
-        return [f"rerun {ref} --wait-for-files{force}", f"rerun {ref}{force}  # runs without the file"]
+        waiting = " --wait-for-files" if force else ""  # --force alone passes over the file
+        return [f"rerun {ref}{waiting}{force}", f"rerun {ref} --ignore-files{force}  # runs without the file"]
     match cause.status:
         case Status.FAILED | Status.CANCELED:
             return [f"rerun {ref}{force}", f"succeed {ref}"]

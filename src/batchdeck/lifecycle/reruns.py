@@ -11,6 +11,7 @@ from batchdeck.model.backfills import Batch
 from batchdeck.model.instances import ANSWERING, Instance, Kind, Status
 from batchdeck.model.needs import Link, Need
 from batchdeck.model.nodes import NodeState
+from batchdeck.model.reruns import FileChoice, ignores_file
 from batchdeck.model.times import DAY
 from batchdeck.store import backfills, history, instances, needs, nodes
 
@@ -29,7 +30,7 @@ def rerun(
     *,
     parallel: int | None,
     force: bool,
-    wait_for_files: bool,
+    files: FileChoice,
     command: str,
 ) -> None:
     members = sorted(members, key=lambda member: (member.instance.slot, member.instance.id))
@@ -54,6 +55,8 @@ def rerun(
                     "confirmed": one.confirmed and not one.finished,
                     "ignore_time": force or one.kind in (Kind.MANUAL, Kind.SUBJOB),
                     "ignore_upstream": force or (one.ignore_upstream and one.kind == Kind.BACKFILL),
+                    "file_seen": one.file_seen and files != FileChoice.AWAIT,
+                    "ignore_file": ignores_file(one, files),
                 },
             )
             for rank, member in enumerate(members)
@@ -67,10 +70,9 @@ def rerun(
         batch_id=batch_id,
         has_turn=not (batch_id and parallel),
         flow_revision=tx.state.revision,
-        file_seen=not wait_for_files,
         seen_due=True,
         **dict.fromkeys(("stale", "expedited"), False),
-        **dict.fromkeys(("started_at", "usual", "params", "released", "file_since", "file_error")),
+        **dict.fromkeys(("started_at", "usual", "params", "released", "file_since", "file_finding")),
     )
     take_latest_version(tx, all_of_them, keeping=())
     needs.add(tx.db, _order_among(tx, members))

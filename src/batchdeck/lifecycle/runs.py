@@ -31,6 +31,14 @@ def usual_duration(tx: Tx, job_id: int) -> int | None:
     return round(median(durations)) if durations else None
 
 
+def has_seen_file(tx: Tx, instance: Instance) -> bool:
+    """Say whether it has seen the path that its job's latest version waits for."""
+    if not instance.file_seen:
+        return False
+    seen, wanted = tx.definition(instance).wait_for, tx.definition(tx.job(instance.job_id)).wait_for
+    return seen is not None and wanted is not None and seen.path == wanted.path
+
+
 def take_latest_version(
     tx: Tx, unstarted: Sequence[Instance], *, keeping: Sequence[Link] = (Link.ORDER,)
 ) -> None:
@@ -44,6 +52,7 @@ def take_latest_version(
             "priority": one.priority if one.own_priority else job.priority,
             "resource_group": one.resource_group if keeps_group else definition.resource_group,
             "dry_run": one.off_day or definition.dry_run,
+            "file_seen": has_seen_file(tx, one),
         }
         if any(getattr(one, name) != value for name, value in values.items()):
             changes.append((one, values))

@@ -12,6 +12,7 @@ from batchdeck.model.definitions import Job
 from batchdeck.model.flow import Flow
 from batchdeck.model.instances import Instance
 from batchdeck.model.jobs import JobRecord
+from batchdeck.model.outputs import Output
 from batchdeck.model.people import Actor
 from batchdeck.model.settings import ResourceGroup, Settings
 from batchdeck.model.times import Clock
@@ -38,7 +39,7 @@ class Catalog:
 class CachedFlow:
     revision: int
     flow: Flow
-    upstream_outputs: dict[str, str] | None = None
+    upstream_outputs: list[Output] | None = None
 
 
 @dataclass

@@ -49,6 +49,13 @@ def awaited_path(tx: Tx, instance: Instance) -> str:
     return evaluate(job.wait_for.path, instance.slot, instance.slot_date, job.zone) if job.wait_for else ""
 
 
+def _file_with_finding(tx: Tx, instance: Instance) -> str:
+    path = awaited_path(tx, instance)
+    if instance.file_finding:
+        return f"{path}, which {instance.file_finding}"
+    return path
+
+
 def slot_holders(tx: Tx, group: str) -> list[Instance]:
     holding = (attempt.instance_id for attempt in nodes.open_tries(tx.db) if attempt.resource_group == group)
     return instances.by_ids(tx.db, dict.fromkeys(holding))
@@ -76,8 +83,7 @@ def describe(tx: Tx, instance: Instance, blocker: Blocker) -> str:
         case Code.CONFIRM:
             return "waits for an operator to confirm it"
         case Code.FILE:
-            trouble = f", which cannot be checked: {instance.file_error}" if instance.file_error else ""
-            return f"waits for the file {awaited_path(tx, instance)}{trouble}"
+            return f"waits for the file {_file_with_finding(tx, instance)}"
         case Code.OVERLAP:
             return f"{blocker.rule} {names_of(tx, blocker.others)}"
     holders = names_of(tx, slot_holders(tx, group))
@@ -130,15 +136,21 @@ def failed_nodes(tx: Tx, instance: Instance) -> list[NodeState]:
     return sorted(failed, key=lambda state: (state.ignored, state.ended_at or 0))
 
 
-def headline(tx: Tx, instance: Instance, *, brief: bool = False) -> str:
-    """What there is to say about it, in one line. Empty for a plain success."""
+def headline(tx: Tx, instance: Instance, *, brief: bool = False, skipped: Sequence[str] | None = None) -> str:
+    """Return what there is to say about it, in one line. That is nothing for a plain success.
+
+    A list passes `skipped`, the names of its skipped nodes, having fetched them for all its rows.
+    """
     if instance.status == Status.WAITING:
         blocker = first_blocker(tx, instance)
         return (_briefly if brief else describe)(tx, instance, blocker) if blocker else "ready to start"
     if instance.status == Status.RUNNING:
         return _while_running(tx, instance)
+    if skipped is None:
+        skipped = nodes.skipped_in(tx.db, [instance.id]).get(instance.id, [])
     said = given(
         _how_it_stands(tx, instance),
+        _skips(tx, instance, skipped),
         instance.ending == Status.FORCED_SUCCESS and "will succeed once its nodes end",
         instance.stale and "stale: its upstream ran again",
         instance.dry_run and "dry run",
@@ -147,9 +159,17 @@ def headline(tx: Tx, instance: Instance, *, brief: bool = False) -> str:
     return "; ".join(said)
 
 
+def _skips(tx: Tx, instance: Instance, skipped: Sequence[str]) -> str:
+    if not skipped:
+        return ""
+    if len(skipped) == len(tx.definition(instance).nodes):
+        return "every node was skipped"
+    return f"skipped {some(skipped, 2)}"
+
+
 def _how_it_stands(tx: Tx, instance: Instance) -> str:
     if instance.reason == Reason.FILE_TIMEOUT:
-        return f"{_REASONS[instance.reason]}: {awaited_path(tx, instance)}"
+        return f"{_REASONS[instance.reason]}: {_file_with_finding(tx, instance)}"
     if instance.reason:
         return _REASONS[instance.reason]
     if instance.status in (Status.FAILED, Status.ABNORMAL, Status.FAILURE_IGNORED):

@@ -70,7 +70,7 @@ def blockers(facts: Facts) -> Iterator[Blocker]:
         return
     if job.confirm and not instance.confirmed:
         yield Blocker(Code.CONFIRM)
-    if job.wait_for and not instance.file_seen:
+    if job.wait_for and not (instance.file_seen or instance.ignore_file):
         yield Blocker(Code.FILE)
     if overlap := _overlap(facts):
         yield overlap

@@ -77,6 +77,7 @@ class Dependency:
 class FileWait:
     path: str
     every: int
+    settle: int
     timeout: int | None = None
 
 
@@ -87,7 +88,7 @@ class Node:
     config: Mapping[str, Any] = field(default_factory=dict)  # the type's own keys, with `file:` read in
     after: tuple[str, ...] = ()
     when: str | None = None
-    shell: str = "/bin/sh"
+    shell: str = ""  # with its flags; empty if it has neither `run` nor `when`
     retries: int = 0
     retry_delay: int = 30_000
     timeout: int | None = None

@@ -57,6 +57,14 @@ def check_expressions(text: str) -> None:
     evaluate(text, 1_700_000_000_000, date(2023, 11, 14), "UTC")
 
 
+def is_date_expression(text: str) -> bool:
+    try:
+        check_expressions(text)
+    except InvalidInput:
+        return False
+    return _EXPRESSION.fullmatch(text) is not None
+
+
 def _from_business_date(body: str, biz_date: date) -> str | None:
     found = re.fullmatch(rf"({_FORMAT})((?:{_SHIFT})*)", body.strip())
     if not found or "/" in found[2]:

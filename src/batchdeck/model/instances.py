@@ -107,7 +107,8 @@ class Instance:
     confirmed: bool = False
     file_seen: bool = False
     file_since: int | None = None
-    file_error: str | None = None  # why the last check could not tell
+    file_finding: str | None = None  # what the last look found, other than nothing: "is still changing"
+    ignore_file: bool = False
     ignore_time: bool = False
     ignore_upstream: bool = False  # except within its batch
     released: list[list[int]] | None = None  # pairs of job id and slot; empty means all

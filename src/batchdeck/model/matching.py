@@ -1,20 +1,37 @@
 """Which slots of an upstream job a slot needs."""
 
+from collections.abc import Sequence
 from datetime import timedelta
 from itertools import islice
 
 from batchdeck.model.cron import Cycle, parse_cron
 from batchdeck.model.definitions import Dependency
 from batchdeck.model.slots import Slot, Timetable, moments_at
-from batchdeck.model.times import DAY
+from batchdeck.model.times import DAY, ONE_DAY, at_wall_clock
 
 
 def needed_slots(dependency: Dependency, slot: Slot, own: Timetable, upstream: Timetable) -> list[Slot]:
-    """Oldest first."""
+    """Return the upstream slots that this slot needs, oldest first."""
+    if dependency.match == "auto" and not dependency.offset:
+        own_rhythm, their_rhythm = own.rhythm_on(slot.day), upstream.rhythm_on(slot.day)
+        by_date = own_rhythm.cycle.by_date or their_rhythm.cycle.by_date
+        # A dry run uses no data, so it does not reach back.
+        if by_date and not slot.dry:
+            return _since_previous_date(slot, own, upstream)
+        if not by_date and own_rhythm.zone != their_rhythm.zone:
+            return _across_zones(slot, own, upstream)
+    return needed_by_wall_clock(dependency, slot, own, upstream)
+
+
+def needed_by_wall_clock(
+    dependency: Dependency, slot: Slot, own: Timetable, upstream: Timetable
+) -> list[Slot]:
+    """Apply the rules that read each job's dates and times as its own zone shows them."""
     cycles = own.rhythm_on(slot.day).cycle, upstream.rhythm_on(slot.day).cycle
-    if dependency.match == "day" or (dependency.match == "auto" and any(c.by_date for c in cycles)):
+    by_date = any(cycle.by_date for cycle in cycles)
+    if dependency.match == "day" or (dependency.match == "auto" and by_date):
         if dependency.offset and cycles in ((Cycle.WEEK, Cycle.WEEK), (Cycle.MONTH, Cycle.MONTH)):
-            earlier = (s for s in upstream.real_before(slot.at + 2 * DAY) if s.day < slot.day)
+            earlier = (other for other in upstream.real_before(slot.at + 2 * DAY) if other.day < slot.day)
             return list(islice(earlier, dependency.offset - 1, dependency.offset))
         return list(upstream.on(slot.day - timedelta(days=dependency.offset)))
     anchor = own.previous_real(slot.at, dependency.offset) if dependency.offset else slot
@@ -24,8 +41,46 @@ def needed_slots(dependency: Dependency, slot: Slot, own: Timetable, upstream: T
         return list(islice(upstream.real_before(anchor.at + 1), 1))
     if dependency.match == "window":
         return _window(anchor, own, upstream)
-    paired = _paired(anchor, own, upstream)
-    return paired if paired is not None else _window(anchor, own, upstream) or _nearest(anchor, upstream)
+    return (
+        _paired(anchor, own, upstream)
+        or _window(anchor, own, upstream)
+        or _nearest(anchor, upstream.on(anchor.day))
+    )
+
+
+def is_one_stretch(dependency: Dependency, own: Cycle, upstream: Cycle) -> bool:
+    """Say whether midnight means nothing among the needed slots, so that any later one covers a gap.
+
+    That holds for a window of hours. A week of daily slots is seven separate days of data.
+    """
+    if dependency.offset:
+        return True
+    if upstream.by_date:
+        return False
+    return not own.by_date or (own == Cycle.DAY and dependency.match == "window")
+
+
+def _since_previous_date(slot: Slot, own: Timetable, upstream: Timetable) -> list[Slot]:
+    """Return the slots of each date since the job's previous real one; if all are dry, the last real too."""
+    day = (own.previous_real_date(slot.day) or slot.day - ONE_DAY) + ONE_DAY
+    needed: list[Slot] = []
+    while day <= slot.day:
+        needed += upstream.on(day)
+        day += ONE_DAY
+    if all(other.dry for other in needed) and (last_real := upstream.previous_real_date(day)):
+        return [upstream.on(last_real)[-1], *needed]
+    return needed
+
+
+def _across_zones(slot: Slot, own: Timetable, upstream: Timetable) -> list[Slot]:
+    """Apply the rules of one zone, as if the upstream's slots had been written in this job's zone."""
+    zone = own.rhythm_on(slot.day).zone
+    midnight, next_midnight = (at_wall_clock(day, 0, zone) for day in (slot.day, slot.day + ONE_DAY))
+    mine = [other.at for other in own.on(slot.day)]
+    theirs = list(upstream.between(midnight, next_midnight - 1))
+    if _fire_equally_often(slot, own, upstream) and len(mine) == len(theirs) and slot.at in mine:
+        return [theirs[mine.index(slot.at)]]
+    return _window(slot, own, upstream) or _nearest(slot, theirs)
 
 
 def _window(slot: Slot, own: Timetable, upstream: Timetable) -> list[Slot]:
@@ -34,21 +89,25 @@ def _window(slot: Slot, own: Timetable, upstream: Timetable) -> list[Slot]:
     return [needed for needed in upstream.between(first, slot.at) if not needed.dry]
 
 
-def _nearest(slot: Slot, upstream: Timetable) -> list[Slot]:
-    that_day = upstream.on(slot.day)
+def _nearest(slot: Slot, that_day: Sequence[Slot]) -> list[Slot]:
     return [needed for needed in that_day if needed.at <= slot.at][-1:] or list(that_day[:1])
 
 
-def _paired(slot: Slot, own: Timetable, upstream: Timetable) -> list[Slot] | None:
-    """First with first, second with second; None when the two do not pair on that date."""
+def _fire_equally_often(slot: Slot, own: Timetable, upstream: Timetable) -> bool:
+    own_cron, their_cron = (parse_cron(side.rhythm_on(slot.day).cron) for side in (own, upstream))
+    return len(own_cron.times) == len(their_cron.times)
+
+
+def _paired(slot: Slot, own: Timetable, upstream: Timetable) -> list[Slot]:
+    """Pair first with first and second with second. Nothing, if the two do not pair on that date."""
     own_rhythm, their_rhythm = own.rhythm_on(slot.day), upstream.rhythm_on(slot.day)
     own_times, their_cron = parse_cron(own_rhythm.cron).times, parse_cron(their_rhythm.cron)
-    if len(own_times) != len(their_cron.times) or slot.wall not in own_times:
-        return None
+    if not _fire_equally_often(slot, own, upstream) or slot.wall not in own_times:
+        return []
     if not their_cron.fires_on(slot.day):
-        return None
+        return []
     mine = moments_at(own_rhythm, slot.day, slot.wall)
     theirs = moments_at(their_rhythm, slot.day, their_cron.times[own_times.index(slot.wall)])
     if len(mine) == len(theirs) == 2:
         theirs = [theirs[mine.index(slot.at)]]
-    return [needed for needed in upstream.on(slot.day) if needed.at in theirs] or None
+    return [needed for needed in upstream.on(slot.day) if needed.at in theirs]

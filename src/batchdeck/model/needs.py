@@ -58,14 +58,15 @@ class NeededSlot:
     at: int
     outlook: Outlook
     answer: Instance | None  # None: not generated yet, or its job was stopped
+    in_one_stretch: bool = False  # if it was given up, a slot of a later date can make it good
 
 
 def unmet(slots: Sequence[NeededSlot]) -> list[NeededSlot]:
-    """Those that still hold the instance back."""
-    newest_success = _newest(slots, Outlook.SUCCEEDED)
+    """Return those that still hold the instance back."""
+    successes = _StandIns(slots, Outlook.SUCCEEDED)
 
     def holds(slot: NeededSlot) -> bool:
-        if slot.outlook == Outlook.GIVEN_UP and newest_success.get(slot.need.upstream_id, 0) > slot.at:
+        if slot.outlook == Outlook.GIVEN_UP and successes.has_one_for(slot):
             return False
         if slot.outlook in (Outlook.BROKEN, Outlook.GIVEN_UP):
             return slot.need.on_failure != "continue"
@@ -84,16 +85,28 @@ def doom(holding: Sequence[NeededSlot]) -> Reason | None:
     """Why unmet needs cancel a due instance, if they do."""
     if any(slot.outlook == Outlook.STOPPED for slot in holding):
         return Reason.UPSTREAM_STOPPED
-    newest_pending = _newest(holding, Outlook.PENDING)
+    pending = _StandIns(holding, Outlook.PENDING)
     for slot in holding:
         if slot.need.on_failure != "cancel" or slot.answer is None or slot.answer.kind == Kind.BACKFILL:
             continue
-        may_be_made_good = newest_pending.get(slot.need.upstream_id, 0) > slot.at
+        may_be_made_good = pending.has_one_for(slot)
         if slot.outlook == Outlook.BROKEN or (slot.outlook == Outlook.GIVEN_UP and not may_be_made_good):
             return Reason.UPSTREAM_FAILED
     return None
 
 
-def _newest(slots: Sequence[NeededSlot], outlook: Outlook) -> dict[int, int]:
-    in_order = sorted((slot for slot in slots if slot.outlook == outlook), key=lambda slot: slot.at)
-    return {slot.need.upstream_id: slot.at for slot in in_order}
+class _StandIns:
+    """The real slots of one outlook that could make good an earlier one that was given up."""
+
+    def __init__(self, slots: Sequence[NeededSlot], outlook: Outlook) -> None:
+        self._newest: dict[tuple[int, int | None], int] = {}  # by job and date; None is any date
+        for slot in slots:
+            is_real = slot.answer is None or not slot.answer.off_day
+            if slot.outlook == outlook and is_real:
+                for day in (slot.need.day, None):
+                    key = (slot.need.upstream_id, day)
+                    self._newest[key] = max(self._newest.get(key, 0), slot.at)
+
+    def has_one_for(self, given_up: NeededSlot) -> bool:
+        day = None if given_up.in_one_stretch else given_up.need.day
+        return self._newest.get((given_up.need.upstream_id, day), 0) > given_up.at

@@ -107,3 +107,4 @@ class Launch:
     connections: dict[str, tuple[str | None, str | None]]  # a URL, or the name of its secret
     committed: list[str]
     version: int
+    refusal: str | None = None  # why it must fail without starting

@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from enum import Enum, auto
 
 from batchdeck.model.definitions import Job
-from batchdeck.model.instances import Instance
+from batchdeck.model.instances import Instance, Kind
 from batchdeck.model.nodes import NODE_SUCCESSFUL, NodeReason, NodeState, NodeStatus
 from batchdeck.model.text import given, some
 
@@ -19,6 +20,21 @@ class Choice:
     only: tuple[str, ...] = ()
     skip: tuple[str, ...] = ()
     resume: bool = False
+
+
+class FileChoice(Enum):
+    """What a rerun does about its job's `wait_for`."""
+
+    AWAIT_IF_UNSEEN = auto()
+    AWAIT = auto()
+    IGNORE = auto()
+
+
+def ignores_file(instance: Instance, choice: FileChoice) -> bool:
+    """Say whether the next run may start without its file. A backfill's --ignore-files lasts."""
+    if choice == FileChoice.AWAIT_IF_UNSEEN:
+        return instance.ignore_file and instance.kind == Kind.BACKFILL
+    return choice == FileChoice.IGNORE
 
 
 def why_from_first(instance: Instance, ran: Job, latest: Job, *, upstream_reruns: bool) -> str | None:

@@ -9,6 +9,8 @@ from batchdeck.model.definitions import Job, JobFile, tuples
 from batchdeck.model.graphs import reachable
 from batchdeck.model.times import DAY
 
+INHERITED_VARIABLES = ("PATH", "HOME", "USER", "LANG", "TMPDIR")  # by every node, beside `pass_env`
+
 
 @dataclass(frozen=True)
 class ResourceGroup:

@@ -143,6 +143,15 @@ class Timetable:
     def previous_real(self, moment: int, nth: int = 1) -> Slot | None:
         return next(islice(self.real_before(moment), nth - 1, None), None)
 
+    def previous_real_date(self, day: date) -> date | None:
+        """Return the last date before this one that has a real slot."""
+        for _ in range(_SEARCH_DAYS):
+            day -= ONE_DAY
+            may_be_real = any(era.rhythm and era.rhythm.is_real(day) for era in self.eras)
+            if may_be_real and any(not slot.dry for slot in self.on(day)):
+                return day
+        return None
+
     def next_real(self, moment: int) -> Slot | None:
         ahead = self.between(moment + 1, moment + _SEARCH_DAYS * DAY)
         return next((slot for slot in ahead if not slot.dry), None)

@@ -1,7 +1,7 @@
 """Runs a command and hides secret values in what it writes: `python -I -S masker.py CMD ARG...`.
 
-The values arrive as a JSON list in $BATCHDECK_MASK. Every try that has secrets starts this file, so it
-imports a few quick modules of the standard library and nothing of Batchdeck's.
+$BATCHDECK_MASK is a JSON object from each value to the name of its secret. Every try that has secrets
+starts this file, so it imports a few quick modules of the standard library and nothing of Batchdeck's.
 """
 
 import contextlib
@@ -14,6 +14,8 @@ import sys
 from collections.abc import Iterable
 
 STARS = b"***"
+SECRET_IN_OUTPUT = "\0secret\0"  # ends an output file where a secret began; its name and a NUL follow
+LARGEST_OUTPUT = 64 << 10
 CHUNK = 1 << 16
 SHORTEST_LINE = 8  # shorter lines of a multi-line value, such as "}", give nothing away
 
@@ -43,6 +45,9 @@ class Masker:
         masked.append(data[done:cut])
         self._held, self._starred = data[cut:], max(done - cut, 0)
         return b"".join(masked)
+
+    def first_match(self, data: bytes) -> int | None:
+        return min((start for value in self._values if (start := data.find(value)) >= 0), default=None)
 
     def _matches(self, data: bytes) -> list[tuple[int, int]]:
         spans = []
@@ -137,14 +142,27 @@ def _private_file() -> str:
     return path
 
 
-def _publish(private: str, public: str, masker: Masker) -> None:
+def _up_to_first_secret(data: bytes, names: dict[str, str]) -> bytes:
+    """Stars would pass a changed value on, so the file is cut and marked, which fails the try."""
+    starts = {}
+    for value, name in names.items():
+        if (start := Masker([value]).first_match(data)) is not None:
+            starts[start] = name
+    if not starts:
+        return data
+    return data[: min(starts)] + _encode(f"{SECRET_IN_OUTPUT}{starts[min(starts)]}\0")
+
+
+def _publish(private: str, public: str, names: dict[str, str]) -> None:
     with contextlib.suppress(FileNotFoundError), open(private, "rb") as raw:
         os.unlink(private)
-        if os.fstat(raw.fileno()).st_size:
-            with open(public, "ab") as masked:
-                while piece := raw.read(CHUNK):
-                    masked.write(masker.feed(piece))
-                masked.write(masker.feed(b"", last=True))
+        if os.fstat(raw.fileno()).st_size > LARGEST_OUTPUT:
+            data = bytes(LARGEST_OUTPUT + 1)  # only its size matters now
+        else:
+            data = _up_to_first_secret(raw.read(), names)
+        if data:
+            with open(public, "ab") as file:
+                file.write(data)
     with contextlib.suppress(OSError):
         os.rmdir(os.path.dirname(private))
 
@@ -162,7 +180,7 @@ def main(command: list[str]) -> int:
     for stop in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
         signal.signal(stop, lambda number, _: stops.append(number))
     environment = _inherited_environment()
-    values = json.loads(environment.pop("BATCHDECK_MASK", "[]"))
+    values = json.loads(environment.pop("BATCHDECK_MASK", "{}"))
     if public := environment.get("BATCHDECK_OUTPUT"):
         environment["BATCHDECK_OUTPUT"] = _private_file()
     masker = Masker(values)
@@ -179,7 +197,7 @@ def main(command: list[str]) -> int:
         return code
     finally:
         if public:
-            _publish(environment["BATCHDECK_OUTPUT"], public, Masker(values))
+            _publish(environment["BATCHDECK_OUTPUT"], public, values)
 
 
 if __name__ == "__main__":

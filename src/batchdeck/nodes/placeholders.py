@@ -5,8 +5,8 @@ from collections.abc import Callable, Mapping
 
 from batchdeck.model.errors import InvalidInput, suggestion
 
-# Wide enough to catch a misplaced `${yyyy-mm-dd}`. `$${` opens a dollar-quoted SQL string instead.
-PLACEHOLDER = re.compile(r"(?<!\$)\$\{([^\W\d][\w+*.-]*)\}")
+# Wide enough to catch a misplaced `${yyyy-mm-dd}` or `${dt:-0}`. `$${` opens a dollar-quoted SQL string.
+PLACEHOLDER = re.compile(r"(?<!\$)\$\{ *([^\W\d][\w+*.:/ -]*?) *\}")
 
 
 def names_in(text: str) -> set[str]:

@@ -17,6 +17,7 @@ from batchdeck.home.paths import STATE_FOLDER, Home
 from batchdeck.home.secrets import SECRETS_FILE
 from batchdeck.lifecycle.transactions import Catalog, Tx
 from batchdeck.lifecycle.tries import record
+from batchdeck.lifecycle.upgrades import finish_upgrade
 from batchdeck.model.errors import BatchdeckError, InvalidInput
 from batchdeck.model.nodes import NodeReason, Result
 from batchdeck.model.people import Role
@@ -36,10 +37,9 @@ def back_up(context: Context, file: Path, note: str | None = None) -> dict[str, 
     """Returns the manifest. The file appears whole or not at all."""
     context.require(Role.OWNER, "backup", "batchdeck backup")
     home, target = context.home, file.expanduser().absolute()
-    if target.is_dir() or not target.parent.is_dir():
-        raise InvalidInput(f"{target} cannot be written; name a file in a folder that exists.")
-    if target.exists() and not _is_backup(target):
-        raise BatchdeckError(f"{target} exists and is no Batchdeck backup; name another file.")
+    home.check_writable(target)
+    if target.exists() and not target.is_file():
+        raise InvalidInput(f"{target} is not a regular file; name one.")
     draft = target.with_name(f".{target.name}.{os.getpid()}")
     try:
         with open(draft, "wb", opener=lambda path, flags: os.open(path, flags, 0o600)) as out:
@@ -60,11 +60,16 @@ def back_up(context: Context, file: Path, note: str | None = None) -> dict[str, 
     return manifest
 
 
-def _is_backup(file: Path) -> bool:
-    if not zipfile.is_zipfile(file):
-        return file.stat().st_size == 0
-    with zipfile.ZipFile(file) as archive:
-        return _MANIFEST in archive.namelist()
+def is_another_file(file: Path) -> bool:
+    """Say whether a backup to this path would replace anything but an earlier backup."""
+    file = file.expanduser()
+    if not file.is_file() or not file.stat().st_size:
+        return False
+    try:
+        with zipfile.ZipFile(file) as archive:
+            return _MANIFEST not in archive.namelist()
+    except zipfile.BadZipFile:
+        return True
 
 
 def _write(context: Context, home: Home, archive: zipfile.ZipFile) -> dict[str, Any]:
@@ -180,6 +185,7 @@ class Restore(Request):
             stop_requested=False,
             **absent,
         )
+        finish_upgrade(tx, self.manifest["revision"])
         for attempt in nodes.open_tries(tx.db):
             record(tx, attempt.instance_id, [(attempt, Result(reason=NodeReason.LOST))])
         remote.withdraw_ended(tx.db)

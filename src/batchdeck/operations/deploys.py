@@ -17,6 +17,7 @@ from batchdeck.model.instances import MOST_MADE_AT_ONCE
 from batchdeck.model.jobs import JobRecord
 from batchdeck.model.people import Role
 from batchdeck.model.settings import Project, Settings
+from batchdeck.model.shells import parse_shell
 from batchdeck.model.slots import Timetable
 from batchdeck.model.text import count, some
 from batchdeck.model.times import local, parse_date, stamp
@@ -42,6 +43,22 @@ def job_file_schema() -> dict[str, object]:
 
 def _differences(before: object, after: object) -> list[str]:
     return [f.name for f in fields(after) if getattr(before, f.name) != getattr(after, f.name)]  # type: ignore[arg-type]
+
+
+def _shell_changes(tx: Tx, changed: Sequence[JobRecord], project: Project) -> list[str]:
+    """Name every job whose commands would run under another shell, with the line that prevents it."""
+    by_change: dict[tuple[str, str], dict[str, None]] = {}
+    for job in changed:
+        new_nodes = project.jobs[job.name].job.node_by_name
+        for old in tx.definition(job).nodes:
+            new = new_nodes.get(old.name)
+            if new and old.shell and new.shell and old.shell != new.shell:
+                by_change.setdefault((old.shell, new.shell), {})[job.name] = None
+    return [
+        f"The shell changes from `{before}` to `{after}` in {', '.join(names)}. "
+        f"To keep the old one, write `shell: {parse_shell(before).shortest_spelling()}`."
+        for (before, after), names in by_change.items()
+    ]
 
 
 @dataclass(frozen=True)
@@ -137,6 +154,7 @@ class Deploy(Request):
         affected = {one.backfill_id for job in changed for one in instances.not_started(tx.db, job.id)}
         if names := sorted(backfills.batch(tx.db, key).name or "" for key in affected if key):
             plan.notes.append(f"Unfinished backfills take the new version from here on: {some(names, 8)}.")
+        plan.notes += _shell_changes(tx, changed, self.project)
         named = {channel for rules in tx.notifications().values() for rule in rules for channel in rule.to}
         if gone := sorted(named - self.project.settings.channels.keys()):
             plan.notes.append(

@@ -14,6 +14,7 @@ from batchdeck.model.definitions import JobFile
 from batchdeck.model.errors import Forbidden, NotFound
 from batchdeck.model.instances import Instance
 from batchdeck.model.nodes import NODE_SUCCESSFUL, Try
+from batchdeck.model.outputs import as_variables
 from batchdeck.model.settings import Baseline
 from batchdeck.model.text import some
 from batchdeck.model.times import iso_or_none
@@ -87,7 +88,7 @@ def show(context: Context, ref: str | int) -> Details:
             row=row,
             nodes=node_rows(instance, row.definition, states),
             params=params_of(row.definition, instance),
-            inputs=upstream_outputs(tx, instance),
+            inputs=as_variables(upstream_outputs(tx, instance)),
             runs=history.runs_of(tx.db, instance),
             spent=time_spent(tx, instance),
             operations=audit_rows(tx, instance_id=instance.id),

@@ -38,6 +38,7 @@ COLUMNS = (
     "exit_code",
 )
 _PAGE = 500
+_LONGEST_RECORD = 64 << 10
 
 Progress = Callable[[int], None]  # is told how many instances are done; it may raise to give up
 
@@ -102,8 +103,7 @@ def export_to_file(
     context.require(Role.OWNER, "export to a file", "batchdeck export -o FILE")
     _check(query, form)
     target = file.expanduser().absolute() if file else _fresh_name(context, form)
-    if target.is_dir() or not target.parent.is_dir() or context.home.state in target.resolve().parents:
-        raise InvalidInput(f"{target} cannot be written; name a file in a folder that exists.")
+    context.home.check_writable(target)
     is_device = target.exists() and not target.is_file()
     draft = target if is_device else target.with_name(f".{target.name}.{os.getpid()}")
     try:
@@ -116,6 +116,19 @@ def export_to_file(
         if not is_device:
             draft.unlink(missing_ok=True)
     return record_export(context, query, form, str(target), written, note)
+
+
+def is_another_file(file: Path) -> bool:
+    """Say whether an export to this path would replace anything but an earlier export."""
+    file = file.expanduser()
+    if not file.is_file() or not file.stat().st_size:
+        return False
+    with file.open(encoding="utf-8-sig", errors="replace") as text:
+        first_line = text.readline(_LONGEST_RECORD).rstrip("\n")
+    try:
+        return list(json.loads(first_line)) != list(COLUMNS)
+    except (ValueError, TypeError):
+        return first_line != ",".join(COLUMNS)
 
 
 def record_export(

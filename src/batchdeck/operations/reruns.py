@@ -8,6 +8,7 @@ from batchdeck.lifecycle.backfills import rerun_guard
 from batchdeck.lifecycle.causes import held_back_by, made_stale_by, walk
 from batchdeck.lifecycle.facts import StoredFacts
 from batchdeck.lifecycle.reruns import Rerunning, rerun
+from batchdeck.lifecycle.runs import has_seen_file
 from batchdeck.lifecycle.transactions import Tx
 from batchdeck.lifecycle.wording import names_of
 from batchdeck.model.definitions import Job
@@ -18,7 +19,15 @@ from batchdeck.model.instances import ANSWERING, FINISHED, MOST_MADE_AT_ONCE, UN
 from batchdeck.model.needs import Link
 from batchdeck.model.nodes import NodeState
 from batchdeck.model.people import Role
-from batchdeck.model.reruns import FROM_FAILED, FROM_FIRST, Choice, kept_nodes, why_from_first
+from batchdeck.model.reruns import (
+    FROM_FAILED,
+    FROM_FIRST,
+    Choice,
+    FileChoice,
+    ignores_file,
+    kept_nodes,
+    why_from_first,
+)
 from batchdeck.model.text import count, given, some
 from batchdeck.model.times import Period
 from batchdeck.operations.finding import Targets, instance_named, job_named, visible
@@ -60,6 +69,7 @@ class Rerun(Request):
     leave_out: tuple[str, ...] = ()  # REFs
     parallel: int | None = None
     wait_for_files: bool = False
+    ignore_files: bool = False
     force: bool = False
 
     action = "rerun"
@@ -80,6 +90,7 @@ class Rerun(Request):
             *flag("--except", ",".join(self.leave_out) or None),
             *flag("--parallel", self.parallel),
             *flag("--wait-for-files", self.wait_for_files),
+            *flag("--ignore-files", self.ignore_files),
             *flag("--force", self.force),
         ]
 
@@ -132,10 +143,7 @@ class Rerun(Request):
             plan.effect(tx, "first waits for", _unmet_outside(tx, members))
 
         real = [(one, tx.definition(tx.job(one.job_id))) for one in members if not one.dry_run]
-        if not self.wait_for_files and (ungated := [one for one, job in real if job.wait_for]):
-            plan.notes.append(
-                f"The file wait of {names_of(tx, ungated)} is passed over; --wait-for-files honours it."
-            )
+        plan.notes += self._notes_on_files(tx, [instance for instance, job in real if job.wait_for])
         if confirming := sum(job.confirm for _, job in real):
             plan.notes.append(f"{count(confirming, 'instance')} will wait for a new confirmation.")
         if len(members) > 1:
@@ -148,9 +156,35 @@ class Rerun(Request):
             [change.subject for change in changes],
             parallel=self._parallel(),
             force=self.force,
-            wait_for_files=self.wait_for_files,
+            files=self._file_choice(),
             command=self.command()[:4000],
         )
+
+    def _file_choice(self) -> FileChoice:
+        if self.wait_for_files:
+            return FileChoice.AWAIT
+        if self.ignore_files or self.force:
+            return FileChoice.IGNORE
+        return FileChoice.AWAIT_IF_UNSEEN
+
+    def _notes_on_files(self, tx: Tx, members: Sequence[Instance]) -> list[str]:
+        choice = self._file_choice()
+        if choice == FileChoice.AWAIT:
+            return []
+        seen, ignoring, waiting = [], [], []
+        for member in members:
+            if has_seen_file(tx, member):
+                seen.append(member)
+            elif ignores_file(member, choice):
+                ignoring.append(member)
+            else:
+                waiting.append(member)
+        notes = (
+            (seen, "The file of {} was seen before; --wait-for-files looks for it again."),
+            (ignoring, "The file of {} was never seen, and is not waited for."),
+            (waiting, "The file of {} was never seen, so the rerun waits for it; --ignore-files does not."),
+        )
+        return [note.format(names_of(tx, group)) for group, note in notes if group]
 
     def _parallel(self) -> int | None:
         return self.parallel or (1 if self.downstream or self.upstream else None)
@@ -160,6 +194,8 @@ class Rerun(Request):
             raise InvalidInput("--depth and --jobs narrow --downstream or --upstream; give one of those too.")
         if self.only and (self.skip or self.start != FROM_FAILED):
             raise InvalidInput("--only names exactly what runs; leave out --skip and --from.")
+        if self.wait_for_files and self.ignore_files:
+            raise InvalidInput("--wait-for-files and --ignore-files exclude each other.")
         if self.params not in ("original", "latest"):
             raise InvalidInput("--params is original or latest.")
 

@@ -13,7 +13,7 @@ from batchdeck.model.nodes import NodeReason, NodeState, NodeStatus
 from batchdeck.model.refs import ref_of
 from batchdeck.model.text import given
 from batchdeck.model.times import DAY, iso, iso_or_none
-from batchdeck.store import alerts
+from batchdeck.store import alerts, nodes
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,7 @@ class InstanceRow:
     name: str
     why: str  # one short line; empty for a plain success
     alerted: bool
+    skipped: Sequence[str]  # nodes
 
     @property
     def id(self) -> int:
@@ -66,12 +67,14 @@ class InstanceRow:
             "slow": one.is_slow(self.now),
             "stopping": one.ending == Status.CANCELED,
             "acked": one.acked,
+            "skipped_nodes": list(self.skipped),
         }
 
 
 def rows_of(tx: Tx, found: Sequence[Instance], *, explain: bool = True) -> list[InstanceRow]:
     """Without `explain`, `why` and `alerted` are left empty, which is quicker."""
     alerted = alerts.alerted(tx.db, [one.id for one in found], tx.now - DAY, tx.now) if explain else ()
+    skipped_by_id = nodes.skipped_in(tx.db, [instance.id for instance in found])
     rows = []
     for one in found:
         # The engine may not have looked since its inputs changed, and a pause does not relabel the future.
@@ -79,12 +82,10 @@ def rows_of(tx: Tx, found: Sequence[Instance], *, explain: bool = True) -> list[
         if one.status == Status.WAITING and is_outdated:
             blocker = first_blocker(tx, one)
             one = replace(one, waiting_for=blocker.code if blocker else None)
-        why = headline(tx, one, brief=True) if explain else ""
-        rows.append(
-            InstanceRow(
-                one, tx.job(one.job_id), tx.definition(one), tx.now, name_of(tx, one), why, one.id in alerted
-            )
-        )
+        skipped = skipped_by_id.get(one.id, [])
+        why = headline(tx, one, brief=True, skipped=skipped) if explain else ""
+        job, definition, name = tx.job(one.job_id), tx.definition(one), name_of(tx, one)
+        rows.append(InstanceRow(one, job, definition, tx.now, name, why, one.id in alerted, skipped))
     return rows
 
 

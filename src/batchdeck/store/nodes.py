@@ -6,7 +6,7 @@ from typing import Any
 
 from sqlalchemy import Connection, bindparam, func, or_, select, text
 
-from batchdeck.model.nodes import NodeState, Try
+from batchdeck.model.nodes import NodeState, NodeStatus, Try
 from batchdeck.model.times import DAY
 from batchdeck.store.rows import chunks, insert_numbered, select_as, update_by_id, values_of
 from batchdeck.store.tables import nodes, tries
@@ -18,6 +18,9 @@ _OF_MANY = _STATES.add_columns(nodes.c.instance_id).where(
     nodes.c.instance_id.in_(bindparam("keys", expanding=True))
 )
 _WITH_OUTPUTS = _OF_INSTANCE.where(nodes.c.outputs.is_not(None))
+_SKIPPED = select(nodes.c.instance_id, nodes.c.name).where(
+    nodes.c.instance_id.in_(bindparam("keys", expanding=True)), nodes.c.status == NodeStatus.SKIPPED
+)
 _TRIES = select_as(Try, tries)
 _IS_OPEN = t.ended_at.is_(None)
 _IN_USE = select(t.resource_group, func.count()).where(_IS_OPEN).group_by(t.resource_group)
@@ -39,6 +42,15 @@ def states_of_many(db: Connection, ids: Sequence[int], name: str | None = None) 
     for part in chunks(ids):
         for *state, key in db.execute(query, {"keys": part}).all():
             found[key].append(NodeState(*state))
+    return found
+
+
+def skipped_in(db: Connection, ids: Sequence[int]) -> dict[int, list[str]]:
+    """Return the names of the skipped nodes, for those of the instances that have any."""
+    found: dict[int, list[str]] = {}
+    for part in chunks(ids):
+        for key, name in sorted(db.execute(_SKIPPED, {"keys": part})):
+            found.setdefault(key, []).append(name)
     return found
 
 

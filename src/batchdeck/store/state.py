@@ -25,6 +25,7 @@ class State:
     stop_requested: bool
     trouble: str | None
     cleaned_at: int | None
+    upgraded_at: int | None  # when it left format 0001, if it ever had that
 
     def is_paused(self, group: str) -> bool:
         return group in self.paused or ALL_GROUPS in self.paused

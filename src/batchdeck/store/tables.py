@@ -21,7 +21,7 @@ from sqlalchemy import (
     true,
 )
 
-REVISION = "0001"
+REVISION = "0002"
 
 metadata = MetaData()
 Number = BigInteger().with_variant(Integer(), "sqlite")  # SQLite's INTEGER has 64 bits, and may be a row id
@@ -62,7 +62,7 @@ state = Table(
     *_required(Boolean, "stop_requested"),
     *_required(Json, "paused"),
     *_optional(Text, "identity host mode trouble"),
-    *_optional(Number, "pid heartbeat_at cleaned_at"),
+    *_optional(Number, "pid heartbeat_at cleaned_at upgraded_at"),
 )
 
 deploys = _numbered(
@@ -106,11 +106,11 @@ instances = _numbered(
     "instances",
     *_required(Number, "job_id slot day version priority run rank created_at flow_revision"),
     *_required(Text, "kind status resource_group"),
-    *_optional(Text, "waiting_for reason ending name requested_by private_to file_error"),
+    *_optional(Text, "waiting_for reason ending name requested_by private_to file_finding"),
     *_optional(Number, "started_at ended_at usual look_at file_since backfill_id batch_id parent_id"),
     *_optional(Number, "awaited_job awaited_slot"),
     *_required(Boolean, "off_day dry_run standing stale acked queued repair seen_due expedited has_turn"),
-    *_required(Boolean, "own_priority own_group confirmed file_seen ignore_time ignore_upstream"),
+    *_required(Boolean, "own_priority own_group confirmed file_seen ignore_file ignore_time ignore_upstream"),
     *_optional(Json, "params overrides released"),
 )
 _i = instances.c

@@ -80,8 +80,8 @@ class RerunDialog(PlanDialog):
         self._depth = Entry("Depth", "h", "any")
         self._parallel = Entry("Parallel", "l", "as the plan says")
         self._resume = Toggle("Resume", "e", "at failed SQL")
-        self._files = Toggle("Wait", "w", "for its files")
-        self._force = Toggle("Force", "F", "ignore time and upstream")
+        self._files = Choice("Wait for file", "w", ["if unseen", "yes", "no"])
+        self._force = Toggle("Force", "F", "ignore time, files and upstream")
         self._force.wide = True
         self._tree = TickTree("Jobs and instances", "t", ticked=True)
         self._candidates, self._offered_for = Lane(deck.background), Rerun(Targets())
@@ -117,7 +117,8 @@ class RerunDialog(PlanDialog):
             params=self._params.value,
             leave_out=tuple(str(key) for key in offered if not self._tree.is_ticked(key)),
             parallel=self._parallel.number,
-            wait_for_files=self._files.on,
+            wait_for_files=self._files.value == "yes",
+            ignore_files=self._files.value == "no",
         )
 
     def _offer(self, ticks: list[Tick]) -> None:

@@ -1,0 +1,135 @@
+"""Looking at an awaited path. Only "not found" means that it is missing; every other error is raised."""
+
+import glob
+import os
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from batchdeck.model.arrivals import EMPTY_FOLDER, Look
+
+_CHANGES_WITH_THE_FILE = re.compile("size|mtime|modif|etag|updated|created|md5", re.IGNORECASE)
+_HAVE_BUCKETS = {"s3", "gs", "gcs", "abfs", "az", "oss"}
+_HTTP_MISSING = (404, 410)
+
+
+class _Entry(NamedTuple):
+    name: str
+    version: str  # differs once the entry has changed
+    is_data: bool  # a file, and not a hidden one inside a folder, such as .gitkeep or a partial upload
+    changed_at: int | None = None
+
+
+def look_at_path(root: Path, path: str) -> Look:
+    """Look at a file, a folder, a glob or an fsspec URL. A relative path starts from `root`."""
+    if "://" in path:
+        with _connected(path) as (filesystem, inner):
+            entries = sorted(_remote_entries(filesystem, inner))
+    else:
+        entries = sorted(_local_entries(root, os.path.expanduser(path)))
+    if not entries:
+        return Look()
+    if not any(entry.is_data for entry in entries):
+        return Look(finding=EMPTY_FOLDER)
+    times = [entry.changed_at for entry in entries if entry.changed_at is not None]
+    return Look(hash(tuple(entries)), max(times, default=None))
+
+
+def _folder_before_wildcards(pattern: str) -> str:
+    return os.path.dirname(re.split(r"[*?\[]", pattern)[0])
+
+
+def _is_hidden(path: str) -> bool:
+    return os.path.basename(path.rstrip("/")).startswith(".")
+
+
+def _local_entries(root: Path, pattern: str) -> list[_Entry]:
+    entries = list(_local_tree(os.path.join(root, pattern)))
+    if entries or not glob.has_magic(pattern):
+        return entries
+    with suppress(FileNotFoundError):  # glob itself is silent about a folder that it may not read
+        os.scandir(root / _folder_before_wildcards(pattern)).close()
+    matches = glob.iglob(pattern, root_dir=root, recursive=True)
+    return [entry for match in matches for entry in _local_tree(os.path.join(root, match))]
+
+
+def _local_tree(path: str, *, is_hidden: bool = False, follow: bool = True) -> Iterator[_Entry]:
+    try:
+        status = os.stat(path)
+        is_folder = os.path.isdir(path)
+        names = os.listdir(path) if is_folder and (follow or not os.path.islink(path)) else []
+    except FileNotFoundError:
+        return
+    version = f"{status.st_size} {status.st_mtime_ns} {status.st_ino}"
+    yield _Entry(path, version, not is_folder and not is_hidden, status.st_mtime_ns // 1_000_000)
+    for name in names:
+        yield from _local_tree(
+            os.path.join(path, name), is_hidden=is_hidden or _is_hidden(name), follow=False
+        )
+
+
+@contextmanager
+def _connected(url: str) -> Iterator[tuple[Any, str]]:
+    """Connect afresh, since fsspec would go on using a session that the server has dropped."""
+    import fsspec
+
+    filesystem, inner = fsspec.url_to_fs(url, skip_instance_cache=True)
+    try:
+        yield filesystem, inner
+    finally:
+        if "sftp" in _protocols(filesystem):  # the others close when they are let go
+            filesystem.client.close()
+
+
+def _protocols(filesystem: Any) -> set[str]:
+    if isinstance(filesystem.protocol, str):
+        return {filesystem.protocol}
+    return set(filesystem.protocol)
+
+
+def _remote_entries(filesystem: Any, pattern: str) -> list[_Entry]:
+    if info := _remote_info(filesystem, pattern):
+        return list(_remote_tree(filesystem, info))
+    if _protocols(filesystem) & _HAVE_BUCKETS:
+        bucket = pattern.partition("/")[0]
+        with suppress(PermissionError):  # a reader may be allowed only below a prefix
+            if not _remote_info(filesystem, bucket):
+                raise OSError(f"the bucket {bucket} does not exist")
+    is_a_query = "http" in _protocols(filesystem) and not re.search(r"[*\[]", pattern)
+    if not glob.has_magic(pattern) or is_a_query:
+        return []
+    try:
+        filesystem.ls(_folder_before_wildcards(pattern))  # fsspec's glob swallows errors
+    except FileNotFoundError:
+        return []
+    matches = filesystem.glob(pattern)
+    infos = [_remote_info(filesystem, match) for match in matches]
+    return [entry for info in infos if info for entry in _remote_tree(filesystem, info)]
+
+
+def _remote_info(filesystem: Any, path: str) -> Mapping[str, Any] | None:
+    try:
+        info: Mapping[str, Any] = filesystem.info(path)
+    except FileNotFoundError as error:
+        # For HTTP, fsspec calls every failure "not found", and keeps the real one as the cause.
+        cause = error.__cause__
+        if "http" in _protocols(filesystem) and cause and getattr(cause, "status", None) not in _HTTP_MISSING:
+            raise cause from None
+        return None
+    return info
+
+
+def _remote_tree(filesystem: Any, info: Mapping[str, Any], *, is_hidden: bool = False) -> Iterator[_Entry]:
+    name, is_folder = info["name"], info["type"] == "directory"
+    version = str(
+        sorted((key, str(value)) for key, value in info.items() if _CHANGES_WITH_THE_FILE.search(key))
+    )
+    yield _Entry(name, version, not is_folder and not is_hidden)
+    if not is_folder:
+        return
+    for child in filesystem.ls(name, detail=True):
+        is_its_own_marker = child["name"].rstrip("/") == name.rstrip("/")  # an object store's "folder/"
+        if not is_its_own_marker:
+            yield from _remote_tree(filesystem, child, is_hidden=is_hidden or _is_hidden(child["name"]))

@@ -1,0 +1,77 @@
+"""Reading what an ended try left behind, and telling its log what went wrong."""
+
+import os
+import re
+import signal
+from contextlib import suppress
+from pathlib import Path
+
+from batchdeck.logs import FileLog, last_lines
+from batchdeck.model.errors import InvalidInput
+from batchdeck.model.outputs import parse_outputs
+from batchdeck.nodes.masker import LARGEST_OUTPUT, SECRET_IN_OUTPUT
+
+_BROKEN_PIPE = 128 + signal.SIGPIPE
+_UNSET_VARIABLE = re.compile(r"(\S+): (?:unbound variable|parameter not set)$")
+
+
+def read_outputs(path: str) -> dict[str, str]:
+    """Return the values in a try's output file. InvalidInput is a sentence for the log."""
+    if not os.path.lexists(path):
+        return {}
+    if not os.path.isfile(path) or not os.access(path, os.R_OK):
+        raise InvalidInput("$BATCHDECK_OUTPUT must stay a file; append key=value lines to it.")
+    if os.path.getsize(path) > LARGEST_OUTPUT:
+        raise InvalidInput("$BATCHDECK_OUTPUT is larger than 64 KB; write large results to a file instead.")
+    try:
+        text = Path(path).read_bytes().decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise InvalidInput(f"$BATCHDECK_OUTPUT line {line}: this is not UTF-8 text.") from None
+    _refuse_secrets(text)
+    return parse_outputs(text)
+
+
+def _refuse_secrets(text: str) -> None:
+    """Outputs are stored and secrets never are, so a value that holds one cannot arrive whole."""
+    before, found, after = text.partition(SECRET_IN_OUTPUT)
+    if not found:
+        return
+    name = after.partition("\0")[0]
+    lines = before.split("\n")
+    key, equals, _ = lines[-1].partition("=")
+    subject = key if equals else "it"
+    raise InvalidInput(
+        f"$BATCHDECK_OUTPUT line {len(lines)}: {subject} holds the value of the secret {name}, so it cannot "
+        "be stored and passed on. If that value is no secret, move it from `secrets` to `env`."
+    )
+
+
+def advice_after(exit_code: int, log: Path) -> str | None:
+    """Say how to mend the two failures that come from a strict shell rather than from the work."""
+    if exit_code == _BROKEN_PIPE:
+        return (
+            "Exit 141: a command in a pipe was cut off, as `head` or `grep -q` stopped reading. "
+            "Use `sed -n 1,10p` or `grep WORD >/dev/null`, which read to the end."
+        )
+    for line in last_lines(FileLog(log), 3):
+        if unset := _UNSET_VARIABLE.search(line):
+            name = unset[1].removeprefix("$")
+            return (
+                f"{name} is not set. Check its spelling, give it a value in `params` or `env` or as an "
+                f"output, or write ${{{name}:-}} where it may be empty."
+            )
+    return None
+
+
+def add_to_log(log: Path, sentence: str) -> None:
+    """End the log with the sentence, once, however often the result is read."""
+    line = f"{sentence}\n".encode()
+    written = FileLog(log)
+    tail = written.read(max(written.size() - len(line), 0), len(line))
+    if tail == line:
+        return
+    if tail and not tail.endswith(b"\n"):
+        line = b"\n" + line
+    with suppress(OSError), log.open("ab") as file:
+        file.write(line)

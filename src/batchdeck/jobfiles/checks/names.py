@@ -1,0 +1,127 @@
+"""Names that a node reads, and that nothing would give a value."""
+
+import re
+from collections.abc import Iterator
+
+from batchdeck.jobfiles.checks.shell_tree import without_comments
+from batchdeck.jobfiles.checks.subject import Subject, line_at
+from batchdeck.jobfiles.problems import Problem
+from batchdeck.model.definitions import Node, NodeType
+from batchdeck.model.errors import suggestion
+from batchdeck.model.outputs import variable_prefix
+from batchdeck.model.references import (
+    Reference,
+    outputs_read_by_python,
+    outputs_read_by_shell,
+    outputs_read_by_template,
+    shell_scripts,
+    templates,
+)
+from batchdeck.model.settings import INHERITED_VARIABLES
+from batchdeck.model.shells import parse_shell
+from batchdeck.nodes.placeholders import names_in
+
+_WAYS_TO_DEFINE = (
+    # At the start of a command, or as an option's value, as in `hive --hivevar bizdate=1`; never from itself.
+    r"(?<![\w$/{{-]){name}\+?=(?![\"']?\$\{{?{name}\b(?!:?-))",
+    r"\$\{{{name}:?=",
+    r"\(\(\s*{name}\s*=",
+    r"\b(?:for|select|printf -v)\s+{name}\b",
+    r"\b(?:read|mapfile|readarray|getopts|local|declare|typeset)\b[^\n;|&<]*\s{name}\b",
+)
+_LOADS_OTHER_CODE = re.compile(r"(?:^|[;&|(]|\b(?:then|else|do))\s*(?:source|\.|eval)\s", re.MULTILINE)
+_DOLLAR_NAME = re.compile(r"(?<!\$)\$\{?([A-Za-z_]\w*)")
+
+
+def script_defines(subject: Subject, node: Node, script: str, name: str) -> bool:
+    """Say whether the job or its shell script gives the variable a value."""
+    if name in subject.variables:
+        return True
+    if any(re.search(way.format(name=name), script) for way in _WAYS_TO_DEFINE):
+        return True
+    # Another file may define it. If it does not, only a shell with -u would say so.
+    return bool(_LOADS_OTHER_CODE.search(script)) and parse_shell(node.shell).refuses_unset_variables
+
+
+def output_errors(subject: Subject) -> Iterator[Problem]:
+    upstream = {dependency.job for dependency in subject.job.depends_on}
+    if not upstream <= subject.surroundings.jobs.keys():
+        return  # their nodes are unknown until their own files are mended
+    for node in subject.job.nodes:
+        for keys, reference, line in _outputs_read(subject, node):
+            is_an_option = reference.has_fallback and reference.name.count("_") < 2  # ${OUT_DIR:-out}
+            if reference.name in subject.variables or is_an_option:
+                continue
+            if cause := _why_it_has_no_source(subject, node, reference.name):
+                yield subject.problem(node, keys, f"{reference.name} {cause}", line)
+
+
+def name_warnings(subject: Subject) -> Iterator[Problem]:
+    yield from _unexpanded_variables(subject)
+    for node in subject.job.nodes:
+        for template in templates(node):
+            for message in _unfilled_names(subject, node, template):
+                yield subject.problem(node, [node.type], f"warning: {message}", 0)
+
+
+def _outputs_read(subject: Subject, node: Node) -> Iterator[tuple[list[str], Reference, int]]:
+    """Yield each `OUT_` name with its keys in the file, and its line in their text."""
+    for key, script in shell_scripts(node).items():
+        if "OUT_" not in script:
+            continue
+        code = without_comments(script)
+        for reference in outputs_read_by_shell(code):
+            if not script_defines(subject, node, code, reference.name):
+                yield [key], reference, line_at(code, reference.offset)
+    for template in templates(node):
+        for reference in outputs_read_by_template(template):
+            yield [node.type], reference, 0
+    if node.type == NodeType.PYTHON:
+        code = node.config["code"]
+        for reference in outputs_read_by_python(code):
+            if not re.search(rf"""{reference.name}["']\]\s*=[^=]""", code):
+                yield ["python", "code"], reference, line_at(code, reference.offset)
+
+
+def _why_it_has_no_source(subject: Subject, node: Node, name: str) -> str | None:
+    job = subject.job
+    if name.startswith(tuple(map(variable_prefix, node.after))):
+        return None  # the usual case, which spares a long chain the walk to its start
+    prefixes = [variable_prefix(ancestor) for ancestor in job.ancestors(node.name)]
+    for dependency in job.depends_on:
+        upstream = subject.surroundings.jobs[dependency.job]
+        prefixes += [variable_prefix(upstream.name, other.name) for other in upstream.nodes]
+    if name.startswith(tuple(prefixes)):
+        return None
+    for other in job.nodes:
+        if name.startswith(variable_prefix(other.name)) and other is not node:
+            return f"comes from node {other.name}, which {node.name} does not follow; add it to `after`."
+    key = name.rpartition("_")[2]
+    advice = suggestion(name, [prefix + key for prefix in prefixes])
+    if advice == ".":
+        advice = "; write OUT_<node>_<key>, or OUT_<job>_<node>_<key>."
+    return f"is the output of no node before this one, and of no job in `depends_on`{advice}"
+
+
+def _unexpanded_variables(subject: Subject) -> Iterator[Problem]:
+    known = {*INHERITED_VARIABLES, *subject.variables}
+    for name, value in subject.job.env.items():
+        for other in _DOLLAR_NAME.findall(value):
+            if other in known or other.startswith("BATCHDECK_"):
+                message = (
+                    f"warning: {name} gets the text ${other} as written, not its value; "
+                    f'write the value out, or begin the command with export {name}="{value}".'
+                )
+                yield subject.document.problem(["env", name], message)
+
+
+def _unfilled_names(subject: Subject, node: Node, template: str) -> Iterator[str]:
+    fillable = set(subject.params)
+    if node.type == NodeType.HTTP:
+        fillable |= set(subject.job.secrets)
+    for name in sorted(names_in(template) - fillable):
+        if not name.startswith("OUT_"):
+            yield f"${{{name}}} is not a parameter of this job, so the node will fail; add it to `params`."
+    for name in re.findall(r"(?<![\w$])\$(\w+)(?![\w$])", template):
+        if name in fillable:
+            yield f"${name} is passed on as that text; write ${{{name}}} for the parameter's value."

@@ -1,0 +1,144 @@
+"""Conditions that `pipefail` turns false.
+
+In `if seq 1000000 | grep -q 5`, grep leaves at the first match. That cuts seq off, the pipe counts as
+failed, and the else branch runs, but only once the data is large.
+"""
+
+import re
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from batchdeck.jobfiles.checks.shell_tree import parts_of, text_of
+from batchdeck.jobfiles.checks.subject import Subject
+from batchdeck.jobfiles.problems import Problem
+from batchdeck.model.references import shell_scripts
+from batchdeck.model.shells import parse_shell
+
+if TYPE_CHECKING:
+    from tree_sitter import Node as Part
+
+_MAY_LEAVE_EARLY = re.compile(r"\|[\s\S]*(grep|head)")
+_GREP_LEAVES_EARLY = re.compile(r"-[a-dg-zA-Z]*[qlm]\w*|--(quiet|silent|max-count.*|files-with-matches)")
+_SETS_PIPEFAIL = re.compile(r"set\b.*\s([-+])[a-zA-Z]*o\s+pipefail")
+_RUN_ANOTHER_PROGRAM = ("command", "env", "sudo", "nice")
+_NOT_STATEMENTS = ("comment", "file_redirect", "heredoc_redirect", "herestring_redirect")
+# These have the status of their last statement.
+_GROUPS = (
+    "list",
+    "pipeline",
+    "redirected_statement",
+    "negated_command",
+    "subshell",
+    "compound_statement",
+    "variable_assignment",
+    "string",
+    "command_substitution",
+    "heredoc_redirect",
+)
+
+
+def pipe_errors(subject: Subject) -> Iterator[Problem]:
+    for node in subject.job.nodes:
+        for key, script in shell_scripts(node).items():
+            shell = parse_shell(node.shell)
+            if not shell.posix_program or not _MAY_LEAVE_EARLY.search(script):
+                continue
+            for reader in _cut_conditions(script, pipefail=shell.has_pipefail, is_condition=key == "when"):
+                yield subject.problem(node, [key], f"{key}: {_explain(reader)}", reader.start_point.row + 1)
+
+
+def _cut_conditions(script: str, *, pipefail: bool, is_condition: bool) -> Iterator["Part"]:
+    """Yield the commands that leave a pipe early, where the status of that pipe decides something."""
+    parts = list(parts_of(script))
+    commands = [part for part in parts if part.type == "command"]
+    pipes = {part.end_byte for part in parts if part.type in ("|", "|&")}
+    source = script.encode()
+    for command in commands:
+        if setting := _SETS_PIPEFAIL.match(text_of(command)):
+            pipefail = setting[1] == "-"
+        reads_a_pipe = len(source[: command.start_byte].rstrip(b" \t\n\\")) in pipes
+        if pipefail and reads_a_pipe and _leaves_early(command):
+            tests = _StatusTests(commands, is_condition)
+            if tests.looks_at(command):
+                yield command
+
+
+def _words(command: "Part") -> list[str]:
+    words = [command.child_by_field_name("name"), *command.children_by_field_name("argument")]
+    texts = [text_of(word) for word in words]
+    while len(texts) > 1 and texts[0] in _RUN_ANOTHER_PROGRAM:
+        del texts[0]
+    return [texts[0].rpartition("/")[2], *texts[1:]]
+
+
+def _leaves_early(command: "Part") -> bool:
+    program, *arguments = _words(command)
+    if program.endswith("grep"):
+        return any(map(_GREP_LEAVES_EARLY.fullmatch, arguments))
+    return program == "head"
+
+
+def _explain(reader: "Part") -> str:
+    program, *arguments = _words(reader)
+    if program == "head":
+        fix = "use `sed -n 1,10p`, with the lines that you want"
+    else:
+        kept = [_without_early_flags(argument) for argument in arguments]
+        fix = f"write `{' '.join(filter(None, [program, *kept]))} >/dev/null`"
+    return (
+        f"`{text_of(reader)}` stops reading early, and under pipefail that can make this condition false "
+        f"when it is true; {fix}, which reads to the end."
+    )
+
+
+def _without_early_flags(argument: str) -> str:
+    if not _GREP_LEAVES_EARLY.fullmatch(argument):
+        return argument
+    if argument.startswith("--"):
+        return ""
+    return re.sub(r"[ql]|m\d*", "", argument).rstrip("-")
+
+
+class _StatusTests:
+    """Follows a command's exit status outwards, to see whether anything branches on it."""
+
+    def __init__(self, commands: list["Part"], script_is_condition: bool) -> None:
+        self._commands = commands
+        self._script_is_condition = script_is_condition
+        self._functions_followed: set[str] = set()
+
+    def looks_at(self, part: "Part") -> bool:
+        parent = part.parent
+        if parent is None:
+            return self._script_is_condition
+        following = part.next_sibling
+        if following and following.type in ("&&", "||"):
+            return not (following.type == "||" and text_of(following.next_sibling) in ("true", ":"))
+        if parent.type == "function_definition":
+            return self._looks_at_calls_of(text_of(parent.child_by_field_name("name")))
+        if parent.type in ("if_statement", "elif_clause", "while_statement"):
+            return _comes_before_the_body(part)
+        passes_it_on = parent.type == "pipeline" or _is_last_statement(part)
+        return passes_it_on and parent.type in (*_GROUPS, "program") and self.looks_at(parent)
+
+    def _looks_at_calls_of(self, function: str) -> bool:
+        if function in self._functions_followed:
+            return False
+        self._functions_followed.add(function)
+        return any(self.looks_at(call) for call in self._commands if _words(call)[0] == function)
+
+
+def _later_siblings(part: "Part") -> Iterator["Part"]:
+    following = part.next_sibling
+    while following:
+        yield following
+        following = following.next_sibling
+
+
+def _comes_before_the_body(part: "Part") -> bool:
+    return any(later.type in ("then", "do_group") for later in _later_siblings(part))
+
+
+def _is_last_statement(part: "Part") -> bool:
+    later = (other.type for other in _later_siblings(part) if other.is_named)
+    return all(kind in _NOT_STATEMENTS or kind.startswith("heredoc") for kind in later)

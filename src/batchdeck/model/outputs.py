@@ -1,0 +1,95 @@
+"""The values that a node passes on: how it writes them, and the names under which others read them."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from batchdeck.model.errors import InvalidInput
+from batchdeck.model.nodes import NodeState
+
+_ENTRY = re.compile(r"\s*(?P<key>[\w.-]+)\s*(?:=(?P<value>.*)|<<\s*(?P<end>\S+)\s*)", re.DOTALL)
+_HOW_TO_WRITE = "Write key=value, or for a value of several lines: key<<END, the lines, and END."
+
+
+def parse_outputs(text: str) -> dict[str, str]:
+    """Read what a node wrote to $BATCHDECK_OUTPUT. Whatever could lose part of a value is an error."""
+    outputs: dict[str, str] = {}
+    lines = enumerate(re.split(r"\r?\n", text), 1)
+    for number, line in lines:
+        if not line.strip():
+            continue
+        entry = _ENTRY.fullmatch(line)
+        if not entry:
+            raise _mistake(number, f'"{line[:80]}" is not key=value. {_HOW_TO_WRITE}')
+        key, value = entry["key"], entry["value"]
+        if entry["end"]:
+            value = _lines_until(entry["end"], lines, number)
+        if "\0" in value:
+            raise _mistake(number, f"{key} holds a NUL character, which no variable can carry.")
+        if outputs.setdefault(key, value) != value:
+            raise _mistake(number, f"{key} was already given another value. {_HOW_TO_WRITE}")
+    return outputs
+
+
+def _lines_until(end: str, lines: Iterator[tuple[int, str]], opened_at: int) -> str:
+    taken: list[str] = []
+    for _, line in lines:
+        if line == end:
+            return "\n".join(taken)
+        taken.append(line)
+    raise _mistake(opened_at, f"this value never ends. Close it with a line that holds only {end}.")
+
+
+def _mistake(line: int, cause: str) -> InvalidInput:
+    return InvalidInput(f"$BATCHDECK_OUTPUT line {line}: {cause}")
+
+
+@dataclass(frozen=True)
+class Output:
+    job: str | None  # None within the same job
+    node: str
+    key: str
+    value: str
+
+    @property
+    def variable(self) -> str:
+        return variable_prefix(self.job, self.node) + _spell(self.key)
+
+    @property
+    def origin(self) -> str:
+        if self.job:
+            return f'"{self.key}" of node {self.node} of job {self.job}'
+        return f'"{self.key}" of node {self.node}'
+
+
+def outputs_of(states: Iterable[NodeState], job: str | None = None) -> Iterator[Output]:
+    for state in states:
+        for key, value in (state.outputs or {}).items():
+            yield Output(job, state.name, key, value)
+
+
+def variable_prefix(*names: str | None) -> str:
+    """Return how the variables that carry the outputs of this node, job, or node of a job begin."""
+    return "OUT_" + "".join(f"{_spell(name)}_" for name in names if name)
+
+
+def as_variables(outputs: Iterable[Output]) -> dict[str, str]:
+    return {output.variable: output.value for output in outputs}
+
+
+def name_clash(outputs: Iterable[Output]) -> str | None:
+    """Say which two outputs would arrive under one name, if any would."""
+    by_variable: dict[str, Output] = {}
+    for output in outputs:
+        first = by_variable.setdefault(output.variable, output)
+        if first is not output:
+            return (
+                f"The outputs {first.origin} and {output.origin} would both arrive as {output.variable}. "
+                "Rename one, so that they differ in an ASCII letter or digit."
+            )
+    return None
+
+
+def _spell(name: str) -> str:
+    """A shell takes only ASCII letters, digits and _ in the name of a variable."""
+    return re.sub("[^A-Za-z0-9]", "_", name)

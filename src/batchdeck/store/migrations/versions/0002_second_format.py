@@ -1,0 +1,60 @@
+"""The second format."""
+
+import shlex
+from typing import Any
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0002"
+down_revision = "0001"
+
+Number = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+_SETTLE = 10_000
+
+
+def upgrade() -> None:
+    op.add_column("state", sa.Column("upgraded_at", Number))
+    _separate_seen_and_ignored_files()
+    _spell_out_definitions()
+    _spell_out_launches()
+
+
+def _separate_seen_and_ignored_files() -> None:
+    op.alter_column("instances", "file_error", new_column_name="file_finding")
+    op.add_column(
+        "instances", sa.Column("ignore_file", sa.Boolean(), nullable=False, server_default=sa.false())
+    )
+    op.execute(
+        "UPDATE instances SET file_finding = 'cannot be checked: ' || file_finding WHERE file_finding <> ''"
+    )
+
+
+def _with_flags(shell: str) -> str:
+    """Format 0001 stored only the program, and always ran it with -e."""
+    return shlex.join([shell, "-e"])
+
+
+def _spell_out_definitions() -> None:
+    db = op.get_bind()
+    versions = sa.table(
+        "versions", sa.column("job_id"), sa.column("version"), sa.column("definition", sa.JSON)
+    )
+    for job_id, version in db.execute(sa.select(versions.c.job_id, versions.c.version)).all():
+        this_one = (versions.c.job_id == job_id) & (versions.c.version == version)
+        definition: Any = db.scalar(sa.select(versions.c.definition).where(this_one))
+        for node in definition["nodes"]:
+            uses_a_shell = node["type"] == "shell" or node["when"]
+            node["shell"] = _with_flags(node["shell"]) if uses_a_shell else ""
+        if definition["wait_for"]:
+            definition["wait_for"]["settle"] = _SETTLE
+        db.execute(versions.update().where(this_one).values(definition=definition))
+
+
+def _spell_out_launches() -> None:
+    """Tries that are on offer to workers carry their shell too."""
+    db = op.get_bind()
+    offers = sa.table("remote_tries", sa.column("try_id"), sa.column("launch", sa.JSON))
+    for try_id, launch in db.execute(sa.select(offers)).all():
+        launch["shell"] = _with_flags(launch["shell"])
+        db.execute(offers.update().where(offers.c.try_id == try_id).values(launch=launch))

@@ -1,0 +1,11 @@
+"""What `check` says of some job files."""
+
+import pytest
+
+from batchdeck.jobfiles.problems import InvalidFiles
+
+
+def problems(load, **files):
+    with pytest.raises(InvalidFiles) as failure:
+        load(**files)
+    return [str(problem) for problem in failure.value.problems]
