@@ -7,7 +7,10 @@ import time
 import pytest
 from sqlalchemy import NullPool, create_engine
 
+from batchdeck.jobfiles.data_schema import Sync
+from batchdeck.nodes import sql, sync
 from batchdeck.nodes.spec import Spec
+from support.mariadb import mariadb_server
 from support.postgres import postgres_server
 
 
@@ -28,6 +31,12 @@ class Warehouse:
 def nodes_postgres():
     with postgres_server() as server:
         yield server
+
+
+@pytest.fixture(scope="session")
+def nodes_mariadb():
+    with mariadb_server() as url:
+        yield url
 
 
 @pytest.fixture
@@ -55,8 +64,27 @@ def postgres(nodes_postgres, connections):
     return warehouse
 
 
+@pytest.fixture
+def mariadb(nodes_mariadb, connections):
+    Warehouse(nodes_mariadb)("create or replace database dw")
+    warehouse = Warehouse(f"{nodes_mariadb}/dw")
+    connections(dw=warehouse.url, maria=warehouse.url)
+    return warehouse
+
+
 @pytest.fixture(params=["sqlite", "postgres"])
 def dw(request):
+    """Each database that can roll DDL back."""
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture(params=["postgres", "mariadb"])
+def server(request):
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture(params=["sqlite", "postgres", "mariadb"])
+def any_dw(request):
     return request.getfixturevalue(request.param)
 
 
@@ -66,6 +94,26 @@ def spec(tmp_path):
         return Spec(tmp_path, config, params or {}, list(secrets), list(committed), tmp_path / "progress")
 
     return make
+
+
+@pytest.fixture
+def run_sql(spec):
+    def run(query, commit="all", **params):
+        sql.run(spec({"connection": "dw", "query": query, "commit": commit}, params))
+
+    return run
+
+
+@pytest.fixture
+def run_sync(spec):
+    """Runs a sync node that is written as in a job file. The default is from in.csv to the table t."""
+
+    def run(source=None, to=None, mode="append", **more):
+        written = {"from": source or {"csv": "in.csv"}, "to": to or {"connection": "dw", "table": "t"}}
+        node = Sync.model_validate({**written, "mode": mode, **more})
+        sync.run(spec(node.model_dump(by_alias=True)))
+
+    return run
 
 
 @pytest.fixture

@@ -21,6 +21,11 @@ def statements(script, backend="postgresql", **params):
         ("sqlite", "create trigger t after insert on a begin update b set x = new.begin; delete from c; end"),
         ("sqlite", "select [a;b], 'c:\\'"),
         ("mysql", "create procedure p() begin if a then select 1; end if; end"),
+        ("mysql", "begin not atomic declare n int; select 1; end"),
+        ("mysql", "/*!40101 SET NAMES utf8mb4 */"),
+        ("mysql", "/*!50003 CREATE*/ /*!50003 TRIGGER t before insert on a for each row begin do 1; end */"),
+        ("mysql", "select '/*!' /* /*! */, 1 /*M!100100 , 2 */"),
+        ("postgresql", "create table event as select 1 as begin"),
         ("some_other_database", "select ';'"),
     ],
 )
@@ -31,8 +36,8 @@ def test_a_statement_survives_whole(backend, statement):
 
 
 def test_parameters_are_found_outside_strings_and_comments_only():
-    [call] = statements("call f(:date, ':date', :n::int, array[:n]) -- :other", date="d", n="1")
-    assert call.pieces == ("call f(", ", ':date', ", "::int, array[", "]) -- :other")
+    [call] = statements("call f(:date, 'on :date', :n::int, array[:n]) -- :other", date="d", n="1")
+    assert call.pieces == ("call f(", ", 'on :date', ", "::int, array[", "]) -- :other")
     assert call.values == ("d", "1", "1")
 
 
@@ -46,6 +51,8 @@ def test_only_a_plain_word_is_spliced():
     ("script", "message"),
     [
         ("select 1;\nselect :dtt", 'load.sql:2: "dtt" is neither .* did you mean "dt"'),
+        ("select 1;\nselect\n':dt'", "load.sql:3: :dt is inside quotes.* without the quotes"),
+        ("select 1 where a like '%:dt%'", "load.sql:1: :dt is inside quotes.* join it"),
         ("select 1;\nselect\n'oops;\n\n", "load.sql:3: a quote or comment is never closed"),
     ],
 )

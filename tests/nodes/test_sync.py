@@ -29,6 +29,9 @@ def load(run, tmp_path):
         ("ID;Full Name;;\n1;Zoë, Jr;;\n;;;\n2;;;\n  \n", {}),
         ("\nfull_name\tid\rZoë, Jr\t1\r\t2", {}),
         ('id, full_name\n1, "Zoë, Jr"\n2, \n', {}),
+        ("Staff, March 2026\n\nid;full_name\n1;Zoë, Jr\n2;\n", {}),
+        ('ID,\nExported:,today\n,\nid,full_name\n1,"Zoë, Jr"\n2,\n', {}),
+        ('Staff, March\nid,full_name\n1,"Zoë, Jr"\n2,\n', {}),
         ("sep=~\nid~full_name\n1~Zoë, Jr\n2~\n", {}),
         (
             "Staff list\nid:full_name\n1:Zoë, Jr\n2:\n".encode("cp1252"),
@@ -58,6 +61,9 @@ def test_csv_files_load_as_spreadsheets_save_them(sqlite, load, content, options
         ('id,pay\n1,1.5\n2,"1,5"\n', 'in.csv:3: pay is "1,5", not a number'),
         ("id\n1_000\n", "in.csv:2: .* not a whole number"),
         ("\n\n", "no header"),
+        ("id,name\n1,a\nid,name\n2,b\n", "in.csv:3: the header is repeated"),
+        ("id,nme\n1,a\nid,name\n2,b\n", 'no column "nme"'),
+        ("1,a\nid,name\n2,b\n", 'no column "1"'),
     ],
     ids=lambda value: value[:24],
 )
@@ -68,12 +74,12 @@ def test_a_bad_file_is_refused_by_line_and_cause(sqlite, load, content, message)
 
 
 @pytest.mark.parametrize("bad_row", ["7,2026-03-01", "x,2026-03-01", "9999,01/02/2026"])
-def test_a_bad_row_is_named_and_nothing_changes(dw, load, bad_row):
-    dw("create table people (id integer primary key, born date)")
+def test_a_bad_row_is_named_and_nothing_changes(any_dw, load, bad_row):
+    any_dw("create table people (id integer primary key, born date)")
     load("id,born\n1,\n")
     with pytest.raises(BatchdeckError, match=r"in\.csv:1502: "):
         load("id,born\n" + "".join(f"{n},2026-03-01\n" for n in range(1500)) + bad_row, "replace")
-    assert dw("select * from people") == [(1, None)]
+    assert any_dw("select * from people") == [(1, None)]
 
 
 def test_modes_before_and_spliced_names(dw, run, tmp_path, capsys):
@@ -112,7 +118,7 @@ def test_values_travel_between_databases(postgres, sqlite, run):
 
 def test_a_csv_target_keeps_text_from_becoming_a_formula(dw, run, tmp_path):
     query = "select '=1+1' as a, -5 as b, '-1.5' as c, '+49 30 1' as d, null as e, '-f()' as f"
-    run({"connection": "dw", "query": query}, {"csv": "out/x.csv"}, "replace")
+    run({"connection": "dw", "query": query}, {"csv": "out/x.csv", "formulas": "escape"}, "replace")
     assert (tmp_path / "out/x.csv").read_text() == "a,b,c,d,e,f\n'=1+1,-5,-1.5,+49 30 1,,'-f()\n"
 
 

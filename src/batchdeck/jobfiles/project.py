@@ -9,6 +9,7 @@ from batchdeck.home.paths import SETTINGS_FILE, Home
 from batchdeck.home.secrets import stored_secrets
 from batchdeck.jobfiles.advice import settings_warnings, warnings_for
 from batchdeck.jobfiles.circles import circles_in, slot_circles
+from batchdeck.jobfiles.data_checks import check_data_nodes
 from batchdeck.jobfiles.documents import Document, Map, read_document, read_text
 from batchdeck.jobfiles.fields import Known, check_name, validate
 from batchdeck.jobfiles.job_schema import MOST_NODES, JobSpec
@@ -51,7 +52,9 @@ def load_project(home: Home, default_zone: str, now: int) -> Project:
         elif job_spec:
             jobs[name] = job_spec.build(name, settings.timezone, calendars)
 
+    data_nodes = check_data_nodes(jobs, documents, settings)
     problems = [
+        *data_nodes.refusals,
         *(problem for _, document in files for problem in document.problems),
         *settings_document.problems,
         *_check_links(jobs, documents, now),
@@ -60,6 +63,7 @@ def load_project(home: Home, default_zone: str, now: int) -> Project:
     if problems:
         raise InvalidFiles(problems)
     warnings = [*warnings_for(home, jobs, documents, now), *settings_warnings(settings, settings_document)]
+    warnings += data_nodes.warnings
     return Project(
         settings,
         {name: JobFile(job, documents[name].path, documents[name].text) for name, job in jobs.items()},

@@ -13,7 +13,7 @@ KINDS = ("sql", "sync", "http")
 
 
 class Stop:
-    """Turns TERM into KeyboardInterrupt, on which psycopg cancels its query on the server."""
+    """Turns TERM into KeyboardInterrupt, on which a node ends its query on the server."""
 
     requested = False
 
@@ -30,7 +30,8 @@ def main(arguments: list[str]) -> int:
     kind, spec = arguments
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", line_buffering=True)
-    signal.signal(signal.SIGTERM, stop := Stop())
+    stop = Stop()
+    signal.signal(signal.SIGTERM, stop)
     try:
         import_module(f"batchdeck.nodes.{kind}").run(Spec.read(Path(spec)))
     except (KeyboardInterrupt, BatchdeckError, OSError) as error:

@@ -18,11 +18,14 @@ class Spec:
     @classmethod
     def read(cls, path: Path) -> Self:
         fields = json.loads(path.read_bytes())
+        progress = None
+        if fields.get("progress"):
+            progress = Path(fields["progress"])
         return cls(
             home=Path(fields["home"]),
             config=fields["config"],
             params=fields.get("params") or {},
             secrets=fields.get("secrets") or [],
             committed=fields.get("committed") or [],
-            progress=Path(fields["progress"]) if fields.get("progress") else None,
+            progress=progress,
         )

@@ -1,9 +1,10 @@
 """The `sql` node: runs a script in one transaction, or commits statement by statement."""
 
 import os
-import time
-from collections.abc import Sequence
+from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, Self
 
 from sqlalchemy import Connection
 
@@ -11,52 +12,54 @@ from batchdeck.model.errors import BatchdeckError, InvalidInput
 from batchdeck.nodes.database import Database
 from batchdeck.nodes.spec import Spec
 from batchdeck.nodes.statements import Statement
+from batchdeck.nodes.transactions import Commit, check_script, may_hide_commit, wraps_itself
 
-LONGEST_ECHO = 4000
+
+@dataclass(frozen=True)
+class SqlConfig:
+    connection: str
+    script: str
+    source: str  # names the script in messages
+    commit: Commit
+
+    @classmethod
+    def read(cls, config: Mapping[str, Any]) -> Self:
+        return cls(
+            connection=config["connection"],
+            script=config["query"],
+            source=config.get("file") or "query",
+            commit=Commit(config.get("commit") or Commit.ALL),
+        )
 
 
 def run(spec: Spec) -> None:
     # First of all, so that a try which fails early does not forget what earlier ones committed.
     _record(spec.progress, spec.committed, mode="w")
-    database = Database(spec.config["connection"], spec.home)
-    source = spec.config.get("file") or "query"
-    statements = database.split(spec.config["query"], spec.params, source)
+    config = SqlConfig.read(spec.config)
+    database = Database(config.connection, spec.home)
+    statements = database.split(config.script, spec.params, config.source)
     if not statements:
-        raise InvalidInput(f"{source} has no SQL statement.")
+        raise InvalidInput(f"{config.source} has no SQL statement.")
+    check_script(statements, config.commit, database.kind)
     _check_unchanged(statements, spec.committed)
-    if spec.config.get("commit") == "each":
+    if config.commit is Commit.EACH:
         _commit_each(database, statements, len(spec.committed), spec.progress)
     else:
         _commit_all(database, statements)
 
 
-def execute(database: Database, connection: Connection, statement: Statement) -> None:
-    """Runs one statement, and logs it with its row count and its time."""
-    cut = " ..." if len(statement.text) > LONGEST_ECHO else ""
-    print(f"-- {statement.place}\n{statement.text[:LONGEST_ECHO]}{cut}")
-    started = time.monotonic()
-    with database.explaining(f"{statement.place} failed"):
-        result = database.execute(connection, statement)
-        count = sum(1 for _ in result) if result.returns_rows else result.rowcount
-    outcome = "done" if count < 0 else f"{count:,} row{'' if count == 1 else 's'}"
-    print(f"-- {outcome} in {time.monotonic() - started:.3f} s")
-
-
-def refuse_transaction_control(statements: Sequence[Statement], advice: str) -> None:
-    for statement in statements:
-        if statement.opens_transaction or statement.ends_transaction:
-            raise InvalidInput(
-                f"{statement.place}: {statement.words[0]} would break up the node's one transaction. {advice}"
-            )
-
-
 def _commit_all(database: Database, statements: list[Statement]) -> None:
-    wraps_itself = statements[0].opens_transaction and statements[-1].ends_transaction
-    inner = statements[1:-1] if wraps_itself else statements
-    refuse_transaction_control(inner, "Remove it, or set `commit: each`.")
-    with database.connect(autocommit=True) if wraps_itself else database.transaction() as connection:
+    if not wraps_itself(statements):
+        session = database.transaction(statements)
+    elif may_hide_commit(statements, database.kind) and statements[-1].words[0] == "COMMIT":
+        # The script's own transaction could not keep a procedure from committing.
+        statements = statements[1:-1]
+        session = database.transaction(statements)
+    else:
+        session = database.connect(autocommit=True)
+    with session as connection:
         for statement in statements:
-            execute(database, connection, statement)
+            database.execute(connection, statement)
 
 
 def _commit_each(database: Database, statements: list[Statement], done: int, progress: Path | None) -> None:
@@ -65,29 +68,38 @@ def _commit_each(database: Database, statements: list[Statement], done: int, pro
     with database.connect(autocommit=True) as connection:
         for statement in statements[:done]:
             if statement.sets_up_session:  # or the rest might run in another schema
-                execute(database, connection, statement)
-        uncommitted: list[str] = []
-        opener = None  # the script's own BEGIN, while its transaction lasts
+                database.execute(connection, statement)
+        uncommitted: list[Statement] = []
         for statement in statements[done:]:
-            execute(database, connection, statement)
-            uncommitted.append(statement.digest)
-            if statement.opens_transaction:
-                opener = statement
-            elif opener is None or statement.ends_transaction:
-                _record(progress, uncommitted, mode="a")
-                uncommitted, opener = [], None
-        if opener:
-            raise InvalidInput(f"{opener.place}: this transaction has no COMMIT, so it was rolled back.")
+            database.execute(connection, statement)
+            uncommitted.append(statement)
+            if not _in_transaction(database, connection, uncommitted):
+                _record(progress, [committed.digest for committed in uncommitted], mode="a")
+                uncommitted = []
+        if uncommitted:
+            raise uncommitted[0].mistake("this transaction has no COMMIT, so it was rolled back.")
+
+
+def _in_transaction(database: Database, connection: Connection, uncommitted: list[Statement]) -> bool:
+    """Say whether a transaction is open. The driver knows best: SAVEPOINT or a procedure may open one."""
+    answer = database.backend.in_transaction(connection)
+    if answer is None:
+        return uncommitted[0].opens_transaction and not uncommitted[-1].ends_transaction
+    return answer
 
 
 def _check_unchanged(statements: list[Statement], committed: list[str]) -> None:
     for index, digest in enumerate(committed):
-        if index >= len(statements) or statements[index].digest != digest:
-            where = f" ({statements[index].place})" if index < len(statements) else ""
-            raise BatchdeckError(
-                f"Cannot resume: statement {index + 1}{where} or its parameters have changed since it was "
-                "committed. Nothing was run. Undo the change, or run the node again without --resume."
-            )
+        if index >= len(statements):
+            which = f"statement {index + 1}"
+        elif statements[index].digest != digest:
+            which = f"statement {index + 1} ({statements[index].place})"
+        else:
+            continue
+        raise BatchdeckError(
+            f"Cannot resume: {which} or its parameters have changed since it was committed. "
+            "Nothing was run. Undo the change, or run the node again without --resume."
+        )
 
 
 def _record(progress: Path | None, digests: list[str], *, mode: str) -> None:

@@ -6,25 +6,39 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from sqlglot import Dialect, TokenError
-from sqlglot.tokenizer_core import Token, TokenType
-
 from batchdeck.model.errors import InvalidInput
 from batchdeck.nodes.placeholders import fill_sql, value_of
+from batchdeck.nodes.quoted_parameters import quoted_parameters
+from batchdeck.nodes.tokens import SqlMistake, Token, TokenKind, tokenize
 
-SQLGLOT_NAMES = {"postgresql": "postgres", "mariadb": "mysql", "mssql": "tsql"}
 PARAMETER = re.compile(r'(?<![\w"\])]):([^\W\d]\w*)')  # not the colon of `tags[1:n]` or `doc:field`
-ROUTINES = {"TRIGGER", "FUNCTION", "PROCEDURE"}
+ROUTINES = {"TRIGGER", "FUNCTION", "PROCEDURE", "EVENT"}
 NESTING = {"(": 1, "[": 1, ")": -1, "]": -1}
+BLOCK_OPENING = ("BEGIN", "NOT", "ATOMIC")  # MariaDB's block of code, which is no transaction
+
+
+@dataclass(frozen=True)
+class Parameter:
+    name: str
+    value: str
 
 
 @dataclass(frozen=True)
 class Statement:
-    place: str  # "load.sql:12"
+    source: str  # "load.sql"
+    line: int
     text: str  # without the comments around it
-    words: tuple[str, ...]  # its first tokens, in upper case
+    words: tuple[str, ...]  # its tokens, in upper case
     pieces: tuple[str, ...]  # the text as written, cut at each parameter
-    values: tuple[str, ...]  # what goes between the pieces
+    parameters: tuple[Parameter, ...]  # what goes between the pieces
+
+    @property
+    def place(self) -> str:
+        return f"{self.source}:{self.line}"
+
+    @property
+    def values(self) -> tuple[str, ...]:
+        return tuple(parameter.value for parameter in self.parameters)
 
     @property
     def digest(self) -> str:
@@ -32,98 +46,121 @@ class Statement:
 
     @property
     def opens_transaction(self) -> bool:
-        return self.words[0] == "BEGIN" or self.words[:2] == ("START", "TRANSACTION")
+        if self.words[0] == "BEGIN":
+            return self.words[:3] != BLOCK_OPENING
+        return self.words[:2] == ("START", "TRANSACTION")
 
     @property
     def ends_transaction(self) -> bool:
-        return self.words[0] in {"COMMIT", "END", "ROLLBACK", "ABORT"} and "TO" not in self.words
+        return self.words[0] in {"COMMIT", "END", "ROLLBACK", "ABORT"} and "TO" not in self.words[:3]
 
     @property
     def sets_up_session(self) -> bool:
         return self.words[0] in {"SET", "RESET", "USE", "PRAGMA", "ATTACH", "DETACH"}
 
+    def mistake(self, problem: str) -> SqlMistake:
+        return SqlMistake(self.source, self.line, problem)
+
+
+@dataclass(frozen=True)
+class _Span:
+    """The tokens of one statement, and where its text lies, with the comments around it."""
+
+    tokens: list[Token]
+    start: int
+    end: int
+
 
 def split(script: str, params: Mapping[str, str], *, backend: str, source: str) -> list[Statement]:
-    """The statements of `script`, for a SQLAlchemy `backend`. `source` names the script in messages."""
+    """Return the statements of a script for a SQLAlchemy backend. `source` names the script in messages."""
     script = fill_sql(script.removeprefix("\ufeff"), params)
-    statements = []
-    for tokens, start, end in _groups(script, _tokenize(script, backend, source)):
-        pieces, values = [], []
-        for found in _parameters(script, tokens, params):
-            try:
-                values.append(value_of(found[1], params))
-            except InvalidInput as error:
-                raise InvalidInput(f"{source}:{_line(script, found.start())}: {error}") from None
-            pieces.append(script[start : found.start()])
-            start = found.end()
-        statements.append(
-            Statement(
-                place=f"{source}:{tokens[0].line}",
-                text=script[tokens[0].start : tokens[-1].end + 1],
-                words=tuple(_word(script, token) for token in tokens[:3]),
-                pieces=(*pieces, script[start:end]),
-                values=tuple(values),
-            )
-        )
-    return statements
+    tokens = tokenize(script, backend, source)
+    for quoted in quoted_parameters(tokens, params):
+        if quoted.is_certain:
+            raise SqlMistake(source, quoted.token.line, quoted.problem)
+    return [_statement(script, span, params, source) for span in _spans(script, tokens)]
 
 
-def _tokenize(script: str, backend: str, source: str) -> list[Token]:
-    dialect = Dialect.get(SQLGLOT_NAMES.get(backend, backend)) or Dialect
-    # By default, all that follows a command such as CALL is one token, parameters included.
-    thorough = type("Tokenizer", (dialect.tokenizer_class,), {"COMMANDS": set()})
-    tokenizer = thorough(dialect=dialect())
-    try:
-        tokens: list[Token] = tokenizer.tokenize(script)
-    except TokenError:
-        rest = script[tokenizer.tokens[-1].end + 1 :] if tokenizer.tokens else script
-        line = _line(script, len(script) - len(rest.lstrip()))
-        raise InvalidInput(f"{source}:{line}: a quote or comment is never closed.") from None
-    return tokens
+def _statement(script: str, span: _Span, params: Mapping[str, str], source: str) -> Statement:
+    pieces = []
+    parameters = []
+    start = span.start
+    for colon, name in _parameter_names(script, span.tokens, params):
+        try:
+            parameters.append(Parameter(name, value_of(name, params)))
+        except InvalidInput as error:
+            raise SqlMistake(source, colon.line, str(error)) from None
+        pieces.append(script[start : colon.start])
+        start = colon.end + len(name)
+    pieces.append(script[start : span.end])
+    first, last = span.tokens[0], span.tokens[-1]
+    return Statement(
+        source=source,
+        line=first.line,
+        text=script[first.start : last.end],
+        words=_words(span.tokens),
+        pieces=tuple(pieces),
+        parameters=tuple(parameters),
+    )
 
 
-def _groups(script: str, tokens: list[Token]) -> Iterator[tuple[list[Token], int, int]]:
-    """Each statement's tokens, and where its text starts and ends."""
-    words = [_word(script, token) for token in tokens]
+def _words(tokens: list[Token]) -> tuple[str, ...]:
+    """Return a statement's words, without MariaDB's prefix `SET STATEMENT option = value FOR`."""
+    words = tuple(word for token in tokens for word in token.words)
+    if words[:2] == ("SET", "STATEMENT") and "FOR" in words[:-1]:
+        return words[words.index("FOR") + 1 :]
+    return words
+
+
+def _spans(script: str, tokens: list[Token]) -> Iterator[_Span]:
+    """Cut at each semicolon that is outside brackets and outside the body of a routine."""
+    words = [token.text.upper() for token in tokens]
     first = start = depth = 0
     in_routine = False
     for index, word in enumerate(words):
         if word == ";" and depth <= 0:
             if index > first:
-                yield tokens[first:index], start, tokens[index].start
-            first, start, depth, in_routine = index + 1, tokens[index].end + 1, 0, False
+                yield _Span(tokens[first:index], start, tokens[index].start)
+            first = index + 1
+            start = tokens[index].end
+            depth = 0
+            in_routine = False
         elif word in NESTING:
             depth += NESTING[word]
         elif in_routine:
             depth += _block_nesting(words, index)
-        elif word in ROUTINES and depth == 0:
-            in_routine = words[first] == "CREATE" and "AS" not in words[first:index]
+        elif index == first and tuple(words[index : index + 3]) == BLOCK_OPENING:
+            in_routine = True
+            depth = 1
+        elif word in ROUTINES and depth == 0 and words[first] == "CREATE":
+            in_routine = {"AS", "TABLE", "VIEW", "INDEX"}.isdisjoint(words[first:index])
     if first < len(tokens):
-        yield tokens[first:], start, len(script)
+        yield _Span(tokens[first:], start, len(script))
 
 
 def _block_nesting(words: list[str], index: int) -> int:
-    """The body of a trigger or procedure has semicolons of its own, between BEGIN and END."""
-    before, word, after = words[index - 1], words[index], words[index + 1 : index + 2]
+    """Return 1 if this word opens a block that END closes, -1 if it closes one, and otherwise 0."""
+    before, word = words[index - 1], words[index]
+    after = words[index + 1 : index + 2]
     if before in {".", ":"}:
         return 0
-    if word == "END":
-        return 0 if after in (["IF"], ["LOOP"], ["WHILE"], ["REPEAT"]) else -1
-    return int(word == "BEGIN" or (word == "CASE" and before != "END"))
+    if word == "END" and after not in (["IF"], ["LOOP"], ["WHILE"], ["REPEAT"], ["FOR"]):
+        return -1
+    if word == "BEGIN" or (word == "CASE" and before != "END"):
+        return 1
+    return 0
 
 
-def _parameters(script: str, tokens: list[Token], params: Mapping[str, str]) -> Iterator[re.Match[str]]:
+def _parameter_names(
+    script: str, tokens: list[Token], params: Mapping[str, str]
+) -> Iterator[tuple[Token, str]]:
+    """Yield the colon and the name of each parameter."""
     brackets = 0
     for token in tokens:
-        brackets += (token.token_type is TokenType.L_BRACKET) - (token.token_type is TokenType.R_BRACKET)
-        found = PARAMETER.match(script, token.start) if token.token_type is TokenType.COLON else None
+        if token.text in ("[", "]"):
+            brackets += NESTING[token.text]
+        if token.kind is not TokenKind.PLAIN or token.text != ":":
+            continue
+        found = PARAMETER.match(script, token.start)
         if found and (found[1] in params or not brackets):  # `tags[:n]` may be a slice
-            yield found
-
-
-def _word(script: str, token: Token) -> str:
-    return script[token.start : token.end + 1].upper()
-
-
-def _line(script: str, offset: int) -> int:
-    return script.count("\n", 0, offset) + 1
+            yield token, found[1]

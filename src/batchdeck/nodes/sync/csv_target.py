@@ -2,57 +2,54 @@
 
 import csv
 import fcntl
-import json
 import os
-import re
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, TextIO
 
 from batchdeck.model.errors import BatchdeckError, InvalidInput
-from batchdeck.nodes.sync.csv_source import read_csv
-from batchdeck.nodes.sync.rows import Source
+from batchdeck.nodes.sync.config import CsvFile, FromCsv, Mode, SyncConfig, ToCsv
+from batchdeck.nodes.sync.csv_cells import CellWriter
+from batchdeck.nodes.sync.csv_source import open_csv
+from batchdeck.nodes.sync.rows import EmptySource, Rows, Source, Tally, bad_value
+from batchdeck.nodes.values.notation import Misfit, Notation
 
-# What a spreadsheet would run. Signed numbers and telephone numbers can call nothing.
-FORMULA = re.compile(r"[=@\t\r]|[+-](?![\d .,()-]*(?:[eE][+-]?\d+)?\Z)")
 
-
-def write_csv(
-    source: Source, path: Path, name: str, delimiter: str | None, encoding: str | None, *, append: bool
-) -> None:
-    encoding = encoding or "utf-8"
+def write_csv(source: Source, target: ToCsv, config: SyncConfig) -> int:
+    """Write the source's rows to the file, and return how many there were."""
+    file = target.file
+    rows = source.read(table=())
+    cells = CellWriter(target, config.notation)
     try:
-        with _draft_of(path.resolve(), append=append) as draft:
-            continues = draft.exists() and draft.stat().st_size > 0
-            if continues:
-                delimiter = _check_header(source, draft, name, delimiter, encoding)
-            with draft.open("a", encoding=encoding, newline="") as file:
-                if continues and not _ends_with_line_break(draft):
-                    file.write("\r\n")
-                _write(source, file, delimiter or ",", header=not continues)
-                file.flush()
-                os.fsync(file.fileno())
+        with _draft_of(file.path.resolve(), config.mode) as draft:
+            count = _fill_draft(replace(file, path=draft), source, rows, cells)
+            if count == 0 and config.mode is Mode.REPLACE and not config.allow_empty:
+                raise EmptySource(source, file.name)
     except OSError as error:
-        raise BatchdeckError(f"Cannot write {path}: {error.strerror}.") from None
+        raise BatchdeckError(f"Cannot write {file.path}: {error.strerror}.") from None
+    if cells.wrote_empty_text and target.null_as is None:
+        print("Empty text and NULL are both written as an empty cell. To tell them apart, set to.null_as.")
+    return count
 
 
 @contextmanager
-def _draft_of(path: Path, *, append: bool) -> Iterator[Path]:
-    """A hidden file beside `path` that takes its place if all goes well."""
+def _draft_of(path: Path, mode: Mode) -> Iterator[Path]:
+    """Yield a hidden file beside `path` that takes its place if all goes well."""
     if path.exists() and not path.is_file():
         raise InvalidInput(f"Cannot write {path}: it is not a regular file.")
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}.part")
     folder = os.open(path.parent, os.O_RDONLY)
     try:
-        if append:  # two appends at once would each start from a copy without the other's rows
+        if mode is Mode.APPEND:  # two appends at once would each start from a copy without the other's rows
             fcntl.flock(folder, fcntl.LOCK_EX)
         if path.exists():
             draft.touch()
             shutil.copymode(path, draft)
-            if append:
+            if mode is Mode.APPEND:
                 shutil.copyfile(path, draft)
         yield draft
         draft.replace(path)
@@ -62,15 +59,41 @@ def _draft_of(path: Path, *, append: bool) -> Iterator[Path]:
         os.close(folder)
 
 
-def _check_header(source: Source, path: Path, name: str, delimiter: str | None, encoding: str) -> str | None:
-    """Refuses to append other columns than the file has. Returns the file's delimiter."""
-    with read_csv(path, name, delimiter, encoding) as old:
-        if [column.casefold() for column in old.columns] != [column.casefold() for column in source.columns]:
-            raise InvalidInput(
-                f"Cannot append to {name}: its columns are {', '.join(old.columns)}, "
-                f"but those of {source.name} are {', '.join(source.columns)}."
-            )
-        return old.delimiter
+def _fill_draft(draft: CsvFile, source: Source, rows: Rows, cells: CellWriter) -> int:
+    continues = draft.path.exists() and draft.path.stat().st_size > 0
+    delimiter = draft.delimiter
+    if continues:
+        delimiter = _check_header(draft, source, rows)
+    tally = Tally()
+    with draft.path.open("a", encoding=draft.encoding, newline="") as file:
+        writer = _RowWriter(file, delimiter or ",", source, rows.names)
+        if not continues:
+            writer.write(rows.names, cells.text, number=None)
+        elif not _ends_with_line_break(draft.path):
+            file.write("\r\n")
+        for batch in rows.batches:
+            for number, row in zip(batch.numbers, batch.rows, strict=True):
+                writer.write(row, cells.cell, number)
+            tally.add(batch)
+        file.flush()
+        os.fsync(file.fileno())
+    return tally.rows
+
+
+def _check_header(file: CsvFile, source: Source, rows: Rows) -> str | None:
+    """Refuse to append other columns than the file has, and return the file's delimiter."""
+    with open_csv(FromCsv(file), Notation()) as existing:
+        names = existing.read(table=()).names
+    if _comparable(names) != _comparable(rows.names):
+        raise InvalidInput(
+            f"Cannot append to {file.name}: its columns are {', '.join(names)}, "
+            f"but those of {source.name} are {', '.join(rows.names)}."
+        )
+    return existing.delimiter
+
+
+def _comparable(names: list[str]) -> list[str]:
+    return [name.removeprefix("'").casefold() for name in names]  # `formulas: escape` adds the '
 
 
 def _ends_with_line_break(path: Path) -> bool:
@@ -79,28 +102,30 @@ def _ends_with_line_break(path: Path) -> bool:
         return file.read().rstrip(b"\0").endswith((b"\n", b"\r"))  # UTF-16 pads with zeros
 
 
-def _write(source: Source, file: TextIO, delimiter: str, *, header: bool) -> None:
-    writer = csv.writer(file, delimiter=delimiter)
-    number = None
-    try:
-        if header:
-            writer.writerow(map(_cell, source.columns))
-        for batch in source.batches:
-            for index, row in enumerate(batch.rows):
-                number = batch.numbers[index]
-                writer.writerow(map(_cell, row))
-    except UnicodeEncodeError as error:
-        raise InvalidInput(
-            f"{source.place(number) if number else 'The header'}: {file.encoding} cannot hold "
-            f'"{error.object[error.start : error.end]}". Set to.encoding to utf-8.'
-        ) from None
+class _RowWriter:
+    """Writes rows, and names the row and the column of a value that cannot be written."""
 
+    def __init__(self, file: TextIO, delimiter: str, source: Source, names: list[str]) -> None:
+        self._writer = csv.writer(file, delimiter=delimiter)
+        self._encoding = file.encoding
+        self._source = source
+        self._names = names
 
-def _cell(value: Any) -> Any:
-    if isinstance(value, str):
-        return "'" + value if FORMULA.match(value) else value
-    if isinstance(value, (bytes, memoryview)):
-        return "\\x" + value.hex()
-    if isinstance(value, (list, dict)):
-        return json.dumps(value, default=str, ensure_ascii=False)
-    return value
+    def write(self, row: Sequence[Any], to_cell: Callable[[Any], str], number: int | None) -> None:
+        try:
+            self._writer.writerow(map(to_cell, row))
+        except (Misfit, UnicodeEncodeError):
+            place = "The header" if number is None else self._source.place(number)
+            for name, value in zip(self._names, row, strict=True):
+                self._check(place, name, value, to_cell)
+            raise
+
+    def _check(self, place: str, name: str, value: object, to_cell: Callable[[Any], str]) -> None:
+        try:
+            to_cell(value).encode(self._encoding)
+        except Misfit as misfit:
+            raise bad_value(place, name, value, str(misfit)) from None
+        except UnicodeEncodeError as error:
+            letters = error.object[error.start : error.end]
+            cause = f'but {self._encoding} cannot hold "{letters}". Set to.encoding to utf-8.'
+            raise bad_value(place, name, value, cause) from None

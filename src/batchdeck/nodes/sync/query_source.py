@@ -2,50 +2,78 @@
 
 import pickle
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
-from typing import Any
-
-from sqlalchemy import CursorResult
+from dataclasses import dataclass
 
 from batchdeck.model.errors import InvalidInput
+from batchdeck.nodes.backends.base import Cursor
 from batchdeck.nodes.database import Database
-from batchdeck.nodes.sync.rows import BATCH_ROWS, Batch, Source
+from batchdeck.nodes.sync.rows import BATCH_ROWS, Batch, Rows
+from batchdeck.nodes.values.column_type import Column
+
+
+@dataclass
+class QuerySource:
+    name: str
+    rows: Rows
+    header_advice: str = "Name the query's columns with AS."
+
+    def read(self, table: Sequence[Column]) -> Rows:
+        return self.rows
+
+    def place(self, number: int) -> str:
+        return f"Row {number:,} of {self.name}"
 
 
 @contextmanager
-def read_query(database: Database, query: str, params: Mapping[str, str]) -> Iterator[Source]:
+def open_query(database: Database, query: str, params: Mapping[str, str]) -> Iterator[QuerySource]:
+    """Start the query, and yield its rows as they come."""
     statements = database.split(query, params, "from.query")
     if len(statements) != 1:
         raise InvalidInput(f"from.query has {len(statements)} statements. Write exactly one.")
-    name = f'the query on "{database.name}"'
     failure = f'The query on "{database.name}" failed'
-
-    def batches(result: CursorResult[Any]) -> Iterator[Batch]:
-        position = 1
-        with database.explaining(failure):
-            for rows in result.partitions(BATCH_ROWS):
-                yield Batch(list(map(tuple, rows)), range(position, position + len(rows)))
-                position += len(rows)
-
     with database.connect() as connection:
         with database.explaining(failure):
-            result = database.execute(connection, statements[0], stream_results=True)
-        if not result.returns_rows:
-            raise InvalidInput("from.query is not a query. Write a SELECT.")
-        with result:
-            yield Source(name, list(result.keys()), batches(result))
+            cursor = database.backend.streaming_cursor(connection)
+            database.send(connection, cursor, statements[0])
+            first_rows = _first_rows(cursor)
+        names = [column[0] for column in cursor.description]
+        batches = _batches(database, cursor, first_rows, failure)
+        yield QuerySource(f'the query on "{database.name}"', Rows(names, batches))
 
 
 @contextmanager
-def read_query_ahead(database: Database, query: str, params: Mapping[str, str]) -> Iterator[Source]:
-    """Like `read_query`, but parks the rows in a nameless file and disconnects before it hands them on."""
+def open_query_ahead(database: Database, query: str, params: Mapping[str, str]) -> Iterator[QuerySource]:
+    """Park the query's rows in a nameless file and disconnect, and only then yield them."""
     with tempfile.TemporaryFile() as spool:
         count = 0
-        with read_query(database, query, params) as source:
-            for batch in source.batches:
+        with open_query(database, query, params) as source:
+            for batch in source.rows.batches:
                 pickle.dump(batch, spool)
                 count += 1
         spool.seek(0)
-        yield replace(source, batches=(pickle.load(spool) for _ in range(count)))
+        batches = (pickle.load(spool) for _ in range(count))
+        yield QuerySource(source.name, Rows(source.rows.names, batches))
+
+
+def _first_rows(cursor: Cursor) -> Sequence[Sequence[object]]:
+    """Fetch the first batch, since some drivers describe a named cursor's columns only after that."""
+    if cursor.description is None and not getattr(cursor, "name", None):
+        raise InvalidInput("from.query is not a query. Write a SELECT.")
+    return list(cursor.fetchmany(BATCH_ROWS))
+
+
+def _batches(
+    database: Database, cursor: Cursor, rows: Sequence[Sequence[object]], failure: str
+) -> Iterator[Batch]:
+    position = 1
+    with database.explaining(failure):
+        while rows:
+            yield Batch(rows, range(position, position + len(rows)))
+            position += len(rows)
+            rows = cursor.fetchmany(BATCH_ROWS)
+        while database.backend.next_result(cursor):  # a procedure may yet fail
+            if cursor.description is not None:
+                raise InvalidInput("from.query returns more than one set of rows. Make it return one.")
+        cursor.close()

@@ -1,66 +1,42 @@
-"""Joins a source to a target, and reports on the way."""
+"""Joins a source to a target."""
 
 import gc
 import time
-from collections.abc import Iterator
 from contextlib import AbstractContextManager
-from dataclasses import replace
-from pathlib import Path
-from typing import Any
 
-from batchdeck.nodes.database import Database
-from batchdeck.nodes.placeholders import fill_path
+from batchdeck.nodes.database import Database, rows_in_words
 from batchdeck.nodes.spec import Spec
-from batchdeck.nodes.sync.csv_source import read_csv
+from batchdeck.nodes.sync.config import FromCsv, SyncConfig, ToCsv
+from batchdeck.nodes.sync.csv_source import open_csv
 from batchdeck.nodes.sync.csv_target import write_csv
-from batchdeck.nodes.sync.query_source import read_query, read_query_ahead
-from batchdeck.nodes.sync.rows import BATCH_ROWS, Batch, Source
-from batchdeck.nodes.sync.table_target import write_table
-
-REPORT_EVERY_SECONDS = 10
-
-
-class Tally:
-    def __init__(self) -> None:
-        self.rows = 0
-
-    def count(self, batches: Iterator[Batch]) -> Iterator[Batch]:
-        reported = time.monotonic()
-        for batch in batches:
-            self.rows += len(batch.rows)
-            if time.monotonic() - reported >= REPORT_EVERY_SECONDS:
-                print(f"{self.rows:,} rows so far")
-                reported = time.monotonic()
-            yield batch
+from batchdeck.nodes.sync.query_source import open_query, open_query_ahead
+from batchdeck.nodes.sync.rows import BATCH_ROWS, Source
+from batchdeck.nodes.sync.table_target import TableTarget
 
 
 def run(spec: Spec) -> None:
     gc.set_threshold(10 * BATCH_ROWS)  # or the collector would go through every batch several times
-    started, tally = time.monotonic(), Tally()
-    to, append = spec.config["to"], spec.config["mode"] == "append"
-    target = None if to.get("csv") else Database(to["connection"], spec.home)
-    with _open(spec, target) as opened:
-        source = replace(opened, batches=tally.count(opened.batches))
-        if target:
-            name = write_table(source, target, to["table"], to.get("before"), spec.params, append=append)
-        else:
-            path, name = _file(spec, to)
-            write_csv(source, path, name, to.get("delimiter"), to.get("encoding"), append=append)
-    rows = f"{tally.rows:,} row{'' if tally.rows == 1 else 's'}"
-    print(f"Read {rows} from {source.name} and wrote {rows} to {name} in {time.monotonic() - started:.3f} s.")
+    started = time.monotonic()
+    config = SyncConfig.read(spec)
+    if isinstance(config.target, ToCsv):
+        target_name = config.target.file.name
+        with _open_source(spec, config, target=None) as source:
+            count = write_csv(source, config.target, config)
+    else:
+        target_name = config.target.table
+        database = Database(config.target.connection, spec.home)
+        table = TableTarget(database, config.target, spec.params)
+        with _open_source(spec, config, database) as source:
+            count = table.write(source, config)
+    rows = rows_in_words(count)
+    seconds = time.monotonic() - started
+    print(f"Read {rows} from {source.name} and wrote {rows} to {target_name} in {seconds:.3f} s.")
 
 
-def _open(spec: Spec, target: Database | None) -> AbstractContextManager[Source]:
-    origin = spec.config["from"]
-    if origin.get("csv"):
-        path, name = _file(spec, origin)
-        return read_csv(path, name, origin.get("delimiter"), origin.get("encoding"), origin.get("skip_rows"))
-    database = Database(origin["connection"], spec.home)
-    # Within one database, the writer could wait for ever on the reader's locks.
-    read = read_query_ahead if target and target.is_same_as(database) else read_query
-    return read(database, origin["query"], spec.params)
-
-
-def _file(spec: Spec, end: dict[str, Any]) -> tuple[Path, str]:
-    name = fill_path(end["csv"], spec.params)
-    return spec.home / (Path(name).expanduser() if end["csv"].startswith("~/") else name), name
+def _open_source(spec: Spec, config: SyncConfig, target: Database | None) -> AbstractContextManager[Source]:
+    if isinstance(config.source, FromCsv):
+        return open_csv(config.source, config.notation)
+    database = Database(config.source.connection, spec.home)
+    if target and target.shares_locks_with(database):  # the writer could wait for ever on the reader
+        return open_query_ahead(database, config.source.query, spec.params)
+    return open_query(database, config.source.query, spec.params)

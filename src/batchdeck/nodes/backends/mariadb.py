@@ -1,0 +1,192 @@
+"""MariaDB, and MySQL, which speaks the same protocol."""
+
+import time
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from importlib import import_module
+from typing import Any, ClassVar
+from uuid import uuid4
+
+from sqlalchemy import Connection, exc, text
+
+from batchdeck.model.errors import BatchdeckError
+from batchdeck.nodes.backends.base import CONNECT_SECONDS, Backend, Cursor, ForeignKey, Table
+from batchdeck.nodes.backends.mariadb_types import column_type
+from batchdeck.nodes.values.column_type import Column
+from batchdeck.nodes.values.spelling import Spelled
+
+KILL_SECONDS = 5  # the engine allows a stopped node ten
+SLOW_TARGET_SECONDS = 3600  # how long the server holds a query's rows for a target that waits for a lock
+IN_TRANSACTION = 1  # a bit of the protocol's status
+
+NO_SUCH_DATABASE = 1049
+NO_SUCH_THREAD = 1094
+NO_SUCH_TABLE = 1146
+FORBIDDEN_IN_XA = 1399
+
+ENGINE_WITHOUT_TRANSACTIONS = """
+SELECT engine FROM information_schema.tables JOIN information_schema.engines USING (engine)
+WHERE table_schema = coalesce(:schema, database()) AND table_name = :name AND transactions <> 'YES'
+"""
+CASCADING_KEYS = """
+SELECT used.table_schema, used.table_name, used.constraint_name, used.column_name
+FROM information_schema.referential_constraints AS reference
+JOIN information_schema.key_column_usage AS used USING (constraint_schema, constraint_name, table_name)
+WHERE used.referenced_table_schema = coalesce(:schema, database()) AND used.referenced_table_name = :name
+  AND reference.delete_rule IN ('CASCADE', 'SET NULL', 'SET DEFAULT')
+  AND (used.table_schema, used.table_name) <> (used.referenced_table_schema, used.referenced_table_name)
+"""
+
+
+class MariaDB(Backend):
+    connect_defaults: ClassVar[Mapping[str, Mapping[str, object]]] = {
+        "pymysql": {"connect_timeout": CONNECT_SECONDS}
+    }
+
+    def set_up(self, connection: Connection) -> None:
+        cursor = connection.connection.cursor()
+        cursor.execute("SELECT connection_id()")
+        [(connection.info["session"],)] = cursor.fetchall()
+        if self.engine.driver == "pymysql":
+            from pymysql.constants import FIELD_TYPE
+
+            decoders = _driver(connection).decoders
+            decoders[FIELD_TYPE.TIME] = Spelled
+            decoders[FIELD_TYPE.BIT] = int.from_bytes
+
+    def abandon(self, connection: Connection, error: BaseException) -> None:
+        # The server does not notice that a client is gone until it has something to send.
+        link_was_lost = not getattr(_driver(connection), "open", True)
+        if link_was_lost and not isinstance(error, KeyboardInterrupt):
+            return  # after a restart of the server, the session's number may be someone else's
+        session = connection.info["session"]
+        try:
+            self._kill(session)
+        except self.errors as failure:
+            if _code(failure) != NO_SUCH_THREAD:
+                print(f"Session {session} may still be running on the server: {self.explain(failure)}")
+        if self.engine.driver == "pymysql" and _driver(connection)._result:
+            # Or PyMySQL would try to read the remaining rows while it is collected.
+            _driver(connection)._result.unbuffered_active = False
+            _driver(connection)._result.has_next = False
+
+    def _kill(self, session: int) -> None:
+        """End a session, and wait for its rollback so that a retry does not run beside it."""
+        listed = text("SELECT 1 FROM information_schema.processlist WHERE id = :session")
+        deadline = time.monotonic() + KILL_SECONDS
+        with self.engine.connect() as killer:
+            killer.exec_driver_sql(f"KILL CONNECTION {session:d}")
+            while killer.execute(listed, {"session": session}).first() and time.monotonic() < deadline:
+                time.sleep(0.02)
+
+    def identity(self, connection: Connection) -> object:
+        # The whole server, since a query may read any of its databases.
+        return tuple(connection.exec_driver_sql("SELECT @@hostname, @@port, @@datadir").one())
+
+    @contextmanager
+    def transaction(self, connection: Connection, *, forbid_commits: bool) -> Iterator[None]:
+        if forbid_commits:
+            # Inside an XA transaction, the server refuses whatever would commit, even in a procedure.
+            name = f"'batchdeck-{uuid4().hex}'"
+            connection.exec_driver_sql(f"XA START {name}")
+            yield
+            connection.exec_driver_sql(f"XA END {name}")
+            connection.exec_driver_sql(f"XA COMMIT {name} ONE PHASE")
+            return
+        with super().transaction(connection, forbid_commits=False):
+            try:
+                yield
+            except BatchdeckError:
+                self._roll_back_aloud(connection)
+                raise
+
+    def _roll_back_aloud(self, connection: Connection) -> None:
+        """Roll back, and log the server's warning if a table without transactions stays changed."""
+        with suppress(*self.errors):
+            cursor = connection.connection.cursor()
+            cursor.execute("ROLLBACK")
+            self.log_warnings(connection, cursor)
+
+    def in_transaction(self, connection: Connection) -> bool | None:
+        if self.engine.driver != "pymysql":
+            return None
+        return bool(_driver(connection).server_status & IN_TRANSACTION)
+
+    def explain(self, error: Exception) -> str:
+        if _code(error) == FORBIDDEN_IN_XA:
+            return (
+                "it commits, by itself or through DDL, which would break up the node's one transaction. "
+                "Run it in a `sql` node with `commit: each`."
+            )
+        match _arguments(error):
+            case [int() as code, str() as message] if message:
+                return f"{message} (error {code})"
+        return super().explain(error)
+
+    def streaming_cursor(self, connection: Connection) -> Cursor:
+        connection.exec_driver_sql(f"SET SESSION net_write_timeout = {SLOW_TARGET_SECONDS}")
+        if self.engine.driver in ("pymysql", "mysqldb"):
+            cursors = import_module(f"{self.engine.dialect.loaded_dbapi.__name__}.cursors")
+            return _driver(connection).cursor(cursors.SSCursor)
+        return super().streaming_cursor(connection)
+
+    def next_result(self, cursor: Cursor) -> bool:
+        return bool(cursor.nextset())
+
+    def log_warnings(self, connection: Connection, cursor: Cursor) -> None:
+        if getattr(cursor, "warning_count", 0):
+            for level, _, message in connection.exec_driver_sql("SHOW WARNINGS"):
+                print(f"{level}: {message}")
+
+    def columns(self, connection: Connection, table: Table) -> list[Column]:
+        query = f"SHOW COLUMNS FROM {self.quote(table.schema, table.name)}"
+        try:
+            listing = connection.exec_driver_sql(query, execution_options={"no_parameters": True})
+        except exc.DBAPIError as error:
+            if _code(error) in (NO_SUCH_TABLE, NO_SUCH_DATABASE):
+                return []
+            raise
+        columns = []
+        for name, declared, nullable, *_ in listing:
+            stores_now_for_null = declared.startswith("timestamp") and nullable == "NO"
+            columns.append(Column(name, declared, column_type(declared), stores_now_for_null))
+        return columns
+
+    def prepare_load(self, connection: Connection, table: Table) -> None:
+        engine = connection.execute(text(ENGINE_WITHOUT_TRANSACTIONS), _naming(table)).scalar()
+        if engine:
+            raise BatchdeckError(
+                f"{table.name} is a {engine} table, in which a failed load cannot be undone. "
+                f"Convert it with ALTER TABLE {self.quote(table.schema, table.name)} ENGINE = InnoDB."
+            )
+        modes = set(connection.exec_driver_sql("SELECT @@sql_mode").scalar_one().split(","))
+        modes |= {"STRICT_ALL_TABLES", "NO_AUTO_VALUE_ON_ZERO"}
+        modes -= {"EMPTY_STRING_IS_NULL", ""}
+        connection.execute(text("SET SESSION sql_mode = :modes"), {"modes": ",".join(sorted(modes))})
+
+    def cascading_keys(self, connection: Connection, table: Table) -> list[ForeignKey]:
+        if not connection.exec_driver_sql("SELECT @@foreign_key_checks").scalar():
+            return []  # `to.before` has turned them off, so the children keep their rows
+        columns = defaultdict(list)
+        for schema, child, key, column in connection.execute(text(CASCADING_KEYS), _naming(table)):
+            columns[Table(schema, child), key].append(column)
+        return [ForeignKey(child, names) for (child, _), names in columns.items()]
+
+
+def _driver(connection: Connection) -> Any:
+    return connection.connection.driver_connection
+
+
+def _naming(table: Table) -> dict[str, str | None]:
+    return {"schema": table.schema, "name": table.name}
+
+
+def _code(error: Exception) -> object:
+    """Return the server's number for an error."""
+    return next(iter(_arguments(error)), None)
+
+
+def _arguments(error: Exception) -> tuple[object, ...]:
+    original = getattr(error, "orig", None) or error
+    return original.args

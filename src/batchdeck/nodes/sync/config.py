@@ -1,0 +1,107 @@
+"""A sync node's stored configuration as typed records. An older version of a job may lack some keys."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path
+from typing import Any, Self
+
+from batchdeck.nodes.placeholders import fill_path, fill_sql
+from batchdeck.nodes.spec import Spec
+from batchdeck.nodes.values.notation import Notation
+
+
+class Mode(StrEnum):
+    APPEND = "append"
+    REPLACE = "replace"
+
+
+class Formulas(StrEnum):
+    """What to do with text that a spreadsheet would run."""
+
+    KEEP = "keep"
+    ESCAPE = "escape"
+
+
+@dataclass(frozen=True)
+class CsvFile:
+    path: Path
+    name: str  # as the job writes it
+    delimiter: str | None
+    encoding: str
+
+
+@dataclass(frozen=True)
+class FromCsv:
+    file: CsvFile
+    skip_rows: int | None = None
+
+
+@dataclass(frozen=True)
+class FromQuery:
+    connection: str
+    query: str
+
+
+@dataclass(frozen=True)
+class ToCsv:
+    file: CsvFile
+    formulas: Formulas | None
+    null_as: str | None
+
+
+@dataclass(frozen=True)
+class ToTable:
+    connection: str
+    table: str
+    before: str
+
+
+@dataclass(frozen=True)
+class SyncConfig:
+    source: FromCsv | FromQuery
+    notation: Notation
+    target: ToCsv | ToTable
+    mode: Mode
+    allow_empty: bool
+
+    @classmethod
+    def read(cls, spec: Spec) -> Self:
+        return cls(
+            source=_source(spec.config["from"], spec),
+            notation=_notation(spec.config["from"]),
+            target=_target(spec.config["to"], spec),
+            mode=Mode(spec.config["mode"]),
+            allow_empty=bool(spec.config.get("allow_empty")),
+        )
+
+
+def _source(keys: Mapping[str, Any], spec: Spec) -> FromCsv | FromQuery:
+    if keys.get("csv"):
+        return FromCsv(_file(keys, spec), keys.get("skip_rows"))
+    return FromQuery(keys["connection"], keys["query"])
+
+
+def _notation(keys: Mapping[str, Any]) -> Notation:
+    is_file = bool(keys.get("csv"))
+    null_as = tuple(keys.get("null_as") or ())
+    if is_file and not null_as:
+        null_as = ("",)
+    return Notation(keys.get("decimal"), keys.get("date_format"), null_as, blank_is_null=is_file)
+
+
+def _target(keys: Mapping[str, Any], spec: Spec) -> ToCsv | ToTable:
+    if not keys.get("csv"):
+        return ToTable(keys["connection"], fill_sql(keys["table"], spec.params), keys.get("before") or "")
+    formulas = None
+    if keys.get("formulas"):
+        formulas = Formulas(keys["formulas"])
+    return ToCsv(_file(keys, spec), formulas, keys.get("null_as"))
+
+
+def _file(keys: Mapping[str, Any], spec: Spec) -> CsvFile:
+    name = fill_path(keys["csv"], spec.params)
+    path = Path(name)
+    if keys["csv"].startswith("~/"):  # written by the job itself, not brought in by a parameter
+        path = path.expanduser()
+    return CsvFile(spec.home / path, name, keys.get("delimiter"), keys.get("encoding") or "utf-8")
