@@ -63,6 +63,7 @@ def test_csv_files_load_as_spreadsheets_save_them(sqlite, load, content, options
         ("\n\n", "no header"),
         ("id,name\n1,a\nid,name\n2,b\n", "in.csv:3: the header is repeated"),
         ("id,nme\n1,a\nid,name\n2,b\n", 'no column "nme"'),
+        ("nme\nann\nname\nbob\n", 'no column "nme"'),
         ("1,a\nid,name\n2,b\n", 'no column "1"'),
     ],
     ids=lambda value: value[:24],

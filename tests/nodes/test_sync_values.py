@@ -48,6 +48,7 @@ LOADS = [
     (EVERY, "decimal(9, 2)", "1,234.50", {}, 1234.5),
     (EVERY, "decimal(9, 2)", "1\u202f234,50", COMMA, 1234.5),
     (EVERY, "decimal(9, 2)", "−8.25", {}, -8.25),
+    (EVERY, "decimal(9, 2)", "１２．５０", {}, 12.5),
     (EVERY, "decimal(9, 2)", "(8.2500)", {}, -8.25),
     (EVERY, "decimal(9, 2)", "1,5", COMMA, 1.5),
     (EVERY, "double precision", "1.2E-7", {}, 0.00000012),

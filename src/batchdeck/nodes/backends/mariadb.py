@@ -165,6 +165,10 @@ class MariaDB(Backend):
         modes -= {"EMPTY_STRING_IS_NULL", ""}
         connection.execute(text("SET SESSION sql_mode = :modes"), {"modes": ",".join(sorted(modes))})
 
+    def lock_for_replace(self, connection: Connection, table: Table) -> None:
+        query = f"SELECT count(*) FROM {self.quote(table.schema, table.name)} FOR UPDATE"
+        connection.exec_driver_sql(query, execution_options={"no_parameters": True}).close()
+
     def cascading_keys(self, connection: Connection, table: Table) -> list[ForeignKey]:
         if not connection.exec_driver_sql("SELECT @@foreign_key_checks").scalar():
             return []  # `to.before` has turned them off, so the children keep their rows

@@ -43,6 +43,8 @@ def find_header(
         if len(names) <= best_width or not all(columns_named(name, table) for name in names):
             continue
         title = [lines[above].strip() for above in filled[:position]]
+        if len(names) == 1 and len(title) > 1:
+            continue  # in a single column, a long title cannot be told from rows of data
         if all(_is_title(line, candidate, len(names)) for line in title):
             # Go on, as a title of one word may happen to be the name of a column.
             best = Header(index, candidate.delimiter, candidate.spaced, title)

@@ -11,8 +11,8 @@ TRUTHS = {
 }
 NULL_ADVICE = "If it means NULL, list it in from.null_as."
 
-# Typographic minus signs, spaces and apostrophes, and full-width digits.
-TO_ASCII = str.maketrans("−–－＋\u00a0\u202f\u2009’０１２３４５６７８９", "---+   '0123456789")
+# Typographic minus signs, spaces and apostrophes, and full-width forms.
+TO_ASCII = str.maketrans("−–－＋．，\u00a0\u202f\u2009’０１２３４５６７８９", "---+.,   '0123456789")
 NOT_FINITE = re.compile(r"[+-]?inf(inity)?|nan", re.IGNORECASE)
 ONE_MARK_AND_THREE_DIGITS = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")
 ACCOUNTING_NEGATIVE = re.compile(r"\((\d.*)\)|(\d.*)-")
