@@ -40,7 +40,7 @@ def check(tmp_path):
 )
 def test_a_parameter_in_quotes_is_refused(check, tmp_path, node, message):
     (tmp_path / "load.sql").write_text("-- ':dt'\nselect date ':OUT_a_b'")
-    with pytest.raises(InvalidFiles, match=f"^{message}"):
+    with pytest.raises(InvalidFiles, match=f"(?m)^{message}"):
         check(node)
 
 
