@@ -1,14 +1,18 @@
 import pytest
 
 from batchdeck.home.paths import Home
+from batchdeck.jobfiles.importers import dataarts
+from batchdeck.jobfiles.importers.existing import read_existing
 from batchdeck.jobfiles.project import load_project
+
+from .dataarts_exports import write_export
 
 NOW = 1_780_000_000_000
 
 
 @pytest.fixture(scope="session")
 def load(tmp_path_factory):
-    """Writes an import into a new home, and returns its jobs as deploy reads them."""
+    """Writes an import into a home, and returns the home's jobs as deploy reads them."""
 
     def load(imported, home=None):
         home = home or tmp_path_factory.mktemp("home")
@@ -19,3 +23,14 @@ def load(tmp_path_factory):
         return {name: file.job for name, file in load_project(Home(home), "UTC", NOW).jobs.items()}
 
     return load
+
+
+@pytest.fixture
+def convert_export(tmp_path):
+    """Converts an export for the home `tmp_path`."""
+
+    def convert_export(*jobs, hosts=None, **scripts):
+        existing = read_existing(Home(tmp_path), {})
+        return dataarts.convert(write_export(tmp_path, *jobs, **scripts), existing, hosts=hosts or {})
+
+    return convert_export

@@ -79,26 +79,40 @@ def schema() -> None:
 
 @importing.command()
 def crontab(
-    file: Existing,
+    path: Annotated[Path, typer.Argument(metavar="PATH", exists=True)],
     system: Annotated[
-        bool, typer.Option("--system", help="Its lines name a user, as in /etc/crontab.")
-    ] = False,
+        bool | None,
+        typer.Option("--system/--no-system", help="Whether its lines name a user, as in /etc/crontab."),
+    ] = None,
     yes: o.Yes = False,
     dry_run: o.DryRun = False,
     note: o.Note = None,
 ) -> None:
-    """Import a crontab."""
+    """Import a crontab, or a folder of them."""
     from batchdeck.operations.imports import Import
 
-    change(Import.of_crontab(invocation.context, file, system=system), yes, dry_run, note)
+    change(Import.of_crontab(invocation.context, path, system=system), yes, dry_run, note)
 
 
 @importing.command()
-def dataarts(file: Existing, yes: o.Yes = False, dry_run: o.DryRun = False, note: o.Note = None) -> None:
-    """Import a DataArts Factory .job or export .zip."""
+def dataarts(
+    path: Annotated[Path, typer.Argument(metavar="PATH", exists=True)],
+    hosts: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--host",
+            metavar="CONNECTION=HOST",
+            help="Where a host connection's scripts run: USER@HOST for ssh, or local. May be repeated.",
+        ),
+    ] = None,
+    yes: o.Yes = False,
+    dry_run: o.DryRun = False,
+    note: o.Note = None,
+) -> None:
+    """Import a DataArts Factory .job, export .zip or unpacked export."""
     from batchdeck.operations.imports import Import
 
-    change(Import.of_dataarts(invocation.context, file), yes, dry_run, note)
+    change(Import.of_dataarts(invocation.context, path, hosts=hosts or []), yes, dry_run, note)
 
 
 @app.command()

@@ -6,5 +6,5 @@ from dataclasses import dataclass
 @dataclass(frozen=True)
 class Imported:
     files: dict[str, str]  # text by path, relative to the home
-    notes: list[str]  # by line or node, what could not be carried over
+    notes: list[str]  # by line or node: what will fail, and what was left out
     steps: list[str]  # how to switch over

@@ -1,5 +1,5 @@
 """A DataArts Factory job or export as job files."""
 
-from batchdeck.jobfiles.importers.dataarts.jobs import convert
+from batchdeck.jobfiles.importers.dataarts.conversion import convert
 
 __all__ = ["convert"]

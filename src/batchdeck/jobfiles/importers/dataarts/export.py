@@ -1,109 +1,66 @@
-"""Reads an export. Its JSON is loose: numbers and booleans may be strings, and an empty list may be {}."""
+"""Reads the jobs and scripts of an export: a .zip, a folder, or one .job file."""
 
 import json
 import lzma
-import re
 import zipfile
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
-from typing import Any, TypeVar
+from typing import Any
 
+from batchdeck.jobfiles.importers.dataarts.records import Record
 from batchdeck.model.errors import InvalidInput
 
 LARGEST_FILE = 8 << 20
 LARGEST_EXPORT = 256 << 20
 DAMAGED_ZIP = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, RuntimeError, UnicodeDecodeError)
 
-T = TypeVar("T")
 
-
-class Record:
-    """A JSON object whose fields are read as what they should be, or refused by name."""
-
-    def __init__(self, fields: dict[str, Any]) -> None:
-        self.fields = fields
-
-    def text(self, key: str) -> str:
-        value = self.fields.get(key)
-        if value in (None, [], {}):
-            return ""
-        return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-
-    def flag(self, key: str) -> bool:
-        return self.choice(key, {"FALSE": False, "0": False, "TRUE": True, "1": True})
-
-    def number(self, key: str) -> int | None:
-        if not (text := self.text(key).strip()):
-            return None
-        if not (found := re.fullmatch(r"([0-9]{1,7})(\.0+)?", text)):
-            raise InvalidInput(f'{key} is "{text}", not a whole number.')
-        return int(found[1])
-
-    def choice(self, key: str, meanings: dict[str, T]) -> T:
-        """The first of `meanings` is the default."""
-        word = self.text(key).strip().upper() or next(iter(meanings))
-        if word not in meanings:
-            raise InvalidInput(f'{key} is "{self.text(key)}", not one of {", ".join(meanings)}.')
-        return meanings[word]
-
-    def record(self, key: str) -> "Record":
-        value = self.fields.get(key) or {}
-        if not isinstance(value, dict):
-            raise InvalidInput(f"{key} is not a JSON object.")
-        return Record(value)
-
-    def records(self, key: str) -> list["Record"]:
-        if not all(isinstance(item, dict) for item in self._list(key)):
-            raise InvalidInput(f"{key} is not a list of JSON objects.")
-        return [Record(item) for item in self._list(key)]
-
-    def texts(self, key: str) -> list[str]:
-        return list(
-            dict.fromkeys(str(item).strip() for item in self._list(key) if item and str(item).strip())
-        )
-
-    def pairs(self, key: str) -> dict[str, str]:
-        return {pair.text("name").strip(): pair.text("value") for pair in self.records(key)}
-
-    def _list(self, key: str) -> list[Any]:
-        value = self.fields.get(key) or []
-        return value if isinstance(value, list) else [value]
+@dataclass(frozen=True)
+class ExportedJob:
+    name: str
+    record: Record
 
 
 @dataclass
 class Export:
-    jobs: list[tuple[str, Record]] = field(default_factory=list)  # each with the name of its file
-    scripts: dict[str, str] = field(default_factory=dict)
+    jobs: list[ExportedJob] = field(default_factory=list)
+    scripts: dict[str, list[Record]] = field(default_factory=dict)  # by name, each different version
     notes: list[str] = field(default_factory=list)
+
+    def add(self, file_name: str, data: bytes) -> None:
+        """Add the job or the script that a file holds."""
+        record = _parse(file_name, data)
+        name = record.word("name") or PurePosixPath(file_name).stem
+        if not file_name.lower().endswith(".script"):
+            self.jobs.append(ExportedJob(name, record))
+            return
+        versions = self.scripts.setdefault(name, [])
+        if all(version.fields != record.fields for version in versions):
+            versions.append(record)
 
 
 def read_export(path: Path) -> Export:
+    """Return what an export holds, with a note on each file in it that cannot be read."""
     export = Export()
     try:
-        if zipfile.is_zipfile(path) or path.suffix.lower() == ".zip":
-            others = list(_unzip(path, export.notes))
+        if path.is_dir():
+            members = list(_folder_members(path, export.notes))
+        elif zipfile.is_zipfile(path) or path.suffix.lower() == ".zip":
+            members = list(_zip_members(path, export.notes))
         else:
-            export.jobs.append((path.name, _parse(path.name, _read(path))))
-            # In an unpacked export, scripts/ lies beside jobs/.
-            scripts = [*path.resolve().parent.parent.glob("scripts/*.script"), *path.parent.glob("*.script")]
-            others = [(script.name, _read(script)) for script in sorted(scripts)]
+            export.add(path.name, _read(path))
+            members = _scripts_near(path)
     except DAMAGED_ZIP as error:
         raise InvalidInput(f"{path} cannot be unzipped ({error}). Export it again.") from None
     except OSError as error:
         raise InvalidInput(f"Cannot read {error.filename or path}: {error.strerror or error}.") from None
-    for name, data in others:
+    for name, data in members:
         try:
-            record = _parse(name, data)
+            export.add(name, data)
         except InvalidInput as error:
             export.notes.append(f"{error} It was not imported.")
-            continue
-        if name.endswith(".job"):
-            export.jobs.append((name, record))
-        else:
-            script = record.text("name").strip() or PurePosixPath(name).stem
-            export.scripts[script] = record.text("content").replace("\r\n", "\n")
     if not export.jobs and not export.notes:
         raise InvalidInput(f"{path} holds no .job file, so it is not a DataArts Factory export.")
     return export
@@ -114,33 +71,53 @@ def _read(path: Path) -> bytes:
         return file.read(LARGEST_FILE + 1)
 
 
-def _unzip(path: Path, notes: list[str]) -> Iterator[tuple[str, bytes]]:
+def _scripts_near(job_file: Path) -> list[tuple[str, bytes]]:
+    """Return the scripts beside a job, and those in the scripts/ folder beside its own folder."""
+    folder = job_file.resolve().parent
+    scripts = [*folder.parent.glob("scripts/*.script"), *folder.glob("*.script")]
+    return [(script.name, _read(script)) for script in sorted(scripts)]
+
+
+def _folder_members(folder: Path, notes: list[str]) -> Iterator[tuple[str, bytes]]:
+    for file in sorted(folder.rglob("*")):
+        name = file.relative_to(folder).as_posix()
+        if file.is_file() and _is_job_or_script(name, notes):
+            yield name, _read(file)
+
+
+def _zip_members(path: Path, notes: list[str]) -> Iterator[tuple[str, bytes]]:
     total = 0
     with zipfile.ZipFile(path) as archive:
         for name in sorted(archive.namelist()):
-            member = PurePosixPath(name.replace("\\", "/"))
-            if name.endswith("/") or member.name.startswith("._"):  # folders, and macOS's attribute files
+            if name.endswith("/") or not _is_job_or_script(name, notes):
                 continue
-            if member.suffix in {".job", ".script"}:
-                with archive.open(name) as file:
-                    data = file.read(LARGEST_FILE + 1)
-                if (total := total + len(data)) > LARGEST_EXPORT:
-                    raise InvalidInput(
-                        f"{path} unpacks to over {LARGEST_EXPORT >> 20} MB. Export fewer jobs."
-                    )
-                yield name, data
-            elif "resources" in member.parts:
-                notes.append(f"{name}: resources are not imported. Copy what its jobs need into the home.")
+            with archive.open(name) as file:
+                data = file.read(LARGEST_FILE + 1)
+            total += len(data)
+            if total > LARGEST_EXPORT:
+                raise InvalidInput(f"{path} unpacks to over {LARGEST_EXPORT >> 20} MB. Export fewer jobs.")
+            yield name, data
+
+
+def _is_job_or_script(name: str, notes: list[str]) -> bool:
+    member = PurePosixPath(name.replace("\\", "/"))
+    if member.name.startswith("._"):  # macOS's attribute files
+        return False
+    if member.suffix.lower() in {".job", ".script"}:
+        return True
+    if "resources" in member.parts:
+        notes.append(f"{name}: resources are not imported. Copy what its jobs need into the home.")
+    return False
 
 
 def _parse(name: str, data: bytes) -> Record:
     if len(data) > LARGEST_FILE:
         raise InvalidInput(f"{name}: it is larger than {LARGEST_FILE >> 20} MB.")
     try:
-        fields = json.loads(data)
-        json.dumps(
-            fields, ensure_ascii=False
-        ).encode()  # JSON can spell half a character, which no file holds
+        fields = json.loads(data, object_pairs_hook=_fields_of)
+        json.dumps(fields, ensure_ascii=False).encode()  # JSON can spell half a character
+    except InvalidInput as error:
+        raise InvalidInput(f"{name}: {error}") from None
     except json.JSONDecodeError as error:
         raise InvalidInput(f"{name}:{error.lineno}: this is not JSON ({error.msg}).") from None
     except (ValueError, RecursionError):
@@ -148,3 +125,13 @@ def _parse(name: str, data: bytes) -> Record:
     if not isinstance(fields, dict):
         raise InvalidInput(f"{name}: this is not a job or a script, each of which is one JSON object.")
     return Record(fields)
+
+
+def _fields_of(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    fields: dict[str, Any] = {}
+    for key, value in pairs:
+        if fields.setdefault(key, value) != value:
+            raise InvalidInput(f"{key} is given twice, with different values. Keep one.")
+        if isinstance(value, str) and "\0" in value:
+            raise InvalidInput(f"{key} holds a NUL character, which no job file can. Remove it.")
+    return fields

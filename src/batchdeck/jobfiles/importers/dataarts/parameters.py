@@ -1,94 +1,153 @@
-"""A job's parameters. DataArts evaluates expressions anywhere and Batchdeck only in `params`."""
+"""A job's parameters. DataArts evaluates variables anywhere, and Batchdeck only in `params`.
+
+Text is *carried* once each variable in it is a `${name}` of the job file's `params`.
+"""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from datetime import date
 
-from batchdeck.jobfiles.importers.dataarts.dates import translate_date
+from batchdeck.jobfiles.importers.dataarts import dates
 from batchdeck.model.errors import InvalidInput
+from batchdeck.model.expressions import evaluate
 
-EXPRESSION = re.compile(r"#\{([^{}]*)\}")
 REFERENCE = re.compile(r"\$\{([^{}\s]+)\}")
+NAMED = re.compile(r"\$\{([^\W\d]\w*)\}")  # a reference that is not shell syntax, as ${x:-1} and ${1} are
 GET_PARAM = re.compile(r"""#\{\s*Job\.getParam\(\s*["']([^"']+)["']\s*\)\s*\}""")
+VARIABLE = re.compile(
+    r"#\{(?P<expression>[^{}]*)\}|(?P<unreadable>#\{)"
+    r"|\$\{(?:dlf\.)?(?P<name>[^{}\n]+)\}|\$\[(?P<of_slot>[^\[\]\n]+)\]|\$(?P<id>job_id|instance_id)\b"
+)
+VENDOR_IDS = {"job_id", "instance_id"}
+# A parameter is an environment variable here, and these would steer the programs that a node starts.
+STEERING_NAME = re.compile(
+    r"(BATCHDECK_|OUT_|BASH|LD_|LC_|PYTHON).*|PATH|HOME|USER|LANG|TZ|TMPDIR|IFS|SHELL|PWD|UID|RANDOM|SECONDS"
+)
 LONGEST_VALUE = 1 << 16
 
 
 class Parameters:
-    def __init__(self, originals: Mapping[str, str]) -> None:
+    def __init__(self, originals: Mapping[str, str], names_in_use: Collection[str]) -> None:
+        """Work out the parameters. No new name is one of `names_in_use`, which the job's scripts have."""
         self.values: dict[str, str] = {}  # the job file's `params`
         self.problems: dict[str, str] = {}  # why a parameter was left out, by its original name
-        self._originals = originals
-        self._names: dict[str, str] = {}
+        self.originals = originals
+        self._names_in_use = {*names_in_use, *originals}
+        self._new_names: dict[str, str] = {}  # by original name
+        self._shared: dict[str, str] = {}  # the names of the added parameters, by value
         self._evaluated: dict[str, str | None] = {}  # None while under way, and after a failure
         for name in originals:
             try:
-                self._names[name] = self._add(name, self._value_of(name))
+                value = self._value_of(name)
             except InvalidInput as error:
                 self.problems[name] = str(error)
+                continue
+            self._new_names[name] = self._fit_name(name)
+            self.values[self._new_names[name]] = value
 
-    def carry(self, text: str) -> str:
-        """`text` with each expression moved into a parameter, and each `${name}` under its new name."""
+    def carry(self, text: str, own_names: Collection[str] = ()) -> str:
+        """Return the text carried. An unknown `${name}` stays, as do a script's `own_names`."""
 
-        def renamed(found: re.Match[str]) -> str:
-            if found[1] in self.problems:
-                raise InvalidInput(f"it needs the parameter {found[1]}, where {self.problems[found[1]]}")
-            return f"${{{self._names.get(found[1], found[1])}}}"
+        def carry_variable(found: re.Match[str]) -> str:
+            name = found["name"]
+            if name in self.problems:
+                raise InvalidInput(f"it needs the parameter {name}, where {self.problems[name]}")
+            if name in self._new_names:
+                new_name = self._new_names[name]
+            elif (name or found["id"]) in own_names:
+                return found[0]
+            else:
+                value = _date_of(found)
+                if value is None:
+                    return found[0]
+                new_name = self.share("date", value)
+            if found.string.endswith("$", 0, found.start()):
+                raise InvalidInput(f"it has a dollar sign right before {found[0]}, which hides that value.")
+            return f"${{{new_name}}}"
 
-        text = REFERENCE.sub(renamed, GET_PARAM.sub(r"${\1}", text))
-        text = EXPRESSION.sub(lambda found: f"${{{self._share('date', translate_date(found[1]))}}}", text)
-        if "#{" in text:
-            raise InvalidInput("it has an expression, opened by #{, that cannot be read.")
-        return text
+        return VARIABLE.sub(carry_variable, GET_PARAM.sub(r"${\1}", text))
 
-    def used_in(self, carried: str) -> list[str]:
-        return [name for name in REFERENCE.findall(carried) if name in self.values]
+    def carry_whole(self, text: str) -> str:
+        """Return the text carried, and refuse it if a variable in it is unknown."""
+        return self.require_known(self.carry(text))
 
     def require_known(self, carried: str) -> str:
+        """Return carried text, and refuse it if a `${name}` in it is not a parameter."""
         for name in REFERENCE.findall(carried):
             if name not in self.values:
-                raise InvalidInput(f"${{{name}}} is not a parameter of the job.")
+                raise not_a_parameter(name)
         return carried
 
-    def name_for(self, carried: str) -> str:
-        """A parameter whose value is the whole of `carried`, such as "${dt} 00:00"."""
-        parts = REFERENCE.split(self.require_known(carried))
-        if len(parts) == 3 and not parts[0] + parts[2]:
-            return parts[1]
-        spelled = (self.values[part] if n % 2 else part.replace("$", "$$") for n, part in enumerate(parts))
-        return self._share("text", "".join(spelled))
+    def used_in(self, carried: str) -> list[str]:
+        """Return the parameters that carried text uses."""
+        return [name for name in dict.fromkeys(REFERENCE.findall(carried)) if name in self.values]
+
+    def sample(self, name: str) -> str:
+        """Return a parameter's value on some day. On any other, only its digits differ."""
+        return evaluate(self.values[name], slot=1_700_000_000_000, day=date(2023, 11, 14), zone="UTC")
+
+    def share(self, stem: str, value: str) -> str:
+        """Return the name of an added parameter that has this value."""
+        if value not in self._shared:
+            self._shared[value] = self._unused_name(stem)
+            self.values[self._shared[value]] = value
+        return self._shared[value]
 
     def _value_of(self, name: str) -> str:
-        if name not in self._originals:
-            raise InvalidInput(f"${{{name}}} is not a parameter of the job.")
         if name not in self._evaluated:
             self._evaluated[name] = None
-            self._evaluated[name] = self._evaluate(self._originals[name])
+            self._evaluated[name] = self._evaluate(self.originals[name])
         value = self._evaluated[name]
         if value is None or len(value) > LONGEST_VALUE:
             raise InvalidInput(f"${{{name}}} has no value that can be worked out.")
         return value
 
     def _evaluate(self, text: str) -> str:
-        def spell(found: re.Match[str]) -> str:
-            if found[0] == "$":
-                return "$$"
-            if found[0] == "#{":
-                raise InvalidInput("an expression, opened by #{, cannot be read.")
-            return self._value_of(found[2]) if found[2] else translate_date(found[1])
+        def evaluate_variable(found: re.Match[str]) -> str:
+            if found["name"] in self.originals:
+                return self._value_of(found["name"])
+            value = _date_of(found)
+            if value is not None:
+                return value
+            if found["name"]:
+                raise not_a_parameter(found["name"])
+            return found[0].replace("$", "$$")
 
-        return re.sub(
-            rf"{EXPRESSION.pattern}|{REFERENCE.pattern}|\$|#\{{", spell, GET_PARAM.sub(r"${\1}", text)
-        )
+        return re.sub(VARIABLE.pattern + r"|\$", evaluate_variable, GET_PARAM.sub(r"${\1}", text))
 
-    def _share(self, stem: str, value: str) -> str:
-        made = (name for name in self.values if name not in self._names.values())
-        return next((name for name in made if self.values[name] == value), None) or self._add(stem, value)
+    def _fit_name(self, original: str) -> str:
+        name = re.sub(r"[^A-Za-z0-9_]", "_", original)
+        if not name or name[0].isdigit() or STEERING_NAME.fullmatch(name):
+            name = f"_{name}"
+        if name == original:
+            return name
+        return self._unused_name(name)
 
-    def _add(self, wish: str, value: str) -> str:
-        """Parameters become environment variables, so they take such names."""
-        stem = re.sub(r"^(?=\d|BATCHDECK_|$)|[^A-Za-z0-9_]", "_", wish)
-        name, number = stem, 1
-        while name in self.values or (name != wish and name in self._originals):
+    def _unused_name(self, stem: str) -> str:
+        name = stem
+        number = 1
+        while name in self.values or name in self._names_in_use:
             number += 1
             name = f"{stem}_{number}"
-        self.values[name] = value
         return name
+
+
+def not_a_parameter(name: str) -> InvalidInput:
+    """Return the refusal of a variable that has no value in the export."""
+    return InvalidInput(
+        f"${{{name}}} has no value in the export. If it is a variable of the workspace, make it a parameter "
+        "of the job."
+    )
+
+
+def _date_of(variable: re.Match[str]) -> str | None:
+    """Return the date expression for one of the vendor's own variables, or None if it is not one."""
+    if variable["unreadable"]:
+        raise InvalidInput("an expression, opened by #{, cannot be read.")
+    if variable["expression"] is not None:
+        return dates.translate_expression(variable["expression"])
+    if variable["id"] or variable["name"] in VENDOR_IDS:
+        raise InvalidInput(f"{variable[0]} is an id that only DataArts has.")
+    if dates.is_simple_variable(variable["name"] or variable["of_slot"] or ""):
+        return dates.translate_simple_variable(variable[0])
+    return None

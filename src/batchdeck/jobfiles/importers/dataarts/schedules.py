@@ -1,89 +1,82 @@
-"""A DataArts schedule: Quartz cron, Java zones and dependencies."""
+"""When a job runs, and how many of it at once."""
 
-import re
-from datetime import datetime
-from typing import Any
-
-from batchdeck.jobfiles.fields import parse_zone
-from batchdeck.jobfiles.importers.dataarts.export import Record
-from batchdeck.model.cron import parse_cron
+from batchdeck.jobfiles.importers.dataarts.quartz import five_fields, moment_of, zone_of
+from batchdeck.jobfiles.importers.dataarts.records import Record
+from batchdeck.jobfiles.importers.dataarts.report import Report
+from batchdeck.jobfiles.importers.drafts import JobDraft, ScheduleDraft
 from batchdeck.model.errors import InvalidInput
 
-FIELD_RANGES = ((0, 59), (0, 23), (1, 31), (1, 12), (1, 7))
-WEEKDAYS = ("SUN", "MON", "TUE", "WED", "THU", "FRI", "SAT")
-# The Etc/ zones have whole hours only. These keep their offset all year.
-FRACTIONAL_ZONES = {"+3:30": "Asia/Tehran", "+5:30": "Asia/Kolkata", "+5:45": "Asia/Kathmandu"}
+OFF = ("", "false", "0")
 
 
-def schedule_of(cron: Record, notes: list[str]) -> dict[str, Any]:
-    schedule = {
-        "cron": five_fields(cron.text("expression"), notes),
-        "timezone": zone_of(cron.text("expressionTimeZone").strip()),
-        "start": _moment(cron, "startTime"),
-        "end": _moment(cron, "endTime"),
-    }
-    if not schedule["timezone"]:
+def set_schedule(job: JobDraft, schedule: Record, report: Report) -> Record:
+    """Give the job its schedule, and return the `cron` object that is in force, which may be empty."""
+    with report.catching():
+        job.confirm = schedule.flag("requireManualConfirmBeforeExecute") or None
+    kind = schedule.word("type").upper()
+    if not kind and schedule.text("cron"):
+        report.problems.append("its schedule has no type, so it is not known whether its cron is in force.")
+    elif kind not in ("CRON", "EXECUTE_ONCE", ""):
+        report.problems.append(f"{kind} schedules have no counterpart. For files, see `wait_for`.")
+    schedule.skip("event")
+    if kind != "CRON":
+        schedule.skip("cron")
+        return Record({})
+    cron = schedule.record("cron")
+    with report.catching():
+        job.schedule = _schedule_of(cron, report.notes)
+    with report.catching():
+        _set_overlap(job, cron)
+    with report.catching():
+        _refuse_calendar(cron)
+    with report.catching():
+        _refuse_file_wait(cron)
+    return cron
+
+
+def _schedule_of(cron: Record, notes: list[str]) -> ScheduleDraft:
+    zone = cron.word("expressionTimeZone")
+    start = cron.word("startTime")
+    end = cron.word("endTime")
+    schedule = ScheduleDraft(five_fields(cron.text("expression"), notes))
+    schedule.start = moment_of(start)
+    schedule.end = moment_of(end)
+    if zone:
+        schedule.timezone = zone_of(zone)
+    else:
         notes.append("its schedule names no time zone, so it takes that of the settings.")
     return schedule
 
 
-def dependencies_of(cron: Record) -> list[dict[str, Any]]:
-    depend = cron.record("dependJobs")
-    offset = depend.choice("dependPeriod", {"SAME_PERIOD": None, "PRE_PERIOD": 1})
-    policy = depend.choice("dependFailPolicy", {"FAIL": "cancel", "SUSPEND": "wait", "IGNORE": "continue"})
-    return [{"job": job, "offset": offset, "on_failure": policy} for job in depend.texts("jobs")]
+def _set_overlap(job: JobDraft, cron: Record) -> None:
+    keeps_only_newest = cron.flag("isSkipSelfDepJob")
+    if cron.flag("dependPrePeriod") and job.schedule:
+        job.depends_on_past = True
+    job.max_active = cron.number("concurrent") or None
+    if keeps_only_newest:
+        job.overlap = "skip"
+    elif job.max_active and job.max_active > 1:
+        job.overlap = "allow"
 
 
-def five_fields(quartz: str, notes: list[str]) -> str:
-    fields = quartz.upper().replace("?", "*").split()
-    if fields[6:] == ["*"]:
-        del fields[6]
-    if len(fields) != 6 or not re.fullmatch("[0-9]+", fields[0]):
+def _refuse_calendar(cron: Record) -> None:
+    if cron.word("calendarScheduling").lower() not in OFF:
         raise InvalidInput(
-            f'"{quartz}" is not a cron expression of six fields that fires once a minute at most.'
+            "it works only on the days of a calendar (calendarScheduling), which the export does not list. "
+            "Add them to `calendars` in batchdeck.yaml, and name that as the schedule's `calendar`."
         )
-    if fields[0].strip("0"):
-        notes.append(f'"{quartz}" fires at second {fields[0]}; the job starts on the minute.')
-    fields = [_close_steps(field, *bounds) for field, bounds in zip(fields[1:], FIELD_RANGES, strict=True)]
-    # Quartz counts weekdays from Sunday as 1, and a lone L is the last of them.
-    fields[4] = re.sub(r"(?<![/#0-9])[0-9]+", _weekday, "7" if fields[4] == "L" else fields[4])
-    cron = " ".join(fields)
-    parse_cron(cron)
-    return cron
 
 
-def zone_of(java: str) -> str | None:
-    if not (found := re.fullmatch(r"(?:GMT|UTC)?([-+])0?([0-9]{1,2}?)(?::?([0-9]{2}))?", java)):
-        return parse_zone(java) if java else None
-    sign, hours, minutes = found[1], int(found[2]), int(found[3] or 0)
-    if minutes:
-        return parse_zone(FRACTIONAL_ZONES.get(f"{sign}{hours}:{minutes}", java))
-    posix_sign = "-" if sign == "+" else "+"  # the Etc zones count westward
-    return parse_zone(f"Etc/GMT{posix_sign}{hours}") if hours else "UTC"
-
-
-def _close_steps(field: str, lowest: int, highest: int) -> str:
-    """Quartz's 5/15 is cron's 5-59/15."""
-
-    def closed(found: re.Match[str]) -> str:
-        return "*/" if found[1] == str(lowest) else f"{found[1]}-{highest}/"
-
-    return re.sub(r"(?<![-\w])(\w+)/", closed, field)
-
-
-def _weekday(found: re.Match[str]) -> str:
-    if found[0] not in set("1234567"):
-        raise InvalidInput(f"{found[0]} is not a weekday from 1 (Sunday) to 7.")
-    return WEEKDAYS[int(found[0]) - 1]
-
-
-def _moment(cron: Record, key: str) -> str | None:
-    if not (text := cron.text(key).strip()):
-        return None
-    try:
-        moment = datetime.fromisoformat(text)
-    except ValueError:
-        raise InvalidInput(f'{key} is "{text}", not a time like 2025-01-01T00:00:00+08.') from None
-    if not 1970 < moment.year < 3000:  # a stand-in for "always"
-        return None
-    return moment.date().isoformat() if len(text) <= len("2025-01-01") else moment.isoformat()
+def _refuse_file_wait(cron: Record) -> None:
+    every = cron.number("scanInterval") or 1
+    timeout = cron.number("scanDuration")
+    if cron.word("monitorObsPath").lower() in OFF:
+        return
+    paths = [value for value in cron.fields.values() if str(value).lower().startswith("obs://")]
+    keys = f"path: URL, every: {every}m"
+    if timeout:
+        keys += f", timeout: {timeout}m"
+    raise InvalidInput(
+        f"it waits for {' '.join(paths) or 'a file in OBS'} (monitorObsPath). Write `wait_for: {{{keys}}}`, "
+        "with a URL at which the engine can reach that file."
+    )

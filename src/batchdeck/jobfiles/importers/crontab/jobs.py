@@ -1,0 +1,118 @@
+"""One task of a crontab as a job that behaves as it did under cron."""
+
+import os
+import pwd
+import re
+import shlex
+from pathlib import PurePosixPath
+
+from tzlocal import get_localzone_name
+
+from batchdeck.jobfiles.fields import parse_zone
+from batchdeck.jobfiles.importers.crontab.tasks import Task
+from batchdeck.jobfiles.importers.drafts import JobDraft, ScheduleDraft, failing_command
+from batchdeck.model.errors import InvalidInput
+
+BOURNE_SHELLS = {"sh", "bash", "dash", "ash", "ksh", "mksh", "zsh"}
+ENV_NAME = re.compile(r"(?!BATCHDECK_)[A-Za-z_][A-Za-z0-9_]*")
+RUNS_AT_ONCE = 1000  # cron has no limit
+
+
+def draft_job(task: Task, name: str, notes: list[str]) -> JobDraft:
+    """Return the task's job. If it cannot run as it did under cron, it fails and says why."""
+    user = task.entry.user
+    schedule = ScheduleDraft(task.entry.cron, catchup="none")
+    job = JobDraft(
+        name=name,
+        description=task.description or None,
+        owner=user,
+        schedule=schedule,
+        overlap="allow",
+        max_active=RUNS_AT_ONCE,
+        workdir=task.variables.get("HOME", "").strip() or "~",
+        env=env_of(task),
+        shell=_job_shell(task),
+    )
+    lines = []
+    try:
+        schedule.timezone = _zone_of(task)
+    except InvalidInput as error:
+        problem = f"its zone is unknown: {error} Set `timezone`, and delete the first line of `run`."
+        notes.append(f"{task.place}: {name} will fail, as {problem}")
+        lines.append(failing_command(f"This job was not carried over from cron, as {problem}"))
+    if user:
+        lines.append(_user_check(user))
+    if user and user != _current_user():
+        notes.append(
+            f"{task.place}: cron ran {name} as {user}. It will fail unless the engine runs as {user}."
+        )
+    job.run = "\n".join([*lines, script_of(task)])
+    return job
+
+
+def env_of(task: Task) -> dict[str, str]:
+    """Return the task's variables that `env` can hold. Cron sets LOGNAME whatever the file says."""
+    env = {name: value for name, value in task.variables.items() if ENV_NAME.fullmatch(name)}
+    env["LOGNAME"] = task.entry.user or _current_user()
+    return env
+
+
+def script_of(task: Task) -> str:
+    """Return the shell text that runs the task's command, with its input."""
+    command = task.entry.command
+    shell = _cron_shell(task)
+    beyond_env = [f"{name}={value}" for name, value in task.variables.items() if not ENV_NAME.fullmatch(name)]
+    if beyond_env:
+        command = "exec " + shlex.join(["/usr/bin/env", "--", *beyond_env, shell, "-c", command])
+    elif not _is_bourne(shell):
+        command = "exec " + shlex.join([shell, "-c", command])
+    return _feed(task.entry.stdin) + command
+
+
+def _cron_shell(task: Task) -> str:
+    return task.variables["SHELL"].strip() or "/bin/sh"
+
+
+def _job_shell(task: Task) -> str:
+    """Return the job's `shell`. With +e, a command goes on after a failure, as it does under cron."""
+    shell = _cron_shell(task)
+    if not _is_bourne(shell):
+        shell = "/bin/sh"
+    return shlex.join([shell, "+e"])
+
+
+def _is_bourne(shell: str) -> bool:
+    return PurePosixPath(shell).name in BOURNE_SHELLS
+
+
+def _feed(stdin: str) -> str:
+    """Return shell lines that make `stdin` the input of all that follows."""
+    if not stdin:
+        return ""
+    marker = "END"
+    while marker in stdin:
+        marker += "_"
+    return f"exec <<'{marker}'\n{stdin}{marker}\n"
+
+
+def _user_check(user: str) -> str:
+    """Return a line that stops any other user. Who runs the engine is not known until it runs."""
+    refusal = failing_command(f"Cron ran this as {user}. Run the engine as {user}, or delete this check.")
+    return f'[ "$(command -p id -un)" = {shlex.quote(user)} ] || {{ {refusal}; }}'
+
+
+def _current_user() -> str:
+    try:
+        return pwd.getpwuid(os.getuid()).pw_name
+    except KeyError:  # a container's user may have no name
+        return str(os.getuid())
+
+
+def _zone_of(task: Task) -> str:
+    """Return the zone of CRON_TZ, or else the machine's, which cron follows whatever the settings say."""
+    if task.variables.get("CRON_TZ"):
+        return parse_zone(task.variables["CRON_TZ"])
+    try:
+        return parse_zone(get_localzone_name() or "UTC")
+    except (LookupError, ValueError):
+        raise InvalidInput("this machine does not name one.") from None

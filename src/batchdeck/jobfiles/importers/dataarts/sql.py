@@ -1,0 +1,158 @@
+"""SQL nodes. DataArts pastes parameters into the script, whereas Batchdeck binds or splices them."""
+
+import re
+from pathlib import PurePosixPath
+
+from batchdeck.jobfiles.importers.dataarts.parameters import GET_PARAM, REFERENCE
+from batchdeck.jobfiles.importers.dataarts.records import pairs_in
+from batchdeck.jobfiles.importers.dataarts.sources import NodeSource
+from batchdeck.jobfiles.importers.drafts import NodeDraft, SqlDraft
+from batchdeck.model.errors import InvalidInput
+
+COMMENT = r"(?P<comment>--[^\n]*|/\*(?![+!]).*?\*/)"
+OTHER_PIECES = r"""(?P<end>;)|"[^"]*"|`[^`]*`|(?P<tag>\$\w*\$).*?(?P=tag)|\$\{[^{}\s]+\}|\w+|."""
+# The typed literal `date '...'` is one piece. Only DWS takes a backslash in a string as it is.
+STRING = r"(?:(?P<type>(?i:date|time|timestamp|timestamptz|interval))\s*)?'(?P<string>(?:%s|'')*)'"
+STANDARD_PIECE = re.compile("|".join([COMMENT, STRING % r"[^']", OTHER_PIECES]), re.DOTALL)
+ESCAPING_PIECE = re.compile("|".join([COMMENT, STRING % r"[^'\\]|\\.", OTHER_PIECES]), re.DOTALL)
+
+DATA_STATEMENTS = {"select", "insert", "update", "delete", "with", "merge", "replace", "values", "call"}
+SCHEMA_STATEMENTS = {"create", "drop", "alter", "truncate", "analyze", "comment", "grant", "revoke", "do"}
+CREATE_AS = re.compile(r"\s*create\s+(?:\w+\s+)*?table\b.*\b(?:select|values)\b", re.IGNORECASE | re.DOTALL)
+# A string after any other word is a literal of that type, or belongs to a clause that takes no value.
+WORDS_BEFORE_VALUES = {
+    *("select", "distinct", "where", "having", "on", "and", "or", "not", "between", "like", "ilike", "rlike"),
+    *("regexp", "case", "when", "then", "else", "from", "to", "in", "by", "limit", "offset"),
+}
+INTERVAL_UNIT = re.compile(r"\s*(?:year|quarter|month|week|day|hour|minute|second)", re.IGNORECASE)
+SPLICEABLE = re.compile(r"[A-Za-z0-9_]+")
+
+
+def translate_sql(source: NodeSource, node: NodeDraft) -> None:
+    """Make the node run its script on its connection."""
+    script = source.parameters.carry(_with_arguments(source.code(), source))
+    # A value with a quote in it ends or opens a string, so it is part of the script's own syntax.
+    script = source.pasting.paste(script, unless=lambda value: not re.search(r"""['"\\]""", value))
+    rewriter = _Rewriter(source)
+    path = source.keep(rewriter.rewrite(script), ".sql")
+    node.sql = SqlDraft(_connection(source), path, _commit(source.kind, rewriter.first_words))
+
+
+def _with_arguments(script: str, source: NodeSource) -> str:
+    """Fill in the script's arguments. A parameter of the job outranks an argument of the same name."""
+    arguments = pairs_in(source.properties.text("scriptArgs"), "=", "scriptArgs")
+    parameters = source.parameters.originals
+
+    def fill(reference: re.Match[str]) -> str:
+        name = reference[1].removeprefix("dlf.")
+        argument = arguments.get(name, "")
+        if not argument:  # the editor lists every variable, so a blank one has its value elsewhere
+            return reference[0]
+        if name not in parameters:
+            return argument
+        if not parameters[name].strip() and GET_PARAM.sub(r"${\1}", argument) != f"${{{name}}}":
+            raise InvalidInput(f"the job's blank parameter {name} hides its script argument. Remove one.")
+        return reference[0]
+
+    return REFERENCE.sub(fill, script)
+
+
+class _Rewriter:
+    """Goes through a carried script, and gives each parameter the form that its place allows."""
+
+    def __init__(self, source: NodeSource) -> None:
+        self.first_words: set[str] = set()  # of its statements, in lower case
+        self._source = source
+        self._statement: list[str] = []  # the pieces of this statement so far, but for comments and blanks
+
+    def rewrite(self, script: str) -> str:
+        """Return the script as a `sql` node takes it."""
+        pattern = ESCAPING_PIECE
+        if self._source.kind == "DWSSQL":
+            pattern = STANDARD_PIECE
+        return pattern.sub(self._rewrite_piece, script)
+
+    def _rewrite_piece(self, piece: re.Match[str]) -> str:
+        text = piece[0]
+        if piece["comment"]:
+            return REFERENCE.sub(r"\1", text)
+        if piece["end"]:
+            self._statement = []
+            return text
+        if REFERENCE.search(text):
+            text = self._with_values(piece)
+        if text.strip():
+            if not self._statement:
+                self.first_words.add(text.lower())
+            self._statement.append(text.lower())
+        return text
+
+    def _with_values(self, piece: re.Match[str]) -> str:
+        parameters = self._source.parameters
+        names = parameters.used_in(parameters.require_known(piece[0]))
+        if not self._takes_bound_value(piece):
+            return self._spliced(piece[0])
+        is_plain_value = REFERENCE.fullmatch(piece["string"]) and not piece["type"]
+        if not is_plain_value and all(SPLICEABLE.fullmatch(parameters.sample(name)) for name in names):
+            return piece[0]
+        return self._bound(piece)
+
+    def _takes_bound_value(self, piece: re.Match[str]) -> bool:
+        if not piece["string"] or "\\" in piece["string"] or not self._statement:
+            return False
+        if self._statement[0] not in DATA_STATEMENTS and not CREATE_AS.match(" ".join(self._statement)):
+            return False
+        if piece["type"]:
+            return not INTERVAL_UNIT.match(piece.string, piece.end())
+        previous = self._statement[-1]
+        return previous in WORDS_BEFORE_VALUES or not re.search(r"[\w']$", previous)
+
+    def _bound(self, piece: re.Match[str]) -> str:
+        value = ":" + self._source.pasting.name_for(piece["string"].replace("''", "'"))
+        type_name = (piece["type"] or "").lower()
+        if type_name == "date":
+            value = f"date({value})"  # SQLite would cast the text to a number
+        elif type_name:
+            value = f"cast({value} as {type_name})"
+        # Spaces keep `like'${x}'and` from becoming `like:xand`.
+        if re.search(r'[\w"\]):]', piece.string[piece.start() - 1]):
+            value = f" {value}"
+        if re.match(r"\w", piece.string[piece.end() : piece.end() + 1]):
+            value = f"{value} "
+        return value
+
+    def _spliced(self, text: str) -> str:
+        parameters = self._source.parameters
+        text = self._source.pasting.paste(text, unless=SPLICEABLE.fullmatch)
+        for name in parameters.used_in(text):
+            if not SPLICEABLE.fullmatch(parameters.sample(name)):
+                raise InvalidInput(
+                    f"its script has a date like {parameters.sample(name)} where no value can be bound, and "
+                    "only letters, digits and _ can be spliced in. Use a parameter for each part of the date."
+                )
+        return text
+
+
+def _connection(source: NodeSource) -> str:
+    """Return the node's connection. One here names its database, so each database needs its own."""
+    connection = source.setting("connectionName")
+    database = source.setting("database")
+    if not connection:
+        raise InvalidInput("it has no connectionName.")
+    if re.search(r"[$#][{\[]", connection + database):
+        raise InvalidInput("a variable chooses its connection or its database, which are fixed here.")
+    url = source.surroundings.connections.get(connection, "")
+    leads_to = PurePosixPath(url.partition("://")[2].partition("/")[2].partition("?")[0])
+    if not database or database in (leads_to.name, leads_to.stem):
+        return connection
+    return f"{connection}_{database}"
+
+
+def _commit(kind: str, first_words: set[str]) -> str | None:
+    """Return `each` for a script that one transaction cannot hold. Only DWS can roll back a schema change."""
+    transactional = {*DATA_STATEMENTS, "set", "("}
+    if kind == "DWSSQL":
+        transactional |= SCHEMA_STATEMENTS
+    if first_words <= transactional:
+        return None
+    return "each"
