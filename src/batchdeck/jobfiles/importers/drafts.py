@@ -7,8 +7,6 @@ from typing import Any
 
 import yaml
 
-from batchdeck.jobfiles.importers.origins import Origin
-
 
 @dataclass
 class ScheduleDraft:
@@ -92,16 +90,20 @@ class JobDraft:
     def path(self) -> str:
         return f"jobs/{self.name}.yaml"
 
-    def text(self, origin: Origin) -> str:
+    def yaml(self) -> str:
         """Return the job file, as a person would have written it."""
         keys = asdict(self, dict_factory=_without_unset)
-        body = yaml.dump(keys, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=1 << 30)
-        return origin.comment() + body
+        return yaml.dump(keys, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=1 << 30)
 
 
 def failing_command(*sentences: str, status: int = 1) -> str:
     """Return a shell command that says why it fails, and does nothing else."""
-    return f"printf '%s\\n' {shlex.join(sentences)} >&2; exit {status}"
+    return f"printf '%s\\n' {' '.join(map(inert_word, sentences))} >&2; exit {status}"
+
+
+def inert_word(text: str) -> str:
+    """Return a shell word for the text, in which deploy's checks see no variable either."""
+    return "\\$".join(shlex.quote(part) for part in text.split("$"))
 
 
 def _without_unset(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

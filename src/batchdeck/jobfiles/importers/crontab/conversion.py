@@ -28,7 +28,7 @@ def convert(path: Path, existing: Existing, *, system: bool | None = None) -> Im
         origin = origin_of(task)
         name = names.claim(program_of(task.entry.command), "cron_job", origin)
         job = draft_job(task, name, notes)
-        files[job.path] = job.text(origin)
+        files[job.path] = origin.comment() + job.yaml()
         new_names.append(name)
     if not files:
         return Imported(files, notes, steps=[])

@@ -4,13 +4,15 @@ import os
 import pwd
 import re
 import shlex
+from dataclasses import replace
 from pathlib import PurePosixPath
 
 from tzlocal import get_localzone_name
 
 from batchdeck.jobfiles.fields import parse_zone
 from batchdeck.jobfiles.importers.crontab.tasks import Task
-from batchdeck.jobfiles.importers.drafts import JobDraft, ScheduleDraft, failing_command
+from batchdeck.jobfiles.importers.drafts import JobDraft, ScheduleDraft, failing_command, inert_word
+from batchdeck.jobfiles.importers.review import complaints_about
 from batchdeck.model.errors import InvalidInput
 
 BOURNE_SHELLS = {"sh", "bash", "dash", "ash", "ksh", "mksh", "zsh"}
@@ -46,7 +48,12 @@ def draft_job(task: Task, name: str, notes: list[str]) -> JobDraft:
         notes.append(
             f"{task.place}: cron ran {name} as {user}. It will fail unless the engine runs as {user}."
         )
-    job.run = "\n".join([*lines, script_of(task)])
+    script = script_of(task)
+    complaints = complaints_about(replace(job, run=script), {})
+    if complaints:
+        notes.append(f"{task.place}: {name} runs through eval, as under cron, but check it: {complaints}")
+        script = f"eval {inert_word(script)}"
+    job.run = "\n".join([*lines, script])
     return job
 
 

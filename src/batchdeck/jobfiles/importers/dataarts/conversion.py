@@ -32,7 +32,7 @@ def convert(path: Path, existing: Existing, *, hosts: Mapping[str, str]) -> Impo
     for translation in translations:
         job = translation.job
         bar_if_unsound(job, translation.report)
-        files[job.path] = job.text(translation.origin)
+        files[job.path] = translation.origin.comment() + job.yaml()
         files |= translation.scripts
         notes += _notes_on(translation)
     cosmetic = sorted({key for translation in translations for key in translation.report.cosmetic})

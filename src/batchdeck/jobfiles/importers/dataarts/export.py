@@ -130,8 +130,9 @@ def _parse(name: str, data: bytes) -> Record:
 def _fields_of(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     fields: dict[str, Any] = {}
     for key, value in pairs:
-        if fields.setdefault(key, value) != value:
+        if key in fields and fields[key] != value:
             raise InvalidInput(f"{key} is given twice, with different values. Keep one.")
         if isinstance(value, str) and "\0" in value:
             raise InvalidInput(f"{key} holds a NUL character, which no job file can. Remove it.")
+        fields[key] = value
     return fields

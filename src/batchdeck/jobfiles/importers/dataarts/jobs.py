@@ -2,7 +2,7 @@
 
 import json
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from batchdeck.jobfiles.importers.dataarts.dependencies import read_dependencies
 from batchdeck.jobfiles.importers.dataarts.export import ExportedJob
@@ -16,6 +16,7 @@ from batchdeck.jobfiles.importers.dataarts.sources import Surroundings
 from batchdeck.jobfiles.importers.drafts import DependencyDraft, JobDraft, NodeDraft, failing_command
 from batchdeck.jobfiles.importers.names import Names, safe_name
 from batchdeck.jobfiles.importers.origins import Origin, digest_of
+from batchdeck.jobfiles.importers.review import complaints_about
 from batchdeck.model.errors import InvalidInput
 
 PRIORITIES = {0: 8, 1: 5, 2: 2}
@@ -59,6 +60,10 @@ def translate_job(exported: ExportedJob, name: str, surroundings: Surroundings) 
     with report.catching():
         cron = set_schedule(job, record.record("schedule"), report)
         translation.dependencies = read_dependencies(cron, report)
+    complaints = complaints_about(replace(job, run="true"), {})
+    if complaints:
+        report.problems.append(f"its schedule was left out: {complaints}")
+        job.schedule = job.depends_on_past = job.max_active = None
     parameters = _read_parameters(exported, surroundings, report)
     nodes = NodeTranslator(name, parameters, surroundings, report)
     job.nodes = nodes.translate(record.separate_records("nodes"))

@@ -1,6 +1,7 @@
 """The nodes of one job. A node that cannot do what it did in DataArts fails, and says why."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
 
 from batchdeck.jobfiles.importers.dataarts.leftovers import leave_out
@@ -12,8 +13,9 @@ from batchdeck.jobfiles.importers.dataarts.report import Report
 from batchdeck.jobfiles.importers.dataarts.rest import translate_rest
 from batchdeck.jobfiles.importers.dataarts.sources import NodeSource, Surroundings
 from batchdeck.jobfiles.importers.dataarts.sql import translate_sql
-from batchdeck.jobfiles.importers.drafts import NodeDraft, failing_command
+from batchdeck.jobfiles.importers.drafts import JobDraft, NodeDraft, failing_command
 from batchdeck.jobfiles.importers.names import Names
+from batchdeck.jobfiles.importers.review import complaints_about
 from batchdeck.model.errors import InvalidInput
 
 FAIL_POLICIES = {"FAIL": "abort", "FAIL_CHILD": "fail", "IGNORE": "ignore", "SUSPEND": "suspend"}
@@ -61,6 +63,7 @@ class NodeTranslator:
             self._set_work(record, node)
             self._set_failure_handling(record, node)
             leave_out(record, self._report.cosmetic)
+            self._refuse_as_deploy_would(node)
         except InvalidInput as error:
             self._report.notes.append(f"node {original} will fail until it is mended: {error}")
             # It keeps no policy of its own: under `ignore`, the job would pass for a success.
@@ -76,6 +79,12 @@ class NodeTranslator:
             expression = condition.word("expression")
             if expression:
                 raise InvalidInput(f"it has the branch condition {expression}. Write that as `when`.")
+
+    def _refuse_as_deploy_would(self, node: NodeDraft) -> None:
+        alone = JobDraft(self._job_name, params=self._parameters.values, nodes=[replace(node, after=[])])
+        complaints = complaints_about(alone, self.files)
+        if complaints:
+            raise InvalidInput(complaints)
 
     def _set_work(self, record: Record, node: NodeDraft) -> None:
         kind = record.word("type").upper().replace(" ", "")
