@@ -82,7 +82,10 @@ def crontab(
     path: Annotated[Path, typer.Argument(metavar="PATH", exists=True)],
     system: Annotated[
         bool | None,
-        typer.Option("--system/--no-system", help="Whether its lines name a user, as in /etc/crontab."),
+        typer.Option(
+            "--system/--no-system",
+            help="Its lines name a user, as in /etc/crontab; --no-system says that they do not.",
+        ),
     ] = None,
     yes: o.Yes = False,
     dry_run: o.DryRun = False,

@@ -103,7 +103,7 @@ def failing_command(*sentences: str, status: int = 1) -> str:
 
 def inert_word(text: str) -> str:
     """Return a shell word for the text, in which deploy's checks see no variable either."""
-    return "\\$".join(shlex.quote(part) for part in text.split("$"))
+    return r"\$".join(shlex.quote(part) for part in text.split("$"))
 
 
 def _without_unset(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

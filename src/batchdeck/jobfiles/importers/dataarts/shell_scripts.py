@@ -12,6 +12,7 @@ PIECE = re.compile(
     re.MULTILINE,
 )
 ASSIGNMENT = re.compile(r"(?<![\w$./-])(?P<name>\w+)(?:\[[^\]\n]*\])?\+?=(?P<value>[^\s;]*)")
+# Loops, `read`, arithmetic and the like, with the names that they set.
 BINDING = re.compile(
     r"\b(?:for|select) +(\w+)|\b(?:read|mapfile|readarray|getopts|local|declare|let|printf -v) ([^;|&<\n]*)"
     r"|\(\((.*?)\)\)|\$\{(\w+):?="
@@ -19,6 +20,7 @@ BINDING = re.compile(
 SOURCING = re.compile(r"(?:^|[;&|]|\bthen)\s*(?:source|\.) ", re.MULTILINE)
 SET_BY_BASH = re.compile(r"BASH\w*|FUNCNAME|LINENO|OPTARG|OPTIND|REPLY|OLDPWD|PIPESTATUS|IFS|_")
 SHELL_SYNTAX = re.compile(r"""[`"'\\]|\$[\w({]""")
+# The end of what stands before a command, where name=value is an assignment.
 BEFORE_ASSIGNMENT = re.compile(
     r"(?:^|[;&|({)]|\b(?:then|do|else|export|local|readonly|declare)(?: -\w+)*|=\S*)\s*$"
 )
