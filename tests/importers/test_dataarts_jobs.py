@@ -36,7 +36,7 @@ def test_settings_and_dependencies(convert_export, load, tmp_path):
     assert mart.depends_on_past
     a, b = mart.nodes
     assert (a.on_failure, b.on_failure, b.name, b.after) == ("fail", "abort", "b_c", ("a",))
-    assert (b.retries, b.retry_delay, b.timeout) == (2, 120_000, 3_600_000)
+    assert (b.retries, b.retry_delay, b.retry_on, b.timeout) == (2, 120_000, ("error",), 3_600_000)
     assert any("notify add mart --on overrun --after 90m" in note for note in imported.notes)
 
 

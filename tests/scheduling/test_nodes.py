@@ -132,3 +132,18 @@ def test_a_stop_or_a_timeout_reaches_the_subjob(world, ending, status):
         world.act(Stop(refs(key)))
     world.run_for("1h")
     assert (world.state(key), world.statuses("kind:subjob")) == (status, ["canceled"])
+
+
+@pytest.mark.parametrize(
+    ("retry_on", "retried"),
+    [("[]", "code other slow"), ("[75, timeout]", "code slow"), ("error", "code other"), ("75", "code")],
+)
+def test_only_the_named_failures_are_retried(world, retry_on, retried):
+    commands = {"code": "exit 75", "other": "exit 1", "slow": "sleep 2m"}
+    keys = f"retries: 1, timeout: 1m, retry_on: {retry_on}"
+    started(
+        world,
+        "nodes:\n" + "".join(f"- {{name: {name}, run: {run}, {keys}}}\n" for name, run in commands.items()),
+    )
+    world.run_for("10m")
+    assert sorted(world.ran("{0.node}")[3:]) == retried.split()

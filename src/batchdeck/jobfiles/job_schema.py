@@ -35,7 +35,7 @@ from batchdeck.model.shells import shell_from_setting
 from batchdeck.model.times import earliest, latest, parse_point
 
 MOST_NODES = 5_000
-_ONE_NODE_KEYS = ("retries", "retry_delay", "timeout")
+_ONE_NODE_KEYS = ("retries", "retry_delay", "retry_on", "timeout")
 
 Point = Annotated[str, *checked_text(lambda text: parse_point(text, "UTC"))]
 Dated = Annotated[str, *checked_text(check_expressions)]
@@ -149,7 +149,7 @@ class JobSpec(Runnable):
 
     def build(self, name: str, default_zone: str, calendars: Mapping[str, Calendar]) -> Job:
         zone = (self.schedule and self.schedule.timezone) or default_zone
-        one_node = {key: getattr(self, key) for key in _ONE_NODE_KEYS}
+        one_node = {key: getattr(self, key) for key in _ONE_NODE_KEYS} | {"retry_on": tuple(self.retry_on)}
         shell = shell_from_setting(self.shell).command
         main = Node("main", NodeType.SHELL.value, {"run": self.run}, shell=shell, **one_node)
         built: dict[str, Any] = {

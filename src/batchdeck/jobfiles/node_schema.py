@@ -16,6 +16,7 @@ from batchdeck.jobfiles.fields import (
     Text,
     Texts,
     checked_text,
+    from_text,
     naming,
     one_of,
     one_or_more,
@@ -23,7 +24,7 @@ from batchdeck.jobfiles.fields import (
     whole_number,
 )
 from batchdeck.jobfiles.node_parts import Scripted, exactly_one
-from batchdeck.model.definitions import Node, NodeType
+from batchdeck.model.definitions import Node, NodeType, RetryCause
 from batchdeck.model.errors import InvalidInput
 from batchdeck.model.shells import parse_shell, shell_from_setting
 
@@ -34,6 +35,20 @@ def _check_url(text: str) -> None:
 
 
 NodeName = Annotated[Text, naming("node")]
+
+
+def _parse_retry_cause(text: str) -> int | str:
+    word = text.strip().lower()
+    if word in tuple(RetryCause):
+        return word
+    if not (word.isascii() and word.isdigit() and 1 <= int(word) <= 255):
+        raise InvalidInput(
+            f'"{text}" is no cause of failure; write timeout, error, or an exit code from 1 to 255.'
+        )
+    return int(word)
+
+
+RetryOn = Annotated[int | str, *from_text(_parse_retry_cause, {"type": ["integer", "string"]})]
 Retries = Annotated[int, *whole_number(0, 10_000)]
 StatusCode = Annotated[int, *whole_number(100, 599)]
 
@@ -71,6 +86,8 @@ class Runnable(Section):
     """A program with its flags. Default: bash -euo pipefail."""
     retries: Retries = 0
     retry_delay: Duration = Field(default="30s", validate_default=True)
+    retry_on: Annotated[list[RetryOn], one_or_more(RetryOn)] = []
+    """Exit codes, timeout, or error for any other failure. Default: any failure."""
     timeout: PositiveDuration | None = None
     """Of each try."""
 
@@ -118,6 +135,7 @@ class NodeSpec(Runnable):
             shell=shell,
             retries=self.retries,
             retry_delay=self.retry_delay,
+            retry_on=tuple(self.retry_on),
             timeout=self.timeout,
             on_failure=self.on_failure,
             inputs=tuple(self.inputs),

@@ -114,6 +114,8 @@ def _slots(tx: Tx, slots: Sequence[NeededSlot]) -> str:
 
 
 def _briefly(tx: Tx, instance: Instance, blocker: Blocker) -> str:
+    if blocker.code == Code.FILE and instance.file_finding:
+        return f"file {instance.file_finding}: {awaited_path(tx, instance)}"
     if not blocker.slots:
         return describe(tx, instance, blocker)
     worst = _worst_first(blocker.slots)[0]

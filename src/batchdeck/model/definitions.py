@@ -21,6 +21,13 @@ class NodeType(StrEnum):
     NOOP = "noop"
 
 
+class RetryCause(StrEnum):
+    """The words that `retry_on` takes beside exit codes."""
+
+    ERROR = "error"  # any failure but a timeout
+    TIMEOUT = "timeout"
+
+
 @dataclass(frozen=True)
 class Calendar:
     name: str
@@ -91,6 +98,7 @@ class Node:
     shell: str = ""  # with its flags; empty if it has neither `run` nor `when`
     retries: int = 0
     retry_delay: int = 30_000
+    retry_on: tuple[int | str, ...] = ()  # exit codes and causes; empty means any failure
     timeout: int | None = None
     on_failure: str = "fail"
     inputs: tuple[str, ...] = ()

@@ -4,9 +4,17 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
-from batchdeck.model.definitions import Job, Node
+from batchdeck.model.definitions import Job, Node, RetryCause
 from batchdeck.model.instances import Status
 from batchdeck.model.nodes import NODE_IDLE, NODE_SUCCESSFUL, NodeReason, NodeState, NodeStatus, Result
+
+
+def _is_retried(node: Node, failure: Result) -> bool:
+    if not node.retry_on:
+        return True
+    if failure.reason == NodeReason.TIMEOUT:
+        return RetryCause.TIMEOUT in node.retry_on
+    return RetryCause.ERROR in node.retry_on or failure.exit_code in node.retry_on
 
 
 class Flow:
@@ -83,7 +91,7 @@ class Flow:
             self.put(name, NodeStatus.CANCELED, **ending)
         elif result.reason is None and not result.exit_code:
             self.put(name, NodeStatus.SUCCESS, **ending)
-        elif may_retry and state.failures < node.retries and not self.aborted:
+        elif may_retry and state.failures < node.retries and _is_retried(node, result) and not self.aborted:
             ending["due_at"] = ended_at + node.retry_delay
             self.put(name, NodeStatus.RETRYING, **ending, failures=state.failures + 1)
         else:

@@ -59,6 +59,7 @@ class NodeDraft:
     noop: bool | None = None
     retries: int | None = None
     retry_delay: str | None = None
+    retry_on: str | None = None
     timeout: str | None = None
     on_failure: str | None = None
 

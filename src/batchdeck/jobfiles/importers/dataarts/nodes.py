@@ -16,6 +16,7 @@ from batchdeck.jobfiles.importers.dataarts.sql import translate_sql
 from batchdeck.jobfiles.importers.drafts import JobDraft, NodeDraft, failing_command
 from batchdeck.jobfiles.importers.names import Names
 from batchdeck.jobfiles.importers.review import complaints_about
+from batchdeck.model.definitions import RetryCause
 from batchdeck.model.errors import InvalidInput
 
 FAIL_POLICIES = {"FAIL": "abort", "FAIL_CHILD": "fail", "IGNORE": "ignore", "SUSPEND": "suspend"}
@@ -124,10 +125,7 @@ class NodeTranslator:
             node.timeout = f"{minutes}m"
         retries_timeouts = record.flag("execTimeOutRetry")
         if node.retries and node.timeout and not retries_timeouts:
-            self._report.notes.append(
-                f"node {node.name} is also retried after a timeout, which it was not in DataArts. If that is "
-                "not safe, remove its `retries`."
-            )
+            node.retry_on = RetryCause.ERROR.value
 
 
 def _check_graph(records: list[Record]) -> None:
