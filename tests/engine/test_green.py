@@ -136,4 +136,7 @@ def test_export_and_backup_replace_only_their_own_output_unasked(shell):
         shell(*command.split(), name, "-y")
         shell(*command.split(), name)
         assert precious.read_bytes() != b"id,amount\n1,2\n"
+    with (shell.path / "out.csv").open("a") as edited:
+        edited.write("my own note\n")
+    shell("export", "-o", "out.csv", status=2)
     shell("backup", ".batchdeck/batchdeck.db", "-y", status=2)

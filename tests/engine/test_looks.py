@@ -1,6 +1,7 @@
 """Looking at real paths: local ones, and HTTP, SFTP and S3 servers on loopback."""
 
 import getpass
+import io
 import os
 import threading
 from functools import partial
@@ -66,6 +67,23 @@ def test_only_a_404_means_missing(look, tmp_path):
         server.shutdown()
     with pytest.raises(OSError, match="Cannot connect"):
         look(f"{url}/a.csv")
+
+
+def test_a_streamed_file_is_compared_by_its_content(look):
+    class Handler(SimpleHTTPRequestHandler):
+        def send_head(self):
+            self.send_response(200)
+            self.end_headers()
+            return io.BytesIO(body)
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=[0.05], daemon=True).start()
+        url, body = f"http://127.0.0.1:{server.server_port}/a.csv", b"47 rows"
+        first = look(url)
+        assert first == look(url)
+        body = b"200 rows"
+        assert first != look(url)
+        server.shutdown()
 
 
 def test_a_dropped_sftp_session_reconnects_and_none_is_left_open(look, tmp_path, monkeypatch):

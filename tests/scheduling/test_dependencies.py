@@ -242,8 +242,9 @@ def test_a_test_and_a_manual_run_get_the_outputs_of_their_date(world):
     world.daily("down", "depends_on: up", "run: use $OUT_up_main_n", cron="0 3 * * *")
     world.deploy()
     world.run_for("4h")
-    for request in (RunTest("down", biz="2026-03-01"), Run("down"), Run("down", biz="2026-03-02")):
-        world.act(request)
+    requests = (RunTest("down", biz="2026-03-01"), Run("down"), Run("down", biz="2026-03-02"))
+    notes = [" ".join(world.act(request).notes) for request in requests]
+    assert ["OUT_ values are not set" in note for note in notes] == [False, False, True]
     test, manual, too_early = (process.launch for process in world.executor.started[2:])
     assert test.params == manual.params == {"OUT_up_main_n": "7"}
     assert (test.refusal, manual.refusal) == (None, None)

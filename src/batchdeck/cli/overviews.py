@@ -132,8 +132,8 @@ def export(
             context, query, form, "stdout", exporting.write_export(context, query, form, sys.stdout), note
         )
         return
-    if file and not invocation.gate_user and exporting.is_another_file(file):
-        ask_before_replacing(file, "an earlier export", yes)
+    if file and not invocation.gate_user and exporting.is_another_file(context, file):
+        ask_before_replacing(file, "an unchanged export of this home", yes)
     from rich.progress import Progress
 
     with Progress(console=console(stderr=True), transient=True, disable=not sys.stderr.isatty()) as progress:

@@ -1,6 +1,7 @@
 """Looking at an awaited path. Only "not found" means that it is missing; every other error is raised."""
 
 import glob
+import hashlib
 import os
 import re
 from collections.abc import Iterator, Mapping
@@ -126,6 +127,9 @@ def _remote_tree(filesystem: Any, info: Mapping[str, Any], *, is_hidden: bool = 
     version = str(
         sorted((key, str(value)) for key, value in info.items() if _CHANGES_WITH_THE_FILE.search(key))
     )
+    if not is_folder and info.get("size") is None:  # a server that streams it, so only the content tells
+        with filesystem.open(name, block_size=0) as file:
+            version += hashlib.file_digest(file, "sha256").hexdigest()
     yield _Entry(name, version, not is_folder and not is_hidden)
     if not is_folder:
         return

@@ -149,9 +149,16 @@ class JobSpec(Runnable):
 
     def build(self, name: str, default_zone: str, calendars: Mapping[str, Calendar]) -> Job:
         zone = (self.schedule and self.schedule.timezone) or default_zone
-        one_node = {key: getattr(self, key) for key in _ONE_NODE_KEYS} | {"retry_on": tuple(self.retry_on)}
-        shell = shell_from_setting(self.shell).command
-        main = Node("main", NodeType.SHELL.value, {"run": self.run}, shell=shell, **one_node)
+        main = Node(
+            "main",
+            NodeType.SHELL.value,
+            {"run": self.run},
+            shell=shell_from_setting(self.shell).command,
+            retries=self.retries,
+            retry_delay=self.retry_delay,
+            retry_on=tuple(self.retry_on),
+            timeout=self.timeout,
+        )
         built: dict[str, Any] = {
             "name": name,
             "zone": zone,

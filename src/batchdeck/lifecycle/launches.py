@@ -17,6 +17,8 @@ from batchdeck.model.slots import Slot
 from batchdeck.model.times import iso
 from batchdeck.store import instances, nodes
 
+_RESULTS_TO_LOOK_AT = 10
+
 
 def launch_of(tx: Tx, instance: Instance, attempt: Try) -> Launch:
     flow = flow_of(tx, instance)
@@ -77,15 +79,29 @@ def _refusal(tx: Tx, instance: Instance, node: Node, outputs: Sequence[Output]) 
 def upstream_outputs(tx: Tx, instance: Instance) -> list[Output]:
     """Return the outputs of the newest real slot that it needs of each job in its `depends_on`."""
     found: list[Output] = []
-    for upstream, slots in _real_slots_needed(tx, instance):
-        if not tx.actor.sees(upstream.project):
-            continue
-        answers = instances.answers(tx.db, upstream.id, min(slots), max(slots), instance.backfill_id)
-        if answered := slots & answers.keys():
-            source = answers[max(answered)]
-            if source.successful or instance.kind in ANSWERING:
-                found += outputs_of(nodes.outputs_of(tx.db, source.id), upstream.name)
+    for upstream, source in _sources(tx, instance):
+        if source and (source.successful or instance.kind in ANSWERING):
+            found += outputs_of(nodes.outputs_of(tx.db, source.id), upstream.name)
     return found
+
+
+def upstream_without_outputs(tx: Tx, instance: Instance) -> list[str]:
+    """Return the jobs that pass values on, but have not succeeded for the slot that it would read."""
+    names = []
+    for upstream, source in _sources(tx, instance):
+        if not (source and source.successful):
+            recent = instances.last_finished(tx.db, upstream.id, _RESULTS_TO_LOOK_AT)
+            if any(nodes.outputs_of(tx.db, earlier.id) for earlier in recent):
+                names.append(upstream.name)
+    return names
+
+
+def _sources(tx: Tx, instance: Instance) -> Iterator[tuple[JobRecord, Instance | None]]:
+    for upstream, slots in _real_slots_needed(tx, instance):
+        if tx.actor.sees(upstream.project):
+            answers = instances.answers(tx.db, upstream.id, min(slots), max(slots), instance.backfill_id)
+            newest = max(slots & answers.keys(), default=0)
+            yield upstream, answers.get(newest)
 
 
 def _real_slots_needed(tx: Tx, instance: Instance) -> Iterator[tuple[JobRecord, set[int]]]:

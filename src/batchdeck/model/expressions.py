@@ -9,6 +9,7 @@ from math import prod
 from batchdeck.model.errors import InvalidInput
 from batchdeck.model.times import HOUR, MINUTE, ONE_DAY, local
 
+DATE_ALIASES = frozenset({"bizdate", "cyctime"})
 _TOKENS = {
     "yyyy": "%Y",
     "yy": "%y",

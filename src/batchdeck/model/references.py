@@ -11,7 +11,7 @@ _IN_SHELL = re.compile(
     r"(?<!\\)\$(?:\{#?(?P<braced>OUT_\w+)(?P<fallback>:?[-+=])?|(?P<bare>OUT_\w+))", re.ASCII
 )
 _IN_PYTHON = re.compile(
-    r"""(?:environ\[|(?P<fallback>environ\.get\(|getenv\())\s*["'](?P<name>OUT_\w+)["']"""
+    r"""(?:environ\[|environ\.get\(|getenv\()\s*["'](?P<name>OUT_\w+)["'](?P<fallback>\s*,|\) or )?"""
 )
 _IN_TEMPLATE = re.compile(r"(?:\$\{|(?<![\w:]):)(OUT_\w+)")
 

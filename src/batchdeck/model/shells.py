@@ -1,5 +1,6 @@
 """The shell that runs a node's `run` and `when`: a program with its flags."""
 
+import json
 import re
 import shlex
 from dataclasses import dataclass
@@ -56,10 +57,12 @@ class Shell:
 
     def shortest_spelling(self) -> str:
         """Return what a job file must say after `shell:` to get this shell."""
-        bare = shlex.quote(self.words[0])
-        if shell_from_setting(bare) == self:
-            return bare
-        return self.command
+        spelling = shlex.quote(self.words[0])
+        if shell_from_setting(spelling) != self:
+            spelling = self.command
+        if "'" in spelling:  # YAML would take these quotes for its own
+            return json.dumps(spelling, ensure_ascii=False)
+        return spelling
 
     def _setting(self, name: str, letter: str | None = None) -> bool | None:
         """Return whether the flags turn this option on or off, or None if they do not mention it."""

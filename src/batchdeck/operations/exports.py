@@ -38,7 +38,6 @@ COLUMNS = (
     "exit_code",
 )
 _PAGE = 500
-_LONGEST_RECORD = 64 << 10
 
 Progress = Callable[[int], None]  # is told how many instances are done; it may raise to give up
 
@@ -118,17 +117,14 @@ def export_to_file(
     return record_export(context, query, form, str(target), written, note)
 
 
-def is_another_file(file: Path) -> bool:
-    """Say whether an export to this path would replace anything but an earlier export."""
-    file = file.expanduser()
+def is_another_file(context: Context, file: Path) -> bool:
+    """Say whether an export to this path would replace anything but an earlier one, as it was written."""
+    file = file.expanduser().absolute()
     if not file.is_file() or not file.stat().st_size:
         return False
-    with file.open(encoding="utf-8-sig", errors="replace") as text:
-        first_line = text.readline(_LONGEST_RECORD).rstrip("\n")
-    try:
-        return list(json.loads(first_line)) != list(COLUMNS)
-    except (ValueError, TypeError):
-        return first_line != ",".join(COLUMNS)
+    modified_at = file.stat().st_mtime_ns // 1_000_000
+    earlier = (export for export in past_exports(context) if export.path == str(file))
+    return not any(export.at >= modified_at for export in earlier)
 
 
 def record_export(

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from datetime import date
 from typing import Any
 
+from batchdeck.lifecycle.launches import upstream_without_outputs
 from batchdeck.lifecycle.making import draft, make
 from batchdeck.lifecycle.transactions import Tx
 from batchdeck.lifecycle.wording import names_of
@@ -62,6 +63,12 @@ class Run(Request):
             plan.notes.append(
                 f"This does not repair {names_of(tx, found)}, which failed; only `rerun` does that."
             )
+        self.note_missing_outputs(tx, plan)
+
+    def note_missing_outputs(self, tx: Tx, plan: Plan) -> None:
+        instance = draft(tx, tx.job(self.job), plan.changes[0].subject, self.kind)
+        for name in upstream_without_outputs(tx, instance):
+            plan.notes.append(f"{name} has not succeeded for that date, so its OUT_ values are not set.")
 
     def carry_out(self, tx: Tx, changes: Sequence[Change]) -> None:
         [change] = changes
@@ -102,6 +109,7 @@ class RunTest(Run):
 
     def foresee(self, tx: Tx, plan: Plan) -> None:
         plan.notes.append("A test runs the real job. It ignores upstream, and answers for no slot.")
+        self.note_missing_outputs(tx, plan)
 
     @property
     def kind(self) -> Kind:

@@ -9,10 +9,9 @@ from batchdeck.jobfiles.checks.shell_tree import without_comments
 from batchdeck.jobfiles.checks.subject import Subject, line_at
 from batchdeck.jobfiles.problems import Problem
 from batchdeck.model.definitions import Node, NodeType
-from batchdeck.model.expressions import is_date_expression
+from batchdeck.model.expressions import DATE_ALIASES, is_date_expression
 from batchdeck.model.references import shell_scripts, templates
 
-_ALIASES = ("bizdate", "cyctime")
 _CANDIDATE = re.compile(r"(?<![\\$])\$(?:\{\s*(\w+)[^{}\n]*\}|\[\s*(\w+)[^\[\]\n]*\]|(\w+))", re.ASCII)
 
 
@@ -24,7 +23,7 @@ class _Mention:
     variable: str | None  # the variable that it would be, if something defined one
 
     def advice(self, usage: str) -> str:
-        name = self.variable if self.variable in _ALIASES else "dt"
+        name = self.variable if self.variable in DATE_ALIASES else "dt"
         return (
             f"{self.text} is a date only in `params`; write "
             f'`params: {{{name}: "{self.expression}"}}`, and use {usage.format(name=name)} here.'
@@ -46,6 +45,9 @@ def date_warnings(subject: Subject) -> Iterator[Problem]:
         if any(_mentions(value)):
             message = f"warning: {name} gets the text {value} as written; move it to `params` to get a date."
             yield subject.document.problem(["env", name], message)
+    if any(_mentions(subject.job.workdir)):
+        message = "warning: a date in `workdir` stays as written; `cd` to it in the command."
+        yield subject.document.problem(["workdir"], message)
     for node in subject.job.nodes:
         if node.type == NodeType.PYTHON:
             for mention in _mentions(node.config["code"]):
@@ -62,7 +64,7 @@ def _in_scripts(subject: Subject, node: Node) -> Iterator[Problem]:
         for mention in _mentions(code):
             if mention.variable and script_defines(subject, node, code, mention.variable):
                 continue
-            advice = mention.advice('"${name}"')
+            advice = mention.advice('"${name}", outside single quotes,')
             yield subject.problem(node, [key], f"{key}: {advice}", line_at(code, mention.offset))
 
 
@@ -71,7 +73,7 @@ def _mentions(text: str) -> Iterator[_Mention]:
         written = found[0]
         name = found[1] or found[2] or found[3]
         expression = written.lower()
-        if name in _ALIASES:
+        if name in DATE_ALIASES:
             yield _Mention(written, found.start(), f"${name}", name)
         elif found[3]:
             if "yy" in expression and is_date_expression(f"${{{name.lower()}}}"):

@@ -8,6 +8,7 @@ from batchdeck.jobfiles.checks.subject import Subject, line_at
 from batchdeck.jobfiles.problems import Problem
 from batchdeck.model.definitions import Node, NodeType
 from batchdeck.model.errors import suggestion
+from batchdeck.model.expressions import DATE_ALIASES
 from batchdeck.model.outputs import variable_prefix
 from batchdeck.model.references import (
     Reference,
@@ -24,12 +25,19 @@ from batchdeck.nodes.placeholders import names_in
 _WAYS_TO_DEFINE = (
     # At the start of a command, or as an option's value, as in `hive --hivevar bizdate=1`; never from itself.
     r"(?<![\w$/{{-]){name}\+?=(?![\"']?\$\{{?{name}\b(?!:?-))",
+    # For jq, sed, Perl, PHP and JavaScript, which have a $ of their own.
+    r"(?:--arg|--argjson|\bconst|\blet|\bvar)\s+{name}\b",
+    r"\bs[/|#,]\$\{{?{name}\}}?[/|#,]",
+    r"\bmy\s*\([^)]*\${name}\b",
+    r"[;']\s*(?:my\s+)?\${name}\s*=[^=]",
     r"\$\{{{name}:?=",
     r"\(\(\s*{name}\s*=",
     r"\b(?:for|select|printf -v)\s+{name}\b",
     r"\b(?:read|mapfile|readarray|getopts|local|declare|typeset)\b[^\n;|&<]*\s{name}\b",
 )
-_LOADS_OTHER_CODE = re.compile(r"(?:^|[;&|(]|\b(?:then|else|do))\s*(?:source|\.|eval)\s", re.MULTILINE)
+_LOADS_OTHER_CODE = re.compile(
+    r"(?:^|[;&|(]|\b(?:then|else|do))\s*(?:(?:source|\.|eval)\s|export \$\()", re.MULTILINE
+)
 _DOLLAR_NAME = re.compile(r"(?<!\$)\$\{?([A-Za-z_]\w*)")
 
 
@@ -39,8 +47,11 @@ def script_defines(subject: Subject, node: Node, script: str, name: str) -> bool
         return True
     if any(re.search(way.format(name=name), script) for way in _WAYS_TO_DEFINE):
         return True
-    # Another file may define it. If it does not, only a shell with -u would say so.
-    return bool(_LOADS_OTHER_CODE.search(script)) and parse_shell(node.shell).refuses_unset_variables
+    # Another file may define it. If it does not, only -u would say so, and only without a fallback.
+    could_be_silent = re.search(rf"\$\{{{name}:?[-+]|\$\[\s*{name}\b", script)
+    if could_be_silent or not parse_shell(node.shell).refuses_unset_variables:
+        return False
+    return _LOADS_OTHER_CODE.search(script) is not None
 
 
 def output_errors(subject: Subject) -> Iterator[Problem]:
@@ -58,6 +69,7 @@ def output_errors(subject: Subject) -> Iterator[Problem]:
 
 def name_warnings(subject: Subject) -> Iterator[Problem]:
     yield from _unexpanded_variables(subject)
+    yield from _unfilled_settings(subject)
     for node in subject.job.nodes:
         for template in templates(node):
             for message in _unfilled_names(subject, node, template):
@@ -113,6 +125,19 @@ def _unexpanded_variables(subject: Subject) -> Iterator[Problem]:
                     f'write the value out, or begin the command with export {name}="{value}".'
                 )
                 yield subject.document.problem(["env", name], message)
+
+
+def _unfilled_settings(subject: Subject) -> Iterator[Problem]:
+    job = subject.job
+    texts: dict[tuple[str, ...], str] = {("params", name): value for name, value in job.params.items()}
+    texts["workdir",] = job.workdir
+    if job.wait_for:
+        texts["wait_for", "path"] = job.wait_for.path
+    for keys, text in texts.items():
+        for found in re.finditer(r"(?<!\$)\$(?:\(|(\w+))", text):
+            if not found[1] or found[1] in {*INHERITED_VARIABLES, *subject.variables} - DATE_ALIASES:
+                message = f"warning: no shell reads this, so {found[0]} stays as written."
+                yield subject.document.problem(keys, message)
 
 
 def _unfilled_names(subject: Subject, node: Node, template: str) -> Iterator[str]:

@@ -17,10 +17,13 @@ from batchdeck.model.shells import parse_shell
 if TYPE_CHECKING:
     from tree_sitter import Node as Part
 
-_MAY_LEAVE_EARLY = re.compile(r"\|[\s\S]*(grep|head)")
+_MAY_LEAVE_EARLY = re.compile(r"\|[\s\S]*(grep|head|sed|awk)")
 _GREP_LEAVES_EARLY = re.compile(r"-[a-dg-zA-Z]*[qlm]\w*|--(quiet|silent|max-count.*|files-with-matches)")
 _SETS_PIPEFAIL = re.compile(r"set\b.*\s([-+])[a-zA-Z]*o\s+pipefail")
-_RUN_ANOTHER_PROGRAM = ("command", "env", "sudo", "nice")
+_RUN_ANOTHER_PROGRAM = ("command", "env", "sudo", "nice", "timeout", "stdbuf")
+_HEAD_READS_TO_THE_END = re.compile(r"(?:-[nc] ?|--lines=|--bytes=)-\d")
+_SED_QUITS = re.compile(r"""(?:^['"]?|[;{/\d])\s*[qQ]\s*(?:[;}]|['"]?$)""")
+_WRITER_MAY_FAIL = re.compile(rb"\|\|\s*(?:true|:)\s*;?\s*[})]\s*\|$")
 _NOT_STATEMENTS = ("comment", "file_redirect", "heredoc_redirect", "herestring_redirect")
 # These have the status of their last statement.
 _GROUPS = (
@@ -51,16 +54,33 @@ def _cut_conditions(script: str, *, pipefail: bool, is_condition: bool) -> Itera
     """Yield the commands that leave a pipe early, where the status of that pipe decides something."""
     parts = list(parts_of(script))
     commands = [part for part in parts if part.type == "command"]
-    pipes = {part.end_byte for part in parts if part.type in ("|", "|&")}
-    source = script.encode()
-    for command in commands:
-        if setting := _SETS_PIPEFAIL.match(text_of(command)):
-            pipefail = setting[1] == "-"
-        reads_a_pipe = len(source[: command.start_byte].rstrip(b" \t\n\\")) in pipes
-        if pipefail and reads_a_pipe and _leaves_early(command):
-            tests = _StatusTests(commands, is_condition)
-            if tests.looks_at(command):
-                yield command
+    settings = [command for command in commands if _SETS_PIPEFAIL.match(text_of(command))]
+    pipe_ends = {part.end_byte for part in parts if part.type in ("|", "|&")}
+    for command in filter(_leaves_early, commands):
+        is_cut = _reads_a_pipe(command, script.encode(), pipe_ends) and _has_pipefail(
+            command, settings, pipefail
+        )
+        if is_cut and _StatusTests(commands, is_condition).looks_at(command):
+            yield command
+
+
+def _reads_a_pipe(command: "Part", script: bytes, pipe_ends: set[int]) -> bool:
+    """Say whether it follows a `|`, other than after a writer whose failure is waved through."""
+    before = script[: command.start_byte].rstrip(b" \t\n\\{(")
+    return len(before) in pipe_ends and not _WRITER_MAY_FAIL.search(before)
+
+
+def _has_pipefail(command: "Part", settings: list["Part"], at_start: bool) -> bool:
+    pipefail = at_start
+    for setting in settings:
+        subshell = setting.parent
+        while subshell and subshell.type not in ("subshell", "command_substitution"):
+            subshell = subshell.parent
+        has_ended = subshell is not None and subshell.end_byte <= command.start_byte
+        found = _SETS_PIPEFAIL.match(text_of(setting))
+        if found and setting.start_byte < command.start_byte and not has_ended:
+            pipefail = found[1] == "-"
+    return pipefail
 
 
 def _words(command: "Part") -> list[str]:
@@ -68,6 +88,8 @@ def _words(command: "Part") -> list[str]:
     texts = [text_of(word) for word in words]
     while len(texts) > 1 and texts[0] in _RUN_ANOTHER_PROGRAM:
         del texts[0]
+        while len(texts) > 1 and re.match(r"-|\d|\w+=", texts[0]):  # its own options
+            del texts[0]
     return [texts[0].rpartition("/")[2], *texts[1:]]
 
 
@@ -75,13 +97,20 @@ def _leaves_early(command: "Part") -> bool:
     program, *arguments = _words(command)
     if program.endswith("grep"):
         return any(map(_GREP_LEAVES_EARLY.fullmatch, arguments))
-    return program == "head"
+    if program == "sed":
+        return any(map(_SED_QUITS.search, arguments))
+    if program.endswith("awk"):
+        before_the_end = re.split(r"\bEND\b", " ".join(arguments))[0]
+        return re.search(r"\bexit\b", before_the_end) is not None
+    return program == "head" and not _HEAD_READS_TO_THE_END.search(" ".join(arguments))
 
 
 def _explain(reader: "Part") -> str:
     program, *arguments = _words(reader)
     if program == "head":
         fix = "use `sed -n 1,10p`, with the lines that you want"
+    elif not program.endswith("grep"):
+        fix = "use a form that does not quit"
     else:
         kept = [_without_early_flags(argument) for argument in arguments]
         fix = f"write `{' '.join(filter(None, [program, *kept]))} >/dev/null`"
@@ -114,6 +143,8 @@ class _StatusTests:
         following = part.next_sibling
         if following and following.type in ("&&", "||"):
             return not (following.type == "||" and text_of(following.next_sibling) in ("true", ":"))
+        if "$?" in text_of(part.next_named_sibling).partition("\n")[0]:
+            return True
         if parent.type == "function_definition":
             return self._looks_at_calls_of(text_of(parent.child_by_field_name("name")))
         if parent.type in ("if_statement", "elif_clause", "while_statement"):
