@@ -194,6 +194,9 @@ def test_a_single_job_file_a_folder_and_a_damaged_zip(tmp_path):
         ("0 5/20 0-23/2 L * ?", "5-59/20 0-23/2 L * *"),
         ("0 0 0 ? * 2#1", "0 0 * * MON#1"),
         ("0 0 0 ? * 6L", "0 0 * * FRIL"),
+        ("0 0 22-2 * * ?", "0 22,23,0,1,2 * * *"),
+        ("0 0 21-4/2 ? * 7-2", "0 21,23,1,3 * * SAT,SUN,MON"),
+        ("0 0 2 ? * FRI-MON", "0 2 * * FRI,SAT,SUN,MON"),
     ],
 )
 def test_quartz_cron(quartz, cron):

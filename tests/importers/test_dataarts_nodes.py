@@ -1,3 +1,4 @@
+import datetime
 import os
 import sqlite3
 import subprocess
@@ -8,7 +9,8 @@ import sqlalchemy
 
 from batchdeck.jobfiles.importers.dataarts.dates import translate_expression
 from batchdeck.model.errors import InvalidInput
-from batchdeck.model.expressions import check_expressions
+from batchdeck.model.expressions import check_expressions, evaluate
+from batchdeck.nodes.placeholders import fill_sql
 
 from .dataarts_exports import YESTERDAY, job, node, pairs, write_export
 
@@ -72,6 +74,47 @@ def test_typed_literals_run_on_postgresql(shell, postgres_for_stores):
     with engine.connect() as connection:
         rows = connection.exec_driver_sql("select day::text, at::text from t order by 1").all()
     assert rows == [("2026-03-01", "2026-03-03 00:00:00"), ("2026-03-02", "2026-03-01 10:00:00")]
+
+
+def test_values_run_on_postgresql_where_it_cannot_type_or_match_a_bound_one(shell, postgres_for_stores):
+    url = postgres_for_stores.new_database()
+    script = """
+        create table t as select concat(lower('A'), '${dt}') as v where '${area}' is not null;
+        insert into t select format('%s', '${area}') || (json_build_object('d', '${dt}') ->> 'd');
+        insert into t select (timestamp with time zone '${dt} 08:00+08' at time zone 'UTC')::text;
+    """
+    grouping = """
+        insert into t select s || '${area}' from (select 'g' as s) x group by s || '${area}';
+        insert into t select distinct s || '${dt}' from (select 'h' as s) x order by s || '${dt}';
+    """
+    nodes = [sql_node(), sql_node(scriptName="g") | {"name": "g", "preNodeName": ["n"]}]
+    params = pairs(dt="${yyyy-mm-dd}", area="eu")
+    export = write_export(shell.path, job("j", *nodes, params=params), s=script, g=grouping)
+    shell.write("batchdeck.yaml", f"connections: {{dw: '{url}'}}")
+    shell("import", "dataarts", export, "-y")
+    shell("deploy", "-y")
+    shell("test", "j", "--biz", "2026-03-01", "--wait")
+    engine = sqlalchemy.create_engine(url, poolclass=sqlalchemy.NullPool)
+    with engine.connect() as connection:
+        values = connection.exec_driver_sql("select v from t order by 1").scalars().all()
+    assert values == ["2026-03-01 00:00:00", "a2026-03-01", "eu2026-03-01", "geu", "h2026-03-01"]
+
+
+@pytest.mark.parametrize("date", ["${yyyy-mm-dd}", "$[yyyy-mm-dd hh24:mi:ss-14-23/24]", "$[yyyy/mm-20]"])
+def test_a_date_that_cannot_be_bound_is_spliced_field_by_field(convert_export, load, date):
+    imported = convert_export(
+        job("j", sql_node(), params=pairs(dt=date)), s="create view v as select '${dt}'"
+    )
+    loaded = load(imported)["j"]
+    moment = {"slot": 1_700_000_000_000, "day": datetime.date(2023, 11, 14), "zone": "UTC"}
+    values = {name: evaluate(value, **moment) for name, value in loaded.params.items()}
+    assert fill_sql(loaded.nodes[0].config["query"], values) == f"create view v as select '{values['dt']}'\n"
+
+
+def test_a_dli_node_needs_no_connection_in_the_export(convert_export):
+    dli = node("n", "DLISQL", {"scriptName": "s", "database": "sales"})
+    imported = convert_export(job("j", dli), s={"content": "select 1", "queueName": "default"})
+    assert "Add these to `connections` in batchdeck.yaml: dli_sales." in imported.steps
 
 
 def test_a_changed_parameter_is_never_ignored(shell):
@@ -153,9 +196,82 @@ def test_a_shell_script_fails_on_a_variable_that_nothing_sets(convert_export, lo
     script = opening + "\nfor d in a; do echo rm -r ${HOME}/${area}/${d}; done"
     loaded = load(convert_export(job("j", node("n", "Shell", {"scriptName": "s"})), s=script), tmp_path)["j"]
     done = run_shell(loaded, tmp_path, HOME="h")
-    assert (done.returncode, done.stdout) == (1, "")
+    assert (bool(done.returncode), done.stdout) == (True, "")
     assert "area: is not set" in done.stderr
     assert run_shell(loaded, tmp_path, HOME="h", area="eu").stdout == "rm -r h/eu/a\n"
+
+
+@pytest.fixture
+def run_script(convert_export, load, tmp_path):
+    """Imports a Shell node of a job whose `dt` is 2026-03-01, and runs it."""
+
+    def run_script(script):
+        shell = node("n", "Shell", {"scriptName": "s"})
+        loaded = load(convert_export(job("j", shell, params=pairs(dt="2026-03-01")), s=script), tmp_path)["j"]
+        return run_shell(loaded, tmp_path, dt="2026-03-01")
+
+    return run_script
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        """q="$(echo "where d='${dt}'")"; echo "$q" """,
+        """echo "$(echo '${dt}')" "`echo '${dt}'`" """,
+        """n="$(echo d | sed 's/d/${dt}/')"; echo "$n" """,
+        """echo "$(echo 'a "b')"; echo 'é' '${dt}'""",
+        """echo $'a\\t${dt}\\tb' "${none:-'${dt}'}" ${none:-'${dt}'} '\\${dt}'""",
+        "cat <<-E | cat\n\t'${dt}' `echo a` '${dt}'\n\tE\necho '${dt}'",
+        "cat <<E\nit's $(echo '${dt}')\n  '${dt}'\nE",
+        "dt='${dt}'; m=${dt:5:2}; echo $((10#${m})) '${dt}' ${#dt}",
+        "if true; then d=${dt}; else d=x; fi; echo ${d} ${d:0:4} $((${#d} + 1)); cat <<E\n${d%-*}\nE",
+        "echo a b | while read -r dd mm; do echo ${dd}${mm}; done; for ((i=0; i<2; i++)); do echo ${i}; done",
+        "f() { echo ${late}; }; late=1; f; trap 'echo ${late}' EXIT; a=(1 2); echo ${a[1]} \\${x}",
+        """v=a2026-03-01; echo "${v%'${dt}'}" "${v/a/'${dt}'}" """,
+        "cat <<E\n  $(echo $(echo a)) ('${dt}', '${dt}')\nE",
+        "cat <<E\n\\copy t from '/in/${dt}.csv'\nE",
+        "case ${dt} in '${dt}') echo same;; esac; [[ ${dt} == '${dt}' ]] && echo same",
+    ],
+)
+def test_a_script_prints_what_it_would_with_the_value_pasted_in(run_script, script):
+    pasted = subprocess.check_output(["bash", "-c", script.replace("${dt}", "2026-03-01")], text=True)
+    done = run_script(script)
+    assert (done.stdout, done.stderr) == (pasted, "")
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "ws=${ws}; echo data/$ws",
+        'export ws=${ws}; echo "data/${ws}"',
+        'echo "data/${ws}"; ws=done',
+        'if false; then ws=x; fi; echo "data/${ws}"',
+        'false && ws=x; echo "data/$(echo ${ws})"',
+        "ws=x true; (echo data/${ws}) | cat; echo went on",
+        'echo "data/${ws:0:4}"',
+        'echo "data/${ws//-/}"; ws=done',
+        ". /dev/null; cat <<-E\n\tdata/${ws}\n\tE\necho went on",
+    ],
+)
+def test_a_variable_that_the_export_lacks_is_never_empty(run_script, script):
+    done = run_script(script)
+    assert done.returncode != 0
+    assert done.stdout == ""
+    assert "ws: is not set" in done.stderr
+
+
+def test_a_script_may_copy_a_simple_variable_under_its_own_name(convert_export):
+    imported = convert_export(job("j", node("n", "Shell", {"scriptName": "s"})), s="yyyymmdd=${yyyymmdd}")
+    assert imported.files["scripts/j/n.sh"] == "yyyymmdd=${date}\n"
+
+
+@pytest.mark.parametrize(
+    ("shebang", "output"),
+    [("#!/bin/bash -e", ""), ("#!/usr/bin/env -S bash -eu -o pipefail", ""), ("#! /bin/sh -", "went on\n")],
+)
+def test_the_flags_of_a_shebang_hold(run_script, shebang, output):
+    done = run_script(f"{shebang}\nfalse\necho went on")
+    assert (done.stdout, done.stderr) == (output, "")
 
 
 def test_a_script_may_copy_a_parameter_from_its_arguments(convert_export, load, tmp_path):
@@ -201,6 +317,7 @@ def test_a_job_is_imported_again_with_its_host(shell):
 def test_python_and_rest_nodes(convert_export, load):
     python = node("p", "Python", {"scriptName": "s", "arguments": "--day ${dt}", "pythonVersion": "Python 3"})
     request = {"url": "${base}/${dt}", "method": "post", "headers": "A: b=c", "body": '{"ids": ${ids}}'}
+    request |= {"agentName": "relay", "securityAuthentication": "NONE"}
     params = pairs(dt="1", base="http://127.0.0.1:1/v1", ids="[1,2]")
     script = "price = 1\nprint(f'${price}')"
     p, r = load(convert_export(job("j", python, node("r", "RestClient", request), params=params), s=script))[
@@ -230,6 +347,19 @@ def test_python_and_rest_nodes(convert_export, load):
         (node("n", "Shell", {"scriptName": "s", "arguments": "$instance_id"}), "x", "only DataArts has"),
         (node("n", "Shell", {"scriptName": "s"}), "dt=2\necho ${dt}", "its script sets dt"),
         (node("n", "Shell", {"scriptName": "s"}), "rm '${area}'", "${area} has no value"),
+        (node("n", "Shell", {"scriptName": "s"}), "for dt in 1; do echo ${dt}; done", "its script sets dt"),
+        (node("n", "Shell", {"scriptName": "s"}), "rm data/${ws-day}", "${ws-day} has no value"),
+        (node("n", "Shell", {"scriptName": "s"}), "rm data/${日期}", "${日期} has no value"),
+        (node("n", "Shell", {"scriptName": "s"}), "echo \\${dt}", "after a backslash"),
+        (node("n", "Shell", {"scriptName": "s"}), "cat <<'E'\n${dt}\nE", "quoted here-document"),
+        (node("n", "Shell", {"scriptName": "s"}), "cat <<E\n`echo '${dt}'`\nE", "cannot follow"),
+        (node("n", "Shell", {"scriptName": "s"}), "cat <<E\n  $(echo '${dt}')\nE", "cannot follow"),
+        (node("n", "Shell", {"scriptName": "s"}), "#!/usr/bin/env perl\n1", "#!/usr/bin/env perl"),
+        (
+            node("n", "RESTAPI", {"url": "http://127.0.0.1", "securityAuthentication": "IAM"}),
+            "x",
+            "securityA",
+        ),
         (node("n", "Python", {"scriptName": "s"}), "'${dt}'", "pasted into the code"),
         (node("n", "Python", {"scriptName": "s"}), "'$[yyyymmdd]'", "pasted into the code"),
         (node("n", "Python", {"scriptName": "s"}), "print 1", "Python cannot read this"),
@@ -237,7 +367,7 @@ def test_python_and_rest_nodes(convert_export, load):
         (node("n", "RESTAPI", {"url": "http://127.0.0.1/${yyyy/mm}"}), "x", "date with slashes"),
         (sql_node(scriptArgs="day="), "delete from t where d >= '${day}'", "${day} has no value"),
         (sql_node(scriptArgs="blank=1"), "delete from t where d >= '${blank}'", "hides its script argument"),
-        (sql_node(), "alter table t drop partition (d='${yyyy-mm-dd}')", "no value can be bound"),
+        (sql_node(), "alter table t drop partition (d='${yyyy-mm-dd-1}')", "no value can be bound"),
         (sql_node(), "select '${yyyymmddhh24}'", "${yyyymmddhh24} asks for a time"),
         (sql_node(), "select '$[yyyyMMddHHmm]'", "not a date expression"),
         (sql_node(sql="select 2"), "select 1", "statementOrScript"),

@@ -22,6 +22,7 @@ COSMETIC = {
     *("period", "intervalType"),  # the cron expression, said again
     *("connectionId", "workSpace", "workSpaceId"),  # what a name beside them already says
     *("agent", "agentName"),  # the vendor's relay for a request
+    "queueName",  # the vendor's machines for a DLI query
     *("isIgnoreWaiting", "useCdmCache"),  # options of a notification, and of nodes that fail anyway
     "paramType",
 }
@@ -30,6 +31,7 @@ OFF = {"0", "false"}
 HARMLESS_VALUES = {
     "encrypt": OFF,
     "runAtOnceAfterIncubate": OFF,
+    "securityAuthentication": {"none"},
     "taskPriority": {"0"},
     "taskWorkGroupId": {"-1"},
     "scheduleOffset": {"1"},

@@ -8,6 +8,11 @@ from batchdeck.jobfiles.importers.dataarts.parameters import REFERENCE, Paramete
 from batchdeck.jobfiles.importers.drafts import failing_command
 
 DATE_OR_DOLLAR = re.compile(r"\$\$|\$\{[^}]*\}|\$\[[^\]]*\]")
+# A date whose fields can be worked out apart. In ${...} an offset counts in the last field, so it has none.
+SEPARABLE_DATE = re.compile(
+    r"\$\{(?P<of_day>(?:[ymd]+[-/:. ]+)+[ymd]+)\}"
+    r"|\$\[(?P<of_slot>(?:(?:hh24|[ymdhis])+[-/:. ]+)+(?:hh24|[ymdhis])+)(?P<offset>[-+][0-9][-+*/0-9]*)?\]"
+)
 
 
 class Pasting:
@@ -17,14 +22,19 @@ class Pasting:
         self._parameters = parameters
         self._equal_to: dict[str, str] = {}  # by parameter, the carried text that it must equal
 
-    def paste(self, carried: str, *, unless: Callable[[str], object]) -> str:
-        """Write out each parameter, unless its value passes a test. The dates in it stay parameters."""
+    def paste(self, carried: str, *, unless: Callable[[str], object], split_dates: bool = False) -> str:
+        """Write out each parameter, unless its value passes a test. The dates in it stay parameters.
+
+        With `split_dates`, each field of a date is a parameter, and what separates them is written out.
+        """
 
         def paste_reference(reference: re.Match[str]) -> str:
             name = reference[1]
             value = self._parameters.values.get(name)
             if value is None or unless(self._parameters.sample(name)):
                 return reference[0]
+            if split_dates:
+                value = SEPARABLE_DATE.sub(_in_fields, value)
             if value != "$$" and DATE_OR_DOLLAR.fullmatch(value):  # a date has nothing to write out
                 return reference[0]
             self._equal_to[name] = DATE_OR_DOLLAR.sub(self._carry_date, value)
@@ -60,6 +70,13 @@ class Pasting:
         if found[0] == "$$":
             return "$"
         return f"${{{self._parameters.share('date', found[0])}}}"
+
+
+def _in_fields(date: re.Match[str]) -> str:
+    if date["of_day"]:
+        return re.sub(r"\w+", r"${\g<0>}", date["of_day"])
+    offset = date["offset"] or ""
+    return re.sub(r"\w+", lambda field: f"$[{field[0]}{offset}]", date["of_slot"])
 
 
 def rewrite(carried: str, plain: Callable[[str], str], parameter: Callable[[str], str]) -> str:

@@ -2,17 +2,23 @@
 
 import re
 import shlex
+from pathlib import PurePosixPath
 
-from batchdeck.jobfiles.importers.dataarts.parameters import NAMED, Parameters
+from batchdeck.jobfiles.importers.dataarts.parameters import NAMED, REFERENCE, Parameters
 from batchdeck.jobfiles.importers.dataarts.pasting import shell_word
 from batchdeck.jobfiles.importers.dataarts.shell_scripts import carry_script, refuse_shell_syntax_in_values
 from batchdeck.jobfiles.importers.dataarts.sources import NodeSource
 from batchdeck.jobfiles.importers.drafts import NodeDraft, PythonDraft
+from batchdeck.jobfiles.importers.shell_syntax import Quoting, ShellText
 from batchdeck.model.errors import InvalidInput
 
 LOCAL = "local"
 INTERPRETERS = {"PYTHON 3": "python3", "PYTHON3": "python3", "PYTHON 2": "python2", "PYTHON2": "python2"}
-QUOTED = re.compile(r"""\\.|"(?:[^"\\]|\\.)*"|'[^']*'""", re.DOTALL)
+# What the syntax tree of a command holds if it is only words, quotes and parameters.
+PLAIN_PARTS = {
+    *("program", "command", "command_name", "word", "number", "concatenation"),
+    *("string", "string_content", "raw_string", '"', "$", "expansion", "${", "variable_name", "}"),
+}
 
 
 def translate_shell(source: NodeSource, node: NodeDraft) -> None:
@@ -20,11 +26,12 @@ def translate_shell(source: NodeSource, node: NodeDraft) -> None:
     code = source.code()
     arguments = _arguments(source)
     path = source.keep(carry_script(code, arguments, source.parameters), ".sh")
+    bash = shlex.join(["bash", *_shebang_flags(code)])
     host = _host(source)
     if host == LOCAL:
-        node.run = " ".join(["bash", shlex.quote(path), *map(shell_word, arguments)])
+        node.run = " ".join([bash, shlex.quote(path), *map(shell_word, arguments)])
     else:
-        node.run = _over_ssh(host, "bash", path, [path, *arguments], source.parameters)
+        node.run = _over_ssh(host, bash, path, [path, *arguments], source.parameters)
 
 
 def translate_python(source: NodeSource, node: NodeDraft) -> None:
@@ -41,6 +48,19 @@ def translate_python(source: NodeSource, node: NodeDraft) -> None:
         node.python = PythonDraft(path, arguments)
     else:
         node.run = " ".join([interpreter, shlex.quote(path), *map(shell_word, arguments)])
+
+
+def _shebang_flags(code: str) -> list[str]:
+    """Return the flags in a script's #! line, and refuse one that names no shell that bash can stand for."""
+    first_line = code.partition("\n")[0]
+    if not first_line.startswith("#!"):
+        return []
+    words = first_line[2:].partition("#")[0].split()
+    while words and PurePosixPath(words[0]).name in ("env", "-S"):
+        del words[0]
+    if not words or PurePosixPath(words[0]).name not in ("bash", "sh", "dash"):
+        raise InvalidInput(f"its script starts with {first_line}, but a Shell node runs under bash.")
+    return [flag for flag in words[1:] if flag not in ("-", "--")]
 
 
 def _host(source: NodeSource) -> str:
@@ -71,24 +91,19 @@ def _arguments(source: NodeSource) -> list[str]:
     parameters = source.parameters
     carried = parameters.carry_whole(source.properties.text("arguments"))
     refuse_shell_syntax_in_values(carried, parameters)
-    unquoted = QUOTED.sub("", carried)
-    for name in parameters.used_in(unquoted):
-        value = parameters.sample(name)
-        if value.split() != [value]:
-            raise InvalidInput(f"{name} is blank or has spaces, so put it in quotes in the node's arguments.")
-    expanding = QUOTED.sub(_unless_literal, carried)
-    if re.search(r"[;|&<>]", unquoted) or re.search(r"`|\$[\w(]", expanding):
-        raise InvalidInput("its arguments hold shell syntax. Move that into its script.")
     try:
-        return shlex.split(carried)
+        arguments = shlex.split(carried)
     except ValueError:
         raise InvalidInput("its arguments have a quote that is never closed.") from None
-
-
-def _unless_literal(quoted: re.Match[str]) -> str:
-    if quoted[0].startswith('"'):
-        return quoted[0]
-    return ""
+    command = ShellText("script " + carried.replace("\n", " "))
+    if any(part.type not in PLAIN_PARTS for part in command.parts):
+        raise InvalidInput("its arguments hold shell syntax. Move that into its script.")
+    for reference in REFERENCE.finditer(command.text):
+        name = reference[1]
+        value = parameters.sample(name)
+        if value.split() != [value] and command.quoting_at(reference.start()) is Quoting.NONE:
+            raise InvalidInput(f"{name} is blank or has spaces, so put it in quotes in the node's arguments.")
+    return arguments
 
 
 def _refuse_pasted_values(code: str, parameters: Parameters) -> None:

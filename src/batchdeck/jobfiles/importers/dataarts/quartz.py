@@ -26,7 +26,10 @@ def five_fields(quartz: str, notes: list[str]) -> str:
     second, *fields = fields
     if second.strip("0"):
         notes.append(f'"{quartz}" fires at second {second}; the job starts on the minute.')
+    for number, name in enumerate(WEEKDAYS, 1):
+        fields[4] = fields[4].replace(name, str(number))
     fields = [_close_steps(field, *bounds) for field, bounds in zip(fields, FIELD_RANGES, strict=True)]
+    fields = [_unwrap_ranges(field, *bounds) for field, bounds in zip(fields, FIELD_RANGES, strict=True)]
     if fields[4] == "L":  # the last day of the week
         fields[4] = "7"
     fields[4] = re.sub(r"(?<![/#0-9])[0-9]+", _weekday, fields[4])
@@ -74,6 +77,20 @@ def _close_steps(field: str, lowest: int, highest: int) -> str:
         return f"{start[1]}-{highest}/"
 
     return re.sub(r"(?<![-\w])(\w+)/", close, field)
+
+
+def _unwrap_ranges(field: str, lowest: int, highest: int) -> str:
+    """List the values of each range that wraps around: Quartz's hours 22-1 are 22,23,0,1."""
+
+    def unwrap(span: re.Match[str]) -> str:
+        first = int(span["first"])
+        last = int(span["last"])
+        if not lowest <= last < first <= highest:
+            return span[0]
+        values = [*range(first, highest + 1), *range(lowest, last + 1)]
+        return ",".join(map(str, values[:: int(span["step"] or 1)]))
+
+    return re.sub(r"(?P<first>[0-9]+)-(?P<last>[0-9]+)(?:/(?P<step>[1-9][0-9]*))?", unwrap, field)
 
 
 def _weekday(number: re.Match[str]) -> str:

@@ -2,58 +2,46 @@
 
 import re
 
-from batchdeck.jobfiles.importers.dataarts.parameters import NAMED, Parameters, not_a_parameter
+from batchdeck.jobfiles.checks.shell_tree import without_comments
+from batchdeck.jobfiles.importers.dataarts.parameters import Parameters, not_a_parameter
+from batchdeck.jobfiles.importers.dataarts.shell_variables import is_surely_set, runs_other_code, settings_in
+from batchdeck.jobfiles.importers.shell_syntax import Quoting, ShellText
 from batchdeck.model.errors import InvalidInput
 
-# A here-document, an escaped letter, a comment, or a text in quotes.
-PIECE = re.compile(
-    r"""<<-?[ \t]*(?P<quote>['"\\]?)(?P<marker>\w+)['"]?(?s:.*?)\n\t*(?P=marker)$"""
-    r"""|\\.|(?P<comment>(?<!\S)\#(?!\{).*)|"(?:[^"\\]|\\[\s\S])*"|(?P<single>'[^']*')""",
-    re.MULTILINE,
+# A whole ${name}, where DataArts allows more names than the shell does, or the start of ${name:0:4},
+# ${name%.csv} and the like. A form that provides for an unset variable, such as ${name:-1}, is neither.
+USE = re.compile(
+    r"\$\{(?P<whole>[^\W\d]\w*(?:[.-]\w+)*)\}|\$\{#?(?P<changed>[A-Za-z_]\w*)(?=[}/#%^,@]|:[^-=?+])"
 )
-ASSIGNMENT = re.compile(r"(?<![\w$./-])(?P<name>\w+)(?:\[[^\]\n]*\])?\+?=(?P<value>[^\s;]*)")
-# Loops, `read`, arithmetic and the like, with the names that they set.
-BINDING = re.compile(
-    r"\b(?:for|select) +(\w+)|\b(?:read|mapfile|readarray|getopts|local|declare|let|printf -v) ([^;|&<\n]*)"
-    r"|\(\((.*?)\)\)|\$\{(\w+):?="
-)
-SOURCING = re.compile(r"(?:^|[;&|]|\bthen)\s*(?:source|\.) ", re.MULTILINE)
+VENDOR_EXPRESSION = re.compile(r"#\{[^{}]*\}")
 SET_BY_BASH = re.compile(r"BASH\w*|FUNCNAME|LINENO|OPTARG|OPTIND|REPLY|OLDPWD|PIPESTATUS|IFS|_")
 SHELL_SYNTAX = re.compile(r"""[`"'\\]|\$[\w({]""")
-# The end of what stands before a command, where name=value is an assignment.
-BEFORE_ASSIGNMENT = re.compile(
-    r"(?:^|[;&|({)]|\b(?:then|do|else|export|local|readonly|declare)(?: -\w+)*|=\S*)\s*$"
-)
-LOOP_VARIABLES = re.compile(r"\b(?:for|read(?: -\w+)*) ([\w ]+?)(?: in\b|;| <|$)", re.MULTILINE)
+PARAMETER_FORMS = {
+    Quoting.NONE: "{}",
+    Quoting.DOUBLE: "{}",
+    Quoting.SINGLE: "'\"{}\"'",
+    Quoting.DOLLAR_SINGLE: "'\"{}\"$'",
+}
+PLACES_WITHOUT_VALUES = {
+    Quoting.LITERAL_DOCUMENT: "inside a quoted here-document",
+    Quoting.ESCAPED: "right after a backslash",
+    Quoting.UNCLEAR: "among quotes that the import cannot follow",
+}
+LITERAL = {Quoting.SINGLE, Quoting.DOLLAR_SINGLE, Quoting.LITERAL_DOCUMENT}
+UNSET_ADVICE = "is not set. If it was a DataArts variable, add it to params."
+# Inside $(...) or a pipe, ${name?} ends only that subshell, so this ends the script too.
+STOP_FUNCTION = f'_stop_unset() {{ echo "$1: {UNSET_ADVICE}" >&2; kill $$; }}'
 
 
 def carry_script(code: str, arguments: list[str], parameters: Parameters) -> str:
     """Return a script that reads from its environment what DataArts pasted into it."""
-    own_names = _names_set_by(code)
-    script = parameters.carry(code, own_names)
-    active = PIECE.sub(_unless_comment, script)
+    settings = settings_in(ShellText(VENDOR_EXPRESSION.sub("_", code)))
+    own_names = {setting.name for setting in settings if not setting.needs_earlier_value}
+    script = ShellText(parameters.carry(code, own_names))
+    active = without_comments(script.text)
     refuse_shell_syntax_in_values(active, parameters)
-    _refuse_changed_parameters(active, arguments, parameters)
-    unknown = [
-        name
-        for name in dict.fromkeys(NAMED.findall(active))
-        if name not in parameters.values and name not in own_names and not SET_BY_BASH.fullmatch(name)
-    ]
-
-    def open_quotes(piece: re.Match[str]) -> str:
-        text = piece[0]
-        if not piece["single"] and not piece["quote"]:
-            return text
-        for name in NAMED.findall(text):
-            if name in unknown:
-                raise not_a_parameter(name)
-        for name in parameters.used_in(text):
-            if piece["quote"]:
-                raise InvalidInput(f"its script has the parameter {name} inside a quoted here-document.")
-            text = text.replace(f"${{{name}}}", f"'\"${{{name}}}\"'")
-        return text
-
-    return _requiring(PIECE.sub(open_quotes, script), unknown)
+    _refuse_changed_parameters(script, parameters.used_in(active), arguments)
+    return _Rewriter(script, parameters, own_names).rewrite()
 
 
 def refuse_shell_syntax_in_values(carried: str, parameters: Parameters) -> None:
@@ -63,70 +51,77 @@ def refuse_shell_syntax_in_values(carried: str, parameters: Parameters) -> None:
             raise InvalidInput(f"the value of {name} holds shell syntax. Move that into the node's script.")
 
 
-def _unless_comment(piece: re.Match[str]) -> str:
-    if piece["comment"]:
-        return ""
-    return piece[0]
+class _Rewriter:
+    """Makes each parameter expand where it stands, and each other variable fail the script if unset.
+
+    Any `${name}` may have been a variable of the workspace, which the export does not list.
+    """
+
+    def __init__(self, script: ShellText, parameters: Parameters, own_names: set[str]) -> None:
+        self._script = script
+        self._parameters = parameters
+        self._own_names = own_names
+        self._runs_other_code = runs_other_code(script)
+        self._opening: list[str] = []  # lines to put before the script's own
+
+    def rewrite(self) -> str:
+        """Return the script, rewritten."""
+        lines = USE.sub(self._rewrite_use, self._script.text).split("\n")
+        after_shebang = int(lines[0].startswith("#!"))
+        lines[after_shebang:after_shebang] = dict.fromkeys(self._opening)
+        return "\n".join(lines)
+
+    def _rewrite_use(self, use: re.Match[str]) -> str:
+        name = use["whole"] or use["changed"]
+        quoting = self._script.quoting_at(use.start())
+        if quoting is Quoting.COMMENT or SET_BY_BASH.fullmatch(name):
+            return use[0]
+        if name in self._parameters.values:
+            return _parameter(use, name, quoting)
+        if quoting is Quoting.ESCAPED:
+            return use[0]
+        if quoting in LITERAL or quoting is Quoting.UNCLEAR:
+            if use["whole"] and name not in self._own_names:
+                raise not_a_parameter(name)
+            return use[0]
+        if not (name.isascii() and name.isidentifier()):
+            raise not_a_parameter(name)
+        return self._required(use, name)
+
+    def _required(self, use: re.Match[str], name: str) -> str:
+        """Check a variable before the script starts, or where it is used if the script may set it."""
+        if name not in self._own_names and not self._runs_other_code:
+            self._opening.append(f': "${{{name}?{UNSET_ADVICE}}}"')
+            return use[0]
+        if is_surely_set(name, self._script.part_at(use.start())):
+            return use[0]
+        self._opening.append(STOP_FUNCTION)
+        checked = f"${{{name}?$(_stop_unset {name})}}"
+        if use["whole"]:
+            return checked
+        return f'$(: "{checked}"){use[0]}'
 
 
-def _without_text(script: str) -> str:
-    """Return a script's commands, without its comments and without the text in its quotes."""
-
-    def strip(piece: re.Match[str]) -> str:
-        if re.fullmatch(r'"\$\{?\w+\}?"', piece[0]):
-            return piece[0].strip('"')
-        if piece["comment"]:
-            return ""
-        return "_"
-
-    return PIECE.sub(strip, script)
+def _parameter(use: re.Match[str], name: str, quoting: Quoting) -> str:
+    if use["changed"]:  # DataArts pastes only a whole ${name}
+        return use[0]
+    if quoting in PLACES_WITHOUT_VALUES:
+        raise InvalidInput(f"its script has the parameter {name} {PLACES_WITHOUT_VALUES[quoting]}.")
+    return PARAMETER_FORMS[quoting].format(use[0])
 
 
-def _names_set_by(script: str) -> set[str]:
-    commands = _without_text(script)
-    return {assignment["name"] for assignment in _assignments(commands)} | _names_bound_by(commands)
-
-
-def _assignments(commands: str) -> list[re.Match[str]]:
-    """Return the assignments, but not an argument that looks like one, such as `-d dt=1`."""
-    assignments = []
-    for line in commands.splitlines():
-        for found in ASSIGNMENT.finditer(line):
-            if BEFORE_ASSIGNMENT.search(line[: found.start()]):
-                assignments.append(found)
-    return assignments
-
-
-def _names_bound_by(commands: str) -> set[str]:
-    """Return the names that loops, `read` and arithmetic may set."""
-    lists = " ".join(part for found in BINDING.findall(commands) for part in found)
-    return set(re.findall(r"(?<![\w${-])\w+", lists))
-
-
-def _refuse_changed_parameters(script: str, arguments: list[str], parameters: Parameters) -> None:
+def _refuse_changed_parameters(script: ShellText, used: list[str], arguments: list[str]) -> None:
     """Refuse a script that gives a parameter another value, since `${name}` could then mean either."""
-    used = parameters.used_in(script)
-    commands = _without_text(script)
-    changed = " ".join(LOOP_VARIABLES.findall(commands)).split()
-    for assignment in _assignments(commands):
-        name = assignment["name"]
-        value = re.sub(r"[{}]", "", assignment["value"])
-        places = [place for place, argument in enumerate(arguments, 1) if argument == f"${{{name}}}"]
-        if value not in [f"${source}" for source in (name, *places)]:
-            changed.append(name)
-    for name in changed:
-        if name in used:
+    for setting in settings_in(script):
+        name = setting.name
+        if name in used and setting.value not in _copies_of(name, arguments):
             raise InvalidInput(f"its script sets {name}, which is also a parameter of the job. Rename one.")
 
 
-def _requiring(script: str, names: list[str]) -> str:
-    """Make a script fail on a variable that nothing has set, which may have been one of the workspace."""
-    checks = {
-        name: f"${{{name}?is not set. If it was a DataArts variable, add it to params.}}" for name in names
-    }
-    if SOURCING.search(script):  # the other file may set them, so each is checked where it is used
-        return NAMED.sub(lambda found: checks.get(found[1], found[0]), script)
-    lines = script.split("\n")
-    after_shebang = int(script.startswith("#!"))
-    lines[after_shebang:after_shebang] = [f': "{check}"' for check in checks.values()]
-    return "\n".join(lines)
+def _copies_of(name: str, arguments: list[str]) -> set[str]:
+    """Return the shell words that stand for a parameter's own value."""
+    places = [place for place, argument in enumerate(arguments, 1) if argument == f"${{{name}}}"]
+    copies = {f"'${{{name}}}'"}
+    for source in (name, *places):
+        copies |= {f"${source}", f"${{{source}}}", f'"${source}"', f'"${{{source}}}"'}
+    return copies

@@ -1,6 +1,7 @@
 """SQL nodes. DataArts pastes parameters into the script, whereas Batchdeck binds or splices them."""
 
 import re
+from collections.abc import Iterator
 from pathlib import PurePosixPath
 
 from batchdeck.jobfiles.importers.dataarts.parameters import GET_PARAM, REFERENCE
@@ -12,7 +13,8 @@ from batchdeck.model.errors import InvalidInput
 COMMENT = r"(?P<comment>--[^\n]*|/\*(?![+!]).*?\*/)"
 OTHER_PIECES = r"""(?P<end>;)|"[^"]*"|`[^`]*`|(?P<tag>\$\w*\$).*?(?P=tag)|\$\{[^{}\s]+\}|\w+|."""
 # The typed literal `date '...'` is one piece. Only DWS takes a backslash in a string as it is.
-STRING = r"(?:(?P<type>(?i:date|time|timestamp|timestamptz|interval))\s*)?'(?P<string>(?:%s|'')*)'"
+TYPE = r"(?i:date|interval|time(?:stamp)?(?:tz)?(?:\s*\([0-9]\))?(?:\s+with(?:out)?\s+time\s+zone)?)"
+STRING = rf"(?:(?P<type>{TYPE})\s*)?'(?P<string>(?:%s|'')*)'"
 STANDARD_PIECE = re.compile("|".join([COMMENT, STRING % r"[^']", OTHER_PIECES]), re.DOTALL)
 ESCAPING_PIECE = re.compile("|".join([COMMENT, STRING % r"[^'\\]|\\.", OTHER_PIECES]), re.DOTALL)
 
@@ -25,6 +27,13 @@ WORDS_BEFORE_VALUES = {
     *("regexp", "case", "when", "then", "else", "from", "to", "in", "by", "limit", "offset"),
 }
 INTERVAL_UNIT = re.compile(r"\s*(?:year|quarter|month|week|day|hour|minute|second)", re.IGNORECASE)
+# PostgreSQL cannot tell the type of a value that is bound in these places, and takes a string there as text.
+FUNCTION_OF_ANY_TYPE = re.compile(
+    r"concat|concat_ws|format|count|num_(?:non)?nulls|jsonb?_(?:build_object|build_array|object_agg)"
+)
+NULL_TEST = re.compile(r"[\s)]*(?:is\s+(?:not\s+)?null|isnull|notnull)\b", re.IGNORECASE)
+CLAUSE_WORDS = {"select", "where", "having", "group", "order", "limit", "update"}
+DLI_CONNECTION = "dli"  # DataArts reaches DLI without a connection
 SPLICEABLE = re.compile(r"[A-Za-z0-9_]+")
 
 
@@ -64,12 +73,14 @@ class _Rewriter:
         self.first_words: set[str] = set()  # of its statements, in lower case
         self._source = source
         self._statement: list[str] = []  # the pieces of this statement so far, but for comments and blanks
+        self._grouping_strings: set[str] = set()
 
     def rewrite(self, script: str) -> str:
         """Return the script as a `sql` node takes it."""
         pattern = ESCAPING_PIECE
         if self._source.kind == "DWSSQL":
             pattern = STANDARD_PIECE
+        self._grouping_strings = _grouping_strings(pattern.finditer(script))
         return pattern.sub(self._rewrite_piece, script)
 
     def _rewrite_piece(self, piece: re.Match[str]) -> str:
@@ -100,6 +111,8 @@ class _Rewriter:
     def _takes_bound_value(self, piece: re.Match[str]) -> bool:
         if not piece["string"] or "\\" in piece["string"] or not self._statement:
             return False
+        if piece["string"] in self._grouping_strings:
+            return False
         if self._statement[0] not in DATA_STATEMENTS and not CREATE_AS.match(" ".join(self._statement)):
             return False
         if piece["type"]:
@@ -114,6 +127,8 @@ class _Rewriter:
             value = f"date({value})"  # SQLite would cast the text to a number
         elif type_name:
             value = f"cast({value} as {type_name})"
+        elif self._source.kind == "DWSSQL" and self._has_no_type(piece):
+            value = f"cast({value} as text)"
         # Spaces keep `like'${x}'and` from becoming `like:xand`.
         if re.search(r'[\w"\]):]', piece.string[piece.start() - 1]):
             value = f" {value}"
@@ -121,9 +136,19 @@ class _Rewriter:
             value = f"{value} "
         return value
 
+    def _has_no_type(self, piece: re.Match[str]) -> bool:
+        """Say whether nothing around a string tells PostgreSQL its type."""
+        after = piece.string[piece.end() :].lstrip()
+        previous = self._statement[-1]
+        if NULL_TEST.match(after):
+            return previous in WORDS_BEFORE_VALUES or previous in ("(", ",")
+        if previous not in ("(", ",") or not after.startswith((",", ")")):
+            return False
+        return bool(FUNCTION_OF_ANY_TYPE.fullmatch(_word_before_bracket(self._statement)))
+
     def _spliced(self, text: str) -> str:
         parameters = self._source.parameters
-        text = self._source.pasting.paste(text, unless=SPLICEABLE.fullmatch)
+        text = self._source.pasting.paste(text, unless=SPLICEABLE.fullmatch, split_dates=True)
         for name in parameters.used_in(text):
             if not SPLICEABLE.fullmatch(parameters.sample(name)):
                 raise InvalidInput(
@@ -133,10 +158,52 @@ class _Rewriter:
         return text
 
 
+def _grouping_strings(pieces: Iterator[re.Match[str]]) -> set[str]:
+    """Return the strings in expressions that must be repeated exactly, as those of GROUP BY must.
+
+    To a server, two bound values are never the same expression.
+    """
+    strings = set()
+    statement: list[str] = []
+    for piece in pieces:
+        if piece["end"]:
+            statement = []
+        elif piece["string"] and REFERENCE.search(piece["string"]):
+            clause = next((word for word in _leading_to_end(statement) if word in CLAUSE_WORDS), "")
+            if clause == "group" or (clause == "order" and "distinct" in statement):
+                strings.add(piece["string"])
+        else:
+            statement.append(piece[0].lower())
+    return strings
+
+
+def _leading_to_end(statement: list[str]) -> Iterator[str]:
+    """Yield an unfinished statement's pieces backward, without the brackets that it has closed."""
+    depth = 0
+    for piece in reversed(statement):
+        if piece == ")":
+            depth += 1
+        elif not depth:
+            yield piece
+        elif piece == "(":
+            depth -= 1
+
+
+def _word_before_bracket(statement: list[str]) -> str:
+    """Return the name of the function whose arguments an unfinished statement ends in."""
+    pieces = _leading_to_end(statement)
+    for piece in pieces:
+        if piece == "(":
+            return next(pieces, "")
+    return ""
+
+
 def _connection(source: NodeSource) -> str:
     """Return the node's connection. One here names its database, so each database needs its own."""
     connection = source.setting("connectionName")
     database = source.setting("database")
+    if not connection and source.kind == "DLISQL":
+        connection = DLI_CONNECTION
     if not connection:
         raise InvalidInput("it has no connectionName.")
     if re.search(r"[$#][{\[]", connection + database):
