@@ -120,6 +120,13 @@ def test_names_are_safe_and_new(convert, tmp_path):
         "perl -e 'sleep int(rand(60))' && report",
         "sleep $((RANDOM \\% 60)); echo start; mkdir -p out; report | gzip > out/x",
         "pgrep x || java -jar /opt/report.jar",
+        "flock -nE 0 /tmp/l /srv/report.sh",
+        "sudo -upeg report",
+        "dotlockfile -r 0 -p /tmp/l /srv/report.sh",
+        "dotlockfile /tmp/l && report",
+        "solo -port=3801 /srv/report.sh",
+        "/bin/bash -l -c 'cd /app && RAILS_ENV=production bundle exec report a:run'",
+        'day="$(date -d "$(cat "a;b")")"; report',
     ],
 )
 def test_a_job_is_named_after_its_program(command):
@@ -157,6 +164,7 @@ def test_a_system_line_runs_as_its_user_or_not_at_all(convert, load):
     ("name", "lines", "owners"),
     [
         ("tab", "@daily root cd / && report\n@daily deploy /srv/x.sh", ["root", "deploy"]),
+        ("tab", "@daily root report\n@daily appuser mytool export", ["root", "appuser"]),
         ("cron.d/app", "@daily deploy report", ["deploy"]),
         ("etc/crontab", "@daily deploy report", ["deploy"]),
         ("cron/crontabs/ann", "@daily report /srv", ["ann"]),
@@ -172,6 +180,26 @@ def test_a_doubtful_format_is_refused(convert, lines):
     with pytest.raises(InvalidInput, match=r"tab:1: .* may be a user or a program.*--no-system"):
         convert(lines)
     assert jobs_of(convert(lines, system=False))[0]["run"] == lines.splitlines()[0].removeprefix("@daily ")
+
+
+def test_an_unknown_first_word_fails_its_job_unless_it_is_a_program(convert, tmp_path):
+    lines = f"PATH={tmp_path}:/usr/bin:/bin\n@daily appuser mytool export | cat"
+    [job] = jobs_of(convert(lines))
+    done = run(job)
+    assert done.returncode == 1
+    assert "--system" in done.stderr
+    (tmp_path / "appuser").write_text('#!/bin/sh\necho "$@"')
+    (tmp_path / "appuser").chmod(0o755)
+    assert run(job).stdout == "mytool export\n"
+
+
+@pytest.mark.parametrize(
+    "commands",
+    [["rclone sync /a b:"], ["docker exec app run", "certbot renew"], ["mytool /srv", "/srv/x.sh"]],
+)
+def test_programs_need_not_be_installed_for_the_import(convert, commands):
+    jobs = jobs_of(convert("".join(f"@daily {command}\n" for command in commands)))
+    assert [job["run"].splitlines()[-1] for job in jobs] == commands
 
 
 def test_a_folder_is_read_as_cron_reads_it(shell):

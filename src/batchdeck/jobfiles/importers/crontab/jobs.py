@@ -48,6 +48,12 @@ def draft_job(task: Task, name: str, notes: list[str]) -> JobDraft:
         notes.append(
             f"{task.place}: cron ran {name} as {user}. It will fail unless the engine runs as {user}."
         )
+    if task.unknown_word:
+        lines.append(_program_check(task.unknown_word))
+        notes.append(
+            f"{task.place}: {name} fails while no program {task.unknown_word} is installed. If that is a "
+            "user, import with --system instead."
+        )
     script = script_of(task)
     complaints = complaints_about(replace(job, run=script), {})
     if complaints:
@@ -106,6 +112,14 @@ def _user_check(user: str) -> str:
     """Return a line that stops any other user. Who runs the engine is not known until it runs."""
     refusal = failing_command(f"Cron ran this as {user}. Run the engine as {user}, or delete this check.")
     return f'[ "$(command -p id -un)" = {shlex.quote(user)} ] || {{ {refusal}; }}'
+
+
+def _program_check(word: str) -> str:
+    """Return a line that stops the job if its first word is no program, which a pipe or a `;` would hide."""
+    refusal = failing_command(
+        f"{word} is not a program here. If it is a user, delete this job and import again with --system."
+    )
+    return f"command -v {shlex.quote(word)} > /dev/null || {{ {refusal}; }}"
 
 
 def _current_user() -> str:

@@ -1,10 +1,16 @@
 """Finds the program that a command line is about, to name its job after."""
 
 import re
-import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import PurePosixPath
+from typing import TYPE_CHECKING
+
+from batchdeck.jobfiles.checks.shell_tree import parts_of
+from batchdeck.jobfiles.importers.shell_syntax import SUBSTITUTIONS, ancestors_of, words_of
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
 
 
 @dataclass(frozen=True)
@@ -16,16 +22,28 @@ class Launcher:
     command: str = ""  # its options that take a whole command line
     code: str = ""  # its options that take source code, so that there is no other program
 
+    def option_in(self, word: str) -> str:
+        """Return the option that a word ends in: the `-E` of `-nE`, but not that of `-wE`."""
+        takes_word = f"{self.valued} {self.command} {self.code}".split()
+        if word in takes_word or not re.fullmatch("-[A-Za-z]+", word):
+            return word
+        *earlier, last = [f"-{letter}" for letter in word[1:]]
+        if any(option in takes_word for option in earlier):
+            return word
+        return last
 
-SHELL = Launcher(valued="-o", command="-c -lc -ec -ic -xc")
+
+SHELL = Launcher(valued="-o", command="-c")
 LAUNCHERS = {
     **dict.fromkeys(["sh", "bash", "dash", "ksh", "zsh"], SHELL),
-    **dict.fromkeys(["exec", "nohup", "time", "setsid", "chronic", "cronic", "run-one"], Launcher()),
+    **dict.fromkeys(["exec", "nohup", "time", "setsid", "chronic", "cronic", "run-one", "solo"], Launcher()),
     **dict.fromkeys(["setlock", "with-lock-ex", "chrt", "taskset", "setuidgid"], Launcher(operands=1)),
     **dict.fromkeys(["perl", "ruby", "node", "Rscript"], Launcher(valued="-I", code="-e")),
     "flock": Launcher(
         valued="-w --wait --timeout -E --conflict-exit-code", operands=1, command="-c --command"
     ),
+    **dict.fromkeys(["bundle", "poetry", "pipenv", "uv"], Launcher(operands=1)),  # after `exec` or `run`
+    "dotlockfile": Launcher(valued="-r -i", operands=1),
     "lckdo": Launcher(valued="-W -E", operands=1),
     "lockf": Launcher(valued="-t", operands=1),
     "lockrun": Launcher(valued="-L --lockfile -T --maxtime"),
@@ -42,13 +60,12 @@ LAUNCHERS = {
     "php": Launcher(valued="-c -d", code="-r"),
     "java": Launcher(valued="-cp -classpath"),
 }
-OPENING_KEYWORDS = {"then", "else", "do", "{", "!"}
-CONDITION_KEYWORDS = {"if", "elif", "while", "until", "for", "case"}
+KEYWORDS = {"if", "while", "until", "for", "case"}
 # These only prepare for the work, or decide whether to do it.
 PRELUDES = {
     *("cd", "pushd", "test", "[", "[[", ".", "source", "export", "set", "umask", "ulimit", "command"),
-    *("true", "false", ":", "exit", "fi", "done", "esac", "}", "sleep", "which", "pgrep", "pidof"),
-    *("mountpoint", "lockfile", "lockfile-create", "dotlockfile"),
+    *("true", "false", ":", "exit", "sleep", "which", "pgrep", "pidof"),
+    *("mountpoint", "lockfile", "lockfile-create"),
 }
 # These name a job only if it runs nothing else.
 CHORES = {"echo", "printf", "date", "mkdir", "touch", "logger", "cat", *LAUNCHERS}
@@ -63,38 +80,26 @@ def program_of(command: str) -> str:
 
 def is_well_known(word: str) -> bool:
     """Say whether a word starts a command on most machines, whatever this one has installed."""
-    return word in {*OPENING_KEYWORDS, *CONDITION_KEYWORDS, *PRELUDES, *CHORES} or bool(_launcher(word))
+    return word in {*KEYWORDS, *PRELUDES, *CHORES} or bool(_launcher(word))
 
 
 def _programs_in(command: str) -> Iterator[str]:
-    for words in _simple_commands(command):
-        yield from _programs_started_by(words)
+    for part in parts_of(command):
+        if part.type == "command" and not any(map(_only_serves_other_command, ancestors_of(part))):
+            yield from _programs_started_by(words_of(part))
 
 
-def _simple_commands(command: str) -> Iterator[list[str]]:
-    """Yield the words of each command in a line, without its redirections and substitutions."""
-    command = re.sub(r"\$\(\(.*?\)\)|\$\([^()]*\)|`[^`]*`", "_", command)
-    command = re.sub(r"\d*(?:&>|[<>]+&?)\s*[^\s;&|()'\"]*", " ", command)
-    lexer = shlex.shlex(command, posix=True, punctuation_chars=True)
-    lexer.whitespace_split = True
-    try:
-        tokens = list(lexer)
-    except ValueError:  # a quote is never closed
-        tokens = command.split()
-    words: list[str] = []
-    for token in tokens:
-        if token.strip("();|&"):
-            words.append(token)
-        else:
-            yield words
-            words = []
-    yield words
+def _only_serves_other_command(part: "Node") -> bool:
+    """Say whether a part is a substitution, or the condition of an `if` or a loop."""
+    if part.type in SUBSTITUTIONS:
+        return True
+    return part.parent is not None and part in part.parent.children_by_field_name("condition")
 
 
 def _programs_started_by(words: list[str]) -> Iterator[str]:
-    while words and (words[0] in OPENING_KEYWORDS or re.match(r"\w+=", words[0])):
+    while words and re.match(r"\w+=", words[0]):
         words = words[1:]
-    if not words or words[0] in CONDITION_KEYWORDS:
+    if not words:
         return
     program = PurePosixPath(words[0])
     if words[0] in PRELUDES or program.name in PRELUDES:
@@ -110,15 +115,16 @@ def _launched(launcher: Launcher, name: str, arguments: list[str]) -> Iterator[s
     operands = launcher.operands
     while arguments:
         word, *arguments = arguments
-        if arguments and word in launcher.command.split():
+        option = launcher.option_in(word)
+        if arguments and option in launcher.command.split():
             yield from _programs_in(arguments[0])
             return
-        if arguments and word == "-m" and name.startswith("python"):
+        if arguments and option == "-m" and name.startswith("python"):
             yield arguments[0]
             return
-        if word in launcher.code.split():
+        if option in launcher.code.split():
             break
-        if word in launcher.valued.split():
+        if option in launcher.valued.split():
             arguments = arguments[1:]
         elif word.startswith("-"):
             continue

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from batchdeck.jobfiles.importers.crontab.files import read_lines
 from batchdeck.jobfiles.importers.crontab.lines import Entry, Variable, parse_line
-from batchdeck.jobfiles.importers.crontab.users import is_system_crontab, spool_user
+from batchdeck.jobfiles.importers.crontab.users import is_system_crontab, spool_user, unknown_first_words
 from batchdeck.model.errors import InvalidInput
 
 DEFAULT_VARIABLES = {"SHELL": "/bin/sh", "PATH": "/usr/bin:/bin"}
@@ -30,6 +30,7 @@ class Task:
     entry: Entry
     variables: dict[str, str]
     description: str
+    unknown_word: str | None  # its first word, if that is taken for a program but may be a user
 
     @property
     def place(self) -> str:
@@ -39,10 +40,13 @@ class Task:
 def read_tasks(file: Path, system: bool | None, notes: list[str]) -> list[Task]:
     """Return a crontab's tasks, and note the lines that give none. Unless told, tell its format by itself."""
     lines = read_lines(file)
+    unknown_words: dict[int, str] = {}
     if system is None:
         system = is_system_crontab(file, lines)
         if system:
             notes.append(f"{file.name}: read as a system crontab, whose lines name a user.")
+        elif not spool_user(file):
+            unknown_words = unknown_first_words(lines)
     tasks = []
     variables = dict(DEFAULT_VARIABLES)
     for number, line in enumerate(lines, 1):
@@ -58,7 +62,8 @@ def read_tasks(file: Path, system: bool | None, notes: list[str]) -> list[Task]:
             notes += [f"{file.name}:{number}: {advice}" for advice in _advice_on(parsed)]
         else:
             entry = replace(parsed, user=parsed.user or spool_user(file))
-            tasks.append(Task(file, number, entry, dict(variables), _description(lines[: number - 1])))
+            description = _description(lines[: number - 1])
+            tasks.append(Task(file, number, entry, dict(variables), description, unknown_words.get(number)))
     if not tasks:
         notes.append(f"{file.name} has no scheduled lines.")
     return tasks

@@ -3,6 +3,7 @@
 import pwd
 import shutil
 from collections.abc import Iterator
+from enum import Enum, auto
 from pathlib import Path
 
 from batchdeck.jobfiles.importers.crontab.lines import USER_NAME, Entry, parse_line
@@ -11,6 +12,17 @@ from batchdeck.model.errors import InvalidInput
 
 USUAL_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 SPOOL_FOLDERS = ("cron/crontabs", "spool/cron")
+# These are programs, but as a second word they are as likely a subcommand, as in `docker exec`.
+SUBCOMMANDS = {"exec", "sync", "test", "export", "install", "dump", "restore", "login", "wait", "top", "set"}
+
+
+class FirstWord(Enum):
+    """What the word after an entry's time seems to be."""
+
+    ACCOUNT = auto()  # a user of this machine
+    LIKELY_USER = auto()  # unknown here, and a command follows it
+    UNKNOWN = auto()  # unknown here, and so is the next word
+    COMMAND = auto()
 
 
 def spool_user(file: Path) -> str | None:
@@ -27,21 +39,34 @@ def is_system_crontab(file: Path, lines: list[str]) -> bool:
         return True
     if spool_user(file):
         return False
-    entries = 0
-    users: dict[int, str] = {}
+    first_words = {}
+    kinds = {}
     for number, words, search_path in _commands(lines):
-        entries += 1
-        if _may_start_with_user(words, search_path):
-            users[number] = words[0]
-    if not users:
-        return False
-    if len(users) == entries and "root" in users.values():
+        first_words[number] = words[0]
+        kinds[number] = _kind_of_first(words, search_path)
+    has_command = FirstWord.COMMAND in kinds.values()
+    if not has_command and "root" in first_words.values():
         return True
-    number = min(users)
+    doubtful = {FirstWord.ACCOUNT}
+    if not has_command:  # one line without a user shows that unknown words are programs
+        doubtful.add(FirstWord.LIKELY_USER)
+    doubtful_lines = [number for number, kind in kinds.items() if kind in doubtful]
+    if not doubtful_lines:
+        return False
+    number = doubtful_lines[0]
     raise InvalidInput(
-        f'{file}:{number}: "{users[number]}" may be a user or a program. Pass --system if the lines name '
-        "a user after the time, as in /etc/crontab, or --no-system if they do not."
+        f'{file}:{number}: "{first_words[number]}" may be a user or a program. Pass --system if the lines '
+        "name a user after the time, as in /etc/crontab, or --no-system if they do not."
     )
+
+
+def unknown_first_words(lines: list[str]) -> dict[int, str]:
+    """Return, by line number, each first word that may be a user or a program of another machine."""
+    return {
+        number: words[0]
+        for number, words, search_path in _commands(lines)
+        if _kind_of_first(words, search_path) in (FirstWord.LIKELY_USER, FirstWord.UNKNOWN)
+    }
 
 
 def _commands(lines: list[str]) -> Iterator[tuple[int, list[str], str]]:
@@ -60,18 +85,22 @@ def _commands(lines: list[str]) -> Iterator[tuple[int, list[str], str]]:
             search_path = f"{parsed.value}:{USUAL_PATH}"
 
 
-def _may_start_with_user(words: list[str], search_path: str) -> bool:
+def _kind_of_first(words: list[str], search_path: str) -> FirstWord:
     if len(words) < 2:
-        return False
+        return FirstWord.COMMAND
     first, second = words[:2]
     if not USER_NAME.fullmatch(first) or is_well_known(first) or second[0] in "-<>|&;#":
-        return False
+        return FirstWord.COMMAND
     is_program = shutil.which(first, path=search_path) is not None
-    if _is_account(first):
-        # Some accounts have the name of a program, as git and mysql do.
-        return not is_program or _may_start_command(second, search_path)
-    # The file may come from a machine with other accounts.
-    return not is_program and _may_start_command(second, search_path)
+    command_follows = second not in SUBCOMMANDS and _may_start_command(second, search_path)
+    # Some accounts have the name of a program, as git and mysql do.
+    if _is_account(first) and (command_follows or not is_program):
+        return FirstWord.ACCOUNT
+    if is_program:
+        return FirstWord.COMMAND
+    if command_follows:
+        return FirstWord.LIKELY_USER
+    return FirstWord.UNKNOWN
 
 
 def _may_start_command(word: str, search_path: str) -> bool:
