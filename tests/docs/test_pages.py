@@ -14,7 +14,7 @@ from batchdeck.jobfiles.node_schema import NodeSpec
 from batchdeck.jobfiles.settings_schema import SettingsSpec
 from batchdeck.model.expressions import evaluate
 from batchdeck.model.times import Period
-from batchdeck.operations.jobs import slots_of
+from batchdeck.operations.queries.jobs import slots_of
 from support.world import World
 
 every_page = pytest.mark.parametrize("name", NAMES)

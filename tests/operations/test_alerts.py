@@ -2,14 +2,14 @@
 
 import pytest
 
-from batchdeck.engine.alerts import Courier
+from batchdeck.alerting.courier import Courier
 from batchdeck.model.errors import InvalidInput
-from batchdeck.operations import alerts
-from batchdeck.operations.adjustments import Ack
+from batchdeck.operations.changes import alerts
+from batchdeck.operations.changes.adjustments import Ack
+from batchdeck.operations.changes.instances import Stop
+from batchdeck.operations.changes.manual_runs import Run
+from batchdeck.operations.changes.reruns import Rerun
 from batchdeck.operations.finding import JobTargets
-from batchdeck.operations.instances import Stop
-from batchdeck.operations.requests import Run
-from batchdeck.operations.reruns import Rerun
 from support.servers import webhook
 from support.world import refs
 

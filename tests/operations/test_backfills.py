@@ -3,10 +3,11 @@ import pytest
 from batchdeck.model.backfills import BackfillSpec
 from batchdeck.model.errors import InvalidInput
 from batchdeck.model.times import Period
-from batchdeck.operations import planned, tasks, triage
-from batchdeck.operations.backfills import StartBackfill, StopBackfills, list_backfills, show_backfill
-from batchdeck.operations.requests import RunTest
-from batchdeck.operations.reruns import Rerun
+from batchdeck.operations.changes import planned, tasks
+from batchdeck.operations.changes.backfills import StartBackfill, StopBackfills, list_backfills, show_backfill
+from batchdeck.operations.changes.manual_runs import RunTest
+from batchdeck.operations.changes.reruns import Rerun
+from batchdeck.operations.queries import triage
 from support.world import refs
 
 THREE_DAYS = Period(slots="2026-02-21..2026-02-23")

@@ -2,9 +2,9 @@
 
 import pytest
 
-from batchdeck.operations import triage
-from batchdeck.operations.baselines import baselines
-from batchdeck.operations.instances import Succeed
+from batchdeck.operations.changes.instances import Succeed
+from batchdeck.operations.queries import triage
+from batchdeck.operations.queries.baselines import baselines
 from support.world import refs
 
 

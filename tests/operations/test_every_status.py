@@ -3,9 +3,9 @@
 import pytest
 
 from batchdeck.model.instances import Status
-from batchdeck.operations import adjustments, instances
-from batchdeck.operations.audit import audit_trail
-from batchdeck.operations.reruns import Rerun
+from batchdeck.operations.changes import adjustments, instances
+from batchdeck.operations.changes.reruns import Rerun
+from batchdeck.operations.queries.audit import audit_trail
 from support.world import refs
 
 UNFINISHED = ("waiting", "running", "paused", "abnormal", "frozen")

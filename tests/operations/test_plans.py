@@ -4,13 +4,13 @@ import pytest
 
 from batchdeck.model.errors import InvalidInput, NotFound
 from batchdeck.operations import plans
-from batchdeck.operations.adjustments import Release
-from batchdeck.operations.audit import audit_trail
+from batchdeck.operations.changes.adjustments import Release
+from batchdeck.operations.changes.deploys import Deploy
+from batchdeck.operations.changes.instances import Stop, Succeed
+from batchdeck.operations.changes.reruns import Rerun
 from batchdeck.operations.context import Context
-from batchdeck.operations.deploys import Deploy
 from batchdeck.operations.finding import Targets
-from batchdeck.operations.instances import Stop, Succeed
-from batchdeck.operations.reruns import Rerun
+from batchdeck.operations.queries.audit import audit_trail
 from batchdeck.store import audit
 from support.world import refs
 

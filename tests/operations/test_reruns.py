@@ -2,9 +2,9 @@ import pytest
 
 from batchdeck.model.errors import NotFound
 from batchdeck.model.times import Period
-from batchdeck.operations import details
-from batchdeck.operations.adjustments import Confirm
-from batchdeck.operations.reruns import Rerun
+from batchdeck.operations.changes.adjustments import Confirm
+from batchdeck.operations.changes.reruns import Rerun
+from batchdeck.operations.queries import details
 from support.world import refs
 
 STEPS = """

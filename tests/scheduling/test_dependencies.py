@@ -2,14 +2,14 @@ import pytest
 
 from batchdeck.model.backfills import BackfillSpec
 from batchdeck.model.times import Period
-from batchdeck.operations import why
-from batchdeck.operations.adjustments import Ack
-from batchdeck.operations.backfills import StartBackfill
+from batchdeck.operations.changes.adjustments import Ack
+from batchdeck.operations.changes.backfills import StartBackfill
+from batchdeck.operations.changes.instances import Freeze, Succeed
+from batchdeck.operations.changes.job_states import FreezeJobs, StartJobs, StopJobs
+from batchdeck.operations.changes.manual_runs import Run, RunTest
+from batchdeck.operations.changes.reruns import Rerun
 from batchdeck.operations.finding import JobTargets
-from batchdeck.operations.instances import Freeze, Succeed
-from batchdeck.operations.job_states import FreezeJobs, StartJobs, StopJobs
-from batchdeck.operations.requests import Run, RunTest
-from batchdeck.operations.reruns import Rerun
+from batchdeck.operations.queries import why
 from support.world import refs
 
 UP = JobTargets(("up",))

@@ -1,7 +1,7 @@
 """When an awaited file counts as having arrived."""
 
 from batchdeck.model.arrivals import Look
-from batchdeck.operations import why
+from batchdeck.operations.queries import why
 
 
 def waiting(world, keys=""):

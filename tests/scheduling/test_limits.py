@@ -2,11 +2,11 @@
 
 from batchdeck.model.backfills import BackfillSpec
 from batchdeck.model.times import Period
-from batchdeck.operations import why
-from batchdeck.operations.adjustments import Expedite, Move, SetPriority
-from batchdeck.operations.backfills import StartBackfill
-from batchdeck.operations.engine import PauseEngine, ResumeEngine
-from batchdeck.operations.requests import Run
+from batchdeck.operations.changes.adjustments import Expedite, Move, SetPriority
+from batchdeck.operations.changes.backfills import StartBackfill
+from batchdeck.operations.changes.engine import PauseEngine, ResumeEngine
+from batchdeck.operations.changes.manual_runs import Run
+from batchdeck.operations.queries import why
 from support.world import refs
 
 HOURLY = "0 * * * *"

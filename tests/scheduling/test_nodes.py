@@ -1,8 +1,9 @@
 import pytest
 
-from batchdeck.operations import details, nodes
-from batchdeck.operations.instances import Continue, Pause, Resume, Stop, Succeed
-from batchdeck.operations.requests import Run
+from batchdeck.operations.changes import nodes
+from batchdeck.operations.changes.instances import Continue, Pause, Resume, Stop, Succeed
+from batchdeck.operations.changes.manual_runs import Run
+from batchdeck.operations.queries import details
 from support.world import refs
 
 BRANCHES = """

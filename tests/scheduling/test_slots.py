@@ -3,11 +3,11 @@
 import pytest
 
 from batchdeck.model.errors import NotFound
-from batchdeck.operations.deploys import Deploy
+from batchdeck.operations.changes.deploys import Deploy
+from batchdeck.operations.changes.instances import Freeze
+from batchdeck.operations.changes.job_states import PauseJobs, ResumeJobs, StartJobs, StopJobs
+from batchdeck.operations.changes.reruns import Rerun
 from batchdeck.operations.finding import JobTargets
-from batchdeck.operations.instances import Freeze
-from batchdeck.operations.job_states import PauseJobs, ResumeJobs, StartJobs, StopJobs
-from batchdeck.operations.reruns import Rerun
 from support.world import at, refs
 
 A = JobTargets(("a",))

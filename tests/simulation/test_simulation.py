@@ -4,8 +4,8 @@ from unittest import mock
 import pytest
 
 from batchdeck.engine.tries import OpenTries
-from batchdeck.lifecycle import making, transitions
-from batchdeck.lifecycle.facts import StoredFacts
+from batchdeck.scheduling import generation, transitions
+from batchdeck.scheduling.facts import StoredFacts
 from batchdeck.store import needs
 from support.simulation import simulate
 
@@ -19,7 +19,7 @@ def test_the_guarantees_hold_on_postgres(postgres_for_stores):
     assert simulate(1, days=4, database=postgres_for_stores.new_database()) > 0
 
 
-make_scheduled = making.make_scheduled
+make_scheduled = generation.make_scheduled
 BUGS = {
     "a finished slot wakes no dependant": (
         needs,
@@ -46,7 +46,7 @@ BUGS = {
         "more tries than",
     ),
     "catch-up makes only the newest slot": (
-        making,
+        generation,
         "make_scheduled",
         lambda tx, job, slots: make_scheduled(tx, job, slots[-1:]),
         "lost its slot",

@@ -1,6 +1,6 @@
 """What leaving format 0001 does to work that is waiting."""
 
-from batchdeck.lifecycle.upgrades import finish_upgrade
+from batchdeck.scheduling.upgrades import finish_upgrade
 from batchdeck.store import instances, needs
 
 

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from batchdeck.lifecycle.causes import blockers_of
+from batchdeck.diagnosis.causes import blockers_of
 from batchdeck.model.matching import needed_slots
 from batchdeck.model.times import DAY
 from batchdeck.store import agenda, backfills, instances, jobs, nodes

@@ -10,15 +10,16 @@ from batchdeck.engine.passes import Engine
 from batchdeck.engine.scopes import WholeHome
 from batchdeck.executors.base import Running
 from batchdeck.home.paths import Home
-from batchdeck.lifecycle.opening import open_home
 from batchdeck.model.arrivals import Look
 from batchdeck.model.nodes import Launch, NodeReason, Result
 from batchdeck.model.times import moment_of, parse_duration
-from batchdeck.operations import details, listing, plans
+from batchdeck.operations import plans
+from batchdeck.operations.changes.deploys import Deploy
 from batchdeck.operations.context import Context
-from batchdeck.operations.deploys import Deploy
 from batchdeck.operations.finding import Targets
-from batchdeck.operations.listing import Query
+from batchdeck.operations.queries import details, listing
+from batchdeck.operations.queries.listing import Query
+from batchdeck.scheduling.opening import open_home
 
 
 def at(text):

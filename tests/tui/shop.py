@@ -6,14 +6,14 @@ from copy import deepcopy
 from batchdeck.home.locks import ENGINE_LOCK, holding
 from batchdeck.model.backfills import BackfillSpec
 from batchdeck.model.times import Period
-from batchdeck.operations.adjustments import Confirm
-from batchdeck.operations.alerts import AddNotification
-from batchdeck.operations.backfills import StartBackfill
-from batchdeck.operations.exports import record_export
+from batchdeck.operations.changes.adjustments import Confirm
+from batchdeck.operations.changes.alerts import AddNotification
+from batchdeck.operations.changes.backfills import StartBackfill
+from batchdeck.operations.changes.planned import PlanBackfill
+from batchdeck.operations.changes.tasks import AddTask
 from batchdeck.operations.finding import JobTargets
-from batchdeck.operations.listing import Query
-from batchdeck.operations.planned import PlanBackfill
-from batchdeck.operations.tasks import AddTask
+from batchdeck.operations.queries.exports import record_export
+from batchdeck.operations.queries.listing import Query
 from batchdeck.store import state
 from support.world import World, refs
 

@@ -1,12 +1,12 @@
 import pytest
 from tui.scenes import RUNNING, SUCCEEDED, WAITING
 
-from batchdeck.operations.alerts import list_rules
-from batchdeck.operations.audit import audit_trail
-from batchdeck.operations.backfills import list_backfills
-from batchdeck.operations.instances import Succeed
-from batchdeck.operations.planned import list_planned
-from batchdeck.operations.tasks import list_tasks
+from batchdeck.operations.changes.alerts import list_rules
+from batchdeck.operations.changes.backfills import list_backfills
+from batchdeck.operations.changes.instances import Succeed
+from batchdeck.operations.changes.planned import list_planned
+from batchdeck.operations.changes.tasks import list_tasks
+from batchdeck.operations.queries.audit import audit_trail
 from support.world import refs
 
 ABNORMAL = ["k"]

@@ -1,6 +1,6 @@
 from batchdeck.model.errors import Forbidden
 from batchdeck.model.people import Role
-from batchdeck.operations.people import AddUser, RemoveUsers, User
+from batchdeck.operations.changes.people import AddUser, RemoveUsers, User
 from batchdeck.tui.actions.action import Action
 from batchdeck.tui.actions.catalog import ACTIONS
 

@@ -1,7 +1,7 @@
 import pytest
 
-from batchdeck.operations.requests import Run
-from batchdeck.operations.reruns import Rerun
+from batchdeck.operations.changes.manual_runs import Run
+from batchdeck.operations.changes.reruns import Rerun
 from support.world import World, refs
 
 

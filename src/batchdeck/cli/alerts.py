@@ -10,11 +10,11 @@ from batchdeck.cli.output import Cell, cut, listing, one_more, print_json, prope
 from batchdeck.cli.plans import change
 from batchdeck.model.alerts import Event
 from batchdeck.model.errors import InvalidInput
-from batchdeck.model.text import elsewhere, given
+from batchdeck.model.text import elsewhere, non_empty
 from batchdeck.model.times import format_duration, stamp
-from batchdeck.operations import alerts as alerting
-from batchdeck.operations import baselines as promising
+from batchdeck.operations.changes import alerts as alerting
 from batchdeck.operations.finding import JobTargets
+from batchdeck.operations.queries import baselines as promising
 
 app = typer.Typer()
 notify = o.group("notify", "Add, list or remove notification rules, and test channels.", app)
@@ -143,7 +143,7 @@ def baselines(
             else f", {format_duration(abs(row.slack))} {'early' if row.slack >= 0 else 'late'}"
         )
         caveat = ", if that is repaired now" if row.is_blocked else ""
-        path = given(elsewhere(row.hidden_legs, "job"), *(leg.step.job for leg in row.critical_path))
+        path = non_empty(elsewhere(row.hidden_legs, "job"), *(leg.step.job for leg in row.critical_path))
         properties(
             [
                 (

@@ -12,11 +12,11 @@ from batchdeck.cli.invocation import invocation
 from batchdeck.cli.output import Cell, cut, glyph, listing, one_more, print_json, say, status, table
 from batchdeck.cli.plans import change
 from batchdeck.model.backfills import BackfillSpec
-from batchdeck.model.text import given
+from batchdeck.model.text import non_empty
 from batchdeck.model.times import Period, stamp
-from batchdeck.operations import backfills, planned, tasks
-from batchdeck.operations.plans import Request
-from batchdeck.operations.requests import parse_params
+from batchdeck.operations.changes import backfills, planned, tasks
+from batchdeck.operations.changes.manual_runs import parse_params
+from batchdeck.operations.request import Request
 
 app = typer.Typer()
 backfill = o.group("backfill", "Run jobs for past dates, now or on a plan.", app)
@@ -40,8 +40,8 @@ Force = Annotated[bool, typer.Option("--force", help="Override the jobs' `rerun:
 
 def _spec(context: typer.Context, **more: Any) -> BackfillSpec:
     """`backfill start` and `backfill task add` share these options."""
-    given = context.params
-    has_period = given["biz"] is not None or given["slots"] is not None or not more.get("last")
+    non_empty = context.params
+    has_period = non_empty["biz"] is not None or non_empty["slots"] is not None or not more.get("last")
     same = (
         "job",
         "downstream",
@@ -54,10 +54,10 @@ def _spec(context: typer.Context, **more: Any) -> BackfillSpec:
         "force",
     )
     return BackfillSpec(
-        period=Period(given["biz"], given["slots"]) if has_period else None,
-        params=parse_params(given["params"] or ()),
-        jobs=o.several(given["jobs"]),
-        **{name: given[name] for name in same} | more,
+        period=Period(non_empty["biz"], non_empty["slots"]) if has_period else None,
+        params=parse_params(non_empty["params"] or ()),
+        jobs=o.several(non_empty["jobs"]),
+        **{name: non_empty[name] for name in same} | more,
     )
 
 
@@ -218,7 +218,9 @@ def list_planned(terms: o.Filter = None, limit: o.Limit = 200) -> None:
             f"by {one.requested_by}",
             f"project {row.job.project}",
         ]
-        said += given(one.task and f"task {one.task}", row.backfill and f"backfill {row.backfill}", one.error)
+        said += non_empty(
+            one.task and f"task {one.task}", row.backfill and f"backfill {row.backfill}", one.error
+        )
         return [
             str(one.id),
             one.name,

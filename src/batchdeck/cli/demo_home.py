@@ -9,19 +9,20 @@ from dataclasses import replace
 from datetime import timedelta
 
 from batchdeck.engine.replay import Replay
-from batchdeck.executors.local import LocalExecutor
+from batchdeck.executors.local.executor import LocalExecutor
 from batchdeck.executors.waker import Waker
 from batchdeck.home.paths import Home, shipped
 from batchdeck.model.backfills import BackfillSpec
 from batchdeck.model.times import MINUTE, Period, at_wall_clock, local
 from batchdeck.operations import plans
-from batchdeck.operations.adjustments import Confirm
-from batchdeck.operations.backfills import StartBackfill
+from batchdeck.operations.changes.adjustments import Confirm
+from batchdeck.operations.changes.backfills import StartBackfill
+from batchdeck.operations.changes.deploys import Deploy
+from batchdeck.operations.changes.manual_runs import Run
+from batchdeck.operations.changes.planned import PlanBackfill
 from batchdeck.operations.context import Context
-from batchdeck.operations.deploys import Deploy
 from batchdeck.operations.finding import Targets
-from batchdeck.operations.planned import PlanBackfill
-from batchdeck.operations.requests import Run
+from batchdeck.operations.request import Request
 
 _EARLIER_NIGHTS = 3
 STEPS = _EARLIER_NIGHTS + 2
@@ -58,7 +59,7 @@ def build_demo(home: Home, advance: Callable[[], None]) -> None:
     replay = Replay(midnights[0] - 600 * MINUTE)
     context = Context.open(home, clock=replay.now)
 
-    def do(request: plans.Request, note: str | None = None) -> None:
+    def do(request: Request, note: str | None = None) -> None:
         plans.apply(context, plans.plan(context, request), note)
 
     def deliver(**files: str) -> None:

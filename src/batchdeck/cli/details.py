@@ -10,11 +10,11 @@ from batchdeck.cli.output import code, heading, print_json, properties, say, sta
 from batchdeck.model.definitions import JobFile
 from batchdeck.model.text import count
 from batchdeck.model.times import format_duration, format_time_of_day, iso, local
-from batchdeck.operations import details
-from batchdeck.operations import why as explaining
-from batchdeck.operations.alerts import rule_in_words
-from batchdeck.operations.rows import InstanceRow
-from batchdeck.operations.why import Cause, Spent
+from batchdeck.operations.changes.alerts import rule_in_words
+from batchdeck.operations.queries import details
+from batchdeck.operations.queries import why as explaining
+from batchdeck.operations.queries.rows import InstanceRow
+from batchdeck.operations.queries.why import Cause, Spent
 
 app = typer.Typer()
 

@@ -18,7 +18,7 @@ from batchdeck.engine.hosting import Ending, Host
 from batchdeck.home.locks import STANDBY_LOCK, holding
 from batchdeck.model.errors import BatchdeckError
 from batchdeck.model.text import count
-from batchdeck.operations import engine as operating
+from batchdeck.operations.changes import engine as operating
 from batchdeck.operations.context import Context
 
 app = typer.Typer()
@@ -113,7 +113,7 @@ def worker(
     ] = None,
 ) -> None:
     """Run the tries of a resource group, as a Celery worker. TERM lets the running ones finish."""
-    from batchdeck.engine.worker import Worker
+    from batchdeck.executors.celery.worker import Worker
 
     working = Worker(Context.open(invocation.home, joining=True).transactions, group, concurrency)
     _log_to_stderr()

@@ -12,7 +12,7 @@ from batchdeck.cli.plans import ask_before_replacing, change
 from batchdeck.home.paths import Home
 from batchdeck.model.errors import InvalidInput
 from batchdeck.model.text import count
-from batchdeck.operations import backups, deploys, homes, upkeep
+from batchdeck.operations.changes import backups, deploys, homes, upkeep
 
 app = typer.Typer()
 importing = o.group("import", "Write job files from another scheduler's.", app)
@@ -92,7 +92,7 @@ def crontab(
     note: o.Note = None,
 ) -> None:
     """Import a crontab, or a folder of them."""
-    from batchdeck.operations.imports import Import
+    from batchdeck.operations.changes.imports import Import
 
     change(Import.of_crontab(invocation.context, path, system=system), yes, dry_run, note)
 
@@ -113,7 +113,7 @@ def dataarts(
     note: o.Note = None,
 ) -> None:
     """Import a DataArts Factory .job, export .zip or unpacked export."""
-    from batchdeck.operations.imports import Import
+    from batchdeck.operations.changes.imports import Import
 
     change(Import.of_dataarts(invocation.context, path, hosts=hosts or []), yes, dry_run, note)
 

@@ -8,9 +8,9 @@ import typer
 from batchdeck.cli import options as o
 from batchdeck.cli.plans import change
 from batchdeck.model.errors import InvalidInput
-from batchdeck.operations import adjustments, instances, nodes
+from batchdeck.operations.changes import adjustments, instances, nodes
 from batchdeck.operations.finding import Targets
-from batchdeck.operations.plans import Request
+from batchdeck.operations.request import Request
 
 app = typer.Typer()
 node = o.group("node", "Retry, succeed, skip, pause or resume a node.", app)

@@ -25,14 +25,15 @@ from batchdeck.cli.output import (
 from batchdeck.cli.plans import change
 from batchdeck.cli.trees import print_tree
 from batchdeck.model.refs import slot_ref
-from batchdeck.model.text import count, elsewhere, given, some
+from batchdeck.model.text import count, elsewhere, first_few, non_empty
 from batchdeck.model.times import Period, format_duration, near, stamp
-from batchdeck.operations import job_states, trees
-from batchdeck.operations import jobs as looking
-from batchdeck.operations import lineage as tracing
+from batchdeck.operations.changes import job_states
 from batchdeck.operations.finding import JobTargets
-from batchdeck.operations.jobs import JobRow, SlotRow
-from batchdeck.operations.plans import Request
+from batchdeck.operations.queries import jobs as looking
+from batchdeck.operations.queries import lineage as tracing
+from batchdeck.operations.queries import trees
+from batchdeck.operations.queries.jobs import JobRow, SlotRow
+from batchdeck.operations.request import Request
 
 app = typer.Typer()
 job = o.group("job", "Show, start, pause, freeze or stop jobs.", app)
@@ -89,7 +90,7 @@ def show_job(
             ("owner", record.owner),
             ("creator", record.creator),
             ("depends on", ", ".join(dependency.job for dependency in definition.depends_on)),
-            ("nodes", some([node.name for node in definition.nodes], 12)),
+            ("nodes", first_few([node.name for node in definition.nodes], 12)),
         ]
     )
     heading("Versions")
@@ -171,11 +172,11 @@ def slots(name: o.Job, biz: o.Biz = None, period: o.Slots = None, limit: o.Limit
     """List a job's slots, with their parameters and what they need. It creates nothing."""
 
     def cells(row: SlotRow) -> list[Cell]:
-        needs = given(
+        needs = non_empty(
             *(slot_ref(upstream, at) for upstream, at in row.upstream), elsewhere(row.hidden, "slot")
         )
         params = (f"{key}={value}" for key, value in row.params.items())
-        said = given(row.dry_run and "dry run", *params, needs and f"needs {some(needs, 4)}")
+        said = non_empty(row.dry_run and "dry run", *params, needs and f"needs {first_few(needs, 4)}")
         return [
             slot_ref(row.job, row.slot.at).partition("@")[2],
             str(row.slot.biz_date),

@@ -10,10 +10,10 @@ from batchdeck.cli import options as o
 from batchdeck.cli.invocation import invocation
 from batchdeck.cli.output import Cell, cut, say, status, table
 from batchdeck.model.instances import Kind
-from batchdeck.model.text import given
+from batchdeck.model.text import non_empty
 from batchdeck.model.times import format_duration, local
-from batchdeck.operations.listing import Query, page, stream
-from batchdeck.operations.rows import InstanceRow
+from batchdeck.operations.queries.listing import Query, page, stream
+from batchdeck.operations.queries.rows import InstanceRow
 
 app = typer.Typer()
 _PAGE = 2000
@@ -52,6 +52,6 @@ def slot_of(row: InstanceRow) -> str:
 
 def _cells(row: InstanceRow) -> list[Cell]:
     one, took = row.instance, row.instance.took(row.now)
-    marks = given(one.kind != Kind.SCHEDULED and one.kind, row.why, row.alerted and "alerted")
+    marks = non_empty(one.kind != Kind.SCHEDULED and one.kind, row.why, row.alerted and "alerted")
     length = "" if took is None or one.dry_run else format_duration(took)
     return [str(one.id), status(row.status_word), row.job.name, slot_of(row), length, "; ".join(marks)]

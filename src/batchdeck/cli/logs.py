@@ -13,8 +13,8 @@ from batchdeck.logs import HEADER_MARK, lines_from
 from batchdeck.model.errors import NotFound
 from batchdeck.model.instances import Status
 from batchdeck.model.text import printable
-from batchdeck.operations import details
-from batchdeck.operations.details import Logs, TryLog
+from batchdeck.operations.queries import details
+from batchdeck.operations.queries.details import Logs, TryLog
 
 app = typer.Typer()
 

@@ -15,7 +15,7 @@ def complete_job(incomplete: str) -> list[str]:
     import shlex
 
     from batchdeck.cli.main import split_globals
-    from batchdeck.operations.listing import filter_values
+    from batchdeck.operations.queries.listing import filter_values
 
     with suppress(BatchdeckError, OSError, ValueError):
         typed = os.environ.get("COMP_WORDS") or os.environ.get("_TYPER_COMPLETE_ARGS", "")

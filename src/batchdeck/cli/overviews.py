@@ -12,16 +12,16 @@ from batchdeck.cli.output import Cell, console, cut, listing, one_more, print_js
 from batchdeck.cli.plans import ask_before_replacing
 from batchdeck.cli.trees import GROUPINGS, print_tree
 from batchdeck.model.errors import InvalidInput
-from batchdeck.model.text import count, given
+from batchdeck.model.text import count, non_empty
 from batchdeck.model.times import iso, stamp
-from batchdeck.operations import exports as exporting
-from batchdeck.operations import report as reporting
-from batchdeck.operations import trees
-from batchdeck.operations import triage as triaging
-from batchdeck.operations import workflows as counting
-from batchdeck.operations.audit import AuditRow, audit_trail
-from batchdeck.operations.engine import pulse
-from batchdeck.operations.listing import Query, counts
+from batchdeck.operations.changes.engine import pulse
+from batchdeck.operations.queries import exports as exporting
+from batchdeck.operations.queries import report as reporting
+from batchdeck.operations.queries import trees
+from batchdeck.operations.queries import triage as triaging
+from batchdeck.operations.queries import workflows as counting
+from batchdeck.operations.queries.audit import AuditRow, audit_trail
+from batchdeck.operations.queries.listing import Query, counts
 
 app = typer.Typer()
 
@@ -35,7 +35,7 @@ def triage(
 
     def cells(one: triaging.Incident) -> list[Cell]:
         at_risk = (f"{name} at risk" for name in one.at_risk)
-        said = given(*at_risk, one.cause.why, one.cause.instance.acked and "seen")
+        said = non_empty(*at_risk, one.cause.why, one.cause.instance.acked and "seen")
         return [
             one.cause.name,
             status(one.cause.status_word),

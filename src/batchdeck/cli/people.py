@@ -10,7 +10,7 @@ from batchdeck.cli.gate import pass_through
 from batchdeck.cli.invocation import invocation
 from batchdeck.cli.output import cut, print_json, table, warn
 from batchdeck.cli.plans import carry_through, change, finish
-from batchdeck.operations import people
+from batchdeck.operations.changes import people
 
 app = typer.Typer()
 user = o.group("user", "Give people access over SSH, without a shell.", app)

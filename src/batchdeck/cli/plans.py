@@ -12,7 +12,7 @@ from batchdeck.cli.output import print_json, say, status, table, warn
 from batchdeck.model.errors import InvalidInput
 from batchdeck.model.text import count, one_line
 from batchdeck.operations import plans
-from batchdeck.operations.plans import Change, Plan, Refusal, Request
+from batchdeck.operations.request import Change, Plan, Refusal, Request
 
 _SHOWN = 40
 NO_ENGINE = "No engine is running: this takes effect when one starts (`batchdeck serve`)."

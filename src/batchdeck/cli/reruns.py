@@ -8,8 +8,8 @@ from batchdeck.cli import options as o
 from batchdeck.cli.plans import change
 from batchdeck.model.reruns import FROM_FAILED
 from batchdeck.model.times import Period
+from batchdeck.operations.changes.reruns import Rerun
 from batchdeck.operations.finding import Targets
-from batchdeck.operations.reruns import Rerun
 
 app = typer.Typer()
 

@@ -14,10 +14,11 @@ from batchdeck.cli.output import print_json, say, status, warn
 from batchdeck.cli.plans import NO_ENGINE, change
 from batchdeck.model.errors import BatchdeckError
 from batchdeck.model.instances import Status
-from batchdeck.operations import details, plans
-from batchdeck.operations.engine import pulse
-from batchdeck.operations.listing import row_named
-from batchdeck.operations.requests import Run, RunTest, parse_params
+from batchdeck.operations import plans
+from batchdeck.operations.changes.engine import pulse
+from batchdeck.operations.changes.manual_runs import Run, RunTest, parse_params
+from batchdeck.operations.queries import details
+from batchdeck.operations.queries.listing import row_named
 
 if TYPE_CHECKING:
     from batchdeck.engine.hosting import Host

@@ -8,9 +8,9 @@ from rich.text import Text
 
 from batchdeck.cli.invocation import invocation
 from batchdeck.cli.output import heading, print_json, status, table
-from batchdeck.model.text import count, given, one_line
-from batchdeck.operations.rows import InstanceRow
-from batchdeck.operations.trees import Branch, Tree, flattened
+from batchdeck.model.text import count, non_empty, one_line
+from batchdeck.operations.queries.rows import InstanceRow
+from batchdeck.operations.queries.trees import Branch, Tree, flattened
 
 GROUPINGS = ("status", "project", "owner", "priority")
 _FOLDED_ABOVE = 6
@@ -35,10 +35,10 @@ def print_tree(tree: Tree[Any], group_by: str | None = None) -> None:
 
 def _label(branch: Branch[Any]) -> Text:
     subject = branch.subject
-    notes = given(branch.cross_cycle and "cross-cycle", branch.repeated and "shown elsewhere")
+    notes = non_empty(branch.cross_cycle and "cross-cycle", branch.repeated and "shown elsewhere")
     if isinstance(subject, InstanceRow):
         word, will_be_dry = subject.status_word, subject.instance.dry_run and not subject.instance.finished
-        notes += given(
+        notes += non_empty(
             not branch.repeated and subject.why, subject.alerted and "alerted", will_be_dry and "dry run"
         )
     else:

@@ -5,15 +5,15 @@ from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from batchdeck.lifecycle.transactions import Tx
-from batchdeck.lifecycle.transitions import move
-from batchdeck.lifecycle.wording import awaited_path
+from batchdeck.diagnosis.wording import awaited_path
 from batchdeck.model.arrivals import STILL_CHANGING, Look, Sighting, sighting_after
-from batchdeck.model.blockers import Code
+from batchdeck.model.blockers import BlockerKind
 from batchdeck.model.definitions import FileWait
 from batchdeck.model.instances import AT_ONCE, Instance, Reason, Status
 from batchdeck.model.times import SECOND, soonest
+from batchdeck.scheduling.transitions import move
 from batchdeck.store import instances
+from batchdeck.store.transactions import Tx
 
 _HUNG_AFTER = 10 * SECOND
 _THREADS_PER_JOB = 4
@@ -105,7 +105,7 @@ class FileChecks:
         for check in news:
             earlier = self._settling.pop(check.instance_id, None)
             instance = instances.find(tx.db, check.instance_id)
-            if not instance or (instance.run, instance.waiting_for) != (check.run, Code.FILE):
+            if not instance or (instance.run, instance.waiting_for) != (check.run, BlockerKind.FILE):
                 continue
             wait = tx.definition(instance).wait_for
             if wait is None or check.path != awaited_path(tx, instance):  # a deploy came between

@@ -10,24 +10,24 @@ from contextlib import suppress
 from enum import StrEnum
 from functools import partial
 
-from batchdeck.engine.alerts import Courier
+from batchdeck.alerting.courier import Courier
 from batchdeck.engine.files import FileChecks
 from batchdeck.engine.looks import look_at_path
 from batchdeck.engine.passes import Engine, Fenced
 from batchdeck.engine.scopes import OneInstance, WholeHome
 from batchdeck.executors.base import Executor
-from batchdeck.executors.celery import CeleryExecutor
-from batchdeck.executors.local import LocalExecutor
+from batchdeck.executors.celery.executor import CeleryExecutor
+from batchdeck.executors.local.executor import LocalExecutor
 from batchdeck.executors.waker import Waker
 from batchdeck.home.locks import ENGINE_LOCK, STANDBY_LOCK, is_held, try_lock
 from batchdeck.home.secrets import url_of
-from batchdeck.lifecycle.cleanup import clean_up
-from batchdeck.lifecycle.presence import HEARTBEAT, place_of
-from batchdeck.lifecycle.transactions import Transactions
 from batchdeck.model.errors import BatchdeckError, StoreUnavailable
 from batchdeck.model.settings import Address
 from batchdeck.model.times import DAY
+from batchdeck.scheduling.cleanup import clean_up
+from batchdeck.scheduling.presence import HEARTBEAT, place_of
 from batchdeck.store import agenda, nodes, state
+from batchdeck.store.transactions import Transactions
 
 ENGINE_LOG = "engine.log"
 _POLL_SECONDS = 0.2

@@ -9,17 +9,17 @@ from batchdeck.engine.files import FileChecks
 from batchdeck.engine.scopes import WholeHome
 from batchdeck.engine.tries import News, OpenTries
 from batchdeck.executors.base import Executor
-from batchdeck.lifecycle import batches, making, planned, runs, waiting
-from batchdeck.lifecycle.launches import launch_of
-from batchdeck.lifecycle.transactions import CachedFlow, Transactions, Tx
-from batchdeck.lifecycle.tries import make_tries, record
-from batchdeck.model.blockers import Code
+from batchdeck.model.blockers import BlockerKind
 from batchdeck.model.instances import CANCELED_BY_UPSTREAM, UNDER_WAY, Instance, Status
 from batchdeck.model.settings import Settings
 from batchdeck.model.times import MINUTE, SECOND, soonest
+from batchdeck.scheduling import deciding, planned, runs, turns
+from batchdeck.scheduling.launches import launch_of
+from batchdeck.scheduling.tries import make_tries, record
 from batchdeck.store import agenda, instances, jobs, state
 from batchdeck.store.agenda import Times
 from batchdeck.store.state import State
+from batchdeck.store.transactions import CachedFlow, Transactions, Tx
 
 _LOOKS = 200
 _STARTS = 64
@@ -153,7 +153,7 @@ class Engine:
         for key in self._flows.keys() - running:
             del self._flows[key]
         if self._is_new:
-            agenda.wake_labelled(tx.db, Code.FILE)
+            agenda.wake_labelled(tx.db, BlockerKind.FILE)
         for (kind, key), until in self._set_aside.items():
             if kind == "job":
                 jobs.update(tx.db, key, generate_at=until)
@@ -161,19 +161,19 @@ class Engine:
                 instances.update(tx.db, instances.by_ids(tx.db, [key]), look_at=until, queued=False)
 
     def _keep_appointments(self, tx: Tx, times: Times) -> bool:
-        generation, planning, submission = (
+        generating, planning, submitting = (
             at is not None and at <= tx.now for at in (times.generation, times.planning, times.submission)
         )
         allowance = _INSTANCES_MADE
-        for job_id in jobs.to_generate(tx.db, tx.now, _JOBS_GENERATED) if generation else ():
+        for job_id in jobs.to_generate(tx.db, tx.now, _JOBS_GENERATED) if generating else ():
             if allowance > 0:
                 with self._isolating("job", job_id):
-                    allowance -= making.generate(tx, tx.job(job_id), allowance)
+                    allowance -= generation.generate(tx, tx.job(job_id), allowance)
         if planning:
             planned.plan_firings(tx)
-        if submission:
+        if submitting:
             planned.submit_next(tx)
-        return generation or submission
+        return generating or submitting
 
     def _look_at_all(self, tx: Tx, times: Times) -> bool:
         """Returns whether more are due than one pass takes."""
@@ -183,7 +183,7 @@ class Engine:
                 for key in ids:
                     with self._isolating("instance", key):
                         self._look_at(tx, key)
-            elif times.turns is None or not batches.hand_out_turns(tx):
+            elif times.turns is None or not turns.hand_out_turns(tx):
                 return False
             allowance -= len(ids) or 1
             times = self._scope.times(tx)
@@ -196,13 +196,13 @@ class Engine:
         elif instance.status in UNDER_WAY:
             runs.advance(tx, instance)
         elif instance.status == Status.CANCELED and instance.reason in CANCELED_BY_UPSTREAM:
-            waiting.reconsider(tx, instance)
+            deciding.reconsider(tx, instance)
         else:
             instances.update(tx.db, [instance], look_at=None)
 
     def _decide_waiting(self, tx: Tx, instance: Instance, *, has_slot: bool) -> None:
-        blocker = waiting.decide(tx, instance, has_slot=has_slot, alone=self._scope.alone)
-        if blocker and blocker.code == Code.FILE:
+        blocker = deciding.decide(tx, instance, has_slot=has_slot, alone=self._scope.alone)
+        if blocker and blocker.code == BlockerKind.FILE:
             self._files.watch(tx, instance)
 
     def _dispatch(self, tx: Tx) -> bool:

@@ -7,9 +7,9 @@ from batchdeck.engine.files import FileChecks
 from batchdeck.engine.looks import look_at_path
 from batchdeck.engine.passes import Engine
 from batchdeck.engine.scopes import WholeHome
-from batchdeck.executors.local import LocalExecutor
+from batchdeck.executors.local.executor import LocalExecutor
 from batchdeck.executors.waker import Waker
-from batchdeck.lifecycle.transactions import Transactions
+from batchdeck.store.transactions import Transactions
 
 
 class Replay:

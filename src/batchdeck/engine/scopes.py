@@ -1,10 +1,10 @@
 """What an engine attends to: the whole home, or the one instance of a `run --wait`."""
 
-from batchdeck.lifecycle.transactions import Tx
 from batchdeck.model.instances import Instance
 from batchdeck.model.times import soonest
 from batchdeck.store import agenda, instances
 from batchdeck.store.agenda import Times
+from batchdeck.store.transactions import Tx
 
 _REPAIRS_SHARE = 4  # of the looks of a pass that live work could fill, one in so many
 

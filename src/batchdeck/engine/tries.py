@@ -6,11 +6,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from batchdeck.executors.base import KILL_AFTER, Executor, Running
-from batchdeck.lifecycle.launches import launch_of
-from batchdeck.lifecycle.transactions import Tx
 from batchdeck.model.nodes import Launch, NodeReason, Result, Try
 from batchdeck.model.times import soonest
+from batchdeck.scheduling.launches import launch_of
 from batchdeck.store import instances, nodes
+from batchdeck.store.transactions import Tx
 
 _SIGNAL_EVERY = 100
 _START_AGAIN_AFTER = 1000

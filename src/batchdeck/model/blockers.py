@@ -6,11 +6,11 @@ from enum import StrEnum
 from typing import Protocol
 
 from batchdeck.model.definitions import Job
-from batchdeck.model.instances import ANSWERING, Instance, Status
+from batchdeck.model.instances import SLOT_KINDS, Instance, Status
 from batchdeck.model.needs import NeededSlot
 
 
-class Code(StrEnum):
+class BlockerKind(StrEnum):
     ENGINE_PAUSED = "engine_paused"
     JOB_PAUSED = "job_paused"
     TIME = "time"
@@ -23,12 +23,12 @@ class Code(StrEnum):
     RESOURCES = "resources"
 
 
-NEXT_IN_LINE = (Code.OVERLAP, Code.RESOURCES)
+NEXT_IN_LINE = (BlockerKind.OVERLAP, BlockerKind.RESOURCES)
 
 
 @dataclass(frozen=True)
 class Blocker:
-    code: Code
+    code: BlockerKind
     slots: Sequence[NeededSlot] = ()  # for `upstream` and `past`
     others: Sequence[Instance] = ()  # for `overlap`
     rule: str = ""  # which part of `overlap` holds
@@ -53,43 +53,43 @@ class Facts(Protocol):
 
 def blockers(facts: Facts) -> Iterator[Blocker]:
     instance, job = facts.instance, facts.definition
-    answers = instance.kind in ANSWERING
+    answers = instance.kind in SLOT_KINDS
     if facts.engine_paused():
-        yield Blocker(Code.ENGINE_PAUSED)
+        yield Blocker(BlockerKind.ENGINE_PAUSED)
     if instance.is_first_scheduled_run and facts.job_paused():
-        yield Blocker(Code.JOB_PAUSED)
+        yield Blocker(BlockerKind.JOB_PAUSED)
     if not instance.is_due(facts.now):
-        yield Blocker(Code.TIME)
+        yield Blocker(BlockerKind.TIME)
     if answers and (slots := facts.unmet_upstream()):
-        yield Blocker(Code.UPSTREAM, slots)
+        yield Blocker(BlockerKind.UPSTREAM, slots)
     if answers and job.depends_on_past and not instance.dry_run and (slots := facts.unmet_past()):
-        yield Blocker(Code.PAST, slots)
+        yield Blocker(BlockerKind.PAST, slots)
     if not facts.has_turn():
-        yield Blocker(Code.TURN)
+        yield Blocker(BlockerKind.TURN)
     if instance.dry_run:
         return
     if job.confirm and not instance.confirmed:
-        yield Blocker(Code.CONFIRM)
+        yield Blocker(BlockerKind.CONFIRM)
     if job.wait_for and not (instance.file_seen or instance.ignore_file):
-        yield Blocker(Code.FILE)
+        yield Blocker(BlockerKind.FILE)
     if overlap := _overlap(facts):
         yield overlap
     if job.needs_resources and facts.group_is_full():
-        yield Blocker(Code.RESOURCES)
+        yield Blocker(BlockerKind.RESOURCES)
 
 
 def _overlap(facts: Facts) -> Blocker | None:
     instance, job, under_way = facts.instance, facts.definition, facts.under_way()
     running = [other for other in under_way if other.status == Status.RUNNING]
     if same_slot := [other for other in under_way if other.slot == instance.slot]:
-        return Blocker(Code.OVERLAP, others=same_slot, rule="its slot is held by")
+        return Blocker(BlockerKind.OVERLAP, others=same_slot, rule="its slot is held by")
     if len(running) >= job.max_active:
-        return Blocker(Code.OVERLAP, others=running, rule=f"max_active is {job.max_active}, taken by")
+        return Blocker(BlockerKind.OVERLAP, others=running, rule=f"max_active is {job.max_active}, taken by")
     if job.overlap == "allow":
         return None
     if beside := [o for o in running if instance.is_first_scheduled_run or o.is_first_scheduled_run]:
-        return Blocker(Code.OVERLAP, others=beside, rule="it may not run beside")
+        return Blocker(BlockerKind.OVERLAP, others=beside, rule="it may not run beside")
     first = facts.next_first_run()
     if first and (not instance.is_first_scheduled_run or first.slot < instance.slot):
-        return Blocker(Code.OVERLAP, others=[first], rule="it goes after")
+        return Blocker(BlockerKind.OVERLAP, others=[first], rule="it goes after")
     return None

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 
-from batchdeck.model.blockers import Code
+from batchdeck.model.blockers import BlockerKind
 from batchdeck.model.cron import Cycle
 from batchdeck.model.definitions import NodeType
 from batchdeck.model.errors import InvalidInput, suggestion
@@ -26,7 +26,7 @@ INSTANCE_FILTER: Vocabulary = {
     **JOB_KEYS,
     **dict.fromkeys(("id", "by", "version", "backfill", "name", "biz", "time"), ()),
     "status": tuple(Status),
-    "waiting": tuple(Code),
+    "waiting": tuple(BlockerKind),
     "kind": tuple(Kind),
     "is": ("problem", "stale", "slow", "alerted", "dry", "future", "mine"),
 }

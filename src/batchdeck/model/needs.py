@@ -81,7 +81,7 @@ def last_awaited(holding: Sequence[NeededSlot]) -> NeededSlot | None:
     return max(indispensable, key=lambda slot: (slot.at, slot.need.upstream_id), default=None)
 
 
-def doom(holding: Sequence[NeededSlot]) -> Reason | None:
+def cancel_reason(holding: Sequence[NeededSlot]) -> Reason | None:
     """Why unmet needs cancel a due instance, if they do."""
     if any(slot.outlook == Outlook.STOPPED for slot in holding):
         return Reason.UPSTREAM_STOPPED

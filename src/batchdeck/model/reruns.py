@@ -7,7 +7,7 @@ from enum import Enum, auto
 from batchdeck.model.definitions import Job
 from batchdeck.model.instances import Instance, Kind
 from batchdeck.model.nodes import NODE_SUCCESSFUL, NodeReason, NodeState, NodeStatus
-from batchdeck.model.text import given, some
+from batchdeck.model.text import first_few, non_empty
 
 FROM_FAILED, FROM_FIRST = "failed", "first"
 
@@ -58,27 +58,28 @@ def kept_nodes(
         kept = _kept_beside(choice.only, job, before)
         skipped = [name for name in job.node_by_name if name not in choice.only and name not in kept]
         still_failed = [name for name, state in kept.items() if state.status not in NODE_SUCCESSFUL]
-        words = given(
-            f"only {some(choice.only)}", still_failed and f"{some(still_failed)} will not have succeeded"
+        words = non_empty(
+            f"only {first_few(choice.only)}",
+            still_failed and f"{first_few(still_failed)} will not have succeeded",
         )
     elif starts_over:
-        kept, words = {}, [": ".join(given("from first", choice.start != FROM_FIRST and from_first))]
+        kept, words = {}, [": ".join(non_empty("from first", choice.start != FROM_FIRST and from_first))]
     elif not has_ended:
         kept, words = dict(before), ["starts regardless of time and upstream"]
     else:
         again = {choice.start, *job.descendants(choice.start)} if choice.start != FROM_FAILED else set()
         kept = {n: state for n, state in before.items() if state.status in NODE_SUCCESSFUL and n not in again}
         words = [
-            f"runs {some([name for name in job.node_by_name if name not in skipped and name not in kept])}"
+            f"runs {first_few([name for name in job.node_by_name if name not in skipped and name not in kept])}"
         ]
     if choice.resume and not starts_over:
         resumed = {
             n: NodeState(n, committed=s.committed) for n, s in before.items() if s.committed and n not in kept
         }
         kept |= resumed
-        words += given(resumed and "resumes at the failed statement")
+        words += non_empty(resumed and "resumes at the failed statement")
     kept |= {name: NodeState(name, NodeStatus.SKIPPED, reason=NodeReason.OPERATOR) for name in skipped}
-    return list(kept.values()), "; ".join(given(*words, skipped and f"skips {some(skipped)}"))
+    return list(kept.values()), "; ".join(non_empty(*words, skipped and f"skips {first_few(skipped)}"))
 
 
 def _kept_beside(only: Sequence[str], job: Job, before: dict[str, NodeState]) -> dict[str, NodeState]:

@@ -49,13 +49,13 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun if number == 1 else plural}"
 
 
-def some(items: Sequence[str], most: int = 3, *, total: int | None = None) -> str:
+def first_few(items: Sequence[str], most: int = 3, *, total: int | None = None) -> str:
     """The first few, and how many more there are. With `total`, only the first few need be given."""
     shown, more = ", ".join(items[:most]), (len(items) if total is None else total) - most
     return f"{shown} and {more:,} more" if more > 0 else shown
 
 
-def given(*parts: object) -> list[str]:
+def non_empty(*parts: object) -> list[str]:
     """The parts that are text, so that each can be written `condition and "words"`."""
     return [part for part in parts if part and isinstance(part, str)]
 

@@ -7,12 +7,12 @@ from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 
 from batchdeck.home.paths import Home
-from batchdeck.lifecycle.opening import open_home, wall_clock
-from batchdeck.lifecycle.transactions import Transactions, Tx
 from batchdeck.model.errors import Forbidden
 from batchdeck.model.people import Actor, Role
 from batchdeck.model.times import Clock
+from batchdeck.scheduling.opening import open_home, wall_clock
 from batchdeck.store import audit, people
+from batchdeck.store.transactions import Transactions, Tx
 
 
 def login_name() -> str:

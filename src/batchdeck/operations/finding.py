@@ -4,18 +4,18 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date
 
-from batchdeck.lifecycle.transactions import Tx
 from batchdeck.model.errors import InvalidInput, NotFound, suggestion
 from batchdeck.model.filters import JOB_FILTER, parse_filter
 from batchdeck.model.instances import MOST_MADE_AT_ONCE, Instance
 from batchdeck.model.jobs import JobRecord, JobState
 from batchdeck.model.refs import SlotRef, parse_ref, slot_ref
 from batchdeck.model.slots import Slot
-from batchdeck.model.text import some
+from batchdeck.model.text import first_few
 from batchdeck.model.times import earliest, latest, parse_point
-from batchdeck.operations.plans import Plan, Refusal, flag
+from batchdeck.operations.request import Plan, Refusal, flag
 from batchdeck.store import instances, jobs, listing
 from batchdeck.store.filters import Condition, Viewpoint, branches, job_conditions
+from batchdeck.store.transactions import Tx
 
 
 def viewpoint(tx: Tx) -> Viewpoint:
@@ -97,7 +97,7 @@ def _bounds(tx: Tx, job: JobRecord, ref: SlotRef) -> tuple[int, int]:
 
 def _check_one_slot(job: JobRecord, ref: SlotRef, moments: list[int]) -> None:
     if len(moments) > 1:
-        examples = some([slot_ref(job, at) for at in moments[:2]], 2, total=len(moments))
+        examples = first_few([slot_ref(job, at) for at in moments[:2]], 2, total=len(moments))
         raise InvalidInput(f"{job.name} has {len(moments)} slots that day; add the time: {examples}.")
 
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection, bindparam, exists, false, func, literal_column, select, true
 
 from batchdeck.model.backfills import PlannedStatus
-from batchdeck.model.blockers import NEXT_IN_LINE, Code
+from batchdeck.model.blockers import NEXT_IN_LINE, BlockerKind
 from batchdeck.model.instances import AT_ONCE, UNDER_WAY, Instance, Status
 from batchdeck.model.nodes import NodeStatus
 from batchdeck.model.times import soonest
@@ -66,13 +66,13 @@ _SLOT_IS_FREE = ~exists().where(
 )
 
 
-def _labelled(label: Code, *conditions: Any) -> Any:
+def _labelled(label: BlockerKind, *conditions: Any) -> Any:
     query = select(c.id).where(OF_JOB, IS_OPEN, IS_WAITING, among(c.waiting_for, [label]), *conditions)
     return query.order_by(c.slot)
 
 
-_PAST_OVERLAP = _labelled(Code.OVERLAP, _SLOT_IS_FREE).limit(bindparam("most"))
-_FIRST_RUN_PAST_OVERLAP = _labelled(Code.OVERLAP, _SLOT_IS_FREE, _FIRST_RUN).limit(bindparam("most"))
+_PAST_OVERLAP = _labelled(BlockerKind.OVERLAP, _SLOT_IS_FREE).limit(bindparam("most"))
+_FIRST_RUN_PAST_OVERLAP = _labelled(BlockerKind.OVERLAP, _SLOT_IS_FREE, _FIRST_RUN).limit(bindparam("most"))
 _NEXT_FIRST_RUN = ALL.where(
     c.id.in_(
         [
@@ -81,11 +81,11 @@ _NEXT_FIRST_RUN = ALL.where(
         ]
     )
 )
-_OVERLAPPED_FIRST_RUNS = ALL.where(c.id.in_(_labelled(Code.OVERLAP, _FIRST_RUN).correlate(None)))
+_OVERLAPPED_FIRST_RUNS = ALL.where(c.id.in_(_labelled(BlockerKind.OVERLAP, _FIRST_RUN).correlate(None)))
 _RING = WAKE.where(
     _HAS_TIMER, c.repair.in_([false(), true()]), c.look_at.between(AT_ONCE + 1, bindparam("now"))
 )
-_NEXT_AFTER_PAST = _labelled(Code.PAST, c.slot > bindparam("at")).with_only_columns(c.slot).limit(1)
+_NEXT_AFTER_PAST = _labelled(BlockerKind.PAST, c.slot > bindparam("at")).with_only_columns(c.slot).limit(1)
 _WAKE_SUCCESSOR = WAKE.where(OF_JOB, c.slot == _NEXT_AFTER_PAST.correlate(None).scalar_subquery(), IS_OPEN)
 _WAKE_ONE = WAKE.where(c.id == bindparam("key"))
 
@@ -160,7 +160,7 @@ def wake_job(db: Connection, job_id: int) -> None:
     db.execute(WAKE.where(OF_JOB, IS_OPEN, IS_WAITING), {"job": job_id})
 
 
-def wake_labelled(db: Connection, *labels: Code) -> None:
+def wake_labelled(db: Connection, *labels: BlockerKind) -> None:
     db.execute(WAKE.where(IS_WAITING, c.waiting_for.in_(labels)))
 
 

@@ -8,7 +8,7 @@ from typing import Any
 from sqlalchemy import Connection, bindparam, exists, false, func, or_, select
 
 from batchdeck.model.backfills import BackfillSpec, Batch, Planned, Task
-from batchdeck.model.blockers import NEXT_IN_LINE, Code
+from batchdeck.model.blockers import NEXT_IN_LINE, BlockerKind
 from batchdeck.model.instances import SUCCESSFUL, Instance, Status
 from batchdeck.store.agenda import IS_WAITING, WAKE
 from batchdeck.store.instances import ALL, among, c, fetch
@@ -25,7 +25,7 @@ _BUSY_RANKS = (
     .union(select(c.rank).where(_MEMBER, IS_WAITING, among(c.waiting_for, NEXT_IN_LINE)))
 )
 _NEXT_IN_TURN = select(func.min(c.rank)).where(
-    _MEMBER, IS_WAITING, among(c.waiting_for, [Code.TURN]), c.rank > bindparam("after")
+    _MEMBER, IS_WAITING, among(c.waiting_for, [BlockerKind.TURN]), c.rank > bindparam("after")
 )
 _LATER_DAY = select(func.min(c.day)).where(c.backfill_id == bindparam("batch"), c.day > bindparam("after"))
 _EARLIER_DAY = select(func.max(c.day)).where(c.backfill_id == bindparam("batch"), c.day < bindparam("after"))

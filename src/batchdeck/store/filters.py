@@ -7,7 +7,7 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, and_, false, func, or_, select, true, tuple_
 
-from batchdeck.model.blockers import Code
+from batchdeck.model.blockers import BlockerKind
 from batchdeck.model.filters import JOB_KEYS, WORD, Term, shows_hidden, span
 from batchdeck.model.instances import FINISHED, UNDER_WAY, Kind, Status
 from batchdeck.model.people import Actor
@@ -88,7 +88,7 @@ def is_problem(now: int) -> Condition:
             status == Status.ABNORMAL,
             and_(status == Status.RUNNING, is_slow(now)),
             c.stale == true(),
-            among(func.coalesce(c.waiting_for, ""), (Code.CONFIRM, Code.FILE)),
+            among(func.coalesce(c.waiting_for, ""), (BlockerKind.CONFIRM, BlockerKind.FILE)),
             and_(among(status, (Status.CANCELED, Status.FROZEN)), IS_STANDING, blocks_another(now)),
         ),
     )

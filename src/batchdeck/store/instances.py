@@ -16,7 +16,7 @@ from sqlalchemy import (
     true,
 )
 
-from batchdeck.model.instances import ANSWERING, PASSED_OVER, UNDER_WAY, Instance, Kind, Status
+from batchdeck.model.instances import PASSED_OVER, SLOT_KINDS, UNDER_WAY, Instance, Kind, Status
 from batchdeck.store.rows import chunks, insert_numbered, select_as, update_by_id, values_of
 from batchdeck.store.tables import IS_OPEN, REALLY_SUCCEEDED, instances
 
@@ -40,7 +40,9 @@ IS_STANDING = c.standing == true()
 IS_REAL = c.dry_run == false()
 _BY_ID = ALL.where(c.id == bindparam("key"))
 _BY_IDS = ALL.where(c.id.in_(bindparam("keys", expanding=True)))
-_IN_RANGE = ALL.where(OF_JOB, c.slot.between(bindparam("first"), bindparam("last")), among(c.kind, ANSWERING))
+_IN_RANGE = ALL.where(
+    OF_JOB, c.slot.between(bindparam("first"), bindparam("last")), among(c.kind, SLOT_KINDS)
+)
 _ANSWERS = _IN_RANGE.where(or_(IS_STANDING, c.backfill_id == bindparam("backfill")))
 _UNDER_WAY = ALL.where(OF_JOB, IS_OPEN, among(c.status, UNDER_WAY))
 _LAST_NOT_GIVEN_UP = (
@@ -58,7 +60,7 @@ _RECENT = (
     .limit(bindparam("most"))
 )
 _RECENT_STANDING = _RECENT.where(IS_STANDING)
-_RECENT_RESULTS = _RECENT.where(IS_STANDING | ~among(c.kind, ANSWERING))
+_RECENT_RESULTS = _RECENT.where(IS_STANDING | ~among(c.kind, SLOT_KINDS))
 _LAST_FINISHED = _RECENT.where(c.ended_at.is_not(None))
 _STEP_DOWN = (
     instances.update()

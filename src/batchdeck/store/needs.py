@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, and_, bindparam, exists, or_, select, true
 
-from batchdeck.model.blockers import Code
+from batchdeck.model.blockers import BlockerKind
 from batchdeck.model.instances import CANCELED_BY_UPSTREAM, PASSED_OVER, Instance, Status
 from batchdeck.model.needs import Link, Need
 from batchdeck.store.agenda import WAKE
@@ -43,13 +43,13 @@ _NEEDING_SLOT = select(n.instance_id).where(
 )
 # One that waits for its time looks at everything then.
 _WORTH_WAKING = or_(
-    and_(among(unindexed(c.status), [Status.WAITING]), c.waiting_for.is_distinct_from(Code.TIME)),
+    and_(among(unindexed(c.status), [Status.WAITING]), c.waiting_for.is_distinct_from(BlockerKind.TIME)),
     among(c.reason, CANCELED_BY_UPSTREAM),
 )
 _WAKE_DEPENDANTS = WAKE.where(c.id.in_(_NEEDING_SLOT), _WORTH_WAKING)
 _WAKE_ON_SUCCESS = _WAKE_DEPENDANTS.where(
     or_(
-        c.waiting_for.is_distinct_from(Code.UPSTREAM),
+        c.waiting_for.is_distinct_from(BlockerKind.UPSTREAM),
         c.awaited_slot.is_(None),
         and_(c.awaited_job == bindparam("job"), c.awaited_slot == bindparam("at")),
     )
@@ -129,7 +129,7 @@ def is_awaited(now: int) -> Any:
 def blocks_another(now: int) -> Any:
     """As `is_awaited`, and that is what holds the other back."""
     not_passed_over = or_(c.reason.is_(None), ~among(c.reason, PASSED_OVER))
-    as_upstream = and_(_down.c.waiting_for == Code.UPSTREAM, n.link != Link.PAST)
+    as_upstream = and_(_down.c.waiting_for == BlockerKind.UPSTREAM, n.link != Link.PAST)
     return _holds(
-        now, as_upstream | and_(_down.c.waiting_for == Code.PAST, n.link == Link.PAST, not_passed_over)
+        now, as_upstream | and_(_down.c.waiting_for == BlockerKind.PAST, n.link == Link.PAST, not_passed_over)
     )

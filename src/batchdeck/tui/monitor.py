@@ -4,10 +4,10 @@ from collections.abc import Callable
 from functools import partial
 
 from batchdeck.model.errors import BatchdeckError
+from batchdeck.operations.changes.deploys import FileWatch
+from batchdeck.operations.changes.engine import Pulse, pulse
 from batchdeck.operations.context import Context
-from batchdeck.operations.deploys import FileWatch
-from batchdeck.operations.engine import Pulse, pulse
-from batchdeck.operations.triage import Incident, triage
+from batchdeck.operations.queries.triage import Incident, triage
 from batchdeck.tui.background import Background, Failed, Lane
 
 _SELDOM = 30  # times its cost that a look at everything rests

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from batchdeck.model.jobs import JobRecord
-from batchdeck.operations.rows import InstanceRow, NodeRow
+from batchdeck.operations.queries.rows import InstanceRow, NodeRow
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from batchdeck.model.people import Role
-from batchdeck.operations.engine import PauseEngine, ResumeEngine, StopEngine
+from batchdeck.operations.changes.engine import PauseEngine, ResumeEngine, StopEngine
 from batchdeck.tui.actions.action import Action
 from batchdeck.tui.dialogs import deploys, engine, menus
 from batchdeck.tui.dialogs.help import HelpDialog

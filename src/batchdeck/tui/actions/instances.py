@@ -5,11 +5,11 @@ from functools import partial
 from typing import Any
 
 from batchdeck.model.people import Role
-from batchdeck.operations import adjustments, instances, nodes
+from batchdeck.operations.changes import adjustments, instances, nodes
+from batchdeck.operations.changes.reruns import Rerun
 from batchdeck.operations.finding import Targets
-from batchdeck.operations.reruns import Rerun
-from batchdeck.operations.rows import InstanceRow
-from batchdeck.operations.workflows import WorkflowRow
+from batchdeck.operations.queries.rows import InstanceRow
+from batchdeck.operations.queries.workflows import WorkflowRow
 from batchdeck.tui.actions.action import Action, only
 from batchdeck.tui.actions.looking import instance_behind
 from batchdeck.tui.dialogs import instances as dialogs

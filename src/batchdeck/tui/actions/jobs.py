@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 from batchdeck.model.errors import InvalidInput
 from batchdeck.model.jobs import JobRecord
 from batchdeck.model.people import Role
-from batchdeck.model.text import some
-from batchdeck.operations import job_states
-from batchdeck.operations.alerts import RuleRow
+from batchdeck.model.text import first_few
+from batchdeck.operations.changes import job_states
+from batchdeck.operations.changes.alerts import RuleRow
 from batchdeck.operations.finding import JobTargets
 from batchdeck.tui.actions.action import Action, only
 from batchdeck.tui.dialogs import alerts, jobs
@@ -43,7 +43,7 @@ def _on_one_job(
 ) -> None:
     names = sorted({job.name for job in jobs})
     if len(names) > 1:
-        raise InvalidInput(f"This takes one job, and {some(names)} are marked. Esc drops the marks.")
+        raise InvalidInput(f"This takes one job, and {first_few(names)} are marked. Esc drops the marks.")
     open_dialog(deck, jobs[0])
 
 

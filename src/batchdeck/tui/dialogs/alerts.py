@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 from batchdeck.model.alerts import Event
 from batchdeck.model.errors import InvalidInput
 from batchdeck.model.jobs import JobRecord
-from batchdeck.model.text import count, some
-from batchdeck.operations.alerts import (
+from batchdeck.model.text import count, first_few
+from batchdeck.operations.changes.alerts import (
     AddNotification,
     RemoveNotifications,
     RuleRow,
@@ -41,7 +41,7 @@ class NotificationDialog(PlanDialog):
         self._events.roots = [Tick(event, said(event)) for event in Event]
         self._events.flipped = {Event.FAILED}
         fields = [self._to, self._by, self._after, self._repeat, self._every, self._quiet, self._events]
-        super().__init__(deck, "Notify", f"about {some(jobs)}", self._rule, fields)
+        super().__init__(deck, "Notify", f"about {first_few(jobs)}", self._rule, fields)
         deck.background.run(partial(channel_names, deck.context), self._offer)
 
     def room_for_tree(self, left: int) -> int:

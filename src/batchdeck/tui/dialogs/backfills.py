@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING
 from batchdeck.model.backfills import BackfillSpec
 from batchdeck.model.errors import InvalidInput
 from batchdeck.model.jobs import JobRecord
-from batchdeck.model.text import some
+from batchdeck.model.text import first_few
 from batchdeck.model.times import Period
-from batchdeck.operations.backfills import BackfillRow, StartBackfill, StopBackfills
+from batchdeck.operations.changes.backfills import BackfillRow, StartBackfill, StopBackfills
+from batchdeck.operations.changes.planned import PlanBackfill, PlannedRequest, PlannedRow
+from batchdeck.operations.changes.tasks import AddTask, RemoveTasks, RunTask, SavePlanned, TaskRow
 from batchdeck.operations.context import Context
-from batchdeck.operations.planned import PlanBackfill, PlannedRequest, PlannedRow
-from batchdeck.operations.plans import Request
-from batchdeck.operations.tasks import AddTask, RemoveTasks, RunTask, SavePlanned, TaskRow
-from batchdeck.operations.trees import Branch, job_tree
+from batchdeck.operations.queries.trees import Branch, job_tree
+from batchdeck.operations.request import Request
 from batchdeck.tui.dialogs.jobs import ParamsEntry
 from batchdeck.tui.dialogs.plans import PlanDialog
 from batchdeck.tui.drawing.spans import Span, said
@@ -115,11 +115,11 @@ def _downstream(context: Context, job: str) -> list[Tick]:
 
 def stop_backfills(deck: "Dashboard", rows: Sequence[BackfillRow]) -> None:
     names = tuple(row.name for row in rows)
-    deck.open(PlanDialog(deck, "Stop", f"backfill {some(names)}", lambda: StopBackfills(names)))
+    deck.open(PlanDialog(deck, "Stop", f"backfill {first_few(names)}", lambda: StopBackfills(names)))
 
 
 def change_planned(kind: type[PlannedRequest], deck: "Dashboard", rows: Sequence[PlannedRow]) -> None:
-    verb, what = kind.action.split()[-1].capitalize(), some([row.firing.name for row in rows])
+    verb, what = kind.action.split()[-1].capitalize(), first_few([row.firing.name for row in rows])
     ids = tuple(row.firing.id for row in rows)
     deck.open(PlanDialog(deck, verb, f"planned backfill {what}", lambda: kind(ids)))
 
@@ -143,4 +143,4 @@ def run_task(deck: "Dashboard", row: TaskRow) -> None:
 
 def remove_tasks(deck: "Dashboard", rows: Sequence[TaskRow]) -> None:
     names = tuple(row.task.name for row in rows)
-    deck.open(PlanDialog(deck, "Remove", f"task {some(names)}", lambda: RemoveTasks(names)))
+    deck.open(PlanDialog(deck, "Remove", f"task {first_few(names)}", lambda: RemoveTasks(names)))

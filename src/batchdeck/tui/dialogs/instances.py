@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Any
 
 from batchdeck.model.errors import InvalidInput
 from batchdeck.model.filters import quoted
-from batchdeck.model.text import count, some
-from batchdeck.operations import adjustments, instances
+from batchdeck.model.text import count, first_few
+from batchdeck.operations.changes import adjustments, instances
+from batchdeck.operations.changes.nodes import NodeRequest, RetryNode
 from batchdeck.operations.finding import Targets
-from batchdeck.operations.nodes import NodeRequest, RetryNode
-from batchdeck.operations.rows import InstanceRow
-from batchdeck.operations.workflows import WorkflowRow
+from batchdeck.operations.queries.rows import InstanceRow
+from batchdeck.operations.queries.workflows import WorkflowRow
 from batchdeck.tui.dialogs.plans import PlanDialog
 from batchdeck.tui.drawing.figures import badge
 from batchdeck.tui.drawing.spans import Span, gap, said
@@ -32,7 +32,7 @@ def targets_of(subjects: Sequence[Any]) -> tuple[Targets, str]:
     if isinstance(first, WorkflowRow):
         names = [one.name for one in subjects]
         where = f"workflow:{','.join(map(quoted, names))} biz:{first.biz_date}"
-        return Targets(where=where), f"workflow {some(names)} for {first.biz_date}"
+        return Targets(where=where), f"workflow {first_few(names)} for {first.biz_date}"
     ids = sorted({one.id for one in subjects})
     if len(ids) == 1 and isinstance(first, InstanceRow):
         return Targets((first.ref,)), first.name
@@ -85,7 +85,7 @@ def change_nodes(kind: type[NodeRequest], deck: "Dashboard", nodes: Sequence[Nod
     if len({(one.row.id, one.name) for one in nodes}) < len(targets.refs) * len(names):
         raise InvalidInput("Mark the same nodes in each instance, or change one instance at a time.")
     fields, arguments = _options(deck, kind, nodes[0])
-    verb, what = kind.action.split()[-1].capitalize(), f"node {some(names)} of {what}"
+    verb, what = kind.action.split()[-1].capitalize(), f"node {first_few(names)} of {what}"
     deck.open(PlanDialog(deck, verb, what, lambda: kind(targets, names, **arguments()), fields))
 
 

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING
 
 from batchdeck.model.errors import InvalidInput
 from batchdeck.model.jobs import JobRecord
-from batchdeck.model.text import some
+from batchdeck.model.text import first_few
+from batchdeck.operations.changes.job_states import JobRequest, ResumeJobs, StartJobs
+from batchdeck.operations.changes.manual_runs import Run, RunTest, parse_params
 from batchdeck.operations.finding import JobTargets
-from batchdeck.operations.job_states import JobRequest, ResumeJobs, StartJobs
-from batchdeck.operations.jobs import job_rows
-from batchdeck.operations.requests import Run, RunTest, parse_params
+from batchdeck.operations.queries.jobs import job_rows
 from batchdeck.tui.dialogs.plans import PlanDialog
 from batchdeck.tui.widgets.fields import Choice, Entry, Field, Toggle
 
@@ -37,7 +37,9 @@ def change_jobs(kind: type[JobRequest], deck: "Dashboard", jobs: Sequence[JobRec
         *([upstream] if kind is StartJobs else []),
         *([catchup] if kind is ResumeJobs else []),
     ]
-    deck.open(PlanDialog(deck, kind.action.split()[-1].capitalize(), f"job {some(names)}", build, fields))
+    deck.open(
+        PlanDialog(deck, kind.action.split()[-1].capitalize(), f"job {first_few(names)}", build, fields)
+    )
 
 
 class ParamsEntry(Entry):

@@ -5,9 +5,9 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from batchdeck.model.errors import BatchdeckError
-from batchdeck.model.text import count, some
+from batchdeck.model.text import count, first_few
 from batchdeck.operations import plans
-from batchdeck.operations.plans import Change, Plan, Request
+from batchdeck.operations.request import Change, Plan, Request
 from batchdeck.tui.background import Lane
 from batchdeck.tui.dialogs.forms import Button, FormDialog
 from batchdeck.tui.drawing.figures import badge, hint, rule, shell
@@ -92,7 +92,7 @@ class PlanDialog(FormDialog):
         if deck.host:
             deck.host.wake()
         words = [
-            f"{self._verb}: {some([change.name for change in done.changes])}."
+            f"{self._verb}: {first_few([change.name for change in done.changes])}."
             if done.applied
             else "Nothing changed."
         ]

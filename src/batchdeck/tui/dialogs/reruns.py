@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, Any
 from batchdeck.model.jobs import JobRecord
 from batchdeck.model.nodes import NodeStatus
 from batchdeck.model.reruns import FROM_FAILED, FROM_FIRST
-from batchdeck.model.text import count, some
+from batchdeck.model.text import count, first_few
 from batchdeck.model.times import Period, stamp
 from batchdeck.operations import plans
+from batchdeck.operations.changes.reruns import Rerun
 from batchdeck.operations.context import Context
 from batchdeck.operations.finding import Targets
-from batchdeck.operations.reruns import Rerun
-from batchdeck.operations.rows import InstanceRow
+from batchdeck.operations.queries.rows import InstanceRow
 from batchdeck.tui.background import Lane
 from batchdeck.tui.dialogs.instances import targets_of
 from batchdeck.tui.dialogs.plans import PlanDialog
@@ -36,7 +36,7 @@ def open_rerun(deck: "Dashboard", subjects: Sequence[Any]) -> None:
     first = subjects[0]
     if isinstance(first, JobRecord):
         names = tuple(dict.fromkeys(job.name for job in subjects))
-        deck.open(RerunDialog(deck, Targets(names), some(names), by_period=True))
+        deck.open(RerunDialog(deck, Targets(names), first_few(names), by_period=True))
         return
     targets, what = targets_of(subjects)
     alone = isinstance(first, InstanceRow) and len(targets.refs) == 1

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
-from batchdeck.model.text import some
+from batchdeck.model.text import first_few
 from batchdeck.model.times import SECOND, format_duration, local
 from batchdeck.tui.actions.action import Offer, key_name
 from batchdeck.tui.drawing.figures import hint
@@ -59,8 +59,12 @@ def notices(deck: "Dashboard", width: int) -> list[Line]:
     found: list[tuple[object, str | None, str | None]] = [
         (monitor.outage, monitor.outage, None),
         (pulse.trouble, pulse.trouble, None),
-        (paused, f"{'The engine' if whole else f'Group {some(paused)}'} is paused: no new try starts.", None),
-        (idle, f"Group {some(idle)} has no worker; start one with `batchdeck worker`.", None),
+        (
+            paused,
+            f"{'The engine' if whole else f'Group {first_few(paused)}'} is paused: no new try starts.",
+            None,
+        ),
+        (idle, f"Group {first_few(idle)} has no worker; start one with `batchdeck worker`.", None),
         (not pulse.deployed, "Nothing is deployed yet.", "deploy"),
         (pulse.deployed and monitor.files_differ, "Job files differ from what is deployed.", "deploy"),
     ]

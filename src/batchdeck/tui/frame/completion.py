@@ -5,7 +5,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from batchdeck.model.times import MINUTE
-from batchdeck.operations.listing import filter_values
+from batchdeck.operations.queries.listing import filter_values
 
 if TYPE_CHECKING:
     from batchdeck.tui.app import Dashboard

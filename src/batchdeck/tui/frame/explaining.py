@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING
 
 from batchdeck.logs import last_lines
 from batchdeck.model.jobs import JobRecord
-from batchdeck.model.text import count, some
+from batchdeck.model.text import count, first_few
 from batchdeck.model.times import near
 from batchdeck.operations.context import Context
-from batchdeck.operations.details import logs_of
-from batchdeck.operations.jobs import JobRow, job_rows
-from batchdeck.operations.rows import InstanceRow
-from batchdeck.operations.why import Explanation, why
+from batchdeck.operations.queries.details import logs_of
+from batchdeck.operations.queries.jobs import JobRow, job_rows
+from batchdeck.operations.queries.rows import InstanceRow
+from batchdeck.operations.queries.why import Explanation, why
 from batchdeck.tui.background import Lane
 from batchdeck.tui.drawing.figures import badge, duration, glyph, shell
 from batchdeck.tui.drawing.spans import Line, Span, gap, joined, said
@@ -91,7 +91,7 @@ def quoted_log(text: str) -> Line:
 
 def stakes(found: Explanation) -> list[Line]:
     blocks = [said(f"blocks {found.blocks:,}", "warn")] if found.blocks else []
-    return blocks + ([said(f"{some(found.at_risk, 2)} at risk", "bad")] if found.at_risk else [])
+    return blocks + ([said(f"{first_few(found.at_risk, 2)} at risk", "bad")] if found.at_risk else [])
 
 
 def _instance(row: InstanceRow, found: Explanation | None, height: int) -> Aside:
@@ -138,7 +138,7 @@ def _job(job: JobRecord, found: JobRow | None) -> Aside:
     said_of_it = [
         found.schedule,
         count(len(definition.nodes), "node"),
-        f"needs {some(needs)}" if needs else "",
+        f"needs {first_few(needs)}" if needs else "",
         job.owner,
     ]
     lines = [

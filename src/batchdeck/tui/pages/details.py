@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from batchdeck.model.definitions import Job
 from batchdeck.model.jobs import JobRecord
 from batchdeck.model.times import iso, stamp
-from batchdeck.operations.alerts import rule_in_words
-from batchdeck.operations.audit import AuditRow, audit_trail
-from batchdeck.operations.details import Details, show
-from batchdeck.operations.jobs import History, JobDetails, history_of, show_job
-from batchdeck.operations.listing import row_named
-from batchdeck.operations.rows import InstanceRow
+from batchdeck.operations.changes.alerts import rule_in_words
+from batchdeck.operations.queries.audit import AuditRow, audit_trail
+from batchdeck.operations.queries.details import Details, show
+from batchdeck.operations.queries.jobs import History, JobDetails, history_of, show_job
+from batchdeck.operations.queries.listing import row_named
+from batchdeck.operations.queries.rows import InstanceRow
 from batchdeck.tui.drawing.figures import badge, chart, duration, facts, heading, hint, shell
 from batchdeck.tui.drawing.spans import Line, Span, fit, gap, joined, said, wrapped
 from batchdeck.tui.frame.page import Page, Tabs

@@ -5,9 +5,9 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from batchdeck.model.jobs import JobRecord
-from batchdeck.model.text import some
-from batchdeck.operations.jobs import matching_jobs
-from batchdeck.operations.lineage import Dataset, Lineage, lineage
+from batchdeck.model.text import first_few
+from batchdeck.operations.queries.jobs import matching_jobs
+from batchdeck.operations.queries.lineage import Dataset, Lineage, lineage
 from batchdeck.tui.drawing.spans import Line, said
 from batchdeck.tui.frame.table_pane import Answer, Ask
 from batchdeck.tui.pages.branches import Twig, grow, prune, rows_of
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 def _what(subject: Dataset | JobRecord) -> str:
     if isinstance(subject, JobRecord):
         return f"job in {subject.workflow}"
-    return f"data, read by {some(subject.readers, 2)}" if subject.readers else "data that no job reads"
+    return f"data, read by {first_few(subject.readers, 2)}" if subject.readers else "data that no job reads"
 
 
 class LineagePane(TreePane):

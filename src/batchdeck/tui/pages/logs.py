@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 
 from batchdeck.model.jobs import JobRecord
 from batchdeck.model.nodes import Try
-from batchdeck.operations.details import Logs, TryLog, logs_of
-from batchdeck.operations.rows import InstanceRow
+from batchdeck.operations.queries.details import Logs, TryLog, logs_of
+from batchdeck.operations.queries.rows import InstanceRow
 from batchdeck.tui.background import Lane
 from batchdeck.tui.dialogs.menus import Item, Menu
 from batchdeck.tui.drawing.figures import glyph

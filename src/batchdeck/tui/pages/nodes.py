@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 
 from batchdeck.model.definitions import Node
 from batchdeck.model.text import count
-from batchdeck.operations import listing
-from batchdeck.operations.jobs import job_rows
+from batchdeck.operations.queries import listing
+from batchdeck.operations.queries.jobs import job_rows
 from batchdeck.tui.drawing.spans import Line, said
 from batchdeck.tui.frame.table_pane import Answer, Ask
 from batchdeck.tui.pages.branches import Twig, grow, prune, rows_of

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from batchdeck.model.jobs import JobRecord
-from batchdeck.operations.lineage import Dataset
-from batchdeck.operations.rows import InstanceRow
+from batchdeck.operations.queries.lineage import Dataset
+from batchdeck.operations.queries.rows import InstanceRow
 from batchdeck.tui.drawing.figures import badge, glyph, tally, worst
 from batchdeck.tui.drawing.spans import Line, Span, first_that_fits, gap, highlighted, joined, said
 from batchdeck.tui.frame.table_pane import Answer, TablePane

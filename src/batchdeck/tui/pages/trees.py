@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 from batchdeck.model.jobs import JobRecord
 from batchdeck.model.text import count
-from batchdeck.operations import listing, trees
-from batchdeck.operations.rows import InstanceRow
-from batchdeck.operations.workflows import WorkflowRow
+from batchdeck.operations.queries import listing, trees
+from batchdeck.operations.queries.rows import InstanceRow
+from batchdeck.operations.queries.workflows import WorkflowRow
 from batchdeck.tui.dialogs.menus import Item, Menu
 from batchdeck.tui.drawing.spans import Line, joined, said
 from batchdeck.tui.frame.page import Page, Tabs

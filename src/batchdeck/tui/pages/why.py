@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 from batchdeck.model.jobs import JobRecord
 from batchdeck.model.text import elsewhere
 from batchdeck.model.times import format_duration
-from batchdeck.operations.rows import InstanceRow
-from batchdeck.operations.why import Cause, Explanation, Spent, why
+from batchdeck.operations.queries.rows import InstanceRow
+from batchdeck.operations.queries.why import Cause, Explanation, Spent, why
 from batchdeck.tui.drawing.figures import badge, heading, shell
 from batchdeck.tui.drawing.spans import Line, Span, clickable, gap, joined, said, wrapped
 from batchdeck.tui.frame.explaining import quoted_log, stakes

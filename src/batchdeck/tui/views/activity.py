@@ -6,9 +6,9 @@ from typing import Any, ClassVar
 from batchdeck.model.alerts import Delivery, Event
 from batchdeck.model.filters import WORD, Vocabulary
 from batchdeck.model.text import count
-from batchdeck.operations.alerts import AlertRow, RuleRow, list_alerts, list_rules, rule_in_words
-from batchdeck.operations.audit import AuditRow, audit_trail
-from batchdeck.operations.exports import FORMATS, Export, past_exports
+from batchdeck.operations.changes.alerts import AlertRow, RuleRow, list_alerts, list_rules, rule_in_words
+from batchdeck.operations.queries.audit import AuditRow, audit_trail
+from batchdeck.operations.queries.exports import FORMATS, Export, past_exports
 from batchdeck.tui.drawing.figures import badge, shell
 from batchdeck.tui.drawing.spans import Line, Span, joined, said, wrapped
 from batchdeck.tui.frame.list_pane import ListPane

@@ -6,9 +6,9 @@ from functools import partial
 from typing import Any, ClassVar
 
 from batchdeck.model.filters import WORD, Vocabulary, quoted
-from batchdeck.operations.backfills import BackfillRow, list_backfills
-from batchdeck.operations.planned import PLANNED_FILTER, PlannedRow, dates_in_words, list_planned
-from batchdeck.operations.tasks import TaskRow, list_tasks
+from batchdeck.operations.changes.backfills import BackfillRow, list_backfills
+from batchdeck.operations.changes.planned import PLANNED_FILTER, PlannedRow, dates_in_words, list_planned
+from batchdeck.operations.changes.tasks import TaskRow, list_tasks
 from batchdeck.tui.drawing.figures import badge, day_cell, progress, shell, tally
 from batchdeck.tui.drawing.spans import Line, Span, fit, joined, said, width_of, wrapped
 from batchdeck.tui.frame.list_pane import ListPane

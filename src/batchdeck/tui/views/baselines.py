@@ -6,10 +6,10 @@ from typing import Any, ClassVar
 
 from batchdeck.model.filters import WORD, Vocabulary
 from batchdeck.model.forecast import Leg, Promise
-from batchdeck.model.text import elsewhere, some
+from batchdeck.model.text import elsewhere, first_few
 from batchdeck.model.times import format_duration, local, near
-from batchdeck.operations.baselines import BaselineRow, baselines
-from batchdeck.operations.listing import rows_by_id
+from batchdeck.operations.queries.baselines import BaselineRow, baselines
+from batchdeck.operations.queries.listing import rows_by_id
 from batchdeck.tui.drawing.figures import badge, glyph, time_bar
 from batchdeck.tui.drawing.glyphs import look_of
 from batchdeck.tui.drawing.spans import Line, Span, fit, gap, joined, said, split, spread, width_of
@@ -142,9 +142,9 @@ class BaselinesPane(ListPane[BaselineRow], Dated):
             return super().describe(subject, width, height)
         baseline = subject.baseline
         facts = [
-            f"promises {some(baseline.jobs)}",
+            f"promises {first_few(baseline.jobs)}",
             f"priority {baseline.priority}" if baseline.priority is not None else "",
-            f"tells {some(baseline.to)}" if baseline.to else "",
+            f"tells {first_few(baseline.to)}" if baseline.to else "",
             elsewhere(subject.hidden_legs, "step"),
         ]
         assumed = Span("; the prediction assumes a repair now" if subject.is_blocked else "", "quiet")

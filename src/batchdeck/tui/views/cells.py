@@ -6,7 +6,7 @@ from functools import partial
 from batchdeck.model.instances import Kind
 from batchdeck.model.nodes import NodeStatus
 from batchdeck.model.times import local, near
-from batchdeck.operations.rows import InstanceRow, NodeRow
+from batchdeck.operations.queries.rows import InstanceRow, NodeRow
 from batchdeck.tui.drawing.figures import badge, duration, glyph, time_bar
 from batchdeck.tui.drawing.glyphs import look_of
 from batchdeck.tui.drawing.spans import Line, Span, fit, gap, said, width_of

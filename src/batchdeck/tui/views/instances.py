@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 
 from batchdeck.model.filters import INSTANCE_FILTER
 from batchdeck.model.instances import MOST_MADE_AT_ONCE, Status
-from batchdeck.operations import listing
-from batchdeck.operations.listing import COUNTED_AT_MOST, Key, Query
-from batchdeck.operations.rows import InstanceRow
+from batchdeck.operations.queries import listing
+from batchdeck.operations.queries.listing import COUNTED_AT_MOST, Key, Query
+from batchdeck.operations.queries.rows import InstanceRow
 from batchdeck.tui.background import Lane
 from batchdeck.tui.dialogs.exports import ExportDialog
 from batchdeck.tui.drawing.figures import tally

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, ClassVar
 from batchdeck.model.filters import JOB_FILTER, Vocabulary, quoted
 from batchdeck.model.jobs import JobRecord
 from batchdeck.model.times import near
-from batchdeck.operations.jobs import JobRow, job_grid, job_rows, matching_jobs
-from batchdeck.operations.listing import nodes_by_instance
+from batchdeck.operations.queries.jobs import JobRow, job_grid, job_rows, matching_jobs
+from batchdeck.operations.queries.listing import nodes_by_instance
 from batchdeck.tui.dialogs.exports import ExportDialog
 from batchdeck.tui.drawing.figures import badge, day_cell, glyph
 from batchdeck.tui.drawing.spans import Line, Span, joined, said

@@ -6,10 +6,10 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from batchdeck.model.filters import INSTANCE_FILTER
-from batchdeck.model.text import count, some
-from batchdeck.operations.listing import rows_by_id
-from batchdeck.operations.rows import InstanceRow
-from batchdeck.operations.triage import Incident, triage
+from batchdeck.model.text import count, first_few
+from batchdeck.operations.queries.listing import rows_by_id
+from batchdeck.operations.queries.rows import InstanceRow
+from batchdeck.operations.queries.triage import Incident, triage
 from batchdeck.tui.dialogs.exports import ExportDialog
 from batchdeck.tui.drawing.spans import Line, joined, said
 from batchdeck.tui.frame.completion import StoredValues
@@ -58,7 +58,7 @@ class TriagePane(TablePane):
         return f"{incident.blocked:,}" if incident and incident.blocked else ""
 
     def _at_risk(self, row: InstanceRow) -> str:
-        return some(self._incidents[row.id].at_risk, 1) if row.id in self._incidents else ""
+        return first_few(self._incidents[row.id].at_risk, 1) if row.id in self._incidents else ""
 
     def values_of(self, key: str) -> Sequence[str]:
         return self._values.of(key)

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 from batchdeck.model.filters import WORD, Vocabulary, quoted
 from batchdeck.model.instances import SUCCESSFUL, Status
-from batchdeck.operations.workflows import WorkflowRow, workflows
+from batchdeck.operations.queries.workflows import WorkflowRow, workflows
 from batchdeck.tui.dialogs.exports import ExportDialog
 from batchdeck.tui.drawing.figures import badge, hint, progress, tally, worst
 from batchdeck.tui.drawing.spans import Line, said, wrapped

@@ -1,0 +1,1 @@
+"""Putting alerts into words, and delivering them."""

@@ -1,0 +1,1 @@
+"""Why things stand as they do, and what follows from it. It only reads."""

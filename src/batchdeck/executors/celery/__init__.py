@@ -1,0 +1,1 @@
+"""Tries on Celery workers."""

@@ -1,0 +1,1 @@
+"""Tries as processes of this machine."""

@@ -1,0 +1,152 @@
+"""From a launch to the command, environment and log preamble of its process."""
+
+import json
+import os
+import sys
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from batchdeck.executors.local.wrapper import asking
+from batchdeck.home.paths import Home
+from batchdeck.home.secrets import passwords_in, read_secrets, url_of
+from batchdeck.logs import HEADER_MARK
+from batchdeck.model.definitions import NodeType
+from batchdeck.model.errors import InvalidInput
+from batchdeck.model.nodes import Launch
+from batchdeck.model.settings import INHERITED_VARIABLES, Address
+from batchdeck.model.shells import parse_shell
+from batchdeck.nodes import masker
+from batchdeck.nodes.placeholders import fill
+
+TRY_MARK = "BATCHDECK_TRY_MARK"  # inherited by every process of a try, even one that leaves its session
+_LONGEST_ARGUMENT = 100_000  # Linux takes 128 KB
+_DEFAULTS = {"PYTHONUNBUFFERED": "1"}  # or a Python program that is stopped takes its last output with it
+
+# Runs the deployed text of a script as if it were the file itself: same __file__, imports and tracebacks.
+_RUN_STORED_SCRIPT = """\
+def main():
+    import linecache, os, sys, traceback
+    with open(sys.argv[1], encoding="utf-8") as file:
+        code = file.read()
+    sys.argv = sys.argv[2:]
+    name, scope = sys.argv[0], globals()
+    del scope["main"]
+    if os.path.isabs(name):
+        sys.path[0], scope["__file__"] = os.path.dirname(name), name
+    linecache.cache[name] = len(code), None, code.splitlines(True), name
+    sys.excepthook = lambda kind, error, trace: traceback.print_exception(kind, error, trace.tb_next.tb_next)
+    exec(compile(code, name, "exec"), scope)
+main()
+"""
+
+
+@dataclass(frozen=True)
+class Command:
+    argv: list[str]  # what follows the wrapper's own arguments
+    env: dict[str, str]
+    workdir: Path
+    masked: list[str]
+
+
+def prepare(home: Home, launch: Launch, base: str) -> Command:
+    """Writes the files that the process reads beside `base`. InvalidInput is a sentence for the log."""
+    if launch.refusal:
+        raise InvalidInput(launch.refusal)
+    workdir = home.resolve(launch.workdir)
+    if not workdir.is_dir():
+        raise InvalidInput(f"The working directory {workdir} does not exist; create it, or change `workdir`.")
+    secrets = read_secrets(home, launch.secrets)
+    urls = _connection_urls(home, launch)
+    env = (
+        _DEFAULTS
+        | _inherited(tuple(launch.pass_env))
+        | launch.env
+        | launch.params
+        | secrets
+        | launch.builtins
+        | _paths(base)
+    )
+    if urls:
+        env["BATCHDECK_CONNECTIONS"] = json.dumps(urls)
+    masked = _secret_spellings(launch, secrets, urls)
+    masker_command = ["", ""]
+    if masked:
+        env["BATCHDECK_MASK"] = json.dumps(masked)
+        masker_command = [sys.executable, masker.__file__]
+    question = ""
+    if launch.when:
+        question = asking(parse_shell(launch.shell), launch.when)
+    return Command([*masker_command, question, *_argv(home, launch, base)], env, workdir, list(masked))
+
+
+def _connection_urls(home: Home, launch: Launch) -> dict[str, str]:
+    urls = {}
+    for name, (url, secret) in launch.connections.items():
+        if not url and not secret:
+            raise InvalidInput(f"The connection {name} is no longer in the settings; add it and deploy.")
+        urls[name] = url_of(home, Address(url, secret))
+    return urls
+
+
+def _secret_spellings(launch: Launch, secrets: dict[str, str], urls: dict[str, str]) -> dict[str, str]:
+    """Return each text that must be hidden, with the name of the secret that it gives away."""
+    names = {value: name for name, value in secrets.items()}
+    for connection, (_, secret) in launch.connections.items():
+        if secret:
+            names |= dict.fromkeys([urls[connection], *passwords_in(urls[connection])], secret)
+    for value, name in list(names.items()):
+        for quoted in (json.dumps(value), repr(value)):
+            names.setdefault(quoted[1:-1], name)
+    names.pop("", None)
+    return names
+
+
+def preamble(launch: Launch, base: str) -> str:
+    lines = [
+        f"version {launch.version}",
+        *(f"{name}={value}" for name, value in launch.builtins.items()),
+        f"BATCHDECK_OUTPUT={_paths(base)['BATCHDECK_OUTPUT']}",
+        *(f"{name}={value}" for name, value in launch.params.items()),
+    ]
+    return "".join(HEADER_MARK + line.replace("\n", "\n" + HEADER_MARK) + "\n" for line in lines)
+
+
+@cache
+def _inherited(pass_env: tuple[str, ...]) -> dict[str, str]:
+    wanted = (*INHERITED_VARIABLES, *pass_env)
+    return {name: value for name, value in os.environ.items() if name in wanted or name.startswith("LC_")}
+
+
+def _paths(base: str) -> dict[str, str]:
+    return {"BATCHDECK_OUTPUT": f"{base}.out", TRY_MARK: base}
+
+
+def _argv(home: Home, launch: Launch, base: str) -> list[str]:
+    config: dict[str, Any] = launch.config
+    script = Path(f"{base}.script")
+    if launch.type == NodeType.SHELL and len(config["run"].encode()) < _LONGEST_ARGUMENT:
+        return [*parse_shell(launch.shell).words, "-c", config["run"]]
+    if launch.type == NodeType.SHELL:
+        script.write_text(config["run"], encoding="utf-8")
+        return [*parse_shell(launch.shell).words, str(script)]
+    if launch.type in (NodeType.NOOP, NodeType.SUBJOB):  # only its `when` is left to run
+        return ["/bin/sh", "-c", ":"]
+    if launch.type == NodeType.PYTHON:
+        script.write_text(config["code"], encoding="utf-8")
+        name = str(home.resolve(config["file"])) if config["file"] else "<code>"
+        args = [fill(argument, launch.params) for argument in config["args"]]
+        interpreter = config["interpreter"]
+        interpreter = str(home.resolve(interpreter)) if "/" in interpreter else interpreter
+        return [interpreter, "-u", "-c", _RUN_STORED_SCRIPT, str(script), name, *args]
+    spec = {
+        "home": str(home.root),
+        "config": config,
+        "params": launch.params,
+        "secrets": launch.secrets,
+        "committed": launch.committed,
+        "progress": f"{base}.progress",
+    }
+    script.write_text(json.dumps(spec), encoding="utf-8")
+    return [sys.executable, "-P", "-m", "batchdeck.nodes", launch.type, str(script)]

@@ -1,1 +1,0 @@
-"""Steps that operations and the engine share, each inside an open transaction."""

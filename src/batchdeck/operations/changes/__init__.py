@@ -1,0 +1,1 @@
+"""The requests: what people can change."""

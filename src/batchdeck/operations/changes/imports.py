@@ -1,0 +1,90 @@
+"""Writing job files from a crontab or a DataArts export."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from batchdeck.jobfiles.importers import crontab, dataarts
+from batchdeck.jobfiles.importers.existing import Existing, read_existing
+from batchdeck.jobfiles.importers.result import Imported
+from batchdeck.model.errors import InvalidInput
+from batchdeck.model.people import Role
+from batchdeck.operations.context import Context
+from batchdeck.operations.request import Change, Plan, Refusal, Request, flag
+from batchdeck.store import jobs
+from batchdeck.store.transactions import Tx
+
+
+@dataclass(frozen=True)
+class Import(Request):
+    words: tuple[str, ...]
+    imported: Imported
+
+    action = "import"
+    role = Role.OWNER
+    needs_engine = False
+
+    @classmethod
+    def of_crontab(cls, context: Context, path: Path, *, system: bool | None) -> "Import":
+        """Read a crontab or a folder of them. With `system` None, each file's format is recognised."""
+        words = (
+            "crontab",
+            str(path),
+            *flag("--system", system is True),
+            *flag("--no-system", system is False),
+        )
+        return cls(words, crontab.convert(path, _existing(context), system=system))
+
+    @classmethod
+    def of_dataarts(cls, context: Context, path: Path, *, hosts: Sequence[str]) -> "Import":
+        """Read an export. Each of `hosts` is like `etl=ann@etl.example.com` or `etl=local`."""
+        words = ("dataarts", str(path), *(f"--host={host}" for host in hosts))
+        return cls(words, dataarts.convert(path, _existing(context), hosts=_parse_hosts(hosts)))
+
+    def arguments(self) -> list[str]:
+        return list(self.words)
+
+    def prepare(self, tx: Tx, plan: Plan) -> None:
+        files = self.imported.files
+        new = [path for path in files if not _holds(tx.home.root / path, files[path])]
+        clashes = [path for path in new if os.path.lexists(tx.home.root / path)]
+        if clashes:  # a job must not be written with someone else's script in the place of its own
+            reason = "it exists, so nothing is imported; move it away"
+            plan.refused += [Refusal(path, reason) for path in clashes]
+            return
+        plan.changes += [Change(path, path, None, "written") for path in new]
+        plan.notes += self.imported.notes
+        plan.notes += [f"Step {number}: {step}" for number, step in enumerate(self.imported.steps, 1)]
+
+    def carry_out(self, tx: Tx, changes: Sequence[Change]) -> None:
+        for change in changes:
+            file = tx.home.root / change.name
+            file.parent.mkdir(parents=True, exist_ok=True)
+            with file.open("x", encoding="utf-8") as out:
+                out.write(self.imported.files[change.name])
+
+
+def _holds(file: Path, text: str) -> bool:
+    try:
+        return file.is_file() and file.read_bytes() == text.encode()
+    except OSError:
+        return False
+
+
+def _existing(context: Context) -> Existing:
+    context.require(Role.OWNER, "import", "batchdeck import")
+    with context.reading() as tx:
+        deployed = {job.name: jobs.file_of(tx.db, job.id, job.version).text for job in jobs.matching(tx.db)}
+    return read_existing(context.home, deployed)
+
+
+def _parse_hosts(options: Sequence[str]) -> dict[str, str]:
+    hosts: dict[str, str] = {}
+    for option in options:
+        connection, _, host = option.partition("=")
+        if not connection or host.split() != [host]:
+            raise InvalidInput(f'--host "{option}" is neither CONNECTION=USER@HOST nor CONNECTION=local.')
+        if hosts.setdefault(connection, host) != host:
+            raise InvalidInput(f"--host gives {connection} two hosts. Keep one.")
+    return hosts

@@ -1,0 +1,126 @@
+"""Running a job on request: a manual instance now, or a test of one business date."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import date
+from typing import Any
+
+from batchdeck.diagnosis.wording import names_of
+from batchdeck.model.errors import InvalidInput, suggestion
+from batchdeck.model.filters import quoted
+from batchdeck.model.instances import Kind, Status
+from batchdeck.model.jobs import JobRecord
+from batchdeck.model.people import Role
+from batchdeck.model.slots import Slot
+from batchdeck.model.times import ONE_DAY, at_wall_clock, local, parse_date, parse_time_of_day, stamp
+from batchdeck.operations.finding import filter_branches, job_named
+from batchdeck.operations.request import Change, Plan, Request, flag
+from batchdeck.scheduling.generation import draft, make
+from batchdeck.scheduling.launches import upstream_without_outputs
+from batchdeck.store import listing
+from batchdeck.store.transactions import Tx
+
+
+def parse_params(pairs: Sequence[str]) -> dict[str, str]:
+    for pair in pairs:
+        if "=" not in pair:
+            raise InvalidInput(f'"{pair}" is not a parameter; write NAME=VALUE.')
+    return {name: value for name, _, value in (pair.partition("=") for pair in pairs)}
+
+
+@dataclass(frozen=True)
+class Run(Request):
+    job: str
+    params: Mapping[str, str] = field(default_factory=dict)
+    biz: str | None = None
+
+    action = "run"
+
+    def arguments(self) -> list[str]:
+        params = tuple(f"{name}={value}" for name, value in self.params.items())
+        return [self.job, *flag("--biz", self.biz), *flag("--param", params)]
+
+    def prepare(self, tx: Tx, plan: Plan) -> None:
+        job = job_named(tx, self.job)
+        declared = tx.definition(job).params
+        for name in self.params:
+            if name not in declared:
+                raise InvalidInput(f'{job.name} declares no parameter "{name}"{suggestion(name, declared)}')
+        slot = self.slot(tx, job)
+        detail = f"a {self.kind} instance for {stamp(slot.at, job.zone)}, business date {slot.biz_date}"
+        if slot.dry:
+            detail += "; a dry run, as that is an off day"
+        change = Change(
+            (job.id, slot.day), job.name, None, Status.WAITING, detail, job=job, slot=slot.at, subject=slot
+        )
+        plan.changes.append(change)
+
+    def foresee(self, tx: Tx, plan: Plan) -> None:
+        failed = filter_branches(
+            tx, f"job:{quoted(self.job)} status:failed kind:scheduled,backfill is:problem"
+        )
+        if found := [instance for _, instance in listing.page(tx.db, failed, 20)]:
+            plan.notes.append(
+                f"This does not repair {names_of(tx, found)}, which failed; only `rerun` does that."
+            )
+        self.note_missing_outputs(tx, plan)
+
+    def note_missing_outputs(self, tx: Tx, plan: Plan) -> None:
+        instance = draft(tx, tx.job(self.job), plan.changes[0].subject, self.kind)
+        for name in upstream_without_outputs(tx, instance):
+            plan.notes.append(f"{name} has not succeeded for that date, so its OUT_ values are not set.")
+
+    def carry_out(self, tx: Tx, changes: Sequence[Change]) -> None:
+        [change] = changes
+        values = {"requested_by": tx.actor.name, "overrides": dict(self.params) or None} | self.columns(tx)
+        [made] = make(
+            tx, [(change.subject, draft(tx, tx.job(self.job), change.subject, self.kind, **values))]
+        )
+        change.id, change.name = made.id, f"{self.job} #{made.id}"
+
+    @property
+    def kind(self) -> Kind:
+        return Kind.MANUAL
+
+    def columns(self, tx: Tx) -> dict[str, Any]:
+        return {"ignore_time": True}
+
+    def slot(self, tx: Tx, job: JobRecord) -> Slot:
+        if self.biz is None:
+            return Slot(tx.now, local(tx.now, job.zone).date(), 0, dry=False)
+        return self.first_slot(tx, job)._replace(dry=False)
+
+    def first_slot(self, tx: Tx, job: JobRecord) -> Slot:
+        """Of the day after the business date; midnight for a job with no schedule."""
+        day: date = parse_date(self.biz or "", local(tx.now, job.zone).date()) + ONE_DAY
+        return next(iter(job.timetable.on(day)), Slot(at_wall_clock(day, 0, job.zone), day, 0, dry=False))
+
+
+@dataclass(frozen=True)
+class RunTest(Run):
+    at: str | None = None
+    name: str | None = None
+
+    action = "test"
+    role = Role.DEVELOPER
+
+    def arguments(self) -> list[str]:
+        return super().arguments() + flag("--at", self.at) + flag("--name", self.name)
+
+    def foresee(self, tx: Tx, plan: Plan) -> None:
+        plan.notes.append("A test runs the real job. It ignores upstream, and answers for no slot.")
+        self.note_missing_outputs(tx, plan)
+
+    @property
+    def kind(self) -> Kind:
+        return Kind.TEST
+
+    def columns(self, tx: Tx) -> dict[str, Any]:
+        return {"name": self.name or None, "private_to": tx.actor.name}
+
+    def slot(self, tx: Tx, job: JobRecord) -> Slot:
+        first = self.first_slot(tx, job)
+        if not self.at:
+            return first
+        minutes = parse_time_of_day(self.at)
+        return first._replace(at=at_wall_clock(first.day, minutes, job.zone), wall=minutes)

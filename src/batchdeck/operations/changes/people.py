@@ -1,0 +1,130 @@
+"""Giving people access through the gate, and keeping each person's preferences."""
+
+import base64
+import binascii
+import re
+import shlex
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from batchdeck.home.paths import Home
+from batchdeck.model.errors import InvalidInput
+from batchdeck.model.people import Role
+from batchdeck.model.text import first_few
+from batchdeck.operations.context import Context
+from batchdeck.operations.request import Change, Plan, Refusal, Request, flag
+from batchdeck.store import jobs, people
+from batchdeck.store.people import User
+from batchdeck.store.transactions import Tx
+
+__all__ = ["User"]
+
+GATE_ROLES = (Role.VIEWER, Role.DEVELOPER, Role.OPERATOR, Role.ADMIN)
+
+
+def read_public_key(file: Path) -> str:
+    """Its type and its data, without the comment."""
+    text = file.read_text(encoding="utf-8-sig", errors="replace")
+    if "PRIVATE KEY" in text:
+        raise InvalidInput(f"{file} is a private key, which must stay with its owner; give the .pub file.")
+    lines = [line.split() for line in text.splitlines() if line.strip() and not line.startswith("#")]
+    try:
+        [[kind, data, *_]] = lines
+        blob = base64.b64decode(data, validate=True)
+    except (ValueError, binascii.Error):
+        kind, blob = "", b""
+    if not re.fullmatch(r"[\w.@-]+", kind) or not blob.startswith(len(kind).to_bytes(4) + kind.encode()):
+        raise InvalidInput(
+            f"{file} is not one OpenSSH public key; it should be one line like `ssh-ed25519 AAAA...`."
+        )
+    return f"{kind} {data}"
+
+
+def authorized_keys_line(home: Home, user: User) -> str:
+    script = Path(sys.executable).with_name("batchdeck")
+    program = [str(script)] if script.exists() else [sys.executable, "-P", "-m", "batchdeck"]
+    command = shlex.join([*program, "--home", str(home.root), "gate", user.name]).replace('"', '\\"')
+    return f'restrict,pty,command="{command}" {user.public_key} {user.name}'
+
+
+@dataclass(frozen=True)
+class AddUser(Request):
+    user: User
+
+    action = "user add"
+    role = Role.OWNER
+    needs_engine = False
+
+    def arguments(self) -> list[str]:
+        return [self.user.name, "--role", self.user.role, *flag("--project", tuple(self.user.projects))]
+
+    def prepare(self, tx: Tx, plan: Plan) -> None:
+        user = self.user
+        if not re.fullmatch(r"\w[\w.@-]{0,63}", user.name):
+            raise InvalidInput(
+                "A user's name is up to 64 letters, digits and _ . @ -, starting with a letter or digit."
+            )
+        if user.role not in GATE_ROLES:
+            raise InvalidInput(f"--role is one of {', '.join(GATE_ROLES)}.")
+        for other in people.everyone(tx.db):
+            if other.public_key == user.public_key and other.name != user.name:
+                raise InvalidInput(
+                    f"{other.name} has this key, and OpenSSH would always pick one of the two; use another."
+                )
+        before = people.find(tx.db, user.name)
+        detail = f"in {first_few(user.projects, 8)}" if user.projects else "in every project"
+        plan.changes.append(Change(user.name, user.name, before.role if before else None, user.role, detail))
+        if unknown := sorted({*user.projects} - {*jobs.values_of_column(tx.db, "project")}):
+            plan.notes.append(f"No job belongs to {first_few(unknown)} yet.")
+        if before and before.public_key != user.public_key:
+            plan.notes.append("The old key works until you delete its line from authorized_keys.")
+
+    def carry_out(self, tx: Tx, changes: Sequence[Change]) -> None:
+        people.put(tx.db, self.user)
+
+
+@dataclass(frozen=True)
+class RemoveUsers(Request):
+    names: tuple[str, ...]
+
+    action = "user remove"
+    role = Role.OWNER
+    needs_engine = False
+
+    def arguments(self) -> list[str]:
+        return list(self.names)
+
+    def prepare(self, tx: Tx, plan: Plan) -> None:
+        for name in dict.fromkeys(self.names):
+            if user := people.find(tx.db, name):
+                plan.changes.append(Change(name, name, user.role, "removed", "at once, open dashboards too"))
+            else:
+                plan.refused.append(Refusal(name, "there is no such user; see `user list`"))
+
+    def carry_out(self, tx: Tx, changes: Sequence[Change]) -> None:
+        for change in changes:
+            people.remove(tx.db, change.name)
+
+
+def list_users(context: Context) -> list[User]:
+    context.require(Role.OWNER, "user list", "batchdeck user list")
+    with context.reading() as tx:
+        return people.everyone(tx.db)
+
+
+def _owner_of_preferences(context: Context) -> str:
+    return f"{'gate' if context.at_gate else 'login'}:{context.name}"
+
+
+def load_preferences(context: Context) -> dict[str, Any]:
+    with context.reading() as tx:
+        return people.preferences_of(tx.db, _owner_of_preferences(context))
+
+
+def save_preferences(context: Context, choices: dict[str, Any]) -> None:
+    """`choices` is any JSON object; it replaces what was saved."""
+    with context.writing(announce=False) as tx:
+        people.save_preferences(tx.db, _owner_of_preferences(context), choices)

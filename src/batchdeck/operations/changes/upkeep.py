@@ -1,0 +1,45 @@
+"""Cleaning up on request."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from batchdeck.model.people import Role
+from batchdeck.model.text import count
+from batchdeck.model.times import format_duration
+from batchdeck.operations.context import Context
+from batchdeck.operations.request import Change, Plan, Request
+from batchdeck.scheduling.cleanup import clean_up, expired, keep_from
+from batchdeck.store.transactions import Tx
+
+
+@dataclass(frozen=True)
+class CleanUp(Request):
+    """The deleting follows the audit entry, in short transactions that do not stall the engine."""
+
+    action = "cleanup"
+    role = Role.OWNER
+    risky = True
+    needs_engine = False
+
+    def prepare(self, tx: Tx, plan: Plan) -> None:
+        kept = tx.settings.retention
+        detail = (
+            f"instances that ended over {format_duration(kept.instances)} ago, the middle of logs over 3 MB "
+            f"after {format_duration(kept.full_logs)}, audit entries after {format_duration(kept.audit)}"
+        )
+        plan.changes.append(Change(kept, "history", None, "deleted", detail))
+
+    def foresee(self, tx: Tx, plan: Plan) -> None:
+        total = sum(len(expired(tx, job_id, limit)) for job_id, limit in keep_from(tx).items())
+        plan.notes.append(f"{count(total, 'instance')} will be deleted, with their logs.")
+
+    def carry_out(self, tx: Tx, changes: Sequence[Change]) -> None:
+        pass
+
+    def afterwards(self, context: Context, plan: Plan) -> None:
+        if plan.applied:
+            swept = clean_up(context.transactions)
+            plan.notes = [
+                f"Deleted {count(swept.instances, 'instance')}; "
+                f"shortened {count(swept.logs_shortened, 'log')}."
+            ]

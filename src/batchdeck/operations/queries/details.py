@@ -1,0 +1,151 @@
+"""Everything that is known about one instance, and its logs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from batchdeck.logs import Log
+from batchdeck.model.alerts import AlertRule
+from batchdeck.model.definitions import JobFile
+from batchdeck.model.errors import Forbidden, NotFound
+from batchdeck.model.instances import Instance
+from batchdeck.model.nodes import NODE_SUCCESSFUL, Try
+from batchdeck.model.outputs import as_variables
+from batchdeck.model.settings import Baseline
+from batchdeck.model.text import first_few
+from batchdeck.model.times import iso_or_none
+from batchdeck.operations.context import Context
+from batchdeck.operations.finding import instance_named, visible
+from batchdeck.operations.queries.audit import AuditRow, audit_rows
+from batchdeck.operations.queries.baselines import may_see
+from batchdeck.operations.queries.rows import InstanceRow, NodeRow, node_rows, row_of
+from batchdeck.operations.queries.why import Spent, time_spent
+from batchdeck.scheduling.alerts import rules_for
+from batchdeck.scheduling.launches import upstream_outputs
+from batchdeck.scheduling.logs import log_of
+from batchdeck.scheduling.runs import params_of
+from batchdeck.store import history, instances, jobs, nodes
+from batchdeck.store.history import Run
+
+
+@dataclass(frozen=True)
+class Details:
+    row: InstanceRow
+    nodes: Sequence[NodeRow]
+    params: dict[str, str]
+    inputs: dict[str, str]  # OUT_ values from the jobs that it depends on
+    runs: Sequence[Run]  # oldest first
+    spent: Sequence[Spent]
+    operations: Sequence[AuditRow]
+    rules: Sequence[AlertRule]
+    baselines: Sequence[Baseline]  # that promise its job, or one downstream of it
+    file: JobFile
+
+    @property
+    def outputs(self) -> dict[str, str]:
+        return {
+            f"{row.node.name}.{key}": value
+            for row in self.nodes
+            for key, value in (row.state.outputs or {}).items()
+        }
+
+    def to_json(self) -> dict[str, Any]:
+        zone = self.row.job.zone
+        return self.row.to_json() | {
+            "params": self.params,
+            "inputs": self.inputs,
+            "outputs": self.outputs,
+            "nodes": [node.to_json(zone) for node in self.nodes],
+            "runs": [
+                vars(run)
+                | {
+                    "started_at": iso_or_none(run.started_at, zone),
+                    "ended_at": iso_or_none(run.ended_at, zone),
+                }
+                for run in self.runs
+            ],
+            "time_spent": [spent.to_json() for spent in self.spent],
+            "operations": [entry.to_json() for entry in self.operations],
+            "alert_rules": [rule.name for rule in self.rules],
+            "baselines": [baseline.name for baseline in self.baselines],
+            "code": self.file.text,
+        }
+
+
+def show(context: Context, ref: str | int) -> Details:
+    with context.reading() as tx:
+        instance = instance_named(tx, ref)
+        row = row_of(tx, instance)
+        promising = [
+            baseline
+            for baseline in tx.settings.baselines
+            if row.job.name in baseline.rests_on(lambda name: tx.definition(tx.job(name)))
+        ]
+        states = nodes.states(tx.db, instance.id)
+        if not tx.actor.reads_logs_of(instance):  # a test's outputs are as private as its log
+            states = [replace(state, outputs=None) for state in states]
+        return Details(
+            row=row,
+            nodes=node_rows(instance, row.definition, states),
+            params=params_of(row.definition, instance),
+            inputs=as_variables(upstream_outputs(tx, instance)),
+            runs=history.runs_of(tx.db, instance),
+            spent=time_spent(tx, instance),
+            operations=audit_rows(tx, instance_id=instance.id),
+            rules=rules_for(tx, instance),
+            baselines=[baseline for baseline in promising if may_see(tx, baseline)],
+            file=jobs.file_of(tx.db, instance.job_id, instance.version),
+        )
+
+
+@dataclass(frozen=True)
+class TryLog:
+    attempt: Try
+    log: Log  # read it with the functions of `batchdeck.logs`, never on a screen's loop
+
+
+@dataclass(frozen=True)
+class Logs:
+    row: InstanceRow
+    tries: Sequence[TryLog]  # of every run, oldest first
+    kept: frozenset[str]  # nodes whose success the present run took over
+    children: Sequence[Instance]  # its subjobs, which have logs of their own
+
+    def chosen(
+        self, node: str | None = None, run: int | None = None, number: int | None = None
+    ) -> list[TryLog]:
+        """Each node's latest try, or that try, of the run; by default of the latest run that ran anything."""
+        known = {*self.row.definition.node_by_name, *(one.attempt.node for one in self.tries)}
+        if node is not None and node not in known:
+            raise NotFound(f'{self.row.name} has no node "{node}"; it has {first_few(sorted(known), 12)}.')
+        if run is not None and not 1 <= run <= self.row.instance.run:
+            raise NotFound(f"{self.row.name} has no run {run}; its latest is {self.row.instance.run}.")
+        theirs = [one for one in self.tries if node in (None, one.attempt.node)]
+        wanted_run = run or max((one.attempt.run for one in theirs), default=0)
+        latest = {
+            one.attempt.node: one
+            for one in theirs
+            if number in (None, one.attempt.number)
+            and (one.attempt.run == wanted_run or (run is None and one.attempt.node in self.kept))
+        }
+        return sorted(latest.values(), key=lambda one: one.attempt.id)
+
+
+def logs_of(context: Context, ref: str | int) -> Logs:
+    with context.auditing_refusal("logs", f"batchdeck logs {ref}"), context.reading() as tx:
+        instance = instance_named(tx, ref)
+        if not tx.actor.reads_logs_of(instance):
+            raise Forbidden(
+                f"The logs of a test are for {instance.private_to}, who started it, and for admins."
+            )
+        return Logs(
+            row_of(tx, instance),
+            [
+                TryLog(attempt, log_of(tx.home, tx.store, attempt))
+                for attempt in nodes.tries_of(tx.db, instance.id)
+            ],
+            frozenset(
+                state.name for state in nodes.states(tx.db, instance.id) if state.status in NODE_SUCCESSFUL
+            ),
+            visible(tx, instances.children(tx.db, instance.id)),
+        )

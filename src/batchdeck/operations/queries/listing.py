@@ -1,0 +1,112 @@
+"""Lists of instances: pages, counts, and what a filter may say."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from batchdeck.model.filters import INSTANCE_FILTER
+from batchdeck.model.instances import MOST_MADE_AT_ONCE
+from batchdeck.operations.context import Context
+from batchdeck.operations.finding import filter_branches, instance_named, visible
+from batchdeck.operations.queries.rows import InstanceRow, NodeRow, node_rows, row_of, rows_of
+from batchdeck.store import backfills, instances, jobs, listing, nodes
+from batchdeck.store.filters import job_conditions
+from batchdeck.store.listing import SORTS, Key
+
+__all__ = ["SORTS", "Key"]
+
+COUNTED_AT_MOST = 100_000
+
+
+@dataclass(frozen=True)
+class Query:
+    filter: str = ""
+    everything: bool = False  # dry runs and future instances too
+    overview: bool = False  # only the last 24 hours, open problems, and what is due and unfinished
+    sort: str = "slot"  # one of SORTS; ties go by slot
+    descending: bool = True
+
+
+def page(
+    context: Context,
+    query: Query,
+    most: int,
+    *,
+    after: Key | None = None,
+    inclusive: bool = False,
+    backwards: bool = False,
+    explain: bool = True,
+) -> list[tuple[Key, InstanceRow]]:
+    """The rows that follow a key, or with `backwards` those that precede it, nearest first."""
+    with context.reading() as tx:
+        found = listing.page(
+            tx.db,
+            filter_branches(tx, query.filter, everything=query.everything, overview=query.overview),
+            most,
+            sort=query.sort,
+            descending=query.descending != backwards,
+            after=after,
+            inclusive=inclusive,
+        )
+        rows = rows_of(tx, [instance for _, instance in found], explain=explain)
+        return [(key, row) for (key, _), row in zip(found, rows, strict=True)]
+
+
+def stream(context: Context, query: Query, size: int, *, explain: bool) -> Iterator[list[InstanceRow]]:
+    """Every row, a page at a time."""
+    after = None
+    while found := page(context, query, size, after=after, explain=explain):
+        yield [row for _, row in found]
+        if len(found) < size:
+            return
+        after = found[-1][0]
+
+
+def counts(context: Context, query: Query, most: int | None = COUNTED_AT_MOST) -> Counter[str]:
+    """By status. A total of `most` or above means that there may be more."""
+    with context.reading() as tx:
+        conditions = filter_branches(tx, query.filter, everything=query.everything, overview=query.overview)
+        return listing.count_by_status(tx.db, conditions, most)
+
+
+def matching_ids(context: Context, query: Query) -> list[int]:
+    with context.reading() as tx:
+        conditions = filter_branches(tx, query.filter, everything=query.everything, overview=query.overview)
+        return listing.ids(tx.db, conditions, MOST_MADE_AT_ONCE)
+
+
+def rows_by_id(context: Context, ids: Sequence[int]) -> list[InstanceRow]:
+    with context.reading() as tx:
+        return rows_of(tx, visible(tx, instances.by_ids(tx.db, ids)))
+
+
+def row_named(context: Context, ref: str | int) -> InstanceRow:
+    with context.reading() as tx:
+        return row_of(tx, instance_named(tx, ref))
+
+
+def nodes_by_instance(context: Context, ids: Sequence[int]) -> dict[int, list[NodeRow]]:
+    with context.reading() as tx:
+        states = nodes.states_of_many(tx.db, ids)
+        found = visible(tx, instances.by_ids(tx.db, ids))
+        return {one.id: node_rows(one, tx.definition(one), states.get(one.id, ())) for one in found}
+
+
+def filter_values(context: Context, key: str) -> list[str]:
+    """What may follow `key:`, for completion."""
+    with context.reading() as tx:
+        in_reach = job_conditions((), tx.actor)
+        if key in ("job", "project", "workflow", "owner", "creator"):
+            return [v for v in jobs.values_of_column(tx.db, "name" if key == "job" else key, *in_reach) if v]
+        if key in ("tag", "node"):
+            return sorted({value for _, _, value in jobs.current_facets(tx.db, [key], *in_reach)})
+        if key == "group":
+            return list(tx.settings.resource_groups)
+        if key == "backfill":
+            every = backfills.all_backfills(tx.db)
+            return [b.name for b in every if b.name and b.job_id and tx.actor.sees(tx.job(b.job_id).project)]
+        examples = {
+            "biz": ["yesterday", "today", "-7d.."],
+            "time": ["-24h", "-1h", "today", "yesterday", "today.."],
+        }
+        return examples.get(key) or list(INSTANCE_FILTER.get(key, ()))

@@ -1,0 +1,136 @@
+"""Why an instance waits, failed, is slow, or was late."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+from batchdeck.diagnosis.causes import blockers_of, held_back_by, root_causes
+from batchdeck.diagnosis.wording import describe, failed_nodes, headline, log_tail, names_of
+from batchdeck.model.blockers import BlockerKind
+from batchdeck.model.instances import Instance, Status
+from batchdeck.operations.context import Context
+from batchdeck.operations.finding import instance_named, visible
+from batchdeck.operations.queries.baselines import baselines_at_risk
+from batchdeck.operations.queries.remedies import remedies
+from batchdeck.operations.queries.rows import InstanceRow, row_of
+from batchdeck.scheduling.presence import engine_is_running
+from batchdeck.store import history, instances, nodes
+from batchdeck.store.transactions import Tx
+
+_MOST_CAUSES = 50
+_NO_ENGINE = "no_engine"
+
+
+@dataclass(frozen=True)
+class Cause:
+    row: InstanceRow
+    headline: str
+    node: str | None  # the one that failed
+    log_tail: Sequence[str]
+    commands: Sequence[str]  # that would clear it, the likeliest first
+    runbook: str
+
+    def to_json(self) -> dict[str, Any]:
+        said = {"message": self.headline, "node": self.node, "log_tail": list(self.log_tail)}
+        return self.row.to_json() | said | {"commands": list(self.commands), "runbook": self.runbook}
+
+
+@dataclass(frozen=True)
+class Spent:
+    on: str  # a blocker, a status, or "no_engine"
+    length: int
+    detail: str = ""
+
+    def to_json(self) -> dict[str, Any]:
+        return {"on": self.on, "seconds": self.length / 1000, "detail": self.detail}
+
+
+@dataclass(frozen=True)
+class Explanation:
+    row: InstanceRow
+    headline: str
+    blockers: Sequence[tuple[str, str]]  # code and message
+    causes: Sequence[Cause]
+    more_causes: int
+    hidden_causes: int  # in other projects
+    spent: Sequence[Spent]
+    blocks: int
+    at_risk: Sequence[str]  # baselines
+    engine_running: bool
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "instance": self.row.to_json(),
+            "message": self.headline,
+            "blockers": [{"code": code, "message": message} for code, message in self.blockers],
+            "root_causes": [cause.to_json() for cause in self.causes],
+            "root_causes_elsewhere": self.hidden_causes,
+            "time_spent": [spent.to_json() for spent in self.spent],
+            "usual_seconds": self.row.instance.usual and self.row.instance.usual / 1000,
+            "blocks": self.blocks,
+            "baselines_at_risk": list(self.at_risk),
+            "engine_running": self.engine_running,
+        }
+
+
+def why(context: Context, ref: str | int) -> Explanation:
+    with context.reading() as tx:
+        instance = instance_named(tx, ref)
+        roots = root_causes(tx, instance) or ([instance] if instance.stale else [])
+        seen = visible(tx, roots)
+        return Explanation(
+            row=row_of(tx, instance),
+            headline=headline(tx, instance),
+            blockers=[
+                (blocker.code, describe(tx, instance, blocker)) for blocker in blockers_of(tx, instance)
+            ],
+            causes=[cause_of(tx, one) for one in seen[:_MOST_CAUSES]],
+            more_causes=max(len(seen) - _MOST_CAUSES, 0),
+            hidden_causes=len(roots) - len(seen),
+            spent=time_spent(tx, instance),
+            blocks=len(held_back_by(tx, [instance])),
+            at_risk=[] if instance.successful else baselines_at_risk(tx, [instance]).get(instance.id, []),
+            engine_running=engine_is_running(tx),
+        )
+
+
+def cause_of(tx: Tx, instance: Instance) -> Cause:
+    failed = failed_nodes(tx, instance)
+    has_log = instance.status in (Status.FAILED, Status.ABNORMAL, Status.RUNNING)
+    return Cause(
+        row_of(tx, instance),
+        headline(tx, instance),
+        failed[0].name if failed else None,
+        log_tail(tx, instance, 5) if has_log else [],
+        remedies(tx, instance),
+        tx.definition(tx.job(instance.job_id)).runbook,
+    )
+
+
+def time_spent(tx: Tx, instance: Instance) -> list[Spent]:
+    """Where the time of its present run went, from when it was due. In order of first appearance."""
+    events = [event for event in history.events_of(tx.db, instance.id) if event.run == instance.run]
+    due = instance.created_at if instance.ignore_time else max(instance.slot, instance.created_at)
+    marks = [(event.at, event.waiting_for or event.status) for event in events]
+    if instance.run == 1:
+        marks.insert(0, (due, BlockerKind.TIME))
+    lengths: Counter[str] = Counter()
+    holders: dict[int, None] = {}
+    for (begin, on), (end, _) in pairwise([*marks, *([(tx.now, "")] if not instance.finished else [])]):
+        begin = max(begin, due)
+        if end > begin:
+            # Once it is due, "time" or no blocker at all means that no engine had looked yet.
+            lengths[_NO_ENGINE if on in (BlockerKind.TIME, Status.WAITING) else on] += end - begin
+        if end > begin and on == BlockerKind.RESOURCES:
+            holders |= {
+                one.instance_id: None
+                for one in nodes.tries_during(tx.db, instance.resource_group, begin, end)
+            }
+    held_by = names_of(tx, instances.by_ids(tx.db, holders))
+    return [
+        Spent(on, length, f"held by {held_by}" if on == BlockerKind.RESOURCES and bool(held_by) else "")
+        for on, length in lengths.items()
+        if on != _NO_ENGINE or length >= 1000
+    ]

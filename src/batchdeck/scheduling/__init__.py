@@ -1,0 +1,1 @@
+"""The steps that change jobs and instances, each inside an open transaction."""

@@ -1,0 +1,94 @@
+"""Retention. It works in short transactions of its own, so that it never stalls the engine."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from batchdeck.logs import head_and_tail
+from batchdeck.model.instances import MOST_MADE_AT_ONCE
+from batchdeck.model.jobs import JobRecord
+from batchdeck.scheduling.dependencies import needs_of
+from batchdeck.scheduling.logs import log_of
+from batchdeck.store import instances, jobs, nodes, remote, retention, state
+from batchdeck.store.transactions import Transactions, Tx
+
+_KEPT_PER_JOB = 10
+_PER_TRANSACTION = 500
+
+
+@dataclass(frozen=True)
+class Swept:
+    instances: int = 0
+    logs_shortened: int = 0
+
+
+def keep_from(tx: Tx) -> dict[int, int]:
+    """By job, the earliest slot that is kept whatever its age."""
+    every_job = jobs.matching(tx.db)
+    limits = {}
+    for job in every_job:
+        newest = instances.last_finished(tx.db, job.id, _KEPT_PER_JOB)
+        limits[job.id] = newest[-1].slot if newest else tx.now
+    for job in every_job:
+        for upstream_id, first in _reach(tx, job):
+            limits[upstream_id] = min(limits[upstream_id], first)
+    return limits
+
+
+def _reach(tx: Tx, job: JobRecord) -> Iterator[tuple[int, int]]:
+    """What the job's next slot, and its next real one, will need."""
+    definition = tx.definition(job)
+    if job.removed or not definition.schedule or not (definition.depends_on or definition.depends_on_past):
+        return
+    moment = min(tx.now, jobs.generated_to(tx.db, job.id)) if job.state != "stopped" else tx.now
+    for slot in (next(job.timetable.after(moment), None), job.timetable.next_real(moment)):
+        if slot and (definition.schedule.end is None or slot.at <= definition.schedule.end):
+            yield from ((need.upstream_id, need.first) for need in needs_of(tx, job, slot))
+
+
+def expired(tx: Tx, job_id: int, slot_before: int, most: int = 10 * MOST_MADE_AT_ONCE) -> list[int]:
+    return retention.expired(tx.db, job_id, tx.now - tx.settings.retention.instances, slot_before, most)
+
+
+def clean_up(transactions: Transactions) -> Swept:
+    with transactions.read() as tx:
+        limits = keep_from(tx)
+        with_expired = [job_id for job_id, limit in limits.items() if expired(tx, job_id, limit, 1)]
+    deleted = 0
+    for job_id in with_expired:
+        while True:
+            with transactions.write() as tx:
+                ids = expired(tx, job_id, limits[job_id], _PER_TRANSACTION)
+                try_ids = retention.delete_instances(tx.db, ids)
+            for try_id in try_ids:
+                transactions.home.log_of(try_id).unlink(missing_ok=True)
+            deleted += len(ids)
+            if len(ids) < _PER_TRANSACTION:
+                break
+    shortened = _shorten_logs(transactions)
+    with transactions.write() as tx:
+        kept = tx.settings.retention
+        retention.delete_leftovers(tx.db, tx.now - kept.instances, tx.now - kept.audit)
+        state.update(tx.db, tx.state, cleaned_at=tx.now)
+    return Swept(deleted, shortened)
+
+
+def _shorten_logs(transactions: Transactions) -> int:
+    home, shortened, after = transactions.home, 0, 0
+    while True:
+        with transactions.read() as tx:
+            old = nodes.tries_ended_before(tx.db, tx.now - tx.settings.retention.full_logs, after, 10_000)
+        if not old:
+            return shortened
+        after = old[-1].id
+        for attempt in old:
+            if (kept := head_and_tail(log_of(home, transactions.store, attempt))) is None:
+                continue
+            shortened += 1
+            if attempt.executor == "celery":
+                with transactions.write(announce=False) as tx:
+                    remote.replace_log(tx.db, attempt.id, kept)
+            else:
+                path = home.log_of(attempt.id)
+                path.with_suffix(".new").write_bytes(kept)
+                os.replace(path.with_suffix(".new"), path)

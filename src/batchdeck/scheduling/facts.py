@@ -1,0 +1,80 @@
+"""The facts that the blocker function asks about, each fetched when it is first asked for."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+from batchdeck.model.instances import Instance
+from batchdeck.model.jobs import JobState
+from batchdeck.model.needs import Link, Need, NeededSlot, unmet
+from batchdeck.scheduling.dependencies import resolve, resolve_past
+from batchdeck.store import agenda, backfills, instances, needs, nodes
+from batchdeck.store.transactions import Tx
+
+
+class StoredFacts:
+    def __init__(
+        self, tx: Tx, instance: Instance, *, group_is_full: bool | None = None, alone: bool = False
+    ) -> None:
+        """The engine counts free slots itself. `alone` is an engine that runs this instance and no other."""
+        self._tx, self._group_is_full, self._alone = tx, group_is_full, alone
+        self.instance, self.now = instance, tx.now
+        self.job = tx.job(instance.job_id)
+        self.definition = tx.definition(instance)
+
+    @cached_property
+    def needs(self) -> list[Need]:
+        has_any = self.definition.depends_on or self.definition.depends_on_past
+        return needs.of(self._tx.db, self.instance.id) if has_any else []
+
+    @cached_property
+    def _upstream(self) -> list[NeededSlot]:
+        others = (need for need in self.needs if not self._is_about_its_past(need))
+        return unmet([slot for need in others for slot in resolve(self._tx, self.instance, need)])
+
+    @cached_property
+    def _past(self) -> list[NeededSlot]:
+        past = [need for need in self.needs if need.link == Link.PAST]
+        found = resolve_past(self._tx, self.instance, max(past)) if past else []
+        in_line = (need for need in self.needs if need.link == Link.ORDER and self._is_about_its_past(need))
+        found += (slot for need in in_line for slot in resolve(self._tx, self.instance, need))
+        return list({slot.at: slot for slot in reversed(unmet(found))}.values())
+
+    def _is_about_its_past(self, need: Need) -> bool:
+        is_own = need.upstream_id == self.job.id and self.definition.depends_on_past
+        return need.link == Link.PAST or (need.link == Link.ORDER and is_own)
+
+    def engine_paused(self) -> bool:
+        return self._tx.state.is_paused(self.instance.resource_group)
+
+    def job_paused(self) -> bool:
+        return self.job.state == JobState.PAUSED
+
+    def unmet_upstream(self) -> Sequence[NeededSlot]:
+        return self._upstream
+
+    def unmet_past(self) -> Sequence[NeededSlot]:
+        return self._past
+
+    def unmet(self) -> list[NeededSlot]:
+        return [*self._upstream, *self._past]
+
+    def has_turn(self) -> bool:
+        instance = self.instance
+        limit = instance.batch_id and backfills.batch(self._tx.db, instance.batch_id).parallel
+        if not limit or not instance.batch_id:
+            return instance.has_turn
+        busy = backfills.busy_ranks(self._tx.db, instance.batch_id)
+        return instance.rank in busy or (instance.has_turn and len(busy) < limit)
+
+    def under_way(self) -> Sequence[Instance]:
+        return instances.under_way(self._tx.db, self.instance.job_id)
+
+    def next_first_run(self) -> Instance | None:
+        return None if self._alone else agenda.next_first_run(self._tx.db, self.instance.job_id)
+
+    def group_is_full(self) -> bool:
+        if self._group_is_full is not None:
+            return self._group_is_full
+        group = self.instance.resource_group
+        used = nodes.slots_in_use(self._tx.db).get(group, 0)
+        return used >= self._tx.group(group).slots or self._tx.home.disk_is_full()

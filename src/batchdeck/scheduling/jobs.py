@@ -1,0 +1,55 @@
+"""Changing a job's state, and what that does to its instances."""
+
+from collections.abc import Sequence
+
+from batchdeck.model.instances import Instance, Reason, Status
+from batchdeck.model.jobs import JobRecord, JobState
+from batchdeck.scheduling.generation import generate, generate_all
+from batchdeck.scheduling.transitions import move
+from batchdeck.store import agenda, instances, needs, retention
+from batchdeck.store.transactions import Tx
+
+
+def unstarted_first_runs(tx: Tx, job: JobRecord) -> list[Instance]:
+    found = (one for one in instances.not_started(tx.db, job.id) if one.is_first_scheduled_run)
+    return sorted(found, key=lambda one: one.slot)
+
+
+def drop(tx: Tx, future: Sequence[Instance]) -> None:
+    needs.wake_dependants(tx.db, future)
+    retention.delete_instances(tx.db, [one.id for one in future])
+
+
+def change_state(tx: Tx, job: JobRecord, state: JobState) -> JobRecord:
+    """The caller has announced the change with `catalog_changed`."""
+    if state == job.state:
+        return job
+    generate_all(tx, job)  # slots that passed while no engine ran belong to the old state
+    if job.state == JobState.STOPPED:
+        stops = [*job.stops[:-1], [job.stops[-1][0], tx.now]]
+        job = tx.update_job(job, state=state, stops=stops, generated_to=tx.now)
+        generate(tx, job)
+    elif state == JobState.STOPPED:
+        unstarted = unstarted_first_runs(tx, job)
+        drop(tx, [one for one in unstarted if one.slot > tx.now])
+        due = [one for one in unstarted if one.slot <= tx.now and one.status == Status.WAITING]
+        move(tx, due, Status.CANCELED, reason=Reason.JOB_STOPPED)
+        job = tx.update_job(job, state=state, stops=[*job.stops, [tx.now, None]], generate_at=None)
+    else:
+        _freeze_or_thaw(tx, job, state)
+        job = tx.update_job(job, state=state)
+    agenda.wake_job(tx.db, job.id)
+    needs.wake_dependants_of_job(tx.db, job.id)
+    return job
+
+
+def _freeze_or_thaw(tx: Tx, job: JobRecord, state: JobState) -> None:
+    unstarted = unstarted_first_runs(tx, job)
+    if state == JobState.FROZEN:
+        move(tx, [one for one in unstarted if one.status == Status.WAITING], Status.FROZEN)
+    elif job.state == JobState.FROZEN:
+        move(
+            tx,
+            [one for one in unstarted if one.status == Status.FROZEN and one.slot > tx.now],
+            Status.WAITING,
+        )

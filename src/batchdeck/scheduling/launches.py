@@ -1,0 +1,129 @@
+"""Gathering what a try is given: its command, its parameters, and the outputs of what came before."""
+
+from collections.abc import Iterator, Sequence
+
+from batchdeck.model.definitions import Node
+from batchdeck.model.instances import SLOT_KINDS, Instance
+from batchdeck.model.jobs import JobRecord
+from batchdeck.model.matching import needed_slots
+from batchdeck.model.nodes import Launch, Try
+from batchdeck.model.outputs import Output, as_variables, name_clash, outputs_of, variable_prefix
+from batchdeck.model.references import outputs_required_by
+from batchdeck.model.settings import Address
+from batchdeck.model.slots import Slot
+from batchdeck.model.times import iso
+from batchdeck.scheduling.dependencies import slot_of
+from batchdeck.scheduling.runs import flow_of
+from batchdeck.store import instances, nodes
+from batchdeck.store.transactions import Tx
+
+_RESULTS_TO_LOOK_AT = 10
+
+
+def launch_of(tx: Tx, instance: Instance, attempt: Try) -> Launch:
+    flow = flow_of(tx, instance)
+    job, node = flow.job, flow.job.node_by_name[attempt.node]
+    cached = tx.flows[instance.id]
+    if cached.upstream_outputs is None:
+        cached.upstream_outputs = upstream_outputs(tx, instance)
+    earlier = job.ancestors(node.name) if flow.has_outputs else ()
+    outputs = [*cached.upstream_outputs, *outputs_of(flow.states[name] for name in sorted(earlier))]
+    addresses = {name: tx.settings.connections.get(name, Address()) for name in node.connections}
+    return Launch(
+        try_id=attempt.id,
+        type=node.type,
+        config=dict(node.config),
+        when=node.when,
+        shell=node.shell,
+        workdir=job.workdir,
+        env=dict(job.env),
+        params=(instance.params or {}) | as_variables(outputs),
+        builtins={
+            "BATCHDECK_JOB": job.name,
+            "BATCHDECK_NODE": node.name,
+            "BATCHDECK_INSTANCE_ID": str(instance.id),
+            "BATCHDECK_KIND": str(instance.kind),
+            "BATCHDECK_RUN": str(instance.run),
+            "BATCHDECK_TRY": str(attempt.number),
+            "BATCHDECK_OWNER": job.owner,
+            "BATCHDECK_PROJECT": job.project,
+            "BATCHDECK_SCHEDULED_AT": iso(instance.slot, job.zone),
+            "BATCHDECK_BIZ_DATE": instance.biz_date.isoformat(),
+        },
+        pass_env=tx.settings.pass_env,
+        secrets=job.secrets,
+        connections={name: (address.url, address.secret) for name, address in addresses.items()},
+        committed=flow.states[node.name].committed or [],
+        version=instance.version,
+        refusal=_refusal(tx, instance, node, outputs),
+    )
+
+
+def _refusal(tx: Tx, instance: Instance, node: Node, outputs: Sequence[Output]) -> str | None:
+    """Say why the node would get a wrong value, if it would."""
+    if clash := name_clash(outputs):
+        return clash
+    if instance.kind in SLOT_KINDS or not tx.definition(instance).depends_on:
+        return None
+    # A test or a manual run waits for no upstream, whose outputs may not exist yet.
+    for name in sorted(outputs_required_by(node) - as_variables(outputs).keys()):
+        for dependency in tx.definition(instance).depends_on:
+            if name.startswith(variable_prefix(dependency.job)):
+                return (
+                    f"It reads {name}, which {dependency.job} has not written for the business date "
+                    f"{instance.biz_date}. Let {dependency.job} succeed for that date, or choose another."
+                )
+    return None
+
+
+def upstream_outputs(tx: Tx, instance: Instance) -> list[Output]:
+    """Return the outputs of the newest real slot that it needs of each job in its `depends_on`."""
+    found: list[Output] = []
+    for upstream, source in _sources(tx, instance):
+        if source and (source.successful or instance.kind in SLOT_KINDS):
+            found += outputs_of(nodes.outputs_of(tx.db, source.id), upstream.name)
+    return found
+
+
+def upstream_without_outputs(tx: Tx, instance: Instance) -> list[str]:
+    """Return the jobs that pass values on, but have not succeeded for the slot that it would read."""
+    names = []
+    for upstream, source in _sources(tx, instance):
+        if not (source and source.successful):
+            recent = instances.last_finished(tx.db, upstream.id, _RESULTS_TO_LOOK_AT)
+            if any(nodes.outputs_of(tx.db, earlier.id) for earlier in recent):
+                names.append(upstream.name)
+    return names
+
+
+def _sources(tx: Tx, instance: Instance) -> Iterator[tuple[JobRecord, Instance | None]]:
+    for upstream, slots in _real_slots_needed(tx, instance):
+        if tx.actor.sees(upstream.project):
+            answers = instances.answers(tx.db, upstream.id, min(slots), max(slots), instance.backfill_id)
+            newest = max(slots & answers.keys(), default=0)
+            yield upstream, answers.get(newest)
+
+
+def _real_slots_needed(tx: Tx, instance: Instance) -> Iterator[tuple[JobRecord, set[int]]]:
+    dependencies = tx.definition(instance).depends_on
+    if not dependencies:
+        return
+    job = tx.job(instance.job_id)
+    slot = _slot_that_it_plays(job, instance)
+    by_name: dict[str, set[int]] = {}
+    for dependency in dependencies:
+        for needed in needed_slots(dependency, slot, job.timetable, tx.job(dependency.job).timetable):
+            if not needed.dry:
+                by_name.setdefault(dependency.job, set()).add(needed.at)
+    for name, slots in by_name.items():
+        yield tx.job(name), slots
+
+
+def _slot_that_it_plays(job: JobRecord, instance: Instance) -> Slot:
+    """A test or a manual run may lie between slots. It then gets what the slot before it would."""
+    own = slot_of(job, instance)
+    if instance.kind in SLOT_KINDS:
+        return own
+    that_day = job.timetable.on(instance.slot_date) or (own,)
+    passed = [slot for slot in that_day if slot.at <= instance.slot] or [that_day[0]]
+    return passed[-1]._replace(dry=False)

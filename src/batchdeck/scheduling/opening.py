@@ -1,0 +1,62 @@
+"""Opening a home's store: the right one, in this release's format."""
+
+import time
+from pathlib import Path
+
+from batchdeck.home.paths import Home
+from batchdeck.home.secrets import database_url
+from batchdeck.model.errors import StoreUnavailable
+from batchdeck.model.times import Clock
+from batchdeck.scheduling.upgrades import finish_upgrade
+from batchdeck.store import schema, state
+from batchdeck.store.database import Store
+from batchdeck.store.transactions import Catalog, Transactions, Tx
+
+
+def wall_clock() -> int:
+    return time.time_ns() // 1_000_000
+
+
+def locate_store(home: Home) -> Path | str:
+    url = database_url(home)
+    if url and not url.startswith("sqlite:///"):
+        return url
+    return home.resolve(url.removeprefix("sqlite:///")) if url else home.state / "batchdeck.db"
+
+
+def open_home(home: Home, clock: Clock = wall_clock, *, joining: bool = False) -> Transactions:
+    """`joining` lets a home on another host take up a shared store that it has not deployed to."""
+    home.prepare()
+    location = locate_store(home)
+    store = Store(location)
+    if isinstance(location, Path) and home.identity() and not location.exists():
+        raise _not_its_own(store, "is gone")
+    with store.transaction(writing=False) as db:
+        revision = schema.revision_of(db)
+    if revision is None and home.identity():
+        raise _not_its_own(store, "is empty")
+    if schema.needs_upgrade(revision):
+        with store.transaction(writing=True) as db:
+            from_revision = schema.revision_of(db)  # another process may have been quicker
+            schema.upgrade(db)
+            finish_upgrade(Tx(home, store, db, state.read(db), clock(), Catalog(-1)), from_revision)
+    claimed = home.identity()  # read first: a first deploy commits the id, then writes the file
+    with store.read() as (_, current):
+        identity = current.identity
+    if (
+        identity
+        and not claimed
+        and (joining or (isinstance(location, Path) and location.parent == home.state))
+    ):
+        home.claim(identity)
+    elif claimed != identity:
+        raise _not_its_own(store, "belongs to another home" if identity else "is empty")
+    return Transactions(home, store, clock)
+
+
+def _not_its_own(store: Store, finding: str) -> StoreUnavailable:
+    return StoreUnavailable(
+        f"The store at {store.place} is not this home's own: it {finding}. Point `database` back, move the "
+        "data with `batchdeck backup` and `restore`, or copy .batchdeck/id from the home that owns it. "
+        "To start over on an empty store, move the folder .batchdeck away."
+    )

@@ -1,0 +1,51 @@
+"""Making tries, and recording how they ended."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from batchdeck.model.instances import Instance
+from batchdeck.model.nodes import NodeReason, Result, Try
+from batchdeck.scheduling.runs import advance, finish_node, flow_of
+from batchdeck.store import instances, nodes
+from batchdeck.store.transactions import Tx
+
+
+def make_tries(tx: Tx, instance: Instance, names: Sequence[str], executor: str, origin: str) -> list[Try]:
+    flow, fresh = flow_of(tx, instance), []
+    for name in names:
+        flow.start(name, tx.now)
+        timeout = flow.job.node_by_name[name].timeout
+        fresh.append(
+            Try(
+                id=0,
+                instance_id=instance.id,
+                run=instance.run,
+                node=name,
+                number=flow.states[name].tries,
+                resource_group=instance.resource_group,
+                repair=instance.repair,
+                executor=executor,
+                origin=origin,
+                started_at=tx.now,
+                timeout=timeout,
+            )
+        )
+    nodes.add_tries(tx.db, fresh)
+    return fresh
+
+
+def record(tx: Tx, instance_id: int, ended: Sequence[tuple[Try, Result]]) -> None:
+    """The results of some tries of one instance."""
+    instance = instances.get(tx.db, instance_id)
+    for attempt, result in ended:
+        # One that had succeeded before any signal was sent did its work, whatever was asked meanwhile.
+        if (
+            attempt.stop_reason
+            and (attempt.signaled_at or result.exit_code != 0)
+            and result.reason != NodeReason.WHEN
+        ):
+            result = replace(result, reason=attempt.stop_reason)
+        ended_at = min(result.ended_at or tx.now, tx.now)
+        nodes.update_try(tx.db, attempt, ended_at=ended_at, exit_code=result.exit_code, reason=result.reason)
+        finish_node(tx, instance, attempt.node, replace(result, ended_at=ended_at))
+    advance(tx, instance)

@@ -1,0 +1,42 @@
+"""Handing out turns within a backfill or a rerun of many."""
+
+from batchdeck.model.backfills import Batch, rank_of
+from batchdeck.store import backfills
+from batchdeck.store.transactions import Tx
+
+_BEFORE_ALL = -(1 << 40)
+
+
+def hand_out_turns(tx: Tx) -> bool:
+    """Call it when every member's blocker is up to date. Returns whether any batch had changed."""
+    changed = backfills.changed(tx.db)
+    for batch in changed:
+        backfills.update_batch(tx.db, batch.id, changed=False)
+        if batch.parallel:
+            _fill_places(tx, batch, batch.parallel)
+        elif batch.name and not batch.stopped:
+            _open_next_date(tx, batch)
+    return bool(changed)
+
+
+def _fill_places(tx: Tx, batch: Batch, places: int) -> None:
+    rank = _BEFORE_ALL
+    for _ in range(places - len(backfills.busy_ranks(tx.db, batch.id))):
+        following = backfills.next_in_turn(tx.db, batch.id, rank)
+        if following is None:
+            return
+        rank = following
+        backfills.grant_turn(tx.db, batch.id, rank)
+
+
+def _open_next_date(tx: Tx, batch: Batch) -> None:
+    """It goes by the backfill's dates, not its ranks: a member that a rerun has taken over still counts."""
+    reached = batch.open_day
+    while reached is None or backfills.day_has_succeeded(tx.db, batch.id, reached):
+        following = backfills.next_day(tx.db, batch.id, reached, reverse=batch.reverse)
+        if following is None:
+            break
+        reached = following
+        backfills.grant_turn(tx.db, batch.id, rank_of(reached, reverse=batch.reverse))
+    if reached != batch.open_day:
+        backfills.update_batch(tx.db, batch.id, open_day=reached)
