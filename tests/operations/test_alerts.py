@@ -7,7 +7,7 @@ from batchdeck.model.errors import InvalidInput
 from batchdeck.operations.changes import alerts
 from batchdeck.operations.changes.adjustments import Ack
 from batchdeck.operations.changes.instances import Stop
-from batchdeck.operations.changes.manual_runs import Run
+from batchdeck.operations.changes.manual_runs import RunJob
 from batchdeck.operations.changes.reruns import Rerun
 from batchdeck.operations.finding import JobTargets
 from support.servers import webhook
@@ -84,7 +84,7 @@ def test_rules_cover_only_real_scheduled_instances_that_match(world, hook):
     world.daily("mine", "project: sales", cron="0 2 * * SUN")
     world.daily("theirs")
     hook.configure("on: success, where: 'project:sales'")
-    world.act(Run("mine"))
+    world.act(RunJob("mine"))
     assert hook.after("3h") == []
 
 

@@ -90,7 +90,7 @@ def test_a_repair_releases_live_work_and_makes_older_results_stale(pair):
     done = pair.act(backfill(period=Period(slots="2026-03-02..2026-03-09")))
     assert {effect.verb for effect in done.effects} == {"on success, releases", "makes stale"}
     pair.run_for("10m")
-    assert [(row.instance.status, row.instance.stale) for row in pair.rows("job:b")] == [
+    assert [(row.instance.status, row.instance.run.stale) for row in pair.rows("job:b")] == [
         ("success", True),
         ("success", False),
     ]

@@ -6,7 +6,7 @@ import pytest
 from batchdeck.model.errors import InvalidInput
 from batchdeck.operations.changes.adjustments import Ack, Confirm
 from batchdeck.operations.changes.instances import Stop
-from batchdeck.operations.changes.manual_runs import Run
+from batchdeck.operations.changes.manual_runs import RunJob
 from batchdeck.operations.changes.upkeep import CleanUp
 from batchdeck.operations.queries import (
     exports,
@@ -197,7 +197,7 @@ def test_cleanup_keeps_the_last_ten_what_is_needed_and_what_an_offset_reaches(wo
     world.daily("looks_back", "depends_on: {job: reached, offset: 14}")
     world.deploy()
     world.run_for("20d")
-    world.act(Run("plain"))
+    world.act(RunJob("plain"))
     world.do(CleanUp())
     assert [len(world.rows(f"job:{name}")) for name in ("plain", "needed", "reached")] == [10, 20, 14]
     assert len(list(world.home.logs.rglob("*.log"))) == 44
@@ -206,7 +206,7 @@ def test_cleanup_keeps_the_last_ten_what_is_needed_and_what_an_offset_reaches(wo
 def test_an_old_log_keeps_its_head_and_tail(world):
     world.job("a", "run: echo x")
     world.deploy()
-    world.act(Run("a"))
+    world.act(RunJob("a"))
     [log] = world.home.logs.rglob("*.log")
     log.write_bytes(b"head" + b"." * (4 << 20) + b"tail")
     world.run_for("8d")

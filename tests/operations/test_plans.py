@@ -52,7 +52,7 @@ def test_twenty_at_once_rerun_it_once(broken):
     shown = [broken.plan(Rerun(refs("a@last"))) for _ in range(20)]
     with ThreadPoolExecutor(20) as pool:
         done = list(pool.map(lambda plan: plans.apply(broken.context, plan), shown))
-    assert (sum(plan.applied for plan in done), broken.row("a@last").instance.run) == (1, 2)
+    assert (sum(plan.applied for plan in done), broken.row("a@last").instance.run.number) == (1, 2)
 
 
 def test_an_operation_and_its_audit_entry_commit_together(broken, monkeypatch):

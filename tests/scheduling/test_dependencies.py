@@ -6,7 +6,7 @@ from batchdeck.operations.changes.adjustments import Ack
 from batchdeck.operations.changes.backfills import StartBackfill
 from batchdeck.operations.changes.instances import Freeze, Succeed
 from batchdeck.operations.changes.job_states import FreezeJobs, StartJobs, StopJobs
-from batchdeck.operations.changes.manual_runs import Run, RunTest
+from batchdeck.operations.changes.manual_runs import RunJob, RunTest
 from batchdeck.operations.changes.reruns import Rerun
 from batchdeck.operations.finding import JobTargets
 from batchdeck.operations.queries import why
@@ -58,7 +58,7 @@ def test_a_manual_run_answers_for_no_slot(world):
     world.executor.failing = {"up"}
     world.run_for("3h")
     world.executor.failing = set()
-    assert "only `rerun`" in world.act(Run("up", biz="2026-03-01")).notes[0]
+    assert "only `rerun`" in world.act(RunJob("up", biz="2026-03-01")).notes[0]
     assert world.state("down@last") == "waiting:upstream"
 
 
@@ -242,7 +242,7 @@ def test_a_test_and_a_manual_run_get_the_outputs_of_their_date(world):
     world.daily("down", "depends_on: up", "run: use $OUT_up_main_n", cron="0 3 * * *")
     world.deploy()
     world.run_for("4h")
-    requests = (RunTest("down", biz="2026-03-01"), Run("down"), Run("down", biz="2026-03-02"))
+    requests = (RunTest("down", biz="2026-03-01"), RunJob("down"), RunJob("down", biz="2026-03-02"))
     notes = [" ".join(world.act(request).notes) for request in requests]
     assert ["OUT_ values are not set" in note for note in notes] == [False, False, True]
     test, manual, too_early = (process.launch for process in world.executor.started[2:])

@@ -5,7 +5,7 @@ from batchdeck.model.times import Period
 from batchdeck.operations.changes.adjustments import Expedite, Move, SetPriority
 from batchdeck.operations.changes.backfills import StartBackfill
 from batchdeck.operations.changes.engine import PauseEngine, ResumeEngine
-from batchdeck.operations.changes.manual_runs import Run
+from batchdeck.operations.changes.manual_runs import RunJob
 from batchdeck.operations.queries import why
 from support.world import refs
 
@@ -101,9 +101,9 @@ def test_a_paused_group_holds_its_tries_only(world):
     world.job("a", "resource_group: side", "nodes: [{name: x, run: sleep 1m}, {name: y, run: y, after: x}]")
     world.job("b")
     world.deploy()
-    world.act(Run("a"))
+    world.act(RunJob("a"))
     world.act(PauseEngine("side"))
-    world.act(Run("b"))
+    world.act(RunJob("b"))
     world.run_for("1h")
     assert world.ran("{0.node}") == ["x", "main"]
     world.act(ResumeEngine())

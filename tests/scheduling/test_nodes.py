@@ -2,7 +2,7 @@ import pytest
 
 from batchdeck.operations.changes import nodes
 from batchdeck.operations.changes.instances import Continue, Pause, Resume, Stop, Succeed
-from batchdeck.operations.changes.manual_runs import Run
+from batchdeck.operations.changes.manual_runs import RunJob
 from batchdeck.operations.queries import details
 from support.world import refs
 
@@ -20,7 +20,7 @@ def started(world, text, **others):
         world.job(name, other)
     world.job("j", text)
     world.deploy()
-    return world.act(Run("j")).changes[0].id
+    return world.act(RunJob("j")).changes[0].id
 
 
 @pytest.mark.parametrize(

@@ -37,22 +37,22 @@ def before_run(tx, instance):
     job = tx.job(instance.job_id)
     definition = tx.definition(job)
     assert instance.version == job.version, "it did not take the latest version"
-    assert instance.slot <= tx.now or instance.ignore_time, "it started early"
+    assert instance.slot <= tx.now or instance.run.ignore_time, "it started early"
     assert not tx.state.is_paused(instance.resource_group), "it started while the engine was paused"
-    if instance.kind in ("scheduled", "backfill") and not instance.ignore_upstream:
+    if instance.kind in ("scheduled", "backfill") and not instance.run.ignore_upstream:
         _check_upstream(tx, instance, job, definition)
     if instance.dry_run:
         return
-    assert instance.confirmed or not definition.confirm, "it started unconfirmed"
+    assert instance.run.confirmed or not definition.confirm, "it started unconfirmed"
     others = instances.under_way(tx.db, job.id)
     running = [other for other in others if other.status == "running"]
     assert len(running) < definition.max_active, "max_active was exceeded"
     assert instance.slot not in [other.slot for other in others], "two instances of one slot run"
     if definition.overlap != "allow" and running:
         assert not any(one.is_first_scheduled_run for one in (instance, *running)), "a first run overlaps"
-    if instance.batch_id and (limit := backfills.batch(tx.db, instance.batch_id).parallel):
-        ranks = {member.rank for member in backfills.running_members(tx.db, instance.batch_id)}
-        assert instance.rank in ranks or len(ranks) < limit, "a batch has too many at once"
+    if instance.run.batch_id and (limit := backfills.batch(tx.db, instance.run.batch_id).parallel):
+        ranks = {member.run.rank for member in backfills.running_members(tx.db, instance.run.batch_id)}
+        assert instance.run.rank in ranks or len(ranks) < limit, "a batch has too many at once"
 
 
 def _check_upstream(tx, instance, job, definition):
@@ -91,7 +91,7 @@ def at_rest(world):
 
 
 def _check_waits_for_cause(tx, instance):
-    codes = [blocker.code for blocker in blockers_of(tx, instance)]
+    codes = [blocker.kind for blocker in blockers_of(tx, instance)]
     assert codes, f"{instance.id} waits for nothing; it is labelled {instance.waiting_for}"
     in_line = instance.waiting_for in ("overlap", "resources") and codes[0] in (
         "overlap",
@@ -108,7 +108,7 @@ def _check_is_not_forgotten(tx, instance):
     no_room = tx.state.is_paused(group) or nodes.slots_in_use(tx.db).get(group, 0) >= tx.group(group).slots
     has_child = any(not child.finished for child in instances.children(tx.db, instance.id))
     is_held = any(state.status == "paused" for state in states)
-    assert instance.look_at or has_child or is_held or (instance.queued and no_room), (
+    assert instance.watch.look_at or has_child or is_held or (instance.watch.queued and no_room), (
         f"{instance.id} runs nothing"
     )
 

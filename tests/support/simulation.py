@@ -17,7 +17,7 @@ from batchdeck.model.times import DAY, HOUR, MINUTE, Period
 from batchdeck.operations.changes import adjustments, engine, instances, job_states, nodes, planned
 from batchdeck.operations.changes.backfills import StartBackfill, StopBackfills, list_backfills
 from batchdeck.operations.changes.deploys import Deploy
-from batchdeck.operations.changes.manual_runs import Run, RunTest
+from batchdeck.operations.changes.manual_runs import RunJob, RunTest
 from batchdeck.operations.changes.reruns import Rerun
 from batchdeck.operations.changes.upkeep import CleanUp
 from batchdeck.operations.finding import JobTargets, Targets
@@ -178,7 +178,7 @@ class Simulation(World):
             pick(["time:-3d", "is:problem", "status:running,waiting,paused,frozen", "is:future"])
         )
         if not rows:
-            return Run("child")
+            return RunJob("child")
         row, name = pick(rows), pick(self.names)
         why.why(self.context, row.id)
         one, job, node = refs(row.id), JobTargets((name,)), (pick(row.definition.nodes).name,)
@@ -222,7 +222,7 @@ class Simulation(World):
             *(request(JobTargets(where="j")) for request in ways_back),
             pick([engine.PauseEngine(pick([None, "side"])), *[engine.ResumeEngine()] * 3]),
             pick([StartBackfill(spec), StartBackfill(spec), planned.PlanBackfill(spec, "+2h")]),
-            pick([Run(name), RunTest(name, biz="-2d")]),
+            pick([RunJob(name), RunTest(name, biz="-2d")]),
             pick([CleanUp(), StopBackfills(tuple(found.name for found in list_backfills(self.context, 1)))]),
         ]
         return Deploy.rollback(self.context) if self.chance(0.01) else pick(requests)

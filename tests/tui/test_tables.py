@@ -1,6 +1,6 @@
 import pytest
 
-from batchdeck.operations.changes.manual_runs import Run
+from batchdeck.operations.changes.manual_runs import RunJob
 from batchdeck.operations.changes.reruns import Rerun
 from support.world import World, refs
 
@@ -33,7 +33,7 @@ async def test_the_worst_problem_is_found_however_far_down(busy, sit_down):
 async def test_updates_keep_the_cursor_open_rows_and_marks(shop, sit_down):
     async with sit_down(shop.context) as user:
         await user.press("k", " ", "enter")
-        shop.act(Run("fx_rates"))
+        shop.act(RunJob("fx_rates"))
         await user.sees("fx_rates manual")
         assert "load_orders" in user.cursor
         assert "extract" in user.screen and "1 marked" in user.screen

@@ -165,7 +165,9 @@ def _has_ended(tx: Tx, rule: AlertRule | None, alert: Alert) -> bool:
         return True
     if alert.event in (Event.SUCCESS, Event.RECOVERED):
         return False
-    return instance.run != alert.run or instance.acked or not still_holds(tx, rule, alert.event, instance)
+    return (
+        instance.run.number != alert.run or instance.acked or not still_holds(tx, rule, alert.event, instance)
+    )
 
 
 def _repeats(tx: Tx, sent: Sequence[Alert]) -> list[Alert]:

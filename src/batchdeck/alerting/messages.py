@@ -71,7 +71,7 @@ def _what_happened(tx: Tx, alert: Alert, rule: AlertRule | None, instance: Insta
         "slow": "is slow",
         "confirm": "needs confirmation",
     }
-    return words.get(alert.event, alert.event)
+    return words.get(alert.event.value, alert.event.value)
 
 
 def _situation(tx: Tx, instance: Instance) -> list[str]:
@@ -88,7 +88,7 @@ def _situation(tx: Tx, instance: Instance) -> list[str]:
 
 
 def _about_baseline(tx: Tx, alert: Alert) -> Message:
-    title = f"Baseline {alert.rule} is {alert.event.replace('_', ' ')} for {alert.subject}"
+    title = f"Baseline {alert.rule} is {alert.event.value.replace('_', ' ')} for {alert.subject}"
     lines = []
     for baseline in tx.settings.baselines:
         if baseline.name == alert.rule:

@@ -136,7 +136,12 @@ def baselines(
     if invocation.as_json:
         return print_json([row.to_json() for row in rows])
     for row in rows:
-        say((row.baseline.name, "bold"), " is ", status(row.state), f": {row.reason}" if row.reason else "")
+        say(
+            (row.baseline.name, "bold"),
+            " is ",
+            status(row.state.value),
+            f": {row.reason}" if row.reason else "",
+        )
         slack = (
             ""
             if row.slack is None

@@ -14,6 +14,7 @@ from batchdeck.cli.plans import change
 from batchdeck.model.backfills import BackfillSpec
 from batchdeck.model.text import non_empty
 from batchdeck.model.times import Period, stamp
+from batchdeck.model.words import by_word
 from batchdeck.operations.changes import backfills, planned, tasks
 from batchdeck.operations.changes.manual_runs import parse_params
 from batchdeck.operations.request import Request
@@ -128,7 +129,7 @@ def show(name: Name, limit: o.Limit = 200) -> None:
     say((row.batch.command, "dim"), wrap=False)
     by_date: dict[str, list[Text]] = {}
     for (day, job), statuses in sorted(row.grid.items()):
-        by_date.setdefault(str(day), []).append(Text.assemble(job, " ", _summary(statuses)))
+        by_date.setdefault(str(day), []).append(Text.assemble(job, " ", _summary(by_word(statuses))))
     lines = [(day, Text(", ").join(cells)) for day, cells in by_date.items()]
     return table(("biz date", "jobs"), cut(lines, limit), wrap=True)
 
@@ -224,7 +225,7 @@ def list_planned(terms: o.Filter = None, limit: o.Limit = 200) -> None:
         return [
             str(one.id),
             one.name,
-            status(one.status),
+            status(one.status.value),
             stamp(one.at, row.job.zone),
             "; ".join(said),
         ]

@@ -18,7 +18,7 @@ from batchdeck.operations import plans
 from batchdeck.operations.changes.adjustments import Confirm
 from batchdeck.operations.changes.backfills import StartBackfill
 from batchdeck.operations.changes.deploys import Deploy
-from batchdeck.operations.changes.manual_runs import Run
+from batchdeck.operations.changes.manual_runs import RunJob
 from batchdeck.operations.changes.planned import PlanBackfill
 from batchdeck.operations.context import Context
 from batchdeck.operations.finding import Targets
@@ -80,7 +80,7 @@ def build_demo(home: Home, advance: Callable[[], None]) -> None:
     )
     do(Deploy(first, local(midnights[-2], zone).date()))
     deploy(_ALWAYS_RUNNING, since=midnights[0])
-    do(Run("create_tables"))
+    do(RunJob("create_tables"))
     for night, midnight in enumerate(midnights[:-1], 1):
         deliver(orders=f"archive/orders-{night}.csv", stock="archive/stock.csv")
         replay.run_until(context.transactions, midnight + 490 * MINUTE)

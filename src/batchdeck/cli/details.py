@@ -43,7 +43,7 @@ def _time_spent(spent: Sequence[Spent]) -> None:
         table(
             None,
             [
-                (one.on.replace("no_engine", "no engine"), format_duration(one.length), one.detail)
+                (str(one.on).replace("no_engine", "no engine"), format_duration(one.length), one.detail)
                 for one in spent
             ],
             indent="  ",
@@ -72,7 +72,7 @@ def show(ref: o.Ref) -> None:
         [
             (
                 "kind",
-                one.kind
+                one.kind.value
                 + (f", {one.name}" if one.name else "")
                 + (f", by {one.requested_by}" if one.requested_by else ""),
             ),
@@ -83,7 +83,7 @@ def show(ref: o.Ref) -> None:
             (
                 "resources",
                 f"group {one.resource_group}, priority {one.priority}"
-                + (", expedited" if one.expedited else ""),
+                + (", expedited" if one.run.expedited else ""),
             ),
             (
                 "alerts",
@@ -98,7 +98,7 @@ def show(ref: o.Ref) -> None:
         (
             n.node.name,
             n.node.type,
-            status(n.state.status),
+            status(n.state.status.value),
             _length(n.state.started_at, n.state.ended_at, row.now),
             n.note,
         )
@@ -113,7 +113,7 @@ def show(ref: o.Ref) -> None:
     runs = (
         (
             str(r.run),
-            status(r.status),
+            status(r.status.value),
             f"v{r.version}",
             _clock(r.started_at, zone),
             _length(r.started_at, r.ended_at, row.now),
@@ -152,10 +152,10 @@ def why(ref: o.Ref) -> None:
     stakes = [f"{row.name} blocks {count(found.blocks, 'instance')}."] if found.blocks else []
     if stakes := stakes + [f"Baseline {name} is at risk." for name in found.at_risk]:
         say("\n" + " ".join(stakes))
-    if row.instance.started_at is not None:
+    if row.instance.run.started_at is not None:
         _time_spent(found.spent)
-        if row.instance.usual is not None:
-            say(f"  It usually runs for {format_duration(row.instance.usual)}.")
+        if row.instance.run.usual is not None:
+            say(f"  It usually runs for {format_duration(row.instance.run.usual)}.")
     if not found.engine_running and not row.instance.finished:
         warn("No engine is running, so nothing starts; run `batchdeck serve`.")
     return None

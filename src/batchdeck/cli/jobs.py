@@ -24,9 +24,11 @@ from batchdeck.cli.output import (
 )
 from batchdeck.cli.plans import change
 from batchdeck.cli.trees import print_tree
+from batchdeck.model.policies import Catchup
 from batchdeck.model.refs import slot_ref
 from batchdeck.model.text import count, elsewhere, first_few, non_empty
 from batchdeck.model.times import Period, format_duration, near, stamp
+from batchdeck.model.words import parse_word
 from batchdeck.operations.changes import job_states
 from batchdeck.operations.finding import JobTargets
 from batchdeck.operations.queries import jobs as looking
@@ -50,11 +52,11 @@ def jobs(terms: o.Filter = None, limit: o.Limit = 200) -> None:
     now = context.now()
 
     def cells(row: JobRow) -> list[Cell]:
-        results = Text().join(glyph(past.instance.status) for past in reversed(row.recent))
+        results = Text().join(glyph(past.instance.status.value) for past in reversed(row.recent))
         next_at = near(row.next_at, now, row.job.zone) if row.next_at else ""
         return [
             row.job.name,
-            status(row.job.state),
+            status(row.job.state.value),
             results,
             next_at,
             "its file is gone" if row.job.removed else row.schedule,
@@ -78,7 +80,7 @@ def show_job(
     say(
         (record.name, "bold"),
         " is ",
-        status(record.state),
+        status(record.state.value),
         f": {definition.description}" if definition.description else "",
     )
     properties(
@@ -154,7 +156,10 @@ def resume(
 ) -> None:
     """Let paused jobs run again."""
     change(
-        job_states.ResumeJobs(JobTargets(tuple(names or ()), where), catchup and catchup.lower()),
+        job_states.ResumeJobs(
+            JobTargets(tuple(names or ()), where),
+            parse_word(catchup, Catchup, "--catchup") if catchup else None,
+        ),
         yes,
         dry_run,
         note,

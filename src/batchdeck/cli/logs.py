@@ -51,7 +51,7 @@ class LogPrinter:
     def print_run(self, found: Logs, node: str | None = None, owner: str = "") -> None:
         """Every try of the present run, and of its subjobs."""
         for one in found.tries:
-            if one.attempt.run == found.row.instance.run and node in (None, one.attempt.node):
+            if one.attempt.run == found.row.instance.run.number and node in (None, one.attempt.node):
                 self.print_new(owner, one, following=True)
         for child in found.children if node is None else ():
             theirs = details.logs_of(invocation.context, child.id)

@@ -10,6 +10,7 @@ from batchdeck.cli.gate import pass_through
 from batchdeck.cli.invocation import invocation
 from batchdeck.cli.output import cut, print_json, table, warn
 from batchdeck.cli.plans import carry_through, change, finish
+from batchdeck.model.words import parse_word
 from batchdeck.operations.changes import people
 
 app = typer.Typer()
@@ -29,7 +30,12 @@ def add(
     note: o.Note = None,
 ) -> None:
     """Record a person, and print their line for authorized_keys. Only that line goes to stdout."""
-    person = people.User(name, role.lower(), list(o.several(projects)), people.read_public_key(key))
+    person = people.User(
+        name,
+        parse_word(role, people.GATE_ROLES, "--role"),
+        list(o.several(projects)),
+        people.read_public_key(key),
+    )
     invocation.keeps_stdout = True
     done = carry_through(people.AddUser(person), yes, dry_run, note)
     line = people.authorized_keys_line(invocation.home, person) if done.applied else None
@@ -48,7 +54,7 @@ def list_users(limit: o.Limit = 200) -> None:
     else:
         table(
             ("name", "role", "projects"),
-            ((one.name, one.role, ", ".join(one.projects) or "all") for one in found),
+            ((one.name, one.role.value, ", ".join(one.projects) or "all") for one in found),
         )
 
 

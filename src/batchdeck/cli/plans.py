@@ -98,9 +98,9 @@ def _show(plan: Plan, *, whole: bool) -> None:
 
 def _movement(one: Change) -> Text:
     if one.before in (None, one.after):
-        return status(one.after)
+        return status(str(one.after))
     return Text.assemble(
-        one_line(one.before or ""), " -> " if invocation.ascii_only else " → ", status(one.after)
+        one_line(str(one.before)), " -> " if invocation.ascii_only else " → ", status(str(one.after))
     )
 
 

@@ -16,7 +16,7 @@ from batchdeck.model.errors import BatchdeckError
 from batchdeck.model.instances import Status
 from batchdeck.operations import plans
 from batchdeck.operations.changes.engine import pulse
-from batchdeck.operations.changes.manual_runs import Run, RunTest, parse_params
+from batchdeck.operations.changes.manual_runs import RunJob, RunTest, parse_params
 from batchdeck.operations.queries import details
 from batchdeck.operations.queries.listing import row_named
 
@@ -40,7 +40,7 @@ def run(
     note: o.Note = None,
 ) -> None:
     """Run a job now, as a manual instance."""
-    _start(Run(job, parse_params(params or ()), biz), wait, dry_run, note)
+    _start(RunJob(job, parse_params(params or ()), biz), wait, dry_run, note)
 
 
 @app.command()
@@ -61,7 +61,7 @@ def test(
     _start(RunTest(job, parse_params(params or ()), biz, at, name), wait, dry_run, note)
 
 
-def _start(request: Run, wait: bool, dry_run: bool, note: str | None) -> None:
+def _start(request: RunJob, wait: bool, dry_run: bool, note: str | None) -> None:
     if dry_run:
         change(request, True, dry_run, note)
         return

@@ -56,7 +56,10 @@ class _Collector:
         )
         yield _gauge("heartbeat_age_seconds", "Time since the engine's heartbeat.", {(): age})
         yield _gauge(
-            "instances", "Stored real instances that are due.", {(s,): by_status[s] for s in Status}, "status"
+            "instances",
+            "Stored real instances that are due.",
+            {(s.value,): by_status[s] for s in Status},
+            "status",
         )
         problems = counts(self._context, Query("is:problem"), None).total()
         yield _gauge("problems", "Instances that are a problem.", {(): problems})
@@ -70,7 +73,9 @@ class _Collector:
         yield _gauge("workers", "Celery workers.", {(g.name,): len(g.workers) for g in state.groups}, "group")
         yield _gauge("alerts_undelivered", "Alerts in the outbox.", {(): undelivered_alerts(self._context)})
         promises = {
-            (row.baseline.name, s): float(row.state == s) for row in baselines(self._context) for s in Promise
+            (row.baseline.name, s.value): float(row.state == s)
+            for row in baselines(self._context)
+            for s in Promise
         }
         yield _gauge(
             "baseline_state",

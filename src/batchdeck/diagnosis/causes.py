@@ -5,9 +5,10 @@ from collections.abc import Callable, Iterable, Sequence
 from graphlib import TopologicalSorter
 
 from batchdeck.model.backfills import rank_of
-from batchdeck.model.blockers import Blocker, BlockerKind, blockers
-from batchdeck.model.instances import CANCELED_BY_UPSTREAM, PASSED_OVER, Instance, Reason, Status
+from batchdeck.model.blockers import Blocker, blockers
+from batchdeck.model.instances import CANCELED_BY_UPSTREAM, PASSED_OVER, BlockerKind, Instance, Reason, Status
 from batchdeck.model.needs import Link
+from batchdeck.model.policies import OnUpstreamFailure
 from batchdeck.scheduling.facts import StoredFacts
 from batchdeck.store import backfills, instances, needs
 from batchdeck.store.needs import Edge
@@ -26,9 +27,9 @@ def blockers_of(tx: Tx, instance: Instance) -> list[Blocker]:
 
 def ahead_in_batch(tx: Tx, instance: Instance) -> list[Instance]:
     """The members that it waits behind for its turn."""
-    if instance.batch_id is None:
+    if instance.run.batch_id is None:
         return []
-    batch = backfills.batch(tx.db, instance.batch_id)
+    batch = backfills.batch(tx.db, instance.run.batch_id)
     if batch.parallel or batch.open_day is None:
         return backfills.running_members(tx.db, batch.id)
     return backfills.unsuccessful_on(tx.db, batch.id, batch.open_day)
@@ -47,7 +48,7 @@ def _direct_causes(tx: Tx, instance: Instance) -> list[Instance]:
     found = blockers_of(tx, instance)
     if upstream := [slot.answer for blocker in found for slot in blocker.slots if slot.answer]:
         return upstream
-    if found and found[0].code == BlockerKind.TURN:
+    if found and found[0].kind == BlockerKind.TURN:
         return ahead_in_batch(tx, instance)
     return list(found[0].others) if found else []
 
@@ -100,7 +101,7 @@ def _is_held_by(edge: Edge, upstream: Instance, other: Instance) -> bool:
         return False
     if other.is_released_from(upstream.job_id, upstream.slot):
         return False
-    if other.ignore_upstream and other.batch_id != upstream.batch_id:
+    if other.run.ignore_upstream and other.run.batch_id != upstream.run.batch_id:
         return False
     if edge.link == Link.PAST and upstream.reason in PASSED_OVER:
         return False
@@ -108,14 +109,14 @@ def _is_held_by(edge: Edge, upstream: Instance, other: Instance) -> bool:
         upstream.status in (Status.FAILED, Status.CANCELED, Status.FROZEN)
         and upstream.reason != Reason.JOB_STOPPED
     )
-    return not (broken and edge.on_failure == "continue")
+    return not (broken and edge.on_failure == OnUpstreamFailure.CONTINUE)
 
 
 def held_back_by(tx: Tx, causes: Sequence[Instance], *, dry_too: bool = False) -> list[Instance]:
     """The instances that cannot start until these succeed."""
     unsuccessful = [one for one in causes if not one.successful]
     held = {one.id: one for one in walk(tx, unsuccessful, _is_held_by, downstream=True)}
-    for cause in {one.backfill_id: one for one in unsuccessful if one.has_turn}.values():
+    for cause in {one.backfill_id: one for one in unsuccessful if one.run.has_turn}.values():
         held |= {one.id: one for one in _later_dates(tx, cause)}
     own = {one.id for one in causes}
     return [one for one in held.values() if (dry_too or not one.dry_run) and one.id not in own]
@@ -157,19 +158,19 @@ class Held:
 
 def _later_dates(tx: Tx, member: Instance) -> list[Instance]:
     """What waits behind a member of a backfill that goes date by date."""
-    batch = backfills.batch(tx.db, member.backfill_id) if member.backfill_id and member.has_turn else None
+    batch = backfills.batch(tx.db, member.backfill_id) if member.backfill_id and member.run.has_turn else None
     if batch is None or batch.parallel:
         return []
     own_rank = rank_of(member.day, reverse=batch.reverse)
-    behind = (one for one in backfills.members(tx.db, batch.id) if not one.has_turn and not one.finished)
-    return [one for one in behind if one.batch_id == batch.id and one.rank > own_rank]
+    behind = (one for one in backfills.members(tx.db, batch.id) if not one.run.has_turn and not one.finished)
+    return [one for one in behind if one.run.batch_id == batch.id and one.run.rank > own_rank]
 
 
 def made_stale_by(tx: Tx, succeeding: Sequence[Instance]) -> list[Instance]:
     """The finished results that will be stale once these have succeeded."""
 
     def has_run(_edge: Edge, _upstream: Instance, other: Instance) -> bool:
-        return other.finished and other.standing and other.started_at is not None and not other.dry_run
+        return other.finished and other.standing and other.run.started_at is not None and not other.dry_run
 
     return walk(tx, [one for one in succeeding if not one.dry_run], has_run, downstream=True)
 
@@ -180,7 +181,9 @@ def released_by(tx: Tx, settled: Sequence[Instance], *, successfully: bool = Tru
     judged: set[int] = set()
 
     def waits_only_for_these(edge: Edge, upstream: Instance, other: Instance) -> bool:
-        if not _is_held_by(edge, upstream, other) or not (successfully or edge.on_failure == "continue"):
+        if not _is_held_by(edge, upstream, other) or not (
+            successfully or edge.on_failure == OnUpstreamFailure.CONTINUE
+        ):
             return False
         if other.id in judged:
             return False

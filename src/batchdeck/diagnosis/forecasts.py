@@ -5,9 +5,8 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 
 from batchdeck.model.alerts import Alert, AlertRule
-from batchdeck.model.blockers import BlockerKind
 from batchdeck.model.forecast import Forecast, Promise, Step, StepKey, forecast
-from batchdeck.model.instances import GIVEN_UP, Instance, Kind, Status
+from batchdeck.model.instances import GIVEN_UP, BlockerKind, Instance, Kind, Status
 from batchdeck.model.jobs import JobRecord
 from batchdeck.model.settings import Baseline
 from batchdeck.model.slots import Slot
@@ -100,7 +99,7 @@ def _targets(tx: Tx, job: JobRecord, day: date, deadline: int) -> Iterator[Targe
 
 
 def _unfinished_ancestors(tx: Tx, job: JobRecord, slot: Slot, instance: Instance | None) -> Iterator[Target]:
-    if instance and (instance.started_at is not None or instance.successful):
+    if instance and (instance.run.started_at is not None or instance.successful):
         return
     facts = StoredFacts(tx, instance or draft(tx, job, slot, Kind.SCHEDULED))
     if not instance:

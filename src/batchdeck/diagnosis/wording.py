@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from batchdeck.diagnosis.causes import ahead_in_batch
 from batchdeck.logs import last_lines
-from batchdeck.model.blockers import Blocker, BlockerKind, blockers
+from batchdeck.model.blockers import Blocker, blockers
 from batchdeck.model.expressions import evaluate
-from batchdeck.model.instances import Instance, Reason, Status
+from batchdeck.model.instances import BlockerKind, Instance, Reason, Status
 from batchdeck.model.needs import NeededSlot, Outlook
 from batchdeck.model.nodes import NodeState, NodeStatus
 from batchdeck.model.refs import slot_ref
@@ -18,7 +18,7 @@ from batchdeck.scheduling.presence import lacks_workers, workers_by_group
 from batchdeck.store import backfills, instances, nodes
 from batchdeck.store.transactions import Tx
 
-_REASONS: dict[str, str] = {
+_REASONS = {
     Reason.STOPPED: "an operator stopped it",
     Reason.MISSED: "missed, by its catch-up setting",
     Reason.SKIPPED: "skipped for a newer slot",
@@ -51,8 +51,8 @@ def awaited_path(tx: Tx, instance: Instance) -> str:
 
 def _file_with_finding(tx: Tx, instance: Instance) -> str:
     path = awaited_path(tx, instance)
-    if instance.file_finding:
-        return f"{path}, which {instance.file_finding}"
+    if instance.run.file_finding:
+        return f"{path}, which {instance.run.file_finding}"
     return path
 
 
@@ -63,7 +63,7 @@ def slot_holders(tx: Tx, group: str) -> list[Instance]:
 
 def describe(tx: Tx, instance: Instance, blocker: Blocker) -> str:
     job, group = tx.job(instance.job_id), instance.resource_group
-    match blocker.code:
+    match blocker.kind:
         case BlockerKind.ENGINE_PAUSED:
             return "the engine is paused"
         case BlockerKind.JOB_PAUSED:
@@ -77,7 +77,7 @@ def describe(tx: Tx, instance: Instance, blocker: Blocker) -> str:
         case BlockerKind.PAST:
             return f"needs its own past, {_slots(tx, blocker.slots)}"
         case BlockerKind.TURN:
-            batch = backfills.batch(tx.db, instance.batch_id or 0)
+            batch = backfills.batch(tx.db, instance.run.batch_id or 0)
             where, ahead = f"backfill {batch.name}" if batch.name else "a rerun", ahead_in_batch(tx, instance)
             return ", ".join(
                 non_empty(f"waits its turn in {where}", ahead and f"after {names_of(tx, ahead)}")
@@ -96,12 +96,10 @@ def describe(tx: Tx, instance: Instance, blocker: Blocker) -> str:
 
 
 def _state_of(slot: NeededSlot) -> str:
+    if slot.answer and slot.answer.reason and slot.outlook == Outlook.GIVEN_UP:
+        return slot.answer.reason.value
     if slot.answer:
-        return (
-            slot.answer.reason
-            if slot.outlook == Outlook.GIVEN_UP and slot.answer.reason
-            else slot.answer.status
-        )
+        return slot.answer.status.value
     return "job stopped" if slot.outlook == Outlook.STOPPED else "not due yet"
 
 
@@ -116,13 +114,13 @@ def _slots(tx: Tx, slots: Sequence[NeededSlot]) -> str:
 
 
 def _briefly(tx: Tx, instance: Instance, blocker: Blocker) -> str:
-    if blocker.code == BlockerKind.FILE and instance.file_finding:
-        return f"file {instance.file_finding}: {awaited_path(tx, instance)}"
+    if blocker.kind == BlockerKind.FILE and instance.run.file_finding:
+        return f"file {instance.run.file_finding}: {awaited_path(tx, instance)}"
     if not blocker.slots:
         return describe(tx, instance, blocker)
     worst = _worst_first(blocker.slots)[0]
     upstream = tx.job(worst.need.upstream_id)
-    name = "its previous slot" if blocker.code == BlockerKind.PAST else upstream.name
+    name = "its previous slot" if blocker.kind == BlockerKind.PAST else upstream.name
     more = f" +{len(blocker.slots) - 1}" if len(blocker.slots) > 1 else ""
     return (
         f"needs {name} ({_state_of(worst)}){more}"
@@ -155,10 +153,10 @@ def headline(tx: Tx, instance: Instance, *, brief: bool = False, skipped: Sequen
     said = non_empty(
         _how_it_stands(tx, instance),
         _skips(tx, instance, skipped),
-        instance.ending == Status.FORCED_SUCCESS and "will succeed once its nodes end",
-        instance.stale and "stale: its upstream ran again",
+        instance.run.ending == Status.FORCED_SUCCESS and "will succeed once its nodes end",
+        instance.run.stale and "stale: its upstream ran again",
         instance.dry_run and "dry run",
-        instance.is_slow(tx.now) and f"slow: usually {format_duration(instance.usual or 0)}",
+        instance.is_slow(tx.now) and f"slow: usually {format_duration(instance.run.usual or 0)}",
     )
     return "; ".join(said)
 
@@ -182,7 +180,7 @@ def _how_it_stands(tx: Tx, instance: Instance) -> str:
 
 
 def _while_running(tx: Tx, instance: Instance) -> str:
-    if instance.ending:
+    if instance.run.ending:
         return "stopping"
     states = nodes.states(tx.db, instance.id)
     running = [state.name for state in states if state.status == NodeStatus.RUNNING]
@@ -191,7 +189,7 @@ def _while_running(tx: Tx, instance: Instance) -> str:
     if running and lacks_workers(tx, group):
         return f"waits for a worker: group {group} has none"
     if running and instance.is_slow(tx.now):
-        return f"slow: usually {format_duration(instance.usual or 0)}"
+        return f"slow: usually {format_duration(instance.run.usual or 0)}"
     if running and tx.group(group).executor == "celery":
         return f"at {first_few(running, 2)}; group {group} has {count(len(workers_by_group(tx)[group]), 'worker')}"
     if running:
@@ -199,7 +197,7 @@ def _while_running(tx: Tx, instance: Instance) -> str:
     if retrying:
         wait = format_duration((retrying[0].due_at or 0) - tx.now)
         return f"{retrying[0].name}: {retrying[0].verdict}; next try in {wait}"
-    if instance.queued:
+    if instance.watch.queued:
         return describe(
             tx,
             instance,
@@ -214,7 +212,7 @@ def log_tail(tx: Tx, instance: Instance, most: int) -> list[str]:
     """The last lines of the node that failed first, or else of the latest try."""
     if not tx.actor.reads_logs_of(instance):
         return []
-    tries = [attempt for attempt in nodes.tries_of(tx.db, instance.id) if attempt.run == instance.run]
+    tries = [attempt for attempt in nodes.tries_of(tx.db, instance.id) if attempt.run == instance.run.number]
     failed = failed_nodes(tx, instance)
     if failed and failed[0].child_id and (child := instances.find(tx.db, failed[0].child_id)):
         return log_tail(tx, child, most) if tx.actor.sees(tx.job(child.job_id).project) else []

@@ -7,9 +7,8 @@ from dataclasses import dataclass, field
 
 from batchdeck.diagnosis.wording import awaited_path
 from batchdeck.model.arrivals import STILL_CHANGING, Look, Sighting, sighting_after
-from batchdeck.model.blockers import BlockerKind
 from batchdeck.model.definitions import FileWait
-from batchdeck.model.instances import AT_ONCE, Instance, Reason, Status
+from batchdeck.model.instances import AT_ONCE, BlockerKind, Instance, Reason, Status
 from batchdeck.model.times import SECOND, soonest
 from batchdeck.scheduling.transitions import move
 from batchdeck.store import instances
@@ -78,7 +77,7 @@ class FileChecks:
         wait = tx.definition(instance).wait_for
         if wait is None or (self._once and not self._may_look_once_more(tx, instance)):
             return
-        since = instance.file_since or tx.now
+        since = instance.run.file_since or tx.now
         deadline = since + wait.timeout if wait.timeout else None
         pending = self._under_way.get(instance.id)
         if deadline and pending and tx.now > max(deadline, pending.asked_at) + _HUNG_AFTER:
@@ -90,11 +89,11 @@ class FileChecks:
         instances.update(tx.db, [instance], file_since=since, look_at=again_at)
         check = _Check(
             instance.id,
-            instance.run,
+            instance.run.number,
             awaited_path(tx, instance),
             tx.now,
             is_last=deadline is not None and tx.now >= deadline,
-            known_finding=instance.file_finding,
+            known_finding=instance.run.file_finding,
         )
         self._ask(instance.job_id, check)
 
@@ -105,7 +104,7 @@ class FileChecks:
         for check in news:
             earlier = self._settling.pop(check.instance_id, None)
             instance = instances.find(tx.db, check.instance_id)
-            if not instance or (instance.run, instance.waiting_for) != (check.run, BlockerKind.FILE):
+            if not instance or (instance.run.number, instance.waiting_for) != (check.run, BlockerKind.FILE):
                 continue
             wait = tx.definition(instance).wait_for
             if wait is None or check.path != awaited_path(tx, instance):  # a deploy came between
@@ -134,7 +133,7 @@ class FileChecks:
         self._settling[instance.id] = _Settling(check.run, check.path, sighting, check.is_last)
         if self._once:
             self._second_looks[instance.id] = settles_at
-        instances.update(tx.db, [instance], look_at=soonest(instance.look_at, settles_at))
+        instances.update(tx.db, [instance], look_at=soonest(instance.watch.look_at, settles_at))
 
     @staticmethod
     def _note(tx: Tx, instance: Instance, finding: str | None, *, give_up: bool) -> None:
@@ -144,8 +143,8 @@ class FileChecks:
             instances.update(tx.db, [instance], file_finding=finding)
 
     def _may_look_once_more(self, tx: Tx, instance: Instance) -> bool:
-        if (instance.id, instance.run) not in self._asked:
-            self._asked.add((instance.id, instance.run))
+        if (instance.id, instance.run.number) not in self._asked:
+            self._asked.add((instance.id, instance.run.number))
             return True
         owed_at = self._second_looks.get(instance.id)
         if owed_at is None:

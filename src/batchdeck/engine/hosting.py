@@ -128,9 +128,18 @@ class Host:
                     "that fences the old engine, adopts the tries on workers, and marks its local tries lost."
                 )
             self._epoch, self._place = tx.state.epoch + 1, here
-            presence = {"host": here, "pid": os.getpid(), "mode": self._mode, "heartbeat_at": tx.now}
-            fresh = {"stop_requested": False, "trouble": None, "cleaned_at": tx.state.cleaned_at or tx.now}
-            state.update(tx.db, tx.state, epoch=self._epoch, **presence, **fresh)
+            state.update(
+                tx.db,
+                tx.state,
+                epoch=self._epoch,
+                host=here,
+                pid=os.getpid(),
+                mode=self._mode,
+                heartbeat_at=tx.now,
+                stop_requested=False,
+                trouble=None,
+                cleaned_at=tx.state.cleaned_at or tx.now,
+            )
             local = self._executors["local"] = LocalExecutor(self._home, self._waker)
             local.sweep({attempt.id for attempt in nodes.open_tries(tx.db)})
 

@@ -9,11 +9,10 @@ from batchdeck.engine.files import FileChecks
 from batchdeck.engine.scopes import WholeHome
 from batchdeck.engine.tries import News, OpenTries
 from batchdeck.executors.base import Executor
-from batchdeck.model.blockers import BlockerKind
-from batchdeck.model.instances import CANCELED_BY_UPSTREAM, UNDER_WAY, Instance, Status
+from batchdeck.model.instances import CANCELED_BY_UPSTREAM, UNDER_WAY, BlockerKind, Instance, Status
 from batchdeck.model.settings import Settings
 from batchdeck.model.times import MINUTE, SECOND, soonest
-from batchdeck.scheduling import deciding, planned, runs, turns
+from batchdeck.scheduling import deciding, generation, planned, runs, turns
 from batchdeck.scheduling.launches import launch_of
 from batchdeck.scheduling.tries import make_tries, record
 from batchdeck.store import agenda, instances, jobs, state
@@ -202,7 +201,7 @@ class Engine:
 
     def _decide_waiting(self, tx: Tx, instance: Instance, *, has_slot: bool) -> None:
         blocker = deciding.decide(tx, instance, has_slot=has_slot, alone=self._scope.alone)
-        if blocker and blocker.code == BlockerKind.FILE:
+        if blocker and blocker.kind == BlockerKind.FILE:
             self._files.watch(tx, instance)
 
     def _dispatch(self, tx: Tx) -> bool:
@@ -225,7 +224,7 @@ class Engine:
     def _start_nodes(self, tx: Tx, instance: Instance, most: int, executor: str) -> int:
         if instance.status == Status.WAITING:
             self._decide_waiting(tx, instance, has_slot=True)
-        if instance.status != Status.RUNNING or not instance.queued:
+        if instance.status != Status.RUNNING or not instance.watch.queued:
             return 0
         names = list(islice(runs.flow_of(tx, instance).ready, most))
         for attempt in make_tries(tx, instance, names, executor, self.tries.executor(executor).origin):

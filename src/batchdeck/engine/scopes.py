@@ -44,13 +44,17 @@ class OneInstance(WholeHome):
         return family
 
     def times(self, tx: Tx) -> Times:
-        first = soonest(*(one.look_at for one in self._family(tx)))
+        first = soonest(*(one.watch.look_at for one in self._family(tx)))
         return Times(first, None, None, None, None, None)
 
     def due(self, tx: Tx, times: Times, most: int) -> list[int]:
-        return [one.id for one in self._family(tx) if one.look_at is not None and one.look_at <= tx.now]
+        return [
+            one.id
+            for one in self._family(tx)
+            if one.watch.look_at is not None and one.watch.look_at <= tx.now
+        ]
 
     def next_in_queue(self, tx: Tx, group: str, *, repairs_first: bool) -> tuple[int | None, bool]:
         return next(
-            (one.id for one in self._family(tx) if one.queued and one.resource_group == group), None
+            (one.id for one in self._family(tx) if one.watch.queued and one.resource_group == group), None
         ), False

@@ -13,6 +13,7 @@ from batchdeck.jobfiles.problems import Problem
 from batchdeck.model.cron import Cycle, parse_cron
 from batchdeck.model.definitions import Dependency, Job, Rhythm
 from batchdeck.model.matching import needed_slots
+from batchdeck.model.policies import Match
 from batchdeck.model.settings import Settings
 from batchdeck.model.slots import Timetable
 from batchdeck.model.times import local, stamp
@@ -54,7 +55,7 @@ def warnings_for(
 
 @lru_cache(maxsize=1024)
 def _advise(dependency: Dependency, own: Rhythm, upstream: Rhythm, now: int) -> str | None:
-    goes_by_one_date = dependency.match == "auto" and dependency.offset
+    goes_by_one_date = dependency.match == Match.AUTO and dependency.offset
     if goes_by_one_date and own.cycle in (Cycle.WEEK, Cycle.MONTH) and upstream.cycle == Cycle.DAY:
         return "this waits for one day of {}; write `match: window` to wait for every day since its last run."
     mine, theirs = Timetable.of(own), Timetable.of(upstream)

@@ -24,6 +24,7 @@ from batchdeck.jobfiles.documents import Blank, Document
 from batchdeck.jobfiles.problems import Mistake
 from batchdeck.model.errors import InvalidInput, suggestion
 from batchdeck.model.times import parse_duration
+from batchdeck.model.words import Word
 
 T = TypeVar("T")
 M = TypeVar("M", bound=BaseModel)
@@ -93,6 +94,10 @@ def one_of(*choices: str) -> tuple[Any, ...]:
         raise InvalidInput(f'"{text}" is not a choice here; write one of {", ".join(choices)}.')
 
     return from_text(parse, {"enum": [str(choice) for choice in choices]})
+
+
+def member_of(enum: type[Word]) -> tuple[Any, ...]:
+    return one_of(*(member.value for member in enum))  # pydantic makes the word a member
 
 
 def whole_number(least: int, most: int) -> tuple[Any, ...]:

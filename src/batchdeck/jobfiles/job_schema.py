@@ -20,8 +20,8 @@ from batchdeck.jobfiles.fields import (
     Variables,
     Zone,
     checked_text,
+    member_of,
     naming,
-    one_of,
     one_or_more,
     short_for,
     whole_number,
@@ -31,6 +31,7 @@ from batchdeck.jobfiles.problems import Mistake
 from batchdeck.model.cron import parse_cron
 from batchdeck.model.definitions import Calendar, Dependency, FileWait, Job, Node, NodeType, Rhythm, Schedule
 from batchdeck.model.expressions import check_expressions
+from batchdeck.model.policies import Catchup, Match, OnUpstreamFailure, Overlap, RerunPolicy
 from batchdeck.model.shells import shell_from_setting
 from batchdeck.model.times import earliest, latest, parse_point
 
@@ -47,7 +48,7 @@ class ScheduleSpec(Section):
     timezone: Zone | None = None
     start: Point | None = None
     end: Point | None = None
-    catchup: Annotated[str, *one_of("all", "latest", "none")] = "all"
+    catchup: Annotated[Catchup, *member_of(Catchup)] = Catchup.ALL
     calendar: Annotated[Text, naming("calendar")] | None = None
 
     def build(self, zone: str, calendars: Mapping[str, Calendar]) -> Schedule:
@@ -68,9 +69,9 @@ class ScheduleSpec(Section):
 
 class DependencySpec(Section):
     job: JobName
-    match: Annotated[str, *one_of("auto", "day", "window", "latest")] = "auto"
+    match: Annotated[Match, *member_of(Match)] = Match.AUTO
     offset: Annotated[int, *whole_number(0, 400)] = 0
-    on_failure: Annotated[str, *one_of("wait", "cancel", "continue")] = "wait"
+    on_failure: Annotated[OnUpstreamFailure, *member_of(OnUpstreamFailure)] = OnUpstreamFailure.WAIT
 
 
 class FileWaitSpec(Section):
@@ -109,13 +110,13 @@ class JobSpec(Runnable):
     autostart: Flag = True
     depends_on: Annotated[list[Upstream], one_or_more(Upstream)] = []
     depends_on_past: Flag = False
-    overlap: Annotated[str, *one_of("queue", "allow", "skip")] = "queue"
+    overlap: Annotated[Overlap, *member_of(Overlap)] = Overlap.QUEUE
     max_active: Annotated[int, *whole_number(1, 100_000)] = 5
     priority: Priority = 5
     resource_group: Annotated[Text, naming("resource group")] = "default"
     confirm: Flag = False
     dry_run: Flag = False
-    rerun: Annotated[str, *one_of("always", "if_failed", "never")] = "always"
+    rerun: Annotated[RerunPolicy, *member_of(RerunPolicy)] = RerunPolicy.ALWAYS
     wait_for: Annotated[FileWaitSpec, short_for("path", FileWaitSpec)] | None = None
     params: dict[Variable, Dated] = {}
     """Reach every node as environment variables. Values may hold date expressions."""

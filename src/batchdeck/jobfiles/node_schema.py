@@ -17,6 +17,7 @@ from batchdeck.jobfiles.fields import (
     Texts,
     checked_text,
     from_text,
+    member_of,
     naming,
     one_of,
     one_or_more,
@@ -26,6 +27,7 @@ from batchdeck.jobfiles.fields import (
 from batchdeck.jobfiles.node_parts import Scripted, exactly_one
 from batchdeck.model.definitions import Node, NodeType, RetryCause
 from batchdeck.model.errors import InvalidInput
+from batchdeck.model.policies import OnNodeFailure
 from batchdeck.model.shells import parse_shell, shell_from_setting
 
 
@@ -104,7 +106,7 @@ class NodeSpec(Runnable):
     after: Annotated[list[NodeName], one_or_more(NodeName)] = []
     when: Filled | None = None
     """A shell test: exit 0 runs the node, and a quiet exit 1 skips it."""
-    on_failure: Annotated[str, *one_of("fail", "abort", "ignore", "suspend")] = "fail"
+    on_failure: Annotated[OnNodeFailure, *member_of(OnNodeFailure)] = OnNodeFailure.FAIL
     inputs: Texts = []
     outputs: Texts = []
 

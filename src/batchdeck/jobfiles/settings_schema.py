@@ -21,6 +21,7 @@ from batchdeck.jobfiles.fields import (
     Zone,
     checked_text,
     from_text,
+    member_of,
     naming,
     one_of,
     one_or_more,
@@ -98,7 +99,7 @@ Day = Annotated[date, *from_text(parse_date, _STRING)]
 Days = Annotated[list[Day], one_or_more(Day)]
 Channel = Annotated[Text, naming("channel")]
 Channels = Annotated[list[Channel], one_or_more(Channel)]
-EventName = Annotated[str, *one_of(*Event)]
+EventName = Annotated[Event, *member_of(Event)]
 
 
 class GroupSpec(Section):

@@ -1,14 +1,18 @@
 """Alert rules, and when an alert may be sent."""
 
 import re
-from dataclasses import dataclass
-from enum import StrEnum
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
 
+from batchdeck.model.definitions import tuples
 from batchdeck.model.errors import InvalidInput
+from batchdeck.model.forecast import Promise
 from batchdeck.model.times import MINUTE, ONE_DAY, SECOND, at_wall_clock, local, parse_time_of_day
+from batchdeck.model.words import Word
 
 
-class Event(StrEnum):
+class Event(Word):
     FAILED = "failed"
     SUCCESS = "success"
     RECOVERED = "recovered"
@@ -19,7 +23,7 @@ class Event(StrEnum):
     OVERRUN = "overrun"
 
 
-class Delivery(StrEnum):
+class Delivery(Word):
     PENDING = "pending"
     SENT = "sent"
     DIGESTED = "digested"  # sent as a line of a digest
@@ -33,7 +37,7 @@ DIGEST_WINDOW = MINUTE
 @dataclass(frozen=True)
 class AlertRule:
     name: str
-    on: tuple[str, ...]
+    on: tuple[Event, ...]
     to: tuple[str, ...]
     where: str = ""
     by: int | None = None  # minutes past midnight, for `unfinished`
@@ -41,6 +45,10 @@ class AlertRule:
     repeat_times: int = 0
     repeat_every: int = 0
     quiet: tuple[int, ...] = ()  # from and until, in minutes past midnight
+
+    @classmethod
+    def from_json(cls, data: Mapping[str, Any]) -> "AlertRule":
+        return replace(cls(**tuples(data)), on=tuple(map(Event, data["on"])))
 
     def flaw(self) -> str | None:
         if not self.on or not self.to:
@@ -69,14 +77,14 @@ class Alert:
 
     id: int
     rule: str
-    event: str
+    event: Event | Promise
     subject: str  # what it is about; with the rule, event, channel and repeat, it is raised once
     channel: str
     repeat: int
     instance_id: int | None
     run: int | None
     raised_at: int
-    state: str
+    state: Delivery
     due_at: int | None
     deferred: bool  # by quiet hours, or as a repeat; it is dropped if the trouble has ended by then
     attempts: int = 0

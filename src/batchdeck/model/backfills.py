@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
-from enum import StrEnum
 from typing import Any
 
 from batchdeck.model.definitions import tuples
 from batchdeck.model.times import Period
+from batchdeck.model.words import Word
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,7 +83,7 @@ class Task:
     requested_by: str
 
 
-class PlannedStatus(StrEnum):
+class PlannedStatus(Word):
     PENDING = "pending"
     PAUSED = "paused"
     SUBMITTING = "submitting"
@@ -99,9 +99,9 @@ class Planned:
     name: str
     job_id: int
     spec: BackfillSpec
-    cycle: str
+    cycle: str  # of its task, or "once"
     at: int
-    status: str
+    status: PlannedStatus
     requested_by: str
     task: str | None = None
     backfill_id: int | None = None

@@ -2,33 +2,19 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from enum import StrEnum
 from typing import Protocol
 
 from batchdeck.model.definitions import Job
-from batchdeck.model.instances import SLOT_KINDS, Instance, Status
+from batchdeck.model.instances import SLOT_KINDS, BlockerKind, Instance, Status
 from batchdeck.model.needs import NeededSlot
-
-
-class BlockerKind(StrEnum):
-    ENGINE_PAUSED = "engine_paused"
-    JOB_PAUSED = "job_paused"
-    TIME = "time"
-    UPSTREAM = "upstream"
-    PAST = "past"
-    TURN = "turn"
-    CONFIRM = "confirm"
-    FILE = "file"
-    OVERLAP = "overlap"
-    RESOURCES = "resources"
-
+from batchdeck.model.policies import Overlap
 
 NEXT_IN_LINE = (BlockerKind.OVERLAP, BlockerKind.RESOURCES)
 
 
 @dataclass(frozen=True)
 class Blocker:
-    code: BlockerKind
+    kind: BlockerKind
     slots: Sequence[NeededSlot] = ()  # for `upstream` and `past`
     others: Sequence[Instance] = ()  # for `overlap`
     rule: str = ""  # which part of `overlap` holds
@@ -68,9 +54,9 @@ def blockers(facts: Facts) -> Iterator[Blocker]:
         yield Blocker(BlockerKind.TURN)
     if instance.dry_run:
         return
-    if job.confirm and not instance.confirmed:
+    if job.confirm and not instance.run.confirmed:
         yield Blocker(BlockerKind.CONFIRM)
-    if job.wait_for and not (instance.file_seen or instance.ignore_file):
+    if job.wait_for and not (instance.run.file_seen or instance.run.ignore_file):
         yield Blocker(BlockerKind.FILE)
     if overlap := _overlap(facts):
         yield overlap
@@ -85,7 +71,7 @@ def _overlap(facts: Facts) -> Blocker | None:
         return Blocker(BlockerKind.OVERLAP, others=same_slot, rule="its slot is held by")
     if len(running) >= job.max_active:
         return Blocker(BlockerKind.OVERLAP, others=running, rule=f"max_active is {job.max_active}, taken by")
-    if job.overlap == "allow":
+    if job.overlap == Overlap.ALLOW:
         return None
     if beside := [o for o in running if instance.is_first_scheduled_run or o.is_first_scheduled_run]:
         return Blocker(BlockerKind.OVERLAP, others=beside, rule="it may not run beside")

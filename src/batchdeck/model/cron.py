@@ -4,13 +4,13 @@ import re
 from calendar import monthrange
 from dataclasses import dataclass
 from datetime import date, timedelta
-from enum import StrEnum
 from functools import lru_cache
 
 from batchdeck.model.errors import InvalidInput
+from batchdeck.model.words import Word
 
 
-class Cycle(StrEnum):
+class Cycle(Word):
     MINUTE = "minute"
     HOUR = "hour"
     DAY = "day"

@@ -1,7 +1,7 @@
 """A job as deployed: complete, checked and never changed. A version stores one as JSON."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from datetime import date
 from enum import StrEnum
 from functools import cached_property
@@ -9,6 +9,7 @@ from typing import Any
 
 from batchdeck.model.cron import Cycle, parse_cron
 from batchdeck.model.graphs import reachable
+from batchdeck.model.policies import Catchup, Match, OnNodeFailure, OnUpstreamFailure, Overlap, RerunPolicy
 
 
 class NodeType(StrEnum):
@@ -66,18 +67,26 @@ class Schedule:
     rhythm: Rhythm
     start: int | None = None
     end: int | None = None
-    catchup: str = "all"
+    catchup: Catchup = Catchup.ALL
 
     def covers(self, slot: int) -> bool:
         return (self.start is None or self.start <= slot) and (self.end is None or slot <= self.end)
+
+    @classmethod
+    def from_json(cls, data: Mapping[str, Any]) -> "Schedule":
+        return cls(Rhythm.from_json(data["rhythm"]), data["start"], data["end"], Catchup(data["catchup"]))
 
 
 @dataclass(frozen=True)
 class Dependency:
     job: str
-    match: str = "auto"
+    match: Match = Match.AUTO
     offset: int = 0
-    on_failure: str = "wait"
+    on_failure: OnUpstreamFailure = OnUpstreamFailure.WAIT
+
+    @classmethod
+    def from_json(cls, data: Mapping[str, Any]) -> "Dependency":
+        return cls(data["job"], Match(data["match"]), data["offset"], OnUpstreamFailure(data["on_failure"]))
 
 
 @dataclass(frozen=True)
@@ -100,7 +109,7 @@ class Node:
     retry_delay: int = 30_000
     retry_on: tuple[int | str, ...] = ()  # exit codes and causes; empty means any failure
     timeout: int | None = None
-    on_failure: str = "fail"
+    on_failure: OnNodeFailure = OnNodeFailure.FAIL
     inputs: tuple[str, ...] = ()
     outputs: tuple[str, ...] = ()
 
@@ -112,6 +121,10 @@ class Node:
     def connections(self) -> list[str]:
         ends = (self.config, self.config.get("from", {}), self.config.get("to", {}))
         return [end["connection"] for end in ends if end.get("connection")]
+
+    @classmethod
+    def from_json(cls, data: Mapping[str, Any]) -> "Node":
+        return replace(cls(**tuples(data)), on_failure=OnNodeFailure(data["on_failure"]))
 
 
 @dataclass(frozen=True)
@@ -129,13 +142,13 @@ class Job:
     autostart: bool = True
     depends_on: tuple[Dependency, ...] = ()
     depends_on_past: bool = False
-    overlap: str = "queue"
+    overlap: Overlap = Overlap.QUEUE
     max_active: int = 5
     priority: int = 5
     resource_group: str = "default"
     confirm: bool = False
     dry_run: bool = False
-    rerun: str = "always"
+    rerun: RerunPolicy = RerunPolicy.ALWAYS
     wait_for: FileWait | None = None
     params: Mapping[str, str] = field(default_factory=dict)
     env: Mapping[str, str] = field(default_factory=dict)
@@ -179,9 +192,11 @@ class Job:
     def from_json(cls, data: Mapping[str, Any]) -> "Job":
         schedule = data["schedule"]
         parts: dict[str, Any] = {
-            "nodes": tuple(Node(**tuples(node)) for node in data["nodes"]),
-            "schedule": schedule and Schedule(**schedule | {"rhythm": Rhythm.from_json(schedule["rhythm"])}),
-            "depends_on": tuple(Dependency(**dependency) for dependency in data["depends_on"]),
+            "nodes": tuple(Node.from_json(node) for node in data["nodes"]),
+            "schedule": schedule and Schedule.from_json(schedule),
+            "depends_on": tuple(Dependency.from_json(dependency) for dependency in data["depends_on"]),
+            "overlap": Overlap(data["overlap"]),
+            "rerun": RerunPolicy(data["rerun"]),
             "wait_for": data["wait_for"] and FileWait(**data["wait_for"]),
         }
         return cls(**tuples(data) | parts)

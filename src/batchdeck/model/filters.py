@@ -5,11 +5,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 
-from batchdeck.model.blockers import BlockerKind
 from batchdeck.model.cron import Cycle
 from batchdeck.model.definitions import NodeType
 from batchdeck.model.errors import InvalidInput, suggestion
-from batchdeck.model.instances import Kind, Status
+from batchdeck.model.instances import BlockerKind, Kind, Status
 from batchdeck.model.jobs import JobState
 from batchdeck.model.times import local, parse_date, parse_point
 

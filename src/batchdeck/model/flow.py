@@ -2,11 +2,20 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any
+from typing import Unpack
 
 from batchdeck.model.definitions import Job, Node, RetryCause
 from batchdeck.model.instances import Status
-from batchdeck.model.nodes import NODE_IDLE, NODE_SUCCESSFUL, NodeReason, NodeState, NodeStatus, Result
+from batchdeck.model.nodes import (
+    NODE_IDLE,
+    NODE_SUCCESSFUL,
+    NodeChanges,
+    NodeReason,
+    NodeState,
+    NodeStatus,
+    Result,
+)
+from batchdeck.model.policies import OnNodeFailure
 
 
 def _is_retried(node: Node, failure: Result) -> bool:
@@ -26,14 +35,14 @@ class Flow:
         self.ready: dict[str, None] = {}  # in order of arrival; each needs a process
         self.ready_inline: dict[str, None] = {}  # joins and subjobs
         self.has_outputs = any(state.outputs for state in self.states.values())
-        self._by_status: dict[str, set[str]] = {status: set() for status in NodeStatus}
+        self._by_status: dict[NodeStatus, set[str]] = {status: set() for status in NodeStatus}
         self._cleared: set[str] = set()
         self._uncleared_parents = {node.name: len(node.after) for node in job.nodes}
         for state in self.states.values():
             self._by_status[state.status].add(state.name)
         self._release([node.name for node in job.nodes if not node.after])
 
-    def named(self, *statuses: str) -> list[str]:
+    def named(self, *statuses: NodeStatus) -> list[str]:
         return sorted(name for status in statuses for name in self._by_status[status])
 
     @property
@@ -42,11 +51,11 @@ class Flow:
 
     @property
     def suspended(self) -> list[str]:
-        return self._failed_under("suspend")
+        return self._failed_under(OnNodeFailure.SUSPEND)
 
     @property
     def aborted(self) -> bool:
-        return bool(self._failed_under("abort"))
+        return bool(self._failed_under(OnNodeFailure.ABORT))
 
     @property
     def next_due(self) -> int | None:
@@ -63,20 +72,21 @@ class Flow:
             return Status.FAILED
         return Status.FAILURE_IGNORED if failed else Status.SUCCESS
 
-    def put(self, name: str, status: NodeStatus, **fields: Any) -> None:
-        self._store(name, status, **fields)
+    def put(self, name: str, status: NodeStatus, **changes: Unpack[NodeChanges]) -> None:
+        self._store(name, status, **changes)
         self._release([name])
 
-    def start(self, name: str, now: int, **fields: Any) -> None:
+    def start(self, name: str, now: int, **changes: Unpack[NodeChanges]) -> None:
         state = self.states[name]
-        fresh = dict.fromkeys(("exit_code", "reason", "ended_at", "due_at", "child_id")) | fields
-        self.put(name, NodeStatus.RUNNING, tries=state.tries + 1, started_at=state.started_at or now, **fresh)
+        fresh = NodeChanges(exit_code=None, reason=None, ended_at=None, due_at=None, child_id=None)
+        fresh |= {"tries": state.tries + 1, "started_at": state.started_at or now}
+        self.put(name, NodeStatus.RUNNING, **fresh | changes)
 
     def finish(self, name: str, result: Result, now: int, *, may_retry: bool) -> None:
         """Takes the result of a try, and applies the node's retries and failure policy."""
         node, state = self.job.node_by_name[name], self.states[name]
         ended_at = result.ended_at or now
-        ending: dict[str, Any] = {
+        ending: NodeChanges = {
             "exit_code": result.exit_code,
             "reason": result.reason,
             "ended_at": ended_at,
@@ -93,9 +103,11 @@ class Flow:
             self.put(name, NodeStatus.SUCCESS, **ending)
         elif may_retry and state.failures < node.retries and _is_retried(node, result) and not self.aborted:
             ending["due_at"] = ended_at + node.retry_delay
-            self.put(name, NodeStatus.RETRYING, **ending, failures=state.failures + 1)
+            ending["failures"] = state.failures + 1
+            self.put(name, NodeStatus.RETRYING, **ending)
         else:
-            self.put(name, NodeStatus.FAILED, **ending, ignored=node.on_failure == "ignore")
+            ending["ignored"] = node.on_failure == OnNodeFailure.IGNORE
+            self.put(name, NodeStatus.FAILED, **ending)
             self._spread_failure(node)
 
     def retry(self, name: str, *, resume: bool) -> None:
@@ -114,7 +126,7 @@ class Flow:
         for name in self.named(*NODE_IDLE):
             self._store(name, status, reason=reason, due_at=None)
 
-    def _failed_under(self, policy: str) -> list[str]:
+    def _failed_under(self, policy: OnNodeFailure) -> list[str]:
         return [
             name
             for name in self.named(NodeStatus.FAILED)
@@ -122,17 +134,17 @@ class Flow:
         ]
 
     def _spread_failure(self, node: Node) -> None:
-        if node.on_failure in ("fail", "abort"):
+        if node.on_failure in (OnNodeFailure.FAIL, OnNodeFailure.ABORT):
             for name in self.job.descendants(node.name):
                 if self.states[name].status in NODE_IDLE:
                     self._store(name, NodeStatus.UPSTREAM_FAILED)
-        if node.on_failure == "abort":
+        if node.on_failure == OnNodeFailure.ABORT:
             self.close(NodeStatus.CANCELED, NodeReason.ABORTED)
 
-    def _store(self, name: str, status: NodeStatus, **fields: Any) -> None:
+    def _store(self, name: str, status: NodeStatus, **changes: Unpack[NodeChanges]) -> None:
         self._by_status[self.states[name].status].discard(name)
         self._by_status[status].add(name)
-        self.states[name] = replace(self.states[name], status=status, **fields)
+        self.states[name] = replace(self.states[name], status=status, **changes)
         self.ready.pop(name, None)
         self.ready_inline.pop(name, None)
         self.changed.add(name)

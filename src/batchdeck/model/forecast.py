@@ -2,15 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from enum import StrEnum
 from graphlib import TopologicalSorter
 
 from batchdeck.model.instances import Instance
+from batchdeck.model.words import Word
 
 StepKey = tuple[int, int]  # job id and slot
 
 
-class Promise(StrEnum):
+class Promise(Word):
     MET = "met"
     BREACHED = "breached"
     AT_RISK = "at_risk"
@@ -29,7 +29,7 @@ class Step:
 
     @property
     def done_at(self) -> int | None:
-        return self.instance.ended_at if self.instance and self.instance.successful else None
+        return self.instance.run.ended_at if self.instance and self.instance.successful else None
 
 
 @dataclass(frozen=True)
@@ -81,7 +81,7 @@ def forecast(
 
 
 def _leg(step: Step, ready_at: int, now: int) -> Leg:
-    started_at = step.instance.started_at if step.instance else None
+    started_at = step.instance.run.started_at if step.instance else None
     if step.done_at is not None:
         return Leg(step, started_at or step.done_at, step.done_at)
     if started_at is not None and step.instance and not step.instance.finished:

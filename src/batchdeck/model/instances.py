@@ -1,16 +1,17 @@
 """An instance, its statuses, and the moves between them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date
-from enum import StrEnum
+from typing import TypedDict
 
 from batchdeck.model.times import MINUTE, ONE_DAY
+from batchdeck.model.words import Word
 
 MOST_MADE_AT_ONCE = 100_000
 AT_ONCE = 0  # a `look_at` that is due whatever the clock does
 
 
-class Kind(StrEnum):
+class Kind(Word):
     SCHEDULED = "scheduled"
     BACKFILL = "backfill"
     TEST = "test"
@@ -18,30 +19,48 @@ class Kind(StrEnum):
     SUBJOB = "subjob"
 
 
-class Status(StrEnum):
-    WAITING = "waiting"
+class Status(Word):
+    WAITING = "waiting"  # for a blocker to clear, or for an engine
     RUNNING = "running"
-    PAUSED = "paused"
-    ABNORMAL = "abnormal"
-    FROZEN = "frozen"
+    PAUSED = "paused"  # an operator lets no further node start
+    ABNORMAL = "abnormal"  # a node with `on_failure: suspend` has failed, and a person must decide
+    FROZEN = "frozen"  # an operator keeps it from starting
     SUCCESS = "success"
     FORCED_SUCCESS = "forced_success"
-    FAILURE_IGNORED = "failure_ignored"
+    FAILURE_IGNORED = "failure_ignored"  # it went on past a failed node
     FAILED = "failed"
     CANCELED = "canceled"
 
 
-class Reason(StrEnum):
+class Reason(Word):
+    """Why an instance failed or was canceled, where no node is the cause."""
+
     STOPPED = "stopped"
-    MISSED = "missed"
-    SKIPPED = "skipped"
+    MISSED = "missed"  # given up by `catchup`
+    SKIPPED = "skipped"  # given up by `overlap: skip`
     JOB_STOPPED = "job_stopped"
     UPSTREAM_FAILED = "upstream_failed"
     UPSTREAM_STOPPED = "upstream_stopped"
     FILE_TIMEOUT = "file_timeout"
-    UNFROZEN = "unfrozen"
+    UNFROZEN = "unfrozen"  # after its slot had passed, and without --run
 
 
+class BlockerKind(Word):
+    """What a waiting instance can wait for, in the order in which `blockers` asks."""
+
+    ENGINE_PAUSED = "engine_paused"
+    JOB_PAUSED = "job_paused"
+    TIME = "time"
+    UPSTREAM = "upstream"
+    PAST = "past"
+    TURN = "turn"
+    CONFIRM = "confirm"
+    FILE = "file"
+    OVERLAP = "overlap"
+    RESOURCES = "resources"
+
+
+# These stand for their slot: they have needs, and others can need them.
 SLOT_KINDS = (Kind.SCHEDULED, Kind.BACKFILL)
 SUCCESSFUL = (Status.SUCCESS, Status.FORCED_SUCCESS, Status.FAILURE_IGNORED)
 FINISHED = (*SUCCESSFUL, Status.FAILED, Status.CANCELED)
@@ -51,7 +70,7 @@ GIVEN_UP = (Reason.MISSED, Reason.SKIPPED)
 PASSED_OVER = (*GIVEN_UP, Reason.JOB_STOPPED)  # by `depends_on_past`
 CANCELED_BY_UPSTREAM = (Reason.UPSTREAM_FAILED, Reason.UPSTREAM_STOPPED)
 
-MOVES: dict[str, tuple[Status, ...]] = {
+MOVES: dict[Status, tuple[Status, ...]] = {
     Status.WAITING: (Status.WAITING, Status.RUNNING, Status.FROZEN, *FINISHED),
     Status.RUNNING: (Status.PAUSED, Status.ABNORMAL, *FINISHED),
     Status.PAUSED: (Status.RUNNING, Status.ABNORMAL, *FINISHED),
@@ -64,46 +83,19 @@ MOVES: dict[str, tuple[Status, ...]] = {
 
 
 @dataclass(slots=True)
-class Instance:
-    id: int
-    job_id: int
-    kind: str
-    slot: int
-    day: int  # the ordinal of the slot's nominal date
-    version: int
-    priority: int
-    resource_group: str
-    created_at: int
-    status: str = Status.WAITING
-    waiting_for: str | None = None
-    reason: str | None = None
-    run: int = 1
-    off_day: bool = False  # its slot is a dry one
-    dry_run: bool = False  # that, or its job says `dry_run`
-    standing: bool = False
-    stale: bool = False
-    acked: bool = False
-    name: str | None = None
-    requested_by: str | None = None
-    private_to: str | None = None  # who may read the logs of a test and its subjobs
+class Run:
+    """All that belongs to one run of an instance. A rerun puts a new one in its place."""
+
+    number: int = 1
     started_at: int | None = None
     ended_at: int | None = None
-    usual: int | None = None  # the job's median duration when this run started
-    params: dict[str, str] | None = None  # fixed when a run starts
-    overrides: dict[str, str] | None = None
-    # What the engine goes by.
-    look_at: int | None = None
-    awaited_job: int | None = None  # while it waits for upstream, the slot whose success wakes it
-    awaited_slot: int | None = None
-    queued: bool = False
-    repair: bool = False
-    seen_due: bool = False  # catch-up has had its say
-    ending: str | None = None  # the status that it takes once no node runs
-    flow_revision: int = 0
-    # What operators and gates have decided for this run.
-    expedited: bool = False
-    own_priority: bool = False
-    own_group: bool = False
+    usual: int | None = None  # the job's median duration when it started
+    params: dict[str, str] | None = None  # fixed when it starts
+    overrides: dict[str, str] | None = None  # given in place of the job's own parameters
+    stale: bool = False
+    ending: Status | None = None  # the status that the instance takes once no node runs
+    flow_revision: int = 0  # of the last change to its nodes; 0 while they have no rows
+    # Its gates, and what operators have decided about them.
     confirmed: bool = False
     file_seen: bool = False
     file_since: int | None = None
@@ -112,12 +104,88 @@ class Instance:
     ignore_time: bool = False
     ignore_upstream: bool = False  # except within its batch
     released: list[list[int]] | None = None  # pairs of job id and slot; empty means all
-    # What it belongs to.
-    backfill_id: int | None = None
+    # Its place in line.
+    expedited: bool = False
+    repair: bool = False
     batch_id: int | None = None
     rank: int = 0
     has_turn: bool = True
+
+
+@dataclass(slots=True)
+class Watch:
+    """The engine's notes on when an instance next needs its attention."""
+
+    look_at: int | None = None
+    awaited_job: int | None = None  # while it waits for upstream, the slot whose success wakes it
+    awaited_slot: int | None = None
+    queued: bool = False  # it lacks only a place in its resource group
+    seen_due: bool = False  # catch-up has had its say
+
+
+class InstanceChanges(TypedDict, total=False):
+    """The fields of an instance, its run and its watch that can be written. Only `move` writes the status."""
+
+    version: int
+    dry_run: bool
+    priority: int
+    own_priority: bool
+    resource_group: str
+    own_group: bool
+    waiting_for: BlockerKind | None
+    reason: Reason | None
+    standing: bool
+    acked: bool
+    started_at: int | None
+    ended_at: int | None
+    usual: int | None
+    params: dict[str, str] | None
+    stale: bool
+    ending: Status | None
+    flow_revision: int
+    confirmed: bool
+    file_seen: bool
+    file_since: int | None
+    file_finding: str | None
+    released: list[list[int]] | None
+    expedited: bool
+    look_at: int | None
+    awaited_job: int | None
+    awaited_slot: int | None
+    queued: bool
+    seen_due: bool
+
+
+@dataclass(slots=True)
+class Instance:
+    id: int
+    job_id: int
+    kind: Kind
+    slot: int
+    day: int  # the ordinal of the slot's nominal date
+    created_at: int
+    # What it takes from its job's latest version, until it starts.
+    version: int
+    priority: int
+    resource_group: str
+    own_priority: bool = False  # an operator has chosen it, so no version changes it
+    own_group: bool = False
+    off_day: bool = False  # its slot is a dry one
+    dry_run: bool = False  # that, or its job says `dry_run`
+    # How it stands.
+    status: Status = Status.WAITING
+    waiting_for: BlockerKind | None = None
+    reason: Reason | None = None
+    standing: bool = False  # of its slot's instances, this is the one that counts
+    acked: bool = False
+    # Where it came from.
+    name: str | None = None
+    requested_by: str | None = None
+    private_to: str | None = None  # who may read the logs of a test and its subjobs
+    backfill_id: int | None = None
     parent_id: int | None = None
+    run: Run = field(default_factory=Run)
+    watch: Watch = field(default_factory=Watch)
 
     @property
     def slot_date(self) -> date:
@@ -137,24 +205,26 @@ class Instance:
 
     @property
     def is_first_scheduled_run(self) -> bool:
-        return self.kind == Kind.SCHEDULED and self.run == 1
+        return self.kind == Kind.SCHEDULED and self.run.number == 1
 
     @property
     def has_run(self) -> bool:
         """Or may have: a rerun clears `started_at`."""
-        return self.started_at is not None or self.run > 1 or self.successful
+        return self.run.started_at is not None or self.run.number > 1 or self.successful
 
     def is_due(self, now: int) -> bool:
-        return self.slot <= now or self.ignore_time
+        return self.slot <= now or self.run.ignore_time
 
     def took(self, now: int) -> int | None:
-        return None if self.started_at is None else (self.ended_at or now) - self.started_at
+        return None if self.run.started_at is None else (self.run.ended_at or now) - self.run.started_at
 
     def is_slow(self, now: int) -> bool:
         """Time spent paused or abnormal is an operator's, so those are not judged until they go on."""
-        if self.usual is None or self.status in (Status.PAUSED, Status.ABNORMAL):
+        if self.run.usual is None or self.status in (Status.PAUSED, Status.ABNORMAL):
             return False
-        return (self.took(now) or 0) > max(2 * self.usual, self.usual + MINUTE)
+        return (self.took(now) or 0) > max(2 * self.run.usual, self.run.usual + MINUTE)
 
     def is_released_from(self, job_id: int, slot: int) -> bool:
-        return self.released is not None and (not self.released or [job_id, slot] in self.released)
+        return self.run.released is not None and (
+            not self.run.released or [job_id, slot] in self.run.released
+        )

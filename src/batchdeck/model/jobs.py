@@ -1,12 +1,13 @@
 """A deployed job's identity and state. Its definitions are kept apart, by version."""
 
 from dataclasses import dataclass
-from enum import StrEnum
 
+from batchdeck.model.cron import Cycle
 from batchdeck.model.slots import Timetable
+from batchdeck.model.words import Word
 
 
-class JobState(StrEnum):
+class JobState(Word):
     ACTIVE = "active"
     PAUSED = "paused"
     FROZEN = "frozen"
@@ -18,14 +19,14 @@ class JobRecord:
     id: int
     name: str
     version: int
-    state: str
-    state_before_removal: str | None  # set while its file is gone
+    state: JobState
+    state_before_removal: JobState | None  # set while its file is gone
     project: str
     workflow: str
     owner: str
     creator: str
     zone: str
-    cycle: str | None
+    cycle: Cycle | None
     priority: int  # its own, or a baseline's if that is higher
     timetable: Timetable
     first_slot: int  # no scheduled instance lies before this

@@ -6,13 +6,14 @@ from itertools import islice
 
 from batchdeck.model.cron import Cycle, parse_cron
 from batchdeck.model.definitions import Dependency
+from batchdeck.model.policies import Match
 from batchdeck.model.slots import Slot, Timetable, moments_at
 from batchdeck.model.times import DAY, ONE_DAY, at_wall_clock
 
 
 def needed_slots(dependency: Dependency, slot: Slot, own: Timetable, upstream: Timetable) -> list[Slot]:
     """Return the upstream slots that this slot needs, oldest first."""
-    if dependency.match == "auto" and not dependency.offset:
+    if dependency.match == Match.AUTO and not dependency.offset:
         own_rhythm, their_rhythm = own.rhythm_on(slot.day), upstream.rhythm_on(slot.day)
         by_date = own_rhythm.cycle.by_date or their_rhythm.cycle.by_date
         # A dry run uses no data, so it does not reach back.
@@ -29,7 +30,7 @@ def needed_by_wall_clock(
     """Apply the rules that read each job's dates and times as its own zone shows them."""
     cycles = own.rhythm_on(slot.day).cycle, upstream.rhythm_on(slot.day).cycle
     by_date = any(cycle.by_date for cycle in cycles)
-    if dependency.match == "day" or (dependency.match == "auto" and by_date):
+    if dependency.match == Match.DAY or (dependency.match == Match.AUTO and by_date):
         if dependency.offset and cycles in ((Cycle.WEEK, Cycle.WEEK), (Cycle.MONTH, Cycle.MONTH)):
             earlier = (other for other in upstream.real_before(slot.at + 2 * DAY) if other.day < slot.day)
             return list(islice(earlier, dependency.offset - 1, dependency.offset))
@@ -37,9 +38,9 @@ def needed_by_wall_clock(
     anchor = own.previous_real(slot.at, dependency.offset) if dependency.offset else slot
     if anchor is None:
         return []
-    if dependency.match == "latest":
+    if dependency.match == Match.LATEST:
         return list(islice(upstream.real_before(anchor.at + 1), 1))
-    if dependency.match == "window":
+    if dependency.match == Match.WINDOW:
         return _window(anchor, own, upstream)
     return (
         _paired(anchor, own, upstream)
@@ -57,7 +58,7 @@ def is_one_stretch(dependency: Dependency, own: Cycle, upstream: Cycle) -> bool:
         return True
     if upstream.by_date:
         return False
-    return not own.by_date or (own == Cycle.DAY and dependency.match == "window")
+    return not own.by_date or (own == Cycle.DAY and dependency.match == Match.WINDOW)
 
 
 def _since_previous_date(slot: Slot, own: Timetable, upstream: Timetable) -> list[Slot]:

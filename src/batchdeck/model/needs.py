@@ -2,15 +2,16 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from enum import StrEnum
 from itertools import groupby
 from typing import NamedTuple
 
 from batchdeck.model.instances import GIVEN_UP, Instance, Kind, Reason, Status
+from batchdeck.model.policies import OnUpstreamFailure
 from batchdeck.model.slots import Slot
+from batchdeck.model.words import Word
 
 
-class Link(StrEnum):
+class Link(Word):
     SAME_CYCLE = "same_cycle"
     CROSS_CYCLE = "cross_cycle"
     PAST = "past"
@@ -24,17 +25,19 @@ class Need(NamedTuple):
     day: int
     first: int
     last: int
-    link: str
-    on_failure: str
+    link: Link
+    on_failure: OnUpstreamFailure
 
 
-def ranges(upstream_id: int, slots: Iterable[Slot], link: Link, on_failure: str) -> Iterator[Need]:
+def ranges(
+    upstream_id: int, slots: Iterable[Slot], link: Link, on_failure: OnUpstreamFailure
+) -> Iterator[Need]:
     for day, group in groupby(slots, lambda slot: slot.day):
         moments = [slot.at for slot in group]
         yield Need(upstream_id, day.toordinal(), moments[0], moments[-1], link, on_failure)
 
 
-class Outlook(StrEnum):
+class Outlook(Word):
     SUCCEEDED = "succeeded"
     PENDING = "pending"
     BROKEN = "broken"
@@ -69,7 +72,7 @@ def unmet(slots: Sequence[NeededSlot]) -> list[NeededSlot]:
         if slot.outlook == Outlook.GIVEN_UP and successes.has_one_for(slot):
             return False
         if slot.outlook in (Outlook.BROKEN, Outlook.GIVEN_UP):
-            return slot.need.on_failure != "continue"
+            return slot.need.on_failure != OnUpstreamFailure.CONTINUE
         return slot.outlook != Outlook.SUCCEEDED
 
     return [slot for slot in slots if holds(slot)]
@@ -87,7 +90,11 @@ def cancel_reason(holding: Sequence[NeededSlot]) -> Reason | None:
         return Reason.UPSTREAM_STOPPED
     pending = _StandIns(holding, Outlook.PENDING)
     for slot in holding:
-        if slot.need.on_failure != "cancel" or slot.answer is None or slot.answer.kind == Kind.BACKFILL:
+        if (
+            slot.need.on_failure != OnUpstreamFailure.CANCEL
+            or slot.answer is None
+            or slot.answer.kind == Kind.BACKFILL
+        ):
             continue
         may_be_made_good = pending.has_one_for(slot)
         if slot.outlook == Outlook.BROKEN or (slot.outlook == Outlook.GIVEN_UP and not may_be_made_good):

@@ -1,10 +1,13 @@
 """The state of a node within a run, and of one try of it."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from enum import StrEnum
+from typing import Any, TypedDict
+
+from batchdeck.model.words import Word
 
 
-class NodeStatus(StrEnum):
+class NodeStatus(Word):
     WAITING = "waiting"
     RUNNING = "running"
     RETRYING = "retrying"
@@ -17,7 +20,7 @@ class NodeStatus(StrEnum):
     UPSTREAM_FAILED = "upstream_failed"
 
 
-class NodeReason(StrEnum):
+class NodeReason(Word):
     WHEN = "when"
     OPERATOR = "operator"
     STOPPED = "stopped"
@@ -31,17 +34,24 @@ class NodeReason(StrEnum):
 
 NODE_SUCCESSFUL = (NodeStatus.SUCCESS, NodeStatus.FORCED_SUCCESS)
 NODE_IDLE = (NodeStatus.WAITING, NodeStatus.RETRYING, NodeStatus.PAUSED)
+_VERDICTS = {
+    NodeReason.OPERATOR: "",
+    NodeReason.WHEN: "",
+    NodeReason.TIMEOUT: "timed out",
+    NodeReason.SUBJOB: "its subjob failed",
+    NodeReason.NOT_STARTED: "could not start",
+}
 
 
 @dataclass(frozen=True, slots=True)
 class NodeState:
     name: str
-    status: str = NodeStatus.WAITING
+    status: NodeStatus = NodeStatus.WAITING
     tries: int = 0
     failures: int = 0  # since an operator last retried it; counted against `retries`
     ignored: bool = False  # it failed, and its descendants run all the same
     exit_code: int | None = None
-    reason: str | None = None
+    reason: NodeReason | None = None
     started_at: int | None = None
     ended_at: int | None = None
     due_at: int | None = None  # its next try, or a subjob's timeout
@@ -52,10 +62,25 @@ class NodeState:
     @property
     def verdict(self) -> str:
         """In a few words, how its last try ended."""
-        if self.reason in (None, NodeReason.OPERATOR, NodeReason.WHEN):
-            return f"exit {self.exit_code}" if self.exit_code and not self.reason else ""
-        words = {"timeout": "timed out", "subjob": "its subjob failed", "not_started": "could not start"}
-        return words.get(self.reason or "", str(self.reason).replace("_", " "))
+        if self.reason is None:
+            return f"exit {self.exit_code}" if self.exit_code else ""
+        return _VERDICTS.get(self.reason, self.reason.value.replace("_", " "))
+
+
+class NodeChanges(TypedDict, total=False):
+    """The fields of a node's state that change along with its status."""
+
+    tries: int
+    failures: int
+    ignored: bool
+    exit_code: int | None
+    reason: NodeReason | None
+    started_at: int | None
+    ended_at: int | None
+    due_at: int | None
+    child_id: int | None
+    outputs: dict[str, str] | None
+    committed: list[str] | None
 
 
 @dataclass(slots=True)
@@ -71,11 +96,11 @@ class Try:
     origin: str  # where its marker files can be trusted
     started_at: int
     timeout: int | None = None
-    stop_reason: str | None = None
+    stop_reason: NodeReason | None = None
     signaled_at: int | None = None
     ended_at: int | None = None
     exit_code: int | None = None
-    reason: str | None = None
+    reason: NodeReason | None = None
 
 
 @dataclass(frozen=True)
@@ -83,10 +108,14 @@ class Result:
     """What an executor found when a try was over."""
 
     exit_code: int | None = None
-    reason: str | None = None
+    reason: NodeReason | None = None
     ended_at: int | None = None
     outputs: dict[str, str] = field(default_factory=dict)
     committed: list[str] = field(default_factory=list)
+
+    @classmethod
+    def from_json(cls, data: Mapping[str, Any]) -> "Result":
+        return cls(**{**data, "reason": data["reason"] and NodeReason(data["reason"])})
 
 
 @dataclass(frozen=True)

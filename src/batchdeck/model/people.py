@@ -1,12 +1,12 @@
 """Who is asking, and what they may do."""
 
 from dataclasses import dataclass
-from enum import StrEnum
 
 from batchdeck.model.instances import Instance, Kind
+from batchdeck.model.words import Word
 
 
-class Role(StrEnum):
+class Role(Word):
     VIEWER = "viewer"
     DEVELOPER = "developer"
     OPERATOR = "operator"

@@ -7,6 +7,7 @@ from enum import Enum, auto
 from batchdeck.model.definitions import Job
 from batchdeck.model.instances import Instance, Kind
 from batchdeck.model.nodes import NODE_SUCCESSFUL, NodeReason, NodeState, NodeStatus
+from batchdeck.model.policies import OnNodeFailure
 from batchdeck.model.text import first_few, non_empty
 
 FROM_FAILED, FROM_FIRST = "failed", "first"
@@ -33,14 +34,14 @@ class FileChoice(Enum):
 def ignores_file(instance: Instance, choice: FileChoice) -> bool:
     """Say whether the next run may start without its file. A backfill's --ignore-files lasts."""
     if choice == FileChoice.AWAIT_IF_UNSEEN:
-        return instance.ignore_file and instance.kind == Kind.BACKFILL
+        return instance.run.ignore_file and instance.kind == Kind.BACKFILL
     return choice == FileChoice.IGNORE
 
 
 def why_from_first(instance: Instance, ran: Job, latest: Job, *, upstream_reruns: bool) -> str | None:
     causes = {
         "upstream reruns": upstream_reruns,
-        "it is stale": instance.stale,
+        "it is stale": instance.run.stale,
         "it had succeeded": instance.successful,
         "its nodes have changed": ran.node_by_name.keys() != latest.node_by_name.keys(),
     }
@@ -90,7 +91,7 @@ def _kept_beside(only: Sequence[str], job: Job, before: dict[str, NodeState]) ->
         if state.status != NodeStatus.FAILED or state.ignored or name in in_the_way:
             continue
         # As a failure it would suspend or abort the new run before the chosen nodes had their turn.
-        is_inert = job.node_by_name[name].on_failure == "fail"
+        is_inert = job.node_by_name[name].on_failure == OnNodeFailure.FAIL
         kept[name] = state if is_inert else replace(state, status=NodeStatus.CANCELED)
         for below in job.descendants(name) - kept.keys():
             kept[below] = NodeState(below, NodeStatus.UPSTREAM_FAILED)

@@ -75,7 +75,7 @@ class Settings:
             "connections": {name: Address(**address) for name, address in data["connections"].items()},
             "retention": Retention(**data["retention"]),
             "channels": {name: Address(**address) for name, address in data["channels"].items()},
-            "alerts": tuple(AlertRule(**tuples(rule)) for rule in data["alerts"]),
+            "alerts": tuple(AlertRule.from_json(rule) for rule in data["alerts"]),
             "baselines": tuple(Baseline(**tuples(baseline)) for baseline in data["baselines"]),
         }
         return cls(**tuples(data) | parts)

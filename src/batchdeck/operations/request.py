@@ -12,6 +12,7 @@ from batchdeck.model.jobs import JobRecord
 from batchdeck.model.people import Role
 from batchdeck.model.text import count
 from batchdeck.model.times import iso
+from batchdeck.model.words import Word
 from batchdeck.operations.context import Context
 from batchdeck.store.transactions import Tx
 
@@ -20,8 +21,8 @@ from batchdeck.store.transactions import Tx
 class Change:
     key: Hashable  # equal in two plans only if it is the same change to the same thing
     name: str
-    before: str | None
-    after: str
+    before: Word | str | None
+    after: Word | str
     detail: str = ""
     id: int | None = None
     job: JobRecord | None = None
@@ -68,8 +69,11 @@ class Plan:
     applied: bool = False
     engine_running: bool = False
 
-    def change(self, tx: Tx, instance: Instance, after: str, detail: str = "", **more: Any) -> None:
-        values = {"key": (instance.id, instance.run, instance.status, after), "subject": instance} | more
+    def change(self, tx: Tx, instance: Instance, after: Word | str, detail: str = "", **more: Any) -> None:
+        values = {
+            "key": (instance.id, instance.run.number, instance.status, after),
+            "subject": instance,
+        } | more
         job = tx.job(instance.job_id)
         self.changes.append(
             Change(

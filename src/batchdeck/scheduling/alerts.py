@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from batchdeck.model.alerts import Alert, AlertRule, Delivery, Event
-from batchdeck.model.blockers import BlockerKind
 from batchdeck.model.filters import parse_filter
-from batchdeck.model.instances import SUCCESSFUL, Instance, Kind, Status
+from batchdeck.model.forecast import Promise
+from batchdeck.model.instances import SUCCESSFUL, BlockerKind, Instance, Kind, Status
 from batchdeck.model.people import Actor
 from batchdeck.model.times import ONE_DAY, at_wall_clock
 from batchdeck.store import alerts, history, instances, listing
@@ -32,9 +32,11 @@ def _covers(tx: Tx, rule: AlertRule, instance: Instance) -> bool:
     return listing.satisfies(tx.db, instance.id, instance_conditions(parse_filter(rule.where), view))
 
 
-def drafts(tx: Tx, rule: AlertRule, event: str, subject: str, instance: Instance | None) -> Iterator[Alert]:
+def drafts(
+    tx: Tx, rule: AlertRule, event: Event | Promise, subject: str, instance: Instance | None
+) -> Iterator[Alert]:
     due_at = rule.earliest_send(tx.now, tx.settings.timezone)
-    about: tuple[int | None, int | None] = (instance.id, instance.run) if instance else (None, None)
+    about: tuple[int | None, int | None] = (instance.id, instance.run.number) if instance else (None, None)
     for channel in rule.to:
         yield Alert(
             0,
@@ -52,7 +54,7 @@ def drafts(tx: Tx, rule: AlertRule, event: str, subject: str, instance: Instance
 
 
 def _about(tx: Tx, rule: AlertRule, event: Event, instance: Instance) -> Iterator[Alert]:
-    subject = f"{instance.id}/{instance.run}"
+    subject = f"{instance.id}/{instance.run.number}"
     if event == Event.FAILED:  # a run can be suspended more than once
         subject += f"/{instance.status}/{tx.now}"
     return drafts(tx, rule, event, subject, instance)
@@ -73,7 +75,7 @@ def after_move(tx: Tx, moved: Sequence[Instance]) -> None:
 
 
 def _events(tx: Tx, instance: Instance) -> Iterator[Event]:
-    first_run = instance.run == 1
+    first_run = instance.run.number == 1
     if instance.status in _BROKEN and (first_run or listing.holds_up_due_work(tx.db, instance.id, tx.now)):
         yield Event.FAILED
     elif instance.status in (Status.SUCCESS, Status.FAILURE_IGNORED):
@@ -92,7 +94,11 @@ def _was_broken(tx: Tx, instance: Instance) -> bool:
     for event in reversed(history.events_of(tx.db, instance.id)[:-1]):
         if event.status in (*_BROKEN, *SUCCESSFUL):
             return event.status in _BROKEN
-    before = instances.last_not_given_up(tx.db, instance.job_id, instance.slot) if instance.run == 1 else None
+    before = (
+        instances.last_not_given_up(tx.db, instance.job_id, instance.slot)
+        if instance.run.number == 1
+        else None
+    )
     return before is not None and before.status in _BROKEN
 
 
@@ -110,11 +116,11 @@ def timed_alerts(tx: Tx) -> list[Alert]:
         for rule in (*tx.settings.alerts, *tx.notifications().get(one.job_id, ()))
         for event in rule.on
         if event in TIMED and still_holds(tx, rule, event, one) and _covers(tx, rule, one)
-        for alert in _about(tx, rule, Event(event), one)
+        for alert in _about(tx, rule, event, one)
     ]
 
 
-def still_holds(tx: Tx, rule: AlertRule, event: str, instance: Instance) -> bool:
+def still_holds(tx: Tx, rule: AlertRule, event: Event | Promise, instance: Instance) -> bool:
     """Whether the trouble that an event names goes on. Good news has no end."""
     match event:
         case Event.FAILED:

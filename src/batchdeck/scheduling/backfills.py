@@ -7,12 +7,12 @@ from dataclasses import dataclass, field, replace
 from itertools import count, islice
 
 from batchdeck.model.backfills import BackfillSpec, Batch, rank_of
-from batchdeck.model.blockers import BlockerKind
 from batchdeck.model.errors import InvalidInput, suggestion
 from batchdeck.model.graphs import reachable
-from batchdeck.model.instances import MOST_MADE_AT_ONCE, Instance, Kind, Status
+from batchdeck.model.instances import MOST_MADE_AT_ONCE, BlockerKind, Instance, Kind, Run, Status
 from batchdeck.model.jobs import JobRecord
 from batchdeck.model.needs import Need
+from batchdeck.model.policies import RerunPolicy
 from batchdeck.model.slots import Slot
 from batchdeck.model.times import ONE_DAY, Period, at_wall_clock, stamp
 from batchdeck.scheduling.dependencies import needs_of
@@ -142,10 +142,10 @@ def _is_missing(tx: Tx, member: Member) -> bool:
     return member.slot.at > tx.now - tx.settings.retention.instances
 
 
-def rerun_guard(policy: str, *, has_run: bool, succeeded: bool) -> str | None:
-    if policy == "never" and has_run:
+def rerun_guard(policy: RerunPolicy, *, has_run: bool, succeeded: bool) -> str | None:
+    if policy == RerunPolicy.NEVER and has_run:
         return "its job says `rerun: never`; --force overrides that"
-    if policy == "if_failed" and succeeded:
+    if policy == RerunPolicy.IF_FAILED and succeeded:
         return "it succeeded, and its job says `rerun: if_failed`; --force overrides that"
     return None
 
@@ -196,6 +196,15 @@ def submit(tx: Tx, spec: BackfillSpec, members: Sequence[Member], name: str, by:
     drafts = []
     for member in members:
         declared = tx.definition(member.job).params
+        run = Run(
+            overrides={name: value for name, value in spec.params.items() if name in declared} or None,
+            ignore_file=spec.ignore_files,
+            ignore_upstream=spec.ignore_upstream,
+            repair=True,
+            batch_id=key,
+            rank=_rank(member, spec.reverse),
+            has_turn=False,
+        )
         instance = draft(
             tx,
             member.job,
@@ -203,15 +212,9 @@ def submit(tx: Tx, spec: BackfillSpec, members: Sequence[Member], name: str, by:
             Kind.BACKFILL,
             name=name,
             requested_by=by,
-            overrides={name: value for name, value in spec.params.items() if name in declared} or None,
-            repair=True,
-            ignore_file=spec.ignore_files,
-            ignore_upstream=spec.ignore_upstream,
             backfill_id=key,
-            batch_id=key,
-            rank=_rank(member, spec.reverse),
-            has_turn=False,
             waiting_for=_known_blocker(member, spec),
+            run=run,
         )
         drafts.append((member.slot, instance))
     return make(tx, drafts)

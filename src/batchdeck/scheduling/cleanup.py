@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from batchdeck.logs import head_and_tail
 from batchdeck.model.instances import MOST_MADE_AT_ONCE
-from batchdeck.model.jobs import JobRecord
+from batchdeck.model.jobs import JobRecord, JobState
 from batchdeck.scheduling.dependencies import needs_of
 from batchdeck.scheduling.logs import log_of
 from batchdeck.store import instances, jobs, nodes, remote, retention, state
@@ -40,7 +40,7 @@ def _reach(tx: Tx, job: JobRecord) -> Iterator[tuple[int, int]]:
     definition = tx.definition(job)
     if job.removed or not definition.schedule or not (definition.depends_on or definition.depends_on_past):
         return
-    moment = min(tx.now, jobs.generated_to(tx.db, job.id)) if job.state != "stopped" else tx.now
+    moment = min(tx.now, jobs.generated_to(tx.db, job.id)) if job.state != JobState.STOPPED else tx.now
     for slot in (next(job.timetable.after(moment), None), job.timetable.next_real(moment)):
         if slot and (definition.schedule.end is None or slot.at <= definition.schedule.end):
             yield from ((need.upstream_id, need.first) for need in needs_of(tx, job, slot))

@@ -1,10 +1,11 @@
 """Deciding about an instance that has not started: miss it, cancel it, queue it, or start it."""
 
-from batchdeck.model.blockers import Blocker, BlockerKind, blockers
+from batchdeck.model.blockers import Blocker, blockers
 from batchdeck.model.definitions import Schedule
-from batchdeck.model.instances import Instance, Reason, Status
+from batchdeck.model.instances import BlockerKind, Instance, Reason, Status
 from batchdeck.model.jobs import JobRecord, JobState
 from batchdeck.model.needs import cancel_reason, last_awaited
+from batchdeck.model.policies import Catchup, Overlap
 from batchdeck.model.times import MINUTE
 from batchdeck.scheduling import runs
 from batchdeck.scheduling.facts import StoredFacts
@@ -15,11 +16,11 @@ from batchdeck.store.transactions import Tx
 _LATE = 5 * MINUTE
 
 
-def is_missed(job: JobRecord, schedule: Schedule, instance: Instance, catchup: str, now: int) -> bool:
+def is_missed(job: JobRecord, schedule: Schedule, instance: Instance, catchup: Catchup, now: int) -> bool:
     """Whether catch-up gives up this overdue instance."""
-    if instance.off_day or instance.dry_run or catchup == "all":
+    if instance.off_day or instance.dry_run or catchup == Catchup.ALL:
         return False
-    if catchup == "none":
+    if catchup == Catchup.NONE:
         return now - instance.slot > _LATE
     newer = job.timetable.next_real(instance.slot)
     return newer is not None and newer.at <= now and schedule.covers(newer.at)
@@ -36,24 +37,24 @@ def decide(tx: Tx, instance: Instance, *, has_slot: bool, alone: bool = False) -
     if blocker is None:
         runs.start(tx, instance)
         return None
-    awaited = last_awaited(blocker.slots) if blocker.code == BlockerKind.UPSTREAM else None
+    awaited = last_awaited(blocker.slots) if blocker.kind == BlockerKind.UPSTREAM else None
     relabel(
         tx,
         instance,
-        blocker.code,
-        queued=blocker.code == BlockerKind.RESOURCES,
+        blocker.kind,
+        queued=blocker.kind == BlockerKind.RESOURCES,
         look_at=None if instance.is_due(tx.now) else instance.slot,
-        seen_due=instance.seen_due or is_up,
-        awaited_job=awaited and awaited.need.upstream_id,
-        awaited_slot=awaited and awaited.at,
+        seen_due=instance.watch.seen_due or is_up,
+        awaited_job=awaited.need.upstream_id if awaited else None,
+        awaited_slot=awaited.at if awaited else None,
     )
     if (
-        blocker.code == BlockerKind.PAST
+        blocker.kind == BlockerKind.PAST
     ):  # it may have passed over slots, and must hear from the one it reached
         needs.add(tx.db, ((instance.id, slot.need) for slot in blocker.slots if slot.need not in facts.needs))
     if (
-        blocker.code == BlockerKind.OVERLAP
-        and facts.definition.overlap == "skip"
+        blocker.kind == BlockerKind.OVERLAP
+        and facts.definition.overlap == Overlap.SKIP
         and instance.is_first_scheduled_run
     ):
         older = agenda.overlapped_first_runs(tx.db, instance.job_id)[:-1]
@@ -65,7 +66,9 @@ def reconsider(tx: Tx, instance: Instance) -> None:
     """An instance that its upstream canceled comes back when the cause is gone, as far as its job allows."""
     state = tx.job(instance.job_id).state if instance.is_first_scheduled_run else None
     given_up = (
-        instance.run == 1 and instance.backfill_id and backfills.batch(tx.db, instance.backfill_id).stopped
+        instance.run.number == 1
+        and instance.backfill_id
+        and backfills.batch(tx.db, instance.backfill_id).stopped
     )
     if given_up or cancel_reason(StoredFacts(tx, instance).unmet_upstream()):
         instances.update(tx.db, [instance], look_at=None)
@@ -81,7 +84,7 @@ def reconsider(tx: Tx, instance: Instance) -> None:
 def _reason_to_cancel(tx: Tx, facts: StoredFacts) -> Reason | None:
     instance, schedule = facts.instance, facts.definition.schedule
     # An engine marks each instance as it falls due. One without the mark fell due unseen: it is overdue.
-    overdue = instance.is_first_scheduled_run and not instance.seen_due
+    overdue = instance.is_first_scheduled_run and not instance.watch.seen_due
     if overdue and schedule and is_missed(facts.job, schedule, instance, schedule.catchup, tx.now):
         return Reason.MISSED
     return cancel_reason(facts.unmet_upstream())
@@ -93,5 +96,5 @@ def label_only(tx: Tx, most: int) -> None:
         for instance in instances.by_ids(tx.db, agenda.due(tx.db, tx.now, most, repair=repair)):
             if instance.status == Status.WAITING:
                 blocker = next(blockers(StoredFacts(tx, instance)), None)
-                if (code := blocker.code if blocker else None) != instance.waiting_for:
+                if (code := blocker.kind if blocker else None) != instance.waiting_for:
                     relabel(tx, instance, code)

@@ -8,13 +8,14 @@ from batchdeck.model.instances import Instance, Kind
 from batchdeck.model.jobs import JobRecord
 from batchdeck.model.matching import is_one_stretch, needed_by_wall_clock, needed_slots
 from batchdeck.model.needs import Link, Need, NeededSlot, Outlook, outlook_of, ranges
+from batchdeck.model.policies import OnUpstreamFailure
 from batchdeck.model.slots import Slot
 from batchdeck.model.times import local
 from batchdeck.store import instances, jobs, needs
 from batchdeck.store.transactions import Tx
 
 
-def needs_of(tx: Tx, job: JobRecord, slot: Slot, kind: str = Kind.SCHEDULED) -> list[Need]:
+def needs_of(tx: Tx, job: JobRecord, slot: Slot, kind: Kind = Kind.SCHEDULED) -> list[Need]:
     definition = tx.definition(job)
     found: list[Need] = []
     for dependency in definition.depends_on:
@@ -28,7 +29,7 @@ def needs_of(tx: Tx, job: JobRecord, slot: Slot, kind: str = Kind.SCHEDULED) -> 
         for stretch in stretches:
             found += ranges(upstream.id, stretch, link, dependency.on_failure)
     if definition.depends_on_past and not slot.dry and (previous := job.timetable.previous_real(slot.at)):
-        found += ranges(job.id, [previous], Link.PAST, "wait")
+        found += ranges(job.id, [previous], Link.PAST, OnUpstreamFailure.WAIT)
     return found
 
 
@@ -48,7 +49,7 @@ def _ended_before_upgrade(tx: Tx, upstream: JobRecord, slots: Collection[Slot]) 
     ended = set()
     for slot in slots:
         if answer := answers.get(slot.at):
-            ended_at = answer.ended_at
+            ended_at = answer.run.ended_at
         else:
             ended_at = slot.at if upstream.was_stopped_at(slot.at) else None
         if ended_at is not None and ended_at <= tx.state.upgraded_at:
@@ -89,7 +90,7 @@ def resolve(tx: Tx, instance: Instance, need: Need) -> Iterator[NeededSlot]:
         answer = answers.get(at)
         if instance.is_released_from(upstream.id, at) and need.link != Link.ORDER:
             continue
-        if instance.ignore_upstream and not (answer and _in_same_batch(instance, answer)):
+        if instance.run.ignore_upstream and not (answer and _in_same_batch(instance, answer)):
             continue
         if answer:
             outlook = outlook_of(answer)
@@ -113,7 +114,7 @@ def _needs_one_stretch(tx: Tx, instance: Instance, upstream: JobRecord) -> bool:
 
 
 def _in_same_batch(one: Instance, other: Instance) -> bool:
-    return bool({one.batch_id, one.backfill_id} & {other.batch_id, other.backfill_id} - {None})
+    return bool({one.run.batch_id, one.backfill_id} & {other.run.batch_id, other.backfill_id} - {None})
 
 
 def _prospect(tx: Tx, job: JobRecord, at: int, generated_to: int) -> Outlook | None:

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping
 from datetime import date
 
-from batchdeck.model.cron import Cycle
 from batchdeck.model.definitions import Job, JobFile
 from batchdeck.model.instances import AT_ONCE, Instance, Kind, Status
 from batchdeck.model.jobs import JobRecord, JobState
@@ -24,7 +23,7 @@ def first_slot_of(job: Job, since: date | None, now: int) -> int:
 
 
 def _was_dealt_with(future: Instance) -> bool:
-    return future.run > 1 or future.status not in (Status.WAITING, Status.FROZEN)
+    return future.run.number > 1 or future.status not in (Status.WAITING, Status.FROZEN)
 
 
 def next_timetable(tx: Tx, job: JobRecord | None, definition: Job) -> Timetable:
@@ -51,15 +50,8 @@ def store_project(tx: Tx, project: Project, since: date | None, by: str, previou
             tx.update_job(change_state(tx, job, JobState.STOPPED), state_before_removal=job.state)
 
     versions = {n: (before[n].version if n in before else 0) + (n in changed) for n in project.jobs}
-    deploy_id = jobs.add_deploy(
-        tx.db,
-        at=tx.now,
-        requested_by=by,
-        fingerprint=project.fingerprint,
-        settings=project.settings.to_json(),
-        versions=versions,
-        previous_id=previous_id,
-    )
+    deploy = jobs.Deploy(0, tx.now, by, project.fingerprint, versions, previous_id)
+    deploy_id = jobs.add_deploy(tx.db, deploy, project.settings)
     tx.catalog.settings = project.settings
     rescheduled = {
         n
@@ -77,9 +69,7 @@ def store_project(tx: Tx, project: Project, since: date | None, by: str, previou
     for name in project.jobs:
         job = tx.job(name)
         if job.state_before_removal:
-            change_state(
-                tx, tx.update_job(job, state_before_removal=None), JobState(job.state_before_removal)
-            )
+            change_state(tx, tx.update_job(job, state_before_removal=None), job.state_before_removal)
     for name in rescheduled:
         _replace_future(tx, tx.job(name))
     for name, file in project.jobs.items():
@@ -99,22 +89,26 @@ def _add_version(
     definition = file.job
     rhythm = definition.schedule.rhythm if definition.schedule else None
     first_slot = first_slot_of(definition, since, tx.now)
-    columns = {
-        name: getattr(definition, name) for name in ("project", "workflow", "owner", "zone", "priority")
-    }
-    columns |= {
-        "version": job.version + 1 if job else 1,
-        "cycle": rhythm and rhythm.cycle,
-        "timetable": next_timetable(tx, job, definition),
-    }
+    columns = jobs.JobChanges(
+        project=definition.project,
+        workflow=definition.workflow,
+        owner=definition.owner,
+        zone=definition.zone,
+        priority=definition.priority,
+        version=job.version + 1 if job else 1,
+        cycle=rhythm.cycle if rhythm else None,
+        timetable=next_timetable(tx, job, definition),
+    )
     if not job or not job.timetable.eras:
         columns |= {"first_slot": first_slot, "generated_to": first_slot - 1}
     if job:
         job_id = tx.update_job(tx.job(job.id), **columns).id
     else:
-        state = JobState.ACTIVE if definition.autostart else JobState.STOPPED
-        stops = [] if definition.autostart else [[0, None]]
-        job_id = jobs.add(tx.db, definition.name, creator=by, state=state, stops=stops, **columns)
+        if definition.autostart:
+            columns |= {"state": JobState.ACTIVE, "stops": []}
+        else:
+            columns |= {"state": JobState.STOPPED, "stops": [[0, None]]}
+        job_id = jobs.add(tx.db, definition.name, by, **columns)
     jobs.add_version(tx.db, job_id, columns["version"], deploy_id, file, _facets(definition))
     tx.catalog.definitions[job_id, columns["version"]] = definition
 
@@ -156,7 +150,7 @@ def _replace_future(tx: Tx, job: JobRecord) -> None:
     obsolete = [one for one in future if one.kind == Kind.SCHEDULED and not is_kept(one)]
     drop(tx, [one for one in obsolete if not _was_dealt_with(one)])
     jobs.update(tx.db, job.id, generated_to=max(tx.now, job.first_slot - 1))
-    by_date = job.cycle is not None and Cycle(job.cycle).by_date
+    by_date = job.cycle is not None and job.cycle.by_date
     frozen_days = {
         o.slot_date for o in obsolete if o.status == Status.FROZEN or (by_date and _was_dealt_with(o))
     }

@@ -60,11 +60,11 @@ class StoredFacts:
 
     def has_turn(self) -> bool:
         instance = self.instance
-        limit = instance.batch_id and backfills.batch(self._tx.db, instance.batch_id).parallel
-        if not limit or not instance.batch_id:
-            return instance.has_turn
-        busy = backfills.busy_ranks(self._tx.db, instance.batch_id)
-        return instance.rank in busy or (instance.has_turn and len(busy) < limit)
+        limit = instance.run.batch_id and backfills.batch(self._tx.db, instance.run.batch_id).parallel
+        if not limit or not instance.run.batch_id:
+            return instance.run.has_turn
+        busy = backfills.busy_ranks(self._tx.db, instance.run.batch_id)
+        return instance.run.rank in busy or (instance.run.has_turn and len(busy) < limit)
 
     def under_way(self) -> Sequence[Instance]:
         return instances.under_way(self._tx.db, self.instance.job_id)

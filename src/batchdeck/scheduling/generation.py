@@ -2,10 +2,18 @@
 
 from collections.abc import Iterable, Sequence
 from itertools import islice, takewhile
-from typing import Any
+from typing import TypedDict, Unpack
 
-from batchdeck.model.blockers import BlockerKind
-from batchdeck.model.instances import AT_ONCE, MOST_MADE_AT_ONCE, SLOT_KINDS, Instance, Kind, Status
+from batchdeck.model.instances import (
+    AT_ONCE,
+    MOST_MADE_AT_ONCE,
+    SLOT_KINDS,
+    BlockerKind,
+    Instance,
+    Kind,
+    Run,
+    Status,
+)
 from batchdeck.model.jobs import JobRecord, JobState
 from batchdeck.model.slots import Slot, Timetable
 from batchdeck.model.times import DAY
@@ -16,7 +24,20 @@ from batchdeck.store.transactions import Tx
 SLOTS_AHEAD = 48
 
 
-def draft(tx: Tx, job: JobRecord, slot: Slot, kind: Kind, **values: Any) -> Instance:
+class DraftDetails(TypedDict, total=False):
+    status: Status
+    waiting_for: BlockerKind | None
+    standing: bool
+    name: str | None
+    requested_by: str | None
+    private_to: str | None
+    backfill_id: int
+    parent_id: int
+    run: Run
+
+
+def draft(tx: Tx, job: JobRecord, slot: Slot, kind: Kind, **details: Unpack[DraftDetails]) -> Instance:
+    """Return an instance that is not stored yet."""
     definition = tx.definition(job)
     instance = Instance(
         id=0,
@@ -30,12 +51,12 @@ def draft(tx: Tx, job: JobRecord, slot: Slot, kind: Kind, **values: Any) -> Inst
         created_at=tx.now,
         off_day=slot.dry,
         dry_run=slot.dry or definition.dry_run,
-        **values,
+        **details,
     )
     if instance.status == Status.WAITING and not instance.waiting_for:
         is_held = kind == Kind.SCHEDULED and job.state == JobState.PAUSED
         due, label = instance.is_due(tx.now), BlockerKind.JOB_PAUSED if is_held else BlockerKind.TIME
-        instance.look_at, instance.waiting_for = (AT_ONCE, None) if due else (slot.at, label)
+        instance.watch.look_at, instance.waiting_for = (AT_ONCE, None) if due else (slot.at, label)
     return instance
 
 
@@ -45,7 +66,7 @@ def make(tx: Tx, drafts: Sequence[tuple[Slot, Instance]]) -> list[Instance]:
     answering = ((slot, one) for slot, one in drafts if one.kind in SLOT_KINDS)
     for_each = ((one, needs_of(tx, tx.job(one.job_id), slot, one.kind)) for slot, one in answering)
     needs.add(tx.db, ((instance.id, need) for instance, its_needs in for_each for need in its_needs))
-    history.add_events(tx.db, [one for one in fresh if one.look_at is None], tx.now)
+    history.add_events(tx.db, [one for one in fresh if one.watch.look_at is None], tx.now)
     needs.wake_dependants(tx.db, [one for one in fresh if one.status == Status.FROZEN])
     return fresh
 

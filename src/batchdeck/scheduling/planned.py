@@ -38,7 +38,7 @@ def plan_firings(tx: Tx) -> None:
 def _plan(tx: Tx, task: Task, cron: str, at: int) -> None:
     zone = tx.job(task.job_id).zone
     name = f"{task.name}-{local(at, zone):%Y%m%d}"
-    cycle, spec = parse_cron(cron).cycle, with_dates(task.spec, at, zone)
+    cycle, spec = parse_cron(cron).cycle.value, with_dates(task.spec, at, zone)
     firing = Planned(
         0, name, task.job_id, spec, cycle, at, PlannedStatus.PENDING, task.requested_by, task.name
     )

@@ -2,14 +2,23 @@
 
 from collections.abc import Sequence
 from statistics import median
-from typing import Any
 
 from batchdeck.model.definitions import Job, Node, NodeType
 from batchdeck.model.expressions import evaluate_all
 from batchdeck.model.flow import Flow
-from batchdeck.model.instances import FINISHED, SLOT_KINDS, UNDER_WAY, Instance, Kind, Reason, Status
+from batchdeck.model.instances import (
+    FINISHED,
+    SLOT_KINDS,
+    UNDER_WAY,
+    Instance,
+    InstanceChanges,
+    Kind,
+    Reason,
+    Run,
+    Status,
+)
 from batchdeck.model.needs import Link
-from batchdeck.model.nodes import NodeReason, NodeStatus, Result
+from batchdeck.model.nodes import NodeChanges, NodeReason, NodeStatus, Result
 from batchdeck.model.slots import Slot
 from batchdeck.scheduling.dependencies import work_out_again
 from batchdeck.scheduling.generation import draft, make
@@ -20,10 +29,10 @@ from batchdeck.store.transactions import CachedFlow, Tx
 
 def params_of(definition: Job, instance: Instance) -> dict[str, str]:
     """Those that its run has, or would have if it started now."""
-    if instance.params is not None:
-        return instance.params
+    if instance.run.params is not None:
+        return instance.run.params
     declared = evaluate_all(definition.params, instance.slot, instance.slot_date, definition.zone)
-    return declared | (instance.overrides or {})
+    return declared | (instance.run.overrides or {})
 
 
 def usual_duration(tx: Tx, job_id: int) -> int | None:
@@ -33,7 +42,7 @@ def usual_duration(tx: Tx, job_id: int) -> int | None:
 
 def has_seen_file(tx: Tx, instance: Instance) -> bool:
     """Say whether it has seen the path that its job's latest version waits for."""
-    if not instance.file_seen:
+    if not instance.run.file_seen:
         return False
     seen, wanted = tx.definition(instance).wait_for, tx.definition(tx.job(instance.job_id)).wait_for
     return seen is not None and wanted is not None and seen.path == wanted.path
@@ -42,19 +51,19 @@ def has_seen_file(tx: Tx, instance: Instance) -> bool:
 def take_latest_version(
     tx: Tx, unstarted: Sequence[Instance], *, keeping: Sequence[Link] = (Link.ORDER,)
 ) -> None:
-    changes: list[tuple[Instance, dict[str, Any]]] = []
+    changes: list[tuple[Instance, InstanceChanges]] = []
     for one in unstarted:
         job = tx.job(one.job_id)
         definition = tx.definition(job)
         keeps_group = one.own_group and one.resource_group in tx.settings.resource_groups
-        values = {
+        values: InstanceChanges = {
             "version": job.version,
             "priority": one.priority if one.own_priority else job.priority,
             "resource_group": one.resource_group if keeps_group else definition.resource_group,
             "dry_run": one.off_day or definition.dry_run,
             "file_seen": has_seen_file(tx, one),
         }
-        if any(getattr(one, name) != value for name, value in values.items()):
+        if instances.differs(one, values):
             changes.append((one, values))
     instances.update_each(tx.db, changes)
     work_out_again(tx, [one for one in unstarted if one.kind in SLOT_KINDS], keeping=keeping)
@@ -64,29 +73,24 @@ def flow_of(tx: Tx, instance: Instance) -> Flow:
     cached = tx.flows.get(instance.id)
     if (
         cached is None
-        or cached.revision != instance.flow_revision
+        or cached.revision != instance.run.flow_revision
         or cached.flow.job is not tx.definition(instance)
     ):
-        states = nodes.states(tx.db, instance.id) if instance.flow_revision else []
+        states = nodes.states(tx.db, instance.id) if instance.run.flow_revision else []
         cached = tx.flows[instance.id] = CachedFlow(
-            instance.flow_revision, Flow(tx.definition(instance), states)
+            instance.run.flow_revision, Flow(tx.definition(instance), states)
         )
     return cached.flow
 
 
 def start(tx: Tx, instance: Instance) -> None:
-    values = {"started_at": tx.now, "seen_due": True, "params": params_of(tx.definition(instance), instance)}
+    params = params_of(tx.definition(instance), instance)
+    changes = InstanceChanges(started_at=tx.now, seen_due=True, params=params)
     if instance.dry_run:
-        move(tx, [instance], Status.SUCCESS, stand=True, **values)
+        move(tx, [instance], Status.SUCCESS, stand=True, **changes)
         return
-    move(
-        tx,
-        [instance],
-        Status.RUNNING,
-        stand=True,
-        usual=usual_duration(tx, instance.job_id),
-        **values,
-    )
+    changes["usual"] = usual_duration(tx, instance.job_id)
+    move(tx, [instance], Status.RUNNING, stand=True, **changes)
     advance(tx, instance)
 
 
@@ -94,11 +98,11 @@ def finish_node(tx: Tx, instance: Instance, name: str, result: Result) -> None:
     flow = flow_of(tx, instance)
     node = flow.job.node_by_name[name]
     if node.type == NodeType.SUBJOB and result.exit_code == 0 and not result.reason:  # that was its `when`
-        if not instance.ending and not flow.aborted:
+        if not instance.run.ending and not flow.aborted:
             flow.put(name, NodeStatus.RUNNING, **_make_child(tx, instance, node))
             return
         result = Result(reason=NodeReason.STOPPED)
-    flow.finish(name, result, tx.now, may_retry=not instance.ending)
+    flow.finish(name, result, tx.now, may_retry=not instance.run.ending)
 
 
 def advance(tx: Tx, instance: Instance) -> None:
@@ -121,15 +125,15 @@ def advance(tx: Tx, instance: Instance) -> None:
     if status != Status.RUNNING:
         del tx.flows[instance.id]
     if status in FINISHED:
-        reason = Reason.STOPPED if status == Status.CANCELED else None
-        move(tx, [instance], status, stand=status == Status.FORCED_SUCCESS, reason=reason, **values)
+        values["reason"] = Reason.STOPPED if status == Status.CANCELED else None
+        move(tx, [instance], status, stand=status == Status.FORCED_SUCCESS, **values)
         return
     values |= {"queued": bool(flow.ready) and _may_start_nodes(instance), "look_at": flow.next_due}
-    if any(getattr(instance, name) != value for name, value in values.items()):
+    if instances.differs(instance, values):
         instances.update(tx.db, [instance], **values)
 
 
-def save_nodes(tx: Tx, instance: Instance, flow: Flow) -> dict[str, Any]:
+def save_nodes(tx: Tx, instance: Instance, flow: Flow) -> InstanceChanges:
     """Returns the columns that the caller must set on the instance."""
     if not flow.changed:
         return {}
@@ -159,14 +163,14 @@ def stop(tx: Tx, stopping: Sequence[Instance]) -> None:
 
 
 def _may_start_nodes(instance: Instance) -> bool:
-    return instance.status == Status.RUNNING and not instance.ending
+    return instance.status == Status.RUNNING and not instance.run.ending
 
 
 def _status_from(instance: Instance, flow: Flow) -> Status:
-    if instance.ending and not flow.is_running:
-        return Status(instance.ending)
-    if instance.ending:
-        return Status.RUNNING if instance.ending == Status.CANCELED else Status(instance.status)
+    if instance.run.ending and not flow.is_running:
+        return instance.run.ending
+    if instance.run.ending:
+        return Status.RUNNING if instance.run.ending == Status.CANCELED else instance.status
     outcome = flow.outcome()
     return Status.PAUSED if outcome == Status.RUNNING and instance.status == Status.PAUSED else outcome
 
@@ -182,21 +186,24 @@ def _stop_running_nodes(tx: Tx, instance: Instance, flow: Flow, reason: NodeReas
     _follow_subjobs(tx, instance, flow)
 
 
-def _make_child(tx: Tx, parent: Instance, node: Node) -> dict[str, Any]:
+def _make_child(tx: Tx, parent: Instance, node: Node) -> NodeChanges:
     """Returns the fields that tie the node to its child."""
     slot = Slot(parent.slot, parent.slot_date, 0, dry=False)
-    inherited = {
-        name: getattr(parent, name) for name in ("repair", "expedited", "requested_by", "private_to")
-    }
+    run = Run(
+        overrides=parent.run.params,
+        ignore_time=True,
+        repair=parent.run.repair,
+        expedited=parent.run.expedited,
+    )
     child = draft(
         tx,
         tx.job(node.config["job"]),
         slot,
         Kind.SUBJOB,
         parent_id=parent.id,
-        overrides=parent.params,
-        ignore_time=True,
-        **inherited,
+        requested_by=parent.requested_by,
+        private_to=parent.private_to,
+        run=run,
     )
     make(tx, [(slot, child)])
     return {"child_id": child.id, "due_at": node.timeout and tx.now + node.timeout}
@@ -214,4 +221,4 @@ def _follow_subjobs(tx: Tx, instance: Instance, flow: Flow) -> None:
             child = instances.get(tx.db, child.id)
         if child.finished:
             reason = None if child.successful else flow.states[node.name].reason or NodeReason.SUBJOB
-            flow.finish(node.name, Result(reason=reason), tx.now, may_retry=not instance.ending)
+            flow.finish(node.name, Result(reason=reason), tx.now, may_retry=not instance.run.ending)

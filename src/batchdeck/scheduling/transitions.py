@@ -1,9 +1,9 @@
 """The one place where an instance's status changes, and with it all that must follow."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Unpack
 
-from batchdeck.model.blockers import NEXT_IN_LINE, BlockerKind
+from batchdeck.model.blockers import NEXT_IN_LINE
 from batchdeck.model.instances import (
     AT_ONCE,
     FINISHED,
@@ -11,55 +11,54 @@ from batchdeck.model.instances import (
     SLOT_KINDS,
     SUCCESSFUL,
     UNDER_WAY,
+    BlockerKind,
     Instance,
+    InstanceChanges,
     Status,
 )
+from batchdeck.model.policies import Overlap
 from batchdeck.scheduling import alerts, staleness
 from batchdeck.store import agenda, backfills, history, instances, needs
 from batchdeck.store.transactions import Tx
 
 
-def move(tx: Tx, moving: Sequence[Instance], status: Status, *, stand: bool = False, **values: Any) -> None:
-    """`stand` makes each the one that answers for its slot. `values` are further columns to set."""
-    for one in moving:
-        if status not in MOVES[one.status]:
-            raise AssertionError(f"instance {one.id} cannot go from {one.status} to {status}")
-    finishing = status in FINISHED
-    freeing = {one.job_id for one in moving if _may_free_another(tx, one, status)}
-    rising = [one for one in moving if stand and one.kind in SLOT_KINDS and not one.standing]
-    instances.step_down_for(tx.db, rising)
-    instances.update(tx.db, list({(one.job_id, one.slot): one for one in rising}.values()), standing=True)
-    columns = {
-        "status": status,
-        "reason": None,
-        "waiting_for": None,
-        "queued": False,
-        "look_at": AT_ONCE if status == Status.WAITING else None,
-        "ended_at": tx.now if finishing else None,
-    }
-    columns |= {"ending": None} if finishing else {}
-    columns |= {} if status in (Status.PAUSED, Status.CANCELED) else {"acked": False}  # new trouble is unseen
-    instances.update(tx.db, moving, **columns | values)
+def move(
+    tx: Tx,
+    moving: Sequence[Instance],
+    status: Status,
+    *,
+    stand: bool = False,
+    **changes: Unpack[InstanceChanges],
+) -> None:
+    """Give the instances this status and these changes, and set off all that follows from it.
+
+    With `stand`, each also becomes the standing instance of its slot.
+    """
+    for instance in moving:
+        if status not in MOVES[instance.status]:
+            raise AssertionError(f"instance {instance.id} cannot go from {instance.status} to {status}")
+    freed_jobs = {instance.job_id for instance in moving if _may_free_another(tx, instance, status)}
+    newly_standing = _make_standing(tx, moving) if stand else []
+    instances.set_status(tx.db, moving, status, _changes_that_go_with(status, tx.now) | changes)
     history.add_events(tx.db, moving, tx.now)
 
-    answering = [one for one in moving if one.standing or one.backfill_id]
-    needs.wake_dependants(tx.db, rising if status in UNDER_WAY else answering, succeeded=status in SUCCESSFUL)
-    agenda.wake_successors(
-        tx.db, [one for one in answering if tx.definition(tx.job(one.job_id)).depends_on_past]
-    )
-    agenda.wake(tx.db, {one.parent_id for one in moving if one.parent_id and finishing})
+    _wake_dependants(tx, moving, newly_standing, status)
     _tell_batches(tx, moving)
-    for job_id in freeing:
+    for job_id in freed_jobs:
         wake_next_in_line(tx, job_id)
-    if finishing:
+    if status in FINISHED:
+        agenda.wake(tx.db, {instance.parent_id for instance in moving if instance.parent_id})
         staleness.after_finishing(tx, moving)
     alerts.after_move(tx, moving)
 
 
-def relabel(tx: Tx, instance: Instance, blocker: BlockerKind | None, **values: Any) -> None:
-    """Records what a waiting instance now waits for."""
+def relabel(
+    tx: Tx, instance: Instance, blocker: BlockerKind | None, **changes: Unpack[InstanceChanges]
+) -> None:
+    """Record what a waiting instance now waits for."""
     before = instance.waiting_for
-    instances.update(tx.db, [instance], waiting_for=blocker, **values)
+    changes["waiting_for"] = blocker
+    instances.update(tx.db, [instance], **changes)
     if blocker == before:
         return
     history.add_events(tx.db, [instance], tx.now)
@@ -69,12 +68,45 @@ def relabel(tx: Tx, instance: Instance, blocker: BlockerKind | None, **values: A
     alerts.after_move(tx, [instance])
 
 
+def _changes_that_go_with(status: Status, now: int) -> InstanceChanges:
+    changes = InstanceChanges(reason=None, waiting_for=None, queued=False, look_at=None, ended_at=None)
+    if status == Status.WAITING:
+        changes["look_at"] = AT_ONCE
+    if status in FINISHED:
+        changes |= {"ended_at": now, "ending": None}
+    if status not in (Status.PAUSED, Status.CANCELED):  # whatever comes of it, no one has seen it yet
+        changes["acked"] = False
+    return changes
+
+
+def _make_standing(tx: Tx, moving: Sequence[Instance]) -> list[Instance]:
+    """Let them count for their slots, in place of any other instance. Return those that did not before."""
+    newcomers = [instance for instance in moving if instance.kind in SLOT_KINDS and not instance.standing]
+    instances.step_down_for(tx.db, newcomers)
+    last_of_each_slot = {(instance.job_id, instance.slot): instance for instance in newcomers}
+    instances.update(tx.db, list(last_of_each_slot.values()), standing=True)
+    return newcomers
+
+
+def _wake_dependants(
+    tx: Tx, moved: Sequence[Instance], newly_standing: Sequence[Instance], status: Status
+) -> None:
+    # Within its backfill, a member counts for its slot even while another instance stands.
+    counting = [instance for instance in moved if instance.standing or instance.backfill_id]
+    if status in UNDER_WAY:  # a start changes nothing for dependants, unless it displaces a result
+        needs.wake_dependants(tx.db, newly_standing)
+    else:
+        needs.wake_dependants(tx.db, counting, succeeded=status in SUCCESSFUL)
+    in_a_chain = [instance for instance in counting if tx.definition(tx.job(instance.job_id)).depends_on_past]
+    agenda.wake_successors(tx.db, in_a_chain)
+
+
 def _may_free_another(tx: Tx, one: Instance, status: Status) -> bool:
     if one.waiting_for not in NEXT_IN_LINE:
         return one.status in UNDER_WAY
     # It leaves the line, so others move up, unless it starts and no one may run beside it.
     job = tx.definition(one)
-    runs_alone = job.max_active == 1 or (one.is_first_scheduled_run and job.overlap != "allow")
+    runs_alone = job.max_active == 1 or (one.is_first_scheduled_run and job.overlap != Overlap.ALLOW)
     return not (status == Status.RUNNING and runs_alone)
 
 
@@ -84,4 +116,4 @@ def wake_next_in_line(tx: Tx, job_id: int) -> None:
 
 
 def _tell_batches(tx: Tx, members: Sequence[Instance]) -> None:
-    backfills.touch(tx.db, {key for one in members for key in (one.batch_id, one.backfill_id) if key})
+    backfills.touch(tx.db, {key for one in members for key in (one.run.batch_id, one.backfill_id) if key})

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection, bindparam, exists, false, func, literal_column, select, true
 
 from batchdeck.model.backfills import PlannedStatus
-from batchdeck.model.blockers import NEXT_IN_LINE, BlockerKind
-from batchdeck.model.instances import AT_ONCE, UNDER_WAY, Instance, Status
+from batchdeck.model.blockers import NEXT_IN_LINE
+from batchdeck.model.instances import AT_ONCE, UNDER_WAY, BlockerKind, Instance, Kind, Status
 from batchdeck.model.nodes import NodeStatus
 from batchdeck.model.times import soonest
 from batchdeck.store.instances import ALL, OF_JOB, among, c, fetch, unindexed
@@ -26,7 +26,7 @@ from batchdeck.store.tables import (
 
 WAKE = instances.update().values(look_at=literal_column(str(AT_ONCE)))
 IS_WAITING = among(c.status, [Status.WAITING])
-_FIRST_RUN = among(c.kind, ["scheduled"]) & (c.run == literal_column("1"))
+_FIRST_RUN = among(c.kind, [Kind.SCHEDULED]) & (c.run == literal_column("1"))
 _HAS_TIMER = c.look_at.is_not(None)
 
 _DUE = (

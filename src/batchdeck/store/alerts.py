@@ -2,12 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
-from typing import Any
+from typing import TypedDict, Unpack
 
 from sqlalchemy import ColumnElement, Connection, func, select
 
 from batchdeck.model.alerts import Alert, AlertRule, Delivery
-from batchdeck.model.definitions import tuples
 from batchdeck.store.rows import chunks, insert_all, insert_one, select_as, update_by_id, values_of
 from batchdeck.store.tables import alerts, instances, jobs, notifications
 
@@ -24,12 +23,14 @@ class Notification:
 
 
 def add_notification(db: Connection, job_id: int, rule: AlertRule, requested_by: str) -> int:
-    return insert_one(db, notifications, job_id=job_id, rule=asdict(rule), requested_by=requested_by)
+    return insert_one(
+        db, notifications, {"job_id": job_id, "rule": asdict(rule), "requested_by": requested_by}
+    )
 
 
 def all_notifications(db: Connection) -> list[Notification]:
     return [
-        Notification(key, job_id, replace(AlertRule(**tuples(rule)), name=f"notify-{key}"), requested_by)
+        Notification(key, job_id, replace(AlertRule.from_json(rule), name=f"notify-{key}"), requested_by)
         for key, job_id, rule, requested_by in db.execute(
             select_as(Notification, notifications).order_by(notifications.c.id)
         )
@@ -95,6 +96,15 @@ def count_undelivered(db: Connection, now: int) -> int:
     return int(db.scalar(select(func.count()).where(a.due_at.is_not(None), a.raised_at <= now)) or 0)
 
 
-def update(db: Connection, changed: Sequence[Alert], **values: Any) -> None:
+class AlertChanges(TypedDict, total=False):
+    state: Delivery
+    due_at: int | None
+    deferred: bool
+    attempts: int
+    sent_at: int
+    error: str | None
+
+
+def update(db: Connection, changed: Sequence[Alert], **changes: Unpack[AlertChanges]) -> None:
     if changed:
-        db.execute(update_by_id(alerts), [{"key": alert.id, **values} for alert in changed])
+        db.execute(update_by_id(alerts), [{"key": alert.id, **changes} for alert in changed])

@@ -26,7 +26,7 @@ class Entry:
 
 def add(db: Connection, entry: Entry, targets: Iterable[tuple[int, int]] = ()) -> None:
     """A target is a job id, with an instance id or 0."""
-    key = insert_one(db, audit, **{name: value for name, value in vars(entry).items() if name != "id"})
+    key = insert_one(db, audit, {name: value for name, value in vars(entry).items() if name != "id"})
     rows = [{"audit_id": key, "job_id": job, "instance_id": instance} for job, instance in set(targets)]
     insert_all(db, audit_targets, rows)
 

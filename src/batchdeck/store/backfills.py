@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from datetime import date
-from typing import Any
+from typing import Any, TypedDict, Unpack
 
 from sqlalchemy import Connection, bindparam, exists, false, func, or_, select
 
-from batchdeck.model.backfills import BackfillSpec, Batch, Planned, Task
-from batchdeck.model.blockers import NEXT_IN_LINE, BlockerKind
-from batchdeck.model.instances import SUCCESSFUL, Instance, Status
+from batchdeck.model.backfills import BackfillSpec, Batch, Planned, PlannedStatus, Task
+from batchdeck.model.blockers import NEXT_IN_LINE
+from batchdeck.model.instances import SUCCESSFUL, BlockerKind, Instance, Status
 from batchdeck.store.agenda import IS_WAITING, WAKE
 from batchdeck.store.instances import ALL, among, c, fetch
 from batchdeck.store.rows import insert_one, select_as, update_by_id, values_of
@@ -39,7 +39,7 @@ _TOUCH = update_by_id(batches).where(batches.c.changed == false()).values(change
 
 
 def add_batch(db: Connection, batch: Batch) -> int:
-    return insert_one(db, batches, **values_of(batch), changed=True)
+    return insert_one(db, batches, values_of(batch) | {"changed": True})
 
 
 def batch(db: Connection, batch_id: int) -> Batch:
@@ -62,8 +62,14 @@ def members(db: Connection, backfill_id: int) -> list[Instance]:
     return fetch(db, ALL.where(c.backfill_id == backfill_id).order_by(c.day, c.id))
 
 
-def update_batch(db: Connection, batch_id: int, **values: Any) -> None:
-    db.execute(update_by_id(batches), {"key": batch_id, **values})
+class BatchChanges(TypedDict, total=False):
+    changed: bool
+    open_day: int | None
+    stopped: bool
+
+
+def update_batch(db: Connection, batch_id: int, **changes: Unpack[BatchChanges]) -> None:
+    db.execute(update_by_id(batches), {"key": batch_id, **changes})
 
 
 def touch(db: Connection, batch_ids: Iterable[int]) -> None:
@@ -115,15 +121,20 @@ def _with_spec(row: Any, kind: type[Any]) -> Any:
 
 
 def add_task(db: Connection, task: Task) -> int:
-    return insert_one(db, tasks, **values_of(task) | {"spec": task.spec.to_json()})
+    return insert_one(db, tasks, values_of(task) | {"spec": task.spec.to_json()})
 
 
 def all_tasks(db: Connection) -> list[Task]:
     return [_with_spec(row, Task) for row in db.execute(select_as(Task, tasks).order_by(tasks.c.name))]
 
 
-def update_task(db: Connection, task_id: int, **values: Any) -> None:
-    db.execute(update_by_id(tasks), {"key": task_id, **values})
+class TaskChanges(TypedDict, total=False):
+    next_at: int | None
+    plan_at: int | None
+
+
+def update_task(db: Connection, task_id: int, **changes: Unpack[TaskChanges]) -> None:
+    db.execute(update_by_id(tasks), {"key": task_id, **changes})
 
 
 def remove_task(db: Connection, task_id: int) -> None:
@@ -131,10 +142,10 @@ def remove_task(db: Connection, task_id: int) -> None:
 
 
 def add_planned(db: Connection, firing: Planned) -> int:
-    return insert_one(db, planned, **values_of(firing) | {"spec": firing.spec.to_json()})
+    return insert_one(db, planned, values_of(firing) | {"spec": firing.spec.to_json()})
 
 
-def all_planned(db: Connection, statuses: Sequence[str] = ()) -> list[Planned]:
+def all_planned(db: Connection, statuses: Sequence[PlannedStatus] = ()) -> list[Planned]:
     query = select_as(Planned, planned).order_by(planned.c.at.desc(), planned.c.id.desc())
     return [
         _with_spec(row, Planned)
@@ -142,8 +153,14 @@ def all_planned(db: Connection, statuses: Sequence[str] = ()) -> list[Planned]:
     ]
 
 
-def update_planned(db: Connection, planned_id: int, **values: Any) -> None:
-    db.execute(update_by_id(planned), {"key": planned_id, **values})
+class PlannedChanges(TypedDict, total=False):
+    status: PlannedStatus
+    backfill_id: int | None
+    error: str | None
+
+
+def update_planned(db: Connection, planned_id: int, **changes: Unpack[PlannedChanges]) -> None:
+    db.execute(update_by_id(planned), {"key": planned_id, **changes})
 
 
 def remove_planned(db: Connection, planned_id: int) -> None:

@@ -20,7 +20,7 @@ class Export:
 
 
 def add(db: Connection, export: Export) -> None:
-    insert_one(db, exports, **values_of(export))
+    insert_one(db, exports, values_of(export))
 
 
 def newest(db: Connection, requested_by: str | None) -> list[Export]:

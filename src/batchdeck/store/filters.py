@@ -7,9 +7,8 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, and_, false, func, or_, select, true, tuple_
 
-from batchdeck.model.blockers import BlockerKind
 from batchdeck.model.filters import JOB_KEYS, WORD, Term, shows_hidden, span
-from batchdeck.model.instances import FINISHED, UNDER_WAY, Kind, Status
+from batchdeck.model.instances import FINISHED, UNDER_WAY, BlockerKind, Kind, Status
 from batchdeck.model.people import Actor
 from batchdeck.model.times import DAY, HOUR, MINUTE, ONE_DAY, at_wall_clock
 from batchdeck.store.instances import IS_REAL, IS_STANDING, among, c, unindexed

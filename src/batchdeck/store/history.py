@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection
 
-from batchdeck.model.instances import Instance
+from batchdeck.model.instances import BlockerKind, Instance, Status
 from batchdeck.store.rows import insert_all, select_as
 from batchdeck.store.tables import events, runs
 
@@ -15,29 +15,31 @@ class Event:
     instance_id: int
     run: int
     at: int
-    status: str
-    waiting_for: str | None
+    status: Status
+    waiting_for: BlockerKind | None
 
 
 @dataclass(frozen=True)
-class Run:
+class RunRecord:
     run: int
-    status: str
+    status: Status
     version: int
     started_at: int | None
     ended_at: int | None
     params: dict[str, str] | None
 
     @classmethod
-    def of(cls, one: Instance) -> "Run":
-        return cls(one.run, one.status, one.version, one.started_at, one.ended_at, one.params)
+    def of(cls, one: Instance) -> "RunRecord":
+        return cls(
+            one.run.number, one.status, one.version, one.run.started_at, one.run.ended_at, one.run.params
+        )
 
 
 def add_events(db: Connection, changed: Sequence[Instance], now: int) -> None:
     rows = [
         {
             "instance_id": one.id,
-            "run": one.run,
+            "run": one.run.number,
             "at": now,
             "status": one.status,
             "waiting_for": one.waiting_for,
@@ -52,16 +54,16 @@ def events_of(db: Connection, instance_id: int) -> list[Event]:
     return [Event(*row) for row in db.execute(query)]
 
 
-def events_since(db: Connection, since: int, statuses: Sequence[str]) -> list[Event]:
+def events_since(db: Connection, since: int, statuses: Sequence[Status]) -> list[Event]:
     query = select_as(Event, events).where(events.c.at >= since, events.c.status.in_(statuses))
     return [Event(*row) for row in db.execute(query.order_by(events.c.id))]
 
 
 def archive_runs(db: Connection, finished: Sequence[Instance]) -> None:
-    insert_all(db, runs, [{"instance_id": one.id, **vars(Run.of(one))} for one in finished])
+    insert_all(db, runs, [{"instance_id": one.id, **vars(RunRecord.of(one))} for one in finished])
 
 
-def runs_of(db: Connection, instance: Instance) -> list[Run]:
+def runs_of(db: Connection, instance: Instance) -> list[RunRecord]:
     """Oldest first, ending with the present one."""
-    query = select_as(Run, runs).where(runs.c.instance_id == instance.id).order_by(runs.c.run)
-    return [*(Run(*row) for row in db.execute(query)), Run.of(instance)]
+    query = select_as(RunRecord, runs).where(runs.c.instance_id == instance.id).order_by(runs.c.run)
+    return [*(RunRecord(*row) for row in db.execute(query)), RunRecord.of(instance)]

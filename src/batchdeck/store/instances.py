@@ -1,7 +1,8 @@
 """Reading and writing instances by id, job and slot."""
 
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import fields
+from typing import Any, Unpack
 
 from sqlalchemy import (
     ColumnElement,
@@ -16,15 +17,30 @@ from sqlalchemy import (
     true,
 )
 
-from batchdeck.model.instances import PASSED_OVER, SLOT_KINDS, UNDER_WAY, Instance, Kind, Status
-from batchdeck.store.rows import chunks, insert_numbered, select_as, update_by_id, values_of
+from batchdeck.model.instances import (
+    PASSED_OVER,
+    SLOT_KINDS,
+    UNDER_WAY,
+    Instance,
+    InstanceChanges,
+    Kind,
+    Run,
+    Status,
+    Watch,
+)
+from batchdeck.model.words import Word
+from batchdeck.store.rows import chunks, insert_numbered, update_by_id, values_of
 from batchdeck.store.tables import IS_OPEN, REALLY_SUCCEEDED, instances
 
 c = instances.c
-ALL = select_as(Instance, instances)
+_OWN = tuple(field.name for field in fields(Instance) if field.name not in ("run", "watch"))
+_OF_RUN = {field.name: "run" if field.name == "number" else field.name for field in fields(Run)}
+_OF_WATCH = tuple(field.name for field in fields(Watch))
+_RUN_STARTS, _WATCH_STARTS = len(_OWN), len(_OWN) + len(_OF_RUN)
+ALL = select(*(c[name] for name in (*_OWN, *_OF_RUN.values(), *_OF_WATCH)))
 
 
-def among(column: Any, words: Iterable[str]) -> ColumnElement[bool]:
+def among(column: Any, words: Iterable[Word]) -> ColumnElement[bool]:
     """IN over the program's own constants, written out so that the statement compiles once."""
     condition: ColumnElement[bool] = column.in_([literal_column(f"'{word}'") for word in words])
     return condition
@@ -69,8 +85,32 @@ _STEP_DOWN = (
 )
 
 
+def from_row(row: Sequence[Any]) -> Instance:
+    """Build an instance from the columns of `ALL`."""
+    run, watch = Run(*row[_RUN_STARTS:_WATCH_STARTS]), Watch(*row[_WATCH_STARTS:])
+    parts: tuple[Any, ...] = (*row[:_RUN_STARTS], run, watch)
+    return Instance(*parts)
+
+
+def _run_columns(run: Run) -> dict[str, Any]:
+    return {column: getattr(run, name) for name, column in _OF_RUN.items()}
+
+
+def _new_row(instance: Instance) -> dict[str, Any]:
+    own = {name: getattr(instance, name) for name in _OWN if name != "id"}
+    return own | _run_columns(instance.run) | values_of(instance.watch)
+
+
+def _holder_of(instance: Instance, name: str) -> Instance | Run | Watch:
+    if name in _OF_RUN:
+        return instance.run
+    if name in _OF_WATCH:
+        return instance.watch
+    return instance
+
+
 def fetch(db: Connection, query: Executable, **parameters: Any) -> list[Instance]:
-    return [Instance(*row) for row in db.execute(query, parameters).all()]
+    return [from_row(row) for row in db.execute(query, parameters).all()]
 
 
 def find(db: Connection, instance_id: int) -> Instance | None:
@@ -112,7 +152,7 @@ def not_started(db: Connection, job_id: int) -> list[Instance]:
     return fetch(db, ALL.where(OF_JOB, IS_OPEN, among(c.status, (Status.WAITING, Status.FROZEN))), job=job_id)
 
 
-def due_first_runs(db: Connection, statuses: Sequence[str], now: int) -> list[Instance]:
+def due_first_runs(db: Connection, statuses: Sequence[Status], now: int) -> list[Instance]:
     first_run = (c.kind == Kind.SCHEDULED, c.run == 1, IS_REAL)
     return fetch(db, ALL.where(among(c.status, statuses), c.slot <= now, *first_run))
 
@@ -149,23 +189,46 @@ def count_due_waiting(db: Connection, now: int) -> int:
 
 
 def add(db: Connection, fresh: Sequence[Instance]) -> None:
-    ids = insert_numbered(db, instances, [values_of(instance) for instance in fresh])
+    ids = insert_numbered(db, instances, [_new_row(instance) for instance in fresh])
     for instance, key in zip(fresh, ids, strict=True):
         instance.id = key
 
 
-def update(db: Connection, changed: Sequence[Instance], **values: Any) -> None:
-    """Writes the values to the rows and to the objects."""
-    update_each(db, [(instance, values) for instance in changed])
+def update(db: Connection, changed: Sequence[Instance], **changes: Unpack[InstanceChanges]) -> None:
+    """Write the same values to the rows and to the objects."""
+    update_each(db, [(instance, changes) for instance in changed])
 
 
-def update_each(db: Connection, changes: Sequence[tuple[Instance, dict[str, Any]]]) -> None:
-    """Every entry must name the same columns."""
+def update_each(db: Connection, changes: Sequence[tuple[Instance, InstanceChanges]]) -> None:
+    """Write each instance's own values. Every entry must name the same fields."""
+    _write(db, changes)
+
+
+def set_status(db: Connection, changed: Sequence[Instance], status: Status, changes: InstanceChanges) -> None:
+    """Write a status, with what changes along with it. This is for `move` alone."""
+    values = {"status": status, **changes}
+    _write(db, [(instance, values) for instance in changed])
+
+
+def differs(instance: Instance, changes: InstanceChanges) -> bool:
+    return any(getattr(_holder_of(instance, name), name) != value for name, value in changes.items())
+
+
+def replace_runs(db: Connection, fresh: Sequence[tuple[Instance, Run]]) -> None:
+    if fresh:
+        db.execute(
+            update_by_id(instances), [{"key": instance.id, **_run_columns(run)} for instance, run in fresh]
+        )
+    for instance, run in fresh:
+        instance.run = run
+
+
+def _write(db: Connection, changes: Sequence[tuple[Instance, Mapping[str, object]]]) -> None:
     if changes:
         db.execute(update_by_id(instances), [{"key": instance.id, **values} for instance, values in changes])
     for instance, values in changes:
         for name, value in values.items():
-            setattr(instance, name, value)
+            setattr(_holder_of(instance, name), name, value)
 
 
 def step_down_for(db: Connection, rising: Sequence[Instance]) -> None:

@@ -1,16 +1,17 @@
 """Jobs, their versions, and the deploys that made them."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, fields
-from typing import Any
+from typing import Any, TypedDict, Unpack
 
 from sqlalchemy import ColumnElement, Connection, Row, and_, bindparam, func, select
 
+from batchdeck.model.cron import Cycle
 from batchdeck.model.definitions import Job, JobFile
-from batchdeck.model.jobs import JobRecord
+from batchdeck.model.jobs import JobRecord, JobState
 from batchdeck.model.settings import Settings
 from batchdeck.model.slots import Era, Timetable
-from batchdeck.store.rows import insert_all, insert_one, select_as, update_by_id
+from batchdeck.store.rows import insert_all, insert_one, select_as, update_by_id, values_of
 from batchdeck.store.tables import deploys, facets, jobs, versions
 
 
@@ -64,19 +65,37 @@ def values_of_column(db: Connection, column: str, *conditions: ColumnElement[boo
     return sorted(db.scalars(select(jobs.c[column]).where(*conditions).distinct()))
 
 
-def _columns(values: Mapping[str, Any]) -> dict[str, Any]:
-    columns = dict(values)
+class JobChanges(TypedDict, total=False):
+    version: int
+    state: JobState
+    state_before_removal: JobState | None
+    project: str
+    workflow: str
+    owner: str
+    zone: str
+    cycle: Cycle | None
+    priority: int
+    timetable: Timetable
+    first_slot: int
+    stops: list[list[int | None]]
+    generated_to: int
+    generate_at: int | None
+
+
+def _columns(changes: JobChanges) -> dict[str, Any]:
+    columns: dict[str, Any] = dict(changes)
     if "timetable" in columns:
         columns["eras"] = [asdict(era) for era in columns.pop("timetable").eras]
     return columns
 
 
-def add(db: Connection, name: str, **values: Any) -> int:
-    return insert_one(db, jobs, name=name, folded_name=name.casefold(), **_columns(values))
+def add(db: Connection, name: str, creator: str, **values: Unpack[JobChanges]) -> int:
+    row = {"name": name, "folded_name": name.casefold(), "creator": creator, **_columns(values)}
+    return insert_one(db, jobs, row)
 
 
-def update(db: Connection, job_id: int, **values: Any) -> None:
-    db.execute(update_by_id(jobs), {"key": job_id, **_columns(values)})
+def update(db: Connection, job_id: int, **changes: Unpack[JobChanges]) -> None:
+    db.execute(update_by_id(jobs), {"key": job_id, **_columns(changes)})
 
 
 def generated_to(db: Connection, job_id: int) -> int:
@@ -153,9 +172,9 @@ def _one_deploy(query: Any, deploy_id: int | None) -> Any:
     )
 
 
-def add_deploy(db: Connection, **values: Any) -> int:
-    return insert_one(db, deploys, **values)
+def add_deploy(db: Connection, made: Deploy, deployed_settings: Settings) -> int:
+    return insert_one(db, deploys, values_of(made) | {"settings": deployed_settings.to_json()})
 
 
-def update_deploy(db: Connection, deploy_id: int, **values: Any) -> None:
-    db.execute(update_by_id(deploys), {"key": deploy_id, **values})
+def set_fingerprint(db: Connection, deploy_id: int, of_files: str) -> None:
+    db.execute(update_by_id(deploys), {"key": deploy_id, "fingerprint": of_files})

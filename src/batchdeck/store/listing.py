@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, func, select, tuple_
 
-from batchdeck.model.instances import Instance
+from batchdeck.model.instances import Instance, Status
 from batchdeck.store.filters import Condition
-from batchdeck.store.instances import ALL, IS_STANDING, c
+from batchdeck.store.instances import ALL, IS_STANDING, c, from_row
 from batchdeck.store.needs import is_awaited
 from batchdeck.store.tables import jobs
 
@@ -54,7 +54,7 @@ def page(
     width = len(columns)
     rows = [row for branch in branches for row in db.execute(query.where(branch))]
     rows.sort(key=lambda row: row[-width:], reverse=descending)
-    return [(tuple(row[-width:]), Instance(*row[:-width])) for row in rows[:most]]
+    return [(tuple(row[-width:]), from_row(row[:-width])) for row in rows[:most]]
 
 
 def ids(db: Connection, branches: Sequence[Condition], most: int) -> list[int]:
@@ -63,9 +63,11 @@ def ids(db: Connection, branches: Sequence[Condition], most: int) -> list[int]:
     return [key for _, key in sorted(rows)[:most]]
 
 
-def count_by_status(db: Connection, branches: Sequence[Condition], most: int | None = None) -> Counter[str]:
+def count_by_status(
+    db: Connection, branches: Sequence[Condition], most: int | None = None
+) -> Counter[Status]:
     """Stops counting after about `most` rows."""
-    counts: Counter[str] = Counter()
+    counts: Counter[Status] = Counter()
     for branch in branches:
         found = select(c.status).where(branch).limit(most).subquery()
         for status, number in db.execute(select(found.c.status, func.count()).group_by(found.c.status)):
@@ -76,7 +78,7 @@ def count_by_status(db: Connection, branches: Sequence[Condition], most: int | N
 class Tally(NamedTuple):
     job_id: int
     day: int
-    status: str
+    status: Status
     dry_run: bool
     number: int
 

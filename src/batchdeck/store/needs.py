@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, and_, bindparam, exists, or_, select, true
 
-from batchdeck.model.blockers import BlockerKind
-from batchdeck.model.instances import CANCELED_BY_UPSTREAM, PASSED_OVER, Instance, Status
+from batchdeck.model.instances import CANCELED_BY_UPSTREAM, PASSED_OVER, BlockerKind, Instance, Status
 from batchdeck.model.needs import Link, Need
+from batchdeck.model.policies import OnUpstreamFailure
 from batchdeck.store.agenda import WAKE
 from batchdeck.store.instances import ALL, IS_REAL, IS_STANDING, among, c, fetch, unindexed
 from batchdeck.store.rows import chunks, insert_all
@@ -21,8 +21,8 @@ _KEYS: Any = bindparam("keys", expanding=True)
 class Edge(NamedTuple):
     upstream: int
     downstream: int
-    link: str
-    on_failure: str
+    link: Link
+    on_failure: OnUpstreamFailure
 
 
 def _covers(upstream: Any) -> Any:

@@ -2,11 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, TypedDict, Unpack
 
 from sqlalchemy import Connection, bindparam, func, or_, select, text
 
-from batchdeck.model.nodes import NodeState, NodeStatus, Try
+from batchdeck.model.nodes import NodeReason, NodeState, NodeStatus, Try
 from batchdeck.model.times import DAY
 from batchdeck.store.rows import chunks, insert_numbered, select_as, update_by_id, values_of
 from batchdeck.store.tables import nodes, tries
@@ -75,9 +75,18 @@ def add_tries(db: Connection, fresh: Sequence[Try]) -> None:
         attempt.id = key
 
 
-def update_try(db: Connection, attempt: Try, **values: Any) -> None:
-    db.execute(update_by_id(tries), {"key": attempt.id, **values})
-    for name, value in values.items():
+class TryChanges(TypedDict, total=False):
+    started_at: int
+    stop_reason: NodeReason
+    signaled_at: int
+    ended_at: int
+    exit_code: int | None
+    reason: NodeReason | None
+
+
+def update_try(db: Connection, attempt: Try, **changes: Unpack[TryChanges]) -> None:
+    db.execute(update_by_id(tries), {"key": attempt.id, **changes})
+    for name, value in changes.items():
         setattr(attempt, name, value)
 
 
@@ -112,5 +121,5 @@ def slots_in_use(db: Connection) -> dict[str, int]:
     return dict(db.execute(_IN_USE).all())
 
 
-def ask_to_stop(db: Connection, instance_id: int, reason: str) -> None:
+def ask_to_stop(db: Connection, instance_id: int, reason: NodeReason) -> None:
     db.execute(tries.update().where(t.instance_id == instance_id, _IS_OPEN).values(stop_reason=reason))

@@ -5,6 +5,7 @@ from typing import Any
 
 from sqlalchemy import Connection, select
 
+from batchdeck.model.people import Role
 from batchdeck.store.rows import select_as
 from batchdeck.store.tables import preferences, users
 
@@ -12,7 +13,7 @@ from batchdeck.store.tables import preferences, users
 @dataclass(frozen=True)
 class User:
     name: str
-    role: str
+    role: Role
     projects: list[str]
     public_key: str
 

@@ -45,8 +45,8 @@ def insert_numbered(db: Connection, table: Table, rows: Sequence[dict[str, Any]]
     return list(db.execute(_insert_numbered(table), rows).scalars()) if rows else []
 
 
-def insert_one(db: Connection, table: Table, **values: Any) -> int:
-    return insert_numbered(db, table, [values])[0]
+def insert_one(db: Connection, table: Table, row: dict[str, Any]) -> int:
+    return insert_numbered(db, table, [row])[0]
 
 
 def insert_all(db: Connection, table: Table, rows: Sequence[dict[str, Any]]) -> None:

@@ -1,7 +1,7 @@
 """The one row that says what has changed and who runs the engine."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import TypedDict, Unpack
 
 from sqlalchemy import Connection, select
 
@@ -48,7 +48,22 @@ def bump(db: Connection) -> State:
     return State(*db.execute(_BUMP).one())
 
 
-def update(db: Connection, current: State, **values: Any) -> None:
-    db.execute(update_by_id(state), {"key": 1, **values})
-    for name, value in values.items():
+class StateChanges(TypedDict, total=False):
+    catalog_revision: int
+    identity: str
+    paused: list[str]
+    epoch: int
+    host: str | None
+    pid: int | None
+    mode: str | None
+    heartbeat_at: int | None
+    stop_requested: bool
+    trouble: str | None
+    cleaned_at: int
+    upgraded_at: int
+
+
+def update(db: Connection, current: State, **changes: Unpack[StateChanges]) -> None:
+    db.execute(update_by_id(state), {"key": 1, **changes})
+    for name, value in changes.items():
         setattr(current, name, value)

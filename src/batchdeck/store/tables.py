@@ -1,5 +1,6 @@
 """The schema. Every change here needs a migration; a test compares the two."""
 
+from collections.abc import Callable
 from typing import Any
 
 from sqlalchemy import (
@@ -8,12 +9,14 @@ from sqlalchemy import (
     Boolean,
     Column,
     ColumnElement,
+    Dialect,
     Index,
     Integer,
     LargeBinary,
     MetaData,
     Table,
     Text,
+    TypeDecorator,
     and_,
     false,
     literal_column,
@@ -21,11 +24,40 @@ from sqlalchemy import (
     true,
 )
 
+from batchdeck.model.alerts import Delivery, Event
+from batchdeck.model.backfills import PlannedStatus
+from batchdeck.model.cron import Cycle
+from batchdeck.model.forecast import Promise
+from batchdeck.model.instances import BlockerKind, Kind, Reason, Status
+from batchdeck.model.jobs import JobState
+from batchdeck.model.needs import Link
+from batchdeck.model.nodes import NodeReason, NodeStatus
+from batchdeck.model.people import Role
+from batchdeck.model.policies import OnUpstreamFailure
+from batchdeck.model.words import Word
+
 REVISION = "0002"
 
 metadata = MetaData()
 Number = BigInteger().with_variant(Integer(), "sqlite")  # SQLite's INTEGER has 64 bits, and may be a row id
 Json = JSON(none_as_null=True)
+
+
+class Words(TypeDecorator[Word]):
+    """A text column that holds the members of these enums."""
+
+    impl = Text
+    cache_ok = True
+
+    def __init__(self, *enums: type[Word]) -> None:
+        super().__init__()
+        self.enums = enums
+
+    def result_processor(self, dialect: Dialect, coltype: object) -> Callable[[Any], Word | None]:
+        members: dict[str | None, Word | None] = {None: None}
+        for enum in self.enums:
+            members |= {member.value: member for member in enum}
+        return members.__getitem__  # far quicker than calling the enum for every row
 
 
 def _required(kind: Any, names: str, *, key: bool = False) -> list[Column[Any]]:
@@ -75,9 +107,11 @@ deploys = _numbered(
 
 jobs = _numbered(
     "jobs",
-    *_required(Text, "name state project workflow owner creator zone"),
+    *_required(Text, "name project workflow owner creator zone"),
+    *_required(Words(JobState), "state"),
     *_required(Text().with_variant(Text(collation="C"), "postgresql"), "folded_name"),  # sorts as Python does
-    *_optional(Text, "state_before_removal cycle"),
+    *_optional(Words(JobState), "state_before_removal"),
+    *_optional(Words(Cycle), "cycle"),
     *_required(Number, "version priority first_slot generated_to"),
     *_optional(Number, "generate_at"),
     *_required(Json, "eras stops"),
@@ -105,8 +139,13 @@ facets = Table(
 instances = _numbered(
     "instances",
     *_required(Number, "job_id slot day version priority run rank created_at flow_revision"),
-    *_required(Text, "kind status resource_group"),
-    *_optional(Text, "waiting_for reason ending name requested_by private_to file_finding"),
+    *_required(Words(Kind), "kind"),
+    *_required(Words(Status), "status"),
+    *_required(Text, "resource_group"),
+    *_optional(Words(BlockerKind), "waiting_for"),
+    *_optional(Words(Reason), "reason"),
+    *_optional(Words(Status), "ending"),
+    *_optional(Text, "name requested_by private_to file_finding"),
     *_optional(Number, "started_at ended_at usual look_at file_since backfill_id batch_id parent_id"),
     *_optional(Number, "awaited_job awaited_slot"),
     *_required(Boolean, "off_day dry_run standing stale acked queued repair seen_due expedited has_turn"),
@@ -148,7 +187,8 @@ needs = Table(
     "needs",
     metadata,
     *_required(Number, "instance_id upstream_id day first last", key=True),
-    *_required(Text, "link on_failure", key=True),
+    *_required(Words(Link), "link", key=True),
+    *_required(Words(OnUpstreamFailure), "on_failure", key=True),
     sqlite_with_rowid=False,
 )
 _index("needs_by_upstream", needs.c.upstream_id, needs.c.day, needs.c.last)
@@ -158,10 +198,10 @@ nodes = Table(
     metadata,
     *_required(Number, "instance_id", key=True),
     *_required(Text, "name", key=True),
-    *_required(Text, "status"),
+    *_required(Words(NodeStatus), "status"),
     *_required(Number, "tries failures"),
     *_required(Boolean, "ignored"),
-    *_optional(Text, "reason"),
+    *_optional(Words(NodeReason), "reason"),
     *_optional(Number, "exit_code started_at ended_at due_at child_id"),
     *_optional(Json, "outputs committed"),
     sqlite_with_rowid=False,
@@ -172,7 +212,7 @@ tries = _numbered(
     *_required(Number, "instance_id run number started_at"),
     *_required(Text, "node resource_group executor origin"),
     *_required(Boolean, "repair"),
-    *_optional(Text, "stop_reason reason"),
+    *_optional(Words(NodeReason), "stop_reason reason"),
     *_optional(Number, "timeout signaled_at ended_at exit_code"),
 )
 _index("tries_by_instance", tries.c.instance_id)
@@ -182,7 +222,7 @@ runs = Table(
     "runs",
     metadata,
     *_required(Number, "instance_id run", key=True),
-    *_required(Text, "status"),
+    *_required(Words(Status), "status"),
     *_required(Number, "version"),
     *_optional(Number, "started_at ended_at"),
     *_optional(Json, "params"),
@@ -191,8 +231,8 @@ runs = Table(
 events = _numbered(
     "events",
     *_required(Number, "instance_id run at"),
-    *_required(Text, "status"),
-    *_optional(Text, "waiting_for"),
+    *_required(Words(Status), "status"),
+    *_optional(Words(BlockerKind), "waiting_for"),
 )
 _index("events_by_instance", events.c.instance_id)
 
@@ -237,7 +277,8 @@ _index("tasks_by_name", tasks.c.name, unique=True)
 
 planned = _numbered(
     "planned",
-    *_required(Text, "name cycle status requested_by"),
+    *_required(Text, "name cycle requested_by"),
+    *_required(Words(PlannedStatus), "status"),
     *_required(Number, "job_id at"),
     *_required(Json, "spec"),
     *_optional(Text, "task error"),
@@ -254,7 +295,9 @@ notifications = _numbered(
 
 alerts = _numbered(
     "alerts",
-    *_required(Text, "rule event subject channel state"),
+    *_required(Text, "rule subject channel"),
+    *_required(Words(Event, Promise), "event"),
+    *_required(Words(Delivery), "state"),
     *_required(Number, "repeat raised_at attempts"),
     *_required(Boolean, "deferred"),
     *_optional(Number, "instance_id run due_at sent_at"),
@@ -270,7 +313,8 @@ users = Table(
     "users",
     metadata,
     *_required(Text, "name", key=True),
-    *_required(Text, "role public_key"),
+    *_required(Words(Role), "role"),
+    *_required(Text, "public_key"),
     *_required(Json, "projects"),
 )
 

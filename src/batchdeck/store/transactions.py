@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from typing import Unpack
 
 from sqlalchemy import Connection
 
@@ -18,6 +19,7 @@ from batchdeck.model.settings import ResourceGroup, Settings
 from batchdeck.model.times import Clock
 from batchdeck.store import alerts, jobs, state
 from batchdeck.store.database import Store
+from batchdeck.store.jobs import JobChanges
 from batchdeck.store.state import State
 
 ENGINE = Actor("batchdeck")
@@ -95,9 +97,9 @@ class Tx:
         state.update(self.db, self.state, catalog_revision=self.state.catalog_revision + 1)
         self.catalog = Catalog(self.state.catalog_revision, definitions=dict(self.catalog.definitions))
 
-    def update_job(self, job: JobRecord, **values: object) -> JobRecord:
+    def update_job(self, job: JobRecord, **changes: Unpack[JobChanges]) -> JobRecord:
         """The caller has announced the change with `catalog_changed`."""
-        jobs.update(self.db, job.id, **values)
+        jobs.update(self.db, job.id, **changes)
         self.catalog.jobs.pop(job.id, None)
         self.catalog.jobs.pop(job.name, None)
         return self.job(job.id)

@@ -98,7 +98,7 @@ class CeleryExecutor:
         if (offer := self._offers.get(attempt.id)) is None:
             return None
         if offer.result is not None:
-            return Result(**offer.result)
+            return Result.from_json(offer.result)
         watch, now = self._watches.setdefault(attempt.id, _Watch()), time.monotonic()
         if offer.worker is None:
             if attempt.signaled_at:  # no worker can claim it any more

@@ -31,6 +31,7 @@ from batchdeck.nodes.masker import mask
 
 _PASSING = (errno.ENOSPC, errno.EDQUOT, errno.EMFILE, errno.ENFILE, errno.EAGAIN, errno.ENOMEM)
 _TOO_LARGE = "Its parameters and the outputs of earlier nodes overflow its environment; pass data in files."
+_WRITTEN_REASONS = {reason.value: reason for reason in (NodeReason.WHEN, NodeReason.NOT_STARTED)}
 _SUFFIXES = ("out", "script", "progress", "declined", "marker")
 
 
@@ -204,8 +205,7 @@ class LocalExecutor:
         if attempt.id not in self._children and not attempt.signaled_at:  # it may have ended long ago
             ended_at = max(os.stat(f"{base}.marker").st_mtime_ns // 1_000_000, attempt.started_at)
         if not written.isdigit():
-            known = written in (NodeReason.WHEN, NodeReason.NOT_STARTED)
-            return Result(reason=written if known else NodeReason.LOST, ended_at=ended_at)
+            return Result(reason=_WRITTEN_REASONS.get(written, NodeReason.LOST), ended_at=ended_at)
         result = Result(int(written), ended_at=ended_at)
         log = self.log_path(attempt)
         if result.exit_code:

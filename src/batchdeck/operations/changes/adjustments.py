@@ -7,6 +7,7 @@ from batchdeck.diagnosis.causes import released_by
 from batchdeck.model.definitions import Job
 from batchdeck.model.errors import InvalidInput, NotFound, suggestion
 from batchdeck.model.instances import AT_ONCE, UNFINISHED, Instance, Status
+from batchdeck.model.needs import Link
 from batchdeck.model.refs import slot_ref
 from batchdeck.model.text import elsewhere, first_few, non_empty
 from batchdeck.operations.changes.instances import InstanceRequest, subjects
@@ -30,10 +31,12 @@ class Confirm(InstanceRequest):
             return reason
         if not definition.confirm or instance.dry_run:
             return "it is waiting, but not for a confirmation; see `why`"
-        return "it is waiting, and this run is already confirmed; see `why`" if instance.confirmed else None
+        return (
+            "it is waiting, and this run is already confirmed; see `why`" if instance.run.confirmed else None
+        )
 
     def propose(self, tx: Tx, plan: Plan, instance: Instance) -> None:
-        plan.change(tx, instance, Status.WAITING, f"confirms run {instance.run}")
+        plan.change(tx, instance, Status.WAITING, f"confirms run {instance.run.number}")
 
     def foresee(self, tx: Tx, plan: Plan) -> None:
         plan.effect(tx, "on success, releases", released_by(tx, subjects(plan.changes)))
@@ -56,8 +59,8 @@ def awaited_by(context: Context, ref: str | int) -> list[Awaited]:
         return [
             Awaited(
                 slot_ref(job, slot.at),
-                slot.answer.status if slot.answer else "no instance",
-                slot.need.link != "same_cycle",
+                slot.answer.status.value if slot.answer else "no instance",
+                slot.need.link != Link.SAME_CYCLE,
             )
             for slot in StoredFacts(tx, instance_named(tx, ref)).unmet()
             if tx.actor.sees((job := tx.job(slot.need.upstream_id)).project)
@@ -90,7 +93,7 @@ class Release(InstanceRequest):
             return
         seen = [slot_ref(job, at) for job_id, at in chosen if tx.actor.sees((job := tx.job(job_id)).project)]
         seen = non_empty(elsewhere(len(chosen) - len(seen), "slot"), *seen)
-        released = [*(instance.released or []), *chosen] if named else []
+        released = [*(instance.run.released or []), *chosen] if named else []
         plan.change(
             tx,
             instance,
@@ -125,7 +128,7 @@ class Expedite(InstanceRequest):
 
     def propose(self, tx: Tx, plan: Plan, instance: Instance) -> None:
         detail = f"goes first for the slots of group {instance.resource_group}"
-        plan.change(tx, instance, instance.status, detail, key=(instance.id, instance.run))
+        plan.change(tx, instance, instance.status, detail, key=(instance.id, instance.run.number))
 
     def carry_out(self, tx: Tx, changes: Sequence[Change]) -> None:
         instances.update(tx.db, subjects(changes), expedited=True)
@@ -145,7 +148,7 @@ class SetPriority(InstanceRequest):
         if not 0 <= self.priority <= 9:
             raise InvalidInput("A priority is a number from 0 to 9; larger goes first.")
         detail = f"priority {instance.priority} to {self.priority}"
-        plan.change(tx, instance, instance.status, detail, key=(instance.id, instance.run, detail))
+        plan.change(tx, instance, instance.status, detail, key=(instance.id, instance.run.number, detail))
 
     def carry_out(self, tx: Tx, changes: Sequence[Change]) -> None:
         instances.update(tx.db, subjects(changes), priority=self.priority, own_priority=True)
@@ -171,8 +174,10 @@ class Move(InstanceRequest):
     def propose(self, tx: Tx, plan: Plan, instance: Instance) -> None:
         check_group(tx, self.group)
         detail = f"group {instance.resource_group} to {self.group}"
-        rest = "; running nodes stay where they are" if instance.started_at is not None else ""
-        plan.change(tx, instance, instance.status, detail + rest, key=(instance.id, instance.run, detail))
+        rest = "; running nodes stay where they are" if instance.run.started_at is not None else ""
+        plan.change(
+            tx, instance, instance.status, detail + rest, key=(instance.id, instance.run.number, detail)
+        )
 
     def carry_out(self, tx: Tx, changes: Sequence[Change]) -> None:
         instances.update(tx.db, subjects(changes), resource_group=self.group, own_group=True, look_at=AT_ONCE)
@@ -189,7 +194,7 @@ class Ack(InstanceRequest):
             return f"it is {instance.status}, and already marked as seen"
         return (
             f"it is {instance.status}, which is no problem"
-            if instance.successful and not instance.stale
+            if instance.successful and not instance.run.stale
             else None
         )
 
@@ -199,7 +204,7 @@ class Ack(InstanceRequest):
                 tx,
                 instance,
                 instance.status,
-                "marked as seen" + (", no longer stale" if instance.stale else ""),
+                "marked as seen" + (", no longer stale" if instance.run.stale else ""),
             )
         else:
             plan.refuse(

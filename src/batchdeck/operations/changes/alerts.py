@@ -30,7 +30,7 @@ def rule_in_words(rule: AlertRule) -> str:
         Event.OVERRUN: f" after {format_duration(rule.after or 0)}",
     }
     words = (
-        f"on {', '.join(event + extras.get(Event(event), '') for event in rule.on)} to {', '.join(rule.to)}"
+        f"on {', '.join(event.value + extras.get(event, '') for event in rule.on)} to {', '.join(rule.to)}"
     )
     if rule.repeat_times:
         words += f"; repeats {rule.repeat_times} times, every {format_duration(rule.repeat_every)}"
@@ -74,13 +74,13 @@ class AddNotification(Request):
 
     def _rule(self, tx: Tx) -> AlertRule:
         for event in self.on:
-            if event.lower() not in tuple(Event):
+            if event.lower() not in map(str, Event):
                 raise InvalidInput(f'"{event}" is not an event; choose from {", ".join(Event)}.')
         for name in self.to:
             _check_channel(tx, name)
         rule = AlertRule(
             name="",
-            on=tuple(event.lower() for event in self.on),
+            on=tuple(Event(event.lower()) for event in self.on),
             to=self.to,
             by=parse_time_of_day(self.by) if self.by else None,
             after=parse_duration(self.after) if self.after else None,
@@ -195,8 +195,8 @@ class AlertRow:
     def state(self) -> str:
         alert = self.alert
         if alert.state != Delivery.PENDING:
-            return alert.state
-        return "retrying" if alert.attempts else "deferred" if alert.deferred else alert.state
+            return alert.state.value
+        return "retrying" if alert.attempts else "deferred" if alert.deferred else alert.state.value
 
     def to_json(self) -> dict[str, Any]:
         alert = self.alert

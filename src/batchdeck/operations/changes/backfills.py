@@ -11,9 +11,11 @@ from batchdeck.model.backfills import BackfillSpec, Batch
 from batchdeck.model.errors import InvalidInput, NotFound, suggestion
 from batchdeck.model.instances import SUCCESSFUL, UNFINISHED, Kind, Status
 from batchdeck.model.jobs import JobRecord, JobState
+from batchdeck.model.policies import Overlap
 from batchdeck.model.refs import slot_ref
 from batchdeck.model.text import count, first_few
 from batchdeck.model.times import HOUR, ONE_DAY, iso
+from batchdeck.model.words import by_word
 from batchdeck.operations.changes.instances import subjects
 from batchdeck.operations.context import Context
 from batchdeck.operations.finding import job_named, visible
@@ -98,7 +100,9 @@ class StartBackfill(Request):
             one for key in of_jobs for one in instances.not_started(tx.db, key) if one.kind == Kind.SCHEDULED
         ]
         until = tx.now + max(_expected_length(tx, members, spec.parallel), HOUR)
-        live = [o for o in live if o.slot <= until and not o.dry_run and tx.definition(o).overlap != "allow"]
+        live = [
+            o for o in live if o.slot <= until and not o.dry_run and tx.definition(o).overlap != Overlap.ALLOW
+        ]
         restarted = [replace(one, status=Status.RUNNING) for one in standing if one.successful]
         held = {one.id: one for one in (*live, *held_back_by(tx, restarted)) if one.status == Status.WAITING}
         plan.effect(tx, "could hold up", list(held.values()))
@@ -119,15 +123,15 @@ class StartBackfill(Request):
 class BackfillRow:
     batch: Batch
     job: JobRecord
-    grid: dict[tuple[date, str], Counter[str]]  # by business date and job, the statuses of its instances
+    grid: dict[tuple[date, str], Counter[Status]]  # by business date and job, the statuses of its instances
 
     @property
     def name(self) -> str:
         return self.batch.name or ""
 
     @property
-    def counts(self) -> Counter[str]:
-        total: Counter[str] = Counter()
+    def counts(self) -> Counter[Status]:
+        total: Counter[Status] = Counter()
         for cell in self.grid.values():
             total.update(cell)
         return total
@@ -170,7 +174,7 @@ class BackfillRow:
             "created_at": iso(batch.created_at, self.job.zone),
         }
         cells = [
-            {"biz_date": str(day), "job": job, "counts": dict(c)}
+            {"biz_date": str(day), "job": job, "counts": by_word(c)}
             for (day, job), c in sorted(self.grid.items())
         ]
         return summary | {"command": batch.command, "progress": cells} if whole else summary
@@ -191,7 +195,7 @@ def _named(tx: Tx, name: str) -> Batch:
 
 
 def _row(tx: Tx, batch: Batch) -> BackfillRow:
-    grid: dict[tuple[date, str], Counter[str]] = {}
+    grid: dict[tuple[date, str], Counter[Status]] = {}
     for tally in listing.of_backfill(tx.db, batch.id):
         if tx.actor.sees((job := tx.job(tally.job_id)).project):
             grid.setdefault((date.fromordinal(tally.day - 1), job.name), Counter())[tally.status] += (
@@ -228,7 +232,7 @@ class StopBackfills(Request):
             unfinished = [
                 one for one in backfills.members(tx.db, _named(tx, name).id) if one.status in UNFINISHED
             ]
-            mine = [one for one in visible(tx, unfinished) if one.ending != Status.CANCELED]
+            mine = [one for one in visible(tx, unfinished) if one.run.ending != Status.CANCELED]
             if len(visible(tx, unfinished)) < len(unfinished):
                 plan.refused.append(Refusal(name, "it has unfinished instances in other projects"))
             elif not mine:
@@ -237,7 +241,7 @@ class StopBackfills(Request):
                 )
             else:
                 for one in mine:
-                    plan.change(tx, one, Status.CANCELED, key=(one.id, one.run))
+                    plan.change(tx, one, Status.CANCELED, key=(one.id, one.run.number))
 
     def foresee(self, tx: Tx, plan: Plan) -> None:
         standing = [replace(one, status=Status.CANCELED) for one in subjects(plan.changes) if one.standing]

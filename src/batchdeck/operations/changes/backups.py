@@ -175,7 +175,6 @@ class Restore(Request):
         tx.state = state.bump(tx.db)
         tx.catalog = Catalog(-1)
         tx.catalog_changed()
-        absent = dict.fromkeys(("host", "pid", "mode", "heartbeat_at", "trouble"))
         # A new identity keeps this home and the one that it came from off each other's store and queues.
         state.update(
             tx.db,
@@ -183,7 +182,11 @@ class Restore(Request):
             identity=uuid.uuid4().hex,
             paused=[state.ALL_GROUPS],
             stop_requested=False,
-            **absent,
+            host=None,
+            pid=None,
+            mode=None,
+            heartbeat_at=None,
+            trouble=None,
         )
         finish_upgrade(tx, self.manifest["revision"])
         for attempt in nodes.open_tries(tx.db):

@@ -144,7 +144,7 @@ class Deploy(Request):
                 )
         for job in deployed.values():
             if job.name not in self.project.jobs and not job.removed:
-                add(job.name, job, job.state, "removed", "it is stopped, and keeps its history")
+                add(job.name, job, job.state.value, "removed", "it is stopped, and keeps its history")
         self._count_overdue(
             tx, plan, [f.job for name, f in self.project.jobs.items() if name not in deployed]
         )
@@ -184,7 +184,7 @@ class Deploy(Request):
                 context.home.claim(tx.state.identity)
             if not plan.applied and not plan.refused and (latest := jobs.deploy(tx.db)):
                 # Only comments or layout changed, so the files no longer differ from what is deployed.
-                jobs.update_deploy(tx.db, latest.id, fingerprint=self.project.fingerprint)
+                jobs.set_fingerprint(tx.db, latest.id, self.project.fingerprint)
 
     @staticmethod
     def _what_changed(tx: Tx, job: JobRecord, old: Job, new: Job) -> str:

@@ -6,9 +6,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from batchdeck.diagnosis.wording import first_blocker
-from batchdeck.model.blockers import BlockerKind
 from batchdeck.model.errors import Forbidden
-from batchdeck.model.instances import Instance, Status
+from batchdeck.model.instances import BlockerKind, Instance, Status
 from batchdeck.model.jobs import JobState
 from batchdeck.model.people import Actor, Role
 from batchdeck.model.text import count
@@ -114,7 +113,7 @@ def overdue(context: Context) -> Counter[str]:
     """By job, the overdue instances that an engine would run; empty unless some would start at once."""
     with context.reading() as tx:
         stored = [
-            one for one in instances.due_first_runs(tx.db, [Status.WAITING], tx.now) if not one.seen_due
+            one for one in instances.due_first_runs(tx.db, [Status.WAITING], tx.now) if not one.watch.seen_due
         ]
         behind = [
             one

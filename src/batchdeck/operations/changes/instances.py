@@ -11,6 +11,7 @@ from batchdeck.model.errors import Forbidden
 from batchdeck.model.instances import UNDER_WAY, Instance, Reason, Status
 from batchdeck.model.nodes import NodeReason, NodeStatus
 from batchdeck.model.people import Role
+from batchdeck.model.policies import Overlap
 from batchdeck.model.refs import slot_ref
 from batchdeck.model.text import first_few
 from batchdeck.operations.finding import Targets, future_slot_named
@@ -22,7 +23,7 @@ from batchdeck.scheduling.transitions import move
 from batchdeck.store import instances
 from batchdeck.store.transactions import Tx
 
-_INSTEAD: dict[str, str] = {
+_INSTEAD = {
     Status.WAITING: "see `why`, or use release, freeze or stop",
     Status.RUNNING: "wait for it, or use pause or stop",
     Status.PAUSED: "use resume or stop",
@@ -33,8 +34,9 @@ _INSTEAD: dict[str, str] = {
 }
 
 
-def wrong_status(instance: Instance, action: str, accepted: Sequence[str]) -> str:
-    wanted = " or ".join(filter(None, (", ".join(accepted[:-1]), accepted[-1])))
+def wrong_status(instance: Instance, action: str, accepted: Sequence[Status | str]) -> str:
+    *others, last = map(str, accepted)
+    wanted = f"{', '.join(others)} or {last}" if others else last
     instead = _INSTEAD.get(instance.status, "use rerun to run it again")
     return f"it is {instance.status}, and {action} is for one that is {wanted}; {instead}"
 
@@ -53,9 +55,9 @@ class InstanceRequest(Request):
         """Why it does not apply, from the row alone. It asks no database, so a screen may call it."""
         if instance.status not in self.accepts:
             return wrong_status(instance, self.action, self.accepts)
-        if instance.ending:
+        if instance.run.ending:
             return "it is already " + (
-                "stopping" if instance.ending == Status.CANCELED else "forced to succeed"
+                "stopping" if instance.run.ending == Status.CANCELED else "forced to succeed"
             )
         return None
 
@@ -83,7 +85,7 @@ def _foresee_blocking(tx: Tx, plan: Plan, status: Status) -> None:
 def _foresee_overlap(tx: Tx, plan: Plan) -> None:
     for one in subjects(plan.changes):
         others = [o for o in instances.under_way(tx.db, one.job_id) if o.status == Status.RUNNING]
-        if others and tx.definition(one).overlap != "allow":
+        if others and tx.definition(one).overlap != Overlap.ALLOW:
             plan.effect(tx, "runs beside", others)
             break
     plan.effect(tx, "on success, releases", released_by(tx, subjects(plan.changes)))
@@ -97,7 +99,9 @@ class Stop(InstanceRequest):
     accepts = (Status.WAITING, *UNDER_WAY)
 
     def objection(self, instance: Instance, definition: Job) -> str | None:
-        return None if instance.ending == Status.FORCED_SUCCESS else super().objection(instance, definition)
+        return (
+            None if instance.run.ending == Status.FORCED_SUCCESS else super().objection(instance, definition)
+        )
 
     def propose(self, tx: Tx, plan: Plan, instance: Instance) -> None:
         if not tx.actor.started_test(instance) and (lack := tx.actor.lacks(Role.OPERATOR)):
@@ -109,7 +113,7 @@ class Stop(InstanceRequest):
             instance,
             Status.CANCELED,
             f"ends {first_few(running)}" if running else "",
-            key=(instance.id, instance.run),
+            key=(instance.id, instance.run.number),
         )
 
     def foresee(self, tx: Tx, plan: Plan) -> None:
@@ -137,7 +141,7 @@ class Retry(InstanceRequest):
             instance,
             Status.RUNNING,
             f"runs {first_few(flow.suspended)} again",
-            key=(instance.id, instance.run, tries),
+            key=(instance.id, instance.run.number, tries),
         )
 
     def foresee(self, tx: Tx, plan: Plan) -> None:
@@ -160,7 +164,7 @@ class Continue(InstanceRequest):
         detail = (
             f"goes on past {first_few(runs.flow_of(tx, instance).suspended)}; it will end failure_ignored"
         )
-        plan.change(tx, instance, Status.RUNNING, detail, key=(instance.id, instance.run, detail))
+        plan.change(tx, instance, Status.RUNNING, detail, key=(instance.id, instance.run.number, detail))
 
     def foresee(self, tx: Tx, plan: Plan) -> None:
         _foresee_overlap(tx, plan)
@@ -289,7 +293,10 @@ class Unfreeze(InstanceRequest):
         would_start = instance.is_due(tx.now) and not facts.unmet_upstream() and not instance.dry_run
         if would_start and not self.run:
             plan.change(
-                tx, instance, Status.FAILED, "it is due, and nothing starts by surprise; --run lets it start"
+                tx,
+                instance,
+                Status.FAILED,
+                "it is due, and nothing starts by surprise; --run lets it start",
             )
         else:
             plan.change(tx, instance, Status.WAITING, "it is due, and starts" if would_start else "")

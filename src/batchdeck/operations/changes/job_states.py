@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 from typing import ClassVar
 
 from batchdeck.diagnosis.causes import held_back_by
-from batchdeck.model.errors import InvalidInput
 from batchdeck.model.graphs import reachable
 from batchdeck.model.instances import Instance, Reason, Status
 from batchdeck.model.jobs import JobRecord, JobState
+from batchdeck.model.policies import Catchup
 from batchdeck.model.text import count, elsewhere, first_few, non_empty
 from batchdeck.model.times import near
 from batchdeck.operations.finding import JobTargets
@@ -21,7 +21,7 @@ from batchdeck.scheduling.transitions import move
 from batchdeck.store import instances
 from batchdeck.store.transactions import Tx
 
-_WAY_OUT: dict[str, str] = {
+_WAY_OUT = {
     JobState.ACTIVE: "it is already scheduling",
     JobState.PAUSED: "use job resume",
     JobState.FROZEN: "use job unfreeze",
@@ -61,7 +61,7 @@ class JobRequest(Request):
             else:
                 key = (job.id, job.state)
                 plan.changes.append(
-                    Change(key, job.name, job.state, self.becomes, self.detail(tx, job), job.id, job)
+                    Change(key, job.name, job.state, self.becomes.value, self.detail(tx, job), job.id, job)
                 )
 
     def detail(self, tx: Tx, job: JobRecord) -> str:
@@ -130,7 +130,7 @@ class PauseJobs(JobRequest):
 
 @dataclass(frozen=True)
 class ResumeJobs(JobRequest):
-    catchup: str | None = None  # default: the job's own
+    catchup: Catchup | None = None  # default: the job's own
 
     action = "job resume"
     accepts = (JobState.PAUSED,)
@@ -143,8 +143,6 @@ class ResumeJobs(JobRequest):
         self, tx: Tx, job: JobRecord, overdue: list[Instance]
     ) -> tuple[list[Instance], list[Instance]]:
         """Those that run, and those that are missed."""
-        if self.catchup not in (None, "all", "latest", "none"):
-            raise InvalidInput("--catchup is all, latest or none.")
         schedule = tx.definition(job).schedule
         running, missed = [], []
         for one in overdue:
@@ -157,7 +155,9 @@ class ResumeJobs(JobRequest):
     @staticmethod
     def _overdue(tx: Tx, job: JobRecord) -> list[Instance]:
         return [
-            one for one in _waiting(tx, job) if one.slot <= tx.now and not one.seen_due and not one.dry_run
+            one
+            for one in _waiting(tx, job)
+            if one.slot <= tx.now and not one.watch.seen_due and not one.dry_run
         ]
 
     def detail(self, tx: Tx, job: JobRecord) -> str:

@@ -3,19 +3,18 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
-from typing import Any
 
 from batchdeck.diagnosis.wording import names_of
 from batchdeck.model.errors import InvalidInput, suggestion
 from batchdeck.model.filters import quoted
-from batchdeck.model.instances import Kind, Status
+from batchdeck.model.instances import Kind, Run, Status
 from batchdeck.model.jobs import JobRecord
 from batchdeck.model.people import Role
 from batchdeck.model.slots import Slot
 from batchdeck.model.times import ONE_DAY, at_wall_clock, local, parse_date, parse_time_of_day, stamp
 from batchdeck.operations.finding import filter_branches, job_named
 from batchdeck.operations.request import Change, Plan, Request, flag
-from batchdeck.scheduling.generation import draft, make
+from batchdeck.scheduling.generation import DraftDetails, draft, make
 from batchdeck.scheduling.launches import upstream_without_outputs
 from batchdeck.store import listing
 from batchdeck.store.transactions import Tx
@@ -29,7 +28,7 @@ def parse_params(pairs: Sequence[str]) -> dict[str, str]:
 
 
 @dataclass(frozen=True)
-class Run(Request):
+class RunJob(Request):
     job: str
     params: Mapping[str, str] = field(default_factory=dict)
     biz: str | None = None
@@ -51,7 +50,14 @@ class Run(Request):
         if slot.dry:
             detail += "; a dry run, as that is an off day"
         change = Change(
-            (job.id, slot.day), job.name, None, Status.WAITING, detail, job=job, slot=slot.at, subject=slot
+            (job.id, slot.day),
+            job.name,
+            None,
+            Status.WAITING,
+            detail,
+            job=job,
+            slot=slot.at,
+            subject=slot,
         )
         plan.changes.append(change)
 
@@ -72,18 +78,19 @@ class Run(Request):
 
     def carry_out(self, tx: Tx, changes: Sequence[Change]) -> None:
         [change] = changes
-        values = {"requested_by": tx.actor.name, "overrides": dict(self.params) or None} | self.columns(tx)
-        [made] = make(
-            tx, [(change.subject, draft(tx, tx.job(self.job), change.subject, self.kind, **values))]
-        )
+        details = self.details(tx)
+        details["requested_by"] = tx.actor.name
+        details["run"] = Run(overrides=dict(self.params) or None, ignore_time=self.kind == Kind.MANUAL)
+        instance = draft(tx, tx.job(self.job), change.subject, self.kind, **details)
+        [made] = make(tx, [(change.subject, instance)])
         change.id, change.name = made.id, f"{self.job} #{made.id}"
 
     @property
     def kind(self) -> Kind:
         return Kind.MANUAL
 
-    def columns(self, tx: Tx) -> dict[str, Any]:
-        return {"ignore_time": True}
+    def details(self, tx: Tx) -> DraftDetails:
+        return {}
 
     def slot(self, tx: Tx, job: JobRecord) -> Slot:
         if self.biz is None:
@@ -97,7 +104,7 @@ class Run(Request):
 
 
 @dataclass(frozen=True)
-class RunTest(Run):
+class RunTest(RunJob):
     at: str | None = None
     name: str | None = None
 
@@ -115,7 +122,7 @@ class RunTest(Run):
     def kind(self) -> Kind:
         return Kind.TEST
 
-    def columns(self, tx: Tx) -> dict[str, Any]:
+    def details(self, tx: Tx) -> DraftDetails:
         return {"name": self.name or None, "private_to": tx.actor.name}
 
     def slot(self, tx: Tx, job: JobRecord) -> Slot:

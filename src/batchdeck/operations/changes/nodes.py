@@ -10,6 +10,7 @@ from batchdeck.model.errors import suggestion
 from batchdeck.model.flow import Flow
 from batchdeck.model.instances import UNDER_WAY, Instance
 from batchdeck.model.nodes import NodeReason, NodeState, NodeStatus
+from batchdeck.model.policies import OnNodeFailure
 from batchdeck.model.text import first_few
 from batchdeck.operations.finding import Targets
 from batchdeck.operations.request import Change, Plan, Request, flag
@@ -32,21 +33,21 @@ class NodeRequest(Request):
 
     def objection(self, instance: Instance, definition: Job, state: NodeState) -> str | None:
         """Asks no database, so a screen may call it."""
-        if instance.finished or instance.ending:
+        if instance.finished or instance.run.ending:
             return (
-                f"the instance is {'ending' if instance.ending else instance.status}; use rerun, "
+                f"the instance is {'ending' if instance.run.ending else instance.status}; use rerun, "
                 "with --only or --skip"
             )
         if instance.dry_run:
             return "it is a dry run, which runs no nodes"
         if self.accepts == (NodeStatus.FAILED,):
             policy = definition.node_by_name[state.name].on_failure
-            if state.status != NodeStatus.FAILED or state.ignored or policy != "suspend":
+            if state.status != NodeStatus.FAILED or state.ignored or policy != OnNodeFailure.SUSPEND:
                 return f"{state.name} is {state.status}, not suspended; use rerun once the instance has ended"
         if state.status not in self.accepts:
             return (
                 f"{state.name} is {state.status}, and {self.action} is for one that is "
-                f"{' or '.join(self.accepts)}"
+                f"{' or '.join(map(str, self.accepts))}"
             )
         return None
 
@@ -61,8 +62,8 @@ class NodeRequest(Request):
                 else:
                     below = sorted(flow.job.descendants(name))
                     detail = f"{self.means} {first_few(below)}" if below else ""
-                    key = (instance.id, instance.run, name, state.status, state.tries)
-                    plan.change(tx, instance, self.becomes, detail, key=key, subject=(instance, name))
+                    key = (instance.id, instance.run.number, name, state.status, state.tries)
+                    plan.change(tx, instance, self.becomes.value, detail, key=key, subject=(instance, name))
                     plan.changes[-1].before = state.status
                     plan.changes[-1].name += f" node {name}"
 

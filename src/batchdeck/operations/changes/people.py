@@ -59,7 +59,7 @@ class AddUser(Request):
     needs_engine = False
 
     def arguments(self) -> list[str]:
-        return [self.user.name, "--role", self.user.role, *flag("--project", tuple(self.user.projects))]
+        return [self.user.name, "--role", self.user.role.value, *flag("--project", tuple(self.user.projects))]
 
     def prepare(self, tx: Tx, plan: Plan) -> None:
         user = self.user
@@ -68,7 +68,7 @@ class AddUser(Request):
                 "A user's name is up to 64 letters, digits and _ . @ -, starting with a letter or digit."
             )
         if user.role not in GATE_ROLES:
-            raise InvalidInput(f"--role is one of {', '.join(GATE_ROLES)}.")
+            raise InvalidInput(f"--role is one of {', '.join(map(str, GATE_ROLES))}.")
         for other in people.everyone(tx.db):
             if other.public_key == user.public_key and other.name != user.name:
                 raise InvalidInput(
@@ -76,7 +76,9 @@ class AddUser(Request):
                 )
         before = people.find(tx.db, user.name)
         detail = f"in {first_few(user.projects, 8)}" if user.projects else "in every project"
-        plan.changes.append(Change(user.name, user.name, before.role if before else None, user.role, detail))
+        plan.changes.append(
+            Change(user.name, user.name, before.role if before else None, user.role.value, detail)
+        )
         if unknown := sorted({*user.projects} - {*jobs.values_of_column(tx.db, "project")}):
             plan.notes.append(f"No job belongs to {first_few(unknown)} yet.")
         if before and before.public_key != user.public_key:
@@ -100,7 +102,9 @@ class RemoveUsers(Request):
     def prepare(self, tx: Tx, plan: Plan) -> None:
         for name in dict.fromkeys(self.names):
             if user := people.find(tx.db, name):
-                plan.changes.append(Change(name, name, user.role, "removed", "at once, open dashboards too"))
+                plan.changes.append(
+                    Change(name, name, user.role.value, "removed", "at once, open dashboards too")
+                )
             else:
                 plan.refused.append(Refusal(name, "there is no such user; see `user list`"))
 

@@ -164,7 +164,15 @@ class PlannedRequest(Request):
                 )
                 job = tx.job(firing.job_id)
                 plan.changes.append(
-                    Change((key, firing.status), firing.name, firing.status, self.becomes, at_once, key, job)
+                    Change(
+                        (key, firing.status),
+                        firing.name,
+                        firing.status,
+                        self.becomes.value,
+                        at_once,
+                        key,
+                        job,
+                    )
                 )
 
     def carry_out(self, tx: Tx, changes: Sequence[Change]) -> None:

@@ -129,7 +129,7 @@ class Rerun(Request):
             has_upstream = bool(member.after) or len(outside) < len(direct)
             detail = self._choose_nodes(tx, member, stored.get(one.id, []), one.id in seed_ids, has_upstream)
             detail += self._choose_params(tx, member)
-            key = (one.id, one.run, one.status, tx.job(one.job_id).version, detail)
+            key = (one.id, one.run.number, one.status, tx.job(one.job_id).version, detail)
             plan.change(tx, one, Status.WAITING, detail, key=key, subject=member)
 
     def foresee(self, tx: Tx, plan: Plan) -> None:
@@ -295,7 +295,7 @@ class Rerun(Request):
     def _choose_params(self, tx: Tx, member: Rerunning) -> str:
         instance = member.instance
         definition = tx.definition(tx.job(instance.job_id))
-        original = instance.params if instance.params is not None else instance.overrides or {}
+        original = instance.run.params if instance.run.params is not None else instance.run.overrides or {}
         member.overrides = (original or None) if self.params == "original" else None
         if not original:
             return ""

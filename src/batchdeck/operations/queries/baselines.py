@@ -79,7 +79,9 @@ def _row(tx: Tx, found: Outlook) -> BaselineRow:
     )
     if forecast and forecast.problems:
         step = forecast.problems[0]
-        trouble = "stopped" if not step.instance else step.instance.waiting_for or step.instance.status
+        trouble = (
+            "stopped" if not step.instance else (step.instance.waiting_for or step.instance.status).value
+        )
         trouble = {"running": "slow", "confirm": "unconfirmed", "file": "waiting for a file"}.get(
             trouble, trouble
         )

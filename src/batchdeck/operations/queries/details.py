@@ -25,7 +25,7 @@ from batchdeck.scheduling.launches import upstream_outputs
 from batchdeck.scheduling.logs import log_of
 from batchdeck.scheduling.runs import params_of
 from batchdeck.store import history, instances, jobs, nodes
-from batchdeck.store.history import Run
+from batchdeck.store.history import RunRecord
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Details:
     nodes: Sequence[NodeRow]
     params: dict[str, str]
     inputs: dict[str, str]  # OUT_ values from the jobs that it depends on
-    runs: Sequence[Run]  # oldest first
+    runs: Sequence[RunRecord]  # oldest first
     spent: Sequence[Spent]
     operations: Sequence[AuditRow]
     rules: Sequence[AlertRule]
@@ -118,8 +118,8 @@ class Logs:
         known = {*self.row.definition.node_by_name, *(one.attempt.node for one in self.tries)}
         if node is not None and node not in known:
             raise NotFound(f'{self.row.name} has no node "{node}"; it has {first_few(sorted(known), 12)}.')
-        if run is not None and not 1 <= run <= self.row.instance.run:
-            raise NotFound(f"{self.row.name} has no run {run}; its latest is {self.row.instance.run}.")
+        if run is not None and not 1 <= run <= self.row.instance.run.number:
+            raise NotFound(f"{self.row.name} has no run {run}; its latest is {self.row.instance.run.number}.")
         theirs = [one for one in self.tries if node in (None, one.attempt.node)]
         wanted_run = run or max((one.attempt.run for one in theirs), default=0)
         latest = {

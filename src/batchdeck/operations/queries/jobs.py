@@ -111,7 +111,7 @@ def job_grid(
         for job_id, day, status, dry, number in listing.standing_by_day(tx.db, ids, *around):
             if first <= date.fromordinal(day) <= last:
                 cell = grid.setdefault((tx.job(job_id).name, date.fromordinal(day)), Counter())
-                cell["dry" if dry else status] += number
+                cell["dry" if dry else status.value] += number
     return grid
 
 
@@ -218,7 +218,7 @@ class History:
                 {
                     "id": run.instance.id,
                     "scheduled_at": iso(run.instance.slot, self.job.zone),
-                    "started_at": iso_or_none(run.instance.started_at, self.job.zone),
+                    "started_at": iso_or_none(run.instance.run.started_at, self.job.zone),
                     "status": run.status,
                     "seconds": seconds(run.took),
                 }
@@ -232,13 +232,13 @@ def history_of(context: Context, name: str, node: str | None = None, most: int =
         job = job_named(tx, name)
         newest = instances.last_finished(tx.db, job.id, (most or MOST_MADE_AT_ONCE) + 1)
         found = newest[: most or None][::-1]
-        runs = [PastRun(one, one.status, one.took(tx.now)) for one in found]
+        runs = [PastRun(one, one.status.value, one.took(tx.now)) for one in found]
         if node:
             states = nodes.states_of_many(tx.db, [one.id for one in found], node)
             runs = [
                 PastRun(
                     one,
-                    state.status,
+                    state.status.value,
                     state.ended_at - state.started_at if state.started_at and state.ended_at else None,
                 )
                 for one in found

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from batchdeck.model.filters import INSTANCE_FILTER
-from batchdeck.model.instances import MOST_MADE_AT_ONCE
+from batchdeck.model.instances import MOST_MADE_AT_ONCE, Status
 from batchdeck.operations.context import Context
 from batchdeck.operations.finding import filter_branches, instance_named, visible
 from batchdeck.operations.queries.rows import InstanceRow, NodeRow, node_rows, row_of, rows_of
@@ -62,7 +62,7 @@ def stream(context: Context, query: Query, size: int, *, explain: bool) -> Itera
         after = found[-1][0]
 
 
-def counts(context: Context, query: Query, most: int | None = COUNTED_AT_MOST) -> Counter[str]:
+def counts(context: Context, query: Query, most: int | None = COUNTED_AT_MOST) -> Counter[Status]:
     """By status. A total of `most` or above means that there may be more."""
     with context.reading() as tx:
         conditions = filter_branches(tx, query.filter, everything=query.everything, overview=query.overview)

@@ -4,11 +4,12 @@ from datetime import date
 
 from batchdeck.diagnosis.causes import blockers_of
 from batchdeck.diagnosis.wording import awaited_path
-from batchdeck.model.blockers import Blocker, BlockerKind
-from batchdeck.model.instances import Instance, Reason, Status
+from batchdeck.model.blockers import Blocker
+from batchdeck.model.instances import BlockerKind, Instance, Reason, Status
 from batchdeck.model.jobs import JobState
 from batchdeck.model.needs import Outlook
 from batchdeck.model.nodes import NodeStatus
+from batchdeck.model.policies import RerunPolicy
 from batchdeck.model.refs import ref_of
 from batchdeck.model.text import non_empty, one_line
 from batchdeck.scheduling.presence import lacks_workers
@@ -25,7 +26,11 @@ def remedies(tx: Tx, cause: Instance) -> list[str]:
 
 def _for_status(tx: Tx, cause: Instance, ref: str) -> list[str]:
     guard = tx.definition(tx.job(cause.job_id)).rerun
-    force = " --force" if guard == "never" or (guard == "if_failed" and cause.successful) else ""
+    force = (
+        " --force"
+        if guard == RerunPolicy.NEVER or (guard == RerunPolicy.IF_FAILED and cause.successful)
+        else ""
+    )
     if cause.reason == Reason.FILE_TIMEOUT:
         waiting = " --wait-for-files" if force else ""  # --force alone passes over the file
         return [f"rerun {ref}{waiting}{force}", f"rerun {ref} --ignore-files{force}  # runs without the file"]
@@ -45,11 +50,11 @@ def _for_status(tx: Tx, cause: Instance, ref: str) -> list[str]:
             )
             return non_empty(
                 *(f"node resume {ref} {name}" for name in paused),
-                cause.queued and tx.state.is_paused(group) and "engine resume",
+                cause.watch.queued and tx.state.is_paused(group) and "engine resume",
                 lacks_workers(tx, group) and f"worker --group {group}",
                 cause.is_slow(tx.now) and f"stop {ref}",
             )
-    return [f"rerun {ref} --downstream{force}", f"ack {ref}"] if cause.stale else []
+    return [f"rerun {ref} --downstream{force}", f"ack {ref}"] if cause.run.stale else []
 
 
 def _for_blocker(tx: Tx, cause: Instance, ref: str, blocker: Blocker) -> list[str]:
@@ -68,4 +73,4 @@ def _for_blocker(tx: Tx, cause: Instance, ref: str, blocker: Blocker) -> list[st
         BlockerKind.FILE: f"rerun {ref} --force  # or deliver {one_line(awaited_path(tx, cause))}",
         BlockerKind.RESOURCES: f"expedite {ref}",
     }
-    return [commands[blocker.code]] if blocker.code in commands else []
+    return [commands[blocker.kind]] if blocker.kind in commands else []

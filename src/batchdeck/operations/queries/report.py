@@ -44,7 +44,7 @@ class Report:
         def at(moment: int) -> str:
             return stamp(moment, self.zone)
 
-        failures = [(at(when), row.name, row.instance.status, row.why) for when, row in self.failures]
+        failures = [(at(when), row.name, row.instance.status.value, row.why) for when, row in self.failures]
         done = [
             (
                 at(e.at),
@@ -58,13 +58,15 @@ class Report:
         still_open = [
             (
                 one.cause.name,
-                one.cause.instance.status + (" (seen)" if one.cause.instance.acked else ""),
+                one.cause.instance.status.value + (" (seen)" if one.cause.instance.acked else ""),
                 one.cause.why,
                 ", ".join([count(one.blocked, "instance") if one.blocked else "nothing", *one.at_risk]),
             )
             for one in self.open
         ]
-        promises = [(row.baseline.name, at(row.deadline), row.state, row.reason) for row in self.baselines]
+        promises = [
+            (row.baseline.name, at(row.deadline), row.state.value, row.reason) for row in self.baselines
+        ]
         sections = [
             f"# Handover, {at(self.since)} to {at(self.until)} ({self.zone})",
             _section("Open", ("Instance", "Status", "Why", "Blocks"), still_open),

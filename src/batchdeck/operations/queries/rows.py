@@ -37,7 +37,7 @@ class InstanceRow:
 
     @property
     def status_word(self) -> str:
-        return "stopping" if self.instance.ending == Status.CANCELED else self.instance.status
+        return "stopping" if self.instance.run.ending == Status.CANCELED else self.instance.status.value
 
     def to_json(self) -> dict[str, Any]:
         one, job = self.instance, self.job
@@ -51,10 +51,10 @@ class InstanceRow:
             "waiting_for": one.waiting_for,
             "reason": one.reason,
             "dry_run": one.dry_run,
-            "stale": one.stale,
-            "run": one.run,
-            "started_at": iso_or_none(one.started_at, job.zone),
-            "ended_at": iso_or_none(one.ended_at, job.zone),
+            "stale": one.run.stale,
+            "run": one.run.number,
+            "started_at": iso_or_none(one.run.started_at, job.zone),
+            "ended_at": iso_or_none(one.run.ended_at, job.zone),
             "project": job.project,
             "workflow": job.workflow,
             "owner": job.owner,
@@ -65,7 +65,7 @@ class InstanceRow:
             "by": one.requested_by,
             "standing": one.standing,
             "slow": one.is_slow(self.now),
-            "stopping": one.ending == Status.CANCELED,
+            "stopping": one.run.ending == Status.CANCELED,
             "acked": one.acked,
             "skipped_nodes": list(self.skipped),
         }
@@ -78,10 +78,10 @@ def rows_of(tx: Tx, found: Sequence[Instance], *, explain: bool = True) -> list[
     rows = []
     for one in found:
         # The engine may not have looked since its inputs changed, and a pause does not relabel the future.
-        is_outdated = one.look_at is not None and (one.look_at <= tx.now or bool(tx.state.paused))
+        is_outdated = one.watch.look_at is not None and (one.watch.look_at <= tx.now or bool(tx.state.paused))
         if one.status == Status.WAITING and is_outdated:
             blocker = first_blocker(tx, one)
-            one = replace(one, waiting_for=blocker.code if blocker else None)
+            one = replace(one, waiting_for=blocker.kind if blocker else None)
         skipped = skipped_by_id.get(one.id, [])
         why = headline(tx, one, brief=True, skipped=skipped) if explain else ""
         job, definition, name = tx.job(one.job_id), tx.definition(one), name_of(tx, one)

@@ -78,7 +78,7 @@ def incidents(tx: Tx, *, acked_too: bool = False, text: str = "") -> list[Incide
 
     found = []
     for row in rows_of(tx, causes):
-        stale = walk(tx, [row.instance], _leads_to_stale, downstream=True) if row.instance.stale else []
+        stale = walk(tx, [row.instance], _leads_to_stale, downstream=True) if row.instance.run.stale else []
         found.append(
             Incident(row, held.count(row.id), at_risk.get(row.id, []), partial(affected, row.id, stale))
         )
@@ -94,14 +94,14 @@ def incidents(tx: Tx, *, acked_too: bool = False, text: str = "") -> list[Incide
 
 
 def _leads_to_stale(_edge: Edge, _origin: Instance, to: Instance) -> bool:
-    return to.stale
+    return to.run.stale
 
 
 def _roots(tx: Tx, problems: Sequence[Instance]) -> list[Instance]:
     """Leaves out the problems that only follow from another."""
     ids = {one.id for one in problems}
-    stale = {one.id for one in problems if one.stale and one.successful}
-    any_stale = {one.id for one in problems if one.stale}
+    stale = {one.id for one in problems if one.run.stale and one.successful}
+    any_stale = {one.id for one in problems if one.run.stale}
     following = {
         e.downstream for e in needs.edges(tx.db, list(stale), downstream=False) if e.upstream in any_stale
     }

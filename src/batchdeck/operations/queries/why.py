@@ -8,8 +8,8 @@ from typing import Any
 
 from batchdeck.diagnosis.causes import blockers_of, held_back_by, root_causes
 from batchdeck.diagnosis.wording import describe, failed_nodes, headline, log_tail, names_of
-from batchdeck.model.blockers import BlockerKind
-from batchdeck.model.instances import Instance, Status
+from batchdeck.model.instances import BlockerKind, Instance, Status
+from batchdeck.model.words import Word
 from batchdeck.operations.context import Context
 from batchdeck.operations.finding import instance_named, visible
 from batchdeck.operations.queries.baselines import baselines_at_risk
@@ -39,7 +39,7 @@ class Cause:
 
 @dataclass(frozen=True)
 class Spent:
-    on: str  # a blocker, a status, or "no_engine"
+    on: Word | str  # a blocker, a status, or "no_engine"
     length: int
     detail: str = ""
 
@@ -68,7 +68,7 @@ class Explanation:
             "root_causes": [cause.to_json() for cause in self.causes],
             "root_causes_elsewhere": self.hidden_causes,
             "time_spent": [spent.to_json() for spent in self.spent],
-            "usual_seconds": self.row.instance.usual and self.row.instance.usual / 1000,
+            "usual_seconds": self.row.instance.run.usual and self.row.instance.run.usual / 1000,
             "blocks": self.blocks,
             "baselines_at_risk": list(self.at_risk),
             "engine_running": self.engine_running,
@@ -78,13 +78,13 @@ class Explanation:
 def why(context: Context, ref: str | int) -> Explanation:
     with context.reading() as tx:
         instance = instance_named(tx, ref)
-        roots = root_causes(tx, instance) or ([instance] if instance.stale else [])
+        roots = root_causes(tx, instance) or ([instance] if instance.run.stale else [])
         seen = visible(tx, roots)
         return Explanation(
             row=row_of(tx, instance),
             headline=headline(tx, instance),
             blockers=[
-                (blocker.code, describe(tx, instance, blocker)) for blocker in blockers_of(tx, instance)
+                (blocker.kind.value, describe(tx, instance, blocker)) for blocker in blockers_of(tx, instance)
             ],
             causes=[cause_of(tx, one) for one in seen[:_MOST_CAUSES]],
             more_causes=max(len(seen) - _MOST_CAUSES, 0),
@@ -111,12 +111,12 @@ def cause_of(tx: Tx, instance: Instance) -> Cause:
 
 def time_spent(tx: Tx, instance: Instance) -> list[Spent]:
     """Where the time of its present run went, from when it was due. In order of first appearance."""
-    events = [event for event in history.events_of(tx.db, instance.id) if event.run == instance.run]
-    due = instance.created_at if instance.ignore_time else max(instance.slot, instance.created_at)
+    events = [event for event in history.events_of(tx.db, instance.id) if event.run == instance.run.number]
+    due = instance.created_at if instance.run.ignore_time else max(instance.slot, instance.created_at)
     marks = [(event.at, event.waiting_for or event.status) for event in events]
-    if instance.run == 1:
+    if instance.run.number == 1:
         marks.insert(0, (due, BlockerKind.TIME))
-    lengths: Counter[str] = Counter()
+    lengths: Counter[Word | str] = Counter()
     holders: dict[int, None] = {}
     for (begin, on), (end, _) in pairwise([*marks, *([(tx.now, "")] if not instance.finished else [])]):
         begin = max(begin, due)

@@ -19,7 +19,7 @@ class WorkflowRow:
     name: str
     projects: tuple[str, ...]
     biz_date: date
-    by_status: Counter[str]  # standing instances, dry and frozen ones aside
+    by_status: Counter[Status]  # standing instances, dry and frozen ones aside
     frozen: int
 
     @property
@@ -44,7 +44,7 @@ class WorkflowRow:
 def workflows(context: Context, biz: str = "yesterday") -> list[WorkflowRow]:
     with context.reading() as tx:
         day = parse_date(biz, local(tx.now, tx.settings.timezone).date())
-        statuses: dict[str, Counter[str]] = {}
+        statuses: dict[str, Counter[Status]] = {}
         projects: dict[str, set[str]] = {}
         for tally in listing.tally(tx.db, IS_STANDING, *filter_branches(tx, f"biz:{day}", future=True)):
             job = tx.job(tally.job_id)

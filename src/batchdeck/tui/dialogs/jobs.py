@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING
 
 from batchdeck.model.errors import InvalidInput
 from batchdeck.model.jobs import JobRecord
+from batchdeck.model.policies import Catchup
 from batchdeck.model.text import first_few
 from batchdeck.operations.changes.job_states import JobRequest, ResumeJobs, StartJobs
-from batchdeck.operations.changes.manual_runs import Run, RunTest, parse_params
+from batchdeck.operations.changes.manual_runs import RunJob, RunTest, parse_params
 from batchdeck.operations.finding import JobTargets
 from batchdeck.operations.queries.jobs import job_rows
 from batchdeck.tui.dialogs.plans import PlanDialog
@@ -24,13 +25,13 @@ def change_jobs(kind: type[JobRequest], deck: "Dashboard", jobs: Sequence[JobRec
     names = tuple(dict.fromkeys(job.name for job in jobs))
     targets = JobTargets(names)
     upstream = Toggle("Upstream", "u", "also start all that it depends on")
-    catchup = Choice("Catch up", "u", [_AS_THE_JOB_SAYS, "all", "latest", "none"])
+    catchup = Choice("Catch up", "u", [_AS_THE_JOB_SAYS, *map(str, Catchup)])
 
     def build() -> JobRequest:
         if kind is StartJobs:
             return StartJobs(targets, upstream.on)
         if kind is ResumeJobs:
-            return ResumeJobs(targets, None if catchup.value == _AS_THE_JOB_SAYS else catchup.value)
+            return ResumeJobs(targets, None if catchup.value == _AS_THE_JOB_SAYS else Catchup(catchup.value))
         return kind(targets)
 
     fields: list[Field] = [
@@ -63,18 +64,18 @@ class ParamsEntry(Entry):
 
 
 def open_test(deck: "Dashboard", job: JobRecord) -> None:
-    kind = Choice("Kind", "i", ["test", *(["run now"] if deck.pulse.actor.has(Run.role) else [])])
+    kind = Choice("Kind", "i", ["test", *(["run now"] if deck.pulse.actor.has(RunJob.role) else [])])
     biz = Entry("Business date", "b", "yesterday")
     at, name = Entry("At", "a", "its first slot"), Entry("Name", "e", "optional")
     params = ParamsEntry(deck, job.name)
 
-    def build() -> Run:
+    def build() -> RunJob:
         at.shown = name.shown = kind.value == "test"
         if kind.value == "test":
             return RunTest(
                 job.name, params.params, biz.text or "yesterday", at.text or None, name.text or None
             )
-        return Run(job.name, params.params, biz.text or None)
+        return RunJob(job.name, params.params, biz.text or None)
 
     deck.open(
         PlanDialog(deck, "Start", f"a test or a run of {job.name}", build, [kind, biz, at, name, params])

@@ -172,8 +172,8 @@ def _listed(lines: list[Line], total: int) -> list[Line]:
 def _changes(changes: Sequence[Change], width: int) -> list[Line]:
     def move(change: Change) -> Line:
         if change.before in (None, change.after):
-            return badge(change.after)
-        return [*badge(change.before or ""), Span(" → ", "faint"), *badge(change.after)]
+            return badge(str(change.after))
+        return [*badge(str(change.before)), Span(" → ", "faint"), *badge(str(change.after))]
 
     names = [said(change.name, "bold") for change in changes]
     moves = [move(change) for change in changes]

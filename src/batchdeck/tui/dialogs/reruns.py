@@ -142,7 +142,7 @@ def _ticks(context: Context, request: Rerun) -> list[Tick]:
         for change in plans.plan(context, part).changes:
             if change.id not in seen and change.job and change.slot:
                 seen.add(change.id)
-                line = [Span(stamp(change.slot, change.job.zone)), gap(2), *badge(change.before or "")]
+                line = [Span(stamp(change.slot, change.job.zone)), gap(2), *badge(str(change.before))]
                 groups.setdefault((side, change.job.name), []).append(Tick(change.id, line))
     arrows = {"upstream": Span("↑ ", "up"), "": Span("◆ ", "busy"), "downstream": Span("↓ ", "down")}
     longest = max((Span(job).width for _, job in groups), default=0)

@@ -71,7 +71,7 @@ class Explainer:
             title = [
                 said(subject.row.name, "quiet"),
                 said(subject.name, "bold"),
-                badge(subject.node.state.status),
+                badge(subject.node.state.status.value),
             ]
             tail = found[-height:] if isinstance(found, list) else []
             return Aside(joined(title, " · "), [quoted_log(line) for line in tail])
@@ -120,9 +120,9 @@ def _facts(row: InstanceRow) -> Line:
     one = row.instance
     said_of_it = [
         f"{one.kind} for {one.biz_date}",
-        f"run {one.run}" if one.run > 1 else "",
-        f"started {near(one.started_at, row.now, row.job.zone)}" if one.started_at else "",
-        f"usually {duration(one.usual)}" if one.usual else "",
+        f"run {one.run.number}" if one.run.number > 1 else "",
+        f"started {near(one.run.started_at, row.now, row.job.zone)}" if one.run.started_at else "",
+        f"usually {duration(one.run.usual)}" if one.run.usual else "",
         f"{row.job.project}/{row.job.workflow}",
         row.job.owner,
     ]
@@ -130,7 +130,7 @@ def _facts(row: InstanceRow) -> Line:
 
 
 def _job(job: JobRecord, found: JobRow | None) -> Aside:
-    title = joined([said(job.name, "bold"), said(f"v{job.version}", "quiet"), badge(job.state)], " · ")
+    title = joined([said(job.name, "bold"), said(f"v{job.version}", "quiet"), badge(job.state.value)], " · ")
     if not found:
         return Aside(title, [])
     definition = found.definition

@@ -106,7 +106,7 @@ def _about(job: Job) -> list[tuple[str, object]]:
 def _general(details: Details, width: int) -> list[Line]:
     row, one = details.row, details.row.instance
     origin = (
-        one.kind
+        one.kind.value
         + (f" {one.name}" if one.name else "")
         + (f", by {one.requested_by}" if one.requested_by else "")
     )
@@ -115,17 +115,21 @@ def _general(details: Details, width: int) -> list[Line]:
     no_baseline = [Span("none; ", "quiet"), *hint(":", "settings opens the file to add one")]
     pairs: list[tuple[str, object]] = [
         ("Status", [*badge(row.status_word), gap(2), *cells.reason(row)]),
-        ("Instance", f"#{one.id}, {origin}; run {one.run} of version {one.version}"),
+        ("Instance", f"#{one.id}, {origin}; run {one.run.number} of version {one.version}"),
         ("Slot", f"{iso(one.slot, row.job.zone)}, business date {one.biz_date}"),
-        ("Started", cells.when(row, one.started_at)),
+        ("Started", cells.when(row, one.run.started_at)),
         (
             "Took",
-            one.started_at
-            and [*cells.took(row), Span(f"  usually {duration(one.usual)}" if one.usual else "", "quiet")],
+            one.run.started_at
+            and [
+                *cells.took(row),
+                Span(f"  usually {duration(one.run.usual)}" if one.run.usual else "", "quiet"),
+            ],
         ),
         (
             "Resources",
-            f"group {one.resource_group}, priority {one.priority}" + (", expedited" if one.expedited else ""),
+            f"group {one.resource_group}, priority {one.priority}"
+            + (", expedited" if one.run.expedited else ""),
         ),
         *_about(row.definition),
         ("Alerts", joined(rules, "; ") or no_rule),
@@ -154,7 +158,7 @@ def _runs(details: Details, width: int) -> list[Line]:
         took = duration(run.ended_at - run.started_at) if run.started_at and run.ended_at else ""
         times = Span(f"{cells.when(details.row, run.started_at):<17}{took:>7}  {run.version:<9}", "quiet")
         params = Span(" ".join(f"{name}={value}" for name, value in (run.params or {}).items()), "code")
-        lines += wrapped([Span(f"{run.run:<5}"), *fit(badge(run.status), 19), times, params], width, 5)
+        lines += wrapped([Span(f"{run.run:<5}"), *fit(badge(run.status.value), 19), times, params], width, 5)
     return lines
 
 
@@ -197,7 +201,7 @@ def _job(details: JobDetails, width: int) -> list[Line]:
     cron = definition.schedule and definition.schedule.rhythm.cron
     needs = [one.job + (f" ({one.offset} back)" if one.offset else "") for one in definition.depends_on]
     pairs: list[tuple[str, object]] = [
-        ("State", badge(job.state)),
+        ("State", badge(job.state.value)),
         ("Schedule", [Span(row.schedule), Span(f"  {cron or ''}", "code")]),
         ("Next slot", row.next_at and f"{stamp(row.next_at, job.zone)} {job.zone}"),
         ("Needs", ", ".join(needs + (["its own past"] if definition.depends_on_past else []))),

@@ -7,7 +7,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from batchdeck.model.jobs import JobRecord
-from batchdeck.model.nodes import Try
+from batchdeck.model.nodes import NodeReason, Try
 from batchdeck.operations.queries.details import Logs, TryLog, logs_of
 from batchdeck.operations.queries.rows import InstanceRow
 from batchdeck.tui.background import Lane
@@ -53,7 +53,7 @@ def _outcome(attempt: Try) -> str:
         "success"
         if attempt.exit_code == 0 and not attempt.reason
         else "skipped"
-        if attempt.reason == "when"
+        if attempt.reason == NodeReason.WHEN
         else "failed"
     )
 
@@ -251,7 +251,7 @@ class LogPane(Pane[Reading]):
             for one in (each.attempt for each in reading.logs.tries)
         ]
         items += [
-            Item(f"subjob #{one.id}", partial(open_logs, self.deck, Unseen(one.id)), note=one.status)
+            Item(f"subjob #{one.id}", partial(open_logs, self.deck, Unseen(one.id)), note=one.status.value)
             for one in reading.logs.children
         ]
         self.deck.open(

@@ -44,10 +44,10 @@ def status_of(subject: object) -> str:
     if isinstance(subject, Bundle):
         return worst(statuses_in(subject))
     if isinstance(subject, NodeOf):
-        return subject.node.state.status
+        return subject.node.state.status.value
     if isinstance(subject, InstanceRow):
         return subject.status_word
-    return subject.state if isinstance(subject, JobRecord) else ""
+    return subject.state.value if isinstance(subject, JobRecord) else ""
 
 
 def statuses_in(bundle: Bundle) -> Counter[str]:

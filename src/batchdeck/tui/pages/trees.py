@@ -7,6 +7,7 @@ from itertools import count as counter
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
+from batchdeck.model.cron import Cycle
 from batchdeck.model.jobs import JobRecord
 from batchdeck.model.text import count
 from batchdeck.operations.queries import listing, trees
@@ -213,7 +214,7 @@ def _folded(twigs: list[Twig], parent: Hashable) -> list[Twig]:
         by_job.setdefault(name_of(twig.subject), []).append(twig)
     folded = []
     for name, own in by_job.items():
-        if len(own) > 1 and _job(own[0].subject).cycle in ("hour", "minute"):
+        if len(own) > 1 and _job(own[0].subject).cycle in (Cycle.HOUR, Cycle.MINUTE):
             folded.append(_bundled(f"{name} ({len(own):,})", (parent, name), own, open_at_first=False))
         else:
             folded += own

@@ -33,7 +33,7 @@ def time_spent(spent: Sequence[Spent], width: int) -> list[Line]:
             ("■" * max(one.length * room // longest, 1)).ljust(room),
             "busy" if one.on == "running" else "warn",
         )
-        label = Span(f"{one.on.replace('_', ' '):<15}", "quiet")
+        label = Span(f"{str(one.on).replace('_', ' '):<15}", "quiet")
         lines += wrapped(
             [label, bar, Span(f"{format_duration(one.length):>8}  "), Span(one.detail, "quiet")], width, 15
         )

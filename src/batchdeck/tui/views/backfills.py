@@ -6,6 +6,8 @@ from functools import partial
 from typing import Any, ClassVar
 
 from batchdeck.model.filters import WORD, Vocabulary, quoted
+from batchdeck.model.instances import Status
+from batchdeck.model.words import by_word
 from batchdeck.operations.changes.backfills import BackfillRow, list_backfills
 from batchdeck.operations.changes.planned import PLANNED_FILTER, PlannedRow, dates_in_words, list_planned
 from batchdeck.operations.changes.tasks import TaskRow, list_tasks
@@ -39,14 +41,14 @@ def _grid_line(line: GridLine, names: int, width: int) -> Line:
     names = min(names, width // 3)
     step = 6 if len(dates) * 6 <= width - names else 3
     room = max((width - names - 1) // step, 1)
-    undone = [day for (day, _), cell in row.grid.items() if cell.total() > cell["success"]]
+    undone = [day for (day, _), cell in row.grid.items() if cell.total() > cell[Status.SUCCESS]]
     first = max(min(dates.index(min(undone)) - 2 if undone else 0, len(dates) - room), 0)
     shown = dates[first : first + room]
     if line.job is None:
         days = (Span(f"{day:%m-%d} " if step == 6 else f"{day:%d} ", "quiet") for day in shown)
         more = Span("›" if first + room < len(dates) else "", "key")
         return [*fit(said(f"{shown[0]:%b %Y}", "faint"), names), *days, more]
-    cells = (day_cell(row.grid.get((day, line.job)), numbered=step == 6) for day in shown)
+    cells = (day_cell(by_word(row.grid.get((day, line.job), {})), numbered=step == 6) for day in shown)
     return [*fit(said(line.job), names - 1), Span(" "), *(span for cell in cells for span in fit(cell, step))]
 
 
@@ -122,7 +124,7 @@ class BackfillsPane(ListPane[BackfillRow]):
         command = shell(row.batch.command)
         # On one line it ends in an ellipsis; wrapped and cut off, it would look complete.
         lines = wrapped(command, width, 2) if height > 2 else [command]
-        return Aside(title, [tally(row.counts, words=True), *lines])
+        return Aside(title, [tally(by_word(row.counts), words=True), *lines])
 
 
 class PlannedPane(ListPane[PlannedRow]):

@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 
 from batchdeck.model.filters import WORD, Vocabulary
 from batchdeck.model.forecast import Leg, Promise
+from batchdeck.model.instances import Status
 from batchdeck.model.text import elsewhere, first_few
 from batchdeck.model.times import format_duration, local, near
 from batchdeck.operations.queries.baselines import BaselineRow, baselines
@@ -66,7 +67,7 @@ class Timeline:
 
     def leg(self, leg: Leg, width: int) -> Line:
         names, bar = self._sizes(width)
-        status = leg.step.instance.status if leg.step.instance else "waiting"
+        status = (leg.step.instance.status if leg.step.instance else Status.WAITING).value
         line = self._marked(
             time_bar(None, None, self._whole, bar, ""), self._row.deadline, Span("│", "warn"), bar
         )
@@ -148,8 +149,10 @@ class BaselinesPane(ListPane[BaselineRow], Dated):
             elsewhere(subject.hidden_legs, "step"),
         ]
         assumed = Span("; the prediction assumes a repair now" if subject.is_blocked else "", "quiet")
-        reason = [[Span(subject.reason, look_of(subject.state).tone), assumed]] if subject.reason else []
-        title = joined([said(baseline.name, "bold"), badge(subject.state)], " · ")
+        reason = (
+            [[Span(subject.reason, look_of(subject.state.value).tone), assumed]] if subject.reason else []
+        )
+        title = joined([said(baseline.name, "bold"), badge(subject.state.value)], " · ")
         return Aside(title, [*reason, joined((said(text, "quiet") for text in facts if text), " · ")])
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Sequence
 from functools import partial
 
-from batchdeck.model.instances import Kind
+from batchdeck.model.instances import BlockerKind, Kind
 from batchdeck.model.nodes import NodeStatus
 from batchdeck.model.times import local, near
 from batchdeck.operations.queries.rows import InstanceRow, NodeRow
@@ -38,9 +38,11 @@ def job_name(row: InstanceRow, tone: str = "") -> Line:
 
 
 def reason(row: InstanceRow) -> Line:
-    tone = look_of(row.instance.status).tone
+    tone = look_of(row.instance.status.value).tone
     needs_someone = (
-        row.instance.stale or row.instance.waiting_for in ("confirm", "file") or row.instance.is_slow(row.now)
+        row.instance.run.stale
+        or row.instance.waiting_for in (BlockerKind.CONFIRM, BlockerKind.FILE)
+        or row.instance.is_slow(row.now)
     )
     return [
         Span(row.why, "bad" if tone == "bad" else "warn" if needs_someone else "quiet"),
@@ -66,7 +68,7 @@ COLUMNS = (
     Column("kind", lambda row: row.instance.kind, "quiet", "kind", needs=None),
     Column("name", lambda row: row.instance.name or "", needs=None),
     Column("by", lambda row: row.instance.requested_by or "", "quiet", needs=None),
-    Column("run", lambda row: str(row.instance.run), "quiet", needs=None, right=True),
+    Column("run", lambda row: str(row.instance.run.number), "quiet", needs=None, right=True),
     Column("version", lambda row: str(row.instance.version), "quiet", needs=None, right=True),
     Column("priority", lambda row: str(row.instance.priority), "quiet", "priority", needs=None, right=True),
     Column("group", lambda row: row.instance.resource_group, "quiet", needs=None),
@@ -92,17 +94,17 @@ def node_took(row: InstanceRow, node: NodeRow) -> str:
 def whole_stretch(row: InstanceRow, nodes: Sequence[NodeRow]) -> tuple[int, int]:
     """Of the present run; nodes kept from an earlier one lie before it."""
     moments = [moment for node in nodes for moment in node_stretch(row, node) if moment] or [0]
-    return max(min(moments), row.instance.started_at or 0), max(moments)
+    return max(min(moments), row.instance.run.started_at or 0), max(moments)
 
 
 def node_bar(row: InstanceRow, node: NodeRow, whole: tuple[int, int], width: int) -> Line:
-    return time_bar(*node_stretch(row, node), whole, width, look_of(node.state.status).tone)
+    return time_bar(*node_stretch(row, node), whole, width, look_of(node.state.status.value).tone)
 
 
 def node_note(node: NodeRow) -> Line:
     status = node.state.status
-    word = status.replace("_", " ")
-    return said(f"{word}: {node.note}" if node.note else word, look_of(status).tone)
+    word = status.value.replace("_", " ")
+    return said(f"{word}: {node.note}" if node.note else word, look_of(status.value).tone)
 
 
 def node_lines(
@@ -113,7 +115,7 @@ def node_lines(
 
     def draw(node: NodeRow, width: int) -> Line:
         return [
-            glyph(node.state.status),
+            glyph(node.state.status.value),
             gap(),
             *fit(said(node.node.name), min(max(longest, 10), width // 4) + 1),
             Span(f" {node.node.type:<7}", "faint"),

@@ -179,7 +179,7 @@ class InstancesPane(TablePane):
 
     def summary(self, width: int) -> Line:
         counts = self._counts or Counter()
-        unwell = {status: number for status, number in counts.items() if status != Status.SUCCESS}
+        unwell = {status: number for status, number in counts.items() if status != Status.SUCCESS.value}
         return first_that_fits(width, tally(counts, words=True), tally(counts), tally(unwell))
 
     def extent(self) -> tuple[float, float]:

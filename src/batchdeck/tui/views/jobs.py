@@ -100,7 +100,7 @@ class JobsPane(TablePane):
         at = next((place for place, job in enumerate(jobs) if ask.held and job.name == ask.held.key), 0)
         names = [job.name for job in jobs[max(at - ask.height - 5, 0) : at + ask.height + 5]]
         opened = [job.name for job in jobs if ask.opened.get(job.name)]
-        nearby = Nearby(Counter(job.state for job in jobs))
+        nearby = Nearby(Counter(job.state.value for job in jobs))
         self.look_closer(names, nearby)
         nearby.rows |= {row.job.name: row for row in job_rows(self.context, opened, explain=True)}
         rows = []

@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 
 from batchdeck.model.filters import WORD, Vocabulary, quoted
 from batchdeck.model.instances import SUCCESSFUL, Status
+from batchdeck.model.words import by_word
 from batchdeck.operations.queries.workflows import WorkflowRow, workflows
 from batchdeck.tui.dialogs.exports import ExportDialog
 from batchdeck.tui.drawing.figures import badge, hint, progress, tally, worst
@@ -18,11 +19,11 @@ from batchdeck.tui.widgets.columns import Column
 _COUNTED = {"running": (Status.RUNNING,), "done": SUCCESSFUL, "failed": (Status.FAILED,)}
 
 
-def _number(statuses: Sequence[str], row: WorkflowRow) -> int:
+def _number(statuses: Sequence[Status], row: WorkflowRow) -> int:
     return sum(row.by_status[status] for status in statuses)
 
 
-def _count_column(name: str, statuses: Sequence[str], tone: str) -> Column:
+def _count_column(name: str, statuses: Sequence[Status], tone: str) -> Column:
     number = partial(_number, statuses)
     return Column(
         name, lambda row: said(f"{number(row):,}", tone if number(row) else "faint"), order=number, right=True
@@ -78,7 +79,7 @@ class WorkflowsPane(ListPane[WorkflowRow], Dated):
         return self.date_picker("business date")
 
     def describe(self, subject: WorkflowRow, width: int, height: int) -> Aside:
-        counts = tally({**subject.by_status, Status.FROZEN: subject.frozen}, words=True)
+        counts = tally(by_word({**subject.by_status, Status.FROZEN: subject.frozen}), words=True)
         return Aside(
             said(subject.name, "bold"), [*wrapped(counts, width), hint("i", f"lists {subject.filter}")]
         )
