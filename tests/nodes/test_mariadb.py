@@ -46,6 +46,7 @@ def test_a_procedure_with_several_results_commits_but_is_no_source(dw, run_sql, 
         "call commits()",
         "execute immediate 'truncate t'",
         "begin not atomic commit; end",
+        "if true then commit; end if",
     ],
 )
 def test_nothing_commits_half_of_a_script(dw, run_sql, wrapper, statement):
@@ -94,6 +95,9 @@ def test_a_table_that_cannot_roll_back_is_named(dw, run_sql, run_sync, capsys):
     dw("alter table t engine = MyISAM")
     with pytest.raises(BatchdeckError, match="ENGINE = InnoDB"):
         run_sync(ONE_ROW, mode="replace")
+    dw("create view v as select * from t")
+    with pytest.raises(BatchdeckError, match="t is a MyISAM table"):
+        run_sync(ONE_ROW, TABLE | {"table": "v"}, "replace")
     with pytest.raises(BatchdeckError):
         run_sql("insert into t values (2); oops")
     assert "couldn't be rolled back" in capsys.readouterr().out
@@ -140,3 +144,104 @@ def test_a_failed_load_does_not_read_the_rest_of_its_source(dw, launch):
     node = launch("sync", {"from": source, "to": {"csv": "out.csv"}, "mode": "append"})
     [line] = node.communicate(timeout=30)[0].splitlines()
     assert line.startswith("Row 1 of")
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "select * from s order by id desc -- newest first",
+        "select * from s order by id desc limit 4",
+        "with a as (select * from s) select id, f from a order by id desc",
+    ],
+)
+def test_a_float_keeps_all_its_digits_and_its_rows_their_order(dw, run_sync, tmp_path, query):
+    dw("create table s (id int, f float)")
+    dw("insert into s values (1, 1234567), (2, 12345.67), (3, 0.1), (4, null)")
+    run_sync({"connection": "dw", "query": query}, {"csv": "out.csv"})
+    assert (tmp_path / "out.csv").read_text() == "id,f\n4,\n3,0.1\n2,12345.67\n1,1234567.0\n"
+    stored = dw("select cast(f as double) from s order by id")
+    run_sync({"connection": "dw", "query": query}, TABLE | {"table": "s"}, "replace")
+    assert dw("select cast(f as double) from s order by id") == stored
+
+
+def test_a_float_that_cannot_be_read_in_full_fails(dw, run_sync):
+    dw("create procedure p() select cast(1234567 as float) as id")
+    with pytest.raises(BatchdeckError, match=r"cast\(id as double\)"):
+        run_sync({"connection": "dw", "query": "call p()"})
+
+
+def test_a_source_query_runs_once(dw, run_sync):
+    dw("create sequence numbers")
+    query = "select nextval(numbers) as id, cast(1 as float) as f"
+    dw("alter table t add f float")
+    run_sync({"connection": "dw", "query": query}, mode="replace")
+    assert dw("select id from t") == [(1,)]
+
+
+@pytest.mark.parametrize(
+    ("query", "cause"),
+    [
+        ("select length(group_concat(repeat('x', 600000))) as id from seq_1_to_3", "cut by GROUP_CONCAT"),
+        ("select cast(12345 as decimal(2)) as id", "Out of range"),
+        ("select id from t where id > 'abc'", "Truncated incorrect"),
+    ],
+)
+def test_a_warning_about_a_source_fails(dw, run_sync, query, cause):
+    with pytest.raises(BatchdeckError, match=f"(?i){cause}"):
+        run_sync({"connection": "dw", "query": query})
+    assert dw("select id from t") == [(1,)]
+
+
+@pytest.mark.parametrize("commit", ["all", "each"])
+@pytest.mark.parametrize("value", ["abc", "", "0,1"])
+@pytest.mark.parametrize("key", ["", "primary key"])
+def test_text_is_not_taken_for_a_number(dw, run_sql, commit, value, key):
+    dw(f"alter table t modify id integer {key}")
+    with pytest.raises(BatchdeckError, match=r":x is .* used as a number"):
+        run_sql("delete from t where id > :x", commit, x=value)
+    assert dw("select id from t") == [(1,)]
+
+
+@pytest.mark.parametrize(
+    ("query", "expected"),
+    [
+        ("select :big + 1", "9007199254740994"),
+        ("select greatest(id * 7, :ten) from t", "10"),
+        ("select coalesce(id, :ten) + 8 > :ten from t", "0"),
+        ("select seq from seq_1_to_20 limit :first offset :ten", "11"),
+        ("select seq from seq_1_to_20 limit :ten, :first", "11"),
+        ("select :code", "007"),
+        ("select id from t where :none = '' or id > :none", "1"),
+    ],
+)
+def test_a_parameter_is_a_number_where_it_is_used_as_one(dw, run_sql, query, expected):
+    dw("create table found (v text)")
+    params = {"big": "9007199254740993", "ten": "10", "first": "1", "code": "007", "none": ""}
+    run_sql(f"insert into found {query}", "each", **params)
+    assert dw("select v from found") == [(expected,)]
+
+
+def test_a_parameter_of_unclear_type_needs_a_cast(dw, run_sql):
+    query = "insert into t select greatest(total, {}) from (select id * 7 as total from t) as totals"
+    with pytest.raises(BatchdeckError, match=r"Write cast\(:n as decimal"):
+        run_sql(query.format(":n"), n="10")
+    run_sql(query.format("cast(:n as decimal(20, 6))"), n="10")
+    assert dw("select id from t") == [(1,), (10,)]
+
+
+def test_a_parameter_that_is_joined_stays_text(dw, run_sql):
+    run_sql("set sql_mode = 'PIPES_AS_CONCAT'; update t set id = length(:code || 'x')", code="007")
+    assert dw("select id from t") == [(4,)]
+
+
+def test_row_count_is_that_of_the_scripts_last_statement(dw, run_sql):
+    run_sql("insert into t values (5), (6); update t set id = row_count() where id = :n", n="1")
+    assert dw("select id from t") == [(2,), (5,), (6,)]
+
+
+def test_control_flow_needs_no_begin(dw, run_sql):
+    run_sql("create trigger x before insert on t for each row if new.id < 0 then set new.id = 0; end if")
+    run_sql("if (select count(*) from t) = 1 then insert into t values (-5); end if; delete from t where id")
+    assert dw("select id from t") == [(0,)]
+    with pytest.raises(BatchdeckError, match="DELIMITER is a command of the mariadb client"):
+        run_sql("DELIMITER //\ncreate procedure p() begin select 1; end //\nDELIMITER ;")

@@ -66,6 +66,9 @@ def test_a_parameter_takes_the_type_of_what_it_is_compared_with(dw, matching, co
     [
         "qty * price < :day",
         "qty < :none",
+        "id <> :none",
+        "id not in (:day)",
+        "id in (select id from totals where total <> :day)",
         "qty * :day > 0",
         "id in (select id from totals where total < :day)",
     ],
@@ -87,11 +90,25 @@ def test_text_is_refused_where_a_number_is_needed(dw, matching, condition):
         ("julianday(day) - julianday('2026-03-01') < :n", [1, 2, 3]),
         ("cast(s as integer) = :code", [1, 3]),
         ("iif(ok, :least, price) > 99", [1]),
+        ("qty * price < (select :least)", [1]),
+        ("qty + 0 in (select :n union select :least)", [2]),
+        ("qty * price < +:least", [1]),
+        ("200 < +:n", []),
+        ("id in (with p as (select :least as m) select id from t, p where qty * price < m)", [1]),
+        ("id in (with p(m) as (values (:least)) select id from t, p where qty * price < m)", [1]),
+        ("qty * price < (select k from (select m as k from (select :least as m)))", [1]),
+        ("id in (with p as (select :code as c) select id from t, p where s = c)", [1]),
+        ("id in (with p as (select :day as d) select id from t, p where day > d)", [3]),
         ("max(qty, :n) = 3", [1, 2]),
     ],
 )
 def test_sqlites_own_functions_and_idioms(sqlite, matching, condition, expected):
     assert matching(sqlite, condition) == expected
+
+
+def test_a_named_parameter_of_unclear_type_needs_a_cast(sqlite, matching):
+    with pytest.raises(BatchdeckError, match=r"cast\(:least as numeric\)"):
+        matching(sqlite, "id in (with p as (select :least as m) select id from totals, p where total < m)")
 
 
 def test_a_stored_parameter_stays_text(sqlite, run_sql):

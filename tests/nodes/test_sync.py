@@ -32,6 +32,7 @@ def load(run, tmp_path):
         ("Staff, March 2026\n\nid;full_name\n1;Zoë, Jr\n2;\n", {}),
         ('ID,\nExported:,today\n,\nid,full_name\n1,"Zoë, Jr"\n2,\n', {}),
         ('Staff, March\nid,full_name\n1,"Zoë, Jr"\n2,\n', {}),
+        (',Staff,\n,,\n,id,full_name\n,1,"Zoë, Jr"\n,2,\n', {}),
         ("sep=~\nid~full_name\n1~Zoë, Jr\n2~\n", {}),
         (
             "Staff list\nid:full_name\n1:Zoë, Jr\n2:\n".encode("cp1252"),
@@ -64,6 +65,16 @@ def test_csv_files_load_as_spreadsheets_save_them(sqlite, load, content, options
         ("id,name\n1,a\nid,name\n2,b\n", "in.csv:3: the header is repeated"),
         ("id,nme\n1,a\nid,name\n2,b\n", 'no column "nme"'),
         ("nme\nann\nname\nbob\n", 'no column "nme"'),
+        ("id,nam\n1,Ann\nid,name,pay\n3,Cy,1\n", 'no column "nam"'),
+        ("id;nam\n1;Ann\nid,name,pay\n3,Cy,1\n", 'no column "nam"'),
+        ("1,Ann,\nid,name,pay\n3,Cy,1\n", 'no column "1"'),
+        ("1,,\nid,name,pay\n3,Cy,1\n", 'no column "1"'),
+        (",Ann,\nid,name,pay\n3,Cy,1\n", "column 1 has no name|no column"),
+        ("name\nAnn\nid,name\n3,Cy\n", "in.csv:3: the header has 1 column"),
+        ("Ann\nname\nBob\n", 'no column "Ann"'),
+        ('\ufeffname\nAnn\n\ufeff"name"\nBob\n', "in.csv:3: the header is repeated"),
+        ("id,name\n1,a\nName, ID\n", "in.csv:3: the header is repeated"),
+        (",id,name\n0,1,a\n", "in.csv:2: column 1 has no name"),
         ("1,a\nid,name\n2,b\n", 'no column "1"'),
     ],
     ids=lambda value: value[:24],
@@ -152,3 +163,15 @@ def test_term_ends_the_source_query_and_leaves_no_file(postgres, launch, until, 
     assert node.wait(20) == 143
     until(lambda: not postgres(sleeping))
     assert not list(tmp_path.glob("*out.csv*"))
+
+
+def test_the_log_counts_the_rows_that_the_table_took(sqlite, load, capsys):
+    sqlite("create table people (id integer unique on conflict ignore)")
+    load("id\n1\n1\n")
+    assert "Read 2 rows from in.csv and wrote 1 row to people" in capsys.readouterr().out
+
+
+def test_rows_are_not_appended_under_an_empty_first_column(load, tmp_path):
+    (tmp_path / "out.csv").write_text(",id\n,1\n")
+    with pytest.raises(BatchdeckError, match="first column has no name"):
+        load("id\n2\n", to={"csv": "out.csv"})

@@ -57,12 +57,36 @@ def test_a_replace_never_reaches_into_child_tables(server, run_sync, action):
     assert server("select id from t") == [(2,)]
 
 
-def test_a_replace_through_a_view_does_not_either(postgres, run_sync):
-    fill(postgres)
-    postgres("create view v as select * from t; create table child (id int references t on delete cascade)")
-    postgres("insert into child values (1)")
+def test_a_replace_through_a_view_does_not_either(server, run_sync):
+    fill(server)
+    server("create view inner_view as select * from t as aliased")
+    server("create view v as select * from inner_view")
+    server("create table child (id int, foreign key (id) references t (id) on delete cascade)")
+    server("insert into child values (1)")
     with pytest.raises(BatchdeckError, match="child"):
         run_sync(ONE_ROW, {"connection": "dw", "table": "v"}, "replace")
+    server("delete from child")
+    run_sync(ONE_ROW, {"connection": "dw", "table": "v"}, "replace")
+    assert server("select id from t") == [(2,)]
+
+
+@pytest.mark.parametrize(
+    ("database", "setup", "before"),
+    [
+        ("mariadb", "create procedure p() delete from t", "call p()"),
+        ("postgres", "create procedure p() language sql as 'delete from t'", "call p()"),
+        ("postgres", "select 1", "do $$ begin delete from t; end $$"),
+        ("postgres", "select 1", "merge into t using (select 1) as s on true when matched then delete"),
+    ],
+)
+def test_an_empty_source_removes_nothing_indirectly(request, run_sync, tmp_path, database, setup, before):
+    dw = request.getfixturevalue(database)
+    fill(dw)
+    dw(setup)
+    (tmp_path / "in.csv").write_text("id\n")
+    with pytest.raises(BatchdeckError, match="allow_empty: true"):
+        run_sync(to=with_before(before))
+    assert dw("select id from t") == [(1,)]
 
 
 def test_children_keep_their_rows_on_sqlite(sqlite, run_sync):

@@ -8,6 +8,7 @@ from decimal import Decimal
 import pytest
 
 from batchdeck.model.errors import BatchdeckError
+from batchdeck.nodes.values.dates import parse_date_format
 
 EVERY = ("sqlite", "postgres", "mariadb")
 SERVERS = ("postgres", "mariadb")
@@ -23,6 +24,7 @@ def on_databases(cases):
 def create(request, database, declared):
     dw = request.getfixturevalue(database)
     if database == "postgres":
+        dw("create type pair as (day date, n numeric(4, 1), note text)")
         dw("create domain day as date; create domain cents as numeric(9, 2); create domain price as cents")
     dw(f"create table t (id integer, v {declared})")
     return dw
@@ -77,6 +79,15 @@ LOADS = [
     (POSTGRES, "real", "0.1", {}, 0.1),
     (POSTGRES, "numeric(5, 2)[]", "{{1.5,NULL},{2, 3}}", {}, [[Decimal("1.5"), None], [2, 3]]),
     (POSTGRES, "integer[]", "[0:1]={1,2}", {}, [1, 2]),
+    (POSTGRES, "time", "083000", {}, time(8, 30)),
+    (POSTGRES, "time", "0830", {}, time(8, 30)),
+    (POSTGRES, "money", "$1,234", {}, "$1,234.00"),
+    (POSTGRES, "bytea", "\\000\\377", {}, b"\0\xff"),
+    (POSTGRES, "interval day", "2 days", {}, timedelta(days=2)),
+    (POSTGRES, "pair", '(1 Mar 2026,,"a ""b"", \\\\")', {}, '(2026-03-01,,"a ""b"", \\\\")'),
+    (POSTGRES, "text[]", '{a b, "c,\\"}" ,NULL,"NULL",""}', {}, ["a b", 'c,"}', None, "NULL", ""]),
+    (POSTGRES, "timestamptz", "2026-03-01 08:30 Europe/Berlin", {}, datetime(2026, 3, 1, 7, 30, tzinfo=UTC)),
+    (EVERY, "date", "01112026", {"date_format": "%d%m%Y"}, date(2026, 11, 1)),
     (MARIADB, "time", "26:00", {}, timedelta(hours=26)),
     (MARIADB, "bit(1)", "true", {}, b"\1"),
     (MARIADB, "blob", "\\x00ff", {}, b"\0\xff"),
@@ -133,6 +144,21 @@ FAILS = [
     (POSTGRES, "interval", "90", "no unit"),
     (POSTGRES, "uuid", "nope", "invalid input syntax"),
     (MARIADB, "enum('a', 'b')", "1", "not among"),
+    (POSTGRES, "interval day", "1 day 02:00", "keeps whole"),
+    (POSTGRES, "interval(0)", "00:00:01.7", "keeps whole"),
+    (POSTGRES, "interval year", "14 months", "keeps whole"),
+    (POSTGRES, "interval year", "soon", "not an interval"),
+    (POSTGRES, "interval(0)[]", "{00:00:01.7}", "keeps whole"),
+    (POSTGRES, "pair", "(01/02/2026,1.2,a)", "date_format"),
+    (POSTGRES, "pair[]", '{"(2026-01-02,1.26,a)"}', "would round"),
+    (POSTGRES, "datemultirange", "{[01/02/2026,03/04/2026)}", "date_format"),
+    (POSTGRES, "integer[]", "[1.5]", "not a whole number"),
+    (POSTGRES, "oid", "-1", "range"),
+    (POSTGRES, "name", "é" * 32, "64 bytes"),
+    (POSTGRES, "timestamptz", "2026-10-25 02:30 Europe/Berlin", "skip or show twice"),
+    (POSTGRES, "timestamptz", "2026-03-01 08:30 IST", "abbreviation"),
+    (MARIADB, "bit(8)", "00000101", "binary or decimal"),
+    (MARIADB, "tinytext", "é" * 127 + "  ", "256 bytes"),
     (MARIADB, "year", "26", "range"),
     (MARIADB, "double(5, 2)", "1.005", "would round"),
 ]
@@ -171,7 +197,7 @@ def test_mariadb_does_not_turn_null_into_now_or_cut_text_in_a_lax_mode(mariadb, 
     mariadb("create table t (stamp timestamp not null default '2000-01-01', note tinytext)")
     with pytest.raises(BatchdeckError, match="stamp is NULL"):
         run_sync({"connection": "dw", "query": "select null as stamp"})
-    with pytest.raises(BatchdeckError, match=r"Row 1 .*too long for column 'note'"):
+    with pytest.raises(BatchdeckError, match=r"Row 1 .*note is a long value, which has 300 bytes"):
         run_sync({"connection": "dw", "query": "select repeat('x', 300) as note"})
 
 
@@ -185,7 +211,7 @@ WRITTEN = [
     (POSTGRES, "'24:00'::time", "24:00:00"),
     (POSTGRES, "'-26 hours'::interval", "-26:00:00"),
     (POSTGRES, "int4range(1, 5)", "[1,5)"),
-    (POSTGRES, "array[0.00000012]", '["0.00000012"]'),
+    (POSTGRES, "array[0.00000012]", "[0.00000012]"),
     (MARIADB, "cast('26:00' as time)", "26:00:00"),
     (MARIADB, "cast('-00:30:00.5' as time(1))", "-00:30:00.5"),
 ]
@@ -208,10 +234,12 @@ def test_postgresqls_own_types_are_copied_exactly(postgres, run_sync, through_cs
         gen_random_uuid() j,
         tstzrange(now(), null) k, now() l, '24:00'::time m, '08:30+09'::timetz n, 1e300::float8 o, B'101' p,
         0.1234567890123456789012345678901234567890 q, 'a'::char(3) r, '10.0.0.0/8'::inet z"""
+    values += """, array[1, null] u, array['a,b', null] v, array[current_date] w, array[1.50] x,
+        '{}'::int[] y,
+        array[[true], [false]] aa, array[1.5::money] ab, array['\\x5c'::bytea] ac, array[int4range(1, 2)] ad,
+        '{[1,2),[5,)}'::int4multirange ae, 'empty'::daterange af, array['NaN', 1e300]::float8[] ag"""
     if not through_csv:
-        values += (
-            ", array[1, null] u, array['a,b', null] v, array[current_date] w, array[1.5] x, '{}'::int[] y"
-        )
+        values += """, array['{"a": 1.10}', '[1]', 'null', null]::jsonb[] ah"""
     postgres(f"create table s as select {values}; create table t (like s)")
     query = {"connection": "dw", "query": "select * from s"}
     if through_csv:
@@ -259,6 +287,7 @@ def test_text_survives_a_trip_through_csv(any_dw, run_sync, columns):
         ),
         ('select 1 as "=x"', {}, 'The header: =x is "=x"'),
         ("select 'NULL' as v", {"null_as": "NULL"}, 'v is "NULL", which would be read back as NULL'),
+        ("select 'a¥' as v", {"encoding": "shift_jis"}, 'shift_jis cannot hold "¥"'),
         ("select '李' as v", {"encoding": "cp1252"}, 'v is "李", but cp1252 cannot hold'),
     ],
 )
@@ -267,3 +296,82 @@ def test_a_cell_that_cannot_be_written_as_it_is_fails(sqlite, run_sync, tmp_path
     with pytest.raises(BatchdeckError, match=re.escape(message)):
         run_sync({"connection": "dw", "query": query}, {"csv": "out.csv", **options}, "replace")
     assert (tmp_path / "out.csv").read_text() == "old"
+
+
+@pytest.mark.parametrize("columns", ["a", "a, b"])
+def test_a_row_of_nulls_or_spaces_survives_a_trip_through_csv(sqlite, run_sync, columns):
+    sqlite("create table s as select null as a, null as b union all select ' ', null")
+    sqlite("create table t (a text, b integer)")
+    run_sync({"connection": "dw", "query": f"select {columns} from s"}, {"csv": "in.csv"})
+    run_sync()
+    assert sqlite("select * from t") == [(None, None), (" ", None)]
+
+
+@pytest.mark.parametrize(
+    ("value", "declared", "expected"),
+    [
+        ("B'00000101'", "integer", 5),
+        ("B'00000101'", "bit(8)", b"\5"),
+        ("'-1234.5'::money", "decimal(9, 2)", Decimal("-1234.50")),
+        ("array[1.10, 2]", "json", "[1.10, 2]"),
+        ("""array['{"a": 1}'::jsonb]""", "json", '[{"a": 1}]'),
+    ],
+)
+def test_a_postgresql_value_keeps_its_meaning(postgres, mariadb, run_sync, value, declared, expected):
+    mariadb(f"create table t (v {declared})")
+    run_sync({"connection": "pg", "query": f"select {value} as v"})
+    assert mariadb("select v from t") == [(expected,)]
+
+
+@pytest.mark.parametrize("value", ["-interval '1 day 2 hours'", "interval '-1 2:00'"])
+def test_an_interval_is_the_same_in_any_style(postgres, connections, run_sync, value):
+    connections(pg=postgres.url + "?options=-cintervalstyle%3Dsql_standard")
+    postgres("create table t (v interval)")
+    run_sync({"connection": "pg", "query": f"select {value} as v"})
+    assert postgres("select v from t") == [(timedelta(hours=-26),)]
+
+
+@pytest.mark.parametrize("cell", ["2026-03-29 02:30:00", "2026-10-25 02:30:00"])
+def test_a_time_that_the_sessions_clocks_skip_or_repeat_fails(postgres, run_sync, tmp_path, cell):
+    postgres("create table t (id integer, v timestamptz)")
+    target = {"connection": "dw", "table": "t", "before": "set local timezone = 'Europe/Berlin'"}
+    with pytest.raises(BatchdeckError, match="Europe/Berlin skip or show twice"):
+        run_sync(source_with(cell, "csv", tmp_path), target)
+    run_sync(source_with("2026-10-25 03:30:00", "csv", tmp_path), target)
+    assert postgres("select v from t") == [(datetime(2026, 10, 25, 2, 30, tzinfo=UTC),)]
+
+
+@pytest.mark.parametrize(
+    ("database", "declared", "before", "seconds"),
+    [
+        ("mariadb", "timestamp null", "set time_zone = '+09:00'", "unix_timestamp(v)"),
+        ("postgres", "timestamptz", "set local timezone = 'Asia/Tokyo'", "extract(epoch from v)"),
+    ],
+)
+def test_a_mariadb_timestamp_stays_the_same_moment(
+    request, mariadb, connections, run_sync, database, declared, before, seconds
+):
+    mariadb("create table s (v timestamp)")
+    mariadb("insert into s values (from_unixtime(1772353800))")
+    dw = create(request, database, declared)
+    connections(tokyo=mariadb.url + "?init_command=set time_zone='%2B09:00'")
+    source = {"connection": "tokyo", "query": "select v from s"}
+    with pytest.raises(BatchdeckError, match=r"source's time zone \+09:00"):
+        run_sync(source)
+    run_sync(source, {"connection": "dw", "table": "t", "before": before})
+    assert dw(f"select {seconds} from t") == [(1772353800,)]
+
+
+@pytest.mark.parametrize(
+    ("date_format", "cause"),
+    [("%d/%m/%Y %H:%M %p", "%I with %p"), ("%d/%m/%Y %I:%M", "%I with %p"), ("%d/%m/%Y %Z", "leave out %Z")],
+)
+def test_a_date_format_that_would_guess_is_refused(date_format, cause):
+    with pytest.raises(BatchdeckError, match=cause):
+        parse_date_format(date_format)
+
+
+def test_numbers_with_nothing_between_them_need_all_their_digits(sqlite, run_sync, tmp_path):
+    sqlite("create table t (id integer, v date)")
+    with pytest.raises(BatchdeckError, match=r"not a date in from\.date_format"):
+        run_sync(source_with("1112026", "csv", tmp_path) | {"date_format": "%d%m%Y"})

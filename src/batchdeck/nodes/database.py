@@ -77,23 +77,13 @@ class Database:
         ):
             yield connection
 
-    def send(self, connection: Connection, cursor: Cursor, statement: Statement) -> None:
-        """Start a statement on one of the driver's own cursors.
-
-        SQLAlchemy would see parameters inside strings, and swallow the errors of later results.
-        """
-        if statement.parameters:
-            cursor.execute(*self.backend.bind(connection, statement))
-        else:
-            cursor.execute(statement.pieces[0])
-
     def execute(self, connection: Connection, statement: Statement) -> int | None:
         """Run a statement to its end and log it. Return how many rows it gave or changed, if known."""
         print(f"-- {statement.place}\n{_shortened(statement.text)}")
         started = time.monotonic()
-        with self.explaining(f"{statement.place} failed"):
+        with self.explaining(f"{statement.place} failed"), self.backend.checking(connection, statement):
             cursor = connection.connection.cursor()
-            self.send(connection, cursor, statement)
+            self.backend.send(connection, cursor, statement)
             count = _count_rows(cursor)
             while self.backend.next_result(cursor):
                 _count_rows(cursor)

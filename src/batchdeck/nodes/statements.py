@@ -7,14 +7,12 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from batchdeck.model.errors import InvalidInput
+from batchdeck.nodes.blocks import BLOCK_OPENING, NESTING, statement_ends
 from batchdeck.nodes.placeholders import fill_sql, value_of
 from batchdeck.nodes.quoted_parameters import quoted_parameters
-from batchdeck.nodes.tokens import SqlMistake, Token, TokenKind, tokenize
+from batchdeck.nodes.tokens import MYSQL_FAMILY, SqlMistake, Token, TokenKind, tokenize
 
 PARAMETER = re.compile(r'(?<![\w"\])]):([^\W\d]\w*)')  # not the colon of `tags[1:n]` or `doc:field`
-ROUTINES = {"TRIGGER", "FUNCTION", "PROCEDURE", "EVENT"}
-NESTING = {"(": 1, "[": 1, ")": -1, "]": -1}
-BLOCK_OPENING = ("BEGIN", "NOT", "ATOMIC")  # MariaDB's block of code, which is no transaction
 
 
 @dataclass(frozen=True)
@@ -78,7 +76,7 @@ def split(script: str, params: Mapping[str, str], *, backend: str, source: str) 
     for quoted in quoted_parameters(tokens, params):
         if quoted.is_certain:
             raise SqlMistake(source, quoted.token.line, quoted.problem)
-    return [_statement(script, span, params, source) for span in _spans(script, tokens)]
+    return [_statement(script, span, params, source) for span in _spans(script, tokens, backend)]
 
 
 def _statement(script: str, span: _Span, params: Mapping[str, str], source: str) -> Statement:
@@ -94,6 +92,9 @@ def _statement(script: str, span: _Span, params: Mapping[str, str], source: str)
         start = colon.end + len(name)
     pieces.append(script[start : span.end])
     first, last = span.tokens[0], span.tokens[-1]
+    if first.text.upper() == "DELIMITER":
+        problem = "DELIMITER is a command of the mariadb client. Remove it, and end each statement with ;."
+        raise SqlMistake(source, first.line, problem)
     return Statement(
         source=source,
         line=first.line,
@@ -112,43 +113,16 @@ def _words(tokens: list[Token]) -> tuple[str, ...]:
     return words
 
 
-def _spans(script: str, tokens: list[Token]) -> Iterator[_Span]:
-    """Cut at each semicolon that is outside brackets and outside the body of a routine."""
+def _spans(script: str, tokens: list[Token], backend: str) -> Iterator[_Span]:
     words = [token.text.upper() for token in tokens]
-    first = start = depth = 0
-    in_routine = False
-    for index, word in enumerate(words):
-        if word == ";" and depth <= 0:
-            if index > first:
-                yield _Span(tokens[first:index], start, tokens[index].start)
-            first = index + 1
-            start = tokens[index].end
-            depth = 0
-            in_routine = False
-        elif word in NESTING:
-            depth += NESTING[word]
-        elif in_routine:
-            depth += _block_nesting(words, index)
-        elif index == first and tuple(words[index : index + 3]) == BLOCK_OPENING:
-            in_routine = True
-            depth = 1
-        elif word in ROUTINES and depth == 0 and words[first] == "CREATE":
-            in_routine = {"AS", "TABLE", "VIEW", "INDEX"}.isdisjoint(words[first:index])
+    first = start = 0
+    for index in statement_ends(words, has_control_flow=backend in MYSQL_FAMILY):
+        if index > first:
+            yield _Span(tokens[first:index], start, tokens[index].start)
+        first = index + 1
+        start = tokens[index].end
     if first < len(tokens):
         yield _Span(tokens[first:], start, len(script))
-
-
-def _block_nesting(words: list[str], index: int) -> int:
-    """Return 1 if this word opens a block that END closes, -1 if it closes one, and otherwise 0."""
-    before, word = words[index - 1], words[index]
-    after = words[index + 1 : index + 2]
-    if before in {".", ":"}:
-        return 0
-    if word == "END" and after not in (["IF"], ["LOOP"], ["WHILE"], ["REPEAT"], ["FOR"]):
-        return -1
-    if word == "BEGIN" or (word == "CASE" and before != "END"):
-        return 1
-    return 0
 
 
 def _parameter_names(

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from enum import StrEnum
 
-from batchdeck.nodes.statements import BLOCK_OPENING, Statement
+from batchdeck.nodes.blocks import is_block
+from batchdeck.nodes.statements import Statement
 from batchdeck.nodes.tokens import MYSQL_FAMILY
 
 # MariaDB and MySQL commit the open transaction before a statement that starts with one of these.
@@ -51,8 +52,7 @@ def may_hide_commit(statements: Sequence[Statement], backend: str) -> bool:
     if backend not in MYSQL_FAMILY:
         return False
     return any(
-        statement.words[0] in ("CALL", "EXECUTE") or statement.words[:3] == BLOCK_OPENING
-        for statement in statements
+        statement.words[0] in ("CALL", "EXECUTE") or is_block(statement.words) for statement in statements
     )
 
 

@@ -104,9 +104,29 @@ class Backend:
         """Return the text and the values to send for a statement that has parameters."""
         return self.with_marks(statement.pieces), statement.values
 
-    def streaming_cursor(self, connection: Connection) -> Cursor:
+    def send(self, connection: Connection, cursor: Cursor, statement: Statement) -> None:
+        """Start a statement on one of the driver's own cursors.
+
+        SQLAlchemy would see parameters inside strings, and swallow the errors of later results.
+        """
+        if statement.parameters:
+            cursor.execute(*self.bind(connection, statement))
+        else:
+            cursor.execute(statement.pieces[0])
+
+    @contextmanager
+    def checking(self, connection: Connection, statement: Statement) -> Iterator[None]:
+        """Fail the statement that the block runs, if the database has misread one of its parameters."""
+        yield
+
+    def start_query(self, connection: Connection, query: Statement) -> Cursor:
         """Return a cursor that fetches a query's rows as they are needed, with their values intact."""
-        return connection.connection.cursor()
+        cursor = connection.connection.cursor()
+        self.send(connection, cursor, query)
+        return cursor
+
+    def check_query(self, connection: Connection) -> None:
+        """Fail if the database has changed values of the query that has just ended."""
 
     def next_result(self, cursor: Cursor) -> bool:
         """Move on to the statement's next result, if it has one. A late error is raised here."""

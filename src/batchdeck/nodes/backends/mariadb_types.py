@@ -1,6 +1,7 @@
 """MariaDB's column types. Even in strict mode it rounds numbers and cuts times without an error."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from batchdeck.nodes.values.column_type import ColumnType
@@ -8,22 +9,34 @@ from batchdeck.nodes.values.notation import Misfit, Notation
 from batchdeck.nodes.values.number_types import Exact, Float, Integer
 from batchdeck.nodes.values.numbers import TRUTHS
 from batchdeck.nodes.values.spelling import spell
-from batchdeck.nodes.values.text_types import Binary, Text
+from batchdeck.nodes.values.text_types import Binary, MeasuredInBytes, Text
 from batchdeck.nodes.values.time_types import Date, Time, Timestamp
+from batchdeck.nodes.values.zones import SessionZone
 
 DECLARATION = re.compile(r"(?P<name>\w+)(?:\((?P<size>\d+)(?:,(?P<scale>\d+))?\))?")
 INTEGER_BITS = {"tinyint": 8, "smallint": 16, "mediumint": 24, "int": 32, "bigint": 64}
+TEXT_BYTES = {"tinytext": 2**8 - 1, "text": 2**16 - 1, "mediumtext": 2**24 - 1, "longtext": 2**32 - 1}
 ZERO_DATE = re.compile(r"0000-00-00( 00:00:00(\.0+)?)?")
 
 
 class Flag(Integer):
-    """BOOLEAN, which is a TINYINT(1) and so holds other small numbers too, and BIT."""
+    """BOOLEAN, which is a TINYINT(1) and so holds other small numbers too."""
 
     def convert(self, value: object, notation: Notation) -> object:
         word = spell(value).strip().lower()
         if word in TRUTHS:
             return int(TRUTHS[word])
         return super().convert(value, notation)
+
+
+class Bits(Flag):
+    def convert(self, value: object, notation: Notation) -> object:
+        if type(value) is str and re.fullmatch("0[01]*1[01]+", value.strip()):
+            raise Misfit("which may be binary or decimal. Write a decimal number without zeros before it.")
+        return super().convert(value, notation)
+
+    def convert_plain(self, *_: object) -> None:
+        return None
 
 
 @dataclass(frozen=True)
@@ -72,7 +85,7 @@ class TimestampOrZero(Timestamp):
         return super().convert(value, notation)
 
 
-def column_type(declared: str) -> ColumnType:
+def column_type(declared: str, collation: str, session_zone: Callable[[], SessionZone]) -> ColumnType:
     """Return the rule for a type as SHOW COLUMNS writes it, such as `int(10) unsigned`."""
     found = DECLARATION.match(declared)
     assert found is not None
@@ -85,7 +98,7 @@ def column_type(declared: str) -> ColumnType:
         case _ if name in INTEGER_BITS:
             return Integer.of_bits(INTEGER_BITS[name], signed=signed)
         case "bit":
-            return Flag.of_bits(size, signed=False)
+            return Bits.of_bits(size, signed=False)
         case "year":
             return Integer(1901, 2155)
         case "decimal":
@@ -96,7 +109,9 @@ def column_type(declared: str) -> ColumnType:
             return Float(single=name == "float")
         case "date":
             return DateOrZero()
-        case "datetime" | "timestamp":
+        case "timestamp":
+            return TimestampOrZero(decimals=size, session_zone=session_zone())
+        case "datetime":
             return TimestampOrZero(decimals=size)
         case "time":
             return Time(decimals=size)
@@ -104,8 +119,10 @@ def column_type(declared: str) -> ColumnType:
             return Text(size, padded=name == "char")
         case "enum" | "set":
             return Choice(_members(declared), is_set=name == "set")
-    if name.endswith("text"):
-        return Text()
+    if name in TEXT_BYTES and collation.startswith("utf8"):
+        return MeasuredInBytes(TEXT_BYTES[name])
+    if name in TEXT_BYTES:
+        return Text(TEXT_BYTES[name])
     if name.endswith(("binary", "blob")):
         return Binary()
     return ColumnType()

@@ -8,6 +8,7 @@ from sqlalchemy import Connection, text
 
 from batchdeck.nodes.backends.base import CONNECT_SECONDS, Backend, Cursor, ForeignKey, Table
 from batchdeck.nodes.backends.postgres_types import TypeCatalog
+from batchdeck.nodes.statements import Statement
 from batchdeck.nodes.values.column_type import Column
 
 COLUMNS = """
@@ -62,13 +63,21 @@ class PostgreSQL(Backend):
             return None
         return bool(_driver(connection).info.transaction_status)  # 0 is idle
 
-    def streaming_cursor(self, connection: Connection) -> Cursor:
+    def start_query(self, connection: Connection, query: Statement) -> Cursor:
         # Under other settings, the server would send rounded floats and dates that psycopg cannot read.
         connection.exec_driver_sql("SET LOCAL extra_float_digits = 3")
         connection.exec_driver_sql("SET LOCAL datestyle = ISO")
-        if self.engine.dialect.supports_server_side_cursors and self.engine.driver.startswith("psycopg"):
-            return _driver(connection).cursor(name="batchdeck_sync")
-        return super().streaming_cursor(connection)
+        if not self.engine.driver.startswith("psycopg"):
+            return super().start_query(connection, query)
+        if self.engine.driver == "psycopg":
+            from batchdeck.nodes.backends.psycopg_loaders import register_money_loader
+
+            register_money_loader(_driver(connection), TypeCatalog(connection).money.decimals)
+        cursor = _driver(connection).cursor(name="batchdeck_sync")
+        self.send(connection, cursor, query)
+        # The one style that every session reads alike. Set earlier, it would change the query's own literals.
+        connection.exec_driver_sql("SET LOCAL intervalstyle = postgres")
+        return cursor
 
     def stored_name(self, unquoted: str) -> str:
         return unquoted.lower()

@@ -1,25 +1,49 @@
-"""PostgreSQL's column types, looking through domains, arrays and ranges."""
+"""PostgreSQL's column types, looking through domains and the types that are made of others."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
-from sqlalchemy import Connection, text
+from sqlalchemy import Connection, exc, text
 
+from batchdeck.nodes.backends.postgres_containers import Array, Composite, Document, Range
 from batchdeck.nodes.values.column_type import ColumnType
-from batchdeck.nodes.values.notation import Misfit, Notation
-from batchdeck.nodes.values.number_types import Boolean, Exact, Float, Integer
-from batchdeck.nodes.values.spelling import spell
-from batchdeck.nodes.values.text_types import Binary, Text
+from batchdeck.nodes.values.dates import FINER_THAN_MICROSECONDS
+from batchdeck.nodes.values.notation import DecimalMark, Misfit, Notation
+from batchdeck.nodes.values.number_types import ROUNDED, Boolean, Exact, Float, Integer
+from batchdeck.nodes.values.spelling import Numeral, spell
+from batchdeck.nodes.values.text_types import Binary, MeasuredInBytes, Text
 from batchdeck.nodes.values.time_types import Date, Time, Timestamp
+from batchdeck.nodes.values.zones import SAMPLE_NOONS, SessionZone
 
+# The range of a multirange is looked up by way of JSON, since old servers lack that column.
 TYPE = """
-SELECT typname, typcategory, typbasetype, typtypmod, typelem,
-       (SELECT rngsubtype FROM pg_range WHERE rngtypid = pg_type.oid) AS bound_type
+SELECT typname, typcategory, typbasetype, typtypmod, typelem, typrelid,
+       format_type(oid, :modifier) AS declared,
+       (SELECT rngsubtype FROM pg_range
+        WHERE pg_type.oid IN (rngtypid, (to_jsonb(pg_range) ->> 'rngmultitypid')::oid)) AS bound_type
 FROM pg_type WHERE oid = :oid
+"""
+FIELDS = """
+SELECT atttypid, atttypmod FROM pg_attribute
+WHERE attrelid = :relation AND attnum > 0 AND NOT attisdropped ORDER BY attnum
+"""
+SESSION_ZONE = """
+SELECT current_setting('timezone'),
+       ARRAY(SELECT extract(epoch FROM noon)::bigint FROM unnest(CAST(:noons AS timestamptz[])) AS noon)
 """
 NO_MODIFIER = -1
 HEADER_BYTES = 4  # which the modifier of a text or number type counts too
+
+
+class Bytea(Binary):
+    def convert(self, value: object, notation: Notation) -> object:
+        if isinstance(value, str) and "\\" in value:  # the server reads \x00ff and \000\377
+            return value
+        return super().convert(value, notation)
+
 
 WITHOUT_MODIFIER = {
     "bool": Boolean(),
@@ -29,24 +53,36 @@ WITHOUT_MODIFIER = {
     "float4": Float(single=True, holds_nan=True),
     "float8": Float(holds_nan=True),
     "date": Date(),
-    "bytea": Binary(),
-    "char": Text(1),
-    "name": Text(63),
+    "oid": Integer.of_bits(32, signed=False),
+    "json": Document(),
+    "jsonb": Document(),
+    "bytea": Bytea(),
+    "char": MeasuredInBytes(1),
+    "name": MeasuredInBytes(63),
 }
-# An item of `{1,2}` or `["2026-03-01 08:30",)`, but not the bounds in `[0:1]={1,2}`.
-ITEM = re.compile(r'(?<=[,{\[(])(?!-?\d+:-?\d+\][=\[])\s*"?([^,{}\[\]()"]+)"?\s*(?=[,}\])])')
 
 
 @dataclass(frozen=True)
 class Money(ColumnType):
     symbol: str
     decimals: int
+    mark: DecimalMark
+
+    def convert(self, value: object, notation: Notation) -> object:
+        if isinstance(value, str) and not isinstance(value, Numeral) and self.symbol and self.symbol in value:
+            value = value.replace(self.symbol, "", 1)
+            notation = replace(notation, decimal=notation.decimal or self.mark)  # it goes with the symbol
+        # Sent as a number, since the server would read text by the rules of its own locale.
+        return Exact(scale=self.decimals).fitted(value, notation)
+
+
+class TimeOfDay(Time):
+    """A time that is never a span, so that 0830 has one reading."""
 
     def convert(self, value: object, notation: Notation) -> object:
         if isinstance(value, str):
-            value = value.replace(self.symbol, "", 1)
-        # Sent as a number, since the server would read text by the rules of its own locale.
-        return Exact(scale=self.decimals).fitted(value, notation)
+            value = re.sub(r"\A\s*(\d\d)(\d\d)(?![\d.:])", r"\1:\2", value)
+        return super().convert(value, notation)
 
 
 class Interval(ColumnType):
@@ -54,33 +90,38 @@ class Interval(ColumnType):
         spelled = spell(value)
         if re.fullmatch(r"\s*[+-]?[\d.]+\s*", spelled) and re.search("[1-9]", spelled):
             raise Misfit("which has no unit. Write it like 90 minutes or 01:30:00.")
+        if FINER_THAN_MICROSECONDS.search(spelled) and ":" in spelled:
+            raise Misfit(ROUNDED)
         return spelled
 
 
 @dataclass(frozen=True)
-class Container(ColumnType):
-    """An array or a range, each of whose items must fit."""
+class CoarseInterval(Interval):
+    """INTERVAL DAY, INTERVAL(0) and their like. Only the server can tell what they would cut."""
 
-    item: ColumnType
+    connection: Connection
+    declared: str
 
     def convert(self, value: object, notation: Notation) -> object:
-        if isinstance(value, list):
-            return [self._convert_member(member, notation) for member in value]
-        if isinstance(self.item, (Integer, Exact, Float, Date, Timestamp, Time)):
-            return ITEM.sub(lambda found: self._respell(found[1]), spell(value))
-        return spell(value)
+        spelled = super().convert(value, notation)
+        if not self._keeps([spelled]):
+            raise Misfit("not an interval that the column keeps whole. Correct it, or widen the column.")
+        return spelled
 
-    def _convert_member(self, member: object, notation: Notation) -> object:
-        if member is None:
-            return None
-        if isinstance(member, list):
-            return self.convert(member, notation)
-        return self.item.convert(member, notation)
+    def convert_plain(self, values: Sequence[Any], kind: type, notation: Notation) -> Sequence[object] | None:
+        spelled = [Interval().convert(value, notation) for value in values]
+        if self._keeps(spelled):
+            return spelled
+        return None
 
-    def _respell(self, item: str) -> str:
-        if item.strip().upper() in ("NULL", ""):
-            return item
-        return f'"{spell(self.item.convert(item, Notation(decimal=".")))}"'
+    def _keeps(self, spelled: list[object]) -> bool:
+        query = f"""SELECT bool_and(span::interval = span::{self.declared})
+                    FROM unnest(CAST(:spans AS text[])) AS span"""
+        try:
+            with self.connection.begin_nested():
+                return bool(self.connection.execute(text(query), {"spans": spelled}).scalar())
+        except exc.DataError:
+            return False
 
 
 class TypeCatalog:
@@ -89,40 +130,52 @@ class TypeCatalog:
 
     def column_type(self, oid: int, modifier: int) -> ColumnType:
         """Return the rule for a type with its modifier, which holds the numbers of `numeric(9, 2)`."""
-        described = self._connection.execute(text(TYPE), {"oid": oid}).one()
+        described = self._connection.execute(text(TYPE), {"oid": oid, "modifier": modifier}).one()
         if described.typbasetype:  # a domain
             return self.column_type(described.typbasetype, described.typtypmod)
         if described.typcategory == "A":
-            return Container(self.column_type(described.typelem, modifier))
+            return Array(self.column_type(described.typelem, modifier))
         if described.bound_type:
-            return Container(self.column_type(described.bound_type, NO_MODIFIER))
+            return Range(self.column_type(described.bound_type, NO_MODIFIER))
+        if described.typrelid:
+            fields = self._connection.execute(text(FIELDS), {"relation": described.typrelid}).all()
+            return Composite(tuple(self.column_type(*field) for field in fields))
         if described.typname in WITHOUT_MODIFIER:
             return WITHOUT_MODIFIER[described.typname]
         if described.typcategory == "S":
             return _text_type(described.typname, modifier)
-        return self._scalar_type(described.typname, modifier)
+        return self._scalar_type(described.typname, modifier, described.declared)
 
-    def _scalar_type(self, name: str, modifier: int) -> ColumnType:
+    def _scalar_type(self, name: str, modifier: int, declared: str) -> ColumnType:
         decimals = 6 if modifier == NO_MODIFIER else modifier
         match name:
             case "numeric":
                 return _numeric_type(modifier)
-            case "timestamp" | "timestamptz":
-                return Timestamp(decimals, holds_zone=name.endswith("tz"))
+            case "timestamp":
+                return Timestamp(decimals)
+            case "timestamptz":
+                return Timestamp(decimals, holds_zone=True, session_zone=self._session_zone)
             case "time" | "timetz":
-                return Time(decimals, holds_zone=name.endswith("tz"))
-            case "interval":
+                return TimeOfDay(decimals, holds_zone=name.endswith("tz"))
+            case "interval" if modifier == NO_MODIFIER:
                 return Interval()
+            case "interval":
+                return CoarseInterval(self._connection, declared)
             case "money":
-                return self._money
+                return self.money
         return ColumnType()
 
     @cached_property
-    def _money(self) -> Money:
-        zero, decimals = self._connection.execute(
-            text("SELECT 0::money::text, scale(0::money::numeric)")
-        ).one()
-        return Money(zero.strip("0., \u00a0"), decimals)
+    def money(self) -> Money:
+        query = text("SELECT 0::money::text, scale(0::money::numeric), 1000::money::text")
+        zero, decimals, thousand = self._connection.execute(query).one()
+        has_decimal_comma = "0,0" in zero or "1.000" in thousand
+        return Money(zero.strip("0., \u00a0"), decimals, "," if has_decimal_comma else ".")
+
+    @cached_property
+    def _session_zone(self) -> SessionZone:
+        name, noons = self._connection.execute(text(SESSION_ZONE), {"noons": list(SAMPLE_NOONS)}).one()
+        return SessionZone(name, tuple(noons))
 
 
 def _text_type(name: str, modifier: int) -> Text:

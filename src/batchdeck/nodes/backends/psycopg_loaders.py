@@ -1,5 +1,7 @@
 """Makes psycopg hand over PostgreSQL's values intact. It is imported only where psycopg is in use."""
 
+import re
+from decimal import Decimal
 from typing import Any
 
 from psycopg import Connection, DataError, postgres
@@ -8,12 +10,12 @@ from psycopg.adapt import Loader
 from psycopg.pq import Format
 from psycopg.types.string import TextLoader
 
-from batchdeck.nodes.values.spelling import Spelled
+from batchdeck.nodes.values.spelling import Json, Numeral, Spelled
 
 RANGES = ("int4", "int8", "num", "date", "ts", "tstz")
 # Rows are only passed on, and every target takes these as text.
 PASSED_AS_TEXT = (
-    *("json", "jsonb", "inet", "cidr", "interval", "money", "record"),
+    *("inet", "cidr", "interval", "record"),
     *(f"{prefix}range" for prefix in RANGES),
     *(f"{prefix}multirange" for prefix in RANGES),
 )
@@ -26,6 +28,21 @@ class SpelledLoader(TextLoader):
         if isinstance(text, str):
             return Spelled(text)
         return text
+
+
+class JsonLoader(SpelledLoader):
+    def load(self, data: Buffer) -> Any:
+        text = super().load(data)
+        if isinstance(text, str):
+            return Json(text)
+        return text
+
+
+class BitsLoader(Loader):
+    def load(self, data: Buffer) -> Any:
+        bits = Numeral(bytes(data).decode())
+        bits.number = Decimal(int(bits or "0", 2))
+        return bits
 
 
 class TimeLoader(Loader):
@@ -44,8 +61,26 @@ class TimeLoader(Loader):
             return Spelled(bytes(data).decode())
 
 
+def register_money_loader(connection: Connection[Any], decimals: int) -> None:
+    class MoneyLoader(SpelledLoader):
+        def load(self, data: Buffer) -> Any:
+            # Whatever its marks, each locale writes all the digits, and a minus or brackets.
+            amount = Numeral(super().load(data))
+            digits = re.sub(r"\D", "", amount)
+            sign = "-" if re.search(r"[-(]", amount) else ""
+            amount.number = Decimal(f"{sign}{digits}e-{decimals}")
+            return amount
+
+    connection.adapters.register_loader("money", MoneyLoader)
+
+
 def register_loaders(connection: Connection[Any]) -> None:
-    for name in PASSED_AS_TEXT:
-        connection.adapters.register_loader(name, SpelledLoader)
-    for name in WIDER_THAN_PYTHON:
-        connection.adapters.register_loader(name, TimeLoader)
+    names_by_loader: dict[type[Loader], tuple[str, ...]] = {
+        SpelledLoader: PASSED_AS_TEXT,
+        TimeLoader: WIDER_THAN_PYTHON,
+        JsonLoader: ("json", "jsonb"),
+        BitsLoader: ("bit", "varbit"),
+    }
+    for loader, names in names_by_loader.items():
+        for name in names:
+            connection.adapters.register_loader(name, loader)

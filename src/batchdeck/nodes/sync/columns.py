@@ -12,7 +12,7 @@ from batchdeck.nodes.values.column_type import Column
 def columns_named(name: str, columns: Sequence[Column]) -> list[Column]:
     """Return the columns that a name could mean. "Order ID" finds order_id."""
     exact = [column for column in columns if column.name == name]
-    return exact or [column for column in columns if _plain(column.name) == _plain(name)]
+    return exact or [column for column in columns if plain_name(column.name) == plain_name(name)]
 
 
 def match_columns(source: Source, names: list[str], table: str, columns: Sequence[Column]) -> list[Column]:
@@ -40,5 +40,6 @@ def match_columns(source: Source, names: list[str], table: str, columns: Sequenc
     return matched
 
 
-def _plain(name: str) -> str:
+def plain_name(name: str) -> str:
+    """Return a name without the differences of case and spacing that do not count."""
     return re.sub(r"[\s_-]+", "_", unicodedata.normalize("NFC", name).casefold())

@@ -4,11 +4,13 @@ import csv
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from unicodedata import normalize
 
-from batchdeck.nodes.sync.columns import columns_named
+from batchdeck.nodes.sync.columns import columns_named, plain_name
 from batchdeck.nodes.values.column_type import Column
 
 DELIMITERS = ",;\t|"
+BYTE_ORDER_MARK = "\ufeff"
 EXCEL_HINT = re.compile(r'"?sep=(.)"?\s*')
 
 
@@ -43,9 +45,14 @@ def find_header(
         if len(names) <= best_width or not all(columns_named(name, table) for name in names):
             continue
         title = [lines[above].strip() for above in filled[:position]]
-        if len(names) == 1 and len(title) > 1:
-            continue  # in a single column, a long title cannot be told from rows of data
-        if all(_is_title(line, candidate, len(names)) for line in title):
+        if len(names) == 1 and title:
+            is_set_apart = filled[position - 1] < index - 1
+            holds_text = columns_named(names[0], table)[0].type.holds_text
+            if len(title) > 1 or (holds_text and not is_set_apart):
+                continue  # in a single column, such a title cannot be told from rows of data
+        if best_width and not all(map(_is_label, title[filled.index(best.index) + 1 :])):
+            break  # these are the rows of the header that was found before
+        if all(_is_title(line, lines[index], candidate) for line in title):
             # Go on, as a title of one word may happen to be the name of a column.
             best = Header(index, candidate.delimiter, candidate.spaced, title)
             best_width = len(names)
@@ -66,11 +73,45 @@ def _filled_cells(line: str, header: Header) -> list[str]:
     return [cell.strip() for cell in cells if cell.strip()]
 
 
-def _is_title(line: str, header: Header, width: int) -> bool:
-    """Say whether a line above the header is clearly no row of data, which must never be passed over."""
-    cells = _filled_cells(line, header)
-    if len(cells) < max(width, 2):
+def _is_title(line: str, header_line: str, header: Header) -> bool:
+    """Say whether a line above the header is a label, or a single text that starts the sheet.
+
+    Any other line may be a row of data, even of a file with another delimiter, and is never passed over.
+    """
+    if _is_label(line):
         return True
-    is_label = cells[0].endswith(":")  # "Exported:,2026-03-01"
-    is_prose = not header.spaced and line.count(header.delimiter + " ") == line.count(header.delimiter)
-    return is_label or is_prose
+    if _empty_cells_before(line, header) > _empty_cells_before(header_line, header):
+        return False
+    gap = f"[{DELIMITERS}{re.escape(header.delimiter)}]"
+    if not header.spaced:
+        gap += "(?! )"  # the comma of "Staff, March" is prose
+    unquoted = re.sub(r'"[^"]*"', lambda quoted: re.sub(r"\W", "", quoted[0]), line)
+    texts = [cell for cell in re.split(gap, unquoted) if cell.strip()]
+    return len(texts) == 1 and any(map(str.isalpha, re.split(f"[{DELIMITERS}]", texts[0])[0]))
+
+
+def _is_label(line: str) -> bool:
+    """Say whether a line is like `Exported:,2026-03-01`."""
+    return re.match(rf'[{DELIMITERS}]*"?[^{DELIMITERS}"]+: ?"?[{DELIMITERS}]', line) is not None
+
+
+def _empty_cells_before(line: str, header: Header) -> int:
+    return len(line) - len(line.lstrip(header.delimiter))
+
+
+def find_second_header(rows: Sequence[Sequence[str]], names: Sequence[str]) -> int | None:
+    """Return the position of a row that starts another file, by a byte-order mark or the header's names."""
+    wanted = sorted(map(plain_name, names))
+    # One search of all first cells spares nearly every batch the comparison of its rows.
+    first_cells = "\n" + "\n".join([row[0] for row in rows]) + "\n"
+    spellings = "|".join(re.escape(name).replace("_", r"[\s_-]+") for name in wanted)
+    has_name = re.search(rf"\n *(?:{spellings}) *\n", normalize("NFC", first_cells).casefold())
+    if not has_name and BYTE_ORDER_MARK not in first_cells:
+        return None
+    for position, row in enumerate(rows):
+        if row[0].startswith(BYTE_ORDER_MARK):
+            return position
+        # In a single column, the name may well be a value too.
+        if len(names) > 1 and sorted(plain_name(cell.strip()) for cell in row) == wanted:
+            return position
+    return None

@@ -1,7 +1,7 @@
 """Rows from a CSV file, as spreadsheets save them."""
 
 import csv
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain, islice
 from typing import TextIO
@@ -10,7 +10,7 @@ from batchdeck.model.errors import BatchdeckError, InvalidInput
 from batchdeck.nodes.database import rows_in_words
 from batchdeck.nodes.sync.columns import columns_named
 from batchdeck.nodes.sync.config import FromCsv
-from batchdeck.nodes.sync.csv_header import Header, find_header
+from batchdeck.nodes.sync.csv_header import BYTE_ORDER_MARK, Header, find_header, find_second_header
 from batchdeck.nodes.sync.rows import BATCH_ROWS, Batch, Rows
 from batchdeck.nodes.values.column_type import Column
 from batchdeck.nodes.values.notation import Notation
@@ -36,10 +36,12 @@ class CsvSource:
     def __init__(self, file: TextIO, config: FromCsv, notation: Notation) -> None:
         self.name = config.file.name
         self.delimiter = config.file.delimiter  # known for certain once reading has started
+        self.margin = 0  # how many empty columns stand at the left
         self._file = file
         self._skip_rows = config.skip_rows or 0
         self._empty_is_text = "" not in notation.null_as
         self._line = 1  # where the record being read starts
+        self._latest_line = ""
 
     def place(self, number: int) -> str:
         return f"{self.name}:{number}"
@@ -50,18 +52,21 @@ class CsvSource:
             header = self._header(lines, table)
             self.delimiter = header.delimiter
             self._records = csv.reader(
-                chain(lines[header.index :], self._file),
+                self._remembering(chain(lines[header.index :], self._file)),
                 delimiter=header.delimiter,
                 skipinitialspace=header.spaced,
                 strict=True,
             )
             self._line = header.index + 1
             names = self._names(next(self._records))
-        # A row of empty texts is written just like a spreadsheet's blank row, but it needs text columns.
-        keeps_blank_rows = self._empty_is_text and all(
-            column.type.holds_text for name in names for column in columns_named(name, table)
-        )
-        return Rows(names, self._batches(names, header.index + 1, keeps_blank_rows))
+        holds_text = [all(column.type.holds_text for column in columns_named(name, table)) for name in names]
+        return Rows(names, self._batches(names, header.index + 1, holds_text))
+
+    def _remembering(self, lines: Iterable[str]) -> Iterator[str]:
+        """Pass lines on and keep the latest, since the reader does not tell which cells had quotes."""
+        for line in lines:
+            self._latest_line = line
+            yield line
 
     def _first_lines(self) -> list[str]:
         lines = []
@@ -69,7 +74,7 @@ class CsvSource:
             lines.append(line)
             self._line += 1
         if lines:
-            lines[0] = lines[0].removeprefix("\ufeff")
+            lines[0] = lines[0].removeprefix(BYTE_ORDER_MARK)
         return lines
 
     def _header(self, lines: list[str], table: Sequence[Column]) -> Header:
@@ -87,12 +92,17 @@ class CsvSource:
         names = [cell.strip() for cell in header]
         while names and not names[-1]:  # spreadsheets save the empty columns that were once touched
             names.pop()
+        while names and not names[0]:
+            del names[0]
+            self.margin += 1
         if not names or "" in names:
-            number = [*names, ""].index("") + 1
-            raise self._error(f"column {number} has no name. Name it, or set skip_rows to reach the header.")
+            raise self._unnamed(self.margin + [*names, ""].index("") + 1)
         return names
 
-    def _batches(self, names: list[str], header_line: int, keeps_blank_rows: bool) -> Iterator[Batch]:
+    def _unnamed(self, number: int) -> InvalidInput:
+        return self._error(f"column {number} has no name. Name it, or set skip_rows to reach the header.")
+
+    def _batches(self, names: list[str], header_line: int, holds_text: list[bool]) -> Iterator[Batch]:
         records = self._records
         width = len(names)
         rows: list[list[str]] = []
@@ -101,8 +111,8 @@ class CsvSource:
         self._line = header_line + records.line_num
         with self._explaining():
             for record in records:
-                is_plain = len(record) == width and record[0].strip()
-                if is_plain or self._fit(record, width, keeps_blank_rows):
+                is_plain = len(record) == width and not self.margin and record[0].strip()
+                if is_plain or self._fit(record, holds_text):
                     rows.append(record)
                     lines.append(self._line)
                     if len(rows) == BATCH_ROWS:
@@ -117,16 +127,21 @@ class CsvSource:
             print(f"Passed over {rows_in_words(blank_rows)} of {self.name} with only empty cells.")
 
     def _batch(self, rows: list[list[str]], lines: list[int], names: list[str]) -> Batch:
-        if len(names) > 1 and names in rows:
-            self._line = lines[rows.index(names)]
+        position = find_second_header(rows, names)
+        if position is not None:
+            self._line = lines[position]
             raise self._error("the header is repeated here, as when files are joined. Remove this line.")
         return Batch(rows, lines)
 
-    def _fit(self, record: list[str], width: int, keeps_blank_rows: bool) -> bool:
-        """Drop the empty cells beyond the header. Return False if the record is a blank row."""
+    def _fit(self, record: list[str], holds_text: list[bool]) -> bool:
+        """Drop the empty cells on both sides of the header. Return False if the record is a blank row."""
+        for number, cell in enumerate(record[: self.margin], 1):
+            if cell.strip():
+                raise self._unnamed(number)
+        del record[: self.margin]
+        width = len(holds_text)
         if not "".join(record).strip():
-            is_quoted_null = width == 1 and record == [""]  # `""`, as an empty line has no cell at all
-            return is_quoted_null or (keeps_blank_rows and len(record) == width)
+            return len(record) == width and self._is_row_of_blanks(record, holds_text)
         if len(record) < width or "".join(record[width:]).strip():
             columns = "1 column" if width == 1 else f"{width} columns"
             raise self._error(
@@ -135,6 +150,13 @@ class CsvSource:
             )
         del record[width:]
         return True
+
+    def _is_row_of_blanks(self, record: list[str], holds_text: list[bool]) -> bool:
+        """Say whether blank cells are values, and not the empty row that a spreadsheet saves."""
+        has_quotes = '"' in self._latest_line
+        has_spaces_as_text = any(cell and is_text for cell, is_text in zip(record, holds_text, strict=True))
+        is_empty_text = self._empty_is_text and all(holds_text)
+        return has_quotes or has_spaces_as_text or is_empty_text
 
     @contextmanager
     def _explaining(self) -> Iterator[None]:

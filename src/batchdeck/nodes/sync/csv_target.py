@@ -1,5 +1,6 @@
 """Rows into a CSV file, which changes in one step at the end."""
 
+import codecs
 import csv
 import fcntl
 import os
@@ -18,21 +19,21 @@ from batchdeck.nodes.sync.rows import EmptySource, Rows, Source, Tally, bad_valu
 from batchdeck.nodes.values.notation import Misfit, Notation
 
 
-def write_csv(source: Source, target: ToCsv, config: SyncConfig) -> int:
-    """Write the source's rows to the file, and return how many there were."""
+def write_csv(source: Source, target: ToCsv, config: SyncConfig) -> Tally:
+    """Write the source's rows to the file, and return their count."""
     file = target.file
     rows = source.read(table=())
     cells = CellWriter(target, config.notation)
     try:
         with _draft_of(file.path.resolve(), config.mode) as draft:
-            count = _fill_draft(replace(file, path=draft), source, rows, cells)
-            if count == 0 and config.mode is Mode.REPLACE and not config.allow_empty:
+            tally = _fill_draft(replace(file, path=draft), source, rows, cells)
+            if tally.rows == 0 and config.mode is Mode.REPLACE and not config.allow_empty:
                 raise EmptySource(source, file.name)
     except OSError as error:
         raise BatchdeckError(f"Cannot write {file.path}: {error.strerror}.") from None
     if cells.wrote_empty_text and target.null_as is None:
         print("Empty text and NULL are both written as an empty cell. To tell them apart, set to.null_as.")
-    return count
+    return tally
 
 
 @contextmanager
@@ -59,7 +60,7 @@ def _draft_of(path: Path, mode: Mode) -> Iterator[Path]:
         os.close(folder)
 
 
-def _fill_draft(draft: CsvFile, source: Source, rows: Rows, cells: CellWriter) -> int:
+def _fill_draft(draft: CsvFile, source: Source, rows: Rows, cells: CellWriter) -> Tally:
     continues = draft.path.exists() and draft.path.stat().st_size > 0
     delimiter = draft.delimiter
     if continues:
@@ -77,13 +78,15 @@ def _fill_draft(draft: CsvFile, source: Source, rows: Rows, cells: CellWriter) -
             tally.add(batch)
         file.flush()
         os.fsync(file.fileno())
-    return tally.rows
+    return tally
 
 
 def _check_header(file: CsvFile, source: Source, rows: Rows) -> str | None:
     """Refuse to append other columns than the file has, and return the file's delimiter."""
     with open_csv(FromCsv(file), Notation()) as existing:
         names = existing.read(table=()).names
+    if existing.margin:
+        raise InvalidInput(f"Cannot append to {file.name}: its first column has no name. Remove that column.")
     if _comparable(names) != _comparable(rows.names):
         raise InvalidInput(
             f"Cannot append to {file.name}: its columns are {', '.join(names)}, "
@@ -107,13 +110,22 @@ class _RowWriter:
 
     def __init__(self, file: TextIO, delimiter: str, source: Source, names: list[str]) -> None:
         self._writer = csv.writer(file, delimiter=delimiter)
+        self._quoting_writer = csv.writer(file, delimiter=delimiter, quoting=csv.QUOTE_ALL)
         self._encoding = file.encoding
+        self._is_unicode = codecs.lookup(file.encoding).name.startswith("utf")
         self._source = source
         self._names = names
 
     def write(self, row: Sequence[Any], to_cell: Callable[[Any], str], number: int | None) -> None:
         try:
-            self._writer.writerow(map(to_cell, row))
+            cells = list(map(to_cell, row))
+            text = "".join(cells)
+            if not self._is_unicode:
+                self._check_letters(text)
+            if text.strip():
+                self._writer.writerow(cells)
+            else:  # without quotes, it would be read as a spreadsheet's blank row
+                self._quoting_writer.writerow(cells)
         except (Misfit, UnicodeEncodeError):
             place = "The header" if number is None else self._source.place(number)
             for name, value in zip(self._names, row, strict=True):
@@ -122,10 +134,18 @@ class _RowWriter:
 
     def _check(self, place: str, name: str, value: object, to_cell: Callable[[Any], str]) -> None:
         try:
-            to_cell(value).encode(self._encoding)
+            self._check_letters(to_cell(value))
         except Misfit as misfit:
             raise bad_value(place, name, value, str(misfit)) from None
         except UnicodeEncodeError as error:
             letters = error.object[error.start : error.end]
             cause = f'but {self._encoding} cannot hold "{letters}". Set to.encoding to utf-8.'
             raise bad_value(place, name, value, cause) from None
+
+    def _check_letters(self, text: str) -> None:
+        """Raise UnicodeEncodeError also for a letter that is written as another, as ¥ is in shift_jis."""
+        if text.encode(self._encoding).decode(self._encoding, errors="replace") == text:
+            return
+        for position, letter in enumerate(text):
+            if letter.encode(self._encoding).decode(self._encoding, errors="replace") != letter:
+                raise UnicodeEncodeError(self._encoding, text, position, position + 1, "it would change")

@@ -6,6 +6,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+from sqlalchemy import Connection
+
 from batchdeck.model.errors import InvalidInput
 from batchdeck.nodes.backends.base import Cursor
 from batchdeck.nodes.database import Database
@@ -35,11 +37,10 @@ def open_query(database: Database, query: str, params: Mapping[str, str]) -> Ite
     failure = f'The query on "{database.name}" failed'
     with database.connect() as connection:
         with database.explaining(failure):
-            cursor = database.backend.streaming_cursor(connection)
-            database.send(connection, cursor, statements[0])
+            cursor = database.backend.start_query(connection, statements[0])
             first_rows = _first_rows(cursor)
         names = [column[0] for column in cursor.description]
-        batches = _batches(database, cursor, first_rows, failure)
+        batches = _batches(database, connection, cursor, first_rows, failure)
         yield QuerySource(f'the query on "{database.name}"', Rows(names, batches))
 
 
@@ -65,7 +66,7 @@ def _first_rows(cursor: Cursor) -> Sequence[Sequence[object]]:
 
 
 def _batches(
-    database: Database, cursor: Cursor, rows: Sequence[Sequence[object]], failure: str
+    database: Database, connection: Connection, cursor: Cursor, rows: Sequence[Sequence[object]], failure: str
 ) -> Iterator[Batch]:
     position = 1
     with database.explaining(failure):
@@ -77,3 +78,4 @@ def _batches(
             if cursor.description is not None:
                 raise InvalidInput("from.query returns more than one set of rows. Make it return one.")
         cursor.close()
+        database.backend.check_query(connection)

@@ -61,6 +61,7 @@ class Tally:
 
     def __init__(self) -> None:
         self.rows = 0
+        self.diverted = 0  # of those, by the table's own triggers or conflict rules
         self._reported = time.monotonic()
 
     def add(self, batch: Batch) -> None:

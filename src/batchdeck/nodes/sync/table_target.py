@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from itertools import chain
 
 from sqlalchemy import Connection
 
@@ -12,7 +13,7 @@ from batchdeck.nodes.statements import Statement
 from batchdeck.nodes.sync.columns import match_columns
 from batchdeck.nodes.sync.config import Mode, SyncConfig, ToTable
 from batchdeck.nodes.sync.conversion import convert_batch
-from batchdeck.nodes.sync.rows import Batch, EmptySource, Source, Tally
+from batchdeck.nodes.sync.rows import Batch, EmptySource, Rows, Source, Tally
 from batchdeck.nodes.transactions import check_preparation
 from batchdeck.nodes.values.column_type import Column
 
@@ -30,35 +31,59 @@ class TableTarget:
         self._preparation = database.split(target.before, params, "to.before")
         check_preparation(self._preparation, database.kind)
 
-    def write(self, source: Source, config: SyncConfig) -> int:
-        """Run `before`, empty the table unless appending, and insert. Return the number of rows."""
+    def write(self, source: Source, config: SyncConfig) -> Tally:
+        """Run `before`, empty the table unless appending, and insert. Return the count of the rows."""
         with self._database.transaction(self._preparation) as connection:
             self._backend.prepare_load(connection, self._table)
-            removed_rows = self._prepare(connection)
-            all_columns = self._backend.columns(connection, self._table)
-            if not all_columns:
-                raise NotFound(f'"{self._database.name}" has no table {self._name}. Create it first.')
-            rows = source.read(all_columns)
-            columns = match_columns(source, rows.names, self._name, all_columns)
+            rows = self._prepare(connection, source, config)
+            columns = match_columns(source, rows.names, self._name, self._columns(connection))
             if config.mode is Mode.REPLACE:
                 self._empty(connection)
-                removed_rows = True
             inserter = _Inserter(self._backend, connection, self._quoted, columns, source)
             tally = Tally()
             for batch in rows.batches:
-                inserter.insert(convert_batch(source, batch, columns, config.notation))
+                tally.diverted += inserter.insert(convert_batch(source, batch, columns, config.notation))
                 tally.add(batch)
-            if tally.rows == 0 and removed_rows and not config.allow_empty:
+            if tally.rows == 0 and config.mode is Mode.REPLACE and not config.allow_empty:
                 raise EmptySource(source, self._name)
-        return tally.rows
+        return tally
 
-    def _prepare(self, connection: Connection) -> bool:
-        """Run `before`, and say whether it removed rows, for the source to replace."""
+    def _columns(self, connection: Connection) -> list[Column]:
+        columns = self._backend.columns(connection, self._table)
+        if not columns:
+            raise NotFound(f'"{self._database.name}" has no table {self._name}. Create it first.')
+        return columns
+
+    def _prepare(self, connection: Connection, source: Source, config: SyncConfig) -> Rows:
+        """Run `before` and start reading. Fail if it removes rows, and the source has none to put back."""
+        old_columns = []
+        if self._preparation and not config.allow_empty:
+            old_columns = self._backend.columns(connection, self._table)
+        if not old_columns:  # there is nothing to protect, and `before` may create the table
+            self._run_before(connection)
+            return source.read(self._columns(connection))
+        rows = source.read(old_columns)
+        first_batch = next(rows.batches, None)
+        if first_batch is not None:
+            self._run_before(connection)
+            return Rows(rows.names, chain([first_batch], rows.batches))
+        # Only a count shows what a procedure or a trigger has deleted.
+        old_count = self._count(connection, self._quoted)
+        if self._run_before(connection) or self._count(connection, self._quoted) < old_count:
+            raise EmptySource(source, self._name)
+        return rows
+
+    def _run_before(self, connection: Connection) -> bool:
+        """Run `before`, and say whether one of its own statements removed rows."""
         removed_rows = False
         for statement in self._preparation:
             count = self._database.execute(connection, statement)
             removed_rows |= _removes_rows(statement, count)
         return removed_rows
+
+    def _count(self, connection: Connection, table: str, condition: str = "1 = 1") -> int:
+        query = f"SELECT count(*) FROM {table} WHERE {condition}"
+        return int(connection.exec_driver_sql(query, execution_options={"no_parameters": True}).scalar_one())
 
     def _empty(self, connection: Connection) -> None:
         self._backend.lock_for_replace(connection, self._table)
@@ -71,8 +96,7 @@ class TableTarget:
         for key in self._backend.cascading_keys(connection, self._table):
             refers = " AND ".join(f"{quote(column)} IS NOT NULL" for column in key.columns)
             child = quote(key.child.schema, key.child.name)
-            query = f"SELECT count(*) FROM {child} WHERE {refers}"
-            if connection.exec_driver_sql(query, execution_options={"no_parameters": True}).scalar():
+            if self._count(connection, child, refers):
                 raise BatchdeckError(
                     f"Replacing {self._name} would delete or change rows of {child}, whose "
                     f"{', '.join(key.columns)} refers to it with ON DELETE CASCADE or SET. Load a staging "
@@ -94,7 +118,8 @@ class _Inserter:
         commas = [", "] * (len(columns) - 1)
         self._insert = backend.with_marks([f"INSERT INTO {table} ({names}) VALUES (", *commas, ")"])
 
-    def insert(self, batch: Batch) -> None:
+    def insert(self, batch: Batch) -> int:
+        """Insert the rows, and return how many of them the table's own triggers or rules took away."""
         cursor = self._connection.connection.cursor()
         savepoint = self._connection.begin_nested()
         try:
@@ -107,8 +132,12 @@ class _Inserter:
                 raise failure from None
             self._find_refused_row(cursor, batch)
             raise failure from None
+        inserted: int = cursor.rowcount
         savepoint.commit()
         cursor.close()
+        if inserted < 0:  # the driver does not tell
+            return 0
+        return max(len(batch.rows) - inserted, 0)
 
     def _find_refused_row(self, cursor: Cursor, batch: Batch) -> None:
         """Go through a refused batch again row by row, since the driver does not say which row it was."""

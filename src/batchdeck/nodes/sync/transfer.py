@@ -21,16 +21,19 @@ def run(spec: Spec) -> None:
     if isinstance(config.target, ToCsv):
         target_name = config.target.file.name
         with _open_source(spec, config, target=None) as source:
-            count = write_csv(source, config.target, config)
+            tally = write_csv(source, config.target, config)
     else:
         target_name = config.target.table
         database = Database(config.target.connection, spec.home)
         table = TableTarget(database, config.target, spec.params)
         with _open_source(spec, config, database) as source:
-            count = table.write(source, config)
-    rows = rows_in_words(count)
+            tally = table.write(source, config)
+    if tally.diverted:
+        print(f"The triggers or conflict rules of {target_name} took over {rows_in_words(tally.diverted)}.")
+    read = rows_in_words(tally.rows)
+    written = rows_in_words(tally.rows - tally.diverted)
     seconds = time.monotonic() - started
-    print(f"Read {rows} from {source.name} and wrote {rows} to {target_name} in {seconds:.3f} s.")
+    print(f"Read {read} from {source.name} and wrote {written} to {target_name} in {seconds:.3f} s.")
 
 
 def _open_source(spec: Spec, config: SyncConfig, target: Database | None) -> AbstractContextManager[Source]:

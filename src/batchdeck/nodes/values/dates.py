@@ -9,6 +9,7 @@ from functools import lru_cache
 from batchdeck.model.errors import InvalidInput
 from batchdeck.nodes.values.notation import Misfit
 from batchdeck.nodes.values.numbers import NULL_ADVICE
+from batchdeck.nodes.values.zones import SessionTime, place_in_zone, zone_named
 
 ISO_MOMENT = re.compile(
     r"\d{4}-?\d\d-?\d\d([T ]\d\d(:?\d\d(:?\d\d(\.\d+)?)?)?(Z|[+-]\d\d(:?\d\d){0,2})?)?", re.ASCII
@@ -19,6 +20,10 @@ CLOCK = re.compile(
     r"\s*(?P<half>AM|PM)?\s*(?P<zone>Z|UTC|GMT|[+-]\d\d(?::?\d\d){0,2})?",
     re.IGNORECASE,
 )
+COMPACT_CLOCK = re.compile(r"\A(\d\d)(\d\d)(\d\d)(?!\d)")
+NAMED_ZONE = re.compile(r"(?P<moment>.+\S)\s+(?P<zone>[A-Za-z]+/[A-Za-z][\w/+-]*)")
+ZONE_ABBREVIATION = re.compile(r":\d\d.*\b[A-Z]{3,5}")
+JOINED_CODES = re.compile(r"(?:%[YymdjHIMS]){2,}")
 YEAR_LAST = re.compile(r"\d\d?([-/. ])\d\d?\1(\d\d|\d{4})")
 FINER_THAN_MICROSECONDS = re.compile(r"\.\d{6}0*[1-9]")
 
@@ -60,18 +65,24 @@ def parse_date_format(text: str) -> str:
     pattern = str(text)
     if "%" not in pattern:
         pattern = re.sub("|".join(FORMAT_WORDS), lambda word: FORMAT_WORDS[word[0]], pattern.lower())
+    if "%Z" in pattern:  # strptime reads a zone's name and then drops it
+        raise InvalidInput("leave out %Z: UTC or a zone such as Europe/Berlin is read without it.")
+    if ("%I" in pattern) != ("%p" in pattern):
+        raise InvalidInput("write %I with %p for hours with AM or PM, and %H alone for hours up to 23.")
     sample = date(2001, 11, 23)
     with suppress(ValueError, re.error):
         written = datetime.fromisoformat(f"{sample}T00:00Z").strftime(pattern)
-        # strptime reads a zone's name (%Z) and then drops it.
-        if "%Z" not in pattern and datetime.strptime(written, pattern).date() == sample:
+        if datetime.strptime(written, pattern).date() == sample:
             return pattern
     raise InvalidInput('name the year, month and day once each, like "%d/%m/%Y" or dd/mm/yyyy.')
 
 
 def read_clock(text: str) -> Clock:
     """Return the time that is written like 8:30, 08:30:00.5, 8:30 PM or 08:30+09:00."""
-    found = CLOCK.fullmatch(text.strip().replace("\u202f", " "))
+    text = COMPACT_CLOCK.sub(r"\1:\2:\3", text.strip().replace("\u202f", " "))
+    found = CLOCK.fullmatch(text)
+    if not found and ZONE_ABBREVIATION.search(text):
+        raise Misfit("whose zone is an abbreviation, which may mean several. Write an offset such as +01:00.")
     if not found:
         raise Misfit(f"not a time such as 08:30:00. {NULL_ADVICE}")
     hours = int(found["hours"])
@@ -95,6 +106,8 @@ def read_moment(value: object, date_format: str | None) -> datetime:
             return value
         case date():
             return datetime(value.year, value.month, value.day)
+        case SessionTime():
+            return _read_text(value, date_format=None)
         case str() | int():
             return _read_text(str(value).strip(), date_format)
     raise Misfit(_why_unreadable(str(value), date_format))
@@ -103,7 +116,11 @@ def read_moment(value: object, date_format: str | None) -> datetime:
 def _read_text(text: str, date_format: str | None) -> datetime:
     if date_format:
         with suppress(ValueError):
-            return datetime.strptime(text, date_format)
+            return _read_formatted(text, date_format)
+    if text[-1:].isalpha():
+        named = NAMED_ZONE.fullmatch(text)
+        if named:
+            return _read_in_zone(named["moment"], named["zone"], date_format)
     try:
         iso = _to_iso(text, date_format)
         moment = datetime.fromisoformat(iso)
@@ -112,6 +129,24 @@ def _read_text(text: str, date_format: str | None) -> datetime:
     if FINER_THAN_MICROSECONDS.search(iso):
         raise Misfit("which is finer than a microsecond. Round it, or load it into a text column.")
     return moment
+
+
+def _read_formatted(text: str, date_format: str) -> datetime:
+    moment = datetime.strptime(text, date_format)
+    # With nothing between them, numbers need all their digits: 1112026 is in January or in November.
+    if any(moment.strftime(codes) not in text for codes in JOINED_CODES.findall(date_format)):
+        raise ValueError(text)
+    return moment
+
+
+def _read_in_zone(text: str, name: str, date_format: str | None) -> datetime:
+    moment = _read_text(text, date_format)
+    zone = zone_named(name)
+    if zone is None:
+        raise Misfit("whose time zone is unknown. Write one like Europe/Berlin or +01:00.")
+    if moment.tzinfo:
+        raise Misfit("which has two time zones. Remove one.")
+    return place_in_zone(moment, zone)
 
 
 def _to_iso(text: str, date_format: str | None) -> str:
@@ -130,7 +165,7 @@ def _to_iso(text: str, date_format: str | None) -> str:
 def _read_day(text: str, date_format: str | None) -> date:
     if date_format:
         with suppress(ValueError):
-            return datetime.strptime(text, date_format).date()
+            return _read_formatted(text, date_format).date()
     parts = [number or word for number, word in DAY_PART.findall(WEEKDAY.sub("", text))]
     spaced = re.sub(r"(?i)\bsept\b", "Sep", " ".join(parts))
     for order in CLEAR_ORDERS:

@@ -4,6 +4,7 @@ import re
 from decimal import Decimal
 
 from batchdeck.nodes.values.notation import DecimalMark, Misfit
+from batchdeck.nodes.values.spelling import Numeral
 
 TRUTHS = {
     **dict.fromkeys(("true", "t", "yes", "y", "on", "1"), True),
@@ -34,6 +35,8 @@ PATTERNS = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
 def read_number(value: object, decimal: DecimalMark | None, *, whole: bool = False) -> Decimal:
     """Return the exact number that a value stands for. `whole` says that a whole number is expected."""
     match value:
+        case Numeral():
+            return value.number
         case str():
             return _read_text(value, decimal, whole)
         case float():

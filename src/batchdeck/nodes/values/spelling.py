@@ -11,6 +11,16 @@ class Spelled(str):
     """A value that is not text, in its database's own spelling, such as the interval `-1 days`."""
 
 
+class Json(Spelled):
+    """A JSON document."""
+
+
+class Numeral(Spelled):
+    """A number in a spelling that only its database reads rightly, such as money or a string of bits."""
+
+    number: Decimal
+
+
 def spell(value: object) -> str:
     """Return the text that stands for a value which is not NULL."""
     match value:
@@ -22,11 +32,23 @@ def spell(value: object) -> str:
             return format(value, "f")
         case bytes() | bytearray() | memoryview():
             return "\\x" + value.hex()
-        case list() | dict():
+        case list():
+            return "[" + ", ".join(map(_spell_member, value)) + "]"
+        case dict():
             return json.dumps(value, default=spell, ensure_ascii=False)
         case timedelta():
             return _spell_duration(value)
     return str(value)
+
+
+def _spell_member(member: object) -> str:
+    """Return the JSON for a member of an array."""
+    if member is None or isinstance(member, bool):
+        return json.dumps(member)
+    is_number = isinstance(member, (int, float, Decimal)) and Decimal(member).is_finite()
+    if is_number or isinstance(member, (Json, list, dict)):
+        return spell(member)
+    return json.dumps(spell(member), ensure_ascii=False)
 
 
 def _spell_float(value: float) -> str:

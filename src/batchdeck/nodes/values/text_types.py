@@ -9,6 +9,7 @@ from batchdeck.nodes.values.column_type import ColumnType
 from batchdeck.nodes.values.notation import Misfit, Notation
 from batchdeck.nodes.values.spelling import spell
 
+LONGEST_LETTER_BYTES = 4
 SPELLED_BYTES = re.compile(r"\\x((?:[0-9a-fA-F]{2})*)")
 
 
@@ -34,6 +35,24 @@ class Text(ColumnType):
         if kind is str and (self.longest is None or max(map(len, values)) <= self.longest):
             return values
         return None
+
+
+@dataclass(frozen=True)
+class MeasuredInBytes(ColumnType):
+    """Text in UTF-8 whose limit counts bytes."""
+
+    holds_text = True
+
+    most_bytes: int
+
+    def convert(self, value: object, notation: Notation) -> object:
+        size = len(spell(value).encode())
+        if isinstance(value, str) and size > self.most_bytes:
+            raise Misfit(f"which has {size:,} bytes, too many for the column. Give it a wider type.")
+        return Text().convert(value, notation)
+
+    def convert_plain(self, values: Sequence[Any], kind: type, notation: Notation) -> Sequence[object] | None:
+        return Text(self.most_bytes // LONGEST_LETTER_BYTES).convert_plain(values, kind, notation)
 
 
 class Binary(ColumnType):

@@ -11,6 +11,7 @@ from batchdeck.nodes.values.column_type import ColumnType
 from batchdeck.nodes.values.dates import read_clock, read_moment
 from batchdeck.nodes.values.notation import Misfit, Notation
 from batchdeck.nodes.values.spelling import spell
+from batchdeck.nodes.values.zones import SessionTime, SessionZone, place_in_zone
 
 # Dates that Python lacks. A database that lacks them too refuses them.
 BEYOND_PYTHON = re.compile(r"[+-]?infinity|\d{4}-\d\d-\d\d.* BC|\d{5,7}-\d\d-\d\d( [\d:.]+)?", re.IGNORECASE)
@@ -40,6 +41,7 @@ class Date(ColumnType):
 class Timestamp(ColumnType):
     decimals: int = 6  # of a second
     holds_zone: bool = False
+    session_zone: SessionZone | None = None  # in which the column reads a time that names no zone
 
     def convert(self, value: object, notation: Notation) -> object:
         if is_beyond_python(value):
@@ -48,9 +50,13 @@ class Timestamp(ColumnType):
         if moment.tzinfo and not self.holds_zone:
             raise Misfit(ZONE_DROPPED)
         _check_fraction(f"{moment.microsecond:06}", self.decimals)
+        if self.session_zone and not moment.tzinfo:
+            _check_one_moment(value, moment, self.session_zone)
         return moment.isoformat(" ")
 
     def convert_plain(self, values: Sequence[Any], kind: type, notation: Notation) -> Sequence[object] | None:
+        if self.session_zone and self.session_zone.changing_rules:
+            return None
         return _if_all_match(PLAIN_TIMESTAMP, values, kind, notation)
 
 
@@ -69,6 +75,17 @@ class Time(ColumnType):
 
 def is_beyond_python(value: object) -> bool:
     return isinstance(value, str) and BEYOND_PYTHON.fullmatch(value) is not None
+
+
+def _check_one_moment(value: object, moment: datetime, zone: SessionZone) -> None:
+    """Refuse a time that the session's zone would make another moment of, or no certain one."""
+    if isinstance(value, SessionTime) and value.zone.noons != zone.noons:
+        raise Misfit(
+            f"in the source's time zone {value.zone.name}, but the target would read it in {zone.name}. "
+            "Give both connections one time zone, or set the target's in to.before."
+        )
+    if zone.changing_rules:
+        place_in_zone(moment, zone.changing_rules)
 
 
 def _check_fraction(digits: str, decimals: int) -> None:
