@@ -54,7 +54,7 @@ def test_real_slots_are_those_of_cronsim(cron, place):
     except (CronSimError, InvalidInput):
         assume(False)
     theirs = takewhile(lambda moment: moment <= last, (moment_of(one.astimezone(UTC)) for one in oracle))
-    ours = (slot.at for slot in Timetable.of(Rhythm(cron, zone)).between(first + 1, last) if not slot.dry)
+    ours = (slot.at for slot in Timetable.of(Rhythm(cron, zone)).between(first + 1, last) if not slot.off_day)
     expected = sorted(set(islice(theirs, 300)))
     assert list(islice(ours, len(expected) or 1)) == expected
 
@@ -125,7 +125,7 @@ def test_a_range_may_end_on_sunday():
 def test_an_off_day_has_one_dry_slot_and_an_excluded_day_keeps_all_of_its_own():
     timetable = Timetable.of(Rhythm("0 6,18 * * MON,TUE", "UTC", Calendar("c", excluded=("2026-03-03",))))
     days = [timetable.on(date(2026, 3, 2) + timedelta(n)) for n in range(3)]
-    assert [[(slot.wall // 60, slot.dry) for slot in day] for day in days] == [
+    assert [[(slot.wall // 60, slot.off_day) for slot in day] for day in days] == [
         [(6, False), (18, False)],
         [(6, True), (18, True)],
         [(6, True)],

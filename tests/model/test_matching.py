@@ -13,7 +13,7 @@ def needs(own, upstream, moment, zones=("UTC", "UTC"), **rule):
     )
     [slot] = mine.between(at(moment), at(moment))
     found = needed_slots(Dependency("b", **rule), slot, mine, theirs)
-    return [f"{local(one.at, zones[1]):%d %H:%M}" + " dry" * one.dry for one in found]
+    return [f"{local(one.at, zones[1]):%d %H:%M}" + " dry" * one.off_day for one in found]
 
 
 @pytest.mark.parametrize(

@@ -63,7 +63,7 @@ async def test_keys_lead_to_the_command_that_the_dialog_shows(shop, sit_down, ke
 async def test_enter_alone_never_stops_and_a_note_is_audited(shop, sit_down):
     async with sit_down(shop.context) as user:
         await user.press(*RUNNING, "x", "enter", "x", "m", "enter", "enter")
-        assert not shop.row("sync_customers@last").instance.ending
+        assert not shop.row("sync_customers@last").instance.run.ending
         await user.press("x", "m", *"they say so", "enter", "y")
     assert (last_entry(shop).action, last_entry(shop).note) == ("stop", "they say so")
 

@@ -17,7 +17,7 @@ NEED_THE_HOST = {
 
 
 def admit(shop, role, projects=()):
-    shop.do(AddUser(User("kim", role, list(projects), "ssh-ed25519 AAAA")))
+    shop.do(AddUser(User("kim", Role(role), list(projects), "ssh-ed25519 AAAA")))
     return shop.as_user("kim")
 
 

@@ -41,8 +41,8 @@ Force = Annotated[bool, typer.Option("--force", help="Override the jobs' `rerun:
 
 def _spec(context: typer.Context, **more: Any) -> BackfillSpec:
     """`backfill start` and `backfill task add` share these options."""
-    non_empty = context.params
-    has_period = non_empty["biz"] is not None or non_empty["slots"] is not None or not more.get("last")
+    typed = context.params
+    has_period = typed["biz"] is not None or typed["slots"] is not None or not more.get("last")
     same = (
         "job",
         "downstream",
@@ -55,10 +55,10 @@ def _spec(context: typer.Context, **more: Any) -> BackfillSpec:
         "force",
     )
     return BackfillSpec(
-        period=Period(non_empty["biz"], non_empty["slots"]) if has_period else None,
-        params=parse_params(non_empty["params"] or ()),
-        jobs=o.several(non_empty["jobs"]),
-        **{name: non_empty[name] for name in same} | more,
+        period=Period(typed["biz"], typed["slots"]) if has_period else None,
+        params=parse_params(typed["params"] or ()),
+        jobs=o.several(typed["jobs"]),
+        **{name: typed[name] for name in same} | more,
     )
 
 

@@ -52,7 +52,7 @@ def outlook(tx: Tx, baseline: Baseline, day: date) -> Outlook:
         needs = [(other.id, its_slot.at) for other, its_slot, _ in ancestors]
         is_problem = _is_problem(instance, tx.now) if instance else job.was_stopped_at(slot.at)
         steps[job.id, slot.at] = Step(
-            job.name, slot.at, 0 if slot.dry else usual[job.id], needs, instance, is_problem
+            job.name, slot.at, 0 if slot.off_day else usual[job.id], needs, instance, is_problem
         )
     predicted = forecast(steps, targets, deadline, baseline.margin, tx.now) if targets else None
     waited_for = frozenset(
@@ -107,7 +107,7 @@ def _unfinished_ancestors(tx: Tx, job: JobRecord, slot: Slot, instance: Instance
     for needed in facts.unmet():
         upstream = tx.job(needed.need.upstream_id)
         day = date.fromordinal(needed.need.day)
-        as_needed = Slot(needed.at, day, 0, dry=False)
+        as_needed = Slot(needed.at, day, 0, off_day=False)
         yield (
             upstream,
             next((s for s in upstream.timetable.on(day) if s.at == needed.at), as_needed),

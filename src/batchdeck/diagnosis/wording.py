@@ -191,7 +191,8 @@ def _while_running(tx: Tx, instance: Instance) -> str:
     if running and instance.is_slow(tx.now):
         return f"slow: usually {format_duration(instance.run.usual or 0)}"
     if running and tx.group(group).executor == "celery":
-        return f"at {first_few(running, 2)}; group {group} has {count(len(workers_by_group(tx)[group]), 'worker')}"
+        workers = count(len(workers_by_group(tx)[group]), "worker")
+        return f"at {first_few(running, 2)}; group {group} has {workers}"
     if running:
         return f"at {first_few(running, 2)}"
     if retrying:

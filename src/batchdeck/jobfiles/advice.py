@@ -62,7 +62,7 @@ def _advise(dependency: Dependency, own: Rhythm, upstream: Rhythm, now: int) -> 
     coming = (local(now, own.zone).date() + timedelta(days) for days in range(400))
     for slot in islice((slot for day in coming if own.is_real(day) for slot in mine.on(day)[:1]), 14):
         needed = needed_slots(dependency, slot, mine, theirs)
-        if needed and all(other.dry for other in needed):
+        if needed and all(other.off_day for other in needed):
             return (
                 f"the slot {stamp(slot.at, own.zone)} needs only dry runs of {{}}, so it waits for no real "
                 "work; write `match: latest` to wait for the last real run."

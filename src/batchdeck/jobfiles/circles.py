@@ -55,7 +55,7 @@ def _slot_graph(jobs: Mapping[str, Job], now: int) -> "nx.DiGraph[Any]":
     graph: nx.DiGraph[Any] = nx.DiGraph()
     for name, own in timetables.items():
         for slot in islice(own.between(now, now + _SAMPLED_DAYS * DAY), _SAMPLED_SLOTS):
-            if jobs[name].depends_on_past and not slot.dry and (previous := own.previous_real(slot.at)):
+            if jobs[name].depends_on_past and not slot.off_day and (previous := own.previous_real(slot.at)):
                 graph.add_edge((name, slot.at), (name, previous.at))
             for dependency in jobs[name].depends_on:
                 theirs = timetables.get(dependency.job)

@@ -170,7 +170,7 @@ class Instance:
     resource_group: str
     own_priority: bool = False  # an operator has chosen it, so no version changes it
     own_group: bool = False
-    off_day: bool = False  # its slot is a dry one
+    off_day: bool = False  # its slot is on a date that the cron or calendar leaves out
     dry_run: bool = False  # that, or its job says `dry_run`
     # How it stands.
     status: Status = Status.WAITING

@@ -17,7 +17,7 @@ def needed_slots(dependency: Dependency, slot: Slot, own: Timetable, upstream: T
         own_rhythm, their_rhythm = own.rhythm_on(slot.day), upstream.rhythm_on(slot.day)
         by_date = own_rhythm.cycle.by_date or their_rhythm.cycle.by_date
         # A dry run uses no data, so it does not reach back.
-        if by_date and not slot.dry:
+        if by_date and not slot.off_day:
             return _since_previous_date(slot, own, upstream)
         if not by_date and own_rhythm.zone != their_rhythm.zone:
             return _across_zones(slot, own, upstream)
@@ -62,13 +62,13 @@ def is_one_stretch(dependency: Dependency, own: Cycle, upstream: Cycle) -> bool:
 
 
 def _since_previous_date(slot: Slot, own: Timetable, upstream: Timetable) -> list[Slot]:
-    """Return the slots of each date since the job's previous real one; if all are dry, the last real too."""
+    """Return the slots of each date since the job's previous real one; if none is real, the last real too."""
     day = (own.previous_real_date(slot.day) or slot.day - ONE_DAY) + ONE_DAY
     needed: list[Slot] = []
     while day <= slot.day:
         needed += upstream.on(day)
         day += ONE_DAY
-    if all(other.dry for other in needed) and (last_real := upstream.previous_real_date(day)):
+    if all(other.off_day for other in needed) and (last_real := upstream.previous_real_date(day)):
         return [upstream.on(last_real)[-1], *needed]
     return needed
 
@@ -87,7 +87,7 @@ def _across_zones(slot: Slot, own: Timetable, upstream: Timetable) -> list[Slot]
 def _window(slot: Slot, own: Timetable, upstream: Timetable) -> list[Slot]:
     previous = own.previous_real(slot.at)
     first = previous.at + 1 if previous else slot.at
-    return [needed for needed in upstream.between(first, slot.at) if not needed.dry]
+    return [needed for needed in upstream.between(first, slot.at) if not needed.off_day]
 
 
 def _nearest(slot: Slot, that_day: Sequence[Slot]) -> list[Slot]:

@@ -70,9 +70,8 @@ def kept_nodes(
     else:
         again = {choice.start, *job.descendants(choice.start)} if choice.start != FROM_FAILED else set()
         kept = {n: state for n, state in before.items() if state.status in NODE_SUCCESSFUL and n not in again}
-        words = [
-            f"runs {first_few([name for name in job.node_by_name if name not in skipped and name not in kept])}"
-        ]
+        running = [name for name in job.node_by_name if name not in skipped and name not in kept]
+        words = [f"runs {first_few(running)}"]
     if choice.resume and not starts_over:
         resumed = {
             n: NodeState(n, committed=s.committed) for n, s in before.items() if s.committed and n not in kept

@@ -19,7 +19,7 @@ class Slot(NamedTuple):
     at: int
     day: date  # its nominal date, which a clock change does not move
     wall: int  # its nominal time, in minutes past midnight
-    dry: bool
+    off_day: bool  # its cron or calendar leaves this date out, so its instance is a dry run
 
     @property
     def biz_date(self) -> date:
@@ -44,14 +44,14 @@ def moments_at(rhythm: Rhythm, day: date, wall: int, *, once: bool = False) -> l
 
 def _unmerged(rhythm: Rhythm, day: date) -> list[Slot]:
     cron = parse_cron(rhythm.cron)
-    dry = not rhythm.is_real(day)
+    off_day = not rhythm.is_real(day)
     if not cron.fires_on(day):
         [at] = moments_at(rhythm, day, cron.times[0], once=True)
-        return [Slot(at, day, cron.times[0], dry)]
+        return [Slot(at, day, cron.times[0], off_day)]
     if _is_ordinary(day, rhythm.zone):
         midnight = at_wall_clock(day, 0, rhythm.zone)
-        return [Slot(midnight + wall * MINUTE, day, wall, dry) for wall in cron.times]
-    slots = {at: Slot(at, day, wall, dry) for wall in cron.times for at in moments_at(rhythm, day, wall)}
+        return [Slot(midnight + wall * MINUTE, day, wall, off_day) for wall in cron.times]
+    slots = {at: Slot(at, day, wall, off_day) for wall in cron.times for at in moments_at(rhythm, day, wall)}
     return sorted(slots.values())
 
 
@@ -67,8 +67,8 @@ def slots_of_day(rhythm: Rhythm, day: date) -> tuple[Slot, ...]:
         return tuple(slots)
     # A slot shifted past midnight can land on the next date's. A real one wins, else the later date.
     rivals = [slot for other in (day - ONE_DAY, day + ONE_DAY) for slot in _unmerged(rhythm, other)]
-    standing = {slot.at: (not slot.dry, slot.day) for slot in rivals}
-    return tuple(s for s in slots if s.at not in standing or (not s.dry, s.day) > standing[s.at])
+    standing = {slot.at: (not slot.off_day, slot.day) for slot in rivals}
+    return tuple(s for s in slots if s.at not in standing or (not s.off_day, s.day) > standing[s.at])
 
 
 @dataclass(frozen=True)
@@ -135,7 +135,7 @@ class Timetable:
             barren_days += 1
             if any(era.rhythm and era.rhythm.is_real(day) for era in self.eras):
                 for slot in reversed(self.on(day)):
-                    if slot.at < moment and not slot.dry:
+                    if slot.at < moment and not slot.off_day:
                         barren_days = 0
                         yield slot
             day -= ONE_DAY
@@ -148,13 +148,13 @@ class Timetable:
         for _ in range(_SEARCH_DAYS):
             day -= ONE_DAY
             may_be_real = any(era.rhythm and era.rhythm.is_real(day) for era in self.eras)
-            if may_be_real and any(not slot.dry for slot in self.on(day)):
+            if may_be_real and any(not slot.off_day for slot in self.on(day)):
                 return day
         return None
 
     def next_real(self, moment: int) -> Slot | None:
         ahead = self.between(moment + 1, moment + _SEARCH_DAYS * DAY)
-        return next((slot for slot in ahead if not slot.dry), None)
+        return next((slot for slot in ahead if not slot.off_day), None)
 
     def changed_to(self, rhythm: Rhythm | None, now: int, spent: Collection[date] = ()) -> "Timetable":
         """Adds an era so that no day is doubled or lost. `spent` dates were dealt with early."""

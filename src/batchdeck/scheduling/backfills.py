@@ -154,7 +154,7 @@ def _guard(tx: Tx, member: Member) -> str | None:
     """A slot that retention has forgotten counts as having succeeded."""
     standing, job = member.standing, member.job
     forgotten = not standing and member.slot.at >= job.first_slot and not job.was_stopped_at(member.slot.at)
-    if member.slot.dry:
+    if member.slot.off_day:
         return None
     return rerun_guard(
         tx.definition(job).rerun,

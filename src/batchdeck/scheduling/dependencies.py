@@ -28,7 +28,7 @@ def needs_of(tx: Tx, job: JobRecord, slot: Slot, kind: Kind = Kind.SCHEDULED) ->
             stretches = _split_at(slots, _ended_before_upgrade(tx, upstream, set(slots) - set(needed_before)))
         for stretch in stretches:
             found += ranges(upstream.id, stretch, link, dependency.on_failure)
-    if definition.depends_on_past and not slot.dry and (previous := job.timetable.previous_real(slot.at)):
+    if definition.depends_on_past and not slot.off_day and (previous := job.timetable.previous_real(slot.at)):
         found += ranges(job.id, [previous], Link.PAST, OnUpstreamFailure.WAIT)
     return found
 

@@ -143,7 +143,7 @@ def _replace_future(tx: Tx, job: JobRecord) -> None:
     schedule = tx.definition(job).schedule
 
     def is_kept(one: Instance) -> bool:
-        that_day = ((slot.at, slot.dry) for slot in job.timetable.on(one.slot_date))
+        that_day = ((slot.at, slot.off_day) for slot in job.timetable.on(one.slot_date))
         return schedule is not None and schedule.covers(one.slot) and (one.slot, one.off_day) in that_day
 
     future = instances.in_range(tx.db, job.id, tx.now + 1, 1 << 62)

@@ -49,8 +49,8 @@ def draft(tx: Tx, job: JobRecord, slot: Slot, kind: Kind, **details: Unpack[Draf
         priority=job.priority,
         resource_group=definition.resource_group,
         created_at=tx.now,
-        off_day=slot.dry,
-        dry_run=slot.dry or definition.dry_run,
+        off_day=slot.off_day,
+        dry_run=slot.off_day or definition.dry_run,
         **details,
     )
     if instance.status == Status.WAITING and not instance.waiting_for:

@@ -113,7 +113,7 @@ def _real_slots_needed(tx: Tx, instance: Instance) -> Iterator[tuple[JobRecord, 
     by_name: dict[str, set[int]] = {}
     for dependency in dependencies:
         for needed in needed_slots(dependency, slot, job.timetable, tx.job(dependency.job).timetable):
-            if not needed.dry:
+            if not needed.off_day:
                 by_name.setdefault(dependency.job, set()).add(needed.at)
     for name, slots in by_name.items():
         yield tx.job(name), slots
@@ -126,4 +126,4 @@ def _slot_that_it_plays(job: JobRecord, instance: Instance) -> Slot:
         return own
     that_day = job.timetable.on(instance.slot_date) or (own,)
     passed = [slot for slot in that_day if slot.at <= instance.slot] or [that_day[0]]
-    return passed[-1]._replace(dry=False)
+    return passed[-1]._replace(off_day=False)

@@ -188,7 +188,7 @@ def _stop_running_nodes(tx: Tx, instance: Instance, flow: Flow, reason: NodeReas
 
 def _make_child(tx: Tx, parent: Instance, node: Node) -> NodeChanges:
     """Returns the fields that tie the node to its child."""
-    slot = Slot(parent.slot, parent.slot_date, 0, dry=False)
+    slot = Slot(parent.slot, parent.slot_date, 0, off_day=False)
     run = Run(
         overrides=parent.run.params,
         ignore_time=True,

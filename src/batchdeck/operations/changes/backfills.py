@@ -70,7 +70,7 @@ class StartBackfill(Request):
         ]
         for member in found.members:
             job, slot = member.job, member.slot
-            detail = f"business date {slot.biz_date}" + (", dry run" if slot.dry else "")
+            detail = f"business date {slot.biz_date}" + (", dry run" if slot.off_day else "")
             name = slot_ref(job, slot.at)
             plan.changes.append(
                 Change((job.id, slot.at), name, None, Status.WAITING, detail, None, job, slot.at, member)
@@ -84,7 +84,7 @@ class StartBackfill(Request):
             return
         spec, days = self.request_spec(tx), sorted({member.slot.day for member in members})
         of_jobs: dict[int, JobRecord] = {member.job.id: member.job for member in members}
-        dry = sum(member.slot.dry for member in members)
+        dry = sum(member.slot.off_day for member in members)
         pace = f"{spec.parallel} dates at once" if spec.parallel else "one date after another"
         plan.notes += [
             f"Backfill {self.name_in(tx)}: "

@@ -160,7 +160,8 @@ class Deploy(Request):
         named = {channel for rules in tx.notifications().values() for rule in rules for channel in rule.to}
         if gone := sorted(named - self.project.settings.channels.keys()):
             plan.notes.append(
-                f"Rules in `notify list` send to {first_few(gone)}, which is gone; their alerts will be dropped."
+                f"Rules in `notify list` send to {first_few(gone)}, which is gone; "
+                "their alerts will be dropped."
             )
         if self.restores and (earlier := jobs.deploy(tx.db, self.restores)):
             plan.notes += [
@@ -212,7 +213,7 @@ class Deploy(Request):
                 last = min(horizon(timetable, tx.now), job.schedule.end or 1 << 62)
                 slots = list(islice(timetable.between(first, last), MOST_MADE_AT_ONCE + 1))
                 total += len(slots)
-                overdue += sum(slot.at <= tx.now and not slot.dry for slot in slots)
+                overdue += sum(slot.at <= tx.now and not slot.off_day for slot in slots)
             if total > MOST_MADE_AT_ONCE:
                 raise InvalidInput(
                     f"--since would make more than {MOST_MADE_AT_ONCE:,} instances; use a later date."

@@ -47,7 +47,7 @@ class RunJob(Request):
                 raise InvalidInput(f'{job.name} declares no parameter "{name}"{suggestion(name, declared)}')
         slot = self.slot(tx, job)
         detail = f"a {self.kind} instance for {stamp(slot.at, job.zone)}, business date {slot.biz_date}"
-        if slot.dry:
+        if slot.off_day:
             detail += "; a dry run, as that is an off day"
         change = Change(
             (job.id, slot.day),
@@ -94,13 +94,13 @@ class RunJob(Request):
 
     def slot(self, tx: Tx, job: JobRecord) -> Slot:
         if self.biz is None:
-            return Slot(tx.now, local(tx.now, job.zone).date(), 0, dry=False)
-        return self.first_slot(tx, job)._replace(dry=False)
+            return Slot(tx.now, local(tx.now, job.zone).date(), 0, off_day=False)
+        return self.first_slot(tx, job)._replace(off_day=False)
 
     def first_slot(self, tx: Tx, job: JobRecord) -> Slot:
         """Of the day after the business date; midnight for a job with no schedule."""
         day: date = parse_date(self.biz or "", local(tx.now, job.zone).date()) + ONE_DAY
-        return next(iter(job.timetable.on(day)), Slot(at_wall_clock(day, 0, job.zone), day, 0, dry=False))
+        return next(iter(job.timetable.on(day)), Slot(at_wall_clock(day, 0, job.zone), day, 0, off_day=False))
 
 
 @dataclass(frozen=True)

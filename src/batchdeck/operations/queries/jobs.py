@@ -71,7 +71,7 @@ def ungenerated_overdue(tx: Tx, job: JobRecord) -> list[Instance]:
         return []
     first = max(jobs.generated_to(tx.db, job.id) + 1, schedule.start or 0)
     slots = islice(job.timetable.between(first, min(tx.now, schedule.end or tx.now)), MOST_MADE_AT_ONCE)
-    return [draft(tx, job, slot, Kind.SCHEDULED) for slot in slots if not slot.dry]
+    return [draft(tx, job, slot, Kind.SCHEDULED) for slot in slots if not slot.off_day]
 
 
 def _row(tx: Tx, job: JobRecord, *, explain: bool = False) -> JobRow:
@@ -184,7 +184,7 @@ def slots_of(context: Context, name: str, period: Period, most: int | None) -> l
             seen = [(upstream, at) for (_, at), upstream in needed.items() if tx.actor.sees(upstream.project)]
             params = evaluate_all(definition.params, slot.at, slot.day, job.zone)
             rows.append(
-                SlotRow(job, slot, slot.dry or definition.dry_run, params, seen, len(needed) - len(seen))
+                SlotRow(job, slot, slot.off_day or definition.dry_run, params, seen, len(needed) - len(seen))
             )
         return rows
 
