@@ -24,9 +24,9 @@ def before_try(world, attempt, launch):
     with world.transactions.read() as tx:
         used = nodes.slots_in_use(tx.db)[attempt.resource_group]
         assert used <= tx.group(attempt.resource_group).slots, "a group has more tries than slots"
-        job = tx.definition(instances.get(tx.db, attempt.instance_id))
+        graph = tx.graph_of(instances.get(tx.db, attempt.instance_id))
         states = {state.name: state for state in nodes.states(tx.db, attempt.instance_id)}
-        for name in job.ancestors(attempt.node):
+        for name in graph.ancestors(attempt.node):
             is_done = name in states and (
                 states[name].status in ("success", "forced_success", "skipped") or states[name].ignored
             )

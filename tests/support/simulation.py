@@ -181,7 +181,7 @@ class Simulation(World):
             return RunJob("child")
         row, name = pick(rows), pick(self.names)
         why.why(self.context, row.id)
-        one, job, node = refs(row.id), JobTargets((name,)), (pick(row.definition.nodes).name,)
+        one, job, node = refs(row.id), JobTargets((name,)), (pick(row.graph.nodes).name,)
         period = Period(slots=f"-{pick([1, 3, 9])}d..{pick(['today', '-1d'])}")
         spec = BackfillSpec(
             name,

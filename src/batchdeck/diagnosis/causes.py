@@ -38,7 +38,7 @@ def ahead_in_batch(tx: Tx, instance: Instance) -> list[Instance]:
 def _direct_causes(tx: Tx, instance: Instance) -> list[Instance]:
     if (
         instance.status in (Status.RUNNING, Status.FAILED, Status.ABNORMAL)
-        and tx.definition(instance).subjob_nodes
+        and tx.graph_of(instance).subjob_nodes
     ):
         latest = {
             child.job_id: child

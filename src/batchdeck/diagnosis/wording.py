@@ -164,7 +164,7 @@ def headline(tx: Tx, instance: Instance, *, brief: bool = False, skipped: Sequen
 def _skips(tx: Tx, instance: Instance, skipped: Sequence[str]) -> str:
     if not skipped:
         return ""
-    if len(skipped) == len(tx.definition(instance).nodes):
+    if len(skipped) == len(tx.graph_of(instance).nodes):
         return "every node was skipped"
     return f"skipped {first_few(skipped, 2)}"
 

@@ -147,7 +147,7 @@ def _check_links(jobs: Mapping[str, Job], documents: Mapping[str, Document], now
         )
         yield documents[circle[0]].problem(["depends_on"], message)
     for circle in circles_in(
-        {n: [node.config["job"] for node in job.subjob_nodes] for n, job in jobs.items()}
+        {n: [node.config["job"] for node in job.graph.subjob_nodes] for n, job in jobs.items()}
     ):
         message = f"these jobs run each other as subjobs, in a cycle: {' -> '.join(circle)}; remove one."
         yield documents[circle[0]].problem(["nodes"], message)

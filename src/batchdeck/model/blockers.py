@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from batchdeck.model.definitions import Job
+from batchdeck.model.definitions import Job, NodeGraph
 from batchdeck.model.instances import SLOT_KINDS, BlockerKind, Instance, Status
 from batchdeck.model.needs import NeededSlot
 from batchdeck.model.policies import Overlap
@@ -25,6 +25,7 @@ class Facts(Protocol):
 
     instance: Instance
     definition: Job
+    graph: NodeGraph
     now: int
 
     def engine_paused(self) -> bool: ...
@@ -60,7 +61,7 @@ def blockers(facts: Facts) -> Iterator[Blocker]:
         yield Blocker(BlockerKind.FILE)
     if overlap := _overlap(facts):
         yield overlap
-    if job.needs_resources and facts.group_is_full():
+    if facts.graph.needs_resources and facts.group_is_full():
         yield Blocker(BlockerKind.RESOURCES)
 
 

@@ -128,6 +128,43 @@ class Node:
 
 
 @dataclass(frozen=True)
+class NodeGraph:
+    """Nodes, and the order among them that their `after` gives."""
+
+    nodes: tuple[Node, ...]
+
+    @cached_property
+    def by_name(self) -> dict[str, Node]:
+        return {node.name: node for node in self.nodes}
+
+    @cached_property
+    def roots(self) -> list[str]:
+        return [node.name for node in self.nodes if not node.after]
+
+    @cached_property
+    def children(self) -> dict[str, list[str]]:
+        children: dict[str, list[str]] = {node.name: [] for node in self.nodes}
+        for node in self.nodes:
+            for parent in node.after:
+                children[parent].append(node.name)
+        return children
+
+    @cached_property
+    def needs_resources(self) -> bool:
+        return any(node.needs_process for node in self.nodes)
+
+    @cached_property
+    def subjob_nodes(self) -> list[Node]:
+        return [node for node in self.nodes if node.type == NodeType.SUBJOB]
+
+    def ancestors(self, name: str) -> set[str]:
+        return reachable([name], lambda key: self.by_name[key].after)
+
+    def descendants(self, name: str) -> set[str]:
+        return reachable([name], self.children.__getitem__)
+
+
+@dataclass(frozen=True)
 class Job:
     name: str
     nodes: tuple[Node, ...]
@@ -156,34 +193,13 @@ class Job:
     workdir: str = "."
 
     @cached_property
-    def node_by_name(self) -> dict[str, Node]:
-        return {node.name: node for node in self.nodes}
-
-    @cached_property
-    def children(self) -> dict[str, list[str]]:
-        children: dict[str, list[str]] = {node.name: [] for node in self.nodes}
-        for node in self.nodes:
-            for parent in node.after:
-                children[parent].append(node.name)
-        return children
-
-    @cached_property
-    def needs_resources(self) -> bool:
-        return any(node.needs_process for node in self.nodes)
-
-    @cached_property
-    def subjob_nodes(self) -> list[Node]:
-        return [node for node in self.nodes if node.type == NodeType.SUBJOB]
+    def graph(self) -> NodeGraph:
+        """Return the nodes as they are written. For those of an instance, ask `Tx.graph_of`."""
+        return NodeGraph(self.nodes)
 
     @property
     def scripts(self) -> list[str]:
         return [node.config["file"] for node in self.nodes if node.config.get("file")]
-
-    def ancestors(self, name: str) -> set[str]:
-        return reachable([name], lambda key: self.node_by_name[key].after)
-
-    def descendants(self, name: str) -> set[str]:
-        return reachable([name], self.children.__getitem__)
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)

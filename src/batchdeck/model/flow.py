@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Unpack
 
-from batchdeck.model.definitions import Job, Node, RetryCause
+from batchdeck.model.definitions import Node, NodeGraph, RetryCause
 from batchdeck.model.instances import Status
 from batchdeck.model.nodes import (
     NODE_IDLE,
@@ -27,9 +27,9 @@ def _is_retried(node: Node, failure: Result) -> bool:
 
 
 class Flow:
-    def __init__(self, job: Job, states: Iterable[NodeState]) -> None:
-        self.job = job
-        self.states = {node.name: NodeState(node.name) for node in job.nodes}
+    def __init__(self, graph: NodeGraph, states: Iterable[NodeState]) -> None:
+        self.graph = graph
+        self.states = {node.name: NodeState(node.name) for node in graph.nodes}
         self.states |= {state.name: state for state in states if state.name in self.states}
         self.changed: set[str] = set()
         self.ready: dict[str, None] = {}  # in order of arrival; each needs a process
@@ -37,10 +37,10 @@ class Flow:
         self.has_outputs = any(state.outputs for state in self.states.values())
         self._by_status: dict[NodeStatus, set[str]] = {status: set() for status in NodeStatus}
         self._cleared: set[str] = set()
-        self._uncleared_parents = {node.name: len(node.after) for node in job.nodes}
+        self._uncleared_parents = {node.name: len(node.after) for node in graph.nodes}
         for state in self.states.values():
             self._by_status[state.status].add(state.name)
-        self._release([node.name for node in job.nodes if not node.after])
+        self._release(list(graph.roots))
 
     def named(self, *statuses: NodeStatus) -> list[str]:
         return sorted(name for status in statuses for name in self._by_status[status])
@@ -59,7 +59,7 @@ class Flow:
 
     @property
     def next_due(self) -> int | None:
-        timed = [*self._by_status[NodeStatus.RETRYING], *(node.name for node in self.job.subjob_nodes)]
+        timed = [*self._by_status[NodeStatus.RETRYING], *(node.name for node in self.graph.subjob_nodes)]
         return min((at for name in timed if (at := self.states[name].due_at) is not None), default=None)
 
     def outcome(self) -> Status:
@@ -84,7 +84,7 @@ class Flow:
 
     def finish(self, name: str, result: Result, now: int, *, may_retry: bool) -> None:
         """Takes the result of a try, and applies the node's retries and failure policy."""
-        node, state = self.job.node_by_name[name], self.states[name]
+        node, state = self.graph.by_name[name], self.states[name]
         ended_at = result.ended_at or now
         ending: NodeChanges = {
             "exit_code": result.exit_code,
@@ -130,12 +130,12 @@ class Flow:
         return [
             name
             for name in self.named(NodeStatus.FAILED)
-            if self.job.node_by_name[name].on_failure == policy and not self.states[name].ignored
+            if self.graph.by_name[name].on_failure == policy and not self.states[name].ignored
         ]
 
     def _spread_failure(self, node: Node) -> None:
         if node.on_failure in (OnNodeFailure.FAIL, OnNodeFailure.ABORT):
-            for name in self.job.descendants(node.name):
+            for name in self.graph.descendants(node.name):
                 if self.states[name].status in NODE_IDLE:
                     self._store(name, NodeStatus.UPSTREAM_FAILED)
         if node.on_failure == OnNodeFailure.ABORT:
@@ -158,7 +158,7 @@ class Flow:
         for name in names:  # grows as nodes clear
             if self._uncleared_parents[name] or name in self._cleared:
                 continue
-            node = self.job.node_by_name[name]
+            node = self.graph.by_name[name]
             if self.states[name].status == NodeStatus.WAITING and self._all_parents_declined(node):
                 self._store(name, NodeStatus.SKIPPED, reason=NodeReason.WHEN)
             state = self.states[name]
@@ -166,7 +166,7 @@ class Flow:
                 (self.ready if node.needs_process else self.ready_inline)[name] = None
             elif state.status in (*NODE_SUCCESSFUL, NodeStatus.SKIPPED) or state.ignored:
                 self._cleared.add(name)
-                for child in self.job.children[name]:
+                for child in self.graph.children[name]:
                     self._uncleared_parents[child] -= 1
                     if not self._uncleared_parents[child]:
                         names.append(child)

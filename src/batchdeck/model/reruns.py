@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 
-from batchdeck.model.definitions import Job
+from batchdeck.model.definitions import NodeGraph
 from batchdeck.model.instances import Instance, Kind
 from batchdeck.model.nodes import NODE_SUCCESSFUL, NodeReason, NodeState, NodeStatus
 from batchdeck.model.policies import OnNodeFailure
@@ -38,26 +38,28 @@ def ignores_file(instance: Instance, choice: FileChoice) -> bool:
     return choice == FileChoice.IGNORE
 
 
-def why_from_first(instance: Instance, ran: Job, latest: Job, *, upstream_reruns: bool) -> str | None:
+def why_from_first(
+    instance: Instance, ran: NodeGraph, latest: NodeGraph, *, upstream_reruns: bool
+) -> str | None:
     causes = {
         "upstream reruns": upstream_reruns,
         "it is stale": instance.run.stale,
         "it had succeeded": instance.successful,
-        "its nodes have changed": ran.node_by_name.keys() != latest.node_by_name.keys(),
+        "its nodes have changed": ran.by_name.keys() != latest.by_name.keys(),
     }
     return next((cause for cause, holds in causes.items() if holds), None)
 
 
 def kept_nodes(
-    choice: Choice, job: Job, states: Sequence[NodeState], *, has_ended: bool, from_first: str | None
+    choice: Choice, graph: NodeGraph, states: Sequence[NodeState], *, has_ended: bool, from_first: str | None
 ) -> tuple[list[NodeState], str]:
     """The states that the new run starts with, and that in words. Every other node runs."""
-    before = {state.name: state for state in states if state.name in job.node_by_name}
-    skipped = [name for name in choice.skip if name in job.node_by_name]
+    before = {state.name: state for state in states if state.name in graph.by_name}
+    skipped = [name for name in choice.skip if name in graph.by_name]
     starts_over = not choice.only and (choice.start == FROM_FIRST or (has_ended and from_first is not None))
     if choice.only:
-        kept = _kept_beside(choice.only, job, before)
-        skipped = [name for name in job.node_by_name if name not in choice.only and name not in kept]
+        kept = _kept_beside(choice.only, graph, before)
+        skipped = [name for name in graph.by_name if name not in choice.only and name not in kept]
         still_failed = [name for name, state in kept.items() if state.status not in NODE_SUCCESSFUL]
         words = non_empty(
             f"only {first_few(choice.only)}",
@@ -68,9 +70,9 @@ def kept_nodes(
     elif not has_ended:
         kept, words = dict(before), ["starts regardless of time and upstream"]
     else:
-        again = {choice.start, *job.descendants(choice.start)} if choice.start != FROM_FAILED else set()
+        again = {choice.start, *graph.descendants(choice.start)} if choice.start != FROM_FAILED else set()
         kept = {n: state for n, state in before.items() if state.status in NODE_SUCCESSFUL and n not in again}
-        running = [name for name in job.node_by_name if name not in skipped and name not in kept]
+        running = [name for name in graph.by_name if name not in skipped and name not in kept]
         words = [f"runs {first_few(running)}"]
     if choice.resume and not starts_over:
         resumed = {
@@ -82,16 +84,16 @@ def kept_nodes(
     return list(kept.values()), "; ".join(non_empty(*words, skipped and f"skips {first_few(skipped)}"))
 
 
-def _kept_beside(only: Sequence[str], job: Job, before: dict[str, NodeState]) -> dict[str, NodeState]:
+def _kept_beside(only: Sequence[str], graph: NodeGraph, before: dict[str, NodeState]) -> dict[str, NodeState]:
     """Successes stand. So does a failure that is not in these nodes' way: running others mends nothing."""
-    in_the_way = {*only, *(ancestor for name in only for ancestor in job.ancestors(name))}
+    in_the_way = {*only, *(ancestor for name in only for ancestor in graph.ancestors(name))}
     kept = {n: state for n, state in before.items() if state.status in NODE_SUCCESSFUL and n not in only}
     for name, state in before.items():
         if state.status != NodeStatus.FAILED or state.ignored or name in in_the_way:
             continue
         # As a failure it would suspend or abort the new run before the chosen nodes had their turn.
-        is_inert = job.node_by_name[name].on_failure == OnNodeFailure.FAIL
+        is_inert = graph.by_name[name].on_failure == OnNodeFailure.FAIL
         kept[name] = state if is_inert else replace(state, status=NodeStatus.CANCELED)
-        for below in job.descendants(name) - kept.keys():
+        for below in graph.descendants(name) - kept.keys():
             kept[below] = NodeState(below, NodeStatus.UPSTREAM_FAILED)
     return kept

@@ -20,6 +20,7 @@ class StoredFacts:
         self.instance, self.now = instance, tx.now
         self.job = tx.job(instance.job_id)
         self.definition = tx.definition(instance)
+        self.graph = tx.graph_of(instance)
 
     @cached_property
     def needs(self) -> list[Need]:

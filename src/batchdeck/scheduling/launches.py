@@ -22,11 +22,11 @@ _RESULTS_TO_LOOK_AT = 10
 
 def launch_of(tx: Tx, instance: Instance, attempt: Try) -> Launch:
     flow = flow_of(tx, instance)
-    job, node = flow.job, flow.job.node_by_name[attempt.node]
+    job, node = tx.definition(instance), flow.graph.by_name[attempt.node]
     cached = tx.flows[instance.id]
     if cached.upstream_outputs is None:
         cached.upstream_outputs = upstream_outputs(tx, instance)
-    earlier = job.ancestors(node.name) if flow.has_outputs else ()
+    earlier = flow.graph.ancestors(node.name) if flow.has_outputs else ()
     outputs = [*cached.upstream_outputs, *outputs_of(flow.states[name] for name in sorted(earlier))]
     addresses = {name: tx.settings.connections.get(name, Address()) for name in node.connections}
     return Launch(

@@ -74,11 +74,11 @@ def flow_of(tx: Tx, instance: Instance) -> Flow:
     if (
         cached is None
         or cached.revision != instance.run.flow_revision
-        or cached.flow.job is not tx.definition(instance)
+        or cached.flow.graph is not tx.graph_of(instance)
     ):
         states = nodes.states(tx.db, instance.id) if instance.run.flow_revision else []
         cached = tx.flows[instance.id] = CachedFlow(
-            instance.run.flow_revision, Flow(tx.definition(instance), states)
+            instance.run.flow_revision, Flow(tx.graph_of(instance), states)
         )
     return cached.flow
 
@@ -96,7 +96,7 @@ def start(tx: Tx, instance: Instance) -> None:
 
 def finish_node(tx: Tx, instance: Instance, name: str, result: Result) -> None:
     flow = flow_of(tx, instance)
-    node = flow.job.node_by_name[name]
+    node = flow.graph.by_name[name]
     if node.type == NodeType.SUBJOB and result.exit_code == 0 and not result.reason:  # that was its `when`
         if not instance.run.ending and not flow.aborted:
             flow.put(name, NodeStatus.RUNNING, **_make_child(tx, instance, node))
@@ -115,7 +115,7 @@ def advance(tx: Tx, instance: Instance) -> None:
     if (status := _status_from(instance, flow)) in UNDER_WAY and status != instance.status:
         move(tx, [instance], status)
     while flow.ready_inline and _may_start_nodes(instance):
-        node = flow.job.node_by_name[next(iter(flow.ready_inline))]
+        node = flow.graph.by_name[next(iter(flow.ready_inline))]
         if node.type == NodeType.SUBJOB:
             flow.start(node.name, tx.now, **_make_child(tx, instance, node))
         else:
@@ -178,7 +178,7 @@ def _status_from(instance: Instance, flow: Flow) -> Status:
 def _stop_running_nodes(tx: Tx, instance: Instance, flow: Flow, reason: NodeReason) -> None:
     nodes.ask_to_stop(tx.db, instance.id, reason)
     tx.asked_to_stop = True
-    for node in flow.job.subjob_nodes:
+    for node in flow.graph.subjob_nodes:
         state = flow.states[node.name]
         if state.status == NodeStatus.RUNNING and state.child_id and state.reason != reason:
             flow.put(node.name, NodeStatus.RUNNING, reason=reason, due_at=None)
@@ -210,7 +210,7 @@ def _make_child(tx: Tx, parent: Instance, node: Node) -> NodeChanges:
 
 
 def _follow_subjobs(tx: Tx, instance: Instance, flow: Flow) -> None:
-    for node in flow.job.subjob_nodes:
+    for node in flow.graph.subjob_nodes:
         state = flow.states[node.name]
         if state.status != NodeStatus.RUNNING or not state.child_id:
             continue

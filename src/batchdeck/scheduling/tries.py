@@ -14,7 +14,7 @@ def make_tries(tx: Tx, instance: Instance, names: Sequence[str], executor: str, 
     flow, fresh = flow_of(tx, instance), []
     for name in names:
         flow.start(name, tx.now)
-        timeout = flow.job.node_by_name[name].timeout
+        timeout = flow.graph.by_name[name].timeout
         fresh.append(
             Try(
                 id=0,

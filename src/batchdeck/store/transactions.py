@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 
 from batchdeck.home.paths import Home
 from batchdeck.model.alerts import AlertRule
-from batchdeck.model.definitions import Job
+from batchdeck.model.definitions import Job, NodeGraph
 from batchdeck.model.flow import Flow
 from batchdeck.model.instances import Instance
 from batchdeck.model.jobs import JobRecord
@@ -82,6 +82,14 @@ class Tx:
         if (found := self.catalog.definitions.get(key)) is None:
             found = self.catalog.definitions[key] = jobs.definition(self.db, *key)
         return found
+
+    def graph_of(self, instance: Instance) -> NodeGraph:
+        """Return the nodes that this instance's run has.
+
+        Ask here, and not its definition. The answer is the same object for as long as the nodes are the
+        same, which is how the engine knows that a cached flow still fits.
+        """
+        return self.definition(instance).graph
 
     def notifications(self) -> dict[int, list[AlertRule]]:
         """The rules that `notify add` made, by job."""

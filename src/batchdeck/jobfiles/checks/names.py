@@ -99,7 +99,7 @@ def _why_it_has_no_source(subject: Subject, node: Node, name: str) -> str | None
     job = subject.job
     if name.startswith(tuple(map(variable_prefix, node.after))):
         return None  # the usual case, which spares a long chain the walk to its start
-    prefixes = [variable_prefix(ancestor) for ancestor in job.ancestors(node.name)]
+    prefixes = [variable_prefix(ancestor) for ancestor in job.graph.ancestors(node.name)]
     for dependency in job.depends_on:
         upstream = subject.surroundings.jobs[dependency.job]
         prefixes += [variable_prefix(upstream.name, other.name) for other in upstream.nodes]

@@ -26,7 +26,7 @@ class Surroundings:
         """By job, the jobs that run it as a subjob."""
         callers: dict[str, list[str]] = {}
         for job in self.jobs.values():
-            for node in job.subjob_nodes:
+            for node in job.graph.subjob_nodes:
                 callers.setdefault(node.config["job"], []).append(job.name)
         return callers
 

@@ -49,7 +49,7 @@ def _shell_changes(tx: Tx, changed: Sequence[JobRecord], project: Project) -> li
     """Name every job whose commands would run under another shell, with the line that prevents it."""
     by_change: dict[tuple[str, str], dict[str, None]] = {}
     for job in changed:
-        new_nodes = project.jobs[job.name].job.node_by_name
+        new_nodes = project.jobs[job.name].job.graph.by_name
         for old in tx.definition(job).nodes:
             new = new_nodes.get(old.name)
             if new and old.shell and new.shell and old.shell != new.shell:
@@ -193,8 +193,8 @@ class Deploy(Request):
         if "nodes" in what:
             names = [
                 n
-                for n in {**old.node_by_name, **new.node_by_name}
-                if old.node_by_name.get(n) != new.node_by_name.get(n)
+                for n in {**old.graph.by_name, **new.graph.by_name}
+                if old.graph.by_name.get(n) != new.graph.by_name.get(n)
             ]
             what[what.index("nodes")] = f"nodes ({first_few(names) or 'order'})"
         timetable = next_timetable(tx, job, new)

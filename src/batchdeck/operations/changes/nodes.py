@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
-from batchdeck.model.definitions import Job
+from batchdeck.model.definitions import NodeGraph
 from batchdeck.model.errors import suggestion
 from batchdeck.model.flow import Flow
 from batchdeck.model.instances import UNDER_WAY, Instance
@@ -31,7 +31,7 @@ class NodeRequest(Request):
     def arguments(self) -> list[str]:
         return [*self.targets.arguments(), ",".join(self.nodes)]
 
-    def objection(self, instance: Instance, definition: Job, state: NodeState) -> str | None:
+    def objection(self, instance: Instance, graph: NodeGraph, state: NodeState) -> str | None:
         """Asks no database, so a screen may call it."""
         if instance.finished or instance.run.ending:
             return (
@@ -41,7 +41,7 @@ class NodeRequest(Request):
         if instance.dry_run:
             return "it is a dry run, which runs no nodes"
         if self.accepts == (NodeStatus.FAILED,):
-            policy = definition.node_by_name[state.name].on_failure
+            policy = graph.by_name[state.name].on_failure
             if state.status != NodeStatus.FAILED or state.ignored or policy != OnNodeFailure.SUSPEND:
                 return f"{state.name} is {state.status}, not suspended; use rerun once the instance has ended"
         if state.status not in self.accepts:
@@ -57,10 +57,10 @@ class NodeRequest(Request):
             for name in dict.fromkeys(self.nodes):
                 if name not in flow.states:
                     plan.refuse(tx, instance, f'it has no node "{name}"{suggestion(name, flow.states)}')
-                elif reason := self.objection(instance, flow.job, state := flow.states[name]):
+                elif reason := self.objection(instance, flow.graph, state := flow.states[name]):
                     plan.refuse(tx, instance, reason)
                 else:
-                    below = sorted(flow.job.descendants(name))
+                    below = sorted(flow.graph.descendants(name))
                     detail = f"{self.means} {first_few(below)}" if below else ""
                     key = (instance.id, instance.run.number, name, state.status, state.tries)
                     plan.change(tx, instance, self.becomes.value, detail, key=key, subject=(instance, name))
@@ -117,10 +117,10 @@ class SkipNode(NodeRequest):
     becomes = NodeStatus.SKIPPED
     means = "does not hold back"
 
-    def objection(self, instance: Instance, definition: Job, state: NodeState) -> str | None:
-        if len(definition.nodes) == 1:
+    def objection(self, instance: Instance, graph: NodeGraph, state: NodeState) -> str | None:
+        if len(graph.nodes) == 1:
             return "it is the job's only node; use stop, or succeed --force"
-        return super().objection(instance, definition, state)
+        return super().objection(instance, graph, state)
 
     def alter(self, flow: Flow, name: str, now: int) -> None:
         flow.put(name, self.becomes, reason=NodeReason.OPERATOR)

@@ -259,9 +259,9 @@ class Rerun(Request):
     def _node_objection(self, definition: Job) -> str | None:
         named = non_empty(*self.only, *self.skip, self.start not in (FROM_FAILED, FROM_FIRST) and self.start)
         for name in named:
-            if name not in definition.node_by_name:
-                return f'its job has no node "{name}"{suggestion(name, definition.node_by_name)}'
-        if definition.node_by_name.keys() <= set(self.skip):
+            if name not in definition.graph.by_name:
+                return f'its job has no node "{name}"{suggestion(name, definition.graph.by_name)}'
+        if definition.graph.by_name.keys() <= set(self.skip):
             return "that would skip every node; use succeed"
         return None
 
@@ -286,9 +286,9 @@ class Rerun(Request):
             choice = Choice(
                 FROM_FIRST if self.start == FROM_FIRST else FROM_FAILED, (), self.skip, self.resume
             )
-        cause = why_from_first(instance, tx.definition(instance), latest, upstream_reruns=has_upstream)
+        cause = why_from_first(instance, tx.graph_of(instance), latest.graph, upstream_reruns=has_upstream)
         member.kept, detail = kept_nodes(
-            choice, latest, states, has_ended=instance.finished, from_first=cause
+            choice, latest.graph, states, has_ended=instance.finished, from_first=cause
         )
         return detail
 

@@ -86,7 +86,7 @@ def show(context: Context, ref: str | int) -> Details:
             states = [replace(state, outputs=None) for state in states]
         return Details(
             row=row,
-            nodes=node_rows(instance, row.definition, states),
+            nodes=node_rows(instance, row.graph, states),
             params=params_of(row.definition, instance),
             inputs=as_variables(upstream_outputs(tx, instance)),
             runs=history.runs_of(tx.db, instance),
@@ -115,7 +115,7 @@ class Logs:
         self, node: str | None = None, run: int | None = None, number: int | None = None
     ) -> list[TryLog]:
         """Each node's latest try, or that try, of the run; by default of the latest run that ran anything."""
-        known = {*self.row.definition.node_by_name, *(one.attempt.node for one in self.tries)}
+        known = {*self.row.graph.by_name, *(one.attempt.node for one in self.tries)}
         if node is not None and node not in known:
             raise NotFound(f'{self.row.name} has no node "{node}"; it has {first_few(sorted(known), 12)}.')
         if run is not None and not 1 <= run <= self.row.instance.run.number:

@@ -244,7 +244,7 @@ def history_of(context: Context, name: str, node: str | None = None, most: int =
                 for one in found
                 for state in states.get(one.id, ())
             ]
-            if not runs and node not in (known := tx.definition(job).node_by_name):
+            if not runs and node not in (known := tx.definition(job).graph.by_name):
                 raise NotFound(f'{name} has no node "{node}"{suggestion(node, known)}')
     good = [run.took for run in runs if run.status == "success" and run.took is not None]
     p95 = quantiles(good, n=20, method="inclusive")[-1] if len(good) > 1 else max(good, default=None)

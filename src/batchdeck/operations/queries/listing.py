@@ -89,7 +89,7 @@ def nodes_by_instance(context: Context, ids: Sequence[int]) -> dict[int, list[No
     with context.reading() as tx:
         states = nodes.states_of_many(tx.db, ids)
         found = visible(tx, instances.by_ids(tx.db, ids))
-        return {one.id: node_rows(one, tx.definition(one), states.get(one.id, ())) for one in found}
+        return {one.id: node_rows(one, tx.graph_of(one), states.get(one.id, ())) for one in found}
 
 
 def filter_values(context: Context, key: str) -> list[str]:

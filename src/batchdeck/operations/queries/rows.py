@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from batchdeck.diagnosis.wording import first_blocker, headline, name_of
-from batchdeck.model.definitions import Job, Node
+from batchdeck.model.definitions import Job, Node, NodeGraph
 from batchdeck.model.instances import Instance, Status
 from batchdeck.model.jobs import JobRecord
 from batchdeck.model.nodes import NodeReason, NodeState, NodeStatus
@@ -21,6 +21,7 @@ class InstanceRow:
     instance: Instance
     job: JobRecord
     definition: Job  # of the version that it runs
+    graph: NodeGraph
     now: int
     name: str
     why: str  # one short line; empty for a plain success
@@ -85,7 +86,9 @@ def rows_of(tx: Tx, found: Sequence[Instance], *, explain: bool = True) -> list[
         skipped = skipped_by_id.get(one.id, [])
         why = headline(tx, one, brief=True, skipped=skipped) if explain else ""
         job, definition, name = tx.job(one.job_id), tx.definition(one), name_of(tx, one)
-        rows.append(InstanceRow(one, job, definition, tx.now, name, why, one.id in alerted, skipped))
+        rows.append(
+            InstanceRow(one, job, definition, tx.graph_of(one), tx.now, name, why, one.id in alerted, skipped)
+        )
     return rows
 
 
@@ -129,11 +132,11 @@ class NodeRow:
         }
 
 
-def node_rows(instance: Instance, definition: Job, states: Iterable[NodeState]) -> list[NodeRow]:
+def node_rows(instance: Instance, graph: NodeGraph, states: Iterable[NodeState]) -> list[NodeRow]:
     """In the file's order. A node that a finished instance never reached does not show as waiting."""
     stored = {state.name: state for state in states}
     rows = []
-    for node in definition.nodes:
+    for node in graph.nodes:
         state = stored.get(node.name) or NodeState(node.name)
         if instance.finished and state.status in (NodeStatus.WAITING, NodeStatus.PAUSED):
             state = replace(state, status=NodeStatus.SKIPPED if instance.successful else NodeStatus.CANCELED)

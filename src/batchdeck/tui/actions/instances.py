@@ -48,7 +48,7 @@ def _on_instances(
 
 def _on_nodes(kind: type[nodes.NodeRequest], key: str, rank: int | None = None) -> Action:
     def objection(one: NodeOf) -> str | None:
-        return kind(_NONE, ()).objection(one.row.instance, one.row.definition, one.node.state)
+        return kind(_NONE, ()).objection(one.row.instance, one.row.graph, one.node.state)
 
     verb = kind.action.split()[-1]
     return Action(

@@ -40,7 +40,7 @@ def open_rerun(deck: "Dashboard", subjects: Sequence[Any]) -> None:
         return
     targets, what = targets_of(subjects)
     alone = isinstance(first, InstanceRow) and len(targets.refs) == 1
-    nodes = list(first.definition.node_by_name) if alone else []
+    nodes = list(first.graph.by_name) if alone else []
     deck.open(RerunDialog(deck, targets, what, nodes, start=_start_at(deck.page.pane.selection())))
 
 

@@ -53,26 +53,26 @@ class NodesPane(TreePane):
         shape = Shape()
         subjects: dict[str, Node] | dict[str, NodeOf]
         if isinstance(self._ref, str):
-            job = job_rows(self.context, [self._ref])[0].definition
-            subjects = job.node_by_name
+            graph = job_rows(self.context, [self._ref])[0].definition.graph
+            subjects = graph.by_name
         else:
             row = listing.row_named(self.context, self._ref)
             nodes = listing.nodes_by_instance(self.context, [row.id]).get(row.id, [])
-            job, subjects = row.definition, {node.node.name: NodeOf(row, node) for node in nodes}
+            graph, subjects = row.graph, {node.node.name: NodeOf(row, node) for node in nodes}
             shape.extra = cells.whole_stretch(row, nodes)
 
         def twigs(names: Sequence[str]) -> list[Twig]:
             return [Twig(name, subjects[name]) for name in names if name in subjects]
 
-        roots = twigs([node.name for node in job.nodes if not node.after])
+        roots = twigs(graph.roots)
         grow(
             roots,
-            lambda twig: twigs(job.children[str(twig.identity)]),
+            lambda twig: twigs(graph.children[str(twig.identity)]),
             lambda twig: ask.opened.get(twig.key, True),
         )
         roots = prune(roots, lambda twig: ask.filter.lower() in str(twig.identity).lower())
         shape.learn(roots)
-        return Answer(rows_of(roots), total=len(job.nodes), extra=shape)
+        return Answer(rows_of(roots), total=len(graph.nodes), extra=shape)
 
     def summary(self, width: int) -> Line:
         return said(count(self.answer.total, "node"), "quiet") if self.answer.total else []
