@@ -7,7 +7,7 @@ from enum import Enum, auto
 from batchdeck.model.definitions import NodeGraph
 from batchdeck.model.instances import Instance, Kind
 from batchdeck.model.nodes import NODE_SUCCESSFUL, NodeReason, NodeState, NodeStatus
-from batchdeck.model.policies import OnNodeFailure
+from batchdeck.model.policies import OnNodeFailure, RerunPolicy
 from batchdeck.model.text import first_few, non_empty
 
 FROM_FAILED, FROM_FIRST = "failed", "first"
@@ -29,6 +29,15 @@ class FileChoice(Enum):
     AWAIT_IF_UNSEEN = auto()
     AWAIT = auto()
     IGNORE = auto()
+
+
+def rerun_guard(policy: RerunPolicy, *, has_run: bool, succeeded: bool) -> str | None:
+    """Say why a job's `rerun:` forbids running a slot again without --force, if it does."""
+    if policy == RerunPolicy.NEVER and has_run:
+        return "its job says `rerun: never`; --force overrides that"
+    if policy == RerunPolicy.IF_FAILED and succeeded:
+        return "it succeeded, and its job says `rerun: if_failed`; --force overrides that"
+    return None
 
 
 def ignores_file(instance: Instance, choice: FileChoice) -> bool:

@@ -12,7 +12,7 @@ from batchdeck.model.graphs import reachable
 from batchdeck.model.instances import MOST_MADE_AT_ONCE, BlockerKind, Instance, Kind, Run, Status
 from batchdeck.model.jobs import JobRecord
 from batchdeck.model.needs import Need
-from batchdeck.model.policies import RerunPolicy
+from batchdeck.model.reruns import rerun_guard
 from batchdeck.model.slots import Slot
 from batchdeck.model.times import ONE_DAY, Period, at_wall_clock, stamp
 from batchdeck.scheduling.dependencies import needs_of
@@ -140,14 +140,6 @@ def _is_missing(tx: Tx, member: Member) -> bool:
     if member.standing:
         return not member.standing.successful and member.standing.status != Status.RUNNING
     return member.slot.at > tx.now - tx.settings.retention.instances
-
-
-def rerun_guard(policy: RerunPolicy, *, has_run: bool, succeeded: bool) -> str | None:
-    if policy == RerunPolicy.NEVER and has_run:
-        return "its job says `rerun: never`; --force overrides that"
-    if policy == RerunPolicy.IF_FAILED and succeeded:
-        return "it succeeded, and its job says `rerun: if_failed`; --force overrides that"
-    return None
 
 
 def _guard(tx: Tx, member: Member) -> str | None:

@@ -21,6 +21,7 @@ from batchdeck.model.reruns import (
     FileChoice,
     ignores_file,
     kept_nodes,
+    rerun_guard,
     why_from_first,
 )
 from batchdeck.model.text import count, first_few, non_empty
@@ -28,7 +29,6 @@ from batchdeck.model.times import Period
 from batchdeck.operations.changes.instances import wrong_status
 from batchdeck.operations.finding import Targets, instance_named, job_named, visible
 from batchdeck.operations.request import Change, Plan, Request, flag
-from batchdeck.scheduling.backfills import rerun_guard
 from batchdeck.scheduling.facts import StoredFacts
 from batchdeck.scheduling.reruns import Rerunning, rerun
 from batchdeck.scheduling.runs import has_seen_file
