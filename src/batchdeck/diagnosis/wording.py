@@ -7,7 +7,7 @@ from batchdeck.logs import last_lines
 from batchdeck.model.blockers import Blocker, blockers
 from batchdeck.model.expressions import evaluate
 from batchdeck.model.instances import BlockerKind, Instance, Reason, Status
-from batchdeck.model.needs import NeededSlot, Outlook
+from batchdeck.model.needs import NeededSlot, SlotState
 from batchdeck.model.nodes import NodeState, NodeStatus
 from batchdeck.model.refs import slot_ref
 from batchdeck.model.text import count, elsewhere, first_few, non_empty, printable
@@ -96,15 +96,15 @@ def describe(tx: Tx, instance: Instance, blocker: Blocker) -> str:
 
 
 def _state_of(slot: NeededSlot) -> str:
-    if slot.answer and slot.answer.reason and slot.outlook == Outlook.GIVEN_UP:
+    if slot.answer and slot.answer.reason and slot.state == SlotState.GIVEN_UP:
         return slot.answer.reason.value
     if slot.answer:
         return slot.answer.status.value
-    return "job stopped" if slot.outlook == Outlook.STOPPED else "not due yet"
+    return "job stopped" if slot.state == SlotState.STOPPED else "not due yet"
 
 
 def _worst_first(slots: Sequence[NeededSlot]) -> list[NeededSlot]:
-    return sorted(slots, key=lambda slot: (slot.outlook == Outlook.PENDING, slot.at))
+    return sorted(slots, key=lambda slot: (slot.state == SlotState.PENDING, slot.at))
 
 
 def _slots(tx: Tx, slots: Sequence[NeededSlot]) -> str:

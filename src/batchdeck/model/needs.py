@@ -37,7 +37,7 @@ def ranges(
         yield Need(upstream_id, day.toordinal(), moments[0], moments[-1], link, on_failure)
 
 
-class Outlook(Word):
+class SlotState(Word):
     SUCCEEDED = "succeeded"
     PENDING = "pending"
     BROKEN = "broken"
@@ -45,50 +45,50 @@ class Outlook(Word):
     STOPPED = "stopped"
 
 
-def outlook_of(instance: Instance) -> Outlook:
+def slot_state_of(instance: Instance) -> SlotState:
     if instance.successful:
-        return Outlook.SUCCEEDED
+        return SlotState.SUCCEEDED
     if instance.status not in (Status.FAILED, Status.CANCELED, Status.FROZEN):
-        return Outlook.PENDING
+        return SlotState.PENDING
     if instance.reason in GIVEN_UP:
-        return Outlook.GIVEN_UP
-    return Outlook.STOPPED if instance.reason == Reason.JOB_STOPPED else Outlook.BROKEN
+        return SlotState.GIVEN_UP
+    return SlotState.STOPPED if instance.reason == Reason.JOB_STOPPED else SlotState.BROKEN
 
 
 @dataclass(frozen=True, slots=True)
 class NeededSlot:
     need: Need
     at: int
-    outlook: Outlook
+    state: SlotState
     answer: Instance | None  # None: not generated yet, or its job was stopped
     in_one_stretch: bool = False  # if it was given up, a slot of a later date can make it good
 
 
 def unmet(slots: Sequence[NeededSlot]) -> list[NeededSlot]:
     """Return those that still hold the instance back."""
-    successes = _StandIns(slots, Outlook.SUCCEEDED)
+    successes = _StandIns(slots, SlotState.SUCCEEDED)
 
     def holds(slot: NeededSlot) -> bool:
-        if slot.outlook == Outlook.GIVEN_UP and successes.has_one_for(slot):
+        if slot.state == SlotState.GIVEN_UP and successes.has_one_for(slot):
             return False
-        if slot.outlook in (Outlook.BROKEN, Outlook.GIVEN_UP):
+        if slot.state in (SlotState.BROKEN, SlotState.GIVEN_UP):
             return slot.need.on_failure != OnUpstreamFailure.CONTINUE
-        return slot.outlook != Outlook.SUCCEEDED
+        return slot.state != SlotState.SUCCEEDED
 
     return [slot for slot in slots if holds(slot)]
 
 
 def last_awaited(holding: Sequence[NeededSlot]) -> NeededSlot | None:
     """The one likely to succeed last. Until it has, the success of any other changes nothing."""
-    indispensable = (slot for slot in holding if slot.outlook != Outlook.GIVEN_UP)
+    indispensable = (slot for slot in holding if slot.state != SlotState.GIVEN_UP)
     return max(indispensable, key=lambda slot: (slot.at, slot.need.upstream_id), default=None)
 
 
 def cancel_reason(holding: Sequence[NeededSlot]) -> Reason | None:
     """Why unmet needs cancel a due instance, if they do."""
-    if any(slot.outlook == Outlook.STOPPED for slot in holding):
+    if any(slot.state == SlotState.STOPPED for slot in holding):
         return Reason.UPSTREAM_STOPPED
-    pending = _StandIns(holding, Outlook.PENDING)
+    pending = _StandIns(holding, SlotState.PENDING)
     for slot in holding:
         if (
             slot.need.on_failure != OnUpstreamFailure.CANCEL
@@ -97,19 +97,19 @@ def cancel_reason(holding: Sequence[NeededSlot]) -> Reason | None:
         ):
             continue
         may_be_made_good = pending.has_one_for(slot)
-        if slot.outlook == Outlook.BROKEN or (slot.outlook == Outlook.GIVEN_UP and not may_be_made_good):
+        if slot.state == SlotState.BROKEN or (slot.state == SlotState.GIVEN_UP and not may_be_made_good):
             return Reason.UPSTREAM_FAILED
     return None
 
 
 class _StandIns:
-    """The real slots of one outlook that could make good an earlier one that was given up."""
+    """The real slots of one state that could make good an earlier one that was given up."""
 
-    def __init__(self, slots: Sequence[NeededSlot], outlook: Outlook) -> None:
+    def __init__(self, slots: Sequence[NeededSlot], state: SlotState) -> None:
         self._newest: dict[tuple[int, int | None], int] = {}  # by job and date; None is any date
         for slot in slots:
             is_real = slot.answer is None or not slot.answer.off_day
-            if slot.outlook == outlook and is_real:
+            if slot.state == state and is_real:
                 for day in (slot.need.day, None):
                     key = (slot.need.upstream_id, day)
                     self._newest[key] = max(self._newest.get(key, 0), slot.at)

@@ -7,7 +7,7 @@ from itertools import groupby
 from batchdeck.model.instances import Instance, Kind
 from batchdeck.model.jobs import JobRecord
 from batchdeck.model.matching import is_one_stretch, needed_by_wall_clock, needed_slots
-from batchdeck.model.needs import Link, Need, NeededSlot, Outlook, outlook_of, ranges
+from batchdeck.model.needs import Link, Need, NeededSlot, SlotState, ranges, slot_state_of
 from batchdeck.model.policies import OnUpstreamFailure
 from batchdeck.model.slots import Slot
 from batchdeck.model.times import local
@@ -93,12 +93,12 @@ def resolve(tx: Tx, instance: Instance, need: Need) -> Iterator[NeededSlot]:
         if instance.run.ignore_upstream and not (answer and _in_same_batch(instance, answer)):
             continue
         if answer:
-            outlook = outlook_of(answer)
+            state = slot_state_of(answer)
             repairing = (
-                instance.kind == Kind.BACKFILL and outlook == Outlook.STOPPED and need.link != Link.PAST
+                instance.kind == Kind.BACKFILL and state == SlotState.STOPPED and need.link != Link.PAST
             )
-            in_one_stretch = outlook == Outlook.GIVEN_UP and _needs_one_stretch(tx, instance, upstream)
-            yield NeededSlot(need, at, Outlook.BROKEN if repairing else outlook, answer, in_one_stretch)
+            in_one_stretch = state == SlotState.GIVEN_UP and _needs_one_stretch(tx, instance, upstream)
+            yield NeededSlot(need, at, SlotState.BROKEN if repairing else state, answer, in_one_stretch)
         elif instance.kind != Kind.BACKFILL and (prospect := _prospect(tx, upstream, at, generated_to)):
             yield NeededSlot(need, at, prospect, None)
 
@@ -117,21 +117,21 @@ def _in_same_batch(one: Instance, other: Instance) -> bool:
     return bool({one.run.batch_id, one.backfill_id} & {other.run.batch_id, other.backfill_id} - {None})
 
 
-def _prospect(tx: Tx, job: JobRecord, at: int, generated_to: int) -> Outlook | None:
+def _prospect(tx: Tx, job: JobRecord, at: int, generated_to: int) -> SlotState | None:
     """For a slot with no instance. None means that it is not needed."""
     schedule = tx.definition(job).schedule
     if at < job.first_slot or not schedule or not schedule.covers(at):
         return None
     if job.was_stopped_at(at):
-        return Outlook.STOPPED if at > tx.now - tx.settings.retention.instances else None
-    return Outlook.PENDING if at > generated_to else None
+        return SlotState.STOPPED if at > tx.now - tx.settings.retention.instances else None
+    return SlotState.PENDING if at > generated_to else None
 
 
 def resolve_past(tx: Tx, instance: Instance, need: Need) -> list[NeededSlot]:
     """Passes over slots that were given up, and over the time that the job was stopped."""
     found = list(resolve(tx, instance, need))
     if found:
-        is_passed_over = found[0].outlook in (Outlook.GIVEN_UP, Outlook.STOPPED)
+        is_passed_over = found[0].state in (SlotState.GIVEN_UP, SlotState.STOPPED)
     else:  # a stop that lies beyond retention does not make the failure before it go away
         is_passed_over = instance.kind != Kind.BACKFILL and tx.job(instance.job_id).was_stopped_at(need.first)
     if not is_passed_over:

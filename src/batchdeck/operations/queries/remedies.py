@@ -7,7 +7,7 @@ from batchdeck.diagnosis.wording import awaited_path
 from batchdeck.model.blockers import Blocker
 from batchdeck.model.instances import BlockerKind, Instance, Reason, Status
 from batchdeck.model.jobs import JobState
-from batchdeck.model.needs import Outlook
+from batchdeck.model.needs import SlotState
 from batchdeck.model.nodes import NodeStatus
 from batchdeck.model.policies import RerunPolicy
 from batchdeck.model.refs import ref_of
@@ -58,7 +58,7 @@ def _for_status(tx: Tx, cause: Instance, ref: str) -> list[str]:
 
 
 def _for_blocker(tx: Tx, cause: Instance, ref: str, blocker: Blocker) -> list[str]:
-    stopped = [slot for slot in blocker.slots if slot.outlook == Outlook.STOPPED]
+    stopped = [slot for slot in blocker.slots if slot.state == SlotState.STOPPED]
     if stopped and tx.actor.sees((upstream := tx.job(stopped[0].need.upstream_id)).project):
         start = [f"job start {upstream.name}"] if upstream.state == JobState.STOPPED else []
         day = date.fromordinal(stopped[0].need.day)
