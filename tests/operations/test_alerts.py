@@ -10,6 +10,7 @@ from batchdeck.operations.changes.instances import Stop
 from batchdeck.operations.changes.manual_runs import RunJob
 from batchdeck.operations.changes.reruns import Rerun
 from batchdeck.operations.finding import JobTargets
+from batchdeck.operations.queries.alerts import list_alerts
 from support.servers import webhook
 from support.world import refs
 
@@ -119,7 +120,7 @@ def test_quiet_hours_defer_an_alert_and_drop_it_if_the_problem_ends(world, hook)
     world.executor.failing = set()
     world.act(Rerun(refs("heals@last")))
     assert hook.after("4h") == ["stays 02T02:00 failed"]
-    assert {row.job: row.state for row in alerts.list_alerts(world.context)} == {
+    assert {row.job: row.state for row in list_alerts(world.context)} == {
         "stays": "sent",
         "heals": "dropped",
     }
@@ -130,7 +131,7 @@ def test_delivery_backs_off_and_keeps_the_cause(world, hook):
     hook.configure("on: failed")
     hook.status = 503
     attempts = [hook.after(wait) or hook.requests for wait in ("2h", "1s", "1s", "3s", "2s")]
-    [row] = alerts.list_alerts(world.context)
+    [row] = list_alerts(world.context)
     assert (attempts, row.state) == ([1, 1, 2, 2, 3], "retrying") and "503" in row.alert.error
     hook.status = 200
     assert len(hook.after("20s")) == 1

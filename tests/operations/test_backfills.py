@@ -4,10 +4,12 @@ from batchdeck.model.backfills import BackfillSpec
 from batchdeck.model.errors import InvalidInput
 from batchdeck.model.times import Period
 from batchdeck.operations.changes import planned, tasks
-from batchdeck.operations.changes.backfills import StartBackfill, StopBackfills, list_backfills, show_backfill
+from batchdeck.operations.changes.backfills import StartBackfill, StopBackfills
 from batchdeck.operations.changes.manual_runs import RunTest
 from batchdeck.operations.changes.reruns import Rerun
 from batchdeck.operations.queries import triage
+from batchdeck.operations.queries.backfills import list_backfills, show_backfill
+from batchdeck.operations.queries.planned import list_planned
 from support.world import refs
 
 THREE_DAYS = Period(slots="2026-02-21..2026-02-23")
@@ -146,7 +148,7 @@ def test_a_test_ignores_upstream_and_waits_for_its_time(pair):
 
 
 def planned_statuses(world, text=""):
-    return [row.firing.status for row in planned.list_planned(world.context, text)]
+    return [row.firing.status for row in list_planned(world.context, text)]
 
 
 def test_a_task_plans_at_23_the_day_before_and_fires_at_its_time(pair):
@@ -180,7 +182,7 @@ def test_a_failed_submission_keeps_its_cause_and_can_be_rerun_and_saved(pair):
         .id
     )
     pair.run_for("6h")
-    assert "no slots" in planned.list_planned(pair.context, str(key))[0].firing.error
+    assert "no slots" in list_planned(pair.context, str(key))[0].firing.error
     pair.run_for("1d")
     pair.act(planned.RerunPlanned((key,)))
     pair.act(tasks.SavePlanned(key, "again"))

@@ -4,21 +4,12 @@ import io
 import pytest
 
 from batchdeck.model.errors import InvalidInput
+from batchdeck.operations import exports
 from batchdeck.operations.changes.adjustments import Ack, Confirm
 from batchdeck.operations.changes.instances import Stop
 from batchdeck.operations.changes.manual_runs import RunJob
 from batchdeck.operations.changes.upkeep import CleanUp
-from batchdeck.operations.queries import (
-    exports,
-    jobs,
-    lineage,
-    listing,
-    report,
-    trees,
-    triage,
-    why,
-    workflows,
-)
+from batchdeck.operations.queries import jobs, lineage, listing, report, trees, triage, why, workflows
 from batchdeck.operations.queries.listing import Query
 from support.world import refs
 

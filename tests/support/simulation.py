@@ -15,13 +15,14 @@ from batchdeck.model.backfills import BackfillSpec
 from batchdeck.model.errors import BatchdeckError
 from batchdeck.model.times import DAY, HOUR, MINUTE, Period
 from batchdeck.operations.changes import adjustments, engine, instances, job_states, nodes, planned
-from batchdeck.operations.changes.backfills import StartBackfill, StopBackfills, list_backfills
+from batchdeck.operations.changes.backfills import StartBackfill, StopBackfills
 from batchdeck.operations.changes.deploys import Deploy
 from batchdeck.operations.changes.manual_runs import RunJob, RunTest
 from batchdeck.operations.changes.reruns import Rerun
 from batchdeck.operations.changes.upkeep import CleanUp
 from batchdeck.operations.finding import JobTargets, Targets
 from batchdeck.operations.queries import triage, why
+from batchdeck.operations.queries.backfills import list_backfills
 from batchdeck.scheduling import runs
 from support import invariants
 from support.world import FakeExecutor, World, refs

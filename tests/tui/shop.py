@@ -11,8 +11,8 @@ from batchdeck.operations.changes.alerts import AddNotification
 from batchdeck.operations.changes.backfills import StartBackfill
 from batchdeck.operations.changes.planned import PlanBackfill
 from batchdeck.operations.changes.tasks import AddTask
+from batchdeck.operations.exports import record_export
 from batchdeck.operations.finding import JobTargets
-from batchdeck.operations.queries.exports import record_export
 from batchdeck.operations.queries.listing import Query
 from batchdeck.store import state
 from support.world import World, refs

@@ -1,12 +1,12 @@
 import pytest
 from tui.scenes import RUNNING, SUCCEEDED, WAITING
 
-from batchdeck.operations.changes.alerts import list_rules
-from batchdeck.operations.changes.backfills import list_backfills
 from batchdeck.operations.changes.instances import Succeed
-from batchdeck.operations.changes.planned import list_planned
-from batchdeck.operations.changes.tasks import list_tasks
+from batchdeck.operations.queries.alerts import list_rules
 from batchdeck.operations.queries.audit import audit_trail
+from batchdeck.operations.queries.backfills import list_backfills
+from batchdeck.operations.queries.planned import list_planned
+from batchdeck.operations.queries.tasks import list_tasks
 from support.world import refs
 
 ABNORMAL = ["k"]

@@ -8,12 +8,14 @@ from batchdeck.cli import options as o
 from batchdeck.cli.invocation import invocation
 from batchdeck.cli.output import Cell, cut, listing, one_more, print_json, properties, say, status
 from batchdeck.cli.plans import change
-from batchdeck.model.alerts import Event
+from batchdeck.model.alerts import Event, rule_in_words
 from batchdeck.model.errors import InvalidInput
 from batchdeck.model.text import elsewhere, non_empty
 from batchdeck.model.times import format_duration, stamp
 from batchdeck.operations.changes import alerts as alerting
+from batchdeck.operations.channels import try_channel
 from batchdeck.operations.finding import JobTargets
+from batchdeck.operations.queries import alerts as alert_queries
 from batchdeck.operations.queries import baselines as promising
 
 app = typer.Typer()
@@ -53,11 +55,11 @@ def add(
 def list_rules(limit: o.Limit = 200) -> None:
     """List the rules, those of the settings too."""
 
-    def cells(row: alerting.RuleRow) -> list[Cell]:
-        return [str(row.id or ""), row.rule.name, row.scope, alerting.rule_in_words(row.rule)]
+    def cells(row: alert_queries.RuleRow) -> list[Cell]:
+        return [str(row.id or ""), row.rule.name, row.scope, rule_in_words(row.rule)]
 
     listing(
-        alerting.list_rules(invocation.context),
+        alert_queries.list_rules(invocation.context),
         limit,
         ("id", "name", "for", "rule"),
         cells,
@@ -84,10 +86,10 @@ def test(
     yes: o.Yes = False,
 ) -> None:
     """Send a test message, and say whether it was delivered."""
-    names = o.several([*(channels or ()), *(to or ())]) or alerting.channel_names(invocation.context)
+    names = o.several([*(channels or ()), *(to or ())]) or alert_queries.channel_names(invocation.context)
     if not names:
         raise InvalidInput("There are no channels; add one to `channels` in batchdeck.yaml and deploy.")
-    failures = {name: alerting.try_channel(invocation.context, name) for name in names}
+    failures = {name: try_channel(invocation.context, name) for name in names}
     for name, failure in failures.items():
         say(
             f"{name}: ",
@@ -108,7 +110,7 @@ def test(
 def alerts(limit: o.Limit = 200) -> None:
     """List alerts with their delivery state, newest first."""
 
-    def cells(row: alerting.AlertRow) -> list[Cell]:
+    def cells(row: alert_queries.AlertRow) -> list[Cell]:
         alert = row.alert
         said = f"{row.about} {alert.event}, rule {alert.rule}" + (
             f", reminder {alert.repeat}" if alert.repeat else ""
@@ -120,7 +122,7 @@ def alerts(limit: o.Limit = 200) -> None:
             said + (f": {alert.error}" if alert.error else ""),
         ]
 
-    rows = alerting.list_alerts(invocation.context, one_more(limit))
+    rows = alert_queries.list_alerts(invocation.context, one_more(limit))
     listing(rows, limit, ("time", "delivery", "channel", "about"), cells, "There are no alerts.", wrap=True)
 
 

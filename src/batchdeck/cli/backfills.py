@@ -11,12 +11,15 @@ from batchdeck.cli import options as o
 from batchdeck.cli.invocation import invocation
 from batchdeck.cli.output import Cell, cut, glyph, listing, one_more, print_json, say, status, table
 from batchdeck.cli.plans import change
-from batchdeck.model.backfills import BackfillSpec
+from batchdeck.model.backfills import BackfillSpec, dates_in_words
 from batchdeck.model.text import non_empty
 from batchdeck.model.times import Period, stamp
 from batchdeck.model.words import by_word
 from batchdeck.operations.changes import backfills, planned, tasks
 from batchdeck.operations.changes.manual_runs import parse_params
+from batchdeck.operations.queries import backfills as backfill_queries
+from batchdeck.operations.queries import planned as planned_queries
+from batchdeck.operations.queries import tasks as task_queries
 from batchdeck.operations.request import Request
 
 app = typer.Typer()
@@ -93,7 +96,7 @@ def start(
 def list_backfills(limit: o.Limit = 200) -> None:
     """List backfills, newest first."""
 
-    def cells(row: backfills.BackfillRow) -> list[Cell]:
+    def cells(row: backfill_queries.BackfillRow) -> list[Cell]:
         dates = f"{row.dates[0]}..{row.dates[-1]}" if row.dates else ""
         return [
             str(row.batch.id),
@@ -104,7 +107,7 @@ def list_backfills(limit: o.Limit = 200) -> None:
             row.job.name,
         ]
 
-    rows = backfills.list_backfills(invocation.context, one_more(limit))
+    rows = backfill_queries.list_backfills(invocation.context, one_more(limit))
     listing(
         rows,
         limit,
@@ -117,7 +120,7 @@ def list_backfills(limit: o.Limit = 200) -> None:
 @backfill.command()
 def show(name: Name, limit: o.Limit = 200) -> None:
     """Show a backfill's progress by date and job."""
-    row = backfills.show_backfill(invocation.context, name)
+    row = backfill_queries.show_backfill(invocation.context, name)
     if invocation.as_json:
         return print_json(row.to_json(whole=True))
     say(
@@ -181,13 +184,13 @@ def add(
 def list_tasks(limit: o.Limit = 200) -> None:
     """List backfill tasks."""
 
-    def cells(row: tasks.TaskRow) -> list[Cell]:
+    def cells(row: task_queries.TaskRow) -> list[Cell]:
         one = row.task
         fires = f"{one.cron}, next {stamp(row.fires_at, row.job.zone)}" if row.fires_at else "by hand"
-        return [one.name, row.job.name, planned.dates_in_words(one.spec), fires]
+        return [one.name, row.job.name, dates_in_words(one.spec), fires]
 
     listing(
-        tasks.list_tasks(invocation.context),
+        task_queries.list_tasks(invocation.context),
         limit,
         ("name", "job", "dates", "fires"),
         cells,
@@ -211,10 +214,10 @@ def remove(names: Names, yes: o.Yes = False, dry_run: o.DryRun = False, note: o.
 def list_planned(terms: o.Filter = None, limit: o.Limit = 200) -> None:
     """List planned backfills. Filter by name, id, project:, by:, is:mine, cycle:, status: and time:."""
 
-    def cells(row: planned.PlannedRow) -> list[Cell]:
+    def cells(row: planned_queries.PlannedRow) -> list[Cell]:
         one = row.firing
         said = [
-            f"dates {planned.dates_in_words(one.spec)}",
+            f"dates {dates_in_words(one.spec)}",
             one.cycle,
             f"by {one.requested_by}",
             f"project {row.job.project}",
@@ -230,7 +233,7 @@ def list_planned(terms: o.Filter = None, limit: o.Limit = 200) -> None:
             "; ".join(said),
         ]
 
-    rows = planned.list_planned(invocation.context, " ".join(terms or ()))
+    rows = planned_queries.list_planned(invocation.context, " ".join(terms or ()))
     listing(
         rows,
         limit,
@@ -249,7 +252,7 @@ def _on_planned(name: str, request: Callable[[tuple[int, ...]], Request], help_t
         dry_run: o.DryRun = False,
         note: o.Note = None,
     ) -> None:
-        change(request(planned.planned_ids(invocation.context, names)), yes, dry_run, note)
+        change(request(planned_queries.planned_ids(invocation.context, names)), yes, dry_run, note)
 
 
 _on_planned("pause", planned.PausePlanned, "Hold pending ones.")
@@ -268,4 +271,6 @@ def save(
     note: o.Note = None,
 ) -> None:
     """Keep a one-time planned backfill as a task."""
-    change(tasks.SavePlanned(planned.planned_ids(invocation.context, [key])[0], name), yes, dry_run, note)
+    change(
+        tasks.SavePlanned(planned_queries.planned_ids(invocation.context, [key])[0], name), yes, dry_run, note
+    )

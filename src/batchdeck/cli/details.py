@@ -7,10 +7,10 @@ import typer
 from batchdeck.cli import options as o
 from batchdeck.cli.invocation import invocation
 from batchdeck.cli.output import code, heading, print_json, properties, say, status, table, warn
+from batchdeck.model.alerts import rule_in_words
 from batchdeck.model.definitions import JobFile
 from batchdeck.model.text import count
 from batchdeck.model.times import format_duration, format_time_of_day, iso, local
-from batchdeck.operations.changes.alerts import rule_in_words
 from batchdeck.operations.queries import details
 from batchdeck.operations.queries import why as explaining
 from batchdeck.operations.queries.rows import InstanceRow

@@ -20,6 +20,7 @@ from batchdeck.model.errors import BatchdeckError
 from batchdeck.model.text import count
 from batchdeck.operations.changes import engine as operating
 from batchdeck.operations.context import Context
+from batchdeck.operations.queries.engine import is_idle, pulse, stop_is_pending
 
 app = typer.Typer()
 engine = o.group("engine", "Pause, resume or stop the engine.", app)
@@ -98,7 +99,7 @@ def _take_engine(context: Context, host: Host, ending: threading.Event, until_id
         while not ending.wait(0.2):
             if host.start():
                 return True
-            if until_idle and operating.is_idle(context):
+            if until_idle and is_idle(context):
                 break
     return False
 
@@ -133,7 +134,7 @@ def pause(
     done = carry_through(operating.PauseEngine(group), yes, dry_run, note)
     told = 0
     while drain and not dry_run:
-        state = operating.pulse(invocation.context)
+        state = pulse(invocation.context)
         running = sum(one.used for one in state.groups if group in (None, one.name))
         if not running:
             say("No try is running.")
@@ -159,7 +160,7 @@ def stop(yes: o.Yes = False, dry_run: o.DryRun = False, note: o.Note = None) -> 
     """End the running engine. Nodes go on."""
     done = carry_through(operating.StopEngine(), yes, dry_run, note)
     deadline = time.monotonic() + 10
-    while done.applied and operating.stop_is_pending(invocation.context):
+    while done.applied and stop_is_pending(invocation.context):
         if time.monotonic() > deadline:
             raise BatchdeckError(
                 "The engine was asked to stop, but has not ended yet; see `batchdeck status`."

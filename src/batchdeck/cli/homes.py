@@ -12,7 +12,9 @@ from batchdeck.cli.plans import ask_before_replacing, change
 from batchdeck.home.paths import Home
 from batchdeck.model.errors import InvalidInput
 from batchdeck.model.text import count
-from batchdeck.operations.changes import backups, deploys, homes, upkeep
+from batchdeck.operations import homes
+from batchdeck.operations.backups import back_up, is_another_file
+from batchdeck.operations.changes import backups, deploys, upkeep
 
 app = typer.Typer()
 importing = o.group("import", "Write job files from another scheduler's.", app)
@@ -36,7 +38,7 @@ def check(
 ) -> None:
     """Validate the job files and settings. It changes nothing."""
     try:
-        project = deploys.check(invocation.home)
+        project = homes.check(invocation.home)
         if strict and project.warnings:
             raise InvalidInput("\n".join(project.warnings))
     except InvalidInput as error:
@@ -74,7 +76,7 @@ def deploy(
 @app.command()
 def schema() -> None:
     """Print the JSON Schema of a job file, for editors."""
-    print_json(deploys.job_file_schema())
+    print_json(homes.job_file_schema())
 
 
 @importing.command()
@@ -129,9 +131,9 @@ def backup(
     file: Annotated[Path, typer.Argument(metavar="FILE")], yes: o.Yes = False, note: o.Note = None
 ) -> None:
     """Write a consistent archive, without secrets. The engine may keep running."""
-    if backups.is_another_file(file):
+    if is_another_file(file):
         ask_before_replacing(file, "a Batchdeck backup", yes)
-    manifest = backups.back_up(invocation.context, file, note)
+    manifest = back_up(invocation.context, file, note)
     if invocation.as_json:
         print_json({"path": str(file.absolute()), "jobs": manifest["jobs"]})
     else:

@@ -14,13 +14,13 @@ from batchdeck.cli.trees import GROUPINGS, print_tree
 from batchdeck.model.errors import InvalidInput
 from batchdeck.model.text import count, non_empty
 from batchdeck.model.times import iso, stamp
-from batchdeck.operations.changes.engine import pulse
-from batchdeck.operations.queries import exports as exporting
+from batchdeck.operations import exports as exporting
 from batchdeck.operations.queries import report as reporting
 from batchdeck.operations.queries import trees
 from batchdeck.operations.queries import triage as triaging
 from batchdeck.operations.queries import workflows as counting
 from batchdeck.operations.queries.audit import AuditRow, audit_trail
+from batchdeck.operations.queries.engine import pulse
 from batchdeck.operations.queries.listing import Query, counts
 
 app = typer.Typer()

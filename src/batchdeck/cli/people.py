@@ -12,6 +12,7 @@ from batchdeck.cli.output import cut, print_json, table, warn
 from batchdeck.cli.plans import carry_through, change, finish
 from batchdeck.model.words import parse_word
 from batchdeck.operations.changes import people
+from batchdeck.operations.queries import people as people_queries
 
 app = typer.Typer()
 user = o.group("user", "Give people access over SSH, without a shell.", app)
@@ -48,7 +49,7 @@ def add(
 @user.command("list")
 def list_users(limit: o.Limit = 200) -> None:
     """List the people who may come through the gate."""
-    found = cut(people.list_users(invocation.context), limit)
+    found = cut(people_queries.list_users(invocation.context), limit)
     if invocation.as_json:
         print_json([vars(one) for one in found])
     else:

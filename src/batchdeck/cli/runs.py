@@ -15,9 +15,9 @@ from batchdeck.cli.plans import NO_ENGINE, change
 from batchdeck.model.errors import BatchdeckError
 from batchdeck.model.instances import Status
 from batchdeck.operations import plans
-from batchdeck.operations.changes.engine import pulse
 from batchdeck.operations.changes.manual_runs import RunJob, RunTest, parse_params
 from batchdeck.operations.queries import details
+from batchdeck.operations.queries.engine import pulse
 from batchdeck.operations.queries.listing import row_named
 
 if TYPE_CHECKING:

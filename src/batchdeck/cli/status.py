@@ -6,7 +6,7 @@ from batchdeck.cli.invocation import invocation
 from batchdeck.cli.output import print_json, properties, say
 from batchdeck.model.text import count
 from batchdeck.model.times import format_duration
-from batchdeck.operations.changes.engine import GroupUse, pulse
+from batchdeck.operations.queries.engine import GroupUse, pulse
 from batchdeck.operations.queries.listing import Query, counts
 
 app = typer.Typer()

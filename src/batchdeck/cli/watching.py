@@ -13,9 +13,9 @@ from batchdeck.engine.hosting import Host
 from batchdeck.model.errors import BatchdeckError, InvalidInput
 from batchdeck.model.forecast import Promise
 from batchdeck.model.instances import Status
-from batchdeck.operations.changes.engine import pulse, undelivered_alerts
 from batchdeck.operations.context import Context
 from batchdeck.operations.queries.baselines import baselines
+from batchdeck.operations.queries.engine import pulse, undelivered_alerts
 from batchdeck.operations.queries.listing import Query, counts
 
 _PING_SECONDS = 30

@@ -8,7 +8,16 @@ from typing import Any
 from batchdeck.model.definitions import tuples
 from batchdeck.model.errors import InvalidInput
 from batchdeck.model.forecast import Promise
-from batchdeck.model.times import MINUTE, ONE_DAY, SECOND, at_wall_clock, local, parse_time_of_day
+from batchdeck.model.times import (
+    MINUTE,
+    ONE_DAY,
+    SECOND,
+    at_wall_clock,
+    format_duration,
+    format_time_of_day,
+    local,
+    parse_time_of_day,
+)
 from batchdeck.model.words import Word
 
 
@@ -102,3 +111,16 @@ def parse_quiet(text: str) -> tuple[int, ...]:
     if len(ends) != 2:
         raise InvalidInput('write quiet hours like "23:00-07:00".')
     return tuple(map(parse_time_of_day, ends))
+
+
+def rule_in_words(rule: AlertRule) -> str:
+    extras = {
+        Event.UNFINISHED: f" by {format_time_of_day(rule.by or 0)}",
+        Event.OVERRUN: f" after {format_duration(rule.after or 0)}",
+    }
+    words = (
+        f"on {', '.join(event.value + extras.get(event, '') for event in rule.on)} to {', '.join(rule.to)}"
+    )
+    if rule.repeat_times:
+        words += f"; repeats {rule.repeat_times} times, every {format_duration(rule.repeat_every)}"
+    return words + (f"; quiet {'-'.join(map(format_time_of_day, rule.quiet))}" if rule.quiet else "")

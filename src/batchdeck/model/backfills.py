@@ -8,6 +8,8 @@ from batchdeck.model.definitions import tuples
 from batchdeck.model.times import Period
 from batchdeck.model.words import Word
 
+ONCE = "once"  # the cycle of a planned backfill that no task repeats
+
 
 @dataclass(frozen=True, slots=True)
 class Batch:
@@ -106,3 +108,7 @@ class Planned:
     task: str | None = None
     backfill_id: int | None = None
     error: str | None = None
+
+
+def dates_in_words(spec: BackfillSpec) -> str:
+    return spec.period.words()[1] if spec.period else f"last {spec.last}"

@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date
 
+from batchdeck.model.alerts import AlertRule
+from batchdeck.model.backfills import Batch, Planned, Task
 from batchdeck.model.errors import InvalidInput, NotFound, suggestion
 from batchdeck.model.filters import JOB_FILTER, parse_filter
 from batchdeck.model.instances import MOST_MADE_AT_ONCE, Instance
@@ -13,7 +15,8 @@ from batchdeck.model.slots import Slot
 from batchdeck.model.text import first_few
 from batchdeck.model.times import earliest, latest, parse_point
 from batchdeck.operations.request import Plan, Refusal, flag
-from batchdeck.store import instances, jobs, listing
+from batchdeck.store import alerts, backfills, instances, jobs, listing
+from batchdeck.store.alerts import Notification
 from batchdeck.store.filters import Condition, Viewpoint, branches, job_conditions
 from batchdeck.store.transactions import Tx
 
@@ -170,3 +173,61 @@ class JobTargets:
             except NotFound as error:
                 plan.refused.append(Refusal(name, str(error), unknown=True))
         return found
+
+
+def check_channel(tx: Tx, name: str) -> None:
+    if name not in tx.settings.channels:
+        advice = suggestion(name, tx.settings.channels)
+        raise InvalidInput(
+            f'There is no channel "{name}"{"; add it to `channels` and deploy." if advice == "." else advice}'
+        )
+
+
+def visible_settings_rules(tx: Tx) -> list[AlertRule]:
+    """Return the alert rules of the settings that the actor may see.
+
+    A rule's filter may name any project, so such a rule is hidden from someone limited to a few.
+    """
+    return [rule for rule in tx.settings.alerts if not (tx.actor.projects and rule.where)]
+
+
+def visible_notifications(tx: Tx) -> list[Notification]:
+    stored = alerts.all_notifications(tx.db)
+    return [notification for notification in stored if tx.actor.sees(tx.job(notification.job_id).project)]
+
+
+def visible_backfills(tx: Tx) -> list[Batch]:
+    return [one for one in backfills.all_backfills(tx.db) if tx.actor.sees(tx.job(one.job_id or 0).project)]
+
+
+def backfill_named(tx: Tx, name: str) -> Batch:
+    batch = backfills.named(tx.db, name)
+    if batch and tx.actor.sees(tx.job(batch.job_id or 0).project):
+        return batch
+    raise NotFound(
+        "There is no backfill named "
+        f'"{name}"{suggestion(name, (b.name or "" for b in visible_backfills(tx)))}'
+    )
+
+
+def visible_planned(tx: Tx) -> list[Planned]:
+    return [one for one in backfills.all_planned(tx.db) if tx.actor.sees(tx.job(one.job_id).project)]
+
+
+def visible_tasks(tx: Tx) -> dict[str, Task]:
+    return {
+        task.name: task for task in backfills.all_tasks(tx.db) if tx.actor.sees(tx.job(task.job_id).project)
+    }
+
+
+def task_named(tx: Tx, name: str) -> Task:
+    if name not in (tasks := visible_tasks(tx)):
+        raise NotFound(f'There is no backfill task named "{name}"{suggestion(name, tasks)}')
+    return tasks[name]
+
+
+def check_group(tx: Tx, group: str) -> None:
+    if group not in tx.settings.resource_groups:
+        raise NotFound(
+            f'There is no resource group "{group}"{suggestion(group, tx.settings.resource_groups)}'
+        )

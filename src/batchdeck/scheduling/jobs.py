@@ -1,12 +1,13 @@
-"""Changing a job's state, and what that does to its instances."""
+"""A job's coming and overdue slots, and what a change of its state does to its instances."""
 
 from collections.abc import Sequence
+from itertools import islice
 
-from batchdeck.model.instances import Instance, Reason, Status
+from batchdeck.model.instances import MOST_MADE_AT_ONCE, Instance, Kind, Reason, Status
 from batchdeck.model.jobs import JobRecord, JobState
-from batchdeck.scheduling.generation import generate, generate_all
+from batchdeck.scheduling.generation import draft, generate, generate_all
 from batchdeck.scheduling.transitions import move
-from batchdeck.store import agenda, instances, needs, retention
+from batchdeck.store import agenda, instances, jobs, needs, retention
 from batchdeck.store.transactions import Tx
 
 
@@ -53,3 +54,22 @@ def _freeze_or_thaw(tx: Tx, job: JobRecord, state: JobState) -> None:
             [one for one in unstarted if one.status == Status.FROZEN and one.slot > tx.now],
             Status.WAITING,
         )
+
+
+def next_slot(tx: Tx, job: JobRecord) -> int | None:
+    """The next real one."""
+    schedule = tx.definition(job).schedule
+    if not schedule or job.state == JobState.STOPPED or (schedule.end or tx.now) < tx.now:
+        return None
+    slot = job.timetable.next_real(max(tx.now, job.first_slot - 1, (schedule.start or 0) - 1))
+    return slot.at if slot and schedule.covers(slot.at) else None
+
+
+def ungenerated_overdue(tx: Tx, job: JobRecord) -> list[Instance]:
+    """Drafts for the real slots that have passed since an engine last made the job's instances."""
+    schedule = tx.definition(job).schedule
+    if not schedule or job.state == JobState.STOPPED:
+        return []
+    first = max(jobs.generated_to(tx.db, job.id) + 1, schedule.start or 0)
+    slots = islice(job.timetable.between(first, min(tx.now, schedule.end or tx.now)), MOST_MADE_AT_ONCE)
+    return [draft(tx, job, slot, Kind.SCHEDULED) for slot in slots if not slot.off_day]

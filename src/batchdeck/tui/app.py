@@ -18,8 +18,8 @@ from textual.widget import AwaitMount
 from batchdeck.home.paths import shipped
 from batchdeck.model.errors import BatchdeckError, Forbidden
 from batchdeck.model.text import printable
-from batchdeck.operations.changes.engine import Pulse
 from batchdeck.operations.context import Context
+from batchdeck.operations.queries.engine import Pulse
 from batchdeck.tui.actions.action import Action
 from batchdeck.tui.background import Background
 from batchdeck.tui.dialogs.engine import offer_engine

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from functools import partial
 
 from batchdeck.model.errors import BatchdeckError
-from batchdeck.operations.changes.deploys import FileWatch
-from batchdeck.operations.changes.engine import Pulse, pulse
 from batchdeck.operations.context import Context
+from batchdeck.operations.queries.deploys import FileWatch
+from batchdeck.operations.queries.engine import Pulse, pulse
 from batchdeck.operations.queries.triage import Incident, triage
 from batchdeck.tui.background import Background, Failed, Lane
 

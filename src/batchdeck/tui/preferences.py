@@ -3,8 +3,8 @@
 from copy import deepcopy
 from typing import Any
 
-from batchdeck.operations.changes.people import load_preferences, save_preferences
 from batchdeck.operations.context import Context
+from batchdeck.operations.preferences import load_preferences, save_preferences
 from batchdeck.tui.background import Background
 
 

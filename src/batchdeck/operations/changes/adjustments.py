@@ -5,14 +5,12 @@ from dataclasses import dataclass
 
 from batchdeck.diagnosis.causes import released_by
 from batchdeck.model.definitions import Job
-from batchdeck.model.errors import InvalidInput, NotFound, suggestion
+from batchdeck.model.errors import InvalidInput, NotFound
 from batchdeck.model.instances import AT_ONCE, UNFINISHED, Instance, Status
-from batchdeck.model.needs import Link
 from batchdeck.model.refs import slot_ref
 from batchdeck.model.text import elsewhere, first_few, non_empty
 from batchdeck.operations.changes.instances import InstanceRequest, subjects
-from batchdeck.operations.context import Context
-from batchdeck.operations.finding import future_slot_named, instance_named, job_named
+from batchdeck.operations.finding import check_group, future_slot_named, instance_named, job_named
 from batchdeck.operations.request import Change, Plan, flag
 from batchdeck.scheduling.alerts import end_repeats
 from batchdeck.scheduling.facts import StoredFacts
@@ -43,28 +41,6 @@ class Confirm(InstanceRequest):
 
     def carry_out(self, tx: Tx, changes: Sequence[Change]) -> None:
         instances.update(tx.db, subjects(changes), confirmed=True, look_at=AT_ONCE)
-
-
-@dataclass(frozen=True)
-class Awaited:
-    """A slot that an instance still needs. Its `ref` is what `Release.sources` takes."""
-
-    ref: str
-    status: str
-    cross_cycle: bool
-
-
-def awaited_by(context: Context, ref: str | int) -> list[Awaited]:
-    with context.reading() as tx:
-        return [
-            Awaited(
-                slot_ref(job, slot.at),
-                slot.answer.status.value if slot.answer else "no instance",
-                slot.need.link != Link.SAME_CYCLE,
-            )
-            for slot in StoredFacts(tx, instance_named(tx, ref)).unmet()
-            if tx.actor.sees((job := tx.job(slot.need.upstream_id)).project)
-        ]
 
 
 @dataclass(frozen=True)
@@ -152,13 +128,6 @@ class SetPriority(InstanceRequest):
 
     def carry_out(self, tx: Tx, changes: Sequence[Change]) -> None:
         instances.update(tx.db, subjects(changes), priority=self.priority, own_priority=True)
-
-
-def check_group(tx: Tx, group: str) -> None:
-    if group not in tx.settings.resource_groups:
-        raise NotFound(
-            f'There is no resource group "{group}"{suggestion(group, tx.settings.resource_groups)}'
-        )
 
 
 @dataclass(frozen=True)

@@ -1,28 +1,24 @@
-"""Starting, watching and stopping backfills."""
+"""Starting and stopping backfills."""
 
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from datetime import date
-from typing import Any
 
 from batchdeck.diagnosis.causes import held_back_by, made_stale_by
-from batchdeck.model.backfills import BackfillSpec, Batch
-from batchdeck.model.errors import InvalidInput, NotFound, suggestion
-from batchdeck.model.instances import SUCCESSFUL, UNFINISHED, Kind, Status
+from batchdeck.model.backfills import BackfillSpec
+from batchdeck.model.errors import InvalidInput
+from batchdeck.model.instances import UNFINISHED, Kind, Status
 from batchdeck.model.jobs import JobRecord, JobState
 from batchdeck.model.policies import Overlap
 from batchdeck.model.refs import slot_ref
 from batchdeck.model.text import count, first_few
-from batchdeck.model.times import HOUR, ONE_DAY, iso
-from batchdeck.model.words import by_word
+from batchdeck.model.times import HOUR, ONE_DAY
 from batchdeck.operations.changes.instances import subjects
-from batchdeck.operations.context import Context
-from batchdeck.operations.finding import job_named, visible
+from batchdeck.operations.finding import backfill_named, job_named, visible
 from batchdeck.operations.request import Change, Plan, Refusal, Request, flag
 from batchdeck.scheduling import runs
 from batchdeck.scheduling.backfills import Member, free_name, outline, submit
-from batchdeck.store import backfills, instances, listing
+from batchdeck.store import backfills, instances
 from batchdeck.store.transactions import Tx
 
 
@@ -120,104 +116,6 @@ class StartBackfill(Request):
 
 
 @dataclass(frozen=True)
-class BackfillRow:
-    batch: Batch
-    job: JobRecord
-    grid: dict[tuple[date, str], Counter[Status]]  # by business date and job, the statuses of its instances
-
-    @property
-    def name(self) -> str:
-        return self.batch.name or ""
-
-    @property
-    def counts(self) -> Counter[Status]:
-        total: Counter[Status] = Counter()
-        for cell in self.grid.values():
-            total.update(cell)
-        return total
-
-    @property
-    def done(self) -> int:
-        counts = self.counts
-        return sum(counts[status] for status in SUCCESSFUL)
-
-    @property
-    def dates(self) -> list[date]:
-        return sorted({day for day, _ in self.grid})
-
-    @property
-    def status(self) -> str:
-        counts = self.counts
-        if self.done == counts.total():
-            return "success"
-        if counts[Status.RUNNING]:
-            return "running"
-        if self.batch.stopped:
-            return "stopped"
-        if counts[Status.FAILED] or counts[Status.ABNORMAL] or counts[Status.CANCELED]:
-            return "failed"
-        return "running" if self.done else "waiting"
-
-    def to_json(self, *, whole: bool = False) -> dict[str, Any]:
-        batch, dates = self.batch, self.dates
-        summary = {
-            "id": batch.id,
-            "name": self.name,
-            "status": self.status,
-            "job": self.job.name,
-            "biz_from": dates[0].isoformat() if dates else None,
-            "biz_to": dates[-1].isoformat() if dates else None,
-            "done": self.done,
-            "total": self.counts.total(),
-            "counts": dict(self.counts),
-            "by": batch.requested_by,
-            "created_at": iso(batch.created_at, self.job.zone),
-        }
-        cells = [
-            {"biz_date": str(day), "job": job, "counts": by_word(c)}
-            for (day, job), c in sorted(self.grid.items())
-        ]
-        return summary | {"command": batch.command, "progress": cells} if whole else summary
-
-
-def _visible_backfills(tx: Tx) -> list[Batch]:
-    return [one for one in backfills.all_backfills(tx.db) if tx.actor.sees(tx.job(one.job_id or 0).project)]
-
-
-def _named(tx: Tx, name: str) -> Batch:
-    batch = backfills.named(tx.db, name)
-    if batch and tx.actor.sees(tx.job(batch.job_id or 0).project):
-        return batch
-    raise NotFound(
-        "There is no backfill named "
-        f'"{name}"{suggestion(name, (b.name or "" for b in _visible_backfills(tx)))}'
-    )
-
-
-def _row(tx: Tx, batch: Batch) -> BackfillRow:
-    grid: dict[tuple[date, str], Counter[Status]] = {}
-    for tally in listing.of_backfill(tx.db, batch.id):
-        if tx.actor.sees((job := tx.job(tally.job_id)).project):
-            grid.setdefault((date.fromordinal(tally.day - 1), job.name), Counter())[tally.status] += (
-                tally.number
-            )
-    if not tx.actor.sees_commands_of(batch.requested_by):
-        batch = replace(batch, command="")
-    return BackfillRow(batch, tx.job(batch.job_id or 0), grid)
-
-
-def list_backfills(context: Context, most: int | None = 200) -> list[BackfillRow]:
-    """Newest first."""
-    with context.reading() as tx:
-        return [_row(tx, batch) for batch in _visible_backfills(tx)[:most]]
-
-
-def show_backfill(context: Context, name: str) -> BackfillRow:
-    with context.reading() as tx:
-        return _row(tx, _named(tx, name))
-
-
-@dataclass(frozen=True)
 class StopBackfills(Request):
     names: tuple[str, ...]
 
@@ -230,7 +128,9 @@ class StopBackfills(Request):
     def prepare(self, tx: Tx, plan: Plan) -> None:
         for name in dict.fromkeys(self.names):
             unfinished = [
-                one for one in backfills.members(tx.db, _named(tx, name).id) if one.status in UNFINISHED
+                one
+                for one in backfills.members(tx.db, backfill_named(tx, name).id)
+                if one.status in UNFINISHED
             ]
             mine = [one for one in visible(tx, unfinished) if one.run.ending != Status.CANCELED]
             if len(visible(tx, unfinished)) < len(unfinished):

@@ -1,102 +1,30 @@
-"""A consistent archive of a home, without its secrets, and bringing one back."""
+"""Restoring a backup into an empty home."""
 
 import json
-import os
 import re
 import shutil
 import uuid
 import zipfile
 import zlib
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from batchdeck.home.paths import STATE_FOLDER, Home
+from batchdeck.home.paths import STATE_FOLDER
 from batchdeck.home.secrets import SECRETS_FILE
 from batchdeck.model.errors import BatchdeckError, InvalidInput
 from batchdeck.model.nodes import NodeReason, Result
 from batchdeck.model.people import Role
 from batchdeck.model.text import count
 from batchdeck.model.times import stamp
+from batchdeck.operations.backups import FILES_FOLDER, MANIFEST
 from batchdeck.operations.context import Context
 from batchdeck.operations.request import Change, Plan, Request
 from batchdeck.scheduling.tries import record
 from batchdeck.scheduling.upgrades import finish_upgrade
-from batchdeck.store import agenda, audit, backups, jobs, nodes, remote, schema, state, tables
+from batchdeck.store import agenda, backups, nodes, remote, schema, state
 from batchdeck.store.transactions import Catalog, Tx
-
-_MANIFEST = "batchdeck-backup.json"
-_FILES = "home/"
-# Where the store lies is the new home's to say, and its URL may hold a password.
-_DATABASE_SETTING = re.compile(rb"""^(\xef\xbb\xbf)?["']?database["']?\s*:.*(\n[ \t].*)*""", re.MULTILINE)
-
-
-def back_up(context: Context, file: Path, note: str | None = None) -> dict[str, Any]:
-    """Returns the manifest. The file appears whole or not at all."""
-    context.require(Role.OWNER, "backup", "batchdeck backup")
-    home, target = context.home, file.expanduser().absolute()
-    home.check_writable(target)
-    if target.exists() and not target.is_file():
-        raise InvalidInput(f"{target} is not a regular file; name one.")
-    draft = target.with_name(f".{target.name}.{os.getpid()}")
-    try:
-        with open(draft, "wb", opener=lambda path, flags: os.open(path, flags, 0o600)) as out:
-            with zipfile.ZipFile(
-                out, "w", zipfile.ZIP_DEFLATED, compresslevel=1, strict_timestamps=False
-            ) as archive:
-                manifest = _write(context, home, archive)
-            out.flush()
-            os.fsync(out.fileno())
-        draft.replace(target)
-    finally:
-        draft.unlink(missing_ok=True)
-    with context.writing() as tx:
-        audit.add(
-            tx.db,
-            audit.Entry(0, tx.now, tx.actor.name, "backup", "batchdeck backup", str(target), note, False),
-        )
-    return manifest
-
-
-def is_another_file(file: Path) -> bool:
-    """Say whether a backup to this path would replace anything but an earlier backup."""
-    file = file.expanduser()
-    if not file.is_file() or not file.stat().st_size:
-        return False
-    try:
-        with zipfile.ZipFile(file) as archive:
-            return _MANIFEST not in archive.namelist()
-    except zipfile.BadZipFile:
-        return True
-
-
-def _write(context: Context, home: Home, archive: zipfile.ZipFile) -> dict[str, Any]:
-    with context.reading() as tx:
-        for name in backups.table_names():
-            with archive.open(f"tables/{name}.jsonl", "w", force_zip64=True) as member:
-                member.writelines(backups.dump(tx.db, name))
-        highest = backups.next_ids(tx.db)
-        scripts = [script for _, _, script in jobs.current_facets(tx.db, ["script"])]
-        manifest = {
-            "revision": tables.REVISION,
-            "at": tx.now,
-            "jobs": len(jobs.ids_matching(tx.db)),
-            "ids": highest,
-        }
-    sources = (Path(os.path.normpath(file)) for file in home.source_files(scripts))
-    for file in sources:
-        if file.is_relative_to(home.root) and file.name != SECRETS_FILE:
-            data = file.read_bytes()
-            data = _DATABASE_SETTING.sub(b"", data) if file == home.settings_file else data
-            archive.writestr(_FILES + str(file.relative_to(home.root)), data)
-    for file in home.logs.glob("*/*.log"):
-        with suppress(FileNotFoundError):  # the daily clean-up may be at work
-            if int(file.stem) <= highest.get("tries", 0):
-                archive.write(file, _FILES + str(file.relative_to(home.root)))
-    archive.writestr(_MANIFEST, json.dumps(manifest))
-    return manifest
 
 
 def _may_be_written(name: str) -> bool:
@@ -120,8 +48,12 @@ class Restore(Request):
         """Checks the whole archive before anything is touched."""
         try:
             with zipfile.ZipFile(file) as archive:
-                manifest = json.loads(archive.read(_MANIFEST))
-                homed = (name.removeprefix(_FILES) for name in archive.namelist() if name.startswith(_FILES))
+                manifest = json.loads(archive.read(MANIFEST))
+                homed = (
+                    name.removeprefix(FILES_FOLDER)
+                    for name in archive.namelist()
+                    if name.startswith(FILES_FOLDER)
+                )
                 if (
                     archive.testzip()
                     or not all(map(_may_be_written, homed))
@@ -166,8 +98,8 @@ class Restore(Request):
         with zipfile.ZipFile(self.file) as archive:
             self._load_tables(tx, archive)
             for name in archive.namelist():
-                if name.startswith(_FILES):
-                    target = tx.home.root / name.removeprefix(_FILES)
+                if name.startswith(FILES_FOLDER):
+                    target = tx.home.root / name.removeprefix(FILES_FOLDER)
                     if not target.exists() or target.is_relative_to(tx.home.logs):
                         target.parent.mkdir(parents=True, exist_ok=True)
                         with archive.open(name) as source, target.open("wb") as out:

@@ -1,4 +1,4 @@
-"""Checking job files, deploying them, and rolling a deploy back."""
+"""Deploying the job files, and rolling a deploy back."""
 
 import uuid
 from collections.abc import Sequence
@@ -6,7 +6,6 @@ from dataclasses import dataclass, fields
 from datetime import date
 from itertools import islice
 
-from batchdeck.home.paths import Home
 from batchdeck.model.definitions import Job
 from batchdeck.model.errors import BatchdeckError, InvalidInput, NotFound
 from batchdeck.model.instances import MOST_MADE_AT_ONCE
@@ -18,27 +17,12 @@ from batchdeck.model.slots import Timetable
 from batchdeck.model.text import count, first_few
 from batchdeck.model.times import local, parse_date, stamp
 from batchdeck.operations.context import Context
+from batchdeck.operations.homes import check
 from batchdeck.operations.request import Change, Plan, Request, flag
 from batchdeck.scheduling.deploys import first_slot_of, next_timetable, store_project
 from batchdeck.scheduling.generation import horizon
-from batchdeck.scheduling.opening import wall_clock
 from batchdeck.store import backfills, instances, jobs, state
 from batchdeck.store.transactions import Tx
-
-
-def check(home: Home, zone: str | None = None) -> Project:
-    """Reads the files and nothing else. Raises an error that lists every problem."""
-    import tzlocal
-
-    from batchdeck.jobfiles.project import load_project
-
-    return load_project(home, zone or tzlocal.get_localzone_name() or "UTC", wall_clock())
-
-
-def job_file_schema() -> dict[str, object]:
-    from batchdeck.jobfiles.job_schema import json_schema
-
-    return json_schema()
 
 
 def _differences(before: object, after: object) -> list[str]:
@@ -222,27 +206,3 @@ class Deploy(Request):
             plan.notes.append("--since applies to new jobs only, and there are none; use `backfill start`.")
         elif overdue:
             plan.notes.append(f"From {self.since} on, {count(overdue, 'slot')} will be overdue at once.")
-
-
-class FileWatch:
-    """Says whether the files differ from what is deployed. It reads them only when one was touched."""
-
-    def __init__(self, context: Context) -> None:
-        self._context = context
-        self._touched: object = None
-        self._fingerprint = ""
-
-    def differ(self) -> bool:
-        with self._context.reading() as tx:
-            deployed = jobs.fingerprint(tx.db)
-            scripts = {script for _, _, script in jobs.current_facets(tx.db, ["script"])}
-        home = self._context.home
-        try:
-            touched = [
-                (file, (stat := file.stat()).st_mtime_ns, stat.st_size) for file in home.source_files(scripts)
-            ]
-            if touched != self._touched:
-                self._touched, self._fingerprint = touched, home.fingerprint(scripts)
-        except OSError:  # an editor is replacing a file just now
-            return True
-        return self._fingerprint != deployed

@@ -12,11 +12,10 @@ from batchdeck.model.policies import Catchup
 from batchdeck.model.text import count, elsewhere, first_few, non_empty
 from batchdeck.model.times import near
 from batchdeck.operations.finding import JobTargets
-from batchdeck.operations.queries.jobs import next_slot, ungenerated_overdue
 from batchdeck.operations.request import Change, Plan, Refusal, Request, flag
 from batchdeck.scheduling.backfills import dependants_by_job
 from batchdeck.scheduling.deciding import is_missed
-from batchdeck.scheduling.jobs import change_state, unstarted_first_runs
+from batchdeck.scheduling.jobs import change_state, next_slot, ungenerated_overdue, unstarted_first_runs
 from batchdeck.scheduling.transitions import move
 from batchdeck.store import instances
 from batchdeck.store.transactions import Tx

@@ -1,4 +1,4 @@
-"""Giving people access through the gate, and keeping each person's preferences."""
+"""Giving people access through the gate, and taking it away."""
 
 import base64
 import binascii
@@ -8,13 +8,11 @@ import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from batchdeck.home.paths import Home
 from batchdeck.model.errors import InvalidInput
 from batchdeck.model.people import Role
 from batchdeck.model.text import first_few
-from batchdeck.operations.context import Context
 from batchdeck.operations.request import Change, Plan, Refusal, Request, flag
 from batchdeck.store import jobs, people
 from batchdeck.store.people import User
@@ -111,24 +109,3 @@ class RemoveUsers(Request):
     def carry_out(self, tx: Tx, changes: Sequence[Change]) -> None:
         for change in changes:
             people.remove(tx.db, change.name)
-
-
-def list_users(context: Context) -> list[User]:
-    context.require(Role.OWNER, "user list", "batchdeck user list")
-    with context.reading() as tx:
-        return people.everyone(tx.db)
-
-
-def _owner_of_preferences(context: Context) -> str:
-    return f"{'gate' if context.at_gate else 'login'}:{context.name}"
-
-
-def load_preferences(context: Context) -> dict[str, Any]:
-    with context.reading() as tx:
-        return people.preferences_of(tx.db, _owner_of_preferences(context))
-
-
-def save_preferences(context: Context, choices: dict[str, Any]) -> None:
-    """`choices` is any JSON object; it replaces what was saved."""
-    with context.writing(announce=False) as tx:
-        people.save_preferences(tx.db, _owner_of_preferences(context), choices)

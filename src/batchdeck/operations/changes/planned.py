@@ -3,28 +3,18 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar
+from typing import ClassVar
 
-from batchdeck.model.backfills import BackfillSpec, Planned, PlannedStatus
-from batchdeck.model.errors import InvalidInput, NotFound, suggestion
-from batchdeck.model.filters import WORD, Vocabulary, matches, parse_filter
-from batchdeck.model.jobs import JobRecord
-from batchdeck.model.times import earliest, iso, local, parse_point, stamp
+from batchdeck.model.backfills import ONCE, BackfillSpec, Planned, PlannedStatus, dates_in_words
+from batchdeck.model.errors import InvalidInput
+from batchdeck.model.times import earliest, local, parse_point, stamp
 from batchdeck.operations.changes.backfills import StartBackfill, within_reach
-from batchdeck.operations.context import Context
+from batchdeck.operations.finding import visible_planned
 from batchdeck.operations.request import Change, Plan, Refusal, Request
 from batchdeck.scheduling.backfills import jobs_of
 from batchdeck.scheduling.planned import with_dates
 from batchdeck.store import backfills
 from batchdeck.store.transactions import Tx
-
-ONCE = "once"
-PLANNED_FILTER: Vocabulary = {
-    **dict.fromkeys(("id", "name", "job", "task", "project", "by", "time"), ()),
-    "is": ("mine",),
-    "cycle": (ONCE, "day", "week", "month"),
-    "status": tuple(PlannedStatus),
-}
 
 
 def pinned(tx: Tx, spec: BackfillSpec) -> BackfillSpec:
@@ -34,10 +24,6 @@ def pinned(tx: Tx, spec: BackfillSpec) -> BackfillSpec:
     if (spec.period is None) == (spec.last is None):
         raise InvalidInput("Give the dates as --biz, --slots or --last N.")
     return replace(spec, period=spec.period.pinned(zone, tx.now)) if spec.period else spec
-
-
-def dates_in_words(spec: BackfillSpec) -> str:
-    return spec.period.words()[1] if spec.period else f"last {spec.last}"
 
 
 @dataclass(frozen=True)
@@ -66,64 +52,6 @@ class PlanBackfill(Request):
 
     def carry_out(self, tx: Tx, changes: Sequence[Change]) -> None:
         changes[0].id = backfills.add_planned(tx.db, changes[0].subject)
-
-
-@dataclass(frozen=True)
-class PlannedRow:
-    firing: Planned
-    job: JobRecord
-    backfill: str | None  # the one that it made
-
-    def to_json(self) -> dict[str, Any]:
-        firing = self.firing
-        return {
-            "id": firing.id,
-            "name": firing.name,
-            "status": firing.status,
-            "job": self.job.name,
-            "biz_dates": dates_in_words(firing.spec),
-            "cycle": firing.cycle,
-            "at": iso(firing.at, self.job.zone),
-            "by": firing.requested_by,
-            "project": self.job.project,
-            "task": firing.task,
-            "backfill": self.backfill,
-            "error": firing.error,
-        }
-
-
-def visible_planned(tx: Tx) -> list[Planned]:
-    return [one for one in backfills.all_planned(tx.db) if tx.actor.sees(tx.job(one.job_id).project)]
-
-
-def planned_ids(context: Context, names: Sequence[str]) -> tuple[int, ...]:
-    """Each is an id, or the name of the newest that has it."""
-    with context.reading() as tx:
-        known = {firing.name: firing.id for firing in reversed(visible_planned(tx))}
-    for name in names:
-        if not name.isdecimal() and name not in known:
-            raise NotFound(f'There is no planned backfill named "{name}"{suggestion(name, known)}')
-    return tuple(int(name) if name.isdecimal() else known[name] for name in names)
-
-
-def list_planned(context: Context, text: str = "") -> list[PlannedRow]:
-    """A bare word matches part of the name, or the id."""
-    terms = parse_filter(text, PLANNED_FILTER)
-    with context.reading() as tx:
-        names = {batch.id: batch.name for batch in backfills.all_backfills(tx.db)}
-        rows = []
-        for firing in visible_planned(tx):
-            row = PlannedRow(firing, tx.job(firing.job_id), names.get(firing.backfill_id or 0))
-            is_named = any(term.key == WORD and str(firing.id) in term.values for term in terms)
-            word = f"{firing.name} {firing.id}" if is_named else firing.name
-            fields = row.to_json() | {
-                WORD: word,
-                "time": firing.at,
-                "is": (["mine"] if firing.requested_by == tx.actor.name else []),
-            }
-            if matches(terms, fields, row.job.zone, tx.now):
-                rows.append(row)
-        return rows
 
 
 def _beyond_reach(tx: Tx, spec: BackfillSpec) -> str | None:

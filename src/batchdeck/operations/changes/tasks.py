@@ -2,63 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
-from batchdeck.model.backfills import BackfillSpec, PlannedStatus, Task
+from batchdeck.model.backfills import BackfillSpec, PlannedStatus, Task, dates_in_words
 from batchdeck.model.cron import parse_cron
-from batchdeck.model.errors import InvalidInput, NotFound, suggestion
-from batchdeck.model.jobs import JobRecord
+from batchdeck.model.errors import InvalidInput, NotFound
 from batchdeck.model.text import first_few
-from batchdeck.model.times import iso_or_none, stamp
+from batchdeck.model.times import stamp
 from batchdeck.operations.changes.backfills import StartBackfill, within_reach
-from batchdeck.operations.changes.planned import dates_in_words, pinned, visible_planned
-from batchdeck.operations.context import Context
+from batchdeck.operations.changes.planned import pinned
+from batchdeck.operations.finding import task_named, visible_planned
 from batchdeck.operations.request import Change, Plan, Refusal, Request, flag
 from batchdeck.scheduling.backfills import free_name
 from batchdeck.scheduling.planned import next_firing, plan_firings, with_dates
 from batchdeck.store import backfills
 from batchdeck.store.transactions import Tx
-
-
-@dataclass(frozen=True)
-class TaskRow:
-    task: Task
-    job: JobRecord
-    fires_at: int | None
-
-    def to_json(self) -> dict[str, Any]:
-        task = self.task
-        return {
-            "id": task.id,
-            "name": task.name,
-            "job": self.job.name,
-            "biz_dates": dates_in_words(task.spec),
-            "cron": task.cron,
-            "next_at": iso_or_none(self.fires_at, self.job.zone),
-            "by": task.requested_by,
-            "downstream": task.spec.downstream or bool(task.spec.jobs),
-        }
-
-
-def _visible_tasks(tx: Tx) -> dict[str, Task]:
-    return {
-        task.name: task for task in backfills.all_tasks(tx.db) if tx.actor.sees(tx.job(task.job_id).project)
-    }
-
-
-def _task_named(tx: Tx, name: str) -> Task:
-    if name not in (tasks := _visible_tasks(tx)):
-        raise NotFound(f'There is no backfill task named "{name}"{suggestion(name, tasks)}')
-    return tasks[name]
-
-
-def list_tasks(context: Context) -> list[TaskRow]:
-    with context.reading() as tx:
-        pending = {one.task: one.at for one in backfills.all_planned(tx.db, [PlannedStatus.PENDING])}
-        return [
-            TaskRow(task, tx.job(task.job_id), pending.get(task.name, task.next_at))
-            for task in _visible_tasks(tx).values()
-        ]
 
 
 def _propose_task(tx: Tx, plan: Plan, name: str, spec: BackfillSpec, cron: str | None) -> None:
@@ -133,7 +90,7 @@ class RemoveTasks(Request):
 
     def prepare(self, tx: Tx, plan: Plan) -> None:
         unsubmitted = backfills.all_planned(tx.db, [PlannedStatus.PENDING, PlannedStatus.PAUSED])
-        for task in (_task_named(tx, name) for name in dict.fromkeys(self.names)):
+        for task in (task_named(tx, name) for name in dict.fromkeys(self.names)):
             own = [firing for firing in unsubmitted if firing.task == task.name]
             detail = f"drops its planned backfill {first_few([firing.name for firing in own])}" if own else ""
             plan.changes.append(
@@ -163,7 +120,7 @@ class RunTask(StartBackfill):
         return [self.spec.name or ""]
 
     def request_spec(self, tx: Tx) -> BackfillSpec:
-        task = _task_named(tx, self.spec.name or "")
+        task = task_named(tx, self.spec.name or "")
         return within_reach(tx, with_dates(task.spec, tx.now, tx.job(task.job_id).zone))
 
     def name_in(self, tx: Tx) -> str:

@@ -1,1 +1,1 @@
-"""What people can ask. None of it changes a job or an instance."""
+"""What people can ask. All of it only reads."""

@@ -13,15 +13,15 @@ from batchdeck.model.definitions import Job, JobFile
 from batchdeck.model.errors import InvalidInput, NotFound, suggestion
 from batchdeck.model.expressions import evaluate_all
 from batchdeck.model.filters import JOB_FILTER, parse_filter
-from batchdeck.model.instances import MOST_MADE_AT_ONCE, Instance, Kind
-from batchdeck.model.jobs import JobRecord, JobState
+from batchdeck.model.instances import MOST_MADE_AT_ONCE, Instance
+from batchdeck.model.jobs import JobRecord
 from batchdeck.model.matching import needed_slots
 from batchdeck.model.slots import Slot, Timetable
 from batchdeck.model.times import DAY, Period, at_wall_clock, iso, iso_or_none
 from batchdeck.operations.context import Context
 from batchdeck.operations.finding import job_named
 from batchdeck.operations.queries.rows import InstanceRow, rows_of
-from batchdeck.scheduling.generation import draft
+from batchdeck.scheduling.jobs import next_slot
 from batchdeck.store import instances, jobs, listing, nodes
 from batchdeck.store.filters import job_conditions
 from batchdeck.store.jobs import Version
@@ -53,25 +53,6 @@ class JobRow:
             "removed": job.removed,
             "recent": [row.instance.status for row in self.recent],
         }
-
-
-def next_slot(tx: Tx, job: JobRecord) -> int | None:
-    """The next real one."""
-    schedule = tx.definition(job).schedule
-    if not schedule or job.state == JobState.STOPPED or (schedule.end or tx.now) < tx.now:
-        return None
-    slot = job.timetable.next_real(max(tx.now, job.first_slot - 1, (schedule.start or 0) - 1))
-    return slot.at if slot and schedule.covers(slot.at) else None
-
-
-def ungenerated_overdue(tx: Tx, job: JobRecord) -> list[Instance]:
-    """Drafts for the real slots that have passed since an engine last made the job's instances."""
-    schedule = tx.definition(job).schedule
-    if not schedule or job.state == JobState.STOPPED:
-        return []
-    first = max(jobs.generated_to(tx.db, job.id) + 1, schedule.start or 0)
-    slots = islice(job.timetable.between(first, min(tx.now, schedule.end or tx.now)), MOST_MADE_AT_ONCE)
-    return [draft(tx, job, slot, Kind.SCHEDULED) for slot in slots if not slot.off_day]
 
 
 def _row(tx: Tx, job: JobRecord, *, explain: bool = False) -> JobRow:

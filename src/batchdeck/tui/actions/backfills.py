@@ -4,15 +4,10 @@ from functools import partial
 
 from batchdeck.model.instances import UNFINISHED
 from batchdeck.model.people import Role
-from batchdeck.operations.changes.backfills import BackfillRow
-from batchdeck.operations.changes.planned import (
-    PausePlanned,
-    PlannedRequest,
-    PlannedRow,
-    RerunPlanned,
-    ResumePlanned,
-)
-from batchdeck.operations.changes.tasks import TaskRow
+from batchdeck.operations.changes.planned import PausePlanned, PlannedRequest, RerunPlanned, ResumePlanned
+from batchdeck.operations.queries.backfills import BackfillRow
+from batchdeck.operations.queries.planned import PlannedRow
+from batchdeck.operations.queries.tasks import TaskRow
 from batchdeck.tui.actions.action import Action, only
 from batchdeck.tui.dialogs import backfills as dialogs
 

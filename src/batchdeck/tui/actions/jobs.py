@@ -9,8 +9,8 @@ from batchdeck.model.jobs import JobRecord
 from batchdeck.model.people import Role
 from batchdeck.model.text import first_few
 from batchdeck.operations.changes import job_states
-from batchdeck.operations.changes.alerts import RuleRow
 from batchdeck.operations.finding import JobTargets
+from batchdeck.operations.queries.alerts import RuleRow
 from batchdeck.tui.actions.action import Action, only
 from batchdeck.tui.dialogs import alerts, jobs
 from batchdeck.tui.dialogs.backfills import open_backfill

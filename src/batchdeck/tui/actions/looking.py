@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING
 from batchdeck.model.filters import quoted
 from batchdeck.model.jobs import JobRecord
 from batchdeck.model.people import Role
-from batchdeck.operations.changes.alerts import AlertRow
-from batchdeck.operations.changes.backfills import BackfillRow
-from batchdeck.operations.changes.planned import PlannedRow
+from batchdeck.operations.exports import Export
+from batchdeck.operations.queries.alerts import AlertRow
 from batchdeck.operations.queries.audit import AuditRow
-from batchdeck.operations.queries.exports import Export
+from batchdeck.operations.queries.backfills import BackfillRow
+from batchdeck.operations.queries.planned import PlannedRow
 from batchdeck.operations.queries.rows import InstanceRow
 from batchdeck.operations.queries.workflows import WorkflowRow
 from batchdeck.tui.actions.action import Action

@@ -8,14 +8,10 @@ from batchdeck.model.alerts import Event
 from batchdeck.model.errors import InvalidInput
 from batchdeck.model.jobs import JobRecord
 from batchdeck.model.text import count, first_few
-from batchdeck.operations.changes.alerts import (
-    AddNotification,
-    RemoveNotifications,
-    RuleRow,
-    channel_names,
-    try_channel,
-)
+from batchdeck.operations.changes.alerts import AddNotification, RemoveNotifications
+from batchdeck.operations.channels import try_channel
 from batchdeck.operations.finding import JobTargets
+from batchdeck.operations.queries.alerts import RuleRow, channel_names
 from batchdeck.tui.dialogs.menus import Item, Menu
 from batchdeck.tui.dialogs.plans import PlanDialog
 from batchdeck.tui.drawing.spans import said

@@ -9,10 +9,13 @@ from batchdeck.model.errors import InvalidInput
 from batchdeck.model.jobs import JobRecord
 from batchdeck.model.text import first_few
 from batchdeck.model.times import Period
-from batchdeck.operations.changes.backfills import BackfillRow, StartBackfill, StopBackfills
-from batchdeck.operations.changes.planned import PlanBackfill, PlannedRequest, PlannedRow
-from batchdeck.operations.changes.tasks import AddTask, RemoveTasks, RunTask, SavePlanned, TaskRow
+from batchdeck.operations.changes.backfills import StartBackfill, StopBackfills
+from batchdeck.operations.changes.planned import PlanBackfill, PlannedRequest
+from batchdeck.operations.changes.tasks import AddTask, RemoveTasks, RunTask, SavePlanned
 from batchdeck.operations.context import Context
+from batchdeck.operations.queries.backfills import BackfillRow
+from batchdeck.operations.queries.planned import PlannedRow
+from batchdeck.operations.queries.tasks import TaskRow
 from batchdeck.operations.queries.trees import Branch, job_tree
 from batchdeck.operations.request import Request
 from batchdeck.tui.dialogs.jobs import ParamsEntry

@@ -10,9 +10,10 @@ from textual.app import SuspendNotSupported
 
 from batchdeck.model.errors import BatchdeckError
 from batchdeck.model.jobs import JobRecord
-from batchdeck.operations.changes.deploys import Deploy, FileWatch
+from batchdeck.operations.changes.deploys import Deploy
 from batchdeck.operations.context import Context
 from batchdeck.operations.plans import apply, plan
+from batchdeck.operations.queries.deploys import FileWatch
 from batchdeck.operations.queries.jobs import show_job
 from batchdeck.operations.request import Plan
 from batchdeck.tui.dialogs.engine import offer_engine

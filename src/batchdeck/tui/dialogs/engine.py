@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from batchdeck.model.text import count
 from batchdeck.model.times import near
-from batchdeck.operations.changes.engine import overdue
+from batchdeck.operations.queries.engine import overdue
 from batchdeck.operations.request import Request
 from batchdeck.tui.dialogs.forms import Button, FormDialog
 from batchdeck.tui.dialogs.plans import PlanDialog

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from batchdeck.model.errors import BatchdeckError
 from batchdeck.model.text import count
-from batchdeck.operations.queries.exports import FORMATS, Export, export_command, export_to_file
+from batchdeck.operations.exports import FORMATS, Export, export_command, export_to_file
 from batchdeck.operations.queries.listing import Query, counts
 from batchdeck.tui.background import Lane
 from batchdeck.tui.dialogs.forms import Button, FormDialog

@@ -10,6 +10,7 @@ from batchdeck.model.text import count, first_few
 from batchdeck.operations.changes import adjustments, instances
 from batchdeck.operations.changes.nodes import NodeRequest, RetryNode
 from batchdeck.operations.finding import Targets
+from batchdeck.operations.queries.awaited import awaited_by
 from batchdeck.operations.queries.rows import InstanceRow
 from batchdeck.operations.queries.workflows import WorkflowRow
 from batchdeck.tui.dialogs.plans import PlanDialog
@@ -105,7 +106,7 @@ def open_release(deck: "Dashboard", subjects: Sequence[Any]) -> None:
 
     def awaited() -> list[Tick]:
         refs = targets.refs[:_MOST_ASKED_AFTER]
-        slots = {one.ref: one for ref in refs for one in adjustments.awaited_by(deck.context, ref)}
+        slots = {one.ref: one for ref in refs for one in awaited_by(deck.context, ref)}
         ticks = [
             Tick(
                 ref,

@@ -4,10 +4,10 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from batchdeck.model.alerts import rule_in_words
 from batchdeck.model.definitions import Job
 from batchdeck.model.jobs import JobRecord
 from batchdeck.model.times import iso, stamp
-from batchdeck.operations.changes.alerts import rule_in_words
 from batchdeck.operations.queries.audit import AuditRow, audit_trail
 from batchdeck.operations.queries.details import Details, show
 from batchdeck.operations.queries.jobs import History, JobDetails, history_of, show_job

@@ -3,12 +3,12 @@
 from collections.abc import Hashable, Mapping, Sequence
 from typing import Any, ClassVar
 
-from batchdeck.model.alerts import Delivery, Event
+from batchdeck.model.alerts import Delivery, Event, rule_in_words
 from batchdeck.model.filters import WORD, Vocabulary
 from batchdeck.model.text import count
-from batchdeck.operations.changes.alerts import AlertRow, RuleRow, list_alerts, list_rules, rule_in_words
+from batchdeck.operations.exports import FORMATS, Export, past_exports
+from batchdeck.operations.queries.alerts import AlertRow, RuleRow, list_alerts, list_rules
 from batchdeck.operations.queries.audit import AuditRow, audit_trail
-from batchdeck.operations.queries.exports import FORMATS, Export, past_exports
 from batchdeck.tui.drawing.figures import badge, shell
 from batchdeck.tui.drawing.spans import Line, Span, joined, said, wrapped
 from batchdeck.tui.frame.list_pane import ListPane

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, ClassVar
 
+from batchdeck.model.backfills import dates_in_words
 from batchdeck.model.filters import WORD, Vocabulary, quoted
 from batchdeck.model.instances import Status
 from batchdeck.model.words import by_word
-from batchdeck.operations.changes.backfills import BackfillRow, list_backfills
-from batchdeck.operations.changes.planned import PLANNED_FILTER, PlannedRow, dates_in_words, list_planned
-from batchdeck.operations.changes.tasks import TaskRow, list_tasks
+from batchdeck.operations.queries.backfills import BackfillRow, list_backfills
+from batchdeck.operations.queries.planned import PLANNED_FILTER, PlannedRow, list_planned
+from batchdeck.operations.queries.tasks import TaskRow, list_tasks
 from batchdeck.tui.drawing.figures import badge, day_cell, progress, shell, tally
 from batchdeck.tui.drawing.spans import Line, Span, fit, joined, said, width_of, wrapped
 from batchdeck.tui.frame.list_pane import ListPane

@@ -1,9 +1,11 @@
-"""Starting a new home."""
+"""Starting a new home, and checking a home's files. Neither needs a store."""
 
 from pathlib import Path
 
 from batchdeck.home.paths import SETTINGS_FILE, Home
 from batchdeck.model.errors import BatchdeckError
+from batchdeck.model.settings import Project
+from batchdeck.scheduling.opening import wall_clock
 
 _SETTINGS = """\
 # Settings take effect with `batchdeck deploy`. Every key is optional.
@@ -41,3 +43,18 @@ def init(folder: Path) -> list[Path]:
     for file, text in files.items():
         file.write_text(text, encoding="utf-8")
     return list(files)
+
+
+def check(home: Home, zone: str | None = None) -> Project:
+    """Reads the files and nothing else. Raises an error that lists every problem."""
+    import tzlocal
+
+    from batchdeck.jobfiles.project import load_project
+
+    return load_project(home, zone or tzlocal.get_localzone_name() or "UTC", wall_clock())
+
+
+def job_file_schema() -> dict[str, object]:
+    from batchdeck.jobfiles.job_schema import json_schema
+
+    return json_schema()

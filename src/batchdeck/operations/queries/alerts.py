@@ -1,0 +1,88 @@
+"""Looking at channels, notification rules and the alerts that were raised."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from batchdeck.diagnosis.wording import name_of
+from batchdeck.model.alerts import Alert, AlertRule, Delivery, rule_in_words
+from batchdeck.model.times import iso, iso_or_none
+from batchdeck.operations.context import Context
+from batchdeck.operations.finding import visible_notifications, visible_settings_rules
+from batchdeck.store import alerts, instances
+
+
+def channel_names(context: Context) -> list[str]:
+    with context.reading() as tx:
+        return list(tx.settings.channels)
+
+
+@dataclass(frozen=True)
+class RuleRow:
+    id: int | None  # None: it is in the settings
+    rule: AlertRule
+    job: str | None
+
+    @property
+    def scope(self) -> str:
+        return self.job or self.rule.where or "every job"
+
+    def to_json(self) -> dict[str, Any]:
+        rule = self.rule
+        described = {"name": rule.name, "on": list(rule.on), "to": list(rule.to), "rule": rule_in_words(rule)}
+        return {"id": self.id, "job": self.job, "where": rule.where or None} | described
+
+
+def list_rules(context: Context) -> list[RuleRow]:
+    """Return the rules of the settings, then those that `notify add` made."""
+    with context.reading() as tx:
+        rows = [RuleRow(None, rule, None) for rule in visible_settings_rules(tx)]
+        for notification in visible_notifications(tx):
+            rows.append(RuleRow(notification.id, notification.rule, tx.job(notification.job_id).name))
+        return rows
+
+
+@dataclass(frozen=True)
+class AlertRow:
+    alert: Alert
+    about: str
+    job: str | None
+    zone: str
+
+    @property
+    def state(self) -> str:
+        alert = self.alert
+        if alert.state != Delivery.PENDING:
+            return alert.state.value
+        return "retrying" if alert.attempts else "deferred" if alert.deferred else alert.state.value
+
+    def to_json(self) -> dict[str, Any]:
+        alert = self.alert
+        return {
+            "id": alert.id,
+            "at": iso(alert.raised_at, self.zone),
+            "rule": alert.rule,
+            "event": alert.event,
+            "about": self.about,
+            "job": self.job,
+            "instance_id": alert.instance_id,
+            "channel": alert.channel,
+            "state": self.state,
+            "repeat": alert.repeat,
+            "attempts": alert.attempts,
+            "sent_at": iso_or_none(alert.sent_at, self.zone),
+            "error": alert.error,
+        }
+
+
+def list_alerts(context: Context, most: int | None = 200) -> list[AlertRow]:
+    """Newest first."""
+    with context.reading() as tx:
+        found = alerts.newest(tx.db, tx.actor.projects, most)
+        about = {one.id: one for one in instances.by_ids(tx.db, {alert.instance_id or 0 for alert in found})}
+        zone = tx.settings.timezone
+        return [
+            AlertRow(alert, name_of(tx, one), tx.job(one.job_id).name, zone)
+            if (one := about.get(alert.instance_id or 0))
+            else AlertRow(alert, f"baseline {alert.rule} {alert.subject}", None, zone)
+            for alert in found
+        ]

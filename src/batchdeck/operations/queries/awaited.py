@@ -1,0 +1,31 @@
+"""The slots that an instance still needs, from which `release` chooses."""
+
+from dataclasses import dataclass
+
+from batchdeck.model.needs import Link
+from batchdeck.model.refs import slot_ref
+from batchdeck.operations.context import Context
+from batchdeck.operations.finding import instance_named
+from batchdeck.scheduling.facts import StoredFacts
+
+
+@dataclass(frozen=True)
+class Awaited:
+    """A slot that an instance still needs. Its `ref` is what `Release.sources` takes."""
+
+    ref: str
+    status: str
+    cross_cycle: bool
+
+
+def awaited_by(context: Context, ref: str | int) -> list[Awaited]:
+    with context.reading() as tx:
+        return [
+            Awaited(
+                slot_ref(job, slot.at),
+                slot.answer.status.value if slot.answer else "no instance",
+                slot.need.link != Link.SAME_CYCLE,
+            )
+            for slot in StoredFacts(tx, instance_named(tx, ref)).unmet()
+            if tx.actor.sees((job := tx.job(slot.need.upstream_id)).project)
+        ]

@@ -1,0 +1,100 @@
+"""Looking at backfills and their progress."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+from datetime import date
+from typing import Any
+
+from batchdeck.model.backfills import Batch
+from batchdeck.model.instances import SUCCESSFUL, Status
+from batchdeck.model.jobs import JobRecord
+from batchdeck.model.times import iso
+from batchdeck.model.words import by_word
+from batchdeck.operations.context import Context
+from batchdeck.operations.finding import backfill_named, visible_backfills
+from batchdeck.store import listing
+from batchdeck.store.transactions import Tx
+
+
+@dataclass(frozen=True)
+class BackfillRow:
+    batch: Batch
+    job: JobRecord
+    grid: dict[tuple[date, str], Counter[Status]]  # by business date and job, the statuses of its instances
+
+    @property
+    def name(self) -> str:
+        return self.batch.name or ""
+
+    @property
+    def counts(self) -> Counter[Status]:
+        total: Counter[Status] = Counter()
+        for cell in self.grid.values():
+            total.update(cell)
+        return total
+
+    @property
+    def done(self) -> int:
+        counts = self.counts
+        return sum(counts[status] for status in SUCCESSFUL)
+
+    @property
+    def dates(self) -> list[date]:
+        return sorted({day for day, _ in self.grid})
+
+    @property
+    def status(self) -> str:
+        counts = self.counts
+        if self.done == counts.total():
+            return "success"
+        if counts[Status.RUNNING]:
+            return "running"
+        if self.batch.stopped:
+            return "stopped"
+        if counts[Status.FAILED] or counts[Status.ABNORMAL] or counts[Status.CANCELED]:
+            return "failed"
+        return "running" if self.done else "waiting"
+
+    def to_json(self, *, whole: bool = False) -> dict[str, Any]:
+        batch, dates = self.batch, self.dates
+        summary = {
+            "id": batch.id,
+            "name": self.name,
+            "status": self.status,
+            "job": self.job.name,
+            "biz_from": dates[0].isoformat() if dates else None,
+            "biz_to": dates[-1].isoformat() if dates else None,
+            "done": self.done,
+            "total": self.counts.total(),
+            "counts": dict(self.counts),
+            "by": batch.requested_by,
+            "created_at": iso(batch.created_at, self.job.zone),
+        }
+        cells = [
+            {"biz_date": str(day), "job": job, "counts": by_word(c)}
+            for (day, job), c in sorted(self.grid.items())
+        ]
+        return summary | {"command": batch.command, "progress": cells} if whole else summary
+
+
+def _row(tx: Tx, batch: Batch) -> BackfillRow:
+    grid: dict[tuple[date, str], Counter[Status]] = {}
+    for tally in listing.of_backfill(tx.db, batch.id):
+        if tx.actor.sees((job := tx.job(tally.job_id)).project):
+            grid.setdefault((date.fromordinal(tally.day - 1), job.name), Counter())[tally.status] += (
+                tally.number
+            )
+    if not tx.actor.sees_commands_of(batch.requested_by):
+        batch = replace(batch, command="")
+    return BackfillRow(batch, tx.job(batch.job_id or 0), grid)
+
+
+def list_backfills(context: Context, most: int | None = 200) -> list[BackfillRow]:
+    """Newest first."""
+    with context.reading() as tx:
+        return [_row(tx, batch) for batch in visible_backfills(tx)[:most]]
+
+
+def show_backfill(context: Context, name: str) -> BackfillRow:
+    with context.reading() as tx:
+        return _row(tx, backfill_named(tx, name))

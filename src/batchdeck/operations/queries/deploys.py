@@ -1,0 +1,28 @@
+"""Noticing that the files differ from what is deployed."""
+
+from batchdeck.operations.context import Context
+from batchdeck.store import jobs
+
+
+class FileWatch:
+    """Says whether the files differ from what is deployed. It reads them only when one was touched."""
+
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._touched: object = None
+        self._fingerprint = ""
+
+    def differ(self) -> bool:
+        with self._context.reading() as tx:
+            deployed = jobs.fingerprint(tx.db)
+            scripts = {script for _, _, script in jobs.current_facets(tx.db, ["script"])}
+        home = self._context.home
+        try:
+            touched = [
+                (file, (stat := file.stat()).st_mtime_ns, stat.st_size) for file in home.source_files(scripts)
+            ]
+            if touched != self._touched:
+                self._touched, self._fingerprint = touched, home.fingerprint(scripts)
+        except OSError:  # an editor is replacing a file just now
+            return True
+        return self._fingerprint != deployed

@@ -1,0 +1,75 @@
+"""Looking at planned backfills."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from batchdeck.model.backfills import ONCE, Planned, PlannedStatus, dates_in_words
+from batchdeck.model.errors import NotFound, suggestion
+from batchdeck.model.filters import WORD, Vocabulary, matches, parse_filter
+from batchdeck.model.jobs import JobRecord
+from batchdeck.model.times import iso
+from batchdeck.operations.context import Context
+from batchdeck.operations.finding import visible_planned
+from batchdeck.store import backfills
+
+PLANNED_FILTER: Vocabulary = {
+    **dict.fromkeys(("id", "name", "job", "task", "project", "by", "time"), ()),
+    "is": ("mine",),
+    "cycle": (ONCE, "day", "week", "month"),
+    "status": tuple(PlannedStatus),
+}
+
+
+@dataclass(frozen=True)
+class PlannedRow:
+    firing: Planned
+    job: JobRecord
+    backfill: str | None  # the one that it made
+
+    def to_json(self) -> dict[str, Any]:
+        firing = self.firing
+        return {
+            "id": firing.id,
+            "name": firing.name,
+            "status": firing.status,
+            "job": self.job.name,
+            "biz_dates": dates_in_words(firing.spec),
+            "cycle": firing.cycle,
+            "at": iso(firing.at, self.job.zone),
+            "by": firing.requested_by,
+            "project": self.job.project,
+            "task": firing.task,
+            "backfill": self.backfill,
+            "error": firing.error,
+        }
+
+
+def planned_ids(context: Context, names: Sequence[str]) -> tuple[int, ...]:
+    """Each is an id, or the name of the newest that has it."""
+    with context.reading() as tx:
+        known = {firing.name: firing.id for firing in reversed(visible_planned(tx))}
+    for name in names:
+        if not name.isdecimal() and name not in known:
+            raise NotFound(f'There is no planned backfill named "{name}"{suggestion(name, known)}')
+    return tuple(int(name) if name.isdecimal() else known[name] for name in names)
+
+
+def list_planned(context: Context, text: str = "") -> list[PlannedRow]:
+    """A bare word matches part of the name, or the id."""
+    terms = parse_filter(text, PLANNED_FILTER)
+    with context.reading() as tx:
+        names = {batch.id: batch.name for batch in backfills.all_backfills(tx.db)}
+        rows = []
+        for firing in visible_planned(tx):
+            row = PlannedRow(firing, tx.job(firing.job_id), names.get(firing.backfill_id or 0))
+            is_named = any(term.key == WORD and str(firing.id) in term.values for term in terms)
+            word = f"{firing.name} {firing.id}" if is_named else firing.name
+            fields = row.to_json() | {
+                WORD: word,
+                "time": firing.at,
+                "is": (["mine"] if firing.requested_by == tx.actor.name else []),
+            }
+            if matches(terms, fields, row.job.zone, tx.now):
+                rows.append(row)
+        return rows
