@@ -142,3 +142,11 @@ def test_the_demo_from_a_wheel_opens_on_an_incident_that_can_be_solved(shell, tm
     shell("rerun", "load_orders@last", "-y")
     shell.drain()
     assert worst["cause"]["biz_date"] in (demo / "reports/revenue.md").read_text()
+
+
+def test_show_prints_an_empty_script(shell):
+    shell.job("a", schedule(3), "nodes: {name: main, python: {file: empty.py}}")
+    shell.write("empty.py")
+    shell.play()
+    assert shell("show", A).stdout.rstrip().endswith("empty.py")
+    assert shell("job", "show", "a").stdout.rstrip().endswith("empty.py")

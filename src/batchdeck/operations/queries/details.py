@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from batchdeck.logs import Log
-from batchdeck.model.alerts import AlertRule
+from batchdeck.model.alerts import AlertRule, rule_in_words
 from batchdeck.model.definitions import JobFile
 from batchdeck.model.errors import Forbidden, NotFound
 from batchdeck.model.instances import Instance
@@ -13,13 +13,13 @@ from batchdeck.model.nodes import NODE_SUCCESSFUL, Try
 from batchdeck.model.outputs import as_variables
 from batchdeck.model.settings import Baseline
 from batchdeck.model.text import first_few
-from batchdeck.model.times import iso_or_none
+from batchdeck.model.times import iso, iso_or_none
 from batchdeck.operations.context import Context
 from batchdeck.operations.finding import instance_named, visible
 from batchdeck.operations.queries.audit import AuditRow, audit_rows
 from batchdeck.operations.queries.baselines import may_see
 from batchdeck.operations.queries.rows import InstanceRow, NodeRow, node_rows, row_of
-from batchdeck.operations.queries.why import Spent, time_spent
+from batchdeck.operations.queries.time_spent import Spent, time_spent
 from batchdeck.scheduling.alerts import rules_for
 from batchdeck.scheduling.launches import upstream_outputs
 from batchdeck.scheduling.logs import log_of
@@ -40,6 +40,34 @@ class Details:
     rules: Sequence[AlertRule]
     baselines: Sequence[Baseline]  # that promise its job, or one downstream of it
     file: JobFile
+
+    @property
+    def origin(self) -> str:
+        """Return its kind, with the name that it was given and who asked for it."""
+        instance = self.row.instance
+        text = instance.kind.value
+        if instance.name:
+            text += f" {instance.name}"
+        if instance.requested_by:
+            text += f", by {instance.requested_by}"
+        return text
+
+    @property
+    def slot_in_words(self) -> str:
+        instance = self.row.instance
+        return f"{iso(instance.slot, self.row.job.zone)}, business date {instance.biz_date}"
+
+    @property
+    def resources_in_words(self) -> str:
+        instance = self.row.instance
+        text = f"group {instance.resource_group}, priority {instance.priority}"
+        if instance.run.expedited:
+            text += ", expedited"
+        return text
+
+    @property
+    def rules_in_words(self) -> str:
+        return "; ".join(f"{rule.name}: {rule_in_words(rule)}" for rule in self.rules)
 
     @property
     def outputs(self) -> dict[str, str]:

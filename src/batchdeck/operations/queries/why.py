@@ -1,26 +1,22 @@
 """Why an instance waits, failed, is slow, or was late."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import Any
 
 from batchdeck.diagnosis.causes import blockers_of, held_back_by, root_causes
-from batchdeck.diagnosis.wording import describe, failed_nodes, headline, log_tail, names_of
-from batchdeck.model.instances import BlockerKind, Instance, Status
-from batchdeck.model.words import Word
+from batchdeck.diagnosis.wording import describe, failed_nodes, headline, log_tail
+from batchdeck.model.instances import Instance, Status
 from batchdeck.operations.context import Context
 from batchdeck.operations.finding import instance_named, visible
 from batchdeck.operations.queries.baselines import baselines_at_risk
 from batchdeck.operations.queries.remedies import remedies
 from batchdeck.operations.queries.rows import InstanceRow, row_of
+from batchdeck.operations.queries.time_spent import Spent, time_spent
 from batchdeck.scheduling.presence import engine_is_running
-from batchdeck.store import history, instances, nodes
 from batchdeck.store.transactions import Tx
 
 _MOST_CAUSES = 50
-_NO_ENGINE = "no_engine"
 
 
 @dataclass(frozen=True)
@@ -38,16 +34,6 @@ class Cause:
 
 
 @dataclass(frozen=True)
-class Spent:
-    on: Word | str  # a blocker, a status, or "no_engine"
-    length: int
-    detail: str = ""
-
-    def to_json(self) -> dict[str, Any]:
-        return {"on": self.on, "seconds": self.length / 1000, "detail": self.detail}
-
-
-@dataclass(frozen=True)
 class Explanation:
     row: InstanceRow
     headline: str
@@ -59,6 +45,11 @@ class Explanation:
     blocks: int
     at_risk: Sequence[str]  # baselines
     engine_running: bool
+
+    @property
+    def lacks_engine(self) -> bool:
+        """Say whether the instance cannot go on because no engine is running."""
+        return not self.engine_running and not self.row.instance.finished
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -107,30 +98,3 @@ def cause_of(tx: Tx, instance: Instance) -> Cause:
         remedies(tx, instance),
         tx.definition(tx.job(instance.job_id)).runbook,
     )
-
-
-def time_spent(tx: Tx, instance: Instance) -> list[Spent]:
-    """Where the time of its present run went, from when it was due. In order of first appearance."""
-    events = [event for event in history.events_of(tx.db, instance.id) if event.run == instance.run.number]
-    due = instance.created_at if instance.run.ignore_time else max(instance.slot, instance.created_at)
-    marks = [(event.at, event.waiting_for or event.status) for event in events]
-    if instance.run.number == 1:
-        marks.insert(0, (due, BlockerKind.TIME))
-    lengths: Counter[Word | str] = Counter()
-    holders: dict[int, None] = {}
-    for (begin, on), (end, _) in pairwise([*marks, *([(tx.now, "")] if not instance.finished else [])]):
-        begin = max(begin, due)
-        if end > begin:
-            # Once it is due, "time" or no blocker at all means that no engine had looked yet.
-            lengths[_NO_ENGINE if on in (BlockerKind.TIME, Status.WAITING) else on] += end - begin
-        if end > begin and on == BlockerKind.RESOURCES:
-            holders |= {
-                one.instance_id: None
-                for one in nodes.tries_during(tx.db, instance.resource_group, begin, end)
-            }
-    held_by = names_of(tx, instances.by_ids(tx.db, holders))
-    return [
-        Spent(on, length, f"held by {held_by}" if on == BlockerKind.RESOURCES and bool(held_by) else "")
-        for on, length in lengths.items()
-        if on != _NO_ENGINE or length >= 1000
-    ]

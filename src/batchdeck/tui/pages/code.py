@@ -1,6 +1,7 @@
 """A job's file and scripts, highlighted in the theme's own colours."""
 
 from batchdeck.model.definitions import JobFile
+from batchdeck.operations.queries.sources import sources_of
 from batchdeck.tui.drawing.figures import heading
 from batchdeck.tui.drawing.spans import Line, Span, wrapped
 
@@ -20,11 +21,7 @@ _TONES = {
 
 def highlighted_files(file: JobFile) -> list[tuple[str, list[Line]]]:
     """Slow for a long file, so it belongs in a thread."""
-    texts = {file.path: (file.text, "yaml")}
-    for node in file.job.nodes:
-        if node.config.get("file"):
-            texts[node.config["file"]] = node.config.get("query") or node.config.get("code") or "", node.type
-    return [(path, _highlighted(text, language)) for path, (text, language) in texts.items()]
+    return [(source.path, _highlighted(source.text, source.language)) for source in sources_of(file)]
 
 
 def _highlighted(text: str, language: str) -> list[Line]:

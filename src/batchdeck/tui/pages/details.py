@@ -4,10 +4,9 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from batchdeck.model.alerts import rule_in_words
 from batchdeck.model.definitions import Job
 from batchdeck.model.jobs import JobRecord
-from batchdeck.model.times import iso, stamp
+from batchdeck.model.times import stamp
 from batchdeck.operations.queries.audit import AuditRow, audit_trail
 from batchdeck.operations.queries.details import Details, show
 from batchdeck.operations.queries.jobs import History, JobDetails, history_of, show_job
@@ -105,18 +104,12 @@ def _about(job: Job) -> list[tuple[str, object]]:
 
 def _general(details: Details, width: int) -> list[Line]:
     row, one = details.row, details.row.instance
-    origin = (
-        one.kind.value
-        + (f" {one.name}" if one.name else "")
-        + (f", by {one.requested_by}" if one.requested_by else "")
-    )
-    rules = [said(f"{rule.name}: {rule_in_words(rule)}") for rule in details.rules]
     no_rule = [Span("none; ", "quiet"), *hint("M", "adds a notification")]
     no_baseline = [Span("none; ", "quiet"), *hint(":", "settings opens the file to add one")]
     pairs: list[tuple[str, object]] = [
         ("Status", [*badge(row.status_word), gap(2), *cells.reason(row)]),
-        ("Instance", f"#{one.id}, {origin}; run {one.run.number} of version {one.version}"),
-        ("Slot", f"{iso(one.slot, row.job.zone)}, business date {one.biz_date}"),
+        ("Instance", f"#{one.id}, {details.origin}; run {one.run.number} of version {one.version}"),
+        ("Slot", details.slot_in_words),
         ("Started", cells.when(row, one.run.started_at)),
         (
             "Took",
@@ -126,13 +119,9 @@ def _general(details: Details, width: int) -> list[Line]:
                 Span(f"  usually {duration(one.run.usual)}" if one.run.usual else "", "quiet"),
             ],
         ),
-        (
-            "Resources",
-            f"group {one.resource_group}, priority {one.priority}"
-            + (", expedited" if one.run.expedited else ""),
-        ),
+        ("Resources", details.resources_in_words),
         *_about(row.definition),
-        ("Alerts", joined(rules, "; ") or no_rule),
+        ("Alerts", details.rules_in_words or no_rule),
         ("Baselines", ", ".join(baseline.name for baseline in details.baselines) or no_baseline),
     ]
     spent = (

@@ -4,11 +4,13 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
+from batchdeck.model.instances import Status
 from batchdeck.model.jobs import JobRecord
 from batchdeck.model.text import elsewhere
 from batchdeck.model.times import format_duration
 from batchdeck.operations.queries.rows import InstanceRow
-from batchdeck.operations.queries.why import Cause, Explanation, Spent, why
+from batchdeck.operations.queries.time_spent import Spent
+from batchdeck.operations.queries.why import Cause, Explanation, why
 from batchdeck.tui.drawing.figures import badge, heading, shell
 from batchdeck.tui.drawing.spans import Line, Span, clickable, gap, joined, said, wrapped
 from batchdeck.tui.frame.explaining import quoted_log, stakes
@@ -31,7 +33,7 @@ def time_spent(spent: Sequence[Spent], width: int) -> list[Line]:
     for one in spent:
         bar = Span(
             ("■" * max(one.length * room // longest, 1)).ljust(room),
-            "busy" if one.on == "running" else "warn",
+            "busy" if one.on == Status.RUNNING else "warn",
         )
         label = Span(f"{str(one.on).replace('_', ' '):<15}", "quiet")
         lines += wrapped(
@@ -75,7 +77,7 @@ class WhyPane(Document[Explanation]):
         lines = [[*badge(row.status_word), gap(2), Span(row.name, "bold"), Span(f"  #{row.id}", "faint")]]
         if not content.blockers:
             lines += wrapped(said(content.headline or "Nothing is wrong with it."), width)
-        if not content.engine_running and not row.instance.finished:
+        if content.lacks_engine:
             lines.append(said("▲ No engine is running, so nothing starts.", "warn"))
         if content.blockers:
             lines += heading("Waits for", width)
