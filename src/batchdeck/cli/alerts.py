@@ -38,7 +38,7 @@ def add(
     quiet: Annotated[str | None, typer.Option(metavar="HH:MM-HH:MM", help="Hours that defer alerts.")] = None,
     where: o.Where = None,
     yes: o.Yes = False,
-    dry_run: o.DryRun = False,
+    plan_only: o.PlanOnly = False,
     note: o.Note = None,
 ) -> None:
     """Add a rule to jobs."""
@@ -46,7 +46,7 @@ def add(
     change(
         alerting.AddNotification(targets, o.several(on), o.several(to), by, after, repeat, every, quiet),
         yes,
-        dry_run,
+        plan_only,
         note,
     )
 
@@ -72,11 +72,11 @@ def list_rules(limit: o.Limit = 200) -> None:
 def remove(
     names: Annotated[list[str], typer.Argument(metavar="ID|JOB")],
     yes: o.Yes = False,
-    dry_run: o.DryRun = False,
+    plan_only: o.PlanOnly = False,
     note: o.Note = None,
 ) -> None:
     """Remove rules that `notify add` made."""
-    change(alerting.RemoveNotifications(tuple(names)), yes, dry_run, note)
+    change(alerting.RemoveNotifications(tuple(names)), yes, plan_only, note)
 
 
 @notify.command()

@@ -84,12 +84,12 @@ def start(
     reverse: Reverse = False,
     force: Force = False,
     yes: o.Yes = False,
-    dry_run: o.DryRun = False,
+    plan_only: o.PlanOnly = False,
     note: o.Note = None,
 ) -> None:
     """Make an instance for each slot of a period. By default the dates run one after another."""
     spec = _spec(context, name=name)
-    change(planned.PlanBackfill(spec, at) if at else backfills.StartBackfill(spec), yes, dry_run, note)
+    change(planned.PlanBackfill(spec, at) if at else backfills.StartBackfill(spec), yes, plan_only, note)
 
 
 @backfill.command("list")
@@ -146,9 +146,9 @@ def _summary(statuses: Counter[str]) -> Text:
 
 
 @backfill.command()
-def stop(names: Names, yes: o.Yes = False, dry_run: o.DryRun = False, note: o.Note = None) -> None:
+def stop(names: Names, yes: o.Yes = False, plan_only: o.PlanOnly = False, note: o.Note = None) -> None:
     """Cancel all that is unfinished in backfills."""
-    change(backfills.StopBackfills(tuple(names)), yes, dry_run, note)
+    change(backfills.StopBackfills(tuple(names)), yes, plan_only, note)
 
 
 @task.command()
@@ -173,11 +173,11 @@ def add(
     reverse: Reverse = False,
     force: Force = False,
     yes: o.Yes = False,
-    dry_run: o.DryRun = False,
+    plan_only: o.PlanOnly = False,
     note: o.Note = None,
 ) -> None:
     """Save a backfill request, to be fired by its cron expression or by hand."""
-    change(tasks.AddTask(name, _spec(context, last=last), cron), yes, dry_run, note)
+    change(tasks.AddTask(name, _spec(context, last=last), cron), yes, plan_only, note)
 
 
 @task.command("list")
@@ -199,15 +199,15 @@ def list_tasks(limit: o.Limit = 200) -> None:
 
 
 @task.command("run")
-def run_task(name: Name, yes: o.Yes = False, dry_run: o.DryRun = False, note: o.Note = None) -> None:
+def run_task(name: Name, yes: o.Yes = False, plan_only: o.PlanOnly = False, note: o.Note = None) -> None:
     """Fire a task now."""
-    change(tasks.RunTask.named(name), yes, dry_run, note)
+    change(tasks.RunTask.named(name), yes, plan_only, note)
 
 
 @task.command()
-def remove(names: Names, yes: o.Yes = False, dry_run: o.DryRun = False, note: o.Note = None) -> None:
+def remove(names: Names, yes: o.Yes = False, plan_only: o.PlanOnly = False, note: o.Note = None) -> None:
     """Remove tasks, with their planned backfills that have not been submitted."""
-    change(tasks.RemoveTasks(tuple(names)), yes, dry_run, note)
+    change(tasks.RemoveTasks(tuple(names)), yes, plan_only, note)
 
 
 @plans.command("list")
@@ -249,10 +249,10 @@ def _on_planned(name: str, request: Callable[[tuple[int, ...]], Request], help_t
     def command(
         names: Annotated[list[str], typer.Argument(metavar="ID|NAME")],
         yes: o.Yes = False,
-        dry_run: o.DryRun = False,
+        plan_only: o.PlanOnly = False,
         note: o.Note = None,
     ) -> None:
-        change(request(planned_queries.planned_ids(invocation.context, names)), yes, dry_run, note)
+        change(request(planned_queries.planned_ids(invocation.context, names)), yes, plan_only, note)
 
 
 _on_planned("pause", planned.PausePlanned, "Hold pending ones.")
@@ -267,10 +267,13 @@ def save(
     key: Annotated[str, typer.Argument(metavar="ID")],
     name: Name,
     yes: o.Yes = False,
-    dry_run: o.DryRun = False,
+    plan_only: o.PlanOnly = False,
     note: o.Note = None,
 ) -> None:
     """Keep a one-time planned backfill as a task."""
     change(
-        tasks.SavePlanned(planned_queries.planned_ids(invocation.context, [key])[0], name), yes, dry_run, note
+        tasks.SavePlanned(planned_queries.planned_ids(invocation.context, [key])[0], name),
+        yes,
+        plan_only,
+        note,
     )

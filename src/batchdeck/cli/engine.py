@@ -127,13 +127,13 @@ def pause(
     group: Group = None,
     drain: Annotated[bool, typer.Option("--drain", help="Return when no try runs.")] = False,
     yes: o.Yes = False,
-    dry_run: o.DryRun = False,
+    plan_only: o.PlanOnly = False,
     note: o.Note = None,
 ) -> None:
     """Hold every new try."""
-    done = carry_through(operating.PauseEngine(group), yes, dry_run, note)
+    done = carry_through(operating.PauseEngine(group), yes, plan_only, note)
     told = 0
-    while drain and not dry_run:
+    while drain and not plan_only:
         state = pulse(invocation.context)
         running = sum(one.used for one in state.groups if group in (None, one.name))
         if not running:
@@ -150,15 +150,17 @@ def pause(
 
 
 @engine.command()
-def resume(group: Group = None, yes: o.Yes = False, dry_run: o.DryRun = False, note: o.Note = None) -> None:
+def resume(
+    group: Group = None, yes: o.Yes = False, plan_only: o.PlanOnly = False, note: o.Note = None
+) -> None:
     """Let tries start again."""
-    change(operating.ResumeEngine(group), yes, dry_run, note)
+    change(operating.ResumeEngine(group), yes, plan_only, note)
 
 
 @engine.command()
-def stop(yes: o.Yes = False, dry_run: o.DryRun = False, note: o.Note = None) -> None:
+def stop(yes: o.Yes = False, plan_only: o.PlanOnly = False, note: o.Note = None) -> None:
     """End the running engine. Nodes go on."""
-    done = carry_through(operating.StopEngine(), yes, dry_run, note)
+    done = carry_through(operating.StopEngine(), yes, plan_only, note)
     deadline = time.monotonic() + 10
     while done.applied and stop_is_pending(invocation.context):
         if time.monotonic() > deadline:

@@ -60,7 +60,7 @@ def deploy(
     ] = None,
     rollback: Annotated[bool, typer.Option("--rollback", help="Restore the deploy before.")] = False,
     yes: o.Yes = False,
-    dry_run: o.DryRun = False,
+    plan_only: o.PlanOnly = False,
     note: o.Note = None,
 ) -> None:
     """Validate the files and store them. It shows what changes, and stores all or nothing."""
@@ -70,7 +70,7 @@ def deploy(
     request = deploys.Deploy.rollback(context) if rollback else deploys.Deploy.of_files(context, since)
     for warning in request.project.warnings:
         warn(warning)
-    change(request, yes, dry_run, note)
+    change(request, yes, plan_only, note)
 
 
 @app.command()
@@ -90,13 +90,13 @@ def crontab(
         ),
     ] = None,
     yes: o.Yes = False,
-    dry_run: o.DryRun = False,
+    plan_only: o.PlanOnly = False,
     note: o.Note = None,
 ) -> None:
     """Import a crontab, or a folder of them."""
     from batchdeck.operations.changes.imports import Import
 
-    change(Import.of_crontab(invocation.context, path, system=system), yes, dry_run, note)
+    change(Import.of_crontab(invocation.context, path, system=system), yes, plan_only, note)
 
 
 @importing.command()
@@ -111,19 +111,19 @@ def dataarts(
         ),
     ] = None,
     yes: o.Yes = False,
-    dry_run: o.DryRun = False,
+    plan_only: o.PlanOnly = False,
     note: o.Note = None,
 ) -> None:
     """Import a DataArts Factory .job, export .zip or unpacked export."""
     from batchdeck.operations.changes.imports import Import
 
-    change(Import.of_dataarts(invocation.context, path, hosts=hosts or []), yes, dry_run, note)
+    change(Import.of_dataarts(invocation.context, path, hosts=hosts or []), yes, plan_only, note)
 
 
 @app.command()
-def cleanup(yes: o.Yes = False, dry_run: o.DryRun = False, note: o.Note = None) -> None:
+def cleanup(yes: o.Yes = False, plan_only: o.PlanOnly = False, note: o.Note = None) -> None:
     """Delete what has outlived its retention. The engine does this daily."""
-    change(upkeep.CleanUp(), yes, dry_run, note)
+    change(upkeep.CleanUp(), yes, plan_only, note)
 
 
 @app.command()
@@ -144,9 +144,9 @@ def backup(
 
 
 @app.command()
-def restore(file: Existing, yes: o.Yes = False, dry_run: o.DryRun = False, note: o.Note = None) -> None:
+def restore(file: Existing, yes: o.Yes = False, plan_only: o.PlanOnly = False, note: o.Note = None) -> None:
     """Bring an archive back into an empty home. The engine is left paused."""
     request = backups.Restore.of(file)
     invocation.home = Home(Home.named_or_here(invocation.home_name).resolve())
     invocation.home.root.mkdir(parents=True, exist_ok=True)
-    change(request, yes, dry_run, note)
+    change(request, yes, plan_only, note)

@@ -27,10 +27,10 @@ def _plain(name: str, request: Callable[[Targets], Request], help_text: str, *, 
         where: o.Where = None,
         everything: o.All = False,
         yes: o.Yes = False,
-        dry_run: o.DryRun = False,
+        plan_only: o.PlanOnly = False,
         note: o.Note = None,
     ) -> None:
-        change(request(_targets(refs, where, everything)), yes or not asks, dry_run, note)
+        change(request(_targets(refs, where, everything)), yes or not asks, plan_only, note)
 
 
 def _switched(
@@ -43,10 +43,10 @@ def _switched(
         where: o.Where = None,
         everything: o.All = False,
         yes: o.Yes = False,
-        dry_run: o.DryRun = False,
+        plan_only: o.PlanOnly = False,
         note: o.Note = None,
     ) -> None:
-        change(request(_targets(refs, where, everything), switched_on), yes, dry_run, note)
+        change(request(_targets(refs, where, everything), switched_on), yes, plan_only, note)
 
 
 def _valued(
@@ -60,10 +60,10 @@ def _valued(
         where: o.Where = None,
         everything: o.All = False,
         yes: o.Yes = False,
-        dry_run: o.DryRun = False,
+        plan_only: o.PlanOnly = False,
         note: o.Note = None,
     ) -> None:
-        change(request(_targets(words[:-1], where, everything), words[-1]), yes, dry_run, note)
+        change(request(_targets(words[:-1], where, everything), words[-1]), yes, plan_only, note)
 
 
 def _set_priority(targets: Targets, number: str) -> Request:
@@ -107,12 +107,15 @@ def retry_node(
     resume: o.ResumeSql = False,
     where: o.Where = None,
     yes: o.Yes = False,
-    dry_run: o.DryRun = False,
+    plan_only: o.PlanOnly = False,
     note: o.Note = None,
 ) -> None:
     """Run a suspended node again."""
     change(
-        nodes.RetryNode(_targets(words[:-1], where, False), o.several(words[-1:]), resume), yes, dry_run, note
+        nodes.RetryNode(_targets(words[:-1], where, False), o.several(words[-1:]), resume),
+        yes,
+        plan_only,
+        note,
     )
 
 
@@ -125,8 +128,8 @@ def release(
     where: o.Where = None,
     everything: o.All = False,
     yes: o.Yes = False,
-    dry_run: o.DryRun = False,
+    plan_only: o.PlanOnly = False,
     note: o.Note = None,
 ) -> None:
     """Remove dependencies, for this run only."""
-    change(adjustments.Release(_targets(refs, where, everything), o.several(sources)), yes, dry_run, note)
+    change(adjustments.Release(_targets(refs, where, everything), o.several(sources)), yes, plan_only, note)

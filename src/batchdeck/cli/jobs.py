@@ -122,10 +122,10 @@ def _plain(name: str, request: Callable[[JobTargets], Request], help_text: str) 
         names: o.Jobs = None,
         where: o.Where = None,
         yes: o.Yes = False,
-        dry_run: o.DryRun = False,
+        plan_only: o.PlanOnly = False,
         note: o.Note = None,
     ) -> None:
-        change(request(JobTargets(tuple(names or ()), where)), yes, dry_run, note)
+        change(request(JobTargets(tuple(names or ()), where)), yes, plan_only, note)
 
 
 @job.command("start")
@@ -136,11 +136,11 @@ def start(
     ] = False,
     where: o.Where = None,
     yes: o.Yes = False,
-    dry_run: o.DryRun = False,
+    plan_only: o.PlanOnly = False,
     note: o.Note = None,
 ) -> None:
     """Schedule stopped jobs from now on."""
-    change(job_states.StartJobs(JobTargets(tuple(names or ()), where), with_upstream), yes, dry_run, note)
+    change(job_states.StartJobs(JobTargets(tuple(names or ()), where), with_upstream), yes, plan_only, note)
 
 
 @job.command("resume")
@@ -151,7 +151,7 @@ def resume(
     ] = None,
     where: o.Where = None,
     yes: o.Yes = False,
-    dry_run: o.DryRun = False,
+    plan_only: o.PlanOnly = False,
     note: o.Note = None,
 ) -> None:
     """Let paused jobs run again."""
@@ -161,7 +161,7 @@ def resume(
             parse_word(catchup, Catchup, "--catchup") if catchup else None,
         ),
         yes,
-        dry_run,
+        plan_only,
         note,
     )
 

@@ -54,7 +54,7 @@ Limit = Annotated[
     int, typer.Option("--limit", min=0, max=1 << 40, metavar="N", help="Rows to show; 0 for all.")
 ]
 Yes = Annotated[bool, typer.Option("-y", "--yes", help="Apply without asking.")]
-DryRun = Annotated[bool, typer.Option("--dry-run", help="Show the plan only.")]
+PlanOnly = Annotated[bool, typer.Option("--dry-run", help="Show the plan only.")]
 Note = Annotated[str | None, typer.Option("-m", "--note", metavar="TEXT", help="A note for the audit.")]
 Biz = Annotated[str | None, typer.Option("--biz", metavar="FROM[..TO]", help="Business dates.")]
 Slots = Annotated[str | None, typer.Option("--slots", metavar="FROM[..TO]", help="Scheduled dates or times.")]

@@ -27,7 +27,7 @@ def add(
         list[str] | None, typer.Option("--project", metavar="P...", help="Default: all.")
     ] = None,
     yes: o.Yes = False,
-    dry_run: o.DryRun = False,
+    plan_only: o.PlanOnly = False,
     note: o.Note = None,
 ) -> None:
     """Record a person, and print their line for authorized_keys. Only that line goes to stdout."""
@@ -38,7 +38,7 @@ def add(
         people.read_public_key(key),
     )
     invocation.keeps_stdout = True
-    done = carry_through(people.AddUser(person), yes, dry_run, note)
+    done = carry_through(people.AddUser(person), yes, plan_only, note)
     line = people.authorized_keys_line(invocation.home, person) if done.applied else None
     if line and not invocation.as_json:
         warn("Add this line to ~/.ssh/authorized_keys of the account that owns the home:")
@@ -63,11 +63,11 @@ def list_users(limit: o.Limit = 200) -> None:
 def remove(
     names: Annotated[list[str], typer.Argument(metavar="NAME")],
     yes: o.Yes = False,
-    dry_run: o.DryRun = False,
+    plan_only: o.PlanOnly = False,
     note: o.Note = None,
 ) -> None:
     """Take people's access away, at once."""
-    change(people.RemoveUsers(tuple(names)), yes, dry_run, note)
+    change(people.RemoveUsers(tuple(names)), yes, plan_only, note)
 
 
 @app.command()

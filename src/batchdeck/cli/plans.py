@@ -18,19 +18,19 @@ _SHOWN = 40
 NO_ENGINE = "No engine is running: this takes effect when one starts (`batchdeck serve`)."
 
 
-def change(request: Request, yes: bool, dry_run: bool, note: str | None) -> Plan:
+def change(request: Request, yes: bool, plan_only: bool, note: str | None) -> Plan:
     """Exits with 1 if anything was refused, and with 2 if no one could be asked."""
-    done = carry_through(request, yes, dry_run, note)
+    done = carry_through(request, yes, plan_only, note)
     finish(done)
     return done
 
 
-def carry_through(request: Request, yes: bool, dry_run: bool, note: str | None) -> Plan:
+def carry_through(request: Request, yes: bool, plan_only: bool, note: str | None) -> Plan:
     shown = plans.plan(invocation.context, request)
-    asks = bool(shown.changes) and not (yes or dry_run)
+    asks = bool(shown.changes) and not (yes or plan_only)
     if not invocation.as_json or (asks and sys.stdin.isatty()):
-        _show(shown, whole=dry_run)
-    if dry_run:
+        _show(shown, whole=plan_only)
+    if plan_only:
         return shown
     if asks and not sys.stdin.isatty():
         if invocation.as_json:

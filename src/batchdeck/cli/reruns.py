@@ -52,7 +52,7 @@ def rerun(
         bool, typer.Option("--force", help="Ignore time, files, outside upstream and the guard.")
     ] = False,
     yes: o.Yes = False,
-    dry_run: o.DryRun = False,
+    plan_only: o.PlanOnly = False,
     note: o.Note = None,
 ) -> None:
     """Run finished instances again: REFs, --where FILTER, or JOB with a period."""
@@ -74,4 +74,4 @@ def rerun(
         ignore_files=ignore_files,
         force=force,
     )
-    change(request, yes, dry_run, note)
+    change(request, yes, plan_only, note)

@@ -36,11 +36,11 @@ def run(
     ] = None,
     wait: Wait = False,
     yes: o.Yes = False,
-    dry_run: o.DryRun = False,
+    plan_only: o.PlanOnly = False,
     note: o.Note = None,
 ) -> None:
     """Run a job now, as a manual instance."""
-    _start(RunJob(job, parse_params(params or ()), biz), wait, dry_run, note)
+    _start(RunJob(job, parse_params(params or ()), biz), wait, plan_only, note)
 
 
 @app.command()
@@ -54,16 +54,16 @@ def test(
     params: o.Params = None,
     wait: Wait = False,
     yes: o.Yes = False,
-    dry_run: o.DryRun = False,
+    plan_only: o.PlanOnly = False,
     note: o.Note = None,
 ) -> None:
     """Run a job for one business date, ignoring its upstream."""
-    _start(RunTest(job, parse_params(params or ()), biz, at, name), wait, dry_run, note)
+    _start(RunTest(job, parse_params(params or ()), biz, at, name), wait, plan_only, note)
 
 
-def _start(request: RunJob, wait: bool, dry_run: bool, note: str | None) -> None:
-    if dry_run:
-        change(request, True, dry_run, note)
+def _start(request: RunJob, wait: bool, plan_only: bool, note: str | None) -> None:
+    if plan_only:
+        change(request, True, plan_only, note)
         return
     done = plans.apply(invocation.context, plans.plan(invocation.context, request), note)
     for message in (*done.notes, *(refusal.reason for refusal in done.refused)):
