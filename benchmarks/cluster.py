@@ -115,7 +115,7 @@ def main():
         )
         for slots in (PREFETCHED, AT_ONCE):
             ours, theirs = through_celery(shared, f"redis://127.0.0.1:{port}/0", slots)
-            work = f"{TASKS} nodes on a worker, {AT_ONCE} at once, in a group of {slots} slots"
+            work = f"{TASKS} nodes on a worker, {AT_ONCE} at once, in a group of {slots} places"
             report(
                 work, f"{1 / ours:.0f}/s", f"bare Celery {1 / theirs:.0f}/s", ours / theirs, "≤ 3 × the time"
             )

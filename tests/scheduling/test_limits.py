@@ -85,7 +85,7 @@ def test_the_order_of_the_queue(world):
     assert (waited.length, waited.detail) == (116 * 60_000, "held by holder@2026-03-02T01:00")
 
 
-def test_repairs_keep_one_slot_of_a_busy_group(world):
+def test_repairs_keep_one_place_of_a_busy_group(world):
     world.settings("resource_groups: {default: 3}")
     world.daily("live", "nodes: [" + "".join(f"{{name: n{n}, run: sleep 1h}}," for n in range(9)) + "]")
     world.daily("old", "run: sleep 1h", cron="0 23 * * *")

@@ -39,7 +39,7 @@ BUGS = {
         lambda _: [],
         "started although|not waited for",
     ),
-    "adopted tries take no slot": (
+    "adopted tries take no place": (
         OpenTries,
         "in_use",
         lambda _: dict.fromkeys(["default", "side"], 0),

@@ -22,8 +22,8 @@ def before_try(world, attempt, launch):
         "beside its old self"
     )
     with world.transactions.read() as tx:
-        used = nodes.slots_in_use(tx.db)[attempt.resource_group]
-        assert used <= tx.group(attempt.resource_group).slots, "a group has more tries than slots"
+        used = nodes.places_in_use(tx.db)[attempt.resource_group]
+        assert used <= tx.group(attempt.resource_group).places, "a group has more tries than places"
         graph = tx.graph_of(instances.get(tx.db, attempt.instance_id))
         states = {state.name: state for state in nodes.states(tx.db, attempt.instance_id)}
         for name in graph.ancestors(attempt.node):
@@ -105,7 +105,7 @@ def _check_waits_for_cause(tx, instance):
 
 def _check_is_not_forgotten(tx, instance):
     states, group = nodes.states(tx.db, instance.id), instance.resource_group
-    no_room = tx.state.is_paused(group) or nodes.slots_in_use(tx.db).get(group, 0) >= tx.group(group).slots
+    no_room = tx.state.is_paused(group) or nodes.places_in_use(tx.db).get(group, 0) >= tx.group(group).places
     has_child = any(not child.finished for child in instances.children(tx.db, instance.id))
     is_held = any(state.status == "paused" for state in states)
     assert instance.watch.look_at or has_child or is_held or (instance.watch.queued and no_room), (

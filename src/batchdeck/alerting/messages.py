@@ -13,7 +13,7 @@ from batchdeck.model.text import count, printable
 from batchdeck.model.times import format_duration, stamp
 from batchdeck.operations.queries.remedies import remedies
 from batchdeck.scheduling.alerts import deadline_of
-from batchdeck.scheduling.presence import place_of
+from batchdeck.scheduling.presence import location_of
 from batchdeck.store import instances
 from batchdeck.store.transactions import Tx
 
@@ -56,7 +56,7 @@ def digest_for(tx: Tx, many: Sequence[Alert]) -> Message:
 
 def _message(tx: Tx, title: str, lines: Sequence[str]) -> Message:
     """The body repeats the title, which some services drop."""
-    return Message(title, printable("\n".join([f"{title}.", *lines, f"Home: {place_of(tx)}"])))
+    return Message(title, printable("\n".join([f"{title}.", *lines, f"Home: {location_of(tx)}"])))
 
 
 def _what_happened(tx: Tx, alert: Alert, rule: AlertRule | None, instance: Instance) -> str:

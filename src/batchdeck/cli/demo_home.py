@@ -104,4 +104,4 @@ def build_demo(home: Home, advance: Callable[[], None]) -> None:
 def end_all_work(home: Home) -> None:
     """The temporary demo leaves nothing running."""
     if home.markers.is_dir():
-        LocalExecutor(home, Waker()).destroy_all()
+        LocalExecutor(home, Waker()).abandon()

@@ -110,7 +110,7 @@ def worker(
         str, typer.Option("--group", metavar="G", help="A resource group with `executor: celery`.")
     ],
     concurrency: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="Default: the group's slots.")
+        int | None, typer.Option(min=1, metavar="N", help="Default: the group's places.")
     ] = None,
 ) -> None:
     """Run the tries of a resource group, as a Celery worker. TERM lets the running ones finish."""

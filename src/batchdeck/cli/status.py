@@ -14,7 +14,7 @@ app = typer.Typer()
 
 @app.command()
 def status() -> None:
-    """Show the engine, counts by status and slots in use. Exits 1 if no engine runs."""
+    """Show the engine, counts by status and places in use. Exits 1 if no engine runs."""
     state = pulse(invocation.context)
     by_status = dict(counts(invocation.context, Query(), None).most_common())
     age = format_duration(state.now - state.heartbeat_at) if state.heartbeat_at else None
@@ -50,8 +50,8 @@ def status() -> None:
 
 
 def _use_of(group: GroupUse) -> str:
-    said = f"{group.used}/{group.slots} slots in use" + (", paused" if group.paused else "")
-    if group.executor != "celery":
+    said = f"{group.used}/{group.places} places in use" + (", paused" if group.paused else "")
+    if not group.uses_workers:
         return said
     if not group.workers:
         return f"{said}; no worker, so its tries wait (`batchdeck worker --group {group.name}`)"

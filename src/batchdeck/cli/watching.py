@@ -63,10 +63,10 @@ class _Collector:
         )
         problems = counts(self._context, Query("is:problem"), None).total()
         yield _gauge("problems", "Instances that are a problem.", {(): problems})
-        yield _gauge("slots", "Resource slots.", {(g.name,): g.slots for g in state.groups}, "group")
         yield _gauge(
-            "slots_used", "Resource slots in use.", {(g.name,): g.used for g in state.groups}, "group"
+            "slots", "Places in a resource group.", {(g.name,): g.places for g in state.groups}, "group"
         )
+        yield _gauge("slots_used", "Places in use.", {(g.name,): g.used for g in state.groups}, "group")
         yield _gauge(
             "paused", "Whether new tries are held.", {(g.name,): g.paused for g in state.groups}, "group"
         )

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 
 from batchdeck.diagnosis.causes import ahead_in_batch
+from batchdeck.executors.logs import log_of
+from batchdeck.executors.workers import lacks_workers, uses_workers, workers_by_group
 from batchdeck.logs import last_lines
 from batchdeck.model.blockers import Blocker, blockers
 from batchdeck.model.expressions import evaluate
@@ -13,8 +15,6 @@ from batchdeck.model.refs import slot_ref
 from batchdeck.model.text import count, elsewhere, first_few, non_empty, printable
 from batchdeck.model.times import format_duration, near
 from batchdeck.scheduling.facts import StoredFacts
-from batchdeck.scheduling.logs import log_of
-from batchdeck.scheduling.presence import lacks_workers, workers_by_group
 from batchdeck.store import backfills, instances, nodes
 from batchdeck.store.transactions import Tx
 
@@ -56,7 +56,7 @@ def _file_with_finding(tx: Tx, instance: Instance) -> str:
     return path
 
 
-def slot_holders(tx: Tx, group: str) -> list[Instance]:
+def holders_of_places(tx: Tx, group: str) -> list[Instance]:
     holding = (attempt.instance_id for attempt in nodes.open_tries(tx.db) if attempt.resource_group == group)
     return instances.by_ids(tx.db, dict.fromkeys(holding))
 
@@ -88,8 +88,8 @@ def describe(tx: Tx, instance: Instance, blocker: Blocker) -> str:
             return f"waits for the file {_file_with_finding(tx, instance)}"
         case BlockerKind.OVERLAP:
             return f"{blocker.rule} {names_of(tx, blocker.others)}"
-    holders = names_of(tx, slot_holders(tx, group))
-    full = f"no free slot in group {group} ({tx.group(group).slots})"
+    holders = names_of(tx, holders_of_places(tx, group))
+    full = f"no free place in group {group} ({tx.group(group).places})"
     if tx.home.disk_is_full():
         full = "the disk is full, so nothing new starts"
     return f"{full}, held by {holders}" if holders else full
@@ -190,7 +190,7 @@ def _while_running(tx: Tx, instance: Instance) -> str:
         return f"waits for a worker: group {group} has none"
     if running and instance.is_slow(tx.now):
         return f"slow: usually {format_duration(instance.run.usual or 0)}"
-    if running and tx.group(group).executor == "celery":
+    if running and uses_workers(tx, group):
         workers = count(len(workers_by_group(tx)[group]), "worker")
         return f"at {first_few(running, 2)}; group {group} has {workers}"
     if running:

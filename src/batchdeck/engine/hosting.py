@@ -16,16 +16,14 @@ from batchdeck.engine.looks import look_at_path
 from batchdeck.engine.passes import Engine, Fenced
 from batchdeck.engine.scopes import OneInstance, WholeHome
 from batchdeck.executors.base import Executor
-from batchdeck.executors.celery.executor import CeleryExecutor
-from batchdeck.executors.local.executor import LocalExecutor
+from batchdeck.executors.logs import shorten_log
+from batchdeck.executors.registry import EXECUTOR_KINDS
 from batchdeck.executors.waker import Waker
 from batchdeck.home.locks import ENGINE_LOCK, STANDBY_LOCK, is_held, try_lock
-from batchdeck.home.secrets import url_of
 from batchdeck.model.errors import BatchdeckError, StoreUnavailable
-from batchdeck.model.settings import Address
 from batchdeck.model.times import DAY
 from batchdeck.scheduling.cleanup import clean_up
-from batchdeck.scheduling.presence import HEARTBEAT, place_of
+from batchdeck.scheduling.presence import HEARTBEAT, location_of
 from batchdeck.store import agenda, nodes, state
 from batchdeck.store.transactions import Transactions
 
@@ -60,7 +58,7 @@ class Host:
         self._waker = Waker()
         self._closing = False
         self._lock: int | None = None
-        self._epoch, self._place = 0, ""
+        self._epoch, self._location = 0, ""
         self._executors: dict[str, Executor] = {}
         self._cleaner: threading.Thread | None = None
         self._beaten_at = 0.0
@@ -120,14 +118,14 @@ class Host:
 
     def _claim(self) -> None:
         with self._transactions.write() as tx:
-            last, here = tx.state.host, place_of(tx)
+            last, here = tx.state.host, location_of(tx)
             if last not in (None, here) and not tx.store.is_sqlite and not self._takeover:
                 raise BatchdeckError(
                     f"This store's engine belongs to {last}. To move it here, "
                     "run `batchdeck serve --takeover`: "
                     "that fences the old engine, adopts the tries on workers, and marks its local tries lost."
                 )
-            self._epoch, self._place = tx.state.epoch + 1, here
+            self._epoch, self._location = tx.state.epoch + 1, here
             state.update(
                 tx.db,
                 tx.state,
@@ -140,19 +138,15 @@ class Host:
                 trouble=None,
                 cleaned_at=tx.state.cleaned_at or tx.now,
             )
-            local = self._executors["local"] = LocalExecutor(self._home, self._waker)
-            local.sweep({attempt.id for attempt in nodes.open_tries(tx.db)})
+            open_tries = {attempt.id for attempt in nodes.open_tries(tx.db)}
+            for kind in EXECUTOR_KINDS.values():
+                if kind.runs_beside_engine:
+                    self._executor(kind.name).sweep(open_tries)
 
-    def _executor(self, kind: str) -> Executor:
-        if kind not in self._executors:
-            self._executors[kind] = CeleryExecutor(
-                self._transactions.store, self._broker, self._transactions.clock
-            )
-        return self._executors[kind]
-
-    def _broker(self) -> tuple[str, str]:
-        with self._transactions.read() as tx:
-            return url_of(self._home, tx.settings.broker or Address()), tx.state.identity or ""
+    def _executor(self, name: str) -> Executor:
+        if name not in self._executors:
+            self._executors[name] = EXECUTOR_KINDS[name].create(self._transactions, self._waker)
+        return self._executors[name]
 
     def _loop(self, engine: Engine, files: FileChecks, courier: Courier) -> Ending:
         looked_for_standby_at = 0.0
@@ -198,12 +192,9 @@ class Host:
             return agenda.is_idle(tx.db, tx.now) and not (self._cleaner and self._cleaner.is_alive())
 
     def _beat(self, engine: Engine) -> None:
-        remote = self._executors.get("celery")
-        trouble = (
-            engine.fault
-            or engine.tries.trouble
-            or (remote.trouble if isinstance(remote, CeleryExecutor) else None)
-        )
+        troubles = [engine.fault, engine.tries.trouble]
+        troubles += [executor.trouble for executor in self._executors.values()]
+        trouble = next(filter(None, troubles), None)
         if trouble == self._trouble and time.monotonic() - self._beaten_at < HEARTBEAT / 1000:
             return
         with self._transactions.write(announce=False) as tx:
@@ -222,7 +213,7 @@ class Host:
 
     def _clean_up(self) -> None:
         try:
-            clean_up(self._transactions)
+            clean_up(self._transactions, shorten_log)
         except Exception:
             log.exception("The daily clean-up failed.")
             time.sleep(0 if self._until_idle else 3600)
@@ -230,9 +221,9 @@ class Host:
     def _step_aside(self, fenced: Fenced) -> Ending:
         if fenced.state.epoch == self._epoch:
             return Ending.STOPPED
-        local = self._executors["local"]
-        if fenced.state.host != self._place and isinstance(local, LocalExecutor):
-            local.destroy_all()  # the new host calls them lost, and may retry them
+        if fenced.state.host != self._location:
+            for executor in self._executors.values():
+                executor.abandon()
         return Ending.FENCED
 
     def _let_go(self) -> None:

@@ -191,7 +191,7 @@ class Engine:
     def _look_at(self, tx: Tx, key: int) -> None:
         instance = instances.get(tx.db, key)
         if instance.status == Status.WAITING:
-            self._decide_waiting(tx, instance, has_slot=False)
+            self._decide_waiting(tx, instance, has_place=False)
         elif instance.status in UNDER_WAY:
             runs.advance(tx, instance)
         elif instance.status == Status.CANCELED and instance.reason in CANCELED_BY_UPSTREAM:
@@ -199,18 +199,18 @@ class Engine:
         else:
             instances.update(tx.db, [instance], look_at=None)
 
-    def _decide_waiting(self, tx: Tx, instance: Instance, *, has_slot: bool) -> None:
-        blocker = deciding.decide(tx, instance, has_slot=has_slot, alone=self._scope.alone)
+    def _decide_waiting(self, tx: Tx, instance: Instance, *, has_place: bool) -> None:
+        blocker = deciding.decide(tx, instance, has_place=has_place, alone=self._scope.alone)
         if blocker and blocker.kind == BlockerKind.FILE:
             self._files.watch(tx, instance)
 
     def _dispatch(self, tx: Tx) -> bool:
-        """Gives free slots to the queue. Returns whether it stopped short."""
+        """Gives free places to the queue. Returns whether it stopped short."""
         used, is_behind = self.tries.in_use(), False
         for name, group in tx.settings.resource_groups.items():
-            free, allowance = 0 if tx.state.is_paused(name) else group.slots - used[name], _STARTS
+            free, allowance = 0 if tx.state.is_paused(name) else group.places - used[name], _STARTS
             while free > 0 and allowance > 0:
-                owed = group.slots > 1 and not self.tries.has_repair_in(name)
+                owed = group.places > 1 and not self.tries.has_repair_in(name)
                 key, repair_waits = self._scope.next_in_queue(tx, name, repairs_first=owed and free == 1)
                 if key is None:
                     break
@@ -223,7 +223,7 @@ class Engine:
 
     def _start_nodes(self, tx: Tx, instance: Instance, most: int, executor: str) -> int:
         if instance.status == Status.WAITING:
-            self._decide_waiting(tx, instance, has_slot=True)
+            self._decide_waiting(tx, instance, has_place=True)
         if instance.status != Status.RUNNING or not instance.watch.queued:
             return 0
         names = list(islice(runs.flow_of(tx, instance).ready, most))

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Self
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from batchdeck.channels import is_channel_url
+from batchdeck.executors.registry import EXECUTOR_KINDS
 from batchdeck.home.secrets import passwords_in
 from batchdeck.jobfiles.fields import (
     Duration,
@@ -103,8 +104,8 @@ EventName = Annotated[Event, *member_of(Event)]
 
 
 class GroupSpec(Section):
-    slots: Annotated[int, *whole_number(1, 100_000)] = ResourceGroup.slots
-    executor: Annotated[str, *one_of("local", "celery")] = "local"
+    slots: Annotated[int, *whole_number(1, 100_000)] = ResourceGroup.places
+    executor: Annotated[str, *one_of(*EXECUTOR_KINDS)] = ResourceGroup.executor
 
 
 class CelerySpec(Section):
@@ -190,15 +191,19 @@ class SettingsSpec(Section):
         return entries
 
     @model_validator(mode="after")
-    def _celery_has_a_broker(self) -> Self:
+    def _executors_have_a_broker(self) -> Self:
         for name, group in self.resource_groups.items():
-            if group.executor == "celery" and not self.celery:
-                message = 'the executor celery needs a broker; add celery: {broker: "redis://HOST"}.'
+            if EXECUTOR_KINDS[group.executor].needs_broker and not self.celery:
+                message = (
+                    f'the executor {group.executor} needs a broker; add celery: {{broker: "redis://HOST"}}.'
+                )
                 raise Mistake(message, "resource_groups", name, "executor")
         return self
 
     def build(self, default_zone: str) -> Settings:
-        groups = {name: ResourceGroup(**vars(group)) for name, group in self.resource_groups.items()}
+        groups = {
+            name: ResourceGroup(group.slots, group.executor) for name, group in self.resource_groups.items()
+        }
         return Settings(
             timezone=self.timezone or default_zone,
             pass_env=tuple(self.pass_env),

@@ -14,8 +14,15 @@ INHERITED_VARIABLES = ("PATH", "HOME", "USER", "LANG", "TMPDIR")  # by every nod
 
 @dataclass(frozen=True)
 class ResourceGroup:
-    slots: int = 16
+    places: int = 16  # how many of its nodes run at once; people write it, and it is stored, as `slots`
     executor: str = "local"
+
+    def to_json(self) -> dict[str, Any]:
+        return {"slots": self.places, "executor": self.executor}
+
+    @classmethod
+    def from_json(cls, data: Mapping[str, Any]) -> "ResourceGroup":
+        return cls(data["slots"], data["executor"])
 
 
 @dataclass(frozen=True)
@@ -65,12 +72,15 @@ class Settings:
     baselines: tuple[Baseline, ...] = ()
 
     def to_json(self) -> dict[str, Any]:
-        return asdict(self)
+        groups = {name: group.to_json() for name, group in self.resource_groups.items()}
+        return asdict(self) | {"resource_groups": groups}
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> "Settings":
         parts: dict[str, Any] = {
-            "resource_groups": {name: ResourceGroup(**g) for name, g in data["resource_groups"].items()},
+            "resource_groups": {
+                name: ResourceGroup.from_json(group) for name, group in data["resource_groups"].items()
+            },
             "broker": data["broker"] and Address(**data["broker"]),
             "connections": {name: Address(**address) for name, address in data["connections"].items()},
             "retention": Retention(**data["retention"]),

@@ -1,19 +1,20 @@
 """Retention. It works in short transactions of its own, so that it never stalls the engine."""
 
-import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from batchdeck.logs import head_and_tail
 from batchdeck.model.instances import MOST_MADE_AT_ONCE
 from batchdeck.model.jobs import JobRecord, JobState
+from batchdeck.model.nodes import Try
 from batchdeck.scheduling.dependencies import needs_of
-from batchdeck.scheduling.logs import log_of
-from batchdeck.store import instances, jobs, nodes, remote, retention, state
+from batchdeck.store import instances, jobs, nodes, retention, state
 from batchdeck.store.transactions import Transactions, Tx
 
 _KEPT_PER_JOB = 10
 _PER_TRANSACTION = 500
+
+# Cuts a try's log down, and says whether it was long. Only its executor knows where that log is.
+ShortenLog = Callable[[Transactions, Try], bool]
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ def expired(tx: Tx, job_id: int, slot_before: int, most: int = 10 * MOST_MADE_AT
     return retention.expired(tx.db, job_id, tx.now - tx.settings.retention.instances, slot_before, most)
 
 
-def clean_up(transactions: Transactions) -> Swept:
+def clean_up(transactions: Transactions, shorten_log: ShortenLog) -> Swept:
     with transactions.read() as tx:
         limits = keep_from(tx)
         with_expired = [job_id for job_id, limit in limits.items() if expired(tx, job_id, limit, 1)]
@@ -65,7 +66,7 @@ def clean_up(transactions: Transactions) -> Swept:
             deleted += len(ids)
             if len(ids) < _PER_TRANSACTION:
                 break
-    shortened = _shorten_logs(transactions)
+    shortened = _shorten_logs(transactions, shorten_log)
     with transactions.write() as tx:
         kept = tx.settings.retention
         retention.delete_leftovers(tx.db, tx.now - kept.instances, tx.now - kept.audit)
@@ -73,22 +74,12 @@ def clean_up(transactions: Transactions) -> Swept:
     return Swept(deleted, shortened)
 
 
-def _shorten_logs(transactions: Transactions) -> int:
-    home, shortened, after = transactions.home, 0, 0
+def _shorten_logs(transactions: Transactions, shorten_log: ShortenLog) -> int:
+    shortened, after = 0, 0
     while True:
         with transactions.read() as tx:
             old = nodes.tries_ended_before(tx.db, tx.now - tx.settings.retention.full_logs, after, 10_000)
         if not old:
             return shortened
         after = old[-1].id
-        for attempt in old:
-            if (kept := head_and_tail(log_of(home, transactions.store, attempt))) is None:
-                continue
-            shortened += 1
-            if attempt.executor == "celery":
-                with transactions.write(announce=False) as tx:
-                    remote.replace_log(tx.db, attempt.id, kept)
-            else:
-                path = home.log_of(attempt.id)
-                path.with_suffix(".new").write_bytes(kept)
-                os.replace(path.with_suffix(".new"), path)
+        shortened += sum(shorten_log(transactions, attempt) for attempt in old)

@@ -26,9 +26,9 @@ def is_missed(job: JobRecord, schedule: Schedule, instance: Instance, catchup: C
     return newer is not None and newer.at <= now and schedule.covers(newer.at)
 
 
-def decide(tx: Tx, instance: Instance, *, has_slot: bool, alone: bool = False) -> Blocker | None:
-    """Without `has_slot`, one that needs resources joins their queue. Returns what it now waits for."""
-    facts = StoredFacts(tx, instance, group_is_full=not has_slot, alone=alone)
+def decide(tx: Tx, instance: Instance, *, has_place: bool, alone: bool = False) -> Blocker | None:
+    """Without `has_place`, one that needs resources joins their queue. Returns what it now waits for."""
+    facts = StoredFacts(tx, instance, group_is_full=not has_place, alone=alone)
     is_up = instance.is_due(tx.now) and not (instance.is_first_scheduled_run and facts.job_paused())
     if is_up and (reason := _reason_to_cancel(tx, facts)):
         move(tx, [instance], Status.CANCELED, reason=reason, seen_due=True)

@@ -15,7 +15,7 @@ class StoredFacts:
     def __init__(
         self, tx: Tx, instance: Instance, *, group_is_full: bool | None = None, alone: bool = False
     ) -> None:
-        """The engine counts free slots itself. `alone` is an engine that runs this instance and no other."""
+        """The engine counts free places itself. `alone` is an engine that runs this instance and no other."""
         self._tx, self._group_is_full, self._alone = tx, group_is_full, alone
         self.instance, self.now = instance, tx.now
         self.job = tx.job(instance.job_id)
@@ -77,5 +77,5 @@ class StoredFacts:
         if self._group_is_full is not None:
             return self._group_is_full
         group = self.instance.resource_group
-        used = nodes.slots_in_use(self._tx.db).get(group, 0)
-        return used >= self._tx.group(group).slots or self._tx.home.disk_is_full()
+        used = nodes.places_in_use(self._tx.db).get(group, 0)
+        return used >= self._tx.group(group).places or self._tx.home.disk_is_full()

@@ -108,7 +108,7 @@ def tries_ended_before(db: Connection, moment: int, after_id: int, most: int) ->
 
 
 def tries_during(db: Connection, group: str, first: int, last: int) -> list[Try]:
-    """Those that held a slot of the group at some moment of that time."""
+    """Those that held a place of the group at some moment of that time."""
     ended_soon_after = t.ended_at.between(first + 1, last + DAY)
     return _tries(db, t.resource_group == group, t.started_at < last, or_(_IS_OPEN, ended_soon_after))
 
@@ -117,7 +117,7 @@ def _tries(db: Connection, *conditions: Any) -> list[Try]:
     return sorted((Try(*row) for row in db.execute(_TRIES.where(*conditions))), key=lambda one: one.id)
 
 
-def slots_in_use(db: Connection) -> dict[str, int]:
+def places_in_use(db: Connection) -> dict[str, int]:
     return dict(db.execute(_IN_USE).all())
 
 

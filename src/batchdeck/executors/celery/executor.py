@@ -5,15 +5,17 @@ import queue
 import secrets
 import threading
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Any
 
 from batchdeck.executors.base import Running
+from batchdeck.home.secrets import url_of
 from batchdeck.model.errors import InvalidInput
 from batchdeck.model.nodes import Launch, Result, Try
+from batchdeck.model.settings import Address
 from batchdeck.store import remote
-from batchdeck.store.database import Store
+from batchdeck.store.transactions import Transactions
 
 TASK = "batchdeck.claim"
 LEASE_SECONDS = 15  # a worker kills its tries when it has not written a heartbeat for this long
@@ -61,10 +63,9 @@ class _Watch:
 
 
 class CeleryExecutor:
-    def __init__(self, store: Store, broker: Callable[[], tuple[str, str]], clock: Callable[[], int]) -> None:
-        """`broker` gives the broker's URL and the home's identity."""
+    def __init__(self, transactions: Transactions) -> None:
         self.origin = "celery"
-        self._store, self._broker, self._clock = store, broker, clock
+        self._transactions, self._store, self._clock = transactions, transactions.store, transactions.clock
         self._offers: dict[int, remote.Offer] = {}
         self._staffed: set[str] = set()
         self._watches: dict[int, _Watch] = {}
@@ -119,6 +120,16 @@ class CeleryExecutor:
 
     def forget(self, attempt: Try) -> None:
         self._watches.pop(attempt.id, None)
+
+    def sweep(self, open_tries: Collection[int]) -> None:
+        """Do nothing, as it keeps nothing on the engine's machine."""
+
+    def abandon(self) -> None:
+        """Do nothing, as an engine on any host can adopt the tries on workers."""
+
+    def _broker(self) -> tuple[str, str]:
+        with self._transactions.read() as tx:
+            return url_of(tx.home, tx.settings.broker or Address()), tx.state.identity or ""
 
     def close(self) -> None:
         self._outbox.put(None)

@@ -31,7 +31,7 @@ def watch(home: Home, worker: str) -> None:
         heard = select.select([sys.stdin], [], [], LEASE_SECONDS)[0]
         if heard and os.read(sys.stdin.fileno(), 4096):
             continue
-        executor.destroy_all()
+        executor.abandon()
         if heard:
             break
     _report(home, worker, executor)

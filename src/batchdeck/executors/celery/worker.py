@@ -62,7 +62,7 @@ class Worker:
                 )
             self._app = celery_app(url_of(tx.home, tx.settings.broker))
             self._queue = queue_name(tx.state.identity or "", group)
-            self._concurrency = concurrency or tx.group(group).slots
+            self._concurrency = concurrency or tx.group(group).places
         self.name = f"{this_host()}-{os.getpid()}-{os.urandom(2).hex()}"
         self._scratch = transactions.home.state / "workers" / self.name
         self._waker = Waker()

@@ -41,6 +41,8 @@ class _Marks(NamedTuple):
 
 
 class LocalExecutor:
+    trouble = None  # a try that cannot start raises instead
+
     def __init__(self, home: Home, waker: Waker, scratch: Path | None = None) -> None:
         """A worker gives a `scratch` folder for markers and logs, which it ships to the store."""
         self._home, self._waker, self._scratch = home, waker, scratch
@@ -96,7 +98,7 @@ class LocalExecutor:
                     process.terminate()
         told |= processes
 
-    def destroy_all(self) -> None:
+    def abandon(self) -> None:
         for try_id in (int(marker.stem) for marker in self._markers.glob("*.marker")):
             if not self._marks(try_id).ending:
                 self.destroy(try_id)

@@ -103,7 +103,7 @@ class Expedite(InstanceRequest):
     accepts = (Status.WAITING, Status.RUNNING)
 
     def propose(self, tx: Tx, plan: Plan, instance: Instance) -> None:
-        detail = f"goes first for the slots of group {instance.resource_group}"
+        detail = f"goes first for the places of group {instance.resource_group}"
         plan.change(tx, instance, instance.status, detail, key=(instance.id, instance.run.number))
 
     def carry_out(self, tx: Tx, changes: Sequence[Change]) -> None:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, fields
 from datetime import date
 from itertools import islice
 
+from batchdeck.executors.registry import EXECUTOR_KINDS
 from batchdeck.model.definitions import Job
 from batchdeck.model.errors import BatchdeckError, InvalidInput, NotFound
 from batchdeck.model.instances import MOST_MADE_AT_ONCE
@@ -88,13 +89,12 @@ class Deploy(Request):
         latest = jobs.deploy(tx.db)
         if self.replaces and latest and latest.id != self.replaces:
             raise BatchdeckError("Someone deployed meanwhile; look at that before you roll back.")
-        if (
-            any(g.executor == "celery" for g in self.project.settings.resource_groups.values())
-            and tx.store.is_sqlite
-        ):
-            raise InvalidInput(
-                "batchdeck.yaml: `executor: celery` needs a PostgreSQL `database`, which workers share."
-            )
+        for group in self.project.settings.resource_groups.values():
+            if EXECUTOR_KINDS[group.executor].needs_shared_store and tx.store.is_sqlite:
+                raise InvalidInput(
+                    f"batchdeck.yaml: `executor: {group.executor}` needs a PostgreSQL `database`, "
+                    "which workers share."
+                )
         deployed = {job.name: job for job in jobs.matching(tx.db)}
 
         def add(name: str, job: JobRecord | None, before: str | None, after: str, detail: str) -> None:

@@ -31,7 +31,7 @@ class PauseEngine(Request):
             plan.notes.append(f"The {name} is already paused.")
             return
         running = sum(
-            used for group, used in nodes.slots_in_use(tx.db).items() if self.group in (None, group)
+            used for group, used in nodes.places_in_use(tx.db).items() if self.group in (None, group)
         )
         plan.changes.append(
             Change(

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from batchdeck.executors.logs import shorten_log
 from batchdeck.model.people import Role
 from batchdeck.model.text import count
 from batchdeck.model.times import format_duration
@@ -38,7 +39,7 @@ class CleanUp(Request):
 
     def afterwards(self, context: Context, plan: Plan) -> None:
         if plan.applied:
-            swept = clean_up(context.transactions)
+            swept = clean_up(context.transactions, shorten_log)
             plan.notes = [
                 f"Deleted {count(swept.instances, 'instance')}; "
                 f"shortened {count(swept.logs_shortened, 'log')}."

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from batchdeck.executors.logs import log_of
 from batchdeck.logs import Log
 from batchdeck.model.alerts import AlertRule, rule_in_words
 from batchdeck.model.definitions import JobFile
@@ -22,7 +23,6 @@ from batchdeck.operations.queries.rows import InstanceRow, NodeRow, node_rows, r
 from batchdeck.operations.queries.time_spent import Spent, time_spent
 from batchdeck.scheduling.alerts import rules_for
 from batchdeck.scheduling.launches import upstream_outputs
-from batchdeck.scheduling.logs import log_of
 from batchdeck.scheduling.runs import params_of
 from batchdeck.store import history, instances, jobs, nodes
 from batchdeck.store.history import RunRecord

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from batchdeck.diagnosis.wording import first_blocker
+from batchdeck.executors.registry import EXECUTOR_KINDS
+from batchdeck.executors.workers import workers_by_group
 from batchdeck.model.instances import Instance, Status
 from batchdeck.model.jobs import JobState
 from batchdeck.model.people import Actor
@@ -14,7 +16,7 @@ from batchdeck.operations.context import Context
 from batchdeck.operations.finding import visible
 from batchdeck.scheduling.deciding import is_missed
 from batchdeck.scheduling.jobs import ungenerated_overdue
-from batchdeck.scheduling.presence import SILENT_AFTER, engine_is_running, workers_by_group
+from batchdeck.scheduling.presence import SILENT_AFTER, engine_is_running
 from batchdeck.store import agenda, alerts, instances, jobs, nodes
 from batchdeck.store.transactions import Tx
 
@@ -23,10 +25,24 @@ from batchdeck.store.transactions import Tx
 class GroupUse:
     name: str
     used: int
-    slots: int
+    places: int
     paused: bool
     executor: str
     workers: Sequence[str]
+
+    @property
+    def uses_workers(self) -> bool:
+        return EXECUTOR_KINDS[self.executor].uses_workers
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "name": self.name,
+            "used": self.used,
+            "slots": self.places,
+            "paused": self.paused,
+            "executor": self.executor,
+            "workers": self.workers,
+        }
 
 
 @dataclass(frozen=True)
@@ -60,14 +76,14 @@ class Pulse:
             "heartbeat_at": iso_or_none(self.heartbeat_at, self.zone),
             "paused": [group.name for group in self.groups if group.paused],
             "trouble": self.trouble,
-            "groups": [vars(group) for group in self.groups],
+            "groups": [group.to_json() for group in self.groups],
         }
 
 
 def pulse(context: Context) -> Pulse:
     with context.reading() as tx:
         now, groups = tx.state, tx.settings.resource_groups
-        used, running = nodes.slots_in_use(tx.db), engine_is_running(tx)
+        used, running = nodes.places_in_use(tx.db), engine_is_running(tx)
         workers = workers_by_group(tx) if tx.settings.broker else {}
         full = "The disk is full, so nothing new starts." if tx.home.disk_is_full() else None
         return Pulse(
@@ -85,7 +101,7 @@ def pulse(context: Context) -> Pulse:
             trouble=full or (now.trouble if running else None),
             groups=[
                 GroupUse(
-                    name, used.get(name, 0), g.slots, now.is_paused(name), g.executor, workers.get(name, [])
+                    name, used.get(name, 0), g.places, now.is_paused(name), g.executor, workers.get(name, [])
                 )
                 for name, g in groups.items()
             ],

@@ -4,6 +4,7 @@ from datetime import date
 
 from batchdeck.diagnosis.causes import blockers_of
 from batchdeck.diagnosis.wording import awaited_path
+from batchdeck.executors.workers import lacks_workers
 from batchdeck.model.blockers import Blocker
 from batchdeck.model.instances import BlockerKind, Instance, Reason, Status
 from batchdeck.model.jobs import JobState
@@ -12,7 +13,6 @@ from batchdeck.model.nodes import NodeStatus
 from batchdeck.model.policies import RerunPolicy
 from batchdeck.model.refs import ref_of
 from batchdeck.model.text import non_empty, one_line
-from batchdeck.scheduling.presence import lacks_workers
 from batchdeck.store import nodes
 from batchdeck.store.transactions import Tx
 

@@ -116,12 +116,12 @@ def show_engine(deck: "Dashboard") -> None:
         beat = near(pulse.heartbeat_at, pulse.now, pulse.zone) if pulse.heartbeat_at else None
         pairs: list[tuple[str, object]] = [("Engine", who), ("Heartbeat", beat), ("Trouble", pulse.trouble)]
         for group in pulse.groups:
-            bar = progress({"running": group.used, "waiting": max(group.slots - group.used, 0)}, 16)
-            use = Span(f"  {group.used}/{group.slots} slots, {group.executor}")
+            bar = progress({"running": group.used, "waiting": max(group.places - group.used, 0)}, 16)
+            use = Span(f"  {group.used}/{group.places} slots, {group.executor}")
             pairs.append(
                 (f"Group {group.name}", [*bar, use, Span("  paused" if group.paused else "", "warn")])
             )
-            if group.executor == "celery":
+            if group.uses_workers:
                 pairs.append(("  workers", ", ".join(group.workers) or said("none", "bad")))
         return facts(pairs, width)
 

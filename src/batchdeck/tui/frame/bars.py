@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 def header(deck: "Dashboard", width: int) -> Line:
     pulse = deck.pulse
     engine, alarming = _engine(deck)
-    used, slots = sum(group.used for group in pulse.groups), sum(group.slots for group in pulse.groups)
+    used, slots = sum(group.used for group in pulse.groups), sum(group.places for group in pulse.groups)
     workers = len({name for group in pulse.groups for name in group.workers})
     who = f"{pulse.actor.name} ({pulse.actor.role})" if deck.context.at_gate else ""
     name = [Span(" batchdeck", "title"), Span(" · ", "faint"), Span(deck.context.home.root.name, "bold")]
@@ -54,7 +54,7 @@ def _engine(deck: "Dashboard") -> tuple[Line, bool]:
 def notices(deck: "Dashboard", width: int) -> list[Line]:
     pulse, monitor = deck.pulse, deck.monitor
     paused = [group.name for group in pulse.groups if group.paused]
-    idle = [group.name for group in pulse.groups if group.executor == "celery" and not group.workers]
+    idle = [group.name for group in pulse.groups if group.uses_workers and not group.workers]
     whole = len(paused) == len(pulse.groups)
     found: list[tuple[object, str | None, str | None]] = [
         (monitor.outage, monitor.outage, None),
