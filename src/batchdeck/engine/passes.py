@@ -6,11 +6,12 @@ from contextlib import contextmanager
 from itertools import islice
 
 from batchdeck.engine.files import FileChecks
-from batchdeck.engine.scopes import WholeHome
+from batchdeck.engine.scopes import Scope
 from batchdeck.engine.tries import News, OpenTries
 from batchdeck.executors.base import Executor
+from batchdeck.model import fairness
 from batchdeck.model.instances import CANCELED_BY_UPSTREAM, UNDER_WAY, BlockerKind, Instance, Status
-from batchdeck.model.settings import Settings
+from batchdeck.model.settings import ResourceGroup, Settings
 from batchdeck.model.times import MINUTE, SECOND, soonest
 from batchdeck.scheduling import deciding, generation, planned, runs, turns
 from batchdeck.scheduling.launches import launch_of
@@ -21,7 +22,7 @@ from batchdeck.store.state import State
 from batchdeck.store.transactions import CachedFlow, Transactions, Tx
 
 _LOOKS = 200
-_STARTS = 64
+_STARTS_PER_GROUP = 64
 _INSTANCES_MADE = 1000
 _JOBS_GENERATED = 100
 _SET_ASIDE_FOR = MINUTE
@@ -52,7 +53,7 @@ class Engine:
         epoch: int,
         executor: Callable[[str], Executor],
         files: FileChecks,
-        scope: WholeHome,
+        scope: Scope,
     ) -> None:
         self._transactions, self._epoch, self._files, self._scope = transactions, epoch, files, scope
         self.tries = OpenTries(executor)
@@ -205,21 +206,29 @@ class Engine:
             self._files.watch(tx, instance)
 
     def _dispatch(self, tx: Tx) -> bool:
-        """Gives free places to the queue. Returns whether it stopped short."""
-        used, is_behind = self.tries.in_use(), False
+        """Give every group's free places to its queue, and say whether one pass was too short for that."""
+        in_use = self.tries.in_use()
+        is_behind = False
         for name, group in tx.settings.resource_groups.items():
-            free, allowance = 0 if tx.state.is_paused(name) else group.places - used[name], _STARTS
-            while free > 0 and allowance > 0:
-                owed = group.places > 1 and not self.tries.has_repair_in(name)
-                key, repair_waits = self._scope.next_in_queue(tx, name, repairs_first=owed and free == 1)
-                if key is None:
-                    break
-                with self._isolating("instance", key):
-                    most = min(max(free - (owed and repair_waits), 1), allowance)
-                    started = self._start_nodes(tx, instances.get(tx.db, key), most, group.executor)
-                free, allowance = free - started, allowance - (started or 1)
-            is_behind |= allowance <= 0
+            if not tx.state.is_paused(name):
+                is_behind |= self._fill_group(tx, name, group, free=group.places - in_use[name])
         return is_behind
+
+    def _fill_group(self, tx: Tx, name: str, group: ResourceGroup, free: int) -> bool:
+        """Start nodes in the group's free places, and say whether the pass's allowance ran out."""
+        allowance = _STARTS_PER_GROUP
+        while free > 0 and allowance > 0:
+            load = fairness.GroupLoad(group.places, free, self.tries.has_repair_in(name))
+            heads = self._scope.queue_heads(tx, name)
+            instance_id = fairness.next_to_start(heads, load)
+            if instance_id is None:
+                break
+            most = min(fairness.room_for(instance_id, heads, load), allowance)
+            with self._isolating("instance", instance_id):
+                started = self._start_nodes(tx, instances.get(tx.db, instance_id), most, group.executor)
+            free -= started
+            allowance -= max(started, 1)  # one that turned out to be blocked took time too
+        return allowance <= 0
 
     def _start_nodes(self, tx: Tx, instance: Instance, most: int, executor: str) -> int:
         if instance.status == Status.WAITING:

@@ -1,5 +1,8 @@
 """What an engine attends to: the whole home, or the one instance of a `run --wait`."""
 
+from typing import Protocol
+
+from batchdeck.model.fairness import QueueHeads
 from batchdeck.model.instances import Instance
 from batchdeck.model.times import soonest
 from batchdeck.store import agenda, instances
@@ -9,6 +12,23 @@ from batchdeck.store.transactions import Tx
 _REPAIRS_SHARE = 4  # of the looks of a pass that live work could fill, one in so many
 
 
+def has_come(moment: int | None, now: int) -> bool:
+    return moment is not None and moment <= now
+
+
+class Scope(Protocol):
+    alone: bool  # the engine runs one instance, and no other
+
+    def times(self, tx: Tx) -> Times:
+        """Return when each sort of work is next due."""
+
+    def due(self, tx: Tx, times: Times, most: int) -> list[int]:
+        """Return the ids of the instances to look at now, the most urgent first."""
+
+    def queue_heads(self, tx: Tx, group: str) -> QueueHeads:
+        """Return the instances that are first in line for the group's places."""
+
+
 class WholeHome:
     alone = False
 
@@ -16,45 +36,46 @@ class WholeHome:
         return agenda.next_times(tx.db)
 
     def due(self, tx: Tx, times: Times, most: int) -> list[int]:
-        live, repairs = (at is not None and at <= tx.now for at in (times.live, times.repairs))
-        if live or repairs:
+        live_is_due = has_come(times.live, tx.now)
+        repairs_are_due = has_come(times.repairs, tx.now)
+        if live_is_due or repairs_are_due:
             agenda.ring_timers(tx.db, tx.now)
-        reserved = most // _REPAIRS_SHARE if repairs else 0
-        ids = agenda.due(tx.db, tx.now, most - reserved, repair=False) if live else []
-        return ids + (agenda.due(tx.db, tx.now, most - len(ids), repair=True) if repairs else [])
+        ids: list[int] = []
+        if live_is_due:
+            kept_for_repairs = most // _REPAIRS_SHARE if repairs_are_due else 0
+            ids += agenda.due(tx.db, tx.now, most - kept_for_repairs, repair=False)
+        if repairs_are_due:
+            ids += agenda.due(tx.db, tx.now, most - len(ids), repair=True)
+        return ids
 
-    def next_in_queue(self, tx: Tx, group: str, *, repairs_first: bool) -> tuple[int | None, bool]:
-        """The instance, and whether a repair waits behind it."""
-        heads = agenda.queue_heads(tx.db, group)
-        ordinary = (heads.repair, heads.live) if repairs_first else (heads.live, heads.repair)
-        first = next(filter(None, (heads.expedited, heads.expedited_repair, *ordinary)), None)
-        return first, heads.repair is not None and first != heads.repair
+    def queue_heads(self, tx: Tx, group: str) -> QueueHeads:
+        return agenda.queue_heads(tx.db, group)
 
 
-class OneInstance(WholeHome):
+class OneInstance:
+    """An instance with its subjobs. Nothing is generated, planned or submitted."""
+
     alone = True
 
     def __init__(self, instance_id: int) -> None:
         self._root = instance_id
 
-    def _family(self, tx: Tx) -> list[Instance]:
-        family = instances.by_ids(tx.db, [self._root])
-        for member in family:  # grows
-            family += [child for child in instances.children(tx.db, member.id) if not child.finished]
-        return family
-
     def times(self, tx: Tx) -> Times:
-        first = soonest(*(one.watch.look_at for one in self._family(tx)))
-        return Times(first, None, None, None, None, None)
+        first_look = soonest(*(member.watch.look_at for member in self._family(tx)))
+        return Times(first_look, repairs=None, generation=None, planning=None, submission=None, turns=None)
 
     def due(self, tx: Tx, times: Times, most: int) -> list[int]:
-        return [
-            one.id
-            for one in self._family(tx)
-            if one.watch.look_at is not None and one.watch.look_at <= tx.now
-        ]
+        return [member.id for member in self._family(tx) if has_come(member.watch.look_at, tx.now)]
 
-    def next_in_queue(self, tx: Tx, group: str, *, repairs_first: bool) -> tuple[int | None, bool]:
-        return next(
-            (one.id for one in self._family(tx) if one.watch.queued and one.resource_group == group), None
-        ), False
+    def queue_heads(self, tx: Tx, group: str) -> QueueHeads:
+        for member in self._family(tx):
+            if member.watch.queued and member.resource_group == group:
+                return QueueHeads(live=member.id)
+        return QueueHeads()
+
+    def _family(self, tx: Tx) -> list[Instance]:
+        """Return the instance and its unfinished descendants."""
+        family = instances.by_ids(tx.db, [self._root])
+        for member in family:  # it grows as the loop goes
+            family += [child for child in instances.children(tx.db, member.id) if not child.finished]
+        return family

@@ -7,6 +7,7 @@ from sqlalchemy import Connection, bindparam, exists, false, func, literal_colum
 
 from batchdeck.model.backfills import PlannedStatus
 from batchdeck.model.blockers import NEXT_IN_LINE
+from batchdeck.model.fairness import QueueHeads
 from batchdeck.model.instances import AT_ONCE, UNDER_WAY, BlockerKind, Instance, Kind, Status
 from batchdeck.model.nodes import NodeStatus
 from batchdeck.model.times import soonest
@@ -103,13 +104,6 @@ class Times(NamedTuple):
     @property
     def soonest(self) -> int | None:
         return soonest(*self)
-
-
-class QueueHeads(NamedTuple):
-    expedited: int | None
-    expedited_repair: int | None
-    live: int | None
-    repair: int | None
 
 
 def next_times(db: Connection) -> Times:
