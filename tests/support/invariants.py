@@ -60,7 +60,7 @@ def _check_upstream(tx, instance, job, definition):
         for dependency in definition.depends_on:
             upstream = tx.job(dependency.job)
             for needed in needed_slots(dependency, slot, job.timetable, upstream.timetable):
-                if not instance.is_released_from(upstream.id, needed.at):
+                if not instance.run.released.covers(upstream.id, needed.at):
                     _check_slot(tx, instance, dependency, upstream, needed.at)
 
 

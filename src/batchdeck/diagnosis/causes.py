@@ -99,7 +99,7 @@ def walk(
 def _is_held_by(edge: Edge, upstream: Instance, other: Instance) -> bool:
     if other.status != Status.WAITING and other.reason not in CANCELED_BY_UPSTREAM:
         return False
-    if other.is_released_from(upstream.job_id, upstream.slot):
+    if other.run.released.covers(upstream.job_id, upstream.slot):
         return False
     if other.run.ignore_upstream and other.run.batch_id != upstream.run.batch_id:
         return False

@@ -1,5 +1,6 @@
 """An instance, its statuses, and the moves between them."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import date
 from typing import TypedDict
@@ -82,6 +83,38 @@ MOVES: dict[Status, tuple[Status, ...]] = {
 }
 
 
+@dataclass(frozen=True, slots=True)
+class Released:
+    """The needed slots that an operator has let a run go on without."""
+
+    from_all: bool = False
+    slots: tuple[tuple[int, int], ...] = ()  # pairs of job id and slot
+
+    def covers(self, job_id: int, slot: int) -> bool:
+        return self.from_all or (job_id, slot) in self.slots
+
+    def including(self, slots: Iterable[tuple[int, int]]) -> "Released":
+        return Released(slots=(*self.slots, *slots))
+
+    def to_json(self) -> list[list[int]] | None:
+        """Return the stored form, in which null means none and an empty list means all."""
+        if self.from_all:
+            return []
+        return [list(pair) for pair in self.slots] or None
+
+    @staticmethod
+    def from_json(pairs: list[list[int]] | None) -> "Released":
+        if pairs is None:
+            return RELEASED_FROM_NONE
+        if not pairs:
+            return RELEASED_FROM_ALL
+        return Released(slots=tuple((job_id, slot) for job_id, slot in pairs))
+
+
+RELEASED_FROM_NONE = Released()
+RELEASED_FROM_ALL = Released(from_all=True)
+
+
 @dataclass(slots=True)
 class Run:
     """All that belongs to one run of an instance. A rerun puts a new one in its place."""
@@ -103,7 +136,7 @@ class Run:
     ignore_file: bool = False
     ignore_time: bool = False
     ignore_upstream: bool = False  # except within its batch
-    released: list[list[int]] | None = None  # pairs of job id and slot; empty means all
+    released: Released = RELEASED_FROM_NONE
     # Its place in line.
     expedited: bool = False
     repair: bool = False
@@ -147,7 +180,7 @@ class InstanceChanges(TypedDict, total=False):
     file_seen: bool
     file_since: int | None
     file_finding: str | None
-    released: list[list[int]] | None
+    released: Released
     expedited: bool
     look_at: int | None
     awaited_job: int | None
@@ -223,8 +256,3 @@ class Instance:
         if self.run.usual is None or self.status in (Status.PAUSED, Status.ABNORMAL):
             return False
         return (self.took(now) or 0) > max(2 * self.run.usual, self.run.usual + MINUTE)
-
-    def is_released_from(self, job_id: int, slot: int) -> bool:
-        return self.run.released is not None and (
-            not self.run.released or [job_id, slot] in self.run.released
-        )

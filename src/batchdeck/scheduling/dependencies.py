@@ -88,7 +88,7 @@ def resolve(tx: Tx, instance: Instance, need: Need) -> Iterator[NeededSlot]:
     generated_to = jobs.generated_to(tx.db, upstream.id) if len(answers) < len(moments) else 0
     for at in moments:
         answer = answers.get(at)
-        if instance.is_released_from(upstream.id, at) and need.link != Link.ORDER:
+        if instance.run.released.covers(upstream.id, at) and need.link != Link.ORDER:
             continue
         if instance.run.ignore_upstream and not (answer and _in_same_batch(instance, answer)):
             continue

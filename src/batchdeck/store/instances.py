@@ -24,6 +24,7 @@ from batchdeck.model.instances import (
     Instance,
     InstanceChanges,
     Kind,
+    Released,
     Run,
     Status,
     Watch,
@@ -37,6 +38,7 @@ _OWN = tuple(field.name for field in fields(Instance) if field.name not in ("run
 _OF_RUN = {field.name: "run" if field.name == "number" else field.name for field in fields(Run)}
 _OF_WATCH = tuple(field.name for field in fields(Watch))
 _RUN_STARTS, _WATCH_STARTS = len(_OWN), len(_OWN) + len(_OF_RUN)
+_RELEASED_AT = _RUN_STARTS + list(_OF_RUN).index("released")
 ALL = select(*(c[name] for name in (*_OWN, *_OF_RUN.values(), *_OF_WATCH)))
 
 
@@ -88,12 +90,20 @@ _STEP_DOWN = (
 def from_row(row: Sequence[Any]) -> Instance:
     """Build an instance from the columns of `ALL`."""
     run, watch = Run(*row[_RUN_STARTS:_WATCH_STARTS]), Watch(*row[_WATCH_STARTS:])
+    run.released = Released.from_json(row[_RELEASED_AT])
     parts: tuple[Any, ...] = (*row[:_RUN_STARTS], run, watch)
     return Instance(*parts)
 
 
+def _as_stored(values: Mapping[str, Any]) -> Mapping[str, Any]:
+    if "released" in values:
+        return {**values, "released": values["released"].to_json()}
+    return values
+
+
 def _run_columns(run: Run) -> dict[str, Any]:
-    return {column: getattr(run, name) for name, column in _OF_RUN.items()}
+    columns = {column: getattr(run, name) for name, column in _OF_RUN.items()}
+    return dict(_as_stored(columns))
 
 
 def _new_row(instance: Instance) -> dict[str, Any]:
@@ -225,7 +235,8 @@ def replace_runs(db: Connection, fresh: Sequence[tuple[Instance, Run]]) -> None:
 
 def _write(db: Connection, changes: Sequence[tuple[Instance, Mapping[str, object]]]) -> None:
     if changes:
-        db.execute(update_by_id(instances), [{"key": instance.id, **values} for instance, values in changes])
+        rows = [{"key": instance.id, **_as_stored(values)} for instance, values in changes]
+        db.execute(update_by_id(instances), rows)
     for instance, values in changes:
         for name, value in values.items():
             setattr(_holder_of(instance, name), name, value)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from batchdeck.diagnosis.causes import released_by
 from batchdeck.model.definitions import Job
 from batchdeck.model.errors import InvalidInput, NotFound
-from batchdeck.model.instances import AT_ONCE, UNFINISHED, Instance, Status
+from batchdeck.model.instances import AT_ONCE, RELEASED_FROM_ALL, UNFINISHED, Instance, Status
 from batchdeck.model.refs import slot_ref
 from batchdeck.model.text import elsewhere, first_few, non_empty
 from batchdeck.operations.changes.instances import InstanceRequest, subjects
@@ -56,7 +56,7 @@ class Release(InstanceRequest):
     def propose(self, tx: Tx, plan: Plan, instance: Instance) -> None:
         named = [self._slot_named(tx, source) for source in self.sources]
         chosen = [
-            [slot.need.upstream_id, slot.at]
+            (slot.need.upstream_id, slot.at)
             for slot in StoredFacts(tx, instance).unmet()
             if not named or {(slot.need.upstream_id, slot.at), (slot.need.upstream_id, None)} & {*named}
         ]
@@ -69,7 +69,7 @@ class Release(InstanceRequest):
             return
         seen = [slot_ref(job, at) for job_id, at in chosen if tx.actor.sees((job := tx.job(job_id)).project)]
         seen = non_empty(elsewhere(len(chosen) - len(seen), "slot"), *seen)
-        released = [*(instance.run.released or []), *chosen] if named else []
+        released = instance.run.released.including(chosen) if named else RELEASED_FROM_ALL
         plan.change(
             tx,
             instance,
