@@ -1,15 +1,41 @@
-"""How each screen and dialog looks. `pytest tests/tui --snapshot-update` accepts a change."""
+"""How each screen and dialog looks. `pytest tests/tui --snapshot-update` accepts a change.
 
+Every scene is kept as plain text. A few are also kept as pictures, for their colours.
+"""
+
+import io
 import threading
 
 import pytest
+from rich.console import Console
+from syrupy.extensions.single_file import SingleFileSnapshotExtension, WriteMode
 from tui.scenes import SCENES
 from tui.user import User
 
 from batchdeck.tui.app import Dashboard
 from support.world import World
 
-MAIN = ("instances", "triage", "log", "why", "tree", "rerun")
+NARROW = (80, 24)
+WIDE = (140, 36)
+
+
+class TextFile(SingleFileSnapshotExtension):
+    _write_mode = WriteMode.TEXT
+    _file_extension = file_extension = "txt"  # syrupy 4 reads the first name, later ones the second
+
+
+@pytest.fixture
+def text_snapshot(snapshot):
+    return snapshot.use_extension(TextFile)
+
+
+async def text_on_terminal(user):
+    """Return what the terminal shows, with its borders and the page behind a dialog."""
+    await user.pilot.pause()
+    deck = user.deck
+    console = Console(width=deck.size.width, height=deck.size.height, file=io.StringIO(), record=True)
+    console.print(deck.screen._compositor.render_update(full=True, screen_stack=deck._background_screens))
+    return "".join(f"{line.rstrip()}\n" for line in console.export_text().splitlines())
 
 
 def playing(keys):
@@ -23,18 +49,20 @@ def playing(keys):
 
 
 @pytest.mark.parametrize("scene", SCENES)
-def test_scene(snap_compare, shop, scene):
+async def test_scene(text_snapshot, sit_down, shop, scene):
     if scene == "deploy":
         shop.daily("fx_rates", "project: sales", cron="30 1 * * *")
         shop.daily("refunds")
-    assert snap_compare(Dashboard(shop.context), terminal_size=(80, 24), run_before=playing(SCENES[scene]))
+    async with sit_down(shop.context, NARROW) as user:
+        await user.press(*SCENES[scene])
+        assert await text_on_terminal(user) == text_snapshot
 
 
-@pytest.mark.parametrize("scene", MAIN)
-def test_wide_and_light(snap_compare, shop, scene):
-    deck = Dashboard(shop.context)
-    deck.wear("batchdeck-light")
-    assert snap_compare(deck, terminal_size=(140, 36), run_before=playing(SCENES[scene]))
+@pytest.mark.parametrize("scene", ["instances", "triage", "log", "why", "tree", "rerun"])
+async def test_wide_scene(text_snapshot, sit_down, shop, scene):
+    async with sit_down(shop.context, WIDE) as user:
+        await user.press(*SCENES[scene])
+        assert await text_on_terminal(user) == text_snapshot
 
 
 class IdleEngine:
@@ -51,16 +79,28 @@ class IdleEngine:
 
 
 @pytest.mark.parametrize("keys", [[], ["y", "q"]], ids=["overdue", "quit"])
-def test_engine_questions(snap_compare, tmp_path, keys):
+async def test_engine_questions(text_snapshot, sit_down, tmp_path, keys):
     world = World(tmp_path / "shop")
     world.daily("load_orders")
     world.job("web_clicks", 'schedule: "5 * * * *"')
     world.deploy()
     world.sleep_until("2026-03-02T11:00")
-    deck = Dashboard(world.context, engine=IdleEngine())
-    assert snap_compare(deck, run_before=playing(keys))
-    deck.host.close(hand_over=False)
+    async with sit_down(world.context, NARROW, engine=IdleEngine()) as user:
+        await user.press(*keys)
+        assert await text_on_terminal(user) == text_snapshot
+    user.deck.host.close(hand_over=False)
     world.close()
+
+
+@pytest.mark.parametrize("scene", ["instances", "log", "rerun"])
+def test_dark_colours(snap_compare, shop, scene):
+    assert snap_compare(Dashboard(shop.context), terminal_size=NARROW, run_before=playing(SCENES[scene]))
+
+
+def test_light_colours(snap_compare, shop):
+    deck = Dashboard(shop.context)
+    deck.wear("batchdeck-light")
+    assert snap_compare(deck, terminal_size=WIDE, run_before=playing(SCENES["triage"]))
 
 
 def test_plain_characters_and_no_colour(snap_compare, shop, monkeypatch):
