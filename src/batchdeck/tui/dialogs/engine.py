@@ -117,7 +117,7 @@ def show_engine(deck: "Dashboard") -> None:
         pairs: list[tuple[str, object]] = [("Engine", who), ("Heartbeat", beat), ("Trouble", pulse.trouble)]
         for group in pulse.groups:
             bar = progress({"running": group.used, "waiting": max(group.places - group.used, 0)}, 16)
-            use = Span(f"  {group.used}/{group.places} slots, {group.executor}")
+            use = Span(f"  {group.used}/{group.places} places, {group.executor}")
             pairs.append(
                 (f"Group {group.name}", [*bar, use, Span("  paused" if group.paused else "", "warn")])
             )

@@ -24,7 +24,7 @@ def header(deck: "Dashboard", width: int) -> Line:
     clock = said(f"{local(pulse.now, pulse.zone):%H:%M:%S %Z} ")
     extras = [
         said(who, "quiet") if who else [],
-        [Span("slots ", "quiet"), Span(f"{used}/{slots}", "warn" if used >= slots else "")],
+        [Span("places ", "quiet"), Span(f"{used}/{slots}", "warn" if used >= slots else "")],
         [Span("workers ", "quiet"), Span(workers)] if workers else [],
     ]
     while extras and min(width_of(name), 22) + width_of(joined([engine, *extras, clock], "   ")) >= width:
