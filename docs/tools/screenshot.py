@@ -11,7 +11,7 @@ from batchdeck.engine.hosting import Host
 from batchdeck.home.paths import Home
 from batchdeck.operations.context import Context
 from batchdeck.tui.app import Dashboard
-from batchdeck.tui.drawing.spans import text_of
+from batchdeck.tui.kit.spans import text_of
 
 PICTURE = Path(__file__).resolve().parents[1] / "images" / "dashboard.svg"
 SIZE = 120, 34

@@ -2,7 +2,7 @@ import pytest
 from tui.scenes import RUNNING, WAITING
 
 from batchdeck.operations.queries.details import logs_of
-from batchdeck.tui.drawing.spans import text_of, width_of
+from batchdeck.tui.kit.spans import text_of, width_of
 from batchdeck.tui.pages.log_window import read_window
 
 

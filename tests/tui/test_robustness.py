@@ -9,8 +9,8 @@ from batchdeck import tui
 from batchdeck.model.errors import StoreUnavailable
 from batchdeck.tui import monitor
 from batchdeck.tui.actions.catalog import ACTIONS
-from batchdeck.tui.drawing.glyphs import PLAIN
-from batchdeck.tui.drawing.spans import width_of
+from batchdeck.tui.kit.spans import width_of
+from batchdeck.tui.statuses import PLAIN
 
 ROOT = Path(__file__).resolve().parents[2]
 KEYS = [key for action in ACTIONS for key in action.keys if key not in ("ctrl+c", "T")]

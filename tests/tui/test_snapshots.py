@@ -99,7 +99,7 @@ def test_dark_colours(snap_compare, shop, scene):
 
 def test_light_colours(snap_compare, shop):
     deck = Dashboard(shop.context)
-    deck.wear("batchdeck-light")
+    deck.set_theme("batchdeck-light")
     assert snap_compare(deck, terminal_size=WIDE, run_before=playing(SCENES["triage"]))
 
 

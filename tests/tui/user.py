@@ -6,7 +6,7 @@ import time
 from rich.cells import cell_len
 from textual import events
 
-from batchdeck.tui.drawing.spans import text_of
+from batchdeck.tui.kit.spans import text_of
 
 
 class User:

@@ -21,15 +21,15 @@ from batchdeck.model.text import printable
 from batchdeck.operations.context import Context
 from batchdeck.operations.queries.engine import Pulse
 from batchdeck.tui.actions.action import Action
-from batchdeck.tui.background import Background
 from batchdeck.tui.dialogs.engine import offer_engine
-from batchdeck.tui.drawing.glyphs import PlainCharacters
-from batchdeck.tui.drawing.themes import DARK, LIGHT, Tones
 from batchdeck.tui.embedding import EmbeddedEngine, EngineHost
-from batchdeck.tui.frame.layer import Layer
 from batchdeck.tui.frame.page import Page
+from batchdeck.tui.kit.background import Background
+from batchdeck.tui.kit.layer import Layer
+from batchdeck.tui.kit.themes import DARK, LIGHT, Tones
 from batchdeck.tui.monitor import Monitor
 from batchdeck.tui.preferences import Preferences
+from batchdeck.tui.statuses import PlainCharacters
 from batchdeck.tui.terminal import copy_through_tmux
 from batchdeck.tui.views.home import HomePage
 
@@ -77,7 +77,7 @@ class Dashboard(App[None]):
         self._plain: list[LineFilter] = [PlainCharacters(unicode_text=unicode_text)] if plain else []
         self.register_theme(DARK)
         self.register_theme(LIGHT)
-        self.wear(self.preferences.get("theme"))
+        self.set_theme(self.preferences.get("theme"))
 
     @cached_property
     def actions(self) -> Sequence[Action]:
@@ -100,7 +100,7 @@ class Dashboard(App[None]):
         others = (name for name, theme in self.available_themes.items() if not theme.ansi)
         return list(dict.fromkeys([DARK.name, LIGHT.name, *sorted(others)]))
 
-    def wear(self, theme: str | None) -> None:
+    def set_theme(self, theme: str | None) -> None:
         self.theme = theme if theme and theme in self.theme_names else DARK.name
         self.tones = Tones(self.get_css_variables(), None if self.no_color else self._colour_system)
 
@@ -158,7 +158,7 @@ class Dashboard(App[None]):
         except Exception as error:
             self.report(error)
 
-    def sentence(self, error: Exception) -> str:
+    def error_text(self, error: Exception) -> str:
         if isinstance(error, BatchdeckError):
             return str(error)
         if isinstance(error, OSError) and not self.context.at_gate:
@@ -170,7 +170,7 @@ class Dashboard(App[None]):
         return f"Something went wrong in Batchdeck ({type(error).__name__}{detail})."
 
     def report(self, error: Exception) -> None:
-        self._toast(self.sentence(error), "error", 12)
+        self._toast(self.error_text(error), "error", 12)
 
     def say(self, text: str, *, warning: bool = False) -> None:
         self._toast(text, "warning" if warning else "information", 10 if warning else 5)
@@ -233,10 +233,10 @@ class Dashboard(App[None]):
             self.fatal = error
             self.exit()
         else:
-            self.monitor.outage = self.sentence(error)
+            self.monitor.outage = self.error_text(error)
 
     def _handle_exception(self, error: Exception) -> None:
-        self.fatal = BatchdeckError(self.sentence(error))
+        self.fatal = BatchdeckError(self.error_text(error))
         super()._handle_exception(error)
 
     def _fatal_error(self) -> None:

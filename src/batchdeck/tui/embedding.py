@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable
 from typing import Protocol
 
-from batchdeck.tui.background import Background, Failed, in_thread
+from batchdeck.tui.kit.background import Background, Failed, in_thread
 
 _SECONDS_TO_END = 5
 

@@ -8,7 +8,7 @@ from batchdeck.operations.context import Context
 from batchdeck.operations.queries.deploys import FileWatch
 from batchdeck.operations.queries.engine import Pulse, pulse
 from batchdeck.operations.queries.triage import Incident, triage
-from batchdeck.tui.background import Background, Failed, Lane
+from batchdeck.tui.kit.background import Background, Failed, Lane
 
 _SELDOM = 30  # times its cost that a look at everything rests
 _POLLS_OF_PATIENCE = 10  # the store retries a lost database for much longer before it gives up

@@ -5,7 +5,7 @@ from typing import Any
 
 from batchdeck.operations.context import Context
 from batchdeck.operations.preferences import load_preferences, save_preferences
-from batchdeck.tui.background import Background
+from batchdeck.tui.kit.background import Background
 
 
 class Preferences:

@@ -34,10 +34,10 @@ class Action:
     role: Role = Role.OWNER  # so a new action is closed at the gate until it says otherwise
     _: KW_ONLY
     run: Callable[..., object] | None = None  # without it, `do_NAME` of the pane or the page
-    aim: Callable[[object], object] | None = None  # what it acts on, given a row's subject, if anything
+    target_of: Callable[[object], object] | None = None  # what it acts on, given a row's subject, if anything
     many: bool = False  # whether `run` takes a list: the marked rows, or else the one under the cursor
     objection: Callable[[Any], str | None] | None = None  # to one target, from the row alone
-    hindrance: "Callable[[Dashboard], str | None] | None" = None
+    unavailable: "Callable[[Dashboard], str | None] | None" = None
     keyed_on: type | None = None  # its keys need every chosen row to be one; else it is in the menus
     rank: int | None = None  # its place in the footer; 0 is at the right, and always shown
     short: str = ""  # for the footer, if not its name
@@ -51,7 +51,7 @@ class Action:
     @property
     def needs_rows(self) -> bool:
         moves_or_marks = self.group == "Move" or self.name.startswith("mark")
-        return self.aim is not None or moves_or_marks or self.name == "actions"
+        return self.target_of is not None or moves_or_marks or self.name == "actions"
 
 
 @dataclass(frozen=True)
@@ -86,7 +86,7 @@ def _offer(
     perform: Callable[[], object] | None
     if action.run is None:
         perform = getattr(pane, f"do_{action.name}", None) or getattr(deck.page, f"do_{action.name}", None)
-    elif action.aim is None:
+    elif action.target_of is None:
         perform = partial(action.run, deck)
     elif action.many:
         perform = partial(_run_on_all, deck, action, selection) if targets else None
@@ -95,7 +95,7 @@ def _offer(
     if perform is None:
         return None
     forbidden = deck.pulse.actor.lacks(action.role)
-    objection = action.hindrance(deck) if action.hindrance else _objection(action, targets)
+    objection = action.unavailable(deck) if action.unavailable else _objection(action, targets)
     if reason := forbidden or objection:
         perform = partial(deck.say, f"{action.title}: {reason}.", warning=True)
     keyed = not action.keyed_on or all(isinstance(one, action.keyed_on) for one in subjects)
@@ -103,7 +103,11 @@ def _offer(
 
 
 def _aimed(action: Action, subjects: Iterable[object]) -> list[object]:
-    return [target for one in subjects if (target := action.aim(one)) is not None] if action.aim else []
+    return (
+        [target for one in subjects if (target := action.target_of(one)) is not None]
+        if action.target_of
+        else []
+    )
 
 
 def _run_on_all(deck: "Dashboard", action: Action, selection: Selection) -> None:

@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING
 from batchdeck.model.people import Role
 from batchdeck.operations.changes.engine import PauseEngine, ResumeEngine, StopEngine
 from batchdeck.tui.actions.action import Action
-from batchdeck.tui.dialogs import deploys, engine, menus
-from batchdeck.tui.dialogs.help import HelpDialog
+from batchdeck.tui.actions.help import HelpDialog
+from batchdeck.tui.dialogs import deploys, engine
 from batchdeck.tui.dialogs.plans import PlanDialog
+from batchdeck.tui.kit import menus
 from batchdeck.tui.views.home import VIEWS
 
 if TYPE_CHECKING:
@@ -113,7 +114,7 @@ ENGINE = (
         ("S",),
         Role.OWNER,
         run=engine.offer_engine,
-        hindrance=_cannot_start,
+        unavailable=_cannot_start,
     ),
     Action("engine", "Engine, resource groups and workers", ("W",), VIEWER, run=engine.show_engine),
     Action(
@@ -132,6 +133,6 @@ ENGINE = (
         (),
         Role.OWNER,
         run=lambda deck: deck.open(PlanDialog(deck, "Stop", "the engine", StopEngine)),
-        hindrance=lambda deck: None if deck.pulse.running else "none is running",
+        unavailable=lambda deck: None if deck.pulse.running else "none is running",
     ),
 )

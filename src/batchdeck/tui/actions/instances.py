@@ -39,7 +39,7 @@ def _on_instances(
         run=open_rerun
         if isinstance(request, Rerun)
         else run or partial(dialogs.change_instances, type(request)),
-        aim=instance_behind if isinstance(request, adjustments.Ack) else instance_of,
+        target_of=instance_behind if isinstance(request, adjustments.Ack) else instance_of,
         many=True,
         objection=objection,
         rank=rank,
@@ -57,7 +57,7 @@ def _on_nodes(kind: type[nodes.NodeRequest], key: str, rank: int | None = None) 
         tuple(key),
         kind.role,
         run=partial(dialogs.change_nodes, kind),
-        aim=only(NodeOf),
+        target_of=only(NodeOf),
         many=True,
         objection=objection,
         keyed_on=NodeOf,
@@ -73,7 +73,7 @@ def _on_workflows(kind: type[Any], key: str, rank: int) -> Action:
         tuple(key),
         Role.OPERATOR,
         run=open_rerun if kind is Rerun else partial(dialogs.change_instances, kind),
-        aim=only(WorkflowRow),
+        target_of=only(WorkflowRow),
         many=True,
         objection=lambda row: (
             "nothing in it is frozen" if kind is instances.Unfreeze and not row.frozen else None

@@ -82,23 +82,25 @@ def _copy(deck: "Dashboard", names: list[str]) -> None:
 
 
 LOOK = (
-    Action("logs", "Logs", ("l",), VIEWER, run=open_logs, aim=_logged, rank=10),
-    Action("why", "Why it waits or failed", ("w",), VIEWER, run=open_why, aim=_explained, rank=11),
-    Action("tree", "Dependency tree", ("v",), VIEWER, run=open_tree, aim=_centre, rank=12),
-    Action("details", "Details", ("d",), VIEWER, run=open_details, aim=_instance_or_job, rank=13),
+    Action("logs", "Logs", ("l",), VIEWER, run=open_logs, target_of=_logged, rank=10),
+    Action("why", "Why it waits or failed", ("w",), VIEWER, run=open_why, target_of=_explained, rank=11),
+    Action("tree", "Dependency tree", ("v",), VIEWER, run=open_tree, target_of=_centre, rank=12),
+    Action("details", "Details", ("d",), VIEWER, run=open_details, target_of=_instance_or_job, rank=13),
     Action(
         "instances",
         "List its instances",
         ("i",),
         VIEWER,
         run=lambda deck, text: deck.home_page.show_instances(text),
-        aim=_filter_for,
+        target_of=_filter_for,
         rank=14,
     ),
     Action("next_cause", "In why: the next root cause", ("n",), VIEWER, rank=20, short="next cause"),
     Action("copy_text", "Copy the command or the log", ("y",), VIEWER, rank=25, short="copy"),
-    Action("copy", "Copy its name", ("y",), VIEWER, run=_copy, aim=_name_for_pasting, many=True, rank=35),
-    Action("edit", "Edit the job in $EDITOR", ("e",), Role.OWNER, run=edit_job, aim=job_of, rank=34),
+    Action(
+        "copy", "Copy its name", ("y",), VIEWER, run=_copy, target_of=_name_for_pasting, many=True, rank=35
+    ),
+    Action("edit", "Edit the job in $EDITOR", ("e",), Role.OWNER, run=edit_job, target_of=job_of, rank=34),
 )
 
 IN_LOGS = (

@@ -12,11 +12,11 @@ from batchdeck.operations.changes.alerts import AddNotification, RemoveNotificat
 from batchdeck.operations.channels import try_channel
 from batchdeck.operations.finding import JobTargets
 from batchdeck.operations.queries.alerts import RuleRow, channel_names
-from batchdeck.tui.dialogs.menus import Item, Menu
 from batchdeck.tui.dialogs.plans import PlanDialog
-from batchdeck.tui.drawing.spans import said
-from batchdeck.tui.widgets.fields import Entry
-from batchdeck.tui.widgets.tick_tree import Tick, TickTree
+from batchdeck.tui.kit.fields import Entry
+from batchdeck.tui.kit.menus import Item, Menu
+from batchdeck.tui.kit.spans import styled
+from batchdeck.tui.kit.tick_tree import Tick, TickTree
 
 if TYPE_CHECKING:
     from batchdeck.tui.app import Dashboard
@@ -34,7 +34,7 @@ class NotificationDialog(PlanDialog):
         self._repeat, self._every = Entry("Repeat", "r", "never"), Entry("Every", "v", "30m")
         self._quiet = Entry("Quiet", "u", "hours, such as 23:00-07:00", wide=True)
         self._events = TickTree("Events", "e", ticked=False)
-        self._events.roots = [Tick(event, said(event)) for event in Event]
+        self._events.roots = [Tick(event, styled(event)) for event in Event]
         self._events.flipped = {Event.FAILED}
         fields = [self._to, self._by, self._after, self._repeat, self._every, self._quiet, self._events]
         super().__init__(deck, "Notify", f"about {first_few(jobs)}", self._rule, fields)

@@ -20,9 +20,9 @@ from batchdeck.operations.queries.trees import Branch, job_tree
 from batchdeck.operations.request import Request
 from batchdeck.tui.dialogs.jobs import ParamsEntry
 from batchdeck.tui.dialogs.plans import PlanDialog
-from batchdeck.tui.drawing.spans import Span, said
-from batchdeck.tui.widgets.fields import Choice, Entry, Toggle
-from batchdeck.tui.widgets.tick_tree import Tick, TickTree
+from batchdeck.tui.kit.fields import Choice, Entry, Toggle
+from batchdeck.tui.kit.spans import Span, styled
+from batchdeck.tui.kit.tick_tree import Tick, TickTree
 
 if TYPE_CHECKING:
     from batchdeck.tui.app import Dashboard
@@ -113,7 +113,7 @@ def _downstream(context: Context, job: str) -> list[Tick]:
             line = [indent, Span(branch.subject.name), Span(f"  {branch.subject.cycle}", "faint")]
             ticks.append(Tick(branch.subject.name, line))
         waiting += [(depth + 1, child) for child in reversed(branch.children) if not child.repeated]
-    return [Tick(None, said(f"All {len(ticks):,}", "bold"), ticks)] if len(ticks) > 1 else ticks
+    return [Tick(None, styled(f"All {len(ticks):,}", "bold"), ticks)] if len(ticks) > 1 else ticks
 
 
 def stop_backfills(deck: "Dashboard", rows: Sequence[BackfillRow]) -> None:

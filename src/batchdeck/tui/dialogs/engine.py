@@ -9,11 +9,11 @@ from batchdeck.model.text import count
 from batchdeck.model.times import near
 from batchdeck.operations.queries.engine import overdue
 from batchdeck.operations.request import Request
-from batchdeck.tui.dialogs.forms import Button, FormDialog
 from batchdeck.tui.dialogs.plans import PlanDialog
-from batchdeck.tui.drawing.figures import facts, progress
-from batchdeck.tui.drawing.spans import Line, Span, gap, said, wrapped
-from batchdeck.tui.widgets.fields import Choice
+from batchdeck.tui.kit.fields import Choice
+from batchdeck.tui.kit.figures import facts, progress
+from batchdeck.tui.kit.forms import Button, FormDialog
+from batchdeck.tui.kit.spans import Line, Span, gap, styled, wrapped
 
 if TYPE_CHECKING:
     from batchdeck.tui.app import Dashboard
@@ -76,7 +76,7 @@ def offer_engine(deck: "Dashboard", *, ask: bool = True) -> None:
 
 
 def _overdue(behind: Counter[str], was_stopped: bool, width: int) -> list[Line]:
-    lines = [said("Someone ended the last engine with `batchdeck engine stop`.")] if was_stopped else []
+    lines = [styled("Someone ended the last engine with `batchdeck engine stop`.")] if was_stopped else []
     if behind:
         lines += [
             [Span(f"{behind.total():,} overdue", "warn bold"), Span(" would run as soon as it starts:")],
@@ -88,7 +88,7 @@ def _overdue(behind: Counter[str], was_stopped: bool, width: int) -> list[Line]:
         ]
     if (others := len(behind) - _MOST_JOBS_NAMED) > 0:
         lines.append([gap(9), Span(f"and {count(others, 'more job')}", "quiet")])
-    return [*lines, [], said("You can also look around first, and start it later with S.", "quiet")]
+    return [*lines, [], styled("You can also look around first, and start it later with S.", "quiet")]
 
 
 def quit_dashboard(deck: "Dashboard") -> None:
@@ -101,9 +101,9 @@ def quit_dashboard(deck: "Dashboard") -> None:
         deck.exit()
 
     text = [
-        said("This dashboard runs the engine. Leave a `batchdeck serve` to keep jobs starting?"),
+        styled("This dashboard runs the engine. Leave a `batchdeck serve` to keep jobs starting?"),
         [],
-        said("Running nodes go on either way.", "quiet"),
+        styled("Running nodes go on either way.", "quiet"),
     ]
     answers = [Button("y", "Keep scheduling", deck.exit), Button("n", "Stop the engine", stop_too)]
     deck.open(Question(deck, "Quit", lambda _: text, answers))
@@ -112,7 +112,11 @@ def quit_dashboard(deck: "Dashboard") -> None:
 def show_engine(deck: "Dashboard") -> None:
     def text(width: int) -> list[Line]:
         pulse = deck.pulse
-        who = said(f"{pulse.mode} on {pulse.host}, pid {pulse.pid}") if pulse.running else said("none", "bad")
+        who = (
+            styled(f"{pulse.mode} on {pulse.host}, pid {pulse.pid}")
+            if pulse.running
+            else styled("none", "bad")
+        )
         beat = near(pulse.heartbeat_at, pulse.now, pulse.zone) if pulse.heartbeat_at else None
         pairs: list[tuple[str, object]] = [("Engine", who), ("Heartbeat", beat), ("Trouble", pulse.trouble)]
         for group in pulse.groups:
@@ -122,7 +126,7 @@ def show_engine(deck: "Dashboard") -> None:
                 (f"Group {group.name}", [*bar, use, Span("  paused" if group.paused else "", "warn")])
             )
             if group.uses_workers:
-                pairs.append(("  workers", ", ".join(group.workers) or said("none", "bad")))
+                pairs.append(("  workers", ", ".join(group.workers) or styled("none", "bad")))
         return facts(pairs, width)
 
     deck.open(Question(deck, "Engine", text, []))

@@ -8,11 +8,11 @@ from batchdeck.model.errors import BatchdeckError
 from batchdeck.model.text import count
 from batchdeck.operations.exports import FORMATS, Export, export_command, export_to_file
 from batchdeck.operations.queries.listing import Query, counts
-from batchdeck.tui.background import Lane
-from batchdeck.tui.dialogs.forms import Button, FormDialog
-from batchdeck.tui.drawing.figures import rule, shell
-from batchdeck.tui.drawing.spans import Line, said, wrapped
-from batchdeck.tui.widgets.fields import Choice, Entry, Toggle
+from batchdeck.tui.kit.background import Lane
+from batchdeck.tui.kit.fields import Choice, Entry, Toggle
+from batchdeck.tui.kit.figures import rule, shell
+from batchdeck.tui.kit.forms import Button, FormDialog
+from batchdeck.tui.kit.spans import Line, styled, wrapped
 
 if TYPE_CHECKING:
     from batchdeck.tui.app import Dashboard
@@ -50,12 +50,12 @@ class ExportDialog(FormDialog):
         self._total, exists = found
         self.buttons[0].enabled = bool(self._total)
         what = f"{count(self._total, 'instance')}, with a row for each node."
-        self._outlook = [said(what) if self._total else said("No instance selected.", "warn")]
+        self._outlook = [styled(what) if self._total else styled("No instance selected.", "warn")]
         if exists:
-            self._outlook.append(said("▲ That file exists, and will be replaced.", "warn"))
+            self._outlook.append(styled("▲ That file exists, and will be replaced.", "warn"))
 
     def _failed(self, error: Exception) -> None:
-        self._outlook = [said(self.deck.sentence(error), "bad")]
+        self._outlook = [styled(self.deck.error_text(error), "bad")]
 
     def _export(self) -> None:
         self.close()
@@ -79,4 +79,9 @@ class ExportDialog(FormDialog):
     def below(self, width: int, height: int) -> list[Line]:
         command = export_command(self._query(), self._format.value, self._file.text or None)
         outlook = [part for line in self._outlook for part in wrapped(line, width)] or [[]]
-        return [rule(width, said("Plan", "bold")), *outlook, rule(width), *wrapped(shell(command), width, 2)]
+        return [
+            rule(width, styled("Plan", "bold")),
+            *outlook,
+            rule(width),
+            *wrapped(shell(command), width, 2),
+        ]

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING
 
 from batchdeck.model.errors import InvalidInput
 from batchdeck.model.filters import WORD, Term, Vocabulary, parse_filter, spell_filter
-from batchdeck.tui.dialogs.forms import Button, FormDialog
-from batchdeck.tui.dialogs.menus import Item, Menu
-from batchdeck.tui.drawing.figures import rule
-from batchdeck.tui.drawing.spans import Line, Span, said, wrapped
-from batchdeck.tui.widgets.fields import Entry
-from batchdeck.tui.widgets.filter_bar import FilterBar
+from batchdeck.tui.kit.fields import Entry
+from batchdeck.tui.kit.figures import rule
+from batchdeck.tui.kit.filter_bar import FilterBar
+from batchdeck.tui.kit.forms import Button, FormDialog
+from batchdeck.tui.kit.menus import Item, Menu
+from batchdeck.tui.kit.spans import Line, Span, styled, wrapped
 
 if TYPE_CHECKING:
     from batchdeck.tui.app import Dashboard
@@ -92,7 +92,7 @@ class FilterForm(FormDialog):
 
     def below(self, width: int, height: int) -> list[Line]:
         line = (
-            said(problem, "bad")
+            styled(problem, "bad")
             if (problem := self._problem())
             else [Span("/ ", "key"), Span(self._text(), "code")]
         )

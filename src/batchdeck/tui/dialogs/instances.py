@@ -14,11 +14,11 @@ from batchdeck.operations.queries.awaited import awaited_by
 from batchdeck.operations.queries.rows import InstanceRow
 from batchdeck.operations.queries.workflows import WorkflowRow
 from batchdeck.tui.dialogs.plans import PlanDialog
-from batchdeck.tui.drawing.figures import badge
-from batchdeck.tui.drawing.spans import Span, gap, said
+from batchdeck.tui.kit.fields import Choice, Field, Toggle
+from batchdeck.tui.kit.figures import badge
+from batchdeck.tui.kit.spans import Span, gap, styled
+from batchdeck.tui.kit.tick_tree import Tick, TickTree
 from batchdeck.tui.subjects import NodeOf
-from batchdeck.tui.widgets.fields import Choice, Field, Toggle
-from batchdeck.tui.widgets.tick_tree import Tick, TickTree
 
 if TYPE_CHECKING:
     from batchdeck.tui.app import Dashboard
@@ -119,7 +119,7 @@ def open_release(deck: "Dashboard", subjects: Sequence[Any]) -> None:
             )
             for ref, one in slots.items()
         ]
-        return [Tick("all", said("All that it waits for", "bold"), ticks)] if len(ticks) > 1 else ticks
+        return [Tick("all", styled("All that it waits for", "bold"), ticks)] if len(ticks) > 1 else ticks
 
     deck.background.run(awaited, lambda ticks: setattr(tree, "roots", ticks), lambda _: None)
     deck.open(PlanDialog(deck, "Release", f"{what} from its upstream", build, [tree]))

@@ -13,7 +13,7 @@ from batchdeck.operations.changes.manual_runs import RunJob, RunTest, parse_para
 from batchdeck.operations.finding import JobTargets
 from batchdeck.operations.queries.jobs import job_rows
 from batchdeck.tui.dialogs.plans import PlanDialog
-from batchdeck.tui.widgets.fields import Choice, Entry, Field, Toggle
+from batchdeck.tui.kit.fields import Choice, Entry, Field, Toggle
 
 if TYPE_CHECKING:
     from batchdeck.tui.app import Dashboard

@@ -8,11 +8,11 @@ from batchdeck.model.errors import BatchdeckError
 from batchdeck.model.text import count, first_few
 from batchdeck.operations import plans
 from batchdeck.operations.request import Change, Plan, Request
-from batchdeck.tui.background import Lane
-from batchdeck.tui.dialogs.forms import Button, FormDialog
-from batchdeck.tui.drawing.figures import badge, hint, rule, shell
-from batchdeck.tui.drawing.spans import Line, Span, clip, fit, gap, joined, said, width_of, wrapped
-from batchdeck.tui.widgets.fields import Entry, Field
+from batchdeck.tui.kit.background import Lane
+from batchdeck.tui.kit.fields import Entry, Field
+from batchdeck.tui.kit.figures import badge, hint, rule, shell
+from batchdeck.tui.kit.forms import Button, FormDialog
+from batchdeck.tui.kit.spans import Line, Span, clip, fit, gap, joined, styled, width_of, wrapped
 
 if TYPE_CHECKING:
     from batchdeck.tui.app import Dashboard
@@ -75,7 +75,7 @@ class PlanDialog(FormDialog):
         self._apply_button.enabled = bool(self._plan.changes)
 
     def _failed(self, error: Exception) -> None:
-        self._plan, self._problem, self._written = None, self.deck.sentence(error), (0, [])
+        self._plan, self._problem, self._written = None, self.deck.error_text(error), (0, [])
         self._command = self._request.command() if self._request else ""
         self._apply_button.enabled = False
 
@@ -128,20 +128,20 @@ class PlanDialog(FormDialog):
         ]
 
     def _caption(self) -> Line:
-        parts = [said("Plan", "bold")]
+        parts = [styled("Plan", "bold")]
         if self._lane.waiting:
-            parts.append(said("working it out…", "faint"))
+            parts.append(styled("working it out…", "faint"))
         elif plan := self._plan:
             if plan.changes:
-                parts.append(said(count(len(plan.changes), "change"), "good"))
+                parts.append(styled(count(len(plan.changes), "change"), "good"))
             if plan.refused:
-                parts.append(said(f"{len(plan.refused):,} refused", "bad"))
+                parts.append(styled(f"{len(plan.refused):,} refused", "bad"))
         return joined(parts, " · ")
 
     def _write(self, width: int) -> list[Line]:
         if self._problem or not (plan := self._plan):
             problems = (self._problem or "").splitlines()[:_MOST_LISTED]
-            return [line for text in problems for line in wrapped(said(text, "bad"), width, 2)]
+            return [line for text in problems for line in wrapped(styled(text, "bad"), width, 2)]
         changes = _listed(_changes(plan.changes[:_MOST_LISTED], width), len(plan.changes))
         refused = [
             [Span("✗ ", "bad"), Span(one.name, "bold"), Span(f"  {one.reason}", "bad")]
@@ -151,9 +151,9 @@ class PlanDialog(FormDialog):
         remarks = [[Span("· ", "faint"), Span(note)] for note in plan.notes]
         remarks += [[Span("→ ", "warn"), Span(effect.text)] for effect in plan.effects]
         if plan.changes and plan.request.needs_engine and not plan.engine_running and not self._start_engine:
-            remarks.append(said("▲ No engine is running; this is stored, and waits for one.", "warn"))
+            remarks.append(styled("▲ No engine is running; this is stored, and waits for one.", "warn"))
         if not changes:
-            lines = [said(self.nothing, "warn"), *refused, *remarks]
+            lines = [styled(self.nothing, "warn"), *refused, *remarks]
         elif len(changes) + len(refused) <= 4:
             lines = [*changes, *refused, *remarks]
         else:  # a long list must not push what it means out of sight
@@ -166,7 +166,7 @@ class PlanDialog(FormDialog):
 
 
 def _listed(lines: list[Line], total: int) -> list[Line]:
-    return lines + ([said(f"and {total - len(lines):,} more", "quiet")] if total > len(lines) else [])
+    return lines + ([styled(f"and {total - len(lines):,} more", "quiet")] if total > len(lines) else [])
 
 
 def _changes(changes: Sequence[Change], width: int) -> list[Line]:
@@ -175,7 +175,7 @@ def _changes(changes: Sequence[Change], width: int) -> list[Line]:
             return badge(str(change.after))
         return [*badge(str(change.before)), Span(" → ", "faint"), *badge(str(change.after))]
 
-    names = [said(change.name, "bold") for change in changes]
+    names = [styled(change.name, "bold") for change in changes]
     moves = [move(change) for change in changes]
     first, second = (max(map(width_of, column), default=0) for column in (names, moves))
     return [

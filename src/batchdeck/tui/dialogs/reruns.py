@@ -16,14 +16,14 @@ from batchdeck.operations.changes.reruns import Rerun
 from batchdeck.operations.context import Context
 from batchdeck.operations.finding import Targets
 from batchdeck.operations.queries.rows import InstanceRow
-from batchdeck.tui.background import Lane
 from batchdeck.tui.dialogs.instances import targets_of
 from batchdeck.tui.dialogs.plans import PlanDialog
-from batchdeck.tui.drawing.figures import badge
-from batchdeck.tui.drawing.spans import Span, fit, gap, said
+from batchdeck.tui.kit.background import Lane
+from batchdeck.tui.kit.fields import Choice, Entry, Toggle
+from batchdeck.tui.kit.figures import badge
+from batchdeck.tui.kit.spans import Span, fit, gap, styled
+from batchdeck.tui.kit.tick_tree import Tick, TickTree
 from batchdeck.tui.subjects import NodeOf, Selection
-from batchdeck.tui.widgets.fields import Choice, Entry, Toggle
-from batchdeck.tui.widgets.tick_tree import Tick, TickTree
 
 if TYPE_CHECKING:
     from batchdeck.tui.app import Dashboard
@@ -148,7 +148,7 @@ def _ticks(context: Context, request: Rerun) -> list[Tick]:
     longest = max((Span(job).width for _, job in groups), default=0)
     roots = []
     for (side, job), ticks in sorted(groups.items(), key=lambda group: list(arrows).index(group[0][0])):
-        name = [arrows[side], *fit(said(job, "bold"), longest + 2)]
+        name = [arrows[side], *fit(styled(job, "bold"), longest + 2)]
         if len(ticks) == 1:
             roots.append(Tick(ticks[0].key, [*name, *ticks[0].line]))
         else:

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 from batchdeck.model.text import first_few
 from batchdeck.model.times import SECOND, format_duration, local
 from batchdeck.tui.actions.action import Offer, key_name
-from batchdeck.tui.drawing.figures import hint
-from batchdeck.tui.drawing.spans import Line, Span, clickable, gap, joined, said, spread, tinted, width_of
+from batchdeck.tui.kit.figures import hint
+from batchdeck.tui.kit.spans import Line, Span, clickable, gap, joined, spread, styled, tinted, width_of
 
 if TYPE_CHECKING:
     from batchdeck.tui.app import Dashboard
@@ -21,9 +21,9 @@ def header(deck: "Dashboard", width: int) -> Line:
     workers = len({name for group in pulse.groups for name in group.workers})
     who = f"{pulse.actor.name} ({pulse.actor.role})" if deck.context.at_gate else ""
     name = [Span(" batchdeck", "title"), Span(" · ", "faint"), Span(deck.context.home.root.name, "bold")]
-    clock = said(f"{local(pulse.now, pulse.zone):%H:%M:%S %Z} ")
+    clock = styled(f"{local(pulse.now, pulse.zone):%H:%M:%S %Z} ")
     extras = [
-        said(who, "quiet") if who else [],
+        styled(who, "quiet") if who else [],
         [Span("places ", "quiet"), Span(f"{used}/{slots}", "warn" if used >= slots else "")],
         [Span("workers ", "quiet"), Span(workers)] if workers else [],
     ]
@@ -36,18 +36,18 @@ def header(deck: "Dashboard", width: int) -> Line:
 def _engine(deck: "Dashboard") -> tuple[Line, bool]:
     pulse, host = deck.pulse, deck.host
     if deck.monitor.outage:
-        return said("✗ no database", "bold"), True
+        return styled("✗ no database", "bold"), True
     if not pulse.running:
         if host and (host.starting or host.holds or not deck.has_opened):
-            return said("○ engine: starting", "quiet"), False
-        offer = said("✗ no engine" + (" · S starts one" if host and pulse.deployed else ""), "bold")
+            return styled("○ engine: starting", "quiet"), False
+        offer = styled("✗ no engine" + (" · S starts one" if host and pulse.deployed else ""), "bold")
         return clickable(offer, partial(deck.page.perform, "start_engine")), True
     # In whole seconds of the clock, so that both change in one redraw.
     age = pulse.now // SECOND - (pulse.heartbeat_at or pulse.now) // SECOND
     ago = format_duration(age * SECOND) if age > 0 else "0s"
     mode = "here" if host and host.holds else pulse.mode
     if pulse.silent:
-        return said(f"✗ engine: {mode}, silent for {ago}", "bold"), True
+        return styled(f"✗ engine: {mode}, silent for {ago}", "bold"), True
     return [Span("● ", "good"), Span("engine: ", "quiet"), Span(mode), Span(f", {ago} ago", "quiet")], False
 
 
@@ -68,11 +68,11 @@ def notices(deck: "Dashboard", width: int) -> list[Line]:
         (not pulse.deployed, "Nothing is deployed yet.", "deploy"),
         (pulse.deployed and monitor.files_differ, "Job files differ from what is deployed.", "deploy"),
     ]
-    lines = [spread(said(f" ↻ {words()}", "busy"), [], width) for words in deck.chores.values()]
+    lines = [spread(styled(f" ↻ {words()}", "busy"), [], width) for words in deck.chores.values()]
     for _, text, action in (one for one in found if one[0]):
         offered = action and not deck.context.at_gate
         way_out = hint("D", "review and deploy ", partial(deck.page.perform, "deploy")) if offered else []
-        lines.append(tinted(spread(said(f" ▲ {text}"), way_out, width), "notice"))
+        lines.append(tinted(spread(styled(f" ▲ {text}"), way_out, width), "notice"))
     return lines[:3]
 
 

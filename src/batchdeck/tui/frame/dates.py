@@ -4,8 +4,8 @@ from datetime import date
 from typing import Any
 
 from batchdeck.model.times import ONE_DAY, local
-from batchdeck.tui.drawing.spans import Line, Span
 from batchdeck.tui.frame.pane import Pane
+from batchdeck.tui.kit.spans import Line, Span
 
 
 class Dated(Pane[Any]):

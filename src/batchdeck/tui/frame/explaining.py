@@ -12,10 +12,10 @@ from batchdeck.operations.queries.details import logs_of
 from batchdeck.operations.queries.jobs import JobRow, job_rows
 from batchdeck.operations.queries.rows import InstanceRow
 from batchdeck.operations.queries.why import Explanation, why
-from batchdeck.tui.background import Lane
-from batchdeck.tui.drawing.figures import badge, duration, glyph, shell
-from batchdeck.tui.drawing.spans import Line, Span, gap, joined, said
 from batchdeck.tui.frame.pane import Aside
+from batchdeck.tui.kit.background import Lane
+from batchdeck.tui.kit.figures import badge, duration, glyph, shell
+from batchdeck.tui.kit.spans import Line, Span, gap, joined, styled
 from batchdeck.tui.subjects import Bundle, NodeOf
 
 if TYPE_CHECKING:
@@ -69,8 +69,8 @@ class Explainer:
             return _instance(subject, found if isinstance(found, Explanation) else None, height)
         if isinstance(subject, NodeOf):
             title = [
-                said(subject.row.name, "quiet"),
-                said(subject.name, "bold"),
+                styled(subject.row.name, "quiet"),
+                styled(subject.name, "bold"),
                 badge(subject.node.state.status.value),
             ]
             tail = found[-height:] if isinstance(found, list) else []
@@ -79,8 +79,8 @@ class Explainer:
             return _job(subject, found if isinstance(found, JobRow) else None)
         if isinstance(subject, Bundle):
             return Aside(
-                said(subject.name, "bold"),
-                [said(f"A change applies to all {len(subject.members):,}.", "quiet")],
+                styled(subject.name, "bold"),
+                [styled(f"A change applies to all {len(subject.members):,}.", "quiet")],
             )
         return Aside([], [])
 
@@ -90,8 +90,8 @@ def quoted_log(text: str) -> Line:
 
 
 def stakes(found: Explanation) -> list[Line]:
-    blocks = [said(f"blocks {found.blocks:,}", "warn")] if found.blocks else []
-    return blocks + ([said(f"{first_few(found.at_risk, 2)} at risk", "bad")] if found.at_risk else [])
+    blocks = [styled(f"blocks {found.blocks:,}", "warn")] if found.blocks else []
+    return blocks + ([styled(f"{first_few(found.at_risk, 2)} at risk", "bad")] if found.at_risk else [])
 
 
 def _instance(row: InstanceRow, found: Explanation | None, height: int) -> Aside:
@@ -101,7 +101,7 @@ def _instance(row: InstanceRow, found: Explanation | None, height: int) -> Aside
     lines = [[glyph(row.status_word), gap(), Span(headline)]] if headline else []
     cause = found.causes[0] if found and found.causes else None
     if not cause:
-        return Aside(title, [*lines, _facts(row), said(row.definition.description, "faint")])
+        return Aside(title, [*lines, _facts(row), styled(row.definition.description, "faint")])
     if cause.row.id != row.id:
         named = [
             Span("Root cause: ", "quiet"),
@@ -126,11 +126,13 @@ def _facts(row: InstanceRow) -> Line:
         f"{row.job.project}/{row.job.workflow}",
         row.job.owner,
     ]
-    return joined((said(text, "quiet") for text in said_of_it if text), " · ")
+    return joined((styled(text, "quiet") for text in said_of_it if text), " · ")
 
 
 def _job(job: JobRecord, found: JobRow | None) -> Aside:
-    title = joined([said(job.name, "bold"), said(f"v{job.version}", "quiet"), badge(job.state.value)], " · ")
+    title = joined(
+        [styled(job.name, "bold"), styled(f"v{job.version}", "quiet"), badge(job.state.value)], " · "
+    )
     if not found:
         return Aside(title, [])
     definition = found.definition
@@ -142,7 +144,7 @@ def _job(job: JobRecord, found: JobRow | None) -> Aside:
         job.owner,
     ]
     lines = [
-        joined((said(text, "quiet") for text in said_of_it if text), " · "),
-        said(definition.runbook, "code"),
+        joined((styled(text, "quiet") for text in said_of_it if text), " · "),
+        styled(definition.runbook, "code"),
     ]
-    return Aside(title, ([said(definition.description)] if definition.description else []) + lines)
+    return Aside(title, ([styled(definition.description)] if definition.description else []) + lines)

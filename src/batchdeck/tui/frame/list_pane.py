@@ -6,15 +6,15 @@ from typing import Any, Generic, TypeVar
 
 from batchdeck.model.filters import matches, parse_filter
 from batchdeck.model.times import near
-from batchdeck.tui.frame.table_pane import Answer, Ask, TablePane
-from batchdeck.tui.widgets.table import Row
+from batchdeck.tui.frame.table_pane import Answer, TablePane, TableState
+from batchdeck.tui.kit.table import Row
 
 T = TypeVar("T")
 
 
-def in_order(items: Sequence[T], ask: Ask) -> list[T]:
-    if ask.order and callable(ask.order.order):
-        return sorted(items, key=ask.order.order, reverse=ask.descending)
+def in_order(items: Sequence[T], state: TableState) -> list[T]:
+    if state.order and callable(state.order.order):
+        return sorted(items, key=state.order.order, reverse=state.descending)
     return list(items)
 
 
@@ -39,14 +39,14 @@ class ListPane(TablePane, Generic[T]):
     def when(self, moment: int | None) -> str:
         return near(moment, self.deck.pulse.now, self.deck.pulse.zone) if moment else ""
 
-    def fetch(self, ask: Ask) -> Answer:
-        terms, pulse = parse_filter(ask.filter, self.vocabulary), self.deck.pulse
+    def fetch(self, state: TableState) -> Answer:
+        terms, pulse = parse_filter(state.filter, self.vocabulary), self.deck.pulse
         every = [(item, self.fields(item)) for item in self.items()]
         found = [item for item, fields in every if matches(terms, fields, pulse.zone, pulse.now)]
         rows = []
-        for item in in_order(found, ask):
+        for item in in_order(found, state):
             key, inside = self.key_of(item), self.inside(item)
-            is_open = ask.opened.get(key, self.opens_rows)
+            is_open = state.opened.get(key, self.opens_rows)
             rows += [
                 Row(key, item, open=is_open if inside else None),
                 *(inside if inside and is_open else ()),

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any
 from textual.app import ComposeResult
 
 from batchdeck.tui.actions.action import Offer, by_key, key_name, offers
-from batchdeck.tui.drawing.canvas import Canvas
-from batchdeck.tui.drawing.figures import hint, rule
-from batchdeck.tui.drawing.spans import Line, Span, fit, gap, joined, said, spread, width_of
 from batchdeck.tui.frame import bars
-from batchdeck.tui.frame.layer import Layer
 from batchdeck.tui.frame.pane import Pane
+from batchdeck.tui.kit.canvas import Canvas
+from batchdeck.tui.kit.figures import hint, rule
+from batchdeck.tui.kit.layer import Layer
+from batchdeck.tui.kit.spans import Line, Span, fit, gap, joined, spread, styled, width_of
 
 if TYPE_CHECKING:
     from batchdeck.tui.app import Dashboard
@@ -111,8 +111,8 @@ class Page(Layer):
 
     def navigation(self, width: int) -> Line:
         *before, last = self.trail
-        steps = [said(step, "quiet") for step in (self.deck.home_page.view, *before)]
-        trail = joined([*steps, said(last, "bold")], " › ")
+        steps = [styled(step, "quiet") for step in (self.deck.home_page.view, *before)]
+        trail = joined([*steps, styled(last, "bold")], " › ")
         return spread([gap(), *trail], hint("esc", "back ", self.close), width)
 
     def _tab_names(self, width: int) -> Line:

@@ -4,8 +4,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
 
-from batchdeck.tui.background import Lane
-from batchdeck.tui.drawing.spans import Line, centred, said, wrapped
+from batchdeck.tui.kit.background import Lane
+from batchdeck.tui.kit.spans import Line, centred, styled, wrapped
 from batchdeck.tui.subjects import Selection
 
 if TYPE_CHECKING:
@@ -68,7 +68,7 @@ class Pane(ABC, Generic[T]):
         self.deck.rows_arrived()
 
     def failed(self, error: Exception) -> None:
-        self.error, self.loaded = self.deck.sentence(error), True
+        self.error, self.loaded = self.deck.error_text(error), True
         self._deferred.clear()
         self.deck.rows_arrived()
 
@@ -141,7 +141,7 @@ class Pane(ABC, Generic[T]):
 
 def notice(text: str, width: int, height: int, tone: str = "quiet") -> list[Line]:
     """A few words in the middle of an empty pane."""
-    lines = [line for part in text.splitlines() for line in wrapped(said(part, tone), min(width, 70))]
+    lines = [line for part in text.splitlines() for line in wrapped(styled(part, tone), min(width, 70))]
     return [[]] * max((height - len(lines)) // 3, 0) + [centred(line, width) for line in lines]
 
 
@@ -173,7 +173,7 @@ class Document(Pane[T]):
         if self._written_for != width:
             self.lines, self._written_for = self.write(self.content, width - 1), width
         self.move(0)
-        return [[*said(" "), *line] for line in self.lines[self.top : self.top + height]]
+        return [[*styled(" "), *line] for line in self.lines[self.top : self.top + height]]
 
     def move(self, lines: int) -> None:
         self.top = max(min(self.top + lines, len(self.lines) - self.height), 0)

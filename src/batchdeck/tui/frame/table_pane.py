@@ -7,17 +7,17 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from batchdeck.model.filters import Vocabulary
-from batchdeck.tui.dialogs.columns import ColumnsDialog
 from batchdeck.tui.dialogs.filters import FilterForm, saved_filters_menu
-from batchdeck.tui.dialogs.menus import Item, Menu
-from batchdeck.tui.drawing.figures import hint
-from batchdeck.tui.drawing.spans import Line, clip, joined, said, wrapped
 from batchdeck.tui.frame.explaining import Explainer
 from batchdeck.tui.frame.pane import Aside, Pane, notice
+from batchdeck.tui.kit.columns import Column, Layout
+from batchdeck.tui.kit.columns_dialog import ColumnsDialog
+from batchdeck.tui.kit.figures import hint
+from batchdeck.tui.kit.filter_bar import FilterBar
+from batchdeck.tui.kit.menus import Item, Menu
+from batchdeck.tui.kit.spans import Line, clip, joined, styled, wrapped
+from batchdeck.tui.kit.table import Row, Table
 from batchdeck.tui.subjects import Selection
-from batchdeck.tui.widgets.columns import Column, Layout
-from batchdeck.tui.widgets.filter_bar import FilterBar
-from batchdeck.tui.widgets.table import Row, Table
 
 if TYPE_CHECKING:
     from batchdeck.tui.app import Dashboard
@@ -26,7 +26,7 @@ _PAUSE_IN_TYPING = 0.03
 
 
 @dataclass(frozen=True)
-class Ask:
+class TableState:
     """The pane's state as a thread may see it."""
 
     filter: str
@@ -73,21 +73,21 @@ class TablePane(Pane[Answer]):
     def columns(self) -> Sequence[Column]: ...
 
     @abstractmethod
-    def fetch(self, ask: Ask) -> Answer:
+    def fetch(self, state: TableState) -> Answer:
         """Runs in a thread."""
 
     def values_of(self, key: str) -> Sequence[str]:
         return self.answer.values.get(key, ())
 
-    def ask(self) -> Ask:
+    def state(self) -> TableState:
         table = self.table
         name, descending = table.sorted_by or ("", False)
         order = next((one for one in table.layout.columns if one.name == name and one.order), None)
         held = None if self.starting_over or not table.rows else table.rows[table.family(table.cursor).start]
-        return Ask(self.bar.text, dict(self.opened), order, descending, held, self.height)
+        return TableState(self.bar.text, dict(self.opened), order, descending, held, self.height)
 
     def question(self) -> Callable[[], Answer]:
-        return partial(self.fetch, self.ask())
+        return partial(self.fetch, self.state())
 
     def start_over(self, delay: float = 0) -> None:
         self.starting_over = True
@@ -122,15 +122,15 @@ class TablePane(Pane[Answer]):
         matching, total = self.answer.matching, self.answer.total
         if matching is None:
             return []
-        return said(f"{matching:,}" + (f" of {total or 0:,}" if self.bar.text and total else ""), "quiet")
+        return styled(f"{matching:,}" + (f" of {total or 0:,}" if self.bar.text and total else ""), "quiet")
 
     def draw(self, width: int, height: int) -> list[Line]:
         self.width, self.height = width, max(height - 2, 1)
         marked = len(self.table.marks.subjects())
         words = "in the range; V ends it" if self.table.marks.ranging else "marked"
-        right = joined([said(f"● {marked:,} {words}", "up") if marked else [], self.count()], " · ")
+        right = joined([styled(f"● {marked:,} {words}", "up") if marked else [], self.count()], " · ")
         if self.error:
-            right = clip(said(f"✗ {self.error}", "bad"), max(width - len(self.bar.text) - 8, width // 3))
+            right = clip(styled(f"✗ {self.error}", "bad"), max(width - len(self.bar.text) - 8, width // 3))
         lines = [
             self.bar.draw(width, self.placeholder, right),
             *self.table.draw(width, height - 1),
@@ -142,7 +142,7 @@ class TablePane(Pane[Answer]):
 
     def aside(self, width: int, height: int) -> Aside:
         if self.error:
-            return Aside([], wrapped(said(self.error, "bad"), width))
+            return Aside([], wrapped(styled(self.error, "bad"), width))
         if self.bar.editing:
             keys = hint("tab", "complete"), hint("↑↓", "choose"), hint("enter", "keep"), hint("esc", "undo")
             return Aside(joined(keys), self.bar.draw_completions(width, height))
@@ -178,10 +178,10 @@ class TablePane(Pane[Answer]):
         self.table.move_to(self.table.cursor + lines)
         self.moved()
 
-    def _clicked(self, place: int, on_arrow: bool) -> None:
-        again = place == self.table.cursor
+    def _clicked(self, index: int, on_arrow: bool) -> None:
+        again = index == self.table.cursor
         self.bar.end()
-        self.move(place - self.table.cursor)
+        self.move(index - self.table.cursor)
         if again or on_arrow:
             self.do_toggle()
 
@@ -207,8 +207,8 @@ class TablePane(Pane[Answer]):
     def do_collapse(self) -> None:
         if (row := self.table.current) and row.open:
             self._set_open(row, False)
-        elif row and (place := self.table.place_of(row.parent)) is not None:
-            self.move(place - self.table.cursor)
+        elif row and (index := self.table.index_of(row.parent)) is not None:
+            self.move(index - self.table.cursor)
 
     def do_scroll_left(self) -> None:
         self.table.scrolled -= 1

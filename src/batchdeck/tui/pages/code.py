@@ -2,8 +2,8 @@
 
 from batchdeck.model.definitions import JobFile
 from batchdeck.operations.queries.sources import sources_of
-from batchdeck.tui.drawing.figures import heading
-from batchdeck.tui.drawing.spans import Line, Span, wrapped
+from batchdeck.tui.kit.figures import heading
+from batchdeck.tui.kit.spans import Line, Span, wrapped
 
 _MOST_LINES = 5000
 _TONES = {

@@ -12,16 +12,16 @@ from batchdeck.operations.queries.details import Details, show
 from batchdeck.operations.queries.jobs import History, JobDetails, history_of, show_job
 from batchdeck.operations.queries.listing import row_named
 from batchdeck.operations.queries.rows import InstanceRow
-from batchdeck.tui.drawing.figures import badge, chart, duration, facts, heading, hint, shell
-from batchdeck.tui.drawing.spans import Line, Span, fit, gap, joined, said, wrapped
+from batchdeck.tui.frame import cells
 from batchdeck.tui.frame.page import Page, Tabs
 from batchdeck.tui.frame.pane import Document, Pane
+from batchdeck.tui.kit.figures import badge, chart, duration, facts, heading, hint, shell
+from batchdeck.tui.kit.spans import Line, Span, fit, gap, joined, styled, wrapped
 from batchdeck.tui.pages import code
 from batchdeck.tui.pages.logs import LogPane
 from batchdeck.tui.pages.nodes import NodesPane
 from batchdeck.tui.pages.why import time_spent
 from batchdeck.tui.subjects import Selection, Unseen
-from batchdeck.tui.views import cells
 
 if TYPE_CHECKING:
     from batchdeck.tui.app import Dashboard
@@ -131,7 +131,9 @@ def _general(details: Details, width: int) -> list[Line]:
 
 
 def _values(values: Mapping[str, str], width: int) -> list[Line]:
-    return facts([(name, value or '""') for name, value in values.items()], width) or [said("none", "faint")]
+    return facts([(name, value or '""') for name, value in values.items()], width) or [
+        styled("none", "faint")
+    ]
 
 
 def _context(details: Details, width: int) -> list[Line]:
@@ -142,7 +144,7 @@ def _context(details: Details, width: int) -> list[Line]:
 
 
 def _runs(details: Details, width: int) -> list[Line]:
-    lines = [said(f"{'RUN':<5}{'STATUS':<19}{'STARTED':<17}{'TOOK':>7}  VERSION  PARAMETERS", "quiet bold")]
+    lines = [styled(f"{'RUN':<5}{'STATUS':<19}{'STARTED':<17}{'TOOK':>7}  VERSION  PARAMETERS", "quiet bold")]
     for run in reversed(details.runs):
         took = duration(run.ended_at - run.started_at) if run.started_at and run.ended_at else ""
         times = Span(f"{cells.when(details.row, run.started_at):<17}{took:>7}  {run.version:<9}", "quiet")
@@ -160,12 +162,12 @@ def _operations(entries: Sequence[AuditRow], width: int) -> list[Line]:
             [*who, Span(f"  {entry.action}", "busy"), Span(f"  {entry.note or ''}", "warn")], width, 18
         )
         lines += wrapped([gap(18), *shell(entry.command[:300])], width, 20)
-    return lines or [said("Nobody has done anything to it.", "quiet")]
+    return lines or [styled("Nobody has done anything to it.", "quiet")]
 
 
 def _history(history: History, width: int) -> list[Line]:
     if not history.runs:
-        return [said("No run has finished yet.", "quiet")]
+        return [styled("No run has finished yet.", "quiet")]
     figures = {
         "median": duration(history.median),
         "p95": duration(history.p95),

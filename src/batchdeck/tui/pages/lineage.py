@@ -8,12 +8,12 @@ from batchdeck.model.jobs import JobRecord
 from batchdeck.model.text import first_few
 from batchdeck.operations.queries.jobs import matching_jobs
 from batchdeck.operations.queries.lineage import Dataset, Lineage, lineage
-from batchdeck.tui.drawing.spans import Line, said
-from batchdeck.tui.frame.table_pane import Answer, Ask
-from batchdeck.tui.pages.branches import Twig, grow, prune, rows_of
+from batchdeck.tui.frame.table_pane import Answer, TableState
+from batchdeck.tui.kit.columns import Column
+from batchdeck.tui.kit.spans import Line, styled
+from batchdeck.tui.kit.table import Row
+from batchdeck.tui.pages.branches import TreeItem, grow, prune, rows_of
 from batchdeck.tui.pages.tree_pane import Shape, TreePane, name_of
-from batchdeck.tui.widgets.columns import Column
-from batchdeck.tui.widgets.table import Row
 
 if TYPE_CHECKING:
     from batchdeck.tui.app import Dashboard
@@ -35,7 +35,7 @@ class LineagePane(TreePane):
     def columns(self) -> Sequence[Column]:
         return self.name_column("job or data set"), Column("what", _what, "quiet", most=200)
 
-    def fetch(self, ask: Ask) -> Answer:
+    def fetch(self, state: TableState) -> Answer:
         jobs = {job.name: job for job in matching_jobs(self.context)}
 
         @cache
@@ -43,25 +43,26 @@ class LineagePane(TreePane):
             return lineage(self.context, job)
 
         def side_rows(side: str) -> list[Row]:
-            def children_of(twig: Twig) -> list[Twig]:
-                if isinstance(subject := twig.subject, Dataset):
+            def children_of(item: TreeItem) -> list[TreeItem]:
+                if isinstance(subject := item.subject, Dataset):
                     names = subject.writers if side == "up" else subject.readers
-                    return [Twig(name, jobs[name]) for name in names if name in jobs]
-                found = uses(str(twig.identity))
+                    return [TreeItem(name, jobs[name]) for name in names if name in jobs]
+                found = uses(str(item.identity))
                 return [
-                    Twig(("data", one.name), one) for one in (found.reads if side == "up" else found.writes)
+                    TreeItem(("data", one.name), one)
+                    for one in (found.reads if side == "up" else found.writes)
                 ]
 
-            root = Twig(self._job, jobs[self._job])
+            root = TreeItem(self._job, jobs[self._job])
             grow(
                 [root],
                 children_of,
-                lambda one: ask.opened.get(one.key, one is root or isinstance(one.subject, Dataset)),
+                lambda one: state.opened.get(one.key, one is root or isinstance(one.subject, Dataset)),
                 side,
             )
             root.key = "centre"
             root.children = prune(
-                root.children, lambda one: ask.filter.lower() in name_of(one.subject).lower()
+                root.children, lambda one: state.filter.lower() in name_of(one.subject).lower()
             )
             shape.learn([root], upward=side == "up")
             return rows_of(root.children, "centre", upward=side == "up")
@@ -73,5 +74,5 @@ class LineagePane(TreePane):
 
     def summary(self, width: int) -> Line:
         if len(self.table.rows) == 1 and not self.bar.text:
-            return said("it names no inputs or outputs", "quiet")
-        return [*said("read", "up"), *said("  written", "down")]
+            return styled("it names no inputs or outputs", "quiet")
+        return [*styled("read", "up"), *styled("  written", "down")]

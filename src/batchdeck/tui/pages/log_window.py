@@ -10,21 +10,21 @@ from rich.text import Text
 
 from batchdeck import logs
 from batchdeck.model.text import printable
-from batchdeck.tui.drawing.spans import Line, Span, said, wrapped
-from batchdeck.tui.drawing.themes import tone_of
+from batchdeck.tui.kit.spans import Line, Span, styled, wrapped
+from batchdeck.tui.kit.themes import tone_of
 
 _TROUBLE = re.compile(r"\b(ERROR|FATAL|CRITICAL|Traceback)\b|^[\w.]*(Error|Exception)\b|\b[Ee]rror:")
 _WARNING = re.compile(r"\bWARN(ING)?\b|\b[Ww]arning:")
 
 
-class Place(NamedTuple):
+class Position(NamedTuple):
     offset: int  # of a line of the log
     part: int = 0  # which of the screen lines that it is wrapped into
 
 
 @dataclass(frozen=True)
 class Window:
-    places: list[Place]
+    positions: list[Position]
     lines: list[Line]
     size: int
     at_start: bool
@@ -39,7 +39,7 @@ def read_window(log: logs.Log, around: int | None, most: int, wrap_at: int | Non
     later = _enough(logs.lines_from(log, middle), 2 * most, wrap_at) if around is not None else []
     found = [*earlier[::-1], *later]
     return Window(
-        [Place(line.offset, part) for line, parts in found for part in range(len(parts))],
+        [Position(line.offset, part) for line, parts in found for part in range(len(parts))],
         [part for _, parts in found for part in parts],
         size,
         at_start=not found or found[0][0].offset == 0,
@@ -61,10 +61,10 @@ def _enough(lines: Iterator[logs.Line], most: int, wrap_at: int | None) -> list[
 def _coloured(text: str) -> Line:
     """Of a line that redraws itself, as a progress bar does, only its last state."""
     if text.startswith(logs.HEADER_MARK):
-        return said(text, "faint")
+        return styled(text, "faint")
     safe = printable(text.rpartition("\r")[2], colours=True)
     if "\x1b" not in safe:
-        return said(
+        return styled(
             safe.expandtabs(), "bad" if _TROUBLE.search(safe) else "warn" if _WARNING.search(safe) else ""
         )
     decoded = Text.from_ansi(safe)
@@ -78,7 +78,7 @@ def _coloured(text: str) -> Line:
 
 
 def nearest_match(
-    log: logs.Log, needle: str, match: int | None, top: Place | None, backwards: bool
+    log: logs.Log, needle: str, match: int | None, top: Position | None, backwards: bool
 ) -> tuple[int, int] | None:
     """The line that matches, going round at either end, and a line just above it to show from."""
     start = match if match is not None else top.offset if top else log.size()

@@ -10,15 +10,15 @@ from batchdeck.model.jobs import JobRecord
 from batchdeck.model.nodes import NodeReason, Try
 from batchdeck.operations.queries.details import Logs, TryLog, logs_of
 from batchdeck.operations.queries.rows import InstanceRow
-from batchdeck.tui.background import Lane
-from batchdeck.tui.dialogs.menus import Item, Menu
-from batchdeck.tui.drawing.figures import glyph
-from batchdeck.tui.drawing.spans import Line, Span, gap, highlighted, joined, said, split, spread, text_of
 from batchdeck.tui.frame.page import Page, Tabs
 from batchdeck.tui.frame.pane import Pane, notice
-from batchdeck.tui.pages.log_window import Place, Window, nearest_match, read_window
+from batchdeck.tui.kit.background import Lane
+from batchdeck.tui.kit.figures import glyph
+from batchdeck.tui.kit.menus import Item, Menu
+from batchdeck.tui.kit.spans import Line, Span, gap, highlighted, joined, split, spread, styled, text_of
+from batchdeck.tui.kit.text_buffer import TextBuffer
+from batchdeck.tui.pages.log_window import Position, Window, nearest_match, read_window
 from batchdeck.tui.subjects import NodeOf, Selection, Unseen
-from batchdeck.tui.widgets.text_buffer import TextBuffer
 
 if TYPE_CHECKING:
     from batchdeck.tui.app import Dashboard
@@ -74,7 +74,7 @@ class LogPane(Pane[Reading]):
         self._ref, self._node = ref, node
         self._try_id: int | None = None  # None: whichever tells most, as the run goes on
         self._reading: Reading | None = None
-        self._top: Place | None = None  # None: following the end
+        self._top: Position | None = None  # None: following the end
         self._wrap, self._sideways = True, 0
         self._width = deck.size.width - 4
         self._typing: TextBuffer | None = None
@@ -106,7 +106,7 @@ class LogPane(Pane[Reading]):
 
     def _first(self, window: Window) -> int:
         last = max(len(window.lines) - self.height, 0)
-        return last if self._top is None else min(bisect_left(window.places, self._top), last)
+        return last if self._top is None else min(bisect_left(window.positions, self._top), last)
 
     def _visible(self) -> list[Line]:
         window = self._reading.window if self._reading else None
@@ -133,13 +133,14 @@ class LogPane(Pane[Reading]):
     def _status(self, reading: Reading, width: int) -> Line:
         size = reading.window.size
         where = (
-            said("● following", "good")
+            styled("● following", "good")
             if self._top is None
-            else said(f"{self._top.offset * 100 // max(size, 1)}%", "quiet")
+            else styled(f"{self._top.offset * 100 // max(size, 1)}%", "quiet")
         )
         right = [
             *joined(
-                [[] if self._wrap else said("not wrapped", "quiet"), said(_size(size), "quiet"), where], " · "
+                [[] if self._wrap else styled("not wrapped", "quiet"), styled(_size(size), "quiet"), where],
+                " · ",
             ),
             gap(),
         ]
@@ -159,52 +160,52 @@ class LogPane(Pane[Reading]):
         if not self._reading or not (shown := self._reading.shown):
             return []
         attempt, tries = shown.attempt, self._reading.logs.tries
-        place = said(f"log {tries.index(shown) + 1} of {len(tries)}", "quiet")
+        index = styled(f"log {tries.index(shown) + 1} of {len(tries)}", "quiet")
         ending = attempt.reason or (f"exit {attempt.exit_code}" if attempt.exit_code else _outcome(attempt))
         return joined(
             [
                 [glyph(_outcome(attempt)), gap(), Span(attempt.node, "bold")],
-                said(ending, glyph(_outcome(attempt)).tone),
-                said(f"run {attempt.run}, try {attempt.number}", "quiet"),
-                place if len(tries) > 1 and width > 56 else [],
+                styled(ending, glyph(_outcome(attempt)).tone),
+                styled(f"run {attempt.run}, try {attempt.number}", "quiet"),
+                index if len(tries) > 1 and width > 56 else [],
             ],
             " · ",
         )
 
     def extent(self) -> tuple[float, float]:
-        if not self._reading or not (window := self._reading.window).places:
+        if not self._reading or not (window := self._reading.window).positions:
             return 0, 1
         first = self._first(window)
         after = (
-            window.places[first + self.height].offset
-            if first + self.height < len(window.places)
+            window.positions[first + self.height].offset
+            if first + self.height < len(window.positions)
             else window.size
         )
-        return window.places[first].offset / max(window.size, 1), after / max(window.size, 1)
+        return window.positions[first].offset / max(window.size, 1), after / max(window.size, 1)
 
     def move(self, lines: int) -> None:
-        if not self._reading or not (window := self._reading.window).places:
+        if not self._reading or not (window := self._reading.window).positions:
             return
         last = max(len(window.lines) - self.height, 0)
         first = max(min(self._first(window) + lines, last), 0)
-        self._stay_at(None if first == last and window.at_end and lines >= 0 else window.places[first])
+        self._stay_at(None if first == last and window.at_end and lines >= 0 else window.positions[first])
         if (first < self.height and not window.at_start) or (
             last - first < self.height and not window.at_end
         ):
             self.reload()
 
-    def _stay_at(self, top: Place | None) -> None:
+    def _stay_at(self, top: Position | None) -> None:
         """Once someone scrolls, the try no longer changes under them."""
         self._top = top
         if top and self._reading and self._reading.shown:
             self._try_id = self._reading.shown.attempt.id
 
-    def _jump(self, top: Place | None) -> None:
+    def _jump(self, top: Position | None) -> None:
         self._stay_at(top)
         self.reload()
 
     def do_top(self) -> None:
-        self._jump(Place(0))
+        self._jump(Position(0))
 
     def do_bottom(self) -> None:
         self._jump(None)
@@ -212,12 +213,14 @@ class LogPane(Pane[Reading]):
     def do_follow(self) -> None:
         window = self._reading.window if self._reading else None
         self._jump(
-            window.places[self._first(window)] if self._top is None and window and window.places else None
+            window.positions[self._first(window)]
+            if self._top is None and window and window.positions
+            else None
         )
 
     def do_wrap(self) -> None:
         self._wrap, self._sideways = not self._wrap, 0
-        self._jump(self._top and Place(self._top.offset))
+        self._jump(self._top and Position(self._top.offset))
 
     def do_scroll_left(self) -> None:
         self._sideways = max(self._sideways - _SIDEWAYS, 0)
@@ -304,7 +307,7 @@ class LogPane(Pane[Reading]):
             self.deck.say(f'"{needle}" is not in this log.', warning=True)
         else:
             self._match = found[0]
-            self._jump(Place(found[1]))
+            self._jump(Position(found[1]))
 
 
 def _size(size: int) -> str:

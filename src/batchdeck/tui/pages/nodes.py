@@ -7,13 +7,13 @@ from batchdeck.model.definitions import Node
 from batchdeck.model.text import count
 from batchdeck.operations.queries import listing
 from batchdeck.operations.queries.jobs import job_rows
-from batchdeck.tui.drawing.spans import Line, said
-from batchdeck.tui.frame.table_pane import Answer, Ask
-from batchdeck.tui.pages.branches import Twig, grow, prune, rows_of
+from batchdeck.tui.frame import cells
+from batchdeck.tui.frame.table_pane import Answer, TableState
+from batchdeck.tui.kit.columns import Column
+from batchdeck.tui.kit.spans import Line, styled
+from batchdeck.tui.pages.branches import TreeItem, grow, prune, rows_of
 from batchdeck.tui.pages.tree_pane import Shape, TreePane
 from batchdeck.tui.subjects import NodeOf
-from batchdeck.tui.views import cells
-from batchdeck.tui.widgets.columns import Column
 
 if TYPE_CHECKING:
     from batchdeck.tui.app import Dashboard
@@ -49,7 +49,7 @@ class NodesPane(TreePane):
             Column("status", lambda one: cells.node_note(one.node), most=200),
         )
 
-    def fetch(self, ask: Ask) -> Answer:
+    def fetch(self, state: TableState) -> Answer:
         shape = Shape()
         subjects: dict[str, Node] | dict[str, NodeOf]
         if isinstance(self._ref, str):
@@ -61,18 +61,18 @@ class NodesPane(TreePane):
             graph, subjects = row.graph, {node.node.name: NodeOf(row, node) for node in nodes}
             shape.extra = cells.whole_stretch(row, nodes)
 
-        def twigs(names: Sequence[str]) -> list[Twig]:
-            return [Twig(name, subjects[name]) for name in names if name in subjects]
+        def items(names: Sequence[str]) -> list[TreeItem]:
+            return [TreeItem(name, subjects[name]) for name in names if name in subjects]
 
-        roots = twigs(graph.roots)
+        roots = items(graph.roots)
         grow(
             roots,
-            lambda twig: twigs(graph.children[str(twig.identity)]),
-            lambda twig: ask.opened.get(twig.key, True),
+            lambda item: items(graph.children[str(item.identity)]),
+            lambda item: state.opened.get(item.key, True),
         )
-        roots = prune(roots, lambda twig: ask.filter.lower() in str(twig.identity).lower())
+        roots = prune(roots, lambda item: state.filter.lower() in str(item.identity).lower())
         shape.learn(roots)
         return Answer(rows_of(roots), total=len(graph.nodes), extra=shape)
 
     def summary(self, width: int) -> Line:
-        return said(count(self.answer.total, "node"), "quiet") if self.answer.total else []
+        return styled(count(self.answer.total, "node"), "quiet") if self.answer.total else []

@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Any
 from batchdeck.model.jobs import JobRecord
 from batchdeck.operations.queries.lineage import Dataset
 from batchdeck.operations.queries.rows import InstanceRow
-from batchdeck.tui.drawing.figures import badge, glyph, tally, worst
-from batchdeck.tui.drawing.spans import Line, Span, first_that_fits, gap, highlighted, joined, said
+from batchdeck.tui.frame import cells
 from batchdeck.tui.frame.table_pane import Answer, TablePane
-from batchdeck.tui.pages.branches import Kinship, Twig, walk
+from batchdeck.tui.kit.columns import Column
+from batchdeck.tui.kit.figures import badge, glyph, tally, worst
+from batchdeck.tui.kit.spans import Line, Span, first_that_fits, gap, highlighted, joined, styled
+from batchdeck.tui.kit.table import Row
+from batchdeck.tui.pages.branches import Ancestry, TreeItem, walk
 from batchdeck.tui.subjects import Bundle, NodeOf
-from batchdeck.tui.views import cells
-from batchdeck.tui.widgets.columns import Column
-from batchdeck.tui.widgets.table import Row
 
 if TYPE_CHECKING:
     from batchdeck.tui.app import Dashboard
@@ -25,13 +25,13 @@ if TYPE_CHECKING:
 class Shape:
     """What a tree knows beyond its rows."""
 
-    twigs: dict[Hashable, Twig] = field(default_factory=dict)
-    kinship: Kinship = field(default_factory=Kinship)
+    items: dict[Hashable, TreeItem] = field(default_factory=dict)
+    ancestry: Ancestry = field(default_factory=Ancestry)
     extra: Any = None
 
-    def learn(self, roots: Sequence[Twig], *, upward: bool = False) -> None:
-        self.twigs |= {twig.key: twig for twig in walk(roots)}
-        self.kinship.learn(roots, upward=upward)
+    def learn(self, roots: Sequence[TreeItem], *, upward: bool = False) -> None:
+        self.items |= {item.key: item for item in walk(roots)}
+        self.ancestry.learn(roots, upward=upward)
 
 
 def name_of(subject: object) -> str:
@@ -74,13 +74,13 @@ class TreePane(TablePane):
         return Column(title, self._name, most=70, of_row=True)
 
     def _name(self, row: Row) -> Line:
-        twig, subject = self.shape.twigs.get(row.key), row.subject
+        item, subject = self.shape.items.get(row.key), row.subject
         status = status_of(subject)
-        tone = self._tones.get(twig.identity, "") if twig else ""
+        tone = self._tones.get(item.identity, "") if item else ""
         name = (
             cells.job_name(subject, tone)
             if isinstance(subject, InstanceRow)
-            else said(name_of(subject), tone)
+            else styled(name_of(subject), tone)
         )
         mark = (
             glyph(status)
@@ -89,20 +89,20 @@ class TreePane(TablePane):
             if isinstance(subject, Dataset)
             else Span("·", "faint")
         )
-        again = Span(" (again)" if twig and twig.repeated else "", "faint")
+        again = Span(" (again)" if item and item.repeated else "", "faint")
         return [mark, gap(), *highlighted(name, self.bar.text), again]
 
     def moved(self) -> None:
         super().moved()
-        twig = self.shape.twigs.get(self.table.current.key) if self.table.current else None
-        self._tones = self.shape.kinship.tones(twig.identity) if twig else {}
+        item = self.shape.items.get(self.table.current.key) if self.table.current else None
+        self._tones = self.shape.ancestry.tones(item.identity) if item else {}
         self.table.forget_drawing()
 
     def markable(self) -> list[Row]:
         return self.table.rows
 
     def legend(self, width: int, first: Line) -> Line:
-        colours = joined([said("upstream", "up"), said("downstream", "down")])
+        colours = joined([styled("upstream", "up"), styled("downstream", "down")])
         dashes = [Span("╌╌ ", "faint"), Span("cross-cycle", "quiet")]
         return first_that_fits(width, joined([first, colours, dashes]), joined([first, colours]), first)
 
@@ -114,7 +114,7 @@ def _status(subject: object) -> Line:
     if isinstance(subject, Bundle):
         return tally(statuses_in(subject)) or badge(status_of(subject.members[0]))
     line = badge(status_of(subject)) if status_of(subject) else []
-    return [span.saying(span.text[2:]) for span in line]  # its glyph is beside its name
+    return [span.with_text(span.text[2:]) for span in line]  # its glyph is beside its name
 
 
 def _of_instance(column: Column) -> Column:

@@ -13,18 +13,18 @@ from batchdeck.model.text import count
 from batchdeck.operations.queries import listing, trees
 from batchdeck.operations.queries.rows import InstanceRow
 from batchdeck.operations.queries.workflows import WorkflowRow
-from batchdeck.tui.dialogs.menus import Item, Menu
-from batchdeck.tui.drawing.spans import Line, joined, said
 from batchdeck.tui.frame.page import Page, Tabs
 from batchdeck.tui.frame.pane import Pane
-from batchdeck.tui.frame.table_pane import Answer, Ask
-from batchdeck.tui.pages.branches import Twig, grow, prune, rows_of, walk
+from batchdeck.tui.frame.table_pane import Answer, TableState
+from batchdeck.tui.kit.columns import Column
+from batchdeck.tui.kit.menus import Item, Menu
+from batchdeck.tui.kit.spans import Line, joined, styled
+from batchdeck.tui.kit.table import Row
+from batchdeck.tui.pages.branches import TreeItem, grow, prune, rows_of, walk
 from batchdeck.tui.pages.lineage import LineagePane
 from batchdeck.tui.pages.nodes import NodesPane
 from batchdeck.tui.pages.tree_pane import INSTANCE_COLUMNS, STATUS, Shape, TreePane, name_of, status_of
 from batchdeck.tui.subjects import Bundle, Unseen, job_of
-from batchdeck.tui.widgets.columns import Column
-from batchdeck.tui.widgets.table import Row
 
 if TYPE_CHECKING:
     from batchdeck.tui.app import Dashboard
@@ -58,7 +58,7 @@ def open_tree(deck: "Dashboard", subject: InstanceRow | Unseen | JobRecord | Wor
 
 
 @dataclass(frozen=True)
-class Lens:
+class TreeOptions:
     """How the tree is being looked at."""
 
     centre: int | str  # an instance's id, or a job's name
@@ -71,11 +71,11 @@ class DependencyTree(TreePane):
     name = "tree"
 
     def __init__(self, deck: "Dashboard", centre: int | str) -> None:
-        self._first = self._lens = Lens(centre)
+        self._first = self._options = TreeOptions(centre)
         super().__init__(deck)
 
     def columns(self) -> Sequence[Column]:
-        if isinstance(self._lens.centre, int):
+        if isinstance(self._options.centre, int):
             return self.name_column("job"), *INSTANCE_COLUMNS
 
         def of_job(name: str) -> Column:
@@ -86,15 +86,15 @@ class DependencyTree(TreePane):
         return self.name_column("job"), STATUS, *map(of_job, ("cycle", "workflow", "project", "owner"))
 
     def question(self) -> Callable[[], Answer]:
-        return partial(self.fetch, self.ask(), self._lens)
+        return partial(self.fetch, self.state(), self._options)
 
-    def fetch(self, ask: Ask, lens: Lens | None = None) -> Answer:
-        lens = lens or self._lens
-        centre = self._neighbours(lens.centre, "up").subject
+    def fetch(self, state: TableState, options: TreeOptions | None = None) -> Answer:
+        options = options or self._options
+        centre = self._neighbours(options.centre, "up").subject
         shape = Shape(extra=centre.name)
         sides: dict[str, list[Row]] = {"up": [], "down": []}
-        for side in [lens.analysis] if lens.analysis else sides:
-            root = self._grow(Twig(centre.id, centre), side, ask, lens)
+        for side in [options.analysis] if options.analysis else sides:
+            root = self._grow(TreeItem(centre.id, centre), side, state, options)
             root.key = "centre"
             shape.learn([root], upward=side == "up")
             sides[side] = rows_of(root.children, "centre", upward=side == "up")
@@ -105,45 +105,47 @@ class DependencyTree(TreePane):
             return trees.instance_neighbours(self.context, of, downstream=side == "down")
         return trees.job_neighbours(self.context, of, downstream=side == "down")
 
-    def _grow(self, root: Twig, side: str, ask: Ask, lens: Lens) -> Twig:
+    def _grow(self, root: TreeItem, side: str, state: TableState, options: TreeOptions) -> TreeItem:
         among = None
-        if lens.analysis and isinstance(lens.centre, int):
-            among = (trees.blocking_ids if side == "up" else trees.affected_ids)(self.context, lens.centre)
-        unasked, opens_all = counter(), bool(lens.everything or lens.analysis or ask.filter)
+        if options.analysis and isinstance(options.centre, int):
+            among = (trees.blocking_ids if side == "up" else trees.affected_ids)(self.context, options.centre)
+        unasked, opens_all = counter(), bool(options.everything or options.analysis or state.filter)
 
-        def is_open(twig: Twig) -> bool:
-            if twig is root or twig.key in ask.opened:
-                return twig is root or ask.opened[twig.key]
+        def is_open(item: TreeItem) -> bool:
+            if item is root or item.key in state.opened:
+                return item is root or state.opened[item.key]
             # Cross-cycle links lead on through all of history, so only a person or an analysis opens them.
             wanted = (
-                opens_all and (among is not None or not twig.dashed) and (twig.members is None or ask.filter)
+                opens_all
+                and (among is not None or not item.dashed)
+                and (item.members is None or state.filter)
             )
-            return twig.open_at_first or bool(wanted and next(unasked) < _MOST_OPENED_UNASKED)
+            return item.open_at_first or bool(wanted and next(unasked) < _MOST_OPENED_UNASKED)
 
-        def children_of(twig: Twig) -> list[Twig]:
-            if not isinstance(subject := twig.subject, (InstanceRow, JobRecord)):
+        def children_of(item: TreeItem) -> list[TreeItem]:
+            if not isinstance(subject := item.subject, (InstanceRow, JobRecord)):
                 return []
             branch = self._neighbours(subject.id if isinstance(subject, InstanceRow) else subject.name, side)
-            twigs = [
-                Twig(child.subject.id, child.subject, child.cross_cycle)
+            items = [
+                TreeItem(child.subject.id, child.subject, child.cross_cycle)
                 for child in branch.children
                 if among is None or child.subject.id in among
             ]
-            twigs = _grouped(twigs, twig.identity, lens.group)
+            items = _grouped(items, item.identity, options.group)
             if branch.hidden:
                 words = f"{branch.hidden:,} in other projects"
-                twigs.append(Twig((twig.identity, "hidden"), words, members=[], open_at_first=True))
-            return twigs
+                items.append(TreeItem((item.identity, "hidden"), words, members=[], open_at_first=True))
+            return items
 
         grow([root], children_of, is_open, side)
         self._find_leaves(root, side)
-        if ask.filter:
+        if state.filter:
             root.children = prune(
-                root.children, lambda twig: ask.filter.lower() in name_of(twig.subject).lower()
+                root.children, lambda item: state.filter.lower() in name_of(item.subject).lower()
             )
         return root
 
-    def _find_leaves(self, root: Twig, side: str) -> None:
+    def _find_leaves(self, root: TreeItem, side: str) -> None:
         """Takes the arrow from closed rows that lead nowhere. Jobs are asked first: that is cheap."""
 
         @cache
@@ -151,11 +153,11 @@ class DependencyTree(TreePane):
             branch = self._neighbours(of, side)
             return bool(branch.children or branch.hidden)
 
-        closed = (twig for twig in walk([root]) if twig.open is False and twig.members is None)
-        for twig in islice(closed, _MOST_PEEKED_INTO):
-            one = twig.subject
+        closed = (item for item in walk([root]) if item.open is False and item.members is None)
+        for item in islice(closed, _MOST_PEEKED_INTO):
+            one = item.subject
             if not (leads_on(_job(one).name) or (isinstance(one, InstanceRow) and leads_on(one.id))):
-                twig.open = None
+                item.open = None
 
     def accept(self, answer: Answer) -> None:
         super().accept(answer)
@@ -163,17 +165,21 @@ class DependencyTree(TreePane):
             self.deck.page.trail = [self.shape.extra]  # the centre's name
 
     def summary(self, width: int) -> Line:
-        lens = self._lens
-        analysis = {"up": "what blocks it", "down": "what it affects"}.get(lens.analysis, "")
-        words = [said(text, "warn") for text in (analysis, f"by {lens.group}" if lens.group else "") if text]
+        options = self._options
+        analysis = {"up": "what blocks it", "down": "what it affects"}.get(options.analysis, "")
+        words = [
+            styled(text, "warn")
+            for text in (analysis, f"by {options.group}" if options.group else "")
+            if text
+        ]
         return self.legend(width, joined(words, " · "))
 
-    def _look(self, lens: Lens) -> None:
-        self._lens, self.opened = lens, {}
+    def _look(self, options: TreeOptions) -> None:
+        self._options, self.opened = options, {}
         self.start_over()
 
     def _analyse(self, side: str) -> None:
-        self._look(replace(self._lens, analysis="" if self._lens.analysis == side else side))
+        self._look(replace(self._options, analysis="" if self._options.analysis == side else side))
 
     def do_blockers(self) -> None:
         self._analyse("up")
@@ -182,11 +188,11 @@ class DependencyTree(TreePane):
         self._analyse("down")
 
     def do_open_all(self) -> None:
-        self._look(replace(self._lens, everything=not self._lens.everything))
+        self._look(replace(self._options, everything=not self._options.everything))
 
     def do_group(self) -> None:
         items = [
-            Item(group.capitalize() or "Nothing", partial(self._look, replace(self._lens, group=group)))
+            Item(group.capitalize() or "Nothing", partial(self._look, replace(self._options, group=group)))
             for group in ("", *_GROUPS)
         ]
         self.deck.open(Menu(self.deck, "Group by", items))
@@ -194,7 +200,9 @@ class DependencyTree(TreePane):
     def do_centre(self) -> None:
         if isinstance(subject := self.selection().current, (InstanceRow, JobRecord)):
             self._look(
-                replace(self._lens, centre=subject.id if isinstance(subject, InstanceRow) else subject.name)
+                replace(
+                    self._options, centre=subject.id if isinstance(subject, InstanceRow) else subject.name
+                )
             )
 
     def do_reset(self) -> None:
@@ -202,16 +210,16 @@ class DependencyTree(TreePane):
         self._look(self._first)
 
 
-def _bundled(name: str, identity: Hashable, twigs: list[Twig], *, open_at_first: bool) -> Twig:
-    bundle = Bundle(name, [twig.subject for twig in twigs])
-    return Twig(identity, bundle, all(twig.dashed for twig in twigs), twigs, open_at_first)
+def _bundled(name: str, identity: Hashable, items: list[TreeItem], *, open_at_first: bool) -> TreeItem:
+    bundle = Bundle(name, [item.subject for item in items])
+    return TreeItem(identity, bundle, all(item.dashed for item in items), items, open_at_first)
 
 
-def _folded(twigs: list[Twig], parent: Hashable) -> list[Twig]:
+def _folded(items: list[TreeItem], parent: Hashable) -> list[TreeItem]:
     """The many instances of an hour or minute job become one row."""
-    by_job: dict[str, list[Twig]] = {}
-    for twig in twigs:
-        by_job.setdefault(name_of(twig.subject), []).append(twig)
+    by_job: dict[str, list[TreeItem]] = {}
+    for item in items:
+        by_job.setdefault(name_of(item.subject), []).append(item)
     folded = []
     for name, own in by_job.items():
         if len(own) > 1 and _job(own[0].subject).cycle in (Cycle.HOUR, Cycle.MINUTE):
@@ -221,12 +229,12 @@ def _folded(twigs: list[Twig], parent: Hashable) -> list[Twig]:
     return folded
 
 
-def _grouped(twigs: list[Twig], parent: Hashable, group: str) -> list[Twig]:
+def _grouped(items: list[TreeItem], parent: Hashable, group: str) -> list[TreeItem]:
     if not group:
-        return _folded(twigs, parent)
-    groups: dict[str, list[Twig]] = {}
-    for twig in twigs:
-        groups.setdefault(_GROUPS[group](twig.subject), []).append(twig)
+        return _folded(items, parent)
+    groups: dict[str, list[TreeItem]] = {}
+    for item in items:
+        groups.setdefault(_GROUPS[group](item.subject), []).append(item)
     return [
         _bundled(name, (parent, group, name), _folded(own, (parent, name)), open_at_first=True)
         for name, own in sorted(groups.items())
@@ -245,7 +253,7 @@ class WorkflowTree(TreePane):
     def columns(self) -> Sequence[Column]:
         return self.name_column("job"), *INSTANCE_COLUMNS
 
-    def fetch(self, ask: Ask) -> Answer:
+    def fetch(self, state: TableState) -> Answer:
         query = listing.Query(f"{self._workflow.filter} !is:dry", everything=True, descending=False)
         by_job: dict[str, list[InstanceRow]] = {}
         for _, row in listing.page(self.context, query, _MOST_IN_WORKFLOW, explain=False):
@@ -259,21 +267,21 @@ class WorkflowTree(TreePane):
                 if need.job in by_job:
                     below[need.job].append((name, need.offset > 0))
 
-        def twig(name: str, dashed: bool = False) -> Twig:
+        def item(name: str, dashed: bool = False) -> TreeItem:
             own = by_job[name]
-            return Twig(name, own[0] if len(own) == 1 else Bundle(f"{name} ({len(own):,})", own), dashed)
+            return TreeItem(name, own[0] if len(own) == 1 else Bundle(f"{name} ({len(own):,})", own), dashed)
 
         led_to = {name for links in below.values() for name, dashed in links if not dashed}
-        roots = [twig(name) for name in sorted(by_job) if name not in led_to]
+        roots = [item(name) for name in sorted(by_job) if name not in led_to]
         grow(
             roots,
-            lambda one: [twig(*link) for link in below[str(one.identity)]],
-            lambda one: ask.opened.get(one.key, True),
+            lambda one: [item(*link) for link in below[str(one.identity)]],
+            lambda one: state.opened.get(one.key, True),
         )
-        roots = prune(roots, lambda one: ask.filter.lower() in str(one.identity).lower())
+        roots = prune(roots, lambda one: state.filter.lower() in str(one.identity).lower())
         shape = Shape(extra=len(by_job))
         shape.learn(roots)
         return self.answer_with(rows_of(roots), shape)
 
     def summary(self, width: int) -> Line:
-        return self.legend(width, said(count(self.shape.extra or 0, "job"), "quiet"))
+        return self.legend(width, styled(count(self.shape.extra or 0, "job"), "quiet"))

@@ -11,11 +11,11 @@ from batchdeck.model.times import format_duration
 from batchdeck.operations.queries.rows import InstanceRow
 from batchdeck.operations.queries.time_spent import Spent
 from batchdeck.operations.queries.why import Cause, Explanation, why
-from batchdeck.tui.drawing.figures import badge, heading, shell
-from batchdeck.tui.drawing.spans import Line, Span, clickable, gap, joined, said, wrapped
 from batchdeck.tui.frame.explaining import quoted_log, stakes
 from batchdeck.tui.frame.page import Page, Tabs
 from batchdeck.tui.frame.pane import Document
+from batchdeck.tui.kit.figures import badge, heading, shell
+from batchdeck.tui.kit.spans import Line, Span, clickable, gap, joined, styled, wrapped
 from batchdeck.tui.subjects import Selection, Unseen
 
 if TYPE_CHECKING:
@@ -76,9 +76,9 @@ class WhyPane(Document[Explanation]):
         row = content.row
         lines = [[*badge(row.status_word), gap(2), Span(row.name, "bold"), Span(f"  #{row.id}", "faint")]]
         if not content.blockers:
-            lines += wrapped(said(content.headline or "Nothing is wrong with it."), width)
+            lines += wrapped(styled(content.headline or "Nothing is wrong with it."), width)
         if content.lacks_engine:
-            lines.append(said("▲ No engine is running, so nothing starts.", "warn"))
+            lines.append(styled("▲ No engine is running, so nothing starts.", "warn"))
         if content.blockers:
             lines += heading("Waits for", width)
             for code, message in content.blockers:
@@ -91,9 +91,9 @@ class WhyPane(Document[Explanation]):
             self._starts[cause.row.id] = len(lines)
             lines += self._write_cause(cause, width)
         if content.more_causes:
-            lines.append(said(f"and {content.more_causes:,} more", "quiet"))
+            lines.append(styled(f"and {content.more_causes:,} more", "quiet"))
         if content.hidden_causes:
-            lines.append(said(elsewhere(content.hidden_causes, "root cause"), "quiet"))
+            lines.append(styled(elsewhere(content.hidden_causes, "root cause"), "quiet"))
         if content.spent:
             lines += [*heading("Where its time went", width), *time_spent(content.spent, width)]
         return lines
@@ -103,7 +103,7 @@ class WhyPane(Document[Explanation]):
         name = [*badge(cause.row.status_word), gap(2), Span(cause.row.name, "bold")]
         lines = [
             [*name, Span("  ← keys act on this" if chosen else "", "faint")],
-            said(cause.headline),
+            styled(cause.headline),
             *map(quoted_log, cause.log_tail),
             *map(shell, cause.commands),
             *([[Span("Runbook: ", "quiet"), Span(cause.runbook, "underline")]] if cause.runbook else []),

@@ -9,17 +9,19 @@ from batchdeck.model.text import count
 from batchdeck.operations.exports import FORMATS, Export, past_exports
 from batchdeck.operations.queries.alerts import AlertRow, RuleRow, list_alerts, list_rules
 from batchdeck.operations.queries.audit import AuditRow, audit_trail
-from batchdeck.tui.drawing.figures import badge, shell
-from batchdeck.tui.drawing.spans import Line, Span, joined, said, wrapped
 from batchdeck.tui.frame.list_pane import ListPane
 from batchdeck.tui.frame.pane import Aside
-from batchdeck.tui.widgets.columns import Column
+from batchdeck.tui.kit.columns import Column
+from batchdeck.tui.kit.figures import badge, shell
+from batchdeck.tui.kit.spans import Line, Span, joined, styled, wrapped
 
 _NEWEST = 2000
 
 
 def _newest_only(shown: int | None, command: str) -> Line:
-    return said(f"the newest {_NEWEST:,}; `batchdeck {command}` has all", "quiet") if shown == _NEWEST else []
+    return (
+        styled(f"the newest {_NEWEST:,}; `batchdeck {command}` has all", "quiet") if shown == _NEWEST else []
+    )
 
 
 class AuditPane(ListPane[AuditRow]):
@@ -31,7 +33,9 @@ class AuditPane(ListPane[AuditRow]):
     def columns(self) -> Sequence[Column]:
         def action(row: AuditRow) -> Line:
             return (
-                said(f"✗ {row.entry.action}", "bad") if row.entry.refused else said(row.entry.action, "busy")
+                styled(f"✗ {row.entry.action}", "bad")
+                if row.entry.refused
+                else styled(row.entry.action, "busy")
             )
 
         return (
@@ -61,11 +65,11 @@ class AuditPane(ListPane[AuditRow]):
 
     def describe(self, subject: AuditRow, width: int, height: int) -> Aside:
         entry = subject.entry
-        title = joined([said(entry.action, "bold"), said(f"by {entry.requested_by}", "quiet")], " · ")
+        title = joined([styled(entry.action, "bold"), styled(f"by {entry.requested_by}", "quiet")], " · ")
         lines = [
-            *([said(entry.note, "warn")] if entry.note else []),
+            *([styled(entry.note, "warn")] if entry.note else []),
             shell(entry.command),
-            said(entry.summary, "quiet"),
+            styled(entry.summary, "quiet"),
         ]
         return Aside(title, [part for line in lines for part in wrapped(line, width, 2)])
 
@@ -109,8 +113,8 @@ class AlertsPane(ListPane[AlertRow]):
             f"sent {self.when(alert.sent_at)}" if alert.sent_at else "",
             f"next try {self.when(alert.due_at)}" if alert.due_at and alert.state == Delivery.PENDING else "",
         ]
-        lines = [joined((said(text, "quiet") for text in facts if text), " · ")]
-        return Aside(said(subject.about, "bold"), lines + wrapped(said(alert.error or "", "bad"), width))
+        lines = [joined((styled(text, "quiet") for text in facts if text), " · ")]
+        return Aside(styled(subject.about, "bold"), lines + wrapped(styled(alert.error or "", "bad"), width))
 
 
 class RulesPane(ListPane[RuleRow]):
@@ -138,7 +142,7 @@ class RulesPane(ListPane[RuleRow]):
 
     def describe(self, subject: RuleRow, width: int, height: int) -> Aside:
         line = [Span(f"For {subject.scope}: ", "quiet"), Span(rule_in_words(subject.rule))]
-        return Aside(said(subject.rule.name, "bold"), wrapped(line, width))
+        return Aside(styled(subject.rule.name, "bold"), wrapped(line, width))
 
 
 class ExportsPane(ListPane[Export]):
@@ -172,8 +176,8 @@ class ExportsPane(ListPane[Export]):
 
     def describe(self, subject: Export, width: int, height: int) -> Aside:
         return Aside(
-            said(f"{count(subject.row_count, 'row')} as {subject.format}", "bold"),
-            wrapped(said(subject.path), width),
+            styled(f"{count(subject.row_count, 'row')} as {subject.format}", "bold"),
+            wrapped(styled(subject.path), width),
         )
 
 

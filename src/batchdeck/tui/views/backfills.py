@@ -12,13 +12,13 @@ from batchdeck.model.words import by_word
 from batchdeck.operations.queries.backfills import BackfillRow, list_backfills
 from batchdeck.operations.queries.planned import PLANNED_FILTER, PlannedRow, list_planned
 from batchdeck.operations.queries.tasks import TaskRow, list_tasks
-from batchdeck.tui.drawing.figures import badge, day_cell, progress, shell, tally
-from batchdeck.tui.drawing.spans import Line, Span, fit, joined, said, width_of, wrapped
+from batchdeck.tui.frame.cells import guide
 from batchdeck.tui.frame.list_pane import ListPane
 from batchdeck.tui.frame.pane import Aside
-from batchdeck.tui.views.cells import guide
-from batchdeck.tui.widgets.columns import Column
-from batchdeck.tui.widgets.table import Row
+from batchdeck.tui.kit.columns import Column
+from batchdeck.tui.kit.figures import badge, day_cell, progress, shell, tally
+from batchdeck.tui.kit.spans import Line, Span, fit, joined, styled, width_of, wrapped
+from batchdeck.tui.kit.table import Row
 
 _HOW_TO_START = "Press b on a job or an instance"
 
@@ -48,9 +48,13 @@ def _grid_line(line: GridLine, names: int, width: int) -> Line:
     if line.job is None:
         days = (Span(f"{day:%m-%d} " if step == 6 else f"{day:%d} ", "quiet") for day in shown)
         more = Span("›" if first + room < len(dates) else "", "key")
-        return [*fit(said(f"{shown[0]:%b %Y}", "faint"), names), *days, more]
+        return [*fit(styled(f"{shown[0]:%b %Y}", "faint"), names), *days, more]
     cells = (day_cell(by_word(row.grid.get((day, line.job), {})), numbered=step == 6) for day in shown)
-    return [*fit(said(line.job), names - 1), Span(" "), *(span for cell in cells for span in fit(cell, step))]
+    return [
+        *fit(styled(line.job), names - 1),
+        Span(" "),
+        *(span for cell in cells for span in fit(cell, step)),
+    ]
 
 
 class BackfillsPane(ListPane[BackfillRow]):
@@ -95,14 +99,14 @@ class BackfillsPane(ListPane[BackfillRow]):
 
     def inside(self, item: BackfillRow) -> list[Row]:
         jobs = sorted({job for _, job in item.grid}, key=lambda job: (job != item.job.name, job))
-        names = max((width_of(said(job)) for job in jobs), default=0) + 2
+        names = max((width_of(styled(job)) for job in jobs), default=0) + 2
         lines = [GridLine(item, job) for job in [None, *jobs]] if jobs else []
         return [
             Row(
                 (item.batch.id, line.job),
                 line if line.job else item,
                 item.batch.id,
-                prefix=guide(line is lines[-1]) if line.job else said("│ ", "edge"),
+                prefix=guide(line is lines[-1]) if line.job else styled("│ ", "edge"),
                 line=partial(_grid_line, line, max(names, 10)),
             )
             for line in lines
@@ -121,7 +125,7 @@ class BackfillsPane(ListPane[BackfillRow]):
 
     def describe(self, subject: BackfillRow | GridLine, width: int, height: int) -> Aside:
         row = subject.backfill if isinstance(subject, GridLine) else subject
-        title = joined([said(row.name, "bold"), said(f"by {row.batch.requested_by}", "quiet")], " · ")
+        title = joined([styled(row.name, "bold"), styled(f"by {row.batch.requested_by}", "quiet")], " · ")
         command = shell(row.batch.command)
         # On one line it ends in an ellipsis; wrapped and cut off, it would look complete.
         lines = wrapped(command, width, 2) if height > 2 else [command]
@@ -171,9 +175,9 @@ class PlannedPane(ListPane[PlannedRow]):
         firing = subject.firing
         origin = f"from the task {firing.task}" if firing.task else f"by {firing.requested_by}"
         outcome = f"Submitted as the backfill {subject.backfill}." if subject.backfill else ""
-        lines = [said(firing.error, "bad")] if firing.error else ([said(outcome)] if outcome else [])
+        lines = [styled(firing.error, "bad")] if firing.error else ([styled(outcome)] if outcome else [])
         lines.append([Span(f"{subject.job.name} "), Span(" ".join(firing.spec.options()), "code")])
-        title = joined([said(f"{firing.name} #{firing.id}", "bold"), said(origin, "quiet")], " · ")
+        title = joined([styled(f"{firing.name} #{firing.id}", "bold"), styled(origin, "quiet")], " · ")
         return Aside(title, [part for line in lines for part in wrapped(line, width)])
 
 
@@ -206,7 +210,7 @@ class TasksPane(ListPane[TaskRow]):
 
     def describe(self, subject: TaskRow, width: int, height: int) -> Aside:
         line = [Span(f"{subject.job.name} "), Span(" ".join(subject.task.spec.options()), "code")]
-        return Aside(said(subject.task.name, "bold"), wrapped(line, width))
+        return Aside(styled(subject.task.name, "bold"), wrapped(line, width))
 
 
 TABS = {"Backfills": BackfillsPane, "Planned": PlannedPane, "Tasks": TasksPane}

@@ -11,15 +11,15 @@ from batchdeck.model.text import elsewhere, first_few
 from batchdeck.model.times import format_duration, local, near
 from batchdeck.operations.queries.baselines import BaselineRow, baselines
 from batchdeck.operations.queries.listing import rows_by_id
-from batchdeck.tui.drawing.figures import badge, glyph, time_bar
-from batchdeck.tui.drawing.glyphs import look_of
-from batchdeck.tui.drawing.spans import Line, Span, fit, gap, joined, said, split, spread, width_of
+from batchdeck.tui.frame.cells import guide
 from batchdeck.tui.frame.dates import Dated
 from batchdeck.tui.frame.list_pane import ListPane
 from batchdeck.tui.frame.pane import Aside
-from batchdeck.tui.views.cells import guide
-from batchdeck.tui.widgets.columns import Column
-from batchdeck.tui.widgets.table import Row
+from batchdeck.tui.kit.columns import Column
+from batchdeck.tui.kit.figures import badge, glyph, time_bar
+from batchdeck.tui.kit.spans import Line, Span, fit, gap, joined, split, spread, styled, width_of
+from batchdeck.tui.kit.table import Row
+from batchdeck.tui.statuses import look_of
 
 _TIMES = 14  # cells for a leg's start and end
 
@@ -28,10 +28,10 @@ def _slack(row: BaselineRow) -> Line:
     if row.slack is None:
         return []
     if row.is_blocked:
-        return said(f"{format_duration(row.slack)} left" if row.slack > 0 else "none", "warn")
+        return styled(f"{format_duration(row.slack)} left" if row.slack > 0 else "none", "warn")
     if row.slack < 0:
-        return said(f"{format_duration(-row.slack)} late", "bad")
-    return said(format_duration(row.slack), "warn" if row.slack < row.baseline.margin else "good")
+        return styled(f"{format_duration(-row.slack)} late", "bad")
+    return styled(format_duration(row.slack), "warn" if row.slack < row.baseline.margin else "good")
 
 
 class Timeline:
@@ -41,7 +41,7 @@ class Timeline:
         self._row, self._now = row, now
         moments = [row.deadline, *(moment for leg in row.critical_path for moment in (leg.start, leg.end))]
         self._whole = min(moments), max(moments)
-        self._names = max(width_of(said(leg.step.job)) for leg in row.critical_path) + 3
+        self._names = max(width_of(styled(leg.step.job)) for leg in row.critical_path) + 3
 
     def _clock(self, moment: int) -> str:
         return f"{local(moment, self._row.zone):%H:%M}"
@@ -59,11 +59,11 @@ class Timeline:
 
     def axis(self, width: int) -> Line:
         names, bar = self._sizes(width)
-        first, last = (said(self._clock(moment), "faint") for moment in self._whole)
+        first, last = (styled(self._clock(moment), "faint") for moment in self._whole)
         line = self._marked(spread(first, last, bar), self._now, Span("▼ now ", "busy"), bar)
         due = Span(" due ▼" if self._row.deadline == self._whole[1] else "▼ due ", "warn")
         line = self._marked(line, self._row.deadline, due, bar)
-        return [*fit(said("critical path", "faint"), names), *line]
+        return [*fit(styled("critical path", "faint"), names), *line]
 
     def leg(self, leg: Leg, width: int) -> Line:
         names, bar = self._sizes(width)
@@ -123,7 +123,7 @@ class BaselinesPane(ListPane[BaselineRow], Dated):
         name, timeline = item.baseline.name, Timeline(item, self.deck.pulse.now)
         ids = [leg.step.instance.id for leg in path if leg.step.instance]
         found = {row.id: row for row in rows_by_id(self.context, ids)}
-        rows = [Row((name,), item, name, prefix=said("│ ", "edge"), line=timeline.axis)]
+        rows = [Row((name,), item, name, prefix=styled("│ ", "edge"), line=timeline.axis)]
         for leg in path:
             subject = found.get(leg.step.instance.id if leg.step.instance else 0, item)
             key = name, leg.step.job, leg.step.slot
@@ -152,8 +152,8 @@ class BaselinesPane(ListPane[BaselineRow], Dated):
         reason = (
             [[Span(subject.reason, look_of(subject.state.value).tone), assumed]] if subject.reason else []
         )
-        title = joined([said(baseline.name, "bold"), badge(subject.state.value)], " · ")
-        return Aside(title, [*reason, joined((said(text, "quiet") for text in facts if text), " · ")])
+        title = joined([styled(baseline.name, "bold"), badge(subject.state.value)], " · ")
+        return Aside(title, [*reason, joined((styled(text, "quiet") for text in facts if text), " · ")])
 
 
 TABS = {"Baselines": BaselinesPane}

@@ -4,8 +4,8 @@ from functools import cache, partial
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from batchdeck.tui.drawing.spans import Line, Span, clickable, first_that_fits, gap
 from batchdeck.tui.frame.page import Page, Tabs
+from batchdeck.tui.kit.spans import Line, Span, clickable, first_that_fits, gap
 from batchdeck.tui.views import instances
 
 if TYPE_CHECKING:

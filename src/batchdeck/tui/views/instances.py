@@ -11,16 +11,16 @@ from batchdeck.model.instances import MOST_MADE_AT_ONCE, Status
 from batchdeck.operations.queries import listing
 from batchdeck.operations.queries.listing import COUNTED_AT_MOST, Key, Query
 from batchdeck.operations.queries.rows import InstanceRow
-from batchdeck.tui.background import Lane
 from batchdeck.tui.dialogs.exports import ExportDialog
-from batchdeck.tui.drawing.figures import tally
-from batchdeck.tui.drawing.spans import Line, first_that_fits, said
+from batchdeck.tui.frame import cells
 from batchdeck.tui.frame.completion import StoredValues
-from batchdeck.tui.frame.table_pane import Answer, Ask, TablePane
+from batchdeck.tui.frame.table_pane import Answer, TablePane, TableState
+from batchdeck.tui.kit.background import Lane
+from batchdeck.tui.kit.columns import Column
+from batchdeck.tui.kit.figures import tally
+from batchdeck.tui.kit.spans import Line, first_that_fits, styled
+from batchdeck.tui.kit.table import Row
 from batchdeck.tui.subjects import Unseen, instance_of
-from batchdeck.tui.views import cells
-from batchdeck.tui.widgets.columns import Column
-from batchdeck.tui.widgets.table import Row
 
 if TYPE_CHECKING:
     from batchdeck.tui.app import Dashboard
@@ -74,12 +74,12 @@ class InstancesPane(TablePane):
     def values_of(self, key: str) -> Sequence[str]:
         return self._values.of(key)
 
-    def _query(self, ask: Ask) -> Query:
+    def _query(self, state: TableState) -> Query:
         return Query(
-            f"{self._scope} {ask.filter}".strip(),
-            overview=not ask.filter and self._scope in ("", SCOPES["Scheduled"]),
-            sort=str(ask.order.order) if ask.order else "slot",
-            descending=ask.descending,
+            f"{self._scope} {state.filter}".strip(),
+            overview=not state.filter and self._scope in ("", SCOPES["Scheduled"]),
+            sort=str(state.order.order) if state.order else "slot",
+            descending=state.descending,
         )
 
     def start_over(self, delay: float = 0, at: int | str | None = None) -> None:
@@ -87,43 +87,43 @@ class InstancesPane(TablePane):
         super().start_over(delay)
 
     def question(self) -> Callable[[], Answer]:
-        ask, table = self.ask(), self.table
-        if ask.held and isinstance(ask.held.key, int):
+        state, table = self.state(), self.table
+        if state.held and isinstance(state.held.key, int):
             above = table.cursor - table.top
-            anchor = ask.held.key, self._window.keys.get(ask.held.key)
-            return partial(self._fetch_around, ask, anchor, above + ask.height, 2 * ask.height - above)
-        return partial(self._fetch_start, ask, self._start)
+            anchor = state.held.key, self._window.keys.get(state.held.key)
+            return partial(self._fetch_around, state, anchor, above + state.height, 2 * state.height - above)
+        return partial(self._fetch_start, state, self._start)
 
-    def fetch(self, ask: Ask) -> Answer:
-        return self._fetch_around(ask, None, 0, ask.height + 2)
+    def fetch(self, state: TableState) -> Answer:
+        return self._fetch_around(state, None, 0, state.height + 2)
 
-    def _fetch_start(self, ask: Ask, start: int | str | None) -> Answer:
-        query = self._query(ask)
+    def _fetch_start(self, state: TableState, start: int | str | None) -> Answer:
+        query = self._query(state)
         if start == "end" and (last := listing.page(self.context, query, 1, backwards=True, explain=False)):
             start = last[0][1].id
         if not isinstance(start, int):
-            return self.fetch(ask)
-        return replace(self._fetch_around(ask, (start, None), ask.height, ask.height), start_on=start)
+            return self.fetch(state)
+        return replace(self._fetch_around(state, (start, None), state.height, state.height), start_on=start)
 
     def _fetch_around(
-        self, ask: Ask, anchor: tuple[int, Key | None] | None, before: int, after: int
+        self, state: TableState, anchor: tuple[int, Key | None] | None, before: int, after: int
     ) -> Answer:
         """The anchor stays among the rows even if it no longer matches, so the cursor can stay on it."""
-        query = self._query(ask)
+        query = self._query(state)
         page = partial(listing.page, self.context)
         own = page(Query(f"id:{anchor[0]}", sort=query.sort), 1) if anchor else []
         key = own[0][0] if own else anchor and anchor[1]
         earlier = page(query, before + 1, after=key, backwards=True) if key else []
         later = page(query, after + 1, after=key)
-        found = {row.id: (place, row) for place, row in [*earlier[:before][::-1], *own, *later[:after]]}
-        nodes = listing.nodes_by_instance(self.context, [key for key in found if ask.opened.get(key)])
+        found = {row.id: (index, row) for index, row in [*earlier[:before][::-1], *own, *later[:after]]}
+        nodes = listing.nodes_by_instance(self.context, [key for key in found if state.opened.get(key)])
         rows = []
         for _, row in found.values():
             rows += [
                 Row(row.id, row, open=row.id in nodes),
                 *cells.node_lines(row, nodes.get(row.id, ()), row.id),
             ]
-        keys = {key: place for key, (place, _) in found.items()}
+        keys = {key: index for key, (index, _) in found.items()}
         return Answer(rows, extra=Window(keys, len(earlier) > before, len(later) > after))
 
     def accept(self, answer: Answer) -> None:
@@ -144,8 +144,8 @@ class InstancesPane(TablePane):
             self._count()
         if self._seeks_worst and (incidents := self.deck.monitor.incidents) is not None:
             self._seeks_worst = False
-            if incidents and (place := self.table.place_of(incidents[0].cause.id)) is not None:
-                self.move(place - self.table.cursor)
+            if incidents and (index := self.table.index_of(incidents[0].cause.id)) is not None:
+                self.move(index - self.table.cursor)
             elif incidents:
                 self.start_over(at=incidents[0].cause.id)
 
@@ -155,7 +155,7 @@ class InstancesPane(TablePane):
 
     def _count(self) -> None:
         query, revision = (
-            replace(self._query(self.ask()), sort="slot", descending=True),
+            replace(self._query(self.state()), sort="slot", descending=True),
             self.deck.pulse.revision,
         )
         other = not self._counted or self._counted[0] != query
@@ -175,7 +175,7 @@ class InstancesPane(TablePane):
             return []
         matching = self._counts.total()
         of = f" of {spelled(max(self._total, matching))}" if self.bar.text and self._total is not None else ""
-        return said(spelled(matching) + of, "quiet")
+        return styled(spelled(matching) + of, "quiet")
 
     def summary(self, width: int) -> Line:
         counts = self._counts or Counter()
@@ -219,7 +219,7 @@ class InstancesPane(TablePane):
         self.bar.toggle("is:problem")
 
     def do_export(self) -> None:
-        query = self._query(self.ask())
+        query = self._query(self.state())
         text = f"{query.filter} time:-24h".strip() if query.overview else query.filter
         if 0 < len(marked := self.selection().marked) <= _MOST_NAMED:
             text = "id:" + ",".join(map(str, sorted({one.id for one in map(instance_of, marked) if one})))
@@ -242,7 +242,7 @@ class InstancesPane(TablePane):
         def matching(query: Query) -> dict[Hashable, object]:
             return {key: Unseen(key) for key in listing.matching_ids(self.context, query)}
 
-        self._marking.ask(partial(matching, self._query(self.ask())), mark, self.failed)
+        self._marking.ask(partial(matching, self._query(self.state())), mark, self.failed)
 
 
 TABS = {name: partial(InstancesPane, scope=scope) for name, scope in SCOPES.items()}

@@ -13,16 +13,16 @@ from batchdeck.model.times import near
 from batchdeck.operations.queries.jobs import JobRow, job_grid, job_rows, matching_jobs
 from batchdeck.operations.queries.listing import nodes_by_instance
 from batchdeck.tui.dialogs.exports import ExportDialog
-from batchdeck.tui.drawing.figures import badge, day_cell, glyph
-from batchdeck.tui.drawing.spans import Line, Span, joined, said
+from batchdeck.tui.frame import cells
 from batchdeck.tui.frame.completion import StoredValues
 from batchdeck.tui.frame.dates import Dated
 from batchdeck.tui.frame.list_pane import in_order
-from batchdeck.tui.frame.table_pane import Answer, Ask, TablePane
+from batchdeck.tui.frame.table_pane import Answer, TablePane, TableState
+from batchdeck.tui.kit.columns import Column
+from batchdeck.tui.kit.figures import badge, day_cell, glyph
+from batchdeck.tui.kit.spans import Line, Span, joined, styled
+from batchdeck.tui.kit.table import Row
 from batchdeck.tui.subjects import job_of
-from batchdeck.tui.views import cells
-from batchdeck.tui.widgets.columns import Column
-from batchdeck.tui.widgets.table import Row
 
 if TYPE_CHECKING:
     from batchdeck.tui.app import Dashboard
@@ -95,32 +95,32 @@ class JobsPane(TablePane):
         troubled = {incident.cause.job.name for incident in self.deck.monitor.incidents or ()}
         return [job for job in jobs if job.name in troubled]
 
-    def fetch(self, ask: Ask) -> Answer:
-        jobs = in_order(self._matching(ask.filter), ask)
-        at = next((place for place, job in enumerate(jobs) if ask.held and job.name == ask.held.key), 0)
-        names = [job.name for job in jobs[max(at - ask.height - 5, 0) : at + ask.height + 5]]
-        opened = [job.name for job in jobs if ask.opened.get(job.name)]
+    def fetch(self, state: TableState) -> Answer:
+        jobs = in_order(self._matching(state.filter), state)
+        at = next((index for index, job in enumerate(jobs) if state.held and job.name == state.held.key), 0)
+        names = [job.name for job in jobs[max(at - state.height - 5, 0) : at + state.height + 5]]
+        opened = [job.name for job in jobs if state.opened.get(job.name)]
         nearby = Nearby(Counter(job.state.value for job in jobs))
         self.look_closer(names, nearby)
         nearby.rows |= {row.job.name: row for row in job_rows(self.context, opened, explain=True)}
         rows = []
         for job in jobs:
-            rows.append(Row(job.name, job, open=ask.opened.get(job.name, False)))
-            rows += self._inside(nearby.rows[job.name], ask) if rows[-1].open else ()
-        total = len(matching_jobs(self.context)) if ask.filter else len(jobs)
+            rows.append(Row(job.name, job, open=state.opened.get(job.name, False)))
+            rows += self._inside(nearby.rows[job.name], state) if rows[-1].open else ()
+        total = len(matching_jobs(self.context)) if state.filter else len(jobs)
         return Answer(rows, len(jobs), total, extra=nearby)
 
     def look_closer(self, names: list[str], nearby: Nearby) -> None:
         nearby.rows = {row.job.name: row for row in job_rows(self.context, names)}
 
-    def _inside(self, job: JobRow, ask: Ask) -> list[Row]:
+    def _inside(self, job: JobRow, state: TableState) -> list[Row]:
         name = job.job.name
-        nodes = nodes_by_instance(self.context, [one.id for one in job.recent if ask.opened.get(one.id)])
+        nodes = nodes_by_instance(self.context, [one.id for one in job.recent if state.opened.get(one.id)])
         rows = []
         for one in job.recent:
             line = partial(cells.instance_line, one)
             rows.append(Row(one.id, one, name, one.id in nodes, cells.guide(False), line))
-            rows += cells.node_lines(one, nodes.get(one.id, ()), one.id, said("│ ", "edge"))
+            rows += cells.node_lines(one, nodes.get(one.id, ()), one.id, styled("│ ", "edge"))
         link = [Span("all", "busy underline"), Span(" its instances", "quiet")]
         return [*rows, Row((name, "all"), job.job, name, prefix=cells.guide(True), line=lambda _: link)]
 
@@ -150,7 +150,7 @@ class JobsPane(TablePane):
 
     def summary(self, width: int) -> Line:
         return joined(
-            said(f"{number:,} {state}", glyph(state).tone)
+            styled(f"{number:,} {state}", glyph(state).tone)
             for state, number in sorted(self.nearby.states.items())
         )
 

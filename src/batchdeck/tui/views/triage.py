@@ -11,14 +11,14 @@ from batchdeck.operations.queries.listing import rows_by_id
 from batchdeck.operations.queries.rows import InstanceRow
 from batchdeck.operations.queries.triage import Incident, triage
 from batchdeck.tui.dialogs.exports import ExportDialog
-from batchdeck.tui.drawing.spans import Line, joined, said
+from batchdeck.tui.frame import cells
 from batchdeck.tui.frame.completion import StoredValues
 from batchdeck.tui.frame.list_pane import in_order
-from batchdeck.tui.frame.table_pane import Answer, Ask, TablePane
+from batchdeck.tui.frame.table_pane import Answer, TablePane, TableState
+from batchdeck.tui.kit.columns import Column
+from batchdeck.tui.kit.spans import Line, joined, styled
+from batchdeck.tui.kit.table import Row
 from batchdeck.tui.subjects import Bundle, Unseen
-from batchdeck.tui.views import cells
-from batchdeck.tui.widgets.columns import Column
-from batchdeck.tui.widgets.table import Row
 
 if TYPE_CHECKING:
     from batchdeck.tui.app import Dashboard
@@ -65,39 +65,41 @@ class TriagePane(TablePane):
 
     def question(self) -> Callable[[], Answer]:
         """Ranking is costly, so the first look, and opening a row, make do with the last one."""
-        ask, known = self.ask(), None
-        if not self.loaded and not ask.filter and not self._seen_too:
+        state, known = self.state(), None
+        if not self.loaded and not state.filter and not self._seen_too:
             known = self.deck.monitor.incidents
-        elif ask.opened != self._opened_before and not self.starting_over:
+        elif state.opened != self._opened_before and not self.starting_over:
             known = list(self._incidents.values())
-        self._opened_before, self._is_old = ask.opened, bool(known)
-        return partial(self.fetch, ask, known, self.table.family(self.table.cursor).start if ask.held else 0)
+        self._opened_before, self._is_old = state.opened, bool(known)
+        return partial(
+            self.fetch, state, known, self.table.family(self.table.cursor).start if state.held else 0
+        )
 
     def keep_up(self) -> None:
         if self._is_old and not self.lane.waiting:
             self.reload()
         super().keep_up()
 
-    def fetch(self, ask: Ask, known: list[Incident] | None = None, held_at: int = 0) -> Answer:
-        incidents = known or triage(self.context, acked_too=self._seen_too, text=ask.filter)
-        rows = [row for incident in in_order(incidents, ask) for row in self._rows(incident, ask)]
+    def fetch(self, state: TableState, known: list[Incident] | None = None, held_at: int = 0) -> Answer:
+        incidents = known or triage(self.context, acked_too=self._seen_too, text=state.filter)
+        rows = [row for incident in in_order(incidents, state) for row in self._rows(incident, state)]
         by_id = {incident.cause.id: incident for incident in incidents}
-        if ask.held and isinstance(ask.held.key, int) and ask.held.key not in by_id:
+        if state.held and isinstance(state.held.key, int) and state.held.key not in by_id:
             # It was dealt with; the cursor stays on it, and sees how it goes on.
-            place = next((at for at in range(held_at, len(rows)) if rows[at].parent is None), len(rows))
-            rows[place:place] = [Row(row.id, row) for row in rows_by_id(self.context, [ask.held.key])]
+            index = next((at for at in range(held_at, len(rows)) if rows[at].parent is None), len(rows))
+            rows[index:index] = [Row(row.id, row) for row in rows_by_id(self.context, [state.held.key])]
         return Answer(rows, len(incidents), len(self.deck.monitor.incidents or incidents), extra=by_id)
 
-    def _rows(self, incident: Incident, ask: Ask) -> list[Row]:
+    def _rows(self, incident: Incident, state: TableState) -> list[Row]:
         cause, ids = incident.cause, incident.affected_ids
-        is_open = ask.opened.get(cause.id, False)
+        is_open = state.opened.get(cause.id, False)
         rows = [Row(cause.id, cause, open=is_open if ids else None)]
         if is_open:
-            for place, row in enumerate(rows_by_id(self.context, ids[:_MOST_OPENED]), 1):
-                rows.append(Row((cause.id, row.id), row, cause.id, prefix=cells.guide(place == len(ids))))
+            for index, row in enumerate(rows_by_id(self.context, ids[:_MOST_OPENED]), 1):
+                rows.append(Row((cause.id, row.id), row, cause.id, prefix=cells.guide(index == len(ids))))
             if rest := ids[_MOST_OPENED:]:
                 others = Bundle(f"{len(rest):,} more", [Unseen(key) for key in rest])
-                line = said(others.name, "quiet")
+                line = styled(others.name, "quiet")
                 rows.append(
                     Row((cause.id, None), others, cause.id, prefix=cells.guide(True), line=lambda _: line)
                 )
@@ -108,9 +110,9 @@ class TriagePane(TablePane):
         blocked = len({key for incident in incidents for key in incident.affected_ids})
         at_risk = len({name for incident in incidents for name in incident.at_risk})
         parts = [
-            said("seen ones too", "quiet") if self._seen_too else [],
-            said(f"{blocked:,} affected", "warn") if blocked else [],
-            said(f"{count(at_risk, 'baseline')} at risk", "bad") if at_risk else [],
+            styled("seen ones too", "quiet") if self._seen_too else [],
+            styled(f"{blocked:,} affected", "warn") if blocked else [],
+            styled(f"{count(at_risk, 'baseline')} at risk", "bad") if at_risk else [],
         ]
         return joined(parts, " · ")
 

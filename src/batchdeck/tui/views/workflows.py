@@ -9,12 +9,12 @@ from batchdeck.model.instances import SUCCESSFUL, Status
 from batchdeck.model.words import by_word
 from batchdeck.operations.queries.workflows import WorkflowRow, workflows
 from batchdeck.tui.dialogs.exports import ExportDialog
-from batchdeck.tui.drawing.figures import badge, hint, progress, tally, worst
-from batchdeck.tui.drawing.spans import Line, said, wrapped
 from batchdeck.tui.frame.dates import Dated
 from batchdeck.tui.frame.list_pane import ListPane
 from batchdeck.tui.frame.pane import Aside
-from batchdeck.tui.widgets.columns import Column
+from batchdeck.tui.kit.columns import Column
+from batchdeck.tui.kit.figures import badge, hint, progress, tally, worst
+from batchdeck.tui.kit.spans import Line, styled, wrapped
 
 _COUNTED = {"running": (Status.RUNNING,), "done": SUCCESSFUL, "failed": (Status.FAILED,)}
 
@@ -26,7 +26,10 @@ def _number(statuses: Sequence[Status], row: WorkflowRow) -> int:
 def _count_column(name: str, statuses: Sequence[Status], tone: str) -> Column:
     number = partial(_number, statuses)
     return Column(
-        name, lambda row: said(f"{number(row):,}", tone if number(row) else "faint"), order=number, right=True
+        name,
+        lambda row: styled(f"{number(row):,}", tone if number(row) else "faint"),
+        order=number,
+        right=True,
     )
 
 
@@ -81,7 +84,7 @@ class WorkflowsPane(ListPane[WorkflowRow], Dated):
     def describe(self, subject: WorkflowRow, width: int, height: int) -> Aside:
         counts = tally(by_word({**subject.by_status, Status.FROZEN: subject.frozen}), words=True)
         return Aside(
-            said(subject.name, "bold"), [*wrapped(counts, width), hint("i", f"lists {subject.filter}")]
+            styled(subject.name, "bold"), [*wrapped(counts, width), hint("i", f"lists {subject.filter}")]
         )
 
 

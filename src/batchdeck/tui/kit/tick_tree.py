@@ -4,8 +4,8 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from batchdeck.tui.drawing.spans import Line, Span, clickable, fit, gap, spread, tinted
-from batchdeck.tui.widgets.fields import Field, tick_box
+from batchdeck.tui.kit.fields import Field, tick_box
+from batchdeck.tui.kit.spans import Line, Span, clickable, fit, gap, spread, tinted
 
 
 @dataclass(frozen=True)
@@ -67,19 +67,19 @@ class TickTree(Field):
         return True
 
     def draw_rows(self, width: int, height: int, focused: bool, click: Callable[[str], None]) -> list[Line]:
-        def clicked(place: int, key: str) -> None:
-            self.cursor = place
+        def clicked(index: int, key: str) -> None:
+            self.cursor = index
             click(key)
 
         rows = self.rows()
         self.cursor = max(min(self.cursor, len(rows) - 1), 0)
         self._top = max(min(max(self._top, self.cursor - height + 1), self.cursor, len(rows) - height), 0)
         lines = []
-        for place, (depth, tick) in enumerate(rows[self._top : self._top + height], self._top):
+        for index, (depth, tick) in enumerate(rows[self._top : self._top + height], self._top):
             states = set(map(self.is_ticked, tick.leaves()))
             is_open = self._opened.get(tick.key, tick.open)
             arrow = ("▾ " if is_open else "▸ ") if tick.inside else "  "
-            turn = Span(arrow, "faint", partial(clicked, place, "left" if is_open else "right"))
+            turn = Span(arrow, "faint", partial(clicked, index, "left" if is_open else "right"))
             line = [
                 gap(2 * depth),
                 turn,
@@ -87,8 +87,8 @@ class TickTree(Field):
                 gap(),
                 *tick.line,
             ]
-            below = len(rows) - place - 1 if place == self._top + height - 1 else 0
+            below = len(rows) - index - 1 if index == self._top + height - 1 else 0
             line = spread(line, [Span(f"↓ {below:,} more", "faint")], width) if below else fit(line, width)
-            line = tinted(line, "cursor") if focused and place == self.cursor else line
-            lines.append(clickable(line, partial(clicked, place, " ")))
+            line = tinted(line, "cursor") if focused and index == self.cursor else line
+            lines.append(clickable(line, partial(clicked, index, " ")))
         return lines

@@ -7,12 +7,12 @@ from batchdeck.model.instances import BlockerKind, Kind
 from batchdeck.model.nodes import NodeStatus
 from batchdeck.model.times import local, near
 from batchdeck.operations.queries.rows import InstanceRow, NodeRow
-from batchdeck.tui.drawing.figures import badge, duration, glyph, time_bar
-from batchdeck.tui.drawing.glyphs import look_of
-from batchdeck.tui.drawing.spans import Line, Span, fit, gap, said, width_of
+from batchdeck.tui.kit.columns import Column
+from batchdeck.tui.kit.figures import badge, duration, glyph, time_bar
+from batchdeck.tui.kit.spans import Line, Span, fit, gap, styled, width_of
+from batchdeck.tui.kit.table import Row
+from batchdeck.tui.statuses import look_of
 from batchdeck.tui.subjects import NodeOf
-from batchdeck.tui.widgets.columns import Column
-from batchdeck.tui.widgets.table import Row
 
 
 def when(row: InstanceRow, moment: int | None) -> str:
@@ -29,7 +29,7 @@ def _short_slot(row: InstanceRow) -> str:
 
 
 def took(row: InstanceRow) -> Line:
-    return said(duration(row.instance.took(row.now)), "warn" if row.instance.is_slow(row.now) else "quiet")
+    return styled(duration(row.instance.took(row.now)), "warn" if row.instance.is_slow(row.now) else "quiet")
 
 
 def job_name(row: InstanceRow, tone: str = "") -> Line:
@@ -104,20 +104,20 @@ def node_bar(row: InstanceRow, node: NodeRow, whole: tuple[int, int], width: int
 def node_note(node: NodeRow) -> Line:
     status = node.state.status
     word = status.value.replace("_", " ")
-    return said(f"{word}: {node.note}" if node.note else word, look_of(status.value).tone)
+    return styled(f"{word}: {node.note}" if node.note else word, look_of(status.value).tone)
 
 
 def node_lines(
     row: InstanceRow, nodes: Sequence[NodeRow], parent: Hashable, indent: Line | None = None
 ) -> list[Row]:
     whole = whole_stretch(row, nodes)
-    longest = max((width_of(said(node.node.name)) for node in nodes), default=0)
+    longest = max((width_of(styled(node.node.name)) for node in nodes), default=0)
 
     def draw(node: NodeRow, width: int) -> Line:
         return [
             glyph(node.state.status.value),
             gap(),
-            *fit(said(node.node.name), min(max(longest, 10), width // 4) + 1),
+            *fit(styled(node.node.name), min(max(longest, 10), width // 4) + 1),
             Span(f" {node.node.type:<7}", "faint"),
             *node_bar(row, node, whole, min(max(width // 6, 4), 32)),
             Span(f"{node_took(row, node):>7}  ", "quiet"),

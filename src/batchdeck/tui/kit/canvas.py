@@ -12,7 +12,7 @@ from textual.geometry import Region, Size
 from textual.strip import Strip
 from textual.widget import Widget
 
-from batchdeck.tui.drawing.spans import Line
+from batchdeck.tui.kit.spans import Line
 
 if TYPE_CHECKING:
     from batchdeck.tui.app import Dashboard

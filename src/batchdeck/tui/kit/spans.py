@@ -28,14 +28,14 @@ class Span:
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Span) and (self.text, self.tone) == (other.text, other.tone)
 
-    def saying(self, text: str) -> "Span":
+    def with_text(self, text: str) -> "Span":
         return Span(text, self.tone, self.click)
 
 
 Line = list[Span]
 
 
-def said(text: object, tone: str = "") -> Line:
+def styled(text: object, tone: str = "") -> Line:
     return [Span(text, tone)]
 
 
@@ -54,14 +54,14 @@ def text_of(line: Line) -> str:
 
 def split(line: Line, width: int) -> tuple[Line, Line]:
     """What fits in so many cells, and the rest. A wide character is never halved."""
-    for place, span in enumerate(line):
+    for index, span in enumerate(line):
         if span.width > width:
             start = span.text[: max(width, 0) * 4]  # room for combining marks
             head = "" if width < 1 else chop_cells(start, width)[0]
             head = head if cell_len(head) <= width else ""
-            return [*line[:place], span.saying(head)], [
-                span.saying(span.text[len(head) :]),
-                *line[place + 1 :],
+            return [*line[:index], span.with_text(head)], [
+                span.with_text(span.text[len(head) :]),
+                *line[index + 1 :],
             ]
         width -= span.width
     return line, []
@@ -71,7 +71,7 @@ def clip(line: Line, width: int) -> Line:
     if width_of(line) <= width:
         return line
     head, _ = split(line, width - 1)
-    return [*head, head[-1].saying("…")] if width > 0 else []
+    return [*head, head[-1].with_text("…")] if width > 0 else []
 
 
 def fit(line: Line, width: int, *, right: bool = False) -> Line:
@@ -135,7 +135,7 @@ def highlighted(line: Line, needle: str) -> Line:
         return line
     pattern = re.compile(f"({re.escape(needle)})", re.IGNORECASE)
     return [
-        Span(part, "found" if place % 2 else span.tone, span.click)
+        Span(part, "found" if index % 2 else span.tone, span.click)
         for span in line
-        for place, part in enumerate(pattern.split(span.text))
+        for index, part in enumerate(pattern.split(span.text))
     ]

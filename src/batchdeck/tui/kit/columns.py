@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from batchdeck.tui.drawing.spans import Line, said
+from batchdeck.tui.kit.spans import Line, styled
 
 GAP = 2
 _ROOMY = 100
@@ -25,7 +25,7 @@ class Column:
 
     def line(self, subject: object) -> Line:
         cell = self.cell(subject)
-        return said(cell, self.tone) if isinstance(cell, str) else cell
+        return styled(cell, self.tone) if isinstance(cell, str) else cell
 
 
 class Layout:
@@ -41,8 +41,8 @@ class Layout:
     @property
     def columns(self) -> list[Column]:
         first, *others = self._declared
-        places = {name: place for place, name in enumerate(self.choices.get("order", ()))}
-        return [first, *sorted(others, key=lambda column: places.get(column.name, len(places)))]
+        indexes = {name: index for index, name in enumerate(self.choices.get("order", ()))}
+        return [first, *sorted(others, key=lambda column: indexes.get(column.name, len(indexes)))]
 
     def is_shown(self, column: Column, width: int) -> bool:
         by_default = column.needs is not None and column.needs <= width
@@ -58,12 +58,12 @@ class Layout:
     def shift(self, column: Column, step: int) -> int:
         """Returns its new place."""
         names = [one.name for one in self.columns]
-        place = names.index(column.name)
-        if place and 0 < place + step < len(names):
-            place += step
-            names.insert(place, names.pop(place - step))
+        index = names.index(column.name)
+        if index and 0 < index + step < len(names):
+            index += step
+            names.insert(index, names.pop(index - step))
             self.choices["order"] = names
-        return place
+        return index
 
     def chosen_width(self, column: Column) -> int | None:
         width: int | None = self.choices.get("widths", {}).get(column.name)
@@ -79,10 +79,10 @@ class Layout:
     def widths(self, columns: Sequence[Column], wanted: dict[str, int], room: int) -> list[int]:
         """What each wants, with the widest giving way until all fit. The last takes what is left."""
         widths = [self.chosen_width(one) or min(wanted[one.name], one.most) for one in columns]
-        free = [place for place, column in enumerate(columns) if not self.chosen_width(column)]
+        free = [index for index, column in enumerate(columns) if not self.chosen_width(column)]
         excess = sum(widths) + GAP * (len(widths) - 1) - room
         while excess > 0 and free:
-            widest = max(free, key=lambda place: (widths[place], place))
+            widest = max(free, key=lambda index: (widths[index], index))
             if widths[widest] <= _NARROWEST:
                 break
             widths[widest] -= 1

@@ -6,21 +6,21 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from batchdeck.tui.actions.action import Action, by_key, key_name
-from batchdeck.tui.dialogs.dialog import CLOSING_KEYS, Dialog
-from batchdeck.tui.drawing.figures import hint, rule
-from batchdeck.tui.drawing.spans import (
+from batchdeck.tui.kit.dialog import CLOSING_KEYS, Dialog
+from batchdeck.tui.kit.figures import hint, rule
+from batchdeck.tui.kit.spans import (
     Line,
     Span,
     clickable,
     fit,
     gap,
     joined,
-    said,
+    styled,
     tinted,
     width_of,
     wrapped,
 )
-from batchdeck.tui.widgets.text_buffer import TextBuffer
+from batchdeck.tui.kit.text_buffer import TextBuffer
 
 if TYPE_CHECKING:
     from batchdeck.tui.app import Dashboard
@@ -105,34 +105,34 @@ class Menu(Dialog):
         lines = [[Span("› ", "key"), *self._search.draw(width - 2)], rule(width)] if self._search else []
         found, room = self._found(), max(min(height, _MOST_LINES) - len(lines), 1)
         self._top = max(min(max(self._top, self._cursor - room + 1), self._cursor), 0)
-        labels = min(max((width_of(said(item.label)) for item in self._items), default=0), _WIDEST_LABEL)
+        labels = min(max((width_of(styled(item.label)) for item in self._items), default=0), _WIDEST_LABEL)
         keys = max((len(key_name(item.key)) for item in self._items if item.key), default=0)
-        for place, item in enumerate(found[self._top : self._top + room], self._top):
-            key = fit(said(key_name(item.key), "key"), keys + 2 if keys else 0)
+        for index, item in enumerate(found[self._top : self._top + room], self._top):
+            key = fit(styled(key_name(item.key), "key"), keys + 2 if keys else 0)
             line = [
                 *key,
-                *fit(said(item.label), max(labels, Span(item.label).width)),
+                *fit(styled(item.label), max(labels, Span(item.label).width)),
                 gap(2),
                 Span(item.reason or item.note, "quiet"),
             ]
             line = fit([gap(), *(tinted(line, "off") if item.reason else line)], width)
-            line = tinted(line, "cursor") if place == self._cursor else line
+            line = tinted(line, "cursor") if index == self._cursor else line
             lines.append(clickable(line, partial(self._choose, item)))
-        return lines + ([said(" Nothing to choose from.", "quiet")] if not found else [])
+        return lines + ([styled(" Nothing to choose from.", "quiet")] if not found else [])
 
     def foot(self, width: int) -> list[Line]:
         found = self._found()
-        place = said(f"{self._cursor + 1} of {len(found)}", "faint") if len(found) > 9 else []
+        index = styled(f"{self._cursor + 1} of {len(found)}", "faint") if len(found) > 9 else []
         keys = [
             hint("enter", "choose"),
             *([hint("/", "search")] if not self._search else []),
             hint("esc", "close"),
         ]
         if not any(item.reason for item in self._items):
-            return [rule(width, right=place), joined(keys)]
+            return [rule(width, right=index), joined(keys)]
         reason = found[self._cursor].reason if found else None
-        lines = wrapped(said(f"Not now: {reason}.", "warn"), width) if reason else [[], joined(keys)]
-        return [rule(width, right=place), *[*lines, []][:2]]
+        lines = wrapped(styled(f"Not now: {reason}.", "warn"), width) if reason else [[], joined(keys)]
+        return [rule(width, right=index), *[*lines, []][:2]]
 
 
 def _items(deck: "Dashboard", wanted: Callable[[Action], object]) -> list[Item]:
@@ -150,7 +150,7 @@ def _items(deck: "Dashboard", wanted: Callable[[Action], object]) -> list[Item]:
 
 def open_actions(deck: "Dashboard") -> None:
     marked = len(deck.page.pane.selection().marked)
-    items = _items(deck, lambda action: action.aim or (action.rank and action.listed))
+    items = _items(deck, lambda action: action.target_of or (action.rank and action.listed))
     deck.open(Menu(deck, f"Actions on {marked:,} marked" if marked else "Actions", items))
 
 
@@ -160,7 +160,7 @@ def open_palette(deck: "Dashboard") -> None:
 
 def open_themes(deck: "Dashboard") -> None:
     def choose(name: str) -> None:
-        deck.wear(name)
+        deck.set_theme(name)
         deck.preferences.set("theme", name)
 
     names = deck.theme_names

@@ -4,9 +4,9 @@ from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
-from batchdeck.tui.drawing.spans import Line, Span, clickable, fit, gap, tinted, width_of
-from batchdeck.tui.widgets.columns import GAP, Column, Layout
-from batchdeck.tui.widgets.marks import Marks
+from batchdeck.tui.kit.columns import GAP, Column, Layout
+from batchdeck.tui.kit.marks import Marks
+from batchdeck.tui.kit.spans import Line, Span, clickable, fit, gap, tinted, width_of
 
 _GUTTER = 3  # the mark, the arrow and a space
 
@@ -48,12 +48,12 @@ class Table:
     def visible(self) -> list[Row]:
         return self.rows[self.top : self.top + self.height]
 
-    def place_of(self, key: Hashable) -> int | None:
-        return next((place for place, row in enumerate(self.rows) if row.key == key), None)
+    def index_of(self, key: Hashable) -> int | None:
+        return next((index for index, row in enumerate(self.rows) if row.key == key), None)
 
-    def family(self, place: int) -> range:
+    def family(self, index: int) -> range:
         """The outermost row that holds this one, and all inside it."""
-        first, last = place, place + 1
+        first, last = index, index + 1
         while first and self.rows[first].parent is not None:
             first -= 1
         while last < len(self.rows) and self.rows[last].parent is not None:
@@ -64,7 +64,7 @@ class Table:
         self._wanted = {}
         self._take(rows)
         self.top = 0
-        self.move_to(self.place_of(key) or 0)
+        self.move_to(self.index_of(key) or 0)
         if self.top:
             self.top = self.cursor - self.height // 3
 
@@ -79,12 +79,12 @@ class Table:
             following = next(
                 (row.key for row in self.rows[family.stop :] if row.key in keys and row.parent is None), None
             )
-            place = next((place for place, row in enumerate(rows) if row.key == following), len(rows))
-            rows = [*rows[:place], *(replace(self.rows[one], gone=True) for one in family), *rows[place:]]
+            index = next((index for index, row in enumerate(rows) if row.key == following), len(rows))
+            rows = [*rows[:index], *(replace(self.rows[one], gone=True) for one in family), *rows[index:]]
         above, at_top, before = self.cursor - self.top, self.top == 0, self.cursor
         self._take(rows)
-        places = (self.place_of(key) for key in (current.key, current.parent))
-        cursor = next((place for place in places if place is not None), before)
+        indexes = (self.index_of(key) for key in (current.key, current.parent))
+        cursor = next((index for index in indexes if index is not None), before)
         self.top = 0 if at_top and cursor < self.height else cursor - above
         self.move_to(cursor)
 
@@ -97,8 +97,8 @@ class Table:
         self._cells.clear()
         self._lines.clear()
 
-    def move_to(self, place: int) -> None:
-        self.cursor = max(min(place, len(self.rows) - 1), 0)
+    def move_to(self, index: int) -> None:
+        self.cursor = max(min(index, len(self.rows) - 1), 0)
         top = min(max(self.top, self.cursor - self.height + 1), self.cursor)
         self.top = max(min(top, len(self.rows) - self.height), 0)
 
@@ -116,34 +116,34 @@ class Table:
         first, *others = self.layout.shown(width)
         self.scrolled = max(min(self.scrolled, len(others) - 1), 0)
         columns = [first, *others[self.scrolled :]]
-        places = range(self.top, min(self.top + self.height, len(self.rows)))
-        self._measure(columns, places, width)
+        indexes = range(self.top, min(self.top + self.height, len(self.rows)))
+        self._measure(columns, indexes, width)
         lines = [self._titles(columns, width)]
-        for place in places:
-            key = place, place == self.cursor, self.rows[place].key in self.marks
+        for index in indexes:
+            key = index, index == self.cursor, self.rows[index].key in self.marks
             if key not in self._lines:
                 self._lines[key] = self._draw_row(columns, width, *key)
             lines.append(self._lines[key])
         return lines
 
-    def _cell(self, place: int, column: Column, first: bool) -> Line:
-        if (place, column.name) not in self._cells:
-            row = self.rows[place]
-            cell = self._cells[place, column.name] = [
+    def _cell(self, index: int, column: Column, first: bool) -> Line:
+        if (index, column.name) not in self._cells:
+            row = self.rows[index]
+            cell = self._cells[index, column.name] = [
                 *(row.prefix if first else ()),
                 *column.line(row if column.of_row else row.subject),
             ]
             self._wanted[column.name] = max(self._wanted.get(column.name, 0), width_of(cell))
-        return self._cells[place, column.name]
+        return self._cells[index, column.name]
 
-    def _measure(self, columns: Sequence[Column], places: range, width: int) -> None:
+    def _measure(self, columns: Sequence[Column], indexes: range, width: int) -> None:
         for column in columns:
             has_arrow = self.sorted_by and self.sorted_by[0] == column.name
             title = len(column.name) + (2 if has_arrow else 0)
             self._wanted[column.name] = max(self._wanted.get(column.name, 0), title)
-            for place in places:
-                if not self.rows[place].line:
-                    self._cell(place, column, column is columns[0])
+            for index in indexes:
+                if not self.rows[index].line:
+                    self._cell(index, column, column is columns[0])
         sizes = self.layout.widths(columns, self._wanted, width - _GUTTER - 1)
         widths = {column.name: size for column, size in zip(columns, sizes, strict=True)}
         if list(widths.items()) != list(self.widths.items()):
@@ -161,22 +161,22 @@ class Table:
         return fit(line[:-1], width)
 
     def _draw_row(
-        self, columns: Sequence[Column], width: int, place: int, current: bool, marked: bool
+        self, columns: Sequence[Column], width: int, index: int, current: bool, marked: bool
     ) -> Line:
-        row = self.rows[place]
+        row = self.rows[index]
         if row.line:
             body = [*row.prefix, *row.line(width - _GUTTER - 1 - width_of(row.prefix))]
         else:
             body = []
             for column in columns:
-                cell = self._cell(place, column, column is columns[0])
+                cell = self._cell(index, column, column is columns[0])
                 body += [*fit(cell, self.widths[column.name], right=column.right), gap(GAP)]
             body.pop()
         arrow = Span(
-            {None: "  ", False: "▸ ", True: "▾ "}[row.open], "faint", partial(self._clicked, place, True)
+            {None: "  ", False: "▸ ", True: "▾ "}[row.open], "faint", partial(self._clicked, index, True)
         )
         mark = Span("●", "up") if marked else Span("▌", "busy") if current else gap()
         line = fit([mark, arrow, *(tinted(body, "off") if row.gone else body)], width)
         if current or marked:
             line = tinted(line, "cursor" if current else "marked")
-        return clickable(line, partial(self._clicked, place, False))
+        return clickable(line, partial(self._clicked, index, False))

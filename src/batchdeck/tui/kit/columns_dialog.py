@@ -4,11 +4,11 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING
 
-from batchdeck.tui.dialogs.dialog import CLOSING_KEYS, Dialog
-from batchdeck.tui.drawing.figures import hint, rule
-from batchdeck.tui.drawing.spans import Line, Span, clickable, fit, gap, joined, tinted, wrapped
-from batchdeck.tui.widgets.fields import tick_box
-from batchdeck.tui.widgets.table import Table
+from batchdeck.tui.kit.dialog import CLOSING_KEYS, Dialog
+from batchdeck.tui.kit.fields import tick_box
+from batchdeck.tui.kit.figures import hint, rule
+from batchdeck.tui.kit.spans import Line, Span, clickable, fit, gap, joined, tinted, wrapped
+from batchdeck.tui.kit.table import Table
 
 if TYPE_CHECKING:
     from batchdeck.tui.app import Dashboard
@@ -49,22 +49,22 @@ class ColumnsDialog(Dialog):
     def scroll_by(self, lines: int) -> None:
         self._cursor = max(min(self._cursor + lines, len(self._table.layout.columns) - 1), 0)
 
-    def _click(self, place: int) -> None:
-        self._cursor = place
+    def _click(self, index: int) -> None:
+        self._cursor = index
         self.press(" ")
 
     def draw(self, width: int, height: int) -> list[Line]:
         layout, lines = self._table.layout, []
-        for place, column in enumerate(layout.columns):
+        for index, column in enumerate(layout.columns):
             size = f"{chosen} wide" if (chosen := layout.chosen_width(column)) else "fits its text"
             box = tick_box(layout.is_shown(column, self._table_width))
             name = Span(f" {column.name.capitalize():<16}")
             line = fit(
-                [gap(), box, name, Span(size + (", always first" if not place else ""), "faint")], width
+                [gap(), box, name, Span(size + (", always first" if not index else ""), "faint")], width
             )
             lines.append(
                 clickable(
-                    tinted(line, "cursor") if place == self._cursor else line, partial(self._click, place)
+                    tinted(line, "cursor") if index == self._cursor else line, partial(self._click, index)
                 )
             )
         return lines[max(self._cursor - height + 1, 0) :]

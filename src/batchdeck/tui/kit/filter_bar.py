@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable, Sequence
 
 from batchdeck.model.filters import Vocabulary, quoted
-from batchdeck.tui.drawing.spans import Line, Span, clickable, gap, said, spread, width_of, wrapped
-from batchdeck.tui.widgets.text_buffer import TextBuffer
+from batchdeck.tui.kit.spans import Line, Span, clickable, gap, spread, styled, width_of, wrapped
+from batchdeck.tui.kit.text_buffer import TextBuffer
 
 _BEING_TYPED = re.compile(r"(?:^|\s)!?(?:(\w+):(?:\S*,)?!?)?([^\s,:]*)$")
 _MOST_OFFERED = 60
@@ -97,14 +97,14 @@ class FilterBar:
             ghost = offered[self._chosen % len(offered)][len(typed) :] if wanted else ""
             text = self._buffer.draw(max(width - width_of(right) - 5, 8), ghost)
         else:
-            text = said(self.text, "code") if self.text else said(placeholder, "faint")
+            text = styled(self.text, "code") if self.text else styled(placeholder, "faint")
         return spread(clickable([gap(), Span("/ ", "key"), *text], self.begin), [*right, gap()], width)
 
     def draw_completions(self, width: int, height: int) -> list[Line]:
         _, offered = self._completions()
         line: Line = []
-        for place, word in enumerate(offered):
-            line += [Span(word, "pill" if place == self._chosen % len(offered) else "quiet"), gap(2)]
+        for index, word in enumerate(offered):
+            line += [Span(word, "pill" if index == self._chosen % len(offered) else "quiet"), gap(2)]
         lines = wrapped(line, width)
         chosen = next((y for y, one in enumerate(lines) if any(s.tone == "pill" and s.text for s in one)), 0)
         return lines[max(chosen - height + 1, 0) :]

@@ -4,7 +4,7 @@ from collections.abc import Collection, Hashable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from batchdeck.tui.widgets.table import Row
+    from batchdeck.tui.kit.table import Row
 
 
 class Marks:
@@ -49,7 +49,7 @@ class Marks:
         """Stretches the range to the cursor. Its far end may have left the rows that are at hand."""
         if self._anchor is None:
             return
-        start = next((place for place, row in enumerate(rows) if row.key == self._anchor), None)
+        start = next((index for index, row in enumerate(rows) if row.key == self._anchor), None)
         if start is None:
             start, at_hand = 0 if self._downward else len(rows) - 1, {row.key for row in rows}
             beyond = {key: subject for key, subject in self._range.items() if key not in at_hand}

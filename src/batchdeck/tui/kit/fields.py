@@ -3,8 +3,8 @@
 from collections.abc import Callable, Sequence
 
 from batchdeck.model.errors import InvalidInput
-from batchdeck.tui.drawing.spans import Line, Span, clip, first_that_fits, fit, joined, said, width_of
-from batchdeck.tui.widgets.text_buffer import TextBuffer
+from batchdeck.tui.kit.spans import Line, Span, clip, first_that_fits, fit, joined, styled, width_of
+from batchdeck.tui.kit.text_buffer import TextBuffer
 
 
 class Field:
@@ -68,7 +68,7 @@ class Choice(Field):
 
     def draw(self, width: int, focused: bool) -> Line:
         every = joined(
-            said(f"● {one}", "good") if one == self.value else said(f"○ {one}", "faint")
+            styled(f"● {one}", "good") if one == self.value else styled(f"○ {one}", "faint")
             for one in self.options[:12]
         )
         return first_that_fits(
@@ -126,7 +126,7 @@ class Entry(Field):
         if focused:
             line = self.buffer.draw(width, self._ghost() if self.buffer.text else self.placeholder)
             return [Span(span.text, f"field {span.tone}") for span in fit(line, width)]
-        line = clip(said(self.text) if self.text else said(self.placeholder, "faint"), width)
+        line = clip(styled(self.text) if self.text else styled(self.placeholder, "faint"), width)
         room = width - width_of(line)
         blank = " " + "╌" * room if room < width else "╌" * room
         return [*line, Span(blank[:room], "edge")]

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from textual.screen import Screen
 
-from batchdeck.tui.drawing.canvas import Canvas
+from batchdeck.tui.kit.canvas import Canvas
 
 if TYPE_CHECKING:
     from batchdeck.tui.app import Dashboard

@@ -3,7 +3,7 @@
 import re
 
 from batchdeck.model.text import one_line
-from batchdeck.tui.drawing.spans import Line, Span, clip, split, width_of
+from batchdeck.tui.kit.spans import Line, Span, clip, split, width_of
 
 _LONGEST = 4000
 

@@ -6,9 +6,9 @@ from textual.app import ComposeResult
 from textual.content import Content
 
 from batchdeck.model.text import one_line
-from batchdeck.tui.drawing.canvas import Canvas
-from batchdeck.tui.drawing.spans import Line
-from batchdeck.tui.frame.layer import Layer
+from batchdeck.tui.kit.canvas import Canvas
+from batchdeck.tui.kit.layer import Layer
+from batchdeck.tui.kit.spans import Line
 
 if TYPE_CHECKING:
     from batchdeck.tui.app import Dashboard

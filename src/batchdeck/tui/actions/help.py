@@ -4,9 +4,9 @@ from typing import TYPE_CHECKING
 
 from batchdeck.model.text import LOOKS
 from batchdeck.tui.actions.action import Action, key_name
-from batchdeck.tui.dialogs.dialog import CLOSING_KEYS, Dialog
-from batchdeck.tui.drawing.figures import badge, hint, rule
-from batchdeck.tui.drawing.spans import Line, Span, fit, gap, joined, said, tinted, wrapped
+from batchdeck.tui.kit.dialog import CLOSING_KEYS, Dialog
+from batchdeck.tui.kit.figures import badge, hint, rule
+from batchdeck.tui.kit.spans import Line, Span, fit, gap, joined, styled, tinted, wrapped
 
 if TYPE_CHECKING:
     from batchdeck.tui.app import Dashboard
@@ -47,7 +47,7 @@ class HelpDialog(Dialog):
     def _lines(self, action: Action, width: int) -> list[Line]:
         keys = " ".join(map(key_name, action.keys))
         keys = keys if len(keys) < _KEYS else key_name(action.keys[0])
-        line = [*fit(said(keys, "key"), _KEYS), Span(action.title)]
+        line = [*fit(styled(keys, "key"), _KEYS), Span(action.title)]
         return wrapped(
             tinted(line, "off") if self.deck.pulse.actor.lacks(action.role) else line, width, _KEYS
         )
@@ -60,7 +60,7 @@ class HelpDialog(Dialog):
 
         blocks = [
             [
-                said(title, "bold"),
+                styled(title, "bold"),
                 *(line for one in self._groups[title] if one.keys for line in self._lines(one, width)),
                 [],
             ]
@@ -68,7 +68,7 @@ class HelpDialog(Dialog):
         ]
         return [
             *blocks,
-            [said("Statuses", "bold"), *map(badge, LOOKS), said("▲ alerted in the last day", "warn")],
+            [styled("Statuses", "bold"), *map(badge, LOOKS), styled("▲ alerted in the last day", "warn")],
         ]
 
     def draw(self, width: int, height: int) -> list[Line]:
@@ -94,7 +94,7 @@ class HelpDialog(Dialog):
                 [
                     hint("j k", "scroll"),
                     hint("esc", "close"),
-                    said("Actions with no key are under a and :", "faint"),
+                    styled("Actions with no key are under a and :", "faint"),
                 ]
             ),
         ]

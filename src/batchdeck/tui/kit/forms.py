@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING
 
-from batchdeck.tui.dialogs.dialog import CLOSING_KEYS, Dialog
-from batchdeck.tui.drawing.figures import hint, rule
-from batchdeck.tui.drawing.spans import Line, Span, clickable, fit, gap, joined, spread, width_of
-from batchdeck.tui.widgets.fields import Entry, Field
-from batchdeck.tui.widgets.tick_tree import TickTree
+from batchdeck.tui.kit.dialog import CLOSING_KEYS, Dialog
+from batchdeck.tui.kit.fields import Entry, Field
+from batchdeck.tui.kit.figures import hint, rule
+from batchdeck.tui.kit.spans import Line, Span, clickable, fit, gap, joined, spread, width_of
+from batchdeck.tui.kit.tick_tree import TickTree
 
 if TYPE_CHECKING:
     from batchdeck.tui.app import Dashboard
@@ -72,8 +72,8 @@ class FormDialog(Dialog):
         elif isinstance(spot, Button) and key in ("enter", " "):
             self._push(spot)
         elif isinstance(spot, Button) and key in ("left", "right"):
-            place = self.buttons.index(spot) + (1 if key == "right" else -1)
-            self.spot = self.buttons[place % len(self.buttons)]
+            index = self.buttons.index(spot) + (1 if key == "right" else -1)
+            self.spot = self.buttons[index % len(self.buttons)]
         elif key in _STEPS:
             spots: list[Field | Button] = [*self._shown(), *self.buttons]
             self.spot = spots[((spots.index(spot) if spot in spots else 0) + _STEPS[key]) % len(spots)]

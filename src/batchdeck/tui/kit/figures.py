@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 
 from batchdeck.model.times import format_duration
-from batchdeck.tui.drawing.glyphs import look_of
-from batchdeck.tui.drawing.spans import Click, Line, Span, clip, fit, gap, joined, said, width_of, wrapped
+from batchdeck.tui.kit.spans import Click, Line, Span, clip, fit, gap, joined, styled, width_of, wrapped
+from batchdeck.tui.statuses import look_of
 
 WORST_FIRST = (
     *("failed", "abnormal", "running", "paused", "frozen", "waiting"),
@@ -21,7 +21,7 @@ def glyph(status: str) -> Span:
 def badge(status: str) -> Line:
     """The glyph and the word."""
     look = look_of(status)
-    return said(
+    return styled(
         f"{look.glyph} {status.replace('_', ' ')}", look.tone + (" bold" if look.tone == "bad" else "")
     )
 
@@ -37,7 +37,7 @@ def worst(counts: Mapping[str, int]) -> str:
 def tally(counts: Mapping[str, int], *, words: bool = False) -> Line:
     def one(status: str) -> Line:
         look = look_of(status)
-        return said(
+        return styled(
             f"{look.glyph} {counts[status]:,}" + (f" {status.replace('_', ' ')}" if words else ""), look.tone
         )
 
@@ -47,10 +47,10 @@ def tally(counts: Mapping[str, int], *, words: bool = False) -> Line:
 def day_cell(counts: Mapping[str, int] | None, *, numbered: bool = True) -> Line:
     """One job on one date: its worst status, and among several instances how many have that."""
     if not counts:
-        return said("·", "edge")
+        return styled("·", "edge")
     status = worst(counts)
     look = look_of(status)
-    return said(
+    return styled(
         look.glyph + (f" {counts[status]}" if numbered and sum(counts.values()) > 1 else ""), look.tone
     )
 
@@ -62,7 +62,7 @@ def progress(counts: Mapping[str, int], width: int) -> Line:
     total = sum(counts.values())
     cells = {status: max(counts[status] * width // total, 1) for status in present}
     if not cells:
-        return said("╌" * width, "edge")
+        return styled("╌" * width, "edge")
     cells[max(cells, key=cells.__getitem__)] += width - sum(cells.values())
     return [
         Span("╌" * size, "faint") if status == "waiting" else Span("━" * size, look_of(status).tone)
@@ -73,7 +73,7 @@ def progress(counts: Mapping[str, int], width: int) -> Line:
 def time_bar(start: int | None, end: int | None, whole: tuple[int, int], width: int, tone: str) -> Line:
     """Where a stretch of time lies within the whole."""
     if start is None or end is None:
-        return said("╌" * width, "edge")
+        return styled("╌" * width, "edge")
     scale = width / max(whole[1] - whole[0], 1)
     first = min(max(round((start - whole[0]) * scale), 0), width - 1)
     last = min(max(round((end - whole[0]) * scale), first + 1), width)
@@ -89,7 +89,7 @@ def chart(points: Sequence[tuple[int, str]], width: int, height: int) -> list[Li
     lines = []
     for level in reversed(range(height)):
         label = {0: "0", height - 1: duration(top)}.get(level, "")
-        line = [*fit(said(label, "quiet"), 7, right=True), Span(" ┤" if label else " │", "edge")]
+        line = [*fit(styled(label, "quiet"), 7, right=True), Span(" ┤" if label else " │", "edge")]
         for length, status in points:
             eighths = max(round(length / top * height * 8), 1) - level * 8
             bar = _EIGHTHS[min(max(eighths, 0), 8)] * max(step - 1, 1)
@@ -114,13 +114,13 @@ def heading(text: str, width: int) -> list[Line]:
 
 def facts(pairs: Sequence[tuple[str, object]], width: int) -> list[Line]:
     """Labels and values, aligned. A value is a line or anything that prints; empty ones are left out."""
-    shown = [(said(label, "quiet"), value) for label, value in pairs if value not in (None, "", [])]
+    shown = [(styled(label, "quiet"), value) for label, value in pairs if value not in (None, "", [])]
     indent = min(max((width_of(label) for label, _ in shown), default=0), width // 3) + 2
     return [
         line
         for label, value in shown
         for line in wrapped(
-            [*fit(label, indent - 2), gap(2), *(value if isinstance(value, list) else said(value))],
+            [*fit(label, indent - 2), gap(2), *(value if isinstance(value, list) else styled(value))],
             width,
             indent,
         )

@@ -1,1 +1,0 @@
-"""The parts that panes and dialogs are built from."""
