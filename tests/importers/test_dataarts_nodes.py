@@ -10,7 +10,7 @@ import sqlalchemy
 from batchdeck.jobfiles.importers.dataarts.dates import translate_expression
 from batchdeck.model.errors import InvalidInput
 from batchdeck.model.expressions import check_expressions, evaluate
-from batchdeck.nodes.placeholders import fill_sql
+from batchdeck.model.placeholders import fill_sql
 
 from .dataarts_exports import YESTERDAY, job, node, pairs, write_export
 

@@ -3,8 +3,8 @@ import textwrap
 import pytest
 
 from batchdeck.home.paths import Home
-from batchdeck.jobfiles.problems import InvalidFiles
 from batchdeck.jobfiles.project import load_project
+from batchdeck.parsing.problems import InvalidFiles
 
 SETTINGS = "connections: {dw: 'sqlite:///dw.db', maria: 'mariadb://127.0.0.1/dw', hidden: {secret: URL}}"
 

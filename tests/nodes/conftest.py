@@ -7,9 +7,10 @@ import time
 import pytest
 from sqlalchemy import NullPool, create_engine
 
-from batchdeck.jobfiles.data_schema import Sync
-from batchdeck.nodes import sql, sync
-from batchdeck.nodes.spec import Spec
+from batchdeck.nodes.base.spec import Spec
+from batchdeck.nodes.sql import program as sql
+from batchdeck.nodes.sync import program as sync
+from batchdeck.nodes.sync.schema import Sync
 from support.mariadb import mariadb_server
 from support.postgres import postgres_server
 

@@ -5,7 +5,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from batchdeck.model.errors import BatchdeckError
-from batchdeck.nodes import http
+from batchdeck.nodes.http import program as http
 from support.postgres import free_port
 
 TRICKY = 'a/b?c=d&e #", "admin": "ü<'

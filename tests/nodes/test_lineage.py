@@ -2,7 +2,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from batchdeck.model.lineage import datasets
+from batchdeck.model.node_types import NodeType
+from batchdeck.nodes.registry import handler_of
+
+
+def datasets(node_type, config):
+    return handler_of(NodeType(node_type)).datasets(config)
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from batchdeck.model.errors import BatchdeckError
-from batchdeck.nodes import sql
+from batchdeck.nodes.sql import program as sql
 from support.postgres import free_port
 
 

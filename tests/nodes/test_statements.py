@@ -1,8 +1,8 @@
 import pytest
 
 from batchdeck.model.errors import InvalidInput
-from batchdeck.nodes.placeholders import names_in
-from batchdeck.nodes.statements import split
+from batchdeck.model.placeholders import names_in
+from batchdeck.nodes.database.scripts.statements import split
 
 
 def statements(script, backend="postgresql", **params):

@@ -1,7 +1,7 @@
 import pytest
 
 from batchdeck.model.errors import BatchdeckError
-from batchdeck.nodes import sync
+from batchdeck.nodes.sync import program as sync
 
 PEOPLE = {"connection": "dw", "table": "people"}
 

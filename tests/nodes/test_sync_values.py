@@ -8,7 +8,7 @@ from decimal import Decimal
 import pytest
 
 from batchdeck.model.errors import BatchdeckError
-from batchdeck.nodes.values.dates import parse_date_format
+from batchdeck.nodes.database.values.dates import parse_date_format
 
 EVERY = ("sqlite", "postgres", "mariadb")
 SERVERS = ("postgres", "mariadb")

@@ -2,7 +2,7 @@
 
 import pytest
 
-from batchdeck.jobfiles.problems import InvalidFiles
+from batchdeck.parsing.problems import InvalidFiles
 
 
 def problems(load, **files):

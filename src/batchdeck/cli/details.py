@@ -94,7 +94,7 @@ def _print_nodes(found: Details) -> None:
     lines = []
     for row in found.nodes:
         took = _duration(row.state.started_at, row.state.ended_at, found.row.now)
-        lines.append((row.node.name, row.node.type, status(row.state.status.value), took, row.note))
+        lines.append((row.node.name, row.node.type.value, status(row.state.status.value), took, row.note))
     heading("Nodes")
     table(None, lines, indent="  ")
 

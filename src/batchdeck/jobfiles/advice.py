@@ -8,8 +8,6 @@ from itertools import islice
 
 from batchdeck.home.paths import Home
 from batchdeck.home.secrets import passwords_in, stored_secrets
-from batchdeck.jobfiles.documents import Document
-from batchdeck.jobfiles.problems import Problem
 from batchdeck.model.cron import Cycle, parse_cron
 from batchdeck.model.definitions import Dependency, Job, Rhythm
 from batchdeck.model.matching import needed_slots
@@ -17,6 +15,8 @@ from batchdeck.model.policies import Match
 from batchdeck.model.settings import Settings
 from batchdeck.model.slots import Timetable
 from batchdeck.model.times import local, stamp
+from batchdeck.parsing.documents import Document
+from batchdeck.parsing.problems import Problem
 
 
 def settings_warnings(settings: Settings, document: Document) -> Iterator[Problem]:

@@ -5,7 +5,15 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
-from batchdeck.jobfiles.fields import (
+from batchdeck.jobfiles.node_schema import NodeSpec, Runnable
+from batchdeck.model.cron import parse_cron
+from batchdeck.model.definitions import Calendar, Dependency, FileWait, Job, Node, Rhythm, Schedule
+from batchdeck.model.expressions import check_expressions
+from batchdeck.model.node_types import NodeType
+from batchdeck.model.policies import Catchup, Match, OnUpstreamFailure, Overlap, RerunPolicy
+from batchdeck.model.shells import shell_from_setting
+from batchdeck.model.times import earliest, latest, parse_point
+from batchdeck.parsing.fields import (
     Duration,
     Filled,
     Flag,
@@ -26,14 +34,7 @@ from batchdeck.jobfiles.fields import (
     short_for,
     whole_number,
 )
-from batchdeck.jobfiles.node_schema import NodeSpec, Runnable
-from batchdeck.jobfiles.problems import Mistake
-from batchdeck.model.cron import parse_cron
-from batchdeck.model.definitions import Calendar, Dependency, FileWait, Job, Node, NodeType, Rhythm, Schedule
-from batchdeck.model.expressions import check_expressions
-from batchdeck.model.policies import Catchup, Match, OnUpstreamFailure, Overlap, RerunPolicy
-from batchdeck.model.shells import shell_from_setting
-from batchdeck.model.times import earliest, latest, parse_point
+from batchdeck.parsing.problems import Mistake
 
 MOST_NODES = 5_000
 _ONE_NODE_KEYS = ("retries", "retry_delay", "retry_on", "timeout")
@@ -152,7 +153,7 @@ class JobSpec(Runnable):
         zone = (self.schedule and self.schedule.timezone) or default_zone
         main = Node(
             "main",
-            NodeType.SHELL.value,
+            NodeType.SHELL,
             {"run": self.run},
             shell=shell_from_setting(self.shell).command,
             retries=self.retries,

@@ -1,15 +1,19 @@
 """What a job file may say about a node."""
 
-from typing import Annotated, Any, Self
+from typing import TYPE_CHECKING, Annotated, Any, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, create_model, model_validator
 
-from batchdeck.jobfiles.data_schema import Sql, Sync
-from batchdeck.jobfiles.fields import (
+from batchdeck.model.definitions import Node, RetryCause
+from batchdeck.model.errors import InvalidInput
+from batchdeck.model.node_types import NodeType
+from batchdeck.model.policies import OnNodeFailure
+from batchdeck.model.shells import parse_shell, shell_from_setting
+from batchdeck.nodes.base.schema import exactly_one
+from batchdeck.nodes.registry import handler_of
+from batchdeck.parsing.fields import (
     Duration,
     Filled,
-    Flag,
-    JobName,
     Name,
     PositiveDuration,
     Section,
@@ -19,22 +23,9 @@ from batchdeck.jobfiles.fields import (
     from_text,
     member_of,
     naming,
-    one_of,
     one_or_more,
-    short_for,
     whole_number,
 )
-from batchdeck.jobfiles.node_parts import Scripted, exactly_one
-from batchdeck.model.definitions import Node, NodeType, RetryCause
-from batchdeck.model.errors import InvalidInput
-from batchdeck.model.policies import OnNodeFailure
-from batchdeck.model.shells import parse_shell, shell_from_setting
-
-
-def _check_url(text: str) -> None:
-    if not text.lower().startswith(("http://", "https://", "${")):
-        raise InvalidInput("write a URL that starts with http:// or https://.")
-
 
 NodeName = Annotated[Text, naming("node")]
 
@@ -52,31 +43,6 @@ def _parse_retry_cause(text: str) -> int | str:
 
 RetryOn = Annotated[int | str, *from_text(_parse_retry_cause, {"type": ["integer", "string"]})]
 Retries = Annotated[int, *whole_number(0, 10_000)]
-StatusCode = Annotated[int, *whole_number(100, 599)]
-
-
-class Python(Scripted):
-    code: Filled | None = None
-    args: Annotated[list[Text], one_or_more(Text)] = []
-    """Each is one argument; ${name} is a parameter's value."""
-    interpreter: Filled = "python3"
-
-    @model_validator(mode="after")
-    def _has_code(self) -> Self:
-        exactly_one(self, "code", "file")
-        return self
-
-    def config(self) -> dict[str, Any]:
-        return self.model_dump() | {"code": self.code or self._script}
-
-
-class Http(Section):
-    url: Annotated[str, *checked_text(_check_url)]
-    method: Annotated[str, *one_of("GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS")] = "GET"
-    headers: dict[Text, Text] = {}
-    body: Any = None
-    """Text, or a map or list that is sent as JSON."""
-    expect: Annotated[list[StatusCode], one_or_more(StatusCode)] = []
 
 
 class Runnable(Section):
@@ -94,15 +60,29 @@ class Runnable(Section):
     """Of each try."""
 
 
-class NodeSpec(Runnable):
+class _Named(Runnable):
     name: Name
-    python: Annotated[Python, short_for("code", Python)] | None = None
-    sql: Sql | None = None
-    sync: Sync | None = None
-    http: Annotated[Http, short_for("url", Http)] | None = None
-    job: JobName | None = None
-    """Runs that job as a child instance."""
-    noop: Flag = False
+
+
+def _keys_of_types() -> dict[str, Any]:
+    """Return a pydantic field for the key of each type of node."""
+    fields = {}
+    for node_type in NodeType:
+        handler = handler_of(node_type)
+        schema = handler.schema()
+        fields[handler.key] = (schema.annotation, Field(schema.default, description=schema.description))
+    return fields
+
+
+if TYPE_CHECKING:  # mypy cannot follow a base class that is made at run time
+    _Typed = _Named
+else:
+    _Typed = create_model("_Typed", __base__=_Named, **_keys_of_types())
+
+_TYPE_OF_KEY = {handler_of(node_type).key: node_type for node_type in NodeType}
+
+
+class NodeSpec(_Typed):
     after: Annotated[list[NodeName], one_or_more(NodeName)] = []
     when: Filled | None = None
     """A shell test: exit 0 runs the node, and a quiet exit 1 skips it."""
@@ -116,21 +96,19 @@ class NodeSpec(Runnable):
         return self
 
     def _type_key(self) -> str:
-        return exactly_one(self, "run", "python", "sql", "sync", "http", "job", "noop")
+        return exactly_one(self, *_TYPE_OF_KEY)
 
     def build(self, job_shell: str | None) -> Node:
         key = self._type_key()
-        value = getattr(self, key)
-        if isinstance(value, Section):
-            config = value.config() if isinstance(value, (Python, Sql)) else value.model_dump(by_alias=True)
-        else:
-            config = {} if key == "noop" else {key: value}
+        node_type = _TYPE_OF_KEY[key]
+        handler = handler_of(node_type)
+        config = handler.config(getattr(self, key))
         shell = ""
-        if self.run or self.when:
+        if self.when or handler.shell_scripts(config):
             shell = shell_from_setting(self.shell or job_shell).command
         return Node(
             name=self.name,
-            type={"run": NodeType.SHELL.value, "job": NodeType.SUBJOB.value}.get(key, key),
+            type=node_type,
             config=config,
             after=tuple(dict.fromkeys(self.after)),
             when=self.when,

@@ -9,16 +9,17 @@ from batchdeck.home.paths import SETTINGS_FILE, Home
 from batchdeck.home.secrets import SECRETS_FILE, repeated_secrets, stored_secrets
 from batchdeck.jobfiles.advice import settings_warnings, warnings_for
 from batchdeck.jobfiles.checks.review import errors_in, warnings_about
-from batchdeck.jobfiles.checks.subject import Subject, Surroundings
 from batchdeck.jobfiles.circles import circles_in, slot_circles
-from batchdeck.jobfiles.documents import Document, Map, read_document, read_text
-from batchdeck.jobfiles.fields import Known, check_name, validate
 from batchdeck.jobfiles.job_schema import MOST_NODES, JobSpec
-from batchdeck.jobfiles.problems import InvalidFiles, Problem
 from batchdeck.jobfiles.settings_schema import SettingsSpec
 from batchdeck.model.definitions import Job, JobFile
 from batchdeck.model.errors import InvalidInput
 from batchdeck.model.settings import Project, Settings
+from batchdeck.nodes.base.subject import Subject, Surroundings
+from batchdeck.nodes.contents import scripts_of
+from batchdeck.parsing.documents import Document, Map, read_document, read_text
+from batchdeck.parsing.fields import Known, check_name, validate
+from batchdeck.parsing.problems import InvalidFiles, Problem
 
 _DECLARED = {
     "resource group": "resource_groups",
@@ -73,7 +74,7 @@ def load_project(home: Home, default_zone: str, now: int) -> Project:
         settings,
         {name: JobFile(job, documents[name].path, documents[name].text) for name, job in jobs.items()},
         tuple(dict.fromkeys(map(str, warnings))),
-        home.fingerprint(script for job in jobs.values() for script in job.scripts),
+        home.fingerprint(script.path for job in jobs.values() for script in scripts_of(job)),
     )
 
 

@@ -9,7 +9,13 @@ from pydantic import AfterValidator, Field, field_validator, model_validator
 from batchdeck.channels import is_channel_url
 from batchdeck.executors.registry import EXECUTOR_KINDS
 from batchdeck.home.secrets import passwords_in
-from batchdeck.jobfiles.fields import (
+from batchdeck.model.alerts import AlertRule, Event, parse_quiet
+from batchdeck.model.definitions import Calendar
+from batchdeck.model.errors import InvalidInput
+from batchdeck.model.filters import check_filter
+from batchdeck.model.settings import Address, Baseline, ResourceGroup, Retention, Settings
+from batchdeck.model.times import MINUTE, parse_date, parse_time_of_day
+from batchdeck.parsing.fields import (
     Duration,
     Filled,
     JobName,
@@ -30,13 +36,7 @@ from batchdeck.jobfiles.fields import (
     short_for,
     whole_number,
 )
-from batchdeck.jobfiles.problems import Mistake
-from batchdeck.model.alerts import AlertRule, Event, parse_quiet
-from batchdeck.model.definitions import Calendar
-from batchdeck.model.errors import InvalidInput
-from batchdeck.model.filters import check_filter
-from batchdeck.model.settings import Address, Baseline, ResourceGroup, Retention, Settings
-from batchdeck.model.times import MINUTE, parse_date, parse_time_of_day
+from batchdeck.parsing.problems import Mistake
 
 _DAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _STRING = {"type": "string"}

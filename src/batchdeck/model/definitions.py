@@ -1,7 +1,7 @@
 """A job as deployed: complete, checked and never changed. A version stores one as JSON."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, field
 from datetime import date
 from enum import StrEnum
 from functools import cached_property
@@ -9,17 +9,8 @@ from typing import Any
 
 from batchdeck.model.cron import Cycle, parse_cron
 from batchdeck.model.graphs import reachable
+from batchdeck.model.node_types import NodeType
 from batchdeck.model.policies import Catchup, Match, OnNodeFailure, OnUpstreamFailure, Overlap, RerunPolicy
-
-
-class NodeType(StrEnum):
-    SHELL = "shell"
-    PYTHON = "python"
-    SQL = "sql"
-    SYNC = "sync"
-    HTTP = "http"
-    SUBJOB = "subjob"
-    NOOP = "noop"
 
 
 class RetryCause(StrEnum):
@@ -100,7 +91,7 @@ class FileWait:
 @dataclass(frozen=True)
 class Node:
     name: str
-    type: str
+    type: NodeType
     config: Mapping[str, Any] = field(default_factory=dict)  # the type's own keys, with `file:` read in
     after: tuple[str, ...] = ()
     when: str | None = None
@@ -117,14 +108,12 @@ class Node:
     def needs_process(self) -> bool:
         return self.type not in (NodeType.NOOP, NodeType.SUBJOB) or self.when is not None
 
-    @property
-    def connections(self) -> list[str]:
-        ends = (self.config, self.config.get("from", {}), self.config.get("to", {}))
-        return [end["connection"] for end in ends if end.get("connection")]
-
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> "Node":
-        return replace(cls(**tuples(data)), on_failure=OnNodeFailure(data["on_failure"]))
+        fields = tuples(data)
+        fields["type"] = NodeType(data["type"])
+        fields["on_failure"] = OnNodeFailure(data["on_failure"])
+        return cls(**fields)
 
 
 @dataclass(frozen=True)
@@ -196,10 +185,6 @@ class Job:
     def graph(self) -> NodeGraph:
         """Return the nodes as they are written. For those of an instance, ask `Tx.graph_of`."""
         return NodeGraph(self.nodes)
-
-    @property
-    def scripts(self) -> list[str]:
-        return [node.config["file"] for node in self.nodes if node.config.get("file")]
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from datetime import date
 
 from batchdeck.model.cron import Cycle
-from batchdeck.model.definitions import NodeType
 from batchdeck.model.errors import InvalidInput, suggestion
 from batchdeck.model.instances import BlockerKind, Kind, Status
 from batchdeck.model.jobs import JobState
+from batchdeck.model.node_types import NodeType
 from batchdeck.model.times import local, parse_date, parse_point
 
 Vocabulary = Mapping[str, Sequence[str]]  # each key, with its values where those are fixed

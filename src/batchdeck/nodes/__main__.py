@@ -1,15 +1,15 @@
-"""`python -m batchdeck.nodes sql|sync|http SPEC.json` runs one try. What it prints is the node's log."""
+"""`python -m batchdeck.nodes TYPE SPEC.json` runs one try. What it prints is the node's log."""
 
 import io
 import signal
 import sys
-from importlib import import_module
 from pathlib import Path
 
 from batchdeck.model.errors import BatchdeckError
-from batchdeck.nodes.spec import Spec
-
-KINDS = ("sql", "sync", "http")
+from batchdeck.model.node_types import NodeType
+from batchdeck.nodes.base.handler import ProgramHandler
+from batchdeck.nodes.base.spec import Spec
+from batchdeck.nodes.registry import handler_of
 
 
 class Stop:
@@ -23,17 +23,23 @@ class Stop:
             raise KeyboardInterrupt
 
 
+def _programs() -> dict[str, ProgramHandler]:
+    handlers = {node_type.value: handler_of(node_type) for node_type in NodeType}
+    return {name: handler for name, handler in handlers.items() if isinstance(handler, ProgramHandler)}
+
+
 def main(arguments: list[str]) -> int:
-    if len(arguments) != 2 or arguments[0] not in KINDS:
-        print(f"Usage: python -m batchdeck.nodes {'|'.join(KINDS)} SPEC.json", file=sys.stderr)
+    programs = _programs()
+    if len(arguments) != 2 or arguments[0] not in programs:
+        print(f"Usage: python -m batchdeck.nodes {'|'.join(programs)} SPEC.json", file=sys.stderr)
         return 2
-    kind, spec = arguments
+    node_type, spec_file = arguments
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", line_buffering=True)
     stop = Stop()
     signal.signal(signal.SIGTERM, stop)
     try:
-        import_module(f"batchdeck.nodes.{kind}").run(Spec.read(Path(spec)))
+        programs[node_type].run(Spec.read(Path(spec_file)))
     except (KeyboardInterrupt, BatchdeckError, OSError) as error:
         if stop.requested:  # SQLite reports the interruption as an error of its own
             print("Stopped.")

@@ -6,10 +6,10 @@ from datetime import date
 from batchdeck.model.definitions import Job, JobFile
 from batchdeck.model.instances import AT_ONCE, Instance, Kind, Status
 from batchdeck.model.jobs import JobRecord, JobState
-from batchdeck.model.lineage import datasets
 from batchdeck.model.settings import Project
 from batchdeck.model.slots import Timetable
 from batchdeck.model.times import DAY, at_wall_clock
+from batchdeck.nodes.contents import datasets_of, scripts_of
 from batchdeck.scheduling.generation import generate, generate_all, make_scheduled
 from batchdeck.scheduling.jobs import change_state, drop
 from batchdeck.scheduling.runs import take_latest_version
@@ -116,11 +116,11 @@ def _add_version(
 def _facets(job: Job) -> Iterator[tuple[str, str]]:
     yield "group", job.resource_group
     yield from (("tag", tag) for tag in job.tags)
-    yield from (("script", script) for script in job.scripts)
+    yield from (("script", script.path) for script in scripts_of(job))
     yield from (("cross_upstream" if one.offset else "upstream", one.job) for one in job.depends_on)
     for node in job.nodes:
-        reads, writes = datasets(node.type, node.config) if node.type in ("sql", "sync") else ((), ())
-        yield from (("node", node.name), ("type", node.type))
+        reads, writes = datasets_of(node)
+        yield from (("node", node.name), ("type", node.type.value))
         yield from (("reads", name) for name in (*node.inputs, *reads))
         yield from (("writes", name) for name in (*node.outputs, *writes))
 

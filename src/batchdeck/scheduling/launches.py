@@ -8,10 +8,10 @@ from batchdeck.model.jobs import JobRecord
 from batchdeck.model.matching import needed_slots
 from batchdeck.model.nodes import Launch, Try
 from batchdeck.model.outputs import Output, as_variables, name_clash, outputs_of, variable_prefix
-from batchdeck.model.references import outputs_required_by
 from batchdeck.model.settings import Address
 from batchdeck.model.slots import Slot
 from batchdeck.model.times import iso
+from batchdeck.nodes.contents import connections_of, outputs_required_by
 from batchdeck.scheduling.dependencies import slot_of
 from batchdeck.scheduling.runs import flow_of
 from batchdeck.store import instances, nodes
@@ -28,10 +28,10 @@ def launch_of(tx: Tx, instance: Instance, attempt: Try) -> Launch:
         cached.upstream_outputs = upstream_outputs(tx, instance)
     earlier = flow.graph.ancestors(node.name) if flow.has_outputs else ()
     outputs = [*cached.upstream_outputs, *outputs_of(flow.states[name] for name in sorted(earlier))]
-    addresses = {name: tx.settings.connections.get(name, Address()) for name in node.connections}
+    addresses = {name: tx.settings.connections.get(name, Address()) for name in connections_of(node)}
     return Launch(
         try_id=attempt.id,
-        type=node.type,
+        type=node.type.value,
         config=dict(node.config),
         when=node.when,
         shell=node.shell,

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from statistics import median
 
-from batchdeck.model.definitions import Job, Node, NodeType
+from batchdeck.model.definitions import Job, Node
 from batchdeck.model.expressions import evaluate_all
 from batchdeck.model.flow import Flow
 from batchdeck.model.instances import (
@@ -18,6 +18,7 @@ from batchdeck.model.instances import (
     Status,
 )
 from batchdeck.model.needs import Link
+from batchdeck.model.node_types import NodeType
 from batchdeck.model.nodes import NodeChanges, NodeReason, NodeStatus, Result
 from batchdeck.model.slots import Slot
 from batchdeck.scheduling.dependencies import work_out_again

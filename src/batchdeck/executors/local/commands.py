@@ -6,40 +6,22 @@ import sys
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 from batchdeck.executors.local.wrapper import asking
 from batchdeck.home.paths import Home
 from batchdeck.home.secrets import passwords_in, read_secrets, url_of
 from batchdeck.logs import HEADER_MARK
-from batchdeck.model.definitions import NodeType
 from batchdeck.model.errors import InvalidInput
+from batchdeck.model.node_types import NodeType
 from batchdeck.model.nodes import Launch
 from batchdeck.model.settings import INHERITED_VARIABLES, Address
 from batchdeck.model.shells import parse_shell
 from batchdeck.nodes import masker
-from batchdeck.nodes.placeholders import fill
+from batchdeck.nodes.base.spec import Spec
+from batchdeck.nodes.registry import handler_of
 
 TRY_MARK = "BATCHDECK_TRY_MARK"  # inherited by every process of a try, even one that leaves its session
-_LONGEST_ARGUMENT = 100_000  # Linux takes 128 KB
 _DEFAULTS = {"PYTHONUNBUFFERED": "1"}  # or a Python program that is stopped takes its last output with it
-
-# Runs the deployed text of a script as if it were the file itself: same __file__, imports and tracebacks.
-_RUN_STORED_SCRIPT = """\
-def main():
-    import linecache, os, sys, traceback
-    with open(sys.argv[1], encoding="utf-8") as file:
-        code = file.read()
-    sys.argv = sys.argv[2:]
-    name, scope = sys.argv[0], globals()
-    del scope["main"]
-    if os.path.isabs(name):
-        sys.path[0], scope["__file__"] = os.path.dirname(name), name
-    linecache.cache[name] = len(code), None, code.splitlines(True), name
-    sys.excepthook = lambda kind, error, trace: traceback.print_exception(kind, error, trace.tb_next.tb_next)
-    exec(compile(code, name, "exec"), scope)
-main()
-"""
 
 
 @dataclass(frozen=True)
@@ -124,29 +106,14 @@ def _paths(base: str) -> dict[str, str]:
 
 
 def _argv(home: Home, launch: Launch, base: str) -> list[str]:
-    config: dict[str, Any] = launch.config
-    script = Path(f"{base}.script")
-    if launch.type == NodeType.SHELL and len(config["run"].encode()) < _LONGEST_ARGUMENT:
-        return [*parse_shell(launch.shell).words, "-c", config["run"]]
-    if launch.type == NodeType.SHELL:
-        script.write_text(config["run"], encoding="utf-8")
-        return [*parse_shell(launch.shell).words, str(script)]
-    if launch.type in (NodeType.NOOP, NodeType.SUBJOB):  # only its `when` is left to run
-        return ["/bin/sh", "-c", ":"]
-    if launch.type == NodeType.PYTHON:
-        script.write_text(config["code"], encoding="utf-8")
-        name = str(home.resolve(config["file"])) if config["file"] else "<code>"
-        args = [fill(argument, launch.params) for argument in config["args"]]
-        interpreter = config["interpreter"]
-        interpreter = str(home.resolve(interpreter)) if "/" in interpreter else interpreter
-        return [interpreter, "-u", "-c", _RUN_STORED_SCRIPT, str(script), name, *args]
-    spec = {
-        "home": str(home.root),
-        "config": config,
-        "params": launch.params,
-        "secrets": launch.secrets,
-        "committed": launch.committed,
-        "progress": f"{base}.progress",
-    }
-    script.write_text(json.dumps(spec), encoding="utf-8")
-    return [sys.executable, "-P", "-m", "batchdeck.nodes", launch.type, str(script)]
+    spec = Spec(
+        type=launch.type,
+        home=home.root,
+        config=launch.config,
+        shell=launch.shell,
+        params=launch.params,
+        secrets=list(launch.secrets),
+        committed=launch.committed,
+        progress=Path(f"{base}.progress"),
+    )
+    return handler_of(NodeType(launch.type)).command(spec, Path(f"{base}.script"))

@@ -4,23 +4,19 @@ import re
 from collections.abc import Iterator
 
 from batchdeck.jobfiles.checks.shell_tree import without_comments
-from batchdeck.jobfiles.checks.subject import Subject, line_at
-from batchdeck.jobfiles.problems import Problem
-from batchdeck.model.definitions import Node, NodeType
+from batchdeck.model.definitions import Node
 from batchdeck.model.errors import suggestion
 from batchdeck.model.expressions import DATE_ALIASES
 from batchdeck.model.outputs import variable_prefix
-from batchdeck.model.references import (
-    Reference,
-    outputs_read_by_python,
-    outputs_read_by_shell,
-    outputs_read_by_template,
-    shell_scripts,
-    templates,
-)
+from batchdeck.model.placeholders import names_in
+from batchdeck.model.references import line_at, outputs_read_by_shell, outputs_read_by_template
 from batchdeck.model.settings import INHERITED_VARIABLES
 from batchdeck.model.shells import parse_shell
-from batchdeck.nodes.placeholders import names_in
+from batchdeck.nodes.base.handler import OutputRead
+from batchdeck.nodes.base.subject import Subject
+from batchdeck.nodes.contents import shell_scripts, templates
+from batchdeck.nodes.registry import handler_of
+from batchdeck.parsing.problems import Problem
 
 _WAYS_TO_DEFINE = (
     # At the start of a command, or as an option's value, as in `hive --hivevar bizdate=1`; never from itself.
@@ -59,12 +55,13 @@ def output_errors(subject: Subject) -> Iterator[Problem]:
     if not upstream <= subject.surroundings.jobs.keys():
         return  # their nodes are unknown until their own files are mended
     for node in subject.job.nodes:
-        for keys, reference, line in _outputs_read(subject, node):
+        for read in _outputs_read(subject, node):
+            reference = read.reference
             is_an_option = reference.has_fallback and reference.name.count("_") < 2  # ${OUT_DIR:-out}
-            if reference.name in subject.variables or is_an_option:
+            if read.is_assigned or reference.name in subject.variables or is_an_option:
                 continue
             if cause := _why_it_has_no_source(subject, node, reference.name):
-                yield subject.problem(node, keys, f"{reference.name} {cause}", line)
+                yield subject.problem(node, read.keys, f"{reference.name} {cause}", read.line)
 
 
 def name_warnings(subject: Subject) -> Iterator[Problem]:
@@ -73,26 +70,22 @@ def name_warnings(subject: Subject) -> Iterator[Problem]:
     for node in subject.job.nodes:
         for template in templates(node):
             for message in _unfilled_names(subject, node, template):
-                yield subject.problem(node, [node.type], f"warning: {message}", 0)
+                yield subject.problem(node, [handler_of(node.type).key], f"warning: {message}", 0)
 
 
-def _outputs_read(subject: Subject, node: Node) -> Iterator[tuple[list[str], Reference, int]]:
-    """Yield each `OUT_` name with its keys in the file, and its line in their text."""
+def _outputs_read(subject: Subject, node: Node) -> Iterator[OutputRead]:
+    handler = handler_of(node.type)
     for key, script in shell_scripts(node).items():
         if "OUT_" not in script:
             continue
         code = without_comments(script)
         for reference in outputs_read_by_shell(code):
-            if not script_defines(subject, node, code, reference.name):
-                yield [key], reference, line_at(code, reference.offset)
+            is_assigned = script_defines(subject, node, code, reference.name)
+            yield OutputRead(reference, [key], line_at(code, reference.offset), is_assigned)
     for template in templates(node):
         for reference in outputs_read_by_template(template):
-            yield [node.type], reference, 0
-    if node.type == NodeType.PYTHON:
-        code = node.config["code"]
-        for reference in outputs_read_by_python(code):
-            if not re.search(rf"""{reference.name}["']\]\s*=[^=]""", code):
-                yield ["python", "code"], reference, line_at(code, reference.offset)
+            yield OutputRead(reference, [handler.key], 0)
+    yield from handler.outputs_read(node.config)
 
 
 def _why_it_has_no_source(subject: Subject, node: Node, name: str) -> str | None:
@@ -142,7 +135,7 @@ def _unfilled_settings(subject: Subject) -> Iterator[Problem]:
 
 def _unfilled_names(subject: Subject, node: Node, template: str) -> Iterator[str]:
     fillable = set(subject.params)
-    if node.type == NodeType.HTTP:
+    if handler_of(node.type).fills_in_secrets:
         fillable |= set(subject.job.secrets)
     for name in sorted(names_in(template) - fillable):
         if not name.startswith("OUT_"):

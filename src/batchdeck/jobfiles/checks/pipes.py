@@ -9,10 +9,10 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from batchdeck.jobfiles.checks.shell_tree import parts_of, text_of
-from batchdeck.jobfiles.checks.subject import Subject
-from batchdeck.jobfiles.problems import Problem
-from batchdeck.model.references import shell_scripts
 from batchdeck.model.shells import parse_shell
+from batchdeck.nodes.base.subject import Subject
+from batchdeck.nodes.contents import shell_scripts
+from batchdeck.parsing.problems import Problem
 
 if TYPE_CHECKING:
     from tree_sitter import Node as Part

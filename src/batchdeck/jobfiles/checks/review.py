@@ -2,20 +2,28 @@
 
 from collections.abc import Iterator
 
-from batchdeck.jobfiles.checks.data import data_errors, data_warnings
 from batchdeck.jobfiles.checks.dates import date_errors, date_warnings
 from batchdeck.jobfiles.checks.names import name_warnings, output_errors
 from batchdeck.jobfiles.checks.pipes import pipe_errors
-from batchdeck.jobfiles.checks.subject import Subject
-from batchdeck.jobfiles.checks.syntax import program_warnings, syntax_errors
-from batchdeck.jobfiles.problems import Problem
+from batchdeck.jobfiles.checks.syntax import shell_warnings, syntax_errors
+from batchdeck.nodes.base.subject import Subject
+from batchdeck.nodes.registry import handler_of
+from batchdeck.parsing.problems import Problem
 
 
 def errors_in(subject: Subject) -> Iterator[Problem]:
-    for check in (syntax_errors, pipe_errors, date_errors, output_errors, data_errors):
+    for check in (syntax_errors, pipe_errors, date_errors, output_errors):
         yield from check(subject)
+    for node in subject.job.nodes:
+        checks = handler_of(node.type).checks()
+        if checks.errors:
+            yield from checks.errors(subject, node)
 
 
 def warnings_about(subject: Subject) -> Iterator[Problem]:
-    for check in (program_warnings, date_warnings, name_warnings, data_warnings):
+    for check in (shell_warnings, date_warnings, name_warnings):
         yield from check(subject)
+    for node in subject.job.nodes:
+        checks = handler_of(node.type).checks()
+        if checks.warnings:
+            yield from checks.warnings(subject, node)

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from batchdeck.home.paths import Home
-from batchdeck.jobfiles.documents import read_document
 from batchdeck.jobfiles.importers.names import Names
 from batchdeck.jobfiles.importers.origins import Origin, origin_in
+from batchdeck.parsing.documents import read_document
 
 
 @dataclass(frozen=True)

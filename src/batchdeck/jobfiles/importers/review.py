@@ -7,12 +7,12 @@ import yaml
 
 from batchdeck.home.paths import Home
 from batchdeck.jobfiles.checks.review import errors_in
-from batchdeck.jobfiles.checks.subject import Subject, Surroundings
-from batchdeck.jobfiles.documents import Document
-from batchdeck.jobfiles.fields import Known, validate
 from batchdeck.jobfiles.importers.drafts import JobDraft
 from batchdeck.jobfiles.job_schema import JobSpec
 from batchdeck.jobfiles.settings_schema import SettingsSpec
+from batchdeck.nodes.base.subject import Subject, Surroundings
+from batchdeck.parsing.documents import Document
+from batchdeck.parsing.fields import Known, validate
 
 
 def complaints_about(draft: JobDraft, scripts: Mapping[str, str]) -> str:

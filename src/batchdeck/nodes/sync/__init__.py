@@ -1,5 +1,46 @@
 """The `sync` node: streams rows from a query or a CSV file to a table or a CSV file, all or nothing."""
 
-from batchdeck.nodes.sync.transfer import run
+from batchdeck.nodes.base.handler import Checks, Config, Datasets, ProgramHandler, Schema
+from batchdeck.nodes.base.spec import Spec
 
-__all__ = ["run"]
+
+class SyncHandler(ProgramHandler):
+    key = "sync"
+
+    def schema(self) -> Schema:
+        from batchdeck.nodes.sync.schema import Sync
+
+        return Schema(Sync | None)
+
+    def run(self, spec: Spec) -> None:
+        from batchdeck.nodes.sync.program import run
+
+        run(spec)
+
+    def connections(self, config: Config) -> list[str]:
+        ends = (config["from"], config["to"])
+        return [end["connection"] for end in ends if end.get("connection")]
+
+    def datasets(self, config: Config) -> Datasets:
+        from batchdeck.nodes.database.lineage import Lineage, dataset_name
+
+        source, target = config["from"], config["to"]
+        lineage = Lineage()
+        if source.get("csv"):
+            lineage.reads.add(source["csv"])
+        else:
+            lineage.add_script(source["query"])
+        if target.get("csv"):
+            lineage.writes.add(target["csv"])
+        else:
+            lineage.add_script(target.get("before") or "")
+            lineage.writes.add(dataset_name(target["table"]))
+        return lineage.datasets()
+
+    def checks(self) -> Checks:
+        from batchdeck.nodes.sync.checks import sync_errors, sync_warnings
+
+        return Checks(sync_errors, sync_warnings)
+
+
+HANDLER = SyncHandler()

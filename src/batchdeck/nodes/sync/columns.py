@@ -5,8 +5,8 @@ import unicodedata
 from collections.abc import Sequence
 
 from batchdeck.model.errors import InvalidInput, suggestion
+from batchdeck.nodes.database.values.column_type import Column
 from batchdeck.nodes.sync.rows import Source
-from batchdeck.nodes.values.column_type import Column
 
 
 def columns_named(name: str, columns: Sequence[Column]) -> list[Column]:

@@ -6,9 +6,9 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Any, Self
 
-from batchdeck.nodes.placeholders import fill_path, fill_sql
-from batchdeck.nodes.spec import Spec
-from batchdeck.nodes.values.notation import Notation
+from batchdeck.model.placeholders import fill_path, fill_sql
+from batchdeck.nodes.base.spec import Spec
+from batchdeck.nodes.database.values.notation import Notation
 
 
 class Mode(StrEnum):

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from types import NoneType
 from typing import Any
 
+from batchdeck.nodes.database.values.column_type import Column
+from batchdeck.nodes.database.values.notation import Misfit, Notation
 from batchdeck.nodes.sync.rows import Batch, Source, bad_value
-from batchdeck.nodes.values.column_type import Column
-from batchdeck.nodes.values.notation import Misfit, Notation
 
 
 def convert_batch(source: Source, batch: Batch, columns: Sequence[Column], notation: Notation) -> Batch:

@@ -2,9 +2,9 @@
 
 import re
 
+from batchdeck.nodes.database.values.notation import Misfit, Notation
+from batchdeck.nodes.database.values.spelling import spell
 from batchdeck.nodes.sync.config import Formulas, ToCsv
-from batchdeck.nodes.values.notation import Misfit, Notation
-from batchdeck.nodes.values.spelling import spell
 
 # What a spreadsheet would run. Signed numbers and telephone numbers can call nothing.
 FORMULA = re.compile(r"[=@\t\r]|[+-](?![\d .,()-]*(?:[eE][+-]?\d+)?\Z)")

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from unicodedata import normalize
 
+from batchdeck.nodes.database.values.column_type import Column
 from batchdeck.nodes.sync.columns import columns_named, plain_name
-from batchdeck.nodes.values.column_type import Column
 
 DELIMITERS = ",;\t|"
 BYTE_ORDER_MARK = "\ufeff"

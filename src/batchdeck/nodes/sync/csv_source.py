@@ -7,13 +7,13 @@ from itertools import chain, islice
 from typing import TextIO
 
 from batchdeck.model.errors import BatchdeckError, InvalidInput
-from batchdeck.nodes.database import rows_in_words
+from batchdeck.nodes.database.client import rows_in_words
+from batchdeck.nodes.database.values.column_type import Column
+from batchdeck.nodes.database.values.notation import Notation
 from batchdeck.nodes.sync.columns import columns_named
 from batchdeck.nodes.sync.config import FromCsv
 from batchdeck.nodes.sync.csv_header import BYTE_ORDER_MARK, Header, find_header, find_second_header
 from batchdeck.nodes.sync.rows import BATCH_ROWS, Batch, Rows
-from batchdeck.nodes.values.column_type import Column
-from batchdeck.nodes.values.notation import Notation
 
 LONGEST_CELL = 64 << 20
 HEADER_WITHIN_LINES = 100

@@ -12,11 +12,11 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from batchdeck.model.errors import BatchdeckError, InvalidInput
+from batchdeck.nodes.database.values.notation import Misfit, Notation
 from batchdeck.nodes.sync.config import CsvFile, FromCsv, Mode, SyncConfig, ToCsv
 from batchdeck.nodes.sync.csv_cells import CellWriter
 from batchdeck.nodes.sync.csv_source import open_csv
 from batchdeck.nodes.sync.rows import EmptySource, Rows, Source, Tally, bad_value
-from batchdeck.nodes.values.notation import Misfit, Notation
 
 
 def write_csv(source: Source, target: ToCsv, config: SyncConfig) -> Tally:

@@ -9,10 +9,10 @@ from dataclasses import dataclass
 from sqlalchemy import Connection
 
 from batchdeck.model.errors import InvalidInput
-from batchdeck.nodes.backends.base import Cursor
-from batchdeck.nodes.database import Database
+from batchdeck.nodes.database.backends.base import Cursor
+from batchdeck.nodes.database.client import Database
+from batchdeck.nodes.database.values.column_type import Column
 from batchdeck.nodes.sync.rows import BATCH_ROWS, Batch, Rows
-from batchdeck.nodes.values.column_type import Column
 
 
 @dataclass

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from batchdeck.model.errors import BatchdeckError, InvalidInput
-from batchdeck.nodes.values.column_type import Column
-from batchdeck.nodes.values.spelling import spell
+from batchdeck.nodes.database.values.column_type import Column
+from batchdeck.nodes.database.values.spelling import spell
 
 BATCH_ROWS = 1000
 REPORT_EVERY_SECONDS = 10

@@ -7,15 +7,15 @@ from itertools import chain
 from sqlalchemy import Connection
 
 from batchdeck.model.errors import BatchdeckError, InvalidInput, NotFound
-from batchdeck.nodes.backends.base import Backend, Cursor, Table
-from batchdeck.nodes.database import Database
-from batchdeck.nodes.statements import Statement
+from batchdeck.nodes.database.backends.base import Backend, Cursor, Table
+from batchdeck.nodes.database.client import Database
+from batchdeck.nodes.database.scripts.statements import Statement
+from batchdeck.nodes.database.scripts.transactions import check_preparation
+from batchdeck.nodes.database.values.column_type import Column
 from batchdeck.nodes.sync.columns import match_columns
 from batchdeck.nodes.sync.config import Mode, SyncConfig, ToTable
 from batchdeck.nodes.sync.conversion import convert_batch
 from batchdeck.nodes.sync.rows import Batch, EmptySource, Rows, Source, Tally
-from batchdeck.nodes.transactions import check_preparation
-from batchdeck.nodes.values.column_type import Column
 
 IDENTIFIER = r'[\w$]+|"[^"]+"|`[^`]+`'
 TABLE_NAME = re.compile(rf"(?:(?P<schema>{IDENTIFIER})\.)?(?P<name>{IDENTIFIER})")

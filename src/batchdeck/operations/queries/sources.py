@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from batchdeck.model.definitions import JobFile
+from batchdeck.nodes.contents import scripts_of
 
 
 @dataclass(frozen=True)
@@ -15,9 +16,6 @@ class Source:
 def sources_of(file: JobFile) -> list[Source]:
     """Return the job's file and then each of its scripts once, as they were deployed."""
     by_path = {file.path: Source(file.path, file.text, "yaml")}
-    for node in file.job.nodes:
-        path = node.config.get("file")
-        if path:
-            text = node.config.get("query") or node.config.get("code") or ""
-            by_path[path] = Source(path, text, node.type)
+    for script in scripts_of(file.job):
+        by_path[script.path] = Source(script.path, script.text, script.language)
     return list(by_path.values())

@@ -9,11 +9,11 @@ from pathlib import PurePosixPath
 
 from tzlocal import get_localzone_name
 
-from batchdeck.jobfiles.fields import parse_zone
 from batchdeck.jobfiles.importers.crontab.tasks import Task
 from batchdeck.jobfiles.importers.drafts import JobDraft, ScheduleDraft, failing_command, inert_word
 from batchdeck.jobfiles.importers.review import complaints_about
 from batchdeck.model.errors import InvalidInput
+from batchdeck.parsing.fields import parse_zone
 
 BOURNE_SHELLS = {"sh", "bash", "dash", "ash", "ksh", "mksh", "zsh"}
 ENV_NAME = re.compile(r"(?!BATCHDECK_)[A-Za-z_][A-Za-z0-9_]*")

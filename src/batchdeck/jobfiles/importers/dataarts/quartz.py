@@ -3,9 +3,9 @@
 import re
 from datetime import datetime
 
-from batchdeck.jobfiles.fields import parse_zone
 from batchdeck.model.cron import parse_cron
 from batchdeck.model.errors import InvalidInput
+from batchdeck.parsing.fields import parse_zone
 
 FIELD_RANGES = ((0, 59), (0, 23), (1, 31), (1, 12), (1, 7))
 WEEKDAYS = ("SUN", "MON", "TUE", "WED", "THU", "FRI", "SAT")

@@ -1,0 +1,46 @@
+"""Finding date expressions in text where nothing evaluates them."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from batchdeck.model.expressions import DATE_ALIASES, is_date_expression
+
+_CANDIDATE = re.compile(r"(?<![\\$])\$(?:\{\s*(\w+)[^{}\n]*\}|\[\s*(\w+)[^\[\]\n]*\]|(\w+))", re.ASCII)
+
+
+@dataclass(frozen=True)
+class DateMention:
+    text: str
+    offset: int
+    expression: str  # as `params` takes it
+    variable: str | None  # the variable that it would be, if something defined one
+
+    def advice(self, usage: str) -> str:
+        name = self.variable if self.variable in DATE_ALIASES else "dt"
+        return (
+            f"{self.text} is a date only in `params`; write "
+            f'`params: {{{name}: "{self.expression}"}}`, and use {usage.format(name=name)} here.'
+        )
+
+
+def date_mentions(text: str) -> Iterator[DateMention]:
+    for found in _CANDIDATE.finditer(text):
+        written = found[0]
+        name = found[1] or found[2] or found[3]
+        expression = written.lower()
+        if name in DATE_ALIASES:
+            yield DateMention(written, found.start(), f"${name}", name)
+        elif found[3]:
+            if "yy" in expression and is_date_expression(f"${{{name.lower()}}}"):
+                yield DateMention(written, found.start(), f"${{{name.lower()}}}", name)
+        elif is_date_expression(expression):
+            yield DateMention(written, found.start(), expression, _variable_of(written, name))
+
+
+def _variable_of(written: str, name: str) -> str | None:
+    """`${dd-1}` can be a variable with a default. `${yyyy-mm-dd}` is never meant as one."""
+    rest = written.partition(name)[2]
+    if name == "add_months" or re.search("[a-zA-Z]", rest):
+        return None
+    return name

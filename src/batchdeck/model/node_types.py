@@ -1,0 +1,15 @@
+"""The registry of node types."""
+
+from batchdeck.model.words import Word
+
+
+class NodeType(Word):
+    """Each word is also the name of the module in `batchdeck.nodes` that holds all about the type."""
+
+    SHELL = "shell"
+    PYTHON = "python"
+    SQL = "sql"
+    SYNC = "sync"
+    HTTP = "http"
+    SUBJOB = "subjob"
+    NOOP = "noop"

@@ -1,0 +1,1 @@
+"""What a type of node is built from."""

@@ -1,0 +1,25 @@
+"""Lets a check ask the shell or interpreter that a node would use."""
+
+import shutil
+import subprocess
+
+from batchdeck.nodes.base.subject import Subject
+
+_PATIENCE_SECONDS = 30
+
+
+def find_program(subject: Subject, name: str) -> str | None:
+    """Return the program's path on this machine, going by the job's own PATH if it has one."""
+    return shutil.which(name, path=subject.job.env.get("PATH"))
+
+
+def run_with_input(command: list[str], text: str, env: dict[str, str]) -> subprocess.CompletedProcess[str]:
+    return subprocess.run(
+        command,
+        input=text,
+        env=env,
+        capture_output=True,
+        encoding="utf-8",
+        errors="replace",
+        timeout=_PATIENCE_SECONDS,
+    )

@@ -1,0 +1,38 @@
+"""What the engine tells a type of node about one try."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+
+@dataclass(frozen=True)
+class Spec:
+    home: Path
+    config: dict[str, Any]
+    params: dict[str, str]
+    secrets: list[str]  # names; the values are in the environment
+    committed: list[str]  # digests of the statements that earlier tries committed
+    progress: Path | None  # where this try lists the digests of committed statements
+    type: str = ""
+    shell: str = ""  # with its flags
+
+    def write(self, path: Path) -> None:
+        path.write_text(json.dumps(vars(self), default=str), encoding="utf-8")
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        fields = json.loads(path.read_bytes())
+        progress = None
+        if fields.get("progress"):
+            progress = Path(fields["progress"])
+        return cls(
+            home=Path(fields["home"]),
+            config=fields["config"],
+            params=fields.get("params") or {},
+            secrets=fields.get("secrets") or [],
+            committed=fields.get("committed") or [],
+            progress=progress,
+            type=fields.get("type", ""),
+            shell=fields.get("shell", ""),
+        )

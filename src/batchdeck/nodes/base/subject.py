@@ -1,0 +1,63 @@
+"""A job under review, with what its checks need to know of the rest of the home."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+from batchdeck.home.paths import Home
+from batchdeck.model.definitions import Job, Node
+from batchdeck.model.graphs import reachable
+from batchdeck.model.settings import Settings
+from batchdeck.parsing.documents import Document
+from batchdeck.parsing.problems import Problem
+
+_OPENS_A_BLOCK = re.compile(r":\s+\|[-+0-9]*\s*(#.*)?$")
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    home: Home
+    settings: Settings
+    jobs: Mapping[str, Job]  # those whose files are valid
+
+    @cached_property
+    def callers(self) -> dict[str, list[str]]:
+        """By job, the jobs that run it as a subjob."""
+        callers: dict[str, list[str]] = {}
+        for job in self.jobs.values():
+            for node in job.graph.subjob_nodes:
+                callers.setdefault(node.config["job"], []).append(job.name)
+        return callers
+
+
+@dataclass(frozen=True)
+class Subject:
+    job: Job
+    document: Document
+    surroundings: Surroundings
+
+    @cached_property
+    def params(self) -> set[str]:
+        """Its own, and those that it inherits as a subjob."""
+        callers = reachable([self.job.name], lambda name: self.surroundings.callers.get(name, ()))
+        inherited = {name for caller in callers for name in self.surroundings.jobs[caller].params}
+        return {*self.job.params, *inherited}
+
+    @cached_property
+    def variables(self) -> set[str]:
+        """The names that the files put in its nodes' environment."""
+        return {*self.params, *self.job.env, *self.job.secrets, *self.surroundings.settings.pass_env}
+
+    def problem(self, node: Node, keys: list[str], message: str, line_in_text: int = 1) -> Problem:
+        """Place the message at these keys of the node, and within a `|` block at the line of its text."""
+        location: list[str | int] = [*self._location_of(node), *keys]
+        problem = self.document.problem(location, message)
+        if _OPENS_A_BLOCK.search(self.document.text.split("\n")[problem.line - 1]):
+            return Problem(problem.path, problem.line + line_in_text, message)
+        return problem
+
+    def _location_of(self, node: Node) -> list[str | int]:
+        if "nodes" not in self.document.data:
+            return []
+        return ["nodes", self.job.nodes.index(node)]

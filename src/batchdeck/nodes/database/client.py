@@ -1,0 +1,116 @@
+"""One of the user's databases, named by a connection of the settings."""
+
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from sqlalchemy import Connection
+
+from batchdeck.model.errors import BatchdeckError
+from batchdeck.nodes.database.backends import BACKENDS
+from batchdeck.nodes.database.backends.base import Backend, Cursor
+from batchdeck.nodes.database.connections import engine_for, url_of
+from batchdeck.nodes.database.scripts.statements import Statement, split
+from batchdeck.nodes.database.scripts.transactions import may_hide_commit
+
+LONGEST_ECHO = 4000
+FETCH_ROWS = 1000
+
+
+class Database:
+    def __init__(self, name: str, home: Path) -> None:
+        self.name = name
+        url = url_of(name, home)
+        self.kind = url.get_backend_name()
+        backend_class = BACKENDS.get(self.kind, Backend)
+        self.backend = backend_class(engine_for(name, url, backend_class.connect_defaults))
+
+    def shares_locks_with(self, other: "Database") -> bool:
+        """Say whether both are one database. The servers are asked, as one host has many spellings."""
+        if type(self.backend) is not type(other.backend):
+            return False
+        with self.connect() as mine, other.connect() as theirs:
+            return self.backend.identity(mine) == other.backend.identity(theirs)
+
+    def split(self, script: str, params: Mapping[str, str], source: str) -> list[Statement]:
+        return split(script, params, backend=self.kind, source=source)
+
+    @contextmanager
+    def explaining(self, what: str) -> Iterator[None]:
+        """Turn the driver's errors into "what: the database's own words"."""
+        try:
+            yield
+        except self.backend.errors as error:
+            raise BatchdeckError(f"{what}: {self.backend.explain(error)}") from None
+
+    @contextmanager
+    def connect(self, *, autocommit: bool = False) -> Iterator[Connection]:
+        """Yield a new connection. After a failure or a stop it is dropped, and the server rolls back."""
+        connection = self._open()
+        with self.explaining(f'Connection "{self.name}"'), connection:
+            self.backend.set_up(connection)
+            if autocommit:
+                connection.execution_options(isolation_level="AUTOCOMMIT")
+            try:
+                yield connection
+            except BaseException as error:
+                self.backend.abandon(connection, error)
+                connection.invalidate()
+                raise
+
+    def _open(self) -> Connection:
+        try:
+            return self.backend.engine.connect()
+        except self.backend.errors as error:
+            advice = self.backend.connect_advice.format(database=self.backend.engine.url.database)
+            cause = self.backend.explain(error)
+            raise BatchdeckError(f'Cannot connect to "{self.name}": {cause}\n{advice}') from None
+
+    @contextmanager
+    def transaction(self, statements: Sequence[Statement]) -> Iterator[Connection]:
+        """Yield a connection in a transaction that these statements cannot commit half way."""
+        forbid_commits = may_hide_commit(statements, self.kind)
+        with (
+            self.connect() as connection,
+            self.backend.transaction(connection, forbid_commits=forbid_commits),
+        ):
+            yield connection
+
+    def execute(self, connection: Connection, statement: Statement) -> int | None:
+        """Run a statement to its end and log it. Return how many rows it gave or changed, if known."""
+        print(f"-- {statement.place}\n{_shortened(statement.text)}")
+        started = time.monotonic()
+        with self.explaining(f"{statement.place} failed"), self.backend.checking(connection, statement):
+            cursor = connection.connection.cursor()
+            self.backend.send(connection, cursor, statement)
+            count = _count_rows(cursor)
+            while self.backend.next_result(cursor):
+                _count_rows(cursor)
+            self.backend.log_warnings(connection, cursor)
+            cursor.close()
+        outcome = "done" if count is None else rows_in_words(count)
+        print(f"-- {outcome} in {time.monotonic() - started:.3f} s")
+        return count
+
+
+def rows_in_words(count: int) -> str:
+    if count == 1:
+        return "1 row"
+    return f"{count:,} rows"
+
+
+def _shortened(text: str) -> str:
+    if len(text) > LONGEST_ECHO:
+        return text[:LONGEST_ECHO] + " ..."
+    return text
+
+
+def _count_rows(cursor: Cursor) -> int | None:
+    """Read the current result to its end, since a query can fail at any row."""
+    if cursor.description is None:
+        return cursor.rowcount if cursor.rowcount >= 0 else None
+    count = 0
+    while rows := cursor.fetchmany(FETCH_ROWS):
+        count += len(rows)
+    return count

@@ -1,0 +1,110 @@
+"""One try of a `sql` node: runs its statements, and keeps track of those that are committed."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from sqlalchemy import Connection
+
+from batchdeck.model.errors import BatchdeckError, InvalidInput
+from batchdeck.nodes.base.spec import Spec
+from batchdeck.nodes.database.client import Database
+from batchdeck.nodes.database.scripts.statements import Statement
+from batchdeck.nodes.database.scripts.transactions import Commit, check_script, may_hide_commit, wraps_itself
+
+
+@dataclass(frozen=True)
+class SqlConfig:
+    connection: str
+    script: str
+    source: str  # names the script in messages
+    commit: Commit
+
+    @classmethod
+    def read(cls, config: Mapping[str, Any]) -> Self:
+        return cls(
+            connection=config["connection"],
+            script=config["query"],
+            source=config.get("file") or "query",
+            commit=Commit(config.get("commit") or Commit.ALL),
+        )
+
+
+def run(spec: Spec) -> None:
+    # First of all, so that a try which fails early does not forget what earlier ones committed.
+    _record(spec.progress, spec.committed, mode="w")
+    config = SqlConfig.read(spec.config)
+    database = Database(config.connection, spec.home)
+    statements = database.split(config.script, spec.params, config.source)
+    if not statements:
+        raise InvalidInput(f"{config.source} has no SQL statement.")
+    check_script(statements, config.commit, database.kind)
+    _check_unchanged(statements, spec.committed)
+    if config.commit is Commit.EACH:
+        _commit_each(database, statements, len(spec.committed), spec.progress)
+    else:
+        _commit_all(database, statements)
+
+
+def _commit_all(database: Database, statements: list[Statement]) -> None:
+    if not wraps_itself(statements):
+        session = database.transaction(statements)
+    elif may_hide_commit(statements, database.kind) and statements[-1].words[0] == "COMMIT":
+        # The script's own transaction could not keep a procedure from committing.
+        statements = statements[1:-1]
+        session = database.transaction(statements)
+    else:
+        session = database.connect(autocommit=True)
+    with session as connection:
+        for statement in statements:
+            database.execute(connection, statement)
+
+
+def _commit_each(database: Database, statements: list[Statement], done: int, progress: Path | None) -> None:
+    if done:
+        print(f"Resuming: {done} of {len(statements)} statements are already committed.")
+    with database.connect(autocommit=True) as connection:
+        for statement in statements[:done]:
+            if statement.sets_up_session:  # or the rest might run in another schema
+                database.execute(connection, statement)
+        uncommitted: list[Statement] = []
+        for statement in statements[done:]:
+            database.execute(connection, statement)
+            uncommitted.append(statement)
+            if not _in_transaction(database, connection, uncommitted):
+                _record(progress, [committed.digest for committed in uncommitted], mode="a")
+                uncommitted = []
+        if uncommitted:
+            raise uncommitted[0].mistake("this transaction has no COMMIT, so it was rolled back.")
+
+
+def _in_transaction(database: Database, connection: Connection, uncommitted: list[Statement]) -> bool:
+    """Say whether a transaction is open. The driver knows best: SAVEPOINT or a procedure may open one."""
+    answer = database.backend.in_transaction(connection)
+    if answer is None:
+        return uncommitted[0].opens_transaction and not uncommitted[-1].ends_transaction
+    return answer
+
+
+def _check_unchanged(statements: list[Statement], committed: list[str]) -> None:
+    for index, digest in enumerate(committed):
+        if index >= len(statements):
+            which = f"statement {index + 1}"
+        elif statements[index].digest != digest:
+            which = f"statement {index + 1} ({statements[index].place})"
+        else:
+            continue
+        raise BatchdeckError(
+            f"Cannot resume: {which} or its parameters have changed since it was committed. "
+            "Nothing was run. Undo the change, or run the node again without --resume."
+        )
+
+
+def _record(progress: Path | None, digests: list[str], *, mode: str) -> None:
+    if progress and digests:
+        with progress.open(mode) as file:
+            file.writelines(f"{digest}\n" for digest in digests)
+            file.flush()
+            os.fsync(file.fileno())

@@ -1,0 +1,1 @@
+"""Reading YAML into checked values, with each mistake worded and placed at its line."""
