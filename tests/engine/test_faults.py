@@ -10,9 +10,9 @@ from contextlib import closing
 import pytest
 
 from batchdeck.engine import passes
-from batchdeck.engine.files import FileChecks
 from batchdeck.engine.passes import Engine
 from batchdeck.engine.scopes import WholeHome
+from batchdeck.engine.waiting import Waits
 from support.shell import past, schedule, wait_for
 
 
@@ -43,12 +43,12 @@ def test_a_hung_path_delays_only_its_own_job_and_still_times_out(world):
     unstuck = threading.Event()
     world.files = {"local"}
 
-    def look(path):
-        if path == "nfs":
+    def look(target):
+        if target.words == "nfs":
             unstuck.wait()
-        return world.look_at_path(path)
+        return world.look(target)
 
-    checks = FileChecks(look, lambda: None)
+    checks = Waits(look, lambda: None)
     world.engine = Engine(world.transactions, 0, lambda kind: world.executor, checks, WholeHome())
     world.run_until("2026-03-02T02:00")
     wait_for(lambda: world.settle() or world.ran() == ["other"])

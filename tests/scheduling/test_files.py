@@ -1,6 +1,6 @@
 """When an awaited file counts as having arrived."""
 
-from batchdeck.model.arrivals import Look
+from batchdeck.model.waits import Look
 from batchdeck.operations.queries import why
 
 

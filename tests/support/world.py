@@ -5,14 +5,14 @@ import textwrap
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from batchdeck.engine.files import FileChecks
 from batchdeck.engine.passes import Engine
 from batchdeck.engine.scopes import WholeHome
+from batchdeck.engine.waiting import Waits
 from batchdeck.executors.base import Running
 from batchdeck.home.paths import Home
-from batchdeck.model.arrivals import Look
 from batchdeck.model.nodes import Launch, NodeReason, Result
 from batchdeck.model.times import moment_of, parse_duration
+from batchdeck.model.waits import Look
 from batchdeck.operations import plans
 from batchdeck.operations.changes.deploys import Deploy
 from batchdeck.operations.context import Context
@@ -174,10 +174,11 @@ class World:
 
     def restart(self):
         """A new engine, which knows only what is in the store."""
-        self._checks = FileChecks(self.look_at_path, lambda: None, spawn=lambda work: work())
+        self._checks = Waits(self.look, lambda: None, spawn=lambda work: work())
         self.engine = Engine(self.transactions, 0, lambda kind: self.executor, self._checks, WholeHome())
 
-    def look_at_path(self, path):
+    def look(self, target):
+        path = target.words
         if path in self.files:
             return Look("an old file", changed_at=0)
         return self.looks.get(path, Look())

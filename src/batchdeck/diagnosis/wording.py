@@ -7,7 +7,6 @@ from batchdeck.executors.logs import log_of
 from batchdeck.executors.workers import lacks_workers, uses_workers, workers_by_group
 from batchdeck.logs import last_lines
 from batchdeck.model.blockers import Blocker, blockers
-from batchdeck.model.expressions import evaluate
 from batchdeck.model.instances import BlockerKind, Instance, Reason, Status
 from batchdeck.model.needs import NeededSlot, SlotState
 from batchdeck.model.nodes import NodeState, NodeStatus
@@ -17,6 +16,7 @@ from batchdeck.model.times import format_duration, near
 from batchdeck.scheduling.facts import StoredFacts
 from batchdeck.store import backfills, instances, nodes
 from batchdeck.store.transactions import Tx
+from batchdeck.waits.targets import Target, target_of
 
 _REASONS = {
     Reason.STOPPED: "an operator stopped it",
@@ -25,7 +25,6 @@ _REASONS = {
     Reason.JOB_STOPPED: "its job was stopped",
     Reason.UPSTREAM_FAILED: "its upstream failed",
     Reason.UPSTREAM_STOPPED: "its upstream job was stopped",
-    Reason.FILE_TIMEOUT: "its file did not arrive in time",
     Reason.UNFROZEN: "unfrozen when already due; it never ran",
 }
 
@@ -44,16 +43,15 @@ def _listed(first: list[str], seen: int, hidden: int) -> str:
     return " and ".join(non_empty(first_few(first, total=seen), elsewhere(hidden, "instance")))
 
 
-def awaited_path(tx: Tx, instance: Instance) -> str:
-    job = tx.definition(instance)
-    return evaluate(job.wait_for.path, instance.slot, instance.slot_date, job.zone) if job.wait_for else ""
+def awaited(tx: Tx, instance: Instance) -> Target:
+    return target_of(tx.definition(instance), instance)
 
 
-def _file_with_finding(tx: Tx, instance: Instance) -> str:
-    path = awaited_path(tx, instance)
+def _target_with_finding(tx: Tx, instance: Instance) -> str:
+    words = awaited(tx, instance).words
     if instance.run.file_finding:
-        return f"{path}, which {instance.run.file_finding}"
-    return path
+        return f"{words}, which {instance.run.file_finding}"
+    return words
 
 
 def holders_of_places(tx: Tx, group: str) -> list[Instance]:
@@ -85,7 +83,7 @@ def describe(tx: Tx, instance: Instance, blocker: Blocker) -> str:
         case BlockerKind.CONFIRM:
             return "waits for an operator to confirm it"
         case BlockerKind.FILE:
-            return f"waits for the file {_file_with_finding(tx, instance)}"
+            return f"waits for the {awaited(tx, instance).kind.noun} {_target_with_finding(tx, instance)}"
         case BlockerKind.OVERLAP:
             return f"{blocker.rule} {names_of(tx, blocker.others)}"
     holders = names_of(tx, holders_of_places(tx, group))
@@ -115,7 +113,8 @@ def _slots(tx: Tx, slots: Sequence[NeededSlot]) -> str:
 
 def _briefly(tx: Tx, instance: Instance, blocker: Blocker) -> str:
     if blocker.kind == BlockerKind.FILE and instance.run.file_finding:
-        return f"file {instance.run.file_finding}: {awaited_path(tx, instance)}"
+        target = awaited(tx, instance)
+        return f"{target.kind.noun} {instance.run.file_finding}: {target.words}"
     if not blocker.slots:
         return describe(tx, instance, blocker)
     worst = _worst_first(blocker.slots)[0]
@@ -171,7 +170,8 @@ def _skips(tx: Tx, instance: Instance, skipped: Sequence[str]) -> str:
 
 def _how_it_stands(tx: Tx, instance: Instance) -> str:
     if instance.reason == Reason.FILE_TIMEOUT:
-        return f"{_REASONS[instance.reason]}: {_file_with_finding(tx, instance)}"
+        noun = awaited(tx, instance).kind.noun
+        return f"its {noun} did not arrive in time: {_target_with_finding(tx, instance)}"
     if instance.reason:
         return _REASONS[instance.reason]
     if instance.status in (Status.FAILED, Status.ABNORMAL, Status.FAILURE_IGNORED):

@@ -8,13 +8,11 @@ import threading
 import time
 from contextlib import suppress
 from enum import StrEnum
-from functools import partial
 
 from batchdeck.alerting.courier import Courier
-from batchdeck.engine.files import FileChecks
-from batchdeck.engine.looks import look_at_path
 from batchdeck.engine.passes import Engine, Fenced
 from batchdeck.engine.scopes import OneInstance, WholeHome
+from batchdeck.engine.waiting import Waits
 from batchdeck.executors.base import Executor
 from batchdeck.executors.logs import shorten_log
 from batchdeck.executors.registry import EXECUTOR_KINDS
@@ -82,12 +80,12 @@ class Host:
         return True
 
     def run(self) -> str:
-        files = FileChecks(partial(look_at_path, self._home.root), self._waker.wake, once=self._until_idle)
+        waits = Waits(lambda target: target.look(self._home), self._waker.wake, once=self._until_idle)
         scope = OneInstance(self._only) if self._only else WholeHome()
-        engine = Engine(self._transactions, self._epoch, self._executor, files, scope)
+        engine = Engine(self._transactions, self._epoch, self._executor, waits, scope)
         courier = Courier(self._transactions, once=self._until_idle)
         try:
-            ending = self._loop(engine, files, courier)
+            ending = self._loop(engine, waits, courier)
             if ending == Ending.IDLE and engine.settings.channels:
                 courier.flush()
             return ending
@@ -148,13 +146,13 @@ class Host:
             self._executors[name] = EXECUTOR_KINDS[name].create(self._transactions, self._waker)
         return self._executors[name]
 
-    def _loop(self, engine: Engine, files: FileChecks, courier: Courier) -> Ending:
+    def _loop(self, engine: Engine, waits: Waits, courier: Courier) -> Ending:
         looked_for_standby_at = 0.0
         while not self._closing:
             try:
                 worked = engine.step()
                 self._beat(engine)
-                if self._until_idle and not worked and self._is_idle(engine, files):
+                if self._until_idle and not worked and self._is_idle(engine, waits):
                     return Ending.IDLE
             except (StoreUnavailable, OSError) as error:
                 if (
@@ -181,8 +179,8 @@ class Host:
             return _POLL_SECONDS
         return min(max(moment - self._transactions.clock(), 0) / 1000, _POLL_SECONDS)
 
-    def _is_idle(self, engine: Engine, files: FileChecks) -> bool:
-        if engine.tries.by_id or files.is_busy(self._transactions.clock()):
+    def _is_idle(self, engine: Engine, waits: Waits) -> bool:
+        if engine.tries.by_id or waits.is_busy(self._transactions.clock()):
             return False
         if self._home.disk_is_full():
             raise BatchdeckError(

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from itertools import islice
 
-from batchdeck.engine.files import FileChecks
 from batchdeck.engine.scopes import Scope
 from batchdeck.engine.tries import News, OpenTries
+from batchdeck.engine.waiting import Waits
 from batchdeck.executors.base import Executor
 from batchdeck.model import fairness
 from batchdeck.model.instances import CANCELED_BY_UPSTREAM, UNDER_WAY, BlockerKind, Instance, Status
@@ -52,10 +52,10 @@ class Engine:
         transactions: Transactions,
         epoch: int,
         executor: Callable[[str], Executor],
-        files: FileChecks,
+        waits: Waits,
         scope: Scope,
     ) -> None:
-        self._transactions, self._epoch, self._files, self._scope = transactions, epoch, files, scope
+        self._transactions, self._epoch, self._waits, self._scope = transactions, epoch, waits, scope
         self.tries = OpenTries(executor)
         self.settings = Settings()
         self.fault: str | None = None
@@ -76,7 +76,7 @@ class Engine:
         try:
             news = self._unless_set_aside(self.tries.poll(now), now)
             is_due = self._due_at is not None and self._due_at <= now
-            if not (news or is_due or self._files.has_news or self._others_have_written()):
+            if not (news or is_due or self._waits.has_news or self._others_have_written()):
                 self.tries.act(now)
                 return False
             with self._transactions.write() as tx:
@@ -133,7 +133,7 @@ class Engine:
         for attempt in (self.tries.by_id[key] for key in news.unstarted if key in self.tries.by_id):
             with self._isolating("instance", attempt.instance_id):
                 self.tries.launch_again(tx, attempt)
-        self._files.record(tx)
+        self._waits.record(tx)
 
         times = self._scope.times(tx)
         if self._keep_appointments(tx, times):
@@ -203,7 +203,7 @@ class Engine:
     def _decide_waiting(self, tx: Tx, instance: Instance, *, has_place: bool) -> None:
         blocker = deciding.decide(tx, instance, has_place=has_place, alone=self._scope.alone)
         if blocker and blocker.kind == BlockerKind.FILE:
-            self._files.watch(tx, instance)
+            self._waits.watch(tx, instance)
 
     def _dispatch(self, tx: Tx) -> bool:
         """Give every group's free places to its queue, and say whether one pass was too short for that."""

@@ -1,12 +1,10 @@
 """Running real jobs through past time: the clock runs while there is work, and jumps over the waits."""
 
 import time
-from functools import partial
 
-from batchdeck.engine.files import FileChecks
-from batchdeck.engine.looks import look_at_path
 from batchdeck.engine.passes import Engine
 from batchdeck.engine.scopes import WholeHome
+from batchdeck.engine.waiting import Waits
 from batchdeck.executors.local.executor import LocalExecutor
 from batchdeck.executors.waker import Waker
 from batchdeck.store.transactions import Transactions
@@ -28,12 +26,12 @@ class Replay:
     def run_until(self, transactions: Transactions, end: int) -> None:
         waker, home = Waker(), transactions.home
         executor = LocalExecutor(home, waker)
-        files = FileChecks(partial(look_at_path, home.root), waker.wake)
-        engine = Engine(transactions, 0, lambda _: executor, files, WholeHome())
+        waits = Waits(lambda target: target.look(home), waker.wake)
+        engine = Engine(transactions, 0, lambda _: executor, waits, WholeHome())
         while True:
             if engine.step():
                 continue
-            if engine.tries.by_id or files.is_busy(self.now()):
+            if engine.tries.by_id or waits.is_busy(self.now()):
                 waker.sleep(0.1)
             elif engine.next_at is not None and engine.next_at <= end:
                 self.jump_to(max(engine.next_at, self.now()))

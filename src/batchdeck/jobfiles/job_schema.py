@@ -3,23 +3,22 @@
 from collections.abc import Mapping
 from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator, Field, field_validator, model_validator
+from pydantic import BeforeValidator, field_validator, model_validator
 
 from batchdeck.jobfiles.node_schema import NodeSpec, Runnable
+from batchdeck.jobfiles.wait_schema import WaitFor
 from batchdeck.model.cron import parse_cron
-from batchdeck.model.definitions import Calendar, Dependency, FileWait, Job, Node, Rhythm, Schedule
-from batchdeck.model.expressions import check_expressions
+from batchdeck.model.definitions import Calendar, Dependency, Job, Node, Rhythm, Schedule
 from batchdeck.model.node_types import NodeType
 from batchdeck.model.policies import Catchup, Match, OnUpstreamFailure, Overlap, RerunPolicy
 from batchdeck.model.shells import shell_from_setting
 from batchdeck.model.times import earliest, latest, parse_point
 from batchdeck.parsing.fields import (
-    Duration,
+    Dated,
     Filled,
     Flag,
     JobName,
     Name,
-    PositiveDuration,
     Priority,
     Section,
     Text,
@@ -40,7 +39,6 @@ MOST_NODES = 5_000
 _ONE_NODE_KEYS = ("retries", "retry_delay", "retry_on", "timeout")
 
 Point = Annotated[str, *checked_text(lambda text: parse_point(text, "UTC"))]
-Dated = Annotated[str, *checked_text(check_expressions)]
 
 
 class ScheduleSpec(Section):
@@ -73,15 +71,6 @@ class DependencySpec(Section):
     match: Annotated[Match, *member_of(Match)] = Match.AUTO
     offset: Annotated[int, *whole_number(0, 400)] = 0
     on_failure: Annotated[OnUpstreamFailure, *member_of(OnUpstreamFailure)] = OnUpstreamFailure.WAIT
-
-
-class FileWaitSpec(Section):
-    path: Dated
-    """A file, folder, glob or fsspec URL."""
-    every: PositiveDuration = Field(default="30s", validate_default=True)
-    settle: Duration = Field(default="10s", validate_default=True)
-    """How long it must have gone unchanged."""
-    timeout: PositiveDuration | None = None
 
 
 def _is_a_fit_list(nodes: Any) -> Any:
@@ -118,7 +107,7 @@ class JobSpec(Runnable):
     confirm: Flag = False
     dry_run: Flag = False
     rerun: Annotated[RerunPolicy, *member_of(RerunPolicy)] = RerunPolicy.ALWAYS
-    wait_for: Annotated[FileWaitSpec, short_for("path", FileWaitSpec)] | None = None
+    wait_for: WaitFor | None = None
     params: dict[Variable, Dated] = {}
     """Reach every node as environment variables. Values may hold date expressions."""
     env: dict[Variable, Text] = {}
@@ -167,7 +156,6 @@ class JobSpec(Runnable):
             "nodes": tuple(node.build(self.shell) for node in self.nodes) or (main,),
             "schedule": self.schedule and self.schedule.build(zone, calendars),
             "depends_on": tuple(dict.fromkeys(Dependency(**vars(one)) for one in self.depends_on)),
-            "wait_for": self.wait_for and FileWait(**vars(self.wait_for)),
             "tags": tuple(self.tags),
             "secrets": tuple(self.secrets),
         }

@@ -11,6 +11,7 @@ from batchdeck.model.cron import Cycle, parse_cron
 from batchdeck.model.graphs import reachable
 from batchdeck.model.node_types import NodeType
 from batchdeck.model.policies import Catchup, Match, OnNodeFailure, OnUpstreamFailure, Overlap, RerunPolicy
+from batchdeck.model.waits import Wait
 
 
 class RetryCause(StrEnum):
@@ -78,14 +79,6 @@ class Dependency:
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> "Dependency":
         return cls(data["job"], Match(data["match"]), data["offset"], OnUpstreamFailure(data["on_failure"]))
-
-
-@dataclass(frozen=True)
-class FileWait:
-    path: str
-    every: int
-    settle: int
-    timeout: int | None = None
 
 
 @dataclass(frozen=True)
@@ -175,7 +168,7 @@ class Job:
     confirm: bool = False
     dry_run: bool = False
     rerun: RerunPolicy = RerunPolicy.ALWAYS
-    wait_for: FileWait | None = None
+    wait_for: Wait | None = None
     params: Mapping[str, str] = field(default_factory=dict)
     env: Mapping[str, str] = field(default_factory=dict)
     secrets: tuple[str, ...] = ()
@@ -187,7 +180,7 @@ class Job:
         return NodeGraph(self.nodes)
 
     def to_json(self) -> dict[str, Any]:
-        return asdict(self)
+        return asdict(self) | {"wait_for": self.wait_for and self.wait_for.to_json()}
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> "Job":
@@ -198,7 +191,7 @@ class Job:
             "depends_on": tuple(Dependency.from_json(dependency) for dependency in data["depends_on"]),
             "overlap": Overlap(data["overlap"]),
             "rerun": RerunPolicy(data["rerun"]),
-            "wait_for": data["wait_for"] and FileWait(**data["wait_for"]),
+            "wait_for": data["wait_for"] and Wait.from_json(data["wait_for"]),
         }
         return cls(**tuples(data) | parts)
 

@@ -23,7 +23,7 @@ class Choice:
     resume: bool = False
 
 
-class FileChoice(Enum):
+class WaitChoice(Enum):
     """What a rerun does about its job's `wait_for`."""
 
     AWAIT_IF_UNSEEN = auto()
@@ -40,11 +40,11 @@ def rerun_guard(policy: RerunPolicy, *, has_run: bool, succeeded: bool) -> str |
     return None
 
 
-def ignores_file(instance: Instance, choice: FileChoice) -> bool:
+def ignores_wait(instance: Instance, choice: WaitChoice) -> bool:
     """Say whether the next run may start without its file. A backfill's --ignore-files lasts."""
-    if choice == FileChoice.AWAIT_IF_UNSEEN:
+    if choice == WaitChoice.AWAIT_IF_UNSEEN:
         return instance.run.ignore_file and instance.kind == Kind.BACKFILL
-    return choice == FileChoice.IGNORE
+    return choice == WaitChoice.IGNORE
 
 
 def why_from_first(

@@ -21,6 +21,7 @@ from pydantic import (
 from pydantic_core import ErrorDetails
 
 from batchdeck.model.errors import InvalidInput, suggestion
+from batchdeck.model.expressions import check_expressions
 from batchdeck.model.times import parse_duration
 from batchdeck.model.words import Word
 from batchdeck.parsing.documents import Blank, Document
@@ -188,6 +189,7 @@ Filled = Annotated[str, *checked_text(_check_filled)]
 Name = Annotated[str, *checked_text(check_name)]
 Variable = Annotated[str, *checked_text(_check_variable)]
 Flag = Annotated[bool, *from_text(_parse_flag, {"type": "boolean"})]
+Dated = Annotated[str, *checked_text(check_expressions)]
 Duration = Annotated[int, *from_text(parse_duration, _DURATION)]
 PositiveDuration = Annotated[int, *from_text(parse_positive_duration, _DURATION)]
 Zone = Annotated[str, *from_text(parse_zone, {"type": "string"})]

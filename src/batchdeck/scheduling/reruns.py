@@ -9,7 +9,7 @@ from batchdeck.model.instances import SLOT_KINDS, Instance, Kind, Run, Status
 from batchdeck.model.needs import Link, Need
 from batchdeck.model.nodes import NodeState
 from batchdeck.model.policies import OnUpstreamFailure
-from batchdeck.model.reruns import FileChoice, ignores_file
+from batchdeck.model.reruns import WaitChoice, ignores_wait
 from batchdeck.model.times import DAY
 from batchdeck.scheduling.runs import take_latest_version
 from batchdeck.scheduling.transitions import move
@@ -31,7 +31,7 @@ def rerun(
     *,
     parallel: int | None,
     force: bool,
-    files: FileChoice,
+    files: WaitChoice,
     command: str,
 ) -> None:
     members = sorted(members, key=lambda member: (member.instance.slot, member.instance.id))
@@ -55,7 +55,7 @@ def rerun(
     needs.add(tx.db, _order_among(tx, members))
 
 
-def _next_run(tx: Tx, member: Rerunning, *, force: bool, files: FileChoice) -> Run:
+def _next_run(tx: Tx, member: Rerunning, *, force: bool, files: WaitChoice) -> Run:
     """Return a fresh run. It takes over only what is named here."""
     instance, last = member.instance, member.instance.run
     is_backfill = instance.kind == Kind.BACKFILL
@@ -63,8 +63,8 @@ def _next_run(tx: Tx, member: Rerunning, *, force: bool, files: FileChoice) -> R
         number=last.number,
         overrides=member.overrides,
         flow_revision=tx.state.revision,
-        file_seen=last.file_seen and files != FileChoice.AWAIT,
-        ignore_file=ignores_file(instance, files),
+        file_seen=last.file_seen and files != WaitChoice.AWAIT,
+        ignore_file=ignores_wait(instance, files),
         ignore_time=force or instance.kind in (Kind.MANUAL, Kind.SUBJOB),
         ignore_upstream=force or (last.ignore_upstream and is_backfill),
         repair=is_backfill or instance.slot < tx.now - DAY,

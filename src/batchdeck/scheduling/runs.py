@@ -41,12 +41,12 @@ def usual_duration(tx: Tx, job_id: int) -> int | None:
     return round(median(durations)) if durations else None
 
 
-def has_seen_file(tx: Tx, instance: Instance) -> bool:
-    """Say whether it has seen the path that its job's latest version waits for."""
+def has_seen_target(tx: Tx, instance: Instance) -> bool:
+    """Say whether it has seen the target that its job's latest version waits for."""
     if not instance.run.file_seen:
         return False
     seen, wanted = tx.definition(instance).wait_for, tx.definition(tx.job(instance.job_id)).wait_for
-    return seen is not None and wanted is not None and seen.path == wanted.path
+    return seen is not None and wanted is not None and seen.config == wanted.config
 
 
 def take_latest_version(
@@ -62,7 +62,7 @@ def take_latest_version(
             "priority": one.priority if one.own_priority else job.priority,
             "resource_group": one.resource_group if keeps_group else definition.resource_group,
             "dry_run": one.off_day or definition.dry_run,
-            "file_seen": has_seen_file(tx, one),
+            "file_seen": has_seen_target(tx, one),
         }
         if instances.differs(one, values):
             changes.append((one, values))

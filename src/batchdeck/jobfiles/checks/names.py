@@ -125,7 +125,7 @@ def _unfilled_settings(subject: Subject) -> Iterator[Problem]:
     texts: dict[tuple[str, ...], str] = {("params", name): value for name, value in job.params.items()}
     texts["workdir",] = job.workdir
     if job.wait_for:
-        texts["wait_for", "path"] = job.wait_for.path
+        texts |= {("wait_for", key): text for key, text in job.wait_for.config.items()}
     for keys, text in texts.items():
         for found in re.finditer(r"(?<!\$)\$(?:\(|(\w+))", text):
             if not found[1] or found[1] in {*INHERITED_VARIABLES, *subject.variables} - DATE_ALIASES:

@@ -18,8 +18,8 @@ from batchdeck.model.reruns import (
     FROM_FAILED,
     FROM_FIRST,
     Choice,
-    FileChoice,
-    ignores_file,
+    WaitChoice,
+    ignores_wait,
     kept_nodes,
     rerun_guard,
     why_from_first,
@@ -31,7 +31,7 @@ from batchdeck.operations.finding import Targets, instance_named, job_named, vis
 from batchdeck.operations.request import Change, Plan, Request, flag
 from batchdeck.scheduling.facts import StoredFacts
 from batchdeck.scheduling.reruns import Rerunning, rerun
-from batchdeck.scheduling.runs import has_seen_file
+from batchdeck.scheduling.runs import has_seen_target
 from batchdeck.store import instances, needs, nodes
 from batchdeck.store.needs import Edge
 from batchdeck.store.transactions import Tx
@@ -156,26 +156,26 @@ class Rerun(Request):
             [change.subject for change in changes],
             parallel=self._parallel(),
             force=self.force,
-            files=self._file_choice(),
+            files=self._wait_choice(),
             command=self.command()[:4000],
         )
 
-    def _file_choice(self) -> FileChoice:
+    def _wait_choice(self) -> WaitChoice:
         if self.wait_for_files:
-            return FileChoice.AWAIT
+            return WaitChoice.AWAIT
         if self.ignore_files or self.force:
-            return FileChoice.IGNORE
-        return FileChoice.AWAIT_IF_UNSEEN
+            return WaitChoice.IGNORE
+        return WaitChoice.AWAIT_IF_UNSEEN
 
     def _notes_on_files(self, tx: Tx, members: Sequence[Instance]) -> list[str]:
-        choice = self._file_choice()
-        if choice == FileChoice.AWAIT:
+        choice = self._wait_choice()
+        if choice == WaitChoice.AWAIT:
             return []
         seen, ignoring, waiting = [], [], []
         for member in members:
-            if has_seen_file(tx, member):
+            if has_seen_target(tx, member):
                 seen.append(member)
-            elif ignores_file(member, choice):
+            elif ignores_wait(member, choice):
                 ignoring.append(member)
             else:
                 waiting.append(member)

@@ -3,7 +3,7 @@
 from datetime import date
 
 from batchdeck.diagnosis.causes import blockers_of
-from batchdeck.diagnosis.wording import awaited_path
+from batchdeck.diagnosis.wording import awaited
 from batchdeck.executors.workers import lacks_workers
 from batchdeck.model.blockers import Blocker
 from batchdeck.model.instances import BlockerKind, Instance, Reason, Status
@@ -63,6 +63,7 @@ def _for_blocker(tx: Tx, cause: Instance, ref: str, blocker: Blocker) -> list[st
         start = [f"job start {upstream.name}"] if upstream.state == JobState.STOPPED else []
         day = date.fromordinal(stopped[0].need.day)
         return [*start, f"backfill start {upstream.name} --slots {day}", f"rerun {ref} --force"]
+    target = awaited(tx, cause)
     commands = {
         BlockerKind.ENGINE_PAUSED: "engine resume",
         BlockerKind.JOB_PAUSED: f"job resume {tx.job(cause.job_id).name}",
@@ -70,7 +71,7 @@ def _for_blocker(tx: Tx, cause: Instance, ref: str, blocker: Blocker) -> list[st
         BlockerKind.UPSTREAM: f"release {ref}",
         BlockerKind.PAST: f"release {ref}",
         BlockerKind.CONFIRM: f"confirm {ref}",
-        BlockerKind.FILE: f"rerun {ref} --force  # or deliver {one_line(awaited_path(tx, cause))}",
+        BlockerKind.FILE: f"rerun {ref} --force  # or {target.kind.verb} {one_line(target.words)}",
         BlockerKind.RESOURCES: f"expedite {ref}",
     }
     return [commands[blocker.kind]] if blocker.kind in commands else []

@@ -22,6 +22,7 @@ from batchdeck.tui.pages.logs import LogPane
 from batchdeck.tui.pages.nodes import NodesPane
 from batchdeck.tui.pages.why import time_spent
 from batchdeck.tui.subjects import Selection, Unseen
+from batchdeck.waits.targets import target_as_written
 
 if TYPE_CHECKING:
     from batchdeck.tui.app import Dashboard
@@ -200,7 +201,7 @@ def _job(details: JobDetails, width: int) -> list[Line]:
             "Waits for",
             ", ".join(
                 (["a confirmation"] if definition.confirm else [])
-                + ([definition.wait_for.path] if definition.wait_for else [])
+                + ([target_as_written(definition.wait_for).words] if definition.wait_for else [])
             ),
         ),
         ("Resources", f"group {definition.resource_group}, priority {job.priority}"),

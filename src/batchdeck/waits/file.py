@@ -1,4 +1,4 @@
-"""Looking at an awaited path. Only "not found" means that it is missing; every other error is raised."""
+"""Waiting for a file. Only "not found" means that it is missing; every other error is raised."""
 
 import glob
 import hashlib
@@ -7,13 +7,27 @@ import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
-from batchdeck.model.arrivals import EMPTY_FOLDER, Look
+from batchdeck.home.paths import Home
+from batchdeck.model.waits import Look
+from batchdeck.waits.base import WaitKind
+
+EMPTY_FOLDER = "is an empty folder"
 
 _CHANGES_WITH_THE_FILE = re.compile("size|mtime|modif|etag|updated|created|md5", re.IGNORECASE)
 _HAVE_BUCKETS = {"s3", "gs", "gcs", "abfs", "az", "oss"}
 _HTTP_MISSING = (404, 410)
+
+
+class FileWait(WaitKind):
+    noun = "file"
+    verb = "deliver"
+    keys: ClassVar = {"path": "A file, folder, glob or fsspec URL."}
+    settles = True
+
+    def look(self, home: Home, config: Mapping[str, str]) -> Look:
+        return look_at_path(home.root, config["path"])
 
 
 class _Entry(NamedTuple):
@@ -57,10 +71,13 @@ def _local_entries(root: Path, pattern: str) -> list[_Entry]:
 
 
 def _local_tree(path: str, *, is_hidden: bool = False, follow: bool = True) -> Iterator[_Entry]:
+    """Yield the path and all below it. Links to folders are followed only at the top, so none can loop."""
     try:
         status = os.stat(path)
         is_folder = os.path.isdir(path)
-        names = os.listdir(path) if is_folder and (follow or not os.path.islink(path)) else []
+        names = []
+        if is_folder and (follow or not os.path.islink(path)):
+            names = os.listdir(path)
     except FileNotFoundError:
         return
     version = f"{status.st_size} {status.st_mtime_ns} {status.st_ino}"
@@ -91,13 +108,11 @@ def _protocols(filesystem: Any) -> set[str]:
 
 
 def _remote_entries(filesystem: Any, pattern: str) -> list[_Entry]:
-    if info := _remote_info(filesystem, pattern):
+    info = _remote_info(filesystem, pattern)
+    if info:
         return list(_remote_tree(filesystem, info))
     if _protocols(filesystem) & _HAVE_BUCKETS:
-        bucket = pattern.partition("/")[0]
-        with suppress(PermissionError):  # a reader may be allowed only below a prefix
-            if not _remote_info(filesystem, bucket):
-                raise OSError(f"the bucket {bucket} does not exist")
+        _require_bucket(filesystem, pattern.partition("/")[0])
     is_a_query = "http" in _protocols(filesystem) and not re.search(r"[*\[]", pattern)
     if not glob.has_magic(pattern) or is_a_query:
         return []
@@ -108,6 +123,12 @@ def _remote_entries(filesystem: Any, pattern: str) -> list[_Entry]:
     matches = filesystem.glob(pattern)
     infos = [_remote_info(filesystem, match) for match in matches]
     return [entry for info in infos if info for entry in _remote_tree(filesystem, info)]
+
+
+def _require_bucket(filesystem: Any, bucket: str) -> None:
+    with suppress(PermissionError):  # a reader may be allowed only below a prefix
+        if not _remote_info(filesystem, bucket):
+            raise OSError(f"the bucket {bucket} does not exist")
 
 
 def _remote_info(filesystem: Any, path: str) -> Mapping[str, Any] | None:

@@ -13,8 +13,8 @@ import psutil
 import pytest
 from moto.server import ThreadedMotoServer
 
-from batchdeck.engine.looks import look_at_path
-from batchdeck.model.arrivals import EMPTY_FOLDER, Look
+from batchdeck.model.waits import Look
+from batchdeck.waits.file import EMPTY_FOLDER, look_at_path
 from support.postgres import free_port
 from support.shell import past, schedule, wait_for
 from support.ssh import new_key, sshd

@@ -1,0 +1,157 @@
+"""Waiting, for every kind of wait: when to look, what a look means, and when to give up.
+
+The store names a wait's state after the first kind: `file_since`, `file_seen`, `file_finding`, the blocker
+`file` and the reason `file_timeout` serve them all.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from batchdeck.engine.checks import Check, CheckPool, Spawn, in_thread
+from batchdeck.model.instances import AT_ONCE, BlockerKind, Instance, Reason, Status
+from batchdeck.model.times import SECOND, soonest
+from batchdeck.model.waits import NO_ANSWER, STILL_CHANGING, Look, Sighting, Wait, sighting_after
+from batchdeck.scheduling.transitions import move
+from batchdeck.store import instances
+from batchdeck.store.transactions import Tx
+from batchdeck.waits.targets import Target, target_of
+
+_HUNG_AFTER = 10 * SECOND
+
+
+@dataclass(frozen=True)
+class _Settling:
+    """A target that is there, and has not yet been unchanged for long enough."""
+
+    run: int
+    target: Target
+    sighting: Sighting
+    is_on_grace: bool  # it was there at the deadline, and fails if it changes again
+
+
+class Waits:
+    """In a pass, the engine calls `record` for the looks that have ended, and `watch` to ask for more."""
+
+    def __init__(
+        self,
+        look: Callable[[Target], Look],
+        wake: Callable[[], None],
+        *,
+        once: bool = False,
+        spawn: Spawn = in_thread,
+    ) -> None:
+        """With `once`, each target gets one look, and a second if it needs that to settle."""
+        self._checks = CheckPool(look, wake, spawn)
+        self._once = once
+        self._settling: dict[int, _Settling] = {}  # by instance
+        self._looked_once: set[tuple[int, int]] = set()  # with `once`: instances and their runs
+        self._second_looks: dict[int, int] = {}  # with `once`: by instance, when it is owed
+
+    @property
+    def has_news(self) -> bool:
+        return self._checks.has_news
+
+    def is_busy(self, now: int) -> bool:
+        """Say whether a look may still change something. One that hangs does not count."""
+        hung_if_before = now - _HUNG_AFTER
+        if self._checks.is_busy(asked_after=hung_if_before):
+            return True
+        return any(owed_at > hung_if_before for owed_at in self._second_looks.values())
+
+    def watch(self, tx: Tx, instance: Instance) -> None:
+        """Ask for a look, and set the time of the next, for an instance whose first blocker is its wait."""
+        job = tx.definition(instance)
+        wait = job.wait_for
+        if wait is None:
+            return
+        if self._once and not self._may_look_once_more(tx, instance):
+            return
+        since = instance.run.file_since or tx.now
+        deadline = since + wait.timeout if wait.timeout else None
+        if deadline and self._hangs_past(deadline, instance, tx.now):
+            _give_up(tx, instance, NO_ANSWER)
+            return
+        instances.update(tx.db, [instance], file_since=since, look_at=_next_look_at(wait, deadline, tx.now))
+        check = Check(
+            instance.id,
+            instance.run.number,
+            target_of(job, instance),
+            asked_at=tx.now,
+            is_last=deadline is not None and tx.now >= deadline,
+            known_finding=instance.run.file_finding,
+        )
+        self._checks.ask(instance.job_id, check)
+
+    def record(self, tx: Tx) -> None:
+        """Store what the looks found. If the transaction fails, the next looks find the same."""
+        for check in self._checks.take_news():
+            earlier = self._settling.pop(check.instance_id, None)
+            if earlier and (earlier.run, earlier.target) != (check.run, check.target):
+                earlier = None
+            instance = instances.find(tx.db, check.instance_id)
+            if not instance or (instance.run.number, instance.waiting_for) != (check.run, BlockerKind.FILE):
+                continue
+            job = tx.definition(instance)
+            if job.wait_for is None or check.target != target_of(job, instance):  # a deploy came between
+                continue
+            self._judge(tx, instance, job.wait_for, check, earlier)
+
+    def _judge(self, tx: Tx, instance: Instance, wait: Wait, check: Check, earlier: _Settling | None) -> None:
+        """Act on one look: the target is missing, has arrived, or is there but has yet to settle."""
+        sighting = sighting_after(earlier.sighting if earlier else None, check.look, tx.now)
+        if sighting is None:
+            if check.is_last:
+                _give_up(tx, instance, check.look.finding)
+            else:
+                instances.update(tx.db, [instance], file_finding=check.look.finding)
+            return
+
+        settles_at = sighting.unchanged_since + wait.settle
+        if check.asked_at >= settles_at or not wait.settle:
+            instances.update(
+                tx.db, [instance], file_seen=True, file_finding=None, acked=False, look_at=AT_ONCE
+            )
+            return
+
+        if earlier and earlier.is_on_grace and earlier.sighting != sighting:
+            _give_up(tx, instance, STILL_CHANGING)
+            return
+        instances.update(tx.db, [instance], file_finding=STILL_CHANGING)
+        if self._once and earlier:  # that was its second look
+            return
+        self._settling[instance.id] = _Settling(check.run, check.target, sighting, is_on_grace=check.is_last)
+        if self._once:
+            self._second_looks[instance.id] = settles_at
+        instances.update(tx.db, [instance], look_at=soonest(instance.watch.look_at, settles_at))
+
+    def _hangs_past(self, deadline: int, instance: Instance, now: int) -> bool:
+        check = self._checks.under_way(instance.id)
+        return check is not None and now > max(deadline, check.asked_at) + _HUNG_AFTER
+
+    def _may_look_once_more(self, tx: Tx, instance: Instance) -> bool:
+        """Use up the first look or, if it is due, the second. If that is still to come, set its timer."""
+        run = (instance.id, instance.run.number)
+        if run not in self._looked_once:
+            self._looked_once.add(run)
+            return True
+        owed_at = self._second_looks.get(instance.id)
+        if owed_at is None:
+            return False
+        if owed_at > tx.now:
+            instances.update(tx.db, [instance], look_at=owed_at)
+            return False
+        del self._second_looks[instance.id]
+        return True
+
+
+def _next_look_at(wait: Wait, deadline: int | None, now: int) -> int:
+    regular = now + wait.every
+    if not deadline:
+        return regular
+    if deadline > now:
+        return min(regular, deadline)
+    return min(regular, now + _HUNG_AFTER + 1)  # in time to notice that the last look hangs
+
+
+def _give_up(tx: Tx, instance: Instance, finding: str | None) -> None:
+    move(tx, [instance], Status.FAILED, reason=Reason.FILE_TIMEOUT, file_finding=finding)
