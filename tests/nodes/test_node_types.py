@@ -52,7 +52,7 @@ def test_a_new_type_runs_from_yaml(shell, tmp_path_factory):
 
     shell("run", "welcome", "--wait")
     assert "Hello, Ann!" in shell("logs", "welcome@last").stdout
-    assert shell.statuses("type:greet") == ["succeeded"]
+    assert shell.statuses("type:greet") == ["success"]
 
 
 def test_the_handlers_import_no_heavy_library():
