@@ -3,6 +3,7 @@
 import pytest
 
 from batchdeck.alerting.courier import Courier
+from batchdeck.model.alerts import Event
 from batchdeck.model.errors import InvalidInput
 from batchdeck.operations.changes import alerts
 from batchdeck.operations.changes.adjustments import Ack
@@ -149,8 +150,8 @@ def test_notify_adds_and_removes_rules(world, hook):
     world.daily("b")
     hook.configure()
     with pytest.raises(InvalidInput, match="no channel"):
-        world.plan(alerts.AddNotification(JobTargets(("a",)), ("success",), ("pager",)))
-    world.act(alerts.AddNotification(JobTargets(where="cycle:day"), ("success",), ("hook",)))
+        world.plan(alerts.AddNotification(JobTargets(("a",)), (Event.SUCCESS,), ("pager",)))
+    world.act(alerts.AddNotification(JobTargets(where="cycle:day"), (Event.SUCCESS,), ("hook",)))
     world.act(alerts.RemoveNotifications(("b",)))
     assert hook.after("3h") == ["a 02T02:00 succeeded"]
 

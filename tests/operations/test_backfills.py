@@ -186,6 +186,6 @@ def test_a_failed_submission_keeps_its_cause_and_can_be_rerun_and_saved(pair):
     pair.run_for("1d")
     pair.act(planned.RerunPlanned((key,)))
     pair.act(tasks.SavePlanned(key, "again"))
-    pair.act(tasks.RunTask.named("again"))
+    pair.act(tasks.RunTask("again"))
     assert [row.name for row in list_backfills(pair.context)] == ["again-1", "a-20260302"]
     assert {row.instance.slot_date.day for row in pair.rows("kind:backfill")} == {2}

@@ -3,7 +3,7 @@ import pytest
 from batchdeck.model.errors import NotFound
 from batchdeck.model.times import Period
 from batchdeck.operations.changes.adjustments import Confirm
-from batchdeck.operations.changes.reruns import Rerun
+from batchdeck.operations.changes.reruns import ParamsChoice, Rerun
 from batchdeck.operations.queries import details
 from support.world import refs
 
@@ -81,7 +81,7 @@ def test_the_plan_shows_where_parameters_differ(world):
     world.daily("j", "params: {v: new, w: added}")
     world.deploy()
     assert "v=old (latest: new)" in world.act(Rerun(LAST)).changes[0].detail
-    world.act(Rerun(LAST, params="latest"))
+    world.act(Rerun(LAST, params=ParamsChoice.LATEST))
     assert [process.launch.params for process in world.executor.started] == [
         {"v": "old", "w": "added"},
         {"v": "new", "w": "added"},

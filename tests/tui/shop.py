@@ -4,6 +4,7 @@ from contextlib import contextmanager
 from copy import deepcopy
 
 from batchdeck.home.locks import ENGINE_LOCK, holding
+from batchdeck.model.alerts import Event
 from batchdeck.model.backfills import BackfillSpec
 from batchdeck.model.times import Period
 from batchdeck.operations.changes.adjustments import Confirm
@@ -82,7 +83,7 @@ def build_shop(path):
     world.do(
         PlanBackfill(BackfillSpec("daily_sales", Period(biz="-3d..-1d"), name="restate"), "2026-03-05T22:00")
     )
-    world.do(AddNotification(JobTargets(("revenue_report",)), ("success",), ("oncall",)))
+    world.do(AddNotification(JobTargets(("revenue_report",)), (Event.SUCCESS,), ("oncall",)))
     record_export(world.context, Query("status:failed"), "csv", "/srv/exports/failed.csv", 12)
 
     world.run_until("2026-03-04T23:00")

@@ -44,7 +44,9 @@ def add(
     """Add a rule to jobs."""
     targets = JobTargets(tuple(names or ()), where)
     change(
-        alerting.AddNotification(targets, o.several(on), o.several(to), by, after, repeat, every, quiet),
+        alerting.AddNotification(
+            targets, alerting.parse_events(o.several(on)), o.several(to), by, after, repeat, every, quiet
+        ),
         yes,
         plan_only,
         note,

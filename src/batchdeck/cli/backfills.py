@@ -201,7 +201,7 @@ def list_tasks(limit: o.Limit = 200) -> None:
 @task.command("run")
 def run_task(name: Name, yes: o.Yes = False, plan_only: o.PlanOnly = False, note: o.Note = None) -> None:
     """Fire a task now."""
-    change(tasks.RunTask.named(name), yes, plan_only, note)
+    change(tasks.RunTask(name), yes, plan_only, note)
 
 
 @task.command()

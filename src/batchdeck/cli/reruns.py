@@ -8,7 +8,7 @@ from batchdeck.cli import options as o
 from batchdeck.cli.plans import change
 from batchdeck.model.reruns import FROM_FAILED
 from batchdeck.model.times import Period
-from batchdeck.operations.changes.reruns import Rerun
+from batchdeck.operations.changes.reruns import ParamsChoice, Rerun
 from batchdeck.operations.finding import Targets
 
 app = typer.Typer()
@@ -63,7 +63,7 @@ def rerun(
         only=o.several(only),
         skip=o.several(skip),
         resume=resume,
-        params=params.lower(),
+        params=ParamsChoice.parse(params),
         downstream=downstream,
         upstream=upstream,
         depth=depth,

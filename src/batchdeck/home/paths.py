@@ -3,7 +3,8 @@
 import glob
 import hashlib
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -123,3 +124,14 @@ def shipped(folder: str) -> Path:
     """`styles` or `sample_data`: inside the package when installed, at the root of a checkout."""
     package = Path(__file__).resolve().parents[1]
     return package / folder if (package / folder).is_dir() else package.parents[1] / folder
+
+
+@contextmanager
+def drafting(target: Path) -> Iterator[Path]:
+    """Yield a path to write, which replaces the target if all goes well and is deleted otherwise."""
+    draft = target.with_name(f".{target.name}.{os.getpid()}")
+    try:
+        yield draft
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)

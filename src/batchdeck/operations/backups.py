@@ -4,16 +4,17 @@ import json
 import os
 import re
 import zipfile
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import TypedDict
 
-from batchdeck.home.paths import Home
+from batchdeck.home.paths import Home, drafting
 from batchdeck.home.secrets import SECRETS_FILE
 from batchdeck.model.errors import InvalidInput
 from batchdeck.model.people import Role
-from batchdeck.operations.context import Context
-from batchdeck.store import audit, backups, jobs, tables
+from batchdeck.operations.context import Context, add_to_audit
+from batchdeck.store import backups, jobs, tables
 
 MANIFEST = "batchdeck-backup.json"
 
@@ -25,31 +26,36 @@ FILES_FOLDER = "home/"
 _DATABASE_SETTING = re.compile(rb"""^(\xef\xbb\xbf)?["']?database["']?\s*:.*(\n[ \t].*)*""", re.MULTILINE)
 
 
-def back_up(context: Context, file: Path, note: str | None = None) -> dict[str, Any]:
-    """Returns the manifest. The file appears whole or not at all."""
+class Manifest(TypedDict):
+    """What an archive says about itself."""
+
+    revision: str  # of the store's format
+    at: int
+    jobs: int
+    ids: dict[str, int]  # the highest id that each table has given out
+
+
+def back_up(context: Context, file: Path, note: str | None = None) -> Manifest:
+    """Write the archive, and return its manifest. The file appears whole or not at all."""
     context.require(Role.OWNER, "backup", "batchdeck backup")
-    home, target = context.home, file.expanduser().absolute()
-    home.check_writable(target)
+    target = file.expanduser().absolute()
+    context.home.check_writable(target)
     if target.exists() and not target.is_file():
         raise InvalidInput(f"{target} is not a regular file; name one.")
-    draft = target.with_name(f".{target.name}.{os.getpid()}")
-    try:
-        with open(draft, "wb", opener=lambda path, flags: os.open(path, flags, 0o600)) as out:
-            with zipfile.ZipFile(
-                out, "w", zipfile.ZIP_DEFLATED, compresslevel=1, strict_timestamps=False
-            ) as archive:
-                manifest = _write(context, home, archive)
-            out.flush()
-            os.fsync(out.fileno())
-        draft.replace(target)
-    finally:
-        draft.unlink(missing_ok=True)
+    with drafting(target) as draft, open(draft, "wb", opener=_open_private) as out:
+        with zipfile.ZipFile(
+            out, "w", zipfile.ZIP_DEFLATED, compresslevel=1, strict_timestamps=False
+        ) as archive:
+            manifest = _write(context, archive)
+        out.flush()
+        os.fsync(out.fileno())
     with context.writing() as tx:
-        audit.add(
-            tx.db,
-            audit.Entry(0, tx.now, tx.actor.name, "backup", "batchdeck backup", str(target), note, False),
-        )
+        add_to_audit(tx, "backup", "batchdeck backup", str(target), note)
     return manifest
+
+
+def _open_private(path: str, flags: int) -> int:
+    return os.open(path, flags, 0o600)
 
 
 def is_another_file(file: Path) -> bool:
@@ -64,28 +70,42 @@ def is_another_file(file: Path) -> bool:
         return True
 
 
-def _write(context: Context, home: Home, archive: zipfile.ZipFile) -> dict[str, Any]:
+def _write(context: Context, archive: zipfile.ZipFile) -> Manifest:
     with context.reading() as tx:
         for name in backups.table_names():
             with archive.open(f"tables/{name}.jsonl", "w", force_zip64=True) as member:
                 member.writelines(backups.dump(tx.db, name))
-        highest = backups.next_ids(tx.db)
         scripts = [script for _, _, script in jobs.current_facets(tx.db, ["script"])]
-        manifest = {
-            "revision": tables.REVISION,
-            "at": tx.now,
-            "jobs": len(jobs.ids_matching(tx.db)),
-            "ids": highest,
-        }
-    sources = (Path(os.path.normpath(file)) for file in home.source_files(scripts))
-    for file in sources:
-        if file.is_relative_to(home.root) and file.name != SECRETS_FILE:
-            data = file.read_bytes()
-            data = _DATABASE_SETTING.sub(b"", data) if file == home.settings_file else data
-            archive.writestr(FILES_FOLDER + str(file.relative_to(home.root)), data)
-    for file in home.logs.glob("*/*.log"):
-        with suppress(FileNotFoundError):  # the daily clean-up may be at work
-            if int(file.stem) <= highest.get("tries", 0):
-                archive.write(file, FILES_FOLDER + str(file.relative_to(home.root)))
+        manifest = Manifest(
+            revision=tables.REVISION,
+            at=tx.now,
+            jobs=len(jobs.ids_matching(tx.db)),
+            ids=backups.next_ids(tx.db),
+        )
+    _write_source_files(context.home, scripts, archive)
+    _write_logs(context.home, manifest["ids"].get("tries", 0), archive)
     archive.writestr(MANIFEST, json.dumps(manifest))
     return manifest
+
+
+def _write_source_files(home: Home, scripts: Iterable[str], archive: zipfile.ZipFile) -> None:
+    for source in home.source_files(scripts):
+        file = Path(os.path.normpath(source))
+        if not file.is_relative_to(home.root) or file.name == SECRETS_FILE:
+            continue
+        data = file.read_bytes()
+        if file == home.settings_file:
+            data = _DATABASE_SETTING.sub(b"", data)
+        archive.writestr(_name_in_archive(home, file), data)
+
+
+def _write_logs(home: Home, last_try_id: int, archive: zipfile.ZipFile) -> None:
+    """Add the logs, except those of tries that began after the tables were read."""
+    for file in home.logs.glob("*/*.log"):
+        with suppress(FileNotFoundError):  # the daily clean-up may be at work
+            if int(file.stem) <= last_try_id:
+                archive.write(file, _name_in_archive(home, file))
+
+
+def _name_in_archive(home: Home, file: Path) -> str:
+    return FILES_FOLDER + str(file.relative_to(home.root))

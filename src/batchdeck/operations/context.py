@@ -2,7 +2,7 @@
 
 import getpass
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 
@@ -14,19 +14,37 @@ from batchdeck.scheduling.opening import open_home, wall_clock
 from batchdeck.store import audit, people
 from batchdeck.store.transactions import Transactions, Tx
 
+MOST_COMMAND_CHARACTERS = 4000  # of a command line that is stored
+
 
 def login_name() -> str:
+    """Return the account's name, with the person behind `sudo` if there is one."""
     try:
         name = getpass.getuser()
     except (KeyError, OSError):  # a container's user may have no name
         name = f"uid {os.getuid()}"
-    behind = os.environ.get("SUDO_USER")
-    return f"{name} ({behind})" if behind and behind != name else name
+    sudo_user = os.environ.get("SUDO_USER")
+    if sudo_user and sudo_user != name:
+        return f"{name} ({sudo_user})"
+    return name
+
+
+def add_to_audit(
+    tx: Tx,
+    action: str,
+    command: str,
+    summary: str,
+    note: str | None,
+    touched: Iterable[tuple[int, int]] = (),
+) -> None:
+    """Record what the actor did. `touched` holds job and instance ids, with 0 for a job as a whole."""
+    entry = audit.Entry(0, tx.now, tx.actor.name, action, command, summary, note, refused=False)
+    audit.add(tx.db, entry, touched)
 
 
 @dataclass(frozen=True)
 class Context:
-    """Threads may share one. Every call on it may wait for the database."""
+    """One person's access to a home. Threads may share it, and any call may wait for the database."""
 
     transactions: Transactions
     name: str
@@ -56,7 +74,7 @@ class Context:
             return tx.actor
 
     def require(self, role: Role, action: str, command: str) -> None:
-        """For what is not a request, such as touching a file of the caller's choosing."""
+        """Refuse an actor who lacks the role. This is for what is no request, such as writing a file."""
         with self.auditing_refusal(action, command):
             if lack := self.actor().lacks(role):
                 raise Forbidden(f"{action} is refused: {lack}.")
@@ -72,21 +90,21 @@ class Context:
             raise
 
     def audit_refusal(self, action: str, command: str, reason: str) -> None:
+        command = command[:MOST_COMMAND_CHARACTERS]
         with self.transactions.write() as tx:
-            audit.add(
-                tx.db, audit.Entry(0, tx.now, self.name, action, command[:4000], reason, None, refused=True)
-            )
+            audit.add(tx.db, audit.Entry(0, tx.now, self.name, action, command, reason, None, refused=True))
 
     def close(self) -> None:
         self.transactions.store.close()
 
     @contextmanager
     def _as_actor(self, opening: AbstractContextManager[Tx]) -> Iterator[Tx]:
-        """Looks the person up each time, so that `user remove` takes effect at once."""
+        """Look the person up for each transaction, so that `user remove` takes effect at once."""
         with opening as tx:
             tx.actor = Actor(self.name)
             if self.at_gate:
-                if (user := people.find(tx.db, self.name)) is None:
+                user = people.find(tx.db, self.name)
+                if user is None:
                     raise Forbidden(f"{self.name} has no access to this home; ask its admin.")
                 tx.actor = Actor(user.name, Role(user.role), tuple(user.projects))
             yield tx

@@ -1,20 +1,22 @@
 """Planning a request, and applying what was shown."""
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Sequence
 
 from batchdeck.model.errors import Forbidden, NotFound
 from batchdeck.model.text import first_few
-from batchdeck.operations.context import Context
-from batchdeck.operations.request import Change, Plan, Refusal, Request
+from batchdeck.operations.context import MOST_COMMAND_CHARACTERS, Context, add_to_audit
+from batchdeck.operations.request import Change, Plan, Refusal, Request, Subject
 from batchdeck.scheduling.deciding import label_only
 from batchdeck.scheduling.presence import engine_is_running
 from batchdeck.store import audit
 from batchdeck.store.transactions import Tx
 
 _LABELLED_WITHOUT_ENGINE = 1000
+_MOST_LOOKED_UP_IN_AUDIT = 50
 
 
-def plan(context: Context, request: Request) -> Plan:
+def plan(context: Context, request: Request[Subject]) -> Plan[Subject]:
+    """Return what the request would do. Nothing is written, except a refusal to the audit."""
     # At the gate, a job of another project is refused as not found.
     refusals = (Forbidden, NotFound) if context.at_gate else (Forbidden,)
     with context.auditing_refusal(request.action, request.command(), refusals), context.reading() as tx:
@@ -23,31 +25,36 @@ def plan(context: Context, request: Request) -> Plan:
     return shown
 
 
-def apply(context: Context, shown: Plan, note: str | None = None) -> Plan:
-    """Plans again under the lock, and applies the changes that were shown and still hold."""
+def apply(context: Context, shown: Plan[Subject], note: str | None = None) -> Plan[Subject]:
+    """Plan again under the lock, and apply the changes that were shown and still hold."""
     request = shown.request
     with context.auditing_refusal(request.action, request.command()), context.writing() as tx:
         fresh = _prepare(tx, request)
-        agreed = {change.key for change in shown.changes}
-        holding = [change for change in fresh.changes if change.key in agreed]
-        if request.whole and not len(holding) == len(agreed) == len(fresh.changes):
-            holding = []
-        refused = shown.refused + list(_overtaken(tx, shown, fresh, {change.key for change in holding}))
-        if holding:
-            request.carry_out(tx, holding)
-            _audit(tx, request, holding, note)
+        changes = _still_holding(shown, fresh)
+        refused = shown.refused + _refuse_overtaken(tx, shown, fresh, changes)
+        if changes:
+            request.carry_out(tx, changes)
+            _audit(tx, request, changes, note)
             if not fresh.engine_running:
                 label_only(tx, _LABELLED_WITHOUT_ENGINE)
-    if context.at_gate and (unknown := [one.name for one in refused if one.unknown]):
-        context.audit_refusal(
-            request.action, request.command(), f"not found, or out of reach: {first_few(unknown)}"
-        )
-    done = Plan(request, holding, refused, shown.effects, shown.notes, bool(holding), fresh.engine_running)
+    unknown = [refusal.name for refusal in refused if refusal.unknown]
+    if context.at_gate and unknown:
+        reason = f"not found, or out of reach: {first_few(unknown)}"
+        context.audit_refusal(request.action, request.command(), reason)
+    done = Plan(
+        request,
+        changes,
+        refused,
+        shown.effects,
+        shown.notes,
+        applied=bool(changes),
+        engine_running=fresh.engine_running,
+    )
     request.afterwards(context, done)
     return done
 
 
-def _prepare(tx: Tx, request: Request) -> Plan:
+def _prepare(tx: Tx, request: Request[Subject]) -> Plan[Subject]:
     if lack := tx.actor.lacks(request.required_role()):
         raise Forbidden(f"{request.action} is refused: {lack}.")
     prepared = Plan(request, engine_running=engine_is_running(tx))
@@ -55,26 +62,34 @@ def _prepare(tx: Tx, request: Request) -> Plan:
     return prepared
 
 
-def _overtaken(tx: Tx, shown: Plan, fresh: Plan, holding: set[Hashable]) -> Iterable[Refusal]:
-    reasons = {refusal.id or refusal.name: refusal.reason for refusal in fresh.refused}
-    for place, change in enumerate(change for change in shown.changes if change.key not in holding):
+def _still_holding(shown: Plan[Subject], fresh: Plan[Subject]) -> list[Change[Subject]]:
+    """Return the fresh changes that were also shown. For a `whole` request, that is all or none."""
+    agreed = {change.key for change in shown.changes}
+    holding = [change for change in fresh.changes if change.key in agreed]
+    is_same_plan = len(holding) == len(agreed) == len(fresh.changes)
+    if shown.request.whole and not is_same_plan:
+        return []
+    return holding
+
+
+def _refuse_overtaken(tx: Tx, shown: Plan, fresh: Plan, holding: Sequence[Change]) -> list[Refusal]:
+    """Return a refusal for each change that was shown but no longer holds."""
+    holding_keys = {change.key for change in holding}
+    overtaken = [change for change in shown.changes if change.key not in holding_keys]
+    fresh_reasons = {refusal.id or refusal.name: refusal.reason for refusal in fresh.refused}
+    refusals = []
+    for position, change in enumerate(overtaken):
         reason = "it changed after the plan was shown"
-        is_instance = change.id and change.slot
-        latest = (
-            audit.entries(tx.db, tx.actor, instance_id=change.id, most=1)
-            if is_instance and place < 50
-            else ()
-        )
-        reason += "".join(f" (last: {entry.action} by {entry.requested_by})" for entry in latest)
-        yield Refusal(
-            change.name, f"{reason}; {reasons.get(change.id or change.name, 'plan again')}", change.id
-        )
+        if change.instance_id and position < _MOST_LOOKED_UP_IN_AUDIT:
+            for entry in audit.entries(tx.db, tx.actor, instance_id=change.instance_id, most=1):
+                reason += f" (last: {entry.action} by {entry.requested_by})"
+        advice = fresh_reasons.get(change.id or change.name, "plan again")
+        refusals.append(Refusal(change.name, f"{reason}; {advice}", change.id))
+    return refusals
 
 
 def _audit(tx: Tx, request: Request, changes: Sequence[Change], note: str | None) -> None:
+    command = request.command()[:MOST_COMMAND_CHARACTERS]
     summary = first_few([change.name for change in changes])
-    command = request.command()
-    entry = audit.Entry(
-        0, tx.now, tx.actor.name, request.action, command[:4000], summary, note or None, False
-    )
-    audit.add(tx.db, entry, ((c.job.id, (c.id or 0) if c.slot else 0) for c in changes if c.job))
+    touched = ((change.job.id, change.instance_id or 0) for change in changes if change.job)
+    add_to_audit(tx, request.action, command, summary, note or None, touched)

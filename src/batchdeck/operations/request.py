@@ -2,9 +2,11 @@
 
 import shlex
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Generic
+
+from typing_extensions import TypeVar
 
 from batchdeck.diagnosis.wording import name_of, names_of
 from batchdeck.model.instances import Instance
@@ -16,18 +18,28 @@ from batchdeck.model.words import Word
 from batchdeck.operations.context import Context
 from batchdeck.store.transactions import Tx
 
+# What a request needs in order to carry out one change. Code that only shows plans leaves it out.
+Subject = TypeVar("Subject", default=Any)
 
-@dataclass
-class Change:
+
+@dataclass(kw_only=True)
+class Change(Generic[Subject]):
+    """One line of a plan."""
+
+    subject: Subject
     key: Hashable  # equal in two plans only if it is the same change to the same thing
     name: str
-    before: Word | str | None
+    before: Word | str | None = None  # None for something new
     after: Word | str
     detail: str = ""
     id: int | None = None
     job: JobRecord | None = None
     slot: int | None = None
-    subject: Any = None  # whatever carrying it out needs
+
+    @property
+    def instance_id(self) -> int | None:
+        """Return its id if that is an instance's, and not a job's or a rule's."""
+        return self.id if self.slot else None
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -39,6 +51,30 @@ class Change:
             "to": self.after,
             "detail": self.detail,
         }
+
+
+def instance_change(
+    tx: Tx, instance: Instance, after: Word, detail: str = "", *, subject: Subject, key: Hashable = None
+) -> Change[Subject]:
+    """Describe a change to an instance.
+
+    Without a `key` of its own, the change holds only while the instance keeps its run and its status.
+    """
+    return Change(
+        subject=subject,
+        key=key or (instance.id, instance.run.number, instance.status, after),
+        name=name_of(tx, instance),
+        before=instance.status,
+        after=after,
+        detail=detail,
+        id=instance.id,
+        job=tx.job(instance.job_id),
+        slot=instance.slot,
+    )
+
+
+def subjects(changes: Iterable[Change[Subject]]) -> list[Subject]:
+    return [change.subject for change in changes]
 
 
 @dataclass(frozen=True)
@@ -60,59 +96,64 @@ class Effect:
 
 
 @dataclass
-class Plan:
-    request: "Request"
-    changes: list[Change] = field(default_factory=list)
+class Plan(Generic[Subject]):
+    """What a request will do or, once `applied`, what it did."""
+
+    request: "Request[Subject]"
+    changes: list[Change[Subject]] = field(default_factory=list)
     refused: list[Refusal] = field(default_factory=list)
     effects: list[Effect] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     applied: bool = False
     engine_running: bool = False
 
-    def change(self, tx: Tx, instance: Instance, after: Word | str, detail: str = "", **more: Any) -> None:
-        values = {
-            "key": (instance.id, instance.run.number, instance.status, after),
-            "subject": instance,
-        } | more
-        job = tx.job(instance.job_id)
-        self.changes.append(
-            Change(
-                name=name_of(tx, instance),
-                before=instance.status,
-                after=after,
-                detail=detail,
-                id=instance.id,
-                job=job,
-                slot=instance.slot,
-                **values,
-            )
-        )
+    def change(
+        self: "Plan[Instance]",
+        tx: Tx,
+        instance: Instance,
+        after: Word,
+        detail: str = "",
+        *,
+        key: Hashable = None,
+    ) -> None:
+        """Add a change whose subject is the instance itself. For another subject, use `instance_change`."""
+        self.changes.append(instance_change(tx, instance, after, detail, subject=instance, key=key))
 
     def refuse(self, tx: Tx, instance: Instance, reason: str) -> None:
         self.refused.append(Refusal(name_of(tx, instance), reason, instance.id))
 
     def effect(self, tx: Tx, verb: str, others: Sequence[Instance]) -> None:
-        if others:
-            seen = [one.id for one in others if tx.actor.sees(tx.job(one.job_id).project)]
-            which = f": {names_of(tx, others)}" if seen else " in other projects"
-            text = f"{verb.capitalize()} {count(len(others), 'instance')}{which}"
-            self.effects.append(Effect(verb, len(others), text, seen))
+        """Add what the plan does to other instances, if there are any."""
+        if not others:
+            return
+        visible_ids = [other.id for other in others if tx.actor.sees(tx.job(other.job_id).project)]
+        which = f": {names_of(tx, others)}" if visible_ids else " in other projects"
+        text = f"{verb.capitalize()} {count(len(others), 'instance')}{which}"
+        self.effects.append(Effect(verb, len(others), text, visible_ids))
 
     def to_json(self) -> dict[str, Any]:
         return {
             "applied": self.applied,
             "changes": [change.to_json() for change in self.changes],
-            "refused": [{"id": one.id, "name": one.name, "reason": one.reason} for one in self.refused],
+            "refused": [
+                {"id": refusal.id, "name": refusal.name, "reason": refusal.reason} for refusal in self.refused
+            ],
             "effects": [
-                {"effect": one.verb, "count": one.total, "ids": list(one.ids)} for one in self.effects
+                {"effect": effect.verb, "count": effect.total, "ids": list(effect.ids)}
+                for effect in self.effects
             ],
             "notes": self.notes,
             "command": self.request.command(),
         }
 
 
-class Request(ABC):
-    """Subclasses are frozen dataclasses."""
+class Request(ABC, Generic[Subject]):
+    """Something that a person asks to change.
+
+    A subclass is a frozen dataclass whose fields are what its command line says, and it names the
+    subject of its changes, as in `Request[Instance]`. `plans.plan` calls `prepare` and `foresee`;
+    `plans.apply` calls `prepare` again, then `carry_out` and `afterwards`.
+    """
 
     action: ClassVar[str]  # its command, and its name in the audit
     role: ClassVar[Role] = Role.OPERATOR
@@ -121,33 +162,42 @@ class Request(ABC):
     needs_engine: ClassVar[bool] = True
 
     def arguments(self) -> list[str]:
-        """What follows the action on its command line."""
+        """Return what follows the action on its command line."""
         return []
 
     @abstractmethod
-    def prepare(self, tx: Tx, plan: Plan) -> None:
-        """Adds the changes and refusals. It only reads, and is called again under the write lock."""
+    def prepare(self, tx: Tx, plan: Plan[Subject]) -> None:
+        """Add the changes and refusals. It only reads, and is called again under the write lock."""
 
-    def foresee(self, tx: Tx, plan: Plan) -> None:  # noqa: B027
-        """Adds effects and notes. It may be slow, since it never holds the lock."""
+    def foresee(self, tx: Tx, plan: Plan[Subject]) -> None:
+        """Add effects and notes. It may be slow, since it never holds the lock."""
 
     @abstractmethod
-    def carry_out(self, tx: Tx, changes: Sequence[Change]) -> None: ...
+    def carry_out(self, tx: Tx, changes: Sequence[Change[Subject]]) -> None:
+        """Write the changes that were shown and still hold. There is at least one."""
 
-    def afterwards(self, context: Context, plan: Plan) -> None:  # noqa: B027
-        """Whatever must not happen inside the transaction. Also called when nothing changed."""
+    def afterwards(self, context: Context, plan: Plan[Subject]) -> None:
+        """Do whatever must not happen inside the transaction. It is also called when nothing changed."""
 
     def required_role(self) -> Role:
         return self.role
 
     def command(self) -> str:
+        """Return the command line that makes this same request."""
         return shlex.join(["batchdeck", *self.action.split(), *self.arguments()])
 
 
 def flag(name: str, value: object) -> list[str]:
-    """An option as it is typed; nothing if it is unset."""
-    if value is None or value is False or value == ():
+    """Return an option as it is typed: nothing if it is unset, and once for each item of a tuple."""
+    if value is None or value is False:
         return []
+    if value is True:
+        return [name]
     if isinstance(value, tuple):
         return [word for item in value for word in (name, str(item))]
-    return [name] if value is True else [name, str(value)]
+    return [name, str(value)]
+
+
+def comma_flag(name: str, values: Iterable[object]) -> list[str]:
+    """Return an option that takes a list with commas, or nothing if the list is empty."""
+    return flag(name, ",".join(map(str, values)) or None)

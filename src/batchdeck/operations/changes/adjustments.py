@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from batchdeck.diagnosis.causes import released_by
 from batchdeck.model.definitions import Job
 from batchdeck.model.errors import InvalidInput, NotFound
-from batchdeck.model.instances import AT_ONCE, RELEASED_FROM_ALL, UNFINISHED, Instance, Status
+from batchdeck.model.instances import AT_ONCE, RELEASED_FROM_ALL, UNFINISHED, Instance, Released, Status
 from batchdeck.model.refs import slot_ref
 from batchdeck.model.text import elsewhere, first_few, non_empty
-from batchdeck.operations.changes.instances import InstanceRequest, subjects
+from batchdeck.operations.changes.instances import InstanceRequest
 from batchdeck.operations.finding import check_group, future_slot_named, instance_named, job_named
-from batchdeck.operations.request import Change, Plan, flag
+from batchdeck.operations.request import Change, Plan, flag, instance_change, subjects
 from batchdeck.scheduling.alerts import end_repeats
 from batchdeck.scheduling.facts import StoredFacts
 from batchdeck.store import alerts, instances, listing
@@ -20,7 +20,7 @@ from batchdeck.store.transactions import Tx
 
 
 @dataclass(frozen=True)
-class Confirm(InstanceRequest):
+class Confirm(InstanceRequest[Instance]):
     action = "confirm"
     accepts = (Status.WAITING,)
 
@@ -29,22 +29,52 @@ class Confirm(InstanceRequest):
             return reason
         if not definition.confirm or instance.dry_run:
             return "it is waiting, but not for a confirmation; see `why`"
-        return (
-            "it is waiting, and this run is already confirmed; see `why`" if instance.run.confirmed else None
-        )
+        if instance.run.confirmed:
+            return "it is waiting, and this run is already confirmed; see `why`"
+        return None
 
-    def propose(self, tx: Tx, plan: Plan, instance: Instance) -> None:
+    def propose(self, tx: Tx, plan: Plan[Instance], instance: Instance) -> None:
         plan.change(tx, instance, Status.WAITING, f"confirms run {instance.run.number}")
 
-    def foresee(self, tx: Tx, plan: Plan) -> None:
+    def foresee(self, tx: Tx, plan: Plan[Instance]) -> None:
         plan.effect(tx, "on success, releases", released_by(tx, subjects(plan.changes)))
 
-    def carry_out(self, tx: Tx, changes: Sequence[Change]) -> None:
+    def carry_out(self, tx: Tx, changes: Sequence[Change[Instance]]) -> None:
         instances.update(tx.db, subjects(changes), confirmed=True, look_at=AT_ONCE)
 
 
+def _source_named(tx: Tx, source: str) -> tuple[int, int | None]:
+    """Return the job id and the slot that `--from` names. A job's name has no slot, and means all of them."""
+    if "@" not in source and not source.lstrip("#").isdigit():
+        return job_named(tx, source).id, None
+    try:
+        upstream = instance_named(tx, source)
+    except NotFound:
+        future = future_slot_named(tx, source)
+        if future is None:
+            raise
+        job, slot = future
+        return job.id, slot.at
+    return upstream.job_id, upstream.slot
+
+
+def _slots_in_words(tx: Tx, slots: Sequence[tuple[int, int]]) -> str:
+    """Name the slots that the actor may see, and count the others."""
+    refs = [slot_ref(tx.job(job_id), at) for job_id, at in slots if tx.actor.sees(tx.job(job_id).project)]
+    hidden = len(slots) - len(refs)
+    return first_few(non_empty(elsewhere(hidden, "slot"), *refs))
+
+
 @dataclass(frozen=True)
-class Release(InstanceRequest):
+class Releasing:
+    """An instance, with all that its run will have been released from."""
+
+    instance: Instance
+    released: Released
+
+
+@dataclass(frozen=True)
+class Release(InstanceRequest[Releasing]):
     sources: tuple[str, ...] = ()  # REFs or job names; none means all
 
     action = "release"
@@ -53,65 +83,50 @@ class Release(InstanceRequest):
     def arguments(self) -> list[str]:
         return super().arguments() + flag("--from", self.sources)
 
-    def propose(self, tx: Tx, plan: Plan, instance: Instance) -> None:
-        named = [self._slot_named(tx, source) for source in self.sources]
-        chosen = [
-            (slot.need.upstream_id, slot.at)
-            for slot in StoredFacts(tx, instance).unmet()
-            if not named or {(slot.need.upstream_id, slot.at), (slot.need.upstream_id, None)} & {*named}
-        ]
+    def propose(self, tx: Tx, plan: Plan[Releasing], instance: Instance) -> None:
+        named = {_source_named(tx, source) for source in self.sources}
+        unmet = [(slot.need.upstream_id, slot.at) for slot in StoredFacts(tx, instance).unmet()]
+        if named:
+            chosen = [
+                (job_id, at) for job_id, at in unmet if (job_id, at) in named or (job_id, None) in named
+            ]
+            released = instance.run.released.including(chosen)
+        else:
+            chosen = unmet
+            released = RELEASED_FROM_ALL
         if not chosen:
-            plan.refuse(
-                tx,
-                instance,
-                f"it is waiting, but not for {first_few(self.sources) or 'any upstream'}; see `why`",
-            )
+            sources = first_few(self.sources) or "any upstream"
+            plan.refuse(tx, instance, f"it is waiting, but not for {sources}; see `why`")
             return
-        seen = [slot_ref(job, at) for job_id, at in chosen if tx.actor.sees((job := tx.job(job_id)).project)]
-        seen = non_empty(elsewhere(len(chosen) - len(seen), "slot"), *seen)
-        released = instance.run.released.including(chosen) if named else RELEASED_FROM_ALL
-        plan.change(
-            tx,
-            instance,
-            Status.WAITING,
-            f"goes on without {first_few(seen)}",
-            subject=(instance, released),
-        )
+        detail = f"goes on without {_slots_in_words(tx, chosen)}"
+        subject = Releasing(instance, released)
+        plan.changes.append(instance_change(tx, instance, Status.WAITING, detail, subject=subject))
 
-    @staticmethod
-    def _slot_named(tx: Tx, source: str) -> tuple[int, int | None]:
-        if "@" not in source and not source.lstrip("#").isdigit():
-            return job_named(tx, source).id, None
-        try:
-            upstream = instance_named(tx, source)
-        except NotFound:
-            if not (future := future_slot_named(tx, source)):
-                raise
-            return future[0].id, future[1].at
-        return upstream.job_id, upstream.slot
-
-    def carry_out(self, tx: Tx, changes: Sequence[Change]) -> None:
-        pairs = (change.subject for change in changes)
+    def carry_out(self, tx: Tx, changes: Sequence[Change[Releasing]]) -> None:
         instances.update_each(
-            tx.db, [(one, {"released": released, "look_at": AT_ONCE}) for one, released in pairs]
+            tx.db,
+            [
+                (subject.instance, {"released": subject.released, "look_at": AT_ONCE})
+                for subject in subjects(changes)
+            ],
         )
 
 
 @dataclass(frozen=True)
-class Expedite(InstanceRequest):
+class Expedite(InstanceRequest[Instance]):
     action = "expedite"
     accepts = (Status.WAITING, Status.RUNNING)
 
-    def propose(self, tx: Tx, plan: Plan, instance: Instance) -> None:
+    def propose(self, tx: Tx, plan: Plan[Instance], instance: Instance) -> None:
         detail = f"goes first for the places of group {instance.resource_group}"
         plan.change(tx, instance, instance.status, detail, key=(instance.id, instance.run.number))
 
-    def carry_out(self, tx: Tx, changes: Sequence[Change]) -> None:
+    def carry_out(self, tx: Tx, changes: Sequence[Change[Instance]]) -> None:
         instances.update(tx.db, subjects(changes), expedited=True)
 
 
 @dataclass(frozen=True)
-class SetPriority(InstanceRequest):
+class SetPriority(InstanceRequest[Instance]):
     priority: int = 5
 
     action = "priority"
@@ -120,18 +135,18 @@ class SetPriority(InstanceRequest):
     def arguments(self) -> list[str]:
         return [*super().arguments(), str(self.priority)]
 
-    def propose(self, tx: Tx, plan: Plan, instance: Instance) -> None:
+    def propose(self, tx: Tx, plan: Plan[Instance], instance: Instance) -> None:
         if not 0 <= self.priority <= 9:
             raise InvalidInput("A priority is a number from 0 to 9; larger goes first.")
         detail = f"priority {instance.priority} to {self.priority}"
         plan.change(tx, instance, instance.status, detail, key=(instance.id, instance.run.number, detail))
 
-    def carry_out(self, tx: Tx, changes: Sequence[Change]) -> None:
+    def carry_out(self, tx: Tx, changes: Sequence[Change[Instance]]) -> None:
         instances.update(tx.db, subjects(changes), priority=self.priority, own_priority=True)
 
 
 @dataclass(frozen=True)
-class Move(InstanceRequest):
+class Move(InstanceRequest[Instance]):
     group: str = "default"
 
     action = "move"
@@ -140,20 +155,20 @@ class Move(InstanceRequest):
     def arguments(self) -> list[str]:
         return [*super().arguments(), self.group]
 
-    def propose(self, tx: Tx, plan: Plan, instance: Instance) -> None:
+    def propose(self, tx: Tx, plan: Plan[Instance], instance: Instance) -> None:
         check_group(tx, self.group)
         detail = f"group {instance.resource_group} to {self.group}"
-        rest = "; running nodes stay where they are" if instance.run.started_at is not None else ""
-        plan.change(
-            tx, instance, instance.status, detail + rest, key=(instance.id, instance.run.number, detail)
-        )
+        key = (instance.id, instance.run.number, detail)  # the same change if it starts meanwhile
+        if instance.run.started_at is not None:
+            detail += "; running nodes stay where they are"
+        plan.change(tx, instance, instance.status, detail, key=key)
 
-    def carry_out(self, tx: Tx, changes: Sequence[Change]) -> None:
+    def carry_out(self, tx: Tx, changes: Sequence[Change[Instance]]) -> None:
         instances.update(tx.db, subjects(changes), resource_group=self.group, own_group=True, look_at=AT_ONCE)
 
 
 @dataclass(frozen=True)
-class Ack(InstanceRequest):
+class Ack(InstanceRequest[Instance]):
     action = "ack"
     accepts = tuple(Status)
     needs_engine = False
@@ -161,25 +176,18 @@ class Ack(InstanceRequest):
     def objection(self, instance: Instance, definition: Job) -> str | None:
         if instance.acked:
             return f"it is {instance.status}, and already marked as seen"
-        return (
-            f"it is {instance.status}, which is no problem"
-            if instance.successful and not instance.run.stale
-            else None
-        )
+        if instance.successful and not instance.run.stale:
+            return f"it is {instance.status}, which is no problem"
+        return None
 
-    def propose(self, tx: Tx, plan: Plan, instance: Instance) -> None:
+    def propose(self, tx: Tx, plan: Plan[Instance], instance: Instance) -> None:
         if listing.satisfies(tx.db, instance.id, [is_problem(tx.now)]) or alerts.about(tx.db, instance.id):
-            plan.change(
-                tx,
-                instance,
-                instance.status,
-                "marked as seen" + (", no longer stale" if instance.run.stale else ""),
-            )
+            detail = "marked as seen, no longer stale" if instance.run.stale else "marked as seen"
+            plan.change(tx, instance, instance.status, detail)
         else:
-            plan.refuse(
-                tx, instance, f"it is {instance.status}, and not among the problems that `triage` lists"
-            )
+            reason = f"it is {instance.status}, and not among the problems that `triage` lists"
+            plan.refuse(tx, instance, reason)
 
-    def carry_out(self, tx: Tx, changes: Sequence[Change]) -> None:
+    def carry_out(self, tx: Tx, changes: Sequence[Change[Instance]]) -> None:
         instances.update(tx.db, subjects(changes), acked=True, stale=False)
         end_repeats(tx, subjects(changes))

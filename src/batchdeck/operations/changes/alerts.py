@@ -1,6 +1,6 @@
 """Adding and removing the notification rules of jobs."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from batchdeck.model.alerts import AlertRule, Event, parse_quiet, rule_in_words
@@ -15,16 +15,32 @@ from batchdeck.operations.finding import (
     visible_notifications,
     visible_settings_rules,
 )
-from batchdeck.operations.request import Change, Plan, Refusal, Request, flag
+from batchdeck.operations.request import Change, Plan, Refusal, Request, comma_flag, flag
 from batchdeck.store import alerts
 from batchdeck.store.alerts import Notification
 from batchdeck.store.transactions import Tx
 
 
+def parse_events(words: Iterable[str]) -> tuple[Event, ...]:
+    events = []
+    for word in words:
+        try:
+            events.append(Event(word.lower()))
+        except ValueError:
+            raise InvalidInput(f'"{word}" is not an event; choose from {", ".join(Event)}.') from None
+    return tuple(events)
+
+
 @dataclass(frozen=True)
-class AddNotification(Request):
+class NewRule:
+    job_id: int
+    rule: AlertRule
+
+
+@dataclass(frozen=True)
+class AddNotification(Request[NewRule]):
     targets: JobTargets
-    on: tuple[str, ...]
+    on: tuple[Event, ...]
     to: tuple[str, ...]
     by: str | None = None
     after: str | None = None
@@ -36,22 +52,23 @@ class AddNotification(Request):
     needs_engine = False
 
     def arguments(self) -> list[str]:
-        options = [
-            word
-            for name in ("by", "after", "repeat", "every", "quiet")
-            for word in flag(f"--{name}", getattr(self, name))
+        return [
+            *self.targets.arguments(),
+            *comma_flag("--on", self.on),
+            *comma_flag("--to", self.to),
+            *flag("--by", self.by),
+            *flag("--after", self.after),
+            *flag("--repeat", self.repeat),
+            *flag("--every", self.every),
+            *flag("--quiet", self.quiet),
         ]
-        return [*self.targets.arguments(), "--on", ",".join(self.on), "--to", ",".join(self.to), *options]
 
     def _rule(self, tx: Tx) -> AlertRule:
-        for event in self.on:
-            if event.lower() not in map(str, Event):
-                raise InvalidInput(f'"{event}" is not an event; choose from {", ".join(Event)}.')
         for name in self.to:
             check_channel(tx, name)
         rule = AlertRule(
             name="",
-            on=tuple(Event(event.lower()) for event in self.on),
+            on=self.on,
             to=self.to,
             by=parse_time_of_day(self.by) if self.by else None,
             after=parse_duration(self.after) if self.after else None,
@@ -63,24 +80,32 @@ class AddNotification(Request):
             raise InvalidInput(flaw.capitalize())
         return rule
 
-    def prepare(self, tx: Tx, plan: Plan) -> None:
+    def prepare(self, tx: Tx, plan: Plan[NewRule]) -> None:
         rule = self._rule(tx)
         for job in self.targets.resolve(tx, plan):
             if any(replace(other, name="") == rule for other in tx.notifications().get(job.id, ())):
                 plan.refused.append(Refusal(job.name, "it already has this rule"))
             else:
                 plan.changes.append(
-                    Change(job.id, job.name, None, "notifies", rule_in_words(rule), job=job, subject=rule)
+                    Change(
+                        subject=NewRule(job.id, rule),
+                        key=job.id,
+                        name=job.name,
+                        after="notifies",
+                        detail=rule_in_words(rule),
+                        job=job,
+                    )
                 )
 
-    def carry_out(self, tx: Tx, changes: Sequence[Change]) -> None:
+    def carry_out(self, tx: Tx, changes: Sequence[Change[NewRule]]) -> None:
         tx.catalog_changed()
         for change in changes:
-            change.id = alerts.add_notification(tx.db, tx.job(change.name).id, change.subject, tx.actor.name)
+            new = change.subject
+            change.id = alerts.add_notification(tx.db, new.job_id, new.rule, tx.actor.name)
 
 
 @dataclass(frozen=True)
-class RemoveNotifications(Request):
+class RemoveNotifications(Request[Notification]):
     names: tuple[str, ...]  # rule ids or names, or jobs
 
     action = "notify remove"
@@ -89,7 +114,7 @@ class RemoveNotifications(Request):
     def arguments(self) -> list[str]:
         return list(self.names)
 
-    def prepare(self, tx: Tx, plan: Plan) -> None:
+    def prepare(self, tx: Tx, plan: Plan[Notification]) -> None:
         stored = visible_notifications(tx)
         in_settings = {rule.name for rule in visible_settings_rules(tx)}
         chosen: dict[int, Notification] = {}
@@ -107,10 +132,20 @@ class RemoveNotifications(Request):
                 plan.refused.append(Refusal(name, "no such rule; see `notify list`", unknown=True))
         for key, notification in chosen.items():
             job = tx.job(notification.job_id)
-            detail = rule_in_words(notification.rule)
-            plan.changes.append(Change(key, job.name, "notifies", "removed", detail, key, job))
+            plan.changes.append(
+                Change(
+                    subject=notification,
+                    key=key,
+                    name=job.name,
+                    before="notifies",
+                    after="removed",
+                    detail=rule_in_words(notification.rule),
+                    id=key,
+                    job=job,
+                )
+            )
 
-    def carry_out(self, tx: Tx, changes: Sequence[Change]) -> None:
+    def carry_out(self, tx: Tx, changes: Sequence[Change[Notification]]) -> None:
         tx.catalog_changed()
         for change in changes:
-            alerts.remove_notification(tx.db, change.id or 0)
+            alerts.remove_notification(tx.db, change.subject.id)

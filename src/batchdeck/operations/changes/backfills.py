@@ -1,5 +1,6 @@
 """Starting and stopping backfills."""
 
+from abc import abstractmethod
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -7,42 +8,154 @@ from dataclasses import dataclass, replace
 from batchdeck.diagnosis.causes import held_back_by, made_stale_by
 from batchdeck.model.backfills import BackfillSpec
 from batchdeck.model.errors import InvalidInput
-from batchdeck.model.instances import UNFINISHED, Kind, Status
+from batchdeck.model.instances import UNFINISHED, Instance, Kind, Status
 from batchdeck.model.jobs import JobRecord, JobState
 from batchdeck.model.policies import Overlap
 from batchdeck.model.refs import slot_ref
 from batchdeck.model.text import count, first_few
 from batchdeck.model.times import HOUR, ONE_DAY
-from batchdeck.operations.changes.instances import subjects
 from batchdeck.operations.finding import backfill_named, job_named, visible
-from batchdeck.operations.request import Change, Plan, Refusal, Request, flag
+from batchdeck.operations.request import Change, Plan, Refusal, Request, flag, subjects
 from batchdeck.scheduling import runs
 from batchdeck.scheduling.backfills import Member, free_name, outline, submit
 from batchdeck.store import backfills, instances
 from batchdeck.store.transactions import Tx
 
+_MOST_NAME_CHARACTERS = 128
+
 
 def within_reach(tx: Tx, spec: BackfillSpec) -> BackfillSpec:
+    """Check the job and the name, and return the spec limited to the actor's projects."""
     job = job_named(tx, spec.job)
     if job.removed:
         raise InvalidInput(f"The file of {job.name} is gone; bring it back and deploy first.")
-    if spec.name is not None and not (
-        spec.name.strip() and spec.name.isprintable() and len(spec.name) <= 128
-    ):
-        raise InvalidInput("A name is up to 128 printable characters.")
+    if spec.name is not None:
+        _check_name(spec.name)
     return replace(spec, projects=tx.actor.projects or spec.projects)
 
 
+def _check_name(name: str) -> None:
+    if not name.strip() or not name.isprintable() or len(name) > _MOST_NAME_CHARACTERS:
+        raise InvalidInput(f"A name is up to {_MOST_NAME_CHARACTERS} printable characters.")
+
+
+def _jobs_of(members: Sequence[Member]) -> list[JobRecord]:
+    return list({member.job.id: member.job for member in members}.values())
+
+
+def _summary(name: str, spec: BackfillSpec, members: Sequence[Member]) -> list[str]:
+    """Return the notes that say how large a backfill is, and how it will run."""
+    jobs = _jobs_of(members)
+    size = count(len(members), "instance")
+    off_days = sum(member.slot.off_day for member in members)
+    if off_days:
+        size += f" ({off_days:,} dry)"
+    pace = f"{spec.parallel} dates at once" if spec.parallel else "one date after another"
+    order = "newest" if spec.reverse else "oldest"
+    first = min(member.slot.day for member in members)
+    last = max(member.slot.day for member in members)
+    notes = [
+        f"Backfill {name}: {size} of {count(len(jobs), 'job')}, {pace}, {order} first.",
+        f"Business dates {first - ONE_DAY}..{last - ONE_DAY}; slots {first}..{last}.",
+    ]
+    stopped = [job.name for job in jobs if job.state == JobState.STOPPED]
+    if stopped:
+        notes.append(f"Stopped jobs run in it too: {first_few(stopped)}.")
+    return notes
+
+
 def _expected_length(tx: Tx, members: Sequence[Member], parallel: int | None) -> int:
-    """Roughly; a job with no history counts as an hour."""
+    """Estimate how long a backfill takes. A job with no history counts as an hour."""
     sizes = Counter(member.job.id for member in members)
-    return sum(size * (runs.usual_duration(tx, key) or HOUR) for key, size in sizes.items()) // (
-        parallel or 1
+    total = sum(size * (runs.usual_duration(tx, job_id) or HOUR) for job_id, size in sizes.items())
+    return total // (parallel or 1)
+
+
+def _live_work_meanwhile(tx: Tx, members: Sequence[Member], parallel: int | None) -> list[Instance]:
+    """Return the same jobs' scheduled instances that fall due during a backfill and may not overlap it."""
+    until = tx.now + max(_expected_length(tx, members, parallel), HOUR)
+    live = []
+    for job in _jobs_of(members):
+        for instance in instances.not_started(tx.db, job.id):
+            runs_meanwhile = (
+                instance.kind == Kind.SCHEDULED and instance.slot <= until and not instance.dry_run
+            )
+            if runs_meanwhile and tx.definition(instance).overlap != Overlap.ALLOW:
+                live.append(instance)
+    return live
+
+
+def _foresee_effects(tx: Tx, plan: Plan[Member], parallel: int | None) -> None:
+    """Add what a backfill means for others. Each member replaces the standing instance of its slot."""
+    members = subjects(plan.changes)
+    replaced = [member.standing for member in members if member.standing]
+
+    running_again = [replace(instance, status=Status.RUNNING) for instance in replaced if instance.successful]
+    at_risk = [*_live_work_meanwhile(tx, members, parallel), *held_back_by(tx, running_again)]
+    held_up = {instance.id: instance for instance in at_risk if instance.status == Status.WAITING}
+    plan.effect(tx, "could hold up", list(held_up.values()))
+
+    blocked_now = held_back_by(tx, [instance for instance in replaced if instance.finished])
+    released = [instance for instance in blocked_now if instance.id not in held_up]
+    plan.effect(tx, "on success, releases", released)
+
+    own_slots = {(member.job.id, member.slot.at) for member in members}
+    outdated = made_stale_by(tx, replaced)
+    stale = [instance for instance in outdated if (instance.job_id, instance.slot) not in own_slots]
+    plan.effect(tx, "makes stale", stale)
+
+
+def _member_change(member: Member) -> Change[Member]:
+    job, slot = member.job, member.slot
+    detail = f"business date {slot.biz_date}"
+    if slot.off_day:
+        detail += ", dry run"
+    return Change(
+        subject=member,
+        key=(job.id, slot.at),
+        name=slot_ref(job, slot.at),
+        after=Status.WAITING,
+        detail=detail,
+        job=job,
+        slot=slot.at,
     )
 
 
+class BackfillRequest(Request[Member]):
+    """A request that makes a backfill at once."""
+
+    @abstractmethod
+    def backfill_spec(self, tx: Tx) -> BackfillSpec:
+        """Return what to backfill, checked and within the actor's reach."""
+
+    @abstractmethod
+    def backfill_name(self, tx: Tx) -> str: ...
+
+    def prepare(self, tx: Tx, plan: Plan[Member]) -> None:
+        spec = self.backfill_spec(tx)
+        if backfills.named(tx.db, self.backfill_name(tx)):
+            raise InvalidInput(f'A backfill named "{spec.name}" exists; choose another name.')
+        found = outline(tx, spec)
+        for member, reason in found.guarded:
+            plan.refused.append(Refusal(slot_ref(member.job, member.slot.at), reason))
+        plan.changes += [_member_change(member) for member in found.members]
+
+    def foresee(self, tx: Tx, plan: Plan[Member]) -> None:
+        if plan.changes:
+            spec = self.backfill_spec(tx)
+            plan.notes += _summary(self.backfill_name(tx), spec, subjects(plan.changes))
+            _foresee_effects(tx, plan, spec.parallel)
+        elif not plan.refused:
+            plan.notes.append("No slot is missing.")
+
+    def carry_out(self, tx: Tx, changes: Sequence[Change[Member]]) -> None:
+        made = submit(tx, self.backfill_spec(tx), subjects(changes), self.backfill_name(tx), tx.actor.name)
+        for change, instance in zip(changes, made, strict=True):
+            change.id = instance.id
+
+
 @dataclass(frozen=True)
-class StartBackfill(Request):
+class StartBackfill(BackfillRequest):
     spec: BackfillSpec
 
     action = "backfill start"
@@ -50,73 +163,15 @@ class StartBackfill(Request):
     def arguments(self) -> list[str]:
         return [self.spec.job, *self.spec.options(), *flag("--name", self.spec.name)]
 
-    def request_spec(self, tx: Tx) -> BackfillSpec:
+    def backfill_spec(self, tx: Tx) -> BackfillSpec:
         return within_reach(tx, self.spec)
 
-    def name_in(self, tx: Tx) -> str:
+    def backfill_name(self, tx: Tx) -> str:
         return self.spec.name or free_name(tx, self.spec.job, numbered=True)
-
-    def prepare(self, tx: Tx, plan: Plan) -> None:
-        spec = self.request_spec(tx)
-        if backfills.named(tx.db, self.name_in(tx)):
-            raise InvalidInput(f'A backfill named "{spec.name}" exists; choose another name.')
-        found = outline(tx, spec)
-        plan.refused += [
-            Refusal(slot_ref(member.job, member.slot.at), reason) for member, reason in found.guarded
-        ]
-        for member in found.members:
-            job, slot = member.job, member.slot
-            detail = f"business date {slot.biz_date}" + (", dry run" if slot.off_day else "")
-            name = slot_ref(job, slot.at)
-            plan.changes.append(
-                Change((job.id, slot.at), name, None, Status.WAITING, detail, None, job, slot.at, member)
-            )
-
-    def foresee(self, tx: Tx, plan: Plan) -> None:
-        members = [change.subject for change in plan.changes]
-        if not members:
-            if not plan.refused:
-                plan.notes.append("No slot is missing.")
-            return
-        spec, days = self.request_spec(tx), sorted({member.slot.day for member in members})
-        of_jobs: dict[int, JobRecord] = {member.job.id: member.job for member in members}
-        dry = sum(member.slot.off_day for member in members)
-        pace = f"{spec.parallel} dates at once" if spec.parallel else "one date after another"
-        plan.notes += [
-            f"Backfill {self.name_in(tx)}: "
-            f"{count(len(members), 'instance')}{f' ({dry:,} dry)' if dry else ''} of "
-            f"{count(len(of_jobs), 'job')}, {pace}, {'newest' if spec.reverse else 'oldest'} first.",
-            f"Business dates {days[0] - ONE_DAY}..{days[-1] - ONE_DAY}; slots {days[0]}..{days[-1]}.",
-        ]
-        if stopped := [job.name for job in of_jobs.values() if job.state == JobState.STOPPED]:
-            plan.notes.append(f"Stopped jobs run in it too: {first_few(stopped)}.")
-        inside = {(member.job.id, member.slot.at) for member in members}
-        standing = [member.standing for member in members if member.standing]
-        live = [
-            one for key in of_jobs for one in instances.not_started(tx.db, key) if one.kind == Kind.SCHEDULED
-        ]
-        until = tx.now + max(_expected_length(tx, members, spec.parallel), HOUR)
-        live = [
-            o for o in live if o.slot <= until and not o.dry_run and tx.definition(o).overlap != Overlap.ALLOW
-        ]
-        restarted = [replace(one, status=Status.RUNNING) for one in standing if one.successful]
-        held = {one.id: one for one in (*live, *held_back_by(tx, restarted)) if one.status == Status.WAITING}
-        plan.effect(tx, "could hold up", list(held.values()))
-        repaired = held_back_by(tx, [one for one in standing if one.finished])
-        plan.effect(tx, "on success, releases", [one for one in repaired if one.id not in held])
-        plan.effect(
-            tx, "makes stale", [o for o in made_stale_by(tx, standing) if (o.job_id, o.slot) not in inside]
-        )
-
-    def carry_out(self, tx: Tx, changes: Sequence[Change]) -> None:
-        members = [change.subject for change in changes]
-        made = submit(tx, self.request_spec(tx), members, self.name_in(tx), tx.actor.name)
-        for change, instance in zip(changes, made, strict=True):
-            change.id = instance.id
 
 
 @dataclass(frozen=True)
-class StopBackfills(Request):
+class StopBackfills(Request[Instance]):
     names: tuple[str, ...]
 
     action = "backfill stop"
@@ -125,29 +180,26 @@ class StopBackfills(Request):
     def arguments(self) -> list[str]:
         return list(self.names)
 
-    def prepare(self, tx: Tx, plan: Plan) -> None:
+    def prepare(self, tx: Tx, plan: Plan[Instance]) -> None:
         for name in dict.fromkeys(self.names):
-            unfinished = [
-                one
-                for one in backfills.members(tx.db, backfill_named(tx, name).id)
-                if one.status in UNFINISHED
-            ]
-            mine = [one for one in visible(tx, unfinished) if one.run.ending != Status.CANCELED]
+            members = backfills.members(tx.db, backfill_named(tx, name).id)
+            unfinished = [instance for instance in members if instance.status in UNFINISHED]
+            to_stop = [instance for instance in unfinished if instance.run.ending != Status.CANCELED]
             if len(visible(tx, unfinished)) < len(unfinished):
                 plan.refused.append(Refusal(name, "it has unfinished instances in other projects"))
-            elif not mine:
-                plan.refused.append(
-                    Refusal(name, "nothing in it is left to stop; use rerun for its instances")
-                )
+            elif not to_stop:
+                reason = "nothing in it is left to stop; use rerun for its instances"
+                plan.refused.append(Refusal(name, reason))
             else:
-                for one in mine:
-                    plan.change(tx, one, Status.CANCELED, key=(one.id, one.run.number))
+                for instance in to_stop:
+                    plan.change(tx, instance, Status.CANCELED, key=(instance.id, instance.run.number))
 
-    def foresee(self, tx: Tx, plan: Plan) -> None:
-        standing = [replace(one, status=Status.CANCELED) for one in subjects(plan.changes) if one.standing]
-        plan.effect(tx, "blocks", [one for one in held_back_by(tx, standing) if one.kind == Kind.SCHEDULED])
+    def foresee(self, tx: Tx, plan: Plan[Instance]) -> None:
+        standing = [instance for instance in subjects(plan.changes) if instance.standing]
+        blocked = held_back_by(tx, [replace(instance, status=Status.CANCELED) for instance in standing])
+        plan.effect(tx, "blocks", [instance for instance in blocked if instance.kind == Kind.SCHEDULED])
 
-    def carry_out(self, tx: Tx, changes: Sequence[Change]) -> None:
-        for key in {one.backfill_id or 0 for one in subjects(changes)}:
-            backfills.update_batch(tx.db, key, stopped=True)
+    def carry_out(self, tx: Tx, changes: Sequence[Change[Instance]]) -> None:
+        for backfill_id in {instance.backfill_id or 0 for instance in subjects(changes)}:
+            backfills.update_batch(tx.db, backfill_id, stopped=True)
         runs.stop(tx, subjects(changes))

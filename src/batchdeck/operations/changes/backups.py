@@ -9,16 +9,15 @@ import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
-from typing import Any
 
-from batchdeck.home.paths import STATE_FOLDER
+from batchdeck.home.paths import STATE_FOLDER, Home
 from batchdeck.home.secrets import SECRETS_FILE
 from batchdeck.model.errors import BatchdeckError, InvalidInput
 from batchdeck.model.nodes import NodeReason, Result
 from batchdeck.model.people import Role
 from batchdeck.model.text import count
 from batchdeck.model.times import stamp
-from batchdeck.operations.backups import FILES_FOLDER, MANIFEST
+from batchdeck.operations.backups import FILES_FOLDER, MANIFEST, Manifest
 from batchdeck.operations.context import Context
 from batchdeck.operations.request import Change, Plan, Request
 from batchdeck.scheduling.tries import record
@@ -26,8 +25,46 @@ from batchdeck.scheduling.upgrades import finish_upgrade
 from batchdeck.store import agenda, backups, nodes, remote, schema, state
 from batchdeck.store.transactions import Catalog, Tx
 
+# Whatever zipfile, zlib and json raise on a file that is not what it should be.
+_SIGNS_OF_DAMAGE = (
+    zipfile.BadZipFile,
+    zlib.error,
+    EOFError,
+    KeyError,
+    NotImplementedError,
+    RuntimeError,
+    TypeError,
+    ValueError,
+)
+
+
+def _read_manifest(archive: zipfile.ZipFile) -> Manifest:
+    """Check the whole archive, and return its manifest."""
+    manifest: Manifest = json.loads(archive.read(MANIFEST))
+    is_complete = Manifest.__required_keys__ <= set(manifest)
+    if archive.testzip() or not is_complete or not all(map(_may_be_written, _home_files(archive))):
+        raise zipfile.BadZipFile
+    return manifest
+
+
+def _home_files(archive: zipfile.ZipFile) -> list[str]:
+    """Return the paths of the archive's files, relative to a home."""
+    return [name.removeprefix(FILES_FOLDER) for name in archive.namelist() if name.startswith(FILES_FOLDER)]
+
+
+def _unpack_files(archive: zipfile.ZipFile, home: Home) -> None:
+    """Write the logs, and every other file that the home does not have yet."""
+    for name in _home_files(archive):
+        target = home.root / name
+        if target.exists() and not target.is_relative_to(home.logs):
+            continue
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with archive.open(FILES_FOLDER + name) as source, target.open("wb") as out:
+            shutil.copyfileobj(source, out)
+
 
 def _may_be_written(name: str) -> bool:
+    """Say whether the path stays inside a home and, among its state, is only a log."""
     parts = PurePosixPath(name).parts
     if not parts or name.startswith("/") or ".." in parts:
         return False
@@ -35,9 +72,9 @@ def _may_be_written(name: str) -> bool:
 
 
 @dataclass(frozen=True)
-class Restore(Request):
+class Restore(Request[None]):
     file: Path
-    manifest: dict[str, Any]
+    manifest: Manifest
 
     action = "restore"
     role = Role.OWNER
@@ -45,32 +82,12 @@ class Restore(Request):
 
     @classmethod
     def of(cls, file: Path) -> "Restore":
-        """Checks the whole archive before anything is touched."""
+        """Return the request for an archive, all of which is checked before anything is touched."""
         try:
             with zipfile.ZipFile(file) as archive:
-                manifest = json.loads(archive.read(MANIFEST))
-                homed = (
-                    name.removeprefix(FILES_FOLDER)
-                    for name in archive.namelist()
-                    if name.startswith(FILES_FOLDER)
-                )
-                if (
-                    archive.testzip()
-                    or not all(map(_may_be_written, homed))
-                    or not {"at", "jobs", "ids"} <= {*manifest}
-                ):
-                    raise zipfile.BadZipFile
-                revision = str(manifest["revision"])
-        except (
-            zipfile.BadZipFile,
-            zlib.error,
-            EOFError,
-            KeyError,
-            NotImplementedError,
-            RuntimeError,
-            TypeError,
-            ValueError,
-        ):
+                manifest = _read_manifest(archive)
+            revision = str(manifest["revision"])
+        except _SIGNS_OF_DAMAGE:
             raise InvalidInput(
                 f"{file} is damaged, or is no Batchdeck backup. Nothing was changed."
             ) from None
@@ -80,13 +97,15 @@ class Restore(Request):
     def arguments(self) -> list[str]:
         return [str(self.file)]
 
-    def prepare(self, tx: Tx, plan: Plan) -> None:
+    def prepare(self, tx: Tx, plan: Plan[None]) -> None:
         if tx.state.identity or plan.engine_running:
             raise BatchdeckError(
                 f"{tx.home.root} is in use; restore into an empty home, with an empty database."
             )
         detail = f"{count(self.manifest['jobs'], 'job')} as of {stamp(self.manifest['at'], 'UTC')} UTC"
-        plan.changes.append(Change("home", str(tx.home.root), None, "restored", detail))
+        plan.changes.append(
+            Change(subject=None, key="home", name=str(tx.home.root), after="restored", detail=detail)
+        )
         plan.notes += [
             "The engine will be paused, and tries that were running are lost. Look, "
             "then run `batchdeck engine resume`.",
@@ -94,16 +113,10 @@ class Restore(Request):
             "bring them yourself.",
         ]
 
-    def carry_out(self, tx: Tx, changes: Sequence[Change]) -> None:
+    def carry_out(self, tx: Tx, changes: Sequence[Change[None]]) -> None:
         with zipfile.ZipFile(self.file) as archive:
             self._load_tables(tx, archive)
-            for name in archive.namelist():
-                if name.startswith(FILES_FOLDER):
-                    target = tx.home.root / name.removeprefix(FILES_FOLDER)
-                    if not target.exists() or target.is_relative_to(tx.home.logs):
-                        target.parent.mkdir(parents=True, exist_ok=True)
-                        with archive.open(name) as source, target.open("wb") as out:
-                            shutil.copyfileobj(source, out)
+            _unpack_files(archive, tx.home)
         tx.state = state.bump(tx.db)
         tx.catalog = Catalog(-1)
         tx.catalog_changed()
@@ -126,7 +139,7 @@ class Restore(Request):
         remote.withdraw_ended(tx.db)
         agenda.wake_due(tx.db, tx.now)
 
-    def afterwards(self, context: Context, plan: Plan) -> None:
+    def afterwards(self, context: Context, plan: Plan[None]) -> None:
         with context.reading() as tx:
             if plan.applied and tx.state.identity:
                 context.home.claim(tx.state.identity)

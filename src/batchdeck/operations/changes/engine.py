@@ -15,7 +15,7 @@ from batchdeck.store.transactions import Tx
 
 
 @dataclass(frozen=True)
-class PauseEngine(Request):
+class PauseEngine(Request[None]):
     group: str | None = None
 
     action = "engine pause"
@@ -25,31 +25,27 @@ class PauseEngine(Request):
     def arguments(self) -> list[str]:
         return flag("--group", self.group)
 
-    def prepare(self, tx: Tx, plan: Plan) -> None:
+    def prepare(self, tx: Tx, plan: Plan[None]) -> None:
         name = _check_reach(tx, self.group)
         if tx.state.is_paused(self.group or ALL_GROUPS):
             plan.notes.append(f"The {name} is already paused.")
             return
-        running = sum(
-            used for group, used in nodes.places_in_use(tx.db).items() if self.group in (None, group)
-        )
+        in_use = nodes.places_in_use(tx.db)
+        running = in_use.get(self.group, 0) if self.group else sum(in_use.values())
+        detail = "holds every new try"
+        if running:
+            detail += f"; the {running:,} running go on"
         plan.changes.append(
-            Change(
-                name,
-                name,
-                "active",
-                "paused",
-                "holds every new try" + (f"; the {running:,} running go on" if running else ""),
-            )
+            Change(subject=None, key=name, name=name, before="active", after="paused", detail=detail)
         )
 
-    def carry_out(self, tx: Tx, changes: Sequence[Change]) -> None:
+    def carry_out(self, tx: Tx, changes: Sequence[Change[None]]) -> None:
         state.update(tx.db, tx.state, paused=[*tx.state.paused, self.group or ALL_GROUPS])
         agenda.wake_due(tx.db, tx.now)
 
 
 @dataclass(frozen=True)
-class ResumeEngine(Request):
+class ResumeEngine(Request[None]):
     group: str | None = None
 
     action = "engine resume"
@@ -58,25 +54,29 @@ class ResumeEngine(Request):
     def arguments(self) -> list[str]:
         return flag("--group", self.group)
 
-    def prepare(self, tx: Tx, plan: Plan) -> None:
+    def prepare(self, tx: Tx, plan: Plan[None]) -> None:
         name = _check_reach(tx, self.group)
-        if tx.state.is_paused(self.group) if self.group else tx.state.paused:
-            due = instances.count_due_waiting(tx.db, tx.now)
-            plan.changes.append(
-                Change(name, name, "paused", "active", f"{count(due, 'due instance')} waiting")
-            )
-        else:
+        is_paused = tx.state.is_paused(self.group) if self.group else bool(tx.state.paused)
+        if not is_paused:
             plan.notes.append(f"The {name} is not paused.")
+            return
+        due = instances.count_due_waiting(tx.db, tx.now)
+        detail = f"{count(due, 'due instance')} waiting"
+        plan.changes.append(
+            Change(subject=None, key=name, name=name, before="paused", after="active", detail=detail)
+        )
 
-    def carry_out(self, tx: Tx, changes: Sequence[Change]) -> None:
-        others = [
-            g for g in tx.settings.resource_groups if self.group not in (None, g) and tx.state.is_paused(g)
-        ]
-        state.update(tx.db, tx.state, paused=others)
+    def carry_out(self, tx: Tx, changes: Sequence[Change[None]]) -> None:
+        still_paused = []
+        if self.group is not None:
+            groups = tx.settings.resource_groups
+            still_paused = [group for group in groups if group != self.group and tx.state.is_paused(group)]
+        state.update(tx.db, tx.state, paused=still_paused)
         agenda.wake_labelled(tx.db, BlockerKind.ENGINE_PAUSED)
 
 
 def _check_reach(tx: Tx, group: str | None) -> str:
+    """Check that the actor may hold this group or the whole engine, and return its name in a plan."""
     if tx.actor.projects:
         raise Forbidden("The engine serves every project, so this needs an admin who is not limited to some.")
     if group:
@@ -85,20 +85,29 @@ def _check_reach(tx: Tx, group: str | None) -> str:
 
 
 @dataclass(frozen=True)
-class StopEngine(Request):
+class StopEngine(Request[None]):
     action = "engine stop"
     role = Role.OWNER
     risky = True
     needs_engine = False
 
-    def prepare(self, tx: Tx, plan: Plan) -> None:
+    def prepare(self, tx: Tx, plan: Plan[None]) -> None:
         if plan.engine_running:
             detail = (
                 f"{tx.state.mode}, pid {tx.state.pid}; running nodes go on, and the next engine adopts them"
             )
-            plan.changes.append(Change(tx.state.epoch, "engine", "running", "stopped", detail))
+            plan.changes.append(
+                Change(
+                    subject=None,
+                    key=tx.state.epoch,
+                    name="engine",
+                    before="running",
+                    after="stopped",
+                    detail=detail,
+                )
+            )
         else:
             plan.refused.append(Refusal("engine", "no engine is running"))
 
-    def carry_out(self, tx: Tx, changes: Sequence[Change]) -> None:
+    def carry_out(self, tx: Tx, changes: Sequence[Change[None]]) -> None:
         state.update(tx.db, tx.state, stop_requested=True)

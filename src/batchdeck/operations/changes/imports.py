@@ -17,8 +17,8 @@ from batchdeck.store.transactions import Tx
 
 
 @dataclass(frozen=True)
-class Import(Request):
-    words: tuple[str, ...]
+class Import(Request[Path]):
+    words: tuple[str, ...]  # as they follow `import`
     imported: Imported
 
     action = "import"
@@ -45,7 +45,7 @@ class Import(Request):
     def arguments(self) -> list[str]:
         return list(self.words)
 
-    def prepare(self, tx: Tx, plan: Plan) -> None:
+    def prepare(self, tx: Tx, plan: Plan[Path]) -> None:
         files = self.imported.files
         new = [path for path in files if not _holds(tx.home.root / path, files[path])]
         clashes = [path for path in new if os.path.lexists(tx.home.root / path)]
@@ -53,19 +53,22 @@ class Import(Request):
             reason = "it exists, so nothing is imported; move it away"
             plan.refused += [Refusal(path, reason) for path in clashes]
             return
-        plan.changes += [Change(path, path, None, "written") for path in new]
+        plan.changes += [
+            Change(subject=tx.home.root / path, key=path, name=path, after="written") for path in new
+        ]
         plan.notes += self.imported.notes
         plan.notes += [f"Step {number}: {step}" for number, step in enumerate(self.imported.steps, 1)]
 
-    def carry_out(self, tx: Tx, changes: Sequence[Change]) -> None:
+    def carry_out(self, tx: Tx, changes: Sequence[Change[Path]]) -> None:
         for change in changes:
-            file = tx.home.root / change.name
+            file = change.subject
             file.parent.mkdir(parents=True, exist_ok=True)
             with file.open("x", encoding="utf-8") as out:
                 out.write(self.imported.files[change.name])
 
 
 def _holds(file: Path, text: str) -> bool:
+    """Say whether the file has exactly this text, as it has after an earlier import."""
     try:
         return file.is_file() and file.read_bytes() == text.encode()
     except OSError:

@@ -9,13 +9,15 @@ from batchdeck.diagnosis.causes import held_back_by, released_by
 from batchdeck.model.definitions import Job
 from batchdeck.model.errors import Forbidden
 from batchdeck.model.instances import UNDER_WAY, Instance, Reason, Status
+from batchdeck.model.jobs import JobRecord
 from batchdeck.model.nodes import NodeReason, NodeStatus
 from batchdeck.model.people import Role
 from batchdeck.model.policies import Overlap
 from batchdeck.model.refs import slot_ref
+from batchdeck.model.slots import Slot
 from batchdeck.model.text import first_few
 from batchdeck.operations.finding import Targets, future_slot_named
-from batchdeck.operations.request import Change, Plan, Request, flag
+from batchdeck.operations.request import Change, Plan, Request, Subject, flag, instance_change, subjects
 from batchdeck.scheduling import runs
 from batchdeck.scheduling.facts import StoredFacts
 from batchdeck.scheduling.generation import make_scheduled
@@ -35,6 +37,7 @@ _INSTEAD = {
 
 
 def wrong_status(instance: Instance, action: str, accepted: Sequence[Status | str]) -> str:
+    """Say that the action is not for this status, and what to use instead."""
     *others, last = map(str, accepted)
     wanted = f"{', '.join(others)} or {last}" if others else last
     instead = _INSTEAD.get(instance.status, "use rerun to run it again")
@@ -42,7 +45,9 @@ def wrong_status(instance: Instance, action: str, accepted: Sequence[Status | st
 
 
 @dataclass(frozen=True)
-class InstanceRequest(Request):
+class InstanceRequest(Request[Subject]):
+    """A request that looks at each of its targets in turn, and either refuses it or proposes a change."""
+
     targets: Targets
 
     accepts: ClassVar[tuple[Status, ...]]
@@ -52,16 +57,16 @@ class InstanceRequest(Request):
         return self.targets.arguments()
 
     def objection(self, instance: Instance, definition: Job) -> str | None:
-        """Why it does not apply, from the row alone. It asks no database, so a screen may call it."""
+        """Say why the request does not apply, if so. It asks no database, so a screen may call it."""
         if instance.status not in self.accepts:
             return wrong_status(instance, self.action, self.accepts)
+        if instance.run.ending == Status.CANCELED:
+            return "it is already stopping"
         if instance.run.ending:
-            return "it is already " + (
-                "stopping" if instance.run.ending == Status.CANCELED else "forced to succeed"
-            )
+            return "it is already forced to succeed"
         return None
 
-    def prepare(self, tx: Tx, plan: Plan) -> None:
+    def prepare(self, tx: Tx, plan: Plan[Subject]) -> None:
         for instance in self.targets.resolve(tx, plan, future=self.reaches_future):
             if reason := self.objection(instance, tx.definition(instance)):
                 plan.refuse(tx, instance, reason)
@@ -69,62 +74,60 @@ class InstanceRequest(Request):
                 self.propose(tx, plan, instance)
 
     @abstractmethod
-    def propose(self, tx: Tx, plan: Plan, instance: Instance) -> None: ...
+    def propose(self, tx: Tx, plan: Plan[Subject], instance: Instance) -> None:
+        """Add the change for an instance that has met no objection, or refuse it after all."""
 
 
-def subjects(changes: Sequence[Change]) -> list[Instance]:
-    return [change.subject for change in changes if isinstance(change.subject, Instance)]
+def _foresee_blocking(tx: Tx, plan: Plan, changed: Sequence[Instance], status: Status) -> None:
+    """Add the effects of giving these instances a status that is no success."""
+    afterwards = [replace(instance, status=status) for instance in changed]
+    plan.effect(tx, "blocks", held_back_by(tx, afterwards))
+    plan.effect(tx, "releases", released_by(tx, changed, successfully=False))
 
 
-def _foresee_blocking(tx: Tx, plan: Plan, status: Status) -> None:
-    ended = [replace(one, status=status) for one in subjects(plan.changes)]
-    plan.effect(tx, "blocks", held_back_by(tx, ended))
-    plan.effect(tx, "releases", released_by(tx, subjects(plan.changes), successfully=False))
-
-
-def _foresee_overlap(tx: Tx, plan: Plan) -> None:
-    for one in subjects(plan.changes):
-        others = [o for o in instances.under_way(tx.db, one.job_id) if o.status == Status.RUNNING]
-        if others and tx.definition(one).overlap != Overlap.ALLOW:
-            plan.effect(tx, "runs beside", others)
+def _foresee_running_again(tx: Tx, plan: Plan[Instance]) -> None:
+    """Add the first overlap that a job's policy would have prevented, and what a success releases."""
+    for instance in subjects(plan.changes):
+        under_way = instances.under_way(tx.db, instance.job_id)
+        running = [other for other in under_way if other.status == Status.RUNNING]
+        if running and tx.definition(instance).overlap != Overlap.ALLOW:
+            plan.effect(tx, "runs beside", running)
             break
     plan.effect(tx, "on success, releases", released_by(tx, subjects(plan.changes)))
 
 
 @dataclass(frozen=True)
-class Stop(InstanceRequest):
+class Stop(InstanceRequest[Instance]):
     action = "stop"
     role = Role.DEVELOPER
     risky = True
     accepts = (Status.WAITING, *UNDER_WAY)
 
     def objection(self, instance: Instance, definition: Job) -> str | None:
-        return (
-            None if instance.run.ending == Status.FORCED_SUCCESS else super().objection(instance, definition)
-        )
+        if instance.run.ending == Status.FORCED_SUCCESS:
+            return None
+        return super().objection(instance, definition)
 
-    def propose(self, tx: Tx, plan: Plan, instance: Instance) -> None:
-        if not tx.actor.started_test(instance) and (lack := tx.actor.lacks(Role.OPERATOR)):
+    def propose(self, tx: Tx, plan: Plan[Instance], instance: Instance) -> None:
+        lack = tx.actor.lacks(Role.OPERATOR)
+        if lack and not tx.actor.started_test(instance):
             raise Forbidden(f"stop is refused for anything but your own tests: {lack}.")
-        running = runs.flow_of(tx, instance).named(NodeStatus.RUNNING) if instance.status in UNDER_WAY else []
+        running = []
+        if instance.status in UNDER_WAY:
+            running = runs.flow_of(tx, instance).named(NodeStatus.RUNNING)
+        detail = f"ends {first_few(running)}" if running else ""
         # It stays the same change if the instance starts meanwhile.
-        plan.change(
-            tx,
-            instance,
-            Status.CANCELED,
-            f"ends {first_few(running)}" if running else "",
-            key=(instance.id, instance.run.number),
-        )
+        plan.change(tx, instance, Status.CANCELED, detail, key=(instance.id, instance.run.number))
 
-    def foresee(self, tx: Tx, plan: Plan) -> None:
-        _foresee_blocking(tx, plan, Status.CANCELED)
+    def foresee(self, tx: Tx, plan: Plan[Instance]) -> None:
+        _foresee_blocking(tx, plan, subjects(plan.changes), Status.CANCELED)
 
-    def carry_out(self, tx: Tx, changes: Sequence[Change]) -> None:
+    def carry_out(self, tx: Tx, changes: Sequence[Change[Instance]]) -> None:
         runs.stop(tx, subjects(changes))
 
 
 @dataclass(frozen=True)
-class Retry(InstanceRequest):
+class Retry(InstanceRequest[Instance]):
     resume: bool = False
 
     action = "retry"
@@ -133,21 +136,16 @@ class Retry(InstanceRequest):
     def arguments(self) -> list[str]:
         return super().arguments() + flag("--resume", self.resume)
 
-    def propose(self, tx: Tx, plan: Plan, instance: Instance) -> None:
+    def propose(self, tx: Tx, plan: Plan[Instance], instance: Instance) -> None:
         flow = runs.flow_of(tx, instance)
         tries = sum(flow.states[name].tries for name in flow.suspended)
-        plan.change(
-            tx,
-            instance,
-            Status.RUNNING,
-            f"runs {first_few(flow.suspended)} again",
-            key=(instance.id, instance.run.number, tries),
-        )
+        detail = f"runs {first_few(flow.suspended)} again"
+        plan.change(tx, instance, Status.RUNNING, detail, key=(instance.id, instance.run.number, tries))
 
-    def foresee(self, tx: Tx, plan: Plan) -> None:
-        _foresee_overlap(tx, plan)
+    def foresee(self, tx: Tx, plan: Plan[Instance]) -> None:
+        _foresee_running_again(tx, plan)
 
-    def carry_out(self, tx: Tx, changes: Sequence[Change]) -> None:
+    def carry_out(self, tx: Tx, changes: Sequence[Change[Instance]]) -> None:
         for instance in subjects(changes):
             flow = runs.flow_of(tx, instance)
             for name in flow.suspended:
@@ -156,20 +154,19 @@ class Retry(InstanceRequest):
 
 
 @dataclass(frozen=True)
-class Continue(InstanceRequest):
+class Continue(InstanceRequest[Instance]):
     action = "continue"
     accepts = (Status.ABNORMAL,)
 
-    def propose(self, tx: Tx, plan: Plan, instance: Instance) -> None:
-        detail = (
-            f"goes on past {first_few(runs.flow_of(tx, instance).suspended)}; it will end failure_ignored"
-        )
+    def propose(self, tx: Tx, plan: Plan[Instance], instance: Instance) -> None:
+        suspended = runs.flow_of(tx, instance).suspended
+        detail = f"goes on past {first_few(suspended)}; it will end failure_ignored"
         plan.change(tx, instance, Status.RUNNING, detail, key=(instance.id, instance.run.number, detail))
 
-    def foresee(self, tx: Tx, plan: Plan) -> None:
-        _foresee_overlap(tx, plan)
+    def foresee(self, tx: Tx, plan: Plan[Instance]) -> None:
+        _foresee_running_again(tx, plan)
 
-    def carry_out(self, tx: Tx, changes: Sequence[Change]) -> None:
+    def carry_out(self, tx: Tx, changes: Sequence[Change[Instance]]) -> None:
         for instance in subjects(changes):
             flow = runs.flow_of(tx, instance)
             for name in flow.suspended:
@@ -178,7 +175,7 @@ class Continue(InstanceRequest):
 
 
 @dataclass(frozen=True)
-class Succeed(InstanceRequest):
+class Succeed(InstanceRequest[Instance]):
     force: bool = False
 
     action = "succeed"
@@ -189,22 +186,22 @@ class Succeed(InstanceRequest):
         return super().arguments() + flag("--force", self.force)
 
     def objection(self, instance: Instance, definition: Job) -> str | None:
-        if instance.status in (Status.WAITING, Status.FROZEN):
-            return (
-                None if self.force else f"it is {instance.status} and has not run; --force succeeds it anyway"
-            )
-        return super().objection(instance, definition)
+        if instance.status not in (Status.WAITING, Status.FROZEN):
+            return super().objection(instance, definition)
+        if self.force:
+            return None
+        return f"it is {instance.status} and has not run; --force succeeds it anyway"
 
-    def propose(self, tx: Tx, plan: Plan, instance: Instance) -> None:
+    def propose(self, tx: Tx, plan: Plan[Instance], instance: Instance) -> None:
         busy = instance.status == Status.ABNORMAL and runs.flow_of(tx, instance).is_running
         plan.change(tx, instance, Status.FORCED_SUCCESS, "once its running nodes end" if busy else "")
 
-    def foresee(self, tx: Tx, plan: Plan) -> None:
+    def foresee(self, tx: Tx, plan: Plan[Instance]) -> None:
         plan.effect(tx, "releases", released_by(tx, subjects(plan.changes)))
 
-    def carry_out(self, tx: Tx, changes: Sequence[Change]) -> None:
-        idle = [one for one in subjects(changes) if one.status != Status.ABNORMAL]
-        abnormal = [one for one in subjects(changes) if one.status == Status.ABNORMAL]
+    def carry_out(self, tx: Tx, changes: Sequence[Change[Instance]]) -> None:
+        idle = [instance for instance in subjects(changes) if instance.status != Status.ABNORMAL]
+        abnormal = [instance for instance in subjects(changes) if instance.status == Status.ABNORMAL]
         move(tx, idle, Status.FORCED_SUCCESS, stand=True, stale=False)
         for instance in abnormal:
             instances.update(tx.db, [instance], ending=Status.FORCED_SUCCESS)
@@ -213,72 +210,90 @@ class Succeed(InstanceRequest):
 
 
 @dataclass(frozen=True)
-class Pause(InstanceRequest):
+class Pause(InstanceRequest[Instance]):
     action = "pause"
     accepts = (Status.RUNNING,)
 
-    def propose(self, tx: Tx, plan: Plan, instance: Instance) -> None:
+    def propose(self, tx: Tx, plan: Plan[Instance], instance: Instance) -> None:
         plan.change(tx, instance, Status.PAUSED, "running nodes finish; no new one starts")
 
-    def foresee(self, tx: Tx, plan: Plan) -> None:
+    def foresee(self, tx: Tx, plan: Plan[Instance]) -> None:
         plan.effect(tx, "blocks", held_back_by(tx, subjects(plan.changes)))
 
-    def carry_out(self, tx: Tx, changes: Sequence[Change]) -> None:
+    def carry_out(self, tx: Tx, changes: Sequence[Change[Instance]]) -> None:
         runs.pause_or_resume(tx, subjects(changes), Status.PAUSED)
 
 
 @dataclass(frozen=True)
-class Resume(InstanceRequest):
+class Resume(InstanceRequest[Instance]):
     action = "resume"
     accepts = (Status.PAUSED,)
 
-    def propose(self, tx: Tx, plan: Plan, instance: Instance) -> None:
+    def propose(self, tx: Tx, plan: Plan[Instance], instance: Instance) -> None:
         plan.change(tx, instance, Status.RUNNING)
 
-    def foresee(self, tx: Tx, plan: Plan) -> None:
-        _foresee_overlap(tx, plan)
+    def foresee(self, tx: Tx, plan: Plan[Instance]) -> None:
+        _foresee_running_again(tx, plan)
 
-    def carry_out(self, tx: Tx, changes: Sequence[Change]) -> None:
+    def carry_out(self, tx: Tx, changes: Sequence[Change[Instance]]) -> None:
         runs.pause_or_resume(tx, subjects(changes), Status.RUNNING)
 
 
 @dataclass(frozen=True)
-class Freeze(InstanceRequest):
+class FutureSlot:
+    """A slot whose instance has not been made yet."""
+
+    job: JobRecord
+    slot: Slot
+
+
+@dataclass(frozen=True)
+class Freeze(InstanceRequest[Instance | FutureSlot]):
     action = "freeze"
     accepts = (Status.WAITING,)
     reaches_future = True
     needs_engine = False
 
-    def prepare(self, tx: Tx, plan: Plan) -> None:
+    def prepare(self, tx: Tx, plan: Plan[Instance | FutureSlot]) -> None:
         super().prepare(tx, plan)
-        for refusal in [one for one in plan.refused if one.unknown]:
+        # A REF that names no instance may still name a slot.
+        not_found = [refusal for refusal in plan.refused if refusal.unknown]
+        for refusal in not_found:
             if found := future_slot_named(tx, refusal.name):
                 job, slot = found
                 plan.refused.remove(refusal)
-                key, name = (job.id, slot.at), slot_ref(job, slot.at)
                 plan.changes.append(
-                    Change(key, name, None, Status.FROZEN, job=job, slot=slot.at, subject=slot)
+                    Change(
+                        subject=FutureSlot(job, slot),
+                        key=(job.id, slot.at),
+                        name=slot_ref(job, slot.at),
+                        after=Status.FROZEN,
+                        job=job,
+                        slot=slot.at,
+                    )
                 )
 
-    def propose(self, tx: Tx, plan: Plan, instance: Instance) -> None:
-        plan.change(tx, instance, Status.FROZEN)
+    def propose(self, tx: Tx, plan: Plan[Instance | FutureSlot], instance: Instance) -> None:
+        plan.changes.append(instance_change(tx, instance, Status.FROZEN, subject=instance))
 
-    def foresee(self, tx: Tx, plan: Plan) -> None:
-        _foresee_blocking(tx, plan, Status.FROZEN)
+    def foresee(self, tx: Tx, plan: Plan[Instance | FutureSlot]) -> None:
+        existing = [subject for subject in subjects(plan.changes) if isinstance(subject, Instance)]
+        _foresee_blocking(tx, plan, existing, Status.FROZEN)
 
-    def carry_out(self, tx: Tx, changes: Sequence[Change]) -> None:
+    def carry_out(self, tx: Tx, changes: Sequence[Change[Instance | FutureSlot]]) -> None:
+        chosen = []
         for change in changes:
-            if (
-                change.id is None
-                and change.job
-                and (made := make_scheduled(tx, change.job, [change.subject]))
-            ):
-                change.id, change.subject = made[0].id, made[0]
-        move(tx, [one for one in subjects(changes) if one.status == Status.WAITING], Status.FROZEN)
+            if isinstance(change.subject, Instance):
+                chosen.append(change.subject)
+                continue
+            for made in make_scheduled(tx, change.subject.job, [change.subject.slot]):
+                change.id = made.id
+                chosen.append(made)
+        move(tx, [instance for instance in chosen if instance.status == Status.WAITING], Status.FROZEN)
 
 
 @dataclass(frozen=True)
-class Unfreeze(InstanceRequest):
+class Unfreeze(InstanceRequest[Instance]):
     run: bool = False
 
     action = "unfreeze"
@@ -288,32 +303,24 @@ class Unfreeze(InstanceRequest):
     def arguments(self) -> list[str]:
         return super().arguments() + flag("--run", self.run)
 
-    def propose(self, tx: Tx, plan: Plan, instance: Instance) -> None:
+    def propose(self, tx: Tx, plan: Plan[Instance], instance: Instance) -> None:
         facts = StoredFacts(tx, instance)
         would_start = instance.is_due(tx.now) and not facts.unmet_upstream() and not instance.dry_run
         if would_start and not self.run:
-            plan.change(
-                tx,
-                instance,
-                Status.FAILED,
-                "it is due, and nothing starts by surprise; --run lets it start",
-            )
+            detail = "it is due, and nothing starts by surprise; --run lets it start"
+            plan.change(tx, instance, Status.FAILED, detail)
         else:
             plan.change(tx, instance, Status.WAITING, "it is due, and starts" if would_start else "")
 
-    def foresee(self, tx: Tx, plan: Plan) -> None:
+    def foresee(self, tx: Tx, plan: Plan[Instance]) -> None:
         failing = [change.subject for change in plan.changes if change.after == Status.FAILED]
         plan.effect(tx, "blocks", held_back_by(tx, failing))
         thawing = [change.subject for change in plan.changes if change.after == Status.WAITING]
         plan.effect(tx, "on success, releases", released_by(tx, thawing))
 
-    def carry_out(self, tx: Tx, changes: Sequence[Change]) -> None:
-        move(
-            tx,
-            [c.subject for c in changes if c.after == Status.FAILED],
-            Status.FAILED,
-            reason=Reason.UNFROZEN,
-        )
+    def carry_out(self, tx: Tx, changes: Sequence[Change[Instance]]) -> None:
+        failed = [change.subject for change in changes if change.after == Status.FAILED]
+        move(tx, failed, Status.FAILED, reason=Reason.UNFROZEN)
         thawed = [change.subject for change in changes if change.after == Status.WAITING]
         move(tx, thawed, Status.WAITING)
-        instances.update(tx.db, [one for one in thawed if one.is_due(tx.now)], seen_due=True)
+        instances.update(tx.db, [instance for instance in thawed if instance.is_due(tx.now)], seen_due=True)

@@ -12,7 +12,7 @@ from batchdeck.model.policies import Catchup
 from batchdeck.model.text import count, elsewhere, first_few, non_empty
 from batchdeck.model.times import near
 from batchdeck.operations.finding import JobTargets
-from batchdeck.operations.request import Change, Plan, Refusal, Request, flag
+from batchdeck.operations.request import Change, Plan, Refusal, Request, flag, subjects
 from batchdeck.scheduling.backfills import dependants_by_job
 from batchdeck.scheduling.deciding import is_missed
 from batchdeck.scheduling.jobs import change_state, next_slot, ungenerated_overdue, unstarted_first_runs
@@ -29,11 +29,21 @@ _WAY_OUT = {
 
 
 def _waiting(tx: Tx, job: JobRecord) -> list[Instance]:
-    return [one for one in unstarted_first_runs(tx, job) if one.status == Status.WAITING]
+    return [instance for instance in unstarted_first_runs(tx, job) if instance.status == Status.WAITING]
+
+
+def _names_in_reach(tx: Tx, jobs: Sequence[JobRecord]) -> list[str]:
+    return [job.name for job in jobs if tx.actor.sees(job.project)]
+
+
+def _count_of_hidden(tx: Tx, jobs: Sequence[JobRecord]) -> list[str]:
+    """Return the words that stand for the jobs in other projects, as the last item of a list of names."""
+    hidden = len(jobs) - len(_names_in_reach(tx, jobs))
+    return non_empty(elsewhere(hidden, "job"))
 
 
 @dataclass(frozen=True)
-class JobRequest(Request):
+class JobRequest(Request[JobRecord]):
     targets: JobTargets
 
     accepts: ClassVar[tuple[JobState, ...]]
@@ -43,41 +53,49 @@ class JobRequest(Request):
         return self.targets.arguments()
 
     def objection(self, job: JobRecord) -> str | None:
-        """Asks no database, so a screen may call it."""
+        """Say why the request does not apply, if so. It asks no database, so a screen may call it."""
         if job.removed:
             return "it is stopped because its file is gone; bring the file back and deploy"
         if job.state == self.becomes:
             return f"it is already {job.state}"
-        return None if job.state in self.accepts else f"it is {job.state}; {_WAY_OUT[job.state]}"
+        if job.state not in self.accepts:
+            return f"it is {job.state}; {_WAY_OUT[job.state]}"
+        return None
 
-    def chosen(self, tx: Tx, plan: Plan) -> list[JobRecord]:
+    def chosen(self, tx: Tx, plan: Plan[JobRecord]) -> list[JobRecord]:
         return self.targets.resolve(tx, plan)
 
-    def prepare(self, tx: Tx, plan: Plan) -> None:
+    def prepare(self, tx: Tx, plan: Plan[JobRecord]) -> None:
         for job in self.chosen(tx, plan):
             if reason := self.objection(job):
                 plan.refused.append(Refusal(job.name, reason, job.id))
             else:
-                key = (job.id, job.state)
                 plan.changes.append(
-                    Change(key, job.name, job.state, self.becomes.value, self.detail(tx, job), job.id, job)
+                    Change(
+                        subject=job,
+                        key=(job.id, job.state),
+                        name=job.name,
+                        before=job.state,
+                        after=self.becomes,
+                        detail=self.detail(tx, job),
+                        id=job.id,
+                        job=job,
+                    )
                 )
 
     def detail(self, tx: Tx, job: JobRecord) -> str:
         return ""
 
-    def carry_out(self, tx: Tx, changes: Sequence[Change]) -> None:
+    def carry_out(self, tx: Tx, changes: Sequence[Change[JobRecord]]) -> None:
         tx.catalog_changed()
         for change in changes:
-            change_state(tx, tx.job(change.name), self.becomes)
+            change_state(tx, tx.job(change.subject.id), self.becomes)
 
-    def foresee_blocking(self, tx: Tx, plan: Plan, status: Status) -> None:
-        own = [
-            replace(one, status=status)
-            for change in plan.changes
-            for one in _waiting(tx, tx.job(change.name))
-        ]
-        plan.effect(tx, "blocks", held_back_by(tx, own))
+    def foresee_blocking(self, tx: Tx, plan: Plan[JobRecord], status: Status) -> None:
+        """Add what is blocked once the jobs' waiting instances stay in this status."""
+        waiting = [instance for job in subjects(plan.changes) for instance in _waiting(tx, job)]
+        held = [replace(instance, status=status) for instance in waiting]
+        plan.effect(tx, "blocks", held_back_by(tx, held))
 
 
 @dataclass(frozen=True)
@@ -91,22 +109,34 @@ class StartJobs(JobRequest):
     def arguments(self) -> list[str]:
         return super().arguments() + flag("--with-upstream", self.with_upstream)
 
-    def chosen(self, tx: Tx, plan: Plan) -> list[JobRecord]:
+    def chosen(self, tx: Tx, plan: Plan[JobRecord]) -> list[JobRecord]:
         named = super().chosen(tx, plan)
-        names = [job.name for job in named]
-        above = reachable(names, lambda name: [one.job for one in tx.definition(tx.job(name)).depends_on])
-        stopped = [job for job in map(tx.job, sorted(above - {*names})) if job.state == JobState.STOPPED]
+        stopped = self._stopped_upstream(tx, named)
+        self._note_left_stopped(tx, plan, stopped)
         in_reach = [job for job in stopped if tx.actor.sees(job.project)]
-        left = [job.name for job in in_reach if not self.with_upstream]
-        left += non_empty(elsewhere(len(stopped) - len(in_reach), "job"))
-        if left:
-            plan.notes.append(
-                f"Instances will be canceled while their upstream is stopped: {first_few(left)}."
-                + (" Add --with-upstream to start it too." if not self.with_upstream else "")
-            )
         if self.with_upstream and in_reach:
             return in_reach + [job for job in named if job.state == JobState.STOPPED]
         return named
+
+    @staticmethod
+    def _stopped_upstream(tx: Tx, named: Sequence[JobRecord]) -> list[JobRecord]:
+        def upstream_of(name: str) -> list[str]:
+            return [dependency.job for dependency in tx.definition(tx.job(name)).depends_on]
+
+        names = [job.name for job in named]
+        upstream = [tx.job(name) for name in sorted(reachable(names, upstream_of) - set(names))]
+        return [job for job in upstream if job.state == JobState.STOPPED]
+
+    def _note_left_stopped(self, tx: Tx, plan: Plan[JobRecord], stopped: Sequence[JobRecord]) -> None:
+        left = _count_of_hidden(tx, stopped)
+        advice = ""
+        if not self.with_upstream:
+            left = _names_in_reach(tx, stopped) + left
+            advice = " Add --with-upstream to start it too."
+        if left:
+            plan.notes.append(
+                f"Instances will be canceled while their upstream is stopped: {first_few(left)}.{advice}"
+            )
 
     def detail(self, tx: Tx, job: JobRecord) -> str:
         slot = next_slot(tx, replace(job, state=JobState.ACTIVE))
@@ -123,7 +153,7 @@ class PauseJobs(JobRequest):
     def detail(self, tx: Tx, job: JobRecord) -> str:
         return f"holds {count(len(_waiting(tx, job)), 'waiting instance')} and each new one"
 
-    def foresee(self, tx: Tx, plan: Plan) -> None:
+    def foresee(self, tx: Tx, plan: Plan[JobRecord]) -> None:
         self.foresee_blocking(tx, plan, Status.WAITING)
 
 
@@ -141,22 +171,22 @@ class ResumeJobs(JobRequest):
     def _split(
         self, tx: Tx, job: JobRecord, overdue: list[Instance]
     ) -> tuple[list[Instance], list[Instance]]:
-        """Those that run, and those that are missed."""
+        """Divide overdue instances into those that will run and those that are missed."""
         schedule = tx.definition(job).schedule
         running, missed = [], []
-        for one in overdue:
-            if schedule and is_missed(job, schedule, one, self.catchup or schedule.catchup, tx.now):
-                missed.append(one)
+        for instance in overdue:
+            if schedule and is_missed(job, schedule, instance, self.catchup or schedule.catchup, tx.now):
+                missed.append(instance)
             else:
-                running.append(one)
+                running.append(instance)
         return running, missed
 
     @staticmethod
     def _overdue(tx: Tx, job: JobRecord) -> list[Instance]:
         return [
-            one
-            for one in _waiting(tx, job)
-            if one.slot <= tx.now and not one.watch.seen_due and not one.dry_run
+            instance
+            for instance in _waiting(tx, job)
+            if instance.slot <= tx.now and not instance.watch.seen_due and not instance.dry_run
         ]
 
     def detail(self, tx: Tx, job: JobRecord) -> str:
@@ -166,9 +196,10 @@ class ResumeJobs(JobRequest):
             f"{len(missed):,} will be missed"
         )
 
-    def carry_out(self, tx: Tx, changes: Sequence[Change]) -> None:
+    def carry_out(self, tx: Tx, changes: Sequence[Change[JobRecord]]) -> None:
         super().carry_out(tx, changes)
-        for job in (tx.job(change.name) for change in changes):
+        for change in changes:
+            job = tx.job(change.subject.id)  # in its new state
             running, missed = self._split(tx, job, self._overdue(tx, job))
             instances.update(tx.db, running, seen_due=True)
             move(tx, missed, Status.CANCELED, reason=Reason.MISSED)
@@ -183,21 +214,22 @@ class StopJobs(JobRequest):
     needs_engine = False
 
     def detail(self, tx: Tx, job: JobRecord) -> str:
-        due = sum(one.slot <= tx.now for one in _waiting(tx, job)) + len(ungenerated_overdue(tx, job))
-        future = [one for one in unstarted_first_runs(tx, job) if one.slot > tx.now]
-        frozen = sum(one.status == Status.FROZEN for one in future)
+        due = sum(instance.slot <= tx.now for instance in _waiting(tx, job)) + len(
+            ungenerated_overdue(tx, job)
+        )
+        future = [instance for instance in unstarted_first_runs(tx, job) if instance.slot > tx.now]
+        frozen = sum(instance.status == Status.FROZEN for instance in future)
         freezes = f" ({frozen:,} frozen, which a later start does not freeze again)" if frozen else ""
         return f"cancels {due:,} due, drops {len(future):,} future{freezes}; running ones finish"
 
-    def foresee(self, tx: Tx, plan: Plan) -> None:
-        stopping, dependants = {change.name for change in plan.changes}, dependants_by_job(tx)
-        below = [
-            tx.job(name) for name in sorted({n for s in stopping for n in dependants.get(s, ())} - stopping)
-        ]
-        live = [job for job in below if job.state != JobState.STOPPED]
-        names = [job.name for job in live if tx.actor.sees(job.project)]
-        names += non_empty(elsewhere(len(live) - len(names), "job"))
-        if names:
+    def foresee(self, tx: Tx, plan: Plan[JobRecord]) -> None:
+        stopping = {job.name for job in subjects(plan.changes)}
+        dependants = dependants_by_job(tx)
+        downstream = {dependant for name in stopping for dependant in dependants.get(name, ())}
+        others = [tx.job(name) for name in sorted(downstream - stopping)]
+        live = [job for job in others if job.state != JobState.STOPPED]
+        if live:
+            names = _names_in_reach(tx, live) + _count_of_hidden(tx, live)
             plan.notes.append(
                 f"Instances of {first_few(names, 8)} will be canceled (upstream_stopped) as they fall due."
             )
@@ -214,7 +246,7 @@ class FreezeJobs(JobRequest):
     def detail(self, tx: Tx, job: JobRecord) -> str:
         return f"freezes {count(len(_waiting(tx, job)), 'waiting instance')} and each new one"
 
-    def foresee(self, tx: Tx, plan: Plan) -> None:
+    def foresee(self, tx: Tx, plan: Plan[JobRecord]) -> None:
         self.foresee_blocking(tx, plan, Status.FROZEN)
 
 
@@ -225,6 +257,9 @@ class UnfreezeJobs(JobRequest):
     becomes = JobState.ACTIVE
 
     def detail(self, tx: Tx, job: JobRecord) -> str:
-        frozen = [one for one in unstarted_first_runs(tx, job) if one.status == Status.FROZEN]
-        due = sum(one.slot <= tx.now for one in frozen)
-        return f"thaws {len(frozen) - due:,} not yet due" + (f"; {due:,} due stay frozen" if due else "")
+        frozen = [instance for instance in unstarted_first_runs(tx, job) if instance.status == Status.FROZEN]
+        due = sum(instance.slot <= tx.now for instance in frozen)
+        detail = f"thaws {len(frozen) - due:,} not yet due"
+        if due:
+            detail += f"; {due:,} due stay frozen"
+        return detail

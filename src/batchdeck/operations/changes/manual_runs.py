@@ -21,14 +21,17 @@ from batchdeck.store.transactions import Tx
 
 
 def parse_params(pairs: Sequence[str]) -> dict[str, str]:
+    params = {}
     for pair in pairs:
-        if "=" not in pair:
+        name, equals, value = pair.partition("=")
+        if not equals:
             raise InvalidInput(f'"{pair}" is not a parameter; write NAME=VALUE.')
-    return {name: value for name, _, value in (pair.partition("=") for pair in pairs)}
+        params[name] = value
+    return params
 
 
 @dataclass(frozen=True)
-class RunJob(Request):
+class RunJob(Request[Slot]):
     job: str
     params: Mapping[str, str] = field(default_factory=dict)
     biz: str | None = None
@@ -39,7 +42,7 @@ class RunJob(Request):
         params = tuple(f"{name}={value}" for name, value in self.params.items())
         return [self.job, *flag("--biz", self.biz), *flag("--param", params)]
 
-    def prepare(self, tx: Tx, plan: Plan) -> None:
+    def prepare(self, tx: Tx, plan: Plan[Slot]) -> None:
         job = job_named(tx, self.job)
         declared = tx.definition(job).params
         for name in self.params:
@@ -50,40 +53,41 @@ class RunJob(Request):
         if slot.off_day:
             detail += "; a dry run, as that is an off day"
         change = Change(
-            (job.id, slot.day),
-            job.name,
-            None,
-            Status.WAITING,
-            detail,
+            subject=slot,
+            key=(job.id, slot.day),
+            name=job.name,
+            after=Status.WAITING,
+            detail=detail,
             job=job,
             slot=slot.at,
-            subject=slot,
         )
         plan.changes.append(change)
 
-    def foresee(self, tx: Tx, plan: Plan) -> None:
+    def foresee(self, tx: Tx, plan: Plan[Slot]) -> None:
         failed = filter_branches(
             tx, f"job:{quoted(self.job)} status:failed kind:scheduled,backfill is:problem"
         )
-        if found := [instance for _, instance in listing.page(tx.db, failed, 20)]:
+        found = [instance for _, instance in listing.page(tx.db, failed, 20)]
+        if found:
             plan.notes.append(
                 f"This does not repair {names_of(tx, found)}, which failed; only `rerun` does that."
             )
         self.note_missing_outputs(tx, plan)
 
-    def note_missing_outputs(self, tx: Tx, plan: Plan) -> None:
+    def note_missing_outputs(self, tx: Tx, plan: Plan[Slot]) -> None:
         instance = draft(tx, tx.job(self.job), plan.changes[0].subject, self.kind)
         for name in upstream_without_outputs(tx, instance):
             plan.notes.append(f"{name} has not succeeded for that date, so its OUT_ values are not set.")
 
-    def carry_out(self, tx: Tx, changes: Sequence[Change]) -> None:
+    def carry_out(self, tx: Tx, changes: Sequence[Change[Slot]]) -> None:
         [change] = changes
         details = self.details(tx)
         details["requested_by"] = tx.actor.name
         details["run"] = Run(overrides=dict(self.params) or None, ignore_time=self.kind == Kind.MANUAL)
         instance = draft(tx, tx.job(self.job), change.subject, self.kind, **details)
         [made] = make(tx, [(change.subject, instance)])
-        change.id, change.name = made.id, f"{self.job} #{made.id}"
+        change.id = made.id
+        change.name = f"{self.job} #{made.id}"
 
     @property
     def kind(self) -> Kind:
@@ -98,9 +102,11 @@ class RunJob(Request):
         return self.first_slot(tx, job)._replace(off_day=False)
 
     def first_slot(self, tx: Tx, job: JobRecord) -> Slot:
-        """Of the day after the business date; midnight for a job with no schedule."""
+        """Return the first slot of the day after the business date, or its midnight if it has none."""
         day: date = parse_date(self.biz or "", local(tx.now, job.zone).date()) + ONE_DAY
-        return next(iter(job.timetable.on(day)), Slot(at_wall_clock(day, 0, job.zone), day, 0, off_day=False))
+        if slots := job.timetable.on(day):
+            return slots[0]
+        return Slot(at_wall_clock(day, 0, job.zone), day, 0, off_day=False)
 
 
 @dataclass(frozen=True)
@@ -114,7 +120,7 @@ class RunTest(RunJob):
     def arguments(self) -> list[str]:
         return super().arguments() + flag("--at", self.at) + flag("--name", self.name)
 
-    def foresee(self, tx: Tx, plan: Plan) -> None:
+    def foresee(self, tx: Tx, plan: Plan[Slot]) -> None:
         plan.notes.append("A test runs the real job. It ignores upstream, and answers for no slot.")
         self.note_missing_outputs(tx, plan)
 

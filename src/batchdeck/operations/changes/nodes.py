@@ -13,73 +13,88 @@ from batchdeck.model.nodes import NodeReason, NodeState, NodeStatus
 from batchdeck.model.policies import OnNodeFailure
 from batchdeck.model.text import first_few
 from batchdeck.operations.finding import Targets
-from batchdeck.operations.request import Change, Plan, Request, flag
+from batchdeck.operations.request import Change, Plan, Request, flag, instance_change, subjects
 from batchdeck.scheduling import runs
 from batchdeck.store import instances
 from batchdeck.store.transactions import Tx
 
 
+def _is_suspended(graph: NodeGraph, state: NodeState) -> bool:
+    policy = graph.by_name[state.name].on_failure
+    return state.status == NodeStatus.FAILED and not state.ignored and policy == OnNodeFailure.SUSPEND
+
+
 @dataclass(frozen=True)
-class NodeRequest(Request):
+class NodeOfInstance:
+    instance: Instance
+    name: str
+
+
+@dataclass(frozen=True)
+class NodeRequest(Request[NodeOfInstance]):
     targets: Targets
     nodes: tuple[str, ...]
 
     accepts: ClassVar[tuple[NodeStatus, ...]]
     becomes: ClassVar[NodeStatus]
-    means: ClassVar[str]  # for its descendants
+    effect_on_descendants: ClassVar[str]
 
     def arguments(self) -> list[str]:
         return [*self.targets.arguments(), ",".join(self.nodes)]
 
     def objection(self, instance: Instance, graph: NodeGraph, state: NodeState) -> str | None:
-        """Asks no database, so a screen may call it."""
+        """Say why the request does not apply, if so. It asks no database, so a screen may call it."""
         if instance.finished or instance.run.ending:
-            return (
-                f"the instance is {'ending' if instance.run.ending else instance.status}; use rerun, "
-                "with --only or --skip"
-            )
+            status = "ending" if instance.run.ending else instance.status
+            return f"the instance is {status}; use rerun, with --only or --skip"
         if instance.dry_run:
             return "it is a dry run, which runs no nodes"
-        if self.accepts == (NodeStatus.FAILED,):
-            policy = graph.by_name[state.name].on_failure
-            if state.status != NodeStatus.FAILED or state.ignored or policy != OnNodeFailure.SUSPEND:
-                return f"{state.name} is {state.status}, not suspended; use rerun once the instance has ended"
+        if self.accepts == (NodeStatus.FAILED,) and not _is_suspended(graph, state):
+            return f"{state.name} is {state.status}, not suspended; use rerun once the instance has ended"
         if state.status not in self.accepts:
-            return (
-                f"{state.name} is {state.status}, and {self.action} is for one that is "
-                f"{' or '.join(map(str, self.accepts))}"
-            )
+            wanted = " or ".join(map(str, self.accepts))
+            return f"{state.name} is {state.status}, and {self.action} is for one that is {wanted}"
         return None
 
-    def prepare(self, tx: Tx, plan: Plan) -> None:
+    def prepare(self, tx: Tx, plan: Plan[NodeOfInstance]) -> None:
         for instance in self.targets.resolve(tx, plan):
             flow = runs.flow_of(tx, instance)
             for name in dict.fromkeys(self.nodes):
-                if name not in flow.states:
+                state = flow.states.get(name)
+                if state is None:
                     plan.refuse(tx, instance, f'it has no node "{name}"{suggestion(name, flow.states)}')
-                elif reason := self.objection(instance, flow.graph, state := flow.states[name]):
+                elif reason := self.objection(instance, flow.graph, state):
                     plan.refuse(tx, instance, reason)
                 else:
-                    below = sorted(flow.graph.descendants(name))
-                    detail = f"{self.means} {first_few(below)}" if below else ""
-                    key = (instance.id, instance.run.number, name, state.status, state.tries)
-                    plan.change(tx, instance, self.becomes.value, detail, key=key, subject=(instance, name))
-                    plan.changes[-1].before = state.status
-                    plan.changes[-1].name += f" node {name}"
+                    plan.changes.append(self._change(tx, instance, flow.graph, state))
 
-    def carry_out(self, tx: Tx, changes: Sequence[Change]) -> None:
-        for instance, name in (change.subject for change in changes):
-            self.alter(runs.flow_of(tx, instance), name, tx.now)
-        for instance in {change.id: change.subject[0] for change in changes}.values():
+    def _change(
+        self, tx: Tx, instance: Instance, graph: NodeGraph, state: NodeState
+    ) -> Change[NodeOfInstance]:
+        descendants = sorted(graph.descendants(state.name))
+        detail = f"{self.effect_on_descendants} {first_few(descendants)}" if descendants else ""
+        key = (instance.id, instance.run.number, state.name, state.status, state.tries)
+        subject = NodeOfInstance(instance, state.name)
+        change = instance_change(tx, instance, self.becomes, detail, subject=subject, key=key)
+        change.before = state.status
+        change.name += f" node {state.name}"
+        return change
+
+    def carry_out(self, tx: Tx, changes: Sequence[Change[NodeOfInstance]]) -> None:
+        altered = {}
+        for node in subjects(changes):
+            self.alter(runs.flow_of(tx, node.instance), node.name)
+            altered[node.instance.id] = node.instance
+        for instance in altered.values():
             if instance.status in UNDER_WAY:
                 runs.advance(tx, instance)
             else:
-                instances.update(
-                    tx.db, [instance], **runs.save_nodes(tx, instance, runs.flow_of(tx, instance))
-                )
+                flow = runs.flow_of(tx, instance)
+                instances.update(tx.db, [instance], **runs.save_nodes(tx, instance, flow))
 
     @abstractmethod
-    def alter(self, flow: Flow, name: str, now: int) -> None: ...
+    def alter(self, flow: Flow, name: str) -> None:
+        """Change the node in the flow. The caller stores the flow."""
 
 
 @dataclass(frozen=True)
@@ -89,12 +104,12 @@ class RetryNode(NodeRequest):
     action = "node retry"
     accepts = (NodeStatus.FAILED,)
     becomes = NodeStatus.WAITING
-    means = "then come"
+    effect_on_descendants = "then come"
 
     def arguments(self) -> list[str]:
         return super().arguments() + flag("--resume", self.resume)
 
-    def alter(self, flow: Flow, name: str, now: int) -> None:
+    def alter(self, flow: Flow, name: str) -> None:
         flow.retry(name, resume=self.resume)
 
 
@@ -104,9 +119,9 @@ class SucceedNode(NodeRequest):
     risky = True
     accepts = (NodeStatus.FAILED,)
     becomes = NodeStatus.FORCED_SUCCESS
-    means = "releases"
+    effect_on_descendants = "releases"
 
-    def alter(self, flow: Flow, name: str, now: int) -> None:
+    def alter(self, flow: Flow, name: str) -> None:
         flow.put(name, self.becomes, reason=NodeReason.OPERATOR)
 
 
@@ -115,14 +130,14 @@ class SkipNode(NodeRequest):
     action = "node skip"
     accepts = (NodeStatus.WAITING, NodeStatus.PAUSED)
     becomes = NodeStatus.SKIPPED
-    means = "does not hold back"
+    effect_on_descendants = "does not hold back"
 
     def objection(self, instance: Instance, graph: NodeGraph, state: NodeState) -> str | None:
         if len(graph.nodes) == 1:
             return "it is the job's only node; use stop, or succeed --force"
         return super().objection(instance, graph, state)
 
-    def alter(self, flow: Flow, name: str, now: int) -> None:
+    def alter(self, flow: Flow, name: str) -> None:
         flow.put(name, self.becomes, reason=NodeReason.OPERATOR)
 
 
@@ -131,9 +146,9 @@ class PauseNode(NodeRequest):
     action = "node pause"
     accepts = (NodeStatus.WAITING,)
     becomes = NodeStatus.PAUSED
-    means = "blocks"
+    effect_on_descendants = "blocks"
 
-    def alter(self, flow: Flow, name: str, now: int) -> None:
+    def alter(self, flow: Flow, name: str) -> None:
         flow.put(name, self.becomes)
 
 
@@ -142,7 +157,7 @@ class ResumeNode(NodeRequest):
     action = "node resume"
     accepts = (NodeStatus.PAUSED,)
     becomes = NodeStatus.WAITING
-    means = "releases"
+    effect_on_descendants = "releases"
 
-    def alter(self, flow: Flow, name: str, now: int) -> None:
+    def alter(self, flow: Flow, name: str) -> None:
         flow.put(name, self.becomes)

@@ -24,7 +24,7 @@ GATE_ROLES = (Role.VIEWER, Role.DEVELOPER, Role.OPERATOR, Role.ADMIN)
 
 
 def read_public_key(file: Path) -> str:
-    """Its type and its data, without the comment."""
+    """Return the type and the data of the key in a file, without its comment."""
     text = file.read_text(encoding="utf-8-sig", errors="replace")
     if "PRIVATE KEY" in text:
         raise InvalidInput(f"{file} is a private key, which must stay with its owner; give the .pub file.")
@@ -34,6 +34,7 @@ def read_public_key(file: Path) -> str:
         blob = base64.b64decode(data, validate=True)
     except (ValueError, binascii.Error):
         kind, blob = "", b""
+    # The data of a key begins with its type, after four bytes of length.
     if not re.fullmatch(r"[\w.@-]+", kind) or not blob.startswith(len(kind).to_bytes(4) + kind.encode()):
         raise InvalidInput(
             f"{file} is not one OpenSSH public key; it should be one line like `ssh-ed25519 AAAA...`."
@@ -42,6 +43,7 @@ def read_public_key(file: Path) -> str:
 
 
 def authorized_keys_line(home: Home, user: User) -> str:
+    """Return the line that lets this person in through the gate, and nowhere else."""
     script = Path(sys.executable).with_name("batchdeck")
     program = [str(script)] if script.exists() else [sys.executable, "-P", "-m", "batchdeck"]
     command = shlex.join([*program, "--home", str(home.root), "gate", user.name]).replace('"', '\\"')
@@ -49,7 +51,7 @@ def authorized_keys_line(home: Home, user: User) -> str:
 
 
 @dataclass(frozen=True)
-class AddUser(Request):
+class AddUser(Request[User]):
     user: User
 
     action = "user add"
@@ -59,7 +61,7 @@ class AddUser(Request):
     def arguments(self) -> list[str]:
         return [self.user.name, "--role", self.user.role.value, *flag("--project", tuple(self.user.projects))]
 
-    def prepare(self, tx: Tx, plan: Plan) -> None:
+    def _check(self, tx: Tx) -> None:
         user = self.user
         if not re.fullmatch(r"\w[\w.@-]{0,63}", user.name):
             raise InvalidInput(
@@ -72,22 +74,33 @@ class AddUser(Request):
                 raise InvalidInput(
                     f"{other.name} has this key, and OpenSSH would always pick one of the two; use another."
                 )
+
+    def prepare(self, tx: Tx, plan: Plan[User]) -> None:
+        self._check(tx)
+        user = self.user
         before = people.find(tx.db, user.name)
         detail = f"in {first_few(user.projects, 8)}" if user.projects else "in every project"
         plan.changes.append(
-            Change(user.name, user.name, before.role if before else None, user.role.value, detail)
+            Change(
+                subject=user,
+                key=user.name,
+                name=user.name,
+                before=before.role if before else None,
+                after=user.role,
+                detail=detail,
+            )
         )
         if unknown := sorted({*user.projects} - {*jobs.values_of_column(tx.db, "project")}):
             plan.notes.append(f"No job belongs to {first_few(unknown)} yet.")
         if before and before.public_key != user.public_key:
             plan.notes.append("The old key works until you delete its line from authorized_keys.")
 
-    def carry_out(self, tx: Tx, changes: Sequence[Change]) -> None:
+    def carry_out(self, tx: Tx, changes: Sequence[Change[User]]) -> None:
         people.put(tx.db, self.user)
 
 
 @dataclass(frozen=True)
-class RemoveUsers(Request):
+class RemoveUsers(Request[User]):
     names: tuple[str, ...]
 
     action = "user remove"
@@ -97,15 +110,22 @@ class RemoveUsers(Request):
     def arguments(self) -> list[str]:
         return list(self.names)
 
-    def prepare(self, tx: Tx, plan: Plan) -> None:
+    def prepare(self, tx: Tx, plan: Plan[User]) -> None:
         for name in dict.fromkeys(self.names):
             if user := people.find(tx.db, name):
                 plan.changes.append(
-                    Change(name, name, user.role.value, "removed", "at once, open dashboards too")
+                    Change(
+                        subject=user,
+                        key=name,
+                        name=name,
+                        before=user.role,
+                        after="removed",
+                        detail="at once, open dashboards too",
+                    )
                 )
             else:
                 plan.refused.append(Refusal(name, "there is no such user; see `user list`"))
 
-    def carry_out(self, tx: Tx, changes: Sequence[Change]) -> None:
+    def carry_out(self, tx: Tx, changes: Sequence[Change[User]]) -> None:
         for change in changes:
-            people.remove(tx.db, change.name)
+            people.remove(tx.db, change.subject.name)

@@ -18,16 +18,18 @@ from batchdeck.store.transactions import Tx
 
 
 def pinned(tx: Tx, spec: BackfillSpec) -> BackfillSpec:
-    """With its dates pinned, so that "yesterday" does not drift between now and the firing."""
+    """Check the spec and pin its dates, so that "yesterday" does not drift between now and the firing."""
     spec = within_reach(tx, spec)
     zone = jobs_of(tx, spec)[0].zone
     if (spec.period is None) == (spec.last is None):
         raise InvalidInput("Give the dates as --biz, --slots or --last N.")
-    return replace(spec, period=spec.period.pinned(zone, tx.now)) if spec.period else spec
+    if spec.period is None:
+        return spec
+    return replace(spec, period=spec.period.pinned(zone, tx.now))
 
 
 @dataclass(frozen=True)
-class PlanBackfill(Request):
+class PlanBackfill(Request[Planned]):
     spec: BackfillSpec
     at: str
 
@@ -36,22 +38,33 @@ class PlanBackfill(Request):
     def arguments(self) -> list[str]:
         return [*StartBackfill(self.spec).arguments(), "--at", self.at]
 
-    def prepare(self, tx: Tx, plan: Plan) -> None:
-        spec, job = pinned(tx, self.spec), tx.job(self.spec.job)
+    def prepare(self, tx: Tx, plan: Plan[Planned]) -> None:
+        spec = pinned(tx, self.spec)
+        job = tx.job(spec.job)
         at = earliest(parse_point(self.at, job.zone, tx.now), job.zone)
         name = spec.name or f"{job.name}-{local(at, job.zone):%Y%m%d}"
         firing = Planned(
-            0, name, job.id, with_dates(spec, at, job.zone), ONCE, at, PlannedStatus.PENDING, tx.actor.name
+            id=0,
+            name=name,
+            job_id=job.id,
+            spec=with_dates(spec, at, job.zone),
+            cycle=ONCE,
+            at=at,
+            status=PlannedStatus.PENDING,
+            requested_by=tx.actor.name,
         )
         detail = (
             f"business dates {dates_in_words(firing.spec)}, submitted at {stamp(at, job.zone)} {job.zone}"
         )
-        plan.changes.append(Change(name, name, None, firing.status, detail, job=job, subject=firing))
+        plan.changes.append(
+            Change(subject=firing, key=name, name=name, after=firing.status, detail=detail, job=job)
+        )
         if at < tx.now:
             plan.notes.append("That time has passed, so it is submitted at once.")
 
-    def carry_out(self, tx: Tx, changes: Sequence[Change]) -> None:
-        changes[0].id = backfills.add_planned(tx.db, changes[0].subject)
+    def carry_out(self, tx: Tx, changes: Sequence[Change[Planned]]) -> None:
+        [change] = changes
+        change.id = backfills.add_planned(tx.db, change.subject)
 
 
 def _beyond_reach(tx: Tx, spec: BackfillSpec) -> str | None:
@@ -62,7 +75,7 @@ def _beyond_reach(tx: Tx, spec: BackfillSpec) -> str | None:
 
 
 @dataclass(frozen=True)
-class PlannedRequest(Request):
+class PlannedRequest(Request[Planned]):
     ids: tuple[int, ...]
 
     accepts: ClassVar[PlannedStatus]
@@ -72,56 +85,58 @@ class PlannedRequest(Request):
         return list(map(str, self.ids))
 
     def objection(self, firing: Planned) -> str | None:
-        """Asks no database, so a screen may call it."""
-        return None if firing.status == self.accepts else f"it is {firing.status}, not {self.accepts}"
+        """Say why the request does not apply, if so. It asks no database, so a screen may call it."""
+        if firing.status != self.accepts:
+            return f"it is {firing.status}, not {self.accepts}"
+        return None
 
-    def prepare(self, tx: Tx, plan: Plan) -> None:
+    def prepare(self, tx: Tx, plan: Plan[Planned]) -> None:
         known = {firing.id: firing for firing in visible_planned(tx)}
-        for key in dict.fromkeys(self.ids):
-            if (firing := known.get(key)) is None:
-                plan.refused.append(
-                    Refusal(str(key), f"There is no planned backfill {key}.", key, unknown=True)
-                )
+        for planned_id in dict.fromkeys(self.ids):
+            firing = known.get(planned_id)
+            if firing is None:
+                message = f"There is no planned backfill {planned_id}."
+                plan.refused.append(Refusal(str(planned_id), message, planned_id, unknown=True))
             elif reason := self.objection(firing) or _beyond_reach(tx, firing.spec):
-                plan.refused.append(Refusal(firing.name, reason, key))
+                plan.refused.append(Refusal(firing.name, reason, planned_id))
             else:
-                at_once = (
-                    "submitted at once"
-                    if self.becomes == PlannedStatus.PENDING and firing.at <= tx.now
-                    else ""
-                )
-                job = tx.job(firing.job_id)
-                plan.changes.append(
-                    Change(
-                        (key, firing.status),
-                        firing.name,
-                        firing.status,
-                        self.becomes.value,
-                        at_once,
-                        key,
-                        job,
-                    )
-                )
+                plan.changes.append(self._change(tx, firing))
 
-    def carry_out(self, tx: Tx, changes: Sequence[Change]) -> None:
+    def _change(self, tx: Tx, firing: Planned) -> Change[Planned]:
+        fires_at_once = self.becomes == PlannedStatus.PENDING and firing.at <= tx.now
+        return Change(
+            subject=firing,
+            key=(firing.id, firing.status),
+            name=firing.name,
+            before=firing.status,
+            after=self.becomes,
+            detail="submitted at once" if fires_at_once else "",
+            id=firing.id,
+            job=tx.job(firing.job_id),
+        )
+
+    def carry_out(self, tx: Tx, changes: Sequence[Change[Planned]]) -> None:
         for change in changes:
-            backfills.update_planned(tx.db, change.id or 0, status=self.becomes, error=None)
+            backfills.update_planned(tx.db, change.subject.id, status=self.becomes, error=None)
 
 
 @dataclass(frozen=True)
 class PausePlanned(PlannedRequest):
     action = "backfill planned pause"
-    accepts, becomes = PlannedStatus.PENDING, PlannedStatus.PAUSED
+    accepts = PlannedStatus.PENDING
+    becomes = PlannedStatus.PAUSED
     needs_engine = False
 
 
 @dataclass(frozen=True)
 class ResumePlanned(PlannedRequest):
     action = "backfill planned resume"
-    accepts, becomes = PlannedStatus.PAUSED, PlannedStatus.PENDING
+    accepts = PlannedStatus.PAUSED
+    becomes = PlannedStatus.PENDING
 
 
 @dataclass(frozen=True)
 class RerunPlanned(PlannedRequest):
     action = "backfill planned rerun"
-    accepts, becomes = PlannedStatus.FAILED, PlannedStatus.PENDING
+    accepts = PlannedStatus.FAILED
+    becomes = PlannedStatus.PENDING

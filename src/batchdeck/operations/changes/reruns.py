@@ -1,6 +1,6 @@
 """Rerun: which instances, from which node, with which parameters."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from graphlib import TopologicalSorter
 
@@ -26,15 +26,35 @@ from batchdeck.model.reruns import (
 )
 from batchdeck.model.text import count, first_few, non_empty
 from batchdeck.model.times import Period
+from batchdeck.model.words import Word
 from batchdeck.operations.changes.instances import wrong_status
+from batchdeck.operations.context import MOST_COMMAND_CHARACTERS
 from batchdeck.operations.finding import Targets, instance_named, job_named, visible
-from batchdeck.operations.request import Change, Plan, Request, flag
+from batchdeck.operations.request import Change, Plan, Request, comma_flag, flag, instance_change, subjects
 from batchdeck.scheduling.facts import StoredFacts
 from batchdeck.scheduling.reruns import Rerunning, rerun
 from batchdeck.scheduling.runs import has_seen_target
 from batchdeck.store import instances, needs, nodes
 from batchdeck.store.needs import Edge
 from batchdeck.store.transactions import Tx
+
+_MOST_ASKED_FOR_UPSTREAM = 200
+
+Parents = Mapping[int, list[int]]  # by an instance's id, the ids of the instances that it needs
+
+
+class ParamsChoice(Word):
+    """Which values a rerun gives its job's parameters."""
+
+    ORIGINAL = "original"  # those of the run before
+    LATEST = "latest"  # those of the job's present definition
+
+    @classmethod
+    def parse(cls, text: str) -> "ParamsChoice":
+        try:
+            return cls(text.lower())
+        except ValueError:
+            raise InvalidInput("--params is original or latest.") from None
 
 
 def _stands(_edge: Edge, _origin: Instance, to: Instance) -> bool:
@@ -45,23 +65,76 @@ def _stands_in_same_cycle(edge: Edge, _origin: Instance, to: Instance) -> bool:
     return to.standing and edge.link == Link.SAME_CYCLE
 
 
+def _latest_definition(tx: Tx, instance: Instance) -> Job:
+    """Return the definition that a rerun takes, which may be newer than the one that the instance ran."""
+    return tx.definition(tx.job(instance.job_id))
+
+
+def _original_params(instance: Instance) -> dict[str, str]:
+    """Return the values that the run had or, if it never started, those that it was given."""
+    if instance.run.params is not None:
+        return instance.run.params
+    return instance.run.overrides or {}
+
+
+def _parents_among(tx: Tx, known: Sequence[Instance]) -> Parents:
+    ids = {instance.id for instance in known}
+    parents: dict[int, list[int]] = {}
+    for edge in needs.edges(tx.db, list(ids), downstream=False):
+        if edge.upstream in ids:
+            parents.setdefault(edge.downstream, []).append(edge.upstream)
+    return parents
+
+
+def _in_dependency_order(members: Mapping[int, Instance], parents: Parents) -> list[Instance]:
+    graph = {key: parents.get(key, []) for key in sorted({*members, *parents})}
+    return [members[key] for key in TopologicalSorter(graph).static_order() if key in members]
+
+
+def _needed_through_others(
+    instance: Instance, members: Mapping[int, Instance], parents: Parents
+) -> list[Instance]:
+    """Return the members that this one needs by way of instances that are not rerun."""
+
+    def parents_unless_member(key: int) -> Sequence[int]:
+        return () if key in members else parents.get(key, ())
+
+    outside = [key for key in parents.get(instance.id, ()) if key not in members]
+    reached = reachable(outside, parents_unless_member)
+    return [members[key] for key in reached if key in members and key != instance.id]
+
+
 def _unmet_outside(tx: Tx, members: Sequence[Instance]) -> list[Instance]:
-    """Only the first members are asked, which is where a large rerun would stall."""
-    inside = {one.id for one in members}
-    asked = (one for one in members[:200] if one.kind in SLOT_KINDS)
-    answers = (slot.answer for one in asked for slot in StoredFacts(tx, one).unmet_upstream())
-    return list({one.id: one for one in answers if one and one.id not in inside}.values())
+    """Return the instances outside the rerun that its members still wait for.
+
+    Only the first members are asked, which is where a large rerun would stall.
+    """
+    member_ids = {member.id for member in members}
+    awaited = {}
+    for member in members[:_MOST_ASKED_FOR_UPSTREAM]:
+        if member.kind not in SLOT_KINDS:
+            continue
+        for slot in StoredFacts(tx, member).unmet_upstream():
+            if slot.answer and slot.answer.id not in member_ids:
+                awaited[slot.answer.id] = slot.answer
+    return list(awaited.values())
 
 
 @dataclass(frozen=True)
-class Rerun(Request):
+class Rerun(Request[Rerunning]):
+    """Run instances again.
+
+    The *seeds* are the instances that were named. `--upstream` and `--downstream` add *related* ones.
+    Those of both that may run again are the *members*.
+    """
+
     targets: Targets  # with a period, its REFs are job names
     period: Period | None = None
     start: str = FROM_FAILED  # or FROM_FIRST, or a node
     only: tuple[str, ...] = ()
     skip: tuple[str, ...] = ()
     resume: bool = False
-    params: str = "original"  # or "latest"
+    params: ParamsChoice = ParamsChoice.ORIGINAL
     downstream: bool = False
     upstream: bool = False
     depth: int | None = None
@@ -79,15 +152,15 @@ class Rerun(Request):
             *self.targets.arguments(),
             *(self.period.words() if self.period else []),
             *flag("--from", None if self.start == FROM_FAILED else self.start),
-            *flag("--only", ",".join(self.only) or None),
-            *flag("--skip", ",".join(self.skip) or None),
+            *comma_flag("--only", self.only),
+            *comma_flag("--skip", self.skip),
             *flag("--resume", self.resume),
-            *flag("--params", None if self.params == "original" else self.params),
+            *flag("--params", None if self.params == ParamsChoice.ORIGINAL else self.params),
             *flag("--downstream", self.downstream),
             *flag("--upstream", self.upstream),
             *flag("--depth", self.depth),
-            *flag("--jobs", ",".join(self.jobs) or None),
-            *flag("--except", ",".join(self.leave_out) or None),
+            *comma_flag("--jobs", self.jobs),
+            *comma_flag("--except", self.leave_out),
             *flag("--parallel", self.parallel),
             *flag("--wait-for-files", self.wait_for_files),
             *flag("--ignore-files", self.ignore_files),
@@ -98,7 +171,7 @@ class Rerun(Request):
         return Role.ADMIN if self.force and self.downstream else Role.OPERATOR
 
     def objection(self, instance: Instance, definition: Job) -> str | None:
-        """Asks no database, so a screen may call it."""
+        """Say why the request does not apply, if so. It asks no database, so a screen may call it."""
         if instance.status == Status.WAITING:
             return None if self.force else "it is waiting and has not run; --force starts it regardless"
         if instance.status not in FINISHED:
@@ -107,57 +180,72 @@ class Rerun(Request):
             return None
         return rerun_guard(definition.rerun, has_run=instance.has_run, succeeded=instance.successful)
 
-    def prepare(self, tx: Tx, plan: Plan) -> None:
+    def prepare(self, tx: Tx, plan: Plan[Rerunning]) -> None:
         self._check_flags()
         seeds = self._seeds(tx, plan)
-        if self.start not in (FROM_FAILED, FROM_FIRST) and len(seeds) > 1:
+        if self._start_node is not None and len(seeds) > 1:
             raise InvalidInput("--from NODE is for one instance; with several, use --from failed or first.")
         related = self._related(tx, seeds)
         members = self._members(tx, plan, seeds, related)
-        parents = self._parents(tx, [*seeds, *related]) if len(members) > 1 else {}
-        seed_ids = {one.id for one in seeds}
-        may_keep_nodes = [one.id for one in members.values() if not one.successful or self.only]
-        stored = nodes.states_of_many(tx.db, may_keep_nodes)
-        in_order = {key: parents.get(key, []) for key in sorted({*members, *parents})}
-        for one in (members[key] for key in TopologicalSorter(in_order).static_order() if key in members):
-            direct = parents.get(one.id, [])
-            outside = [key for key in direct if key not in members]
-            beyond = reachable(outside, lambda key: () if key in members else parents.get(key, ()))
-            member = Rerunning(
-                one, after=[members[key] for key in beyond if key in members and key != one.id]
-            )
-            has_upstream = bool(member.after) or len(outside) < len(direct)
-            detail = self._choose_nodes(tx, member, stored.get(one.id, []), one.id in seed_ids, has_upstream)
-            detail += self._choose_params(tx, member)
-            key = (one.id, one.run.number, one.status, tx.job(one.job_id).version, detail)
-            plan.change(tx, one, Status.WAITING, detail, key=key, subject=member)
+        parents = _parents_among(tx, [*seeds, *related]) if len(members) > 1 else {}
+        seed_ids = {seed.id for seed in seeds}
+        may_keep_nodes = [member.id for member in members.values() if not member.successful or self.only]
+        node_states = nodes.states_of_many(tx.db, may_keep_nodes)
 
-    def foresee(self, tx: Tx, plan: Plan) -> None:
-        members = [change.subject.instance for change in plan.changes]
-        held = held_back_by(tx, [replace(one, status=Status.WAITING, reason=None) for one in members])
-        were_held = {one.id for one in held_back_by(tx, members)}
-        plan.effect(tx, "on success, releases", [one for one in held if one.id in were_held])
-        plan.effect(tx, "holds up", [one for one in held if one.id not in were_held and one.slot <= tx.now])
+        for instance in _in_dependency_order(members, parents):
+            after = _needed_through_others(instance, members, parents)
+            needs_a_member = bool(after) or any(key in members for key in parents.get(instance.id, ()))
+            kept, detail = self._choose_nodes(
+                tx,
+                instance,
+                node_states.get(instance.id, []),
+                is_seed=instance.id in seed_ids,
+                upstream_reruns=needs_a_member,
+            )
+            if differing := self._differing_params(tx, instance):
+                detail += f"; {first_few(differing)}"
+            subject = Rerunning(instance, kept, self._overrides(instance), after)
+            key = (instance.id, instance.run.number, instance.status, tx.job(instance.job_id).version, detail)
+            plan.changes.append(
+                instance_change(tx, instance, Status.WAITING, detail, subject=subject, key=key)
+            )
+
+    def foresee(self, tx: Tx, plan: Plan[Rerunning]) -> None:
+        members = [subject.instance for subject in subjects(plan.changes)]
+        self._add_effects(tx, plan, members)
+        self._add_notes(tx, plan, members)
+
+    def _add_effects(self, tx: Tx, plan: Plan[Rerunning], members: Sequence[Instance]) -> None:
+        waiting_again = [replace(member, status=Status.WAITING, reason=None) for member in members]
+        held = held_back_by(tx, waiting_again)
+        held_already = {instance.id for instance in held_back_by(tx, members)}
+        released = [instance for instance in held if instance.id in held_already]
+        newly_held = [instance for instance in held if instance.id not in held_already]
+        plan.effect(tx, "on success, releases", released)
+        plan.effect(tx, "holds up", [instance for instance in newly_held if instance.slot <= tx.now])
         plan.effect(tx, "makes stale", made_stale_by(tx, members))
         if not self.force:
             plan.effect(tx, "first waits for", _unmet_outside(tx, members))
 
-        real = [(one, tx.definition(tx.job(one.job_id))) for one in members if not one.dry_run]
-        plan.notes += self._notes_on_files(tx, [instance for instance, job in real if job.wait_for])
-        if confirming := sum(job.confirm for _, job in real):
+    def _add_notes(self, tx: Tx, plan: Plan[Rerunning], members: Sequence[Instance]) -> None:
+        real = [member for member in members if not member.dry_run]
+        with_file = [member for member in real if _latest_definition(tx, member).wait_for]
+        plan.notes += self._notes_on_files(tx, with_file)
+        confirming = sum(_latest_definition(tx, member).confirm for member in real)
+        if confirming:
             plan.notes.append(f"{count(confirming, 'instance')} will wait for a new confirmation.")
         if len(members) > 1:
             pace = f"{self._parallel()} at a time" if self._parallel() else "up to max_active at once"
             plan.notes.append(f"They run in dependency order, {pace}.")
 
-    def carry_out(self, tx: Tx, changes: Sequence[Change]) -> None:
+    def carry_out(self, tx: Tx, changes: Sequence[Change[Rerunning]]) -> None:
         rerun(
             tx,
-            [change.subject for change in changes],
+            subjects(changes),
             parallel=self._parallel(),
             force=self.force,
             files=self._wait_choice(),
-            command=self.command()[:4000],
+            command=self.command()[:MOST_COMMAND_CHARACTERS],
         )
 
     def _wait_choice(self) -> WaitChoice:
@@ -186,8 +274,15 @@ class Rerun(Request):
         )
         return [note.format(names_of(tx, group)) for group, note in notes if group]
 
+    @property
+    def _start_node(self) -> str | None:
+        return None if self.start in (FROM_FAILED, FROM_FIRST) else self.start
+
     def _parallel(self) -> int | None:
-        return self.parallel or (1 if self.downstream or self.upstream else None)
+        """Return how many members run at once, or None for as many as their jobs allow."""
+        if self.parallel:
+            return self.parallel
+        return 1 if self.downstream or self.upstream else None
 
     def _check_flags(self) -> None:
         if (self.depth or self.jobs) and not (self.downstream or self.upstream):
@@ -196,22 +291,27 @@ class Rerun(Request):
             raise InvalidInput("--only names exactly what runs; leave out --skip and --from.")
         if self.wait_for_files and self.ignore_files:
             raise InvalidInput("--wait-for-files and --ignore-files exclude each other.")
-        if self.params not in ("original", "latest"):
-            raise InvalidInput("--params is original or latest.")
 
-    def _seeds(self, tx: Tx, plan: Plan) -> list[Instance]:
+    def _seeds(self, tx: Tx, plan: Plan[Rerunning]) -> list[Instance]:
         if not self.period:
             return self.targets.resolve(tx, plan)
         if not self.targets.refs or any("@" in name for name in self.targets.refs):
             raise InvalidInput("A period goes with a job's name: rerun JOB --biz FROM..TO.")
         seeds = []
-        for job in (job_named(tx, name) for name in dict.fromkeys(self.targets.refs)):
-            standing = instances.answers(tx.db, job.id, *self.period.bounds(job.zone, tx.now), None).values()
-            if not (due := [one for one in standing if one.slot <= tx.now or one.finished or self.force]):
+        for name in dict.fromkeys(self.targets.refs):
+            job = job_named(tx, name)
+            first, last = self.period.bounds(job.zone, tx.now)
+            standing = instances.answers(tx.db, job.id, first, last, None).values()
+            due = [
+                instance
+                for instance in standing
+                if instance.slot <= tx.now or instance.finished or self.force
+            ]
+            if not due:
                 raise NotFound(
                     f"Job {job.name} has no instances to rerun in that period; `backfill start` makes them."
                 )
-            seeds += sorted(due, key=lambda one: one.slot)
+            seeds += sorted(due, key=lambda instance: instance.slot)
         return seeds
 
     def _related(self, tx: Tx, seeds: list[Instance]) -> list[Instance]:
@@ -223,86 +323,84 @@ class Rerun(Request):
         return found
 
     def _members(
-        self, tx: Tx, plan: Plan, seeds: list[Instance], related: list[Instance]
+        self, tx: Tx, plan: Plan[Rerunning], seeds: list[Instance], related: list[Instance]
     ) -> dict[int, Instance]:
-        chosen_jobs = {job_named(tx, name).id for name in self.jobs}
+        """Return the instances that run again, by id, and refuse those that may not."""
+        candidates = [*seeds, *self._narrow_related(tx, plan, related)]
         left_out = {instance_named(tx, ref).id for ref in self.leave_out}
-        wanted = [one for one in related if not chosen_jobs or one.job_id in chosen_jobs]
-        plan.effect(tx, "passes over unfinished", [one for one in wanted if one.status in UNDER_WAY])
-        wanted = [
-            o
-            for o in wanted
-            if o.finished or (self.force and o.status == Status.WAITING and o.slot <= tx.now)
-        ]
-        in_reach = visible(tx, wanted)
-        if len(in_reach) < len(wanted):
-            plan.notes.append(
-                f"{count(len(wanted) - len(in_reach), 'instance')} in other projects will not be rerun."
-            )
         members = {}
-        for one in (*seeds, *in_reach):
-            if one.id not in left_out:
-                definition = tx.definition(tx.job(one.job_id))
-                if reason := self.objection(one, definition):
-                    plan.refuse(tx, one, reason)
-                else:
-                    members[one.id] = one
-        for one in seeds:
-            if one.id in members and (reason := self._node_objection(tx.definition(tx.job(one.job_id)))):
-                plan.refuse(tx, members.pop(one.id), reason)
-        if seeds and not any(one.id in members or one.id in left_out for one in seeds):
+        for instance in candidates:
+            if instance.id in left_out:
+                continue
+            if reason := self.objection(instance, _latest_definition(tx, instance)):
+                plan.refuse(tx, instance, reason)
+            else:
+                members[instance.id] = instance
+        for seed in seeds:
+            if seed.id not in members:
+                continue
+            if reason := self._node_objection(_latest_definition(tx, seed)):
+                plan.refuse(tx, members.pop(seed.id), reason)
+        if seeds and not any(seed.id in members or seed.id in left_out for seed in seeds):
             return {}  # what hangs on a refused start is not rerun without it
         if len(members) > MOST_MADE_AT_ONCE:
             raise InvalidInput(f"This would rerun more than {MOST_MADE_AT_ONCE:,} instances; narrow it.")
         return members
 
+    def _narrow_related(self, tx: Tx, plan: Plan[Rerunning], related: list[Instance]) -> list[Instance]:
+        """Return the related instances that are asked for, can start and are within the actor's reach."""
+        if self.jobs:
+            job_ids = {job_named(tx, name).id for name in self.jobs}
+            related = [instance for instance in related if instance.job_id in job_ids]
+        under_way = [instance for instance in related if instance.status in UNDER_WAY]
+        plan.effect(tx, "passes over unfinished", under_way)
+        startable = [instance for instance in related if self._may_start_related(instance, tx.now)]
+        in_reach = visible(tx, startable)
+        hidden = len(startable) - len(in_reach)
+        if hidden:
+            plan.notes.append(f"{count(hidden, 'instance')} in other projects will not be rerun.")
+        return in_reach
+
+    def _may_start_related(self, instance: Instance, now: int) -> bool:
+        if instance.finished:
+            return True
+        return self.force and instance.status == Status.WAITING and instance.slot <= now
+
     def _node_objection(self, definition: Job) -> str | None:
-        named = non_empty(*self.only, *self.skip, self.start not in (FROM_FAILED, FROM_FIRST) and self.start)
-        for name in named:
+        for name in non_empty(*self.only, *self.skip, self._start_node):
             if name not in definition.graph.by_name:
                 return f'its job has no node "{name}"{suggestion(name, definition.graph.by_name)}'
         if definition.graph.by_name.keys() <= set(self.skip):
             return "that would skip every node; use succeed"
         return None
 
-    @staticmethod
-    def _parents(tx: Tx, known: list[Instance]) -> dict[int, list[int]]:
-        ids = {one.id for one in known}
-        parents: dict[int, list[int]] = {}
-        for edge in needs.edges(tx.db, list(ids), downstream=False):
-            if edge.upstream in ids:
-                parents.setdefault(edge.downstream, []).append(edge.upstream)
-        return parents
-
     def _choose_nodes(
-        self, tx: Tx, member: Rerunning, states: list[NodeState], is_seed: bool, has_upstream: bool
-    ) -> str:
-        instance = member.instance
-        latest = tx.definition(tx.job(instance.job_id))
+        self, tx: Tx, instance: Instance, states: list[NodeState], *, is_seed: bool, upstream_reruns: bool
+    ) -> tuple[list[NodeState], str]:
+        """Return the node states that the new run starts with, and that in words."""
+        latest = _latest_definition(tx, instance)
         if instance.off_day or latest.dry_run:
-            return "dry run"
+            return [], "dry run"
         choice = Choice(self.start, self.only, self.skip, self.resume)
         if not is_seed:  # the named nodes are the starting job's
-            choice = Choice(
-                FROM_FIRST if self.start == FROM_FIRST else FROM_FAILED, (), self.skip, self.resume
-            )
-        cause = why_from_first(instance, tx.graph_of(instance), latest.graph, upstream_reruns=has_upstream)
-        member.kept, detail = kept_nodes(
-            choice, latest.graph, states, has_ended=instance.finished, from_first=cause
-        )
-        return detail
+            choice = replace(choice, start=FROM_FAILED if self._start_node else self.start, only=())
+        cause = why_from_first(instance, tx.graph_of(instance), latest.graph, upstream_reruns=upstream_reruns)
+        return kept_nodes(choice, latest.graph, states, has_ended=instance.finished, from_first=cause)
 
-    def _choose_params(self, tx: Tx, member: Rerunning) -> str:
-        instance = member.instance
-        definition = tx.definition(tx.job(instance.job_id))
-        original = instance.run.params if instance.run.params is not None else instance.run.overrides or {}
-        member.overrides = (original or None) if self.params == "original" else None
+    def _overrides(self, instance: Instance) -> dict[str, str] | None:
+        """Return the values that the new run takes in place of its definition's."""
+        if self.params == ParamsChoice.LATEST:
+            return None
+        return _original_params(instance) or None
+
+    def _differing_params(self, tx: Tx, instance: Instance) -> list[str]:
+        """Describe each parameter whose value depends on `--params`, with the value that is not taken."""
+        original = _original_params(instance)
         if not original:
-            return ""
+            return []
+        definition = _latest_definition(tx, instance)
         latest = evaluate_all(definition.params, instance.slot, instance.slot_date, definition.zone)
-        used, other = (original, latest) if self.params == "original" else (latest, original)
-        label = "latest" if self.params == "original" else "was"
-        differing = [
-            f"{n}={used[n]} ({label}: {other[n]})" for n in latest if original.get(n, latest[n]) != latest[n]
-        ]
-        return f"; {first_few(differing)}" if differing else ""
+        names = [name for name in latest if name in original and original[name] != latest[name]]
+        if self.params == ParamsChoice.LATEST:
+            return [f"{name}={latest[name]} (was: {original[name]})" for name in names]
+        return [f"{name}={original[name]} (latest: {latest[name]})" for name in names]

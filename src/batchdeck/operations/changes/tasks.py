@@ -3,37 +3,39 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from batchdeck.model.backfills import BackfillSpec, PlannedStatus, Task, dates_in_words
+from batchdeck.model.backfills import BackfillSpec, Planned, PlannedStatus, Task, dates_in_words
 from batchdeck.model.cron import parse_cron
 from batchdeck.model.errors import InvalidInput, NotFound
 from batchdeck.model.text import first_few
 from batchdeck.model.times import stamp
-from batchdeck.operations.changes.backfills import StartBackfill, within_reach
+from batchdeck.operations.changes.backfills import BackfillRequest, within_reach
 from batchdeck.operations.changes.planned import pinned
 from batchdeck.operations.finding import task_named, visible_planned
-from batchdeck.operations.request import Change, Plan, Refusal, Request, flag
+from batchdeck.operations.request import Change, Plan, Refusal, Request, flag, subjects
 from batchdeck.scheduling.backfills import free_name
 from batchdeck.scheduling.planned import next_firing, plan_firings, with_dates
 from batchdeck.store import backfills
 from batchdeck.store.transactions import Tx
 
 
-def _propose_task(tx: Tx, plan: Plan, name: str, spec: BackfillSpec, cron: str | None) -> None:
-    spec, job = pinned(tx, replace(spec, name=name)), tx.job(spec.job)
+def _propose_task(tx: Tx, plan: Plan[Task], name: str, spec: BackfillSpec, cron: str | None) -> None:
+    spec = pinned(tx, replace(spec, name=name))  # a task's name is checked as a backfill's is
+    job = tx.job(spec.job)
     if any(task.name == name for task in backfills.all_tasks(tx.db)):
         raise InvalidInput(f'A backfill task named "{name}" exists; remove it first, or choose another name.')
-    if cron and not parse_cron(cron).cycle.by_date:
-        raise InvalidInput(f'"{cron}" fires several times a day; a task fires daily, weekly or monthly.')
-    next_at, plan_at = next_firing(cron, job.zone, tx.now) if cron else (None, None)
+    next_at = plan_at = None
+    if cron:
+        if not parse_cron(cron).cycle.by_date:
+            raise InvalidInput(f'"{cron}" fires several times a day; a task fires daily, weekly or monthly.')
+        next_at, plan_at = next_firing(cron, job.zone, tx.now)
     task = Task(0, name, job.id, replace(spec, name=None), cron, next_at, plan_at, tx.actor.name)
     fires = f"first fires {stamp(next_at, job.zone)}" if next_at else "fired by `backfill task run`"
-    plan.changes.append(
-        Change(name, name, None, "saved", f"dates {dates_in_words(spec)}; {fires}", job=job, subject=task)
-    )
+    detail = f"dates {dates_in_words(spec)}; {fires}"
+    plan.changes.append(Change(subject=task, key=name, name=name, after="saved", detail=detail, job=job))
 
 
 @dataclass(frozen=True)
-class AddTask(Request):
+class AddTask(Request[Task]):
     name: str
     spec: BackfillSpec
     cron: str | None = None
@@ -43,16 +45,17 @@ class AddTask(Request):
     def arguments(self) -> list[str]:
         return [self.name, self.spec.job, *self.spec.options(), *flag("--cron", self.cron)]
 
-    def prepare(self, tx: Tx, plan: Plan) -> None:
+    def prepare(self, tx: Tx, plan: Plan[Task]) -> None:
         _propose_task(tx, plan, self.name, self.spec, self.cron)
 
-    def carry_out(self, tx: Tx, changes: Sequence[Change]) -> None:
-        changes[0].id = backfills.add_task(tx.db, changes[0].subject)
+    def carry_out(self, tx: Tx, changes: Sequence[Change[Task]]) -> None:
+        [change] = changes
+        change.id = backfills.add_task(tx.db, change.subject)
         plan_firings(tx)  # it may already be past 23:00 on the day before
 
 
 @dataclass(frozen=True)
-class SavePlanned(Request):
+class SavePlanned(Request[Task]):
     id: int
     name: str
 
@@ -62,8 +65,8 @@ class SavePlanned(Request):
     def arguments(self) -> list[str]:
         return [str(self.id), self.name]
 
-    def prepare(self, tx: Tx, plan: Plan) -> None:
-        firing = next((one for one in visible_planned(tx) if one.id == self.id), None)
+    def prepare(self, tx: Tx, plan: Plan[Task]) -> None:
+        firing = next((firing for firing in visible_planned(tx) if firing.id == self.id), None)
         if firing is None:
             raise NotFound(f"There is no planned backfill {self.id}.")
         if firing.task:
@@ -73,12 +76,19 @@ class SavePlanned(Request):
         else:
             _propose_task(tx, plan, self.name, firing.spec, None)
 
-    def carry_out(self, tx: Tx, changes: Sequence[Change]) -> None:
-        changes[0].id = backfills.add_task(tx.db, changes[0].subject)
+    def carry_out(self, tx: Tx, changes: Sequence[Change[Task]]) -> None:
+        [change] = changes
+        change.id = backfills.add_task(tx.db, change.subject)
 
 
 @dataclass(frozen=True)
-class RemoveTasks(Request):
+class Removal:
+    task: Task
+    unsubmitted: list[Planned]  # its planned backfills, which go with it
+
+
+@dataclass(frozen=True)
+class RemoveTasks(Request[Removal]):
     names: tuple[str, ...]
 
     action = "backfill task remove"
@@ -88,40 +98,45 @@ class RemoveTasks(Request):
     def arguments(self) -> list[str]:
         return list(self.names)
 
-    def prepare(self, tx: Tx, plan: Plan) -> None:
+    def prepare(self, tx: Tx, plan: Plan[Removal]) -> None:
         unsubmitted = backfills.all_planned(tx.db, [PlannedStatus.PENDING, PlannedStatus.PAUSED])
-        for task in (task_named(tx, name) for name in dict.fromkeys(self.names)):
+        for name in dict.fromkeys(self.names):
+            task = task_named(tx, name)
             own = [firing for firing in unsubmitted if firing.task == task.name]
             detail = f"drops its planned backfill {first_few([firing.name for firing in own])}" if own else ""
             plan.changes.append(
                 Change(
-                    task.id, task.name, "saved", "removed", detail, task.id, tx.job(task.job_id), subject=own
+                    subject=Removal(task, own),
+                    key=task.id,
+                    name=task.name,
+                    before="saved",
+                    after="removed",
+                    detail=detail,
+                    id=task.id,
+                    job=tx.job(task.job_id),
                 )
             )
 
-    def carry_out(self, tx: Tx, changes: Sequence[Change]) -> None:
-        for change in changes:
-            backfills.remove_task(tx.db, change.id or 0)
-            for firing in change.subject:
+    def carry_out(self, tx: Tx, changes: Sequence[Change[Removal]]) -> None:
+        for removal in subjects(changes):
+            backfills.remove_task(tx.db, removal.task.id)
+            for firing in removal.unsubmitted:
                 backfills.remove_planned(tx.db, firing.id)
 
 
 @dataclass(frozen=True)
-class RunTask(StartBackfill):
-    """Its `spec` only names the task: build one with `RunTask.named`."""
+class RunTask(BackfillRequest):
+    name: str
 
     action = "backfill task run"
 
-    @classmethod
-    def named(cls, name: str) -> "RunTask":
-        return cls(BackfillSpec("", name=name))
-
     def arguments(self) -> list[str]:
-        return [self.spec.name or ""]
+        return [self.name]
 
-    def request_spec(self, tx: Tx) -> BackfillSpec:
-        task = task_named(tx, self.spec.name or "")
-        return within_reach(tx, with_dates(task.spec, tx.now, tx.job(task.job_id).zone))
+    def backfill_spec(self, tx: Tx) -> BackfillSpec:
+        task = task_named(tx, self.name)
+        zone = tx.job(task.job_id).zone
+        return within_reach(tx, with_dates(task.spec, tx.now, zone))
 
-    def name_in(self, tx: Tx) -> str:
-        return free_name(tx, self.spec.name or "", numbered=True)
+    def backfill_name(self, tx: Tx) -> str:
+        return free_name(tx, self.name, numbered=True)

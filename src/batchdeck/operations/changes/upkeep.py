@@ -14,30 +14,30 @@ from batchdeck.store.transactions import Tx
 
 
 @dataclass(frozen=True)
-class CleanUp(Request):
-    """The deleting follows the audit entry, in short transactions that do not stall the engine."""
+class CleanUp(Request[None]):
+    """Delete what has outlived its retention."""
 
     action = "cleanup"
     role = Role.OWNER
     risky = True
     needs_engine = False
 
-    def prepare(self, tx: Tx, plan: Plan) -> None:
+    def prepare(self, tx: Tx, plan: Plan[None]) -> None:
         kept = tx.settings.retention
         detail = (
             f"instances that ended over {format_duration(kept.instances)} ago, the middle of logs over 3 MB "
             f"after {format_duration(kept.full_logs)}, audit entries after {format_duration(kept.audit)}"
         )
-        plan.changes.append(Change(kept, "history", None, "deleted", detail))
+        plan.changes.append(Change(subject=None, key=kept, name="history", after="deleted", detail=detail))
 
-    def foresee(self, tx: Tx, plan: Plan) -> None:
+    def foresee(self, tx: Tx, plan: Plan[None]) -> None:
         total = sum(len(expired(tx, job_id, limit)) for job_id, limit in keep_from(tx).items())
         plan.notes.append(f"{count(total, 'instance')} will be deleted, with their logs.")
 
-    def carry_out(self, tx: Tx, changes: Sequence[Change]) -> None:
-        pass
+    def carry_out(self, tx: Tx, changes: Sequence[Change[None]]) -> None:
+        """Delete nothing yet: `afterwards` does, in short transactions that do not stall the engine."""
 
-    def afterwards(self, context: Context, plan: Plan) -> None:
+    def afterwards(self, context: Context, plan: Plan[None]) -> None:
         if plan.applied:
             swept = clean_up(context.transactions, shorten_log)
             plan.notes = [

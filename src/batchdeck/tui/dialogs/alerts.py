@@ -57,7 +57,7 @@ class NotificationDialog(PlanDialog):
             )
         return AddNotification(
             JobTargets(self._jobs),
-            tuple(event.value for event in Event if self._events.is_ticked(event)),
+            tuple(event for event in Event if self._events.is_ticked(event)),
             self._to.words,
             self._by.text or None,
             self._after.text or None,

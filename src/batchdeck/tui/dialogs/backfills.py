@@ -141,7 +141,7 @@ def save_as_task(deck: "Dashboard", row: PlannedRow) -> None:
 
 
 def run_task(deck: "Dashboard", row: TaskRow) -> None:
-    deck.open(PlanDialog(deck, "Run", f"task {row.task.name}", lambda: RunTask.named(row.task.name)))
+    deck.open(PlanDialog(deck, "Run", f"task {row.task.name}", lambda: RunTask(row.task.name)))
 
 
 def remove_tasks(deck: "Dashboard", rows: Sequence[TaskRow]) -> None:

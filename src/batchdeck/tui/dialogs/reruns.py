@@ -12,7 +12,7 @@ from batchdeck.model.reruns import FROM_FAILED, FROM_FIRST
 from batchdeck.model.text import count, first_few
 from batchdeck.model.times import Period, stamp
 from batchdeck.operations import plans
-from batchdeck.operations.changes.reruns import Rerun
+from batchdeck.operations.changes.reruns import ParamsChoice, Rerun
 from batchdeck.operations.context import Context
 from batchdeck.operations.finding import Targets
 from batchdeck.operations.queries.rows import InstanceRow
@@ -74,7 +74,7 @@ class RerunDialog(PlanDialog):
         self._start = Choice(
             "From node", "f", [FROM_FAILED, FROM_FIRST, *named], start if start in named else ""
         )
-        self._params = Choice("Params", "p", ["original", "latest"])
+        self._params = Choice("Params", "p", [choice.value for choice in ParamsChoice])
         self._only = Entry("Only", "o", "these nodes", suggestions=lambda: nodes)
         self._skip = Entry("Skip", "s", "these nodes", suggestions=lambda: nodes)
         self._depth = Entry("Depth", "h", "any")
@@ -114,7 +114,7 @@ class RerunDialog(PlanDialog):
             only=self._only.words,
             skip=self._skip.words,
             resume=self._resume.on,
-            params=self._params.value,
+            params=ParamsChoice(self._params.value),
             leave_out=tuple(str(key) for key in offered if not self._tree.is_ticked(key)),
             parallel=self._parallel.number,
             wait_for_files=self._files.value == "yes",
