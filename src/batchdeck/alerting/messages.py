@@ -80,7 +80,7 @@ def _situation(tx: Tx, instance: Instance) -> list[str]:
     for cause in causes[:3]:
         lines.append(f"Root cause: {name_of(tx, cause)} is {cause.status}: {headline(tx, cause)}")
         lines += [f"  | {line}" for line in log_tail(tx, cause, 8)]
-        lines += [f"  $ {command}" for command in remedies(tx, cause)[:2]]
+        lines += [f"  $ {remedy.command()}" for remedy in remedies(tx, cause)[:2]]
     if held := held_back_by(tx, [instance]):
         lines.append(f"Blocks {count(len(held), 'instance')}: {names_of(tx, held)}")
     runbooks = (tx.definition(tx.job(one.job_id)).runbook for one in (instance, *causes[:3]))

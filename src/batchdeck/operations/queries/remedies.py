@@ -1,77 +1,185 @@
-"""The commands that would clear a root cause."""
+"""What would clear a root cause: requests that would be accepted, and things to do outside Batchdeck."""
 
+import shlex
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from datetime import date
 
 from batchdeck.diagnosis.causes import blockers_of
-from batchdeck.diagnosis.wording import awaited
+from batchdeck.diagnosis.wording import awaited_path
 from batchdeck.executors.workers import lacks_workers
+from batchdeck.model.backfills import BackfillSpec
 from batchdeck.model.blockers import Blocker
+from batchdeck.model.errors import InvalidInput
 from batchdeck.model.instances import BlockerKind, Instance, Reason, Status
-from batchdeck.model.jobs import JobState
-from batchdeck.model.needs import SlotState
+from batchdeck.model.needs import Need, SlotState
 from batchdeck.model.nodes import NodeStatus
-from batchdeck.model.policies import RerunPolicy
+from batchdeck.model.people import Actor
 from batchdeck.model.refs import ref_of
-from batchdeck.model.text import non_empty, one_line
+from batchdeck.model.text import one_line
+from batchdeck.model.times import Period
+from batchdeck.operations.changes.adjustments import Ack, Confirm, Expedite, Release
+from batchdeck.operations.changes.backfills import StartBackfill
+from batchdeck.operations.changes.engine import ResumeEngine
+from batchdeck.operations.changes.instances import (
+    Continue,
+    InstanceRequest,
+    Resume,
+    Retry,
+    Stop,
+    Succeed,
+    Unfreeze,
+)
+from batchdeck.operations.changes.job_states import ResumeJobs, StartJobs
+from batchdeck.operations.changes.nodes import ResumeNode
+from batchdeck.operations.changes.reruns import Rerun
+from batchdeck.operations.finding import JobTargets, Targets
+from batchdeck.operations.request import Plan, Request
 from batchdeck.store import nodes
 from batchdeck.store.transactions import Tx
 
 
-def remedies(tx: Tx, cause: Instance) -> list[str]:
-    """The likeliest first."""
-    ref = ref_of(tx.job(cause.job_id), cause)
-    gates = [words for blocker in blockers_of(tx, cause) for words in _for_blocker(tx, cause, ref, blocker)]
-    return [f"batchdeck {words}" for words in dict.fromkeys(gates + _for_status(tx, cause, ref))]
+@dataclass(frozen=True)
+class StartWorker:
+    group: str
+
+    def command(self) -> str:
+        return shlex.join(["batchdeck", "worker", "--group", self.group])
 
 
-def _for_status(tx: Tx, cause: Instance, ref: str) -> list[str]:
-    guard = tx.definition(tx.job(cause.job_id)).rerun
-    force = (
-        " --force"
-        if guard == RerunPolicy.NEVER or (guard == RerunPolicy.IF_FAILED and cause.successful)
-        else ""
-    )
-    if cause.reason == Reason.FILE_TIMEOUT:
-        waiting = " --wait-for-files" if force else ""  # --force alone passes over the file
-        return [f"rerun {ref}{waiting}{force}", f"rerun {ref} --ignore-files{force}  # runs without the file"]
+@dataclass(frozen=True)
+class DeliverFile:
+    path: str
+
+
+@dataclass(frozen=True)
+class Remedy:
+    request: Request
+    caveat: str = ""  # what the request passes over
+    alternative: DeliverFile | None = None  # what would make the request needless
+
+    def command(self) -> str:
+        """Return the request's command line, with whatever else there is to say as a shell comment."""
+        command = self.request.command()
+        if self.alternative:
+            return f"{command}  # or deliver {one_line(self.alternative.path)}"
+        if self.caveat:
+            return f"{command}  # {self.caveat}"
+        return command
+
+
+Advice = Remedy | StartWorker
+
+
+def remedies(tx: Tx, cause: Instance) -> list[Advice]:
+    """Return what would clear the cause, the likeliest first. No request among them would be refused.
+
+    The reader's role is left out of account: someone who may only look can pass the command on.
+    """
+    targets = Targets((ref_of(tx.job(cause.job_id), cause),))
+    candidates: list[Advice] = []
+    for blocker in blockers_of(tx, cause):
+        candidates += _for_blocker(tx, cause, targets, blocker)
+    candidates += _for_status(tx, cause, targets)
+
+    accepted: list[Advice] = []
+    for advice in candidates:
+        if advice in accepted:
+            continue
+        if isinstance(advice, StartWorker) or _is_allowed(tx, advice.request, cause):
+            accepted.append(advice)
+    return accepted
+
+
+def _is_allowed(tx: Tx, request: Request, cause: Instance) -> bool:
+    """Ask the request itself. One that is about the cause has an `objection`, which costs no query."""
+    if isinstance(request, Rerun):
+        latest = tx.definition(tx.job(cause.job_id))
+        return request.objection(cause, latest) is None
+    if isinstance(request, InstanceRequest):
+        return request.objection(cause, tx.definition(cause)) is None
+    plan = Plan(request)
+    try:
+        request.prepare(replace(tx, actor=Actor(tx.actor.name)), plan)
+    except InvalidInput:  # how a request is refused as a whole, such as a backfill of a date yet to come
+        return False
+    return bool(plan.changes) and not plan.refused
+
+
+def _for_blocker(tx: Tx, cause: Instance, targets: Targets, blocker: Blocker) -> Iterator[Remedy]:
+    stopped = [slot.need for slot in blocker.slots if slot.state == SlotState.STOPPED]
+    if stopped and tx.actor.sees(tx.job(stopped[0].upstream_id).project):
+        yield from _for_stopped_upstream(tx, targets, stopped[0])
+        return
+    match blocker.kind:
+        case BlockerKind.ENGINE_PAUSED:
+            yield Remedy(ResumeEngine())
+        case BlockerKind.JOB_PAUSED:
+            yield Remedy(ResumeJobs(JobTargets((tx.job(cause.job_id).name,))))
+        case BlockerKind.TIME:
+            yield Remedy(Rerun(targets, force=True), "starts it early, without its upstream")
+        case BlockerKind.UPSTREAM | BlockerKind.PAST:
+            yield Remedy(Release(targets))
+        case BlockerKind.CONFIRM:
+            yield Remedy(Confirm(targets))
+        case BlockerKind.FILE:
+            yield Remedy(Rerun(targets, force=True), alternative=DeliverFile(awaited_path(tx, cause)))
+        case BlockerKind.RESOURCES:
+            yield Remedy(Expedite(targets))
+
+
+def _for_stopped_upstream(tx: Tx, targets: Targets, need: Need) -> Iterator[Remedy]:
+    name = tx.job(need.upstream_id).name
+    that_date = Period(slots=date.fromordinal(need.day).isoformat())
+    yield Remedy(StartJobs(JobTargets((name,))))
+    yield Remedy(StartBackfill(BackfillSpec(name, that_date)))
+    yield Remedy(Rerun(targets, force=True))
+
+
+def _for_status(tx: Tx, cause: Instance, targets: Targets) -> Iterator[Advice]:
     match cause.status:
+        case _ if cause.reason == Reason.FILE_TIMEOUT:
+            yield from _for_file_timeout(tx, cause, targets)
         case Status.FAILED | Status.CANCELED:
-            return [f"rerun {ref}{force}", f"succeed {ref}"]
+            yield Remedy(_forced_if_needed(tx, Rerun(targets), cause))
+            yield Remedy(Succeed(targets))
         case Status.ABNORMAL:
-            return [f"retry {ref}", f"continue {ref}", f"succeed {ref}"]
+            yield Remedy(Retry(targets))
+            yield Remedy(Continue(targets))
+            yield Remedy(Succeed(targets))
         case Status.FROZEN:
-            return [f"unfreeze {ref}" + (" --run" if cause.slot <= tx.now else "")]
+            yield Remedy(Unfreeze(targets, run=cause.slot <= tx.now))
         case Status.PAUSED:
-            return [f"resume {ref}"]
+            yield Remedy(Resume(targets))
         case Status.RUNNING:
-            group = cause.resource_group
-            paused = (
-                state.name for state in nodes.states(tx.db, cause.id) if state.status == NodeStatus.PAUSED
-            )
-            return non_empty(
-                *(f"node resume {ref} {name}" for name in paused),
-                cause.watch.queued and tx.state.is_paused(group) and "engine resume",
-                lacks_workers(tx, group) and f"worker --group {group}",
-                cause.is_slow(tx.now) and f"stop {ref}",
-            )
-    return [f"rerun {ref} --downstream{force}", f"ack {ref}"] if cause.run.stale else []
+            yield from _while_running(tx, cause, targets)
+        case _ if cause.run.stale:
+            yield Remedy(_forced_if_needed(tx, Rerun(targets, downstream=True), cause))
+            yield Remedy(Ack(targets))
 
 
-def _for_blocker(tx: Tx, cause: Instance, ref: str, blocker: Blocker) -> list[str]:
-    stopped = [slot for slot in blocker.slots if slot.state == SlotState.STOPPED]
-    if stopped and tx.actor.sees((upstream := tx.job(stopped[0].need.upstream_id)).project):
-        start = [f"job start {upstream.name}"] if upstream.state == JobState.STOPPED else []
-        day = date.fromordinal(stopped[0].need.day)
-        return [*start, f"backfill start {upstream.name} --slots {day}", f"rerun {ref} --force"]
-    target = awaited(tx, cause)
-    commands = {
-        BlockerKind.ENGINE_PAUSED: "engine resume",
-        BlockerKind.JOB_PAUSED: f"job resume {tx.job(cause.job_id).name}",
-        BlockerKind.TIME: f"rerun {ref} --force  # starts it early, without its upstream",
-        BlockerKind.UPSTREAM: f"release {ref}",
-        BlockerKind.PAST: f"release {ref}",
-        BlockerKind.CONFIRM: f"confirm {ref}",
-        BlockerKind.FILE: f"rerun {ref} --force  # or {target.kind.verb} {one_line(target.words)}",
-        BlockerKind.RESOURCES: f"expedite {ref}",
-    }
-    return [commands[blocker.kind]] if blocker.kind in commands else []
+def _for_file_timeout(tx: Tx, cause: Instance, targets: Targets) -> Iterator[Remedy]:
+    rerun = _forced_if_needed(tx, Rerun(targets), cause)
+    # --force alone passes over the file.
+    yield Remedy(replace(rerun, wait_for_files=rerun.force))
+    yield Remedy(replace(rerun, ignore_files=True), "runs without the file")
+
+
+def _while_running(tx: Tx, cause: Instance, targets: Targets) -> Iterator[Advice]:
+    group = cause.resource_group
+    for state in nodes.states(tx.db, cause.id):
+        if state.status == NodeStatus.PAUSED:
+            yield Remedy(ResumeNode(targets, (state.name,)))
+    if cause.watch.queued and tx.state.is_paused(group):
+        yield Remedy(ResumeEngine())
+    if lacks_workers(tx, group):
+        yield StartWorker(group)
+    if cause.is_slow(tx.now):
+        yield Remedy(Stop(targets))
+
+
+def _forced_if_needed(tx: Tx, rerun: Rerun, cause: Instance) -> Rerun:
+    """Add --force only to a rerun that is refused without it, since it also passes over the upstream."""
+    if _is_allowed(tx, rerun, cause):
+        return rerun
+    return replace(rerun, force=True)
