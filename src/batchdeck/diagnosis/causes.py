@@ -6,9 +6,10 @@ from graphlib import TopologicalSorter
 
 from batchdeck.model.backfills import rank_of
 from batchdeck.model.blockers import Blocker, blockers
-from batchdeck.model.instances import CANCELED_BY_UPSTREAM, PASSED_OVER, BlockerKind, Instance, Reason, Status
-from batchdeck.model.needs import Link
+from batchdeck.model.instances import CANCELED_BY_UPSTREAM, BlockerKind, Instance, Status
+from batchdeck.model.needs import Need, NeededSlot, SlotState, unmet
 from batchdeck.model.policies import OnUpstreamFailure
+from batchdeck.scheduling.dependencies import answered_slot, is_waived
 from batchdeck.scheduling.facts import StoredFacts
 from batchdeck.store import backfills, instances, needs
 from batchdeck.store.needs import Edge
@@ -16,17 +17,27 @@ from batchdeck.store.transactions import Tx
 
 Follows = Callable[[Edge, Instance, Instance], bool]  # the link, where it leads from, and where to
 
+_WORST_FIRST = (Status.FAILED, Status.ABNORMAL, Status.CANCELED, Status.FROZEN, Status.PAUSED, Status.RUNNING)
+
 
 def blockers_of(tx: Tx, instance: Instance) -> list[Blocker]:
+    """Return what a waiting instance waits for, or the unmet needs for which it was canceled."""
     if instance.status == Status.WAITING:
         return list(blockers(StoredFacts(tx, instance)))
-    if instance.reason in CANCELED_BY_UPSTREAM and (slots := StoredFacts(tx, instance).unmet_upstream()):
-        return [Blocker(BlockerKind.UPSTREAM, slots)]
+    if instance.reason in CANCELED_BY_UPSTREAM:
+        slots = StoredFacts(tx, instance).unmet_upstream()
+        if slots:
+            return [Blocker(BlockerKind.UPSTREAM, slots)]
     return []
 
 
+def blocking_upstream(found: Iterable[Blocker]) -> list[Instance]:
+    """Return the instances of the slots that these blockers name."""
+    return [slot.answer for blocker in found for slot in blocker.slots if slot.answer]
+
+
 def ahead_in_batch(tx: Tx, instance: Instance) -> list[Instance]:
-    """The members that it waits behind for its turn."""
+    """Return the members of its batch that it waits behind for its turn."""
     if instance.run.batch_id is None:
         return []
     batch = backfills.batch(tx.db, instance.run.batch_id)
@@ -35,160 +46,228 @@ def ahead_in_batch(tx: Tx, instance: Instance) -> list[Instance]:
     return backfills.unsuccessful_on(tx.db, batch.id, batch.open_day)
 
 
-def _direct_causes(tx: Tx, instance: Instance) -> list[Instance]:
-    if (
-        instance.status in (Status.RUNNING, Status.FAILED, Status.ABNORMAL)
-        and tx.graph_of(instance).subjob_nodes
-    ):
-        latest = {
-            child.job_id: child
-            for child in sorted(instances.children(tx.db, instance.id), key=lambda c: c.id)
-        }
-        return [child for child in latest.values() if not child.finished]
-    found = blockers_of(tx, instance)
-    if upstream := [slot.answer for blocker in found for slot in blocker.slots if slot.answer]:
-        return upstream
-    if found and found[0].kind == BlockerKind.TURN:
-        return ahead_in_batch(tx, instance)
-    return list(found[0].others) if found else []
-
-
 def root_causes(tx: Tx, instance: Instance) -> list[Instance]:
-    """The instances at the far end of its blockers, or itself if its trouble is its own. Worst first."""
+    """Return the instances at the far end of its blockers, worst first, or itself if nothing blocks it."""
     if instance.successful:
         return []
-    roots, seen, unvisited = [], {instance.id}, [instance]
-    for one in unvisited:  # grows
-        causes = _direct_causes(tx, one)
-        if not (causes):
-            roots.append(one)
+    roots = []
+    seen = {instance.id}
+    queue = [instance]
+    for current in queue:  # grows
+        causes = _direct_causes(tx, current)
+        if not causes:
+            roots.append(current)
         for cause in causes:
             if cause.id not in seen:
                 seen.add(cause.id)
-                unvisited.append(cause)
-    order = (Status.FAILED, Status.ABNORMAL, Status.CANCELED, Status.FROZEN, Status.PAUSED, Status.RUNNING)
-    return sorted(
-        roots, key=lambda one: (order.index(one.status) if one.status in order else len(order), one.slot)
-    )
+                queue.append(cause)
+    return sorted(roots, key=_worst_then_oldest)
+
+
+def _worst_then_oldest(instance: Instance) -> tuple[int, int]:
+    if instance.status in _WORST_FIRST:
+        return _WORST_FIRST.index(instance.status), instance.slot
+    return len(_WORST_FIRST), instance.slot
+
+
+def _direct_causes(tx: Tx, instance: Instance) -> list[Instance]:
+    may_await_subjobs = instance.status in (Status.RUNNING, Status.FAILED, Status.ABNORMAL)
+    if may_await_subjobs and tx.graph_of(instance).subjob_nodes:
+        return _unfinished_subjobs(tx, instance)
+    found = blockers_of(tx, instance)
+    if not found:
+        return []
+    upstream = blocking_upstream(found)
+    if upstream:
+        return upstream
+    if found[0].kind == BlockerKind.TURN:
+        return ahead_in_batch(tx, instance)
+    return list(found[0].others)
+
+
+def _unfinished_subjobs(tx: Tx, parent: Instance) -> list[Instance]:
+    oldest_first = sorted(instances.children(tx.db, parent.id), key=lambda child: child.id)
+    latest_by_job = {child.job_id: child for child in oldest_first}
+    return [child for child in latest_by_job.values() if not child.finished]
 
 
 def walk(
     tx: Tx, starts: Iterable[Instance], follows: Follows, *, downstream: bool, depth: int | None = None
 ) -> list[Instance]:
-    """All that the accepted links lead to, nearest first, each once. A level costs two queries."""
-    known = {one.id: one for one in starts}
+    """Return all that the accepted links lead to, nearest first, each once. A level costs two queries."""
+    known = _by_id(starts)
     reached = set(known)
     found: list[Instance] = []
-    frontier, steps = list(known), 0
+    frontier = list(known)
+    steps = 0
     while frontier and steps != depth:
-        links = [
-            (edge, edge.upstream, edge.downstream) if downstream else (edge, edge.downstream, edge.upstream)
-            for edge in needs.edges(tx.db, frontier, downstream=downstream)
-        ]
-        known |= {one.id: one for one in instances.by_ids(tx.db, {to for _, _, to in links} - known.keys())}
+        links = _links_from(tx, frontier, downstream=downstream)
+        unknown = {target for _, _, target in links} - known.keys()
+        known |= _by_id(instances.by_ids(tx.db, unknown))
         frontier = []
-        for edge, origin, to in links:
-            if follows(edge, known[origin], known[to]) and to not in reached:
-                reached.add(to)
-                frontier.append(to)
-                found.append(known[to])
+        for edge, origin, target in links:
+            if follows(edge, known[origin], known[target]) and target not in reached:
+                reached.add(target)
+                frontier.append(target)
+                found.append(known[target])
         steps += 1
     return found
 
 
-def _is_held_by(edge: Edge, upstream: Instance, other: Instance) -> bool:
-    if other.status != Status.WAITING and other.reason not in CANCELED_BY_UPSTREAM:
-        return False
-    if other.run.released.covers(upstream.job_id, upstream.slot):
-        return False
-    if other.run.ignore_upstream and other.run.batch_id != upstream.run.batch_id:
-        return False
-    if edge.link == Link.PAST and upstream.reason in PASSED_OVER:
-        return False
-    broken = (
-        upstream.status in (Status.FAILED, Status.CANCELED, Status.FROZEN)
-        and upstream.reason != Reason.JOB_STOPPED
-    )
-    return not (broken and edge.on_failure == OnUpstreamFailure.CONTINUE)
+def _links_from(tx: Tx, ids: Sequence[int], *, downstream: bool) -> list[tuple[Edge, int, int]]:
+    """Return each edge with the id that it leads from and the id that it leads to."""
+    edges = needs.edges(tx.db, ids, downstream=downstream)
+    if downstream:
+        return [(edge, edge.upstream, edge.downstream) for edge in edges]
+    return [(edge, edge.downstream, edge.upstream) for edge in edges]
+
+
+def _by_id(found: Iterable[Instance]) -> dict[int, Instance]:
+    return {instance.id: instance for instance in found}
+
+
+class _Holds:
+    """Applies the engine's rule for needs to one link at a time, so that a walk can follow it.
+
+    The upstream is taken as it is given, not as it is stored: a plan asks what a change would block.
+    """
+
+    def __init__(self, tx: Tx) -> None:
+        self._tx = tx
+        self._unmet: dict[int, set[int]] = {}
+
+    def __call__(self, edge: Edge, upstream: Instance, dependant: Instance) -> bool:
+        """Say whether the upstream keeps the dependant from starting."""
+        if dependant.status != Status.WAITING and dependant.reason not in CANCELED_BY_UPSTREAM:
+            return False
+        need = Need(upstream.job_id, upstream.day, upstream.slot, upstream.slot, edge.link, edge.on_failure)
+        if is_waived(dependant, need, upstream.slot, upstream) or not self._answers_for(dependant, upstream):
+            return False
+        slot = answered_slot(self._tx, dependant, need, upstream)
+        if slot.state in (SlotState.GIVEN_UP, SlotState.STOPPED):
+            # Only such a slot can be made good or passed over, which takes all the needs to tell.
+            return upstream.id in self._unmet_ids(dependant)
+        return bool(unmet([slot]))
+
+    def _answers_for(self, dependant: Instance, upstream: Instance) -> bool:
+        """Say whether it is the one that counts, as a backfill may have its own instance of the slot."""
+        if dependant.backfill_id in (None, upstream.backfill_id):
+            return True
+        slot = upstream.slot
+        answer = instances.answers(self._tx.db, upstream.job_id, slot, slot, dependant.backfill_id).get(slot)
+        return answer is not None and answer.id == upstream.id
+
+    def _unmet_ids(self, dependant: Instance) -> set[int]:
+        if dependant.id not in self._unmet:
+            slots = StoredFacts(self._tx, dependant).unmet()
+            self._unmet[dependant.id] = {slot.answer.id for slot in slots if slot.answer}
+        return self._unmet[dependant.id]
 
 
 def held_back_by(tx: Tx, causes: Sequence[Instance], *, dry_too: bool = False) -> list[Instance]:
-    """The instances that cannot start until these succeed."""
-    unsuccessful = [one for one in causes if not one.successful]
-    held = {one.id: one for one in walk(tx, unsuccessful, _is_held_by, downstream=True)}
-    for cause in {one.backfill_id: one for one in unsuccessful if one.run.has_turn}.values():
-        held |= {one.id: one for one in _later_dates(tx, cause)}
-    own = {one.id for one in causes}
-    return [one for one in held.values() if (dry_too or not one.dry_run) and one.id not in own]
+    """Return the instances that cannot start until these succeed."""
+    unsuccessful = [cause for cause in causes if not cause.successful]
+    held = _by_id(walk(tx, unsuccessful, _Holds(tx), downstream=True))
+    one_per_backfill = {cause.backfill_id: cause for cause in unsuccessful if cause.run.has_turn}
+    for cause in one_per_backfill.values():
+        held |= _by_id(_later_dates(tx, cause))
+    for cause in causes:
+        held.pop(cause.id, None)
+    return [instance for instance in held.values() if dry_too or not instance.dry_run]
 
 
 class Held:
-    """`held_back_by` for many causes, in one walk. Sets are bit masks, as causes often share a long chain."""
+    """What each of many causes holds back, as `held_back_by` has it, found in one walk.
+
+    Causes often share a long chain, so each set is a bit mask over the real instances that were reached.
+    """
 
     def __init__(self, tx: Tx, causes: Sequence[Instance]) -> None:
-        below: dict[int, list[int]] = {}
-
-        def note(edge: Edge, upstream: Instance, other: Instance) -> bool:
-            if is_held := _is_held_by(edge, upstream, other):
-                below.setdefault(upstream.id, []).append(other.id)
-            return is_held
-
-        unsuccessful = [one for one in causes if not one.successful]
-        known = {one.id: one for one in (*unsuccessful, *walk(tx, unsuccessful, note, downstream=True))}
+        self._holds = _Holds(tx)
+        self._directly_held: dict[int, list[int]] = {}
+        unsuccessful = [cause for cause in causes if not cause.successful]
+        known = _by_id([*unsuccessful, *walk(tx, unsuccessful, self._note_if_held, downstream=True)])
         for cause in unsuccessful:
             for later in _later_dates(tx, cause):
                 known.setdefault(later.id, later)
-                below.setdefault(cause.id, []).append(later.id)
-        self._real = [one for one in known.values() if not one.dry_run]
-        places = {one.id: place for place, one in enumerate(self._real)}
-        self._masks: dict[int, int] = {}
-        for key in TopologicalSorter(below).static_order():
-            self._masks[key] = 0
-            for other in below.get(key, ()):
-                self._masks[key] |= self._masks[other] | (1 << places[other] if other in places else 0)
+                self._directly_held.setdefault(cause.id, []).append(later.id)
+        self._real = [instance for instance in known.values() if not instance.dry_run]
+        self._masks = self._build_masks()
+
+    def holds_any(self, cause_id: int) -> bool:
+        """Say whether it holds back anything at all, if only a dry run."""
+        return cause_id in self._directly_held
 
     def count(self, cause_id: int) -> int:
         return self._masks.get(cause_id, 0).bit_count()
 
     def instances(self, cause_id: int) -> list[Instance]:
-        """Nearest first."""
-        bits = f"{self._masks.get(cause_id, 0):b}"[::-1]
-        return [self._real[found.start()] for found in re.finditer("1", bits)]
+        """Return the real instances that it holds back, nearest first."""
+        lowest_bit_first = f"{self._masks.get(cause_id, 0):b}"[::-1]
+        return [self._real[match.start()] for match in re.finditer("1", lowest_bit_first)]
+
+    def _note_if_held(self, edge: Edge, upstream: Instance, dependant: Instance) -> bool:
+        if not self._holds(edge, upstream, dependant):
+            return False
+        self._directly_held.setdefault(upstream.id, []).append(dependant.id)
+        return True
+
+    def _build_masks(self) -> dict[int, int]:
+        positions = {instance.id: position for position, instance in enumerate(self._real)}
+        masks: dict[int, int] = {}
+        for instance_id in TopologicalSorter(self._directly_held).static_order():
+            mask = 0
+            for held_id in self._directly_held.get(instance_id, ()):
+                mask |= masks[held_id]
+                if held_id in positions:
+                    mask |= 1 << positions[held_id]
+            masks[instance_id] = mask
+        return masks
 
 
 def _later_dates(tx: Tx, member: Instance) -> list[Instance]:
-    """What waits behind a member of a backfill that goes date by date."""
-    batch = backfills.batch(tx.db, member.backfill_id) if member.backfill_id and member.run.has_turn else None
-    if batch is None or batch.parallel:
+    """Return what waits behind a member of a backfill that goes date by date."""
+    if not member.backfill_id or not member.run.has_turn:
+        return []
+    batch = backfills.batch(tx.db, member.backfill_id)
+    if batch.parallel:
         return []
     own_rank = rank_of(member.day, reverse=batch.reverse)
-    behind = (one for one in backfills.members(tx.db, batch.id) if not one.run.has_turn and not one.finished)
-    return [one for one in behind if one.run.batch_id == batch.id and one.run.rank > own_rank]
+    later = []
+    for other in backfills.members(tx.db, batch.id):
+        is_in_line = other.run.batch_id == batch.id and not other.run.has_turn and not other.finished
+        if is_in_line and other.run.rank > own_rank:
+            later.append(other)
+    return later
 
 
 def made_stale_by(tx: Tx, succeeding: Sequence[Instance]) -> list[Instance]:
-    """The finished results that will be stale once these have succeeded."""
+    """Return the finished results that will be stale once these have succeeded."""
 
-    def has_run(_edge: Edge, _upstream: Instance, other: Instance) -> bool:
-        return other.finished and other.standing and other.run.started_at is not None and not other.dry_run
+    def has_result(_edge: Edge, _upstream: Instance, dependant: Instance) -> bool:
+        has_run = dependant.finished and dependant.run.started_at is not None
+        return has_run and dependant.standing and not dependant.dry_run
 
-    return walk(tx, [one for one in succeeding if not one.dry_run], has_run, downstream=True)
+    real = [instance for instance in succeeding if not instance.dry_run]
+    return walk(tx, real, has_result, downstream=True)
 
 
 def released_by(tx: Tx, settled: Sequence[Instance], *, successfully: bool = True) -> list[Instance]:
-    """The instances for which these are the last slots that they wait for."""
-    keys = {one.id for one in settled}
+    """Return the instances for which these are the last slots that they wait for."""
+    settled_ids = {instance.id for instance in settled}
+    holds = _Holds(tx)
     judged: set[int] = set()
 
-    def waits_only_for_these(edge: Edge, upstream: Instance, other: Instance) -> bool:
-        if not _is_held_by(edge, upstream, other) or not (
-            successfully or edge.on_failure == OnUpstreamFailure.CONTINUE
-        ):
+    def is_settled(slot: NeededSlot) -> bool:
+        return slot.answer is not None and slot.answer.id in settled_ids
+
+    def waits_only_for_these(edge: Edge, upstream: Instance, dependant: Instance) -> bool:
+        if not successfully and edge.on_failure != OnUpstreamFailure.CONTINUE:
             return False
-        if other.id in judged:
+        if dependant.id in judged or not holds(edge, upstream, dependant):
             return False
-        judged.add(other.id)
-        holding = StoredFacts(tx, other).unmet()
-        return bool(holding) and all(slot.answer and slot.answer.id in keys for slot in holding)
+        judged.add(dependant.id)
+        holding = StoredFacts(tx, dependant).unmet()
+        return bool(holding) and all(map(is_settled, holding))
 
     return walk(tx, settled, waits_only_for_these, downstream=True, depth=1)

@@ -88,19 +88,28 @@ def resolve(tx: Tx, instance: Instance, need: Need) -> Iterator[NeededSlot]:
     generated_to = jobs.generated_to(tx.db, upstream.id) if len(answers) < len(moments) else 0
     for at in moments:
         answer = answers.get(at)
-        if instance.run.released.covers(upstream.id, at) and need.link != Link.ORDER:
-            continue
-        if instance.run.ignore_upstream and not (answer and _in_same_batch(instance, answer)):
+        if is_waived(instance, need, at, answer):
             continue
         if answer:
-            state = slot_state_of(answer)
-            repairing = (
-                instance.kind == Kind.BACKFILL and state == SlotState.STOPPED and need.link != Link.PAST
-            )
-            in_one_stretch = state == SlotState.GIVEN_UP and _needs_one_stretch(tx, instance, upstream)
-            yield NeededSlot(need, at, SlotState.BROKEN if repairing else state, answer, in_one_stretch)
+            yield answered_slot(tx, instance, need, answer)
         elif instance.kind != Kind.BACKFILL and (prospect := _prospect(tx, upstream, at, generated_to)):
             yield NeededSlot(need, at, prospect, None)
+
+
+def is_waived(instance: Instance, need: Need, at: int, answer: Instance | None) -> bool:
+    """Say whether an operator has let the instance go on without this slot."""
+    if instance.run.released.covers(need.upstream_id, at) and need.link != Link.ORDER:
+        return True
+    return instance.run.ignore_upstream and not (answer and _in_same_batch(instance, answer))
+
+
+def answered_slot(tx: Tx, instance: Instance, need: Need, answer: Instance) -> NeededSlot:
+    """Return how a needed slot stands, given the instance that answers for it."""
+    state = slot_state_of(answer)
+    if state == SlotState.STOPPED and instance.kind == Kind.BACKFILL and need.link != Link.PAST:
+        state = SlotState.BROKEN
+    in_one_stretch = state == SlotState.GIVEN_UP and _needs_one_stretch(tx, instance, tx.job(answer.job_id))
+    return NeededSlot(need, answer.slot, state, answer, in_one_stretch)
 
 
 def _needs_one_stretch(tx: Tx, instance: Instance, upstream: JobRecord) -> bool:

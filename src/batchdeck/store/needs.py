@@ -1,17 +1,28 @@
 """Needs, looked up from either side."""
 
 from collections.abc import Iterable, Sequence
+from functools import cache
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, and_, bindparam, exists, or_, select, true
+from sqlalchemy import Connection, and_, bindparam, exists, false, literal_column, or_, select, true
 
-from batchdeck.model.instances import CANCELED_BY_UPSTREAM, PASSED_OVER, BlockerKind, Instance, Status
+from batchdeck.model.cron import Cycle
+from batchdeck.model.instances import (
+    CANCELED_BY_UPSTREAM,
+    GIVEN_UP,
+    PASSED_OVER,
+    BlockerKind,
+    Instance,
+    Kind,
+    Reason,
+    Status,
+)
 from batchdeck.model.needs import Link, Need
 from batchdeck.model.policies import OnUpstreamFailure
 from batchdeck.store.agenda import WAKE
 from batchdeck.store.instances import ALL, IS_REAL, IS_STANDING, among, c, fetch, unindexed
 from batchdeck.store.rows import chunks, insert_all
-from batchdeck.store.tables import instances, needs
+from batchdeck.store.tables import instances, jobs, needs
 
 n = needs.c
 _up, _down = instances.alias("up"), instances.alias("down")
@@ -116,9 +127,73 @@ def is_needed_by_unfinished() -> Any:
 
 
 def _holds(now: int, *how: Any) -> Any:
+    """Return the condition that a due instance cannot start for want of this one.
+
+    This is `model.needs.unmet` once more, because lists filter by it in SQL; a test compares the two.
+    It errs only towards yes: it cannot see a `release --from`, nor all that `_is_in_one_stretch` asks.
+    """
     waits = and_(among(unindexed(_down.c.status), [Status.WAITING]), _down.c.slot <= now, *how)
     held = or_(waits, among(_down.c.reason, CANCELED_BY_UPSTREAM))
-    return exists().where(_covers(c), _down.c.id == n.instance_id, n.on_failure != "continue", held)
+    return exists().where(_covers(c), _down.c.id == n.instance_id, held, _is_unmet())
+
+
+@cache
+def _is_unmet() -> Any:
+    is_stopped = and_(among(c.reason, [Reason.JOB_STOPPED]), ~among(_down.c.kind, [Kind.BACKFILL]))
+    is_tolerated = among(n.on_failure, [OnUpstreamFailure.CONTINUE])
+    not_given_up = or_(c.reason.is_(None), ~among(c.reason, GIVEN_UP))
+    return and_(
+        or_(~is_tolerated, is_stopped),
+        or_(not_given_up, ~_is_made_good()),
+        or_(_down.c.backfill_id.is_(None), ~_backfill_has_its_own()),
+    )
+
+
+def _is_made_good() -> Any:
+    """Return the condition that the dependant also needs a later slot, which has really succeeded.
+
+    A day may have 1,440 missed slots, so each kind of success is sought by an index that leaves those out.
+    """
+    later, its_need = instances.alias("later"), needs.alias("its_need")
+    later_slots = exists().correlate_except(later, its_need)
+    later_slots = later_slots.where(
+        its_need.c.instance_id == n.instance_id,
+        its_need.c.upstream_id == n.upstream_id,
+        or_(its_need.c.day == n.day, _is_in_one_stretch()),
+        later.c.slot.between(its_need.c.first, its_need.c.last),
+        later.c.slot > c.slot,
+        later.c.standing == true(),
+        later.c.dry_run == false(),
+    )
+    plain_success = later_slots.where(
+        later.c.job_id == c.job_id, later.c.status == literal_column("'success'")
+    )
+    other_success = later_slots.where(
+        later.c.job_id + 0 == c.job_id,  # the sum keeps a planner off the job's index
+        among(later.c.status, (Status.FORCED_SUCCESS, Status.FAILURE_IGNORED)),
+    )
+    return or_(plain_success, other_success)
+
+
+def _is_in_one_stretch() -> Any:
+    """Return `model.matching.is_one_stretch` as a condition, without the `match: window` of a daily job."""
+    job = jobs.alias("with_cycle")
+    within_a_day = [cycle for cycle in Cycle if not cycle.by_date]
+    frequent_jobs = select(job.c.id).where(among(job.c.cycle, within_a_day))
+    both_are_frequent = and_(c.job_id.in_(frequent_jobs), _down.c.job_id.in_(frequent_jobs))
+    return or_(among(n.link, [Link.CROSS_CYCLE]), both_are_frequent)
+
+
+def _backfill_has_its_own() -> Any:
+    """Return the condition that the dependant's backfill has another instance of the needed slot."""
+    own = instances.alias("own")
+    found = exists().where(
+        own.c.job_id == c.job_id,
+        own.c.slot == c.slot,
+        own.c.id != c.id,
+        own.c.backfill_id + 0 == _down.c.backfill_id,  # the sum keeps a planner on the slot's index
+    )
+    return found.correlate_except(own)
 
 
 def is_awaited(now: int) -> Any:

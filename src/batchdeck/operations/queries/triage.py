@@ -6,7 +6,7 @@ from functools import cached_property, partial
 from typing import Any
 
 from batchdeck.diagnosis.causes import Held, root_causes, walk
-from batchdeck.model.instances import CANCELED_BY_UPSTREAM, Instance
+from batchdeck.model.instances import CANCELED_BY_UPSTREAM, Instance, Status
 from batchdeck.model.people import Actor
 from batchdeck.model.text import count
 from batchdeck.operations.context import Context
@@ -19,6 +19,7 @@ from batchdeck.store.needs import Edge
 from batchdeck.store.transactions import Tx
 
 MOST_PROBLEMS = 10_000
+_MOST_AFFECTED_IN_JSON = 1000
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ class Incident:
 
     @cached_property
     def affected_ids(self) -> Sequence[int]:
-        """What it blocks, and what is stale below it. It asks no database."""
+        """Return what it blocks, and what is stale below it, without asking the database."""
         return self._affected()
 
     def to_json(self) -> dict[str, Any]:
@@ -38,7 +39,7 @@ class Incident:
             "cause": self.cause.to_json(),
             "blocked": self.blocked,
             "message": self.cause.why,
-            "affected": list(self.affected_ids[:1000]),
+            "affected": list(self.affected_ids[:_MOST_AFFECTED_IN_JSON]),
             "baselines_at_risk": list(self.at_risk),
         }
 
@@ -49,65 +50,87 @@ def triage(context: Context, *, acked_too: bool = False, text: str = "") -> list
 
 
 def blocked_from_elsewhere(context: Context) -> str:
-    """For someone limited to projects, a sentence on the causes outside them; else empty."""
+    """Return a sentence on the causes outside the actor's projects that block work inside them, if any."""
     with context.reading() as tx:
         if not tx.actor.projects:
             return ""
-        everyone = replace(tx, actor=Actor(tx.actor.name))
-        outside = [
-            one.cause.instance for one in incidents(everyone) if not tx.actor.sees(one.cause.job.project)
-        ]
+        everywhere = incidents(replace(tx, actor=Actor(tx.actor.name)))
+        causes = [incident.cause for incident in everywhere]
+        outside = [cause.instance for cause in causes if not tx.actor.sees(cause.job.project)]
         held = Held(tx, outside)
-        inside = [{one.id for one in visible(tx, held.instances(cause.id))} for cause in outside]
-    causes, blocked = (
-        count(sum(map(bool, inside)), "root cause"),
-        count(len(set().union(*inside)), "instance"),
-    )
-    return f"Blocked by {causes} in other projects: {blocked}." if any(inside) else ""
+        blocking = 0
+        blocked_ids: set[int] = set()
+        for cause in outside:
+            blocked = visible(tx, held.instances(cause.id))
+            if blocked:
+                blocking += 1
+                blocked_ids.update(instance.id for instance in blocked)
+    if not blocking:
+        return ""
+    blocked_work = count(len(blocked_ids), "instance")
+    return f"Blocked by {count(blocking, 'root cause')} in other projects: {blocked_work}."
 
 
 def incidents(tx: Tx, *, acked_too: bool = False, text: str = "") -> list[Incident]:
+    """Return the problems that follow from no other, the most harmful first. `text` is a filter."""
     conditions = filter_branches(tx, f"is:problem {text}", everything=True)
     problems = instances.by_ids(tx.db, listing.ids(tx.db, conditions, MOST_PROBLEMS))
-    causes = [one for one in _roots(tx, problems) if acked_too or not one.acked]
-    at_risk, held = baselines_at_risk(tx, causes), Held(tx, causes)
+    causes = [cause for cause in _roots(tx, problems) if acked_too or not cause.acked]
+    held = Held(tx, causes)
+    causes = [cause for cause in causes if not _is_harmless(cause, held)]
+    at_risk = baselines_at_risk(tx, causes)
     in_reach = set(jobs.ids_matching(tx.db, *job_conditions((), tx.actor)))
 
     def affected(cause_id: int, stale: list[Instance]) -> list[int]:
-        return [one.id for one in held.instances(cause_id) + stale if one.job_id in in_reach]
+        return [instance.id for instance in held.instances(cause_id) + stale if instance.job_id in in_reach]
 
     found = []
     for row in rows_of(tx, causes):
-        stale = walk(tx, [row.instance], _leads_to_stale, downstream=True) if row.instance.run.stale else []
-        found.append(
-            Incident(row, held.count(row.id), at_risk.get(row.id, []), partial(affected, row.id, stale))
-        )
-    return sorted(
-        found,
-        key=lambda one: (
-            -len(one.at_risk),
-            -one.blocked,
-            one.cause.instance.successful,
-            -one.cause.instance.slot,
-        ),
-    )
+        list_affected = partial(affected, row.id, _stale_below(tx, row.instance))
+        found.append(Incident(row, held.count(row.id), at_risk.get(row.id, []), list_affected))
+    return sorted(found, key=_most_harmful_first)
 
 
-def _leads_to_stale(_edge: Edge, _origin: Instance, to: Instance) -> bool:
-    return to.run.stale
+def _is_harmless(problem: Instance, held: Held) -> bool:
+    """Say whether it was listed only for blocking another, and does not. SQL cannot always tell."""
+    listed_for_blocking = problem.status in (Status.CANCELED, Status.FROZEN) and not problem.run.stale
+    return listed_for_blocking and not held.holds_any(problem.id)
+
+
+def _most_harmful_first(incident: Incident) -> tuple[int, int, bool, int]:
+    cause = incident.cause.instance
+    return -len(incident.at_risk), -incident.blocked, cause.successful, -cause.slot
+
+
+def _stale_below(tx: Tx, cause: Instance) -> list[Instance]:
+    def is_stale(_edge: Edge, _upstream: Instance, dependant: Instance) -> bool:
+        return dependant.run.stale
+
+    if not cause.run.stale:
+        return []
+    return walk(tx, [cause], is_stale, downstream=True)
 
 
 def _roots(tx: Tx, problems: Sequence[Instance]) -> list[Instance]:
-    """Leaves out the problems that only follow from another."""
-    ids = {one.id for one in problems}
-    stale = {one.id for one in problems if one.run.stale and one.successful}
-    any_stale = {one.id for one in problems if one.run.stale}
-    following = {
-        e.downstream for e in needs.edges(tx.db, list(stale), downstream=False) if e.upstream in any_stale
-    }
-    for one in problems:
-        if one.reason in CANCELED_BY_UPSTREAM and {cause.id for cause in root_causes(tx, one)} & ids - {
-            one.id
-        }:
-            following.add(one.id)
-    return [one for one in problems if one.id not in following]
+    """Return the problems without those that only follow from another."""
+    following = _stale_through_another(tx, problems) | _canceled_through_another(tx, problems)
+    return [problem for problem in problems if problem.id not in following]
+
+
+def _stale_through_another(tx: Tx, problems: Sequence[Instance]) -> set[int]:
+    stale = [problem for problem in problems if problem.run.stale]
+    stale_ids = {problem.id for problem in stale}
+    only_stale_ids = [problem.id for problem in stale if problem.successful]
+    edges = needs.edges(tx.db, only_stale_ids, downstream=False)
+    return {edge.downstream for edge in edges if edge.upstream in stale_ids}
+
+
+def _canceled_through_another(tx: Tx, problems: Sequence[Instance]) -> set[int]:
+    problem_ids = {problem.id for problem in problems}
+    following = set()
+    for problem in problems:
+        if problem.reason in CANCELED_BY_UPSTREAM:
+            cause_ids = {cause.id for cause in root_causes(tx, problem)} - {problem.id}
+            if cause_ids & problem_ids:
+                following.add(problem.id)
+    return following
