@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from datetime import date
 
 from batchdeck.diagnosis.causes import blockers_of
-from batchdeck.diagnosis.wording import awaited_path
+from batchdeck.diagnosis.wording import awaited
 from batchdeck.executors.workers import lacks_workers
 from batchdeck.model.backfills import BackfillSpec
 from batchdeck.model.blockers import Blocker
@@ -37,6 +37,7 @@ from batchdeck.operations.finding import JobTargets, Targets
 from batchdeck.operations.request import Plan, Request
 from batchdeck.store import nodes
 from batchdeck.store.transactions import Tx
+from batchdeck.waits.targets import Target
 
 
 @dataclass(frozen=True)
@@ -48,21 +49,26 @@ class StartWorker:
 
 
 @dataclass(frozen=True)
-class DeliverFile:
-    path: str
+class Deliver:
+    """Bringing about what a `wait_for` waits for, such as a file."""
+
+    target: Target
+
+    def words(self) -> str:
+        return f"{self.target.kind.verb} {one_line(self.target.words)}"
 
 
 @dataclass(frozen=True)
 class Remedy:
     request: Request
     caveat: str = ""  # what the request passes over
-    alternative: DeliverFile | None = None  # what would make the request needless
+    alternative: Deliver | None = None  # what would make the request needless
 
     def command(self) -> str:
         """Return the request's command line, with whatever else there is to say as a shell comment."""
         command = self.request.command()
         if self.alternative:
-            return f"{command}  # or deliver {one_line(self.alternative.path)}"
+            return f"{command}  # or {self.alternative.words()}"
         if self.caveat:
             return f"{command}  # {self.caveat}"
         return command
@@ -123,7 +129,7 @@ def _for_blocker(tx: Tx, cause: Instance, targets: Targets, blocker: Blocker) ->
         case BlockerKind.CONFIRM:
             yield Remedy(Confirm(targets))
         case BlockerKind.FILE:
-            yield Remedy(Rerun(targets, force=True), alternative=DeliverFile(awaited_path(tx, cause)))
+            yield Remedy(Rerun(targets, force=True), alternative=Deliver(awaited(tx, cause)))
         case BlockerKind.RESOURCES:
             yield Remedy(Expedite(targets))
 
