@@ -28,7 +28,7 @@ class Batch:
 
 
 def rank_of(day: int, *, reverse: bool) -> int:
-    """Of a backfill's members on the date with this ordinal."""
+    """Return the rank of a backfill's members on the date with this ordinal."""
     return -day if reverse else day
 
 
@@ -51,24 +51,33 @@ class BackfillSpec:
     projects: tuple[str, ...] = ()  # those of whoever asked; downstream jobs elsewhere are left out
 
     def options(self) -> list[str]:
-        """Its flags on the command line, apart from the name."""
+        """Return its flags on the command line, apart from the name."""
         words = self.period.words() if self.period else ["--last", str(self.last)]
         for name, value in self.params.items():
             words += ["--param", f"{name}={value}"]
-        for flag in ("downstream", "ignore_upstream", "ignore_files", "missing", "reverse", "force"):
-            if getattr(self, flag):
-                words.append("--" + flag.replace("_", "-"))
+        switches = {
+            "--downstream": self.downstream,
+            "--ignore-upstream": self.ignore_upstream,
+            "--ignore-files": self.ignore_files,
+            "--missing": self.missing,
+            "--reverse": self.reverse,
+            "--force": self.force,
+        }
+        words += [flag for flag, is_on in switches.items() if is_on]
         for flag, amount in (("--depth", self.depth), ("--parallel", self.parallel)):
             if amount:
                 words += [flag, str(amount)]
-        return words + (["--jobs", ",".join(self.jobs)] if self.jobs else [])
+        if self.jobs:
+            words += ["--jobs", ",".join(self.jobs)]
+        return words
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> "BackfillSpec":
-        return replace(cls(**tuples(data)), period=data["period"] and Period(**data["period"]))
+        period = Period(**data["period"]) if data["period"] else None
+        return replace(cls(**tuples(data)), period=period)
 
 
 @dataclass(frozen=True)
@@ -111,4 +120,4 @@ class Planned:
 
 
 def dates_in_words(spec: BackfillSpec) -> str:
-    return spec.period.words()[1] if spec.period else f"last {spec.last}"
+    return spec.period.text if spec.period else f"last {spec.last}"

@@ -5,12 +5,16 @@ from calendar import monthrange
 from dataclasses import dataclass
 from datetime import date, timedelta
 from functools import lru_cache
+from typing import NamedTuple
 
 from batchdeck.model.errors import InvalidInput
+from batchdeck.model.times import format_time_of_day
 from batchdeck.model.words import Word
 
 
 class Cycle(Word):
+    """How often a cron fires."""
+
     MINUTE = "minute"
     HOUR = "hour"
     DAY = "day"
@@ -19,6 +23,7 @@ class Cycle(Word):
 
     @property
     def by_date(self) -> bool:
+        """Say whether it has at most one slot a date."""
         return self in (Cycle.DAY, Cycle.WEEK, Cycle.MONTH)
 
 
@@ -31,14 +36,25 @@ NICKNAMES = {
     "@yearly": "0 0 1 1 *",
     "@annually": "0 0 1 1 *",
 }
-_FIELDS = (
-    ("minute", range(60)),
-    ("hour", range(24)),
-    ("day of month", range(1, 32)),
-    ("month", range(1, 13)),
-    ("day of week", range(7)),
-)
-_LAST = -1
+
+
+class _Field(NamedTuple):
+    position: int
+    name: str
+    values: range
+
+
+_MINUTE = _Field(0, "minute", range(60))
+_HOUR = _Field(1, "hour", range(24))
+_DAY = _Field(2, "day of month", range(1, 32))
+_MONTH = _Field(3, "month", range(1, 13))
+_WEEKDAY = _Field(4, "day of week", range(7))
+
+_VALUE = r"[0-9]{1,2}|[a-z]{3}"
+_ITEM = re.compile(rf"(?:\*|(?P<low>{_VALUE})(?:-(?P<high>{_VALUE}))?)(?:/[0-9]{{1,3}})?")
+_NTH_WEEKDAY = re.compile(r"(?P<weekday>\w+)#(?P<nth>[1-5])")
+_LAST_WEEKDAY = re.compile(r"(\w+)l|l(\w+)")
+_LAST = -1  # `L`, in place of a day of the month or of the N in `MON#N`
 _CALENDAR_REPEATS_AFTER_DAYS = 28 * 366
 
 
@@ -50,19 +66,12 @@ class Cron:
     weekdays: frozenset[int]  # Sunday is 0
     nth_weekdays: frozenset[tuple[int, int]]
     either_day: bool  # neither day field starts with *, so cron ORs them
-    fixed_time: bool
+    fixed_time: bool  # neither the minute nor the hour starts with *
 
     def fires_on(self, day: date) -> bool:
         if day.month not in self.months:
             return False
-        weekday = day.isoweekday() % 7
-        by_day = day.day in self.days or (_LAST in self.days and _days_left(day) == 0)
-        by_weekday = (
-            weekday in self.weekdays
-            or (weekday, (day.day + 6) // 7) in self.nth_weekdays
-            or ((weekday, _LAST) in self.nth_weekdays and _days_left(day) < 7)
-        )
-        return (by_day or by_weekday) if self.either_day else (by_day and by_weekday)
+        return self._combine(by_day=self._has_day(day), by_weekday=self._has_weekday(day))
 
     @property
     def cycle(self) -> Cycle:
@@ -70,12 +79,27 @@ class Cron:
             return Cycle.MINUTE
         if len(self.times) > 1:
             return Cycle.HOUR
-        all_days, all_weekdays = self.days.issuperset(range(1, 32)), len(self.weekdays) == 7
         if len(self.months) < 12:
             return Cycle.MONTH
-        if (all_days or all_weekdays) if self.either_day else (all_days and all_weekdays):
+        all_days = self.days.issuperset(_DAY.values)
+        if self._combine(by_day=all_days, by_weekday=len(self.weekdays) == 7):
             return Cycle.DAY
         return Cycle.WEEK if all_days else Cycle.MONTH
+
+    def _has_day(self, day: date) -> bool:
+        return day.day in self.days or (_LAST in self.days and _days_left(day) == 0)
+
+    def _has_weekday(self, day: date) -> bool:
+        weekday = day.isoweekday() % 7
+        nth = (day.day + 6) // 7
+        if weekday in self.weekdays or (weekday, nth) in self.nth_weekdays:
+            return True
+        return (weekday, _LAST) in self.nth_weekdays and _days_left(day) < 7
+
+    def _combine(self, *, by_day: bool, by_weekday: bool) -> bool:
+        if self.either_day:
+            return by_day or by_weekday
+        return by_day and by_weekday
 
 
 def _days_left(day: date) -> int:
@@ -84,29 +108,28 @@ def _days_left(day: date) -> int:
 
 @lru_cache(maxsize=8192)
 def parse_cron(text: str) -> Cron:
-    fields = _five_fields(text)
-    minutes, hours, months = (_expand_list(fields[place], place) for place in (0, 1, 3))
-    weekdays: set[int] = set()
-    nth_weekdays: set[tuple[int, int]] = set()
-    for item in fields[4].split(","):
-        if nth := re.fullmatch(r"(\w+)#([1-5])|(\w+)l|l(\w+)", item):
-            [weekday] = _expand(nth[1] or nth[3] or nth[4], 4)
-            nth_weekdays.add((weekday, int(nth[2] or _LAST)))
-        else:
-            weekdays |= _expand(item, 4)
-    days = [{_LAST} if item == "l" else _expand(item, 2) for item in fields[2].split(",")]
+    minute_text, hour_text, day_text, month_text, weekday_text = _five_fields(text)
+    minutes = _parse_list(minute_text, _MINUTE)
+    hours = _parse_list(hour_text, _HOUR)
+    months = _parse_list(month_text, _MONTH)
+    weekdays, nth_weekdays = _parse_weekdays(weekday_text)
     cron = Cron(
         times=tuple(sorted(hour * 60 + minute for hour in hours for minute in minutes)),
-        days=frozenset().union(*days),
+        days=_parse_list(day_text, _DAY),
         months=months,
-        weekdays=frozenset(weekdays),
-        nth_weekdays=frozenset(nth_weekdays),
-        either_day=fields[2][0] != "*" and fields[4][0] != "*",
-        fixed_time=fields[0][0] != "*" and fields[1][0] != "*",
+        weekdays=weekdays,
+        nth_weekdays=nth_weekdays,
+        either_day=not day_text.startswith("*") and not weekday_text.startswith("*"),
+        fixed_time=not minute_text.startswith("*") and not hour_text.startswith("*"),
     )
-    if not any(cron.fires_on(date(2000, 1, 1) + timedelta(n)) for n in range(_CALENDAR_REPEATS_AFTER_DAYS)):
+    if not _ever_fires(cron):
         raise InvalidInput(f'the cron expression "{text}" never fires; name a day that exists.')
     return cron
+
+
+def _ever_fires(cron: Cron) -> bool:
+    start = date(2000, 1, 1)
+    return any(cron.fires_on(start + timedelta(days)) for days in range(_CALENDAR_REPEATS_AFTER_DAYS))
 
 
 def _five_fields(text: str) -> list[str]:
@@ -123,37 +146,76 @@ def _five_fields(text: str) -> list[str]:
     return fields
 
 
-def _expand_list(field: str, place: int) -> frozenset[int]:
-    return frozenset().union(*(_expand(item, place) for item in field.split(",")))
+def _parse_list(text: str, field: _Field) -> frozenset[int]:
+    values: set[int] = set()
+    for item in text.split(","):
+        if field is _DAY and item == "l":
+            values.add(_LAST)
+        else:
+            values |= _expand(item, field)
+    return frozenset(values)
+
+
+def _parse_weekdays(text: str) -> tuple[frozenset[int], frozenset[tuple[int, int]]]:
+    """Return the plain weekdays, and as (weekday, N) those that are written `MON#1`, `5L` or `L5`."""
+    weekdays: set[int] = set()
+    nth_weekdays: set[tuple[int, int]] = set()
+    for item in text.split(","):
+        if found := _NTH_WEEKDAY.fullmatch(item):
+            [weekday] = _expand(found["weekday"], _WEEKDAY)
+            nth_weekdays.add((weekday, int(found["nth"])))
+        elif found := _LAST_WEEKDAY.fullmatch(item):
+            [weekday] = _expand(found[1] or found[2], _WEEKDAY)
+            nth_weekdays.add((weekday, _LAST))
+        else:
+            weekdays |= _expand(item, _WEEKDAY)
+    return frozenset(weekdays), frozenset(nth_weekdays)
 
 
 @lru_cache(maxsize=4096)
-def _expand(item: str, place: int) -> frozenset[int]:
-    """One list item, through croniter, after ruling out what it reads otherwise than cron does."""
+def _expand(item: str, field: _Field) -> frozenset[int]:
+    """Return the values of one list item.
+
+    croniter expands it, once the ranges that it reads otherwise than cron does are ruled out.
+    """
     from croniter import CroniterError, croniter
 
-    name, every = _FIELDS[place]
-    wrong = InvalidInput(
-        f'"{item}" is not a cron {name}; write *, a value from {every[0]} to {every[-1]}, '
-        "a rising range like 1-5, or a step like */2."
-    )
-    value = r"([0-9]{1,2}|[a-z]{3})"
-    shape = re.fullmatch(rf"(?:\*|{value}(?:-{value})?)(?:/[0-9]{{1,3}})?", item)
+    shape = _ITEM.fullmatch(item)
     if not shape:
-        raise wrong
-    if shape[2]:
-        [low], [high] = _expand(shape[1], place), _expand(shape[2], place)
-        if place == 4:
-            low, high = 7 if shape[1] == "7" else low, 7 if high == 0 and (low or "7" in item) else high
+        raise _bad_item(item, field)
+    if shape["high"]:
+        low, high = _ends_of_range(shape, field)
         if low > high:
-            raise wrong
+            raise _bad_item(item, field)
         if low == high:
-            return _expand(shape[1], place)
+            return _expand(shape["low"], field)
+    expression = ["*"] * 5
+    expression[field.position] = item
     try:
-        values = croniter.expand(" ".join(item if n == place else "*" for n in range(5)))[0][place]
+        values = croniter.expand(" ".join(expression))[0][field.position]
     except CroniterError:
-        raise wrong from None
-    return frozenset(every if values == ["*"] else map(int, values))
+        raise _bad_item(item, field) from None
+    if values == ["*"]:
+        return frozenset(field.values)
+    return frozenset(map(int, values))
+
+
+def _ends_of_range(shape: re.Match[str], field: _Field) -> tuple[int, int]:
+    [low] = _expand(shape["low"], field)
+    [high] = _expand(shape["high"], field)
+    if field is _WEEKDAY:  # Sunday is both 0 and 7, and expands to 0
+        if high == 0 and (low > 0 or "7" in shape.string):
+            high = 7
+        if shape["low"] == "7":
+            low = 7
+    return low, high
+
+
+def _bad_item(item: str, field: _Field) -> InvalidInput:
+    return InvalidInput(
+        f'"{item}" is not a cron {field.name}; write *, a value from {field.values[0]} to '
+        f"{field.values[-1]}, a rising range like 1-5, or a step like */2."
+    )
 
 
 def cron_in_words(text: str) -> str:
@@ -161,7 +223,7 @@ def cron_in_words(text: str) -> str:
 
     cron = parse_cron(text)
     if cron.cycle == Cycle.DAY:
-        return f"daily at {cron.times[0] // 60:02}:{cron.times[0] % 60:02}"
+        return f"daily at {format_time_of_day(cron.times[0])}"
     options = Options(use_24hour_time_format=True, locale_code="en_US")
     try:
         words: str = get_description(" ".join(_five_fields(text)).upper(), options)

@@ -29,7 +29,9 @@ class StoreUnavailable(BatchdeckError):
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:
-    """'; did you mean "x"?' for the nearest known word, else a full stop."""
-    by_folded = {one.casefold(): one for one in known}
+    """Return '; did you mean "x"?' for the nearest known word, else a full stop."""
+    by_folded = {candidate.casefold(): candidate for candidate in known}
     nearest = get_close_matches(word.casefold(), by_folded, n=1)
-    return f'; did you mean "{by_folded[nearest[0]]}"?' if nearest else "."
+    if not nearest:
+        return "."
+    return f'; did you mean "{by_folded[nearest[0]]}"?'

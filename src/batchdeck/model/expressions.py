@@ -22,32 +22,36 @@ _TOKENS = {
 }
 _TOKEN = "|".join(_TOKENS)
 _FORMAT = rf"(?:{_TOKEN})(?:[-/:._ T]*(?:{_TOKEN}))*"
-_SHIFT = r"\s*([-+])\s*([0-9]{1,6}(?:\*[0-9]{1,6})*)((?:/24(?:/60)?)?)"
-_EXPRESSION = re.compile(r"\$(?:(\$)|(bizdate|cyctime)\b|\{([^}]*)(\}?)|\[([^\]]*)(\]?))")
+_PRODUCT = r"[0-9]{1,6}(?:\*[0-9]{1,6})*"
+_SHIFT = rf"\s*([-+])\s*({_PRODUCT})((?:/24(?:/60)?)?)"
+_SHIFTED_FORMAT = rf"(?P<format>{_FORMAT})(?P<shifts>(?:{_SHIFT})*)"
+_ADD_MONTHS = rf"add_months\(\s*(?P<format>{_FORMAT})\s*,\s*(?P<months>[-+]?{_PRODUCT})\s*\)"
+# The closing brace and bracket are optional, so that an expression that lacks one is reported.
+_EXPRESSION = re.compile(
+    r"\$(?:(?P<dollar>\$)"
+    r"|(?P<alias>bizdate|cyctime)\b"
+    r"|\{(?P<in_braces>[^}]*)(?P<closing_brace>\}?)"
+    r"|\[(?P<in_brackets>[^\]]*)(?P<closing_bracket>\]?))"
+)
+_SECONDS_IN_TOKEN = {"ss": 1, "mi": 60, "hh24": 3600, "hh": 3600, "dd": 86400}  # finest first
 
 
 def evaluate(text: str, slot: int, day: date, zone: str) -> str:
-    """`day` is the slot's nominal date."""
+    """Return the text with each date expression filled in. `day` is the slot's nominal date."""
 
-    def value(found: re.Match[str]) -> str:
-        dollar, alias, from_biz, brace, from_slot, bracket = found.groups()
-        if dollar:
-            return "$"
+    def fill(found: re.Match[str]) -> str:
         try:
-            if alias == "bizdate" or brace:
-                result = _from_business_date(from_biz if brace else "yyyymmdd", day - ONE_DAY)
-            else:
-                result = _from_slot("yyyymmddhh24miss" if alias else from_slot if bracket else "", slot, zone)
+            value = _value_of(found, slot, day, zone)
         except (OverflowError, OSError, ValueError):
             raise InvalidInput(f'"{found[0]}" reaches outside the calendar; use a smaller shift.') from None
-        if result is None:
+        if value is None:
             raise InvalidInput(
                 f'"{found[0]}" is not a date expression; write one in lower case, like ${{yyyy-mm-dd-1}} or '
                 "$[yyyymmddhh24], or $$ for a dollar sign."
             )
-        return result
+        return value
 
-    return _EXPRESSION.sub(value, text)
+    return _EXPRESSION.sub(fill, text)
 
 
 def evaluate_all(params: Mapping[str, str], slot: int, day: date, zone: str) -> dict[str, str]:
@@ -55,10 +59,12 @@ def evaluate_all(params: Mapping[str, str], slot: int, day: date, zone: str) -> 
 
 
 def check_expressions(text: str) -> None:
+    """Raise what is wrong with the text's expressions, by evaluating them for an arbitrary slot."""
     evaluate(text, 1_700_000_000_000, date(2023, 11, 14), "UTC")
 
 
 def is_date_expression(text: str) -> bool:
+    """Say whether the whole text is one valid expression."""
     try:
         check_expressions(text)
     except InvalidInput:
@@ -66,41 +72,69 @@ def is_date_expression(text: str) -> bool:
     return _EXPRESSION.fullmatch(text) is not None
 
 
+def _value_of(found: re.Match[str], slot: int, day: date, zone: str) -> str | None:
+    """Return what one expression stands for, or None if it is malformed."""
+    if found["dollar"]:
+        return "$"
+    if found["alias"] == "bizdate":
+        return _from_business_date("yyyymmdd", day - ONE_DAY)
+    if found["alias"] == "cyctime":
+        return _from_slot("yyyymmddhh24miss", slot, zone)
+    if found["closing_brace"]:
+        return _from_business_date(found["in_braces"], day - ONE_DAY)
+    if found["closing_bracket"]:
+        return _from_slot(found["in_brackets"], slot, zone)
+    return None
+
+
 def _from_business_date(body: str, biz_date: date) -> str | None:
-    found = re.fullmatch(rf"({_FORMAT})((?:{_SHIFT})*)", body.strip())
-    if not found or "/" in found[2]:
+    """Evaluate the inside of `${...}`, where a shift counts in the format's finest unit."""
+    found = re.fullmatch(_SHIFTED_FORMAT, body.strip())
+    if not found or "/" in found["shifts"]:
         return None
-    count = sum(amount for amount, _ in _shifts(found[2]))
-    start, tokens = datetime.combine(biz_date, time()), set(re.findall(_TOKEN, found[1]))
-    for token, seconds in (("ss", 1), ("mi", 60), ("hh24", 3600), ("hh", 3600), ("dd", 86400)):
+    count = sum(amount for amount, _ in _shifts(found["shifts"]))
+    tokens = set(re.findall(_TOKEN, found["format"]))
+    midnight = datetime.combine(biz_date, time())
+    for token, seconds in _SECONDS_IN_TOKEN.items():
         if token in tokens:
-            return _spell(found[1], start + timedelta(seconds=count * seconds))
-    return _spell(found[1], _add_months(start, count if "mm" in tokens else count * 12))
+            return _spell(found["format"], midnight + timedelta(seconds=count * seconds))
+    months = count if "mm" in tokens else count * 12
+    return _spell(found["format"], _add_months(midnight, months))
 
 
 def _from_slot(body: str, slot: int, zone: str) -> str | None:
-    months = rf"add_months\(\s*({_FORMAT})\s*,\s*([-+]?[0-9]{{1,6}}(?:\*[0-9]{{1,6}})*)\s*\)"
-    if found := re.fullmatch(months, body.strip()):
-        return _spell(found[1], _add_months(local(slot, zone), prod(map(int, found[2].split("*")))))
-    found = re.fullmatch(rf"({_FORMAT})((?:{_SHIFT})*)", body.strip())
+    """Evaluate the inside of `$[...]`. Hours and minutes are elapsed time; days keep the wall-clock time."""
+    found = re.fullmatch(_ADD_MONTHS, body.strip())
+    if found:
+        return _spell(found["format"], _add_months(local(slot, zone), _multiply(found["months"])))
+    found = re.fullmatch(_SHIFTED_FORMAT, body.strip())
     if not found:
         return None
-    shifts = _shifts(found[2])
-    elapsed = sum(amount * (HOUR if unit == "/24" else MINUTE) for amount, unit in shifts if unit)
-    days = sum(amount for amount, unit in shifts if not unit)
-    return _spell(found[1], local(slot + elapsed, zone) + timedelta(days=days))
+    elapsed, days = 0, 0
+    for amount, divisor in _shifts(found["shifts"]):
+        if divisor == "/24":
+            elapsed += amount * HOUR
+        elif divisor == "/24/60":
+            elapsed += amount * MINUTE
+        else:
+            days += amount
+    return _spell(found["format"], local(slot + elapsed, zone) + timedelta(days=days))
 
 
 def _shifts(text: str) -> list[tuple[int, str]]:
-    return [
-        (prod(map(int, (sign + factors).split("*"))), unit)
-        for sign, factors, unit in re.findall(_SHIFT, text)
-    ]
+    """Return each shift as its signed amount and its divisor: nothing, "/24" or "/24/60"."""
+    return [(_multiply(sign + factors), divisor) for sign, factors, divisor in re.findall(_SHIFT, text)]
+
+
+def _multiply(factors: str) -> int:
+    return prod(int(factor) for factor in factors.split("*"))
 
 
 def _add_months(start: datetime, count: int) -> datetime:
-    year, month = divmod(start.year * 12 + start.month - 1 + count, 12)
-    return start.replace(year=year, month=month + 1, day=min(start.day, monthrange(year, month + 1)[1]))
+    year, months_past_january = divmod(start.year * 12 + start.month - 1 + count, 12)
+    month = months_past_january + 1
+    last_day = monthrange(year, month)[1]
+    return start.replace(year=year, month=month, day=min(start.day, last_day))
 
 
 def _spell(pattern: str, moment: datetime) -> str:

@@ -16,9 +16,11 @@ from batchdeck.model.nodes import (
     Result,
 )
 from batchdeck.model.policies import OnNodeFailure
+from batchdeck.model.times import soonest
 
 
 def _is_retried(node: Node, failure: Result) -> bool:
+    """Say whether the node's `retry_on` takes in this failure."""
     if not node.retry_on:
         return True
     if failure.reason == NodeReason.TIMEOUT:
@@ -26,7 +28,21 @@ def _is_retried(node: Node, failure: Result) -> bool:
     return RetryCause.ERROR in node.retry_on or failure.exit_code in node.retry_on
 
 
+def _is_ready(state: NodeState) -> bool:
+    return state.status in (NodeStatus.WAITING, NodeStatus.RETRYING) and state.due_at is None
+
+
+def _lets_children_run(state: NodeState) -> bool:
+    return state.status in NODE_SUCCESSFUL or state.status == NodeStatus.SKIPPED or state.ignored
+
+
 class Flow:
+    """The states of one run's nodes, and which of them may start.
+
+    A node is *cleared* once it no longer holds its children back, and *ready* once all its parents are
+    cleared and it waits for nothing else. The flow writes nothing: its caller stores the `changed` nodes.
+    """
+
     def __init__(self, graph: NodeGraph, states: Iterable[NodeState]) -> None:
         self.graph = graph
         self.states = {node.name: NodeState(node.name) for node in graph.nodes}
@@ -59,10 +75,12 @@ class Flow:
 
     @property
     def next_due(self) -> int | None:
+        """Return the moment of the next retry or subjob timeout."""
         timed = [*self._by_status[NodeStatus.RETRYING], *(node.name for node in self.graph.subjob_nodes)]
-        return min((at for name in timed if (at := self.states[name].due_at) is not None), default=None)
+        return soonest(*(self.states[name].due_at for name in timed))
 
     def outcome(self) -> Status:
+        """Return the status that the nodes give their instance."""
         if self.suspended and not self.aborted:
             return Status.ABNORMAL
         if self.is_running or any(self._by_status[status] for status in NODE_IDLE):
@@ -70,38 +88,54 @@ class Flow:
         failed = [self.states[name] for name in self._by_status[NodeStatus.FAILED]]
         if any(not state.ignored for state in failed) or self._by_status[NodeStatus.CANCELED]:
             return Status.FAILED
-        return Status.FAILURE_IGNORED if failed else Status.SUCCESS
+        if failed:
+            return Status.FAILURE_IGNORED
+        return Status.SUCCESS
 
     def put(self, name: str, status: NodeStatus, **changes: Unpack[NodeChanges]) -> None:
+        """Give a node this status, and make ready whatever that frees."""
         self._store(name, status, **changes)
         self._release([name])
 
     def start(self, name: str, now: int, **changes: Unpack[NodeChanges]) -> None:
+        """Begin the node's next try."""
         state = self.states[name]
-        fresh = NodeChanges(exit_code=None, reason=None, ended_at=None, due_at=None, child_id=None)
-        fresh |= {"tries": state.tries + 1, "started_at": state.started_at or now}
-        self.put(name, NodeStatus.RUNNING, **fresh | changes)
+        fresh = NodeChanges(
+            tries=state.tries + 1,
+            started_at=state.started_at or now,
+            ended_at=None,
+            exit_code=None,
+            reason=None,
+            due_at=None,
+            child_id=None,
+        )
+        fresh.update(changes)
+        self.put(name, NodeStatus.RUNNING, **fresh)
 
     def finish(self, name: str, result: Result, now: int, *, may_retry: bool) -> None:
-        """Takes the result of a try, and applies the node's retries and failure policy."""
+        """Take the result of a try, and apply the node's retries and failure policy."""
         node, state = self.graph.by_name[name], self.states[name]
         ended_at = result.ended_at or now
-        ending: NodeChanges = {
-            "exit_code": result.exit_code,
-            "reason": result.reason,
-            "ended_at": ended_at,
-            "due_at": None,
-            "outputs": result.outputs or None,
-            "committed": (result.committed or state.committed) if result.exit_code != 0 else None,
-        }
-        self.has_outputs |= bool(result.outputs)
+        ending = NodeChanges(
+            exit_code=result.exit_code,
+            reason=result.reason,
+            ended_at=ended_at,
+            due_at=None,
+            outputs=result.outputs or None,
+            committed=None,
+        )
+        if result.exit_code != 0:
+            ending["committed"] = result.committed or state.committed
+        if result.outputs:
+            self.has_outputs = True
+
         if result.reason == NodeReason.WHEN:
             self.put(name, NodeStatus.SKIPPED, **ending)
         elif result.reason in (NodeReason.STOPPED, NodeReason.ABORTED):
             self.put(name, NodeStatus.CANCELED, **ending)
         elif result.reason is None and not result.exit_code:
             self.put(name, NodeStatus.SUCCESS, **ending)
-        elif may_retry and state.failures < node.retries and _is_retried(node, result) and not self.aborted:
+        elif may_retry and self._gets_another_try(node, result):
             ending["due_at"] = ended_at + node.retry_delay
             ending["failures"] = state.failures + 1
             self.put(name, NodeStatus.RETRYING, **ending)
@@ -111,20 +145,25 @@ class Flow:
             self._spread_failure(node)
 
     def retry(self, name: str, *, resume: bool) -> None:
-        """An operator's retry gives the node its automatic retries afresh."""
-        self.put(
-            name, NodeStatus.WAITING, failures=0, committed=self.states[name].committed if resume else None
-        )
+        """Run a failed node again at an operator's word, with its automatic retries afresh."""
+        committed = self.states[name].committed if resume else None
+        self.put(name, NodeStatus.WAITING, failures=0, committed=committed)
 
     def wake_retries(self, now: int) -> None:
+        """Make ready the nodes whose retry delay is over."""
         for name in self.named(NodeStatus.RETRYING):
-            if (due_at := self.states[name].due_at) is not None and due_at <= now:
+            due_at = self.states[name].due_at
+            if due_at is not None and due_at <= now:
                 self.put(name, NodeStatus.RETRYING, due_at=None)
 
     def close(self, status: NodeStatus, reason: NodeReason) -> None:
-        """Gives up every node that is not running and has not ended."""
+        """Give up every node that is not running and has not ended."""
         for name in self.named(*NODE_IDLE):
             self._store(name, status, reason=reason, due_at=None)
+
+    def _gets_another_try(self, node: Node, failure: Result) -> bool:
+        has_retries_left = self.states[node.name].failures < node.retries
+        return has_retries_left and _is_retried(node, failure) and not self.aborted
 
     def _failed_under(self, policy: OnNodeFailure) -> list[str]:
         return [
@@ -150,7 +189,7 @@ class Flow:
         self.changed.add(name)
 
     def _release(self, names: list[str]) -> None:
-        """Readies or clears these nodes and what follows them.
+        """Make ready or clear these nodes and what follows them.
 
         A node that was skipped or kept from an earlier run clears only once its own parents
         have, so the order of what lies on both sides of it holds.
@@ -161,15 +200,22 @@ class Flow:
             node = self.graph.by_name[name]
             if self.states[name].status == NodeStatus.WAITING and self._all_parents_declined(node):
                 self._store(name, NodeStatus.SKIPPED, reason=NodeReason.WHEN)
-            state = self.states[name]
-            if state.status in (NodeStatus.WAITING, NodeStatus.RETRYING) and state.due_at is None:
-                (self.ready if node.needs_process else self.ready_inline)[name] = None
-            elif state.status in (*NODE_SUCCESSFUL, NodeStatus.SKIPPED) or state.ignored:
-                self._cleared.add(name)
-                for child in self.graph.children[name]:
-                    self._uncleared_parents[child] -= 1
-                    if not self._uncleared_parents[child]:
-                        names.append(child)
+            if _is_ready(self.states[name]):
+                queue = self.ready if node.needs_process else self.ready_inline
+                queue[name] = None
+            elif _lets_children_run(self.states[name]):
+                names.extend(self._clear(name))
+
+    def _clear(self, name: str) -> list[str]:
+        """Mark a node as cleared, and return the children for which it was the last parent."""
+        self._cleared.add(name)
+        freed = []
+        for child in self.graph.children[name]:
+            self._uncleared_parents[child] -= 1
+            if not self._uncleared_parents[child]:
+                freed.append(child)
+        return freed
 
     def _all_parents_declined(self, node: Node) -> bool:
+        """Say whether a `when` skipped every parent, so that no branch that was taken leads here."""
         return bool(node.after) and all(self.states[name].reason == NodeReason.WHEN for name in node.after)

@@ -9,7 +9,7 @@ K = TypeVar("K", bound=Hashable)
 def reachable(
     starts: Iterable[K], neighbours: Callable[[K], Iterable[K]], depth: int | None = None
 ) -> set[K]:
-    """All that lies one to `depth` steps away. A start is included only if a path leads back to it."""
+    """Return all that lies one to `depth` steps away, which is a start only if a path leads back to it."""
     found: set[K] = set()
     frontier, steps = set(starts), 0
     while frontier and steps != depth:

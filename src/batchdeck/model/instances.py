@@ -242,17 +242,22 @@ class Instance:
 
     @property
     def has_run(self) -> bool:
-        """Or may have: a rerun clears `started_at`."""
+        """Say whether it has run, or may have: a rerun clears `started_at`."""
         return self.run.started_at is not None or self.run.number > 1 or self.successful
 
     def is_due(self, now: int) -> bool:
         return self.slot <= now or self.run.ignore_time
 
     def took(self, now: int) -> int | None:
-        return None if self.run.started_at is None else (self.run.ended_at or now) - self.run.started_at
+        if self.run.started_at is None:
+            return None
+        return (self.run.ended_at or now) - self.run.started_at
 
     def is_slow(self, now: int) -> bool:
-        """Time spent paused or abnormal is an operator's, so those are not judged until they go on."""
+        """Say whether it has taken over twice its usual time, and over a minute more than usual.
+
+        Time spent paused or abnormal is an operator's, so those are not judged until they go on.
+        """
         if self.run.usual is None or self.status in (Status.PAUSED, Status.ABNORMAL):
             return False
         return (self.took(now) or 0) > max(2 * self.run.usual, self.run.usual + MINUTE)

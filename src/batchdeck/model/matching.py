@@ -16,7 +16,7 @@ def needed_slots(dependency: Dependency, slot: Slot, own: Timetable, upstream: T
     if dependency.match == Match.AUTO and not dependency.offset:
         own_rhythm, their_rhythm = own.rhythm_on(slot.day), upstream.rhythm_on(slot.day)
         by_date = own_rhythm.cycle.by_date or their_rhythm.cycle.by_date
-        # A dry run uses no data, so it does not reach back.
+        # A slot on an off day uses no data, so it does not reach back.
         if by_date and not slot.off_day:
             return _since_previous_date(slot, own, upstream)
         if not by_date and own_rhythm.zone != their_rhythm.zone:
@@ -32,8 +32,7 @@ def needed_by_wall_clock(
     by_date = any(cycle.by_date for cycle in cycles)
     if dependency.match == Match.DAY or (dependency.match == Match.AUTO and by_date):
         if dependency.offset and cycles in ((Cycle.WEEK, Cycle.WEEK), (Cycle.MONTH, Cycle.MONTH)):
-            earlier = (other for other in upstream.real_before(slot.at + 2 * DAY) if other.day < slot.day)
-            return list(islice(earlier, dependency.offset - 1, dependency.offset))
+            return _nth_before_date(slot, upstream, dependency.offset)
         return list(upstream.on(slot.day - timedelta(days=dependency.offset)))
     anchor = own.previous_real(slot.at, dependency.offset) if dependency.offset else slot
     if anchor is None:
@@ -61,6 +60,12 @@ def is_one_stretch(dependency: Dependency, own: Cycle, upstream: Cycle) -> bool:
     return not own.by_date or (own == Cycle.DAY and dependency.match == Match.WINDOW)
 
 
+def _nth_before_date(slot: Slot, upstream: Timetable, nth: int) -> list[Slot]:
+    """Return the nth real upstream slot, counting back from the day before this slot's date."""
+    earlier = (other for other in upstream.real_before(slot.at + 2 * DAY) if other.day < slot.day)
+    return list(islice(earlier, nth - 1, nth))
+
+
 def _since_previous_date(slot: Slot, own: Timetable, upstream: Timetable) -> list[Slot]:
     """Return the slots of each date since the job's previous real one; if none is real, the last real too."""
     day = (own.previous_real_date(slot.day) or slot.day - ONE_DAY) + ONE_DAY
@@ -68,8 +73,10 @@ def _since_previous_date(slot: Slot, own: Timetable, upstream: Timetable) -> lis
     while day <= slot.day:
         needed += upstream.on(day)
         day += ONE_DAY
-    if all(other.off_day for other in needed) and (last_real := upstream.previous_real_date(day)):
-        return [upstream.on(last_real)[-1], *needed]
+    if all(other.off_day for other in needed):
+        last_real_date = upstream.previous_real_date(day)
+        if last_real_date:
+            return [upstream.on(last_real_date)[-1], *needed]
     return needed
 
 
@@ -85,13 +92,18 @@ def _across_zones(slot: Slot, own: Timetable, upstream: Timetable) -> list[Slot]
 
 
 def _window(slot: Slot, own: Timetable, upstream: Timetable) -> list[Slot]:
+    """Return the real upstream slots after the job's previous real slot, up to this one."""
     previous = own.previous_real(slot.at)
     first = previous.at + 1 if previous else slot.at
     return [needed for needed in upstream.between(first, slot.at) if not needed.off_day]
 
 
 def _nearest(slot: Slot, that_day: Sequence[Slot]) -> list[Slot]:
-    return [needed for needed in that_day if needed.at <= slot.at][-1:] or list(that_day[:1])
+    """Return the day's last slot at or before this one, or else its first."""
+    passed = [needed for needed in that_day if needed.at <= slot.at]
+    if passed:
+        return [passed[-1]]
+    return list(that_day[:1])
 
 
 def _fire_equally_often(slot: Slot, own: Timetable, upstream: Timetable) -> bool:
@@ -100,7 +112,7 @@ def _fire_equally_often(slot: Slot, own: Timetable, upstream: Timetable) -> bool
 
 
 def _paired(slot: Slot, own: Timetable, upstream: Timetable) -> list[Slot]:
-    """Pair first with first and second with second. Nothing, if the two do not pair on that date."""
+    """Pair first with first and second with second. Return nothing if they do not pair on that date."""
     own_rhythm, their_rhythm = own.rhythm_on(slot.day), upstream.rhythm_on(slot.day)
     own_times, their_cron = parse_cron(own_rhythm.cron).times, parse_cron(their_rhythm.cron)
     if not _fire_equally_often(slot, own, upstream) or slot.wall not in own_times:
@@ -109,6 +121,6 @@ def _paired(slot: Slot, own: Timetable, upstream: Timetable) -> list[Slot]:
         return []
     mine = moments_at(own_rhythm, slot.day, slot.wall)
     theirs = moments_at(their_rhythm, slot.day, their_cron.times[own_times.index(slot.wall)])
-    if len(mine) == len(theirs) == 2:
+    if len(mine) == len(theirs) == 2:  # a clock change repeats both times
         theirs = [theirs[mine.index(slot.at)]]
     return [needed for needed in upstream.on(slot.day) if needed.at in theirs]

@@ -32,17 +32,20 @@ class Need(NamedTuple):
 def ranges(
     upstream_id: int, slots: Iterable[Slot], link: Link, on_failure: OnUpstreamFailure
 ) -> Iterator[Need]:
+    """Yield one need for each date of these slots, which must be in order."""
     for day, group in groupby(slots, lambda slot: slot.day):
         moments = [slot.at for slot in group]
         yield Need(upstream_id, day.toordinal(), moments[0], moments[-1], link, on_failure)
 
 
 class SlotState(Word):
+    """How a needed slot stands, as those that need it see it."""
+
     SUCCEEDED = "succeeded"
-    PENDING = "pending"
-    BROKEN = "broken"
-    GIVEN_UP = "given_up"
-    STOPPED = "stopped"
+    PENDING = "pending"  # it may succeed with no one's help
+    BROKEN = "broken"  # failed, canceled or frozen
+    GIVEN_UP = "given_up"  # by `catchup` or `overlap: skip`
+    STOPPED = "stopped"  # its job was stopped at the time
 
 
 def slot_state_of(instance: Instance) -> SlotState:
@@ -52,7 +55,9 @@ def slot_state_of(instance: Instance) -> SlotState:
         return SlotState.PENDING
     if instance.reason in GIVEN_UP:
         return SlotState.GIVEN_UP
-    return SlotState.STOPPED if instance.reason == Reason.JOB_STOPPED else SlotState.BROKEN
+    if instance.reason == Reason.JOB_STOPPED:
+        return SlotState.STOPPED
+    return SlotState.BROKEN
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,7 +70,7 @@ class NeededSlot:
 
 
 def unmet(slots: Sequence[NeededSlot]) -> list[NeededSlot]:
-    """Return those that still hold the instance back."""
+    """Return the slots that still hold the instance back."""
     successes = _StandIns(slots, SlotState.SUCCEEDED)
 
     def holds(slot: NeededSlot) -> bool:
@@ -79,27 +84,32 @@ def unmet(slots: Sequence[NeededSlot]) -> list[NeededSlot]:
 
 
 def last_awaited(holding: Sequence[NeededSlot]) -> NeededSlot | None:
-    """The one likely to succeed last. Until it has, the success of any other changes nothing."""
+    """Return the slot likely to succeed last. Until it has, the success of any other changes nothing."""
     indispensable = (slot for slot in holding if slot.state != SlotState.GIVEN_UP)
     return max(indispensable, key=lambda slot: (slot.at, slot.need.upstream_id), default=None)
 
 
 def cancel_reason(holding: Sequence[NeededSlot]) -> Reason | None:
-    """Why unmet needs cancel a due instance, if they do."""
+    """Say why unmet needs cancel a due instance, if they do."""
     if any(slot.state == SlotState.STOPPED for slot in holding):
         return Reason.UPSTREAM_STOPPED
     pending = _StandIns(holding, SlotState.PENDING)
-    for slot in holding:
-        if (
-            slot.need.on_failure != OnUpstreamFailure.CANCEL
-            or slot.answer is None
-            or slot.answer.kind == Kind.BACKFILL
-        ):
-            continue
-        may_be_made_good = pending.has_one_for(slot)
-        if slot.state == SlotState.BROKEN or (slot.state == SlotState.GIVEN_UP and not may_be_made_good):
-            return Reason.UPSTREAM_FAILED
+    if any(_has_failed_for_good(slot, pending) for slot in holding if _may_cancel(slot)):
+        return Reason.UPSTREAM_FAILED
     return None
+
+
+def _may_cancel(slot: NeededSlot) -> bool:
+    """Say whether this slot's failure cancels the instance that needs it. A backfill's never does."""
+    if slot.need.on_failure != OnUpstreamFailure.CANCEL:
+        return False
+    return slot.answer is not None and slot.answer.kind != Kind.BACKFILL
+
+
+def _has_failed_for_good(slot: NeededSlot, pending: "_StandIns") -> bool:
+    if slot.state == SlotState.GIVEN_UP:
+        return not pending.has_one_for(slot)
+    return slot.state == SlotState.BROKEN
 
 
 class _StandIns:

@@ -61,7 +61,7 @@ class NodeState:
 
     @property
     def verdict(self) -> str:
-        """In a few words, how its last try ended."""
+        """Say in a few words how its last try ended."""
         if self.reason is None:
             return f"exit {self.exit_code}" if self.exit_code else ""
         return _VERDICTS.get(self.reason, self.reason.value.replace("_", " "))
@@ -115,7 +115,8 @@ class Result:
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> "Result":
-        return cls(**{**data, "reason": data["reason"] and NodeReason(data["reason"])})
+        reason = NodeReason(data["reason"]) if data["reason"] else None
+        return cls(**{**data, "reason": reason})
 
 
 @dataclass(frozen=True)

@@ -29,7 +29,7 @@ class Actor:
         return ranks.index(self.role) >= ranks.index(role)
 
     def lacks(self, role: Role) -> str | None:
-        """Why the actor may not do what takes this role, if that is so."""
+        """Say why the actor may not do what takes this role, if that is so."""
         if self.has(role):
             return None
         if role == Role.OWNER:
@@ -40,7 +40,7 @@ class Actor:
         return not self.projects or project in self.projects
 
     def sees_commands_of(self, name: str) -> bool:
-        """Someone else's command line may name jobs of any project."""
+        """Say whether the actor may read that person's command lines, which may name any project's jobs."""
         return not self.projects or name == self.name
 
     def reads_logs_of(self, instance: Instance) -> bool:

@@ -1,6 +1,6 @@
 """Which nodes a rerun runs, and which results it takes over from the run before."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 
@@ -8,9 +8,10 @@ from batchdeck.model.definitions import NodeGraph
 from batchdeck.model.instances import Instance, Kind
 from batchdeck.model.nodes import NODE_SUCCESSFUL, NodeReason, NodeState, NodeStatus
 from batchdeck.model.policies import OnNodeFailure, RerunPolicy
-from batchdeck.model.text import first_few, non_empty
+from batchdeck.model.text import first_few
 
-FROM_FAILED, FROM_FIRST = "failed", "first"
+FROM_FAILED = "failed"
+FROM_FIRST = "first"
 
 
 @dataclass(frozen=True)
@@ -50,59 +51,114 @@ def ignores_wait(instance: Instance, choice: WaitChoice) -> bool:
 def why_from_first(
     instance: Instance, ran: NodeGraph, latest: NodeGraph, *, upstream_reruns: bool
 ) -> str | None:
-    causes = {
-        "upstream reruns": upstream_reruns,
-        "it is stale": instance.run.stale,
-        "it had succeeded": instance.successful,
-        "its nodes have changed": ran.by_name.keys() != latest.by_name.keys(),
-    }
-    return next((cause for cause, holds in causes.items() if holds), None)
+    """Say why a rerun cannot build on the last run's results, if it cannot."""
+    if upstream_reruns:
+        return "upstream reruns"
+    if instance.run.stale:
+        return "it is stale"
+    if instance.successful:
+        return "it had succeeded"
+    if ran.by_name.keys() != latest.by_name.keys():
+        return "its nodes have changed"
+    return None
+
+
+@dataclass
+class _Start:
+    """How a new run begins. Every node that is neither kept nor skipped runs."""
+
+    kept: dict[str, NodeState]
+    skipped: list[str]
+    words: list[str]  # phrases for the plan
 
 
 def kept_nodes(
     choice: Choice, graph: NodeGraph, states: Sequence[NodeState], *, has_ended: bool, from_first: str | None
 ) -> tuple[list[NodeState], str]:
-    """The states that the new run starts with, and that in words. Every other node runs."""
+    """Return the states that the new run starts with, and that in words. Every other node runs.
+
+    `states` are those of the last run, and `from_first` is the answer of `why_from_first`.
+    """
     before = {state.name: state for state in states if state.name in graph.by_name}
     skipped = [name for name in choice.skip if name in graph.by_name]
-    starts_over = not choice.only and (choice.start == FROM_FIRST or (has_ended and from_first is not None))
+    may_resume = choice.resume
     if choice.only:
-        kept = _kept_beside(choice.only, graph, before)
-        skipped = [name for name in graph.by_name if name not in choice.only and name not in kept]
-        still_failed = [name for name, state in kept.items() if state.status not in NODE_SUCCESSFUL]
-        words = non_empty(
-            f"only {first_few(choice.only)}",
-            still_failed and f"{first_few(still_failed)} will not have succeeded",
-        )
-    elif starts_over:
-        kept, words = {}, [": ".join(non_empty("from first", choice.start != FROM_FIRST and from_first))]
+        start = _run_only(choice.only, graph, before)
+    elif choice.start == FROM_FIRST:
+        start = _Start({}, skipped, ["from first"])
+        may_resume = False
     elif not has_ended:
-        kept, words = dict(before), ["starts regardless of time and upstream"]
+        start = _Start(dict(before), skipped, ["starts regardless of time and upstream"])
+    elif from_first:
+        start = _Start({}, skipped, [f"from first: {from_first}"])
+        may_resume = False
     else:
-        again = {choice.start, *graph.descendants(choice.start)} if choice.start != FROM_FAILED else set()
-        kept = {n: state for n, state in before.items() if state.status in NODE_SUCCESSFUL and n not in again}
-        running = [name for name in graph.by_name if name not in skipped and name not in kept]
-        words = [f"runs {first_few(running)}"]
-    if choice.resume and not starts_over:
-        resumed = {
-            n: NodeState(n, committed=s.committed) for n, s in before.items() if s.committed and n not in kept
-        }
-        kept |= resumed
-        words += non_empty(resumed and "resumes at the failed statement")
-    kept |= {name: NodeState(name, NodeStatus.SKIPPED, reason=NodeReason.OPERATOR) for name in skipped}
-    return list(kept.values()), "; ".join(non_empty(*words, skipped and f"skips {first_few(skipped)}"))
+        start = _run_from(choice.start, graph, before, skipped)
+
+    if may_resume:
+        _resume_statements(start, before)
+    if start.skipped:
+        start.words.append(f"skips {first_few(start.skipped)}")
+    for name in start.skipped:
+        start.kept[name] = NodeState(name, NodeStatus.SKIPPED, reason=NodeReason.OPERATOR)
+    return list(start.kept.values()), "; ".join(start.words)
 
 
-def _kept_beside(only: Sequence[str], graph: NodeGraph, before: dict[str, NodeState]) -> dict[str, NodeState]:
-    """Successes stand. So does a failure that is not in these nodes' way: running others mends nothing."""
-    in_the_way = {*only, *(ancestor for name in only for ancestor in graph.ancestors(name))}
-    kept = {n: state for n, state in before.items() if state.status in NODE_SUCCESSFUL and n not in only}
+def _run_from(first: str, graph: NodeGraph, before: Mapping[str, NodeState], skipped: list[str]) -> _Start:
+    """Run what did not succeed. If `first` is a node, also run it and all below it."""
+    again: set[str] = set()
+    if first != FROM_FAILED:
+        again = {first, *graph.descendants(first)}
+    kept = _successes(before, excluding=again)
+    running = [name for name in graph.by_name if name not in skipped and name not in kept]
+    return _Start(kept, skipped, [f"runs {first_few(running)}"])
+
+
+def _run_only(only: Sequence[str], graph: NodeGraph, before: Mapping[str, NodeState]) -> _Start:
+    kept = _kept_beside(only, graph, before)
+    skipped = [name for name in graph.by_name if name not in only and name not in kept]
+    words = [f"only {first_few(only)}"]
+    still_failed = [name for name, state in kept.items() if state.status not in NODE_SUCCESSFUL]
+    if still_failed:
+        words.append(f"{first_few(still_failed)} will not have succeeded")
+    return _Start(kept, skipped, words)
+
+
+def _kept_beside(
+    only: Sequence[str], graph: NodeGraph, before: Mapping[str, NodeState]
+) -> dict[str, NodeState]:
+    """Return the results that stand while only these nodes run.
+
+    Successes stand. So does a failure that is not in these nodes' way: running others mends nothing.
+    """
+    in_the_way = set(only)
+    for name in only:
+        in_the_way |= graph.ancestors(name)
+    kept = _successes(before, excluding=only)
     for name, state in before.items():
         if state.status != NodeStatus.FAILED or state.ignored or name in in_the_way:
             continue
-        # As a failure it would suspend or abort the new run before the chosen nodes had their turn.
-        is_inert = graph.by_name[name].on_failure == OnNodeFailure.FAIL
-        kept[name] = state if is_inert else replace(state, status=NodeStatus.CANCELED)
+        if graph.by_name[name].on_failure == OnNodeFailure.FAIL:
+            kept[name] = state
+        else:  # as a failure it would suspend or abort the new run before the chosen nodes had their turn
+            kept[name] = replace(state, status=NodeStatus.CANCELED)
         for below in graph.descendants(name) - kept.keys():
             kept[below] = NodeState(below, NodeStatus.UPSTREAM_FAILED)
     return kept
+
+
+def _successes(states: Mapping[str, NodeState], *, excluding: Collection[str]) -> dict[str, NodeState]:
+    return {
+        name: state
+        for name, state in states.items()
+        if state.status in NODE_SUCCESSFUL and name not in excluding
+    }
+
+
+def _resume_statements(start: _Start, before: Mapping[str, NodeState]) -> None:
+    """Let each SQL node that runs again pass over the statements that it had committed."""
+    resumed = [state for state in before.values() if state.committed and state.name not in start.kept]
+    for state in resumed:
+        start.kept[state.name] = NodeState(state.name, committed=state.committed)
+    if resumed:
+        start.words.append("resumes at the failed statement")

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import date, datetime, time
 from functools import lru_cache
-from itertools import islice
+from itertools import islice, zip_longest
 from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
 
@@ -13,6 +13,7 @@ from batchdeck.model.definitions import Rhythm
 from batchdeck.model.times import DAY, MINUTE, ONE_DAY, at_wall_clock, local, moment_of
 
 _SEARCH_DAYS = 9 * 366  # two 29ths of February can be eight years apart
+_NOON = 12 * 60
 
 
 class Slot(NamedTuple):
@@ -27,48 +28,67 @@ class Slot(NamedTuple):
 
 
 def moments_at(rhythm: Rhythm, day: date, wall: int, *, once: bool = False) -> list[int]:
-    """When one wall-clock time of the cron fires: once on most days, else as the clock change has it."""
-    zone = ZoneInfo(rhythm.zone)
+    """Return the moments at which one wall-clock time of the cron fires on a date.
+
+    That is one moment, unless a clock change repeats or skips the time. Then a cron with a fixed time
+    still fires once, as does any with `once`. Other crons follow the clock, and fire twice or not at all.
+    """
     naive = datetime.combine(day, time(*divmod(wall, 60)))
-    first, second = (moment_of(naive.replace(tzinfo=zone, fold=fold)) for fold in (0, 1))
-    once = once or parse_cron(rhythm.cron).fixed_time
-    if first == second or (first < second and once):
-        return [first]
-    if first < second:
-        return [first, second]
-    if not once:
+    zone = ZoneInfo(rhythm.zone)
+    by_old_offset = moment_of(naive.replace(tzinfo=zone, fold=0))
+    by_new_offset = moment_of(naive.replace(tzinfo=zone, fold=1))
+    if by_old_offset == by_new_offset:
+        return [by_old_offset]
+    fires_once = once or parse_cron(rhythm.cron).fixed_time
+    is_repeated = by_old_offset < by_new_offset
+    if is_repeated and fires_once:
+        return [by_old_offset]
+    if is_repeated:
+        return [by_old_offset, by_new_offset]
+    if not fires_once:
         return []
-    gap = range(second, first + MINUTE, MINUTE)
-    return [next(at for at in gap if local(at, rhythm.zone).replace(tzinfo=None) > naive)]
+    # The time was skipped, so it fires in the first minute after the jump.
+    around_the_jump = range(by_new_offset, by_old_offset + MINUTE, MINUTE)
+    return [next(at for at in around_the_jump if local(at, rhythm.zone).replace(tzinfo=None) > naive)]
 
 
-def _unmerged(rhythm: Rhythm, day: date) -> list[Slot]:
+@lru_cache(maxsize=2048)
+def slots_of_day(rhythm: Rhythm, day: date) -> tuple[Slot, ...]:
+    """Return the slots whose nominal date this is, oldest first."""
+    slots = _candidate_slots(rhythm, day)
+    if not _is_near_clock_change(day, rhythm.zone):
+        return tuple(slots)
+    # A slot that is shifted past midnight can land on the same moment as one of the next date.
+    neighbours = _candidate_slots(rhythm, day - ONE_DAY) + _candidate_slots(rhythm, day + ONE_DAY)
+    rivals = {slot.at: slot for slot in neighbours}
+    return tuple(slot for slot in slots if slot.at not in rivals or _wins_over(slot, rivals[slot.at]))
+
+
+def _wins_over(slot: Slot, rival: Slot) -> bool:
+    """Say whether a slot keeps a moment that it shares. A real one wins, else the later date."""
+    if slot.off_day != rival.off_day:
+        return rival.off_day
+    return slot.day > rival.day
+
+
+def _candidate_slots(rhythm: Rhythm, day: date) -> list[Slot]:
+    """Return a date's slots, without regard to those of the dates beside it."""
     cron = parse_cron(rhythm.cron)
     off_day = not rhythm.is_real(day)
     if not cron.fires_on(day):
         [at] = moments_at(rhythm, day, cron.times[0], once=True)
         return [Slot(at, day, cron.times[0], off_day)]
-    if _is_ordinary(day, rhythm.zone):
+    if not _is_near_clock_change(day, rhythm.zone):
         midnight = at_wall_clock(day, 0, rhythm.zone)
         return [Slot(midnight + wall * MINUTE, day, wall, off_day) for wall in cron.times]
     slots = {at: Slot(at, day, wall, off_day) for wall in cron.times for at in moments_at(rhythm, day, wall)}
     return sorted(slots.values())
 
 
-def _is_ordinary(day: date, zone: str) -> bool:
-    """No clock change from the noon before to the noon after."""
-    return at_wall_clock(day + ONE_DAY, 720, zone) - at_wall_clock(day - ONE_DAY, 720, zone) == 2 * DAY
-
-
-@lru_cache(maxsize=2048)
-def slots_of_day(rhythm: Rhythm, day: date) -> tuple[Slot, ...]:
-    slots = _unmerged(rhythm, day)
-    if _is_ordinary(day, rhythm.zone):
-        return tuple(slots)
-    # A slot shifted past midnight can land on the next date's. A real one wins, else the later date.
-    rivals = [slot for other in (day - ONE_DAY, day + ONE_DAY) for slot in _unmerged(rhythm, other)]
-    standing = {slot.at: (not slot.off_day, slot.day) for slot in rivals}
-    return tuple(s for s in slots if s.at not in standing or (not s.off_day, s.day) > standing[s.at])
+def _is_near_clock_change(day: date, zone: str) -> bool:
+    noon_before = at_wall_clock(day - ONE_DAY, _NOON, zone)
+    noon_after = at_wall_clock(day + ONE_DAY, _NOON, zone)
+    return noon_after - noon_before != 2 * DAY
 
 
 @dataclass(frozen=True)
@@ -84,7 +104,8 @@ class Era:
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> "Era":
-        return cls(data["rhythm"] and Rhythm.from_json(data["rhythm"]), data["day"], data["moment"])
+        rhythm = Rhythm.from_json(data["rhythm"]) if data["rhythm"] else None
+        return cls(rhythm, data["day"], data["moment"])
 
 
 @dataclass(frozen=True)
@@ -98,23 +119,33 @@ class Timetable:
         return cls((Era(rhythm),))
 
     def rhythm_on(self, day: date) -> Rhythm:
-        rhythms = [(era.day, era.rhythm) for era in self.eras if era.rhythm]
-        return next((r for begins, r in reversed(rhythms) if begins <= day.toordinal()), rhythms[0][1])
+        """Return the last rhythm that had begun by this date, or else the job's first."""
+        ordinal = day.toordinal()
+        for era in reversed(self.eras):
+            if era.rhythm and era.day <= ordinal:
+                return era.rhythm
+        rhythms = [era.rhythm for era in self.eras if era.rhythm]
+        return rhythms[0]
 
     def on(self, day: date) -> tuple[Slot, ...]:
+        """Return the slots of one date, each from the era that was in force at its moment."""
+        ordinal = day.toordinal()
         found: list[Slot] = []
-        for era, following in zip(self.eras, (*self.eras[1:], None), strict=False):
-            if not era.rhythm or not era.day <= day.toordinal() <= (following.day if following else 1 << 30):
+        for era, following in zip_longest(self.eras, self.eras[1:]):
+            has_ended = following is not None and following.day < ordinal
+            if not era.rhythm or ordinal < era.day or has_ended:
                 continue
             slots = slots_of_day(era.rhythm, day)
-            if not following and era.day < day.toordinal():
+            if following is None and era.day < ordinal:  # the usual case: the present era has the whole date
                 return slots
-            found += (s for s in slots if era.has_begun(s) and not (following and following.has_begun(s)))
+            for slot in slots:
+                if era.has_begun(slot) and not (following and following.has_begun(slot)):
+                    found.append(slot)
         return tuple(found)
 
     def after(self, moment: int) -> Iterator[Slot]:
-        """The slots later than a moment, oldest first. Endless, while the job has a schedule."""
-        day = local(moment, "UTC").date() - 2 * ONE_DAY
+        """Yield the slots later than a moment, oldest first, without end while the job has a schedule."""
+        day = local(moment, "UTC").date() - 2 * ONE_DAY  # early enough for any zone
         while self.eras and (self.eras[-1].rhythm or day.toordinal() <= self.eras[-1].day):
             slots = self.on(day)
             if slots and slots[-1].at > moment:
@@ -122,21 +153,22 @@ class Timetable:
             day += ONE_DAY
 
     def between(self, first: int, last: int) -> Iterator[Slot]:
+        """Yield the slots from `first` to `last`, both included."""
         for slot in self.after(first - 1):
             if slot.at > last:
                 return
             yield slot
 
     def real_before(self, moment: int) -> Iterator[Slot]:
-        """The real slots earlier than a moment, newest first."""
+        """Yield the real slots earlier than a moment, newest first."""
         day = local(moment, "UTC").date() + ONE_DAY
-        barren_days = 0
-        while self.eras and barren_days < _SEARCH_DAYS and day.year > 1970:
-            barren_days += 1
-            if any(era.rhythm and era.rhythm.is_real(day) for era in self.eras):
+        days_without_slot = 0
+        while self.eras and days_without_slot < _SEARCH_DAYS and day.year > 1970:
+            days_without_slot += 1
+            if self._may_be_real(day):
                 for slot in reversed(self.on(day)):
                     if slot.at < moment and not slot.off_day:
-                        barren_days = 0
+                        days_without_slot = 0
                         yield slot
             day -= ONE_DAY
 
@@ -147,8 +179,7 @@ class Timetable:
         """Return the last date before this one that has a real slot."""
         for _ in range(_SEARCH_DAYS):
             day -= ONE_DAY
-            may_be_real = any(era.rhythm and era.rhythm.is_real(day) for era in self.eras)
-            if may_be_real and any(not slot.off_day for slot in self.on(day)):
+            if self._may_be_real(day) and any(not slot.off_day for slot in self.on(day)):
                 return day
         return None
 
@@ -156,18 +187,31 @@ class Timetable:
         ahead = self.between(moment + 1, moment + _SEARCH_DAYS * DAY)
         return next((slot for slot in ahead if not slot.off_day), None)
 
-    def changed_to(self, rhythm: Rhythm | None, now: int, spent: Collection[date] = ()) -> "Timetable":
-        """Adds an era so that no day is doubled or lost. `spent` dates were dealt with early."""
+    def changed_to(self, rhythm: Rhythm | None, now: int, handled: Collection[date] = ()) -> "Timetable":
+        """Return the timetable with a new era, which begins so that no day is doubled or lost.
+
+        `handled` holds the dates whose instance was run or ended ahead of its time.
+        """
         if not self.eras:
             return Timetable.of(rhythm) if rhythm else self
         if rhythm == self.eras[-1].rhythm:
             return self
-        day = local(now, (rhythm or self.rhythm_on(date.max)).zone).date()
-        if rhythm and rhythm.cycle.by_date:
-            while day in spent or any(slot.at <= now for slot in (*self.on(day), *slots_of_day(rhythm, day))):
-                day += ONE_DAY
-            era = Era(rhythm, day.toordinal())
-        else:
-            era = Era(rhythm, day.toordinal(), now + 1)
+        era = self._new_era(rhythm, now, handled)
         earlier = tuple(old for old in self.eras if (old.day, old.moment) < (era.day, era.moment))
-        return Timetable(earlier if earlier[-1].rhythm == rhythm else (*earlier, era))
+        if earlier[-1].rhythm == rhythm:  # it undoes a change that had not begun
+            return Timetable(earlier)
+        return Timetable((*earlier, era))
+
+    def _new_era(self, rhythm: Rhythm | None, now: int, handled: Collection[date]) -> Era:
+        """Begin a rhythm that goes by dates with the first untouched date, and any other at once."""
+        zone = (rhythm or self.rhythm_on(date.max)).zone
+        day = local(now, zone).date()
+        if not rhythm or not rhythm.cycle.by_date:
+            return Era(rhythm, day.toordinal(), now + 1)
+        while day in handled or any(slot.at <= now for slot in (*self.on(day), *slots_of_day(rhythm, day))):
+            day += ONE_DAY
+        return Era(rhythm, day.toordinal())
+
+    def _may_be_real(self, day: date) -> bool:
+        """Rule out most dates without working out their slots."""
+        return any(era.rhythm and era.rhythm.is_real(day) for era in self.eras)

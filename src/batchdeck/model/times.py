@@ -20,6 +20,8 @@ _UNITS = {"d": DAY, "h": HOUR, "m": MINUTE, "s": SECOND, "ms": 1}
 _AMOUNT = r"([0-9]{1,12}(?:\.[0-9]+)?)\s*(ms|[dhms])\s*"
 _LONGEST = 100 * 366 * DAY
 _YEARS = range(1971, 3000)
+_DAYS_FROM_TODAY = {"yesterday": -1, "today": 0, "tomorrow": 1}
+_DAY_WORDS = {days: word for word, days in _DAYS_FROM_TODAY.items()}
 
 
 def moment_of(aware: datetime) -> int:
@@ -35,7 +37,7 @@ def local(moment: int, zone: str) -> datetime:
 
 
 def at_wall_clock(day: date, minutes: int, zone: str) -> int:
-    """The moment when the zone's clocks show so many minutes past that date's midnight."""
+    """Return the moment when the zone's clocks show so many minutes past that date's midnight."""
     return moment_of(datetime.combine(day, time(), ZoneInfo(zone)) + timedelta(minutes=minutes))
 
 
@@ -54,14 +56,15 @@ def stamp(moment: int, zone: str) -> str:
 
 
 def near(moment: int, now: int, zone: str) -> str:
-    """A moment as someone would say it today: "today 02:00", or with its date when further off."""
+    """Return a moment as someone would say it today: "today 02:00", or with its date when further off."""
     then = local(moment, zone)
-    words = {0: "today", -1: "yesterday", 1: "tomorrow"}
-    return f"{words.get((then.date() - local(now, zone).date()).days, then.date())} {then:%H:%M}"
+    days_ahead = (then.date() - local(now, zone).date()).days
+    day = _DAY_WORDS.get(days_ahead, then.date())
+    return f"{day} {then:%H:%M}"
 
 
 def format_duration(length: int) -> str:
-    """The two largest units: 41s, 1m04s, 2h05m, 3d04h."""
+    """Return a length of time in its two largest units: 41s, 1m04s, 2h05m, 3d04h."""
     if length < SECOND:
         return f"{max(length, 0)}ms"
     for large, small in (("d", "h"), ("h", "m"), ("m", "s")):
@@ -75,7 +78,7 @@ def format_duration(length: int) -> str:
 def parse_duration(text: str) -> int:
     spelled = text.strip().lower()
     if spelled[-1:].isdigit() and not re.search("[a-z]", spelled):
-        spelled += "s"
+        spelled += "s"  # a bare number means seconds
     if not re.fullmatch(f"(?:{_AMOUNT})+", spelled):
         raise InvalidInput(f'"{text}" is not a duration; write it like 500ms, 30s, 5m, 1h30m or 7d.')
     length = round(sum(float(amount) * _UNITS[unit] for amount, unit in re.findall(_AMOUNT, spelled)))
@@ -85,7 +88,7 @@ def parse_duration(text: str) -> int:
 
 
 def parse_time_of_day(text: str, *, last_hour: int = 23) -> int:
-    """Minutes past midnight."""
+    """Return the minutes past midnight that HH:MM stands for."""
     found = re.fullmatch(r"([0-9]{1,2}):([0-5][0-9])", text.strip())
     if not found or int(found[1]) > last_hour:
         raise InvalidInput(f'"{text}" is not a time of day; write HH:MM, from 00:00 to {last_hour}:59.')
@@ -97,9 +100,10 @@ def format_time_of_day(minutes: int) -> str:
 
 
 def parse_date(text: str, today: date | None = None) -> date:
-    """Without `today`, as in a file, only absolute dates are allowed."""
+    """Return the date that someone typed. Without `today`, as in a file, only absolute dates are allowed."""
     word = text.strip().lower()
-    word = {"today": "-0d", "yesterday": "-1d", "tomorrow": "+1d"}.get(word, word)
+    if today and word in _DAYS_FROM_TODAY:
+        return today + timedelta(days=_DAYS_FROM_TODAY[word])
     if today and re.fullmatch(r"[-+][0-9]{1,4}d", word):
         return today + timedelta(days=int(word[:-1]))
     if re.fullmatch(r"[0-9]{1,2}[-/.][0-9]{1,2}[-/.][0-9]{2,4}", word):
@@ -118,12 +122,13 @@ def parse_date(text: str, today: date | None = None) -> date:
 
 
 def parse_point(text: str, zone: str, now: int | None = None) -> date | int:
-    """A whole date, or a moment: a date with a time and perhaps an offset, "now", or "-12h"."""
+    """Return a whole date, or a moment: a date with a time and perhaps an offset, "now", or "-12h"."""
     word = text.strip()
     if now is not None and word.lower() == "now":
         return now
     if now is not None and re.fullmatch(r"[-+][0-9].*[hms]", word, re.IGNORECASE):
-        return now + parse_duration(word[1:]) * (-1 if word[0] == "-" else 1)
+        distance = parse_duration(word[1:])
+        return now - distance if word.startswith("-") else now + distance
     today = None if now is None else local(now, zone).date()
     found = re.fullmatch(r"(.+?)[Tt ]([0-9]{1,2}):(.+)", word)
     if not found:
@@ -132,15 +137,22 @@ def parse_point(text: str, zone: str, now: int | None = None) -> date | int:
         clock = time.fromisoformat(f"{found[2]:0>2}:{found[3].upper()}")
     except ValueError:
         raise InvalidInput(f'"{text}" is not a time; write it like 2026-03-01T02:00.') from None
-    return moment_of(datetime.combine(parse_date(found[1], today), clock, clock.tzinfo or ZoneInfo(zone)))
+    day = parse_date(found[1], today)
+    return moment_of(datetime.combine(day, clock, clock.tzinfo or ZoneInfo(zone)))
 
 
 def earliest(point: date | int, zone: str) -> int:
-    return at_wall_clock(point, 0, zone) if isinstance(point, date) else point
+    """Return the first moment of a date, or the moment itself."""
+    if isinstance(point, date):
+        return at_wall_clock(point, 0, zone)
+    return point
 
 
 def latest(point: date | int, zone: str) -> int:
-    return at_wall_clock(point + ONE_DAY, 0, zone) - 1 if isinstance(point, date) else point
+    """Return the last moment of a date, or the moment itself."""
+    if isinstance(point, date):
+        return at_wall_clock(point + ONE_DAY, 0, zone) - 1
+    return point
 
 
 @dataclass(frozen=True)
@@ -157,28 +169,43 @@ class Period:
                 "(scheduled dates or times). The two differ by a day."
             )
 
+    @property
+    def text(self) -> str:
+        return self.biz or self.slots or ""
+
     def words(self) -> list[str]:
-        return ["--biz", self.biz] if self.biz is not None else ["--slots", self.slots or ""]
+        """Return its flag and value on the command line."""
+        flag = "--slots" if self.biz is None else "--biz"
+        return [flag, self.text]
 
     def pinned(self, zone: str, now: int) -> "Period":
-        """The same period, in words that will still mean it tomorrow."""
-        ends = self.bounds(zone, now)
-        if ends != (earliest(local(ends[0], zone).date(), zone), latest(local(ends[1], zone).date(), zone)):
-            return Period(slots="..".join(iso(at, zone) for at in ends))
-        return Period(biz="..".join(dict.fromkeys(str(local(at, zone).date() - ONE_DAY) for at in ends)))
+        """Return the same period, in words that will still mean it tomorrow.
+
+        Whole days become business dates, and any other period becomes exact times.
+        """
+        first, last = self.bounds(zone, now)
+        first_day, last_day = local(first, zone).date(), local(last, zone).date()
+        if first != earliest(first_day, zone) or last != latest(last_day, zone):
+            return Period(slots=f"{iso(first, zone)}..{iso(last, zone)}")
+        if first_day == last_day:
+            return Period(biz=str(first_day - ONE_DAY))
+        return Period(biz=f"{first_day - ONE_DAY}..{last_day - ONE_DAY}")
 
     def bounds(self, zone: str, now: int) -> tuple[int, int]:
-        """The first and last moment of the slots that it covers."""
-        text = self.words()[1]
-        ends = text.split("..")
+        """Return the first and last moment of the slots that it covers."""
+        ends = self.text.split("..")
         if len(ends) > 2 or not all(end.strip() for end in ends):
-            raise InvalidInput(f'"{text}" is not a period; write FROM or FROM..TO.')
-        today = local(now, zone).date()
-        points = [
-            parse_point(end, zone, now) if self.biz is None else parse_date(end, today) + ONE_DAY
-            for end in ends
-        ]
+            raise InvalidInput(f'"{self.text}" is not a period; write FROM or FROM..TO.')
+        points = [self._parse_end(end, zone, now) for end in ends]
         first, last = earliest(points[0], zone), latest(points[-1], zone)
         if first > last:
-            raise InvalidInput(f'The period "{text}" ends before it starts; write the earlier end first.')
+            raise InvalidInput(
+                f'The period "{self.text}" ends before it starts; write the earlier end first.'
+            )
         return first, last
+
+    def _parse_end(self, text: str, zone: str, now: int) -> date | int:
+        if self.biz is None:
+            return parse_point(text, zone, now)
+        biz_date = parse_date(text, local(now, zone).date())
+        return biz_date + ONE_DAY
