@@ -245,6 +245,11 @@ class Instance:
         """Say whether it has run, or may have: a rerun clears `started_at`."""
         return self.run.started_at is not None or self.run.number > 1 or self.successful
 
+    @property
+    def batch_ids(self) -> set[int]:
+        """Return its backfill and the batch of its present run, which differ once a rerun takes it over."""
+        return {key for key in (self.backfill_id, self.run.batch_id) if key}
+
     def is_due(self, now: int) -> bool:
         return self.slot <= now or self.run.ignore_time
 

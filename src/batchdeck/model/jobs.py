@@ -37,7 +37,4 @@ class JobRecord:
         return self.state_before_removal is not None
 
     def was_stopped_at(self, slot: int) -> bool:
-        for since, until in self.stops:
-            if (since or 0) < slot and (until is None or slot <= until):
-                return True
-        return False
+        return any((since or 0) < slot and (until is None or slot <= until) for since, until in self.stops)

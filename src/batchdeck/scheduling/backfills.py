@@ -4,7 +4,7 @@ import shlex
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import count, islice
+from itertools import islice
 
 from batchdeck.model.backfills import BackfillSpec, Batch, rank_of
 from batchdeck.model.errors import InvalidInput, suggestion
@@ -14,26 +14,32 @@ from batchdeck.model.jobs import JobRecord
 from batchdeck.model.needs import Need
 from batchdeck.model.reruns import rerun_guard
 from batchdeck.model.slots import Slot
-from batchdeck.model.times import ONE_DAY, Period, at_wall_clock, stamp
+from batchdeck.model.times import Period, earliest, latest, stamp
 from batchdeck.scheduling.dependencies import needs_of
 from batchdeck.scheduling.generation import draft, make
 from batchdeck.store import backfills, instances, jobs
 from batchdeck.store.transactions import Tx
 
 
-@dataclass
+@dataclass(eq=False)
 class Member:
+    """One slot that a backfill would run."""
+
     job: JobRecord
     slot: Slot
     standing: Instance | None
     needs: Sequence[Need] = ()
     inside: list["Member"] = field(default_factory=list)  # the first member in each of its needs
 
+    @property
+    def label(self) -> str:
+        return f"{self.job.name} {stamp(self.slot.at, self.job.zone)}"
+
 
 @dataclass
 class Outline:
     members: list[Member]
-    guarded: list[tuple[Member, str]]
+    guarded: list[tuple[Member, str]]  # those that their job's `rerun:` refuses, each with the reason
 
 
 def dependants_by_job(tx: Tx) -> dict[str, list[str]]:
@@ -44,7 +50,7 @@ def dependants_by_job(tx: Tx) -> dict[str, list[str]]:
 
 
 def jobs_of(tx: Tx, spec: BackfillSpec) -> list[JobRecord]:
-    """The job itself first. Raises what is wrong with the request, whatever its dates."""
+    """Return the backfill's jobs, its own first. Raise what is wrong with the request, whatever its dates."""
     root = tx.job(spec.job)
     if not tx.definition(root).schedule:
         raise InvalidInput(
@@ -52,55 +58,73 @@ def jobs_of(tx: Tx, spec: BackfillSpec) -> list[JobRecord]:
         )
     chosen = [root]
     if spec.downstream or spec.jobs or spec.depth:
-        dependants = dependants_by_job(tx)
-        below = map(tx.job, sorted(reachable([root.name], lambda name: dependants.get(name, ()), spec.depth)))
-        visible = {job.name: job for job in below if not spec.projects or job.project in spec.projects}
-        for name in spec.jobs:
-            if name not in (root.name, *visible):
-                raise InvalidInput(f'"{name}" is not downstream of {root.name}{suggestion(name, visible)}')
-        chosen += [
-            job for name, job in visible.items() if job != root and (not spec.jobs or name in spec.jobs)
-        ]
+        chosen += _downstream_jobs(tx, root, spec)
     declared = {name for job in chosen for name in tx.definition(job).params}
-    for name in spec.params.keys() - declared:
-        raise InvalidInput(f'{root.name} declares no parameter "{name}"{suggestion(name, declared)}')
+    for name in spec.params:
+        if name not in declared:
+            raise InvalidInput(f'{root.name} declares no parameter "{name}"{suggestion(name, declared)}')
     return chosen
 
 
+def _downstream_jobs(tx: Tx, root: JobRecord, spec: BackfillSpec) -> list[JobRecord]:
+    dependants = dependants_by_job(tx)
+    names = reachable([root.name], lambda name: dependants.get(name, ()), spec.depth)
+    below = [tx.job(name) for name in sorted(names)]
+    visible = {job.name: job for job in below if not spec.projects or job.project in spec.projects}
+    for name in spec.jobs:
+        if name != root.name and name not in visible:
+            raise InvalidInput(f'"{name}" is not downstream of {root.name}{suggestion(name, visible)}')
+    return [job for job in visible.values() if job != root and (not spec.jobs or job.name in spec.jobs)]
+
+
 def outline(tx: Tx, spec: BackfillSpec) -> Outline:
+    """Work out which slots the backfill would run, and in what order. It writes nothing."""
+    allowed, guarded = [], []
+    for member in _candidates(tx, spec):
+        objection = None if spec.force else _guard(tx, member)
+        if objection:
+            guarded.append((member, objection))
+        else:
+            allowed.append(member)
+    _link(allowed, spec.reverse)
+    allowed.sort(key=lambda member: _rank(member, spec.reverse))
+    return Outline(allowed, guarded)
+
+
+def _candidates(tx: Tx, spec: BackfillSpec) -> list[Member]:
+    """Return the job's slots in the period, and those of the downstream jobs on the same dates."""
     root, *others = jobs_of(tx, spec)
     period = spec.period or Period()
     first, last = period.bounds(root.zone, tx.now)
     members = _limited(_members(tx, root, first, last))
     if not members:
         raise InvalidInput(
-            f"{root.name} has no slots to backfill in {period.words()[1]}: the period is empty, in the "
+            f"{root.name} has no slots to backfill in {period.text}: the period is empty, in the "
             "future, or outside the schedule's start and end."
         )
-    days = members[0].slot.day, members[-1].slot.day + ONE_DAY
+    first_day, last_day = members[0].slot.day, members[-1].slot.day
     for job in others:
-        that_span = at_wall_clock(days[0], 0, job.zone), at_wall_clock(days[1], 0, job.zone) - 1
-        members += _limited(_members(tx, job, *that_span), len(members))
+        theirs = _members(tx, job, earliest(first_day, job.zone), latest(last_day, job.zone))
+        members += _limited(theirs, len(members))
     for member in members:
         member.needs = needs_of(tx, member.job, member.slot, Kind.BACKFILL)
-    if others and period.pinned(root.zone, tx.now).slots:
+    if others and period.pinned(root.zone, tx.now).slots:  # the period cuts through a day
         members = _only_affected(members, root)
     if spec.missing:
         members = [member for member in members if _is_missing(tx, member)]
-    objections = [None if spec.force else _guard(tx, member) for member in members]
-    allowed = [member for member, objection in zip(members, objections, strict=True) if not objection]
-    _link(allowed, spec.reverse)
-    allowed.sort(key=lambda member: _rank(member, spec.reverse))
-    return Outline(
-        allowed, [(m, objection) for m, objection in zip(members, objections, strict=True) if objection]
-    )
+    return members
 
 
 def _members(tx: Tx, job: JobRecord, first: int, last: int) -> Iterator[Member]:
-    if schedule := tx.definition(job).schedule:
-        first, last = max(first, schedule.start or 0), min(last, tx.now, schedule.end or last)
-        standing = instances.answers(tx.db, job.id, first, last, None)
-        yield from (Member(job, slot, standing.get(slot.at)) for slot in job.timetable.between(first, last))
+    """Yield a member for each slot between these moments that has passed and that the schedule covers."""
+    schedule = tx.definition(job).schedule
+    if not schedule:
+        return
+    first = max(first, schedule.start or 0)
+    last = min(last, tx.now, schedule.end or last)
+    standing = instances.answers(tx.db, job.id, first, last, None)
+    for slot in job.timetable.between(first, last):
+        yield Member(job, slot, standing.get(slot.at))
 
 
 def _limited(members: Iterable[Member], so_far: int = 0) -> list[Member]:
@@ -120,39 +144,43 @@ def _by_day(members: Iterable[Member]) -> dict[tuple[int, int], list[Member]]:
 
 
 def _within(need: Need, by_day: dict[tuple[int, int], list[Member]]) -> list[Member]:
+    """Return the members that lie in the need's range."""
     that_day = by_day.get((need.upstream_id, need.day), [])
     start = bisect_left(that_day, need.first, key=lambda member: member.slot.at)
-    return that_day[start : bisect_right(that_day, need.last, key=lambda member: member.slot.at)]
+    end = bisect_right(that_day, need.last, key=lambda member: member.slot.at)
+    return that_day[start:end]
 
 
 def _only_affected(members: list[Member], root: JobRecord) -> list[Member]:
-    """For a period that cuts through a day: the downstream slots that lead back to one in it."""
+    """Return the root's members, and the downstream members that lead back to one of them."""
     by_day = _by_day(members)
-    below: dict[int, list[int]] = {}
+    dependants: dict[Member, list[Member]] = {}
     for member in members:
-        for upstream in (other for need in member.needs for other in _within(need, by_day)):
-            below.setdefault(id(upstream), []).append(id(member))
-    affected = reachable([id(m) for m in members if m.job == root], lambda key: below.get(key, ()))
-    return [member for member in members if member.job.id == root.id or id(member) in affected]
+        for need in member.needs:
+            for upstream in _within(need, by_day):
+                dependants.setdefault(upstream, []).append(member)
+    own = {member for member in members if member.job.id == root.id}
+    affected = own | reachable(own, lambda member: dependants.get(member, ()))
+    return [member for member in members if member in affected]
 
 
 def _is_missing(tx: Tx, member: Member) -> bool:
+    """Say whether --missing takes this slot. One that is older than retention may well have succeeded."""
     if member.standing:
         return not member.standing.successful and member.standing.status != Status.RUNNING
     return member.slot.at > tx.now - tx.settings.retention.instances
 
 
 def _guard(tx: Tx, member: Member) -> str | None:
-    """A slot that retention has forgotten counts as having succeeded."""
-    standing, job = member.standing, member.job
-    forgotten = not standing and member.slot.at >= job.first_slot and not job.was_stopped_at(member.slot.at)
-    if member.slot.off_day:
+    """Say why the job's `rerun:` refuses this slot. One that retention has forgotten counts as a success."""
+    job, slot, standing = member.job, member.slot, member.standing
+    if slot.off_day:
         return None
-    return rerun_guard(
-        tx.definition(job).rerun,
-        has_run=forgotten or (standing is not None and standing.has_run),
-        succeeded=forgotten or (standing is not None and standing.successful),
-    )
+    policy = tx.definition(job).rerun
+    if standing:
+        return rerun_guard(policy, has_run=standing.has_run, succeeded=standing.successful)
+    forgotten = slot.at >= job.first_slot and not job.was_stopped_at(slot.at)
+    return rerun_guard(policy, has_run=forgotten, succeeded=forgotten)
 
 
 def _rank(member: Member, reverse: bool) -> int:
@@ -160,43 +188,51 @@ def _rank(member: Member, reverse: bool) -> int:
 
 
 def _link(members: list[Member], reverse: bool) -> None:
+    """Fill in each member's `inside`, and refuse an order in which a member waits for a later date."""
     by_day = _by_day(members)
     for member in members:
-        member.inside = [within[0] for need in member.needs if (within := _within(need, by_day))]
+        for need in member.needs:
+            member.inside += _within(need, by_day)[:1]
         for other in member.inside:
             if _rank(other, reverse) > _rank(member, reverse):
+                advice = "leave out --reverse" if reverse else "backfill the jobs one by one"
                 raise InvalidInput(
-                    f"{member.job.name} {stamp(member.slot.at, member.job.zone)} needs {other.job.name} "
-                    f"{stamp(other.slot.at, other.job.zone)}, whose date would run later; "
-                    f"{'leave out --reverse' if reverse else 'backfill the jobs one by one'}."
+                    f"{member.label} needs {other.label}, whose date would run later; {advice}."
                 )
 
 
 def free_name(tx: Tx, stem: str, *, numbered: bool) -> str:
-    names = (f"{stem}-{number}" if numbered or number > 1 else stem for number in count(1))
-    return next(name for name in names if not backfills.named(tx.db, name))
+    """Return the first of `stem` (or `stem-1` if numbered), `stem-2` and so on that no backfill has."""
+    number = 1
+    name = f"{stem}-1" if numbered else stem
+    while backfills.named(tx.db, name):
+        number += 1
+        name = f"{stem}-{number}"
+    return name
 
 
 def command_of(tx: Tx, spec: BackfillSpec) -> str:
-    period = spec.period and spec.period.pinned(tx.job(spec.job).zone, tx.now)
-    return shlex.join(["batchdeck", "backfill", "start", spec.job, *replace(spec, period=period).options()])
+    """Return the command that would start the same backfill on any later day."""
+    if spec.period:
+        spec = replace(spec, period=spec.period.pinned(tx.job(spec.job).zone, tx.now))
+    return shlex.join(["batchdeck", "backfill", "start", spec.job, *spec.options()])
 
 
 def submit(tx: Tx, spec: BackfillSpec, members: Sequence[Member], name: str, by: str) -> list[Instance]:
-    batch = Batch(0, by, tx.now, command_of(tx, spec), spec.parallel, name, tx.job(spec.job).id, spec.reverse)
-    key = backfills.add_batch(tx.db, batch)
+    """Store the backfill and its instances, and return the instances."""
+    batch = Batch(
+        id=0,
+        requested_by=by,
+        created_at=tx.now,
+        command=command_of(tx, spec),
+        parallel=spec.parallel,
+        name=name,
+        job_id=tx.job(spec.job).id,
+        reverse=spec.reverse,
+    )
+    batch_id = backfills.add_batch(tx.db, batch)
     drafts = []
     for member in members:
-        declared = tx.definition(member.job).params
-        run = Run(
-            overrides={name: value for name, value in spec.params.items() if name in declared} or None,
-            ignore_file=spec.ignore_files,
-            ignore_upstream=spec.ignore_upstream,
-            repair=True,
-            batch_id=key,
-            rank=_rank(member, spec.reverse),
-            has_turn=False,
-        )
         instance = draft(
             tx,
             member.job,
@@ -204,16 +240,32 @@ def submit(tx: Tx, spec: BackfillSpec, members: Sequence[Member], name: str, by:
             Kind.BACKFILL,
             name=name,
             requested_by=by,
-            backfill_id=key,
+            backfill_id=batch_id,
             waiting_for=_known_blocker(member, spec),
-            run=run,
+            run=_first_run(tx, member, spec, batch_id),
         )
         drafts.append((member.slot, instance))
     return make(tx, drafts)
 
 
+def _first_run(tx: Tx, member: Member, spec: BackfillSpec, batch_id: int) -> Run:
+    declared = tx.definition(member.job).params
+    overrides = {name: value for name, value in spec.params.items() if name in declared}
+    return Run(
+        overrides=overrides or None,
+        ignore_file=spec.ignore_files,
+        ignore_upstream=spec.ignore_upstream,
+        repair=True,
+        batch_id=batch_id,
+        rank=_rank(member, spec.reverse),
+        has_turn=False,
+    )
+
+
 def _known_blocker(member: Member, spec: BackfillSpec) -> BlockerKind | None:
-    """Saves the engine a look at every member, where the backfill alone decides what it waits for."""
+    """Return what a member waits for, if the backfill alone decides that. It saves the engine a look."""
     if any(other.job.id != member.job.id for other in member.inside):
         return BlockerKind.UPSTREAM
-    return BlockerKind.TURN if not member.needs or (spec.ignore_upstream and not member.inside) else None
+    if not member.needs or (spec.ignore_upstream and not member.inside):
+        return BlockerKind.TURN
+    return None

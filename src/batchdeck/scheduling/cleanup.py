@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from batchdeck.model.instances import MOST_MADE_AT_ONCE
 from batchdeck.model.jobs import JobRecord, JobState
+from batchdeck.model.needs import Need
 from batchdeck.model.nodes import Try
 from batchdeck.scheduling.dependencies import needs_of
 from batchdeck.store import instances, jobs, nodes, retention, state
@@ -12,6 +13,7 @@ from batchdeck.store.transactions import Transactions, Tx
 
 _KEPT_PER_JOB = 10
 _PER_TRANSACTION = 500
+_TRIES_PER_READ = 10_000
 
 # Cuts a try's log down, and says whether it was long. Only its executor knows where that log is.
 ShortenLog = Callable[[Transactions, Try], bool]
@@ -24,27 +26,29 @@ class Swept:
 
 
 def keep_from(tx: Tx) -> dict[int, int]:
-    """By job, the earliest slot that is kept whatever its age."""
+    """Return, by job, the earliest slot that is kept whatever its age."""
     every_job = jobs.matching(tx.db)
     limits = {}
     for job in every_job:
         newest = instances.last_finished(tx.db, job.id, _KEPT_PER_JOB)
         limits[job.id] = newest[-1].slot if newest else tx.now
     for job in every_job:
-        for upstream_id, first in _reach(tx, job):
-            limits[upstream_id] = min(limits[upstream_id], first)
+        for need in _coming_needs(tx, job):
+            limits[need.upstream_id] = min(limits[need.upstream_id], need.first)
     return limits
 
 
-def _reach(tx: Tx, job: JobRecord) -> Iterator[tuple[int, int]]:
-    """What the job's next slot, and its next real one, will need."""
+def _coming_needs(tx: Tx, job: JobRecord) -> Iterator[Need]:
+    """Yield what the job's next slot, and its next real one, will need."""
     definition = tx.definition(job)
     if job.removed or not definition.schedule or not (definition.depends_on or definition.depends_on_past):
         return
-    moment = min(tx.now, jobs.generated_to(tx.db, job.id)) if job.state != JobState.STOPPED else tx.now
+    moment = tx.now
+    if job.state != JobState.STOPPED:
+        moment = min(moment, jobs.generated_to(tx.db, job.id))
     for slot in (next(job.timetable.after(moment), None), job.timetable.next_real(moment)):
         if slot and (definition.schedule.end is None or slot.at <= definition.schedule.end):
-            yield from ((need.upstream_id, need.first) for need in needs_of(tx, job, slot))
+            yield from needs_of(tx, job, slot)
 
 
 def expired(tx: Tx, job_id: int, slot_before: int, most: int = 10 * MOST_MADE_AT_ONCE) -> list[int]:
@@ -55,17 +59,7 @@ def clean_up(transactions: Transactions, shorten_log: ShortenLog) -> Swept:
     with transactions.read() as tx:
         limits = keep_from(tx)
         with_expired = [job_id for job_id, limit in limits.items() if expired(tx, job_id, limit, 1)]
-    deleted = 0
-    for job_id in with_expired:
-        while True:
-            with transactions.write() as tx:
-                ids = expired(tx, job_id, limits[job_id], _PER_TRANSACTION)
-                try_ids = retention.delete_instances(tx.db, ids)
-            for try_id in try_ids:
-                transactions.home.log_of(try_id).unlink(missing_ok=True)
-            deleted += len(ids)
-            if len(ids) < _PER_TRANSACTION:
-                break
+    deleted = sum(_delete_expired(transactions, job_id, limits[job_id]) for job_id in with_expired)
     shortened = _shorten_logs(transactions, shorten_log)
     with transactions.write() as tx:
         kept = tx.settings.retention
@@ -74,11 +68,27 @@ def clean_up(transactions: Transactions, shorten_log: ShortenLog) -> Swept:
     return Swept(deleted, shortened)
 
 
+def _delete_expired(transactions: Transactions, job_id: int, slot_before: int) -> int:
+    """Delete a job's expired instances and their logs, and return how many instances that was."""
+    deleted = 0
+    while True:
+        with transactions.write() as tx:
+            ids = expired(tx, job_id, slot_before, _PER_TRANSACTION)
+            try_ids = retention.delete_instances(tx.db, ids)
+        for try_id in try_ids:
+            transactions.home.log_of(try_id).unlink(missing_ok=True)
+        deleted += len(ids)
+        if len(ids) < _PER_TRANSACTION:
+            return deleted
+
+
 def _shorten_logs(transactions: Transactions, shorten_log: ShortenLog) -> int:
     shortened, after = 0, 0
     while True:
         with transactions.read() as tx:
-            old = nodes.tries_ended_before(tx.db, tx.now - tx.settings.retention.full_logs, after, 10_000)
+            old = nodes.tries_ended_before(
+                tx.db, tx.now - tx.settings.retention.full_logs, after, _TRIES_PER_READ
+            )
         if not old:
             return shortened
         after = old[-1].id

@@ -2,7 +2,7 @@
 
 from batchdeck.model.blockers import Blocker, blockers
 from batchdeck.model.definitions import Schedule
-from batchdeck.model.instances import BlockerKind, Instance, Reason, Status
+from batchdeck.model.instances import BlockerKind, Instance, InstanceChanges, Reason, Status
 from batchdeck.model.jobs import JobRecord, JobState
 from batchdeck.model.needs import cancel_reason, last_awaited
 from batchdeck.model.policies import Catchup, Overlap
@@ -17,7 +17,7 @@ _LATE = 5 * MINUTE
 
 
 def is_missed(job: JobRecord, schedule: Schedule, instance: Instance, catchup: Catchup, now: int) -> bool:
-    """Whether catch-up gives up this overdue instance."""
+    """Say whether catch-up gives up this overdue instance."""
     if instance.off_day or instance.dry_run or catchup == Catchup.ALL:
         return False
     if catchup == Catchup.NONE:
@@ -27,58 +27,76 @@ def is_missed(job: JobRecord, schedule: Schedule, instance: Instance, catchup: C
 
 
 def decide(tx: Tx, instance: Instance, *, has_place: bool, alone: bool = False) -> Blocker | None:
-    """Without `has_place`, one that needs resources joins their queue. Returns what it now waits for."""
+    """Cancel a waiting instance, start it, or return what it now waits for.
+
+    Without `has_place`, an instance that needs resources joins their queue.
+    """
     facts = StoredFacts(tx, instance, group_is_full=not has_place, alone=alone)
-    is_up = instance.is_due(tx.now) and not (instance.is_first_scheduled_run and facts.job_paused())
-    if is_up and (reason := _reason_to_cancel(tx, facts)):
+    reason = _reason_to_cancel(tx, facts) if _is_due_and_not_paused(facts) else None
+    if reason:
         move(tx, [instance], Status.CANCELED, reason=reason, seen_due=True)
         return None
     blocker = next(blockers(facts), None)
     if blocker is None:
         runs.start(tx, instance)
         return None
-    awaited = last_awaited(blocker.slots) if blocker.kind == BlockerKind.UPSTREAM else None
-    relabel(
-        tx,
-        instance,
-        blocker.kind,
-        queued=blocker.kind == BlockerKind.RESOURCES,
-        look_at=None if instance.is_due(tx.now) else instance.slot,
-        seen_due=instance.watch.seen_due or is_up,
-        awaited_job=awaited.need.upstream_id if awaited else None,
-        awaited_slot=awaited.at if awaited else None,
-    )
-    if (
-        blocker.kind == BlockerKind.PAST
-    ):  # it may have passed over slots, and must hear from the one it reached
-        needs.add(tx.db, ((instance.id, slot.need) for slot in blocker.slots if slot.need not in facts.needs))
-    if (
-        blocker.kind == BlockerKind.OVERLAP
-        and facts.definition.overlap == Overlap.SKIP
-        and instance.is_first_scheduled_run
-    ):
-        older = agenda.overlapped_first_runs(tx.db, instance.job_id)[:-1]
-        move(tx, older, Status.CANCELED, reason=Reason.SKIPPED)
+    _keep_waiting(tx, facts, blocker)
+    if blocker.kind == BlockerKind.OVERLAP:
+        _skip_older_slots(tx, facts)
     return blocker
 
 
-def reconsider(tx: Tx, instance: Instance) -> None:
-    """An instance that its upstream canceled comes back when the cause is gone, as far as its job allows."""
-    state = tx.job(instance.job_id).state if instance.is_first_scheduled_run else None
-    given_up = (
-        instance.run.number == 1
-        and instance.backfill_id
-        and backfills.batch(tx.db, instance.backfill_id).stopped
+def _is_due_and_not_paused(facts: StoredFacts) -> bool:
+    instance = facts.instance
+    return instance.is_due(facts.now) and not (instance.is_first_scheduled_run and facts.job_paused())
+
+
+def _keep_waiting(tx: Tx, facts: StoredFacts, blocker: Blocker) -> None:
+    """Record what the instance waits for, and what is to wake it."""
+    instance = facts.instance
+    changes = InstanceChanges(
+        queued=blocker.kind == BlockerKind.RESOURCES,
+        look_at=None if instance.is_due(tx.now) else instance.slot,
+        seen_due=instance.watch.seen_due or _is_due_and_not_paused(facts),
+        awaited_job=None,
+        awaited_slot=None,
     )
-    if given_up or cancel_reason(StoredFacts(tx, instance).unmet_upstream()):
+    if blocker.kind == BlockerKind.UPSTREAM and (awaited := last_awaited(blocker.slots)):
+        changes["awaited_job"] = awaited.need.upstream_id
+        changes["awaited_slot"] = awaited.at
+    relabel(tx, instance, blocker.kind, **changes)
+    if blocker.kind == BlockerKind.PAST:
+        # It may have passed over slots, and must hear from the one that it reached.
+        needs.add(tx.db, ((instance.id, slot.need) for slot in blocker.slots if slot.need not in facts.needs))
+
+
+def _skip_older_slots(tx: Tx, facts: StoredFacts) -> None:
+    """Apply `overlap: skip`, under which only the newest of a job's overlapped slots keeps waiting."""
+    if facts.definition.overlap == Overlap.SKIP and facts.instance.is_first_scheduled_run:
+        older = agenda.overlapped_first_runs(tx.db, facts.instance.job_id)[:-1]
+        move(tx, older, Status.CANCELED, reason=Reason.SKIPPED)
+
+
+def reconsider(tx: Tx, instance: Instance) -> None:
+    """Bring back an instance that its upstream canceled, if the cause is gone, as far as its job allows."""
+    if _was_stopped_with_backfill(tx, instance) or cancel_reason(StoredFacts(tx, instance).unmet_upstream()):
         instances.update(tx.db, [instance], look_at=None)
         return
     move(tx, [instance], Status.WAITING)
     runs.take_latest_version(tx, [instance])
+    if not instance.is_first_scheduled_run:
+        return
+    state = tx.job(instance.job_id).state
     if state == JobState.STOPPED:
         move(tx, [instance], Status.CANCELED, reason=Reason.JOB_STOPPED)
     elif state == JobState.FROZEN:
         move(tx, [instance], Status.FROZEN)
+
+
+def _was_stopped_with_backfill(tx: Tx, instance: Instance) -> bool:
+    if instance.run.number > 1 or not instance.backfill_id:
+        return False
+    return backfills.batch(tx.db, instance.backfill_id).stopped
 
 
 def _reason_to_cancel(tx: Tx, facts: StoredFacts) -> Reason | None:
@@ -91,10 +109,11 @@ def _reason_to_cancel(tx: Tx, facts: StoredFacts) -> Reason | None:
 
 
 def label_only(tx: Tx, most: int) -> None:
-    """With no engine running, keeps `waiting_for` true for the instances that an operation touched."""
+    """Keep `waiting_for` true for the instances that an operation touched, while no engine runs."""
     for repair in (False, True):
         for instance in instances.by_ids(tx.db, agenda.due(tx.db, tx.now, most, repair=repair)):
             if instance.status == Status.WAITING:
                 blocker = next(blockers(StoredFacts(tx, instance)), None)
-                if (code := blocker.kind if blocker else None) != instance.waiting_for:
-                    relabel(tx, instance, code)
+                kind = blocker.kind if blocker else None
+                if kind != instance.waiting_for:
+                    relabel(tx, instance, kind)

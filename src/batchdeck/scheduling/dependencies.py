@@ -1,6 +1,6 @@
 """Working out what a slot needs, and how each needed slot stands now."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from datetime import date
 from itertools import groupby
 
@@ -16,6 +16,7 @@ from batchdeck.store.transactions import Tx
 
 
 def needs_of(tx: Tx, job: JobRecord, slot: Slot, kind: Kind = Kind.SCHEDULED) -> list[Need]:
+    """Return what an instance of this slot needs, by the job's latest definition."""
     definition = tx.definition(job)
     found: list[Need] = []
     for dependency in definition.depends_on:
@@ -25,15 +26,19 @@ def needs_of(tx: Tx, job: JobRecord, slot: Slot, kind: Kind = Kind.SCHEDULED) ->
         stretches = [slots]
         if tx.state.upgraded_at and kind == Kind.SCHEDULED:
             needed_before = needed_by_wall_clock(dependency, slot, job.timetable, upstream.timetable)
-            stretches = _split_at(slots, _ended_before_upgrade(tx, upstream, set(slots) - set(needed_before)))
+            newly_needed = set(slots) - set(needed_before)
+            stretches = _split_at(slots, _ended_before_upgrade(tx, upstream, newly_needed))
         for stretch in stretches:
             found += ranges(upstream.id, stretch, link, dependency.on_failure)
-    if definition.depends_on_past and not slot.off_day and (previous := job.timetable.previous_real(slot.at)):
-        found += ranges(job.id, [previous], Link.PAST, OnUpstreamFailure.WAIT)
+    if definition.depends_on_past and not slot.off_day:
+        previous = job.timetable.previous_real(slot.at)
+        if previous:
+            found += ranges(job.id, [previous], Link.PAST, OnUpstreamFailure.WAIT)
     return found
 
 
 def _split_at(slots: Sequence[Slot], left_out: set[int]) -> list[list[Slot]]:
+    """Return the unbroken stretches that remain once these moments are left out."""
     groups = groupby(slots, lambda slot: slot.at in left_out)
     return [list(group) for is_left_out, group in groups if not is_left_out]
 
@@ -48,56 +53,69 @@ def _ended_before_upgrade(tx: Tx, upstream: JobRecord, slots: Collection[Slot]) 
     answers = instances.answers(tx.db, upstream.id, min(slots).at, max(slots).at, None)
     ended = set()
     for slot in slots:
-        if answer := answers.get(slot.at):
-            ended_at = answer.run.ended_at
-        else:
-            ended_at = slot.at if upstream.was_stopped_at(slot.at) else None
+        ended_at = None
+        if slot.at in answers:
+            ended_at = answers[slot.at].run.ended_at
+        elif upstream.was_stopped_at(slot.at):
+            ended_at = slot.at
         if ended_at is not None and ended_at <= tx.state.upgraded_at:
             ended.add(slot.at)
     return ended
 
 
 def slot_of(job: JobRecord, instance: Instance) -> Slot:
+    """Return the timetable's slot at the instance's time, or one made up from the instance if it has none."""
+    for slot in job.timetable.on(instance.slot_date):
+        if slot.at == instance.slot:
+            return slot
     clock = local(instance.slot, job.zone)
-    as_stored = Slot(instance.slot, instance.slot_date, clock.hour * 60 + clock.minute, instance.off_day)
-    return next(
-        (slot for slot in job.timetable.on(instance.slot_date) if slot.at == instance.slot), as_stored
-    )
+    return Slot(instance.slot, instance.slot_date, clock.hour * 60 + clock.minute, instance.off_day)
 
 
-def work_out_again(tx: Tx, answering: Sequence[Instance], *, keeping: Sequence[Link] = ()) -> None:
-    """From the latest definitions and timetables."""
-    needs.remove(tx.db, [one.id for one in answering], keeping=keeping)
+def work_out_again(tx: Tx, unstarted: Sequence[Instance], *, keeping: Sequence[Link] = ()) -> None:
+    """Replace the instances' stored needs with those of the latest definitions and timetables."""
+    needs.remove(tx.db, [instance.id for instance in unstarted], keeping=keeping)
     fresh = []
-    for instance in answering:
+    for instance in unstarted:
         job = tx.job(instance.job_id)
         fresh += [(instance.id, need) for need in needs_of(tx, job, slot_of(job, instance), instance.kind)]
     needs.add(tx.db, fresh)
 
 
 def resolve(tx: Tx, instance: Instance, need: Need) -> Iterator[NeededSlot]:
-    """The slots of the range that this instance does need, each with whatever answers for it."""
+    """Yield the slots of the range that this instance does need, each with whatever answers for it."""
     upstream = tx.job(need.upstream_id)
     answers = instances.answers(tx.db, upstream.id, need.first, need.last, instance.backfill_id)
-    moments = [need.first]
-    if need.last != need.first:
-        that_day = upstream.timetable.on(date.fromordinal(need.day))
-        moments = sorted(
-            {slot.at for slot in that_day if need.first <= slot.at <= need.last} | answers.keys()
-        )
-    generated_to = jobs.generated_to(tx.db, upstream.id) if len(answers) < len(moments) else 0
+    moments = _moments_in(need, upstream, answers.keys())
+    generated_to = 0
+    if len(answers) < len(moments):  # only a slot with no instance makes the query worthwhile
+        generated_to = jobs.generated_to(tx.db, upstream.id)
     for at in moments:
         answer = answers.get(at)
         if is_waived(instance, need, at, answer):
             continue
         if answer:
             yield answered_slot(tx, instance, need, answer)
-        elif instance.kind != Kind.BACKFILL and (prospect := _prospect(tx, upstream, at, generated_to)):
-            yield NeededSlot(need, at, prospect, None)
+        elif instance.kind != Kind.BACKFILL:
+            empty_state = _state_without_instance(tx, upstream, at, generated_to)
+            if empty_state:
+                yield NeededSlot(need, at, empty_state, None)
+
+
+def _moments_in(need: Need, upstream: JobRecord, with_instance: Iterable[int]) -> list[int]:
+    """Return the range's slots: those of the timetable, and any others that have an instance."""
+    if need.first == need.last:
+        return [need.first]
+    that_day = upstream.timetable.on(date.fromordinal(need.day))
+    scheduled = {slot.at for slot in that_day if need.first <= slot.at <= need.last}
+    return sorted(scheduled.union(with_instance))
 
 
 def is_waived(instance: Instance, need: Need, at: int, answer: Instance | None) -> bool:
-    """Say whether an operator has let the instance go on without this slot."""
+    """Say whether an operator has let the instance go on without this slot.
+
+    A release never waives the order within a rerun, and ignoring upstream never waives its own batch.
+    """
     if instance.run.released.covers(need.upstream_id, at) and need.link != Link.ORDER:
         return True
     return instance.run.ignore_upstream and not (answer and _in_same_batch(instance, answer))
@@ -107,7 +125,7 @@ def answered_slot(tx: Tx, instance: Instance, need: Need, answer: Instance) -> N
     """Return how a needed slot stands, given the instance that answers for it."""
     state = slot_state_of(answer)
     if state == SlotState.STOPPED and instance.kind == Kind.BACKFILL and need.link != Link.PAST:
-        state = SlotState.BROKEN
+        state = SlotState.BROKEN  # a backfill waits for the repair, where another would be canceled
     in_one_stretch = state == SlotState.GIVEN_UP and _needs_one_stretch(tx, instance, tx.job(answer.job_id))
     return NeededSlot(need, answer.slot, state, answer, in_one_stretch)
 
@@ -115,29 +133,32 @@ def answered_slot(tx: Tx, instance: Instance, need: Need, answer: Instance) -> N
 def _needs_one_stretch(tx: Tx, instance: Instance, upstream: JobRecord) -> bool:
     for dependency in tx.definition(instance).depends_on:
         if dependency.job == upstream.name:
-            sides = (tx.job(instance.job_id), upstream)
-            own, theirs = (job.timetable.rhythm_on(instance.slot_date).cycle for job in sides)
-            if is_one_stretch(dependency, own, theirs):
+            own = tx.job(instance.job_id).timetable.rhythm_on(instance.slot_date)
+            theirs = upstream.timetable.rhythm_on(instance.slot_date)
+            if is_one_stretch(dependency, own.cycle, theirs.cycle):
                 return True
     return False
 
 
-def _in_same_batch(one: Instance, other: Instance) -> bool:
-    return bool({one.run.batch_id, one.backfill_id} & {other.run.batch_id, other.backfill_id} - {None})
+def _in_same_batch(instance: Instance, other: Instance) -> bool:
+    return not instance.batch_ids.isdisjoint(other.batch_ids)
 
 
-def _prospect(tx: Tx, job: JobRecord, at: int, generated_to: int) -> SlotState | None:
-    """For a slot with no instance. None means that it is not needed."""
+def _state_without_instance(tx: Tx, job: JobRecord, at: int, generated_to: int) -> SlotState | None:
+    """Return how a slot that has no instance stands, or None if it is not needed."""
     schedule = tx.definition(job).schedule
     if at < job.first_slot or not schedule or not schedule.covers(at):
         return None
     if job.was_stopped_at(at):
-        return SlotState.STOPPED if at > tx.now - tx.settings.retention.instances else None
-    return SlotState.PENDING if at > generated_to else None
+        is_within_retention = at > tx.now - tx.settings.retention.instances
+        return SlotState.STOPPED if is_within_retention else None
+    if at > generated_to:
+        return SlotState.PENDING
+    return None  # it had an instance, which retention has deleted
 
 
 def resolve_past(tx: Tx, instance: Instance, need: Need) -> list[NeededSlot]:
-    """Passes over slots that were given up, and over the time that the job was stopped."""
+    """Resolve a need of `depends_on_past`, passing over given-up slots and the time of a stop."""
     found = list(resolve(tx, instance, need))
     if found:
         is_passed_over = found[0].state in (SlotState.GIVEN_UP, SlotState.STOPPED)

@@ -1,6 +1,6 @@
 """Storing a project: new versions, changed schedules, and jobs whose files have come or gone."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import date
 
 from batchdeck.model.definitions import Job, JobFile
@@ -17,64 +17,55 @@ from batchdeck.scheduling.transitions import move
 from batchdeck.store import agenda, instances, jobs, needs
 from batchdeck.store.transactions import Tx
 
+_END_OF_TIME = 1 << 62
+
 
 def first_slot_of(job: Job, since: date | None, now: int) -> int:
-    return at_wall_clock(since, 0, job.zone) if since else now + 1
-
-
-def _was_dealt_with(future: Instance) -> bool:
-    return future.run.number > 1 or future.status not in (Status.WAITING, Status.FROZEN)
+    """Return the moment from which a new job has instances."""
+    if since:
+        return at_wall_clock(since, 0, job.zone)
+    return now + 1
 
 
 def next_timetable(tx: Tx, job: JobRecord | None, definition: Job) -> Timetable:
+    """Return the timetable that the job has once this definition is deployed."""
     rhythm = definition.schedule.rhythm if definition.schedule else None
     if job is None:
         return Timetable().changed_to(rhythm, tx.now)
-    ahead = (
-        one
-        for one in instances.in_range(tx.db, job.id, tx.now, tx.now + 2 * DAY)
-        if one.kind == Kind.SCHEDULED
-    )
-    spent = {one.slot_date for one in ahead if _was_dealt_with(one)}
-    return job.timetable.changed_to(rhythm, tx.now, spent)
+    soon = _scheduled_between(tx, job, tx.now, tx.now + 2 * DAY)
+    return job.timetable.changed_to(rhythm, tx.now, _handled_dates(soon))
 
 
 def store_project(tx: Tx, project: Project, since: date | None, by: str, previous_id: int | None) -> None:
+    """Make the project the deployed one, and bring every instance that has not started in line with it."""
     before = {job.name: job for job in jobs.matching(tx.db)}
-    changed = {n for n, f in project.jobs.items() if n not in before or tx.definition(before[n]) != f.job}
-    tx.catalog_changed()
-    for name in changed & before.keys():
-        generate_all(tx, before[name])  # slots that have passed belong to the old definition
-    for job in before.values():
-        if job.name not in project.jobs and not job.removed:
-            tx.update_job(change_state(tx, job, JobState.STOPPED), state_before_removal=job.state)
-
-    versions = {n: (before[n].version if n in before else 0) + (n in changed) for n in project.jobs}
-    deploy = jobs.Deploy(0, tx.now, by, project.fingerprint, versions, previous_id)
-    deploy_id = jobs.add_deploy(tx.db, deploy, project.settings)
-    tx.catalog.settings = project.settings
-    rescheduled = {
-        n
-        for n in changed & before.keys()
-        if tx.definition(before[n]).schedule != project.jobs[n].job.schedule
+    added = project.jobs.keys() - before.keys()
+    edited = {
+        name for name in project.jobs.keys() - added if tx.definition(before[name]) != project.jobs[name].job
     }
-    priorities = _priorities(project)
+    rescheduled = {
+        name for name in edited if tx.definition(before[name]).schedule != project.jobs[name].job.schedule
+    }
+    changed = added | edited
+
+    tx.catalog_changed()
+    for name in edited:
+        generate_all(tx, before[name])  # slots that have passed belong to the old definition
+    _stop_removed_jobs(tx, project, before.values())
+
+    deploy_id = _add_deploy(tx, project, before, changed, by, previous_id)
     for name, file in project.jobs.items():
         if name in changed:
             _add_version(tx, before.get(name), file, deploy_id, since, by)
-        if tx.job(name).priority != priorities[name]:
-            tx.update_job(tx.job(name), priority=priorities[name])
-            changed.add(name)
+    changed |= _update_priorities(tx, project)
+    _restore_returned_jobs(tx, project)
 
-    for name in project.jobs:
-        job = tx.job(name)
-        if job.state_before_removal:
-            change_state(tx, tx.update_job(job, state_before_removal=None), job.state_before_removal)
     for name in rescheduled:
         _replace_future(tx, tx.job(name))
     for name, file in project.jobs.items():
         job = tx.job(name)
-        if name in before and (name in changed or any(d.job in rescheduled for d in file.job.depends_on)):
+        needs_have_moved = any(dependency.job in rescheduled for dependency in file.job.depends_on)
+        if name in before and (name in changed or needs_have_moved):
             take_latest_version(tx, instances.not_started(tx.db, job.id))
             agenda.wake_job(tx.db, job.id)
         if name in changed:
@@ -83,23 +74,61 @@ def store_project(tx: Tx, project: Project, since: date | None, by: str, previou
     _leave_removed_groups(tx)
 
 
+def _stop_removed_jobs(tx: Tx, project: Project, deployed: Iterable[JobRecord]) -> None:
+    for job in deployed:
+        if job.name not in project.jobs and not job.removed:
+            stopped = change_state(tx, job, JobState.STOPPED)
+            tx.update_job(stopped, state_before_removal=job.state)
+
+
+def _restore_returned_jobs(tx: Tx, project: Project) -> None:
+    """Give each job whose file is back the state that it had when the file went."""
+    for name in project.jobs:
+        job = tx.job(name)
+        if job.state_before_removal:
+            returned = tx.update_job(job, state_before_removal=None)
+            change_state(tx, returned, job.state_before_removal)
+
+
+def _add_deploy(
+    tx: Tx,
+    project: Project,
+    before: Mapping[str, JobRecord],
+    changed: set[str],
+    by: str,
+    previous_id: int | None,
+) -> int:
+    """Store the deploy with its settings and the version that each job will have, and return its id."""
+    versions = {}
+    for name in project.jobs:
+        versions[name] = before[name].version if name in before else 0
+        if name in changed:
+            versions[name] += 1
+    deploy = jobs.Deploy(0, tx.now, by, project.fingerprint, versions, previous_id)
+    deploy_id = jobs.add_deploy(tx.db, deploy, project.settings)
+    tx.catalog.settings = project.settings
+    return deploy_id
+
+
 def _add_version(
     tx: Tx, job: JobRecord | None, file: JobFile, deploy_id: int, since: date | None, by: str
 ) -> None:
+    """Store the file as the job's next version, or as a new job if `job` is None."""
     definition = file.job
     rhythm = definition.schedule.rhythm if definition.schedule else None
-    first_slot = first_slot_of(definition, since, tx.now)
+    version = job.version + 1 if job else 1
     columns = jobs.JobChanges(
         project=definition.project,
         workflow=definition.workflow,
         owner=definition.owner,
         zone=definition.zone,
         priority=definition.priority,
-        version=job.version + 1 if job else 1,
+        version=version,
         cycle=rhythm.cycle if rhythm else None,
         timetable=next_timetable(tx, job, definition),
     )
-    if not job or not job.timetable.eras:
+    if not job or not job.timetable.eras:  # it has never had a schedule
+        first_slot = first_slot_of(definition, since, tx.now)
         columns |= {"first_slot": first_slot, "generated_to": first_slot - 1}
     if job:
         job_id = tx.update_job(tx.job(job.id), **columns).id
@@ -109,15 +138,18 @@ def _add_version(
         else:
             columns |= {"state": JobState.STOPPED, "stops": [[0, None]]}
         job_id = jobs.add(tx.db, definition.name, by, **columns)
-    jobs.add_version(tx.db, job_id, columns["version"], deploy_id, file, _facets(definition))
-    tx.catalog.definitions[job_id, columns["version"]] = definition
+    jobs.add_version(tx.db, job_id, version, deploy_id, file, _facets(definition))
+    tx.catalog.definitions[job_id, version] = definition
 
 
 def _facets(job: Job) -> Iterator[tuple[str, str]]:
+    """Yield the (kind, value) pairs by which filters and look-ups find the job."""
     yield "group", job.resource_group
     yield from (("tag", tag) for tag in job.tags)
     yield from (("script", script.path) for script in scripts_of(job))
-    yield from (("cross_upstream" if one.offset else "upstream", one.job) for one in job.depends_on)
+    for dependency in job.depends_on:
+        kind = "cross_upstream" if dependency.offset else "upstream"
+        yield kind, dependency.job
     for node in job.nodes:
         reads, writes = datasets_of(node)
         yield from (("node", node.name), ("type", node.type.value))
@@ -125,47 +157,78 @@ def _facets(job: Job) -> Iterator[tuple[str, str]]:
         yield from (("writes", name) for name in (*node.outputs, *writes))
 
 
-def _priorities(project: Project) -> Mapping[str, int]:
-    """A baseline raises the priority of its jobs and of their same-cycle ancestors."""
+def _update_priorities(tx: Tx, project: Project) -> set[str]:
+    """Store each job's priority, and return the jobs for which it changed.
+
+    A baseline raises the priority of its jobs and of their same-cycle ancestors.
+    """
     priorities = {name: file.job.priority for name, file in project.jobs.items()}
     for baseline in project.settings.baselines:
         for name in baseline.rests_on(lambda key: project.jobs[key].job):
             priorities[name] = max(priorities[name], baseline.priority or 0)
-    return priorities
+    changed = set()
+    for name, priority in priorities.items():
+        if tx.job(name).priority != priority:
+            tx.update_job(tx.job(name), priority=priority)
+            changed.add(name)
+    return changed
+
+
+def _scheduled_between(tx: Tx, job: JobRecord, first: int, last: int) -> list[Instance]:
+    found = instances.in_range(tx.db, job.id, first, last)
+    return [instance for instance in found if instance.kind == Kind.SCHEDULED]
+
+
+def _was_handled_early(future: Instance) -> bool:
+    """Say whether an operator has run or ended this instance ahead of its time."""
+    return future.run.number > 1 or future.status not in (Status.WAITING, Status.FROZEN)
+
+
+def _handled_dates(future: Iterable[Instance]) -> set[date]:
+    """Return the dates that a new schedule must not do a second time, if it goes by dates.
+
+    `next_timetable` lets the old schedule keep those that come next. A date further ahead cannot hold
+    the new schedule back for so long, so `_replace_future` freezes its new slots.
+    """
+    return {instance.slot_date for instance in future if _was_handled_early(instance)}
 
 
 def _replace_future(tx: Tx, job: JobRecord) -> None:
-    """Keeps the future instances that the new schedule also has.
-
-    A freeze carries over by date. So does an instance that an operator has run or ended far ahead
-    of its time: the new slots of its date are frozen, so that the day is not done twice.
-    """
-    schedule = tx.definition(job).schedule
-
-    def is_kept(one: Instance) -> bool:
-        that_day = ((slot.at, slot.off_day) for slot in job.timetable.on(one.slot_date))
-        return schedule is not None and schedule.covers(one.slot) and (one.slot, one.off_day) in that_day
-
-    future = instances.in_range(tx.db, job.id, tx.now + 1, 1 << 62)
-    obsolete = [one for one in future if one.kind == Kind.SCHEDULED and not is_kept(one)]
-    drop(tx, [one for one in obsolete if not _was_dealt_with(one)])
+    """Drop the future instances that the new schedule does not have. A freeze carries over by date."""
+    future = _scheduled_between(tx, job, tx.now + 1, _END_OF_TIME)
+    obsolete = [instance for instance in future if not _is_on_schedule(tx, job, instance)]
+    drop(tx, [instance for instance in obsolete if not _was_handled_early(instance)])
     jobs.update(tx.db, job.id, generated_to=max(tx.now, job.first_slot - 1))
-    by_date = job.cycle is not None and job.cycle.by_date
-    frozen_days = {
-        o.slot_date for o in obsolete if o.status == Status.FROZEN or (by_date and _was_dealt_with(o))
-    }
-    if schedule and job.state != JobState.STOPPED:
-        slots = [
-            s for day in frozen_days for s in job.timetable.on(day) if s.at > tx.now and schedule.covers(s.at)
-        ]
-        move(
-            tx, [one for one in make_scheduled(tx, job, slots) if one.status == Status.WAITING], Status.FROZEN
-        )
+
+    frozen_dates = {instance.slot_date for instance in obsolete if instance.status == Status.FROZEN}
+    if job.cycle and job.cycle.by_date:
+        frozen_dates |= _handled_dates(obsolete)
+    _freeze_dates(tx, job, frozen_dates)
+
+
+def _is_on_schedule(tx: Tx, job: JobRecord, instance: Instance) -> bool:
+    schedule = tx.definition(job).schedule
+    if not schedule or not schedule.covers(instance.slot):
+        return False
+    that_day = job.timetable.on(instance.slot_date)
+    return any(slot.at == instance.slot and slot.off_day == instance.off_day for slot in that_day)
+
+
+def _freeze_dates(tx: Tx, job: JobRecord, dates: Iterable[date]) -> None:
+    """Make the instances that these dates still lack, and freeze them."""
+    schedule = tx.definition(job).schedule
+    if not schedule or job.state == JobState.STOPPED:
+        return
+    slots = [slot for day in dates for slot in job.timetable.on(day)]
+    coming = [slot for slot in slots if slot.at > tx.now and schedule.covers(slot.at)]
+    made = make_scheduled(tx, job, coming)
+    move(tx, [instance for instance in made if instance.status == Status.WAITING], Status.FROZEN)
 
 
 def _leave_removed_groups(tx: Tx) -> None:
+    """Move unfinished instances out of the resource groups that the settings no longer have."""
     groups = tx.settings.resource_groups
-    for one in instances.unfinished_outside(tx.db, list(groups)):
-        own = tx.definition(tx.job(one.job_id)).resource_group
-        group = own if own in groups else "default"
-        instances.update(tx.db, [one], resource_group=group, own_group=False, look_at=AT_ONCE)
+    for instance in instances.unfinished_outside(tx.db, list(groups)):
+        jobs_group = tx.definition(tx.job(instance.job_id)).resource_group
+        group = jobs_group if jobs_group in groups else "default"
+        instances.update(tx.db, [instance], resource_group=group, own_group=False, look_at=AT_ONCE)

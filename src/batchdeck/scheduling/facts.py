@@ -15,7 +15,10 @@ class StoredFacts:
     def __init__(
         self, tx: Tx, instance: Instance, *, group_is_full: bool | None = None, alone: bool = False
     ) -> None:
-        """The engine counts free places itself. `alone` is an engine that runs this instance and no other."""
+        """Take `group_is_full` from an engine, which counts free places itself.
+
+        `alone` is for an engine that runs this instance and no other.
+        """
         self._tx, self._group_is_full, self._alone = tx, group_is_full, alone
         self.instance, self.now = instance, tx.now
         self.job = tx.job(instance.job_id)
@@ -38,7 +41,9 @@ class StoredFacts:
         found = resolve_past(self._tx, self.instance, max(past)) if past else []
         in_line = (need for need in self.needs if need.link == Link.ORDER and self._is_about_its_past(need))
         found += (slot for need in in_line for slot in resolve(self._tx, self.instance, need))
-        return list({slot.at: slot for slot in reversed(unmet(found))}.values())
+        # Both kinds of need may name one slot. That of `depends_on_past` comes first, and is kept.
+        by_moment = {slot.at: slot for slot in reversed(unmet(found))}
+        return list(by_moment.values())
 
     def _is_about_its_past(self, need: Need) -> bool:
         is_own = need.upstream_id == self.job.id and self.definition.depends_on_past
@@ -60,12 +65,15 @@ class StoredFacts:
         return [*self._upstream, *self._past]
 
     def has_turn(self) -> bool:
-        instance = self.instance
-        limit = instance.run.batch_id and backfills.batch(self._tx.db, instance.run.batch_id).parallel
-        if not limit or not instance.run.batch_id:
-            return instance.run.has_turn
-        busy = backfills.busy_ranks(self._tx.db, instance.run.batch_id)
-        return instance.run.rank in busy or (instance.run.has_turn and len(busy) < limit)
+        """Say whether its batch lets it start. It may always join others of its rank that are busy."""
+        run = self.instance.run
+        if not run.batch_id:
+            return run.has_turn
+        parallel = backfills.batch(self._tx.db, run.batch_id).parallel
+        if not parallel:
+            return run.has_turn
+        busy = backfills.busy_ranks(self._tx.db, run.batch_id)
+        return run.rank in busy or (run.has_turn and len(busy) < parallel)
 
     def under_way(self) -> Sequence[Instance]:
         return instances.under_way(self._tx.db, self.instance.job_id)

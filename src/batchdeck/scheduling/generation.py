@@ -1,7 +1,7 @@
 """Making instances: scheduled ones ahead of time, and others on request."""
 
-from collections.abc import Iterable, Sequence
-from itertools import islice, takewhile
+from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import TypedDict, Unpack
 
 from batchdeck.model.instances import (
@@ -15,6 +15,7 @@ from batchdeck.model.instances import (
     Status,
 )
 from batchdeck.model.jobs import JobRecord, JobState
+from batchdeck.model.needs import Need
 from batchdeck.model.slots import Slot, Timetable
 from batchdeck.model.times import DAY
 from batchdeck.scheduling.dependencies import needs_of
@@ -54,49 +55,65 @@ def draft(tx: Tx, job: JobRecord, slot: Slot, kind: Kind, **details: Unpack[Draf
         **details,
     )
     if instance.status == Status.WAITING and not instance.waiting_for:
-        is_held = kind == Kind.SCHEDULED and job.state == JobState.PAUSED
-        due, label = instance.is_due(tx.now), BlockerKind.JOB_PAUSED if is_held else BlockerKind.TIME
-        instance.watch.look_at, instance.waiting_for = (AT_ONCE, None) if due else (slot.at, label)
+        _set_first_look(tx, job, instance)
     return instance
 
 
+def _set_first_look(tx: Tx, job: JobRecord, instance: Instance) -> None:
+    """Have the engine look at a due instance at once. Label any other, which it first sees at its slot."""
+    if instance.is_due(tx.now):
+        instance.watch.look_at = AT_ONCE
+        return
+    instance.watch.look_at = instance.slot
+    if instance.kind == Kind.SCHEDULED and job.state == JobState.PAUSED:
+        instance.waiting_for = BlockerKind.JOB_PAUSED
+    else:
+        instance.waiting_for = BlockerKind.TIME
+
+
 def make(tx: Tx, drafts: Sequence[tuple[Slot, Instance]]) -> list[Instance]:
+    """Store the drafts with their needs, and return them."""
     fresh = [instance for _, instance in drafts]
     instances.add(tx.db, fresh)
-    answering = ((slot, one) for slot, one in drafts if one.kind in SLOT_KINDS)
-    for_each = ((one, needs_of(tx, tx.job(one.job_id), slot, one.kind)) for slot, one in answering)
-    needs.add(tx.db, ((instance.id, need) for instance, its_needs in for_each for need in its_needs))
-    history.add_events(tx.db, [one for one in fresh if one.watch.look_at is None], tx.now)
-    needs.wake_dependants(tx.db, [one for one in fresh if one.status == Status.FROZEN])
+    needs.add(tx.db, _needs_of_drafts(tx, drafts))
+    history.add_events(tx.db, [instance for instance in fresh if instance.watch.look_at is None], tx.now)
+    needs.wake_dependants(tx.db, [instance for instance in fresh if instance.status == Status.FROZEN])
     return fresh
 
 
+def _needs_of_drafts(tx: Tx, drafts: Sequence[tuple[Slot, Instance]]) -> Iterator[tuple[int, Need]]:
+    for slot, instance in drafts:
+        if instance.kind in SLOT_KINDS:
+            for need in needs_of(tx, tx.job(instance.job_id), slot, instance.kind):
+                yield instance.id, need
+
+
 def make_scheduled(tx: Tx, job: JobRecord, slots: Sequence[Slot]) -> list[Instance]:
-    """Passes over slots that have their scheduled instance, such as one that was frozen far ahead."""
+    """Make a scheduled instance for each slot that lacks one. One frozen far ahead may exist already."""
     if not slots:
         return []
     existing = instances.in_range(tx.db, job.id, min(slots).at, max(slots).at)
-    scheduled = {one.slot for one in existing if one.kind == Kind.SCHEDULED}
-    answered = {one.slot for one in existing if one.standing}
+    has_scheduled = {instance.slot for instance in existing if instance.kind == Kind.SCHEDULED}
+    has_standing = {instance.slot for instance in existing if instance.standing}
     status = Status.FROZEN if job.state == JobState.FROZEN else Status.WAITING
-    wanted = {slot.at: slot for slot in slots if slot.at not in scheduled}.values()
-    return make(
-        tx,
-        [
-            (s, draft(tx, job, s, Kind.SCHEDULED, status=status, standing=s.at not in answered))
-            for s in wanted
-        ],
-    )
+    lacking = {slot.at: slot for slot in slots if slot.at not in has_scheduled}
+    drafts = []
+    for slot in lacking.values():
+        instance = draft(tx, job, slot, Kind.SCHEDULED, status=status, standing=slot.at not in has_standing)
+        drafts.append((slot, instance))
+    return make(tx, drafts)
 
 
 def horizon(timetable: Timetable, now: int) -> int:
-    """24 hours or 48 slots ahead, whichever is less."""
+    """Return the moment 24 hours or 48 slots ahead, whichever is sooner."""
     ahead = list(islice(timetable.between(now + 1, now + DAY), SLOTS_AHEAD))
-    return ahead[-1].at if len(ahead) == SLOTS_AHEAD else now + DAY
+    if len(ahead) == SLOTS_AHEAD:
+        return ahead[-1].at
+    return now + DAY
 
 
 def generate(tx: Tx, job: JobRecord, most: int = MOST_MADE_AT_ONCE) -> int:
-    """Makes the job's instances up to its horizon, and says when to come back. Returns how many it made."""
+    """Make the job's instances up to its horizon, note when to come back, and return how many were made."""
     schedule = tx.definition(job).schedule
     if job.state == JobState.STOPPED or not schedule:
         jobs.update(tx.db, job.id, generate_at=None)
@@ -105,24 +122,30 @@ def generate(tx: Tx, job: JobRecord, most: int = MOST_MADE_AT_ONCE) -> int:
     limit = horizon(job.timetable, tx.now)
     slots: list[Slot] = []
     again_at = None
-    for slot in _within(job.timetable.after(max(reached, (schedule.start or 0) - 1)), schedule.end):
+    for slot in job.timetable.after(max(reached, (schedule.start or 0) - 1)):
+        if not schedule.covers(slot.at):
+            break
         if slot.at > limit:
-            again_at = slot.at - DAY if slot.at - DAY > tx.now else next(job.timetable.after(tx.now)).at
+            again_at = _when_within_horizon(job.timetable, slot, tx.now)
             break
         if len(slots) == most:
             again_at = tx.now
             break
         slots.append(slot)
+        reached = max(reached, slot.at)
     made = make_scheduled(tx, job, slots)
-    jobs.update(tx.db, job.id, generated_to=max([reached, *(s.at for s in slots)]), generate_at=again_at)
+    jobs.update(tx.db, job.id, generated_to=reached, generate_at=again_at)
     return len(made)
 
 
+def _when_within_horizon(timetable: Timetable, slot: Slot, now: int) -> int:
+    """Return when the horizon may next reach this slot: a day before it, or once another slot has passed."""
+    if slot.at - DAY > now:
+        return slot.at - DAY
+    return next(timetable.after(now)).at
+
+
 def generate_all(tx: Tx, job: JobRecord) -> None:
-    """However far behind the job is."""
+    """Make the job's instances up to its horizon, however far behind it is."""
     while generate(tx, job):
         pass
-
-
-def _within(slots: Iterable[Slot], end: int | None) -> Iterable[Slot]:
-    return takewhile(lambda slot: end is None or slot.at <= end, slots)

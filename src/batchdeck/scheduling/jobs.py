@@ -12,30 +12,24 @@ from batchdeck.store.transactions import Tx
 
 
 def unstarted_first_runs(tx: Tx, job: JobRecord) -> list[Instance]:
-    found = (one for one in instances.not_started(tx.db, job.id) if one.is_first_scheduled_run)
-    return sorted(found, key=lambda one: one.slot)
+    found = (instance for instance in instances.not_started(tx.db, job.id) if instance.is_first_scheduled_run)
+    return sorted(found, key=lambda instance: instance.slot)
 
 
 def drop(tx: Tx, future: Sequence[Instance]) -> None:
     needs.wake_dependants(tx.db, future)
-    retention.delete_instances(tx.db, [one.id for one in future])
+    retention.delete_instances(tx.db, [instance.id for instance in future])
 
 
 def change_state(tx: Tx, job: JobRecord, state: JobState) -> JobRecord:
-    """The caller has announced the change with `catalog_changed`."""
+    """Put the job in this state, and return its new record. The caller has called `catalog_changed`."""
     if state == job.state:
         return job
     generate_all(tx, job)  # slots that passed while no engine ran belong to the old state
     if job.state == JobState.STOPPED:
-        stops = [*job.stops[:-1], [job.stops[-1][0], tx.now]]
-        job = tx.update_job(job, state=state, stops=stops, generated_to=tx.now)
-        generate(tx, job)
+        job = _restart(tx, job, state)
     elif state == JobState.STOPPED:
-        unstarted = unstarted_first_runs(tx, job)
-        drop(tx, [one for one in unstarted if one.slot > tx.now])
-        due = [one for one in unstarted if one.slot <= tx.now and one.status == Status.WAITING]
-        move(tx, due, Status.CANCELED, reason=Reason.JOB_STOPPED)
-        job = tx.update_job(job, state=state, stops=[*job.stops, [tx.now, None]], generate_at=None)
+        job = _stop(tx, job)
     else:
         _freeze_or_thaw(tx, job, state)
         job = tx.update_job(job, state=state)
@@ -44,20 +38,38 @@ def change_state(tx: Tx, job: JobRecord, state: JobState) -> JobRecord:
     return job
 
 
+def _restart(tx: Tx, job: JobRecord, state: JobState) -> JobRecord:
+    """End the job's stop. The slots that passed during it get no instances."""
+    *earlier_stops, (stopped_since, _) = job.stops
+    job = tx.update_job(
+        job, state=state, stops=[*earlier_stops, [stopped_since, tx.now]], generated_to=tx.now
+    )
+    generate(tx, job)
+    return job
+
+
+def _stop(tx: Tx, job: JobRecord) -> JobRecord:
+    """Drop the job's future instances, and cancel those that are due but waiting."""
+    unstarted = unstarted_first_runs(tx, job)
+    drop(tx, [instance for instance in unstarted if instance.slot > tx.now])
+    due = [
+        instance for instance in unstarted if instance.slot <= tx.now and instance.status == Status.WAITING
+    ]
+    move(tx, due, Status.CANCELED, reason=Reason.JOB_STOPPED)
+    return tx.update_job(job, state=JobState.STOPPED, stops=[*job.stops, [tx.now, None]], generate_at=None)
+
+
 def _freeze_or_thaw(tx: Tx, job: JobRecord, state: JobState) -> None:
     unstarted = unstarted_first_runs(tx, job)
     if state == JobState.FROZEN:
-        move(tx, [one for one in unstarted if one.status == Status.WAITING], Status.FROZEN)
+        move(tx, [instance for instance in unstarted if instance.status == Status.WAITING], Status.FROZEN)
     elif job.state == JobState.FROZEN:
-        move(
-            tx,
-            [one for one in unstarted if one.status == Status.FROZEN and one.slot > tx.now],
-            Status.WAITING,
-        )
+        frozen = [instance for instance in unstarted if instance.status == Status.FROZEN]
+        move(tx, [instance for instance in frozen if instance.slot > tx.now], Status.WAITING)
 
 
 def next_slot(tx: Tx, job: JobRecord) -> int | None:
-    """The next real one."""
+    """Return the job's next real slot, if it is going to run one."""
     schedule = tx.definition(job).schedule
     if not schedule or job.state == JobState.STOPPED or (schedule.end or tx.now) < tx.now:
         return None
@@ -66,7 +78,7 @@ def next_slot(tx: Tx, job: JobRecord) -> int | None:
 
 
 def ungenerated_overdue(tx: Tx, job: JobRecord) -> list[Instance]:
-    """Drafts for the real slots that have passed since an engine last made the job's instances."""
+    """Return drafts for the real slots that have passed since an engine last made the job's instances."""
     schedule = tx.definition(job).schedule
     if not schedule or job.state == JobState.STOPPED:
         return []

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from batchdeck.model.definitions import Node
+from batchdeck.model.definitions import Job, Node
 from batchdeck.model.instances import SLOT_KINDS, Instance
 from batchdeck.model.jobs import JobRecord
 from batchdeck.model.matching import needed_slots
@@ -38,18 +38,7 @@ def launch_of(tx: Tx, instance: Instance, attempt: Try) -> Launch:
         workdir=job.workdir,
         env=dict(job.env),
         params=(instance.run.params or {}) | as_variables(outputs),
-        builtins={
-            "BATCHDECK_JOB": job.name,
-            "BATCHDECK_NODE": node.name,
-            "BATCHDECK_INSTANCE_ID": str(instance.id),
-            "BATCHDECK_KIND": str(instance.kind),
-            "BATCHDECK_RUN": str(instance.run.number),
-            "BATCHDECK_TRY": str(attempt.number),
-            "BATCHDECK_OWNER": job.owner,
-            "BATCHDECK_PROJECT": job.project,
-            "BATCHDECK_SCHEDULED_AT": iso(instance.slot, job.zone),
-            "BATCHDECK_BIZ_DATE": instance.biz_date.isoformat(),
-        },
+        builtins=_builtins(job, instance, attempt),
         pass_env=tx.settings.pass_env,
         secrets=job.secrets,
         connections={name: (address.url, address.secret) for name, address in addresses.items()},
@@ -57,6 +46,21 @@ def launch_of(tx: Tx, instance: Instance, attempt: Try) -> Launch:
         version=instance.version,
         refusal=_refusal(tx, instance, node, outputs),
     )
+
+
+def _builtins(job: Job, instance: Instance, attempt: Try) -> dict[str, str]:
+    return {
+        "BATCHDECK_JOB": job.name,
+        "BATCHDECK_NODE": attempt.node,
+        "BATCHDECK_INSTANCE_ID": str(instance.id),
+        "BATCHDECK_KIND": str(instance.kind),
+        "BATCHDECK_RUN": str(instance.run.number),
+        "BATCHDECK_TRY": str(attempt.number),
+        "BATCHDECK_OWNER": job.owner,
+        "BATCHDECK_PROJECT": job.project,
+        "BATCHDECK_SCHEDULED_AT": iso(instance.slot, job.zone),
+        "BATCHDECK_BIZ_DATE": instance.biz_date.isoformat(),
+    }
 
 
 def _refusal(tx: Tx, instance: Instance, node: Node, outputs: Sequence[Output]) -> str | None:
@@ -97,6 +101,7 @@ def upstream_without_outputs(tx: Tx, instance: Instance) -> list[str]:
 
 
 def _sources(tx: Tx, instance: Instance) -> Iterator[tuple[JobRecord, Instance | None]]:
+    """Yield each upstream job that the actor may see, with the instance whose outputs would be read."""
     for upstream, slots in _real_slots_needed(tx, instance):
         if tx.actor.sees(upstream.project):
             answers = instances.answers(tx.db, upstream.id, min(slots), max(slots), instance.backfill_id)
@@ -109,7 +114,7 @@ def _real_slots_needed(tx: Tx, instance: Instance) -> Iterator[tuple[JobRecord, 
     if not dependencies:
         return
     job = tx.job(instance.job_id)
-    slot = _slot_that_it_plays(job, instance)
+    slot = _slot_to_read_for(job, instance)
     by_name: dict[str, set[int]] = {}
     for dependency in dependencies:
         for needed in needed_slots(dependency, slot, job.timetable, tx.job(dependency.job).timetable):
@@ -119,8 +124,8 @@ def _real_slots_needed(tx: Tx, instance: Instance) -> Iterator[tuple[JobRecord, 
         yield tx.job(name), slots
 
 
-def _slot_that_it_plays(job: JobRecord, instance: Instance) -> Slot:
-    """A test or a manual run may lie between slots. It then gets what the slot before it would."""
+def _slot_to_read_for(job: JobRecord, instance: Instance) -> Slot:
+    """Return the instance's slot, or for a test or manual run between slots, the slot before it."""
     own = slot_of(job, instance)
     if instance.kind in SLOT_KINDS:
         return own

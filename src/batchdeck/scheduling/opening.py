@@ -18,14 +18,20 @@ def wall_clock() -> int:
 
 
 def locate_store(home: Home) -> Path | str:
+    """Return the path of the home's SQLite file, or the URL of its database server."""
     url = database_url(home)
-    if url and not url.startswith("sqlite:///"):
-        return url
-    return home.resolve(url.removeprefix("sqlite:///")) if url else home.state / "batchdeck.db"
+    if not url:
+        return home.state / "batchdeck.db"
+    if url.startswith("sqlite:///"):
+        return home.resolve(url.removeprefix("sqlite:///"))
+    return url
 
 
 def open_home(home: Home, clock: Clock = wall_clock, *, joining: bool = False) -> Transactions:
-    """`joining` lets a home on another host take up a shared store that it has not deployed to."""
+    """Open the home's store, upgrade it if it is old, and refuse one that is not the home's own.
+
+    `joining` lets a home on another host take up a shared store that it has not deployed to.
+    """
     home.prepare()
     location = locate_store(home)
     store = Store(location)
@@ -40,18 +46,19 @@ def open_home(home: Home, clock: Clock = wall_clock, *, joining: bool = False) -
             from_revision = schema.revision_of(db)  # another process may have been quicker
             schema.upgrade(db)
             finish_upgrade(Tx(home, store, db, state.read(db), clock(), Catalog(-1)), from_revision)
+    is_inside_home = isinstance(location, Path) and location.parent == home.state
+    _check_identity(home, store, may_claim=joining or is_inside_home)
+    return Transactions(home, store, clock)
+
+
+def _check_identity(home: Home, store: Store, *, may_claim: bool) -> None:
     claimed = home.identity()  # read first: a first deploy commits the id, then writes the file
     with store.read() as (_, current):
         identity = current.identity
-    if (
-        identity
-        and not claimed
-        and (joining or (isinstance(location, Path) and location.parent == home.state))
-    ):
+    if identity and not claimed and may_claim:
         home.claim(identity)
     elif claimed != identity:
         raise _not_its_own(store, "belongs to another home" if identity else "is empty")
-    return Transactions(home, store, clock)
 
 
 def _not_its_own(store: Store, finding: str) -> StoreUnavailable:

@@ -17,12 +17,15 @@ _PLANNED_AT = 23 * 60
 
 
 def next_firing(cron: str, zone: str, after: int) -> tuple[int | None, int | None]:
-    """When it fires, and when its planned backfill is made."""
+    """Return when the cron next fires, and when the planned backfill for that firing is made."""
     slot = Timetable.of(Rhythm(cron, zone)).next_real(after)
-    return (slot.at, at_wall_clock(slot.day - ONE_DAY, _PLANNED_AT, zone)) if slot else (None, None)
+    if slot is None:
+        return None, None
+    return slot.at, at_wall_clock(slot.day - ONE_DAY, _PLANNED_AT, zone)
 
 
 def with_dates(spec: BackfillSpec, fires_at: int, zone: str) -> BackfillSpec:
+    """Return the request with its `--last N` turned into the business dates of this firing."""
     if not spec.last:
         return spec
     day = local(fires_at, zone).date()
@@ -37,10 +40,16 @@ def plan_firings(tx: Tx) -> None:
 
 def _plan(tx: Tx, task: Task, cron: str, at: int) -> None:
     zone = tx.job(task.job_id).zone
-    name = f"{task.name}-{local(at, zone):%Y%m%d}"
-    cycle, spec = parse_cron(cron).cycle.value, with_dates(task.spec, at, zone)
     firing = Planned(
-        0, name, task.job_id, spec, cycle, at, PlannedStatus.PENDING, task.requested_by, task.name
+        id=0,
+        name=f"{task.name}-{local(at, zone):%Y%m%d}",
+        job_id=task.job_id,
+        spec=with_dates(task.spec, at, zone),
+        cycle=parse_cron(cron).cycle.value,
+        at=at,
+        status=PlannedStatus.PENDING,
+        requested_by=task.requested_by,
+        task=task.name,
     )
     backfills.add_planned(tx.db, firing)
     next_at, plan_at = next_firing(cron, zone, at)
@@ -48,10 +57,14 @@ def _plan(tx: Tx, task: Task, cron: str, at: int) -> None:
 
 
 def submit_next(tx: Tx) -> None:
-    """The backfill and the status `submitted` commit together, so a crash can neither lose nor double it."""
+    """Take the next due firing one step on: to `submitting`, and from there to its backfill.
+
+    The backfill and the status `submitted` commit together, so a crash can neither lose nor double it.
+    """
     firings = backfills.all_planned(tx.db, [PlannedStatus.PENDING, PlannedStatus.SUBMITTING])
     due = [firing for firing in reversed(firings) if firing.at <= tx.now]
-    if submitting := [firing for firing in due if firing.status == PlannedStatus.SUBMITTING]:
+    submitting = [firing for firing in due if firing.status == PlannedStatus.SUBMITTING]
+    if submitting:
         _submit(tx, submitting[0])
     elif due:
         backfills.update_planned(tx.db, due[0].id, status=PlannedStatus.SUBMITTING)
@@ -77,4 +90,4 @@ def _submit(tx: Tx, firing: Planned) -> None:
     )
     summary = f"planned backfill {firing.id}: {count(len(made), 'instance')}"
     entry = audit.Entry(0, tx.now, firing.requested_by, "backfill submit", command, summary, None, False)
-    audit.add(tx.db, entry, {(one.job_id, 0) for one in made})
+    audit.add(tx.db, entry, {(instance.job_id, 0) for instance in made})

@@ -19,6 +19,8 @@ from batchdeck.store.transactions import Tx
 
 @dataclass
 class Rerunning:
+    """One member of a rerun, and how its next run begins."""
+
     instance: Instance
     kept: list[NodeState] = field(default_factory=list)  # every other node runs
     overrides: dict[str, str] | None = None
@@ -34,15 +36,18 @@ def rerun(
     files: WaitChoice,
     command: str,
 ) -> None:
+    """Give each member a new run on its job's latest version, and put it back to waiting."""
     members = sorted(members, key=lambda member: (member.instance.slot, member.instance.id))
-    all_of_them = [member.instance for member in members]
+    rerunning = [member.instance for member in members]
     batch_id = None
     if len(members) > 1 and (parallel or force):
         batch_id = backfills.add_batch(tx.db, Batch(0, tx.actor.name, tx.now, command, parallel))
-    backfills.touch(tx.db, {one.run.batch_id for one in all_of_them if one.run.batch_id})
-    history.archive_runs(tx.db, [one for one in all_of_them if one.finished])
-    nodes.clear(tx.db, [one.id for one in all_of_them])
+
+    backfills.touch(tx.db, {instance.run.batch_id for instance in rerunning if instance.run.batch_id})
+    history.archive_runs(tx.db, [instance for instance in rerunning if instance.finished])
+    nodes.clear(tx.db, [instance.id for instance in rerunning])
     nodes.save(tx.db, ((member.instance.id, state) for member in members for state in member.kept))
+
     runs = []
     for rank, member in enumerate(members):
         run = _next_run(tx, member, force=force, files=files)
@@ -50,8 +55,9 @@ def rerun(
         run.has_turn = not (batch_id and parallel)
         runs.append((member.instance, run))
     instances.replace_runs(tx.db, runs)
-    move(tx, all_of_them, Status.WAITING, stand=True, seen_due=True)
-    take_latest_version(tx, all_of_them, keeping=())
+
+    move(tx, rerunning, Status.WAITING, stand=True, seen_due=True)
+    take_latest_version(tx, rerunning, keeping=())
     needs.add(tx.db, _order_among(tx, members))
 
 
@@ -77,21 +83,27 @@ def _next_run(tx: Tx, member: Rerunning, *, force: bool, files: WaitChoice) -> R
 
 
 def _order_among(tx: Tx, members: Sequence[Rerunning]) -> list[tuple[int, Need]]:
-    def after(first: Instance, on_failure: OnUpstreamFailure) -> Need:
-        return Need(first.job_id, first.day, first.slot, first.slot, Link.ORDER, on_failure)
+    """Return the extra needs, by instance id, that keep members in order across instances left out."""
+    order = []
+    for member in members:
+        for earlier in member.after:
+            order.append((member.instance.id, _need_for(earlier, OnUpstreamFailure.WAIT)))
+    for chain in _chains_by_job(tx, members):
+        for earlier, later in pairwise(chain):
+            if earlier.slot < later.slot:
+                order.append((later.id, _need_for(earlier, OnUpstreamFailure.CONTINUE)))
+    return order
 
-    pairs = [
-        (member.instance.id, after(first, OnUpstreamFailure.WAIT))
-        for member in members
-        for first in member.after
-    ]
-    in_line: dict[int, list[Instance]] = {}
-    for one in (member.instance for member in members):
-        if one.kind in SLOT_KINDS and not one.dry_run and tx.definition(one).depends_on_past:
-            in_line.setdefault(one.job_id, []).append(one)
-    lines = (pair for line in in_line.values() for pair in pairwise(line))
-    return pairs + [
-        (later.id, after(first, OnUpstreamFailure.CONTINUE))
-        for first, later in lines
-        if first.slot < later.slot
-    ]
+
+def _chains_by_job(tx: Tx, members: Sequence[Rerunning]) -> list[list[Instance]]:
+    """Return the real members of each job that has `depends_on_past`, in the order given."""
+    chains: dict[int, list[Instance]] = {}
+    for member in members:
+        instance = member.instance
+        if instance.kind in SLOT_KINDS and not instance.dry_run and tx.definition(instance).depends_on_past:
+            chains.setdefault(instance.job_id, []).append(instance)
+    return list(chains.values())
+
+
+def _need_for(earlier: Instance, on_failure: OnUpstreamFailure) -> Need:
+    return Need(earlier.job_id, earlier.day, earlier.slot, earlier.slot, Link.ORDER, on_failure)

@@ -29,7 +29,7 @@ from batchdeck.store.transactions import CachedFlow, Tx
 
 
 def params_of(definition: Job, instance: Instance) -> dict[str, str]:
-    """Those that its run has, or would have if it started now."""
+    """Return the parameters that its run has, or would have if it started now."""
     if instance.run.params is not None:
         return instance.run.params
     declared = evaluate_all(definition.params, instance.slot, instance.slot_date, definition.zone)
@@ -52,36 +52,43 @@ def has_seen_target(tx: Tx, instance: Instance) -> bool:
 def take_latest_version(
     tx: Tx, unstarted: Sequence[Instance], *, keeping: Sequence[Link] = (Link.ORDER,)
 ) -> None:
-    changes: list[tuple[Instance, InstanceChanges]] = []
-    for one in unstarted:
-        job = tx.job(one.job_id)
-        definition = tx.definition(job)
-        keeps_group = one.own_group and one.resource_group in tx.settings.resource_groups
-        values: InstanceChanges = {
-            "version": job.version,
-            "priority": one.priority if one.own_priority else job.priority,
-            "resource_group": one.resource_group if keeps_group else definition.resource_group,
-            "dry_run": one.off_day or definition.dry_run,
-            "file_seen": has_seen_target(tx, one),
-        }
-        if instances.differs(one, values):
-            changes.append((one, values))
-    instances.update_each(tx.db, changes)
-    work_out_again(tx, [one for one in unstarted if one.kind in SLOT_KINDS], keeping=keeping)
+    """Move instances to their jobs' latest versions, and work out their needs again."""
+    updates = []
+    for instance in unstarted:
+        changes = _from_latest_version(tx, instance)
+        if instances.differs(instance, changes):
+            updates.append((instance, changes))
+    instances.update_each(tx.db, updates)
+    work_out_again(tx, [instance for instance in unstarted if instance.kind in SLOT_KINDS], keeping=keeping)
+
+
+def _from_latest_version(tx: Tx, instance: Instance) -> InstanceChanges:
+    job = tx.job(instance.job_id)
+    definition = tx.definition(job)
+    changes = InstanceChanges(
+        version=job.version,
+        priority=job.priority,
+        resource_group=definition.resource_group,
+        dry_run=instance.off_day or definition.dry_run,
+        file_seen=has_seen_target(tx, instance),
+    )
+    if instance.own_priority:
+        changes["priority"] = instance.priority
+    if instance.own_group and instance.resource_group in tx.settings.resource_groups:
+        changes["resource_group"] = instance.resource_group
+    return changes
 
 
 def flow_of(tx: Tx, instance: Instance) -> Flow:
+    """Return the flow of the instance's run. It is read again only if its nodes or their states changed."""
+    graph, revision = tx.graph_of(instance), instance.run.flow_revision
     cached = tx.flows.get(instance.id)
-    if (
-        cached is None
-        or cached.revision != instance.run.flow_revision
-        or cached.flow.graph is not tx.graph_of(instance)
-    ):
-        states = nodes.states(tx.db, instance.id) if instance.run.flow_revision else []
-        cached = tx.flows[instance.id] = CachedFlow(
-            instance.run.flow_revision, Flow(tx.graph_of(instance), states)
-        )
-    return cached.flow
+    if cached and cached.revision == revision and cached.flow.graph is graph:
+        return cached.flow
+    states = nodes.states(tx.db, instance.id) if revision else []
+    flow = Flow(graph, states)
+    tx.flows[instance.id] = CachedFlow(revision, flow)
+    return flow
 
 
 def start(tx: Tx, instance: Instance) -> None:
@@ -96,6 +103,7 @@ def start(tx: Tx, instance: Instance) -> None:
 
 
 def finish_node(tx: Tx, instance: Instance, name: str, result: Result) -> None:
+    """Apply the result of a node's process. The caller then advances the instance."""
     flow = flow_of(tx, instance)
     node = flow.graph.by_name[name]
     if node.type == NodeType.SUBJOB and result.exit_code == 0 and not result.reason:  # that was its `when`
@@ -107,14 +115,21 @@ def finish_node(tx: Tx, instance: Instance, name: str, result: Result) -> None:
 
 
 def advance(tx: Tx, instance: Instance) -> None:
-    """Does all that needs no process, then stores the nodes and whatever status follows from them."""
+    """Do all that needs no process, then store the nodes and whatever status follows from them."""
     flow = flow_of(tx, instance)
     flow.wake_retries(tx.now)
     _follow_subjobs(tx, instance, flow)
     if flow.aborted and flow.is_running:
         _stop_running_nodes(tx, instance, flow, NodeReason.ABORTED)
-    if (status := _status_from(instance, flow)) in UNDER_WAY and status != instance.status:
+    status = _status_from(instance, flow)
+    if status in UNDER_WAY and status != instance.status:
         move(tx, [instance], status)
+    _start_inline_nodes(tx, instance, flow)
+    _store_progress(tx, instance, flow)
+
+
+def _start_inline_nodes(tx: Tx, instance: Instance, flow: Flow) -> None:
+    """Start the ready nodes that need no process, and those that they make ready in turn."""
     while flow.ready_inline and _may_start_nodes(instance):
         node = flow.graph.by_name[next(iter(flow.ready_inline))]
         if node.type == NodeType.SUBJOB:
@@ -122,20 +137,25 @@ def advance(tx: Tx, instance: Instance) -> None:
         else:
             flow.put(node.name, NodeStatus.SUCCESS, started_at=tx.now, ended_at=tx.now)
 
-    status, values = _status_from(instance, flow), save_nodes(tx, instance, flow)
+
+def _store_progress(tx: Tx, instance: Instance, flow: Flow) -> None:
+    """Store the nodes that changed. Then end the instance, or note what it next wants of the engine."""
+    status = _status_from(instance, flow)
+    changes = save_nodes(tx, instance, flow)
     if status != Status.RUNNING:
         del tx.flows[instance.id]
     if status in FINISHED:
-        values["reason"] = Reason.STOPPED if status == Status.CANCELED else None
-        move(tx, [instance], status, stand=status == Status.FORCED_SUCCESS, **values)
+        changes["reason"] = Reason.STOPPED if status == Status.CANCELED else None
+        move(tx, [instance], status, stand=status == Status.FORCED_SUCCESS, **changes)
         return
-    values |= {"queued": bool(flow.ready) and _may_start_nodes(instance), "look_at": flow.next_due}
-    if instances.differs(instance, values):
-        instances.update(tx.db, [instance], **values)
+    changes["queued"] = bool(flow.ready) and _may_start_nodes(instance)
+    changes["look_at"] = flow.next_due
+    if instances.differs(instance, changes):
+        instances.update(tx.db, [instance], **changes)
 
 
 def save_nodes(tx: Tx, instance: Instance, flow: Flow) -> InstanceChanges:
-    """Returns the columns that the caller must set on the instance."""
+    """Store the nodes that changed, and return the changes that the caller must set on the instance."""
     if not flow.changed:
         return {}
     nodes.save(tx.db, ((instance.id, flow.states[name]) for name in flow.changed))
@@ -151,16 +171,19 @@ def pause_or_resume(tx: Tx, under_way: Sequence[Instance], status: Status) -> No
 
 
 def stop(tx: Tx, stopping: Sequence[Instance]) -> None:
-    under_way = [one.id for one in stopping if one.status in UNDER_WAY]
-    unstarted = [one for one in stopping if one.status in (Status.WAITING, Status.FROZEN)]
+    """Cancel those that have not started, and let the others end as soon as their processes have."""
+    under_way = [instance.id for instance in stopping if instance.status in UNDER_WAY]
+    unstarted = [instance for instance in stopping if instance.status in (Status.WAITING, Status.FROZEN)]
     move(tx, unstarted, Status.CANCELED, reason=Reason.STOPPED)
-    for instance in (instances.get(tx.db, key) for key in under_way):  # stopping a parent reaches its child
-        if not instance.finished:
-            instances.update(tx.db, [instance], ending=Status.CANCELED)
-            flow = flow_of(tx, instance)
-            flow.close(NodeStatus.CANCELED, NodeReason.STOPPED)
-            _stop_running_nodes(tx, instance, flow, NodeReason.STOPPED)
-            advance(tx, instance)
+    for instance_id in under_way:
+        instance = instances.get(tx.db, instance_id)  # read afresh: stopping a parent reaches its child
+        if instance.finished:
+            continue
+        instances.update(tx.db, [instance], ending=Status.CANCELED)
+        flow = flow_of(tx, instance)
+        flow.close(NodeStatus.CANCELED, NodeReason.STOPPED)
+        _stop_running_nodes(tx, instance, flow, NodeReason.STOPPED)
+        advance(tx, instance)
 
 
 def _may_start_nodes(instance: Instance) -> bool:
@@ -168,12 +191,18 @@ def _may_start_nodes(instance: Instance) -> bool:
 
 
 def _status_from(instance: Instance, flow: Flow) -> Status:
-    if instance.run.ending and not flow.is_running:
-        return instance.run.ending
-    if instance.run.ending:
-        return Status.RUNNING if instance.run.ending == Status.CANCELED else instance.status
+    """Return the status that follows from the nodes, and from an operator's pause or decision to end it."""
+    ending = instance.run.ending
+    if ending and not flow.is_running:
+        return ending
+    if ending == Status.CANCELED:
+        return Status.RUNNING
+    if ending:
+        return instance.status
     outcome = flow.outcome()
-    return Status.PAUSED if outcome == Status.RUNNING and instance.status == Status.PAUSED else outcome
+    if outcome == Status.RUNNING and instance.status == Status.PAUSED:
+        return Status.PAUSED
+    return outcome
 
 
 def _stop_running_nodes(tx: Tx, instance: Instance, flow: Flow, reason: NodeReason) -> None:
@@ -188,7 +217,7 @@ def _stop_running_nodes(tx: Tx, instance: Instance, flow: Flow, reason: NodeReas
 
 
 def _make_child(tx: Tx, parent: Instance, node: Node) -> NodeChanges:
-    """Returns the fields that tie the node to its child."""
+    """Make the instance that a subjob node runs, and return the fields that tie the node to it."""
     slot = Slot(parent.slot, parent.slot_date, 0, off_day=False)
     run = Run(
         overrides=parent.run.params,
@@ -207,10 +236,12 @@ def _make_child(tx: Tx, parent: Instance, node: Node) -> NodeChanges:
         run=run,
     )
     make(tx, [(slot, child)])
-    return {"child_id": child.id, "due_at": node.timeout and tx.now + node.timeout}
+    due_at = tx.now + node.timeout if node.timeout else None
+    return NodeChanges(child_id=child.id, due_at=due_at)
 
 
 def _follow_subjobs(tx: Tx, instance: Instance, flow: Flow) -> None:
+    """Stop each child that is past its timeout, and finish each node whose child has ended."""
     for node in flow.graph.subjob_nodes:
         state = flow.states[node.name]
         if state.status != NodeStatus.RUNNING or not state.child_id:
@@ -221,5 +252,7 @@ def _follow_subjobs(tx: Tx, instance: Instance, flow: Flow) -> None:
             stop(tx, [child])
             child = instances.get(tx.db, child.id)
         if child.finished:
-            reason = None if child.successful else flow.states[node.name].reason or NodeReason.SUBJOB
+            reason = None
+            if not child.successful:  # the node has a reason already if this run stopped its child
+                reason = flow.states[node.name].reason or NodeReason.SUBJOB
             flow.finish(node.name, Result(reason=reason), tx.now, may_retry=not instance.run.ending)

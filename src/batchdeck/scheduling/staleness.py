@@ -8,18 +8,26 @@ from batchdeck.store.transactions import Tx
 
 
 def after_finishing(tx: Tx, finished: Sequence[Instance]) -> None:
-    for one in finished:
-        if not one.standing or one.dry_run or one.run.started_at is None:
+    """Mark those that read stale data, and those that had already read what these have now made again."""
+    for instance in finished:
+        if not instance.standing or instance.dry_run or instance.run.started_at is None:
             continue
         # A rerun is the operator's answer to the mark, so only a first run inherits it.
-        if one.run.number == 1 and not one.run.stale and needs.has_stale_upstream(tx.db, one.id):
-            instances.update(tx.db, [one], stale=True)
-        if one.status in (Status.SUCCESS, Status.FAILURE_IGNORED):
-            _mark(tx, [other for other in needs.started_dependants(tx.db, one) if not other.run.stale])
+        if (
+            instance.run.number == 1
+            and not instance.run.stale
+            and needs.has_stale_upstream(tx.db, instance.id)
+        ):
+            instances.update(tx.db, [instance], stale=True)
+        if instance.status in (Status.SUCCESS, Status.FAILURE_IGNORED):
+            _mark(tx, [other for other in needs.started_dependants(tx.db, instance) if not other.run.stale])
 
 
 def _mark(tx: Tx, frontier: list[Instance]) -> None:
+    """Mark these instances as stale, and every finished instance downstream of them."""
     while frontier:
         instances.update(tx.db, frontier, stale=True, acked=False)
-        below = (other for one in frontier for other in needs.started_dependants(tx.db, one))
-        frontier = list({one.id: one for one in below if one.finished and not one.run.stale}.values())
+        below = (other for instance in frontier for other in needs.started_dependants(tx.db, instance))
+        frontier = list(
+            {other.id: other for other in below if other.finished and not other.run.stale}.values()
+        )

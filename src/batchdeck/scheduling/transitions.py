@@ -101,19 +101,21 @@ def _wake_dependants(
     agenda.wake_successors(tx.db, in_a_chain)
 
 
-def _may_free_another(tx: Tx, one: Instance, status: Status) -> bool:
-    if one.waiting_for not in NEXT_IN_LINE:
-        return one.status in UNDER_WAY
+def _may_free_another(tx: Tx, instance: Instance, status: Status) -> bool:
+    """Say whether this move may let in an instance that waits for its job's `overlap` or `max_active`."""
+    if instance.waiting_for not in NEXT_IN_LINE:
+        return instance.status in UNDER_WAY
     # It leaves the line, so others move up, unless it starts and no one may run beside it.
-    job = tx.definition(one)
-    runs_alone = job.max_active == 1 or (one.is_first_scheduled_run and job.overlap != Overlap.ALLOW)
+    job = tx.definition(instance)
+    runs_alone = job.max_active == 1 or (instance.is_first_scheduled_run and job.overlap != Overlap.ALLOW)
     return not (status == Status.RUNNING and runs_alone)
 
 
 def wake_next_in_line(tx: Tx, job_id: int) -> None:
-    """Only as many as could start, so a long catch-up costs the same for each instance."""
-    agenda.wake(tx.db, agenda.next_past_overlap(tx.db, job_id, tx.definition(tx.job(job_id)).max_active))
+    """Wake only as many as could start, so that a long catch-up costs the same for each instance."""
+    max_active = tx.definition(tx.job(job_id)).max_active
+    agenda.wake(tx.db, agenda.next_past_overlap(tx.db, job_id, max_active))
 
 
 def _tell_batches(tx: Tx, members: Sequence[Instance]) -> None:
-    backfills.touch(tx.db, {key for one in members for key in (one.run.batch_id, one.backfill_id) if key})
+    backfills.touch(tx.db, {key for member in members for key in member.batch_ids})

@@ -11,7 +11,9 @@ from batchdeck.store.transactions import Tx
 
 
 def make_tries(tx: Tx, instance: Instance, names: Sequence[str], executor: str, origin: str) -> list[Try]:
-    flow, fresh = flow_of(tx, instance), []
+    """Start these nodes in the run's flow, and store a try for each."""
+    flow = flow_of(tx, instance)
+    fresh = []
     for name in names:
         flow.start(name, tx.now)
         timeout = flow.graph.by_name[name].timeout
@@ -35,17 +37,22 @@ def make_tries(tx: Tx, instance: Instance, names: Sequence[str], executor: str, 
 
 
 def record(tx: Tx, instance_id: int, ended: Sequence[tuple[Try, Result]]) -> None:
-    """The results of some tries of one instance."""
+    """Store the results of some tries of one instance, and advance it."""
     instance = instances.get(tx.db, instance_id)
     for attempt, result in ended:
-        # One that had succeeded before any signal was sent did its work, whatever was asked meanwhile.
-        if (
-            attempt.stop_reason
-            and (attempt.signaled_at or result.exit_code != 0)
-            and result.reason != NodeReason.WHEN
-        ):
+        if _ended_by_stop(attempt, result):
             result = replace(result, reason=attempt.stop_reason)
         ended_at = min(result.ended_at or tx.now, tx.now)
         nodes.update_try(tx.db, attempt, ended_at=ended_at, exit_code=result.exit_code, reason=result.reason)
         finish_node(tx, instance, attempt.node, replace(result, ended_at=ended_at))
     advance(tx, instance)
+
+
+def _ended_by_stop(attempt: Try, result: Result) -> bool:
+    """Say whether a request to stop is why the try ended.
+
+    A try that had succeeded before any signal was sent did its work, whatever was asked meanwhile.
+    """
+    if not attempt.stop_reason or result.reason == NodeReason.WHEN:
+        return False
+    return bool(attempt.signaled_at) or result.exit_code != 0

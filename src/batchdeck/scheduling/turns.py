@@ -8,20 +8,24 @@ _BEFORE_ALL = -(1 << 40)
 
 
 def hand_out_turns(tx: Tx) -> bool:
-    """Call it when every member's blocker is up to date. Returns whether any batch had changed."""
+    """Give turns in each batch that has changed, and say whether any had.
+
+    Call it when every member's blocker is up to date.
+    """
     changed = backfills.changed(tx.db)
     for batch in changed:
         backfills.update_batch(tx.db, batch.id, changed=False)
         if batch.parallel:
-            _fill_places(tx, batch, batch.parallel)
+            _open_next_ranks(tx, batch, batch.parallel)
         elif batch.name and not batch.stopped:
             _open_next_date(tx, batch)
     return bool(changed)
 
 
-def _fill_places(tx: Tx, batch: Batch, places: int) -> None:
+def _open_next_ranks(tx: Tx, batch: Batch, parallel: int) -> None:
+    """Give turns to further ranks until `parallel` of them are busy."""
     rank = _BEFORE_ALL
-    for _ in range(places - len(backfills.busy_ranks(tx.db, batch.id))):
+    for _ in range(parallel - len(backfills.busy_ranks(tx.db, batch.id))):
         following = backfills.next_in_turn(tx.db, batch.id, rank)
         if following is None:
             return
@@ -30,7 +34,10 @@ def _fill_places(tx: Tx, batch: Batch, places: int) -> None:
 
 
 def _open_next_date(tx: Tx, batch: Batch) -> None:
-    """It goes by the backfill's dates, not its ranks: a member that a rerun has taken over still counts."""
+    """Give the next date its turn once the open date has succeeded.
+
+    It goes by the backfill's dates, not its ranks: a member that a rerun has taken over still counts.
+    """
     reached = batch.open_day
     while reached is None or backfills.day_has_succeeded(tx.db, batch.id, reached):
         following = backfills.next_day(tx.db, batch.id, reached, reverse=batch.reverse)
