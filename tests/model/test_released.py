@@ -8,6 +8,7 @@ from batchdeck.model.instances import RELEASED_FROM_ALL, RELEASED_FROM_NONE, Rel
     [
         (RELEASED_FROM_NONE, None, [False, False, False]),
         (RELEASED_FROM_ALL, [], [True, True, True]),
+        (RELEASED_FROM_ALL.including([(1, 5)]), [], [True, True, True]),
         (RELEASED_FROM_NONE.including([(1, 5)]), [[1, 5]], [True, False, False]),
         (Released(slots=((1, 5),)).including([(2, 5)]), [[1, 5], [2, 5]], [True, False, True]),
     ],

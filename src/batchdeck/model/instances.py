@@ -94,6 +94,8 @@ class Released:
         return self.from_all or (job_id, slot) in self.slots
 
     def including(self, slots: Iterable[tuple[int, int]]) -> "Released":
+        if self.from_all:
+            return self
         return Released(slots=(*self.slots, *slots))
 
     def to_json(self) -> list[list[int]] | None:
