@@ -192,6 +192,7 @@ def test_an_error_in_a_block_is_placed_on_its_own_line(load, tmp_path):
         ({"run": "echo $OUT_up_other_rows"}, "no node before this one"),
         ({"python": "import os; os.environ['OUT_nobody_rows']"}, "no node before this one"),
         ({"http": "http://127.0.0.1/${OUT_nobody_rows}"}, "no node before this one"),
+        ({"http": "http://127.0.0.1/${ OUT_nobody_rows }"}, "no node before this one"),
     ],
 )
 def test_an_output_of_no_such_node_is_refused(load, node, cause):

@@ -33,6 +33,7 @@ def datasets(node_type, config):
         ("select * into b from a; alter table b rename to c", "a", "b c"),
         ("insert or replace into `a` select * from b; replace into c select * from d", "b d", "a c"),
         ("insert into t_${Day} select * from ${schema}.s", "${schema}.s", "t_${Day}"),
+        ("insert into t_${ day } select * from s", "s", "t_${day}"),
         ("insert into a select ?!? 'from x' from b; select * from c where 'open", "b c", "a"),
         ("refresh materialized view m; copy (select * from a) to stdout", "a", "m"),
     ],

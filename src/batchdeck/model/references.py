@@ -4,10 +4,13 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from batchdeck.model.placeholders import PLACEHOLDER
+
 _IN_SHELL = re.compile(
     r"(?<!\\)\$(?:\{#?(?P<braced>OUT_\w+)(?P<fallback>:?[-+=])?|(?P<bare>OUT_\w+))", re.ASCII
 )
-_IN_TEMPLATE = re.compile(r"(?:\$\{|(?<![\w:]):)(OUT_\w+)")
+_OUTPUT_NAME = re.compile(r"OUT_\w+")
+_AS_SQL_PARAMETER = re.compile(r"(?<![\w:]):(OUT_\w+)")
 
 
 @dataclass(frozen=True)
@@ -23,7 +26,10 @@ def outputs_read_by_shell(script: str) -> Iterator[Reference]:
 
 
 def outputs_read_by_template(text: str) -> Iterator[Reference]:
-    for found in _IN_TEMPLATE.finditer(text):
+    for placeholder in PLACEHOLDER.finditer(text):
+        if name := _OUTPUT_NAME.match(placeholder[1]):
+            yield Reference(name[0], placeholder.start())
+    for found in _AS_SQL_PARAMETER.finditer(text):
         yield Reference(found[1], found.start())
 
 

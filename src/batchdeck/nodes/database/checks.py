@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from batchdeck.model.definitions import Node
 from batchdeck.model.errors import InvalidInput
+from batchdeck.model.placeholders import PLACEHOLDER
 from batchdeck.nodes.base.subject import Subject
 from batchdeck.parsing.problems import Problem
 
@@ -85,7 +86,7 @@ class SqlText:
 
     @property
     def _without_placeholders(self) -> str:
-        return re.sub(r"(?<!\$)\$\{[^}\n]*\}", "x", self.text)
+        return PLACEHOLDER.sub("x", self.text)
 
     def _problem(self, line: int, message: str) -> Problem:
         """Return a problem at a line of the SQL, counted in the file that holds it."""

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from itertools import groupby
 from typing import TYPE_CHECKING
 
+from batchdeck.model.placeholders import PLACEHOLDER
 from batchdeck.nodes.base.handler import Datasets
 
 if TYPE_CHECKING:
@@ -139,7 +140,7 @@ def _is_cte(table: exp.Table) -> bool:
 
 def _hide_placeholders(script: str) -> str:
     """Spells each `${name}` as part of an identifier, in a way that survives lower-casing."""
-    return re.sub(r"(?<!\$)\$\{(\w+)\}", lambda found: f"__param{found[1].encode().hex()}__", script)
+    return PLACEHOLDER.sub(lambda found: f"__param{found[1].encode().hex()}__", script)
 
 
 def _spell(identifier: str, *, quoted: bool) -> str:
