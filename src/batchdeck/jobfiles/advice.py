@@ -13,10 +13,13 @@ from batchdeck.model.definitions import Dependency, Job, Rhythm
 from batchdeck.model.matching import needed_slots
 from batchdeck.model.policies import Match
 from batchdeck.model.settings import Settings
-from batchdeck.model.slots import Timetable
+from batchdeck.model.slots import Slot, Timetable
 from batchdeck.model.times import local, stamp
 from batchdeck.parsing.documents import Document
 from batchdeck.parsing.problems import Problem
+
+_SAMPLED_DAYS = 400
+_SAMPLED_SLOTS = 14
 
 
 def settings_warnings(settings: Settings, document: Document) -> Iterator[Problem]:
@@ -31,40 +34,62 @@ def warnings_for(
 ) -> Iterator[Problem]:
     secrets = stored_secrets(home).keys() | os.environ.keys()
     for name, job in jobs.items():
-        document = documents[name]
-        for secret in job.secrets:
-            if secret not in secrets:
-                message = (
-                    f"warning: the secret {secret} is not in secrets.env; "
-                    "the engine's environment must have it."
-                )
-                yield document.problem(["secrets"], message)
-        if not job.schedule:
+        yield from _missing_secrets(job, documents[name], secrets)
+        if job.schedule:
+            yield from _cron_warnings(job.schedule.rhythm, documents[name])
+            yield from _dependency_warnings(job, documents[name], jobs, now)
+
+
+def _missing_secrets(job: Job, document: Document, available: set[str]) -> Iterator[Problem]:
+    for secret in job.secrets:
+        if secret not in available:
+            message = f"the secret {secret} is not in secrets.env; the engine's environment must have it."
+            yield document.problem(["secrets"], f"warning: {message}")
+
+
+def _cron_warnings(rhythm: Rhythm, document: Document) -> Iterator[Problem]:
+    if parse_cron(rhythm.cron).either_day:
+        message = (
+            "warning: both day of month and day of week are restricted, so it fires when either one matches. "
+            "For a first Monday, write MON#1."
+        )
+        yield document.problem(["schedule", "cron"], message)
+
+
+def _dependency_warnings(
+    job: Job, document: Document, jobs: Mapping[str, Job], now: int
+) -> Iterator[Problem]:
+    for index, dependency in enumerate(job.depends_on):
+        upstream = jobs[dependency.job]
+        if not job.schedule or not upstream.schedule:
             continue
-        if parse_cron(job.schedule.rhythm.cron).either_day:
-            message = "both day of month and day of week are restricted, so it fires when either one matches."
-            yield document.problem(
-                ["schedule", "cron"], f"warning: {message} For a first Monday, write MON#1."
-            )
-        for place, dependency in enumerate(job.depends_on):
-            if upstream := jobs[dependency.job].schedule:
-                rule = Dependency("", dependency.match, dependency.offset)
-                if advice := _advise(rule, job.schedule.rhythm, upstream.rhythm, now):
-                    yield document.problem(["depends_on", place], "warning: " + advice.format(dependency.job))
+        rule = Dependency("", dependency.match, dependency.offset)  # without a name, many jobs share it
+        advice = _advice_on(rule, job.schedule.rhythm, upstream.schedule.rhythm, now)
+        if advice:
+            yield document.problem(["depends_on", index], "warning: " + advice.format(upstream.name))
 
 
 @lru_cache(maxsize=1024)
-def _advise(dependency: Dependency, own: Rhythm, upstream: Rhythm, now: int) -> str | None:
-    goes_by_one_date = dependency.match == Match.AUTO and dependency.offset
+def _advice_on(rule: Dependency, own: Rhythm, upstream: Rhythm, now: int) -> str | None:
+    """Return what is doubtful about a dependency, with {} for the name of the upstream job."""
+    goes_by_one_date = rule.match == Match.AUTO and rule.offset > 0
     if goes_by_one_date and own.cycle in (Cycle.WEEK, Cycle.MONTH) and upstream.cycle == Cycle.DAY:
         return "this waits for one day of {}; write `match: window` to wait for every day since its last run."
-    mine, theirs = Timetable.of(own), Timetable.of(upstream)
-    coming = (local(now, own.zone).date() + timedelta(days) for days in range(400))
-    for slot in islice((slot for day in coming if own.is_real(day) for slot in mine.on(day)[:1]), 14):
-        needed = needed_slots(dependency, slot, mine, theirs)
-        if needed and all(other.off_day for other in needed):
+    timetable = Timetable.of(own)
+    upstream_timetable = Timetable.of(upstream)
+    for slot in islice(_first_slots_of_real_days(own, timetable, now), _SAMPLED_SLOTS):
+        needed = needed_slots(rule, slot, timetable, upstream_timetable)
+        if needed and all(upstream_slot.off_day for upstream_slot in needed):
             return (
                 f"the slot {stamp(slot.at, own.zone)} needs only dry runs of {{}}, so it waits for no real "
                 "work; write `match: latest` to wait for the last real run."
             )
     return None
+
+
+def _first_slots_of_real_days(rhythm: Rhythm, timetable: Timetable, now: int) -> Iterator[Slot]:
+    today = local(now, rhythm.zone).date()
+    for days_ahead in range(_SAMPLED_DAYS):
+        day = today + timedelta(days_ahead)
+        if rhythm.is_real(day):
+            yield from timetable.on(day)[:1]

@@ -1,68 +1,100 @@
 """Finding circles: among nodes, among jobs, and among the slots of jobs that depend on each other."""
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
-from typing import Any, TypeVar
+from typing import NamedTuple, TypeVar
 
 import networkx as nx
 
 from batchdeck.model.definitions import Job
 from batchdeck.model.matching import needed_slots
-from batchdeck.model.slots import Timetable
-from batchdeck.model.times import DAY, stamp
+from batchdeck.model.slots import Slot, Timetable
+from batchdeck.model.times import DAY
 
-K = TypeVar("K", bound=Hashable)
+K = TypeVar("K", bound=str | tuple[str | int, ...])
 _SAMPLED_DAYS = 70
 _SAMPLED_SLOTS = 3_000
+
+
+class JobSlot(NamedTuple):
+    job: str
+    at: int
+
+
+class _SlotRange(NamedTuple):
+    """Stands between a slot and all that it needs of one job.
+
+    That keeps the graph small where a day of minutes depends on a day of minutes.
+    """
+
+    job: str
+    first: int
+    last: int
+
+
+def circles_in(edges: Mapping[str, Iterable[str]]) -> list[list[str]]:
+    """Return one closed path through each group of names that lead to each other, from its first name."""
+    return [_circle(component) for component in _cyclic_components(_graph(edges))]
+
+
+def slot_circles(jobs: Mapping[str, Job], now: int) -> list[list[JobSlot]]:
+    """Return closed paths of slots that would wait for each other.
+
+    Jobs may form a circle through an offset. This samples their coming slots to see if those do too.
+    """
+    upstream = {name: [dependency.job for dependency in job.depends_on] for name, job in jobs.items()}
+    circles = []
+    for names in _cyclic_components(_graph(upstream)):
+        components = _cyclic_components(_slot_graph({name: jobs[name] for name in names}, now))
+        if components:
+            steps = _circle(components[0])[:-1]
+            slots = [step for step in steps if isinstance(step, JobSlot)]
+            circles.append([*slots, slots[0]])
+    return circles
 
 
 def _graph(edges: Mapping[K, Iterable[K]]) -> "nx.DiGraph[K]":
     return nx.DiGraph((key, other) for key, others in edges.items() for other in others)
 
 
-def _circle(graph: "nx.DiGraph[K]") -> list[K]:
-    steps = [edge[0] for edge in nx.find_cycle(graph, min(graph, key=str))]
-    return [*steps, steps[0]]
-
-
-def _tangles(graph: "nx.DiGraph[K]") -> "list[nx.DiGraph[K]]":
+def _cyclic_components(graph: "nx.DiGraph[K]") -> "list[nx.DiGraph[K]]":
     return [
-        graph.subgraph(part)
-        for part in nx.strongly_connected_components(graph)
-        if len(part) > 1 or any(graph.has_edge(key, key) for key in part)
+        graph.subgraph(component)
+        for component in nx.strongly_connected_components(graph)
+        if len(component) > 1 or any(graph.has_edge(key, key) for key in component)
     ]
 
 
-def circles_in(edges: Mapping[str, Iterable[str]]) -> list[list[str]]:
-    """One closed path for each tangle, starting from its first name."""
-    return [_circle(tangle) for tangle in _tangles(_graph(edges))]
+def _circle(graph: "nx.DiGraph[K]") -> list[K]:
+    """Return a path that ends where it starts, and is the same one each time."""
+    steps = [edge[0] for edge in nx.find_cycle(graph, min(graph))]
+    return [*steps, steps[0]]
 
 
-def slot_circles(jobs: Mapping[str, Job], now: int) -> list[list[tuple[str, str]]]:
-    """Jobs may form a circle through an offset. This samples their coming slots to see if those do too."""
-    links = {name: [dependency.job for dependency in job.depends_on] for name, job in jobs.items()}
-    found = []
-    for tangle in _tangles(_graph(links)):
-        graph = _slot_graph({name: jobs[name] for name in tangle}, now)
-        if knots := _tangles(graph):
-            slots = [step for step in _circle(knots[0])[:-1] if len(step) == 2]
-            found.append([(name, stamp(at, jobs[name].zone)) for name, at in (*slots, slots[0])])
-    return found
-
-
-def _slot_graph(jobs: Mapping[str, Job], now: int) -> "nx.DiGraph[Any]":
+def _slot_graph(jobs: Mapping[str, Job], now: int) -> "nx.DiGraph[JobSlot | _SlotRange]":
+    """Return a graph in which the coming slots of these jobs lead to the slots that they need."""
     timetables = {name: Timetable.of(job.schedule.rhythm) for name, job in jobs.items() if job.schedule}
-    graph: nx.DiGraph[Any] = nx.DiGraph()
-    for name, own in timetables.items():
-        for slot in islice(own.between(now, now + _SAMPLED_DAYS * DAY), _SAMPLED_SLOTS):
-            if jobs[name].depends_on_past and not slot.off_day and (previous := own.previous_real(slot.at)):
-                graph.add_edge((name, slot.at), (name, previous.at))
+    graph: nx.DiGraph[JobSlot | _SlotRange] = nx.DiGraph()
+    for name, timetable in timetables.items():
+        for slot in islice(timetable.between(now, now + _SAMPLED_DAYS * DAY), _SAMPLED_SLOTS):
+            dependant = JobSlot(name, slot.at)
+            if jobs[name].depends_on_past and not slot.off_day:
+                previous = timetable.previous_real(slot.at)
+                if previous:
+                    graph.add_edge(dependant, JobSlot(name, previous.at))
             for dependency in jobs[name].depends_on:
-                theirs = timetables.get(dependency.job)
-                if theirs and (needed := needed_slots(dependency, slot, own, theirs)):
-                    # Going through a node for the range keeps a day of minutes on a day of minutes small.
-                    whole = (dependency.job, needed[0].at, needed[-1].at)
-                    if whole not in graph:
-                        graph.add_edges_from((whole, (dependency.job, other.at)) for other in needed)
-                    graph.add_edge((name, slot.at), whole)
+                if dependency.job in timetables:
+                    needed = needed_slots(dependency, slot, timetable, timetables[dependency.job])
+                    _add_need(graph, dependant, dependency.job, needed)
     return graph
+
+
+def _add_need(
+    graph: "nx.DiGraph[JobSlot | _SlotRange]", dependant: JobSlot, upstream: str, needed: Sequence[Slot]
+) -> None:
+    if not needed:
+        return
+    slot_range = _SlotRange(upstream, needed[0].at, needed[-1].at)
+    if slot_range not in graph:
+        graph.add_edges_from((slot_range, JobSlot(upstream, slot.at)) for slot in needed)
+    graph.add_edge(dependant, slot_range)

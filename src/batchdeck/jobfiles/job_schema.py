@@ -9,9 +9,7 @@ from batchdeck.jobfiles.node_schema import NodeSpec, Runnable
 from batchdeck.jobfiles.wait_schema import WaitFor
 from batchdeck.model.cron import parse_cron
 from batchdeck.model.definitions import Calendar, Dependency, Job, Node, Rhythm, Schedule
-from batchdeck.model.node_types import NodeType
 from batchdeck.model.policies import Catchup, Match, OnUpstreamFailure, Overlap, RerunPolicy
-from batchdeck.model.shells import shell_from_setting
 from batchdeck.model.times import earliest, latest, parse_point
 from batchdeck.parsing.fields import (
     Dated,
@@ -27,6 +25,7 @@ from batchdeck.parsing.fields import (
     Variables,
     Zone,
     checked_text,
+    first_repeated,
     member_of,
     naming,
     one_or_more,
@@ -51,12 +50,13 @@ class ScheduleSpec(Section):
     calendar: Annotated[Text, naming("calendar")] | None = None
 
     def build(self, zone: str, calendars: Mapping[str, Calendar]) -> Schedule:
-        return Schedule(
-            Rhythm(" ".join(self.cron.split()), zone, calendars.get(self.calendar or "")),
-            start=earliest(parse_point(self.start, zone), zone) if self.start else None,
-            end=latest(parse_point(self.end, zone), zone) if self.end else None,
-            catchup=self.catchup,
-        )
+        rhythm = Rhythm(" ".join(self.cron.split()), zone, calendars.get(self.calendar or ""))
+        start = end = None
+        if self.start:
+            start = earliest(parse_point(self.start, zone), zone)
+        if self.end:
+            end = latest(parse_point(self.end, zone), zone)
+        return Schedule(rhythm, start, end, self.catchup)
 
     @model_validator(mode="after")
     def _ends_after_it_starts(self) -> Self:
@@ -72,8 +72,11 @@ class DependencySpec(Section):
     offset: Annotated[int, *whole_number(0, 400)] = 0
     on_failure: Annotated[OnUpstreamFailure, *member_of(OnUpstreamFailure)] = OnUpstreamFailure.WAIT
 
+    def build(self) -> Dependency:
+        return Dependency(self.job, self.match, self.offset, self.on_failure)
 
-def _is_a_fit_list(nodes: Any) -> Any:
+
+def _check_list_of_nodes(nodes: Any) -> Any:
     if isinstance(nodes, dict) and nodes and all(isinstance(value, dict) for value in nodes.values()):
         raise Mistake(f"write them as a list, each starting like `- name: {next(iter(nodes))}`.")
     if isinstance(nodes, list) and len(nodes) > MOST_NODES:
@@ -113,19 +116,18 @@ class JobSpec(Runnable):
     env: dict[Variable, Text] = {}
     secrets: Variables = []
     workdir: Filled = "."
-    nodes: Annotated[list[NodeSpec], one_or_more(NodeSpec), BeforeValidator(_is_a_fit_list)] = []
+    nodes: Annotated[list[NodeSpec], one_or_more(NodeSpec), BeforeValidator(_check_list_of_nodes)] = []
 
     @field_validator("nodes")
     @classmethod
     def _have_distinct_names(cls, nodes: list[NodeSpec]) -> list[NodeSpec]:
-        places: dict[str, int] = {}
-        for place, node in enumerate(nodes):
-            if places.setdefault(node.name, place) != place:
-                raise Mistake(f'two nodes are named "{node.name}"; rename one.', place, "name")
+        index = first_repeated(node.name for node in nodes)
+        if index is not None:
+            raise Mistake(f'two nodes are named "{nodes[index].name}"; rename one.', index, "name")
         return nodes
 
     @model_validator(mode="after")
-    def _says_what_to_run(self) -> Self:
+    def _has_keys_that_go_together(self) -> Self:
         if self.run and self.nodes:
             raise Mistake("a job has either `run` or `nodes`; move the command into a node.", "run")
         if not self.run and not self.nodes:
@@ -139,30 +141,28 @@ class JobSpec(Runnable):
         return self
 
     def build(self, name: str, default_zone: str, calendars: Mapping[str, Calendar]) -> Job:
-        zone = (self.schedule and self.schedule.timezone) or default_zone
-        main = Node(
-            "main",
-            NodeType.SHELL,
-            {"run": self.run},
-            shell=shell_from_setting(self.shell).command,
-            retries=self.retries,
-            retry_delay=self.retry_delay,
-            retry_on=tuple(self.retry_on),
-            timeout=self.timeout,
-        )
-        built: dict[str, Any] = {
-            "name": name,
-            "zone": zone,
-            "nodes": tuple(node.build(self.shell) for node in self.nodes) or (main,),
-            "schedule": self.schedule and self.schedule.build(zone, calendars),
-            "depends_on": tuple(dict.fromkeys(Dependency(**vars(one)) for one in self.depends_on)),
-            "tags": tuple(self.tags),
-            "secrets": tuple(self.secrets),
-        }
-        as_written = {key: value for key, value in vars(self).items() if key not in Runnable.model_fields}
-        return Job(**as_written | built)
+        # A key that is not changed below becomes the job's field of the same name, as it is.
+        fields = {key: value for key, value in vars(self).items() if key not in Runnable.model_fields}
+        fields["name"] = name
+        fields["zone"] = default_zone
+        if self.schedule:
+            fields["zone"] = self.schedule.timezone or default_zone
+            fields["schedule"] = self.schedule.build(fields["zone"], calendars)
+        fields["nodes"] = self._build_nodes()
+        fields["depends_on"] = tuple(dict.fromkeys(dependency.build() for dependency in self.depends_on))
+        fields["tags"] = tuple(self.tags)
+        fields["secrets"] = tuple(self.secrets)
+        return Job(**fields)
+
+    def _build_nodes(self) -> tuple[Node, ...]:
+        if self.nodes:
+            return tuple(node.build(self.shell) for node in self.nodes)
+        # The keys at the top have been validated already, and are those of its only node.
+        keys = {key: getattr(self, key) for key in Runnable.model_fields}
+        return (NodeSpec.model_construct(name="main", **keys).build(self.shell),)
 
 
 def json_schema() -> dict[str, Any]:
+    """Return the schema of a job file, for editors."""
     schema = JobSpec.model_json_schema() | {"title": "Batchdeck job"}
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema}

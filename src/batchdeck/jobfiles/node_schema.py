@@ -34,7 +34,8 @@ def _parse_retry_cause(text: str) -> int | str:
     word = text.strip().lower()
     if word in tuple(RetryCause):
         return word
-    if not (word.isascii() and word.isdigit() and 1 <= int(word) <= 255):
+    is_exit_code = word.isascii() and word.isdigit() and 1 <= int(word) <= 255
+    if not is_exit_code:
         raise InvalidInput(
             f'"{text}" is no cause of failure; write timeout, error, or an exit code from 1 to 255.'
         )

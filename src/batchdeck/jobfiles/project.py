@@ -1,17 +1,16 @@
 """Reading a whole home: every file is checked, and all that is wrong is reported together."""
 
 from collections.abc import Iterator, Mapping
-from pathlib import Path
-from typing import Any
 
 from batchdeck.channels import is_channel_url
 from batchdeck.home.paths import SETTINGS_FILE, Home
 from batchdeck.home.secrets import SECRETS_FILE, repeated_secrets, stored_secrets
 from batchdeck.jobfiles.advice import settings_warnings, warnings_for
 from batchdeck.jobfiles.checks.review import errors_in, warnings_about
-from batchdeck.jobfiles.circles import circles_in, slot_circles
-from batchdeck.jobfiles.job_schema import MOST_NODES, JobSpec
+from batchdeck.jobfiles.job_schema import JobSpec
+from batchdeck.jobfiles.links import link_errors, node_cycles
 from batchdeck.jobfiles.settings_schema import SettingsSpec
+from batchdeck.jobfiles.unchecked import declared_names, written_name, written_nodes
 from batchdeck.model.definitions import Job, JobFile
 from batchdeck.model.errors import InvalidInput
 from batchdeck.model.settings import Project, Settings
@@ -21,33 +20,23 @@ from batchdeck.parsing.documents import Document, Map, read_document, read_text
 from batchdeck.parsing.fields import Known, check_name, validate
 from batchdeck.parsing.problems import InvalidFiles, Problem
 
-_DECLARED = {
-    "resource group": "resource_groups",
-    "connection": "connections",
-    "calendar": "calendars",
-    "channel": "channels",
-}
-
 
 def load_project(home: Home, default_zone: str, now: int) -> Project:
-    """Raises InvalidFiles."""
+    """Return the home's settings and jobs, or raise InvalidFiles with all that is wrong."""
     files = _read_job_files(home)
-    documents = dict(reversed(files))
-    settings_document = Document(SETTINGS_FILE, data=Map())
-    if home.settings_file.exists():
-        settings_document = read_document(home.settings_file, SETTINGS_FILE)
+    documents = dict(reversed(files))  # of two files with one name, the first counts
+    settings_document = _read_settings_file(home)
     known = Known(
-        {"job": documents.keys()} | _declared(settings_document), lambda f: read_text(home.resolve(f))
+        names={"job": documents.keys(), **declared_names(settings_document)},
+        read_script=lambda path: read_text(home.resolve(path)),
     )
-    spec = validate(SettingsSpec, settings_document, known) or SettingsSpec()
-    settings = spec.build(default_zone)
-    calendars = {name: calendar.build(name) for name, calendar in spec.calendars.items()}
+    settings_spec = validate(SettingsSpec, settings_document, known) or SettingsSpec()
+    settings = settings_spec.build(default_zone)
+    calendars = {name: calendar.build(name) for name, calendar in settings_spec.calendars.items()}
 
     jobs: dict[str, Job] = {}
     for name, document in files:
-        known.names["node"] = nodes = _raw_nodes(document.data)
-        document.problems += _check_nodes(document, nodes)
-        job_spec = validate(JobSpec, document, known)
+        job_spec = _validate_job(document, known)
         if documents[name] is not document:
             message = f'two jobs are named "{name}": this and {documents[name].path}; rename one.'
             document.problems.append(document.problem(["name"], message))
@@ -60,8 +49,9 @@ def load_project(home: Home, default_zone: str, now: int) -> Project:
         *(problem for _, document in files for problem in document.problems),
         *settings_document.problems,
         *(problem for subject in subjects for problem in errors_in(subject)),
-        *_check_links(jobs, documents, now),
-        *_check_settings(home, settings, settings_document, jobs),
+        *link_errors(jobs, documents, now),
+        *_baseline_errors(settings, settings_document, jobs),
+        *_secret_errors(home, settings, settings_document),
     ]
     if problems:
         raise InvalidFiles(problems)
@@ -79,96 +69,52 @@ def load_project(home: Home, default_zone: str, now: int) -> Project:
 
 
 def names_in_files(home: Home) -> dict[str, str]:
-    """Each job's name with its file, whether or not the file is valid."""
+    """Return each job's name with its file, whether or not the file is valid."""
     return {name: document.path for name, document in _read_job_files(home)}
 
 
+def _read_settings_file(home: Home) -> Document:
+    if not home.settings_file.exists():
+        return Document(SETTINGS_FILE, data=Map())
+    return read_document(home.settings_file, SETTINGS_FILE)
+
+
 def _read_job_files(home: Home) -> list[tuple[str, Document]]:
-    return [_named(read_document(file, str(file.relative_to(home.root))), file) for file in home.job_files()]
+    """Return each job file with the name of its job."""
+    files = []
+    for file in home.job_files():
+        document = read_document(file, str(file.relative_to(home.root)))
+        name = written_name(document)
+        if name is None:
+            name = file.stem
+            _check_stem(name, document)
+        files.append((name, document))
+    return files
 
 
-def _named(document: Document, file: Path) -> tuple[str, Document]:
-    name = document.data.get("name") if isinstance(document.data, dict) else None
-    if type(name) is str:
-        return name, document
+def _check_stem(stem: str, document: Document) -> None:
     try:
-        check_name(file.stem)
+        check_name(stem)
     except InvalidInput as error:
         document.problems.append(document.problem([], f"{error} Rename the file, or add `name:`."))
-    return file.stem, document
 
 
-def _declared(settings: Document) -> dict[str, Any]:
-    """Read from the raw text, so that a mistake in the settings does not make every job wrong."""
-    if not isinstance(settings.data, dict):
-        return {}
-    sections = {kind: settings.data.get(key) for kind, key in _DECLARED.items()}
-    names = {kind: set(section) if isinstance(section, dict) else set() for kind, section in sections.items()}
-    names["resource group"].add("default")
-    return names
+def _validate_job(document: Document, known: Known) -> JobSpec | None:
+    nodes = written_nodes(document)
+    document.problems += node_cycles(document, nodes)
+    known.names["node"] = nodes
+    return validate(JobSpec, document, known)
 
 
-def _listed(data: Any, key: str) -> list[Any]:
-    value = data.get(key, []) if isinstance(data, dict) else []
-    return value if isinstance(value, list) else [value]
-
-
-def _raw_nodes(data: Any) -> dict[str, tuple[int, list[str]]]:
-    """By name, each node's place and parents. Raw, so that a cycle is reported beside other mistakes."""
-    return {
-        node["name"]: (place, [parent for parent in _listed(node, "after") if isinstance(parent, str)])
-        for place, node in enumerate(_listed(data, "nodes")[:MOST_NODES])
-        if isinstance(node, dict) and isinstance(node.get("name"), str)
-    }
-
-
-def _raw_same_cycle_upstream(data: Any) -> list[str]:
-    entries = (entry if isinstance(entry, dict) else {"job": entry} for entry in _listed(data, "depends_on"))
-    return [
-        e["job"] for e in entries if isinstance(e.get("job"), str) and not str(e.get("offset", "")).strip("0")
-    ]
-
-
-def _check_nodes(document: Document, nodes: Mapping[str, tuple[int, list[str]]]) -> Iterator[Problem]:
-    for circle in circles_in({name: after for name, (_, after) in nodes.items()}) if nodes else ():
-        message = f"these nodes form a cycle: {' -> '.join(circle)}; remove one `after`."
-        yield document.problem(["nodes", nodes[circle[0]][0], "after"], message)
-
-
-def _check_links(jobs: Mapping[str, Job], documents: Mapping[str, Document], now: int) -> Iterator[Problem]:
-    for name, job in jobs.items():
-        for place, dependency in enumerate(job.depends_on):
-            if dependency.job in jobs and not jobs[dependency.job].schedule:
-                message = f"{dependency.job} has no schedule, so no slots to depend on; give it one."
-                yield documents[name].problem(["depends_on", place], message)
-    same_cycle = circles_in({name: _raw_same_cycle_upstream(one.data) for name, one in documents.items()})
-    for circle in same_cycle:
-        message = (
-            f"these jobs form a cycle: {' -> '.join(circle)}; remove a dependency, or give one an offset."
-        )
-        yield documents[circle[0]].problem(["depends_on"], message)
-    for circle in circles_in(
-        {n: [node.config["job"] for node in job.graph.subjob_nodes] for n, job in jobs.items()}
-    ):
-        message = f"these jobs run each other as subjobs, in a cycle: {' -> '.join(circle)}; remove one."
-        yield documents[circle[0]].problem(["nodes"], message)
-    if not same_cycle and all(d.job in jobs for job in jobs.values() for d in job.depends_on):
-        for slots in slot_circles(jobs, now):
-            steps = [f"{name} {at}" for name, at in slots]
-            path = " -> ".join(steps if len(steps) < 9 else [*steps[:4], "...", *steps[-3:]])
-            message = f"these slots form a cycle: {path}; use a larger offset, or another `match`."
-            yield documents[slots[0][0]].problem(["depends_on"], message)
-
-
-def _check_settings(
-    home: Home, settings: Settings, document: Document, jobs: Mapping[str, Job]
-) -> Iterator[Problem]:
-    for place, baseline in enumerate(settings.baselines):
+def _baseline_errors(settings: Settings, document: Document, jobs: Mapping[str, Job]) -> Iterator[Problem]:
+    for index, baseline in enumerate(settings.baselines):
         for name in baseline.jobs:
             if name in jobs and not jobs[name].schedule:
-                yield document.problem(
-                    ["baselines", place, "jobs"], f"{name} has no schedule to promise; give it one."
-                )
+                message = f"{name} has no schedule to promise; give it one."
+                yield document.problem(["baselines", index, "jobs"], message)
+
+
+def _secret_errors(home: Home, settings: Settings, document: Document) -> Iterator[Problem]:
     try:
         secrets = stored_secrets(home)
     except InvalidInput as error:

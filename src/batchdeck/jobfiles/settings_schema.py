@@ -27,6 +27,7 @@ from batchdeck.parsing.fields import (
     Variables,
     Zone,
     checked_text,
+    first_repeated,
     from_text,
     member_of,
     naming,
@@ -50,7 +51,10 @@ def _parse_weekday(text: str) -> int:
 
 
 def _parse_kept_for(text: str) -> int:
-    """What retention deletes is gone, so a period that could mean days or months is not read as less."""
+    """Return the length of a period of retention.
+
+    What retention deletes is gone, so a period that could mean days or months is not read as less.
+    """
     length = parse_positive_duration(text)
     amount = text.strip().lower()
     if re.fullmatch(r"[0-9.]+", amount):
@@ -64,12 +68,16 @@ def _parse_kept_for(text: str) -> int:
     return length
 
 
+def _parse_deadline(text: str) -> int:
+    return parse_time_of_day(text, last_hour=47)  # it may fall on the next day
+
+
 class AddressSpec(Section):
     url: Filled | None = None
     secret: Filled | None = None
 
     @model_validator(mode="after")
-    def _is_one_thing(self) -> Self:
+    def _has_url_or_secret(self) -> Self:
         if (self.url is None) == (self.secret is None):
             raise Mistake("write a URL, or {secret: NAME}.")
         return self
@@ -118,8 +126,12 @@ class CalendarSpec(Section):
     also: Days = []
 
     def build(self, name: str) -> Calendar:
-        excluded, included = (tuple(sorted(map(str, set(days)))) for days in (self.excluded, self.also))
-        return Calendar(name, tuple(sorted(set(self.weekdays))), excluded, included)
+        weekdays = tuple(sorted(set(self.weekdays)))
+        return Calendar(name, weekdays, _in_order(self.excluded), _in_order(self.also))
+
+
+def _in_order(days: list[date]) -> tuple[str, ...]:
+    return tuple(day.isoformat() for day in sorted(set(days)))
 
 
 class RetentionSpec(Section):
@@ -150,16 +162,23 @@ class RuleSpec(Section):
         return self
 
     def build(self) -> AlertRule:
-        repeat = (self.repeat.times, self.repeat.every) if self.repeat else (0, 0)
         return AlertRule(
-            self.name, tuple(self.on), tuple(self.to), self.where, self.by, self.after, *repeat, self.quiet
+            name=self.name,
+            on=tuple(self.on),
+            to=tuple(self.to),
+            where=self.where,
+            by=self.by,
+            after=self.after,
+            repeat_times=self.repeat.times if self.repeat else 0,
+            repeat_every=self.repeat.every if self.repeat else 0,
+            quiet=self.quiet,
         )
 
 
 class BaselineSpec(Section):
     name: Filled
     jobs: Annotated[list[JobName], one_or_more(JobName)] = Field(min_length=1)
-    by: Annotated[int, *from_text(lambda text: parse_time_of_day(text, last_hour=47), _STRING)]
+    by: Annotated[int, *from_text(_parse_deadline, _STRING)]
     margin: Duration = 0
     priority: Priority | None = None
     to: Channels = []
@@ -185,9 +204,9 @@ class SettingsSpec(Section):
     @field_validator("alerts", "baselines")
     @classmethod
     def _have_distinct_names(cls, entries: list[Any]) -> list[Any]:
-        for place, entry in enumerate(entries):
-            if any(entry.name == earlier.name for earlier in entries[:place]):
-                raise Mistake(f'two are named "{entry.name}"; rename one.', place, "name")
+        index = first_repeated(entry.name for entry in entries)
+        if index is not None:
+            raise Mistake(f'two are named "{entries[index].name}"; rename one.', index, "name")
         return entries
 
     @model_validator(mode="after")

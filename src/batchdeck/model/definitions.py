@@ -29,8 +29,9 @@ class Calendar:
     included: tuple[str, ...] = ()
 
     def allows(self, day: date) -> bool:
-        spelled = day.isoformat()
-        return spelled in self.included or (day.weekday() in self.weekdays and spelled not in self.excluded)
+        if day.isoformat() in self.included:
+            return True
+        return day.weekday() in self.weekdays and day.isoformat() not in self.excluded
 
 
 @dataclass(frozen=True)
@@ -46,11 +47,16 @@ class Rhythm:
         return parse_cron(self.cron).cycle
 
     def is_real(self, day: date) -> bool:
-        return parse_cron(self.cron).fires_on(day) and (not self.calendar or self.calendar.allows(day))
+        """Say whether the slots of this date run their nodes. If they do not, it is an off day."""
+        if not parse_cron(self.cron).fires_on(day):
+            return False
+        return self.calendar is None or self.calendar.allows(day)
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> "Rhythm":
-        calendar = data["calendar"] and Calendar(**tuples(data["calendar"]))
+        calendar = None
+        if data["calendar"]:
+            calendar = Calendar(**tuples(data["calendar"]))
         return cls(data["cron"], data["zone"], calendar)
 
 
@@ -62,7 +68,9 @@ class Schedule:
     catchup: Catchup = Catchup.ALL
 
     def covers(self, slot: int) -> bool:
-        return (self.start is None or self.start <= slot) and (self.end is None or slot <= self.end)
+        if self.start is not None and slot < self.start:
+            return False
+        return self.end is None or slot <= self.end
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> "Schedule":
@@ -99,6 +107,7 @@ class Node:
 
     @property
     def needs_process(self) -> bool:
+        """Say whether it runs as a try. The scheduler itself does a noop or a subjob, but not a `when`."""
         return self.type not in (NodeType.NOOP, NodeType.SUBJOB) or self.when is not None
 
     @classmethod
@@ -179,21 +188,29 @@ class Job:
         """Return the nodes as they are written. For those of an instance, ask `Tx.graph_of`."""
         return NodeGraph(self.nodes)
 
+    @property
+    def subjobs(self) -> list[str]:
+        """Return the names of the jobs that its nodes run."""
+        return [node.config["job"] for node in self.graph.subjob_nodes]
+
     def to_json(self) -> dict[str, Any]:
-        return asdict(self) | {"wait_for": self.wait_for and self.wait_for.to_json()}
+        data = asdict(self)
+        if self.wait_for:
+            data["wait_for"] = self.wait_for.to_json()
+        return data
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> "Job":
-        schedule = data["schedule"]
-        parts: dict[str, Any] = {
-            "nodes": tuple(Node.from_json(node) for node in data["nodes"]),
-            "schedule": schedule and Schedule.from_json(schedule),
-            "depends_on": tuple(Dependency.from_json(dependency) for dependency in data["depends_on"]),
-            "overlap": Overlap(data["overlap"]),
-            "rerun": RerunPolicy(data["rerun"]),
-            "wait_for": data["wait_for"] and Wait.from_json(data["wait_for"]),
-        }
-        return cls(**tuples(data) | parts)
+        fields = tuples(data)
+        fields["nodes"] = tuple(map(Node.from_json, data["nodes"]))
+        fields["depends_on"] = tuple(map(Dependency.from_json, data["depends_on"]))
+        fields["overlap"] = Overlap(data["overlap"])
+        fields["rerun"] = RerunPolicy(data["rerun"])
+        if data["schedule"]:
+            fields["schedule"] = Schedule.from_json(data["schedule"])
+        if data["wait_for"]:
+            fields["wait_for"] = Wait.from_json(data["wait_for"])
+        return cls(**fields)
 
 
 @dataclass(frozen=True)
@@ -206,5 +223,5 @@ class JobFile:
 
 
 def tuples(data: Mapping[str, Any]) -> dict[str, Any]:
-    """A JSON object as arguments for a frozen dataclass."""
+    """Return a JSON object with its lists as tuples, to be the arguments of a frozen dataclass."""
     return {key: tuple(value) if isinstance(value, list) else value for key, value in data.items()}

@@ -32,11 +32,11 @@ def parse_outputs(text: str) -> dict[str, str]:
 
 
 def _lines_until(end: str, lines: Iterator[tuple[int, str]], opened_at: int) -> str:
-    taken: list[str] = []
+    value_lines: list[str] = []
     for _, line in lines:
         if line == end:
-            return "\n".join(taken)
-        taken.append(line)
+            return "\n".join(value_lines)
+        value_lines.append(line)
     raise _mistake(opened_at, f"this value never ends. Close it with a line that holds only {end}.")
 
 
@@ -53,7 +53,7 @@ class Output:
 
     @property
     def variable(self) -> str:
-        return variable_prefix(self.job, self.node) + _spell(self.key)
+        return variable_prefix(self.job, self.node) + _for_variable(self.key)
 
     @property
     def origin(self) -> str:
@@ -70,7 +70,7 @@ def outputs_of(states: Iterable[NodeState], job: str | None = None) -> Iterator[
 
 def variable_prefix(*names: str | None) -> str:
     """Return how the variables that carry the outputs of this node, job, or node of a job begin."""
-    return "OUT_" + "".join(f"{_spell(name)}_" for name in names if name)
+    return "OUT_" + "".join(f"{_for_variable(name)}_" for name in names if name)
 
 
 def as_variables(outputs: Iterable[Output]) -> dict[str, str]:
@@ -90,6 +90,6 @@ def name_clash(outputs: Iterable[Output]) -> str | None:
     return None
 
 
-def _spell(name: str) -> str:
-    """A shell takes only ASCII letters, digits and _ in the name of a variable."""
+def _for_variable(name: str) -> str:
+    """Return the name as part of a variable's, where a shell takes only ASCII letters, digits and _."""
     return re.sub("[^A-Za-z0-9]", "_", name)

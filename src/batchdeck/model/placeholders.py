@@ -25,7 +25,8 @@ def fill(text: str, values: Mapping[str, str], escape: Callable[[str], str] = st
 
 def fill_sql(text: str, values: Mapping[str, str]) -> str:
     for name in sorted(names_in(text)):
-        if not re.fullmatch(r"[A-Za-z0-9_]+", value := value_of(name, values)):
+        value = value_of(name, values)
+        if not re.fullmatch(r"[A-Za-z0-9_]+", value):
             raise InvalidInput(
                 f'${{{name}}} is "{value}", but only letters, digits and _ can be spliced into SQL. '
                 f"To use it as a value, write :{name} without quotes."
@@ -35,6 +36,7 @@ def fill_sql(text: str, values: Mapping[str, str]) -> str:
 
 def fill_path(text: str, values: Mapping[str, str]) -> str:
     for name in sorted(names_in(text)):
-        if ".." in (value := value_of(name, values)).split("/"):
+        value = value_of(name, values)
+        if ".." in value.split("/"):
             raise InvalidInput(f'${{{name}}} is "{value}", which would lead out of the folder in {text}.')
     return fill(text, values)

@@ -22,7 +22,7 @@ class Shell:
 
     @property
     def posix_program(self) -> str | None:
-        """The word that names a shell of the sh family. It may follow a wrapper such as `env`."""
+        """Return the word that names a shell of the sh family. It may follow a wrapper such as `env`."""
         for word in self.words:
             if _base_name(word) in _POSIX_SHELLS:
                 return word

@@ -33,42 +33,53 @@ class Masker:
         self._starred = 0  # how many held bytes the last stars already stand for
 
     def feed(self, piece: bytes, *, last: bool = False) -> bytes:
+        """Return, masked, as much of the stream as can be decided with this piece."""
         data = self._held + piece
         cut = len(data) if last else self._undecided_from(data)
-        masked, done = [], self._starred
+        masked = []
+        done = self._starred
         for start, end in self._matches(data):
             if start >= cut:
                 break
-            if start >= done:
+            if start >= done:  # or it overlaps the last match, and shares its stars
                 masked += [data[done:start], STARS]
             done = max(done, end)
         masked.append(data[done:cut])
-        self._held, self._starred = data[cut:], max(done - cut, 0)
+        self._held = data[cut:]
+        self._starred = max(done - cut, 0)
         return b"".join(masked)
 
     def first_match(self, data: bytes) -> int | None:
-        return min((start for value in self._values if (start := data.find(value)) >= 0), default=None)
+        """Return where the first hidden value starts."""
+        starts = [data.find(value) for value in self._values]
+        return min((start for start in starts if start >= 0), default=None)
 
     def _matches(self, data: bytes) -> list[tuple[int, int]]:
+        """Return the start and end of every hidden value in order, with those that overlap."""
         spans = []
         for value in self._values:
-            start = -1
-            while (start := data.find(value, start + 1)) >= 0:
+            start = data.find(value)
+            while start >= 0:
                 spans.append((start, start + len(value)))
+                start = data.find(value, start + 1)
         return sorted(spans)
 
     def _undecided_from(self, data: bytes) -> int:
+        """Return where the longest end of the data starts that more data could make a hidden value."""
         earliest = len(data)
         for value in self._values:
-            start = max(len(data) - len(value), -1)
-            while (start := data.find(value[:1], start + 1, earliest)) >= 0:
+            first_byte = value[:1]
+            start = data.find(first_byte, max(len(data) - len(value) + 1, 0), earliest)
+            while start >= 0:
                 if value.startswith(data[start:]):
                     earliest = start
+                    break
+                start = data.find(first_byte, start + 1, earliest)
         return earliest
 
 
 def mask(text: str, values: Iterable[str]) -> str:
-    """`text` with each of `values` replaced by three stars."""
+    """Return the text with each of `values` replaced by three stars."""
     return Masker(values).feed(_encode(text), last=True).decode(errors="surrogateescape")
 
 
@@ -83,7 +94,7 @@ def _log(data: bytes) -> None:
 
 
 def _spawn(command: list[str], environment: dict[str, str]) -> tuple[int, int]:
-    """The command's process id, and the pipe that carries its stdout and stderr."""
+    """Start the command. Return its process id, and the pipe that carries its stdout and stderr."""
     pipe, inlet = os.pipe()
     redirections = [(os.POSIX_SPAWN_DUP2, inlet, 1), (os.POSIX_SPAWN_DUP2, inlet, 2)]
     ignored_by_python = (signal.SIGPIPE, signal.SIGXFSZ)
@@ -95,28 +106,40 @@ def _spawn(command: list[str], environment: dict[str, str]) -> tuple[int, int]:
 
 
 def _relay_until_exit(pid: int, pipe: int, masker: Masker) -> int:
-    alarm, bell = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
-    signal.set_wakeup_fd(bell, warn_on_full_buffer=False)
+    """Log what the command writes until it ends, and return its exit code as a shell would."""
+    # A background process may keep the pipe open, so the command's end must wake `select` too.
+    wakeup, wakeup_inlet = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
+    signal.set_wakeup_fd(wakeup_inlet, warn_on_full_buffer=False)
     signal.signal(signal.SIGCHLD, lambda *_: None)
-    watched = [pipe, alarm]
-    while not (ended := os.waitpid(pid, os.WNOHANG))[0]:
-        for ready in select.select(watched, [], [])[0]:
-            piece = os.read(ready, CHUNK)
+    watched = [pipe, wakeup]
+    while True:
+        ended_pid, status = os.waitpid(pid, os.WNOHANG)
+        if ended_pid:
+            return _exit_code(status)
+        readable, _, _ = select.select(watched, [], [])
+        for descriptor in readable:
+            piece = os.read(descriptor, CHUNK)
             if not piece:
-                watched.remove(ready)
-            elif ready == pipe:
+                watched.remove(descriptor)
+            elif descriptor == pipe:
                 _log(masker.feed(piece))
-    code = os.waitstatus_to_exitcode(ended[1])
-    return code if code >= 0 else 128 - code
+
+
+def _exit_code(wait_status: int) -> int:
+    if os.WIFSIGNALED(wait_status):
+        return 128 + os.WTERMSIG(wait_status)
+    return os.WEXITSTATUS(wait_status)
 
 
 def _relay_the_rest(pipe: int, masker: Masker) -> None:
-    """Drains the pipe. If background processes still hold it, a fork stays behind to serve them."""
+    """Drain the pipe. If background processes still hold it, a fork stays behind to serve them."""
     os.set_blocking(pipe, False)
     try:
         # One read of the pipe's capacity takes all that the command wrote, however busy others are.
-        _log(masker.feed(os.read(pipe, fcntl.fcntl(pipe, fcntl.F_GETPIPE_SZ))))
-        _log(masker.feed(piece := os.read(pipe, CHUNK)))
+        capacity = fcntl.fcntl(pipe, fcntl.F_GETPIPE_SZ)
+        _log(masker.feed(os.read(pipe, capacity)))
+        piece = os.read(pipe, CHUNK)
+        _log(masker.feed(piece))
         still_held = bool(piece)
     except BlockingIOError:
         still_held = True
@@ -132,10 +155,14 @@ def _relay_the_rest(pipe: int, masker: Masker) -> None:
 
 
 def _private_file() -> str:
-    """An empty file in a folder of its own: once that is gone, late writers cannot bring it back."""
+    """Make an empty file for the command's outputs, and return its path.
+
+    It has a folder of its own: once that is gone, late writers cannot bring it back.
+    """
     parent = os.environ.get("TMPDIR", "")
-    parent = os.path.abspath(parent) if os.access(parent, os.W_OK) else "/tmp"
-    folder = os.path.join(parent, f"batchdeck-{os.urandom(8).hex()}")
+    if not os.access(parent, os.W_OK):
+        parent = "/tmp"
+    folder = os.path.join(os.path.abspath(parent), f"batchdeck-{os.urandom(8).hex()}")
     os.mkdir(folder, 0o700)
     path = os.path.join(folder, "output")
     os.close(os.open(path, os.O_CREAT, 0o600))
@@ -143,17 +170,23 @@ def _private_file() -> str:
 
 
 def _up_to_first_secret(data: bytes, names: dict[str, str]) -> bytes:
-    """Stars would pass a changed value on, so the file is cut and marked, which fails the try."""
+    """Return the outputs, cut and marked where a secret begins.
+
+    The mark fails the try. Stars would pass a changed value on.
+    """
     starts = {}
     for value, name in names.items():
-        if (start := Masker([value]).first_match(data)) is not None:
+        start = Masker([value]).first_match(data)
+        if start is not None:
             starts[start] = name
     if not starts:
         return data
-    return data[: min(starts)] + _encode(f"{SECRET_IN_OUTPUT}{starts[min(starts)]}\0")
+    first = min(starts)
+    return data[:first] + _encode(f"{SECRET_IN_OUTPUT}{starts[first]}\0")
 
 
 def _publish(private: str, public: str, names: dict[str, str]) -> None:
+    """Move the command's outputs to the file that the engine reads, leaving every secret behind."""
     with contextlib.suppress(FileNotFoundError), open(private, "rb") as raw:
         os.unlink(private)
         if os.fstat(raw.fileno()).st_size > LARGEST_OUTPUT:
@@ -168,10 +201,21 @@ def _publish(private: str, public: str, names: dict[str, str]) -> None:
 
 
 def _inherited_environment() -> dict[str, str]:
-    """Not os.environ, to which Python adds LC_CTYPE when it starts in the C locale."""
+    """Return the environment as it was given. In the C locale, Python adds LC_CTYPE to os.environ."""
     with open("/proc/self/environ", "rb") as block:
         entries = os.fsdecode(block.read()).split("\0")
     return dict(entry.split("=", 1) for entry in entries if "=" in entry)
+
+
+def _run(command: list[str], environment: dict[str, str], masker: Masker) -> int:
+    try:
+        pid, pipe = _spawn(command, environment)
+    except OSError as error:
+        _log(masker.feed(_encode(f"Cannot run {command[0]}: {error.strerror}.\n"), last=True))
+        return 127 if isinstance(error, FileNotFoundError) else 126
+    code = _relay_until_exit(pid, pipe, masker)
+    _relay_the_rest(pipe, masker)
+    return code
 
 
 def main(command: list[str]) -> int:
@@ -180,24 +224,18 @@ def main(command: list[str]) -> int:
     for stop in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
         signal.signal(stop, lambda number, _: stops.append(number))
     environment = _inherited_environment()
-    values = json.loads(environment.pop("BATCHDECK_MASK", "{}"))
-    if public := environment.get("BATCHDECK_OUTPUT"):
+    names = json.loads(environment.pop("BATCHDECK_MASK", "{}"))
+    public_output = environment.get("BATCHDECK_OUTPUT")
+    if public_output:
         environment["BATCHDECK_OUTPUT"] = _private_file()
-    masker = Masker(values)
+    masker = Masker(names)
     try:
         if stops:
             return 128 + stops[0]
-        try:
-            pid, pipe = _spawn(command, environment)
-        except OSError as error:
-            _log(masker.feed(_encode(f"Cannot run {command[0]}: {error.strerror}.\n"), last=True))
-            return 127 if isinstance(error, FileNotFoundError) else 126
-        code = _relay_until_exit(pid, pipe, masker)
-        _relay_the_rest(pipe, masker)
-        return code
+        return _run(command, environment, masker)
     finally:
-        if public:
-            _publish(environment["BATCHDECK_OUTPUT"], public, values)
+        if public_output:
+            _publish(environment["BATCHDECK_OUTPUT"], public_output, names)
 
 
 if __name__ == "__main__":

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import yaml
 
@@ -14,14 +14,20 @@ LARGEST_FILE = 8 << 20
 DEEPEST = 50
 MOST_VALUES = 1_000_000
 _TOO_DEEP = f"this is nested more than {DEEPEST} levels deep; flatten it."
+_STARTS_WITH_INDICATOR = re.compile(r"[:-]\s+([*@][^#}\n]*?)\s*(?:#|}|, |$)")  # as in `cron: * * * * *`
+_BRACKETS_INSIDE_BRACKETS = re.compile(r"[{\[].*?[\s,\[]([^\s,'\"]*\$[{\[][^}\]]*[}\]][^\s,}\]]*)")
 
 
 class Map(dict[str, Any]):
+    """A map, with the line of each key."""
+
     def __init__(self) -> None:
         self.lines: dict[Any, int] = {}
 
 
 class Items(list[Any]):
+    """A list, with the line of each index."""
+
     def __init__(self) -> None:
         self.lines: dict[Any, int] = {}
 
@@ -32,7 +38,8 @@ class Blank(str):
 
 class Unreadable(Exception):
     def __init__(self, line: int, message: str) -> None:
-        self.line, self.message = line, message
+        self.line = line
+        self.message = message
 
 
 @dataclass
@@ -43,6 +50,7 @@ class Document:
     problems: list[Problem] = field(default_factory=list)
 
     def problem(self, location: Sequence[str | int], message: str) -> Problem:
+        """Place the message at the last key or index of the location that the file has."""
         line, value = 1, self.data
         for step in location:
             if isinstance(value, (Map, Items)) and step in value.lines:
@@ -51,6 +59,7 @@ class Document:
 
 
 def read_text(file: Path) -> str:
+    """Return the text of a file that someone wrote, or raise Unreadable."""
     try:
         if not file.is_file():
             raise Unreadable(1, "there is no such file.")
@@ -65,6 +74,7 @@ def read_text(file: Path) -> str:
 
 
 def read_document(file: Path, path: str) -> Document:
+    """Return the file as a document, with whatever kept it from being read among its problems."""
     document = Document(path)
     try:
         document.text = read_text(file)
@@ -81,86 +91,111 @@ def read_document(file: Path, path: str) -> Document:
 
 def _explain(error: yaml.MarkedYAMLError, document: Document) -> Problem:
     lines = document.text.split("\n")
-    unclosed = error.context_mark and re.search("quoted|simple key|flow", error.context or "")
-    mark = error.context_mark if unclosed else error.problem_mark
-    number = min(mark.line, len(lines) - 1) if mark else 0
-    text = lines[number]
-    if starred := re.search(r"[:-]\s+([*@][^#}\n]*?)\s*(?:#|}|, |$)", text):
-        advice = f'a value that starts with {starred[1][0]} needs quotes; write "{starred[1]}".'
-    elif "nesting depth" in (error.problem or ""):
-        advice = _TOO_DEEP
-    elif unquoted := re.search(r"[{\[].*?[\s,\[]([^\s,'\"]*\$[{\[][^}\]]*[}\]][^\s,}\]]*)", text):
-        advice = f'inside {{ }} or [ ], a value with brackets needs quotes; write "{unquoted[1]}".'
-    elif any("\xa0" in line for line in lines[number : number + 2]):
-        advice = "there is a no-break space here, as web pages leave them; type an ordinary space."
-    elif "\t" in text[: len(text) - len(text.lstrip())]:
-        advice = "YAML does not indent with tabs; use spaces."
-    else:
-        fix = "check the indentation, and put quotes around a value that holds : # { } [ ] or ,"
-        advice = f"this is not valid YAML ({error.problem}); {fix}"
-    return Problem(document.path, number + 1, advice)
+    mark = error.problem_mark
+    if error.context_mark and re.search("quoted|simple key|flow", error.context or ""):
+        mark = error.context_mark  # something was left open, and the mistake is where it began
+    index = min(mark.line, len(lines) - 1) if mark else 0
+    return Problem(document.path, index + 1, _advice_for(error, lines, index))
+
+
+def _advice_for(error: yaml.MarkedYAMLError, lines: list[str], index: int) -> str:
+    """Guess from the line what its writer got wrong, since the parser's own words seldom help."""
+    line = lines[index]
+    if found := _STARTS_WITH_INDICATOR.search(line):
+        value = found[1]
+        return f'a value that starts with {value[0]} needs quotes; write "{value}".'
+    if "nesting depth" in (error.problem or ""):
+        return _TOO_DEEP
+    if found := _BRACKETS_INSIDE_BRACKETS.search(line):
+        return f'inside {{ }} or [ ], a value with brackets needs quotes; write "{found[1]}".'
+    if any("\xa0" in nearby for nearby in lines[index : index + 2]):
+        return "there is a no-break space here, as web pages leave them; type an ordinary space."
+    indentation = line.removesuffix(line.lstrip())
+    if "\t" in indentation:
+        return "YAML does not indent with tabs; use spaces."
+    fix = "check the indentation, and put quotes around a value that holds : # { } [ ] or ,"
+    return f"this is not valid YAML ({error.problem}); {fix}"
+
+
+class _Anchor(NamedTuple):
+    value: Any
+    size: int  # how many values it holds, itself included
+    height: int
 
 
 class _Builder:
-    """Works on the parser's events, so that the limits hold before anything large is built."""
+    """Works on the parser's events, so that the limits hold before anything large is built.
+
+    A value's depth counts from 1 at the top of the file. Its height is the number of levels of lists and
+    maps in it, which an alias brings along to wherever it is used.
+    """
 
     def __init__(self, document: Document) -> None:
         self._document = document
         self._events: Iterator[Any] = yaml.parse(document.text, yaml.CBaseLoader)
-        self._anchors: dict[str, tuple[Any, int, int]] = {}  # value, number of values, height
-        self._values = 0
+        self._anchors: dict[str, _Anchor] = {}
+        self._value_count = 0
 
     def build(self) -> Any:
-        found: list[Any] = []
+        top = None
         for event in self._events:
-            if isinstance(event, yaml.NodeEvent):
-                value, _ = self._value(event, 1)
-                if not (isinstance(value, Blank)):
-                    found.append(value)
-                if len(found) > 1:
-                    raise Unreadable(
-                        _line(event), "a second document starts here; give each job its own file."
-                    )
-        return found[0] if found else Map()
+            if not isinstance(event, yaml.NodeEvent):
+                continue
+            value, _ = self._value(event, depth=1)
+            if isinstance(value, Blank):
+                continue
+            if top is not None:
+                raise Unreadable(_line(event), "a second document starts here; give each job its own file.")
+            top = value
+        return Map() if top is None else top
 
     def _value(self, event: Any, depth: int) -> tuple[Any, int]:
-        before, height = self._values, 0
-        value: Any
-        self._values += 1
+        """Return the value that starts with this event, and its height."""
         if isinstance(event, yaml.AliasEvent):
-            if event.anchor not in self._anchors:
-                raise Unreadable(
-                    _line(event), f"no anchor &{event.anchor} ends before this; quote it if it is text."
-                )
-            value, size, height = self._anchors[event.anchor]
-            self._values += size - 1
-        elif event.tag and not event.tag.startswith("tag:yaml.org,2002:"):
+            return self._aliased(event, depth)
+        if event.tag and not event.tag.startswith("tag:yaml.org,2002:"):
             raise Unreadable(_line(event), "a value that starts with ! needs quotes around it.")
-        if depth + max(height - 1, 0) > DEEPEST + isinstance(event, yaml.ScalarEvent):
-            raise Unreadable(_line(event), _TOO_DEEP)
-        if self._values > MOST_VALUES:
-            raise Unreadable(_line(event), f"aliases expand to more than {MOST_VALUES:,} values; use fewer.")
+        count_before = self._value_count
+        value: Any
         if isinstance(event, yaml.ScalarEvent):
-            if "\0" in event.value:
-                raise Unreadable(_line(event), "a value cannot hold a NUL character; remove it.")
-            is_blank = not event.style and event.value in ("", "~", "null")
-            value = Blank(event.value) if is_blank else event.value
+            self._count(event, size=1, level=depth - 1)  # a scalar opens no level of its own
+            value, height = _scalar(event), 0
         elif isinstance(event, yaml.SequenceStartEvent):
+            self._count(event, size=1, level=depth)
             value, height = self._items(depth)
-        elif isinstance(event, yaml.MappingStartEvent):
+        else:
+            self._count(event, size=1, level=depth)
             value, height = self._map(depth)
         if event.anchor:
-            self._anchors[event.anchor] = value, self._values - before, height
+            self._anchors[event.anchor] = _Anchor(value, self._value_count - count_before, height)
         return value, height
 
+    def _aliased(self, event: Any, depth: int) -> tuple[Any, int]:
+        if event.anchor not in self._anchors:
+            message = f"no anchor &{event.anchor} ends before this; quote it if it is text."
+            raise Unreadable(_line(event), message)
+        anchor = self._anchors[event.anchor]
+        self._count(event, size=anchor.size, level=depth + max(anchor.height - 1, 0))
+        return anchor.value, anchor.height
+
+    def _count(self, event: Any, size: int, level: int) -> None:
+        """Count `size` more values that reach down to `level`, and refuse a file that exceeds a limit."""
+        self._value_count += size
+        if level > DEEPEST:
+            raise Unreadable(_line(event), _TOO_DEEP)
+        if self._value_count > MOST_VALUES:
+            raise Unreadable(_line(event), f"aliases expand to more than {MOST_VALUES:,} values; use fewer.")
+
     def _children(self, depth: int) -> Iterator[tuple[int, Any, int]]:
+        """Yield the line, value and height of each child, up to the end of the open list or map."""
         for event in self._events:
             if isinstance(event, yaml.CollectionEndEvent):
                 return
             yield _line(event), *self._value(event, depth + 1)
 
     def _items(self, depth: int) -> tuple[Items, int]:
-        items, tallest = Items(), 0
+        items = Items()
+        tallest = 0
         for line, value, height in self._children(depth):
             items.lines[len(items)] = line
             items.append(value)
@@ -168,26 +203,48 @@ class _Builder:
         return items, tallest + 1
 
     def _map(self, depth: int) -> tuple[Map, int]:
-        own, merged, tallest = Map(), [], 0
+        entries = Map()
+        merged: list[Map] = []
+        tallest = 0
         children = self._children(depth)
-        for (line, key, _), (_, value, height) in zip(children, children, strict=True):
+        for line, key, _ in children:  # keys and values take turns
+            _, value, height = next(children)
             tallest = max(tallest, height)
             if not isinstance(key, str):
                 raise Unreadable(line, "a key must be text; put quotes around a value that holds { or [.")
             if key == "<<":
-                merged += value if isinstance(value, Items) else [value]
-                if not all(isinstance(source, Map) for source in merged):
-                    raise Unreadable(line, "<< merges maps only; write <<: *anchor.")
-            elif key in own:
-                message = f'the key "{key}" is a duplicate of the one on line {own.lines[key]}; keep one.'
+                merged += _maps_to_merge(value, line)
+            elif key in entries:
+                message = f'the key "{key}" is a duplicate of the one on line {entries.lines[key]}; keep one.'
                 self._document.problems.append(Problem(self._document.path, line, message))
             else:
-                own[str(key)], own.lines[key] = value, line
+                entries[str(key)] = value
+                entries.lines[key] = line
         for source in merged:
-            for key in source:
-                if key not in own:
-                    own[key], own.lines[key] = source[key], source.lines[key]
-        return own, tallest + 1
+            _add_missing_keys(entries, source)
+        return entries, tallest + 1
+
+
+def _scalar(event: yaml.ScalarEvent) -> str:
+    if "\0" in event.value:
+        raise Unreadable(_line(event), "a value cannot hold a NUL character; remove it.")
+    if not event.style and event.value in ("", "~", "null"):
+        return Blank(event.value)
+    return event.value
+
+
+def _maps_to_merge(value: Any, line: int) -> list[Map]:
+    sources = value if isinstance(value, Items) else [value]
+    if not all(isinstance(source, Map) for source in sources):
+        raise Unreadable(line, "<< merges maps only; write <<: *anchor.")
+    return sources
+
+
+def _add_missing_keys(entries: Map, source: Map) -> None:
+    for key, value in source.items():
+        if key not in entries:
+            entries[key] = value
+            entries.lines[key] = source.lines[key]
 
 
 def _line(event: Any) -> int:

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Annotated, Any, TypeVar
@@ -20,15 +20,17 @@ from pydantic import (
 )
 from pydantic_core import ErrorDetails
 
-from batchdeck.model.errors import InvalidInput, suggestion
+from batchdeck.model.errors import InvalidInput
 from batchdeck.model.expressions import check_expressions
 from batchdeck.model.times import parse_duration
 from batchdeck.model.words import Word
 from batchdeck.parsing.documents import Blank, Document
-from batchdeck.parsing.problems import Mistake
+from batchdeck.parsing.problems import Mistake, suggestion_or
 
-T = TypeVar("T")
 M = TypeVar("M", bound=BaseModel)
+
+_FLAG_WORDS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+_ADVICE_FOR_UNKNOWN = {"job": "no file under jobs/ has it.", "node": "this job has none of that name."}
 
 
 @dataclass
@@ -41,23 +43,29 @@ class Known:
 
 @dataclass
 class _UnknownKey:
+    """Stands in for the value of an unknown key, and so carries the advice into pydantic's error."""
+
     advice: str
 
 
 class Section(BaseModel):
+    # A map in a file. This is no docstring, as those of sections go into the JSON schema.
     model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True)
 
     @model_validator(mode="before")
     @classmethod
-    def _tidy(cls, data: Any) -> Any:
+    def _drop_blanks_and_mark_unknown_keys(cls, data: Any) -> Any:
         if not isinstance(data, dict):
             return data
         keys = _keys_of(cls)
-        return {
-            key: value if key in keys else _UnknownKey(suggestion(key.lower(), keys))
-            for key, value in data.items()
-            if key not in keys or not isinstance(value, Blank)
-        }
+        tidied = {}
+        for key, value in data.items():
+            if key not in keys:
+                advice = suggestion_or("remove it, or see `batchdeck schema`.", key.lower(), keys)
+                tidied[key] = _UnknownKey(advice)
+            elif not isinstance(value, Blank):
+                tidied[key] = value
+        return tidied
 
 
 @cache
@@ -66,7 +74,7 @@ def _keys_of(section: Any) -> tuple[str, ...]:
 
 
 def from_text(parse: Callable[[str], Any], schema: Mapping[str, Any]) -> tuple[Any, ...]:
-    """Annotations for a value that is written as one scalar."""
+    """Return the annotations of a value that is written as one scalar, and read by `parse`."""
 
     def validate(value: Any) -> Any:
         if not isinstance(value, str):
@@ -80,6 +88,8 @@ def from_text(parse: Callable[[str], Any], schema: Mapping[str, Any]) -> tuple[A
 
 
 def checked_text(check: Callable[[str], object]) -> tuple[Any, ...]:
+    """Return the annotations of a text that is kept as written, once `check` has accepted it."""
+
     def keep(text: str) -> str:
         check(text)
         return str(text)
@@ -88,6 +98,8 @@ def checked_text(check: Callable[[str], object]) -> tuple[Any, ...]:
 
 
 def one_of(*choices: str) -> tuple[Any, ...]:
+    """Return the annotations of a choice among words, which may be written in any case."""
+
     def parse(text: str) -> str:
         for choice in choices:
             if choice.lower() == text.strip().lower():
@@ -111,35 +123,58 @@ def whole_number(least: int, most: int) -> tuple[Any, ...]:
 
 
 def one_or_more(item: Any) -> BeforeValidator:
-    return BeforeValidator(
-        lambda value: value if isinstance(value, list) else [value], json_schema_input_type=list[item] | item
-    )
+    """Let a single item stand for a list of one."""
+    return BeforeValidator(as_list, json_schema_input_type=list[item] | item)
+
+
+def as_list(value: object) -> list[Any]:
+    return value if isinstance(value, list) else [value]
 
 
 def short_for(key: str, section: Any) -> BeforeValidator:
-    """Lets a bare value stand for a section with only that key."""
-    return BeforeValidator(
-        lambda value: {key: value} if isinstance(value, str) else value, json_schema_input_type=Text | section
-    )
+    """Let a bare value stand for a section with only that key."""
+
+    def expand(value: object) -> object:
+        if isinstance(value, str):
+            return {key: value}
+        return value
+
+    return BeforeValidator(expand, json_schema_input_type=Text | section)
 
 
 def naming(kind: str) -> AfterValidator:
+    """Refuse a name that is not among the `Known` names of that kind of thing."""
+
     def validate(name: str, info: ValidationInfo) -> str:
-        known = info.context.names.get(kind) if info.context else None
-        if known is not None and name not in known:
-            advice = suggestion(name, known)
-            ways = {"job": "; no file under jobs/ has it.", "node": "; this job has none of that name."}
-            fallback = ways.get(kind, "; declare it in batchdeck.yaml.")
-            raise Mistake(f'unknown {kind} "{name}"{fallback if advice == "." else advice}')
+        if not info.context or kind not in info.context.names:
+            return name
+        known = info.context.names[kind]
+        if name not in known:
+            advice = _ADVICE_FOR_UNKNOWN.get(kind, "declare it in batchdeck.yaml.")
+            raise Mistake(f'unknown {kind} "{name}"{suggestion_or(advice, name, known)}')
         return name
 
     return AfterValidator(validate)
 
 
+def first_repeated(names: Iterable[str]) -> int | None:
+    """Return the index of the first name that has occurred before."""
+    seen = set()
+    for index, name in enumerate(names):
+        if name in seen:
+            return index
+        seen.add(name)
+    return None
+
+
 def check_name(text: str) -> None:
-    letters = all(unicodedata.category(letter)[0] in "LMN" or letter in "_-." for letter in text)
-    if not letters or not 1 <= len(text) <= 128:
+    if not all(map(_may_stand_in_name, text)) or not 1 <= len(text) <= 128:
         raise InvalidInput(f'"{text[:140]}" cannot be a name; use up to 128 letters, digits, _ - and dots.')
+
+
+def _may_stand_in_name(character: str) -> bool:
+    is_letter_mark_or_number = unicodedata.category(character)[0] in "LMN"
+    return is_letter_mark_or_number or character in "_-."
 
 
 def _check_variable(text: str) -> None:
@@ -155,14 +190,15 @@ def _check_filled(text: str) -> None:
 
 
 def _parse_flag(text: str) -> bool:
-    words = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
-    if text.strip().lower() not in words:
+    word = text.strip().lower()
+    if word not in _FLAG_WORDS:
         raise InvalidInput(f'"{text}" is neither true nor false; write one of the two.')
-    return words[text.strip().lower()]
+    return _FLAG_WORDS[word]
 
 
 def parse_positive_duration(text: str) -> int:
-    if not (length := parse_duration(text)):
+    length = parse_duration(text)
+    if not length:
         raise InvalidInput("this must be longer than 0; leave the key out for the default.")
     return length
 
@@ -175,10 +211,8 @@ def _zones() -> dict[str, str]:
 def parse_zone(text: str) -> str:
     if zone := _zones().get(text.strip().lower()):
         return zone
-    advice = suggestion(text, _zones().values())
-    raise InvalidInput(
-        f'unknown time zone "{text}"{"; write one like Asia/Shanghai." if advice == "." else advice}'
-    )
+    advice = suggestion_or("write one like Asia/Shanghai.", text, _zones().values())
+    raise InvalidInput(f'unknown time zone "{text}"{advice}')
 
 
 SCALAR = {"type": ["string", "number", "boolean"]}
@@ -201,7 +235,7 @@ ConnectionName = Annotated[Text, naming("connection")]
 
 
 def validate(section: type[M], document: Document, known: Known) -> M | None:
-    """Adds what is wrong to the document's problems."""
+    """Return the document as that section. If it is wrong, add to its problems and return None."""
     if document.data is None:
         return None
     try:
@@ -210,18 +244,24 @@ def validate(section: type[M], document: Document, known: Known) -> M | None:
         for error in failure.errors():
             mistake = error.get("ctx", {}).get("error")
             location = (*error["loc"], *getattr(mistake, "at", ()))
-            document.problems.append(document.problem(location, _word(error)))
+            document.problems.append(document.problem(location, _message_for(error)))
         return None
 
 
-def _word(error: ErrorDetails) -> str:
-    key = next((step for step in reversed(error["loc"]) if isinstance(step, str) and step != "[key]"), None)
+def _message_for(error: ErrorDetails) -> str:
+    key = _innermost_key(error["loc"])
     if isinstance(error["input"], _UnknownKey):
-        advice = error["input"].advice
-        return f'unknown key "{key}"{"; remove it, or see `batchdeck schema`." if advice == "." else advice}'
+        return f'unknown key "{key}"{error["input"].advice}'
     if error["type"] == "missing":
         return f'"{key}" is missing; add it.'
     if error["type"] in ("model_type", "dict_type"):
         return f"{key or 'the file'} must hold keys with values, written as `key: value`."
     message = str(error.get("ctx", {}).get("error") or error["msg"])
     return f"{key}: {message}" if key else message
+
+
+def _innermost_key(location: tuple[int | str, ...]) -> str | None:
+    for step in reversed(location):
+        if isinstance(step, str) and step != "[key]":  # pydantic's mark for a mistake in the key itself
+            return step
+    return None

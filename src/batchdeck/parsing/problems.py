@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from batchdeck.model.errors import InvalidInput
+from batchdeck.model.errors import InvalidInput, suggestion
 
 
 @dataclass(frozen=True, order=True)
@@ -23,8 +23,16 @@ class InvalidFiles(InvalidInput):
 
 
 class Mistake(ValueError):
-    """Raised by a validator; `at` leads from the value being validated to the one at fault."""
+    """What a validator raises. `at` leads from the value being validated to the one at fault."""
 
     def __init__(self, message: str, *at: str | int) -> None:
         super().__init__(message)
         self.at = at
+
+
+def suggestion_or(advice: str, word: str, known: Iterable[str]) -> str:
+    """Return the end of a sentence: the nearest known word as a question, or else the advice."""
+    nearest = suggestion(word, known)
+    if nearest == ".":
+        return f"; {advice}"
+    return nearest

@@ -33,7 +33,10 @@ class Command:
 
 
 def prepare(home: Home, launch: Launch, base: str) -> Command:
-    """Writes the files that the process reads beside `base`. InvalidInput is a sentence for the log."""
+    """Return the command of a try, and write the files that it reads beside `base`.
+
+    If the try cannot start, InvalidInput holds a sentence for its log.
+    """
     if launch.refusal:
         raise InvalidInput(launch.refusal)
     workdir = home.resolve(launch.workdir)
@@ -53,14 +56,15 @@ def prepare(home: Home, launch: Launch, base: str) -> Command:
     if urls:
         env["BATCHDECK_CONNECTIONS"] = json.dumps(urls)
     masked = _secret_spellings(launch, secrets, urls)
-    masker_command = ["", ""]
+    masker_command = ["", ""]  # the wrapper finds its arguments by position
     if masked:
         env["BATCHDECK_MASK"] = json.dumps(masked)
         masker_command = [sys.executable, masker.__file__]
     question = ""
     if launch.when:
         question = asking(parse_shell(launch.shell), launch.when)
-    return Command([*masker_command, question, *_argv(home, launch, base)], env, workdir, list(masked))
+    argv = [*masker_command, question, *_node_command(home, launch, base)]
+    return Command(argv, env, workdir, list(masked))
 
 
 def _connection_urls(home: Home, launch: Launch) -> dict[str, str]:
@@ -78,7 +82,7 @@ def _secret_spellings(launch: Launch, secrets: dict[str, str], urls: dict[str, s
     for connection, (_, secret) in launch.connections.items():
         if secret:
             names |= dict.fromkeys([urls[connection], *passwords_in(urls[connection])], secret)
-    for value, name in list(names.items()):
+    for value, name in list(names.items()):  # programs often print a value escaped, as JSON or Python does
         for quoted in (json.dumps(value), repr(value)):
             names.setdefault(quoted[1:-1], name)
     names.pop("", None)
@@ -86,6 +90,7 @@ def _secret_spellings(launch: Launch, secrets: dict[str, str], urls: dict[str, s
 
 
 def preamble(launch: Launch, base: str) -> str:
+    """Return the lines that open a try's log, with the values that it was given."""
     lines = [
         f"version {launch.version}",
         *(f"{name}={value}" for name, value in launch.builtins.items()),
@@ -97,6 +102,7 @@ def preamble(launch: Launch, base: str) -> str:
 
 @cache
 def _inherited(pass_env: tuple[str, ...]) -> dict[str, str]:
+    """Return the variables of this process that nodes get too."""
     wanted = (*INHERITED_VARIABLES, *pass_env)
     return {name: value for name, value in os.environ.items() if name in wanted or name.startswith("LC_")}
 
@@ -105,7 +111,7 @@ def _paths(base: str) -> dict[str, str]:
     return {"BATCHDECK_OUTPUT": f"{base}.out", TRY_MARK: base}
 
 
-def _argv(home: Home, launch: Launch, base: str) -> list[str]:
+def _node_command(home: Home, launch: Launch, base: str) -> list[str]:
     spec = Spec(
         type=launch.type,
         home=home.root,

@@ -23,7 +23,7 @@ def date_errors(subject: Subject) -> Iterator[Problem]:
 
 
 def date_warnings(subject: Subject) -> Iterator[Problem]:
-    """Here a program may want the text as it is, so it is no error."""
+    """Warn of dates where a program may want the text as it is, so that they are no error."""
     for name, value in subject.job.env.items():
         if any(date_mentions(value)):
             message = f"warning: {name} gets the text {value} as written; move it to `params` to get a date."

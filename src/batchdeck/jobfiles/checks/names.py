@@ -5,7 +5,6 @@ from collections.abc import Iterator
 
 from batchdeck.jobfiles.checks.shell_tree import without_comments
 from batchdeck.model.definitions import Node
-from batchdeck.model.errors import suggestion
 from batchdeck.model.expressions import DATE_ALIASES
 from batchdeck.model.outputs import variable_prefix
 from batchdeck.model.placeholders import names_in
@@ -16,7 +15,7 @@ from batchdeck.nodes.base.handler import OutputRead
 from batchdeck.nodes.base.subject import Subject
 from batchdeck.nodes.contents import shell_scripts, templates
 from batchdeck.nodes.registry import handler_of
-from batchdeck.parsing.problems import Problem
+from batchdeck.parsing.problems import Problem, suggestion_or
 
 _WAYS_TO_DEFINE = (
     # At the start of a command, or as an option's value, as in `hive --hivevar bizdate=1`; never from itself.
@@ -102,9 +101,8 @@ def _why_it_has_no_source(subject: Subject, node: Node, name: str) -> str | None
         if name.startswith(variable_prefix(other.name)) and other is not node:
             return f"comes from node {other.name}, which {node.name} does not follow; add it to `after`."
     key = name.rpartition("_")[2]
-    advice = suggestion(name, [prefix + key for prefix in prefixes])
-    if advice == ".":
-        advice = "; write OUT_<node>_<key>, or OUT_<job>_<node>_<key>."
+    candidates = [prefix + key for prefix in prefixes]
+    advice = suggestion_or("write OUT_<node>_<key>, or OUT_<job>_<node>_<key>.", name, candidates)
     return f"is the output of no node before this one, and of no job in `depends_on`{advice}"
 
 

@@ -62,7 +62,10 @@ def _shell_errors(subject: Subject, node: Node) -> Iterator[Problem]:
 
 @lru_cache(maxsize=4096)
 def _ask_shell(program: str, script: str) -> _Flaw | None:
-    """Any complaint counts: bash exits 0 for a wrong [[ ]], and for a here-document that never ends."""
+    """Return the shell's first complaint about the script.
+
+    Any complaint counts: bash exits 0 for a wrong [[ ]], and for a here-document that never ends.
+    """
     command = [program, "-n"]
     if os.path.basename(program) == "bash" and "extglob" in script:
         command += ["-O", "extglob"]  # the script's own `shopt` is not run

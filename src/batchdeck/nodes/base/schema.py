@@ -5,20 +5,18 @@ from typing import Self
 from pydantic import PrivateAttr, ValidationInfo, model_validator
 
 from batchdeck.parsing.documents import Unreadable
-from batchdeck.parsing.fields import (
-    Filled,
-    Section,
-)
+from batchdeck.parsing.fields import Filled, Section
 from batchdeck.parsing.problems import Mistake
 
 
 def exactly_one(section: Section, *keys: str) -> str:
-    given = [key for key in keys if getattr(section, key) not in (None, False)]
-    if not given:
+    """Return the only one of these keys that the section has, or raise a Mistake."""
+    present = [key for key in keys if getattr(section, key) not in (None, False)]
+    if not present:
         raise Mistake(f"say what it does, with one of {', '.join(keys)}.")
-    if len(given) > 1:
-        raise Mistake(f"{given[0]} and {given[1]} exclude each other; keep one.", given[1])
-    return given[0]
+    if len(present) > 1:
+        raise Mistake(f"{present[0]} and {present[1]} exclude each other; keep one.", present[1])
+    return present[0]
 
 
 class Scripted(Section):

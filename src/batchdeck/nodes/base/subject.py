@@ -23,11 +23,11 @@ class Surroundings:
 
     @cached_property
     def callers(self) -> dict[str, list[str]]:
-        """By job, the jobs that run it as a subjob."""
+        """Return, for each job, the jobs that run it as a subjob."""
         callers: dict[str, list[str]] = {}
         for job in self.jobs.values():
-            for node in job.graph.subjob_nodes:
-                callers.setdefault(node.config["job"], []).append(job.name)
+            for subjob in job.subjobs:
+                callers.setdefault(subjob, []).append(job.name)
         return callers
 
 
@@ -39,14 +39,14 @@ class Subject:
 
     @cached_property
     def params(self) -> set[str]:
-        """Its own, and those that it inherits as a subjob."""
+        """Return the names of its own parameters, and of those that it inherits as a subjob."""
         callers = reachable([self.job.name], lambda name: self.surroundings.callers.get(name, ()))
         inherited = {name for caller in callers for name in self.surroundings.jobs[caller].params}
         return {*self.job.params, *inherited}
 
     @cached_property
     def variables(self) -> set[str]:
-        """The names that the files put in its nodes' environment."""
+        """Return the names that the files put in its nodes' environment."""
         return {*self.params, *self.job.env, *self.job.secrets, *self.surroundings.settings.pass_env}
 
     def problem(self, node: Node, keys: list[str], message: str, line_in_text: int = 1) -> Problem:

@@ -13,6 +13,7 @@ from batchdeck.model.definitions import Node
 from batchdeck.model.errors import InvalidInput
 from batchdeck.model.placeholders import PLACEHOLDER
 from batchdeck.nodes.base.subject import Subject
+from batchdeck.nodes.database.dialects import MYSQL_FAMILY
 from batchdeck.parsing.problems import Problem
 
 if TYPE_CHECKING:
@@ -49,7 +50,7 @@ class SqlText:
         `check` is what the node calls before it runs, with its statements and its kind of database.
         """
         backend = self._backend
-        if backend not in ("mysql", "mariadb"):
+        if backend not in MYSQL_FAMILY:
             return
         from batchdeck.nodes.database.scripts.statements import split
         from batchdeck.nodes.database.scripts.tokens import SqlMistake

@@ -9,7 +9,7 @@ from pathlib import Path
 from sqlalchemy import URL, Engine, NullPool, create_engine, exc, make_url
 
 from batchdeck.model.errors import BatchdeckError, InvalidInput, NotFound, suggestion
-from batchdeck.nodes.database.scripts.tokens import MYSQL_FAMILY
+from batchdeck.nodes.database.dialects import MYSQL_FAMILY
 
 EXTRAS = {"psycopg": "postgres", "pymysql": "mariadb"}
 

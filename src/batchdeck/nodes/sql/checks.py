@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from batchdeck.model.definitions import Node
 from batchdeck.nodes.base.subject import Subject
 from batchdeck.nodes.database.checks import SqlText
+from batchdeck.nodes.database.scripts.commit import Commit
 from batchdeck.parsing.problems import Problem
 
 if TYPE_CHECKING:
@@ -18,7 +19,7 @@ def sql_errors(subject: Subject, node: Node) -> Iterator[Problem]:
 
 def sql_warnings(subject: Subject, node: Node) -> Iterator[Problem]:
     def check(statements: list["Statement"], backend: str) -> None:
-        from batchdeck.nodes.database.scripts.transactions import Commit, check_script
+        from batchdeck.nodes.database.scripts.transactions import check_script
 
         check_script(statements, Commit(node.config["commit"]), backend)
 

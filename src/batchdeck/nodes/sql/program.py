@@ -11,8 +11,9 @@ from sqlalchemy import Connection
 from batchdeck.model.errors import BatchdeckError, InvalidInput
 from batchdeck.nodes.base.spec import Spec
 from batchdeck.nodes.database.client import Database
+from batchdeck.nodes.database.scripts.commit import Commit
 from batchdeck.nodes.database.scripts.statements import Statement
-from batchdeck.nodes.database.scripts.transactions import Commit, check_script, may_hide_commit, wraps_itself
+from batchdeck.nodes.database.scripts.transactions import check_script, may_hide_commit, wraps_itself
 
 
 @dataclass(frozen=True)

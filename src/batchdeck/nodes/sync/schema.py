@@ -9,6 +9,7 @@ from pydantic import Field, model_validator
 from batchdeck.model.errors import InvalidInput
 from batchdeck.nodes.base.schema import exactly_one
 from batchdeck.nodes.database.values.dates import parse_date_format
+from batchdeck.nodes.sync.config import Formulas, Mode
 from batchdeck.parsing.documents import Blank
 from batchdeck.parsing.fields import (
     ConnectionName,
@@ -94,7 +95,7 @@ class SyncTarget(SyncEnd):
     before: Filled | None = None
     null_as: Text | None = None
     """The text to write for NULL."""
-    formulas: Annotated[str, *one_of("keep", "escape")] | None = None
+    formulas: Annotated[str, *one_of(*Formulas)] | None = None
     """What to do with text that a spreadsheet would run. Without this key, such text fails the node."""
 
     @model_validator(mode="after")
@@ -105,7 +106,7 @@ class SyncTarget(SyncEnd):
 class Sync(Section):
     source: SyncSource = Field(alias="from")
     to: SyncTarget
-    mode: Annotated[str, *one_of("append", "replace")]
+    mode: Annotated[str, *one_of(*Mode)]
     allow_empty: Flag = False
     """Lets a source with no rows replace the target's rows."""
 

@@ -38,7 +38,9 @@ class ParameterBinder:
         self._connection = connection
         self._statement = statement
         self._parameters = {f"p{index}": parameter for index, parameter in enumerate(statement.parameters)}
-        self._values: dict[str, object] = {key: given.value for key, given in self._parameters.items()}
+        self._values: dict[str, object] = {
+            key: parameter.value for key, parameter in self._parameters.items()
+        }
         self._marks = {key: f":{key}" for key in self._parameters}
         self.refusal: str | None = None  # why the running statement was ended; SQLite would not say
 

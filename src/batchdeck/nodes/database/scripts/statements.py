@@ -8,9 +8,10 @@ from dataclasses import dataclass
 
 from batchdeck.model.errors import InvalidInput
 from batchdeck.model.placeholders import fill_sql, value_of
+from batchdeck.nodes.database.dialects import MYSQL_FAMILY
 from batchdeck.nodes.database.scripts.blocks import BLOCK_OPENING, NESTING, statement_ends
 from batchdeck.nodes.database.scripts.quoted_parameters import quoted_parameters
-from batchdeck.nodes.database.scripts.tokens import MYSQL_FAMILY, SqlMistake, Token, TokenKind, tokenize
+from batchdeck.nodes.database.scripts.tokens import SqlMistake, Token, TokenKind, tokenize
 
 PARAMETER = re.compile(r'(?<![\w"\])]):([^\W\d]\w*)')  # not the colon of `tags[1:n]` or `doc:field`
 

@@ -9,8 +9,8 @@ from functools import cache
 from sqlglot import Dialect, TokenError, Tokenizer, TokenType
 
 from batchdeck.model.errors import InvalidInput
+from batchdeck.nodes.database.dialects import MYSQL_FAMILY
 
-MYSQL_FAMILY = ("mysql", "mariadb")
 SQLGLOT_NAMES = {"postgresql": "postgres", "mariadb": "mysql", "mssql": "tsql"}
 MYSQL_COMMENT = re.compile(r"(?:--|#)[^\n]*|/\*(?:M?!(?P<version>\d*)(?P<code>.*?)|.*?)\*/", re.DOTALL)
 NO_SERVER_VERSION = "999999"  # marks a line of a dump that is meant for the command-line client

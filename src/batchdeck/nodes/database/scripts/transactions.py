@@ -1,11 +1,11 @@
 """Refuses, before anything runs, the statements that would commit half of a transaction."""
 
 from collections.abc import Sequence
-from enum import StrEnum
 
+from batchdeck.nodes.database.dialects import MYSQL_FAMILY
 from batchdeck.nodes.database.scripts.blocks import is_block
+from batchdeck.nodes.database.scripts.commit import Commit
 from batchdeck.nodes.database.scripts.statements import Statement
-from batchdeck.nodes.database.scripts.tokens import MYSQL_FAMILY
 
 # MariaDB and MySQL commit the open transaction before a statement that starts with one of these.
 COMMITS_IMPLICITLY = {
@@ -13,11 +13,6 @@ COMMITS_IMPLICITLY = {
     *("CACHE", "CHECK", "FLUSH", "OPTIMIZE", "REPAIR", "RESET", "BACKUP"),
     *("CHANGE", "INSTALL", "UNINSTALL", "SHUTDOWN", "START", "STOP"),
 }
-
-
-class Commit(StrEnum):
-    ALL = "all"  # the script is one transaction
-    EACH = "each"  # every statement commits by itself
 
 
 def check_script(statements: Sequence[Statement], commit: Commit, backend: str) -> None:
