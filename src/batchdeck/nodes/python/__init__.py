@@ -64,7 +64,7 @@ class PythonHandler(NodeHandler):
             yield OutputRead(reference, ["python", "code"], line, is_assigned=assignment is not None)
 
     def script(self, config: Config) -> Script | None:
-        if not config["file"]:
+        if not config.get("file"):
             return None
         return Script(config["file"], config["code"], "python")
 

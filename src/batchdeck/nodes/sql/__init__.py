@@ -28,7 +28,7 @@ class SqlHandler(ProgramHandler):
         return lineage.datasets()
 
     def script(self, config: Config) -> Script | None:
-        if not config["file"]:
+        if not config.get("file"):
             return None
         return Script(config["file"], config["query"], "sql")
 
