@@ -8,10 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url
-from sqlalchemy.exc import ArgumentError, DatabaseError, DBAPIError, InterfaceError, OperationalError
+from sqlalchemy.exc import ArgumentError, DBAPIError
 
-from batchdeck.model.errors import InvalidInput, StoreUnavailable
-from batchdeck.store import state, tables
+from batchdeck.model.errors import InvalidInput
+from batchdeck.store import failures, state, tables
+from batchdeck.store.failures import Failure
 from batchdeck.store.state import State
 
 # Transactions are begun by hand: the drivers' own BEGIN takes the write lock too late.
@@ -24,46 +25,48 @@ _POSTGRES_READ = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
 
 class Store:
     def __init__(self, location: Path | str) -> None:
-        """A SQLite file, or a PostgreSQL URL."""
+        """Open a SQLite file, or a PostgreSQL URL."""
         self._file = location if isinstance(location, Path) else None
         self._engine = _sqlite(location) if isinstance(location, Path) else _postgres(location)
         self.is_sqlite = self._file is not None
 
     @contextmanager
     def read(self) -> Iterator[tuple[Connection, State]]:
-        """One consistent view. It never waits for a writer."""
+        """Yield one consistent view. It never waits for a writer."""
         with self.transaction(writing=False) as db:
             yield db, state.read(db)
 
     @contextmanager
     def write(self, *, announce: bool = True) -> Iterator[tuple[Connection, State]]:
-        """One durable transaction, alone among all writers. `announce` bumps the polled revision."""
+        """Yield one durable transaction, alone among all writers. `announce` bumps the polled revision."""
         with self.transaction(writing=True) as db:
             yield db, state.bump(db) if announce else state.read(db)
 
     @contextmanager
     def glance(self) -> Iterator[Connection]:
-        """For polling with single statements, which need no transaction around them."""
-        with self._explaining_outages(), self._engine.connect() as db:
+        """Yield a connection for polling with single statements, which need no transaction."""
+        with self._explaining_failures(), self._engine.connect() as db:
             yield db
 
     @staticmethod
     def is_outage(error: Exception) -> bool:
-        """As opposed to a statement that is wrong."""
-        return isinstance(error, (OperationalError, InterfaceError)) or type(error) is DatabaseError
+        """Say whether the database is at fault, as opposed to one statement."""
+        return isinstance(error, DBAPIError) and failures.classify(error) == Failure.OUTAGE
 
     def close(self) -> None:
-        """The last process to close SQLite folds its journal into the one file."""
+        """Close the connections. The last process to close SQLite folds its journal into the one file."""
         self._engine.dispose()
 
     @property
     def place(self) -> str:
         url = self._engine.url
-        return str(url.database) if self.is_sqlite else f"{url.host or 'localhost'}/{url.database}"
+        if self.is_sqlite:
+            return str(url.database)
+        return f"{url.host or 'localhost'}/{url.database}"
 
     @contextmanager
     def _lock(self) -> Iterator[None]:
-        """Queues SQLite's writers without polling, and keeps a checkpoint from racing a write."""
+        """Queue SQLite's writers without polling, and keep a checkpoint from racing a write."""
         if self._file is None:
             yield
             return
@@ -73,9 +76,9 @@ class Store:
 
     @contextmanager
     def transaction(self, *, writing: bool) -> Iterator[Connection]:
-        """For work on the schema itself; all else uses `read` and `write`."""
+        """Yield a bare transaction, for work on the schema itself. All else uses `read` and `write`."""
         with (
-            self._explaining_outages(),
+            self._explaining_failures(),
             self._lock() if writing else nullcontext(),
             self._begin(writing) as db,
         ):
@@ -83,51 +86,38 @@ class Store:
             db.commit()
 
     @contextmanager
-    def _explaining_outages(self) -> Iterator[None]:
+    def _explaining_failures(self) -> Iterator[None]:
         try:
             yield
         except DBAPIError as error:
-            if not self.is_outage(error):
-                raise
-            raise self._unavailable(error) from error
+            if explained := failures.explain(error, self.place):
+                raise explained from error
+            raise
 
     def _begin(self, writing: bool) -> Connection:
-        sqlite = "BEGIN IMMEDIATE" if writing else "BEGIN"
-        statement = sqlite if self.is_sqlite else _POSTGRES_WRITE if writing else _POSTGRES_READ
+        """Begin a transaction, waiting a while for a locked file or a restarting server."""
         deadline = time.monotonic() + _RESTART_SECONDS
         while True:
-            db = None
             try:
-                db = self._engine.connect()
-                db.exec_driver_sql(statement)
-                return db
+                return self._begin_once(writing)
             except DBAPIError as error:
-                if db:
-                    db.close()
-                passing = "locked" in str(error.orig) if self.is_sqlite else "FATAL" not in _refusal(error)
-                if not passing or time.monotonic() > deadline:
+                if not failures.may_pass_soon(error) or time.monotonic() > deadline:
                     raise
                 time.sleep(0.2)
 
-    def _unavailable(self, error: DBAPIError) -> StoreUnavailable:
-        cause = str(error.orig).splitlines()[0]
-        advice = {
-            "full": "Free some disk space; nothing that was stored is lost.",
-            "malformed": "Restore a backup into a new home with `batchdeck restore`.",
-            "not a database": "Restore a backup into a new home with `batchdeck restore`.",
-            "unable to open": "Check that its folder is not read-only, and belongs to this account.",
-            "readonly": "Run Batchdeck as the account that owns the home.",
-        }
-        if "locked" in cause:
-            cause = "another program keeps a transaction open on it"
-        hint = next((text for word, text in advice.items() if word in cause), "")
-        return StoreUnavailable(f"The store at {self.place} cannot be used: {cause}. {hint}".strip())
+    def _begin_once(self, writing: bool) -> Connection:
+        db = self._engine.connect()
+        try:
+            db.exec_driver_sql(self._begin_statement(writing))
+        except DBAPIError:
+            db.close()
+            raise
+        return db
 
-
-def _refusal(error: DBAPIError) -> str:
-    """A PostgreSQL server's answer, unless it only says that it is restarting."""
-    text = str(error.orig)
-    return "" if "the database system is" in text or "terminating connection" in text else text
+    def _begin_statement(self, writing: bool) -> str:
+        if self.is_sqlite:
+            return "BEGIN IMMEDIATE" if writing else "BEGIN"
+        return _POSTGRES_WRITE if writing else _POSTGRES_READ
 
 
 def _sqlite(file: Path) -> Engine:

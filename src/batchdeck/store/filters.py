@@ -14,10 +14,12 @@ from batchdeck.model.times import DAY, HOUR, MINUTE, ONE_DAY, at_wall_clock
 from batchdeck.store.instances import IS_REAL, IS_STANDING, among, c, unindexed
 from batchdeck.store.jobs import IS_CURRENT_FACET
 from batchdeck.store.needs import blocks_another
+from batchdeck.store.rows import chunks
 from batchdeck.store.tables import IS_OPEN, IS_UNSETTLED, alerts, batches, facets, jobs
 
 Condition = ColumnElement[bool]
 _PER_VERSION = ("node", "type")
+_LONGEST_CHAIN = 100
 
 
 @dataclass(frozen=True)
@@ -30,18 +32,26 @@ class Viewpoint:
 def job_conditions(terms: Iterable[Term], actor: Actor) -> list[Condition]:
     """Conditions on `jobs`, the actor's projects among them."""
     conditions = [_condition(term, lambda key, value: _job_is(key, value, actor)) for term in terms]
-    return [*conditions, jobs.c.project.in_(actor.projects)] if actor.projects else conditions
+    conditions = _shortened(conditions, and_)
+    if actor.projects:
+        conditions.append(jobs.c.project.in_(actor.projects))
+    return conditions
 
 
 def instance_conditions(terms: Sequence[Term], view: Viewpoint) -> list[Condition]:
-    on_jobs = [
-        term for term in terms if term.key in (WORD, *JOB_KEYS) and term.key not in (*_PER_VERSION, "group")
-    ]
-    others = (term for term in terms if term not in on_jobs)
+    """Return conditions on `instances`, the actor's projects among them."""
+    on_jobs = [term for term in terms if _is_about_the_job(term)]
+    others = [term for term in terms if not _is_about_the_job(term)]
     conditions = [_condition(term, lambda key, value: _instance_is(key, value, view)) for term in others]
+    conditions = _shortened(conditions, and_)
     if of_jobs := job_conditions(on_jobs, view.actor):
         conditions.append(c.job_id.in_(select(jobs.c.id).where(*of_jobs)))
     return conditions
+
+
+def _is_about_the_job(term: Term) -> bool:
+    """Say whether the job as it is now decides. An instance has its own nodes and its own group."""
+    return term.key in (WORD, *JOB_KEYS) and term.key not in (*_PER_VERSION, "group")
 
 
 def branches(
@@ -94,14 +104,29 @@ def is_problem(now: int) -> Condition:
 
 
 def _condition(term: Term, for_value: Callable[[str, str], Condition]) -> Condition:
-    """Ids and names may come in thousands, and SQLite nests a chain of ORs only a thousand deep."""
+    """Return the condition for one term. Ids and names may come in thousands, so they go into one IN."""
+    holds: Condition
     if term.key == "id":
-        holds: Condition = c.id.in_([int(value) for value in term.values])
+        holds = c.id.in_([int(value) for value in term.values])
     elif term.key == "job":
         holds = jobs.c.name.in_(term.values)
     else:
-        holds = or_(*(for_value(term.key, value) for value in term.values))
-    return ~func.coalesce(holds, false()) if term.negated else holds
+        alternatives = [for_value(term.key, value) for value in term.values]
+        holds = or_(*_shortened(alternatives, or_))
+    if term.negated:
+        return ~func.coalesce(holds, false())  # NOT NULL would be NULL, and match nothing
+    return holds
+
+
+def _shortened(conditions: list[Condition], join: Callable[..., Condition]) -> list[Condition]:
+    """Return a short list that means the same when joined by AND or OR.
+
+    SQLite nests such a chain one level for each link, and only a thousand deep. So a long one is cut into
+    groups. Each is wrapped in a function, since SQLAlchemy would flatten plain brackets.
+    """
+    while len(conditions) > _LONGEST_CHAIN:
+        conditions = [func.coalesce(join(*group), false()) for group in chunks(conditions, _LONGEST_CHAIN)]
+    return conditions
 
 
 def _job_is(key: str, value: str, actor: Actor) -> Condition:
