@@ -106,13 +106,14 @@ def retry_node(
     words: Annotated[list[str], typer.Argument(metavar="[REF]... NODE", autocompletion=o.complete_ref)],
     resume: o.ResumeSql = False,
     where: o.Where = None,
+    everything: o.All = False,
     yes: o.Yes = False,
     plan_only: o.PlanOnly = False,
     note: o.Note = None,
 ) -> None:
     """Run a suspended node again."""
     change(
-        nodes.RetryNode(_targets(words[:-1], where, False), o.several(words[-1:]), resume),
+        nodes.RetryNode(_targets(words[:-1], where, everything), o.several(words[-1:]), resume),
         yes,
         plan_only,
         note,

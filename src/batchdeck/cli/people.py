@@ -38,7 +38,7 @@ def add(
         people.read_public_key(key),
     )
     invocation.keeps_stdout = True
-    done = carry_through(people.AddUser(person), yes, plan_only, note)
+    done = carry_through(people.AddUser(person, key), yes, plan_only, note)
     line = people.authorized_keys_line(invocation.home, person) if done.applied else None
     if line and not invocation.as_json:
         warn("Add this line to ~/.ssh/authorized_keys of the account that owns the home:")

@@ -201,3 +201,10 @@ def flag(name: str, value: object) -> list[str]:
 def comma_flag(name: str, values: Iterable[object]) -> list[str]:
     """Return an option that takes a list with commas, or nothing if the list is empty."""
     return flag(name, ",".join(map(str, values)) or None)
+
+
+def with_names(names: Sequence[str], options: Sequence[str] = ()) -> list[str]:
+    """Return the arguments for names of free text. If one looks like an option, they go last, after `--`."""
+    if any(name.startswith("-") for name in names):
+        return [*options, "--", *names]
+    return [*names, *options]

@@ -15,7 +15,7 @@ from batchdeck.model.refs import slot_ref
 from batchdeck.model.text import count, first_few
 from batchdeck.model.times import HOUR, ONE_DAY
 from batchdeck.operations.finding import backfill_named, job_named, visible
-from batchdeck.operations.request import Change, Plan, Refusal, Request, flag, subjects
+from batchdeck.operations.request import Change, Plan, Refusal, Request, flag, subjects, with_names
 from batchdeck.scheduling import runs
 from batchdeck.scheduling.backfills import Member, free_name, outline, submit
 from batchdeck.store import backfills, instances
@@ -178,7 +178,7 @@ class StopBackfills(Request[Instance]):
     risky = True
 
     def arguments(self) -> list[str]:
-        return list(self.names)
+        return with_names(self.names)
 
     def prepare(self, tx: Tx, plan: Plan[Instance]) -> None:
         for name in dict.fromkeys(self.names):

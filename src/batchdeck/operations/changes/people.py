@@ -53,13 +53,19 @@ def authorized_keys_line(home: Home, user: User) -> str:
 @dataclass(frozen=True)
 class AddUser(Request[User]):
     user: User
+    key_file: Path | None = None  # where the public key was read from
 
     action = "user add"
     role = Role.OWNER
     needs_engine = False
 
     def arguments(self) -> list[str]:
-        return [self.user.name, "--role", self.user.role.value, *flag("--project", tuple(self.user.projects))]
+        return [
+            self.user.name,
+            *flag("--role", self.user.role),
+            *flag("--key", self.key_file),
+            *flag("--project", tuple(self.user.projects)),
+        ]
 
     def _check(self, tx: Tx) -> None:
         user = self.user

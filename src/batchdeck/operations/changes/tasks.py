@@ -11,7 +11,7 @@ from batchdeck.model.times import stamp
 from batchdeck.operations.changes.backfills import BackfillRequest, within_reach
 from batchdeck.operations.changes.planned import pinned
 from batchdeck.operations.finding import task_named, visible_planned
-from batchdeck.operations.request import Change, Plan, Refusal, Request, flag, subjects
+from batchdeck.operations.request import Change, Plan, Refusal, Request, flag, subjects, with_names
 from batchdeck.scheduling.backfills import free_name
 from batchdeck.scheduling.planned import next_firing, plan_firings, with_dates
 from batchdeck.store import backfills
@@ -43,7 +43,7 @@ class AddTask(Request[Task]):
     action = "backfill task add"
 
     def arguments(self) -> list[str]:
-        return [self.name, self.spec.job, *self.spec.options(), *flag("--cron", self.cron)]
+        return with_names([self.name, self.spec.job], self.spec.options() + flag("--cron", self.cron))
 
     def prepare(self, tx: Tx, plan: Plan[Task]) -> None:
         _propose_task(tx, plan, self.name, self.spec, self.cron)
@@ -63,7 +63,7 @@ class SavePlanned(Request[Task]):
     needs_engine = False
 
     def arguments(self) -> list[str]:
-        return [str(self.id), self.name]
+        return with_names([str(self.id), self.name])
 
     def prepare(self, tx: Tx, plan: Plan[Task]) -> None:
         firing = next((firing for firing in visible_planned(tx) if firing.id == self.id), None)
@@ -96,7 +96,7 @@ class RemoveTasks(Request[Removal]):
     needs_engine = False
 
     def arguments(self) -> list[str]:
-        return list(self.names)
+        return with_names(self.names)
 
     def prepare(self, tx: Tx, plan: Plan[Removal]) -> None:
         unsubmitted = backfills.all_planned(tx.db, [PlannedStatus.PENDING, PlannedStatus.PAUSED])
@@ -131,7 +131,7 @@ class RunTask(BackfillRequest):
     action = "backfill task run"
 
     def arguments(self) -> list[str]:
-        return [self.name]
+        return with_names([self.name])
 
     def backfill_spec(self, tx: Tx) -> BackfillSpec:
         task = task_named(tx, self.name)
