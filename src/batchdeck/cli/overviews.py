@@ -115,7 +115,7 @@ def export(
     file: Annotated[
         Path | None, typer.Option("-o", "--output", help="- is stdout. Default: in `export_dir`.")
     ] = None,
-    form: Annotated[
+    format_name: Annotated[
         str | None, typer.Option("--format", metavar="csv|jsonl", help="Default: by the file's name.")
     ] = None,
     everything: o.All = False,
@@ -124,7 +124,8 @@ def export(
 ) -> None:
     """Export a row for each node of each matching instance."""
     context, query = invocation.context, Query(" ".join(terms or ()), everything)
-    form = (form or ("jsonl" if file and file.suffix == ".jsonl" else "csv")).lower()
+    by_suffix = "jsonl" if file and file.suffix == ".jsonl" else "csv"
+    form = exporting.ExportFormat.parse(format_name or by_suffix)
     if str(file) == "-" or (file is None and invocation.gate_user):
         if invocation.as_json:
             raise InvalidInput("--json has no meaning when the export goes to stdout; use --format jsonl.")

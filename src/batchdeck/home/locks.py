@@ -25,7 +25,7 @@ def holding(path: Path, *, shared: bool = False) -> Iterator[None]:
 
 
 def try_lock(path: Path | str, *, shared: bool = False) -> int | None:
-    """A locked descriptor, which the caller closes; or None if the lock is busy."""
+    """Return a locked descriptor, which the caller closes, or None if the lock is busy."""
     descriptor = _open(path)
     try:
         fcntl.flock(descriptor, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB)
@@ -36,7 +36,10 @@ def try_lock(path: Path | str, *, shared: bool = False) -> int | None:
 
 
 def is_held(path: Path, *, by_sharers: bool = False) -> bool:
-    """Probes with a shared lock where it can, so that two probes do not see each other."""
+    """Say whether a process holds the lock.
+
+    It probes with a shared lock where it can, so that two probes do not see each other.
+    """
     if not path.exists():
         return False
     descriptor = try_lock(path, shared=not by_sharers)

@@ -22,7 +22,9 @@ class Home:
 
     @classmethod
     def find(cls, named: str | None = None) -> "Home":
-        if named := named or os.environ.get("BATCHDECK_HOME"):
+        """Return the home that is named, or else the nearest one at or above the working folder."""
+        named = named or os.environ.get("BATCHDECK_HOME")
+        if named:
             root = Path(named).expanduser().resolve()
             if not (_is_marked(root) or (root / "jobs").is_dir()):
                 raise InvalidInput(f"{root} is not a Batchdeck home. {_HOW_TO_GET_ONE}")
@@ -37,7 +39,7 @@ class Home:
 
     @staticmethod
     def named_or_here(named: str | None) -> Path:
-        """Where a new home is to be made."""
+        """Return the folder in which a new home is to be made."""
         return Path(named or os.environ.get("BATCHDECK_HOME") or ".").expanduser()
 
     @property
@@ -58,7 +60,7 @@ class Home:
 
     @property
     def demo_mark(self) -> Path:
-        """Its presence keeps a demo on its own SQLite, whatever the environment says."""
+        """Return the file whose presence keeps a demo on its own SQLite, whatever the environment says."""
         return self.state / "demo"
 
     def log_of(self, try_id: int) -> Path:
@@ -75,14 +77,14 @@ class Home:
             raise InvalidInput(f"{file} cannot be written, as {STATE_FOLDER} is Batchdeck's own.")
 
     def job_files(self) -> list[Path]:
-        """Follows links to folders. Hidden files and folders are editors' and tools' own."""
+        """Return the job files, following links. Hidden files and folders are editors' and tools' own."""
         folder = self.root / "jobs"
         names = sorted(glob.iglob("**/*.*", root_dir=folder, recursive=True))
         files = (folder / name for name in names if name.lower().endswith((".yaml", ".yml")))
         return [file for file in files if not file.is_dir()]
 
     def source_files(self, scripts: Iterable[str]) -> list[Path]:
-        """All that a deploy reads."""
+        """Return all the files that a deploy reads."""
         files = {self.settings_file, *self.job_files(), *map(self.resolve, scripts)}
         return sorted(file for file in files if file.is_file())
 
@@ -99,17 +101,16 @@ class Home:
             (self.state / ".gitignore").write_text("*\n")
 
     def identity(self) -> str | None:
-        """The id of the store that this home deployed to."""
+        """Return the id of the store that this home deployed to."""
         file = self.state / "id"
         return file.read_text().strip() if file.exists() else None
 
     def claim(self, identity: str) -> None:
-        draft = self.state / f"id.{os.getpid()}"
-        with draft.open("w") as file:
+        """Record the id of the store that this home deploys to."""
+        with drafting(self.state / "id") as draft, draft.open("w") as file:
             file.write(identity + "\n")
             file.flush()
             os.fsync(file.fileno())
-        draft.replace(self.state / "id")
 
     def disk_is_full(self) -> bool:
         space = os.statvfs(self.state)
@@ -121,7 +122,7 @@ def _is_marked(folder: Path) -> bool:
 
 
 def shipped(folder: str) -> Path:
-    """`styles` or `sample_data`: inside the package when installed, at the root of a checkout."""
+    """Return `styles` or `sample_data`: inside the package when installed, else at the checkout's root."""
     package = Path(__file__).resolve().parents[1]
     return package / folder if (package / folder).is_dir() else package.parents[1] / folder
 

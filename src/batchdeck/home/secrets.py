@@ -88,11 +88,13 @@ def read_secrets(home: Home, names: Iterable[str]) -> dict[str, str]:
 
 
 def url_of(home: Home, address: Address) -> str:
-    return read_secrets(home, [address.secret])[address.secret] if address.secret else address.url or ""
+    if address.secret:
+        return read_secrets(home, [address.secret])[address.secret]
+    return address.url or ""
 
 
 def passwords_in(url: str) -> list[str]:
-    """As written and as decoded."""
+    """Return the passwords in a URL, both as written and as decoded."""
     # Drivers accept characters in a password, such as # and /, at which urlsplit would end the host.
     credentials = url.partition("://")[2].rpartition("@")[0]
     written = "" if url.startswith("sqlite") else credentials.partition(":")[2]
@@ -104,26 +106,33 @@ def passwords_in(url: str) -> list[str]:
 
 
 def database_url(home: Home) -> str | None:
-    """None means the home's own SQLite file. This one setting takes effect without a deploy."""
+    """Return the store's URL, or None for the home's own SQLite. This setting needs no deploy."""
     if home.demo_mark.exists():
         return None
     if url := os.environ.get("BATCHDECK_DATABASE"):
         return url
-    if not home.settings_file.is_file() or b"database" not in (text := home.settings_file.read_bytes()):
+    setting = _database_setting(home)
+    if isinstance(setting, dict):
+        return url_of(home, Address(secret=str(setting.get("secret"))))
+    return str(setting) if setting else None
+
+
+def _database_setting(home: Home) -> object:
+    """Return the value of `database` in the settings file. YAML is imported only if the word is there."""
+    if not home.settings_file.is_file():
+        return None
+    text = home.settings_file.read_bytes()
+    if b"database" not in text:
         return None
     import yaml
 
-    lines = text.splitlines()
-    starts = [n for n, line in enumerate(lines) if line.lstrip(b"\xef\xbb\xbf\"'").startswith(b"database")]
     try:
         document = yaml.load(text, yaml.BaseLoader)
     except (yaml.YAMLError, RecursionError):
-        if not starts:
+        unquoted_lines = (line.lstrip(b"\xef\xbb\xbf\"'") for line in text.splitlines())
+        if not any(line.startswith(b"database") for line in unquoted_lines):
             return None  # an unfinished edit elsewhere must not lock an operator out
         raise InvalidInput(
             f"{SETTINGS_FILE} names the database but is not valid YAML; `batchdeck check` says where."
         ) from None
-    named = document.get("database") if isinstance(document, dict) else None
-    if isinstance(named, dict):
-        return url_of(home, Address(secret=str(named.get("secret"))))
-    return str(named) if named else None
+    return document.get("database") if isinstance(document, dict) else None

@@ -7,7 +7,7 @@ from batchdeck.operations.finding import check_channel
 
 
 def try_channel(context: Context, name: str) -> str | None:
-    """Sends a test message, and waits for it. Returns why it was not delivered, or None."""
+    """Send a test message and wait for it. Return why it was not delivered, or None."""
     context.require(Role.OPERATOR, "notify test", f"batchdeck notify test {name}")
     with context.reading() as tx:
         check_channel(tx, name)

@@ -1,28 +1,42 @@
 """Exporting a row for each node of each matching instance, a page at a time."""
 
 import csv
-import itertools
 import json
-import os
 import shlex
 from collections.abc import Callable, Iterator
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any, TextIO
 
+from batchdeck.home.paths import drafting
 from batchdeck.model.errors import InvalidInput
 from batchdeck.model.filters import check_filter
 from batchdeck.model.people import Role
-from batchdeck.model.text import count, non_empty
+from batchdeck.model.text import count
 from batchdeck.model.times import iso_or_none, local
-from batchdeck.operations.context import Context
+from batchdeck.model.words import Word
+from batchdeck.operations.context import Context, add_to_audit
 from batchdeck.operations.queries.listing import Query, nodes_by_instance, stream
 from batchdeck.operations.request import flag
-from batchdeck.store import audit, exports
+from batchdeck.store import exports
 from batchdeck.store.exports import Export
 
 __all__ = ["Export"]
 
-FORMATS = ("csv", "jsonl")
+
+class ExportFormat(Word):
+    CSV = "csv"
+    JSONL = "jsonl"
+
+    @classmethod
+    def parse(cls, text: str) -> "ExportFormat":
+        try:
+            return cls(text.lower())
+        except ValueError:
+            raise InvalidInput("--format is csv or jsonl.") from None
+
+
+FORMATS = tuple(form.value for form in ExportFormat)
 INSTANCE_COLUMNS = (
     *("id", "job", "kind", "scheduled_at", "biz_date", "status", "waiting_for", "reason", "dry_run", "stale"),
     *("run", "started_at", "ended_at", "project", "workflow", "owner"),
@@ -67,22 +81,23 @@ def _records(context: Context, query: Query, progress: Progress | None) -> Itera
 
 
 def _cell(value: Any) -> Any:
-    """A spreadsheet runs a cell that starts like a formula."""
+    """Return a value as CSV holds it. A spreadsheet would run a cell that starts like a formula."""
     if isinstance(value, str) and (value.lstrip()[:1] in ("=", "+", "-", "@") or value[:1] in ("\t", "\r")):
         return "'" + value
     return str(value).lower() if isinstance(value, bool) else value
 
 
 def write_export(
-    context: Context, query: Query, form: str, out: TextIO, progress: Progress | None = None
+    context: Context, query: Query, form: ExportFormat, out: TextIO, progress: Progress | None = None
 ) -> int:
-    """Returns the number of rows."""
-    _check(query, form)
-    writer, written = csv.writer(out), 0
-    if form == "csv":
+    """Write the export to a stream, and return its number of rows."""
+    check_filter(query.filter)
+    writer = csv.writer(out)
+    written = 0
+    if form == ExportFormat.CSV:
         writer.writerow(COLUMNS)
     for record in _records(context, query, progress):
-        if form == "csv":
+        if form == ExportFormat.CSV:
             writer.writerow(map(_cell, record))
         else:
             out.write(json.dumps(dict(zip(COLUMNS, record, strict=True)), ensure_ascii=False) + "\n")
@@ -93,27 +108,22 @@ def write_export(
 def export_to_file(
     context: Context,
     query: Query,
-    form: str,
+    form: ExportFormat,
     file: Path | None = None,
     progress: Progress | None = None,
     note: str | None = None,
 ) -> Export:
-    """The file appears whole or not at all."""
+    """Write the export to a file, which appears whole or not at all, and record it."""
     context.require(Role.OWNER, "export to a file", "batchdeck export -o FILE")
-    _check(query, form)
+    check_filter(query.filter)
     target = file.expanduser().absolute() if file else _fresh_name(context, form)
     context.home.check_writable(target)
     is_device = target.exists() and not target.is_file()
-    draft = target if is_device else target.with_name(f".{target.name}.{os.getpid()}")
-    try:
-        # The byte-order mark makes spreadsheets read the file as UTF-8.
-        with draft.open("w", encoding="utf-8-sig" if form == "csv" else "utf-8", newline="") as out:
-            written = write_export(context, query, form, out, progress)
-        if not is_device:
-            draft.replace(target)
-    finally:
-        if not is_device:
-            draft.unlink(missing_ok=True)
+    # The byte-order mark makes spreadsheets read the file as UTF-8.
+    encoding = "utf-8-sig" if form == ExportFormat.CSV else "utf-8"
+    destination = nullcontext(target) if is_device else drafting(target)
+    with destination as path, path.open("w", encoding=encoding, newline="") as out:
+        written = write_export(context, query, form, out, progress)
     return record_export(context, query, form, str(target), written, note)
 
 
@@ -128,24 +138,22 @@ def is_another_file(context: Context, file: Path) -> bool:
 
 
 def record_export(
-    context: Context, query: Query, form: str, path: str, written: int, note: str | None = None
+    context: Context, query: Query, form: ExportFormat, path: str, written: int, note: str | None = None
 ) -> Export:
     with context.writing() as tx:
-        export = Export(0, tx.now, tx.actor.name, path, query.filter, form, written)
+        export = Export(0, tx.now, tx.actor.name, path, query.filter, str(form), written)
         exports.add(tx.db, export)
         summary = f"{count(written, 'row')} to {path}"
-        audit.add(
-            tx.db,
-            audit.Entry(
-                0, tx.now, tx.actor.name, "export", export_command(query, form), summary, note, False
-            ),
-        )
+        add_to_audit(tx, "export", export_command(query, form), summary, note)
     return export
 
 
-def export_command(query: Query, form: str, file: str | None = None) -> str:
-    words = non_empty(query.filter, query.everything and "--all", *flag("-o", file))
-    return shlex.join(["batchdeck", "export", *words, "--format", form])
+def export_command(query: Query, form: ExportFormat, file: str | None = None) -> str:
+    words = ["batchdeck", "export"]
+    if query.filter:
+        words.append(query.filter)
+    words += [*flag("--all", query.everything), *flag("-o", file or None), *flag("--format", form)]
+    return shlex.join(words)
 
 
 def past_exports(context: Context) -> list[Export]:
@@ -153,16 +161,14 @@ def past_exports(context: Context) -> list[Export]:
         return exports.newest(tx.db, tx.actor.name if tx.actor.projects else None)
 
 
-def _check(query: Query, form: str) -> None:
-    check_filter(query.filter)
-    if form not in FORMATS:
-        raise InvalidInput("--format is csv or jsonl.")
-
-
-def _fresh_name(context: Context, form: str) -> Path:
+def _fresh_name(context: Context, form: ExportFormat) -> Path:
     with context.reading() as tx:
         folder = tx.home.resolve(tx.settings.export_dir)
         stem = f"instances-{local(tx.now, tx.settings.timezone):%Y%m%d-%H%M%S}"
     folder.mkdir(parents=True, exist_ok=True)
-    names = (folder / f"{stem}{f'-{number}' if number > 1 else ''}.{form}" for number in itertools.count(1))
-    return next(name for name in names if not name.exists())
+    file = folder / f"{stem}.{form}"
+    number = 1
+    while file.exists():
+        number += 1
+        file = folder / f"{stem}-{number}.{form}"
+    return file

@@ -1,4 +1,4 @@
-"""From what people type (names, REFs, filters) to jobs and instances that they may see."""
+"""From what people type (names, REFs, filters) to the jobs, instances and so on that they may see."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -25,8 +25,12 @@ def viewpoint(tx: Tx) -> Viewpoint:
     return Viewpoint(tx.actor, tx.settings.timezone, tx.now)
 
 
+def _sees_job(tx: Tx, job_id: int) -> bool:
+    return tx.actor.sees(tx.job(job_id).project)
+
+
 def visible(tx: Tx, found: Iterable[Instance]) -> list[Instance]:
-    return [one for one in found if tx.actor.sees(tx.job(one.job_id).project)]
+    return [instance for instance in found if _sees_job(tx, instance.job_id)]
 
 
 def job_named(tx: Tx, name: str) -> JobRecord:
@@ -49,46 +53,61 @@ def instance_named(tx: Tx, ref: str | int) -> Instance:
             return found[0]
         raise NotFound(f"There is no instance {parsed}.")
     job = job_named(tx, parsed.job)
-    if parsed.when.lower() == "last":
-        if (unmade := job.timetable.previous_real(tx.now + 1)) and _is_owed(tx, job, unmade):
-            raise NotFound(
-                f"{slot_ref(job, unmade.at)} has no instance yet: no engine has run since it came due."
-            )
-        if found := instances.recent(tx.db, job.id, tx.now, 1, standing=job.cycle is not None):
-            return found[0]
+    if _means_last(parsed):
+        return _last_instance(tx, job)
+    return _instance_at(tx, job, parsed)
+
+
+def _means_last(ref: SlotRef) -> bool:
+    return ref.when.lower() == "last"
+
+
+def _last_instance(tx: Tx, job: JobRecord) -> Instance:
+    last_slot = job.timetable.previous_real(tx.now + 1)
+    if last_slot and _is_owed(tx, job, last_slot):
         raise NotFound(
-            f"No real slot of {job.name} has been due yet; see `batchdeck instances job:{job.name} --all`."
+            f"{slot_ref(job, last_slot.at)} has no instance yet: no engine has run since it came due."
         )
-    first, last = _bounds(tx, job, parsed)
-    by_slot = {
-        one.slot: one
-        for one in sorted(instances.in_range(tx.db, job.id, first, last), key=lambda o: o.standing)
-    }
-    moments = sorted(by_slot.keys() | {slot.at for slot in job.timetable.between(first, last)})
-    _check_one_slot(job, parsed, moments)
-    if not by_slot:
-        raise NotFound(f"{job.name} has no instance at {parsed.when}.")
-    return by_slot[moments[0]]
-
-
-def _is_owed(tx: Tx, job: JobRecord, slot: Slot) -> bool:
-    """It has no instance, and the engine will make one."""
-    schedule = tx.definition(job).schedule
-    if not schedule or not schedule.covers(slot.at) or job.state == JobState.STOPPED:
-        return False
-    return slot.at > jobs.generated_to(tx.db, job.id) and not instances.in_range(
-        tx.db, job.id, slot.at, slot.at
+    if found := instances.recent(tx.db, job.id, tx.now, 1, standing=job.cycle is not None):
+        return found[0]
+    raise NotFound(
+        f"No real slot of {job.name} has been due yet; see `batchdeck instances job:{job.name} --all`."
     )
 
 
+def _instance_at(tx: Tx, job: JobRecord, ref: SlotRef) -> Instance:
+    """Return the instance of the one slot that the REF names: the standing one, or else the newest."""
+    first, last = _bounds(tx, job, ref)
+    found = instances.in_range(tx.db, job.id, first, last)
+    scheduled = {slot.at for slot in job.timetable.between(first, last)}
+    _check_one_slot(job, sorted(scheduled | {instance.slot for instance in found}))
+    if not found:
+        raise NotFound(f"{job.name} has no instance at {ref.when}.")
+    return max(found, key=lambda instance: (instance.standing, instance.id))
+
+
+def _is_owed(tx: Tx, job: JobRecord, slot: Slot) -> bool:
+    """Say whether the slot has no instance, and the engine will make one."""
+    schedule = tx.definition(job).schedule
+    if not schedule or not schedule.covers(slot.at) or job.state == JobState.STOPPED:
+        return False
+    if slot.at <= jobs.generated_to(tx.db, job.id):
+        return False
+    return not instances.in_range(tx.db, job.id, slot.at, slot.at)
+
+
 def future_slot_named(tx: Tx, ref: str) -> tuple[JobRecord, Slot] | None:
-    """A slot whose instance has not been made yet."""
+    """Return the slot that the REF names, if its instance has yet to be made."""
     parsed = parse_ref(ref)
-    job = tx.find_job(parsed.job) if isinstance(parsed, SlotRef) and parsed.when.lower() != "last" else None
-    if not job or isinstance(parsed, int) or not tx.actor.sees(job.project):
+    if isinstance(parsed, int) or _means_last(parsed):
+        return None
+    job = tx.find_job(parsed.job)
+    if not job or not tx.actor.sees(job.project):
         return None
     slot = next(job.timetable.between(*_bounds(tx, job, parsed)), None)
-    return (job, slot) if slot and _is_owed(tx, job, slot) else None
+    if slot and _is_owed(tx, job, slot):
+        return job, slot
+    return None
 
 
 def _bounds(tx: Tx, job: JobRecord, ref: SlotRef) -> tuple[int, int]:
@@ -98,14 +117,19 @@ def _bounds(tx: Tx, job: JobRecord, ref: SlotRef) -> tuple[int, int]:
     return earliest(point, job.zone), latest(point, job.zone)
 
 
-def _check_one_slot(job: JobRecord, ref: SlotRef, moments: list[int]) -> None:
+def _check_one_slot(job: JobRecord, moments: list[int]) -> None:
     if len(moments) > 1:
         examples = first_few([slot_ref(job, at) for at in moments[:2]], 2, total=len(moments))
         raise InvalidInput(f"{job.name} has {len(moments)} slots that day; add the time: {examples}.")
 
 
-def filter_branches(tx: Tx, text: str, **hidden: bool) -> list[Condition]:
-    return branches(parse_filter(text), viewpoint(tx), **hidden)
+def filter_branches(
+    tx: Tx, text: str, *, everything: bool = False, future: bool = False, overview: bool = False
+) -> list[Condition]:
+    """Return a filter as SQL conditions; see `store.filters.branches`."""
+    return branches(
+        parse_filter(text), viewpoint(tx), everything=everything, future=future, overview=overview
+    )
 
 
 @dataclass(frozen=True)
@@ -124,22 +148,28 @@ class Targets:
         return [*self.refs, *flag("--where", self.where), *flag("--all", self.everything)]
 
     def resolve(self, tx: Tx, plan: Plan, *, future: bool = False) -> list[Instance]:
+        """Return the instances, and add a refusal to the plan for whatever names none."""
         if bool(self.refs) == bool(self.where and self.where.strip()):
             raise InvalidInput(
                 "Name the instances with REFs (an id, JOB@DATE, JOB@last), or with --where FILTER."
             )
         if self.where:
-            conditions = filter_branches(tx, self.where, everything=self.everything, future=future)
-            ids = listing.ids(tx.db, conditions, MOST_MADE_AT_ONCE + 1)
-            if len(ids) > MOST_MADE_AT_ONCE:
-                raise InvalidInput(f"More than {MOST_MADE_AT_ONCE:,} instances match; narrow the filter.")
-            if not ids:
-                plan.refused.append(
-                    Refusal(self.where, "no instance matches; --all adds dry and future ones")
-                )
-            return instances.by_ids(tx.db, ids)
-        ids = [parsed for ref in self.refs if isinstance(parsed := parse_ref(ref), int)]
-        by_id = {str(one.id): one for one in visible(tx, instances.by_ids(tx.db, ids))}
+            return self._matching(tx, plan, self.where, future)
+        return self._named(tx, plan)
+
+    def _matching(self, tx: Tx, plan: Plan, where: str, future: bool) -> list[Instance]:
+        conditions = filter_branches(tx, where, everything=self.everything, future=future)
+        ids = listing.ids(tx.db, conditions, MOST_MADE_AT_ONCE + 1)
+        if len(ids) > MOST_MADE_AT_ONCE:
+            raise InvalidInput(f"More than {MOST_MADE_AT_ONCE:,} instances match; narrow the filter.")
+        if not ids:
+            plan.refused.append(Refusal(where, "no instance matches; --all adds dry and future ones"))
+        return instances.by_ids(tx.db, ids)
+
+    def _named(self, tx: Tx, plan: Plan) -> list[Instance]:
+        # The dashboard may name thousands of ids, so those are fetched together.
+        ids = [parsed for parsed in map(parse_ref, self.refs) if isinstance(parsed, int)]
+        by_id = {str(instance.id): instance for instance in visible(tx, instances.by_ids(tx.db, ids))}
         found: dict[int, Instance] = {}
         for ref in self.refs:
             try:
@@ -159,11 +189,12 @@ class JobTargets:
         return [*self.names, *flag("--where", self.where)]
 
     def resolve(self, tx: Tx, plan: Plan) -> list[JobRecord]:
+        """Return the jobs, and add a refusal to the plan for whatever names none."""
         if bool(self.names) == bool(self.where and self.where.strip()):
             raise InvalidInput("Name the jobs, or select them with --where FILTER.")
         if self.where:
             found = jobs.matching(tx.db, *job_conditions(parse_filter(self.where, JOB_FILTER), tx.actor))
-            if not (found):
+            if not found:
                 plan.refused.append(Refusal(self.where, "no job matches"))
             return found
         found = []
@@ -176,11 +207,12 @@ class JobTargets:
 
 
 def check_channel(tx: Tx, name: str) -> None:
-    if name not in tx.settings.channels:
-        advice = suggestion(name, tx.settings.channels)
-        raise InvalidInput(
-            f'There is no channel "{name}"{"; add it to `channels` and deploy." if advice == "." else advice}'
-        )
+    if name in tx.settings.channels:
+        return
+    advice = suggestion(name, tx.settings.channels)
+    if advice == ".":  # no channel has a name like it
+        advice = "; add it to `channels` and deploy."
+    raise InvalidInput(f'There is no channel "{name}"{advice}')
 
 
 def visible_settings_rules(tx: Tx) -> list[AlertRule]:
@@ -193,35 +225,32 @@ def visible_settings_rules(tx: Tx) -> list[AlertRule]:
 
 def visible_notifications(tx: Tx) -> list[Notification]:
     stored = alerts.all_notifications(tx.db)
-    return [notification for notification in stored if tx.actor.sees(tx.job(notification.job_id).project)]
+    return [notification for notification in stored if _sees_job(tx, notification.job_id)]
 
 
 def visible_backfills(tx: Tx) -> list[Batch]:
-    return [one for one in backfills.all_backfills(tx.db) if tx.actor.sees(tx.job(one.job_id or 0).project)]
+    return [batch for batch in backfills.all_backfills(tx.db) if _sees_job(tx, batch.job_id or 0)]
 
 
 def backfill_named(tx: Tx, name: str) -> Batch:
     batch = backfills.named(tx.db, name)
-    if batch and tx.actor.sees(tx.job(batch.job_id or 0).project):
+    if batch and _sees_job(tx, batch.job_id or 0):
         return batch
-    raise NotFound(
-        "There is no backfill named "
-        f'"{name}"{suggestion(name, (b.name or "" for b in visible_backfills(tx)))}'
-    )
+    names = [other.name or "" for other in visible_backfills(tx)]
+    raise NotFound(f'There is no backfill named "{name}"{suggestion(name, names)}')
 
 
 def visible_planned(tx: Tx) -> list[Planned]:
-    return [one for one in backfills.all_planned(tx.db) if tx.actor.sees(tx.job(one.job_id).project)]
+    return [firing for firing in backfills.all_planned(tx.db) if _sees_job(tx, firing.job_id)]
 
 
 def visible_tasks(tx: Tx) -> dict[str, Task]:
-    return {
-        task.name: task for task in backfills.all_tasks(tx.db) if tx.actor.sees(tx.job(task.job_id).project)
-    }
+    return {task.name: task for task in backfills.all_tasks(tx.db) if _sees_job(tx, task.job_id)}
 
 
 def task_named(tx: Tx, name: str) -> Task:
-    if name not in (tasks := visible_tasks(tx)):
+    tasks = visible_tasks(tx)
+    if name not in tasks:
         raise NotFound(f'There is no backfill task named "{name}"{suggestion(name, tasks)}')
     return tasks[name]
 

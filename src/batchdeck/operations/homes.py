@@ -30,7 +30,7 @@ nodes:
 
 
 def init(folder: Path) -> list[Path]:
-    """Returns the files that it wrote. A folder that already has job files gets no example."""
+    """Write a new home's files, and return them. A folder that already has job files gets no example."""
     import tzlocal
 
     home = Home(folder.expanduser().resolve())
@@ -46,7 +46,7 @@ def init(folder: Path) -> list[Path]:
 
 
 def check(home: Home, zone: str | None = None) -> Project:
-    """Reads the files and nothing else. Raises an error that lists every problem."""
+    """Read the files and nothing else. If they have problems, raise one error that lists them all."""
     import tzlocal
 
     from batchdeck.jobfiles.project import load_project

@@ -16,6 +16,6 @@ def load_preferences(context: Context) -> dict[str, Any]:
 
 
 def save_preferences(context: Context, choices: dict[str, Any]) -> None:
-    """`choices` is any JSON object; it replaces what was saved."""
+    """Replace what was saved with `choices`, which is any JSON object."""
     with context.writing(announce=False) as tx:
         people.save_preferences(tx.db, _owner_of_preferences(context), choices)

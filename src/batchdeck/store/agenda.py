@@ -11,7 +11,7 @@ from batchdeck.model.fairness import QueueHeads
 from batchdeck.model.instances import AT_ONCE, UNDER_WAY, BlockerKind, Instance, Kind, Status
 from batchdeck.model.nodes import NodeStatus
 from batchdeck.model.times import soonest
-from batchdeck.store.instances import ALL, OF_JOB, among, c, fetch, unindexed
+from batchdeck.store.instances import ALL, OF_JOB, among, fetch, unindexed
 from batchdeck.store.jobs import NEXT_GENERATION
 from batchdeck.store.tables import (
     BATCH_CHANGED,
@@ -26,32 +26,37 @@ from batchdeck.store.tables import (
 )
 
 WAKE = instances.update().values(look_at=literal_column(str(AT_ONCE)))
-IS_WAITING = among(c.status, [Status.WAITING])
-_FIRST_RUN = among(c.kind, [Kind.SCHEDULED]) & (c.run == literal_column("1"))
-_HAS_TIMER = c.look_at.is_not(None)
+IS_WAITING = among(instances.c.status, [Status.WAITING])
+_FIRST_RUN = among(instances.c.kind, [Kind.SCHEDULED]) & (instances.c.run == literal_column("1"))
+_HAS_TIMER = instances.c.look_at.is_not(None)
 
 _DUE = (
-    select(c.id)
-    .where(_HAS_TIMER, c.repair == bindparam("repair"), c.look_at <= bindparam("now"))
-    .order_by(c.look_at, c.priority.desc(), c.slot, c.id)
+    select(instances.c.id)
+    .where(_HAS_TIMER, instances.c.repair == bindparam("repair"), instances.c.look_at <= bindparam("now"))
+    .order_by(instances.c.look_at, instances.c.priority.desc(), instances.c.slot, instances.c.id)
     .limit(bindparam("most"))
 )
+# One column for each field of QueueHeads, in its order.
 _QUEUE_HEADS = select(
     *(
-        select(c.id)
+        select(instances.c.id)
         .where(
-            IS_QUEUED, c.resource_group == bindparam("group"), c.expedited == expedited, c.repair == repair
+            IS_QUEUED,
+            instances.c.resource_group == bindparam("group"),
+            instances.c.expedited == expedited,
+            instances.c.repair == repair,
         )
-        .order_by(c.priority.desc(), c.slot, c.id)
+        .order_by(instances.c.priority.desc(), instances.c.slot, instances.c.id)
         .limit(1)
         .scalar_subquery()
         for expedited in (true(), false())
         for repair in (false(), true())
     )
 )
+# One column for each field of Times. A changed batch is due at once, hence its time of 0.
 _NEXT_TIMES = select(
     *(
-        select(func.min(c.look_at)).where(_HAS_TIMER, c.repair == lane).scalar_subquery()
+        select(func.min(instances.c.look_at)).where(_HAS_TIMER, instances.c.repair == lane).scalar_subquery()
         for lane in (false(), true())
     ),
     NEXT_GENERATION.scalar_subquery(),
@@ -63,32 +68,46 @@ _NEXT_TIMES = select(
 )
 _holder = instances.alias("holder").c
 _SLOT_IS_FREE = ~exists().where(
-    _holder.job_id == c.job_id, _holder.slot == c.slot, among(unindexed(_holder.status), UNDER_WAY)
+    _holder.job_id == instances.c.job_id,
+    _holder.slot == instances.c.slot,
+    among(unindexed(_holder.status), UNDER_WAY),
 )
 
 
 def _labelled(label: BlockerKind, *conditions: Any) -> Any:
-    query = select(c.id).where(OF_JOB, IS_OPEN, IS_WAITING, among(c.waiting_for, [label]), *conditions)
-    return query.order_by(c.slot)
+    query = select(instances.c.id).where(
+        OF_JOB, IS_OPEN, IS_WAITING, among(instances.c.waiting_for, [label]), *conditions
+    )
+    return query.order_by(instances.c.slot)
 
 
 _PAST_OVERLAP = _labelled(BlockerKind.OVERLAP, _SLOT_IS_FREE).limit(bindparam("most"))
 _FIRST_RUN_PAST_OVERLAP = _labelled(BlockerKind.OVERLAP, _SLOT_IS_FREE, _FIRST_RUN).limit(bindparam("most"))
 _NEXT_FIRST_RUN = ALL.where(
-    c.id.in_(
+    instances.c.id.in_(
         [
             _labelled(label, _SLOT_IS_FREE, _FIRST_RUN).limit(1).correlate(None).scalar_subquery()
             for label in NEXT_IN_LINE
         ]
     )
 )
-_OVERLAPPED_FIRST_RUNS = ALL.where(c.id.in_(_labelled(BlockerKind.OVERLAP, _FIRST_RUN).correlate(None)))
-_RING = WAKE.where(
-    _HAS_TIMER, c.repair.in_([false(), true()]), c.look_at.between(AT_ONCE + 1, bindparam("now"))
+_OVERLAPPED_FIRST_RUNS = ALL.where(
+    instances.c.id.in_(_labelled(BlockerKind.OVERLAP, _FIRST_RUN).correlate(None))
 )
-_NEXT_AFTER_PAST = _labelled(BlockerKind.PAST, c.slot > bindparam("at")).with_only_columns(c.slot).limit(1)
-_WAKE_SUCCESSOR = WAKE.where(OF_JOB, c.slot == _NEXT_AFTER_PAST.correlate(None).scalar_subquery(), IS_OPEN)
-_WAKE_ONE = WAKE.where(c.id == bindparam("key"))
+_RING = WAKE.where(
+    _HAS_TIMER,
+    instances.c.repair.in_([false(), true()]),
+    instances.c.look_at.between(AT_ONCE + 1, bindparam("now")),
+)
+_NEXT_AFTER_PAST = (
+    _labelled(BlockerKind.PAST, instances.c.slot > bindparam("at"))
+    .with_only_columns(instances.c.slot)
+    .limit(1)
+)
+_WAKE_SUCCESSOR = WAKE.where(
+    OF_JOB, instances.c.slot == _NEXT_AFTER_PAST.correlate(None).scalar_subquery(), IS_OPEN
+)
+_WAKE_ONE = WAKE.where(instances.c.id == bindparam("key"))
 
 
 class Times(NamedTuple):
@@ -111,7 +130,7 @@ def next_times(db: Connection) -> Times:
 
 
 def ring_timers(db: Connection, now: int) -> None:
-    """Puts the timers that are due in one line with what has changed: by priority, then oldest slot first."""
+    """Put the timers that are due in one line with what has changed: by priority, then oldest first."""
     db.execute(_RING, {"now": now})
 
 
@@ -124,19 +143,21 @@ def queue_heads(db: Connection, group: str) -> QueueHeads:
 
 
 def next_first_run(db: Connection, job_id: int) -> Instance | None:
-    """The job's oldest scheduled first run that waits only for other runs or for resources."""
-    return min(fetch(db, _NEXT_FIRST_RUN, job=job_id), key=lambda one: one.slot, default=None)
+    """Return the job's oldest scheduled first run that waits only for other runs or for resources."""
+    return min(fetch(db, _NEXT_FIRST_RUN, job=job_id), key=lambda instance: instance.slot, default=None)
 
 
 def overlapped_first_runs(db: Connection, job_id: int) -> list[Instance]:
-    return sorted(fetch(db, _OVERLAPPED_FIRST_RUNS, job=job_id), key=lambda one: one.slot)
+    return sorted(fetch(db, _OVERLAPPED_FIRST_RUNS, job=job_id), key=lambda instance: instance.slot)
 
 
 def next_past_overlap(db: Connection, job_id: int, most: int) -> set[int]:
-    """The oldest that wait for `overlap`, and the oldest first runs among them."""
+    """Return the oldest instances that wait for `overlap`, and the oldest first runs among those."""
     arguments = {"job": job_id, "most": most}
     oldest = set(db.scalars(_PAST_OVERLAP, arguments))
-    return oldest | set(db.scalars(_FIRST_RUN_PAST_OVERLAP, arguments)) if len(oldest) == most else oldest
+    if len(oldest) == most:  # the limit may have cut the first runs off
+        oldest.update(db.scalars(_FIRST_RUN_PAST_OVERLAP, arguments))
+    return oldest
 
 
 def wake(db: Connection, ids: Iterable[int]) -> None:
@@ -145,9 +166,12 @@ def wake(db: Connection, ids: Iterable[int]) -> None:
 
 
 def wake_successors(db: Connection, changed: Sequence[Instance]) -> None:
-    """`depends_on_past` passes over slots, so the next in line may have no need that names these."""
+    """Wake the next instance of each job that waits for its past.
+
+    `depends_on_past` passes over slots, so that instance may have no need that names these.
+    """
     if changed:
-        db.execute(_WAKE_SUCCESSOR, [{"job": one.job_id, "at": one.slot} for one in changed])
+        db.execute(_WAKE_SUCCESSOR, [{"job": instance.job_id, "at": instance.slot} for instance in changed])
 
 
 def wake_job(db: Connection, job_id: int) -> None:
@@ -155,19 +179,19 @@ def wake_job(db: Connection, job_id: int) -> None:
 
 
 def wake_labelled(db: Connection, *labels: BlockerKind) -> None:
-    db.execute(WAKE.where(IS_WAITING, c.waiting_for.in_(labels)))
+    db.execute(WAKE.where(IS_WAITING, instances.c.waiting_for.in_(labels)))
 
 
 def wake_due(db: Connection, now: int) -> None:
-    db.execute(WAKE.where(IS_WAITING, c.slot <= now))
+    db.execute(WAKE.where(IS_WAITING, instances.c.slot <= now))
 
 
 def is_idle(db: Connection, now: int) -> bool:
-    """Nothing runs, retries or can start."""
+    """Say whether nothing runs, retries or can start."""
     soonest = next_times(db).soonest
     retrying = exists().where(
-        among(c.status, [Status.RUNNING]),
-        nodes.c.instance_id == c.id,
+        among(instances.c.status, [Status.RUNNING]),
+        nodes.c.instance_id == instances.c.id,
         nodes.c.status == NodeStatus.RETRYING,
         nodes.c.due_at.is_not(None),
     )
@@ -176,4 +200,4 @@ def is_idle(db: Connection, now: int) -> bool:
 
 
 def queued_groups(db: Connection) -> list[str]:
-    return list(db.scalars(select(c.resource_group).where(IS_QUEUED).distinct()))
+    return list(db.scalars(select(instances.c.resource_group).where(IS_QUEUED).distinct()))

@@ -10,7 +10,6 @@ from batchdeck.model.alerts import Alert, AlertRule, Delivery
 from batchdeck.store.rows import chunks, insert_all, insert_one, select_as, update_by_id, values_of
 from batchdeck.store.tables import alerts, instances, jobs, notifications
 
-a = alerts.c
 _ALERTS = select_as(Alert, alerts)
 
 
@@ -42,11 +41,11 @@ def remove_notification(db: Connection, notification_id: int) -> None:
 
 
 def not_yet_raised(db: Connection, fresh: Sequence[Alert]) -> list[Alert]:
-    identity = (a.subject, a.rule, a.event, a.channel, a.repeat)
+    identity = (alerts.c.subject, alerts.c.rule, alerts.c.event, alerts.c.channel, alerts.c.repeat)
     known = {
         tuple(row)
         for part in chunks(list({alert.subject for alert in fresh}))
-        for row in db.execute(select(*identity).where(a.subject.in_(part)))
+        for row in db.execute(select(*identity).where(alerts.c.subject.in_(part)))
     }
     unique = {tuple(getattr(alert, column.name) for column in identity): alert for alert in fresh}
     return [alert for key, alert in unique.items() if key not in known]
@@ -57,43 +56,50 @@ def add_once(db: Connection, fresh: Sequence[Alert]) -> None:
 
 
 def _fetch(db: Connection, *conditions: ColumnElement[bool], most: int | None = None) -> list[Alert]:
+    """Return the matching alerts, newest first."""
     query = _ALERTS.where(*conditions)
-    rows = db.execute(query.order_by(a.id.desc()).limit(most) if most else query)
+    if most:
+        query = query.order_by(alerts.c.id.desc()).limit(most)
+    rows = db.execute(query)
     return sorted((Alert(*row) for row in rows), key=lambda alert: -alert.id)
 
 
 def due(db: Connection, now: int, *, backing_off_too: bool = False) -> list[Alert]:
-    """Oldest first."""
-    is_due = a.due_at <= now
-    return _fetch(db, is_due | (a.due_at.is_not(None) & (a.attempts > 0)) if backing_off_too else is_due)[
-        ::-1
-    ]
+    """Return the alerts that are to be sent, oldest first."""
+    is_due = alerts.c.due_at <= now
+    if backing_off_too:
+        is_due |= alerts.c.due_at.is_not(None) & (alerts.c.attempts > 0)
+    return _fetch(db, is_due)[::-1]
 
 
 def sent_since(db: Connection, channel: str, since: int) -> list[Alert]:
-    return _fetch(db, a.sent_at > since, a.channel == channel)
+    return _fetch(db, alerts.c.sent_at > since, alerts.c.channel == channel)
 
 
 def about(db: Connection, instance_id: int) -> list[Alert]:
-    return _fetch(db, a.instance_id == instance_id)
+    return _fetch(db, alerts.c.instance_id == instance_id)
 
 
 def alerted(db: Connection, ids: Sequence[int], since: int, until: int) -> set[int]:
-    query = select(a.instance_id).where(a.raised_at.between(since, until), a.state != Delivery.DROPPED)
-    return {key for part in chunks(ids) for key in db.scalars(query.where(a.instance_id.in_(part)))}
+    query = select(alerts.c.instance_id).where(
+        alerts.c.raised_at.between(since, until), alerts.c.state != Delivery.DROPPED
+    )
+    return {key for part in chunks(ids) for key in db.scalars(query.where(alerts.c.instance_id.in_(part)))}
 
 
 def newest(db: Connection, projects: Sequence[str], most: int | None) -> list[Alert]:
     if not projects:
         return _fetch(db, most=most)
     inside = select(instances.c.id).where(
-        instances.c.id == a.instance_id, instances.c.job_id == jobs.c.id, jobs.c.project.in_(projects)
+        instances.c.id == alerts.c.instance_id, instances.c.job_id == jobs.c.id, jobs.c.project.in_(projects)
     )
     return _fetch(db, inside.exists(), most=most)
 
 
 def count_undelivered(db: Connection, now: int) -> int:
-    return int(db.scalar(select(func.count()).where(a.due_at.is_not(None), a.raised_at <= now)) or 0)
+    return int(
+        db.scalar(select(func.count()).where(alerts.c.due_at.is_not(None), alerts.c.raised_at <= now)) or 0
+    )
 
 
 class AlertChanges(TypedDict, total=False):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from sqlalchemy import Connection, exists, or_, select
 
 from batchdeck.model.people import Actor
-from batchdeck.store.rows import insert_all, insert_one, select_as
+from batchdeck.store.rows import insert_all, insert_one, select_as, values_of
 from batchdeck.store.tables import audit, audit_targets, jobs
 
 _target = audit_targets.c
@@ -25,8 +25,8 @@ class Entry:
 
 
 def add(db: Connection, entry: Entry, targets: Iterable[tuple[int, int]] = ()) -> None:
-    """A target is a job id, with an instance id or 0."""
-    key = insert_one(db, audit, {name: value for name, value in vars(entry).items() if name != "id"})
+    """Store an entry. Each of its targets is a job id, with an instance id or 0."""
+    key = insert_one(db, audit, values_of(entry))
     rows = [{"audit_id": key, "job_id": job, "instance_id": instance} for job, instance in set(targets)]
     insert_all(db, audit_targets, rows)
 
@@ -40,7 +40,10 @@ def entries(
     since: int = 0,
     most: int | None = None,
 ) -> Sequence[Entry]:
-    """Newest first. Someone limited to projects sees their own entries and those wholly inside them."""
+    """Return entries, newest first.
+
+    Someone who is limited to projects sees their own entries, and those wholly inside the projects.
+    """
     query = select_as(Entry, audit).where(audit.c.at >= since)
     if instance_id or job_id:
         about = _target.instance_id == instance_id if instance_id else _target.job_id == job_id

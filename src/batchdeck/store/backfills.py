@@ -5,34 +5,43 @@ from dataclasses import replace
 from datetime import date
 from typing import Any, TypedDict, Unpack
 
-from sqlalchemy import Connection, bindparam, exists, false, func, or_, select
+from sqlalchemy import ColumnElement, Connection, bindparam, exists, false, func, or_, select
 
 from batchdeck.model.backfills import BackfillSpec, Batch, Planned, PlannedStatus, Task
 from batchdeck.model.blockers import NEXT_IN_LINE
 from batchdeck.model.instances import SUCCESSFUL, BlockerKind, Instance, Status
 from batchdeck.store.agenda import IS_WAITING, WAKE
-from batchdeck.store.instances import ALL, among, c, fetch
+from batchdeck.store.instances import ALL, among, fetch
 from batchdeck.store.rows import insert_one, select_as, update_by_id, values_of
-from batchdeck.store.tables import BATCH_CHANGED, batches, planned, tasks
+from batchdeck.store.tables import BATCH_CHANGED, batches, instances, planned, tasks
 
 _BATCHES = select_as(Batch, batches)
 _BY_ID = _BATCHES.where(batches.c.id == bindparam("key"))
 _CHANGED = _BATCHES.where(BATCH_CHANGED)
-_MEMBER = c.batch_id == bindparam("batch")
+_MEMBER = instances.c.batch_id == bindparam("batch")
 _BUSY_RANKS = (
-    select(c.rank)
-    .where(_MEMBER, among(c.status, [Status.RUNNING]))
-    .union(select(c.rank).where(_MEMBER, IS_WAITING, among(c.waiting_for, NEXT_IN_LINE)))
+    select(instances.c.rank)
+    .where(_MEMBER, among(instances.c.status, [Status.RUNNING]))
+    .union(select(instances.c.rank).where(_MEMBER, IS_WAITING, among(instances.c.waiting_for, NEXT_IN_LINE)))
 )
-_NEXT_IN_TURN = select(func.min(c.rank)).where(
-    _MEMBER, IS_WAITING, among(c.waiting_for, [BlockerKind.TURN]), c.rank > bindparam("after")
+_NEXT_IN_TURN = select(func.min(instances.c.rank)).where(
+    _MEMBER,
+    IS_WAITING,
+    among(instances.c.waiting_for, [BlockerKind.TURN]),
+    instances.c.rank > bindparam("after"),
 )
-_LATER_DAY = select(func.min(c.day)).where(c.backfill_id == bindparam("batch"), c.day > bindparam("after"))
-_EARLIER_DAY = select(func.max(c.day)).where(c.backfill_id == bindparam("batch"), c.day < bindparam("after"))
-_GRANT = WAKE.where(_MEMBER, c.rank == bindparam("of")).values(has_turn=True)
+_LATER_DAY = select(func.min(instances.c.day)).where(
+    instances.c.backfill_id == bindparam("batch"), instances.c.day > bindparam("after")
+)
+_EARLIER_DAY = select(func.max(instances.c.day)).where(
+    instances.c.backfill_id == bindparam("batch"), instances.c.day < bindparam("after")
+)
+_GRANT = WAKE.where(_MEMBER, instances.c.rank == bindparam("of")).values(has_turn=True)
 _DAY_IS_INCOMPLETE = select(
     exists().where(
-        c.backfill_id == bindparam("batch"), c.day == bindparam("on"), ~among(c.status, SUCCESSFUL)
+        instances.c.backfill_id == bindparam("batch"),
+        instances.c.day == bindparam("on"),
+        ~among(instances.c.status, SUCCESSFUL),
     )
 )
 _TOUCH = update_by_id(batches).where(batches.c.changed == false()).values(changed=True)
@@ -46,11 +55,20 @@ def batch(db: Connection, batch_id: int) -> Batch:
     return Batch(*db.execute(_BY_ID, {"key": batch_id}).one())
 
 
+def is_named(name: str) -> ColumnElement[bool]:
+    """Return the condition that a batch has this name, or this id."""
+    conditions = [batches.c.name == name]
+    if name.isdecimal() and len(name) < 18:  # a longer number may not fit the column
+        conditions.append(batches.c.id == int(name))
+    return or_(*conditions)
+
+
 def named(db: Connection, name: str) -> Batch | None:
-    """A backfill, by name or else by id."""
-    by_id = [batches.c.id == int(name)] if name.isdecimal() and len(name) < 18 else []
-    found = [Batch(*row) for row in db.execute(_BATCHES.where(or_(batches.c.name == name, *by_id)))]
-    return min((one for one in found if one.name), key=lambda one: one.name != name, default=None)
+    """Return the backfill with this name, or else with this id."""
+    found = [Batch(*row) for row in db.execute(_BATCHES.where(is_named(name)))]
+    by_name = [candidate for candidate in found if candidate.name == name]
+    by_id = [candidate for candidate in found if candidate.name]  # a batch without a name is a rerun
+    return next(iter(by_name or by_id), None)
 
 
 def all_backfills(db: Connection) -> list[Batch]:
@@ -59,7 +77,9 @@ def all_backfills(db: Connection) -> list[Batch]:
 
 
 def members(db: Connection, backfill_id: int) -> list[Instance]:
-    return fetch(db, ALL.where(c.backfill_id == backfill_id).order_by(c.day, c.id))
+    return fetch(
+        db, ALL.where(instances.c.backfill_id == backfill_id).order_by(instances.c.day, instances.c.id)
+    )
 
 
 class BatchChanges(TypedDict, total=False):
@@ -82,21 +102,20 @@ def changed(db: Connection) -> list[Batch]:
 
 
 def busy_ranks(db: Connection, batch_id: int) -> set[int]:
-    """The ranks with a member that runs or is next in line to."""
+    """Return the ranks with a member that runs, or is next in line to."""
     return set(db.scalars(_BUSY_RANKS, {"batch": batch_id}))
 
 
 def next_in_turn(db: Connection, batch_id: int, after: int) -> int | None:
-    """The lowest further rank with a member whose first blocker is its turn."""
+    """Return the lowest further rank with a member whose first blocker is its turn."""
     rank: int | None = db.scalar(_NEXT_IN_TURN, {"batch": batch_id, "after": after})
     return rank
 
 
 def next_day(db: Connection, backfill_id: int, after: int | None, *, reverse: bool) -> int | None:
-    start = after or (date.max if reverse else date.min).toordinal()
-    day: int | None = db.scalar(
-        _EARLIER_DAY if reverse else _LATER_DAY, {"batch": backfill_id, "after": start}
-    )
+    """Return the backfill's date that follows this one in its order, or its first."""
+    query, start = (_EARLIER_DAY, date.max) if reverse else (_LATER_DAY, date.min)
+    day: int | None = db.scalar(query, {"batch": backfill_id, "after": after or start.toordinal()})
     return day
 
 
@@ -109,11 +128,18 @@ def day_has_succeeded(db: Connection, backfill_id: int, day: int) -> bool:
 
 
 def unsuccessful_on(db: Connection, backfill_id: int, day: int) -> list[Instance]:
-    return fetch(db, ALL.where(c.backfill_id == backfill_id, c.day == day, ~among(c.status, SUCCESSFUL)))
+    return fetch(
+        db,
+        ALL.where(
+            instances.c.backfill_id == backfill_id,
+            instances.c.day == day,
+            ~among(instances.c.status, SUCCESSFUL),
+        ),
+    )
 
 
 def running_members(db: Connection, batch_id: int) -> list[Instance]:
-    return fetch(db, ALL.where(_MEMBER, among(c.status, [Status.RUNNING])), batch=batch_id)
+    return fetch(db, ALL.where(_MEMBER, among(instances.c.status, [Status.RUNNING])), batch=batch_id)
 
 
 def _with_spec(row: Any, kind: type[Any]) -> Any:
@@ -147,10 +173,9 @@ def add_planned(db: Connection, firing: Planned) -> int:
 
 def all_planned(db: Connection, statuses: Sequence[PlannedStatus] = ()) -> list[Planned]:
     query = select_as(Planned, planned).order_by(planned.c.at.desc(), planned.c.id.desc())
-    return [
-        _with_spec(row, Planned)
-        for row in db.execute(query.where(planned.c.status.in_(statuses)) if statuses else query)
-    ]
+    if statuses:
+        query = query.where(planned.c.status.in_(statuses))
+    return [_with_spec(row, Planned) for row in db.execute(query)]
 
 
 class PlannedChanges(TypedDict, total=False):

@@ -26,7 +26,7 @@ def table_names() -> list[str]:
 
 
 def dump(db: Connection, name: str) -> Iterator[bytes]:
-    """The first line names the columns."""
+    """Yield a table as lines of JSON. The first line names the columns."""
     table = tables.metadata.tables[name]
     yield json.dumps(table.c.keys()).encode() + b"\n"
     keys = list(table.primary_key)
@@ -39,7 +39,7 @@ def dump(db: Connection, name: str) -> Iterator[bytes]:
 
 
 def next_ids(db: Connection) -> dict[str, int]:
-    """By table, the highest id ever given out, which may be that of a deleted row."""
+    """Return for each table the highest id ever given out, which may be that of a deleted row."""
     if db.dialect.name == "sqlite":
         return dict(db.execute(text("SELECT name, seq FROM sqlite_sequence")).all())
     query = text("SELECT sequencename, last_value FROM pg_sequences WHERE schemaname = current_schema()")
@@ -47,30 +47,37 @@ def next_ids(db: Connection) -> dict[str, int]:
 
 
 def empty_at(db: Connection, revision: str) -> MetaData:
-    """Replaces an unused store with empty tables in an archive's format."""
+    """Replace an unused store with empty tables in an archive's format, and return those."""
     present = MetaData()
     tables.metadata.drop_all(db)
     schema.stamp.drop(db, checkfirst=True)
     schema.migrate(db, revision)
     present.reflect(db)
-    for column in (column for table in present.tables.values() for column in table.c):
-        if isinstance(column.type, JSON):
-            column.type = tables.Json
+    for table in present.tables.values():
+        for column in table.c:
+            if isinstance(column.type, JSON):
+                column.type = tables.Json
     db.execute(present.tables["state"].delete())
     return present
 
 
 def load(db: Connection, table: Table, lines: Iterable[bytes], highest_id: int | None) -> None:
+    """Insert the lines that `dump` made."""
     rows = map(json.loads, lines)
     names, binary = next(rows), _binary_columns(table)
     while page := [dict(zip(names, row, strict=True)) for row in islice(rows, _page_size(table))]:
         db.execute(
             table.insert(), [row | {name: base64.b64decode(row[name]) for name in binary} for row in page]
         )
-    if highest_id and db.dialect.name == "sqlite":
+    if highest_id:
+        _continue_ids_after(db, table, highest_id)
+
+
+def _continue_ids_after(db: Connection, table: Table, highest_id: int) -> None:
+    if db.dialect.name == "sqlite":
         db.execute(text("DELETE FROM sqlite_sequence WHERE name = :name"), {"name": table.name})
         db.execute(
             text("INSERT INTO sqlite_sequence VALUES (:name, :id)"), {"name": table.name, "id": highest_id}
         )
-    elif highest_id:
+    else:
         db.execute(select(func.setval(func.pg_get_serial_sequence(table.name, "id"), highest_id)))

@@ -2,20 +2,21 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from datetime import date
-from typing import Any
+from datetime import date, timedelta
 
 from sqlalchemy import ColumnElement, and_, false, func, or_, select, true, tuple_
 
+from batchdeck.model.alerts import Delivery
 from batchdeck.model.filters import JOB_KEYS, WORD, Term, shows_hidden, span
 from batchdeck.model.instances import FINISHED, UNDER_WAY, BlockerKind, Kind, Status
 from batchdeck.model.people import Actor
 from batchdeck.model.times import DAY, HOUR, MINUTE, ONE_DAY, at_wall_clock
-from batchdeck.store.instances import IS_REAL, IS_STANDING, among, c, unindexed
+from batchdeck.store.backfills import is_named
+from batchdeck.store.instances import IS_REAL, IS_STANDING, among, unindexed
 from batchdeck.store.jobs import IS_CURRENT_FACET
 from batchdeck.store.needs import blocks_another
 from batchdeck.store.rows import chunks
-from batchdeck.store.tables import IS_OPEN, IS_UNSETTLED, alerts, batches, facets, jobs
+from batchdeck.store.tables import IS_OPEN, IS_UNSETTLED, alerts, batches, facets, instances, jobs
 
 Condition = ColumnElement[bool]
 _PER_VERSION = ("node", "type")
@@ -24,13 +25,15 @@ _LONGEST_CHAIN = 100
 
 @dataclass(frozen=True)
 class Viewpoint:
+    """Who asks, where and when: what `is:mine` and `time:today` depend on."""
+
     actor: Actor
     zone: str
     now: int
 
 
 def job_conditions(terms: Iterable[Term], actor: Actor) -> list[Condition]:
-    """Conditions on `jobs`, the actor's projects among them."""
+    """Return conditions on `jobs`, the actor's projects among them."""
     conditions = [_condition(term, lambda key, value: _job_is(key, value, actor)) for term in terms]
     conditions = _shortened(conditions, and_)
     if actor.projects:
@@ -45,7 +48,7 @@ def instance_conditions(terms: Sequence[Term], view: Viewpoint) -> list[Conditio
     conditions = [_condition(term, lambda key, value: _instance_is(key, value, view)) for term in others]
     conditions = _shortened(conditions, and_)
     if of_jobs := job_conditions(on_jobs, view.actor):
-        conditions.append(c.job_id.in_(select(jobs.c.id).where(*of_jobs)))
+        conditions.append(instances.c.job_id.in_(select(jobs.c.id).where(*of_jobs)))
     return conditions
 
 
@@ -62,42 +65,55 @@ def branches(
     future: bool = False,
     overview: bool = False,
 ) -> list[Condition]:
-    """Disjoint parts of the result, each of which one index can serve in order.
+    """Return disjoint parts of the result, each of which one index can serve in order.
 
-    The overview is the last 24 hours, all open problems, and all that is due and unfinished.
+    Dry runs are left out unless `everything` or the filter asks for them, and so are future instances
+    that have not started, unless `future` does. The `overview` is the last 24 hours, all open problems,
+    and all that is due and unfinished.
     """
     wanted = and_(true(), *instance_conditions(terms, view))
     if everything or shows_hidden(terms):
         return [wanted]
     if future:
         return [and_(wanted, IS_REAL)]
-    now = view.now
-    parts = [and_(c.slot > now, among(c.status, (*UNDER_WAY, *FINISHED)), c.started_at.is_not(None))]
+    slot, now = instances.c.slot, view.now
+    has_begun = among(instances.c.status, (*UNDER_WAY, *FINISHED))
+    started_early = and_(slot > now, has_begun, instances.c.started_at.is_not(None))
     if overview:
-        is_open = or_(IS_OPEN, and_(is_problem(now), c.acked == false()))
-        parts += [c.slot.between(now - DAY, now), and_(c.slot < now - DAY, IS_UNSETTLED, is_open)]
+        is_open = or_(IS_OPEN, and_(is_problem(now), instances.c.acked == false()))
+        older_and_open = and_(slot < now - DAY, IS_UNSETTLED, is_open)
+        parts = [started_early, slot.between(now - DAY, now), older_and_open]
     else:
-        parts.append(c.slot <= now)
+        parts = [started_early, slot <= now]
     return [and_(wanted, IS_REAL, part) for part in parts]
 
 
 def is_slow(now: int) -> Condition:
-    took = func.coalesce(c.ended_at, now) - c.started_at
-    is_judged = c.usual.is_not(None) & ~among(unindexed(c.status), (Status.PAUSED, Status.ABNORMAL))
-    return and_(is_judged, c.started_at.is_not(None), took > c.usual * 2, took > c.usual + MINUTE)
+    """Return the condition that a run takes twice as long as usual, and over a minute longer."""
+    took = func.coalesce(instances.c.ended_at, now) - instances.c.started_at
+    is_judged = instances.c.usual.is_not(None) & ~among(
+        unindexed(instances.c.status), (Status.PAUSED, Status.ABNORMAL)
+    )
+    return and_(
+        is_judged,
+        instances.c.started_at.is_not(None),
+        took > instances.c.usual * 2,
+        took > instances.c.usual + MINUTE,
+    )
 
 
 def is_problem(now: int) -> Condition:
-    status = unindexed(c.status)
-    matters = or_(IS_STANDING, among(c.kind, (Kind.MANUAL, Kind.TEST)))
+    """Return the condition that an instance needs someone to look at it."""
+    status = unindexed(instances.c.status)
+    matters = or_(IS_STANDING, among(instances.c.kind, (Kind.MANUAL, Kind.TEST)))
     return and_(
         IS_UNSETTLED,
         or_(
             and_(status == Status.FAILED, matters),
             status == Status.ABNORMAL,
             and_(status == Status.RUNNING, is_slow(now)),
-            c.stale == true(),
-            among(func.coalesce(c.waiting_for, ""), (BlockerKind.CONFIRM, BlockerKind.FILE)),
+            instances.c.stale == true(),
+            among(func.coalesce(instances.c.waiting_for, ""), (BlockerKind.CONFIRM, BlockerKind.FILE)),
             and_(among(status, (Status.CANCELED, Status.FROZEN)), IS_STANDING, blocks_another(now)),
         ),
     )
@@ -107,7 +123,7 @@ def _condition(term: Term, for_value: Callable[[str, str], Condition]) -> Condit
     """Return the condition for one term. Ids and names may come in thousands, so they go into one IN."""
     holds: Condition
     if term.key == "id":
-        holds = c.id.in_([int(value) for value in term.values])
+        holds = instances.c.id.in_([int(value) for value in term.values])
     elif term.key == "job":
         holds = jobs.c.name.in_(term.values)
     else:
@@ -130,72 +146,90 @@ def _shortened(conditions: list[Condition], join: Callable[..., Condition]) -> l
 
 
 def _job_is(key: str, value: str, actor: Actor) -> Condition:
+    """Return the condition on `jobs` for one value of a term."""
     if key == WORD:
         return jobs.c.folded_name.contains(value.casefold(), autoescape=True)
     if key == "is":
         return or_(jobs.c.owner == actor.name, jobs.c.creator == actor.name)
     if key in ("tag", "group", *_PER_VERSION):
         return select(facets).where(IS_CURRENT_FACET, facets.c.facet == key, facets.c.value == value).exists()
-    return jobs.c["state" if key == "status" else key] == value
+    if key == "status":
+        return jobs.c.state == value
+    return jobs.c[key] == value
 
 
 def _instance_is(key: str, value: str, view: Viewpoint) -> Condition:
+    """Return the condition on `instances` for one value of a term."""
     match key:
         case "node" | "type":
-            having = select(facets.c.job_id).where(facets.c.facet == key, facets.c.value == value)
-            return and_(
-                c.job_id.in_(having),
-                tuple_(c.job_id, c.version + 0).in_(having.add_columns(facets.c.version)),
-            )
+            return _has_facet(key, value)
         case "version":
-            return c.version == int(value)
+            return instances.c.version == int(value)
         case "backfill":
-            by_id = [batches.c.id == int(value)] if value.isdecimal() and len(value) < 18 else []
-            return c.backfill_id.in_(select(batches.c.id).where(or_(batches.c.name == value, *by_id)))
+            return instances.c.backfill_id.in_(select(batches.c.id).where(is_named(value)))
         case "biz" | "time":
             return _within(key, *span(key, value, view.zone, view.now))
         case "waiting":
-            return and_(among(c.status, [Status.WAITING]), c.waiting_for == value)
+            return and_(among(instances.c.status, [Status.WAITING]), instances.c.waiting_for == value)
         case "is":
             return _marked(value, view)
-    return c[{"group": "resource_group", "by": "requested_by"}.get(key, key)] == value
+        case "group":
+            return instances.c.resource_group == value
+        case "by":
+            return instances.c.requested_by == value
+    return instances.c[key] == value
+
+
+def _has_facet(facet: str, value: str) -> Condition:
+    """Return the condition that the version which an instance runs has such a node, or such a type."""
+    job_ids = select(facets.c.job_id).where(facets.c.facet == facet, facets.c.value == value)
+    versions = job_ids.add_columns(facets.c.version)
+    return and_(
+        instances.c.job_id.in_(job_ids), tuple_(instances.c.job_id, instances.c.version + 0).in_(versions)
+    )
 
 
 def _within(key: str, first: date | int | None, last: date | int | None) -> Condition:
-    """A date is compared in the job's own zone; the looser bound on the slot is there for the index."""
-    shift = ONE_DAY * (key == "biz")
-    bounds: list[Any] = []
+    """Return the condition that an instance lies between two dates or moments. None is an open end.
+
+    A date is compared in the job's own zone. The looser bound on the slot is there for the index, and is
+    wide enough for every zone.
+    """
+    shift = ONE_DAY if key == "biz" else timedelta()  # a slot comes the day after its business date
+    bounds: list[Condition] = []
     if isinstance(first, date):
-        bounds += [
-            c.day >= (first + shift).toordinal(),
-            c.slot >= at_wall_clock(first + shift, 0, "UTC") - 15 * HOUR,
-        ]
+        day = first + shift
+        bounds.append(instances.c.day >= day.toordinal())
+        bounds.append(instances.c.slot >= at_wall_clock(day, 0, "UTC") - 15 * HOUR)
     elif first is not None:
-        bounds.append(c.slot >= first)
+        bounds.append(instances.c.slot >= first)
     if isinstance(last, date):
-        bounds += [
-            c.day <= (last + shift).toordinal(),
-            c.slot <= at_wall_clock(last + shift, 0, "UTC") + 2 * DAY,
-        ]
+        day = last + shift
+        bounds.append(instances.c.day <= day.toordinal())
+        bounds.append(instances.c.slot <= at_wall_clock(day, 0, "UTC") + 2 * DAY)
     elif last is not None:
-        bounds.append(c.slot <= last)
+        bounds.append(instances.c.slot <= last)
     return and_(*bounds)
 
 
 def _marked(mark: str, view: Viewpoint) -> Condition:
+    """Return the condition for a value of `is:`."""
     now, name = view.now, view.actor.name
     match mark:
         case "problem":
             return is_problem(now)
         case "stale":
-            return and_(IS_UNSETTLED, c.stale == true())
+            return and_(IS_UNSETTLED, instances.c.stale == true())
         case "slow":
             return is_slow(now)
         case "dry":
-            return c.dry_run == true()
+            return instances.c.dry_run == true()
         case "future":
-            return c.slot > now
+            return instances.c.slot > now
         case "alerted":
-            raised = alerts.c.raised_at.between(now - DAY, now) & (alerts.c.state != "dropped")
-            return c.id.in_(select(alerts.c.instance_id).where(raised, alerts.c.instance_id.is_not(None)))
-    return or_(c.requested_by == name, c.job_id.in_(select(jobs.c.id).where(jobs.c.owner == name)))
+            raised = alerts.c.raised_at.between(now - DAY, now) & (alerts.c.state != Delivery.DROPPED)
+            return instances.c.id.in_(
+                select(alerts.c.instance_id).where(raised, alerts.c.instance_id.is_not(None))
+            )
+    own_jobs = select(jobs.c.id).where(jobs.c.owner == name)  # only `is:mine` is left
+    return or_(instances.c.requested_by == name, instances.c.job_id.in_(own_jobs))

@@ -29,22 +29,27 @@ class RunRecord:
     params: dict[str, str] | None
 
     @classmethod
-    def of(cls, one: Instance) -> "RunRecord":
+    def of(cls, instance: Instance) -> "RunRecord":
         return cls(
-            one.run.number, one.status, one.version, one.run.started_at, one.run.ended_at, one.run.params
+            instance.run.number,
+            instance.status,
+            instance.version,
+            instance.run.started_at,
+            instance.run.ended_at,
+            instance.run.params,
         )
 
 
 def add_events(db: Connection, changed: Sequence[Instance], now: int) -> None:
     rows = [
         {
-            "instance_id": one.id,
-            "run": one.run.number,
+            "instance_id": instance.id,
+            "run": instance.run.number,
             "at": now,
-            "status": one.status,
-            "waiting_for": one.waiting_for,
+            "status": instance.status,
+            "waiting_for": instance.waiting_for,
         }
-        for one in changed
+        for instance in changed
     ]
     insert_all(db, events, rows)
 
@@ -60,7 +65,9 @@ def events_since(db: Connection, since: int, statuses: Sequence[Status]) -> list
 
 
 def archive_runs(db: Connection, finished: Sequence[Instance]) -> None:
-    insert_all(db, runs, [{"instance_id": one.id, **vars(RunRecord.of(one))} for one in finished])
+    insert_all(
+        db, runs, [{"instance_id": instance.id, **vars(RunRecord.of(instance))} for instance in finished]
+    )
 
 
 def runs_of(db: Connection, instance: Instance) -> list[RunRecord]:

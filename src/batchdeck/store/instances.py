@@ -33,56 +33,62 @@ from batchdeck.model.words import Word
 from batchdeck.store.rows import chunks, insert_numbered, update_by_id, values_of
 from batchdeck.store.tables import IS_OPEN, REALLY_SUCCEEDED, instances
 
-c = instances.c
+# One row holds an instance, its run and its watch. `ALL` selects their columns in that order.
 _OWN = tuple(field.name for field in fields(Instance) if field.name not in ("run", "watch"))
 _OF_RUN = {field.name: "run" if field.name == "number" else field.name for field in fields(Run)}
 _OF_WATCH = tuple(field.name for field in fields(Watch))
-_RUN_STARTS, _WATCH_STARTS = len(_OWN), len(_OWN) + len(_OF_RUN)
+_RUN_STARTS = len(_OWN)
+_WATCH_STARTS = _RUN_STARTS + len(_OF_RUN)
 _RELEASED_AT = _RUN_STARTS + list(_OF_RUN).index("released")
-ALL = select(*(c[name] for name in (*_OWN, *_OF_RUN.values(), *_OF_WATCH)))
+ALL = select(*(instances.c[name] for name in (*_OWN, *_OF_RUN.values(), *_OF_WATCH)))
 
 
 def among(column: Any, words: Iterable[Word]) -> ColumnElement[bool]:
-    """IN over the program's own constants, written out so that the statement compiles once."""
+    """Return an IN over the program's own constants, written out so that the statement compiles once."""
     condition: ColumnElement[bool] = column.in_([literal_column(f"'{word}'") for word in words])
     return condition
 
 
 def unindexed(column: Any) -> Any:
-    """Keeps a planner from choosing this text column's index over a narrower one."""
+    """Return a text column in a form that keeps a planner from choosing its index over a narrower one."""
     return column.concat(literal_column("''"))
 
 
-OF_JOB = c.job_id == bindparam("job")
-IS_STANDING = c.standing == true()
-IS_REAL = c.dry_run == false()
-_BY_ID = ALL.where(c.id == bindparam("key"))
-_BY_IDS = ALL.where(c.id.in_(bindparam("keys", expanding=True)))
+OF_JOB = instances.c.job_id == bindparam("job")
+IS_STANDING = instances.c.standing == true()
+IS_REAL = instances.c.dry_run == false()
+_BY_ID = ALL.where(instances.c.id == bindparam("key"))
+_BY_IDS = ALL.where(instances.c.id.in_(bindparam("keys", expanding=True)))
 _IN_RANGE = ALL.where(
-    OF_JOB, c.slot.between(bindparam("first"), bindparam("last")), among(c.kind, SLOT_KINDS)
+    OF_JOB,
+    instances.c.slot.between(bindparam("first"), bindparam("last")),
+    among(instances.c.kind, SLOT_KINDS),
 )
-_ANSWERS = _IN_RANGE.where(or_(IS_STANDING, c.backfill_id == bindparam("backfill")))
-_UNDER_WAY = ALL.where(OF_JOB, IS_OPEN, among(c.status, UNDER_WAY))
+_ANSWERS = _IN_RANGE.where(or_(IS_STANDING, instances.c.backfill_id == bindparam("backfill")))
+_UNDER_WAY = ALL.where(OF_JOB, IS_OPEN, among(instances.c.status, UNDER_WAY))
 _LAST_NOT_GIVEN_UP = (
-    ALL.where(OF_JOB, c.slot < bindparam("before"), IS_STANDING, c.off_day == false())
-    .where(or_(c.reason.is_(None), ~among(c.reason, PASSED_OVER)))
-    .order_by(c.slot.desc())
+    ALL.where(OF_JOB, instances.c.slot < bindparam("before"), IS_STANDING, instances.c.off_day == false())
+    .where(or_(instances.c.reason.is_(None), ~among(instances.c.reason, PASSED_OVER)))
+    .order_by(instances.c.slot.desc())
     .limit(1)
 )
 _DURATIONS = (
-    select(c.ended_at - c.started_at).where(OF_JOB, REALLY_SUCCEEDED).order_by(c.slot.desc()).limit(10)
+    select(instances.c.ended_at - instances.c.started_at)
+    .where(OF_JOB, REALLY_SUCCEEDED)
+    .order_by(instances.c.slot.desc())
+    .limit(10)
 )
 _RECENT = (
-    ALL.where(OF_JOB, c.slot <= bindparam("until"), IS_REAL)
-    .order_by(c.slot.desc(), c.id.desc())
+    ALL.where(OF_JOB, instances.c.slot <= bindparam("until"), IS_REAL)
+    .order_by(instances.c.slot.desc(), instances.c.id.desc())
     .limit(bindparam("most"))
 )
 _RECENT_STANDING = _RECENT.where(IS_STANDING)
-_RECENT_RESULTS = _RECENT.where(IS_STANDING | ~among(c.kind, SLOT_KINDS))
-_LAST_FINISHED = _RECENT.where(c.ended_at.is_not(None))
+_RECENT_RESULTS = _RECENT.where(IS_STANDING | ~among(instances.c.kind, SLOT_KINDS))
+_LAST_FINISHED = _RECENT.where(instances.c.ended_at.is_not(None))
 _STEP_DOWN = (
     instances.update()
-    .where(OF_JOB, c.slot == bindparam("at"), c.id != bindparam("key"), IS_STANDING)
+    .where(OF_JOB, instances.c.slot == bindparam("at"), instances.c.id != bindparam("key"), IS_STANDING)
     .values(standing=False, stale=False)
 )
 
@@ -132,26 +138,27 @@ def get(db: Connection, instance_id: int) -> Instance:
 
 
 def by_ids(db: Connection, ids: Iterable[int]) -> list[Instance]:
-    """In the order asked for; those that are gone are left out."""
+    """Return them in the order asked for, without those that are gone."""
     wanted = list(ids)
-    found = {one.id: one for part in chunks(wanted) for one in fetch(db, _BY_IDS, keys=part)}
+    found = {instance.id: instance for part in chunks(wanted) for instance in fetch(db, _BY_IDS, keys=part)}
     return [found[key] for key in wanted if key in found]
 
 
 def in_range(db: Connection, job_id: int, first: int, last: int) -> list[Instance]:
-    """The scheduled and backfill instances of these slots, oldest first."""
+    """Return the scheduled and backfill instances of these slots, oldest first."""
     return sorted(
-        fetch(db, _IN_RANGE, job=job_id, first=first, last=last), key=lambda one: (one.slot, one.id)
+        fetch(db, _IN_RANGE, job=job_id, first=first, last=last),
+        key=lambda instance: (instance.slot, instance.id),
     )
 
 
 def answers(
     db: Connection, job_id: int, first: int, last: int, backfill_id: int | None
 ) -> dict[int, Instance]:
-    """By slot: the backfill's own instance, else the standing one."""
+    """Return the instance that counts for each slot: the backfill's own, or else the standing one."""
     found = fetch(db, _ANSWERS, job=job_id, first=first, last=last, backfill=backfill_id)
-    found.sort(key=lambda one: backfill_id is not None and one.backfill_id == backfill_id)
-    return {one.slot: one for one in found}
+    found.sort(key=lambda instance: backfill_id is not None and instance.backfill_id == backfill_id)
+    return {instance.slot: instance for instance in found}
 
 
 def under_way(db: Connection, job_id: int) -> list[Instance]:
@@ -159,16 +166,18 @@ def under_way(db: Connection, job_id: int) -> list[Instance]:
 
 
 def not_started(db: Connection, job_id: int) -> list[Instance]:
-    return fetch(db, ALL.where(OF_JOB, IS_OPEN, among(c.status, (Status.WAITING, Status.FROZEN))), job=job_id)
+    return fetch(
+        db, ALL.where(OF_JOB, IS_OPEN, among(instances.c.status, (Status.WAITING, Status.FROZEN))), job=job_id
+    )
 
 
 def due_first_runs(db: Connection, statuses: Sequence[Status], now: int) -> list[Instance]:
-    first_run = (c.kind == Kind.SCHEDULED, c.run == 1, IS_REAL)
-    return fetch(db, ALL.where(among(c.status, statuses), c.slot <= now, *first_run))
+    first_run = (instances.c.kind == Kind.SCHEDULED, instances.c.run == 1, IS_REAL)
+    return fetch(db, ALL.where(among(instances.c.status, statuses), instances.c.slot <= now, *first_run))
 
 
 def unfinished_outside(db: Connection, groups: Sequence[str]) -> list[Instance]:
-    return fetch(db, ALL.where(IS_OPEN, c.resource_group.not_in(groups)))
+    return fetch(db, ALL.where(IS_OPEN, instances.c.resource_group.not_in(groups)))
 
 
 def last_not_given_up(db: Connection, job_id: int, before: int) -> Instance | None:
@@ -176,13 +185,13 @@ def last_not_given_up(db: Connection, job_id: int, before: int) -> Instance | No
 
 
 def recent(db: Connection, job_id: int, until: int, most: int, *, standing: bool = False) -> list[Instance]:
-    """Real instances that are due and have not been superseded in their slot, newest first."""
+    """Return the real instances that are due and not superseded in their slot, newest first."""
     query = _RECENT_STANDING if standing else _RECENT_RESULTS
     return fetch(db, query, job=job_id, until=until, most=most)
 
 
 def last_finished(db: Connection, job_id: int, most: int) -> list[Instance]:
-    """Real ones, newest slot first."""
+    """Return the real instances that have ended, newest slot first."""
     return fetch(db, _LAST_FINISHED, job=job_id, until=1 << 62, most=most)
 
 
@@ -191,11 +200,16 @@ def last_durations(db: Connection, job_id: int) -> list[int]:
 
 
 def children(db: Connection, parent_id: int) -> list[Instance]:
-    return fetch(db, ALL.where(c.parent_id == parent_id))
+    return fetch(db, ALL.where(instances.c.parent_id == parent_id))
 
 
 def count_due_waiting(db: Connection, now: int) -> int:
-    return int(db.scalar(select(func.count()).where(c.status == Status.WAITING, c.slot <= now, IS_REAL)) or 0)
+    return int(
+        db.scalar(
+            select(func.count()).where(instances.c.status == Status.WAITING, instances.c.slot <= now, IS_REAL)
+        )
+        or 0
+    )
 
 
 def add(db: Connection, fresh: Sequence[Instance]) -> None:
@@ -242,6 +256,8 @@ def _write(db: Connection, changes: Sequence[tuple[Instance, Mapping[str, object
             setattr(_holder_of(instance, name), name, value)
 
 
-def step_down_for(db: Connection, rising: Sequence[Instance]) -> None:
-    if rising:
-        db.execute(_STEP_DOWN, [{"job": one.job_id, "at": one.slot, "key": one.id} for one in rising])
+def step_down_for(db: Connection, successors: Sequence[Instance]) -> None:
+    """Take the standing away from every other instance of these instances' slots."""
+    if successors:
+        rows = [{"job": instance.job_id, "at": instance.slot, "key": instance.id} for instance in successors]
+        db.execute(_STEP_DOWN, rows)

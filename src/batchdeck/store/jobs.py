@@ -99,7 +99,7 @@ def update(db: Connection, job_id: int, **changes: Unpack[JobChanges]) -> None:
 
 
 def generated_to(db: Connection, job_id: int) -> int:
-    """Every slot up to this moment has had its instance, unless the job was stopped."""
+    """Return the moment up to which every slot has had its instance, unless the job was stopped."""
     return int(db.execute(_CURSOR, {"key": job_id}).scalar_one())
 
 
@@ -136,7 +136,7 @@ def versions_of(db: Connection, job_id: int) -> list[Version]:
 def current_facets(
     db: Connection, names: Sequence[str], *conditions: ColumnElement[bool]
 ) -> list[Row[str, str, str]]:
-    """Rows of job name, facet and value, for the jobs that have a file."""
+    """Return rows of job name, facet and value, for the jobs that have a file."""
     query = select(jobs.c.name, facets.c.facet, facets.c.value).where(
         IS_CURRENT_FACET, facets.c.facet.in_(names), jobs.c.state_before_removal.is_(None), *conditions
     )
@@ -144,13 +144,13 @@ def current_facets(
 
 
 def dependants(db: Connection, name: str) -> list[tuple[str, str]]:
-    """Each with its facet: upstream or cross_upstream."""
+    """Return the jobs that depend on this one, each with its facet: upstream or cross_upstream."""
     rows = current_facets(db, ["upstream", "cross_upstream"], facets.c.value == name)
     return [(row.name, row.facet) for row in rows]
 
 
 def deploy(db: Connection, deploy_id: int | None = None) -> Deploy | None:
-    """That deploy, or the latest."""
+    """Return that deploy, or the latest."""
     row = db.execute(_one_deploy(select_as(Deploy, deploys), deploy_id)).first()
     return Deploy(*row) if row else None
 
@@ -161,15 +161,15 @@ def settings(db: Connection, deploy_id: int | None = None) -> Settings | None:
 
 
 def fingerprint(db: Connection) -> str | None:
-    """Of the files at the latest deploy."""
+    """Return the fingerprint that the files had at the latest deploy."""
     found: str | None = db.scalar(_one_deploy(select(deploys.c.fingerprint), None))
     return found
 
 
 def _one_deploy(query: Any, deploy_id: int | None) -> Any:
-    return (
-        query.where(deploys.c.id == deploy_id) if deploy_id else query.order_by(deploys.c.id.desc()).limit(1)
-    )
+    if deploy_id:
+        return query.where(deploys.c.id == deploy_id)
+    return query.order_by(deploys.c.id.desc()).limit(1)
 
 
 def add_deploy(db: Connection, made: Deploy, deployed_settings: Settings) -> int:

@@ -8,22 +8,22 @@ from sqlalchemy import Connection, func, select, tuple_
 
 from batchdeck.model.instances import Instance, Status
 from batchdeck.store.filters import Condition
-from batchdeck.store.instances import ALL, IS_STANDING, c, from_row
+from batchdeck.store.instances import ALL, IS_STANDING, from_row
 from batchdeck.store.needs import is_awaited
-from batchdeck.store.tables import jobs
+from batchdeck.store.tables import instances, jobs
 
 Key = tuple[Any, ...]
 
 _SORT_COLUMNS: dict[str, list[Any]] = {
     "slot": [],
-    "status": [c.status],
-    "job": [select(jobs.c.folded_name).where(jobs.c.id == c.job_id).scalar_subquery()],
-    "took": [func.coalesce(c.ended_at - c.started_at, -1)],
-    "started": [func.coalesce(c.started_at, 0)],
-    "ended": [func.coalesce(c.ended_at, 0)],
-    "kind": [c.kind],
-    "priority": [c.priority],
-    "id": [c.id],
+    "status": [instances.c.status],
+    "job": [select(jobs.c.folded_name).where(jobs.c.id == instances.c.job_id).scalar_subquery()],
+    "took": [func.coalesce(instances.c.ended_at - instances.c.started_at, -1)],
+    "started": [func.coalesce(instances.c.started_at, 0)],
+    "ended": [func.coalesce(instances.c.ended_at, 0)],
+    "kind": [instances.c.kind],
+    "priority": [instances.c.priority],
+    "id": [instances.c.id],
 }
 SORTS = tuple(_SORT_COLUMNS)
 
@@ -38,38 +38,57 @@ def page(
     after: Key | None = None,
     inclusive: bool = False,
 ) -> list[tuple[Key, Instance]]:
-    columns = [*_SORT_COLUMNS[sort], c.slot, c.id][: 1 if sort == "id" else None]
-    query = ALL.add_columns(*(column.label(f"key_{n}") for n, column in enumerate(columns)))
-    query = query.order_by(*(column.desc() if descending else column for column in columns)).limit(most)
+    """Return the instances that follow the key `after` in this order, each with its own key.
+
+    Each branch is asked for a whole page, so that it can use its own index, and the pages are merged here.
+    """
+    columns = _key_columns(sort)
+    labelled = [column.label(f"key_{position}") for position, column in enumerate(columns)]
+    order = [column.desc() for column in columns] if descending else columns
+    query = ALL.add_columns(*labelled).order_by(*order).limit(most)
     if after is not None:
-        key, first = tuple_(*columns), columns[0]
-        beyond = (
-            (key <= after if inclusive else key < after)
-            if descending
-            else key >= after
-            if inclusive
-            else key > after
-        )
-        query = query.where(beyond, first <= after[0] if descending else first >= after[0])
-    width = len(columns)
+        query = query.where(*_beyond(columns, after, descending=descending, inclusive=inclusive))
+
+    width = len(columns)  # the key is at the end of each row
     rows = [row for branch in branches for row in db.execute(query.where(branch))]
     rows.sort(key=lambda row: row[-width:], reverse=descending)
     return [(tuple(row[-width:]), from_row(row[:-width])) for row in rows[:most]]
 
 
+def _key_columns(sort: str) -> list[Any]:
+    """Return the columns to order by. They end with the id, so that no two rows have the same key."""
+    if sort == "id":
+        return _SORT_COLUMNS[sort]
+    return [*_SORT_COLUMNS[sort], instances.c.slot, instances.c.id]
+
+
+def _beyond(columns: Sequence[Any], after: Key, *, descending: bool, inclusive: bool) -> list[Condition]:
+    """Return the conditions that a row's key comes after this one.
+
+    The bound on the first column alone follows from the other, and is there for the index.
+    """
+    key = tuple_(*columns)
+    if descending:
+        is_beyond = key <= after if inclusive else key < after
+        return [is_beyond, columns[0] <= after[0]]
+    is_beyond = key >= after if inclusive else key > after
+    return [is_beyond, columns[0] >= after[0]]
+
+
 def ids(db: Connection, branches: Sequence[Condition], most: int) -> list[int]:
-    """Oldest slot first."""
-    rows = [row for branch in branches for row in db.execute(select(c.slot, c.id).where(branch).limit(most))]
-    return [key for _, key in sorted(rows)[:most]]
+    """Return the ids of the matching instances, oldest slot first."""
+    query = select(instances.c.slot, instances.c.id).limit(most)
+    rows = [row for branch in branches for row in db.execute(query.where(branch))]
+    return [instance_id for _, instance_id in sorted(rows)[:most]]
 
 
 def count_by_status(
     db: Connection, branches: Sequence[Condition], most: int | None = None
 ) -> Counter[Status]:
-    """Stops counting after about `most` rows."""
+    """Count the matching instances, stopping after `most` in each branch."""
     counts: Counter[Status] = Counter()
     for branch in branches:
-        found = select(c.status).where(branch).limit(most).subquery()
+        found = select(instances.c.status).where(branch).limit(most).subquery()
         for status, number in db.execute(select(found.c.status, func.count()).group_by(found.c.status)):
             counts[status] += number
     return counts
@@ -84,22 +103,22 @@ class Tally(NamedTuple):
 
 
 def tally(db: Connection, *conditions: Condition) -> list[Tally]:
-    group = (c.job_id, c.day, c.status, c.dry_run)
+    group = (instances.c.job_id, instances.c.day, instances.c.status, instances.c.dry_run)
     return [
         Tally(*row) for row in db.execute(select(*group, func.count()).where(*conditions).group_by(*group))
     ]
 
 
 def standing_by_day(db: Connection, job_ids: Sequence[int], first: int, last: int) -> list[Tally]:
-    return tally(db, c.job_id.in_(job_ids), c.slot.between(first, last), IS_STANDING)
+    return tally(db, instances.c.job_id.in_(job_ids), instances.c.slot.between(first, last), IS_STANDING)
 
 
 def of_backfill(db: Connection, backfill_id: int) -> list[Tally]:
-    return tally(db, c.backfill_id == backfill_id)
+    return tally(db, instances.c.backfill_id == backfill_id)
 
 
 def satisfies(db: Connection, instance_id: int, conditions: Sequence[Condition]) -> bool:
-    return db.scalar(select(c.id).where(c.id == instance_id, *conditions)) is not None
+    return db.scalar(select(instances.c.id).where(instances.c.id == instance_id, *conditions)) is not None
 
 
 def holds_up_due_work(db: Connection, instance_id: int, now: int) -> bool:

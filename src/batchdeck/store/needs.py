@@ -20,11 +20,10 @@ from batchdeck.model.instances import (
 from batchdeck.model.needs import Link, Need
 from batchdeck.model.policies import OnUpstreamFailure
 from batchdeck.store.agenda import WAKE
-from batchdeck.store.instances import ALL, IS_REAL, IS_STANDING, among, c, fetch, unindexed
+from batchdeck.store.instances import ALL, IS_REAL, IS_STANDING, among, fetch, unindexed
 from batchdeck.store.rows import chunks, insert_all
 from batchdeck.store.tables import instances, jobs, needs
 
-n = needs.c
 _up, _down = instances.alias("up"), instances.alias("down")
 _KEYS: Any = bindparam("keys", expanding=True)
 
@@ -37,42 +36,52 @@ class Edge(NamedTuple):
 
 
 def _covers(upstream: Any) -> Any:
+    """Return the condition that a row of `needs` includes the slot of this instance."""
     return and_(
-        n.upstream_id == upstream.job_id,
-        n.day == upstream.day,
-        n.first <= upstream.slot,
-        upstream.slot <= n.last,
+        needs.c.upstream_id == upstream.job_id,
+        needs.c.day == upstream.day,
+        needs.c.first <= upstream.slot,
+        upstream.slot <= needs.c.last,
     )
 
 
-_OF_INSTANCE = select(*(n[name] for name in Need._fields)).where(n.instance_id == bindparam("key"))
-_NEEDING_SLOT = select(n.instance_id).where(
-    n.upstream_id == bindparam("job"),
-    n.day == bindparam("on"),
-    n.last >= bindparam("at"),
-    n.first <= bindparam("at"),
+_OF_INSTANCE = select(*(needs.c[name] for name in Need._fields)).where(
+    needs.c.instance_id == bindparam("key")
+)
+_NEEDING_SLOT = select(needs.c.instance_id).where(
+    needs.c.upstream_id == bindparam("job"),
+    needs.c.day == bindparam("on"),
+    needs.c.last >= bindparam("at"),
+    needs.c.first <= bindparam("at"),
 )
 # One that waits for its time looks at everything then.
 _WORTH_WAKING = or_(
-    and_(among(unindexed(c.status), [Status.WAITING]), c.waiting_for.is_distinct_from(BlockerKind.TIME)),
-    among(c.reason, CANCELED_BY_UPSTREAM),
+    and_(
+        among(unindexed(instances.c.status), [Status.WAITING]),
+        instances.c.waiting_for.is_distinct_from(BlockerKind.TIME),
+    ),
+    among(instances.c.reason, CANCELED_BY_UPSTREAM),
 )
-_WAKE_DEPENDANTS = WAKE.where(c.id.in_(_NEEDING_SLOT), _WORTH_WAKING)
+_WAKE_DEPENDANTS = WAKE.where(instances.c.id.in_(_NEEDING_SLOT), _WORTH_WAKING)
 _WAKE_ON_SUCCESS = _WAKE_DEPENDANTS.where(
     or_(
-        c.waiting_for.is_distinct_from(BlockerKind.UPSTREAM),
-        c.awaited_slot.is_(None),
-        and_(c.awaited_job == bindparam("job"), c.awaited_slot == bindparam("at")),
+        instances.c.waiting_for.is_distinct_from(BlockerKind.UPSTREAM),
+        instances.c.awaited_slot.is_(None),
+        and_(instances.c.awaited_job == bindparam("job"), instances.c.awaited_slot == bindparam("at")),
     )
 )
-_STARTED_DEPENDANTS = ALL.where(c.id.in_(_NEEDING_SLOT), IS_STANDING, IS_REAL, c.started_at.is_not(None))
-_EDGES = select(_up.c.id, _down.c.id, n.link, n.on_failure).where(
-    _covers(_up.c),
-    _down.c.id == n.instance_id,
-    or_(_up.c.standing == true(), _up.c.backfill_id == _down.c.backfill_id),
-    n.link != Link.ORDER,
+_STARTED_DEPENDANTS = ALL.where(
+    instances.c.id.in_(_NEEDING_SLOT), IS_STANDING, IS_REAL, instances.c.started_at.is_not(None)
 )
-_HAS_STALE_UPSTREAM = select(exists().where(n.instance_id == bindparam("key"), _covers(c), c.stale == true()))
+_EDGES = select(_up.c.id, _down.c.id, needs.c.link, needs.c.on_failure).where(
+    _covers(_up.c),
+    _down.c.id == needs.c.instance_id,
+    or_(_up.c.standing == true(), _up.c.backfill_id == _down.c.backfill_id),
+    needs.c.link != Link.ORDER,
+)
+_HAS_STALE_UPSTREAM = select(
+    exists().where(needs.c.instance_id == bindparam("key"), _covers(instances.c), instances.c.stale == true())
+)
 
 
 def of(db: Connection, instance_id: int) -> list[Need]:
@@ -85,7 +94,7 @@ def add(db: Connection, pairs: Iterable[tuple[int, Need]]) -> None:
 
 def remove(db: Connection, ids: Sequence[int], *, keeping: Sequence[Link] = ()) -> None:
     for part in chunks(ids):
-        db.execute(needs.delete().where(n.instance_id.in_(part), n.link.not_in(keeping)))
+        db.execute(needs.delete().where(needs.c.instance_id.in_(part), needs.c.link.not_in(keeping)))
 
 
 def _slot(instance: Instance) -> dict[str, int]:
@@ -100,7 +109,12 @@ def wake_dependants(db: Connection, changed: Sequence[Instance], *, succeeded: b
 
 
 def wake_dependants_of_job(db: Connection, job_id: int) -> None:
-    db.execute(WAKE.where(c.id.in_(select(n.instance_id).where(n.upstream_id == job_id)), _WORTH_WAKING))
+    db.execute(
+        WAKE.where(
+            instances.c.id.in_(select(needs.c.instance_id).where(needs.c.upstream_id == job_id)),
+            _WORTH_WAKING,
+        )
+    )
 
 
 def started_dependants(db: Connection, instance: Instance) -> list[Instance]:
@@ -111,19 +125,19 @@ def has_stale_upstream(db: Connection, instance_id: int) -> bool:
     return bool(db.scalar(_HAS_STALE_UPSTREAM, {"key": instance_id}))
 
 
-_FROM, _INTO = _EDGES.where(_up.c.id.in_(_KEYS)), _EDGES.where(n.instance_id.in_(_KEYS))
+_FROM, _INTO = _EDGES.where(_up.c.id.in_(_KEYS)), _EDGES.where(needs.c.instance_id.in_(_KEYS))
 
 
 def edges(db: Connection, ids: Sequence[int], *, downstream: bool) -> list[Edge]:
-    """The links that leave these instances in one direction."""
+    """Return the links that leave these instances in one direction."""
     query = _FROM if downstream else _INTO
     return [Edge(*row) for part in chunks(ids) for row in db.execute(query, {"keys": part})]
 
 
 def is_needed_by_unfinished() -> Any:
-    """A condition on `instances`."""
+    """Return the condition that an instance which may still run needs this one."""
     waits = or_(_down.c.ended_at.is_(None), among(_down.c.reason, CANCELED_BY_UPSTREAM))
-    return exists().where(_covers(c), _down.c.id == n.instance_id, waits)
+    return exists().where(_covers(instances.c), _down.c.id == needs.c.instance_id, waits)
 
 
 def _holds(now: int, *how: Any) -> Any:
@@ -134,14 +148,14 @@ def _holds(now: int, *how: Any) -> Any:
     """
     waits = and_(among(unindexed(_down.c.status), [Status.WAITING]), _down.c.slot <= now, *how)
     held = or_(waits, among(_down.c.reason, CANCELED_BY_UPSTREAM))
-    return exists().where(_covers(c), _down.c.id == n.instance_id, held, _is_unmet())
+    return exists().where(_covers(instances.c), _down.c.id == needs.c.instance_id, held, _is_unmet())
 
 
 @cache
 def _is_unmet() -> Any:
-    is_stopped = and_(among(c.reason, [Reason.JOB_STOPPED]), ~among(_down.c.kind, [Kind.BACKFILL]))
-    is_tolerated = among(n.on_failure, [OnUpstreamFailure.CONTINUE])
-    not_given_up = or_(c.reason.is_(None), ~among(c.reason, GIVEN_UP))
+    is_stopped = and_(among(instances.c.reason, [Reason.JOB_STOPPED]), ~among(_down.c.kind, [Kind.BACKFILL]))
+    is_tolerated = among(needs.c.on_failure, [OnUpstreamFailure.CONTINUE])
+    not_given_up = or_(instances.c.reason.is_(None), ~among(instances.c.reason, GIVEN_UP))
     return and_(
         or_(~is_tolerated, is_stopped),
         or_(not_given_up, ~_is_made_good()),
@@ -157,19 +171,19 @@ def _is_made_good() -> Any:
     later, its_need = instances.alias("later"), needs.alias("its_need")
     later_slots = exists().correlate_except(later, its_need)
     later_slots = later_slots.where(
-        its_need.c.instance_id == n.instance_id,
-        its_need.c.upstream_id == n.upstream_id,
-        or_(its_need.c.day == n.day, _is_in_one_stretch()),
+        its_need.c.instance_id == needs.c.instance_id,
+        its_need.c.upstream_id == needs.c.upstream_id,
+        or_(its_need.c.day == needs.c.day, _is_in_one_stretch()),
         later.c.slot.between(its_need.c.first, its_need.c.last),
-        later.c.slot > c.slot,
+        later.c.slot > instances.c.slot,
         later.c.standing == true(),
         later.c.dry_run == false(),
     )
     plain_success = later_slots.where(
-        later.c.job_id == c.job_id, later.c.status == literal_column("'success'")
+        later.c.job_id == instances.c.job_id, later.c.status == literal_column("'success'")
     )
     other_success = later_slots.where(
-        later.c.job_id + 0 == c.job_id,  # the sum keeps a planner off the job's index
+        later.c.job_id + 0 == instances.c.job_id,  # the sum keeps a planner off the job's index
         among(later.c.status, (Status.FORCED_SUCCESS, Status.FAILURE_IGNORED)),
     )
     return or_(plain_success, other_success)
@@ -180,31 +194,33 @@ def _is_in_one_stretch() -> Any:
     job = jobs.alias("with_cycle")
     within_a_day = [cycle for cycle in Cycle if not cycle.by_date]
     frequent_jobs = select(job.c.id).where(among(job.c.cycle, within_a_day))
-    both_are_frequent = and_(c.job_id.in_(frequent_jobs), _down.c.job_id.in_(frequent_jobs))
-    return or_(among(n.link, [Link.CROSS_CYCLE]), both_are_frequent)
+    both_are_frequent = and_(instances.c.job_id.in_(frequent_jobs), _down.c.job_id.in_(frequent_jobs))
+    return or_(among(needs.c.link, [Link.CROSS_CYCLE]), both_are_frequent)
 
 
 def _backfill_has_its_own() -> Any:
     """Return the condition that the dependant's backfill has another instance of the needed slot."""
     own = instances.alias("own")
     found = exists().where(
-        own.c.job_id == c.job_id,
-        own.c.slot == c.slot,
-        own.c.id != c.id,
+        own.c.job_id == instances.c.job_id,
+        own.c.slot == instances.c.slot,
+        own.c.id != instances.c.id,
         own.c.backfill_id + 0 == _down.c.backfill_id,  # the sum keeps a planner on the slot's index
     )
     return found.correlate_except(own)
 
 
 def is_awaited(now: int) -> Any:
-    """A condition on `instances`: a due instance that needs its slot has not started."""
+    """Return the condition that a due instance which needs this one's slot has not started."""
     return _holds(now)
 
 
 def blocks_another(now: int) -> Any:
-    """As `is_awaited`, and that is what holds the other back."""
-    not_passed_over = or_(c.reason.is_(None), ~among(c.reason, PASSED_OVER))
-    as_upstream = and_(_down.c.waiting_for == BlockerKind.UPSTREAM, n.link != Link.PAST)
+    """Return the condition of `is_awaited`, where this need is what holds the other back."""
+    not_passed_over = or_(instances.c.reason.is_(None), ~among(instances.c.reason, PASSED_OVER))
+    as_upstream = and_(_down.c.waiting_for == BlockerKind.UPSTREAM, needs.c.link != Link.PAST)
     return _holds(
-        now, as_upstream | and_(_down.c.waiting_for == BlockerKind.PAST, n.link == Link.PAST, not_passed_over)
+        now,
+        as_upstream
+        | and_(_down.c.waiting_for == BlockerKind.PAST, needs.c.link == Link.PAST, not_passed_over),
     )

@@ -11,7 +11,6 @@ from batchdeck.model.times import DAY
 from batchdeck.store.rows import chunks, insert_numbered, select_as, update_by_id, values_of
 from batchdeck.store.tables import nodes, tries
 
-t = tries.c
 _STATES = select_as(NodeState, nodes)
 _OF_INSTANCE = _STATES.where(nodes.c.instance_id == bindparam("key"))
 _OF_MANY = _STATES.add_columns(nodes.c.instance_id).where(
@@ -22,13 +21,17 @@ _SKIPPED = select(nodes.c.instance_id, nodes.c.name).where(
     nodes.c.instance_id.in_(bindparam("keys", expanding=True)), nodes.c.status == NodeStatus.SKIPPED
 )
 _TRIES = select_as(Try, tries)
-_IS_OPEN = t.ended_at.is_(None)
-_IN_USE = select(t.resource_group, func.count()).where(_IS_OPEN).group_by(t.resource_group)
+_IS_OPEN = tries.c.ended_at.is_(None)
+_IN_USE = select(tries.c.resource_group, func.count()).where(_IS_OPEN).group_by(tries.c.resource_group)
+_COLUMNS = ", ".join(column.name for column in nodes.c)
+_PARAMETERS = ", ".join(f":{column.name}" for column in nodes.c)
+_UPDATES = ", ".join(
+    f"{column.name} = excluded.{column.name}" for column in nodes.c if not column.primary_key
+)
 # Both databases have this statement, but SQLAlchemy builds it only per dialect.
 _SAVE = text(
-    f"INSERT INTO nodes ({', '.join(nodes.c.keys())}) VALUES ({', '.join(f':{c.name}' for c in nodes.c)}) "
-    "ON CONFLICT (instance_id, name) DO UPDATE SET "
-    + ", ".join(f"{c.name} = excluded.{c.name}" for c in nodes.c if not c.primary_key)
+    f"INSERT INTO nodes ({_COLUMNS}) VALUES ({_PARAMETERS}) "
+    f"ON CONFLICT (instance_id, name) DO UPDATE SET {_UPDATES}"
 ).bindparams(*(bindparam(column.name, type_=column.type) for column in nodes.c))
 
 
@@ -69,10 +72,9 @@ def clear(db: Connection, ids: Sequence[int]) -> None:
 
 
 def add_tries(db: Connection, fresh: Sequence[Try]) -> None:
-    for attempt, key in zip(
-        fresh, insert_numbered(db, tries, [values_of(one) for one in fresh]), strict=True
-    ):
-        attempt.id = key
+    ids = insert_numbered(db, tries, [values_of(attempt) for attempt in fresh])
+    for attempt, try_id in zip(fresh, ids, strict=True):
+        attempt.id = try_id
 
 
 class TryChanges(TypedDict, total=False):
@@ -91,11 +93,11 @@ def update_try(db: Connection, attempt: Try, **changes: Unpack[TryChanges]) -> N
 
 
 def tries_by_id(db: Connection, ids: Sequence[int]) -> list[Try]:
-    return _tries(db, t.id.in_(ids)) if ids else []
+    return _tries(db, tries.c.id.in_(ids)) if ids else []
 
 
 def tries_of(db: Connection, instance_id: int) -> list[Try]:
-    return _tries(db, t.instance_id == instance_id)
+    return _tries(db, tries.c.instance_id == instance_id)
 
 
 def open_tries(db: Connection) -> list[Try]:
@@ -103,18 +105,24 @@ def open_tries(db: Connection) -> list[Try]:
 
 
 def tries_ended_before(db: Connection, moment: int, after_id: int, most: int) -> list[Try]:
-    query = _TRIES.where(t.id > after_id, t.ended_at + 0 < moment).order_by(t.id).limit(most)
+    query = (
+        _TRIES.where(tries.c.id > after_id, tries.c.ended_at + 0 < moment).order_by(tries.c.id).limit(most)
+    )
     return [Try(*row) for row in db.execute(query)]
 
 
 def tries_during(db: Connection, group: str, first: int, last: int) -> list[Try]:
-    """Those that held a place of the group at some moment of that time."""
-    ended_soon_after = t.ended_at.between(first + 1, last + DAY)
-    return _tries(db, t.resource_group == group, t.started_at < last, or_(_IS_OPEN, ended_soon_after))
+    """Return the tries that held a place of the group at some moment of that time."""
+    ended_soon_after = tries.c.ended_at.between(first + 1, last + DAY)
+    return _tries(
+        db, tries.c.resource_group == group, tries.c.started_at < last, or_(_IS_OPEN, ended_soon_after)
+    )
 
 
 def _tries(db: Connection, *conditions: Any) -> list[Try]:
-    return sorted((Try(*row) for row in db.execute(_TRIES.where(*conditions))), key=lambda one: one.id)
+    return sorted(
+        (Try(*row) for row in db.execute(_TRIES.where(*conditions))), key=lambda attempt: attempt.id
+    )
 
 
 def places_in_use(db: Connection) -> dict[str, int]:
@@ -122,4 +130,4 @@ def places_in_use(db: Connection) -> dict[str, int]:
 
 
 def ask_to_stop(db: Connection, instance_id: int, reason: NodeReason) -> None:
-    db.execute(tries.update().where(t.instance_id == instance_id, _IS_OPEN).values(stop_reason=reason))
+    db.execute(tries.update().where(tries.c.instance_id == instance_id, _IS_OPEN).values(stop_reason=reason))

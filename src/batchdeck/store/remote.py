@@ -11,26 +11,25 @@ from batchdeck.store.database import Store
 from batchdeck.store.rows import insert_all, select_as
 from batchdeck.store.tables import log_chunks, remote_tries, tries, workers
 
-r = remote_tries.c
-_is_open = exists().where(tries.c.id == r.try_id, tries.c.ended_at.is_(None))
-_undecided = remote_tries.update().where(r.result.is_(None))
+_is_open = exists().where(tries.c.id == remote_tries.c.try_id, tries.c.ended_at.is_(None))
+_undecided = remote_tries.update().where(remote_tries.c.result.is_(None))
 _WITHDRAW = remote_tries.delete().where(~_is_open)
 _CLAIM = _undecided.where(
-    r.token.in_(bindparam("offered", expanding=True)),
-    r.worker.is_(None),
+    remote_tries.c.token.in_(bindparam("offered", expanding=True)),
+    remote_tries.c.worker.is_(None),
     _is_open.where(tries.c.stop_reason.is_(None)),
-).returning(r.launch)
+).returning(remote_tries.c.launch)
 _BEAT = (
-    _undecided.where(r.try_id.in_(bindparam("keys", expanding=True)))
-    .values(beats=r.beats + 1)
-    .returning(r.try_id)
+    _undecided.where(remote_tries.c.try_id.in_(bindparam("keys", expanding=True)))
+    .values(beats=remote_tries.c.beats + 1)
+    .returning(remote_tries.c.try_id)
 )
 _LOG_SIZES = (
     select(log_chunks.c.try_id, func.max(log_chunks.c.ends_at))
     .where(log_chunks.c.try_id.in_(bindparam("keys", expanding=True)))
     .group_by(log_chunks.c.try_id)
 )
-_CONCLUDE = _undecided.where(r.try_id == bindparam("key"))
+_CONCLUDE = _undecided.where(remote_tries.c.try_id == bindparam("key"))
 
 
 @dataclass(frozen=True)
@@ -55,7 +54,8 @@ class Worker:
 
 def offer(db: Connection, launches: Sequence[tuple[str, Launch]]) -> None:
     rows = [
-        {"try_id": one.try_id, "token": token, "launch": vars(one), "beats": 0} for token, one in launches
+        {"try_id": launch.try_id, "token": token, "launch": vars(launch), "beats": 0}
+        for token, launch in launches
     ]
     insert_all(db, remote_tries, rows)
 
@@ -69,40 +69,47 @@ def withdraw_ended(db: Connection) -> None:
 
 
 def claim(db: Connection, tokens: Sequence[str], worker: str, now: int) -> list[Launch]:
-    """Each succeeds for one worker only, however often its token is delivered."""
+    """Claim the tries of these tokens. Each goes to one worker only, however often it is delivered."""
     claiming = {"offered": tokens, "worker": worker, "claimed_at": now}
     return [Launch(**launch) for launch in db.scalars(_CLAIM, claiming)] if tokens else []
 
 
 def claimed_by(db: Connection, worker: str) -> list[int]:
-    return list(db.scalars(select(r.try_id).where(r.worker == worker, r.result.is_(None))))
+    return list(
+        db.scalars(
+            select(remote_tries.c.try_id).where(
+                remote_tries.c.worker == worker, remote_tries.c.result.is_(None)
+            )
+        )
+    )
 
 
 def beat(db: Connection, try_ids: Sequence[int]) -> set[int]:
-    """Returns those that the engine has not given up."""
+    """Record a heartbeat for these tries, and return those that the engine has not given up."""
     return set(db.scalars(_BEAT, {"keys": try_ids})) if try_ids else set()
 
 
 def conclude(db: Connection, results: Mapping[int, Result]) -> None:
-    """The first result of a try stands."""
+    """Store results. The first result of a try stands."""
     if results:
         db.execute(_CONCLUDE, [{"key": key, "result": vars(result)} for key, result in results.items()])
 
 
 def give_up(db: Connection, silent: Offer) -> None:
-    """Unless its worker has beaten again after all."""
+    """Record a try as lost, unless its worker has beaten again after all."""
     lost = {"key": silent.try_id, "result": vars(Result(reason=NodeReason.LOST))}
-    db.execute(_CONCLUDE.where(r.beats == silent.beats), lost)
+    db.execute(_CONCLUDE.where(remote_tries.c.beats == silent.beats), lost)
 
 
 def log_sizes(db: Connection, try_ids: Sequence[int]) -> dict[int, int]:
-    return (
-        dict.fromkeys(try_ids, 0) | dict(db.execute(_LOG_SIZES, {"keys": try_ids}).all()) if try_ids else {}
-    )
+    sizes = dict.fromkeys(try_ids, 0)
+    if try_ids:
+        sizes |= dict(db.execute(_LOG_SIZES, {"keys": try_ids}).all())
+    return sizes
 
 
 def append_logs(db: Connection, chunks: Sequence[tuple[int, int, bytes]]) -> None:
-    """Each is a try, an offset and the data."""
+    """Store chunks, each of which is a try id, an offset and the data."""
     insert_all(
         db, log_chunks, [{"try_id": key, "ends_at": at + len(data), "data": data} for key, at, data in chunks]
     )
@@ -133,7 +140,10 @@ class StoredLog:
         )
         with self.store.read() as (db, _):
             found = db.execute(query.order_by(chunk.ends_at)).all()
-        skip = offset - (found[0].ends_at - len(found[0].data)) if found else 0
+        if not found:
+            return b""
+        starts_at = found[0].ends_at - len(found[0].data)
+        skip = offset - starts_at
         return b"".join(data for _, data in found)[skip : skip + length]
 
 

@@ -7,26 +7,27 @@ from sqlalchemy import Connection, bindparam, exists, or_, select
 
 from batchdeck.model.backfills import PlannedStatus
 from batchdeck.store import tables
-from batchdeck.store.instances import IS_STANDING, OF_JOB, c
+from batchdeck.store.instances import IS_STANDING, OF_JOB
 from batchdeck.store.needs import is_needed_by_unfinished
 from batchdeck.store.rows import chunks
+from batchdeck.store.tables import instances
 
-_other = tables.instances.alias("other").c
+_other = instances.alias("other").c
 _OPEN_BACKFILLS = select(_other.backfill_id).where(_other.backfill_id.is_not(None), _other.ended_at.is_(None))
 _ENDED_BEFORE: Any = bindparam("ended_before")
 # A slot's instances go together, so that an older failure never outlives the run that repaired it.
 _HAS_KEPT_TWIN = exists().where(
-    _other.job_id == c.job_id,
-    _other.slot == c.slot,
+    _other.job_id == instances.c.job_id,
+    _other.slot == instances.c.slot,
     or_(_other.ended_at.is_(None), _other.ended_at >= _ENDED_BEFORE),
 )
 _EXPIRED = (
-    select(c.id)
-    .where(OF_JOB, c.slot < bindparam("slot_before"), c.ended_at < _ENDED_BEFORE)
+    select(instances.c.id)
+    .where(OF_JOB, instances.c.slot < bindparam("slot_before"), instances.c.ended_at < _ENDED_BEFORE)
     .where(~(IS_STANDING & _HAS_KEPT_TWIN), ~is_needed_by_unfinished())
-    .where(~exists().where(_other.id == c.parent_id, _other.ended_at.is_(None)))
-    .where(or_(c.backfill_id.is_(None), c.backfill_id.not_in(_OPEN_BACKFILLS)))
-    .order_by(c.slot, c.standing)
+    .where(~exists().where(_other.id == instances.c.parent_id, _other.ended_at.is_(None)))
+    .where(or_(instances.c.backfill_id.is_(None), instances.c.backfill_id.not_in(_OPEN_BACKFILLS)))
+    .order_by(instances.c.slot, instances.c.standing)
     .limit(bindparam("most"))
 )
 
@@ -37,7 +38,7 @@ def expired(db: Connection, job_id: int, ended_before: int, slot_before: int, mo
 
 
 def delete_instances(db: Connection, ids: Sequence[int]) -> list[int]:
-    """Returns the ids of their tries, whose log files are the caller's to delete."""
+    """Delete them, and return the ids of their tries, whose log files are the caller's to delete."""
     try_ids: list[int] = []
     for part in chunks(ids):
         theirs = select(tables.tries.c.id).where(tables.tries.c.instance_id.in_(part))
@@ -45,7 +46,7 @@ def delete_instances(db: Connection, ids: Sequence[int]) -> list[int]:
         db.execute(tables.log_chunks.delete().where(tables.log_chunks.c.try_id.in_(theirs)))
         for table in (tables.needs, tables.nodes, tables.tries, tables.runs, tables.events, tables.alerts):
             db.execute(table.delete().where(table.c.instance_id.in_(part)))
-        db.execute(tables.instances.delete().where(c.id.in_(part)))
+        db.execute(instances.delete().where(instances.c.id.in_(part)))
     return try_ids
 
 
@@ -55,7 +56,9 @@ def delete_leftovers(db: Connection, before: int, audit_before: int) -> None:
     db.execute(tables.audit_targets.delete().where(tables.audit_targets.c.audit_id.in_(old_entries)))
     db.execute(audit.delete().where(audit.c.at < audit_before))
     db.execute(tables.exports.delete().where(tables.exports.c.at < audit_before))
-    in_use = exists().where(c.backfill_id == batches.c.id) | exists().where(c.batch_id == batches.c.id)
+    in_use = exists().where(instances.c.backfill_id == batches.c.id) | exists().where(
+        instances.c.batch_id == batches.c.id
+    )
     db.execute(batches.delete().where(batches.c.created_at < before, ~in_use))
     db.execute(planned.delete().where(planned.c.at < before, planned.c.status == PlannedStatus.SUBMITTED))
     db.execute(alerts.delete().where(alerts.c.raised_at < before, alerts.c.instance_id.is_(None)))

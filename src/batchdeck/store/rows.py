@@ -17,7 +17,7 @@ def _names(kind: Any) -> tuple[str, ...]:
 
 
 def select_as(kind: type, table: Any) -> Select[*tuple[Any, ...]]:
-    """A query whose rows can be unpacked into the dataclass."""
+    """Return a query whose rows can be unpacked into the dataclass."""
     return select(*(table.c[name] for name in _names(kind)))
 
 
@@ -37,7 +37,7 @@ def _insert_numbered(table: Table) -> Insert:
 
 @cache
 def update_by_id(table: Table) -> Update:
-    """Sets whichever columns its parameters name; `key` is the id."""
+    """Return an update of whichever columns its parameters name. The parameter `key` is the id."""
     return table.update().where(table.c.id == bindparam("key"))
 
 

@@ -17,11 +17,12 @@ stamp = Table(
 
 
 def revision_of(db: Connection) -> str | None:
-    """Read without Alembic, which takes longer to import than most commands take to run."""
+    """Return the store's format, without Alembic, whose import takes longer than most commands."""
     return db.scalar(select(stamp)) if inspect(db).has_table(stamp.name) else None
 
 
 def needs_upgrade(revision: str | None) -> bool:
+    """Say whether a format is older than this release's. A newer one is refused."""
     if revision is not None and (not revision.isdigit() or revision > tables.REVISION):
         raise StoreUnavailable(
             f"This store was written by a newer Batchdeck (format {revision}; this one reads up to "
@@ -31,7 +32,7 @@ def needs_upgrade(revision: str | None) -> bool:
 
 
 def upgrade(db: Connection) -> None:
-    """Within the caller's transaction, so a crash leaves the old format whole."""
+    """Create or migrate the tables in the caller's transaction, so a crash leaves the old format whole."""
     revision = revision_of(db)
     if revision is None:
         tables.metadata.create_all(db, checkfirst=False)

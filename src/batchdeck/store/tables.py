@@ -152,36 +152,66 @@ instances = _numbered(
     *_required(Boolean, "own_priority own_group confirmed file_seen ignore_file ignore_time ignore_upstream"),
     *_optional(Json, "params overrides released"),
 )
-_i = instances.c
 # SQLite uses a partial index only for a query that repeats its condition, so queries share these.
-IS_SCHEDULED = _i.kind == literal_column("'scheduled'")
-IS_OPEN = _i.ended_at.is_(None)
-IS_QUEUED = _i.queued == true()
-REALLY_SUCCEEDED = and_(_i.status == literal_column("'success'"), _i.dry_run == false())
-IS_UNSETTLED = or_(_i.status != literal_column("'success'"), _i.stale == true())
-_index("one_scheduled_instance_a_slot", _i.slot, _i.job_id, where=IS_SCHEDULED, unique=True)
-_index("instances_by_job", _i.job_id, _i.slot)
-_index("instances_succeeded", _i.job_id, _i.slot, _i.started_at, _i.ended_at, where=REALLY_SUCCEEDED)
-_index("instances_by_slot", _i.slot, _i.id)
-_index("instances_by_status", _i.status, _i.slot)
-_index("instances_unsettled", _i.slot, _i.id, where=IS_UNSETTLED)
-_index("instances_open", _i.job_id, _i.status, _i.waiting_for, _i.slot, where=IS_OPEN)
+IS_SCHEDULED = instances.c.kind == literal_column("'scheduled'")
+IS_OPEN = instances.c.ended_at.is_(None)
+IS_QUEUED = instances.c.queued == true()
+REALLY_SUCCEEDED = and_(instances.c.status == literal_column("'success'"), instances.c.dry_run == false())
+IS_UNSETTLED = or_(instances.c.status != literal_column("'success'"), instances.c.stale == true())
+_index("one_scheduled_instance_a_slot", instances.c.slot, instances.c.job_id, where=IS_SCHEDULED, unique=True)
+_index("instances_by_job", instances.c.job_id, instances.c.slot)
 _index(
-    "instances_to_look_at", _i.repair, _i.look_at, _i.priority.desc(), _i.slot, where=_i.look_at.is_not(None)
+    "instances_succeeded",
+    instances.c.job_id,
+    instances.c.slot,
+    instances.c.started_at,
+    instances.c.ended_at,
+    where=REALLY_SUCCEEDED,
+)
+_index("instances_by_slot", instances.c.slot, instances.c.id)
+_index("instances_by_status", instances.c.status, instances.c.slot)
+_index("instances_unsettled", instances.c.slot, instances.c.id, where=IS_UNSETTLED)
+_index(
+    "instances_open",
+    instances.c.job_id,
+    instances.c.status,
+    instances.c.waiting_for,
+    instances.c.slot,
+    where=IS_OPEN,
+)
+_index(
+    "instances_to_look_at",
+    instances.c.repair,
+    instances.c.look_at,
+    instances.c.priority.desc(),
+    instances.c.slot,
+    where=instances.c.look_at.is_not(None),
 )
 _index(
     "instances_queued",
-    _i.resource_group,
-    _i.expedited,
-    _i.repair,
-    _i.priority.desc(),
-    _i.slot,
+    instances.c.resource_group,
+    instances.c.expedited,
+    instances.c.repair,
+    instances.c.priority.desc(),
+    instances.c.slot,
     where=IS_QUEUED,
 )
-_index("instances_by_backfill", _i.backfill_id, _i.day, where=_i.backfill_id.is_not(None))
-_index("instances_by_batch", _i.batch_id, _i.status, _i.waiting_for, _i.rank, where=_i.batch_id.is_not(None))
-_index("instances_by_rank", _i.batch_id, _i.rank, where=_i.batch_id.is_not(None))
-_index("instances_by_parent", _i.parent_id, where=_i.parent_id.is_not(None))
+_index(
+    "instances_by_backfill",
+    instances.c.backfill_id,
+    instances.c.day,
+    where=instances.c.backfill_id.is_not(None),
+)
+_index(
+    "instances_by_batch",
+    instances.c.batch_id,
+    instances.c.status,
+    instances.c.waiting_for,
+    instances.c.rank,
+    where=instances.c.batch_id.is_not(None),
+)
+_index("instances_by_rank", instances.c.batch_id, instances.c.rank, where=instances.c.batch_id.is_not(None))
+_index("instances_by_parent", instances.c.parent_id, where=instances.c.parent_id.is_not(None))
 
 needs = Table(
     "needs",
@@ -303,11 +333,18 @@ alerts = _numbered(
     *_optional(Number, "instance_id run due_at sent_at"),
     *_optional(Text, "error"),
 )
-_a = alerts.c
-_index("alerts_raised_once", _a.subject, _a.rule, _a.event, _a.channel, _a.repeat, unique=True)
-_index("alerts_due", _a.due_at)
-_index("alerts_by_instance", _a.instance_id)
-_index("alerts_by_sending", _a.sent_at)
+_index(
+    "alerts_raised_once",
+    alerts.c.subject,
+    alerts.c.rule,
+    alerts.c.event,
+    alerts.c.channel,
+    alerts.c.repeat,
+    unique=True,
+)
+_index("alerts_due", alerts.c.due_at)
+_index("alerts_by_instance", alerts.c.instance_id)
+_index("alerts_by_sending", alerts.c.sent_at)
 
 users = Table(
     "users",

@@ -46,6 +46,8 @@ class CachedFlow:
 
 @dataclass
 class Tx:
+    """An open transaction. `now` is fixed for as long as it lasts."""
+
     home: Home
     store: Store
     db: Connection
@@ -71,13 +73,13 @@ class Tx:
         return self.catalog.jobs.get(key)
 
     def job(self, key: int | str) -> JobRecord:
-        """By id or name, of a job that is known to exist."""
+        """Return a job that is known to exist, by its id or its name."""
         if job := self.find_job(key):
             return job
         raise LookupError(key)
 
     def definition(self, of: JobRecord | Instance) -> Job:
-        """A job's latest definition, or the one that an instance runs."""
+        """Return a job's latest definition, or the one that an instance runs."""
         key = (of.id if isinstance(of, JobRecord) else of.job_id, of.version)
         if (found := self.catalog.definitions.get(key)) is None:
             found = self.catalog.definitions[key] = jobs.definition(self.db, *key)
@@ -92,7 +94,7 @@ class Tx:
         return self.definition(instance).graph
 
     def notifications(self) -> dict[int, list[AlertRule]]:
-        """The rules that `notify add` made, by job."""
+        """Return the rules that `notify add` made, by job id."""
         if self.catalog.notifications is None:
             by_job: dict[int, list[AlertRule]] = {}
             for notification in alerts.all_notifications(self.db):
@@ -101,12 +103,12 @@ class Tx:
         return self.catalog.notifications
 
     def catalog_changed(self) -> None:
-        """Tells other processes, and keeps what is not committed yet out of the shared cache."""
+        """Tell other processes, and keep what is not committed yet out of the shared cache."""
         state.update(self.db, self.state, catalog_revision=self.state.catalog_revision + 1)
         self.catalog = Catalog(self.state.catalog_revision, definitions=dict(self.catalog.definitions))
 
     def update_job(self, job: JobRecord, **changes: Unpack[JobChanges]) -> JobRecord:
-        """The caller has announced the change with `catalog_changed`."""
+        """Write the changes and return the new record. The caller has called `catalog_changed`."""
         jobs.update(self.db, job.id, **changes)
         self.catalog.jobs.pop(job.id, None)
         self.catalog.jobs.pop(job.name, None)
@@ -114,7 +116,7 @@ class Tx:
 
 
 class Transactions:
-    """Opens them on one store and one clock. Threads may share it."""
+    """Opens transactions on one store and one clock. Threads may share it."""
 
     def __init__(self, home: Home, store: Store, clock: Clock) -> None:
         self.home, self.store, self.clock = home, store, clock

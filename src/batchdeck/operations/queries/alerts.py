@@ -53,7 +53,11 @@ class AlertRow:
         alert = self.alert
         if alert.state != Delivery.PENDING:
             return alert.state.value
-        return "retrying" if alert.attempts else "deferred" if alert.deferred else alert.state.value
+        if alert.attempts:
+            return "retrying"
+        if alert.deferred:
+            return "deferred"
+        return alert.state.value
 
     def to_json(self) -> dict[str, Any]:
         alert = self.alert
@@ -75,14 +79,16 @@ class AlertRow:
 
 
 def list_alerts(context: Context, most: int | None = 200) -> list[AlertRow]:
-    """Newest first."""
+    """Return the alerts that the actor may see, newest first."""
     with context.reading() as tx:
         found = alerts.newest(tx.db, tx.actor.projects, most)
-        about = {one.id: one for one in instances.by_ids(tx.db, {alert.instance_id or 0 for alert in found})}
+        ids = {alert.instance_id for alert in found if alert.instance_id}
+        by_id = {instance.id: instance for instance in instances.by_ids(tx.db, ids)}
         zone = tx.settings.timezone
-        return [
-            AlertRow(alert, name_of(tx, one), tx.job(one.job_id).name, zone)
-            if (one := about.get(alert.instance_id or 0))
-            else AlertRow(alert, f"baseline {alert.rule} {alert.subject}", None, zone)
-            for alert in found
-        ]
+        rows = []
+        for alert in found:
+            if instance := by_id.get(alert.instance_id or 0):
+                rows.append(AlertRow(alert, name_of(tx, instance), tx.job(instance.job_id).name, zone))
+            else:
+                rows.append(AlertRow(alert, f"baseline {alert.rule} {alert.subject}", None, zone))
+        return rows

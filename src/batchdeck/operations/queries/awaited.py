@@ -19,13 +19,12 @@ class Awaited:
 
 
 def awaited_by(context: Context, ref: str | int) -> list[Awaited]:
+    awaited = []
     with context.reading() as tx:
-        return [
-            Awaited(
-                slot_ref(job, slot.at),
-                slot.answer.status.value if slot.answer else "no instance",
-                slot.need.link != Link.SAME_CYCLE,
-            )
-            for slot in StoredFacts(tx, instance_named(tx, ref)).unmet()
-            if tx.actor.sees((job := tx.job(slot.need.upstream_id)).project)
-        ]
+        for slot in StoredFacts(tx, instance_named(tx, ref)).unmet():
+            job = tx.job(slot.need.upstream_id)
+            if tx.actor.sees(job.project):
+                status = slot.answer.status.value if slot.answer else "no instance"
+                cross_cycle = slot.need.link != Link.SAME_CYCLE
+                awaited.append(Awaited(slot_ref(job, slot.at), status, cross_cycle))
+    return awaited

@@ -70,27 +70,30 @@ class BackfillRow:
             "by": batch.requested_by,
             "created_at": iso(batch.created_at, self.job.zone),
         }
+        if not whole:
+            return summary
         cells = [
-            {"biz_date": str(day), "job": job, "counts": by_word(c)}
-            for (day, job), c in sorted(self.grid.items())
+            {"biz_date": str(day), "job": job, "counts": by_word(counts)}
+            for (day, job), counts in sorted(self.grid.items())
         ]
-        return summary | {"command": batch.command, "progress": cells} if whole else summary
+        return summary | {"command": batch.command, "progress": cells}
 
 
 def _row(tx: Tx, batch: Batch) -> BackfillRow:
     grid: dict[tuple[date, str], Counter[Status]] = {}
     for tally in listing.of_backfill(tx.db, batch.id):
-        if tx.actor.sees((job := tx.job(tally.job_id)).project):
-            grid.setdefault((date.fromordinal(tally.day - 1), job.name), Counter())[tally.status] += (
-                tally.number
-            )
+        job = tx.job(tally.job_id)
+        if tx.actor.sees(job.project):
+            biz_date = date.fromordinal(tally.day - 1)
+            cell = grid.setdefault((biz_date, job.name), Counter())
+            cell[tally.status] += tally.number
     if not tx.actor.sees_commands_of(batch.requested_by):
         batch = replace(batch, command="")
     return BackfillRow(batch, tx.job(batch.job_id or 0), grid)
 
 
 def list_backfills(context: Context, most: int | None = 200) -> list[BackfillRow]:
-    """Newest first."""
+    """Return the backfills that the actor may see, newest first."""
     with context.reading() as tx:
         return [_row(tx, batch) for batch in visible_backfills(tx)[:most]]
 

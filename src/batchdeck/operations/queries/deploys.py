@@ -18,11 +18,11 @@ class FileWatch:
             scripts = {script for _, _, script in jobs.current_facets(tx.db, ["script"])}
         home = self._context.home
         try:
-            touched = [
-                (file, (stat := file.stat()).st_mtime_ns, stat.st_size) for file in home.source_files(scripts)
-            ]
+            stats = {file: file.stat() for file in home.source_files(scripts)}
+            touched = [(file, stat.st_mtime_ns, stat.st_size) for file, stat in stats.items()]
             if touched != self._touched:
-                self._touched, self._fingerprint = touched, home.fingerprint(scripts)
+                self._fingerprint = home.fingerprint(scripts)
+                self._touched = touched
         except OSError:  # an editor is replacing a file just now
             return True
         return self._fingerprint != deployed

@@ -47,7 +47,7 @@ class GroupUse:
 
 @dataclass(frozen=True)
 class Pulse:
-    """Cheap enough to poll. When `revision` moves, something that a screen shows may have changed."""
+    """The state of the engine, cheap enough to poll. When `revision` moves, a screen may be outdated."""
 
     revision: int
     now: int
@@ -65,7 +65,7 @@ class Pulse:
 
     @property
     def silent(self) -> bool:
-        """It holds the lock but has stopped beating."""
+        """Say whether an engine holds the lock but has stopped beating."""
         return self.running and self.now - (self.heartbeat_at or 0) > SILENT_AFTER
 
     def to_json(self) -> dict[str, Any]:
@@ -82,34 +82,46 @@ class Pulse:
 
 def pulse(context: Context) -> Pulse:
     with context.reading() as tx:
-        now, groups = tx.state, tx.settings.resource_groups
-        used, running = nodes.places_in_use(tx.db), engine_is_running(tx)
-        workers = workers_by_group(tx) if tx.settings.broker else {}
-        full = "The disk is full, so nothing new starts." if tx.home.disk_is_full() else None
+        state = tx.state
+        running = engine_is_running(tx)
+        trouble = state.trouble if running else None
+        if tx.home.disk_is_full():
+            trouble = "The disk is full, so nothing new starts."
         return Pulse(
-            revision=now.revision,
+            revision=state.revision,
             now=tx.now,
             zone=tx.settings.timezone,
             actor=tx.actor,
-            deployed=now.identity is not None,
+            deployed=state.identity is not None,
             running=running,
-            mode=now.mode,
-            host=now.host and now.host.partition(":")[0],
-            pid=now.pid,
-            heartbeat_at=now.heartbeat_at,
-            was_stopped=now.stop_requested,
-            trouble=full or (now.trouble if running else None),
-            groups=[
-                GroupUse(
-                    name, used.get(name, 0), g.places, now.is_paused(name), g.executor, workers.get(name, [])
-                )
-                for name, g in groups.items()
-            ],
+            mode=state.mode,
+            host=state.host and state.host.partition(":")[0],
+            pid=state.pid,
+            heartbeat_at=state.heartbeat_at,
+            was_stopped=state.stop_requested,
+            trouble=trouble,
+            groups=_group_uses(tx),
         )
 
 
+def _group_uses(tx: Tx) -> list[GroupUse]:
+    used = nodes.places_in_use(tx.db)
+    workers = workers_by_group(tx) if tx.settings.broker else {}
+    return [
+        GroupUse(
+            name=name,
+            used=used.get(name, 0),
+            places=group.places,
+            paused=tx.state.is_paused(name),
+            executor=group.executor,
+            workers=workers.get(name, []),
+        )
+        for name, group in tx.settings.resource_groups.items()
+    ]
+
+
 def is_idle(context: Context) -> bool:
-    """Nothing runs, retries or can start."""
+    """Say whether nothing runs, retries or can start."""
     with context.reading() as tx:
         startable = [group for group in agenda.queued_groups(tx.db) if not tx.state.is_paused(group)]
         return agenda.is_idle(tx.db, tx.now) and not startable
@@ -121,19 +133,16 @@ def undelivered_alerts(context: Context) -> int:
 
 
 def overdue(context: Context) -> Counter[str]:
-    """By job, the overdue instances that an engine would run; empty unless some would start at once."""
+    """Count by job the overdue instances that an engine would run, if some would start at once."""
     with context.reading() as tx:
-        stored = [
-            one for one in instances.due_first_runs(tx.db, [Status.WAITING], tx.now) if not one.watch.seen_due
-        ]
-        behind = [
-            one
-            for key in jobs.to_generate(tx.db, tx.now, None)
-            for one in ungenerated_overdue(tx, tx.job(key))
-        ]
-        running = [one for one in visible(tx, stored + behind) if _would_run(tx, one)]
-        if any(one.id == 0 or not first_blocker(tx, one) for one in running):
-            return Counter(tx.job(one.job_id).name for one in running)
+        due = instances.due_first_runs(tx.db, [Status.WAITING], tx.now)
+        candidates = [instance for instance in due if not instance.watch.seen_due]
+        for job_id in jobs.to_generate(tx.db, tx.now, None):
+            candidates += ungenerated_overdue(tx, tx.job(job_id))
+        to_run = [instance for instance in visible(tx, candidates) if _would_run(tx, instance)]
+        # A draft has no id, and so no stored needs to ask about.
+        if any(instance.id == 0 or not first_blocker(tx, instance) for instance in to_run):
+            return Counter(tx.job(instance.job_id).name for instance in to_run)
         return Counter()
 
 

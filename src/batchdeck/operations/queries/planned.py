@@ -6,12 +6,13 @@ from typing import Any
 
 from batchdeck.model.backfills import ONCE, Planned, PlannedStatus, dates_in_words
 from batchdeck.model.errors import NotFound, suggestion
-from batchdeck.model.filters import WORD, Vocabulary, matches, parse_filter
+from batchdeck.model.filters import WORD, Term, Vocabulary, matches, parse_filter
 from batchdeck.model.jobs import JobRecord
 from batchdeck.model.times import iso
 from batchdeck.operations.context import Context
 from batchdeck.operations.finding import visible_planned
 from batchdeck.store import backfills
+from batchdeck.store.transactions import Tx
 
 PLANNED_FILTER: Vocabulary = {
     **dict.fromkeys(("id", "name", "job", "task", "project", "by", "time"), ()),
@@ -46,7 +47,7 @@ class PlannedRow:
 
 
 def planned_ids(context: Context, names: Sequence[str]) -> tuple[int, ...]:
-    """Each is an id, or the name of the newest that has it."""
+    """Return the ids for what was typed. Each word is an id, or a name, which means the newest."""
     with context.reading() as tx:
         known = {firing.name: firing.id for firing in reversed(visible_planned(tx))}
     for name in names:
@@ -56,20 +57,23 @@ def planned_ids(context: Context, names: Sequence[str]) -> tuple[int, ...]:
 
 
 def list_planned(context: Context, text: str = "") -> list[PlannedRow]:
-    """A bare word matches part of the name, or the id."""
+    """Return the planned backfills that match a filter."""
     terms = parse_filter(text, PLANNED_FILTER)
     with context.reading() as tx:
         names = {batch.id: batch.name for batch in backfills.all_backfills(tx.db)}
-        rows = []
-        for firing in visible_planned(tx):
-            row = PlannedRow(firing, tx.job(firing.job_id), names.get(firing.backfill_id or 0))
-            is_named = any(term.key == WORD and str(firing.id) in term.values for term in terms)
-            word = f"{firing.name} {firing.id}" if is_named else firing.name
-            fields = row.to_json() | {
-                WORD: word,
-                "time": firing.at,
-                "is": (["mine"] if firing.requested_by == tx.actor.name else []),
-            }
-            if matches(terms, fields, row.job.zone, tx.now):
-                rows.append(row)
-        return rows
+        rows = [
+            PlannedRow(firing, tx.job(firing.job_id), names.get(firing.backfill_id or 0))
+            for firing in visible_planned(tx)
+        ]
+        return [row for row in rows if _matches(tx, row, terms)]
+
+
+def _matches(tx: Tx, row: PlannedRow, terms: Sequence[Term]) -> bool:
+    """Say whether the row passes the filter. A bare word matches part of the name, or the whole id."""
+    firing = row.firing
+    words = firing.name
+    if any(term.key == WORD and str(firing.id) in term.values for term in terms):
+        words += f" {firing.id}"
+    marks = ["mine"] if firing.requested_by == tx.actor.name else []
+    fields = row.to_json() | {WORD: words, "time": firing.at, "is": marks}
+    return matches(terms, fields, row.job.zone, tx.now)

@@ -33,7 +33,7 @@ class TaskRow:
 
 def list_tasks(context: Context) -> list[TaskRow]:
     with context.reading() as tx:
-        pending = {one.task: one.at for one in backfills.all_planned(tx.db, [PlannedStatus.PENDING])}
+        pending = {firing.task: firing.at for firing in backfills.all_planned(tx.db, [PlannedStatus.PENDING])}
         return [
             TaskRow(task, tx.job(task.job_id), pending.get(task.name, task.next_at))
             for task in visible_tasks(tx).values()

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from batchdeck.model.errors import BatchdeckError
 from batchdeck.model.text import count
-from batchdeck.operations.exports import FORMATS, Export, export_command, export_to_file
+from batchdeck.operations.exports import FORMATS, Export, ExportFormat, export_command, export_to_file
 from batchdeck.operations.queries.listing import Query, counts
 from batchdeck.tui.kit.background import Lane
 from batchdeck.tui.kit.fields import Choice, Entry, Toggle
@@ -71,13 +71,15 @@ class ExportDialog(FormDialog):
         def tell(export: Export) -> None:
             deck.say(f"Exported {count(export.row_count, 'row')} to {export.path}")
 
-        work = partial(export_to_file, deck.context, self._query(), self._format.value, file, progress)
+        work = partial(
+            export_to_file, deck.context, self._query(), ExportFormat(self._format.value), file, progress
+        )
         deck.chore(
             lambda: f"Exporting: {done[0]:,} of {total:,} instances ({done[0] * 100 // total}%)", work, tell
         )
 
     def below(self, width: int, height: int) -> list[Line]:
-        command = export_command(self._query(), self._format.value, self._file.text or None)
+        command = export_command(self._query(), ExportFormat(self._format.value), self._file.text or None)
         outlook = [part for line in self._outlook for part in wrapped(line, width)] or [[]]
         return [
             rule(width, styled("Plan", "bold")),
