@@ -8,7 +8,7 @@ from collections import Counter
 import psutil
 import pytest
 
-from batchdeck.executors.celery.executor import TASK, celery_app, queue_name
+from batchdeck.executors.celery.broker import TASK, celery_app, queue_name
 from batchdeck.store import remote
 from batchdeck.store.database import Store
 from support.postgres import postgres_server

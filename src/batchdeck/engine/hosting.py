@@ -7,7 +7,7 @@ import sys
 import threading
 import time
 from contextlib import suppress
-from enum import StrEnum
+from typing import Literal
 
 from batchdeck.alerting.courier import Courier
 from batchdeck.engine.passes import Engine, Fenced
@@ -20,6 +20,7 @@ from batchdeck.executors.waker import Waker
 from batchdeck.home.locks import ENGINE_LOCK, STANDBY_LOCK, is_held, try_lock
 from batchdeck.model.errors import BatchdeckError, StoreUnavailable
 from batchdeck.model.times import DAY
+from batchdeck.model.words import Word
 from batchdeck.scheduling.cleanup import clean_up
 from batchdeck.scheduling.presence import HEARTBEAT, location_of
 from batchdeck.store import agenda, nodes, state
@@ -27,16 +28,22 @@ from batchdeck.store.transactions import Transactions
 
 ENGINE_LOG = "engine.log"
 _POLL_SECONDS = 0.2
+_STANDBY_CHECK_SECONDS = 0.5
+_LOCK_ATTEMPTS = 5
+
+Mode = Literal["serve", "dashboard", "run"]  # the command that the engine lives in
 
 log = logging.getLogger("batchdeck")
 
 
-class Ending(StrEnum):
-    CLOSED = "closed"
+class Ending(Word):
+    """Why `Host.run` returned."""
+
+    CLOSED = "closed"  # by `Host.stop`
     STOPPED = "stopped"  # by `engine stop`
     YIELDED = "yielded"  # to a `serve`
-    FENCED = "fenced"
-    IDLE = "idle"
+    FENCED = "fenced"  # another engine has taken over
+    IDLE = "idle"  # with `until_idle`
 
 
 class Host:
@@ -45,41 +52,48 @@ class Host:
     def __init__(
         self,
         transactions: Transactions,
-        mode: str,
+        mode: Mode,
         *,
         only: int | None = None,
         until_idle: bool = False,
         takeover: bool = False,
     ) -> None:
-        self._transactions, self._home, self._mode = transactions, transactions.home, mode
-        self._only, self._until_idle, self._takeover = only, until_idle, takeover
+        """With `only`, the engine runs that instance and no other."""
+        self.last_pass_at = 0.0  # on the monotonic clock
+        self._transactions = transactions
+        self._home = transactions.home
+        self._mode = mode
+        self._only = only
+        self._until_idle = until_idle
+        self._takeover = takeover
         self._waker = Waker()
         self._closing = False
         self._lock: int | None = None
-        self._epoch, self._location = 0, ""
+        self._epoch = 0
+        self._location = ""
         self._executors: dict[str, Executor] = {}
         self._cleaner: threading.Thread | None = None
         self._beaten_at = 0.0
-        self._trouble: str | None = None
-        self.last_pass_at = 0.0  # on the monotonic clock
+        self._standby_checked_at = 0.0
+        self._reported_trouble: str | None = None
 
     def start(self) -> bool:
-        """False if another engine runs."""
-        for _ in range(5):  # someone who only probes the lock holds it for an instant
-            if (lock := try_lock(self._home.state / ENGINE_LOCK)) is not None:
-                break
-            time.sleep(0.01)
-        else:
+        """Become the home's engine, or return False if another engine runs."""
+        lock = self._take_lock()
+        if lock is None:
             return False
         try:
             self._claim()
         except BaseException:
             os.close(lock)
             raise
-        self._lock, self._closing, self._takeover = lock, False, False
+        self._lock = lock
+        self._closing = False
+        self._takeover = False
         return True
 
-    def run(self) -> str:
+    def run(self) -> Ending:
+        """Make passes until something ends the engine, then let go of it."""
         waits = Waits(lambda target: target.look(self._home), self._waker.wake, once=self._until_idle)
         scope = OneInstance(self._only) if self._only else WholeHome()
         engine = Engine(self._transactions, self._epoch, self._executor, waits, scope)
@@ -103,7 +117,7 @@ class Host:
         self._waker.wake()
 
     def hand_over(self) -> None:
-        """Leaves a detached `serve`, which stands by until this engine has let go."""
+        """Leave a detached `serve`, which stands by until this engine has let go."""
         with (self._home.state / ENGINE_LOG).open("ab") as output:
             subprocess.Popen(
                 [sys.executable, "-P", "-m", "batchdeck", "--home", str(self._home.root), "serve"],
@@ -114,16 +128,27 @@ class Host:
                 start_new_session=True,
             )
 
+    def _take_lock(self) -> int | None:
+        for _ in range(_LOCK_ATTEMPTS):  # someone who only probes the lock holds it for an instant
+            lock = try_lock(self._home.state / ENGINE_LOCK)
+            if lock is not None:
+                return lock
+            time.sleep(0.01)
+        return None
+
     def _claim(self) -> None:
+        """Begin a new epoch, which fences every earlier engine."""
         with self._transactions.write() as tx:
-            last, here = tx.state.host, location_of(tx)
+            last = tx.state.host
+            here = location_of(tx)
             if last not in (None, here) and not tx.store.is_sqlite and not self._takeover:
                 raise BatchdeckError(
                     f"This store's engine belongs to {last}. To move it here, "
                     "run `batchdeck serve --takeover`: "
                     "that fences the old engine, adopts the tries on workers, and marks its local tries lost."
                 )
-            self._epoch, self._location = tx.state.epoch + 1, here
+            self._epoch = tx.state.epoch + 1
+            self._location = here
             state.update(
                 tx.db,
                 tx.state,
@@ -147,7 +172,7 @@ class Host:
         return self._executors[name]
 
     def _loop(self, engine: Engine, waits: Waits, courier: Courier) -> Ending:
-        looked_for_standby_at = 0.0
+        self._standby_checked_at = 0.0
         while not self._closing:
             try:
                 worked = engine.step()
@@ -155,11 +180,7 @@ class Host:
                 if self._until_idle and not worked and self._is_idle(engine, waits):
                     return Ending.IDLE
             except (StoreUnavailable, OSError) as error:
-                if (
-                    self._until_idle
-                    and isinstance(error, StoreUnavailable)
-                    and self._transactions.store.is_sqlite
-                ):
+                if self._gives_up_on(error):
                     raise
                 log.warning("%s Trying again.", error)
                 self._waker.sleep(1)
@@ -167,17 +188,30 @@ class Host:
             self.last_pass_at = time.monotonic()
             if engine.settings.channels and not self._only:
                 courier.start()
-            if self._mode != "serve" and self.last_pass_at - looked_for_standby_at > 0.5:
-                looked_for_standby_at = self.last_pass_at
-                if is_held(self._home.state / STANDBY_LOCK, by_sharers=True):
-                    return Ending.YIELDED
-            self._waker.sleep(0 if worked and not engine.tries.by_id else self._seconds_until(engine.next_at))
+            if self._should_yield():
+                return Ending.YIELDED
+            self._waker.sleep(self._seconds_to_sleep(engine, worked=worked))
         return Ending.CLOSED
 
-    def _seconds_until(self, moment: int | None) -> float:
-        if moment is None:
+    def _gives_up_on(self, error: Exception) -> bool:
+        """Say whether to fail rather than try again. A server may come back, but a file will not."""
+        return self._until_idle and isinstance(error, StoreUnavailable) and self._transactions.store.is_sqlite
+
+    def _should_yield(self) -> bool:
+        """Say whether a `serve` stands by, to which any other mode gives way. It looks only now and then."""
+        if self._mode == "serve" or self.last_pass_at - self._standby_checked_at <= _STANDBY_CHECK_SECONDS:
+            return False
+        self._standby_checked_at = self.last_pass_at
+        return is_held(self._home.state / STANDBY_LOCK, by_sharers=True)
+
+    def _seconds_to_sleep(self, engine: Engine, *, worked: bool) -> float:
+        if worked and not engine.tries.by_id:
+            return 0
+        next_at = engine.next_at
+        if next_at is None:
             return _POLL_SECONDS
-        return min(max(moment - self._transactions.clock(), 0) / 1000, _POLL_SECONDS)
+        seconds_left = max(next_at - self._transactions.clock(), 0) / 1000
+        return min(seconds_left, _POLL_SECONDS)
 
     def _is_idle(self, engine: Engine, waits: Waits) -> bool:
         if engine.tries.by_id or waits.is_busy(self._transactions.clock()):
@@ -187,34 +221,55 @@ class Host:
                 "The disk is full, so nothing new starts; free some space and run this again."
             )
         with self._transactions.read() as tx:
-            return agenda.is_idle(tx.db, tx.now) and not (self._cleaner and self._cleaner.is_alive())
+            return agenda.is_idle(tx.db, tx.now) and not self._is_cleaning()
 
     def _beat(self, engine: Engine) -> None:
-        troubles = [engine.fault, engine.tries.trouble]
-        troubles += [executor.trouble for executor in self._executors.values()]
-        trouble = next(filter(None, troubles), None)
-        if trouble == self._trouble and time.monotonic() - self._beaten_at < HEARTBEAT / 1000:
+        """Write the heartbeat if it is due or the trouble has changed, and do the chores that go with it."""
+        trouble = self._trouble_of(engine)
+        is_due = time.monotonic() - self._beaten_at >= HEARTBEAT / 1000
+        if not is_due and trouble == self._reported_trouble:
             return
         with self._transactions.write(announce=False) as tx:
             if tx.state.epoch != self._epoch:
                 raise Fenced(tx.state)
             state.update(tx.db, tx.state, heartbeat_at=tx.now, trouble=trouble)
-        self._beaten_at, self._trouble = time.monotonic(), trouble
+        self._beaten_at = time.monotonic()
+        self._reported_trouble = trouble
+        self._restore_lock()
+        if abs(tx.now - (tx.state.cleaned_at or 0)) > DAY:
+            self._start_cleaning()
+
+    def _trouble_of(self, engine: Engine) -> str | None:
+        troubles = [engine.fault, engine.tries.trouble]
+        troubles += [executor.trouble for executor in self._executors.values()]
+        return next(filter(None, troubles), None)
+
+    def _restore_lock(self) -> None:
+        """Take the lock again if someone has deleted its file."""
         lock_file = self._home.state / ENGINE_LOCK
-        if self._lock is not None and not is_held(lock_file) and (fresh := try_lock(lock_file)) is not None:
-            os.close(self._lock)  # someone deleted the file
+        if self._lock is None or is_held(lock_file):
+            return
+        fresh = try_lock(lock_file)
+        if fresh is not None:
+            os.close(self._lock)
             self._lock = fresh
-        is_cleaning = self._cleaner and self._cleaner.is_alive()
-        if abs(tx.now - (tx.state.cleaned_at or 0)) > DAY and not is_cleaning and not self._only:
-            self._cleaner = threading.Thread(target=self._clean_up, name="batchdeck-cleanup", daemon=True)
-            self._cleaner.start()
+
+    def _is_cleaning(self) -> bool:
+        return self._cleaner is not None and self._cleaner.is_alive()
+
+    def _start_cleaning(self) -> None:
+        if self._is_cleaning() or self._only:
+            return
+        self._cleaner = threading.Thread(target=self._clean_up, name="batchdeck-cleanup", daemon=True)
+        self._cleaner.start()
 
     def _clean_up(self) -> None:
         try:
             clean_up(self._transactions, shorten_log)
         except Exception:
             log.exception("The daily clean-up failed.")
-            time.sleep(0 if self._until_idle else 3600)
+            if not self._until_idle:
+                time.sleep(3600)  # no other clean-up starts while this thread lives
 
     def _step_aside(self, fenced: Fenced) -> Ending:
         if fenced.state.epoch == self._epoch:
@@ -228,6 +283,7 @@ class Host:
         for executor in self._executors.values():
             executor.close()
         self._executors = {}
+        # If this cannot be written, others still see that the lock is free and the heartbeat has stopped.
         with suppress(StoreUnavailable, OSError), self._transactions.write() as tx:
             if tx.state.epoch == self._epoch:
                 state.update(tx.db, tx.state, mode=None, heartbeat_at=tx.now)

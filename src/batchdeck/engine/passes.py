@@ -3,9 +3,10 @@
 import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from enum import Enum
 from itertools import islice
 
-from batchdeck.engine.scopes import Scope
+from batchdeck.engine.scopes import Scope, has_come
 from batchdeck.engine.tries import News, OpenTries
 from batchdeck.engine.waiting import Waits
 from batchdeck.executors.base import Executor
@@ -21,10 +22,12 @@ from batchdeck.store.agenda import Times
 from batchdeck.store.state import State
 from batchdeck.store.transactions import CachedFlow, Transactions, Tx
 
+# The most that one pass does, so that its transaction stays short.
 _LOOKS = 200
 _STARTS_PER_GROUP = 64
 _INSTANCES_MADE = 1000
 _JOBS_GENERATED = 100
+
 _SET_ASIDE_FOR = MINUTE
 
 log = logging.getLogger("batchdeck")
@@ -37,11 +40,19 @@ class Fenced(Exception):
         self.state = found
 
 
+class _Subject(Enum):
+    """What can be set aside after an internal error."""
+
+    INSTANCE = "instance"
+    JOB = "job"
+
+
 class _Faulty(Exception):
     """An unexpected error in the work for one instance or job."""
 
-    def __init__(self, kind: str, key: int) -> None:
-        self.kind, self.key = kind, key
+    def __init__(self, subject: _Subject, subject_id: int) -> None:
+        self.subject = subject
+        self.subject_id = subject_id
 
 
 class Engine:
@@ -55,84 +66,102 @@ class Engine:
         waits: Waits,
         scope: Scope,
     ) -> None:
-        self._transactions, self._epoch, self._waits, self._scope = transactions, epoch, waits, scope
         self.tries = OpenTries(executor)
         self.settings = Settings()
         self.fault: str | None = None
+        self._transactions = transactions
+        self._epoch = epoch
+        self._waits = waits
+        self._scope = scope
         self._flows: dict[int, CachedFlow] = {}
         self._revision: int | None = None  # of the last commit that this engine knows all about
         self._due_at: int | None = None
-        self._set_aside: dict[tuple[str, int], int] = {}
+        self._set_aside: dict[tuple[_Subject, int], int] = {}  # until when
         self._is_new = True
 
     @property
     def next_at(self) -> int | None:
-        """When the next pass is needed, if nothing wakes it sooner."""
+        """Return when the next pass is needed, if nothing wakes the engine sooner."""
         return soonest(self._due_at, self.tries.poll_again_at)
 
     def step(self) -> bool:
-        """Returns whether there was anything to decide."""
+        """Make one pass, and say whether there was anything to decide.
+
+        No process is started or signaled until the transaction that decided so has been committed.
+        """
         now = self._transactions.clock()
         try:
-            news = self._unless_set_aside(self.tries.poll(now), now)
-            is_due = self._due_at is not None and self._due_at <= now
-            if not (news or is_due or self._waits.has_news or self._others_have_written()):
+            news = self._without_set_aside(self.tries.poll(now), now)
+            if not self._has_work(news, now):
                 self.tries.act(now)
                 return False
             with self._transactions.write() as tx:
                 self._decide(tx, news)
-            self._revision, self._is_new = tx.state.revision, False
-        except BaseException as error:
-            self._revision, self._flows = None, {}
-            self.tries.discard_uncommitted()
-            if not isinstance(error, _Faulty):
-                raise
-            self.fault = (
-                f"An internal error set {error.kind} {error.key} aside for a minute; see the engine's log."
-            )
-            log.error(self.fault, exc_info=error.__cause__)
-            self._set_aside[error.kind, error.key] = now + _SET_ASIDE_FOR
+            self._revision = tx.state.revision
+            self._is_new = False
+        except _Faulty as faulty:
+            self._discard_memory()
+            self._put_aside(faulty, now)
             return True
+        except BaseException:
+            self._discard_memory()
+            raise
         self.tries.act(now)
         return True
 
-    def _others_have_written(self) -> bool:
+    def _has_work(self, news: News, now: int) -> bool:
+        if news or has_come(self._due_at, now) or self._waits.has_news:
+            return True
         with self._transactions.store.glance() as db:
-            return state.revision(db) != self._revision
+            return state.revision(db) != self._revision  # someone else has written
 
-    def _unless_set_aside(self, news: News, now: int) -> News:
-        self._set_aside = {key: until for key, until in self._set_aside.items() if until > now}
-        if not self._set_aside:
-            self.fault = None
-            return news
-        aside = {
-            key for key, one in self.tries.by_id.items() if ("instance", one.instance_id) in self._set_aside
-        }
-        ended = {key: result for key, result in news.ended.items() if key not in aside}
-        return News(ended, [key for key in news.unstarted if key not in aside], news.timed_out)
+    def _discard_memory(self) -> None:
+        """Forget what a failed pass may have changed, so that the next one reloads it from the store."""
+        self._revision = None
+        self._flows = {}
+        self.tries.discard_uncommitted()
 
     @contextmanager
-    def _isolating(self, kind: str, key: int) -> Iterator[None]:
-        """One broken job must not stop the others: the pass is undone, and made again without it."""
+    def _isolating(self, subject: _Subject, subject_id: int) -> Iterator[None]:
+        """Blame any error on one instance or job.
+
+        One broken job must not stop the others, so the pass is undone, and made again without it.
+        """
         try:
             yield
         except Exception as error:
             if self._transactions.store.is_outage(error):
                 raise
-            raise _Faulty(kind, key) from error
+            raise _Faulty(subject, subject_id) from error
+
+    def _put_aside(self, faulty: _Faulty, now: int) -> None:
+        what = f"{faulty.subject.value} {faulty.subject_id}"
+        self.fault = f"An internal error set {what} aside for a minute; see the engine's log."
+        log.error(self.fault, exc_info=faulty.__cause__)
+        self._set_aside[faulty.subject, faulty.subject_id] = now + _SET_ASIDE_FOR
+
+    def _without_set_aside(self, news: News, now: int) -> News:
+        """Take back what has been set aside for long enough, and leave the rest out of the news."""
+        self._set_aside = {key: until for key, until in self._set_aside.items() if until > now}
+        if not self._set_aside:
+            self.fault = None
+            return news
+        try_ids = {
+            attempt.id
+            for attempt in self.tries.by_id.values()
+            if (_Subject.INSTANCE, attempt.instance_id) in self._set_aside
+        }
+        return news.without(try_ids)
 
     def _decide(self, tx: Tx, news: News) -> None:
+        """Do all the writing of one pass."""
         if tx.state.epoch != self._epoch or tx.state.stop_requested:
             raise Fenced(tx.state)
-        tx.flows, self.settings = self._flows, tx.settings
+        tx.flows = self._flows
+        self.settings = tx.settings
         if self._revision != tx.state.revision - 1:
             self._catch_up(tx)
-        for instance_id, ended in self.tries.take_ended(news).items():
-            with self._isolating("instance", instance_id):
-                record(tx, instance_id, ended)
-        for attempt in (self.tries.by_id[key] for key in news.unstarted if key in self.tries.by_id):
-            with self._isolating("instance", attempt.instance_id):
-                self.tries.launch_again(tx, attempt)
+        self._record_tries(tx, news)
         self._waits.record(tx)
 
         times = self._scope.times(tx)
@@ -140,57 +169,85 @@ class Engine:
             times = self._scope.times(tx)
         is_behind = self._look_at_all(tx, times)
         disk_is_full = tx.home.disk_is_full()
-        is_behind |= not disk_is_full and self._dispatch(tx)
+        if not disk_is_full:
+            is_behind |= self._dispatch(tx)
+
         if tx.asked_to_stop:
             self.tries.reload(tx)
         self.tries.note_stops(tx, news)
-        again_at = tx.now if is_behind else tx.now + SECOND if disk_is_full else None
+
+        again_at = None
+        if is_behind:
+            again_at = tx.now
+        elif disk_is_full:
+            again_at = tx.now + SECOND
         self._due_at = soonest(self._scope.times(tx).soonest, again_at)
 
     def _catch_up(self, tx: Tx) -> None:
+        """Bring the engine's memory and the store into line, after a start, a failure or another's write."""
         self.tries.reload(tx)
         running = {attempt.instance_id for attempt in self.tries.by_id.values()}
-        for key in self._flows.keys() - running:
-            del self._flows[key]
+        for instance_id in self._flows.keys() - running:
+            del self._flows[instance_id]
         if self._is_new:
             agenda.wake_labelled(tx.db, BlockerKind.FILE)
-        for (kind, key), until in self._set_aside.items():
-            if kind == "job":
-                jobs.update(tx.db, key, generate_at=until)
+        for (subject, subject_id), until in self._set_aside.items():
+            if subject == _Subject.JOB:
+                jobs.update(tx.db, subject_id, generate_at=until)
             else:
-                instances.update(tx.db, instances.by_ids(tx.db, [key]), look_at=until, queued=False)
+                instances.update(tx.db, instances.by_ids(tx.db, [subject_id]), look_at=until, queued=False)
+
+    def _record_tries(self, tx: Tx, news: News) -> None:
+        """Record the tries that have ended, and launch again those that never started."""
+        for instance_id, ended in self.tries.take_ended(news).items():
+            with self._isolating(_Subject.INSTANCE, instance_id):
+                record(tx, instance_id, ended)
+        for try_id in news.unstarted:
+            attempt = self.tries.by_id.get(try_id)
+            if attempt:
+                with self._isolating(_Subject.INSTANCE, attempt.instance_id):
+                    self.tries.launch_again(tx, attempt)
 
     def _keep_appointments(self, tx: Tx, times: Times) -> bool:
-        generating, planning, submitting = (
-            at is not None and at <= tx.now for at in (times.generation, times.planning, times.submission)
-        )
-        allowance = _INSTANCES_MADE
-        for job_id in jobs.to_generate(tx.db, tx.now, _JOBS_GENERATED) if generating else ():
-            if allowance > 0:
-                with self._isolating("job", job_id):
-                    allowance -= generation.generate(tx, tx.job(job_id), allowance)
-        if planning:
+        """Generate, plan and submit what is due, and say whether that may have made instances."""
+        generating = has_come(times.generation, tx.now)
+        submitting = has_come(times.submission, tx.now)
+        if generating:
+            self._generate(tx)
+        if has_come(times.planning, tx.now):
             planned.plan_firings(tx)
         if submitting:
             planned.submit_next(tx)
         return generating or submitting
 
+    def _generate(self, tx: Tx) -> None:
+        allowance = _INSTANCES_MADE
+        for job_id in jobs.to_generate(tx.db, tx.now, _JOBS_GENERATED):
+            if allowance <= 0:
+                break
+            with self._isolating(_Subject.JOB, job_id):
+                allowance -= generation.generate(tx, tx.job(job_id), allowance)
+
     def _look_at_all(self, tx: Tx, times: Times) -> bool:
-        """Returns whether more are due than one pass takes."""
+        """Look at the instances that are due, and say whether there are more than one pass takes.
+
+        Turns are handed out only when none is due, as they go by blockers that must be up to date.
+        """
         allowance = _LOOKS
         while allowance > 0:
-            if ids := self._scope.due(tx, times, allowance):
-                for key in ids:
-                    with self._isolating("instance", key):
-                        self._look_at(tx, key)
+            instance_ids = self._scope.due(tx, times, allowance)
+            if instance_ids:
+                for instance_id in instance_ids:
+                    with self._isolating(_Subject.INSTANCE, instance_id):
+                        self._look_at(tx, instance_id)
             elif times.turns is None or not turns.hand_out_turns(tx):
                 return False
-            allowance -= len(ids) or 1
+            allowance -= max(len(instance_ids), 1)
             times = self._scope.times(tx)
         return True
 
-    def _look_at(self, tx: Tx, key: int) -> None:
-        instance = instances.get(tx.db, key)
+    def _look_at(self, tx: Tx, instance_id: int) -> None:
+        instance = instances.get(tx.db, instance_id)
         if instance.status == Status.WAITING:
             self._decide_waiting(tx, instance, has_place=False)
         elif instance.status in UNDER_WAY:
@@ -224,19 +281,21 @@ class Engine:
             if instance_id is None:
                 break
             most = min(fairness.room_for(instance_id, heads, load), allowance)
-            with self._isolating("instance", instance_id):
+            with self._isolating(_Subject.INSTANCE, instance_id):
                 started = self._start_nodes(tx, instances.get(tx.db, instance_id), most, group.executor)
             free -= started
             allowance -= max(started, 1)  # one that turned out to be blocked took time too
         return allowance <= 0
 
     def _start_nodes(self, tx: Tx, instance: Instance, most: int, executor: str) -> int:
+        """Make tries for at most so many of the instance's ready nodes, and return how many."""
         if instance.status == Status.WAITING:
             self._decide_waiting(tx, instance, has_place=True)
         if instance.status != Status.RUNNING or not instance.watch.queued:
             return 0
         names = list(islice(runs.flow_of(tx, instance).ready, most))
-        for attempt in make_tries(tx, instance, names, executor, self.tries.executor(executor).origin):
+        origin = self.tries.executor(executor).origin
+        for attempt in make_tries(tx, instance, names, executor, origin):
             self.tries.launch(attempt, launch_of(tx, instance, attempt))
         runs.advance(tx, instance)
         return len(names)

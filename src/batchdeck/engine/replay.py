@@ -11,7 +11,7 @@ from batchdeck.store.transactions import Transactions
 
 
 class Replay:
-    """For a home that no other engine knows of yet."""
+    """A clock and an engine, for a home that no other engine knows of yet."""
 
     def __init__(self, start: int) -> None:
         self._offset = 0
@@ -24,7 +24,9 @@ class Replay:
         self._offset += moment - self.now()
 
     def run_until(self, transactions: Transactions, end: int) -> None:
-        waker, home = Waker(), transactions.home
+        """Run all that falls due up to `end`, and leave the clock no earlier than that."""
+        waker = Waker()
+        home = transactions.home
         executor = LocalExecutor(home, waker)
         waits = Waits(lambda target: target.look(home), waker.wake)
         engine = Engine(transactions, 0, lambda _: executor, waits, WholeHome())

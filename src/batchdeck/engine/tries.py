@@ -2,10 +2,10 @@
 
 import logging
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from dataclasses import dataclass, field
 
-from batchdeck.executors.base import KILL_AFTER, Executor, Running
+from batchdeck.executors.base import KILL_AFTER, Executor
 from batchdeck.model.nodes import Launch, NodeReason, Result, Try
 from batchdeck.model.times import soonest
 from batchdeck.scheduling.launches import launch_of
@@ -20,6 +20,8 @@ log = logging.getLogger("batchdeck")
 
 @dataclass
 class News:
+    """What a round of polls found, by the ids of the tries."""
+
     ended: dict[int, Result] = field(default_factory=dict)
     unstarted: list[int] = field(default_factory=list)
     timed_out: list[int] = field(default_factory=list)
@@ -27,101 +29,144 @@ class News:
     def __bool__(self) -> bool:
         return bool(self.ended or self.unstarted or self.timed_out)
 
+    def without(self, try_ids: Container[int]) -> "News":
+        """Return the news with nothing to record or launch for those tries. They can still time out."""
+        ended = {try_id: result for try_id, result in self.ended.items() if try_id not in try_ids}
+        unstarted = [try_id for try_id in self.unstarted if try_id not in try_ids]
+        return News(ended, unstarted, self.timed_out)
+
 
 class OpenTries:
-    """A copy of the store's open tries, which `reload` rebuilds whenever someone else has written."""
+    """A copy of the store's open tries, which `reload` rebuilds whenever someone else has written.
+
+    A pass calls `poll` before its transaction and `act` after the commit. What it calls in between touches
+    no process.
+    """
 
     def __init__(self, executor: Callable[[str], Executor]) -> None:
         self.executor = executor
         self.by_id: dict[int, Try] = {}
         self.poll_again_at: int | None = None
         self.trouble: str | None = None
-        self._launches: list[tuple[Try, Launch]] = []
-        self._recorded: list[Try] = []
-        self._signaled_at = self._refused_at = 0
+        self._to_start: list[tuple[Try, Launch]] = []
+        self._to_forget: list[Try] = []
+        # The clock may step back, so the time since these is taken without its sign.
+        self._signaled_at = 0
+        self._refused_at = 0
 
     def reload(self, tx: Tx) -> None:
         self.by_id = {attempt.id: attempt for attempt in nodes.open_tries(tx.db)}
 
     def discard_uncommitted(self) -> None:
-        self.by_id, self._launches, self._recorded = {}, [], []
+        self.by_id = {}
+        self._to_start = []
+        self._to_forget = []
 
     def in_use(self) -> Counter[str]:
+        """Return how many places of each group are taken."""
         return Counter(attempt.resource_group for attempt in self.by_id.values())
 
     def has_repair_in(self, group: str) -> bool:
         return any(attempt.repair and attempt.resource_group == group for attempt in self.by_id.values())
 
     def poll(self, now: int) -> News:
-        news, soon = News(), [self._refresh(now)]
+        """Ask the executors about every open try, and work out when to ask again."""
+        news = News()
+        wake_times = [self._refresh(now)]
+        may_start_again = abs(now - self._refused_at) >= _START_AGAIN_AFTER
         for attempt in self.by_id.values():
             found = self.executor(attempt.executor).poll(attempt)
-            if isinstance(found, Result):
+            if found is None:
+                if may_start_again:
+                    news.unstarted.append(attempt.id)
+            elif isinstance(found, Result):
                 news.ended[attempt.id] = found
-            elif attempt.signaled_at and found:
-                soon.append(now + _SIGNAL_EVERY)
-            elif isinstance(found, Running) and attempt.timeout and found.since:
-                soon.append(deadline := found.since + attempt.timeout)
+            elif attempt.signaled_at:
+                wake_times.append(now + _SIGNAL_EVERY)
+            elif attempt.timeout and found.since:
+                deadline = found.since + attempt.timeout
+                wake_times.append(deadline)
                 if now >= deadline:
                     news.timed_out.append(attempt.id)
-            elif found is None and abs(now - self._refused_at) >= _START_AGAIN_AFTER:
-                news.unstarted.append(attempt.id)
-        self.poll_again_at = soonest(*soon)
+        self.poll_again_at = soonest(*wake_times)
         return news
 
     def _refresh(self, now: int) -> int | None:
-        """Returns when the executors want to be polled again."""
-        by_kind: dict[str, list[int]] = {}
+        """Refresh each executor that has open tries, and return when the first wants to be polled again."""
+        by_executor: dict[str, list[int]] = {}
         for attempt in self.by_id.values():
-            by_kind.setdefault(attempt.executor, []).append(attempt.id)
-        waits = (self.executor(kind).refresh(ids) for kind, ids in by_kind.items())
-        return soonest(*(now + round(seconds * 1000) for seconds in waits if seconds is not None))
+            by_executor.setdefault(attempt.executor, []).append(attempt.id)
+        wake_times = []
+        for name, try_ids in by_executor.items():
+            seconds = self.executor(name).refresh(try_ids)
+            if seconds is not None:
+                wake_times.append(now + round(seconds * 1000))
+        return soonest(*wake_times)
 
     def take_ended(self, news: News) -> dict[int, list[tuple[Try, Result]]]:
-        """By instance. A try that was asked to stop is never started."""
-        never_started = {
-            key: Result() for key in news.unstarted if key in self.by_id and self.by_id[key].stop_reason
-        }
+        """Remove the tries that have ended, and return them with their results, by instance.
+
+        An unstarted try that was asked to stop is never started, so it has ended too.
+        """
+        results = dict(news.ended)
+        for try_id in news.unstarted:
+            if try_id in self.by_id and self.by_id[try_id].stop_reason:
+                results[try_id] = Result()
         ended: dict[int, list[tuple[Try, Result]]] = {}
-        for key, result in (news.ended | never_started).items():
-            if attempt := self.by_id.pop(key, None):
+        for try_id, result in results.items():
+            attempt = self.by_id.pop(try_id, None)
+            if attempt:
                 ended.setdefault(attempt.instance_id, []).append((attempt, result))
-                self._recorded.append(attempt)
+                self._to_forget.append(attempt)
         return ended
 
-    def launch_again(self, tx: Tx, attempt: Try) -> None:
-        nodes.update_try(tx.db, attempt, started_at=tx.now)
-        self.launch(attempt, launch_of(tx, instances.get(tx.db, attempt.instance_id), attempt))
-
     def launch(self, attempt: Try, launch: Launch) -> None:
+        """Have `act` start the try."""
         self.by_id[attempt.id] = attempt
-        self._launches.append((attempt, launch))
+        self._to_start.append((attempt, launch))
+
+    def launch_again(self, tx: Tx, attempt: Try) -> None:
+        """Have `act` start a try that was committed earlier, but never started."""
+        nodes.update_try(tx.db, attempt, started_at=tx.now)
+        instance = instances.get(tx.db, attempt.instance_id)
+        self.launch(attempt, launch_of(tx, instance, attempt))
 
     def note_stops(self, tx: Tx, news: News) -> None:
-        """A signal is recorded before it is sent, so a process that then exits 0 has not succeeded."""
+        """Record each signal before it is sent, so that a process that then exits 0 has not succeeded."""
         for attempt in self.by_id.values():
-            reason = attempt.stop_reason or (NodeReason.TIMEOUT if attempt.id in news.timed_out else None)
+            reason = attempt.stop_reason
+            if not reason and attempt.id in news.timed_out:
+                reason = NodeReason.TIMEOUT
             if reason and not attempt.signaled_at:
                 nodes.update_try(tx.db, attempt, stop_reason=reason, signaled_at=tx.now)
 
     def act(self, now: int) -> None:
-        """After the commit."""
-        launches, recorded, self._launches, self._recorded = self._launches, self._recorded, [], []
-        for attempt, launch in launches:
-            try:
-                if not self.by_id[attempt.id].stop_reason:
-                    self.executor(attempt.executor).start(attempt, launch)
-                self.trouble = None
-            except OSError as error:
-                self._refused_at, self.trouble = now, f"Nodes cannot start just now: {error.strerror}."
-                log.warning(self.trouble)
-        if launches:
+        """Start, forget and signal the tries that the committed pass decided on."""
+        to_start, self._to_start = self._to_start, []
+        to_forget, self._to_forget = self._to_forget, []
+        for attempt, launch in to_start:
+            self._start(attempt, launch, now)
+        if to_start:
             self.poll_again_at = soonest(self.poll_again_at, self._refresh(now))
-        for attempt in recorded:
+        for attempt in to_forget:
             self.executor(attempt.executor).forget(attempt)
         if abs(now - self._signaled_at) >= _SIGNAL_EVERY:
-            for attempt in self.by_id.values():
-                if attempt.signaled_at:
-                    self._signaled_at = now
-                    overdue = abs(now - (attempt.signaled_at or now)) >= KILL_AFTER
-                    self.executor(attempt.executor).signal(attempt, kill=overdue)
+            self._signal(now)
+
+    def _start(self, attempt: Try, launch: Launch, now: int) -> None:
+        """Start the try. If the machine refuses, a later poll finds it unstarted."""
+        try:
+            if not self.by_id[attempt.id].stop_reason:
+                self.executor(attempt.executor).start(attempt, launch)
+            self.trouble = None
+        except OSError as error:
+            self._refused_at = now
+            self.trouble = f"Nodes cannot start just now: {error.strerror}."
+            log.warning(self.trouble)
+
+    def _signal(self, now: int) -> None:
+        for attempt in self.by_id.values():
+            if attempt.signaled_at:
+                self._signaled_at = now
+                is_overdue = abs(now - attempt.signaled_at) >= KILL_AFTER
+                self.executor(attempt.executor).signal(attempt, kill=is_overdue)

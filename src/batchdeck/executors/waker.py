@@ -11,18 +11,20 @@ class Waker:
     def __init__(self) -> None:
         self._selector = selectors.DefaultSelector()
         reading, writing = os.pipe()
-        self._reading, self._writing = io.FileIO(reading, "r"), io.FileIO(writing, "w")
+        self._reading = io.FileIO(reading, "r")
+        self._writing = io.FileIO(writing, "w")
         os.set_blocking(self._writing.fileno(), False)
         self.watch(self._reading.fileno(), lambda: self._reading.read(4096))
 
     def watch(self, descriptor: int, when_readable: Callable[[], object]) -> None:
+        """End the sleep whenever the descriptor can be read, and call `when_readable`."""
         self._selector.register(descriptor, selectors.EVENT_READ, when_readable)
 
     def unwatch(self, descriptor: int) -> None:
         self._selector.unregister(descriptor)
 
     def wake(self) -> None:
-        """Safe from any thread, from a signal handler, and after `close`."""
+        """End the sleep. This is safe from any thread, from a signal handler, and after `close`."""
         with suppress(ValueError):
             self._writing.write(b"!")
 

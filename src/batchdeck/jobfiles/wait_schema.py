@@ -4,7 +4,7 @@ import operator
 from functools import reduce
 from typing import Annotated, Any
 
-from pydantic import Field, PlainValidator, ValidationInfo, create_model
+from pydantic import BeforeValidator, Field, ValidationInfo, create_model
 
 from batchdeck.model.waits import Wait
 from batchdeck.parsing.fields import Dated, Duration, PositiveDuration, Section, Text
@@ -35,4 +35,4 @@ def _read_wait(written: object, info: ValidationInfo) -> Wait:
 
 _ANY_FORM = reduce(operator.or_, _SECTIONS.values(), Text)
 
-WaitFor = Annotated[Wait, PlainValidator(_read_wait, json_schema_input_type=_ANY_FORM)]
+WaitFor = Annotated[Wait, BeforeValidator(_read_wait, json_schema_input_type=_ANY_FORM)]

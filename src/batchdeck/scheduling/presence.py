@@ -19,10 +19,11 @@ def engine_is_running(tx: Tx) -> bool:
         return False
     if is_held(tx.home.state / ENGINE_LOCK):
         return True
-    elsewhere = not tx.store.is_sqlite and tx.state.host != location_of(tx)
-    return elsewhere and tx.now - (tx.state.heartbeat_at or 0) < SILENT_AFTER
+    # The lock of an engine on another host cannot be seen from here, so its heartbeat has to tell.
+    is_elsewhere = not tx.store.is_sqlite and tx.state.host != location_of(tx)
+    return is_elsewhere and tx.now - (tx.state.heartbeat_at or 0) < SILENT_AFTER
 
 
 def location_of(tx: Tx) -> str:
-    """Where an engine of this home runs. Its local tries can be adopted only there."""
+    """Return where an engine of this home runs. Its local tries can be adopted only there."""
     return f"{this_host()}:{tx.home.root}"

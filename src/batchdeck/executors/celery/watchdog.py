@@ -19,12 +19,13 @@ from batchdeck.executors.local.executor import LocalExecutor
 from batchdeck.executors.waker import Waker
 from batchdeck.home.paths import Home
 from batchdeck.model.errors import StoreUnavailable
-from batchdeck.model.nodes import NodeReason, Result
+from batchdeck.model.nodes import NodeReason, Result, Try
 from batchdeck.scheduling.opening import open_home
 from batchdeck.store import nodes, remote
 
 
 def watch(home: Home, worker: str) -> None:
+    """Kill the worker's tries whenever it falls silent, and report them once it has gone."""
     scratch = home.state / "workers" / worker
     executor = LocalExecutor(home, Waker(), scratch)
     while True:
@@ -32,7 +33,7 @@ def watch(home: Home, worker: str) -> None:
         if heard and os.read(sys.stdin.fileno(), 4096):
             continue
         executor.abandon()
-        if heard:
+        if heard:  # the end of the pipe
             break
     _report(home, worker, executor)
     shutil.rmtree(scratch)
@@ -43,11 +44,16 @@ def _report(home: Home, worker: str, executor: LocalExecutor) -> None:
         claimed = nodes.tries_by_id(tx.db, remote.claimed_by(tx.db, worker))
         paths = {stored.id: executor.log_path(stored) for stored in claimed}
         while ship_logs(tx, paths) != paths.keys():
-            pass
-        found = {stored.id: executor.poll(replace(stored, origin=executor.origin)) for stored in claimed}
-        lost = Result(reason=NodeReason.LOST)
-        remote.conclude(tx.db, {key: one if isinstance(one, Result) else lost for key, one in found.items()})
+            pass  # each call sends a part
+        remote.conclude(tx.db, {stored.id: _result_of(executor, stored) for stored in claimed})
         remote.retire_worker(tx.db, worker)
+
+
+def _result_of(executor: LocalExecutor, stored: Try) -> Result:
+    found = executor.poll(replace(stored, origin=executor.origin))
+    if isinstance(found, Result):
+        return found
+    return Result(reason=NodeReason.LOST)
 
 
 if __name__ == "__main__":

@@ -29,13 +29,16 @@ from batchdeck.model.errors import InvalidInput
 from batchdeck.model.nodes import Launch, NodeReason, Result, Try
 from batchdeck.nodes.masker import mask
 
-_PASSING = (errno.ENOSPC, errno.EDQUOT, errno.EMFILE, errno.ENFILE, errno.EAGAIN, errno.ENOMEM)
+_SHORTAGES = (errno.ENOSPC, errno.EDQUOT, errno.EMFILE, errno.ENFILE, errno.EAGAIN, errno.ENOMEM)
 _TOO_LARGE = "Its parameters and the outputs of earlier nodes overflow its environment; pass data in files."
 _WRITTEN_REASONS = {reason.value: reason for reason in (NodeReason.WHEN, NodeReason.NOT_STARTED)}
+_ADOPTED_POLL_SECONDS = 0.1  # the exit of a try that another engine started wakes no one
 _SUFFIXES = ("out", "script", "progress", "declined", "marker")
 
 
 class _Marks(NamedTuple):
+    """What a wrapper has written to its marker so far."""
+
     pid: str = ""
     ending: str = ""  # an exit code, or why there is none
 
@@ -45,7 +48,9 @@ class LocalExecutor:
 
     def __init__(self, home: Home, waker: Waker, scratch: Path | None = None) -> None:
         """A worker gives a `scratch` folder for markers and logs, which it ships to the store."""
-        self._home, self._waker, self._scratch = home, waker, scratch
+        self._home = home
+        self._waker = waker
+        self._scratch = scratch
         self._markers = scratch or home.markers
         self._children: dict[int, subprocess.Popen[bytes]] = {}
         self._census = Census()
@@ -53,7 +58,10 @@ class LocalExecutor:
         self.origin = self._origin()
 
     def start(self, attempt: Try, launch: Launch) -> None:
-        """Raises OSError if the machine is short of something just now; the try stays unstarted."""
+        """Start the try, unless its marker shows that it has been started.
+
+        This raises OSError if the machine is short of something just now, and the try stays unstarted.
+        """
         if not self._markers.is_dir():  # someone deleted the folder
             self.origin = self._origin()
         marker = try_lock(self._marker(attempt.id))
@@ -66,55 +74,65 @@ class LocalExecutor:
             os.close(marker)  # never unlocked: the wrapper shares it
 
     def refresh(self, open_tries: Collection[int]) -> float | None:
-        return None if all(key in self._children for key in open_tries) else 0.1
+        if all(try_id in self._children for try_id in open_tries):
+            return None
+        return _ADOPTED_POLL_SECONDS
 
     def poll(self, attempt: Try) -> Result | Running | None:
-        child, marker = self._children.get(attempt.id), Path(self._marker(attempt.id))
-        if child.poll() is None if child else is_held(marker):
+        """Return how the try stands, or None if it is certain that it never started.
+
+        The marker is read only once its wrapper is known to have gone, so it cannot change any more.
+        """
+        child = self._children.get(attempt.id)
+        if self._wrapper_lives(attempt.id, child):
             return Running(attempt.started_at)
         marks = self._marks(attempt.id)
-        ending = marks.ending or (str(child.returncode) if child and child.returncode >= 0 else "")
-        may_have_survivors = (attempt.signaled_at or not ending) and attempt.origin.startswith(boot_id())
-        if may_have_survivors and self._processes(attempt.id):
+        ending = marks.ending
+        if not ending and child and child.returncode >= 0:
+            ending = str(child.returncode)
+        was_cut_short = attempt.signaled_at or not ending
+        if was_cut_short and self._has_survivors(attempt):
             return Running(attempt.started_at)
         if ending:
             return self._result(attempt, ending)
-        # The marker is made before the log, so a log without one means that someone deleted it.
-        may_have_started = child or marks.pid or (not marker.exists() and self.log_path(attempt).exists())
+        may_have_started = child or marks.pid or self._marker_was_deleted(attempt)
         if attempt.origin == self.origin and not may_have_started:
             return None
-        return Result(reason=NodeReason.LOST, committed=_read(f"{self._base(attempt.id)}.progress").split())
+        return Result(reason=NodeReason.LOST, committed=self._committed(attempt.id))
 
     def signal(self, attempt: Try, *, kill: bool) -> None:
-        """Each process gets TERM once. The wrapper is spared KILL, so it can record how the command ended."""
+        """Send TERM to each process once. KILL spares the wrapper, so it can record how the command ended."""
         told = self._told_to_end.setdefault(attempt.id, set())
         processes = self._processes(attempt.id)
-        wrapper = self._wrapper_pid(attempt.id) if len(processes) > 1 else None
-        for process in sorted(processes, key=lambda one: one.pid):
-            with suppress(psutil.Error):
-                if kill and told and process.pid != wrapper:
+        spared = self._wrapper_pid(attempt.id) if len(processes) > 1 else None
+        for process in sorted(processes, key=lambda process: process.pid):
+            with suppress(psutil.Error):  # it may have just ended
+                if kill and told and process.pid != spared:
                     process.kill()
                 elif process not in told:
                     process.terminate()
         told |= processes
 
     def abandon(self) -> None:
-        for try_id in (int(marker.stem) for marker in self._markers.glob("*.marker")):
+        """Destroy every try that has not ended."""
+        for marker in self._markers.glob("*.marker"):
+            try_id = int(marker.stem)
             if not self._marks(try_id).ending:
                 self.destroy(try_id)
 
     def destroy(self, try_id: int) -> None:
-        """Kills its wrapper first, so that it leaves no result and is found lost."""
+        """Kill all of a try's processes. The wrapper goes first, so it leaves no result and is found lost."""
         wrapper = self._wrapper_pid(try_id)
         while processes := self._processes(try_id):
-            for process in sorted(processes, key=lambda one: one.pid != wrapper):
-                with suppress(psutil.Error):
+            for process in sorted(processes, key=lambda process: process.pid != wrapper):
+                with suppress(psutil.Error):  # it may have just ended
                     process.kill()
             time.sleep(0.06)
 
     def forget(self, attempt: Try) -> None:
         base = self._base(attempt.id)
-        if child := self._children.pop(attempt.id, None):
+        child = self._children.pop(attempt.id, None)
+        if child:
             self._let_go(child)
         self._told_to_end.pop(attempt.id, None)
         self._census.forget(base)
@@ -122,7 +140,7 @@ class LocalExecutor:
             _remove(f"{base}.{suffix}")
 
     def sweep(self, open_tries: Collection[int]) -> None:
-        """Removes the markers of tries whose result was committed just before a crash."""
+        """Remove the markers of tries whose result was committed just before a crash."""
         for file in self._markers.iterdir():
             if file.stem.isdigit() and int(file.stem) not in open_tries:
                 _remove(str(file))
@@ -132,7 +150,10 @@ class LocalExecutor:
             self._let_go(child)
 
     def _origin(self) -> str:
-        """Markers are not synced, so they count only within one boot and one unbroken folder."""
+        """Return a name for this boot and this folder of markers.
+
+        Markers are not synced, so they count only within one boot and one unbroken folder.
+        """
         self._markers.mkdir(parents=True, exist_ok=True)
         token = self._markers / "folder.id"
         if not _read(str(token)):
@@ -140,6 +161,7 @@ class LocalExecutor:
         return f"{boot_id()}/{self._markers.stat().st_ino}/{token.read_text()}"
 
     def _base(self, try_id: int) -> str:
+        """Return the path of the try's files, without a suffix. It also marks the try's processes."""
         return f"{self._markers}/{try_id}"
 
     def _marker(self, try_id: int) -> str:
@@ -149,17 +171,41 @@ class LocalExecutor:
         return _Marks(*_read(self._marker(try_id)).split()[:2])
 
     def _wrapper_pid(self, try_id: int) -> int | None:
-        child, written = self._children.get(try_id), self._marks(try_id).pid
-        return child.pid if child else int(written) if written.isdigit() else None
+        child = self._children.get(try_id)
+        if child:
+            return child.pid
+        written = self._marks(try_id).pid
+        return int(written) if written.isdigit() else None
 
     def _processes(self, try_id: int) -> set[psutil.Process]:
         return self._census.of_try(self._base(try_id), self._wrapper_pid(try_id))
 
+    def _wrapper_lives(self, try_id: int, child: subprocess.Popen[bytes] | None) -> bool:
+        if child:
+            return child.poll() is None
+        return is_held(Path(self._marker(try_id)))
+
+    def _has_survivors(self, attempt: Try) -> bool:
+        is_of_this_boot = attempt.origin.startswith(boot_id())
+        return is_of_this_boot and bool(self._processes(attempt.id))
+
+    def _marker_was_deleted(self, attempt: Try) -> bool:
+        """Say whether there is a log without a marker. The marker is always made first."""
+        return not Path(self._marker(attempt.id)).exists() and self.log_path(attempt).exists()
+
+    def _committed(self, try_id: int) -> list[str]:
+        """Return what the try noted as done, for the next try to pass over."""
+        return _read(f"{self._base(try_id)}.progress").split()
+
     def log_path(self, attempt: Try) -> Path:
-        return self._scratch / f"{attempt.id}.log" if self._scratch else self._home.log_of(attempt.id)
+        if self._scratch:
+            return self._scratch / f"{attempt.id}.log"
+        return self._home.log_of(attempt.id)
 
     def _begin(self, attempt: Try, launch: Launch, marker: int) -> None:
-        base, path = self._base(attempt.id), self.log_path(attempt)
+        """Spawn the try's wrapper. If it can never start, say so in its log and its marker."""
+        base = self._base(attempt.id)
+        path = self.log_path(attempt)
         os.makedirs(os.path.dirname(path), exist_ok=True)
         with path.open("ab", buffering=0) as log:
             if log.tell():  # an engine died after writing the preamble
@@ -169,10 +215,9 @@ class LocalExecutor:
                 log.write(mask(preamble(launch, base), command.masked).encode())
                 self._spawn(attempt, command, marker, log.fileno())
             except (InvalidInput, OSError, ValueError) as error:
-                if isinstance(error, OSError) and error.errno in _PASSING:
+                if isinstance(error, OSError) and error.errno in _SHORTAGES:
                     raise
-                cause = _TOO_LARGE if isinstance(error, OSError) and error.errno == errno.E2BIG else error
-                log.write(f"The node could not start. {cause}\n".encode())
+                log.write(f"The node could not start. {_explain(error)}\n".encode())
                 os.write(marker, f"none\n{NodeReason.NOT_STARTED}\n".encode())
                 self._waker.wake()
 
@@ -202,25 +247,38 @@ class LocalExecutor:
             self._waker.unwatch(child.stderr.fileno())
             child.stderr.close()
 
-    def _result(self, attempt: Try, written: str) -> Result:
-        base, ended_at = self._base(attempt.id), None
-        if attempt.id not in self._children and not attempt.signaled_at:  # it may have ended long ago
-            ended_at = max(os.stat(f"{base}.marker").st_mtime_ns // 1_000_000, attempt.started_at)
-        if not written.isdigit():
-            return Result(reason=_WRITTEN_REASONS.get(written, NodeReason.LOST), ended_at=ended_at)
-        result = Result(int(written), ended_at=ended_at)
+    def _ended_at(self, attempt: Try) -> int | None:
+        """Return when an adopted try ended, which may be long ago. For any other, None stands for now."""
+        if attempt.id in self._children or attempt.signaled_at:
+            return None
+        written_at = os.stat(self._marker(attempt.id)).st_mtime_ns // 1_000_000
+        return max(written_at, attempt.started_at)
+
+    def _result(self, attempt: Try, ending: str) -> Result:
+        ended_at = self._ended_at(attempt)
+        if not ending.isdigit():
+            return Result(reason=_WRITTEN_REASONS.get(ending, NodeReason.LOST), ended_at=ended_at)
+        exit_code = int(ending)
+        result = Result(exit_code, ended_at=ended_at)
         log = self.log_path(attempt)
-        if result.exit_code:
-            result = replace(result, committed=_read(f"{base}.progress").split())
-            if advice := advice_after(int(written), log):
+        if exit_code:
+            result = replace(result, committed=self._committed(attempt.id))
+            advice = advice_after(exit_code, log)
+            if advice:
                 add_to_log(log, advice)
         try:
-            return replace(result, outputs=read_outputs(f"{base}.out"))
+            return replace(result, outputs=read_outputs(f"{self._base(attempt.id)}.out"))
         except InvalidInput as error:
-            if result.exit_code:  # its own failure is the news, and may have cut a value short
+            if exit_code:  # its own failure is the news, and may have cut a value short
                 return result
             add_to_log(log, str(error))
             return replace(result, reason=NodeReason.BAD_OUTPUT)
+
+
+def _explain(error: Exception) -> str:
+    if isinstance(error, OSError) and error.errno == errno.E2BIG:
+        return _TOO_LARGE
+    return str(error)
 
 
 def _remove(path: str) -> None:
@@ -233,6 +291,7 @@ def _remove(path: str) -> None:
 
 
 def _read(path: str) -> str:
+    """Return the file's text, which is empty if there is no such file."""
     try:
         with open(path, "rb", buffering=0) as file:
             return file.read().decode(errors="replace")

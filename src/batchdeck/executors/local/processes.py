@@ -17,7 +17,9 @@ _FRESH_FOR_SECONDS = 0.05
 @cache
 def boot_id() -> str:
     file = Path("/proc/sys/kernel/random/boot_id")
-    return file.read_text().strip() if file.exists() else str(psutil.boot_time())
+    if file.exists():
+        return file.read_text().strip()
+    return str(psutil.boot_time())
 
 
 class _Seen(NamedTuple):
@@ -36,9 +38,11 @@ class Census:
         self._known: dict[str, set[psutil.Process]] = {}
 
     def of_try(self, mark: str, wrapper: int | None) -> set[psutil.Process]:
-        """An empty answer is never from an earlier look."""
-        if time.monotonic() - self._taken_at < _FRESH_FOR_SECONDS and (found := self._members(mark, wrapper)):
-            return found
+        """Return the try's living processes. An empty answer is never from an earlier look."""
+        if time.monotonic() - self._taken_at < _FRESH_FOR_SECONDS:
+            members = self._members(mark, wrapper)
+            if members:
+                return members
         self._take()
         return self._members(mark, wrapper)
 
@@ -46,6 +50,7 @@ class Census:
         self._known.pop(mark, None)
 
     def _members(self, mark: str, wrapper: int | None) -> set[psutil.Process]:
+        """Return those with the mark, in the wrapper's session or found before, and their descendants."""
         leader = self._seen.get(wrapper or 0)
         session = wrapper if leader is None or leader.mark == mark else None  # else its pid was reused
         known = self._known.setdefault(mark, set())
@@ -63,7 +68,7 @@ class Census:
     def _take(self) -> None:
         self._seen = {}
         for pid in psutil.pids():
-            with suppress(psutil.Error, ProcessLookupError, PermissionError):
+            with suppress(psutil.Error, ProcessLookupError, PermissionError):  # it has gone, or is not ours
                 process = psutil.Process(pid)
                 with process.oneshot():
                     if process.status() != psutil.STATUS_ZOMBIE:

@@ -33,7 +33,7 @@ def read_outputs(path: str) -> dict[str, str]:
 
 
 def _refuse_secrets(text: str) -> None:
-    """Outputs are stored and secrets never are, so a value that holds one cannot arrive whole."""
+    """Refuse a value that holds a secret. Outputs are stored and secrets never are, so it would be cut."""
     before, found, after = text.partition(SECRET_IN_OUTPUT)
     if not found:
         return
@@ -55,7 +55,8 @@ def advice_after(exit_code: int, log: Path) -> str | None:
             "Use `sed -n 1,10p` or `grep WORD >/dev/null`, which read to the end."
         )
     for line in last_lines(FileLog(log), 3):
-        if unset := _UNSET_VARIABLE.search(line):
+        unset = _UNSET_VARIABLE.search(line)
+        if unset:
             name = unset[1].removeprefix("$")
             return (
                 f"{name} is not set. Check its spelling, give it a value in `params` or `env` or as an "
@@ -73,5 +74,5 @@ def add_to_log(log: Path, sentence: str) -> None:
         return
     if tail and not tail.endswith(b"\n"):
         line = b"\n" + line
-    with suppress(OSError), log.open("ab") as file:
+    with suppress(OSError), log.open("ab") as file:  # a full disk must not hold back the result
         file.write(line)
