@@ -12,7 +12,7 @@ def is_channel_url(url: str) -> bool:
 
 
 def send(url: str, title: str, body: str) -> str | None:
-    """Returns why it could not be delivered, or None."""
+    """Send the message, and return why it was not delivered, or None if it was."""
     import apprise
 
     sender = apprise.Apprise(asset=apprise.AppriseAsset(app_id="Batchdeck"))

@@ -6,19 +6,26 @@ import time
 from collections.abc import Sequence
 from dataclasses import replace
 
-from batchdeck.alerting.messages import digest_for, message_for
+from batchdeck.alerting.messages import Message, digest_for, message_for
 from batchdeck.delivery import deliver
 from batchdeck.diagnosis.forecasts import baseline_alerts
-from batchdeck.model.alerts import DIGEST_ABOVE, DIGEST_WINDOW, Alert, AlertRule, Delivery, Event, back_off
+from batchdeck.model.alerts import (
+    DIGEST_WINDOW,
+    GOOD_NEWS,
+    Alert,
+    AlertRule,
+    Delivery,
+    back_off,
+    parcels_of,
+)
 from batchdeck.model.errors import StoreUnavailable
 from batchdeck.model.settings import Address
-from batchdeck.model.times import SECOND
 from batchdeck.scheduling.alerts import all_rules, still_holds, timed_alerts
 from batchdeck.store import alerts, instances
 from batchdeck.store.transactions import Transactions, Tx
 
-_GATHER = SECOND  # a storm shows itself within this time, before its first alerts go out one by one
 _ROUND_SECONDS = 0.5
+_WATCH_SHARE = 100  # watching takes at most one part in so many of the time
 
 log = logging.getLogger("batchdeck")
 
@@ -26,9 +33,10 @@ log = logging.getLogger("batchdeck")
 class Courier:
     def __init__(self, transactions: Transactions, *, once: bool = False) -> None:
         """With `once`, no alert is attempted twice."""
-        self._transactions, self._once = transactions, once
+        self._transactions = transactions
+        self._once = once
         self._attempted: set[int] = set()
-        self._senders: dict[str, threading.Thread] = {}
+        self._senders: dict[str, threading.Thread] = {}  # by channel
         self._closed = threading.Event()
         self._thread = threading.Thread(target=self._run, name="batchdeck-alerts", daemon=True)
         self._watch_again_at = 0.0
@@ -41,7 +49,7 @@ class Courier:
         self._closed.set()
 
     def flush(self) -> None:
-        """Attempts all that is left, without waiting for a storm to pass or for a back-off."""
+        """Attempt all that is left, without waiting for a storm to pass or for a back-off."""
         self.close()
         if self._thread.ident is not None:
             self._thread.join()
@@ -55,6 +63,7 @@ class Courier:
             sender.join()
 
     def watch(self) -> None:
+        """Raise the alerts that time alone has brought about."""
         with self._transactions.read() as tx:
             fresh = alerts.not_yet_raised(tx.db, [*timed_alerts(tx), *baseline_alerts(tx)])
         if fresh:
@@ -62,22 +71,24 @@ class Courier:
                 alerts.add_once(tx.db, fresh)
 
     def send_due(self, *, hurry: bool = False) -> None:
-        """Each channel has a thread of its own, so a dead one holds up no other."""
-        idle = {channel for channel, sender in self._senders.items() if not sender.is_alive()}
-        busy = self._senders.keys() - idle
+        """Start to send what is due. Each channel has its own thread, so a dead one holds up no other."""
+        # Senders are checked before the outbox is read, or one that ends in between would be repeated.
+        busy = {channel for channel, sender in self._senders.items() if sender.is_alive()}
         with self._transactions.read() as tx:
-            due = [a for a in alerts.due(tx.db, tx.now, backing_off_too=hurry) if a.id not in self._attempted]
-        for channel in {alert.channel for alert in due} - busy:
-            own = [alert for alert in due if alert.channel == channel]
-            self._senders[channel] = threading.Thread(target=self._serve, args=[own, hurry], daemon=True)
-            self._senders[channel].start()
+            due = alerts.due(tx.db, tx.now, backing_off_too=hurry)
+        by_channel: dict[str, list[Alert]] = {}
+        for alert in due:
+            if alert.channel not in busy and alert.id not in self._attempted:
+                by_channel.setdefault(alert.channel, []).append(alert)
+        for channel, its_alerts in by_channel.items():
+            sender = threading.Thread(target=self._serve, args=[its_alerts, hurry], daemon=True)
+            self._senders[channel] = sender
+            sender.start()
 
     def _run(self) -> None:
         while not self._closed.wait(_ROUND_SECONDS):
             try:
-                if (began := time.monotonic()) >= self._watch_again_at:
-                    self.watch()
-                    self._watch_again_at = began + max(1, 100 * (time.monotonic() - began))
+                self._watch_if_due()
                 self.send_due()
             except StoreUnavailable:
                 pass  # the engine reports it
@@ -85,100 +96,134 @@ class Courier:
                 log.exception("Alerts could not be worked out.")
                 self._closed.wait(10)
 
+    def _watch_if_due(self) -> None:
+        began = time.monotonic()
+        if began < self._watch_again_at:
+            return
+        self.watch()
+        took = time.monotonic() - began
+        self._watch_again_at = began + max(1, _WATCH_SHARE * took)
+
     def _serve(self, due: Sequence[Alert], hurry: bool) -> None:
+        """Send one channel's alerts, rule by rule."""
+        by_rule: dict[str, list[Alert]] = {}
+        for alert in due:
+            by_rule.setdefault(alert.rule, []).append(alert)
         try:
-            for name in dict.fromkeys(alert.rule for alert in due):
-                for parcel in self._parcels([alert for alert in due if alert.rule == name], hurry):
+            for its_alerts in by_rule.values():
+                for parcel in self._parcels(its_alerts, hurry):
                     self._send(parcel)
         except StoreUnavailable:
             pass  # they stay in the outbox
 
     def _parcels(self, due: list[Alert], hurry: bool) -> list[list[Alert]]:
-        """The messages to send now for one rule and channel; a digest has several alerts."""
+        """Return the messages to send now for one rule and channel.
+
+        On the way, drop the deferred alerts whose trouble has ended, and in quiet hours defer the rest.
+        """
+        first = due[0]
         with self._transactions.read() as tx:
-            rule, now = _rule_of(tx, due[0]), tx.now
+            now = tx.now
+            rule = _rule_of(tx, first)
             ended = [alert for alert in due if alert.deferred and _has_ended(tx, rule, alert)]
-            quiet_until = rule.earliest_send(now, tx.settings.timezone) if rule else now
-            recent = [
-                a
-                for a in alerts.sent_since(tx.db, due[0].channel, now - DIGEST_WINDOW)
-                if a.rule == due[0].rule
-            ]
-        due = [alert for alert in due if alert not in ended]
-        if ended or quiet_until > now:
+            send_at = rule.earliest_send(now, tx.settings.timezone) if rule else now
+            sent = alerts.sent_since(tx.db, first.channel, now - DIGEST_WINDOW)
+        wanted = [alert for alert in due if alert not in ended]
+        is_quiet = send_at > now
+        if ended or is_quiet:
             with self._transactions.write() as tx:
                 alerts.update(tx.db, ended, state=Delivery.DROPPED, due_at=None)
-                if quiet_until > now:
-                    alerts.update(tx.db, due, due_at=quiet_until, deferred=True)
-        if not due or quiet_until > now:
+                if is_quiet:
+                    alerts.update(tx.db, wanted, due_at=send_at, deferred=True)
+        if is_quiet or not wanted:
             return []
-        oldest, newest = (now - pick(alert.raised_at for alert in due) for pick in (min, max))
-        if len(due) + len(recent) <= DIGEST_ABOVE:
-            return [[alert] for alert in due] if hurry or not 0 <= oldest < _GATHER else []
-        storm_goes_on = 0 <= newest < 2 * _GATHER and oldest < DIGEST_WINDOW // 4
-        just_digested = any(alert.state == Delivery.DIGESTED for alert in recent)
-        return [due] if hurry or not (storm_goes_on or just_digested) else []
+        recent = [alert for alert in sent if alert.rule == first.rule]
+        return parcels_of(wanted, recent, now, hurry=hurry)
 
     def _send(self, parcel: list[Alert]) -> None:
+        """Deliver one message, and only then record it, so that a crash repeats it rather than loses it."""
         if self._once:
             self._attempted |= {alert.id for alert in parcel}
-        first = parcel[0]
+        channel_is_gone = False
         try:
             with self._transactions.read() as tx:
-                address = tx.settings.channels.get(first.channel)
-                message = (
-                    digest_for(tx, parcel) if len(parcel) > 1 else message_for(tx, first, _rule_of(tx, first))
-                )
-            failure = deliver(self._transactions.home, address or Address(), *message)
+                address = tx.settings.channels.get(parcel[0].channel)
+                message = _message_of(tx, parcel)
+            failure = deliver(self._transactions.home, address or Address(), message.title, message.body)
+            channel_is_gone = address is None
         except StoreUnavailable:
             raise
         except Exception as error:  # a channel's plug-in may raise anything
             log.exception("An alert could not be sent.")
-            address, failure = Address(), f"internal error: {type(error).__name__}"
+            failure = f"internal error: {type(error).__name__}"
         with self._transactions.write() as tx:
-            attempts = max(alert.attempts for alert in parcel) + 1
-            if address is None:
+            if channel_is_gone:
                 alerts.update(
                     tx.db, parcel, state=Delivery.DROPPED, due_at=None, error="its channel was removed"
                 )
             elif failure:
-                alerts.update(
-                    tx.db, parcel, attempts=attempts, due_at=tx.now + back_off(attempts), error=failure
-                )
+                _record_failure(tx, parcel, failure)
             else:
-                state = Delivery.DIGESTED if len(parcel) > 1 else Delivery.SENT
-                alerts.update(
-                    tx.db, parcel, state=state, attempts=attempts, due_at=None, sent_at=tx.now, error=None
-                )
-                alerts.add_once(tx.db, _repeats(tx, parcel))
+                _record_sent(tx, parcel)
+
+
+def _message_of(tx: Tx, parcel: list[Alert]) -> Message:
+    if len(parcel) > 1:
+        return digest_for(tx, parcel)
+    return message_for(tx, parcel[0], _rule_of(tx, parcel[0]))
+
+
+def _attempts_with_this(parcel: list[Alert]) -> int:
+    return max(alert.attempts for alert in parcel) + 1
+
+
+def _record_failure(tx: Tx, parcel: list[Alert], failure: str) -> None:
+    attempts = _attempts_with_this(parcel)
+    alerts.update(tx.db, parcel, attempts=attempts, due_at=tx.now + back_off(attempts), error=failure)
+
+
+def _record_sent(tx: Tx, parcel: list[Alert]) -> None:
+    state = Delivery.DIGESTED if len(parcel) > 1 else Delivery.SENT
+    attempts = _attempts_with_this(parcel)
+    alerts.update(tx.db, parcel, state=state, attempts=attempts, due_at=None, sent_at=tx.now, error=None)
+    alerts.add_once(tx.db, _repeats(tx, parcel))
 
 
 def _rule_of(tx: Tx, alert: Alert) -> AlertRule | None:
-    return (
-        next((rule for rule in all_rules(tx) if rule.name == alert.rule), None) if alert.instance_id else None
-    )
+    """Return the rule that raised the alert, if it still exists. A baseline's alert has none."""
+    if not alert.instance_id:
+        return None
+    return next((rule for rule in all_rules(tx) if rule.name == alert.rule), None)
 
 
 def _has_ended(tx: Tx, rule: AlertRule | None, alert: Alert) -> bool:
+    """Say whether there is no longer any point in sending the alert."""
     instance = instances.find(tx.db, alert.instance_id or 0)
     if not rule or not instance:
         return True
-    if alert.event in (Event.SUCCESS, Event.RECOVERED):
+    if alert.event in GOOD_NEWS:
         return False
-    return (
-        instance.run.number != alert.run or instance.acked or not still_holds(tx, rule, alert.event, instance)
-    )
+    if instance.run.number != alert.run or instance.acked:
+        return True
+    return not still_holds(tx, rule, alert.event, instance)
 
 
 def _repeats(tx: Tx, sent: Sequence[Alert]) -> list[Alert]:
+    """Return the next reminder of each alert whose rule asks for one more."""
     rule = _rule_of(tx, sent[0])
     if rule is None:
         return []
-    at = tx.now + rule.repeat_every
+    due_at = tx.now + rule.repeat_every
     return [
         replace(
-            alert, repeat=alert.repeat + 1, raised_at=at, due_at=at, deferred=True, attempts=0, error=None
+            alert,
+            repeat=alert.repeat + 1,
+            raised_at=due_at,
+            due_at=due_at,
+            deferred=True,
+            attempts=0,
+            error=None,
         )
         for alert in sent
-        if alert.repeat < rule.repeat_times and alert.event not in (Event.SUCCESS, Event.RECOVERED)
+        if alert.repeat < rule.repeat_times and alert.event not in GOOD_NEWS
     ]

@@ -1,7 +1,7 @@
 """Alert rules, and when an alert may be sent."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -39,8 +39,12 @@ class Delivery(Word):
     DROPPED = "dropped"
 
 
-DIGEST_ABOVE = 10
+GOOD_NEWS = (Event.SUCCESS, Event.RECOVERED)  # never repeated, and never too late to send
+
+DIGEST_ABOVE = 10  # more alerts than this within the window, for one rule and channel, are a storm
 DIGEST_WINDOW = MINUTE
+_GATHER = SECOND  # a storm shows itself within this time, before its first alerts go out one by one
+_MINUTES_A_DAY = 24 * 60
 
 
 @dataclass(frozen=True)
@@ -60,24 +64,30 @@ class AlertRule:
         return replace(cls(**tuples(data)), on=tuple(map(Event, data["on"])))
 
     def flaw(self) -> str | None:
+        """Return what is wrong with the rule, if anything is."""
         if not self.on or not self.to:
             return "a rule needs at least one event and one channel."
-        for event, key, value in ((Event.UNFINISHED, "by", self.by), (Event.OVERRUN, "after", self.after)):
+        pairs = ((Event.UNFINISHED, "by", self.by, '"07:00"'), (Event.OVERRUN, "after", self.after, "2h"))
+        for event, key, value, example in pairs:
             if (event in self.on) != (value is not None):
-                example = '"07:00"' if key == "by" else "2h"
                 return f"the event {event} and `{key}` (such as {example}) go together; give both or neither."
         return None
 
     def earliest_send(self, now: int, zone: str) -> int:
-        """Now, or the end of the quiet hours that now is in."""
+        """Return now, or the end of the quiet hours that now is in."""
         if not self.quiet:
             return now
         begin, end = self.quiet
         clock = local(now, zone)
         minutes = clock.hour * 60 + clock.minute
-        if (minutes - begin) % 1440 >= (end - begin) % 1440:
+        since_begin = (minutes - begin) % _MINUTES_A_DAY
+        length = (end - begin) % _MINUTES_A_DAY
+        if since_begin >= length:
             return now
-        return at_wall_clock(clock.date() if minutes < end else clock.date() + ONE_DAY, end, zone)
+        day = clock.date()
+        if minutes >= end:
+            day += ONE_DAY
+        return at_wall_clock(day, end, zone)
 
 
 @dataclass(frozen=True, slots=True)
@@ -101,9 +111,32 @@ class Alert:
     error: str | None = None
 
 
+def parcels_of(due: list[Alert], recent: Sequence[Alert], now: int, *, hurry: bool) -> list[list[Alert]]:
+    """Return the messages to send now for one rule and channel: each is one alert, or a digest of several.
+
+    `recent` is what they have sent within the digest window. A few alerts go out one by one, once it is
+    clear that no storm follows. A storm goes out as one digest, when it has died down or gone on for long,
+    and at most once in a window. `hurry` waits for nothing. An age below 0 means that the clock stepped
+    back, and is no reason to wait.
+    """
+    age_of_oldest = now - min(alert.raised_at for alert in due)
+    age_of_newest = now - max(alert.raised_at for alert in due)
+    if len(due) + len(recent) <= DIGEST_ABOVE:
+        storm_may_follow = 0 <= age_of_oldest < _GATHER
+        if storm_may_follow and not hurry:
+            return []
+        return [[alert] for alert in due]
+    storm_goes_on = 0 <= age_of_newest < 2 * _GATHER and age_of_oldest < DIGEST_WINDOW // 4
+    just_digested = any(alert.state == Delivery.DIGESTED for alert in recent)
+    if (storm_goes_on or just_digested) and not hurry:
+        return []
+    return [due]
+
+
 def back_off(attempts: int) -> int:
-    """How long to wait after so many failed deliveries."""
-    return min(5 * SECOND << min(attempts - 1, 10), 15 * MINUTE)
+    """Return how long to wait after so many failed deliveries."""
+    doublings = min(attempts - 1, 10)
+    return min((5 * SECOND) << doublings, 15 * MINUTE)
 
 
 def parse_quiet(text: str) -> tuple[int, ...]:
@@ -114,13 +147,18 @@ def parse_quiet(text: str) -> tuple[int, ...]:
 
 
 def rule_in_words(rule: AlertRule) -> str:
-    extras = {
-        Event.UNFINISHED: f" by {format_time_of_day(rule.by or 0)}",
-        Event.OVERRUN: f" after {format_duration(rule.after or 0)}",
-    }
-    words = (
-        f"on {', '.join(event.value + extras.get(event, '') for event in rule.on)} to {', '.join(rule.to)}"
-    )
+    events = ", ".join(_event_in_words(rule, event) for event in rule.on)
+    parts = [f"on {events} to {', '.join(rule.to)}"]
     if rule.repeat_times:
-        words += f"; repeats {rule.repeat_times} times, every {format_duration(rule.repeat_every)}"
-    return words + (f"; quiet {'-'.join(map(format_time_of_day, rule.quiet))}" if rule.quiet else "")
+        parts.append(f"repeats {rule.repeat_times} times, every {format_duration(rule.repeat_every)}")
+    if rule.quiet:
+        parts.append(f"quiet {'-'.join(map(format_time_of_day, rule.quiet))}")
+    return "; ".join(parts)
+
+
+def _event_in_words(rule: AlertRule, event: Event) -> str:
+    if event == Event.UNFINISHED:
+        return f"{event} by {format_time_of_day(rule.by or 0)}"
+    if event == Event.OVERRUN:
+        return f"{event} after {format_duration(rule.after or 0)}"
+    return event.value

@@ -39,18 +39,17 @@ class Facts(Protocol):
 
 
 def blockers(facts: Facts) -> Iterator[Blocker]:
-    instance, job = facts.instance, facts.definition
-    answers = instance.kind in SLOT_KINDS
+    """Yield what holds the instance back, in order. Facts are fetched only as far as the caller reads."""
+    instance = facts.instance
+    job = facts.definition
     if facts.engine_paused():
         yield Blocker(BlockerKind.ENGINE_PAUSED)
     if instance.is_first_scheduled_run and facts.job_paused():
         yield Blocker(BlockerKind.JOB_PAUSED)
     if not instance.is_due(facts.now):
         yield Blocker(BlockerKind.TIME)
-    if answers and (slots := facts.unmet_upstream()):
-        yield Blocker(BlockerKind.UPSTREAM, slots)
-    if answers and job.depends_on_past and not instance.dry_run and (slots := facts.unmet_past()):
-        yield Blocker(BlockerKind.PAST, slots)
+    if instance.kind in SLOT_KINDS:
+        yield from _unmet_needs(facts)
     if not facts.has_turn():
         yield Blocker(BlockerKind.TURN)
     if instance.dry_run:
@@ -59,22 +58,39 @@ def blockers(facts: Facts) -> Iterator[Blocker]:
         yield Blocker(BlockerKind.CONFIRM)
     if job.wait_for and not (instance.run.file_seen or instance.run.ignore_file):
         yield Blocker(BlockerKind.FILE)
-    if overlap := _overlap(facts):
+    overlap = _overlap(facts)
+    if overlap:
         yield overlap
     if facts.graph.needs_resources and facts.group_is_full():
         yield Blocker(BlockerKind.RESOURCES)
 
 
+def _unmet_needs(facts: Facts) -> Iterator[Blocker]:
+    upstream = facts.unmet_upstream()
+    if upstream:
+        yield Blocker(BlockerKind.UPSTREAM, upstream)
+    if facts.definition.depends_on_past and not facts.instance.dry_run:
+        past = facts.unmet_past()
+        if past:
+            yield Blocker(BlockerKind.PAST, past)
+
+
 def _overlap(facts: Facts) -> Blocker | None:
-    instance, job, under_way = facts.instance, facts.definition, facts.under_way()
-    running = [other for other in under_way if other.status == Status.RUNNING]
-    if same_slot := [other for other in under_way if other.slot == instance.slot]:
+    """Return the first rule by which other instances of its job hold it back."""
+    instance = facts.instance
+    job = facts.definition
+    under_way = facts.under_way()
+    same_slot = [other for other in under_way if other.slot == instance.slot]
+    if same_slot:
         return Blocker(BlockerKind.OVERLAP, others=same_slot, rule="its slot is held by")
+    running = [other for other in under_way if other.status == Status.RUNNING]
     if len(running) >= job.max_active:
         return Blocker(BlockerKind.OVERLAP, others=running, rule=f"max_active is {job.max_active}, taken by")
     if job.overlap == Overlap.ALLOW:
         return None
-    if beside := [o for o in running if instance.is_first_scheduled_run or o.is_first_scheduled_run]:
+    # A scheduled first run runs alone, and goes before any other run. Those others may run side by side.
+    beside = [other for other in running if instance.is_first_scheduled_run or other.is_first_scheduled_run]
+    if beside:
         return Blocker(BlockerKind.OVERLAP, others=beside, rule="it may not run beside")
     first = facts.next_first_run()
     if first and (not instance.is_first_scheduled_run or first.slot < instance.slot):

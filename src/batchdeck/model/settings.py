@@ -50,10 +50,10 @@ class Baseline:
     to: tuple[str, ...] = ()
 
     def rests_on(self, definition_of: Callable[[str], Job]) -> set[str]:
-        """Its jobs and their same-cycle ancestors."""
+        """Return its jobs and their same-cycle ancestors."""
 
         def parents(name: str) -> list[str]:
-            return [one.job for one in definition_of(name).depends_on if not one.offset]
+            return [dependency.job for dependency in definition_of(name).depends_on if not dependency.offset]
 
         return {*self.jobs, *reachable(self.jobs, parents)}
 

@@ -20,9 +20,18 @@ def all_rules(tx: Tx) -> list[AlertRule]:
     return [*tx.settings.alerts, *(rule for rules in tx.notifications().values() for rule in rules)]
 
 
+def _rules_of_job(tx: Tx, job_id: int) -> tuple[AlertRule, ...]:
+    """Return the settings' rules and the job's own, before any `where` is applied."""
+    return (*tx.settings.alerts, *tx.notifications().get(job_id, ()))
+
+
 def rules_for(tx: Tx, instance: Instance, event: Event | None = None) -> list[AlertRule]:
-    candidates = (*tx.settings.alerts, *tx.notifications().get(instance.job_id, ()))
-    return [rule for rule in candidates if (not event or event in rule.on) and _covers(tx, rule, instance)]
+    """Return the rules that cover the instance: all of them, or those for one event."""
+    return [
+        rule
+        for rule in _rules_of_job(tx, instance.job_id)
+        if (not event or event in rule.on) and _covers(tx, rule, instance)
+    ]
 
 
 def _covers(tx: Tx, rule: AlertRule, instance: Instance) -> bool:
@@ -35,21 +44,22 @@ def _covers(tx: Tx, rule: AlertRule, instance: Instance) -> bool:
 def drafts(
     tx: Tx, rule: AlertRule, event: Event | Promise, subject: str, instance: Instance | None
 ) -> Iterator[Alert]:
+    """Yield an alert for each of the rule's channels, not yet stored."""
     due_at = rule.earliest_send(tx.now, tx.settings.timezone)
-    about: tuple[int | None, int | None] = (instance.id, instance.run.number) if instance else (None, None)
     for channel in rule.to:
         yield Alert(
-            0,
-            rule.name,
-            event,
-            subject,
-            channel,
-            0,
-            *about,
-            tx.now,
-            Delivery.PENDING,
-            due_at,
-            due_at > tx.now,
+            id=0,
+            rule=rule.name,
+            event=event,
+            subject=subject,
+            channel=channel,
+            repeat=0,
+            instance_id=instance.id if instance else None,
+            run=instance.run.number if instance else None,
+            raised_at=tx.now,
+            state=Delivery.PENDING,
+            due_at=due_at,
+            deferred=due_at > tx.now,
         )
 
 
@@ -61,20 +71,21 @@ def _about(tx: Tx, rule: AlertRule, event: Event, instance: Instance) -> Iterato
 
 
 def after_move(tx: Tx, moved: Sequence[Instance]) -> None:
+    """Raise the alerts that the new statuses of these instances call for."""
     if not tx.settings.alerts and not tx.notifications():
         return
-    raised = [
-        alert
-        for one in moved
-        if one.kind == Kind.SCHEDULED and not one.dry_run
-        for event in _events(tx, one)
-        for rule in rules_for(tx, one, event)
-        for alert in _about(tx, rule, event, one)
-    ]
+    raised: list[Alert] = []
+    for instance in moved:
+        if instance.kind != Kind.SCHEDULED or instance.dry_run:
+            continue
+        for event in _events(tx, instance):
+            for rule in rules_for(tx, instance, event):
+                raised += _about(tx, rule, event, instance)
     alerts.add_once(tx.db, raised)
 
 
 def _events(tx: Tx, instance: Instance) -> Iterator[Event]:
+    """Yield the events that its new status means. A rerun's failure counts only if it holds up due work."""
     first_run = instance.run.number == 1
     if instance.status in _BROKEN and (first_run or listing.holds_up_due_work(tx.db, instance.id, tx.now)):
         yield Event.FAILED
@@ -90,38 +101,35 @@ def _events(tx: Tx, instance: Instance) -> Iterator[Event]:
 
 
 def _was_broken(tx: Tx, instance: Instance) -> bool:
-    """Since its last success; for a first run, the slot before counts too."""
+    """Say whether it has failed since its last success. For a first run, the slot before counts too."""
     for event in reversed(history.events_of(tx.db, instance.id)[:-1]):
         if event.status in (*_BROKEN, *SUCCESSFUL):
             return event.status in _BROKEN
-    before = (
-        instances.last_not_given_up(tx.db, instance.job_id, instance.slot)
-        if instance.run.number == 1
-        else None
-    )
+    if instance.run.number != 1:
+        return False
+    before = instances.last_not_given_up(tx.db, instance.job_id, instance.slot)
     return before is not None and before.status in _BROKEN
 
 
 def timed_alerts(tx: Tx) -> list[Alert]:
-    """Those that time alone brings about. Some may have been raised before."""
+    """Return the alerts that time alone brings about. Some may have been raised before."""
     wanted = {event for rule in all_rules(tx) for event in rule.on if event in TIMED}
     if not wanted:
         return []
     statuses = [Status.RUNNING, Status.PAUSED, Status.ABNORMAL]
     if Event.UNFINISHED in wanted:
         statuses += [Status.WAITING, Status.FROZEN]
-    return [
-        alert
-        for one in instances.due_first_runs(tx.db, statuses, tx.now)
-        for rule in (*tx.settings.alerts, *tx.notifications().get(one.job_id, ()))
-        for event in rule.on
-        if event in TIMED and still_holds(tx, rule, event, one) and _covers(tx, rule, one)
-        for alert in _about(tx, rule, event, one)
-    ]
+    raised: list[Alert] = []
+    for instance in instances.due_first_runs(tx.db, statuses, tx.now):
+        for rule in _rules_of_job(tx, instance.job_id):
+            for event in rule.on:
+                if event in TIMED and still_holds(tx, rule, event, instance) and _covers(tx, rule, instance):
+                    raised += _about(tx, rule, event, instance)
+    return raised
 
 
 def still_holds(tx: Tx, rule: AlertRule, event: Event | Promise, instance: Instance) -> bool:
-    """Whether the trouble that an event names goes on. Good news has no end."""
+    """Say whether the trouble that an event names goes on. Good news has no end."""
     match event:
         case Event.FAILED:
             return instance.status in _BROKEN and instance.standing
@@ -139,14 +147,16 @@ def still_holds(tx: Tx, rule: AlertRule, event: Event | Promise, instance: Insta
 
 
 def deadline_of(tx: Tx, instance: Instance, by: int) -> int:
-    """The first time that the clock shows `by`, from the slot on."""
+    """Return the first time that the clock shows `by`, from the slot on."""
     zone = tx.job(instance.job_id).zone
     days = (instance.slot_date, instance.slot_date + ONE_DAY, instance.slot_date + 2 * ONE_DAY)
-    return next(at for day in days if (at := at_wall_clock(day, by, zone)) >= instance.slot)
+    moments = (at_wall_clock(day, by, zone) for day in days)
+    return next(moment for moment in moments if moment >= instance.slot)
 
 
 def end_repeats(tx: Tx, acked: Iterable[Instance]) -> None:
-    waiting = [
-        alert for one in acked for alert in alerts.about(tx.db, one.id) if alert.repeat and alert.due_at
-    ]
-    alerts.update(tx.db, waiting, state=Delivery.DROPPED, due_at=None)
+    """Drop the reminders that are still to be sent about these instances."""
+    reminders: list[Alert] = []
+    for instance in acked:
+        reminders += [alert for alert in alerts.about(tx.db, instance.id) if alert.repeat and alert.due_at]
+    alerts.update(tx.db, reminders, state=Delivery.DROPPED, due_at=None)
