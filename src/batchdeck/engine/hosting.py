@@ -7,6 +7,7 @@ import sys
 import threading
 import time
 from contextlib import suppress
+from enum import StrEnum
 from typing import Literal
 
 from batchdeck.alerting.courier import Courier
@@ -20,7 +21,6 @@ from batchdeck.executors.waker import Waker
 from batchdeck.home.locks import ENGINE_LOCK, STANDBY_LOCK, is_held, try_lock
 from batchdeck.model.errors import BatchdeckError, StoreUnavailable
 from batchdeck.model.times import DAY
-from batchdeck.model.words import Word
 from batchdeck.scheduling.cleanup import clean_up
 from batchdeck.scheduling.presence import HEARTBEAT, location_of
 from batchdeck.store import agenda, nodes, state
@@ -36,8 +36,8 @@ Mode = Literal["serve", "dashboard", "run"]  # the command that the engine lives
 log = logging.getLogger("batchdeck")
 
 
-class Ending(Word):
-    """Why `Host.run` returned."""
+class Ending(StrEnum):
+    """Why `Host.run` returned. It is a string to the dashboard, which does not import the engine."""
 
     CLOSED = "closed"  # by `Host.stop`
     STOPPED = "stopped"  # by `engine stop`
