@@ -11,6 +11,9 @@ HEADER_MARK = "#│ "  # opens each line of the preamble that the engine writes
 LONGEST_LINE = 16 << 10  # a longer one is read as several
 KEPT_WHOLE = 3 << 20
 _BLOCK = 64 << 10
+_SEARCHED_AT_ONCE = 64 * _BLOCK
+# A line that is cut keeps the rest of its last UTF-8 character.
+_LINE = re.compile(rb"[^\n]{1,%d}[\x80-\xbf]{0,3}\n?|\n" % LONGEST_LINE)
 
 
 class Log(Protocol):
@@ -45,10 +48,11 @@ class Line(NamedTuple):
 
 
 def _split(data: bytes, offset: int) -> list[Line]:
-    return [
-        Line(offset + found.start(), offset + found.end(), found[0].decode(errors="replace").rstrip("\r\n"))
-        for found in re.finditer(rb"[^\n]{1,%d}[\x80-\xbf]{0,3}\n?|\n" % LONGEST_LINE, data)
-    ]
+    lines = []
+    for match in _LINE.finditer(data):
+        text = match[0].decode(errors="replace").rstrip("\r\n")
+        lines.append(Line(offset + match.start(), offset + match.end(), text))
+    return lines
 
 
 def lines_from(log: Log, offset: int) -> Iterator[Line]:
@@ -61,10 +65,12 @@ def lines_from(log: Log, offset: int) -> Iterator[Line]:
 
 
 def lines_before(log: Log, end: int) -> Iterator[Line]:
-    """Newest first."""
+    """Yield the lines before the offset, newest first."""
     while end > 0:
         start = max(end - _BLOCK, 0)
-        lines = _split(log.read(start, end - start), start)[1 if start else 0 :]
+        lines = _split(log.read(start, end - start), start)
+        if start > 0:
+            lines = lines[1:]  # the first may have begun in the block before
         if not lines:
             return
         yield from reversed(lines)
@@ -72,7 +78,7 @@ def lines_before(log: Log, end: int) -> Iterator[Line]:
 
 
 def last_lines(log: Log, most: int) -> list[str]:
-    """The end of what the node itself wrote, oldest first."""
+    """Return the end of what the node itself wrote, oldest first."""
     found: list[str] = []
     for line in lines_before(log, log.size()):
         if line.text.startswith(HEADER_MARK) or len(found) == most or log.size() - line.end > 4 * _BLOCK:
@@ -83,23 +89,34 @@ def last_lines(log: Log, most: int) -> list[str]:
 
 
 def search(log: Log, text: str, offset: int, *, backwards: bool = False) -> int | None:
-    """The start of the nearest line that holds the text, ignoring case: from the offset on, or before it."""
-    needle, step = text.casefold(), 64 * _BLOCK
-    size = log.size()
-    for start in range(offset - step, -step, -step) if backwards else range(offset, size, step):
+    """Return the start of the nearest line with the text, in any case: from the offset on, or before it."""
+    needle = text.casefold()
+    if backwards:
+        end = offset
+        starts = range(offset - _SEARCHED_AT_ONCE, -_SEARCHED_AT_ONCE, -_SEARCHED_AT_ONCE)
+    else:
+        end = log.size()
+        starts = range(offset, end, _SEARCHED_AT_ONCE)
+    for start in starts:
         first = max(start, 0)
-        length = min(start + step + LONGEST_LINE, offset if backwards else size) - first
-        data = log.read(first, length)
-        if needle in data.decode(errors="replace").casefold():
-            hits = [line for line in _split(data, first) if needle in line.text.casefold()]
-            if hits:
-                return next(lines_before(log, hits[-1 if backwards else 0].end)).offset
+        last = min(start + _SEARCHED_AT_ONCE + LONGEST_LINE, end)  # the overlap keeps a match in one piece
+        hits = _lines_with(needle, log.read(first, last - first), first)
+        if hits:
+            nearest = hits[-1] if backwards else hits[0]
+            return next(lines_before(log, nearest.end)).offset
     return None
 
 
+def _lines_with(needle: str, data: bytes, offset: int) -> list[Line]:
+    if needle not in data.decode(errors="replace").casefold():  # far quicker than splitting
+        return []
+    return [line for line in _split(data, offset) if needle in line.text.casefold()]
+
+
 def head_and_tail(log: Log) -> bytes | None:
-    """What retention keeps of a long log; None if it is short enough."""
-    size, part = log.size(), KEPT_WHOLE // 3
+    """Return what retention keeps of a long log, or None if it is short enough."""
+    size = log.size()
+    part = KEPT_WHOLE // 3
     if size <= KEPT_WHOLE:
         return None
     gap = f"\n[{size - 2 * part:,} bytes were removed here, as retention.full_logs asks]\n"

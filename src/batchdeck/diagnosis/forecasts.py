@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import date, timedelta
+from typing import NamedTuple
 
 from batchdeck.model.alerts import Alert, AlertRule
 from batchdeck.model.forecast import Forecast, Promise, Step, StepKey, forecast
@@ -19,9 +20,13 @@ from batchdeck.scheduling.runs import usual_duration
 from batchdeck.store import instances, jobs
 from batchdeck.store.transactions import Tx
 
+_MINUTES_A_DAY = 24 * 60
+
 
 @dataclass(frozen=True)
 class Outlook:
+    """How a baseline stands on one date."""
+
     baseline: Baseline
     day: date
     zone: str
@@ -33,86 +38,124 @@ class Outlook:
     def state(self) -> Promise:
         return self.forecast.state if self.forecast else Promise.UNKNOWN
 
+    @property
+    def is_in_danger(self) -> bool:
+        return self.state in (Promise.AT_RISK, Promise.BREACHED)
+
+
+class _Work(NamedTuple):
+    """A slot that a baseline waits for, with its instance if it has one yet."""
+
+    job: JobRecord
+    slot: Slot
+    instance: Instance | None
+
+    @property
+    def key(self) -> StepKey:
+        return self.job.id, self.slot.at
+
 
 def outlook(tx: Tx, baseline: Baseline, day: date) -> Outlook:
-    """The deadline is in the zone of the baseline's first job."""
-    zone = tx.job(baseline.jobs[0]).zone
+    zone = zone_of(tx, baseline)
     deadline = at_wall_clock(day, baseline.by, zone)
-    unvisited = [target for name in baseline.jobs for target in _targets(tx, tx.job(name), day, deadline)]
-    targets = [(job.id, slot.at) for job, slot, _ in unvisited]
-    steps: dict[StepKey, Step] = {}
-    usual: dict[int, int | None] = {}
-    for job, slot, instance in unvisited:  # grows
-        if (job.id, slot.at) in steps:
-            continue
-        ancestors = list(_unfinished_ancestors(tx, job, slot, instance))
-        unvisited += ancestors
-        if job.id not in usual:
-            usual[job.id] = 0 if tx.definition(job).dry_run else usual_duration(tx, job.id)
-        needs = [(other.id, its_slot.at) for other, its_slot, _ in ancestors]
-        is_problem = _is_problem(instance, tx.now) if instance else job.was_stopped_at(slot.at)
-        steps[job.id, slot.at] = Step(
-            job.name, slot.at, 0 if slot.off_day else usual[job.id], needs, instance, is_problem
-        )
-    predicted = forecast(steps, targets, deadline, baseline.margin, tx.now) if targets else None
-    waited_for = frozenset(
-        step.instance.id for step in steps.values() if step.instance and step.done_at is None
-    )
-    return Outlook(baseline, day, zone, deadline, predicted, waited_for)
+    promised: list[_Work] = []
+    for name in baseline.jobs:
+        promised += _promised_work(tx, tx.job(name), day, deadline)
+    if not promised:
+        return Outlook(baseline, day, zone, deadline, None, frozenset())
+    steps = _steps_towards(tx, promised)
+    predicted = forecast(steps, [work.key for work in promised], deadline, baseline.margin, tx.now)
+    awaited_ids = [step.instance.id for step in steps.values() if step.instance and step.done_at is None]
+    return Outlook(baseline, day, zone, deadline, predicted, frozenset(awaited_ids))
+
+
+def zone_of(tx: Tx, baseline: Baseline) -> str:
+    """Return the zone of its dates and deadlines, which is that of its first job."""
+    return tx.job(baseline.jobs[0]).zone
 
 
 def current_outlooks(tx: Tx, also: Iterable[date] = ()) -> Iterator[Outlook]:
-    """For the dates whose deadline may still be ahead or has only just passed, and these others."""
+    """Yield the outlooks of the dates whose deadline is ahead or has only just passed, and of these too."""
     for baseline in tx.settings.baselines:
-        today = local(tx.now, tx.job(baseline.jobs[0]).zone).date()
-        current = {today + timedelta(days) for days in range(-1 - baseline.by // 1440, 2)}
-        yield from (outlook(tx, baseline, day) for day in sorted({*current, *also}))
+        today = local(tx.now, zone_of(tx, baseline)).date()
+        days_to_deadline = baseline.by // _MINUTES_A_DAY
+        current = {today + timedelta(days) for days in range(-1 - days_to_deadline, 2)}
+        for day in sorted({*current, *also}):
+            yield outlook(tx, baseline, day)
 
 
 def baseline_alerts(tx: Tx) -> Iterator[Alert]:
-    """Some may have been raised before."""
-    if any(baseline.to for baseline in tx.settings.baselines):
-        for one in current_outlooks(tx):
-            if one.state in (Promise.AT_RISK, Promise.BREACHED):
-                rule = AlertRule(one.baseline.name, (), one.baseline.to)
-                yield from drafts(tx, rule, one.state, one.day.isoformat(), None)
-
-
-Target = tuple[JobRecord, Slot, Instance | None]
-
-
-def _targets(tx: Tx, job: JobRecord, day: date, deadline: int) -> Iterator[Target]:
-    """Of a job with many slots a day, only those up to the deadline can be promised."""
-    schedule, slots = tx.definition(job).schedule, job.timetable.on(day)
-    slots = tuple(slot for slot in slots if slot.at <= deadline) or slots[:1]
-    if not schedule or not slots:
+    """Yield an alert for each baseline that is in danger, whether or not it has been raised before."""
+    if not any(baseline.to for baseline in tx.settings.baselines):
         return
+    for current in current_outlooks(tx):
+        if current.is_in_danger:
+            rule = AlertRule(current.baseline.name, (), current.baseline.to)
+            yield from drafts(tx, rule, current.state, current.day.isoformat(), None)
+
+
+def _steps_towards(tx: Tx, promised: list[_Work]) -> dict[StepKey, Step]:
+    """Return a step for each promised slot, and for all that those still need."""
+    steps: dict[StepKey, Step] = {}
+    usual_by_job: dict[int, int | None] = {}
+    queue = list(promised)
+    for work in queue:  # grows
+        if work.key in steps:
+            continue
+        job, slot, instance = work
+        needed = list(_still_needed(tx, work))
+        queue += needed
+        if job.id not in usual_by_job:
+            usual_by_job[job.id] = 0 if tx.definition(job).dry_run else usual_duration(tx, job.id)
+        steps[work.key] = Step(
+            job=job.name,
+            slot=slot.at,
+            usual=0 if slot.off_day else usual_by_job[job.id],
+            needs=[other.key for other in needed],
+            instance=instance,
+            is_problem=_is_problem(instance, tx.now) if instance else job.was_stopped_at(slot.at),
+        )
+    return steps
+
+
+def _promised_work(tx: Tx, job: JobRecord, day: date, deadline: int) -> Iterator[_Work]:
+    """Yield the job's slots of that date. Of many, only those up to the deadline can be promised."""
+    schedule = tx.definition(job).schedule
+    that_day = job.timetable.on(day)
+    if not schedule or not that_day:
+        return
+    slots = [slot for slot in that_day if slot.at <= deadline] or [that_day[0]]
     answers = instances.answers(tx.db, job.id, slots[0].at, slots[-1].at, None)
     generated_to = jobs.generated_to(tx.db, job.id)
     for slot in slots:
         instance = answers.get(slot.at)
         if instance and instance.reason in GIVEN_UP and slot != slots[-1]:
             continue
-        owed = slot.at > generated_to or job.was_stopped_at(slot.at)
-        if instance or (owed and slot.at >= job.first_slot and schedule.covers(slot.at)):
-            yield job, slot, instance
+        is_owed = slot.at > generated_to or job.was_stopped_at(slot.at)
+        if instance or (is_owed and slot.at >= job.first_slot and schedule.covers(slot.at)):
+            yield _Work(job, slot, instance)
 
 
-def _unfinished_ancestors(tx: Tx, job: JobRecord, slot: Slot, instance: Instance | None) -> Iterator[Target]:
-    if instance and (instance.run.started_at is not None or instance.successful):
-        return
-    facts = StoredFacts(tx, instance or draft(tx, job, slot, Kind.SCHEDULED))
-    if not instance:
+def _still_needed(tx: Tx, work: _Work) -> Iterator[_Work]:
+    job, slot, instance = work
+    if instance is None:
+        facts = StoredFacts(tx, draft(tx, job, slot, Kind.SCHEDULED))
         facts.needs = needs_of(tx, job, slot)
+    elif instance.run.started_at is None and not instance.successful:
+        facts = StoredFacts(tx, instance)
+    else:
+        return
     for needed in facts.unmet():
         upstream = tx.job(needed.need.upstream_id)
         day = date.fromordinal(needed.need.day)
-        as_needed = Slot(needed.at, day, 0, off_day=False)
-        yield (
-            upstream,
-            next((s for s in upstream.timetable.on(day) if s.at == needed.at), as_needed),
-            needed.answer,
-        )
+        yield _Work(upstream, _slot_at(upstream, day, needed.at), needed.answer)
+
+
+def _slot_at(job: JobRecord, day: date, at: int) -> Slot:
+    for slot in job.timetable.on(day):
+        if slot.at == at:
+            return slot
+    return Slot(at, day, 0, off_day=False)
 
 
 def _is_problem(instance: Instance, now: int) -> bool:

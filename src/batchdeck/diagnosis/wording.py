@@ -30,16 +30,19 @@ _REASONS = {
 
 
 def name_of(tx: Tx, instance: Instance) -> str:
-    job = tx.job(instance.job_id)
-    return slot_ref(job, instance.slot) + (f" #{instance.id}" if not instance.standing else "")
+    """Return its job and slot, with its id unless it is the slot's standing instance."""
+    name = slot_ref(tx.job(instance.job_id), instance.slot)
+    return name if instance.standing else f"{name} #{instance.id}"
 
 
 def names_of(tx: Tx, others: Sequence[Instance]) -> str:
-    seen = [one for one in others if tx.actor.sees(tx.job(one.job_id).project)]
-    return _listed([name_of(tx, one) for one in seen[:3]], len(seen), len(others) - len(seen))
+    """Return the first few names, and how many more there are."""
+    seen = [other for other in others if tx.actor.sees(tx.job(other.job_id).project)]
+    first = [name_of(tx, other) for other in seen[:3]]
+    return _listed(first, seen=len(seen), hidden=len(others) - len(seen))
 
 
-def _listed(first: list[str], seen: int, hidden: int) -> str:
+def _listed(first: list[str], *, seen: int, hidden: int) -> str:
     return " and ".join(non_empty(first_few(first, total=seen), elsewhere(hidden, "instance")))
 
 
@@ -60,45 +63,58 @@ def holders_of_places(tx: Tx, group: str) -> list[Instance]:
 
 
 def describe(tx: Tx, instance: Instance, blocker: Blocker) -> str:
-    job, group = tx.job(instance.job_id), instance.resource_group
+    """Return in full how the blocker holds the instance back."""
     match blocker.kind:
         case BlockerKind.ENGINE_PAUSED:
             return "the engine is paused"
         case BlockerKind.JOB_PAUSED:
             return "its job is paused"
         case BlockerKind.TIME:
-            return (
-                f"due {near(instance.slot, tx.now, job.zone)}, in {format_duration(instance.slot - tx.now)}"
-            )
+            due = near(instance.slot, tx.now, tx.job(instance.job_id).zone)
+            return f"due {due}, in {format_duration(instance.slot - tx.now)}"
         case BlockerKind.UPSTREAM:
             return f"needs {_slots(tx, blocker.slots)}"
         case BlockerKind.PAST:
             return f"needs its own past, {_slots(tx, blocker.slots)}"
         case BlockerKind.TURN:
-            batch = backfills.batch(tx.db, instance.run.batch_id or 0)
-            where, ahead = f"backfill {batch.name}" if batch.name else "a rerun", ahead_in_batch(tx, instance)
-            return ", ".join(
-                non_empty(f"waits its turn in {where}", ahead and f"after {names_of(tx, ahead)}")
-            )
+            return _turn_in_words(tx, instance)
         case BlockerKind.CONFIRM:
             return "waits for an operator to confirm it"
         case BlockerKind.FILE:
             return f"waits for the {awaited(tx, instance).kind.noun} {_target_with_finding(tx, instance)}"
         case BlockerKind.OVERLAP:
             return f"{blocker.rule} {names_of(tx, blocker.others)}"
-    holders = names_of(tx, holders_of_places(tx, group))
-    full = f"no free place in group {group} ({tx.group(group).places})"
+        case BlockerKind.RESOURCES:
+            return _full_group_in_words(tx, instance.resource_group)
+
+
+def _turn_in_words(tx: Tx, instance: Instance) -> str:
+    batch = backfills.batch(tx.db, instance.run.batch_id or 0)
+    where = f"backfill {batch.name}" if batch.name else "a rerun"
+    text = f"waits its turn in {where}"
+    ahead = ahead_in_batch(tx, instance)
+    if ahead:
+        text += f", after {names_of(tx, ahead)}"
+    return text
+
+
+def _full_group_in_words(tx: Tx, group: str) -> str:
     if tx.home.disk_is_full():
-        full = "the disk is full, so nothing new starts"
-    return f"{full}, held by {holders}" if holders else full
+        text = "the disk is full, so nothing new starts"
+    else:
+        text = f"no free place in group {group} ({tx.group(group).places})"
+    holders = names_of(tx, holders_of_places(tx, group))
+    if holders:
+        text += f", held by {holders}"
+    return text
 
 
 def _state_of(slot: NeededSlot) -> str:
-    if slot.answer and slot.answer.reason and slot.state == SlotState.GIVEN_UP:
+    if slot.answer is None:
+        return "job stopped" if slot.state == SlotState.STOPPED else "not due yet"
+    if slot.state == SlotState.GIVEN_UP and slot.answer.reason:
         return slot.answer.reason.value
-    if slot.answer:
-        return slot.answer.status.value
-    return "job stopped" if slot.state == SlotState.STOPPED else "not due yet"
+    return slot.answer.status.value
 
 
 def _worst_first(slots: Sequence[NeededSlot]) -> list[NeededSlot]:
@@ -108,24 +124,25 @@ def _worst_first(slots: Sequence[NeededSlot]) -> list[NeededSlot]:
 def _slots(tx: Tx, slots: Sequence[NeededSlot]) -> str:
     seen = [slot for slot in _worst_first(slots) if tx.actor.sees(tx.job(slot.need.upstream_id).project)]
     first = [f"{slot_ref(tx.job(slot.need.upstream_id), slot.at)} ({_state_of(slot)})" for slot in seen[:3]]
-    return _listed(first, len(seen), len(slots) - len(seen))
+    return _listed(first, seen=len(seen), hidden=len(slots) - len(seen))
 
 
-def _briefly(tx: Tx, instance: Instance, blocker: Blocker) -> str:
+def _describe_briefly(tx: Tx, instance: Instance, blocker: Blocker) -> str:
+    """Return what `describe` says, short enough for a table's cell."""
     if blocker.kind == BlockerKind.FILE and instance.run.file_finding:
         target = awaited(tx, instance)
         return f"{target.kind.noun} {instance.run.file_finding}: {target.words}"
     if not blocker.slots:
         return describe(tx, instance, blocker)
-    worst = _worst_first(blocker.slots)[0]
+    worst, *others = _worst_first(blocker.slots)
     upstream = tx.job(worst.need.upstream_id)
+    if not tx.actor.sees(upstream.project):
+        return "needs another project"
     name = "its previous slot" if blocker.kind == BlockerKind.PAST else upstream.name
-    more = f" +{len(blocker.slots) - 1}" if len(blocker.slots) > 1 else ""
-    return (
-        f"needs {name} ({_state_of(worst)}){more}"
-        if tx.actor.sees(upstream.project)
-        else "needs another project"
-    )
+    text = f"needs {name} ({_state_of(worst)})"
+    if others:
+        text += f" +{len(others)}"
+    return text
 
 
 def first_blocker(tx: Tx, instance: Instance) -> Blocker | None:
@@ -133,6 +150,7 @@ def first_blocker(tx: Tx, instance: Instance) -> Blocker | None:
 
 
 def failed_nodes(tx: Tx, instance: Instance) -> list[NodeState]:
+    """Return its failed nodes in the order in which they failed, with the ignored ones last."""
     failed = (state for state in nodes.states(tx.db, instance.id) if state.status == NodeStatus.FAILED)
     return sorted(failed, key=lambda state: (state.ignored, state.ended_at or 0))
 
@@ -143,21 +161,34 @@ def headline(tx: Tx, instance: Instance, *, brief: bool = False, skipped: Sequen
     A list passes `skipped`, the names of its skipped nodes, having fetched them for all its rows.
     """
     if instance.status == Status.WAITING:
-        blocker = first_blocker(tx, instance)
-        return (_briefly if brief else describe)(tx, instance, blocker) if blocker else "ready to start"
+        return _while_waiting(tx, instance, brief=brief)
     if instance.status == Status.RUNNING:
         return _while_running(tx, instance)
     if skipped is None:
         skipped = nodes.skipped_in(tx.db, [instance.id]).get(instance.id, [])
-    said = non_empty(
-        _how_it_stands(tx, instance),
-        _skips(tx, instance, skipped),
-        instance.run.ending == Status.FORCED_SUCCESS and "will succeed once its nodes end",
-        instance.run.stale and "stale: its upstream ran again",
-        instance.dry_run and "dry run",
-        instance.is_slow(tx.now) and f"slow: usually {format_duration(instance.run.usual or 0)}",
-    )
-    return "; ".join(said)
+    parts = non_empty(_how_it_stands(tx, instance), _skips(tx, instance, skipped))
+    if instance.run.ending == Status.FORCED_SUCCESS:
+        parts.append("will succeed once its nodes end")
+    if instance.run.stale:
+        parts.append("stale: its upstream ran again")
+    if instance.dry_run:
+        parts.append("dry run")
+    if instance.is_slow(tx.now):
+        parts.append(_slowness(instance))
+    return "; ".join(parts)
+
+
+def _while_waiting(tx: Tx, instance: Instance, *, brief: bool) -> str:
+    blocker = first_blocker(tx, instance)
+    if blocker is None:
+        return "ready to start"
+    if brief:
+        return _describe_briefly(tx, instance, blocker)
+    return describe(tx, instance, blocker)
+
+
+def _slowness(instance: Instance) -> str:
+    return f"slow: usually {format_duration(instance.run.usual or 0)}"
 
 
 def _skips(tx: Tx, instance: Instance, skipped: Sequence[str]) -> str:
@@ -176,7 +207,9 @@ def _how_it_stands(tx: Tx, instance: Instance) -> str:
         return _REASONS[instance.reason]
     if instance.status in (Status.FAILED, Status.ABNORMAL, Status.FAILURE_IGNORED):
         return first_few([f"{state.name}: {state.verdict}" for state in failed_nodes(tx, instance)], 2)
-    return "held by an operator" if instance.status in (Status.FROZEN, Status.PAUSED) else ""
+    if instance.status in (Status.FROZEN, Status.PAUSED):
+        return "held by an operator"
+    return ""
 
 
 def _while_running(tx: Tx, instance: Instance) -> str:
@@ -184,42 +217,51 @@ def _while_running(tx: Tx, instance: Instance) -> str:
         return "stopping"
     states = nodes.states(tx.db, instance.id)
     running = [state.name for state in states if state.status == NodeStatus.RUNNING]
-    retrying = [state for state in states if state.status == NodeStatus.RETRYING and state.due_at]
-    group = instance.resource_group
-    if running and lacks_workers(tx, group):
-        return f"waits for a worker: group {group} has none"
-    if running and instance.is_slow(tx.now):
-        return f"slow: usually {format_duration(instance.run.usual or 0)}"
-    if running and uses_workers(tx, group):
-        workers = count(len(workers_by_group(tx)[group]), "worker")
-        return f"at {first_few(running, 2)}; group {group} has {workers}"
     if running:
-        return f"at {first_few(running, 2)}"
-    if retrying:
-        wait = format_duration((retrying[0].due_at or 0) - tx.now)
-        return f"{retrying[0].name}: {retrying[0].verdict}; next try in {wait}"
+        return _at_nodes(tx, instance, running)
+    for state in states:
+        if state.status == NodeStatus.RETRYING and state.due_at:
+            return f"{state.name}: {state.verdict}; next try in {format_duration(state.due_at - tx.now)}"
     if instance.watch.queued:
-        return describe(
-            tx,
-            instance,
-            Blocker(BlockerKind.ENGINE_PAUSED if tx.state.is_paused(group) else BlockerKind.RESOURCES),
-        )
-    return first_few(
-        [f"node {state.name} is paused" for state in states if state.status == NodeStatus.PAUSED], 1
-    )
+        is_paused = tx.state.is_paused(instance.resource_group)
+        kind = BlockerKind.ENGINE_PAUSED if is_paused else BlockerKind.RESOURCES
+        return describe(tx, instance, Blocker(kind))
+    paused = [f"node {state.name} is paused" for state in states if state.status == NodeStatus.PAUSED]
+    return first_few(paused, 1)
+
+
+def _at_nodes(tx: Tx, instance: Instance, running: Sequence[str]) -> str:
+    group = instance.resource_group
+    if lacks_workers(tx, group):
+        return f"waits for a worker: group {group} has none"
+    if instance.is_slow(tx.now):
+        return _slowness(instance)
+    text = f"at {first_few(running, 2)}"
+    if uses_workers(tx, group):
+        workers = workers_by_group(tx)[group]
+        text += f"; group {group} has {count(len(workers), 'worker')}"
+    return text
 
 
 def log_tail(tx: Tx, instance: Instance, most: int) -> list[str]:
-    """The last lines of the node that failed first, or else of the latest try."""
+    """Return the last lines of the node that failed first, or else of the latest try."""
     if not tx.actor.reads_logs_of(instance):
         return []
     tries = [attempt for attempt in nodes.tries_of(tx.db, instance.id) if attempt.run == instance.run.number]
     failed = failed_nodes(tx, instance)
-    if failed and failed[0].child_id and (child := instances.find(tx.db, failed[0].child_id)):
-        return log_tail(tx, child, most) if tx.actor.sees(tx.job(child.job_id).project) else []
-    relevant = [attempt for attempt in tries if not failed or attempt.node == failed[0].name]
-    return (
-        [printable(line) for line in last_lines(log_of(tx.home, tx.store, relevant[-1]), most)]
-        if relevant
-        else []
-    )
+    if failed:
+        first = failed[0]
+        subjob = instances.find(tx.db, first.child_id) if first.child_id else None
+        if subjob:
+            return _log_tail_of_subjob(tx, subjob, most)
+        tries = [attempt for attempt in tries if attempt.node == first.name]
+    if not tries:
+        return []
+    log = log_of(tx.home, tx.store, tries[-1])
+    return [printable(line) for line in last_lines(log, most)]
+
+
+def _log_tail_of_subjob(tx: Tx, subjob: Instance, most: int) -> list[str]:
+    if not tx.actor.sees(tx.job(subjob.job_id).project):
+        return []
+    return log_tail(tx, subjob, most)

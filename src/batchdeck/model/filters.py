@@ -10,7 +10,7 @@ from batchdeck.model.errors import InvalidInput, suggestion
 from batchdeck.model.instances import BlockerKind, Kind, Status
 from batchdeck.model.jobs import JobState
 from batchdeck.model.node_types import NodeType
-from batchdeck.model.times import local, parse_date, parse_point
+from batchdeck.model.times import earliest, latest, local, parse_date, parse_point
 
 Vocabulary = Mapping[str, Sequence[str]]  # each key, with its values where those are fixed
 
@@ -30,6 +30,7 @@ INSTANCE_FILTER: Vocabulary = {
     "is": ("problem", "stale", "slow", "alerted", "dry", "future", "mine"),
 }
 
+_ANY_MOMENT = 1_700_000_000_000
 _QUOTED = r'"[^"]*"|(?<![^\s:,!])\'[^\']*\''  # an apostrophe inside a word is a letter
 
 
@@ -49,56 +50,70 @@ def parse_filter(text: str, vocabulary: Vocabulary = INSTANCE_FILTER) -> tuple[T
 def _term(word: str, vocabulary: Vocabulary) -> Term:
     negated = word.startswith("!")
     key, rest = WORD, word.removeprefix("!")
-    if keyed := re.match(r"(\w+):", rest):
+    keyed = re.match(r"(\w+):", rest)
+    if keyed:
         key, rest = keyed[1].lower(), rest[keyed.end() :]
         if key not in vocabulary:
             raise InvalidInput(f'"{key}:" is not a filter key{suggestion(key, vocabulary)}')
         if rest.startswith("!"):
             negated, rest = not negated, rest[1:]
-    values = [
-        re.sub(_QUOTED, lambda quoted: quoted[0][1:-1], value)
-        for value in re.findall(rf"(?:{_QUOTED}|[^,])+", rest)
-    ]
+    values = [_unquoted(value) for value in re.findall(rf"(?:{_QUOTED}|[^,])+", rest)]
     if not values:
         raise InvalidInput(f'"{word}" needs a value.')
     return Term(key, tuple(_checked(key, value, vocabulary) for value in values), negated)
 
 
+def _unquoted(value: str) -> str:
+    return re.sub(_QUOTED, lambda match: match[0][1:-1], value)
+
+
 def _checked(key: str, value: str, vocabulary: Vocabulary) -> str:
-    if choices := vocabulary.get(key):
+    """Return the value in its normal form, or raise what is wrong with it."""
+    choices = vocabulary.get(key)
+    if choices:
         if value.lower() not in choices:
             raise InvalidInput(f'"{key}:{value}" is unknown; choose from {", ".join(choices)}.')
         return value.lower()
-    if key in ("id", "version") and not re.fullmatch(r"#?[0-9]{1,18}", value):
-        raise InvalidInput(f'"{key}:{value}" needs a number.')
+    if key in ("id", "version"):
+        if not re.fullmatch(r"#?[0-9]{1,18}", value):
+            raise InvalidInput(f'"{key}:{value}" needs a number.')
+        return value.removeprefix("#")
     if not value.isprintable():
         raise InvalidInput("The filter has a character that cannot be printed.")
-    return value.removeprefix("#") if key in ("id", "version") else value
+    return value
 
 
 def shows_hidden(terms: Iterable[Term]) -> bool:
-    """Whether the filter asks for dry runs and instances that are not yet due."""
-    return any(
-        not term.negated
-        and (term.key in ("id", "backfill") or (term.key == "is" and {"dry", "future"} & {*term.values}))
-        for term in terms
-    )
+    """Say whether the filter asks for dry runs and instances that are not yet due."""
+    for term in terms:
+        if term.negated:
+            continue
+        if term.key in ("id", "backfill"):
+            return True
+        if term.key == "is" and ("dry" in term.values or "future" in term.values):
+            return True
+    return False
 
 
 def span(key: str, value: str, zone: str, now: int) -> tuple[date | int | None, date | int | None]:
-    """Both ends of a `biz:` or `time:` value. An open end is None."""
+    """Return both ends of a `biz:` or `time:` value. An open end is None."""
     ends = value.split("..")
     if len(ends) > 2 or not any(ends):
         raise InvalidInput(f'"{key}:{value}" is not a period; write FROM, FROM..TO, FROM.. or ..TO.')
-    today = local(now, zone).date()
-    if key == "time" and len(ends) == 1 and value[0] in "+-":
-        other = parse_point(value, zone, now)
-        return (other, now) if value[0] == "-" else (now, other)
-    points = [
-        None if not end else parse_date(end, today) if key == "biz" else parse_point(end, zone, now)
-        for end in ends
-    ]
-    return points[0], points[-1]
+    if key == "time" and len(ends) == 1:
+        if value.startswith("-"):
+            return parse_point(value, zone, now), now
+        if value.startswith("+"):
+            return now, parse_point(value, zone, now)
+    return _end_of_span(key, ends[0], zone, now), _end_of_span(key, ends[-1], zone, now)
+
+
+def _end_of_span(key: str, text: str, zone: str, now: int) -> date | int | None:
+    if not text:
+        return None
+    if key == "biz":
+        return parse_date(text, local(now, zone).date())
+    return parse_point(text, zone, now)
 
 
 def quoted(value: str) -> str:
@@ -108,36 +123,49 @@ def quoted(value: str) -> str:
 
 
 def spell_filter(terms: Iterable[Term]) -> str:
-    return " ".join(
-        ("!" if term.negated else "")
-        + (f"{term.key}:" if term.key else "")
-        + ",".join(map(quoted, term.values))
-        for term in terms
-    )
+    return " ".join(map(_spell_term, terms))
+
+
+def _spell_term(term: Term) -> str:
+    text = ",".join(map(quoted, term.values))
+    if term.key != WORD:
+        text = f"{term.key}:{text}"
+    return f"!{text}" if term.negated else text
 
 
 def matches(terms: Iterable[Term], fields: Mapping[str, object], zone: str, now: int) -> bool:
-    """The same language over one row of a short list.
+    """Say whether one row of a short list, which needs no SQL, passes the filter.
 
     A bare word looks in `fields[WORD]`; `time` is a moment; `is` and any other key may hold a collection.
     """
+    for term in terms:
+        field = fields.get(term.key)
+        holds = any(_has_value(field, term.key, value, zone, now) for value in term.values)
+        if holds == term.negated:
+            return False
+    return True
 
-    def holds(key: str, value: str) -> bool:
-        field = fields.get(key)
-        if key == WORD:
-            return value.casefold() in str(field).casefold()
-        if key == "time" and isinstance(field, int):
-            first, last = span(key, value, zone, now)
-            day = local(field, zone).date()
-            after = first is None or (first <= day if isinstance(first, date) else first <= field)
-            return after and (last is None or (day <= last if isinstance(last, date) else field <= last))
-        return value in field if isinstance(field, (tuple, list, set)) else value == str(field)
 
-    return all(any(holds(term.key, value) for value in term.values) != term.negated for term in terms)
+def _has_value(field: object, key: str, value: str, zone: str, now: int) -> bool:
+    if key == WORD:
+        return value.casefold() in str(field).casefold()
+    if key == "time" and isinstance(field, int):
+        first, last = span(key, value, zone, now)
+        return _is_between(field, first, last, zone)
+    if isinstance(field, (tuple, list, set)):
+        return value in field
+    return value == str(field)
+
+
+def _is_between(moment: int, first: date | int | None, last: date | int | None, zone: str) -> bool:
+    if first is not None and moment < earliest(first, zone):
+        return False
+    return last is None or moment <= latest(last, zone)
 
 
 def check_filter(text: str) -> None:
-    """Raises what using the filter would raise."""
+    """Raise what using the filter would raise."""
     for term in parse_filter(text):
-        for value in term.values if term.key in ("biz", "time") else ():
-            span(term.key, value, "UTC", 1_700_000_000_000)
+        if term.key in ("biz", "time"):
+            for value in term.values:
+                span(term.key, value, "UTC", _ANY_MOMENT)

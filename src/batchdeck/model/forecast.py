@@ -20,6 +20,8 @@ class Promise(Word):
 
 @dataclass(frozen=True)
 class Step:
+    """One slot that must succeed for a baseline to be met."""
+
     job: str
     slot: int
     usual: int | None  # None: the job has no history
@@ -29,11 +31,15 @@ class Step:
 
     @property
     def done_at(self) -> int | None:
-        return self.instance.run.ended_at if self.instance and self.instance.successful else None
+        if self.instance and self.instance.successful:
+            return self.instance.run.ended_at
+        return None
 
 
 @dataclass(frozen=True)
 class Leg:
+    """A step, with when it ran or is expected to."""
+
     step: Step
     start: int
     end: int  # a step with no history counts as taking no time
@@ -50,20 +56,14 @@ class Forecast:
 def forecast(
     steps: Mapping[StepKey, Step], targets: Sequence[StepKey], deadline: int, margin: int, now: int
 ) -> Forecast:
-    """`steps` holds the targets and all their unfinished ancestors."""
+    """Predict when the targets will have succeeded. `steps` holds them and all their unfinished ancestors."""
     legs: dict[StepKey, Leg] = {}
     blocked: dict[StepKey, bool] = {}
     for key in TopologicalSorter({key: step.needs for key, step in steps.items()}).static_order():
         step = steps[key]
-        legs[key] = _leg(step, max((legs[need].end for need in step.needs), default=0), now)
+        ready_at = max((legs[need].end for need in step.needs), default=0)
+        legs[key] = _leg(step, ready_at, now)
         blocked[key] = step.is_problem or any(blocked[need] for need in step.needs)
-
-    path: list[Leg] = []
-    candidates = targets
-    while candidates:
-        key = max(candidates, key=lambda one: (blocked[one], legs[one].end))
-        path.insert(0, legs[key])
-        candidates = steps[key].needs
 
     finish = max(legs[key].end for key in targets)
     pending = [step for step in steps.values() if step.done_at is None]
@@ -75,9 +75,25 @@ def forecast(
         state = Promise.BREACHED
     elif problems or finish > deadline - margin:
         state = Promise.AT_RISK
+    elif has_history:
+        state = Promise.SAFE
     else:
-        state = Promise.SAFE if has_history else Promise.UNKNOWN
-    return Forecast(state, finish if has_history else None, path, problems)
+        state = Promise.UNKNOWN
+    predicted_at = finish if has_history else None
+    return Forecast(state, predicted_at, _critical_path(targets, legs, blocked), problems)
+
+
+def _critical_path(
+    targets: Sequence[StepKey], legs: Mapping[StepKey, Leg], blocked: Mapping[StepKey, bool]
+) -> list[Leg]:
+    """Return the chain that decides the finish, first to last. A blocked step goes before a late one."""
+    path: list[Leg] = []
+    candidates = targets
+    while candidates:
+        worst = max(candidates, key=lambda key: (blocked[key], legs[key].end))
+        path.append(legs[worst])
+        candidates = legs[worst].step.needs
+    return path[::-1]
 
 
 def _leg(step: Step, ready_at: int, now: int) -> Leg:

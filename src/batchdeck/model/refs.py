@@ -29,11 +29,14 @@ def parse_ref(text: str) -> int | SlotRef:
 
 
 def slot_ref(job: JobRecord, slot: int) -> str:
+    """Return JOB@TIME, with the offset from UTC only where a clock change repeats that time."""
     clock = local(slot, job.zone)
     repeats = moment_of(clock.replace(fold=0)) != moment_of(clock.replace(fold=1))
-    return f"{job.name}@{(clock if repeats else clock.replace(tzinfo=None)).isoformat(timespec='minutes')}"
+    if not repeats:
+        clock = clock.replace(tzinfo=None)
+    return f"{job.name}@{clock.isoformat(timespec='minutes')}"
 
 
 def ref_of(job: JobRecord, instance: Instance) -> str:
-    """The most readable text that names exactly this instance."""
+    """Return the most readable text that names exactly this instance."""
     return slot_ref(job, instance.slot) if instance.standing else str(instance.id)

@@ -33,11 +33,13 @@ _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud
 
 
 def printable(text: str, *, colours: bool = False) -> str:
-    """Drops escape sequences and replaces other control characters. Keeps tabs and line ends."""
+    """Return the text without escape sequences, and with controls other than tabs and line ends replaced."""
     if colours:
-        parts = _COLOUR.split(text)
-        return "".join(part if place % 2 else printable(part) for place, part in enumerate(parts))
-    return _CONTROL.sub("\ufffd", _SEQUENCE.sub("", text.replace("\r\n", "\n").replace("\r", "\n")))
+        parts = _COLOUR.split(text)  # text and colours by turns
+        parts[::2] = map(printable, parts[::2])
+        return "".join(parts)
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    return _CONTROL.sub("\ufffd", _SEQUENCE.sub("", text))
 
 
 def one_line(text: str) -> str:
@@ -45,21 +47,29 @@ def one_line(text: str) -> str:
 
 
 def count(number: int, noun: str) -> str:
-    plural = noun[:-1] + "ies" if noun.endswith(("try", "ency")) else noun + "s"
-    return f"{number:,} {noun if number == 1 else plural}"
+    """Return the number with its noun: "1 try", "2 tries"."""
+    if number == 1:
+        return f"1 {noun}"
+    if noun.endswith(("try", "ency")):
+        return f"{number:,} {noun[:-1]}ies"
+    return f"{number:,} {noun}s"
 
 
 def first_few(items: Sequence[str], most: int = 3, *, total: int | None = None) -> str:
-    """The first few, and how many more there are. With `total`, only the first few need be given."""
-    shown, more = ", ".join(items[:most]), (len(items) if total is None else total) - most
-    return f"{shown} and {more:,} more" if more > 0 else shown
+    """Return the first few, and how many more there are. With `total`, only the first few need be given."""
+    if total is None:
+        total = len(items)
+    shown = ", ".join(items[:most])
+    if total > most:
+        return f"{shown} and {total - most:,} more"
+    return shown
 
 
 def non_empty(*parts: object) -> list[str]:
-    """The parts that are text, so that each can be written `condition and "words"`."""
+    """Return the parts that are text, so that each can be written `condition and "words"`."""
     return [part for part in parts if part and isinstance(part, str)]
 
 
 def elsewhere(number: int, noun: str) -> str:
-    """All that someone who is limited to projects is told of the others."""
+    """Return the count that is all that someone limited to projects is told of the others."""
     return f"{count(number, noun)} in other projects" if number else ""

@@ -16,6 +16,10 @@ class AuditRow:
     entry: Entry
     zone: str
 
+    @property
+    def action_in_words(self) -> str:
+        return f"{self.entry.action} (refused)" if self.entry.refused else self.entry.action
+
     def to_json(self) -> dict[str, Any]:
         entry = self.entry
         return {
@@ -30,18 +34,26 @@ class AuditRow:
         }
 
 
-def audit_rows(tx: Tx, **limits: Any) -> list[AuditRow]:
-    return [
-        AuditRow(
-            one if tx.actor.sees_commands_of(one.requested_by) else replace(one, command=""),
-            tx.settings.timezone,
-        )
-        for one in audit.entries(tx.db, tx.actor, **limits)
-    ]
+def audit_rows(
+    tx: Tx,
+    *,
+    instance_id: int | None = None,
+    job_id: int | None = None,
+    since: int = 0,
+    most: int | None = None,
+) -> list[AuditRow]:
+    """Return the entries that the actor may see, newest first."""
+    entries = audit.entries(tx.db, tx.actor, instance_id=instance_id, job_id=job_id, since=since, most=most)
+    rows = []
+    for entry in entries:
+        if not tx.actor.sees_commands_of(entry.requested_by):
+            entry = replace(entry, command="")
+        rows.append(AuditRow(entry, tx.settings.timezone))
+    return rows
 
 
 def audit_trail(context: Context, about: str | None = None, most: int | None = None) -> list[AuditRow]:
-    """Newest first; `about` is a REF or a job."""
+    """Return the entries about a REF or a job, or all of them, newest first."""
     with context.reading() as tx:
         if about is None:
             return audit_rows(tx, most=most)

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Any
 
-from batchdeck.diagnosis.forecasts import Outlook, current_outlooks, outlook
-from batchdeck.model.forecast import Leg, Promise
-from batchdeck.model.instances import Instance
+from batchdeck.diagnosis.forecasts import Outlook, current_outlooks, outlook, zone_of
+from batchdeck.model.forecast import Leg, Promise, Step
+from batchdeck.model.instances import BlockerKind, Instance, Status
 from batchdeck.model.settings import Baseline
 from batchdeck.model.times import iso, iso_or_none, local, parse_date
 from batchdeck.operations.context import Context
@@ -31,7 +31,7 @@ class BaselineRow:
 
     @property
     def slack(self) -> int | None:
-        """Between the predicted finish and the deadline."""
+        """Return the time between the predicted finish and the deadline."""
         return None if self.predicted_at is None else self.deadline - self.predicted_at
 
     def to_json(self) -> dict[str, Any]:
@@ -53,7 +53,7 @@ def may_see(tx: Tx, baseline: Baseline) -> bool:
 
 
 def baselines(context: Context, day: str | None = None) -> list[BaselineRow]:
-    """For a date as typed; by default, today."""
+    """Return how each baseline stands on a date as it was typed, by default today."""
     with context.reading() as tx:
         return baseline_rows(tx, day)
 
@@ -62,8 +62,9 @@ def baseline_rows(tx: Tx, day: str | None = None) -> list[BaselineRow]:
     rows = []
     for baseline in tx.settings.baselines:
         if may_see(tx, baseline):
-            today = local(tx.now, tx.job(baseline.jobs[0]).zone).date()
-            rows.append(_row(tx, outlook(tx, baseline, parse_date(day, today) if day else today)))
+            today = local(tx.now, zone_of(tx, baseline)).date()
+            chosen = parse_date(day, today) if day else today
+            rows.append(_row(tx, outlook(tx, baseline, chosen)))
     return rows
 
 
@@ -71,45 +72,58 @@ def _row(tx: Tx, found: Outlook) -> BaselineRow:
     forecast = found.forecast
     path = forecast.critical_path if forecast else []
     seen = [leg for leg in path if tx.actor.sees(tx.job(leg.step.job).project)]
-    predicted_at = forecast.predicted_at if forecast else None
-    reason = (
-        "nothing is scheduled on this date"
-        if not forecast
-        else ("some jobs have no history" if not predicted_at else "")
-    )
-    if forecast and forecast.problems:
-        step = forecast.problems[0]
-        trouble = (
-            "stopped" if not step.instance else (step.instance.waiting_for or step.instance.status).value
-        )
-        trouble = {"running": "slow", "confirm": "unconfirmed", "file": "waiting for a file"}.get(
-            trouble, trouble
-        )
-        reason = (
-            f"{step.job if tx.actor.sees(tx.job(step.job).project) else 'a job in another project'} "
-            f"is {trouble}"
-        )
-    elif found.state == Promise.AT_RISK:
-        reason = "predicted inside its margin, or later"
     return BaselineRow(
-        found.baseline,
-        found.day,
-        found.zone,
-        found.state,
-        found.deadline,
-        predicted_at,
-        seen,
-        len(path) - len(seen),
-        reason,
-        bool(forecast and forecast.problems),
+        baseline=found.baseline,
+        day=found.day,
+        zone=found.zone,
+        state=found.state,
+        deadline=found.deadline,
+        predicted_at=forecast.predicted_at if forecast else None,
+        critical_path=seen,
+        hidden_legs=len(path) - len(seen),
+        reason=_reason(tx, found),
+        is_blocked=bool(forecast and forecast.problems),
     )
+
+
+def _reason(tx: Tx, found: Outlook) -> str:
+    forecast = found.forecast
+    if forecast is None:
+        return "nothing is scheduled on this date"
+    if forecast.problems:
+        step = forecast.problems[0]
+        name = step.job if tx.actor.sees(tx.job(step.job).project) else "a job in another project"
+        return f"{name} is {_trouble_of(step)}"
+    if found.state == Promise.AT_RISK:
+        return "predicted inside its margin, or later"
+    if not forecast.predicted_at:
+        return "some jobs have no history"
+    return ""
+
+
+def _trouble_of(problem: Step) -> str:
+    if problem.instance is None:
+        return "stopped"
+    match problem.instance.waiting_for or problem.instance.status:
+        case Status.RUNNING:
+            return "slow"
+        case BlockerKind.CONFIRM:
+            return "unconfirmed"
+        case BlockerKind.FILE:
+            return "waiting for a file"
+        case other:
+            return other.value
 
 
 def baselines_at_risk(tx: Tx, causes: Sequence[Instance]) -> dict[int, list[str]]:
-    """By instance, the baselines that wait for it and are at risk or breached."""
-    found: dict[int, list[str]] = {}
-    for one in current_outlooks(tx, sorted({cause.slot_date for cause in causes})[-_MOST_DATES:]):
-        if one.state in (Promise.AT_RISK, Promise.BREACHED) and may_see(tx, one.baseline):
-            for key in one.instance_ids:
-                found[key] = list(dict.fromkeys([*found.get(key, []), one.baseline.name]))
-    return found
+    """Return, by instance id, the baselines that wait for it and are at risk or breached."""
+    latest_dates = sorted({cause.slot_date for cause in causes})[-_MOST_DATES:]
+    by_instance: dict[int, list[str]] = {}
+    for current in current_outlooks(tx, latest_dates):
+        if not current.is_in_danger or not may_see(tx, current.baseline):
+            continue
+        for instance_id in current.instance_ids:
+            names = by_instance.setdefault(instance_id, [])
+            if current.baseline.name not in names:
+                names.append(current.baseline.name)
+    return by_instance

@@ -26,6 +26,7 @@ from batchdeck.scheduling.launches import upstream_outputs
 from batchdeck.scheduling.runs import params_of
 from batchdeck.store import history, instances, jobs, nodes
 from batchdeck.store.history import RunRecord
+from batchdeck.store.transactions import Tx
 
 
 @dataclass(frozen=True)
@@ -84,14 +85,7 @@ class Details:
             "inputs": self.inputs,
             "outputs": self.outputs,
             "nodes": [node.to_json(zone) for node in self.nodes],
-            "runs": [
-                vars(run)
-                | {
-                    "started_at": iso_or_none(run.started_at, zone),
-                    "ended_at": iso_or_none(run.ended_at, zone),
-                }
-                for run in self.runs
-            ],
+            "runs": [_run_json(run, zone) for run in self.runs],
             "time_spent": [spent.to_json() for spent in self.spent],
             "operations": [entry.to_json() for entry in self.operations],
             "alert_rules": [rule.name for rule in self.rules],
@@ -100,15 +94,24 @@ class Details:
         }
 
 
+def _run_json(run: RunRecord, zone: str) -> dict[str, Any]:
+    times = {"started_at": iso_or_none(run.started_at, zone), "ended_at": iso_or_none(run.ended_at, zone)}
+    return vars(run) | times
+
+
+def _baselines_resting_on(tx: Tx, job_name: str) -> list[Baseline]:
+    found = []
+    for baseline in tx.settings.baselines:
+        job_names = baseline.rests_on(lambda name: tx.definition(tx.job(name)))
+        if job_name in job_names and may_see(tx, baseline):
+            found.append(baseline)
+    return found
+
+
 def show(context: Context, ref: str | int) -> Details:
     with context.reading() as tx:
         instance = instance_named(tx, ref)
         row = row_of(tx, instance)
-        promising = [
-            baseline
-            for baseline in tx.settings.baselines
-            if row.job.name in baseline.rests_on(lambda name: tx.definition(tx.job(name)))
-        ]
         states = nodes.states(tx.db, instance.id)
         if not tx.actor.reads_logs_of(instance):  # a test's outputs are as private as its log
             states = [replace(state, outputs=None) for state in states]
@@ -121,7 +124,7 @@ def show(context: Context, ref: str | int) -> Details:
             spent=time_spent(tx, instance),
             operations=audit_rows(tx, instance_id=instance.id),
             rules=rules_for(tx, instance),
-            baselines=[baseline for baseline in promising if may_see(tx, baseline)],
+            baselines=_baselines_resting_on(tx, row.job.name),
             file=jobs.file_of(tx.db, instance.job_id, instance.version),
         )
 
@@ -142,21 +145,28 @@ class Logs:
     def chosen(
         self, node: str | None = None, run: int | None = None, number: int | None = None
     ) -> list[TryLog]:
-        """Each node's latest try, or that try, of the run; by default of the latest run that ran anything."""
-        known = {*self.row.graph.by_name, *(one.attempt.node for one in self.tries)}
+        """Return each node's latest try, or the numbered one, of a run.
+
+        By default that is the latest run that ran anything, with the successes that it took over.
+        """
+        self._check_choice(node, run)
+        candidates = [entry for entry in self.tries if node in (None, entry.attempt.node)]
+        wanted_run = run or max((entry.attempt.run for entry in candidates), default=0)
+        latest_by_node = {}
+        for entry in candidates:
+            attempt = entry.attempt
+            is_taken_over = run is None and attempt.node in self.kept
+            if number in (None, attempt.number) and (attempt.run == wanted_run or is_taken_over):
+                latest_by_node[attempt.node] = entry
+        return sorted(latest_by_node.values(), key=lambda entry: entry.attempt.id)
+
+    def _check_choice(self, node: str | None, run: int | None) -> None:
+        known = {*self.row.graph.by_name, *(entry.attempt.node for entry in self.tries)}
         if node is not None and node not in known:
             raise NotFound(f'{self.row.name} has no node "{node}"; it has {first_few(sorted(known), 12)}.')
-        if run is not None and not 1 <= run <= self.row.instance.run.number:
-            raise NotFound(f"{self.row.name} has no run {run}; its latest is {self.row.instance.run.number}.")
-        theirs = [one for one in self.tries if node in (None, one.attempt.node)]
-        wanted_run = run or max((one.attempt.run for one in theirs), default=0)
-        latest = {
-            one.attempt.node: one
-            for one in theirs
-            if number in (None, one.attempt.number)
-            and (one.attempt.run == wanted_run or (run is None and one.attempt.node in self.kept))
-        }
-        return sorted(latest.values(), key=lambda one: one.attempt.id)
+        latest_run = self.row.instance.run.number
+        if run is not None and not 1 <= run <= latest_run:
+            raise NotFound(f"{self.row.name} has no run {run}; its latest is {latest_run}.")
 
 
 def logs_of(context: Context, ref: str | int) -> Logs:
@@ -166,14 +176,11 @@ def logs_of(context: Context, ref: str | int) -> Logs:
             raise Forbidden(
                 f"The logs of a test are for {instance.private_to}, who started it, and for admins."
             )
+        tries = nodes.tries_of(tx.db, instance.id)
+        states = nodes.states(tx.db, instance.id)
         return Logs(
-            row_of(tx, instance),
-            [
-                TryLog(attempt, log_of(tx.home, tx.store, attempt))
-                for attempt in nodes.tries_of(tx.db, instance.id)
-            ],
-            frozenset(
-                state.name for state in nodes.states(tx.db, instance.id) if state.status in NODE_SUCCESSFUL
-            ),
-            visible(tx, instances.children(tx.db, instance.id)),
+            row=row_of(tx, instance),
+            tries=[TryLog(attempt, log_of(tx.home, tx.store, attempt)) for attempt in tries],
+            kept=frozenset(state.name for state in states if state.status in NODE_SUCCESSFUL),
+            children=visible(tx, instances.children(tx.db, instance.id)),
         )

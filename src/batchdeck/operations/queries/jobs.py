@@ -13,9 +13,10 @@ from batchdeck.model.definitions import Job, JobFile
 from batchdeck.model.errors import InvalidInput, NotFound, suggestion
 from batchdeck.model.expressions import evaluate_all
 from batchdeck.model.filters import JOB_FILTER, parse_filter
-from batchdeck.model.instances import MOST_MADE_AT_ONCE, Instance
+from batchdeck.model.instances import MOST_MADE_AT_ONCE, Instance, Status
 from batchdeck.model.jobs import JobRecord
 from batchdeck.model.matching import needed_slots
+from batchdeck.model.nodes import NodeStatus
 from batchdeck.model.slots import Slot, Timetable
 from batchdeck.model.times import DAY, Period, at_wall_clock, iso, iso_or_none
 from batchdeck.operations.context import Context
@@ -56,18 +57,24 @@ class JobRow:
 
 
 def _row(tx: Tx, job: JobRecord, *, explain: bool = False) -> JobRow:
-    definition = tx.definition(job)
-    words = "on request"
-    if rhythm := definition.schedule and definition.schedule.rhythm:
-        words = cron_in_words(rhythm.cron) + (f", {rhythm.calendar.name}" if rhythm.calendar else "")
-        if job.zone != tx.settings.timezone:
-            words += f" ({job.zone})"
     recent = rows_of(tx, instances.recent(tx.db, job.id, tx.now, 5), explain=explain)
-    return JobRow(job, definition, words, next_slot(tx, job), recent)
+    return JobRow(job, tx.definition(job), _schedule_in_words(tx, job), next_slot(tx, job), recent)
+
+
+def _schedule_in_words(tx: Tx, job: JobRecord) -> str:
+    schedule = tx.definition(job).schedule
+    if not schedule:
+        return "on request"
+    words = cron_in_words(schedule.rhythm.cron)
+    if schedule.rhythm.calendar:
+        words += f", {schedule.rhythm.calendar.name}"
+    if job.zone != tx.settings.timezone:
+        words += f" ({job.zone})"
+    return words
 
 
 def matching_jobs(context: Context, text: str = "") -> list[JobRecord]:
-    """By name. Cheap for thousands; `job_rows` fills in the ones on screen."""
+    """Return the jobs by name. This is cheap for thousands; `job_rows` fills in those on screen."""
     with context.reading() as tx:
         ids = jobs.ids_matching(tx.db, *job_conditions(parse_filter(text, JOB_FILTER), tx.actor))
         if any(key not in tx.catalog.jobs for key in ids):
@@ -84,7 +91,7 @@ def job_rows(context: Context, names: Sequence[str], *, explain: bool = False) -
 def job_grid(
     context: Context, names: Sequence[str], first: date, last: date
 ) -> dict[tuple[str, date], Counter[str]]:
-    """The statuses of each job's standing instances on each date. Dry runs count as "dry"."""
+    """Count the statuses of each job's standing instances on each date. Dry runs count as "dry"."""
     grid: dict[tuple[str, date], Counter[str]] = {}
     with context.reading() as tx:
         ids = [job_named(tx, name).id for name in names]
@@ -109,7 +116,8 @@ class JobDetails:
             "text": self.file.text,
             "definition": self.file.job.to_json(),
             "versions": [
-                {"version": v.version, "at": iso(v.at, zone), "user": v.requested_by} for v in self.versions
+                {"version": version.version, "at": iso(version.at, zone), "user": version.requested_by}
+                for version in self.versions
             ],
         }
 
@@ -143,38 +151,51 @@ class SlotRow:
 
 
 def slots_of(context: Context, name: str, period: Period, most: int | None) -> list[SlotRow]:
-    """By the present definitions alone, whenever they were deployed."""
+    """Return the job's slots as the present definitions alone give them, whenever they were deployed."""
     with context.reading() as tx:
         job = job_named(tx, name)
         definition = tx.definition(job)
-        if not (schedule := definition.schedule):
+        schedule = definition.schedule
+        if not schedule:
             raise InvalidInput(f"{name} has no schedule, so it has no slots.")
         first, last = period.bounds(job.zone, tx.now)
-        own = Timetable.of(schedule.rhythm)
-        rows = []
-        for slot in islice(
-            own.between(max(first, schedule.start or 0), min(last, schedule.end or last)), most
-        ):
-            needed = {
-                (upstream.id, other.at): upstream
-                for dependency in definition.depends_on
-                if (theirs := tx.definition(upstream := tx.job(dependency.job)).schedule)
-                for other in needed_slots(dependency, slot, own, Timetable.of(theirs.rhythm))
-                if theirs.covers(other.at)
-            }
-            seen = [(upstream, at) for (_, at), upstream in needed.items() if tx.actor.sees(upstream.project)]
-            params = evaluate_all(definition.params, slot.at, slot.day, job.zone)
-            rows.append(
-                SlotRow(job, slot, slot.off_day or definition.dry_run, params, seen, len(needed) - len(seen))
-            )
-        return rows
+        first = max(first, schedule.start or 0)
+        last = min(last, schedule.end or last)
+        timetable = Timetable.of(schedule.rhythm)
+        return [_slot_row(tx, job, timetable, slot) for slot in islice(timetable.between(first, last), most)]
+
+
+def _slot_row(tx: Tx, job: JobRecord, timetable: Timetable, slot: Slot) -> SlotRow:
+    definition = tx.definition(job)
+    needed: dict[tuple[int, int], JobRecord] = {}
+    for dependency in definition.depends_on:
+        upstream = tx.job(dependency.job)
+        schedule = tx.definition(upstream).schedule
+        if not schedule:
+            continue
+        for other in needed_slots(dependency, slot, timetable, Timetable.of(schedule.rhythm)):
+            if schedule.covers(other.at):
+                needed[upstream.id, other.at] = upstream
+    seen = [(upstream, at) for (_, at), upstream in needed.items() if tx.actor.sees(upstream.project)]
+    return SlotRow(
+        job=job,
+        slot=slot,
+        dry_run=slot.off_day or definition.dry_run,
+        params=evaluate_all(definition.params, slot.at, slot.day, job.zone),
+        upstream=seen,
+        hidden=len(needed) - len(seen),
+    )
 
 
 @dataclass(frozen=True)
 class PastRun:
     instance: Instance
-    status: str
+    outcome: Status | NodeStatus
     took: int | None
+
+    @property
+    def status(self) -> str:
+        return self.outcome.value
 
 
 @dataclass(frozen=True)
@@ -209,31 +230,41 @@ class History:
 
 
 def history_of(context: Context, name: str, node: str | None = None, most: int = 200) -> History:
+    """Return the latest finished runs of a job, or of one of its nodes. A `most` of 0 means all."""
     with context.reading() as tx:
         job = job_named(tx, name)
         newest = instances.last_finished(tx.db, job.id, (most or MOST_MADE_AT_ONCE) + 1)
-        found = newest[: most or None][::-1]
-        runs = [PastRun(one, one.status.value, one.took(tx.now)) for one in found]
+        oldest_first = newest[: most or None][::-1]
         if node:
-            states = nodes.states_of_many(tx.db, [one.id for one in found], node)
-            runs = [
-                PastRun(
-                    one,
-                    state.status.value,
-                    state.ended_at - state.started_at if state.started_at and state.ended_at else None,
-                )
-                for one in found
-                for state in states.get(one.id, ())
-            ]
-            if not runs and node not in (known := tx.definition(job).graph.by_name):
-                raise NotFound(f'{name} has no node "{node}"{suggestion(node, known)}')
-    good = [run.took for run in runs if run.status == "success" and run.took is not None]
-    p95 = quantiles(good, n=20, method="inclusive")[-1] if len(good) > 1 else max(good, default=None)
+            runs = _runs_of_node(tx, job, node, oldest_first)
+        else:
+            runs = [PastRun(instance, instance.status, instance.took(tx.now)) for instance in oldest_first]
+    successful = [run for run in runs if run.outcome in (Status.SUCCESS, NodeStatus.SUCCESS)]
+    durations = [run.took for run in successful if run.took is not None]
     return History(
-        job,
-        node,
-        runs,
-        round(median(good)) if good else None,
-        None if p95 is None else round(p95),
-        len(newest) > len(found),
+        job=job,
+        node=node,
+        runs=runs,
+        median=round(median(durations)) if durations else None,
+        p95=_95th_percentile(durations),
+        has_more=len(newest) > len(oldest_first),
     )
+
+
+def _runs_of_node(tx: Tx, job: JobRecord, node: str, finished: Sequence[Instance]) -> list[PastRun]:
+    states = nodes.states_of_many(tx.db, [instance.id for instance in finished], node)
+    runs = []
+    for instance in finished:
+        for state in states.get(instance.id, ()):
+            took = state.ended_at - state.started_at if state.started_at and state.ended_at else None
+            runs.append(PastRun(instance, state.status, took))
+    known = tx.definition(job).graph.by_name
+    if not runs and node not in known:
+        raise NotFound(f'{job.name} has no node "{node}"{suggestion(node, known)}')
+    return runs
+
+
+def _95th_percentile(durations: Sequence[int]) -> int | None:
+    if len(durations) < 2:
+        return max(durations, default=None)
+    return round(quantiles(durations, n=20, method="inclusive")[-1])

@@ -10,12 +10,17 @@ from batchdeck.operations.context import Context
 from batchdeck.operations.finding import filter_branches, instance_named, visible
 from batchdeck.operations.queries.rows import InstanceRow, NodeRow, node_rows, row_of, rows_of
 from batchdeck.store import backfills, instances, jobs, listing, nodes
-from batchdeck.store.filters import job_conditions
+from batchdeck.store.filters import Condition, job_conditions
 from batchdeck.store.listing import SORTS, Key
+from batchdeck.store.transactions import Tx
 
 __all__ = ["SORTS", "Key"]
 
 COUNTED_AT_MOST = 100_000
+_EXAMPLES = {
+    "biz": ("yesterday", "today", "-7d.."),
+    "time": ("-24h", "-1h", "today", "yesterday", "today.."),
+}
 
 
 @dataclass(frozen=True)
@@ -25,6 +30,10 @@ class Query:
     overview: bool = False  # only the last 24 hours, open problems, and what is due and unfinished
     sort: str = "slot"  # one of SORTS; ties go by slot
     descending: bool = True
+
+
+def _conditions(tx: Tx, query: Query) -> list[Condition]:
+    return filter_branches(tx, query.filter, everything=query.everything, overview=query.overview)
 
 
 def page(
@@ -37,11 +46,11 @@ def page(
     backwards: bool = False,
     explain: bool = True,
 ) -> list[tuple[Key, InstanceRow]]:
-    """The rows that follow a key, or with `backwards` those that precede it, nearest first."""
+    """Return the rows that follow a key, or with `backwards` those that precede it, nearest first."""
     with context.reading() as tx:
         found = listing.page(
             tx.db,
-            filter_branches(tx, query.filter, everything=query.everything, overview=query.overview),
+            _conditions(tx, query),
             most,
             sort=query.sort,
             descending=query.descending != backwards,
@@ -53,7 +62,7 @@ def page(
 
 
 def stream(context: Context, query: Query, size: int, *, explain: bool) -> Iterator[list[InstanceRow]]:
-    """Every row, a page at a time."""
+    """Yield every row, a page at a time."""
     after = None
     while found := page(context, query, size, after=after, explain=explain):
         yield [row for _, row in found]
@@ -63,16 +72,14 @@ def stream(context: Context, query: Query, size: int, *, explain: bool) -> Itera
 
 
 def counts(context: Context, query: Query, most: int | None = COUNTED_AT_MOST) -> Counter[Status]:
-    """By status. A total of `most` or above means that there may be more."""
+    """Return how many match, by status. A total of `most` or above means that there may be more."""
     with context.reading() as tx:
-        conditions = filter_branches(tx, query.filter, everything=query.everything, overview=query.overview)
-        return listing.count_by_status(tx.db, conditions, most)
+        return listing.count_by_status(tx.db, _conditions(tx, query), most)
 
 
 def matching_ids(context: Context, query: Query) -> list[int]:
     with context.reading() as tx:
-        conditions = filter_branches(tx, query.filter, everything=query.everything, overview=query.overview)
-        return listing.ids(tx.db, conditions, MOST_MADE_AT_ONCE)
+        return listing.ids(tx.db, _conditions(tx, query), MOST_MADE_AT_ONCE)
 
 
 def rows_by_id(context: Context, ids: Sequence[int]) -> list[InstanceRow]:
@@ -89,24 +96,31 @@ def nodes_by_instance(context: Context, ids: Sequence[int]) -> dict[int, list[No
     with context.reading() as tx:
         states = nodes.states_of_many(tx.db, ids)
         found = visible(tx, instances.by_ids(tx.db, ids))
-        return {one.id: node_rows(one, tx.graph_of(one), states.get(one.id, ())) for one in found}
+        return {
+            instance.id: node_rows(instance, tx.graph_of(instance), states.get(instance.id, ()))
+            for instance in found
+        }
 
 
 def filter_values(context: Context, key: str) -> list[str]:
-    """What may follow `key:`, for completion."""
+    """Return what may follow `key:`, for completion."""
     with context.reading() as tx:
         in_reach = job_conditions((), tx.actor)
         if key in ("job", "project", "workflow", "owner", "creator"):
-            return [v for v in jobs.values_of_column(tx.db, "name" if key == "job" else key, *in_reach) if v]
+            column = "name" if key == "job" else key
+            return [value for value in jobs.values_of_column(tx.db, column, *in_reach) if value]
         if key in ("tag", "node"):
             return sorted({value for _, _, value in jobs.current_facets(tx.db, [key], *in_reach)})
         if key == "group":
             return list(tx.settings.resource_groups)
         if key == "backfill":
-            every = backfills.all_backfills(tx.db)
-            return [b.name for b in every if b.name and b.job_id and tx.actor.sees(tx.job(b.job_id).project)]
-        examples = {
-            "biz": ["yesterday", "today", "-7d.."],
-            "time": ["-24h", "-1h", "today", "yesterday", "today.."],
-        }
-        return examples.get(key) or list(INSTANCE_FILTER.get(key, ()))
+            return _backfill_names(tx)
+        return list(_EXAMPLES.get(key) or INSTANCE_FILTER.get(key, ()))
+
+
+def _backfill_names(tx: Tx) -> list[str]:
+    names = []
+    for batch in backfills.all_backfills(tx.db):
+        if batch.name and batch.job_id and tx.actor.sees(tx.job(batch.job_id).project):
+            names.append(batch.name)
+    return names

@@ -1,7 +1,7 @@
 """The handover: what failed, what was done and by whom, and what is open."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -41,72 +41,88 @@ class Report:
         }
 
     def markdown(self) -> str:
-        def at(moment: int) -> str:
-            return stamp(moment, self.zone)
-
-        failures = [(at(when), row.name, row.instance.status.value, row.why) for when, row in self.failures]
-        done = [
-            (
-                at(e.at),
-                e.requested_by,
-                e.action + (" (refused)" if e.refused else ""),
-                e.summary,
-                e.note or "",
-            )
-            for e in (row.entry for row in reversed(self.operations))
-        ]
-        still_open = [
-            (
-                one.cause.name,
-                one.cause.instance.status.value + (" (seen)" if one.cause.instance.acked else ""),
-                one.cause.why,
-                ", ".join([count(one.blocked, "instance") if one.blocked else "nothing", *one.at_risk]),
-            )
-            for one in self.open
-        ]
-        promises = [
-            (row.baseline.name, at(row.deadline), row.state.value, row.reason) for row in self.baselines
-        ]
         sections = [
-            f"# Handover, {at(self.since)} to {at(self.until)} ({self.zone})",
-            _section("Open", ("Instance", "Status", "Why", "Blocks"), still_open),
+            f"# Handover, {self._stamp(self.since)} to {self._stamp(self.until)} ({self.zone})",
+            self._open_section(),
             self.elsewhere,
-            _section("Failed", ("When", "Instance", "Now", "Why"), failures),
-            _section("Done", ("When", "Who", "What", "Targets", "Note"), done),
-            promises and _section("Baselines", ("Name", "Deadline", "State", "Why"), promises),
+            self._failed_section(),
+            self._done_section(),
+            self._baselines_section(),
         ]
         return "\n\n".join(non_empty(*sections)) + "\n"
+
+    def _stamp(self, moment: int) -> str:
+        return stamp(moment, self.zone)
+
+    def _open_section(self) -> str:
+        rows = []
+        for incident in self.open:
+            cause = incident.cause
+            status = cause.instance.status.value
+            if cause.instance.acked:
+                status += " (seen)"
+            blocked = count(incident.blocked, "instance") if incident.blocked else "nothing"
+            rows.append((cause.name, status, cause.why, ", ".join([blocked, *incident.at_risk])))
+        return _section("Open", ("Instance", "Status", "Why", "Blocks"), rows)
+
+    def _failed_section(self) -> str:
+        rows = [(self._stamp(at), row.name, row.instance.status.value, row.why) for at, row in self.failures]
+        return _section("Failed", ("When", "Instance", "Now", "Why"), rows)
+
+    def _done_section(self) -> str:
+        rows = []
+        for operation in reversed(self.operations):
+            entry = operation.entry
+            when = self._stamp(entry.at)
+            rows.append(
+                (when, entry.requested_by, operation.action_in_words, entry.summary, entry.note or "")
+            )
+        return _section("Done", ("When", "Who", "What", "Targets", "Note"), rows)
+
+    def _baselines_section(self) -> str:
+        if not self.baselines:
+            return ""
+        rows = []
+        for row in self.baselines:
+            rows.append((row.baseline.name, self._stamp(row.deadline), row.state.value, row.reason))
+        return _section("Baselines", ("Name", "Deadline", "State", "Why"), rows)
 
 
 def _section(title: str, heads: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
     if not rows:
         return f"## {title}\n\nNothing."
-    lines = [heads, ["---"] * len(heads), *([_plain(cell) for cell in row] for row in rows[:_MOST_ROWS])]
-    more = f"\n\nAnd {len(rows) - _MOST_ROWS:,} more." if len(rows) > _MOST_ROWS else ""
-    return f"## {title}\n\n" + "\n".join(f"| {' | '.join(line)} |" for line in lines) + more
+    lines = [f"## {title}", "", _table_line(heads), _table_line(["---"] * len(heads))]
+    lines += [_table_line(map(_escaped, row)) for row in rows[:_MOST_ROWS]]
+    if len(rows) > _MOST_ROWS:
+        lines += ["", f"And {len(rows) - _MOST_ROWS:,} more."]
+    return "\n".join(lines)
 
 
-def _plain(text: str) -> str:
-    """An underscore inside a word means nothing to Markdown, so names stay readable."""
+def _table_line(cells: Iterable[str]) -> str:
+    return f"| {' | '.join(cells)} |"
+
+
+def _escaped(text: str) -> str:
+    """Escape Markdown's marks. An underscore inside a word is none, so names stay readable."""
     return re.sub(r"[\\`*\[\]<>|&~]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", one_line(text))
 
 
 def report(context: Context, since: str = "-12h") -> Report:
+    if re.fullmatch(r"[0-9.]+[dhms].*", since):
+        since = f"-{since}"  # it can only lie in the past
     with context.reading() as tx:
         zone = tx.settings.timezone
-        ago = "-" if re.fullmatch(r"[0-9.]+[dhms].*", since) else ""  # it can only lie in the past
-        first = earliest(parse_point(ago + since, zone, tx.now), zone)
-        failed_at = {
-            e.instance_id: e.at for e in history.events_since(tx.db, first, (Status.FAILED, Status.ABNORMAL))
-        }
+        first = earliest(parse_point(since, zone, tx.now), zone)
+        failures = history.events_since(tx.db, first, (Status.FAILED, Status.ABNORMAL))
+        failed_at = {event.instance_id: event.at for event in failures}
         rows = rows_of(tx, visible(tx, instances.by_ids(tx.db, failed_at)))
         return Report(
-            first,
-            tx.now,
-            zone,
-            [(failed_at[row.id], row) for row in rows],
-            audit_rows(tx, since=first),
-            incidents(tx, acked_too=True),
-            [row for row in baseline_rows(tx) if row.state != Promise.UNKNOWN or row.critical_path],
-            blocked_from_elsewhere(context),
+            since=first,
+            until=tx.now,
+            zone=zone,
+            failures=[(failed_at[row.id], row) for row in rows],
+            operations=audit_rows(tx, since=first),
+            open=incidents(tx, acked_too=True),
+            baselines=[row for row in baseline_rows(tx) if row.state != Promise.UNKNOWN or row.critical_path],
+            elsewhere=blocked_from_elsewhere(context),
         )

@@ -10,7 +10,6 @@ from batchdeck.model.instances import Instance, Status
 from batchdeck.model.jobs import JobRecord
 from batchdeck.model.nodes import NodeReason, NodeState, NodeStatus
 from batchdeck.model.refs import ref_of
-from batchdeck.model.text import non_empty
 from batchdeck.model.times import DAY, iso, iso_or_none
 from batchdeck.store import alerts, nodes
 from batchdeck.store.transactions import Tx
@@ -38,58 +37,80 @@ class InstanceRow:
 
     @property
     def status_word(self) -> str:
-        return "stopping" if self.instance.run.ending == Status.CANCELED else self.instance.status.value
+        return "stopping" if self.is_stopping else self.instance.status.value
+
+    @property
+    def is_stopping(self) -> bool:
+        return self.instance.run.ending == Status.CANCELED
 
     def to_json(self) -> dict[str, Any]:
-        one, job = self.instance, self.job
+        instance, job = self.instance, self.job
         return {
-            "id": one.id,
+            "id": instance.id,
             "job": job.name,
-            "kind": one.kind,
-            "scheduled_at": iso(one.slot, job.zone),
-            "biz_date": one.biz_date.isoformat(),
-            "status": one.status,
-            "waiting_for": one.waiting_for,
-            "reason": one.reason,
-            "dry_run": one.dry_run,
-            "stale": one.run.stale,
-            "run": one.run.number,
-            "started_at": iso_or_none(one.run.started_at, job.zone),
-            "ended_at": iso_or_none(one.run.ended_at, job.zone),
+            "kind": instance.kind,
+            "scheduled_at": iso(instance.slot, job.zone),
+            "biz_date": instance.biz_date.isoformat(),
+            "status": instance.status,
+            "waiting_for": instance.waiting_for,
+            "reason": instance.reason,
+            "dry_run": instance.dry_run,
+            "stale": instance.run.stale,
+            "run": instance.run.number,
+            "started_at": iso_or_none(instance.run.started_at, job.zone),
+            "ended_at": iso_or_none(instance.run.ended_at, job.zone),
             "project": job.project,
             "workflow": job.workflow,
             "owner": job.owner,
-            "version": one.version,
-            "priority": one.priority,
-            "resource_group": one.resource_group,
-            "name": one.name,
-            "by": one.requested_by,
-            "standing": one.standing,
-            "slow": one.is_slow(self.now),
-            "stopping": one.run.ending == Status.CANCELED,
-            "acked": one.acked,
+            "version": instance.version,
+            "priority": instance.priority,
+            "resource_group": instance.resource_group,
+            "name": instance.name,
+            "by": instance.requested_by,
+            "standing": instance.standing,
+            "slow": instance.is_slow(self.now),
+            "stopping": self.is_stopping,
+            "acked": instance.acked,
             "skipped_nodes": list(self.skipped),
         }
 
 
 def rows_of(tx: Tx, found: Sequence[Instance], *, explain: bool = True) -> list[InstanceRow]:
-    """Without `explain`, `why` and `alerted` are left empty, which is quicker."""
-    alerted = alerts.alerted(tx.db, [one.id for one in found], tx.now - DAY, tx.now) if explain else ()
-    skipped_by_id = nodes.skipped_in(tx.db, [instance.id for instance in found])
+    """Return a row for each. Without `explain`, `why` and `alerted` are left empty, which is quicker."""
+    ids = [instance.id for instance in found]
+    alerted = alerts.alerted(tx.db, ids, tx.now - DAY, tx.now) if explain else ()
+    skipped_by_id = nodes.skipped_in(tx.db, ids)
     rows = []
-    for one in found:
-        # The engine may not have looked since its inputs changed, and a pause does not relabel the future.
-        is_outdated = one.watch.look_at is not None and (one.watch.look_at <= tx.now or bool(tx.state.paused))
-        if one.status == Status.WAITING and is_outdated:
-            blocker = first_blocker(tx, one)
-            one = replace(one, waiting_for=blocker.kind if blocker else None)
-        skipped = skipped_by_id.get(one.id, [])
-        why = headline(tx, one, brief=True, skipped=skipped) if explain else ""
-        job, definition, name = tx.job(one.job_id), tx.definition(one), name_of(tx, one)
-        rows.append(
-            InstanceRow(one, job, definition, tx.graph_of(one), tx.now, name, why, one.id in alerted, skipped)
+    for stored in found:
+        instance = _with_current_blocker(tx, stored)
+        skipped = skipped_by_id.get(instance.id, [])
+        row = InstanceRow(
+            instance=instance,
+            job=tx.job(instance.job_id),
+            definition=tx.definition(instance),
+            graph=tx.graph_of(instance),
+            now=tx.now,
+            name=name_of(tx, instance),
+            why=headline(tx, instance, brief=True, skipped=skipped) if explain else "",
+            alerted=instance.id in alerted,
+            skipped=skipped,
         )
+        rows.append(row)
     return rows
+
+
+def _with_current_blocker(tx: Tx, instance: Instance) -> Instance:
+    """Return the instance with `waiting_for` worked out afresh, if the stored one may be out of date.
+
+    The engine may not have looked since its inputs changed, and a pause does not relabel the future.
+    """
+    look_at = instance.watch.look_at
+    if instance.status != Status.WAITING or look_at is None:
+        return instance
+    if look_at > tx.now and not tx.state.paused:
+        return instance
+    blocker = first_blocker(tx, instance)
+    return replace(instance, waiting_for=blocker.kind if blocker else None)
 
 
 def row_of(tx: Tx, instance: Instance) -> InstanceRow:
@@ -104,16 +125,18 @@ class NodeRow:
     @property
     def note(self) -> str:
         state = self.state
-        ended_badly = state.status in (NodeStatus.FAILED, NodeStatus.RETRYING, NodeStatus.CANCELED)
-        skipped_by = state.status == NodeStatus.SKIPPED and state.reason
-        said = non_empty(
-            ended_badly and state.verdict,
-            skipped_by and ("by a `when`" if skipped_by == NodeReason.WHEN else "by an operator"),
-            state.ignored and "ignored",
-            state.child_id and f"instance {state.child_id}",
-            state.tries > 1 and f"try {state.tries}/{max(state.tries, self.node.retries + 1)}",
-        )
-        return ", ".join(said)
+        parts = []
+        if state.status in (NodeStatus.FAILED, NodeStatus.RETRYING, NodeStatus.CANCELED) and state.verdict:
+            parts.append(state.verdict)
+        if state.status == NodeStatus.SKIPPED and state.reason:
+            parts.append("by a `when`" if state.reason == NodeReason.WHEN else "by an operator")
+        if state.ignored:
+            parts.append("ignored")
+        if state.child_id:
+            parts.append(f"instance {state.child_id}")
+        if state.tries > 1:
+            parts.append(f"try {state.tries}/{max(state.tries, self.node.retries + 1)}")
+        return ", ".join(parts)
 
     def to_json(self, zone: str) -> dict[str, Any]:
         state = self.state
@@ -133,7 +156,7 @@ class NodeRow:
 
 
 def node_rows(instance: Instance, graph: NodeGraph, states: Iterable[NodeState]) -> list[NodeRow]:
-    """In the file's order. A node that a finished instance never reached does not show as waiting."""
+    """Return its nodes in the file's order. Those that a finished instance never reached are not waiting."""
     stored = {state.name: state for state in states}
     rows = []
     for node in graph.nodes:

@@ -4,7 +4,8 @@ from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
-from batchdeck.diagnosis.causes import blockers_of, held_back_by
+from batchdeck.diagnosis.causes import blockers_of, blocking_upstream, held_back_by
+from batchdeck.model.instances import Instance
 from batchdeck.model.jobs import JobRecord
 from batchdeck.model.needs import Link
 from batchdeck.operations.context import Context
@@ -32,7 +33,7 @@ class Tree(Generic[T]):
 
 
 def instance_neighbours(context: Context, instance_id: int, *, downstream: bool) -> Branch[InstanceRow]:
-    """One level, for a screen that opens the tree step by step."""
+    """Return one level, for a screen that opens the tree step by step."""
     with context.reading() as tx:
         branch = Branch(row_of(tx, instance_named(tx, instance_id)))
         _fill_instance(tx, branch, downstream)
@@ -49,47 +50,52 @@ def job_neighbours(context: Context, name: str, *, downstream: bool) -> Branch[J
 def instance_tree(
     context: Context, ref: str | int, up: int | None = 1, down: int | None = 1
 ) -> Tree[InstanceRow]:
-    """None opens every level."""
+    """Return so many levels on either side of the instance; None opens them all."""
     with context.reading() as tx:
         centre = row_of(tx, instance_named(tx, ref))
         return Tree(
-            _grow(tx, centre, _fill_instance, up, False), _grow(tx, centre, _fill_instance, down, True)
+            _grow(tx, centre, _fill_instance, up, downstream=False),
+            _grow(tx, centre, _fill_instance, down, downstream=True),
         )
 
 
 def job_tree(context: Context, name: str, up: int | None = None, down: int | None = None) -> Tree[JobRecord]:
     with context.reading() as tx:
         centre = job_named(tx, name)
-        return Tree(_grow(tx, centre, _fill_job, up, False), _grow(tx, centre, _fill_job, down, True))
+        return Tree(
+            _grow(tx, centre, _fill_job, up, downstream=False),
+            _grow(tx, centre, _fill_job, down, downstream=True),
+        )
 
 
 def blocking_ids(context: Context, instance_id: int) -> set[int]:
-    """Upstream analysis: every instance between it and its root causes."""
+    """Return every instance between it and its root causes, for the upstream analysis."""
     with context.reading() as tx:
-        found = [instance_named(tx, instance_id)]
+        queue = [instance_named(tx, instance_id)]
         ids: set[int] = set()
-        for one in found:  # grows
-            answers = {
-                s.answer.id: s.answer for blocker in blockers_of(tx, one) for s in blocker.slots if s.answer
-            }
-            found += [answer for key, answer in answers.items() if key not in ids]
-            ids |= answers.keys()
+        for instance in queue:  # grows
+            for upstream in blocking_upstream(blockers_of(tx, instance)):
+                if upstream.id not in ids:
+                    ids.add(upstream.id)
+                    queue.append(upstream)
         return ids
 
 
 def affected_ids(context: Context, instance_id: int) -> set[int]:
-    """Downstream analysis: every instance that cannot start until it succeeds."""
+    """Return every instance that cannot start until it succeeds, for the downstream analysis."""
     with context.reading() as tx:
-        return {one.id for one in held_back_by(tx, [instance_named(tx, instance_id)], dry_too=True)}
+        held = held_back_by(tx, [instance_named(tx, instance_id)], dry_too=True)
+        return {instance.id for instance in held}
 
 
 def _grow(
-    tx: Tx, centre: T, fill: Callable[[Tx, Branch[T], bool], None], depth: int | None, downstream: bool
+    tx: Tx, centre: T, fill: Callable[[Tx, Branch[T], bool], None], depth: int | None, *, downstream: bool
 ) -> Branch[T]:
-    """Level by level, so that each subject is opened where it is nearest to the centre."""
+    """Open the tree level by level, so that each subject is opened where it is nearest to the centre."""
     root = Branch(centre)
     seen: set[Hashable] = {centre.id}
-    level, steps = [root], 0
+    level = [root]
+    steps = 0
     while level and steps != depth:
         for branch in level:
             fill(tx, branch, downstream)
@@ -97,56 +103,70 @@ def _grow(
         for child in children:
             child.repeated = child.subject.id in seen
             seen.add(child.subject.id)
-        level, steps = [child for child in children if not child.repeated], steps + 1
+        level = [child for child in children if not child.repeated]
+        steps += 1
     return root
 
 
 def _fill_instance(tx: Tx, branch: Branch[InstanceRow], downstream: bool) -> None:
     own = branch.subject.instance
-    links = {
-        edge.downstream if downstream else edge.upstream: edge.link
-        for edge in sorted(
-            needs.edges(tx.db, [own.id], downstream=downstream), key=lambda e: e.link == Link.SAME_CYCLE
-        )
-    }
-    # Of the instances of one slot, show the one from its own backfill, else the standing one.
-    in_order = sorted(
-        instances.by_ids(tx.db, links), key=lambda o: (o.backfill_id == own.backfill_id, o.standing)
-    )
-    if own.backfill_id is None:
-        in_order.sort(key=lambda one: one.standing)
-    related = list({(one.job_id, one.slot): one for one in in_order}.values())
-    seen = sorted(visible(tx, related), key=lambda one: (tx.job(one.job_id).name, one.slot))
-    branch.children = [Branch(row, links[row.id] != Link.SAME_CYCLE) for row in rows_of(tx, seen)]
+    edges = needs.edges(tx.db, [own.id], downstream=downstream)
+    cross_cycle: dict[int, bool] = {}
+    # Where two links lead to one instance, the same-cycle one comes last, and so is shown.
+    for edge in sorted(edges, key=lambda edge: edge.link == Link.SAME_CYCLE):
+        neighbour_id = edge.downstream if downstream else edge.upstream
+        cross_cycle[neighbour_id] = edge.link != Link.SAME_CYCLE
+    related = _one_per_slot(instances.by_ids(tx.db, cross_cycle), own.backfill_id)
+    seen = sorted(visible(tx, related), key=lambda other: (tx.job(other.job_id).name, other.slot))
+    branch.children = [Branch(row, cross_cycle[row.id]) for row in rows_of(tx, seen)]
     branch.hidden = len(related) - len(seen)
 
 
+def _one_per_slot(found: list[Instance], backfill_id: int | None) -> list[Instance]:
+    """Return, of the instances of each slot, the one from this backfill, or else the standing one."""
+
+    def preference(instance: Instance) -> tuple[bool, bool]:
+        has_same_origin = instance.backfill_id == backfill_id
+        if backfill_id is None:
+            return instance.standing, has_same_origin
+        return has_same_origin, instance.standing
+
+    by_slot = {(instance.job_id, instance.slot): instance for instance in sorted(found, key=preference)}
+    return list(by_slot.values())
+
+
 def _fill_job(tx: Tx, branch: Branch[JobRecord], downstream: bool) -> None:
-    job = branch.subject
-    if downstream:
-        links = [(name, facet != "upstream") for name, facet in jobs.dependants(tx.db, job.name)]
-    else:
-        links = [(dependency.job, dependency.offset > 0) for dependency in tx.definition(job).depends_on]
-    if tx.definition(job).depends_on_past and not downstream:
-        links.append((job.name, True))
-    related = [
-        Branch(tx.job(name), cross)
-        for name, cross in dict(sorted(links, key=lambda link: (link[0], not link[1]))).items()
-    ]
+    cross_cycle: dict[str, bool] = {}
+    for name, is_cross_cycle in _job_links(tx, branch.subject, downstream):
+        # Where two links lead to one job, the same-cycle one is shown.
+        cross_cycle[name] = is_cross_cycle and cross_cycle.get(name, True)
+    related = [Branch(tx.job(name), cross_cycle[name]) for name in sorted(cross_cycle)]
     branch.children = [child for child in related if tx.actor.sees(child.subject.project)]
     branch.hidden = len(related) - len(branch.children)
 
 
+def _job_links(tx: Tx, job: JobRecord, downstream: bool) -> list[tuple[str, bool]]:
+    """Return the name of each neighbour, with whether the link is cross-cycle."""
+    if downstream:
+        return [(name, facet != "upstream") for name, facet in jobs.dependants(tx.db, job.name)]
+    definition = tx.definition(job)
+    links = [(dependency.job, dependency.offset > 0) for dependency in definition.depends_on]
+    if definition.depends_on_past:
+        links.append((job.name, True))
+    return links
+
+
 def flattened(root: Branch[Any]) -> Iterator[dict[str, Any]]:
-    """As JSON, nearest first, each once. `via` names the one that leads to it."""
-    unvisited = [(child, root, 1) for child in root.children]
-    for branch, parent, depth in unvisited:  # grows
-        unvisited += [(child, branch, depth + 1) for child in branch.children]
-        one = branch.subject
-        fields = (
-            one.to_json()
-            if isinstance(one, InstanceRow)
-            else {"job": one.name, "name": one.name, "state": one.state}
-        )
+    """Yield each subject once as JSON, nearest first. `via` names the subject that leads to it."""
+    queue = [(child, root, 1) for child in root.children]
+    for branch, parent, depth in queue:  # grows
+        queue += [(child, branch, depth + 1) for child in branch.children]
         if not branch.repeated:
-            yield fields | {"depth": depth, "via": parent.subject.name, "cross_cycle": branch.cross_cycle}
+            position = {"depth": depth, "via": parent.subject.name, "cross_cycle": branch.cross_cycle}
+            yield _subject_json(branch.subject) | position
+
+
+def _subject_json(subject: InstanceRow | JobRecord) -> dict[str, Any]:
+    if isinstance(subject, InstanceRow):
+        return subject.to_json()
+    return {"job": subject.name, "name": subject.name, "state": subject.state}

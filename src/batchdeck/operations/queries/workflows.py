@@ -24,21 +24,22 @@ class WorkflowRow:
 
     @property
     def filter(self) -> str:
-        """Selects its instances, for `--where`."""
+        """Return the filter that selects its instances, for `--where`."""
         return f"workflow:{quoted(self.name)} biz:{self.biz_date}"
 
     def to_json(self) -> dict[str, Any]:
-        counts = {
-            "running": self.by_status[Status.RUNNING],
-            "successful": sum(self.by_status[status] for status in SUCCESSFUL),
-            "failed": self.by_status[Status.FAILED],
-        }
-        named = {
+        running = self.by_status[Status.RUNNING]
+        successful = sum(self.by_status[status] for status in SUCCESSFUL)
+        failed = self.by_status[Status.FAILED]
+        return {
             "workflow": self.name,
             "projects": list(self.projects),
             "biz_date": self.biz_date.isoformat(),
+            "running": running,
+            "successful": successful,
+            "failed": failed,
+            "other": self.by_status.total() - running - successful - failed,
         }
-        return named | counts | {"other": self.by_status.total() - sum(counts.values())}
 
 
 def workflows(context: Context, biz: str = "yesterday") -> list[WorkflowRow]:
@@ -50,8 +51,8 @@ def workflows(context: Context, biz: str = "yesterday") -> list[WorkflowRow]:
             job = tx.job(tally.job_id)
             statuses.setdefault(job.workflow, Counter())[tally.status] += tally.number
             projects.setdefault(job.workflow, set()).add(job.project)
-    frozen = {name: counts.pop(Status.FROZEN, 0) for name, counts in statuses.items()}
-    return [
-        WorkflowRow(name, tuple(sorted(projects[name])), day, statuses[name], frozen[name])
-        for name in sorted(statuses)
-    ]
+    rows = []
+    for name, by_status in sorted(statuses.items()):
+        frozen = by_status.pop(Status.FROZEN, 0)
+        rows.append(WorkflowRow(name, tuple(sorted(projects[name])), day, by_status, frozen))
+    return rows
