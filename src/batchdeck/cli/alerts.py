@@ -16,7 +16,7 @@ from batchdeck.operations.changes import alerts as alerting
 from batchdeck.operations.channels import try_channel
 from batchdeck.operations.finding import JobTargets
 from batchdeck.operations.queries import alerts as alert_queries
-from batchdeck.operations.queries import baselines as promising
+from batchdeck.operations.queries import baselines as baseline_queries
 
 app = typer.Typer()
 notify = o.group("notify", "Add, list or remove notification rules, and test channels.", app)
@@ -43,14 +43,9 @@ def add(
 ) -> None:
     """Add a rule to jobs."""
     targets = JobTargets(tuple(names or ()), where)
-    change(
-        alerting.AddNotification(
-            targets, alerting.parse_events(o.several(on)), o.several(to), by, after, repeat, every, quiet
-        ),
-        yes,
-        plan_only,
-        note,
-    )
+    events = alerting.parse_events(o.several(on))
+    request = alerting.AddNotification(targets, events, o.several(to), by, after, repeat, every, quiet)
+    change(request, yes, plan_only, note)
 
 
 @notify.command("list")
@@ -93,11 +88,10 @@ def test(
         raise InvalidInput("There are no channels; add one to `channels` in batchdeck.yaml and deploy.")
     failures = {name: try_channel(invocation.context, name) for name in names}
     for name, failure in failures.items():
-        say(
-            f"{name}: ",
-            (f"not delivered. {failure}", "red") if failure else ("delivered.", "green"),
-            stderr=bool(failure),
-        )
+        if failure:
+            say(f"{name}: ", (f"not delivered. {failure}", "red"), stderr=True)
+        else:
+            say(f"{name}: ", ("delivered.", "green"))
     if invocation.as_json:
         print_json(
             [
@@ -114,15 +108,12 @@ def alerts(limit: o.Limit = 200) -> None:
 
     def cells(row: alert_queries.AlertRow) -> list[Cell]:
         alert = row.alert
-        said = f"{row.about} {alert.event}, rule {alert.rule}" + (
-            f", reminder {alert.repeat}" if alert.repeat else ""
-        )
-        return [
-            stamp(alert.raised_at, row.zone),
-            status(row.state),
-            alert.channel,
-            said + (f": {alert.error}" if alert.error else ""),
-        ]
+        about = f"{row.about} {alert.event}, rule {alert.rule}"
+        if alert.repeat:
+            about += f", reminder {alert.repeat}"
+        if alert.error:
+            about += f": {alert.error}"
+        return [stamp(alert.raised_at, row.zone), status(row.state), alert.channel, about]
 
     rows = alert_queries.list_alerts(invocation.context, one_more(limit))
     listing(rows, limit, ("time", "delivery", "channel", "about"), cells, "There are no alerts.", wrap=True)
@@ -136,34 +127,34 @@ def baselines(
     limit: o.Limit = 200,
 ) -> None:
     """Predict whether each baseline will be met, and show its critical path."""
-    rows = cut(promising.baselines(invocation.context, day), limit)
+    rows = cut(baseline_queries.baselines(invocation.context, day), limit)
     if invocation.as_json:
-        return print_json([row.to_json() for row in rows])
+        print_json([row.to_json() for row in rows])
+        return
+    if not rows:
+        say("There are no baselines; add them to batchdeck.yaml.")
     for row in rows:
-        say(
-            (row.baseline.name, "bold"),
-            " is ",
-            status(row.state.value),
-            f": {row.reason}" if row.reason else "",
-        )
-        slack = (
-            ""
-            if row.slack is None
-            else f", {format_duration(abs(row.slack))} {'early' if row.slack >= 0 else 'late'}"
-        )
-        caveat = ", if that is repaired now" if row.is_blocked else ""
-        path = non_empty(elsewhere(row.hidden_legs, "job"), *(leg.step.job for leg in row.critical_path))
-        properties(
-            [
-                (
-                    "deadline",
-                    f"{stamp(row.deadline, row.zone)}, margin {format_duration(row.baseline.margin)}",
-                ),
-                (
-                    "finish",
-                    f"{stamp(row.predicted_at, row.zone)}{slack}{caveat}" if row.predicted_at else None,
-                ),
-                ("critical path", " -> ".join(path)),
-            ]
-        )
-    return None if rows else say("There are no baselines; add them to batchdeck.yaml.")
+        _print_baseline(row)
+
+
+def _print_baseline(row: baseline_queries.BaselineRow) -> None:
+    reason = f": {row.reason}" if row.reason else ""
+    say((row.baseline.name, "bold"), " is ", status(row.state.value), reason)
+    path = non_empty(elsewhere(row.hidden_legs, "job"), *(leg.step.job for leg in row.critical_path))
+    properties(
+        [
+            ("deadline", f"{stamp(row.deadline, row.zone)}, margin {format_duration(row.baseline.margin)}"),
+            ("finish", _predicted_finish(row)),
+            ("critical path", " -> ".join(path)),
+        ]
+    )
+
+
+def _predicted_finish(row: baseline_queries.BaselineRow) -> str:
+    if not row.predicted_at or row.slack is None:
+        return ""
+    side = "early" if row.slack >= 0 else "late"
+    text = f"{stamp(row.predicted_at, row.zone)}, {format_duration(abs(row.slack))} {side}"
+    if row.is_blocked:
+        text += ", if that is repaired now"
+    return text

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 from rich.text import Text
@@ -12,7 +12,6 @@ from batchdeck.cli.invocation import invocation
 from batchdeck.cli.output import Cell, cut, glyph, listing, one_more, print_json, say, status, table
 from batchdeck.cli.plans import change
 from batchdeck.model.backfills import BackfillSpec, dates_in_words
-from batchdeck.model.text import non_empty
 from batchdeck.model.times import Period, stamp
 from batchdeck.model.words import by_word
 from batchdeck.operations.changes import backfills, planned, tasks
@@ -42,26 +41,25 @@ Reverse = Annotated[bool, typer.Option("--reverse", help="Newest date first.")]
 Force = Annotated[bool, typer.Option("--force", help="Override the jobs' `rerun:` guard.")]
 
 
-def _spec(context: typer.Context, **more: Any) -> BackfillSpec:
-    """`backfill start` and `backfill task add` share these options."""
+def _spec(context: typer.Context, *, name: str | None = None, last: int | None = None) -> BackfillSpec:
+    """Read the options that `backfill start` and `backfill task add` share."""
     typed = context.params
-    has_period = typed["biz"] is not None or typed["slots"] is not None or not more.get("last")
-    same = (
-        "job",
-        "downstream",
-        "depth",
-        "ignore_upstream",
-        "ignore_files",
-        "missing",
-        "parallel",
-        "reverse",
-        "force",
-    )
+    has_period = typed["biz"] is not None or typed["slots"] is not None or not last
     return BackfillSpec(
+        job=typed["job"],
         period=Period(typed["biz"], typed["slots"]) if has_period else None,
+        last=last,
+        name=name,
         params=parse_params(typed["params"] or ()),
+        downstream=typed["downstream"],
+        depth=typed["depth"],
         jobs=o.several(typed["jobs"]),
-        **{name: typed[name] for name in same} | more,
+        ignore_upstream=typed["ignore_upstream"],
+        ignore_files=typed["ignore_files"],
+        missing=typed["missing"],
+        parallel=typed["parallel"],
+        reverse=typed["reverse"],
+        force=typed["force"],
     )
 
 
@@ -89,7 +87,8 @@ def start(
 ) -> None:
     """Make an instance for each slot of a period. By default the dates run one after another."""
     spec = _spec(context, name=name)
-    change(planned.PlanBackfill(spec, at) if at else backfills.StartBackfill(spec), yes, plan_only, note)
+    request = planned.PlanBackfill(spec, at) if at else backfills.StartBackfill(spec)
+    change(request, yes, plan_only, note)
 
 
 @backfill.command("list")
@@ -122,7 +121,8 @@ def show(name: Name, limit: o.Limit = 200) -> None:
     """Show a backfill's progress by date and job."""
     row = backfill_queries.show_backfill(invocation.context, name)
     if invocation.as_json:
-        return print_json(row.to_json(whole=True))
+        print_json(row.to_json(whole=True))
+        return
     say(
         (row.name, "bold"),
         "  ",
@@ -134,7 +134,7 @@ def show(name: Name, limit: o.Limit = 200) -> None:
     for (day, job), statuses in sorted(row.grid.items()):
         by_date.setdefault(str(day), []).append(Text.assemble(job, " ", _summary(by_word(statuses))))
     lines = [(day, Text(", ").join(cells)) for day, cells in by_date.items()]
-    return table(("biz date", "jobs"), cut(lines, limit), wrap=True)
+    table(("biz date", "jobs"), cut(lines, limit), wrap=True)
 
 
 def _summary(statuses: Counter[str]) -> Text:
@@ -185,9 +185,10 @@ def list_tasks(limit: o.Limit = 200) -> None:
     """List backfill tasks."""
 
     def cells(row: task_queries.TaskRow) -> list[Cell]:
-        one = row.task
-        fires = f"{one.cron}, next {stamp(row.fires_at, row.job.zone)}" if row.fires_at else "by hand"
-        return [one.name, row.job.name, dates_in_words(one.spec), fires]
+        fires = "by hand"
+        if row.fires_at:
+            fires = f"{row.task.cron}, next {stamp(row.fires_at, row.job.zone)}"
+        return [row.task.name, row.job.name, dates_in_words(row.task.spec), fires]
 
     listing(
         task_queries.list_tasks(invocation.context),
@@ -215,23 +216,21 @@ def list_planned(terms: o.Filter = None, limit: o.Limit = 200) -> None:
     """List planned backfills. Filter by name, id, project:, by:, is:mine, cycle:, status: and time:."""
 
     def cells(row: planned_queries.PlannedRow) -> list[Cell]:
-        one = row.firing
-        said = [
-            f"dates {dates_in_words(one.spec)}",
-            one.cycle,
-            f"by {one.requested_by}",
+        firing = row.firing
+        facts = [
+            f"dates {dates_in_words(firing.spec)}",
+            firing.cycle,
+            f"by {firing.requested_by}",
             f"project {row.job.project}",
         ]
-        said += non_empty(
-            one.task and f"task {one.task}", row.backfill and f"backfill {row.backfill}", one.error
-        )
-        return [
-            str(one.id),
-            one.name,
-            status(one.status.value),
-            stamp(one.at, row.job.zone),
-            "; ".join(said),
-        ]
+        if firing.task:
+            facts.append(f"task {firing.task}")
+        if row.backfill:
+            facts.append(f"backfill {row.backfill}")
+        if firing.error:
+            facts.append(firing.error)
+        when = stamp(firing.at, row.job.zone)
+        return [str(firing.id), firing.name, status(firing.status.value), when, "; ".join(facts)]
 
     rows = planned_queries.list_planned(invocation.context, " ".join(terms or ()))
     listing(
@@ -244,7 +243,7 @@ def list_planned(terms: o.Filter = None, limit: o.Limit = 200) -> None:
     )
 
 
-def _on_planned(name: str, request: Callable[[tuple[int, ...]], Request], help_text: str) -> None:
+def _add_planned_command(name: str, request: Callable[[tuple[int, ...]], Request], help_text: str) -> None:
     @plans.command(name, help=help_text)
     def command(
         names: Annotated[list[str], typer.Argument(metavar="ID|NAME")],
@@ -255,11 +254,11 @@ def _on_planned(name: str, request: Callable[[tuple[int, ...]], Request], help_t
         change(request(planned_queries.planned_ids(invocation.context, names)), yes, plan_only, note)
 
 
-_on_planned("pause", planned.PausePlanned, "Hold pending ones.")
-_on_planned(
+_add_planned_command("pause", planned.PausePlanned, "Hold pending ones.")
+_add_planned_command(
     "resume", planned.ResumePlanned, "Release paused ones; one whose time has passed is submitted at once."
 )
-_on_planned("rerun", planned.RerunPlanned, "Submit failed ones again.")
+_add_planned_command("rerun", planned.RerunPlanned, "Submit failed ones again.")
 
 
 @plans.command()
@@ -271,9 +270,5 @@ def save(
     note: o.Note = None,
 ) -> None:
     """Keep a one-time planned backfill as a task."""
-    change(
-        tasks.SavePlanned(planned_queries.planned_ids(invocation.context, [key])[0], name),
-        yes,
-        plan_only,
-        note,
-    )
+    [planned_id] = planned_queries.planned_ids(invocation.context, [key])
+    change(tasks.SavePlanned(planned_id, name), yes, plan_only, note)

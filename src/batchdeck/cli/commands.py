@@ -50,7 +50,7 @@ class _Sectioned(TyperGroup):
 
 
 def build(command: str | None, *, completion: bool = True, bare: bool = False) -> typer.Typer:
-    """The application, with the named command or, if there is no such one, with all; if `bare`, with none."""
+    """Return the application with the named command, or with all if there is none such; `bare` has none."""
     app = typer.Typer(
         cls=_Sectioned,
         help=_HELP,
@@ -60,8 +60,10 @@ def build(command: str | None, *, completion: bool = True, bare: bool = False) -
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
     )
     app.callback(invoke_without_command=True)(_root)
+    if bare:
+        return app
     modules = [name for name, commands in MODULES.items() if command in commands] or MODULES
-    for module in () if bare else modules:
+    for module in modules:
         app.add_typer(import_module(f"batchdeck.cli.{module}").app)
     return app
 

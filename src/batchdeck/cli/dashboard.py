@@ -10,10 +10,9 @@ from batchdeck.operations.context import Context
 
 def check_terminal() -> None:
     if invocation.as_json or not (sys.stdin.isatty() and sys.stdout.isatty()):
-        advice = (
-            "connect with `ssh -t`" if invocation.gate_user else "see `batchdeck --help` for the commands"
-        )
-        raise InvalidInput(f"The dashboard needs a terminal; {advice}.")
+        if invocation.gate_user:
+            raise InvalidInput("The dashboard needs a terminal; connect with `ssh -t`.")
+        raise InvalidInput("The dashboard needs a terminal; see `batchdeck --help` for the commands.")
 
 
 def open_dashboard(context: Context, *, temporary: bool = False, ask_before_overdue: bool = True) -> None:

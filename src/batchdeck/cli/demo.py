@@ -28,9 +28,10 @@ def demo(
     """Build a small shop's warehouse, with an incident to solve, and open it."""
     if not no_ui:
         check_terminal()
-    named = folder or (Path(invocation.home_name) if invocation.home_name else None)
-    temporary = named is None and not no_ui
-    home = Home((named or Path(tempfile.mkdtemp(prefix="batchdeck-demo-"))).expanduser().resolve())
+    named = folder or invocation.home_name
+    temporary = not named and not no_ui
+    root = Path(named or tempfile.mkdtemp(prefix="batchdeck-demo-"))
+    home = Home(root.expanduser().resolve())
     try:
         if not home.demo_mark.exists() or not home.identity():
             _build(home)

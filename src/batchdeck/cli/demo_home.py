@@ -13,7 +13,7 @@ from batchdeck.executors.local.executor import LocalExecutor
 from batchdeck.executors.waker import Waker
 from batchdeck.home.paths import Home, shipped
 from batchdeck.model.backfills import BackfillSpec
-from batchdeck.model.times import MINUTE, Period, at_wall_clock, local
+from batchdeck.model.times import HOUR, MINUTE, Period, at_wall_clock, local
 from batchdeck.operations import plans
 from batchdeck.operations.changes.adjustments import Confirm
 from batchdeck.operations.changes.backfills import StartBackfill
@@ -30,78 +30,102 @@ _ALWAYS_RUNNING, _HOURLY = "watch_incoming", "web_clicks"
 
 
 def _zone_at_three(now: int) -> str:
-    """The zone in which it is between 03:00 and 04:00, so the incident is fresh at any time of day."""
+    """Return the zone in which it is between 03:00 and 04:00, so that the incident is always fresh."""
     ahead = (3 - local(now, "UTC").hour + 11) % 24 - 11
     return f"Etc/GMT{-ahead:+}" if ahead else "UTC"
 
 
 def build_demo(home: Home, advance: Callable[[], None]) -> None:
-    source, now = shipped("sample_data"), time.time_ns() // 1_000_000
+    """Fill an empty home. `advance` is called after each of the STEPS."""
+    now = time.time_ns() // 1_000_000
+    zone = _zone_at_three(now)
+    _copy_files(home, zone)
+    # The demo's jobs call the programs that are installed beside this interpreter.
+    search_path = [os.environ.get("PATH", os.defpath), os.path.dirname(sys.executable)]
+    os.environ["PATH"] = os.pathsep.join(search_path)
+
+    shop = _Shop(home, zone, now)
+    shop.set_up()
+    for night in range(_EARLIER_NIGHTS):
+        shop.play_earlier_night(night)
+        advance()
+    shop.play_backfill()
+    advance()
+    shop.play_tonight()
+    advance()
+    shop.context.close()
+
+
+def _copy_files(home: Home, zone: str) -> None:
     shutil.copytree(
-        source,
+        shipped("sample_data"),
         home.root,
         dirs_exist_ok=True,
         copy_function=shutil.copyfile,
         ignore=shutil.ignore_patterns("__pycache__"),
     )
-    zone = _zone_at_three(now)
-    home.settings_file.write_text(
-        home.settings_file.read_text().replace("timezone: UTC", f"timezone: {zone}")
-    )
+    settings = home.settings_file.read_text()
+    home.settings_file.write_text(settings.replace("timezone: UTC", f"timezone: {zone}"))
     home.prepare()
     home.demo_mark.touch()
-    os.environ["PATH"] = os.pathsep.join(
-        [os.environ.get("PATH", os.defpath), os.path.dirname(sys.executable)]
-    )
 
-    today = local(now, zone).date()
-    midnights = [at_wall_clock(today - timedelta(days), 0, zone) for days in range(_EARLIER_NIGHTS, -1, -1)]
-    replay = Replay(midnights[0] - 600 * MINUTE)
-    context = Context.open(home, clock=replay.now)
 
-    def do(request: Request, note: str | None = None) -> None:
-        plans.apply(context, plans.plan(context, request), note)
+class _Shop:
+    """The demo's story, acted out by an operator on a replayed clock."""
 
-    def deliver(**files: str) -> None:
-        for name, origin in files.items():
-            shutil.copyfile(source / origin, home.root / "incoming" / f"{name}.csv")
+    def __init__(self, home: Home, zone: str, now: int) -> None:
+        self._zone = zone
+        self._now = now
+        self._today = local(now, zone).date()
+        self._days = [self._today - timedelta(days) for days in range(_EARLIER_NIGHTS, -1, -1)]
+        self._midnights = [at_wall_clock(day, 0, zone) for day in self._days]
+        self._replay = Replay(self._midnights[0] - 10 * HOUR)
+        self.context = Context.open(home, clock=self._replay.now)
+        self._project = Deploy.of_files(self.context).project
 
-    whole = Deploy.of_files(context)
+    def set_up(self) -> None:
+        # The quick jobs start later than the others, which keeps their history short.
+        project = self._project
+        no_baselines = replace(project.settings, baselines=())
+        hourly_alone = replace(project, jobs={_HOURLY: project.jobs[_HOURLY]}, settings=no_baselines)
+        self._do(Deploy(hourly_alone, self._days[-2]))
+        jobs = {name: file for name, file in project.jobs.items() if name != _ALWAYS_RUNNING}
+        self._do(Deploy(replace(project, jobs=jobs), self._days[0]))
+        self._do(RunJob("create_tables"))
 
-    def deploy(*without: str, since: int | None = None) -> None:
-        jobs = {name: file for name, file in whole.project.jobs.items() if name not in without}
-        do(Deploy(replace(whole.project, jobs=jobs), local(since, zone).date() if since else None))
+    def play_earlier_night(self, night: int) -> None:
+        self._deliver(orders=f"archive/orders-{night + 1}.csv", stock="archive/stock.csv")
+        self._run_until(self._midnights[night] + 8 * HOUR + 10 * MINUTE)
+        self._do(Confirm(Targets(("publish_prices@last",))), "prices look right")
 
-    # The quick jobs start later than the others, which keeps their history short.
-    first = replace(
-        whole.project,
-        jobs={_HOURLY: whole.project.jobs[_HOURLY]},
-        settings=replace(whole.project.settings, baselines=()),
-    )
-    do(Deploy(first, local(midnights[-2], zone).date()))
-    deploy(_ALWAYS_RUNNING, since=midnights[0])
-    do(RunJob("create_tables"))
-    for night, midnight in enumerate(midnights[:-1], 1):
-        deliver(orders=f"archive/orders-{night}.csv", stock="archive/stock.csv")
-        replay.run_until(context.transactions, midnight + 490 * MINUTE)
-        do(Confirm(Targets(("publish_prices@last",))), "prices look right")
-        advance()
-    do(StartBackfill(BackfillSpec("fx_rates", Period(biz="-9d..-5d"), name="older-rates")), "for the audit")
-    replay.run_until(context.transactions, midnights[-1])
-    advance()
-    deliver(orders="incoming/orders.csv", stock="incoming/stock.csv")
-    last_minute = now - now % MINUTE
-    replay.run_until(context.transactions, max(last_minute - 1000, midnights[-1] + 180 * MINUTE))
-    replay.jump_to(last_minute - 1000)
-    deploy()
-    replay.jump_to(now)
-    refresh = BackfillSpec("daily_sales", Period(biz="-4d..-2d"), name="restate-sales", downstream=True)
-    do(PlanBackfill(refresh, f"{today}T22:00"), "after the evening's rate update")
-    advance()
-    context.close()
+    def play_backfill(self) -> None:
+        older_rates = BackfillSpec("fx_rates", Period(biz="-9d..-5d"), name="older-rates")
+        self._do(StartBackfill(older_rates), "for the audit")
+        self._run_until(self._midnights[-1])
+
+    def play_tonight(self) -> None:
+        self._deliver(orders="incoming/orders.csv", stock="incoming/stock.csv")
+        before_this_minute = self._now - self._now % MINUTE - 1000
+        self._run_until(max(before_this_minute, self._midnights[-1] + 3 * HOUR))
+        self._replay.jump_to(before_this_minute)
+        self._do(Deploy(self._project, None))
+        self._replay.jump_to(self._now)
+        refresh = BackfillSpec("daily_sales", Period(biz="-4d..-2d"), name="restate-sales", downstream=True)
+        self._do(PlanBackfill(refresh, f"{self._today}T22:00"), "after the evening's rate update")
+
+    def _do(self, request: Request, note: str | None = None) -> None:
+        plans.apply(self.context, plans.plan(self.context, request), note)
+
+    def _run_until(self, moment: int) -> None:
+        self._replay.run_until(self.context.transactions, moment)
+
+    def _deliver(self, *, orders: str, stock: str) -> None:
+        incoming = self.context.home.root / "incoming"
+        shutil.copyfile(shipped("sample_data") / orders, incoming / "orders.csv")
+        shutil.copyfile(shipped("sample_data") / stock, incoming / "stock.csv")
 
 
 def end_all_work(home: Home) -> None:
-    """The temporary demo leaves nothing running."""
+    """End the demo's processes, so that a temporary one leaves nothing running."""
     if home.markers.is_dir():
         LocalExecutor(home, Waker()).abandon()

@@ -18,7 +18,7 @@ from batchdeck.engine.hosting import Ending, Host
 from batchdeck.home.locks import STANDBY_LOCK, holding
 from batchdeck.model.errors import BatchdeckError
 from batchdeck.model.text import count
-from batchdeck.operations.changes import engine as operating
+from batchdeck.operations.changes import engine as engine_changes
 from batchdeck.operations.context import Context
 from batchdeck.operations.queries.engine import is_idle, pulse, stop_is_pending
 
@@ -55,15 +55,7 @@ def serve(
     context = invocation.context = Context.open(invocation.home, joining=takeover)
     host = Host(context.transactions, "serve", until_idle=until_idle, takeover=takeover)
     _log_to_stderr()
-    ending = threading.Event()
-
-    def end(*_: object) -> None:
-        ending.set()
-        host.stop()
-
-    signal.signal(signal.SIGTERM, end)
-    signal.signal(signal.SIGINT, end)
-    signal.signal(signal.SIGHUP, lambda *_: None)  # a dropped connection never stops scheduling
+    ending = _end_on_signals(host)
     if metrics or heartbeat_url:
         from batchdeck.cli import watching
 
@@ -79,17 +71,31 @@ def serve(
         watching.start_pinging(context, host, heartbeat_url)
     if not until_idle:
         log.info("The engine of %s is running.", context.home.root)
-    why = host.run()
-    if why == Ending.FENCED:
+    outcome = host.run()
+    if outcome == Ending.FENCED:
         raise BatchdeckError("Another engine has taken over, so this one has ended.")
-    if why != Ending.IDLE:
+    if outcome != Ending.IDLE:
         log.info("The engine has ended; running nodes go on, and the next engine adopts them.")
     if invocation.as_json:
-        print_json({"ended": why})
+        print_json({"ended": outcome})
+
+
+def _end_on_signals(host: Host) -> threading.Event:
+    """Have TERM and INT stop the host, and return an event that they set."""
+    ending = threading.Event()
+
+    def end(*_: object) -> None:
+        ending.set()
+        host.stop()
+
+    signal.signal(signal.SIGTERM, end)
+    signal.signal(signal.SIGINT, end)
+    signal.signal(signal.SIGHUP, lambda *_: None)  # a dropped connection never stops scheduling
+    return ending
 
 
 def _take_engine(context: Context, host: Host, ending: threading.Event, until_idle: bool) -> bool:
-    """False if it was told to end first, or if `until_idle` is met by the other engine."""
+    """Become the engine. Return False if told to end first, or if the other engine meets `until_idle`."""
     if host.start():
         return True
     log.info("Another engine is running; standing by.")
@@ -116,10 +122,10 @@ def worker(
     """Run the tries of a resource group, as a Celery worker. TERM lets the running ones finish."""
     from batchdeck.executors.celery.worker import Worker
 
-    working = Worker(Context.open(invocation.home, joining=True).transactions, group, concurrency)
+    celery_worker = Worker(Context.open(invocation.home, joining=True).transactions, group, concurrency)
     _log_to_stderr()
-    log.info("Worker %s takes the tries of group %s.", working.name, group)
-    working.run()
+    log.info("Worker %s takes the tries of group %s.", celery_worker.name, group)
+    celery_worker.run()
 
 
 @engine.command()
@@ -131,22 +137,29 @@ def pause(
     note: o.Note = None,
 ) -> None:
     """Hold every new try."""
-    done = carry_through(operating.PauseEngine(group), yes, plan_only, note)
-    told = 0
-    while drain and not plan_only:
+    done = carry_through(engine_changes.PauseEngine(group), yes, plan_only, note)
+    if drain and not plan_only:
+        _wait_until_drained(group)
+    finish(done)
+
+
+def _wait_until_drained(group: str | None) -> None:
+    last_reported = 0
+    while True:
         state = pulse(invocation.context)
-        running = sum(one.used for one in state.groups if group in (None, one.name))
+        running = sum(use.used for use in state.groups if group in (None, use.name))
         if not running:
             say("No try is running.")
-            break
+            return
+        tries = count(running, "try")
         if not state.running:
             raise BatchdeckError(
-                f"It is paused, but no engine runs to see {count(running, 'try')} end; run `batchdeck serve`."
+                f"It is paused, but no engine runs to see {tries} end; run `batchdeck serve`."
             )
-        if running != told:
-            warn(f"Waiting for {count(told := running, 'try')}.")
+        if running != last_reported:
+            warn(f"Waiting for {tries}.")
+            last_reported = running
         time.sleep(0.2)
-    finish(done)
 
 
 @engine.command()
@@ -154,13 +167,13 @@ def resume(
     group: Group = None, yes: o.Yes = False, plan_only: o.PlanOnly = False, note: o.Note = None
 ) -> None:
     """Let tries start again."""
-    change(operating.ResumeEngine(group), yes, plan_only, note)
+    change(engine_changes.ResumeEngine(group), yes, plan_only, note)
 
 
 @engine.command()
 def stop(yes: o.Yes = False, plan_only: o.PlanOnly = False, note: o.Note = None) -> None:
     """End the running engine. Nodes go on."""
-    done = carry_through(operating.StopEngine(), yes, plan_only, note)
+    done = carry_through(engine_changes.StopEngine(), yes, plan_only, note)
     deadline = time.monotonic() + 10
     while done.applied and stop_is_pending(invocation.context):
         if time.monotonic() > deadline:

@@ -13,19 +13,8 @@ from batchdeck.cli.output import say
 from batchdeck.model.errors import Forbidden, InvalidInput
 
 LOOKING = (
-    *(
-        "status",
-        "jobs",
-        "job show",
-        "job tree",
-        "slots",
-        "history",
-        "lineage",
-        "instances",
-        "show",
-        "logs",
-        "why",
-    ),
+    *("status", "jobs", "job show", "job tree", "slots", "history", "lineage"),
+    *("instances", "show", "logs", "why"),
     *("triage", "tree", "workflows", "audit", "export", "exports", "report", "schema", "alerts", "baselines"),
     *("backfill list", "backfill show", "backfill task list", "backfill planned list", "notify list"),
 )
@@ -40,16 +29,19 @@ CHANGING = (
 )
 OPEN = frozenset((*LOOKING, *CHANGING))
 _LONGEST = 100_000
+_HELP = (["help"], ["--help"], ["-h"])
+_DASHBOARD: tuple[list[str], ...] = ([], ["--ascii"])
 
 
 def pass_through(name: str) -> None:
     invocation.gate_user = name
-    context, line = invocation.context, os.environ.get("SSH_ORIGINAL_COMMAND", "")
+    context = invocation.context
+    line = os.environ.get("SSH_ORIGINAL_COMMAND", "")
     shown = line[:500].encode(errors="replace").decode()
     with context.auditing_refusal("gate", shown):
         context.actor()
         words = _allowed_words(line)
-    if words in (["help"], ["--help"], ["-h"]):
+    if words in _HELP:
         say(
             "With `ssh -t` and no command, you get the dashboard. Commands (each has --help): "
             f"{', '.join(sorted(OPEN))}."
@@ -65,14 +57,19 @@ def _allowed_words(line: str) -> list[str]:
         raise InvalidInput(f"The command cannot be read: {error}.") from None
     if len(line) > _LONGEST:
         raise InvalidInput("The command is too long; select with --where.")
-    words, home, invocation.as_json = split_globals(typed[typed[:1] == ["batchdeck"] :])
+    if typed[:1] == ["batchdeck"]:
+        del typed[0]
+    words, home, invocation.as_json = split_globals(typed)
     if home:
         raise Forbidden("--home is not available through the gate.")
-    is_command = any(
-        " ".join(words[:length]) in OPEN and " " not in "".join(words[:length]) for length in (1, 2, 3)
-    )
-    if not is_command and words not in ([], ["--ascii"], ["help"], ["--help"], ["-h"]):
+    if not _is_open_command(words) and words not in (*_DASHBOARD, *_HELP):
         raise Forbidden(
             f'"{" ".join(words[:2])[:60]}" is not available through the gate; `help` lists what is.'
         )
     return words
+
+
+def _is_open_command(words: list[str]) -> bool:
+    # Word by word, so that a quoted "job show" does not pass for two words.
+    names = (command.split() for command in OPEN)
+    return any(words[: len(name)] == name for name in names)

@@ -26,10 +26,11 @@ def init(folder: Annotated[Path | None, typer.Argument(metavar="DIR")] = None) -
     """Start a home, with an example job."""
     written = homes.init(folder or Home.named_or_here(invocation.home_name))
     if invocation.as_json:
-        return print_json({"home": str(written[0].parent), "files": list(map(str, written))})
+        print_json({"home": str(written[0].parent), "files": list(map(str, written))})
+        return
     for file in written:
         say(f"Wrote {file}", wrap=False)
-    return say("Next, in that folder: `batchdeck deploy`, then `batchdeck` for the dashboard.")
+    say("Next, in that folder: `batchdeck deploy`, then `batchdeck` for the dashboard.")
 
 
 @app.command()

@@ -20,7 +20,9 @@ def _targets(refs: list[str] | None, where: str | None, everything: bool) -> Tar
     return Targets(tuple(refs or ()), where, everything)
 
 
-def _plain(name: str, request: Callable[[Targets], Request], help_text: str, *, asks: bool = True) -> None:
+def _add_command(
+    name: str, request: Callable[[Targets], Request], help_text: str, *, asks: bool = True
+) -> None:
     @app.command(name, help=help_text)
     def command(
         refs: o.Refs = None,
@@ -33,7 +35,7 @@ def _plain(name: str, request: Callable[[Targets], Request], help_text: str, *, 
         change(request(_targets(refs, where, everything)), yes or not asks, plan_only, note)
 
 
-def _switched(
+def _add_with_switch(
     name: str, request: Callable[[Targets, bool], Request], switch: str, effect: str, help_text: str
 ) -> None:
     @app.command(name, help=help_text)
@@ -49,7 +51,7 @@ def _switched(
         change(request(_targets(refs, where, everything), switched_on), yes, plan_only, note)
 
 
-def _valued(
+def _add_with_value(
     parent: typer.Typer, name: str, value: str, request: Callable[[Targets, str], Request], help_text: str
 ) -> None:
     @parent.command(name, help=help_text)
@@ -76,29 +78,35 @@ def _on_nodes(request: Callable[[Targets, tuple[str, ...]], Request]) -> Callabl
     return lambda targets, names: request(targets, o.several([names]))
 
 
-_plain("stop", instances.Stop, "Cancel instances, and end their processes.")
-_switched(
+_add_command("stop", instances.Stop, "Cancel instances, and end their processes.")
+_add_with_switch(
     "retry", instances.Retry, "--resume", "Start SQL at the failed statement.", "Run suspended nodes again."
 )
-_plain("continue", instances.Continue, "Go on past suspended nodes.")
-_switched(
+_add_command("continue", instances.Continue, "Go on past suspended nodes.")
+_add_with_switch(
     "succeed", instances.Succeed, "--force", "Waiting and frozen ones too.", "Force instances to succeed."
 )
-_plain("confirm", adjustments.Confirm, "Confirm a run of a job that has `confirm: true`.")
-_plain("pause", instances.Pause, "Let running nodes finish, and start no new one.")
-_plain("resume", instances.Resume, "Go on after a pause.")
-_plain("freeze", instances.Freeze, "Keep waiting instances, or future slots, from running.")
-_switched("unfreeze", instances.Unfreeze, "--run", "Let one that is due start.", "Thaw frozen instances.")
-_plain("expedite", adjustments.Expedite, "Put instances first in the queue for resources.")
-_valued(app, "priority", "N", _set_priority, "Set the priority of these instances only, from 0 to 9.")
-_valued(app, "move", "GROUP", adjustments.Move, "Move these instances only to another resource group.")
-_plain("ack", adjustments.Ack, "Mark problems as seen, until their next run.", asks=False)
-_valued(node, "succeed", "NODE", _on_nodes(nodes.SucceedNode), "Force a suspended node to succeed.")
-_valued(
+_add_command("confirm", adjustments.Confirm, "Confirm a run of a job that has `confirm: true`.")
+_add_command("pause", instances.Pause, "Let running nodes finish, and start no new one.")
+_add_command("resume", instances.Resume, "Go on after a pause.")
+_add_command("freeze", instances.Freeze, "Keep waiting instances, or future slots, from running.")
+_add_with_switch(
+    "unfreeze", instances.Unfreeze, "--run", "Let one that is due start.", "Thaw frozen instances."
+)
+_add_command("expedite", adjustments.Expedite, "Put instances first in the queue for resources.")
+_add_with_value(app, "priority", "N", _set_priority, "Set the priority of these instances only, from 0 to 9.")
+_add_with_value(
+    app, "move", "GROUP", adjustments.Move, "Move these instances only to another resource group."
+)
+_add_command("ack", adjustments.Ack, "Mark problems as seen, until their next run.", asks=False)
+_add_with_value(node, "succeed", "NODE", _on_nodes(nodes.SucceedNode), "Force a suspended node to succeed.")
+_add_with_value(
     node, "skip", "NODE", _on_nodes(nodes.SkipNode), "Skip a waiting or paused node; its descendants run."
 )
-_valued(node, "pause", "NODE", _on_nodes(nodes.PauseNode), "Hold a waiting node, and so its descendants.")
-_valued(node, "resume", "NODE", _on_nodes(nodes.ResumeNode), "Let a paused node run.")
+_add_with_value(
+    node, "pause", "NODE", _on_nodes(nodes.PauseNode), "Hold a waiting node, and so its descendants."
+)
+_add_with_value(node, "resume", "NODE", _on_nodes(nodes.ResumeNode), "Let a paused node run.")
 
 
 @node.command("retry")
@@ -112,12 +120,8 @@ def retry_node(
     note: o.Note = None,
 ) -> None:
     """Run a suspended node again."""
-    change(
-        nodes.RetryNode(_targets(words[:-1], where, everything), o.several(words[-1:]), resume),
-        yes,
-        plan_only,
-        note,
-    )
+    targets = _targets(words[:-1], where, everything)
+    change(nodes.RetryNode(targets, o.several(words[-1:]), resume), yes, plan_only, note)
 
 
 @app.command()

@@ -41,13 +41,16 @@ class Invocation:
             self.context.close()
 
     def report_crash(self, error: Exception) -> str:
-        """Keeps the traceback in the home, and returns what to tell the user."""
-        said = f"Batchdeck met an internal error ({type(error).__name__}"
-        said += ")." if self.gate_user else f": {error})."
+        """Keep the traceback in the home, and return what to tell the user."""
+        cause = type(error).__name__
+        if not self.gate_user:
+            cause += f": {error}"
+        message = f"Batchdeck met an internal error ({cause})."
+        # Where there is no home to write to, the message still names the error.
         with suppress(OSError, BatchdeckError), (self.home.state / "crash.log").open("a") as file:
             traceback.print_exception(error, file=file)
-            said += " The details are in .batchdeck/crash.log."
-        return said
+            message += " The details are in .batchdeck/crash.log."
+        return message
 
 
 invocation = Invocation()

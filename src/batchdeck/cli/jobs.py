@@ -1,6 +1,6 @@
 """Looking at jobs, and changing their state."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from typing import Annotated
 
 import typer
@@ -11,7 +11,6 @@ from batchdeck.cli.details import print_code
 from batchdeck.cli.invocation import invocation
 from batchdeck.cli.output import (
     Cell,
-    cut,
     glyph,
     heading,
     listing,
@@ -21,6 +20,7 @@ from batchdeck.cli.output import (
     say,
     status,
     table,
+    warn_of_cut,
 )
 from batchdeck.cli.plans import change
 from batchdeck.cli.trees import print_tree
@@ -31,10 +31,10 @@ from batchdeck.model.times import Period, format_duration, near, stamp
 from batchdeck.model.words import parse_word
 from batchdeck.operations.changes import job_states
 from batchdeck.operations.finding import JobTargets
-from batchdeck.operations.queries import jobs as looking
-from batchdeck.operations.queries import lineage as tracing
+from batchdeck.operations.queries import jobs as job_queries
+from batchdeck.operations.queries import lineage as lineage_queries
 from batchdeck.operations.queries import trees
-from batchdeck.operations.queries.jobs import JobRow, SlotRow
+from batchdeck.operations.queries.jobs import History, JobRow, SlotRow
 from batchdeck.operations.request import Request
 
 app = typer.Typer()
@@ -46,9 +46,8 @@ _BAR = 30
 def jobs(terms: o.Filter = None, limit: o.Limit = 200) -> None:
     """List jobs, with their next slot and last five results."""
     context = invocation.context
-    names = [record.name for record in looking.matching_jobs(context, " ".join(terms or ()))][
-        : one_more(limit)
-    ]
+    matching = job_queries.matching_jobs(context, " ".join(terms or ()))
+    names = [record.name for record in matching[: one_more(limit)]]
     now = context.now()
 
     def cells(row: JobRow) -> list[Cell]:
@@ -64,7 +63,11 @@ def jobs(terms: o.Filter = None, limit: o.Limit = 200) -> None:
 
     nothing = "No job matches." if terms else "No job is deployed; run `batchdeck deploy`."
     listing(
-        looking.job_rows(context, names), limit, ("job", "state", "last", "next", "schedule"), cells, nothing
+        job_queries.job_rows(context, names),
+        limit,
+        ("job", "state", "last", "next", "schedule"),
+        cells,
+        nothing,
     )
 
 
@@ -73,16 +76,13 @@ def show_job(
     name: o.Job, version: Annotated[int | None, typer.Option(metavar="N", help="Default: the latest.")] = None
 ) -> None:
     """Show a job's definition, versions and code."""
-    found = looking.show_job(invocation.context, name, version)
+    found = job_queries.show_job(invocation.context, name, version)
     if invocation.as_json:
-        return print_json(found.to_json())
+        print_json(found.to_json())
+        return
     record, definition = found.row.job, found.file.job
-    say(
-        (record.name, "bold"),
-        " is ",
-        status(record.state.value),
-        f": {definition.description}" if definition.description else "",
-    )
+    description = f": {definition.description}" if definition.description else ""
+    say((record.name, "bold"), " is ", status(record.state.value), description)
     properties(
         [
             ("schedule", found.row.schedule),
@@ -96,12 +96,11 @@ def show_job(
         ]
     )
     heading("Versions")
-    table(
-        None,
-        ((str(v.version), stamp(v.at, record.zone), v.requested_by) for v in found.versions),
-        indent="  ",
-    )
-    return print_code(found.file)
+    versions = []
+    for deployed in found.versions:
+        versions.append((str(deployed.version), stamp(deployed.at, record.zone), deployed.requested_by))
+    table(None, versions, indent="  ")
+    print_code(found.file)
 
 
 @job.command("tree")
@@ -116,7 +115,7 @@ def job_tree(
     print_tree(trees.job_tree(invocation.context, name, up, down))
 
 
-def _plain(name: str, request: Callable[[JobTargets], Request], help_text: str) -> None:
+def _add_command(name: str, request: Callable[[JobTargets], Request], help_text: str) -> None:
     @job.command(name, help=help_text)
     def command(
         names: o.Jobs = None,
@@ -155,21 +154,14 @@ def resume(
     note: o.Note = None,
 ) -> None:
     """Let paused jobs run again."""
-    change(
-        job_states.ResumeJobs(
-            JobTargets(tuple(names or ()), where),
-            parse_word(catchup, Catchup, "--catchup") if catchup else None,
-        ),
-        yes,
-        plan_only,
-        note,
-    )
+    policy = parse_word(catchup, Catchup, "--catchup") if catchup else None
+    change(job_states.ResumeJobs(JobTargets(tuple(names or ()), where), policy), yes, plan_only, note)
 
 
-_plain("pause", job_states.PauseJobs, "Hold jobs' scheduled instances.")
-_plain("stop", job_states.StopJobs, "Make no more instances of jobs.")
-_plain("freeze", job_states.FreezeJobs, "Freeze jobs' waiting instances, and each new one.")
-_plain("unfreeze", job_states.UnfreezeJobs, "Thaw the instances that are not yet due.")
+_add_command("pause", job_states.PauseJobs, "Hold jobs' scheduled instances.")
+_add_command("stop", job_states.StopJobs, "Make no more instances of jobs.")
+_add_command("freeze", job_states.FreezeJobs, "Freeze jobs' waiting instances, and each new one.")
+_add_command("unfreeze", job_states.UnfreezeJobs, "Thaw the instances that are not yet due.")
 
 
 @app.command()
@@ -180,15 +172,14 @@ def slots(name: o.Job, biz: o.Biz = None, period: o.Slots = None, limit: o.Limit
         needs = non_empty(
             *(slot_ref(upstream, at) for upstream, at in row.upstream), elsewhere(row.hidden, "slot")
         )
-        params = (f"{key}={value}" for key, value in row.params.items())
-        said = non_empty(row.dry_run and "dry run", *params, needs and f"needs {first_few(needs, 4)}")
-        return [
-            slot_ref(row.job, row.slot.at).partition("@")[2],
-            str(row.slot.biz_date),
-            "; ".join(said),
-        ]
+        remarks = ["dry run"] if row.dry_run else []
+        remarks += [f"{key}={value}" for key, value in row.params.items()]
+        if needs:
+            remarks.append(f"needs {first_few(needs, 4)}")
+        time = slot_ref(row.job, row.slot.at).partition("@")[2]
+        return [time, str(row.slot.biz_date), "; ".join(remarks)]
 
-    rows = looking.slots_of(invocation.context, name, Period(biz, period), one_more(limit))
+    rows = job_queries.slots_of(invocation.context, name, Period(biz, period), one_more(limit))
     listing(
         rows,
         limit,
@@ -204,33 +195,31 @@ def history(
     name: o.Job, node: Annotated[str | None, typer.Argument(metavar="NODE")] = None, limit: o.Limit = 200
 ) -> None:
     """Show durations and results over time."""
-    found = looking.history_of(invocation.context, name, node, limit)
+    found = job_queries.history_of(invocation.context, name, node, limit)
     if found.has_more:
-        cut(range(limit + 1), limit)
+        warn_of_cut(limit)
     if invocation.as_json:
-        return print_json(found.to_json())
-    longest, block = (
-        max((run.took or 0 for run in found.runs), default=0) or 1,
-        "#" if invocation.ascii_only else "█",
-    )
-    table(
-        ("slot", "status", "took", ""),
-        (
-            (
-                stamp(run.instance.slot, found.job.zone),
-                status(run.status),
-                "" if run.took is None else format_duration(run.took),
-                block * round(_BAR * (run.took or 0) / longest),
-            )
-            for run in found.runs
-        ),
-    )
+        print_json(found.to_json())
+        return
+    _print_runs(found)
     if found.median is None or found.p95 is None:
-        return say("No run has succeeded yet.")
-    return say(
-        f"{count(len(found.runs), 'run')}; of the successful ones, "
-        f"median {format_duration(found.median)}, p95 {format_duration(found.p95)}."
-    )
+        say("No run has succeeded yet.")
+    else:
+        say(
+            f"{count(len(found.runs), 'run')}; of the successful ones, "
+            f"median {format_duration(found.median)}, p95 {format_duration(found.p95)}."
+        )
+
+
+def _print_runs(found: History) -> None:
+    longest = max((run.took or 0 for run in found.runs), default=0) or 1
+    block = "#" if invocation.ascii_only else "█"
+    rows = []
+    for run in found.runs:
+        took = "" if run.took is None else format_duration(run.took)
+        bar = block * round(_BAR * (run.took or 0) / longest)
+        rows.append((stamp(run.instance.slot, found.job.zone), status(run.status), took, bar))
+    table(("slot", "status", "took", ""), rows)
 
 
 @app.command()
@@ -238,9 +227,10 @@ def lineage(
     name: Annotated[str, typer.Argument(metavar="JOB|DATASET", autocompletion=o.complete_job)],
 ) -> None:
     """Show who writes and reads what."""
-    found = tracing.lineage(invocation.context, name)
+    found = lineage_queries.lineage(invocation.context, name)
     if invocation.as_json:
-        return print_json(found.to_json())
+        print_json(found.to_json())
+        return
     say((found.name, "bold"), " is a job" if found.is_job else " is a data set")
     if found.itself:
         properties(
@@ -249,14 +239,16 @@ def lineage(
                 ("read by", ", ".join(found.itself.readers) or "no job"),
             ]
         )
-    titles = ("Reads", "Writes") if found.is_job else ("Made from", "Feeds")
-    for title, sets, verb in zip(titles, (found.reads, found.writes), ("written", "read"), strict=True):
-        heading(title)
-        others = [(one.name, ", ".join(one.writers if verb == "written" else one.readers)) for one in sets]
-        table(
-            None,
-            [(name, f"{verb} by {by}" if by else "") for name, by in others] or [("nothing known", "")],
-            indent="  ",
-            wrap=True,
-        )
-    return None
+    writers = {dataset.name: dataset.writers for dataset in found.reads}
+    _print_datasets("Reads" if found.is_job else "Made from", "written by", writers)
+    readers = {dataset.name: dataset.readers for dataset in found.writes}
+    _print_datasets("Writes" if found.is_job else "Feeds", "read by", readers)
+
+
+def _print_datasets(title: str, relation: str, jobs_by_dataset: Mapping[str, Sequence[str]]) -> None:
+    rows = []
+    for dataset, job_names in jobs_by_dataset.items():
+        users = f"{relation} {', '.join(job_names)}" if job_names else ""
+        rows.append((dataset, users))
+    heading(title)
+    table(None, rows or [("nothing known", "")], indent="  ", wrap=True)

@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import typer
 
@@ -10,48 +10,75 @@ from batchdeck.cli import options as o
 from batchdeck.cli.invocation import invocation
 from batchdeck.cli.output import Cell, cut, say, status, table
 from batchdeck.model.instances import Kind
-from batchdeck.model.text import non_empty
 from batchdeck.model.times import format_duration, local
 from batchdeck.operations.queries.listing import Query, page, stream
 from batchdeck.operations.queries.rows import InstanceRow
 
 app = typer.Typer()
 _PAGE = 2000
+_SHOWN_WITHOUT_YEAR = 1 << 33  # about 99 days on either side of now
 
 
 @app.command()
 def instances(terms: o.Filter = None, everything: o.All = False, limit: o.Limit = 200) -> None:
     """List instances, newest slot first."""
-    query, explain = Query(" ".join(terms or ()), everything), not invocation.as_json
-    if limit:
-        rows = cut([row for _, row in page(invocation.context, query, limit + 1, explain=explain)], limit)
-        pages: Iterator[list[InstanceRow]] = iter([list(rows)] if rows else [])
-    else:
-        pages = stream(invocation.context, query, _PAGE, explain=explain)
-    printed = False
-    for part in pages:
-        if invocation.as_json:
-            sys.stdout.write(
-                (",\n" if printed else "[") + ",\n".join(json.dumps(row.to_json()) for row in part)
-            )
-        else:
-            table(None if printed else ("id", "status", "job", "slot", "took", "why"), map(_cells, part))
-        printed = True
+    query = Query(" ".join(terms or ()), everything)
     if invocation.as_json:
-        sys.stdout.write("]\n" if printed else "[]\n")
-    elif not printed:
-        say(
-            "No instance matches." + (" --all adds dry runs and those not yet due." if not everything else "")
-        )
+        _print_as_json(_pages(query, limit, explain=False))
+        return
+    heads: Sequence[str] | None = ("id", "status", "job", "slot", "took", "why")
+    for rows in _pages(query, limit, explain=True):
+        table(heads, map(_cells, rows))
+        heads = None
+    if heads and everything:
+        say("No instance matches.")
+    elif heads:
+        say("No instance matches. --all adds dry runs and those not yet due.")
 
 
-def slot_of(row: InstanceRow) -> str:
-    slot = local(row.instance.slot, row.job.zone)
-    return f"{slot:%m-%d %H:%M}" if abs(row.now - row.instance.slot) < 1 << 33 else f"{slot:%Y-%m-%d %H:%M}"
+def _pages(query: Query, limit: int, *, explain: bool) -> Iterator[Sequence[InstanceRow]]:
+    """Yield the rows in parts, none of them empty, so that a list of any length fits in memory."""
+    if not limit:
+        yield from stream(invocation.context, query, _PAGE, explain=explain)
+        return
+    rows = [row for _, row in page(invocation.context, query, limit + 1, explain=explain)]
+    if rows:
+        yield cut(rows, limit)
+
+
+def _print_as_json(pages: Iterator[Sequence[InstanceRow]]) -> None:
+    has_begun = False
+    for rows in pages:
+        sys.stdout.write(",\n" if has_begun else "[")
+        sys.stdout.write(",\n".join(json.dumps(row.to_json()) for row in rows))
+        has_begun = True
+    sys.stdout.write("]\n" if has_begun else "[]\n")
 
 
 def _cells(row: InstanceRow) -> list[Cell]:
-    one, took = row.instance, row.instance.took(row.now)
-    marks = non_empty(one.kind != Kind.SCHEDULED and one.kind, row.why, row.alerted and "alerted")
-    length = "" if took is None or one.dry_run else format_duration(took)
-    return [str(one.id), status(row.status_word), row.job.name, slot_of(row), length, "; ".join(marks)]
+    return [str(row.id), status(row.status_word), row.job.name, _slot(row), _took(row), _remarks(row)]
+
+
+def _slot(row: InstanceRow) -> str:
+    slot = local(row.instance.slot, row.job.zone)
+    if abs(row.now - row.instance.slot) < _SHOWN_WITHOUT_YEAR:
+        return f"{slot:%m-%d %H:%M}"
+    return f"{slot:%Y-%m-%d %H:%M}"
+
+
+def _took(row: InstanceRow) -> str:
+    took = row.instance.took(row.now)
+    if took is None or row.instance.dry_run:
+        return ""
+    return format_duration(took)
+
+
+def _remarks(row: InstanceRow) -> str:
+    remarks = []
+    if row.instance.kind != Kind.SCHEDULED:
+        remarks.append(row.instance.kind.value)
+    if row.why:
+        remarks.append(row.why)
+    if row.alerted:
+        remarks.append("alerted")
+    return "; ".join(remarks)

@@ -9,9 +9,10 @@ import typer
 from batchdeck.cli import options as o
 from batchdeck.cli.invocation import invocation
 from batchdeck.cli.output import print_json, warn
-from batchdeck.logs import HEADER_MARK, lines_from
+from batchdeck.logs import HEADER_MARK, Line, Log, lines_from
 from batchdeck.model.errors import NotFound
 from batchdeck.model.instances import Status
+from batchdeck.model.nodes import Try
 from batchdeck.model.text import printable
 from batchdeck.operations.queries import details
 from batchdeck.operations.queries.details import Logs, TryLog
@@ -23,39 +24,52 @@ class LogPrinter:
     """Prints what is new in some logs, with a title whenever it turns to another."""
 
     def __init__(self, out: TextIO, *, titled: bool, preambles: bool = True) -> None:
-        self._out, self._titled, self._preambles = out, titled, preambles
+        self._out = out
+        self._titled = titled
+        self._preambles = preambles
         self._offsets: dict[int, int] = {}
         self._complete: set[int] = set()
         self._last: int | None = None
 
-    def print_new(self, owner: str, one: TryLog, *, following: bool) -> None:
-        attempt, colours = one.attempt, self._out.isatty()
+    def print_new(self, owner: str, entry: TryLog, *, following: bool) -> None:
+        """Print the lines of one try that have not been printed. `owner` opens its title."""
+        attempt = entry.attempt
         if attempt.id in self._complete:
             return
-        is_open = following and attempt.ended_at is None
-        for line in lines_from(one.log, self._offsets.get(attempt.id, 0)):
-            if is_open and line.end == one.log.size() and one.log.read(line.end - 1, 1) != b"\n":
+        may_grow = following and attempt.ended_at is None
+        colours = self._out.isatty()
+        for line in lines_from(entry.log, self._offsets.get(attempt.id, 0)):
+            if may_grow and _is_unfinished(line, entry.log):
                 break
             self._offsets[attempt.id] = line.end
-            if not self._preambles and line.text.startswith(HEADER_MARK):
-                continue
-            if self._last != attempt.id and (self._titled or self._last is not None):
-                self._out.write(f"==> {owner}{attempt.node}, run {attempt.run}, try {attempt.number} <==\n")
-            reset = "\x1b[0m" if colours and "\x1b" in line.text else ""
-            self._out.write(printable(line.text, colours=colours) + reset + "\n")
-            self._last = attempt.id
-        if not is_open:
+            if self._preambles or not line.text.startswith(HEADER_MARK):
+                self._turn_to(owner, attempt)
+                reset = "\x1b[0m" if colours and "\x1b" in line.text else ""
+                self._out.write(printable(line.text, colours=colours) + reset + "\n")
+        if not may_grow:
             self._complete.add(attempt.id)
         self._out.flush()
 
     def print_run(self, found: Logs, node: str | None = None, owner: str = "") -> None:
-        """Every try of the present run, and of its subjobs."""
-        for one in found.tries:
-            if one.attempt.run == found.row.instance.run.number and node in (None, one.attempt.node):
-                self.print_new(owner, one, following=True)
-        for child in found.children if node is None else ():
-            theirs = details.logs_of(invocation.context, child.id)
-            self.print_run(theirs, owner=f"{theirs.row.job.name}: ")
+        """Print what is new in every try of the present run, and of its subjobs."""
+        for entry in found.tries:
+            if entry.attempt.run == found.row.instance.run.number and node in (None, entry.attempt.node):
+                self.print_new(owner, entry, following=True)
+        if node is None:
+            for child in found.children:
+                subjob = details.logs_of(invocation.context, child.id)
+                self.print_run(subjob, owner=f"{subjob.row.job.name}: ")
+
+    def _turn_to(self, owner: str, attempt: Try) -> None:
+        if self._last == attempt.id:
+            return
+        if self._titled or self._last is not None:
+            self._out.write(f"==> {owner}{attempt.node}, run {attempt.run}, try {attempt.number} <==\n")
+        self._last = attempt.id
+
+
+def _is_unfinished(line: Line, log: Log) -> bool:
+    return line.end == log.size() and log.read(line.end - 1, 1) != b"\n"
 
 
 @app.command()
@@ -71,27 +85,34 @@ def logs(
     """Print an instance's logs."""
     found = details.logs_of(invocation.context, ref)
     chosen = found.chosen(node, run, attempt)
-    follow &= not found.row.instance.finished and not invocation.as_json and not (run or attempt)
+    if found.row.instance.finished or invocation.as_json or run or attempt:
+        follow = False
     if not chosen and (attempt or (node and not follow)):
         raise NotFound(
             f"{found.row.name} has no such log: that node or try has not run.{_children_of(found)}"
         )
     if invocation.as_json:
-        return print_json([_log_json(one) for one in chosen])
+        print_json([_log_json(entry) for entry in chosen])
+        return
     printer = LogPrinter(sys.stdout, titled=node is None)
-    for one in chosen if not follow else ():
-        printer.print_new("", one, following=False)
-    while follow:
-        printer.print_run(found, node)
-        if found.row.instance.finished or found.row.instance.status == Status.ABNORMAL:
-            return None
-        time.sleep(0.2)
-        found = details.logs_of(invocation.context, found.row.id)
+    if follow:
+        _follow(printer, found, node)
+        return
+    for entry in chosen:
+        printer.print_new("", entry, following=False)
     if not chosen:
         warn(f"{found.row.name} has no log: no node has run.{_children_of(found)}")
     elif found.children and node is None:
         warn(_children_of(found).strip())
-    return None
+
+
+def _follow(printer: LogPrinter, found: Logs, node: str | None) -> None:
+    while True:
+        printer.print_run(found, node)
+        if found.row.instance.finished or found.row.instance.status == Status.ABNORMAL:
+            return
+        time.sleep(0.2)
+        found = details.logs_of(invocation.context, found.row.id)
 
 
 def _children_of(found: Logs) -> str:
@@ -100,8 +121,9 @@ def _children_of(found: Logs) -> str:
     )
 
 
-def _log_json(one: TryLog) -> dict[str, object]:
-    attempt, text = one.attempt, one.log.read(0, one.log.size()).decode(errors="replace")
+def _log_json(entry: TryLog) -> dict[str, object]:
+    attempt = entry.attempt
+    text = entry.log.read(0, entry.log.size()).decode(errors="replace")
     return {
         "node": attempt.node,
         "run": attempt.run,

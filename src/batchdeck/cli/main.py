@@ -48,34 +48,49 @@ def dispatch(words: Sequence[str], *, completion: bool = True) -> None:
 
 
 def split_globals(words: Sequence[str]) -> tuple[list[str], str | None, bool]:
-    """The other words, the value of --home, and whether --json is there."""
+    """Return the other words, the value of --home, and whether --json is there."""
     rest, home, as_json = [], None, False
     remaining = iter(words)
     for word in remaining:
         if word == "--json":
             as_json = True
-        elif word == "--home" or word.startswith("--home="):
-            if not (home := next(remaining, "") if word == "--home" else word.removeprefix("--home=")):
-                raise InvalidInput("--home needs a folder.")
+        elif word == "--home":
+            home = _checked_home(next(remaining, ""))
+        elif word.startswith("--home="):
+            home = _checked_home(word.removeprefix("--home="))
         elif word == "--":
             rest += [word, *remaining]
+        elif word in _FREE_TEXT:
+            rest += [word, *islice(remaining, 1)]
         else:
-            rest += [word, *islice(remaining, word in _FREE_TEXT)]
+            rest.append(word)
     if any("\udc80" <= letter <= "\udcff" for word in rest for letter in word):
         raise InvalidInput("The command line is not UTF-8 text; check the terminal's encoding.")
     return rest, home, as_json
 
 
+def _checked_home(folder: str) -> str:
+    if not folder:
+        raise InvalidInput("--home needs a folder.")
+    return folder
+
+
 def _spread_lists(words: Sequence[str], options: Sequence[str]) -> list[str]:
-    """Lets `--only a b` mean `--only a --only b`."""
+    """Return the words with `--only a b` written as `--only a --only b`, for each of these options."""
     spread: list[str] = []
     for word in words:
-        option = (
-            spread[-2] if len(spread) > 1 and spread[-2] in options and not word.startswith("-") else None
-        )
-        is_ref = option in ("--only", "--skip") and ("@" in word or word.isdigit())
-        spread += [option, word] if option and not is_ref else [word]
+        if len(spread) > 1 and spread[-2] in options and _continues_list(spread[-2], word):
+            spread.append(spread[-2])
+        spread.append(word)
     return spread
+
+
+def _continues_list(option: str, word: str) -> bool:
+    if word.startswith("-"):
+        return False
+    lists_nodes = option in ("--only", "--skip")
+    is_ref = "@" in word or word.isdigit()
+    return not (lists_nodes and is_ref)
 
 
 def _fail(message: str, status: int) -> None:

@@ -17,6 +17,7 @@ def complete_job(incomplete: str) -> list[str]:
     from batchdeck.cli.main import split_globals
     from batchdeck.operations.queries.listing import filter_values
 
+    # An error here would be printed into the line that the user is typing.
     with suppress(BatchdeckError, OSError, ValueError):
         typed = os.environ.get("COMP_WORDS") or os.environ.get("_TYPER_COMPLETE_ARGS", "")
         invocation.home_name = split_globals(shlex.split(typed))[1]
@@ -29,7 +30,7 @@ def complete_ref(incomplete: str) -> list[str]:
 
 
 def several(values: Sequence[str] | None) -> tuple[str, ...]:
-    """An option that may be repeated, or hold a list with commas."""
+    """Return the items of an option that may be repeated, or hold a list with commas."""
     return tuple(item.strip() for value in values or () for item in value.split(",") if item.strip())
 
 

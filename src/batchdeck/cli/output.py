@@ -16,6 +16,7 @@ from batchdeck.model.text import LOOKS, one_line, printable
 
 T = TypeVar("T")
 Cell = str | Text
+Part = Cell | tuple[str, str]  # a pair is text with its style
 
 TONES = {"good": "green", "bad": "bold red", "busy": "cyan", "warn": "yellow", "quiet": "dim"}
 _OTHER_TONES = {
@@ -32,28 +33,29 @@ def console(*, stderr: bool = False) -> Console:
 
 
 def _is_fitted(stderr: bool) -> bool:
-    """Piped text is never cut or wrapped, unless $COLUMNS asks for it."""
+    """Say whether text is cut or wrapped to a width. Piped text never is, unless $COLUMNS asks for it."""
     return console(stderr=stderr).is_terminal or "COLUMNS" in os.environ
 
 
-def say(*parts: Cell | tuple[str, str], stderr: bool = False, wrap: bool = True) -> None:
-    """In JSON mode, stdout is kept for the document."""
+def say(*parts: Part, stderr: bool = False, wrap: bool = True) -> None:
+    """Print one line. In JSON mode it goes to stderr, since stdout is kept for the document."""
     stderr |= invocation.talks_on_stderr
-    safe = (
-        part
-        if isinstance(part, Text)
-        else (printable(part), "")
-        if isinstance(part, str)
-        else (printable(part[0]), part[1])
-        for part in parts
-    )
-    line = Text.assemble(*safe)
+    line = Text.assemble(*map(_made_safe, parts))
     target = console(stderr=stderr)
     if wrap and _is_fitted(stderr) and line.cell_len > target.width:
         indent = len(line.plain) - len(line.plain.lstrip(" "))
         wrapped = line[indent:].wrap(target, target.width - indent)
         line = Text("\n").join(Text(" " * indent) + piece for piece in wrapped)
     target.print(line, soft_wrap=True)
+
+
+def _made_safe(part: Part) -> Part:
+    if isinstance(part, Text):
+        return part
+    if isinstance(part, str):
+        return printable(part)
+    text, style = part
+    return printable(text), style
 
 
 def warn(message: str) -> None:
@@ -66,16 +68,17 @@ def heading(text: str) -> None:
 
 
 def print_json(document: Any) -> None:
-    sys.stdout.write(json.dumps(document, indent=2 if sys.stdout.isatty() else None, default=str) + "\n")
+    indent = 2 if sys.stdout.isatty() else None
+    sys.stdout.write(json.dumps(document, indent=indent, default=str) + "\n")
 
 
 def style_of(word: str) -> str:
-    tone = (
-        LOOKS[word].tone
-        if word in LOOKS
-        else next((t for t, words in _OTHER_TONES.items() if word in words), "")
-    )
-    return TONES.get(tone, "")
+    if word in LOOKS:
+        return TONES[LOOKS[word].tone]
+    for tone, words in _OTHER_TONES.items():
+        if word in words:
+            return TONES[tone]
+    return ""
 
 
 def glyph(word: str) -> Text:
@@ -84,22 +87,29 @@ def glyph(word: str) -> Text:
 
 
 def status(word: str) -> Text:
-    """With its glyph in a terminal; when piped, one word, for `awk` and `grep`."""
-    has_glyph = (word in LOOKS or word == "stopping") and console().is_terminal
-    return Text(f"{glyph(word).plain} {word}" if has_glyph else one_line(word), style_of(word))
+    """Return a status with its glyph in a terminal, and as one word when piped, for `awk` and `grep`."""
+    has_glyph = word in LOOKS or word == "stopping"
+    if has_glyph and console().is_terminal:
+        return Text(f"{glyph(word).plain} {word}", style_of(word))
+    return Text(one_line(word), style_of(word))
 
 
 def table(
     heads: Sequence[str] | None, rows: Iterable[Sequence[Cell]], *, indent: str = "", wrap: bool = False
 ) -> None:
-    """The last column gives way on a narrow screen: it is cut, or with `wrap` goes on below."""
-    cells = [[cell if isinstance(cell, Text) else Text(one_line(cell)) for cell in row] for row in rows]
-    cells[:0] = [[Text(head.upper(), "bold") for head in heads]] if heads else []
+    """Print aligned columns. On a narrow screen the last is cut, or with `wrap` goes on below."""
+    cells = [[_as_text(cell) for cell in row] for row in rows]
+    if heads:
+        cells.insert(0, [Text(head.upper(), "bold") for head in heads])
     if not cells:
         return
+    target = console(stderr=invocation.talks_on_stderr)
     widths = [max(cell_len(row[column].plain) for row in cells) + 2 for column in range(len(cells[0]) - 1)]
-    target, left = console(stderr=invocation.talks_on_stderr), len(indent) + sum(widths)
-    room = max(target.width - left, _NARROWEST) if _is_fitted(invocation.talks_on_stderr) else sys.maxsize
+    left = len(indent) + sum(widths)
+    room = sys.maxsize
+    if _is_fitted(invocation.talks_on_stderr):
+        room = max(target.width - left, _NARROWEST)
+
     lines = []
     for *fixed, last in cells:
         line = Text(indent)
@@ -111,27 +121,33 @@ def table(
             last.truncate(room, overflow="crop" if invocation.ascii_only else "ellipsis")
         line.append_text(last).rstrip()
         lines.append(line)
+
     if target.is_terminal:
         target.print(Text("\n").join(lines), soft_wrap=True)
     else:
         target.file.write("".join(line.plain + "\n" for line in lines))
 
 
+def _as_text(cell: Cell) -> Text:
+    return cell if isinstance(cell, Text) else Text(one_line(cell))
+
+
 def properties(pairs: Iterable[tuple[str, Cell | None]], indent: str = "  ") -> None:
-    table(
-        None,
-        [(Text(one_line(name), "dim"), value) for name, value in pairs if value],
-        indent=indent,
-        wrap=True,
-    )
+    """Print names and values, leaving out the empty values."""
+    rows = [(Text(one_line(name), "dim"), value) for name, value in pairs if value]
+    table(None, rows, indent=indent, wrap=True)
 
 
 def cut(rows: Sequence[T], limit: int) -> Sequence[T]:
-    """Give it more than `limit` rows, if there are more."""
+    """Return at most `limit` rows, and warn if there were more. Fetch `one_more` so that it can tell."""
     if limit and len(rows) > limit:
-        warn(f"The list is cut after {limit:,}; --limit 0 shows all.")
+        warn_of_cut(limit)
         return rows[:limit]
     return rows
+
+
+def warn_of_cut(limit: int) -> None:
+    warn(f"The list is cut after {limit:,}; --limit 0 shows all.")
 
 
 def one_more(limit: int) -> int | None:
@@ -147,7 +163,7 @@ def listing(
     *,
     wrap: bool = False,
 ) -> None:
-    """Rows that have `to_json`, as a JSON array or a table."""
+    """Print rows that have `to_json`, as a JSON array or a table."""
     rows = cut(rows, limit)
     if invocation.as_json:
         print_json([row.to_json() for row in rows])
@@ -159,7 +175,8 @@ def listing(
 
 def code(text: str, language: str) -> None:
     if not console().is_terminal:
-        return say(text.rstrip(), wrap=False)
+        say(text.rstrip(), wrap=False)
+        return
     from rich.syntax import Syntax
 
-    return console().print(Syntax(printable(text).rstrip(), language, theme="ansi_dark", word_wrap=True))
+    console().print(Syntax(printable(text).rstrip(), language, theme="ansi_dark", word_wrap=True))

@@ -12,13 +12,13 @@ from batchdeck.cli.output import Cell, console, cut, listing, one_more, print_js
 from batchdeck.cli.plans import ask_before_replacing
 from batchdeck.cli.trees import GROUPINGS, print_tree
 from batchdeck.model.errors import InvalidInput
-from batchdeck.model.text import count, non_empty
+from batchdeck.model.text import count
 from batchdeck.model.times import iso, stamp
 from batchdeck.operations import exports as exporting
-from batchdeck.operations.queries import report as reporting
+from batchdeck.operations.queries import report as report_queries
 from batchdeck.operations.queries import trees
-from batchdeck.operations.queries import triage as triaging
-from batchdeck.operations.queries import workflows as counting
+from batchdeck.operations.queries import triage as triage_queries
+from batchdeck.operations.queries import workflows as workflow_queries
 from batchdeck.operations.queries.audit import AuditRow, audit_trail
 from batchdeck.operations.queries.engine import pulse
 from batchdeck.operations.queries.listing import Query, counts
@@ -33,19 +33,19 @@ def triage(
 ) -> None:
     """List open problems by root cause, the most harmful first."""
 
-    def cells(one: triaging.Incident) -> list[Cell]:
-        at_risk = (f"{name} at risk" for name in one.at_risk)
-        said = non_empty(*at_risk, one.cause.why, one.cause.instance.acked and "seen")
-        return [
-            one.cause.name,
-            status(one.cause.status_word),
-            str(one.blocked),
-            "; ".join(said),
-        ]
+    def cells(incident: triage_queries.Incident) -> list[Cell]:
+        cause = incident.cause
+        remarks = [f"{name} at risk" for name in incident.at_risk]
+        if cause.why:
+            remarks.append(cause.why)
+        if cause.instance.acked:
+            remarks.append("seen")
+        return [cause.name, status(cause.status_word), str(incident.blocked), "; ".join(remarks)]
 
-    found = triaging.triage(invocation.context, acked_too=acked_too)
+    found = triage_queries.triage(invocation.context, acked_too=acked_too)
     listing(found, limit, ("cause", "status", "blocks", "why"), cells, "No open problems.", wrap=True)
-    if elsewhere := triaging.blocked_from_elsewhere(invocation.context):
+    elsewhere = triage_queries.blocked_from_elsewhere(invocation.context)
+    if elsewhere:
         say(elsewhere)
     if found and not invocation.as_json:
         say((f"\nNext: batchdeck why {found[0].cause.ref}", "dim"), wrap=False)
@@ -71,7 +71,7 @@ def workflows(
 ) -> None:
     """Count each workflow's instances for a business date."""
     heads = ("workflow", "biz_date", "running", "successful", "failed", "other")
-    rows = counting.workflows(invocation.context, biz)
+    rows = workflow_queries.workflows(invocation.context, biz)
     listing(
         rows,
         limit,
@@ -90,13 +90,10 @@ def audit(
 
     def cells(row: AuditRow) -> list[Cell]:
         entry = row.entry
-        said = entry.summary + (f' "{entry.note}"' if entry.note else "")
-        return [
-            stamp(entry.at, row.zone),
-            entry.requested_by,
-            entry.action + (" (refused)" if entry.refused else ""),
-            said,
-        ]
+        summary = entry.summary
+        if entry.note:
+            summary += f' "{entry.note}"'
+        return [stamp(entry.at, row.zone), entry.requested_by, row.action_in_words, summary]
 
     rows = audit_trail(invocation.context, about, one_more(limit))
     listing(
@@ -123,27 +120,36 @@ def export(
     note: o.Note = None,
 ) -> None:
     """Export a row for each node of each matching instance."""
-    context, query = invocation.context, Query(" ".join(terms or ()), everything)
+    query = Query(" ".join(terms or ()), everything)
     by_suffix = "jsonl" if file and file.suffix == ".jsonl" else "csv"
     form = exporting.ExportFormat.parse(format_name or by_suffix)
     if str(file) == "-" or (file is None and invocation.gate_user):
-        if invocation.as_json:
-            raise InvalidInput("--json has no meaning when the export goes to stdout; use --format jsonl.")
-        exporting.record_export(
-            context, query, form, "stdout", exporting.write_export(context, query, form, sys.stdout), note
-        )
+        _export_to_stdout(query, form, note)
         return
-    if file and not invocation.gate_user and exporting.is_another_file(context, file):
+    if file and not invocation.gate_user and exporting.is_another_file(invocation.context, file):
         ask_before_replacing(file, "an unchanged export of this home", yes)
+    _export_to_file(query, form, file, note)
+
+
+def _export_to_stdout(query: Query, form: exporting.ExportFormat, note: str | None) -> None:
+    if invocation.as_json:
+        raise InvalidInput("--json has no meaning when the export goes to stdout; use --format jsonl.")
+    row_count = exporting.write_export(invocation.context, query, form, sys.stdout)
+    exporting.record_export(invocation.context, query, form, "stdout", row_count, note)
+
+
+def _export_to_file(query: Query, form: exporting.ExportFormat, file: Path | None, note: str | None) -> None:
     from rich.progress import Progress
 
+    context = invocation.context
     with Progress(console=console(stderr=True), transient=True, disable=not sys.stderr.isatty()) as progress:
-        task = progress.add_task(
-            "Exporting", total=None if progress.disable else counts(context, query, None).total()
-        )
-        done = exporting.export_to_file(
-            context, query, form, file, lambda n: progress.update(task, completed=n), note
-        )
+        total = None if progress.disable else counts(context, query, None).total()
+        task = progress.add_task("Exporting", total=total)
+
+        def show_progress(completed: int) -> None:
+            progress.update(task, completed=completed)
+
+        done = exporting.export_to_file(context, query, form, file, show_progress, note)
     if invocation.as_json:
         print_json({"path": done.path, "format": done.format, "rows": done.row_count})
     else:
@@ -153,27 +159,26 @@ def export(
 @app.command()
 def exports(limit: o.Limit = 200) -> None:
     """List past exports."""
-    rows, zone = cut(exporting.past_exports(invocation.context), limit), pulse(invocation.context).zone
+    records = cut(exporting.past_exports(invocation.context), limit)
+    zone = pulse(invocation.context).zone
     if invocation.as_json:
-        print_json(
-            [
-                {
-                    "at": iso(e.at, zone),
-                    "user": e.requested_by,
-                    "path": e.path,
-                    "filter": e.filter,
-                    "format": e.format,
-                    "rows": e.row_count,
-                }
-                for e in rows
-            ]
-        )
-    else:
-        table(
-            ("time", "user", "rows", "file"),
-            ((stamp(e.at, zone), e.requested_by, f"{e.row_count:,}", e.path) for e in rows),
-            wrap=True,
-        )
+        documents = [
+            {
+                "at": iso(record.at, zone),
+                "user": record.requested_by,
+                "path": record.path,
+                "filter": record.filter,
+                "format": record.format,
+                "rows": record.row_count,
+            }
+            for record in records
+        ]
+        print_json(documents)
+        return
+    rows = []
+    for record in records:
+        rows.append((stamp(record.at, zone), record.requested_by, f"{record.row_count:,}", record.path))
+    table(("time", "user", "rows", "file"), rows, wrap=True)
 
 
 @app.command()
@@ -181,7 +186,7 @@ def report(
     since: Annotated[str, typer.Option(metavar="TIME", help="A time, a date, or so long ago.")] = "-12h",
 ) -> None:
     """Write a Markdown handover: what failed, what was done, what is open."""
-    found = reporting.report(invocation.context, since)
+    found = report_queries.report(invocation.context, since)
     if invocation.as_json:
         print_json(found.to_json())
     else:

@@ -51,12 +51,10 @@ def list_users(limit: o.Limit = 200) -> None:
     """List the people who may come through the gate."""
     found = cut(people_queries.list_users(invocation.context), limit)
     if invocation.as_json:
-        print_json([vars(one) for one in found])
-    else:
-        table(
-            ("name", "role", "projects"),
-            ((one.name, one.role.value, ", ".join(one.projects) or "all") for one in found),
-        )
+        print_json([vars(person) for person in found])
+        return
+    rows = [(person.name, person.role.value, ", ".join(person.projects) or "all") for person in found]
+    table(("name", "role", "projects"), rows)
 
 
 @user.command()

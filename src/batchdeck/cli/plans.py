@@ -19,38 +19,49 @@ NO_ENGINE = "No engine is running: this takes effect when one starts (`batchdeck
 
 
 def change(request: Request, yes: bool, plan_only: bool, note: str | None) -> Plan:
-    """Exits with 1 if anything was refused, and with 2 if no one could be asked."""
+    """Carry the request through. Exit with 1 if anything was refused, and with 2 if no one could be asked."""
     done = carry_through(request, yes, plan_only, note)
     finish(done)
     return done
 
 
 def carry_through(request: Request, yes: bool, plan_only: bool, note: str | None) -> Plan:
+    """Plan, show, ask and apply. Return what was done, or with `plan_only` what would be."""
     shown = plans.plan(invocation.context, request)
     asks = bool(shown.changes) and not (yes or plan_only)
     if not invocation.as_json or (asks and sys.stdin.isatty()):
         _show(shown, whole=plan_only)
     if plan_only:
         return shown
-    if asks and not sys.stdin.isatty():
-        if invocation.as_json:
-            print_json(shown.to_json())
-        raise InvalidInput("Nothing was changed: there is no terminal to ask on. Add -y to apply this plan.")
-    if asks and not typer.confirm("Apply?", err=True):
-        warn("Nothing was changed.")
-        finish(shown)
-        raise typer.Exit(1)
+    if asks:
+        _ask_to_apply(shown)
     done = plans.apply(invocation.context, shown, note)
     if not invocation.as_json:
-        _show_refusals(done.refused[len(shown.refused) :])
-        for later in done.notes:
-            if later not in shown.notes:
-                say(later)
-        if done.applied:
-            say((f"Applied {count(len(done.changes), 'change')}.", "green"))
+        _show_outcome(shown, done)
     if done.applied and request.needs_engine and not done.engine_running:
         warn(NO_ENGINE)
     return done
+
+
+def _ask_to_apply(shown: Plan) -> None:
+    """Return only if the user agrees."""
+    if not sys.stdin.isatty():
+        if invocation.as_json:
+            print_json(shown.to_json())
+        raise InvalidInput("Nothing was changed: there is no terminal to ask on. Add -y to apply this plan.")
+    if not typer.confirm("Apply?", err=True):
+        warn("Nothing was changed.")
+        finish(shown)
+        raise typer.Exit(1)
+
+
+def _show_outcome(shown: Plan, done: Plan) -> None:
+    _show_refusals(done.refused[len(shown.refused) :])
+    for note in done.notes:
+        if note not in shown.notes:
+            say(note)
+    if done.applied:
+        say((f"Applied {count(len(done.changes), 'change')}.", "green"))
 
 
 def ask_before_replacing(file: Path, expected: str, yes: bool) -> None:
@@ -66,6 +77,7 @@ def ask_before_replacing(file: Path, expected: str, yes: bool) -> None:
 
 
 def finish(plan: Plan, **more: object) -> None:
+    """Print the JSON document, with these further fields, and exit with 1 if anything was refused."""
     if invocation.as_json:
         _show_refusals(plan.refused)
         print_json(plan.to_json() | more)
@@ -74,41 +86,54 @@ def finish(plan: Plan, **more: object) -> None:
 
 
 def _show(plan: Plan, *, whole: bool) -> None:
+    most = None if whole else _SHOWN
     if plan.changes:
-        say((f"{plan.request.action.capitalize()}: {count(len(plan.changes), 'change')}", "bold"))
-        shown = plan.changes if whole else plan.changes[:_SHOWN]
-        table(None, [(one.name, _movement(one), one.detail) for one in shown], indent="  ", wrap=True)
-        if rest := Counter(
-            one.job.name if one.job and one.slot else one.after for one in plan.changes[len(shown) :]
-        ):
-            most = ", ".join(f"{number:,} {name}" for name, number in rest.most_common(5))
-            say(
-                f"  and {rest.total():,} more ({most}{', ...' if len(rest) > 5 else ''}); "
-                "--dry-run lists them all."
-            )
+        _show_changes(plan, most)
     elif not plan.refused:
         say("Nothing to change.")
-    for line in (*(f"{effect.text}." for effect in plan.effects), *plan.notes):
-        say(line)
+    for effect in plan.effects:
+        say(f"{effect.text}.")
+    for note in plan.notes:
+        say(note)
     if not invocation.as_json:
-        _show_refusals(plan.refused if whole else plan.refused[:_SHOWN])
-        if not whole and len(plan.refused) > _SHOWN:
-            warn(f"And {len(plan.refused) - _SHOWN:,} more were refused; --dry-run lists them all.")
+        refusals = plan.refused[:most]
+        _show_refusals(refusals)
+        if len(refusals) < len(plan.refused):
+            warn(f"And {len(plan.refused) - len(refusals):,} more were refused; --dry-run lists them all.")
 
 
-def _movement(one: Change) -> Text:
-    if one.before in (None, one.after):
-        return status(str(one.after))
-    return Text.assemble(
-        one_line(str(one.before)), " -> " if invocation.ascii_only else " → ", status(str(one.after))
+def _show_changes(plan: Plan, most: int | None) -> None:
+    say((f"{plan.request.action.capitalize()}: {count(len(plan.changes), 'change')}", "bold"))
+    listed = plan.changes[:most]
+    table(
+        None, [(change.name, _movement(change), change.detail) for change in listed], indent="  ", wrap=True
     )
+    rest = Counter(map(_counted_as, plan.changes[len(listed) :]))
+    if rest:
+        largest = [f"{number:,} {name}" for name, number in rest.most_common(5)]
+        if len(rest) > len(largest):
+            largest.append("...")
+        say(f"  and {rest.total():,} more ({', '.join(largest)}); --dry-run lists them all.")
+
+
+def _counted_as(change: Change) -> str:
+    """Return the job's name for a change to an instance, and the outcome for any other."""
+    if change.job and change.slot:
+        return change.job.name
+    return str(change.after)
+
+
+def _movement(change: Change) -> Text:
+    after = status(str(change.after))
+    if change.before in (None, change.after):
+        return after
+    arrow = " -> " if invocation.ascii_only else " → "
+    return Text.assemble(one_line(str(change.before)), arrow, after)
 
 
 def _show_refusals(refusals: list[Refusal]) -> None:
     for refusal in refusals:
-        say(
-            ("Refused ", "bold red"),
-            f"{refusal.name}: {refusal.reason.rstrip('.')}",
-            "." if refusal.reason[-1] != "?" else "",
-            stderr=True,
-        )
+        reason = refusal.reason
+        if not reason.endswith("?"):
+            reason = reason.rstrip(".") + "."
+        say(("Refused ", "bold red"), f"{refusal.name}: {reason}", stderr=True)

@@ -18,7 +18,7 @@ from batchdeck.operations import plans
 from batchdeck.operations.changes.manual_runs import RunJob, RunTest, parse_params
 from batchdeck.operations.queries import details
 from batchdeck.operations.queries.engine import pulse
-from batchdeck.operations.queries.listing import row_named
+from batchdeck.operations.queries.rows import InstanceRow
 
 if TYPE_CHECKING:
     from batchdeck.engine.hosting import Host
@@ -68,77 +68,89 @@ def _start(request: RunJob, wait: bool, plan_only: bool, note: str | None) -> No
     done = plans.apply(invocation.context, plans.plan(invocation.context, request), note)
     for message in (*done.notes, *(refusal.reason for refusal in done.refused)):
         warn(message)
-    if not done.applied or (key := done.changes[0].id) is None:
+    instance_id = done.changes[0].id if done.applied else None
+    if instance_id is None:
         raise typer.Exit(1)
-    say(f"Instance {key} of {request.job} is {done.changes[0].detail}.", stderr=wait)
-    if not done.engine_running and (not wait or invocation.gate_user):
+    say(f"Instance {instance_id} of {request.job} is {done.changes[0].detail}.", stderr=wait)
+    brings_own_engine = wait and not invocation.gate_user
+    if not done.engine_running and not brings_own_engine:
         warn(NO_ENGINE)
-    if not wait and (row := row_named(invocation.context, key)).instance.waiting_for:
-        warn(f"It waits: {row.why}.")
     if wait:
-        _wait_for(key)
-    found = details.show(invocation.context, key)
+        _wait_for(instance_id)
+    found = details.show(invocation.context, instance_id)
+    if not wait and found.row.instance.waiting_for:
+        warn(f"It waits: {found.row.why}.")
     if invocation.as_json:
         print_json(found.to_json())
     if wait:
-        say(
-            f"Instance {key}: ",
-            status(found.row.status_word),
-            f"; {found.row.why}" if found.row.why else "",
-            stderr=True,
-        )
-        raise typer.Exit(0 if found.row.instance.successful else 1)
+        _exit_with_outcome(found.row)
 
 
-def _wait_for(key: int) -> None:
-    context, told = invocation.context, None
-    printer = LogPrinter(sys.stderr if invocation.as_json else sys.stdout, titled=True, preambles=False)
-    engine = _OwnEngine(key)
+def _exit_with_outcome(row: InstanceRow) -> None:
+    reason = f"; {row.why}" if row.why else ""
+    say(f"Instance {row.id}: ", status(row.status_word), reason, stderr=True)
+    raise typer.Exit(0 if row.instance.successful else 1)
+
+
+def _wait_for(instance_id: int) -> None:
+    out = sys.stderr if invocation.as_json else sys.stdout
+    printer = LogPrinter(out, titled=True, preambles=False)
+    engine = _OwnEngine(instance_id)
+    last_reported = None
     try:
         while True:
             engine.step_in()
-            found = details.logs_of(context, key)
+            found = details.logs_of(invocation.context, instance_id)
             printer.print_run(found)
-            instance = found.row.instance
-            if instance.finished or (
-                instance.status == Status.ABNORMAL and all(t.attempt.ended_at for t in found.tries)
-            ):
+            if _has_come_to_rest(found):
                 return
-            if instance.waiting_for not in (None, told):
-                told = instance.waiting_for
+            if found.row.instance.waiting_for not in (None, last_reported):
+                last_reported = found.row.instance.waiting_for
                 warn(f"Waiting: {found.row.why}.")
             time.sleep(0.1)
     except KeyboardInterrupt:
-        warn(f"No longer watching; instance {key} was not stopped. `batchdeck stop {key}` does that.")
+        warn(
+            f"No longer watching; instance {instance_id} was not stopped. "
+            f"`batchdeck stop {instance_id}` does that."
+        )
         raise
     finally:
         engine.close()
 
 
+def _has_come_to_rest(found: details.Logs) -> bool:
+    instance = found.row.instance
+    if instance.status == Status.ABNORMAL:
+        return all(entry.attempt.ended_at for entry in found.tries)
+    return instance.finished
+
+
 class _OwnEngine:
     """While no other engine runs, this process is one, for its own instance only."""
 
-    def __init__(self, key: int) -> None:
-        self._key = key
+    def __init__(self, instance_id: int) -> None:
+        self._instance_id = instance_id
         self._host: Host | None = None
         self._thread: threading.Thread | None = None
         self._next_try = 0.0
 
     def step_in(self) -> None:
+        """Start an engine in a thread, unless one is running here or elsewhere."""
         if self._thread and self._thread.is_alive():
             self._next_try = time.monotonic() + 2  # time for a `serve` that it yields to
             return
-        if (
-            invocation.gate_user
-            or time.monotonic() < self._next_try
-            or (state := pulse(invocation.context)).running
-        ):
+        if invocation.gate_user or time.monotonic() < self._next_try:
+            return
+        state = pulse(invocation.context)
+        if state.running:
             return
         if self._thread and state.was_stopped:
-            raise BatchdeckError(f"The engine was stopped; instance {self._key} goes on with the next one.")
+            raise BatchdeckError(
+                f"The engine was stopped; instance {self._instance_id} goes on with the next one."
+            )
         from batchdeck.engine.hosting import Host
 
-        self._host = self._host or Host(invocation.context.transactions, "run", only=self._key)
+        self._host = self._host or Host(invocation.context.transactions, "run", only=self._instance_id)
         if self._host.start():
             self._thread = threading.Thread(target=self._host.run, daemon=True)
             self._thread.start()

@@ -1,12 +1,15 @@
 """`status`."""
 
+from collections.abc import Mapping
+
 import typer
 
 from batchdeck.cli.invocation import invocation
 from batchdeck.cli.output import print_json, properties, say
+from batchdeck.model.instances import Status
 from batchdeck.model.text import count
 from batchdeck.model.times import format_duration
-from batchdeck.operations.queries.engine import GroupUse, pulse
+from batchdeck.operations.queries.engine import GroupUse, Pulse, pulse
 from batchdeck.operations.queries.listing import Query, counts
 
 app = typer.Typer()
@@ -17,42 +20,45 @@ def status() -> None:
     """Show the engine, counts by status and places in use. Exits 1 if no engine runs."""
     state = pulse(invocation.context)
     by_status = dict(counts(invocation.context, Query(), None).most_common())
-    age = format_duration(state.now - state.heartbeat_at) if state.heartbeat_at else None
     if invocation.as_json:
         print_json(state.to_json() | {"counts": by_status})
     else:
-        if state.running:
-            say(
-                (
-                    "The engine is silent" if state.silent else "The engine is running",
-                    "bold red" if state.silent else "green",
-                ),
-                f": {state.mode} on {state.host}, pid {state.pid}.",
-            )
-        else:
-            say(("No engine is running", "bold red"), "; start one with `batchdeck serve`.")
-        properties(
-            [
-                ("heartbeat", age and f"{age} ago"),
-                ("trouble", state.trouble),
-                (
-                    "paused",
-                    "yes; see `engine resume`" if all(group.paused for group in state.groups) else "",
-                ),
-                (
-                    "instances",
-                    ", ".join(f"{number:,} {word}" for word, number in by_status.items()) or "none due",
-                ),
-                *((f"group {group.name}", _use_of(group)) for group in state.groups),
-            ]
-        )
-    raise typer.Exit(0 if state.running and not state.silent else 1)
+        _print_headline(state)
+        _print_properties(state, by_status)
+    if not state.running or state.silent:
+        raise typer.Exit(1)
+
+
+def _print_headline(state: Pulse) -> None:
+    where = f": {state.mode} on {state.host}, pid {state.pid}."
+    if not state.running:
+        say(("No engine is running", "bold red"), "; start one with `batchdeck serve`.")
+    elif state.silent:
+        say(("The engine is silent", "bold red"), where)
+    else:
+        say(("The engine is running", "green"), where)
+
+
+def _print_properties(state: Pulse, by_status: Mapping[Status, int]) -> None:
+    pairs = []
+    if state.heartbeat_at:
+        pairs.append(("heartbeat", f"{format_duration(state.now - state.heartbeat_at)} ago"))
+    if state.trouble:
+        pairs.append(("trouble", state.trouble))
+    if all(group.paused for group in state.groups):
+        pairs.append(("paused", "yes; see `engine resume`"))
+    numbers = ", ".join(f"{number:,} {word}" for word, number in by_status.items())
+    pairs.append(("instances", numbers or "none due"))
+    pairs += [(f"group {group.name}", _use_of(group)) for group in state.groups]
+    properties(pairs)
 
 
 def _use_of(group: GroupUse) -> str:
-    said = f"{group.used}/{group.places} places in use" + (", paused" if group.paused else "")
+    use = f"{group.used}/{group.places} places in use"
+    if group.paused:
+        use += ", paused"
     if not group.uses_workers:
-        return said
+        return use
     if not group.workers:
-        return f"{said}; no worker, so its tries wait (`batchdeck worker --group {group.name}`)"
-    return f"{said}; {count(len(group.workers), 'worker')}: {', '.join(group.workers)}"
+        return f"{use}; no worker, so its tries wait (`batchdeck worker --group {group.name}`)"
+    return f"{use}; {count(len(group.workers), 'worker')}: {', '.join(group.workers)}"

@@ -4,7 +4,7 @@ import logging
 import re
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 from prometheus_client import CollectorRegistry, start_http_server
 from prometheus_client.core import GaugeMetricFamily
@@ -15,8 +15,10 @@ from batchdeck.model.forecast import Promise
 from batchdeck.model.instances import Status
 from batchdeck.operations.context import Context
 from batchdeck.operations.queries.baselines import baselines
-from batchdeck.operations.queries.engine import pulse, undelivered_alerts
+from batchdeck.operations.queries.engine import GroupUse, pulse, undelivered_alerts
 from batchdeck.operations.queries.listing import Query, counts
+
+Values = dict[tuple[str, ...], float]  # by the values of a gauge's labels
 
 _PING_SECONDS = 30
 
@@ -35,7 +37,7 @@ def check_url(url: str | None) -> None:
         raise InvalidInput("--heartbeat-url must start with http:// or https://.")
 
 
-def _gauge(name: str, meaning: str, values: dict[tuple[str, ...], float], *labels: str) -> GaugeMetricFamily:
+def _gauge(name: str, meaning: str, values: Values, *labels: str) -> GaugeMetricFamily:
     family = GaugeMetricFamily(f"batchdeck_{name}", meaning, labels=labels)
     for label_values, value in values.items():
         family.add_metric(label_values, value)
@@ -47,43 +49,39 @@ class _Collector:
         self._context = context
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
-        state, by_status = pulse(self._context), counts(self._context, Query(), None)
+        state = pulse(self._context)
+        is_up = state.running and not state.trouble
+        yield _gauge("engine_up", "Whether the engine runs and has no trouble.", {(): is_up})
         age = (state.now - (state.heartbeat_at or 0)) / 1000
-        yield _gauge(
-            "engine_up",
-            "Whether the engine runs and has no trouble.",
-            {(): state.running and not state.trouble},
-        )
         yield _gauge("heartbeat_age_seconds", "Time since the engine's heartbeat.", {(): age})
-        yield _gauge(
-            "instances",
-            "Stored real instances that are due.",
-            {(s.value,): by_status[s] for s in Status},
-            "status",
-        )
+        yield from self._instance_gauges()
+        yield from _group_gauges(state.groups)
+        yield _gauge("alerts_undelivered", "Alerts in the outbox.", {(): undelivered_alerts(self._context)})
+        yield self._baseline_gauge()
+
+    def _instance_gauges(self) -> Iterator[GaugeMetricFamily]:
+        by_status = counts(self._context, Query(), None)
+        due: Values = {(status.value,): by_status[status] for status in Status}
+        yield _gauge("instances", "Stored real instances that are due.", due, "status")
         problems = counts(self._context, Query("is:problem"), None).total()
         yield _gauge("problems", "Instances that are a problem.", {(): problems})
-        yield _gauge(
-            "slots", "Places in a resource group.", {(g.name,): g.places for g in state.groups}, "group"
-        )
-        yield _gauge("slots_used", "Places in use.", {(g.name,): g.used for g in state.groups}, "group")
-        yield _gauge(
-            "paused", "Whether new tries are held.", {(g.name,): g.paused for g in state.groups}, "group"
-        )
-        yield _gauge("workers", "Celery workers.", {(g.name,): len(g.workers) for g in state.groups}, "group")
-        yield _gauge("alerts_undelivered", "Alerts in the outbox.", {(): undelivered_alerts(self._context)})
-        promises = {
-            (row.baseline.name, s.value): float(row.state == s)
-            for row in baselines(self._context)
-            for s in Promise
-        }
-        yield _gauge(
-            "baseline_state",
-            "1 for today's state of a baseline.",
-            dict(promises.items()),
-            "baseline",
-            "state",
-        )
+
+    def _baseline_gauge(self) -> GaugeMetricFamily:
+        values: Values = {}
+        for row in baselines(self._context):
+            for promise in Promise:
+                values[row.baseline.name, promise.value] = float(row.state == promise)
+        return _gauge("baseline_state", "1 for today's state of a baseline.", values, "baseline", "state")
+
+
+def _group_gauges(groups: Sequence[GroupUse]) -> Iterator[GaugeMetricFamily]:
+    def by_group(name: str, meaning: str, measure: Callable[[GroupUse], float]) -> GaugeMetricFamily:
+        return _gauge(name, meaning, {(group.name,): measure(group) for group in groups}, "group")
+
+    yield by_group("slots", "Places in a resource group.", lambda group: group.places)
+    yield by_group("slots_used", "Places in use.", lambda group: group.used)
+    yield by_group("paused", "Whether new tries are held.", lambda group: group.paused)
+    yield by_group("workers", "Celery workers.", lambda group: len(group.workers))
 
 
 def serve_metrics(context: Context, host: str, port: int) -> None:
@@ -96,7 +94,7 @@ def serve_metrics(context: Context, host: str, port: int) -> None:
 
 
 def start_pinging(context: Context, host: Host, url: str) -> None:
-    """Only while passes go through: a stuck engine, a lost store or a full disk silences it."""
+    """Ping the URL while passes go through. A stuck engine, a lost store or a full disk silences it."""
     import httpx
 
     def ping() -> None:
