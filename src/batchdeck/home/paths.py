@@ -124,7 +124,9 @@ def _is_marked(folder: Path) -> bool:
 def shipped(folder: str) -> Path:
     """Return `styles` or `sample_data`: inside the package when installed, else at the checkout's root."""
     package = Path(__file__).resolve().parents[1]
-    return package / folder if (package / folder).is_dir() else package.parents[1] / folder
+    if (package / folder).is_dir():
+        return package / folder
+    return package.parents[1] / folder
 
 
 @contextmanager

@@ -46,7 +46,9 @@ def entries(
     """
     query = select_as(Entry, audit).where(audit.c.at >= since)
     if instance_id or job_id:
-        about = _target.instance_id == instance_id if instance_id else _target.job_id == job_id
+        about = _target.job_id == job_id
+        if instance_id:
+            about = _target.instance_id == instance_id
         query = query.where(audit.c.id.in_(select(_target.audit_id).where(about)))
     if actor.projects:
         targeted = exists().where(_target.audit_id == audit.c.id)

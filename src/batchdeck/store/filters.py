@@ -91,11 +91,10 @@ def branches(
 def is_slow(now: int) -> Condition:
     """Return the condition that a run takes twice as long as usual, and over a minute longer."""
     took = func.coalesce(instances.c.ended_at, now) - instances.c.started_at
-    is_judged = instances.c.usual.is_not(None) & ~among(
-        unindexed(instances.c.status), (Status.PAUSED, Status.ABNORMAL)
-    )
+    is_held = among(unindexed(instances.c.status), (Status.PAUSED, Status.ABNORMAL))
     return and_(
-        is_judged,
+        instances.c.usual.is_not(None),
+        ~is_held,
         instances.c.started_at.is_not(None),
         took > instances.c.usual * 2,
         took > instances.c.usual + MINUTE,

@@ -71,6 +71,6 @@ def archive_runs(db: Connection, finished: Sequence[Instance]) -> None:
 
 
 def runs_of(db: Connection, instance: Instance) -> list[RunRecord]:
-    """Oldest first, ending with the present one."""
+    """Return the instance's runs, oldest first and ending with the present one."""
     query = select_as(RunRecord, runs).where(runs.c.instance_id == instance.id).order_by(runs.c.run)
     return [*(RunRecord(*row) for row in db.execute(query)), RunRecord.of(instance)]

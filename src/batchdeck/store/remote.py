@@ -71,7 +71,9 @@ def withdraw_ended(db: Connection) -> None:
 def claim(db: Connection, tokens: Sequence[str], worker: str, now: int) -> list[Launch]:
     """Claim the tries of these tokens. Each goes to one worker only, however often it is delivered."""
     claiming = {"offered": tokens, "worker": worker, "claimed_at": now}
-    return [Launch(**launch) for launch in db.scalars(_CLAIM, claiming)] if tokens else []
+    if tokens:
+        return [Launch(**launch) for launch in db.scalars(_CLAIM, claiming)]
+    return []
 
 
 def claimed_by(db: Connection, worker: str) -> list[int]:

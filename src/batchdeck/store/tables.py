@@ -71,7 +71,7 @@ def _optional(kind: Any, names: str) -> list[Column[Any]]:
 
 
 def _numbered(name: str, *columns: Column[Any]) -> Table:
-    """A table whose ids are never reused."""
+    """Return a table whose ids are never reused."""
     return Table(name, metadata, Column("id", Number, primary_key=True), *columns, sqlite_autoincrement=True)
 
 

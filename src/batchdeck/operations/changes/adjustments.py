@@ -182,7 +182,9 @@ class Ack(InstanceRequest[Instance]):
 
     def propose(self, tx: Tx, plan: Plan[Instance], instance: Instance) -> None:
         if listing.satisfies(tx.db, instance.id, [is_problem(tx.now)]) or alerts.about(tx.db, instance.id):
-            detail = "marked as seen, no longer stale" if instance.run.stale else "marked as seen"
+            detail = "marked as seen"
+            if instance.run.stale:
+                detail = "marked as seen, no longer stale"
             plan.change(tx, instance, instance.status, detail)
         else:
             reason = f"it is {instance.status}, and not among the problems that `triage` lists"

@@ -50,7 +50,9 @@ def _summary(name: str, spec: BackfillSpec, members: Sequence[Member]) -> list[s
     off_days = sum(member.slot.off_day for member in members)
     if off_days:
         size += f" ({off_days:,} dry)"
-    pace = f"{spec.parallel} dates at once" if spec.parallel else "one date after another"
+    pace = "one date after another"
+    if spec.parallel:
+        pace = f"{spec.parallel} dates at once"
     order = "newest" if spec.reverse else "oldest"
     first = min(member.slot.day for member in members)
     last = max(member.slot.day for member in members)

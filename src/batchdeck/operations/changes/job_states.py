@@ -140,7 +140,9 @@ class StartJobs(JobRequest):
 
     def detail(self, tx: Tx, job: JobRecord) -> str:
         slot = next_slot(tx, replace(job, state=JobState.ACTIVE))
-        return f"next slot {near(slot, tx.now, job.zone)}" if slot else "it has no coming slot"
+        if slot:
+            return f"next slot {near(slot, tx.now, job.zone)}"
+        return "it has no coming slot"
 
 
 @dataclass(frozen=True)
@@ -219,7 +221,9 @@ class StopJobs(JobRequest):
         )
         future = [instance for instance in unstarted_first_runs(tx, job) if instance.slot > tx.now]
         frozen = sum(instance.status == Status.FROZEN for instance in future)
-        freezes = f" ({frozen:,} frozen, which a later start does not freeze again)" if frozen else ""
+        freezes = ""
+        if frozen:
+            freezes = f" ({frozen:,} frozen, which a later start does not freeze again)"
         return f"cancels {due:,} due, drops {len(future):,} future{freezes}; running ones finish"
 
     def foresee(self, tx: Tx, plan: Plan[JobRecord]) -> None:

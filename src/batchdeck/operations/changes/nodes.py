@@ -72,7 +72,9 @@ class NodeRequest(Request[NodeOfInstance]):
         self, tx: Tx, instance: Instance, graph: NodeGraph, state: NodeState
     ) -> Change[NodeOfInstance]:
         descendants = sorted(graph.descendants(state.name))
-        detail = f"{self.effect_on_descendants} {first_few(descendants)}" if descendants else ""
+        detail = ""
+        if descendants:
+            detail = f"{self.effect_on_descendants} {first_few(descendants)}"
         key = (instance.id, instance.run.number, state.name, state.status, state.tries)
         subject = NodeOfInstance(instance, state.name)
         change = instance_change(tx, instance, self.becomes, detail, subject=subject, key=key)

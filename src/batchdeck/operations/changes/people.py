@@ -45,7 +45,9 @@ def read_public_key(file: Path) -> str:
 def authorized_keys_line(home: Home, user: User) -> str:
     """Return the line that lets this person in through the gate, and nowhere else."""
     script = Path(sys.executable).with_name("batchdeck")
-    program = [str(script)] if script.exists() else [sys.executable, "-P", "-m", "batchdeck"]
+    program = [sys.executable, "-P", "-m", "batchdeck"]
+    if script.exists():
+        program = [str(script)]
     command = shlex.join([*program, "--home", str(home.root), "gate", user.name]).replace('"', '\\"')
     return f'restrict,pty,command="{command}" {user.public_key} {user.name}'
 
@@ -85,7 +87,9 @@ class AddUser(Request[User]):
         self._check(tx)
         user = self.user
         before = people.find(tx.db, user.name)
-        detail = f"in {first_few(user.projects, 8)}" if user.projects else "in every project"
+        detail = "in every project"
+        if user.projects:
+            detail = f"in {first_few(user.projects, 8)}"
         plan.changes.append(
             Change(
                 subject=user,

@@ -173,7 +173,9 @@ class Rerun(Request[Rerunning]):
     def objection(self, instance: Instance, definition: Job) -> str | None:
         """Say why the request does not apply, if so. It asks no database, so a screen may call it."""
         if instance.status == Status.WAITING:
-            return None if self.force else "it is waiting and has not run; --force starts it regardless"
+            if self.force:
+                return None
+            return "it is waiting and has not run; --force starts it regardless"
         if instance.status not in FINISHED:
             return wrong_status(instance, self.action, ["finished"])
         if self.force or instance.dry_run:
@@ -235,7 +237,9 @@ class Rerun(Request[Rerunning]):
         if confirming:
             plan.notes.append(f"{count(confirming, 'instance')} will wait for a new confirmation.")
         if len(members) > 1:
-            pace = f"{self._parallel()} at a time" if self._parallel() else "up to max_active at once"
+            pace = "up to max_active at once"
+            if self._parallel():
+                pace = f"{self._parallel()} at a time"
             plan.notes.append(f"They run in dependency order, {pace}.")
 
     def carry_out(self, tx: Tx, changes: Sequence[Change[Rerunning]]) -> None:

@@ -29,7 +29,9 @@ def _propose_task(tx: Tx, plan: Plan[Task], name: str, spec: BackfillSpec, cron:
             raise InvalidInput(f'"{cron}" fires several times a day; a task fires daily, weekly or monthly.')
         next_at, plan_at = next_firing(cron, job.zone, tx.now)
     task = Task(0, name, job.id, replace(spec, name=None), cron, next_at, plan_at, tx.actor.name)
-    fires = f"first fires {stamp(next_at, job.zone)}" if next_at else "fired by `backfill task run`"
+    fires = "fired by `backfill task run`"
+    if next_at:
+        fires = f"first fires {stamp(next_at, job.zone)}"
     detail = f"dates {dates_in_words(spec)}; {fires}"
     plan.changes.append(Change(subject=task, key=name, name=name, after="saved", detail=detail, job=job))
 
@@ -103,7 +105,9 @@ class RemoveTasks(Request[Removal]):
         for name in dict.fromkeys(self.names):
             task = task_named(tx, name)
             own = [firing for firing in unsubmitted if firing.task == task.name]
-            detail = f"drops its planned backfill {first_few([firing.name for firing in own])}" if own else ""
+            detail = ""
+            if own:
+                detail = f"drops its planned backfill {first_few([firing.name for firing in own])}"
             plan.changes.append(
                 Change(
                     subject=Removal(task, own),
