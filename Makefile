@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint bench docs
+.PHONY: demo test lint mutants bench docs
 
 demo: $(VENV)/.installed
 	$(BIN)/batchdeck demo
@@ -15,6 +15,12 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Plants a random sample of small changes in the rules, and counts those that the tests catch.
+mutants:
+	$(PYTHON) -m venv $(VENV)-mutants
+	$(VENV)-mutants/bin/pip install --quiet -e ".[dev,mutants]"
+	$(VENV)-mutants/bin/python tests/support/mutants.py $(ARGS)
 
 # Measures an installed build, not the checkout.
 bench:
