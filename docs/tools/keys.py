@@ -4,8 +4,8 @@ from itertools import groupby
 from pathlib import Path
 
 from batchdeck.model.people import Role
-from batchdeck.tui.actions.action import key_name
 from batchdeck.tui.actions.catalog import ACTIONS
+from batchdeck.tui.kit.figures import key_name
 
 PAGE = Path(__file__).resolve().parents[1] / "reference" / "keys.md"
 INTRODUCTION = """\

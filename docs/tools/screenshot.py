@@ -52,7 +52,7 @@ def main():
         try:
             svg = asyncio.run(picture_of(deck))
         finally:
-            deck.host.close(hand_over=False)
+            deck.engine_host.close()
             end_all_work(home)
     PICTURE.parent.mkdir(exist_ok=True)
     PICTURE.write_text(standalone(svg), encoding="utf-8")

@@ -43,7 +43,7 @@ def sit_down():
             user = User(deck, pilot)
             await user.settle()
             yield user
-        for bug in deck.bugs:
+        for bug in deck.failures.bugs:
             raise bug
 
     return opened

@@ -30,7 +30,7 @@ async def test_even_an_admin_at_the_gate_touches_no_file(shop, sit_down):
     before = set(shop.home.root.iterdir())
     async with sit_down(admit(shop, "admin")) as user:
         for name in NEED_THE_HOST:
-            user.deck.page.perform(name)
+            user.deck.perform(name)
             await user.settle()
             assert user.told.endswith("it needs a shell on the host.")
             assert user.deck.screen is user.deck.home_page

@@ -31,7 +31,7 @@ async def test_random_keys_break_nothing(shop, sit_down, seed, monkeypatch):
                 if step % 25 == 0:
                     shop.run_for("3m")
                     await user.pilot.resize_terminal(chance.randint(12, 200), chance.randint(4, 50))
-                assert not deck.bugs, deck.bugs[0]
+                assert not deck.failures.bugs, deck.failures.bugs[0]
         assert deck.is_running
 
 

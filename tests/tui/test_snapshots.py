@@ -43,7 +43,7 @@ def playing(keys):
         user = User(pilot.app)
         await user.settle()
         await user.press(*keys)
-        assert not pilot.app.bugs
+        assert not pilot.app.failures.bugs
 
     return play
 
@@ -88,7 +88,7 @@ async def test_engine_questions(text_snapshot, sit_down, tmp_path, keys):
     async with sit_down(world.context, NARROW, engine=IdleEngine()) as user:
         await user.press(*keys)
         assert await text_on_terminal(user) == text_snapshot
-    user.deck.host.close(hand_over=False)
+    user.deck.engine_host.close()
     world.close()
 
 

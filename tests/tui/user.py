@@ -32,7 +32,9 @@ class User:
     async def until(self, condition):
         deadline = time.monotonic() + 30
         while not condition():
-            assert time.monotonic() < deadline, f"it never came true:\n{self.screen}\n{self.deck.bugs}"
+            assert time.monotonic() < deadline, (
+                f"it never came true:\n{self.screen}\n{self.deck.failures.bugs}"
+            )
             await asyncio.sleep(0.002)
 
     async def sees(self, *texts):

@@ -12,23 +12,23 @@ _SECONDS_TO_END = 5
 
 class EmbeddedEngine(Protocol):
     def start(self) -> bool:
-        """Takes the engine lock; False if another engine runs. Blocks briefly."""
+        """Take the engine lock, and say whether it was free. This blocks briefly."""
 
     def run(self) -> str:
-        """Blocks until it ends, and says why: closed, stopped, yielded or fenced."""
+        """Block until the engine ends, and return why: closed, stopped, yielded or fenced."""
 
     def stop(self) -> None:
-        """Does not block; safe from any thread."""
+        """Ask the engine to end. This does not block, and is safe from any thread."""
 
     def wake(self) -> None:
-        """Does not block; safe from any thread."""
+        """Ask for a pass now. This does not block, and is safe from any thread."""
 
     def hand_over(self) -> None:
-        """Leaves a detached `serve` that takes over when this process lets go."""
+        """Leave a detached `serve` that takes over when this process lets go."""
 
 
 class EngineHost:
-    def __init__(self, engine: EmbeddedEngine, background: Background) -> None:
+    def __init__(self, engine: EmbeddedEngine, background: Background, *, keeps_scheduling: bool) -> None:
         self._engine, self._background = engine, background
         self._task: asyncio.Task[None] | None = None
         self._changing_hands = threading.Lock()  # a hang-up may come while the engine is starting
@@ -36,15 +36,20 @@ class EngineHost:
         self._ended.set()
         self._closed = False
         self.starting = False
-        self.holds = False
+        self.holds = False  # whether this process has the engine lock
+        self.keeps_scheduling = keeps_scheduling  # whether closing leaves a `serve` behind
+
+    @property
+    def is_active(self) -> bool:
+        return self.starting or self.holds
 
     def start(self, ended: Callable[[str], None], failed: Failed) -> None:
-        """`ended` is told why, or "taken" if another engine was first."""
+        """Start the engine in a thread. `ended` is told why it ends, or "taken" if another was first."""
 
-        def started(taken: bool) -> None:
+        def started(has_lock: bool) -> None:
             self.starting = False
-            if taken:
-                self._task = asyncio.create_task(self._keep(ended, failed))
+            if has_lock:
+                self._task = asyncio.create_task(self._run_to_end(ended, failed))
             else:
                 ended("taken")
 
@@ -53,23 +58,23 @@ class EngineHost:
             failed(error)
 
         self.starting = True
-        self._background.run(self._take, started, refused)
+        self._background.run(self._take_lock, started, refused)
 
     def wake(self) -> None:
         if self.holds:
             self._engine.wake()
 
-    def close(self, *, hand_over: bool) -> None:
-        """Called once the screen has gone."""
+    def close(self) -> None:
+        """Stop the engine, or hand it over, once the screen has gone."""
         with self._changing_hands:
             self._closed = True
             if self.holds:
-                if hand_over:
+                if self.keeps_scheduling:
                     self._engine.hand_over()
                 self._engine.stop()
         self._ended.wait(_SECONDS_TO_END)
 
-    def _take(self) -> bool:
+    def _take_lock(self) -> bool:
         with self._changing_hands:
             self.holds = not self._closed and self._engine.start()
             return self.holds
@@ -82,7 +87,7 @@ class EngineHost:
             self.holds = False
             self._ended.set()
 
-    async def _keep(self, ended: Callable[[str], None], failed: Failed) -> None:
+    async def _run_to_end(self, ended: Callable[[str], None], failed: Failed) -> None:
         try:
             why = await in_thread(self._run)
         except Exception as error:

@@ -25,7 +25,7 @@ def run_dashboard(
     ask_before_overdue: bool = True,
 ) -> None:
     unicode_text = locale_is_utf8()
-    deck = Dashboard(
+    dashboard = Dashboard(
         context,
         engine=engine,
         plain=ascii_only or not unicode_text,
@@ -44,29 +44,30 @@ def run_dashboard(
         for number in (signal.SIGHUP, signal.SIGTERM)
     }
     try:
-        asyncio.run(_run(deck, received))
+        asyncio.run(_run(dashboard, received))
     finally:
-        if deck.host:
-            deck.host.close(hand_over=deck.keeps_scheduling)
+        if dashboard.engine_host:
+            dashboard.engine_host.close()
         for number, handler in before.items():
             signal.signal(number, handler)
-    if deck.fatal:
-        raise deck.fatal
+    if dashboard.fatal:
+        raise dashboard.fatal
 
 
-async def _run(deck: Dashboard, received: set[int]) -> None:
+async def _run(dashboard: Dashboard, received: set[int]) -> None:
+    """Run the dashboard until it is closed, a signal is received or the terminal goes away."""
     had_terminal = os.isatty(0)
 
     async def watch() -> None:
         while not received and os.isatty(0) == had_terminal:
             await asyncio.sleep(_SECONDS_BETWEEN_CHECKS)
-        if received == {signal.SIGTERM}:
-            deck.keeps_scheduling = False
-        deck.exit()
+        if received == {signal.SIGTERM} and dashboard.engine_host:
+            dashboard.engine_host.keeps_scheduling = False
+        dashboard.exit()
 
     watcher = asyncio.create_task(watch())
     try:
-        await deck.run_async()
+        await dashboard.run_async()
     finally:
         watcher.cancel()
         if had_terminal and not os.isatty(0):

@@ -19,10 +19,12 @@ class Monitor:
     def __init__(
         self, context: Context, background: Background, changed: Callable[[], None], failed: Failed
     ) -> None:
-        self._context, self._changed, self._failed = context, changed, failed
-        self._attempt = background.attempt
+        self._context, self._background = context, background
+        self._changed, self._failed = changed, failed
         self._polls_unanswered = 0
-        self._pulses, self._problems, self._files = Lane(background), Lane(background), Lane(background)
+        self._pulses = Lane(background)
+        self._problems = Lane(background)
+        self._files = Lane(background)
         self._file_watch = None if context.at_gate else FileWatch(context)
         self._triaged_revision: int | None = None
         self.pulse: Pulse = pulse(context)
@@ -31,24 +33,29 @@ class Monitor:
         self.outage: str | None = None  # why the store cannot be read
 
     def poll(self) -> None:
+        """Take the pulse, or report an outage if the last one is long in coming."""
         if not self._pulses.waiting:
             self._polls_unanswered = 0
             self._take_pulse()
             return
         self._polls_unanswered += 1
         if self._polls_unanswered >= _POLLS_OF_PATIENCE and not self.outage:
-            self._attempt(partial(self._failed, BatchdeckError(_NO_ANSWER)))
+            self._background.attempt(partial(self._failed, BatchdeckError(_NO_ANSWER)))
 
     def survey(self, *, now: bool = False) -> None:
-        """The costlier questions. Their failures show through the pulse."""
+        """Ask the costlier questions, if they are due.
+
+        Their failures are only logged, since an outage shows through the pulse.
+        """
+        log_failure = self._background.log_failure
         if now:
             self._take_pulse()
         moved = self._triaged_revision != self.pulse.revision
         if now or self._problems.has_rested(1 if moved else 15, _SELDOM):
             self._triaged_revision = self.pulse.revision
-            self._problems.ask(lambda: triage(self._context), self._keep_incidents, lambda _: None)
+            self._problems.ask(lambda: triage(self._context), self._keep_incidents, log_failure)
         if self._file_watch and (now or self._files.has_rested(2, _SELDOM * 3)):
-            self._files.ask(self._file_watch.differ, self._keep_difference, lambda _: None)
+            self._files.ask(self._file_watch.differ, self._keep_difference, log_failure)
 
     def _take_pulse(self) -> None:
         self._pulses.ask(lambda: pulse(self._context), self._keep_pulse, self._failed)

@@ -24,7 +24,7 @@ class Preferences:
             self._save()
 
     def _save(self) -> None:
-        """One write at a time, so an older one never lands last."""
+        """Write what is unsaved. There is one write at a time, so an older one never lands last."""
         self._saving, self._unsaved = self._unsaved, False
         if self._saving:
             choices = self._choices

@@ -42,6 +42,7 @@ class Selection:
     marked: Collection[object] = ()
 
     def chosen(self) -> Iterator[object]:
+        """Yield what is marked, or else what is under the cursor, with bundles taken apart."""
         return _unbundled(self.marked or [self.current])
 
 
@@ -56,10 +57,31 @@ def _unbundled(subjects: Iterable[object]) -> Iterator[object]:
 def instance_of(subject: object) -> InstanceRow | Unseen | None:
     if isinstance(subject, NodeOf):
         return subject.row
-    return subject if isinstance(subject, (InstanceRow, Unseen)) else None
+    if isinstance(subject, (InstanceRow, Unseen)):
+        return subject
+    return None
 
 
 def job_of(subject: object) -> JobRecord | None:
-    """The rows of instances, backfills and tasks all carry theirs."""
+    """Return the subject's job. The rows of instances, backfills and tasks all carry theirs."""
     job = getattr(instance_of(subject) or subject, "job", subject)
     return job if isinstance(job, JobRecord) else None
+
+
+def ref_of(subject: InstanceRow | Unseen | JobRecord) -> str | int:
+    """Return how a query names an instance, or the last instance of a job."""
+    if isinstance(subject, JobRecord):
+        return f"{subject.name}@last"
+    return subject.id
+
+
+def id_or_name(subject: InstanceRow | Unseen | JobRecord) -> int | str:
+    """Return an instance's id, or a job's name."""
+    if isinstance(subject, JobRecord):
+        return subject.name
+    return subject.id
+
+
+def job_names(jobs: Iterable[JobRecord]) -> tuple[str, ...]:
+    """Return each name once, in the order given."""
+    return tuple(dict.fromkeys(job.name for job in jobs))

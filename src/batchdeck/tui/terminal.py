@@ -14,11 +14,16 @@ from batchdeck.model.errors import BatchdeckError
 
 
 def copy_through_tmux(text: str) -> None:
-    """tmux drops OSC 52 from programs unless it is set up otherwise."""
-    if os.environ.get("TMUX"):
-        with suppress(OSError, subprocess.TimeoutExpired):
-            command = ["tmux", "load-buffer", "-w", "-"]
-            subprocess.run(command, input=text.encode(errors="replace"), capture_output=True, timeout=5)
+    """Hand the text to tmux, which drops OSC 52 from programs unless it is set up otherwise."""
+    if not os.environ.get("TMUX"):
+        return
+    command = ["tmux", "load-buffer", "-w", "-"]
+    try:
+        subprocess.run(
+            command, input=text.encode(errors="replace"), capture_output=True, timeout=5, check=True
+        )
+    except subprocess.SubprocessError as error:
+        raise BatchdeckError(f"tmux did not take the copied text: {error}") from error
 
 
 def editor_command(file: Path) -> list[str]:
@@ -33,7 +38,7 @@ def editor_command(file: Path) -> list[str]:
 
 
 def let_go_of_terminal() -> None:
-    """After a hang-up, whatever is still written must not fail."""
+    """Send all output nowhere, so that what is still written after a hang-up does not fail."""
     nowhere = os.open(os.devnull, os.O_RDWR)
     for descriptor in (0, 1, 2):
         os.dup2(nowhere, descriptor)

@@ -10,10 +10,11 @@ from batchdeck.operations.queries.planned import PlannedRow
 from batchdeck.operations.queries.tasks import TaskRow
 from batchdeck.tui.actions.action import Action, only
 from batchdeck.tui.dialogs import backfills as dialogs
+from batchdeck.tui.dialogs.plans import verb_of
 
 
 def _on_planned(kind: type[PlannedRequest], key: str) -> Action:
-    verb = kind.action.split()[-1]
+    verb = verb_of(kind)
     return Action(
         kind.action,
         f"{verb.capitalize()} the planned backfill",
@@ -29,8 +30,15 @@ def _on_planned(kind: type[PlannedRequest], key: str) -> Action:
 
 
 def _has_ended(row: BackfillRow) -> str | None:
-    counts = row.counts
-    return None if any(counts[status] for status in UNFINISHED) else "nothing in it is left to stop"
+    if any(row.counts[status] for status in UNFINISHED):
+        return None
+    return "nothing in it is left to stop"
+
+
+def _comes_from_task(row: PlannedRow) -> str | None:
+    if row.firing.task:
+        return f"it already comes from the task {row.firing.task}"
+    return None
 
 
 ON_BACKFILLS = (
@@ -56,7 +64,7 @@ ON_BACKFILLS = (
         Role.OPERATOR,
         run=dialogs.save_as_task,
         target_of=only(PlannedRow),
-        objection=lambda row: row.firing.task and f"it already comes from the task {row.firing.task}",
+        objection=_comes_from_task,
         rank=2,
         short="save",
     ),

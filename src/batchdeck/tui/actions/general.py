@@ -1,53 +1,63 @@
 """Moving about, shaping tables, and what works anywhere."""
 
 from functools import partial
-from typing import TYPE_CHECKING
 
 from batchdeck.model.people import Role
-from batchdeck.operations.changes.engine import PauseEngine, ResumeEngine, StopEngine
-from batchdeck.tui.actions.action import Action
-from batchdeck.tui.actions.help import HelpDialog
+from batchdeck.operations.changes.engine import PauseEngine, ResumeEngine
+from batchdeck.tui.actions import menus
+from batchdeck.tui.actions.action import Action, ActionServices
+from batchdeck.tui.actions.help import open_help
 from batchdeck.tui.dialogs import deploys, engine
-from batchdeck.tui.dialogs.plans import PlanDialog
-from batchdeck.tui.kit import menus
+from batchdeck.tui.services import EngineServices, QueryServices
 from batchdeck.tui.views.home import VIEWS
-
-if TYPE_CHECKING:
-    from batchdeck.tui.app import Dashboard
 
 VIEWER = Role.VIEWER
 
 
-def _back(deck: "Dashboard") -> None:
-    if not deck.page.pane.step_back():
-        deck.page.close()
+def _back(services: ActionServices) -> None:
+    if not services.page.pane.step_back():
+        services.page.close()
 
 
-def _close(deck: "Dashboard") -> None:
-    if deck.page is deck.home_page:
-        engine.quit_dashboard(deck)
+def _close(services: ActionServices) -> None:
+    if services.page is services.home_page:
+        engine.quit_dashboard(services)
     else:
-        deck.page.close()
+        services.page.close()
 
 
-def _show_view(name: str, deck: "Dashboard") -> None:
-    deck.home_page.show_view(name)
+def _show_view(name: str, services: ActionServices) -> None:
+    services.home_page.show_view(name)
 
 
-def _screenshot(deck: "Dashboard") -> None:
-    file, picture = (
-        deck.context.home.root / f"dashboard-{deck.pulse.now // 1000}.svg",
-        deck.export_screenshot(),
+def _screenshot(services: ActionServices) -> None:
+    file = services.context.home.root / f"dashboard-{services.pulse.now // 1000}.svg"
+    picture = services.export_screenshot()
+    services.background.run(
+        lambda: file.write_text(picture, "utf-8"), lambda _: services.say(f"Saved {file}")
     )
-    deck.background.run(lambda: file.write_text(picture, "utf-8"), lambda _: deck.say(f"Saved {file}"))
 
 
-def _cannot_start(deck: "Dashboard") -> str | None:
-    if not deck.host:
+def _refresh(services: ActionServices) -> None:
+    services.refresh_now()
+
+
+def _turn_tab(step: int, services: ActionServices) -> None:
+    services.page.turn_tab(step)
+
+
+def _cannot_start(services: EngineServices) -> str | None:
+    if not services.engine_host:
         return "this dashboard has no engine of its own; run `batchdeck serve`"
-    if deck.pulse.running or deck.host.holds or deck.host.starting:
+    if services.pulse.running or services.engine_host.is_active:
         return "one is already running"
-    return None if deck.pulse.deployed else "nothing is deployed yet"
+    if not services.pulse.deployed:
+        return "nothing is deployed yet"
+    return None
+
+
+def _cannot_stop(services: QueryServices) -> str | None:
+    return None if services.pulse.running else "none is running"
 
 
 def _move(name: str, title: str, *keys: str) -> Action:
@@ -88,18 +98,18 @@ TABLES = (
 
 ANYWHERE = (
     Action("actions", "All actions on the row", ("a",), VIEWER, run=menus.open_actions, rank=0),
-    Action("help", "Help", ("?",), VIEWER, run=lambda deck: deck.open(HelpDialog(deck)), rank=0),
+    Action("help", "Help", ("?",), VIEWER, run=open_help, rank=0),
     Action("palette", "Command palette", (":", "ctrl+p"), VIEWER, run=menus.open_palette, listed=False),
     *(
         Action(f"view_{number}", f"Go to {name}", (str(number),), VIEWER, run=partial(_show_view, name))
         for number, name in enumerate(VIEWS, 1)
     ),
-    Action("next_tab", "Next tab", ("]", "tab"), VIEWER, run=lambda deck: deck.page.turn_tab(1)),
-    Action("last_tab", "Previous tab", ("[", "shift+tab"), VIEWER, run=lambda deck: deck.page.turn_tab(-1)),
+    Action("next_tab", "Next tab", ("]", "tab"), VIEWER, run=partial(_turn_tab, 1)),
+    Action("last_tab", "Previous tab", ("[", "shift+tab"), VIEWER, run=partial(_turn_tab, -1)),
     Action("back", "Drop marks, filter; go back", ("escape",), VIEWER, run=_back, listed=False),
     Action("close", "Go back; at the top, quit", ("q",), VIEWER, run=_close, listed=False),
     Action("quit", "Quit", ("ctrl+c",), VIEWER, run=engine.quit_dashboard),
-    Action("refresh", "Refresh", ("R",), VIEWER, run=lambda deck: deck.refresh_now()),
+    Action("refresh", "Refresh", ("R",), VIEWER, run=_refresh),
     Action("theme", "Choose a theme", ("T",), VIEWER, run=menus.open_themes),
     Action("deploy", "Review and deploy changed files", ("D",), Role.OWNER, run=deploys.review),
     Action("rollback", "Roll back the last deploy", (), Role.OWNER, run=deploys.roll_back),
@@ -118,21 +128,25 @@ ENGINE = (
     ),
     Action("engine", "Engine, resource groups and workers", ("W",), VIEWER, run=engine.show_engine),
     Action(
-        "pause_engine", "Pause the engine", (), Role.ADMIN, run=partial(engine.by_group, "Pause", PauseEngine)
+        "pause_engine",
+        "Pause the engine",
+        (),
+        Role.ADMIN,
+        run=partial(engine.change_groups, "Pause", PauseEngine),
     ),
     Action(
         "resume_engine",
         "Resume the engine",
         (),
         Role.ADMIN,
-        run=partial(engine.by_group, "Resume", ResumeEngine),
+        run=partial(engine.change_groups, "Resume", ResumeEngine),
     ),
     Action(
         "stop_engine",
         "Stop the engine",
         (),
         Role.OWNER,
-        run=lambda deck: deck.open(PlanDialog(deck, "Stop", "the engine", StopEngine)),
-        unavailable=lambda deck: None if deck.pulse.running else "none is running",
+        run=engine.stop_engine,
+        unavailable=_cannot_stop,
     ),
 )

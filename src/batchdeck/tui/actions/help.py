@@ -1,100 +1,78 @@
 """Every key, from the declared actions."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Iterator, Mapping, Sequence
 
 from batchdeck.model.text import LOOKS
-from batchdeck.tui.actions.action import Action, key_name
+from batchdeck.tui.actions.action import Action, ActionServices
+from batchdeck.tui.actions.offers import offers_among
 from batchdeck.tui.kit.dialog import CLOSING_KEYS, Dialog
-from batchdeck.tui.kit.figures import badge, hint, rule
-from batchdeck.tui.kit.spans import Line, Span, fit, gap, joined, styled, tinted, wrapped
+from batchdeck.tui.kit.figures import hint, key_name, rule
+from batchdeck.tui.kit.scrolling import STEPS, clamp
+from batchdeck.tui.kit.spans import Line, Span, fit, gap, joined, padded, styled, tinted, wrapped
+from batchdeck.tui.services import QueryServices
+from batchdeck.tui.statuses import badge
 
-if TYPE_CHECKING:
-    from batchdeck.tui.app import Dashboard
+_COLUMN_WIDTH = 38
+_KEYS_WIDTH = 7
+_STEPS = STEPS | {" ": 15, "pagedown": 15, "pageup": -15, "ctrl+d": 8, "ctrl+u": -8, "G": 999, "g": -999}
 
-_COLUMN = 38
-_KEYS = 7
-_STEPS = {
-    "j": 1,
-    "down": 1,
-    "k": -1,
-    "up": -1,
-    " ": 15,
-    "pagedown": 15,
-    "pageup": -15,
-    "ctrl+d": 8,
-    "ctrl+u": -8,
-}
+
+def open_help(services: ActionServices) -> None:
+    groups: dict[str, list[Action]] = {}
+    for action in services.actions:
+        groups.setdefault(action.group, []).append(action)
+    working_here = {offer.action.group for offer in offers_among(services, services.actions)}
+    titles = sorted(groups, key=lambda title: title not in working_here)
+    services.open(HelpDialog(services, {title: groups[title] for title in titles}))
 
 
 class HelpDialog(Dialog):
-    def __init__(self, deck: "Dashboard") -> None:
-        super().__init__(deck, "Keys", "wide")
-        self._here = {offer.action.name for offer in deck.page.offers()}
+    def __init__(self, services: QueryServices, groups: Mapping[str, Sequence[Action]]) -> None:
+        super().__init__("Keys", "wide")
+        self._services = services
+        self._groups = groups
         self._top = 0
-        self._groups: dict[str, list[Action]] = {}
-        for action in deck.actions:
-            self._groups.setdefault(action.group, []).append(action)
 
     def press(self, key: str) -> None:
         if key in (*CLOSING_KEYS, "?", "enter"):
             self.close()
         else:
-            self.scroll_by((_STEPS | {"g": -999, "G": 999}).get(key, 0))
+            self.scroll_by(_STEPS.get(key, 0))
 
     def scroll_by(self, lines: int) -> None:
         self._top += lines
 
-    def _lines(self, action: Action, width: int) -> list[Line]:
+    def _action_lines(self, action: Action, width: int) -> list[Line]:
+        if not action.keys:
+            return []
         keys = " ".join(map(key_name, action.keys))
-        keys = keys if len(keys) < _KEYS else key_name(action.keys[0])
-        line = [*fit(styled(keys, "key"), _KEYS), Span(action.title)]
-        return wrapped(
-            tinted(line, "off") if self.deck.pulse.actor.lacks(action.role) else line, width, _KEYS
-        )
+        if len(keys) >= _KEYS_WIDTH:
+            keys = key_name(action.keys[0])
+        line = [*fit(styled(keys, "key"), _KEYS_WIDTH), Span(action.title)]
+        if self._services.pulse.actor.lacks(action.role):
+            line = tinted(line, "off")
+        return wrapped(line, width, _KEYS_WIDTH)
 
-    def _blocks(self, width: int) -> list[list[Line]]:
-        """What works here comes first."""
-
-        def elsewhere(title: str) -> bool:
-            return not any(action.name in self._here for action in self._groups[title])
-
-        blocks = [
-            [
-                styled(title, "bold"),
-                *(line for one in self._groups[title] if one.keys for line in self._lines(one, width)),
-                [],
-            ]
-            for title in sorted(self._groups, key=elsewhere)
-        ]
-        return [
-            *blocks,
-            [styled("Statuses", "bold"), *map(badge, LOOKS), styled("▲ alerted in the last day", "warn")],
-        ]
+    def _blocks(self, width: int) -> Iterator[list[Line]]:
+        for title, actions in self._groups.items():
+            lines = [line for action in actions for line in self._action_lines(action, width)]
+            yield [styled(title, "bold"), *lines, []]
+        yield [styled("Statuses", "bold"), *map(badge, LOOKS), styled("▲ alerted in the last day", "warn")]
 
     def draw(self, width: int, height: int) -> list[Line]:
-        columns: list[list[Line]] = [[] for _ in range(max(min(width // _COLUMN, 3), 1))]
-        each = width // len(columns)
-        for block in self._blocks(each - 1):
-            min(columns, key=len).extend(block)
+        columns: list[list[Line]] = [[] for _ in range(clamp(width // _COLUMN_WIDTH, 1, 3))]
+        column_width = width // len(columns) - 1
+        for block in self._blocks(column_width):
+            shortest = min(columns, key=len)
+            shortest.extend(block)
         total = max(map(len, columns))
-        self._top = max(min(self._top, total - height), 0)
+        self._top = clamp(self._top, 0, total - height)
+        side_by_side = list(zip(*(padded(column, total) for column in columns), strict=True))
         return [
-            [
-                span
-                for column in columns
-                for span in (*fit(column[y] if y < len(column) else [], each - 1), gap())
-            ]
-            for y in range(self._top, min(self._top + height, total))
+            [span for part in parts for span in (*fit(part, column_width), gap())]
+            for parts in side_by_side[self._top : self._top + height]
         ]
 
     def foot(self, width: int) -> list[Line]:
-        return [
-            rule(width),
-            joined(
-                [
-                    hint("j k", "scroll"),
-                    hint("esc", "close"),
-                    styled("Actions with no key are under a and :", "faint"),
-                ]
-            ),
-        ]
+        note = styled("Actions with no key are under a and :", "faint")
+        return [rule(width), joined([hint("j k", "scroll"), hint("esc", "close"), note])]

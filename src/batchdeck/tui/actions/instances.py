@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 from batchdeck.model.people import Role
 from batchdeck.operations.changes import adjustments, instances, nodes
@@ -10,9 +9,10 @@ from batchdeck.operations.changes.reruns import Rerun
 from batchdeck.operations.finding import Targets
 from batchdeck.operations.queries.rows import InstanceRow
 from batchdeck.operations.queries.workflows import WorkflowRow
-from batchdeck.tui.actions.action import Action, only
+from batchdeck.tui.actions.action import Action, Run, only
 from batchdeck.tui.actions.looking import instance_behind
 from batchdeck.tui.dialogs import instances as dialogs
+from batchdeck.tui.dialogs.plans import verb_of
 from batchdeck.tui.dialogs.reruns import open_rerun
 from batchdeck.tui.subjects import NodeOf, instance_of
 
@@ -24,9 +24,15 @@ def _on_instances(
     title: str,
     key: str = "",
     rank: int | None = None,
-    run: Callable[..., object] | None = None,
+    *,
+    run: Run | None = None,
+    target_of: Callable[[object], object] = instance_of,
 ) -> Action:
-    """`request` is the most permissive form that its dialog can make."""
+    """Declare an operation on instances. One that has options needs a `run` that opens their dialog.
+
+    `request` is the most permissive form that the dialog can make, so that the action is dimmed only
+    where no choice of options would help.
+    """
 
     def objection(row: InstanceRow) -> str | None:
         return request.objection(row.instance, row.definition)
@@ -36,10 +42,8 @@ def _on_instances(
         title,
         tuple(key),
         request.role,
-        run=open_rerun
-        if isinstance(request, Rerun)
-        else run or partial(dialogs.change_instances, type(request)),
-        target_of=instance_behind if isinstance(request, adjustments.Ack) else instance_of,
+        run=run or partial(dialogs.open_without_options, type(request)),
+        target_of=target_of,
         many=True,
         objection=objection,
         rank=rank,
@@ -47,10 +51,10 @@ def _on_instances(
 
 
 def _on_nodes(kind: type[nodes.NodeRequest], key: str, rank: int | None = None) -> Action:
-    def objection(one: NodeOf) -> str | None:
-        return kind(_NONE, ()).objection(one.row.instance, one.row.graph, one.node.state)
+    def objection(subject: NodeOf) -> str | None:
+        return kind(_NONE, ()).objection(subject.row.instance, subject.row.graph, subject.node.state)
 
-    verb = kind.action.split()[-1]
+    verb = verb_of(kind)
     return Action(
         kind.action,
         f"{verb.capitalize()} the node",
@@ -66,18 +70,23 @@ def _on_nodes(kind: type[nodes.NodeRequest], key: str, rank: int | None = None) 
     )
 
 
-def _on_workflows(kind: type[Any], key: str, rank: int) -> Action:
+def _on_workflows(
+    kind: type[instances.InstanceRequest | Rerun], key: str, rank: int, run: Run | None = None
+) -> Action:
+    def objection(row: WorkflowRow) -> str | None:
+        if kind is instances.Unfreeze and not row.frozen:
+            return "nothing in it is frozen"
+        return None
+
     return Action(
         f"workflow {kind.action}",
         f"{kind.action.capitalize()} the workflow",
         tuple(key),
         Role.OPERATOR,
-        run=open_rerun if kind is Rerun else partial(dialogs.change_instances, kind),
+        run=run or partial(dialogs.open_without_options, kind),
         target_of=only(WorkflowRow),
         many=True,
-        objection=lambda row: (
-            "nothing in it is frozen" if kind is instances.Unfreeze and not row.frozen else None
-        ),
+        objection=objection,
         rank=rank,
         short=kind.action,
     )
@@ -92,27 +101,29 @@ ON_NODES = (
 )
 
 ON_INSTANCES = (
-    _on_instances(Rerun(_NONE, force=True), "Rerun", "r", 2),
-    _on_instances(instances.Retry(_NONE), "Retry suspended nodes", "r", 1),
+    _on_instances(Rerun(_NONE, force=True), "Rerun", "r", 2, run=open_rerun),
+    _on_instances(instances.Retry(_NONE), "Retry suspended nodes", "r", 1, run=dialogs.open_retry),
     _on_instances(instances.Stop(_NONE), "Stop", "x", 4),
-    _on_instances(instances.Succeed(_NONE, force=True), "Force success", "s", 5),
+    _on_instances(instances.Succeed(_NONE, force=True), "Force success", "s", 5, run=dialogs.open_succeed),
     _on_instances(adjustments.Confirm(_NONE), "Confirm", "c", 1),
     _on_instances(instances.Continue(_NONE), "Continue past suspended nodes", "c", 3),
     _on_instances(instances.Pause(_NONE), "Pause", "p", 15),
     _on_instances(instances.Resume(_NONE), "Resume", "p", 1),
     _on_instances(instances.Freeze(_NONE), "Freeze", "z", 16),
-    _on_instances(instances.Unfreeze(_NONE), "Unfreeze", "z", 1),
+    _on_instances(instances.Unfreeze(_NONE), "Unfreeze", "z", 1, run=dialogs.open_unfreeze),
     _on_instances(adjustments.Release(_NONE), "Remove dependencies", "U", run=dialogs.open_release),
-    _on_instances(adjustments.Ack(_NONE), "Mark as seen", "A"),
+    _on_instances(
+        adjustments.Ack(_NONE), "Mark as seen", "A", run=dialogs.open_ack, target_of=instance_behind
+    ),
     _on_instances(adjustments.Expedite(_NONE), "Put first in the queue"),
-    _on_instances(adjustments.SetPriority(_NONE), "Set the priority"),
-    _on_instances(adjustments.Move(_NONE), "Move to a resource group"),
+    _on_instances(adjustments.SetPriority(_NONE), "Set the priority", run=dialogs.open_priority),
+    _on_instances(adjustments.Move(_NONE), "Move to a resource group", run=dialogs.open_move),
 )
 
 ON_WORKFLOWS = (
-    _on_workflows(Rerun, "r", 1),
+    _on_workflows(Rerun, "r", 1, run=open_rerun),
     _on_workflows(instances.Stop, "x", 2),
-    _on_workflows(instances.Succeed, "s", 3),
-    _on_workflows(instances.Unfreeze, "z", 4),
+    _on_workflows(instances.Succeed, "s", 3, run=dialogs.open_succeed),
+    _on_workflows(instances.Unfreeze, "z", 4, run=dialogs.open_unfreeze),
     _on_workflows(instances.Freeze, "z", 4),
 )

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import TYPE_CHECKING
 
 from batchdeck.model.errors import InvalidInput
 from batchdeck.model.jobs import JobRecord
@@ -14,15 +13,14 @@ from batchdeck.operations.queries.alerts import RuleRow
 from batchdeck.tui.actions.action import Action, only
 from batchdeck.tui.dialogs import alerts, jobs
 from batchdeck.tui.dialogs.backfills import open_backfill
-from batchdeck.tui.dialogs.reruns import open_rerun
+from batchdeck.tui.dialogs.plans import verb_of
+from batchdeck.tui.dialogs.reruns import open_rerun_of_period
+from batchdeck.tui.services import ChangeServices
 from batchdeck.tui.subjects import job_of
-
-if TYPE_CHECKING:
-    from batchdeck.tui.app import Dashboard
 
 
 def _on_jobs(kind: type[job_states.JobRequest], key: str, rank: int) -> Action:
-    verb = kind.action.split()[-1]
+    verb = verb_of(kind)
     return Action(
         kind.action,
         f"{verb.capitalize()} the job",
@@ -39,16 +37,22 @@ def _on_jobs(kind: type[job_states.JobRequest], key: str, rank: int) -> Action:
 
 
 def _on_one_job(
-    open_dialog: Callable[["Dashboard", JobRecord], None], deck: "Dashboard", jobs: Sequence[JobRecord]
+    open_dialog: Callable[[ChangeServices, JobRecord], None],
+    services: ChangeServices,
+    jobs: Sequence[JobRecord],
 ) -> None:
     names = sorted({job.name for job in jobs})
     if len(names) > 1:
         raise InvalidInput(f"This takes one job, and {first_few(names)} are marked. Esc drops the marks.")
-    open_dialog(deck, jobs[0])
+    open_dialog(services, jobs[0])
 
 
 def _unscheduled(job: JobRecord) -> str | None:
     return None if job.cycle else "it has no schedule, so no slots; t runs it"
+
+
+def _is_in_settings(row: RuleRow) -> str | None:
+    return None if row.id else "it is in the settings; remove it there and deploy"
 
 
 ON_JOBS = (
@@ -63,7 +67,7 @@ ON_JOBS = (
         "Rerun a period of the job",
         ("r",),
         Role.OPERATOR,
-        run=open_rerun,
+        run=open_rerun_of_period,
         target_of=job_of,
         many=True,
         objection=_unscheduled,
@@ -112,7 +116,7 @@ ON_RULES = (
         run=alerts.remove_rules,
         target_of=only(RuleRow),
         many=True,
-        objection=lambda row: None if row.id else "it is in the settings; remove it there and deploy",
+        objection=_is_in_settings,
         rank=1,
         short="remove",
     ),

@@ -1,7 +1,5 @@
 """Actions that only look."""
 
-from typing import TYPE_CHECKING
-
 from batchdeck.model.filters import quoted
 from batchdeck.model.jobs import JobRecord
 from batchdeck.model.people import Role
@@ -18,27 +16,29 @@ from batchdeck.tui.pages.details import open_details
 from batchdeck.tui.pages.logs import open_logs
 from batchdeck.tui.pages.trees import open_tree
 from batchdeck.tui.pages.why import open_why
+from batchdeck.tui.services import DialogServices, PaneServices
 from batchdeck.tui.subjects import NodeOf, Unseen, instance_of, job_of
-
-if TYPE_CHECKING:
-    from batchdeck.tui.app import Dashboard
 
 VIEWER = Role.VIEWER
 
 
 def instance_behind(subject: object) -> InstanceRow | Unseen | None:
-    """Also the one that an alert is about."""
+    """Return the subject's instance, or the one that an alert is about."""
     if isinstance(subject, AlertRow) and subject.alert.instance_id:
         return Unseen(subject.alert.instance_id)
     return instance_of(subject)
 
 
 def _logged(subject: object) -> object:
-    return subject if isinstance(subject, (NodeOf, JobRecord)) else instance_behind(subject)
+    if isinstance(subject, (NodeOf, JobRecord)):
+        return subject
+    return instance_behind(subject)
 
 
 def _explained(subject: object) -> object:
-    return subject if isinstance(subject, JobRecord) else instance_behind(subject)
+    if isinstance(subject, JobRecord):
+        return subject
+    return instance_behind(subject)
 
 
 def _instance_or_job(subject: object) -> object:
@@ -46,10 +46,13 @@ def _instance_or_job(subject: object) -> object:
 
 
 def _centre(subject: object) -> object:
-    return subject if isinstance(subject, WorkflowRow) else _instance_or_job(subject)
+    if isinstance(subject, WorkflowRow):
+        return subject
+    return _instance_or_job(subject)
 
 
 def _filter_for(subject: object) -> str | None:
+    """Return the filter that lists the subject's instances."""
     if isinstance(subject, WorkflowRow):
         return subject.filter
     if isinstance(subject, BackfillRow):
@@ -77,8 +80,12 @@ def _name_for_pasting(subject: object) -> str | None:
     return None
 
 
-def _copy(deck: "Dashboard", names: list[str]) -> None:
-    deck.copy(" ".join(names))
+def _copy(services: DialogServices, names: list[str]) -> None:
+    services.copy(" ".join(names))
+
+
+def _list_instances(services: PaneServices, text: str) -> None:
+    services.show_instances(text)
 
 
 LOOK = (
@@ -91,7 +98,7 @@ LOOK = (
         "List its instances",
         ("i",),
         VIEWER,
-        run=lambda deck, text: deck.home_page.show_instances(text),
+        run=_list_instances,
         target_of=_filter_for,
         rank=14,
     ),

@@ -1,1 +1,1 @@
-"""Menus, forms, and the plans that are shown before each change."""
+"""The dialogs that know about jobs: chiefly the forms and plans that are shown before each change."""

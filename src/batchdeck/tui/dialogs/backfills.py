@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import TYPE_CHECKING
 
 from batchdeck.model.backfills import BackfillSpec
 from batchdeck.model.errors import InvalidInput
@@ -19,25 +18,23 @@ from batchdeck.operations.queries.tasks import TaskRow
 from batchdeck.operations.queries.trees import Branch, job_tree
 from batchdeck.operations.request import Request
 from batchdeck.tui.dialogs.jobs import ParamsEntry
-from batchdeck.tui.dialogs.plans import PlanDialog
+from batchdeck.tui.dialogs.plans import PlanDialog, open_plan, verb_of
 from batchdeck.tui.kit.fields import Choice, Entry, Toggle
 from batchdeck.tui.kit.spans import Span, styled
 from batchdeck.tui.kit.tick_tree import Tick, TickTree
+from batchdeck.tui.services import ChangeServices
 
-if TYPE_CHECKING:
-    from batchdeck.tui.app import Dashboard
-
-_WHEN = {"now": "", "later": "tomorrow 02:00", "task": "cron, or by hand"}
+_WHEN = {"now": "", "later": "tomorrow 02:00", "task": "cron, or by hand"}  # with what "At" suggests
 
 
-def open_backfill(deck: "Dashboard", job: JobRecord) -> None:
-    deck.open(BackfillDialog(deck, job.name))
+def open_backfill(services: ChangeServices, job: JobRecord) -> None:
+    services.open(BackfillDialog(services, job.name))
 
 
 class BackfillDialog(PlanDialog):
     nothing = "No instance selected."
 
-    def __init__(self, deck: "Dashboard", job: str) -> None:
+    def __init__(self, services: ChangeServices, job: str) -> None:
         self._job = job
         self._period = Entry("Period", "b", "FROM..TO", "-3d..yesterday")
         self._dates = Choice("Dates", "a", ["business", "slots", "last N"])
@@ -50,8 +47,7 @@ class BackfillDialog(PlanDialog):
         self._upstream = Toggle("Ignore", "u", "upstream")
         self._files = Toggle("Ignore", "f", "files")
         self._force = Toggle("Force", "F", "past rerun guards")
-        self._params = ParamsEntry(deck, job)
-        self._params.wide = False
+        self._params = ParamsEntry(services, job, wide=False)
         self._depth = Entry("Depth", "h", "links downstream")
         self._tree = TickTree("Downstream jobs", "d", ticked=False)
         fields = [
@@ -59,10 +55,8 @@ class BackfillDialog(PlanDialog):
             *(self._upstream, self._files, self._params, self._force, self._when, self._at),
             *(self._depth, self._tree),
         ]
-        super().__init__(deck, "Backfill", job, self._backfill, fields)
-        deck.background.run(
-            partial(_downstream, deck.context, job), partial(setattr, self._tree, "roots"), lambda _: None
-        )
+        super().__init__(services, "Backfill", job, self._backfill, fields)
+        services.background.run(partial(_downstream, services.context, job), self._tree.offer)
 
     def _backfill(self) -> Request:
         when = self._when.value
@@ -82,7 +76,7 @@ class BackfillDialog(PlanDialog):
         dates, text = self._dates.value, self._period.text
         if not text:
             raise InvalidInput("Give the period as FROM or FROM..TO, such as 2026-03-01..2026-03-07.")
-        offered = [str(key) for root in self._tree.roots for key in root.leaves()]
+        offered = [str(key) for key in self._tree.leaves()]
         jobs = tuple(name for name in offered if self._tree.is_ticked(name))
         return BackfillSpec(
             self._job,
@@ -103,47 +97,47 @@ class BackfillDialog(PlanDialog):
 
 
 def _downstream(context: Context, job: str) -> list[Tick]:
-    """Indented by distance, but each is ticked on its own."""
+    """Return the jobs downstream. They are indented by distance, but each is ticked on its own."""
     ticks = []
     waiting: list[tuple[int, Branch[JobRecord]]] = [(-1, job_tree(context, job, up=0).downstream)]
     while waiting:
         depth, branch = waiting.pop()
         if depth >= 0:
-            indent = Span("  " * (min(depth, 8) - 1) + ("╰ " if depth else ""), "edge")
-            line = [indent, Span(branch.subject.name), Span(f"  {branch.subject.cycle}", "faint")]
-            ticks.append(Tick(branch.subject.name, line))
+            ticks.append(_job_tick(branch.subject, depth))
         waiting += [(depth + 1, child) for child in reversed(branch.children) if not child.repeated]
-    return [Tick(None, styled(f"All {len(ticks):,}", "bold"), ticks)] if len(ticks) > 1 else ticks
+    if len(ticks) > 1:
+        return [Tick(None, styled(f"All {len(ticks):,}", "bold"), ticks)]
+    return ticks
 
 
-def stop_backfills(deck: "Dashboard", rows: Sequence[BackfillRow]) -> None:
+def _job_tick(job: JobRecord, depth: int) -> Tick:
+    line = [Span(job.name), Span(f"  {job.cycle}", "faint")]
+    if depth:
+        line.insert(0, Span("  " * (min(depth, 8) - 1) + "╰ ", "edge"))
+    return Tick(job.name, line)
+
+
+def stop_backfills(services: ChangeServices, rows: Sequence[BackfillRow]) -> None:
     names = tuple(row.name for row in rows)
-    deck.open(PlanDialog(deck, "Stop", f"backfill {first_few(names)}", lambda: StopBackfills(names)))
+    open_plan(services, "Stop", f"backfill {first_few(names)}", lambda: StopBackfills(names))
 
 
-def change_planned(kind: type[PlannedRequest], deck: "Dashboard", rows: Sequence[PlannedRow]) -> None:
-    verb, what = kind.action.split()[-1].capitalize(), first_few([row.firing.name for row in rows])
+def change_planned(kind: type[PlannedRequest], services: ChangeServices, rows: Sequence[PlannedRow]) -> None:
+    names = [row.firing.name for row in rows]
     ids = tuple(row.firing.id for row in rows)
-    deck.open(PlanDialog(deck, verb, f"planned backfill {what}", lambda: kind(ids)))
+    open_plan(services, verb_of(kind).capitalize(), f"planned backfill {first_few(names)}", lambda: kind(ids))
 
 
-def save_as_task(deck: "Dashboard", row: PlannedRow) -> None:
-    name = Entry("Name", "e", text=row.firing.name)
-    deck.open(
-        PlanDialog(
-            deck,
-            "Save",
-            f"{row.firing.name} as a task",
-            lambda: SavePlanned(row.firing.id, name.text),
-            [name],
-        )
-    )
+def save_as_task(services: ChangeServices, row: PlannedRow) -> None:
+    firing = row.firing
+    name = Entry("Name", "e", text=firing.name)
+    open_plan(services, "Save", f"{firing.name} as a task", lambda: SavePlanned(firing.id, name.text), [name])
 
 
-def run_task(deck: "Dashboard", row: TaskRow) -> None:
-    deck.open(PlanDialog(deck, "Run", f"task {row.task.name}", lambda: RunTask(row.task.name)))
+def run_task(services: ChangeServices, row: TaskRow) -> None:
+    open_plan(services, "Run", f"task {row.task.name}", lambda: RunTask(row.task.name))
 
 
-def remove_tasks(deck: "Dashboard", rows: Sequence[TaskRow]) -> None:
+def remove_tasks(services: ChangeServices, rows: Sequence[TaskRow]) -> None:
     names = tuple(row.task.name for row in rows)
-    deck.open(PlanDialog(deck, "Remove", f"task {first_few(names)}", lambda: RemoveTasks(names)))
+    open_plan(services, "Remove", f"task {first_few(names)}", lambda: RemoveTasks(names))

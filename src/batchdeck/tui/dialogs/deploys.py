@@ -4,7 +4,6 @@ import subprocess
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from textual.app import SuspendNotSupported
 
@@ -15,32 +14,32 @@ from batchdeck.operations.context import Context
 from batchdeck.operations.plans import apply, plan
 from batchdeck.operations.queries.deploys import FileWatch
 from batchdeck.operations.queries.jobs import show_job
-from batchdeck.operations.request import Plan
 from batchdeck.tui.dialogs.engine import offer_engine
 from batchdeck.tui.dialogs.plans import PlanDialog
+from batchdeck.tui.services import DeployServices
 from batchdeck.tui.terminal import editor_command
 
-if TYPE_CHECKING:
-    from batchdeck.tui.app import Dashboard
+
+def review(services: DeployServices) -> None:
+    _review(services, "Deploy", "the job files and settings", Deploy.of_files)
 
 
-def review(deck: "Dashboard") -> None:
-    _review(deck, "Deploy", "the job files and settings", Deploy.of_files)
+def roll_back(services: DeployServices) -> None:
+    _review(services, "Roll back", "the last deploy", Deploy.rollback)
 
 
-def roll_back(deck: "Dashboard") -> None:
-    _review(deck, "Roll back", "the last deploy", Deploy.rollback)
-
-
-def _review(deck: "Dashboard", verb: str, what: str, read: Callable[[Context], Deploy]) -> None:
-    first_deploy = not deck.pulse.deployed
+def _review(services: DeployServices, verb: str, what: str, read: Callable[[Context], Deploy]) -> None:
+    """Read the files once, and then show the plan of deploying them, or what is wrong with them."""
+    start_engine = None
+    if not services.pulse.deployed:
+        start_engine = partial(offer_engine, services)
 
     def read_files() -> Deploy | BatchdeckError:
         try:
-            request = read(deck.context)
-            shown: Plan = plan(deck.context, request)
+            request = read(services.context)
+            shown = plan(services.context, request)
             if not shown.changes and not request.restores:
-                apply(deck.context, shown)  # only comments differ; this ends the notice about them
+                apply(services.context, shown)  # only comments differ; this ends the notice about them
             return request
         except BatchdeckError as error:
             return error
@@ -51,32 +50,34 @@ def _review(deck: "Dashboard", verb: str, what: str, read: Callable[[Context], D
                 raise found
             return found
 
-        deck.refresh_now()
-        deck.open(
-            PlanDialog(
-                deck, verb, what, build, start_engine=partial(offer_engine, deck) if first_deploy else None
-            )
-        )
+        services.refresh_now()
+        services.open(PlanDialog(services, verb, what, build, start_engine=start_engine))
 
-    deck.chore("Reading the files…", read_files, show)
+    services.chores.run(lambda: "Reading the files…", read_files, show)
 
 
-def edit_job(deck: "Dashboard", job: JobRecord) -> None:
-    deck.background.run(
-        lambda: deck.context.home.resolve(show_job(deck.context, job.name).file.path), partial(_edit, deck)
-    )
+def edit_job(services: DeployServices, job: JobRecord) -> None:
+    def find_file() -> Path:
+        return services.context.home.resolve(show_job(services.context, job.name).file.path)
+
+    services.background.run(find_file, partial(_edit, services))
 
 
-def edit_settings(deck: "Dashboard") -> None:
-    _edit(deck, deck.context.home.settings_file)
+def edit_settings(services: DeployServices) -> None:
+    _edit(services, services.context.home.settings_file)
 
 
-def _edit(deck: "Dashboard", file: Path) -> None:
-    """The screen stands still meanwhile; the engine, in its thread, does not."""
+def _edit(services: DeployServices, file: Path) -> None:
+    """Open a file in the editor. The screen stands still meanwhile; the engine, in its thread, does not."""
+
+    def review_if(files_differ: bool) -> None:
+        if files_differ:
+            review(services)
+
     command = editor_command(file)
     try:
-        with deck.suspend():
+        with services.suspend():
             subprocess.run(command, check=False)
     except SuspendNotSupported:
         raise BatchdeckError("This terminal cannot be lent to an editor.") from None
-    deck.background.run(FileWatch(deck.context).differ, lambda differ: review(deck) if differ else None)
+    services.background.run(FileWatch(services.context).differ, review_if)

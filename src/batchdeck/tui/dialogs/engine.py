@@ -1,22 +1,21 @@
 """Starting the embedded engine, looking at it, and leaving it."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING
 
 from batchdeck.model.text import count
 from batchdeck.model.times import near
-from batchdeck.operations.queries.engine import overdue
+from batchdeck.operations.changes.engine import StopEngine
+from batchdeck.operations.queries.engine import Pulse, overdue
 from batchdeck.operations.request import Request
-from batchdeck.tui.dialogs.plans import PlanDialog
+from batchdeck.tui.dialogs.plans import open_plan
 from batchdeck.tui.kit.fields import Choice
-from batchdeck.tui.kit.figures import facts, progress
-from batchdeck.tui.kit.forms import Button, FormDialog
-from batchdeck.tui.kit.spans import Line, Span, gap, styled, wrapped
-
-if TYPE_CHECKING:
-    from batchdeck.tui.app import Dashboard
+from batchdeck.tui.kit.figures import facts
+from batchdeck.tui.kit.forms import Button, Question
+from batchdeck.tui.kit.spans import Line, Span, gap, styled
+from batchdeck.tui.services import ChangeServices, DialogServices, EngineServices
+from batchdeck.tui.statuses import progress
 
 _EVERY_GROUP = "every group"
 _MOST_JOBS_NAMED = 8
@@ -28,118 +27,107 @@ _ENDINGS = {
 }
 
 
-class Question(FormDialog):
-    def __init__(
-        self,
-        deck: "Dashboard",
-        heading: str,
-        text: Callable[[int], Sequence[Line]],
-        answers: Sequence[Button],
-    ) -> None:
-        super().__init__(deck, heading, [], answers, "narrow")
-        self._text = text
-        if not answers:
-            self.buttons[-1].label = "Close"
-
-    def _push(self, button: Button) -> None:
-        self.close()
-        button.press()
-
-    def below(self, width: int, height: int) -> list[Line]:
-        return [*(part for line in self._text(width) for part in wrapped(line, width)), []]
-
-
-def offer_engine(deck: "Dashboard", *, ask: bool = True) -> None:
-    """Starts it, unless that would set off work that the person has not seen."""
-    if not (host := deck.host) or host.holds or host.starting:
+def offer_engine(services: EngineServices, *, ask: bool = True) -> None:
+    """Start the embedded engine. Ask first if that would set off work that the person has not seen."""
+    host, background = services.engine_host, services.background
+    if not host or host.is_active:
         return
 
     def ended(why: str) -> None:
         if why in _ENDINGS:
-            deck.attempt(partial(deck.say, _ENDINGS[why], warning=why == "stopped"))
+            background.attempt(partial(services.say, _ENDINGS[why], warning=why == "stopped"))
+
+    def find_overdue() -> Counter[str]:
+        return overdue(services.context) if ask else Counter()
 
     def decide(behind: Counter[str]) -> None:
         host.starting = False
-        start = partial(host.start, ended, deck.report)
-        if behind or (ask and deck.pulse.was_stopped):
-            text = partial(_overdue, behind, deck.pulse.was_stopped)
-            deck.open(Question(deck, "Start the engine?", text, [Button("y", "Start", start)]))
+        start = partial(host.start, ended, background.report)
+        was_stopped = services.pulse.was_stopped
+        if behind or (ask and was_stopped):
+            text = _reasons_to_ask(behind, was_stopped)
+            services.open(Question("Start the engine?", lambda _: text, [Button("y", "Start", start)]))
         else:
             start()
 
     def failed(error: Exception) -> None:
         host.starting = False
-        deck.report(error)
+        background.report(error)
 
     host.starting = True
-    deck.background.run(lambda: overdue(deck.context) if ask else Counter(), decide, failed)
+    background.run(find_overdue, decide, failed)
 
 
-def _overdue(behind: Counter[str], was_stopped: bool, width: int) -> list[Line]:
-    lines = [styled("Someone ended the last engine with `batchdeck engine stop`.")] if was_stopped else []
+def _reasons_to_ask(behind: Counter[str], was_stopped: bool) -> list[Line]:
+    lines = []
+    if was_stopped:
+        lines.append(styled("Someone ended the last engine with `batchdeck engine stop`."))
     if behind:
-        lines += [
-            [Span(f"{behind.total():,} overdue", "warn bold"), Span(" would run as soon as it starts:")],
-            [],
-        ]
-        lines += [
-            [Span(f"{number:>7,}  ", "warn"), Span(job)]
-            for job, number in behind.most_common(_MOST_JOBS_NAMED)
-        ]
-    if (others := len(behind) - _MOST_JOBS_NAMED) > 0:
-        lines.append([gap(9), Span(f"and {count(others, 'more job')}", "quiet")])
+        total = Span(f"{behind.total():,} overdue", "warn bold")
+        lines += [[total, Span(" would run as soon as it starts:")], []]
+    for job, number in behind.most_common(_MOST_JOBS_NAMED):
+        lines.append([Span(f"{number:>7,}  ", "warn"), Span(job)])
+    if len(behind) > _MOST_JOBS_NAMED:
+        lines.append([gap(9), Span(f"and {count(len(behind) - _MOST_JOBS_NAMED, 'more job')}", "quiet")])
     return [*lines, [], styled("You can also look around first, and start it later with S.", "quiet")]
 
 
-def quit_dashboard(deck: "Dashboard") -> None:
-    if not (deck.host and deck.host.holds and deck.keeps_scheduling):
-        deck.exit()
+def quit_dashboard(services: EngineServices) -> None:
+    """Quit. If the engine runs here, first ask whether scheduling should go on."""
+    host = services.engine_host
+    if not (host and host.holds and host.keeps_scheduling):
+        services.exit()
         return
 
     def stop_too() -> None:
-        deck.keeps_scheduling = False
-        deck.exit()
+        host.keeps_scheduling = False
+        services.exit()
 
     text = [
         styled("This dashboard runs the engine. Leave a `batchdeck serve` to keep jobs starting?"),
         [],
         styled("Running nodes go on either way.", "quiet"),
     ]
-    answers = [Button("y", "Keep scheduling", deck.exit), Button("n", "Stop the engine", stop_too)]
-    deck.open(Question(deck, "Quit", lambda _: text, answers))
+    answers = [Button("y", "Keep scheduling", services.exit), Button("n", "Stop the engine", stop_too)]
+    services.open(Question("Quit", lambda _: text, answers))
 
 
-def show_engine(deck: "Dashboard") -> None:
-    def text(width: int) -> list[Line]:
-        pulse = deck.pulse
-        who = (
-            styled(f"{pulse.mode} on {pulse.host}, pid {pulse.pid}")
-            if pulse.running
-            else styled("none", "bad")
-        )
-        beat = near(pulse.heartbeat_at, pulse.now, pulse.zone) if pulse.heartbeat_at else None
-        pairs: list[tuple[str, object]] = [("Engine", who), ("Heartbeat", beat), ("Trouble", pulse.trouble)]
-        for group in pulse.groups:
-            bar = progress({"running": group.used, "waiting": max(group.places - group.used, 0)}, 16)
-            use = Span(f"  {group.used}/{group.places} places, {group.executor}")
-            pairs.append(
-                (f"Group {group.name}", [*bar, use, Span("  paused" if group.paused else "", "warn")])
-            )
-            if group.uses_workers:
-                pairs.append(("  workers", ", ".join(group.workers) or styled("none", "bad")))
-        return facts(pairs, width)
-
-    deck.open(Question(deck, "Engine", text, []))
+def show_engine(services: DialogServices) -> None:
+    services.open(Question("Engine", lambda width: facts(_engine_facts(services.pulse), width), []))
 
 
-def by_group(verb: str, kind: Callable[[str | None], Request], deck: "Dashboard") -> None:
-    group = Choice("Group", "g", [_EVERY_GROUP, *(one.name for one in deck.pulse.groups)])
-    deck.open(
-        PlanDialog(
-            deck,
-            verb,
-            "the engine",
-            lambda: kind(None if group.value == _EVERY_GROUP else group.value),
-            [group],
-        )
-    )
+def _engine_facts(pulse: Pulse) -> list[tuple[str, object]]:
+    nobody = styled("none", "bad")
+    pairs: list[tuple[str, object]] = []
+    if pulse.running:
+        pairs.append(("Engine", f"{pulse.mode} on {pulse.host}, pid {pulse.pid}"))
+    else:
+        pairs.append(("Engine", nobody))
+    if pulse.heartbeat_at:
+        pairs.append(("Heartbeat", near(pulse.heartbeat_at, pulse.now, pulse.zone)))
+    pairs.append(("Trouble", pulse.trouble))
+    for group in pulse.groups:
+        use = progress({"running": group.used, "waiting": max(group.places - group.used, 0)}, 16)
+        use.append(Span(f"  {group.used}/{group.places} places, {group.executor}"))
+        if group.paused:
+            use.append(Span("  paused", "warn"))
+        pairs.append((f"Group {group.name}", use))
+        if group.uses_workers:
+            pairs.append(("  workers", ", ".join(group.workers) or nobody))
+    return pairs
+
+
+def change_groups(verb: str, kind: Callable[[str | None], Request], services: ChangeServices) -> None:
+    """Open the dialog of a request that takes one resource group, or None for them all."""
+    choice = Choice("Group", "g", [_EVERY_GROUP, *(group.name for group in services.pulse.groups)])
+
+    def build() -> Request:
+        if choice.value == _EVERY_GROUP:
+            return kind(None)
+        return kind(choice.value)
+
+    open_plan(services, verb, "the engine", build, [choice])
+
+
+def stop_engine(services: ChangeServices) -> None:
+    open_plan(services, "Stop", "the engine", StopEngine)

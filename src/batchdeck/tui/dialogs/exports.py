@@ -2,7 +2,6 @@
 
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from batchdeck.model.errors import BatchdeckError
 from batchdeck.model.text import count
@@ -12,21 +11,21 @@ from batchdeck.tui.kit.background import Lane
 from batchdeck.tui.kit.fields import Choice, Entry, Toggle
 from batchdeck.tui.kit.figures import rule, shell
 from batchdeck.tui.kit.forms import Button, FormDialog
-from batchdeck.tui.kit.spans import Line, styled, wrapped
-
-if TYPE_CHECKING:
-    from batchdeck.tui.app import Dashboard
+from batchdeck.tui.kit.spans import Line, all_wrapped, styled, wrapped
+from batchdeck.tui.services import DialogServices
 
 
 class ExportDialog(FormDialog):
-    def __init__(self, deck: "Dashboard", text: str) -> None:
+    def __init__(self, services: DialogServices, text: str) -> None:
         self._filter = Entry("Filter", "/", "all history", text, wide=True)
         self._format = Choice("Format", "f", FORMATS)
         self._hidden = Toggle("All", "a", "dry and future too")
         self._file = Entry("File", "o", "a new one in the export folder", wide=True)
         fields = [self._filter, self._format, self._hidden, self._file]
-        super().__init__(deck, "Export instances", fields, [Button("y", "Export", self._export)])
-        self._lane = Lane(deck.background)
+        self._export_button = Button("y", "Export", self._export)
+        super().__init__("Export instances", fields, [self._export_button])
+        self.services = services
+        self._lane = Lane(services.background)
         self._total = 0
         self._outlook: list[Line] = []
         self.changed()
@@ -38,49 +37,62 @@ class ExportDialog(FormDialog):
         query, file = self._query(), self._file.text
 
         def look() -> tuple[int, bool]:
-            return counts(self.deck.context, query, None).total(), bool(file) and self._path(file).exists()
+            total = counts(self.services.context, query, None).total()
+            file_exists = bool(file) and self._path(file).exists()
+            return total, file_exists
 
-        self.buttons[0].enabled = False
+        self._export_button.enabled = False
         self._lane.ask(look, self._show, self._failed)
 
     def _path(self, file: str) -> Path:
-        return self.deck.context.home.resolve(file)
+        return self.services.context.home.resolve(file)
 
     def _show(self, found: tuple[int, bool]) -> None:
         self._total, exists = found
-        self.buttons[0].enabled = bool(self._total)
-        what = f"{count(self._total, 'instance')}, with a row for each node."
-        self._outlook = [styled(what) if self._total else styled("No instance selected.", "warn")]
+        self._export_button.enabled = bool(self._total)
+        if self._total:
+            self._outlook = [styled(f"{count(self._total, 'instance')}, with a row for each node.")]
+        else:
+            self._outlook = [styled("No instance selected.", "warn")]
         if exists:
             self._outlook.append(styled("▲ That file exists, and will be replaced.", "warn"))
 
     def _failed(self, error: Exception) -> None:
-        self._outlook = [styled(self.deck.error_text(error), "bad")]
+        self._outlook = [styled(self.services.error_text(error), "bad")]
 
     def _export(self) -> None:
         self.close()
-        deck, total = self.deck, self._total
-        file = self._path(self._file.text) if self._file.text else None
-        done = [0]
+        services, total = self.services, self._total
+        file = None
+        if self._file.text:
+            file = self._path(self._file.text)
+        written = 0
 
-        def progress(instances: int) -> None:
-            if not deck.is_running:
+        def note_progress(instances: int) -> None:
+            nonlocal written
+            if not services.is_running:
                 raise BatchdeckError("The dashboard was closed.")
-            done[0] = instances
+            written = instances
+
+        def describe() -> str:
+            return f"Exporting: {written:,} of {total:,} instances ({written * 100 // total}%)"
 
         def tell(export: Export) -> None:
-            deck.say(f"Exported {count(export.row_count, 'row')} to {export.path}")
+            services.say(f"Exported {count(export.row_count, 'row')} to {export.path}")
 
         work = partial(
-            export_to_file, deck.context, self._query(), ExportFormat(self._format.value), file, progress
+            export_to_file,
+            services.context,
+            self._query(),
+            ExportFormat(self._format.value),
+            file,
+            note_progress,
         )
-        deck.chore(
-            lambda: f"Exporting: {done[0]:,} of {total:,} instances ({done[0] * 100 // total}%)", work, tell
-        )
+        services.chores.run(describe, work, tell)
 
     def below(self, width: int, height: int) -> list[Line]:
         command = export_command(self._query(), ExportFormat(self._format.value), self._file.text or None)
-        outlook = [part for line in self._outlook for part in wrapped(line, width)] or [[]]
+        outlook = all_wrapped(self._outlook, width) or [[]]
         return [
             rule(width, styled("Plan", "bold")),
             *outlook,

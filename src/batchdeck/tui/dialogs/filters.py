@@ -1,50 +1,61 @@
 """The filter as a form, and filters saved under a name."""
 
-from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING
 
 from batchdeck.model.errors import InvalidInput
-from batchdeck.model.filters import WORD, Term, Vocabulary, parse_filter, spell_filter
+from batchdeck.model.filters import WORD, Term, parse_filter, spell_filter
 from batchdeck.tui.kit.fields import Entry
 from batchdeck.tui.kit.figures import rule
 from batchdeck.tui.kit.filter_bar import FilterBar
 from batchdeck.tui.kit.forms import Button, FormDialog
 from batchdeck.tui.kit.menus import Item, Menu
 from batchdeck.tui.kit.spans import Line, Span, styled, wrapped
+from batchdeck.tui.preferences import Preferences
+from batchdeck.tui.services import DialogServices
 
-if TYPE_CHECKING:
-    from batchdeck.tui.app import Dashboard
+_EXAMPLES = {"time": "-24h, today..", "biz": "yesterday, -7d.."}
 
-_EXAMPLES = {WORD: "part of the name", "time": "-24h, today..", "biz": "yesterday, -7d.."}
+
+class SavedFilters:
+    """One person's named filters for one table."""
+
+    def __init__(self, preferences: Preferences, table: str) -> None:
+        self._preferences = preferences
+        self._key = f"filters:{table}"
+
+    def by_name(self) -> dict[str, str]:
+        return dict(self._preferences.get(self._key, {}))
+
+    def save(self, name: str, text: str) -> None:
+        """Keep a filter under a name. An empty filter forgets the name."""
+        saved = self.by_name() | {name: text}
+        self._preferences.set(self._key, {name: text for name, text in saved.items() if text})
 
 
 class FilterForm(FormDialog):
-    def __init__(
-        self,
-        deck: "Dashboard",
-        table: str,
-        vocabulary: Vocabulary,
-        bar: FilterBar,
-        values_of: Callable[[str], Sequence[str]],
-    ) -> None:
-        self._table, self._vocabulary, self._bar = table, vocabulary, bar
-        self._entries = {
-            key: Entry(
-                key.capitalize() or "Words",
-                placeholder=_EXAMPLES.get(key) or ", ".join(vocabulary[key]),
-                suggestions=partial(lambda key: key and (vocabulary[key] or values_of(key)), key),
-            )
-            for key in (WORD, *vocabulary)
-        }
+    def __init__(self, bar: FilterBar, saved: SavedFilters) -> None:
+        self._bar, self._saved, self._vocabulary = bar, saved, bar.vocabulary
+        self._entries = {key: self._entry_for(key) for key in (WORD, *bar.vocabulary)}
         self._save_as = Entry("Save as", placeholder="a name; F lists them", wide=True)
-        buttons = [Button("y", "Apply", self._apply), Button("r", "Reset", self._reset)]
-        super().__init__(deck, "Filter", [*self._entries.values(), self._save_as], buttons)
+        self._apply_button = Button("y", "Apply", self._apply)
+        buttons = [self._apply_button, Button("r", "Reset", self._reset)]
+        super().__init__("Filter", [*self._entries.values(), self._save_as], buttons)
         self._fill(bar.text)
-        self.spot = self._entries[WORD]
+        self.current = self._entries[WORD]
+
+    def _entry_for(self, key: str) -> Entry:
+        if key == WORD:
+            return Entry("Words", placeholder="part of the name")
+        fixed_values = self._vocabulary[key]
+        return Entry(
+            key.capitalize(),
+            placeholder=_EXAMPLES.get(key) or ", ".join(fixed_values),
+            suggestions=lambda: fixed_values or self._bar.values_of(key),
+        )
 
     def _fill(self, text: str) -> None:
-        """A key's first term goes in its field; whatever else there is goes with the words."""
+        """Put each key's first term in its field, and whatever else there is with the words."""
         try:
             terms = parse_filter(text, self._vocabulary)
         except InvalidInput:
@@ -59,15 +70,7 @@ class FilterForm(FormDialog):
         self._entries[WORD].buffer.replace(spell_filter(others))
 
     def _text(self) -> str:
-        def term(key: str, text: str) -> str:
-            text = ",".join(part.strip() for part in text.split(","))
-            return (
-                f'{key}:"{text}"' if " " in text and '"' not in text and "," not in text else f"{key}:{text}"
-            )
-
-        return " ".join(
-            term(key, one.text) if key else one.text for key, one in self._entries.items() if one.text
-        )
+        return " ".join(_term(key, entry.text) for key, entry in self._entries.items() if entry.text)
 
     def _problem(self) -> str | None:
         try:
@@ -77,7 +80,7 @@ class FilterForm(FormDialog):
         return None
 
     def changed(self) -> None:
-        self.buttons[0].enabled = not self._problem()
+        self._apply_button.enabled = not self._problem()
 
     def _reset(self) -> None:
         for entry in self._entries.values():
@@ -87,44 +90,37 @@ class FilterForm(FormDialog):
     def _apply(self) -> None:
         self.close()
         self._bar.set(self._text())
-        if name := self._save_as.text:
-            _save(self.deck, self._table, name, self._text())
+        if self._save_as.text:
+            self._saved.save(self._save_as.text, self._text())
 
     def below(self, width: int, height: int) -> list[Line]:
-        line = (
-            styled(problem, "bad")
-            if (problem := self._problem())
-            else [Span("/ ", "key"), Span(self._text(), "code")]
-        )
-        return [rule(width), *wrapped(line, width, 2), []]
+        problem = self._problem()
+        if problem:
+            return [rule(width), *wrapped(styled(problem, "bad"), width, 2), []]
+        return [rule(width), *wrapped([Span("/ ", "key"), Span(self._text(), "code")], width, 2), []]
 
 
-def _save(deck: "Dashboard", table: str, name: str, text: str) -> None:
-    """An empty filter forgets the name."""
-    saved = deck.preferences.get(f"filters:{table}", {}) | {name: text}
-    deck.preferences.set(f"filters:{table}", {name: text for name, text in saved.items() if text})
+def _term(key: str, text: str) -> str:
+    """Return what a field says as a term of the filter, with quotes round a single value that has spaces."""
+    if key == WORD:
+        return text
+    values = ",".join(part.strip() for part in text.split(","))
+    if " " in values and '"' not in values and "," not in values:
+        return f'{key}:"{values}"'
+    return f"{key}:{values}"
 
 
-def saved_filters_menu(deck: "Dashboard", table: str, bar: FilterBar) -> Menu:
-    saved: dict[str, str] = deck.preferences.get(f"filters:{table}", {})
-    items = [
-        Item(name, partial(bar.set, text), note=text if text != name else "")
-        for name, text in sorted(saved.items())
-    ]
-    forgetting = [Item(name, partial(_save, deck, table, name, "")) for name in sorted(saved)]
-    items += [
-        Item(
-            "Save this filter",
-            partial(_save, deck, table, bar.text, bar.text),
-            "s",
-            bar.text,
-            None if bar.text else "there is no filter",
-        ),
-        Item(
-            "Forget one…",
-            lambda: deck.open(Menu(deck, "Forget", forgetting)),
-            "x",
-            reason=None if saved else "none is saved",
-        ),
-    ]
-    return Menu(deck, "Saved filters", items)
+def open_saved_filters(services: DialogServices, bar: FilterBar, saved: SavedFilters) -> None:
+    filters = sorted(saved.by_name().items())
+
+    def choose_one_to_forget() -> None:
+        services.open(Menu("Forget", [Item(name, partial(saved.save, name, "")) for name, _ in filters]))
+
+    items = [Item(name, partial(bar.set, text), note=text if text != name else "") for name, text in filters]
+    save = Item("Save this filter", partial(saved.save, bar.text, bar.text), "s", note=bar.text)
+    forget = Item("Forget one…", choose_one_to_forget, "x")
+    if not bar.text:
+        save = replace(save, reason="there is no filter")
+    if not filters:
+        forget = replace(forget, reason="none is saved")
+    services.open(Menu("Saved filters", [*items, save, forget]))

@@ -2,7 +2,6 @@
 
 import shlex
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from batchdeck.model.errors import InvalidInput
 from batchdeck.model.jobs import JobRecord
@@ -12,45 +11,39 @@ from batchdeck.operations.changes.job_states import JobRequest, ResumeJobs, Star
 from batchdeck.operations.changes.manual_runs import RunJob, RunTest, parse_params
 from batchdeck.operations.finding import JobTargets
 from batchdeck.operations.queries.jobs import job_rows
-from batchdeck.tui.dialogs.plans import PlanDialog
-from batchdeck.tui.kit.fields import Choice, Entry, Field, Toggle
-
-if TYPE_CHECKING:
-    from batchdeck.tui.app import Dashboard
+from batchdeck.tui.dialogs.plans import open_plan, verb_of
+from batchdeck.tui.kit.fields import Choice, Entry, Toggle
+from batchdeck.tui.services import ChangeServices, QueryServices
+from batchdeck.tui.subjects import job_names
 
 _AS_THE_JOB_SAYS = "as the job says"
 
 
-def change_jobs(kind: type[JobRequest], deck: "Dashboard", jobs: Sequence[JobRecord]) -> None:
-    names = tuple(dict.fromkeys(job.name for job in jobs))
+def change_jobs(kind: type[JobRequest], services: ChangeServices, jobs: Sequence[JobRecord]) -> None:
+    names = job_names(jobs)
     targets = JobTargets(names)
-    upstream = Toggle("Upstream", "u", "also start all that it depends on")
-    catchup = Choice("Catch up", "u", [_AS_THE_JOB_SAYS, *map(str, Catchup)])
-
-    def build() -> JobRequest:
-        if kind is StartJobs:
-            return StartJobs(targets, upstream.on)
-        if kind is ResumeJobs:
-            return ResumeJobs(targets, None if catchup.value == _AS_THE_JOB_SAYS else Catchup(catchup.value))
-        return kind(targets)
-
-    fields: list[Field] = [
-        *([upstream] if kind is StartJobs else []),
-        *([catchup] if kind is ResumeJobs else []),
-    ]
-    deck.open(
-        PlanDialog(deck, kind.action.split()[-1].capitalize(), f"job {first_few(names)}", build, fields)
-    )
+    verb, what = verb_of(kind).capitalize(), f"job {first_few(names)}"
+    if kind is StartJobs:
+        upstream = Toggle("Upstream", "u", "also start all that it depends on")
+        open_plan(services, verb, what, lambda: StartJobs(targets, upstream.on), [upstream])
+    elif kind is ResumeJobs:
+        policies = {_AS_THE_JOB_SAYS: None} | {policy.value: policy for policy in Catchup}
+        catchup = Choice("Catch up", "u", list(policies))
+        open_plan(services, verb, what, lambda: ResumeJobs(targets, policies[catchup.value]), [catchup])
+    else:
+        open_plan(services, verb, what, lambda: kind(targets))
 
 
 class ParamsEntry(Entry):
     """NAME=VALUE pairs, quoted as in a shell. It hints at the names that the job declares."""
 
-    def __init__(self, deck: "Dashboard", job: str) -> None:
-        super().__init__("Params", "p", "NAME=VALUE", wide=True)
-        deck.background.run(
-            lambda: list(job_rows(deck.context, [job])[0].definition.params), self._hint_at, lambda _: None
-        )
+    def __init__(self, services: QueryServices, job: str, *, wide: bool) -> None:
+        super().__init__("Params", "p", "NAME=VALUE", wide=wide)
+
+        def declared_names() -> list[str]:
+            return list(job_rows(services.context, [job])[0].definition.params)
+
+        services.background.run(declared_names, self._hint_at, services.background.log_failure)
 
     def _hint_at(self, names: list[str]) -> None:
         self.placeholder = " ".join(f"{name}=…" for name in names) or "the job declares none"
@@ -63,20 +56,23 @@ class ParamsEntry(Entry):
             raise InvalidInput("The parameters have a quote that is not closed.") from None
 
 
-def open_test(deck: "Dashboard", job: JobRecord) -> None:
-    kind = Choice("Kind", "i", ["test", *(["run now"] if deck.pulse.actor.has(RunJob.role) else [])])
+def open_test(services: ChangeServices, job: JobRecord) -> None:
+    kinds = ["test"]
+    if services.pulse.actor.has(RunJob.role):
+        kinds.append("run now")
+    kind = Choice("Kind", "i", kinds)
     biz = Entry("Business date", "b", "yesterday")
-    at, name = Entry("At", "a", "its first slot"), Entry("Name", "e", "optional")
-    params = ParamsEntry(deck, job.name)
+    at = Entry("At", "a", "its first slot")
+    name = Entry("Name", "e", "optional")
+    params = ParamsEntry(services, job.name, wide=True)
 
     def build() -> RunJob:
-        at.shown = name.shown = kind.value == "test"
-        if kind.value == "test":
+        is_test = kind.value == "test"
+        at.shown = name.shown = is_test
+        if is_test:
             return RunTest(
                 job.name, params.params, biz.text or "yesterday", at.text or None, name.text or None
             )
         return RunJob(job.name, params.params, biz.text or None)
 
-    deck.open(
-        PlanDialog(deck, "Start", f"a test or a run of {job.name}", build, [kind, biz, at, name, params])
-    )
+    open_plan(services, "Start", f"a test or a run of {job.name}", build, [kind, biz, at, name, params])

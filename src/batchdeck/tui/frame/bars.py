@@ -1,94 +1,156 @@
 """The lines above and below the panel: the header, notices and the footer."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import NamedTuple, Protocol
 
 from batchdeck.model.text import first_few
 from batchdeck.model.times import SECOND, format_duration, local
-from batchdeck.tui.actions.action import Offer, key_name
-from batchdeck.tui.kit.figures import hint
-from batchdeck.tui.kit.spans import Line, Span, clickable, gap, joined, spread, styled, tinted, width_of
+from batchdeck.operations.context import Context
+from batchdeck.operations.queries.engine import Pulse
+from batchdeck.tui.embedding import EngineHost
+from batchdeck.tui.kit.chores import Chores
+from batchdeck.tui.kit.figures import hint, key_name
+from batchdeck.tui.kit.spans import Line, Span, clickable, fit, gap, joined, spread, styled, tinted, width_of
+from batchdeck.tui.monitor import Monitor
 
-if TYPE_CHECKING:
-    from batchdeck.tui.app import Dashboard
-
-
-def header(deck: "Dashboard", width: int) -> Line:
-    pulse = deck.pulse
-    engine, alarming = _engine(deck)
-    used, slots = sum(group.used for group in pulse.groups), sum(group.places for group in pulse.groups)
-    workers = len({name for group in pulse.groups for name in group.workers})
-    who = f"{pulse.actor.name} ({pulse.actor.role})" if deck.context.at_gate else ""
-    name = [Span(" batchdeck", "title"), Span(" · ", "faint"), Span(deck.context.home.root.name, "bold")]
-    clock = styled(f"{local(pulse.now, pulse.zone):%H:%M:%S %Z} ")
-    extras = [
-        styled(who, "quiet") if who else [],
-        [Span("places ", "quiet"), Span(f"{used}/{slots}", "warn" if used >= slots else "")],
-        [Span("workers ", "quiet"), Span(workers)] if workers else [],
-    ]
-    while extras and min(width_of(name), 22) + width_of(joined([engine, *extras, clock], "   ")) >= width:
-        extras.pop()
-    line = spread(name, joined([engine, *extras, clock], "   "), width)
-    return tinted(line, "alarm") if alarming else line
+_MOST_NOTICES = 3
+_NAME_KEPT = 22  # cells of the home's name that the header's other parts never push out
 
 
-def _engine(deck: "Dashboard") -> tuple[Line, bool]:
-    pulse, host = deck.pulse, deck.host
-    if deck.monitor.outage:
-        return styled("✗ no database", "bold"), True
-    if not pulse.running:
-        if host and (host.starting or host.holds or not deck.has_opened):
-            return styled("○ engine: starting", "quiet"), False
-        offer = styled("✗ no engine" + (" · S starts one" if host and pulse.deployed else ""), "bold")
-        return clickable(offer, partial(deck.page.perform, "start_engine")), True
+class StatusSources(Protocol):
+    """What the header and the notices tell of."""
+
+    context: Context
+    monitor: Monitor
+    chores: Chores
+    engine_host: EngineHost | None
+    has_opened: bool
+
+    def perform(self, name: str) -> None: ...
+
+
+class StatusBars:
+    def __init__(self, sources: StatusSources) -> None:
+        self._sources = sources
+
+    def header(self, width: int) -> Line:
+        pulse = self._sources.monitor.pulse
+        home = self._sources.context.home.root.name
+        name = [Span(" batchdeck", "title"), Span(" · ", "faint"), Span(home, "bold")]
+        clock = styled(f"{local(pulse.now, pulse.zone):%H:%M:%S %Z} ")
+        engine, alarming = self._engine_state()
+        extras = self._extras(pulse)
+        room = width - min(width_of(name), _NAME_KEPT)
+        while extras and width_of(joined([engine, *extras, clock], "   ")) >= room:
+            extras.pop()
+        line = spread(name, joined([engine, *extras, clock], "   "), width)
+        return tinted(line, "alarm") if alarming else line
+
+    def _extras(self, pulse: Pulse) -> list[Line]:
+        """Return the parts of the header that may be left out, the most important first."""
+        used = sum(group.used for group in pulse.groups)
+        places = sum(group.places for group in pulse.groups)
+        workers = {name for group in pulse.groups for name in group.workers}
+        extras = []
+        if self._sources.context.at_gate:
+            extras.append(styled(f"{pulse.actor.name} ({pulse.actor.role})", "quiet"))
+        extras.append([Span("places ", "quiet"), Span(f"{used}/{places}", "warn" if used >= places else "")])
+        if workers:
+            extras.append([Span("workers ", "quiet"), Span(len(workers))])
+        return extras
+
+    def _engine_state(self) -> tuple[Line, bool]:
+        """Return how the engine is, and whether that is alarming."""
+        monitor, host = self._sources.monitor, self._sources.engine_host
+        pulse = monitor.pulse
+        if monitor.outage:
+            return styled("✗ no database", "bold"), True
+        if not pulse.running:
+            if host and (host.is_active or not self._sources.has_opened):
+                return styled("○ engine: starting", "quiet"), False
+            text = "✗ no engine"
+            if host and pulse.deployed:
+                text += " · S starts one"
+            return clickable(styled(text, "bold"), partial(self._sources.perform, "start_engine")), True
+        mode = "here" if host and host.holds else pulse.mode
+        ago = _heartbeat_age(pulse)
+        if pulse.silent:
+            return styled(f"✗ engine: {mode}, silent for {ago}", "bold"), True
+        return [
+            Span("● ", "good"),
+            Span("engine: ", "quiet"),
+            Span(mode),
+            Span(f", {ago} ago", "quiet"),
+        ], False
+
+    def notices(self, width: int) -> list[Line]:
+        """Return a line for each long chore, and for each thing that is amiss."""
+        sources = self._sources
+        lines = [fit(styled(f" ↻ {text}", "busy"), width) for text in sources.chores.under_way()]
+        lines += [_notice(text, [], width) for text in _troubles(sources.monitor)]
+        undeployed = _undeployed(sources.monitor)
+        if undeployed:
+            way_out = hint("D", "review and deploy ", partial(sources.perform, "deploy"))
+            lines.append(_notice(undeployed, [] if sources.context.at_gate else way_out, width))
+        return lines[:_MOST_NOTICES]
+
+
+def _heartbeat_age(pulse: Pulse) -> str:
     # In whole seconds of the clock, so that both change in one redraw.
-    age = pulse.now // SECOND - (pulse.heartbeat_at or pulse.now) // SECOND
-    ago = format_duration(age * SECOND) if age > 0 else "0s"
-    mode = "here" if host and host.holds else pulse.mode
-    if pulse.silent:
-        return styled(f"✗ engine: {mode}, silent for {ago}", "bold"), True
-    return [Span("● ", "good"), Span("engine: ", "quiet"), Span(mode), Span(f", {ago} ago", "quiet")], False
+    seconds = pulse.now // SECOND - (pulse.heartbeat_at or pulse.now) // SECOND
+    if seconds > 0:
+        return format_duration(seconds * SECOND)
+    return "0s"
 
 
-def notices(deck: "Dashboard", width: int) -> list[Line]:
-    pulse, monitor = deck.pulse, deck.monitor
-    paused = [group.name for group in pulse.groups if group.paused]
-    idle = [group.name for group in pulse.groups if group.uses_workers and not group.workers]
-    whole = len(paused) == len(pulse.groups)
-    found: list[tuple[object, str | None, str | None]] = [
-        (monitor.outage, monitor.outage, None),
-        (pulse.trouble, pulse.trouble, None),
-        (
-            paused,
-            f"{'The engine' if whole else f'Group {first_few(paused)}'} is paused: no new try starts.",
-            None,
-        ),
-        (idle, f"Group {first_few(idle)} has no worker; start one with `batchdeck worker`.", None),
-        (not pulse.deployed, "Nothing is deployed yet.", "deploy"),
-        (pulse.deployed and monitor.files_differ, "Job files differ from what is deployed.", "deploy"),
-    ]
-    lines = [spread(styled(f" ↻ {words()}", "busy"), [], width) for words in deck.chores.values()]
-    for _, text, action in (one for one in found if one[0]):
-        offered = action and not deck.context.at_gate
-        way_out = hint("D", "review and deploy ", partial(deck.page.perform, "deploy")) if offered else []
-        lines.append(tinted(spread(styled(f" ▲ {text}"), way_out, width), "notice"))
-    return lines[:3]
+def _troubles(monitor: Monitor) -> list[str]:
+    groups = monitor.pulse.groups
+    troubles = [text for text in (monitor.outage, monitor.pulse.trouble) if text]
+    paused = [group.name for group in groups if group.paused]
+    if paused and len(paused) == len(groups):
+        troubles.append("The engine is paused: no new try starts.")
+    elif paused:
+        troubles.append(f"Group {first_few(paused)} is paused: no new try starts.")
+    idle = [group.name for group in groups if group.uses_workers and not group.workers]
+    if idle:
+        troubles.append(f"Group {first_few(idle)} has no worker; start one with `batchdeck worker`.")
+    return troubles
 
 
-def footer(offers: Sequence[Offer], width: int) -> Line:
-    """As many as fit, by their rank; those of rank 0 always do."""
+def _undeployed(monitor: Monitor) -> str | None:
+    if not monitor.pulse.deployed:
+        return "Nothing is deployed yet."
+    if monitor.files_differ:
+        return "Job files differ from what is deployed."
+    return None
 
-    def one(offer: Offer) -> Line:
-        action = offer.action
-        key = action.keys[0]
-        line = hint(key if len(key_name(key)) == 1 else key_name(key).lower(), action.label, offer.perform)
-        return tinted(line, "off") if offer.reason else line
 
-    ranked = sorted(offers, key=lambda offer: offer.action.rank or 0)
-    right = [*joined(one(offer) for offer in ranked if not offer.action.rank), gap()]
+def _notice(text: str, way_out: Line, width: int) -> Line:
+    return tinted(spread(styled(f" ▲ {text}"), way_out, width), "notice")
+
+
+class FooterHint(NamedTuple):
+    rank: int  # 0 is at the right
+    key: str
+    label: str
+    perform: Callable[[], object]
+    dimmed: bool
+
+    def draw(self) -> Line:
+        key = key_name(self.key)
+        if len(key) > 1:
+            key = key.lower()
+        line = hint(key, self.label, self.perform)
+        return tinted(line, "off") if self.dimmed else line
+
+
+def footer(hints: Sequence[FooterHint], width: int) -> Line:
+    """Return as many hints as fit, by their rank. Those of rank 0 always do."""
+    ranked = sorted(hints, key=lambda entry: entry.rank)
+    right = [*joined(entry.draw() for entry in ranked if entry.rank == 0), gap()]
     left: list[Line] = []
-    for line in (one(offer) for offer in ranked if offer.action.rank):
+    for line in (entry.draw() for entry in ranked if entry.rank > 0):
         if width_of(joined([*left, line, right])) >= width:
             break
         left.append(line)

@@ -8,46 +8,63 @@ from batchdeck.model.nodes import NodeStatus
 from batchdeck.model.times import local, near
 from batchdeck.operations.queries.rows import InstanceRow, NodeRow
 from batchdeck.tui.kit.columns import Column
-from batchdeck.tui.kit.figures import badge, duration, glyph, time_bar
+from batchdeck.tui.kit.figures import guide, time_bar
+from batchdeck.tui.kit.rows import Row
 from batchdeck.tui.kit.spans import Line, Span, fit, gap, styled, width_of
-from batchdeck.tui.kit.table import Row
-from batchdeck.tui.statuses import look_of
+from batchdeck.tui.statuses import badge, duration, glyph, look_of, spelled_out
 from batchdeck.tui.subjects import NodeOf
 
 
 def when(row: InstanceRow, moment: int | None) -> str:
-    return near(moment, row.now, row.job.zone) if moment else ""
+    if not moment:
+        return ""
+    return near(moment, row.now, row.job.zone)
 
 
 def _short_slot(row: InstanceRow) -> str:
     slot, now = local(row.instance.slot, row.job.zone), local(row.now, row.job.zone)
-    days = abs(slot.date() - now.date()).days
-    day = (
-        "today" if not days else f"{slot:%a}" if days < 4 else f"{slot:%m-%d}" if days < 180 else f"{slot:%F}"
-    )
+    days_away = abs(slot.date() - now.date()).days
+    if days_away == 0:
+        day = "today"
+    elif days_away < 4:
+        day = f"{slot:%a}"
+    elif days_away < 180:
+        day = f"{slot:%m-%d}"
+    else:
+        day = f"{slot:%F}"
     return f"{day:<5} {slot:%H:%M}"
 
 
 def took(row: InstanceRow) -> Line:
-    return styled(duration(row.instance.took(row.now)), "warn" if row.instance.is_slow(row.now) else "quiet")
+    tone = "warn" if row.instance.is_slow(row.now) else "quiet"
+    return styled(duration(row.instance.took(row.now)), tone)
 
 
 def job_name(row: InstanceRow, tone: str = "") -> Line:
-    kind = f" {row.instance.kind}" if row.instance.kind != Kind.SCHEDULED else ""
-    return [Span(row.job.name, tone), Span(kind, "faint"), Span(" ▲" if row.alerted else "", "warn")]
+    line = styled(row.job.name, tone)
+    if row.instance.kind != Kind.SCHEDULED:
+        line.append(Span(f" {row.instance.kind}", "faint"))
+    if row.alerted:
+        line.append(Span(" ▲", "warn"))
+    return line
 
 
 def reason(row: InstanceRow) -> Line:
-    tone = look_of(row.instance.status.value).tone
-    needs_someone = (
-        row.instance.run.stale
-        or row.instance.waiting_for in (BlockerKind.CONFIRM, BlockerKind.FILE)
-        or row.instance.is_slow(row.now)
-    )
-    return [
-        Span(row.why, "bad" if tone == "bad" else "warn" if needs_someone else "quiet"),
-        Span(" (seen)" if row.instance.acked else "", "faint"),
-    ]
+    """Return why the instance stands as it does, in a tone that says whether it needs someone."""
+    line = styled(row.why, _reason_tone(row))
+    if row.instance.acked:
+        line.append(Span(" (seen)", "faint"))
+    return line
+
+
+def _reason_tone(row: InstanceRow) -> str:
+    instance = row.instance
+    if look_of(instance.status.value).tone == "bad":
+        return "bad"
+    waits_on_outside = instance.waiting_for in (BlockerKind.CONFIRM, BlockerKind.FILE)
+    if instance.run.stale or waits_on_outside or instance.is_slow(row.now):
+        return "warn"
+    return "quiet"
 
 
 STATUS = Column("status", lambda row: badge(row.status_word), order="status")
@@ -77,22 +94,24 @@ COLUMNS = (
 )
 
 
-def guide(last: bool, indent: int = 0) -> Line:
-    return [gap(indent), Span("╰ " if last else "├ ", "edge")]
-
-
 def node_stretch(row: InstanceRow, node: NodeRow) -> tuple[int | None, int | None]:
+    """Return when a node started and ended. One that is running counts up to now."""
     state = node.state
-    return state.started_at, row.now if state.status == NodeStatus.RUNNING else state.ended_at
+    if state.status == NodeStatus.RUNNING:
+        return state.started_at, row.now
+    return state.started_at, state.ended_at
 
 
-def node_took(row: InstanceRow, node: NodeRow) -> str:
-    start, end = node_stretch(row, node)
+def time_between(start: int | None, end: int | None) -> str:
     return duration(end - start) if start and end else ""
 
 
+def node_took(row: InstanceRow, node: NodeRow) -> str:
+    return time_between(*node_stretch(row, node))
+
+
 def whole_stretch(row: InstanceRow, nodes: Sequence[NodeRow]) -> tuple[int, int]:
-    """Of the present run; nodes kept from an earlier one lie before it."""
+    """Return the start and end of the present run. Nodes kept from an earlier one lie before it."""
     moments = [moment for node in nodes for moment in node_stretch(row, node) if moment] or [0]
     return max(min(moments), row.instance.run.started_at or 0), max(moments)
 
@@ -102,14 +121,17 @@ def node_bar(row: InstanceRow, node: NodeRow, whole: tuple[int, int], width: int
 
 
 def node_note(node: NodeRow) -> Line:
-    status = node.state.status
-    word = status.value.replace("_", " ")
-    return styled(f"{word}: {node.note}" if node.note else word, look_of(status.value).tone)
+    status = node.state.status.value
+    text = spelled_out(status)
+    if node.note:
+        text += f": {node.note}"
+    return styled(text, look_of(status).tone)
 
 
 def node_lines(
     row: InstanceRow, nodes: Sequence[NodeRow], parent: Hashable, indent: Line | None = None
 ) -> list[Row]:
+    """Return a row for each node, to go inside its instance's row."""
     whole = whole_stretch(row, nodes)
     longest = max((width_of(styled(node.node.name)) for node in nodes), default=0)
 
@@ -129,7 +151,7 @@ def node_lines(
             (parent, node.node.name),
             NodeOf(row, node),
             parent,
-            prefix=[*(indent or ()), *guide(node is nodes[-1])],
+            prefix=[*(indent or ()), *guide(last=node is nodes[-1])],
             line=partial(draw, node),
         )
         for node in nodes
@@ -137,12 +159,13 @@ def node_lines(
 
 
 def instance_line(row: InstanceRow, width: int) -> Line:
-    """An instance inside its job's row."""
-    kind = f"{row.instance.kind}  " if row.instance.kind != Kind.SCHEDULED else ""
-    return [
+    """Return an instance as it is shown inside its job's row."""
+    line = [
         *fit(badge(row.status_word), 11 if len(row.status_word) < 10 else 18),
         Span(f" {when(row, row.instance.slot):<16}", "quiet"),
         *fit(took(row), 7, right=True),
-        Span(f"  {kind}", "faint"),
-        *reason(row),
+        gap(2),
     ]
+    if row.instance.kind != Kind.SCHEDULED:
+        line.append(Span(f"{row.instance.kind}  ", "faint"))
+    return line + reason(row)

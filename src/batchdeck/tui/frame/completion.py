@@ -2,28 +2,26 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import TYPE_CHECKING
 
 from batchdeck.model.times import MINUTE
 from batchdeck.operations.queries.listing import filter_values
-
-if TYPE_CHECKING:
-    from batchdeck.tui.app import Dashboard
+from batchdeck.tui.services import QueryServices
 
 
 class StoredValues:
-    def __init__(self, deck: "Dashboard") -> None:
-        self._deck = deck
+    def __init__(self, services: QueryServices) -> None:
+        self._services = services
         self._values: dict[str, list[str]] = {}
         self._asked_at: dict[str, int] = {}
 
     def of(self, key: str) -> Sequence[str]:
-        deck = self._deck
-        if deck.pulse.now - self._asked_at.get(key, 0) > MINUTE:
-            self._asked_at[key] = deck.pulse.now
-            deck.background.run(
-                partial(filter_values, deck.context, key),
-                partial(self._values.__setitem__, key),
-                lambda _: None,
-            )
+        """Return the values that are at hand, and fetch newer ones if those are old."""
+        now, background = self._services.pulse.now, self._services.background
+        if now - self._asked_at.get(key, 0) > MINUTE:
+            self._asked_at[key] = now
+            fetch = partial(filter_values, self._services.context, key)
+            background.run(fetch, partial(self._keep, key), background.log_failure)
         return self._values.get(key, ())
+
+    def _keep(self, key: str, values: list[str]) -> None:
+        self._values[key] = values

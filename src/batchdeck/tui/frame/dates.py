@@ -15,7 +15,9 @@ class Dated(Pane[Any]):
 
     @property
     def day(self) -> date:
-        return local(self.deck.pulse.now, self.deck.pulse.zone).date() + self.days_from_today * ONE_DAY
+        return (
+            local(self.services.pulse.now, self.services.pulse.zone).date() + self.days_from_today * ONE_DAY
+        )
 
     def date_picker(self, label: str = "") -> Line:
         day = [Span(f" {label}".rstrip(), "quiet"), Span(f" {self.day:%a %Y-%m-%d} ", "bold")]

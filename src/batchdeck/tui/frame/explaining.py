@@ -1,7 +1,6 @@
 """What the strip says about the instance, node or job under the cursor."""
 
 from functools import partial
-from typing import TYPE_CHECKING
 
 from batchdeck.logs import last_lines
 from batchdeck.model.jobs import JobRecord
@@ -14,21 +13,69 @@ from batchdeck.operations.queries.rows import InstanceRow
 from batchdeck.operations.queries.why import Explanation, why
 from batchdeck.tui.frame.pane import Aside
 from batchdeck.tui.kit.background import Lane
-from batchdeck.tui.kit.figures import badge, duration, glyph, shell
-from batchdeck.tui.kit.spans import Line, Span, gap, joined, styled
+from batchdeck.tui.kit.figures import dotted, quoted_log, remarks, shell
+from batchdeck.tui.kit.spans import Line, Span, gap, styled
+from batchdeck.tui.services import QueryServices
+from batchdeck.tui.statuses import badge, duration, glyph
 from batchdeck.tui.subjects import Bundle, NodeOf
 
-if TYPE_CHECKING:
-    from batchdeck.tui.app import Dashboard
-
 _CURSOR_AT_REST = 0.08
-_Found = Explanation | JobRow | list[str] | None
+_Found = Explanation | JobRow | list[str] | None  # for an instance, a job, or a node's end of its log
+
+
+class Explainer:
+    """Looks up more about the row under the cursor, once the cursor rests on it."""
+
+    def __init__(self, services: QueryServices) -> None:
+        self._services = services
+        self._lane = Lane(services.background)
+        self._subject: object = None
+        self._found: _Found = None
+
+    def follow(self, subject: object) -> None:
+        if subject is self._subject:
+            return
+        delay = 0.0
+        if _identity(subject) != _identity(self._subject):
+            self._found = None
+            self._lane.drop()
+            delay = _CURSOR_AT_REST
+        self._subject = subject
+        if _identity(subject) and not self._lane.waiting:
+            look_up = partial(_look_up, self._services.context, subject)
+            self._lane.ask(look_up, self._keep, self._services.background.log_failure, delay)
+
+    def _keep(self, found: _Found) -> None:
+        self._found = found
+
+    def describe(self, subject: object, height: int) -> Aside:
+        """Return what is known of the subject: from its row at first, and later from the look-up too."""
+        match subject, self._found:
+            case InstanceRow() as row, Explanation() as explanation:
+                return _explained_instance(row, explanation, height)
+            case InstanceRow() as row, _:
+                return Aside(_instance_name(row), _overview(row, row.why))
+            case NodeOf() as node, list() as log_tail:
+                return Aside(_node_title(node), [quoted_log(line) for line in log_tail[-height:]])
+            case NodeOf() as node, _:
+                return Aside(_node_title(node), [])
+            case JobRecord() as job, JobRow() as job_row:
+                return Aside(_job_title(job), _job_lines(job, job_row))
+            case JobRecord() as job, _:
+                return Aside(_job_title(job), [])
+            case Bundle() as bundle, _:
+                reach = styled(f"A change applies to all {len(bundle.members):,}.", "quiet")
+                return Aside(styled(bundle.name, "bold"), [reach])
+        return Aside([], [])
 
 
 def _identity(subject: object) -> object:
+    """Return what stays the same when a subject is fetched again, or None if there is nothing to look up."""
     if isinstance(subject, NodeOf):
         return subject.row.id, subject.name
-    return (type(subject), subject.id) if isinstance(subject, (InstanceRow, JobRecord)) else None
+    if isinstance(subject, (InstanceRow, JobRecord)):
+        return type(subject), subject.id
+    return None
 
 
 def _look_up(context: Context, subject: object) -> _Found:
@@ -38,113 +85,80 @@ def _look_up(context: Context, subject: object) -> _Found:
         return job_rows(context, [subject.name])[0]
     if isinstance(subject, NodeOf) and context.actor().reads_logs_of(subject.row.instance):
         tries = logs_of(context, subject.row.id).chosen(subject.name)
-        return last_lines(tries[-1].log, 6) if tries else []
+        if tries:
+            return last_lines(tries[-1].log, 6)
     return None
 
 
-class Explainer:
-    def __init__(self, deck: "Dashboard") -> None:
-        self._context = deck.context
-        self._lane = Lane(deck.background)
-        self._subject: object = None
-        self._found: _Found = None
-
-    def follow(self, subject: object) -> None:
-        if subject is self._subject:
-            return
-        same, self._subject = _identity(subject) == _identity(self._subject), subject
-        if not same:
-            self._found = None
-            self._lane.drop()
-        if _identity(subject) and not self._lane.waiting:
-            ask = partial(_look_up, self._context, subject)
-            self._lane.ask(ask, self._keep, lambda _: None, 0 if same else _CURSOR_AT_REST)
-
-    def _keep(self, found: _Found) -> None:
-        self._found = found
-
-    def describe(self, subject: object, height: int) -> Aside:
-        found = self._found
-        if isinstance(subject, InstanceRow):
-            return _instance(subject, found if isinstance(found, Explanation) else None, height)
-        if isinstance(subject, NodeOf):
-            title = [
-                styled(subject.row.name, "quiet"),
-                styled(subject.name, "bold"),
-                badge(subject.node.state.status.value),
-            ]
-            tail = found[-height:] if isinstance(found, list) else []
-            return Aside(joined(title, " · "), [quoted_log(line) for line in tail])
-        if isinstance(subject, JobRecord):
-            return _job(subject, found if isinstance(found, JobRow) else None)
-        if isinstance(subject, Bundle):
-            return Aside(
-                styled(subject.name, "bold"),
-                [styled(f"A change applies to all {len(subject.members):,}.", "quiet")],
-            )
-        return Aside([], [])
+def stakes(explanation: Explanation) -> Line:
+    """Return how much an instance blocks, and which baselines it puts at risk."""
+    parts = []
+    if explanation.blocks:
+        parts.append(styled(f"blocks {explanation.blocks:,}", "warn"))
+    if explanation.at_risk:
+        parts.append(styled(f"{first_few(explanation.at_risk, 2)} at risk", "bad"))
+    return dotted(*parts)
 
 
-def quoted_log(text: str) -> Line:
-    return [Span("│ ", "faint"), Span(text)]
+def _instance_name(row: InstanceRow) -> Line:
+    return [Span(row.job.name, "bold"), Span(f" #{row.id}", "quiet")]
 
 
-def stakes(found: Explanation) -> list[Line]:
-    blocks = [styled(f"blocks {found.blocks:,}", "warn")] if found.blocks else []
-    return blocks + ([styled(f"{first_few(found.at_risk, 2)} at risk", "bad")] if found.at_risk else [])
+def _headline(row: InstanceRow, text: str) -> list[Line]:
+    if not text:
+        return []
+    return [[glyph(row.status_word), gap(), Span(text)]]
 
 
-def _instance(row: InstanceRow, found: Explanation | None, height: int) -> Aside:
-    name = [Span(row.job.name, "bold"), Span(f" #{row.id}", "quiet")]
-    title = joined([name, *(stakes(found) if found else ())], " · ")
-    headline = found.headline if found else row.why
-    lines = [[glyph(row.status_word), gap(), Span(headline)]] if headline else []
-    cause = found.causes[0] if found and found.causes else None
-    if not cause:
-        return Aside(title, [*lines, _facts(row), styled(row.definition.description, "faint")])
+def _overview(row: InstanceRow, headline: str) -> list[Line]:
+    return [*_headline(row, headline), _facts(row), styled(row.definition.description, "faint")]
+
+
+def _explained_instance(row: InstanceRow, explanation: Explanation, height: int) -> Aside:
+    title = dotted(_instance_name(row), stakes(explanation))
+    if not explanation.causes:
+        return Aside(title, _overview(row, explanation.headline))
+    cause = explanation.causes[0]
+    lines = _headline(row, explanation.headline)
     if cause.row.id != row.id:
-        named = [
-            Span("Root cause: ", "quiet"),
-            glyph(cause.row.status_word),
-            gap(),
-            Span(cause.row.name, "bold"),
-        ]
-        lines.append([*named, Span(f"  {cause.headline}")])
+        name = [glyph(cause.row.status_word), gap(), Span(cause.row.name, "bold")]
+        lines.append([Span("Root cause: ", "quiet"), *name, Span(f"  {cause.headline}")])
     commands = [shell(command) for command in cause.commands[:1]]
-    room = height - len(lines) - (len(commands) if height > 2 else 0)
-    tail = [quoted_log(line) for line in cause.log_tail[-room:]] if room > 0 else []
-    return Aside(title, [*lines, *tail, *commands, _facts(row)])
+    room = height - len(lines)
+    if height > 2:  # in a lower strip the log matters more than the command
+        room -= len(commands)
+    if room > 0:
+        lines += [quoted_log(line) for line in cause.log_tail[-room:]]
+    return Aside(title, [*lines, *commands, _facts(row)])
 
 
 def _facts(row: InstanceRow) -> Line:
-    one = row.instance
-    said_of_it = [
-        f"{one.kind} for {one.biz_date}",
-        f"run {one.run.number}" if one.run.number > 1 else "",
-        f"started {near(one.run.started_at, row.now, row.job.zone)}" if one.run.started_at else "",
-        f"usually {duration(one.run.usual)}" if one.run.usual else "",
-        f"{row.job.project}/{row.job.workflow}",
-        row.job.owner,
-    ]
-    return joined((styled(text, "quiet") for text in said_of_it if text), " · ")
+    instance, run = row.instance, row.instance.run
+    texts = [f"{instance.kind} for {instance.biz_date}"]
+    if run.number > 1:
+        texts.append(f"run {run.number}")
+    if run.started_at:
+        texts.append(f"started {near(run.started_at, row.now, row.job.zone)}")
+    if run.usual:
+        texts.append(f"usually {duration(run.usual)}")
+    return remarks([*texts, f"{row.job.project}/{row.job.workflow}", row.job.owner])
 
 
-def _job(job: JobRecord, found: JobRow | None) -> Aside:
-    title = joined(
-        [styled(job.name, "bold"), styled(f"v{job.version}", "quiet"), badge(job.state.value)], " · "
-    )
-    if not found:
-        return Aside(title, [])
-    definition = found.definition
-    needs = [dependency.job for dependency in definition.depends_on]
-    said_of_it = [
-        found.schedule,
-        count(len(definition.nodes), "node"),
-        f"needs {first_few(needs)}" if needs else "",
-        job.owner,
-    ]
-    lines = [
-        joined((styled(text, "quiet") for text in said_of_it if text), " · "),
-        styled(definition.runbook, "code"),
-    ]
-    return Aside(title, ([styled(definition.description)] if definition.description else []) + lines)
+def _node_title(subject: NodeOf) -> Line:
+    status = badge(subject.node.state.status.value)
+    return dotted(styled(subject.row.name, "quiet"), styled(subject.name, "bold"), status)
+
+
+def _job_title(job: JobRecord) -> Line:
+    return dotted(styled(job.name, "bold"), styled(f"v{job.version}", "quiet"), badge(job.state.value))
+
+
+def _job_lines(job: JobRecord, row: JobRow) -> list[Line]:
+    definition = row.definition
+    texts = [row.schedule, count(len(definition.nodes), "node")]
+    if definition.depends_on:
+        texts.append(f"needs {first_few([dependency.job for dependency in definition.depends_on])}")
+    lines = [remarks([*texts, job.owner]), styled(definition.runbook, "code")]
+    if definition.description:
+        lines.insert(0, styled(definition.description))
+    return lines

@@ -7,7 +7,7 @@ from typing import Any, Generic, TypeVar
 from batchdeck.model.filters import matches, parse_filter
 from batchdeck.model.times import near
 from batchdeck.tui.frame.table_pane import Answer, TablePane, TableState
-from batchdeck.tui.kit.table import Row
+from batchdeck.tui.kit.rows import Row
 
 T = TypeVar("T")
 
@@ -18,43 +18,52 @@ def in_order(items: Sequence[T], state: TableState) -> list[T]:
     return list(items)
 
 
-class ListPane(TablePane, Generic[T]):
+class ListPane(TablePane[None], Generic[T]):
     opens_rows = False  # before anyone asks
 
     @abstractmethod
     def items(self) -> Sequence[T]:
-        """Runs in a thread."""
+        """Return the whole list. This runs in a thread."""
 
     @abstractmethod
     def key_of(self, item: T) -> Hashable: ...
 
     @abstractmethod
     def fields(self, item: T) -> Mapping[str, Any]:
-        """What the filter looks at: a value for each key of the vocabulary, and for bare words."""
+        """Return what the filter looks at: a value for each key of the vocabulary, and for bare words."""
 
     def inside(self, item: T) -> list[Row] | None:
-        """The rows that it opens into."""
+        """Return the rows that an item opens into."""
         return None
 
     def when(self, moment: int | None) -> str:
-        return near(moment, self.deck.pulse.now, self.deck.pulse.zone) if moment else ""
+        if not moment:
+            return ""
+        return near(moment, self.services.pulse.now, self.services.pulse.zone)
 
-    def fetch(self, state: TableState) -> Answer:
-        terms, pulse = parse_filter(state.filter, self.vocabulary), self.deck.pulse
-        every = [(item, self.fields(item)) for item in self.items()]
-        found = [item for item, fields in every if matches(terms, fields, pulse.zone, pulse.now)]
-        rows = []
-        for item in in_order(found, state):
-            key, inside = self.key_of(item), self.inside(item)
-            is_open = state.opened.get(key, self.opens_rows)
-            rows += [
-                Row(key, item, open=is_open if inside else None),
-                *(inside if inside and is_open else ()),
-            ]
-        values = {
-            key: sorted(
-                {value for _, fields in every if (value := fields.get(key)) and isinstance(value, str)}
-            )
-            for key in self.vocabulary
-        }
-        return Answer(rows, len(found), len(every), values=values)
+    def fetch(self, state: TableState) -> Answer[None]:
+        terms = parse_filter(state.filter, self.vocabulary)
+        pulse = self.services.pulse
+        items = self.items()
+        all_fields = [self.fields(item) for item in items]
+        found = [
+            item
+            for item, fields in zip(items, all_fields, strict=True)
+            if matches(terms, fields, pulse.zone, pulse.now)
+        ]
+        rows = [row for item in in_order(found, state) for row in self._rows_of(item, state)]
+        values = {key: _texts_under(key, all_fields) for key in self.vocabulary}
+        return Answer(rows, len(found), len(items), values=values)
+
+    def _rows_of(self, item: T, state: TableState) -> list[Row]:
+        key, inside = self.key_of(item), self.inside(item)
+        if not inside:
+            return [Row(key, item)]
+        if state.opened.get(key, self.opens_rows):
+            return [Row(key, item, open=True), *inside]
+        return [Row(key, item, open=False)]
+
+
+def _texts_under(key: str, all_fields: Sequence[Mapping[str, Any]]) -> list[str]:
+    values = (fields.get(key) for fields in all_fields)
+    return sorted({value for value in values if value and isinstance(value, str)})

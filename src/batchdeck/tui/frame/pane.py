@@ -2,16 +2,18 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 from batchdeck.tui.kit.background import Lane
-from batchdeck.tui.kit.spans import Line, centred, styled, wrapped
+from batchdeck.tui.kit.figures import notice
+from batchdeck.tui.kit.scrolling import clamp
+from batchdeck.tui.kit.spans import Line, gap
+from batchdeck.tui.services import PaneServices
 from batchdeck.tui.subjects import Selection
 
-if TYPE_CHECKING:
-    from batchdeck.tui.app import Dashboard
-
 T = TypeVar("T")
+
+_ALL_THE_WAY = 1 << 40  # more lines than any pane has
 
 
 class Aside(NamedTuple):
@@ -28,10 +30,10 @@ class Pane(ABC, Generic[T]):
     not_hinted: Sequence[str] = ()  # actions that would only clutter its footer
     seconds_fresh = 5.0  # the clock alone changes what is true, so it is fetched again after this
 
-    def __init__(self, deck: "Dashboard") -> None:
-        self.deck = deck
-        self.context = deck.context
-        self.lane = Lane(deck.background)
+    def __init__(self, services: PaneServices) -> None:
+        self.services = services
+        self.context = services.context
+        self.lane = Lane(services.background)
         self.loaded = False
         self.error: str | None = None
         self.height = 20
@@ -40,10 +42,11 @@ class Pane(ABC, Generic[T]):
 
     @abstractmethod
     def question(self) -> Callable[[], T]:
-        """What to run in a thread. It must not read state that keys change."""
+        """Return what to run in a thread. It must not read state that keys change."""
 
     @abstractmethod
-    def accept(self, answer: T) -> None: ...
+    def accept(self, answer: T) -> None:
+        """Keep what the question returned, to draw from."""
 
     @abstractmethod
     def draw(self, width: int, height: int) -> list[Line]: ...
@@ -52,11 +55,12 @@ class Pane(ABC, Generic[T]):
     def move(self, lines: int) -> None: ...
 
     def reload(self, delay: float = 0) -> None:
-        self._revision = self.deck.pulse.revision
+        self._revision = self.services.pulse.revision
         self.lane.ask(self.question(), self._answered, self.failed, delay)
 
     def keep_up(self) -> None:
-        moved = self._revision != self.deck.pulse.revision
+        """Fetch again if the store has changed, or if what is shown has grown old."""
+        moved = self._revision != self.services.pulse.revision
         if self.lane.has_rested(0.1 if moved else self.seconds_fresh):
             self.reload()
 
@@ -65,20 +69,20 @@ class Pane(ABC, Generic[T]):
         self.accept(answer)
         self.loaded = True
         self.catch_up()
-        self.deck.rows_arrived()
+        self.services.rows_arrived()
 
     def failed(self, error: Exception) -> None:
-        self.error, self.loaded = self.deck.error_text(error), True
+        self.error, self.loaded = self.services.error_text(error), True
         self._deferred.clear()
-        self.deck.rows_arrived()
+        self.services.rows_arrived()
 
     @property
     def ready(self) -> bool:
-        """Whether it shows what was last asked for."""
+        """Say whether it shows what was last asked for."""
         return self.loaded
 
     def when_ready(self, step: Callable[[], None]) -> None:
-        """A key typed ahead acts on the rows that are coming, not on those still showing."""
+        """Run a step once the rows have come, so that a key typed ahead does not act on the old ones."""
         self._deferred.append(step)
         self.catch_up()
 
@@ -86,33 +90,39 @@ class Pane(ABC, Generic[T]):
         while self._deferred and self.ready:
             self._deferred.pop(0)()
 
+    def placeholder_lines(self, width: int, height: int) -> list[Line]:
+        """Return what to draw while there is an error, or no answer yet."""
+        if self.error:
+            return notice(self.error, width, height, "bad")
+        return notice("Loading…", width, height, "faint")
+
     def selection(self) -> Selection:
         return Selection()
 
     def summary(self, width: int) -> Line:
-        """For the right end of the panel's top edge."""
+        """Return a few words for the right end of the panel's top edge."""
         return []
 
     def aside(self, width: int, height: int) -> Aside:
         return Aside([], [])
 
     def extent(self) -> tuple[float, float]:
-        """The part of the whole that is on screen, from 0 to 1."""
+        """Return the part of the whole that is on screen, from 0 to 1."""
         return 0, 1
 
     def takes(self, key: str) -> bool:
-        """Whether it used the key, as when text is being typed."""
+        """Say whether it used the key itself, as when text is being typed."""
         return False
 
     def paste(self, text: str) -> None:
-        """Only a pane with a text field uses it."""
+        """Take pasted text, if the pane has a text field."""
 
     def step_back(self) -> bool:
-        """Whether Esc had something to undo here."""
+        """Undo something for Esc, and say whether there was anything."""
         return False
 
     def clear_marks(self) -> None:
-        """Only a table has any."""
+        """Drop the marks, which only a table has."""
 
     def do_down(self) -> None:
         self.move(1)
@@ -133,23 +143,17 @@ class Pane(ABC, Generic[T]):
         self.move(1 - self.height)
 
     def do_top(self) -> None:
-        self.move(-(1 << 40))
+        self.move(-_ALL_THE_WAY)
 
     def do_bottom(self) -> None:
-        self.move(1 << 40)
-
-
-def notice(text: str, width: int, height: int, tone: str = "quiet") -> list[Line]:
-    """A few words in the middle of an empty pane."""
-    lines = [line for part in text.splitlines() for line in wrapped(styled(part, tone), min(width, 70))]
-    return [[]] * max((height - len(lines)) // 3, 0) + [centred(line, width) for line in lines]
+        self.move(_ALL_THE_WAY)
 
 
 class Document(Pane[T]):
     """Text that scrolls."""
 
-    def __init__(self, deck: "Dashboard") -> None:
-        super().__init__(deck)
+    def __init__(self, services: PaneServices) -> None:
+        super().__init__(services)
         self.content: T | None = None
         self.top = 0
         self.lines: list[Line] = []
@@ -169,14 +173,14 @@ class Document(Pane[T]):
     def draw(self, width: int, height: int) -> list[Line]:
         self.height = height
         if self.error or self.content is None:
-            return notice(self.error or "Loading…", width, height, "bad" if self.error else "faint")
+            return self.placeholder_lines(width, height)
         if self._written_for != width:
             self.lines, self._written_for = self.write(self.content, width - 1), width
         self.move(0)
-        return [[*styled(" "), *line] for line in self.lines[self.top : self.top + height]]
+        return [[gap(), *line] for line in self.lines[self.top : self.top + height]]
 
     def move(self, lines: int) -> None:
-        self.top = max(min(self.top + lines, len(self.lines) - self.height), 0)
+        self.top = clamp(self.top + lines, 0, len(self.lines) - self.height)
 
     def extent(self) -> tuple[float, float]:
         total = max(len(self.lines), self.height)

@@ -4,25 +4,27 @@ from abc import abstractmethod
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar, Generic, TypeVar
 
-from batchdeck.model.filters import Vocabulary
-from batchdeck.tui.dialogs.filters import FilterForm, saved_filters_menu
+from batchdeck.model.filters import Vocabulary, quoted
+from batchdeck.tui.dialogs.filters import FilterForm, SavedFilters, open_saved_filters
 from batchdeck.tui.frame.explaining import Explainer
-from batchdeck.tui.frame.pane import Aside, Pane, notice
-from batchdeck.tui.kit.columns import Column, Layout
+from batchdeck.tui.frame.pane import Aside, Pane
+from batchdeck.tui.kit.columns import Column, Layout, Sort
 from batchdeck.tui.kit.columns_dialog import ColumnsDialog
-from batchdeck.tui.kit.figures import hint
+from batchdeck.tui.kit.figures import dotted, hint, notice
 from batchdeck.tui.kit.filter_bar import FilterBar
 from batchdeck.tui.kit.menus import Item, Menu
+from batchdeck.tui.kit.rows import Row
 from batchdeck.tui.kit.spans import Line, clip, joined, styled, wrapped
-from batchdeck.tui.kit.table import Row, Table
+from batchdeck.tui.kit.table import Table
+from batchdeck.tui.services import PaneServices
 from batchdeck.tui.subjects import Selection
 
-if TYPE_CHECKING:
-    from batchdeck.tui.app import Dashboard
+Extra = TypeVar("Extra")
 
 _PAUSE_IN_TYPING = 0.03
+_WIDE = 110
 
 
 @dataclass(frozen=True)
@@ -38,63 +40,77 @@ class TableState:
 
 
 @dataclass
-class Answer:
+class Answer(Generic[Extra]):
+    """What a table's thread fetched."""
+
     rows: list[Row]
     matching: int | None = None
     total: int | None = None
-    start_on: Hashable = None
+    start_on: Hashable = None  # the key of the row for the cursor, when the table starts over
     values: dict[str, list[str]] = field(default_factory=dict)  # for completion
-    extra: Any = None
+    extra: Extra | None = None  # whatever else this kind of pane fetches with its rows
 
 
-class TablePane(Pane[Answer]):
+class TablePane(Pane[Answer[Extra]]):
     name: ClassVar[str]  # under which its choices are kept
     vocabulary: ClassVar[Vocabulary] = {}
-    default_sort: tuple[str, bool] | None = None
+    default_sort: Sort | None = None
     placeholder = "filter"
     empty = "There is nothing here."
     has_aside = True
     keeps_gone_rows = True
 
-    def __init__(self, deck: "Dashboard") -> None:
-        super().__init__(deck)
-        layout = Layout(self.columns(), deck.preferences.get(f"table:{self.name}", {}))
+    def __init__(self, services: PaneServices) -> None:
+        super().__init__(services)
+        layout = Layout(self.columns(), services.preferences.get(f"table:{self.name}", {}))
         self.table = Table(layout, self._clicked, self.sort_by)
-        self.table.sorted_by = tuple(layout.choices.get("sort", ())) or self.default_sort
-        self.bar = FilterBar(self.vocabulary, self.values_of, partial(self.start_over, _PAUSE_IN_TYPING))
-        self.explainer = Explainer(deck)
-        self.answer = Answer([])
-        self.opened: dict[Hashable, bool] = {}
+        self.table.sorted_by = layout.chosen_sort or self.default_sort
+        filter_changed = partial(self.start_over, _PAUSE_IN_TYPING)
+        self.bar = FilterBar(self.vocabulary, self.values_of, quoted, filter_changed)
+        self.saved_filters = SavedFilters(services.preferences, self.name)
+        self.explainer = Explainer(services)
+        self.answer: Answer[Extra] = Answer([])
+        self.opened: dict[Hashable, bool] = {}  # the rows that someone opened or closed
         self.starting_over = True
         self.width = 78
-        self._revealing = False
+        self._revealing = False  # whether a row was opened, and what is inside has yet to come
 
     @abstractmethod
     def columns(self) -> Sequence[Column]: ...
 
     @abstractmethod
-    def fetch(self, state: TableState) -> Answer:
-        """Runs in a thread."""
+    def fetch(self, state: TableState) -> Answer[Extra]:
+        """Return the rows. This runs in a thread."""
+
+    @property
+    def is_wide(self) -> bool:
+        """Say whether there is room for longer bars."""
+        return self.width >= _WIDE
 
     def values_of(self, key: str) -> Sequence[str]:
+        """Return the values that complete a key of the filter."""
         return self.answer.values.get(key, ())
 
     def state(self) -> TableState:
         table = self.table
-        name, descending = table.sorted_by or ("", False)
-        order = next((one for one in table.layout.columns if one.name == name and one.order), None)
-        held = None if self.starting_over or not table.rows else table.rows[table.family(table.cursor).start]
-        return TableState(self.bar.text, dict(self.opened), order, descending, held, self.height)
+        sort = table.sorted_by or Sort("")
+        sorted_columns = (column for column in table.layout.columns if column.name == sort.column)
+        order = next((column for column in sorted_columns if column.order), None)
+        held = None
+        if table.rows and not self.starting_over:
+            held = table.rows[table.family(table.cursor).start]
+        return TableState(self.bar.text, dict(self.opened), order, sort.descending, held, self.height)
 
-    def question(self) -> Callable[[], Answer]:
+    def question(self) -> Callable[[], Answer[Extra]]:
         return partial(self.fetch, self.state())
 
     def start_over(self, delay: float = 0) -> None:
+        """Fetch rows that have nothing to do with those shown, as after a new filter or order."""
         self.starting_over = True
         self.table.marks.drop_range()
         self.reload(delay)
 
-    def accept(self, answer: Answer) -> None:
+    def accept(self, answer: Answer[Extra]) -> None:
         self.answer = answer
         if self.starting_over:
             self.table.start_over(answer.rows, answer.start_on)
@@ -110,7 +126,7 @@ class TablePane(Pane[Answer]):
         return not (self.lane.waiting and (self.starting_over or self._revealing))
 
     def moved(self) -> None:
-        """The cursor or the rows have changed."""
+        """React to a change of the cursor or of the rows."""
         self.table.marks.follow(self.table.rows, self.table.cursor)
         self.explainer.follow(self.selection().current)
 
@@ -119,26 +135,39 @@ class TablePane(Pane[Answer]):
         return Selection(row.subject if row else None, self.table.marks.subjects())
 
     def count(self) -> Line:
+        """Return how many rows match and, under a filter, how many there are."""
         matching, total = self.answer.matching, self.answer.total
         if matching is None:
             return []
-        return styled(f"{matching:,}" + (f" of {total or 0:,}" if self.bar.text and total else ""), "quiet")
+        if self.bar.text and total:
+            return styled(f"{matching:,} of {total:,}", "quiet")
+        return styled(f"{matching:,}", "quiet")
 
     def draw(self, width: int, height: int) -> list[Line]:
         self.width, self.height = width, max(height - 2, 1)
-        marked = len(self.table.marks.subjects())
-        words = "in the range; V ends it" if self.table.marks.ranging else "marked"
-        right = joined([styled(f"● {marked:,} {words}", "up") if marked else [], self.count()], " · ")
-        if self.error:
-            right = clip(styled(f"✗ {self.error}", "bad"), max(width - len(self.bar.text) - 8, width // 3))
-        lines = [
-            self.bar.draw(width, self.placeholder, right),
-            *self.table.draw(width, height - 1),
-        ]
+        lines = [self.bar.draw(width, self.placeholder, self._beside_filter(width))]
+        lines += self.table.draw(width, height - 1)
         if not self.table.rows:
-            empty = "Nothing matches this filter. Esc clears it." if self.bar.text else self.empty
-            lines += notice(self.error or (empty if self.loaded else "Loading…"), width, height - 2)
+            lines += notice(self._why_empty(), width, height - 2)
         return lines
+
+    def _beside_filter(self, width: int) -> Line:
+        if self.error:
+            return clip(styled(f"✗ {self.error}", "bad"), max(width - len(self.bar.text) - 8, width // 3))
+        marked = len(self.table.marks.subjects())
+        if not marked:
+            return self.count()
+        words = "in the range; V ends it" if self.table.marks.ranging else "marked"
+        return dotted(styled(f"● {marked:,} {words}", "up"), self.count())
+
+    def _why_empty(self) -> str:
+        if self.error:
+            return self.error
+        if not self.loaded:
+            return "Loading…"
+        if self.bar.text:
+            return "Nothing matches this filter. Esc clears it."
+        return self.empty
 
     def aside(self, width: int, height: int) -> Aside:
         if self.error:
@@ -147,9 +176,12 @@ class TablePane(Pane[Answer]):
             keys = hint("tab", "complete"), hint("↑↓", "choose"), hint("enter", "keep"), hint("esc", "undo")
             return Aside(joined(keys), self.bar.draw_completions(width, height))
         row = self.table.current
-        return self.describe(row.subject, width, height) if row else Aside([], [])
+        if row is None:
+            return Aside([], [])
+        return self.describe(row.subject, width, height)
 
     def describe(self, subject: Any, width: int, height: int) -> Aside:
+        """Return what the strip says of the row under the cursor."""
         return self.explainer.describe(subject, height)
 
     def extent(self) -> tuple[float, float]:
@@ -158,9 +190,10 @@ class TablePane(Pane[Answer]):
         return table.top / total, (table.top + table.height) / total
 
     def takes(self, key: str) -> bool:
-        if editing := self.bar.editing:
-            self.bar.press(key)
-        return editing
+        if not self.bar.editing:
+            return False
+        self.bar.press(key)
+        return True
 
     def paste(self, text: str) -> None:
         self.bar.paste(text)
@@ -178,37 +211,49 @@ class TablePane(Pane[Answer]):
         self.table.move_to(self.table.cursor + lines)
         self.moved()
 
+    def move_to(self, index: int) -> None:
+        self.move(index - self.table.cursor)
+
     def _clicked(self, index: int, on_arrow: bool) -> None:
         again = index == self.table.cursor
         self.bar.end()
-        self.move(index - self.table.cursor)
+        self.move_to(index)
         if again or on_arrow:
             self.do_toggle()
 
     def _set_open(self, row: Row, wanted: bool) -> None:
-        self.opened[row.key] = row.open = self._revealing = wanted
+        self.opened[row.key] = row.open = wanted
+        self._revealing = wanted
         self.table.forget_drawing()
         self.reload()
 
     def do_toggle(self) -> None:
-        if (row := self.table.current) and row.open is not None:
-            self._set_open(row, not row.open)
-        elif row:
+        row = self.table.current
+        if row is None:
+            return
+        if row.open is None:
             self.enter(row.subject)
+        else:
+            self._set_open(row, not row.open)
 
     def enter(self, subject: Any) -> None:
-        """Enter on a row with nothing inside."""
-        self.deck.page.perform("logs")
+        """Answer Enter on a row with nothing inside."""
+        self.services.perform("logs")
 
     def do_expand(self) -> None:
-        if (row := self.table.current) and row.open is False:
+        row = self.table.current
+        if row and row.open is False:
             self._set_open(row, True)
 
     def do_collapse(self) -> None:
-        if (row := self.table.current) and row.open:
+        row = self.table.current
+        if row is None:
+            return
+        parent_index = self.table.index_of(row.parent)
+        if row.open:
             self._set_open(row, False)
-        elif row and (index := self.table.index_of(row.parent)) is not None:
-            self.move(index - self.table.cursor)
+        elif parent_index is not None:
+            self.move_to(parent_index)
 
     def do_scroll_left(self) -> None:
         self.table.scrolled -= 1
@@ -222,15 +267,15 @@ class TablePane(Pane[Answer]):
     def do_mark(self) -> None:
         if self.table.marks.ranging:
             self.table.marks.keep_range()
-        elif row := self.table.current:
-            self.table.marks.toggle(row)
+        elif self.table.current:
+            self.table.marks.toggle(self.table.current)
             self.move(1)
 
     def do_mark_range(self) -> None:
         if self.table.marks.ranging:
             self.table.marks.keep_range()
-        elif row := self.table.current:
-            self.table.marks.begin_range(row)
+        elif self.table.current:
+            self.table.marks.begin_range(self.table.current)
 
     def markable(self) -> list[Row]:
         return [row for row in self.table.rows if row.parent is None and not row.gone]
@@ -242,39 +287,42 @@ class TablePane(Pane[Answer]):
         self.bar.begin()
 
     def do_filter_form(self) -> None:
-        self.deck.open(FilterForm(self.deck, self.name, self.vocabulary, self.bar, self.values_of))
+        self.services.open(FilterForm(self.bar, self.saved_filters))
 
     def do_saved_filters(self) -> None:
-        self.deck.open(saved_filters_menu(self.deck, self.name, self.bar))
+        open_saved_filters(self.services, self.bar, self.saved_filters)
 
     def do_columns(self) -> None:
-        self.deck.open(ColumnsDialog(self.deck, self.table, self.width, self.remember))
+        self.services.open(ColumnsDialog(self.table, self.width, self._save_layout))
 
     def do_sort(self) -> None:
-        name, descending = self.table.sorted_by or ("", False)
-        note = "descending; choose again to reverse" if descending else "ascending; choose again to reverse"
-        items = [
-            Item(
-                column.name.capitalize(),
-                partial(self.sort_by, column),
-                note=note if column.name == name else "",
-            )
-            for column in self.table.layout.columns
-            if column.order
-        ]
+        items = []
         if not self.default_sort:
-            items.insert(0, Item("Its own order", partial(self._sort, None)))
-        self.deck.open(Menu(self.deck, "Sort by", items))
+            items.append(Item("Its own order", partial(self._sort, None)))
+        for column in self.table.layout.columns:
+            if column.order:
+                choose = partial(self.sort_by, column)
+                items.append(Item(column.name.capitalize(), choose, note=self._sort_note(column)))
+        self.services.open(Menu("Sort by", items))
+
+    def _sort_note(self, column: Column) -> str:
+        sort = self.table.sorted_by
+        if not sort or sort.column != column.name:
+            return ""
+        direction = "descending" if sort.descending else "ascending"
+        return f"{direction}; choose again to reverse"
 
     def sort_by(self, column: Column) -> None:
+        """Sort by a column, or reverse the order if it ascends by that column already."""
         if column.order:
-            self._sort((column.name, self.table.sorted_by == (column.name, False)))
+            ascends_already = self.table.sorted_by == Sort(column.name)
+            self._sort(Sort(column.name, descending=ascends_already))
 
-    def _sort(self, order: tuple[str, bool] | None) -> None:
-        self.table.sorted_by = order
-        self.table.layout.choices["sort"] = list(order or ())
-        self.remember()
+    def _sort(self, sort: Sort | None) -> None:
+        self.table.sorted_by = sort
+        self.table.layout.choose_sort(sort)
+        self._save_layout()
         self.start_over()
 
-    def remember(self) -> None:
-        self.deck.preferences.set(f"table:{self.name}", self.table.layout.choices)
+    def _save_layout(self) -> None:
+        self.services.preferences.set(f"table:{self.name}", self.table.layout.choices)

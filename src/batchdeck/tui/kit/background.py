@@ -15,25 +15,38 @@ _MOST_AT_ONCE = 2  # in one lane: a slow query that was superseded does not hold
 
 
 async def in_thread(work: Callable[[], T]) -> T:
-    """Unlike asyncio's own threads, this one never delays the exit."""
+    """Run the work in a thread that, unlike asyncio's own, never delays the exit."""
     loop = asyncio.get_running_loop()
     outcome: asyncio.Future[T] = loop.create_future()
 
+    def settle(set_outcome: Callable[[], None]) -> None:
+        if not outcome.cancelled():
+            set_outcome()
+
     def run() -> None:
         try:
-            settle = partial(outcome.set_result, work())
+            set_outcome = partial(outcome.set_result, work())
         except Exception as error:
-            settle = partial(outcome.set_exception, error)
+            set_outcome = partial(outcome.set_exception, error)
         with suppress(RuntimeError):  # the loop has closed
-            loop.call_soon_threadsafe(lambda: outcome.cancelled() or settle())
+            loop.call_soon_threadsafe(settle, set_outcome)
 
     threading.Thread(target=run, daemon=True).start()
     return await outcome
 
 
 class Background:
-    def __init__(self, attempt: Callable[[Callable[[], object]], None], report: Failed) -> None:
-        self.attempt, self.report = attempt, report
+    """Runs work in threads. No failure is dropped: each goes to the caller's `failed`, or else is shown.
+
+    Work that nobody asked for, and that is repeated anyway, passes `log_failure` as its `failed`.
+    """
+
+    def __init__(
+        self, attempt: Callable[[Callable[[], object]], None], report: Failed, log_failure: Failed
+    ) -> None:
+        self.attempt = attempt
+        self.report = report
+        self.log_failure = log_failure
         self._tasks: set[asyncio.Task[None]] = set()
 
     @property
@@ -43,21 +56,24 @@ class Background:
     def run(
         self,
         work: Callable[[], T],
-        done: Callable[[T], object],
+        done: Callable[[T], object] | None = None,
         failed: Failed | None = None,
         delay: float = 0,
     ) -> None:
-        async def see_through() -> None:
+        """Run `work` in a thread, and then `done` or `failed` on the screen's loop."""
+
+        async def run_and_follow_up() -> None:
             if delay:
                 await asyncio.sleep(delay)
-            follow_up: Callable[[], object]
             try:
-                follow_up = partial(done, await in_thread(work))
+                result = await in_thread(work)
             except Exception as error:
-                follow_up = partial(failed or self.report, error)
-            self.attempt(follow_up)
+                self.attempt(partial(failed or self.report, error))
+            else:
+                if done:
+                    self.attempt(partial(done, result))
 
-        task = asyncio.create_task(see_through())
+        task = asyncio.create_task(run_and_follow_up())
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
 
@@ -71,20 +87,27 @@ class Lane:
 
     def __init__(self, background: Background) -> None:
         self._background = background
-        self._asked = self._answered = self._running = 0
-        self._next: Callable[[], None] | None = None
-        self._ended_at = self._took = 0.0
+        self._asked = 0  # the number of the latest asking
+        self._answered = 0  # the number of the latest that was answered
+        self._running = 0
+        self._next: Callable[[], None] | None = None  # starts the asking that waits for a thread
+        self._ended_at = 0.0
+        self._took = 0.0
 
     @property
     def waiting(self) -> bool:
         return self._answered != self._asked
 
     def has_rested(self, seconds: float, times_its_cost: float = 3) -> bool:
-        """Costly questions are asked less often, which leaves the processor to keys and the engine."""
+        """Say whether it is time to ask again.
+
+        Costly questions are asked less often, which leaves the processor to keys and the engine.
+        """
         rest = max(seconds, self._took * times_its_cost)
         return not self.waiting and time.monotonic() - self._ended_at >= rest
 
     def drop(self) -> None:
+        """Ignore the answers that are still to come."""
         self._asked = self._answered = self._asked + 1
         self._next = None
 
@@ -111,8 +134,8 @@ class Lane:
 
         def finish(follow_up: Callable[[], object] | None) -> None:
             self._running -= 1
-            if start_next := self._next:
-                self._next = None
+            start_next, self._next = self._next, None
+            if start_next:
                 start_next()
             if follow_up and number == self._asked:
                 self._answered, self._ended_at = number, time.monotonic()

@@ -1,8 +1,9 @@
 """The widget that puts lines on the screen, and sends the terminal only the cells that changed."""
 
 from collections.abc import Callable
+from functools import partial
 from itertools import takewhile, zip_longest
-from typing import TYPE_CHECKING, cast
+from typing import Protocol, cast
 
 from rich.cells import cell_len
 from rich.segment import Segment
@@ -12,18 +13,27 @@ from textual.geometry import Region, Size
 from textual.strip import Strip
 from textual.widget import Widget
 
-from batchdeck.tui.kit.spans import Line
-
-if TYPE_CHECKING:
-    from batchdeck.tui.app import Dashboard
+from batchdeck.tui.kit.spans import Line, span_at
+from batchdeck.tui.kit.themes import Tones
 
 _WHEEL_LINES = 3
 _FEW_LINES = 12
 _Look = tuple[tuple[str, str], ...]  # a line's texts and tones
 
 
+class CanvasApp(Protocol):
+    """What a canvas needs of the app that it is in."""
+
+    tones: Tones
+
+    def attempt(self, step: Callable[[], object]) -> None: ...
+
+
 class Canvas(Widget):
-    """`draw` is given a width and a height. With `height: auto` it gets the screen's, and may use less."""
+    """Shows the lines that `draw` returns for a width and a height.
+
+    With `height: auto`, `draw` is given the screen's height, and may use less.
+    """
 
     ALLOW_SELECT = False
 
@@ -38,14 +48,15 @@ class Canvas(Widget):
         self._strips: LRUCache[_Look, Strip] = LRUCache(256)
 
     @property
-    def _deck(self) -> "Dashboard":
-        return cast("Dashboard", self.app)
+    def _canvas_app(self) -> CanvasApp:
+        return cast(CanvasApp, self.app)
 
     @property
     def _fits_content(self) -> bool:
         return self.styles.is_auto_height
 
     def repaint(self) -> None:
+        """Draw the lines again, and refresh the parts of the screen where they differ."""
         if not self._room.width:
             return
         before = self._looks
@@ -59,11 +70,13 @@ class Canvas(Widget):
             if old != new
         ]
         if len(changed) > _FEW_LINES:
-            self.refresh(Region(0, changed[0][0], self._room.width, changed[-1][0] - changed[0][0] + 1))
+            first, last = changed[0][0], changed[-1][0]
+            self.refresh(Region(0, first, self._room.width, last - first + 1))
         elif changed:
-            self.refresh(*(self._difference(*one) for one in changed))
+            self.refresh(*(self._difference(y, old, new) for y, old, new in changed))
 
     def _difference(self, y: int, old: _Look, new: _Look) -> Region:
+        """Return the part of a line from its first span that changed."""
         same = takewhile(lambda pair: pair[0] == pair[1], zip(old, new, strict=False))
         x = sum(cell_len(text) for (text, _), _ in same)
         return Region(x, y, self._room.width - x, 1)
@@ -97,26 +110,27 @@ class Canvas(Widget):
 
     def render_line(self, y: int) -> Strip:
         look = self._looks[y] if y < len(self._looks) else ()
-        if (strip := self._strips.get(look)) is None:
-            base, tones = self.rich_style, self._deck.tones
-            segments = [Segment(text, base + tones[tone]) for text, tone in look if text]
-            segments = Segment.adjust_line_length(list(Segment.simplify(segments)), self._room.width, base)
-            for line_filter in self.get_line_filters():
-                segments = line_filter.apply(segments, self.background_colors[1])
-            strip = self._strips[look] = Strip(segments, self._room.width)
+        strip = self._strips.get(look)
+        if strip is None:
+            strip = self._strips[look] = self._strip_of(look)
         return strip
+
+    def _strip_of(self, look: _Look) -> Strip:
+        base, tones = self.rich_style, self._canvas_app.tones
+        segments = [Segment(text, base + tones[tone]) for text, tone in look if text]
+        segments = Segment.adjust_line_length(list(Segment.simplify(segments)), self._room.width, base)
+        for line_filter in self.get_line_filters():
+            segments = line_filter.apply(segments, self.background_colors[1])
+        return Strip(segments, self._room.width)
 
     def on_click(self, event: events.Click) -> None:
         event.stop()
-        if (spot := event.get_content_offset(self)) is None or spot.y >= len(self.lines):
+        point = event.get_content_offset(self)
+        if point is None or point.y >= len(self.lines):
             return
-        x = spot.x
-        for span in self.lines[spot.y]:
-            if x < span.width:
-                if span.click:
-                    self._deck.attempt(span.click)
-                return
-            x -= span.width
+        span = span_at(self.lines[point.y], point.x)
+        if span and span.click:
+            self._canvas_app.attempt(span.click)
 
     def on_mouse_scroll_down(self) -> None:
         self._turn_wheel(_WHEEL_LINES)
@@ -125,5 +139,5 @@ class Canvas(Widget):
         self._turn_wheel(-_WHEEL_LINES)
 
     def _turn_wheel(self, lines: int) -> None:
-        if wheel := self._wheel:
-            self._deck.attempt(lambda: wheel(lines))
+        if self._wheel:
+            self._canvas_app.attempt(partial(self._wheel, lines))

@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
+from batchdeck.tui.kit.scrolling import clamp
 from batchdeck.tui.kit.spans import Line, styled
 
 GAP = 2
@@ -25,7 +26,20 @@ class Column:
 
     def line(self, subject: object) -> Line:
         cell = self.cell(subject)
-        return styled(cell, self.tone) if isinstance(cell, str) else cell
+        if isinstance(cell, str):
+            return styled(cell, self.tone)
+        return cell
+
+    def at_width(self, table_width: int) -> "Column":
+        """Return the column as it is drawn in a table of this width."""
+        if self.brief and table_width < _ROOMY:
+            return replace(self, cell=self.brief)
+        return self
+
+
+class Sort(NamedTuple):
+    column: str
+    descending: bool = False
 
 
 class Layout:
@@ -49,36 +63,43 @@ class Layout:
         return column is self._declared[0] or self.choices.get("shown", {}).get(column.name, by_default)
 
     def shown(self, width: int) -> list[Column]:
-        shown = [column for column in self.columns if self.is_shown(column, width)]
-        return [replace(one, cell=one.brief) if one.brief and width < _ROOMY else one for one in shown]
+        return [column.at_width(width) for column in self.columns if self.is_shown(column, width)]
 
     def show(self, column: Column, shown: bool) -> None:
         self.choices.setdefault("shown", {})[column.name] = shown
 
     def shift(self, column: Column, step: int) -> int:
-        """Returns its new place."""
-        names = [one.name for one in self.columns]
+        """Move a column left or right, and return its new index."""
+        names = [other.name for other in self.columns]
         index = names.index(column.name)
-        if index and 0 < index + step < len(names):
-            index += step
-            names.insert(index, names.pop(index - step))
-            self.choices["order"] = names
-        return index
+        if index == 0 or not 0 < index + step < len(names):
+            return index
+        names.insert(index + step, names.pop(index))
+        self.choices["order"] = names
+        return index + step
+
+    @property
+    def chosen_sort(self) -> Sort | None:
+        stored = self.choices.get("sort")
+        return Sort(*stored) if stored else None
+
+    def choose_sort(self, sort: Sort | None) -> None:
+        self.choices["sort"] = list(sort or ())
 
     def chosen_width(self, column: Column) -> int | None:
         width: int | None = self.choices.get("widths", {}).get(column.name)
         return width
 
     def resize(self, column: Column, width: int) -> None:
-        self.choices.setdefault("widths", {})[column.name] = min(max(width, 3), 200)
+        self.choices.setdefault("widths", {})[column.name] = clamp(width, 3, 200)
 
     def reset(self) -> None:
         for choice in ("order", "shown", "widths"):
             self.choices.pop(choice, None)
 
     def widths(self, columns: Sequence[Column], wanted: dict[str, int], room: int) -> list[int]:
-        """What each wants, with the widest giving way until all fit. The last takes what is left."""
-        widths = [self.chosen_width(one) or min(wanted[one.name], one.most) for one in columns]
+        """Return what each wants, with the widest giving way until all fit. The last takes what is left."""
+        widths = [self.chosen_width(column) or min(wanted[column.name], column.most) for column in columns]
         free = [index for index, column in enumerate(columns) if not self.chosen_width(column)]
         excess = sum(widths) + GAP * (len(widths) - 1) - room
         while excess > 0 and free:

@@ -6,6 +6,8 @@ from batchdeck.model.errors import InvalidInput
 from batchdeck.tui.kit.spans import Line, Span, clip, first_that_fits, fit, joined, styled, width_of
 from batchdeck.tui.kit.text_buffer import TextBuffer
 
+_CHOICE_STEPS = {" ": 1, "enter": 1, "right": 1, "left": -1}
+
 
 class Field:
     takes_text = False
@@ -16,11 +18,11 @@ class Field:
 
     @property
     def state(self) -> object:
-        """Differs whenever the field means something else."""
+        """Return a value that differs whenever the field means something else."""
         raise NotImplementedError
 
     def press(self, key: str) -> bool:
-        """Whether it used the key."""
+        """Handle a key, and say whether it was of use."""
         raise NotImplementedError
 
     def draw(self, width: int, focused: bool) -> Line:
@@ -28,8 +30,10 @@ class Field:
 
 
 class Toggle(Field):
-    def __init__(self, label: str, key: str = "", note: str = "", *, on: bool = False) -> None:
-        super().__init__(label, key)
+    def __init__(
+        self, label: str, key: str = "", note: str = "", *, on: bool = False, wide: bool = False
+    ) -> None:
+        super().__init__(label, key, wide=wide)
         self.on, self._note = on, note
 
     @property
@@ -37,17 +41,22 @@ class Toggle(Field):
         return self.on
 
     def press(self, key: str) -> bool:
-        if used := key in (" ", "enter", "left", "right"):
-            self.on = not self.on
-        return used
+        if key not in _CHOICE_STEPS:
+            return False
+        self.on = not self.on
+        return True
 
     def draw(self, width: int, focused: bool) -> Line:
         return [tick_box(self.on), Span(f" {self._note}", "" if self.on else "faint")]
 
 
 def tick_box(on: bool | None) -> Span:
-    """None is partly ticked."""
-    return Span("[ ]", "faint") if on is False else Span("[✓]" if on else "[-]", "good bold")
+    """Return a box that is ticked, empty, or for None partly ticked."""
+    if on is None:
+        return Span("[-]", "good bold")
+    if on:
+        return Span("[✓]", "good bold")
+    return Span("[ ]", "faint")
 
 
 class Choice(Field):
@@ -62,18 +71,21 @@ class Choice(Field):
         return self.value
 
     def press(self, key: str) -> bool:
-        if step := {" ": 1, "enter": 1, "right": 1, "left": -1}.get(key):
-            self.value = self.options[(self.options.index(self.value) + step) % len(self.options)]
-        return bool(step)
+        if key not in _CHOICE_STEPS:
+            return False
+        index = self.options.index(self.value) + _CHOICE_STEPS[key]
+        self.value = self.options[index % len(self.options)]
+        return True
 
     def draw(self, width: int, focused: bool) -> Line:
-        every = joined(
-            styled(f"● {one}", "good") if one == self.value else styled(f"○ {one}", "faint")
-            for one in self.options[:12]
-        )
-        return first_that_fits(
-            width, every, [Span("‹ ", "faint"), Span(self.value, "good"), Span(" ›", "faint")]
-        )
+        every_option = joined(self._draw_option(option) for option in self.options[:12])
+        only_chosen = [Span("‹ ", "faint"), Span(self.value, "good"), Span(" ›", "faint")]
+        return first_that_fits(width, every_option, only_chosen)
+
+    def _draw_option(self, option: str) -> Line:
+        if option == self.value:
+            return styled(f"● {option}", "good")
+        return styled(f"○ {option}", "faint")
 
 
 class Entry(Field):
@@ -106,27 +118,38 @@ class Entry(Field):
 
     @property
     def number(self) -> int | None:
-        if self.text and not (self.text.isdecimal() and len(self.text) < 7 and int(self.text)):
+        if not self.text:
+            return None
+        if not self.text.isdecimal() or len(self.text) > 6 or int(self.text) == 0:
             raise InvalidInput(f'{self.label} is a number from 1 up, not "{self.text}".')
-        return int(self.text) if self.text else None
+        return int(self.text)
 
-    def _ghost(self) -> str:
+    def _completion(self) -> str:
+        """Return the rest of the first suggestion that starts with the word being typed."""
         typed = self.buffer.text.rpartition(",")[2]
-        if not typed or self.buffer.caret < len(self.buffer.text):
+        if not typed or not self.buffer.caret_at_end:
             return ""
         return next((word[len(typed) :] for word in self._suggestions() if word.startswith(typed)), "")
 
     def press(self, key: str) -> bool:
-        if key in ("right", "tab") and (ghost := self._ghost()):
-            self.buffer.insert(ghost)
+        if key in ("right", "tab") and self._completion():
+            self.buffer.insert(self._completion())
             return True
         return self.buffer.press(key)
 
     def draw(self, width: int, focused: bool) -> Line:
         if focused:
-            line = self.buffer.draw(width, self._ghost() if self.buffer.text else self.placeholder)
+            suggestion = self.placeholder
+            if self.buffer.text:
+                suggestion = self._completion()
+            line = self.buffer.draw(width, suggestion)
             return [Span(span.text, f"field {span.tone}") for span in fit(line, width)]
-        line = clip(styled(self.text) if self.text else styled(self.placeholder, "faint"), width)
+        line = styled(self.placeholder, "faint")
+        if self.text:
+            line = styled(self.text)
+        line = clip(line, width)
         room = width - width_of(line)
-        blank = " " + "╌" * room if room < width else "╌" * room
+        blank = "╌" * room
+        if room < width:
+            blank = " " + blank
         return [*line, Span(blank[:room], "edge")]

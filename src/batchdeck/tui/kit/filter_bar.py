@@ -1,24 +1,32 @@
 """The filter above a table, with completion of its keys and values."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
-from batchdeck.model.filters import Vocabulary, quoted
 from batchdeck.tui.kit.spans import Line, Span, clickable, gap, spread, styled, width_of, wrapped
 from batchdeck.tui.kit.text_buffer import TextBuffer
 
-_BEING_TYPED = re.compile(r"(?:^|\s)!?(?:(\w+):(?:\S*,)?!?)?([^\s,:]*)$")
+# The last term of a filter: its key if it has one, and the word or value that is being typed.
+_BEING_TYPED = re.compile(r"(?:^|\s)!?(?:(?P<key>\w+):(?:\S*,)?!?)?(?P<word>[^\s,:]*)$")
+_CHOICE_STEPS = {"down": 1, "up": -1, "shift+tab": -1}
 _MOST_OFFERED = 60
 
 
 class FilterBar:
     def __init__(
-        self, vocabulary: Vocabulary, values_of: Callable[[str], Sequence[str]], changed: Callable[[], None]
+        self,
+        vocabulary: Mapping[str, Sequence[str]],  # each key, with its values where those are fixed
+        values_of: Callable[[str], Sequence[str]],  # the values of any other key
+        quote: Callable[[str], str],  # spells a value as the filter needs it
+        changed: Callable[[], None],
     ) -> None:
-        self._vocabulary, self._values_of, self._changed = vocabulary, values_of, changed
+        self.vocabulary = vocabulary
+        self.values_of = values_of
+        self._quote = quote
+        self._changed = changed
         self._buffer = TextBuffer()
-        self._before = ""
-        self._chosen = 0
+        self._before = ""  # what Esc goes back to
+        self._chosen = 0  # the index of a completion
         self.editing = False
         self.text = ""  # the filter in force
 
@@ -27,8 +35,12 @@ class FilterBar:
         self._apply()
 
     def toggle(self, term: str) -> None:
+        """Add a term, or take it out if it is there."""
         words = self.text.split(" ")
-        words = [word for word in words if word != term] if term in words else [*words, term]
+        if term in words:
+            words = [word for word in words if word != term]
+        else:
+            words.append(term)
         self.set(" ".join(words).strip())
 
     def begin(self) -> None:
@@ -46,65 +58,93 @@ class FilterBar:
     def press(self, key: str) -> None:
         _, offered = self._completions()
         chosen, self._chosen = self._chosen, 0
-        if key in ("enter", "escape", "ctrl+c"):
+        if key == "enter":
             self.end()
-            self._buffer.replace(self.text if key == "enter" else self._before)
-        elif key in ("up", "down", "shift+tab"):
-            self._chosen = (chosen + (1 if key == "down" else -1)) % max(len(offered), 1)
+            self._buffer.replace(self.text)
+        elif key in ("escape", "ctrl+c"):
+            self.end()
+            self._buffer.replace(self._before)
+        elif key in _CHOICE_STEPS:
+            self._chosen = (chosen + _CHOICE_STEPS[key]) % max(len(offered), 1)
         elif key in ("tab", "right") and offered:
             text = self._completed(chosen)
-            self._buffer.replace(text if text.endswith(":") else f"{text} ")
+            if not text.endswith(":"):
+                text += " "
+            self._buffer.replace(text)
         else:
             self._buffer.press(key)
         self._apply()
+
+    def _apply(self) -> None:
+        text = self._meant().strip()
+        if text != self.text:
+            self.text = text
+            self._changed()
+
+    def _meant(self) -> str:
+        """Return the filter, with a half-typed value completed and a key with no value yet left out."""
+        text, term = self._buffer.text, self._term_being_typed()
+        if not self.editing or not term or (term["key"] or "").lower() not in self.vocabulary:
+            return text
+        _, offered = self._completions()
+        if offered and (term["word"] or self._chosen):
+            return self._completed(self._chosen)
+        if text.endswith((":", ":!")):
+            return text[: term.start()]
+        return text
+
+    def _term_being_typed(self) -> re.Match[str] | None:
+        if not self._buffer.caret_at_end:
+            return None
+        return _BEING_TYPED.search(self._buffer.text)
+
+    def _completions(self) -> tuple[str, list[str]]:
+        """Return the start of the word at the caret, and what it could become."""
+        term = self._term_being_typed()
+        if not term:
+            return "", []
+        typed = term["word"]
+        words = self._words_after((term["key"] or "").lower())
+        offered = [word for word in words if word.lower().startswith(typed.lower())]
+        return typed, sorted(offered, key=lambda word: word != typed)[:_MOST_OFFERED]
+
+    def _words_after(self, key: str) -> list[str]:
+        """Return the values of a key or, before any key is typed, the keys."""
+        if not key:
+            return [f"{name}:" for name in sorted(self.vocabulary)]
+        if key not in self.vocabulary:
+            return []
+        values = sorted(self.vocabulary[key]) or self.values_of(key)
+        return [self._quote(value) for value in values]
+
+    def _suggestion(self) -> str:
+        """Return what the chosen completion would add."""
+        typed, offered = self._completions()
+        if offered and (typed or self._chosen):
+            return offered[self._chosen % len(offered)][len(typed) :]
+        return ""
 
     def _completed(self, choice: int) -> str:
         typed, offered = self._completions()
         return self._buffer.text.removesuffix(typed) + offered[choice % len(offered)]
 
-    def _apply(self) -> None:
-        """A value that is half typed counts as its completion, and one not begun is left out."""
-        text = self._buffer.text
-        found = _BEING_TYPED.search(text) if self.editing and self._buffer.caret == len(text) else None
-        if found and (found[1] or "").lower() in self._vocabulary:
-            if self._completions()[1] and (found[2] or self._chosen):
-                text = self._completed(self._chosen)
-            elif text.endswith((":", ":!")):
-                text = text[: found.start()]
-        if text.strip() != self.text:
-            self.text = text.strip()
-            self._changed()
-
-    def _completions(self) -> tuple[str, list[str]]:
-        """The start of the word at the caret, and what it could become."""
-        buffer = self._buffer
-        if buffer.caret < len(buffer.text) or not (found := _BEING_TYPED.search(buffer.text)):
-            return "", []
-        key, typed = (found[1] or "").lower(), found[2]
-        if not key:
-            words = [f"{name}:" for name in sorted(self._vocabulary)]
-        elif key in self._vocabulary:
-            words = [quoted(value) for value in sorted(self._vocabulary[key]) or self._values_of(key)]
-        else:
-            words = []
-        offered = [word for word in words if word.lower().startswith(typed.lower())]
-        return typed, sorted(offered, key=lambda word: word != typed)[:_MOST_OFFERED]
-
     def draw(self, width: int, placeholder: str, right: Line) -> Line:
         if self.editing:
-            typed, offered = self._completions()
-            wanted = offered and (typed or self._chosen)
-            ghost = offered[self._chosen % len(offered)][len(typed) :] if wanted else ""
-            text = self._buffer.draw(max(width - width_of(right) - 5, 8), ghost)
+            text = self._buffer.draw(max(width - width_of(right) - 5, 8), self._suggestion())
+        elif self.text:
+            text = styled(self.text, "code")
         else:
-            text = styled(self.text, "code") if self.text else styled(placeholder, "faint")
+            text = styled(placeholder, "faint")
         return spread(clickable([gap(), Span("/ ", "key"), *text], self.begin), [*right, gap()], width)
 
     def draw_completions(self, width: int, height: int) -> list[Line]:
+        """Return the completions, scrolled so that the chosen one shows."""
         _, offered = self._completions()
-        line: Line = []
+        words: Line = []
         for index, word in enumerate(offered):
-            line += [Span(word, "pill" if index == self._chosen % len(offered) else "quiet"), gap(2)]
-        lines = wrapped(line, width)
-        chosen = next((y for y, one in enumerate(lines) if any(s.tone == "pill" and s.text for s in one)), 0)
-        return lines[max(chosen - height + 1, 0) :]
+            words += [Span(word, "pill" if index == self._chosen % len(offered) else "quiet"), gap(2)]
+        lines = wrapped(words, width)
+        for y, line in enumerate(lines):
+            if any(span.tone == "pill" and span.text for span in line):
+                return lines[max(y - height + 1, 0) :]
+        return lines

@@ -3,19 +3,29 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING
 
 from batchdeck.tui.kit.dialog import CLOSING_KEYS, Dialog
 from batchdeck.tui.kit.fields import Entry, Field
 from batchdeck.tui.kit.figures import hint, rule
-from batchdeck.tui.kit.spans import Line, Span, clickable, fit, gap, joined, spread, width_of
+from batchdeck.tui.kit.scrolling import STEPS
+from batchdeck.tui.kit.spans import (
+    Line,
+    Span,
+    all_wrapped,
+    clickable,
+    fit,
+    gap,
+    joined,
+    spread,
+    styled,
+    width_of,
+)
 from batchdeck.tui.kit.tick_tree import TickTree
 
-if TYPE_CHECKING:
-    from batchdeck.tui.app import Dashboard
-
 _TWO_COLUMNS_FROM = 70
-_STEPS = {"tab": 1, "down": 1, "j": 1, "shift+tab": -1, "up": -1, "k": -1}
+_FOCUS_STEPS = STEPS | {"tab": 1, "shift+tab": -1}
+_BUTTON_STEPS = {"right": 1, "left": -1}
+_SCROLL_STEPS = {"pagedown": 5, "ctrl+d": 5, "pageup": -5, "ctrl+u": -5}
 
 
 @dataclass
@@ -24,38 +34,39 @@ class Button:
     label: str
     press: Callable[[], object]
     enabled: bool = True
-    tone: str = "pill"
+    tone: str = "pill"  # while it has the focus
 
 
 class FormDialog(Dialog):
     """It opens with the focus on a button. Each field has a key that changes it or goes into it."""
 
     def __init__(
-        self,
-        deck: "Dashboard",
-        heading: str,
-        fields: Sequence[Field],
-        buttons: Sequence[Button],
-        *classes: str,
+        self, heading: str, fields: Sequence[Field], buttons: Sequence[Button], *classes: str
     ) -> None:
-        super().__init__(deck, heading, *classes)
+        super().__init__(heading, *classes)
         self.fields = list(fields)
-        self.buttons = [*buttons, Button("escape", "Cancel", self.close)]
-        self.resting: Button = self.buttons[0]  # where the focus goes on leaving a field
-        self.spot: Field | Button = self.resting
+        self.cancel_button = Button("escape", "Cancel", self.close)
+        self.buttons = [*buttons, self.cancel_button]
+        self.default_button = self.buttons[0]  # where the focus goes on leaving a field
+        self.current: Field | Button = self.default_button  # what has the focus
 
     def changed(self) -> None:
-        """A field now means something else."""
+        """React to a field that now means something else."""
 
     def below(self, width: int, height: int) -> list[Line]:
+        """Return the lines between the fields and the buttons."""
         return []
+
+    def room_for_tree(self, left: int) -> int:
+        """Return how many of the lines that are left a tick-tree may take."""
+        return (left - 1) // 2
 
     def press(self, key: str) -> None:
         self._noticing_changes(partial(self._press, key))
 
     def paste(self, text: str) -> None:
-        if isinstance(self.spot, Entry):
-            self._noticing_changes(partial(self.spot.buffer.insert, text))
+        if isinstance(self.current, Entry):
+            self._noticing_changes(partial(self.current.buffer.insert, text))
 
     def _noticing_changes(self, step: Callable[[], object]) -> None:
         before = [field.state for field in self.fields]
@@ -64,99 +75,145 @@ class FormDialog(Dialog):
             self.changed()
 
     def _press(self, key: str) -> None:
-        spot = self.spot
-        if isinstance(spot, Field) and spot.press(key):
+        current = self.current
+        if isinstance(current, Field) and current.press(key):
             return
-        if isinstance(spot, Entry) and key in ("enter", "escape"):
-            self.spot = self.resting
-        elif isinstance(spot, Button) and key in ("enter", " "):
-            self._push(spot)
-        elif isinstance(spot, Button) and key in ("left", "right"):
-            index = self.buttons.index(spot) + (1 if key == "right" else -1)
-            self.spot = self.buttons[index % len(self.buttons)]
-        elif key in _STEPS:
-            spots: list[Field | Button] = [*self._shown(), *self.buttons]
-            self.spot = spots[((spots.index(spot) if spot in spots else 0) + _STEPS[key]) % len(spots)]
-        elif button := next((one for one in self.buttons if one.key == key), None):
+        if isinstance(current, Entry) and key in ("enter", "escape"):
+            self.current = self.default_button
+        elif isinstance(current, Button) and key in ("enter", " "):
+            self._push(current)
+        elif isinstance(current, Button) and key in _BUTTON_STEPS:
+            self._step_among(self.buttons, _BUTTON_STEPS[key])
+        elif key in _FOCUS_STEPS:
+            self._step_among(self._controls(), _FOCUS_STEPS[key])
+        else:
+            self._press_shortcut(key)
+
+    def _press_shortcut(self, key: str) -> None:
+        button = next((button for button in self.buttons if button.key == key), None)
+        field = next((field for field in self._shown_fields() if field.key == key), None)
+        if button:
             self._push(button)
-        elif field := next((one for one in self._shown() if one.key == key), None):
-            self._use(field)
+        elif isinstance(field, (Entry, TickTree)):
+            self.current = field
+        elif field:
+            field.press(" ")
         elif key in (*CLOSING_KEYS, "n"):
             self.close()
-        elif key in ("pagedown", "ctrl+d", "pageup", "ctrl+u"):
-            self.scroll_by(5 if key in ("pagedown", "ctrl+d") else -5)
+        elif key in _SCROLL_STEPS:
+            self.scroll_by(_SCROLL_STEPS[key])
+
+    def _step_among(self, among: Sequence[Field | Button], step: int) -> None:
+        index = 0
+        if self.current in among:
+            index = among.index(self.current)
+        self.current = among[(index + step) % len(among)]
 
     def _push(self, button: Button) -> None:
         if button.enabled:
             button.press()
 
-    def _use(self, field: Field) -> None:
-        if isinstance(field, (Entry, TickTree)):
-            self.spot = field
-        else:
-            field.press(" ")
-
     def _click(self, field: Field, key: str = " ") -> None:
-        self.spot = field
+        self.current = field
         if not field.takes_text:
             self._noticing_changes(partial(field.press, key))
 
-    def _shown(self) -> list[Field]:
-        return [one for one in self.fields if one.shown and (not isinstance(one, TickTree) or one.roots)]
+    def _shown_fields(self) -> list[Field]:
+        return [field for field in self.fields if field.shown and not _is_empty_tree(field)]
+
+    def _controls(self) -> list[Field | Button]:
+        return [*self._shown_fields(), *self.buttons]
 
     def draw(self, width: int, height: int) -> list[Line]:
-        shown = self._shown()
-        lines = self._grid([field for field in shown if not isinstance(field, TickTree)], width)
-        for tree in shown:
-            if isinstance(tree, TickTree):
-                focused = self.spot is tree
-                room = self.room_for_tree(height - len(lines) - 1)
-                keys = joined([hint("space", "tick"), hint("←→", "fold")]) if focused else []
-                lines.append(rule(width, self._label(tree), keys))
-                lines += tree.draw_rows(width, max(room, 2), focused, partial(self._click, tree))
+        shown = self._shown_fields()
+        lines = self._draw_grid([field for field in shown if not isinstance(field, TickTree)], width)
+        for field in shown:
+            if isinstance(field, TickTree):
+                lines += self._draw_tree(field, width, height - len(lines))
         return lines + self.below(width, height - len(lines))
 
-    def room_for_tree(self, left: int) -> int:
-        return (left - 1) // 2
+    def _draw_tree(self, tree: TickTree, width: int, height: int) -> list[Line]:
+        focused = self.current is tree
+        keys = []
+        if focused:
+            keys = joined([hint("space", "tick"), hint("←→", "fold")])
+        room = max(self.room_for_tree(height - 1), 2)
+        rows = tree.draw_rows(width, room, focused, partial(self._click, tree))
+        return [rule(width, self._label(tree), keys), *rows]
 
-    def _label(self, field: Field) -> Line:
-        tone = "title" if field is self.spot else "quiet"
-        keyed = any(one.key for one in self.fields)
-        return [Span(f"{field.key or ' '} " if keyed else "", "key"), Span(field.label, tone)]
-
-    def _grid(self, fields: Sequence[Field], width: int) -> list[Line]:
-        labels = max((width_of(self._label(field)) for field in fields), default=0) + 2
+    def _draw_grid(self, fields: Sequence[Field], width: int) -> list[Line]:
+        """Return the fields, two to a line where there are many and there is room."""
+        label_width = max((width_of(self._label(field)) for field in fields), default=0) + 2
+        two_columns = width >= _TWO_COLUMNS_FROM and len(fields) > 3
         half = (width - 2) // 2
         lines: list[Line] = []
-        beside = False
+        right_is_free = False
         for field in fields:
-            narrow = not field.wide and width >= _TWO_COLUMNS_FROM and len(fields) > 3
-            room = (half if narrow else width) - labels - 1
-            mark = Span("▌", "busy") if field is self.spot else gap()
-            line = [mark, *fit(self._label(field), labels), *fit(field.draw(room, field is self.spot), room)]
-            line = clickable(line, partial(self._click, field))
-            if narrow and beside:
-                lines[-1] += [gap(width - 2 * half), *line]
+            if field.wide or not two_columns:
+                lines.append(self._draw_field(field, label_width, width))
+                right_is_free = False
+            elif right_is_free:
+                lines[-1] += [gap(width - 2 * half), *self._draw_field(field, label_width, half)]
+                right_is_free = False
             else:
-                lines.append(line)
-            beside = narrow and not beside
+                lines.append(self._draw_field(field, label_width, half))
+                right_is_free = True
         return lines
 
+    def _draw_field(self, field: Field, label_width: int, width: int) -> Line:
+        focused = field is self.current
+        room = width - label_width - 1
+        mark = Span("▌", "busy") if focused else gap()
+        line = [mark, *fit(self._label(field), label_width), *fit(field.draw(room, focused), room)]
+        return clickable(line, partial(self._click, field))
+
+    def _label(self, field: Field) -> Line:
+        label = styled(field.label, "title" if field is self.current else "quiet")
+        if any(other.key for other in self.fields):
+            return [Span(f"{field.key or ' '} ", "key"), *label]
+        return label
+
     def foot(self, width: int) -> list[Line]:
-        typing = isinstance(self.spot, Entry)
+        keys = []
+        if isinstance(self.current, Entry):
+            keys.append(hint("enter", "done"))
+        if self.fields:
+            keys.append(hint("tab", "next field"))
+        return [spread(joined(keys), joined(map(self._draw_button, self.buttons), " "), width)]
 
-        def draw(button: Button) -> Line:
-            tone = "field off" if not button.enabled else button.tone if button is self.spot else "field"
-            key = "" if typing else f" {'esc' if button.key == 'escape' else button.key}"
-            click = partial(self._push, button)
-            pointer = "›" if button is self.spot else " "
-            return [
-                Span(pointer, "key"),
-                Span(key, "field key" if tone == "field" else tone, click),
-                Span(f" {button.label} ", tone, click),
-            ]
+    def _draw_button(self, button: Button) -> Line:
+        focused = button is self.current
+        if not button.enabled:
+            key_tone = tone = "field off"
+        elif focused:
+            key_tone = tone = button.tone
+        else:
+            key_tone, tone = "field key", "field"
+        click = partial(self._push, button)
+        line = [Span("›" if focused else " ", "key")]
+        if not isinstance(self.current, Entry):  # there the key would only be typed
+            line.append(Span(" " + button.key.replace("escape", "esc"), key_tone, click))
+        return [*line, Span(f" {button.label} ", tone, click)]
 
-        keys = ([hint("enter", "done")] if typing else []) + (
-            [hint("tab", "next field")] if self.fields else []
-        )
-        return [spread(joined(keys), joined(map(draw, self.buttons), " "), width)]
+
+def _is_empty_tree(field: Field) -> bool:
+    return isinstance(field, TickTree) and not field.roots
+
+
+class Question(FormDialog):
+    """Some text, and answers that each close the dialog. With no answers it only tells."""
+
+    def __init__(
+        self, heading: str, text: Callable[[int], Sequence[Line]], answers: Sequence[Button]
+    ) -> None:
+        super().__init__(heading, [], answers, "narrow")
+        self._text = text
+        if not answers:
+            self.cancel_button.label = "Close"
+
+    def _push(self, button: Button) -> None:
+        self.close()
+        button.press()
+
+    def below(self, width: int, height: int) -> list[Line]:
+        return [*all_wrapped(self._text(width), width), []]

@@ -1,33 +1,37 @@
 """What pages and dialogs have in common."""
 
-from typing import TYPE_CHECKING
-
+from textual.app import ComposeResult
 from textual.screen import Screen
 
 from batchdeck.tui.kit.canvas import Canvas
 
-if TYPE_CHECKING:
-    from batchdeck.tui.app import Dashboard
-
 
 class Layer(Screen[None]):
+    """A screen of canvases that takes keys by name."""
+
     AUTO_FOCUS = ""
 
-    def __init__(self, deck: "Dashboard") -> None:
+    def __init__(self) -> None:
         super().__init__()
-        self.deck = deck
         self.canvases: list[Canvas] = []
+
+    def compose(self) -> ComposeResult:
+        yield from self.canvases
+
+    @property
+    def is_on_top(self) -> bool:
+        return self.app.screen is self
 
     def press(self, key: str) -> None:
         raise NotImplementedError
 
     def paste(self, text: str) -> None:
-        """Pasted text is never taken as keys."""
+        """Take pasted text, which is never taken as keys."""
 
     def repaint(self) -> None:
         for canvas in self.canvases:
             canvas.repaint()
 
     def close(self) -> None:
-        if self.deck.screen is self and len(self.deck.screen_stack) > 1:
-            self.deck.pop_screen()
+        if self.is_on_top and len(self.app.screen_stack) > 1:
+            self.app.pop_screen()

@@ -36,6 +36,7 @@ Line = list[Span]
 
 
 def styled(text: object, tone: str = "") -> Line:
+    """Return a line of one span."""
     return [Span(text, tone)]
 
 
@@ -52,43 +53,62 @@ def text_of(line: Line) -> str:
     return "".join(span.text for span in line)
 
 
+def span_at(line: Line, x: int) -> Span | None:
+    for span in line:
+        if x < span.width:
+            return span
+        x -= span.width
+    return None
+
+
 def split(line: Line, width: int) -> tuple[Line, Line]:
-    """What fits in so many cells, and the rest. A wide character is never halved."""
+    """Return what fits in so many cells, and the rest."""
     for index, span in enumerate(line):
         if span.width > width:
-            start = span.text[: max(width, 0) * 4]  # room for combining marks
-            head = "" if width < 1 else chop_cells(start, width)[0]
-            head = head if cell_len(head) <= width else ""
-            return [*line[:index], span.with_text(head)], [
-                span.with_text(span.text[len(head) :]),
-                *line[index + 1 :],
-            ]
+            head = _start_of(span.text, width)
+            tail = span.text[len(head) :]
+            return [*line[:index], span.with_text(head)], [span.with_text(tail), *line[index + 1 :]]
         width -= span.width
     return line, []
 
 
+def _start_of(text: str, width: int) -> str:
+    """Return as much of the text as fits. A wide character is never halved."""
+    if width < 1:
+        return ""
+    head = chop_cells(text[: width * 4], width)[0]  # with room for combining marks
+    return head if cell_len(head) <= width else ""
+
+
 def clip(line: Line, width: int) -> Line:
+    """Return the line, cut off with an ellipsis if it is too wide."""
     if width_of(line) <= width:
         return line
+    if width <= 0:
+        return []
     head, _ = split(line, width - 1)
-    return [*head, head[-1].with_text("…")] if width > 0 else []
+    return [*head, head[-1].with_text("…")]
 
 
 def fit(line: Line, width: int, *, right: bool = False) -> Line:
-    """Exactly so wide."""
-    if (room := width - width_of(line)) < 0:
+    """Return the line, clipped or padded to exactly this width."""
+    room = width - width_of(line)
+    if room < 0:
         line = clip(line, width)
         room = width - width_of(line)
     if room <= 0:
         return line
-    return [gap(room), *line] if right else [*line, gap(room)]
+    if right:
+        return [gap(room), *line]
+    return [*line, gap(room)]
 
 
 def spread(left: Line, right: Line, width: int) -> Line:
-    """One at each end. The left gives way."""
+    """Return a line with one part at each end. The left gives way."""
     right = clip(right, width)
     room = width - width_of(right)
-    return [*fit(clip(left, room - bool(right)), room), *right]
+    between = 1 if right else 0
+    return [*fit(clip(left, room - between), room), *right]
 
 
 def centred(line: Line, width: int) -> Line:
@@ -96,17 +116,22 @@ def centred(line: Line, width: int) -> Line:
 
 
 def tinted(line: Line, tone: str) -> Line:
+    """Return the line with a tone laid over its own."""
     return [Span(span.text, f"{span.tone} {tone}", span.click) for span in line]
 
 
 def clickable(line: Line, click: Click) -> Line:
+    """Return the line with a click for each span that has none of its own."""
     return [Span(span.text, span.tone, span.click or click) for span in line]
 
 
 def joined(parts: Iterable[Line], separator: str = "  ") -> Line:
+    """Return the parts that are not empty, with a separator between them."""
     line: Line = []
-    for part in filter(None, parts):
-        line += [Span(separator, "faint"), *part] if line else part
+    for part in parts:
+        if line and part:
+            line.append(Span(separator, "faint"))
+        line += part
     return line
 
 
@@ -114,28 +139,41 @@ def first_that_fits(width: int, *choices: Line) -> Line:
     return next((line for line in choices if width_of(line) <= width), choices[-1])
 
 
+def padded(lines: list[Line], height: int) -> list[Line]:
+    """Return exactly so many lines, with empty ones at the end if need be."""
+    return (lines + [[]] * height)[:height]
+
+
 def wrapped(line: Line, width: int, indent: int = 0, *, by_words: bool = True) -> list[Line]:
-    """Lines after the first are indented."""
+    """Break a line into several, of which all but the first are indented."""
     width = max(width, 4)
     indent = min(indent, width // 2)
     lines: list[Line] = []
+    margin = 0
     while True:
-        margin = indent if lines else 0
         head, rest = split(line, width - margin)
-        if rest and by_words and (space := text_of(head).rfind(" ")) > (indent if not lines else 0):
-            head, rest = split(line, cell_len(text_of(head)[: space + 1]))
+        if rest and by_words:
+            text = text_of(head)
+            last_space = text.rfind(" ")
+            if margin + last_space > indent:  # a first line is not broken inside its label
+                head, rest = split(line, cell_len(text[: last_space + 1]))
         lines.append([gap(margin), *head])
         if not rest:
             return lines
-        line = rest
+        line, margin = rest, indent
+
+
+def all_wrapped(lines: Iterable[Line], width: int, indent: int = 0) -> list[Line]:
+    return [part for line in lines for part in wrapped(line, width, indent)]
 
 
 def highlighted(line: Line, needle: str) -> Line:
+    """Return the line with each occurrence of the needle picked out, whatever its case."""
     if not needle:
         return line
     pattern = re.compile(f"({re.escape(needle)})", re.IGNORECASE)
     return [
-        Span(part, "found" if index % 2 else span.tone, span.click)
+        Span(part, "found" if index % 2 else span.tone, span.click)  # the odd parts are the matches
         for span in line
         for index, part in enumerate(pattern.split(span.text))
     ]

@@ -1,25 +1,19 @@
 """The one table. It draws only the rows on screen, and knows rows by key, so updates disturb nothing."""
 
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import partial
 
-from batchdeck.tui.kit.columns import GAP, Column, Layout
+from batchdeck.tui.kit.columns import GAP, Column, Layout, Sort
 from batchdeck.tui.kit.marks import Marks
+from batchdeck.tui.kit.rows import Row, find_row
+from batchdeck.tui.kit.scrolling import clamp, top_showing
 from batchdeck.tui.kit.spans import Line, Span, clickable, fit, gap, tinted, width_of
 
 _GUTTER = 3  # the mark, the arrow and a space
 
 
-@dataclass(slots=True)
-class Row:
-    key: Hashable
-    subject: object
-    parent: Hashable = None
-    open: bool | None = None  # None: there is nothing inside
-    prefix: Line = field(default_factory=list)  # the lines of a tree, before the first cell
-    line: Callable[[int], Line] | None = None  # drawn across, in place of cells
-    gone: bool = False  # it no longer belongs, and stays only while the cursor is on it
+_ARROWS = {None: "  ", False: "▸ ", True: "▾ "}  # by `Row.open`
 
 
 class Table:
@@ -31,7 +25,7 @@ class Table:
         self.cursor = self.top = 0
         self.height = 20
         self.marks = Marks()
-        self.sorted_by: tuple[str, bool] | None = None  # a column, and whether it descends
+        self.sorted_by: Sort | None = None
         self.is_tree = False  # then rows may stand above their parent
         self.scrolled = 0  # columns hidden behind the first
         self.widths: dict[str, int] = {}
@@ -49,10 +43,10 @@ class Table:
         return self.rows[self.top : self.top + self.height]
 
     def index_of(self, key: Hashable) -> int | None:
-        return next((index for index, row in enumerate(self.rows) if row.key == key), None)
+        return find_row(self.rows, key)
 
     def family(self, index: int) -> range:
-        """The outermost row that holds this one, and all inside it."""
+        """Return the indexes of the outermost row that holds this one, and of all inside it."""
         first, last = index, index + 1
         while first and self.rows[first].parent is not None:
             first -= 1
@@ -61,6 +55,7 @@ class Table:
         return range(first, last)
 
     def start_over(self, rows: list[Row], key: Hashable = None) -> None:
+        """Show other rows, with the cursor on the one with this key or else on the first."""
         self._wanted = {}
         self._take(rows)
         self.top = 0
@@ -69,24 +64,43 @@ class Table:
             self.top = self.cursor - self.height // 3
 
     def update(self, rows: list[Row], *, keep_gone: bool = True) -> None:
-        """The cursor stays on its row, and that row where it is on screen unless the top is in view."""
-        if not (current := self.current):
+        """Show newer rows.
+
+        The cursor stays on its row, and that row where it is on screen unless the top is in view.
+        """
+        current = self.current
+        if current is None:
             self.start_over(rows)
             return
+        if keep_gone:
+            rows = self._with_current_family(rows)
+        lines_above = self.cursor - self.top
+        self._take(rows)
+        cursor = self._index_near(current)
+        if self.top != 0 or cursor >= self.height:
+            self.top = cursor - lines_above
+        self.move_to(cursor)
+
+    def _with_current_family(self, rows: list[Row]) -> list[Row]:
+        """Return the new rows, with those around the cursor put back as gone if they have left."""
         keys = {row.key for row in rows}
         family = self.family(self.cursor)
-        if keep_gone and self.rows[family.start].key not in keys:
-            following = next(
-                (row.key for row in self.rows[family.stop :] if row.key in keys and row.parent is None), None
-            )
-            index = next((index for index, row in enumerate(rows) if row.key == following), len(rows))
-            rows = [*rows[:index], *(replace(self.rows[one], gone=True) for one in family), *rows[index:]]
-        above, at_top, before = self.cursor - self.top, self.top == 0, self.cursor
-        self._take(rows)
-        indexes = (self.index_of(key) for key in (current.key, current.parent))
-        cursor = next((index for index in indexes if index is not None), before)
-        self.top = 0 if at_top and cursor < self.height else cursor - above
-        self.move_to(cursor)
+        if self.rows[family.start].key in keys:
+            return rows
+        following = (row.key for row in self.rows[family.stop :] if row.key in keys and row.parent is None)
+        position = find_row(rows, next(following, None))
+        if position is None:
+            position = len(rows)
+        gone = [replace(self.rows[index], gone=True) for index in family]
+        return [*rows[:position], *gone, *rows[position:]]
+
+    def _index_near(self, row: Row) -> int:
+        """Return where this row is now, or else its parent, or else the cursor."""
+        for key in (row.key, row.parent):
+            index = self.index_of(key)
+            if index is not None:
+                return index
+        return self.cursor
 
     def _take(self, rows: list[Row]) -> None:
         self.rows = rows
@@ -98,12 +112,11 @@ class Table:
         self._lines.clear()
 
     def move_to(self, index: int) -> None:
-        self.cursor = max(min(index, len(self.rows) - 1), 0)
-        top = min(max(self.top, self.cursor - self.height + 1), self.cursor)
-        self.top = max(min(top, len(self.rows) - self.height), 0)
+        self.cursor = clamp(index, 0, len(self.rows) - 1)
+        self.top = clamp(top_showing(self.cursor, self.top, self.height), 0, len(self.rows) - self.height)
 
     def reveal_inside(self) -> None:
-        """Scrolls so that as much as possible of the row under the cursor shows."""
+        """Scroll so that as much as possible of the row under the cursor shows."""
         if self.rows and not self.is_tree:
             self.top = max(self.top, min(self.family(self.cursor).stop - self.height, self.cursor))
 
@@ -114,7 +127,7 @@ class Table:
             self._width, self._wanted = width, {}
             self.forget_drawing()
         first, *others = self.layout.shown(width)
-        self.scrolled = max(min(self.scrolled, len(others) - 1), 0)
+        self.scrolled = clamp(self.scrolled, 0, len(others) - 1)
         columns = [first, *others[self.scrolled :]]
         indexes = range(self.top, min(self.top + self.height, len(self.rows)))
         self._measure(columns, indexes, width)
@@ -126,21 +139,10 @@ class Table:
             lines.append(self._lines[key])
         return lines
 
-    def _cell(self, index: int, column: Column, first: bool) -> Line:
-        if (index, column.name) not in self._cells:
-            row = self.rows[index]
-            cell = self._cells[index, column.name] = [
-                *(row.prefix if first else ()),
-                *column.line(row if column.of_row else row.subject),
-            ]
-            self._wanted[column.name] = max(self._wanted.get(column.name, 0), width_of(cell))
-        return self._cells[index, column.name]
-
     def _measure(self, columns: Sequence[Column], indexes: range, width: int) -> None:
+        """Give each column a width that suits its title and the rows on screen."""
         for column in columns:
-            has_arrow = self.sorted_by and self.sorted_by[0] == column.name
-            title = len(column.name) + (2 if has_arrow else 0)
-            self._wanted[column.name] = max(self._wanted.get(column.name, 0), title)
+            self._want(column, len(column.name) + len(self._sort_arrow(column)))
             for index in indexes:
                 if not self.rows[index].line:
                     self._cell(index, column, column is columns[0])
@@ -150,33 +152,68 @@ class Table:
             self.widths = widths
             self._lines.clear()
 
+    def _cell(self, index: int, column: Column, first: bool) -> Line:
+        key = index, column.name
+        if key not in self._cells:
+            row = self.rows[index]
+            cell = column.line(row if column.of_row else row.subject)
+            if first:
+                cell = row.prefix + cell
+            self._cells[key] = cell
+            self._want(column, width_of(cell))
+        return self._cells[key]
+
+    def _want(self, column: Column, width: int) -> None:
+        self._wanted[column.name] = max(self._wanted.get(column.name, 0), width)
+
     def _titles(self, columns: Sequence[Column], width: int) -> Line:
         line = [gap(_GUTTER)]
         for column in columns:
-            title = [Span(column.name.upper(), "quiet bold", partial(self._sort_by, column))]
-            if self.sorted_by and self.sorted_by[0] == column.name:
-                title.append(Span(" ↓" if self.sorted_by[1] else " ↑", "key"))
-            between = Span(" ‹", "key") if self.scrolled and column is columns[0] else gap(GAP)
-            line += [*fit(title, self.widths[column.name], right=column.right), between]
+            title = [
+                Span(column.name.upper(), "quiet bold", partial(self._sort_by, column)),
+                Span(self._sort_arrow(column), "key"),
+            ]
+            line += fit(title, self.widths[column.name], right=column.right)
+            if self.scrolled and column is columns[0]:
+                line.append(Span(" ‹", "key"))
+            else:
+                line.append(gap(GAP))
         return fit(line[:-1], width)
+
+    def _sort_arrow(self, column: Column) -> str:
+        if not self.sorted_by or self.sorted_by.column != column.name:
+            return ""
+        return " ↓" if self.sorted_by.descending else " ↑"
 
     def _draw_row(
         self, columns: Sequence[Column], width: int, index: int, current: bool, marked: bool
     ) -> Line:
         row = self.rows[index]
-        if row.line:
-            body = [*row.prefix, *row.line(width - _GUTTER - 1 - width_of(row.prefix))]
-        else:
-            body = []
-            for column in columns:
-                cell = self._cell(index, column, column is columns[0])
-                body += [*fit(cell, self.widths[column.name], right=column.right), gap(GAP)]
-            body.pop()
-        arrow = Span(
-            {None: "  ", False: "▸ ", True: "▾ "}[row.open], "faint", partial(self._clicked, index, True)
-        )
-        mark = Span("●", "up") if marked else Span("▌", "busy") if current else gap()
-        line = fit([mark, arrow, *(tinted(body, "off") if row.gone else body)], width)
-        if current or marked:
-            line = tinted(line, "cursor" if current else "marked")
+        body = self._draw_body(columns, width, index)
+        if row.gone:
+            body = tinted(body, "off")
+        arrow = Span(_ARROWS[row.open], "faint", partial(self._clicked, index, True))
+        line = fit([_mark(current, marked), arrow, *body], width)
+        if current:
+            line = tinted(line, "cursor")
+        elif marked:
+            line = tinted(line, "marked")
         return clickable(line, partial(self._clicked, index, False))
+
+    def _draw_body(self, columns: Sequence[Column], width: int, index: int) -> Line:
+        row = self.rows[index]
+        if row.line:
+            return [*row.prefix, *row.line(width - _GUTTER - 1 - width_of(row.prefix))]
+        body = []
+        for column in columns:
+            cell = self._cell(index, column, column is columns[0])
+            body += [*fit(cell, self.widths[column.name], right=column.right), gap(GAP)]
+        return body[:-1]
+
+
+def _mark(current: bool, marked: bool) -> Span:
+    if marked:
+        return Span("●", "up")
+    if current:
+        return Span("▌", "busy")
+    return gap()

@@ -3,7 +3,8 @@
 import re
 
 from batchdeck.model.text import one_line
-from batchdeck.tui.kit.spans import Line, Span, clip, split, width_of
+from batchdeck.tui.kit.scrolling import clamp
+from batchdeck.tui.kit.spans import Line, Span, clip, split, styled, width_of
 
 _LONGEST = 4000
 
@@ -13,6 +14,10 @@ class TextBuffer:
         self.text = text
         self.caret = len(text)
 
+    @property
+    def caret_at_end(self) -> bool:
+        return self.caret >= len(self.text)
+
     def replace(self, text: str) -> None:
         self.text, self.caret = text, len(text)
 
@@ -20,7 +25,7 @@ class TextBuffer:
         self._splice(self.caret, self.caret, one_line(text)[: max(_LONGEST - len(self.text), 0)])
 
     def press(self, key: str) -> bool:
-        """Whether it was an editing key."""
+        """Handle a key, and say whether it was an editing key."""
         caret, end = self.caret, len(self.text)
         word_start = len(re.sub(r"\S*\s*$", "", self.text[:caret], count=1))
         moves = {"left": caret - 1, "right": caret + 1, "home": 0, "ctrl+a": 0, "end": end, "ctrl+e": end}
@@ -34,7 +39,7 @@ class TextBuffer:
         if len(key) == 1:
             self.insert(key)
         elif key in moves:
-            self.caret = min(max(moves[key], 0), end)
+            self.caret = clamp(moves[key], 0, end)
         elif key in cuts:
             self._splice(*cuts[key], "")
         else:
@@ -44,10 +49,14 @@ class TextBuffer:
     def _splice(self, start: int, end: int, text: str) -> None:
         self.text, self.caret = self.text[:start] + text + self.text[end:], start + len(text)
 
-    def draw(self, width: int, ghost: str = "") -> Line:
-        """With its caret in view. The ghost is faint text after the end."""
-        before, after = [Span(self.text[: self.caret])], self.text[self.caret :]
-        rest = after or ghost or " "
-        if (excess := width_of(before) - width + 3) > 0:
+    def draw(self, width: int, suggestion: str = "") -> Line:
+        """Return the text with its caret in view, and a faint suggestion after its end."""
+        before = styled(self.text[: self.caret])
+        excess = width_of(before) - width + 3
+        if excess > 0:
             before = [Span("…", "faint"), *split(before, excess + 1)[1]]
-        return clip([*before, Span(rest[0], "caret"), Span(rest[1:], "" if after else "faint")], width)
+        if self.caret_at_end:
+            rest, tone = suggestion or " ", "faint"
+        else:
+            rest, tone = self.text[self.caret :], ""
+        return clip([*before, Span(rest[0], "caret"), Span(rest[1:], tone)], width)

@@ -55,7 +55,7 @@ _COLOURLESS = {
 
 
 def _with_few_colours(colour_system: str, *, light: bool) -> dict[str, str]:
-    """Rounding would turn the soft shades into loud ones, or into the ground."""
+    """Return the tones to replace, as rounding would turn soft shades into loud ones or into the ground."""
     if colour_system == "truecolor":
         return {}
     if colour_system == "256":
@@ -106,27 +106,31 @@ def _coloured(variables: Mapping[str, str]) -> dict[str, str]:
 
 
 def tone_of(style: Style) -> str:
-    """A tone for a colour that a log chose itself."""
+    """Return a tone for a colour that a log chose itself."""
     return _LOG_COLOUR + str(style).replace(" ", "+")
 
 
 class Tones:
+    """The style of each tone. With no colour system, the styles have no colours."""
+
     def __init__(self, variables: Mapping[str, str], colour_system: str | None) -> None:
         self._named = {"bold": "bold", "underline": "underline"}
-        self._named |= _coloured(variables) if colour_system else _COLOURLESS
         if colour_system:
             light = Color.parse(variables["background"]).brightness > 0.5
+            self._named |= _coloured(variables)
             self._named |= _with_few_colours(colour_system, light=light)
+        else:
+            self._named |= _COLOURLESS
         self._styles: dict[str, Style] = {}
 
     def __getitem__(self, tone: str) -> Style:
         if tone not in self._styles:
             if len(self._styles) > 4096:  # a log can name millions of colours
                 self._styles.clear()
-            self._styles[tone] = Style.chain(Style(), *map(self._one, tone.split()))
+            self._styles[tone] = Style.chain(Style(), *map(self._style_named, tone.split()))
         return self._styles[tone]
 
-    def _one(self, name: str) -> Style:
+    def _style_named(self, name: str) -> Style:
         if name.startswith(_LOG_COLOUR):
             return Style.parse(name.removeprefix(_LOG_COLOUR).replace("+", " "))
         return Style.parse(self._named.get(name, "none"))

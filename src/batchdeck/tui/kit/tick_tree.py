@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from functools import partial
 
 from batchdeck.tui.kit.fields import Field, tick_box
-from batchdeck.tui.kit.spans import Line, Span, clickable, fit, gap, spread, tinted
+from batchdeck.tui.kit.scrolling import STEPS, clamp, top_showing
+from batchdeck.tui.kit.spans import Line, Span, clickable, fit, gap, spread, styled, tinted
 
 
 @dataclass(frozen=True)
@@ -39,56 +40,82 @@ class TickTree(Field):
     def is_ticked(self, key: Hashable) -> bool:
         return (key in self.flipped) != self._at_first
 
+    def offer(self, roots: Sequence[Tick]) -> None:
+        self.roots = roots
+
+    def leaves(self) -> list[Hashable]:
+        return [key for root in self.roots for key in root.leaves()]
+
+    def _is_open(self, tick: Tick) -> bool:
+        return self._opened.get(tick.key, tick.open)
+
     def rows(self) -> list[tuple[int, Tick]]:
+        """Return each tick that is not folded away, with its depth."""
+
         def walk(ticks: Sequence[Tick], depth: int) -> Iterator[tuple[int, Tick]]:
             for tick in ticks:
                 yield depth, tick
-                if self._opened.get(tick.key, tick.open):
+                if self._is_open(tick):
                     yield from walk(tick.inside, depth + 1)
 
         return list(walk(self.roots, 0))
 
     def press(self, key: str) -> bool:
-        if not (rows := self.rows()):
+        rows = self.rows()
+        if not rows:
             return False
         self.cursor = min(self.cursor, len(rows) - 1)
-        tick = rows[self.cursor][1]
-        step = {"down": 1, "j": 1, "up": -1, "k": -1}.get(key, 0)
-        if step and 0 <= self.cursor + step < len(rows):
-            self.cursor += step
+        _, tick = rows[self.cursor]
+        if key in STEPS and 0 <= self.cursor + STEPS[key] < len(rows):
+            self.cursor += STEPS[key]
         elif key in (" ", "enter"):
-            leaves = set(tick.leaves())
-            wanted = not all(map(self.is_ticked, leaves))
-            self.flipped = self.flipped - leaves if wanted == self._at_first else self.flipped | leaves
+            self._toggle(tick)
         elif key in ("left", "right"):
             self._opened[tick.key] = key == "right"
         else:
             return False
         return True
 
+    def _toggle(self, tick: Tick) -> None:
+        """Tick all that it stands for, or untick them if they all are ticked."""
+        leaves = set(tick.leaves())
+        wanted = not all(map(self.is_ticked, leaves))
+        if wanted == self._at_first:
+            self.flipped -= leaves
+        else:
+            self.flipped |= leaves
+
     def draw_rows(self, width: int, height: int, focused: bool, click: Callable[[str], None]) -> list[Line]:
+        """Return the rows on screen. A click moves the cursor, and gives `click` the key that it means."""
+
         def clicked(index: int, key: str) -> None:
             self.cursor = index
             click(key)
 
         rows = self.rows()
-        self.cursor = max(min(self.cursor, len(rows) - 1), 0)
-        self._top = max(min(max(self._top, self.cursor - height + 1), self.cursor, len(rows) - height), 0)
+        self.cursor = clamp(self.cursor, 0, len(rows) - 1)
+        self._top = clamp(top_showing(self.cursor, self._top, height), 0, len(rows) - height)
+        bottom = self._top + height
         lines = []
-        for index, (depth, tick) in enumerate(rows[self._top : self._top + height], self._top):
-            states = set(map(self.is_ticked, tick.leaves()))
-            is_open = self._opened.get(tick.key, tick.open)
-            arrow = ("▾ " if is_open else "▸ ") if tick.inside else "  "
-            turn = Span(arrow, "faint", partial(clicked, index, "left" if is_open else "right"))
-            line = [
-                gap(2 * depth),
-                turn,
-                tick_box(states.pop() if len(states) == 1 else None),
-                gap(),
-                *tick.line,
-            ]
-            below = len(rows) - index - 1 if index == self._top + height - 1 else 0
-            line = spread(line, [Span(f"↓ {below:,} more", "faint")], width) if below else fit(line, width)
-            line = tinted(line, "cursor") if focused and index == self.cursor else line
+        for index, (depth, tick) in enumerate(rows[self._top : bottom], self._top):
+            line = [gap(2 * depth), self._arrow(tick, partial(clicked, index)), self._box(tick), gap()]
+            line += tick.line
+            if index == bottom - 1 and len(rows) > bottom:
+                line = spread(line, styled(f"↓ {len(rows) - bottom:,} more", "faint"), width)
+            else:
+                line = fit(line, width)
+            if focused and index == self.cursor:
+                line = tinted(line, "cursor")
             lines.append(clickable(line, partial(clicked, index, " ")))
         return lines
+
+    def _arrow(self, tick: Tick, click: Callable[[str], None]) -> Span:
+        if self._is_open(tick):
+            arrow, key = "▾ ", "left"
+        else:
+            arrow, key = "▸ ", "right"
+        return Span(arrow if tick.inside else "  ", "faint", partial(click, key))
+
+    def _box(self, tick: Tick) -> Span:
+        states = set(map(self.is_ticked, tick.leaves()))
+        return tick_box(states.pop() if len(states) == 1 else None)

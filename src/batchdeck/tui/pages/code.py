@@ -3,7 +3,7 @@
 from batchdeck.model.definitions import JobFile
 from batchdeck.operations.queries.sources import sources_of
 from batchdeck.tui.kit.figures import heading
-from batchdeck.tui.kit.spans import Line, Span, wrapped
+from batchdeck.tui.kit.spans import Line, Span, styled, wrapped
 
 _MOST_LINES = 5000
 _TONES = {
@@ -20,7 +20,7 @@ _TONES = {
 
 
 def highlighted_files(file: JobFile) -> list[tuple[str, list[Line]]]:
-    """Slow for a long file, so it belongs in a thread."""
+    """Return each file's path and lines. This is slow for a long file, so it belongs in a thread."""
     return [(source.path, _highlighted(source.text, source.language)) for source in sources_of(file)]
 
 
@@ -28,18 +28,18 @@ def _highlighted(text: str, language: str) -> list[Line]:
     from pygments.lexers import get_lexer_by_name  # type: ignore[import-untyped]
 
     source = text.expandtabs(4).splitlines()
+    shown = source[:_MOST_LINES]
+    lexer = get_lexer_by_name(language, stripnl=False)
     lines: list[Line] = [[]]
-    for token, piece in get_lexer_by_name(language, stripnl=False).get_tokens(
-        "\n".join(source[:_MOST_LINES])
-    ):
+    for token, piece in lexer.get_tokens("\n".join(shown)):
         tone = next((tone for kind, tone in _TONES.items() if str(token).startswith(f"Token.{kind}")), "")
         first, *others = piece.split("\n")
         lines[-1].append(Span(first, tone))
-        lines += [[Span(part, tone)] for part in others]
-    rest = len(source) - _MOST_LINES
-    return lines[: min(len(source), _MOST_LINES)] + (
-        [[Span(f"and {rest:,} more lines", "quiet")]] if rest > 0 else []
-    )
+        lines += [styled(part, tone) for part in others]
+    lines = lines[: len(shown)]
+    if len(source) > len(shown):
+        lines.append(styled(f"and {len(source) - len(shown):,} more lines", "quiet"))
+    return lines
 
 
 def numbered(files: list[tuple[str, list[Line]]], width: int) -> list[Line]:

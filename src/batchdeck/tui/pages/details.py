@@ -1,8 +1,8 @@
 """Everything about one instance or one job, a tab for each side of it."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 from batchdeck.model.definitions import Job
 from batchdeck.model.jobs import JobRecord
@@ -13,19 +13,18 @@ from batchdeck.operations.queries.jobs import History, JobDetails, history_of, s
 from batchdeck.operations.queries.listing import row_named
 from batchdeck.operations.queries.rows import InstanceRow
 from batchdeck.tui.frame import cells
-from batchdeck.tui.frame.page import Page, Tabs
+from batchdeck.tui.frame.page import Page, PageServices, Tabs
 from batchdeck.tui.frame.pane import Document, Pane
-from batchdeck.tui.kit.figures import badge, chart, duration, facts, heading, hint, shell
+from batchdeck.tui.kit.figures import facts, heading, hint, shell
 from batchdeck.tui.kit.spans import Line, Span, fit, gap, joined, styled, wrapped
 from batchdeck.tui.pages import code
 from batchdeck.tui.pages.logs import LogPane
 from batchdeck.tui.pages.nodes import NodesPane
 from batchdeck.tui.pages.why import time_spent
+from batchdeck.tui.services import PaneServices
+from batchdeck.tui.statuses import badge, chart, duration
 from batchdeck.tui.subjects import Selection, Unseen
 from batchdeck.waits.targets import target_as_written
-
-if TYPE_CHECKING:
-    from batchdeck.tui.app import Dashboard
 
 T = TypeVar("T")
 
@@ -37,34 +36,43 @@ class Sheet(Document[tuple[Any, T]]):
 
     def __init__(
         self,
-        deck: "Dashboard",
+        services: PaneServices,
         subject: Callable[[], Any],
         ask: Callable[[Any], T],
         write: Callable[[T, int], list[Line]],
     ) -> None:
-        super().__init__(deck)
+        super().__init__(services)
         self._subject, self._ask, self._write = subject, ask, write
 
     def question(self) -> Callable[[], tuple[Any, T]]:
-        return lambda: ((subject := self._subject()), self._ask(subject))
+        return self._fetch
+
+    def _fetch(self) -> tuple[Any, T]:
+        subject = self._subject()
+        return subject, self._ask(subject)
 
     def write(self, content: tuple[Any, T], width: int) -> list[Line]:
-        return self._write(content[1], width - 1)
+        _, answer = content
+        return self._write(answer, width - 1)
 
     def selection(self) -> Selection:
-        return Selection(self.content and self.content[0])
+        if self.content is None:
+            return Selection()
+        subject, _ = self.content
+        return Selection(subject)
 
 
-def open_details(deck: "Dashboard", subject: InstanceRow | Unseen | JobRecord) -> None:
-    tabs = (
-        _job_tabs(deck, subject.name) if isinstance(subject, JobRecord) else _instance_tabs(deck, subject.id)
-    )
-    deck.open(Page(deck, Tabs(tabs), [subject.name]))
+def open_details(services: PageServices, subject: InstanceRow | Unseen | JobRecord) -> None:
+    if isinstance(subject, JobRecord):
+        tabs = _job_tabs(services, subject.name)
+    else:
+        tabs = _instance_tabs(services, subject.id)
+    services.open(Page(services, Tabs(tabs), subject.name))
 
 
-def _instance_tabs(deck: "Dashboard", key: int) -> dict[str, Callable[[], Pane[Any]]]:
-    context = deck.context
-    sheet = partial(Sheet, deck, partial(row_named, context, key))
+def _instance_tabs(services: PageServices, key: int) -> dict[str, Callable[[], Pane[Any]]]:
+    context = services.context
+    sheet = partial(Sheet, services, partial(row_named, context, key))
 
     def details(_: InstanceRow) -> Details:
         return show(context, key)
@@ -72,8 +80,8 @@ def _instance_tabs(deck: "Dashboard", key: int) -> dict[str, Callable[[], Pane[A
     return {
         "General": lambda: sheet(details, _general),
         "Context": lambda: sheet(details, _context),
-        "Nodes": lambda: NodesPane(deck, key),
-        "Log": lambda: LogPane(deck, key),
+        "Nodes": lambda: NodesPane(services, key),
+        "Log": lambda: LogPane(services, key),
         "Runs": lambda: sheet(details, _runs),
         "Operations": lambda: sheet(lambda row: details(row).operations, _operations),
         "Code": lambda: sheet(lambda row: code.highlighted_files(details(row).file), code.numbered),
@@ -81,12 +89,12 @@ def _instance_tabs(deck: "Dashboard", key: int) -> dict[str, Callable[[], Pane[A
     }
 
 
-def _job_tabs(deck: "Dashboard", name: str) -> dict[str, Callable[[], Pane[Any]]]:
-    context = deck.context
-    sheet = partial(Sheet, deck, lambda: show_job(context, name).row.job)
+def _job_tabs(services: PageServices, name: str) -> dict[str, Callable[[], Pane[Any]]]:
+    context = services.context
+    sheet = partial(Sheet, services, lambda: show_job(context, name).row.job)
     return {
         "General": lambda: sheet(lambda _: show_job(context, name), _job),
-        "Nodes": lambda: NodesPane(deck, name),
+        "Nodes": lambda: NodesPane(services, name),
         "Operations": lambda: sheet(lambda _: audit_trail(context, name, 200), _operations),
         "Code": lambda: sheet(lambda _: code.highlighted_files(show_job(context, name).file), code.numbered),
         "History": lambda: sheet(lambda _: history_of(context, name), _history),
@@ -104,50 +112,52 @@ def _about(job: Job) -> list[tuple[str, object]]:
 
 
 def _general(details: Details, width: int) -> list[Line]:
-    row, one = details.row, details.row.instance
+    row, instance = details.row, details.row.instance
     no_rule = [Span("none; ", "quiet"), *hint("M", "adds a notification")]
     no_baseline = [Span("none; ", "quiet"), *hint(":", "settings opens the file to add one")]
+    version = f"run {instance.run.number} of version {instance.version}"
     pairs: list[tuple[str, object]] = [
         ("Status", [*badge(row.status_word), gap(2), *cells.reason(row)]),
-        ("Instance", f"#{one.id}, {details.origin}; run {one.run.number} of version {one.version}"),
+        ("Instance", f"#{instance.id}, {details.origin}; {version}"),
         ("Slot", details.slot_in_words),
-        ("Started", cells.when(row, one.run.started_at)),
-        (
-            "Took",
-            one.run.started_at
-            and [
-                *cells.took(row),
-                Span(f"  usually {duration(one.run.usual)}" if one.run.usual else "", "quiet"),
-            ],
-        ),
+        ("Started", cells.when(row, instance.run.started_at)),
+        ("Took", _took(row)),
         ("Resources", details.resources_in_words),
         *_about(row.definition),
         ("Alerts", details.rules_in_words or no_rule),
         ("Baselines", ", ".join(baseline.name for baseline in details.baselines) or no_baseline),
     ]
-    spent = (
-        [*heading("Where its time went", width), *time_spent(details.spent, width)] if details.spent else []
-    )
-    return facts(pairs, width) + spent
+    return facts(pairs, width) + time_spent(details.spent, width)
+
+
+def _took(row: InstanceRow) -> Line:
+    run = row.instance.run
+    if not run.started_at:
+        return []
+    line = cells.took(row)
+    if run.usual:
+        line.append(Span(f"  usually {duration(run.usual)}", "quiet"))
+    return line
 
 
 def _values(values: Mapping[str, str], width: int) -> list[Line]:
-    return facts([(name, value or '""') for name, value in values.items()], width) or [
-        styled("none", "faint")
-    ]
+    if not values:
+        return [styled("none", "faint")]
+    return facts([(name, value or '""') for name, value in values.items()], width)
 
 
 def _context(details: Details, width: int) -> list[Line]:
     parts = {"Parameters": details.params, "From upstream jobs": details.inputs, "Outputs": details.outputs}
-    return [
-        line for title, values in parts.items() for line in (*heading(title, width), *_values(values, width))
-    ][1:]
+    lines = []
+    for title, values in parts.items():
+        lines += heading(title, width) + _values(values, width)
+    return lines[1:]  # the first heading needs no empty line above it
 
 
 def _runs(details: Details, width: int) -> list[Line]:
     lines = [styled(f"{'RUN':<5}{'STATUS':<19}{'STARTED':<17}{'TOOK':>7}  VERSION  PARAMETERS", "quiet bold")]
     for run in reversed(details.runs):
-        took = duration(run.ended_at - run.started_at) if run.started_at and run.ended_at else ""
+        took = cells.time_between(run.started_at, run.ended_at)
         times = Span(f"{cells.when(details.row, run.started_at):<17}{took:>7}  {run.version:<9}", "quiet")
         params = Span(" ".join(f"{name}={value}" for name, value in (run.params or {}).items()), "code")
         lines += wrapped([Span(f"{run.run:<5}"), *fit(badge(run.status.value), 19), times, params], width, 5)
@@ -174,14 +184,9 @@ def _history(history: History, width: int) -> list[Line]:
         "p95": duration(history.p95),
         "runs": f"{len(history.runs):,}",
     }
-    lines = [
-        joined(
-            ([Span(f"{name} ", "quiet"), Span(value, "bold")] for name, value in figures.items() if value),
-            "   ",
-        ),
-        [],
-    ]
-    lines += [*chart([(run.took or 0, run.status) for run in history.runs], width, 8), []]
+    known = ([Span(f"{name} ", "quiet"), Span(value, "bold")] for name, value in figures.items() if value)
+    points = [(run.took or 0, run.status) for run in history.runs]
+    lines = [joined(known, "   "), [], *chart(points, width, 8), []]
     for run in reversed(history.runs):
         slot = Span(f"{stamp(run.instance.slot, history.job.zone)}  ", "quiet")
         lines.append([slot, *fit(badge(run.status), 18), Span(f"{duration(run.took):>7}")])
@@ -191,25 +196,36 @@ def _history(history: History, width: int) -> list[Line]:
 def _job(details: JobDetails, width: int) -> list[Line]:
     row, job, definition = details.row, details.row.job, details.row.definition
     cron = definition.schedule and definition.schedule.rhythm.cron
-    needs = [one.job + (f" ({one.offset} back)" if one.offset else "") for one in definition.depends_on]
     pairs: list[tuple[str, object]] = [
         ("State", badge(job.state.value)),
         ("Schedule", [Span(row.schedule), Span(f"  {cron or ''}", "code")]),
-        ("Next slot", row.next_at and f"{stamp(row.next_at, job.zone)} {job.zone}"),
-        ("Needs", ", ".join(needs + (["its own past"] if definition.depends_on_past else []))),
-        (
-            "Waits for",
-            ", ".join(
-                (["a confirmation"] if definition.confirm else [])
-                + ([target_as_written(definition.wait_for).words] if definition.wait_for else [])
-            ),
-        ),
+        ("Next slot", f"{stamp(row.next_at, job.zone)} {job.zone}" if row.next_at else ""),
+        ("Needs", ", ".join(_needs(definition))),
+        ("Waits for", ", ".join(_waits(definition))),
         ("Resources", f"group {definition.resource_group}, priority {job.priority}"),
         ("Overlap", f"{definition.overlap}, at most {definition.max_active} at once"),
         *_about(definition),
         ("File", details.file.path),
     ]
     versions = [
-        (f"v{one.version}", f"{stamp(one.at, job.zone)} by {one.requested_by}") for one in details.versions
+        (f"v{entry.version}", f"{stamp(entry.at, job.zone)} by {entry.requested_by}")
+        for entry in details.versions
     ]
     return [*facts(pairs, width), *heading("Versions", width), *facts(versions, width)]
+
+
+def _needs(definition: Job) -> Iterator[str]:
+    for dependency in definition.depends_on:
+        if dependency.offset:
+            yield f"{dependency.job} ({dependency.offset} back)"
+        else:
+            yield dependency.job
+    if definition.depends_on_past:
+        yield "its own past"
+
+
+def _waits(definition: Job) -> Iterator[str]:
+    if definition.confirm:
+        yield "a confirmation"
+    if definition.wait_for:
+        yield target_as_written(definition.wait_for).words

@@ -24,6 +24,8 @@ class Position(NamedTuple):
 
 @dataclass(frozen=True)
 class Window:
+    """The part of a log that is at hand."""
+
     positions: list[Position]
     lines: list[Line]
     size: int
@@ -32,12 +34,12 @@ class Window:
 
 
 def read_window(log: logs.Log, around: int | None, most: int, wrap_at: int | None) -> Window:
-    """So many lines on either side of an offset, or before the end."""
+    """Return so many lines on either side of an offset, or before the end."""
     size = log.size()
     middle = size if around is None else min(around, size)
-    earlier = _enough(logs.lines_before(log, middle), most, wrap_at)
-    later = _enough(logs.lines_from(log, middle), 2 * most, wrap_at) if around is not None else []
-    found = [*earlier[::-1], *later]
+    found = _enough(logs.lines_before(log, middle), most, wrap_at)[::-1]
+    if around is not None:
+        found += _enough(logs.lines_from(log, middle), 2 * most, wrap_at)
     return Window(
         [Position(line.offset, part) for line, parts in found for part in range(len(parts))],
         [part for _, parts in found for part in parts],
@@ -48,26 +50,40 @@ def read_window(log: logs.Log, around: int | None, most: int, wrap_at: int | Non
 
 
 def _enough(lines: Iterator[logs.Line], most: int, wrap_at: int | None) -> list[tuple[logs.Line, list[Line]]]:
+    """Return lines of the log, each with the screen lines that it takes, until those are enough."""
     found, total = [], 0
     for line in islice(lines, most):
-        shown = _coloured(line.text)
-        found.append((line, wrapped(shown, wrap_at, by_words=False) if wrap_at else [shown]))
-        total += len(found[-1][1])
+        parts = [_coloured(line.text)]
+        if wrap_at:
+            parts = wrapped(parts[0], wrap_at, by_words=False)
+        found.append((line, parts))
+        total += len(parts)
         if total >= most and len(found) > 1:
             break
     return found
 
 
 def _coloured(text: str) -> Line:
-    """Of a line that redraws itself, as a progress bar does, only its last state."""
+    """Return a line of the log in its own colours, or else in one that suits its words."""
     if text.startswith(logs.HEADER_MARK):
         return styled(text, "faint")
-    safe = printable(text.rpartition("\r")[2], colours=True)
-    if "\x1b" not in safe:
-        return styled(
-            safe.expandtabs(), "bad" if _TROUBLE.search(safe) else "warn" if _WARNING.search(safe) else ""
-        )
-    decoded = Text.from_ansi(safe)
+    last_state = text.rpartition("\r")[2]  # of a line that redraws itself, as a progress bar does
+    safe = printable(last_state, colours=True)
+    if "\x1b" in safe:
+        return _in_own_colours(safe)
+    return styled(safe.expandtabs(), _tone_for(safe))
+
+
+def _tone_for(text: str) -> str:
+    if _TROUBLE.search(text):
+        return "bad"
+    if _WARNING.search(text):
+        return "warn"
+    return ""
+
+
+def _in_own_colours(text: str) -> Line:
+    decoded = Text.from_ansi(text)
     decoded.expand_tabs()
     line, done = [], 0
     for start, end, style in decoded.spans:
@@ -77,15 +93,31 @@ def _coloured(text: str) -> Line:
     return [*line, Span(decoded.plain[done:])]
 
 
+class Match(NamedTuple):
+    offset: int  # of the line that matches
+    show_from: int  # the offset of the line above it, unless that is long
+
+
 def nearest_match(
-    log: logs.Log, needle: str, match: int | None, top: Position | None, backwards: bool
-) -> tuple[int, int] | None:
-    """The line that matches, going round at either end, and a line just above it to show from."""
-    start = match if match is not None else top.offset if top else log.size()
-    if match is not None and not backwards:
-        start = next((line.end for line in logs.lines_from(log, match)), start)
-    for offset in (start, log.size() if backwards else 0):
-        if (found := logs.search(log, needle, offset, backwards=backwards)) is not None:
-            above = next(logs.lines_before(log, found), None)
-            return found, above.offset if above and len(above.text) < 200 else found
+    log: logs.Log, needle: str, last_match: int | None, top: Position | None, backwards: bool
+) -> Match | None:
+    """Return the next line that has the needle, going round at either end."""
+    start = _search_start(log, last_match, top, backwards)
+    other_end = log.size() if backwards else 0
+    for offset in (start, other_end):
+        found = logs.search(log, needle, offset, backwards=backwards)
+        if found is None:
+            continue
+        above = next(logs.lines_before(log, found), None)
+        if above and len(above.text) < 200:
+            return Match(found, above.offset)
+        return Match(found, found)
     return None
+
+
+def _search_start(log: logs.Log, last_match: int | None, top: Position | None, backwards: bool) -> int:
+    if last_match is None:
+        return top.offset if top else log.size()
+    if backwards:
+        return last_match
+    return next((line.end for line in logs.lines_from(log, last_match)), last_match)

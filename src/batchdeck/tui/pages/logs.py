@@ -4,36 +4,48 @@ from bisect import bisect_left
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING
 
 from batchdeck.model.jobs import JobRecord
-from batchdeck.model.nodes import NodeReason, Try
+from batchdeck.model.nodes import NodeReason, NodeStatus, Try
 from batchdeck.operations.queries.details import Logs, TryLog, logs_of
 from batchdeck.operations.queries.rows import InstanceRow
-from batchdeck.tui.frame.page import Page, Tabs
-from batchdeck.tui.frame.pane import Pane, notice
+from batchdeck.tui.frame.page import Page, PageServices, Tabs
+from batchdeck.tui.frame.pane import Pane
 from batchdeck.tui.kit.background import Lane
-from batchdeck.tui.kit.figures import glyph
+from batchdeck.tui.kit.figures import dotted, notice
 from batchdeck.tui.kit.menus import Item, Menu
-from batchdeck.tui.kit.spans import Line, Span, gap, highlighted, joined, split, spread, styled, text_of
+from batchdeck.tui.kit.scrolling import clamp
+from batchdeck.tui.kit.spans import (
+    Line,
+    Span,
+    gap,
+    highlighted,
+    padded,
+    split,
+    spread,
+    styled,
+    text_of,
+)
 from batchdeck.tui.kit.text_buffer import TextBuffer
-from batchdeck.tui.pages.log_window import Position, Window, nearest_match, read_window
-from batchdeck.tui.subjects import NodeOf, Selection, Unseen
-
-if TYPE_CHECKING:
-    from batchdeck.tui.app import Dashboard
+from batchdeck.tui.pages.log_window import Match, Position, Window, nearest_match, read_window
+from batchdeck.tui.statuses import glyph
+from batchdeck.tui.subjects import NodeOf, Selection, Unseen, ref_of
 
 _SIDEWAYS = 20
+_NO_LOG = Window([], [], size=0, at_start=True, at_end=True)
 
 
-def open_logs(deck: "Dashboard", subject: InstanceRow | NodeOf | Unseen | JobRecord) -> None:
-    node = subject.name if isinstance(subject, NodeOf) else None
-    subject = subject.row if isinstance(subject, NodeOf) else subject
-    ref = f"{subject.name}@last" if isinstance(subject, JobRecord) else subject.id
-    deck.open(LogPage(deck, Tabs({"Log": partial(LogPane, deck, ref, node)}), [subject.name]))
+def open_logs(services: PageServices, subject: InstanceRow | NodeOf | Unseen | JobRecord) -> None:
+    node = None
+    if isinstance(subject, NodeOf):
+        node, subject = subject.name, subject.row
+    tabs = Tabs({"Log": partial(LogPane, services, ref_of(subject), node)})
+    services.open(LogPage(services, tabs, subject.name))
 
 
 class LogPage(Page):
+    """It has one tab, so the keys for tabs turn to other tries."""
+
     def turn_tab(self, step: int) -> None:
         assert isinstance(self.pane, LogPane)
         self.pane.turn_try(step)
@@ -46,159 +58,195 @@ class Reading:
     window: Window
 
 
-def _outcome(attempt: Try) -> str:
+def _outcome(attempt: Try) -> NodeStatus:
     if attempt.ended_at is None:
-        return "running"
-    return (
-        "success"
-        if attempt.exit_code == 0 and not attempt.reason
-        else "skipped"
-        if attempt.reason == NodeReason.WHEN
-        else "failed"
-    )
+        return NodeStatus.RUNNING
+    if attempt.exit_code == 0 and not attempt.reason:
+        return NodeStatus.SUCCESS
+    if attempt.reason == NodeReason.WHEN:
+        return NodeStatus.SKIPPED
+    return NodeStatus.FAILED
 
 
-def _most_telling(found: Logs, node: str | None) -> TryLog | None:
-    """The try that failed, or else one that is running, or else the last."""
-    latest = found.chosen(node)
-    wanted = ("failed", "running") if not found.row.instance.successful else ()
-    telling = (one for outcome in wanted for one in latest if _outcome(one.attempt) == outcome)
-    return next(telling, latest[-1] if latest else None)
+def _ending(attempt: Try) -> str:
+    if attempt.reason:
+        return str(attempt.reason)
+    if attempt.exit_code:
+        return f"exit {attempt.exit_code}"
+    return _outcome(attempt).value
+
+
+def _try_to_show(logs: Logs, node: str | None, try_id: int | None) -> TryLog | None:
+    """Return the try that was chosen, or else one that failed, one that is running, or the last."""
+    for try_log in logs.tries:
+        if try_log.attempt.id == try_id:
+            return try_log
+    latest = logs.chosen(node)
+    if not logs.row.instance.successful:
+        for outcome in (NodeStatus.FAILED, NodeStatus.RUNNING):
+            for try_log in latest:
+                if _outcome(try_log.attempt) == outcome:
+                    return try_log
+    return latest[-1] if latest else None
+
+
+def _why_no_log(logs: Logs) -> str:
+    state = logs.row.status_word
+    if logs.row.why:
+        state += f": {logs.row.why}"
+    text = f"Nothing has run, so there is no log.\nIt is {state}."
+    if logs.children:
+        text += "\nIts subjobs have logs of their own; o lists them."
+    return text
 
 
 class LogPane(Pane[Reading]):
     not_hinted = ("logs", "next_match")
 
-    def __init__(self, deck: "Dashboard", ref: str | int, node: str | None = None) -> None:
-        super().__init__(deck)
+    def __init__(self, services: PageServices, ref: str | int, node: str | None = None) -> None:
+        super().__init__(services)
+        self._open_logs = partial(open_logs, services)  # of a subjob
         self._ref, self._node = ref, node
         self._try_id: int | None = None  # None: whichever tells most, as the run goes on
         self._reading: Reading | None = None
         self._top: Position | None = None  # None: following the end
-        self._wrap, self._sideways = True, 0
-        self._width = deck.size.width - 4
+        self._wrap = True
+        self._sideways = 0  # cells hidden at the left, while lines are not wrapped
+        self._width = services.size.width - 4
         self._typing: TextBuffer | None = None
         self._needle = ""
         self._match: int | None = None
-        self._searching = Lane(deck.background)
+        self._searching = Lane(services.background)
 
     def question(self) -> Callable[[], Reading]:
         ref, node, try_id = self._ref, self._node, self._try_id
-        shape = self._top and self._top.offset, 2 * self.height, self._width if self._wrap else None
+        around = self._top.offset if self._top else None
+        most = 2 * self.height
+        wrap_at = self._width if self._wrap else None
 
         def read() -> Reading:
-            found = logs_of(self.context, ref)
-            shown = next((one for one in found.tries if one.attempt.id == try_id), None) or _most_telling(
-                found, node
-            )
-            return Reading(
-                found, shown, read_window(shown.log, *shape) if shown else Window([], [], 0, True, True)
-            )
+            logs = logs_of(self.context, ref)
+            shown = _try_to_show(logs, node, try_id)
+            if shown is None:
+                return Reading(logs, None, _NO_LOG)
+            return Reading(logs, shown, read_window(shown.log, around, most, wrap_at))
 
         return read
 
     def accept(self, answer: Reading) -> None:
-        self._reading, self._ref = answer, answer.logs.row.id
-        self.seconds_fresh = 0.3 if answer.shown and answer.shown.attempt.ended_at is None else 10
+        self._reading = answer
+        self._ref = answer.logs.row.id  # a job's last instance may be another by the next look
+        is_growing = answer.shown and answer.shown.attempt.ended_at is None
+        self.seconds_fresh = 0.3 if is_growing else 10
 
     def selection(self) -> Selection:
-        return Selection(self._reading and self._reading.logs.row)
+        if self._reading is None:
+            return Selection()
+        return Selection(self._reading.logs.row)
 
-    def _first(self, window: Window) -> int:
-        last = max(len(window.lines) - self.height, 0)
-        return last if self._top is None else min(bisect_left(window.positions, self._top), last)
+    @property
+    def _window(self) -> Window:
+        return self._reading.window if self._reading else _NO_LOG
+
+    @property
+    def _shown(self) -> TryLog | None:
+        return self._reading.shown if self._reading else None
+
+    def _last_top(self) -> int:
+        """Return the index of the first line on screen when the window's end is in view."""
+        return max(len(self._window.lines) - self.height, 0)
+
+    def _first(self) -> int:
+        """Return the index in the window of the first line on screen."""
+        if self._top is None:
+            return self._last_top()
+        return min(bisect_left(self._window.positions, self._top), self._last_top())
 
     def _visible(self) -> list[Line]:
-        window = self._reading.window if self._reading else None
-        return window.lines[self._first(window) :][: self.height] if window else []
+        first = self._first()
+        return self._window.lines[first : first + self.height]
 
     def draw(self, width: int, height: int) -> list[Line]:
         resized = width - 2 != self._width or height - 1 > self.height
         self._width, self.height = width - 2, max(height - 1, 1)
         if resized:
             self.reload()
-        if self.error or not (reading := self._reading):
-            return notice(self.error or "Loading…", width, height, "bad" if self.error else "faint")
-        if not reading.shown:
-            row, children = reading.logs.row, reading.logs.children
-            subjobs = "\nIts subjobs have logs of their own; o lists them." if children else ""
-            state = f"It is {row.status_word}" + (f": {row.why}" if row.why else "")
-            return notice(f"Nothing has run, so there is no log.\n{state}.{subjobs}", width, height)
-        lines = [
-            [gap(), *highlighted(split(line, self._sideways)[1] if self._sideways else line, self._needle)]
-            for line in self._visible()
-        ]
-        return [*lines, *[[]] * (self.height - len(lines)), self._status(reading, width)]
+        if self.error or not self._reading:
+            return self.placeholder_lines(width, height)
+        if not self._shown:
+            return notice(_why_no_log(self._reading.logs), width, height)
+        lines = [self._draw_line(line) for line in self._visible()]
+        status = spread(self._search_status(width), [*self._position_status(), gap()], width)
+        return [*padded(lines, self.height), status]
 
-    def _status(self, reading: Reading, width: int) -> Line:
-        size = reading.window.size
-        where = (
-            styled("● following", "good")
-            if self._top is None
-            else styled(f"{self._top.offset * 100 // max(size, 1)}%", "quiet")
-        )
-        right = [
-            *joined(
-                [[] if self._wrap else styled("not wrapped", "quiet"), styled(_size(size), "quiet"), where],
-                " · ",
-            ),
-            gap(),
-        ]
+    def _draw_line(self, line: Line) -> Line:
+        if self._sideways:
+            _, line = split(line, self._sideways)
+        return [gap(), *highlighted(line, self._needle)]
+
+    def _search_status(self, width: int) -> Line:
         if self._typing:
-            left = [Span(" / ", "key"), *self._typing.draw(width // 2)]
-        elif self._needle:
-            left = [
-                Span(" / ", "key"),
-                Span(self._needle, "code"),
-                Span("  searching…" if self._searching.waiting else "  n next, N previous", "faint"),
-            ]
+            return [Span(" / ", "key"), *self._typing.draw(width // 2)]
+        if not self._needle:
+            return []
+        advice = "searching…" if self._searching.waiting else "n next, N previous"
+        return [Span(" / ", "key"), Span(self._needle, "code"), Span(f"  {advice}", "faint")]
+
+    def _position_status(self) -> Line:
+        size = self._window.size
+        parts = []
+        if not self._wrap:
+            parts.append(styled("not wrapped", "quiet"))
+        parts.append(styled(_size(size), "quiet"))
+        if self._top is None:
+            parts.append(styled("● following", "good"))
         else:
-            left = []
-        return spread(left, right, width)
+            parts.append(styled(f"{self._top.offset * 100 // max(size, 1)}%", "quiet"))
+        return dotted(*parts)
 
     def summary(self, width: int) -> Line:
-        if not self._reading or not (shown := self._reading.shown):
+        if not self._reading or not self._shown:
             return []
-        attempt, tries = shown.attempt, self._reading.logs.tries
-        index = styled(f"log {tries.index(shown) + 1} of {len(tries)}", "quiet")
-        ending = attempt.reason or (f"exit {attempt.exit_code}" if attempt.exit_code else _outcome(attempt))
-        return joined(
-            [
-                [glyph(_outcome(attempt)), gap(), Span(attempt.node, "bold")],
-                styled(ending, glyph(_outcome(attempt)).tone),
-                styled(f"run {attempt.run}, try {attempt.number}", "quiet"),
-                index if len(tries) > 1 and width > 56 else [],
-            ],
-            " · ",
-        )
+        attempt, tries = self._shown.attempt, self._reading.logs.tries
+        mark = glyph(_outcome(attempt).value)
+        parts = [
+            [mark, gap(), Span(attempt.node, "bold")],
+            styled(_ending(attempt), mark.tone),
+            styled(f"run {attempt.run}, try {attempt.number}", "quiet"),
+        ]
+        if len(tries) > 1 and width > 56:
+            parts.append(styled(f"log {tries.index(self._shown) + 1} of {len(tries)}", "quiet"))
+        return dotted(*parts)
 
     def extent(self) -> tuple[float, float]:
-        if not self._reading or not (window := self._reading.window).positions:
+        window, first = self._window, self._first()
+        if not window.positions:
             return 0, 1
-        first = self._first(window)
-        after = (
-            window.positions[first + self.height].offset
-            if first + self.height < len(window.positions)
-            else window.size
-        )
-        return window.positions[first].offset / max(window.size, 1), after / max(window.size, 1)
+        start, end = window.positions[first].offset, window.size
+        if first + self.height < len(window.positions):
+            end = window.positions[first + self.height].offset
+        size = max(window.size, 1)
+        return start / size, end / size
 
     def move(self, lines: int) -> None:
-        if not self._reading or not (window := self._reading.window).positions:
+        window, last = self._window, self._last_top()
+        if not window.positions:
             return
-        last = max(len(window.lines) - self.height, 0)
-        first = max(min(self._first(window) + lines, last), 0)
-        self._stay_at(None if first == last and window.at_end and lines >= 0 else window.positions[first])
-        if (first < self.height and not window.at_start) or (
-            last - first < self.height and not window.at_end
-        ):
+        first = clamp(self._first() + lines, 0, last)
+        if first == last and window.at_end and lines >= 0:
+            self._stay_at(None)
+        else:
+            self._stay_at(window.positions[first])
+        short_above = first < self.height and not window.at_start
+        short_below = last - first < self.height and not window.at_end
+        if short_above or short_below:
             self.reload()
 
     def _stay_at(self, top: Position | None) -> None:
-        """Once someone scrolls, the try no longer changes under them."""
+        """Stay at a position, or for None follow the end. Once someone scrolls, the try stays too."""
         self._top = top
-        if top and self._reading and self._reading.shown:
-            self._try_id = self._reading.shown.attempt.id
+        if top and self._shown:
+            self._try_id = self._shown.attempt.id
 
     def _jump(self, top: Position | None) -> None:
         self._stay_at(top)
@@ -211,16 +259,17 @@ class LogPane(Pane[Reading]):
         self._jump(None)
 
     def do_follow(self) -> None:
-        window = self._reading.window if self._reading else None
-        self._jump(
-            window.positions[self._first(window)]
-            if self._top is None and window and window.positions
-            else None
-        )
+        if self._top is None and self._window.positions:
+            self._jump(self._window.positions[self._first()])
+        else:
+            self._jump(None)
 
     def do_wrap(self) -> None:
-        self._wrap, self._sideways = not self._wrap, 0
-        self._jump(self._top and Position(self._top.offset))
+        self._wrap = not self._wrap
+        self._sideways = 0
+        if self._top:
+            self._stay_at(Position(self._top.offset))  # the start of its line
+        self.reload()
 
     def do_scroll_left(self) -> None:
         self._sideways = max(self._sideways - _SIDEWAYS, 0)
@@ -230,7 +279,7 @@ class LogPane(Pane[Reading]):
             self._sideways += _SIDEWAYS
 
     def do_copy_text(self) -> None:
-        self.deck.copy("\n".join(map(text_of, self._visible())))
+        self.services.copy("\n".join(map(text_of, self._visible())))
 
     def _show_try(self, try_id: int) -> None:
         self._try_id, self._match = try_id, None
@@ -238,46 +287,48 @@ class LogPane(Pane[Reading]):
         self._jump(None)
 
     def turn_try(self, step: int) -> None:
-        if self._reading and self._reading.shown:
-            ids = [one.attempt.id for one in self._reading.logs.tries]
-            self._show_try(ids[(ids.index(self._try_id or self._reading.shown.attempt.id) + step) % len(ids)])
+        if self._reading and self._shown:
+            ids = [try_log.attempt.id for try_log in self._reading.logs.tries]
+            index = ids.index(self._try_id or self._shown.attempt.id)
+            self._show_try(ids[(index + step) % len(ids)])
 
     def do_choose_try(self) -> None:
-        if not (reading := self._reading):
+        if not self._reading:
             return
-        items = [
-            Item(
-                f"{glyph(_outcome(one)).text} {one.node}",
-                partial(self._show_try, one.id),
-                note=f"run {one.run}, try {one.number}: {_outcome(one)}",
-            )
-            for one in (each.attempt for each in reading.logs.tries)
-        ]
-        items += [
-            Item(f"subjob #{one.id}", partial(open_logs, self.deck, Unseen(one.id)), note=one.status.value)
-            for one in reading.logs.children
-        ]
-        self.deck.open(
-            Menu(
-                self.deck,
-                "Logs",
-                items,
-                start=reading.logs.tries.index(reading.shown) if reading.shown else 0,
-            )
+        logs = self._reading.logs
+        items = [self._try_item(try_log.attempt) for try_log in logs.tries]
+        for child in logs.children:
+            choose = partial(self._open_logs, Unseen(child.id))
+            items.append(Item(f"subjob #{child.id}", choose, note=child.status.value))
+        start = logs.tries.index(self._shown) if self._shown else 0
+        self.services.open(Menu("Logs", items, start=start))
+
+    def _try_item(self, attempt: Try) -> Item:
+        outcome = _outcome(attempt).value
+        return Item(
+            f"{glyph(outcome).text} {attempt.node}",
+            partial(self._show_try, attempt.id),
+            note=f"run {attempt.run}, try {attempt.number}: {outcome}",
         )
 
     def do_search(self) -> None:
         self._typing = TextBuffer()
 
     def takes(self, key: str) -> bool:
-        if not (typing := self._typing):
+        if not self._typing:
             return False
-        if key in ("enter", "escape", "ctrl+c"):
-            self._typing, self._needle, self._match = None, typing.text if key == "enter" else "", None
-            self._find(backwards=self._top is None)
-        elif typing.press(key):
-            self._needle = typing.text
+        if key == "enter":
+            self._end_typing(self._typing.text)
+        elif key in ("escape", "ctrl+c"):
+            self._end_typing("")
+        elif self._typing.press(key):
+            self._needle = self._typing.text
         return True
+
+    def _end_typing(self, needle: str) -> None:
+        self._typing = self._match = None
+        self._needle = needle
+        self._find(backwards=self._top is None)
 
     def paste(self, text: str) -> None:
         if self._typing:
@@ -295,19 +346,16 @@ class LogPane(Pane[Reading]):
         self._find(backwards=True)
 
     def _find(self, *, backwards: bool) -> None:
-        if not self._needle or not self._reading or not (shown := self._reading.shown):
-            return
-        needle, match, top = self._needle, self._match, self._top
-        self._searching.ask(
-            partial(nearest_match, shown.log, needle, match, top, backwards), partial(self._found, needle)
-        )
+        if self._needle and self._shown:
+            search = partial(nearest_match, self._shown.log, self._needle, self._match, self._top, backwards)
+            self._searching.ask(search, partial(self._found, self._needle))
 
-    def _found(self, needle: str, found: tuple[int, int] | None) -> None:
-        if found is None:
-            self.deck.say(f'"{needle}" is not in this log.', warning=True)
+    def _found(self, needle: str, match: Match | None) -> None:
+        if match is None:
+            self.services.say(f'"{needle}" is not in this log.', warning=True)
         else:
-            self._match = found[0]
-            self._jump(Position(found[1]))
+            self._match = match.offset
+            self._jump(Position(match.show_from))
 
 
 def _size(size: int) -> str:

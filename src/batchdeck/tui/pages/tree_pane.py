@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
 
 from batchdeck.model.jobs import JobRecord
 from batchdeck.operations.queries.lineage import Dataset
@@ -11,27 +10,40 @@ from batchdeck.operations.queries.rows import InstanceRow
 from batchdeck.tui.frame import cells
 from batchdeck.tui.frame.table_pane import Answer, TablePane
 from batchdeck.tui.kit.columns import Column
-from batchdeck.tui.kit.figures import badge, glyph, tally, worst
+from batchdeck.tui.kit.rows import Row
 from batchdeck.tui.kit.spans import Line, Span, first_that_fits, gap, highlighted, joined, styled
-from batchdeck.tui.kit.table import Row
-from batchdeck.tui.pages.branches import Ancestry, TreeItem, walk
+from batchdeck.tui.pages.branches import Ancestry, Side, TreeItem, prune, rows_of, walk
+from batchdeck.tui.services import PaneServices
+from batchdeck.tui.statuses import badge, glyph, tally, worst
 from batchdeck.tui.subjects import Bundle, NodeOf
 
-if TYPE_CHECKING:
-    from batchdeck.tui.app import Dashboard
+CENTRE = "centre"  # the key of the row between the two sides of a tree
 
 
 @dataclass
 class Shape:
     """What a tree knows beyond its rows."""
 
-    items: dict[Hashable, TreeItem] = field(default_factory=dict)
+    items: dict[Hashable, TreeItem] = field(default_factory=dict)  # by the keys of their rows
     ancestry: Ancestry = field(default_factory=Ancestry)
-    extra: Any = None
+    centre_name: str = ""  # of a tree of dependencies
+    job_count: int = 0  # of a workflow's tree
+    stretch: tuple[int, int] = 0, 0  # of a tree of nodes: when the run started and ended
 
-    def learn(self, roots: Sequence[TreeItem], *, upward: bool = False) -> None:
+    def learn(self, roots: Sequence[TreeItem], side: Side = Side.DOWN) -> None:
         self.items |= {item.key: item for item in walk(roots)}
-        self.ancestry.learn(roots, upward=upward)
+        self.ancestry.learn(roots, side)
+
+    def side_rows(self, centre: TreeItem, side: Side) -> list[Row]:
+        """Learn one side of a tree, and return its rows, without the centre's own."""
+        centre.key = CENTRE
+        self.learn([centre], side)
+        return rows_of(centre.children, CENTRE, side)
+
+
+def searched(roots: Sequence[TreeItem], text: str) -> list[TreeItem]:
+    """Return the trees with only the names that contain the text, and the way to them."""
+    return prune(roots, lambda item: text.lower() in name_of(item.subject).lower())
 
 
 def name_of(subject: object) -> str:
@@ -47,22 +59,27 @@ def status_of(subject: object) -> str:
         return subject.node.state.status.value
     if isinstance(subject, InstanceRow):
         return subject.status_word
-    return subject.state.value if isinstance(subject, JobRecord) else ""
+    if isinstance(subject, JobRecord):
+        return subject.state.value
+    return ""
 
 
 def statuses_in(bundle: Bundle) -> Counter[str]:
     counts: Counter[str] = Counter()
     for member in bundle.members:
-        counts.update(statuses_in(member) if isinstance(member, Bundle) else [status_of(member)])
+        if isinstance(member, Bundle):
+            counts.update(statuses_in(member))
+        else:
+            counts[status_of(member)] += 1
     return counts
 
 
-class TreePane(TablePane):
+class TreePane(TablePane[Shape]):
     placeholder = "search"
     keeps_gone_rows = False
 
-    def __init__(self, deck: "Dashboard") -> None:
-        super().__init__(deck)
+    def __init__(self, services: PaneServices) -> None:
+        super().__init__(services)
         self.table.is_tree = True
         self._tones: dict[Hashable, str] = {}
 
@@ -74,28 +91,23 @@ class TreePane(TablePane):
         return Column(title, self._name, most=70, of_row=True)
 
     def _name(self, row: Row) -> Line:
-        item, subject = self.shape.items.get(row.key), row.subject
-        status = status_of(subject)
+        item = self.shape.items.get(row.key)
         tone = self._tones.get(item.identity, "") if item else ""
-        name = (
-            cells.job_name(subject, tone)
-            if isinstance(subject, InstanceRow)
-            else styled(name_of(subject), tone)
-        )
-        mark = (
-            glyph(status)
-            if status
-            else Span("■", "code")
-            if isinstance(subject, Dataset)
-            else Span("·", "faint")
-        )
-        again = Span(" (again)" if item and item.repeated else "", "faint")
-        return [mark, gap(), *highlighted(name, self.bar.text), again]
+        if isinstance(row.subject, InstanceRow):
+            name = cells.job_name(row.subject, tone)
+        else:
+            name = styled(name_of(row.subject), tone)
+        line = [_mark(row.subject), gap(), *highlighted(name, self.bar.text)]
+        if item and item.repeated:
+            line.append(Span(" (again)", "faint"))
+        return line
 
     def moved(self) -> None:
         super().moved()
-        item = self.shape.items.get(self.table.current.key) if self.table.current else None
-        self._tones = self.shape.ancestry.tones(item.identity) if item else {}
+        row, shape = self.table.current, self.shape
+        self._tones = {}
+        if row and row.key in shape.items:
+            self._tones = shape.ancestry.tones(shape.items[row.key].identity)
         self.table.forget_drawing()
 
     def markable(self) -> list[Row]:
@@ -106,20 +118,35 @@ class TreePane(TablePane):
         dashes = [Span("╌╌ ", "faint"), Span("cross-cycle", "quiet")]
         return first_that_fits(width, joined([first, colours, dashes]), joined([first, colours]), first)
 
-    def answer_with(self, rows: list[Row], shape: Shape, start_on: Hashable = None) -> Answer:
+    def answer_with(self, rows: list[Row], shape: Shape, start_on: Hashable = None) -> Answer[Shape]:
         return Answer(rows, len(rows), start_on=start_on, extra=shape)
+
+
+def _mark(subject: object) -> Span:
+    status = status_of(subject)
+    if status:
+        return glyph(status)
+    if isinstance(subject, Dataset):
+        return Span("■", "code")
+    return Span("·", "faint")
 
 
 def _status(subject: object) -> Line:
     if isinstance(subject, Bundle):
         return tally(statuses_in(subject)) or badge(status_of(subject.members[0]))
-    line = badge(status_of(subject)) if status_of(subject) else []
-    return [span.with_text(span.text[2:]) for span in line]  # its glyph is beside its name
+    status = status_of(subject)
+    if not status:
+        return []
+    return [span.with_text(span.text[2:]) for span in badge(status)]  # its glyph is beside its name
 
 
 def _of_instance(column: Column) -> Column:
+    """Return a column that is empty for whatever is not an instance, and that cannot be sorted."""
+
     def cell(subject: object) -> Line:
-        return column.line(subject) if isinstance(subject, InstanceRow) else []
+        if isinstance(subject, InstanceRow):
+            return column.line(subject)
+        return []
 
     return Column(column.name, cell, needs=column.needs, right=column.right, most=column.most)
 
@@ -127,5 +154,5 @@ def _of_instance(column: Column) -> Column:
 STATUS = Column("status", _status)
 INSTANCE_COLUMNS = (
     STATUS,
-    *(_of_instance(one) for one in cells.COLUMNS if one.name not in ("status", "job", "took")),
+    *(_of_instance(column) for column in cells.COLUMNS if column.name not in ("status", "job", "took")),
 )

@@ -1,43 +1,45 @@
-"""The dependency tree of an instance, a job or a workflow."""
+"""The dependency tree of an instance or a job, and the page that holds it."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Collection, Hashable, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, partial
-from itertools import count as counter
+from functools import partial
 from itertools import islice
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from batchdeck.model.cron import Cycle
 from batchdeck.model.jobs import JobRecord
-from batchdeck.model.text import count
-from batchdeck.operations.queries import listing, trees
+from batchdeck.operations.context import Context
+from batchdeck.operations.queries import trees
 from batchdeck.operations.queries.rows import InstanceRow
 from batchdeck.operations.queries.workflows import WorkflowRow
-from batchdeck.tui.frame.page import Page, Tabs
+from batchdeck.tui.frame.page import Page, PageServices, Tabs
 from batchdeck.tui.frame.pane import Pane
 from batchdeck.tui.frame.table_pane import Answer, TableState
 from batchdeck.tui.kit.columns import Column
+from batchdeck.tui.kit.figures import remarks
 from batchdeck.tui.kit.menus import Item, Menu
-from batchdeck.tui.kit.spans import Line, joined, styled
-from batchdeck.tui.kit.table import Row
-from batchdeck.tui.pages.branches import TreeItem, grow, prune, rows_of, walk
+from batchdeck.tui.kit.rows import Row
+from batchdeck.tui.kit.spans import Line
+from batchdeck.tui.pages.branches import Side, TreeItem, grow, walk
 from batchdeck.tui.pages.lineage import LineagePane
 from batchdeck.tui.pages.nodes import NodesPane
-from batchdeck.tui.pages.tree_pane import INSTANCE_COLUMNS, STATUS, Shape, TreePane, name_of, status_of
-from batchdeck.tui.subjects import Bundle, Unseen, job_of
-
-if TYPE_CHECKING:
-    from batchdeck.tui.app import Dashboard
+from batchdeck.tui.pages.tree_pane import (
+    CENTRE,
+    INSTANCE_COLUMNS,
+    STATUS,
+    Shape,
+    TreePane,
+    name_of,
+    searched,
+    status_of,
+)
+from batchdeck.tui.pages.workflow_tree import WorkflowTree
+from batchdeck.tui.services import PaneServices
+from batchdeck.tui.subjects import Bundle, Unseen, id_or_name, job_of
 
 _MOST_OPENED_UNASKED = 300
 _MOST_PEEKED_INTO = 40
-_MOST_IN_WORKFLOW = 20_000
-_GROUPS: dict[str, Callable[[Any], str]] = {
-    "status": status_of,
-    "project": lambda one: _job(one).project,
-    "owner": lambda one: _job(one).owner or "no owner",
-    "priority": lambda one: f"priority {(one.instance if isinstance(one, InstanceRow) else one).priority}",
-}
+_ANALYSES = {Side.UP: "what blocks it", Side.DOWN: "what it affects"}
 
 
 def _job(subject: object) -> JobRecord:
@@ -46,15 +48,36 @@ def _job(subject: object) -> JobRecord:
     return job
 
 
-def open_tree(deck: "Dashboard", subject: InstanceRow | Unseen | JobRecord | WorkflowRow) -> None:
-    tabs: dict[str, Callable[[], Pane[Any]]]
+def _priority(subject: InstanceRow | JobRecord) -> str:
+    if isinstance(subject, InstanceRow):
+        return f"priority {subject.instance.priority}"
+    return f"priority {subject.priority}"
+
+
+# Each way to group the rows, with the name of the group that a subject falls in.
+_GROUPS: dict[str, Callable[[Any], str]] = {
+    "status": status_of,
+    "project": lambda subject: _job(subject).project,
+    "owner": lambda subject: _job(subject).owner or "no owner",
+    "priority": _priority,
+}
+
+
+def open_tree(services: PageServices, subject: InstanceRow | Unseen | JobRecord | WorkflowRow) -> None:
+    def show_centre_name(name: str) -> None:
+        page.subject_name = name
+
+    tabs: dict[str, Callable[[], Pane[Any]]] = {}
     if isinstance(subject, WorkflowRow):
-        tabs = {f"Business date {subject.biz_date}": partial(WorkflowTree, deck, subject)}
+        tabs[f"Business date {subject.biz_date}"] = partial(WorkflowTree, services, subject)
     else:
-        ref = subject.name if isinstance(subject, JobRecord) else subject.id
-        tabs = {"Dependencies": partial(DependencyTree, deck, ref), "Nodes": partial(NodesPane, deck, ref)}
-        tabs |= {"Lineage": partial(LineagePane, deck, job.name)} if (job := job_of(subject)) else {}
-    deck.open(Page(deck, Tabs(tabs), [subject.name]))
+        tabs["Dependencies"] = partial(DependencyTree, services, id_or_name(subject), show_centre_name)
+        tabs["Nodes"] = partial(NodesPane, services, id_or_name(subject))
+        job = job_of(subject)
+        if job:
+            tabs["Lineage"] = partial(LineagePane, services, job.name)
+    page = Page(services, Tabs(tabs), subject.name)
+    services.open(page)
 
 
 @dataclass(frozen=True)
@@ -62,152 +85,172 @@ class TreeOptions:
     """How the tree is being looked at."""
 
     centre: int | str  # an instance's id, or a job's name
-    analysis: str = ""  # the only side that is shown, narrowed to what blocks or is affected
+    analysis: Side | None = None  # the only side that is shown, narrowed to what blocks or is affected
     group: str = ""
     everything: bool = False
+
+
+class _SideGrower:
+    """Grows one side of a dependency tree, in a thread."""
+
+    def __init__(self, context: Context, side: Side, state: TableState, options: TreeOptions) -> None:
+        self._context, self._side, self._state, self._options = context, side, state, options
+        self._opened_unasked = 0
+        self._leads_on: dict[int | str, bool] = {}
+        self._only: Collection[int] | None = None  # the instances that an analysis found
+        if options.analysis and isinstance(options.centre, int):
+            analyse = trees.blocking_ids if side is Side.UP else trees.affected_ids
+            self._only = analyse(context, options.centre)
+
+    def grow_from(self, centre: InstanceRow | JobRecord) -> TreeItem:
+        root = TreeItem(centre.id, centre)
+        grow([root], self._children_of, lambda item: item is root or self._is_open(item), self._side)
+        self._find_leaves(root)
+        if self._state.filter:
+            root.children = searched(root.children, self._state.filter)
+        return root
+
+    def _is_open(self, item: TreeItem) -> bool:
+        if item.key in self._state.opened:
+            return self._state.opened[item.key]
+        if item.open_at_first:
+            return True
+        if not self._opens_unasked(item):
+            return False
+        self._opened_unasked += 1
+        return self._opened_unasked <= _MOST_OPENED_UNASKED
+
+    def _opens_unasked(self, item: TreeItem) -> bool:
+        # Cross-cycle links lead on through all of history, so only a person or an analysis opens them.
+        if item.dashed and self._only is None:
+            return False
+        if self._state.filter:
+            return True
+        is_fold = item.members is not None
+        return not is_fold and (self._options.everything or self._options.analysis is not None)
+
+    def _children_of(self, item: TreeItem) -> list[TreeItem]:
+        if not isinstance(item.subject, (InstanceRow, JobRecord)):
+            return []
+        branch = _neighbours(self._context, id_or_name(item.subject), self._side)
+        children = [
+            TreeItem(child.subject.id, child.subject, child.cross_cycle)
+            for child in branch.children
+            if self._only is None or child.subject.id in self._only
+        ]
+        children = _grouped(children, item.identity, self._options.group)
+        if branch.hidden:
+            words = f"{branch.hidden:,} in other projects"
+            children.append(TreeItem((item.identity, "hidden"), words, members=[], open_at_first=True))
+        return children
+
+    def _find_leaves(self, root: TreeItem) -> None:
+        """Take the arrow from closed rows that lead nowhere. Their jobs are asked first: that is cheap."""
+        closed = (item for item in walk([root]) if item.open is False and item.members is None)
+        for item in islice(closed, _MOST_PEEKED_INTO):
+            if self._has_neighbours(_job(item.subject).name):
+                continue
+            if isinstance(item.subject, InstanceRow) and self._has_neighbours(item.subject.id):
+                continue
+            item.open = None
+
+    def _has_neighbours(self, ref: int | str) -> bool:
+        if ref not in self._leads_on:
+            branch = _neighbours(self._context, ref, self._side)
+            self._leads_on[ref] = bool(branch.children or branch.hidden)
+        return self._leads_on[ref]
+
+
+def _neighbours(context: Context, ref: int | str, side: Side) -> trees.Branch[Any]:
+    if isinstance(ref, int):
+        return trees.instance_neighbours(context, ref, downstream=side is Side.DOWN)
+    return trees.job_neighbours(context, ref, downstream=side is Side.DOWN)
+
+
+def _job_column(name: str) -> Column:
+    def cell(subject: object) -> str:
+        if not isinstance(subject, JobRecord):
+            return ""
+        return getattr(subject, name) or ""
+
+    return Column(name, cell, "quiet")
 
 
 class DependencyTree(TreePane):
     name = "tree"
 
-    def __init__(self, deck: "Dashboard", centre: int | str) -> None:
-        self._first = self._options = TreeOptions(centre)
-        super().__init__(deck)
+    def __init__(self, services: PaneServices, centre: int | str, centred_on: Callable[[str], None]) -> None:
+        self._first_options = self._options = TreeOptions(centre)
+        self._centred_on = centred_on  # is told the centre's name
+        super().__init__(services)
 
     def columns(self) -> Sequence[Column]:
         if isinstance(self._options.centre, int):
             return self.name_column("job"), *INSTANCE_COLUMNS
+        return self.name_column("job"), STATUS, *map(_job_column, ("cycle", "workflow", "project", "owner"))
 
-        def of_job(name: str) -> Column:
-            return Column(
-                name, lambda one: getattr(one, name) or "" if isinstance(one, JobRecord) else "", "quiet"
-            )
-
-        return self.name_column("job"), STATUS, *map(of_job, ("cycle", "workflow", "project", "owner"))
-
-    def question(self) -> Callable[[], Answer]:
+    def question(self) -> Callable[[], Answer[Shape]]:
         return partial(self.fetch, self.state(), self._options)
 
-    def fetch(self, state: TableState, options: TreeOptions | None = None) -> Answer:
+    def fetch(self, state: TableState, options: TreeOptions | None = None) -> Answer[Shape]:
         options = options or self._options
-        centre = self._neighbours(options.centre, "up").subject
-        shape = Shape(extra=centre.name)
-        sides: dict[str, list[Row]] = {"up": [], "down": []}
-        for side in [options.analysis] if options.analysis else sides:
-            root = self._grow(TreeItem(centre.id, centre), side, state, options)
-            root.key = "centre"
-            shape.learn([root], upward=side == "up")
-            sides[side] = rows_of(root.children, "centre", upward=side == "up")
-        return self.answer_with([*sides["up"], Row("centre", centre), *sides["down"]], shape, "centre")
+        centre = _neighbours(self.context, options.centre, Side.UP).subject
+        shape = Shape(centre_name=centre.name)
 
-    def _neighbours(self, of: int | str, side: str) -> trees.Branch[Any]:
-        if isinstance(of, int):
-            return trees.instance_neighbours(self.context, of, downstream=side == "down")
-        return trees.job_neighbours(self.context, of, downstream=side == "down")
-
-    def _grow(self, root: TreeItem, side: str, state: TableState, options: TreeOptions) -> TreeItem:
-        among = None
-        if options.analysis and isinstance(options.centre, int):
-            among = (trees.blocking_ids if side == "up" else trees.affected_ids)(self.context, options.centre)
-        unasked, opens_all = counter(), bool(options.everything or options.analysis or state.filter)
-
-        def is_open(item: TreeItem) -> bool:
-            if item is root or item.key in state.opened:
-                return item is root or state.opened[item.key]
-            # Cross-cycle links lead on through all of history, so only a person or an analysis opens them.
-            wanted = (
-                opens_all
-                and (among is not None or not item.dashed)
-                and (item.members is None or state.filter)
-            )
-            return item.open_at_first or bool(wanted and next(unasked) < _MOST_OPENED_UNASKED)
-
-        def children_of(item: TreeItem) -> list[TreeItem]:
-            if not isinstance(subject := item.subject, (InstanceRow, JobRecord)):
+        def side_rows(side: Side) -> list[Row]:
+            if options.analysis not in (None, side):
                 return []
-            branch = self._neighbours(subject.id if isinstance(subject, InstanceRow) else subject.name, side)
-            items = [
-                TreeItem(child.subject.id, child.subject, child.cross_cycle)
-                for child in branch.children
-                if among is None or child.subject.id in among
-            ]
-            items = _grouped(items, item.identity, options.group)
-            if branch.hidden:
-                words = f"{branch.hidden:,} in other projects"
-                items.append(TreeItem((item.identity, "hidden"), words, members=[], open_at_first=True))
-            return items
+            root = _SideGrower(self.context, side, state, options).grow_from(centre)
+            return shape.side_rows(root, side)
 
-        grow([root], children_of, is_open, side)
-        self._find_leaves(root, side)
-        if state.filter:
-            root.children = prune(
-                root.children, lambda item: state.filter.lower() in name_of(item.subject).lower()
-            )
-        return root
+        rows = [*side_rows(Side.UP), Row(CENTRE, centre), *side_rows(Side.DOWN)]
+        return self.answer_with(rows, shape, CENTRE)
 
-    def _find_leaves(self, root: TreeItem, side: str) -> None:
-        """Takes the arrow from closed rows that lead nowhere. Jobs are asked first: that is cheap."""
-
-        @cache
-        def leads_on(of: int | str) -> bool:
-            branch = self._neighbours(of, side)
-            return bool(branch.children or branch.hidden)
-
-        closed = (item for item in walk([root]) if item.open is False and item.members is None)
-        for item in islice(closed, _MOST_PEEKED_INTO):
-            one = item.subject
-            if not (leads_on(_job(one).name) or (isinstance(one, InstanceRow) and leads_on(one.id))):
-                item.open = None
-
-    def accept(self, answer: Answer) -> None:
+    def accept(self, answer: Answer[Shape]) -> None:
         super().accept(answer)
-        if self.deck.page.pane is self:
-            self.deck.page.trail = [self.shape.extra]  # the centre's name
+        self._centred_on(self.shape.centre_name)
 
     def summary(self, width: int) -> Line:
-        options = self._options
-        analysis = {"up": "what blocks it", "down": "what it affects"}.get(options.analysis, "")
-        words = [
-            styled(text, "warn")
-            for text in (analysis, f"by {options.group}" if options.group else "")
-            if text
-        ]
-        return self.legend(width, joined(words, " · "))
+        texts = []
+        if self._options.analysis:
+            texts.append(_ANALYSES[self._options.analysis])
+        if self._options.group:
+            texts.append(f"by {self._options.group}")
+        return self.legend(width, remarks(texts, "warn"))
 
-    def _look(self, options: TreeOptions) -> None:
-        self._options, self.opened = options, {}
+    def _use(self, options: TreeOptions) -> None:
+        self._options = options
+        self.opened = {}
         self.start_over()
 
-    def _analyse(self, side: str) -> None:
-        self._look(replace(self._options, analysis="" if self._options.analysis == side else side))
+    def _toggle_analysis(self, side: Side) -> None:
+        analysis = None if self._options.analysis is side else side
+        self._use(replace(self._options, analysis=analysis))
 
     def do_blockers(self) -> None:
-        self._analyse("up")
+        self._toggle_analysis(Side.UP)
 
     def do_affected(self) -> None:
-        self._analyse("down")
+        self._toggle_analysis(Side.DOWN)
 
     def do_open_all(self) -> None:
-        self._look(replace(self._options, everything=not self._options.everything))
+        self._use(replace(self._options, everything=not self._options.everything))
 
     def do_group(self) -> None:
         items = [
-            Item(group.capitalize() or "Nothing", partial(self._look, replace(self._options, group=group)))
+            Item(group.capitalize() or "Nothing", partial(self._use, replace(self._options, group=group)))
             for group in ("", *_GROUPS)
         ]
-        self.deck.open(Menu(self.deck, "Group by", items))
+        self.services.open(Menu("Group by", items))
 
     def do_centre(self) -> None:
-        if isinstance(subject := self.selection().current, (InstanceRow, JobRecord)):
-            self._look(
-                replace(
-                    self._options, centre=subject.id if isinstance(subject, InstanceRow) else subject.name
-                )
-            )
+        subject = self.selection().current
+        if isinstance(subject, (InstanceRow, JobRecord)):
+            self._use(replace(self._options, centre=id_or_name(subject)))
 
     def do_reset(self) -> None:
         self.bar.set("")
-        self._look(self._first)
+        self._use(self._first_options)
 
 
 def _bundled(name: str, identity: Hashable, items: list[TreeItem], *, open_at_first: bool) -> TreeItem:
@@ -216,7 +259,7 @@ def _bundled(name: str, identity: Hashable, items: list[TreeItem], *, open_at_fi
 
 
 def _folded(items: list[TreeItem], parent: Hashable) -> list[TreeItem]:
-    """The many instances of an hour or minute job become one row."""
+    """Return the items, with the many instances of an hour or minute job as one."""
     by_job: dict[str, list[TreeItem]] = {}
     for item in items:
         by_job.setdefault(name_of(item.subject), []).append(item)
@@ -239,49 +282,3 @@ def _grouped(items: list[TreeItem], parent: Hashable, group: str) -> list[TreeIt
         _bundled(name, (parent, group, name), _folded(own, (parent, name)), open_at_first=True)
         for name, own in sorted(groups.items())
     ]
-
-
-class WorkflowTree(TreePane):
-    """A workflow's jobs in their order, each as its instances of one business date."""
-
-    name = "tree"
-
-    def __init__(self, deck: "Dashboard", workflow: WorkflowRow) -> None:
-        super().__init__(deck)
-        self._workflow = workflow
-
-    def columns(self) -> Sequence[Column]:
-        return self.name_column("job"), *INSTANCE_COLUMNS
-
-    def fetch(self, state: TableState) -> Answer:
-        query = listing.Query(f"{self._workflow.filter} !is:dry", everything=True, descending=False)
-        by_job: dict[str, list[InstanceRow]] = {}
-        for _, row in listing.page(self.context, query, _MOST_IN_WORKFLOW, explain=False):
-            if row.instance.standing:
-                by_job.setdefault(row.job.name, []).append(row)
-        for row in listing.rows_by_id(self.context, [own[0].id for own in by_job.values() if len(own) == 1]):
-            by_job[row.job.name] = [row]
-        below: dict[str, list[tuple[str, bool]]] = {name: [] for name in by_job}
-        for name, own in sorted(by_job.items()):
-            for need in own[-1].definition.depends_on:
-                if need.job in by_job:
-                    below[need.job].append((name, need.offset > 0))
-
-        def item(name: str, dashed: bool = False) -> TreeItem:
-            own = by_job[name]
-            return TreeItem(name, own[0] if len(own) == 1 else Bundle(f"{name} ({len(own):,})", own), dashed)
-
-        led_to = {name for links in below.values() for name, dashed in links if not dashed}
-        roots = [item(name) for name in sorted(by_job) if name not in led_to]
-        grow(
-            roots,
-            lambda one: [item(*link) for link in below[str(one.identity)]],
-            lambda one: state.opened.get(one.key, True),
-        )
-        roots = prune(roots, lambda one: state.filter.lower() in str(one.identity).lower())
-        shape = Shape(extra=len(by_job))
-        shape.learn(roots)
-        return self.answer_with(rows_of(roots), shape)
-
-    def summary(self, width: int) -> Line:
-        return self.legend(width, styled(count(self.shape.extra or 0, "job"), "quiet"))

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import TYPE_CHECKING
 
 from batchdeck.model.instances import Status
 from batchdeck.model.jobs import JobRecord
@@ -11,34 +10,37 @@ from batchdeck.model.times import format_duration
 from batchdeck.operations.queries.rows import InstanceRow
 from batchdeck.operations.queries.time_spent import Spent
 from batchdeck.operations.queries.why import Cause, Explanation, why
-from batchdeck.tui.frame.explaining import quoted_log, stakes
-from batchdeck.tui.frame.page import Page, Tabs
+from batchdeck.tui.frame.explaining import stakes
+from batchdeck.tui.frame.page import Page, PageServices, Tabs
 from batchdeck.tui.frame.pane import Document
-from batchdeck.tui.kit.figures import badge, heading, shell
-from batchdeck.tui.kit.spans import Line, Span, clickable, gap, joined, styled, wrapped
-from batchdeck.tui.subjects import Selection, Unseen
+from batchdeck.tui.kit.figures import heading, quoted_log, shell
+from batchdeck.tui.kit.spans import Line, Span, all_wrapped, clickable, gap, styled, wrapped
+from batchdeck.tui.services import PaneServices
+from batchdeck.tui.statuses import badge, spelled_out
+from batchdeck.tui.subjects import Selection, Unseen, ref_of
 
-if TYPE_CHECKING:
-    from batchdeck.tui.app import Dashboard
 
-
-def open_why(deck: "Dashboard", subject: InstanceRow | Unseen | JobRecord) -> None:
-    ref = f"{subject.name}@last" if isinstance(subject, JobRecord) else subject.id
-    deck.open(Page(deck, Tabs({"Why": partial(WhyPane, deck, ref)}), [subject.name]))
+def open_why(services: PageServices, subject: InstanceRow | Unseen | JobRecord) -> None:
+    tabs = Tabs({"Why": partial(WhyPane, services, ref_of(subject))})
+    services.open(Page(services, tabs, subject.name))
 
 
 def time_spent(spent: Sequence[Spent], width: int) -> list[Line]:
-    longest, room = max((one.length for one in spent), default=1), min(width // 3, 40)
-    lines = []
-    for one in spent:
-        bar = Span(
-            ("■" * max(one.length * room // longest, 1)).ljust(room),
-            "busy" if one.on == Status.RUNNING else "warn",
-        )
-        label = Span(f"{str(one.on).replace('_', ' '):<15}", "quiet")
-        lines += wrapped(
-            [label, bar, Span(f"{format_duration(one.length):>8}  "), Span(one.detail, "quiet")], width, 15
-        )
+    """Return a section with a bar for each thing that an instance spent time on, if there is any."""
+    if not spent:
+        return []
+    longest = max(part.length for part in spent)
+    room = min(width // 3, 40)
+    lines = heading("Where its time went", width)
+    for part in spent:
+        bar = "■" * max(part.length * room // longest, 1)
+        line = [
+            Span(f"{spelled_out(str(part.on)):<15}", "quiet"),
+            Span(bar.ljust(room), "busy" if part.on == Status.RUNNING else "warn"),
+            Span(f"{format_duration(part.length):>8}  "),
+            Span(part.detail, "quiet"),
+        ]
+        lines += wrapped(line, width, 15)
     return lines
 
 
@@ -47,11 +49,11 @@ class WhyPane(Document[Explanation]):
 
     not_hinted = ("why",)
 
-    def __init__(self, deck: "Dashboard", ref: str | int) -> None:
-        super().__init__(deck)
+    def __init__(self, services: PaneServices, ref: str | int) -> None:
+        super().__init__(services)
         self._ref = ref
         self._chosen: int | None = None  # the instance of a cause
-        self._starts: dict[int, int] = {}
+        self._starts: dict[int, int] = {}  # the first line of each cause, by its instance
 
     def question(self) -> Callable[[], Explanation]:
         return partial(why, self.context, self._ref)
@@ -62,14 +64,21 @@ class WhyPane(Document[Explanation]):
 
     @property
     def _cause(self) -> Cause | None:
-        causes = self.content.causes if self.content else ()
-        return next((one for one in causes if one.row.id == self._chosen), causes[0] if causes else None)
+        """Return the cause that was chosen, or else the first."""
+        if not self.content or not self.content.causes:
+            return None
+        causes = self.content.causes
+        return next((cause for cause in causes if cause.row.id == self._chosen), causes[0])
 
     def selection(self) -> Selection:
-        return Selection(self._cause.row if self._cause else self.content and self.content.row)
+        if self._cause:
+            return Selection(self._cause.row)
+        if self.content:
+            return Selection(self.content.row)
+        return Selection()
 
     def summary(self, width: int) -> Line:
-        return joined(stakes(self.content), " · ") if self.content else []
+        return stakes(self.content) if self.content else []
 
     def write(self, content: Explanation, width: int) -> list[Line]:
         width -= 1
@@ -81,8 +90,8 @@ class WhyPane(Document[Explanation]):
             lines.append(styled("▲ No engine is running, so nothing starts.", "warn"))
         if content.blockers:
             lines += heading("Waits for", width)
-            for code, message in content.blockers:
-                lines += wrapped([Span(f"{code:<15}", "warn"), Span(message)], width, 15)
+            for kind, message in content.blockers:
+                lines += wrapped([Span(f"{kind:<15}", "warn"), Span(message)], width, 15)
         if content.causes:
             lines += heading("Root causes" if len(content.causes) > 1 else "Root cause", width)
         for cause in content.causes:
@@ -94,36 +103,34 @@ class WhyPane(Document[Explanation]):
             lines.append(styled(f"and {content.more_causes:,} more", "quiet"))
         if content.hidden_causes:
             lines.append(styled(elsewhere(content.hidden_causes, "root cause"), "quiet"))
-        if content.spent:
-            lines += [*heading("Where its time went", width), *time_spent(content.spent, width)]
-        return lines
+        return lines + time_spent(content.spent, width)
 
     def _write_cause(self, cause: Cause, width: int) -> list[Line]:
-        chosen = cause is self._cause
         name = [*badge(cause.row.status_word), gap(2), Span(cause.row.name, "bold")]
-        lines = [
-            [*name, Span("  ← keys act on this" if chosen else "", "faint")],
-            styled(cause.headline),
-            *map(quoted_log, cause.log_tail),
-            *map(shell, cause.commands),
-            *([[Span("Runbook: ", "quiet"), Span(cause.runbook, "underline")]] if cause.runbook else []),
-        ]
-        edge = Span("▌ ", "busy") if chosen else gap(2)
+        edge = gap(2)
+        if cause is self._cause:
+            name.append(Span("  ← keys act on this", "faint"))
+            edge = Span("▌ ", "busy")
+        lines = [name, styled(cause.headline), *map(quoted_log, cause.log_tail), *map(shell, cause.commands)]
+        if cause.runbook:
+            lines.append([Span("Runbook: ", "quiet"), Span(cause.runbook, "underline")])
         choose = partial(self._choose, cause.row.id)
-        return [clickable([edge, *part], choose) for line in lines for part in wrapped(line, width - 2, 2)]
+        return [clickable([edge, *line], choose) for line in all_wrapped(lines, width - 2, 2)]
 
     def _choose(self, instance_id: int) -> None:
         self._chosen = instance_id
         self.rewrite()
 
     def do_next_cause(self) -> None:
-        if self.content and (cause := self._cause):
-            causes = list(self.content.causes)
-            self._choose(causes[(causes.index(cause) + 1) % len(causes)].row.id)
-            self.top = self._starts.get(self._chosen or 0, 0) - self.height // 3
+        if not self.content or not self._cause:
+            return
+        causes = list(self.content.causes)
+        following = causes[(causes.index(self._cause) + 1) % len(causes)]
+        self._choose(following.row.id)
+        self.top = self._starts.get(following.row.id, 0) - self.height // 3
 
     def do_copy_text(self) -> None:
         if self._cause and self._cause.commands:
-            self.deck.copy(self._cause.commands[0])
+            self.services.copy(self._cause.commands[0])
         elif self.content:
-            self.deck.copy(self.content.row.ref)
+            self.services.copy(self.content.row.ref)

@@ -12,16 +12,17 @@ from batchdeck.operations.queries.audit import AuditRow, audit_trail
 from batchdeck.tui.frame.list_pane import ListPane
 from batchdeck.tui.frame.pane import Aside
 from batchdeck.tui.kit.columns import Column
-from batchdeck.tui.kit.figures import badge, shell
-from batchdeck.tui.kit.spans import Line, Span, joined, styled, wrapped
+from batchdeck.tui.kit.figures import dotted, remarks, shell
+from batchdeck.tui.kit.spans import Line, Span, all_wrapped, styled, wrapped
+from batchdeck.tui.statuses import badge
 
 _NEWEST = 2000
 
 
 def _newest_only(shown: int | None, command: str) -> Line:
-    return (
-        styled(f"the newest {_NEWEST:,}; `batchdeck {command}` has all", "quiet") if shown == _NEWEST else []
-    )
+    if shown != _NEWEST:
+        return []
+    return styled(f"the newest {_NEWEST:,}; `batchdeck {command}` has all", "quiet")
 
 
 class AuditPane(ListPane[AuditRow]):
@@ -32,11 +33,9 @@ class AuditPane(ListPane[AuditRow]):
 
     def columns(self) -> Sequence[Column]:
         def action(row: AuditRow) -> Line:
-            return (
-                styled(f"✗ {row.entry.action}", "bad")
-                if row.entry.refused
-                else styled(row.entry.action, "busy")
-            )
+            if row.entry.refused:
+                return styled(f"✗ {row.entry.action}", "bad")
+            return styled(row.entry.action, "busy")
 
         return (
             Column("time", lambda row: self.when(row.entry.at), "quiet", lambda row: row.entry.id),
@@ -54,24 +53,24 @@ class AuditPane(ListPane[AuditRow]):
 
     def fields(self, item: AuditRow) -> Mapping[str, Any]:
         entry = item.entry
-        marks = (["mine"] if entry.requested_by == self.deck.pulse.actor.name else []) + (
-            ["refused"] if entry.refused else []
-        )
+        traits = []
+        if entry.requested_by == self.services.pulse.actor.name:
+            traits.append("mine")
+        if entry.refused:
+            traits.append("refused")
         words = f"{entry.requested_by} {entry.command} {entry.summary} {entry.note or ''}"
-        return {WORD: words, "by": entry.requested_by, "action": entry.action, "time": entry.at, "is": marks}
+        return {WORD: words, "by": entry.requested_by, "action": entry.action, "time": entry.at, "is": traits}
 
     def summary(self, width: int) -> Line:
         return _newest_only(self.answer.total, "audit")
 
     def describe(self, subject: AuditRow, width: int, height: int) -> Aside:
         entry = subject.entry
-        title = joined([styled(entry.action, "bold"), styled(f"by {entry.requested_by}", "quiet")], " · ")
-        lines = [
-            *([styled(entry.note, "warn")] if entry.note else []),
-            shell(entry.command),
-            styled(entry.summary, "quiet"),
-        ]
-        return Aside(title, [part for line in lines for part in wrapped(line, width, 2)])
+        title = dotted(styled(entry.action, "bold"), styled(f"by {entry.requested_by}", "quiet"))
+        lines = [shell(entry.command), styled(entry.summary, "quiet")]
+        if entry.note:
+            lines.insert(0, styled(entry.note, "warn"))
+        return Aside(title, all_wrapped(lines, width, 2))
 
 
 class AlertsPane(ListPane[AlertRow]):
@@ -106,15 +105,16 @@ class AlertsPane(ListPane[AlertRow]):
 
     def describe(self, subject: AlertRow, width: int, height: int) -> Aside:
         alert = subject.alert
-        facts = [
-            f"rule {alert.rule}",
-            f"repeat {alert.repeat}" if alert.repeat else "",
-            count(alert.attempts, "attempt"),
-            f"sent {self.when(alert.sent_at)}" if alert.sent_at else "",
-            f"next try {self.when(alert.due_at)}" if alert.due_at and alert.state == Delivery.PENDING else "",
-        ]
-        lines = [joined((styled(text, "quiet") for text in facts if text), " · ")]
-        return Aside(styled(subject.about, "bold"), lines + wrapped(styled(alert.error or "", "bad"), width))
+        texts = [f"rule {alert.rule}"]
+        if alert.repeat:
+            texts.append(f"repeat {alert.repeat}")
+        texts.append(count(alert.attempts, "attempt"))
+        if alert.sent_at:
+            texts.append(f"sent {self.when(alert.sent_at)}")
+        if alert.due_at and alert.state == Delivery.PENDING:
+            texts.append(f"next try {self.when(alert.due_at)}")
+        error = wrapped(styled(alert.error or "", "bad"), width)
+        return Aside(styled(subject.about, "bold"), [remarks(texts), *error])
 
 
 class RulesPane(ListPane[RuleRow]):

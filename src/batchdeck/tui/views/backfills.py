@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import date
 from functools import partial
 from typing import Any, ClassVar
 
@@ -12,13 +13,14 @@ from batchdeck.model.words import by_word
 from batchdeck.operations.queries.backfills import BackfillRow, list_backfills
 from batchdeck.operations.queries.planned import PLANNED_FILTER, PlannedRow, list_planned
 from batchdeck.operations.queries.tasks import TaskRow, list_tasks
-from batchdeck.tui.frame.cells import guide
 from batchdeck.tui.frame.list_pane import ListPane
 from batchdeck.tui.frame.pane import Aside
 from batchdeck.tui.kit.columns import Column
-from batchdeck.tui.kit.figures import badge, day_cell, progress, shell, tally
-from batchdeck.tui.kit.spans import Line, Span, fit, joined, styled, width_of, wrapped
-from batchdeck.tui.kit.table import Row
+from batchdeck.tui.kit.figures import dotted, guide, shell
+from batchdeck.tui.kit.rows import Row
+from batchdeck.tui.kit.scrolling import clamp
+from batchdeck.tui.kit.spans import Line, Span, all_wrapped, fit, gap, styled, wrapped
+from batchdeck.tui.statuses import badge, day_cell, progress, tally
 
 _HOW_TO_START = "Press b on a job or an instance"
 
@@ -33,28 +35,40 @@ class GridLine:
 
 def _dates(row: BackfillRow) -> str:
     dates = row.dates
-    return "" if not dates else str(dates[0]) + (f"..{dates[-1]:%m-%d}" if len(dates) > 1 else "")
+    if not dates:
+        return ""
+    if len(dates) == 1:
+        return str(dates[0])
+    return f"{dates[0]}..{dates[-1]:%m-%d}"
 
 
-def _grid_line(line: GridLine, names: int, width: int) -> Line:
-    """If the dates do not all fit, it shows those around the first that is not done."""
-    row, dates = line.backfill, line.backfill.dates
-    names = min(names, width // 3)
-    step = 6 if len(dates) * 6 <= width - names else 3
-    room = max((width - names - 1) // step, 1)
+def _dates_that_fit(row: BackfillRow, room: int) -> Sequence[date]:
+    """Return all the dates or, if there are too many, those around the first that is not done."""
+    dates = row.dates
     undone = [day for (day, _), cell in row.grid.items() if cell.total() > cell[Status.SUCCESS]]
-    first = max(min(dates.index(min(undone)) - 2 if undone else 0, len(dates) - room), 0)
-    shown = dates[first : first + room]
+    first = 0
+    if undone:
+        first = clamp(dates.index(min(undone)) - 2, 0, len(dates) - room)
+    return dates[first : first + room]
+
+
+def _grid_line(line: GridLine, name_width: int, width: int) -> Line:
+    row = line.backfill
+    name_width = min(name_width, width // 3)
+    roomy = len(row.dates) * 6 <= width - name_width
+    step, date_format = (6, "%m-%d ") if roomy else (3, "%d ")
+    shown = _dates_that_fit(row, max((width - name_width - 1) // step, 1))
     if line.job is None:
-        days = (Span(f"{day:%m-%d} " if step == 6 else f"{day:%d} ", "quiet") for day in shown)
-        more = Span("›" if first + room < len(dates) else "", "key")
-        return [*fit(styled(f"{shown[0]:%b %Y}", "faint"), names), *days, more]
-    cells = (day_cell(by_word(row.grid.get((day, line.job), {})), numbered=step == 6) for day in shown)
-    return [
-        *fit(styled(line.job), names - 1),
-        Span(" "),
-        *(span for cell in cells for span in fit(cell, step)),
-    ]
+        spans = fit(styled(f"{shown[0]:%b %Y}", "faint"), name_width)
+        spans += [Span(day.strftime(date_format), "quiet") for day in shown]
+        if shown[-1] != row.dates[-1]:
+            spans.append(Span("›", "key"))
+        return spans
+    spans = [*fit(styled(line.job), name_width - 1), gap()]
+    for day in shown:
+        counts = by_word(row.grid.get((day, line.job), {}))
+        spans += fit(day_cell(counts, numbered=roomy), step)
+    return spans
 
 
 class BackfillsPane(ListPane[BackfillRow]):
@@ -70,7 +84,7 @@ class BackfillsPane(ListPane[BackfillRow]):
         return (
             Column("name", lambda row: row.name, order=lambda row: row.name),
             Column("status", lambda row: badge(row.status), order=lambda row: row.status),
-            Column("progress", lambda row: progress(row.counts, 12 if self.width < 110 else 28)),
+            Column("progress", lambda row: progress(row.counts, 28 if self.is_wide else 12)),
             Column("done", lambda row: f"{row.done:,}/{row.counts.total():,}", "quiet", right=True),
             Column("biz dates", _dates, "quiet"),
             Column("job", lambda row: row.job.name, "quiet", lambda row: row.job.name, needs=100),
@@ -99,33 +113,32 @@ class BackfillsPane(ListPane[BackfillRow]):
 
     def inside(self, item: BackfillRow) -> list[Row]:
         jobs = sorted({job for _, job in item.grid}, key=lambda job: (job != item.job.name, job))
-        names = max((width_of(styled(job)) for job in jobs), default=0) + 2
-        lines = [GridLine(item, job) for job in [None, *jobs]] if jobs else []
-        return [
-            Row(
-                (item.batch.id, line.job),
-                line if line.job else item,
-                item.batch.id,
-                prefix=guide(line is lines[-1]) if line.job else styled("│ ", "edge"),
-                line=partial(_grid_line, line, max(names, 10)),
-            )
-            for line in lines
-        ]
+        if not jobs:
+            return []
+        name_width = max(max(Span(job).width for job in jobs) + 2, 10)
+        parent = item.batch.id
+        draw_dates = partial(_grid_line, GridLine(item, None), name_width)
+        rows = [Row((parent, None), item, parent, prefix=styled("│ ", "edge"), line=draw_dates)]
+        for job in jobs:
+            subject = GridLine(item, job)
+            draw = partial(_grid_line, subject, name_width)
+            rows.append(Row((parent, job), subject, parent, prefix=guide(last=job == jobs[-1]), line=draw))
+        return rows
 
     def enter(self, subject: BackfillRow | GridLine) -> None:
         if isinstance(subject, GridLine):
-            self.deck.home_page.show_instances(
+            self.services.show_instances(
                 f"backfill:{quoted(subject.backfill.name)} job:{quoted(subject.job or '')}"
             )
         else:
-            self.deck.page.perform("instances")
+            self.services.perform("instances")
 
     def do_problems(self) -> None:
         self.bar.toggle("status:failed")
 
     def describe(self, subject: BackfillRow | GridLine, width: int, height: int) -> Aside:
         row = subject.backfill if isinstance(subject, GridLine) else subject
-        title = joined([styled(row.name, "bold"), styled(f"by {row.batch.requested_by}", "quiet")], " · ")
+        title = dotted(styled(row.name, "bold"), styled(f"by {row.batch.requested_by}", "quiet"))
         command = shell(row.batch.command)
         # On one line it ends in an ellipsis; wrapped and cut off, it would look complete.
         lines = wrapped(command, width, 2) if height > 2 else [command]
@@ -165,20 +178,25 @@ class PlannedPane(ListPane[PlannedRow]):
 
     def fields(self, item: PlannedRow) -> Mapping[str, Any]:
         firing = item.firing
-        mine = ["mine"] if firing.requested_by == self.deck.pulse.actor.name else []
+        mine = []
+        if firing.requested_by == self.services.pulse.actor.name:
+            mine = ["mine"]
         return item.to_json() | {WORD: f"{firing.name} {firing.id}", "time": firing.at, "is": mine}
 
     def enter(self, subject: PlannedRow) -> None:
-        self.deck.page.perform("instances")
+        self.services.perform("instances")
 
     def describe(self, subject: PlannedRow, width: int, height: int) -> Aside:
         firing = subject.firing
         origin = f"from the task {firing.task}" if firing.task else f"by {firing.requested_by}"
-        outcome = f"Submitted as the backfill {subject.backfill}." if subject.backfill else ""
-        lines = [styled(firing.error, "bad")] if firing.error else ([styled(outcome)] if outcome else [])
+        title = dotted(styled(f"{firing.name} #{firing.id}", "bold"), styled(origin, "quiet"))
+        lines = []
+        if firing.error:
+            lines.append(styled(firing.error, "bad"))
+        elif subject.backfill:
+            lines.append(styled(f"Submitted as the backfill {subject.backfill}."))
         lines.append([Span(f"{subject.job.name} "), Span(" ".join(firing.spec.options()), "code")])
-        title = joined([styled(f"{firing.name} #{firing.id}", "bold"), styled(origin, "quiet")], " · ")
-        return Aside(title, [part for line in lines for part in wrapped(line, width)])
+        return Aside(title, all_wrapped(lines, width))
 
 
 class TasksPane(ListPane[TaskRow]):
@@ -206,7 +224,7 @@ class TasksPane(ListPane[TaskRow]):
         return item.to_json() | {WORD: f"{item.task.name} {item.job.name}", "project": item.job.project}
 
     def enter(self, subject: TaskRow) -> None:
-        self.deck.page.perform("actions")
+        self.services.perform("actions")
 
     def describe(self, subject: TaskRow, width: int, height: int) -> Aside:
         line = [Span(f"{subject.job.name} "), Span(" ".join(subject.task.spec.options()), "code")]

@@ -11,15 +11,14 @@ from batchdeck.model.text import elsewhere, first_few
 from batchdeck.model.times import format_duration, local, near
 from batchdeck.operations.queries.baselines import BaselineRow, baselines
 from batchdeck.operations.queries.listing import rows_by_id
-from batchdeck.tui.frame.cells import guide
 from batchdeck.tui.frame.dates import Dated
 from batchdeck.tui.frame.list_pane import ListPane
 from batchdeck.tui.frame.pane import Aside
 from batchdeck.tui.kit.columns import Column
-from batchdeck.tui.kit.figures import badge, glyph, time_bar
-from batchdeck.tui.kit.spans import Line, Span, fit, gap, joined, split, spread, styled, width_of
-from batchdeck.tui.kit.table import Row
-from batchdeck.tui.statuses import look_of
+from batchdeck.tui.kit.figures import dotted, empty_bar, guide, remarks, time_bar
+from batchdeck.tui.kit.rows import Row
+from batchdeck.tui.kit.spans import Line, Span, fit, gap, split, spread, styled, width_of
+from batchdeck.tui.statuses import badge, duration, glyph, look_of
 
 _TIMES = 14  # cells for a leg's start and end
 
@@ -27,11 +26,19 @@ _TIMES = 14  # cells for a leg's start and end
 def _slack(row: BaselineRow) -> Line:
     if row.slack is None:
         return []
+    if row.is_blocked and row.slack > 0:
+        return styled(f"{format_duration(row.slack)} left", "warn")
     if row.is_blocked:
-        return styled(f"{format_duration(row.slack)} left" if row.slack > 0 else "none", "warn")
+        return styled("none", "warn")
     if row.slack < 0:
         return styled(f"{format_duration(-row.slack)} late", "bad")
-    return styled(format_duration(row.slack), "warn" if row.slack < row.baseline.margin else "good")
+    if row.slack < row.baseline.margin:
+        return styled(format_duration(row.slack), "warn")
+    return styled(format_duration(row.slack), "good")
+
+
+def _margin(row: BaselineRow) -> str:
+    return duration(row.baseline.margin or None)
 
 
 class Timeline:
@@ -47,14 +54,17 @@ class Timeline:
         return f"{local(moment, self._row.zone):%H:%M}"
 
     def _sizes(self, width: int) -> tuple[int, int]:
+        """Return the widths of the names and of the bars."""
         names = min(max(self._names, 14), width // 3)
         return names, max(width - names - _TIMES, 4)
 
     def _marked(self, line: Line, moment: int, mark: Span, width: int) -> Line:
+        """Return the line with a mark laid over it at a moment, if that lies on the timeline."""
         first, last = self._whole
         if not first <= moment <= last:
             return line
-        before, rest = split(line, min((moment - first) * width // max(last - first, 1), width - mark.width))
+        x = (moment - first) * width // max(last - first, 1)
+        before, rest = split(line, min(x, width - mark.width))
         return [*before, mark, *split(rest, mark.width)[1]]
 
     def axis(self, width: int) -> Line:
@@ -67,10 +77,10 @@ class Timeline:
 
     def leg(self, leg: Leg, width: int) -> Line:
         names, bar = self._sizes(width)
-        status = (leg.step.instance.status if leg.step.instance else Status.WAITING).value
-        line = self._marked(
-            time_bar(None, None, self._whole, bar, ""), self._row.deadline, Span("│", "warn"), bar
-        )
+        status = Status.WAITING.value
+        if leg.step.instance:
+            status = leg.step.instance.status.value
+        line = self._marked(empty_bar(bar), self._row.deadline, Span("│", "warn"), bar)
         head, stretch, _ = time_bar(leg.start, leg.end, self._whole, bar, look_of(status).tone)
         line = [*split(line, head.width)[0], stretch, *split(line, head.width + stretch.width)[1]]
         times = Span(f"  {self._clock(leg.start)}-{self._clock(leg.end)}", "quiet")
@@ -86,7 +96,9 @@ class BaselinesPane(ListPane[BaselineRow], Dated):
 
     def columns(self) -> Sequence[Column]:
         def when(row: BaselineRow, moment: int | None) -> str:
-            return near(moment, self.deck.pulse.now, row.zone) if moment else "unknown"
+            if moment:
+                return near(moment, self.services.pulse.now, row.zone)
+            return "unknown"
 
         return (
             Column("baseline", lambda row: row.baseline.name, "bold", lambda row: row.baseline.name),
@@ -99,11 +111,7 @@ class BaselinesPane(ListPane[BaselineRow], Dated):
                 lambda row: row.predicted_at or 0,
             ),
             Column("slack", _slack, order=lambda row: row.slack or 0),
-            Column(
-                "margin",
-                lambda row: format_duration(row.baseline.margin) if row.baseline.margin else "",
-                "quiet",
-            ),
+            Column("margin", _margin, "quiet"),
             Column("why", lambda row: row.reason, "quiet", needs=100, most=200),
         )
 
@@ -118,17 +126,20 @@ class BaselinesPane(ListPane[BaselineRow], Dated):
         return {WORD: name, "name": name, "job": item.baseline.jobs, "state": item.state}
 
     def inside(self, item: BaselineRow) -> list[Row]:
-        if not (path := item.critical_path):
+        path = item.critical_path
+        if not path:
             return []
-        name, timeline = item.baseline.name, Timeline(item, self.deck.pulse.now)
+        name, timeline = item.baseline.name, Timeline(item, self.services.pulse.now)
         ids = [leg.step.instance.id for leg in path if leg.step.instance]
         found = {row.id: row for row in rows_by_id(self.context, ids)}
         rows = [Row((name,), item, name, prefix=styled("│ ", "edge"), line=timeline.axis)]
         for leg in path:
-            subject = found.get(leg.step.instance.id if leg.step.instance else 0, item)
+            subject: object = item
+            if leg.step.instance:
+                subject = found.get(leg.step.instance.id, item)
             key = name, leg.step.job, leg.step.slot
             rows.append(
-                Row(key, subject, name, prefix=guide(leg is path[-1]), line=partial(timeline.leg, leg))
+                Row(key, subject, name, prefix=guide(last=leg is path[-1]), line=partial(timeline.leg, leg))
             )
         return rows
 
@@ -142,18 +153,19 @@ class BaselinesPane(ListPane[BaselineRow], Dated):
         if not isinstance(subject, BaselineRow):
             return super().describe(subject, width, height)
         baseline = subject.baseline
-        facts = [
-            f"promises {first_few(baseline.jobs)}",
-            f"priority {baseline.priority}" if baseline.priority is not None else "",
-            f"tells {first_few(baseline.to)}" if baseline.to else "",
-            elsewhere(subject.hidden_legs, "step"),
-        ]
-        assumed = Span("; the prediction assumes a repair now" if subject.is_blocked else "", "quiet")
-        reason = (
-            [[Span(subject.reason, look_of(subject.state.value).tone), assumed]] if subject.reason else []
-        )
-        title = joined([styled(baseline.name, "bold"), badge(subject.state.value)], " · ")
-        return Aside(title, [*reason, joined((styled(text, "quiet") for text in facts if text), " · ")])
+        lines = []
+        if subject.reason:
+            reason = styled(subject.reason, look_of(subject.state.value).tone)
+            if subject.is_blocked:
+                reason.append(Span("; the prediction assumes a repair now", "quiet"))
+            lines.append(reason)
+        texts = [f"promises {first_few(baseline.jobs)}"]
+        if baseline.priority is not None:
+            texts.append(f"priority {baseline.priority}")
+        if baseline.to:
+            texts.append(f"tells {first_few(baseline.to)}")
+        lines.append(remarks([*texts, elsewhere(subject.hidden_legs, "step")]))
+        return Aside(dotted(styled(baseline.name, "bold"), badge(subject.state.value)), lines)
 
 
 TABS = {"Baselines": BaselinesPane}

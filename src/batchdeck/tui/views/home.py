@@ -1,35 +1,35 @@
 """The bottom page, which holds the seven views."""
 
-from functools import cache, partial
+from functools import partial
 from importlib import import_module
-from typing import TYPE_CHECKING
 
-from batchdeck.tui.frame.page import Page, Tabs
-from batchdeck.tui.kit.spans import Line, Span, clickable, first_that_fits, gap
+from batchdeck.tui.frame.page import Page, PageServices, Tabs
+from batchdeck.tui.kit.spans import Line, Span, clickable, first_that_fits, gap, styled
+from batchdeck.tui.services import PaneServices
 from batchdeck.tui.views import instances
-
-if TYPE_CHECKING:
-    from batchdeck.tui.app import Dashboard
 
 # Each view's tabs are the `TABS` of its module, which is imported when it is first shown.
 VIEWS = ("Instances", "Triage", "Jobs", "Workflows", "Backfills", "Baselines", "Activity")
 
 
-class HomePage(Page):
-    def __init__(self, deck: "Dashboard") -> None:
-        @cache
-        def tabs_of(view: str) -> Tabs:
-            makers = import_module(f"batchdeck.tui.views.{view.lower()}").TABS
-            return Tabs({name: partial(make, deck) for name, make in makers.items()})
+def _new_tabs(services: PaneServices, view: str) -> Tabs:
+    module = import_module(f"batchdeck.tui.views.{view.lower()}")
+    return Tabs({name: partial(make_pane, services) for name, make_pane in module.TABS.items()})
 
-        self._tabs_of = tabs_of
+
+class HomePage(Page):
+    def __init__(self, services: PageServices) -> None:
         self.view = VIEWS[0]
-        super().__init__(deck, tabs_of(self.view))
+        self._tabs_by_view = {self.view: _new_tabs(services, self.view)}
+        super().__init__(services, self._tabs_by_view[self.view])
 
     def show_view(self, view: str, tab: str | None = None) -> None:
-        while self.deck.screen is not self:
-            self.deck.pop_screen()
-        self.view, self.tabs = view, self._tabs_of(view)
+        """Close whatever is open, and show a view as it was left."""
+        while not self.is_on_top:
+            self.app.pop_screen()
+        if view not in self._tabs_by_view:
+            self._tabs_by_view[view] = _new_tabs(self.services, view)
+        self.view, self.tabs = view, self._tabs_by_view[view]
         self.show_tab(tab or self.tabs.current)
 
     def show_instances(self, text: str) -> None:
@@ -38,22 +38,25 @@ class HomePage(Page):
         self.pane.bar.set(text)
 
     def navigation(self, width: int) -> Line:
-        problems = len(self.deck.monitor.incidents or ())
+        tight = self._view_names(roomy=False)
+        return first_that_fits(width, [gap(), *self._view_names(roomy=True)], [gap(), *tight], tight)
 
-        def names(padding: str) -> Line:
-            line, chosen = [gap()], "pill" if padding else "title underline"
-            for number, view in enumerate(VIEWS, 1):
-                here = chosen if view == self.view else ""
-                count = (
-                    f"({problems if problems < 100 else '99+'})" if view == "Triage" and problems > 0 else ""
-                )
-                words = [
-                    Span(f"{padding}{number} ", here or "key"),
-                    Span(view, here or "quiet"),
-                    Span(count, here if padding and here else "bad bold"),
-                    Span(padding, here),
-                ]
-                line += [*clickable(words, partial(self.show_view, view)), gap()]
-            return line[:-1]
+    def _view_names(self, *, roomy: bool) -> Line:
+        names = (clickable(self._view_name(view, roomy), partial(self.show_view, view)) for view in VIEWS)
+        return [span for name in names for span in (gap(), *name)][1:]
 
-        return first_that_fits(width, names(" "), names(""), names("")[1:])
+    def _view_name(self, view: str, roomy: bool) -> Line:
+        padding = " " if roomy else ""
+        number = f"{padding}{VIEWS.index(view) + 1} "
+        problems = self._problem_count() if view == "Triage" else ""
+        if view != self.view:
+            return [Span(number, "key"), Span(view, "quiet"), Span(problems, "bad bold"), Span(padding)]
+        if roomy:
+            return styled(f"{number}{view}{problems}{padding}", "pill")
+        return [Span(f"{number}{view}", "title underline"), Span(problems, "bad bold")]
+
+    def _problem_count(self) -> str:
+        problems = len(self.services.incidents or ())
+        if problems > 99:
+            return "(99+)"
+        return f"({problems})" if problems else ""

@@ -1,13 +1,16 @@
 """View 1. It holds a window of rows around the cursor, and pages by key through any number."""
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from enum import Enum, auto
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
+from batchdeck.model.errors import InvalidInput
 from batchdeck.model.filters import INSTANCE_FILTER
 from batchdeck.model.instances import MOST_MADE_AT_ONCE, Status
+from batchdeck.model.words import by_word
 from batchdeck.operations.queries import listing
 from batchdeck.operations.queries.listing import COUNTED_AT_MOST, Key, Query
 from batchdeck.operations.queries.rows import InstanceRow
@@ -16,14 +19,12 @@ from batchdeck.tui.frame import cells
 from batchdeck.tui.frame.completion import StoredValues
 from batchdeck.tui.frame.table_pane import Answer, TablePane, TableState
 from batchdeck.tui.kit.background import Lane
-from batchdeck.tui.kit.columns import Column
-from batchdeck.tui.kit.figures import tally
+from batchdeck.tui.kit.columns import Column, Sort
+from batchdeck.tui.kit.rows import Row
 from batchdeck.tui.kit.spans import Line, first_that_fits, styled
-from batchdeck.tui.kit.table import Row
+from batchdeck.tui.services import PaneServices, QueryServices
+from batchdeck.tui.statuses import tally
 from batchdeck.tui.subjects import Unseen, instance_of
-
-if TYPE_CHECKING:
-    from batchdeck.tui.app import Dashboard
 
 UPCOMING = "is:future !is:dry"
 SCOPES = {
@@ -38,35 +39,84 @@ _MOST_NAMED = 300  # marked rows that an export names by id; beyond that it take
 
 @dataclass(frozen=True)
 class Window:
-    keys: dict[int, Key]  # where each instance stands in the order
-    more_before: bool
-    more_after: bool
+    """The part of the whole list that is at hand."""
+
+    keys: dict[int, Key] = field(default_factory=dict)  # where each instance stands in the order
+    more_before: bool = False
+    more_after: bool = False
 
 
-class InstancesPane(TablePane):
+class Anchor(NamedTuple):
+    """The instance that a window is fetched around."""
+
+    id: int
+    key: Key | None = None  # where it last stood in the order, in case it has been deleted since
+
+
+class End(Enum):
+    TOP = auto()
+    BOTTOM = auto()
+
+
+class Counts:
+    """How many instances match. Counting is costly, so it is done apart from the rows, and less often."""
+
+    def __init__(self, services: QueryServices, scope: str) -> None:
+        self._services, self._scope = services, scope
+        self._counting = Lane(services.background)
+        self._totalling = Lane(services.background)
+        self._query: Query | None = None
+        self._revision: int | None = None
+        self.by_status: Counter[str] | None = None  # None until they are known
+        self.total: int | None = None  # with no filter
+
+    def keep_up(self, query: Query, *, filtered: bool) -> None:
+        revision = self._services.pulse.revision
+        if query != self._query:
+            self.by_status = None
+        elif not self._counting.has_rested(0.1 if revision != self._revision else 5, 20):
+            return
+        self._query, self._revision = query, revision
+        self._counting.ask(partial(self._count, query), self._keep_counts, self._failed)
+        if filtered and self._totalling.has_rested(2, 100):
+            self._totalling.ask(partial(self._count, Query(self._scope)), self._keep_total, self._failed)
+
+    def _count(self, query: Query) -> Counter[str]:
+        return by_word(listing.counts(self._services.context, query))
+
+    def _keep_counts(self, counts: Counter[str]) -> None:
+        self.by_status = counts
+
+    def _keep_total(self, counts: Counter[str]) -> None:
+        self.total = counts.total()
+
+    def _failed(self, error: Exception) -> None:
+        if not isinstance(error, InvalidInput):  # the table fails on the same filter, and shows that
+            self._services.background.log_failure(error)
+
+
+class InstancesPane(TablePane[Window]):
     name = "instances"
     vocabulary = INSTANCE_FILTER
-    default_sort = "slot", True
+    default_sort = Sort("slot", descending=True)
     placeholder = "the last 24 hours and all that is open"
     empty = (
         "No instance in the last 24 hours.\n] shows other kinds and what is coming; / searches all history."
     )
 
-    def __init__(self, deck: "Dashboard", scope: str) -> None:
-        super().__init__(deck)
+    def __init__(self, services: PaneServices, scope: str) -> None:
+        super().__init__(services)
         self._scope = scope
         if scope:
             self.placeholder, self.empty = "filter", "There is no such instance."
         if scope == UPCOMING:
-            self.table.sorted_by = "slot", False
-        self._values = StoredValues(deck)
-        self._window = Window({}, more_before=False, more_after=False)
-        self._start: int | str | None = None  # where to start over: an instance, "end", or the top
-        self._counting, self._totalling, self._marking = (Lane(deck.background) for _ in range(3))
-        self._counts: Counter[str] | None = None
-        self._counted: tuple[Query, int] | None = None
-        self._total: int | None = None
-        self._seeks_worst = not scope
+            self.table.sorted_by = Sort("slot")
+        self._values = StoredValues(services)
+        self._counts = Counts(services, scope)
+        self._marking = Lane(services.background)
+        self._window = Window()
+        self._start: int | End = End.TOP  # where to start over: an instance's id, or an end
+        self._seeks_worst = not scope  # whether the cursor has yet to go to the worst problem
 
     def columns(self) -> Sequence[Column]:
         return cells.COLUMNS
@@ -82,52 +132,62 @@ class InstancesPane(TablePane):
             descending=state.descending,
         )
 
-    def start_over(self, delay: float = 0, at: int | str | None = None) -> None:
+    def start_over(self, delay: float = 0, at: int | End = End.TOP) -> None:
         self._start, self._seeks_worst = at, False
         super().start_over(delay)
 
-    def question(self) -> Callable[[], Answer]:
-        state, table = self.state(), self.table
+    def question(self) -> Callable[[], Answer[Window]]:
+        state = self.state()
         if state.held and isinstance(state.held.key, int):
-            above = table.cursor - table.top
-            anchor = state.held.key, self._window.keys.get(state.held.key)
+            above = self.table.cursor - self.table.top
+            anchor = Anchor(state.held.key, self._window.keys.get(state.held.key))
             return partial(self._fetch_around, state, anchor, above + state.height, 2 * state.height - above)
         return partial(self._fetch_start, state, self._start)
 
-    def fetch(self, state: TableState) -> Answer:
+    def fetch(self, state: TableState) -> Answer[Window]:
         return self._fetch_around(state, None, 0, state.height + 2)
 
-    def _fetch_start(self, state: TableState, start: int | str | None) -> Answer:
-        query = self._query(state)
-        if start == "end" and (last := listing.page(self.context, query, 1, backwards=True, explain=False)):
-            start = last[0][1].id
-        if not isinstance(start, int):
+    def _fetch_start(self, state: TableState, start: int | End) -> Answer[Window]:
+        if start is End.BOTTOM:
+            last = listing.page(self.context, self._query(state), 1, backwards=True, explain=False)
+            start = next((row.id for _, row in last), End.TOP)
+        if isinstance(start, End):
             return self.fetch(state)
-        return replace(self._fetch_around(state, (start, None), state.height, state.height), start_on=start)
+        answer = self._fetch_around(state, Anchor(start), state.height, state.height)
+        return replace(answer, start_on=start)
 
     def _fetch_around(
-        self, state: TableState, anchor: tuple[int, Key | None] | None, before: int, after: int
-    ) -> Answer:
-        """The anchor stays among the rows even if it no longer matches, so the cursor can stay on it."""
+        self, state: TableState, anchor: Anchor | None, before: int, after: int
+    ) -> Answer[Window]:
+        """Return so many instances before and after the anchor, or with no anchor the first ones.
+
+        The anchor stays among the rows even if it no longer matches, so that the cursor can stay on it.
+        """
         query = self._query(state)
         page = partial(listing.page, self.context)
-        own = page(Query(f"id:{anchor[0]}", sort=query.sort), 1) if anchor else []
-        key = own[0][0] if own else anchor and anchor[1]
-        earlier = page(query, before + 1, after=key, backwards=True) if key else []
+        own, earlier, key = [], [], None
+        if anchor:
+            own = page(Query(f"id:{anchor.id}", sort=query.sort), 1)
+            key = own[0][0] if own else anchor.key
+        if key:
+            earlier = page(query, before + 1, after=key, backwards=True)
         later = page(query, after + 1, after=key)
-        found = {row.id: (index, row) for index, row in [*earlier[:before][::-1], *own, *later[:after]]}
-        nodes = listing.nodes_by_instance(self.context, [key for key in found if state.opened.get(key)])
-        rows = []
-        for _, row in found.values():
-            rows += [
-                Row(row.id, row, open=row.id in nodes),
-                *cells.node_lines(row, nodes.get(row.id, ()), row.id),
-            ]
-        keys = {key: index for key, (index, _) in found.items()}
-        return Answer(rows, extra=Window(keys, len(earlier) > before, len(later) > after))
+        found = [*reversed(earlier[:before]), *own, *later[:after]]
+        instances = {row.id: row for _, row in found}
+        window = Window({row.id: key for key, row in found}, len(earlier) > before, len(later) > after)
+        return Answer(self._rows_of(instances, state), extra=window)
 
-    def accept(self, answer: Answer) -> None:
-        self._window = answer.extra
+    def _rows_of(self, instances: Mapping[int, InstanceRow], state: TableState) -> list[Row]:
+        opened = [instance_id for instance_id in instances if state.opened.get(instance_id)]
+        nodes = listing.nodes_by_instance(self.context, opened)
+        rows = []
+        for instance in instances.values():
+            rows.append(Row(instance.id, instance, open=instance.id in nodes))
+            rows += cells.node_lines(instance, nodes.get(instance.id, ()), instance.id)
+        return rows
+
+    def accept(self, answer: Answer[Window]) -> None:
+        self._window = answer.extra or Window()
         running = any(
             isinstance(row.subject, InstanceRow) and row.subject.instance.status == Status.RUNNING
             for row in answer.rows
@@ -135,60 +195,62 @@ class InstancesPane(TablePane):
         self.seconds_fresh = 1 if running else 5
         super().accept(answer)
         if self.loaded:
-            self._count()
+            self._keep_counting()
 
     def keep_up(self) -> None:
         super().keep_up()
         if self.loaded and not self.error:
             self._look_ahead()
-            self._count()
-        if self._seeks_worst and (incidents := self.deck.monitor.incidents) is not None:
+            self._keep_counting()
+        incidents = self.services.incidents
+        if self._seeks_worst and incidents is not None:
             self._seeks_worst = False
-            if incidents and (index := self.table.index_of(incidents[0].cause.id)) is not None:
-                self.move(index - self.table.cursor)
-            elif incidents:
-                self.start_over(at=incidents[0].cause.id)
+            if incidents:
+                self._go_to(incidents[0].cause.id)
+
+    def _go_to(self, instance_id: int) -> None:
+        index = self.table.index_of(instance_id)
+        if index is None:
+            self.start_over(at=instance_id)
+        else:
+            self.move_to(index)
 
     def takes(self, key: str) -> bool:
         self._seeks_worst = False  # once someone has taken the keys, the cursor is theirs
         return super().takes(key)
 
-    def _count(self) -> None:
-        query, revision = (
-            replace(self._query(self.state()), sort="slot", descending=True),
-            self.deck.pulse.revision,
-        )
-        other = not self._counted or self._counted[0] != query
-        if other or self._counting.has_rested(0.1 if self._counted != (query, revision) else 5, 20):
-            self._counts, self._counted = None if other else self._counts, (query, revision)
-            count = partial(listing.counts, self.context)
-            self._counting.ask(partial(count, query), partial(setattr, self, "_counts"), lambda _: None)
-            if self.bar.text and self._totalling.has_rested(2, 100):
-                whole = partial(count, Query(self._scope))
-                self._totalling.ask(lambda: whole().total(), partial(setattr, self, "_total"), lambda _: None)
+    def _keep_counting(self) -> None:
+        in_any_order = replace(self._query(self.state()), sort="slot", descending=True)
+        self._counts.keep_up(in_any_order, filtered=bool(self.bar.text))
 
     def count(self) -> Line:
-        def spelled(number: int) -> str:
-            return f"{number:,}" if number < COUNTED_AT_MOST else f"{COUNTED_AT_MOST:,}+"
-
-        if self._counts is None:
+        if self._counts.by_status is None:
             return []
-        matching = self._counts.total()
-        of = f" of {spelled(max(self._total, matching))}" if self.bar.text and self._total is not None else ""
-        return styled(spelled(matching) + of, "quiet")
+        matching, total = self._counts.by_status.total(), self._counts.total
+        text = _spelled(matching)
+        if self.bar.text and total is not None:
+            text += f" of {_spelled(max(total, matching))}"
+        return styled(text, "quiet")
 
     def summary(self, width: int) -> Line:
-        counts = self._counts or Counter()
+        counts = self._counts.by_status or Counter()
         unwell = {status: number for status, number in counts.items() if status != Status.SUCCESS.value}
         return first_that_fits(width, tally(counts, words=True), tally(counts), tally(unwell))
 
     def extent(self) -> tuple[float, float]:
-        """Rows outside the window are not counted, so beyond it this only says that there are more."""
+        """Return the part on screen, roughly: the rows outside the window are shared between its sides."""
         table, window = self.table, self._window
-        unseen = max((self._counts.total() if self._counts else 0) - len(window.keys), table.height)
-        sides = window.more_before + window.more_after
-        before = unseen // sides if window.more_before else 0
-        total = max(len(table.rows) + (unseen if sides else 0), table.height)
+        matching = (self._counts.by_status or Counter()).total()
+        outside = max(matching - len(window.keys), table.height)
+        if window.more_before and window.more_after:
+            before = outside // 2
+        elif window.more_before:
+            before = outside
+        elif window.more_after:
+            before = 0
+        else:
+            before = outside = 0
+        total = max(len(table.rows) + outside, table.height)
         return (before + table.top) / total, (before + table.top + table.height) / total
 
     def move(self, lines: int) -> None:
@@ -196,11 +258,11 @@ class InstancesPane(TablePane):
         self._look_ahead()
 
     def _look_ahead(self) -> None:
-        table, window, margin = self.table, self._window, self.height * 2 // 3
-        near_start, near_end = table.top < margin, len(table.rows) - table.top - table.height < margin
-        if not self.lane.waiting and (
-            (window.more_before and near_start) or (window.more_after and near_end)
-        ):
+        """Fetch another window before the screen reaches an edge of this one."""
+        table, margin = self.table, self.height * 2 // 3
+        short_above = self._window.more_before and table.top < margin
+        short_below = self._window.more_after and len(table.rows) - table.top - table.height < margin
+        if (short_above or short_below) and not self.lane.waiting:
             self.reload()
 
     def do_top(self) -> None:
@@ -211,7 +273,7 @@ class InstancesPane(TablePane):
 
     def do_bottom(self) -> None:
         if self._window.more_after and not self.table.marks.ranging:
-            self.start_over(at="end")
+            self.start_over(at=End.BOTTOM)
         else:
             super().do_bottom()
 
@@ -219,11 +281,17 @@ class InstancesPane(TablePane):
         self.bar.toggle("is:problem")
 
     def do_export(self) -> None:
+        self.services.open(ExportDialog(self.services, self._filter_to_export()))
+
+    def _filter_to_export(self) -> str:
+        marked = self.selection().marked
+        if 0 < len(marked) <= _MOST_NAMED:
+            ids = sorted({instance.id for instance in map(instance_of, marked) if instance})
+            return "id:" + ",".join(map(str, ids))
         query = self._query(self.state())
-        text = f"{query.filter} time:-24h".strip() if query.overview else query.filter
-        if 0 < len(marked := self.selection().marked) <= _MOST_NAMED:
-            text = "id:" + ",".join(map(str, sorted({one.id for one in map(instance_of, marked) if one})))
-        self.deck.open(ExportDialog(self.deck, text))
+        if query.overview:
+            return f"{query.filter} time:-24h".strip()
+        return query.filter
 
     @property
     def ready(self) -> bool:
@@ -234,7 +302,7 @@ class InstancesPane(TablePane):
             known = {row.key: row.subject for row in self.markable() if row.key in every}
             self.table.marks.toggle_all({**known, **every, **known})  # those on screen come first
             if len(every) == MOST_MADE_AT_ONCE:
-                self.deck.say(
+                self.services.say(
                     f"At most {MOST_MADE_AT_ONCE:,} can be marked; narrow the filter.", warning=True
                 )
             self.catch_up()
@@ -243,6 +311,12 @@ class InstancesPane(TablePane):
             return {key: Unseen(key) for key in listing.matching_ids(self.context, query)}
 
         self._marking.ask(partial(matching, self._query(self.state())), mark, self.failed)
+
+
+def _spelled(number: int) -> str:
+    if number < COUNTED_AT_MOST:
+        return f"{number:,}"
+    return f"{COUNTED_AT_MOST:,}+"
 
 
 TABS = {name: partial(InstancesPane, scope=scope) for name, scope in SCOPES.items()}

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import date, timedelta
 from functools import partial
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 from batchdeck.model.filters import JOB_FILTER, Vocabulary, quoted
 from batchdeck.model.jobs import JobRecord
@@ -18,14 +18,13 @@ from batchdeck.tui.frame.completion import StoredValues
 from batchdeck.tui.frame.dates import Dated
 from batchdeck.tui.frame.list_pane import in_order
 from batchdeck.tui.frame.table_pane import Answer, TablePane, TableState
-from batchdeck.tui.kit.columns import Column
-from batchdeck.tui.kit.figures import badge, day_cell, glyph
+from batchdeck.tui.kit.columns import Column, Sort
+from batchdeck.tui.kit.figures import guide
+from batchdeck.tui.kit.rows import Row
 from batchdeck.tui.kit.spans import Line, Span, joined, styled
-from batchdeck.tui.kit.table import Row
+from batchdeck.tui.services import PaneServices
+from batchdeck.tui.statuses import badge, day_cell, glyph
 from batchdeck.tui.subjects import job_of
-
-if TYPE_CHECKING:
-    from batchdeck.tui.app import Dashboard
 
 _DAYS = 7
 _PROBLEMS = "is:problem"
@@ -34,33 +33,50 @@ _NAME = Column("job", lambda job: job.name, order=lambda job: job.name.casefold(
 
 @dataclass
 class Nearby:
+    """How many jobs are in each state, and what was fetched about those near the screen."""
+
     states: Counter[str] = field(default_factory=Counter)
     rows: dict[str, JobRow] = field(default_factory=dict)
     grid: dict[tuple[str, date], Counter[str]] = field(default_factory=dict)
 
 
-class JobsPane(TablePane):
+def _recent_glyphs(row: JobRow) -> Line:
+    return joined(([glyph(instance.status_word)] for instance in reversed(row.recent)), " ")
+
+
+def _near_the_screen(jobs: Sequence[JobRecord], state: TableState) -> list[str]:
+    names = [job.name for job in jobs]
+    cursor = 0
+    if state.held and state.held.key in names:
+        cursor = names.index(str(state.held.key))
+    reach = state.height + 5
+    return names[max(cursor - reach, 0) : cursor + reach]
+
+
+class JobsPane(TablePane[Nearby]):
     name = "jobs"
     vocabulary: ClassVar[Vocabulary] = {**JOB_FILTER, "is": (*JOB_FILTER["is"], "problem")}
-    default_sort = "job", False
+    default_sort = Sort("job")
     empty = "No job is deployed.\nPut a file in jobs/, and press D."
 
-    def __init__(self, deck: "Dashboard") -> None:
-        super().__init__(deck)
-        self._values = StoredValues(deck)
+    def __init__(self, services: PaneServices) -> None:
+        super().__init__(services)
+        self._values = StoredValues(services)
 
     def columns(self) -> Sequence[Column]:
         def of_row(cell: Callable[[JobRow], Line | str]) -> Callable[[JobRecord], Line | str]:
-            return lambda job: cell(row) if (row := self.nearby.rows.get(job.name)) else ""
+            """Return a cell that stays empty until the job's row has been fetched."""
+
+            def cell_if_fetched(job: JobRecord) -> Line | str:
+                row = self.nearby.rows.get(job.name)
+                return cell(row) if row else ""
+
+            return cell_if_fetched
 
         return (
             _NAME,
             Column("state", lambda job: badge(job.state), order=lambda job: job.state),
-            Column(
-                "last 5",
-                of_row(lambda row: joined(([glyph(one.status_word)] for one in row.recent[::-1]), " ")),
-                right=True,
-            ),
+            Column("last 5", of_row(_recent_glyphs), right=True),
             Column("next", of_row(self._next), "quiet"),
             Column("workflow", lambda job: job.workflow, "quiet", lambda job: job.workflow, needs=105),
             Column("project", lambda job: job.project, "quiet", lambda job: job.project, needs=135),
@@ -81,69 +97,83 @@ class JobsPane(TablePane):
         return self.answer.extra or Nearby()
 
     def _next(self, row: JobRow) -> str:
-        return near(row.next_at, self.deck.pulse.now, row.job.zone) if row.next_at else ""
+        if not row.next_at:
+            return ""
+        return near(row.next_at, self.services.pulse.now, row.job.zone)
 
     def values_of(self, key: str) -> Sequence[str]:
         return self._values.of(key)
 
     def _matching(self, text: str) -> list[JobRecord]:
-        """The store's filter of jobs knows nothing of problems; a job has one if Triage lists it."""
+        """Return the jobs that match.
+
+        The store's filter of jobs knows nothing of problems; a job has one if Triage lists it.
+        """
         words = text.split(" ")
         jobs = matching_jobs(self.context, " ".join(word for word in words if word != _PROBLEMS))
         if _PROBLEMS not in words:
             return jobs
-        troubled = {incident.cause.job.name for incident in self.deck.monitor.incidents or ()}
+        troubled = {incident.cause.job.name for incident in self.services.incidents or ()}
         return [job for job in jobs if job.name in troubled]
 
-    def fetch(self, state: TableState) -> Answer:
+    def fetch(self, state: TableState) -> Answer[Nearby]:
         jobs = in_order(self._matching(state.filter), state)
-        at = next((index for index, job in enumerate(jobs) if state.held and job.name == state.held.key), 0)
-        names = [job.name for job in jobs[max(at - state.height - 5, 0) : at + state.height + 5]]
-        opened = [job.name for job in jobs if state.opened.get(job.name)]
         nearby = Nearby(Counter(job.state.value for job in jobs))
-        self.look_closer(names, nearby)
+        self.look_closer(_near_the_screen(jobs, state), nearby)
+        opened = [job.name for job in jobs if state.opened.get(job.name)]
         nearby.rows |= {row.job.name: row for row in job_rows(self.context, opened, explain=True)}
         rows = []
         for job in jobs:
-            rows.append(Row(job.name, job, open=state.opened.get(job.name, False)))
-            rows += self._inside(nearby.rows[job.name], state) if rows[-1].open else ()
+            is_open = state.opened.get(job.name, False)
+            rows.append(Row(job.name, job, open=is_open))
+            if is_open:
+                rows += self._inside(nearby.rows[job.name], state)
         total = len(matching_jobs(self.context)) if state.filter else len(jobs)
         return Answer(rows, len(jobs), total, extra=nearby)
 
     def look_closer(self, names: list[str], nearby: Nearby) -> None:
+        """Fetch what the columns show of these jobs."""
         nearby.rows = {row.job.name: row for row in job_rows(self.context, names)}
 
     def _inside(self, job: JobRow, state: TableState) -> list[Row]:
+        """Return a job's recent instances, and a link to them all."""
         name = job.job.name
-        nodes = nodes_by_instance(self.context, [one.id for one in job.recent if state.opened.get(one.id)])
+        opened = [instance.id for instance in job.recent if state.opened.get(instance.id)]
+        nodes = nodes_by_instance(self.context, opened)
         rows = []
-        for one in job.recent:
-            line = partial(cells.instance_line, one)
-            rows.append(Row(one.id, one, name, one.id in nodes, cells.guide(False), line))
-            rows += cells.node_lines(one, nodes.get(one.id, ()), one.id, styled("│ ", "edge"))
+        for instance in job.recent:
+            line = partial(cells.instance_line, instance)
+            rows.append(Row(instance.id, instance, name, instance.id in nodes, guide(last=False), line))
+            rows += cells.node_lines(instance, nodes.get(instance.id, ()), instance.id, styled("│ ", "edge"))
         link = [Span("all", "busy underline"), Span(" its instances", "quiet")]
-        return [*rows, Row((name, "all"), job.job, name, prefix=cells.guide(True), line=lambda _: link)]
+        return [*rows, Row((name, "all"), job.job, name, prefix=guide(last=True), line=lambda _: link)]
 
     def enter(self, subject: object) -> None:
-        self.deck.page.perform("instances" if isinstance(subject, JobRecord) else "logs")
+        if isinstance(subject, JobRecord):
+            self.services.perform("instances")
+        else:
+            super().enter(subject)
 
     def do_problems(self) -> None:
         self.bar.toggle(_PROBLEMS)
 
     def do_export(self) -> None:
         names = {job.name for job in map(job_of, self.selection().chosen()) if job}
-        text = "job:" + ",".join(map(quoted, sorted(names))) if names else ""
-        self.deck.open(ExportDialog(self.deck, text))
+        text = ""
+        if names:
+            text = "job:" + ",".join(map(quoted, sorted(names)))
+        self.services.open(ExportDialog(self.services, text))
 
     def move(self, lines: int) -> None:
         super().move(lines)
         self._fill_in()
 
-    def accept(self, answer: Answer) -> None:
+    def accept(self, answer: Answer[Nearby]) -> None:
         super().accept(answer)
         self._fill_in()
 
     def _fill_in(self) -> None:
+        """Fetch again if a job has come on screen whose row is not at hand."""
         shown = (row.key for row in self.table.visible if row.parent is None and not row.gone)
         if not self.lane.waiting and any(name not in self.nearby.rows for name in shown):
             self.reload(0.05)
@@ -180,7 +210,7 @@ class WeekPane(JobsPane, Dated):
     def summary(self, width: int) -> Line:
         return self.date_picker("slots up to")
 
-    def accept(self, answer: Answer) -> None:
+    def accept(self, answer: Answer[Nearby]) -> None:
         self.table.layout.declare(self.columns())
         super().accept(answer)
 

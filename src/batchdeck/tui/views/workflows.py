@@ -1,7 +1,6 @@
 """View 4: how each workflow stands on a business date."""
 
 from collections.abc import Hashable, Mapping, Sequence
-from functools import partial
 from typing import Any, ClassVar
 
 from batchdeck.model.filters import WORD, Vocabulary, quoted
@@ -13,24 +12,27 @@ from batchdeck.tui.frame.dates import Dated
 from batchdeck.tui.frame.list_pane import ListPane
 from batchdeck.tui.frame.pane import Aside
 from batchdeck.tui.kit.columns import Column
-from batchdeck.tui.kit.figures import badge, hint, progress, tally, worst
+from batchdeck.tui.kit.figures import hint
 from batchdeck.tui.kit.spans import Line, styled, wrapped
+from batchdeck.tui.statuses import badge, progress, tally, worst
 
 _COUNTED = {"running": (Status.RUNNING,), "done": SUCCESSFUL, "failed": (Status.FAILED,)}
 
 
-def _number(statuses: Sequence[Status], row: WorkflowRow) -> int:
-    return sum(row.by_status[status] for status in statuses)
+def _status(row: WorkflowRow) -> Line:
+    if not row.by_status:  # frozen instances are counted apart
+        return badge(Status.FROZEN.value)
+    return badge(worst(by_word(row.by_status)))
 
 
 def _count_column(name: str, statuses: Sequence[Status], tone: str) -> Column:
-    number = partial(_number, statuses)
-    return Column(
-        name,
-        lambda row: styled(f"{number(row):,}", tone if number(row) else "faint"),
-        order=number,
-        right=True,
-    )
+    def number(row: WorkflowRow) -> int:
+        return sum(row.by_status[status] for status in statuses)
+
+    def cell(row: WorkflowRow) -> Line:
+        return styled(f"{number(row):,}", tone if number(row) else "faint")
+
+    return Column(name, cell, order=number, right=True)
 
 
 class WorkflowsPane(ListPane[WorkflowRow], Dated):
@@ -44,14 +46,17 @@ class WorkflowsPane(ListPane[WorkflowRow], Dated):
         others = [status for status in Status if not any(status in group for group in _COUNTED.values())]
         return (
             Column("workflow", lambda row: row.name, "bold", lambda row: row.name),
-            Column("status", lambda row: badge(worst(row.by_status) if row.by_status else "frozen")),
+            Column("status", _status),
             _count_column("running", _COUNTED["running"], "busy"),
             _count_column("done", _COUNTED["done"], "good"),
             _count_column("failed", _COUNTED["failed"], "bad"),
             _count_column("other", others, ""),
-            Column("progress", lambda row: progress(row.by_status, 18 if self.width < 110 else 40)),
+            Column("progress", self._progress),
             Column("projects", lambda row: ", ".join(row.projects), "quiet", needs=100),
         )
+
+    def _progress(self, row: WorkflowRow) -> Line:
+        return progress(by_word(row.by_status), 40 if self.is_wide else 18)
 
     def items(self) -> Sequence[WorkflowRow]:
         return workflows(self.context, str(self.day))
@@ -68,15 +73,17 @@ class WorkflowsPane(ListPane[WorkflowRow], Dated):
         }
 
     def enter(self, subject: WorkflowRow) -> None:
-        self.deck.page.perform("tree")
+        self.services.perform("tree")
 
     def do_problems(self) -> None:
         self.bar.toggle("status:failed,abnormal")
 
     def do_export(self) -> None:
-        names = [quoted(one.name) for one in self.selection().chosen() if isinstance(one, WorkflowRow)]
-        chosen = f"workflow:{','.join(names)} " if names else ""
-        self.deck.open(ExportDialog(self.deck, f"{chosen}biz:{self.day}"))
+        names = [quoted(row.name) for row in self.selection().chosen() if isinstance(row, WorkflowRow)]
+        text = f"biz:{self.day}"
+        if names:
+            text = f"workflow:{','.join(names)} {text}"
+        self.services.open(ExportDialog(self.services, text))
 
     def summary(self, width: int) -> Line:
         return self.date_picker("business date")
