@@ -166,3 +166,8 @@ def test_amounts_and_lists_read_as_english():
 
 def test_one_line_has_no_breaks_tabs_or_escapes():
     assert one_line("a\r\nb\rc\td\x1b[31me\x07") == "a b c de\ufffd"
+
+
+def test_quiet_hours_need_both_ends():
+    with pytest.raises(InvalidInput, match="23:00-07:00"):
+        parse_quiet("23:00")

@@ -9,6 +9,8 @@ from batchdeck.model.times import Period
 from batchdeck.operations.changes.backfills import StartBackfill
 from batchdeck.operations.changes.planned import PlanBackfill
 from batchdeck.operations.changes.reruns import Rerun
+from batchdeck.operations.changes.tasks import AddTask
+from batchdeck.operations.changes.upkeep import CleanUp
 from batchdeck.operations.queries.audit import audit_trail
 from batchdeck.operations.queries.backfills import show_backfill
 from support.world import at, refs
@@ -69,3 +71,18 @@ def test_a_planned_backfill_is_audited_at_its_time_in_the_name_of_whoever_planne
     assert entry.command == "batchdeck backfill start a --biz 2026-02-26..2026-02-27"
     assert entry.summary.endswith(": 2 instances") and not entry.refused
     assert len(pair.rows("backfill:later by:ada")) == 2
+
+
+def test_a_task_is_audited_with_its_number_of_dates(pair):
+    pair.do(AddTask("redo", BackfillSpec("a", last=2)))
+    assert newest_entry(pair).command == "batchdeck backfill task add redo a --last 2"
+
+
+@pytest.mark.parametrize(("later", "kept"), [("47h", True), ("49h", False)])
+def test_an_entry_is_kept_for_the_audit_trails_own_retention(pair, later, kept):
+    pair.settings("retention: {instances: 1d, audit: 2d}")
+    pair.deploy()
+    pair.do(Rerun(refs("a@last")))
+    pair.run_for(later)
+    pair.do(CleanUp())
+    assert ("rerun" in [row.entry.action for row in audit_trail(pair.context)]) == kept

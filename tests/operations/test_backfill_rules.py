@@ -68,6 +68,7 @@ def test_it_takes_only_slots_that_are_due_and_within_start_and_end(world):
     world.daily("b", cron="0 0,1 * * *")
     world.deploy()
     assert taken(world, backfill("a", "2026-02-01..today")) == ["a 02-21T02:00", "a 02-22T02:00"]
+    assert taken(world, backfill("a", "2026-02-21")) == ["a 02-21T02:00"]
     assert taken(world, backfill("b", "today..tomorrow")) == ["b 03-02T00:00"]
 
 

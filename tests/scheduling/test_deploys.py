@@ -272,3 +272,12 @@ def test_while_no_engine_runs_an_operation_still_shows_what_its_instance_waits_f
     assert world.state("j@last") == "waiting:confirm"
     world.do(Confirm(refs("j@last")))
     assert world.state("j@last") == "waiting"
+
+
+def test_resuming_counts_the_overdue_slots_that_no_engine_has_made_yet(world):
+    world.job("j", "schedule: {cron: '0 2 * * MON-FRI', end: 2026-03-09T02:00}")
+    world.deploy()
+    world.act(PauseJobs(J))
+    world.sleep_until("2026-03-12T00:00")
+    plan = world.plan(ResumeJobs(J))
+    assert plan.changes[0].detail == "6 overdue: 6 will run, 0 will be missed"

@@ -2,6 +2,7 @@
 
 import pytest
 
+from batchdeck.model.nodes import Result
 from batchdeck.model.times import MINUTE
 from batchdeck.operations.changes.adjustments import Ack, Expedite
 from batchdeck.operations.changes.instances import Pause, Resume, Stop, Succeed
@@ -151,3 +152,23 @@ def test_a_rerun_that_fails_makes_nothing_stale(world):
     world.executor.failing = {"up"}
     world.act(Rerun(refs("up@last")))
     assert world.rows("is:stale") == []
+
+
+def test_a_stop_that_comes_as_a_subjobs_condition_ends_makes_no_child(world):
+    world.job("child")
+    world.daily("j", "nodes: {name: n, job: child, when: 'true'}")
+    world.deploy()
+    world.sleep_until("2026-03-02T02:00")
+    while not world.ran():
+        world.step()
+    world.act(Stop(LAST))
+    assert (world.nodes("j@last"), world.rows("kind:subjob")) == ({"n": "canceled"}, [])
+
+
+@pytest.mark.parametrize(("reported", "recorded"), [("02:00:30", "02:00:30"), ("09:00:00", "02:01:00")])
+def test_a_node_ends_when_its_process_did_but_never_in_the_future(world, reported, recorded):
+    started(world, "run: sleep 1m")
+    world.executor.started[0].result = Result(0, ended_at=at(f"2026-03-02T{reported}"))
+    world.run_for("1m")
+    [log] = details.logs_of(world.context, "j@last").tries
+    assert states(world)["main"].ended_at == log.attempt.ended_at == at(f"2026-03-02T{recorded}")
