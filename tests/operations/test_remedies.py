@@ -1,8 +1,8 @@
 import pytest
 
 from batchdeck.operations.changes.adjustments import Ack
-from batchdeck.operations.changes.engine import PauseEngine
-from batchdeck.operations.changes.instances import Stop
+from batchdeck.operations.changes.engine import PauseEngine, ResumeEngine
+from batchdeck.operations.changes.instances import Freeze, Stop, Unfreeze
 from batchdeck.operations.changes.job_states import PauseJobs, StopJobs
 from batchdeck.operations.changes.reruns import Rerun
 from batchdeck.operations.finding import JobTargets
@@ -85,3 +85,25 @@ def test_a_stale_result_is_rerun_or_acknowledged(world):
     assert advice(world) == [f"rerun {PAY} --downstream --force", f"ack {PAY}"]
     world.act(Ack(refs(PAY)))
     assert not why.why(world.context, PAY).causes
+
+
+def test_the_advice_for_a_paused_group_leaves_other_pauses_alone(world):
+    world.settings("resource_groups: {other: 1}")
+    world.daily("pay")
+    world.deploy()
+    for group in ("default", "other"):
+        world.act(PauseEngine(group))
+    world.run_for("3h")
+    assert world.row(PAY).why == "the engine is paused for group default"
+    assert advice(world) == ["engine resume --group default"]
+    assert "resumes default, other" in world.plan(ResumeEngine()).changes[0].detail
+
+
+def test_unfreezing_does_not_promise_a_start_that_another_blocker_prevents(world):
+    world.daily("pay", "confirm: true")
+    world.deploy()
+    world.act(Freeze(refs(PAY)))
+    world.run_for("3h")
+    [change] = world.act(Unfreeze(refs(PAY), run=True)).changes
+    assert change.detail == "it is due; waits for an operator to confirm it"
+    assert world.state(PAY) == "waiting:confirm"

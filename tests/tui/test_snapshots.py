@@ -12,6 +12,7 @@ from syrupy.extensions.single_file import SingleFileSnapshotExtension, WriteMode
 from tui.scenes import SCENES
 from tui.user import User
 
+from batchdeck.model.endings import Ending
 from batchdeck.tui.app import Dashboard
 from support.world import World
 
@@ -75,7 +76,7 @@ class IdleEngine:
 
     def run(self):
         self._stopped.wait()
-        return "closed"
+        return Ending.CLOSED
 
 
 @pytest.mark.parametrize("keys", [[], ["y", "q"]], ids=["overdue", "quit"])

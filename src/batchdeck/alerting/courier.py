@@ -31,8 +31,10 @@ log = logging.getLogger("batchdeck")
 
 
 class Courier:
+    """Raises the alerts that time brings about, and sends the outbox, on threads of its own."""
+
     def __init__(self, transactions: Transactions, *, once: bool = False) -> None:
-        """With `once`, no alert is attempted twice."""
+        """Prepare to deliver. With `once`, no alert is attempted twice."""
         self._transactions = transactions
         self._once = once
         self._attempted: set[int] = set()

@@ -14,8 +14,9 @@ from batchdeck.cli import options as o
 from batchdeck.cli.invocation import invocation
 from batchdeck.cli.output import print_json, say, warn
 from batchdeck.cli.plans import carry_through, change, finish
-from batchdeck.engine.hosting import Ending, Host
+from batchdeck.engine.hosting import Host
 from batchdeck.home.locks import STANDBY_LOCK, holding
+from batchdeck.model.endings import Ending
 from batchdeck.model.errors import BatchdeckError
 from batchdeck.model.text import count
 from batchdeck.operations.changes import engine as engine_changes

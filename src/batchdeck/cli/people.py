@@ -70,5 +70,5 @@ def remove(
 
 @app.command()
 def gate(name: Annotated[str, typer.Argument(metavar="NAME")]) -> None:
-    """What OpenSSH runs for a person's key: the dashboard, or one allowed command."""
+    """Open the dashboard, or run one allowed command. OpenSSH calls this for a person's key."""
     pass_through(name)

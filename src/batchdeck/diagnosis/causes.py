@@ -164,7 +164,7 @@ class _Holds:
         return self._unmet[dependant.id]
 
 
-def held_back_by(tx: Tx, causes: Sequence[Instance], *, dry_too: bool = False) -> list[Instance]:
+def held_back_by(tx: Tx, causes: Sequence[Instance], *, include_dry_runs: bool = False) -> list[Instance]:
     """Return the instances that cannot start until these succeed."""
     unsuccessful = [cause for cause in causes if not cause.successful]
     held = _by_id(walk(tx, unsuccessful, _Holds(tx), downstream=True))
@@ -173,7 +173,7 @@ def held_back_by(tx: Tx, causes: Sequence[Instance], *, dry_too: bool = False) -
         held |= _by_id(_later_dates(tx, cause))
     for cause in causes:
         held.pop(cause.id, None)
-    return [instance for instance in held.values() if dry_too or not instance.dry_run]
+    return [instance for instance in held.values() if include_dry_runs or not instance.dry_run]
 
 
 class Held:

@@ -162,5 +162,5 @@ def _is_problem(instance: Instance, now: int) -> bool:
     if instance.status == Status.RUNNING:
         return instance.is_slow(now)
     if instance.status == Status.WAITING:
-        return instance.waiting_for in (BlockerKind.CONFIRM, BlockerKind.FILE)
+        return instance.waiting_for in (BlockerKind.CONFIRM, BlockerKind.WAIT_FOR)
     return not instance.successful

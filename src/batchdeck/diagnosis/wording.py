@@ -6,7 +6,7 @@ from batchdeck.diagnosis.causes import ahead_in_batch
 from batchdeck.executors.logs import log_of
 from batchdeck.executors.workers import lacks_workers, uses_workers, workers_by_group
 from batchdeck.logs import last_lines
-from batchdeck.model.blockers import Blocker, blockers
+from batchdeck.model.blockers import Blocker, OverlapRule, blockers
 from batchdeck.model.instances import BlockerKind, Instance, Reason, Status
 from batchdeck.model.needs import NeededSlot, SlotState
 from batchdeck.model.nodes import NodeState, NodeStatus
@@ -26,6 +26,12 @@ _REASONS = {
     Reason.UPSTREAM_FAILED: "its upstream failed",
     Reason.UPSTREAM_STOPPED: "its upstream job was stopped",
     Reason.UNFROZEN: "unfrozen when already due; it never ran",
+}
+_OVERLAP_RULES: dict[OverlapRule | None, str] = {
+    OverlapRule.SAME_SLOT: "its slot is held by",
+    OverlapRule.MAX_ACTIVE: "max_active is {max_active}, taken by",
+    OverlapRule.FIRST_RUN_ALONE: "it may not run beside",
+    OverlapRule.FIRST_RUN_FIRST: "it goes after",
 }
 
 
@@ -52,8 +58,8 @@ def awaited(tx: Tx, instance: Instance) -> Target:
 
 def _target_with_finding(tx: Tx, instance: Instance) -> str:
     words = awaited(tx, instance).words
-    if instance.run.file_finding:
-        return f"{words}, which {instance.run.file_finding}"
+    if instance.run.wait_finding:
+        return f"{words}, which {instance.run.wait_finding}"
     return words
 
 
@@ -66,6 +72,8 @@ def describe(tx: Tx, instance: Instance, blocker: Blocker) -> str:
     """Return in full how the blocker holds the instance back."""
     match blocker.kind:
         case BlockerKind.ENGINE_PAUSED:
+            if paused_group := tx.state.paused_alone(instance.resource_group):
+                return f"the engine is paused for group {paused_group}"
             return "the engine is paused"
         case BlockerKind.JOB_PAUSED:
             return "its job is paused"
@@ -80,10 +88,11 @@ def describe(tx: Tx, instance: Instance, blocker: Blocker) -> str:
             return _turn_in_words(tx, instance)
         case BlockerKind.CONFIRM:
             return "waits for an operator to confirm it"
-        case BlockerKind.FILE:
+        case BlockerKind.WAIT_FOR:
             return f"waits for the {awaited(tx, instance).kind.noun} {_target_with_finding(tx, instance)}"
         case BlockerKind.OVERLAP:
-            return f"{blocker.rule} {names_of(tx, blocker.others)}"
+            rule = _OVERLAP_RULES[blocker.rule].format(max_active=tx.definition(instance).max_active)
+            return f"{rule} {names_of(tx, blocker.others)}"
         case BlockerKind.RESOURCES:
             return _full_group_in_words(tx, instance.resource_group)
 
@@ -129,9 +138,9 @@ def _slots(tx: Tx, slots: Sequence[NeededSlot]) -> str:
 
 def _describe_briefly(tx: Tx, instance: Instance, blocker: Blocker) -> str:
     """Return what `describe` says, short enough for a table's cell."""
-    if blocker.kind == BlockerKind.FILE and instance.run.file_finding:
+    if blocker.kind == BlockerKind.WAIT_FOR and instance.run.wait_finding:
         target = awaited(tx, instance)
-        return f"{target.kind.noun} {instance.run.file_finding}: {target.words}"
+        return f"{target.kind.noun} {instance.run.wait_finding}: {target.words}"
     if not blocker.slots:
         return describe(tx, instance, blocker)
     worst, *others = _worst_first(blocker.slots)
@@ -200,7 +209,7 @@ def _skips(tx: Tx, instance: Instance, skipped: Sequence[str]) -> str:
 
 
 def _how_it_stands(tx: Tx, instance: Instance) -> str:
-    if instance.reason == Reason.FILE_TIMEOUT:
+    if instance.reason == Reason.WAIT_TIMEOUT:
         noun = awaited(tx, instance).kind.noun
         return f"its {noun} did not arrive in time: {_target_with_finding(tx, instance)}"
     if instance.reason:

@@ -7,7 +7,6 @@ import sys
 import threading
 import time
 from contextlib import suppress
-from enum import StrEnum
 from typing import Literal
 
 from batchdeck.alerting.courier import Courier
@@ -19,6 +18,7 @@ from batchdeck.executors.logs import shorten_log
 from batchdeck.executors.registry import EXECUTOR_KINDS
 from batchdeck.executors.waker import Waker
 from batchdeck.home.locks import ENGINE_LOCK, STANDBY_LOCK, is_held, try_lock
+from batchdeck.model.endings import Ending
 from batchdeck.model.errors import BatchdeckError, StoreUnavailable
 from batchdeck.model.times import DAY
 from batchdeck.scheduling.cleanup import clean_up
@@ -36,18 +36,11 @@ Mode = Literal["serve", "dashboard", "run"]  # the command that the engine lives
 log = logging.getLogger("batchdeck")
 
 
-class Ending(StrEnum):
-    """Why `Host.run` returned. It is a string to the dashboard, which does not import the engine."""
-
-    CLOSED = "closed"  # by `Host.stop`
-    STOPPED = "stopped"  # by `engine stop`
-    YIELDED = "yielded"  # to a `serve`
-    FENCED = "fenced"  # another engine has taken over
-    IDLE = "idle"  # with `until_idle`
-
-
 class Host:
-    """`start` takes the engine and `run` keeps it until something ends it. The pair may be repeated."""
+    """Makes this process the home's engine.
+
+    `start` takes the engine and `run` keeps it until something ends it. The pair may be repeated.
+    """
 
     def __init__(
         self,

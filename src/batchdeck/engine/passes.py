@@ -159,13 +159,14 @@ class Engine:
             raise Fenced(tx.state)
         tx.flows = self._flows
         self.settings = tx.settings
-        if self._revision != tx.state.revision - 1:
+        someone_else_wrote = self._revision != tx.state.revision - 1  # this transaction has added one
+        if someone_else_wrote:
             self._catch_up(tx)
         self._record_tries(tx, news)
         self._waits.record(tx)
 
         times = self._scope.times(tx)
-        if self._keep_appointments(tx, times):
+        if self._make_due_instances(tx, times):
             times = self._scope.times(tx)
         is_behind = self._look_at_all(tx, times)
         disk_is_full = tx.home.disk_is_full()
@@ -190,7 +191,7 @@ class Engine:
         for instance_id in self._flows.keys() - running:
             del self._flows[instance_id]
         if self._is_new:
-            agenda.wake_labelled(tx.db, BlockerKind.FILE)
+            agenda.wake_labelled(tx.db, BlockerKind.WAIT_FOR)
         for (subject, subject_id), until in self._set_aside.items():
             if subject == _Subject.JOB:
                 jobs.update(tx.db, subject_id, generate_at=until)
@@ -208,7 +209,7 @@ class Engine:
                 with self._isolating(_Subject.INSTANCE, attempt.instance_id):
                     self.tries.launch_again(tx, attempt)
 
-    def _keep_appointments(self, tx: Tx, times: Times) -> bool:
+    def _make_due_instances(self, tx: Tx, times: Times) -> bool:
         """Generate, plan and submit what is due, and say whether that may have made instances."""
         generating = has_come(times.generation, tx.now)
         submitting = has_come(times.submission, tx.now)
@@ -259,7 +260,7 @@ class Engine:
 
     def _decide_waiting(self, tx: Tx, instance: Instance, *, has_place: bool) -> None:
         blocker = deciding.decide(tx, instance, has_place=has_place, alone=self._scope.alone)
-        if blocker and blocker.kind == BlockerKind.FILE:
+        if blocker and blocker.kind == BlockerKind.WAIT_FOR:
             self._waits.watch(tx, instance)
 
     def _dispatch(self, tx: Tx) -> bool:

@@ -1,6 +1,6 @@
 """Waiting, for every kind of wait: when to look, what a look means, and when to give up.
 
-The store names a wait's state after the first kind: `file_since`, `file_seen`, `file_finding`, the blocker
+The store names a wait's state after the first kind: `wait_since`, `wait_arrived`, `wait_finding`, the blocker
 `file` and the reason `file_timeout` serve them all.
 """
 
@@ -30,7 +30,10 @@ class _Settling:
 
 
 class Waits:
-    """In a pass, the engine calls `record` for the looks that have ended, and `watch` to ask for more."""
+    """Follows the instances that wait for their `wait_for`.
+
+    In a pass, the engine calls `record` for the looks that have ended, and `watch` to ask for more.
+    """
 
     def __init__(
         self,
@@ -66,19 +69,19 @@ class Waits:
             return
         if self._once and not self._may_look_once_more(tx, instance):
             return
-        since = instance.run.file_since or tx.now
+        since = instance.run.wait_since or tx.now
         deadline = since + wait.timeout if wait.timeout else None
         if deadline and self._hangs_past(deadline, instance, tx.now):
             _give_up(tx, instance, NO_ANSWER)
             return
-        instances.update(tx.db, [instance], file_since=since, look_at=_next_look_at(wait, deadline, tx.now))
+        instances.update(tx.db, [instance], wait_since=since, look_at=_next_look_at(wait, deadline, tx.now))
         check = Check(
             instance.id,
             instance.run.number,
             target_of(job, instance),
             asked_at=tx.now,
             is_last=deadline is not None and tx.now >= deadline,
-            known_finding=instance.run.file_finding,
+            known_finding=instance.run.wait_finding,
         )
         self._checks.ask(instance.job_id, check)
 
@@ -89,7 +92,10 @@ class Waits:
             if earlier and (earlier.run, earlier.target) != (check.run, check.target):
                 earlier = None
             instance = instances.find(tx.db, check.instance_id)
-            if not instance or (instance.run.number, instance.waiting_for) != (check.run, BlockerKind.FILE):
+            if not instance or (instance.run.number, instance.waiting_for) != (
+                check.run,
+                BlockerKind.WAIT_FOR,
+            ):
                 continue
             job = tx.definition(instance)
             if job.wait_for is None or check.target != target_of(job, instance):  # a deploy came between
@@ -103,20 +109,20 @@ class Waits:
             if check.is_last:
                 _give_up(tx, instance, check.look.finding)
             else:
-                instances.update(tx.db, [instance], file_finding=check.look.finding)
+                instances.update(tx.db, [instance], wait_finding=check.look.finding)
             return
 
         settles_at = sighting.unchanged_since + wait.settle
         if check.asked_at >= settles_at or not wait.settle:
             instances.update(
-                tx.db, [instance], file_seen=True, file_finding=None, acked=False, look_at=AT_ONCE
+                tx.db, [instance], wait_arrived=True, wait_finding=None, acked=False, look_at=AT_ONCE
             )
             return
 
         if earlier and earlier.is_on_grace and earlier.sighting != sighting:
             _give_up(tx, instance, STILL_CHANGING)
             return
-        instances.update(tx.db, [instance], file_finding=STILL_CHANGING)
+        instances.update(tx.db, [instance], wait_finding=STILL_CHANGING)
         if self._once and earlier:  # that was its second look
             return
         self._settling[instance.id] = _Settling(check.run, check.target, sighting, is_on_grace=check.is_last)
@@ -154,4 +160,4 @@ def _next_look_at(wait: Wait, deadline: int | None, now: int) -> int:
 
 
 def _give_up(tx: Tx, instance: Instance, finding: str | None) -> None:
-    move(tx, [instance], Status.FAILED, reason=Reason.FILE_TIMEOUT, file_finding=finding)
+    move(tx, [instance], Status.FAILED, reason=Reason.WAIT_TIMEOUT, wait_finding=finding)

@@ -30,10 +30,10 @@ from batchdeck.parsing.fields import (
 NodeName = Annotated[Text, naming("node")]
 
 
-def _parse_retry_cause(text: str) -> int | str:
+def _parse_retry_cause(text: str) -> int | RetryCause:
     word = text.strip().lower()
-    if word in tuple(RetryCause):
-        return word
+    if word in map(str, RetryCause):
+        return RetryCause(word)
     is_exit_code = word.isascii() and word.isdigit() and 1 <= int(word) <= 255
     if not is_exit_code:
         raise InvalidInput(
@@ -42,7 +42,7 @@ def _parse_retry_cause(text: str) -> int | str:
     return int(word)
 
 
-RetryOn = Annotated[int | str, *from_text(_parse_retry_cause, {"type": ["integer", "string"]})]
+RetryOn = Annotated[int | RetryCause, *from_text(_parse_retry_cause, {"type": ["integer", "string"]})]
 Retries = Annotated[int, *whole_number(0, 10_000)]
 
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from batchdeck.model.definitions import tuples
+from batchdeck.model.definitions import lists_as_tuples
 from batchdeck.model.errors import InvalidInput
 from batchdeck.model.forecast import Promise
 from batchdeck.model.times import (
@@ -61,7 +61,7 @@ class AlertRule:
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> "AlertRule":
-        return replace(cls(**tuples(data)), on=tuple(map(Event, data["on"])))
+        return replace(cls(**lists_as_tuples(data)), on=tuple(map(Event, data["on"])))
 
     def flaw(self) -> str | None:
         """Return what is wrong with the rule, if anything is."""

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
-from batchdeck.model.definitions import tuples
+from batchdeck.model.definitions import lists_as_tuples
 from batchdeck.model.times import Period
 from batchdeck.model.words import Word
 
@@ -77,7 +77,7 @@ class BackfillSpec:
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> "BackfillSpec":
         period = Period(**data["period"]) if data["period"] else None
-        return replace(cls(**tuples(data)), period=period)
+        return replace(cls(**lists_as_tuples(data)), period=period)
 
 
 @dataclass(frozen=True)

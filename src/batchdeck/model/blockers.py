@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from enum import Enum, auto
 from typing import Protocol
 
 from batchdeck.model.definitions import Job, NodeGraph
@@ -12,12 +13,21 @@ from batchdeck.model.policies import Overlap
 NEXT_IN_LINE = (BlockerKind.OVERLAP, BlockerKind.RESOURCES)
 
 
+class OverlapRule(Enum):
+    """The ways in which other instances of its job can hold one back."""
+
+    SAME_SLOT = auto()
+    MAX_ACTIVE = auto()
+    FIRST_RUN_ALONE = auto()
+    FIRST_RUN_FIRST = auto()
+
+
 @dataclass(frozen=True)
 class Blocker:
     kind: BlockerKind
     slots: Sequence[NeededSlot] = ()  # for `upstream` and `past`
     others: Sequence[Instance] = ()  # for `overlap`
-    rule: str = ""  # which part of `overlap` holds
+    rule: OverlapRule | None = None  # which part of `overlap` holds
 
 
 class Facts(Protocol):
@@ -44,7 +54,7 @@ def blockers(facts: Facts) -> Iterator[Blocker]:
     job = facts.definition
     if facts.engine_paused():
         yield Blocker(BlockerKind.ENGINE_PAUSED)
-    if instance.is_first_scheduled_run and facts.job_paused():
+    if is_held_by_job_pause(facts):
         yield Blocker(BlockerKind.JOB_PAUSED)
     if not instance.is_due(facts.now):
         yield Blocker(BlockerKind.TIME)
@@ -56,13 +66,18 @@ def blockers(facts: Facts) -> Iterator[Blocker]:
         return
     if job.confirm and not instance.run.confirmed:
         yield Blocker(BlockerKind.CONFIRM)
-    if job.wait_for and not (instance.run.file_seen or instance.run.ignore_file):
-        yield Blocker(BlockerKind.FILE)
+    if job.wait_for and not (instance.run.wait_arrived or instance.run.ignore_wait):
+        yield Blocker(BlockerKind.WAIT_FOR)
     overlap = _overlap(facts)
     if overlap:
         yield overlap
     if facts.graph.needs_resources and facts.group_is_full():
         yield Blocker(BlockerKind.RESOURCES)
+
+
+def is_held_by_job_pause(facts: Facts) -> bool:
+    """Say whether `job pause` holds it. That leaves reruns, backfills and manual runs alone."""
+    return facts.instance.is_first_scheduled_run and facts.job_paused()
 
 
 def _unmet_needs(facts: Facts) -> Iterator[Blocker]:
@@ -82,17 +97,17 @@ def _overlap(facts: Facts) -> Blocker | None:
     under_way = facts.under_way()
     same_slot = [other for other in under_way if other.slot == instance.slot]
     if same_slot:
-        return Blocker(BlockerKind.OVERLAP, others=same_slot, rule="its slot is held by")
+        return Blocker(BlockerKind.OVERLAP, others=same_slot, rule=OverlapRule.SAME_SLOT)
     running = [other for other in under_way if other.status == Status.RUNNING]
     if len(running) >= job.max_active:
-        return Blocker(BlockerKind.OVERLAP, others=running, rule=f"max_active is {job.max_active}, taken by")
+        return Blocker(BlockerKind.OVERLAP, others=running, rule=OverlapRule.MAX_ACTIVE)
     if job.overlap == Overlap.ALLOW:
         return None
     # A scheduled first run runs alone, and goes before any other run. Those others may run side by side.
     beside = [other for other in running if instance.is_first_scheduled_run or other.is_first_scheduled_run]
     if beside:
-        return Blocker(BlockerKind.OVERLAP, others=beside, rule="it may not run beside")
+        return Blocker(BlockerKind.OVERLAP, others=beside, rule=OverlapRule.FIRST_RUN_ALONE)
     first = facts.next_first_run()
     if first and (not instance.is_first_scheduled_run or first.slot < instance.slot):
-        return Blocker(BlockerKind.OVERLAP, others=[first], rule="it goes after")
+        return Blocker(BlockerKind.OVERLAP, others=[first], rule=OverlapRule.FIRST_RUN_FIRST)
     return None

@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from datetime import date
-from enum import StrEnum
 from functools import cached_property
 from typing import Any
 
@@ -12,9 +11,10 @@ from batchdeck.model.graphs import reachable
 from batchdeck.model.node_types import NodeType
 from batchdeck.model.policies import Catchup, Match, OnNodeFailure, OnUpstreamFailure, Overlap, RerunPolicy
 from batchdeck.model.waits import Wait
+from batchdeck.model.words import Word
 
 
-class RetryCause(StrEnum):
+class RetryCause(Word):
     """The words that `retry_on` takes beside exit codes."""
 
     ERROR = "error"  # any failure but a timeout
@@ -56,7 +56,7 @@ class Rhythm:
     def from_json(cls, data: Mapping[str, Any]) -> "Rhythm":
         calendar = None
         if data["calendar"]:
-            calendar = Calendar(**tuples(data["calendar"]))
+            calendar = Calendar(**lists_as_tuples(data["calendar"]))
         return cls(data["cron"], data["zone"], calendar)
 
 
@@ -99,7 +99,7 @@ class Node:
     shell: str = ""  # with its flags; empty if it has neither `run` nor `when`
     retries: int = 0
     retry_delay: int = 30_000
-    retry_on: tuple[int | str, ...] = ()  # exit codes and causes; empty means any failure
+    retry_on: tuple[int | RetryCause, ...] = ()  # exit codes and causes; empty means any failure
     timeout: int | None = None
     on_failure: OnNodeFailure = OnNodeFailure.FAIL
     inputs: tuple[str, ...] = ()
@@ -112,9 +112,11 @@ class Node:
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> "Node":
-        fields = tuples(data)
+        fields = lists_as_tuples(data)
         fields["type"] = NodeType(data["type"])
         fields["on_failure"] = OnNodeFailure(data["on_failure"])
+        causes = data["retry_on"]
+        fields["retry_on"] = tuple(cause if isinstance(cause, int) else RetryCause(cause) for cause in causes)
         return cls(**fields)
 
 
@@ -193,6 +195,10 @@ class Job:
         """Return the names of the jobs that its nodes run."""
         return [node.config["job"] for node in self.graph.subjob_nodes]
 
+    def is_dry_run(self, *, off_day: bool) -> bool:
+        """Say whether an instance of this job succeeds without running its nodes."""
+        return off_day or self.dry_run
+
     def to_json(self) -> dict[str, Any]:
         data = asdict(self)
         if self.wait_for:
@@ -201,7 +207,7 @@ class Job:
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> "Job":
-        fields = tuples(data)
+        fields = lists_as_tuples(data)
         fields["nodes"] = tuple(map(Node.from_json, data["nodes"]))
         fields["depends_on"] = tuple(map(Dependency.from_json, data["depends_on"]))
         fields["overlap"] = Overlap(data["overlap"])
@@ -222,6 +228,6 @@ class JobFile:
     text: str
 
 
-def tuples(data: Mapping[str, Any]) -> dict[str, Any]:
+def lists_as_tuples(data: Mapping[str, Any]) -> dict[str, Any]:
     """Return a JSON object with its lists as tuples, to be the arguments of a frozen dataclass."""
     return {key: tuple(value) if isinstance(value, list) else value for key, value in data.items()}

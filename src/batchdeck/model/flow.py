@@ -56,7 +56,7 @@ class Flow:
         self._uncleared_parents = {node.name: len(node.after) for node in graph.nodes}
         for state in self.states.values():
             self._by_status[state.status].add(state.name)
-        self._release(list(graph.roots))
+        self._propagate(list(graph.roots))
 
     def named(self, *statuses: NodeStatus) -> list[str]:
         return sorted(name for status in statuses for name in self._by_status[status])
@@ -95,7 +95,7 @@ class Flow:
     def put(self, name: str, status: NodeStatus, **changes: Unpack[NodeChanges]) -> None:
         """Give a node this status, and make ready whatever that frees."""
         self._store(name, status, **changes)
-        self._release([name])
+        self._propagate([name])
 
     def start(self, name: str, now: int, **changes: Unpack[NodeChanges]) -> None:
         """Begin the node's next try."""
@@ -188,7 +188,7 @@ class Flow:
         self.ready_inline.pop(name, None)
         self.changed.add(name)
 
-    def _release(self, names: list[str]) -> None:
+    def _propagate(self, names: list[str]) -> None:
         """Make ready or clear these nodes and what follows them.
 
         A node that was skipped or kept from an earlier run clears only once its own parents

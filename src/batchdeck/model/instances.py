@@ -8,6 +8,10 @@ from typing import TypedDict
 from batchdeck.model.times import MINUTE, ONE_DAY
 from batchdeck.model.words import Word
 
+# `Instance.is_slow` goes by these, and so does the filter `is:slow`, in SQL.
+SLOW_FACTOR = 2
+SLOW_MARGIN = MINUTE
+
 MOST_MADE_AT_ONCE = 100_000
 AT_ONCE = 0  # a `look_at` that is due whatever the clock does
 
@@ -42,7 +46,7 @@ class Reason(Word):
     JOB_STOPPED = "job_stopped"
     UPSTREAM_FAILED = "upstream_failed"
     UPSTREAM_STOPPED = "upstream_stopped"
-    FILE_TIMEOUT = "file_timeout"
+    WAIT_TIMEOUT = "file_timeout"
     UNFROZEN = "unfrozen"  # after its slot had passed, and without --run
 
 
@@ -56,7 +60,7 @@ class BlockerKind(Word):
     PAST = "past"
     TURN = "turn"
     CONFIRM = "confirm"
-    FILE = "file"
+    WAIT_FOR = "file"  # stored and printed so, whatever the kind of wait
     OVERLAP = "overlap"
     RESOURCES = "resources"
 
@@ -66,7 +70,8 @@ SLOT_KINDS = (Kind.SCHEDULED, Kind.BACKFILL)
 SUCCESSFUL = (Status.SUCCESS, Status.FORCED_SUCCESS, Status.FAILURE_IGNORED)
 FINISHED = (*SUCCESSFUL, Status.FAILED, Status.CANCELED)
 UNDER_WAY = (Status.RUNNING, Status.PAUSED, Status.ABNORMAL)
-UNFINISHED = (Status.WAITING, Status.FROZEN, *UNDER_WAY)
+UNSTARTED = (Status.WAITING, Status.FROZEN)
+UNFINISHED = (*UNSTARTED, *UNDER_WAY)
 GIVEN_UP = (Reason.MISSED, Reason.SKIPPED)
 PASSED_OVER = (*GIVEN_UP, Reason.JOB_STOPPED)  # by `depends_on_past`
 CANCELED_BY_UPSTREAM = (Reason.UPSTREAM_FAILED, Reason.UPSTREAM_STOPPED)
@@ -130,16 +135,16 @@ class Run:
     stale: bool = False
     ending: Status | None = None  # the status that the instance takes once no node runs
     flow_revision: int = 0  # of the last change to its nodes; 0 while they have no rows
-    # Its gates, and what operators have decided about them.
+    # What has cleared its blockers, or lets it ignore them.
     confirmed: bool = False
-    file_seen: bool = False
-    file_since: int | None = None
-    file_finding: str | None = None  # what the last look found, other than nothing: "is still changing"
-    ignore_file: bool = False
+    wait_arrived: bool = False
+    wait_since: int | None = None
+    wait_finding: str | None = None  # what the last look found, other than nothing: "is still changing"
+    ignore_wait: bool = False
     ignore_time: bool = False
     ignore_upstream: bool = False  # except within its batch
     released: Released = RELEASED_FROM_NONE
-    # Its place in line.
+    # How soon it gets its turn.
     expedited: bool = False
     repair: bool = False
     batch_id: int | None = None
@@ -155,7 +160,7 @@ class Watch:
     awaited_job: int | None = None  # while it waits for upstream, the slot whose success wakes it
     awaited_slot: int | None = None
     queued: bool = False  # it lacks only a place in its resource group
-    seen_due: bool = False  # catch-up has had its say
+    seen_due: bool = False  # an engine saw it fall due, or `catchup` has already let it run
 
 
 class InstanceChanges(TypedDict, total=False):
@@ -179,9 +184,9 @@ class InstanceChanges(TypedDict, total=False):
     ending: Status | None
     flow_revision: int
     confirmed: bool
-    file_seen: bool
-    file_since: int | None
-    file_finding: str | None
+    wait_arrived: bool
+    wait_since: int | None
+    wait_finding: str | None
     released: Released
     expedited: bool
     look_at: int | None
@@ -206,7 +211,7 @@ class Instance:
     own_priority: bool = False  # an operator has chosen it, so no version changes it
     own_group: bool = False
     off_day: bool = False  # its slot is on a date that the cron or calendar leaves out
-    dry_run: bool = False  # that, or its job says `dry_run`
+    dry_run: bool = False  # it succeeds without running its nodes; see `Job.is_dry_run`
     # How it stands.
     status: Status = Status.WAITING
     waiting_for: BlockerKind | None = None
@@ -255,6 +260,10 @@ class Instance:
     def is_due(self, now: int) -> bool:
         return self.slot <= now or self.run.ignore_time
 
+    def is_overdue(self, now: int) -> bool:
+        """Say whether its slot passed while nothing could start it, so that `catchup` decides about it."""
+        return self.is_first_scheduled_run and self.is_due(now) and not self.watch.seen_due
+
     def took(self, now: int) -> int | None:
         if self.run.started_at is None:
             return None
@@ -267,4 +276,4 @@ class Instance:
         """
         if self.run.usual is None or self.status in (Status.PAUSED, Status.ABNORMAL):
             return False
-        return (self.took(now) or 0) > max(2 * self.run.usual, self.run.usual + MINUTE)
+        return (self.took(now) or 0) > max(SLOW_FACTOR * self.run.usual, self.run.usual + SLOW_MARGIN)

@@ -44,7 +44,7 @@ def rerun_guard(policy: RerunPolicy, *, has_run: bool, succeeded: bool) -> str |
 def ignores_wait(instance: Instance, choice: WaitChoice) -> bool:
     """Say whether the next run may start without its file. A backfill's --ignore-files lasts."""
     if choice == WaitChoice.AWAIT_IF_UNSEEN:
-        return instance.run.ignore_file and instance.kind == Kind.BACKFILL
+        return instance.run.ignore_wait and instance.kind == Kind.BACKFILL
     return choice == WaitChoice.IGNORE
 
 

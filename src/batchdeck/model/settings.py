@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from batchdeck.model.alerts import AlertRule
-from batchdeck.model.definitions import Job, JobFile, tuples
+from batchdeck.model.definitions import Job, JobFile, lists_as_tuples
 from batchdeck.model.graphs import reachable
 from batchdeck.model.times import DAY
 
@@ -86,9 +86,9 @@ class Settings:
             "retention": Retention(**data["retention"]),
             "channels": {name: Address(**address) for name, address in data["channels"].items()},
             "alerts": tuple(AlertRule.from_json(rule) for rule in data["alerts"]),
-            "baselines": tuple(Baseline(**tuples(baseline)) for baseline in data["baselines"]),
+            "baselines": tuple(Baseline(**lists_as_tuples(baseline)) for baseline in data["baselines"]),
         }
-        return cls(**tuples(data) | parts)
+        return cls(**lists_as_tuples(data) | parts)
 
 
 @dataclass(frozen=True)

@@ -67,7 +67,7 @@ def _still_holding(shown: Plan[Subject], fresh: Plan[Subject]) -> list[Change[Su
     agreed = {change.key for change in shown.changes}
     holding = [change for change in fresh.changes if change.key in agreed]
     is_same_plan = len(holding) == len(agreed) == len(fresh.changes)
-    if shown.request.whole and not is_same_plan:
+    if shown.request.all_or_nothing and not is_same_plan:
         return []
     return holding
 

@@ -158,7 +158,7 @@ class Request(ABC, Generic[Subject]):
     action: ClassVar[str]  # its command, and its name in the audit
     role: ClassVar[Role] = Role.OPERATOR
     risky: ClassVar[bool] = False  # Enter alone never applies it
-    whole: ClassVar[bool] = False  # all of its changes are applied, or none
+    all_or_nothing: ClassVar[bool] = False  # if one change no longer holds, none is applied
     needs_engine: ClassVar[bool] = True
 
     def arguments(self) -> list[str]:

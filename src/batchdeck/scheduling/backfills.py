@@ -253,7 +253,7 @@ def _first_run(tx: Tx, member: Member, spec: BackfillSpec, batch_id: int) -> Run
     overrides = {name: value for name, value in spec.params.items() if name in declared}
     return Run(
         overrides=overrides or None,
-        ignore_file=spec.ignore_files,
+        ignore_wait=spec.ignore_files,
         ignore_upstream=spec.ignore_upstream,
         repair=True,
         batch_id=batch_id,

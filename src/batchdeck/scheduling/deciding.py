@@ -1,6 +1,6 @@
 """Deciding about an instance that has not started: miss it, cancel it, queue it, or start it."""
 
-from batchdeck.model.blockers import Blocker, blockers
+from batchdeck.model.blockers import Blocker, blockers, is_held_by_job_pause
 from batchdeck.model.definitions import Schedule
 from batchdeck.model.instances import BlockerKind, Instance, InstanceChanges, Reason, Status
 from batchdeck.model.jobs import JobRecord, JobState
@@ -18,7 +18,7 @@ _LATE = 5 * MINUTE
 
 def is_missed(job: JobRecord, schedule: Schedule, instance: Instance, catchup: Catchup, now: int) -> bool:
     """Say whether catch-up gives up this overdue instance."""
-    if instance.off_day or instance.dry_run or catchup == Catchup.ALL:
+    if instance.dry_run or catchup == Catchup.ALL:
         return False
     if catchup == Catchup.NONE:
         return now - instance.slot > _LATE
@@ -29,7 +29,8 @@ def is_missed(job: JobRecord, schedule: Schedule, instance: Instance, catchup: C
 def decide(tx: Tx, instance: Instance, *, has_place: bool, alone: bool = False) -> Blocker | None:
     """Cancel a waiting instance, start it, or return what it now waits for.
 
-    Without `has_place`, an instance that needs resources joins their queue.
+    Without `has_place`, an instance that needs resources joins their queue. With `alone`, the engine runs
+    this instance and no other, as for `run --wait`, so it lets no other instance of the job go first.
     """
     facts = StoredFacts(tx, instance, group_is_full=not has_place, alone=alone)
     reason = _reason_to_cancel(tx, facts) if _is_due_and_not_paused(facts) else None
@@ -47,8 +48,7 @@ def decide(tx: Tx, instance: Instance, *, has_place: bool, alone: bool = False) 
 
 
 def _is_due_and_not_paused(facts: StoredFacts) -> bool:
-    instance = facts.instance
-    return instance.is_due(facts.now) and not (instance.is_first_scheduled_run and facts.job_paused())
+    return facts.instance.is_due(facts.now) and not is_held_by_job_pause(facts)
 
 
 def _keep_waiting(tx: Tx, facts: StoredFacts, blocker: Blocker) -> None:
@@ -101,8 +101,7 @@ def _was_stopped_with_backfill(tx: Tx, instance: Instance) -> bool:
 
 def _reason_to_cancel(tx: Tx, facts: StoredFacts) -> Reason | None:
     instance, schedule = facts.instance, facts.definition.schedule
-    # An engine marks each instance as it falls due. One without the mark fell due unseen: it is overdue.
-    overdue = instance.is_first_scheduled_run and not instance.watch.seen_due
+    overdue = instance.is_overdue(tx.now)
     if overdue and schedule and is_missed(facts.job, schedule, instance, schedule.catchup, tx.now):
         return Reason.MISSED
     return cancel_reason(facts.unmet_upstream())

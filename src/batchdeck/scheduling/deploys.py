@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from datetime import date
 
 from batchdeck.model.definitions import Job, JobFile
-from batchdeck.model.instances import AT_ONCE, Instance, Kind, Status
+from batchdeck.model.instances import AT_ONCE, UNSTARTED, Instance, Kind, Status
 from batchdeck.model.jobs import JobRecord, JobState
 from batchdeck.model.settings import Project
 from batchdeck.model.slots import Timetable
@@ -181,7 +181,7 @@ def _scheduled_between(tx: Tx, job: JobRecord, first: int, last: int) -> list[In
 
 def _was_handled_early(future: Instance) -> bool:
     """Say whether an operator has run or ended this instance ahead of its time."""
-    return future.run.number > 1 or future.status not in (Status.WAITING, Status.FROZEN)
+    return future.run.number > 1 or future.status not in UNSTARTED
 
 
 def _handled_dates(future: Iterable[Instance]) -> set[date]:

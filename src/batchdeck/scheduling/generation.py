@@ -51,7 +51,7 @@ def draft(tx: Tx, job: JobRecord, slot: Slot, kind: Kind, **details: Unpack[Draf
         resource_group=definition.resource_group,
         created_at=tx.now,
         off_day=slot.off_day,
-        dry_run=slot.off_day or definition.dry_run,
+        dry_run=definition.is_dry_run(off_day=slot.off_day),
         **details,
     )
     if instance.status == Status.WAITING and not instance.waiting_for:

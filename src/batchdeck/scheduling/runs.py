@@ -10,6 +10,7 @@ from batchdeck.model.instances import (
     FINISHED,
     SLOT_KINDS,
     UNDER_WAY,
+    UNSTARTED,
     Instance,
     InstanceChanges,
     Kind,
@@ -43,7 +44,7 @@ def usual_duration(tx: Tx, job_id: int) -> int | None:
 
 def has_seen_target(tx: Tx, instance: Instance) -> bool:
     """Say whether it has seen the target that its job's latest version waits for."""
-    if not instance.run.file_seen:
+    if not instance.run.wait_arrived:
         return False
     seen, wanted = tx.definition(instance).wait_for, tx.definition(tx.job(instance.job_id)).wait_for
     return seen is not None and wanted is not None and seen.config == wanted.config
@@ -69,8 +70,8 @@ def _from_latest_version(tx: Tx, instance: Instance) -> InstanceChanges:
         version=job.version,
         priority=job.priority,
         resource_group=definition.resource_group,
-        dry_run=instance.off_day or definition.dry_run,
-        file_seen=has_seen_target(tx, instance),
+        dry_run=definition.is_dry_run(off_day=instance.off_day),
+        wait_arrived=has_seen_target(tx, instance),
     )
     if instance.own_priority:
         changes["priority"] = instance.priority
@@ -92,6 +93,7 @@ def flow_of(tx: Tx, instance: Instance) -> Flow:
 
 
 def start(tx: Tx, instance: Instance) -> None:
+    """Begin the run of an instance that has no blocker, and fix its parameters. A dry run ends at once."""
     params = params_of(tx.definition(instance), instance)
     changes = InstanceChanges(started_at=tx.now, seen_due=True, params=params)
     if instance.dry_run:
@@ -173,7 +175,7 @@ def pause_or_resume(tx: Tx, under_way: Sequence[Instance], status: Status) -> No
 def stop(tx: Tx, stopping: Sequence[Instance]) -> None:
     """Cancel those that have not started, and let the others end as soon as their processes have."""
     under_way = [instance.id for instance in stopping if instance.status in UNDER_WAY]
-    unstarted = [instance for instance in stopping if instance.status in (Status.WAITING, Status.FROZEN)]
+    unstarted = [instance for instance in stopping if instance.status in UNSTARTED]
     move(tx, unstarted, Status.CANCELED, reason=Reason.STOPPED)
     for instance_id in under_way:
         instance = instances.get(tx.db, instance_id)  # read afresh: stopping a parent reaches its child
@@ -195,7 +197,7 @@ def _status_from(instance: Instance, flow: Flow) -> Status:
     ending = instance.run.ending
     if ending and not flow.is_running:
         return ending
-    if ending == Status.CANCELED:
+    if ending == Status.CANCELED:  # a stop lifts a pause or a suspension, while its processes end
         return Status.RUNNING
     if ending:
         return instance.status

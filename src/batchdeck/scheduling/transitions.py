@@ -105,10 +105,12 @@ def _may_free_another(tx: Tx, instance: Instance, status: Status) -> bool:
     """Say whether this move may let in an instance that waits for its job's `overlap` or `max_active`."""
     if instance.waiting_for not in NEXT_IN_LINE:
         return instance.status in UNDER_WAY
-    # It leaves the line, so others move up, unless it starts and no one may run beside it.
+    if status != Status.RUNNING:
+        return True  # it leaves the line without running, so the others move up
     job = tx.definition(instance)
-    runs_alone = job.max_active == 1 or (instance.is_first_scheduled_run and job.overlap != Overlap.ALLOW)
-    return not (status == Status.RUNNING and runs_alone)
+    if instance.is_first_scheduled_run and job.overlap != Overlap.ALLOW:
+        return False  # no one may run beside it
+    return job.max_active > 1
 
 
 def wake_next_in_line(tx: Tx, job_id: int) -> None:

@@ -8,9 +8,9 @@ from sqlalchemy import ColumnElement, and_, false, func, or_, select, true, tupl
 
 from batchdeck.model.alerts import Delivery
 from batchdeck.model.filters import JOB_KEYS, WORD, Term, shows_hidden, span
-from batchdeck.model.instances import FINISHED, UNDER_WAY, BlockerKind, Kind, Status
+from batchdeck.model.instances import FINISHED, SLOW_FACTOR, SLOW_MARGIN, UNDER_WAY, BlockerKind, Kind, Status
 from batchdeck.model.people import Actor
-from batchdeck.model.times import DAY, HOUR, MINUTE, ONE_DAY, at_wall_clock
+from batchdeck.model.times import DAY, HOUR, ONE_DAY, at_wall_clock
 from batchdeck.store.backfills import is_named
 from batchdeck.store.instances import IS_REAL, IS_STANDING, among, unindexed
 from batchdeck.store.jobs import IS_CURRENT_FACET
@@ -96,8 +96,8 @@ def is_slow(now: int) -> Condition:
         instances.c.usual.is_not(None),
         ~is_held,
         instances.c.started_at.is_not(None),
-        took > instances.c.usual * 2,
-        took > instances.c.usual + MINUTE,
+        took > instances.c.usual * SLOW_FACTOR,
+        took > instances.c.usual + SLOW_MARGIN,
     )
 
 
@@ -112,7 +112,7 @@ def is_problem(now: int) -> Condition:
             status == Status.ABNORMAL,
             and_(status == Status.RUNNING, is_slow(now)),
             instances.c.stale == true(),
-            among(func.coalesce(instances.c.waiting_for, ""), (BlockerKind.CONFIRM, BlockerKind.FILE)),
+            among(func.coalesce(instances.c.waiting_for, ""), (BlockerKind.CONFIRM, BlockerKind.WAIT_FOR)),
             and_(among(status, (Status.CANCELED, Status.FROZEN)), IS_STANDING, blocks_another(now)),
         ),
     )

@@ -21,6 +21,7 @@ from batchdeck.model.instances import (
     PASSED_OVER,
     SLOT_KINDS,
     UNDER_WAY,
+    UNSTARTED,
     Instance,
     InstanceChanges,
     Kind,
@@ -166,9 +167,7 @@ def under_way(db: Connection, job_id: int) -> list[Instance]:
 
 
 def not_started(db: Connection, job_id: int) -> list[Instance]:
-    return fetch(
-        db, ALL.where(OF_JOB, IS_OPEN, among(instances.c.status, (Status.WAITING, Status.FROZEN))), job=job_id
-    )
+    return fetch(db, ALL.where(OF_JOB, IS_OPEN, among(instances.c.status, UNSTARTED)), job=job_id)
 
 
 def due_first_runs(db: Connection, statuses: Sequence[Status], now: int) -> list[Instance]:

@@ -30,6 +30,12 @@ class State:
     def is_paused(self, group: str) -> bool:
         return group in self.paused or ALL_GROUPS in self.paused
 
+    def paused_alone(self, group: str) -> str | None:
+        """Return the group if it was paused by name, and None if the whole engine was, or nothing."""
+        if group in self.paused and ALL_GROUPS not in self.paused:
+            return group
+        return None
+
 
 _READ = select_as(State, state)
 _REVISION = select(state.c.revision)

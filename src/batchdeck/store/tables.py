@@ -145,11 +145,13 @@ instances = _numbered(
     *_optional(Words(BlockerKind), "waiting_for"),
     *_optional(Words(Reason), "reason"),
     *_optional(Words(Status), "ending"),
-    *_optional(Text, "name requested_by private_to file_finding"),
-    *_optional(Number, "started_at ended_at usual look_at file_since backfill_id batch_id parent_id"),
+    *_optional(Text, "name requested_by private_to wait_finding"),
+    *_optional(Number, "started_at ended_at usual look_at wait_since backfill_id batch_id parent_id"),
     *_optional(Number, "awaited_job awaited_slot"),
     *_required(Boolean, "off_day dry_run standing stale acked queued repair seen_due expedited has_turn"),
-    *_required(Boolean, "own_priority own_group confirmed file_seen ignore_file ignore_time ignore_upstream"),
+    *_required(
+        Boolean, "own_priority own_group confirmed wait_arrived ignore_wait ignore_time ignore_upstream"
+    ),
     *_optional(Json, "params overrides released"),
 )
 # SQLite uses a partial index only for a query that repeats its condition, so queries share these.

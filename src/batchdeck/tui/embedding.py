@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable
 from typing import Protocol
 
+from batchdeck.model.endings import Ending
 from batchdeck.tui.kit.background import Background, Failed, in_thread
 
 _SECONDS_TO_END = 5
@@ -14,7 +15,7 @@ class EmbeddedEngine(Protocol):
     def start(self) -> bool:
         """Take the engine lock, and say whether it was free. This blocks briefly."""
 
-    def run(self) -> str:
+    def run(self) -> Ending:
         """Block until the engine ends, and return why: closed, stopped, yielded or fenced."""
 
     def stop(self) -> None:
@@ -43,15 +44,15 @@ class EngineHost:
     def is_active(self) -> bool:
         return self.starting or self.holds
 
-    def start(self, ended: Callable[[str], None], failed: Failed) -> None:
-        """Start the engine in a thread. `ended` is told why it ends, or "taken" if another was first."""
+    def start(self, ended: Callable[[Ending], None], failed: Failed) -> None:
+        """Start the engine in a thread. `ended` is told why it ends."""
 
         def started(has_lock: bool) -> None:
             self.starting = False
             if has_lock:
                 self._task = asyncio.create_task(self._run_to_end(ended, failed))
             else:
-                ended("taken")
+                ended(Ending.TAKEN)
 
         def refused(error: Exception) -> None:
             self.starting = False
@@ -79,7 +80,7 @@ class EngineHost:
             self.holds = not self._closed and self._engine.start()
             return self.holds
 
-    def _run(self) -> str:
+    def _run(self) -> Ending:
         self._ended.clear()
         try:
             return self._engine.run()
@@ -87,7 +88,7 @@ class EngineHost:
             self.holds = False
             self._ended.set()
 
-    async def _run_to_end(self, ended: Callable[[str], None], failed: Failed) -> None:
+    async def _run_to_end(self, ended: Callable[[Ending], None], failed: Failed) -> None:
         try:
             why = await in_thread(self._run)
         except Exception as error:

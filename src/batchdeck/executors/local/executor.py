@@ -47,7 +47,7 @@ class LocalExecutor:
     trouble = None  # a try that cannot start raises instead
 
     def __init__(self, home: Home, waker: Waker, scratch: Path | None = None) -> None:
-        """A worker gives a `scratch` folder for markers and logs, which it ships to the store."""
+        """Run tries in this home. A worker gives a `scratch` folder for markers and logs, which it ships."""
         self._home = home
         self._waker = waker
         self._scratch = scratch
@@ -101,7 +101,11 @@ class LocalExecutor:
         return Result(reason=NodeReason.LOST, committed=self._committed(attempt.id))
 
     def signal(self, attempt: Try, *, kill: bool) -> None:
-        """Send TERM to each process once. KILL spares the wrapper, so it can record how the command ended."""
+        """Send TERM to each process once or, with `kill`, KILL.
+
+        The first call sends TERM even then, as an engine that has just adopted the try may be the first to
+        signal it. KILL spares the wrapper, so that it can record how the command ended.
+        """
         told = self._told_to_end.setdefault(attempt.id, set())
         processes = self._processes(attempt.id)
         spared = self._wrapper_pid(attempt.id) if len(processes) > 1 else None

@@ -96,10 +96,13 @@ def _statements(script: str) -> Iterator[list[Token]]:
 def _parse(statement: str) -> exp.Expr | None:
     logging.getLogger("sqlglot").setLevel(logging.ERROR)  # it warns of each statement that it cannot parse
     for dialect in DIALECTS:
-        with suppress(Exception):  # on odd input the parser raises more than its own errors
+        try:
             tree = parse_one(statement, dialect=dialect)
-            if not isinstance(tree, exp.Command):
-                return tree
+        except Exception as error:  # on odd input the parser raises more than its own errors
+            logging.getLogger("batchdeck").debug("Lineage cannot read this as %s: %r", dialect, error)
+            continue
+        if not isinstance(tree, exp.Command):
+            return tree
     return None
 
 

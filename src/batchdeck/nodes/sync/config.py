@@ -2,21 +2,21 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from enum import StrEnum
 from pathlib import Path
 from typing import Any, Self
 
 from batchdeck.model.placeholders import fill_path, fill_sql
+from batchdeck.model.words import Word
 from batchdeck.nodes.base.spec import Spec
 from batchdeck.nodes.database.values.notation import Notation
 
 
-class Mode(StrEnum):
+class Mode(Word):
     APPEND = "append"
     REPLACE = "replace"
 
 
-class Formulas(StrEnum):
+class Formulas(Word):
     """What to do with text that a spreadsheet would run."""
 
     KEEP = "keep"

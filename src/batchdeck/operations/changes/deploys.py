@@ -151,7 +151,7 @@ class Deploy(Request[Outcome]):
 
     action = "deploy"
     role = Role.OWNER
-    whole = True
+    all_or_nothing = True
 
     @classmethod
     def of_files(cls, context: Context, since: str | None = None) -> "Deploy":

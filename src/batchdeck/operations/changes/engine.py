@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from batchdeck.model.errors import Forbidden
 from batchdeck.model.instances import BlockerKind
 from batchdeck.model.people import Role
-from batchdeck.model.text import count
+from batchdeck.model.text import count, first_few
 from batchdeck.operations.finding import check_group
 from batchdeck.operations.request import Change, Plan, Refusal, Request, flag
 from batchdeck.store import agenda, instances, nodes, state
@@ -62,6 +62,8 @@ class ResumeEngine(Request[None]):
             return
         due = instances.count_due_waiting(tx.db, tx.now)
         detail = f"{count(due, 'due instance')} waiting"
+        if not self.group and state.ALL_GROUPS not in tx.state.paused:
+            detail += f"; resumes {first_few(tx.state.paused, 8)}"
         plan.changes.append(
             Change(subject=None, key=name, name=name, before="paused", after="active", detail=detail)
         )

@@ -6,9 +6,11 @@ from dataclasses import dataclass, replace
 from typing import ClassVar
 
 from batchdeck.diagnosis.causes import held_back_by, released_by
+from batchdeck.diagnosis.wording import describe
+from batchdeck.model.blockers import blockers
 from batchdeck.model.definitions import Job
 from batchdeck.model.errors import Forbidden
-from batchdeck.model.instances import UNDER_WAY, Instance, Reason, Status
+from batchdeck.model.instances import UNDER_WAY, UNSTARTED, BlockerKind, Instance, Reason, Status
 from batchdeck.model.jobs import JobRecord
 from batchdeck.model.nodes import NodeReason, NodeStatus
 from batchdeck.model.people import Role
@@ -186,7 +188,7 @@ class Succeed(InstanceRequest[Instance]):
         return super().arguments() + flag("--force", self.force)
 
     def objection(self, instance: Instance, definition: Job) -> str | None:
-        if instance.status not in (Status.WAITING, Status.FROZEN):
+        if instance.status not in UNSTARTED:
             return super().objection(instance, definition)
         if self.force:
             return None
@@ -304,13 +306,18 @@ class Unfreeze(InstanceRequest[Instance]):
         return super().arguments() + flag("--run", self.run)
 
     def propose(self, tx: Tx, plan: Plan[Instance], instance: Instance) -> None:
-        facts = StoredFacts(tx, instance)
-        would_start = instance.is_due(tx.now) and not facts.unmet_upstream() and not instance.dry_run
-        if would_start and not self.run:
+        found = list(blockers(StoredFacts(tx, instance)))
+        # Any other blocker may clear at any moment, so it is no guard against a surprise.
+        is_held = any(blocker.kind in (BlockerKind.TIME, BlockerKind.UPSTREAM) for blocker in found)
+        if is_held or instance.dry_run:
+            plan.change(tx, instance, Status.WAITING)
+        elif not self.run:
             detail = "it is due, and nothing starts by surprise; --run lets it start"
             plan.change(tx, instance, Status.FAILED, detail)
+        elif found:
+            plan.change(tx, instance, Status.WAITING, f"it is due; {describe(tx, instance, found[0])}")
         else:
-            plan.change(tx, instance, Status.WAITING, "it is due, and starts" if would_start else "")
+            plan.change(tx, instance, Status.WAITING, "it is due, and starts")
 
     def foresee(self, tx: Tx, plan: Plan[Instance]) -> None:
         failing = [change.subject for change in plan.changes if change.after == Status.FAILED]

@@ -186,9 +186,7 @@ class ResumeJobs(JobRequest):
     @staticmethod
     def _overdue(tx: Tx, job: JobRecord) -> list[Instance]:
         return [
-            instance
-            for instance in _waiting(tx, job)
-            if instance.slot <= tx.now and not instance.watch.seen_due and not instance.dry_run
+            instance for instance in _waiting(tx, job) if instance.is_overdue(tx.now) and not instance.dry_run
         ]
 
     def detail(self, tx: Tx, job: JobRecord) -> str:

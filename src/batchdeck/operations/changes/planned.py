@@ -1,7 +1,6 @@
 """Planned backfills: single future firings."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import ClassVar
 
@@ -68,9 +67,14 @@ class PlanBackfill(Request[Planned]):
 
 
 def _beyond_reach(tx: Tx, spec: BackfillSpec) -> str | None:
-    with suppress(InvalidInput):  # its submission will say what is wrong with it
-        if tx.actor.projects and not all(tx.actor.sees(job.project) for job in jobs_of(tx, spec)):
-            return "it also covers jobs in other projects"
+    if not tx.actor.projects:
+        return None
+    try:
+        covered = jobs_of(tx, spec)
+    except InvalidInput:
+        return "it no longer fits its jobs, so it needs someone who sees every project"
+    if not all(tx.actor.sees(job.project) for job in covered):
+        return "it also covers jobs in other projects"
     return None
 
 

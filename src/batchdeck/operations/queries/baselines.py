@@ -109,7 +109,7 @@ def _trouble_of(problem: Step) -> str:
             return "slow"
         case BlockerKind.CONFIRM:
             return "unconfirmed"
-        case BlockerKind.FILE:
+        case BlockerKind.WAIT_FOR:
             return "waiting for a file"
         case other:
             return other.value

@@ -180,7 +180,7 @@ def _slot_row(tx: Tx, job: JobRecord, timetable: Timetable, slot: Slot) -> SlotR
     return SlotRow(
         job=job,
         slot=slot,
-        dry_run=slot.off_day or definition.dry_run,
+        dry_run=definition.is_dry_run(off_day=slot.off_day),
         params=evaluate_all(definition.params, slot.at, slot.day, job.zone),
         upstream=seen,
         hidden=len(needed) - len(seen),

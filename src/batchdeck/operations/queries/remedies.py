@@ -23,7 +23,6 @@ from batchdeck.operations.changes.backfills import StartBackfill
 from batchdeck.operations.changes.engine import ResumeEngine
 from batchdeck.operations.changes.instances import (
     Continue,
-    InstanceRequest,
     Resume,
     Retry,
     Stop,
@@ -32,7 +31,7 @@ from batchdeck.operations.changes.instances import (
 )
 from batchdeck.operations.changes.job_states import ResumeJobs, StartJobs
 from batchdeck.operations.changes.nodes import ResumeNode
-from batchdeck.operations.changes.reruns import Rerun
+from batchdeck.operations.changes.reruns import Rerun, latest_definition
 from batchdeck.operations.finding import JobTargets, Targets
 from batchdeck.operations.request import Plan, Request
 from batchdeck.store import nodes
@@ -98,12 +97,9 @@ def remedies(tx: Tx, cause: Instance) -> list[Advice]:
 
 
 def _is_allowed(tx: Tx, request: Request, cause: Instance) -> bool:
-    """Ask the request itself. One that is about the cause has an `objection`, which costs no query."""
-    if isinstance(request, Rerun):
-        latest = tx.definition(tx.job(cause.job_id))
-        return request.objection(cause, latest) is None
-    if isinstance(request, InstanceRequest):
-        return request.objection(cause, tx.definition(cause)) is None
+    """Ask the request itself."""
+    if isinstance(request, Rerun):  # to prepare it would walk all its downstream
+        return request.objection(cause, latest_definition(tx, cause)) is None
     plan = Plan(request)
     try:
         request.prepare(replace(tx, actor=Actor(tx.actor.name)), plan)
@@ -119,7 +115,7 @@ def _for_blocker(tx: Tx, cause: Instance, targets: Targets, blocker: Blocker) ->
         return
     match blocker.kind:
         case BlockerKind.ENGINE_PAUSED:
-            yield Remedy(ResumeEngine())
+            yield Remedy(ResumeEngine(tx.state.paused_alone(cause.resource_group)))
         case BlockerKind.JOB_PAUSED:
             yield Remedy(ResumeJobs(JobTargets((tx.job(cause.job_id).name,))))
         case BlockerKind.TIME:
@@ -128,7 +124,7 @@ def _for_blocker(tx: Tx, cause: Instance, targets: Targets, blocker: Blocker) ->
             yield Remedy(Release(targets))
         case BlockerKind.CONFIRM:
             yield Remedy(Confirm(targets))
-        case BlockerKind.FILE:
+        case BlockerKind.WAIT_FOR:
             yield Remedy(Rerun(targets, force=True), alternative=Deliver(awaited(tx, cause)))
         case BlockerKind.RESOURCES:
             yield Remedy(Expedite(targets))
@@ -144,8 +140,8 @@ def _for_stopped_upstream(tx: Tx, targets: Targets, need: Need) -> Iterator[Reme
 
 def _for_status(tx: Tx, cause: Instance, targets: Targets) -> Iterator[Advice]:
     match cause.status:
-        case _ if cause.reason == Reason.FILE_TIMEOUT:
-            yield from _for_file_timeout(tx, cause, targets)
+        case _ if cause.reason == Reason.WAIT_TIMEOUT:
+            yield from _for_wait_timeout(tx, cause, targets)
         case Status.FAILED | Status.CANCELED:
             yield Remedy(_forced_if_needed(tx, Rerun(targets), cause))
             yield Remedy(Succeed(targets))
@@ -154,7 +150,7 @@ def _for_status(tx: Tx, cause: Instance, targets: Targets) -> Iterator[Advice]:
             yield Remedy(Continue(targets))
             yield Remedy(Succeed(targets))
         case Status.FROZEN:
-            yield Remedy(Unfreeze(targets, run=cause.slot <= tx.now))
+            yield Remedy(Unfreeze(targets, run=cause.is_due(tx.now)))
         case Status.PAUSED:
             yield Remedy(Resume(targets))
         case Status.RUNNING:
@@ -164,11 +160,11 @@ def _for_status(tx: Tx, cause: Instance, targets: Targets) -> Iterator[Advice]:
             yield Remedy(Ack(targets))
 
 
-def _for_file_timeout(tx: Tx, cause: Instance, targets: Targets) -> Iterator[Remedy]:
+def _for_wait_timeout(tx: Tx, cause: Instance, targets: Targets) -> Iterator[Remedy]:
     rerun = _forced_if_needed(tx, Rerun(targets), cause)
     # --force alone passes over the file.
     yield Remedy(replace(rerun, wait_for_files=rerun.force))
-    yield Remedy(replace(rerun, ignore_files=True), "runs without the file")
+    yield Remedy(replace(rerun, ignore_files=True), f"runs without the {awaited(tx, cause).kind.noun}")
 
 
 def _while_running(tx: Tx, cause: Instance, targets: Targets) -> Iterator[Advice]:
@@ -177,7 +173,7 @@ def _while_running(tx: Tx, cause: Instance, targets: Targets) -> Iterator[Advice
         if state.status == NodeStatus.PAUSED:
             yield Remedy(ResumeNode(targets, (state.name,)))
     if cause.watch.queued and tx.state.is_paused(group):
-        yield Remedy(ResumeEngine())
+        yield Remedy(ResumeEngine(tx.state.paused_alone(group)))
     if lacks_workers(tx, group):
         yield StartWorker(group)
     if cause.is_slow(tx.now):

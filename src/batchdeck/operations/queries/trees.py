@@ -84,7 +84,7 @@ def blocking_ids(context: Context, instance_id: int) -> set[int]:
 def affected_ids(context: Context, instance_id: int) -> set[int]:
     """Return every instance that cannot start until it succeeds, for the downstream analysis."""
     with context.reading() as tx:
-        held = held_back_by(tx, [instance_named(tx, instance_id)], dry_too=True)
+        held = held_back_by(tx, [instance_named(tx, instance_id)], include_dry_runs=True)
         return {instance.id for instance in held}
 
 

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable
 from functools import partial
 
+from batchdeck.model.endings import Ending
 from batchdeck.model.text import count
 from batchdeck.model.times import near
 from batchdeck.operations.changes.engine import StopEngine
@@ -20,10 +21,10 @@ from batchdeck.tui.statuses import progress
 _EVERY_GROUP = "every group"
 _MOST_JOBS_NAMED = 8
 _ENDINGS = {
-    "stopped": "The engine was stopped. Running nodes go on; S starts it again.",
-    "yielded": "A `batchdeck serve` has taken over the engine.",
-    "fenced": "An engine on another host has taken over.",
-    "taken": "Another engine is already running.",
+    Ending.STOPPED: "The engine was stopped. Running nodes go on; S starts it again.",
+    Ending.YIELDED: "A `batchdeck serve` has taken over the engine.",
+    Ending.FENCED: "An engine on another host has taken over.",
+    Ending.TAKEN: "Another engine is already running.",
 }
 
 
@@ -33,9 +34,9 @@ def offer_engine(services: EngineServices, *, ask: bool = True) -> None:
     if not host or host.is_active:
         return
 
-    def ended(why: str) -> None:
+    def ended(why: Ending) -> None:
         if why in _ENDINGS:
-            background.attempt(partial(services.say, _ENDINGS[why], warning=why == "stopped"))
+            background.attempt(partial(services.say, _ENDINGS[why], warning=why == Ending.STOPPED))
 
     def find_overdue() -> Counter[str]:
         return overdue(services.context) if ask else Counter()

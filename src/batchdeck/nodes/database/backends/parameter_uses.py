@@ -145,7 +145,7 @@ class ParameterUses:
 
     @cached_property
     def _column_types(self) -> dict[str, list[ColumnType]]:
-        """By name, the type of everything in the statement that a column of that name could mean."""
+        """Return, by name, the type of everything in the statement that a column of that name could mean."""
         types = defaultdict(list)
         for table in self._tree.find_all(exp.Table):
             for column in self._columns_of(Table(table.db or None, table.name)):

@@ -1,8 +1,8 @@
 """The ways to commit a script."""
 
-from enum import StrEnum
+from batchdeck.model.words import Word
 
 
-class Commit(StrEnum):
+class Commit(Word):
     ALL = "all"  # the script is one transaction
     EACH = "each"  # every statement commits by itself

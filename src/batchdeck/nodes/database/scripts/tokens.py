@@ -44,7 +44,7 @@ class Token:
 
     @property
     def words(self) -> list[str]:
-        """The words that the server sees here, in upper case."""
+        """Return the words that the server sees here, in upper case."""
         if self.kind is TokenKind.EXECUTABLE_COMMENT:
             code = self.text.partition("!")[2].lstrip("0123456789").removesuffix("*/")
             return re.findall(r"\w+|\S", code.upper()) or [self.text]

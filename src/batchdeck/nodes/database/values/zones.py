@@ -19,7 +19,7 @@ class SessionZone:
 
     @cached_property
     def changing_rules(self) -> tzinfo | None:
-        """The zone's rules, if it has a known name and its clocks may change."""
+        """Return the zone's rules, if it has a known name and its clocks may change."""
         if self.name in ("UTC", "Etc/UTC", "GMT"):
             return None
         return zone_named(self.name)

@@ -15,18 +15,20 @@ _SETTLE = 10_000
 
 def upgrade() -> None:
     op.add_column("state", sa.Column("upgraded_at", Number))
-    _separate_seen_and_ignored_files()
+    _generalise_waits()
     _spell_out_definitions()
     _spell_out_launches()
 
 
-def _separate_seen_and_ignored_files() -> None:
-    op.alter_column("instances", "file_error", new_column_name="file_finding")
+def _generalise_waits() -> None:
+    renamed = {"file_seen": "wait_arrived", "file_since": "wait_since", "file_error": "wait_finding"}
+    for old, new in renamed.items():
+        op.alter_column("instances", old, new_column_name=new)
     op.add_column(
-        "instances", sa.Column("ignore_file", sa.Boolean(), nullable=False, server_default=sa.false())
+        "instances", sa.Column("ignore_wait", sa.Boolean(), nullable=False, server_default=sa.false())
     )
     op.execute(
-        "UPDATE instances SET file_finding = 'cannot be checked: ' || file_finding WHERE file_finding <> ''"
+        "UPDATE instances SET wait_finding = 'cannot be checked: ' || wait_finding WHERE wait_finding <> ''"
     )
 
 
@@ -44,6 +46,7 @@ def _spell_out_definitions() -> None:
         this_one = (versions.c.job_id == job_id) & (versions.c.version == version)
         definition: Any = db.scalar(sa.select(versions.c.definition).where(this_one))
         for node in definition["nodes"]:
+            node["retry_on"] = []
             uses_a_shell = node["type"] == "shell" or node["when"]
             node["shell"] = _with_flags(node["shell"]) if uses_a_shell else ""
         if definition["wait_for"]:

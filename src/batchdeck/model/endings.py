@@ -1,0 +1,12 @@
+"""Why a process is no longer its home's engine."""
+
+from batchdeck.model.words import Word
+
+
+class Ending(Word):
+    CLOSED = "closed"  # by the process itself
+    STOPPED = "stopped"  # by `engine stop`
+    YIELDED = "yielded"  # to a `serve`
+    FENCED = "fenced"  # another engine has taken over
+    IDLE = "idle"  # with `until_idle`
+    TAKEN = "taken"  # it never began, as another engine was first
