@@ -82,7 +82,7 @@ def test_a_stale_result_is_rerun_or_acknowledged(world):
     world.deploy()
     world.run_for("3h")
     world.act(Rerun(refs("up@last")))
-    assert advice(world) == [f"rerun {PAY} --downstream --force", f"ack {PAY}"]
+    assert advice(world) == [f"rerun {PAY} --force", f"ack {PAY}"]
     world.act(Ack(refs(PAY)))
     assert not why.why(world.context, PAY).causes
 
@@ -107,3 +107,28 @@ def test_unfreezing_does_not_promise_a_start_that_another_blocker_prevents(world
     [change] = world.act(Unfreeze(refs(PAY), run=True)).changes
     assert change.detail == "it is due; waits for an operator to confirm it"
     assert world.state(PAY) == "waiting:confirm"
+
+
+def test_a_payment_that_has_run_is_not_forced_past_an_upstream_that_has_since_failed(world):
+    world.daily("check")
+    world.daily("pay", "depends_on: check", "rerun: never", "run: exit 1")
+    world.deploy()
+    world.run_for("3h")
+    world.executor.failing = {"check"}
+    world.act(Rerun(refs("check@last")))
+    assert advice(world) == [
+        "rerun check@2026-03-02T02:00  # its upstream must succeed first",
+        f"succeed {PAY}",
+    ]
+    [effect] = world.plan(Rerun(refs(PAY), force=True)).effects
+    assert effect.text == "Starts without 1 instance: check@2026-03-02T02:00"
+
+
+def test_the_rerun_of_a_stale_result_leaves_out_a_guarded_job_below_it(world):
+    world.daily("up")
+    world.daily("mid", "depends_on: up")
+    world.daily("pay", "depends_on: mid", "rerun: never")
+    world.deploy()
+    world.run_for("3h")
+    world.act(Rerun(refs("up@last")))
+    assert advice(world, "mid@last")[0].endswith(f"--downstream --except {world.row(PAY).id}")

@@ -6,6 +6,7 @@ from batchdeck.diagnosis.causes import blockers_of
 from batchdeck.model.matching import needed_slots
 from batchdeck.model.times import DAY
 from batchdeck.store import agenda, backfills, instances, jobs, nodes
+from batchdeck.store.tables import IS_OPEN
 
 
 def before_try(world, attempt, launch):
@@ -80,7 +81,7 @@ def _check_slot(tx, instance, dependency, upstream, at):
 def at_rest(world):
     with world.transactions.read() as tx:
         trying = {attempt.instance_id for attempt in nodes.open_tries(tx.db)}
-        for one in instances.fetch(tx.db, instances.ALL.where(instances.c.ended_at.is_(None))):
+        for one in instances.fetch(tx.db, instances.ALL.where(IS_OPEN)):
             if one.status == "waiting":
                 _check_waits_for_cause(tx, one)
             elif one.status == "running" and one.id not in trying:

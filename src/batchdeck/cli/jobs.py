@@ -154,7 +154,7 @@ def resume(
     note: o.Note = None,
 ) -> None:
     """Let paused jobs run again."""
-    policy = parse_word(catchup, Catchup, "--catchup") if catchup else None
+    policy = parse_word(catchup, Catchup, "--catchup") if catchup is not None else None
     change(job_states.ResumeJobs(JobTargets(tuple(names or ()), where), policy), yes, plan_only, note)
 
 

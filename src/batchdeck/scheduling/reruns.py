@@ -9,7 +9,7 @@ from batchdeck.model.instances import SLOT_KINDS, Instance, Kind, Run, Status
 from batchdeck.model.needs import Link, Need
 from batchdeck.model.nodes import NodeState
 from batchdeck.model.policies import OnUpstreamFailure
-from batchdeck.model.reruns import WaitChoice, ignores_wait
+from batchdeck.model.reruns import WaitChoice, ignores_upstream, ignores_wait
 from batchdeck.model.times import DAY
 from batchdeck.scheduling.runs import take_latest_version
 from batchdeck.scheduling.transitions import move
@@ -72,7 +72,7 @@ def _next_run(tx: Tx, member: Rerunning, *, force: bool, files: WaitChoice) -> R
         wait_arrived=last.wait_arrived and files != WaitChoice.AWAIT,
         ignore_wait=ignores_wait(instance, files),
         ignore_time=force or instance.kind in (Kind.MANUAL, Kind.SUBJOB),
-        ignore_upstream=force or (last.ignore_upstream and is_backfill),
+        ignore_upstream=ignores_upstream(instance, force=force),
         repair=is_backfill or instance.slot < tx.now - DAY,
     )
     if instance.finished:

@@ -10,8 +10,16 @@ from batchdeck.model.definitions import Job
 from batchdeck.model.errors import InvalidInput, NotFound, suggestion
 from batchdeck.model.expressions import evaluate_all
 from batchdeck.model.graphs import reachable
-from batchdeck.model.instances import FINISHED, MOST_MADE_AT_ONCE, SLOT_KINDS, UNDER_WAY, Instance, Status
-from batchdeck.model.needs import Link
+from batchdeck.model.instances import (
+    FINISHED,
+    MOST_MADE_AT_ONCE,
+    SLOT_KINDS,
+    UNDER_WAY,
+    Instance,
+    Run,
+    Status,
+)
+from batchdeck.model.needs import Link, NeededSlot
 from batchdeck.model.nodes import NodeState
 from batchdeck.model.people import Role
 from batchdeck.model.reruns import (
@@ -19,6 +27,7 @@ from batchdeck.model.reruns import (
     FROM_FIRST,
     Choice,
     WaitChoice,
+    ignores_upstream,
     ignores_wait,
     kept_nodes,
     rerun_guard,
@@ -104,6 +113,14 @@ def _needed_through_others(
     return [members[key] for key in reached if key in members and key != instance.id]
 
 
+def unmet_on_rerun(tx: Tx, instance: Instance) -> Sequence[NeededSlot]:
+    """Return the upstream slots that an unforced rerun would wait for. The last run's waivers end with it."""
+    if instance.kind not in SLOT_KINDS:
+        return []
+    run = Run(ignore_upstream=ignores_upstream(instance, force=False))
+    return StoredFacts(tx, replace(instance, run=run)).unmet_upstream()
+
+
 def _unmet_outside(tx: Tx, members: Sequence[Instance]) -> list[Instance]:
     """Return the instances outside the rerun that its members still wait for.
 
@@ -112,9 +129,7 @@ def _unmet_outside(tx: Tx, members: Sequence[Instance]) -> list[Instance]:
     member_ids = {member.id for member in members}
     awaited = {}
     for member in members[:_MOST_ASKED_FOR_UPSTREAM]:
-        if member.kind not in SLOT_KINDS:
-            continue
-        for slot in StoredFacts(tx, member).unmet_upstream():
+        for slot in unmet_on_rerun(tx, member):
             if slot.answer and slot.answer.id not in member_ids:
                 awaited[slot.answer.id] = slot.answer
     return list(awaited.values())
@@ -226,8 +241,8 @@ class Rerun(Request[Rerunning]):
         plan.effect(tx, "on success, releases", released)
         plan.effect(tx, "holds up", [instance for instance in newly_held if instance.slot <= tx.now])
         plan.effect(tx, "makes stale", made_stale_by(tx, members))
-        if not self.force:
-            plan.effect(tx, "first waits for", _unmet_outside(tx, members))
+        verb = "starts without" if self.force else "first waits for"
+        plan.effect(tx, verb, _unmet_outside(tx, members))
 
     def _add_notes(self, tx: Tx, plan: Plan[Rerunning], members: Sequence[Instance]) -> None:
         real = [member for member in members if not member.dry_run]

@@ -31,8 +31,8 @@ from batchdeck.operations.changes.instances import (
 )
 from batchdeck.operations.changes.job_states import ResumeJobs, StartJobs
 from batchdeck.operations.changes.nodes import ResumeNode
-from batchdeck.operations.changes.reruns import Rerun, latest_definition
-from batchdeck.operations.finding import JobTargets, Targets
+from batchdeck.operations.changes.reruns import Rerun, latest_definition, unmet_on_rerun
+from batchdeck.operations.finding import JobTargets, Targets, instance_named
 from batchdeck.operations.request import Plan, Request
 from batchdeck.store import nodes
 from batchdeck.store.transactions import Tx
@@ -91,15 +91,16 @@ def remedies(tx: Tx, cause: Instance) -> list[Advice]:
     for advice in candidates:
         if advice in accepted:
             continue
-        if isinstance(advice, StartWorker) or _is_allowed(tx, advice.request, cause):
+        if isinstance(advice, StartWorker) or _is_allowed(tx, advice.request):
             accepted.append(advice)
     return accepted
 
 
-def _is_allowed(tx: Tx, request: Request, cause: Instance) -> bool:
+def _is_allowed(tx: Tx, request: Request) -> bool:
     """Ask the request itself."""
     if isinstance(request, Rerun):  # to prepare it would walk all its downstream
-        return request.objection(cause, latest_definition(tx, cause)) is None
+        instance = instance_named(tx, request.targets.refs[0])
+        return request.objection(instance, latest_definition(tx, instance)) is None
     plan = Plan(request)
     try:
         request.prepare(replace(tx, actor=Actor(tx.actor.name)), plan)
@@ -143,7 +144,7 @@ def _for_status(tx: Tx, cause: Instance, targets: Targets) -> Iterator[Advice]:
         case _ if cause.reason == Reason.WAIT_TIMEOUT:
             yield from _for_wait_timeout(tx, cause, targets)
         case Status.FAILED | Status.CANCELED:
-            yield Remedy(_forced_if_needed(tx, Rerun(targets), cause))
+            yield from _reruns(tx, cause, Rerun(targets))
             yield Remedy(Succeed(targets))
         case Status.ABNORMAL:
             yield Remedy(Retry(targets))
@@ -156,15 +157,19 @@ def _for_status(tx: Tx, cause: Instance, targets: Targets) -> Iterator[Advice]:
         case Status.RUNNING:
             yield from _while_running(tx, cause, targets)
         case _ if cause.run.stale:
-            yield Remedy(_forced_if_needed(tx, Rerun(targets, downstream=True), cause))
+            yield from _reruns(tx, cause, _with_downstream(tx, targets))
             yield Remedy(Ack(targets))
 
 
 def _for_wait_timeout(tx: Tx, cause: Instance, targets: Targets) -> Iterator[Remedy]:
-    rerun = _forced_if_needed(tx, Rerun(targets), cause)
-    # --force alone passes over the file.
-    yield Remedy(replace(rerun, wait_for_files=rerun.force))
-    yield Remedy(replace(rerun, ignore_files=True), f"runs without the {awaited(tx, cause).kind.noun}")
+    noun = awaited(tx, cause).kind.noun
+    for remedy in _reruns(tx, cause, Rerun(targets)):
+        rerun = remedy.request
+        if isinstance(rerun, Rerun) and rerun.targets == targets:
+            yield Remedy(replace(rerun, wait_for_files=rerun.force))  # --force alone passes over the wait
+            yield Remedy(replace(rerun, ignore_files=True), f"runs without the {noun}")
+        else:
+            yield remedy
 
 
 def _while_running(tx: Tx, cause: Instance, targets: Targets) -> Iterator[Advice]:
@@ -180,8 +185,29 @@ def _while_running(tx: Tx, cause: Instance, targets: Targets) -> Iterator[Advice
         yield Remedy(Stop(targets))
 
 
-def _forced_if_needed(tx: Tx, rerun: Rerun, cause: Instance) -> Rerun:
-    """Add --force only to a rerun that is refused without it, since it also passes over the upstream."""
-    if _is_allowed(tx, rerun, cause):
-        return rerun
-    return replace(rerun, force=True)
+def _with_downstream(tx: Tx, targets: Targets) -> Rerun:
+    """Return a rerun of the cause and of all below it that no `rerun:` guard protects."""
+    rerun = Rerun(targets, downstream=True)
+    if not _is_allowed(tx, rerun):
+        return Rerun(targets)  # it will need --force, which would lift the guards below it too
+    plan = Plan(rerun)
+    rerun.prepare(tx, plan)
+    return replace(rerun, leave_out=tuple(str(refusal.id) for refusal in plan.refused if refusal.id))
+
+
+def _reruns(tx: Tx, cause: Instance, rerun: Rerun) -> Iterator[Remedy]:
+    """Yield the rerun, with --force only if it is refused without.
+
+    That flag also passes over the upstream. So where an upstream is broken, its repair is advised instead.
+    """
+    if _is_allowed(tx, rerun):
+        yield Remedy(rerun)
+        return
+    unmet = unmet_on_rerun(tx, cause)
+    if not unmet:
+        yield Remedy(replace(rerun, force=True))
+        return
+    upstream = unmet[0].answer
+    if upstream and upstream.finished and tx.actor.sees(tx.job(upstream.job_id).project):
+        its_rerun = Rerun(Targets((ref_of(tx.job(upstream.job_id), upstream),)))
+        yield Remedy(its_rerun, "its upstream must succeed first")
