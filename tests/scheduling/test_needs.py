@@ -6,7 +6,7 @@ from batchdeck.model.backfills import BackfillSpec
 from batchdeck.model.times import Period
 from batchdeck.operations.changes.adjustments import Release
 from batchdeck.operations.changes.backfills import StartBackfill
-from batchdeck.operations.changes.instances import Freeze, Succeed, Unfreeze
+from batchdeck.operations.changes.instances import Freeze, Stop, Succeed, Unfreeze
 from batchdeck.operations.changes.job_states import FreezeJobs, PauseJobs, ResumeJobs, StartJobs, StopJobs
 from batchdeck.operations.changes.reruns import Rerun
 from batchdeck.operations.changes.upkeep import CleanUp
@@ -147,3 +147,17 @@ def test_a_slot_that_was_cleaned_up_is_not_waited_for(world):
     world.settle()
     # The last ten of `up` are kept, which are those from the 21st on.
     assert (world.state("j@2026-02-20"), world.state("j@2026-02-21")) == ("success", "waiting:upstream")
+
+
+def test_an_abnormal_instance_that_is_forced_to_succeed_comes_to_stand_for_its_slot(world):
+    world.daily("up", "nodes: {name: n, run: exit 1, on_failure: suspend}")
+    world.deploy()
+    world.run_for("3h")
+    scheduled = world.row("up@today").id
+    world.act(StartBackfill(BackfillSpec("up", Period(slots="today"))))
+    other = world.rows("kind:backfill")[0].id
+    world.act(Stop(refs(other)))
+    world.act(Succeed(refs(other)))
+    assert world.row("up@today").id == other
+    world.act(Succeed(refs(scheduled)))
+    assert world.row("up@today").id == scheduled

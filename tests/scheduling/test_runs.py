@@ -172,3 +172,12 @@ def test_a_node_ends_when_its_process_did_but_never_in_the_future(world, reporte
     world.run_for("1m")
     [log] = details.logs_of(world.context, "j@last").tries
     assert states(world)["main"].ended_at == log.attempt.ended_at == at(f"2026-03-02T{recorded}")
+
+
+def test_a_node_that_exits_0_on_a_signal_has_not_succeeded(world):
+    started(world, "run: sleep 1h")
+    world.do(Stop(LAST))
+    world.step()
+    world.executor.started[0].result = Result(0)
+    world.settle()
+    assert world.nodes("j@last") == {"main": "canceled"}
