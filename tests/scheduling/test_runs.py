@@ -35,9 +35,12 @@ def test_a_stop_ends_the_running_node_for_good_and_cancels_the_rest(world):
     assert (log.attempt.exit_code, log.attempt.reason) == (143, "stopped")
 
 
-def test_a_node_that_had_succeeded_before_a_stop_reached_it_keeps_its_success(world):
+@pytest.mark.parametrize("engine_is_new", [False, True])
+def test_a_node_that_had_succeeded_before_a_stop_reached_it_keeps_its_success(world, engine_is_new):
     started(world, "nodes: [{name: a, run: sleep 1m}, {name: b, run: x, after: a}]")
     world.now += MINUTE  # the engine has not looked yet
+    if engine_is_new:
+        world.restart()
     world.act(Stop(LAST))
     assert world.nodes("j@last") == {"a": "success", "b": "canceled"}
 

@@ -175,7 +175,7 @@ class Engine:
 
         if tx.asked_to_stop:
             self.tries.reload(tx)
-        self.tries.note_stops(tx, news)
+        is_behind |= self.tries.note_stops(tx, news)
 
         again_at = None
         if is_behind:

@@ -50,6 +50,7 @@ class OpenTries:
         self.trouble: str | None = None
         self._to_start: list[tuple[Try, Launch]] = []
         self._to_forget: list[Try] = []
+        self._polled: set[int] = set()  # before the present pass
         # The clock may step back, so the time since these is taken without its sign.
         self._signaled_at = 0
         self._refused_at = 0
@@ -72,6 +73,7 @@ class OpenTries:
     def poll(self, now: int) -> News:
         """Ask the executors about every open try, and work out when to ask again."""
         news = News()
+        self._polled = set(self.by_id)
         wake_times = [self._refresh(now)]
         may_start_again = abs(now - self._refused_at) >= _START_AGAIN_AFTER
         for attempt in self.by_id.values():
@@ -131,14 +133,24 @@ class OpenTries:
         instance = instances.get(tx.db, attempt.instance_id)
         self.launch(attempt, launch_of(tx, instance, attempt))
 
-    def note_stops(self, tx: Tx, news: News) -> None:
-        """Record each signal before it is sent, so that a process that then exits 0 has not succeeded."""
+    def note_stops(self, tx: Tx, news: News) -> bool:
+        """Record each signal before it is sent, so that a process that then exits 0 has not succeeded.
+
+        A try that this engine has only just adopted may have succeeded long ago, so it must be polled
+        first. Return whether a stop was put off for that.
+        """
+        is_put_off = False
         for attempt in self.by_id.values():
             reason = attempt.stop_reason
             if not reason and attempt.id in news.timed_out:
                 reason = NodeReason.TIMEOUT
-            if reason and not attempt.signaled_at:
+            if not reason or attempt.signaled_at:
+                continue
+            if attempt.id in self._polled:
                 nodes.update_try(tx.db, attempt, stop_reason=reason, signaled_at=tx.now)
+            else:
+                is_put_off = True
+        return is_put_off
 
     def act(self, now: int) -> None:
         """Start, forget and signal the tries that the committed pass decided on."""
