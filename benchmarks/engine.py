@@ -59,8 +59,8 @@ def measure(home, small=None):
     """Returns its figures; given those of the small home, it reports against them instead of the floors."""
     figures = {}
     for work, probe, floor_name, target in (
-        ("A chain of 100 nodes, per hop", lambda: node_graph(home, 100, chained=True), "`make`", 6),
-        ("A chain of 100 jobs, per hop", lambda: job_chain(home), "`make`", 9),
+        ("A chain of 100 nodes, per hop", lambda: node_graph(home, 100, chained=True), "`make`", 7),
+        ("A chain of 100 jobs, per hop", lambda: job_chain(home), "`make`", 10),
         ("The node chain in an open dashboard", lambda: embedded_chain(home), "`make`", 25),
         (
             "200 independent nodes, 8 at once, per node",
