@@ -89,7 +89,7 @@ def _situation(tx: Tx, instance: Instance) -> list[str]:
     held = held_back_by(tx, [instance])
     if held:
         lines.append(f"Blocks {count(len(held), 'instance')}: {names_of(tx, held)}")
-    runbooks = (tx.definition(tx.job(involved.job_id)).runbook for involved in (instance, *causes))
+    runbooks = (tx.latest_definition(involved).runbook for involved in (instance, *causes))
     return lines + [f"Runbook: {runbook}" for runbook in dict.fromkeys(runbooks) if runbook]
 
 

@@ -229,6 +229,6 @@ def _leave_removed_groups(tx: Tx) -> None:
     """Move unfinished instances out of the resource groups that the settings no longer have."""
     groups = tx.settings.resource_groups
     for instance in instances.unfinished_outside(tx.db, list(groups)):
-        jobs_group = tx.definition(tx.job(instance.job_id)).resource_group
+        jobs_group = tx.latest_definition(instance).resource_group
         group = jobs_group if jobs_group in groups else "default"
         instances.update(tx.db, [instance], resource_group=group, own_group=False, look_at=AT_ONCE)

@@ -46,7 +46,7 @@ def has_seen_target(tx: Tx, instance: Instance) -> bool:
     """Say whether it has seen the target that its job's latest version waits for."""
     if not instance.run.wait_arrived:
         return False
-    seen, wanted = tx.definition(instance).wait_for, tx.definition(tx.job(instance.job_id)).wait_for
+    seen, wanted = tx.definition(instance).wait_for, tx.latest_definition(instance).wait_for
     return seen is not None and wanted is not None and seen.config == wanted.config
 
 

@@ -97,7 +97,7 @@ def _wake_dependants(
         needs.wake_dependants(tx.db, newly_standing)
     else:
         needs.wake_dependants(tx.db, counting, succeeded=status in SUCCESSFUL)
-    in_a_chain = [instance for instance in counting if tx.definition(tx.job(instance.job_id)).depends_on_past]
+    in_a_chain = [instance for instance in counting if tx.latest_definition(instance).depends_on_past]
     agenda.wake_successors(tx.db, in_a_chain)
 
 

@@ -85,6 +85,10 @@ class Tx:
             found = self.catalog.definitions[key] = jobs.definition(self.db, *key)
         return found
 
+    def latest_definition(self, instance: Instance) -> Job:
+        """Return its job's newest definition, which a rerun takes. The instance may run an older one."""
+        return self.definition(self.job(instance.job_id))
+
     def graph_of(self, instance: Instance) -> NodeGraph:
         """Return the nodes that this instance's run has.
 

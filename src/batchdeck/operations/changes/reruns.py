@@ -74,11 +74,6 @@ def _stands_in_same_cycle(edge: Edge, _origin: Instance, to: Instance) -> bool:
     return to.standing and edge.link == Link.SAME_CYCLE
 
 
-def latest_definition(tx: Tx, instance: Instance) -> Job:
-    """Return the definition that a rerun takes, which may be newer than the one that the instance ran."""
-    return tx.definition(tx.job(instance.job_id))
-
-
 def _original_params(instance: Instance) -> dict[str, str]:
     """Return the values that the run had or, if it never started, those that it was given."""
     if instance.run.params is not None:
@@ -246,9 +241,9 @@ class Rerun(Request[Rerunning]):
 
     def _add_notes(self, tx: Tx, plan: Plan[Rerunning], members: Sequence[Instance]) -> None:
         real = [member for member in members if not member.dry_run]
-        with_file = [member for member in real if latest_definition(tx, member).wait_for]
+        with_file = [member for member in real if tx.latest_definition(member).wait_for]
         plan.notes += self._notes_on_files(tx, with_file)
-        confirming = sum(latest_definition(tx, member).confirm for member in real)
+        confirming = sum(tx.latest_definition(member).confirm for member in real)
         if confirming:
             plan.notes.append(f"{count(confirming, 'instance')} will wait for a new confirmation.")
         if len(members) > 1:
@@ -351,14 +346,14 @@ class Rerun(Request[Rerunning]):
         for instance in candidates:
             if instance.id in left_out:
                 continue
-            if reason := self.objection(instance, latest_definition(tx, instance)):
+            if reason := self.objection(instance, tx.latest_definition(instance)):
                 plan.refuse(tx, instance, reason)
             else:
                 members[instance.id] = instance
         for seed in seeds:
             if seed.id not in members:
                 continue
-            if reason := self._node_objection(latest_definition(tx, seed)):
+            if reason := self._node_objection(tx.latest_definition(seed)):
                 plan.refuse(tx, members.pop(seed.id), reason)
         if seeds and not any(seed.id in members or seed.id in left_out for seed in seeds):
             return {}  # what hangs on a refused start is not rerun without it
@@ -397,7 +392,7 @@ class Rerun(Request[Rerunning]):
         self, tx: Tx, instance: Instance, states: list[NodeState], *, is_seed: bool, upstream_reruns: bool
     ) -> tuple[list[NodeState], str]:
         """Return the node states that the new run starts with, and that in words."""
-        latest = latest_definition(tx, instance)
+        latest = tx.latest_definition(instance)
         if latest.is_dry_run(off_day=instance.off_day):
             return [], "dry run"
         choice = Choice(self.start, self.only, self.skip, self.resume)
@@ -417,7 +412,7 @@ class Rerun(Request[Rerunning]):
         original = _original_params(instance)
         if not original:
             return []
-        definition = latest_definition(tx, instance)
+        definition = tx.latest_definition(instance)
         latest = evaluate_all(definition.params, instance.slot, instance.slot_date, definition.zone)
         names = [name for name in latest if name in original and original[name] != latest[name]]
         if self.params == ParamsChoice.LATEST:

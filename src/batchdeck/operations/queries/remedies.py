@@ -31,7 +31,7 @@ from batchdeck.operations.changes.instances import (
 )
 from batchdeck.operations.changes.job_states import ResumeJobs, StartJobs
 from batchdeck.operations.changes.nodes import ResumeNode
-from batchdeck.operations.changes.reruns import Rerun, latest_definition, unmet_on_rerun
+from batchdeck.operations.changes.reruns import Rerun, unmet_on_rerun
 from batchdeck.operations.finding import JobTargets, Targets, instance_named
 from batchdeck.operations.request import Plan, Request
 from batchdeck.store import nodes
@@ -100,7 +100,7 @@ def _is_allowed(tx: Tx, request: Request) -> bool:
     """Ask the request itself."""
     if isinstance(request, Rerun):  # to prepare it would walk all its downstream
         instance = instance_named(tx, request.targets.refs[0])
-        return request.objection(instance, latest_definition(tx, instance)) is None
+        return request.objection(instance, tx.latest_definition(instance)) is None
     plan = Plan(request)
     try:
         request.prepare(replace(tx, actor=Actor(tx.actor.name)), plan)

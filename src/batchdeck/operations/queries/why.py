@@ -114,5 +114,5 @@ def _cause_of(tx: Tx, instance: Instance) -> Cause:
         node=failed[0].name if failed else None,
         log_tail=log_tail(tx, instance, _LOG_LINES) if has_log else [],
         remedies=remedies(tx, instance),
-        runbook=tx.definition(tx.job(instance.job_id)).runbook,
+        runbook=tx.latest_definition(instance).runbook,
     )
