@@ -218,7 +218,8 @@ def _print_runs(found: History) -> None:
     for run in found.runs:
         took = "" if run.took is None else format_duration(run.took)
         bar = block * round(_BAR * (run.took or 0) / longest)
-        rows.append((stamp(run.instance.slot, found.job.zone), status(run.status), took, bar))
+        slot = stamp(run.instance.slot, found.job.zone_at(run.instance.slot))
+        rows.append((slot, status(run.status), took, bar))
     table(("slot", "status", "took", ""), rows)
 
 

@@ -60,7 +60,7 @@ def _cells(row: InstanceRow) -> list[Cell]:
 
 
 def _slot(row: InstanceRow) -> str:
-    slot = local(row.instance.slot, row.job.zone)
+    slot = local(row.instance.slot, row.slot_zone)
     if abs(row.now - row.instance.slot) < _SHOWN_WITHOUT_YEAR:
         return f"{slot:%m-%d %H:%M}"
     return f"{slot:%Y-%m-%d %H:%M}"

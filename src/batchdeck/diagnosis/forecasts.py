@@ -17,7 +17,7 @@ from batchdeck.scheduling.dependencies import needs_of
 from batchdeck.scheduling.facts import StoredFacts
 from batchdeck.scheduling.generation import draft
 from batchdeck.scheduling.runs import usual_duration
-from batchdeck.store import instances, jobs
+from batchdeck.store import history, instances, jobs
 from batchdeck.store.transactions import Tx
 
 _MINUTES_A_DAY = 24 * 60
@@ -56,7 +56,7 @@ class _Work(NamedTuple):
 
 
 def outlook(tx: Tx, baseline: Baseline, day: date) -> Outlook:
-    zone = zone_of(tx, baseline)
+    zone = tx.job(baseline.jobs[0]).zone_on(day)
     deadline = at_wall_clock(day, baseline.by, zone)
     promised: list[_Work] = []
     for name in baseline.jobs:
@@ -70,7 +70,7 @@ def outlook(tx: Tx, baseline: Baseline, day: date) -> Outlook:
 
 
 def zone_of(tx: Tx, baseline: Baseline) -> str:
-    """Return the zone of its dates and deadlines, which is that of its first job."""
+    """Return the present zone of its dates and deadlines, which is that of its first job."""
     return tx.job(baseline.jobs[0]).zone
 
 
@@ -114,8 +114,15 @@ def _steps_towards(tx: Tx, promised: list[_Work]) -> dict[StepKey, Step]:
             needs=[other.key for other in needed],
             instance=instance,
             is_problem=_is_problem(instance, tx.now) if instance else job.was_stopped_at(slot.at),
+            forced_at=_forced_at(tx, instance),
         )
     return steps
+
+
+def _forced_at(tx: Tx, instance: Instance | None) -> int | None:
+    if instance and instance.status == Status.FORCED_SUCCESS:
+        return max((event.at for event in history.events_of(tx.db, instance.id)), default=None)
+    return None
 
 
 def _promised_work(tx: Tx, job: JobRecord, day: date, deadline: int) -> Iterator[_Work]:

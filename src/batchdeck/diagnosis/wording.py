@@ -53,7 +53,7 @@ def _listed(first: list[str], *, seen: int, hidden: int) -> str:
 
 
 def awaited(tx: Tx, instance: Instance) -> Target:
-    return target_of(tx.definition(instance), instance)
+    return target_of(tx.definition(instance), instance, tx.zone_of(instance))
 
 
 def _target_with_finding(tx: Tx, instance: Instance) -> str:
@@ -78,7 +78,7 @@ def describe(tx: Tx, instance: Instance, blocker: Blocker) -> str:
         case BlockerKind.JOB_PAUSED:
             return "its job is paused"
         case BlockerKind.TIME:
-            due = near(instance.slot, tx.now, tx.job(instance.job_id).zone)
+            due = near(instance.slot, tx.now, tx.zone_of(instance))
             return f"due {due}, in {format_duration(instance.slot - tx.now)}"
         case BlockerKind.UPSTREAM:
             return f"needs {_slots(tx, blocker.slots)}"

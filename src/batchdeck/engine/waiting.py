@@ -78,7 +78,7 @@ class Waits:
         check = Check(
             instance.id,
             instance.run.number,
-            target_of(job, instance),
+            target_of(job, instance, tx.zone_of(instance)),
             asked_at=tx.now,
             is_last=deadline is not None and tx.now >= deadline,
             known_finding=instance.run.wait_finding,
@@ -98,7 +98,8 @@ class Waits:
             ):
                 continue
             job = tx.definition(instance)
-            if job.wait_for is None or check.target != target_of(job, instance):  # a deploy came between
+            target = target_of(job, instance, tx.zone_of(instance))
+            if job.wait_for is None or check.target != target:  # a deploy came between
                 continue
             self._judge(tx, instance, job.wait_for, check, earlier)
 

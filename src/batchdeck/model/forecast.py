@@ -28,11 +28,12 @@ class Step:
     needs: Sequence[StepKey] = ()  # only those that have not succeeded
     instance: Instance | None = None
     is_problem: bool = False
+    forced_at: int | None = None  # when it was declared a success, which may be long after its run ended
 
     @property
     def done_at(self) -> int | None:
         if self.instance and self.instance.successful:
-            return self.instance.run.ended_at
+            return self.forced_at or self.instance.run.ended_at
         return None
 
 

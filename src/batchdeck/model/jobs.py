@@ -1,6 +1,7 @@
 """A deployed job's identity and state. Its definitions are kept apart, by version."""
 
 from dataclasses import dataclass
+from datetime import date
 
 from batchdeck.model.cron import Cycle
 from batchdeck.model.slots import Timetable
@@ -25,7 +26,7 @@ class JobRecord:
     workflow: str
     owner: str
     creator: str
-    zone: str
+    zone: str  # of its latest definition; for a slot, ask `zone_at`
     cycle: Cycle | None
     priority: int  # its own, or a baseline's if that is higher
     timetable: Timetable
@@ -35,6 +36,17 @@ class JobRecord:
     @property
     def removed(self) -> bool:
         return self.state_before_removal is not None
+
+    def zone_at(self, slot: int) -> str:
+        """Return the zone of a slot, which a later change of the job's zone leaves alone."""
+        if not self.timetable.zone_changes and self.cycle:
+            return self.zone
+        return self.timetable.zone_at(slot) or self.zone
+
+    def zone_on(self, day: date) -> str:
+        """Return the zone of a date's slots. If it changed during that date, this is the newer one."""
+        slots = self.timetable.on(day)
+        return self.zone_at(slots[-1].at) if slots else self.zone
 
     def was_stopped_at(self, slot: int) -> bool:
         return any((since or 0) < slot and (until is None or slot <= until) for since, until in self.stops)

@@ -29,10 +29,12 @@ def parse_ref(text: str) -> int | SlotRef:
 
 
 def slot_ref(job: JobRecord, slot: int) -> str:
-    """Return JOB@TIME, with the offset from UTC only where a clock change repeats that time."""
-    clock = local(slot, job.zone)
+    """Return JOB@TIME, with the offset from UTC only where a change of clock or zone calls for it."""
+    zone = job.zone_at(slot)
+    clock = local(slot, zone)
     repeats = moment_of(clock.replace(fold=0)) != moment_of(clock.replace(fold=1))
-    if not repeats:
+    is_in_older_zone = clock.date() in job.timetable.zone_changes and zone != job.zone_on(clock.date())
+    if not repeats and not is_in_older_zone:
         clock = clock.replace(tzinfo=None)
     return f"{job.name}@{clock.isoformat(timespec='minutes')}"
 

@@ -3,8 +3,8 @@
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import date, datetime, time
-from functools import lru_cache
-from itertools import islice, zip_longest
+from functools import cached_property, lru_cache
+from itertools import islice, pairwise, zip_longest
 from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
 
@@ -108,6 +108,13 @@ class Era:
         return cls(rhythm, data["day"], data["moment"])
 
 
+def _era_from(rhythm: Rhythm | None, moment: int, zone: str, *, old_zone: str) -> Era:
+    """Begin an era as soon as both zones show one date, so that the slots' dates never go back."""
+    day = max(local(moment - 1, side).date() for side in (zone, old_zone))
+    midnights = [at_wall_clock(day, 0, side) for side in (zone, old_zone)]
+    return Era(rhythm, day.toordinal(), max(moment, *midnights))
+
+
 @dataclass(frozen=True)
 class Timetable:
     """All slots of a job, past and future. It knows nothing of `start`, `end` or the job's state."""
@@ -126,6 +133,29 @@ class Timetable:
                 return era.rhythm
         rhythms = [era.rhythm for era in self.eras if era.rhythm]
         return rhythms[0]
+
+    @cached_property
+    def zone_changes(self) -> frozenset[date]:
+        """Return the dates on which an era begins in another zone than the one before."""
+        zones = [(era.day, era.rhythm.zone) for era in self.eras if era.rhythm]
+        return frozenset(date.fromordinal(day) for (_, old), (day, new) in pairwise(zones) if old != new)
+
+    def zone_at(self, moment: int) -> str | None:
+        """Return the zone of the era that a slot or any other moment lies in, if that has a schedule."""
+        for era in reversed(self.eras):
+            if self._has_begun_at(era, moment):
+                return era.rhythm.zone if era.rhythm else None
+        return None
+
+    def _has_begun_at(self, era: Era, moment: int) -> bool:
+        if era.moment or not era.day or not era.rhythm:
+            return moment >= era.moment
+        first_day = date.fromordinal(era.day)
+        midnight = at_wall_clock(first_day, 0, era.rhythm.zone)
+        if not midnight <= moment < midnight + 2 * DAY:
+            return moment >= midnight
+        # In a zone further west, the date before is not over yet.
+        return all(slot.at != moment for slot in self.on(first_day - ONE_DAY))
 
     def on(self, day: date) -> tuple[Slot, ...]:
         """Return the slots of one date, each from the era that was in force at its moment."""
@@ -148,6 +178,9 @@ class Timetable:
         day = local(moment, "UTC").date() - 2 * ONE_DAY  # early enough for any zone
         while self.eras and (self.eras[-1].rhythm or day.toordinal() <= self.eras[-1].day):
             slots = self.on(day)
+            while day + ONE_DAY in self.zone_changes:  # the two dates may overlap in time
+                day += ONE_DAY
+                slots = tuple(sorted(slots + self.on(day)))
             if slots and slots[-1].at > moment:
                 yield from (slot for slot in slots if slot.at > moment)
             day += ONE_DAY
@@ -203,11 +236,11 @@ class Timetable:
         return Timetable((*earlier, era))
 
     def _new_era(self, rhythm: Rhythm | None, now: int, handled: Collection[date]) -> Era:
-        """Begin a rhythm that goes by dates with the first untouched date, and any other at once."""
+        """Begin a rhythm that goes by dates with the first untouched date, and any other within the day."""
         zone = (rhythm or self.rhythm_on(date.max)).zone
         day = local(now, zone).date()
         if not rhythm or not rhythm.cycle.by_date:
-            return Era(rhythm, day.toordinal(), now + 1)
+            return _era_from(rhythm, now + 1, zone, old_zone=self.zone_at(now) or zone)
         while day in handled or any(slot.at <= now for slot in (*self.on(day), *slots_of_day(rhythm, day))):
             day += ONE_DAY
         return Era(rhythm, day.toordinal())

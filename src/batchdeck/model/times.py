@@ -193,16 +193,20 @@ class Period:
 
     def bounds(self, zone: str, now: int) -> tuple[int, int]:
         """Return the first and last moment of the slots that it covers."""
+        start, end = self.points(zone, now)
+        return earliest(start, zone), latest(end, zone)
+
+    def points(self, zone: str, now: int) -> tuple[date | int, date | int]:
+        """Return its two ends, each a slots' date or a moment."""
         ends = self.text.split("..")
         if len(ends) > 2 or not all(end.strip() for end in ends):
             raise InvalidInput(f'"{self.text}" is not a period; write FROM or FROM..TO.')
         points = [self._parse_end(end, zone, now) for end in ends]
-        first, last = earliest(points[0], zone), latest(points[-1], zone)
-        if first > last:
+        if earliest(points[0], zone) > latest(points[-1], zone):
             raise InvalidInput(
                 f'The period "{self.text}" ends before it starts; write the earlier end first.'
             )
-        return first, last
+        return points[0], points[-1]
 
     def _parse_end(self, text: str, zone: str, now: int) -> date | int:
         if self.biz is None:

@@ -10,10 +10,10 @@ from batchdeck.model.errors import InvalidInput, NotFound, suggestion
 from batchdeck.model.filters import JOB_FILTER, parse_filter
 from batchdeck.model.instances import MOST_MADE_AT_ONCE, Instance
 from batchdeck.model.jobs import JobRecord, JobState
+from batchdeck.model.periods import SlotRange, point_of, range_between
 from batchdeck.model.refs import SlotRef, parse_ref, slot_ref
 from batchdeck.model.slots import Slot
 from batchdeck.model.text import first_few
-from batchdeck.model.times import earliest, latest, parse_point
 from batchdeck.operations.request import Plan, Refusal, flag
 from batchdeck.store import alerts, backfills, instances, jobs, listing
 from batchdeck.store.alerts import Notification
@@ -68,8 +68,8 @@ def _last_instance(tx: Tx, job: JobRecord) -> Instance:
         raise NotFound(
             f"{slot_ref(job, last_slot.at)} has no instance yet: no engine has run since it came due."
         )
-    if found := instances.recent(tx.db, job.id, tx.now, 1, standing=job.cycle is not None):
-        return found[0]
+    if found := instances.newest(tx.db, job.id, tx.now, standing=job.cycle is not None):
+        return found
     raise NotFound(
         f"No real slot of {job.name} has been due yet; see `batchdeck instances job:{job.name} --all`."
     )
@@ -77,9 +77,10 @@ def _last_instance(tx: Tx, job: JobRecord) -> Instance:
 
 def _instance_at(tx: Tx, job: JobRecord, ref: SlotRef) -> Instance:
     """Return the instance of the one slot that the REF names: the standing one, or else the newest."""
-    first, last = _bounds(tx, job, ref)
-    found = instances.in_range(tx.db, job.id, first, last)
-    scheduled = {slot.at for slot in job.timetable.between(first, last)}
+    named = _range_of(tx, job, ref)
+    in_range = instances.in_range(tx.db, job.id, named.first, named.last)
+    found = [instance for instance in in_range if named.includes_date(instance.slot_date)]
+    scheduled = {slot.at for slot in named.slots_of(job)}
     _check_one_slot(job, sorted(scheduled | {instance.slot for instance in found}))
     if not found:
         raise NotFound(f"{job.name} has no instance at {ref.when}.")
@@ -104,17 +105,17 @@ def future_slot_named(tx: Tx, ref: str) -> tuple[JobRecord, Slot] | None:
     job = tx.find_job(parsed.job)
     if not job or not tx.actor.sees(job.project):
         return None
-    slot = next(job.timetable.between(*_bounds(tx, job, parsed)), None)
+    slot = next(_range_of(tx, job, parsed).slots_of(job), None)
     if slot and _is_owed(tx, job, slot):
         return job, slot
     return None
 
 
-def _bounds(tx: Tx, job: JobRecord, ref: SlotRef) -> tuple[int, int]:
-    point = parse_point(ref.when, job.zone, tx.now)
+def _range_of(tx: Tx, job: JobRecord, ref: SlotRef) -> SlotRange:
+    point = point_of(job, ref.when, tx.now)
     if isinstance(point, date) and (slots := job.timetable.on(point)):
-        return slots[0].at, slots[-1].at
-    return earliest(point, job.zone), latest(point, job.zone)
+        return SlotRange(slots[0].at, slots[-1].at, point, point)
+    return range_between(job, point, point)
 
 
 def _check_one_slot(job: JobRecord, moments: list[int]) -> None:

@@ -41,12 +41,17 @@ class Change(Generic[Subject]):
         """Return its id if that is an instance's, and not a job's or a rule's."""
         return self.id if self.slot else None
 
+    def _scheduled_at(self) -> str | None:
+        if self.job and self.slot:
+            return iso(self.slot, self.job.zone_at(self.slot))
+        return None
+
     def to_json(self) -> dict[str, Any]:
         return {
             "id": self.id,
             "name": self.name,
             "job": self.job.name if self.job else None,
-            "scheduled_at": iso(self.slot, self.job.zone) if self.job and self.slot else None,
+            "scheduled_at": self._scheduled_at(),
             "from": self.before,
             "to": self.after,
             "detail": self.detail,

@@ -148,7 +148,7 @@ def still_holds(tx: Tx, rule: AlertRule, event: Event | Promise, instance: Insta
 
 def deadline_of(tx: Tx, instance: Instance, by: int) -> int:
     """Return the first time that the clock shows `by`, from the slot on."""
-    zone = tx.job(instance.job_id).zone
+    zone = tx.zone_of(instance)
     days = (instance.slot_date, instance.slot_date + ONE_DAY, instance.slot_date + 2 * ONE_DAY)
     moments = (at_wall_clock(day, by, zone) for day in days)
     return next(moment for moment in moments if moment >= instance.slot)

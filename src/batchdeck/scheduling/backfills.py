@@ -12,9 +12,10 @@ from batchdeck.model.graphs import reachable
 from batchdeck.model.instances import MOST_MADE_AT_ONCE, BlockerKind, Instance, Kind, Run, Status
 from batchdeck.model.jobs import JobRecord
 from batchdeck.model.needs import Need
+from batchdeck.model.periods import SlotRange, pinned_for, range_between, range_of
 from batchdeck.model.reruns import rerun_guard
 from batchdeck.model.slots import Slot
-from batchdeck.model.times import Period, earliest, latest, stamp
+from batchdeck.model.times import Period, stamp
 from batchdeck.scheduling.dependencies import needs_of
 from batchdeck.scheduling.generation import draft, make
 from batchdeck.store import backfills, instances, jobs
@@ -33,7 +34,7 @@ class Member:
 
     @property
     def label(self) -> str:
-        return f"{self.job.name} {stamp(self.slot.at, self.job.zone)}"
+        return f"{self.job.name} {stamp(self.slot.at, self.job.zone_at(self.slot.at))}"
 
 
 @dataclass
@@ -95,35 +96,34 @@ def _candidates(tx: Tx, spec: BackfillSpec) -> list[Member]:
     """Return the job's slots in the period, and those of the downstream jobs on the same dates."""
     root, *others = jobs_of(tx, spec)
     period = spec.period or Period()
-    first, last = period.bounds(root.zone, tx.now)
-    members = _limited(_members(tx, root, first, last))
+    members = _limited(_members(tx, root, range_of(root, period, tx.now)))
     if not members:
         raise InvalidInput(
             f"{root.name} has no slots to backfill in {period.text}: the period is empty, in the "
             "future, or outside the schedule's start and end."
         )
-    first_day, last_day = members[0].slot.day, members[-1].slot.day
+    days = [member.slot.day for member in members]
     for job in others:
-        theirs = _members(tx, job, earliest(first_day, job.zone), latest(last_day, job.zone))
+        theirs = _members(tx, job, range_between(job, min(days), max(days)))
         members += _limited(theirs, len(members))
     for member in members:
         member.needs = needs_of(tx, member.job, member.slot, Kind.BACKFILL)
-    if others and period.pinned(root.zone, tx.now).slots:  # the period cuts through a day
+    if others and pinned_for(root, period, tx.now).slots:  # the period cuts through a day
         members = _only_affected(members, root)
     if spec.missing:
         members = [member for member in members if _is_missing(tx, member)]
     return members
 
 
-def _members(tx: Tx, job: JobRecord, first: int, last: int) -> Iterator[Member]:
-    """Yield a member for each slot between these moments that has passed and that the schedule covers."""
+def _members(tx: Tx, job: JobRecord, wanted: SlotRange) -> Iterator[Member]:
+    """Yield a member for each slot of the range that has passed and that the schedule covers."""
     schedule = tx.definition(job).schedule
     if not schedule:
         return
-    first = max(first, schedule.start or 0)
-    last = min(last, tx.now, schedule.end or last)
+    first = max(wanted.first, schedule.start or 0)
+    last = min(wanted.last, tx.now, schedule.end or wanted.last)
     standing = instances.answers(tx.db, job.id, first, last, None)
-    for slot in job.timetable.between(first, last):
+    for slot in replace(wanted, first=first, last=last).slots_of(job):
         yield Member(job, slot, standing.get(slot.at))
 
 
@@ -214,7 +214,7 @@ def free_name(tx: Tx, stem: str, *, numbered: bool) -> str:
 def command_of(tx: Tx, spec: BackfillSpec) -> str:
     """Return the command that would start the same backfill on any later day."""
     if spec.period:
-        spec = replace(spec, period=spec.period.pinned(tx.job(spec.job).zone, tx.now))
+        spec = replace(spec, period=pinned_for(tx.job(spec.job), spec.period, tx.now))
     return shlex.join(["batchdeck", "backfill", "start", spec.job, *spec.options()])
 
 

@@ -68,7 +68,7 @@ def slot_of(job: JobRecord, instance: Instance) -> Slot:
     for slot in job.timetable.on(instance.slot_date):
         if slot.at == instance.slot:
             return slot
-    clock = local(instance.slot, job.zone)
+    clock = local(instance.slot, job.zone_at(instance.slot))
     return Slot(instance.slot, instance.slot_date, clock.hour * 60 + clock.minute, instance.off_day)
 
 

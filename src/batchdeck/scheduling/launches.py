@@ -38,7 +38,7 @@ def launch_of(tx: Tx, instance: Instance, attempt: Try) -> Launch:
         workdir=job.workdir,
         env=dict(job.env),
         params=(instance.run.params or {}) | as_variables(outputs),
-        builtins=_builtins(job, instance, attempt),
+        builtins=_builtins(job, instance, attempt, tx.zone_of(instance)),
         pass_env=tx.settings.pass_env,
         secrets=job.secrets,
         connections={name: (address.url, address.secret) for name, address in addresses.items()},
@@ -48,7 +48,7 @@ def launch_of(tx: Tx, instance: Instance, attempt: Try) -> Launch:
     )
 
 
-def _builtins(job: Job, instance: Instance, attempt: Try) -> dict[str, str]:
+def _builtins(job: Job, instance: Instance, attempt: Try, zone: str) -> dict[str, str]:
     return {
         "BATCHDECK_JOB": job.name,
         "BATCHDECK_NODE": attempt.node,
@@ -58,7 +58,7 @@ def _builtins(job: Job, instance: Instance, attempt: Try) -> dict[str, str]:
         "BATCHDECK_TRY": str(attempt.number),
         "BATCHDECK_OWNER": job.owner,
         "BATCHDECK_PROJECT": job.project,
-        "BATCHDECK_SCHEDULED_AT": iso(instance.slot, job.zone),
+        "BATCHDECK_SCHEDULED_AT": iso(instance.slot, zone),
         "BATCHDECK_BIZ_DATE": instance.biz_date.isoformat(),
     }
 

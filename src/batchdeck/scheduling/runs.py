@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from statistics import median
 
-from batchdeck.model.definitions import Job, Node
+from batchdeck.model.definitions import Node
 from batchdeck.model.expressions import evaluate_all
 from batchdeck.model.flow import Flow
 from batchdeck.model.instances import (
@@ -29,11 +29,12 @@ from batchdeck.store import instances, nodes
 from batchdeck.store.transactions import CachedFlow, Tx
 
 
-def params_of(definition: Job, instance: Instance) -> dict[str, str]:
+def params_of(tx: Tx, instance: Instance) -> dict[str, str]:
     """Return the parameters that its run has, or would have if it started now."""
     if instance.run.params is not None:
         return instance.run.params
-    declared = evaluate_all(definition.params, instance.slot, instance.slot_date, definition.zone)
+    expressions = tx.definition(instance).params
+    declared = evaluate_all(expressions, instance.slot, instance.slot_date, tx.zone_of(instance))
     return declared | (instance.run.overrides or {})
 
 
@@ -94,7 +95,7 @@ def flow_of(tx: Tx, instance: Instance) -> Flow:
 
 def start(tx: Tx, instance: Instance) -> None:
     """Begin the run of an instance that has no blocker, and fix its parameters. A dry run ends at once."""
-    params = params_of(tx.definition(instance), instance)
+    params = params_of(tx, instance)
     changes = InstanceChanges(started_at=tx.now, seen_due=True, params=params)
     if instance.dry_run:
         move(tx, [instance], Status.SUCCESS, stand=True, **changes)

@@ -18,7 +18,7 @@ from batchdeck.model.instances import (
 )
 from batchdeck.model.policies import Overlap
 from batchdeck.scheduling import alerts, staleness
-from batchdeck.store import agenda, backfills, history, instances, needs
+from batchdeck.store import agenda, backfills, history, instances, needs, nodes
 from batchdeck.store.transactions import Tx
 
 
@@ -39,7 +39,9 @@ def move(
             raise AssertionError(f"instance {instance.id} cannot go from {instance.status} to {status}")
     freed_jobs = {instance.job_id for instance in moving if _may_free_another(tx, instance, status)}
     newly_standing = _make_standing(tx, moving) if stand else []
+    ends_to_keep = _ends_of_work(tx, moving) if status == Status.FORCED_SUCCESS else []
     instances.set_status(tx.db, moving, status, _changes_that_go_with(status, tx.now) | changes)
+    instances.update_each(tx.db, ends_to_keep)
     history.add_events(tx.db, moving, tx.now)
 
     _wake_dependants(tx, moving, newly_standing, status)
@@ -77,6 +79,20 @@ def _changes_that_go_with(status: Status, now: int) -> InstanceChanges:
     if status not in (Status.PAUSED, Status.CANCELED):  # whatever comes of it, no one has seen it yet
         changes["acked"] = False
     return changes
+
+
+def _ends_of_work(tx: Tx, forced: Sequence[Instance]) -> list[tuple[Instance, InstanceChanges]]:
+    """Return when each run that had started stopped working, as waiting for a person is no part of it."""
+    ends = []
+    for instance in forced:
+        if instance.run.started_at is None:
+            continue
+        ended_at = instance.run.ended_at
+        if ended_at is None:
+            node_ends = [state.ended_at for state in nodes.states(tx.db, instance.id) if state.ended_at]
+            ended_at = max([instance.run.started_at, *node_ends])
+        ends.append((instance, InstanceChanges(ended_at=ended_at)))
+    return ends
 
 
 def _make_standing(tx: Tx, moving: Sequence[Instance]) -> list[Instance]:

@@ -58,6 +58,7 @@ def unindexed(column: Any) -> Any:
 OF_JOB = instances.c.job_id == bindparam("job")
 IS_STANDING = instances.c.standing == true()
 IS_REAL = instances.c.dry_run == false()
+_IS_NO_TEST = instances.c.private_to.is_(None)  # nor the subjob of one
 _BY_ID = ALL.where(instances.c.id == bindparam("key"))
 _BY_IDS = ALL.where(instances.c.id.in_(bindparam("keys", expanding=True)))
 _IN_RANGE = ALL.where(
@@ -75,7 +76,7 @@ _LAST_NOT_GIVEN_UP = (
 )
 _DURATIONS = (
     select(instances.c.ended_at - instances.c.started_at)
-    .where(OF_JOB, REALLY_SUCCEEDED)
+    .where(OF_JOB, REALLY_SUCCEEDED, _IS_NO_TEST)
     .order_by(instances.c.slot.desc())
     .limit(10)
 )
@@ -85,8 +86,8 @@ _RECENT = (
     .limit(bindparam("most"))
 )
 _RECENT_STANDING = _RECENT.where(IS_STANDING)
-_RECENT_RESULTS = _RECENT.where(IS_STANDING | ~among(instances.c.kind, SLOT_KINDS))
-_LAST_FINISHED = _RECENT.where(instances.c.ended_at.is_not(None))
+_RECENT_RESULTS = _RECENT.where(IS_STANDING | ~among(instances.c.kind, SLOT_KINDS), _IS_NO_TEST)
+_LAST_FINISHED = _RECENT.where(instances.c.ended_at.is_not(None), _IS_NO_TEST)
 _STEP_DOWN = (
     instances.update()
     .where(OF_JOB, instances.c.slot == bindparam("at"), instances.c.id != bindparam("key"), IS_STANDING)
@@ -183,14 +184,19 @@ def last_not_given_up(db: Connection, job_id: int, before: int) -> Instance | No
     return next(iter(fetch(db, _LAST_NOT_GIVEN_UP, job=job_id, before=before)), None)
 
 
-def recent(db: Connection, job_id: int, until: int, most: int, *, standing: bool = False) -> list[Instance]:
-    """Return the real instances that are due and not superseded in their slot, newest first."""
-    query = _RECENT_STANDING if standing else _RECENT_RESULTS
-    return fetch(db, query, job=job_id, until=until, most=most)
+def recent(db: Connection, job_id: int, until: int, most: int) -> list[Instance]:
+    """Return the job's results, newest first: what is real, due, no test, and not superseded in its slot."""
+    return fetch(db, _RECENT_RESULTS, job=job_id, until=until, most=most)
+
+
+def newest(db: Connection, job_id: int, until: int, *, standing: bool) -> Instance | None:
+    """Return the newest real instance that is due, of any kind unless it must be `standing`."""
+    query = _RECENT_STANDING if standing else _RECENT
+    return next(iter(fetch(db, query, job=job_id, until=until, most=1)), None)
 
 
 def last_finished(db: Connection, job_id: int, most: int) -> list[Instance]:
-    """Return the real instances that have ended, newest slot first."""
+    """Return the real instances that have ended, tests aside, newest slot first."""
     return fetch(db, _LAST_FINISHED, job=job_id, until=1 << 62, most=most)
 
 

@@ -89,6 +89,10 @@ class Tx:
         """Return its job's newest definition, which a rerun takes. The instance may run an older one."""
         return self.definition(self.job(instance.job_id))
 
+    def zone_of(self, instance: Instance) -> str:
+        """Return the zone of its slot, which is not its job's if that has changed since."""
+        return self.job(instance.job_id).zone_at(instance.slot)
+
     def graph_of(self, instance: Instance) -> NodeGraph:
         """Return the nodes that this instance's run has.
 

@@ -30,13 +30,13 @@ def target_as_written(wait: Wait) -> Target:
     return Target(kind_with(wait.config), wait.config)
 
 
-def target_of(job: Job, instance: Instance) -> Target:
+def target_of(job: Job, instance: Instance, zone: str) -> Target:
     """Return what the instance waits for. For a job without `wait_for`, that is a target with no words."""
     if job.wait_for is None:
         default = kind_with(())
         return Target(default, dict.fromkeys(default.keys, ""))
     config = {
-        key: evaluate(text, instance.slot, instance.slot_date, job.zone)
+        key: evaluate(text, instance.slot, instance.slot_date, zone)
         for key, text in job.wait_for.config.items()
     }
     return Target(kind_with(config), config)

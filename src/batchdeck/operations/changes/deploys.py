@@ -54,7 +54,7 @@ def _what_changed(tx: Tx, job: JobRecord, new: Job) -> str:
     timetable = next_timetable(tx, job, new)
     if timetable != job.timetable and len(timetable.eras) > 1 and new.schedule:
         era = timetable.eras[-1]
-        begins = stamp(tx.now, new.zone) if era.moment else date.fromordinal(era.day)
+        begins = stamp(era.moment, new.zone) if era.moment else date.fromordinal(era.day)
         words += f"; the new schedule starts {begins}"
     return words
 

@@ -49,7 +49,8 @@ class RunJob(Request[Slot]):
             if name not in declared:
                 raise InvalidInput(f'{job.name} declares no parameter "{name}"{suggestion(name, declared)}')
         slot = self.slot(tx, job)
-        detail = f"a {self.kind} instance for {stamp(slot.at, job.zone)}, business date {slot.biz_date}"
+        when = stamp(slot.at, job.zone_at(slot.at))
+        detail = f"a {self.kind} instance for {when}, business date {slot.biz_date}"
         if slot.off_day:
             detail += "; a dry run, as that is an off day"
         change = Change(
@@ -98,7 +99,7 @@ class RunJob(Request[Slot]):
 
     def slot(self, tx: Tx, job: JobRecord) -> Slot:
         if self.biz is None:
-            return Slot(tx.now, local(tx.now, job.zone).date(), 0, off_day=False)
+            return Slot(tx.now, local(tx.now, job.zone_at(tx.now)).date(), 0, off_day=False)
         return self.first_slot(tx, job)._replace(off_day=False)
 
     def first_slot(self, tx: Tx, job: JobRecord) -> Slot:
@@ -136,4 +137,4 @@ class RunTest(RunJob):
         if not self.at:
             return first
         minutes = parse_time_of_day(self.at)
-        return first._replace(at=at_wall_clock(first.day, minutes, job.zone), wall=minutes)
+        return first._replace(at=at_wall_clock(first.day, minutes, job.zone_on(first.day)), wall=minutes)

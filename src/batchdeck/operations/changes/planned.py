@@ -6,6 +6,7 @@ from typing import ClassVar
 
 from batchdeck.model.backfills import ONCE, BackfillSpec, Planned, PlannedStatus, dates_in_words
 from batchdeck.model.errors import InvalidInput
+from batchdeck.model.periods import pinned_for
 from batchdeck.model.times import earliest, local, parse_point, stamp
 from batchdeck.operations.changes.backfills import StartBackfill, within_reach
 from batchdeck.operations.finding import visible_planned
@@ -19,12 +20,12 @@ from batchdeck.store.transactions import Tx
 def pinned(tx: Tx, spec: BackfillSpec) -> BackfillSpec:
     """Check the spec and pin its dates, so that "yesterday" does not drift between now and the firing."""
     spec = within_reach(tx, spec)
-    zone = jobs_of(tx, spec)[0].zone
+    job = jobs_of(tx, spec)[0]
     if (spec.period is None) == (spec.last is None):
         raise InvalidInput("Give the dates as --biz, --slots or --last N.")
     if spec.period is None:
         return spec
-    return replace(spec, period=spec.period.pinned(zone, tx.now))
+    return replace(spec, period=pinned_for(job, spec.period, tx.now))
 
 
 @dataclass(frozen=True)

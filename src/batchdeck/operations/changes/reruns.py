@@ -22,6 +22,7 @@ from batchdeck.model.instances import (
 from batchdeck.model.needs import Link, NeededSlot
 from batchdeck.model.nodes import NodeState
 from batchdeck.model.people import Role
+from batchdeck.model.periods import range_of
 from batchdeck.model.reruns import (
     FROM_FAILED,
     FROM_FIRST,
@@ -314,8 +315,9 @@ class Rerun(Request[Rerunning]):
         seeds = []
         for name in dict.fromkeys(self.targets.refs):
             job = job_named(tx, name)
-            first, last = self.period.bounds(job.zone, tx.now)
-            standing = instances.answers(tx.db, job.id, first, last, None).values()
+            wanted = range_of(job, self.period, tx.now)
+            answers = instances.answers(tx.db, job.id, wanted.first, wanted.last, None).values()
+            standing = [instance for instance in answers if wanted.includes_date(instance.slot_date)]
             due = [
                 instance
                 for instance in standing
@@ -413,7 +415,7 @@ class Rerun(Request[Rerunning]):
         if not original:
             return []
         definition = tx.latest_definition(instance)
-        latest = evaluate_all(definition.params, instance.slot, instance.slot_date, definition.zone)
+        latest = evaluate_all(definition.params, instance.slot, instance.slot_date, tx.zone_of(instance))
         names = [name for name in latest if name in original and original[name] != latest[name]]
         if self.params == ParamsChoice.LATEST:
             return [f"{name}={latest[name]} (was: {original[name]})" for name in names]

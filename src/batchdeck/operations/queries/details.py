@@ -56,7 +56,7 @@ class Details:
     @property
     def slot_in_words(self) -> str:
         instance = self.row.instance
-        return f"{iso(instance.slot, self.row.job.zone)}, business date {instance.biz_date}"
+        return f"{iso(instance.slot, self.row.slot_zone)}, business date {instance.biz_date}"
 
     @property
     def resources_in_words(self) -> str:
@@ -118,7 +118,7 @@ def show(context: Context, ref: str | int) -> Details:
         return Details(
             row=row,
             nodes=node_rows(instance, row.graph, states),
-            params=params_of(row.definition, instance),
+            params=params_of(tx, instance),
             inputs=as_variables(upstream_outputs(tx, instance)),
             runs=history.runs_of(tx.db, instance),
             spent=time_spent(tx, instance),

@@ -219,7 +219,7 @@ class History:
             "runs": [
                 {
                     "id": run.instance.id,
-                    "scheduled_at": iso(run.instance.slot, self.job.zone),
+                    "scheduled_at": iso(run.instance.slot, self.job.zone_at(run.instance.slot)),
                     "started_at": iso_or_none(run.instance.run.started_at, self.job.zone),
                     "status": run.status,
                     "seconds": seconds(run.took),

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from batchdeck.model.forecast import Promise
-from batchdeck.model.instances import Status
+from batchdeck.model.instances import Instance, Status
 from batchdeck.model.text import count, non_empty, one_line
 from batchdeck.model.times import earliest, parse_point, stamp
 from batchdeck.operations.context import Context
@@ -107,6 +107,11 @@ def _escaped(text: str) -> str:
     return re.sub(r"[\\`*\[\]<>|&~]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", one_line(text))
 
 
+def _is_ended_test(instance: Instance) -> bool:
+    """Say whether it is only its author's business. A test that is under way can hold up real work."""
+    return instance.private_to is not None and instance.finished
+
+
 def report(context: Context, since: str = "-12h") -> Report:
     if re.fullmatch(r"[0-9.]+[dhms].*", since):
         since = f"-{since}"  # it can only lie in the past
@@ -116,13 +121,14 @@ def report(context: Context, since: str = "-12h") -> Report:
         failures = history.events_since(tx.db, first, (Status.FAILED, Status.ABNORMAL))
         failed_at = {event.instance_id: event.at for event in failures}
         rows = rows_of(tx, visible(tx, instances.by_ids(tx.db, failed_at)))
+        problems = incidents(tx, acked_too=True)
         return Report(
             since=first,
             until=tx.now,
             zone=zone,
-            failures=[(failed_at[row.id], row) for row in rows],
+            failures=[(failed_at[row.id], row) for row in rows if not row.instance.private_to],
             operations=audit_rows(tx, since=first),
-            open=incidents(tx, acked_too=True),
+            open=[incident for incident in problems if not _is_ended_test(incident.cause.instance)],
             baselines=[row for row in baseline_rows(tx) if row.state != Promise.UNKNOWN or row.critical_path],
             elsewhere=blocked_from_elsewhere(context),
         )

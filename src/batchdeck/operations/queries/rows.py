@@ -36,6 +36,10 @@ class InstanceRow:
         return ref_of(self.job, self.instance)
 
     @property
+    def slot_zone(self) -> str:
+        return self.job.zone_at(self.instance.slot)
+
+    @property
     def status_word(self) -> str:
         return "stopping" if self.is_stopping else self.instance.status.value
 
@@ -49,7 +53,7 @@ class InstanceRow:
             "id": instance.id,
             "job": job.name,
             "kind": instance.kind,
-            "scheduled_at": iso(instance.slot, job.zone),
+            "scheduled_at": iso(instance.slot, self.slot_zone),
             "biz_date": instance.biz_date.isoformat(),
             "status": instance.status,
             "waiting_for": instance.waiting_for,

@@ -171,6 +171,7 @@ def _ticks_by_side_and_job(context: Context, request: Rerun) -> dict[tuple[str, 
         for change in plans.plan(context, part).changes:
             if change.id not in seen and change.job and change.slot:
                 seen.add(change.id)
-                line = [Span(stamp(change.slot, change.job.zone)), gap(2), *badge(str(change.before))]
+                when = stamp(change.slot, change.job.zone_at(change.slot))
+                line = [Span(when), gap(2), *badge(str(change.before))]
                 groups.setdefault((side, change.job.name), []).append(Tick(change.id, line))
     return groups

@@ -22,7 +22,7 @@ def when(row: InstanceRow, moment: int | None) -> str:
 
 
 def _short_slot(row: InstanceRow) -> str:
-    slot, now = local(row.instance.slot, row.job.zone), local(row.now, row.job.zone)
+    slot, now = local(row.instance.slot, row.slot_zone), local(row.now, row.slot_zone)
     days_away = abs(slot.date() - now.date()).days
     if days_away == 0:
         day = "today"

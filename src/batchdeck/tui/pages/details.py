@@ -188,7 +188,8 @@ def _history(history: History, width: int) -> list[Line]:
     points = [(run.took or 0, run.status) for run in history.runs]
     lines = [joined(known, "   "), [], *chart(points, width, 8), []]
     for run in reversed(history.runs):
-        slot = Span(f"{stamp(run.instance.slot, history.job.zone)}  ", "quiet")
+        zone = history.job.zone_at(run.instance.slot)
+        slot = Span(f"{stamp(run.instance.slot, zone)}  ", "quiet")
         lines.append([slot, *fit(badge(run.status), 18), Span(f"{duration(run.took):>7}")])
     return lines
 
