@@ -59,7 +59,7 @@ def blockers(facts: Facts) -> Iterator[Blocker]:
     if not instance.is_due(facts.now):
         yield Blocker(BlockerKind.TIME)
     if instance.kind in SLOT_KINDS:
-        yield from _unmet_needs(facts)
+        yield from unmet_needs(facts)
     if not facts.has_turn():
         yield Blocker(BlockerKind.TURN)
     if instance.dry_run:
@@ -80,7 +80,8 @@ def is_held_by_job_pause(facts: Facts) -> bool:
     return facts.instance.is_first_scheduled_run and facts.job_paused()
 
 
-def _unmet_needs(facts: Facts) -> Iterator[Blocker]:
+def unmet_needs(facts: Facts) -> Iterator[Blocker]:
+    """Yield the blockers that are other slots: those of its upstream, and of its own past."""
     upstream = facts.unmet_upstream()
     if upstream:
         yield Blocker(BlockerKind.UPSTREAM, upstream)

@@ -89,6 +89,14 @@ def last_awaited(holding: Sequence[NeededSlot]) -> NeededSlot | None:
     return max(indispensable, key=lambda slot: (slot.at, slot.need.upstream_id), default=None)
 
 
+def beyond_hope(holding: Sequence[NeededSlot]) -> list[NeededSlot]:
+    """Return the unmet slots that only a person can make good."""
+    pending = _StandIns(holding, SlotState.PENDING)
+    return [
+        slot for slot in holding if slot.state == SlotState.STOPPED or _has_failed_for_good(slot, pending)
+    ]
+
+
 def cancel_reason(holding: Sequence[NeededSlot]) -> Reason | None:
     """Say why unmet needs cancel a due instance, if they do."""
     if any(slot.state == SlotState.STOPPED for slot in holding):

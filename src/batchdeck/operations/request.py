@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Generic
 
 from typing_extensions import TypeVar
 
+from batchdeck.diagnosis.effects import effects_of
 from batchdeck.diagnosis.wording import name_of, names_of
 from batchdeck.model.instances import Instance
 from batchdeck.model.jobs import JobRecord
@@ -16,6 +17,7 @@ from batchdeck.model.text import count
 from batchdeck.model.times import iso
 from batchdeck.model.words import Word
 from batchdeck.operations.context import Context
+from batchdeck.scheduling.supposing import Supposition
 from batchdeck.store.transactions import Tx
 
 # What a request needs in order to carry out one change. Code that only shows plans leaves it out.
@@ -135,6 +137,16 @@ class Plan(Generic[Subject]):
         which = f": {names_of(tx, others)}" if visible_ids else " in other projects"
         text = f"{verb.capitalize()} {count(len(others), 'instance')}{which}"
         self.effects.append(Effect(verb, len(others), text, visible_ids))
+
+    def add_effects(self, tx: Tx, supposition: Supposition) -> None:
+        """Add all that is released, blocked or made stale if the request does what is supposed."""
+        effects = effects_of(tx, supposition)
+        self.effect(tx, "releases", effects.released)
+        self.effect(tx, "blocks", effects.blocked)
+        self.effect(tx, "cancels", effects.canceled)
+        self.effect(tx, "on success, releases", effects.released_on_success)
+        self.effect(tx, "holds up", effects.held_up)
+        self.effect(tx, "makes stale", effects.stale)
 
     def to_json(self) -> dict[str, Any]:
         return {

@@ -11,7 +11,7 @@ from batchdeck.model.needs import Link, Need, NeededSlot, SlotState, ranges, slo
 from batchdeck.model.policies import OnUpstreamFailure
 from batchdeck.model.slots import Slot
 from batchdeck.model.times import local
-from batchdeck.store import instances, jobs, needs
+from batchdeck.store import instances, needs
 from batchdeck.store.transactions import Tx
 
 
@@ -85,11 +85,12 @@ def work_out_again(tx: Tx, unstarted: Sequence[Instance], *, keeping: Sequence[L
 def resolve(tx: Tx, instance: Instance, need: Need) -> Iterator[NeededSlot]:
     """Yield the slots of the range that this instance does need, each with whatever answers for it."""
     upstream = tx.job(need.upstream_id)
-    answers = instances.answers(tx.db, upstream.id, need.first, need.last, instance.backfill_id)
+    # The members of a rerun all stand, so their order holds even against a backfill's own instances.
+    answers = tx.answers(need, None if need.link == Link.ORDER else instance.backfill_id)
     moments = _moments_in(need, upstream, answers.keys())
     generated_to = 0
     if len(answers) < len(moments):  # only a slot with no instance makes the query worthwhile
-        generated_to = jobs.generated_to(tx.db, upstream.id)
+        generated_to = tx.generated_to(upstream.id)
     for at in moments:
         answer = answers.get(at)
         if is_waived(instance, need, at, answer):
@@ -166,7 +167,7 @@ def resolve_past(tx: Tx, instance: Instance, need: Need) -> list[NeededSlot]:
         is_passed_over = instance.kind != Kind.BACKFILL and tx.job(instance.job_id).was_stopped_at(need.first)
     if not is_passed_over:
         return found
-    earlier = instances.last_not_given_up(tx.db, instance.job_id, need.first)
+    earlier = tx.last_not_given_up(instance.job_id, need.first)
     if earlier is None:
         return []
     return list(resolve(tx, instance, need._replace(day=earlier.day, first=earlier.slot, last=earlier.slot)))

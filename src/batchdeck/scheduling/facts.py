@@ -7,7 +7,7 @@ from batchdeck.model.instances import Instance
 from batchdeck.model.jobs import JobState
 from batchdeck.model.needs import Link, Need, NeededSlot, unmet
 from batchdeck.scheduling.dependencies import resolve, resolve_past
-from batchdeck.store import agenda, backfills, instances, needs, nodes
+from batchdeck.store import agenda, backfills, instances, nodes
 from batchdeck.store.transactions import Tx
 
 
@@ -28,7 +28,7 @@ class StoredFacts:
     @cached_property
     def needs(self) -> list[Need]:
         has_any = self.definition.depends_on or self.definition.depends_on_past
-        return needs.of(self._tx.db, self.instance.id) if has_any else []
+        return self._tx.needs_of(self.instance) if has_any else []
 
     @cached_property
     def _upstream(self) -> list[NeededSlot]:

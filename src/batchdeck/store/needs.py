@@ -1,5 +1,6 @@
 """Needs, looked up from either side."""
 
+from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from functools import cache
 from typing import Any, NamedTuple
@@ -11,6 +12,7 @@ from batchdeck.model.instances import (
     CANCELED_BY_UPSTREAM,
     GIVEN_UP,
     PASSED_OVER,
+    SLOT_KINDS,
     BlockerKind,
     Instance,
     Kind,
@@ -20,7 +22,7 @@ from batchdeck.model.instances import (
 from batchdeck.model.needs import Link, Need
 from batchdeck.model.policies import OnUpstreamFailure
 from batchdeck.store.agenda import WAKE
-from batchdeck.store.instances import ALL, IS_REAL, IS_STANDING, among, fetch, unindexed
+from batchdeck.store.instances import ALL, IS_REAL, IS_STANDING, among, fetch, from_row, unindexed
 from batchdeck.store.rows import chunks, insert_all
 from batchdeck.store.tables import instances, jobs, needs
 
@@ -73,12 +75,10 @@ _WAKE_ON_SUCCESS = _WAKE_DEPENDANTS.where(
 _STARTED_DEPENDANTS = ALL.where(
     instances.c.id.in_(_NEEDING_SLOT), IS_STANDING, IS_REAL, instances.c.started_at.is_not(None)
 )
-_EDGES = select(_up.c.id, _down.c.id, needs.c.link, needs.c.on_failure).where(
-    _covers(_up.c),
-    _down.c.id == needs.c.instance_id,
-    or_(_up.c.standing == true(), _up.c.backfill_id == _down.c.backfill_id),
-    needs.c.link != Link.ORDER,
+_SLOT_EDGES = select(_up.c.id, _down.c.id, needs.c.link, needs.c.on_failure).where(
+    _covers(_up.c), _down.c.id == needs.c.instance_id, needs.c.link != Link.ORDER
 )
+_EDGES = _SLOT_EDGES.where(or_(_up.c.standing == true(), _up.c.backfill_id == _down.c.backfill_id))
 _HAS_STALE_UPSTREAM = select(
     exists().where(needs.c.instance_id == bindparam("key"), _covers(instances.c), instances.c.stale == true())
 )
@@ -121,11 +121,64 @@ def started_dependants(db: Connection, instance: Instance) -> list[Instance]:
     return fetch(db, _STARTED_DEPENDANTS, **_slot(instance))
 
 
+_WITH_RANGES = ALL.add_columns(needs.c.first, needs.c.last).where(
+    instances.c.id == needs.c.instance_id,
+    needs.c.upstream_id == bindparam("job"),
+    needs.c.day.in_(_KEYS),
+    needs.c.last >= bindparam("earliest"),
+    needs.c.first <= bindparam("latest"),
+)
+_MAY_YET_START = or_(
+    among(unindexed(instances.c.status), [Status.WAITING]), among(instances.c.reason, CANCELED_BY_UPSTREAM)
+)
+_UNSTARTED_WITH_RANGES = _WITH_RANGES.where(_MAY_YET_START)
+_STARTED_WITH_RANGES = _WITH_RANGES.where(IS_STANDING, IS_REAL, instances.c.started_at.is_not(None))
+_UNSTARTED_OF_JOBS = ALL.where(
+    instances.c.id.in_(select(needs.c.instance_id).where(needs.c.upstream_id.in_(_KEYS))), _MAY_YET_START
+)
+
+
+def unstarted_dependants(db: Connection, upstream: Sequence[Instance]) -> list[Instance]:
+    """Return those that need these instances' slots, and wait or were canceled by their upstream."""
+    return _dependants(db, _UNSTARTED_WITH_RANGES, upstream)
+
+
+def unstarted_dependants_of_jobs(db: Connection, job_ids: Sequence[int]) -> list[Instance]:
+    return [instance for part in chunks(job_ids) for instance in fetch(db, _UNSTARTED_OF_JOBS, keys=part)]
+
+
+def started_dependants_of_many(db: Connection, upstream: Sequence[Instance]) -> list[Instance]:
+    return _dependants(db, _STARTED_WITH_RANGES, upstream)
+
+
+def _dependants(db: Connection, query: Any, upstream: Sequence[Instance]) -> list[Instance]:
+    """Ask once for each job, over all its dates, and keep the ranges that do include one of the slots."""
+    by_job: dict[int, list[Instance]] = {}
+    for instance in upstream:
+        by_job.setdefault(instance.job_id, []).append(instance)
+    found = {}
+    for job_id, of_job in by_job.items():
+        slots = sorted(instance.slot for instance in of_job)
+        bounds = {"job": job_id, "earliest": slots[0], "latest": slots[-1]}
+        for days in chunks(sorted({instance.day for instance in of_job})):
+            for *columns, first, last in db.execute(query, {**bounds, "keys": days}):
+                if slots[bisect_left(slots, first)] <= last:
+                    dependant = from_row(columns)
+                    found[dependant.id] = dependant
+    return list(found.values())
+
+
 def has_stale_upstream(db: Connection, instance_id: int) -> bool:
     return bool(db.scalar(_HAS_STALE_UPSTREAM, {"key": instance_id}))
 
 
 _FROM, _INTO = _EDGES.where(_up.c.id.in_(_KEYS)), _EDGES.where(needs.c.instance_id.in_(_KEYS))
+_FROM_SLOTS = _SLOT_EDGES.where(_up.c.id.in_(_KEYS), among(unindexed(_up.c.kind), SLOT_KINDS))
+
+
+def edges_from_slots(db: Connection, ids: Sequence[int]) -> list[Edge]:
+    """Return the links that lead down from these instances' slots, whether or not they stand for them."""
+    return [Edge(*row) for part in chunks(ids) for row in db.execute(_FROM_SLOTS, {"keys": part})]
 
 
 def edges(db: Connection, ids: Sequence[int], *, downstream: bool) -> list[Edge]:

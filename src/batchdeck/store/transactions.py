@@ -13,11 +13,12 @@ from batchdeck.model.definitions import Job, NodeGraph
 from batchdeck.model.flow import Flow
 from batchdeck.model.instances import Instance
 from batchdeck.model.jobs import JobRecord
+from batchdeck.model.needs import Need
 from batchdeck.model.outputs import Output
 from batchdeck.model.people import Actor
 from batchdeck.model.settings import ResourceGroup, Settings
 from batchdeck.model.times import Clock
-from batchdeck.store import alerts, jobs, state
+from batchdeck.store import alerts, instances, jobs, needs, state
 from batchdeck.store.database import Store
 from batchdeck.store.jobs import JobChanges
 from batchdeck.store.state import State
@@ -100,6 +101,21 @@ class Tx:
         same, which is how the engine knows that a cached flow still fits.
         """
         return self.definition(instance).graph
+
+    # Needs are resolved through the next four, so that a plan can suppose other answers.
+
+    def needs_of(self, instance: Instance) -> list[Need]:
+        return needs.of(self.db, instance.id)
+
+    def answers(self, need: Need, backfill_id: int | None) -> dict[int, Instance]:
+        """Return the instance that counts for each slot of the need that has one."""
+        return instances.answers(self.db, need.upstream_id, need.first, need.last, backfill_id)
+
+    def last_not_given_up(self, job_id: int, before: int) -> Instance | None:
+        return instances.last_not_given_up(self.db, job_id, before)
+
+    def generated_to(self, job_id: int) -> int:
+        return jobs.generated_to(self.db, job_id)
 
     def notifications(self) -> dict[int, list[AlertRule]]:
         """Return the rules that `notify add` made, by job id."""

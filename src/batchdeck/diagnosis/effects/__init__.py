@@ -1,0 +1,72 @@
+"""What a change means for other instances. Every plan gets its effects from here.
+
+The engine's own rule for needs is asked twice: of the store as it is, and of the store as it would be.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+from batchdeck.diagnosis.effects.blocking import Blocking, pass_on_cancellations
+from batchdeck.diagnosis.effects.dependants import Dependants, each_once
+from batchdeck.diagnosis.effects.outlook import Outlook
+from batchdeck.model.instances import SLOT_KINDS, UNSTARTED, Instance, Status
+from batchdeck.scheduling.staleness import would_be_marked
+from batchdeck.scheduling.supposing import SupposedTx, Supposition
+from batchdeck.store.transactions import Tx
+
+
+@dataclass(frozen=True)
+class Effects:
+    released: list[Instance]  # nothing that they need holds them back any more
+    blocked: list[Instance]  # they cannot start until a person acts, at any distance
+    canceled: list[Instance]  # those of the blocked that the engine will cancel for it
+    held_up: list[Instance]  # they are due, and must now wait for a slot
+    released_on_success: list[Instance]
+    stale: list[Instance]  # at once, or on success
+
+
+def effects_of(tx: Tx, supposition: Supposition) -> Effects:
+    """Work out what follows for the instances that the supposition does not change itself."""
+    dependants = Dependants(tx, supposition)
+    supposed = SupposedTx(tx, supposition)
+    before = Outlook(SupposedTx(tx, Supposition()), dependants)
+    after = Outlook(supposed, dependants)
+
+    nearest = dependants.of_supposition()
+    canceled = pass_on_cancellations(nearest, before, after, dependants)
+    nearest = each_once([*nearest, *dependants.by_needs(canceled)])
+    blocked = Blocking(supposition, after, dependants).spread_from(nearest, canceled)
+    unblocked = [instance for instance in nearest if instance.id not in blocked]
+    released = _freed(unblocked, before, after)
+    held_up = [instance for instance in _freed(unblocked, after, before) if _waits_now(instance, tx.now)]
+
+    successes = [_as_success(instance) for instance in supposition.going_ahead]
+    ended = replace(supposition, changed=[*supposition.changed, *canceled, *successes])
+    on_success = _freed(dependants.of(successes), after, Outlook(SupposedTx(tx, ended), dependants))
+    return Effects(
+        released=released,
+        blocked=_real(blocked.values()),
+        canceled=_real(canceled),
+        held_up=_real(held_up),
+        released_on_success=[instance for instance in on_success if before.is_held(instance)],
+        stale=would_be_marked(tx, [*supposition.changed, *successes]),
+    )
+
+
+def _freed(candidates: Sequence[Instance], held_in: Outlook, free_in: Outlook) -> list[Instance]:
+    return [
+        instance for instance in candidates if not free_in.is_held(instance) and held_in.is_held(instance)
+    ]
+
+
+def _waits_now(instance: Instance, now: int) -> bool:
+    return instance.status == Status.WAITING and instance.is_due(now)
+
+
+def _real(found: Iterable[Instance]) -> list[Instance]:
+    return [instance for instance in found if not instance.dry_run]
+
+
+def _as_success(instance: Instance) -> Instance:
+    takes_its_slot = instance.status in UNSTARTED and instance.kind in SLOT_KINDS  # as it starts
+    return replace(instance, status=Status.SUCCESS, reason=None, standing=instance.standing or takes_its_slot)

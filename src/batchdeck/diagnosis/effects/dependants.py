@@ -1,0 +1,106 @@
+"""Finding the instances that a change might touch."""
+
+from bisect import bisect_right
+from collections.abc import Iterable, Sequence
+
+from batchdeck.model.backfills import Batch, rank_of
+from batchdeck.model.instances import SLOT_KINDS, Instance, Status
+from batchdeck.scheduling.supposing import Supposition
+from batchdeck.store import backfills, instances, needs
+from batchdeck.store.transactions import Tx
+
+
+def each_once(found: Iterable[Instance]) -> list[Instance]:
+    return list({instance.id: instance for instance in found}.values())
+
+
+def is_in_line(member: Instance) -> bool:
+    """Say whether it waits for its backfill to reach its date."""
+    in_own_batch = member.backfill_id is not None and member.run.batch_id == member.backfill_id
+    return member.status == Status.WAITING and in_own_batch and not member.run.has_turn
+
+
+class Dependants:
+    """Finds instances that have yet to start and may wait for others. A supposition's own are left out."""
+
+    def __init__(self, tx: Tx, supposition: Supposition) -> None:
+        self._tx = tx
+        self._supposition = supposition
+        own = (*supposition.changed, *supposition.dropped, *supposition.going_ahead)
+        self._own_ids = {instance.id for instance in own}
+        self._chains: dict[int, list[Instance]] = {}
+        self._batches: dict[int, Batch] = {}
+        self._open_members: dict[int, list[Instance]] = {}
+
+    def of_supposition(self) -> list[Instance]:
+        """Return those that the supposition may touch directly."""
+        supposition = self._supposition
+        found = self.of([*supposition.changed, *supposition.dropped])
+        revised = [instance for instance in supposition.revised if instance.kind in SLOT_KINDS]
+        waiting_ids = [instance.id for instance in revised if instance.status == Status.WAITING]
+        found += instances.by_ids(self._tx.db, waiting_ids)
+        # A job's state also decides about its slots that have no instance yet.
+        found += needs.unstarted_dependants_of_jobs(self._tx.db, [job.id for job in supposition.jobs])
+        return self._others(found)
+
+    def of(self, upstream: Sequence[Instance]) -> list[Instance]:
+        """Return those that need these instances' slots, and those in line in the same backfills."""
+        found = self.by_needs(upstream)
+        for backfill_id in {instance.backfill_id for instance in upstream if instance.backfill_id}:
+            found += filter(is_in_line, self.open_members(backfill_id))
+        return self._others(found)
+
+    def by_needs(self, upstream: Sequence[Instance]) -> list[Instance]:
+        of_slots = [instance for instance in upstream if instance.kind in SLOT_KINDS]
+        found = needs.unstarted_dependants(self._tx.db, of_slots)
+        for instance in of_slots:
+            if self._tx.latest_definition(instance).depends_on_past:
+                found += self._successors(instance)
+        return self._others(found)
+
+    def later_dates(self, backfill_id: int, rank: int) -> list[Instance]:
+        """Return the members that get their turn only once the date of this rank has succeeded."""
+        in_line = filter(is_in_line, self.open_members(backfill_id))
+        return self._others(member for member in in_line if member.run.rank > rank)
+
+    def open_members(self, backfill_id: int) -> list[Instance]:
+        """Return the members of a backfill that goes date by date, from the date that has the turn."""
+        if backfill_id not in self._open_members:
+            members = backfills.members(self._tx.db, backfill_id)
+            self._open_members[backfill_id] = [
+                other for other in members if self.open_rank(other) is not None
+            ]
+        return self._open_members[backfill_id]
+
+    def open_rank(self, member: Instance) -> int | None:
+        """Return the rank of its date, if its backfill goes date by date and is not yet past that one."""
+        if not member.backfill_id:
+            return None
+        if member.backfill_id not in self._batches:
+            self._batches[member.backfill_id] = backfills.batch(self._tx.db, member.backfill_id)
+        batch = self._batches[member.backfill_id]
+        rank = rank_of(member.day, reverse=batch.reverse)
+        is_past = batch.open_day is not None and rank < rank_of(batch.open_day, reverse=batch.reverse)
+        if batch.parallel or is_past:
+            return None
+        return rank
+
+    def _successors(self, instance: Instance) -> list[Instance]:
+        """Return the job's next instances, which reach this one if the slots between were passed over."""
+        if instance.job_id not in self._chains:
+            unstarted = self._others(instances.not_started(self._tx.db, instance.job_id))
+            of_slots = [other for other in unstarted if other.kind in SLOT_KINDS and not other.off_day]
+            self._chains[instance.job_id] = sorted(of_slots, key=lambda other: (other.slot, other.standing))
+        chain = self._chains[instance.job_id]
+        found = []
+        for position in range(bisect_right(chain, instance.slot, key=lambda other: other.slot), len(chain)):
+            successor = chain[position]
+            if successor.status == Status.WAITING:
+                found.append(successor)
+            if successor.standing:
+                break
+        return found
+
+    def _others(self, found: Iterable[Instance]) -> list[Instance]:
+        others = each_once(instance for instance in found if instance.id not in self._own_ids)
+        return sorted(others, key=lambda instance: (instance.slot, instance.id))

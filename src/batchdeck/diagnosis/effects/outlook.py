@@ -1,0 +1,41 @@
+"""What holds an instance back in one supposed state of the store."""
+
+from batchdeck.diagnosis.effects.dependants import Dependants, is_in_line
+from batchdeck.model.blockers import unmet_needs
+from batchdeck.model.instances import Instance
+from batchdeck.model.needs import NeededSlot
+from batchdeck.scheduling.facts import StoredFacts
+from batchdeck.scheduling.supposing import SupposedTx
+
+
+class Outlook:
+    """Asks only about other instances: time, confirmations and places are no plan's doing."""
+
+    def __init__(self, tx: SupposedTx, dependants: Dependants) -> None:
+        self.tx = tx
+        self._dependants = dependants
+        self._holding: dict[int, list[NeededSlot]] = {}
+        self._first_open_rank: dict[int, int | None] = {}
+
+    def is_held(self, instance: Instance) -> bool:
+        return self._waits_for_earlier_date(instance) or bool(self.holding(instance))
+
+    def holding(self, instance: Instance) -> list[NeededSlot]:
+        """Return the needed slots that keep it from starting. The answer is remembered."""
+        if instance.id not in self._holding:
+            found = unmet_needs(self.facts(instance))
+            self._holding[instance.id] = [slot for blocker in found for slot in blocker.slots]
+        return self._holding[instance.id]
+
+    def facts(self, instance: Instance) -> StoredFacts:
+        return StoredFacts(self.tx, self.tx.supposed(instance))
+
+    def _waits_for_earlier_date(self, instance: Instance) -> bool:
+        if not instance.backfill_id or not is_in_line(instance):
+            return False
+        if instance.backfill_id not in self._first_open_rank:
+            members = map(self.tx.supposed, self._dependants.open_members(instance.backfill_id))
+            ranks = [self._dependants.open_rank(member) or 0 for member in members if not member.successful]
+            self._first_open_rank[instance.backfill_id] = min(ranks, default=None)
+        first = self._first_open_rank[instance.backfill_id]
+        return first is not None and first < instance.run.rank

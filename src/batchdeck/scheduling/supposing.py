@@ -1,0 +1,95 @@
+"""Reading the store as it would be after a change, without writing anything."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from batchdeck.model.definitions import Job
+from batchdeck.model.instances import PASSED_OVER, SLOT_KINDS, Instance
+from batchdeck.model.jobs import JobRecord, JobState
+from batchdeck.model.needs import Link, Need
+from batchdeck.scheduling.dependencies import needs_of, slot_of
+from batchdeck.store.transactions import Catalog, Tx
+
+
+@dataclass(frozen=True, kw_only=True)
+class Supposition:
+    """What a request does by itself. Each instance and job is given as it will then be."""
+
+    changed: Sequence[Instance] = ()  # they get a new status, or are new and have the id 0
+    dropped: Sequence[Instance] = ()
+    going_ahead: Sequence[Instance] = ()  # the request lets them run on, so they may well succeed
+    jobs: Sequence[JobRecord] = ()
+    definitions: Mapping[tuple[int, int], Job] = field(default_factory=dict)  # by job id and new version
+    revised: Sequence[Instance] = ()  # they have not started, and their needs are worked out again
+
+
+class SupposedTx(Tx):
+    """A transaction in which needs are resolved as if a supposition had come true. It is only for reading."""
+
+    def __init__(self, tx: Tx, supposition: Supposition) -> None:
+        catalog = Catalog(
+            tx.catalog.revision,
+            jobs=dict(tx.catalog.jobs),
+            definitions={**tx.catalog.definitions, **supposition.definitions},
+            settings=tx.catalog.settings,
+        )
+        super().__init__(tx.home, tx.store, tx.db, tx.state, tx.now, catalog, actor=tx.actor)
+        self._starting_afresh: set[int] = set()
+        for job in supposition.jobs:
+            catalog.jobs[job.id] = catalog.jobs[job.name] = job
+            stored = tx.find_job(job.id)
+            if stored is None or stored.state == JobState.STOPPED:
+                self._starting_afresh.add(job.id)
+        self._dropped = {instance.id for instance in supposition.dropped}
+        self._revised = {instance.id for instance in supposition.revised}
+        self._by_id = {instance.id: instance for instance in supposition.revised}
+        self._standing: dict[int, dict[int, dict[int, Instance]]] = {}  # by job, day and slot
+        self.put(supposition.changed)
+
+    def put(self, changed: Iterable[Instance]) -> None:
+        """Suppose these instances too. One that stands takes its slot from any other."""
+        for instance in changed:
+            if instance.id:
+                self._by_id[instance.id] = instance
+            if instance.standing and instance.kind in SLOT_KINDS:
+                days = self._standing.setdefault(instance.job_id, {})
+                days.setdefault(instance.day, {})[instance.slot] = instance
+
+    def supposed(self, stored: Instance) -> Instance:
+        """Return the instance as it will be."""
+        return self._by_id.get(stored.id, stored)
+
+    def answers(self, need: Need, backfill_id: int | None) -> dict[int, Instance]:
+        stored = super().answers(need, backfill_id).values()
+        found = {answer.slot: self.supposed(answer) for answer in stored if answer.id not in self._dropped}
+        for slot, instance in self._standing.get(need.upstream_id, {}).get(need.day, {}).items():
+            has_its_own = backfill_id is not None and slot in found and found[slot].backfill_id == backfill_id
+            if need.first <= slot <= need.last and not has_its_own:
+                found[slot] = instance
+        return found
+
+    def last_not_given_up(self, job_id: int, before: int) -> Instance | None:
+        days = self._standing.get(job_id, {}).values()
+        supposed = {slot: instance for day in days for slot, instance in day.items() if slot < before}
+        stored = super().last_not_given_up(job_id, before)
+        while stored and (stored.slot in supposed or stored.id in self._dropped):
+            stored = super().last_not_given_up(job_id, stored.slot)
+        found = [
+            other for other in supposed.values() if not other.off_day and other.reason not in PASSED_OVER
+        ]
+        if stored:
+            found.append(stored)
+        return max(found, key=lambda instance: instance.slot, default=None)
+
+    def generated_to(self, job_id: int) -> int:
+        if job_id in self._starting_afresh:
+            return self.now
+        return super().generated_to(job_id)
+
+    def needs_of(self, instance: Instance) -> list[Need]:
+        stored = super().needs_of(instance)
+        if instance.id not in self._revised:
+            return stored
+        job = self.job(instance.job_id)
+        order = [need for need in stored if need.link == Link.ORDER]
+        return order + needs_of(self, job, slot_of(job, instance), instance.kind)
