@@ -6,7 +6,7 @@ import pytest
 import typer
 
 from batchdeck.cli import commands, gate
-from support.shell import past, schedule
+from support.shell import gate_words, past, schedule
 
 # A new command fails the first test until it is named here or opened in the gate.
 CLOSED = {
@@ -59,7 +59,7 @@ def team(shell):
     def add(name, role, *projects):
         blob = b"\0\0\0\x0bssh-ed25519\0\0\0 " + os.urandom(32)
         key = shell.write(f"{name}.pub", f"ssh-ed25519 {base64.b64encode(blob).decode()} laptop\r\n")
-        shell(
+        added = shell(
             "user",
             "add",
             name,
@@ -70,7 +70,8 @@ def team(shell):
             "-y",
             *(["--project", *projects] if projects else []),
         )
-        return lambda line, status=0: shell("gate", name, status=status, env={"SSH_ORIGINAL_COMMAND": line})
+        words = gate_words(added.stdout)
+        return lambda line, status=0: shell(*words, status=status, env={"SSH_ORIGINAL_COMMAND": line})
 
     return add
 
@@ -173,3 +174,14 @@ def test_a_private_key_is_refused(shell):
     assert (
         "private key" in shell("user", "add", "x", "--role", "viewer", "--key", "key", "-y", status=2).stderr
     )
+
+
+def test_a_key_that_was_removed_or_replaced_stays_out_when_its_name_returns(shell, team):
+    removed = team("op", "viewer")
+    shell("user", "remove", "op", "-y")
+    replaced = team("op", "operator")
+    present = team("op", "admin")
+    present("jobs")
+    for old in (removed, replaced):
+        assert "no access" in old("jobs", status=1).stderr
+    shell("gate", "op", status=1, env={"SSH_ORIGINAL_COMMAND": "jobs"})

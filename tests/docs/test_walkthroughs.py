@@ -9,7 +9,7 @@ import pytest
 import yaml
 from docs.pages import Page, command_of, options_of, words_of
 
-from support.shell import wait_for
+from support.shell import gate_words, wait_for
 
 
 class Reader:
@@ -17,6 +17,7 @@ class Reader:
 
     def __init__(self, shell, name, replacing=None):
         self.shell, self.replacing = shell, replacing or {}
+        self.gate = []  # the words of the line that `user add` printed
         self.unread = [block for block in Page(name).blocks if block.language in ("sh", "yaml")]
 
     def follow(self, heading, blocks=None):
@@ -39,14 +40,15 @@ class Reader:
             self.shell.path = (self.shell.path / line[3:]).resolve()
             return ""
         if line.startswith("ssh batch@"):
-            return self.shell(
-                "gate", "night-shift", env={"SSH_ORIGINAL_COMMAND": line.split(" ", 2)[2]}
-            ).stdout
+            return self.shell(*self.gate, env={"SSH_ORIGINAL_COMMAND": line.split(" ", 2)[2]}).stdout
         if line.startswith("ssh -t") or (words := words_of(line)) == []:
             return ""  # the dashboard has tests of its own
         if words is None:
             return subprocess.check_output(line, shell=True, cwd=self.shell.path, text=True)
-        return self.shell(*words, *["-y"] * ("-y" in options_of(command_of(words)[0]))).stdout
+        printed = self.shell(*words, *["-y"] * ("-y" in options_of(command_of(words)[0]))).stdout
+        if words[:2] == ["user", "add"]:
+            self.gate = gate_words(printed)
+        return printed
 
     def left_out(self):
         return {block.heading for block in self.unread}

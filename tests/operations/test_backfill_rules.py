@@ -57,8 +57,8 @@ def test_someone_limited_to_a_project_takes_no_other_projects_jobs_along(world):
     world.daily("b", "project: sales", "depends_on: a")
     world.daily("c", "project: payroll", "depends_on: a")
     world.deploy()
-    kim = world.as_user("kim")
     world.do(AddUser(User("kim", Role.OPERATOR, ["sales"], "ssh-ed25519 AAAA")))
+    kim = world.as_user("kim")
     world.do(backfill(downstream=True), context=kim)
     assert sorted(row.job.name for row in world.rows("kind:backfill")) == ["a", "b"]
 

@@ -120,10 +120,11 @@ def test_a_subjob_gets_the_slot_and_parameters_and_holds_no_slot(world):
     assert len({row.instance.slot for row in world.rows()}) == 1
 
 
-def test_a_failed_subjob_is_retried_as_a_new_child(world):
+def test_a_failed_subjob_is_retried_as_a_new_run_of_its_child(world):
     key = started(world, "nodes: {name: s, job: child, retries: 1}", child="run: exit 1")
     world.run_for("1h")
-    assert (world.state(key), world.statuses("kind:subjob")) == ("failed", ["failed", "failed"])
+    [child] = world.rows("kind:subjob")
+    assert (world.state(key), child.instance.status, child.instance.run.number) == ("failed", "failed", 2)
 
 
 @pytest.mark.parametrize(("ending", "status"), [("stop", "canceled:stopped"), ("timeout", "failed")])

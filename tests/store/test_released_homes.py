@@ -53,3 +53,14 @@ def test_a_released_home_opens_whole_and_goes_on(shell, stored, opening):
     shell("succeed", "load@2026-03-04", "--force", "-y")
     shell.drain()
     assert shell.statuses("job:report time:2026-03-04") == ["success"]
+
+
+def test_a_line_that_names_no_key_works_until_its_user_gets_another_key(shell):
+    open_in_place(shell, RELEASED[0])
+    looking = {"SSH_ORIGINAL_COMMAND": "jobs"}
+    same = shell.write("same.pub", "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIA==")
+    other = shell.write("other.pub", "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIQ==")
+    shell("user", "add", "viewer", "--role", "operator", "--key", same, "-y")
+    shell("gate", "viewer", env=looking)
+    shell("user", "add", "viewer", "--role", "admin", "--key", other, "-y")
+    shell("gate", "viewer", env=looking, status=1)

@@ -2,6 +2,8 @@
 
 import json
 import os
+import re
+import shlex
 import subprocess
 import sys
 import textwrap
@@ -42,6 +44,12 @@ def is_alive(pid):
 def until_file(name):
     """Shell text that keeps a node running until the test makes this file."""
     return f"while [ ! -e {name} ]; do sleep 0.02; done"
+
+
+def gate_words(authorized_keys_line):
+    """What OpenSSH runs for this line, from `gate` on."""
+    words = shlex.split(re.search(r'command="(.*)" ssh-', authorized_keys_line)[1])
+    return words[words.index("gate") :]
 
 
 class Shell:

@@ -20,6 +20,7 @@ from batchdeck.operations.finding import Targets
 from batchdeck.operations.queries import details, listing
 from batchdeck.operations.queries.listing import Query
 from batchdeck.scheduling.opening import open_home
+from batchdeck.store import people
 
 
 def at(text):
@@ -170,7 +171,9 @@ class World:
         return done
 
     def as_user(self, name):
-        return Context(self.transactions, name, at_gate=True)
+        with self.transactions.read() as tx:
+            user = people.find(tx.db, name)
+        return Context(self.transactions, name, at_gate=True, key_id=user and user.key_id)
 
     def restart(self):
         """A new engine, which knows only what is in the store."""

@@ -38,7 +38,6 @@ Missing = Annotated[
 ]
 Parallel = Annotated[int | None, typer.Option(min=1, max=100_000, metavar="N", help="Dates at once.")]
 Reverse = Annotated[bool, typer.Option("--reverse", help="Newest date first.")]
-Force = Annotated[bool, typer.Option("--force", help="Override the jobs' `rerun:` guard.")]
 
 
 def _spec(context: typer.Context, *, name: str | None = None, last: int | None = None) -> BackfillSpec:
@@ -80,7 +79,7 @@ def start(
     missing: Missing = False,
     parallel: Parallel = None,
     reverse: Reverse = False,
-    force: Force = False,
+    force: o.PassHolds = False,
     yes: o.Yes = False,
     plan_only: o.PlanOnly = False,
     note: o.Note = None,
@@ -171,7 +170,7 @@ def add(
     missing: Missing = False,
     parallel: Parallel = None,
     reverse: Reverse = False,
-    force: Force = False,
+    force: o.PassHolds = False,
     yes: o.Yes = False,
     plan_only: o.PlanOnly = False,
     note: o.Note = None,

@@ -33,8 +33,9 @@ _HELP = (["help"], ["--help"], ["-h"])
 _DASHBOARD: tuple[list[str], ...] = ([], ["--ascii"])
 
 
-def pass_through(name: str) -> None:
+def pass_through(name: str, key_id: str | None) -> None:
     invocation.gate_user = name
+    invocation.gate_key_id = key_id
     context = invocation.context
     line = os.environ.get("SSH_ORIGINAL_COMMAND", "")
     shown = line[:500].encode(errors="replace").decode()

@@ -79,9 +79,6 @@ def _on_nodes(request: Callable[[Targets, tuple[str, ...]], Request]) -> Callabl
 
 
 _add_command("stop", instances.Stop, "Cancel instances, and end their processes.")
-_add_with_switch(
-    "retry", instances.Retry, "--resume", "Start SQL at the failed statement.", "Run suspended nodes again."
-)
 _add_command("continue", instances.Continue, "Go on past suspended nodes.")
 _add_with_switch(
     "succeed", instances.Succeed, "--force", "Waiting and frozen ones too.", "Force instances to succeed."
@@ -90,9 +87,6 @@ _add_command("confirm", adjustments.Confirm, "Confirm a run of a job that has `c
 _add_command("pause", instances.Pause, "Let running nodes finish, and start no new one.")
 _add_command("resume", instances.Resume, "Go on after a pause.")
 _add_command("freeze", instances.Freeze, "Keep waiting instances, or future slots, from running.")
-_add_with_switch(
-    "unfreeze", instances.Unfreeze, "--run", "Let one that is due start.", "Thaw frozen instances."
-)
 _add_command("expedite", adjustments.Expedite, "Put instances first in the queue for resources.")
 _add_with_value(app, "priority", "N", _set_priority, "Set the priority of these instances only, from 0 to 9.")
 _add_with_value(
@@ -109,10 +103,41 @@ _add_with_value(
 _add_with_value(node, "resume", "NODE", _on_nodes(nodes.ResumeNode), "Let a paused node run.")
 
 
+@app.command()
+def retry(
+    refs: o.Refs = None,
+    resume: o.ResumeSql = False,
+    force: o.PassHolds = False,
+    where: o.Where = None,
+    everything: o.All = False,
+    yes: o.Yes = False,
+    plan_only: o.PlanOnly = False,
+    note: o.Note = None,
+) -> None:
+    """Run suspended nodes again."""
+    change(instances.Retry(_targets(refs, where, everything), resume, force), yes, plan_only, note)
+
+
+@app.command()
+def unfreeze(
+    refs: o.Refs = None,
+    run: Annotated[bool, typer.Option("--run", help="Let one that is due start.")] = False,
+    force: o.PassHolds = False,
+    where: o.Where = None,
+    everything: o.All = False,
+    yes: o.Yes = False,
+    plan_only: o.PlanOnly = False,
+    note: o.Note = None,
+) -> None:
+    """Thaw frozen instances."""
+    change(instances.Unfreeze(_targets(refs, where, everything), run, force), yes, plan_only, note)
+
+
 @node.command("retry")
 def retry_node(
     words: Annotated[list[str], typer.Argument(metavar="[REF]... NODE", autocompletion=o.complete_ref)],
     resume: o.ResumeSql = False,
+    force: o.PassHolds = False,
     where: o.Where = None,
     everything: o.All = False,
     yes: o.Yes = False,
@@ -121,7 +146,7 @@ def retry_node(
 ) -> None:
     """Run a suspended node again."""
     targets = _targets(words[:-1], where, everything)
-    change(nodes.RetryNode(targets, o.several(words[-1:]), resume), yes, plan_only, note)
+    change(nodes.RetryNode(targets, o.several(words[-1:]), resume, force), yes, plan_only, note)
 
 
 @app.command()

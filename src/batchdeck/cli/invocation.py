@@ -20,6 +20,7 @@ class Invocation:
     as_json: bool = False
     ascii_only: bool = not locale_is_utf8()
     gate_user: str | None = None
+    gate_key_id: str | None = None
     keeps_stdout: bool = False  # for one line that a script may want
 
     @property
@@ -34,7 +35,7 @@ class Invocation:
     def context(self) -> "Context":
         from batchdeck.operations.context import Context
 
-        return Context.open(self.home, gate_user=self.gate_user)
+        return Context.open(self.home, gate_user=self.gate_user, key_id=self.gate_key_id)
 
     def close(self) -> None:
         if "context" in vars(self):

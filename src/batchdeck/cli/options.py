@@ -68,6 +68,9 @@ Depth = Annotated[
 OnlyJobs = Annotated[
     list[str] | None, typer.Option("--jobs", metavar="A,B", help="Add only these related jobs.")
 ]
+PassHolds = Annotated[
+    bool, typer.Option("--force", help="Pass a freeze or a `rerun:` guard, those of subjobs too.")
+]
 ResumeSql = Annotated[
     bool, typer.Option("--resume", help="Start a `commit: each` SQL node at its failed statement.")
 ]

@@ -51,10 +51,19 @@ def list_users(limit: o.Limit = 200) -> None:
     """List the people who may come through the gate."""
     found = cut(people_queries.list_users(invocation.context), limit)
     if invocation.as_json:
-        print_json([vars(person) for person in found])
+        print_json([_user_json(person) for person in found])
         return
     rows = [(person.name, person.role.value, ", ".join(person.projects) or "all") for person in found]
     table(("name", "role", "projects"), rows)
+
+
+def _user_json(person: people.User) -> dict[str, object]:
+    return {
+        "name": person.name,
+        "role": person.role,
+        "projects": person.projects,
+        "public_key": person.public_key,
+    }
 
 
 @user.command()
@@ -69,6 +78,9 @@ def remove(
 
 
 @app.command()
-def gate(name: Annotated[str, typer.Argument(metavar="NAME")]) -> None:
+def gate(
+    name: Annotated[str, typer.Argument(metavar="NAME")],
+    key_id: Annotated[str | None, typer.Option(metavar="ID", help="As `user add` printed it.")] = None,
+) -> None:
     """Open the dashboard, or run one allowed command. OpenSSH calls this for a person's key."""
-    pass_through(name)
+    pass_through(name, key_id)

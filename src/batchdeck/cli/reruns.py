@@ -49,7 +49,7 @@ def rerun(
         bool, typer.Option("--ignore-files", help="Do not wait for a file that was never seen.")
     ] = False,
     force: Annotated[
-        bool, typer.Option("--force", help="Ignore time, files, outside upstream and the guard.")
+        bool, typer.Option("--force", help="Ignore time, files, outside upstream, guards and freezes.")
     ] = False,
     yes: o.Yes = False,
     plan_only: o.PlanOnly = False,

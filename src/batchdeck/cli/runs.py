@@ -34,13 +34,14 @@ def run(
     biz: Annotated[
         str | None, typer.Option(metavar="DATE", help="The business date. Default: yesterday.")
     ] = None,
+    force: o.PassHolds = False,
     wait: Wait = False,
     yes: o.Yes = False,
     plan_only: o.PlanOnly = False,
     note: o.Note = None,
 ) -> None:
     """Run a job now, as a manual instance."""
-    _start(RunJob(job, parse_params(params or ()), biz), wait, plan_only, note)
+    _start(RunJob(job, parse_params(params or ()), biz, force=force), wait, plan_only, note)
 
 
 @app.command()
@@ -52,13 +53,14 @@ def test(
     ] = None,
     name: Annotated[str | None, typer.Option(help="A name for this test.")] = None,
     params: o.Params = None,
+    force: o.PassHolds = False,
     wait: Wait = False,
     yes: o.Yes = False,
     plan_only: o.PlanOnly = False,
     note: o.Note = None,
 ) -> None:
     """Run a job for one business date, ignoring its upstream."""
-    _start(RunTest(job, parse_params(params or ()), biz, at, name), wait, plan_only, note)
+    _start(RunTest(job, parse_params(params or ()), biz, at, name, force=force), wait, plan_only, note)
 
 
 def _start(request: RunJob, wait: bool, plan_only: bool, note: str | None) -> None:
@@ -66,8 +68,12 @@ def _start(request: RunJob, wait: bool, plan_only: bool, note: str | None) -> No
         change(request, True, plan_only, note)
         return
     done = plans.apply(invocation.context, plans.plan(invocation.context, request), note)
-    for message in (*done.notes, *(refusal.reason for refusal in done.refused)):
+    for message in done.notes:
         warn(message)
+    for refusal in done.refused:
+        warn(f"The {request.action} of {refusal.name} is refused: {refusal.reason}.")
+    if done.refused and invocation.as_json:
+        print_json(done.to_json())
     instance_id = done.changes[0].id if done.applied else None
     if instance_id is None:
         raise typer.Exit(1)

@@ -108,6 +108,7 @@ class Flow:
             reason=None,
             due_at=None,
             child_id=None,
+            earlier_child_id=state.latest_child_id,
         )
         fresh.update(changes)
         self.put(name, NodeStatus.RUNNING, **fresh)

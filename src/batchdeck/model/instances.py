@@ -48,6 +48,7 @@ class Reason(Word):
     UPSTREAM_STOPPED = "upstream_stopped"
     WAIT_TIMEOUT = "file_timeout"
     UNFROZEN = "unfrozen"  # after its slot had passed, and without --run
+    GUARDED = "guarded"  # while it waited, another instance did work that a `rerun:` guard protects
 
 
 class BlockerKind(Word):
@@ -144,6 +145,7 @@ class Run:
     ignore_time: bool = False
     ignore_upstream: bool = False  # except within its batch
     released: Released = RELEASED_FROM_NONE
+    forced: bool = False  # it passes the `rerun:` guard and the freeze of its job, and of its subjobs
     # How soon it gets its turn.
     expedited: bool = False
     repair: bool = False
@@ -188,7 +190,9 @@ class InstanceChanges(TypedDict, total=False):
     wait_since: int | None
     wait_finding: str | None
     released: Released
+    forced: bool
     expedited: bool
+    repair: bool
     look_at: int | None
     awaited_job: int | None
     awaited_slot: int | None

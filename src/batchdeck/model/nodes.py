@@ -56,8 +56,13 @@ class NodeState:
     ended_at: int | None = None
     due_at: int | None = None  # its next try, or a subjob's timeout
     child_id: int | None = None
+    earlier_child_id: int | None = None  # of an earlier try or run; the next try goes on with it
     outputs: dict[str, str] | None = None
     committed: list[str] | None = None  # digests of SQL statements that a resume passes over
+
+    @property
+    def latest_child_id(self) -> int | None:
+        return self.child_id or self.earlier_child_id
 
     @property
     def verdict(self) -> str:
@@ -79,6 +84,7 @@ class NodeChanges(TypedDict, total=False):
     ended_at: int | None
     due_at: int | None
     child_id: int | None
+    earlier_child_id: int | None
     outputs: dict[str, str] | None
     committed: list[str] | None
 

@@ -7,7 +7,7 @@ from enum import Enum, auto
 from batchdeck.model.definitions import NodeGraph
 from batchdeck.model.instances import Instance, Kind
 from batchdeck.model.nodes import NODE_SUCCESSFUL, NodeReason, NodeState, NodeStatus
-from batchdeck.model.policies import OnNodeFailure, RerunPolicy
+from batchdeck.model.policies import OnNodeFailure
 from batchdeck.model.text import first_few
 
 FROM_FAILED = "failed"
@@ -30,15 +30,6 @@ class WaitChoice(Enum):
     AWAIT_IF_UNSEEN = auto()
     AWAIT = auto()
     IGNORE = auto()
-
-
-def rerun_guard(policy: RerunPolicy, *, has_run: bool, succeeded: bool) -> str | None:
-    """Say why a job's `rerun:` forbids running a slot again without --force, if it does."""
-    if policy == RerunPolicy.NEVER and has_run:
-        return "its job says `rerun: never`; --force overrides that"
-    if policy == RerunPolicy.IF_FAILED and succeeded:
-        return "it succeeded, and its job says `rerun: if_failed`; --force overrides that"
-    return None
 
 
 def ignores_wait(instance: Instance, choice: WaitChoice) -> bool:
@@ -100,6 +91,10 @@ def kept_nodes(
     else:
         start = _run_from(choice.start, graph, before, skipped)
 
+    waiting = [state for state in start.kept.values() if state.status == NodeStatus.WAITING]
+    going_on = [state.name for state in waiting if state.earlier_child_id]
+    if going_on:
+        start.words.append(f"the subjob of {first_few(going_on)} keeps what it finished")
     if may_resume:
         _resume_statements(start, before)
     if start.skipped:
@@ -116,6 +111,7 @@ def _run_from(first: str, graph: NodeGraph, before: Mapping[str, NodeState], ski
         again = {first, *graph.descendants(first)}
     kept = _successes(before, excluding=again)
     running = [name for name in graph.by_name if name not in skipped and name not in kept]
+    kept |= _going_on_with_children(before, set(running) - again)
     return _Start(kept, skipped, [f"runs {first_few(running)}"])
 
 
@@ -126,7 +122,18 @@ def _run_only(only: Sequence[str], graph: NodeGraph, before: Mapping[str, NodeSt
     still_failed = [name for name, state in kept.items() if state.status not in NODE_SUCCESSFUL]
     if still_failed:
         words.append(f"{first_few(still_failed)} will not have succeeded")
+    below_another = {below for name in only for below in graph.descendants(name)}
+    kept |= _going_on_with_children(before, set(only) - below_another)
     return _Start(kept, skipped, words)
+
+
+def _going_on_with_children(before: Mapping[str, NodeState], names: Collection[str]) -> dict[str, NodeState]:
+    """Return a state for each of these subjob nodes that did not succeed, which remembers its child."""
+    return {
+        name: NodeState(name, earlier_child_id=state.latest_child_id)
+        for name, state in before.items()
+        if name in names and state.latest_child_id and state.status not in NODE_SUCCESSFUL
+    }
 
 
 def _kept_beside(

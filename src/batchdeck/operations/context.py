@@ -49,12 +49,20 @@ class Context:
     transactions: Transactions
     name: str
     at_gate: bool = False
+    key_id: str | None = None  # of the key with which they came through the gate
 
     @classmethod
     def open(
-        cls, home: Home, *, gate_user: str | None = None, clock: Clock = wall_clock, joining: bool = False
+        cls,
+        home: Home,
+        *,
+        gate_user: str | None = None,
+        key_id: str | None = None,
+        clock: Clock = wall_clock,
+        joining: bool = False,
     ) -> "Context":
-        return cls(open_home(home, clock, joining=joining), gate_user or login_name(), gate_user is not None)
+        transactions = open_home(home, clock, joining=joining)
+        return cls(transactions, gate_user or login_name(), gate_user is not None, key_id)
 
     @property
     def home(self) -> Home:
@@ -104,7 +112,7 @@ class Context:
             tx.actor = Actor(self.name)
             if self.at_gate:
                 user = people.find(tx.db, self.name)
-                if user is None:
-                    raise Forbidden(f"{self.name} has no access to this home; ask its admin.")
+                if user is None or not user.enters_with(self.key_id):
+                    raise Forbidden(f"{self.name} has no access to this home with this key; ask its admin.")
                 tx.actor = Actor(user.name, Role(user.role), tuple(user.projects))
             yield tx

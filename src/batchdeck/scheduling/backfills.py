@@ -9,13 +9,14 @@ from itertools import islice
 from batchdeck.model.backfills import BackfillSpec, Batch, rank_of
 from batchdeck.model.errors import InvalidInput, suggestion
 from batchdeck.model.graphs import reachable
+from batchdeck.model.guards import Hold, refusal_for
 from batchdeck.model.instances import MOST_MADE_AT_ONCE, BlockerKind, Instance, Kind, Run, Status
 from batchdeck.model.jobs import JobRecord
 from batchdeck.model.needs import Need
 from batchdeck.model.periods import SlotRange, pinned_for, range_between, range_of
-from batchdeck.model.reruns import rerun_guard
 from batchdeck.model.slots import Slot
 from batchdeck.model.times import Period, stamp
+from batchdeck.scheduling import guards
 from batchdeck.scheduling.dependencies import needs_of
 from batchdeck.scheduling.generation import draft, make
 from batchdeck.store import backfills, instances, jobs
@@ -31,6 +32,7 @@ class Member:
     standing: Instance | None
     needs: Sequence[Need] = ()
     inside: list["Member"] = field(default_factory=list)  # the first member in each of its needs
+    holds: Sequence[Hold] = ()  # it runs only if --force passes these
 
     @property
     def label(self) -> str:
@@ -40,7 +42,7 @@ class Member:
 @dataclass
 class Outline:
     members: list[Member]
-    guarded: list[tuple[Member, str]]  # those that their job's `rerun:` refuses, each with the reason
+    guarded: list[tuple[Member, str]]  # those that a guard or a freeze refuses, each with the reason
 
 
 def dependants_by_job(tx: Tx) -> dict[str, list[str]]:
@@ -82,9 +84,9 @@ def outline(tx: Tx, spec: BackfillSpec) -> Outline:
     """Work out which slots the backfill would run, and in what order. It writes nothing."""
     allowed, guarded = [], []
     for member in _candidates(tx, spec):
-        objection = None if spec.force else _guard(tx, member)
-        if objection:
-            guarded.append((member, objection))
+        member.holds = guards.against_new(tx, member.job, member.slot, Kind.BACKFILL)
+        if member.holds and not spec.force:
+            guarded.append((member, refusal_for(member.holds)))
         else:
             allowed.append(member)
     _link(allowed, spec.reverse)
@@ -171,18 +173,6 @@ def _is_missing(tx: Tx, member: Member) -> bool:
     return member.slot.at > tx.now - tx.settings.retention.instances
 
 
-def _guard(tx: Tx, member: Member) -> str | None:
-    """Say why the job's `rerun:` refuses this slot. One that retention has forgotten counts as a success."""
-    job, slot, standing = member.job, member.slot, member.standing
-    if slot.off_day:
-        return None
-    policy = tx.definition(job).rerun
-    if standing:
-        return rerun_guard(policy, has_run=standing.has_run, succeeded=standing.successful)
-    forgotten = slot.at >= job.first_slot and not job.was_stopped_at(slot.at)
-    return rerun_guard(policy, has_run=forgotten, succeeded=forgotten)
-
-
 def _rank(member: Member, reverse: bool) -> int:
     return rank_of(member.slot.day.toordinal(), reverse=reverse)
 
@@ -255,6 +245,7 @@ def _first_run(tx: Tx, member: Member, spec: BackfillSpec, batch_id: int) -> Run
         overrides=overrides or None,
         ignore_wait=spec.ignore_files,
         ignore_upstream=spec.ignore_upstream,
+        forced=spec.force,
         repair=True,
         batch_id=batch_id,
         rank=_rank(member, spec.reverse),

@@ -7,9 +7,10 @@ from batchdeck.model.jobs import JobRecord, JobState
 from batchdeck.model.needs import cancel_reason, last_awaited
 from batchdeck.model.policies import Catchup, Overlap
 from batchdeck.model.times import MINUTE
-from batchdeck.scheduling import runs
+from batchdeck.scheduling import guards, runs
 from batchdeck.scheduling.facts import StoredFacts
 from batchdeck.scheduling.transitions import move, relabel
+from batchdeck.scheduling.versions import take_latest_version
 from batchdeck.store import agenda, backfills, instances, needs
 from batchdeck.store.transactions import Tx
 
@@ -27,17 +28,23 @@ def is_missed(job: JobRecord, schedule: Schedule, instance: Instance, catchup: C
 
 
 def decide(tx: Tx, instance: Instance, *, has_place: bool, alone: bool = False) -> Blocker | None:
-    """Cancel a waiting instance, start it, or return what it now waits for.
+    """Freeze a waiting instance, cancel it, start it, or return what it now waits for.
 
     Without `has_place`, an instance that needs resources joins their queue. With `alone`, the engine runs
     this instance and no other, as for `run --wait`, so it lets no other instance of the job go first.
     """
+    if guards.is_held_by_freeze(tx, instance):
+        move(tx, [instance], Status.FROZEN)
+        return None
     facts = StoredFacts(tx, instance, group_is_full=not has_place, alone=alone)
     reason = _reason_to_cancel(tx, facts) if _is_due_and_not_paused(facts) else None
     if reason:
         move(tx, [instance], Status.CANCELED, reason=reason, seen_due=True)
         return None
     blocker = next(blockers(facts), None)
+    if blocker is None and not instance.run.forced and guards.against_start(tx, instance):
+        move(tx, [instance], Status.CANCELED, reason=Reason.GUARDED, seen_due=True)
+        return None
     if blocker is None:
         runs.start(tx, instance)
         return None
@@ -83,7 +90,7 @@ def reconsider(tx: Tx, instance: Instance) -> None:
         instances.update(tx.db, [instance], look_at=None)
         return
     move(tx, [instance], Status.WAITING)
-    runs.take_latest_version(tx, [instance])
+    take_latest_version(tx, [instance])
     if not instance.is_first_scheduled_run:
         return
     state = tx.job(instance.job_id).state

@@ -12,8 +12,8 @@ from batchdeck.model.times import DAY, at_wall_clock
 from batchdeck.nodes.contents import datasets_of, scripts_of
 from batchdeck.scheduling.generation import generate, generate_all, make_scheduled
 from batchdeck.scheduling.jobs import change_state, drop
-from batchdeck.scheduling.runs import take_latest_version
 from batchdeck.scheduling.transitions import move
+from batchdeck.scheduling.versions import take_latest_version
 from batchdeck.store import agenda, instances, jobs, needs
 from batchdeck.store.transactions import Tx
 

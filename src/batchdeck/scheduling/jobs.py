@@ -60,12 +60,12 @@ def _stop(tx: Tx, job: JobRecord) -> JobRecord:
 
 
 def _freeze_or_thaw(tx: Tx, job: JobRecord, state: JobState) -> None:
-    unstarted = unstarted_first_runs(tx, job)
+    unstarted = instances.not_started(tx.db, job.id)
     if state == JobState.FROZEN:
         move(tx, [instance for instance in unstarted if instance.status == Status.WAITING], Status.FROZEN)
     elif job.state == JobState.FROZEN:
         frozen = [instance for instance in unstarted if instance.status == Status.FROZEN]
-        move(tx, [instance for instance in frozen if instance.slot > tx.now], Status.WAITING)
+        move(tx, [instance for instance in frozen if not instance.is_due(tx.now)], Status.WAITING)
 
 
 def next_slot(tx: Tx, job: JobRecord) -> int | None:

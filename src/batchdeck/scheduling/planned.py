@@ -89,5 +89,7 @@ def _submit(tx: Tx, firing: Planned) -> None:
         tx.db, firing.id, status=PlannedStatus.SUBMITTED, backfill_id=backfill_id, error=None
     )
     summary = f"planned backfill {firing.id}: {count(len(made), 'instance')}"
+    if found.guarded:
+        summary += f"; {len(found.guarded):,} refused, as {found.guarded[0][1]}"
     entry = audit.Entry(0, tx.now, firing.requested_by, "backfill submit", command, summary, None, False)
     audit.add(tx.db, entry, {(instance.job_id, 0) for instance in made})

@@ -11,8 +11,8 @@ from batchdeck.model.nodes import NodeState
 from batchdeck.model.policies import OnUpstreamFailure
 from batchdeck.model.reruns import WaitChoice, ignores_upstream, ignores_wait
 from batchdeck.model.times import DAY
-from batchdeck.scheduling.runs import take_latest_version
 from batchdeck.scheduling.transitions import move
+from batchdeck.scheduling.versions import take_latest_version
 from batchdeck.store import backfills, history, instances, needs, nodes
 from batchdeck.store.transactions import Tx
 
@@ -73,6 +73,7 @@ def _next_run(tx: Tx, member: Rerunning, *, force: bool, files: WaitChoice) -> R
         ignore_wait=ignores_wait(instance, files),
         ignore_time=force or instance.kind in (Kind.MANUAL, Kind.SUBJOB),
         ignore_upstream=ignores_upstream(instance, force=force),
+        forced=force,
         repair=is_backfill or instance.slot < tx.now - DAY,
     )
     if instance.finished:

@@ -8,22 +8,16 @@ from batchdeck.model.expressions import evaluate_all
 from batchdeck.model.flow import Flow
 from batchdeck.model.instances import (
     FINISHED,
-    SLOT_KINDS,
     UNDER_WAY,
     UNSTARTED,
     Instance,
     InstanceChanges,
-    Kind,
     Reason,
-    Run,
     Status,
 )
-from batchdeck.model.needs import Link
 from batchdeck.model.node_types import NodeType
-from batchdeck.model.nodes import NodeChanges, NodeReason, NodeStatus, Result
-from batchdeck.model.slots import Slot
-from batchdeck.scheduling.dependencies import work_out_again
-from batchdeck.scheduling.generation import draft, make
+from batchdeck.model.nodes import NodeReason, NodeStatus, Result
+from batchdeck.scheduling.subjobs import may_retry_by_itself, start_child
 from batchdeck.scheduling.transitions import move
 from batchdeck.store import instances, nodes
 from batchdeck.store.transactions import CachedFlow, Tx
@@ -41,44 +35,6 @@ def params_of(tx: Tx, instance: Instance) -> dict[str, str]:
 def usual_duration(tx: Tx, job_id: int) -> int | None:
     durations = instances.last_durations(tx.db, job_id)
     return round(median(durations)) if durations else None
-
-
-def has_seen_target(tx: Tx, instance: Instance) -> bool:
-    """Say whether it has seen the target that its job's latest version waits for."""
-    if not instance.run.wait_arrived:
-        return False
-    seen, wanted = tx.definition(instance).wait_for, tx.latest_definition(instance).wait_for
-    return seen is not None and wanted is not None and seen.config == wanted.config
-
-
-def take_latest_version(
-    tx: Tx, unstarted: Sequence[Instance], *, keeping: Sequence[Link] = (Link.ORDER,)
-) -> None:
-    """Move instances to their jobs' latest versions, and work out their needs again."""
-    updates = []
-    for instance in unstarted:
-        changes = _from_latest_version(tx, instance)
-        if instances.differs(instance, changes):
-            updates.append((instance, changes))
-    instances.update_each(tx.db, updates)
-    work_out_again(tx, [instance for instance in unstarted if instance.kind in SLOT_KINDS], keeping=keeping)
-
-
-def _from_latest_version(tx: Tx, instance: Instance) -> InstanceChanges:
-    job = tx.job(instance.job_id)
-    definition = tx.definition(job)
-    changes = InstanceChanges(
-        version=job.version,
-        priority=job.priority,
-        resource_group=definition.resource_group,
-        dry_run=definition.is_dry_run(off_day=instance.off_day),
-        wait_arrived=has_seen_target(tx, instance),
-    )
-    if instance.own_priority:
-        changes["priority"] = instance.priority
-    if instance.own_group and instance.resource_group in tx.settings.resource_groups:
-        changes["resource_group"] = instance.resource_group
-    return changes
 
 
 def flow_of(tx: Tx, instance: Instance) -> Flow:
@@ -111,7 +67,7 @@ def finish_node(tx: Tx, instance: Instance, name: str, result: Result) -> None:
     node = flow.graph.by_name[name]
     if node.type == NodeType.SUBJOB and result.exit_code == 0 and not result.reason:  # that was its `when`
         if not instance.run.ending and not flow.aborted:
-            flow.put(name, NodeStatus.RUNNING, **_make_child(tx, instance, node))
+            flow.put(name, NodeStatus.RUNNING, **start_child(tx, instance, node, flow.states[name]))
             return
         result = Result(reason=NodeReason.STOPPED)
     flow.finish(name, result, tx.now, may_retry=not instance.run.ending)
@@ -136,7 +92,8 @@ def _start_inline_nodes(tx: Tx, instance: Instance, flow: Flow) -> None:
     while flow.ready_inline and _may_start_nodes(instance):
         node = flow.graph.by_name[next(iter(flow.ready_inline))]
         if node.type == NodeType.SUBJOB:
-            flow.start(node.name, tx.now, **_make_child(tx, instance, node))
+            flow.start(node.name, tx.now, **start_child(tx, instance, node, flow.states[node.name]))
+            _follow_subjob(tx, instance, flow, node)  # an earlier child may have been mended by itself
         else:
             flow.put(node.name, NodeStatus.SUCCESS, started_at=tx.now, ended_at=tx.now)
 
@@ -219,43 +176,24 @@ def _stop_running_nodes(tx: Tx, instance: Instance, flow: Flow, reason: NodeReas
     _follow_subjobs(tx, instance, flow)
 
 
-def _make_child(tx: Tx, parent: Instance, node: Node) -> NodeChanges:
-    """Make the instance that a subjob node runs, and return the fields that tie the node to it."""
-    slot = Slot(parent.slot, parent.slot_date, 0, off_day=False)
-    run = Run(
-        overrides=parent.run.params,
-        ignore_time=True,
-        repair=parent.run.repair,
-        expedited=parent.run.expedited,
-    )
-    child = draft(
-        tx,
-        tx.job(node.config["job"]),
-        slot,
-        Kind.SUBJOB,
-        parent_id=parent.id,
-        requested_by=parent.requested_by,
-        private_to=parent.private_to,
-        run=run,
-    )
-    make(tx, [(slot, child)])
-    due_at = tx.now + node.timeout if node.timeout else None
-    return NodeChanges(child_id=child.id, due_at=due_at)
-
-
 def _follow_subjobs(tx: Tx, instance: Instance, flow: Flow) -> None:
-    """Stop each child that is past its timeout, and finish each node whose child has ended."""
     for node in flow.graph.subjob_nodes:
-        state = flow.states[node.name]
-        if state.status != NodeStatus.RUNNING or not state.child_id:
-            continue
-        child = instances.get(tx.db, state.child_id)
-        if not child.finished and state.due_at is not None and state.due_at <= tx.now:
-            flow.put(node.name, NodeStatus.RUNNING, reason=NodeReason.TIMEOUT, due_at=None)
-            stop(tx, [child])
-            child = instances.get(tx.db, child.id)
-        if child.finished:
-            reason = None
-            if not child.successful:  # the node has a reason already if this run stopped its child
-                reason = flow.states[node.name].reason or NodeReason.SUBJOB
-            flow.finish(node.name, Result(reason=reason), tx.now, may_retry=not instance.run.ending)
+        _follow_subjob(tx, instance, flow, node)
+
+
+def _follow_subjob(tx: Tx, instance: Instance, flow: Flow, node: Node) -> None:
+    """Stop the node's child if it is past its timeout, and finish the node if its child has ended."""
+    state = flow.states[node.name]
+    if state.status != NodeStatus.RUNNING or not state.child_id:
+        return
+    child = instances.get(tx.db, state.child_id)
+    if not child.finished and state.due_at is not None and state.due_at <= tx.now:
+        flow.put(node.name, NodeStatus.RUNNING, reason=NodeReason.TIMEOUT, due_at=None)
+        stop(tx, [child])
+        child = instances.get(tx.db, child.id)
+    if child.successful:
+        flow.finish(node.name, Result(), tx.now, may_retry=False)
+    elif child.finished:
+        reason = flow.states[node.name].reason or NodeReason.SUBJOB  # it has one if this run stopped it
+        may_retry = not instance.run.ending and may_retry_by_itself(tx, instance, state)
+        flow.finish(node.name, Result(reason=reason), tx.now, may_retry=may_retry)

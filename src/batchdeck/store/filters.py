@@ -114,6 +114,7 @@ def is_problem(now: int) -> Condition:
             instances.c.stale == true(),
             among(func.coalesce(instances.c.waiting_for, ""), (BlockerKind.CONFIRM, BlockerKind.WAIT_FOR)),
             and_(among(status, (Status.CANCELED, Status.FROZEN)), IS_STANDING, blocks_another(now)),
+            and_(status == Status.FROZEN, instances.c.parent_id.is_not(None)),  # its parent waits for it
         ),
     )
 

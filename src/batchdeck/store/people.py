@@ -1,5 +1,6 @@
 """The people who come through the gate, and everyone's preferences."""
 
+import hashlib
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,6 +17,17 @@ class User:
     role: Role
     projects: list[str]
     public_key: str
+    has_keyless_line: bool = False  # version 0.1.0 printed their line for authorized_keys, with no key id
+
+    @property
+    def key_id(self) -> str:
+        """Return the short name by which a line of authorized_keys tells the gate whose key it holds."""
+        return hashlib.sha256(self.public_key.encode()).hexdigest()[:32]
+
+    def enters_with(self, key_id: str | None) -> bool:
+        if key_id is None:
+            return self.has_keyless_line
+        return key_id == self.key_id
 
 
 def find(db: Connection, name: str) -> User | None:

@@ -15,17 +15,16 @@ from batchdeck.store.tables import instances
 _other = instances.alias("other").c
 _OPEN_BACKFILLS = select(_other.backfill_id).where(_other.backfill_id.is_not(None), _other.ended_at.is_(None))
 _ENDED_BEFORE: Any = bindparam("ended_before")
+_IS_KEPT = or_(_other.ended_at.is_(None), _other.ended_at >= _ENDED_BEFORE)
 # A slot's instances go together, so that an older failure never outlives the run that repaired it.
 _HAS_KEPT_TWIN = exists().where(
-    _other.job_id == instances.c.job_id,
-    _other.slot == instances.c.slot,
-    or_(_other.ended_at.is_(None), _other.ended_at >= _ENDED_BEFORE),
+    _other.job_id == instances.c.job_id, _other.slot == instances.c.slot, _IS_KEPT
 )
 _EXPIRED = (
     select(instances.c.id)
     .where(OF_JOB, instances.c.slot < bindparam("slot_before"), instances.c.ended_at < _ENDED_BEFORE)
     .where(~(IS_STANDING & _HAS_KEPT_TWIN), ~is_needed_by_unfinished())
-    .where(~exists().where(_other.id == instances.c.parent_id, _other.ended_at.is_(None)))
+    .where(~exists().where(_other.id == instances.c.parent_id, _IS_KEPT))
     .where(or_(instances.c.backfill_id.is_(None), instances.c.backfill_id.not_in(_OPEN_BACKFILLS)))
     .order_by(instances.c.slot, instances.c.standing)
     .limit(bindparam("most"))

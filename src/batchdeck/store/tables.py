@@ -152,6 +152,7 @@ instances = _numbered(
     *_required(
         Boolean, "own_priority own_group confirmed wait_arrived ignore_wait ignore_time ignore_upstream"
     ),
+    *_required(Boolean, "forced"),
     *_optional(Json, "params overrides released"),
 )
 # SQLite uses a partial index only for a query that repeats its condition, so queries share these.
@@ -234,7 +235,7 @@ nodes = Table(
     *_required(Number, "tries failures"),
     *_required(Boolean, "ignored"),
     *_optional(Words(NodeReason), "reason"),
-    *_optional(Number, "exit_code started_at ended_at due_at child_id"),
+    *_optional(Number, "exit_code started_at ended_at due_at child_id earlier_child_id"),
     *_optional(Json, "outputs committed"),
     sqlite_with_rowid=False,
 )
@@ -355,6 +356,7 @@ users = Table(
     *_required(Words(Role), "role"),
     *_required(Text, "public_key"),
     *_required(Json, "projects"),
+    *_required(Boolean, "has_keyless_line"),
 )
 
 preferences = Table("preferences", metadata, *_required(Text, "name", key=True), *_required(Json, "choices"))

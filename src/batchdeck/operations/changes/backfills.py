@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from batchdeck.diagnosis.causes import held_back_by, made_stale_by
 from batchdeck.model.backfills import BackfillSpec
 from batchdeck.model.errors import InvalidInput
+from batchdeck.model.guards import notes_on_force
 from batchdeck.model.instances import UNFINISHED, Instance, Kind, Status
 from batchdeck.model.jobs import JobRecord, JobState
 from batchdeck.model.policies import Overlap
@@ -146,6 +147,7 @@ class BackfillRequest(Request[Member]):
         if plan.changes:
             spec = self.backfill_spec(tx)
             plan.notes += _summary(self.backfill_name(tx), spec, subjects(plan.changes))
+            plan.notes += notes_on_force(hold for member in subjects(plan.changes) for hold in member.holds)
             _foresee_effects(tx, plan, spec.parallel)
         elif not plan.refused:
             plan.notes.append("No slot is missing.")

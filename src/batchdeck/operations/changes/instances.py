@@ -18,9 +18,10 @@ from batchdeck.model.policies import Overlap
 from batchdeck.model.refs import slot_ref
 from batchdeck.model.slots import Slot
 from batchdeck.model.text import first_few
+from batchdeck.operations.changes.holds import gets_past
 from batchdeck.operations.finding import Targets, future_slot_named
 from batchdeck.operations.request import Change, Plan, Request, Subject, flag, instance_change, subjects
-from batchdeck.scheduling import runs
+from batchdeck.scheduling import guards, runs
 from batchdeck.scheduling.facts import StoredFacts
 from batchdeck.scheduling.generation import make_scheduled
 from batchdeck.scheduling.transitions import move
@@ -131,15 +132,19 @@ class Stop(InstanceRequest[Instance]):
 @dataclass(frozen=True)
 class Retry(InstanceRequest[Instance]):
     resume: bool = False
+    force: bool = False
 
     action = "retry"
     accepts = (Status.ABNORMAL,)
 
     def arguments(self) -> list[str]:
-        return super().arguments() + flag("--resume", self.resume)
+        return super().arguments() + flag("--resume", self.resume) + flag("--force", self.force)
 
     def propose(self, tx: Tx, plan: Plan[Instance], instance: Instance) -> None:
         flow = runs.flow_of(tx, instance)
+        holds = guards.against_retry(tx, instance, [flow.states[name] for name in flow.suspended])
+        if not gets_past(tx, plan, instance, holds, force=self.force):
+            return
         tries = sum(flow.states[name].tries for name in flow.suspended)
         detail = f"runs {first_few(flow.suspended)} again"
         plan.change(tx, instance, Status.RUNNING, detail, key=(instance.id, instance.run.number, tries))
@@ -148,6 +153,8 @@ class Retry(InstanceRequest[Instance]):
         _foresee_running_again(tx, plan)
 
     def carry_out(self, tx: Tx, changes: Sequence[Change[Instance]]) -> None:
+        if self.force:
+            instances.update(tx.db, subjects(changes), forced=True)
         for instance in subjects(changes):
             flow = runs.flow_of(tx, instance)
             for name in flow.suspended:
@@ -297,23 +304,28 @@ class Freeze(InstanceRequest[Instance | FutureSlot]):
 @dataclass(frozen=True)
 class Unfreeze(InstanceRequest[Instance]):
     run: bool = False
+    force: bool = False
 
     action = "unfreeze"
     accepts = (Status.FROZEN,)
     reaches_future = True
 
     def arguments(self) -> list[str]:
-        return super().arguments() + flag("--run", self.run)
+        return super().arguments() + flag("--run", self.run) + flag("--force", self.force)
 
     def propose(self, tx: Tx, plan: Plan[Instance], instance: Instance) -> None:
         found = list(blockers(StoredFacts(tx, instance)))
         # Any other blocker may clear at any moment, so it is no guard against a surprise.
         is_held = any(blocker.kind in (BlockerKind.TIME, BlockerKind.UPSTREAM) for blocker in found)
-        if is_held or instance.dry_run:
-            plan.change(tx, instance, Status.WAITING)
-        elif not self.run:
+        may_start_now = not is_held and not instance.dry_run
+        if may_start_now and not self.run:
             detail = "it is due, and nothing starts by surprise; --run lets it start"
             plan.change(tx, instance, Status.FAILED, detail)
+            return
+        if not gets_past(tx, plan, instance, guards.against_thaw(tx, instance), force=self.force):
+            return
+        if not may_start_now:
+            plan.change(tx, instance, Status.WAITING)
         elif found:
             plan.change(tx, instance, Status.WAITING, f"it is due; {describe(tx, instance, found[0])}")
         else:
@@ -330,4 +342,6 @@ class Unfreeze(InstanceRequest[Instance]):
         move(tx, failed, Status.FAILED, reason=Reason.UNFROZEN)
         thawed = [change.subject for change in changes if change.after == Status.WAITING]
         move(tx, thawed, Status.WAITING)
+        if self.force:
+            instances.update(tx.db, thawed, forced=True)
         instances.update(tx.db, [instance for instance in thawed if instance.is_due(tx.now)], seen_due=True)

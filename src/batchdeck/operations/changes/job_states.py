@@ -246,7 +246,9 @@ class FreezeJobs(JobRequest):
     needs_engine = False
 
     def detail(self, tx: Tx, job: JobRecord) -> str:
-        return f"freezes {count(len(_waiting(tx, job)), 'waiting instance')} and each new one"
+        unstarted = instances.not_started(tx.db, job.id)
+        waiting = sum(instance.status == Status.WAITING for instance in unstarted)
+        return f"freezes {count(waiting, 'waiting instance')} and each new one"
 
     def foresee(self, tx: Tx, plan: Plan[JobRecord]) -> None:
         self.foresee_blocking(tx, plan, Status.FROZEN)
@@ -259,8 +261,9 @@ class UnfreezeJobs(JobRequest):
     becomes = JobState.ACTIVE
 
     def detail(self, tx: Tx, job: JobRecord) -> str:
-        frozen = [instance for instance in unstarted_first_runs(tx, job) if instance.status == Status.FROZEN]
-        due = sum(instance.slot <= tx.now for instance in frozen)
+        unstarted = instances.not_started(tx.db, job.id)
+        frozen = [instance for instance in unstarted if instance.status == Status.FROZEN]
+        due = sum(instance.is_due(tx.now) for instance in frozen)
         detail = f"thaws {len(frozen) - due:,} not yet due"
         if due:
             detail += f"; {due:,} due stay frozen"

@@ -7,13 +7,15 @@ from datetime import date
 from batchdeck.diagnosis.wording import names_of
 from batchdeck.model.errors import InvalidInput, suggestion
 from batchdeck.model.filters import quoted
+from batchdeck.model.guards import notes_on_force, refusal_for
 from batchdeck.model.instances import Kind, Run, Status
 from batchdeck.model.jobs import JobRecord
 from batchdeck.model.people import Role
 from batchdeck.model.slots import Slot
 from batchdeck.model.times import ONE_DAY, at_wall_clock, local, parse_date, parse_time_of_day, stamp
 from batchdeck.operations.finding import filter_branches, job_named
-from batchdeck.operations.request import Change, Plan, Request, flag
+from batchdeck.operations.request import Change, Plan, Refusal, Request, flag
+from batchdeck.scheduling import guards
 from batchdeck.scheduling.generation import DraftDetails, draft, make
 from batchdeck.scheduling.launches import upstream_without_outputs
 from batchdeck.store import listing
@@ -35,12 +37,16 @@ class RunJob(Request[Slot]):
     job: str
     params: Mapping[str, str] = field(default_factory=dict)
     biz: str | None = None
+    force: bool = field(default=False, kw_only=True)
 
     action = "run"
 
     def arguments(self) -> list[str]:
         params = tuple(f"{name}={value}" for name, value in self.params.items())
-        return [self.job, *flag("--biz", self.biz), *flag("--param", params)]
+        return [self.job, *flag("--biz", self.biz), *flag("--param", params), *flag("--force", self.force)]
+
+    def required_role(self) -> Role:
+        return Role.OPERATOR if self.force else self.role
 
     def prepare(self, tx: Tx, plan: Plan[Slot]) -> None:
         job = job_named(tx, self.job)
@@ -50,6 +56,11 @@ class RunJob(Request[Slot]):
                 raise InvalidInput(f'{job.name} declares no parameter "{name}"{suggestion(name, declared)}')
         slot = self.slot(tx, job)
         when = stamp(slot.at, job.zone_at(slot.at))
+        holds = guards.against_new(tx, job, slot, self.kind)
+        if holds and not self.force:
+            plan.refused.append(Refusal(job.name, refusal_for(holds)))
+            return
+        plan.notes += notes_on_force(holds)
         detail = f"a {self.kind} instance for {when}, business date {slot.biz_date}"
         if slot.off_day:
             detail += "; a dry run, as that is an off day"
@@ -76,6 +87,8 @@ class RunJob(Request[Slot]):
         self.note_missing_outputs(tx, plan)
 
     def note_missing_outputs(self, tx: Tx, plan: Plan[Slot]) -> None:
+        if not plan.changes:
+            return
         instance = draft(tx, tx.job(self.job), plan.changes[0].subject, self.kind)
         for name in upstream_without_outputs(tx, instance):
             plan.notes.append(f"{name} has not succeeded for that date, so its OUT_ values are not set.")
@@ -84,7 +97,8 @@ class RunJob(Request[Slot]):
         [change] = changes
         details = self.details(tx)
         details["requested_by"] = tx.actor.name
-        details["run"] = Run(overrides=dict(self.params) or None, ignore_time=self.kind == Kind.MANUAL)
+        is_manual = self.kind == Kind.MANUAL
+        details["run"] = Run(overrides=dict(self.params) or None, ignore_time=is_manual, forced=self.force)
         instance = draft(tx, tx.job(self.job), change.subject, self.kind, **details)
         [made] = make(tx, [(change.subject, instance)])
         change.id = made.id

@@ -12,9 +12,10 @@ from batchdeck.model.instances import UNDER_WAY, Instance
 from batchdeck.model.nodes import NodeReason, NodeState, NodeStatus
 from batchdeck.model.policies import OnNodeFailure
 from batchdeck.model.text import first_few
+from batchdeck.operations.changes.holds import gets_past
 from batchdeck.operations.finding import Targets
 from batchdeck.operations.request import Change, Plan, Request, flag, instance_change, subjects
-from batchdeck.scheduling import runs
+from batchdeck.scheduling import guards, runs
 from batchdeck.store import instances
 from batchdeck.store.transactions import Tx
 
@@ -65,8 +66,12 @@ class NodeRequest(Request[NodeOfInstance]):
                     plan.refuse(tx, instance, f'it has no node "{name}"{suggestion(name, flow.states)}')
                 elif reason := self.objection(instance, flow.graph, state):
                     plan.refuse(tx, instance, reason)
-                else:
+                elif self.passes_holds(tx, plan, instance, state):
                     plan.changes.append(self._change(tx, instance, flow.graph, state))
+
+    def passes_holds(self, tx: Tx, plan: Plan[NodeOfInstance], instance: Instance, state: NodeState) -> bool:
+        """Say whether guards and freezes allow it. Only a request that runs a node again meets any."""
+        return True
 
     def _change(
         self, tx: Tx, instance: Instance, graph: NodeGraph, state: NodeState
@@ -102,6 +107,7 @@ class NodeRequest(Request[NodeOfInstance]):
 @dataclass(frozen=True)
 class RetryNode(NodeRequest):
     resume: bool = False
+    force: bool = False
 
     action = "node retry"
     accepts = (NodeStatus.FAILED,)
@@ -109,7 +115,15 @@ class RetryNode(NodeRequest):
     effect_on_descendants = "then come"
 
     def arguments(self) -> list[str]:
-        return super().arguments() + flag("--resume", self.resume)
+        return super().arguments() + flag("--resume", self.resume) + flag("--force", self.force)
+
+    def passes_holds(self, tx: Tx, plan: Plan[NodeOfInstance], instance: Instance, state: NodeState) -> bool:
+        return gets_past(tx, plan, instance, guards.against_retry(tx, instance, [state]), force=self.force)
+
+    def carry_out(self, tx: Tx, changes: Sequence[Change[NodeOfInstance]]) -> None:
+        if self.force:
+            instances.update(tx.db, [node.instance for node in subjects(changes)], forced=True)
+        super().carry_out(tx, changes)
 
     def alter(self, flow: Flow, name: str) -> None:
         flow.retry(name, resume=self.resume)

@@ -6,7 +6,7 @@ import re
 import shlex
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from batchdeck.home.paths import Home
@@ -48,7 +48,8 @@ def authorized_keys_line(home: Home, user: User) -> str:
     program = [sys.executable, "-P", "-m", "batchdeck"]
     if script.exists():
         program = [str(script)]
-    command = shlex.join([*program, "--home", str(home.root), "gate", user.name]).replace('"', '\\"')
+    words = [*program, "--home", str(home.root), "gate", user.name, "--key-id", user.key_id]
+    command = shlex.join(words).replace('"', '\\"')
     return f'restrict,pty,command="{command}" {user.public_key} {user.name}'
 
 
@@ -87,6 +88,8 @@ class AddUser(Request[User]):
         self._check(tx)
         user = self.user
         before = people.find(tx.db, user.name)
+        if before and before.public_key == user.public_key:
+            user = replace(user, has_keyless_line=before.has_keyless_line)
         detail = "in every project"
         if user.projects:
             detail = f"in {first_few(user.projects, 8)}"
@@ -103,10 +106,11 @@ class AddUser(Request[User]):
         if unknown := sorted({*user.projects} - {*jobs.values_of_column(tx.db, "project")}):
             plan.notes.append(f"No job belongs to {first_few(unknown)} yet.")
         if before and before.public_key != user.public_key:
-            plan.notes.append("The old key works until you delete its line from authorized_keys.")
+            plan.notes.append("The old key stops working at once; delete its line from authorized_keys.")
 
     def carry_out(self, tx: Tx, changes: Sequence[Change[User]]) -> None:
-        people.put(tx.db, self.user)
+        [change] = changes
+        people.put(tx.db, change.subject)
 
 
 @dataclass(frozen=True)

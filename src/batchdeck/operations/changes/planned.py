@@ -6,11 +6,14 @@ from typing import ClassVar
 
 from batchdeck.model.backfills import ONCE, BackfillSpec, Planned, PlannedStatus, dates_in_words
 from batchdeck.model.errors import InvalidInput
+from batchdeck.model.guards import notes_on_force
 from batchdeck.model.periods import pinned_for
+from batchdeck.model.text import first_few
 from batchdeck.model.times import earliest, local, parse_point, stamp
 from batchdeck.operations.changes.backfills import StartBackfill, within_reach
 from batchdeck.operations.finding import visible_planned
 from batchdeck.operations.request import Change, Plan, Refusal, Request
+from batchdeck.scheduling import guards
 from batchdeck.scheduling.backfills import jobs_of
 from batchdeck.scheduling.planned import with_dates
 from batchdeck.store import backfills
@@ -26,6 +29,15 @@ def pinned(tx: Tx, spec: BackfillSpec) -> BackfillSpec:
     if spec.period is None:
         return spec
     return replace(spec, period=pinned_for(job, spec.period, tx.now))
+
+
+def notes_on_holds(tx: Tx, spec: BackfillSpec) -> list[str]:
+    """Say which guards and freezes a backfill that fires later would meet as things stand."""
+    holds = [hold for job in jobs_of(tx, spec) for hold in guards.against_any_slot(tx, job)]
+    if spec.force or not holds:
+        return notes_on_force(holds)
+    names = list(dict.fromkeys(hold.name for hold in holds))
+    return [f"When it fires, slots may be refused by {first_few(names, 8)}; --force overrides that."]
 
 
 @dataclass(frozen=True)
@@ -59,6 +71,7 @@ class PlanBackfill(Request[Planned]):
         plan.changes.append(
             Change(subject=firing, key=name, name=name, after=firing.status, detail=detail, job=job)
         )
+        plan.notes += notes_on_holds(tx, spec)
         if at < tx.now:
             plan.notes.append("That time has passed, so it is submitted at once.")
 

@@ -10,6 +10,7 @@ from batchdeck.model.definitions import Job
 from batchdeck.model.errors import InvalidInput, NotFound, suggestion
 from batchdeck.model.expressions import evaluate_all
 from batchdeck.model.graphs import reachable
+from batchdeck.model.guards import notes_on_force, refusal_for
 from batchdeck.model.instances import (
     FINISHED,
     MOST_MADE_AT_ONCE,
@@ -31,7 +32,6 @@ from batchdeck.model.reruns import (
     ignores_upstream,
     ignores_wait,
     kept_nodes,
-    rerun_guard,
     why_from_first,
 )
 from batchdeck.model.text import count, first_few, non_empty
@@ -41,9 +41,10 @@ from batchdeck.operations.changes.instances import wrong_status
 from batchdeck.operations.context import MOST_COMMAND_CHARACTERS
 from batchdeck.operations.finding import Targets, instance_named, job_named, visible
 from batchdeck.operations.request import Change, Plan, Request, comma_flag, flag, instance_change, subjects
+from batchdeck.scheduling import guards
 from batchdeck.scheduling.facts import StoredFacts
 from batchdeck.scheduling.reruns import Rerunning, rerun
-from batchdeck.scheduling.runs import has_seen_target
+from batchdeck.scheduling.versions import has_seen_target
 from batchdeck.store import instances, needs, nodes
 from batchdeck.store.needs import Edge
 from batchdeck.store.transactions import Tx
@@ -189,9 +190,7 @@ class Rerun(Request[Rerunning]):
             return "it is waiting and has not run; --force starts it regardless"
         if instance.status not in FINISHED:
             return wrong_status(instance, self.action, ["finished"])
-        if self.force or instance.dry_run:
-            return None
-        return rerun_guard(definition.rerun, has_run=instance.has_run, succeeded=instance.successful)
+        return None
 
     def prepare(self, tx: Tx, plan: Plan[Rerunning]) -> None:
         self._check_flags()
@@ -215,6 +214,10 @@ class Rerun(Request[Rerunning]):
                 is_seed=instance.id in seed_ids,
                 upstream_reruns=needs_a_member,
             )
+            holds = [] if self.force else guards.against_rerun(tx, instance, kept)
+            if holds:
+                plan.refuse(tx, members.pop(instance.id), refusal_for(holds))
+                continue
             if differing := self._differing_params(tx, instance):
                 detail += f"; {first_few(differing)}"
             subject = Rerunning(instance, kept, self._overrides(instance), after)
@@ -222,11 +225,18 @@ class Rerun(Request[Rerunning]):
             plan.changes.append(
                 instance_change(tx, instance, Status.WAITING, detail, subject=subject, key=key)
             )
+        if self._every_seed_is_refused(tx, seeds, members):
+            plan.changes.clear()  # what hangs on a refused start is not rerun without it
 
     def foresee(self, tx: Tx, plan: Plan[Rerunning]) -> None:
         members = [subject.instance for subject in subjects(plan.changes)]
         self._add_effects(tx, plan, members)
         self._add_notes(tx, plan, members)
+        if self.force:
+            passed = []
+            for subject in subjects(plan.changes):
+                passed += guards.against_rerun(tx, subject.instance, subject.kept)
+            plan.notes += notes_on_force(passed)
 
     def _add_effects(self, tx: Tx, plan: Plan[Rerunning], members: Sequence[Instance]) -> None:
         waiting_again = [replace(member, status=Status.WAITING, reason=None) for member in members]
@@ -357,11 +367,13 @@ class Rerun(Request[Rerunning]):
                 continue
             if reason := self._node_objection(tx.latest_definition(seed)):
                 plan.refuse(tx, members.pop(seed.id), reason)
-        if seeds and not any(seed.id in members or seed.id in left_out for seed in seeds):
-            return {}  # what hangs on a refused start is not rerun without it
         if len(members) > MOST_MADE_AT_ONCE:
             raise InvalidInput(f"This would rerun more than {MOST_MADE_AT_ONCE:,} instances; narrow it.")
         return members
+
+    def _every_seed_is_refused(self, tx: Tx, seeds: list[Instance], members: Mapping[int, Instance]) -> bool:
+        left_out = {instance_named(tx, ref).id for ref in self.leave_out}
+        return not any(seed.id in members or seed.id in left_out for seed in seeds)
 
     def _narrow_related(self, tx: Tx, plan: Plan[Rerunning], related: list[Instance]) -> list[Instance]:
         """Return the related instances that are asked for, can start and are within the actor's reach."""

@@ -32,7 +32,7 @@ from batchdeck.operations.changes.instances import (
 from batchdeck.operations.changes.job_states import ResumeJobs, StartJobs
 from batchdeck.operations.changes.nodes import ResumeNode
 from batchdeck.operations.changes.reruns import Rerun, unmet_on_rerun
-from batchdeck.operations.finding import JobTargets, Targets, instance_named
+from batchdeck.operations.finding import JobTargets, Targets
 from batchdeck.operations.request import Plan, Request
 from batchdeck.store import nodes
 from batchdeck.store.transactions import Tx
@@ -99,8 +99,7 @@ def remedies(tx: Tx, cause: Instance) -> list[Advice]:
 def _is_allowed(tx: Tx, request: Request) -> bool:
     """Ask the request itself."""
     if isinstance(request, Rerun):  # to prepare it would walk all its downstream
-        instance = instance_named(tx, request.targets.refs[0])
-        return request.objection(instance, tx.latest_definition(instance)) is None
+        request = replace(request, downstream=False, leave_out=())
     plan = Plan(request)
     try:
         request.prepare(replace(tx, actor=Actor(tx.actor.name)), plan)
@@ -147,11 +146,11 @@ def _for_status(tx: Tx, cause: Instance, targets: Targets) -> Iterator[Advice]:
             yield from _reruns(tx, cause, Rerun(targets))
             yield Remedy(Succeed(targets))
         case Status.ABNORMAL:
-            yield Remedy(Retry(targets))
+            yield _forced_if_needed(tx, Retry(targets))
             yield Remedy(Continue(targets))
             yield Remedy(Succeed(targets))
         case Status.FROZEN:
-            yield Remedy(Unfreeze(targets, run=cause.is_due(tx.now)))
+            yield _forced_if_needed(tx, Unfreeze(targets, run=cause.is_due(tx.now)))
         case Status.PAUSED:
             yield Remedy(Resume(targets))
         case Status.RUNNING:
@@ -159,6 +158,12 @@ def _for_status(tx: Tx, cause: Instance, targets: Targets) -> Iterator[Advice]:
         case _ if cause.run.stale:
             yield from _reruns(tx, cause, _with_downstream(tx, targets))
             yield Remedy(Ack(targets))
+
+
+def _forced_if_needed(tx: Tx, request: Retry | Unfreeze) -> Remedy:
+    if _is_allowed(tx, request):
+        return Remedy(request)
+    return Remedy(replace(request, force=True), "passes a freeze or a `rerun:` guard")
 
 
 def _for_wait_timeout(tx: Tx, cause: Instance, targets: Targets) -> Iterator[Remedy]:

@@ -46,7 +46,7 @@ class BackfillDialog(PlanDialog):
         self._missing = Toggle("Missing", "i", "only those")
         self._upstream = Toggle("Ignore", "u", "upstream")
         self._files = Toggle("Ignore", "f", "files")
-        self._force = Toggle("Force", "F", "past rerun guards")
+        self._force = Toggle("Force", "F", "guards, freezes")
         self._params = ParamsEntry(services, job, wide=False)
         self._depth = Entry("Depth", "h", "links downstream")
         self._tree = TickTree("Downstream jobs", "d", ticked=False)

@@ -59,10 +59,14 @@ def _resume_toggle() -> Toggle:
     return Toggle("Resume", "e", "SQL goes on from the statement that failed")
 
 
+def _force_toggle() -> Toggle:
+    return Toggle("Force", "F", "past guards and freezes")
+
+
 def open_retry(services: ChangeServices, subjects: Sequence[InstancesSubject]) -> None:
     targets, what = targets_of(subjects)
-    resume = _resume_toggle()
-    open_plan(services, "Retry", what, lambda: instances.Retry(targets, resume=resume.on), [resume])
+    resume, force = _resume_toggle(), _force_toggle()
+    open_plan(services, "Retry", what, lambda: instances.Retry(targets, resume.on, force.on), [resume, force])
 
 
 def open_succeed(services: ChangeServices, subjects: Sequence[InstancesSubject]) -> None:
@@ -75,7 +79,8 @@ def open_succeed(services: ChangeServices, subjects: Sequence[InstancesSubject])
 def open_unfreeze(services: ChangeServices, subjects: Sequence[InstancesSubject]) -> None:
     targets, what = targets_of(subjects)
     run = Toggle("Run", "r", "let those that are due start")
-    open_plan(services, "Unfreeze", what, lambda: instances.Unfreeze(targets, run=run.on), [run])
+    force = _force_toggle()
+    open_plan(services, "Unfreeze", what, lambda: instances.Unfreeze(targets, run.on, force.on), [run, force])
 
 
 def open_priority(services: ChangeServices, subjects: Sequence[InstancesSubject]) -> None:
@@ -108,8 +113,10 @@ def change_nodes(kind: type[NodeRequest], services: ChangeServices, nodes: Seque
         raise InvalidInput("Mark the same nodes in each instance, or change one instance at a time.")
     verb, what = verb_of(kind).capitalize(), f"node {first_few(names)} of {of_what}"
     if kind is RetryNode:
-        resume = _resume_toggle()
-        open_plan(services, verb, what, lambda: RetryNode(targets, names, resume=resume.on), [resume])
+        resume, force = _resume_toggle(), _force_toggle()
+        open_plan(
+            services, verb, what, lambda: RetryNode(targets, names, resume.on, force.on), [resume, force]
+        )
     else:
         open_plan(services, verb, what, lambda: kind(targets, names))
 

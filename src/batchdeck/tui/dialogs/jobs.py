@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from batchdeck.model.errors import InvalidInput
 from batchdeck.model.jobs import JobRecord
+from batchdeck.model.people import Role
 from batchdeck.model.policies import Catchup
 from batchdeck.model.text import first_few
 from batchdeck.operations.changes.job_states import JobRequest, ResumeJobs, StartJobs
@@ -65,14 +66,23 @@ def open_test(services: ChangeServices, job: JobRecord) -> None:
     at = Entry("At", "a", "its first slot")
     name = Entry("Name", "e", "optional")
     params = ParamsEntry(services, job.name, wide=True)
+    force = Toggle("Force", "F", "past guards and freezes")
+    force.shown = services.pulse.actor.has(Role.OPERATOR)
 
     def build() -> RunJob:
         is_test = kind.value == "test"
         at.shown = name.shown = is_test
         if is_test:
             return RunTest(
-                job.name, params.params, biz.text or "yesterday", at.text or None, name.text or None
+                job.name,
+                params.params,
+                biz.text or "yesterday",
+                at.text or None,
+                name.text or None,
+                force=force.on,
             )
-        return RunJob(job.name, params.params, biz.text or None)
+        return RunJob(job.name, params.params, biz.text or None, force=force.on)
 
-    open_plan(services, "Start", f"a test or a run of {job.name}", build, [kind, biz, at, name, params])
+    open_plan(
+        services, "Start", f"a test or a run of {job.name}", build, [kind, biz, at, name, params, force]
+    )

@@ -18,6 +18,8 @@ def upgrade() -> None:
     _generalise_waits()
     _spell_out_definitions()
     _spell_out_launches()
+    _hold_guards()
+    _tie_lines_to_keys()
 
 
 def _generalise_waits() -> None:
@@ -61,3 +63,15 @@ def _spell_out_launches() -> None:
     for try_id, launch in db.execute(sa.select(offers)).all():
         launch["shell"] = _with_flags(launch["shell"])
         db.execute(offers.update().where(offers.c.try_id == try_id).values(launch=launch))
+
+
+def _hold_guards() -> None:
+    op.add_column("instances", sa.Column("forced", sa.Boolean(), nullable=False, server_default=sa.false()))
+    op.add_column("nodes", sa.Column("earlier_child_id", Number))
+
+
+def _tie_lines_to_keys() -> None:
+    """The lines that format 0001 printed for authorized_keys name a person, but not their key."""
+    op.add_column(
+        "users", sa.Column("has_keyless_line", sa.Boolean(), nullable=False, server_default=sa.true())
+    )

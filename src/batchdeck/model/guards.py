@@ -1,0 +1,58 @@
+"""What keeps a job from running unless a person forces it: a freeze, and its `rerun:` guard."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from batchdeck.model.policies import RerunPolicy
+from batchdeck.model.text import first_few
+
+
+def guard_holds(policy: RerunPolicy, *, has_run: bool, succeeded: bool) -> bool:
+    """Say whether a job's `rerun:` forbids running a slot that has this past."""
+    if policy == RerunPolicy.NEVER:
+        return has_run
+    return policy == RerunPolicy.IF_FAILED and succeeded
+
+
+@dataclass(frozen=True)
+class Hold:
+    """One reason why something runs only with --force."""
+
+    job: str
+    guard: RerunPolicy | None  # None for a freeze
+    is_subjob: bool = False
+    is_extra: bool = False  # the guard holds against a test or a manual run, whatever became of the slot
+
+    @property
+    def name(self) -> str:
+        if self.guard is None:
+            return f"the freeze of {self.job}"
+        return f"the `rerun: {self.guard}` of {self.job}"
+
+    @property
+    def reason(self) -> str:
+        subject = f"its subjob {self.job}" if self.is_subjob else "its job"
+        if self.guard is None:
+            return f"{subject} is frozen"
+        rule = f"says `rerun: {self.guard}`"
+        if self.is_extra:
+            return f"{subject} {rule}, and this would do its real work an extra time"
+        if self.is_subjob:
+            past = "has run" if self.guard == RerunPolicy.NEVER else "has succeeded"
+            return f"{subject} {past}, and {rule}"
+        if self.guard == RerunPolicy.IF_FAILED:
+            return f"it succeeded, and its job {rule}"
+        return f"its job {rule}"
+
+
+def refusal_for(holds: Iterable[Hold]) -> str:
+    reasons = list(dict.fromkeys(hold.reason for hold in holds))
+    return f"{'; '.join(reasons)}; --force overrides that"
+
+
+def notes_on_force(holds: Iterable[Hold]) -> list[str]:
+    """Return the note of a plan that says what its --force passes, if it passes anything."""
+    names = list(dict.fromkeys(hold.name for hold in holds))
+    if not names:
+        return []
+    return [f"--force passes {first_few(names, 8)}."]

@@ -1,0 +1,196 @@
+"""What holds against each way of running a job, through any depth of subjobs.
+
+Requests ask here before they change anything, and the engine asks again as an instance starts.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from batchdeck.model.definitions import Node
+from batchdeck.model.guards import Hold, guard_holds
+from batchdeck.model.instances import SLOT_KINDS, Instance, Kind
+from batchdeck.model.jobs import JobRecord, JobState
+from batchdeck.model.node_types import NodeType
+from batchdeck.model.nodes import NODE_IDLE, NodeState
+from batchdeck.model.policies import RerunPolicy
+from batchdeck.model.reruns import Choice, kept_nodes, why_from_first
+from batchdeck.model.slots import Slot
+from batchdeck.store import instances, nodes
+from batchdeck.store.transactions import Tx
+
+
+@dataclass(frozen=True)
+class _Work:
+    """A job that is about to run for one slot, with the instances that may have done the same before."""
+
+    job: JobRecord
+    kind: Kind  # of the instance at the top, which for a subjob is an ancestor
+    is_extra: bool  # a test, or a manual run of what also runs on a schedule
+    own: Sequence[Instance] = ()  # what is rerun or, for a subjob, the earlier children of that
+    twins: Sequence[Instance] = ()  # the slot's other instances or, for a subjob, their children
+    is_forgotten: bool = False  # clean-up has deleted the slot, which then counts as a success
+    is_subjob: bool = False
+    off_day: bool = False
+
+
+def against_new(tx: Tx, job: JobRecord, slot: Slot, kind: Kind) -> list[Hold]:
+    """Return what holds against a new test, manual or backfill instance."""
+    if not _is_protected(tx, job):
+        return []
+    work = _Work(job, kind, _is_extra(tx, job, kind), off_day=slot.off_day)
+    if kind in SLOT_KINDS:
+        twins = instances.in_range(tx.db, job.id, slot.at, slot.at)
+        was_made = slot.at >= job.first_slot and not job.was_stopped_at(slot.at)
+        work = replace(work, twins=twins, is_forgotten=was_made and not twins)
+    return list(_holds(tx, work, kept=()))
+
+
+def against_any_slot(tx: Tx, job: JobRecord) -> list[Hold]:
+    """Return what may hold against a backfill whose slots are not known yet."""
+    return list(_holds(tx, _Work(job, Kind.BACKFILL, is_extra=False, is_forgotten=True), kept=()))
+
+
+def against_rerun(tx: Tx, instance: Instance, kept: Sequence[NodeState]) -> list[Hold]:
+    """Return what holds against a new run that starts with these node states."""
+    if not _is_protected(tx, tx.job(instance.job_id)):
+        return []
+    return list(_holds(tx, _work_of(tx, instance), kept))
+
+
+def against_retry(tx: Tx, instance: Instance, failed: Iterable[NodeState]) -> list[Hold]:
+    """Return what holds against another try of these nodes. That is no rerun, except of a subjob."""
+    if not _is_protected(tx, tx.job(instance.job_id)):
+        return []
+    holds = _freezes_ahead(tx, instance)
+    for state in failed:
+        node = tx.graph_of(instance).by_name[state.name]
+        if node.type == NodeType.SUBJOB:
+            siblings = nodes.states(tx.db, instance.id)
+            holds += _holds_of_subjob(tx, _work_of(tx, instance), node, state, siblings)
+    return holds
+
+
+def against_thaw(tx: Tx, instance: Instance) -> list[Hold]:
+    """Return what holds against letting a frozen instance go on."""
+    return _freezes_ahead(tx, instance) + against_start(tx, instance)
+
+
+def against_start(tx: Tx, instance: Instance) -> list[Hold]:
+    """Return the guards whose work another instance of its slot did while this one waited."""
+    if instance.standing or instance.kind not in SLOT_KINDS:
+        return []
+    if not _is_protected(tx, tx.job(instance.job_id)):
+        return []
+    work = replace(_work_of(tx, instance), own=())
+    return [hold for hold in _holds(tx, work, nodes.states(tx.db, instance.id)) if hold.guard]
+
+
+def is_held_by_freeze(tx: Tx, instance: Instance) -> bool:
+    return not instance.run.forced and tx.job(instance.job_id).state == JobState.FROZEN
+
+
+def child_to_go_on_with(tx: Tx, node: Node, state: NodeState) -> Instance | None:
+    """Return the child of an earlier try of this subjob node, unless the node now names another job."""
+    if state.latest_child_id is None:
+        return None
+    child = instances.find(tx.db, state.latest_child_id)
+    if child and child.job_id == tx.job(node.config["job"]).id:
+        return child
+    return None
+
+
+def kept_by_child(tx: Tx, child: Instance) -> list[NodeState]:
+    """Return the node states with which a failed child goes on, as a plain rerun of it would."""
+    latest = tx.latest_definition(child).graph
+    cause = why_from_first(child, tx.graph_of(child), latest, upstream_reruns=False)
+    kept, _ = kept_nodes(Choice(), latest, nodes.states(tx.db, child.id), has_ended=True, from_first=cause)
+    return kept
+
+
+def _freezes_ahead(tx: Tx, instance: Instance) -> list[Hold]:
+    """Return the freezes of its job, and of the subjobs that it has yet to run."""
+    holds = against_rerun(tx, instance, kept=nodes.states(tx.db, instance.id))
+    return [hold for hold in holds if hold.guard is None]
+
+
+def _is_protected(tx: Tx, job: JobRecord) -> bool:
+    """Say whether the job or a subjob has a guard or a freeze. Most have not, and cost no query."""
+    definition = tx.definition(job)
+    if job.state == JobState.FROZEN or definition.rerun != RerunPolicy.ALWAYS:
+        return True
+    return any(_is_protected(tx, tx.job(name)) for name in set(definition.subjobs))
+
+
+def _is_extra(tx: Tx, job: JobRecord, kind: Kind) -> bool:
+    if kind == Kind.MANUAL:
+        return tx.definition(job).schedule is not None
+    return kind == Kind.TEST
+
+
+def _work_of(tx: Tx, instance: Instance) -> _Work:
+    job = tx.job(instance.job_id)
+    parent = instances.find(tx.db, instance.parent_id) if instance.parent_id else None
+    if parent:
+        return replace(_work_below(tx, _work_of(tx, parent), job, own=[instance]), is_subjob=False)
+    twins = []
+    if instance.kind in SLOT_KINDS:
+        of_slot = instances.in_range(tx.db, job.id, instance.slot, instance.slot)
+        twins = [other for other in of_slot if other.id != instance.id]
+    is_extra = _is_extra(tx, job, instance.kind)
+    return _Work(job, instance.kind, is_extra, [instance], twins, off_day=instance.off_day)
+
+
+def _work_below(tx: Tx, parent: _Work, job: JobRecord, own: Sequence[Instance]) -> _Work:
+    return replace(
+        parent,
+        job=job,
+        is_extra=parent.is_extra or _is_extra(tx, job, parent.kind),
+        own=own,
+        twins=_children_of(tx, parent.twins, job),
+        is_subjob=True,
+    )
+
+
+def _children_of(tx: Tx, parents: Iterable[Instance], job: JobRecord) -> list[Instance]:
+    children = [child for parent in parents for child in instances.children(tx.db, parent.id)]
+    return [child for child in children if child.job_id == job.id]
+
+
+def _holds(tx: Tx, work: _Work, kept: Sequence[NodeState]) -> Iterator[Hold]:
+    definition = tx.definition(work.job)
+    if work.job.state == JobState.FROZEN:
+        yield Hold(work.job.name, guard=None, is_subjob=work.is_subjob)
+    if definition.is_dry_run(off_day=work.off_day):
+        return
+    if _is_guarded(work, definition.rerun):
+        yield Hold(work.job.name, definition.rerun, work.is_subjob, work.is_extra)
+    states = {state.name: state for state in kept}
+    for node in definition.graph.subjob_nodes:
+        state = states.get(node.name, NodeState(node.name))
+        if state.status in NODE_IDLE:
+            yield from _holds_of_subjob(tx, work, node, state, kept)
+
+
+def _holds_of_subjob(
+    tx: Tx, parent: _Work, node: Node, state: NodeState, siblings: Sequence[NodeState]
+) -> Iterator[Hold]:
+    job = tx.job(node.config["job"])
+    if not _is_protected(tx, job):
+        return
+    child = child_to_go_on_with(tx, node, state)
+    if child is None:
+        of_other_nodes = {sibling.latest_child_id for sibling in siblings}
+        own = [earlier for earlier in _children_of(tx, parent.own, job) if earlier.id not in of_other_nodes]
+        yield from _holds(tx, _work_below(tx, parent, job, own), kept=())
+    elif child.finished and not child.successful:  # any other is only waited for
+        yield from _holds(tx, _work_below(tx, parent, job, [child]), kept_by_child(tx, child))
+
+
+def _is_guarded(work: _Work, policy: RerunPolicy) -> bool:
+    if work.is_extra or work.is_forgotten:
+        return guard_holds(policy, has_run=True, succeeded=True)
+    ran = [instance for instance in (*work.own, *work.twins) if instance.has_run and not instance.dry_run]
+    if not ran:
+        return False
+    latest = max(ran, key=lambda instance: (instance.standing, instance.run.ended_at or 0, instance.id))
+    return guard_holds(policy, has_run=True, succeeded=latest.successful)
