@@ -6,6 +6,7 @@ import time
 from rich.cells import cell_len
 from textual import events
 
+from batchdeck.tui.kit.forms import FormDialog
 from batchdeck.tui.kit.spans import text_of
 
 
@@ -44,7 +45,15 @@ class User:
         deck = self.deck
         await self.until(lambda: deck.monitor.incidents is not None and self.screen.strip())
         await self.until(lambda: not deck.background.busy)
+        await self.until(lambda: not self._expects_more())
         await self.hit()  # messages are queued like keys
+
+    def _expects_more(self):
+        deck = self.deck
+        if not deck.is_running:
+            return False
+        plan_is_coming = isinstance(deck.screen, FormDialog) and deck.screen.sight.is_on_its_way
+        return plan_is_coming or deck._typed_ahead or deck.background.busy
 
     async def hit(self, *keys):
         """Without waiting for anything but the keys to be taken."""

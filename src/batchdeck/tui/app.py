@@ -1,7 +1,8 @@
 """The app. It puts the parts together, gives them their services, and keeps the screen up to date."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property, partial
+from typing import Any
 
 from textual.driver import Driver
 from textual.screen import Screen
@@ -12,6 +13,7 @@ from batchdeck.model.text import printable
 from batchdeck.operations.context import Context
 from batchdeck.operations.queries.engine import Pulse
 from batchdeck.operations.queries.triage import Incident
+from batchdeck.operations.request import Plan
 from batchdeck.tui.actions import offers
 from batchdeck.tui.actions.action import Action
 from batchdeck.tui.dialogs.engine import offer_engine
@@ -19,6 +21,7 @@ from batchdeck.tui.embedding import EmbeddedEngine, EngineHost
 from batchdeck.tui.failures import Failures
 from batchdeck.tui.frame.bars import FooterHint, StatusBars
 from batchdeck.tui.frame.page import Page
+from batchdeck.tui.frame.pane import Pane
 from batchdeck.tui.kit.app import LayeredApp
 from batchdeck.tui.kit.background import Background
 from batchdeck.tui.kit.chores import Chores
@@ -111,6 +114,9 @@ class Dashboard(LayeredApp):
 
         return ACTIONS
 
+    def needs_rows(self, key: str) -> bool:
+        return any(action.needs_rows for action in self.actions if key in action.keys)
+
     def use_key(self, key: str) -> None:
         offers.use_key(self, key)
 
@@ -158,12 +164,19 @@ class Dashboard(LayeredApp):
         self.monitor.survey(now=True)
         self.page.pane.reload()
 
-    def after_change(self, *, applied: bool) -> None:
+    def begin_change(self) -> Callable[[Plan], None]:
+        return partial(self._after_change, self.page.pane)
+
+    def _after_change(self, asked_in: Pane[Any], done: Plan) -> None:
         if self.engine_host:
             self.engine_host.wake()
-        if applied:
-            self.page.pane.clear_marks()
-        self.refresh_now()
+        if done.applied:
+            asked_in.clear_marks()
+        self.monitor.survey(now=True)
+        if self.page.pane is asked_in:
+            asked_in.reload()
+        else:  # the person has moved on, to rows that were fetched before the change
+            self.page.pane.come_back()
 
     # When things go wrong
 

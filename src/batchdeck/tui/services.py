@@ -4,6 +4,7 @@
 app, and the type checker keeps it from reaching further.
 """
 
+from collections.abc import Callable
 from contextlib import AbstractContextManager
 from typing import Protocol
 
@@ -12,6 +13,7 @@ from textual.geometry import Size
 from batchdeck.operations.context import Context
 from batchdeck.operations.queries.engine import Pulse
 from batchdeck.operations.queries.triage import Incident
+from batchdeck.operations.request import Plan
 from batchdeck.tui.embedding import EngineHost
 from batchdeck.tui.kit.background import Background
 from batchdeck.tui.kit.chores import Chores
@@ -54,14 +56,17 @@ class ChangeServices(DialogServices, Protocol):
     def selection(self) -> Selection:
         """Return the rows that the change was asked for on."""
 
-    def after_change(self, *, applied: bool) -> None:
-        """Wake the engine, drop the marks if the change was applied, and show the new state."""
+    def begin_change(self) -> Callable[[Plan], None]:
+        """Return what to call with the outcome: it wakes the engine, drops the marks and shows the news."""
 
 
 class EngineServices(ChangeServices, Protocol):
     """For the dialogs that start the embedded engine, or leave it."""
 
     engine_host: EngineHost | None
+
+    def interrupt(self, layer: Layer) -> None:
+        """Show a dialog as soon as the person is in no other, and in no text field."""
 
     def exit(self) -> None: ...
 
@@ -92,6 +97,9 @@ class PaneServices(DialogServices, Protocol):
 
     def show_instances(self, text: str) -> None:
         """Go to the Instances view, with this filter."""
+
+    def drop_typed_ahead(self) -> None:
+        """Forget the keys that wait for rows."""
 
     def rows_arrived(self) -> None:
         """Note that a pane has something to show."""

@@ -123,7 +123,7 @@ ENGINE = (
         "Start an engine here",
         ("S",),
         Role.OWNER,
-        run=engine.offer_engine,
+        run=engine.start_engine,
         unavailable=_cannot_start,
     ),
     Action("engine", "Engine, resource groups and workers", ("W",), VIEWER, run=engine.show_engine),

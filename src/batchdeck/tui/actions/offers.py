@@ -97,24 +97,13 @@ def perform(services: ActionServices, name: str) -> None:
 
 
 def use_key(services: ActionServices, key: str) -> None:
-    """Do the action that a key stands for here. One that acts on rows waits until they have come."""
-    page = services.page
-    pane = page.pane
+    """Do the action that a key stands for here."""
     bound = [action for action in services.actions if key in action.keys]
-
-    def act() -> None:
-        if not page.is_on_top or page.pane is not pane:  # the person has moved on meanwhile
-            return
-        offer = by_key(offers_among(services, bound)).get(key)
-        if offer:
-            offer.perform()
-        elif any(action.listed for action in bound):
-            services.say(f'"{key_name(key)}" does nothing here; "a" lists what does.')
-
-    if any(action.needs_rows for action in bound):
-        pane.when_ready(act)
-    else:
-        act()
+    offer = by_key(offers_among(services, bound)).get(key)
+    if offer:
+        offer.perform()
+    elif any(action.listed for action in bound):
+        services.say(f'"{key_name(key)}" does nothing here; "a" lists what does.')
 
 
 def footer_hints(services: ActionServices) -> list[FooterHint]:

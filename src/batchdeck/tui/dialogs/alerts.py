@@ -45,7 +45,7 @@ class NotificationDialog(PlanDialog):
         self._to.placeholder = ", ".join(channels)
         if channels and not self._to.text:
             self._to.buffer.replace(channels[0])
-        self.changed()
+        self.changed_unasked()
 
     def _rule(self) -> AddNotification:
         if self._channels == []:

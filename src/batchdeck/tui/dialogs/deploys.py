@@ -16,51 +16,85 @@ from batchdeck.operations.queries.deploys import FileWatch
 from batchdeck.operations.queries.jobs import show_job
 from batchdeck.tui.dialogs.engine import offer_engine
 from batchdeck.tui.dialogs.plans import PlanDialog
+from batchdeck.tui.kit.background import Lane
+from batchdeck.tui.kit.wait_dialog import WaitDialog
 from batchdeck.tui.services import DeployServices
 from batchdeck.tui.terminal import editor_command
 
 
-def review(services: DeployServices) -> None:
-    _review(services, "Deploy", "the job files and settings", Deploy.of_files)
+def review(services: DeployServices, *, only_if_edited: bool = False) -> None:
+    what = "the job files and settings"
+    services.open(DeployDialog(services, "Deploy", what, Deploy.of_files, only_if_edited=only_if_edited))
 
 
 def roll_back(services: DeployServices) -> None:
-    _review(services, "Roll back", "the last deploy", Deploy.rollback)
+    services.open(DeployDialog(services, "Roll back", "the last deploy", Deploy.rollback))
 
 
-def _review(services: DeployServices, verb: str, what: str, read: Callable[[Context], Deploy]) -> None:
-    """Read the files once, and then show the plan of deploying them, or what is wrong with them."""
-    start_engine = None
-    if not services.pulse.deployed:
-        start_engine = partial(offer_engine, services)
+class DeployDialog(PlanDialog):
+    """It opens at once, so that it has the keys while the files are read. They are read only once."""
 
-    def read_files() -> Deploy | BatchdeckError:
-        try:
-            request = read(services.context)
-            shown = plan(services.context, request)
-            if not shown.changes and not request.restores:
-                apply(services.context, shown)  # only comments differ; this ends the notice about them
-            return request
-        except BatchdeckError as error:
-            return error
+    def __init__(
+        self,
+        services: DeployServices,
+        verb: str,
+        what: str,
+        read: Callable[[Context], Deploy],
+        *,
+        only_if_edited: bool = False,
+    ) -> None:
+        start_engine = None
+        if not services.pulse.deployed:
+            start_engine = partial(offer_engine, services)
+        super().__init__(services, verb, what, self._deploy, start_engine=start_engine)
+        self._read, self._only_if_edited = read, only_if_edited
+        self._refresh_dashboard = services.refresh_now
+        self._found: Deploy | BatchdeckError = BatchdeckError("The files have not been read.")
+        self._reading = Lane(services.background)
+        self._reading.ask(self._read_files, self._keep, self._keep_failure)
 
-    def show(found: Deploy | BatchdeckError) -> None:
-        def build() -> Deploy:
-            if isinstance(found, BatchdeckError):
-                raise found
-            return found
+    def _read_files(self) -> Deploy | None:
+        """Return the request, or None if there is nothing to review. This runs in a thread."""
+        context = self.services.context
+        if self._only_if_edited and not FileWatch(context).differ():
+            return None
+        request = self._read(context)
+        shown = plan(context, request)
+        if not shown.changes and not request.restores:
+            apply(context, shown)  # only comments differ; this ends the notice about them
+        return request
 
-        services.refresh_now()
-        services.open(PlanDialog(services, verb, what, build, start_engine=start_engine))
+    def _keep(self, found: Deploy | BatchdeckError | None) -> None:
+        if found is None:
+            self.close()
+            return
+        self._found = found
+        self._refresh_dashboard()
+        self.changed()
 
-    services.chores.run(lambda: "Reading the files…", read_files, show)
+    def _keep_failure(self, error: Exception) -> None:
+        self._keep(BatchdeckError(self.services.error_text(error)))
+
+    def _deploy(self) -> Deploy:
+        if isinstance(self._found, BatchdeckError):
+            raise self._found
+        return self._found
+
+    def changed(self) -> None:
+        if not self._reading.waiting:
+            super().changed()
+
+    def activity(self) -> str | None:
+        if self._reading.waiting:
+            return "reading the files…"
+        return super().activity()
 
 
 def edit_job(services: DeployServices, job: JobRecord) -> None:
     def find_file() -> Path:
         return services.context.home.resolve(show_job(services.context, job.name).file.path)
 
-    services.background.run(find_file, partial(_edit, services))
+    services.open(WaitDialog(f"Edit {job.name}", services.background, find_file, partial(_edit, services)))
 
 
 def edit_settings(services: DeployServices) -> None:
@@ -69,15 +103,10 @@ def edit_settings(services: DeployServices) -> None:
 
 def _edit(services: DeployServices, file: Path) -> None:
     """Open a file in the editor. The screen stands still meanwhile; the engine, in its thread, does not."""
-
-    def review_if(files_differ: bool) -> None:
-        if files_differ:
-            review(services)
-
     command = editor_command(file)
     try:
         with services.suspend():
             subprocess.run(command, check=False)
     except SuspendNotSupported:
         raise BatchdeckError("This terminal cannot be lent to an editor.") from None
-    services.background.run(FileWatch(services.context).differ, review_if)
+    review(services, only_if_edited=True)

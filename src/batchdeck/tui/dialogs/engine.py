@@ -15,6 +15,7 @@ from batchdeck.tui.kit.fields import Choice
 from batchdeck.tui.kit.figures import facts
 from batchdeck.tui.kit.forms import Button, Question
 from batchdeck.tui.kit.spans import Line, Span, gap, styled
+from batchdeck.tui.kit.wait_dialog import WaitDialog
 from batchdeck.tui.services import ChangeServices, DialogServices, EngineServices
 from batchdeck.tui.statuses import progress
 
@@ -28,35 +29,53 @@ _ENDINGS = {
 }
 
 
+def start_engine(services: EngineServices) -> None:
+    """Start the embedded engine, as a key asked, after a question if one is needed."""
+    find_overdue = partial(overdue, services.context)
+    decide = partial(_start_or_ask, services)
+    services.open(WaitDialog("Start the engine", services.background, find_overdue, decide))
+
+
 def offer_engine(services: EngineServices, *, ask: bool = True) -> None:
-    """Start the embedded engine. Ask first if that would set off work that the person has not seen."""
+    """Start the embedded engine unasked. Ask first if that would set off work that no one has seen."""
     host, background = services.engine_host, services.background
     if not host or host.is_active:
         return
-
-    def ended(why: Ending) -> None:
-        if why in _ENDINGS:
-            background.attempt(partial(services.say, _ENDINGS[why], warning=why == Ending.STOPPED))
-
-    def find_overdue() -> Counter[str]:
-        return overdue(services.context) if ask else Counter()
+    if not ask:
+        _start(services)
+        return
 
     def decide(behind: Counter[str]) -> None:
         host.starting = False
-        start = partial(host.start, ended, background.report)
-        was_stopped = services.pulse.was_stopped
-        if behind or (ask and was_stopped):
-            text = _reasons_to_ask(behind, was_stopped)
-            services.open(Question("Start the engine?", lambda _: text, [Button("y", "Start", start)]))
-        else:
-            start()
+        _start_or_ask(services, behind)
 
     def failed(error: Exception) -> None:
         host.starting = False
         background.report(error)
 
     host.starting = True
-    background.run(find_overdue, decide, failed)
+    background.run(partial(overdue, services.context), decide, failed)
+
+
+def _start_or_ask(services: EngineServices, behind: Counter[str]) -> None:
+    was_stopped = services.pulse.was_stopped
+    if not behind and not was_stopped:
+        _start(services)
+        return
+    text = _reasons_to_ask(behind, was_stopped)
+    start = Button("y", "Start", partial(_start, services), needs_sight=True)
+    services.interrupt(Question("Start the engine?", lambda _: text, [start]))
+
+
+def _start(services: EngineServices) -> None:
+    host, background = services.engine_host, services.background
+
+    def ended(why: Ending) -> None:
+        if why in _ENDINGS:
+            background.attempt(partial(services.say, _ENDINGS[why], warning=why == Ending.STOPPED))
+
+    if host and not host.is_active:
+        host.start(ended, background.report)
 
 
 def _reasons_to_ask(behind: Counter[str], was_stopped: bool) -> list[Line]:

@@ -22,7 +22,7 @@ class ExportDialog(FormDialog):
         self._hidden = Toggle("All", "a", "dry and future too")
         self._file = Entry("File", "o", "a new one in the export folder", wide=True)
         fields = [self._filter, self._format, self._hidden, self._file]
-        self._export_button = Button("y", "Export", self._export)
+        self._export_button = Button("y", "Export", self._export, needs_sight=True)
         super().__init__("Export instances", fields, [self._export_button])
         self.services = services
         self._lane = Lane(services.background)
@@ -42,6 +42,7 @@ class ExportDialog(FormDialog):
             return total, file_exists
 
         self._export_button.enabled = False
+        self.sight.withdraw()
         self._lane.ask(look, self._show, self._failed)
 
     def _path(self, file: str) -> Path:
@@ -49,6 +50,7 @@ class ExportDialog(FormDialog):
 
     def _show(self, found: tuple[int, bool]) -> None:
         self._total, exists = found
+        self.sight.offer()
         self._export_button.enabled = bool(self._total)
         if self._total:
             self._outlook = [styled(f"{count(self._total, 'instance')}, with a row for each node.")]
@@ -59,6 +61,7 @@ class ExportDialog(FormDialog):
 
     def _failed(self, error: Exception) -> None:
         self._outlook = [styled(self.services.error_text(error), "bad")]
+        self.sight.offer()
 
     def _export(self) -> None:
         self.close()

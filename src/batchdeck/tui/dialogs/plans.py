@@ -17,6 +17,7 @@ from batchdeck.tui.services import ChangeServices
 from batchdeck.tui.statuses import badge
 
 _PAUSE_IN_TYPING = 0.05
+_SECONDS_TO_NOTICE = 0.7  # that a plan was replaced, though no key asked for that
 _MOST_LISTED = 500
 _SHORT_LIST = 4
 
@@ -46,7 +47,7 @@ class PlanDialog(FormDialog):
         start_engine: Callable[[], object] | None = None,  # once it is applied
     ) -> None:
         self._note = Entry("Note", "m", "for the audit", wide=True)
-        self._apply_button = Button("y", verb, self._apply)
+        self._apply_button = Button("y", verb, self._apply, enabled=False, needs_sight=True)
         copy_button = Button("c", "Copy command", lambda: services.copy(self._command))
         super().__init__(f"{verb} {what}", [*fields, self._note], [self._apply_button, copy_button])
         self.services = services
@@ -59,13 +60,11 @@ class PlanDialog(FormDialog):
         self._lines: list[Line] = []
         self._written_for: int | None = None  # the width of those lines
         self._top = 0
+        self._seconds_to_notice = 0.0
+        self.sight.withdraw()
 
     def on_mount(self) -> None:
         self.changed()
-        if self._request and self._request.risky:
-            self.add_class("risky")
-            self._apply_button.tone = "danger"
-            self.current = self.default_button = self.cancel_button
 
     def changed(self) -> None:
         try:
@@ -75,11 +74,36 @@ class PlanDialog(FormDialog):
             self._lane.drop()
             self._failed(error)
             return
-        if request != self._request:
-            delay = _PAUSE_IN_TYPING if self._request else 0
-            self._request = request
-            self._apply_button.enabled = False
-            self._lane.ask(partial(self._plan_and_command, request), self._show, self._failed, delay)
+        if request == self._request:
+            return
+        if request.risky and not self.has_class("risky"):
+            self._look_risky()
+        delay = _PAUSE_IN_TYPING if self._request else 0
+        self._request = request
+        self._apply_button.enabled = False
+        self._seconds_to_notice = 0
+        self.sight.withdraw()
+        self._lane.ask(partial(self._plan_and_command, request), self._show, self._failed, delay)
+
+    def changed_unasked(self) -> None:
+        """React to a field that a look-up has filled. A key meant for the old plan must miss the new one."""
+        could_apply = self._apply_button.enabled
+        self.changed()
+        if could_apply:
+            self._seconds_to_notice = _SECONDS_TO_NOTICE
+
+    def _look_risky(self) -> None:
+        self.add_class("risky")
+        self._apply_button.tone = "danger"
+        self.default_button = self.cancel_button
+        if self.current is self._apply_button:
+            self.current = self.cancel_button
+
+    def activity(self) -> str | None:
+        """Return what is being done towards a plan, if anything."""
+        if self._lane.waiting:
+            return "working it out…"
+        return None
 
     def _plan_and_command(self, request: Request) -> tuple[Plan, str]:
         return plans.plan(self.services.context, request), request.command()
@@ -90,6 +114,7 @@ class PlanDialog(FormDialog):
         self._written_for = None
         self._top = 0
         self._apply_button.enabled = bool(self._plan.changes)
+        self.sight.offer(self._seconds_to_notice)
 
     def _failed(self, error: Exception) -> None:
         self._plan = None
@@ -97,6 +122,7 @@ class PlanDialog(FormDialog):
         self._problem = self.services.error_text(error)
         self._written_for = None
         self._apply_button.enabled = False
+        self.sight.offer()
 
     def _apply(self) -> None:
         if not self._plan:
@@ -104,11 +130,12 @@ class PlanDialog(FormDialog):
         self.close()
         apply = partial(plans.apply, self.services.context, self._plan, self._note.text or None)
         description = f"{self._verb}: {count(len(self._plan.changes), 'change')}…"
-        self.services.chores.run(lambda: description, apply, self._applied)
+        after_change = self.services.begin_change()
+        self.services.chores.run(lambda: description, apply, partial(self._applied, after_change))
 
-    def _applied(self, done: Plan) -> None:
+    def _applied(self, after_change: Callable[[Plan], None], done: Plan) -> None:
         self._tell_outcome(done)
-        self.services.after_change(applied=done.applied)
+        after_change(done)
         if self._start_engine:
             self._start_engine()
 
@@ -143,9 +170,10 @@ class PlanDialog(FormDialog):
 
     def _caption(self) -> Line:
         parts = [styled("Plan", "bold")]
-        if self._lane.waiting:
-            parts.append(styled("working it out…", "faint"))
-        elif self._plan:
+        activity = self.activity()
+        if activity:
+            return [*parts[0], Span(f"  {activity}", "faint")]
+        if self._plan:
             if self._plan.changes:
                 parts.append(styled(count(len(self._plan.changes), "change"), "good"))
             if self._plan.refused:

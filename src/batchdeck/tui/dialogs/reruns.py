@@ -130,7 +130,7 @@ class RerunDialog(PlanDialog):
 
     def _offer(self, ticks: list[Tick]) -> None:
         self._tree.offer(ticks)
-        self.changed()
+        self.changed_unasked()
 
     def _offer_nothing(self, error: Exception) -> None:
         if not isinstance(error, InvalidInput):  # the plan below fails in the same way, and shows that

@@ -32,4 +32,4 @@ class Dated(Pane[Any]):
     def _shift(self, days: int) -> None:
         self.days_from_today += days
         self.clear_marks()
-        self.reload()
+        self.come_back()

@@ -27,6 +27,9 @@ class PageServices(PaneServices, Protocol):
     def view_name(self) -> str:
         """Return the name of the view at the bottom, which the other pages open over."""
 
+    def needs_rows(self, key: str) -> bool:
+        """Say whether the key acts on rows, and so must wait for those that are coming."""
+
     def use_key(self, key: str) -> None:
         """Do the action that the key stands for here."""
 
@@ -73,11 +76,18 @@ class Page(Layer):
 
     def show_tab(self, name: str) -> None:
         self.tabs.current = name
-        self.pane.reload()
+        self.pane.come_back()
 
     def turn_tab(self, step: int) -> None:
         names = self.tabs.names
         self.show_tab(names[(names.index(self.tabs.current) + step) % len(names)])
+
+    @property
+    def is_typing(self) -> bool:
+        return self.pane.is_typing
+
+    def is_ready_for(self, key: str) -> bool:
+        return self.pane.ready or self.is_typing or not self.services.needs_rows(key)
 
     def press(self, key: str) -> None:
         if not self.pane.takes(key):

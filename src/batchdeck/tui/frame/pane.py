@@ -38,7 +38,6 @@ class Pane(ABC, Generic[T]):
         self.error: str | None = None
         self.height = 20
         self._revision: int | None = None
-        self._deferred: list[Callable[[], None]] = []
 
     @abstractmethod
     def question(self) -> Callable[[], T]:
@@ -58,6 +57,10 @@ class Pane(ABC, Generic[T]):
         self._revision = self.services.pulse.revision
         self.lane.ask(self.question(), self._answered, self.failed, delay)
 
+    def come_back(self) -> None:
+        """Fetch again, because what it last showed may be long out of date."""
+        self.reload()
+
     def keep_up(self) -> None:
         """Fetch again if the store has changed, or if what is shown has grown old."""
         moved = self._revision != self.services.pulse.revision
@@ -68,27 +71,17 @@ class Pane(ABC, Generic[T]):
         self.error = None
         self.accept(answer)
         self.loaded = True
-        self.catch_up()
         self.services.rows_arrived()
 
     def failed(self, error: Exception) -> None:
         self.error, self.loaded = self.services.error_text(error), True
-        self._deferred.clear()
+        self.services.drop_typed_ahead()  # they would act on the old rows
         self.services.rows_arrived()
 
     @property
     def ready(self) -> bool:
         """Say whether it shows what was last asked for."""
         return self.loaded
-
-    def when_ready(self, step: Callable[[], None]) -> None:
-        """Run a step once the rows have come, so that a key typed ahead does not act on the old ones."""
-        self._deferred.append(step)
-        self.catch_up()
-
-    def catch_up(self) -> None:
-        while self._deferred and self.ready:
-            self._deferred.pop(0)()
 
     def placeholder_lines(self, width: int, height: int) -> list[Line]:
         """Return what to draw while there is an error, or no answer yet."""
@@ -109,6 +102,11 @@ class Pane(ABC, Generic[T]):
     def extent(self) -> tuple[float, float]:
         """Return the part of the whole that is on screen, from 0 to 1."""
         return 0, 1
+
+    @property
+    def is_typing(self) -> bool:
+        """Say whether a text field has the keys."""
+        return False
 
     def takes(self, key: str) -> bool:
         """Say whether it used the key itself, as when text is being typed."""

@@ -1,7 +1,7 @@
 """A pane that is a filter bar over a table: moving, opening rows, marking, sorting."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, ClassVar, Generic, TypeVar
@@ -37,6 +37,7 @@ class TableState:
     descending: bool
     held: Row | None  # the outermost row around the cursor; None when the table starts over
     height: int
+    coming_back: bool  # then the held row stays only if it still belongs
 
 
 @dataclass
@@ -72,6 +73,7 @@ class TablePane(Pane[Answer[Extra]]):
         self.answer: Answer[Extra] = Answer([])
         self.opened: dict[Hashable, bool] = {}  # the rows that someone opened or closed
         self.starting_over = True
+        self.coming_back = False  # whether the rows are those from before the person left
         self.width = 78
         self._revealing = False  # whether a row was opened, and what is inside has yet to come
 
@@ -99,7 +101,9 @@ class TablePane(Pane[Answer[Extra]]):
         held = None
         if table.rows and not self.starting_over:
             held = table.rows[table.family(table.cursor).start]
-        return TableState(self.bar.text, dict(self.opened), order, sort.descending, held, self.height)
+        return TableState(
+            self.bar.text, dict(self.opened), order, sort.descending, held, self.height, self.coming_back
+        )
 
     def question(self) -> Callable[[], Answer[Extra]]:
         return partial(self.fetch, self.state())
@@ -110,20 +114,36 @@ class TablePane(Pane[Answer[Extra]]):
         self.table.marks.drop_range()
         self.reload(delay)
 
+    def come_back(self) -> None:
+        self.coming_back = True
+        self.reload()
+
     def accept(self, answer: Answer[Extra]) -> None:
         self.answer = answer
-        if self.starting_over:
+        departed: Collection[Hashable] = ()
+        if not self.starting_over:
+            departed = self.departed(answer)
+        self.table.marks.drop(departed)
+        current = self.table.current
+        lost_its_row = self.coming_back and current is not None and current.key in departed
+        if self.starting_over or lost_its_row:
             self.table.start_over(answer.rows, answer.start_on)
         else:
             self.table.update(answer.rows, keep_gone=self.keeps_gone_rows)
         if self._revealing:
             self.table.reveal_inside()
-        self.starting_over = self._revealing = False
+        self.starting_over = self.coming_back = self._revealing = False
         self.moved()
+
+    def departed(self, answer: Answer[Extra]) -> Collection[Hashable]:
+        """Return the keys of the rows at hand that no longer belong in the list, with those inside them."""
+        staying = {row.key for row in answer.rows if not row.gone}
+        return self.table.keys_within(lambda key: key not in staying)
 
     @property
     def ready(self) -> bool:
-        return not (self.lane.waiting and (self.starting_over or self._revealing))
+        expects_other_rows = self.starting_over or self.coming_back or self._revealing
+        return not (self.lane.waiting and expects_other_rows)
 
     def moved(self) -> None:
         """React to a change of the cursor or of the rows."""
@@ -188,6 +208,10 @@ class TablePane(Pane[Answer[Extra]]):
         table = self.table
         total = max(len(table.rows), table.height)
         return table.top / total, (table.top + table.height) / total
+
+    @property
+    def is_typing(self) -> bool:
+        return self.bar.editing
 
     def takes(self, key: str) -> bool:
         if not self.bar.editing:

@@ -1,6 +1,8 @@
 """An app made of layers: it routes keys to the one on top, repaints, and shows messages."""
 
+from collections import deque
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
 from textual import events
@@ -11,7 +13,9 @@ from textual.notifications import SeverityLevel
 from textual.widget import AwaitMount
 
 from batchdeck.model.text import printable
+from batchdeck.tui.kit.dialog import Dialog
 from batchdeck.tui.kit.layer import Layer
+from batchdeck.tui.kit.receipts import Receipts
 from batchdeck.tui.kit.themes import DARK, LIGHT, Tones
 
 _LONGEST_TOAST = 600
@@ -33,6 +37,9 @@ class LayeredApp(App[None]):
         self._colour_system = colour_system
         self._own_filters = line_filters
         self._opening: AwaitMount | None = None
+        self._typed_ahead: deque[events.Key | events.Paste] = deque()
+        self._interruption: Layer | None = None  # it waits until the person is free
+        self._receipts = Receipts(self, self._write_to_terminal)
         self.register_theme(DARK)
         self.register_theme(LIGHT)
 
@@ -62,22 +69,86 @@ class LayeredApp(App[None]):
         """Show a page or a dialog over whatever is on top."""
         self._opening = self.push_screen(layer)
 
+    def interrupt(self, layer: Layer) -> None:
+        """Show a dialog that no key asked for, as soon as it would take no keys from another or a field."""
+        self._interruption = layer
+
+    def _open_interruption(self) -> None:
+        top = self.top_layer
+        is_busy = isinstance(top, Dialog) or top.is_typing or bool(self._typed_ahead)
+        if self._interruption and not is_busy:
+            self.open(self._interruption)
+            self._interruption = None
+
+    def _write_to_terminal(self, text: str) -> None:
+        if self._driver:
+            self._driver.write(text)
+            self._driver.flush()
+
+    def on_mount(self) -> None:
+        self._receipts.probe()
+
+    def post_display_hook(self) -> None:
+        if not self.screen_stack:
+            return
+        when_seen = self.top_layer.displayed()
+        if when_seen:
+            self._receipts.ask(partial(self.attempt, when_seen))
+
     async def on_event(self, event: events.Event) -> None:
         """Handle keys here, one by one, so that those typed ahead reach the layer they are meant for."""
-        if isinstance(event, events.Key):
-            for key in _keys_of(event):
-                await self._press(key)
-        elif isinstance(event, events.Paste):
-            self.attempt(lambda: self.top_layer.paste(event.text))
+        if isinstance(event, (events.Key, events.Paste)):
+            await self._receive(event)
+        elif isinstance(event, events.CursorPosition):
+            self._receipts.answered()
         else:
+            if isinstance(event, events.MouseDown):  # a click may lead away from what they were meant for
+                self.drop_typed_ahead()
             await super().on_event(event)
 
-    async def _press(self, key: str) -> None:
+    async def _receive(self, event: events.Key | events.Paste) -> None:
+        if self._typed_ahead and isinstance(event, events.Key) and event.key in ("escape", "ctrl+c"):
+            await self._take_typed_ahead()
+            if self._typed_ahead:  # this is the way out when rows never come
+                self.drop_typed_ahead()
+                return
+        self._typed_ahead.append(event)
+        await self._take_typed_ahead()
+
+    def drop_typed_ahead(self) -> None:
+        """Forget the keys that wait, and say so."""
+        if self._typed_ahead:
+            self._typed_ahead.clear()
+            self.say("The keys that were waiting for the rows were dropped.", warning=True)
+
+    async def _take_typed_ahead(self) -> None:
+        """Hand over what was typed, in order. Once a key has to wait, so do all that follow it."""
         await self._finish_opening()
+        while self._can_take_next():
+            event = self._typed_ahead.popleft()
+            if isinstance(event, events.Paste):
+                self.attempt(partial(self.top_layer.paste, event.text))
+            else:
+                self._press(event)
+            await self._finish_opening()
+
+    def _can_take_next(self) -> bool:
+        if not self._typed_ahead or not self.screen_stack:
+            return False
+        event = self._typed_ahead[0]
+        return isinstance(event, events.Paste) or self.top_layer.is_ready_for(_name_of(event))
+
+    def _press(self, event: events.Key) -> None:
+        key = _name_of(event)
+        if key.startswith("alt+") and not self.top_layer.is_typing:
+            # tmux turns a quick Esc, j into Alt+j.
+            self._typed_ahead.appendleft(events.Key(key.removeprefix("alt+"), event.character))
+            key = "escape"
         if self._notifications:
             self.clear_notifications()
-        self.attempt(lambda: self.top_layer.press(key))
-        await self._finish_opening()
+            if key == "escape":  # it was meant for the message alone
+                return
+        self.attempt(partial(self.top_layer.press, key))
 
     async def _finish_opening(self) -> None:
         opening, self._opening = self._opening, None
@@ -90,9 +161,12 @@ class LayeredApp(App[None]):
             return
         try:
             step()
+            self._open_interruption()
             self.repaint()
         except Exception as error:
             self.report(error)
+        if self._can_take_next():
+            self.call_later(self._take_typed_ahead)
 
     def repaint(self) -> None:
         self.top_layer.repaint()
@@ -118,11 +192,8 @@ class LayeredApp(App[None]):
             self.notify(text, severity=severity, timeout=seconds, markup=False)
 
 
-def _keys_of(event: events.Key) -> list[str]:
-    """Return the keys that were pressed, each as its character if it has one."""
-    key = event.key.removeprefix("alt+")
-    if event.is_printable and event.character:
-        key = event.character
-    if event.key.startswith("alt+"):
-        return ["escape", key]  # tmux turns a quick Esc, j into Alt+j
-    return [key]
+def _name_of(event: events.Key) -> str:
+    """Return the key's character if it types one, and otherwise its name."""
+    if event.is_printable and event.character and not event.key.startswith("alt+"):
+        return event.character
+    return event.key

@@ -8,6 +8,7 @@ from batchdeck.tui.kit.dialog import CLOSING_KEYS, Dialog
 from batchdeck.tui.kit.fields import Entry, Field
 from batchdeck.tui.kit.figures import hint, rule
 from batchdeck.tui.kit.scrolling import STEPS
+from batchdeck.tui.kit.sight import Sight
 from batchdeck.tui.kit.spans import (
     Line,
     Span,
@@ -19,6 +20,7 @@ from batchdeck.tui.kit.spans import (
     spread,
     styled,
     width_of,
+    wrapped,
 )
 from batchdeck.tui.kit.tick_tree import TickTree
 
@@ -35,6 +37,7 @@ class Button:
     press: Callable[[], object]
     enabled: bool = True
     tone: str = "pill"  # while it has the focus
+    needs_sight: bool = False  # whether it works only once the dialog's plan has been seen
 
 
 class FormDialog(Dialog):
@@ -49,6 +52,20 @@ class FormDialog(Dialog):
         self.buttons = [*buttons, self.cancel_button]
         self.default_button = self.buttons[0]  # where the focus goes on leaving a field
         self.current: Field | Button = self.default_button  # what has the focus
+        self.sight = Sight()
+        self._remark = ""  # on a key that did not do what the person may think
+
+    @property
+    def is_typing(self) -> bool:
+        return isinstance(self.current, Entry)
+
+    def repaint(self) -> None:
+        super().repaint()
+        if self.sight.needs_frame:  # even if the new plan looks like the old one
+            self.canvases[0].refresh()
+
+    def displayed(self) -> Callable[[], None] | None:
+        return self.sight.sent()
 
     def changed(self) -> None:
         """React to a field that now means something else."""
@@ -80,14 +97,25 @@ class FormDialog(Dialog):
             return
         if isinstance(current, Entry) and key in ("enter", "escape"):
             self.current = self.default_button
-        elif isinstance(current, Button) and key in ("enter", " "):
+        elif isinstance(current, Button) and key == "enter":
             self._push(current)
+        elif isinstance(current, Button) and key == " ":
+            self._explain_space()
         elif isinstance(current, Button) and key in _BUTTON_STEPS:
             self._step_among(self.buttons, _BUTTON_STEPS[key])
         elif key in _FOCUS_STEPS:
             self._step_among(self._controls(), _FOCUS_STEPS[key])
         else:
             self._press_shortcut(key)
+
+    def _explain_space(self) -> None:
+        """Space never presses a button. Whoever tries it beside a tree means to tick a row, so go there."""
+        trees = [field for field in self._shown_fields() if isinstance(field, TickTree)]
+        if trees:
+            self.current = trees[0]
+            self._remark = "Now in the list: ↑ ↓ choose a row, and Space ticks or unticks it."
+        else:
+            self._remark = "Space presses no button; use the key that the button shows."
 
     def _press_shortcut(self, key: str) -> None:
         button = next((button for button in self.buttons if button.key == key), None)
@@ -98,10 +126,14 @@ class FormDialog(Dialog):
             self.current = field
         elif field:
             field.press(" ")
-        elif key in (*CLOSING_KEYS, "n"):
+        elif self._cancels(key):
             self.close()
         elif key in _SCROLL_STEPS:
             self.scroll_by(_SCROLL_STEPS[key])
+
+    def _cancels(self, key: str) -> bool:
+        # An "n" typed ahead answers nothing. It may be in a word, whose rest must not reach the page.
+        return key in CLOSING_KEYS or (key == "n" and self.sight.is_seen)
 
     def _step_among(self, among: Sequence[Field | Button], step: int) -> None:
         index = 0
@@ -110,8 +142,15 @@ class FormDialog(Dialog):
         self.current = among[(index + step) % len(among)]
 
     def _push(self, button: Button) -> None:
-        if button.enabled:
-            button.press()
+        if button.needs_sight and not self.sight.is_seen:
+            self._remark = (
+                f"Not applied: you pressed before the plan was on screen. Read it, then {button.key}."
+            )
+        elif button.enabled:
+            self.act_on(button)
+
+    def act_on(self, button: Button) -> None:
+        button.press()
 
     def _click(self, field: Field, key: str = " ") -> None:
         self.current = field
@@ -125,6 +164,7 @@ class FormDialog(Dialog):
         return [*self._shown_fields(), *self.buttons]
 
     def draw(self, width: int, height: int) -> list[Line]:
+        self.sight.drawn()
         shown = self._shown_fields()
         lines = self._draw_grid([field for field in shown if not isinstance(field, TickTree)], width)
         for field in shown:
@@ -179,7 +219,10 @@ class FormDialog(Dialog):
             keys.append(hint("enter", "done"))
         if self.fields:
             keys.append(hint("tab", "next field"))
-        return [spread(joined(keys), joined(map(self._draw_button, self.buttons), " "), width)]
+        buttons = spread(joined(keys), joined(map(self._draw_button, self.buttons), " "), width)
+        if not self._remark:
+            return [buttons]
+        return [*wrapped(styled(f"▲ {self._remark}", "warn"), width, 2), buttons]
 
     def _draw_button(self, button: Button) -> Line:
         focused = button is self.current
@@ -211,7 +254,7 @@ class Question(FormDialog):
         if not answers:
             self.cancel_button.label = "Close"
 
-    def _push(self, button: Button) -> None:
+    def act_on(self, button: Button) -> None:
         self.close()
         button.press()
 

@@ -1,5 +1,7 @@
 """What pages and dialogs have in common."""
 
+from collections.abc import Callable
+
 from textual.app import ComposeResult
 from textual.screen import Screen
 
@@ -21,6 +23,19 @@ class Layer(Screen[None]):
     @property
     def is_on_top(self) -> bool:
         return self.app.screen is self
+
+    @property
+    def is_typing(self) -> bool:
+        """Say whether a text field has the keys."""
+        return False
+
+    def is_ready_for(self, key: str) -> bool:
+        """Say whether it can take this key now. If not, the key waits."""
+        return True
+
+    def displayed(self) -> Callable[[], None] | None:
+        """Note that a frame went out. Return what to call once the person has it, if that matters."""
+        return None
 
     def press(self, key: str) -> None:
         raise NotImplementedError

@@ -1,6 +1,6 @@
 """The marked rows of a table, and a range that is being marked."""
 
-from collections.abc import Collection, Hashable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 
 from batchdeck.tui.kit.rows import Row, find_row
 
@@ -27,6 +27,10 @@ class Marks:
     def clear(self) -> None:
         self._marked = {}
         self.drop_range()
+
+    def drop(self, keys: Iterable[Hashable]) -> None:
+        for key in keys:
+            self._marked.pop(key, None)
 
     def toggle(self, row: Row) -> None:
         if self._marked.pop(row.key, None) is None:

@@ -60,6 +60,10 @@ class Menu(Dialog):
             found, key=lambda item: (bool(item.reason), not item.label.lower().startswith(words[0]))
         )
 
+    @property
+    def is_typing(self) -> bool:
+        return self._search is not None
+
     def press(self, key: str) -> None:
         found = self._found()
         steps = _STEPS | {"G": len(found), "g": -len(found)}

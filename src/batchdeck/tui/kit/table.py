@@ -54,6 +54,14 @@ class Table:
             last += 1
         return range(first, last)
 
+    def keys_within(self, is_chosen: Callable[[Hashable], bool]) -> set[Hashable]:
+        """Return the keys of the outermost rows that are chosen by key, and of all the rows inside them."""
+        keys = set()
+        for row in self.rows:
+            if row.parent in keys or (row.parent is None and is_chosen(row.key)):
+                keys.add(row.key)
+        return keys
+
     def start_over(self, rows: list[Row], key: Hashable = None) -> None:
         """Show other rows, with the cursor on the one with this key or else on the first."""
         self._wanted = {}

@@ -28,13 +28,23 @@ class TextBuffer:
         """Handle a key, and say whether it was an editing key."""
         caret, end = self.caret, len(self.text)
         word_start = len(re.sub(r"\S*\s*$", "", self.text[:caret], count=1))
-        moves = {"left": caret - 1, "right": caret + 1, "home": 0, "ctrl+a": 0, "end": end, "ctrl+e": end}
+        word_end = end - len(re.sub(r"^\s*\S*", "", self.text[caret:]))
+        moves = {
+            "left": caret - 1,
+            "right": caret + 1,
+            **dict.fromkeys(("home", "ctrl+a"), 0),
+            **dict.fromkeys(("end", "ctrl+e"), end),
+            **dict.fromkeys(("alt+b", "alt+left", "ctrl+left"), word_start),
+            **dict.fromkeys(("alt+f", "alt+right", "ctrl+right"), word_end),
+        }
         cuts = {
             "backspace": (max(caret - 1, 0), caret),
             "delete": (caret, caret + 1),
             "ctrl+u": (0, caret),
             "ctrl+k": (caret, end),
             "ctrl+w": (word_start, caret),
+            "alt+backspace": (word_start, caret),
+            "alt+d": (caret, word_end),
         }
         if len(key) == 1:
             self.insert(key)

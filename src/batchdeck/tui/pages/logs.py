@@ -314,6 +314,10 @@ class LogPane(Pane[Reading]):
     def do_search(self) -> None:
         self._typing = TextBuffer()
 
+    @property
+    def is_typing(self) -> bool:
+        return self._typing is not None
+
     def takes(self, key: str) -> bool:
         if not self._typing:
             return False

@@ -1,7 +1,7 @@
 """View 1. It holds a window of rows around the cursor, and pages by key through any number."""
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from functools import partial
@@ -44,6 +44,7 @@ class Window:
     keys: dict[int, Key] = field(default_factory=dict)  # where each instance stands in the order
     more_before: bool = False
     more_after: bool = False
+    departed: Collection[int] = ()  # instances that were asked after, and no longer match
 
 
 class Anchor(NamedTuple):
@@ -141,8 +142,36 @@ class InstancesPane(TablePane[Window]):
         if state.held and isinstance(state.held.key, int):
             above = self.table.cursor - self.table.top
             anchor = Anchor(state.held.key, self._window.keys.get(state.held.key))
-            return partial(self._fetch_around, state, anchor, above + state.height, 2 * state.height - above)
+            return partial(self._fetch_again, state, anchor, above, self._marked_at_hand())
         return partial(self._fetch_start, state, self._start)
+
+    def _marked_at_hand(self) -> set[int]:
+        """Return the instances in the window that are marked, or have a marked node."""
+        keys = (row.parent or row.key for row in self.table.rows if row.key in self.table.marks)
+        return {key for key in keys if isinstance(key, int)}
+
+    def _fetch_again(self, state: TableState, anchor: Anchor, above: int, marked: set[int]) -> Answer[Window]:
+        """Return the window around the cursor, which has so many lines above it on screen."""
+        asked_after = set(marked)
+        if state.coming_back:
+            asked_after.add(anchor.id)
+        departed = asked_after - self._still_matching(state, asked_after)
+        if state.coming_back and anchor.id in departed:
+            answer = self.fetch(state)
+        else:
+            answer = self._fetch_around(state, anchor, above + state.height, 2 * state.height - above)
+        return replace(answer, extra=replace(answer.extra or Window(), departed=departed))
+
+    def _still_matching(self, state: TableState, ids: set[int]) -> set[int]:
+        if not ids:
+            return set()
+        query = self._query(state)
+        narrowed = replace(query, filter=f"id:{','.join(map(str, ids))} {query.filter}")
+        return set(listing.matching_ids(self.context, narrowed))
+
+    def departed(self, answer: Answer[Window]) -> Collection[Hashable]:
+        window = answer.extra or Window()
+        return self.table.keys_within(lambda key: key in window.departed)
 
     def fetch(self, state: TableState) -> Answer[Window]:
         return self._fetch_around(state, None, 0, state.height + 2)
@@ -305,7 +334,6 @@ class InstancesPane(TablePane[Window]):
                 self.services.say(
                     f"At most {MOST_MADE_AT_ONCE:,} can be marked; narrow the filter.", warning=True
                 )
-            self.catch_up()
 
         def matching(query: Query) -> dict[Hashable, object]:
             return {key: Unseen(key) for key in listing.matching_ids(self.context, query)}

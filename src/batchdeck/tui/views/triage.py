@@ -84,11 +84,17 @@ class TriagePane(TablePane[Incidents]):
 
     def _last_ranking(self, state: TableState) -> list[Incident] | None:
         """Return the last ranking where it will do: at first, and to open a row. Ranking is costly."""
-        if not self.loaded and not state.filter and not self._seen_too:
+        if not self.loaded and self.starting_over and not state.filter and not self._seen_too:
             return self.services.incidents
         if state.opened != self._opened_before and not self.starting_over:
             return list(self._incidents.values())
         return None
+
+    def accept(self, answer: Answer[Incidents]) -> None:
+        is_first = not self.loaded
+        super().accept(answer)
+        if is_first and self._is_old:  # its worst problem may have been repaired a moment ago
+            self.come_back()
 
     def keep_up(self) -> None:
         if self._is_old and not self.lane.waiting:
@@ -101,11 +107,12 @@ class TriagePane(TablePane[Incidents]):
         incidents = known or triage(self.context, acked_too=self._seen_too, text=state.filter)
         rows = [row for incident in in_order(incidents, state) for row in self._rows(incident, state)]
         by_id = {incident.cause.id: incident for incident in incidents}
-        if state.held and isinstance(state.held.key, int) and state.held.key not in by_id:
-            # It was dealt with; the cursor stays on it, and sees how it goes on.
+        held = state.held
+        if held and isinstance(held.key, int) and held.key not in by_id and not state.coming_back:
+            # It was dealt with; while the person stays, so does the cursor, and sees how it goes on.
             causes_after = (index for index in range(held_at, len(rows)) if rows[index].parent is None)
             index = next(causes_after, len(rows))
-            rows[index:index] = [Row(row.id, row) for row in rows_by_id(self.context, [state.held.key])]
+            rows[index:index] = [Row(row.id, row, gone=True) for row in rows_by_id(self.context, [held.key])]
         return Answer(rows, len(incidents), len(self.services.incidents or incidents), extra=by_id)
 
     def _rows(self, incident: Incident, state: TableState) -> list[Row]:

@@ -1,0 +1,195 @@
+"""Nothing is applied that the person has not seen, and keys reach only what they were meant for."""
+
+import threading
+from contextlib import contextmanager
+
+import pytest
+from textual import events
+from tui.scenes import SUCCEEDED
+
+from batchdeck.operations.changes.instances import Succeed
+from batchdeck.operations.queries.audit import audit_trail
+from batchdeck.tui.kit.forms import Question
+from support.world import refs
+
+TOO_EARLY = "before the plan was on screen"
+
+
+def last_entry(shop):
+    return audit_trail(shop.context, most=1)[0].entry
+
+
+@pytest.fixture
+def slow_store(shop, monkeypatch):
+    """Inside the block, no query ends."""
+
+    @contextmanager
+    def held_up():
+        released, read = threading.Event(), shop.transactions.store.read
+        with monkeypatch.context() as patch:
+            patch.setattr(shop.transactions.store, "read", lambda: released.wait(60) and read())
+            try:
+                yield
+            finally:
+                released.set()
+
+    return held_up
+
+
+async def alt(user, letter):
+    user.deck.post_message(events.Key(f"alt+{letter}", letter))
+    await user.settle()
+
+
+async def test_space_presses_no_button(shop, sit_down):
+    before = last_entry(shop)
+    async with sit_down(shop.context) as user:
+        await user.press("r", " ")
+        assert "Space presses no button" in user.screen
+    assert last_entry(shop) == before
+
+
+async def test_space_beside_a_tree_leads_into_it(shop, sit_down):
+    async with sit_down(shop.context) as user:
+        await user.press(*SUCCEEDED, "r", "d", " ")
+        assert "Now in the list" in user.screen and "--leave-out" not in user.screen
+        await user.press("j", " ")
+        assert "[ ]" in user.cursor
+
+
+@pytest.mark.parametrize("confirm", ["y", "enter"])
+@pytest.mark.parametrize(("seen", "ahead"), [([], ["r"]), (["r"], ["d"]), ([], ["2", "r"]), ([], ["E"])])
+async def test_a_key_typed_ahead_of_a_plan_does_not_apply_it(shop, sit_down, seen, ahead, confirm):
+    before = last_entry(shop)
+    async with sit_down(shop.context) as user:
+        await user.press(*seen)
+        await user.hit(*ahead, confirm)
+        await user.settle()
+        assert TOO_EARLY in user.screen and last_entry(shop) == before
+        await user.press(confirm)
+    assert last_entry(shop) != before
+
+
+async def test_a_plan_is_seen_only_once_the_terminal_has_answered(shop, sit_down):
+    before = last_entry(shop)
+    async with sit_down(shop.context) as user:
+        user.deck.post_message(events.CursorPosition(0, 0))  # so this terminal is one that answers
+        await user.hit("r")
+        await user.until(lambda: user.deck._receipts._awaited)
+        await user.hit("y")
+        assert TOO_EARLY in user.screen and last_entry(shop) == before
+        user.deck.post_message(events.CursorPosition(0, 0))
+        await user.press("y")
+    assert last_entry(shop).action == "rerun"
+
+
+async def test_a_note_typed_while_the_files_are_read_is_kept_and_deploys_nothing(shop, sit_down, slow_store):
+    shop.daily("refunds")
+    before = last_entry(shop)
+    async with sit_down(shop.context) as user:
+        with slow_store():
+            await user.hit("D", *"one", "m", *"fixed yesterday", "enter", "y")
+            await user.sees("reading the files", "fixed yesterday")
+        await user.settle()
+        assert TOO_EARLY in user.screen and last_entry(shop) == before
+        await user.press("y")
+    assert (last_entry(shop).action, last_entry(shop).note) == ("deploy", "fixed yesterday")
+
+
+async def test_keys_typed_before_the_editor_opens_reach_nothing(shop, sit_down, slow_store):
+    async with sit_down(shop.context) as user:
+        with slow_store():
+            await user.hit("e", "3", "r", "y", "escape")
+        await user.settle()
+        assert user.deck.screen is user.deck.home_page and user.deck.view_name == "Instances"
+
+
+async def test_keys_behind_one_that_waits_for_rows_wait_too(shop, sit_down, slow_store):
+    async with sit_down(shop.context) as user:
+        with slow_store():
+            await user.hit("2", "r", "m", *"3 D/q", "enter")
+        await user.settle()
+        await user.press("y")
+    assert (last_entry(shop).action, last_entry(shop).note) == ("rerun", "3 D/q")
+
+
+async def test_esc_drops_keys_whose_rows_never_come(shop, sit_down, slow_store):
+    async with sit_down(shop.context) as user:
+        with slow_store():
+            await user.hit("3", "p", "escape", "?")
+            await user.sees("Command palette")
+
+
+async def test_a_question_waits_until_a_note_is_done_with(shop, sit_down):
+    async with sit_down(shop.context) as user:
+        await user.press("r", "m")
+        user.deck.interrupt(Question("Start the engine?", lambda _: [], []))
+        await user.press(*"yes")
+        assert "Start the engine?" not in user.screen
+        await user.press("enter", "escape")
+        assert "Start the engine?" in user.screen
+
+
+@pytest.mark.parametrize(
+    "keys", [["2", "r", "y", "1", "2"], ["2", "1", "r", "y", "2"], ["r", "y", "2"]], ids="".join
+)
+async def test_triage_comes_back_on_the_worst_problem_that_is_left(shop, sit_down, keys):
+    async with sit_down(shop.context) as user:
+        await user.press(*keys[:-1])
+        await user.hit(keys[-1], "A")
+        await user.sees("Acknowledge")
+        assert "load_orders" not in user.screen
+
+
+async def test_a_filtered_list_comes_back_without_the_row_that_left_it(shop, sit_down):
+    async with sit_down(shop.context) as user:
+        await user.filter("status:failed")
+        await user.press("r", "y")
+        assert "load_orders" in user.cursor
+        await user.press("3", "1")
+        assert "daily_sales" in user.cursor and "load_orders" not in user.screen
+
+
+@pytest.mark.parametrize("keys", [["2"], ["/", *"status:failed", "enter"]], ids="".join)
+async def test_a_row_that_leaves_the_list_loses_its_mark(shop, sit_down, keys):
+    async with sit_down(shop.context) as user:
+        await user.press(*keys, " ", " ")
+        assert "2 marked" in user.screen
+        shop.act(Succeed(refs("load_orders@last")))
+        await user.sees("1 marked")
+
+
+async def test_alt_with_a_letter_edits_a_field_and_never_leaves_it(shop, sit_down):
+    async with sit_down(shop.context) as user:
+        await user.press("r", "m", *"bad file", "ctrl+a")
+        await alt(user, "d")
+        await alt(user, "u")
+        await user.press(*"new", "enter", "y")
+    assert last_entry(shop).note == "new file" and "--" not in last_entry(shop).command
+
+
+@pytest.mark.parametrize("keys", [["/"], [":"], ["f"], ["l", "/"]], ids="".join)
+async def test_alt_stays_in_every_kind_of_field(shop, sit_down, keys):
+    async with sit_down(shop.context) as user:
+        await user.press(*keys)
+        layer = user.deck.screen
+        await alt(user, "r")
+        assert user.deck.screen is layer and layer.is_typing
+
+
+async def test_alt_outside_a_field_is_esc_and_the_letter(shop, sit_down):
+    async with sit_down(shop.context) as user:
+        await user.press("r")
+        await alt(user, "j")
+        assert "publish_prices" in user.cursor
+
+
+async def test_esc_on_a_message_closes_only_that(shop, sit_down):
+    async with sit_down(shop.context) as user:
+        await user.filter("status:failed")
+        await user.press("x")
+        assert user.told
+        await user.press("escape")
+        assert not user.told and "/ status:failed" in user.screen
+        await user.press("escape")
+        assert "/ status:failed" not in user.screen
