@@ -82,7 +82,7 @@ def on_instances():
     yield instances.Retry(TARGETS, resume=True)
     yield instances.Succeed(TARGETS, force=True)
     yield instances.Unfreeze(TARGETS, run=True)
-    yield adjustments.Release(TARGETS, sources=("extract@2026-03-01", "17"))
+    yield adjustments.Release(TARGETS, sources=("extract@2026-03-01", "17"), ignore_files=True)
     yield adjustments.SetPriority(TARGETS, priority=0)
     yield adjustments.Move(TARGETS, group="heavy")
     for kind in (nodes.SucceedNode, nodes.SkipNode, nodes.PauseNode, nodes.ResumeNode):

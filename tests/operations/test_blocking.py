@@ -98,9 +98,6 @@ def replaced_within_a_backfill(world):
     world.act(StartBackfill(BackfillSpec("up", Period(slots="2026-03-02"), downstream=True)))
 
 
-SEEN_ONLY_IN_PYTHON = (made_good_in_a_daily_window, released_from_it)
-
-
 @pytest.mark.parametrize(
     ("scene", "blocking"),
     [
@@ -130,10 +127,7 @@ def test_every_view_names_the_slots_that_the_engine_waits_for(world, scene, bloc
         assert {key for key in suspects if held_back_by(tx, [suspects[key]])} == by_the_rule
     assert {incident.cause.id for incident in triage.triage(world.context, text=not_run)} == by_the_rule
     in_sql = {row.id for row in world.rows(f"is:problem {not_run}")}
-    if scene in SEEN_ONLY_IN_PYTHON:
-        assert in_sql >= by_the_rule
-    else:
-        assert in_sql == by_the_rule
+    assert in_sql == by_the_rule
 
 
 def test_why_says_that_a_missed_slot_that_was_made_good_blocks_nothing(world):
@@ -141,3 +135,14 @@ def test_why_says_that_a_missed_slot_that_was_made_good_blocks_nothing(world):
     assert world.state("up@2026-03-02T01:00") == "canceled:missed"
     assert why.why(world.context, "up@2026-03-02T01:00").blocks == 0
     assert why.why(world.context, "broken@last").blocks == 1
+
+
+def test_a_failure_blocks_its_next_slot_behind_missed_ones(world):
+    world.job("x", "schedule: {cron: '0 2 * * *', catchup: none}", "depends_on_past: true", "run: exit 1")
+    world.deploy()
+    world.run_for("3h")
+    world.sleep_until("2026-03-04T05:00")
+    world.settle()
+    assert world.statuses("job:x", everything=True) == ["failed", "canceled", "canceled", "waiting"]
+    assert why.why(world.context, "x@2026-03-02").blocks == 1
+    assert [incident.blocked for incident in triage.triage(world.context)] == [1]

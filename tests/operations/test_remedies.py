@@ -1,12 +1,13 @@
 import pytest
 
-from batchdeck.operations.changes.adjustments import Ack
+from batchdeck.operations.changes.adjustments import Ack, Release
 from batchdeck.operations.changes.engine import PauseEngine, ResumeEngine
 from batchdeck.operations.changes.instances import Freeze, Stop, Unfreeze
-from batchdeck.operations.changes.job_states import PauseJobs, StopJobs
+from batchdeck.operations.changes.job_states import PauseJobs, StartJobs, StopJobs
 from batchdeck.operations.changes.reruns import Rerun
 from batchdeck.operations.finding import JobTargets
-from batchdeck.operations.queries import why
+from batchdeck.operations.queries import triage, why
+from support import advice as law
 from support.world import refs
 
 PAY = "pay@2026-03-02T02:00"
@@ -14,11 +15,9 @@ FILE = "wait_for: {path: /in/x, timeout: 30m}"
 
 
 def advice(world, ref=PAY):
-    """The commands for its only root cause, each of which must be accepted."""
+    """The commands for its only root cause, each of which must obey the law for advice."""
+    law.check(world, ref)
     [cause] = why.why(world.context, ref).causes
-    for remedy in cause.remedies:
-        plan = world.plan(remedy.request)
-        assert plan.changes and not plan.refused, remedy.command()
     return [command.removeprefix("batchdeck ") for command in cause.commands]
 
 
@@ -39,7 +38,7 @@ def test_a_payment_that_never_ran_is_not_forced_past_its_failed_upstream(world):
         (["run: exit 1"], ["rerun {}", "succeed {}"]),
         (["run: exit 1", "rerun: never"], ["rerun {} --force", "succeed {}"]),
         (["confirm: true"], ["confirm {}"]),
-        (["wait_for: /in/x"], ["rerun {} --force  # or deliver /in/x"]),
+        (["wait_for: /in/x"], ["release {} --ignore-files  # or deliver /in/x"]),
         ([FILE, "rerun: never"], ["rerun {}", "rerun {} --ignore-files  # runs without the file"]),
         (["nodes: {name: a, run: exit 1, on_failure: suspend}"], ["retry {}", "continue {}", "succeed {}"]),
     ],
@@ -60,20 +59,93 @@ def test_a_paused_engine_and_job_are_resumed(world):
     assert advice(world) == ["engine resume", "job resume pay"]
 
 
-@pytest.mark.parametrize(("hour", "backfill"), [(1, ["backfill start up --slots 2026-03-02"]), (10, [])])
-def test_a_stopped_upstream_is_backfilled_only_once_its_slot_has_passed(world, hour, backfill):
+@pytest.mark.parametrize(
+    ("hour", "repair"), [(1, "backfill start up --slots 2026-03-02T01:00"), (10, "job start up")]
+)
+def test_a_stopped_upstream_is_started_or_backfilled_or_done_without(world, hour, repair):
     world.daily("up", cron=f"0 {hour} * * *")
     world.daily("pay", "depends_on: up")
     world.deploy()
     world.act(StopJobs(JobTargets(("up",))))
     world.run_for("3h")
-    assert advice(world) == [
-        "job start up",
-        *backfill,
-        f"rerun {PAY} --force",
-        f"rerun {PAY}",
-        f"succeed {PAY}",
+    assert advice(world) == [repair, f"release {PAY} --from up  # runs without that", f"succeed {PAY}"]
+    world.act(Release(refs(PAY), ("up",)))
+    assert world.state(PAY) == "success"
+
+
+def test_only_the_stopped_slots_of_an_upstream_are_released(world):
+    world.daily("up", cron="0 1,5 * * *")
+    world.daily("pay", "depends_on: up")
+    world.deploy()
+    world.act(StopJobs(JobTargets(("up",))))
+    world.run_for("3h")
+    world.act(StartJobs(JobTargets(("up",))))
+    assert advice(world)[1] == f"release {PAY} --from up@2026-03-02T01:00  # runs without that"
+    world.act(Release(refs(PAY), ("up@2026-03-02T01:00",)))
+    assert world.row(PAY).why == "needs up (waiting)"
+
+
+def test_going_on_without_a_file_still_waits_for_the_upstream(world):
+    world.daily("up", cron="0 5 * * *")
+    world.daily("pay", "depends_on: up", "wait_for: /in/x")
+    world.deploy()
+    world.run_for("3h")
+    world.act(Release(refs(PAY), ignore_files=True))
+    assert world.state(PAY) == "waiting:upstream"
+    world.run_for("3h")
+    assert world.ran() == ["up", "pay"]
+
+
+@pytest.mark.parametrize("cron", ["5 * * * *", "5-59/10 0-22 * * *"])
+def test_upstream_slots_that_are_still_to_come_are_a_time_and_no_cause(world, cron):
+    last = "23:05" if cron == "5 * * * *" else "22:55"
+    world.daily("up", cron=cron)
+    world.daily("pay", "depends_on: up")
+    assert world.deploy().notes == [
+        f"pay is due at 02:00, but cannot start before {last}: it needs that slot of up."
     ]
+    world.run_for("3h")
+    explanation = why.why(world.context, PAY)
+    assert (
+        explanation.earliest_start
+        == f"It cannot start before {last}, when the last slot that it needs is due."
+    )
+    assert explanation.to_json()["not_before"] == f"2026-03-02T{last}:00+00:00"
+    assert [code for code, _ in explanation.blockers] == ["upstream"]
+    assert advice(world) == []
+
+
+def test_a_failure_is_the_only_cause_among_slots_to_come(world):
+    world.daily("up", cron="5 * * * *")
+    world.daily("pay", "depends_on: up")
+    world.deploy()
+    world.executor.failing = {"up"}
+    world.run_for("30m")
+    assert advice(world) == ["rerun up@2026-03-02T00:05", "succeed up@2026-03-02T00:05"]
+
+
+def test_nothing_is_advised_for_an_instance_that_is_not_due(world):
+    world.daily("pay", "wait_for: /in/x")
+    world.deploy()
+    assert advice(world) == []
+    assert not why.why(world.context, PAY).earliest_start
+
+
+def test_with_no_engine_a_file_that_is_there_is_not_blamed(world):
+    world.daily("pay", "wait_for: here.csv")
+    world.daily("other", "wait_for: missing.csv")
+    world.daily("remote", "wait_for: 'http://127.0.0.1:1/x'")
+    world.deploy()
+    (world.home.root / "here.csv").write_text("1")
+    world.sleep_until("2026-03-02T03:00")
+    world.do(PauseEngine())
+    world.do(ResumeEngine())
+    assert [incident.cause.job.name for incident in triage.triage(world.context)] == ["other"]
+    explanation = why.why(world.context, PAY)
+    assert explanation.headline == "no engine is running to look at its file here.csv"
+    assert explanation.row.to_json()["waiting_for"] == "file"
+    assert explanation.blockers == [("file", "waits for the file here.csv")]
+    assert advice(world) == []
 
 
 def test_a_stale_result_is_rerun_or_acknowledged(world):

@@ -1,9 +1,11 @@
 import re
+from dataclasses import replace
 from unittest import mock
 
 import pytest
 
 from batchdeck.engine.tries import OpenTries
+from batchdeck.operations.queries import remedies
 from batchdeck.scheduling import generation, transitions
 from batchdeck.scheduling.facts import StoredFacts
 from batchdeck.store import needs
@@ -21,6 +23,18 @@ def test_the_guarantees_hold_on_postgres(postgres_for_stores):
 
 make_scheduled = generation.make_scheduled
 BUGS = {
+    "a rerun is advised with --force": (
+        remedies,
+        "_reruns",
+        lambda _tx, _cause, rerun: [remedies.Remedy(replace(rerun, force=True))],
+        "needs no --force",
+    ),
+    "a rerun is advised that its upstream cancels again": (
+        remedies,
+        "cancel_reason",
+        lambda _: None,
+        "clears nothing",
+    ),
     "a finished slot wakes no dependant": (
         needs,
         "wake_dependants",

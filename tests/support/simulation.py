@@ -24,7 +24,7 @@ from batchdeck.operations.finding import JobTargets, Targets
 from batchdeck.operations.queries import triage, why
 from batchdeck.operations.queries.backfills import list_backfills
 from batchdeck.scheduling import runs
-from support import invariants
+from support import advice, invariants
 from support.world import FakeExecutor, World, refs
 
 STARTS = ("2026-03-04T05:00", "2026-03-25T17:00", "2026-10-21T09:30", "2026-10-28T23:00", "2028-02-25T12:00")
@@ -156,8 +156,10 @@ class Simulation(World):
         if roll < 0.40:
             self.run_until(self.now + self.dice.choice([MINUTE, 20 * MINUTE, 2 * HOUR, 5 * HOUR]))
             invariants.at_rest(self)
+            advice.check_some(self)
         elif roll < 0.50:
             self.step()
+            advice.check_some(self)
         elif roll < 0.54:
             self.restart()
             self.now += self.dice.choice([0, 3 * MINUTE, 3 * HOUR, 30 * HOUR])

@@ -6,7 +6,7 @@ import typer
 
 from batchdeck.cli import options as o
 from batchdeck.cli.invocation import invocation
-from batchdeck.cli.output import code, heading, print_json, properties, say, status, table, warn
+from batchdeck.cli.output import NO_ENGINE, code, heading, print_json, properties, say, status, table, warn
 from batchdeck.model.definitions import JobFile
 from batchdeck.model.text import count
 from batchdeck.model.times import format_duration, format_time_of_day, local
@@ -50,6 +50,8 @@ def why(ref: o.Ref) -> None:
     row = explanation.row
     _print_title(row, "" if explanation.blockers else explanation.headline)
     table(None, explanation.blockers, indent="  ", wrap=True)
+    if explanation.earliest_start:
+        say(f"  {explanation.earliest_start}")
     _print_causes(explanation)
     _print_stakes(explanation)
     if row.instance.run.started_at is not None:
@@ -57,7 +59,7 @@ def why(ref: o.Ref) -> None:
         if row.instance.run.usual is not None:
             say(f"  It usually runs for {format_duration(row.instance.run.usual)}.")
     if explanation.lacks_engine:
-        warn("No engine is running, so nothing starts; run `batchdeck serve`.")
+        warn(NO_ENGINE)
 
 
 def print_code(file: JobFile) -> None:

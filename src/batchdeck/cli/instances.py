@@ -155,6 +155,10 @@ def release(
     sources: Annotated[
         list[str] | None, typer.Option("--from", metavar="REF...", help="Default: all.")
     ] = None,
+    ignore_files: Annotated[
+        bool,
+        typer.Option("--ignore-files", help="Go on without its file, and keep what --from does not name."),
+    ] = False,
     where: o.Where = None,
     everything: o.All = False,
     yes: o.Yes = False,
@@ -162,4 +166,5 @@ def release(
     note: o.Note = None,
 ) -> None:
     """Remove dependencies, for this run only."""
-    change(adjustments.Release(_targets(refs, where, everything), o.several(sources)), yes, plan_only, note)
+    request = adjustments.Release(_targets(refs, where, everything), o.several(sources), ignore_files)
+    change(request, yes, plan_only, note)

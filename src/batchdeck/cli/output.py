@@ -25,6 +25,7 @@ _OTHER_TONES = {
     "warn": ("stopping", "changed", "deferred"),
 }
 _NARROWEST = 12
+NO_ENGINE = "No engine is running, so nothing starts; run `batchdeck serve`."
 
 
 @cache

@@ -8,7 +8,19 @@ import typer
 
 from batchdeck.cli import options as o
 from batchdeck.cli.invocation import invocation
-from batchdeck.cli.output import Cell, console, cut, listing, one_more, print_json, say, status, table
+from batchdeck.cli.output import (
+    NO_ENGINE,
+    Cell,
+    console,
+    cut,
+    listing,
+    one_more,
+    print_json,
+    say,
+    status,
+    table,
+    warn,
+)
 from batchdeck.cli.plans import ask_before_replacing
 from batchdeck.cli.trees import GROUPINGS, print_tree
 from batchdeck.model.errors import InvalidInput
@@ -42,6 +54,7 @@ def triage(
             remarks.append("seen")
         return [cause.name, status(cause.status_word), str(incident.blocked), "; ".join(remarks)]
 
+    _say_if_no_engine()
     found = triage_queries.triage(invocation.context, acked_too=acked_too)
     listing(found, limit, ("cause", "status", "blocks", "why"), cells, "No open problems.", wrap=True)
     elsewhere = triage_queries.blocked_from_elsewhere(invocation.context)
@@ -49,6 +62,15 @@ def triage(
         say(elsewhere)
     if found and not invocation.as_json:
         say((f"\nNext: batchdeck why {found[0].cause.ref}", "dim"), wrap=False)
+
+
+def _say_if_no_engine() -> None:
+    if pulse(invocation.context).running:
+        return
+    if invocation.as_json:
+        warn(NO_ENGINE)
+    else:
+        say((NO_ENGINE, "yellow"))
 
 
 @app.command()

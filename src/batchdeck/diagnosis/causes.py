@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 from graphlib import TopologicalSorter
 
 from batchdeck.model.backfills import rank_of
 from batchdeck.model.blockers import Blocker, blockers
-from batchdeck.model.instances import CANCELED_BY_UPSTREAM, BlockerKind, Instance, Status
-from batchdeck.model.needs import Need, NeededSlot, SlotState, unmet
+from batchdeck.model.instances import CANCELED_BY_UPSTREAM, PASSED_OVER, BlockerKind, Instance, Status
+from batchdeck.model.needs import Link, Need, NeededSlot, SlotState, unmet
 from batchdeck.model.policies import OnUpstreamFailure
 from batchdeck.scheduling.dependencies import answered_slot, is_waived
 from batchdeck.scheduling.facts import StoredFacts
@@ -46,22 +47,60 @@ def ahead_in_batch(tx: Tx, instance: Instance) -> list[Instance]:
     return backfills.unsuccessful_on(tx.db, batch.id, batch.open_day)
 
 
-def root_causes(tx: Tx, instance: Instance) -> list[Instance]:
-    """Return the instances at the far end of its blockers, worst first, or itself if nothing blocks it."""
+@dataclass(frozen=True)
+class Origins:
+    """Where an instance's blockers lead."""
+
+    causes: list[Instance]  # worst first
+    not_before: int | None = None  # the last slot on the way that is still to come
+
+
+def origins_of(tx: Tx, instance: Instance) -> Origins:
+    """Follow its blockers to their far ends. A slot that is not due yet is no cause, only a time."""
     if instance.successful:
-        return []
+        return Origins([])
     roots = []
+    coming = []
+    paused: dict[int, Instance] = {}  # the nearest of each job
     seen = {instance.id}
     queue = [instance]
     for current in queue:  # grows
-        causes = _direct_causes(tx, current)
-        if not causes:
+        found = blockers_of(tx, current)
+        its_coming = _slots_to_come(tx, current, found)
+        coming += its_coming
+        if any(blocker.kind == BlockerKind.JOB_PAUSED for blocker in found):
+            paused.setdefault(current.job_id, current)
+        causes = _direct_causes(tx, current, found)
+        if stopped_slots(found) or not (causes or its_coming):
             roots.append(current)
         for cause in causes:
             if cause.id not in seen:
                 seen.add(cause.id)
                 queue.append(cause)
-    return sorted(roots, key=_worst_then_oldest)
+    roots = roots or list(paused.values()) or [instance]
+    return Origins(sorted(roots, key=_worst_then_oldest), max(coming, default=None))
+
+
+def root_causes(tx: Tx, instance: Instance) -> list[Instance]:
+    """Return the instances at the far end of its blockers, worst first, or itself if no other is to blame."""
+    return origins_of(tx, instance).causes
+
+
+def stopped_slots(found: Iterable[Blocker]) -> list[NeededSlot]:
+    """Return the needed slots that have no instance because their job was stopped."""
+    slots = (slot for blocker in found for slot in blocker.slots)
+    return [slot for slot in slots if slot.state == SlotState.STOPPED and not slot.answer]
+
+
+def _slots_to_come(tx: Tx, instance: Instance, found: Sequence[Blocker]) -> list[int]:
+    """Return its own slot if that is still to come, and those that it needs which have no instance yet."""
+    if instance.status != Status.WAITING:
+        return []
+    pending = (slot for blocker in found for slot in blocker.slots if slot.state == SlotState.PENDING)
+    moments = [slot.at for slot in pending if not slot.answer and slot.at > tx.now]
+    if not instance.is_due(tx.now):
+        moments.append(instance.slot)
+    return moments
 
 
 def _worst_then_oldest(instance: Instance) -> tuple[int, int]:
@@ -70,11 +109,10 @@ def _worst_then_oldest(instance: Instance) -> tuple[int, int]:
     return len(_WORST_FIRST), instance.slot
 
 
-def _direct_causes(tx: Tx, instance: Instance) -> list[Instance]:
+def _direct_causes(tx: Tx, instance: Instance, found: Sequence[Blocker]) -> list[Instance]:
     may_await_subjobs = instance.status in (Status.RUNNING, Status.FAILED, Status.ABNORMAL)
     if may_await_subjobs and tx.graph_of(instance).subjob_nodes:
         return _unfinished_subjobs(tx, instance)
-    found = blockers_of(tx, instance)
     if not found:
         return []
     upstream = blocking_upstream(found)
@@ -92,9 +130,18 @@ def _unfinished_subjobs(tx: Tx, parent: Instance) -> list[Instance]:
 
 
 def walk(
-    tx: Tx, starts: Iterable[Instance], follows: Follows, *, downstream: bool, depth: int | None = None
+    tx: Tx,
+    starts: Iterable[Instance],
+    follows: Follows,
+    *,
+    downstream: bool,
+    depth: int | None = None,
+    across_gaps: bool = False,
 ) -> list[Instance]:
-    """Return all that the accepted links lead to, nearest first, each once. A level costs two queries."""
+    """Return all that the accepted links lead to, nearest first, each once. A level costs two queries.
+
+    With `across_gaps`, `depends_on_past` also leads down past the slots that it passes over.
+    """
     known = _by_id(starts)
     reached = set(known)
     found: list[Instance] = []
@@ -104,6 +151,8 @@ def walk(
         links = _links_from(tx, frontier, downstream=downstream)
         unknown = {target for _, _, target in links} - known.keys()
         known |= _by_id(instances.by_ids(tx.db, unknown))
+        if across_gaps:
+            links += _links_across_gaps(tx, [known[key] for key in frontier], links, known)
         frontier = []
         for edge, origin, target in links:
             if follows(edge, known[origin], known[target]) and target not in reached:
@@ -120,6 +169,32 @@ def _links_from(tx: Tx, ids: Sequence[int], *, downstream: bool) -> list[tuple[E
     if downstream:
         return [(edge, edge.upstream, edge.downstream) for edge in edges]
     return [(edge, edge.downstream, edge.upstream) for edge in edges]
+
+
+def _links_across_gaps(
+    tx: Tx, origins: Sequence[Instance], links: Sequence[tuple[Edge, int, int]], known: dict[int, Instance]
+) -> list[tuple[Edge, int, int]]:
+    """Return the links of `depends_on_past` that pass over given-up slots, and add their ends to `known`.
+
+    The engine stores such a link only once it is the dependant's first blocker.
+    """
+    linked = {
+        origin
+        for edge, origin, target in links
+        if edge.link == Link.PAST and known[target].reason not in PASSED_OVER
+    }
+    found = []
+    for origin in origins:
+        if origin.id in linked or not origin.standing or origin.off_day or origin.reason in PASSED_OVER:
+            continue
+        if not tx.latest_definition(origin).depends_on_past:
+            continue
+        successor = instances.next_not_given_up(tx.db, origin.job_id, origin.slot)
+        if successor:
+            known.setdefault(successor.id, successor)
+            edge = Edge(origin.id, successor.id, Link.PAST, OnUpstreamFailure.WAIT)
+            found.append((edge, origin.id, successor.id))
+    return found
 
 
 def _by_id(found: Iterable[Instance]) -> dict[int, Instance]:
@@ -167,7 +242,7 @@ class _Holds:
 def held_back_by(tx: Tx, causes: Sequence[Instance], *, include_dry_runs: bool = False) -> list[Instance]:
     """Return the instances that cannot start until these succeed."""
     unsuccessful = [cause for cause in causes if not cause.successful]
-    held = _by_id(walk(tx, unsuccessful, _Holds(tx), downstream=True))
+    held = _by_id(walk(tx, unsuccessful, _Holds(tx), downstream=True, across_gaps=True))
     one_per_backfill = {cause.backfill_id: cause for cause in unsuccessful if cause.run.has_turn}
     for cause in one_per_backfill.values():
         held |= _by_id(_later_dates(tx, cause))
@@ -186,7 +261,8 @@ class Held:
         self._holds = _Holds(tx)
         self._directly_held: dict[int, list[int]] = {}
         unsuccessful = [cause for cause in causes if not cause.successful]
-        known = _by_id([*unsuccessful, *walk(tx, unsuccessful, self._note_if_held, downstream=True)])
+        held = walk(tx, unsuccessful, self._note_if_held, downstream=True, across_gaps=True)
+        known = _by_id([*unsuccessful, *held])
         for cause in unsuccessful:
             for later in _later_dates(tx, cause):
                 known.setdefault(later.id, later)
@@ -270,4 +346,4 @@ def released_by(tx: Tx, settled: Sequence[Instance], *, successfully: bool = Tru
         holding = StoredFacts(tx, dependant).unmet()
         return bool(holding) and all(map(is_settled, holding))
 
-    return walk(tx, settled, waits_only_for_these, downstream=True, depth=1)
+    return walk(tx, settled, waits_only_for_these, downstream=True, depth=1, across_gaps=True)

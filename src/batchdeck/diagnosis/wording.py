@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from batchdeck.diagnosis.causes import ahead_in_batch
+from batchdeck.diagnosis.unwatched import lacks_only_a_look
 from batchdeck.executors.logs import log_of
 from batchdeck.executors.workers import lacks_workers, uses_workers, workers_by_group
 from batchdeck.logs import last_lines
@@ -12,7 +13,7 @@ from batchdeck.model.needs import NeededSlot, SlotState
 from batchdeck.model.nodes import NodeState, NodeStatus
 from batchdeck.model.refs import slot_ref
 from batchdeck.model.text import count, elsewhere, first_few, non_empty, printable
-from batchdeck.model.times import format_duration, near
+from batchdeck.model.times import format_duration, local, near
 from batchdeck.scheduling.facts import StoredFacts
 from batchdeck.store import backfills, instances, nodes
 from batchdeck.store.transactions import Tx
@@ -50,6 +51,14 @@ def names_of(tx: Tx, others: Sequence[Instance]) -> str:
 
 def _listed(first: list[str], *, seen: int, hidden: int) -> str:
     return " and ".join(non_empty(first_few(first, total=seen), elsewhere(hidden, "instance")))
+
+
+def cannot_start_before(moment: int, seen_from: int, zone: str) -> str:
+    """Return "cannot start before 23:05", with the date if that is another than the reader's."""
+    then = local(moment, zone)
+    if then.date() == local(seen_from, zone).date():
+        return f"cannot start before {then:%H:%M}"
+    return f"cannot start before {then:%H:%M} on {then.date()}"
 
 
 def awaited(tx: Tx, instance: Instance) -> Target:
@@ -191,6 +200,9 @@ def _while_waiting(tx: Tx, instance: Instance, *, brief: bool) -> str:
     blocker = first_blocker(tx, instance)
     if blocker is None:
         return "ready to start"
+    if blocker.kind == BlockerKind.WAIT_FOR and lacks_only_a_look(tx, instance):
+        target = awaited(tx, instance)
+        return f"no engine is running to look at its {target.kind.noun} {target.words}"
     if brief:
         return _describe_briefly(tx, instance, blocker)
     return describe(tx, instance, blocker)

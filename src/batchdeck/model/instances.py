@@ -189,6 +189,7 @@ class InstanceChanges(TypedDict, total=False):
     wait_arrived: bool
     wait_since: int | None
     wait_finding: str | None
+    ignore_wait: bool
     released: Released
     forced: bool
     expedited: bool

@@ -99,6 +99,14 @@ def _is_owed(tx: Tx, job: JobRecord, slot: Slot) -> bool:
 
 def future_slot_named(tx: Tx, ref: str) -> tuple[JobRecord, Slot] | None:
     """Return the slot that the REF names, if its instance has yet to be made."""
+    found = slot_named(tx, ref)
+    if found and _is_owed(tx, *found):
+        return found
+    return None
+
+
+def slot_named(tx: Tx, ref: str) -> tuple[JobRecord, Slot] | None:
+    """Return the slot that the REF names, whether or not it has an instance."""
     parsed = parse_ref(ref)
     if isinstance(parsed, int) or _means_last(parsed):
         return None
@@ -106,9 +114,9 @@ def future_slot_named(tx: Tx, ref: str) -> tuple[JobRecord, Slot] | None:
     if not job or not tx.actor.sees(job.project):
         return None
     slot = next(_range_of(tx, job, parsed).slots_of(job), None)
-    if slot and _is_owed(tx, job, slot):
-        return job, slot
-    return None
+    if slot is None:
+        return None
+    return job, slot
 
 
 def _range_of(tx: Tx, job: JobRecord, ref: SlotRef) -> SlotRange:

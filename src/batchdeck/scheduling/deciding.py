@@ -86,7 +86,7 @@ def _skip_older_slots(tx: Tx, facts: StoredFacts) -> None:
 
 def reconsider(tx: Tx, instance: Instance) -> None:
     """Bring back an instance that its upstream canceled, if the cause is gone, as far as its job allows."""
-    if _was_stopped_with_backfill(tx, instance) or cancel_reason(StoredFacts(tx, instance).unmet_upstream()):
+    if was_stopped_with_backfill(tx, instance) or cancel_reason(StoredFacts(tx, instance).unmet_upstream()):
         instances.update(tx.db, [instance], look_at=None)
         return
     move(tx, [instance], Status.WAITING)
@@ -100,7 +100,7 @@ def reconsider(tx: Tx, instance: Instance) -> None:
         move(tx, [instance], Status.FROZEN)
 
 
-def _was_stopped_with_backfill(tx: Tx, instance: Instance) -> bool:
+def was_stopped_with_backfill(tx: Tx, instance: Instance) -> bool:
     if instance.run.number > 1 or not instance.backfill_id:
         return False
     return backfills.batch(tx.db, instance.backfill_id).stopped

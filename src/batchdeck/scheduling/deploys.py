@@ -6,6 +6,7 @@ from datetime import date
 from batchdeck.model.definitions import Job, JobFile
 from batchdeck.model.instances import AT_ONCE, UNSTARTED, Instance, Kind, Status
 from batchdeck.model.jobs import JobRecord, JobState
+from batchdeck.model.policies import Match
 from batchdeck.model.settings import Project
 from batchdeck.model.slots import Timetable
 from batchdeck.model.times import DAY, at_wall_clock
@@ -150,6 +151,8 @@ def _facets(job: Job) -> Iterator[tuple[str, str]]:
     for dependency in job.depends_on:
         kind = "cross_upstream" if dependency.offset else "upstream"
         yield kind, dependency.job
+        if dependency.match == Match.WINDOW:
+            yield "window_upstream", dependency.job
     for node in job.nodes:
         reads, writes = datasets_of(node)
         yield from (("node", node.name), ("type", node.type.value))

@@ -1,7 +1,7 @@
 """Putting finished instances back to waiting, all in one transaction."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
 from batchdeck.model.backfills import Batch
@@ -11,6 +11,8 @@ from batchdeck.model.nodes import NodeState
 from batchdeck.model.policies import OnUpstreamFailure
 from batchdeck.model.reruns import WaitChoice, ignores_upstream, ignores_wait
 from batchdeck.model.times import DAY
+from batchdeck.scheduling.dependencies import needs_of, slot_of
+from batchdeck.scheduling.facts import StoredFacts
 from batchdeck.scheduling.transitions import move
 from batchdeck.scheduling.versions import take_latest_version
 from batchdeck.store import backfills, history, instances, needs, nodes
@@ -59,6 +61,17 @@ def rerun(
     move(tx, rerunning, Status.WAITING, stand=True, seen_due=True)
     take_latest_version(tx, rerunning, keeping=())
     needs.add(tx.db, _order_among(tx, members))
+
+
+def facts_on_rerun(tx: Tx, instance: Instance) -> StoredFacts:
+    """Return what an unforced rerun would meet: the latest needs, without the last run's waivers."""
+    job = tx.job(instance.job_id)
+    run = Run(ignore_upstream=ignores_upstream(instance, force=False))
+    facts = StoredFacts(tx, replace(instance, version=job.version, run=run))
+    facts.needs = []
+    if instance.kind in SLOT_KINDS:
+        facts.needs = needs_of(tx, job, slot_of(job, instance), instance.kind)
+    return facts
 
 
 def _next_run(tx: Tx, member: Rerunning, *, force: bool, files: WaitChoice) -> Run:

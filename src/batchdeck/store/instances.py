@@ -68,12 +68,15 @@ _IN_RANGE = ALL.where(
 )
 _ANSWERS = _IN_RANGE.where(or_(IS_STANDING, instances.c.backfill_id == bindparam("backfill")))
 _UNDER_WAY = ALL.where(OF_JOB, IS_OPEN, among(instances.c.status, UNDER_WAY))
-_LAST_NOT_GIVEN_UP = (
-    ALL.where(OF_JOB, instances.c.slot < bindparam("before"), IS_STANDING, instances.c.off_day == false())
+_NOT_GIVEN_UP = (
+    ALL.where(OF_JOB, IS_STANDING, instances.c.off_day == false())
     .where(or_(instances.c.reason.is_(None), ~among(instances.c.reason, PASSED_OVER)))
-    .order_by(instances.c.slot.desc())
     .limit(1)
 )
+_LAST_NOT_GIVEN_UP = _NOT_GIVEN_UP.where(instances.c.slot < bindparam("before")).order_by(
+    instances.c.slot.desc()
+)
+_NEXT_NOT_GIVEN_UP = _NOT_GIVEN_UP.where(instances.c.slot > bindparam("after")).order_by(instances.c.slot)
 _DURATIONS = (
     select(instances.c.ended_at - instances.c.started_at)
     .where(OF_JOB, REALLY_SUCCEEDED, _IS_NO_TEST)
@@ -182,6 +185,10 @@ def unfinished_outside(db: Connection, groups: Sequence[str]) -> list[Instance]:
 
 def last_not_given_up(db: Connection, job_id: int, before: int) -> Instance | None:
     return next(iter(fetch(db, _LAST_NOT_GIVEN_UP, job=job_id, before=before)), None)
+
+
+def next_not_given_up(db: Connection, job_id: int, after: int) -> Instance | None:
+    return next(iter(fetch(db, _NEXT_NOT_GIVEN_UP, job=job_id, after=after)), None)
 
 
 def recent(db: Connection, job_id: int, until: int, most: int) -> list[Instance]:

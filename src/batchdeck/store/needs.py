@@ -5,7 +5,21 @@ from collections.abc import Iterable, Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, and_, bindparam, exists, false, literal_column, or_, select, true
+from sqlalchemy import (
+    Connection,
+    Text,
+    and_,
+    bindparam,
+    cast,
+    exists,
+    false,
+    func,
+    literal_column,
+    or_,
+    select,
+    true,
+    tuple_,
+)
 
 from batchdeck.model.cron import Cycle
 from batchdeck.model.instances import (
@@ -24,7 +38,7 @@ from batchdeck.model.policies import OnUpstreamFailure
 from batchdeck.store.agenda import WAKE
 from batchdeck.store.instances import ALL, IS_REAL, IS_STANDING, among, fetch, from_row, unindexed
 from batchdeck.store.rows import chunks, insert_all
-from batchdeck.store.tables import instances, jobs, needs
+from batchdeck.store.tables import facets, instances, jobs, needs
 
 _up, _down = instances.alias("up"), instances.alias("down")
 _KEYS: Any = bindparam("keys", expanding=True)
@@ -197,7 +211,6 @@ def _holds(now: int, *how: Any) -> Any:
     """Return the condition that a due instance cannot start for want of this one.
 
     This is `model.needs.unmet` once more, because lists filter by it in SQL; a test compares the two.
-    It errs only towards yes: it cannot see a `release --from`, nor all that `_is_in_one_stretch` asks.
     """
     waits = and_(among(unindexed(_down.c.status), [Status.WAITING]), _down.c.slot <= now, *how)
     held = or_(waits, among(_down.c.reason, CANCELED_BY_UPSTREAM))
@@ -211,9 +224,20 @@ def _is_unmet() -> Any:
     not_given_up = or_(instances.c.reason.is_(None), ~among(instances.c.reason, GIVEN_UP))
     return and_(
         or_(~is_tolerated, is_stopped),
+        ~_is_released(),
         or_(not_given_up, ~_is_made_good()),
         or_(_down.c.backfill_id.is_(None), ~_backfill_has_its_own()),
     )
+
+
+def _is_released() -> Any:
+    """Return the condition that an operator let the dependant go on without this slot.
+
+    The two databases query JSON differently, but both give back the text that `Released.to_json` became.
+    """
+    released = func.coalesce(cast(_down.c.released, Text), "")
+    pair = "[" + cast(instances.c.job_id, Text) + ", " + cast(instances.c.slot, Text) + "]"
+    return and_(needs.c.link != Link.ORDER, or_(released == "[]", released.contains(pair)))
 
 
 def _is_made_good() -> Any:
@@ -243,12 +267,21 @@ def _is_made_good() -> Any:
 
 
 def _is_in_one_stretch() -> Any:
-    """Return `model.matching.is_one_stretch` as a condition, without the `match: window` of a daily job."""
+    """Return `model.matching.is_one_stretch` as a condition."""
     job = jobs.alias("with_cycle")
     within_a_day = [cycle for cycle in Cycle if not cycle.by_date]
     frequent_jobs = select(job.c.id).where(among(job.c.cycle, within_a_day))
-    both_are_frequent = and_(instances.c.job_id.in_(frequent_jobs), _down.c.job_id.in_(frequent_jobs))
-    return or_(among(needs.c.link, [Link.CROSS_CYCLE]), both_are_frequent)
+    daily_jobs = select(job.c.id).where(among(job.c.cycle, [Cycle.DAY]))
+    windows = select(facets.c.job_id, facets.c.version, job.c.id).where(
+        facets.c.facet == "window_upstream", facets.c.value == job.c.name
+    )
+    needs_a_window = tuple_(_down.c.job_id, _down.c.version, instances.c.job_id).in_(windows)
+    goes_by_hours = or_(
+        _down.c.job_id.in_(frequent_jobs), and_(_down.c.job_id.in_(daily_jobs), needs_a_window)
+    )
+    return or_(
+        among(needs.c.link, [Link.CROSS_CYCLE]), and_(instances.c.job_id.in_(frequent_jobs), goes_by_hours)
+    )
 
 
 def _backfill_has_its_own() -> Any:

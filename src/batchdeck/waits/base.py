@@ -28,6 +28,10 @@ class WaitKind(ABC):
         """Return the target in words."""
         return config[self.main_key]
 
+    def is_local(self, config: Mapping[str, str]) -> bool:
+        """Say whether a look is quick and stays on this machine, so that a query may take one itself."""
+        return False
+
     @abstractmethod
     def look(self, home: Home, config: Mapping[str, str]) -> Look:
         """Look once at the target.

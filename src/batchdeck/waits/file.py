@@ -26,6 +26,9 @@ class FileWait(WaitKind):
     keys: ClassVar = {"path": "A file, folder, glob or fsspec URL."}
     settles = True
 
+    def is_local(self, config: Mapping[str, str]) -> bool:
+        return not _is_url(config["path"])
+
     def look(self, home: Home, config: Mapping[str, str]) -> Look:
         return look_at_path(home.root, config["path"])
 
@@ -37,9 +40,13 @@ class _Entry(NamedTuple):
     changed_at: int | None = None
 
 
+def _is_url(path: str) -> bool:
+    return "://" in path
+
+
 def look_at_path(root: Path, path: str) -> Look:
     """Look at a file, a folder, a glob or an fsspec URL. A relative path starts from `root`."""
-    if "://" in path:
+    if _is_url(path):
         with _connected(path) as (filesystem, inner):
             entries = sorted(_remote_entries(filesystem, inner))
     else:

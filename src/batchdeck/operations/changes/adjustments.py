@@ -1,19 +1,34 @@
 """The operations that change how an instance waits, without changing its status."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from batchdeck.diagnosis.causes import released_by
+from batchdeck.diagnosis.wording import awaited
 from batchdeck.model.definitions import Job
 from batchdeck.model.errors import InvalidInput, NotFound
-from batchdeck.model.instances import AT_ONCE, RELEASED_FROM_ALL, UNFINISHED, Instance, Released, Status
+from batchdeck.model.instances import (
+    AT_ONCE,
+    CANCELED_BY_UPSTREAM,
+    RELEASED_FROM_ALL,
+    UNFINISHED,
+    Instance,
+    InstanceChanges,
+    Released,
+    Status,
+)
+from batchdeck.model.jobs import JobState
+from batchdeck.model.needs import cancel_reason
 from batchdeck.model.refs import slot_ref
 from batchdeck.model.text import elsewhere, first_few, non_empty
 from batchdeck.operations.changes.instances import InstanceRequest
-from batchdeck.operations.finding import check_group, future_slot_named, instance_named, job_named
+from batchdeck.operations.finding import check_group, instance_named, job_named, slot_named
 from batchdeck.operations.request import Change, Plan, flag, instance_change, subjects
 from batchdeck.scheduling.alerts import end_repeats
+from batchdeck.scheduling.deciding import was_stopped_with_backfill
 from batchdeck.scheduling.facts import StoredFacts
+from batchdeck.scheduling.transitions import move
+from batchdeck.scheduling.versions import take_latest_version
 from batchdeck.store import alerts, instances, listing
 from batchdeck.store.filters import is_problem
 from batchdeck.store.transactions import Tx
@@ -50,10 +65,10 @@ def _source_named(tx: Tx, source: str) -> tuple[int, int | None]:
     try:
         upstream = instance_named(tx, source)
     except NotFound:
-        future = future_slot_named(tx, source)
-        if future is None:
+        without_instance = slot_named(tx, source)
+        if without_instance is None:
             raise
-        job, slot = future
+        job, slot = without_instance
         return job.id, slot.at
     return upstream.job_id, upstream.slot
 
@@ -71,45 +86,89 @@ class Releasing:
 
     instance: Instance
     released: Released
+    ignore_wait: bool
 
 
 @dataclass(frozen=True)
 class Release(InstanceRequest[Releasing]):
-    sources: tuple[str, ...] = ()  # REFs or job names; none means all
+    sources: tuple[str, ...] = ()  # REFs or job names; none means all, unless `ignore_files`
+    ignore_files: bool = False
 
     action = "release"
     accepts = (Status.WAITING,)
 
     def arguments(self) -> list[str]:
-        return super().arguments() + flag("--from", self.sources)
+        return super().arguments() + flag("--from", self.sources) + flag("--ignore-files", self.ignore_files)
+
+    def objection(self, instance: Instance, definition: Job) -> str | None:
+        if instance.reason in CANCELED_BY_UPSTREAM:
+            return None
+        return super().objection(instance, definition)
 
     def propose(self, tx: Tx, plan: Plan[Releasing], instance: Instance) -> None:
-        named = {_source_named(tx, source) for source in self.sources}
-        unmet = [(slot.need.upstream_id, slot.at) for slot in StoredFacts(tx, instance).unmet()]
-        if named:
-            chosen = [
-                (job_id, at) for job_id, at in unmet if (job_id, at) in named or (job_id, None) in named
-            ]
-            released = instance.run.released.including(chosen)
-        else:
-            chosen = unmet
-            released = RELEASED_FROM_ALL
-        if not chosen:
-            sources = first_few(self.sources) or "any upstream"
-            plan.refuse(tx, instance, f"it is waiting, but not for {sources}; see `why`")
+        chosen = self._chosen_slots(tx, instance)
+        passed_over = [_slots_in_words(tx, chosen)] if chosen else []
+        if self.ignore_files and _awaits_target(tx, instance):
+            target = awaited(tx, instance)
+            passed_over.append(f"the {target.kind.noun} {target.words}")
+        if not passed_over:
+            plan.refuse(tx, instance, f"it is {instance.status}, but not for {self._wanted()}; see `why`")
             return
-        detail = f"goes on without {_slots_in_words(tx, chosen)}"
-        subject = Releasing(instance, released)
+        released = RELEASED_FROM_ALL if self._is_from_all else instance.run.released.including(chosen)
+        if instance.finished and (reason := _why_it_stays_canceled(tx, instance, released)):
+            plan.refuse(tx, instance, reason)
+            return
+        detail = f"goes on without {' and '.join(passed_over)}"
+        subject = Releasing(instance, released, instance.run.ignore_wait or self.ignore_files)
         plan.changes.append(instance_change(tx, instance, Status.WAITING, detail, subject=subject))
 
     def carry_out(self, tx: Tx, changes: Sequence[Change[Releasing]]) -> None:
-        instances.update_each(
-            tx.db,
-            [
-                (subject.instance, {"released": subject.released, "look_at": AT_ONCE})
-                for subject in subjects(changes)
-            ],
-        )
+        updates = []
+        for subject in subjects(changes):
+            waivers = InstanceChanges(
+                released=subject.released, ignore_wait=subject.ignore_wait, look_at=AT_ONCE
+            )
+            updates.append((subject.instance, waivers))
+        instances.update_each(tx.db, updates)
+        canceled = [subject.instance for subject in subjects(changes) if subject.instance.finished]
+        move(tx, canceled, Status.WAITING)
+        take_latest_version(tx, canceled)
+
+    @property
+    def _is_from_all(self) -> bool:
+        return not self.sources and not self.ignore_files
+
+    def _chosen_slots(self, tx: Tx, instance: Instance) -> list[tuple[int, int]]:
+        unmet = [(slot.need.upstream_id, slot.at) for slot in StoredFacts(tx, instance).unmet()]
+        if self._is_from_all:
+            return unmet
+        named = {_source_named(tx, source) for source in self.sources}
+        return [(job_id, at) for job_id, at in unmet if (job_id, at) in named or (job_id, None) in named]
+
+    def _wanted(self) -> str:
+        if self._is_from_all:
+            return "any upstream"
+        return first_few(self.sources) or "a file"
+
+
+def _awaits_target(tx: Tx, instance: Instance) -> bool:
+    run = instance.run
+    return bool(tx.definition(instance).wait_for) and not (
+        instance.dry_run or run.wait_arrived or run.ignore_wait
+    )
+
+
+def _why_it_stays_canceled(tx: Tx, instance: Instance, released: Released) -> str | None:
+    """Say why a release would not bring back an instance that its upstream canceled, if it would not."""
+    state = tx.job(instance.job_id).state
+    if instance.is_first_scheduled_run and state in (JobState.STOPPED, JobState.FROZEN):
+        return f"it is canceled, and its job is {state}"
+    if was_stopped_with_backfill(tx, instance):
+        return "it is canceled, and its backfill was stopped"
+    afterwards = replace(instance, run=replace(instance.run, released=released))
+    if cancel_reason(StoredFacts(tx, afterwards).unmet_upstream()):
+        return "it is canceled, and other slots that it needs would cancel it again; see `why`"
+    return None
 
 
 @dataclass(frozen=True)

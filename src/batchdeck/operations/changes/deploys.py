@@ -18,6 +18,7 @@ from batchdeck.model.slots import Slot, Timetable
 from batchdeck.model.text import count, first_few
 from batchdeck.model.times import local, parse_date, stamp
 from batchdeck.model.words import Word
+from batchdeck.operations.changes.late_starts import notes_on_late_starts
 from batchdeck.operations.context import Context
 from batchdeck.operations.homes import check
 from batchdeck.operations.request import Change, Plan, Request, flag
@@ -228,6 +229,7 @@ class Deploy(Request[Outcome]):
         changed = [change.job for change in plan.changes if change.job and change.subject == Outcome.CHANGED]
         plan.notes += _notes_on_backfills(tx, changed)
         plan.notes += _notes_on_shells(tx, changed, self.project)
+        plan.notes += notes_on_late_starts(tx, self.project)
         plan.notes += _notes_on_channels(tx, self.project.settings)
         if self.restores and (earlier := jobs.deploy(tx.db, self.restores)):
             plan.notes += [

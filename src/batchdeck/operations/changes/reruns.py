@@ -14,13 +14,11 @@ from batchdeck.model.guards import notes_on_force, refusal_for
 from batchdeck.model.instances import (
     FINISHED,
     MOST_MADE_AT_ONCE,
-    SLOT_KINDS,
     UNDER_WAY,
     Instance,
-    Run,
     Status,
 )
-from batchdeck.model.needs import Link, NeededSlot
+from batchdeck.model.needs import Link
 from batchdeck.model.nodes import NodeState
 from batchdeck.model.people import Role
 from batchdeck.model.periods import range_of
@@ -29,7 +27,6 @@ from batchdeck.model.reruns import (
     FROM_FIRST,
     Choice,
     WaitChoice,
-    ignores_upstream,
     ignores_wait,
     kept_nodes,
     why_from_first,
@@ -42,8 +39,7 @@ from batchdeck.operations.context import MOST_COMMAND_CHARACTERS
 from batchdeck.operations.finding import Targets, instance_named, job_named, visible
 from batchdeck.operations.request import Change, Plan, Request, comma_flag, flag, instance_change, subjects
 from batchdeck.scheduling import guards
-from batchdeck.scheduling.facts import StoredFacts
-from batchdeck.scheduling.reruns import Rerunning, rerun
+from batchdeck.scheduling.reruns import Rerunning, facts_on_rerun, rerun
 from batchdeck.scheduling.versions import has_seen_target
 from batchdeck.store import instances, needs, nodes
 from batchdeck.store.needs import Edge
@@ -110,14 +106,6 @@ def _needed_through_others(
     return [members[key] for key in reached if key in members and key != instance.id]
 
 
-def unmet_on_rerun(tx: Tx, instance: Instance) -> Sequence[NeededSlot]:
-    """Return the upstream slots that an unforced rerun would wait for. The last run's waivers end with it."""
-    if instance.kind not in SLOT_KINDS:
-        return []
-    run = Run(ignore_upstream=ignores_upstream(instance, force=False))
-    return StoredFacts(tx, replace(instance, run=run)).unmet_upstream()
-
-
 def _unmet_outside(tx: Tx, members: Sequence[Instance]) -> list[Instance]:
     """Return the instances outside the rerun that its members still wait for.
 
@@ -126,7 +114,7 @@ def _unmet_outside(tx: Tx, members: Sequence[Instance]) -> list[Instance]:
     member_ids = {member.id for member in members}
     awaited = {}
     for member in members[:_MOST_ASKED_FOR_UPSTREAM]:
-        for slot in unmet_on_rerun(tx, member):
+        for slot in facts_on_rerun(tx, member).unmet_upstream():
             if slot.answer and slot.answer.id not in member_ids:
                 awaited[slot.answer.id] = slot.answer
     return list(awaited.values())

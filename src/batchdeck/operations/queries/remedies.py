@@ -1,21 +1,22 @@
 """What would clear a root cause: requests that would be accepted, and things to do outside Batchdeck."""
 
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from datetime import date
 
-from batchdeck.diagnosis.causes import blockers_of
+from batchdeck.diagnosis.causes import blockers_of, stopped_slots
+from batchdeck.diagnosis.unwatched import lacks_only_a_look
 from batchdeck.diagnosis.wording import awaited
 from batchdeck.executors.workers import lacks_workers
 from batchdeck.model.backfills import BackfillSpec
 from batchdeck.model.blockers import Blocker
 from batchdeck.model.errors import InvalidInput
-from batchdeck.model.instances import BlockerKind, Instance, Reason, Status
-from batchdeck.model.needs import Need, SlotState
+from batchdeck.model.instances import BlockerKind, Instance, Kind, Reason, Status
+from batchdeck.model.jobs import JobRecord
+from batchdeck.model.needs import NeededSlot, cancel_reason
 from batchdeck.model.nodes import NodeStatus
 from batchdeck.model.people import Actor
-from batchdeck.model.refs import ref_of
+from batchdeck.model.refs import ref_of, slot_ref
 from batchdeck.model.text import one_line
 from batchdeck.model.times import Period
 from batchdeck.operations.changes.adjustments import Ack, Confirm, Expedite, Release
@@ -31,12 +32,18 @@ from batchdeck.operations.changes.instances import (
 )
 from batchdeck.operations.changes.job_states import ResumeJobs, StartJobs
 from batchdeck.operations.changes.nodes import ResumeNode
-from batchdeck.operations.changes.reruns import Rerun, unmet_on_rerun
+from batchdeck.operations.changes.reruns import Rerun
 from batchdeck.operations.finding import JobTargets, Targets
 from batchdeck.operations.request import Plan, Request
-from batchdeck.store import nodes
+from batchdeck.scheduling.facts import StoredFacts
+from batchdeck.scheduling.reruns import facts_on_rerun
+from batchdeck.scheduling.versions import has_seen_target
+from batchdeck.store import instances, nodes
 from batchdeck.store.transactions import Tx
 from batchdeck.waits.targets import Target
+
+_TAKING_TIME = (BlockerKind.TIME, BlockerKind.UPSTREAM, BlockerKind.PAST, BlockerKind.TURN)
+_LOOKED_FOR_LAST = (BlockerKind.WAIT_FOR, BlockerKind.RESOURCES)
 
 
 @dataclass(frozen=True)
@@ -79,11 +86,14 @@ Advice = Remedy | StartWorker
 def remedies(tx: Tx, cause: Instance) -> list[Advice]:
     """Return what would clear the cause, the likeliest first. No request among them would be refused.
 
+    None passes over what will come by itself, such as a slot that is not due.
     The reader's role is left out of account: someone who may only look can pass the command on.
     """
     targets = Targets((ref_of(tx.job(cause.job_id), cause),))
     candidates: list[Advice] = []
-    for blocker in blockers_of(tx, cause):
+    found = blockers_of(tx, cause)
+    candidates += _for_stopped_upstream(tx, cause, targets, stopped_slots(found))
+    for blocker in _worth_clearing(found):
         candidates += _for_blocker(tx, cause, targets, blocker)
     candidates += _for_status(tx, cause, targets)
 
@@ -108,34 +118,63 @@ def _is_allowed(tx: Tx, request: Request) -> bool:
     return bool(plan.changes) and not plan.refused
 
 
+def _worth_clearing(found: Sequence[Blocker]) -> list[Blocker]:
+    """Drop a file and a place while it waits for its time, upstream or turn, as they may yet come."""
+    if any(blocker.kind in _TAKING_TIME for blocker in found):
+        return [blocker for blocker in found if blocker.kind not in _LOOKED_FOR_LAST]
+    return list(found)
+
+
 def _for_blocker(tx: Tx, cause: Instance, targets: Targets, blocker: Blocker) -> Iterator[Remedy]:
-    stopped = [slot.need for slot in blocker.slots if slot.state == SlotState.STOPPED]
-    if stopped and tx.actor.sees(tx.job(stopped[0].upstream_id).project):
-        yield from _for_stopped_upstream(tx, targets, stopped[0])
-        return
     match blocker.kind:
         case BlockerKind.ENGINE_PAUSED:
             yield Remedy(ResumeEngine(tx.state.paused_alone(cause.resource_group)))
         case BlockerKind.JOB_PAUSED:
             yield Remedy(ResumeJobs(JobTargets((tx.job(cause.job_id).name,))))
-        case BlockerKind.TIME:
-            yield Remedy(Rerun(targets, force=True), "starts it early, without its upstream")
-        case BlockerKind.UPSTREAM | BlockerKind.PAST:
-            yield Remedy(Release(targets))
         case BlockerKind.CONFIRM:
             yield Remedy(Confirm(targets))
-        case BlockerKind.WAIT_FOR:
-            yield Remedy(Rerun(targets, force=True), alternative=Deliver(awaited(tx, cause)))
-        case BlockerKind.RESOURCES:
+        case BlockerKind.WAIT_FOR if not lacks_only_a_look(tx, replace(cause, waiting_for=blocker.kind)):
+            yield Remedy(Release(targets, ignore_files=True), alternative=Deliver(awaited(tx, cause)))
+        case BlockerKind.RESOURCES if not cause.run.expedited:
             yield Remedy(Expedite(targets))
 
 
-def _for_stopped_upstream(tx: Tx, targets: Targets, need: Need) -> Iterator[Remedy]:
-    name = tx.job(need.upstream_id).name
-    that_date = Period(slots=date.fromordinal(need.day).isoformat())
-    yield Remedy(StartJobs(JobTargets((name,))))
-    yield Remedy(StartBackfill(BackfillSpec(name, that_date)))
-    yield Remedy(Rerun(targets, force=True))
+def _for_stopped_upstream(
+    tx: Tx, cause: Instance, targets: Targets, stopped: Sequence[NeededSlot]
+) -> Iterator[Remedy]:
+    """Yield the ways to get the slots of stopped jobs, and then the way to do without them."""
+    by_job: dict[int, set[int]] = {}
+    for slot in stopped:
+        by_job.setdefault(slot.need.upstream_id, set()).add(slot.at)
+    sources: list[str] = []
+    for job_id, moments in by_job.items():
+        job = tx.job(job_id)
+        if not tx.actor.sees(job.project):
+            continue
+        passed = sorted(at for at in moments if at <= tx.now)
+        if len(passed) < len(moments):
+            yield Remedy(StartJobs(JobTargets((job.name,))))
+        if passed:
+            yield Remedy(StartBackfill(_backfill_of(tx, job, passed)))
+        sources += _sources_for(tx, cause, job, moments)
+    if sources:
+        yield Remedy(Release(targets, tuple(sources)), "runs without that")
+
+
+def _backfill_of(tx: Tx, job: JobRecord, moments: Sequence[int]) -> BackfillSpec:
+    """Return a backfill of these slots, which have no instance, and of no slot that has succeeded."""
+    ends = (slot_ref(job, at).removeprefix(f"{job.name}@") for at in (moments[0], moments[-1]))
+    period = Period(slots="..".join(dict.fromkeys(ends)))
+    has_others = bool(instances.in_range(tx.db, job.id, moments[0], moments[-1]))
+    return BackfillSpec(job.name, period, missing=has_others)
+
+
+def _sources_for(tx: Tx, cause: Instance, job: JobRecord, moments: set[int]) -> list[str]:
+    """Name these slots for `release --from`: by their job, unless that would release it from others too."""
+    unmet = {slot.at for slot in StoredFacts(tx, cause).unmet() if slot.need.upstream_id == job.id}
+    if unmet <= moments:
+        return [job.name]
+    return [slot_ref(job, at) for at in sorted(moments)]
 
 
 def _for_status(tx: Tx, cause: Instance, targets: Targets) -> Iterator[Advice]:
@@ -171,8 +210,8 @@ def _for_wait_timeout(tx: Tx, cause: Instance, targets: Targets) -> Iterator[Rem
     for remedy in _reruns(tx, cause, Rerun(targets)):
         rerun = remedy.request
         if isinstance(rerun, Rerun) and rerun.targets == targets:
-            yield Remedy(replace(rerun, wait_for_files=rerun.force))  # --force alone passes over the wait
-            yield Remedy(replace(rerun, ignore_files=True), f"runs without the {noun}")
+            yield remedy
+            yield Remedy(replace(rerun, wait_for_files=False, ignore_files=True), f"runs without the {noun}")
         else:
             yield remedy
 
@@ -201,18 +240,29 @@ def _with_downstream(tx: Tx, targets: Targets) -> Rerun:
 
 
 def _reruns(tx: Tx, cause: Instance, rerun: Rerun) -> Iterator[Remedy]:
-    """Yield the rerun, with --force only if it is refused without.
+    """Yield the rerun, with --force only if it is refused without and that passes over nothing else.
 
-    That flag also passes over the upstream. So where an upstream is broken, its repair is advised instead.
+    Where the rerun would be canceled again, or forced past its upstream, that upstream's repair is advised.
     """
-    if _is_allowed(tx, rerun):
+    ahead = facts_on_rerun(tx, cause)
+    if cancel_reason(ahead.unmet_upstream()):
+        yield from _repairs_of(tx, cause, rerun.targets, ahead.unmet())
+    elif _is_allowed(tx, rerun):
         yield Remedy(rerun)
+    elif ahead.unmet():
+        yield from _repairs_of(tx, cause, rerun.targets, ahead.unmet())
+    elif cause.slot <= tx.now or cause.kind in (Kind.MANUAL, Kind.SUBJOB):
+        must_wait = bool(tx.latest_definition(cause).wait_for) and not has_seen_target(tx, cause)
+        yield Remedy(replace(rerun, force=True, wait_for_files=must_wait))
+
+
+def _repairs_of(tx: Tx, cause: Instance, targets: Targets, unmet: Sequence[NeededSlot]) -> Iterator[Remedy]:
+    yield from _for_stopped_upstream(
+        tx, cause, targets, stopped_slots([Blocker(BlockerKind.UPSTREAM, unmet)])
+    )
+    upstream = next((slot.answer for slot in unmet if slot.answer and slot.answer.finished), None)
+    if upstream is None or not tx.actor.sees(tx.job(upstream.job_id).project):
         return
-    unmet = unmet_on_rerun(tx, cause)
-    if not unmet:
-        yield Remedy(replace(rerun, force=True))
-        return
-    upstream = unmet[0].answer
-    if upstream and upstream.finished and tx.actor.sees(tx.job(upstream.job_id).project):
+    if not cancel_reason(facts_on_rerun(tx, upstream).unmet_upstream()):
         its_rerun = Rerun(Targets((ref_of(tx.job(upstream.job_id), upstream),)))
         yield Remedy(its_rerun, "its upstream must succeed first")

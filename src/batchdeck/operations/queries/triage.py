@@ -6,6 +6,7 @@ from functools import cached_property, partial
 from typing import Any
 
 from batchdeck.diagnosis.causes import Held, root_causes, walk
+from batchdeck.diagnosis.unwatched import lacks_only_a_look
 from batchdeck.model.instances import CANCELED_BY_UPSTREAM, Instance, Status
 from batchdeck.model.people import Actor
 from batchdeck.model.text import count
@@ -75,6 +76,7 @@ def incidents(tx: Tx, *, acked_too: bool = False, text: str = "") -> list[Incide
     """Return the problems that follow from no other, the most harmful first. `text` is a filter."""
     conditions = filter_branches(tx, f"is:problem {text}", everything=True)
     problems = instances.by_ids(tx.db, listing.ids(tx.db, conditions, MOST_PROBLEMS))
+    problems = [problem for problem in problems if not lacks_only_a_look(tx, problem)]
     causes = [cause for cause in _roots(tx, problems) if acked_too or not cause.acked]
     held = Held(tx, causes)
     causes = [cause for cause in causes if not _is_harmless(cause, held)]

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from batchdeck.diagnosis.causes import blockers_of, held_back_by, root_causes
-from batchdeck.diagnosis.wording import describe, failed_nodes, headline, log_tail
+from batchdeck.diagnosis.causes import Origins, blockers_of, held_back_by, origins_of
+from batchdeck.diagnosis.wording import cannot_start_before, describe, failed_nodes, headline, log_tail
 from batchdeck.model.instances import Instance, Status
+from batchdeck.model.times import iso
 from batchdeck.operations.context import Context
 from batchdeck.operations.finding import instance_named, visible
 from batchdeck.operations.queries.baselines import baselines_at_risk
@@ -48,6 +49,7 @@ class Explanation:
     row: InstanceRow
     headline: str
     blockers: Sequence[tuple[str, str]]  # code and message
+    not_before: int | None  # the last upstream slot that it needs, if that is later than now and than its own
     causes: Sequence[Cause]
     more_causes: int
     hidden_causes: int  # in other projects
@@ -61,12 +63,21 @@ class Explanation:
         """Say whether the instance cannot go on because no engine is running."""
         return not self.engine_running and not self.row.instance.finished
 
+    @property
+    def earliest_start(self) -> str:
+        """Return a sentence on the upstream slots that are still to come, if there are any."""
+        if self.not_before is None:
+            return ""
+        words = cannot_start_before(self.not_before, self.row.now, self.row.slot_zone)
+        return f"It {words}, when the last slot that it needs is due."
+
     def to_json(self) -> dict[str, Any]:
         usual = self.row.instance.run.usual
         return {
             "instance": self.row.to_json(),
             "message": self.headline,
             "blockers": [{"code": code, "message": message} for code, message in self.blockers],
+            "not_before": iso(self.not_before, self.row.slot_zone) if self.not_before else None,
             "root_causes": [cause.to_json() for cause in self.causes],
             "root_causes_elsewhere": self.hidden_causes,
             "time_spent": [spent.to_json() for spent in self.spent],
@@ -80,7 +91,8 @@ class Explanation:
 def why(context: Context, ref: str | int) -> Explanation:
     with context.reading() as tx:
         instance = instance_named(tx, ref)
-        roots = root_causes(tx, instance)
+        origins = origins_of(tx, instance)
+        roots = origins.causes
         if not roots and instance.run.stale:
             roots = [instance]
         seen = visible(tx, roots)
@@ -89,6 +101,7 @@ def why(context: Context, ref: str | int) -> Explanation:
             row=row_of(tx, instance),
             headline=headline(tx, instance),
             blockers=[(blocker.kind.value, describe(tx, instance, blocker)) for blocker in blockers],
+            not_before=_not_before(instance, origins),
             causes=[_cause_of(tx, root) for root in seen[:_MOST_CAUSES]],
             more_causes=len(seen[_MOST_CAUSES:]),
             hidden_causes=len(roots) - len(seen),
@@ -97,6 +110,15 @@ def why(context: Context, ref: str | int) -> Explanation:
             at_risk=_baselines_put_at_risk(tx, instance),
             engine_running=engine_is_running(tx),
         )
+
+
+def _not_before(instance: Instance, origins: Origins) -> int | None:
+    """Return the time that it must wait for, unless its own `time` blocker says as much."""
+    if instance.status != Status.WAITING or origins.not_before is None:
+        return None
+    if origins.not_before <= instance.slot and not instance.run.ignore_time:
+        return None
+    return origins.not_before
 
 
 def _baselines_put_at_risk(tx: Tx, instance: Instance) -> list[str]:

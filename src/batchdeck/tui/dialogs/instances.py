@@ -124,17 +124,18 @@ def change_nodes(kind: type[NodeRequest], services: ChangeServices, nodes: Seque
 def open_release(services: ChangeServices, subjects: Sequence[InstancesSubject]) -> None:
     targets, what = targets_of(subjects)
     tree = TickTree("Go on without", "t", ticked=True)
+    files = Toggle("Ignore files", "i", "go on without its file")
 
     def build() -> adjustments.Release:
-        if not tree.flipped:
+        if not tree.flipped and not files.on:
             return adjustments.Release(targets)
         ticked = tuple(str(key) for key in tree.leaves() if tree.is_ticked(key))
-        if not ticked:
+        if not ticked and not files.on:
             raise InvalidInput("No dependency selected.")
-        return adjustments.Release(targets, sources=ticked)
+        return adjustments.Release(targets, sources=ticked, ignore_files=files.on)
 
     services.background.run(partial(_awaited_ticks, services.context, targets), tree.offer)
-    open_plan(services, "Release", f"{what} from its upstream", build, [tree])
+    open_plan(services, "Release", f"{what} from its upstream", build, [tree, files])
 
 
 def _awaited_ticks(context: Context, targets: Targets) -> list[Tick]:

@@ -92,6 +92,8 @@ class WhyPane(Document[Explanation]):
             lines += heading("Waits for", width)
             for kind, message in content.blockers:
                 lines += wrapped([Span(f"{kind:<15}", "warn"), Span(message)], width, 15)
+        if content.earliest_start:
+            lines += wrapped(styled(content.earliest_start, "bold"), width)
         if content.causes:
             lines += heading("Root causes" if len(content.causes) > 1 else "Root cause", width)
         for cause in content.causes:

@@ -18,6 +18,7 @@ def upgrade() -> None:
     _generalise_waits()
     _spell_out_definitions()
     _spell_out_launches()
+    _add_window_facets()
     _hold_guards()
     _tie_lines_to_keys()
 
@@ -75,3 +76,20 @@ def _tie_lines_to_keys() -> None:
     op.add_column(
         "users", sa.Column("has_keyless_line", sa.Boolean(), nullable=False, server_default=sa.true())
     )
+
+
+def _add_window_facets() -> None:
+    db = op.get_bind()
+    versions = sa.table(
+        "versions", sa.column("job_id"), sa.column("version"), sa.column("definition", sa.JSON)
+    )
+    facets = sa.table("facets", *map(sa.column, ("facet", "value", "job_id", "version")))
+    rows = []
+    for job_id, version, definition in db.execute(sa.select(versions)):
+        names = {link["job"] for link in definition["depends_on"] if link["match"] == "window"}
+        rows += [
+            {"facet": "window_upstream", "value": name, "job_id": job_id, "version": version}
+            for name in names
+        ]
+    if rows:
+        db.execute(facets.insert(), rows)

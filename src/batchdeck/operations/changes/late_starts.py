@@ -1,0 +1,67 @@
+"""What a deploy's plan says of jobs that need upstream slots which come later than their own."""
+
+from collections.abc import Collection
+
+from batchdeck.diagnosis.wording import cannot_start_before
+from batchdeck.model.definitions import Job
+from batchdeck.model.matching import needed_slots
+from batchdeck.model.settings import Project
+from batchdeck.model.slots import Timetable
+from batchdeck.model.text import count
+from batchdeck.model.times import local
+from batchdeck.store.transactions import Tx
+
+_MOST_NOTES = 5
+
+
+def notes_on_late_starts(tx: Tx, project: Project) -> list[str]:
+    """Name the jobs that this deploy leaves unable to start at their time, once for each."""
+    retimed = {name for name, file in project.jobs.items() if _is_retimed(tx, file.job)}
+    notes = []
+    for name in sorted(project.jobs):
+        job = project.jobs[name].job
+        if _is_affected(job, retimed) and (note := _note_on(job, project, tx.now)):
+            notes.append(note)
+    if len(notes) > _MOST_NOTES:
+        rest = count(len(notes) - _MOST_NOTES, "more job")
+        return [*notes[:_MOST_NOTES], f"Later upstream slots also hold back {rest}."]
+    return notes
+
+
+def _is_retimed(tx: Tx, job: Job) -> bool:
+    deployed = tx.find_job(job.name)
+    if deployed is None:
+        return True
+    before = tx.definition(deployed)
+    return (before.schedule, before.depends_on) != (job.schedule, job.depends_on)
+
+
+def _is_affected(job: Job, retimed: Collection[str]) -> bool:
+    return job.name in retimed or any(dependency.job in retimed for dependency in job.depends_on)
+
+
+def _note_on(job: Job, project: Project, now: int) -> str | None:
+    """Say what the job's next slot has to wait for, if that is not due by then."""
+    if not job.schedule or not job.depends_on:
+        return None
+    timetable = Timetable.of(job.schedule.rhythm)
+    slot = timetable.next_real(max(now, (job.schedule.start or 0) - 1))
+    if slot is None or not job.schedule.covers(slot.at):
+        return None
+    later = []
+    for dependency in job.depends_on:
+        schedule = project.jobs[dependency.job].job.schedule
+        if schedule:
+            needed = needed_slots(dependency, slot, timetable, Timetable.of(schedule.rhythm))
+            later += [
+                (other.at, dependency.job)
+                for other in needed
+                if other.at > slot.at and schedule.covers(other.at)
+            ]
+    if not later:
+        return None
+    moment, upstream = max(later)
+    return (
+        f"{job.name} is due at {local(slot.at, job.zone):%H:%M}, but "
+        f"{cannot_start_before(moment, slot.at, job.zone)}: it needs that slot of {upstream}."
+    )

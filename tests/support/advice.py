@@ -1,0 +1,180 @@
+"""The law for advice: what `why` advises is accepted, clears its cause, and forces no more than it must.
+
+Each request is carried out in a transaction that is then rolled back, so the simulation goes on unchanged.
+"""
+
+import random
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+
+from batchdeck.diagnosis.causes import blockers_of, stopped_slots
+from batchdeck.model.blockers import blockers
+from batchdeck.model.instances import RELEASED_FROM_NONE
+from batchdeck.model.needs import cancel_reason
+from batchdeck.operations.finding import filter_branches
+from batchdeck.operations.queries import why
+from batchdeck.operations.queries.remedies import Remedy
+from batchdeck.operations.request import Plan
+from batchdeck.scheduling.facts import StoredFacts
+from batchdeck.store import instances, listing, nodes
+
+_ASKED_ABOUT = (
+    "status:waiting time:-2d",
+    "status:waiting,frozen is:future",
+    "status:running,paused,abnormal,frozen",
+    "status:failed,canceled",
+    "is:problem",
+)
+_MOST_CANDIDATES = 1000
+_MOST_CAUSES = 2
+
+
+class _RolledBack(Exception):
+    pass
+
+
+def check_some(world):
+    """Ask `why` of an instance of each sort. It has dice of its own, so a seed plays the same without it."""
+    dice = random.Random(world.now)
+    for text in _ASKED_ABOUT:
+        with world.context.reading() as tx:
+            ids = listing.ids(tx.db, filter_branches(tx, text, everything=True), _MOST_CANDIDATES)
+        if ids:
+            check(world, dice.choice(ids))
+
+
+def check(world, ref):
+    for cause in why.why(world.context, ref).causes[:_MOST_CAUSES]:
+        for remedy in cause.remedies:
+            if isinstance(remedy, Remedy):
+                with _rehearsal(world) as tx:
+                    _check_request(tx, cause.row.id, remedy.request)
+
+
+@contextmanager
+def _rehearsal(world):
+    with suppress(_RolledBack), world.context.writing() as tx:
+        yield tx
+        raise _RolledBack
+
+
+def _check_request(tx, cause_id, request):
+    advised = f"`{request.command()}` for {cause_id}"
+    plan = _prepared(tx, request)
+    assert _is_accepted(plan), f"{advised} is refused: {plan.refused}"
+    if getattr(request, "force", False):
+        assert not _is_accepted(_prepared(tx, replace(request, force=False))), f"{advised} needs no --force"
+
+    before = instances.get(tx.db, cause_id)
+    stopped = _stopped(tx, before)
+    changed_ids = [change.instance_id for change in plan.changes if change.instance_id]
+    waived = {instance.id: _waived(tx, instance) for instance in instances.by_ids(tx.db, changed_ids)}
+    if request.action == "rerun" and cause_id not in changed_ids:
+        # It repairs an upstream, without which the cause could run again only by force.
+        unmet = StoredFacts(tx, _without_waivers(before)).unmet()
+        [before] = [slot.answer for slot in unmet if slot.answer and slot.answer.id in changed_ids]
+    kinds_before = _kinds(tx, before)
+
+    request.carry_out(tx, plan.changes)
+
+    after = instances.get(tx.db, before.id)
+    assert _has_cleared(tx, request, before, after, kinds_before, stopped), f"{advised} clears nothing"
+    for instance in instances.by_ids(tx.db, changed_ids):
+        excess = _waived(tx, instance) - waived[instance.id] - _may_waive(request, stopped)
+        assert not excess, f"{advised} also passes over {excess}"
+    if request.action == "backfill start":
+        made = {(change.job.id, change.slot) for change in plan.changes}
+        assert made <= stopped, f"{advised} also runs {made - stopped}"
+
+
+def _prepared(tx, request):
+    plan = Plan(request)
+    request.prepare(tx, plan)
+    return plan
+
+
+def _is_accepted(plan):
+    return bool(plan.changes) and not plan.refused
+
+
+def _kinds(tx, instance):
+    return {blocker.kind for blocker in blockers_of(tx, instance)}
+
+
+def _stopped(tx, instance):
+    """The slots that it lacks, or would lack if it ran again, because their job was stopped."""
+    if instance.finished:
+        instance = _without_waivers(instance)
+    return {(slot.need.upstream_id, slot.at) for slot in stopped_slots(blockers(StoredFacts(tx, instance)))}
+
+
+def _without_waivers(instance):
+    run = replace(
+        instance.run, ignore_time=False, ignore_upstream=False, ignore_wait=False, released=RELEASED_FROM_NONE
+    )
+    return replace(instance, run=run)
+
+
+def _obstacles(tx, instance):
+    found = set()
+    for blocker in blockers(StoredFacts(tx, instance)):
+        found |= {(slot.need.upstream_id, slot.at) for slot in blocker.slots} or {blocker.kind.value}
+    return found
+
+
+def _waived(tx, instance):
+    """What would hold its run back, had no operator said otherwise."""
+    return _obstacles(tx, _without_waivers(instance)) - _obstacles(tx, instance)
+
+
+def _may_waive(request, stopped):
+    """Only what will never come may be passed over: a stopped job's slot, or a file that it names."""
+    if getattr(request, "ignore_files", False):
+        return {"file"}
+    return stopped if request.action == "release" else set()
+
+
+def _has_cleared(tx, request, before, after, kinds_before, stopped):
+    gone = kinds_before - _kinds(tx, after)
+    match request.action:
+        case "engine resume":
+            return not tx.state.is_paused(after.resource_group)
+        case "job resume":
+            return "job_paused" in gone
+        case "confirm":
+            return "confirm" in gone
+        case "release" if request.ignore_files:
+            return "file" in gone
+        case "release":
+            return bool(stopped) and not _stopped(tx, after) and _stays_waiting(tx, after)
+        case "job start":
+            return _stopped(tx, after) < stopped
+        case "backfill start":
+            job_id = tx.job(request.spec.job).id
+            passed = [at for upstream_id, at in stopped if upstream_id == job_id and at <= tx.now]
+            return bool(passed) and all(instances.in_range(tx.db, job_id, at, at) for at in passed)
+        case "rerun":
+            return before.finished and not after.run.stale and _stays_waiting(tx, after)
+        case "unfreeze":
+            return after.status == "waiting"
+        case "succeed":
+            return "forced_success" in (after.status, after.run.ending)
+        case "stop":
+            return "canceled" in (after.status, after.run.ending)
+        case "retry" | "continue":
+            return after.status != "abnormal"
+        case "resume":
+            return after.status != "paused"
+        case "node resume":
+            paused = {state.name for state in nodes.states(tx.db, after.id) if state.status == "paused"}
+            return paused.isdisjoint(request.nodes)
+        case "expedite":
+            return after.run.expedited and not before.run.expedited
+        case "ack":
+            return before.run.stale and not after.run.stale
+    raise AssertionError(f"the law does not know what `{request.command()}` is meant to clear")
+
+
+def _stays_waiting(tx, instance):
+    """Whether the engine's next look will leave it to run, rather than cancel it again."""
+    return instance.status == "waiting" and not cancel_reason(StoredFacts(tx, instance).unmet_upstream())
