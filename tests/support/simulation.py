@@ -11,21 +11,15 @@ from contextlib import suppress
 from pathlib import Path
 from unittest import mock
 
-from batchdeck.model.backfills import BackfillSpec
 from batchdeck.model.errors import BatchdeckError
-from batchdeck.model.times import DAY, HOUR, MINUTE, Period
-from batchdeck.operations.changes import adjustments, engine, instances, job_states, nodes, planned
-from batchdeck.operations.changes.backfills import StartBackfill, StopBackfills
-from batchdeck.operations.changes.deploys import Deploy
-from batchdeck.operations.changes.manual_runs import RunJob, RunTest
-from batchdeck.operations.changes.reruns import Rerun
-from batchdeck.operations.changes.upkeep import CleanUp
+from batchdeck.model.times import DAY, HOUR, MINUTE
+from batchdeck.operations.changes import adjustments, engine, instances, job_states, nodes
 from batchdeck.operations.finding import JobTargets, Targets
-from batchdeck.operations.queries import triage, why
-from batchdeck.operations.queries.backfills import list_backfills
+from batchdeck.operations.queries import triage
 from batchdeck.scheduling import runs
-from support import advice, invariants
-from support.world import FakeExecutor, World, refs
+from support import advice, invariants, plan_law
+from support.requests import WORKFLOWS, Operator
+from support.world import FakeExecutor, World
 
 STARTS = ("2026-03-04T05:00", "2026-03-25T17:00", "2026-10-21T09:30", "2026-10-28T23:00", "2028-02-25T12:00")
 ZONES = ("UTC", "America/New_York", "Europe/Berlin", "Asia/Kolkata")
@@ -97,6 +91,7 @@ class Simulation(World):
         )
         job = {
             "schedule": schedule,
+            "workflow": pick(WORKFLOWS),
             "depends_on": [
                 {
                     "job": other,
@@ -130,6 +125,9 @@ class Simulation(World):
             "on_failure": pick(["fail", "fail", "abort", "ignore", "suspend"]),
             **pick([{}] * 8 + [{"when": "false"}, {"when": "true"}, {"timeout": "3h"}]),
         }
+
+    def do(self, request):
+        return plan_law.apply_and_check(self, request)
 
     def step(self):
         try:
@@ -173,62 +171,7 @@ class Simulation(World):
             self.deploy()
         else:
             with suppress(BatchdeckError):
-                self.do(self._some_request())
-
-    def _some_request(self):
-        pick, maybe = self.dice.choice, lambda: self.chance(0.3)
-        rows = self.rows(
-            pick(["time:-3d", "is:problem", "status:running,waiting,paused,frozen", "is:future"])
-        )
-        if not rows:
-            return RunJob("child")
-        row, name = pick(rows), pick(self.names)
-        why.why(self.context, row.id)
-        one, job, node = refs(row.id), JobTargets((name,)), (pick(row.graph.nodes).name,)
-        period = Period(slots=f"-{pick([1, 3, 9])}d..{pick(['today', '-1d'])}")
-        spec = BackfillSpec(
-            name,
-            period,
-            downstream=maybe(),
-            parallel=pick([None, None, 2]),
-            reverse=self.chance(0.1),
-            missing=maybe(),
-            ignore_upstream=maybe(),
-        )
-        flags = {
-            "downstream": maybe(),
-            "upstream": maybe(),
-            "force": self.chance(0.1),
-            "parallel": pick([None, 2]),
-        }
-        on_instance = (
-            instances.Stop,
-            instances.Retry,
-            instances.Continue,
-            instances.Pause,
-            instances.Resume,
-            instances.Freeze,
-        )
-        adjusting = (adjustments.Confirm, adjustments.Release, adjustments.Expedite, adjustments.Ack)
-        on_node = (nodes.RetryNode, nodes.SucceedNode, nodes.SkipNode, nodes.PauseNode, nodes.ResumeNode)
-        ways_back = (job_states.StartJobs, job_states.ResumeJobs, job_states.UnfreezeJobs)
-        requests = [
-            *(request(one) for request in (*on_instance, *adjusting)),
-            *(request(one, node) for request in on_node),
-            *[Rerun(one, **flags)] * 5,
-            Rerun(refs(name), period, **flags),
-            Rerun(one, only=node),
-            *[instances.Succeed(one, maybe()), instances.Unfreeze(one, maybe())] * 2,
-            adjustments.SetPriority(one, pick(range(10))),
-            adjustments.Move(one, pick(["default", "side"])),
-            pick([job_states.PauseJobs, job_states.StopJobs, job_states.FreezeJobs])(job),
-            *(request(JobTargets(where="j")) for request in ways_back),
-            pick([engine.PauseEngine(pick([None, "side"])), *[engine.ResumeEngine()] * 3]),
-            pick([StartBackfill(spec), StartBackfill(spec), planned.PlanBackfill(spec, "+2h")]),
-            pick([RunJob(name), RunTest(name, biz="-2d")]),
-            pick([CleanUp(), StopBackfills(tuple(found.name for found in list_backfills(self.context, 1)))]),
-        ]
-        return Deploy.rollback(self.context) if self.chance(0.01) else pick(requests)
+                self.do(Operator(self).some_request())
 
     def _repair_everything(self):
         """With no more faults, the commands that an operator has must bring all due work to an end."""

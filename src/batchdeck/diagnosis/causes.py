@@ -137,10 +137,12 @@ def walk(
     downstream: bool,
     depth: int | None = None,
     across_gaps: bool = False,
+    by_slot: bool = False,
 ) -> list[Instance]:
     """Return all that the accepted links lead to, nearest first, each once. A level costs two queries.
 
     With `across_gaps`, `depends_on_past` also leads down past the slots that it passes over.
+    With `by_slot`, links lead down from a superseded instance too, as they will once it stands again.
     """
     known = _by_id(starts)
     reached = set(known)
@@ -148,7 +150,7 @@ def walk(
     frontier = list(known)
     steps = 0
     while frontier and steps != depth:
-        links = _links_from(tx, frontier, downstream=downstream)
+        links = _links_from(tx, frontier, downstream=downstream, by_slot=by_slot)
         unknown = {target for _, _, target in links} - known.keys()
         known |= _by_id(instances.by_ids(tx.db, unknown))
         if across_gaps:
@@ -163,9 +165,14 @@ def walk(
     return found
 
 
-def _links_from(tx: Tx, ids: Sequence[int], *, downstream: bool) -> list[tuple[Edge, int, int]]:
+def _links_from(
+    tx: Tx, ids: Sequence[int], *, downstream: bool, by_slot: bool
+) -> list[tuple[Edge, int, int]]:
     """Return each edge with the id that it leads from and the id that it leads to."""
-    edges = needs.edges(tx.db, ids, downstream=downstream)
+    if downstream and by_slot:
+        edges = needs.edges_from_slots(tx.db, ids)
+    else:
+        edges = needs.edges(tx.db, ids, downstream=downstream)
     if downstream:
         return [(edge, edge.upstream, edge.downstream) for edge in edges]
     return [(edge, edge.downstream, edge.upstream) for edge in edges]
@@ -315,35 +322,3 @@ def _later_dates(tx: Tx, member: Instance) -> list[Instance]:
         if is_in_line and other.run.rank > own_rank:
             later.append(other)
     return later
-
-
-def made_stale_by(tx: Tx, succeeding: Sequence[Instance]) -> list[Instance]:
-    """Return the finished results that will be stale once these have succeeded."""
-
-    def has_result(_edge: Edge, _upstream: Instance, dependant: Instance) -> bool:
-        has_run = dependant.finished and dependant.run.started_at is not None
-        return has_run and dependant.standing and not dependant.dry_run
-
-    real = [instance for instance in succeeding if not instance.dry_run]
-    return walk(tx, real, has_result, downstream=True)
-
-
-def released_by(tx: Tx, settled: Sequence[Instance], *, successfully: bool = True) -> list[Instance]:
-    """Return the instances for which these are the last slots that they wait for."""
-    settled_ids = {instance.id for instance in settled}
-    holds = _Holds(tx)
-    judged: set[int] = set()
-
-    def is_settled(slot: NeededSlot) -> bool:
-        return slot.answer is not None and slot.answer.id in settled_ids
-
-    def waits_only_for_these(edge: Edge, upstream: Instance, dependant: Instance) -> bool:
-        if not successfully and edge.on_failure != OnUpstreamFailure.CONTINUE:
-            return False
-        if dependant.id in judged or not holds(edge, upstream, dependant):
-            return False
-        judged.add(dependant.id)
-        holding = StoredFacts(tx, dependant).unmet()
-        return bool(holding) and all(map(is_settled, holding))
-
-    return walk(tx, settled, waits_only_for_these, downstream=True, depth=1, across_gaps=True)

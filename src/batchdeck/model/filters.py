@@ -95,6 +95,11 @@ def shows_hidden(terms: Iterable[Term]) -> bool:
     return False
 
 
+def asked_keys(terms: Iterable[Term]) -> set[str]:
+    """Return the keys by which the filter asks for something, as opposed to ruling it out."""
+    return {term.key for term in terms if not term.negated}
+
+
 def span(key: str, value: str, zone: str, now: int) -> tuple[date | int | None, date | int | None]:
     """Return both ends of a `biz:` or `time:` value. An open end is None."""
     ends = value.split("..")

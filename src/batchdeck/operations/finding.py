@@ -7,18 +7,21 @@ from datetime import date
 from batchdeck.model.alerts import AlertRule
 from batchdeck.model.backfills import Batch, Planned, Task
 from batchdeck.model.errors import InvalidInput, NotFound, suggestion
-from batchdeck.model.filters import JOB_FILTER, parse_filter
+from batchdeck.model.filters import JOB_FILTER, asked_keys, parse_filter
 from batchdeck.model.instances import MOST_MADE_AT_ONCE, Instance
 from batchdeck.model.jobs import JobRecord, JobState
 from batchdeck.model.periods import SlotRange, point_of, range_between
 from batchdeck.model.refs import SlotRef, parse_ref, slot_ref
 from batchdeck.model.slots import Slot
 from batchdeck.model.text import first_few
+from batchdeck.operations.narrowing import each_slot_once, only_standing
 from batchdeck.operations.request import Plan, Refusal, flag
 from batchdeck.store import alerts, backfills, instances, jobs, listing
 from batchdeck.store.alerts import Notification
 from batchdeck.store.filters import Condition, Viewpoint, branches, job_conditions
 from batchdeck.store.transactions import Tx
+
+_KEYS_THAT_PICK = {"kind", "id", "backfill", "name"}  # with one of these, a filter is taken at its word
 
 
 def viewpoint(tx: Tx) -> Viewpoint:
@@ -156,15 +159,34 @@ class Targets:
     def arguments(self) -> list[str]:
         return [*self.refs, *flag("--where", self.where), *flag("--all", self.everything)]
 
-    def resolve(self, tx: Tx, plan: Plan, *, future: bool = False) -> list[Instance]:
-        """Return the instances, and add a refusal to the plan for whatever names none."""
+    @property
+    def is_workflow(self) -> bool:
+        """Say whether it stands for rows of `workflows`, as `workflow:NAME biz:DATE` does."""
+        keys = self._asked_keys()
+        return {"workflow", "biz"} <= keys and keys.isdisjoint(_KEYS_THAT_PICK)
+
+    def _asked_keys(self) -> set[str]:
+        return asked_keys(parse_filter(self.where or ""))
+
+    def resolve(
+        self, tx: Tx, plan: Plan, *, future: bool = False, slots_once: bool = False
+    ) -> list[Instance]:
+        """Return the instances, and add a refusal to the plan for whatever names none.
+
+        With `slots_once`, a filter gives one instance for each slot and no tests, unless it picks others.
+        """
         if bool(self.refs) == bool(self.where and self.where.strip()):
             raise InvalidInput(
                 "Name the instances with REFs (an id, JOB@DATE, JOB@last), or with --where FILTER."
             )
-        if self.where:
-            return self._matching(tx, plan, self.where, future)
-        return self._named(tx, plan)
+        if not self.where:
+            return self._named(tx, plan)
+        if self.is_workflow:  # its row counts the whole date, with what is not due yet
+            return only_standing(tx, plan, self._matching(tx, plan, self.where, future=True))
+        matching = self._matching(tx, plan, self.where, future)
+        if slots_once and self._asked_keys().isdisjoint(_KEYS_THAT_PICK):
+            return each_slot_once(tx, plan, matching)
+        return matching
 
     def _matching(self, tx: Tx, plan: Plan, where: str, future: bool) -> list[Instance]:
         conditions = filter_branches(tx, where, everything=self.everything, future=future)

@@ -90,6 +90,21 @@ def _needs_of_drafts(tx: Tx, drafts: Sequence[tuple[Slot, Instance]]) -> Iterato
 
 def make_scheduled(tx: Tx, job: JobRecord, slots: Sequence[Slot]) -> list[Instance]:
     """Make a scheduled instance for each slot that lacks one. One frozen far ahead may exist already."""
+    return make(tx, _scheduled_drafts(tx, job, slots))
+
+
+def ungenerated(tx: Tx, job: JobRecord) -> list[Instance]:
+    """Return drafts of the instances that `generate` would make now."""
+    schedule = tx.definition(job).schedule
+    if job.state == JobState.STOPPED or not schedule:
+        return []
+    first = max(jobs.generated_to(tx.db, job.id) + 1, job.first_slot, schedule.start or 0)
+    last = horizon(job.timetable, tx.now)
+    slots = islice(job.timetable.between(first, min(last, schedule.end or last)), MOST_MADE_AT_ONCE)
+    return [instance for _, instance in _scheduled_drafts(tx, job, list(slots))]
+
+
+def _scheduled_drafts(tx: Tx, job: JobRecord, slots: Sequence[Slot]) -> list[tuple[Slot, Instance]]:
     if not slots:
         return []
     existing = instances.in_range(tx.db, job.id, min(slots).at, max(slots).at)
@@ -101,7 +116,7 @@ def make_scheduled(tx: Tx, job: JobRecord, slots: Sequence[Slot]) -> list[Instan
     for slot in lacking.values():
         instance = draft(tx, job, slot, Kind.SCHEDULED, status=status, standing=slot.at not in has_standing)
         drafts.append((slot, instance))
-    return make(tx, drafts)
+    return drafts
 
 
 def horizon(timetable: Timetable, now: int) -> int:

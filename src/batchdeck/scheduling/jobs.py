@@ -1,13 +1,14 @@
 """A job's coming and overdue slots, and what a change of its state does to its instances."""
 
 from collections.abc import Sequence
-from itertools import islice
+from dataclasses import replace
 
-from batchdeck.model.instances import MOST_MADE_AT_ONCE, Instance, Kind, Reason, Status
+from batchdeck.model.instances import Instance, Reason, Status
 from batchdeck.model.jobs import JobRecord, JobState
-from batchdeck.scheduling.generation import draft, generate, generate_all
+from batchdeck.scheduling.generation import generate, generate_all, ungenerated
+from batchdeck.scheduling.supposing import Supposition
 from batchdeck.scheduling.transitions import move
-from batchdeck.store import agenda, instances, jobs, needs, retention
+from batchdeck.store import agenda, instances, needs, retention
 from batchdeck.store.transactions import Tx
 
 
@@ -68,6 +69,37 @@ def _freeze_or_thaw(tx: Tx, job: JobRecord, state: JobState) -> None:
         move(tx, [instance for instance in frozen if not instance.is_due(tx.now)], Status.WAITING)
 
 
+def supposing_state(tx: Tx, job: JobRecord, state: JobState) -> Supposition:
+    """Return what `change_state` would do, without doing it."""
+    changed, dropped = [], []
+    for instance in (*instances.not_started(tx.db, job.id), *ungenerated(tx, job)):
+        if state in (JobState.STOPPED, JobState.PAUSED) and not instance.is_first_scheduled_run:
+            continue
+        if state == JobState.STOPPED and instance.slot > tx.now:
+            dropped.append(instance)
+            continue
+        moved = _under_state(tx, instance, job.state, state)
+        is_held = state == JobState.PAUSED and instance.status == Status.WAITING
+        if moved.status != instance.status or is_held or not instance.id:
+            changed.append(moved)
+    stops = job.stops
+    if state == JobState.STOPPED:
+        stops = [*stops, [tx.now, None]]
+    elif job.state == JobState.STOPPED:
+        stops = [*stops[:-1], [stops[-1][0], tx.now]]
+    return Supposition(changed=changed, dropped=dropped, jobs=[replace(job, state=state, stops=stops)])
+
+
+def _under_state(tx: Tx, unstarted: Instance, before: JobState, after: JobState) -> Instance:
+    if unstarted.status == Status.WAITING and after == JobState.STOPPED:
+        return replace(unstarted, status=Status.CANCELED, reason=Reason.JOB_STOPPED)
+    if after == JobState.FROZEN:
+        return replace(unstarted, status=Status.FROZEN)
+    if before == JobState.FROZEN and not unstarted.is_due(tx.now):
+        return replace(unstarted, status=Status.WAITING)
+    return unstarted
+
+
 def next_slot(tx: Tx, job: JobRecord) -> int | None:
     """Return the job's next real slot, if it is going to run one."""
     schedule = tx.definition(job).schedule
@@ -78,10 +110,5 @@ def next_slot(tx: Tx, job: JobRecord) -> int | None:
 
 
 def ungenerated_overdue(tx: Tx, job: JobRecord) -> list[Instance]:
-    """Return drafts for the real slots that have passed since an engine last made the job's instances."""
-    schedule = tx.definition(job).schedule
-    if not schedule or job.state == JobState.STOPPED:
-        return []
-    first = max(jobs.generated_to(tx.db, job.id) + 1, schedule.start or 0)
-    slots = islice(job.timetable.between(first, min(tx.now, schedule.end or tx.now)), MOST_MADE_AT_ONCE)
-    return [draft(tx, job, slot, Kind.SCHEDULED) for slot in slots if not slot.off_day]
+    """Return drafts for the slots that have passed since an engine last made the job's instances."""
+    return [instance for instance in ungenerated(tx, job) if instance.slot <= tx.now]

@@ -1,6 +1,7 @@
 """A run from its start to its end: its nodes, its subjobs, and being stopped."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from statistics import median
 
 from batchdeck.model.definitions import Node
@@ -85,6 +86,31 @@ def advance(tx: Tx, instance: Instance) -> None:
         move(tx, [instance], status)
     _start_inline_nodes(tx, instance, flow)
     _store_progress(tx, instance, flow)
+
+
+def foreseen_status(tx: Tx, instance: Instance, alter: Callable[[Flow], None] | None = None) -> Status:
+    """Return the status that `advance` would give it, after this change to its nodes. It writes nothing."""
+    stored = flow_of(tx, instance)
+    flow = Flow(stored.graph, stored.states.values())
+    if alter:
+        alter(flow)
+    for node in flow.graph.subjob_nodes:
+        state = flow.states[node.name]
+        if state.status == NodeStatus.RUNNING and state.child_id:
+            _finish_with_child(tx, instance, flow, node, instances.get(tx.db, state.child_id))
+    advanced = replace(instance, status=_status_from(instance, flow))
+    while flow.ready_inline and _may_start_nodes(advanced):
+        node = flow.graph.by_name[next(iter(flow.ready_inline))]
+        flow.put(node.name, NodeStatus.RUNNING if node.type == NodeType.SUBJOB else NodeStatus.SUCCESS)
+    return _status_from(advanced, flow)
+
+
+def running_children(tx: Tx, instance: Instance) -> list[Instance]:
+    """Return the unfinished instances that its subjob nodes wait for."""
+    flow = flow_of(tx, instance)
+    child_ids = [flow.states[name].child_id for name in flow.named(NodeStatus.RUNNING)]
+    children = instances.by_ids(tx.db, filter(None, child_ids))
+    return [child for child in children if not child.finished]
 
 
 def _start_inline_nodes(tx: Tx, instance: Instance, flow: Flow) -> None:
@@ -191,9 +217,14 @@ def _follow_subjob(tx: Tx, instance: Instance, flow: Flow, node: Node) -> None:
         flow.put(node.name, NodeStatus.RUNNING, reason=NodeReason.TIMEOUT, due_at=None)
         stop(tx, [child])
         child = instances.get(tx.db, child.id)
+    _finish_with_child(tx, instance, flow, node, child)
+
+
+def _finish_with_child(tx: Tx, instance: Instance, flow: Flow, node: Node, child: Instance) -> None:
+    state = flow.states[node.name]
     if child.successful:
         flow.finish(node.name, Result(), tx.now, may_retry=False)
     elif child.finished:
-        reason = flow.states[node.name].reason or NodeReason.SUBJOB  # it has one if this run stopped it
+        reason = state.reason or NodeReason.SUBJOB  # it has one if this run stopped it
         may_retry = not instance.run.ending and may_retry_by_itself(tx, instance, state)
         flow.finish(node.name, Result(reason=reason), tx.now, may_retry=may_retry)

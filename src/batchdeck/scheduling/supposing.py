@@ -22,6 +22,17 @@ class Supposition:
     definitions: Mapping[tuple[int, int], Job] = field(default_factory=dict)  # by job id and new version
     revised: Sequence[Instance] = ()  # they have not started, and their needs are worked out again
 
+    @staticmethod
+    def of_all(parts: Sequence["Supposition"]) -> "Supposition":
+        return Supposition(
+            changed=[instance for part in parts for instance in part.changed],
+            dropped=[instance for part in parts for instance in part.dropped],
+            going_ahead=[instance for part in parts for instance in part.going_ahead],
+            jobs=[job for part in parts for job in part.jobs],
+            definitions={key: job for part in parts for key, job in part.definitions.items()},
+            revised=[instance for part in parts for instance in part.revised],
+        )
+
 
 class SupposedTx(Tx):
     """A transaction in which needs are resolved as if a supposition had come true. It is only for reading."""

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from batchdeck.diagnosis.causes import released_by
 from batchdeck.diagnosis.wording import awaited
 from batchdeck.model.definitions import Job
 from batchdeck.model.errors import InvalidInput, NotFound
@@ -21,12 +20,14 @@ from batchdeck.model.jobs import JobState
 from batchdeck.model.needs import cancel_reason
 from batchdeck.model.refs import slot_ref
 from batchdeck.model.text import elsewhere, first_few, non_empty
+from batchdeck.operations.changes.foresight import foresee_statuses
 from batchdeck.operations.changes.instances import InstanceRequest
 from batchdeck.operations.finding import check_group, instance_named, job_named, slot_named
 from batchdeck.operations.request import Change, Plan, flag, instance_change, subjects
 from batchdeck.scheduling.alerts import end_repeats
 from batchdeck.scheduling.deciding import was_stopped_with_backfill
 from batchdeck.scheduling.facts import StoredFacts
+from batchdeck.scheduling.supposing import Supposition
 from batchdeck.scheduling.transitions import move
 from batchdeck.scheduling.versions import take_latest_version
 from batchdeck.store import alerts, instances, listing
@@ -52,7 +53,7 @@ class Confirm(InstanceRequest[Instance]):
         plan.change(tx, instance, Status.WAITING, f"confirms run {instance.run.number}")
 
     def foresee(self, tx: Tx, plan: Plan[Instance]) -> None:
-        plan.effect(tx, "on success, releases", released_by(tx, subjects(plan.changes)))
+        plan.add_effects(tx, Supposition(going_ahead=subjects(plan.changes)))
 
     def carry_out(self, tx: Tx, changes: Sequence[Change[Instance]]) -> None:
         instances.update(tx.db, subjects(changes), confirmed=True, look_at=AT_ONCE)
@@ -121,6 +122,9 @@ class Release(InstanceRequest[Releasing]):
         detail = f"goes on without {' and '.join(passed_over)}"
         subject = Releasing(instance, released, instance.run.ignore_wait or self.ignore_files)
         plan.changes.append(instance_change(tx, instance, Status.WAITING, detail, subject=subject))
+
+    def foresee(self, tx: Tx, plan: Plan[Releasing]) -> None:
+        foresee_statuses(tx, plan, [(subject.instance, Status.WAITING) for subject in subjects(plan.changes)])
 
     def carry_out(self, tx: Tx, changes: Sequence[Change[Releasing]]) -> None:
         updates = []

@@ -5,24 +5,31 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from batchdeck.diagnosis.causes import held_back_by, made_stale_by
+from batchdeck.diagnosis.causes import held_back_by
 from batchdeck.model.backfills import BackfillSpec
 from batchdeck.model.errors import InvalidInput
 from batchdeck.model.guards import notes_on_force
 from batchdeck.model.instances import UNFINISHED, Instance, Kind, Status
 from batchdeck.model.jobs import JobRecord, JobState
+from batchdeck.model.needs import Link, unmet
 from batchdeck.model.policies import Overlap
 from batchdeck.model.refs import slot_ref
 from batchdeck.model.text import count, first_few
 from batchdeck.model.times import HOUR, ONE_DAY
+from batchdeck.operations.changes.foresight import foresee_stopping, most_at_once, notes_on_max_active
+from batchdeck.operations.changes.gaps import notes_on_upstream
 from batchdeck.operations.finding import backfill_named, job_named, visible
 from batchdeck.operations.request import Change, Plan, Refusal, Request, flag, subjects, with_names
 from batchdeck.scheduling import runs
 from batchdeck.scheduling.backfills import Member, free_name, outline, submit
+from batchdeck.scheduling.dependencies import resolve
+from batchdeck.scheduling.generation import draft
+from batchdeck.scheduling.supposing import Supposition
 from batchdeck.store import backfills, instances
 from batchdeck.store.transactions import Tx
 
 _MOST_NAME_CHARACTERS = 128
+_MOST_ASKED_FOR_UPSTREAM = 200
 
 
 def within_reach(tx: Tx, spec: BackfillSpec) -> BackfillSpec:
@@ -44,7 +51,7 @@ def _jobs_of(members: Sequence[Member]) -> list[JobRecord]:
     return list({member.job.id: member.job for member in members}.values())
 
 
-def _summary(name: str, spec: BackfillSpec, members: Sequence[Member]) -> list[str]:
+def _summary(tx: Tx, name: str, spec: BackfillSpec, members: Sequence[Member]) -> list[str]:
     """Return the notes that say how large a backfill is, and how it will run."""
     jobs = _jobs_of(members)
     size = count(len(members), "instance")
@@ -53,7 +60,7 @@ def _summary(name: str, spec: BackfillSpec, members: Sequence[Member]) -> list[s
         size += f" ({off_days:,} dry)"
     pace = "one date after another"
     if spec.parallel:
-        pace = f"{spec.parallel} dates at once"
+        pace = f"{count(most_at_once(tx, jobs, spec.parallel), 'date')} at once"
     order = "newest" if spec.reverse else "oldest"
     first = min(member.slot.day for member in members)
     last = max(member.slot.day for member in members)
@@ -61,6 +68,7 @@ def _summary(name: str, spec: BackfillSpec, members: Sequence[Member]) -> list[s
         f"Backfill {name}: {size} of {count(len(jobs), 'job')}, {pace}, {order} first.",
         f"Business dates {first - ONE_DAY}..{last - ONE_DAY}; slots {first}..{last}.",
     ]
+    notes += notes_on_max_active(tx, jobs, spec.parallel)
     stopped = [job.name for job in jobs if job.state == JobState.STOPPED]
     if stopped:
         notes.append(f"Stopped jobs run in it too: {first_few(stopped)}.")
@@ -71,7 +79,7 @@ def _expected_length(tx: Tx, members: Sequence[Member], parallel: int | None) ->
     """Estimate how long a backfill takes. A job with no history counts as an hour."""
     sizes = Counter(member.job.id for member in members)
     total = sum(size * (runs.usual_duration(tx, job_id) or HOUR) for job_id, size in sizes.items())
-    return total // (parallel or 1)
+    return total // most_at_once(tx, _jobs_of(members), parallel or 1)
 
 
 def _live_work_meanwhile(tx: Tx, members: Sequence[Member], parallel: int | None) -> list[Instance]:
@@ -88,24 +96,33 @@ def _live_work_meanwhile(tx: Tx, members: Sequence[Member], parallel: int | None
     return live
 
 
-def _foresee_effects(tx: Tx, plan: Plan[Member], parallel: int | None) -> None:
+def _foresee_effects(tx: Tx, plan: Plan[Member], spec: BackfillSpec) -> None:
     """Add what a backfill means for others. Each member replaces the standing instance of its slot."""
     members = subjects(plan.changes)
     replaced = [member.standing for member in members if member.standing]
 
     running_again = [replace(instance, status=Status.RUNNING) for instance in replaced if instance.successful]
-    at_risk = [*_live_work_meanwhile(tx, members, parallel), *held_back_by(tx, running_again)]
+    at_risk = [*_live_work_meanwhile(tx, members, spec.parallel), *held_back_by(tx, running_again)]
     held_up = {instance.id: instance for instance in at_risk if instance.status == Status.WAITING}
     plan.effect(tx, "could hold up", list(held_up.values()))
 
-    blocked_now = held_back_by(tx, [instance for instance in replaced if instance.finished])
-    released = [instance for instance in blocked_now if instance.id not in held_up]
-    plan.effect(tx, "on success, releases", released)
+    drafts = [draft(tx, member.job, member.slot, Kind.BACKFILL) for member in members]
+    plan.add_effects(tx, Supposition(going_ahead=drafts))
+    if not spec.ignore_upstream:
+        plan.effect(tx, "first waits for", _unmet_outside(tx, members))
 
+
+def _unmet_outside(tx: Tx, members: Sequence[Member]) -> list[Instance]:
+    """Return the instances outside the backfill that its first members wait for."""
     own_slots = {(member.job.id, member.slot.at) for member in members}
-    outdated = made_stale_by(tx, replaced)
-    stale = [instance for instance in outdated if (instance.job_id, instance.slot) not in own_slots]
-    plan.effect(tx, "makes stale", stale)
+    awaited = {}
+    for member in members[:_MOST_ASKED_FOR_UPSTREAM]:
+        instance = draft(tx, member.job, member.slot, Kind.BACKFILL)
+        upstream = [need for need in member.needs if need.link != Link.PAST]
+        for slot in unmet([slot for need in upstream for slot in resolve(tx, instance, need)]):
+            if slot.answer and (slot.answer.job_id, slot.at) not in own_slots:
+                awaited[slot.answer.id] = slot.answer
+    return list(awaited.values())
 
 
 def _member_change(member: Member) -> Change[Member]:
@@ -146,9 +163,10 @@ class BackfillRequest(Request[Member]):
     def foresee(self, tx: Tx, plan: Plan[Member]) -> None:
         if plan.changes:
             spec = self.backfill_spec(tx)
-            plan.notes += _summary(self.backfill_name(tx), spec, subjects(plan.changes))
+            plan.notes += _summary(tx, self.backfill_name(tx), spec, subjects(plan.changes))
             plan.notes += notes_on_force(hold for member in subjects(plan.changes) for hold in member.holds)
-            _foresee_effects(tx, plan, spec.parallel)
+            plan.notes += notes_on_upstream(tx, subjects(plan.changes))
+            _foresee_effects(tx, plan, spec)
         elif not plan.refused:
             plan.notes.append("No slot is missing.")
 
@@ -199,9 +217,7 @@ class StopBackfills(Request[Instance]):
                     plan.change(tx, instance, Status.CANCELED, key=(instance.id, instance.run.number))
 
     def foresee(self, tx: Tx, plan: Plan[Instance]) -> None:
-        standing = [instance for instance in subjects(plan.changes) if instance.standing]
-        blocked = held_back_by(tx, [replace(instance, status=Status.CANCELED) for instance in standing])
-        plan.effect(tx, "blocks", [instance for instance in blocked if instance.kind == Kind.SCHEDULED])
+        foresee_stopping(tx, plan, subjects(plan.changes))
 
     def carry_out(self, tx: Tx, changes: Sequence[Change[Instance]]) -> None:
         for backfill_id in {instance.backfill_id or 0 for instance in subjects(changes)}:

@@ -2,15 +2,15 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import ClassVar
 
-from batchdeck.diagnosis.causes import held_back_by, released_by
 from batchdeck.diagnosis.wording import describe
 from batchdeck.model.blockers import blockers
 from batchdeck.model.definitions import Job
 from batchdeck.model.errors import Forbidden
-from batchdeck.model.instances import UNDER_WAY, UNSTARTED, BlockerKind, Instance, Reason, Status
+from batchdeck.model.flow import Flow
+from batchdeck.model.instances import UNDER_WAY, UNSTARTED, BlockerKind, Instance, Kind, Reason, Status
 from batchdeck.model.jobs import JobRecord
 from batchdeck.model.nodes import NodeReason, NodeStatus
 from batchdeck.model.people import Role
@@ -18,12 +18,15 @@ from batchdeck.model.policies import Overlap
 from batchdeck.model.refs import slot_ref
 from batchdeck.model.slots import Slot
 from batchdeck.model.text import first_few
+from batchdeck.operations.changes.foresight import foresee_statuses, foresee_stopping, take_slots, with_status
 from batchdeck.operations.changes.holds import gets_past
 from batchdeck.operations.finding import Targets, future_slot_named
+from batchdeck.operations.narrowing import by_status, note_left_out
 from batchdeck.operations.request import Change, Plan, Request, Subject, flag, instance_change, subjects
 from batchdeck.scheduling import guards, runs
 from batchdeck.scheduling.facts import StoredFacts
-from batchdeck.scheduling.generation import make_scheduled
+from batchdeck.scheduling.generation import draft, make_scheduled
+from batchdeck.scheduling.supposing import Supposition
 from batchdeck.scheduling.transitions import move
 from batchdeck.store import instances
 from batchdeck.store.transactions import Tx
@@ -70,33 +73,40 @@ class InstanceRequest(Request[Subject]):
         return None
 
     def prepare(self, tx: Tx, plan: Plan[Subject]) -> None:
+        left_out = []
         for instance in self.targets.resolve(tx, plan, future=self.reaches_future):
-            if reason := self.objection(instance, tx.definition(instance)):
-                plan.refuse(tx, instance, reason)
-            else:
+            reason = self.objection(instance, tx.definition(instance))
+            if not reason:
                 self.propose(tx, plan, instance)
+            elif self.is_beside_the_point(instance) and self.targets.is_workflow:
+                left_out.append(instance)
+            else:
+                plan.refuse(tx, instance, reason)
+        note_left_out(tx, plan, left_out, by_status)
+
+    def is_beside_the_point(self, instance: Instance) -> bool:
+        """Say whether a request for its whole workflow passes it over, where another would refuse it."""
+        return instance.finished or instance.status not in self.accepts
 
     @abstractmethod
     def propose(self, tx: Tx, plan: Plan[Subject], instance: Instance) -> None:
         """Add the change for an instance that has met no objection, or refuse it after all."""
 
 
-def _foresee_blocking(tx: Tx, plan: Plan, changed: Sequence[Instance], status: Status) -> None:
-    """Add the effects of giving these instances a status that is no success."""
-    afterwards = [replace(instance, status=status) for instance in changed]
-    plan.effect(tx, "blocks", held_back_by(tx, afterwards))
-    plan.effect(tx, "releases", released_by(tx, changed, successfully=False))
+def _foresee_as_planned(tx: Tx, plan: Plan[Instance]) -> None:
+    """Add the effects of the statuses that the plan's changes lead to."""
+    foresee_statuses(tx, plan, [(change.subject, Status(str(change.after))) for change in plan.changes])
 
 
 def _foresee_running_again(tx: Tx, plan: Plan[Instance]) -> None:
-    """Add the first overlap that a job's policy would have prevented, and what a success releases."""
+    """Add the first overlap that a job's policy would have prevented, and all other effects."""
     for instance in subjects(plan.changes):
         under_way = instances.under_way(tx.db, instance.job_id)
         running = [other for other in under_way if other.status == Status.RUNNING]
         if running and tx.definition(instance).overlap != Overlap.ALLOW:
             plan.effect(tx, "runs beside", running)
             break
-    plan.effect(tx, "on success, releases", released_by(tx, subjects(plan.changes)))
+    _foresee_as_planned(tx, plan)
 
 
 @dataclass(frozen=True)
@@ -123,7 +133,7 @@ class Stop(InstanceRequest[Instance]):
         plan.change(tx, instance, Status.CANCELED, detail, key=(instance.id, instance.run.number))
 
     def foresee(self, tx: Tx, plan: Plan[Instance]) -> None:
-        _foresee_blocking(tx, plan, subjects(plan.changes), Status.CANCELED)
+        foresee_stopping(tx, plan, subjects(plan.changes))
 
     def carry_out(self, tx: Tx, changes: Sequence[Change[Instance]]) -> None:
         runs.stop(tx, subjects(changes))
@@ -170,16 +180,20 @@ class Continue(InstanceRequest[Instance]):
     def propose(self, tx: Tx, plan: Plan[Instance], instance: Instance) -> None:
         suspended = runs.flow_of(tx, instance).suspended
         detail = f"goes on past {first_few(suspended)}; it will end failure_ignored"
-        plan.change(tx, instance, Status.RUNNING, detail, key=(instance.id, instance.run.number, detail))
+        status = runs.foreseen_status(tx, instance, self._ignore_failures)
+        plan.change(tx, instance, status, detail, key=(instance.id, instance.run.number, detail))
+
+    @staticmethod
+    def _ignore_failures(flow: Flow) -> None:
+        for name in flow.suspended:
+            flow.put(name, NodeStatus.FAILED, ignored=True)
 
     def foresee(self, tx: Tx, plan: Plan[Instance]) -> None:
         _foresee_running_again(tx, plan)
 
     def carry_out(self, tx: Tx, changes: Sequence[Change[Instance]]) -> None:
         for instance in subjects(changes):
-            flow = runs.flow_of(tx, instance)
-            for name in flow.suspended:
-                flow.put(name, NodeStatus.FAILED, ignored=True)
+            self._ignore_failures(runs.flow_of(tx, instance))
             runs.advance(tx, instance)
 
 
@@ -201,12 +215,16 @@ class Succeed(InstanceRequest[Instance]):
             return None
         return f"it is {instance.status} and has not run; --force succeeds it anyway"
 
+    def is_beside_the_point(self, instance: Instance) -> bool:
+        return instance.successful
+
     def propose(self, tx: Tx, plan: Plan[Instance], instance: Instance) -> None:
         busy = instance.status == Status.ABNORMAL and runs.flow_of(tx, instance).is_running
         plan.change(tx, instance, Status.FORCED_SUCCESS, "once its running nodes end" if busy else "")
 
     def foresee(self, tx: Tx, plan: Plan[Instance]) -> None:
-        plan.effect(tx, "releases", released_by(tx, subjects(plan.changes)))
+        succeeded = take_slots(tx, plan, subjects(plan.changes), Status.FORCED_SUCCESS)
+        plan.add_effects(tx, Supposition(changed=succeeded))
 
     def carry_out(self, tx: Tx, changes: Sequence[Change[Instance]]) -> None:
         idle = [instance for instance in subjects(changes) if instance.status != Status.ABNORMAL]
@@ -224,10 +242,11 @@ class Pause(InstanceRequest[Instance]):
     accepts = (Status.RUNNING,)
 
     def propose(self, tx: Tx, plan: Plan[Instance], instance: Instance) -> None:
-        plan.change(tx, instance, Status.PAUSED, "running nodes finish; no new one starts")
+        status = runs.foreseen_status(tx, with_status(instance, Status.PAUSED))
+        plan.change(tx, instance, status, "running nodes finish; no new one starts")
 
     def foresee(self, tx: Tx, plan: Plan[Instance]) -> None:
-        plan.effect(tx, "blocks", held_back_by(tx, subjects(plan.changes)))
+        _foresee_as_planned(tx, plan)
 
     def carry_out(self, tx: Tx, changes: Sequence[Change[Instance]]) -> None:
         runs.pause_or_resume(tx, subjects(changes), Status.PAUSED)
@@ -239,7 +258,7 @@ class Resume(InstanceRequest[Instance]):
     accepts = (Status.PAUSED,)
 
     def propose(self, tx: Tx, plan: Plan[Instance], instance: Instance) -> None:
-        plan.change(tx, instance, Status.RUNNING)
+        plan.change(tx, instance, runs.foreseen_status(tx, with_status(instance, Status.RUNNING)))
 
     def foresee(self, tx: Tx, plan: Plan[Instance]) -> None:
         _foresee_running_again(tx, plan)
@@ -286,8 +305,15 @@ class Freeze(InstanceRequest[Instance | FutureSlot]):
         plan.changes.append(instance_change(tx, instance, Status.FROZEN, subject=instance))
 
     def foresee(self, tx: Tx, plan: Plan[Instance | FutureSlot]) -> None:
-        existing = [subject for subject in subjects(plan.changes) if isinstance(subject, Instance)]
-        _foresee_blocking(tx, plan, existing, Status.FROZEN)
+        frozen = []
+        for subject in subjects(plan.changes):
+            if isinstance(subject, Instance):
+                frozen.append(with_status(subject, Status.FROZEN))
+            else:
+                frozen.append(
+                    draft(tx, subject.job, subject.slot, Kind.SCHEDULED, status=Status.FROZEN, standing=True)
+                )
+        plan.add_effects(tx, Supposition(changed=frozen))
 
     def carry_out(self, tx: Tx, changes: Sequence[Change[Instance | FutureSlot]]) -> None:
         chosen = []
@@ -332,10 +358,7 @@ class Unfreeze(InstanceRequest[Instance]):
             plan.change(tx, instance, Status.WAITING, "it is due, and starts")
 
     def foresee(self, tx: Tx, plan: Plan[Instance]) -> None:
-        failing = [change.subject for change in plan.changes if change.after == Status.FAILED]
-        plan.effect(tx, "blocks", held_back_by(tx, failing))
-        thawing = [change.subject for change in plan.changes if change.after == Status.WAITING]
-        plan.effect(tx, "on success, releases", released_by(tx, thawing))
+        _foresee_as_planned(tx, plan)
 
     def carry_out(self, tx: Tx, changes: Sequence[Change[Instance]]) -> None:
         failed = [change.subject for change in changes if change.after == Status.FAILED]

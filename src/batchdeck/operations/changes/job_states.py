@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import ClassVar
 
-from batchdeck.diagnosis.causes import held_back_by
 from batchdeck.model.graphs import reachable
 from batchdeck.model.instances import Instance, Reason, Status
 from batchdeck.model.jobs import JobRecord, JobState
@@ -15,7 +14,14 @@ from batchdeck.operations.finding import JobTargets
 from batchdeck.operations.request import Change, Plan, Refusal, Request, flag, subjects
 from batchdeck.scheduling.backfills import dependants_by_job
 from batchdeck.scheduling.deciding import is_missed
-from batchdeck.scheduling.jobs import change_state, next_slot, ungenerated_overdue, unstarted_first_runs
+from batchdeck.scheduling.jobs import (
+    change_state,
+    next_slot,
+    supposing_state,
+    ungenerated_overdue,
+    unstarted_first_runs,
+)
+from batchdeck.scheduling.supposing import Supposition
 from batchdeck.scheduling.transitions import move
 from batchdeck.store import instances
 from batchdeck.store.transactions import Tx
@@ -91,11 +97,11 @@ class JobRequest(Request[JobRecord]):
         for change in changes:
             change_state(tx, tx.job(change.subject.id), self.becomes)
 
-    def foresee_blocking(self, tx: Tx, plan: Plan[JobRecord], status: Status) -> None:
-        """Add what is blocked once the jobs' waiting instances stay in this status."""
-        waiting = [instance for job in subjects(plan.changes) for instance in _waiting(tx, job)]
-        held = [replace(instance, status=status) for instance in waiting]
-        plan.effect(tx, "blocks", held_back_by(tx, held))
+    def foresee(self, tx: Tx, plan: Plan[JobRecord]) -> None:
+        plan.add_effects(tx, Supposition.of_all([self.suppose(tx, job) for job in subjects(plan.changes)]))
+
+    def suppose(self, tx: Tx, job: JobRecord) -> Supposition:
+        return supposing_state(tx, job, self.becomes)
 
 
 @dataclass(frozen=True)
@@ -155,9 +161,6 @@ class PauseJobs(JobRequest):
     def detail(self, tx: Tx, job: JobRecord) -> str:
         return f"holds {count(len(_waiting(tx, job)), 'waiting instance')} and each new one"
 
-    def foresee(self, tx: Tx, plan: Plan[JobRecord]) -> None:
-        self.foresee_blocking(tx, plan, Status.WAITING)
-
 
 @dataclass(frozen=True)
 class ResumeJobs(JobRequest):
@@ -185,12 +188,25 @@ class ResumeJobs(JobRequest):
 
     @staticmethod
     def _overdue(tx: Tx, job: JobRecord) -> list[Instance]:
-        return [
-            instance for instance in _waiting(tx, job) if instance.is_overdue(tx.now) and not instance.dry_run
-        ]
+        waiting = [*_waiting(tx, job), *ungenerated_overdue(tx, job)]
+        return [instance for instance in waiting if instance.is_overdue(tx.now) and not instance.dry_run]
+
+    def suppose(self, tx: Tx, job: JobRecord) -> Supposition:
+        _, missed = self._split(tx, job, self._overdue(tx, job))
+        missed_slots = {instance.slot for instance in missed}
+        waiting = [*_waiting(tx, job), *ungenerated_overdue(tx, job)]
+        resumed = super().suppose(tx, job)
+        given_up = [replace(instance, status=Status.CANCELED, reason=Reason.MISSED) for instance in missed]
+        return replace(
+            resumed,
+            changed=[*(made for made in resumed.changed if made.slot not in missed_slots), *given_up],
+            going_ahead=[
+                other for other in waiting if other.is_due(tx.now) and other.slot not in missed_slots
+            ],
+        )
 
     def detail(self, tx: Tx, job: JobRecord) -> str:
-        running, missed = self._split(tx, job, self._overdue(tx, job) + ungenerated_overdue(tx, job))
+        running, missed = self._split(tx, job, self._overdue(tx, job))
         return (
             f"{len(running) + len(missed):,} overdue: {len(running):,} will run, "
             f"{len(missed):,} will be missed"
@@ -214,9 +230,8 @@ class StopJobs(JobRequest):
     needs_engine = False
 
     def detail(self, tx: Tx, job: JobRecord) -> str:
-        due = sum(instance.slot <= tx.now for instance in _waiting(tx, job)) + len(
-            ungenerated_overdue(tx, job)
-        )
+        unstarted = [*_waiting(tx, job), *ungenerated_overdue(tx, job)]
+        due = sum(instance.slot <= tx.now and instance.status == Status.WAITING for instance in unstarted)
         future = [instance for instance in unstarted_first_runs(tx, job) if instance.slot > tx.now]
         frozen = sum(instance.status == Status.FROZEN for instance in future)
         freezes = ""
@@ -235,7 +250,7 @@ class StopJobs(JobRequest):
             plan.notes.append(
                 f"Instances of {first_few(names, 8)} will be canceled (upstream_stopped) as they fall due."
             )
-        self.foresee_blocking(tx, plan, Status.WAITING)
+        super().foresee(tx, plan)
 
 
 @dataclass(frozen=True)
@@ -250,9 +265,6 @@ class FreezeJobs(JobRequest):
         waiting = sum(instance.status == Status.WAITING for instance in unstarted)
         return f"freezes {count(waiting, 'waiting instance')} and each new one"
 
-    def foresee(self, tx: Tx, plan: Plan[JobRecord]) -> None:
-        self.foresee_blocking(tx, plan, Status.FROZEN)
-
 
 @dataclass(frozen=True)
 class UnfreezeJobs(JobRequest):
@@ -261,7 +273,7 @@ class UnfreezeJobs(JobRequest):
     becomes = JobState.ACTIVE
 
     def detail(self, tx: Tx, job: JobRecord) -> str:
-        unstarted = instances.not_started(tx.db, job.id)
+        unstarted = [*instances.not_started(tx.db, job.id), *ungenerated_overdue(tx, job)]
         frozen = [instance for instance in unstarted if instance.status == Status.FROZEN]
         due = sum(instance.is_due(tx.now) for instance in frozen)
         detail = f"thaws {len(frozen) - due:,} not yet due"

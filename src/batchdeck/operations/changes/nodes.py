@@ -3,15 +3,18 @@
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import ClassVar
 
+from batchdeck.diagnosis.wording import name_of
 from batchdeck.model.definitions import NodeGraph
 from batchdeck.model.errors import suggestion
 from batchdeck.model.flow import Flow
-from batchdeck.model.instances import UNDER_WAY, Instance
+from batchdeck.model.instances import UNDER_WAY, Instance, Status
 from batchdeck.model.nodes import NodeReason, NodeState, NodeStatus
 from batchdeck.model.policies import OnNodeFailure
 from batchdeck.model.text import first_few
+from batchdeck.operations.changes.foresight import foresee_statuses
 from batchdeck.operations.changes.holds import gets_past
 from batchdeck.operations.finding import Targets
 from batchdeck.operations.request import Change, Plan, Request, flag, instance_change, subjects
@@ -86,6 +89,28 @@ class NodeRequest(Request[NodeOfInstance]):
         change.before = state.status
         change.name += f" node {state.name}"
         return change
+
+    def foresee(self, tx: Tx, plan: Plan[NodeOfInstance]) -> None:
+        by_instance: dict[int, list[NodeOfInstance]] = {}
+        for node in subjects(plan.changes):
+            by_instance.setdefault(node.instance.id, []).append(node)
+        moves = []
+        for altered in by_instance.values():
+            instance = altered[0].instance
+            status = instance.status
+            if status in UNDER_WAY:
+                status = runs.foreseen_status(tx, instance, partial(self._alter_each, altered))
+            if status != instance.status:
+                plan.notes.append(f"{name_of(tx, instance)} goes from {instance.status} to {status}.")
+            if self.becomes == NodeStatus.PAUSED and status in (Status.WAITING, Status.RUNNING):
+                moves.append((instance, Status.PAUSED))  # to its dependants, that is the same
+            elif instance.status in UNDER_WAY:
+                moves.append((instance, status))
+        foresee_statuses(tx, plan, moves)
+
+    def _alter_each(self, altered: Sequence[NodeOfInstance], flow: Flow) -> None:
+        for node in altered:
+            self.alter(flow, node.name)
 
     def carry_out(self, tx: Tx, changes: Sequence[Change[NodeOfInstance]]) -> None:
         altered = {}

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from graphlib import TopologicalSorter
 
-from batchdeck.diagnosis.causes import held_back_by, made_stale_by, walk
+from batchdeck.diagnosis.causes import walk
 from batchdeck.diagnosis.wording import names_of
 from batchdeck.model.definitions import Job
 from batchdeck.model.errors import InvalidInput, NotFound, suggestion
@@ -14,10 +14,13 @@ from batchdeck.model.guards import notes_on_force, refusal_for
 from batchdeck.model.instances import (
     FINISHED,
     MOST_MADE_AT_ONCE,
+    SLOT_KINDS,
     UNDER_WAY,
+    UNSTARTED,
     Instance,
     Status,
 )
+from batchdeck.model.jobs import JobRecord
 from batchdeck.model.needs import Link
 from batchdeck.model.nodes import NodeState
 from batchdeck.model.people import Role
@@ -34,12 +37,16 @@ from batchdeck.model.reruns import (
 from batchdeck.model.text import count, first_few, non_empty
 from batchdeck.model.times import Period
 from batchdeck.model.words import Word
+from batchdeck.operations.changes.foresight import most_at_once, notes_on_max_active, take_slots
+from batchdeck.operations.changes.gaps import notes_on_period
 from batchdeck.operations.changes.instances import wrong_status
 from batchdeck.operations.context import MOST_COMMAND_CHARACTERS
 from batchdeck.operations.finding import Targets, instance_named, job_named, visible
+from batchdeck.operations.narrowing import note_left_out
 from batchdeck.operations.request import Change, Plan, Request, comma_flag, flag, instance_change, subjects
 from batchdeck.scheduling import guards
 from batchdeck.scheduling.reruns import Rerunning, facts_on_rerun, rerun
+from batchdeck.scheduling.supposing import Supposition
 from batchdeck.scheduling.versions import has_seen_target
 from batchdeck.store import instances, needs, nodes
 from batchdeck.store.needs import Edge
@@ -72,6 +79,10 @@ def _stands_in_same_cycle(edge: Edge, _origin: Instance, to: Instance) -> bool:
     return to.standing and edge.link == Link.SAME_CYCLE
 
 
+def _is_to_come(instance: Instance, now: int) -> bool:
+    return instance.status in UNSTARTED and not instance.is_due(now)
+
+
 def _original_params(instance: Instance) -> dict[str, str]:
     """Return the values that the run had or, if it never started, those that it was given."""
     if instance.run.params is not None:
@@ -82,8 +93,8 @@ def _original_params(instance: Instance) -> dict[str, str]:
 def _parents_among(tx: Tx, known: Sequence[Instance]) -> Parents:
     ids = {instance.id for instance in known}
     parents: dict[int, list[int]] = {}
-    for edge in needs.edges(tx.db, list(ids), downstream=False):
-        if edge.upstream in ids:
+    for edge in needs.edges_from_slots(tx.db, list(ids)):
+        if edge.downstream in ids:
             parents.setdefault(edge.downstream, []).append(edge.upstream)
     return parents
 
@@ -106,18 +117,42 @@ def _needed_through_others(
     return [members[key] for key in reached if key in members and key != instance.id]
 
 
+def _hidden_by_its_backfill(
+    tx: Tx, instance: Instance, members: Mapping[int, Instance], parents: Parents
+) -> list[Instance]:
+    """Return the members that it needs but would not wait for, as its backfill has its own of their slots."""
+    if not instance.backfill_id:
+        return []
+    hidden = []
+    for parent in (members[key] for key in parents.get(instance.id, ()) if key in members):
+        if parent.backfill_id != instance.backfill_id:
+            answers = instances.answers(tx.db, parent.job_id, parent.slot, parent.slot, instance.backfill_id)
+            if any(answer.backfill_id == instance.backfill_id for answer in answers.values()):
+                hidden.append(parent)
+    return hidden
+
+
 def _unmet_outside(tx: Tx, members: Sequence[Instance]) -> list[Instance]:
     """Return the instances outside the rerun that its members still wait for.
 
     Only the first members are asked, which is where a large rerun would stall.
     """
+    own_slots = {(member.job_id, member.slot) for member in members if member.kind in SLOT_KINDS}
     member_ids = {member.id for member in members}
     awaited = {}
     for member in members[:_MOST_ASKED_FOR_UPSTREAM]:
         for slot in facts_on_rerun(tx, member).unmet_upstream():
-            if slot.answer and slot.answer.id not in member_ids:
+            if not slot.answer or slot.answer.id in member_ids:
+                continue
+            is_superseded = slot.answer.standing and (slot.answer.job_id, slot.at) in own_slots
+            if not is_superseded:
                 awaited[slot.answer.id] = slot.answer
     return list(awaited.values())
+
+
+def _notes_on_gaps(tx: Tx, job: JobRecord, period: Period) -> list[str]:
+    wanted = range_of(job, period, tx.now)
+    return notes_on_period(tx, job, replace(wanted, last=min(wanted.last, tx.now)).slots_of(job))
 
 
 @dataclass(frozen=True)
@@ -194,6 +229,7 @@ class Rerun(Request[Rerunning]):
 
         for instance in _in_dependency_order(members, parents):
             after = _needed_through_others(instance, members, parents)
+            after += _hidden_by_its_backfill(tx, instance, members, parents)
             needs_a_member = bool(after) or any(key in members for key in parents.get(instance.id, ()))
             kept, detail = self._choose_nodes(
                 tx,
@@ -227,14 +263,11 @@ class Rerun(Request[Rerunning]):
             plan.notes += notes_on_force(passed)
 
     def _add_effects(self, tx: Tx, plan: Plan[Rerunning], members: Sequence[Instance]) -> None:
-        waiting_again = [replace(member, status=Status.WAITING, reason=None) for member in members]
-        held = held_back_by(tx, waiting_again)
-        held_already = {instance.id for instance in held_back_by(tx, members)}
-        released = [instance for instance in held if instance.id in held_already]
-        newly_held = [instance for instance in held if instance.id not in held_already]
-        plan.effect(tx, "on success, releases", released)
-        plan.effect(tx, "holds up", [instance for instance in newly_held if instance.slot <= tx.now])
-        plan.effect(tx, "makes stale", made_stale_by(tx, members))
+        oldest_first = sorted(members, key=lambda member: member.id)  # of one slot, the newest will stand
+        waiting_again = take_slots(tx, plan, oldest_first, Status.WAITING)
+        for member in waiting_again:
+            member.dry_run = tx.latest_definition(member).is_dry_run(off_day=member.off_day)
+        plan.add_effects(tx, Supposition(changed=waiting_again, going_ahead=waiting_again))
         verb = "starts without" if self.force else "first waits for"
         plan.effect(tx, verb, _unmet_outside(tx, members))
 
@@ -246,10 +279,17 @@ class Rerun(Request[Rerunning]):
         if confirming:
             plan.notes.append(f"{count(confirming, 'instance')} will wait for a new confirmation.")
         if len(members) > 1:
-            pace = "up to max_active at once"
-            if self._parallel():
-                pace = f"{self._parallel()} at a time"
-            plan.notes.append(f"They run in dependency order, {pace}.")
+            plan.notes += self._notes_on_pace(tx, members)
+        if self.period:
+            for name in dict.fromkeys(self.targets.refs):
+                plan.notes += _notes_on_gaps(tx, job_named(tx, name), self.period)
+
+    def _notes_on_pace(self, tx: Tx, members: Sequence[Instance]) -> list[str]:
+        jobs = [tx.job(job_id) for job_id in dict.fromkeys(member.job_id for member in members)]
+        pace = "up to max_active at once"
+        if parallel := self._parallel():
+            pace = f"{most_at_once(tx, jobs, parallel)} at a time"
+        return [f"They run in dependency order, {pace}.", *notes_on_max_active(tx, jobs, self.parallel)]
 
     def carry_out(self, tx: Tx, changes: Sequence[Change[Rerunning]]) -> None:
         rerun(
@@ -307,7 +347,7 @@ class Rerun(Request[Rerunning]):
 
     def _seeds(self, tx: Tx, plan: Plan[Rerunning]) -> list[Instance]:
         if not self.period:
-            return self.targets.resolve(tx, plan)
+            return self._named_or_matching(tx, plan)
         if not self.targets.refs or any("@" in name for name in self.targets.refs):
             raise InvalidInput("A period goes with a job's name: rerun JOB --biz FROM..TO.")
         seeds = []
@@ -328,13 +368,22 @@ class Rerun(Request[Rerunning]):
             seeds += sorted(due, key=lambda instance: instance.slot)
         return seeds
 
+    def _named_or_matching(self, tx: Tx, plan: Plan[Rerunning]) -> list[Instance]:
+        found = self.targets.resolve(tx, plan, slots_once=True)
+        if self.force or not self.targets.is_workflow:
+            return found
+        note_left_out(tx, plan, [other for other in found if _is_to_come(other, tx.now)], lambda _: "future")
+        return [instance for instance in found if not _is_to_come(instance, tx.now)]
+
     def _related(self, tx: Tx, seeds: list[Instance]) -> list[Instance]:
         found: list[Instance] = []
         if self.upstream:
             found += walk(tx, seeds, _stands_in_same_cycle, downstream=False, depth=self.depth)
         if self.downstream:
-            found += walk(tx, seeds, _stands, downstream=True, depth=self.depth)
-        return found
+            found += walk(tx, seeds, _stands, downstream=True, depth=self.depth, by_slot=True)
+        # A superseded seed takes its slot back, so the instance that stands there now is not rerun too.
+        seed_slots = {(seed.job_id, seed.slot) for seed in seeds if seed.kind in SLOT_KINDS}
+        return [instance for instance in found if (instance.job_id, instance.slot) not in seed_slots]
 
     def _members(
         self, tx: Tx, plan: Plan[Rerunning], seeds: list[Instance], related: list[Instance]

@@ -1,0 +1,82 @@
+"""What several requests say about their consequences, in the same way."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from batchdeck.model.instances import SLOT_KINDS, UNDER_WAY, Instance, Status
+from batchdeck.model.jobs import JobRecord
+from batchdeck.model.text import first_few
+from batchdeck.operations.request import Plan
+from batchdeck.scheduling import runs
+from batchdeck.scheduling.supposing import Supposition
+from batchdeck.store import instances
+from batchdeck.store.transactions import Tx
+
+
+def with_status(instance: Instance, status: Status) -> Instance:
+    """Return the instance as it will be once an operator has given it this status."""
+    return replace(instance, status=status, reason=None)
+
+
+def foresee_statuses(tx: Tx, plan: Plan, moves: Sequence[tuple[Instance, Status]]) -> None:
+    """Add the effects of these instances' next statuses. Those that wait or run then are going ahead."""
+    changed = [with_status(instance, status) for instance, status in moves if status != instance.status]
+    going_ahead = [
+        with_status(instance, status)
+        for instance, status in moves
+        if status in (Status.WAITING, Status.RUNNING)
+    ]
+    plan.add_effects(tx, Supposition(changed=changed, going_ahead=going_ahead))
+
+
+def take_slots(tx: Tx, plan: Plan, taking: Sequence[Instance], status: Status) -> list[Instance]:
+    """Name the instances that these will stand in place of, and return these as they will then be."""
+    own_ids = {instance.id for instance in taking}
+    replaced: dict[int, Instance] = {}
+    for instance in taking:
+        if instance.kind in SLOT_KINDS and not instance.standing:
+            standing = instances.answers(tx.db, instance.job_id, instance.slot, instance.slot, None)
+            replaced |= {other.id: other for other in standing.values() if other.id not in own_ids}
+    plan.effect(tx, "supersedes", list(replaced.values()))
+    return [
+        replace(with_status(instance, status), standing=instance.kind in SLOT_KINDS) for instance in taking
+    ]
+
+
+def foresee_stopping(tx: Tx, plan: Plan, stopping: Sequence[Instance]) -> None:
+    """Add the effects of stopping these instances, on their subjobs and their parents too."""
+    own_ids = {instance.id for instance in stopping}
+    subjobs = [child for child in _unfinished_subjobs(tx, stopping) if child.id not in own_ids]
+    plan.effect(tx, "also stops", subjobs)
+    parent_ids = {instance.parent_id for instance in stopping if instance.parent_id}
+    parents = instances.by_ids(tx.db, sorted(parent_ids - own_ids - {child.id for child in subjobs}))
+    plan.effect(tx, "fails a node of", [parent for parent in parents if not parent.finished])
+    foresee_statuses(tx, plan, [(instance, Status.CANCELED) for instance in stopping])
+
+
+def _unfinished_subjobs(tx: Tx, parents: Sequence[Instance]) -> list[Instance]:
+    """Return the instances that the parents' nodes are running, at any depth."""
+    found: dict[int, Instance] = {}
+    queue = list(parents)
+    for parent in queue:  # grows
+        if parent.status not in UNDER_WAY or not tx.graph_of(parent).subjob_nodes:
+            continue
+        for child in runs.running_children(tx, parent):
+            if child.run.ending != Status.CANCELED and child.id not in found:
+                found[child.id] = child
+                queue.append(child)
+    return list(found.values())
+
+
+def most_at_once(tx: Tx, jobs: Sequence[JobRecord], parallel: int) -> int:
+    """Return how far `--parallel` can be met, as each job also has its `max_active`."""
+    return min(parallel, sum(tx.definition(job).max_active for job in jobs))
+
+
+def notes_on_max_active(tx: Tx, jobs: Sequence[JobRecord], parallel: int | None) -> list[str]:
+    """Name the jobs whose `max_active` is below `--parallel`."""
+    limits = {job.name: tx.definition(job).max_active for job in jobs}
+    lower = [f"{limit} of {name}" for name, limit in limits.items() if parallel and limit < parallel]
+    if not lower:
+        return []
+    return [f"--parallel does not lift max_active, which allows {first_few(lower)} at once."]

@@ -1,0 +1,29 @@
+"""The law for plans: what a request changes, releases, blocks or makes stale is exactly what its plan said.
+
+It is judged from the store alone, before and after the request. What is still to come, such as a success, is
+played out with the engine's own steps in a transaction that is then rolled back.
+"""
+
+from batchdeck.operations import plans
+from support.plan_law import changes, effects
+from support.plan_law.states import State, rehearsal
+
+
+def apply_and_check(world, request):
+    """Plan and apply the request, and return what was done."""
+    shown = world.plan(request)
+    if not shown.changes:
+        return plans.apply(world.context, shown)
+    with rehearsal(world) as tx:
+        before = State(tx)
+        holds_before = effects.Holds(tx)
+    done = plans.apply(world.context, shown)
+    try:
+        assert len(done.changes) == len(shown.changes), "not all of it was applied"
+        with rehearsal(world) as tx:
+            after = State(tx)
+            changes.check(shown, done, before, after)
+            effects.check(tx, done, before, after, holds_before)
+    except AssertionError as error:
+        raise AssertionError(f"the plan of `{request.command()}` was untrue: {error}") from error
+    return done

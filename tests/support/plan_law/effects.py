@@ -1,0 +1,190 @@
+"""The second half of the law: what is released, blocked or made stale is what the plan's effects name."""
+
+from batchdeck.model.instances import CANCELED_BY_UPSTREAM, SLOT_KINDS, Status
+from batchdeck.model.needs import cancel_reason
+from batchdeck.scheduling.facts import StoredFacts
+from batchdeck.scheduling.transitions import move
+from batchdeck.scheduling.turns import hand_out_turns
+from batchdeck.store import backfills, instances
+from support.plan_law.states import all_instances, assert_same, ids_said
+
+_LETS_RUN = (
+    *("rerun", "retry", "continue", "resume", "unfreeze", "confirm", "release", "backfill start"),
+    *("node retry", "node succeed", "node skip", "node resume"),
+)
+_NEED_A_PERSON = ("failed", "canceled", "frozen", "paused", "abnormal")
+
+
+class Holds:
+    """What keeps each instance from starting, once the engine has handed out the turns that are due."""
+
+    def __init__(self, tx):
+        hand_out_turns(tx)
+        self.instances = all_instances(tx)
+        self.slots, self.doomed, self.in_line = {}, {}, set()
+        for key, instance in self.instances.items():
+            may_start = instance.status == "waiting" or instance.reason in CANCELED_BY_UPSTREAM
+            if instance.kind not in SLOT_KINDS or not may_start:
+                continue
+            facts = StoredFacts(tx, instance)
+            self.slots[key] = list(facts.unmet_upstream())
+            self.doomed[key] = cancel_reason(facts.unmet_upstream())
+            if facts.definition.depends_on_past and not instance.dry_run:
+                self.slots[key] += facts.unmet_past()
+            if instance.status == "waiting" and _waits_for_its_date(tx, instance):
+                self.in_line.add(key)
+        self.held = self.in_line | {key for key, slots in self.slots.items() if slots}
+        self.free = self.slots.keys() - self.held
+
+
+def _waits_for_its_date(tx, instance):
+    if not instance.backfill_id or instance.run.batch_id != instance.backfill_id or instance.run.has_turn:
+        return False
+    return not backfills.batch(tx.db, instance.backfill_id).parallel
+
+
+def check(tx, done, before, after, holds_before):
+    if done.request.action in ("deploy", "cleanup"):
+        return
+    moved = _moved(done, before, after)
+    going_ahead = _going_ahead(done, after)
+    others = before.instances.keys() - moved - going_ahead - {change.instance_id for change in done.changes}
+    real = {key for key in others if not before.instances[key].dry_run}
+
+    _end_those_ending(tx, moved)
+    holds, canceled = _pass_on_cancellations(tx, others, holds_before)
+    blocked = _Blocked(tx, holds, before, after, moved, others).found
+    due = {key for key in holds.held if _waits_now(holds.instances[key], tx.now)}
+    assert_same("it cancels", ids_said(done, "cancels"), canceled & real)
+    assert_same("it blocks", ids_said(done, "blocks"), blocked & real)
+    assert_same("it releases", ids_said(done, "releases"), others & holds_before.held & holds.free)
+    assert_same("it holds up", ids_said(done, "holds up"), (real & due & holds_before.free) - blocked)
+
+    _succeed(tx, going_ahead)
+    later = Holds(tx)
+    freed = others & holds_before.held & holds.held & later.free
+    assert_same("its success releases", ids_said(done, "on success, releases"), freed)
+    stale = {key for key in others & later.instances.keys() if later.instances[key].run.stale}
+    stale -= {key for key in stale if before.instances[key].run.stale}
+    assert_same("it makes stale", ids_said(done, "makes stale"), stale)
+
+
+def _waits_now(instance, now):
+    return instance.status == "waiting" and instance.is_due(now)
+
+
+def _moved(done, before, after):
+    """Return the instances that the request itself gave a new status, or put on hold."""
+    paused_jobs = {change.id for change in done.changes if done.request.action == "job pause"}
+    moved = before.instances.keys() - after.instances.keys()
+    for key, new in after.instances.items():
+        old = before.instances.get(key)
+        is_moved = old is None or (old.status, old.run.ending) != (new.status, new.run.ending)
+        has_node_paused = after.paused_nodes(key) - before.paused_nodes(key) and new.status in (
+            "waiting",
+            "running",
+        )
+        is_held = new.job_id in paused_jobs and new.is_first_scheduled_run and new.status == "waiting"
+        if is_moved or has_node_paused or is_held:
+            moved.add(key)
+    return moved
+
+
+def _going_ahead(done, after):
+    """Return the instances whose success the plan speaks of."""
+    action = done.request.action
+    if action == "job resume":
+        resumed = {change.id for change in done.changes}
+        first_runs = [instance for instance in after.instances.values() if instance.is_first_scheduled_run]
+        return {run.id for run in first_runs if run.job_id in resumed and _waits_now(run, after.now)}
+    if action not in _LETS_RUN:
+        return set()
+    statuses = ("running",) if action.startswith("node") else ("waiting", "running")
+    named = [after.instances[change.id] for change in done.changes if change.instance_id]
+    return {instance.id for instance in named if instance.status in statuses}
+
+
+def _end_those_ending(tx, moved):
+    for instance in instances.by_ids(tx.db, sorted(moved)):
+        if ending := instance.run.ending:
+            move(tx, [instance], ending, stand=ending == Status.FORCED_SUCCESS)
+
+
+def _pass_on_cancellations(tx, others, holds_before):
+    """Cancel what the engine now will, and was not going to. Return the holds then, and those ids."""
+    canceled = set()
+    while True:
+        holds = Holds(tx)
+        doomed = [
+            holds.instances[key] for key in others if holds.doomed.get(key) and not holds_before.doomed[key]
+        ]
+        falling = [instance for instance in doomed if _is_judged_now(tx, instance)]
+        if not falling:
+            return holds, canceled
+        for instance in falling:
+            move(tx, [instance], Status.CANCELED, reason=holds.doomed[instance.id])
+            canceled.add(instance.id)
+
+
+def _is_judged_now(tx, instance):
+    is_paused = instance.is_first_scheduled_run and tx.job(instance.job_id).state == "paused"
+    return _waits_now(instance, tx.now) and not is_paused
+
+
+def _succeed(tx, keys):
+    for instance in instances.by_ids(tx.db, sorted(keys)):
+        if instance.status == "waiting":
+            move(tx, [instance], Status.RUNNING, stand=True, started_at=tx.now)
+    for key in sorted(keys):
+        move(tx, [instances.get(tx.db, key)], Status.SUCCESS)
+
+
+class _Blocked:
+    """Finds all that waits, at any distance, for what the request has left in need of a person."""
+
+    def __init__(self, tx, holds, before, after, moved, others):
+        self._tx, self._holds = tx, holds
+        self._jobs = {
+            key: job.state for key, job in after.jobs.items() if job.state != before.jobs[key].state
+        }
+        self._stuck = {
+            key for key in moved & holds.instances.keys() if self._needs_a_person(key, before, after)
+        }
+        self.found = set()
+        while more := {key for key in (others & holds.held) - self.found if self._is_blocked(key)}:
+            self.found |= more
+
+    def _needs_a_person(self, key, before, after):
+        instance = self._holds.instances[key]
+        if instance.status in _NEED_A_PERSON or after.paused_nodes(key) - before.paused_nodes(key):
+            return True
+        return instance.status == "waiting" and self._jobs.get(instance.job_id) == "paused"
+
+    def _is_blocked(self, key):
+        if key in self._holds.in_line and self._is_behind_a_stuck_date(self._holds.instances[key]):
+            return True
+        slots = self._holds.slots[key]
+        return any(self._blocks(slot, slots) for slot in slots)
+
+    def _is_behind_a_stuck_date(self, member):
+        batch = backfills.batch(self._tx.db, member.backfill_id)
+        step = -1 if batch.reverse else 1
+        earlier_days = range(batch.open_day, member.day, step)
+        stuck = [self._holds.instances[key] for key in self._stuck | self.found]
+        return any(other.backfill_id == batch.id and other.day in earlier_days for other in stuck)
+
+    def _blocks(self, slot, slots):
+        if slot.answer is None:
+            state = self._jobs.get(slot.need.upstream_id, "active")
+            is_tolerated = state == "frozen" and slot.need.on_failure == "continue"
+            return state != "active" and slot.at > self._tx.now and not is_tolerated
+        if slot.state == "given_up" and any(_may_make_good(other, slot) for other in slots):
+            return False
+        return slot.answer.id in self._stuck or slot.answer.id in self.found
+
+
+def _may_make_good(later, given_up):
+    is_alike = later.need.upstream_id == given_up.need.upstream_id
+    in_reach = given_up.in_one_stretch or later.need.day == given_up.need.day
+    is_real = later.answer is None or not later.answer.off_day
+    return is_alike and in_reach and is_real and later.state == "pending" and later.at > given_up.at

@@ -1,0 +1,141 @@
+"""The simulation's operator, who asks at random for every kind of change to instances and jobs."""
+
+from batchdeck.model.backfills import BackfillSpec
+from batchdeck.model.policies import Catchup
+from batchdeck.model.times import Period
+from batchdeck.operations.changes import adjustments, engine, instances, job_states, nodes, planned
+from batchdeck.operations.changes.backfills import StartBackfill, StopBackfills
+from batchdeck.operations.changes.deploys import Deploy
+from batchdeck.operations.changes.manual_runs import RunJob, RunTest
+from batchdeck.operations.changes.reruns import Rerun
+from batchdeck.operations.changes.upkeep import CleanUp
+from batchdeck.operations.finding import JobTargets, Targets
+from batchdeck.operations.queries import why
+from batchdeck.operations.queries.backfills import list_backfills
+from support.world import refs
+
+WORKFLOWS = ("north", "south")
+_LISTS = (
+    "time:-3d",
+    "is:problem",
+    "status:running,waiting,paused,frozen",
+    "is:future",
+    "status:abnormal,paused",
+)
+_EVERY_JOB = JobTargets(where="j")
+
+
+class Operator:
+    def __init__(self, world):
+        self._world = world
+        self._pick = world.dice.choice
+
+    def some_request(self):
+        world = self._world
+        if world.chance(0.01):
+            return Deploy.rollback(world.context)
+        rows = world.rows(self._pick(_LISTS)) or world.rows("time:-3d")
+        if not rows:
+            return RunJob("child")
+        row = self._pick(rows)
+        why.why(world.context, row.id)
+        name = self._pick(world.names)
+        return self._pick(
+            [
+                *self._fitting(row) * 2,
+                *self._on_many(name),
+                *self._on_job(name),
+                *self._on_the_home(),
+            ]
+        )
+
+    def _maybe(self):
+        return self._world.chance(0.3)
+
+    def _rerun(self, targets, period=None):
+        return Rerun(
+            targets,
+            period,
+            downstream=self._maybe(),
+            upstream=self._maybe(),
+            force=self._world.chance(0.1),
+            parallel=self._pick([None, 2]),
+        )
+
+    def _fitting(self, row):
+        """Return requests on one instance and its nodes, mostly of the kinds that its status allows."""
+        targets = refs(row.id)
+        node = (self._pick(row.graph.nodes).name,)
+        on_instance = [
+            request for request in self._on_instances(targets) if row.instance.status in request.accepts
+        ]
+        if row.instance.finished:
+            return [*on_instance, *[self._rerun(targets)] * 4, Rerun(targets, only=node)]
+        on_node = (nodes.RetryNode, nodes.SucceedNode, nodes.SkipNode, nodes.PauseNode, nodes.ResumeNode)
+        forcing = [self._rerun(targets), instances.Succeed(targets, self._maybe())]
+        return [*on_instance, *forcing, *(request(targets, node) for request in on_node)]
+
+    def _on_instances(self, targets):
+        plain = (
+            *(instances.Stop, instances.Retry, instances.Continue, instances.Pause, instances.Resume),
+            *(
+                instances.Freeze,
+                adjustments.Confirm,
+                adjustments.Release,
+                adjustments.Expedite,
+                adjustments.Ack,
+            ),
+        )
+        return [
+            *(request(targets) for request in plain),
+            instances.Succeed(targets, self._maybe()),
+            instances.Unfreeze(targets, self._maybe()),
+            adjustments.Release(targets, (self._pick(self._world.names),)),
+            adjustments.SetPriority(targets, self._pick(range(10))),
+            adjustments.Move(targets, self._pick(["default", "side"])),
+        ]
+
+    def _on_many(self, name):
+        """Return requests on a filter, on a workflow's row, and on a slot that may have no instance yet."""
+        filtered = Targets(where=self._pick([f"job:{name} time:-2d", "kind:backfill time:-2d", "is:problem"]))
+        workflow = Targets(where=f"workflow:{self._pick(WORKFLOWS)} biz:{self._pick(['-1d', '-2d'])}")
+        on_workflow = [
+            *(instances.Stop(workflow), instances.Freeze(workflow)),
+            *(instances.Succeed(workflow, self._maybe()), instances.Unfreeze(workflow, self._maybe())),
+        ]
+        return [
+            self._rerun(filtered),
+            self._pick(self._on_instances(filtered)),
+            self._rerun(workflow),
+            self._pick(on_workflow),
+            instances.Freeze(refs(f"{name}@tomorrow")),
+        ]
+
+    def _on_job(self, name):
+        period = Period(slots=f"-{self._pick([1, 3, 9])}d..{self._pick(['today', '-1d'])}")
+        spec = BackfillSpec(
+            name,
+            period,
+            downstream=self._maybe(),
+            parallel=self._pick([None, None, 2]),
+            reverse=self._world.chance(0.1),
+            missing=self._maybe(),
+            ignore_upstream=self._maybe(),
+        )
+        holding = (job_states.PauseJobs, job_states.StopJobs, job_states.FreezeJobs)
+        return [
+            self._rerun(refs(name), period),
+            self._pick([StartBackfill(spec), StartBackfill(spec), planned.PlanBackfill(spec, "+2h")]),
+            self._pick([RunJob(name), RunTest(name, biz="-2d")]),
+            *[self._pick(holding)(JobTargets((name,)))] * 2,
+            job_states.ResumeJobs(_EVERY_JOB, self._pick([None, *Catchup])),
+            job_states.UnfreezeJobs(_EVERY_JOB),
+            job_states.StartJobs(_EVERY_JOB),
+        ]
+
+    def _on_the_home(self):
+        newest = tuple(backfill.name for backfill in list_backfills(self._world.context, 1))
+        return [
+            self._pick([engine.PauseEngine(self._pick([None, "side"])), *[engine.ResumeEngine()] * 3]),
+            self._pick([CleanUp(), StopBackfills(newest)]),
+        ]
