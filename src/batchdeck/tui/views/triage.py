@@ -17,7 +17,7 @@ from batchdeck.tui.frame.table_pane import Answer, TablePane, TableState
 from batchdeck.tui.kit.columns import Column
 from batchdeck.tui.kit.figures import dotted, guide
 from batchdeck.tui.kit.rows import Row
-from batchdeck.tui.kit.spans import Line, styled
+from batchdeck.tui.kit.spans import Line, fit, styled
 from batchdeck.tui.services import PaneServices
 from batchdeck.tui.subjects import Bundle, Unseen
 
@@ -135,6 +135,12 @@ class TriagePane(TablePane[Incidents]):
             line = styled(others.name, "quiet")
             rows.append(Row((parent, None), others, parent, prefix=guide(last=True), line=lambda _: line))
         return rows
+
+    def draw(self, width: int, height: int) -> list[Line]:
+        if self.services.pulse.running:
+            return super().draw(width, height)
+        warning = fit(styled("▲ No engine is running, so nothing starts.", "warn"), width)
+        return [warning, *super().draw(width, height - 1)]
 
     def summary(self, width: int) -> Line:
         incidents = self._incidents.values()
