@@ -48,7 +48,8 @@ def why(ref: o.Ref) -> None:
         print_json(explanation.to_json())
         return
     row = explanation.row
-    _print_title(row, "" if explanation.blockers else explanation.headline)
+    is_said_below = explanation.headline in (message for _, message in explanation.blockers)
+    _print_title(row, "" if is_said_below else explanation.headline)
     table(None, explanation.blockers, indent="  ", wrap=True)
     if explanation.earliest_start:
         say(f"  {explanation.earliest_start}")
