@@ -1,0 +1,179 @@
+"""Plans say what happens, and what they leave out. Each request here is also held to the law for plans."""
+
+import pytest
+
+from batchdeck.model.backfills import BackfillSpec
+from batchdeck.model.policies import Catchup
+from batchdeck.model.times import Period
+from batchdeck.operations.changes.backfills import StartBackfill
+from batchdeck.operations.changes.instances import Continue, Freeze, Stop, Succeed
+from batchdeck.operations.changes.job_states import PauseJobs, ResumeJobs
+from batchdeck.operations.changes.manual_runs import RunJob, RunTest
+from batchdeck.operations.changes.nodes import SucceedNode
+from batchdeck.operations.changes.reruns import Rerun
+from batchdeck.operations.changes.upkeep import CleanUp
+from batchdeck.operations.finding import JobTargets, Targets
+from support.plan_law import apply_and_check
+from support.world import refs
+
+WORKFLOW = Targets(where="workflow:w biz:2026-03-01")
+TODAY = Period(slots="2026-03-02")
+
+
+def effects(world, request):
+    """Apply it, and return the jobs of the instances that each effect names."""
+    done = apply_and_check(world, request)
+    assert done.applied
+    return {effect.verb: [world.row(key).job.name for key in effect.ids] for effect in done.effects}
+
+
+def runs_of(world, request):
+    """Apply it, and return the jobs that then run."""
+    world.executor.started.clear()
+    assert not apply_and_check(world, request).refused
+    world.run_for("1h")
+    return world.ran()
+
+
+@pytest.fixture
+def pair(world):
+    world.daily("up", "workflow: w", "run: sleep 5m")
+    world.daily("down", "workflow: w", "depends_on: up")
+    world.deploy()
+    world.run_until("2026-03-02T03:00")
+    return world
+
+
+@pytest.fixture
+def crowded(pair):
+    """The slot of `up` also has a backfill, which stands, and a test."""
+    pair.act(StartBackfill(BackfillSpec("up", TODAY)))
+    pair.act(RunTest("up", biz="2026-03-01"))
+    pair.run_for("1h")
+    return pair
+
+
+def test_a_superseded_instance_is_rerun_with_its_downstream(crowded):
+    [scheduled] = crowded.rows("job:up kind:scheduled")
+    request = Rerun(refs(scheduled.id), downstream=True)
+    assert [effect.verb for effect in crowded.plan(request).effects] == ["supersedes"]
+    assert runs_of(crowded, request) == ["up", "down"]
+    assert not crowded.rows("is:stale")
+
+
+def test_a_backfilled_downstream_waits_for_the_rerun_and_not_for_its_own_upstream(pair):
+    scheduled = pair.row("up@last").id
+    pair.act(StartBackfill(BackfillSpec("up", TODAY, downstream=True)))
+    pair.run_for("1h")
+    pair.act(Rerun(refs(scheduled), downstream=True, parallel=4))
+    assert (pair.state(scheduled), pair.state("down@last")) == ("running", "waiting:upstream")
+    pair.run_for("1h")
+    assert pair.state("down@last") == "success"
+
+
+@pytest.mark.parametrize(
+    ("where", "expected"),
+    [
+        (WORKFLOW.where, ["up", "down"]),
+        ("job:up", ["up"]),
+        ("job:up !kind:manual", ["up"]),
+        ("job:up kind:scheduled,test", ["up", "up"]),
+        ("backfill:up-1", ["up"]),
+    ],
+)
+def test_a_bulk_rerun_takes_each_slot_once_unless_it_asks_for_more(crowded, where, expected):
+    assert runs_of(crowded, Rerun(Targets(where=where))) == expected
+
+
+def test_a_bulk_rerun_says_what_it_leaves_out(crowded):
+    notes = " ".join(crowded.plan(Rerun(WORKFLOW)).notes)
+    assert "Leaves out 1 superseded instance" in notes and "Leaves out 1 test instance" in notes
+
+
+def test_a_bulk_rerun_takes_a_manual_run_but_leaves_its_subjob_to_it(world):
+    world.job("child")
+    world.job("parent", "nodes: [{name: call, job: child}]")
+    world.deploy()
+    world.act(RunJob("parent"))
+    assert runs_of(world, Rerun(Targets(where="status:success"))) == ["child"]
+
+
+@pytest.mark.parametrize("request_", [Stop(WORKFLOW), Freeze(WORKFLOW), Succeed(WORKFLOW, force=True)])
+def test_a_workflows_action_goes_by_its_row(crowded, request_):
+    crowded.daily("late", "workflow: w", cron="0 23 * * *")
+    crowded.deploy()
+    crowded.act(RunTest("up", biz="2026-03-01"))
+    done = apply_and_check(crowded, request_)
+    assert [change.job.name for change in done.changes] == ["late"] and not done.refused
+    notes = " ".join(done.notes)
+    assert "Leaves out 2 finished instances" in notes and "Leaves out 2 test instances" in notes
+
+
+@pytest.mark.parametrize("engine_ran", [True, False])
+def test_giving_up_slots_names_what_that_blocks(world, engine_ran):
+    world.daily("up", cron="5 */6 * * *")
+    world.daily("down", "depends_on: up", cron="0 0 * * *")
+    world.daily("end", "depends_on: down", cron="0 0 * * *")
+    world.deploy()
+    world.act(PauseJobs(JobTargets(("up",))))
+    (world.run_until if engine_ran else world.sleep_until)("2026-03-04T07:00")
+    assert effects(world, ResumeJobs(JobTargets(("up",)), Catchup.LATEST)) == {"blocks": ["down", "end"]}
+    world.run_for("1h")
+    assert world.state("down@2026-03-03") == "waiting:upstream"
+
+
+def test_a_stop_names_what_it_cancels_and_what_that_releases(world):
+    world.daily("up", "run: sleep 1h")
+    world.daily("strict", "depends_on: [{job: up, on_failure: cancel}]")
+    world.daily("tolerant", "depends_on: [{job: strict, on_failure: continue}]")
+    world.deploy()
+    world.run_until("2026-03-02T02:30")
+    said = effects(world, Stop(refs("up@last")))
+    assert said == {"releases": ["tolerant"], "blocks": ["strict"], "cancels": ["strict"]}
+    world.run_for("1m")
+    assert (world.state("strict@last"), world.state("tolerant@last")) == ("canceled:upstream_failed", "success")
+
+
+def test_a_rerun_releases_only_what_waits_for_nothing_else(world):
+    world.daily("one", "run: exit 1")
+    world.daily("two", "run: exit 1")
+    world.daily("needs_one", "depends_on: one")
+    world.daily("needs_both", "depends_on: [one, two]")
+    world.deploy()
+    world.run_until("2026-03-02T03:00")
+    assert effects(world, Rerun(refs("one@last"))) == {"on success, releases": ["needs_one"]}
+
+
+@pytest.mark.parametrize("request_", [Continue(refs("up@last")), SucceedNode(refs("up@last"), ("load",))])
+def test_a_decision_that_ends_a_run_names_what_it_releases(world, request_):
+    world.daily("up", "nodes: [{name: load, run: exit 1, on_failure: suspend}, {name: end, noop: true, after: load}]")
+    world.daily("down", "depends_on: up")
+    world.deploy()
+    world.run_until("2026-03-02T03:00")
+    assert effects(world, request_) == {"releases": ["down"]}
+
+
+def test_parallel_is_said_as_max_active_allows_it(pair):
+    period = Period(slots="2026-02-20..2026-03-02")
+    notes = pair.act(StartBackfill(BackfillSpec("up", period, parallel=8))).notes
+    assert "5 dates at once" in notes[0] and "max_active, which allows 5 of up" in notes[2]
+    assert len(pair.rows("status:running")) == 5
+    pair.run_for("1h")
+    assert "5 at a time" in pair.plan(Rerun(refs("up"), period, parallel=8)).notes[0]
+
+
+def test_a_periods_rerun_names_the_dates_that_have_no_instance(pair):
+    pair.settings("retention: {instances: 2d}")
+    pair.deploy()
+    pair.run_until("2026-03-14T03:00")
+    pair.do(CleanUp())
+    notes = " ".join(pair.plan(Rerun(refs("up"), Period(biz="2026-02-28..2026-03-06"))).notes)
+    assert "removed the instances of up for business dates 2026-03-01..2026-03-03," in notes
+    assert "up never ran for business date 2026-02-28," in notes
+
+
+def test_a_backfill_names_the_upstream_dates_that_never_ran(pair):
+    period = Period(biz="2026-02-26..2026-03-01")
+    notes = " ".join(pair.plan(StartBackfill(BackfillSpec("down", period))).notes)
+    assert "up never ran for business dates 2026-02-26..2026-02-28," in notes
+    assert "never ran" not in " ".join(pair.plan(StartBackfill(BackfillSpec("up", period, downstream=True))).notes)
