@@ -131,7 +131,10 @@ def test_a_stop_names_what_it_cancels_and_what_that_releases(world):
     said = effects(world, Stop(refs("up@last")))
     assert said == {"releases": ["tolerant"], "blocks": ["strict"], "cancels": ["strict"]}
     world.run_for("1m")
-    assert (world.state("strict@last"), world.state("tolerant@last")) == ("canceled:upstream_failed", "success")
+    assert (world.state("strict@last"), world.state("tolerant@last")) == (
+        "canceled:upstream_failed",
+        "success",
+    )
 
 
 def test_a_rerun_releases_only_what_waits_for_nothing_else(world):
@@ -146,7 +149,9 @@ def test_a_rerun_releases_only_what_waits_for_nothing_else(world):
 
 @pytest.mark.parametrize("request_", [Continue(refs("up@last")), SucceedNode(refs("up@last"), ("load",))])
 def test_a_decision_that_ends_a_run_names_what_it_releases(world, request_):
-    world.daily("up", "nodes: [{name: load, run: exit 1, on_failure: suspend}, {name: end, noop: true, after: load}]")
+    world.daily(
+        "up", "nodes: [{name: load, run: exit 1, on_failure: suspend}, {name: end, noop: true, after: load}]"
+    )
     world.daily("down", "depends_on: up")
     world.deploy()
     world.run_until("2026-03-02T03:00")
@@ -176,4 +181,6 @@ def test_a_backfill_names_the_upstream_dates_that_never_ran(pair):
     period = Period(biz="2026-02-26..2026-03-01")
     notes = " ".join(pair.plan(StartBackfill(BackfillSpec("down", period))).notes)
     assert "up never ran for business dates 2026-02-26..2026-02-28," in notes
-    assert "never ran" not in " ".join(pair.plan(StartBackfill(BackfillSpec("up", period, downstream=True))).notes)
+    assert "never ran" not in " ".join(
+        pair.plan(StartBackfill(BackfillSpec("up", period, downstream=True))).notes
+    )

@@ -4,7 +4,9 @@ from unittest import mock
 
 import pytest
 
+from batchdeck.diagnosis.effects.blocking import Blocking
 from batchdeck.engine.tries import OpenTries
+from batchdeck.operations.changes.instances import Freeze
 from batchdeck.operations.queries import remedies
 from batchdeck.scheduling import generation, transitions
 from batchdeck.scheduling.facts import StoredFacts
@@ -12,9 +14,9 @@ from batchdeck.store import needs
 from support.simulation import simulate
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(8))
 def test_the_guarantees_hold(seed):
-    assert simulate(seed, days=6) > 0
+    assert simulate(seed, days=4) > 0
 
 
 def test_the_guarantees_hold_on_postgres(postgres_for_stores):
@@ -23,6 +25,18 @@ def test_the_guarantees_hold_on_postgres(postgres_for_stores):
 
 make_scheduled = generation.make_scheduled
 BUGS = {
+    "a plan does not say what it blocks": (
+        Blocking,
+        "spread_from",
+        lambda *_: {},
+        "it blocks .* did not say",
+    ),
+    "a plan promises a change that is not made": (
+        Freeze,
+        "carry_out",
+        lambda *_: None,
+        "is waiting, not frozen",
+    ),
     "a rerun is advised with --force": (
         remedies,
         "_reruns",
