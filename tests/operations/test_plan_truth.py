@@ -158,6 +158,18 @@ def test_a_decision_that_ends_a_run_names_what_it_releases(world, request_):
     assert effects(world, request_) == {"releases": ["down"]}
 
 
+def test_the_rest_of_a_forced_rerun_still_waits_for_a_member_that_is_rerun_again(pair):
+    pair.executor.failing = {"up"}
+    pair.act(Rerun(Targets(where="workflow:w"), force=True))
+    pair.run_for("1h")
+    pair.executor.failing = set()
+    assert effects(pair, Rerun(refs("up@last"))) == {"on success, releases": ["down"]}
+    pair.settle()
+    assert pair.state("down@last") == "waiting:upstream"
+    pair.run_for("1h")
+    assert pair.state("down@last") == "success"
+
+
 def test_parallel_is_said_as_max_active_allows_it(pair):
     period = Period(slots="2026-02-20..2026-03-02")
     notes = pair.act(StartBackfill(BackfillSpec("up", period, parallel=8))).notes

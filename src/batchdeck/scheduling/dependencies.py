@@ -115,9 +115,11 @@ def _moments_in(need: Need, upstream: JobRecord, with_instance: Iterable[int]) -
 def is_waived(instance: Instance, need: Need, at: int, answer: Instance | None) -> bool:
     """Say whether an operator has let the instance go on without this slot.
 
-    A release never waives the order within a rerun, and ignoring upstream never waives its own batch.
+    Nothing waives the order within a rerun, and ignoring upstream never waives its own batch.
     """
-    if instance.run.released.covers(need.upstream_id, at) and need.link != Link.ORDER:
+    if need.link == Link.ORDER:
+        return False
+    if instance.run.released.covers(need.upstream_id, at):
         return True
     return instance.run.ignore_upstream and not (answer and _in_same_batch(instance, answer))
 

@@ -11,7 +11,7 @@ from batchdeck.model.nodes import NodeState
 from batchdeck.model.policies import OnUpstreamFailure
 from batchdeck.model.reruns import WaitChoice, ignores_upstream, ignores_wait
 from batchdeck.model.times import DAY
-from batchdeck.scheduling.dependencies import needs_of, slot_of
+from batchdeck.scheduling.dependencies import needs_of, resolve, slot_of
 from batchdeck.scheduling.facts import StoredFacts
 from batchdeck.scheduling.transitions import move
 from batchdeck.scheduling.versions import take_latest_version
@@ -41,6 +41,7 @@ def rerun(
     """Give each member a new run on its job's latest version, and put it back to waiting."""
     members = sorted(members, key=lambda member: (member.instance.slot, member.instance.id))
     rerunning = [member.instance for member in members]
+    needs.add(tx.db, _order_in_old_batches(tx, rerunning))
     batch_id = None
     if len(members) > 1 and (parallel or force):
         batch_id = backfills.add_batch(tx.db, Batch(0, tx.actor.name, tx.now, command, parallel))
@@ -106,6 +107,27 @@ def _order_among(tx: Tx, members: Sequence[Rerunning]) -> list[tuple[int, Need]]
         for earlier, later in pairwise(chain):
             if earlier.slot < later.slot:
                 order.append((later.id, _need_for(earlier, OnUpstreamFailure.CONTINUE)))
+    return order
+
+
+def _order_in_old_batches(tx: Tx, rerunning: Sequence[Instance]) -> list[tuple[int, Need]]:
+    """Return the extra needs that keep the rest of a forced rerun waiting for the members which now leave it.
+
+    A forced run waits only within its batch, so it would otherwise start at once, ahead of them.
+    """
+    member_ids = {instance.id for instance in rerunning}
+    leaving = {instance.id: instance for instance in rerunning if instance.run.batch_id}
+    order = []
+    for dependant in needs.unstarted_dependants(tx.db, list(leaving.values())):
+        if dependant.id in member_ids or not dependant.run.ignore_upstream:
+            continue
+        stored = tx.needs_of(dependant)
+        for slot in (slot for need in stored for slot in resolve(tx, dependant, need)):
+            earlier = leaving.get(slot.answer.id) if slot.answer else None
+            if not earlier or (earlier.backfill_id and earlier.backfill_id in dependant.batch_ids):
+                continue
+            if (need := _need_for(earlier, slot.need.on_failure)) not in stored:
+                order.append((dependant.id, need))
     return order
 
 
