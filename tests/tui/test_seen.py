@@ -193,3 +193,25 @@ async def test_esc_on_a_message_closes_only_that(shop, sit_down):
         assert not user.told and "/ status:failed" in user.screen
         await user.press("escape")
         assert "/ status:failed" not in user.screen
+
+
+async def test_a_plan_that_was_replaced_unasked_takes_a_moment_to_count(shop, sit_down, monkeypatch):
+    monkeypatch.setattr("batchdeck.tui.dialogs.plans._SECONDS_TO_NOTICE", 600)
+    before = last_entry(shop)
+    async with sit_down(shop.context) as user:
+        await user.press("r")
+        dialog = user.deck.screen
+        dialog._force.on = True  # as a look-up might fill a field
+        dialog.changed_unasked()
+        await user.sees("--force", "1 change")
+        await user.hit("y")
+        assert TOO_EARLY in user.screen
+    assert last_entry(shop) == before
+
+
+async def test_the_note_of_a_pause_is_on_the_row_and_in_the_plan_to_resume(shop, sit_down):
+    async with sit_down(shop.context) as user:
+        await user.press("3", "p", "m", *"do not resume", "enter", "y")
+        assert "do not resume" in user.cursor
+        await user.press("p")
+        assert "job resume" in user.screen and "do not resume" in user.screen

@@ -222,6 +222,8 @@ def list_planned(terms: o.Filter = None, limit: o.Limit = 200) -> None:
             f"by {firing.requested_by}",
             f"project {row.job.project}",
         ]
+        if row.hold:
+            facts.insert(0, row.hold.words)
         if firing.task:
             facts.append(f"task {firing.task}")
         if row.backfill:

@@ -94,13 +94,16 @@ def workflows(
     """Count each workflow's instances for a business date."""
     heads = ("workflow", "biz_date", "running", "successful", "failed", "other")
     rows = workflow_queries.workflows(invocation.context, biz)
-    listing(
-        rows,
-        limit,
-        heads,
-        lambda row: [str(row.to_json()[head]) for head in heads],
-        "Nothing is scheduled on that date.",
-    )
+    has_notes = any(row.holds for row in rows)
+
+    def cells(row: workflow_queries.WorkflowRow) -> list[Cell]:
+        counts: list[Cell] = [str(row.to_json()[head]) for head in heads]
+        if has_notes:
+            return [*counts, row.notes]
+        return counts
+
+    titles = (*heads, "note") if has_notes else heads
+    listing(rows, limit, titles, cells, "Nothing is scheduled on that date.")
 
 
 @app.command()

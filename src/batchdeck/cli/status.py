@@ -47,6 +47,8 @@ def _print_properties(state: Pulse, by_status: Mapping[Status, int]) -> None:
         pairs.append(("trouble", state.trouble))
     if all(group.paused for group in state.groups):
         pairs.append(("paused", "yes; see `engine resume`"))
+    if state.holds:
+        pairs.append(("pause note", state.pause_notes))
     numbers = ", ".join(f"{number:,} {word}" for word, number in by_status.items())
     pairs.append(("instances", numbers or "none due"))
     pairs += [(f"group {group.name}", _use_of(group)) for group in state.groups]

@@ -19,7 +19,7 @@ LOOKS = {
     "abnormal": Look("!", "!", "bad"),
     "frozen": Look("*", "*", "warn"),
     "success": Look("✓", "+", "good"),
-    "forced_success": Look("✓", "+", "warn"),
+    "forced_success": Look("⊕", "#", "warn"),
     "failure_ignored": Look("≈", "%", "warn"),
     "failed": Look("✗", "x", "bad"),
     "canceled": Look("⊘", "/", "quiet"),

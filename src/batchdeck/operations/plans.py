@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from batchdeck.model.errors import Forbidden, NotFound
 from batchdeck.model.text import first_few
 from batchdeck.operations.context import MOST_COMMAND_CHARACTERS, Context, add_to_audit
+from batchdeck.operations.reminders import remind_of_holds
 from batchdeck.operations.request import Change, Plan, Refusal, Request, Subject
 from batchdeck.scheduling.deciding import label_only
 from batchdeck.scheduling.presence import engine_is_running
@@ -22,6 +23,7 @@ def plan(context: Context, request: Request[Subject]) -> Plan[Subject]:
     with context.auditing_refusal(request.action, request.command(), refusals), context.reading() as tx:
         shown = _prepare(tx, request)
         request.foresee(tx, shown)
+        remind_of_holds(tx, shown)
     return shown
 
 

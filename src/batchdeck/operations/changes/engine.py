@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from batchdeck.diagnosis.holds import engine_or_group, holds_on_engine
 from batchdeck.model.errors import Forbidden
 from batchdeck.model.instances import BlockerKind
 from batchdeck.model.people import Role
 from batchdeck.model.text import count, first_few
 from batchdeck.operations.finding import check_group
+from batchdeck.operations.reminders import reminder
 from batchdeck.operations.request import Change, Plan, Refusal, Request, flag
 from batchdeck.store import agenda, instances, nodes, state
 from batchdeck.store.state import ALL_GROUPS
@@ -68,6 +70,11 @@ class ResumeEngine(Request[None]):
             Change(subject=None, key=name, name=name, before="paused", after="active", detail=detail)
         )
 
+    def foresee(self, tx: Tx, plan: Plan[None]) -> None:
+        for change in plan.changes:
+            for hold in holds_on_engine(tx, self.group):
+                plan.notes.append(reminder(tx, f"the {change.name}", hold))
+
     def carry_out(self, tx: Tx, changes: Sequence[Change[None]]) -> None:
         still_paused = []
         if self.group is not None:
@@ -83,7 +90,7 @@ def _check_reach(tx: Tx, group: str | None) -> str:
         raise Forbidden("The engine serves every project, so this needs an admin who is not limited to some.")
     if group:
         check_group(tx, group)
-    return f"group {group}" if group else "engine"
+    return engine_or_group(group)
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from batchdeck.diagnosis.holds import Hold, hold_json, holds_on_engine
 from batchdeck.diagnosis.wording import first_blocker
 from batchdeck.executors.registry import EXECUTOR_KINDS
 from batchdeck.executors.workers import workers_by_group
@@ -62,6 +63,11 @@ class Pulse:
     was_stopped: bool  # by `engine stop`
     trouble: str | None
     groups: Sequence[GroupUse]
+    holds: Sequence[Hold]  # on the engine, or on some of its groups
+
+    @property
+    def pause_notes(self) -> str:
+        return ", ".join(hold.words for hold in self.holds)
 
     @property
     def silent(self) -> bool:
@@ -75,6 +81,7 @@ class Pulse:
             "engine": engine,
             "heartbeat_at": iso_or_none(self.heartbeat_at, self.zone),
             "paused": [group.name for group in self.groups if group.paused],
+            "holds": [hold_json(hold, self.zone) for hold in self.holds],
             "trouble": self.trouble,
             "groups": [group.to_json() for group in self.groups],
         }
@@ -101,6 +108,7 @@ def pulse(context: Context) -> Pulse:
             was_stopped=state.stop_requested,
             trouble=trouble,
             groups=_group_uses(tx),
+            holds=holds_on_engine(tx),
         )
 
 

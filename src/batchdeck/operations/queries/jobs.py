@@ -8,6 +8,7 @@ from itertools import islice
 from statistics import median, quantiles
 from typing import Any
 
+from batchdeck.diagnosis.holds import Hold, hold_json, hold_on_job
 from batchdeck.model.cron import cron_in_words
 from batchdeck.model.definitions import Job, JobFile
 from batchdeck.model.errors import InvalidInput, NotFound, suggestion
@@ -36,6 +37,7 @@ class JobRow:
     schedule: str  # in words
     next_at: int | None
     recent: Sequence[InstanceRow]  # the last five, newest first
+    hold: Hold | None
 
     def to_json(self) -> dict[str, Any]:
         job, schedule = self.job, self.definition.schedule
@@ -52,13 +54,15 @@ class JobRow:
             "owner": job.owner,
             "version": job.version,
             "removed": job.removed,
+            "hold": hold_json(self.hold, job.zone),
             "recent": [row.instance.status for row in self.recent],
         }
 
 
 def _row(tx: Tx, job: JobRecord, *, explain: bool = False) -> JobRow:
     recent = rows_of(tx, instances.recent(tx.db, job.id, tx.now, 5), explain=explain)
-    return JobRow(job, tx.definition(job), _schedule_in_words(tx, job), next_slot(tx, job), recent)
+    schedule = _schedule_in_words(tx, job)
+    return JobRow(job, tx.definition(job), schedule, next_slot(tx, job), recent, hold_on_job(tx, job))
 
 
 def _schedule_in_words(tx: Tx, job: JobRecord) -> str:

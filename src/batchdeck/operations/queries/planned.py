@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from batchdeck.diagnosis.holds import Hold, hold_json, hold_on_planned
 from batchdeck.model.backfills import ONCE, Planned, PlannedStatus, dates_in_words
 from batchdeck.model.errors import NotFound, suggestion
 from batchdeck.model.filters import WORD, Term, Vocabulary, matches, parse_filter
@@ -27,6 +28,7 @@ class PlannedRow:
     firing: Planned
     job: JobRecord
     backfill: str | None  # the one that it made
+    hold: Hold | None
 
     def to_json(self) -> dict[str, Any]:
         firing = self.firing
@@ -43,6 +45,7 @@ class PlannedRow:
             "task": firing.task,
             "backfill": self.backfill,
             "error": firing.error,
+            "hold": hold_json(self.hold, self.job.zone),
         }
 
 
@@ -62,7 +65,9 @@ def list_planned(context: Context, text: str = "") -> list[PlannedRow]:
     with context.reading() as tx:
         names = {batch.id: batch.name for batch in backfills.all_backfills(tx.db)}
         rows = [
-            PlannedRow(firing, tx.job(firing.job_id), names.get(firing.backfill_id or 0))
+            PlannedRow(
+                firing, tx.job(firing.job_id), names.get(firing.backfill_id or 0), hold_on_planned(tx, firing)
+            )
             for firing in visible_planned(tx)
         ]
         return [row for row in rows if _matches(tx, row, terms)]

@@ -126,6 +126,7 @@ def _engine_facts(pulse: Pulse) -> list[tuple[str, object]]:
     if pulse.heartbeat_at:
         pairs.append(("Heartbeat", near(pulse.heartbeat_at, pulse.now, pulse.zone)))
     pairs.append(("Trouble", pulse.trouble))
+    pairs.append(("Pause note", pulse.pause_notes))
     for group in pulse.groups:
         use = progress({"running": group.used, "waiting": max(group.places - group.used, 0)}, 16)
         use.append(Span(f"  {group.used}/{group.places} places, {group.executor}"))

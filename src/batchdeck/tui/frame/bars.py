@@ -108,10 +108,11 @@ def _troubles(monitor: Monitor) -> list[str]:
     groups = monitor.pulse.groups
     troubles = [text for text in (monitor.outage, monitor.pulse.trouble) if text]
     paused = [group.name for group in groups if group.paused]
+    meaning = monitor.pulse.pause_notes or "no new try starts."
     if paused and len(paused) == len(groups):
-        troubles.append("The engine is paused: no new try starts.")
+        troubles.append(f"The engine is paused: {meaning}")
     elif paused:
-        troubles.append(f"Group {first_few(paused)} is paused: no new try starts.")
+        troubles.append(f"Group {first_few(paused)} is paused: {meaning}")
     idle = [group.name for group in groups if group.uses_workers and not group.workers]
     if idle:
         troubles.append(f"Group {first_few(idle)} has no worker; start one with `batchdeck worker`.")

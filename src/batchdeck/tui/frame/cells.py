@@ -62,7 +62,7 @@ def _reason_tone(row: InstanceRow) -> str:
     if look_of(instance.status.value).tone == "bad":
         return "bad"
     waits_on_outside = instance.waiting_for in (BlockerKind.CONFIRM, BlockerKind.WAIT_FOR)
-    if instance.run.stale or waits_on_outside or instance.is_slow(row.now):
+    if row.hold or instance.run.stale or waits_on_outside or instance.is_slow(row.now):
         return "warn"
     return "quiet"
 

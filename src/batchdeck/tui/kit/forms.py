@@ -53,7 +53,8 @@ class FormDialog(Dialog):
         self.default_button = self.buttons[0]  # where the focus goes on leaving a field
         self.current: Field | Button = self.default_button  # what has the focus
         self.sight = Sight()
-        self._remark = ""  # on a key that did not do what the person may think
+        self._hint = ""  # on the last key
+        self._too_early = ""  # says that a key was dropped; it outlasts the keys typed after that
 
     @property
     def is_typing(self) -> bool:
@@ -93,6 +94,7 @@ class FormDialog(Dialog):
 
     def _press(self, key: str) -> None:
         current = self.current
+        self._hint = ""
         if isinstance(current, Field) and current.press(key):
             return
         if isinstance(current, Entry) and key in ("enter", "escape"):
@@ -113,9 +115,9 @@ class FormDialog(Dialog):
         trees = [field for field in self._shown_fields() if isinstance(field, TickTree)]
         if trees:
             self.current = trees[0]
-            self._remark = "Now in the list: ↑ ↓ choose a row, and Space ticks or unticks it."
+            self._hint = "Now in the list: ↑ ↓ choose a row, and Space ticks or unticks it."
         else:
-            self._remark = "Space presses no button; use the key that the button shows."
+            self._hint = "Space presses no button; use the key that the button shows."
 
     def _press_shortcut(self, key: str) -> None:
         button = next((button for button in self.buttons if button.key == key), None)
@@ -143,8 +145,8 @@ class FormDialog(Dialog):
 
     def _push(self, button: Button) -> None:
         if button.needs_sight and not self.sight.is_seen:
-            self._remark = (
-                f"Not applied: you pressed before the plan was on screen. Read it, then {button.key}."
+            self._too_early = (
+                f"Not applied: pressed before the plan was on screen. Read it, then {button.key}."
             )
         elif button.enabled:
             self.act_on(button)
@@ -220,9 +222,10 @@ class FormDialog(Dialog):
         if self.fields:
             keys.append(hint("tab", "next field"))
         buttons = spread(joined(keys), joined(map(self._draw_button, self.buttons), " "), width)
-        if not self._remark:
+        remark = self._hint or self._too_early
+        if not remark:
             return [buttons]
-        return [*wrapped(styled(f"▲ {self._remark}", "warn"), width, 2), buttons]
+        return [*wrapped(styled(f"▲ {remark}", "warn"), width, 2), buttons]
 
     def _draw_button(self, button: Button) -> Line:
         focused = button is self.current

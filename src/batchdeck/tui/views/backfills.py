@@ -145,6 +145,12 @@ class BackfillsPane(ListPane[BackfillRow]):
         return Aside(title, [tally(by_word(row.counts), words=True), *lines])
 
 
+def _status_and_note(row: PlannedRow) -> Line:
+    if row.hold:
+        return [*badge(row.firing.status.value), Span(f" {row.hold.words}", "warn")]
+    return badge(row.firing.status.value)
+
+
 class PlannedPane(ListPane[PlannedRow]):
     name = "planned"
     vocabulary = PLANNED_FILTER
@@ -153,7 +159,7 @@ class PlannedPane(ListPane[PlannedRow]):
     def columns(self) -> Sequence[Column]:
         return (
             Column("name", lambda row: row.firing.name, order=lambda row: row.firing.name),
-            Column("status", lambda row: badge(row.firing.status), order=lambda row: row.firing.status),
+            Column("status", _status_and_note, order=lambda row: row.firing.status),
             Column("time", lambda row: self.when(row.firing.at), "quiet", lambda row: row.firing.at),
             Column("cycle", lambda row: row.firing.cycle, "quiet", lambda row: row.firing.cycle, needs=90),
             Column("biz dates", lambda row: dates_in_words(row.firing.spec), "quiet"),
@@ -191,6 +197,8 @@ class PlannedPane(ListPane[PlannedRow]):
         origin = f"from the task {firing.task}" if firing.task else f"by {firing.requested_by}"
         title = dotted(styled(f"{firing.name} #{firing.id}", "bold"), styled(origin, "quiet"))
         lines = []
+        if subject.hold:
+            lines.append(styled(subject.hold.words, "warn"))
         if firing.error:
             lines.append(styled(firing.error, "bad"))
         elif subject.backfill:

@@ -44,6 +44,13 @@ def _recent_glyphs(row: JobRow) -> Line:
     return joined(([glyph(instance.status_word)] for instance in reversed(row.recent)), " ")
 
 
+def _note_and_schedule(row: JobRow) -> Line:
+    schedule = styled(row.schedule, "quiet")
+    if row.hold:
+        return joined([styled(row.hold.words, "warn"), schedule])
+    return schedule
+
+
 def _near_the_screen(jobs: Sequence[JobRecord], state: TableState) -> list[str]:
     names = [job.name for job in jobs]
     cursor = 0
@@ -89,7 +96,7 @@ class JobsPane(TablePane[Nearby]):
                 "version", lambda job: str(job.version), "quiet", lambda job: job.version, None, right=True
             ),
             Column("creator", lambda job: job.creator, "quiet", lambda job: job.creator, needs=None),
-            Column("schedule", of_row(lambda row: row.schedule), "quiet", most=80),
+            Column("schedule", of_row(_note_and_schedule), "quiet", most=80),
         )
 
     @property

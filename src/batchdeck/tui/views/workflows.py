@@ -13,7 +13,7 @@ from batchdeck.tui.frame.list_pane import ListPane
 from batchdeck.tui.frame.pane import Aside
 from batchdeck.tui.kit.columns import Column
 from batchdeck.tui.kit.figures import hint
-from batchdeck.tui.kit.spans import Line, styled, wrapped
+from batchdeck.tui.kit.spans import Line, clip, styled, wrapped
 from batchdeck.tui.statuses import badge, progress, tally, worst
 
 _COUNTED = {"running": (Status.RUNNING,), "done": SUCCESSFUL, "failed": (Status.FAILED,)}
@@ -56,7 +56,10 @@ class WorkflowsPane(ListPane[WorkflowRow], Dated):
         )
 
     def _progress(self, row: WorkflowRow) -> Line:
-        return progress(by_word(row.by_status), 40 if self.is_wide else 18)
+        width = 40 if self.is_wide else 18
+        if row.holds:  # what holds it up says more than how far it got
+            return clip(styled(row.notes, "warn"), width)
+        return progress(by_word(row.by_status), width)
 
     def items(self) -> Sequence[WorkflowRow]:
         return workflows(self.context, str(self.day))
@@ -90,9 +93,9 @@ class WorkflowsPane(ListPane[WorkflowRow], Dated):
 
     def describe(self, subject: WorkflowRow, width: int, height: int) -> Aside:
         counts = tally(by_word({**subject.by_status, Status.FROZEN: subject.frozen}), words=True)
-        return Aside(
-            styled(subject.name, "bold"), [*wrapped(counts, width), hint("i", f"lists {subject.filter}")]
-        )
+        notes = [styled(hold.words, "warn") for hold in subject.holds]
+        lines = [*notes, *wrapped(counts, width), hint("i", f"lists {subject.filter}")]
+        return Aside(styled(subject.name, "bold"), lines)
 
 
 TABS = {"Workflows": WorkflowsPane}
