@@ -1,12 +1,16 @@
 """Sending a message to a channel, with no secret in what is sent or said. Never in a transaction."""
 
 import re
+from dataclasses import replace
 
 from batchdeck.channels import send
 from batchdeck.home.paths import Home
-from batchdeck.home.secrets import passwords_in, stored_secrets, url_of
+from batchdeck.home.secrets import passwords_in, url_of
+from batchdeck.home.secrets_file import read_secrets_file
 from batchdeck.model.errors import BatchdeckError
+from batchdeck.model.messages import Message, Receipt
 from batchdeck.model.settings import Address
+from batchdeck.model.text import printable
 from batchdeck.nodes.masker import mask
 
 # Shorter texts would be found, and masked, in ordinary words.
@@ -14,19 +18,20 @@ _SHORTEST_SECRET = 6
 _SHORTEST_TOKEN = 8
 
 
-def deliver(home: Home, address: Address, title: str, body: str) -> str | None:
-    """Send the message, and return why it was not delivered, or None if it was."""
+def deliver(home: Home, address: Address, message: Message, reached: frozenset[str] = frozenset()) -> Receipt:
+    """Send the message to the recipients that it has not `reached` yet."""
     try:
         url = url_of(home, address)
-        # Logs are masked with the secrets that their node was given; a node can still read others.
-        secrets = [value for value in stored_secrets(home).values() if len(value) >= _SHORTEST_SECRET]
     except BatchdeckError as error:
-        return str(error)
-    failure = send(url, mask(title, secrets), mask(body, secrets))
-    if not failure:
-        return failure
+        return Receipt(str(error), reached)
+    # Logs are masked with the secrets that their node was given; a node can still read others.
+    secrets = [value for value in read_secrets_file(home).texts if len(value) >= _SHORTEST_SECRET]
+    # It is masked before it is shortened, since half a secret would not be found.
+    receipt = send(url, message.rewritten(lambda text: printable(mask(text, secrets))), reached)
+    if not receipt.failure:
+        return receipt
     tokens = _tokens_in(url) if address.secret else []
-    return mask(failure, [url, *passwords_in(url), *tokens, *secrets])
+    return replace(receipt, failure=mask(receipt.failure, [url, *passwords_in(url), *tokens, *secrets]))
 
 
 def _tokens_in(url: str) -> list[str]:

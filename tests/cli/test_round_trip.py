@@ -28,6 +28,7 @@ from batchdeck.operations.changes import (
     backups,
     deploys,
     engine,
+    given_up,
     imports,
     instances,
     job_states,
@@ -119,6 +120,8 @@ def on_jobs():
     events = (Event.UNFINISHED, Event.OVERRUN)
     yield alerts.AddNotification(JOBS, events, ("mail", "pager"), "06:00", "2h", 3, "10m", "23:00-07:00")
     yield alerts.RemoveNotifications(("3", "load"))
+    yield given_up.ResendAlerts(("3", "pager"))
+    yield given_up.DismissAlerts(("3", "pager"))
 
 
 def on_backfills():

@@ -45,6 +45,20 @@ def test_an_alert_survives_a_kill_between_commit_and_send_and_a_hung_channel_del
     assert len(hook.messages) == 1
 
 
+def test_a_run_alerts_unless_someone_waited_for_it(shell):
+    with webhook() as hook:
+        shell.write(
+            "batchdeck.yaml", f"channels: {{hook: '{hook.url}'}}\nalerts: {{name: r, on: failed, to: hook}}"
+        )
+        for name in ("watched", "left"):
+            shell.job(name, "run: exit 1")
+        shell("deploy", "-y")
+        shell("run", "watched", "--wait", status=1)
+        shell("run", "left")
+        shell.drain()
+    assert [message["title"].partition("@")[0] for message in hook.messages] == ["left"]
+
+
 def test_notify_test_says_why_not_without_the_secret(shell):
     url = f"json://me:plum-77@127.0.0.1:{free_port()}/token-12345"
     shell.write("secrets.env", f"HOOK={url}\n", 0o600)

@@ -53,6 +53,7 @@ def webhook():
                 server.messages.append(json.loads(body))
             self.send_response(server.status)
             self.end_headers()
+            self.wfile.write(b'{"requestId": "1"}')  # Opsgenie's plug-in wants one
 
         do_GET = do_POST
 
@@ -70,10 +71,15 @@ def webhook():
 
 @contextmanager
 def smtp():
+    """It refuses the recipients in `unknown`."""
+
     class Handler(socketserver.StreamRequestHandler):
         def handle(self):
             self.wfile.write(b"220 ready\r\n")
             for line in self.rfile:
+                if line.upper().startswith(b"RCPT") and any(name in line.decode() for name in server.unknown):
+                    self.wfile.write(b"550 no such user\r\n")
+                    continue
                 if line.upper().startswith(b"DATA"):
                     self.wfile.write(b"354 go on\r\n")
                     server.mails.append(b"".join(iter(self.rfile.readline, b".\r\n")))
@@ -81,6 +87,7 @@ def smtp():
 
     server = socketserver.ThreadingTCPServer(("127.0.0.1", 0), Handler)
     server.mails = []
+    server.unknown = set()
     server.url = f"mailto://127.0.0.1:{server.server_address[1]}?from=deck@example.com&to=oncall@example.com&mode=insecure"
     with _serving(server):
         yield server

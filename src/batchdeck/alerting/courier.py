@@ -6,7 +6,8 @@ import time
 from collections.abc import Sequence
 from dataclasses import replace
 
-from batchdeck.alerting.messages import Message, digest_for, message_for
+from batchdeck.alerting.messages import digest_for, message_for
+from batchdeck.alerting.summaries import hold_repeats
 from batchdeck.delivery import deliver
 from batchdeck.diagnosis.forecasts import baseline_alerts
 from batchdeck.model.alerts import (
@@ -15,12 +16,14 @@ from batchdeck.model.alerts import (
     Alert,
     AlertRule,
     Delivery,
-    back_off,
+    after_attempt,
     parcels_of,
 )
 from batchdeck.model.errors import StoreUnavailable
+from batchdeck.model.forecast import Promise
+from batchdeck.model.messages import Message, Receipt
 from batchdeck.model.settings import Address
-from batchdeck.scheduling.alerts import all_rules, still_holds, timed_alerts
+from batchdeck.scheduling.alerts import all_rules, failed_firing, still_holds, timed_alerts
 from batchdeck.store import alerts, instances
 from batchdeck.store.transactions import Transactions, Tx
 
@@ -77,7 +80,7 @@ class Courier:
         # Senders are checked before the outbox is read, or one that ends in between would be repeated.
         busy = {channel for channel, sender in self._senders.items() if sender.is_alive()}
         with self._transactions.read() as tx:
-            due = alerts.due(tx.db, tx.now, backing_off_too=hurry)
+            due = alerts.due(tx.db, tx.now, hurry=hurry)
         by_channel: dict[str, list[Alert]] = {}
         for alert in due:
             if alert.channel not in busy and alert.id not in self._attempted:
@@ -121,7 +124,8 @@ class Courier:
     def _parcels(self, due: list[Alert], hurry: bool) -> list[list[Alert]]:
         """Return the messages to send now for one rule and channel.
 
-        On the way, drop the deferred alerts whose trouble has ended, and in quiet hours defer the rest.
+        On the way, drop the deferred alerts whose trouble has ended, defer the rest in quiet hours, and
+        hold the repeats.
         """
         first = due[0]
         with self._transactions.read() as tx:
@@ -137,36 +141,46 @@ class Courier:
                 alerts.update(tx.db, ended, state=Delivery.DROPPED, due_at=None)
                 if is_quiet:
                     alerts.update(tx.db, wanted, due_at=send_at, deferred=True)
-        if is_quiet or not wanted:
+        if is_quiet:
             return []
+        # A retry goes only to those who lack it, so it cannot share a digest with what they all lack.
+        by_reached: dict[frozenset[str], list[Alert]] = {}
+        for alert in hold_repeats(self._transactions, rule, wanted):
+            by_reached.setdefault(_reached(alert), []).append(alert)
         recent = [alert for alert in sent if alert.rule == first.rule]
-        return parcels_of(wanted, recent, now, hurry=hurry)
+        parcels = []
+        for its_alerts in by_reached.values():
+            parcels += parcels_of(its_alerts, recent, now, hurry=hurry)
+        return parcels
 
     def _send(self, parcel: list[Alert]) -> None:
         """Deliver one message, and only then record it, so that a crash repeats it rather than loses it."""
         if self._once:
             self._attempted |= {alert.id for alert in parcel}
+        reached = _reached(parcel[0])
         channel_is_gone = False
         try:
             with self._transactions.read() as tx:
                 address = tx.settings.channels.get(parcel[0].channel)
                 message = _message_of(tx, parcel)
-            failure = deliver(self._transactions.home, address or Address(), message.title, message.body)
+            receipt = deliver(self._transactions.home, address or Address(), message, reached)
             channel_is_gone = address is None
         except StoreUnavailable:
             raise
         except Exception as error:  # a channel's plug-in may raise anything
             log.exception("An alert could not be sent.")
-            failure = f"internal error: {type(error).__name__}"
+            receipt = Receipt(f"internal error: {type(error).__name__}", reached)
         with self._transactions.write() as tx:
             if channel_is_gone:
                 alerts.update(
                     tx.db, parcel, state=Delivery.DROPPED, due_at=None, error="its channel was removed"
                 )
-            elif failure:
-                _record_failure(tx, parcel, failure)
             else:
-                _record_sent(tx, parcel)
+                _record(tx, parcel, receipt)
+
+
+def _reached(alert: Alert) -> frozenset[str]:
+    return frozenset(alert.reached or ())
 
 
 def _message_of(tx: Tx, parcel: list[Alert]) -> Message:
@@ -175,43 +189,40 @@ def _message_of(tx: Tx, parcel: list[Alert]) -> Message:
     return message_for(tx, parcel[0], _rule_of(tx, parcel[0]))
 
 
-def _attempts_with_this(parcel: list[Alert]) -> int:
-    return max(alert.attempts for alert in parcel) + 1
-
-
-def _record_failure(tx: Tx, parcel: list[Alert], failure: str) -> None:
-    attempts = _attempts_with_this(parcel)
-    alerts.update(tx.db, parcel, attempts=attempts, due_at=tx.now + back_off(attempts), error=failure)
-
-
-def _record_sent(tx: Tx, parcel: list[Alert]) -> None:
-    state = Delivery.DIGESTED if len(parcel) > 1 else Delivery.SENT
-    attempts = _attempts_with_this(parcel)
-    alerts.update(tx.db, parcel, state=state, attempts=attempts, due_at=None, sent_at=tx.now, error=None)
-    alerts.add_once(tx.db, _repeats(tx, parcel))
+def _record(tx: Tx, parcel: list[Alert], receipt: Receipt) -> None:
+    current = alerts.by_ids(tx.db, [alert.id for alert in parcel])
+    if receipt.failure:  # an `ack` in the meantime has ended the attempts
+        current = [alert for alert in current if alert.state == Delivery.PENDING]
+    attempted = [after_attempt(alert, receipt, tx.now, in_digest=len(parcel) > 1) for alert in current]
+    alerts.save(tx.db, attempted)
+    heard = [alert for alert in attempted if alert.sent_at]
+    if heard:
+        alerts.add_once(tx.db, _reminders(tx, heard))
 
 
 def _rule_of(tx: Tx, alert: Alert) -> AlertRule | None:
     """Return the rule that raised the alert, if it still exists. A baseline's alert has none."""
-    if not alert.instance_id:
+    if isinstance(alert.event, Promise):
         return None
     return next((rule for rule in all_rules(tx) if rule.name == alert.rule), None)
 
 
 def _has_ended(tx: Tx, rule: AlertRule | None, alert: Alert) -> bool:
     """Say whether there is no longer any point in sending the alert."""
-    instance = instances.find(tx.db, alert.instance_id or 0)
+    if alert.instance_id is None:  # a planned backfill that could not start
+        return not rule or failed_firing(tx, alert) is None
+    instance = instances.find(tx.db, alert.instance_id)
     if not rule or not instance:
         return True
-    if alert.event in GOOD_NEWS:
+    if alert.event in GOOD_NEWS or alert.failures:
         return False
     if instance.run.number != alert.run or instance.acked:
         return True
     return not still_holds(tx, rule, alert.event, instance)
 
 
-def _repeats(tx: Tx, sent: Sequence[Alert]) -> list[Alert]:
-    """Return the next reminder of each alert whose rule asks for one more."""
+def _reminders(tx: Tx, sent: Sequence[Alert]) -> list[Alert]:
+    """Return the next reminder of each alert whose rule asks for one more. A summary is one itself."""
     rule = _rule_of(tx, sent[0])
     if rule is None:
         return []
@@ -224,8 +235,11 @@ def _repeats(tx: Tx, sent: Sequence[Alert]) -> list[Alert]:
             due_at=due_at,
             deferred=True,
             attempts=0,
+            sent_at=None,
             error=None,
+            reached=None,
+            series=None,
         )
         for alert in sent
-        if alert.repeat < rule.repeat_times and alert.event not in GOOD_NEWS
+        if alert.repeat < rule.repeat_times and alert.event not in GOOD_NEWS and not alert.summary
     ]

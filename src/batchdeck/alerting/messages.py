@@ -2,19 +2,20 @@
 
 from collections.abc import Sequence
 from datetime import date
-from typing import NamedTuple
 
+from batchdeck.diagnosis.alerts import about_in_words
 from batchdeck.diagnosis.causes import held_back_by, root_causes
 from batchdeck.diagnosis.forecasts import outlook
 from batchdeck.diagnosis.wording import headline, log_tail, name_of, names_of
-from batchdeck.model.alerts import Alert, AlertRule, Event
+from batchdeck.model.alerts import GOOD_NEWS, Alert, AlertRule, Event
 from batchdeck.model.forecast import Promise
 from batchdeck.model.instances import Instance
+from batchdeck.model.messages import Line, Message, Part, Tone
 from batchdeck.model.settings import Baseline
-from batchdeck.model.text import count, printable
+from batchdeck.model.text import count
 from batchdeck.model.times import format_duration, stamp
 from batchdeck.operations.queries.remedies import remedies
-from batchdeck.scheduling.alerts import deadline_of
+from batchdeck.scheduling.alerts import deadline_of, failed_firing
 from batchdeck.scheduling.presence import location_of
 from batchdeck.store import instances
 from batchdeck.store.transactions import Tx
@@ -28,45 +29,61 @@ _EVENT_WORDS: dict[Event | Promise, str] = {
 }
 
 
-class Message(NamedTuple):
-    title: str
-    body: str
-
-
 def message_for(tx: Tx, alert: Alert, rule: AlertRule | None) -> Message:
-    instance = instances.find(tx.db, alert.instance_id) if alert.instance_id else None
-    if instance is None:
+    if isinstance(alert.event, Promise):
         return _about_baseline(tx, alert)
-    title = f"{name_of(tx, instance)} {_what_happened(tx, alert, rule, instance)}"
+    if alert.instance_id is None:
+        return _about_firing(tx, alert)
+    instance = instances.get(tx.db, alert.instance_id)
+    title = f"{name_of(tx, instance)} {_what_happened(tx, alert, rule, instance)}{_held_back([alert])}"
     if alert.repeat:
         title += f" (reminder {alert.repeat})"
-    facts = f"Instance {instance.id}, business date {instance.biz_date}, now {instance.status}."
-    return _message(tx, title, [facts, *_situation(tx, instance)])
+    lines = [Line(f"Instance {instance.id}, business date {instance.biz_date}, now {instance.status}.")]
+    if instance.parent_id:
+        lines.append(Line(f"It holds up its parent: batchdeck why {instance.parent_id}"))
+    return _message(tx, title, [*lines, *_situation(tx, instance)], [alert])
 
 
 def digest_for(tx: Tx, alerts: Sequence[Alert]) -> Message:
     """Return one message that lists the alerts, and explains the first."""
-    title = f"{count(len(alerts), 'alert')} from rule {alerts[0].rule}"
+    title = f"{count(len(alerts), 'alert')} from rule {alerts[0].rule}{_held_back(alerts)}"
     listed = alerts[:_DIGEST_LINES]
     found = instances.by_ids(tx.db, (alert.instance_id or 0 for alert in listed))
     by_id = {instance.id: instance for instance in found}
     lines = []
     for alert in listed:
         instance = by_id.get(alert.instance_id or 0)
+        text = f"{about_in_words(tx, alert, instance)} {alert.event}{_held_back([alert])}"
         if instance:
-            lines.append(f"- {name_of(tx, instance)} {alert.event}: {headline(tx, instance)}")
-        else:
-            lines.append(f"- {alert.event}")
+            text += f": {headline(tx, instance)}"
+        lines.append(Line(f"- {text}", Part.DETAIL))
     if len(alerts) > len(listed):
-        lines.append(f"... and {len(alerts) - len(listed):,} more.")
+        lines.append(Line(f"... and {len(alerts) - len(listed):,} more.", Part.DETAIL))
     if found:
-        lines += ["", f"The first, {name_of(tx, found[0])}:", *_situation(tx, found[0])]
-    return _message(tx, title, [*lines, "", "See them all with: batchdeck triage"])
+        lines += [Line(""), Line(f"The first, {name_of(tx, found[0])}:"), *_situation(tx, found[0])]
+    return _message(tx, title, [*lines, Line(""), Line("See them all with: batchdeck triage")], alerts)
 
 
-def _message(tx: Tx, title: str, lines: Sequence[str]) -> Message:
+def _message(tx: Tx, title: str, lines: Sequence[Line], about: Sequence[Alert]) -> Message:
     """Put a message together. The body repeats the title, which some services drop."""
-    return Message(title, printable("\n".join([f"{title}.", *lines, f"Home: {location_of(tx)}"])))
+    heading = Line(f"{title}.", Part.HEADING)
+    return Message(title, (heading, *lines, Line(f"Home: {location_of(tx)}")), _tone_of(about))
+
+
+def _tone_of(alerts: Sequence[Alert]) -> Tone:
+    """Return the tone of the worst."""
+    events = {alert.event for alert in alerts}
+    if events & {Event.FAILED, Event.UNFINISHED, Promise.BREACHED}:
+        return Tone.FAILURE
+    if events.issubset(GOOD_NEWS):
+        return Tone.SUCCESS
+    return Tone.WARNING
+
+
+def _held_back(alerts: Sequence[Alert]) -> str:
+    """Return the end of a title that counts the failures which had no message of their own."""
+    failures = sum(alert.failures for alert in alerts)
+    return f" ({count(failures, 'more failure')})" if failures else ""
 
 
 def _what_happened(tx: Tx, alert: Alert, rule: AlertRule | None, instance: Instance) -> str:
@@ -75,22 +92,50 @@ def _what_happened(tx: Tx, alert: Alert, rule: AlertRule | None, instance: Insta
         return f"is unfinished at {stamp(deadline, tx.job(instance.job_id).zone)}"
     if alert.event == Event.OVERRUN and rule:
         return f"has overrun {format_duration(rule.after or 0)}"
+    if alert.summary:
+        return "keeps failing"
     return _EVENT_WORDS.get(alert.event, alert.event.value)
 
 
-def _situation(tx: Tx, instance: Instance) -> list[str]:
+def _situation(tx: Tx, instance: Instance) -> list[Line]:
     """Return lines on the root causes, what to do about them, and what they block."""
     causes = root_causes(tx, instance)[:3]
     lines = []
-    for cause in causes:
-        lines.append(f"Root cause: {name_of(tx, cause)} is {cause.status}: {headline(tx, cause)}")
-        lines += [f"  | {line}" for line in log_tail(tx, cause, 8)]
-        lines += [f"  $ {remedy.command()}" for remedy in remedies(tx, cause)[:2]]
+    for cause in causes[:1]:
+        lines += _cause_lines(tx, cause, instance)
+    for cause in causes[1:]:
+        lines += [Line(line.text, Part.DETAIL) for line in _cause_lines(tx, cause, instance)]
     held = held_back_by(tx, [instance])
     if held:
-        lines.append(f"Blocks {count(len(held), 'instance')}: {names_of(tx, held)}")
+        lines.append(Line(f"Blocks {count(len(held), 'instance')}: {names_of(tx, held)}"))
     runbooks = (tx.latest_definition(involved).runbook for involved in (instance, *causes))
-    return lines + [f"Runbook: {runbook}" for runbook in dict.fromkeys(runbooks) if runbook]
+    return lines + [Line(f"Runbook: {runbook}") for runbook in dict.fromkeys(runbooks) if runbook]
+
+
+def _cause_lines(tx: Tx, cause: Instance, instance: Instance) -> list[Line]:
+    why = headline(tx, cause)
+    in_full = f"{name_of(tx, cause)} is {cause.status}: {why}"
+    brief = why if cause.id == instance.id else in_full
+    log = log_tail(tx, cause, 8)
+    commands = [remedy.command() for remedy in remedies(tx, cause)[:2]]
+    return [
+        Line(f"Root cause: {in_full}", Part.CAUSE, brief),
+        *(Line(f"  | {text}", Part.DETAIL) for text in log[:-1]),
+        *(Line(f"  | {text}", Part.ERROR) for text in log[-1:]),
+        *(Line(f"  $ {command}", Part.COMMAND) for command in commands[:1]),
+        *(Line(f"  $ {command}") for command in commands[1:]),
+    ]
+
+
+def _about_firing(tx: Tx, alert: Alert) -> Message:
+    firing = failed_firing(tx, alert)
+    if firing is None:  # someone has dealt with it meanwhile
+        return _message(tx, "A planned backfill could not start", [], [alert])
+    lines = [
+        Line(f"Root cause: {firing.error}", Part.CAUSE),
+        Line(f"  $ batchdeck backfill planned rerun {firing.id}", Part.COMMAND),
+    ]
+    return _message(tx, f"Planned backfill {firing.name} could not start", lines, [alert])
 
 
 def _about_baseline(tx: Tx, alert: Alert) -> Message:
@@ -99,20 +144,20 @@ def _about_baseline(tx: Tx, alert: Alert) -> Message:
     for baseline in tx.settings.baselines:
         if baseline.name == alert.rule:
             lines += _forecast_lines(tx, baseline, alert)
-    return _message(tx, title, lines)
+    return _message(tx, title, lines, [alert])
 
 
-def _forecast_lines(tx: Tx, baseline: Baseline, alert: Alert) -> list[str]:
+def _forecast_lines(tx: Tx, baseline: Baseline, alert: Alert) -> list[Line]:
     expected = outlook(tx, baseline, date.fromisoformat(alert.subject))
     zone = expected.zone
-    lines = [f"State: {alert.event}. Deadline: {stamp(expected.deadline, zone)} {zone}."]
+    lines = [Line(f"State: {alert.event}. Deadline: {stamp(expected.deadline, zone)} {zone}.")]
     forecast = expected.forecast
     if not forecast:
         return lines
     if forecast.predicted_at:
-        lines.append(f"Predicted finish: {stamp(forecast.predicted_at, zone)} at the earliest.")
+        lines.append(Line(f"Predicted finish: {stamp(forecast.predicted_at, zone)} at the earliest."))
     path = [leg.step for leg in forecast.critical_path]
-    lines.append("Critical path: " + " -> ".join(step.job for step in path))
+    lines.append(Line("Critical path: " + " -> ".join(step.job for step in path)))
     first = next((step.instance for step in path if step.instance), None)
     if first:
         lines += _situation(tx, first)

@@ -10,16 +10,18 @@ from batchdeck.cli.output import Cell, cut, listing, one_more, print_json, prope
 from batchdeck.cli.plans import change
 from batchdeck.model.alerts import Event, rule_in_words
 from batchdeck.model.errors import InvalidInput
-from batchdeck.model.text import elsewhere, non_empty
+from batchdeck.model.text import count, elsewhere, non_empty
 from batchdeck.model.times import format_duration, stamp
 from batchdeck.operations.changes import alerts as alerting
+from batchdeck.operations.changes.given_up import DismissAlerts, ResendAlerts
 from batchdeck.operations.channels import try_channel
 from batchdeck.operations.finding import JobTargets
 from batchdeck.operations.queries import alerts as alert_queries
 from batchdeck.operations.queries import baselines as baseline_queries
 
 app = typer.Typer()
-notify = o.group("notify", "Add, list or remove notification rules, and test channels.", app)
+notify = o.group("notify", "Manage notification rules, test channels, and resend alerts.", app)
+GivenUp = Annotated[list[str] | None, typer.Argument(metavar="CHANNEL|ID", help="Default: all.")]
 
 
 @notify.command()
@@ -102,6 +104,22 @@ def test(
     raise typer.Exit(any(failures.values()))
 
 
+@notify.command()
+def resend(
+    names: GivenUp = None, yes: o.Yes = False, plan_only: o.PlanOnly = False, note: o.Note = None
+) -> None:
+    """Try again to deliver the alerts that were given up."""
+    change(ResendAlerts(tuple(names or ())), yes, plan_only, note)
+
+
+@notify.command()
+def dismiss(
+    names: GivenUp = None, yes: o.Yes = False, plan_only: o.PlanOnly = False, note: o.Note = None
+) -> None:
+    """Clear the alerts that were given up from `triage` and `status`."""
+    change(DismissAlerts(tuple(names or ())), yes, plan_only, note)
+
+
 @app.command()
 def alerts(limit: o.Limit = 200) -> None:
     """List alerts with their delivery state, newest first."""
@@ -111,6 +129,8 @@ def alerts(limit: o.Limit = 200) -> None:
         about = f"{row.about} {alert.event}, rule {alert.rule}"
         if alert.repeat:
             about += f", reminder {alert.repeat}"
+        if alert.failures:
+            about += f", tells of {count(alert.failures, 'more failure')}"
         if alert.error:
             about += f": {alert.error}"
         return [stamp(alert.raised_at, row.zone), status(row.state), alert.channel, about]

@@ -25,7 +25,7 @@ CHANGING = (
     *(f"job {verb}" for verb in ("start", "pause", "resume", "stop", "freeze", "unfreeze")),
     *("backfill start", "backfill stop", "backfill task add", "backfill task run", "backfill task remove"),
     *(f"backfill planned {verb}" for verb in ("pause", "resume", "rerun", "save")),
-    *("notify add", "notify remove", "notify test"),
+    *("notify add", "notify remove", "notify test", "notify resend", "notify dismiss"),
 )
 OPEN = frozenset((*LOOKING, *CHANGING))
 _LONGEST = 100_000

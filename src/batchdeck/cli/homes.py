@@ -10,6 +10,7 @@ from batchdeck.cli.invocation import invocation
 from batchdeck.cli.output import print_json, say, warn
 from batchdeck.cli.plans import ask_before_replacing, change
 from batchdeck.home.paths import Home
+from batchdeck.model.alerts import any_tells_of_failure
 from batchdeck.model.errors import InvalidInput
 from batchdeck.model.text import count
 from batchdeck.operations import homes
@@ -48,6 +49,8 @@ def check(
         raise
     for warning in project.warnings:
         warn(warning)
+    if not any_tells_of_failure(project.settings.alerts):  # not one of its warnings, so --strict passes
+        warn("No rule in batchdeck.yaml would tell anyone of a failure; add one to `alerts`.")
     if invocation.as_json:
         print_json({"valid": True, "jobs": sorted(project.jobs), "warnings": list(project.warnings)})
     else:

@@ -21,7 +21,7 @@ Part = Cell | tuple[str, str]  # a pair is text with its style
 TONES = {"good": "green", "bad": "bold red", "busy": "cyan", "warn": "yellow", "quiet": "dim"}
 _OTHER_TONES = {
     "good": ("active", "met", "safe", "sent", "digested", "submitted", "added", "restored"),
-    "bad": ("breached", "at_risk", "removed"),
+    "bad": ("given_up", "breached", "at_risk", "removed"),
     "warn": ("stopping", "changed", "deferred"),
 }
 _NARROWEST = 12

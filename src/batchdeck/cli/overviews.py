@@ -23,6 +23,7 @@ from batchdeck.cli.output import (
 )
 from batchdeck.cli.plans import ask_before_replacing
 from batchdeck.cli.trees import GROUPINGS, print_tree
+from batchdeck.cli.troubles import print_troubles
 from batchdeck.model.errors import InvalidInput
 from batchdeck.model.text import count
 from batchdeck.model.times import iso, stamp
@@ -34,6 +35,7 @@ from batchdeck.operations.queries import workflows as workflow_queries
 from batchdeck.operations.queries.audit import AuditRow, audit_trail
 from batchdeck.operations.queries.engine import pulse
 from batchdeck.operations.queries.listing import Query, counts
+from batchdeck.operations.queries.troubles import troubles
 
 app = typer.Typer()
 
@@ -56,7 +58,10 @@ def triage(
 
     _say_if_no_engine()
     found = triage_queries.triage(invocation.context, acked_too=acked_too)
-    listing(found, limit, ("cause", "status", "blocks", "why"), cells, "No open problems.", wrap=True)
+    amiss = troubles(invocation.context)
+    print_troubles(amiss)
+    nothing = "No other open problems." if amiss else "No open problems."
+    listing(found, limit, ("cause", "status", "blocks", "why"), cells, nothing, wrap=True)
     elsewhere = triage_queries.blocked_from_elsewhere(invocation.context)
     if elsewhere:
         say(elsewhere)

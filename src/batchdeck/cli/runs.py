@@ -16,6 +16,7 @@ from batchdeck.model.errors import BatchdeckError
 from batchdeck.model.instances import Status
 from batchdeck.operations import plans
 from batchdeck.operations.changes.manual_runs import RunJob, RunTest, parse_params
+from batchdeck.operations.channels import take_back_alerts
 from batchdeck.operations.queries import details
 from batchdeck.operations.queries.engine import pulse
 from batchdeck.operations.queries.rows import InstanceRow
@@ -109,6 +110,7 @@ def _wait_for(instance_id: int) -> None:
             found = details.logs_of(invocation.context, instance_id)
             printer.print_run(found)
             if _has_come_to_rest(found):
+                take_back_alerts(invocation.context, instance_id)
                 return
             if found.row.instance.waiting_for not in (None, last_reported):
                 last_reported = found.row.instance.waiting_for

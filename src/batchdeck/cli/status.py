@@ -6,11 +6,13 @@ import typer
 
 from batchdeck.cli.invocation import invocation
 from batchdeck.cli.output import print_json, properties, say
+from batchdeck.cli.troubles import print_troubles
 from batchdeck.model.instances import Status
 from batchdeck.model.text import count
 from batchdeck.model.times import format_duration
 from batchdeck.operations.queries.engine import GroupUse, Pulse, pulse
 from batchdeck.operations.queries.listing import Query, counts
+from batchdeck.operations.queries.troubles import gaps_in_rules, troubles
 
 app = typer.Typer()
 
@@ -20,11 +22,15 @@ def status() -> None:
     """Show the engine, counts by status and places in use. Exits 1 if no engine runs."""
     state = pulse(invocation.context)
     by_status = dict(counts(invocation.context, Query(), None).most_common())
+    amiss = [*troubles(invocation.context), *gaps_in_rules(invocation.context)]
     if invocation.as_json:
-        print_json(state.to_json() | {"counts": by_status})
+        print_json(
+            state.to_json() | {"counts": by_status, "warnings": [trouble.to_json() for trouble in amiss]}
+        )
     else:
         _print_headline(state)
         _print_properties(state, by_status)
+        print_troubles(amiss)
     if not state.running or state.silent:
         raise typer.Exit(1)
 

@@ -15,7 +15,7 @@ from batchdeck.model.refs import slot_ref
 from batchdeck.model.text import count, elsewhere, first_few, non_empty, printable
 from batchdeck.model.times import format_duration, local, near
 from batchdeck.scheduling.facts import StoredFacts
-from batchdeck.store import backfills, instances, nodes
+from batchdeck.store import backfills, hangs, instances, nodes
 from batchdeck.store.transactions import Tx
 from batchdeck.waits.targets import Target, target_of
 
@@ -181,7 +181,7 @@ def headline(tx: Tx, instance: Instance, *, brief: bool = False, skipped: Sequen
     if instance.status == Status.WAITING:
         return _while_waiting(tx, instance, brief=brief)
     if instance.status == Status.RUNNING:
-        return _while_running(tx, instance)
+        return "; ".join(non_empty(_hang(tx, instance), _while_running(tx, instance)))
     if skipped is None:
         skipped = nodes.skipped_in(tx.db, [instance.id]).get(instance.id, [])
     parts = non_empty(_how_it_stands(tx, instance), _skips(tx, instance, skipped))
@@ -206,6 +206,11 @@ def _while_waiting(tx: Tx, instance: Instance, *, brief: bool) -> str:
     if brief:
         return _describe_briefly(tx, instance, blocker)
     return describe(tx, instance, blocker)
+
+
+def _hang(tx: Tx, instance: Instance) -> str:
+    held_up = hangs.slots_held_up(tx.db, instance, tx.now)
+    return f"holds up {count(held_up, 'overdue slot')}" if held_up else ""
 
 
 def _slowness(instance: Instance) -> str:

@@ -1,89 +1,30 @@
 """Secrets come from secrets.env, else from the environment. They are read at the moment of use."""
 
 import os
-from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from collections.abc import Iterable
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 from batchdeck.home.paths import SETTINGS_FILE, Home
+from batchdeck.home.secrets_file import SECRETS_FILE, read_secrets_file
 from batchdeck.model.errors import InvalidInput
 from batchdeck.model.settings import Address
 
-SECRETS_FILE = "secrets.env"
-
-
-class _Entry(NamedTuple):
-    name: str
-    value: str
-    line: int
-
-
-class Repeat(NamedTuple):
-    name: str
-    line: int
-    first_line: int
-
-    @property
-    def message(self) -> str:
-        return f"{self.name} is already set on line {self.first_line}; keep one."
-
-
-def _entries(home: Home) -> list[_Entry]:
-    file = home.root / SECRETS_FILE
-    if not file.exists():
-        return []
-    if file.stat().st_mode & 0o077:
-        raise InvalidInput(f"{SECRETS_FILE}:1: others can read or write it; run `chmod 600 {SECRETS_FILE}`.")
-    from dotenv.parser import parse_stream
-
-    try:
-        with file.open(encoding="utf-8-sig") as stream:
-            bindings = list(parse_stream(stream))
-    except UnicodeDecodeError:
-        raise InvalidInput(f"{SECRETS_FILE}:1: it is not UTF-8 text; save it as UTF-8.") from None
-    entries = []
-    for binding in bindings:
-        text = binding.original.string  # it begins with the blank lines above it
-        line = binding.original.line + text[: len(text) - len(text.lstrip())].count("\n")
-        if binding.error or (binding.key and binding.value is None):
-            raise InvalidInput(f"{SECRETS_FILE}:{line}: this line cannot be read; write NAME=value.")
-        if binding.key:
-            entries.append(_Entry(binding.key, binding.value or "", line))
-    return entries
-
-
-def _repeats(entries: Iterable[_Entry]) -> Iterator[Repeat]:
-    first_lines: dict[str, int] = {}
-    for entry in entries:
-        first_line = first_lines.setdefault(entry.name, entry.line)
-        if first_line != entry.line:
-            yield Repeat(entry.name, entry.line, first_line)
-
-
-def stored_secrets(home: Home) -> dict[str, str]:
-    return {entry.name: entry.value for entry in _entries(home)}
-
-
-def repeated_secrets(home: Home) -> list[Repeat]:
-    return list(_repeats(_entries(home)))
-
 
 def read_secrets(home: Home, names: Iterable[str]) -> dict[str, str]:
-    """Return their values. One that the file gives two values is refused, and holds up no other."""
+    """Return their values. A flaw in the file matters only if it concerns one of these names."""
     wanted = list(names)
     if not wanted:
         return {}
-    entries = [entry for entry in _entries(home) if entry.name in wanted]
-    for repeat in _repeats(entries):
-        if len({entry.value for entry in entries if entry.name == repeat.name}) > 1:
-            raise InvalidInput(f"{SECRETS_FILE}:{repeat.line}: {repeat.message}")
-    known = dict(os.environ) | {entry.name: entry.value for entry in entries}
+    file = read_secrets_file(home)
+    known = dict(os.environ) | file.values
     for name in wanted:
+        if name in file.spoiled:
+            raise InvalidInput(f"{file.spoiled[name]} Until then, the secret {name} cannot be used.")
         if name not in known:
-            raise InvalidInput(
-                f"The secret {name} is not set; add {name}=... to {SECRETS_FILE} in the home, "
-                "or to the engine's environment."
-            )
+            advice = f"add {name}=... to {SECRETS_FILE} in the home, or to the engine's environment."
+            if file.flaws:
+                advice += f" See also {file.flaws[0]}"
+            raise InvalidInput(f"The secret {name} is not set; {advice}")
     return {name: known[name] for name in wanted}
 
 

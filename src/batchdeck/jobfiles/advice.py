@@ -7,7 +7,8 @@ from functools import lru_cache
 from itertools import islice
 
 from batchdeck.home.paths import Home
-from batchdeck.home.secrets import passwords_in, stored_secrets
+from batchdeck.home.secrets import passwords_in
+from batchdeck.home.secrets_file import read_secrets_file
 from batchdeck.model.cron import Cycle, parse_cron
 from batchdeck.model.definitions import Dependency, Job, Rhythm
 from batchdeck.model.matching import needed_slots
@@ -32,7 +33,7 @@ def settings_warnings(settings: Settings, document: Document) -> Iterator[Proble
 def warnings_for(
     home: Home, jobs: Mapping[str, Job], documents: Mapping[str, Document], now: int
 ) -> Iterator[Problem]:
-    secrets = stored_secrets(home).keys() | os.environ.keys()
+    secrets = read_secrets_file(home).values.keys() | os.environ.keys()
     for name, job in jobs.items():
         yield from _missing_secrets(job, documents[name], secrets)
         if job.schedule:

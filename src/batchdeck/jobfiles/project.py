@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 
 from batchdeck.channels import is_channel_url
 from batchdeck.home.paths import SETTINGS_FILE, Home
-from batchdeck.home.secrets import SECRETS_FILE, repeated_secrets, stored_secrets
+from batchdeck.home.secrets_file import SECRETS_FILE, read_secrets_file
 from batchdeck.jobfiles.advice import settings_warnings, warnings_for
 from batchdeck.jobfiles.checks.review import errors_in, warnings_about
 from batchdeck.jobfiles.job_schema import JobSpec
@@ -21,8 +21,11 @@ from batchdeck.parsing.fields import Known, check_name, validate
 from batchdeck.parsing.problems import InvalidFiles, Problem
 
 
-def load_project(home: Home, default_zone: str, now: int) -> Project:
-    """Return the home's settings and jobs, or raise InvalidFiles with all that is wrong."""
+def load_project(home: Home, default_zone: str, now: int, *, to_deploy: bool = False) -> Project:
+    """Return the home's settings and jobs, or raise InvalidFiles with all that is wrong.
+
+    With `to_deploy`, a flaw in secrets.env is only a warning, as no deploy stores that file.
+    """
     files = _read_job_files(home)
     documents = dict(reversed(files))  # of two files with one name, the first counts
     settings_document = _read_settings_file(home)
@@ -45,17 +48,22 @@ def load_project(home: Home, default_zone: str, now: int) -> Project:
 
     surroundings = Surroundings(home, settings, jobs)
     subjects = [Subject(job, documents[name], surroundings) for name, job in jobs.items()]
+    secrets = read_secrets_file(home)
+    secret_flaws = [Problem(SECRETS_FILE, flaw.line, flaw.message) for flaw in secrets.flaws]
     problems = [
         *(problem for _, document in files for problem in document.problems),
         *settings_document.problems,
         *(problem for subject in subjects for problem in errors_in(subject)),
         *link_errors(jobs, documents, now),
         *_baseline_errors(settings, settings_document, jobs),
-        *_secret_errors(home, settings, settings_document),
+        *_channel_errors(secrets.values, settings, settings_document),
     ]
+    if not to_deploy:
+        problems += secret_flaws
     if problems:
         raise InvalidFiles(problems)
     warnings = [
+        *secret_flaws,
         *warnings_for(home, jobs, documents, now),
         *(warning for subject in subjects for warning in warnings_about(subject)),
         *settings_warnings(settings, settings_document),
@@ -114,16 +122,9 @@ def _baseline_errors(settings: Settings, document: Document, jobs: Mapping[str, 
                 yield document.problem(["baselines", index, "jobs"], message)
 
 
-def _secret_errors(home: Home, settings: Settings, document: Document) -> Iterator[Problem]:
-    try:
-        secrets = stored_secrets(home)
-    except InvalidInput as error:
-        path, line, message = str(error).split(":", 2)
-        yield Problem(path, int(line), message.strip())
-        return
-    for repeat in repeated_secrets(home):
-        yield Problem(SECRETS_FILE, repeat.line, repeat.message)
+def _channel_errors(secrets: Mapping[str, str], settings: Settings, document: Document) -> Iterator[Problem]:
     for name, address in settings.channels.items():
-        if address.secret in secrets and not is_channel_url(secrets[address.secret]):
+        url = secrets.get(address.secret or "")
+        if url is not None and not is_channel_url(url):
             message = f"Apprise cannot send to the URL in the secret {address.secret}; correct it."
             yield document.problem(["channels", name], message)

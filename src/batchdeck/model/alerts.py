@@ -1,13 +1,14 @@
 """Alert rules, and when an alert may be sent."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from batchdeck.model.definitions import lists_as_tuples
 from batchdeck.model.errors import InvalidInput
 from batchdeck.model.forecast import Promise
+from batchdeck.model.messages import Receipt
 from batchdeck.model.times import (
     MINUTE,
     ONE_DAY,
@@ -36,7 +37,9 @@ class Delivery(Word):
     PENDING = "pending"
     SENT = "sent"
     DIGESTED = "digested"  # sent as a line of a digest
+    COUNTED = "counted"  # held back as a repeat, and counted in a later message
     DROPPED = "dropped"
+    GIVEN_UP = "given_up"  # it could not be delivered, and a person should know
 
 
 GOOD_NEWS = (Event.SUCCESS, Event.RECOVERED)  # never repeated, and never too late to send
@@ -45,6 +48,8 @@ DIGEST_ABOVE = 10  # more alerts than this within the window, for one rule and c
 DIGEST_WINDOW = MINUTE
 _GATHER = SECOND  # a storm shows itself within this time, before its first alerts go out one by one
 _MINUTES_A_DAY = 24 * 60
+_MOST_ATTEMPTS = 20  # about three hours, to outlast an outage
+_MOST_ATTEMPTS_ONCE_HEARD = 5  # about a minute, as the channel works and only some recipients do not
 
 
 @dataclass(frozen=True)
@@ -109,6 +114,17 @@ class Alert:
     attempts: int = 0
     sent_at: int | None = None
     error: str | None = None
+    reached: Sequence[str] | None = None  # the recipients that have it, while others do not
+    # What `model/summaries.py` goes by.
+    series: str | None = None  # shared by the failures and recoveries of one job and kind of instance
+    signature: str | None = None  # equal for the same error; None until it has been compared
+    summary: int = 0  # 1 for the first summary after the news, 2 for the next
+    failures: int = 0  # how many held-back failures it tells of
+
+    @property
+    def is_held(self) -> bool:
+        """Say whether it is a summary that has not been attempted, and so can still take in more."""
+        return self.state == Delivery.PENDING and self.summary > 0 and not self.attempts
 
 
 def parcels_of(due: list[Alert], recent: Sequence[Alert], now: int, *, hurry: bool) -> list[list[Alert]]:
@@ -133,10 +149,29 @@ def parcels_of(due: list[Alert], recent: Sequence[Alert], now: int, *, hurry: bo
     return [due]
 
 
-def back_off(attempts: int) -> int:
+def after_attempt(alert: Alert, receipt: Receipt, now: int, *, in_digest: bool) -> Alert:
+    """Return the alert as one more attempt leaves it: sent, to be tried again, or given up."""
+    alert = replace(alert, attempts=alert.attempts + 1, error=receipt.failure)
+    if not receipt.failure:
+        state = Delivery.DIGESTED if in_digest else Delivery.SENT
+        return replace(alert, state=state, due_at=None, sent_at=now, reached=None)
+    most_attempts = _MOST_ATTEMPTS
+    if receipt.reached:
+        most_attempts = _MOST_ATTEMPTS_ONCE_HEARD
+        alert = replace(alert, reached=sorted(receipt.reached), sent_at=alert.sent_at or now)
+    if alert.attempts >= most_attempts:
+        return replace(alert, state=Delivery.GIVEN_UP, due_at=None)
+    return replace(alert, due_at=now + _back_off(alert.attempts))
+
+
+def _back_off(attempts: int) -> int:
     """Return how long to wait after so many failed deliveries."""
     doublings = min(attempts - 1, 10)
     return min((5 * SECOND) << doublings, 15 * MINUTE)
+
+
+def any_tells_of_failure(rules: Iterable[AlertRule]) -> bool:
+    return any(Event.FAILED in rule.on for rule in rules)
 
 
 def parse_quiet(text: str) -> tuple[int, ...]:

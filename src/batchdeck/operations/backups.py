@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TypedDict
 
 from batchdeck.home.paths import Home, drafting
-from batchdeck.home.secrets import SECRETS_FILE
+from batchdeck.home.secrets_file import SECRETS_FILE
 from batchdeck.model.errors import InvalidInput
 from batchdeck.model.people import Role
 from batchdeck.operations.context import Context, add_to_audit

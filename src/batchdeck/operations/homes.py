@@ -45,13 +45,15 @@ def init(folder: Path) -> list[Path]:
     return list(files)
 
 
-def check(home: Home, zone: str | None = None) -> Project:
+def check(home: Home, zone: str | None = None, *, to_deploy: bool = False) -> Project:
     """Read the files and nothing else. If they have problems, raise one error that lists them all."""
     import tzlocal
 
     from batchdeck.jobfiles.project import load_project
 
-    return load_project(home, zone or tzlocal.get_localzone_name() or "UTC", wall_clock())
+    return load_project(
+        home, zone or tzlocal.get_localzone_name() or "UTC", wall_clock(), to_deploy=to_deploy
+    )
 
 
 def job_file_schema() -> dict[str, object]:

@@ -1,19 +1,23 @@
 """Raising alerts into the outbox, in the transaction that gives cause for them."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
 from batchdeck.model.alerts import Alert, AlertRule, Delivery, Event
+from batchdeck.model.backfills import Planned, PlannedStatus
 from batchdeck.model.filters import parse_filter
 from batchdeck.model.forecast import Promise
 from batchdeck.model.instances import SUCCESSFUL, BlockerKind, Instance, Kind, Status
 from batchdeck.model.people import Actor
-from batchdeck.model.times import ONE_DAY, at_wall_clock
-from batchdeck.store import alerts, history, instances, listing
-from batchdeck.store.filters import Viewpoint, instance_conditions
+from batchdeck.model.times import ONE_DAY, SECOND, at_wall_clock
+from batchdeck.store import alerts, backfills, history, instances, jobs, listing
+from batchdeck.store.filters import Viewpoint, instance_conditions, job_conditions, terms_about_jobs
 from batchdeck.store.transactions import Tx
 
 TIMED = (Event.SLOW, Event.OVERRUN, Event.UNFINISHED)
 _BROKEN = (Status.FAILED, Status.ABNORMAL)
+_GRACE = 5 * SECOND  # in which `run --wait` takes back the alerts about what it has shown
+_FIRING = "planned backfill "
 
 
 def all_rules(tx: Tx) -> list[AlertRule]:
@@ -39,6 +43,12 @@ def _covers(tx: Tx, rule: AlertRule, instance: Instance) -> bool:
         return True
     view = Viewpoint(Actor(""), tx.settings.timezone, tx.now)
     return listing.satisfies(tx.db, instance.id, instance_conditions(parse_filter(rule.where), view))
+
+
+def job_ids_under(tx: Tx, rule: AlertRule) -> set[int]:
+    """Return the jobs that a rule's `where` lets through, for at least some of their instances."""
+    terms = terms_about_jobs(parse_filter(rule.where))
+    return set(jobs.ids_matching(tx.db, *job_conditions(terms, Actor(""))))
 
 
 def drafts(
@@ -67,7 +77,15 @@ def _about(tx: Tx, rule: AlertRule, event: Event, instance: Instance) -> Iterato
     subject = f"{instance.id}/{instance.run.number}"
     if event == Event.FAILED:  # a run can be suspended more than once
         subject += f"/{instance.status}/{tx.now}"
-    return drafts(tx, rule, event, subject, instance)
+    for alert in drafts(tx, rule, event, subject, instance):
+        if event in (Event.FAILED, Event.RECOVERED):
+            yield replace(alert, series=_series_of(instance))
+        else:
+            yield alert
+
+
+def _series_of(instance: Instance) -> str:
+    return f"{instance.job_id}/{instance.kind}"
 
 
 def after_move(tx: Tx, moved: Sequence[Instance]) -> None:
@@ -76,28 +94,112 @@ def after_move(tx: Tx, moved: Sequence[Instance]) -> None:
         return
     raised: list[Alert] = []
     for instance in moved:
-        if instance.kind != Kind.SCHEDULED or instance.dry_run:
-            continue
-        for event in _events(tx, instance):
-            for rule in rules_for(tx, instance, event):
-                raised += _about(tx, rule, event, instance)
+        if _may_be_news(instance):
+            raised += _alerts_for(tx, instance)
     alerts.add_once(tx.db, raised)
 
 
-def _events(tx: Tx, instance: Instance) -> Iterator[Event]:
-    """Yield the events that its new status means. A rerun's failure counts only if it holds up due work."""
-    first_run = instance.run.number == 1
-    if instance.status in _BROKEN and (first_run or listing.holds_up_due_work(tx.db, instance.id, tx.now)):
-        yield Event.FAILED
+def _may_be_news(instance: Instance) -> bool:
+    has_come_to_rest = instance.finished or instance.status == Status.ABNORMAL
+    return not instance.dry_run and (has_come_to_rest or instance.waiting_for == BlockerKind.CONFIRM)
+
+
+def _alerts_for(tx: Tx, instance: Instance) -> list[Alert]:
+    ancestors = _ancestors(tx, instance)
+    origin = ancestors[-1] if ancestors else instance
+    if not _is_unattended(tx, origin):
+        return []
+    raised: list[Alert] = []
+    for event in _events(tx, instance, origin):
+        for rule in _rules_to_tell(tx, event, instance, ancestors):
+            raised += _about(tx, rule, event, instance)
+    if origin.kind == Kind.MANUAL:
+        return [replace(alert, due_at=max(alert.due_at or 0, tx.now + _GRACE)) for alert in raised]
+    return raised
+
+
+def _ancestors(tx: Tx, instance: Instance) -> list[Instance]:
+    """Return the parent of a subjob, then its parent, and so on."""
+    parent = instances.find(tx.db, instance.parent_id) if instance.parent_id else None
+    if parent is None:
+        return []
+    return [parent, *_ancestors(tx, parent)]
+
+
+def _is_unattended(tx: Tx, origin: Instance) -> bool:
+    """Say whether no one can be assumed to watch it. People watch their own tests and backfills."""
+    if origin.backfill_id:
+        return backfills.was_planned(tx.db, origin.backfill_id)
+    return origin.kind in (Kind.SCHEDULED, Kind.MANUAL)
+
+
+def _rules_to_tell(
+    tx: Tx, event: Event, instance: Instance, ancestors: Sequence[Instance]
+) -> list[AlertRule]:
+    """Return the rules that hear of the event. A subjob's trouble is also that of the runs above it."""
+    own = _rules_that_hear(tx, event, instance)
+    above = [rule for ancestor in ancestors for rule in _rules_that_hear(tx, event, ancestor)]
+    if instance.finished:  # they hear of it when the parent ends in turn
+        return [rule for rule in own if rule not in above]
+    return list(dict.fromkeys([*own, *above]))
+
+
+def _rules_that_hear(tx: Tx, event: Event, instance: Instance) -> list[AlertRule]:
+    """Return the rules for the event. A recovery also ends the summaries of a rule for failures alone."""
+    rules = rules_for(tx, instance, event)
+    if event == Event.RECOVERED:
+        rules += [rule for rule in rules_for(tx, instance, Event.FAILED) if rule not in rules]
+    return rules
+
+
+def _events(tx: Tx, instance: Instance, origin: Instance) -> Iterator[Event]:
+    """Yield the events that its new status means. A rerun's failure counts only if it holds up due work.
+
+    `origin` is the instance itself, or the topmost run above a subjob.
+    """
+    is_stuck_subjob = instance.kind == Kind.SUBJOB and not instance.finished
+    is_news = origin.run.number == 1 or is_stuck_subjob
+    if instance.status in _BROKEN:
+        if is_news or listing.holds_up_due_work(tx.db, origin.id, tx.now):
+            yield Event.FAILED
     elif instance.status in (Status.SUCCESS, Status.FAILURE_IGNORED):
-        if first_run:
+        if instance.is_first_scheduled_run:
             yield Event.SUCCESS
-        if _was_broken(tx, instance):
+        if _has_recovered(tx, instance):
             yield Event.RECOVERED
-    elif first_run and instance.status == Status.CANCELED:
+    elif instance.status == Status.CANCELED and instance.is_first_scheduled_run:
         yield Event.CANCELED
-    elif first_run and instance.waiting_for == BlockerKind.CONFIRM:
+    elif instance.waiting_for == BlockerKind.CONFIRM and is_news:
         yield Event.CONFIRM
+
+
+def _has_recovered(tx: Tx, instance: Instance) -> bool:
+    """Say whether its success ends a failure. Off the schedule, only one that was alerted counts."""
+    if instance.kind == Kind.SCHEDULED:
+        return _was_broken(tx, instance)
+    if instance.kind == Kind.BACKFILL:  # the success of one date says nothing of another
+        earlier = next(iter(alerts.about(tx.db, instance.id)), None)
+    else:
+        earlier = alerts.last_in_series(tx.db, _series_of(instance))
+    return earlier is not None and earlier.event == Event.FAILED
+
+
+def after_failed_firing(tx: Tx, firing: Planned) -> None:
+    """Raise a failure for a planned backfill that could not start, and so has no instance to tell of."""
+    raised: list[Alert] = []
+    for rule in _rules_of_job(tx, firing.job_id):
+        if Event.FAILED in rule.on and firing.job_id in job_ids_under(tx, rule):
+            raised += drafts(tx, rule, Event.FAILED, f"{_FIRING}{firing.id}/{tx.now}", None)
+    alerts.add_once(tx.db, raised)
+
+
+def failed_firing(tx: Tx, alert: Alert) -> Planned | None:
+    """Return the planned backfill that an alert of `after_failed_firing` is about, while it is failed."""
+    planned_id, _, _ = alert.subject.removeprefix(_FIRING).partition("/")
+    firing = backfills.find_planned(tx.db, int(planned_id))
+    if firing and firing.status == PlannedStatus.FAILED:
+        return firing
+    return None
 
 
 def _was_broken(tx: Tx, instance: Instance) -> bool:
@@ -119,8 +221,10 @@ def timed_alerts(tx: Tx) -> list[Alert]:
     statuses = [Status.RUNNING, Status.PAUSED, Status.ABNORMAL]
     if Event.UNFINISHED in wanted:
         statuses += [Status.WAITING, Status.FROZEN]
+    unscheduled = instances.first_runs_under_way(tx.db, (Kind.MANUAL, Kind.BACKFILL))
+    unattended = [instance for instance in unscheduled if _is_unattended(tx, instance)]
     raised: list[Alert] = []
-    for instance in instances.due_first_runs(tx.db, statuses, tx.now):
+    for instance in (*instances.due_first_runs(tx.db, statuses, tx.now), *unattended):
         for rule in _rules_of_job(tx, instance.job_id):
             for event in rule.on:
                 if event in TIMED and still_holds(tx, rule, event, instance) and _covers(tx, rule, instance):
@@ -132,7 +236,8 @@ def still_holds(tx: Tx, rule: AlertRule, event: Event | Promise, instance: Insta
     """Say whether the trouble that an event names goes on. Good news has no end."""
     match event:
         case Event.FAILED:
-            return instance.status in _BROKEN and instance.standing
+            is_superseded = instance.kind == Kind.SCHEDULED and not instance.standing
+            return instance.status in _BROKEN and not is_superseded
         case Event.CANCELED:
             return instance.status == Status.CANCELED and instance.standing
         case Event.CONFIRM:
@@ -142,7 +247,8 @@ def still_holds(tx: Tx, rule: AlertRule, event: Event | Promise, instance: Insta
         case Event.OVERRUN:
             return not instance.finished and (instance.took(tx.now) or 0) > (rule.after or 0)
         case Event.UNFINISHED:
-            return not instance.finished and tx.now >= deadline_of(tx, instance, rule.by or 0)
+            is_open = instance.kind == Kind.SCHEDULED and not instance.finished
+            return is_open and tx.now >= deadline_of(tx, instance, rule.by or 0)
     return True
 
 
@@ -155,8 +261,17 @@ def deadline_of(tx: Tx, instance: Instance, by: int) -> int:
 
 
 def end_repeats(tx: Tx, acked: Iterable[Instance]) -> None:
-    """Drop the reminders that are still to be sent about these instances."""
-    reminders: list[Alert] = []
-    for instance in acked:
-        reminders += [alert for alert in alerts.about(tx.db, instance.id) if alert.repeat and alert.due_at]
+    """Drop the reminders that are still to be sent about these instances, and give up their retries."""
+    unsent = [alert for instance in acked for alert in alerts.about(tx.db, instance.id) if alert.due_at]
+    reminders = [alert for alert in unsent if alert.repeat]
+    retries = [alert for alert in unsent if alert.attempts and not alert.repeat]
     alerts.update(tx.db, reminders, state=Delivery.DROPPED, due_at=None)
+    alerts.update(tx.db, retries, state=Delivery.GIVEN_UP, due_at=None)
+
+
+def unsent_about_ending(tx: Tx, instance: Instance) -> list[Alert]:
+    """Return the fresh alerts about how a run ended, or its subjobs."""
+    found = [alert for alert in alerts.about(tx.db, instance.id) if alert.series and alert.signature is None]
+    for child in instances.children(tx.db, instance.id):
+        found += unsent_about_ending(tx, child)
+    return found

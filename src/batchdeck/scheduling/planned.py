@@ -9,6 +9,7 @@ from batchdeck.model.errors import BatchdeckError, InvalidInput
 from batchdeck.model.slots import Timetable
 from batchdeck.model.text import count
 from batchdeck.model.times import ONE_DAY, Period, at_wall_clock, local
+from batchdeck.scheduling.alerts import after_failed_firing
 from batchdeck.scheduling.backfills import command_of, free_name, outline, submit
 from batchdeck.store import audit, backfills
 from batchdeck.store.transactions import Tx
@@ -80,6 +81,7 @@ def _submit(tx: Tx, firing: Planned) -> None:
             raise InvalidInput(f"Every slot was refused: {found.guarded[0][1]}.")
     except BatchdeckError as error:
         backfills.update_planned(tx.db, firing.id, status=PlannedStatus.FAILED, error=str(error))
+        after_failed_firing(tx, firing)
         return
     name = free_name(tx, firing.name, numbered=False)
     command = command_of(tx, spec)

@@ -4,13 +4,14 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import TypedDict, Unpack
 
-from sqlalchemy import ColumnElement, Connection, func, select
+from sqlalchemy import ColumnElement, Connection, false, func, select
 
 from batchdeck.model.alerts import Alert, AlertRule, Delivery
 from batchdeck.store.rows import chunks, insert_all, insert_one, select_as, update_by_id, values_of
 from batchdeck.store.tables import alerts, instances, jobs, notifications
 
 _ALERTS = select_as(Alert, alerts)
+_SERIES_READ = 200  # enough for an hour of a job that fails each minute
 
 
 @dataclass(frozen=True)
@@ -64,12 +65,29 @@ def _fetch(db: Connection, *conditions: ColumnElement[bool], most: int | None = 
     return sorted((Alert(*row) for row in rows), key=lambda alert: -alert.id)
 
 
-def due(db: Connection, now: int, *, backing_off_too: bool = False) -> list[Alert]:
-    """Return the alerts that are to be sent, oldest first."""
+def due(db: Connection, now: int, *, hurry: bool = False) -> list[Alert]:
+    """Return the alerts that are to be sent, oldest first. A `hurry` leaves summaries and reminders be."""
     is_due = alerts.c.due_at <= now
-    if backing_off_too:
-        is_due |= alerts.c.due_at.is_not(None) & (alerts.c.attempts > 0)
+    if hurry:
+        is_ordinary = (alerts.c.deferred == false()) & (alerts.c.summary == 0)
+        is_due |= alerts.c.due_at.is_not(None) & (is_ordinary | (alerts.c.attempts > 0))
     return _fetch(db, is_due)[::-1]
+
+
+def by_ids(db: Connection, ids: Sequence[int]) -> list[Alert]:
+    """Return those that exist, oldest first."""
+    return [alert for part in chunks(sorted(ids)) for alert in _fetch(db, alerts.c.id.in_(part))[::-1]]
+
+
+def compared_in_series_of(db: Connection, alert: Alert) -> list[Alert]:
+    """Return the latest alerts of its series, rule and channel that have a signature, newest first."""
+    same_way = (alerts.c.rule == alert.rule) & (alerts.c.channel == alert.channel)
+    is_compared = alerts.c.signature.is_not(None)
+    return _fetch(db, alerts.c.series == alert.series, same_way, is_compared, most=_SERIES_READ)
+
+
+def last_in_series(db: Connection, series: str) -> Alert | None:
+    return next(iter(_fetch(db, alerts.c.series == series, most=1)), None)
 
 
 def sent_since(db: Connection, channel: str, since: int) -> list[Alert]:
@@ -87,19 +105,27 @@ def alerted(db: Connection, ids: Sequence[int], since: int, until: int) -> set[i
     return {key for part in chunks(ids) for key in db.scalars(query.where(alerts.c.instance_id.in_(part)))}
 
 
-def newest(db: Connection, projects: Sequence[str], most: int | None) -> list[Alert]:
+def _within(projects: Sequence[str]) -> list[ColumnElement[bool]]:
     if not projects:
-        return _fetch(db, most=most)
+        return []
     inside = select(instances.c.id).where(
         instances.c.id == alerts.c.instance_id, instances.c.job_id == jobs.c.id, jobs.c.project.in_(projects)
     )
-    return _fetch(db, inside.exists(), most=most)
+    return [inside.exists()]
+
+
+def newest(db: Connection, projects: Sequence[str], most: int | None) -> list[Alert]:
+    return _fetch(db, *_within(projects), most=most)
+
+
+def given_up(db: Connection, projects: Sequence[str]) -> list[Alert]:
+    return _fetch(db, alerts.c.state == Delivery.GIVEN_UP, *_within(projects))
 
 
 def count_undelivered(db: Connection, now: int) -> int:
-    return int(
-        db.scalar(select(func.count()).where(alerts.c.due_at.is_not(None), alerts.c.raised_at <= now)) or 0
-    )
+    is_held = (alerts.c.summary > 0) & (alerts.c.attempts == 0) & (alerts.c.due_at > now)
+    query = select(func.count()).where(alerts.c.due_at.is_not(None), alerts.c.raised_at <= now, ~is_held)
+    return int(db.scalar(query) or 0)
 
 
 class AlertChanges(TypedDict, total=False):
@@ -107,10 +133,20 @@ class AlertChanges(TypedDict, total=False):
     due_at: int | None
     deferred: bool
     attempts: int
-    sent_at: int
     error: str | None
 
 
 def update(db: Connection, changed: Sequence[Alert], **changes: Unpack[AlertChanges]) -> None:
     if changed:
         db.execute(update_by_id(alerts), [{"key": alert.id, **changes} for alert in changed])
+
+
+def save(db: Connection, changed: Sequence[Alert]) -> None:
+    """Write these alerts as they are now."""
+    if changed:
+        db.execute(update_by_id(alerts), [{"key": alert.id, **values_of(alert)} for alert in changed])
+
+
+def delete(db: Connection, unwanted: Sequence[Alert]) -> None:
+    for part in chunks([alert.id for alert in unwanted]):
+        db.execute(alerts.delete().where(alerts.c.id.in_(part)))

@@ -44,6 +44,7 @@ _DAY_IS_INCOMPLETE = select(
         ~among(instances.c.status, SUCCESSFUL),
     )
 )
+_WAS_PLANNED = select(exists().where(planned.c.backfill_id == bindparam("batch")))
 _TOUCH = update_by_id(batches).where(batches.c.changed == false()).values(changed=True)
 
 
@@ -176,6 +177,15 @@ def all_planned(db: Connection, statuses: Sequence[PlannedStatus] = ()) -> list[
     if statuses:
         query = query.where(planned.c.status.in_(statuses))
     return [_with_spec(row, Planned) for row in db.execute(query)]
+
+
+def find_planned(db: Connection, planned_id: int) -> Planned | None:
+    row = db.execute(select_as(Planned, planned).where(planned.c.id == planned_id)).first()
+    return _with_spec(row, Planned) if row else None
+
+
+def was_planned(db: Connection, backfill_id: int) -> bool:
+    return bool(db.scalar(_WAS_PLANNED, {"batch": backfill_id}))
 
 
 class PlannedChanges(TypedDict, total=False):

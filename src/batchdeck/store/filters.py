@@ -12,6 +12,7 @@ from batchdeck.model.instances import FINISHED, SLOW_FACTOR, SLOW_MARGIN, UNDER_
 from batchdeck.model.people import Actor
 from batchdeck.model.times import DAY, HOUR, ONE_DAY, at_wall_clock
 from batchdeck.store.backfills import is_named
+from batchdeck.store.hangs import is_hung
 from batchdeck.store.instances import IS_REAL, IS_STANDING, among, unindexed
 from batchdeck.store.jobs import IS_CURRENT_FACET
 from batchdeck.store.needs import blocks_another
@@ -43,13 +44,17 @@ def job_conditions(terms: Iterable[Term], actor: Actor) -> list[Condition]:
 
 def instance_conditions(terms: Sequence[Term], view: Viewpoint) -> list[Condition]:
     """Return conditions on `instances`, the actor's projects among them."""
-    on_jobs = [term for term in terms if _is_about_the_job(term)]
+    on_jobs = terms_about_jobs(terms)
     others = [term for term in terms if not _is_about_the_job(term)]
     conditions = [_condition(term, lambda key, value: _instance_is(key, value, view)) for term in others]
     conditions = _shortened(conditions, and_)
     if of_jobs := job_conditions(on_jobs, view.actor):
         conditions.append(instances.c.job_id.in_(select(jobs.c.id).where(*of_jobs)))
     return conditions
+
+
+def terms_about_jobs(terms: Iterable[Term]) -> list[Term]:
+    return [term for term in terms if _is_about_the_job(term)]
 
 
 def _is_about_the_job(term: Term) -> bool:
@@ -110,7 +115,7 @@ def is_problem(now: int) -> Condition:
         or_(
             and_(status == Status.FAILED, matters),
             status == Status.ABNORMAL,
-            and_(status == Status.RUNNING, is_slow(now)),
+            and_(status == Status.RUNNING, or_(is_slow(now), is_hung(now))),
             instances.c.stale == true(),
             among(func.coalesce(instances.c.waiting_for, ""), (BlockerKind.CONFIRM, BlockerKind.WAIT_FOR)),
             and_(among(status, (Status.CANCELED, Status.FROZEN)), IS_STANDING, blocks_another(now)),

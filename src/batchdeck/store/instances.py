@@ -179,6 +179,11 @@ def due_first_runs(db: Connection, statuses: Sequence[Status], now: int) -> list
     return fetch(db, ALL.where(among(instances.c.status, statuses), instances.c.slot <= now, *first_run))
 
 
+def first_runs_under_way(db: Connection, kinds: Sequence[Kind]) -> list[Instance]:
+    first_run = (among(instances.c.kind, kinds), instances.c.run == 1)
+    return fetch(db, ALL.where(among(instances.c.status, UNDER_WAY), *first_run))
+
+
 def unfinished_outside(db: Connection, groups: Sequence[str]) -> list[Instance]:
     return fetch(db, ALL.where(IS_OPEN, instances.c.resource_group.not_in(groups)))
 

@@ -20,10 +20,16 @@ _IS_KEPT = or_(_other.ended_at.is_(None), _other.ended_at >= _ENDED_BEFORE)
 _HAS_KEPT_TWIN = exists().where(
     _other.job_id == instances.c.job_id, _other.slot == instances.c.slot, _IS_KEPT
 )
+# Its alert holds the only count of the failures before it.
+_HAS_UNSENT_SUMMARY = exists().where(
+    tables.alerts.c.instance_id == instances.c.id,
+    tables.alerts.c.failures > 0,
+    tables.alerts.c.due_at.is_not(None),
+)
 _EXPIRED = (
     select(instances.c.id)
     .where(OF_JOB, instances.c.slot < bindparam("slot_before"), instances.c.ended_at < _ENDED_BEFORE)
-    .where(~(IS_STANDING & _HAS_KEPT_TWIN), ~is_needed_by_unfinished())
+    .where(~(IS_STANDING & _HAS_KEPT_TWIN), ~is_needed_by_unfinished(), ~_HAS_UNSENT_SUMMARY)
     .where(~exists().where(_other.id == instances.c.parent_id, _IS_KEPT))
     .where(or_(instances.c.backfill_id.is_(None), instances.c.backfill_id.not_in(_OPEN_BACKFILLS)))
     .order_by(instances.c.slot, instances.c.standing)

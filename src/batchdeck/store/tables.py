@@ -331,10 +331,11 @@ alerts = _numbered(
     *_required(Text, "rule subject channel"),
     *_required(Words(Event, Promise), "event"),
     *_required(Words(Delivery), "state"),
-    *_required(Number, "repeat raised_at attempts"),
+    *_required(Number, "repeat raised_at attempts summary failures"),
     *_required(Boolean, "deferred"),
     *_optional(Number, "instance_id run due_at sent_at"),
-    *_optional(Text, "error"),
+    *_optional(Text, "error series signature"),
+    *_optional(Json, "reached"),
 )
 _index(
     "alerts_raised_once",
@@ -347,6 +348,8 @@ _index(
 )
 _index("alerts_due", alerts.c.due_at)
 _index("alerts_by_instance", alerts.c.instance_id)
+_index("alerts_by_series", alerts.c.series, alerts.c.id)
+_index("alerts_by_state", alerts.c.state)
 _index("alerts_by_sending", alerts.c.sent_at)
 
 users = Table(

@@ -8,6 +8,7 @@ from batchdeck.operations.context import Context
 from batchdeck.operations.queries.deploys import FileWatch
 from batchdeck.operations.queries.engine import Pulse, pulse
 from batchdeck.operations.queries.triage import Incident, triage
+from batchdeck.operations.queries.troubles import Trouble, troubles
 from batchdeck.tui.kit.background import Background, Failed, Lane
 
 _SELDOM = 30  # times its cost that a look at everything rests
@@ -24,11 +25,13 @@ class Monitor:
         self._polls_unanswered = 0
         self._pulses = Lane(background)
         self._problems = Lane(background)
+        self._troubles = Lane(background)
         self._files = Lane(background)
         self._file_watch = None if context.at_gate else FileWatch(context)
         self._triaged_revision: int | None = None
         self.pulse: Pulse = pulse(context)
         self.incidents: list[Incident] | None = None
+        self.troubles: list[Trouble] = []
         self.files_differ = False
         self.outage: str | None = None  # why the store cannot be read
 
@@ -54,6 +57,8 @@ class Monitor:
         if now or self._problems.has_rested(1 if moved else 15, _SELDOM):
             self._triaged_revision = self.pulse.revision
             self._problems.ask(lambda: triage(self._context), self._keep_incidents, log_failure)
+        if now or self._troubles.has_rested(2, _SELDOM):
+            self._troubles.ask(lambda: troubles(self._context), self._keep_troubles, log_failure)
         if self._file_watch and (now or self._files.has_rested(2, _SELDOM * 3)):
             self._files.ask(self._file_watch.differ, self._keep_difference, log_failure)
 
@@ -67,6 +72,9 @@ class Monitor:
     def _keep_incidents(self, incidents: list[Incident]) -> None:
         self.incidents = incidents
         self._changed()
+
+    def _keep_troubles(self, found: list[Trouble]) -> None:
+        self.troubles = found
 
     def _keep_difference(self, differ: bool) -> None:
         self.files_differ = differ

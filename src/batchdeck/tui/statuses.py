@@ -11,8 +11,8 @@ from batchdeck.tui.kit.spans import Line, Span, fit, joined, styled
 
 _LIKE = {
     "success": ("met", "safe", "submitted", "sent", "digested", "saved", "added", "restored", "notifies"),
-    "failed": ("breached", "refused", "removed"),
-    "waiting": ("pending", "deferred", "unknown"),
+    "failed": ("given_up", "breached", "refused", "removed"),
+    "waiting": ("held", "counted", "pending", "deferred", "unknown"),
     "running": ("submitting", "changed"),
     "canceled": ("stopped", "dropped"),
 }

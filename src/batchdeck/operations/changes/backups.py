@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from batchdeck.home.paths import STATE_FOLDER, Home
-from batchdeck.home.secrets import SECRETS_FILE
+from batchdeck.home.secrets_file import SECRETS_FILE
 from batchdeck.model.errors import BatchdeckError, InvalidInput
 from batchdeck.model.nodes import NodeReason, Result
 from batchdeck.model.people import Role

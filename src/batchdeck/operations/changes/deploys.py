@@ -159,7 +159,7 @@ class Deploy(Request[Outcome]):
         context.require(cls.role, cls.action, "batchdeck deploy")
         with context.reading() as tx:
             kept = jobs.settings(tx.db)
-        project = check(context.home, kept.timezone if kept else None)
+        project = check(context.home, kept.timezone if kept else None, to_deploy=True)
         today = local(context.now(), project.settings.timezone).date()
         return cls(project, parse_date(since, today) if since else None)
 

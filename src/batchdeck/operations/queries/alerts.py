@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from batchdeck.diagnosis.wording import name_of
+from batchdeck.diagnosis.alerts import about_in_words
 from batchdeck.model.alerts import Alert, AlertRule, Delivery, rule_in_words
 from batchdeck.model.times import iso, iso_or_none
 from batchdeck.operations.context import Context
@@ -55,6 +55,8 @@ class AlertRow:
             return alert.state.value
         if alert.attempts:
             return "retrying"
+        if alert.is_held:
+            return "held"
         if alert.deferred:
             return "deferred"
         return alert.state.value
@@ -72,6 +74,7 @@ class AlertRow:
             "channel": alert.channel,
             "state": self.state,
             "repeat": alert.repeat,
+            "failures": alert.failures,
             "attempts": alert.attempts,
             "sent_at": iso_or_none(alert.sent_at, self.zone),
             "error": alert.error,
@@ -87,8 +90,7 @@ def list_alerts(context: Context, most: int | None = 200) -> list[AlertRow]:
         zone = tx.settings.timezone
         rows = []
         for alert in found:
-            if instance := by_id.get(alert.instance_id or 0):
-                rows.append(AlertRow(alert, name_of(tx, instance), tx.job(instance.job_id).name, zone))
-            else:
-                rows.append(AlertRow(alert, f"baseline {alert.rule} {alert.subject}", None, zone))
+            instance = by_id.get(alert.instance_id or 0)
+            job = tx.job(instance.job_id).name if instance else None
+            rows.append(AlertRow(alert, about_in_words(tx, alert, instance), job, zone))
         return rows

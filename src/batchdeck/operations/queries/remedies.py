@@ -38,7 +38,7 @@ from batchdeck.operations.request import Plan, Request
 from batchdeck.scheduling.facts import StoredFacts
 from batchdeck.scheduling.reruns import facts_on_rerun
 from batchdeck.scheduling.versions import has_seen_target
-from batchdeck.store import instances, nodes
+from batchdeck.store import hangs, instances, nodes
 from batchdeck.store.transactions import Tx
 from batchdeck.waits.targets import Target
 
@@ -225,7 +225,7 @@ def _while_running(tx: Tx, cause: Instance, targets: Targets) -> Iterator[Advice
         yield Remedy(ResumeEngine(tx.state.paused_alone(group)))
     if lacks_workers(tx, group):
         yield StartWorker(group)
-    if cause.is_slow(tx.now):
+    if cause.is_slow(tx.now) or hangs.slots_held_up(tx.db, cause, tx.now):
         yield Remedy(Stop(targets))
 
 

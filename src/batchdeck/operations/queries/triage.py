@@ -7,6 +7,7 @@ from typing import Any
 
 from batchdeck.diagnosis.causes import Held, root_causes, walk
 from batchdeck.diagnosis.unwatched import lacks_only_a_look
+from batchdeck.model.alerts import Alert
 from batchdeck.model.instances import CANCELED_BY_UPSTREAM, Instance, Status
 from batchdeck.model.people import Actor
 from batchdeck.model.text import count
@@ -14,7 +15,7 @@ from batchdeck.operations.context import Context
 from batchdeck.operations.finding import filter_branches, visible
 from batchdeck.operations.queries.baselines import baselines_at_risk
 from batchdeck.operations.queries.rows import InstanceRow, rows_of
-from batchdeck.store import instances, jobs, listing, needs
+from batchdeck.store import alerts, instances, jobs, listing, needs
 from batchdeck.store.filters import job_conditions
 from batchdeck.store.needs import Edge
 from batchdeck.store.transactions import Tx
@@ -29,6 +30,7 @@ class Incident:
     blocked: int
     at_risk: Sequence[str]  # baselines
     _affected: Callable[[], list[int]] = field(compare=False)
+    given_up: Sequence[Alert] = ()  # the alerts about it that could not be delivered
 
     @cached_property
     def affected_ids(self) -> Sequence[int]:
@@ -42,6 +44,9 @@ class Incident:
             "message": self.cause.why,
             "affected": list(self.affected_ids[:_MOST_AFFECTED_IN_JSON]),
             "baselines_at_risk": list(self.at_risk),
+            "alerts_given_up": [
+                {"id": alert.id, "channel": alert.channel, "error": alert.error} for alert in self.given_up
+            ],
         }
 
 
@@ -86,10 +91,18 @@ def incidents(tx: Tx, *, acked_too: bool = False, text: str = "") -> list[Incide
     def affected(cause_id: int, stale: list[Instance]) -> list[int]:
         return [instance.id for instance in held.instances(cause_id) + stale if instance.job_id in in_reach]
 
+    given_up: dict[int | None, list[Alert]] = {}
+    for alert in alerts.given_up(tx.db, tx.actor.projects):
+        given_up.setdefault(alert.instance_id, []).append(alert)
+
     found = []
     for row in rows_of(tx, causes):
         list_affected = partial(affected, row.id, _stale_below(tx, row.instance))
-        found.append(Incident(row, held.count(row.id), at_risk.get(row.id, []), list_affected))
+        found.append(
+            Incident(
+                row, held.count(row.id), at_risk.get(row.id, []), list_affected, given_up.get(row.id, ())
+            )
+        )
     return sorted(found, key=_most_harmful_first)
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from batchdeck.tui.actions import backfills, general, instances, jobs, looking
+from batchdeck.tui.actions import alerts, backfills, general, instances, jobs, looking
 
 _GROUPS = {
     "In a log": looking.IN_LOGS,
@@ -16,7 +16,7 @@ _GROUPS = {
     "Anywhere": general.ANYWHERE,
     "Change jobs": jobs.ON_JOBS,
     "Move": general.MOVE,
-    "Notifications": jobs.ON_RULES,
+    "Notifications": (*jobs.ON_RULES, *alerts.ON_ALERTS),
     "Engine": general.ENGINE,
 }
 ACTIONS = tuple(replace(action, group=group) for group, actions in _GROUPS.items() for action in actions)

@@ -8,6 +8,7 @@ from batchdeck.model.text import first_few
 from batchdeck.model.times import SECOND, format_duration, local
 from batchdeck.operations.context import Context
 from batchdeck.operations.queries.engine import Pulse
+from batchdeck.operations.queries.troubles import Trouble, TroubleKind
 from batchdeck.tui.embedding import EngineHost
 from batchdeck.tui.kit.chores import Chores
 from batchdeck.tui.kit.figures import hint, key_name
@@ -93,7 +94,14 @@ class StatusBars:
         if undeployed:
             way_out = hint("D", "review and deploy ", partial(sources.perform, "deploy"))
             lines.append(_notice(undeployed, [] if sources.context.at_gate else way_out, width))
+        for trouble in sources.monitor.troubles:
+            lines.append(_notice(trouble.message, self._way_out_of(trouble), width))
         return lines[:_MOST_NOTICES]
+
+    def _way_out_of(self, trouble: Trouble) -> Line:
+        if trouble.kind != TroubleKind.GIVEN_UP:
+            return []
+        return hint("O", "resend or dismiss ", partial(self._sources.perform, "given_up"))
 
 
 def _heartbeat_age(pulse: Pulse) -> str:

@@ -77,7 +77,7 @@ class AlertsPane(ListPane[AlertRow]):
     name = "alerts"
     vocabulary: ClassVar[Vocabulary] = {
         **dict.fromkeys(("job", "rule", "channel", "event", "time"), ()),
-        "state": (*Delivery, "retrying", "deferred"),
+        "state": (*Delivery, "retrying", "deferred", "held"),
     }
     empty = "No alert has been raised."
 
@@ -108,6 +108,8 @@ class AlertsPane(ListPane[AlertRow]):
         texts = [f"rule {alert.rule}"]
         if alert.repeat:
             texts.append(f"repeat {alert.repeat}")
+        if alert.failures:
+            texts.append(f"tells of {count(alert.failures, 'more failure')}")
         texts.append(count(alert.attempts, "attempt"))
         if alert.sent_at:
             texts.append(f"sent {self.when(alert.sent_at)}")

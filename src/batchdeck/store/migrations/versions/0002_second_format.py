@@ -18,6 +18,7 @@ def upgrade() -> None:
     _generalise_waits()
     _spell_out_definitions()
     _spell_out_launches()
+    _extend_the_outbox()
     _add_window_facets()
     _hold_guards()
     _tie_lines_to_keys()
@@ -33,6 +34,16 @@ def _generalise_waits() -> None:
     op.execute(
         "UPDATE instances SET wait_finding = 'cannot be checked: ' || wait_finding WHERE wait_finding <> ''"
     )
+
+
+def _extend_the_outbox() -> None:
+    for name in ("summary", "failures"):
+        op.add_column("alerts", sa.Column(name, Number, nullable=False, server_default="0"))
+    for name in ("series", "signature"):
+        op.add_column("alerts", sa.Column(name, sa.Text()))
+    op.add_column("alerts", sa.Column("reached", sa.JSON(none_as_null=True)))
+    op.create_index("alerts_by_series", "alerts", ["series", "id"])
+    op.create_index("alerts_by_state", "alerts", ["state"])
 
 
 def _with_flags(shell: str) -> str:

@@ -1,0 +1,50 @@
+"""Comparing new failures and recoveries with what a channel has been told."""
+
+from collections.abc import Sequence
+
+from batchdeck.diagnosis.signatures import signature_of
+from batchdeck.model.alerts import Alert, AlertRule, Event
+from batchdeck.model.summaries import Series
+from batchdeck.store import alerts, instances
+from batchdeck.store.transactions import Transactions, Tx
+
+
+def hold_repeats(transactions: Transactions, rule: AlertRule | None, due: Sequence[Alert]) -> list[Alert]:
+    """Hold the repeats among the due alerts of one rule and channel, and return those that remain due."""
+    fresh = [alert for alert in due if alert.series and alert.signature is None]
+    if not fresh:
+        return list(due)
+    with transactions.read() as tx:  # logs are read without the lock
+        changed, unwanted = _compare(tx, rule, fresh)
+    with transactions.write() as tx:
+        alerts.save(tx.db, changed)
+        alerts.delete(tx.db, unwanted)
+        current = alerts.by_ids(tx.db, [alert.id for alert in due])
+    held_ids = {alert.id for alert in current if alert.is_held and (alert.due_at or 0) > tx.now}
+    return [alert for alert in current if alert.due_at is not None and alert.id not in held_ids]
+
+
+def _compare(tx: Tx, rule: AlertRule | None, fresh: Sequence[Alert]) -> tuple[list[Alert], list[Alert]]:
+    """Return the alerts that have changed, and the recoveries that no one needs."""
+    asks_for_recoveries = rule is None or Event.RECOVERED in rule.on
+    by_name: dict[str | None, Series] = {}
+    unwanted = []
+    for alert in fresh:
+        if alert.series not in by_name:
+            by_name[alert.series] = Series(alerts.compared_in_series_of(tx.db, alert))
+        series = by_name[alert.series]
+        if alert.event == Event.FAILED:
+            series.add_failure(alert, _signature(tx, alert))
+        elif asks_for_recoveries or series.has_repeats:
+            series.add_recovery(alert)
+        else:
+            unwanted.append(alert)
+    changed = [alert for series in by_name.values() for alert in series.changed.values()]
+    return changed, unwanted
+
+
+def _signature(tx: Tx, alert: Alert) -> str:
+    instance = instances.find(tx.db, alert.instance_id or 0)
+    if instance is None or instance.run.number != alert.run:
+        return alert.subject  # its error is no longer known, so it is like no other
+    return signature_of(tx, instance)

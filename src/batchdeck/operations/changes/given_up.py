@@ -1,0 +1,68 @@
+"""Dealing with alerts that could not be delivered."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+from batchdeck.diagnosis.alerts import about_in_words
+from batchdeck.model.alerts import Alert, Delivery
+from batchdeck.operations.request import Change, Plan, Refusal, Request, subjects, with_names
+from batchdeck.store import alerts, instances
+from batchdeck.store.transactions import Tx
+
+
+@dataclass(frozen=True)
+class GivenUpRequest(Request[Alert]):
+    names: tuple[str, ...] = ()  # channels or ids of alerts; none means all
+
+    becomes: ClassVar[Delivery]
+
+    def arguments(self) -> list[str]:
+        return with_names(self.names)
+
+    def prepare(self, tx: Tx, plan: Plan[Alert]) -> None:
+        given_up = alerts.given_up(tx.db, tx.actor.projects)
+        known = {name for alert in given_up for name in _names_of(alert)}
+        for name in self.names:
+            if name not in known:
+                reason = "no alert with this id or channel was given up; see `alerts`"
+                plan.refused.append(Refusal(name, reason, unknown=True))
+        for alert in reversed(given_up):
+            if not self.names or _names_of(alert).intersection(self.names):
+                plan.changes.append(self._change(tx, alert))
+
+    def _change(self, tx: Tx, alert: Alert) -> Change[Alert]:
+        instance = instances.find(tx.db, alert.instance_id or 0)
+        return Change(
+            subject=alert,
+            key=alert.id,
+            name=about_in_words(tx, alert, instance),
+            before=alert.state,
+            after=self.becomes,
+            detail=f"{alert.event}, to {alert.channel}",
+            id=alert.id,
+            job=tx.job(instance.job_id) if instance else None,
+        )
+
+
+def _names_of(alert: Alert) -> set[str]:
+    return {alert.channel, str(alert.id)}
+
+
+@dataclass(frozen=True)
+class ResendAlerts(GivenUpRequest):
+    action = "notify resend"
+    becomes = Delivery.PENDING
+
+    def carry_out(self, tx: Tx, changes: Sequence[Change[Alert]]) -> None:
+        alerts.update(tx.db, subjects(changes), state=self.becomes, due_at=tx.now, attempts=0, deferred=False)
+
+
+@dataclass(frozen=True)
+class DismissAlerts(GivenUpRequest):
+    action = "notify dismiss"
+    becomes = Delivery.DROPPED
+    needs_engine = False
+
+    def carry_out(self, tx: Tx, changes: Sequence[Change[Alert]]) -> None:
+        alerts.update(tx.db, subjects(changes), state=self.becomes)

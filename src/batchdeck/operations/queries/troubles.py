@@ -1,0 +1,75 @@
+"""What is amiss with the home itself, and would keep people from hearing of a failure."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from batchdeck.home.secrets_file import read_secrets_file
+from batchdeck.model.alerts import Alert, Event, any_tells_of_failure
+from batchdeck.model.text import count, first_few, one_line
+from batchdeck.model.words import Word
+from batchdeck.operations.changes.given_up import DismissAlerts, ResendAlerts
+from batchdeck.operations.context import Context
+from batchdeck.scheduling.alerts import job_ids_under
+from batchdeck.store import alerts, jobs
+from batchdeck.store.filters import job_conditions
+from batchdeck.store.transactions import Tx
+
+_MOST_FLAWS = 3  # `check` lists them all
+
+
+class TroubleKind(Word):
+    GIVEN_UP = "alerts_given_up"
+    SECRETS = "secrets"
+    NO_RULE = "no_rule"
+
+
+@dataclass(frozen=True)
+class Trouble:
+    kind: TroubleKind
+    message: str
+    commands: Sequence[str] = ()  # each would clear it
+
+    def to_json(self) -> dict[str, Any]:
+        return {"code": self.kind, "message": self.message, "commands": list(self.commands)}
+
+
+def troubles(context: Context) -> list[Trouble]:
+    """Return the alerts that were given up, by channel, and the flaws of secrets.env."""
+    with context.reading() as tx:
+        found = list(_given_up(tx))
+        sees_whole_home = not tx.actor.projects
+    if sees_whole_home:
+        flaws = read_secrets_file(context.home).flaws
+        found += [Trouble(TroubleKind.SECRETS, str(flaw)) for flaw in flaws[:_MOST_FLAWS]]
+    return found
+
+
+def _given_up(tx: Tx) -> Iterator[Trouble]:
+    by_channel: dict[str, list[Alert]] = {}
+    for alert in alerts.given_up(tx.db, tx.actor.projects):
+        by_channel.setdefault(alert.channel, []).append(alert)
+    for channel, its_alerts in by_channel.items():
+        newest = its_alerts[0]
+        whom = channel
+        if all(alert.reached for alert in its_alerts):
+            whom = f"some recipients of {channel}"
+        message = f"Given up: {count(len(its_alerts), 'alert')} to {whom}. {one_line(newest.error or '')}"
+        commands = [ResendAlerts((channel,)).command(), DismissAlerts((channel,)).command()]
+        yield Trouble(TroubleKind.GIVEN_UP, message, commands)
+
+
+def gaps_in_rules(context: Context) -> list[Trouble]:
+    """Return a trouble if there are jobs of whose failure no rule would tell anyone."""
+    with context.reading() as tx:
+        told = {job_id for job_id, rules in tx.notifications().items() if any_tells_of_failure(rules)}
+        for rule in tx.settings.alerts:
+            if Event.FAILED in rule.on:
+                told |= job_ids_under(tx, rule)
+        present = [job for job in jobs.matching(tx.db, *job_conditions((), tx.actor)) if not job.removed]
+    untold = [job.name for job in present if job.id not in told]
+    if not untold:
+        return []
+    which = f" of {first_few(untold)}" if len(untold) < len(present) else ""
+    message = f"No rule would tell anyone of a failure{which}; add one to `alerts`, or with `notify add`."
+    return [Trouble(TroubleKind.NO_RULE, message)]

@@ -1,0 +1,42 @@
+"""Runs that go on while later slots of their job fall overdue behind them."""
+
+from sqlalchemy import ColumnElement, Connection, Select, and_, func, or_, select
+
+from batchdeck.model.instances import SLOW_MARGIN, BlockerKind, Instance, Kind, Status
+from batchdeck.store.instances import IS_STANDING, among
+from batchdeck.store.tables import instances
+
+_later = instances.alias("later").c
+
+
+def _overdue_behind(now: int) -> Select[int]:
+    """Return the due slots of a run's job that wait for it: to end, to succeed, or to free its place."""
+    waits_for_its_end = among(_later.waiting_for, (BlockerKind.OVERLAP, BlockerKind.RESOURCES))
+    waits_for_its_result = and_(among(_later.waiting_for, [BlockerKind.PAST]), IS_STANDING)
+    query = select(_later.id).where(
+        _later.job_id == instances.c.job_id,
+        _later.ended_at.is_(None),
+        among(_later.status, [Status.WAITING]),
+        among(_later.kind, [Kind.SCHEDULED]),
+        _later.run == 1,
+        _later.slot <= now,
+        or_(waits_for_its_end, waits_for_its_result),
+    )
+    return query.correlate(instances)
+
+
+def _takes_long(now: int) -> ColumnElement[bool]:
+    return now - instances.c.started_at > func.coalesce(instances.c.usual, 0) + SLOW_MARGIN
+
+
+def is_hung(now: int) -> ColumnElement[bool]:
+    """Return the condition that a run holds up a due slot, and is a minute past its usual time, if any."""
+    return and_(instances.c.started_at.is_not(None), _takes_long(now), _overdue_behind(now).exists())
+
+
+def slots_held_up(db: Connection, instance: Instance, now: int) -> int:
+    """Return how many due slots a running instance holds up, or 0 if it does not count as hung."""
+    if (instance.took(now) or 0) <= SLOW_MARGIN:  # a list is spared the query
+        return 0
+    how_many = _overdue_behind(now).with_only_columns(func.count(_later.id)).scalar_subquery()
+    return db.scalar(select(how_many).where(instances.c.id == instance.id, _takes_long(now))) or 0

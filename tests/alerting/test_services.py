@@ -1,0 +1,94 @@
+"""What real services are sent. Each request is led to a webhook on loopback."""
+
+import pytest
+import requests
+
+from batchdeck.channels import send
+from batchdeck.model.messages import Line, Message, Part, Tone
+from batchdeck.operations.channels import try_channel
+from support.paging import deliver, tell
+from support.servers import webhook
+
+OPSGENIE = "opsgenie://key/#ops"
+JIRA = "jira://key/#ops"
+PAGERDUTY = "pagerduty://routing@key"
+
+
+@pytest.fixture
+def service(monkeypatch):
+    really_send = requests.Session.send
+
+    def send_to_loopback(session, request, **options):
+        request.url = f"http://127.0.0.1:{server.server_port}/"
+        return really_send(session, request, **options | {"proxies": {}})
+
+    with webhook() as server:
+        monkeypatch.setattr(requests.Session, "send", send_to_loopback)
+        yield server
+
+
+def news(tone):
+    return Message("load is news", (Line("load is news.", Part.HEADING),), tone)
+
+
+@pytest.mark.parametrize("url", [OPSGENIE, JIRA])
+@pytest.mark.parametrize(
+    ("tone", "priority"), [(Tone.FAILURE, "P3"), (Tone.WARNING, "P3"), (Tone.SUCCESS, "P5")]
+)
+def test_every_tone_opens_an_alert(service, url, tone, priority):
+    assert send(url, news(tone)).failure is None
+    [sent] = service.messages
+    assert (sent["message"], sent["priority"], sent["details"]["type"]) == (
+        "load is news",
+        priority,
+        tone.value,
+    )
+
+
+def test_a_url_that_would_send_nothing_is_not_called_delivered(service):
+    assert "action=note" in send(f"{OPSGENIE}?action=note", news(Tone.FAILURE)).failure
+    assert service.requests == 0
+
+
+@pytest.mark.parametrize("options", ["", "?action=map"])
+@pytest.mark.parametrize(
+    ("tone", "severity"), [(Tone.FAILURE, "critical"), (Tone.WARNING, "warning"), (Tone.SUCCESS, "info")]
+)
+def test_pagerduty_gets_the_severity_and_the_text(service, options, tone, severity):
+    assert send(PAGERDUTY + options, news(tone)).failure is None
+    payload = service.messages[0]["payload"]
+    assert (payload["severity"], payload["summary"]) == (severity, "load is news.")
+
+
+def test_a_test_goes_as_a_failure(world, service):
+    world.daily("load")
+    tell(world, service.url)
+    assert try_channel(world.context, "hook") is None
+    assert service.messages[0]["type"] == "failure"
+
+
+@pytest.mark.parametrize(
+    ("url", "limit", "text_of"),
+    [
+        (PAGERDUTY, 1024, lambda sent: sent["payload"]["summary"]),
+        ("mmost://127.0.0.1/token", 4000, lambda sent: sent["text"]),
+        (f"discord://{'1' * 24}/{'t' * 64}", 2000, lambda sent: sent["content"]),
+        ("tgram://123456789:abcdefg_hijklmnop/42", 4096, lambda sent: sent["text"]),
+        ("clicksend://me:key@15550001111", 160, lambda sent: sent["messages"][0]["body"]),
+    ],
+)
+def test_a_long_message_keeps_its_cause_and_its_command(world, service, url, limit, text_of):
+    rows = "; ".join(f"echo row{number} is bad '{'<é>' * 200}'" for number in range(8))
+    world.daily("load", f"run: {rows}; exit 3")
+    secrets = world.home.root / "secrets.env"
+    secrets.write_text(f"URL={url}")
+    secrets.chmod(0o600)
+    world.settings("channels: {hook: {secret: URL}}\nalerts: {name: r, to: hook, on: failed}")
+    world.deploy()
+    world.run_for("3h")
+    deliver(world)
+    [text] = map(text_of, service.messages)
+    assert len(text.encode()) <= limit
+    text = text.replace("&nbsp;", " ")
+    for part in ("failed", "main: exit 3", "row7 is bad", "batchdeck rerun load@2026-03-02T02:00"):
+        assert part in text
