@@ -185,3 +185,9 @@ def test_a_key_that_was_removed_or_replaced_stays_out_when_its_name_returns(shel
     for old in (removed, replaced):
         assert "no access" in old("jobs", status=1).stderr
     shell("gate", "op", status=1, env={"SSH_ORIGINAL_COMMAND": "jobs"})
+
+
+def test_the_audit_shows_the_path_of_a_key_only_on_the_host(shell, team):
+    commands = [entry["command"] for entry in json.loads(team("kim", "admin")("audit --json").stdout)]
+    assert "batchdeck user add kim --role admin --key FILE" in commands
+    assert "kim.pub" in shell("audit", "--json").stdout

@@ -80,15 +80,15 @@ def on_instances():
     plain = (instances.Stop, instances.Continue, instances.Pause, instances.Resume, instances.Freeze)
     for kind in (*plain, adjustments.Confirm, adjustments.Expedite, adjustments.Ack):
         yield kind(TARGETS)
-    yield instances.Retry(TARGETS, resume=True)
+    yield instances.Retry(TARGETS, resume=True, force=True)
     yield instances.Succeed(TARGETS, force=True)
-    yield instances.Unfreeze(TARGETS, run=True)
+    yield instances.Unfreeze(TARGETS, run=True, force=True)
     yield adjustments.Release(TARGETS, sources=("extract@2026-03-01", "17"), ignore_files=True)
     yield adjustments.SetPriority(TARGETS, priority=0)
     yield adjustments.Move(TARGETS, group="heavy")
     for kind in (nodes.SucceedNode, nodes.SkipNode, nodes.PauseNode, nodes.ResumeNode):
         yield kind(TARGETS, NODES)
-    yield nodes.RetryNode(TARGETS, NODES, resume=True)
+    yield nodes.RetryNode(TARGETS, NODES, resume=True, force=True)
     for period in PERIODS:
         yield reruns.Rerun(
             TARGETS,
@@ -115,8 +115,8 @@ def on_jobs():
         yield kind(JOBS)
     yield job_states.StartJobs(JOBS, with_upstream=True)
     yield job_states.ResumeJobs(JOBS, catchup=Catchup.LATEST)
-    yield manual_runs.RunJob("load", PARAMS, biz="-3d")
-    yield manual_runs.RunTest("load", PARAMS, biz="2026-02-01", at="04:30", name="--home")
+    yield manual_runs.RunJob("load", PARAMS, biz="-3d", force=True)
+    yield manual_runs.RunTest("load", PARAMS, biz="2026-02-01", at="04:30", name="--home", force=True)
     events = (Event.UNFINISHED, Event.OVERRUN)
     yield alerts.AddNotification(JOBS, events, ("mail", "pager"), "06:00", "2h", 3, "10m", "23:00-07:00")
     yield alerts.RemoveNotifications(("3", "load"))

@@ -135,7 +135,7 @@ def test_a_job_is_named_after_its_program(command):
 
 def test_what_is_not_carried_over_is_listed_by_line(convert):
     imported = convert("MAILTO=ops\n@reboot x\n61 * * * * x\n0 0 30 2 * x\n* * * * *\nAPI_TOKEN=hunter2\n")
-    assert [note.split(":")[1] for note in imported.notes[:-1]] == list("123456")
+    assert [note.split(":")[1] for note in imported.notes[:-1]] == list("12345")
     assert "hunter2" not in str(imported.notes)
     assert not imported.files
 

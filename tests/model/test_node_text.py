@@ -5,7 +5,7 @@ import pytest
 from batchdeck.model.date_mentions import date_mentions
 from batchdeck.model.errors import InvalidInput
 from batchdeck.model.outputs import Output, name_clash, parse_outputs
-from batchdeck.model.placeholders import fill, fill_path, fill_sql
+from batchdeck.model.placeholders import fill, fill_sql
 from batchdeck.model.references import line_at, outputs_read_by_shell, outputs_read_by_template
 from batchdeck.model.shells import parse_shell, shell_from_setting
 
@@ -60,12 +60,6 @@ def test_only_a_plain_word_is_spliced_into_sql():
     assert fill_sql("select * from t_${part}", {"part": "Az_09"}) == "select * from t_Az_09"
     with pytest.raises(InvalidInput, match="write :part without quotes"):
         fill_sql("select ${part}", {"part": "2026-03"})
-
-
-def test_a_value_may_not_lead_a_path_out_of_its_folder():
-    assert fill_path("in/${name}.csv", {"name": "a/b..c"}) == "in/a/b..c.csv"
-    with pytest.raises(InvalidInput, match="out of the folder"):
-        fill_path("in/${name}.csv", {"name": "a/../../b"})
 
 
 @pytest.mark.parametrize(

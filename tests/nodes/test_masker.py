@@ -106,4 +106,12 @@ def test_the_output_file_never_holds_a_secret(start, tmp_path):
     for line in ("a=plain", "b=1hunter2"):
         assert start(f'echo {line} >> "$BATCHDECK_OUTPUT"; ! grep -s hunter2 output').wait() == 0
     assert (tmp_path / "output").read_text() == f"a=plain\nb=1{masker.SECRET_IN_OUTPUT}KEY\0"
-    assert not list(tmp_path.glob("batchdeck-*"))
+
+
+def test_a_killed_masker_leaves_no_raw_output_behind(start, log, until, tmp_path):
+    process = start('echo a=hunter2 >> "$BATCHDECK_OUTPUT"; echo "$BATCHDECK_OUTPUT"; read _ < gate')
+    until(lambda: log().endswith("\n"))
+    process.kill()
+    process.wait()
+    assert not os.path.exists(log().strip())
+    assert sorted(file.name for file in tmp_path.iterdir()) == ["gate", "log"]

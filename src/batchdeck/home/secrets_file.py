@@ -1,8 +1,10 @@
-"""Reading secrets.env. A line that is wrong spoils its own name, and no other."""
+"""Reading secrets.env, and adding to it. A line that is wrong spoils its own name, and no other."""
 
 import codecs
 import io
+import os
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -68,6 +70,18 @@ def read_secrets_file(home: Home) -> SecretsFile:
         found.flaws.insert(0, flaw)
         found.spoiled |= dict.fromkeys(found.values, flaw)
     return found
+
+
+def add_secrets(home: Home, values: Mapping[str, str]) -> None:
+    """Append to the file. A new one is made so that only its owner can read it."""
+    descriptor = os.open(home.root / SECRETS_FILE, os.O_RDWR | os.O_CREAT | os.O_APPEND, 0o600)
+    with open(descriptor, "r+b") as file:
+        present = file.read()
+        if present and not present.endswith(b"\n"):
+            file.write(b"\n")
+        for name, value in values.items():
+            escaped = value.replace("\\", "\\\\").replace("'", "\\'")
+            file.write(f"{name}='{escaped}'\n".encode())
 
 
 def _parse(text: str) -> SecretsFile:

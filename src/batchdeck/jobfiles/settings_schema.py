@@ -9,6 +9,7 @@ from pydantic import AfterValidator, Field, field_validator, model_validator
 from batchdeck.channels import is_channel_url
 from batchdeck.executors.registry import EXECUTOR_KINDS
 from batchdeck.home.secrets import passwords_in
+from batchdeck.jobfiles.channel_urls import holds_credential
 from batchdeck.model.alerts import AlertRule, Event, parse_quiet
 from batchdeck.model.definitions import Calendar
 from batchdeck.model.errors import InvalidInput
@@ -97,6 +98,10 @@ def _without_password(address: AddressSpec) -> AddressSpec:
 def _deliverable(address: AddressSpec) -> AddressSpec:
     if address.url and not is_channel_url(address.url):
         raise Mistake("Apprise cannot send to this URL; write one like json://HOST/PATH or mailto://....")
+    if address.url and holds_credential(address.url):
+        raise Mistake(
+            "this URL holds a credential; put the URL in secrets.env and write {secret: NAME} here."
+        )
     return address
 
 

@@ -144,3 +144,6 @@ class Launch:
     committed: list[str]
     version: int
     refusal: str | None = None  # why it must fail without starting
+    foreign: list[str] = field(default_factory=list)  # the `params` that are outputs of other projects
+    given: list[str] = field(default_factory=list)  # the `params` in its paths that no job file wrote
+    own_files: list[str] = field(default_factory=list)  # the home's scripts and exports, if any is `given`

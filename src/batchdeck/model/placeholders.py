@@ -32,11 +32,3 @@ def fill_sql(text: str, values: Mapping[str, str]) -> str:
                 f"To use it as a value, write :{name} without quotes."
             )
     return fill(text, values)
-
-
-def fill_path(text: str, values: Mapping[str, str]) -> str:
-    for name in sorted(names_in(text)):
-        value = value_of(name, values)
-        if ".." in value.split("/"):
-            raise InvalidInput(f'${{{name}}} is "{value}", which would lead out of the folder in {text}.')
-    return fill(text, values)

@@ -1,6 +1,7 @@
 """What a node of any type holds: its texts, scripts, connections and data sets."""
 
 from batchdeck.model.definitions import Job, Node
+from batchdeck.model.placeholders import names_in
 from batchdeck.model.references import outputs_read_by_shell, outputs_read_by_template
 from batchdeck.nodes.base.handler import Datasets, Script
 from batchdeck.nodes.registry import handler_of
@@ -17,6 +18,11 @@ def shell_scripts(node: Node) -> dict[str, str]:
 def templates(node: Node) -> list[str]:
     """Return the node's texts in which `${name}` is filled in."""
     return handler_of(node.type).templates(node.config)
+
+
+def names_in_paths(node: Node) -> set[str]:
+    """Return the parameters and outputs that the node makes part of a file's name."""
+    return {name for path in handler_of(node.type).paths(node.config) for name in names_in(path)}
 
 
 def connections_of(node: Node) -> list[str]:

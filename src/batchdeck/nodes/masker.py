@@ -154,19 +154,16 @@ def _relay_the_rest(pipe: int, masker: Masker) -> None:
         os._exit(0)
 
 
-def _private_file() -> str:
-    """Make an empty file for the command's outputs, and return its path.
+def _private_file() -> int:
+    """Make an empty file for the command's outputs. It has no name, so it goes when this process does.
 
-    It has a folder of its own: once that is gone, late writers cannot bring it back.
+    Its descriptor is a high one: should a late writer's path come to mean another process, it finds nothing.
     """
-    parent = os.environ.get("TMPDIR", "")
-    if not os.access(parent, os.W_OK):
-        parent = "/tmp"
-    folder = os.path.join(os.path.abspath(parent), f"batchdeck-{os.urandom(8).hex()}")
-    os.mkdir(folder, 0o700)
-    path = os.path.join(folder, "output")
-    os.close(os.open(path, os.O_CREAT, 0o600))
-    return path
+    first = os.memfd_create("batchdeck-output")
+    highest = min(os.sysconf("SC_OPEN_MAX"), 1000) - 1
+    descriptor: int = fcntl.fcntl(first, fcntl.F_DUPFD_CLOEXEC, highest)
+    os.close(first)
+    return descriptor
 
 
 def _up_to_first_secret(data: bytes, names: dict[str, str]) -> bytes:
@@ -185,19 +182,15 @@ def _up_to_first_secret(data: bytes, names: dict[str, str]) -> bytes:
     return data[:first] + _encode(f"{SECRET_IN_OUTPUT}{starts[first]}\0")
 
 
-def _publish(private: str, public: str, names: dict[str, str]) -> None:
-    """Move the command's outputs to the file that the engine reads, leaving every secret behind."""
-    with contextlib.suppress(FileNotFoundError), open(private, "rb") as raw:
-        os.unlink(private)
-        if os.fstat(raw.fileno()).st_size > LARGEST_OUTPUT:
-            data = bytes(LARGEST_OUTPUT + 1)  # only its size matters now
-        else:
-            data = _up_to_first_secret(raw.read(), names)
-        if data:
-            with open(public, "ab") as file:
-                file.write(data)
-    with contextlib.suppress(OSError):
-        os.rmdir(os.path.dirname(private))
+def _publish(private: int, public: str, names: dict[str, str]) -> None:
+    """Copy the command's outputs to the file that the engine reads, leaving every secret behind."""
+    data = os.pread(private, LARGEST_OUTPUT + 1, 0)
+    if len(data) > LARGEST_OUTPUT:
+        data = bytes(len(data))  # only its size matters now
+    data = _up_to_first_secret(data, names)
+    if data:
+        with open(public, "ab") as file:
+            file.write(data)
 
 
 def _inherited_environment() -> dict[str, str]:
@@ -226,8 +219,9 @@ def main(command: list[str]) -> int:
     environment = _inherited_environment()
     names = json.loads(environment.pop("BATCHDECK_MASK", "{}"))
     public_output = environment.get("BATCHDECK_OUTPUT")
+    private_output = _private_file()
     if public_output:
-        environment["BATCHDECK_OUTPUT"] = _private_file()
+        environment["BATCHDECK_OUTPUT"] = f"{os.path.realpath('/proc/self')}/fd/{private_output}"
     masker = Masker(names)
     try:
         if stops:
@@ -235,7 +229,7 @@ def main(command: list[str]) -> int:
         return _run(command, environment, masker)
     finally:
         if public_output:
-            _publish(environment["BATCHDECK_OUTPUT"], public_output, names)
+            _publish(private_output, public_output, names)
 
 
 if __name__ == "__main__":

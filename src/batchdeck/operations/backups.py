@@ -4,7 +4,7 @@ import json
 import os
 import re
 import zipfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import TypedDict
@@ -13,8 +13,11 @@ from batchdeck.home.paths import Home, drafting
 from batchdeck.home.secrets_file import SECRETS_FILE
 from batchdeck.model.errors import InvalidInput
 from batchdeck.model.people import Role
+from batchdeck.model.settings import Settings
 from batchdeck.operations.context import Context, add_to_audit
+from batchdeck.operations.credentials import file_without_credentials, without_credentials
 from batchdeck.store import backups, jobs, tables
+from batchdeck.store.transactions import Tx
 
 MANIFEST = "batchdeck-backup.json"
 
@@ -74,7 +77,7 @@ def _write(context: Context, archive: zipfile.ZipFile) -> Manifest:
     with context.reading() as tx:
         for name in backups.table_names():
             with archive.open(f"tables/{name}.jsonl", "w", force_zip64=True) as member:
-                member.writelines(backups.dump(tx.db, name))
+                member.writelines(_lines_of(tx, name))
         scripts = [script for _, _, script in jobs.current_facets(tx.db, ["script"])]
         manifest = Manifest(
             revision=tables.REVISION,
@@ -88,6 +91,19 @@ def _write(context: Context, archive: zipfile.ZipFile) -> Manifest:
     return manifest
 
 
+def _lines_of(tx: Tx, table: str) -> Iterator[bytes]:
+    """Yield the lines of a table, less the credentials that version 0.1.0 stored with its deploys."""
+    if table != tables.deploys.name:
+        yield from backups.dump(tx.db, table)
+        return
+    header, *rows = b"".join(backups.dump(tx.db, table)).splitlines(keepends=True)
+    yield header
+    column = json.loads(header).index("settings")
+    for row in map(json.loads, rows):
+        row[column] = without_credentials(Settings.from_json(row[column]), tx.settings).to_json()
+        yield json.dumps(row).encode() + b"\n"
+
+
 def _write_source_files(home: Home, scripts: Iterable[str], archive: zipfile.ZipFile) -> None:
     for source in home.source_files(scripts):
         file = Path(os.path.normpath(source))
@@ -95,7 +111,7 @@ def _write_source_files(home: Home, scripts: Iterable[str], archive: zipfile.Zip
             continue
         data = file.read_bytes()
         if file == home.settings_file:
-            data = _DATABASE_SETTING.sub(b"", data)
+            data = file_without_credentials(_DATABASE_SETTING.sub(b"", data))
         archive.writestr(_name_in_archive(home, file), data)
 
 

@@ -2,11 +2,13 @@
 
 from pathlib import Path
 
-from batchdeck.home.paths import SETTINGS_FILE, Home
+from batchdeck.home.paths import SETTINGS_FILE, STATE_FOLDER, Home
+from batchdeck.home.secrets_file import SECRETS_FILE
 from batchdeck.model.errors import BatchdeckError
-from batchdeck.model.settings import Project
+from batchdeck.model.settings import Project, Settings
 from batchdeck.scheduling.opening import wall_clock
 
+_NOT_FOR_GIT = (SECRETS_FILE, f"{STATE_FOLDER}/", f"/{Settings.export_dir}/")
 _SETTINGS = """\
 # Settings take effect with `batchdeck deploy`. Every key is optional.
 timezone: {zone}
@@ -42,7 +44,21 @@ def init(folder: Path) -> list[Path]:
         files[home.root / "jobs" / "hello.yaml"] = _EXAMPLE
     for file, text in files.items():
         file.write_text(text, encoding="utf-8")
-    return list(files)
+    return [*files, *_keep_out_of_git(home)]
+
+
+def _keep_out_of_git(home: Home) -> list[Path]:
+    """Add to .gitignore what it lacks, and return the file if that changed it."""
+    file = home.root / ".gitignore"
+    present = file.read_bytes() if file.exists() else b""
+    lacking = [pattern for pattern in _NOT_FOR_GIT if pattern.encode() not in present.splitlines()]
+    if not lacking:
+        return []
+    with file.open("a", encoding="utf-8") as out:
+        if present and not present.endswith(b"\n"):
+            out.write("\n")
+        out.writelines(f"{pattern}\n" for pattern in lacking)
+    return [file]
 
 
 def check(home: Home, zone: str | None = None, *, to_deploy: bool = False) -> Project:

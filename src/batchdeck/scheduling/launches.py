@@ -1,9 +1,10 @@
 """Gathering what a try is given: its command, its parameters, and the outputs of what came before."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from batchdeck.model.definitions import Job, Node
-from batchdeck.model.instances import SLOT_KINDS, Instance
+from batchdeck.model.instances import SLOT_KINDS, Instance, Run
 from batchdeck.model.jobs import JobRecord
 from batchdeck.model.matching import needed_slots
 from batchdeck.model.nodes import Launch, Try
@@ -11,10 +12,10 @@ from batchdeck.model.outputs import Output, as_variables, name_clash, outputs_of
 from batchdeck.model.settings import Address
 from batchdeck.model.slots import Slot
 from batchdeck.model.times import iso
-from batchdeck.nodes.contents import connections_of, outputs_required_by
+from batchdeck.nodes.contents import connections_of, names_in_paths, outputs_required_by
 from batchdeck.scheduling.dependencies import slot_of
-from batchdeck.scheduling.runs import flow_of
-from batchdeck.store import instances, nodes
+from batchdeck.scheduling.runs import flow_of, params_of
+from batchdeck.store import history, instances, jobs, nodes
 from batchdeck.store.transactions import Tx
 
 _RESULTS_TO_LOOK_AT = 10
@@ -29,6 +30,7 @@ def launch_of(tx: Tx, instance: Instance, attempt: Try) -> Launch:
     earlier = flow.graph.ancestors(node.name) if flow.has_outputs else ()
     outputs = [*cached.upstream_outputs, *outputs_of(flow.states[name] for name in sorted(earlier))]
     addresses = {name: tx.settings.connections.get(name, Address()) for name in connections_of(node)}
+    given = [name for name in sorted(names_in_paths(node)) if not _is_written_in_a_file(tx, instance, name)]
     return Launch(
         try_id=attempt.id,
         type=node.type.value,
@@ -45,7 +47,37 @@ def launch_of(tx: Tx, instance: Instance, attempt: Try) -> Launch:
         committed=flow.states[node.name].committed or [],
         version=instance.version,
         refusal=_refusal(tx, instance, node, outputs),
+        foreign=[output.variable for output in outputs if _is_of_another_project(tx, instance, output)],
+        given=given,
+        own_files=_own_files(tx) if given else [],
     )
+
+
+def _is_of_another_project(tx: Tx, instance: Instance, output: Output) -> bool:
+    return output.job is not None and tx.job(output.job).project != tx.job(instance.job_id).project
+
+
+def _is_written_in_a_file(tx: Tx, instance: Instance, name: str) -> bool:
+    """Say whether a value comes from a job's file, and not from --param or an output.
+
+    A rerun keeps the values of an earlier version, and a subjob gets those of its parent.
+    """
+    value = (instance.run.params or {}).get(name)
+    if value is None:
+        return False
+    for version in {run.version for run in history.runs_of(tx.db, instance)}:
+        as_written = replace(instance, version=version, run=Run())
+        if params_of(tx, as_written).get(name) == value:
+            return True
+    parent = instances.find(tx.db, instance.parent_id) if instance.parent_id else None
+    if parent is None or (parent.run.params or {}).get(name) != value:
+        return False
+    return _is_written_in_a_file(tx, parent, name)
+
+
+def _own_files(tx: Tx) -> list[str]:
+    scripts = {script for _, _, script in jobs.current_facets(tx.db, ["script"])}
+    return [*sorted(scripts), tx.settings.export_dir]
 
 
 def _builtins(job: Job, instance: Instance, attempt: Try, zone: str) -> dict[str, str]:

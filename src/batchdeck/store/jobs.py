@@ -160,6 +160,20 @@ def settings(db: Connection, deploy_id: int | None = None) -> Settings | None:
     return Settings.from_json(data) if data else None
 
 
+def settings_with_urls(db: Connection) -> list[tuple[int, Settings]]:
+    """Return the id and the settings of each deploy that spells out the URL of a channel."""
+    stored = db.execute(select(deploys.c.id, deploys.c.settings)).all()
+    return [
+        (deploy_id, Settings.from_json(data))
+        for deploy_id, data in stored
+        if any(address["url"] for address in data["channels"].values())
+    ]
+
+
+def replace_settings(db: Connection, deploy_id: int, replacement: Settings) -> None:
+    db.execute(update_by_id(deploys), {"key": deploy_id, "settings": replacement.to_json()})
+
+
 def fingerprint(db: Connection) -> str | None:
     """Return the fingerprint that the files had at the latest deploy."""
     found: str | None = db.scalar(_one_deploy(select(deploys.c.fingerprint), None))

@@ -6,6 +6,7 @@ import threading
 import time
 from typing import Any, NamedTuple
 
+from batchdeck.executors.celery.tls import verified
 from batchdeck.home.secrets import url_of
 from batchdeck.model.errors import InvalidInput
 from batchdeck.model.settings import Address
@@ -29,8 +30,10 @@ def celery_app(broker: str) -> Any:
         raise InvalidInput(
             "The executor celery needs its library; install Batchdeck with the extra `celery`."
         ) from None
-    app = Celery("batchdeck", broker=broker, set_as_current=False)
+    url, tls = verified(broker)
+    app = Celery("batchdeck", broker=url, set_as_current=False)
     app.conf.update(
+        broker_use_ssl=tls,
         task_ignore_result=True,
         task_publish_retry=False,
         broker_heartbeat=None,
@@ -104,6 +107,8 @@ class Publisher:
 
     def _note_failure(self, error: Exception) -> None:
         cause = error if isinstance(error, InvalidInput) else type(error).__name__
+        if "CERTIFICATE_VERIFY_FAILED" in str(error):
+            cause = "its certificate is not trusted; name its authority with ?ssl_ca_certs=FILE"
         self.trouble = f"The broker cannot be reached ({cause}); tries wait for it."
         self._app = None
         log.warning(self.trouble)

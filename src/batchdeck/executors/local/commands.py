@@ -90,12 +90,16 @@ def _secret_spellings(launch: Launch, secrets: dict[str, str], urls: dict[str, s
 
 
 def preamble(launch: Launch, base: str) -> str:
-    """Return the lines that open a try's log, with the values that it was given."""
+    """Return the lines that open a try's log, with the values that it was given.
+
+    Whoever sees the job reads them, so the outputs of other projects are only named.
+    """
+    shown = launch.params | dict.fromkeys(launch.foreign, "(an output of another project)")
     lines = [
         f"version {launch.version}",
         *(f"{name}={value}" for name, value in launch.builtins.items()),
         f"BATCHDECK_OUTPUT={_paths(base)['BATCHDECK_OUTPUT']}",
-        *(f"{name}={value}" for name, value in launch.params.items()),
+        *(f"{name}={value}" for name, value in shown.items()),
     ]
     return "".join(HEADER_MARK + line.replace("\n", "\n" + HEADER_MARK) + "\n" for line in lines)
 
@@ -120,6 +124,8 @@ def _node_command(home: Home, launch: Launch, base: str) -> list[str]:
         params=launch.params,
         secrets=list(launch.secrets),
         committed=launch.committed,
+        given=launch.given,
+        own_files=launch.own_files,
         progress=Path(f"{base}.progress"),
     )
     return handler_of(NodeType(launch.type)).command(spec, Path(f"{base}.script"))

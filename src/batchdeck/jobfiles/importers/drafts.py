@@ -83,6 +83,7 @@ class JobDraft:
     workdir: str | None = None
     params: dict[str, str] = field(default_factory=dict)
     env: dict[str, str] = field(default_factory=dict)
+    secrets: list[str] = field(default_factory=list)
     shell: str | None = None
     run: str | None = None
     nodes: list[NodeDraft] = field(default_factory=list)

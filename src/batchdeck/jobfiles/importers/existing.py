@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from batchdeck.home.paths import Home
+from batchdeck.home.secrets_file import read_secrets_file
 from batchdeck.jobfiles.importers.names import Names
 from batchdeck.jobfiles.importers.origins import Origin, origin_in
 from batchdeck.parsing.documents import read_document
@@ -20,6 +21,7 @@ class ExistingJob:
     owner: str
     run: str
     env: dict[str, str]
+    secret_values: set[str] = field(repr=False)
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,7 @@ class Existing:
     jobs: list[ExistingJob] = field(default_factory=list)
     deleted: dict[str, Origin | None] = field(default_factory=dict)  # deployed jobs whose file has gone
     connections: dict[str, str] = field(default_factory=dict)  # each with its URL, unless that is secret
+    secrets: dict[str, str] = field(default_factory=dict, repr=False)
 
     def free_names(self) -> Names:
         """Return a source of names that no job and no job file has."""
@@ -38,15 +41,16 @@ class Existing:
 
 def read_existing(home: Home, deployed: Mapping[str, str]) -> Existing:
     """Read the home's jobs and connections. `deployed` has the stored text of each job, by name."""
-    jobs = [_read_job(home, file) for file in home.job_files()]
+    secrets = read_secrets_file(home).values
+    jobs = [_read_job(home, file, secrets) for file in home.job_files()]
     with_file = {job.name for job in jobs}
     deleted = {name: origin_in(text) for name, text in deployed.items() if name not in with_file}
     settings = read_document(home.settings_file, home.settings_file.name)
     connections = _section(settings.data, "connections")
-    return Existing(jobs, deleted, {name: _text(connections, name) for name in connections})
+    return Existing(jobs, deleted, {name: _text(connections, name) for name in connections}, secrets)
 
 
-def _read_job(home: Home, file: Path) -> ExistingJob:
+def _read_job(home: Home, file: Path, secrets: Mapping[str, str]) -> ExistingJob:
     document = read_document(file, str(file.relative_to(home.root)))
     data = document.data
     return ExistingJob(
@@ -57,6 +61,7 @@ def _read_job(home: Home, file: Path) -> ExistingJob:
         owner=_text(data, "owner"),
         run=_text(data, "run"),
         env=dict(_section(data, "env")),
+        secret_values={value for name, value in secrets.items() if name in _words(data, "secrets")},
     )
 
 
@@ -64,6 +69,12 @@ def _text(data: Any, key: str) -> str:
     if isinstance(data, dict) and isinstance(data.get(key), str):
         return str(data[key])
     return ""
+
+
+def _words(data: Any, key: str) -> list[Any]:
+    if isinstance(data, dict) and isinstance(data.get(key), list):
+        return list(data[key])
+    return [_text(data, key)]
 
 
 def _section(data: Any, key: str) -> dict[str, Any]:

@@ -99,6 +99,10 @@ class NodeHandler(ABC):
         """Return the texts in which `${name}` is filled in."""
         return []
 
+    def paths(self, config: Config) -> list[str]:
+        """Return the templates that name a file. A try fills each in with `fill_path`."""
+        return []
+
     def outputs_read(self, config: Config) -> Iterable[OutputRead]:
         """Return where the node reads outputs, other than in its shell scripts and templates."""
         return ()

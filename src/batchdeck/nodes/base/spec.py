@@ -1,7 +1,7 @@
 """What the engine tells a type of node about one try."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
@@ -16,6 +16,8 @@ class Spec:
     progress: Path | None  # where this try lists the digests of committed statements
     type: str = ""
     shell: str = ""  # with its flags
+    given: list[str] = field(default_factory=list)  # as in `Launch`
+    own_files: list[str] = field(default_factory=list)
 
     def write(self, path: Path) -> None:
         path.write_text(json.dumps(vars(self), default=str), encoding="utf-8")
@@ -35,4 +37,6 @@ class Spec:
             progress=progress,
             type=fields.get("type", ""),
             shell=fields.get("shell", ""),
+            given=fields.get("given") or [],
+            own_files=fields.get("own_files") or [],
         )

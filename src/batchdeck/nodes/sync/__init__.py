@@ -21,6 +21,10 @@ class SyncHandler(ProgramHandler):
         ends = (config["from"], config["to"])
         return [end["connection"] for end in ends if end.get("connection")]
 
+    def paths(self, config: Config) -> list[str]:
+        ends = (config["from"], config["to"])
+        return [end["csv"] for end in ends if end.get("csv")]
+
     def datasets(self, config: Config) -> Datasets:
         from batchdeck.nodes.database.lineage import Lineage, dataset_name
 

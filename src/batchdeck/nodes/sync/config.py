@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-from batchdeck.model.placeholders import fill_path, fill_sql
+from batchdeck.model.placeholders import fill, fill_sql
 from batchdeck.model.words import Word
+from batchdeck.nodes.base.paths import fill_path
 from batchdeck.nodes.base.spec import Spec
 from batchdeck.nodes.database.values.notation import Notation
 
@@ -100,8 +101,7 @@ def _target(keys: Mapping[str, Any], spec: Spec) -> ToCsv | ToTable:
 
 
 def _file(keys: Mapping[str, Any], spec: Spec) -> CsvFile:
-    name = fill_path(keys["csv"], spec.params)
-    path = Path(name)
-    if keys["csv"].startswith("~/"):  # written by the job itself, not brought in by a parameter
-        path = path.expanduser()
-    return CsvFile(spec.home / path, name, keys.get("delimiter"), keys.get("encoding") or "utf-8")
+    path = fill_path(keys["csv"], spec)
+    return CsvFile(
+        path, fill(keys["csv"], spec.params), keys.get("delimiter"), keys.get("encoding") or "utf-8"
+    )

@@ -20,6 +20,7 @@ from batchdeck.model.times import local, parse_date, stamp
 from batchdeck.model.words import Word
 from batchdeck.operations.changes.late_starts import notes_on_late_starts
 from batchdeck.operations.context import Context
+from batchdeck.operations.credentials import forget_credentials
 from batchdeck.operations.homes import check
 from batchdeck.operations.request import Change, Plan, Request, flag
 from batchdeck.scheduling.deploys import first_slot_of, next_timetable, store_project
@@ -240,6 +241,7 @@ class Deploy(Request[Outcome]):
 
     def carry_out(self, tx: Tx, changes: Sequence[Change[Outcome]]) -> None:
         store_project(tx, self.project, self.since, tx.actor.name, self._previous_id(tx))
+        forget_credentials(tx)
         if not tx.state.identity:
             state.update(tx.db, tx.state, identity=uuid.uuid4().hex)
         for change in changes:

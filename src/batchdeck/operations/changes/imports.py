@@ -5,11 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from batchdeck.home.secrets_file import SECRETS_FILE, add_secrets, read_secrets_file
 from batchdeck.jobfiles.importers import crontab, dataarts
 from batchdeck.jobfiles.importers.existing import Existing, read_existing
 from batchdeck.jobfiles.importers.result import Imported
 from batchdeck.model.errors import InvalidInput
 from batchdeck.model.people import Role
+from batchdeck.model.text import first_few
 from batchdeck.operations.context import Context
 from batchdeck.operations.request import Change, Plan, Refusal, Request, flag
 from batchdeck.store import jobs
@@ -53,14 +55,29 @@ class Import(Request[Path]):
             reason = "it exists, so nothing is imported; move it away"
             plan.refused += [Refusal(path, reason) for path in clashes]
             return
+        flaws = read_secrets_file(tx.home).flaws
+        if self.imported.secrets and flaws:
+            plan.refused.append(
+                Refusal(SECRETS_FILE, f"it is to hold passwords, so mend it first: {flaws[0]}")
+            )
+            return
         plan.changes += [
             Change(subject=tx.home.root / path, key=path, name=path, after="written") for path in new
         ]
+        if self.imported.secrets:
+            detail = f"gains {first_few(list(self.imported.secrets), 8)}; keep it out of version control"
+            file = tx.home.root / SECRETS_FILE
+            plan.changes.append(
+                Change(subject=file, key=file, name=SECRETS_FILE, after="written", detail=detail)
+            )
         plan.notes += self.imported.notes
         plan.notes += [f"Step {number}: {step}" for number, step in enumerate(self.imported.steps, 1)]
 
     def carry_out(self, tx: Tx, changes: Sequence[Change[Path]]) -> None:
         for change in changes:
+            if change.name == SECRETS_FILE:
+                add_secrets(tx.home, self.imported.secrets)
+                continue
             file = change.subject
             file.parent.mkdir(parents=True, exist_ok=True)
             with file.open("x", encoding="utf-8") as out:

@@ -1,5 +1,6 @@
 """Reading the audit."""
 
+import re
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,6 +10,8 @@ from batchdeck.operations.finding import instance_named, job_named
 from batchdeck.store import audit
 from batchdeck.store.audit import Entry
 from batchdeck.store.transactions import Tx
+
+_KEY_FILE = re.compile(r"--key .*?(?= --project |$)", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -48,6 +51,8 @@ def audit_rows(
     for entry in entries:
         if not tx.actor.sees_commands_of(entry.requested_by):
             entry = replace(entry, command="")
+        if tx.actor.at_gate and entry.action == "user add":  # the host's paths are not their business
+            entry = replace(entry, command=_KEY_FILE.sub("--key FILE", entry.command))
         rows.append(AuditRow(entry, tx.settings.timezone))
     return rows
 

@@ -6,6 +6,7 @@ from batchdeck.jobfiles.importers.crontab.files import crontabs_at
 from batchdeck.jobfiles.importers.crontab.jobs import draft_job
 from batchdeck.jobfiles.importers.crontab.programs import program_of
 from batchdeck.jobfiles.importers.crontab.repeats import earlier_jobs, has_same_variables, origin_of
+from batchdeck.jobfiles.importers.crontab.secrets import Vault
 from batchdeck.jobfiles.importers.crontab.tasks import Task, read_tasks
 from batchdeck.jobfiles.importers.existing import Existing, ExistingJob
 from batchdeck.jobfiles.importers.result import Imported
@@ -19,6 +20,7 @@ def convert(path: Path, existing: Existing, *, system: bool | None = None) -> Im
         tasks += read_tasks(file, system, notes)
     earlier = earlier_jobs(tasks, existing.jobs)
     names = existing.free_names()
+    vault = Vault(existing.secrets)
     files: dict[str, str] = {}
     new_names: list[str] = []
     for task in tasks:
@@ -27,13 +29,13 @@ def convert(path: Path, existing: Existing, *, system: bool | None = None) -> Im
             continue
         origin = origin_of(task)
         name = names.claim(program_of(task.entry.command), "cron_job", origin)
-        job = draft_job(task, name, notes)
+        job = draft_job(task, name, vault, notes)
         files[job.path] = origin.comment() + job.yaml()
         new_names.append(name)
     if not files:
         return Imported(files, notes, steps=[])
     notes += _notes_on_lost_lines(tasks, existing.jobs, earlier)
-    return Imported(files, notes, _steps(new_names))
+    return Imported(files, notes, _steps(new_names), vault.added)
 
 
 def _already_imported(task: Task, job: ExistingJob) -> str:

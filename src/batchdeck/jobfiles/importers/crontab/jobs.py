@@ -4,11 +4,13 @@ import os
 import pwd
 import re
 import shlex
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import PurePosixPath
 
 from tzlocal import get_localzone_name
 
+from batchdeck.jobfiles.importers.crontab.secrets import Vault, assignments_opening, is_secret
 from batchdeck.jobfiles.importers.crontab.tasks import Task
 from batchdeck.jobfiles.importers.drafts import JobDraft, ScheduleDraft, failing_command, inert_word
 from batchdeck.jobfiles.importers.review import complaints_about
@@ -20,7 +22,7 @@ ENV_NAME = re.compile(r"(?!BATCHDECK_)[A-Za-z_][A-Za-z0-9_]*")
 RUNS_AT_ONCE = 1000  # cron has no limit
 
 
-def draft_job(task: Task, name: str, notes: list[str]) -> JobDraft:
+def draft_job(task: Task, name: str, vault: Vault, notes: list[str]) -> JobDraft:
     """Return the task's job. If it cannot run as it did under cron, it fails and says why."""
     user = task.entry.user
     schedule = ScheduleDraft(task.entry.cron, catchup="none")
@@ -54,7 +56,7 @@ def draft_job(task: Task, name: str, notes: list[str]) -> JobDraft:
             f"{task.place}: {name} fails while no program {task.unknown_word} is installed. If that is a "
             "user, import with --system instead."
         )
-    script = script_of(task)
+    script = _script_with_secrets(task, job, vault)
     complaints = complaints_about(replace(job, run=script), {})
     if complaints:
         notes.append(f"{task.place}: {name} runs through eval, as under cron, but check it: {complaints}")
@@ -66,17 +68,47 @@ def draft_job(task: Task, name: str, notes: list[str]) -> JobDraft:
 def env_of(task: Task) -> dict[str, str]:
     """Return the task's variables that `env` can hold. Cron sets LOGNAME whatever the file says."""
     env = {name: value for name, value in task.variables.items() if ENV_NAME.fullmatch(name)}
+    env = {name: value for name, value in env.items() if not is_secret(name, value)}
     env["LOGNAME"] = task.entry.user or _current_user()
     return env
 
 
-def script_of(task: Task) -> str:
-    """Return the shell text that runs the task's command, with its input."""
+def secrets_of(task: Task) -> dict[str, str]:
+    return {name: value for name, value in task.variables.items() if is_secret(name, value)}
+
+
+def _script_with_secrets(task: Task, job: JobDraft, vault: Vault) -> str:
+    """Return the task's script with its passwords read from secrets, and list those in the job."""
+    kept_as = {name: vault.keep(name, value) for name, value in secrets_of(task).items()}
+    job.secrets = list(kept_as.values())
+    command = task.entry.command
+    for assignment, value in reversed(list(assignments_opening(command))):
+        secret = vault.keep(assignment["name"], value)
+        job.secrets.append(secret)
+        command = f'{command[: assignment.start("word")]}"${secret}"{command[assignment.end() :]}'
+    job.secrets = sorted(set(job.secrets))
+    renamed = [name for name, secret in kept_as.items() if secret != name and ENV_NAME.fullmatch(name)]
+    exports = "".join(f'export {name}="${kept_as[name]}"\n' for name in renamed)
+    return exports + script_of(replace(task, entry=replace(task.entry, command=command)), kept_as)
+
+
+def script_of(task: Task, kept_as: Mapping[str, str]) -> str:
+    """Return the shell text that runs the task's command, with its input.
+
+    `kept_as` has the name in secrets.env of each variable whose value is not to be written out.
+    """
     command = task.entry.command
     shell = _cron_shell(task)
-    beyond_env = [f"{name}={value}" for name, value in task.variables.items() if not ENV_NAME.fullmatch(name)]
+    beyond_env = []
+    for name, value in task.variables.items():
+        if ENV_NAME.fullmatch(name):
+            continue
+        if name in kept_as:
+            beyond_env.append(f'{shlex.quote(name)}="${kept_as[name]}"')
+        else:
+            beyond_env.append(shlex.quote(f"{name}={value}"))
     if beyond_env:
-        command = "exec " + shlex.join(["/usr/bin/env", "--", *beyond_env, shell, "-c", command])
+        command = f"exec /usr/bin/env -- {' '.join(beyond_env)} {shlex.join([shell, '-c', command])}"
     elif not _is_bourne(shell):
         command = "exec " + shlex.join([shell, "-c", command])
     return _feed(task.entry.stdin) + command

@@ -1,6 +1,6 @@
 """Finds the tasks that an earlier import has already made into jobs."""
 
-from batchdeck.jobfiles.importers.crontab.jobs import env_of, script_of
+from batchdeck.jobfiles.importers.crontab.jobs import env_of, script_of, secrets_of
 from batchdeck.jobfiles.importers.crontab.tasks import Task
 from batchdeck.jobfiles.importers.existing import ExistingJob
 from batchdeck.jobfiles.importers.names import safe_name
@@ -9,7 +9,7 @@ from batchdeck.jobfiles.importers.origins import Origin, digest_of
 
 def origin_of(task: Task) -> Origin:
     """Return the task's file, and a digest of its time, its user and its command."""
-    digest = digest_of(task.entry.cron, task.entry.user or "", script_of(task))
+    digest = digest_of(task.entry.cron, task.entry.user or "", script_of(task, kept_as={}))
     return Origin(f"crontab {safe_name(task.file.name)}", digest)
 
 
@@ -34,8 +34,11 @@ def earlier_jobs(tasks: list[Task], jobs: list[ExistingJob]) -> dict[str, Existi
 
 
 def has_same_variables(job: ExistingJob, task: Task) -> bool:
-    """Say whether the job's `env` is what the task would get."""
-    return job.env == env_of(task)
+    """Say whether the job's variables are the task's. Version 0.1.0 put the passwords into `env` too."""
+    secrets = secrets_of(task)
+    if job.env == env_of(task) | secrets:
+        return True
+    return job.env == env_of(task) and set(secrets.values()) <= job.secret_values
 
 
 def _has_same_origin(job: ExistingJob, task: Task) -> bool:

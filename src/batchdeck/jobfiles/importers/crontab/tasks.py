@@ -12,7 +12,6 @@ from batchdeck.model.errors import InvalidInput
 
 DEFAULT_VARIABLES = {"SHELL": "/bin/sh", "PATH": "/usr/bin:/bin"}
 COLUMN_HEADING = re.compile(r"m\s+h\s+dom\s+mon\s+dow|[*\s]+user-name")
-LOOKS_SECRET = re.compile(r"PASS|SECRET|TOKEN|(^|_)KEY$", re.IGNORECASE)
 ADVICE = {
     "MAILTO": "Batchdeck keeps output in logs and mails none. For alerts, see `batchdeck notify add`.",
     "CRON_TZ": "the jobs below take this zone, as under cronie. Debian's cron ignores it: if that ran "
@@ -73,8 +72,6 @@ def _advice_on(variable: Variable) -> list[str]:
     name = variable.name
     if variable.value and name in ADVICE:
         return [f"{name}: {ADVICE[name]}"]
-    if variable.value and LOOKS_SECRET.search(name):
-        return [f"{name} was copied into `env`. If it is secret, move it to secrets.env and `secrets`."]
     return []
 
 

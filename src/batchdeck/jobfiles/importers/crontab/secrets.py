@@ -1,0 +1,49 @@
+"""A crontab's passwords, which go to secrets.env and never into a job file."""
+
+import re
+from collections.abc import Iterator, Mapping
+from itertools import count
+
+from batchdeck.home.credentials import looks_secret, shows_credential
+
+# NAME=value before a command, where the shell expands nothing in the value.
+_LITERAL_ASSIGNMENT = re.compile(
+    r"""[ \t]*(?P<name>[A-Za-z_]\w*)=(?P<word>'[^']*'|"[^"$`\\]*"|[^\s'"$`\\;&|<>()~]*)(?=[ \t;])""", re.ASCII
+)
+
+
+def is_secret(name: str, value: str) -> bool:
+    return bool(value) and (looks_secret(name) or ("://" in value and shows_credential(value)))
+
+
+def assignments_opening(command: str) -> Iterator[tuple[re.Match[str], str]]:
+    """Yield each secret that is assigned at the start of a command, with its value."""
+    position = 0
+    while assignment := _LITERAL_ASSIGNMENT.match(command, position):
+        value = assignment["word"]
+        if value.startswith(("'", '"')):
+            value = value[1:-1]
+        if is_secret(assignment["name"], value):
+            yield assignment, value
+        position = assignment.end()
+
+
+class Vault:
+    """Finds each value a name in secrets.env: its variable's own, unless another value has that."""
+
+    def __init__(self, stored: Mapping[str, str]) -> None:
+        self._stored = stored
+        self.added: dict[str, str] = {}
+
+    def keep(self, variable: str, value: str) -> str:
+        stem = re.sub(r"[^A-Za-z0-9_]", "_", variable)
+        if not re.match(r"(?!BATCHDECK_)[A-Za-z_]", stem):
+            stem = f"CRON_{stem}"
+        taken = {**self._stored, **self.added}
+        name = stem
+        numbers = count(2)
+        while taken.get(name, value) != value:
+            name = f"{stem}_{next(numbers)}"
+        if name not in taken:
+            self.added[name] = value
+        return name
