@@ -5,6 +5,7 @@ from functools import partial
 
 from batchdeck.model.errors import InvalidInput
 from batchdeck.model.filters import quoted
+from batchdeck.model.instances import BlockerKind
 from batchdeck.model.text import count, first_few
 from batchdeck.operations.changes import adjustments, instances
 from batchdeck.operations.changes.nodes import NodeRequest, RetryNode
@@ -124,7 +125,10 @@ def change_nodes(kind: type[NodeRequest], services: ChangeServices, nodes: Seque
 def open_release(services: ChangeServices, subjects: Sequence[InstancesSubject]) -> None:
     targets, what = targets_of(subjects)
     tree = TickTree("Go on without", "t", ticked=True)
-    files = Toggle("Ignore files", "i", "go on without its file")
+    awaits_file = (
+        isinstance(subjects[0], InstanceRow) and subjects[0].instance.waiting_for == BlockerKind.WAIT_FOR
+    )
+    files = Toggle("Ignore files", "i", "go on without its file", on=awaits_file)
 
     def build() -> adjustments.Release:
         if not tree.flipped and not files.on:
