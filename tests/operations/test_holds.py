@@ -1,0 +1,123 @@
+"""The note of a pause or a freeze shows on its row, and in the plan that undoes it."""
+
+import pytest
+
+from batchdeck.model.backfills import BackfillSpec
+from batchdeck.model.text import LOOKS
+from batchdeck.model.times import Period
+from batchdeck.operations.changes.engine import PauseEngine, ResumeEngine
+from batchdeck.operations.changes.instances import Freeze, Pause, Resume, Succeed, Unfreeze
+from batchdeck.operations.changes.job_states import FreezeJobs, PauseJobs, ResumeJobs, UnfreezeJobs
+from batchdeck.operations.changes.nodes import PauseNode, ResumeNode
+from batchdeck.operations.changes.planned import PausePlanned, PlanBackfill, ResumePlanned
+from batchdeck.operations.finding import JobTargets, Targets
+from batchdeck.operations.plans import plan
+from batchdeck.operations.queries.engine import pulse
+from batchdeck.operations.queries.jobs import job_rows
+from batchdeck.operations.queries.planned import list_planned
+from batchdeck.operations.queries.workflows import workflows
+from support.world import refs
+
+NOTE = "do not resume"
+LOAD = JobTargets(("load",))
+SLOT = "load@2026-03-02T02:00"
+WORKFLOW = Targets(where="workflow:sales biz:2026-03-01")
+
+
+@pytest.fixture
+def home(world):
+    world.settings("resource_groups: {default: {slots: 2}, other: {slots: 1}}")
+    nodes = "nodes: [{name: read, run: sleep 5m}, {name: write, run: sleep 1s, after: [read]}]"
+    world.daily("load", "workflow: sales", nodes, cron="0 2 * * *")
+    world.deploy()
+    return world
+
+
+def notes_of(home, request):
+    return "\n".join(plan(home.context, request).notes)
+
+
+@pytest.mark.parametrize(
+    ("hold", "undo"),
+    [
+        (PauseJobs(LOAD), ResumeJobs(LOAD)),
+        (FreezeJobs(LOAD), UnfreezeJobs(LOAD)),
+        (FreezeJobs(LOAD), Unfreeze(refs(SLOT))),
+        (Freeze(refs(SLOT)), Unfreeze(refs(SLOT))),
+        (Freeze(refs(SLOT)), Succeed(refs(SLOT), force=True)),
+        (Freeze(WORKFLOW), Unfreeze(WORKFLOW)),
+        (PauseEngine(), ResumeEngine()),
+        (PauseEngine(), ResumeEngine("default")),
+        (PauseEngine("default"), ResumeEngine()),
+    ],
+    ids=lambda request: request.action,
+)
+def test_a_note_is_on_the_row_and_in_the_plan_that_undoes_it(home, hold, undo):
+    home.do(hold, NOTE)
+    home.run_until("2026-03-02T02:01")
+    row = home.row(SLOT)
+    assert NOTE in row.why and row.to_json()["hold"]["note"] == NOTE
+    assert NOTE in notes_of(home, undo)
+    home.do(undo)
+    assert home.row(SLOT).hold is None
+
+
+@pytest.mark.parametrize(
+    ("hold", "undo"),
+    [
+        (Pause(refs(SLOT)), Resume(refs(SLOT))),
+        (PauseNode(refs(SLOT), ("write",)), ResumeNode(refs(SLOT), ("write",))),
+    ],
+    ids=lambda request: request.action,
+)
+def test_so_is_the_note_on_what_was_running(home, hold, undo):
+    home.run_until("2026-03-02T02:01")
+    home.do(hold, NOTE)
+    home.run_for("10m")
+    assert NOTE in home.row(SLOT).why and NOTE in notes_of(home, undo)
+
+
+def test_a_jobs_note_outlasts_a_freeze_on_top_but_not_the_way_back(home):
+    home.do(PauseJobs(LOAD), NOTE)
+    home.do(FreezeJobs(LOAD))
+    assert job_rows(home.context, ["load"])[0].to_json()["hold"]["note"] == NOTE
+    assert NOTE in notes_of(home, UnfreezeJobs(LOAD))
+    home.do(UnfreezeJobs(LOAD))
+    home.do(PauseJobs(LOAD))
+    assert job_rows(home.context, ["load"])[0].hold is None
+
+
+def test_an_old_freeze_lends_no_note_to_a_new_one(home):
+    home.do(Freeze(refs(SLOT)), NOTE)
+    home.run_for("1m")
+    home.do(Unfreeze(refs(SLOT)))
+    home.do(FreezeJobs(LOAD))
+    assert home.row(SLOT).why == "held by an operator"
+
+
+def test_a_workflow_shows_the_notes_on_its_instances(home):
+    home.do(Freeze(WORKFLOW), NOTE)
+    assert [hold.note for hold in workflows(home.context, "2026-03-01")[0].holds] == [NOTE]
+
+
+def test_the_engine_keeps_a_note_for_each_pause(home):
+    home.do(PauseEngine("other"), "disk swap")
+    home.do(PauseEngine(), NOTE)
+    assert [hold.note for hold in pulse(home.context).holds] == [NOTE, "disk swap"]
+    assert "disk swap" not in notes_of(home, ResumeEngine("default"))
+    home.do(ResumeEngine())
+    assert not pulse(home.context).holds
+
+
+def test_a_planned_backfill_has_its_own_note(home):
+    for name in ("first", "second"):
+        home.do(PlanBackfill(BackfillSpec("load", Period(biz="-3d..-2d"), name=name), "2026-03-05T22:00"))
+    home.do(PausePlanned((1,)), NOTE)
+    home.do(PausePlanned((2,)))
+    assert {row.firing.id for row in list_planned(home.context) if row.hold} == {1}
+    assert NOTE in notes_of(home, ResumePlanned((1,)))
+
+
+def test_no_two_statuses_look_alike():
+    assert len({look.glyph for look in LOOKS.values()}) == len(LOOKS)
+    assert len({look.plain_glyph for look in LOOKS.values()}) == len(LOOKS)
