@@ -41,7 +41,6 @@ def notes_of(home, request):
     ("hold", "undo"),
     [
         (PauseJobs(LOAD), ResumeJobs(LOAD)),
-        (FreezeJobs(LOAD), UnfreezeJobs(LOAD)),
         (FreezeJobs(LOAD), Unfreeze(refs(SLOT))),
         (Freeze(refs(SLOT)), Unfreeze(refs(SLOT))),
         (Freeze(refs(SLOT)), Succeed(refs(SLOT), force=True)),
@@ -85,6 +84,14 @@ def test_a_jobs_note_outlasts_a_freeze_on_top_but_not_the_way_back(home):
     home.do(UnfreezeJobs(LOAD))
     home.do(PauseJobs(LOAD))
     assert job_rows(home.context, ["load"])[0].hold is None
+
+
+def test_a_due_instance_that_stays_frozen_keeps_its_jobs_note(home):
+    home.do(FreezeJobs(LOAD), NOTE)
+    home.run_until("2026-03-02T02:01")
+    assert NOTE in notes_of(home, UnfreezeJobs(LOAD))
+    home.do(UnfreezeJobs(LOAD))
+    assert NOTE in home.row(SLOT).why
 
 
 def test_an_old_freeze_lends_no_note_to_a_new_one(home):
