@@ -143,7 +143,7 @@ def on_the_home(world, folder):
     yield engine.ResumeEngine("heavy")
     yield engine.StopEngine()
     yield upkeep.CleanUp()
-    yield deploys.Deploy.of_files(world.context, since="yesterday")
+    yield deploys.Deploy.of_files(world.context, since="yesterday", allow_empty=True)
     yield deploys.Deploy.rollback(world.context)
 
     back_up(world.context, folder / "a backup.zip")

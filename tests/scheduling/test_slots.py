@@ -158,7 +158,7 @@ def test_a_job_whose_file_is_gone_is_stopped_and_gets_its_state_back(world):
     world.run_for("3h")
     world.act(PauseJobs(A))
     (world.home.root / "jobs/a.yaml").unlink()
-    world.deploy()
+    world.do(Deploy.of_files(world.context, allow_empty=True))
     world.run_for("2d")
     assert world.statuses(everything=True) == ["success"]
     world.daily("a")

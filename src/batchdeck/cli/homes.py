@@ -63,6 +63,9 @@ def deploy(
         str | None, typer.Option(metavar="DATE", help="Start the new jobs on this date.")
     ] = None,
     rollback: Annotated[bool, typer.Option("--rollback", help="Restore the deploy before.")] = False,
+    allow_empty: Annotated[
+        bool, typer.Option("--allow-empty", help="Deploy even with no job files, which removes every job.")
+    ] = False,
     yes: o.Yes = False,
     plan_only: o.PlanOnly = False,
     note: o.Note = None,
@@ -70,8 +73,10 @@ def deploy(
     """Validate the files and store them. It shows what changes, and stores all or nothing."""
     if rollback and since:
         raise InvalidInput("--since has no meaning with --rollback.")
-    context = invocation.context
-    request = deploys.Deploy.rollback(context) if rollback else deploys.Deploy.of_files(context, since)
+    if rollback:
+        request = deploys.Deploy.rollback(invocation.context)
+    else:
+        request = deploys.Deploy.of_files(invocation.context, since, allow_empty=allow_empty)
     for warning in request.project.warnings:
         warn(warning)
     change(request, yes, plan_only, note)

@@ -22,7 +22,7 @@ TONES = {"good": "green", "bad": "bold red", "busy": "cyan", "warn": "yellow", "
 _OTHER_TONES = {
     "good": ("active", "met", "safe", "sent", "digested", "submitted", "added", "restored"),
     "bad": ("given_up", "breached", "at_risk", "removed"),
-    "warn": ("stopping", "changed", "deferred"),
+    "warn": ("stopping", "changed", "renamed", "deferred"),
 }
 _NARROWEST = 12
 NO_ENGINE = "No engine is running, so nothing starts; run `batchdeck serve`."

@@ -30,8 +30,11 @@ def rerun(
     skip: Annotated[list[str] | None, typer.Option(metavar="NODE...", help="Skip these nodes.")] = None,
     resume: o.ResumeSql = False,
     params: Annotated[
-        str, typer.Option(metavar="original|latest", help="Whose parameter values.")
-    ] = "original",
+        str,
+        typer.Option(
+            metavar="auto|original|latest", help="Whose parameter values. auto keeps those not rolled back."
+        ),
+    ] = "auto",
     downstream: Annotated[bool, typer.Option("--downstream", help="Add what depends on it.")] = False,
     upstream: Annotated[bool, typer.Option("--upstream", help="Add what it depends on.")] = False,
     depth: o.Depth = None,

@@ -92,6 +92,8 @@ class JobSpec(Runnable):
 
     name: Name | None = None
     """Default: the file's stem."""
+    renamed_from: Name | None = None
+    """The job's name until now, so that it keeps its history and state; or `none` for a new job."""
     description: Text = ""
     project: Filled = "default"
     workflow: Filled = "default"
@@ -143,6 +145,7 @@ class JobSpec(Runnable):
     def build(self, name: str, default_zone: str, calendars: Mapping[str, Calendar]) -> Job:
         # A key that is not changed below becomes the job's field of the same name, as it is.
         fields = {key: value for key, value in vars(self).items() if key not in Runnable.model_fields}
+        del fields["renamed_from"]  # it is about the deploy, and no part of the definition
         fields["name"] = name
         fields["zone"] = default_zone
         if self.schedule:

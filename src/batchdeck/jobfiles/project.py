@@ -38,6 +38,7 @@ def load_project(home: Home, default_zone: str, now: int, *, to_deploy: bool = F
     calendars = {name: calendar.build(name) for name, calendar in settings_spec.calendars.items()}
 
     jobs: dict[str, Job] = {}
+    job_files: dict[str, JobFile] = {}
     for name, document in files:
         job_spec = _validate_job(document, known)
         if documents[name] is not document:
@@ -45,6 +46,7 @@ def load_project(home: Home, default_zone: str, now: int, *, to_deploy: bool = F
             document.problems.append(document.problem(["name"], message))
         elif job_spec:
             jobs[name] = job_spec.build(name, settings.timezone, calendars)
+            job_files[name] = JobFile(jobs[name], document.path, document.text, job_spec.renamed_from)
 
     surroundings = Surroundings(home, settings, jobs)
     subjects = [Subject(job, documents[name], surroundings) for name, job in jobs.items()]
@@ -70,10 +72,23 @@ def load_project(home: Home, default_zone: str, now: int, *, to_deploy: bool = F
     ]
     return Project(
         settings,
-        {name: JobFile(job, documents[name].path, documents[name].text) for name, job in jobs.items()},
+        job_files,
         tuple(dict.fromkeys(map(str, warnings))),
         home.fingerprint(script.path for job in jobs.values() for script in scripts_of(job)),
+        has_settings_file=home.settings_file.exists(),
     )
+
+
+def load_job(home: Home, path: str, default_zone: str) -> Job | None:
+    """Return the job that one file defines, without checks across files. None means that it is invalid."""
+    known = Known(read_script=lambda script: read_text(home.resolve(script)))
+    settings_spec = validate(SettingsSpec, _read_settings_file(home), known) or SettingsSpec()
+    calendars = {name: calendar.build(name) for name, calendar in settings_spec.calendars.items()}
+    file = home.root / path
+    job_spec = _validate_job(read_document(file, path), known)
+    if job_spec is None:
+        return None
+    return job_spec.build(job_spec.name or file.stem, settings_spec.build(default_zone).timezone, calendars)
 
 
 def names_in_files(home: Home) -> dict[str, str]:

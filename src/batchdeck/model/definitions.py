@@ -1,5 +1,6 @@
 """A job as deployed: complete, checked and never changed. A version stores one as JSON."""
 
+import json
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from datetime import date
@@ -109,6 +110,11 @@ class Node:
     def needs_process(self) -> bool:
         """Say whether it runs as a try. The scheduler itself does a noop or a subjob, but not a `when`."""
         return self.type not in (NodeType.NOOP, NodeType.SUBJOB) or self.when is not None
+
+    @property
+    def work(self) -> str:
+        """Return a text that is equal for nodes that do the same, whatever their names and policies."""
+        return json.dumps([self.type, self.config, self.when], sort_keys=True)
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> "Node":
@@ -226,6 +232,7 @@ class JobFile:
     job: Job
     path: str
     text: str
+    renamed_from: str | None = None  # as the file says it: a job's name, or `none`
 
 
 def lists_as_tuples(data: Mapping[str, Any]) -> dict[str, Any]:

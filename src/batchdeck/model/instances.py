@@ -182,6 +182,7 @@ class InstanceChanges(TypedDict, total=False):
     ended_at: int | None
     usual: int | None
     params: dict[str, str] | None
+    overrides: dict[str, str] | None
     stale: bool
     ending: Status | None
     flow_revision: int

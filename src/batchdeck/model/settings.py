@@ -99,3 +99,4 @@ class Project:
     jobs: Mapping[str, JobFile]
     warnings: tuple[str, ...] = ()
     fingerprint: str = ""
+    has_settings_file: bool = False

@@ -45,6 +45,9 @@ def job_named(tx: Tx, name: str) -> JobRecord:
 
         if path := names_in_files(tx.home).get(name):
             raise NotFound(f"The job {name} is in {path} but not deployed; run `batchdeck deploy`.")
+    renamed_id = tx.name_history().last_holders().get(name)
+    if renamed_id and _sees_job(tx, renamed_id):
+        raise NotFound(f"The job {name} was renamed, and is now {tx.job(renamed_id).name}.")
     known = jobs.values_of_column(tx.db, "name", *job_conditions((), tx.actor))
     raise NotFound(f'There is no job named "{name}"{suggestion(name, known)}')
 

@@ -1,18 +1,22 @@
 """Storing a project: new versions, changed schedules, and jobs whose files have come or gone."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from datetime import date
 
 from batchdeck.model.definitions import Job, JobFile
-from batchdeck.model.instances import AT_ONCE, UNSTARTED, Instance, Kind, Status
+from batchdeck.model.instances import AT_ONCE, UNSTARTED, Instance, Kind, Reason, Status
 from batchdeck.model.jobs import JobRecord, JobState
 from batchdeck.model.policies import Match
 from batchdeck.model.settings import Project
-from batchdeck.model.slots import Timetable
+from batchdeck.model.slots import Slot, Timetable
 from batchdeck.model.times import DAY, at_wall_clock
 from batchdeck.nodes.contents import datasets_of, scripts_of
+from batchdeck.scheduling.deployments import Deployment
 from batchdeck.scheduling.generation import generate, generate_all, make_scheduled
-from batchdeck.scheduling.jobs import change_state, drop
+from batchdeck.scheduling.jobs import drop
+from batchdeck.scheduling.removals import remove_job, restore_job
+from batchdeck.scheduling.renames import rename_jobs
+from batchdeck.scheduling.rollbacks import take_back
 from batchdeck.scheduling.transitions import move
 from batchdeck.scheduling.versions import take_latest_version
 from batchdeck.store import agenda, instances, jobs, needs
@@ -37,36 +41,34 @@ def next_timetable(tx: Tx, job: JobRecord | None, definition: Job) -> Timetable:
     return job.timetable.changed_to(rhythm, tx.now, _handled_dates(soon))
 
 
-def store_project(tx: Tx, project: Project, since: date | None, by: str, previous_id: int | None) -> None:
+def store_project(tx: Tx, deployment: Deployment) -> None:
     """Make the project the deployed one, and bring every instance that has not started in line with it."""
-    before = {job.name: job for job in jobs.matching(tx.db)}
-    added = project.jobs.keys() - before.keys()
-    edited = {
-        name for name in project.jobs.keys() - added if tx.definition(before[name]) != project.jobs[name].job
-    }
-    rescheduled = {
-        name for name in edited if tx.definition(before[name]).schedule != project.jobs[name].job.schedule
-    }
-    changed = added | edited
+    project, before = deployment.project, deployment.before
+    edited = [before[name] for name in deployment.edited]
 
     tx.catalog_changed()
-    for name in edited:
-        generate_all(tx, before[name])  # slots that have passed belong to the old definition
-    _stop_removed_jobs(tx, project, before.values())
+    for job in edited:
+        generate_all(tx, job)  # slots that have passed belong to the old definition
+    for job in deployment.removed:
+        remove_job(tx, job)
+    for job in deployment.restored:
+        restore_job(tx, job)
 
-    deploy_id = _add_deploy(tx, project, before, changed, by, previous_id)
+    deploy_id = _add_deploy(tx, deployment)
+    rename_jobs(tx, deployment.new_names, deploy_id, by_rollback=deployment.restores is not None)
+    if deployment.restores:
+        take_back(tx, [*deployment.removed, *edited], deployment.restores, deploy_id)
+    changed = deployment.added | deployment.edited
     for name, file in project.jobs.items():
         if name in changed:
-            _add_version(tx, before.get(name), file, deploy_id, since, by)
+            _add_version(tx, before.get(name), file, deploy_id, deployment.since)
     changed |= _update_priorities(tx, project)
-    _restore_returned_jobs(tx, project)
 
-    for name in rescheduled:
+    for name in deployment.rescheduled:
         _replace_future(tx, tx.job(name))
-    for name, file in project.jobs.items():
+    for name in project.jobs:
         job = tx.job(name)
-        needs_have_moved = any(dependency.job in rescheduled for dependency in file.job.depends_on)
-        if name in before and (name in changed or needs_have_moved):
+        if name in before and (name in changed or deployment.moves_needs_of(name)):
             take_latest_version(tx, instances.not_started(tx.db, job.id))
             agenda.wake_job(tx.db, job.id)
         if name in changed:
@@ -75,56 +77,38 @@ def store_project(tx: Tx, project: Project, since: date | None, by: str, previou
     _leave_removed_groups(tx)
 
 
-def _stop_removed_jobs(tx: Tx, project: Project, deployed: Iterable[JobRecord]) -> None:
-    for job in deployed:
-        if job.name not in project.jobs and not job.removed:
-            stopped = change_state(tx, job, JobState.STOPPED)
-            tx.update_job(stopped, state_before_removal=job.state)
-
-
-def _restore_returned_jobs(tx: Tx, project: Project) -> None:
-    """Give each job whose file is back the state that it had when the file went."""
-    for name in project.jobs:
-        job = tx.job(name)
-        if job.state_before_removal:
-            returned = tx.update_job(job, state_before_removal=None)
-            change_state(tx, returned, job.state_before_removal)
-
-
-def _add_deploy(
-    tx: Tx,
-    project: Project,
-    before: Mapping[str, JobRecord],
-    changed: set[str],
-    by: str,
-    previous_id: int | None,
-) -> int:
+def _add_deploy(tx: Tx, deployment: Deployment) -> int:
     """Store the deploy with its settings and the version that each job will have, and return its id."""
-    versions = {}
-    for name in project.jobs:
-        versions[name] = before[name].version if name in before else 0
-        if name in changed:
-            versions[name] += 1
-    deploy = jobs.Deploy(0, tx.now, by, project.fingerprint, versions, previous_id)
+    project = deployment.project
+    versions = {name: deployment.version_of(name) for name in project.jobs}
+    previous_id = _previous_id(tx, deployment.restores)
+    deploy = jobs.Deploy(
+        0, tx.now, tx.actor.name, project.fingerprint, versions, previous_id, project.has_settings_file
+    )
     deploy_id = jobs.add_deploy(tx.db, deploy, project.settings)
     tx.catalog.settings = project.settings
     return deploy_id
 
 
-def _add_version(
-    tx: Tx, job: JobRecord | None, file: JobFile, deploy_id: int, since: date | None, by: str
-) -> None:
-    """Store the file as the job's next version, or as a new job if `job` is None."""
-    definition = file.job
+def _previous_id(tx: Tx, restores: int | None) -> int | None:
+    """Return the deploy that a rollback of the new one restores. Rollbacks in a row go further back."""
+    if restores:
+        restored = jobs.deploy(tx.db, restores)
+        return restored.previous_id if restored else None
+    latest = jobs.deploy(tx.db)
+    return latest.id if latest else None
+
+
+def columns_for(tx: Tx, job: JobRecord | None, definition: Job, since: date | None) -> jobs.JobChanges:
+    """Return what a job's record takes from its next version. For a new job, `job` is None."""
     rhythm = definition.schedule.rhythm if definition.schedule else None
-    version = job.version + 1 if job else 1
     columns = jobs.JobChanges(
         project=definition.project,
         workflow=definition.workflow,
         owner=definition.owner,
         zone=definition.zone,
         priority=definition.priority,
-        version=version,
+        version=job.version + 1 if job else 1,
         cycle=rhythm.cycle if rhythm else None,
         timetable=next_timetable(tx, job, definition),
     )
@@ -132,15 +116,22 @@ def _add_version(
         first_slot = first_slot_of(definition, since, tx.now)
         columns |= {"first_slot": first_slot, "generated_to": first_slot - 1}
     if job:
+        return columns
+    if definition.autostart:
+        return columns | {"state": JobState.ACTIVE, "stops": []}
+    return columns | {"state": JobState.STOPPED, "stops": [[0, None]]}
+
+
+def _add_version(tx: Tx, job: JobRecord | None, file: JobFile, deploy_id: int, since: date | None) -> None:
+    """Store the file as the job's next version, or as a new job if `job` is None."""
+    definition = file.job
+    columns = columns_for(tx, job, definition, since)
+    if job:
         job_id = tx.update_job(tx.job(job.id), **columns).id
     else:
-        if definition.autostart:
-            columns |= {"state": JobState.ACTIVE, "stops": []}
-        else:
-            columns |= {"state": JobState.STOPPED, "stops": [[0, None]]}
-        job_id = jobs.add(tx.db, definition.name, by, **columns)
-    jobs.add_version(tx.db, job_id, version, deploy_id, file, _facets(definition))
-    tx.catalog.definitions[job_id, version] = definition
+        job_id = jobs.add(tx.db, definition.name, tx.actor.name, **columns)
+    jobs.add_version(tx.db, job_id, columns["version"], deploy_id, file, _facets(definition))
+    tx.catalog.definitions[job_id, columns["version"]] = definition
 
 
 def _facets(job: Job) -> Iterator[tuple[str, str]]:
@@ -184,7 +175,9 @@ def _scheduled_between(tx: Tx, job: JobRecord, first: int, last: int) -> list[In
 
 def _was_handled_early(future: Instance) -> bool:
     """Say whether an operator has run or ended this instance ahead of its time."""
-    return future.run.number > 1 or future.status not in UNSTARTED
+    if future.run.number > 1:
+        return True
+    return future.status not in UNSTARTED and future.reason != Reason.JOB_STOPPED
 
 
 def _handled_dates(future: Iterable[Instance]) -> set[date]:
@@ -196,17 +189,23 @@ def _handled_dates(future: Iterable[Instance]) -> set[date]:
     return {instance.slot_date for instance in future if _was_handled_early(instance)}
 
 
+def _obsolete_future(tx: Tx, job: JobRecord) -> list[Instance]:
+    future = _scheduled_between(tx, job, tx.now + 1, _END_OF_TIME)
+    return [instance for instance in future if not _is_on_schedule(tx, job, instance)]
+
+
+def future_to_drop(tx: Tx, job: JobRecord) -> list[Instance]:
+    """Return the future instances that the job's schedule no longer has, unless they were handled early."""
+    return [instance for instance in _obsolete_future(tx, job) if not _was_handled_early(instance)]
+
+
 def _replace_future(tx: Tx, job: JobRecord) -> None:
     """Drop the future instances that the new schedule does not have. A freeze carries over by date."""
-    future = _scheduled_between(tx, job, tx.now + 1, _END_OF_TIME)
-    obsolete = [instance for instance in future if not _is_on_schedule(tx, job, instance)]
-    drop(tx, [instance for instance in obsolete if not _was_handled_early(instance)])
+    to_freeze = slots_to_freeze(tx, job)
+    drop(tx, future_to_drop(tx, job))
     jobs.update(tx.db, job.id, generated_to=max(tx.now, job.first_slot - 1))
-
-    frozen_dates = {instance.slot_date for instance in obsolete if instance.status == Status.FROZEN}
-    if job.cycle and job.cycle.by_date:
-        frozen_dates |= _handled_dates(obsolete)
-    _freeze_dates(tx, job, frozen_dates)
+    made = make_scheduled(tx, job, to_freeze)
+    move(tx, [instance for instance in made if instance.status == Status.WAITING], Status.FROZEN)
 
 
 def _is_on_schedule(tx: Tx, job: JobRecord, instance: Instance) -> bool:
@@ -217,15 +216,21 @@ def _is_on_schedule(tx: Tx, job: JobRecord, instance: Instance) -> bool:
     return any(slot.at == instance.slot and slot.off_day == instance.off_day for slot in that_day)
 
 
-def _freeze_dates(tx: Tx, job: JobRecord, dates: Iterable[date]) -> None:
-    """Make the instances that these dates still lack, and freeze them."""
+def slots_to_freeze(tx: Tx, job: JobRecord) -> list[Slot]:
+    """Return the slots that a new schedule adds to dates which were frozen, or handled early."""
     schedule = tx.definition(job).schedule
     if not schedule or job.state == JobState.STOPPED:
-        return
-    slots = [slot for day in dates for slot in job.timetable.on(day)]
-    coming = [slot for slot in slots if slot.at > tx.now and schedule.covers(slot.at)]
-    made = make_scheduled(tx, job, coming)
-    move(tx, [instance for instance in made if instance.status == Status.WAITING], Status.FROZEN)
+        return []
+    obsolete = _obsolete_future(tx, job)
+    dates = {instance.slot_date for instance in obsolete if instance.status == Status.FROZEN}
+    if job.cycle and job.cycle.by_date:
+        dates |= _handled_dates(obsolete)
+    if not dates:
+        return []
+    future = _scheduled_between(tx, job, tx.now + 1, _END_OF_TIME)
+    taken = {instance.slot for instance in future} - {instance.slot for instance in future_to_drop(tx, job)}
+    slots = [slot for day in sorted(dates) for slot in job.timetable.on(day)]
+    return [slot for slot in slots if slot.at > tx.now and schedule.covers(slot.at) and slot.at not in taken]
 
 
 def _leave_removed_groups(tx: Tx) -> None:

@@ -23,7 +23,7 @@ _RESULTS_TO_LOOK_AT = 10
 
 def launch_of(tx: Tx, instance: Instance, attempt: Try) -> Launch:
     flow = flow_of(tx, instance)
-    job, node = tx.definition(instance), flow.graph.by_name[attempt.node]
+    job, node = tx.written_definition(instance), flow.graph.by_name[attempt.node]
     cached = tx.flows[instance.id]
     if cached.upstream_outputs is None:
         cached.upstream_outputs = upstream_outputs(tx, instance)
@@ -54,7 +54,10 @@ def launch_of(tx: Tx, instance: Instance, attempt: Try) -> Launch:
 
 
 def _is_of_another_project(tx: Tx, instance: Instance, output: Output) -> bool:
-    return output.job is not None and tx.job(output.job).project != tx.job(instance.job_id).project
+    for upstream, written_name in _written_names(tx, instance).items():
+        if written_name == output.job:
+            return tx.job(upstream).project != tx.job(instance.job_id).project
+    return False
 
 
 def _is_written_in_a_file(tx: Tx, instance: Instance, name: str) -> bool:
@@ -103,21 +106,28 @@ def _refusal(tx: Tx, instance: Instance, node: Node, outputs: Sequence[Output]) 
         return None
     # A test or a manual run waits for no upstream, whose outputs may not exist yet.
     for name in sorted(outputs_required_by(node) - as_variables(outputs).keys()):
-        for dependency in tx.definition(instance).depends_on:
-            if name.startswith(variable_prefix(dependency.job)):
+        for upstream, written_name in _written_names(tx, instance).items():
+            if name.startswith(variable_prefix(written_name)):
                 return (
-                    f"It reads {name}, which {dependency.job} has not written for the business date "
-                    f"{instance.biz_date}. Let {dependency.job} succeed for that date, or choose another."
+                    f"It reads {name}, which {upstream} has not written for the business date "
+                    f"{instance.biz_date}. Let {upstream} succeed for that date, or choose another."
                 )
     return None
+
+
+def _written_names(tx: Tx, instance: Instance) -> dict[str, str]:
+    """Return, by each upstream job's present name, the one in the `OUT_` names of the instance's version."""
+    pairs = zip(tx.definition(instance).depends_on, tx.written_definition(instance).depends_on, strict=True)
+    return {present.job: written.job for present, written in pairs}
 
 
 def upstream_outputs(tx: Tx, instance: Instance) -> list[Output]:
     """Return the outputs of the newest real slot that it needs of each job in its `depends_on`."""
     found: list[Output] = []
+    written_names = _written_names(tx, instance)
     for upstream, source in _sources(tx, instance):
         if source and (source.successful or instance.kind in SLOT_KINDS):
-            found += outputs_of(nodes.outputs_of(tx.db, source.id), upstream.name)
+            found += outputs_of(nodes.outputs_of(tx.db, source.id), written_names[upstream.name])
     return found
 
 
@@ -125,11 +135,15 @@ def upstream_without_outputs(tx: Tx, instance: Instance) -> list[str]:
     """Return the jobs that pass values on, but have not succeeded for the slot that it would read."""
     names = []
     for upstream, source in _sources(tx, instance):
-        if not (source and source.successful):
-            recent = instances.last_finished(tx.db, upstream.id, _RESULTS_TO_LOOK_AT)
-            if any(nodes.outputs_of(tx.db, earlier.id) for earlier in recent):
-                names.append(upstream.name)
+        if not (source and source.successful) and passes_values_on(tx, upstream):
+            names.append(upstream.name)
     return names
+
+
+def passes_values_on(tx: Tx, job: JobRecord) -> bool:
+    """Say whether any of the job's last results has outputs."""
+    recent = instances.last_finished(tx.db, job.id, _RESULTS_TO_LOOK_AT)
+    return any(nodes.outputs_of(tx.db, instance.id) for instance in recent)
 
 
 def _sources(tx: Tx, instance: Instance) -> Iterator[tuple[JobRecord, Instance | None]]:

@@ -21,6 +21,7 @@ class Supposition:
     jobs: Sequence[JobRecord] = ()
     definitions: Mapping[tuple[int, int], Job] = field(default_factory=dict)  # by job id and new version
     revised: Sequence[Instance] = ()  # they have not started, and their needs are worked out again
+    generated_to: Mapping[int, int] = field(default_factory=dict)  # by job id; later slots will be made
 
     @staticmethod
     def of_all(parts: Sequence["Supposition"]) -> "Supposition":
@@ -31,6 +32,7 @@ class Supposition:
             jobs=[job for part in parts for job in part.jobs],
             definitions={key: job for part in parts for key, job in part.definitions.items()},
             revised=[instance for part in parts for instance in part.revised],
+            generated_to={key: at for part in parts for key, at in part.generated_to.items()},
         )
 
 
@@ -41,16 +43,17 @@ class SupposedTx(Tx):
         catalog = Catalog(
             tx.catalog.revision,
             jobs=dict(tx.catalog.jobs),
-            definitions={**tx.catalog.definitions, **supposition.definitions},
+            definitions=tx.catalog.definitions,
+            with_present_names={**tx.catalog.with_present_names, **supposition.definitions},
             settings=tx.catalog.settings,
         )
         super().__init__(tx.home, tx.store, tx.db, tx.state, tx.now, catalog, actor=tx.actor)
-        self._starting_afresh: set[int] = set()
+        self._generated_to = dict(supposition.generated_to)
         for job in supposition.jobs:
             catalog.jobs[job.id] = catalog.jobs[job.name] = job
             stored = tx.find_job(job.id)
             if stored is None or stored.state == JobState.STOPPED:
-                self._starting_afresh.add(job.id)
+                self._generated_to.setdefault(job.id, tx.now)
         self._dropped = {instance.id for instance in supposition.dropped}
         self._revised = {instance.id for instance in supposition.revised}
         self._by_id = {instance.id: instance for instance in supposition.revised}
@@ -93,8 +96,8 @@ class SupposedTx(Tx):
         return max(found, key=lambda instance: instance.slot, default=None)
 
     def generated_to(self, job_id: int) -> int:
-        if job_id in self._starting_afresh:
-            return self.now
+        if job_id in self._generated_to:
+            return self._generated_to[job_id]
         return super().generated_to(job_id)
 
     def needs_of(self, instance: Instance) -> list[Need]:

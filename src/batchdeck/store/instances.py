@@ -25,6 +25,7 @@ from batchdeck.model.instances import (
     Instance,
     InstanceChanges,
     Kind,
+    Reason,
     Released,
     Run,
     Status,
@@ -172,6 +173,12 @@ def under_way(db: Connection, job_id: int) -> list[Instance]:
 
 def not_started(db: Connection, job_id: int) -> list[Instance]:
     return fetch(db, ALL.where(OF_JOB, IS_OPEN, among(instances.c.status, UNSTARTED)), job=job_id)
+
+
+def canceled_by_stop(db: Connection, job_id: int, stopped_at: int) -> list[Instance]:
+    """Return the instances that the job's stop at this moment canceled, and that no one has touched since."""
+    query = ALL.where(OF_JOB, instances.c.reason == Reason.JOB_STOPPED, instances.c.ended_at == stopped_at)
+    return fetch(db, query.order_by(instances.c.slot), job=job_id)
 
 
 def due_first_runs(db: Connection, statuses: Sequence[Status], now: int) -> list[Instance]:

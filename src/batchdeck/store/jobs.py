@@ -9,7 +9,7 @@ from sqlalchemy import ColumnElement, Connection, Row, and_, bindparam, func, se
 from batchdeck.model.cron import Cycle
 from batchdeck.model.definitions import Job, JobFile
 from batchdeck.model.jobs import JobRecord, JobState
-from batchdeck.model.settings import Settings
+from batchdeck.model.settings import Project, Settings
 from batchdeck.model.slots import Era, Timetable
 from batchdeck.store.rows import insert_all, insert_one, select_as, update_by_id, values_of
 from batchdeck.store.tables import deploys, facets, jobs, versions
@@ -23,6 +23,7 @@ class Deploy:
     fingerprint: str
     versions: dict[str, int]
     previous_id: int | None
+    had_settings_file: bool
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,8 @@ _BY_ID = _ALL.where(jobs.c.id == bindparam("key"))
 _BY_NAME = _ALL.where(jobs.c.name == bindparam("key"))
 _ONE_VERSION = and_(versions.c.job_id == bindparam("job"), versions.c.version == bindparam("version"))
 _DEFINITION = select(versions.c.definition).where(_ONE_VERSION)
+_FILE = _DEFINITION.add_columns(versions.c.path, versions.c.text, versions.c.renamed_from)
+_DEPLOY_OF = select(versions.c.deploy_id).where(_ONE_VERSION)
 _CURSOR = select(jobs.c.generated_to).where(jobs.c.id == bindparam("key"))
 _TO_GENERATE = select(jobs.c.id).where(jobs.c.generate_at <= bindparam("now")).order_by(jobs.c.generate_at)
 NEXT_GENERATION = select(func.min(jobs.c.generate_at))
@@ -112,17 +115,47 @@ def definition(db: Connection, job_id: int, version: int) -> Job:
 
 
 def file_of(db: Connection, job_id: int, version: int) -> JobFile:
-    query = select(versions.c.definition, versions.c.path, versions.c.text).where(_ONE_VERSION)
-    data, path, text = db.execute(query, {"job": job_id, "version": version}).one()
-    return JobFile(Job.from_json(data), path, text)
+    data, path, text, renamed_from = db.execute(_FILE, {"job": job_id, "version": version}).one()
+    return JobFile(Job.from_json(data), path, text, renamed_from)
+
+
+def deploy_of(db: Connection, job_id: int, version: int) -> int:
+    """Return the id of the deploy that made the version."""
+    return int(db.execute(_DEPLOY_OF, {"job": job_id, "version": version}).scalar_one())
+
+
+def version_made_by(db: Connection, job_id: int, deploy_id: int) -> int | None:
+    query = select(versions.c.version).where(versions.c.job_id == job_id, versions.c.deploy_id == deploy_id)
+    version: int | None = db.scalar(query)
+    return version
+
+
+def mark_rolled_back(db: Connection, job_id: int, *, after: int, by: int) -> None:
+    """Record that a deploy takes back the versions that the job got after an earlier one. Both are ids."""
+    taken_back = versions.update().where(
+        versions.c.job_id == job_id,
+        versions.c.deploy_id > after,
+        versions.c.deploy_id < by,
+        versions.c.rolled_back_by.is_(None),
+    )
+    db.execute(taken_back.values(rolled_back_by=by))
+
+
+def rolled_back(db: Connection) -> dict[int, dict[int, int]]:
+    """Return, by job id and version, the id of the deploy that rolled the version back."""
+    query = select(versions.c.job_id, versions.c.version, versions.c.rolled_back_by)
+    by_job: dict[int, dict[int, int]] = {}
+    for job_id, version, deploy_id in db.execute(query.where(versions.c.rolled_back_by.is_not(None))):
+        by_job.setdefault(job_id, {})[version] = deploy_id
+    return by_job
 
 
 def add_version(
     db: Connection, job_id: int, version: int, deploy_id: int, file: JobFile, marks: Iterable[tuple[str, str]]
 ) -> None:
     key = {"job_id": job_id, "version": version}
-    source = {"path": file.path, "text": file.text, "definition": file.job.to_json()}
-    insert_all(db, versions, [key | source | {"deploy_id": deploy_id}])
+    source = {"path": file.path, "text": file.text, "renamed_from": file.renamed_from}
+    insert_all(db, versions, [key | source | {"definition": file.job.to_json(), "deploy_id": deploy_id}])
     insert_all(db, facets, [key | {"facet": facet, "value": value} for facet, value in set(marks)])
 
 
@@ -190,5 +223,7 @@ def add_deploy(db: Connection, made: Deploy, deployed_settings: Settings) -> int
     return insert_one(db, deploys, values_of(made) | {"settings": deployed_settings.to_json()})
 
 
-def set_fingerprint(db: Connection, deploy_id: int, of_files: str) -> None:
-    db.execute(update_by_id(deploys), {"key": deploy_id, "fingerprint": of_files})
+def set_files(db: Connection, deploy_id: int, project: Project) -> None:
+    """Record that these files, too, mean what the deploy stored."""
+    files = {"fingerprint": project.fingerprint, "had_settings_file": project.has_settings_file}
+    db.execute(update_by_id(deploys), {"key": deploy_id, **files})

@@ -103,6 +103,7 @@ deploys = _numbered(
     *_required(Text, "requested_by fingerprint"),
     *_required(Json, "settings versions"),
     *_optional(Number, "previous_id"),
+    *_required(Boolean, "had_settings_file"),
 )
 
 jobs = _numbered(
@@ -126,6 +127,16 @@ versions = Table(
     *_required(Number, "deploy_id"),
     *_required(Text, "path text"),
     *_required(Json, "definition"),
+    *_optional(Text, "renamed_from"),
+    *_optional(Number, "rolled_back_by"),
+)
+
+renames = Table(
+    "renames",
+    metadata,
+    *_required(Number, "deploy_id job_id", key=True),
+    *_required(Text, "old_name"),
+    *_required(Boolean, "by_rollback"),
 )
 
 facets = Table(

@@ -16,9 +16,10 @@ from batchdeck.model.jobs import JobRecord
 from batchdeck.model.needs import Need
 from batchdeck.model.outputs import Output
 from batchdeck.model.people import Actor
+from batchdeck.model.renames import NameHistory, names_in, renamed_definition
 from batchdeck.model.settings import ResourceGroup, Settings
 from batchdeck.model.times import Clock
-from batchdeck.store import alerts, instances, jobs, needs, state
+from batchdeck.store import alerts, instances, jobs, needs, renames, state
 from batchdeck.store.database import Store
 from batchdeck.store.jobs import JobChanges
 from batchdeck.store.state import State
@@ -33,7 +34,10 @@ class Catalog:
 
     revision: int
     jobs: dict[int | str, JobRecord] = field(default_factory=dict)
-    definitions: dict[tuple[int, int], Job] = field(default_factory=dict)
+    definitions: dict[tuple[int, int], Job] = field(default_factory=dict)  # as written, so they never change
+    with_present_names: dict[tuple[int, int], Job] = field(default_factory=dict)
+    name_history: NameHistory | None = None
+    rolled_back: dict[int, dict[int, int]] | None = None
     settings: Settings | None = None
     notifications: dict[int, list[AlertRule]] | None = None
 
@@ -80,11 +84,48 @@ class Tx:
         raise LookupError(key)
 
     def definition(self, of: JobRecord | Instance) -> Job:
-        """Return a job's latest definition, or the one that an instance runs."""
+        """Return a job's latest definition, or the one that an instance runs.
+
+        Each job in it has its present name, so that `job` finds it even if it was renamed since.
+        """
         key = (of.id if isinstance(of, JobRecord) else of.job_id, of.version)
-        if (found := self.catalog.definitions.get(key)) is None:
-            found = self.catalog.definitions[key] = jobs.definition(self.db, *key)
+        if (found := self.catalog.with_present_names.get(key)) is None:
+            found = self.catalog.with_present_names[key] = self._with_present_names(*key)
         return found
+
+    def _with_present_names(self, job_id: int, version: int) -> Job:
+        written = self.written_version(job_id, version)
+        history = self.name_history()
+        given_up = [name for name in names_in(written) if name in history]
+        if not given_up:
+            return written
+        deploy_id = jobs.deploy_of(self.db, job_id, version)
+        present = {name: self.job_as_of(name, deploy_id).name for name in given_up}
+        return renamed_definition(written, {old: new for old, new in present.items() if old != new})
+
+    def written_definition(self, of: JobRecord | Instance) -> Job:
+        """Return the definition with the names that jobs had when it was deployed, which its code expects."""
+        return self.written_version(of.id if isinstance(of, JobRecord) else of.job_id, of.version)
+
+    def written_version(self, job_id: int, version: int) -> Job:
+        if (found := self.catalog.definitions.get((job_id, version))) is None:
+            found = self.catalog.definitions[job_id, version] = jobs.definition(self.db, job_id, version)
+        return found
+
+    def name_history(self) -> NameHistory:
+        if self.catalog.name_history is None:
+            self.catalog.name_history = renames.history(self.db)
+        return self.catalog.name_history
+
+    def job_as_of(self, name: str, deploy_id: int) -> JobRecord:
+        """Return the job that had this name after that deploy."""
+        return self.job(self.name_history().key_of(name, deploy_id))
+
+    def rolled_back(self, job_id: int) -> dict[int, int]:
+        """Return the job's versions that were rolled back, each with the id of the deploy that did it."""
+        if self.catalog.rolled_back is None:
+            self.catalog.rolled_back = jobs.rolled_back(self.db)
+        return self.catalog.rolled_back.get(job_id, {})
 
     def latest_definition(self, instance: Instance) -> Job:
         """Return its job's newest definition, which a rerun takes. The instance may run an older one."""

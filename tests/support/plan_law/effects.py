@@ -1,7 +1,7 @@
 """The second half of the law: what is released, blocked or made stale is what the plan's effects name."""
 
 from batchdeck.model.instances import CANCELED_BY_UPSTREAM, SLOT_KINDS, Status
-from batchdeck.model.needs import cancel_reason
+from batchdeck.model.needs import beyond_hope, cancel_reason
 from batchdeck.scheduling.facts import StoredFacts
 from batchdeck.scheduling.transitions import move
 from batchdeck.scheduling.turns import hand_out_turns
@@ -44,7 +44,7 @@ def _waits_for_its_date(tx, instance):
 
 
 def check(tx, done, before, after, holds_before):
-    if done.request.action in ("deploy", "cleanup"):
+    if done.request.action == "cleanup":
         return
     moved = _moved(done, before, after)
     going_ahead = _going_ahead(done, after)
@@ -53,7 +53,9 @@ def check(tx, done, before, after, holds_before):
 
     _end_those_ending(tx, moved)
     holds, canceled = _pass_on_cancellations(tx, others, holds_before)
-    blocked = _Blocked(tx, holds, before, after, moved, others).found
+    blocked = _Blocked(
+        tx, holds, before, after, moved, others, _newly_hopeless(done, holds_before, holds)
+    ).found
     due = {key for key in holds.held if _waits_now(holds.instances[key], tx.now)}
     assert_same("it cancels", ids_said(done, "cancels"), canceled & real)
     assert_same("it blocks", ids_said(done, "blocks"), blocked & real)
@@ -67,6 +69,18 @@ def check(tx, done, before, after, holds_before):
     stale = {key for key in others & later.instances.keys() if later.instances[key].run.stale}
     stale -= {key for key in stale if before.instances[key].run.stale}
     assert_same("it makes stale", ids_said(done, "makes stale"), stale)
+
+
+def _newly_hopeless(done, holds_before, holds):
+    """Return the waiting instances that a deploy makes need a slot which only a person can make good."""
+    if done.request.action != "deploy":
+        return set()
+    found = set()
+    for key, slots in holds.slots.items():
+        held_by = {(slot.need.upstream_id, slot.at) for slot in holds_before.slots.get(key, ())}
+        if any((slot.need.upstream_id, slot.at) not in held_by for slot in beyond_hope(slots)):
+            found.add(key)
+    return found
 
 
 def _waits_now(instance, now):
@@ -142,15 +156,17 @@ def _succeed(tx, keys):
 class _Blocked:
     """Finds all that waits, at any distance, for what the request has left in need of a person."""
 
-    def __init__(self, tx, holds, before, after, moved, others):
+    def __init__(self, tx, holds, before, after, moved, others, newly_hopeless):
         self._tx, self._holds = tx, holds
         self._jobs = {
-            key: job.state for key, job in after.jobs.items() if job.state != before.jobs[key].state
+            key: job.state
+            for key, job in after.jobs.items()
+            if key not in before.jobs or job.state != before.jobs[key].state
         }
         self._stuck = {
             key for key in moved & holds.instances.keys() if self._needs_a_person(key, before, after)
         }
-        self.found = set()
+        self.found = others & newly_hopeless
         while more := {key for key in (others & holds.held) - self.found if self._is_blocked(key)}:
             self.found |= more
 

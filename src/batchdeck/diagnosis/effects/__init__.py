@@ -35,7 +35,7 @@ def effects_of(tx: Tx, supposition: Supposition) -> Effects:
     nearest = dependants.of_supposition()
     canceled = pass_on_cancellations(nearest, before, after, dependants)
     nearest = each_once([*nearest, *dependants.by_needs(canceled)])
-    blocked = Blocking(supposition, after, dependants).spread_from(nearest, canceled)
+    blocked = Blocking(supposition, before, after, dependants).spread_from(nearest, canceled)
     unblocked = [instance for instance in nearest if instance.id not in blocked]
     released = _freed(unblocked, before, after)
     held_up = [instance for instance in _freed(unblocked, after, before) if _waits_now(instance, tx.now)]

@@ -46,12 +46,20 @@ def _reason_to_cancel(facts: StoredFacts) -> Reason | None:
 class Blocking:
     """An *obstacle* is a slot that the supposition leaves in need of a person. What it holds is blocked."""
 
-    def __init__(self, supposition: Supposition, after: Outlook, dependants: Dependants) -> None:
+    def __init__(
+        self, supposition: Supposition, before: Outlook, after: Outlook, dependants: Dependants
+    ) -> None:
+        self._before = before
         self._after = after
         self._dependants = dependants
         self._changed = supposition.changed
         self._changed_ids = {instance.id for instance in supposition.changed}
-        self._job_states = {job.id: job.state for job in supposition.jobs}
+        self._revised_ids = {instance.id for instance in supposition.revised}
+        self._job_states: dict[int, JobState] = {}  # of the jobs that get another state
+        for job in supposition.jobs:
+            stored = before.tx.find_job(job.id)
+            if stored is None or stored.state != job.state:
+                self._job_states[job.id] = job.state
         self._blocked: dict[int, Instance] = {}
         self._lowest_rank: dict[int, int] = {}  # by backfill, of the dates that are stuck
 
@@ -92,7 +100,15 @@ class Blocking:
         holding = self._after.holding(instance)
         if any(slot.answer and slot.answer.id in self._changed_ids for slot in beyond_hope(holding)):
             return True
+        if instance.id in self._revised_ids and self._comes_to_need_an_obstacle(instance):
+            return True
         return any(map(self._is_put_on_hold, holding))
+
+    def _comes_to_need_an_obstacle(self, instance: Instance) -> bool:
+        """Say whether its new version adds a need for a slot that only a person can make good."""
+        held_by = {(slot.need.upstream_id, slot.at) for slot in self._before.holding(instance)}
+        hopeless = beyond_hope(self._after.holding(instance))
+        return any((slot.need.upstream_id, slot.at) not in held_by for slot in hopeless)
 
     def _is_put_on_hold(self, slot: NeededSlot) -> bool:
         """Say whether the supposition pauses the slot's instance, or keeps its job from running it."""

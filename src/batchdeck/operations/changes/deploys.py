@@ -1,31 +1,37 @@
 """Deploying the job files, and rolling a deploy back."""
 
 import uuid
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from datetime import date
-from itertools import islice
 
 from batchdeck.executors.registry import EXECUTOR_KINDS
 from batchdeck.model.definitions import Job
 from batchdeck.model.errors import BatchdeckError, InvalidInput, NotFound
-from batchdeck.model.instances import MOST_MADE_AT_ONCE
 from batchdeck.model.jobs import JobRecord
 from batchdeck.model.people import Role
+from batchdeck.model.renames import NewNames, renamed_definition
 from batchdeck.model.settings import Project, Settings
-from batchdeck.model.shells import parse_shell
-from batchdeck.model.slots import Slot, Timetable
 from batchdeck.model.text import count, first_few
 from batchdeck.model.times import local, parse_date, stamp
 from batchdeck.model.words import Word
+from batchdeck.operations.changes.deploy_effects import add_effects_of_deploy
+from batchdeck.operations.changes.deploy_notes import notes_on_deploy, notes_on_renamed_rules, notes_on_since
 from batchdeck.operations.changes.late_starts import notes_on_late_starts
+from batchdeck.operations.changes.renames import (
+    Renaming,
+    renaming_by_files,
+    renaming_to_restore,
+    with_renamed_rules,
+)
 from batchdeck.operations.context import Context
 from batchdeck.operations.credentials import forget_credentials
 from batchdeck.operations.homes import check
 from batchdeck.operations.request import Change, Plan, Request, flag
-from batchdeck.scheduling.deploys import first_slot_of, next_timetable, store_project
-from batchdeck.scheduling.generation import horizon
-from batchdeck.store import backfills, instances, jobs, state
+from batchdeck.scheduling.deployments import Deployment
+from batchdeck.scheduling.deploys import next_timetable, store_project
+from batchdeck.scheduling.removals import coming_back
+from batchdeck.store import jobs, state
 from batchdeck.store.transactions import Tx
 
 
@@ -36,6 +42,7 @@ class Outcome(Word):
     CHANGED = "changed"
     REMOVED = "removed"
     RESTORED = "restored"
+    RENAMED = "renamed"
 
 
 def _differences(before: Job | Settings, after: Job | Settings) -> list[str]:
@@ -44,9 +51,11 @@ def _differences(before: Job | Settings, after: Job | Settings) -> list[str]:
     return [name for name in names if getattr(before, name) != getattr(after, name)]
 
 
-def _what_changed(tx: Tx, job: JobRecord, new: Job) -> str:
+def _what_changed(tx: Tx, job: JobRecord, new: Job, new_names: NewNames) -> str:
     """Name the parts of a job that its new definition changes, and when a new schedule starts."""
-    old = tx.definition(job)
+    old = renamed_definition(tx.definition(job), new_names)
+    if old == new:
+        return "new names only"
     parts = _differences(old, new)
     if "nodes" in parts:
         before, after = old.graph.by_name, new.graph.by_name
@@ -69,79 +78,83 @@ def _change(
     )
 
 
-def _change_to_job(tx: Tx, name: str, job: JobRecord | None, new: Job) -> Change[Outcome] | None:
-    """Return what a file's definition does to the deployed job of its name, if anything."""
+def _change_to_job(tx: Tx, name: str, deployment: Deployment, renaming: Renaming) -> Change[Outcome] | None:
+    """Return what a file does to the deployed job that it stands for, if anything."""
+    job, new = deployment.before.get(name), deployment.project.jobs[name].job
     if job is None:
         return _change(name, Outcome.ADDED, "" if new.autostart else "stopped until `job start`")
+    details = []
+    if job.name in renaming.inferred:
+        details.append(f"from {job.name}, which had the same definition; it keeps its history and state")
+    elif job.name != name:
+        details.append(f"from {job.name}; it keeps its history and state")
     if job.removed:
-        detail = f"it is {job.state_before_removal} again"
+        details.append(_what_comes_back(tx, job))
+    if name in deployment.edited:
+        details.append(f"v{job.version + 1}: {_what_changed(tx, job, new, deployment.new_names)}")
+    if not details:
+        return None
+    detail = "; ".join(details)
+    if job.name != name:
+        return _change(name, Outcome.RENAMED, detail, job)
+    if job.removed:
         return _change(name, Outcome.RESTORED, detail, job, before=Outcome.REMOVED)
-    if tx.definition(job) != new:
-        return _change(name, Outcome.CHANGED, f"v{job.version + 1}: {_what_changed(tx, job, new)}", job)
-    return None
+    return _change(name, Outcome.CHANGED, detail, job)
 
 
-def _first_slots(job: Job, since: date, now: int) -> list[Slot]:
-    """Return the slots that a new job gets at once, up to one more than a deploy may make."""
-    if not job.schedule or not job.autostart:
-        return []
-    timetable = Timetable.of(job.schedule.rhythm)
-    first = max(first_slot_of(job, since, now), job.schedule.start or 0)
-    last = horizon(timetable, now)
-    if job.schedule.end:
-        last = min(last, job.schedule.end)
-    return list(islice(timetable.between(first, last), MOST_MADE_AT_ONCE + 1))
+def _what_comes_back(tx: Tx, job: JobRecord) -> str:
+    words = f"it is {job.state_before_removal} again"
+    slots = [count(len(found), f"{status} slot") for status, found in coming_back(tx, job).items() if found]
+    if slots:
+        words += f", with {' and '.join(slots)}"
+    return words
 
 
-def _notes_on_since(since: date, added: Sequence[Job], now: int) -> list[str]:
-    """Say how many slots `--since` makes overdue. It is refused if it would make too many instances."""
-    if not added:
-        return ["--since applies to new jobs only, and there are none; use `backfill start`."]
-    total = overdue = 0
-    for job in added:
-        slots = _first_slots(job, since, now)
-        total += len(slots)
-        if total > MOST_MADE_AT_ONCE:
-            raise InvalidInput(
-                f"--since would make more than {MOST_MADE_AT_ONCE:,} instances; use a later date."
-            )
-        overdue += sum(slot.at <= now and not slot.off_day for slot in slots)
-    if not overdue:
-        return []
-    return [f"From {since} on, {count(overdue, 'slot')} will be overdue at once."]
+def _change_without_file(name: str, job: JobRecord) -> Change[Outcome] | None:
+    """Return what happens to a job that has no file. It has this name afterwards."""
+    makes_room = f"it was {job.name}, and leaves that name to another job"
+    if job.removed:
+        return _change(name, Outcome.RENAMED, makes_room, job) if name != job.name else None
+    detail = "it is stopped, and keeps its history"
+    if name != job.name:
+        detail += f"; {makes_room}"
+    return _change(name, Outcome.REMOVED, detail, job, before=job.state)
 
 
-def _notes_on_backfills(tx: Tx, changed: Sequence[JobRecord]) -> list[str]:
-    unstarted = (instance for job in changed for instance in instances.not_started(tx.db, job.id))
-    backfill_ids = {instance.backfill_id for instance in unstarted if instance.backfill_id}
-    if not backfill_ids:
-        return []
-    names = sorted(backfills.batch(tx.db, backfill_id).name or "" for backfill_id in backfill_ids)
-    return [f"Unfinished backfills take the new version from here on: {first_few(names, 8)}."]
+def _refuse_without_job_files(tx: Tx) -> None:
+    """Refuse what looks like a checkout or a mount that went wrong."""
+    if tx.home.job_files():
+        return
+    folder = tx.home.root / "jobs"
+    with_file = sum(not job.removed for job in jobs.matching(tx.db))
+    if folder.is_dir() and not with_file:
+        return
+    finding = "has no job files" if folder.is_dir() else "is missing"
+    if with_file:
+        finding += f", so this would remove {count(with_file, 'job')}"
+    raise InvalidInput(
+        f"{folder} {finding}. Nothing was changed. "
+        "To have no jobs on purpose, run `batchdeck deploy --allow-empty`."
+    )
 
 
-def _notes_on_channels(tx: Tx, settings: Settings) -> list[str]:
-    in_use = {channel for rules in tx.notifications().values() for rule in rules for channel in rule.to}
-    gone = sorted(in_use - settings.channels.keys())
-    if not gone:
-        return []
-    return [f"Rules in `notify list` send to {first_few(gone)}, which is gone; their alerts will be dropped."]
-
-
-def _notes_on_shells(tx: Tx, changed: Sequence[JobRecord], project: Project) -> list[str]:
-    """Name every job whose commands would run under another shell, with the line that prevents it."""
-    by_change: dict[tuple[str, str], dict[str, None]] = {}
-    for job in changed:
-        new_nodes = project.jobs[job.name].job.graph.by_name
-        for old in tx.definition(job).nodes:
-            new = new_nodes.get(old.name)
-            if new and old.shell and new.shell and old.shell != new.shell:
-                by_change.setdefault((old.shell, new.shell), {})[job.name] = None
-    return [
-        f"The shell changes from `{before}` to `{after}` in {', '.join(names)}. "
-        f"To keep the old one, write `shell: {parse_shell(before).shortest_spelling()}`."
-        for (before, after), names in by_change.items()
-    ]
+def _read_project(context: Context, *, allow_empty: bool) -> Project:
+    """Return what the home's files say, unless files have vanished."""
+    home = context.home
+    with context.reading() as tx:
+        latest, settings = jobs.deploy(tx.db), jobs.settings(tx.db)
+        if not allow_empty:
+            _refuse_without_job_files(tx)
+    if not latest or not settings:
+        return check(home, to_deploy=True)
+    # A deploy of format 0001 did not record the file, but only a file gives settings other than the defaults.
+    had_file = latest.had_settings_file or settings != Settings(settings.timezone)
+    if had_file and not home.settings_file.exists():
+        raise InvalidInput(
+            f"{home.settings_file} is gone, so this would reset every setting. Nothing was changed. "
+            "Put it back; to have the defaults on purpose, leave it empty."
+        )
+    return check(home, settings.timezone, to_deploy=True)
 
 
 @dataclass(frozen=True)
@@ -150,19 +163,18 @@ class Deploy(Request[Outcome]):
     since: date | None = None
     replaces: int | None = None  # for a rollback: the deploy that it undoes
     restores: int | None = None  # for a rollback: the deploy that it goes back to
+    allow_empty: bool = False
 
     action = "deploy"
     role = Role.OWNER
     all_or_nothing = True
 
     @classmethod
-    def of_files(cls, context: Context, since: str | None = None) -> "Deploy":
+    def of_files(cls, context: Context, since: str | None = None, *, allow_empty: bool = False) -> "Deploy":
         context.require(cls.role, cls.action, "batchdeck deploy")
-        with context.reading() as tx:
-            kept = jobs.settings(tx.db)
-        project = check(context.home, kept.timezone if kept else None, to_deploy=True)
+        project = _read_project(context, allow_empty=allow_empty)
         today = local(context.now(), project.settings.timezone).date()
-        return cls(project, parse_date(since, today) if since else None)
+        return cls(project, parse_date(since, today) if since else None, allow_empty=allow_empty)
 
     @classmethod
     def rollback(cls, context: Context) -> "Deploy":
@@ -174,30 +186,49 @@ class Deploy(Request[Outcome]):
             if not latest or not earlier:
                 raise NotFound("There is no earlier deploy to roll back to.")
             files = {
-                name: jobs.file_of(tx.db, tx.job(name).id, version)
+                name: jobs.file_of(tx.db, tx.job_as_of(name, earlier.id).id, version)
                 for name, version in earlier.versions.items()
             }
             project = Project(
-                jobs.settings(tx.db, earlier.id) or Settings(), files, fingerprint=earlier.fingerprint
+                jobs.settings(tx.db, earlier.id) or Settings(),
+                files,
+                fingerprint=earlier.fingerprint,
+                has_settings_file=earlier.had_settings_file,
             )
         return cls(project, replaces=latest.id, restores=earlier.id)
 
     def arguments(self) -> list[str]:
-        return flag("--since", self.since) + flag("--rollback", self.restores is not None)
+        return [
+            *flag("--since", self.since),
+            *flag("--rollback", self.restores is not None),
+            *flag("--allow-empty", self.allow_empty),
+        ]
 
     def prepare(self, tx: Tx, plan: Plan[Outcome]) -> None:
         latest = jobs.deploy(tx.db)
         if self.replaces and latest and latest.id != self.replaces:
             raise BatchdeckError("Someone deployed meanwhile; look at that before you roll back.")
         self._check_executors(tx)
-        deployed = {job.name: job for job in jobs.matching(tx.db)}
-        changes = self._changes_to_settings(tx, is_first=latest is None) + self._changes_to_jobs(tx, deployed)
+        renaming = self._renaming(tx)
+        deployment = self._deployment(tx, renaming)
+        changes = self._changes_to_settings(tx, deployment.project.settings, is_first=latest is None)
+        changes += self._changes_to_jobs(tx, deployment, renaming)
+        plan.notes += renaming.notes
         # No change holds any more once someone else has deployed.
         latest_id = latest.id if latest else None
         plan.changes += [replace(change, key=(latest_id, change.key)) for change in changes]
         if self.since:
-            added = [file.job for name, file in self.project.jobs.items() if name not in deployed]
-            plan.notes += _notes_on_since(self.since, added, tx.now)
+            added = [self.project.jobs[name].job for name in sorted(deployment.added)]
+            plan.notes += notes_on_since(self.since, added, tx.now)
+
+    def _renaming(self, tx: Tx) -> Renaming:
+        if self.restores:
+            return renaming_to_restore(tx, self.project, self.restores)
+        return renaming_by_files(tx, self.project)
+
+    def _deployment(self, tx: Tx, renaming: Renaming) -> Deployment:
+        project = with_renamed_rules(tx, self.project, renaming.new_names)
+        return Deployment.of(tx, project, renaming.new_names, self.since, self.restores)
 
     def _check_executors(self, tx: Tx) -> None:
         for group in self.project.settings.resource_groups.values():
@@ -207,31 +238,27 @@ class Deploy(Request[Outcome]):
                     "which workers share."
                 )
 
-    def _changes_to_settings(self, tx: Tx, *, is_first: bool) -> list[Change[Outcome]]:
-        settings = self.project.settings
+    def _changes_to_settings(self, tx: Tx, settings: Settings, *, is_first: bool) -> list[Change[Outcome]]:
         if is_first:
             return [_change("(settings)", Outcome.ADDED, f"time zone {settings.timezone}")]
         if settings != tx.settings:
             return [_change("(settings)", Outcome.CHANGED, ", ".join(_differences(tx.settings, settings)))]
         return []
 
-    def _changes_to_jobs(self, tx: Tx, deployed: Mapping[str, JobRecord]) -> list[Change[Outcome]]:
-        changes = []
-        for name, file in sorted(self.project.jobs.items()):
-            if change := _change_to_job(tx, name, deployed.get(name), file.job):
-                changes.append(change)
-        for name, job in deployed.items():
-            if name not in self.project.jobs and not job.removed:
-                detail = "it is stopped, and keeps its history"
-                changes.append(_change(name, Outcome.REMOVED, detail, job, before=job.state))
-        return changes
+    def _changes_to_jobs(self, tx: Tx, deployment: Deployment, renaming: Renaming) -> list[Change[Outcome]]:
+        files = self.project.jobs
+        changes = [_change_to_job(tx, name, deployment, renaming) for name in sorted(files)]
+        changes += [
+            _change_without_file(name, job) for name, job in deployment.before.items() if name not in files
+        ]
+        return [change for change in changes if change]
 
     def foresee(self, tx: Tx, plan: Plan[Outcome]) -> None:
-        changed = [change.job for change in plan.changes if change.job and change.subject == Outcome.CHANGED]
-        plan.notes += _notes_on_backfills(tx, changed)
-        plan.notes += _notes_on_shells(tx, changed, self.project)
+        deployment = self._deployment(tx, self._renaming(tx))
+        add_effects_of_deploy(tx, plan, deployment)
+        plan.notes += notes_on_deploy(tx, deployment)
+        plan.notes += notes_on_renamed_rules(self.project.settings, deployment.project.settings)
         plan.notes += notes_on_late_starts(tx, self.project)
-        plan.notes += _notes_on_channels(tx, self.project.settings)
         if self.restores and (earlier := jobs.deploy(tx.db, self.restores)):
             plan.notes += [
                 f"This goes back to what {earlier.requested_by} deployed at "
@@ -240,20 +267,12 @@ class Deploy(Request[Outcome]):
             ]
 
     def carry_out(self, tx: Tx, changes: Sequence[Change[Outcome]]) -> None:
-        store_project(tx, self.project, self.since, tx.actor.name, self._previous_id(tx))
+        store_project(tx, self._deployment(tx, self._renaming(tx)))
         forget_credentials(tx)
         if not tx.state.identity:
             state.update(tx.db, tx.state, identity=uuid.uuid4().hex)
         for change in changes:
             change.job = tx.find_job(change.name)
-
-    def _previous_id(self, tx: Tx) -> int | None:
-        """Return the deploy that a rollback of this one restores. Rollbacks in a row go further back."""
-        if self.restores:
-            restored = jobs.deploy(tx.db, self.restores)
-            return restored.previous_id if restored else None
-        latest = jobs.deploy(tx.db)
-        return latest.id if latest else None
 
     def afterwards(self, context: Context, plan: Plan[Outcome]) -> None:
         with context.writing(announce=False) as tx:
@@ -261,4 +280,4 @@ class Deploy(Request[Outcome]):
                 context.home.claim(tx.state.identity)
             if not plan.applied and not plan.refused and (latest := jobs.deploy(tx.db)):
                 # Only comments or layout changed, so the files no longer differ from what is deployed.
-                jobs.set_fingerprint(tx.db, latest.id, self.project.fingerprint)
+                jobs.set_files(tx.db, latest.id, self.project)

@@ -13,6 +13,7 @@ from batchdeck.model.jobs import JobRecord
 from batchdeck.model.people import Role
 from batchdeck.model.slots import Slot
 from batchdeck.model.times import ONE_DAY, at_wall_clock, local, parse_date, parse_time_of_day, stamp
+from batchdeck.operations.changes.undeployed import notes_on_undeployed_edits
 from batchdeck.operations.finding import filter_branches, job_named
 from batchdeck.operations.request import Change, Plan, Refusal, Request, flag
 from batchdeck.scheduling import guards
@@ -76,6 +77,7 @@ class RunJob(Request[Slot]):
         plan.changes.append(change)
 
     def foresee(self, tx: Tx, plan: Plan[Slot]) -> None:
+        plan.notes += notes_on_undeployed_edits(tx, tx.job(self.job))
         failed = filter_branches(
             tx, f"job:{quoted(self.job)} status:failed kind:scheduled,backfill is:problem"
         )
@@ -136,6 +138,7 @@ class RunTest(RunJob):
         return super().arguments() + flag("--at", self.at) + flag("--name", self.name)
 
     def foresee(self, tx: Tx, plan: Plan[Slot]) -> None:
+        plan.notes += notes_on_undeployed_edits(tx, tx.job(self.job))
         plan.notes.append("A test runs the real job. It ignores upstream, and answers for no slot.")
         self.note_missing_outputs(tx, plan)
 

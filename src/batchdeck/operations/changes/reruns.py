@@ -46,6 +46,7 @@ from batchdeck.operations.narrowing import note_left_out
 from batchdeck.operations.request import Change, Plan, Request, comma_flag, flag, instance_change, subjects
 from batchdeck.scheduling import guards
 from batchdeck.scheduling.reruns import Rerunning, facts_on_rerun, rerun
+from batchdeck.scheduling.rollbacks import without_rolled_back_values
 from batchdeck.scheduling.supposing import Supposition
 from batchdeck.scheduling.versions import has_seen_target
 from batchdeck.store import instances, needs, nodes
@@ -60,6 +61,7 @@ Parents = Mapping[int, list[int]]  # by an instance's id, the ids of the instanc
 class ParamsChoice(Word):
     """Which values a rerun gives its job's parameters."""
 
+    AUTO = "auto"  # the original ones, except those that a rolled-back version gave
     ORIGINAL = "original"  # those of the run before
     LATEST = "latest"  # those of the job's present definition
 
@@ -68,7 +70,7 @@ class ParamsChoice(Word):
         try:
             return cls(text.lower())
         except ValueError:
-            raise InvalidInput("--params is original or latest.") from None
+            raise InvalidInput("--params is auto, original or latest.") from None
 
 
 def _stands(_edge: Edge, _origin: Instance, to: Instance) -> bool:
@@ -169,7 +171,7 @@ class Rerun(Request[Rerunning]):
     only: tuple[str, ...] = ()
     skip: tuple[str, ...] = ()
     resume: bool = False
-    params: ParamsChoice = ParamsChoice.ORIGINAL
+    params: ParamsChoice = ParamsChoice.AUTO
     downstream: bool = False
     upstream: bool = False
     depth: int | None = None
@@ -190,7 +192,7 @@ class Rerun(Request[Rerunning]):
             *comma_flag("--only", self.only),
             *comma_flag("--skip", self.skip),
             *flag("--resume", self.resume),
-            *flag("--params", None if self.params == ParamsChoice.ORIGINAL else self.params),
+            *flag("--params", None if self.params == ParamsChoice.AUTO else self.params),
             *flag("--downstream", self.downstream),
             *flag("--upstream", self.upstream),
             *flag("--depth", self.depth),
@@ -244,7 +246,7 @@ class Rerun(Request[Rerunning]):
                 continue
             if differing := self._differing_params(tx, instance):
                 detail += f"; {first_few(differing)}"
-            subject = Rerunning(instance, kept, self._overrides(instance), after)
+            subject = Rerunning(instance, kept, self._overrides(tx, instance), after)
             key = (instance.id, instance.run.number, instance.status, tx.job(instance.job_id).version, detail)
             plan.changes.append(
                 instance_change(tx, instance, Status.WAITING, detail, subject=subject, key=key)
@@ -452,11 +454,13 @@ class Rerun(Request[Rerunning]):
         cause = why_from_first(instance, tx.graph_of(instance), latest.graph, upstream_reruns=upstream_reruns)
         return kept_nodes(choice, latest.graph, states, has_ended=instance.finished, from_first=cause)
 
-    def _overrides(self, instance: Instance) -> dict[str, str] | None:
+    def _overrides(self, tx: Tx, instance: Instance) -> dict[str, str] | None:
         """Return the values that the new run takes in place of its definition's."""
         if self.params == ParamsChoice.LATEST:
             return None
-        return _original_params(instance) or None
+        if self.params == ParamsChoice.ORIGINAL:
+            return _original_params(instance) or None
+        return without_rolled_back_values(tx, instance, _original_params(instance)) or None
 
     def _differing_params(self, tx: Tx, instance: Instance) -> list[str]:
         """Describe each parameter whose value depends on `--params`, with the value that is not taken."""
@@ -468,4 +472,11 @@ class Rerun(Request[Rerunning]):
         names = [name for name in latest if name in original and original[name] != latest[name]]
         if self.params == ParamsChoice.LATEST:
             return [f"{name}={latest[name]} (was: {original[name]})" for name in names]
-        return [f"{name}={original[name]} (latest: {latest[name]})" for name in names]
+        kept = self._overrides(tx, instance) or {}
+        descriptions = []
+        for name in names:
+            if name in kept:
+                descriptions.append(f"{name}={original[name]} (latest: {latest[name]})")
+            else:
+                descriptions.append(f"{name}={latest[name]} (rolled back: {original[name]})")
+        return descriptions

@@ -1,6 +1,7 @@
 """The second format."""
 
 import shlex
+from itertools import pairwise
 from typing import Any
 
 import sqlalchemy as sa
@@ -19,6 +20,8 @@ def upgrade() -> None:
     _spell_out_definitions()
     _spell_out_launches()
     _extend_the_outbox()
+    _remember_renames()
+    _mark_rolled_back_versions()
     _add_window_facets()
     _hold_guards()
     _tie_lines_to_keys()
@@ -44,6 +47,38 @@ def _extend_the_outbox() -> None:
     op.add_column("alerts", sa.Column("reached", sa.JSON(none_as_null=True)))
     op.create_index("alerts_by_series", "alerts", ["series", "id"])
     op.create_index("alerts_by_state", "alerts", ["state"])
+
+
+def _remember_renames() -> None:
+    op.create_table(
+        "renames",
+        sa.Column("deploy_id", Number, primary_key=True, autoincrement=False),
+        sa.Column("job_id", Number, primary_key=True, autoincrement=False),
+        sa.Column("old_name", sa.Text(), nullable=False),
+        sa.Column("by_rollback", sa.Boolean(), nullable=False),
+    )
+    op.add_column("versions", sa.Column("renamed_from", sa.Text()))
+    op.add_column(
+        "deploys", sa.Column("had_settings_file", sa.Boolean(), nullable=False, server_default=sa.false())
+    )
+
+
+def _mark_rolled_back_versions() -> None:
+    """Format 0001 shows a rollback only in that it does not point to the deploy just before it."""
+    op.add_column("versions", sa.Column("rolled_back_by", Number))
+    db = op.get_bind()
+    deploys = sa.table("deploys", sa.column("id"), sa.column("previous_id"), sa.column("versions", sa.JSON))
+    mark = sa.text(
+        "UPDATE versions SET rolled_back_by = :rollback "
+        "WHERE job_id = (SELECT id FROM jobs WHERE name = :name) "
+        "AND deploy_id > :restored AND deploy_id < :rollback AND rolled_back_by IS NULL"
+    )
+    for before, deploy in pairwise(db.execute(sa.select(deploys).order_by(deploys.c.id)).all()):
+        if deploy.previous_id == before.id:
+            continue
+        for name, version in before.versions.items():
+            if deploy.versions.get(name) != version:
+                db.execute(mark, {"name": name, "rollback": deploy.id, "restored": before.previous_id})
 
 
 def _with_flags(shell: str) -> str:

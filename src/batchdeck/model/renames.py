@@ -1,0 +1,102 @@
+"""The names that jobs have had, and putting new names into whatever refers to jobs."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+
+from batchdeck.model.backfills import BackfillSpec
+from batchdeck.model.definitions import Job, Node
+from batchdeck.model.filters import WORD, parse_filter, spell_filter
+from batchdeck.model.node_types import NodeType
+
+NOT_RENAMED = "none"  # as the value of `renamed_from`, it says that the job is a new one
+
+NewNames = Mapping[str, str]  # by the old name; a name that is not in it stays
+
+
+@dataclass(frozen=True)
+class Rename:
+    """One deploy's change of one job's name."""
+
+    deploy_id: int
+    job_id: int
+    old_name: str
+    by_rollback: bool
+
+
+class NameHistory:
+    """Every rename in a home. Names can be used again, so a name means one job only as of some deploy."""
+
+    def __init__(self, renames: Iterable[Rename]) -> None:
+        self._by_old_name: dict[str, list[Rename]] = {}
+        for rename in sorted(renames, key=lambda rename: rename.deploy_id):
+            self._by_old_name.setdefault(rename.old_name, []).append(rename)
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._by_old_name
+
+    def key_of(self, name: str, deploy_id: int) -> int | str:
+        """Return the id of the job that this deploy knew by the name, or the name if it still has it."""
+        for rename in self._by_old_name.get(name, ()):
+            if rename.deploy_id > deploy_id:
+                return rename.job_id
+        return name
+
+    def last_holders(self) -> dict[str, int]:
+        """Return each name that was given up, with the id of the last job to do so."""
+        return {name: renames[-1].job_id for name, renames in self._by_old_name.items()}
+
+    def has_renamed(self, job_id: int, old_name: str) -> bool:
+        """Say whether a deploy of the files has ever taken this name from this job."""
+        renames = self._by_old_name.get(old_name, ())
+        return any(rename.job_id == job_id and not rename.by_rollback for rename in renames)
+
+
+def names_in(job: Job) -> set[str]:
+    """Return the job's own name, and those of the jobs that it depends on or runs."""
+    return {job.name, *job.subjobs, *(dependency.job for dependency in job.depends_on)}
+
+
+def renamed_definition(job: Job, new_names: NewNames) -> Job:
+    """Return the definition with the new names, or the same object if it has none of the old ones."""
+    if not new_names or not any(name in new_names for name in names_in(job)):
+        return job
+    dependencies = (
+        replace(dependency, job=new_names.get(dependency.job, dependency.job))
+        for dependency in job.depends_on
+    )
+    return replace(
+        job,
+        name=new_names.get(job.name, job.name),
+        depends_on=tuple(dependencies),
+        nodes=tuple(_renamed_node(node, new_names) for node in job.nodes),
+    )
+
+
+def _renamed_node(node: Node, new_names: NewNames) -> Node:
+    if node.type != NodeType.SUBJOB or node.config["job"] not in new_names:
+        return node
+    return replace(node, config={**node.config, "job": new_names[node.config["job"]]})
+
+
+def renamed_backfill(spec: BackfillSpec, new_names: NewNames) -> BackfillSpec:
+    jobs = tuple(new_names.get(name, name) for name in spec.jobs)
+    return replace(spec, job=new_names.get(spec.job, spec.job), jobs=jobs)
+
+
+def renamed_filter(text: str, new_names: NewNames) -> str:
+    """Return the filter with the new names in its `job:` terms, or as it was written if none is needed.
+
+    A bare word that is a whole old name may match other jobs too, so it stays beside the new one.
+    """
+    terms = parse_filter(text)
+    renamed = []
+    for term in terms:
+        values = term.values
+        if term.key == "job":
+            values = tuple(new_names.get(value, value) for value in values)
+        elif term.key == WORD:
+            values += tuple(new_names[value] for value in values if value in new_names)
+        renamed.append(replace(term, values=values))
+    if tuple(renamed) == terms:
+        return text
+    return spell_filter(renamed)

@@ -1,0 +1,100 @@
+"""What a deploy's plan says of instances: which it lets start, and which operators' choices it drops."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from batchdeck.diagnosis.wording import name_of
+from batchdeck.model.blockers import blockers
+from batchdeck.model.instances import BlockerKind, Instance, Status
+from batchdeck.model.text import first_few
+from batchdeck.operations.request import Effect, Plan
+from batchdeck.scheduling.deployments import Deployment
+from batchdeck.scheduling.facts import StoredFacts
+from batchdeck.scheduling.removals import choices_on, decided_nodes, future_with_choices
+from batchdeck.scheduling.supposed_deploys import supposition_of
+from batchdeck.scheduling.supposing import SupposedTx, Supposition
+from batchdeck.store import instances
+from batchdeck.store.transactions import Tx
+
+_MOST_CHOICES_NAMED = 8
+
+Lost = tuple[Instance, list[str]]  # an instance, and the choices about it that are lost
+
+
+def add_effects_of_deploy(tx: Tx, plan: Plan, deployment: Deployment) -> None:
+    supposition = supposition_of(tx, deployment)
+    plan.add_effects(tx, supposition)
+    released_ids = {key for effect in plan.effects if effect.verb == "releases" for key in effect.ids}
+    starting = [instance for instance in _let_start(tx, supposition) if instance.id not in released_ids]
+    plan.effect(tx, "lets start", starting)
+
+    lost = [
+        *_lost_with_their_slots(tx, supposition),
+        *_lost_with_their_nodes(tx, supposition),
+        *_lost_with_their_groups(tx, deployment),
+    ]
+    _add_choices(tx, plan, "drops choices", "Drops operators' choices", lost)
+    of_removed = [instance for job in deployment.removed for instance in future_with_choices(tx, job)]
+    lost = [(instance, choices_on(tx, instance)) for instance in of_removed]
+    _add_choices(tx, plan, "shelves choices", "Drops operators' choices, until the job's file is back", lost)
+
+
+def _let_start(tx: Tx, supposition: Supposition) -> Iterator[Instance]:
+    """Yield the due instances that lose their last blocker, such as a `confirm` or a `wait_for`."""
+    supposed = SupposedTx(tx, supposition)
+    due = [
+        instance
+        for instance in supposition.revised
+        if instance.status == Status.WAITING and instance.is_due(tx.now)
+    ]
+    stored = {
+        instance.id: instance for instance in instances.by_ids(tx.db, [instance.id for instance in due])
+    }
+    for instance in due:
+        before = stored[instance.id]
+        was_held = before.finished or _is_held(tx, before)
+        if was_held and not _is_held(supposed, instance):
+            yield before
+
+
+def _is_held(tx: Tx, instance: Instance) -> bool:
+    """Say whether it has a blocker, other than the lack of a place and a pause of the whole engine."""
+    facts = StoredFacts(tx, instance, group_is_full=False, alone=True)
+    return any(blocker.kind != BlockerKind.ENGINE_PAUSED for blocker in blockers(facts))
+
+
+def _lost_with_their_slots(tx: Tx, supposition: Supposition) -> Iterator[Lost]:
+    """Yield the choices about slots that a new schedule does not have. A freeze may pass to new slots."""
+    frozen = [instance for instance in supposition.changed if instance.status == Status.FROZEN]
+    still_frozen = {(instance.job_id, instance.day) for instance in frozen}
+    for instance in supposition.dropped:
+        if (instance.job_id, instance.day) in still_frozen:
+            yield instance, choices_on(tx, replace(instance, status=Status.WAITING))
+        else:
+            yield instance, choices_on(tx, instance)
+
+
+def _lost_with_their_nodes(tx: Tx, supposition: Supposition) -> Iterator[Lost]:
+    supposed = SupposedTx(tx, supposition)
+    for instance in supposition.revised:
+        kept = supposed.graph_of(instance).by_name
+        states = [state for state in decided_nodes(tx, instance) if state.name not in kept]
+        yield instance, [f"node {state.name} {state.status}" for state in states]
+
+
+def _lost_with_their_groups(tx: Tx, deployment: Deployment) -> Iterator[Lost]:
+    for instance in instances.unfinished_outside(tx.db, list(deployment.project.settings.resource_groups)):
+        if instance.own_group:
+            yield instance, [f"moved to {instance.resource_group}"]
+
+
+def _add_choices(tx: Tx, plan: Plan, verb: str, opening: str, lost: list[Lost]) -> None:
+    lost = [(instance, choices) for instance, choices in lost if choices]
+    if not lost:
+        return
+    named = [
+        f"{name_of(tx, instance)} ({', '.join(choices)})" for instance, choices in lost[:_MOST_CHOICES_NAMED]
+    ]
+    text = f"{opening}: {first_few(named, _MOST_CHOICES_NAMED, total=len(lost))}"
+    ids = list(dict.fromkeys(instance.id for instance, _ in lost))
+    plan.effects.append(Effect(verb, len(ids), text, ids))

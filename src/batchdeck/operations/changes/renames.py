@@ -1,0 +1,277 @@
+"""Working out which deployed job each file of a deploy is, where names have changed."""
+
+import json
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+
+from batchdeck.jobfiles.importers.origins import origin_in
+from batchdeck.model.definitions import Job, JobFile
+from batchdeck.model.errors import InvalidInput
+from batchdeck.model.jobs import JobRecord, JobState
+from batchdeck.model.policies import RerunPolicy
+from batchdeck.model.renames import NOT_RENAMED, NewNames, names_in, renamed_definition, renamed_filter
+from batchdeck.model.settings import Project
+from batchdeck.model.text import first_few
+from batchdeck.nodes.contents import scripts_of
+from batchdeck.store import jobs
+from batchdeck.store.transactions import Tx
+
+
+@dataclass
+class Renaming:
+    """The names that one deploy changes."""
+
+    new_names: dict[str, str] = field(default_factory=dict)
+    inferred: set[str] = field(default_factory=set)  # the old names that no `renamed_from` gave
+    notes: list[str] = field(default_factory=list)
+
+
+def renaming_to_restore(tx: Tx, project: Project, deploy_id: int) -> Renaming:
+    """Return the renaming that gives jobs the names that they had in an earlier deploy, this project."""
+    renaming = Renaming()
+    for name in project.jobs:
+        job = tx.job_as_of(name, deploy_id)
+        if job.name != name:
+            renaming.new_names[job.name] = name
+    _make_room(tx, project, renaming.new_names)
+    return renaming
+
+
+def renaming_by_files(tx: Tx, project: Project) -> Renaming:
+    """Return the renames that the files state or clearly imply. Raise InvalidInput where it is unclear."""
+    search = _Search(tx, project)
+    search.follow_keys()
+    search.pair_equal_definitions()
+    search.refuse_likely_renames()
+    _make_room(tx, project, search.renaming.new_names)
+    return search.renaming
+
+
+def _make_room(tx: Tx, project: Project, new_names: dict[str, str]) -> None:
+    """Rename each job that has no file and whose name another job takes, so that it keeps its history."""
+    for name in list(new_names.values()):
+        if name in new_names or not tx.find_job(name):
+            continue
+        spare, number = f"{name}.removed", 1
+        while spare in project.jobs or tx.find_job(spare):
+            number += 1
+            spare = f"{name}.removed{number}"
+        new_names[name] = spare
+
+
+class _Search:
+    """Pairs the files of a project with deployed jobs of other names."""
+
+    def __init__(self, tx: Tx, project: Project) -> None:
+        self._tx = tx
+        self._files = project.jobs
+        self._settings = project.settings
+        self._deployed = {job.name: job for job in jobs.matching(tx.db)}
+        self.renaming = Renaming()
+        self._new_names = self.renaming.new_names
+
+    def follow_keys(self) -> None:
+        """Take each `renamed_from` that has not had its effect yet."""
+        problems = []
+        for name, file in self._files.items():
+            old_name = file.renamed_from
+            if not old_name or old_name in (NOT_RENAMED, name) or self._is_left_over(name, old_name):
+                continue
+            if old_name in self._new_names:
+                other = self._files[self._new_names[old_name]]
+                problems.append(_problem(file, f"{other.path} is renamed from {old_name} too; keep one."))
+            elif old_name in self._deployed:
+                self._new_names[old_name] = name
+            elif self._deployed and name not in self._deployed:
+                self.renaming.notes.append(
+                    f"{name} says `renamed_from: {old_name}`, but no job has that name, so it is ignored."
+                )
+        for old_name, name in self._new_names.items():
+            if objection := self._objection(old_name, name):
+                problems.append(_problem(self._files[name], objection))
+        if problems:
+            raise InvalidInput("\n".join(problems))
+
+    def _is_left_over(self, name: str, old_name: str) -> bool:
+        """Say whether the job of this name has had that rename, or was deployed with the key before."""
+        job = self._deployed.get(name)
+        if job is None:
+            return False
+        if self._tx.name_history().has_renamed(job.id, old_name):
+            return True
+        return not job.removed and self._deployed_file(job).renamed_from == old_name
+
+    def _deployed_file(self, job: JobRecord) -> JobFile:
+        return jobs.file_of(self._tx.db, job.id, job.version)
+
+    def _objection(self, old_name: str, name: str) -> str | None:
+        """Say why the job of the old name cannot get the new one, if it cannot."""
+        old_project, project = self._deployed[old_name].project, self._files[name].job.project
+        if old_project != project:
+            return (
+                f"{old_name} belongs to the project {old_project}, and its history must not pass to "
+                f"{project} by a rename. Rename it in one deploy, and change `project` in another."
+            )
+        holder = self._deployed.get(name)
+        if holder and not holder.removed and name not in self._new_names:
+            return (
+                f"{name} is a deployed job itself, so it cannot also be {old_name}. "
+                f"Remove the key, or first remove {name} in a deploy of its own."
+            )
+        successor = self._files.get(old_name)
+        if successor and successor.renamed_from != NOT_RENAMED and old_name not in self._new_names.values():
+            return (
+                f"{old_name} still has a file, {successor.path}. If that is now a new job, write "
+                f"`renamed_from: {NOT_RENAMED}` in it; otherwise remove the key here."
+            )
+        return None
+
+    def _gone(self) -> dict[str, JobRecord]:
+        """Return the jobs that this deploy would remove."""
+        return {
+            name: job
+            for name, job in self._deployed.items()
+            if not job.removed and name not in self._files and name not in self._new_names
+        }
+
+    def _undecided(self) -> dict[str, JobFile]:
+        """Return the files that would add a job, or put one back with another definition than it had."""
+        taken = set(self._new_names.values())
+        texts_gone = {self._deployed_file(job).text for job in self._gone().values()}
+        undecided = {}
+        for name, file in self._files.items():
+            # In a file that was only moved, `none` is left over from the day when its job was new.
+            is_said_to_be_new = file.renamed_from == NOT_RENAMED and file.text not in texts_gone
+            if name in taken or is_said_to_be_new:
+                continue
+            job = self._deployed.get(name)
+            if job is None or (job.removed and self._tx.definition(job) != file.job):
+                undecided[name] = file
+        return undecided
+
+    def pair_equal_definitions(self) -> None:
+        """Take a removed and an added job as one, if they alone have the same definition.
+
+        A job that depends on a renamed one differs by that name, so a pair may reveal further pairs.
+        """
+        while pairs := self._equal_pairs():
+            self._new_names.update(pairs)
+            self.renaming.inferred.update(pairs)
+        if self.renaming.inferred:
+            names = first_few([self._new_names[name] for name in sorted(self.renaming.inferred)])
+            self.renaming.notes.append(
+                f"Taken as renamed: {names}. For a new job instead, write `renamed_from: {NOT_RENAMED}`."
+            )
+
+    def _equal_pairs(self) -> dict[str, str]:
+        gone = self._gone()
+        if not gone:
+            return {}
+        removed, added = defaultdict(list), defaultdict(list)
+        for name, job in gone.items():
+            definition = renamed_definition(self._tx.definition(job), self._new_names)
+            removed[_without_name(definition)].append(name)
+        for name, file in self._undecided().items():
+            added[_without_name(file.job)].append(name)
+        return {
+            old_names[0]: added[definition][0]
+            for definition, old_names in removed.items()
+            if len(old_names) == len(added[definition]) == 1
+        }
+
+    def refuse_likely_renames(self) -> None:
+        """Refuse if an added job resembles a removed one: a wrong guess would lose or mix their state."""
+        gone = self._gone()
+        undecided = self._undecided() if gone else {}
+        if not undecided:
+            return
+        removed_by_trait = defaultdict(list)
+        for name, job in gone.items():
+            for trait in self._traits_of_removed(job):
+                removed_by_trait[trait].append(name)
+        replaced = self._replaced_in_references(gone)
+        problems = []
+        for name, file in undecided.items():
+            alike = set(replaced.get(name, ()))
+            for trait in (*_traits(file), ("schedule", file.job.schedule)):
+                alike.update(removed_by_trait.get(trait, ()))
+            if alike:
+                problems.append(_question(file, sorted(alike)))
+        if problems:
+            raise InvalidInput("\n".join(problems))
+        self.renaming.notes.append(
+            f"If a new job is {first_few(list(gone))} under another name, "
+            "give it `renamed_from` to keep its history and state."
+        )
+
+    def _traits_of_removed(self, job: JobRecord) -> Iterator[Hashable]:
+        """Yield its traits. If it has a state or a guard to lose, the same schedule is likeness enough."""
+        file = self._deployed_file(job)
+        yield from _traits(file)
+        is_guarded = file.job.rerun != RerunPolicy.ALWAYS or file.job.depends_on_past
+        if is_guarded or job.state in (JobState.PAUSED, JobState.FROZEN):
+            yield "schedule", file.job.schedule
+
+    def _replaced_in_references(self, gone: Mapping[str, JobRecord]) -> dict[str, set[str]]:
+        """Return, by name, the removed jobs in whose stead a job or a baseline now refers to that name."""
+        replaced: dict[str, set[str]] = defaultdict(set)
+        for before, after in self._references():
+            for name in after - before:
+                replaced[name] |= before & gone.keys()
+        return replaced
+
+    def _references(self) -> Iterator[tuple[set[str], set[str]]]:
+        """Yield the names that each lasting job and baseline refers to, before the deploy and after it."""
+        for old_name, job in self._deployed.items():
+            file = self._files.get(self._new_names.get(old_name, old_name))
+            if file:
+                yield names_in(self._tx.definition(job)) - {old_name}, names_in(file.job) - {file.job.name}
+        promised = {baseline.name: set(baseline.jobs) for baseline in self._tx.settings.baselines}
+        for baseline in self._settings.baselines:
+            yield promised.get(baseline.name, set()), set(baseline.jobs)
+
+
+def _without_name(job: Job) -> str:
+    """Return a text that is equal for definitions that differ only in the job's name."""
+    nameless = renamed_definition(job, {job.name: ""})
+    return json.dumps(nameless.to_json(), sort_keys=True)
+
+
+def _traits(file: JobFile) -> Iterator[Hashable]:
+    """Yield what an edited job is likely to keep, and an unrelated one unlikely to share."""
+    job = file.job
+    yield "file", file.path
+    yield "work", frozenset(node.work for node in job.nodes)
+    yield from (("script", script.path) for script in scripts_of(job))
+    if len(job.nodes) > 1:
+        yield "nodes", frozenset(job.graph.by_name), job.schedule
+    if job.description:
+        yield "description", job.description
+    if origin := origin_in(file.text):
+        yield "import", origin
+
+
+def _problem(file: JobFile, message: str) -> str:
+    return f"{file.path}: renamed_from: {message}"
+
+
+def _question(file: JobFile, old_names: list[str]) -> str:
+    old_name = old_names[0] if len(old_names) == 1 else "OLD"
+    return (
+        f"{file.path}: it is unclear whether {file.job.name} is a new name for a job that this deploy "
+        f"removes ({first_few(old_names)}). Write `renamed_from: {old_name}` to keep that job's history "
+        f"and state, or `renamed_from: {NOT_RENAMED}` for a new job."
+    )
+
+
+def with_renamed_rules(tx: Tx, project: Project, new_names: NewNames) -> Project:
+    """Return the project with alert rules that follow renamed jobs.
+
+    A rule that still has an old name would match nothing, and no one would hear of that job again.
+    """
+    former = {name: tx.job(job_id).name for name, job_id in tx.name_history().last_holders().items()}
+    coming = {name: new_names.get(present, present) for name, present in former.items()} | dict(new_names)
+    unused = {old: new for old, new in coming.items() if old not in project.jobs and new in project.jobs}
+    rules = tuple(replace(rule, where=renamed_filter(rule.where, unused)) for rule in project.settings.alerts)
+    return replace(project, settings=replace(project.settings, alerts=rules))

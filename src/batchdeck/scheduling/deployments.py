@@ -1,0 +1,75 @@
+"""How a project that is about to be stored differs from the deployed one."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import date
+
+from batchdeck.model.definitions import Job
+from batchdeck.model.jobs import JobRecord
+from batchdeck.model.renames import NewNames, renamed_definition
+from batchdeck.model.settings import Project
+from batchdeck.store import jobs
+from batchdeck.store.transactions import Tx
+
+
+@dataclass(frozen=True, kw_only=True)
+class Deployment:
+    """The plan and the deploy itself both work from this. Its names are those that jobs are going to have."""
+
+    project: Project
+    new_names: NewNames
+    since: date | None
+    restores: int | None  # for a rollback: the deploy that it goes back to
+    before: Mapping[str, JobRecord]  # every job as it is now
+    added: set[str]
+    edited: set[str]  # they get a new version, as each renamed job does
+    rescheduled: set[str]
+    removed: Sequence[JobRecord]
+    restored: Sequence[JobRecord]
+
+    @classmethod
+    def of(
+        cls, tx: Tx, project: Project, new_names: NewNames, since: date | None, restores: int | None
+    ) -> "Deployment":
+        before = {new_names.get(job.name, job.name): job for job in jobs.matching(tx.db)}
+        with_file = {name: job for name, job in before.items() if name in project.jobs}
+        edited, rescheduled = set(), set()
+        for name, job in with_file.items():
+            new = project.jobs[name].job
+            if _needs_new_version(tx, job, new, new_names):
+                edited.add(name)
+            if tx.definition(job).schedule != new.schedule:
+                rescheduled.add(name)
+        return cls(
+            project=project,
+            new_names=new_names,
+            since=since,
+            restores=restores,
+            before=before,
+            added=project.jobs.keys() - before.keys(),
+            edited=edited,
+            rescheduled=rescheduled,
+            removed=[job for name, job in before.items() if name not in with_file and not job.removed],
+            restored=[job for job in with_file.values() if job.removed],
+        )
+
+    def version_of(self, name: str) -> int:
+        """Return the version that the job has afterwards."""
+        if name in self.added:
+            return 1
+        if name in self.edited:
+            return self.before[name].version + 1
+        return self.before[name].version
+
+    def moves_needs_of(self, name: str) -> bool:
+        """Say whether a job that this one depends on gets other slots."""
+        return any(
+            dependency.job in self.rescheduled for dependency in self.project.jobs[name].job.depends_on
+        )
+
+
+def _needs_new_version(tx: Tx, job: JobRecord, new: Job, new_names: NewNames) -> bool:
+    """Say whether the definition differs from the deployed one, or its names come to mean other jobs."""
+    written = tx.written_definition(job)
+    meant = renamed_definition(tx.definition(job), new_names)
+    return written != new or (meant is not written and meant != new)

@@ -1,0 +1,69 @@
+"""Keeping what a rollback took back from returning unnoticed: as a rerun's parameters, or in a deploy."""
+
+from collections.abc import Mapping, Sequence
+
+from batchdeck.model.definitions import Job
+from batchdeck.model.expressions import evaluate_all
+from batchdeck.model.instances import Instance
+from batchdeck.model.jobs import JobRecord
+from batchdeck.store import instances, jobs
+from batchdeck.store.transactions import Tx
+
+
+def without_rolled_back_values(tx: Tx, instance: Instance, params: Mapping[str, str]) -> dict[str, str]:
+    """Leave out the values that came from a rolled-back version, if the instance has such a version.
+
+    Values that a person gave with `--param` stay.
+    """
+    rolled_back = tx.rolled_back(instance.job_id)
+    kept = dict(params)
+    if instance.version not in rolled_back:
+        return kept
+    given = {}
+    if instance.run.number == 1:  # a rerun's overrides hold every value of the run before
+        given = instance.run.overrides or {}
+    for version in rolled_back:
+        definition = tx.written_version(instance.job_id, version)
+        declared = evaluate_all(definition.params, instance.slot, instance.slot_date, tx.zone_of(instance))
+        kept = {name: value for name, value in kept.items() if declared.get(name) != value}
+    return kept | given
+
+
+def take_back(tx: Tx, affected: Sequence[JobRecord], restored_id: int, rollback_id: int) -> None:
+    """Mark the versions that these jobs got since the restored deploy as rolled back."""
+    for job in affected:
+        jobs.mark_rolled_back(tx.db, job.id, after=restored_id, by=rollback_id)
+    tx.catalog_changed()
+    for job in affected:
+        _reset_waiting_reruns(tx, job)
+
+
+def _reset_waiting_reruns(tx: Tx, job: JobRecord) -> None:
+    """Let the reruns that were asked for before the rollback take the restored parameters too."""
+    for instance in instances.not_started(tx.db, job.id):
+        if instance.run.number > 1 and instance.run.overrides:
+            overrides = without_rolled_back_values(tx, instance, instance.run.overrides)
+            instances.update(tx.db, [instance], overrides=overrides or None)
+
+
+def version_brought_back(tx: Tx, job: JobRecord, new: Job) -> int | None:
+    """Return the newest rolled-back version that this definition repeats, whole or in what it had changed."""
+    arriving = _code_of(new)
+    if not job.removed:
+        arriving -= _code_of(tx.written_definition(job))
+    for version, rollback_id in sorted(tx.rolled_back(job.id).items(), reverse=True):
+        taken_back = tx.written_version(job.id, version)
+        its_own = _code_of(taken_back)
+        restored = jobs.version_made_by(tx.db, job.id, rollback_id)
+        if restored:
+            its_own -= _code_of(tx.written_version(job.id, restored))
+        if taken_back == new or its_own & arriving:
+            return version
+    return None
+
+
+def _code_of(job: Job) -> set[str]:
+    """Return what the job runs, and with which values, in pieces that can be compared."""
+    pieces = {f"param {name}={value}" for name, value in job.params.items()}
+    pieces |= {f"env {name}={value}" for name, value in job.env.items()}
+    return pieces | {node.work for node in job.nodes}

@@ -1,0 +1,123 @@
+"""What a deploy will do to jobs and instances, worked out without writing anything."""
+
+from dataclasses import replace
+from typing import Any
+
+from batchdeck.model.definitions import Job
+from batchdeck.model.instances import Instance, Kind, Reason, Status
+from batchdeck.model.jobs import JobRecord, JobState
+from batchdeck.model.renames import renamed_definition
+from batchdeck.scheduling.deployments import Deployment
+from batchdeck.scheduling.deploys import columns_for, future_to_drop, slots_to_freeze
+from batchdeck.scheduling.generation import draft
+from batchdeck.scheduling.jobs import unstarted_first_runs
+from batchdeck.scheduling.removals import coming_back, future_with_choices
+from batchdeck.scheduling.supposing import SupposedTx, Supposition
+from batchdeck.store import instances
+from batchdeck.store.transactions import Tx
+
+
+def supposition_of(tx: Tx, deployment: Deployment) -> Supposition:
+    """Return what `store_project` does by itself. Jobs keep their present names in it."""
+    of_jobs = _suppose_jobs(tx, deployment)
+    supposed = SupposedTx(tx, of_jobs)
+    changed: list[Instance] = []
+    dropped: list[Instance] = []
+    for job in deployment.removed:
+        canceled, deleted = _ended_by_removal(tx, job)
+        changed += canceled
+        dropped += deleted
+    for name in sorted(deployment.rescheduled):
+        job = supposed.job(deployment.before[name].id)
+        dropped += future_to_drop(supposed, job)
+        to_freeze = slots_to_freeze(supposed, job)
+        changed += [
+            draft(supposed, job, slot, Kind.SCHEDULED, status=Status.FROZEN, standing=True)
+            for slot in to_freeze
+        ]
+
+    dropped_ids = {instance.id for instance in dropped}
+    revived = [instance for job in deployment.restored for instance in _revived(tx, job)]
+    revised = {
+        instance.id: replace(
+            instance, version=supposed.job(instance.job_id).version, dry_run=_is_dry_run(supposed, instance)
+        )
+        for instance in (*_unstarted_to_revise(tx, deployment), *revived)
+        if instance.id not in dropped_ids
+    }
+    changed += [revised[instance.id] for instance in revived if instance.id in revised]
+    return replace(of_jobs, changed=changed, dropped=dropped, revised=list(revised.values()))
+
+
+def _suppose_jobs(tx: Tx, deployment: Deployment) -> Supposition:
+    records = {job.id: _stopped(tx, job) for job in deployment.removed}
+    records |= {job.id: _started_again(tx, job) for job in deployment.restored}
+    present_names = {new: old for old, new in deployment.new_names.items()}
+    present_names |= {name: f"{name} (new)" for name in deployment.added if name in deployment.new_names}
+    definitions: dict[tuple[int, int], Job] = {}
+    generated_to: dict[int, int] = {}
+    for number, name in enumerate(sorted(deployment.added | deployment.edited), 1):
+        definition = renamed_definition(deployment.project.jobs[name].job, present_names)
+        stored = deployment.before.get(name)
+        columns: dict[str, Any] = dict(columns_for(tx, stored, definition, deployment.since))
+        starts_after = columns.pop("generated_to", None)
+        if stored:
+            job = replace(records.get(stored.id, stored), **columns)
+        else:
+            job = JobRecord(-number, definition.name, state_before_removal=None, creator="", **columns)
+        records[job.id] = job
+        definitions[job.id, job.version] = definition
+        if name in deployment.rescheduled:
+            generated_to[job.id] = min(tx.now, tx.generated_to(job.id))
+        elif starts_after is not None:
+            generated_to[job.id] = starts_after
+    return Supposition(jobs=list(records.values()), definitions=definitions, generated_to=generated_to)
+
+
+def _stopped(tx: Tx, job: JobRecord) -> JobRecord:
+    if job.state == JobState.STOPPED:
+        return job
+    return replace(job, state=JobState.STOPPED, stops=[*job.stops, [tx.now, None]])
+
+
+def _started_again(tx: Tx, job: JobRecord) -> JobRecord:
+    if job.state_before_removal is None or job.state_before_removal == JobState.STOPPED:
+        return job
+    *earlier_stops, (stopped_since, _) = job.stops
+    stops = [*earlier_stops, [stopped_since, tx.now]]
+    return replace(job, state=job.state_before_removal, state_before_removal=None, stops=stops)
+
+
+def _ended_by_removal(tx: Tx, job: JobRecord) -> tuple[list[Instance], list[Instance]]:
+    """Return the instances that the job's removal cancels, and those that it deletes."""
+    if job.state == JobState.STOPPED:
+        return [], []
+    kept_ids = {instance.id for instance in future_with_choices(tx, job)}
+    canceled, deleted = [], []
+    for instance in unstarted_first_runs(tx, job):
+        if instance.slot > tx.now and instance.id not in kept_ids:
+            deleted.append(instance)
+        elif instance.slot > tx.now or instance.status == Status.WAITING:
+            canceled.append(replace(instance, status=Status.CANCELED, reason=Reason.JOB_STOPPED))
+    return canceled, deleted
+
+
+def _revived(tx: Tx, job: JobRecord) -> list[Instance]:
+    by_status = coming_back(tx, job)
+    return [
+        replace(instance, status=status, reason=None)
+        for status in by_status
+        for instance in by_status[status]
+    ]
+
+
+def _unstarted_to_revise(tx: Tx, deployment: Deployment) -> list[Instance]:
+    found = []
+    for name in deployment.project.jobs.keys() - deployment.added:
+        if name in deployment.edited or deployment.moves_needs_of(name):
+            found += instances.not_started(tx.db, deployment.before[name].id)
+    return sorted(found, key=lambda instance: (instance.slot, instance.id))
+
+
+def _is_dry_run(supposed: Tx, instance: Instance) -> bool:
+    return supposed.latest_definition(instance).is_dry_run(off_day=instance.off_day)
