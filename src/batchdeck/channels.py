@@ -101,7 +101,8 @@ class _Recipients:
         return self._digest(key) in self.reached
 
     def add(self, key: object, per_message: bool = False) -> None:
-        self.reached.add(self._digest(key))
+        if not per_message:  # that is an icon or the like, and not the message
+            self.reached.add(self._digest(key))
 
     def _digest(self, key: object) -> str:
         """Return a name that may be stored. A key can be a token, or a mere position in this very URL."""

@@ -40,7 +40,7 @@ def message_for(tx: Tx, alert: Alert, rule: AlertRule | None) -> Message:
         title += f" (reminder {alert.repeat})"
     lines = [Line(f"Instance {instance.id}, business date {instance.biz_date}, now {instance.status}.")]
     if instance.parent_id:
-        lines.append(Line(f"It holds up its parent: batchdeck why {instance.parent_id}"))
+        lines.append(Line(f"It is a subjob of instance {instance.parent_id}."))
     return _message(tx, title, [*lines, *_situation(tx, instance)], [alert])
 
 
