@@ -193,7 +193,7 @@ def test_alerts(shop, webhook):
     )
     for word in ("ping", "finance", "stock_levels"):
         wait_for(lambda word=word: any(word in title for title in titles))
-    assert "stock_levels" in reader.follow("What arrives")
+    assert "stock_levels" in reader.follow("When a message does not arrive")
     assert reader.left_out() == {"Watch the engine itself"}
 
 
