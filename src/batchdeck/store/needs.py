@@ -147,9 +147,10 @@ _MAY_YET_START = or_(
 )
 _UNSTARTED_WITH_RANGES = _WITH_RANGES.where(_MAY_YET_START)
 _STARTED_WITH_RANGES = _WITH_RANGES.where(IS_STANDING, IS_REAL, instances.c.started_at.is_not(None))
-_UNSTARTED_OF_JOBS = ALL.where(
-    instances.c.id.in_(select(needs.c.instance_id).where(needs.c.upstream_id.in_(_KEYS))), _MAY_YET_START
+_NEEDING_LATER_SLOTS = select(needs.c.instance_id).where(
+    needs.c.upstream_id.in_(_KEYS), needs.c.last > bindparam("after")
 )
+_UNSTARTED_OF_JOBS = ALL.where(instances.c.id.in_(_NEEDING_LATER_SLOTS), _MAY_YET_START)
 
 
 def unstarted_dependants(db: Connection, upstream: Sequence[Instance]) -> list[Instance]:
@@ -157,8 +158,13 @@ def unstarted_dependants(db: Connection, upstream: Sequence[Instance]) -> list[I
     return _dependants(db, _UNSTARTED_WITH_RANGES, upstream)
 
 
-def unstarted_dependants_of_jobs(db: Connection, job_ids: Sequence[int]) -> list[Instance]:
-    return [instance for part in chunks(job_ids) for instance in fetch(db, _UNSTARTED_OF_JOBS, keys=part)]
+def unstarted_dependants_of_jobs(db: Connection, job_ids: Sequence[int], after: int) -> list[Instance]:
+    """Return those that need a slot of these jobs that lies after this moment."""
+    return [
+        instance
+        for part in chunks(job_ids)
+        for instance in fetch(db, _UNSTARTED_OF_JOBS, keys=part, after=after)
+    ]
 
 
 def started_dependants_of_many(db: Connection, upstream: Sequence[Instance]) -> list[Instance]:

@@ -36,13 +36,15 @@ def effects_of(tx: Tx, supposition: Supposition) -> Effects:
     canceled = pass_on_cancellations(nearest, before, after, dependants)
     nearest = each_once([*nearest, *dependants.by_needs(canceled)])
     blocked = Blocking(supposition, before, after, dependants).spread_from(nearest, canceled)
-    unblocked = [instance for instance in nearest if instance.id not in blocked]
+    touched = each_once([*nearest, *dependants.in_line_with(supposition.changed)])
+    unblocked = [instance for instance in touched if instance.id not in blocked]
     released = _freed(unblocked, before, after)
     held_up = [instance for instance in _freed(unblocked, after, before) if _waits_now(instance, tx.now)]
 
     successes = [_as_success(instance) for instance in supposition.going_ahead]
     ended = replace(supposition, changed=[*supposition.changed, *canceled, *successes])
-    on_success = _freed(dependants.of(successes), after, Outlook(SupposedTx(tx, ended), dependants))
+    hopeful = each_once([*dependants.by_needs(successes), *dependants.in_line_with(successes)])
+    on_success = _freed(hopeful, after, Outlook(SupposedTx(tx, ended), dependants))
     return Effects(
         released=released,
         blocked=_real(blocked.values()),

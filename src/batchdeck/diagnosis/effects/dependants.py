@@ -33,24 +33,26 @@ class Dependants:
         self._open_members: dict[int, list[Instance]] = {}
 
     def of_supposition(self) -> list[Instance]:
-        """Return those that the supposition may touch directly."""
+        """Return those whose needs the supposition may touch directly."""
         supposition = self._supposition
-        found = self.of([*supposition.changed, *supposition.dropped])
+        found = self.by_needs([*supposition.changed, *supposition.dropped])
         revised = [instance for instance in supposition.revised if instance.kind in SLOT_KINDS]
         waiting_ids = [instance.id for instance in revised if instance.status == Status.WAITING]
         found += instances.by_ids(self._tx.db, waiting_ids)
-        # A job's state also decides about its slots that have no instance yet.
-        found += needs.unstarted_dependants_of_jobs(self._tx.db, [job.id for job in supposition.jobs])
+        # A job's state also decides about its coming slots that have no instance yet.
+        job_ids = [job.id for job in supposition.jobs]
+        found += needs.unstarted_dependants_of_jobs(self._tx.db, job_ids, self._tx.now)
         return self._others(found)
 
-    def of(self, upstream: Sequence[Instance]) -> list[Instance]:
-        """Return those that need these instances' slots, and those in line in the same backfills."""
-        found = self.by_needs(upstream)
+    def in_line_with(self, upstream: Sequence[Instance]) -> list[Instance]:
+        """Return those that wait for their turn in these instances' backfills."""
+        found: list[Instance] = []
         for backfill_id in {instance.backfill_id for instance in upstream if instance.backfill_id}:
             found += filter(is_in_line, self.open_members(backfill_id))
         return self._others(found)
 
     def by_needs(self, upstream: Sequence[Instance]) -> list[Instance]:
+        """Return those that need these instances' slots."""
         of_slots = [instance for instance in upstream if instance.kind in SLOT_KINDS]
         found = needs.unstarted_dependants(self._tx.db, of_slots)
         for instance in of_slots:
