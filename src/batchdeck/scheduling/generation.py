@@ -98,7 +98,7 @@ def ungenerated(tx: Tx, job: JobRecord) -> list[Instance]:
     schedule = tx.definition(job).schedule
     if job.state == JobState.STOPPED or not schedule:
         return []
-    first = max(jobs.generated_to(tx.db, job.id) + 1, job.first_slot, schedule.start or 0)
+    first = max(tx.generated_to(job.id) + 1, job.first_slot, schedule.start or 0)
     last = horizon(job.timetable, tx.now)
     slots = islice(job.timetable.between(first, min(last, schedule.end or last)), MOST_MADE_AT_ONCE)
     return [instance for _, instance in _scheduled_drafts(tx, job, list(slots))]

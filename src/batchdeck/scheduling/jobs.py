@@ -6,7 +6,7 @@ from dataclasses import replace
 from batchdeck.model.instances import Instance, Reason, Status
 from batchdeck.model.jobs import JobRecord, JobState
 from batchdeck.scheduling.generation import generate, generate_all, ungenerated
-from batchdeck.scheduling.supposing import Supposition
+from batchdeck.scheduling.supposing import SupposedTx, Supposition
 from batchdeck.scheduling.transitions import move
 from batchdeck.store import agenda, instances, needs, retention
 from batchdeck.store.transactions import Tx
@@ -71,8 +71,12 @@ def _freeze_or_thaw(tx: Tx, job: JobRecord, state: JobState) -> None:
 
 def supposing_state(tx: Tx, job: JobRecord, state: JobState) -> Supposition:
     """Return what `change_state` would do, without doing it."""
+    afterwards = in_state(job, state, tx.now)
+    made = ungenerated(tx, job)
+    if job.state == JobState.STOPPED:
+        made = ungenerated(SupposedTx(tx, Supposition(jobs=[afterwards])), afterwards)
     changed, dropped = [], []
-    for instance in (*instances.not_started(tx.db, job.id), *ungenerated(tx, job)):
+    for instance in (*instances.not_started(tx.db, job.id), *made):
         if state in (JobState.STOPPED, JobState.PAUSED) and not instance.is_first_scheduled_run:
             continue
         if state == JobState.STOPPED and instance.slot > tx.now:
@@ -82,12 +86,19 @@ def supposing_state(tx: Tx, job: JobRecord, state: JobState) -> Supposition:
         is_held = state == JobState.PAUSED and instance.status == Status.WAITING
         if moved.status != instance.status or is_held or not instance.id:
             changed.append(moved)
+    generated_to = {job.id: made[-1].slot} if made else {}
+    return Supposition(changed=changed, dropped=dropped, jobs=[afterwards], generated_to=generated_to)
+
+
+def in_state(job: JobRecord, state: JobState, now: int) -> JobRecord:
+    """Return the record that the job has once it is put in another state."""
     stops = job.stops
     if state == JobState.STOPPED:
-        stops = [*stops, [tx.now, None]]
+        stops = [*stops, [now, None]]
     elif job.state == JobState.STOPPED:
-        stops = [*stops[:-1], [stops[-1][0], tx.now]]
-    return Supposition(changed=changed, dropped=dropped, jobs=[replace(job, state=state, stops=stops)])
+        *earlier_stops, (stopped_since, _) = stops
+        stops = [*earlier_stops, [stopped_since, now]]
+    return replace(job, state=state, stops=stops)
 
 
 def _under_state(tx: Tx, unstarted: Instance, before: JobState, after: JobState) -> Instance:

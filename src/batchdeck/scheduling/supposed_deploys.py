@@ -10,7 +10,7 @@ from batchdeck.model.renames import renamed_definition
 from batchdeck.scheduling.deployments import Deployment
 from batchdeck.scheduling.deploys import columns_for, future_to_drop, slots_to_freeze
 from batchdeck.scheduling.generation import draft
-from batchdeck.scheduling.jobs import unstarted_first_runs
+from batchdeck.scheduling.jobs import in_state, unstarted_first_runs
 from batchdeck.scheduling.removals import coming_back, future_with_choices
 from batchdeck.scheduling.supposing import SupposedTx, Supposition
 from batchdeck.store import instances
@@ -77,15 +77,13 @@ def _suppose_jobs(tx: Tx, deployment: Deployment) -> Supposition:
 def _stopped(tx: Tx, job: JobRecord) -> JobRecord:
     if job.state == JobState.STOPPED:
         return job
-    return replace(job, state=JobState.STOPPED, stops=[*job.stops, [tx.now, None]])
+    return in_state(job, JobState.STOPPED, tx.now)
 
 
 def _started_again(tx: Tx, job: JobRecord) -> JobRecord:
     if job.state_before_removal is None or job.state_before_removal == JobState.STOPPED:
         return job
-    *earlier_stops, (stopped_since, _) = job.stops
-    stops = [*earlier_stops, [stopped_since, tx.now]]
-    return replace(job, state=job.state_before_removal, state_before_removal=None, stops=stops)
+    return replace(in_state(job, job.state_before_removal, tx.now), state_before_removal=None)
 
 
 def _ended_by_removal(tx: Tx, job: JobRecord) -> tuple[list[Instance], list[Instance]]:

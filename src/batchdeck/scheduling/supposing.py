@@ -101,9 +101,12 @@ class SupposedTx(Tx):
         return super().generated_to(job_id)
 
     def needs_of(self, instance: Instance) -> list[Need]:
-        stored = super().needs_of(instance)
-        if instance.id not in self._revised:
-            return stored
+        if instance.id in self._revised:
+            return self.latest_needs_of(instance)
+        return super().needs_of(instance)
+
+    def latest_needs_of(self, instance: Instance) -> list[Need]:
+        """Return the needs that it has once it takes its job's latest version."""
         job = self.job(instance.job_id)
-        order = [need for need in stored if need.link == Link.ORDER]
+        order = [need for need in super().needs_of(instance) if need.link == Link.ORDER]
         return order + needs_of(self, job, slot_of(job, instance), instance.kind)

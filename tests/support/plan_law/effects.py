@@ -5,6 +5,7 @@ from batchdeck.model.needs import beyond_hope, cancel_reason
 from batchdeck.scheduling.facts import StoredFacts
 from batchdeck.scheduling.transitions import move
 from batchdeck.scheduling.turns import hand_out_turns
+from batchdeck.scheduling.versions import take_latest_version
 from batchdeck.store import backfills, instances
 from support.plan_law.states import all_instances, assert_same, ids_said
 
@@ -27,6 +28,9 @@ class Holds:
             if instance.kind not in SLOT_KINDS or not may_start:
                 continue
             facts = StoredFacts(tx, instance)
+            if instance.finished and not cancel_reason(facts.unmet_upstream()):
+                take_latest_version(tx, [instance])  # as the engine does when it brings it back
+                facts = StoredFacts(tx, instance)
             self.slots[key] = list(facts.unmet_upstream())
             self.doomed[key] = cancel_reason(facts.unmet_upstream())
             if facts.definition.depends_on_past and not instance.dry_run:
