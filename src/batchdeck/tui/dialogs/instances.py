@@ -61,7 +61,7 @@ def _resume_toggle() -> Toggle:
 
 
 def _force_toggle() -> Toggle:
-    return Toggle("Force", "F", "past guards and freezes")
+    return Toggle("Force", "F", "past guards and freezes", wide=True)
 
 
 def open_retry(services: ChangeServices, subjects: Sequence[InstancesSubject]) -> None:

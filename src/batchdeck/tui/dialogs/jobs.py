@@ -66,7 +66,7 @@ def open_test(services: ChangeServices, job: JobRecord) -> None:
     at = Entry("At", "a", "its first slot")
     name = Entry("Name", "e", "optional")
     params = ParamsEntry(services, job.name, wide=True)
-    force = Toggle("Force", "F", "past guards and freezes")
+    force = Toggle("Force", "F", "past guards and freezes", wide=True)
     force.shown = services.pulse.actor.has(Role.OPERATOR)
 
     def build() -> RunJob:
