@@ -16,6 +16,7 @@ from batchdeck.operations.queries import why
 from batchdeck.operations.queries.remedies import Remedy
 from batchdeck.operations.request import Plan
 from batchdeck.scheduling.facts import StoredFacts
+from batchdeck.scheduling.reruns import facts_on_rerun
 from batchdeck.store import instances, listing, nodes
 
 _ASKED_ABOUT = (
@@ -71,7 +72,7 @@ def _check_request(tx, cause_id, request):
     waived = {instance.id: _waived(tx, instance) for instance in instances.by_ids(tx.db, changed_ids)}
     if request.action == "rerun" and cause_id not in changed_ids:
         # It repairs an upstream, without which the cause could run again only by force.
-        unmet = StoredFacts(tx, _without_waivers(before)).unmet()
+        unmet = facts_on_rerun(tx, before).unmet()
         [before] = [slot.answer for slot in unmet if slot.answer and slot.answer.id in changed_ids]
     kinds_before = _kinds(tx, before)
 
@@ -103,9 +104,10 @@ def _kinds(tx, instance):
 
 def _stopped(tx, instance):
     """The slots that it lacks, or would lack if it ran again, because their job was stopped."""
-    if instance.finished:
-        instance = _without_waivers(instance)
-    return {(slot.need.upstream_id, slot.at) for slot in stopped_slots(blockers(StoredFacts(tx, instance)))}
+    facts = StoredFacts(tx, instance)
+    if instance.finished:  # its next run takes the latest version, which may have other needs
+        facts = facts_on_rerun(tx, instance)
+    return {(slot.need.upstream_id, slot.at) for slot in stopped_slots(blockers(facts))}
 
 
 def _without_waivers(instance):
@@ -124,6 +126,8 @@ def _obstacles(tx, instance):
 
 def _waived(tx, instance):
     """What would hold its run back, had no operator said otherwise."""
+    if instance.finished and instance.kind == "backfill":  # its --ignore-upstream outlasts a rerun's batch
+        instance = replace(instance, run=replace(instance.run, batch_id=None))
     return _obstacles(tx, _without_waivers(instance)) - _obstacles(tx, instance)
 
 
