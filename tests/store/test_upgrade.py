@@ -1,7 +1,13 @@
 """What leaving format 0001 does to work that is waiting."""
 
+from importlib import import_module
+
+from alembic.migration import MigrationContext
+from alembic.operations import Operations
+
+from batchdeck.operations.changes.deploys import Deploy
 from batchdeck.scheduling.upgrades import finish_upgrade
-from batchdeck.store import instances, needs
+from batchdeck.store import instances, jobs, needs
 
 
 def upgrade(world):
@@ -9,6 +15,23 @@ def upgrade(world):
     with world.transactions.write() as tx:
         needs.remove(tx.db, [waiting.id for waiting in instances.not_started(tx.db, tx.job("down").id)])
         finish_upgrade(tx, "0001")
+
+
+def test_rolled_back_versions_are_found_from_the_order_of_the_deploys(world):
+    world.daily("other")
+    for word in ("one", "two", "three"):
+        world.daily("j", f"run: {word}")
+        world.deploy()
+    for _ in range(2):
+        world.do(Deploy.rollback(world.context))
+    world.daily("j", "run: four")
+    world.deploy()
+    migration = import_module("batchdeck.store.migrations.versions.0002_second_format")
+    with world.transactions.write() as tx:
+        tx.db.exec_driver_sql("ALTER TABLE versions DROP COLUMN rolled_back_by")
+        with Operations.context(MigrationContext.configure(tx.db)):
+            migration._mark_rolled_back_versions()
+        assert jobs.rolled_back(tx.db) == {tx.job("j").id: {3: 4, 2: 5, 4: 5}}
 
 
 def test_a_slot_that_had_ended_does_not_start_to_block(world):

@@ -30,21 +30,14 @@ def supposition_of(tx: Tx, deployment: Deployment) -> Supposition:
     for name in sorted(deployment.rescheduled):
         job = supposed.job(deployment.before[name].id)
         dropped += future_to_drop(supposed, job)
-        to_freeze = slots_to_freeze(supposed, job)
-        changed += [
-            draft(supposed, job, slot, Kind.SCHEDULED, status=Status.FROZEN, standing=True)
-            for slot in to_freeze
-        ]
+        changed += _newly_frozen(supposed, job)
 
     dropped_ids = {instance.id for instance in dropped}
     revived = [instance for job in deployment.restored for instance in _revived(tx, job)]
-    revised = {
-        instance.id: replace(
-            instance, version=supposed.job(instance.job_id).version, dry_run=_is_dry_run(supposed, instance)
-        )
-        for instance in (*_unstarted_to_revise(tx, deployment), *revived)
-        if instance.id not in dropped_ids
-    }
+    revised = {}
+    for instance in (*_unstarted_to_revise(tx, deployment), *revived):
+        if instance.id not in dropped_ids:
+            revised[instance.id] = _on_latest_version(supposed, instance)
     changed += [revised[instance.id] for instance in revived if instance.id in revised]
     return replace(of_jobs, changed=changed, dropped=dropped, revised=list(revised.values()))
 
@@ -100,6 +93,11 @@ def _ended_by_removal(tx: Tx, job: JobRecord) -> tuple[list[Instance], list[Inst
     return canceled, deleted
 
 
+def _newly_frozen(supposed: Tx, job: JobRecord) -> list[Instance]:
+    slots = slots_to_freeze(supposed, job)
+    return [draft(supposed, job, slot, Kind.SCHEDULED, status=Status.FROZEN, standing=True) for slot in slots]
+
+
 def _revived(tx: Tx, job: JobRecord) -> list[Instance]:
     by_status = coming_back(tx, job)
     return [
@@ -117,5 +115,7 @@ def _unstarted_to_revise(tx: Tx, deployment: Deployment) -> list[Instance]:
     return sorted(found, key=lambda instance: (instance.slot, instance.id))
 
 
-def _is_dry_run(supposed: Tx, instance: Instance) -> bool:
-    return supposed.latest_definition(instance).is_dry_run(off_day=instance.off_day)
+def _on_latest_version(supposed: Tx, instance: Instance) -> Instance:
+    job = supposed.job(instance.job_id)
+    is_dry_run = supposed.definition(job).is_dry_run(off_day=instance.off_day)
+    return replace(instance, version=job.version, dry_run=is_dry_run)

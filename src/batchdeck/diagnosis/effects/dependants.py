@@ -2,10 +2,11 @@
 
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 
 from batchdeck.model.backfills import Batch, rank_of
 from batchdeck.model.instances import SLOT_KINDS, Instance, Status
-from batchdeck.scheduling.supposing import Supposition
+from batchdeck.scheduling.supposing import SupposedTx, Supposition
 from batchdeck.store import backfills, instances, needs
 from batchdeck.store.transactions import Tx
 
@@ -26,6 +27,7 @@ class Dependants:
     def __init__(self, tx: Tx, supposition: Supposition) -> None:
         self._tx = tx
         self._supposition = supposition
+        self._supposed = SupposedTx(tx, supposition)
         own = (*supposition.changed, *supposition.dropped, *supposition.going_ahead)
         self._own_ids = {instance.id for instance in own}
         self._chains: dict[int, list[Instance]] = {}
@@ -36,13 +38,27 @@ class Dependants:
         """Return those whose needs the supposition may touch directly."""
         supposition = self._supposition
         found = self.by_needs([*supposition.changed, *supposition.dropped])
-        revised = [instance for instance in supposition.revised if instance.kind in SLOT_KINDS]
-        waiting_ids = [instance.id for instance in revised if instance.status == Status.WAITING]
-        found += instances.by_ids(self._tx.db, waiting_ids)
+        found += self._revised
         # A job's state also decides about its coming slots that have no instance yet.
         job_ids = [job.id for job in supposition.jobs]
         found += needs.unstarted_dependants_of_jobs(self._tx.db, job_ids, self._tx.now)
         return self._others(found)
+
+    @cached_property
+    def _revised(self) -> list[Instance]:
+        """Return the waiting instances that get new needs."""
+        revised = [instance for instance in self._supposition.revised if instance.kind in SLOT_KINDS]
+        waiting_ids = [instance.id for instance in revised if instance.status == Status.WAITING]
+        return instances.by_ids(self._tx.db, waiting_ids)
+
+    @cached_property
+    def _revised_by_need(self) -> dict[tuple[int, int], list[Instance]]:
+        """Return those by each job id and day that they will need, which the store cannot tell yet."""
+        by_need: dict[tuple[int, int], list[Instance]] = {}
+        for instance in self._revised:
+            for need in self._supposed.needs_of(instance):
+                by_need.setdefault((need.upstream_id, need.day), []).append(instance)
+        return by_need
 
     def in_line_with(self, upstream: Sequence[Instance]) -> list[Instance]:
         """Return those that wait for their turn in these instances' backfills."""
@@ -56,7 +72,8 @@ class Dependants:
         of_slots = [instance for instance in upstream if instance.kind in SLOT_KINDS]
         found = needs.unstarted_dependants(self._tx.db, of_slots)
         for instance in of_slots:
-            if self._tx.latest_definition(instance).depends_on_past:
+            found += self._revised_by_need.get((instance.job_id, instance.day), ())
+            if self._supposed.latest_definition(instance).depends_on_past:
                 found += self._successors(instance)
         return self._others(found)
 
