@@ -8,7 +8,6 @@ from batchdeck.model.definitions import Job
 from batchdeck.model.jobs import JobRecord
 from batchdeck.model.renames import NewNames, renamed_definition
 from batchdeck.model.settings import Project
-from batchdeck.store import jobs
 from batchdeck.store.transactions import Tx
 
 
@@ -31,7 +30,7 @@ class Deployment:
     def of(
         cls, tx: Tx, project: Project, new_names: NewNames, since: date | None, restores: int | None
     ) -> "Deployment":
-        before = {new_names.get(job.name, job.name): job for job in jobs.matching(tx.db)}
+        before = {new_names.get(job.name, job.name): job for job in tx.all_jobs()}
         with_file = {name: job for name, job in before.items() if name in project.jobs}
         edited, rescheduled = set(), set()
         for name, job in with_file.items():

@@ -1,6 +1,6 @@
 """A transaction, with its moment and its view of jobs and settings."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Unpack
@@ -36,6 +36,7 @@ class Catalog:
     jobs: dict[int | str, JobRecord] = field(default_factory=dict)
     definitions: dict[tuple[int, int], Job] = field(default_factory=dict)  # as written, so they never change
     with_present_names: dict[tuple[int, int], Job] = field(default_factory=dict)
+    all_jobs: list[JobRecord] | None = None
     name_history: NameHistory | None = None
     rolled_back: dict[int, dict[int, int]] | None = None
     settings: Settings | None = None
@@ -82,6 +83,14 @@ class Tx:
         if job := self.find_job(key):
             return job
         raise LookupError(key)
+
+    def all_jobs(self) -> Sequence[JobRecord]:
+        """Return every job in the order of their names, the removed ones too."""
+        if self.catalog.all_jobs is None:
+            self.catalog.all_jobs = jobs.matching(self.db)
+            for job in self.catalog.all_jobs:
+                self.catalog.jobs[job.id] = self.catalog.jobs[job.name] = job
+        return self.catalog.all_jobs
 
     def definition(self, of: JobRecord | Instance) -> Job:
         """Return a job's latest definition, or the one that an instance runs.
@@ -175,6 +184,7 @@ class Tx:
     def update_job(self, job: JobRecord, **changes: Unpack[JobChanges]) -> JobRecord:
         """Write the changes and return the new record. The caller has called `catalog_changed`."""
         jobs.update(self.db, job.id, **changes)
+        self.catalog.all_jobs = None
         self.catalog.jobs.pop(job.id, None)
         self.catalog.jobs.pop(job.name, None)
         return self.job(job.id)

@@ -67,7 +67,7 @@ class _Search:
         self._tx = tx
         self._files = project.jobs
         self._settings = project.settings
-        self._deployed = {job.name: job for job in jobs.matching(tx.db)}
+        self._deployed = {job.name: job for job in tx.all_jobs()}
         self.renaming = Renaming()
         self._new_names = self.renaming.new_names
 
