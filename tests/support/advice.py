@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from batchdeck.diagnosis.causes import blockers_of, stopped_slots
 from batchdeck.model.blockers import blockers
-from batchdeck.model.instances import RELEASED_FROM_NONE
+from batchdeck.model.instances import CANCELED_BY_UPSTREAM, RELEASED_FROM_NONE
 from batchdeck.model.needs import cancel_reason
 from batchdeck.operations.finding import filter_branches
 from batchdeck.operations.queries import why
@@ -105,7 +105,8 @@ def _kinds(tx, instance):
 def _stopped(tx, instance):
     """The slots that it lacks, or would lack if it ran again, because their job was stopped."""
     facts = StoredFacts(tx, instance)
-    if instance.finished:  # its next run takes the latest version, which may have other needs
+    # What its upstream canceled comes back by its stored needs. A rerun takes the latest version's.
+    if instance.finished and instance.reason not in CANCELED_BY_UPSTREAM:
         facts = facts_on_rerun(tx, instance)
     return {(slot.need.upstream_id, slot.at) for slot in stopped_slots(blockers(facts))}
 
