@@ -17,7 +17,8 @@ from batchdeck.model.instances import (
     Status,
 )
 from batchdeck.model.node_types import NodeType
-from batchdeck.model.nodes import NodeReason, NodeStatus, Result
+from batchdeck.model.nodes import NodeReason, NodeState, NodeStatus, Result
+from batchdeck.scheduling.guards import child_to_go_on_with
 from batchdeck.scheduling.subjobs import may_retry_by_itself, start_child
 from batchdeck.scheduling.transitions import move
 from batchdeck.store import instances, nodes
@@ -101,8 +102,18 @@ def foreseen_status(tx: Tx, instance: Instance, alter: Callable[[Flow], None] | 
     advanced = replace(instance, status=_status_from(instance, flow))
     while flow.ready_inline and _may_start_nodes(advanced):
         node = flow.graph.by_name[next(iter(flow.ready_inline))]
-        flow.put(node.name, NodeStatus.RUNNING if node.type == NodeType.SUBJOB else NodeStatus.SUCCESS)
+        flow.put(node.name, _foreseen_inline_status(tx, node, flow.states[node.name]))
     return _status_from(advanced, flow)
+
+
+def _foreseen_inline_status(tx: Tx, node: Node, state: NodeState) -> NodeStatus:
+    """Return how an inline node stands once started. A subjob whose child was mended has nothing to run."""
+    if node.type != NodeType.SUBJOB:
+        return NodeStatus.SUCCESS
+    child = child_to_go_on_with(tx, node, state)
+    if child and child.successful:
+        return NodeStatus.SUCCESS
+    return NodeStatus.RUNNING
 
 
 def running_children(tx: Tx, instance: Instance) -> list[Instance]:

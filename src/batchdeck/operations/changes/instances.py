@@ -157,7 +157,12 @@ class Retry(InstanceRequest[Instance]):
             return
         tries = sum(flow.states[name].tries for name in flow.suspended)
         detail = f"runs {first_few(flow.suspended)} again"
-        plan.change(tx, instance, Status.RUNNING, detail, key=(instance.id, instance.run.number, tries))
+        status = runs.foreseen_status(tx, instance, self._retry_suspended)
+        plan.change(tx, instance, status, detail, key=(instance.id, instance.run.number, tries))
+
+    def _retry_suspended(self, flow: Flow) -> None:
+        for name in flow.suspended:
+            flow.retry(name, resume=self.resume)
 
     def foresee(self, tx: Tx, plan: Plan[Instance]) -> None:
         _foresee_running_again(tx, plan)
@@ -166,9 +171,7 @@ class Retry(InstanceRequest[Instance]):
         if self.force:
             instances.update(tx.db, subjects(changes), forced=True)
         for instance in subjects(changes):
-            flow = runs.flow_of(tx, instance)
-            for name in flow.suspended:
-                flow.retry(name, resume=self.resume)
+            self._retry_suspended(runs.flow_of(tx, instance))
             runs.advance(tx, instance)
 
 
