@@ -68,7 +68,9 @@ def status_of(shell, ref):
 def test_readme(shop):
     reader = Reader(shop, "README.md")
     find, read, fix, rerun, see = (row[2] for row in Page("README.md").table("Step"))
-    assert reader.type(find).splitlines()[1].startswith("load_orders@")
+    no_engine, _header, worst, *_ = reader.type(find).splitlines()
+    assert no_engine.startswith("No engine")
+    assert worst.startswith("load_orders@")
     assert reader.type(read).endswith("orders.csv line 88: amount is empty\n")
     before = reader.type(see)
     reader.type(fix)

@@ -4,7 +4,16 @@ from datetime import date
 
 import pytest
 
-from batchdeck.model.alerts import AlertRule, Event, back_off, parse_quiet, rule_in_words
+from batchdeck.model.alerts import (
+    Alert,
+    AlertRule,
+    Delivery,
+    Event,
+    Receipt,
+    after_attempt,
+    parse_quiet,
+    rule_in_words,
+)
 from batchdeck.model.errors import InvalidInput
 from batchdeck.model.filters import WORD, check_filter, matches, parse_filter, shows_hidden, span
 from batchdeck.model.instances import Instance, Kind, Run, Status
@@ -130,7 +139,12 @@ def test_quiet_hours_include_their_start_and_not_their_end(quiet, now, sent):
 
 
 def test_a_failed_delivery_waits_five_seconds_then_twice_as_long_up_to_15_minutes():
-    assert [back_off(attempts) // SECOND for attempts in (1, 2, 3, 8, 9, 99)] == [5, 10, 20, 640, 900, 900]
+    alert = Alert(1, "rule", Event.FAILED, "subject", "chat", 0, None, None, 0, Delivery.PENDING, 0, False)
+    waits = []
+    for _ in range(10):
+        alert = after_attempt(alert, Receipt(failure="refused"), now=0, in_digest=False)
+        waits.append(alert.due_at // SECOND)
+    assert waits == [5, 10, 20, 40, 80, 160, 320, 640, 900, 900]
 
 
 @pytest.mark.parametrize(
