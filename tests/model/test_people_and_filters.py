@@ -9,7 +9,6 @@ from batchdeck.model.alerts import (
     AlertRule,
     Delivery,
     Event,
-    Receipt,
     after_attempt,
     parse_quiet,
     rule_in_words,
@@ -17,6 +16,7 @@ from batchdeck.model.alerts import (
 from batchdeck.model.errors import InvalidInput
 from batchdeck.model.filters import WORD, check_filter, matches, parse_filter, shows_hidden, span
 from batchdeck.model.instances import Instance, Kind, Run, Status
+from batchdeck.model.messages import Receipt
 from batchdeck.model.people import Actor, Role
 from batchdeck.model.refs import SlotRef, parse_ref
 from batchdeck.model.text import count, elsewhere, first_few, one_line
