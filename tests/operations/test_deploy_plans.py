@@ -51,6 +51,31 @@ def test_the_plan_names_the_waiting_instance_that_it_lets_start(world, gate, ver
     assert world.state("j@today") == "success"
 
 
+@pytest.mark.parametrize(("overlap", "room"), [("allow", 2), ("queue", 1)])
+def test_the_plan_lets_start_only_as_many_as_may_run_at_once(world, overlap, room):
+    parts = ["run: sleep 1h", f"overlap: {overlap}", "max_active: 2"]
+    world.daily("j", *parts, "confirm: true")
+    world.deploy()
+    world.run_until("2026-03-05T03:00")
+    due = [row.id for row in world.rows("status:waiting")][:4]
+    world.daily("j", *parts)
+    assert effects(world.deploy()) == {"lets start": due[:room], "puts in line": due[room:]}
+    world.settle()
+    assert [row.id for row in world.rows("status:running")] == due[:room]
+
+
+def test_a_higher_max_active_lets_start_only_as_many_as_it_has_room_for(world):
+    parts = ["run: sleep 9d", "overlap: allow"]
+    world.daily("j", *parts, "max_active: 1")
+    world.deploy()
+    world.run_until("2026-03-05T03:00")
+    world.daily("j", *parts, "max_active: 2")
+    assert effects(world.deploy()) == {"lets start": [world.row("j@2026-03-03T02:00").id]}
+    world.settle()
+    assert len(world.rows("status:running")) == 2
+    assert world.state("j@2026-03-03T02:00") == "running"
+
+
 def test_a_rollback_names_what_it_lets_start(world):
     world.daily("j")
     world.deploy()

@@ -204,3 +204,50 @@ def test_the_rerun_of_a_stale_result_leaves_out_a_guarded_job_below_it(world):
     world.run_for("3h")
     world.act(Rerun(refs("up@last")))
     assert advice(world, "mid@last")[0].endswith(f"--downstream --except {world.row(PAY).id}")
+
+
+def stop_job(world, name):
+    world.act(StopJobs(JobTargets((name,))))
+
+
+def test_no_release_is_advised_while_another_upstream_would_cancel_it_anyway(world):
+    world.daily("gone")
+    world.daily("check")
+    world.daily("pay", "depends_on: [gone, {job: check, on_failure: cancel}]")
+    world.deploy()
+    stop_job(world, "gone")
+    world.act(Freeze(refs("check@2026-03-02T02:00")))
+    law.check(world, PAY)
+    commands = [command for cause in why.why(world.context, PAY).causes for command in cause.commands]
+    assert commands == ["batchdeck unfreeze check@2026-03-02T02:00", "batchdeck job start gone"]
+
+
+def test_a_release_is_refused_if_the_needs_that_it_comes_back_with_would_cancel_it(world):
+    world.daily("gone")
+    world.daily("check", "run: exit 1")
+    world.daily("pay", "depends_on: gone")
+    world.deploy()
+    stop_job(world, "gone")
+    world.run_for("3h")
+    world.daily("pay", "depends_on: [gone, {job: check, on_failure: cancel}]")
+    world.deploy()
+    assert not any(command.startswith("release") for command in advice(world))
+    assert "would cancel it again" in str(world.plan(Release(refs(PAY), ("gone",))).refused)
+
+
+def test_needed_slots_that_lie_apart_get_a_backfill_each_and_one_release(world):
+    world.daily("gone")
+    world.daily("pay", "depends_on: gone")
+    world.deploy()
+    stop_job(world, "gone")
+    world.run_until("2026-03-04T03:00")
+    world.daily("pay", "depends_on: [{job: gone, offset: 2}]")
+    world.deploy()
+    ref = "pay@2026-03-04T02:00"
+    assert advice(world, ref)[:3] == [
+        "backfill start gone --slots 2026-03-02T02:00",
+        "backfill start gone --slots 2026-03-04T02:00",
+        f"release {ref} --from gone  # runs without that",
+    ]
+    world.act(Release(refs(ref), ("gone",)))
+    assert world.state(ref) == "success"

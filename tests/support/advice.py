@@ -17,6 +17,7 @@ from batchdeck.operations.queries.remedies import Remedy
 from batchdeck.operations.request import Plan
 from batchdeck.scheduling.facts import StoredFacts
 from batchdeck.scheduling.reruns import facts_on_rerun
+from batchdeck.scheduling.versions import facts_on_return
 from batchdeck.store import instances, listing, nodes
 
 _ASKED_ABOUT = (
@@ -46,10 +47,14 @@ def check_some(world):
 
 def check(world, ref):
     for cause in why.why(world.context, ref).causes[:_MOST_CAUSES]:
-        for remedy in cause.remedies:
-            if isinstance(remedy, Remedy):
-                with _rehearsal(world) as tx:
-                    _check_request(tx, cause.row.id, remedy.request)
+        requests = [remedy.request for remedy in cause.remedies if isinstance(remedy, Remedy)]
+        for request in requests:
+            with _rehearsal(world) as tx:
+                _check_request(tx, cause.row.id, request)
+        backfills = [request for request in requests if request.action == "backfill start"]
+        if backfills:
+            with _rehearsal(world) as tx:
+                _check_backfills_together(tx, cause.row.id, backfills)
 
 
 @contextmanager
@@ -88,6 +93,17 @@ def _check_request(tx, cause_id, request):
         assert made <= stopped, f"{advised} also runs {made - stopped}"
 
 
+def _check_backfills_together(tx, cause_id, backfills):
+    """Slots that lie apart take a backfill each, and those must leave none out."""
+    stopped = _stopped(tx, instances.get(tx.db, cause_id))
+    for request in backfills:
+        request.carry_out(tx, _prepared(tx, request).changes)
+    job_ids = {tx.job(request.spec.job).id for request in backfills}
+    for job_id, at in stopped:
+        if job_id in job_ids and at <= tx.now:
+            assert instances.in_range(tx.db, job_id, at, at), f"the backfills for {cause_id} leave out {at}"
+
+
 def _prepared(tx, request):
     plan = Plan(request)
     request.prepare(tx, plan)
@@ -104,11 +120,12 @@ def _kinds(tx, instance):
 
 def _stopped(tx, instance):
     """The slots that it lacks, or would lack if it ran again, because their job was stopped."""
-    facts = StoredFacts(tx, instance)
-    # What its upstream canceled comes back by its stored needs. A rerun takes the latest version's.
-    if instance.finished and instance.reason not in CANCELED_BY_UPSTREAM:
-        facts = facts_on_rerun(tx, instance)
-    return {(slot.need.upstream_id, slot.at) for slot in stopped_slots(blockers(facts))}
+    ahead = [StoredFacts(tx, instance)]
+    if instance.reason in CANCELED_BY_UPSTREAM:  # it comes back by its stored needs, then takes the latest
+        ahead.append(facts_on_return(tx, instance))
+    elif instance.finished:
+        ahead = [facts_on_rerun(tx, instance)]
+    return {(slot.need.upstream_id, slot.at) for facts in ahead for slot in stopped_slots(blockers(facts))}
 
 
 def _without_waivers(instance):
@@ -157,7 +174,7 @@ def _has_cleared(tx, request, before, after, kinds_before, stopped):
         case "backfill start":
             job_id = tx.job(request.spec.job).id
             passed = [at for upstream_id, at in stopped if upstream_id == job_id and at <= tx.now]
-            return bool(passed) and all(instances.in_range(tx.db, job_id, at, at) for at in passed)
+            return any(instances.in_range(tx.db, job_id, at, at) for at in passed)
         case "rerun":
             return before.finished and not after.run.stale and _stays_waiting(tx, after)
         case "unfreeze":

@@ -12,6 +12,7 @@ from batchdeck.operations.changes.upkeep import CleanUp
 from batchdeck.operations.finding import JobTargets, Targets
 from batchdeck.operations.queries import why
 from batchdeck.operations.queries.backfills import list_backfills
+from batchdeck.store import nodes as stored_nodes
 from support.world import refs
 
 WORKFLOWS = ("north", "south")
@@ -34,6 +35,8 @@ class Operator:
         world = self._world
         if world.chance(0.01):
             return Deploy.rollback(world.context)
+        if world.chance(0.3) and (fleeting := self._on_fleeting_states()):
+            return self._pick(fleeting)
         rows = world.rows(self._pick(_LISTS)) or world.rows("time:-3d")
         if not rows:
             return RunJob("child")
@@ -51,6 +54,22 @@ class Operator:
 
     def _maybe(self):
         return self._world.chance(0.3)
+
+    def _on_fleeting_states(self):
+        """Return requests on running subjobs and suspended nodes, which a random row seldom has."""
+        requests = []
+        for row in self._world.rows("kind:subjob status:waiting,running,abnormal", everything=True):
+            requests.append(instances.Stop(refs(row.id)))
+        for row in self._world.rows("status:running,abnormal", everything=True):
+            for name in self._suspended_nodes(row):
+                requests.append(nodes.RetryNode(refs(row.id), (name,), force=self._maybe()))
+                requests.append(nodes.SucceedNode(refs(row.id), (name,)))
+        return requests
+
+    def _suspended_nodes(self, row):
+        with self._world.context.reading() as tx:
+            failed = [state.name for state in stored_nodes.states(tx.db, row.id) if state.status == "failed"]
+        return [name for name in failed if row.graph.by_name[name].on_failure == "suspend"]
 
     def _rerun(self, targets, period=None):
         return Rerun(
@@ -89,7 +108,8 @@ class Operator:
         return [
             *(request(targets) for request in plain),
             instances.Succeed(targets, self._maybe()),
-            instances.Unfreeze(targets, self._maybe()),
+            instances.Retry(targets, force=True),
+            instances.Unfreeze(targets, self._maybe(), force=self._maybe()),
             adjustments.Release(targets, (self._pick(self._world.names),)),
             adjustments.SetPriority(targets, self._pick(range(10))),
             adjustments.Move(targets, self._pick(["default", "side"])),
@@ -121,12 +141,13 @@ class Operator:
             reverse=self._world.chance(0.1),
             missing=self._maybe(),
             ignore_upstream=self._maybe(),
+            force=self._maybe(),
         )
         holding = (job_states.PauseJobs, job_states.StopJobs, job_states.FreezeJobs)
         return [
             self._rerun(refs(name), period),
             self._pick([StartBackfill(spec), StartBackfill(spec), planned.PlanBackfill(spec, "+2h")]),
-            self._pick([RunJob(name), RunTest(name, biz="-2d")]),
+            self._pick([RunJob(name, force=self._maybe()), RunTest(name, biz="-2d", force=self._maybe())]),
             *[self._pick(holding)(JobTargets((name,)))] * 2,
             job_states.ResumeJobs(_EVERY_JOB, self._pick([None, *Catchup])),
             job_states.UnfreezeJobs(_EVERY_JOB),

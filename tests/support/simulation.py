@@ -23,6 +23,7 @@ from support.world import FakeExecutor, World
 
 STARTS = ("2026-03-04T05:00", "2026-03-25T17:00", "2026-10-21T09:30", "2026-10-28T23:00", "2028-02-25T12:00")
 ZONES = ("UTC", "America/New_York", "Europe/Berlin", "Asia/Kolkata")
+GUARDS = ("always", "always", "always", "if_failed", "never")
 CRONS = (
     "30 2 * * *",
     "30 1 * * *",
@@ -75,13 +76,23 @@ class Simulation(World):
             f"resource_groups: {{default: {slots}, side: 2}}\nretention: {{instances: 4d}}\n"
             "calendars: {work: {weekdays: [mon, tue, wed, thu, fri]}}"
         )
-        self.job("child", "run: sleep 5m")
+        self._invent_child()
         for name in self.names:
             self.invent(name)
         self.deploy()
 
     def chance(self, odds):
         return self.dice.random() < odds
+
+    def _invent_child(self):
+        pick = self.dice.choice
+        self.job(
+            "child",
+            f"rerun: {pick(GUARDS)}",
+            "nodes:",
+            f"  - {{name: n0, run: sleep {pick(['5m', '3h'])}}}",
+            f"  - {{name: n1, after: n0, run: sleep 5m, on_failure: {pick(['fail', 'suspend'])}}}",
+        )
 
     def invent(self, name):
         pick, earlier = self.dice.choice, self.names[: self.names.index(name)]
@@ -106,6 +117,7 @@ class Simulation(World):
             "max_active": pick([1, 2, 5]),
             "priority": pick(range(10)),
             "resource_group": pick(["default", "default", "side"]),
+            "rerun": pick(GUARDS),
             "confirm": self.chance(0.08),
             "nodes": [self._invent_node(place) for place in range(pick([1, 1, 2, 4]))],
         }
@@ -122,7 +134,7 @@ class Simulation(World):
             "name": f"n{place}",
             "after": [f"n{n}" for n in range(place) if self.chance(0.6)],
             "retries": pick([0, 0, 2]),
-            "on_failure": pick(["fail", "fail", "abort", "ignore", "suspend"]),
+            "on_failure": pick(["fail", "fail", "abort", "ignore", "suspend", "suspend"]),
             **pick([{}] * 8 + [{"when": "false"}, {"when": "true"}, {"timeout": "3h"}]),
         }
 

@@ -37,7 +37,7 @@ def decide(tx: Tx, instance: Instance, *, has_place: bool, alone: bool = False) 
         move(tx, [instance], Status.FROZEN)
         return None
     facts = StoredFacts(tx, instance, group_is_full=not has_place, alone=alone)
-    reason = _reason_to_cancel(tx, facts) if _is_due_and_not_paused(facts) else None
+    reason = reason_to_cancel(tx, facts) if _is_due_and_not_paused(facts) else None
     if reason:
         move(tx, [instance], Status.CANCELED, reason=reason, seen_due=True)
         return None
@@ -106,7 +106,8 @@ def was_stopped_with_backfill(tx: Tx, instance: Instance) -> bool:
     return backfills.batch(tx.db, instance.backfill_id).stopped
 
 
-def _reason_to_cancel(tx: Tx, facts: StoredFacts) -> Reason | None:
+def reason_to_cancel(tx: Tx, facts: StoredFacts) -> Reason | None:
+    """Say why the engine cancels this due instance when it next looks at it, if it does."""
     instance, schedule = facts.instance, facts.definition.schedule
     overdue = instance.is_overdue(tx.now)
     if overdue and schedule and is_missed(facts.job, schedule, instance, schedule.catchup, tx.now):

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from batchdeck.model.definitions import Job
 from batchdeck.model.instances import PASSED_OVER, SLOT_KINDS, Instance
 from batchdeck.model.jobs import JobRecord, JobState
-from batchdeck.model.needs import Link, Need
-from batchdeck.scheduling.dependencies import needs_of, slot_of
+from batchdeck.model.needs import Need
+from batchdeck.scheduling.versions import latest_needs
 from batchdeck.store.transactions import Catalog, Tx
 
 
@@ -101,12 +101,7 @@ class SupposedTx(Tx):
         return super().generated_to(job_id)
 
     def needs_of(self, instance: Instance) -> list[Need]:
+        stored = super().needs_of(instance)
         if instance.id in self._revised:
-            return self.latest_needs_of(instance)
-        return super().needs_of(instance)
-
-    def latest_needs_of(self, instance: Instance) -> list[Need]:
-        """Return the needs that it has once it takes its job's latest version."""
-        job = self.job(instance.job_id)
-        order = [need for need in super().needs_of(instance) if need.link == Link.ORDER]
-        return order + needs_of(self, job, slot_of(job, instance), instance.kind)
+            return latest_needs(self, instance, stored)
+        return stored

@@ -1,10 +1,12 @@
 """Moving an instance that has not started to the latest version of its job."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
-from batchdeck.model.instances import SLOT_KINDS, Instance, InstanceChanges
-from batchdeck.model.needs import Link
-from batchdeck.scheduling.dependencies import work_out_again
+from batchdeck.model.instances import CANCELED_BY_UPSTREAM, SLOT_KINDS, Instance, InstanceChanges
+from batchdeck.model.needs import Link, Need, NeededSlot
+from batchdeck.scheduling.dependencies import needs_of, slot_of, work_out_again
+from batchdeck.scheduling.facts import StoredFacts
 from batchdeck.store import instances
 from batchdeck.store.transactions import Tx
 
@@ -15,6 +17,35 @@ def has_seen_target(tx: Tx, instance: Instance) -> bool:
         return False
     seen, wanted = tx.definition(instance).wait_for, tx.latest_definition(instance).wait_for
     return seen is not None and wanted is not None and seen.config == wanted.config
+
+
+def latest_needs(tx: Tx, instance: Instance, stored: Sequence[Need]) -> list[Need]:
+    """Return the needs that it has once it takes its job's latest version."""
+    job = tx.job(instance.job_id)
+    order = [need for need in stored if need.link == Link.ORDER]
+    return order + needs_of(tx, job, slot_of(job, instance), instance.kind)
+
+
+def facts_on_return(tx: Tx, canceled: Instance) -> StoredFacts:
+    """Return the facts of an instance that its upstream canceled, once it is back on the latest version."""
+    job = tx.job(canceled.job_id)
+    dry_run = tx.definition(job).is_dry_run(off_day=canceled.off_day)
+    facts = StoredFacts(tx, replace(canceled, version=job.version, dry_run=dry_run))
+    facts.needs = latest_needs(tx, canceled, tx.needs_of(canceled))
+    return facts
+
+
+def unmet_ahead(tx: Tx, instance: Instance) -> list[NeededSlot]:
+    """Return the slots that hold it back, and those that will if it comes back from its upstream's cancel.
+
+    They differ if a deploy has changed its needs since it was canceled.
+    """
+    slots = StoredFacts(tx, instance).unmet()
+    if instance.reason not in CANCELED_BY_UPSTREAM:
+        return slots
+    known = {(slot.need.upstream_id, slot.at) for slot in slots}
+    on_return = facts_on_return(tx, instance).unmet()
+    return slots + [slot for slot in on_return if (slot.need.upstream_id, slot.at) not in known]
 
 
 def take_latest_version(

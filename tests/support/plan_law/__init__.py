@@ -5,7 +5,8 @@ played out with the engine's own steps in a transaction that is then rolled back
 """
 
 from batchdeck.operations import plans
-from support.plan_law import changes, effects
+from batchdeck.operations.changes.deploys import Deploy
+from support.plan_law import changes, effects, starts
 from support.plan_law.states import State, rehearsal
 
 
@@ -17,6 +18,7 @@ def apply_and_check(world, request):
     with rehearsal(world) as tx:
         before = State(tx)
         holds_before = effects.Holds(tx)
+    starts_before = starts.Starts(world) if isinstance(request, Deploy) else None
     done = plans.apply(world.context, shown)
     try:
         assert len(done.changes) == len(shown.changes), "not all of it was applied"
@@ -24,6 +26,8 @@ def apply_and_check(world, request):
             after = State(tx)
             changes.check(shown, done, before, after)
             effects.check(tx, done, before, after, holds_before)
+        if starts_before:
+            starts.check(done, starts_before, starts.Starts(world))
     except AssertionError as error:
         raise AssertionError(f"the plan of `{request.command()}` was untrue: {error}") from error
     return done

@@ -1,13 +1,12 @@
 """What holds an instance back in one supposed state of the store."""
 
-from dataclasses import replace
-
 from batchdeck.diagnosis.effects.dependants import Dependants, is_in_line
 from batchdeck.model.blockers import unmet_needs
 from batchdeck.model.instances import Instance
 from batchdeck.model.needs import NeededSlot, cancel_reason
 from batchdeck.scheduling.facts import StoredFacts
 from batchdeck.scheduling.supposing import SupposedTx
+from batchdeck.scheduling.versions import facts_on_return
 
 
 class Outlook:
@@ -27,21 +26,13 @@ class Outlook:
         if instance.id not in self._holding:
             facts = self.facts(instance)
             if facts.instance.finished and not cancel_reason(facts.unmet_upstream()):
-                facts = self._facts_on_return(facts.instance)
+                facts = facts_on_return(self.tx, facts.instance)
             found = unmet_needs(facts)
             self._holding[instance.id] = [slot for blocker in found for slot in blocker.slots]
         return self._holding[instance.id]
 
     def facts(self, instance: Instance) -> StoredFacts:
         return StoredFacts(self.tx, self.tx.supposed(instance))
-
-    def _facts_on_return(self, canceled: Instance) -> StoredFacts:
-        """Return the facts of an instance whose upstream lets it come back, on the latest version."""
-        job = self.tx.job(canceled.job_id)
-        dry_run = self.tx.definition(job).is_dry_run(off_day=canceled.off_day)
-        facts = StoredFacts(self.tx, replace(canceled, version=job.version, dry_run=dry_run))
-        facts.needs = self.tx.latest_needs_of(canceled)
-        return facts
 
     def _waits_for_earlier_date(self, instance: Instance) -> bool:
         if not instance.backfill_id or not is_in_line(instance):

@@ -26,10 +26,9 @@ from batchdeck.operations.finding import check_group, instance_named, job_named,
 from batchdeck.operations.request import Change, Plan, flag, instance_change, subjects
 from batchdeck.scheduling.alerts import end_repeats
 from batchdeck.scheduling.deciding import was_stopped_with_backfill
-from batchdeck.scheduling.facts import StoredFacts
 from batchdeck.scheduling.supposing import Supposition
 from batchdeck.scheduling.transitions import move
-from batchdeck.scheduling.versions import take_latest_version
+from batchdeck.scheduling.versions import facts_on_return, take_latest_version, unmet_ahead
 from batchdeck.store import alerts, instances, listing
 from batchdeck.store.filters import is_problem
 from batchdeck.store.transactions import Tx
@@ -143,7 +142,7 @@ class Release(InstanceRequest[Releasing]):
         return not self.sources and not self.ignore_files
 
     def _chosen_slots(self, tx: Tx, instance: Instance) -> list[tuple[int, int]]:
-        unmet = [(slot.need.upstream_id, slot.at) for slot in StoredFacts(tx, instance).unmet()]
+        unmet = [(slot.need.upstream_id, slot.at) for slot in unmet_ahead(tx, instance)]
         if self._is_from_all:
             return unmet
         named = {_source_named(tx, source) for source in self.sources}
@@ -170,7 +169,7 @@ def _why_it_stays_canceled(tx: Tx, instance: Instance, released: Released) -> st
     if was_stopped_with_backfill(tx, instance):
         return "it is canceled, and its backfill was stopped"
     afterwards = replace(instance, run=replace(instance.run, released=released))
-    if cancel_reason(StoredFacts(tx, afterwards).unmet_upstream()):
+    if cancel_reason(facts_on_return(tx, afterwards).unmet_upstream()):
         return "it is canceled, and other slots that it needs would cancel it again; see `why`"
     return None
 

@@ -4,12 +4,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from batchdeck.diagnosis.wording import name_of
-from batchdeck.model.blockers import blockers
-from batchdeck.model.instances import BlockerKind, Instance, Status
+from batchdeck.model.instances import Instance, Status
 from batchdeck.model.text import first_few
 from batchdeck.operations.request import Effect, Plan
 from batchdeck.scheduling.deployments import Deployment
-from batchdeck.scheduling.facts import StoredFacts
+from batchdeck.scheduling.lines import line_up
 from batchdeck.scheduling.removals import choices_on, decided_nodes, future_with_choices
 from batchdeck.scheduling.supposed_deploys import supposition_of
 from batchdeck.scheduling.supposing import SupposedTx, Supposition
@@ -24,9 +23,7 @@ Lost = tuple[Instance, list[str]]  # an instance, and the choices about it that 
 def add_effects_of_deploy(tx: Tx, plan: Plan, deployment: Deployment) -> None:
     supposition = supposition_of(tx, deployment)
     plan.add_effects(tx, supposition)
-    released_ids = {key for effect in plan.effects if effect.verb == "releases" for key in effect.ids}
-    starting = [instance for instance in _let_start(tx, supposition) if instance.id not in released_ids]
-    plan.effect(tx, "lets start", starting)
+    _add_starts(tx, plan, supposition)
 
     lost = [
         *_lost_with_their_slots(tx, supposition),
@@ -39,28 +36,18 @@ def add_effects_of_deploy(tx: Tx, plan: Plan, deployment: Deployment) -> None:
     _add_choices(tx, plan, "shelves choices", "Drops operators' choices, until the job's file is back", lost)
 
 
-def _let_start(tx: Tx, supposition: Supposition) -> Iterator[Instance]:
-    """Yield the due instances that lose their last blocker, such as a `confirm` or a `wait_for`."""
-    supposed = SupposedTx(tx, supposition)
-    due = [
-        instance
-        for instance in supposition.revised
-        if instance.status == Status.WAITING and instance.is_due(tx.now)
-    ]
-    stored = {
-        instance.id: instance for instance in instances.by_ids(tx.db, [instance.id for instance in due])
-    }
-    for instance in due:
-        before = stored[instance.id]
-        was_held = before.finished or _is_held(tx, before)
-        if was_held and not _is_held(supposed, instance):
-            yield before
-
-
-def _is_held(tx: Tx, instance: Instance) -> bool:
-    """Say whether it has a blocker, other than the lack of a place and a pause of the whole engine."""
-    facts = StoredFacts(tx, instance, group_is_full=False, alone=True)
-    return any(blocker.kind != BlockerKind.ENGINE_PAUSED for blocker in blockers(facts))
+def _add_starts(tx: Tx, plan: Plan, supposition: Supposition) -> None:
+    """Name the due instances that lose a `confirm`, a `wait_for` or a limit, and so start or get in line."""
+    due = [instance for instance in supposition.revised if instance.is_due(tx.now)]
+    stored = instances.by_ids(tx.db, [instance.id for instance in due])
+    before = line_up(tx, stored)
+    after = line_up(SupposedTx(tx, supposition), due)
+    released_ids = {key for effect in plan.effects if effect.verb == "releases" for key in effect.ids}
+    starting = after.starting - before.starting - released_ids
+    in_line = after.in_line - before.in_line - before.starting - released_ids
+    stored = sorted(stored, key=lambda instance: (instance.slot, instance.id))
+    plan.effect(tx, "lets start", [instance for instance in stored if instance.id in starting])
+    plan.effect(tx, "puts in line", [instance for instance in stored if instance.id in in_line])
 
 
 def _lost_with_their_slots(tx: Tx, supposition: Supposition) -> Iterator[Lost]:

@@ -11,7 +11,7 @@ from batchdeck.executors.workers import lacks_workers
 from batchdeck.model.backfills import BackfillSpec
 from batchdeck.model.blockers import Blocker
 from batchdeck.model.errors import InvalidInput
-from batchdeck.model.instances import BlockerKind, Instance, Kind, Reason, Status
+from batchdeck.model.instances import CANCELED_BY_UPSTREAM, BlockerKind, Instance, Kind, Reason, Status
 from batchdeck.model.jobs import JobRecord
 from batchdeck.model.needs import NeededSlot, cancel_reason
 from batchdeck.model.nodes import NodeStatus
@@ -35,9 +35,8 @@ from batchdeck.operations.changes.nodes import ResumeNode
 from batchdeck.operations.changes.reruns import Rerun
 from batchdeck.operations.finding import JobTargets, Targets
 from batchdeck.operations.request import Plan, Request
-from batchdeck.scheduling.facts import StoredFacts
 from batchdeck.scheduling.reruns import facts_on_rerun
-from batchdeck.scheduling.versions import has_seen_target
+from batchdeck.scheduling.versions import has_seen_target, unmet_ahead
 from batchdeck.store import hangs, instances, nodes
 from batchdeck.store.transactions import Tx
 from batchdeck.waits.targets import Target
@@ -92,7 +91,8 @@ def remedies(tx: Tx, cause: Instance) -> list[Advice]:
     targets = Targets((ref_of(tx.job(cause.job_id), cause),))
     candidates: list[Advice] = []
     found = blockers_of(tx, cause)
-    candidates += _for_stopped_upstream(tx, cause, targets, stopped_slots(found))
+    if found:
+        candidates += _for_stopped_upstream(tx, cause, targets, unmet_ahead(tx, cause))
     for blocker in _worth_clearing(found):
         candidates += _for_blocker(tx, cause, targets, blocker)
     candidates += _for_status(tx, cause, targets)
@@ -140,9 +140,10 @@ def _for_blocker(tx: Tx, cause: Instance, targets: Targets, blocker: Blocker) ->
 
 
 def _for_stopped_upstream(
-    tx: Tx, cause: Instance, targets: Targets, stopped: Sequence[NeededSlot]
+    tx: Tx, cause: Instance, targets: Targets, unmet: Sequence[NeededSlot]
 ) -> Iterator[Remedy]:
     """Yield the ways to get the slots of stopped jobs, and then the way to do without them."""
+    stopped = stopped_slots([Blocker(BlockerKind.UPSTREAM, unmet)])
     by_job: dict[int, set[int]] = {}
     for slot in stopped:
         by_job.setdefault(slot.need.upstream_id, set()).add(slot.at)
@@ -154,11 +155,31 @@ def _for_stopped_upstream(
         passed = sorted(at for at in moments if at <= tx.now)
         if len(passed) < len(moments):
             yield Remedy(StartJobs(JobTargets((job.name,))))
-        if passed:
-            yield Remedy(StartBackfill(_backfill_of(tx, job, passed)))
-        sources += _sources_for(tx, cause, job, moments)
-    if sources:
+        for stretch in _stretches(tx, job, passed):
+            yield Remedy(StartBackfill(_backfill_of(tx, job, stretch)))
+        sources += _sources_for(job, moments, unmet)
+    is_canceled_anyway = cancel_reason([slot for slot in unmet if slot not in stopped])
+    if sources and not is_canceled_anyway:
         yield Remedy(Release(targets, tuple(sources)), "runs without that")
+
+
+def _stretches(tx: Tx, job: JobRecord, moments: Sequence[int]) -> list[list[int]]:
+    """Split these slots wherever one backfill of them would also run a slot that lies between."""
+    stretches: list[list[int]] = []
+    for at in moments:
+        if stretches and _have_all_succeeded(tx, job, stretches[-1][-1] + 1, at - 1):
+            stretches[-1].append(at)
+        else:
+            stretches.append([at])
+    return stretches
+
+
+def _have_all_succeeded(tx: Tx, job: JobRecord, first: int, last: int) -> bool:
+    for slot in job.timetable.between(first, last):
+        of_slot = instances.in_range(tx.db, job.id, slot.at, slot.at)
+        if not any(instance.standing and instance.successful for instance in of_slot):
+            return False
+    return True
 
 
 def _backfill_of(tx: Tx, job: JobRecord, moments: Sequence[int]) -> BackfillSpec:
@@ -169,10 +190,10 @@ def _backfill_of(tx: Tx, job: JobRecord, moments: Sequence[int]) -> BackfillSpec
     return BackfillSpec(job.name, period, missing=has_others)
 
 
-def _sources_for(tx: Tx, cause: Instance, job: JobRecord, moments: set[int]) -> list[str]:
+def _sources_for(job: JobRecord, moments: set[int], unmet: Sequence[NeededSlot]) -> list[str]:
     """Name these slots for `release --from`: by their job, unless that would release it from others too."""
-    unmet = {slot.at for slot in StoredFacts(tx, cause).unmet() if slot.need.upstream_id == job.id}
-    if unmet <= moments:
+    of_job = {slot.at for slot in unmet if slot.need.upstream_id == job.id}
+    if of_job <= moments:
         return [job.name]
     return [slot_ref(job, at) for at in sorted(moments)]
 
@@ -257,9 +278,8 @@ def _reruns(tx: Tx, cause: Instance, rerun: Rerun) -> Iterator[Remedy]:
 
 
 def _repairs_of(tx: Tx, cause: Instance, targets: Targets, unmet: Sequence[NeededSlot]) -> Iterator[Remedy]:
-    yield from _for_stopped_upstream(
-        tx, cause, targets, stopped_slots([Blocker(BlockerKind.UPSTREAM, unmet)])
-    )
+    if cause.reason not in CANCELED_BY_UPSTREAM:  # which has this advice already, for its blockers
+        yield from _for_stopped_upstream(tx, cause, targets, unmet)
     upstream = next((slot.answer for slot in unmet if slot.answer and slot.answer.finished), None)
     if upstream is None or not tx.actor.sees(tx.job(upstream.job_id).project):
         return

@@ -1,0 +1,46 @@
+"""The law for deploys: what newly starts, or gets in line behind its job's runs, is what the plan named."""
+
+from batchdeck.model.blockers import blockers
+from batchdeck.model.instances import Status
+from batchdeck.scheduling import guards
+from batchdeck.scheduling.deciding import reason_to_cancel
+from batchdeck.scheduling.facts import StoredFacts
+from batchdeck.scheduling.transitions import move
+from batchdeck.store import instances
+from support.plan_law.states import all_instances, assert_same, ids_said, rehearsal
+
+
+class Starts:
+    """Starts in the store all that can start, given places and an engine, and then rolls that back."""
+
+    def __init__(self, world):
+        self.started, self.in_line = set(), set()
+        with rehearsal(world) as tx:
+            self.known = all_instances(tx)
+            waiting = [instance for instance in self.known.values() if instance.status == "waiting"]
+            for instance in sorted(waiting, key=_place_in_line):
+                self._try_to_start(tx, instances.get(tx.db, instance.id))
+
+    def _try_to_start(self, tx, instance):
+        facts = StoredFacts(tx, instance, group_is_full=False, alone=True)
+        kinds = {blocker.kind.value for blocker in blockers(facts)} - {"engine_paused"}
+        if kinds - {"overlap"} or guards.is_held_by_freeze(tx, instance) or reason_to_cancel(tx, facts):
+            return
+        if not instance.run.forced and guards.against_start(tx, instance):
+            return
+        if kinds:
+            self.in_line.add(instance.id)
+            return
+        self.started.add(instance.id)
+        if not instance.dry_run:
+            move(tx, [instance], Status.RUNNING, started_at=tx.now)
+
+
+def _place_in_line(instance):
+    return not instance.is_first_scheduled_run, instance.slot, instance.id
+
+
+def check(done, before, after):
+    others = before.known.keys() - ids_said(done, "releases") - before.started
+    assert_same("it lets start", ids_said(done, "lets start"), others & after.started)
+    assert_same("it puts in line", ids_said(done, "puts in line"), (others & after.in_line) - before.in_line)
