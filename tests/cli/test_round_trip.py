@@ -77,17 +77,19 @@ NOT_ON_THE_COMMAND_LINE = {
 
 
 def on_instances():
-    plain = (instances.Stop, instances.Continue, instances.Pause, instances.Resume, instances.Freeze)
+    plain = (instances.Stop, instances.Pause, instances.Freeze)
     for kind in (*plain, adjustments.Confirm, adjustments.Expedite, adjustments.Ack):
         yield kind(TARGETS)
     yield instances.Retry(TARGETS, resume=True, force=True)
-    yield instances.Succeed(TARGETS, force=True)
+    for kind in (instances.Succeed, instances.Continue, instances.Resume):
+        yield kind(TARGETS, force=True)
     yield instances.Unfreeze(TARGETS, run=True, force=True)
     yield adjustments.Release(TARGETS, sources=("extract@2026-03-01", "17"), ignore_files=True)
     yield adjustments.SetPriority(TARGETS, priority=0)
     yield adjustments.Move(TARGETS, group="heavy")
-    for kind in (nodes.SucceedNode, nodes.SkipNode, nodes.PauseNode, nodes.ResumeNode):
-        yield kind(TARGETS, NODES)
+    for kind in (nodes.SucceedNode, nodes.SkipNode, nodes.ResumeNode):
+        yield kind(TARGETS, NODES, force=True)
+    yield nodes.PauseNode(TARGETS, NODES)
     yield nodes.RetryNode(TARGETS, NODES, resume=True, force=True)
     for period in PERIODS:
         yield reruns.Rerun(

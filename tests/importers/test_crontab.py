@@ -233,6 +233,32 @@ def test_a_job_that_the_first_version_imported_is_known(convert, tmp_path):
     assert convert("@daily /srv/x.sh").notes == ["tab:1: already imported as jobs/x.yaml."]
 
 
+@pytest.mark.parametrize(
+    "line", ["REDISCLI_AUTH=hunter2", "CONN=host=db password=hunter2", "DSN=Uid=me;Pwd=hunter2"]
+)
+def test_a_password_in_a_variable_stays_out_of_the_job(convert, line):
+    imported = convert(f"{line}\nSSH_AUTH_SOCK=/run/agent\n@daily true\n")
+    [job] = jobs_of(imported)
+    assert job["secrets"] == [line.partition("=")[0]] and "hunter2" not in str(imported.files)
+
+
+@pytest.mark.parametrize(
+    ("command", "is_noted"),
+    [
+        ("cd /tmp && PGPASSWORD=hunter2 psql", True),
+        ("env API_TOKEN='hunter2' true", True),
+        ("export TOKEN=hunter2; true", True),
+        ("mysql --password=hunter2", True),
+        ("psql postgres://me:hunter2@db/shop", True),
+        ("PGPASSWORD=hunter2 psql", False),
+        ('env TOKEN="$(cat token)" PASSWORD_FILE=/etc/pw true', False),
+    ],
+)
+def test_a_password_that_stays_in_a_command_gets_a_note(convert, command, is_noted):
+    notes = " ".join(convert(f"@daily {command}\n").notes)
+    assert ("password in `run`" in notes) == is_noted and "hunter2" not in notes
+
+
 def test_what_is_no_crontab_is_refused(tmp_path):
     with pytest.raises(InvalidInput, match="Cannot read"):
         crontab.convert(tmp_path / "tab", Existing())

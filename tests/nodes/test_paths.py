@@ -49,6 +49,27 @@ def test_a_given_value_cannot_aim_a_path(home, template, value):
         filled(home, template, value)
 
 
+@pytest.mark.parametrize("template", ["${file}", "in/${file}"])
+@pytest.mark.parametrize(
+    "name", ["secrets.env~", "secrets.env.bak", "tool", "Makefile", "id_sftp", "dw.db-wal", "a.csv.sh"]
+)
+def test_a_given_value_cannot_choose_the_kind_of_file(home, template, name):
+    with pytest.raises(InvalidInput, match=r"no \.csv or \.tsv file"):
+        filled(home, template, name)
+
+
+def test_a_link_is_of_the_kind_that_it_leads_to(home):
+    (home / "key.csv").symlink_to(home / "id_sftp")
+    with pytest.raises(InvalidInput, match=r"no \.csv or \.tsv file"):
+        filled(home, "${file}.csv", "key")
+
+
+def test_the_job_may_choose_another_kind_of_file(home):
+    assert filled(home, "${file}", "REPORT.TSV") == home / "REPORT.TSV"
+    assert filled(home, "in/${file}.txt", "2026-03-02") == home / "in/2026-03-02.txt"
+    assert filled(home, "in/${file}/orders", "monday") == home / "in/monday/orders"
+
+
 def test_a_given_value_names_a_file_in_the_folder_that_the_job_chose(home):
     assert filled(home, "${file}", "in/new/a.csv") == home / "in/new/a.csv"
     assert filled(home, "exports/${file}", "a.csv") == home / "exports/a.csv"

@@ -7,10 +7,10 @@ from batchdeck.model.errors import Forbidden
 from batchdeck.model.people import Role
 from batchdeck.model.times import Period
 from batchdeck.operations.changes.backfills import StartBackfill
-from batchdeck.operations.changes.instances import Retry, Unfreeze
-from batchdeck.operations.changes.job_states import FreezeJobs, PauseJobs, ResumeJobs
+from batchdeck.operations.changes.instances import Continue, Pause, Resume, Retry, Unfreeze
+from batchdeck.operations.changes.job_states import FreezeJobs, PauseJobs, ResumeJobs, StartJobs, StopJobs
 from batchdeck.operations.changes.manual_runs import RunJob, RunTest
-from batchdeck.operations.changes.nodes import RetryNode
+from batchdeck.operations.changes.nodes import PauseNode, ResumeNode, RetryNode, SkipNode, SucceedNode
 from batchdeck.operations.changes.people import AddUser, User
 from batchdeck.operations.changes.planned import PlanBackfill
 from batchdeck.operations.changes.reruns import Rerun
@@ -171,3 +171,117 @@ def test_a_retry_of_a_suspended_subjob_needs_force(world, way, hold):
     assert hold in world.do(way(force=False)).refused[0].reason
     world.act(way(force=True))
     assert (work_done(world), world.state(TOP)) == (["pay", "mail", "mail"], "success")
+
+
+@pytest.mark.parametrize("way", WAYS.values(), ids=WAYS)
+def test_a_freeze_outlasts_a_stop_until_the_job_is_started(world, way):
+    family(world, 0)
+    world.run_until("2026-03-02T03:00")
+    freeze(world, "top")
+    world.act(StopJobs(JobTargets(("top",))))
+    assert "frozen" in world.do(way(force=False)).refused[0].reason
+    assert "lifts its freeze" in world.act(StartJobs(JobTargets(("top",)))).changes[0].detail
+    world.act(way(force=False))
+    assert world.ran() == ["top", "top"]
+
+
+def test_a_freeze_outlasts_the_removal_of_the_file(world):
+    world.job("other")
+    freeze(world, family(world, 0))
+    (world.home.root / "jobs/top.yaml").unlink()
+    world.deploy()
+    assert "frozen" in world.do(WAYS["test"](force=False)).refused[0].reason
+
+
+@pytest.mark.parametrize(
+    ("halt", "way"),
+    [
+        (None, lambda force: Continue(refs(TOP), force)),
+        (None, lambda force: SucceedNode(refs(TOP), ("first",), force)),
+        (PauseNode(refs(TOP), ("second",)), lambda force: ResumeNode(refs(TOP), ("second",), force)),
+        (PauseNode(refs(TOP), ("second",)), lambda force: SkipNode(refs(TOP), ("second",), force)),
+    ],
+)
+def test_a_halted_run_of_a_frozen_job_goes_on_only_by_force(world, halt, way):
+    first = "{name: first, run: work, on_failure: suspend}"
+    rest = "{name: second, after: first, run: work}, {name: pay, after: second, run: work}"
+    family(world, 0, f"nodes: [{first}, {rest}]")
+    world.run_until("2026-03-02T01:00")
+    if halt:
+        world.act(halt)
+    else:
+        world.executor.failing = {"top.first"}
+    world.run_until("2026-03-02T03:00")
+    freeze(world, "top")
+    assert "frozen" in world.do(way(force=False)).refused[0].reason
+    world.act(way(force=True))
+    assert work_done(world)[-1] == "pay"
+
+
+def test_a_paused_run_of_a_frozen_job_resumes_only_by_force(world):
+    family(world, 0, PAY_THEN_MAIL)
+    world.run_until("2026-03-02T01:00")
+    world.act(PauseNode(refs(TOP), ("mail",)))
+    world.run_until("2026-03-02T03:00")
+    world.act(Pause(refs(TOP)))
+    world.act(ResumeNode(refs(TOP), ("mail",)))
+    freeze(world, "top")
+    assert "frozen" in world.do(Resume(refs(TOP))).refused[0].reason
+    world.act(Resume(refs(TOP), force=True))
+    assert work_done(world) == ["pay", "mail"]
+
+
+CALL = "nodes: [{name: call, job: child}]"
+
+
+@pytest.mark.parametrize("guard", ["never", "if_failed"])
+@pytest.mark.parametrize("job", ["child", "wrapper"])
+def test_run_does_not_repeat_a_child_for_its_date(world, job, guard):
+    world.job("wrapper", CALL)
+    family(world, 1, f"rerun: {guard}")
+    world.run_until("2026-03-02T03:00")
+    assert "for that date" in world.do(RunJob(job, biz="2026-03-01")).refused[0].reason
+    world.act(RunJob(job, biz="2026-03-01", force=True))
+    world.act(RunJob(job, biz="2026-02-20"))
+    assert world.ran() == ["child"] * 3
+
+
+@pytest.mark.parametrize("guard", ["never", "if_failed"])
+def test_two_parents_run_a_guarded_child_once_for_a_date(world, guard):
+    world.daily("second", CALL)
+    family(world, 1, f"rerun: {guard}")
+    world.run_until("2026-03-02T03:00")
+    assert world.ran() == ["child"]
+    assert sorted([world.state(TOP), world.state("second@2026-03-02")]) == ["failed", "success"]
+    earlier = Period(slots="2026-02-20")
+    world.act(StartBackfill(BackfillSpec("top", earlier)))
+    assert not world.do(StartBackfill(BackfillSpec("second", earlier))).applied
+
+
+def test_a_guarded_job_with_a_schedule_and_a_parent_runs_once_for_a_date(world):
+    family(world, 1, "rerun: never", "schedule: '30 2 * * *'")
+    world.run_until("2026-03-02T03:00")
+    assert (world.ran(), world.state("child@2026-03-02")) == (["child"], "canceled:guarded")
+
+
+def test_an_hourly_parent_runs_a_guarded_child_from_each_node_of_each_slot(world):
+    world.job("child", "rerun: never")
+    twice = "nodes: [{name: one, job: child}, {name: two, job: child, after: one}]"
+    world.job("top", "schedule: '30 1-3 * * *'", twice)
+    world.deploy()
+    world.run_until("2026-03-02T02:00")
+    world.act(RunJob("child", force=True))
+    world.run_until("2026-03-02T04:00")
+    assert world.ran() == ["child"] * 7
+
+
+@pytest.mark.parametrize("way", ["test", "run", "rerun"])
+@pytest.mark.parametrize("depth", [0, 1])
+def test_a_new_guard_reaches_what_was_asked_for_before_it(world, depth, way):
+    payer = family(world, depth)
+    world.run_until("2026-03-02T03:00")
+    [queued] = world.do(WAYS[way](force=False)).changes
+    (world.job if depth else world.daily)(payer, "rerun: never")
+    assert any("guard will cancel" in note for note in world.deploy().notes)
+    world.run_until("2026-03-02T04:00")
+    assert (world.ran(), world.state(queued.id)) == ([payer], "canceled:guarded")

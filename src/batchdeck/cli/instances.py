@@ -15,6 +15,8 @@ from batchdeck.operations.request import Request
 app = typer.Typer()
 node = o.group("node", "Retry, succeed, skip, pause or resume a node.", app)
 
+_PASS_FREEZE = "Go on although the job is frozen."
+
 
 def _targets(refs: list[str] | None, where: str | None, everything: bool) -> Targets:
     return Targets(tuple(refs or ()), where, everything)
@@ -51,6 +53,21 @@ def _add_with_switch(
         change(request(_targets(refs, where, everything), switched_on), yes, plan_only, note)
 
 
+def _add_releasing_node(name: str, request: type[nodes.ReleasingNode], help_text: str) -> None:
+    @node.command(name, help=help_text)
+    def command(
+        words: Annotated[list[str], typer.Argument(metavar="[REF]... NODE", autocompletion=o.complete_ref)],
+        force: Annotated[bool, typer.Option("--force", help=_PASS_FREEZE)] = False,
+        where: o.Where = None,
+        everything: o.All = False,
+        yes: o.Yes = False,
+        plan_only: o.PlanOnly = False,
+        note: o.Note = None,
+    ) -> None:
+        targets = _targets(words[:-1], where, everything)
+        change(request(targets, o.several(words[-1:]), force), yes, plan_only, note)
+
+
 def _add_with_value(
     parent: typer.Typer, name: str, value: str, request: Callable[[Targets, str], Request], help_text: str
 ) -> None:
@@ -79,13 +96,13 @@ def _on_nodes(request: Callable[[Targets, tuple[str, ...]], Request]) -> Callabl
 
 
 _add_command("stop", instances.Stop, "Cancel instances, and end their processes.")
-_add_command("continue", instances.Continue, "Go on past suspended nodes.")
+_add_with_switch("continue", instances.Continue, "--force", _PASS_FREEZE, "Go on past suspended nodes.")
 _add_with_switch(
     "succeed", instances.Succeed, "--force", "Waiting and frozen ones too.", "Force instances to succeed."
 )
 _add_command("confirm", adjustments.Confirm, "Confirm a run of a job that has `confirm: true`.")
 _add_command("pause", instances.Pause, "Let running nodes finish, and start no new one.")
-_add_command("resume", instances.Resume, "Go on after a pause.")
+_add_with_switch("resume", instances.Resume, "--force", _PASS_FREEZE, "Go on after a pause.")
 _add_command("freeze", instances.Freeze, "Keep waiting instances, or future slots, from running.")
 _add_command("expedite", adjustments.Expedite, "Put instances first in the queue for resources.")
 _add_with_value(app, "priority", "N", _set_priority, "Set the priority of these instances only, from 0 to 9.")
@@ -93,14 +110,12 @@ _add_with_value(
     app, "move", "GROUP", adjustments.Move, "Move these instances only to another resource group."
 )
 _add_command("ack", adjustments.Ack, "Mark problems as seen, until their next run.", asks=False)
-_add_with_value(node, "succeed", "NODE", _on_nodes(nodes.SucceedNode), "Force a suspended node to succeed.")
-_add_with_value(
-    node, "skip", "NODE", _on_nodes(nodes.SkipNode), "Skip a waiting or paused node; its descendants run."
-)
+_add_releasing_node("succeed", nodes.SucceedNode, "Force a suspended node to succeed.")
+_add_releasing_node("skip", nodes.SkipNode, "Skip a waiting or paused node; its descendants run.")
 _add_with_value(
     node, "pause", "NODE", _on_nodes(nodes.PauseNode), "Hold a waiting node, and so its descendants."
 )
-_add_with_value(node, "resume", "NODE", _on_nodes(nodes.ResumeNode), "Let a paused node run.")
+_add_releasing_node("resume", nodes.ResumeNode, "Let a paused node run.")
 
 
 @app.command()

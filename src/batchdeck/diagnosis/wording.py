@@ -28,7 +28,7 @@ _REASONS = {
     Reason.UPSTREAM_FAILED: "its upstream failed",
     Reason.UPSTREAM_STOPPED: "its upstream job was stopped",
     Reason.UNFROZEN: "unfrozen when already due; it never ran",
-    Reason.GUARDED: "another instance ran its slot first, and `rerun:` guards that work",
+    Reason.GUARDED: "it would have done work an extra time, and `rerun:` guards that work",
 }
 _OVERLAP_RULES: dict[OverlapRule | None, str] = {
     OverlapRule.SAME_SLOT: "its slot is held by",

@@ -22,6 +22,7 @@ class Hold:
     guard: RerunPolicy | None  # None for a freeze
     is_subjob: bool = False
     is_extra: bool = False  # the guard holds against a test or a manual run, whatever became of the slot
+    is_done_elsewhere: bool = False  # it has run for the date by another way, such as another parent
 
     @property
     def name(self) -> str:
@@ -37,6 +38,8 @@ class Hold:
         rule = f"says `rerun: {self.guard}`"
         if self.is_extra:
             return f"{subject} {rule}, and this would do its real work an extra time"
+        if self.is_done_elsewhere:
+            return f"{subject} {rule}, and another instance has run it for that date"
         if self.is_subjob:
             past = "has run" if self.guard == RerunPolicy.NEVER else "has succeeded"
             return f"{subject} {past}, and {rule}"

@@ -48,7 +48,7 @@ class Reason(Word):
     UPSTREAM_STOPPED = "upstream_stopped"
     WAIT_TIMEOUT = "file_timeout"
     UNFROZEN = "unfrozen"  # after its slot had passed, and without --run
-    GUARDED = "guarded"  # while it waited, another instance did work that a `rerun:` guard protects
+    GUARDED = "guarded"  # a `rerun:` guard came to hold against it while it waited
 
 
 class BlockerKind(Word):

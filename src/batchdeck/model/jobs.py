@@ -32,10 +32,16 @@ class JobRecord:
     timetable: Timetable
     first_slot: int  # no scheduled instance lies before this
     stops: list[list[int | None]]  # each time that it was stopped: from, and until or None
+    stopped_while_frozen: bool = False  # until it is started again
 
     @property
     def removed(self) -> bool:
         return self.state_before_removal is not None
+
+    @property
+    def is_frozen(self) -> bool:
+        """Say whether its freeze holds. That outlasts a stop, and the removal of its file."""
+        return self.stopped_while_frozen or JobState.FROZEN in (self.state, self.state_before_removal)
 
     def zone_at(self, slot: int) -> str:
         """Return the zone of a slot, which a later change of the job's zone leaves alone."""

@@ -8,14 +8,15 @@ from dataclasses import dataclass, replace
 
 from batchdeck.model.definitions import Node
 from batchdeck.model.guards import Hold, guard_holds
-from batchdeck.model.instances import SLOT_KINDS, Instance, Kind
-from batchdeck.model.jobs import JobRecord, JobState
+from batchdeck.model.instances import SLOT_KINDS, UNDER_WAY, Instance, Kind, Run
+from batchdeck.model.jobs import JobRecord
 from batchdeck.model.node_types import NodeType
 from batchdeck.model.nodes import NODE_IDLE, NodeState
 from batchdeck.model.policies import RerunPolicy
 from batchdeck.model.reruns import Choice, kept_nodes, why_from_first
 from batchdeck.model.slots import Slot
-from batchdeck.store import instances, nodes
+from batchdeck.scheduling.callers import Top, is_extra, runs_elsewhere
+from batchdeck.store import history, instances, nodes
 from batchdeck.store.transactions import Tx
 
 
@@ -24,7 +25,7 @@ class _Work:
     """A job that is about to run for one slot, with the instances that may have done the same before."""
 
     job: JobRecord
-    kind: Kind  # of the instance at the top, which for a subjob is an ancestor
+    top: Top
     is_extra: bool  # a test, or a manual run of what also runs on a schedule
     own: Sequence[Instance] = ()  # what is rerun or, for a subjob, the earlier children of that
     twins: Sequence[Instance] = ()  # the slot's other instances or, for a subjob, their children
@@ -37,7 +38,8 @@ def against_new(tx: Tx, job: JobRecord, slot: Slot, kind: Kind) -> list[Hold]:
     """Return what holds against a new test, manual or backfill instance."""
     if not _is_protected(tx, job):
         return []
-    work = _Work(job, kind, _is_extra(tx, job, kind), off_day=slot.off_day)
+    top = Top(job.id, kind, slot.at, slot.day.toordinal())
+    work = _Work(job, top, is_extra(tx, job, kind), off_day=slot.off_day)
     if kind in SLOT_KINDS:
         twins = instances.in_range(tx.db, job.id, slot.at, slot.at)
         was_made = slot.at >= job.first_slot and not job.was_stopped_at(slot.at)
@@ -47,7 +49,8 @@ def against_new(tx: Tx, job: JobRecord, slot: Slot, kind: Kind) -> list[Hold]:
 
 def against_any_slot(tx: Tx, job: JobRecord) -> list[Hold]:
     """Return what may hold against a backfill whose slots are not known yet."""
-    return list(_holds(tx, _Work(job, Kind.BACKFILL, is_extra=False, is_forgotten=True), kept=()))
+    top = Top(job.id, Kind.BACKFILL, slot=0, day=0)
+    return list(_holds(tx, _Work(job, top, is_extra=False, is_forgotten=True), kept=()))
 
 
 def against_rerun(tx: Tx, instance: Instance, kept: Sequence[NodeState]) -> list[Hold]:
@@ -75,18 +78,46 @@ def against_thaw(tx: Tx, instance: Instance) -> list[Hold]:
     return _freezes_ahead(tx, instance) + against_start(tx, instance)
 
 
-def against_start(tx: Tx, instance: Instance) -> list[Hold]:
-    """Return the guards whose work another instance of its slot did while this one waited."""
-    if instance.standing or instance.kind not in SLOT_KINDS:
+def against_going_on(tx: Tx, instance: Instance, *, skipping: str | None = None) -> list[Hold]:
+    """Return the freeze that holds against letting a halted run start the nodes that it has left."""
+    job = tx.job(instance.job_id)
+    if not job.is_frozen or instance.status not in UNDER_WAY:
         return []
+    states = {state.name: state for state in nodes.states(tx.db, instance.id)}
+    left = [states.get(name, NodeState(name)) for name in tx.graph_of(instance).by_name if name != skipping]
+    if any(state.status in NODE_IDLE for state in left):
+        return [Hold(job.name, guard=None)]
+    return []
+
+
+def against_start(tx: Tx, instance: Instance) -> list[Hold]:
+    """Return the guards that came to hold while it waited: by a deploy, or by another instance's work."""
     if not _is_protected(tx, tx.job(instance.job_id)):
         return []
-    work = replace(_work_of(tx, instance), own=())
-    return [hold for hold in _holds(tx, work, nodes.states(tx.db, instance.id)) if hold.guard]
+    work = _work_of(tx, instance)
+    states = nodes.states(tx.db, instance.id)
+    may_be_superseded = instance.kind in SLOT_KINDS and not instance.standing
+    twins = work.twins if may_be_superseded else ()
+    holds = list(_holds(tx, replace(work, own=(), twins=twins), states))
+    before = _before_its_rerun(tx, instance)
+    if before:
+        later = [twin for twin in work.twins if (twin.run.ended_at or 0) > (before.run.ended_at or 0)]
+        holds += _holds(tx, replace(work, own=[before], twins=later), states)
+    # A child that has run elsewhere is canceled when its own turn comes, so its parent does the rest.
+    return [hold for hold in holds if hold.guard and not (hold.is_subjob and hold.is_done_elsewhere)]
+
+
+def _before_its_rerun(tx: Tx, instance: Instance) -> Instance | None:
+    """Return the instance as its previous run left it, if it has had one."""
+    for past in history.runs_of(tx.db, instance):
+        if past.run == instance.run.number - 1:
+            run = Run(number=past.run, started_at=past.started_at, ended_at=past.ended_at)
+            return replace(instance, status=past.status, standing=False, run=run)
+    return None
 
 
 def is_held_by_freeze(tx: Tx, instance: Instance) -> bool:
-    return not instance.run.forced and tx.job(instance.job_id).state == JobState.FROZEN
+    return not instance.run.forced and tx.job(instance.job_id).is_frozen
 
 
 def child_to_go_on_with(tx: Tx, node: Node, state: NodeState) -> Instance | None:
@@ -116,15 +147,9 @@ def _freezes_ahead(tx: Tx, instance: Instance) -> list[Hold]:
 def _is_protected(tx: Tx, job: JobRecord) -> bool:
     """Say whether the job or a subjob has a guard or a freeze. Most have not, and cost no query."""
     definition = tx.definition(job)
-    if job.state == JobState.FROZEN or definition.rerun != RerunPolicy.ALWAYS:
+    if job.is_frozen or definition.rerun != RerunPolicy.ALWAYS:
         return True
     return any(_is_protected(tx, tx.job(name)) for name in set(definition.subjobs))
-
-
-def _is_extra(tx: Tx, job: JobRecord, kind: Kind) -> bool:
-    if kind == Kind.MANUAL:
-        return tx.definition(job).schedule is not None
-    return kind == Kind.TEST
 
 
 def _work_of(tx: Tx, instance: Instance) -> _Work:
@@ -136,15 +161,15 @@ def _work_of(tx: Tx, instance: Instance) -> _Work:
     if instance.kind in SLOT_KINDS:
         of_slot = instances.in_range(tx.db, job.id, instance.slot, instance.slot)
         twins = [other for other in of_slot if other.id != instance.id]
-    is_extra = _is_extra(tx, job, instance.kind)
-    return _Work(job, instance.kind, is_extra, [instance], twins, off_day=instance.off_day)
+    extra = is_extra(tx, job, instance.kind)
+    return _Work(job, Top.of(instance), extra, [instance], twins, off_day=instance.off_day)
 
 
 def _work_below(tx: Tx, parent: _Work, job: JobRecord, own: Sequence[Instance]) -> _Work:
     return replace(
         parent,
         job=job,
-        is_extra=parent.is_extra or _is_extra(tx, job, parent.kind),
+        is_extra=parent.is_extra or is_extra(tx, job, parent.top.kind),
         own=own,
         twins=_children_of(tx, parent.twins, job),
         is_subjob=True,
@@ -158,12 +183,14 @@ def _children_of(tx: Tx, parents: Iterable[Instance], job: JobRecord) -> list[In
 
 def _holds(tx: Tx, work: _Work, kept: Sequence[NodeState]) -> Iterator[Hold]:
     definition = tx.definition(work.job)
-    if work.job.state == JobState.FROZEN:
+    if work.job.is_frozen:
         yield Hold(work.job.name, guard=None, is_subjob=work.is_subjob)
     if definition.is_dry_run(off_day=work.off_day):
         return
     if _is_guarded(work, definition.rerun):
         yield Hold(work.job.name, definition.rerun, work.is_subjob, work.is_extra)
+    elif _is_done_elsewhere(tx, work, definition.rerun):
+        yield Hold(work.job.name, definition.rerun, work.is_subjob, is_done_elsewhere=True)
     states = {state.name: state for state in kept}
     for node in definition.graph.subjob_nodes:
         state = states.get(node.name, NodeState(node.name))
@@ -194,3 +221,11 @@ def _is_guarded(work: _Work, policy: RerunPolicy) -> bool:
         return False
     latest = max(ran, key=lambda instance: (instance.standing, instance.run.ended_at or 0, instance.id))
     return guard_holds(policy, has_run=True, succeeded=latest.successful)
+
+
+def _is_done_elsewhere(tx: Tx, work: _Work, policy: RerunPolicy) -> bool:
+    if policy == RerunPolicy.ALWAYS:
+        return False
+    ran = runs_elsewhere(tx, work.job, work.top)
+    may_have_succeeded = any(instance.successful or instance.status in UNDER_WAY for instance in ran)
+    return guard_holds(policy, has_run=bool(ran), succeeded=may_have_succeeded)

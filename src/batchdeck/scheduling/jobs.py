@@ -43,7 +43,11 @@ def _restart(tx: Tx, job: JobRecord, state: JobState) -> JobRecord:
     """End the job's stop. The slots that passed during it get no instances."""
     *earlier_stops, (stopped_since, _) = job.stops
     job = tx.update_job(
-        job, state=state, stops=[*earlier_stops, [stopped_since, tx.now]], generated_to=tx.now
+        job,
+        state=state,
+        stops=[*earlier_stops, [stopped_since, tx.now]],
+        stopped_while_frozen=False,
+        generated_to=tx.now,
     )
     generate(tx, job)
     return job
@@ -57,7 +61,13 @@ def _stop(tx: Tx, job: JobRecord) -> JobRecord:
         instance for instance in unstarted if instance.slot <= tx.now and instance.status == Status.WAITING
     ]
     move(tx, due, Status.CANCELED, reason=Reason.JOB_STOPPED)
-    return tx.update_job(job, state=JobState.STOPPED, stops=[*job.stops, [tx.now, None]], generate_at=None)
+    return tx.update_job(
+        job,
+        state=JobState.STOPPED,
+        stops=[*job.stops, [tx.now, None]],
+        stopped_while_frozen=job.is_frozen,
+        generate_at=None,
+    )
 
 
 def _freeze_or_thaw(tx: Tx, job: JobRecord, state: JobState) -> None:
@@ -98,7 +108,8 @@ def in_state(job: JobRecord, state: JobState, now: int) -> JobRecord:
     elif job.state == JobState.STOPPED:
         *earlier_stops, (stopped_since, _) = stops
         stops = [*earlier_stops, [stopped_since, now]]
-    return replace(job, state=state, stops=stops)
+    stays_frozen = state == JobState.STOPPED and job.is_frozen
+    return replace(job, state=state, stops=stops, stopped_while_frozen=stays_frozen)
 
 
 def _under_state(tx: Tx, unstarted: Instance, before: JobState, after: JobState) -> Instance:

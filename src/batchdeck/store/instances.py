@@ -31,6 +31,7 @@ from batchdeck.model.instances import (
     Status,
     Watch,
 )
+from batchdeck.model.times import DAY
 from batchdeck.model.words import Word
 from batchdeck.store.rows import chunks, insert_numbered, update_by_id, values_of
 from batchdeck.store.tables import IS_OPEN, REALLY_SUCCEEDED, instances
@@ -225,6 +226,19 @@ def last_durations(db: Connection, job_id: int) -> list[int]:
 
 def children(db: Connection, parent_id: int) -> list[Instance]:
     return fetch(db, ALL.where(instances.c.parent_id == parent_id))
+
+
+def of_date(db: Connection, job_id: int, day: int, near: int, kinds: Iterable[Kind]) -> list[Instance]:
+    """Return the job's real instances of a nominal date. `near` is any slot of that date."""
+    in_any_zone = instances.c.slot.between(near - 3 * DAY, near + 3 * DAY)  # lets the index be used
+    query = ALL.where(OF_JOB, in_any_zone, instances.c.day == day, IS_REAL, among(instances.c.kind, kinds))
+    return fetch(db, query, job=job_id)
+
+
+def waiting_on_request(db: Connection) -> list[Instance]:
+    """Return the waiting instances other than the schedule's first runs."""
+    was_asked_for = or_(instances.c.kind != Kind.SCHEDULED, instances.c.run > 1)
+    return fetch(db, ALL.where(instances.c.status == Status.WAITING, was_asked_for))
 
 
 def count_due_waiting(db: Connection, now: int) -> int:

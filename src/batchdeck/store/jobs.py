@@ -81,6 +81,7 @@ class JobChanges(TypedDict, total=False):
     timetable: Timetable
     first_slot: int
     stops: list[list[int | None]]
+    stopped_while_frozen: bool
     generated_to: int
     generate_at: int | None
 
@@ -94,7 +95,7 @@ def _columns(changes: JobChanges) -> dict[str, Any]:
 
 def add(db: Connection, name: str, creator: str, **values: Unpack[JobChanges]) -> int:
     row = {"name": name, "folded_name": name.casefold(), "creator": creator, **_columns(values)}
-    return insert_one(db, jobs, row)
+    return insert_one(db, jobs, {"stopped_while_frozen": False, **row})
 
 
 def update(db: Connection, job_id: int, **changes: Unpack[JobChanges]) -> None:

@@ -116,6 +116,7 @@ jobs = _numbered(
     *_required(Number, "version priority first_slot generated_to"),
     *_optional(Number, "generate_at"),
     *_required(Json, "eras stops"),
+    *_required(Boolean, "stopped_while_frozen"),
 )
 _index("jobs_by_name", jobs.c.name, unique=True)
 _index("jobs_to_generate", jobs.c.generate_at)

@@ -1,6 +1,7 @@
 """Filling in a path, so that no value which was given at run time can aim it elsewhere."""
 
 import os
+import re
 from pathlib import Path
 
 from batchdeck.home.paths import Home
@@ -11,15 +12,16 @@ from batchdeck.model.placeholders import PLACEHOLDER, fill, names_in, value_of
 from batchdeck.nodes.base.spec import Spec
 
 _SQLITE = "sqlite:///"
-_CODE_SUFFIXES = (".py", ".pth", ".sh", ".sql", ".env", ".yaml", ".yml")
-_STARTS_OF_NO_DATA = (b"#!", b"\x7fELF", b"SQLite format 3", b"PK\x03\x04")  # programs, databases, backups
+_DATA_ENDINGS = (".csv", ".tsv")
+_WRITTEN_ENDING = re.compile(r"\.\w+$")
 
 
 def fill_path(template: str, spec: Spec) -> Path:
     """Return the file that the template names. A relative one starts from the home.
 
     What the job's file says is trusted. From the first value that was given at run time on, the path must
-    stay in the folder that it has reached, and off the home's own files.
+    stay in the folder that it has reached, and off the home's own files. The value never chooses what
+    kind of file it is.
     """
     for name in sorted(names_in(template)):
         value = value_of(name, spec.params)
@@ -40,8 +42,13 @@ def fill_path(template: str, spec: Spec) -> Path:
     real_folder = Path(os.path.realpath(folder))
     if not real.is_relative_to(real_folder):
         raise InvalidInput(f"{subject}, which leads out of {folder}. Write the folder in the job's file.")
-    if _is_no_data_file(real, real_folder) or _belongs_to_home(real, real_folder, spec):
-        raise InvalidInput(f"{subject}, which is one of the home's own files, hidden, or no data file.")
+    if _is_hidden(real, real_folder) or _belongs_to_home(real, real_folder, spec):
+        raise InvalidInput(f"{subject}, which is hidden, or one of the home's own files.")
+    if not _is_of_the_expected_kind(real, template[given[-1].end() :], spec):
+        raise InvalidInput(
+            f"{subject}, which is no .csv or .tsv file. For another kind, write its ending in the job's "
+            f"file, as in ${{{given[-1][1]}}}.txt."
+        )
     return path
 
 
@@ -51,16 +58,18 @@ def _located(name: str, template: str, spec: Spec) -> Path:
     return spec.home / name
 
 
-def _is_no_data_file(path: Path, folder: Path) -> bool:
-    """Say whether it is hidden, as .git/config is, or is code, a database or an archive."""
-    if path.suffix.lower() in _CODE_SUFFIXES:
+def _is_hidden(path: Path, folder: Path) -> bool:
+    return any(part.startswith(".") for part in path.relative_to(folder).parts)
+
+
+def _is_of_the_expected_kind(path: Path, written_end: str, spec: Spec) -> bool:
+    """Say whether its name marks it as data, or is what the job's file wrote after the last given value."""
+    if path.suffix.lower() in _DATA_ENDINGS:
         return True
-    if any(part.startswith(".") for part in path.relative_to(folder).parts):
-        return True
-    if not path.is_file():
-        return False
-    with path.open("rb") as file:
-        return file.read(16).startswith(_STARTS_OF_NO_DATA)
+    if "/" in written_end:
+        return path.name == os.path.basename(fill(written_end, spec.params))
+    ending = _WRITTEN_ENDING.search(written_end)
+    return ending is not None and path.suffix == ending[0]
 
 
 def _belongs_to_home(path: Path, folder: Path, spec: Spec) -> bool:

@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from batchdeck.diagnosis.wording import name_of
+from batchdeck.diagnosis.wording import name_of, names_of
 from batchdeck.model.instances import Instance, Status
 from batchdeck.model.text import first_few
 from batchdeck.operations.request import Effect, Plan
+from batchdeck.scheduling import guards
 from batchdeck.scheduling.deployments import Deployment
 from batchdeck.scheduling.lines import line_up
 from batchdeck.scheduling.removals import choices_on, decided_nodes, future_with_choices
@@ -23,7 +24,10 @@ Lost = tuple[Instance, list[str]]  # an instance, and the choices about it that 
 def add_effects_of_deploy(tx: Tx, plan: Plan, deployment: Deployment) -> None:
     supposition = supposition_of(tx, deployment)
     plan.add_effects(tx, supposition)
-    _add_starts(tx, plan, supposition)
+    guarded = _newly_guarded(tx, supposition)
+    if guarded:
+        plan.notes.append(f"A `rerun:` guard will cancel what is waiting: {names_of(tx, guarded)}.")
+    _add_starts(tx, plan, supposition, but={instance.id for instance in guarded})
 
     lost = [
         *_lost_with_their_slots(tx, supposition),
@@ -36,9 +40,23 @@ def add_effects_of_deploy(tx: Tx, plan: Plan, deployment: Deployment) -> None:
     _add_choices(tx, plan, "shelves choices", "Drops operators' choices, until the job's file is back", lost)
 
 
-def _add_starts(tx: Tx, plan: Plan, supposition: Supposition) -> None:
+def _newly_guarded(tx: Tx, supposition: Supposition) -> list[Instance]:
+    """Return the waiting instances that were accepted without --force, and would now need it."""
+    if not supposition.definitions:
+        return []
+    supposed = SupposedTx(tx, supposition)
+    return [
+        instance
+        for instance in instances.waiting_on_request(tx.db)
+        if not instance.run.forced
+        and guards.against_start(supposed, instance)
+        and not guards.against_start(tx, instance)
+    ]
+
+
+def _add_starts(tx: Tx, plan: Plan, supposition: Supposition, *, but: set[int]) -> None:
     """Name the due instances that lose a `confirm`, a `wait_for` or a limit, and so start or get in line."""
-    due = [instance for instance in supposition.revised if instance.is_due(tx.now)]
+    due = [instance for instance in supposition.revised if instance.is_due(tx.now) and instance.id not in but]
     stored = instances.by_ids(tx.db, [instance.id for instance in due])
     before = line_up(tx, stored)
     after = line_up(SupposedTx(tx, supposition), due)

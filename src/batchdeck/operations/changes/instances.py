@@ -176,11 +176,26 @@ class Retry(InstanceRequest[Instance]):
 
 
 @dataclass(frozen=True)
-class Continue(InstanceRequest[Instance]):
+class GoingOn(InstanceRequest[Instance]):
+    """A request that lets a halted run start more nodes, which a freeze of its job forbids."""
+
+    force: bool = False
+
+    def arguments(self) -> list[str]:
+        return super().arguments() + flag("--force", self.force)
+
+    def passes_freeze(self, tx: Tx, plan: Plan[Instance], instance: Instance) -> bool:
+        return gets_past(tx, plan, instance, guards.against_going_on(tx, instance), force=self.force)
+
+
+@dataclass(frozen=True)
+class Continue(GoingOn):
     action = "continue"
     accepts = (Status.ABNORMAL,)
 
     def propose(self, tx: Tx, plan: Plan[Instance], instance: Instance) -> None:
+        if not self.passes_freeze(tx, plan, instance):
+            return
         suspended = runs.flow_of(tx, instance).suspended
         detail = f"goes on past {first_few(suspended)}; it will end failure_ignored"
         status = runs.foreseen_status(tx, instance, self._ignore_failures)
@@ -256,12 +271,13 @@ class Pause(InstanceRequest[Instance]):
 
 
 @dataclass(frozen=True)
-class Resume(InstanceRequest[Instance]):
+class Resume(GoingOn):
     action = "resume"
     accepts = (Status.PAUSED,)
 
     def propose(self, tx: Tx, plan: Plan[Instance], instance: Instance) -> None:
-        plan.change(tx, instance, runs.foreseen_status(tx, with_status(instance, Status.RUNNING)))
+        if self.passes_freeze(tx, plan, instance):
+            plan.change(tx, instance, runs.foreseen_status(tx, with_status(instance, Status.RUNNING)))
 
     def foresee(self, tx: Tx, plan: Plan[Instance]) -> None:
         _foresee_running_again(tx, plan)

@@ -146,9 +146,12 @@ class StartJobs(JobRequest):
 
     def detail(self, tx: Tx, job: JobRecord) -> str:
         slot = next_slot(tx, replace(job, state=JobState.ACTIVE))
+        detail = "it has no coming slot"
         if slot:
-            return f"next slot {near(slot, tx.now, job.zone)}"
-        return "it has no coming slot"
+            detail = f"next slot {near(slot, tx.now, job.zone)}"
+        if job.is_frozen:
+            detail += "; this lifts its freeze"
+        return detail
 
 
 @dataclass(frozen=True)

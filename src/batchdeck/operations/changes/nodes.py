@@ -73,7 +73,7 @@ class NodeRequest(Request[NodeOfInstance]):
                     plan.changes.append(self._change(tx, instance, flow.graph, state))
 
     def passes_holds(self, tx: Tx, plan: Plan[NodeOfInstance], instance: Instance, state: NodeState) -> bool:
-        """Say whether guards and freezes allow it. Only a request that runs a node again meets any."""
+        """Say whether guards and freezes allow it. Only a request that lets a node run meets any."""
         return True
 
     def _change(
@@ -155,7 +155,24 @@ class RetryNode(NodeRequest):
 
 
 @dataclass(frozen=True)
-class SucceedNode(NodeRequest):
+class ReleasingNode(NodeRequest):
+    """A request that lets a run go on from a node that halts it, which a freeze of its job forbids."""
+
+    force: bool = False
+
+    def arguments(self) -> list[str]:
+        return super().arguments() + flag("--force", self.force)
+
+    def passes_holds(self, tx: Tx, plan: Plan[NodeOfInstance], instance: Instance, state: NodeState) -> bool:
+        if state.status == NodeStatus.WAITING:  # it halts nothing
+            return True
+        skipping = state.name if self.becomes == NodeStatus.SKIPPED else None
+        holds = guards.against_going_on(tx, instance, skipping=skipping)
+        return gets_past(tx, plan, instance, holds, force=self.force)
+
+
+@dataclass(frozen=True)
+class SucceedNode(ReleasingNode):
     action = "node succeed"
     risky = True
     accepts = (NodeStatus.FAILED,)
@@ -167,7 +184,7 @@ class SucceedNode(NodeRequest):
 
 
 @dataclass(frozen=True)
-class SkipNode(NodeRequest):
+class SkipNode(ReleasingNode):
     action = "node skip"
     accepts = (NodeStatus.WAITING, NodeStatus.PAUSED)
     becomes = NodeStatus.SKIPPED
@@ -194,7 +211,7 @@ class PauseNode(NodeRequest):
 
 
 @dataclass(frozen=True)
-class ResumeNode(NodeRequest):
+class ResumeNode(ReleasingNode):
     action = "node resume"
     accepts = (NodeStatus.PAUSED,)
     becomes = NodeStatus.WAITING

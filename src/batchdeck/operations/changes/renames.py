@@ -210,7 +210,7 @@ class _Search:
         file = self._deployed_file(job)
         yield from _traits(file)
         is_guarded = file.job.rerun != RerunPolicy.ALWAYS or file.job.depends_on_past
-        if is_guarded or job.state in (JobState.PAUSED, JobState.FROZEN):
+        if is_guarded or job.is_frozen or job.state == JobState.PAUSED:
             yield "schedule", file.job.schedule
 
     def _replaced_in_references(self, gone: Mapping[str, JobRecord]) -> dict[str, set[str]]:

@@ -207,12 +207,12 @@ def _for_status(tx: Tx, cause: Instance, targets: Targets) -> Iterator[Advice]:
             yield Remedy(Succeed(targets))
         case Status.ABNORMAL:
             yield _forced_if_needed(tx, Retry(targets))
-            yield Remedy(Continue(targets))
+            yield _forced_if_needed(tx, Continue(targets))
             yield Remedy(Succeed(targets))
         case Status.FROZEN:
             yield _forced_if_needed(tx, Unfreeze(targets, run=cause.is_due(tx.now)))
         case Status.PAUSED:
-            yield Remedy(Resume(targets))
+            yield _forced_if_needed(tx, Resume(targets))
         case Status.RUNNING:
             yield from _while_running(tx, cause, targets)
         case _ if cause.run.stale:
@@ -220,7 +220,7 @@ def _for_status(tx: Tx, cause: Instance, targets: Targets) -> Iterator[Advice]:
             yield Remedy(Ack(targets))
 
 
-def _forced_if_needed(tx: Tx, request: Retry | Unfreeze) -> Remedy:
+def _forced_if_needed(tx: Tx, request: Retry | Unfreeze | Continue | Resume | ResumeNode) -> Remedy:
     if _is_allowed(tx, request):
         return Remedy(request)
     return Remedy(replace(request, force=True), "passes a freeze or a `rerun:` guard")
@@ -241,7 +241,7 @@ def _while_running(tx: Tx, cause: Instance, targets: Targets) -> Iterator[Advice
     group = cause.resource_group
     for state in nodes.states(tx.db, cause.id):
         if state.status == NodeStatus.PAUSED:
-            yield Remedy(ResumeNode(targets, (state.name,)))
+            yield _forced_if_needed(tx, ResumeNode(targets, (state.name,)))
     if cause.watch.queued and tx.state.is_paused(group):
         yield Remedy(ResumeEngine(tx.state.paused_alone(group)))
     if lacks_workers(tx, group):

@@ -8,7 +8,7 @@ from batchdeck.model.filters import quoted
 from batchdeck.model.instances import BlockerKind
 from batchdeck.model.text import count, first_few
 from batchdeck.operations.changes import adjustments, instances
-from batchdeck.operations.changes.nodes import NodeRequest, RetryNode
+from batchdeck.operations.changes.nodes import NodeRequest, ReleasingNode, RetryNode
 from batchdeck.operations.changes.reruns import Rerun
 from batchdeck.operations.context import Context
 from batchdeck.operations.finding import Targets
@@ -64,10 +64,22 @@ def _force_toggle() -> Toggle:
     return Toggle("Force", "F", "past guards and freezes", wide=True)
 
 
+def _past_freeze_toggle() -> Toggle:
+    return Toggle("Force", "F", "although the job is frozen", wide=True)
+
+
 def open_retry(services: ChangeServices, subjects: Sequence[InstancesSubject]) -> None:
     targets, what = targets_of(subjects)
     resume, force = _resume_toggle(), _force_toggle()
     open_plan(services, "Retry", what, lambda: instances.Retry(targets, resume.on, force.on), [resume, force])
+
+
+def open_going_on(
+    kind: type[instances.GoingOn], services: ChangeServices, subjects: Sequence[InstancesSubject]
+) -> None:
+    targets, what = targets_of(subjects)
+    force = _past_freeze_toggle()
+    open_plan(services, kind.action.capitalize(), what, lambda: kind(targets, force.on), [force])
 
 
 def open_succeed(services: ChangeServices, subjects: Sequence[InstancesSubject]) -> None:
@@ -118,6 +130,9 @@ def change_nodes(kind: type[NodeRequest], services: ChangeServices, nodes: Seque
         open_plan(
             services, verb, what, lambda: RetryNode(targets, names, resume.on, force.on), [resume, force]
         )
+    elif issubclass(kind, ReleasingNode):
+        force = _past_freeze_toggle()
+        open_plan(services, verb, what, lambda: kind(targets, names, force.on), [force])
     else:
         open_plan(services, verb, what, lambda: kind(targets, names))
 

@@ -10,7 +10,7 @@ from pathlib import PurePosixPath
 
 from tzlocal import get_localzone_name
 
-from batchdeck.jobfiles.importers.crontab.secrets import Vault, assignments_opening, is_secret
+from batchdeck.jobfiles.importers.crontab.secrets import Vault, assignments_opening, is_secret, shows_password
 from batchdeck.jobfiles.importers.crontab.tasks import Task
 from batchdeck.jobfiles.importers.drafts import JobDraft, ScheduleDraft, failing_command, inert_word
 from batchdeck.jobfiles.importers.review import complaints_about
@@ -57,6 +57,11 @@ def draft_job(task: Task, name: str, vault: Vault, notes: list[str]) -> JobDraft
             "user, import with --system instead."
         )
     script = _script_with_secrets(task, job, vault)
+    if shows_password(script):
+        notes.append(
+            f"{task.place}: {name} seems to have a password in `run`. Before you deploy, move it to "
+            "secrets.env, and list its name in `secrets`."
+        )
     complaints = complaints_about(replace(job, run=script), {})
     if complaints:
         notes.append(f"{task.place}: {name} runs through eval, as under cron, but check it: {complaints}")

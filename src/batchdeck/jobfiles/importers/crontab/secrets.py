@@ -10,10 +10,35 @@ from batchdeck.home.credentials import looks_secret, shows_credential
 _LITERAL_ASSIGNMENT = re.compile(
     r"""[ \t]*(?P<name>[A-Za-z_]\w*)=(?P<word>'[^']*'|"[^"$`\\]*"|[^\s'"$`\\;&|<>()~]*)(?=[ \t;])""", re.ASCII
 )
+# NAME=value anywhere in a text, unless the value is read from somewhere else.
+_SETTING = re.compile(r"""\b(?P<name>[A-Za-z_][\w-]*)=["']?[^\s"'$`;&|]""", re.ASCII)
+_URL = re.compile(r"""\w+://[^\s"'$`]+""")
+# In a channel's URL, `auth` names a method, so `looks_secret` leaves these out.
+_ALSO_SECRET = re.compile(r"_AUTH$", re.IGNORECASE)
+_PASSWORD_IN_ODBC = re.compile(r";\s*pwd=[^;]", re.IGNORECASE)
 
 
 def is_secret(name: str, value: str) -> bool:
-    return bool(value) and (looks_secret(name) or ("://" in value and shows_credential(value)))
+    if not value:
+        return False
+    is_secret_url = "://" in value and shows_credential(value)
+    return _is_secret_name(name) or is_secret_url or _sets_password(value)
+
+
+def shows_password(command: str) -> bool:
+    """Say whether a command seems to have a password written out in it."""
+    return _sets_password(command) or any(shows_credential(url) for url in _URL.findall(command))
+
+
+def _is_secret_name(name: str) -> bool:
+    return looks_secret(name) or bool(_ALSO_SECRET.search(name))
+
+
+def _sets_password(text: str) -> bool:
+    """Say whether it holds a setting such as the last of `host=db password=x`."""
+    if _PASSWORD_IN_ODBC.search(text):
+        return True
+    return any(_is_secret_name(setting["name"]) for setting in _SETTING.finditer(text))
 
 
 def assignments_opening(command: str) -> Iterator[tuple[re.Match[str], str]]:

@@ -114,7 +114,14 @@ def _spell_out_launches() -> None:
 
 def _hold_guards() -> None:
     op.add_column("instances", sa.Column("forced", sa.Boolean(), nullable=False, server_default=sa.false()))
+    # Format 0001 shows a rerun's --force only in what it ignores.
+    op.execute(
+        "UPDATE instances SET forced = ignore_time WHERE ignore_upstream AND status = 'waiting' AND run > 1"
+    )
     op.add_column("nodes", sa.Column("earlier_child_id", Number))
+    op.add_column(
+        "jobs", sa.Column("stopped_while_frozen", sa.Boolean(), nullable=False, server_default=sa.false())
+    )
 
 
 def _tie_lines_to_keys() -> None:

@@ -1,0 +1,66 @@
+"""The other ways by which a job has run for a date: under another parent, or by itself."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from batchdeck.model.instances import SLOT_KINDS, Instance, Kind
+from batchdeck.model.jobs import JobRecord
+from batchdeck.store import instances
+from batchdeck.store.transactions import Tx
+
+
+@dataclass(frozen=True)
+class Top:
+    """The instance at the top of a chain of subjobs. One that no parent runs is its own top."""
+
+    job_id: int
+    kind: Kind
+    slot: int
+    day: int
+    id: int | None = None  # None until it is made
+
+    @staticmethod
+    def of(instance: Instance) -> "Top":
+        return Top(instance.job_id, instance.kind, instance.slot, instance.day, instance.id)
+
+    def shares_schedule_with(self, other: "Top") -> bool:
+        return self.job_id == other.job_id and self.kind in SLOT_KINDS and other.kind in SLOT_KINDS
+
+
+def is_extra(tx: Tx, job: JobRecord, kind: Kind) -> bool:
+    """Say whether it is a test, or a manual run of what also runs on a schedule."""
+    if kind == Kind.MANUAL:
+        return tx.definition(job).schedule is not None
+    return kind == Kind.TEST
+
+
+def runs_elsewhere(tx: Tx, job: JobRecord, top: Top) -> list[Instance]:
+    """Return the instances that have run the job for the top's date, by another way than this top's.
+
+    The nodes of one instance are one way, and so are the slots of one schedule. Extra runs do not count.
+    """
+    kinds = [Kind.SUBJOB]
+    if job.id != top.job_id:
+        kinds += [*SLOT_KINDS, Kind.MANUAL]
+    of_date = instances.of_date(tx.db, job.id, top.day, top.slot, kinds)
+    ran = [instance for instance in of_date if instance.has_run]
+    elsewhere = []
+    has_begun_the_date = False
+    for instance, its_top in zip(ran, _tops_of(tx, ran), strict=True):
+        if its_top.id == top.id or its_top.shares_schedule_with(top):
+            has_begun_the_date = True
+        elif not is_extra(tx, tx.job(its_top.job_id), its_top.kind):
+            elsewhere.append(instance)
+    if has_begun_the_date:
+        # A run that someone forced in between must not end an hourly parent's day.
+        return [instance for instance in elsewhere if not instance.run.forced]
+    return elsewhere
+
+
+def _tops_of(tx: Tx, found: Sequence[Instance]) -> list[Top]:
+    parent_ids = {instance.parent_id for instance in found if instance.parent_id}
+    tops: dict[int | None, Top] = {}
+    if parent_ids:
+        parents = instances.by_ids(tx.db, parent_ids)
+        tops = {parent.id: top for parent, top in zip(parents, _tops_of(tx, parents), strict=True)}
+    return [tops.get(instance.parent_id) or Top.of(instance) for instance in found]
