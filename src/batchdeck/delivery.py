@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from batchdeck.channels import send
+from batchdeck.channels.sending import send
 from batchdeck.home.paths import Home
 from batchdeck.home.secrets import passwords_in, url_of
 from batchdeck.home.secrets_file import read_secrets_file

@@ -3,10 +3,10 @@
 import pytest
 import requests
 
-from batchdeck.channels import send
+from batchdeck.channels.sending import send
 from batchdeck.model.messages import Line, Message, Part, Tone
 from batchdeck.operations.channels import try_channel
-from support.paging import deliver, tell
+from support.paging import deliver, run_and_deliver, tell
 from support.servers import webhook
 
 OPSGENIE = "opsgenie://key/#ops"
@@ -19,10 +19,12 @@ def service(monkeypatch):
     really_send = requests.Session.send
 
     def send_to_loopback(session, request, **options):
+        server.paths.append(request.path_url)
         request.url = f"http://127.0.0.1:{server.server_port}/"
         return really_send(session, request, **options | {"proxies": {}})
 
     with webhook() as server:
+        server.paths = []
         monkeypatch.setattr(requests.Session, "send", send_to_loopback)
         yield server
 
@@ -92,3 +94,37 @@ def test_a_long_message_keeps_its_cause_and_its_command(world, service, url, lim
     text = text.replace("&nbsp;", " ")
     for part in ("failed", "main: exit 3", "row7 is bad", "batchdeck rerun load@2026-03-02T02:00"):
         assert part in text
+
+
+@pytest.mark.parametrize("url", [OPSGENIE, JIRA, f"{OPSGENIE}/#night"])
+def test_a_recovery_closes_what_the_failure_and_its_reminder_opened(world, service, url):
+    world.daily("load")
+    secrets = world.home.root / "secrets.env"
+    secrets.write_text(f"URL='{url}'")
+    secrets.chmod(0o600)
+    rule = "{name: r, to: hook, on: [failed, recovered], repeat: {times: 1, every: 1h}}"
+    world.settings(f"channels: {{hook: {{secret: URL}}}}\nalerts: {rule}")
+    world.deploy()
+    world.executor.failing = {"load"}
+    run_and_deliver(world, 6 * 3600, step=3600)
+    aliases = {sent["alias"] for sent in service.messages}
+    assert len(aliases) == 2 * url.count("#")
+    service.paths.clear()
+    world.executor.failing = set()
+    world.restart()
+    run_and_deliver(world, 24 * 3600, step=12 * 3600)
+    closed = sorted(path.partition("/alerts/")[2] for path in service.paths)
+    assert closed == sorted(f"{alias}/close?identifierType=alias" for alias in aliases)
+
+
+def test_a_redirect_is_not_followed():
+    with webhook() as hook:
+        hook.status = 302
+        assert "redirect=yes" in send(hook.url, news(Tone.FAILURE)).failure
+    assert hook.requests == 1
+
+
+def test_a_timeout_is_called_one():
+    with webhook() as hook:
+        hook.answers.clear()
+        assert "timed out" in send(f"{hook.url}?rto=0.1", news(Tone.FAILURE)).failure

@@ -5,6 +5,7 @@ from itertools import pairwise
 
 import pytest
 
+from batchdeck.diagnosis.signatures import essence_of
 from batchdeck.model.times import MINUTE
 from batchdeck.operations.changes.job_states import PauseJobs
 from batchdeck.operations.finding import JobTargets
@@ -47,7 +48,7 @@ def test_summaries_come_at_growing_intervals_and_count_every_failure_after_the_j
 
 
 @pytest.mark.parametrize("events", ["failed", "[failed, recovered]"])
-def test_the_recovery_counts_what_was_held_and_the_next_failure_is_news(world, hook, events):
+def test_the_recovery_counts_what_was_held_and_a_relapse_is_heard(world, hook, events):
     tell(world, hook.url, f"on: {events}")
     run_and_deliver(world, 210)
     held = failures(world) - 1
@@ -55,7 +56,7 @@ def test_the_recovery_counts_what_was_held_and_the_next_failure_is_news(world, h
     run_and_deliver(world, 600)
     world.executor.failing = {"tick"}
     run_and_deliver(world, 60)
-    assert titles(hook) == ["failed", f"recovered ({held} more failures)", "failed"]
+    assert titles(hook) == ["failed", f"recovered ({held} more failures)", "keeps failing (1 more failure)"]
     assert [message["type"] for message in hook.messages] == ["failure", "success", "failure"]
 
 
@@ -105,3 +106,75 @@ def test_nothing_is_lost_through_an_outage_of_the_channel_or_quiet_hours(world, 
     world.run_for("1h")
     deliver(world)
     assert failures_told(hook) == failures(world) and len(hook.messages) <= 4
+
+
+@pytest.mark.parametrize("events", ["failed", "[failed, recovered]", "recovered"])
+def test_a_flapping_job_backs_off_and_its_last_state_is_told(world, hook, events):
+    tell(world, hook.url, f"on: {events}")
+    for minute in range(40):
+        world.executor.failing = set() if minute % 2 else {"tick"}
+        run_and_deliver(world, 60)
+    assert len(hook.messages) <= 8
+    run_and_deliver(world, 3600, step=600)
+    assert titles(hook)[-1].startswith("recovered")
+    if "failed" in events:
+        assert failures_told(hook) == failures(world)
+
+
+@pytest.mark.parametrize(
+    ("rule", "job"),
+    [
+        ("on: success", ""),
+        ("on: confirm", "confirm: true"),
+        ("on: overrun, after: 3s", "run: sleep 50"),
+        ("on: canceled", "depends_on: [{job: tick, on_failure: cancel}]"),
+    ],
+)
+def test_every_event_that_repeats_comes_as_summaries(world, hook, rule, job):
+    world.daily("tock", job, cron="* * * * *")
+    tell(world, hook.url, f"{rule}, where: 'job:tock'")
+    run_and_deliver(world, 9 * 60)
+    _, summary = titles(hook)
+    assert "times since the last message" in summary
+
+
+def test_ever_new_errors_page_only_so_often(world, hook):
+    world.executor.failing = set()
+    tell(world, hook.url)
+    for letter in "ghijklmn":
+        world.daily("tick", f"run: echo no {letter}; exit 1", cron="* * * * *")
+        world.deploy()
+        run_and_deliver(world, 60)
+    assert titles(hook) == ["failed"] * 5
+    world.act(PauseJobs(JobTargets(("tick",))))
+    run_and_deliver(world, 600, step=300)
+    assert failures_told(hook) == failures(world)
+
+
+def test_a_new_cause_above_the_same_clean_up_is_news(world, hook):
+    world.executor.failing = set()
+    tell(world, hook.url)
+    clean_up = "; ".join(f"echo removing {letter}" for letter in "ghijkl")
+    for cause in ("permission denied", "DATA CORRUPT"):
+        world.daily("tick", f"run: echo {cause}; {clean_up}; exit 1", cron="* * * * *")
+        world.deploy()
+        run_and_deliver(world, 120)
+    assert titles(hook) == ["failed", "failed"]
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "same"),
+    [
+        ("The requested URL returned error: 503", "The requested URL returned error: 401", False),
+        ("HTTP/1.1 500", "HTTP/1.1 429", False),
+        ('{"status": 500}', '{"status": 403}', False),
+        ("ORA-00942", "ORA-01017", False),
+        ("SQLSTATE 42P01", "SQLSTATE 42P07", False),
+        ("ERROR 2026-03-02 10:00:01 lost 3 rows", "ERROR 2027-04-03 11:01:02 lost 41 rows", True),
+        ("ERROR 10:00:01,412 Down", "ERROR 11:00:01,503 Down", True),
+        ("pod loader-xkcdq OOMKilled", "pod loader-b2wz7 OOMKilled", True),
+        ("KeyError: {'alpha', 'beta'}", "KeyError: {'beta', 'alpha'}", True),
+    ],
+)
+def test_codes_tell_errors_apart_and_generated_names_do_not(first, second, same):
+    assert (essence_of(first) == essence_of(second)) is same

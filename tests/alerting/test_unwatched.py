@@ -9,10 +9,12 @@ from batchdeck.model.times import Period
 from batchdeck.operations.changes.backfills import StartBackfill
 from batchdeck.operations.changes.manual_runs import RunJob, RunTest
 from batchdeck.operations.changes.planned import PlanBackfill
+from batchdeck.operations.changes.reruns import Rerun
 from batchdeck.operations.queries.remedies import remedies
 from batchdeck.operations.queries.triage import triage
 from support.paging import deliver, tell
 from support.servers import webhook
+from support.world import refs
 
 SUSPENDS = "nodes: {name: n, run: exit 1, on_failure: suspend}"
 
@@ -92,3 +94,23 @@ def test_catching_up_at_the_usual_pace_is_no_problem(world):
     world.sleep_until("2026-03-02T06:00")
     world.run_for("9m")
     assert "waiting" in world.statuses() and triage(world.context) == []
+
+
+@pytest.mark.parametrize(("where", "titles"), [("job:parent,child", ["child failed"]), ("job:parent", [])])
+def test_a_failure_that_the_parent_ignores_is_told_under_the_childs_rules(world, hook, where, titles):
+    world.daily("parent", "nodes: {name: call, job: child, on_failure: ignore}")
+    world.job("child", "run: exit 1")
+    tell(world, hook.url, f"on: failed, where: '{where}'")
+    assert heard(world, hook) == titles
+
+
+def test_a_failed_rerun_is_told_once_when_what_it_holds_up_falls_due(world, hook):
+    world.daily("up")
+    world.daily("down", "depends_on: up", cron="0 9 * * *")
+    tell(world, hook.url)
+    world.run_for("3h")
+    world.executor.failing = {"up"}
+    world.act(Rerun(refs("up@last")))
+    assert heard(world, hook, "5h") == []
+    heard(world, hook, "2h")
+    assert heard(world, hook, "2h") == heard(world, hook, "2h") == ["up failed"]

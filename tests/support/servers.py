@@ -52,6 +52,7 @@ def webhook():
             if server.status == 200 and body:
                 server.messages.append(json.loads(body))
             self.send_response(server.status)
+            self.send_header("Location", "/login")  # for a status that redirects
             self.end_headers()
             self.wfile.write(b'{"requestId": "1"}')  # Opsgenie's plug-in wants one
 

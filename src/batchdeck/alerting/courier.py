@@ -16,6 +16,7 @@ from batchdeck.model.alerts import (
     Alert,
     AlertRule,
     Delivery,
+    Event,
     after_attempt,
     parcels_of,
 )
@@ -23,7 +24,7 @@ from batchdeck.model.errors import StoreUnavailable
 from batchdeck.model.forecast import Promise
 from batchdeck.model.messages import Message, Receipt
 from batchdeck.model.settings import Address
-from batchdeck.scheduling.alerts import all_rules, failed_firing, still_holds, timed_alerts
+from batchdeck.scheduling.alerts import all_rules, failed_firing, overdue_failures, still_holds, timed_alerts
 from batchdeck.store import alerts, instances
 from batchdeck.store.transactions import Transactions, Tx
 
@@ -70,7 +71,8 @@ class Courier:
     def watch(self) -> None:
         """Raise the alerts that time alone has brought about."""
         with self._transactions.read() as tx:
-            fresh = alerts.not_yet_raised(tx.db, [*timed_alerts(tx), *baseline_alerts(tx)])
+            called_for = [*timed_alerts(tx), *overdue_failures(tx), *baseline_alerts(tx)]
+            fresh = alerts.not_yet_raised(tx.db, called_for)
         if fresh:
             with self._transactions.write() as tx:
                 alerts.add_once(tx.db, fresh)
@@ -131,7 +133,7 @@ class Courier:
         with self._transactions.read() as tx:
             now = tx.now
             rule = _rule_of(tx, first)
-            ended = [alert for alert in due if alert.deferred and _has_ended(tx, rule, alert)]
+            ended = [alert for alert in due if _has_waited(alert) and _has_ended(tx, rule, alert)]
             send_at = rule.earliest_send(now, tx.settings.timezone) if rule else now
             sent = alerts.sent_since(tx.db, first.channel, now - DIGEST_WINDOW)
         wanted = [alert for alert in due if alert not in ended]
@@ -173,7 +175,7 @@ class Courier:
         with self._transactions.write() as tx:
             if channel_is_gone:
                 alerts.update(
-                    tx.db, parcel, state=Delivery.DROPPED, due_at=None, error="its channel was removed"
+                    tx.db, parcel, state=Delivery.GIVEN_UP, due_at=None, error="The channel was removed."
                 )
             else:
                 _record(tx, parcel, receipt)
@@ -207,6 +209,15 @@ def _rule_of(tx: Tx, alert: Alert) -> AlertRule | None:
     return next((rule for rule in all_rules(tx) if rule.name == alert.rule), None)
 
 
+def _has_waited(alert: Alert) -> bool:
+    return alert.deferred or _is_one_held_request(alert)
+
+
+def _is_one_held_request(alert: Alert) -> bool:
+    """Say whether it is a summary of a single request to confirm, which is void once that is done."""
+    return alert.event == Event.CONFIRM and alert.is_held and alert.failures == 1
+
+
 def _has_ended(tx: Tx, rule: AlertRule | None, alert: Alert) -> bool:
     """Say whether there is no longer any point in sending the alert."""
     if alert.instance_id is None:  # a planned backfill that could not start
@@ -214,7 +225,7 @@ def _has_ended(tx: Tx, rule: AlertRule | None, alert: Alert) -> bool:
     instance = instances.find(tx.db, alert.instance_id)
     if not rule or not instance:
         return True
-    if alert.event in GOOD_NEWS or alert.failures:
+    if alert.event in GOOD_NEWS or (alert.failures and not _is_one_held_request(alert)):
         return False
     if instance.run.number != alert.run or instance.acked:
         return True
@@ -239,6 +250,7 @@ def _reminders(tx: Tx, sent: Sequence[Alert]) -> list[Alert]:
             error=None,
             reached=None,
             series=None,
+            failures=0,
         )
         for alert in sent
         if alert.repeat < rule.repeat_times and alert.event not in GOOD_NEWS and not alert.summary

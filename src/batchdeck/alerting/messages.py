@@ -1,13 +1,14 @@
 """The text of alerts. A reader should be able to act on one without opening anything."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import date
 
 from batchdeck.diagnosis.alerts import about_in_words
 from batchdeck.diagnosis.causes import held_back_by, root_causes
 from batchdeck.diagnosis.forecasts import outlook
 from batchdeck.diagnosis.wording import headline, log_tail, name_of, names_of
-from batchdeck.model.alerts import GOOD_NEWS, Alert, AlertRule, Event
+from batchdeck.model.alerts import GOOD_NEWS, UPS_AND_DOWNS, Alert, AlertRule, Delivery, Event
 from batchdeck.model.forecast import Promise
 from batchdeck.model.instances import Instance
 from batchdeck.model.messages import Line, Message, Part, Tone
@@ -17,6 +18,7 @@ from batchdeck.model.times import format_duration, stamp
 from batchdeck.operations.queries.remedies import remedies
 from batchdeck.scheduling.alerts import deadline_of, failed_firing
 from batchdeck.scheduling.presence import location_of
+from batchdeck.store import alerts as outbox
 from batchdeck.store import instances
 from batchdeck.store.transactions import Tx
 
@@ -41,7 +43,31 @@ def message_for(tx: Tx, alert: Alert, rule: AlertRule | None) -> Message:
     lines = [Line(f"Instance {instance.id}, business date {instance.biz_date}, now {instance.status}.")]
     if instance.parent_id:
         lines.append(Line(f"It is a subjob of instance {instance.parent_id}."))
-    return _message(tx, title, [*lines, *_situation(tx, instance)], [alert])
+    message = _message(tx, title, [*lines, *_situation(tx, instance)], [alert])
+    return replace(message, key=_key_of(alert), closes=tuple(map(_key_of, _ended_by(tx, alert))))
+
+
+def _key_of(alert: Alert) -> str:
+    return f"{alert.id}/{alert.subject}"
+
+
+def _ended_by(tx: Tx, alert: Alert) -> list[Alert]:
+    """Return the failures and reminders that were sent by themselves since the recovery before this one."""
+    if alert.event != Event.RECOVERED:
+        return []
+    told = []
+    for earlier in outbox.told_in_series_before(tx.db, alert):
+        if earlier.event == Event.FAILED:
+            told.append(earlier)
+        elif earlier.state != Delivery.DIGESTED:  # a digest has closed nothing
+            break
+    reminders = [
+        reminder
+        for failure in told
+        for reminder in outbox.about(tx.db, failure.instance_id or 0)
+        if reminder.is_reminder_of(failure) and reminder.sent_at
+    ]
+    return [failure for failure in (*told, *reminders) if failure.state != Delivery.DIGESTED]
 
 
 def digest_for(tx: Tx, alerts: Sequence[Alert]) -> Message:
@@ -81,9 +107,14 @@ def _tone_of(alerts: Sequence[Alert]) -> Tone:
 
 
 def _held_back(alerts: Sequence[Alert]) -> str:
-    """Return the end of a title that counts the failures which had no message of their own."""
-    failures = sum(alert.failures for alert in alerts)
-    return f" ({count(failures, 'more failure')})" if failures else ""
+    """Return the end of a title that counts the events which had no message of their own."""
+    failures = sum(alert.failures for alert in alerts if alert.event in UPS_AND_DOWNS)
+    if failures:
+        return f" ({count(failures, 'more failure')})"
+    repeats = sum(alert.failures for alert in alerts)
+    if repeats > len(alerts):
+        return f" ({count(repeats, 'time')} since the last message)"
+    return ""
 
 
 def _what_happened(tx: Tx, alert: Alert, rule: AlertRule | None, instance: Instance) -> str:
@@ -92,7 +123,7 @@ def _what_happened(tx: Tx, alert: Alert, rule: AlertRule | None, instance: Insta
         return f"is unfinished at {stamp(deadline, tx.job(instance.job_id).zone)}"
     if alert.event == Event.OVERRUN and rule:
         return f"has overrun {format_duration(rule.after or 0)}"
-    if alert.summary:
+    if alert.event == Event.FAILED and alert.summary:
         return "keeps failing"
     return _EVENT_WORDS.get(alert.event, alert.event.value)
 

@@ -1,4 +1,4 @@
-"""Comparing new failures and recoveries with what a channel has been told."""
+"""Comparing new alerts with what a channel has been told."""
 
 from collections.abc import Sequence
 
@@ -33,17 +33,17 @@ def _compare(tx: Tx, rule: AlertRule | None, fresh: Sequence[Alert]) -> tuple[li
         if alert.series not in by_name:
             by_name[alert.series] = Series(alerts.compared_in_series_of(tx.db, alert))
         series = by_name[alert.series]
-        if alert.event == Event.FAILED:
-            series.add_failure(alert, _signature(tx, alert))
-        elif asks_for_recoveries or series.has_repeats:
-            series.add_recovery(alert)
-        else:
+        if alert.event == Event.RECOVERED and not asks_for_recoveries and not series.has_repeats:
             unwanted.append(alert)
+        else:
+            series.add(alert, _signature(tx, alert))
     changed = [alert for series in by_name.values() for alert in series.changed.values()]
     return changed, unwanted
 
 
 def _signature(tx: Tx, alert: Alert) -> str:
+    if alert.event != Event.FAILED:
+        return ""  # only failures differ from each other
     instance = instances.find(tx.db, alert.instance_id or 0)
     if instance is None or instance.run.number != alert.run:
         return alert.subject  # its error is no longer known, so it is like no other

@@ -10,7 +10,7 @@ from batchdeck.cli.invocation import invocation
 from batchdeck.cli.output import print_json, say, warn
 from batchdeck.cli.plans import ask_before_replacing, change
 from batchdeck.home.paths import Home
-from batchdeck.model.alerts import any_tells_of_failure
+from batchdeck.model.coverage import any_tells_of_failure
 from batchdeck.model.errors import InvalidInput
 from batchdeck.model.text import count
 from batchdeck.operations import homes

@@ -12,7 +12,7 @@ from batchdeck.model.text import count
 from batchdeck.model.times import format_duration
 from batchdeck.operations.queries.engine import GroupUse, Pulse, pulse
 from batchdeck.operations.queries.listing import Query, counts
-from batchdeck.operations.queries.troubles import gaps_in_rules, troubles
+from batchdeck.operations.queries.troubles import failing_channels, gaps_in_rules, troubles
 
 app = typer.Typer()
 
@@ -22,7 +22,11 @@ def status() -> None:
     """Show the engine, counts by status and places in use. Exits 1 if no engine runs."""
     state = pulse(invocation.context)
     by_status = dict(counts(invocation.context, Query(), None).most_common())
-    amiss = [*troubles(invocation.context), *gaps_in_rules(invocation.context)]
+    amiss = [
+        *troubles(invocation.context),
+        *failing_channels(invocation.context),
+        *gaps_in_rules(invocation.context),
+    ]
     if invocation.as_json:
         print_json(
             state.to_json() | {"counts": by_status, "warnings": [trouble.to_json() for trouble in amiss]}

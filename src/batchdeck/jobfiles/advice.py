@@ -33,7 +33,7 @@ def settings_warnings(settings: Settings, document: Document) -> Iterator[Proble
 def warnings_for(
     home: Home, jobs: Mapping[str, Job], documents: Mapping[str, Document], now: int
 ) -> Iterator[Problem]:
-    secrets = read_secrets_file(home).values.keys() | os.environ.keys()
+    secrets = _available_secrets(home)
     for name, job in jobs.items():
         yield from _missing_secrets(job, documents[name], secrets)
         if job.schedule:
@@ -44,8 +44,22 @@ def warnings_for(
 def _missing_secrets(job: Job, document: Document, available: set[str]) -> Iterator[Problem]:
     for secret in job.secrets:
         if secret not in available:
-            message = f"the secret {secret} is not in secrets.env; the engine's environment must have it."
-            yield document.problem(["secrets"], f"warning: {message}")
+            yield document.problem(["secrets"], _not_set(secret))
+
+
+def missing_channel_secrets(home: Home, settings: Settings, document: Document) -> Iterator[Problem]:
+    available = _available_secrets(home)
+    for name, address in settings.channels.items():
+        if address.secret and address.secret not in available:
+            yield document.problem(["channels", name], _not_set(address.secret))
+
+
+def _available_secrets(home: Home) -> set[str]:
+    return read_secrets_file(home).values.keys() | os.environ.keys()
+
+
+def _not_set(secret: str) -> str:
+    return f"warning: the secret {secret} is not in secrets.env; the engine's environment must have it."
 
 
 def _cron_warnings(rhythm: Rhythm, document: Document) -> Iterator[Problem]:

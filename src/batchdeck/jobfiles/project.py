@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Mapping
 
-from batchdeck.channels import is_channel_url
+from batchdeck.channels.sending import is_channel_url
 from batchdeck.home.paths import SETTINGS_FILE, Home
 from batchdeck.home.secrets_file import SECRETS_FILE, read_secrets_file
-from batchdeck.jobfiles.advice import settings_warnings, warnings_for
+from batchdeck.jobfiles.advice import missing_channel_secrets, settings_warnings, warnings_for
 from batchdeck.jobfiles.checks.review import errors_in, warnings_about
 from batchdeck.jobfiles.job_schema import JobSpec
 from batchdeck.jobfiles.links import link_errors, node_cycles
@@ -69,6 +69,7 @@ def load_project(home: Home, default_zone: str, now: int, *, to_deploy: bool = F
         *warnings_for(home, jobs, documents, now),
         *(warning for subject in subjects for warning in warnings_about(subject)),
         *settings_warnings(settings, settings_document),
+        *missing_channel_secrets(home, settings, settings_document),
     ]
     return Project(
         settings,

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
-from batchdeck.channels import is_channel_url
+from batchdeck.channels.sending import is_channel_url
 from batchdeck.executors.registry import EXECUTOR_KINDS
 from batchdeck.home.secrets import passwords_in
 from batchdeck.jobfiles.channel_urls import holds_credential

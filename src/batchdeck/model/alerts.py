@@ -1,7 +1,7 @@
 """Alert rules, and when an alert may be sent."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -43,6 +43,7 @@ class Delivery(Word):
 
 
 GOOD_NEWS = (Event.SUCCESS, Event.RECOVERED)  # never repeated, and never too late to send
+UPS_AND_DOWNS = (Event.FAILED, Event.RECOVERED)  # these share a series
 
 DIGEST_ABOVE = 10  # more alerts than this within the window, for one rule and channel, are a storm
 DIGEST_WINDOW = MINUTE
@@ -116,15 +117,19 @@ class Alert:
     error: str | None = None
     reached: Sequence[str] | None = None  # the recipients that have it, while others do not
     # What `model/summaries.py` goes by.
-    series: str | None = None  # shared by the failures and recoveries of one job and kind of instance
+    series: str | None = None  # shared within a job and kind: by failures and recoveries, or by one event
     signature: str | None = None  # equal for the same error; None until it has been compared
     summary: int = 0  # 1 for the first summary after the news, 2 for the next
-    failures: int = 0  # how many held-back failures it tells of
+    failures: int = 0  # how many held-back failures, or repeats of its other event, it tells of
 
     @property
     def is_held(self) -> bool:
         """Say whether it is a summary that has not been attempted, and so can still take in more."""
         return self.state == Delivery.PENDING and self.summary > 0 and not self.attempts
+
+    def is_reminder_of(self, first: "Alert") -> bool:
+        same_way = (self.rule, self.channel) == (first.rule, first.channel)
+        return self.repeat > 0 and same_way and (self.event, self.subject) == (first.event, first.subject)
 
 
 def parcels_of(due: list[Alert], recent: Sequence[Alert], now: int, *, hurry: bool) -> list[list[Alert]]:
@@ -168,10 +173,6 @@ def _back_off(attempts: int) -> int:
     """Return how long to wait after so many failed deliveries."""
     doublings = min(attempts - 1, 10)
     return min((5 * SECOND) << doublings, 15 * MINUTE)
-
-
-def any_tells_of_failure(rules: Iterable[AlertRule]) -> bool:
-    return any(Event.FAILED in rule.on for rule in rules)
 
 
 def parse_quiet(text: str) -> tuple[int, ...]:

@@ -46,6 +46,8 @@ class Message:
     title: str
     lines: tuple[Line, ...]
     tone: Tone
+    key: str = ""  # by which a later message can close it, at a service that keeps alerts open
+    closes: tuple[str, ...] = ()  # the keys of the failures that it ends
 
     def rewritten(self, rewrite: Callable[[str], str]) -> "Message":
         lines = (Line(rewrite(line.text), line.part, rewrite(line.brief)) for line in self.lines)

@@ -3,15 +3,16 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from batchdeck.model.alerts import Alert, AlertRule, Delivery, Event
+from batchdeck.model.alerts import UPS_AND_DOWNS, Alert, AlertRule, Delivery, Event
 from batchdeck.model.backfills import Planned, PlannedStatus
-from batchdeck.model.filters import parse_filter
+from batchdeck.model.filters import JOB_KEYS, WORD, parse_filter
 from batchdeck.model.forecast import Promise
 from batchdeck.model.instances import SUCCESSFUL, BlockerKind, Instance, Kind, Status
 from batchdeck.model.people import Actor
+from batchdeck.model.policies import OnNodeFailure
 from batchdeck.model.times import ONE_DAY, SECOND, at_wall_clock
-from batchdeck.store import alerts, backfills, history, instances, jobs, listing
-from batchdeck.store.filters import Viewpoint, instance_conditions, job_conditions, terms_about_jobs
+from batchdeck.store import alerts, backfills, history, instances, jobs, listing, nodes
+from batchdeck.store.filters import Viewpoint, instance_conditions, job_conditions
 from batchdeck.store.transactions import Tx
 
 TIMED = (Event.SLOW, Event.OVERRUN, Event.UNFINISHED)
@@ -47,7 +48,7 @@ def _covers(tx: Tx, rule: AlertRule, instance: Instance) -> bool:
 
 def job_ids_under(tx: Tx, rule: AlertRule) -> set[int]:
     """Return the jobs that a rule's `where` lets through, for at least some of their instances."""
-    terms = terms_about_jobs(parse_filter(rule.where))
+    terms = [term for term in parse_filter(rule.where) if term.key in (WORD, *JOB_KEYS)]
     return set(jobs.ids_matching(tx.db, *job_conditions(terms, Actor(""))))
 
 
@@ -77,11 +78,11 @@ def _about(tx: Tx, rule: AlertRule, event: Event, instance: Instance) -> Iterato
     subject = f"{instance.id}/{instance.run.number}"
     if event == Event.FAILED:  # a run can be suspended more than once
         subject += f"/{instance.status}/{tx.now}"
+    series = _series_of(instance)
+    if event not in UPS_AND_DOWNS:
+        series += f"/{event}"
     for alert in drafts(tx, rule, event, subject, instance):
-        if event in (Event.FAILED, Event.RECOVERED):
-            yield replace(alert, series=_series_of(instance))
-        else:
-            yield alert
+        yield replace(alert, series=series)
 
 
 def _series_of(instance: Instance) -> str:
@@ -138,10 +139,28 @@ def _rules_to_tell(
 ) -> list[AlertRule]:
     """Return the rules that hear of the event. A subjob's trouble is also that of the runs above it."""
     own = _rules_that_hear(tx, event, instance)
+    if instance.finished:  # the rules of those that fail in turn hear of it then
+        failing = _failing_with(tx, instance, ancestors)
+        later = [rule for ancestor in failing for rule in _rules_that_hear(tx, event, ancestor)]
+        return [rule for rule in own if rule not in later]
     above = [rule for ancestor in ancestors for rule in _rules_that_hear(tx, event, ancestor)]
-    if instance.finished:  # they hear of it when the parent ends in turn
-        return [rule for rule in own if rule not in above]
     return list(dict.fromkeys([*own, *above]))
+
+
+def _failing_with(tx: Tx, instance: Instance, ancestors: Sequence[Instance]) -> Iterator[Instance]:
+    """Yield the runs above a subjob that its failure reaches: those below the first that ignores it."""
+    child = instance
+    for parent in ancestors:
+        if _ignores_failure_of(tx, parent, child):
+            return
+        yield parent
+        child = parent
+
+
+def _ignores_failure_of(tx: Tx, parent: Instance, child: Instance) -> bool:
+    callers = {state.name for state in nodes.states(tx.db, parent.id) if state.child_id == child.id}
+    graph = tx.graph_of(parent)
+    return any(node.name in callers and node.on_failure == OnNodeFailure.IGNORE for node in graph.nodes)
 
 
 def _rules_that_hear(tx: Tx, event: Event, instance: Instance) -> list[AlertRule]:
@@ -232,6 +251,30 @@ def timed_alerts(tx: Tx) -> list[Alert]:
     return raised
 
 
+def overdue_failures(tx: Tx) -> list[Alert]:
+    """Return the alerts for reruns that failed unheard, and have since come to hold up something due."""
+    if not any(Event.FAILED in rule.on for rule in all_rules(tx)):
+        return []
+    raised: list[Alert] = []
+    for rerun in listing.reruns_holding_up_due_work(tx.db, _BROKEN, tx.now):
+        for instance in _with_failed_subjobs(tx, rerun):
+            told = {
+                alert.rule
+                for alert in alerts.about(tx.db, instance.id)
+                if alert.event == Event.FAILED and alert.run == instance.run.number
+            }
+            raised += [alert for alert in _alerts_for(tx, instance) if alert.rule not in told]
+    return raised
+
+
+def _with_failed_subjobs(tx: Tx, instance: Instance) -> Iterator[Instance]:
+    yield instance
+    child_ids = [state.child_id for state in nodes.states(tx.db, instance.id) if state.child_id]
+    for child in instances.by_ids(tx.db, child_ids):
+        if child.status == Status.FAILED:
+            yield from _with_failed_subjobs(tx, child)
+
+
 def still_holds(tx: Tx, rule: AlertRule, event: Event | Promise, instance: Instance) -> bool:
     """Say whether the trouble that an event names goes on. Good news has no end."""
     match event:
@@ -271,7 +314,8 @@ def end_repeats(tx: Tx, acked: Iterable[Instance]) -> None:
 
 def unsent_about_ending(tx: Tx, instance: Instance) -> list[Alert]:
     """Return the fresh alerts about how a run ended, or its subjobs."""
-    found = [alert for alert in alerts.about(tx.db, instance.id) if alert.series and alert.signature is None]
+    fresh = [alert for alert in alerts.about(tx.db, instance.id) if alert.series and alert.signature is None]
+    found = [alert for alert in fresh if alert.event in UPS_AND_DOWNS]
     for child in instances.children(tx.db, instance.id):
         found += unsent_about_ending(tx, child)
     return found

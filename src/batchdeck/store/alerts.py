@@ -81,9 +81,18 @@ def by_ids(db: Connection, ids: Sequence[int]) -> list[Alert]:
 
 def compared_in_series_of(db: Connection, alert: Alert) -> list[Alert]:
     """Return the latest alerts of its series, rule and channel that have a signature, newest first."""
+    return _fetch(db, _in_series_of(alert), alerts.c.signature.is_not(None), most=_SERIES_READ)
+
+
+def told_in_series_before(db: Connection, alert: Alert) -> list[Alert]:
+    """Return the latest earlier alerts of its series, rule and channel that were sent, newest first."""
+    was_told = alerts.c.sent_at.is_not(None) & (alerts.c.id < alert.id)
+    return _fetch(db, _in_series_of(alert), was_told, most=_SERIES_READ)
+
+
+def _in_series_of(alert: Alert) -> ColumnElement[bool]:
     same_way = (alerts.c.rule == alert.rule) & (alerts.c.channel == alert.channel)
-    is_compared = alerts.c.signature.is_not(None)
-    return _fetch(db, alerts.c.series == alert.series, same_way, is_compared, most=_SERIES_READ)
+    return (alerts.c.series == alert.series) & same_way
 
 
 def last_in_series(db: Connection, series: str) -> Alert | None:
@@ -120,6 +129,11 @@ def newest(db: Connection, projects: Sequence[str], most: int | None) -> list[Al
 
 def given_up(db: Connection, projects: Sequence[str]) -> list[Alert]:
     return _fetch(db, alerts.c.state == Delivery.GIVEN_UP, *_within(projects))
+
+
+def unsent(db: Connection, projects: Sequence[str] = ()) -> list[Alert]:
+    """Return the alerts that are still to be sent or tried again, newest first."""
+    return _fetch(db, alerts.c.due_at.is_not(None), *_within(projects))
 
 
 def count_undelivered(db: Connection, now: int) -> int:

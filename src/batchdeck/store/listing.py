@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, func, select, tuple_
+from sqlalchemy import Connection, false, func, select, tuple_
 
 from batchdeck.model.instances import Instance, Status
 from batchdeck.store.filters import Condition
-from batchdeck.store.instances import ALL, IS_STANDING, from_row
+from batchdeck.store.instances import ALL, IS_STANDING, among, fetch, from_row
 from batchdeck.store.needs import is_awaited
 from batchdeck.store.tables import instances, jobs
 
@@ -123,3 +123,9 @@ def satisfies(db: Connection, instance_id: int, conditions: Sequence[Condition])
 
 def holds_up_due_work(db: Connection, instance_id: int, now: int) -> bool:
     return satisfies(db, instance_id, [is_awaited(now)])
+
+
+def reruns_holding_up_due_work(db: Connection, statuses: Sequence[Status], now: int) -> list[Instance]:
+    """Return the reruns with these statuses that something due waits for, and no one has acknowledged."""
+    is_unseen_rerun = (instances.c.run > 1) & (instances.c.acked == false())
+    return fetch(db, ALL.where(among(instances.c.status, statuses), is_unseen_rerun, is_awaited(now)))

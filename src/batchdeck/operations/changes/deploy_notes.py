@@ -20,7 +20,7 @@ from batchdeck.scheduling.deploys import first_slot_of
 from batchdeck.scheduling.generation import horizon
 from batchdeck.scheduling.launches import passes_values_on
 from batchdeck.scheduling.rollbacks import version_brought_back
-from batchdeck.store import backfills, instances, jobs
+from batchdeck.store import alerts, backfills, instances, jobs
 from batchdeck.store.transactions import Tx
 
 
@@ -45,6 +45,7 @@ def notes_on_deploy(tx: Tx, deployment: Deployment) -> Iterator[str]:
     yield from _notes_on_backfills(tx, edits)
     yield from _notes_on_shells(tx, edits)
     yield from _notes_on_channels(tx, deployment.project.settings)
+    yield from _notes_on_undelivered(tx, deployment.project.settings)
 
 
 def _notes_on_rolled_back_code(tx: Tx, edits: Sequence[Edit]) -> list[str]:
@@ -100,7 +101,21 @@ def _notes_on_channels(tx: Tx, settings: Settings) -> list[str]:
     gone = sorted(in_use - settings.channels.keys())
     if not gone:
         return []
-    return [f"Rules in `notify list` send to {first_few(gone)}, which is gone; their alerts will be dropped."]
+    return [f"Rules in `notify list` send to {first_few(gone)}, which is gone; their alerts will not arrive."]
+
+
+def _notes_on_undelivered(tx: Tx, settings: Settings) -> Iterator[str]:
+    gone = tx.settings.channels.keys() - settings.channels.keys()
+    if not gone:
+        return
+    undelivered = [*alerts.unsent(tx.db), *alerts.given_up(tx.db, ())]
+    for channel in sorted(gone):
+        stranded = sum(alert.channel == channel for alert in undelivered)
+        if stranded:
+            yield (
+                f"The channel {channel} goes, with {count(stranded, 'alert')} undelivered. "
+                "To have them arrive, keep its name and change only its URL."
+            )
 
 
 def notes_on_renamed_rules(written: Settings, stored: Settings) -> Iterator[str]:

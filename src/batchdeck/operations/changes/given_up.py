@@ -29,7 +29,15 @@ class GivenUpRequest(Request[Alert]):
                 plan.refused.append(Refusal(name, reason, unknown=True))
         for alert in reversed(given_up):
             if not self.names or _names_of(alert).intersection(self.names):
-                plan.changes.append(self._change(tx, alert))
+                self._propose(tx, plan, alert)
+
+    def _propose(self, tx: Tx, plan: Plan[Alert], alert: Alert) -> None:
+        change = self._change(tx, alert)
+        if self.becomes == Delivery.PENDING and alert.channel not in tx.settings.channels:
+            reason = f"its channel {alert.channel} is gone; deploy one of that name, or use `notify dismiss`"
+            plan.refused.append(Refusal(change.name, reason))
+        else:
+            plan.changes.append(change)
 
     def _change(self, tx: Tx, alert: Alert) -> Change[Alert]:
         instance = instances.find(tx.db, alert.instance_id or 0)

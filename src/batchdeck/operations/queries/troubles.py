@@ -4,13 +4,17 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from batchdeck.home.secrets import url_of
 from batchdeck.home.secrets_file import read_secrets_file
-from batchdeck.model.alerts import Alert, Event, any_tells_of_failure
+from batchdeck.model.alerts import Alert
+from batchdeck.model.coverage import tells_of_failure
+from batchdeck.model.errors import InvalidInput
 from batchdeck.model.text import count, first_few, one_line
 from batchdeck.model.words import Word
 from batchdeck.operations.changes.given_up import DismissAlerts, ResendAlerts
 from batchdeck.operations.context import Context
 from batchdeck.scheduling.alerts import job_ids_under
+from batchdeck.scheduling.presence import engine_is_running
 from batchdeck.store import alerts, jobs
 from batchdeck.store.filters import job_conditions
 from batchdeck.store.transactions import Tx
@@ -22,6 +26,7 @@ class TroubleKind(Word):
     GIVEN_UP = "alerts_given_up"
     SECRETS = "secrets"
     NO_RULE = "no_rule"
+    CHANNEL = "channel"
 
 
 @dataclass(frozen=True)
@@ -55,21 +60,55 @@ def _given_up(tx: Tx) -> Iterator[Trouble]:
         if all(alert.reached for alert in its_alerts):
             whom = f"some recipients of {channel}"
         message = f"Given up: {count(len(its_alerts), 'alert')} to {whom}. {one_line(newest.error or '')}"
-        commands = [ResendAlerts((channel,)).command(), DismissAlerts((channel,)).command()]
+        commands = [DismissAlerts((channel,)).command()]
+        if channel in tx.settings.channels:
+            commands.insert(0, ResendAlerts((channel,)).command())
         yield Trouble(TroubleKind.GIVEN_UP, message, commands)
 
 
 def gaps_in_rules(context: Context) -> list[Trouble]:
     """Return a trouble if there are jobs of whose failure no rule would tell anyone."""
     with context.reading() as tx:
-        told = {job_id for job_id, rules in tx.notifications().items() if any_tells_of_failure(rules)}
-        for rule in tx.settings.alerts:
-            if Event.FAILED in rule.on:
-                told |= job_ids_under(tx, rule)
         present = [job for job in jobs.matching(tx.db, *job_conditions((), tx.actor)) if not job.removed]
+        scheduled = {job.id for job in present if job.cycle}
+        told = {
+            job_id
+            for job_id, rules in tx.notifications().items()
+            if any(tells_of_failure(rule, scheduled=job_id in scheduled) for rule in rules)
+        }
+        for rule in tx.settings.alerts:
+            covered = job_ids_under(tx, rule)
+            if tells_of_failure(rule, scheduled=True):
+                told |= covered & scheduled
+            if tells_of_failure(rule, scheduled=False):
+                told |= covered - scheduled
     untold = [job.name for job in present if job.id not in told]
     if not untold:
         return []
     which = f" of {first_few(untold)}" if len(untold) < len(present) else ""
     message = f"No rule would tell anyone of a failure{which}; add one to `alerts`, or with `notify add`."
     return [Trouble(TroubleKind.NO_RULE, message)]
+
+
+def failing_channels(context: Context) -> list[Trouble]:
+    """Return a trouble for each channel whose alerts are being retried, or whose secret is not set."""
+    with context.reading() as tx:
+        unsent = alerts.unsent(tx.db, tx.actor.projects)
+        errors = {alert.channel: alert.error or "" for alert in reversed(unsent) if alert.attempts}
+        # A running engine may have the secret in its own environment.
+        if not tx.actor.projects and not engine_is_running(tx):
+            errors |= _unusable_secrets(tx)
+    return [
+        Trouble(TroubleKind.CHANNEL, f"Alerts do not get through to {channel}. {one_line(error)}")
+        for channel, error in errors.items()
+    ]
+
+
+def _unusable_secrets(tx: Tx) -> dict[str, str]:
+    errors = {}
+    for channel, address in tx.settings.channels.items():
+        try:
+            url_of(tx.home, address)
+        except InvalidInput as error:
+            errors[channel] = str(error)
+    return errors

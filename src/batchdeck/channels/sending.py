@@ -1,16 +1,25 @@
 """Sending one message to one Apprise URL."""
 
-import hashlib
 import logging
+import re
+import time
 from functools import partial
 from typing import Any
 
+from batchdeck.channels import trackers
+from batchdeck.channels.recipients import (
+    Recipients,
+    dropped_addresses,
+    note_mail_copies,
+    overlooked_mail_addresses,
+    spare_mail_copies,
+)
 from batchdeck.model.messages import Message, Receipt, Tone
 
 _TIMEOUT_SECONDS = 60
 _ROOM_AROUND_TITLE = 16  # Apprise keeps this much free where the title counts towards the body's limit
-_ALERT_TRACKERS = ("NotifyOpsgenie", "NotifyJira")
-_LOWEST_PRIORITY = 5
+_ANSWER_SECONDS = 20  # Apprise waits for 4, and a service that is merely slow would get every retry
+_ALL_VALID = "all valid addresses"  # stands among the recipients, as not every plug-in tells them apart
 
 
 def is_channel_url(url: str) -> bool:
@@ -23,15 +32,42 @@ def send(url: str, message: Message, reached: frozenset[str] = frozenset()) -> R
     """Send the message to those of the URL's recipients that an earlier attempt has not `reached`."""
     import apprise
 
-    sender = apprise.Apprise(asset=apprise.AppriseAsset(app_id="Batchdeck"))
-    if not sender.add(url):
+    # A redirect would turn the POST into a GET without the message, whose success would count.
+    sender = apprise.Apprise(asset=apprise.AppriseAsset(app_id="Batchdeck", http_redirects=False))
+    with dropped_addresses() as invalid:
+        is_known = sender.add(url)
+    if not is_known:
         return Receipt("Apprise does not know this kind of URL.", reached)
     service: Any = sender[0]
-    if type(service).__name__ in _ALERT_TRACKERS:
+    if trackers.is_tracker(service):
         if service.action not in ("map", "new"):
             return Receipt(f"With action={service.action} no alert is opened; take it out of the URL.")
-        _open_an_alert(service, message.tone)
-    recipients = _Recipients(url, reached)
+        trackers.open_or_close(service, message)
+    if "rto=" not in url:
+        service.socket_read_timeout = max(service.socket_read_timeout, _ANSWER_SECONDS)
+    if _is_mail(service):
+        invalid += overlooked_mail_addresses(url)
+
+    recipients = Recipients(url, reached)
+    failures = []
+    if not recipients.has(_ALL_VALID):
+        failures = _notify(sender, message, recipients)
+    if invalid and not failures:
+        recipients.add(_ALL_VALID)
+        failures = ["Only the valid addresses have it."]
+    failure = " ".join(dict.fromkeys([*invalid, *failures]))
+    return Receipt(failure or None, frozenset(recipients.reached))
+
+
+def _is_mail(service: Any) -> bool:
+    return type(service).__name__ == "NotifyEmail"
+
+
+def _notify(sender: Any, message: Message, recipients: Recipients) -> list[str]:
+    """Send the message, and return what went wrong."""
+    import apprise
+
+    service = sender[0]
     service.mark_delivered = recipients.add
     # The body begins with the title, so a service that has no field for one needs it no second time.
     title = message.title[: max(service.title_maxlen, 0)]
@@ -40,6 +76,9 @@ def send(url: str, message: Message, reached: frozenset[str] = frozenset()) -> R
     else:
         body = message.body(partial(_fits, service, title))
         service.is_delivered = recipients.has
+        if _is_mail(service):
+            spare_mail_copies(service, recipients)
+    began = time.monotonic()
     result = sender.notify(
         body,
         title,
@@ -48,18 +87,16 @@ def send(url: str, message: Message, reached: frozenset[str] = frozenset()) -> R
         timeout=_TIMEOUT_SECONDS,
         log_level=logging.WARNING,
     )
-    failure = None
-    if not result:
-        said = dict.fromkeys(entry.message for entry in result.logs())
-        failure = " ".join(said) or "The service did not accept the message."
-    return Receipt(failure, frozenset(recipients.reached))
-
-
-def _open_an_alert(service: Any, tone: Tone) -> None:
-    """Have Opsgenie or Jira open an alert. For good news they would send nothing, and report success."""
-    service.action = "new"
-    if tone == Tone.SUCCESS:
-        service.priority = _LOWEST_PRIORITY
+    if result:
+        return []
+    said = [entry.message for entry in result.logs()]
+    if _is_mail(service):
+        note_mail_copies(service, recipients, said)
+    if any(re.search(r"error=30\d", line) for line in said):
+        said.append("That is a redirect; use the address that it leads to, or add redirect=yes to the URL.")
+    if time.monotonic() - began >= service.socket_read_timeout:
+        said.append(f"It timed out after {service.socket_read_timeout:g}s, and may have arrived anyway.")
+    return said or ["The service did not accept the message."]
 
 
 def _notify_type(service: Any, tone: Tone) -> str:
@@ -88,22 +125,3 @@ def _fits(service: Any, title: str, body: str) -> bool:
     converted = convert_between(NotifyFormat.TEXT, body_format, body)  # type: ignore[no-untyped-call]
     escaped = service.dialect_convert(converted, body_format)
     return len(escaped.encode()) <= room
-
-
-class _Recipients:
-    """Who has a message. Apprise's plug-ins ask and tell, but Apprise forgets at the end of each call."""
-
-    def __init__(self, url: str, reached: frozenset[str]) -> None:
-        self._url = url
-        self.reached = set(reached)
-
-    def has(self, key: object, per_message: bool = False) -> bool:
-        return self._digest(key) in self.reached
-
-    def add(self, key: object, per_message: bool = False) -> None:
-        if not per_message:  # that is an icon or the like, and not the message
-            self.reached.add(self._digest(key))
-
-    def _digest(self, key: object) -> str:
-        """Return a name that may be stored. A key can be a token, or a mere position in this very URL."""
-        return hashlib.sha256(f"{self._url} {key!r}".encode(errors="replace")).hexdigest()[:16]

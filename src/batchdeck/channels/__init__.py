@@ -1,0 +1,1 @@
+"""Sending messages through Apprise, and making sure of what it calls delivered."""
