@@ -13,18 +13,11 @@ from batchdeck.operations.changes.nodes import SucceedNode
 from batchdeck.operations.changes.reruns import Rerun
 from batchdeck.operations.changes.upkeep import CleanUp
 from batchdeck.operations.finding import JobTargets, Targets
-from support.plan_law import apply_and_check
+from support.plan_law import apply_and_check, effects_by_job
 from support.world import refs
 
 WORKFLOW = Targets(where="workflow:w biz:2026-03-01")
 TODAY = Period(slots="2026-03-02")
-
-
-def effects(world, request):
-    """Apply it, and return the jobs of the instances that each effect names."""
-    done = apply_and_check(world, request)
-    assert done.applied
-    return {effect.verb: [world.row(key).job.name for key in effect.ids] for effect in done.effects}
 
 
 def runs_of(world, request):
@@ -117,7 +110,9 @@ def test_giving_up_slots_names_what_that_blocks(world, engine_ran):
     world.deploy()
     world.act(PauseJobs(JobTargets(("up",))))
     (world.run_until if engine_ran else world.sleep_until)("2026-03-04T07:00")
-    assert effects(world, ResumeJobs(JobTargets(("up",)), Catchup.LATEST)) == {"blocks": ["down", "end"]}
+    assert effects_by_job(world, ResumeJobs(JobTargets(("up",)), Catchup.LATEST)) == {
+        "blocks": ["down", "end"]
+    }
     world.run_for("1h")
     assert world.state("down@2026-03-03") == "waiting:upstream"
 
@@ -128,7 +123,7 @@ def test_a_stop_names_what_it_cancels_and_what_that_releases(world):
     world.daily("tolerant", "depends_on: [{job: strict, on_failure: continue}]")
     world.deploy()
     world.run_until("2026-03-02T02:30")
-    said = effects(world, Stop(refs("up@last")))
+    said = effects_by_job(world, Stop(refs("up@last")))
     assert said == {"releases": ["tolerant"], "blocks": ["strict"], "cancels": ["strict"]}
     world.run_for("1m")
     assert (world.state("strict@last"), world.state("tolerant@last")) == (
@@ -144,7 +139,7 @@ def test_a_rerun_releases_only_what_waits_for_nothing_else(world):
     world.daily("needs_both", "depends_on: [one, two]")
     world.deploy()
     world.run_until("2026-03-02T03:00")
-    assert effects(world, Rerun(refs("one@last"))) == {"on success, releases": ["needs_one"]}
+    assert effects_by_job(world, Rerun(refs("one@last"))) == {"on success, releases": ["needs_one"]}
 
 
 @pytest.mark.parametrize("request_", [Continue(refs("up@last")), SucceedNode(refs("up@last"), ("load",))])
@@ -155,7 +150,7 @@ def test_a_decision_that_ends_a_run_names_what_it_releases(world, request_):
     world.daily("down", "depends_on: up")
     world.deploy()
     world.run_until("2026-03-02T03:00")
-    assert effects(world, request_) == {"releases": ["down"]}
+    assert effects_by_job(world, request_) == {"releases": ["down"]}
 
 
 def test_the_rest_of_a_forced_rerun_still_waits_for_a_member_that_is_rerun_again(pair):
@@ -163,7 +158,7 @@ def test_the_rest_of_a_forced_rerun_still_waits_for_a_member_that_is_rerun_again
     pair.act(Rerun(Targets(where="workflow:w"), force=True))
     pair.run_for("1h")
     pair.executor.failing = set()
-    assert effects(pair, Rerun(refs("up@last"))) == {"on success, releases": ["down"]}
+    assert effects_by_job(pair, Rerun(refs("up@last"))) == {"on success, releases": ["down"]}
     pair.settle()
     assert pair.state("down@last") == "waiting:upstream"
     pair.run_for("1h")

@@ -104,6 +104,13 @@ def kept_nodes(
     return list(start.kept.values()), "; ".join(start.words)
 
 
+def can_succeed(kept: Sequence[NodeState]) -> bool:
+    """Say whether a run that starts with these states can succeed. `--only` may leave a failure standing."""
+    return not any(
+        state.status in (NodeStatus.FAILED, NodeStatus.CANCELED) and not state.ignored for state in kept
+    )
+
+
 def _run_from(first: str, graph: NodeGraph, before: Mapping[str, NodeState], skipped: list[str]) -> _Start:
     """Run what did not succeed. If `first` is a node, also run it and all below it."""
     again: set[str] = set()
@@ -112,7 +119,7 @@ def _run_from(first: str, graph: NodeGraph, before: Mapping[str, NodeState], ski
     kept = _successes(before, excluding=again)
     running = [name for name in graph.by_name if name not in skipped and name not in kept]
     kept |= _going_on_with_children(before, set(running) - again)
-    return _Start(kept, skipped, [f"runs {first_few(running)}"])
+    return _Start(kept, skipped, [f"runs {first_few(running) or 'no node'}"])
 
 
 def _run_only(only: Sequence[str], graph: NodeGraph, before: Mapping[str, NodeState]) -> _Start:

@@ -94,6 +94,12 @@ def outline(tx: Tx, spec: BackfillSpec) -> Outline:
     return Outline(allowed, guarded)
 
 
+def has_passed_slots(tx: Tx, spec: BackfillSpec) -> bool:
+    """Say whether any of its slots has passed. Those of a planned backfill may all be still to come."""
+    root = tx.job(spec.job)
+    return any(_members(tx, root, range_of(root, spec.period or Period(), tx.now)))
+
+
 def _candidates(tx: Tx, spec: BackfillSpec) -> list[Member]:
     """Return the job's slots in the period, and those of the downstream jobs on the same dates."""
     root, *others = jobs_of(tx, spec)

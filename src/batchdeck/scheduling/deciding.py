@@ -108,11 +108,16 @@ def was_stopped_with_backfill(tx: Tx, instance: Instance) -> bool:
 
 def reason_to_cancel(tx: Tx, facts: StoredFacts) -> Reason | None:
     """Say why the engine cancels this due instance when it next looks at it, if it does."""
-    instance, schedule = facts.instance, facts.definition.schedule
-    overdue = instance.is_overdue(tx.now)
-    if overdue and schedule and is_missed(facts.job, schedule, instance, schedule.catchup, tx.now):
+    if is_given_up_by_catchup(facts):
         return Reason.MISSED
     return cancel_reason(facts.unmet_upstream())
+
+
+def is_given_up_by_catchup(facts: StoredFacts) -> bool:
+    instance, schedule = facts.instance, facts.definition.schedule
+    if not schedule or not instance.is_overdue(facts.now):
+        return False
+    return is_missed(facts.job, schedule, instance, schedule.catchup, facts.now)
 
 
 def label_only(tx: Tx, most: int) -> None:

@@ -1,6 +1,6 @@
 """Which due instances can start at once, and which wait only for other runs of their job."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from batchdeck.model.blockers import blockers
@@ -18,6 +18,12 @@ class Lineup:
     in_line: set[int] = field(default_factory=set)  # `max_active` or `overlap` is their only blocker
 
 
+@dataclass(frozen=True)
+class Turn:
+    instance: Instance
+    is_overlapped: bool  # otherwise it starts
+
+
 class _FactsInLine(StoredFacts):
     """The facts once those ahead of it have started, given a place and an engine that is not paused."""
 
@@ -33,8 +39,17 @@ class _FactsInLine(StoredFacts):
 
 
 def line_up(tx: Tx, due: Iterable[Instance]) -> Lineup:
-    """Take the instances in turn, writing nothing. Each that starts leaves less room for the rest."""
     lineup = Lineup()
+    for turn in take_in_turn(tx, due):
+        if not turn.is_overlapped:
+            lineup.starting.add(turn.instance.id)
+        elif not _is_guarded(tx, turn.instance):
+            lineup.in_line.add(turn.instance.id)
+    return lineup
+
+
+def take_in_turn(tx: Tx, due: Iterable[Instance]) -> Iterator[Turn]:
+    """Yield those that start or get in line, writing nothing. Each start leaves less room for the rest."""
     under_way: dict[int, list[Instance]] = {}
     for instance in sorted(due, key=_first_runs_then_oldest):
         if instance.status != Status.WAITING or guards.is_held_by_freeze(tx, instance):
@@ -43,22 +58,19 @@ def line_up(tx: Tx, due: Iterable[Instance]) -> Lineup:
             under_way[instance.job_id] = list(instances.under_way(tx.db, instance.job_id))
         facts = _FactsInLine(tx, instance, under_way[instance.job_id])
         blocker = next(blockers(facts), None)
-        if (blocker and blocker.kind != BlockerKind.OVERLAP) or _will_be_canceled(tx, facts):
+        if (blocker and blocker.kind != BlockerKind.OVERLAP) or reason_to_cancel(tx, facts):
             continue
         if blocker:
-            lineup.in_line.add(instance.id)
-            continue
-        lineup.starting.add(instance.id)
-        if not instance.dry_run:
-            under_way[instance.job_id].append(replace(instance, status=Status.RUNNING))
-    return lineup
+            yield Turn(instance, is_overlapped=True)
+        elif not _is_guarded(tx, instance):
+            yield Turn(instance, is_overlapped=False)
+            if not instance.dry_run:
+                under_way[instance.job_id].append(replace(instance, status=Status.RUNNING))
 
 
 def _first_runs_then_oldest(instance: Instance) -> tuple[bool, int, int]:
     return not instance.is_first_scheduled_run, instance.slot, instance.id
 
 
-def _will_be_canceled(tx: Tx, facts: StoredFacts) -> bool:
-    if reason_to_cancel(tx, facts):
-        return True
-    return not facts.instance.run.forced and bool(guards.against_start(tx, facts.instance))
+def _is_guarded(tx: Tx, instance: Instance) -> bool:
+    return not instance.run.forced and bool(guards.against_start(tx, instance))

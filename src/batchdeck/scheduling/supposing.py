@@ -102,6 +102,6 @@ class SupposedTx(Tx):
 
     def needs_of(self, instance: Instance) -> list[Need]:
         stored = super().needs_of(instance)
-        if instance.id in self._revised:
+        if instance.id in self._revised or not instance.id:
             return latest_needs(self, instance, stored)
         return stored

@@ -31,3 +31,10 @@ def apply_and_check(world, request):
     except AssertionError as error:
         raise AssertionError(f"the plan of `{request.command()}` was untrue: {error}") from error
     return done
+
+
+def effects_by_job(world, request):
+    """Apply it under the law, and return the jobs of the instances that each effect names."""
+    done = apply_and_check(world, request)
+    assert done.applied
+    return {effect.verb: [world.row(key).job.name for key in effect.ids] for effect in done.effects}

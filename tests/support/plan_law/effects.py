@@ -2,11 +2,13 @@
 
 from batchdeck.model.instances import CANCELED_BY_UPSTREAM, SLOT_KINDS, Status
 from batchdeck.model.needs import beyond_hope, cancel_reason
+from batchdeck.scheduling.deciding import reconsider
 from batchdeck.scheduling.facts import StoredFacts
 from batchdeck.scheduling.transitions import move
 from batchdeck.scheduling.turns import hand_out_turns
 from batchdeck.scheduling.versions import take_latest_version
 from batchdeck.store import backfills, instances
+from support.plan_law.parents import Parents
 from support.plan_law.states import all_instances, assert_same, ids_said
 
 _LETS_RUN = (
@@ -52,14 +54,17 @@ def check(tx, done, before, after, holds_before):
         return
     moved = _moved(done, before, after)
     going_ahead = _going_ahead(done, after)
+    _end_those_ending(tx, moved)
+    with_node_paused = {key for key in moved if after.paused_nodes(key) - before.paused_nodes(key)}
+    parents = Parents(tx, moved, going_ahead, with_node_paused)
+    moved |= parents.moved | parents.held
+    going_ahead |= parents.going_ahead
     others = before.instances.keys() - moved - going_ahead - {change.instance_id for change in done.changes}
     real = {key for key in others if not before.instances[key].dry_run}
 
-    _end_those_ending(tx, moved)
     holds, canceled = _pass_on_cancellations(tx, others, holds_before)
-    blocked = _Blocked(
-        tx, holds, before, after, moved, others, _newly_hopeless(done, holds_before, holds)
-    ).found
+    hopeless = _newly_hopeless(done, holds_before, holds)
+    blocked = _Blocked(tx, holds, before, after, moved, others, hopeless, parents.held).found
     due = {key for key in holds.held if _waits_now(holds.instances[key], tx.now)}
     assert_same("it cancels", ids_said(done, "cancels"), canceled & real)
     assert_same("it blocks", ids_said(done, "blocks"), blocked & real)
@@ -70,9 +75,26 @@ def check(tx, done, before, after, holds_before):
     later = Holds(tx)
     freed = others & holds_before.held & holds.held & later.free
     assert_same("its success releases", ids_said(done, "on success, releases"), freed)
-    stale = {key for key in others & later.instances.keys() if later.instances[key].run.stale}
+    returned = _bring_back(tx, others & holds_before.held, later)
+    at_last = all_instances(tx)
+    stale = {key for key in (others & at_last.keys()) - returned if at_last[key].run.stale}
     stale -= {key for key in stale if before.instances[key].run.stale}
     assert_same("it makes stale", ids_said(done, "makes stale"), stale)
+
+
+def _bring_back(tx, were_held, holds):
+    """Let all that is no longer canceled by its upstream run and succeed. Return those ids."""
+    returned = set()
+    while True:
+        canceled = [holds.instances[key] for key in were_held & holds.free if holds.instances[key].finished]
+        for instance in canceled:
+            reconsider(tx, instance)
+        back = {instance.id for instance in canceled if instance.status == "waiting"}
+        if not back:
+            return returned
+        _succeed(tx, back)
+        returned |= back
+        holds = Holds(tx)
 
 
 def _newly_hopeless(done, holds_before, holds):
@@ -119,7 +141,14 @@ def _going_ahead(done, after):
         return set()
     statuses = ("running",) if action.startswith("node") else ("waiting", "running")
     named = [after.instances[change.id] for change in done.changes if change.instance_id]
-    return {instance.id for instance in named if instance.status in statuses}
+    going_ahead = {instance.id for instance in named if instance.status in statuses}
+    if action == "rerun":  # `--only` may leave a failure standing
+        return {key for key in going_ahead if not {"failed", "canceled"} & _node_statuses(after, key)}
+    return going_ahead
+
+
+def _node_statuses(state, key):
+    return {str(status) for status in state.nodes.get(key, {}).values()}
 
 
 def _end_those_ending(tx, moved):
@@ -160,7 +189,7 @@ def _succeed(tx, keys):
 class _Blocked:
     """Finds all that waits, at any distance, for what the request has left in need of a person."""
 
-    def __init__(self, tx, holds, before, after, moved, others, newly_hopeless):
+    def __init__(self, tx, holds, before, after, moved, others, newly_hopeless, held_parents):
         self._tx, self._holds = tx, holds
         self._jobs = {
             key: job.state
@@ -170,6 +199,7 @@ class _Blocked:
         self._stuck = {
             key for key in moved & holds.instances.keys() if self._needs_a_person(key, before, after)
         }
+        self._stuck |= held_parents
         self.found = others & newly_hopeless
         while more := {key for key in (others & holds.held) - self.found if self._is_blocked(key)}:
             self.found |= more

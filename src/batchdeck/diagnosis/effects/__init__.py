@@ -9,6 +9,8 @@ from dataclasses import dataclass, replace
 from batchdeck.diagnosis.effects.blocking import Blocking, pass_on_cancellations
 from batchdeck.diagnosis.effects.dependants import Dependants, each_once
 from batchdeck.diagnosis.effects.outlook import Outlook
+from batchdeck.diagnosis.effects.parents import with_parents
+from batchdeck.diagnosis.effects.returns import successes_on_return
 from batchdeck.model.instances import SLOT_KINDS, UNSTARTED, Instance, Status
 from batchdeck.scheduling.staleness import would_be_marked
 from batchdeck.scheduling.supposing import SupposedTx, Supposition
@@ -27,6 +29,7 @@ class Effects:
 
 def effects_of(tx: Tx, supposition: Supposition) -> Effects:
     """Work out what follows for the instances that the supposition does not change itself."""
+    supposition = with_parents(tx, supposition)
     dependants = Dependants(tx, supposition)
     supposed = SupposedTx(tx, supposition)
     before = Outlook(SupposedTx(tx, Supposition()), dependants)
@@ -42,16 +45,17 @@ def effects_of(tx: Tx, supposition: Supposition) -> Effects:
     held_up = [instance for instance in _freed(unblocked, after, before) if _waits_now(instance, tx.now)]
 
     successes = [_as_success(instance) for instance in supposition.going_ahead]
-    ended = replace(supposition, changed=[*supposition.changed, *canceled, *successes])
+    ended = SupposedTx(tx, replace(supposition, changed=[*supposition.changed, *canceled, *successes]))
     hopeful = each_once([*dependants.by_needs(successes), *dependants.in_line_with(successes)])
-    on_success = _freed(hopeful, after, Outlook(SupposedTx(tx, ended), dependants))
+    on_success = _freed(hopeful, after, Outlook(ended, dependants))
+    returning = successes_on_return(each_once([*nearest, *hopeful]), before, ended, dependants)
     return Effects(
         released=released,
         blocked=_real(blocked.values()),
         canceled=_real(canceled),
         held_up=_real(held_up),
         released_on_success=[instance for instance in on_success if before.is_held(instance)],
-        stale=would_be_marked(tx, [*supposition.changed, *successes]),
+        stale=would_be_marked(tx, [*supposition.changed, *successes, *returning]),
     )
 
 

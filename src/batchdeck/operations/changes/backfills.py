@@ -7,24 +7,24 @@ from dataclasses import dataclass, replace
 
 from batchdeck.diagnosis.causes import held_back_by
 from batchdeck.model.backfills import BackfillSpec
+from batchdeck.model.blockers import unmet_needs
 from batchdeck.model.errors import InvalidInput
 from batchdeck.model.guards import notes_on_force
 from batchdeck.model.instances import UNFINISHED, Instance, Kind, Status
 from batchdeck.model.jobs import JobRecord, JobState
-from batchdeck.model.needs import Link, unmet
 from batchdeck.model.policies import Overlap
 from batchdeck.model.refs import slot_ref
 from batchdeck.model.text import count, first_few
 from batchdeck.model.times import HOUR, ONE_DAY
-from batchdeck.operations.changes.foresight import foresee_stopping, most_at_once, notes_on_max_active
+from batchdeck.operations.changes.foresight import foresee_stopping, most_at_once, notes_on_limits
 from batchdeck.operations.changes.gaps import notes_on_upstream
 from batchdeck.operations.finding import backfill_named, job_named, visible
 from batchdeck.operations.request import Change, Plan, Refusal, Request, flag, subjects, with_names
 from batchdeck.scheduling import runs
 from batchdeck.scheduling.backfills import Member, free_name, outline, submit
-from batchdeck.scheduling.dependencies import resolve
+from batchdeck.scheduling.facts import StoredFacts
 from batchdeck.scheduling.generation import draft
-from batchdeck.scheduling.supposing import Supposition
+from batchdeck.scheduling.supposing import SupposedTx, Supposition
 from batchdeck.store import backfills, instances
 from batchdeck.store.transactions import Tx
 
@@ -68,7 +68,7 @@ def _summary(tx: Tx, name: str, spec: BackfillSpec, members: Sequence[Member]) -
         f"Backfill {name}: {size} of {count(len(jobs), 'job')}, {pace}, {order} first.",
         f"Business dates {first - ONE_DAY}..{last - ONE_DAY}; slots {first}..{last}.",
     ]
-    notes += notes_on_max_active(tx, jobs, spec.parallel)
+    notes += notes_on_limits(tx, jobs, spec.parallel)
     stopped = [job.name for job in jobs if job.state == JobState.STOPPED]
     if stopped:
         notes.append(f"Stopped jobs run in it too: {first_few(stopped)}.")
@@ -109,19 +109,17 @@ def _foresee_effects(tx: Tx, plan: Plan[Member], spec: BackfillSpec) -> None:
     drafts = [draft(tx, member.job, member.slot, Kind.BACKFILL) for member in members]
     plan.add_effects(tx, Supposition(going_ahead=drafts))
     if not spec.ignore_upstream:
-        plan.effect(tx, "first waits for", _unmet_outside(tx, members))
+        plan.effect(tx, "first waits for", _unmet_outside(tx, drafts))
 
 
-def _unmet_outside(tx: Tx, members: Sequence[Member]) -> list[Instance]:
+def _unmet_outside(tx: Tx, drafts: Sequence[Instance]) -> list[Instance]:
     """Return the instances outside the backfill that its first members wait for."""
-    own_slots = {(member.job.id, member.slot.at) for member in members}
+    supposed = SupposedTx(tx, Supposition(changed=[replace(made, standing=True) for made in drafts]))
     awaited = {}
-    for member in members[:_MOST_ASKED_FOR_UPSTREAM]:
-        instance = draft(tx, member.job, member.slot, Kind.BACKFILL)
-        upstream = [need for need in member.needs if need.link != Link.PAST]
-        for slot in unmet([slot for need in upstream for slot in resolve(tx, instance, need)]):
-            if slot.answer and (slot.answer.job_id, slot.at) not in own_slots:
-                awaited[slot.answer.id] = slot.answer
+    for instance in drafts[:_MOST_ASKED_FOR_UPSTREAM]:
+        for blocker in unmet_needs(StoredFacts(supposed, instance)):
+            answers = [slot.answer for slot in blocker.slots if slot.answer]
+            awaited |= {answer.id: answer for answer in answers if answer.id}  # a draft has none
     return list(awaited.values())
 
 

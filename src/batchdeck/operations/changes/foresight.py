@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from batchdeck.model.definitions import Job
 from batchdeck.model.instances import SLOT_KINDS, UNDER_WAY, Instance, Status
 from batchdeck.model.jobs import JobRecord
 from batchdeck.model.text import first_few
@@ -69,14 +70,30 @@ def _unfinished_subjobs(tx: Tx, parents: Sequence[Instance]) -> list[Instance]:
 
 
 def most_at_once(tx: Tx, jobs: Sequence[JobRecord], parallel: int) -> int:
-    """Return how far `--parallel` can be met, as each job also has its `max_active`."""
-    return min(parallel, sum(tx.definition(job).max_active for job in jobs))
+    """Return how far `--parallel` can be met, as each job also has its own limit."""
+    return min(parallel, sum(_own_limit(tx.definition(job)) for job in jobs))
 
 
-def notes_on_max_active(tx: Tx, jobs: Sequence[JobRecord], parallel: int | None) -> list[str]:
-    """Name the jobs whose `max_active` is below `--parallel`."""
-    limits = {job.name: tx.definition(job).max_active for job in jobs}
-    lower = [f"{limit} of {name}" for name, limit in limits.items() if parallel and limit < parallel]
-    if not lower:
-        return []
-    return [f"--parallel does not lift max_active, which allows {first_few(lower)} at once."]
+def _own_limit(definition: Job) -> int:
+    if definition.depends_on_past:
+        return 1
+    return definition.max_active
+
+
+def notes_on_limits(tx: Tx, jobs: Sequence[JobRecord], parallel: int | None) -> list[str]:
+    """Name the jobs whose `max_active` or `depends_on_past` allows less than `--parallel`."""
+    lower, chained = [], []
+    for job in jobs:
+        definition = tx.definition(job)
+        if not parallel or _own_limit(definition) >= parallel:
+            continue
+        if definition.depends_on_past:
+            chained.append(job.name)
+        else:
+            lower.append(f"{definition.max_active} of {job.name}")
+    notes = []
+    if lower:
+        notes.append(f"--parallel does not lift max_active, which allows {first_few(lower)} at once.")
+    if chained:
+        notes.append(f"--parallel does not lift depends_on_past: {first_few(chained)} will go slot by slot.")
+    return notes

@@ -11,10 +11,12 @@ from batchdeck.model.periods import pinned_for
 from batchdeck.model.text import first_few
 from batchdeck.model.times import earliest, local, parse_point, stamp
 from batchdeck.operations.changes.backfills import StartBackfill, within_reach
+from batchdeck.operations.changes.foresight import notes_on_limits
+from batchdeck.operations.changes.gaps import notes_on_upstream
 from batchdeck.operations.finding import visible_planned
-from batchdeck.operations.request import Change, Plan, Refusal, Request
+from batchdeck.operations.request import Change, Plan, Refusal, Request, subjects
 from batchdeck.scheduling import guards
-from batchdeck.scheduling.backfills import jobs_of
+from batchdeck.scheduling.backfills import has_passed_slots, jobs_of, outline
 from batchdeck.scheduling.planned import with_dates
 from batchdeck.store import backfills
 from batchdeck.store.transactions import Tx
@@ -74,6 +76,13 @@ class PlanBackfill(Request[Planned]):
         plan.notes += notes_on_holds(tx, spec)
         if at < tx.now:
             plan.notes.append("That time has passed, so it is submitted at once.")
+
+    def foresee(self, tx: Tx, plan: Plan[Planned]) -> None:
+        [firing] = subjects(plan.changes)
+        spec = firing.spec
+        plan.notes += notes_on_limits(tx, jobs_of(tx, spec), spec.parallel)
+        if has_passed_slots(tx, spec):
+            plan.notes += notes_on_upstream(tx, outline(tx, spec).members)
 
     def carry_out(self, tx: Tx, changes: Sequence[Change[Planned]]) -> None:
         [change] = changes

@@ -6,6 +6,7 @@ from graphlib import TopologicalSorter
 
 from batchdeck.diagnosis.causes import walk
 from batchdeck.diagnosis.wording import names_of
+from batchdeck.model.blockers import unmet_needs
 from batchdeck.model.definitions import Job
 from batchdeck.model.errors import InvalidInput, NotFound, suggestion
 from batchdeck.model.expressions import evaluate_all
@@ -30,6 +31,7 @@ from batchdeck.model.reruns import (
     FROM_FIRST,
     Choice,
     WaitChoice,
+    can_succeed,
     ignores_wait,
     kept_nodes,
     why_from_first,
@@ -37,7 +39,7 @@ from batchdeck.model.reruns import (
 from batchdeck.model.text import count, first_few, non_empty
 from batchdeck.model.times import Period
 from batchdeck.model.words import Word
-from batchdeck.operations.changes.foresight import most_at_once, notes_on_max_active, take_slots
+from batchdeck.operations.changes.foresight import most_at_once, notes_on_limits, take_slots
 from batchdeck.operations.changes.gaps import notes_on_period
 from batchdeck.operations.changes.instances import wrong_status
 from batchdeck.operations.context import MOST_COMMAND_CHARACTERS
@@ -47,7 +49,7 @@ from batchdeck.operations.request import Change, Plan, Request, comma_flag, flag
 from batchdeck.scheduling import guards
 from batchdeck.scheduling.reruns import Rerunning, facts_on_rerun, rerun
 from batchdeck.scheduling.rollbacks import without_rolled_back_values
-from batchdeck.scheduling.supposing import Supposition
+from batchdeck.scheduling.supposing import SupposedTx, Supposition
 from batchdeck.scheduling.versions import has_seen_target
 from batchdeck.store import instances, needs, nodes
 from batchdeck.store.needs import Edge
@@ -134,21 +136,17 @@ def _hidden_by_its_backfill(
     return hidden
 
 
-def _unmet_outside(tx: Tx, members: Sequence[Instance]) -> list[Instance]:
+def _unmet_outside(tx: SupposedTx, members: Sequence[Instance]) -> list[Instance]:
     """Return the instances outside the rerun that its members still wait for.
 
     Only the first members are asked, which is where a large rerun would stall.
     """
-    own_slots = {(member.job_id, member.slot) for member in members if member.kind in SLOT_KINDS}
     member_ids = {member.id for member in members}
     awaited = {}
     for member in members[:_MOST_ASKED_FOR_UPSTREAM]:
-        for slot in facts_on_rerun(tx, member).unmet_upstream():
-            if not slot.answer or slot.answer.id in member_ids:
-                continue
-            is_superseded = slot.answer.standing and (slot.answer.job_id, slot.at) in own_slots
-            if not is_superseded:
-                awaited[slot.answer.id] = slot.answer
+        for blocker in unmet_needs(facts_on_rerun(tx, member)):
+            answers = [slot.answer for slot in blocker.slots if slot.answer]
+            awaited |= {answer.id: answer for answer in answers if answer.id not in member_ids}
     return list(awaited.values())
 
 
@@ -269,9 +267,12 @@ class Rerun(Request[Rerunning]):
         waiting_again = take_slots(tx, plan, oldest_first, Status.WAITING)
         for member in waiting_again:
             member.dry_run = tx.latest_definition(member).is_dry_run(off_day=member.off_day)
-        plan.add_effects(tx, Supposition(changed=waiting_again, going_ahead=waiting_again))
+        hopeful_ids = {member.instance.id for member in subjects(plan.changes) if can_succeed(member.kept)}
+        going_ahead = [member for member in waiting_again if member.id in hopeful_ids]
+        supposition = Supposition(changed=waiting_again, going_ahead=going_ahead)
+        plan.add_effects(tx, supposition)
         verb = "starts without" if self.force else "first waits for"
-        plan.effect(tx, verb, _unmet_outside(tx, members))
+        plan.effect(tx, verb, _unmet_outside(SupposedTx(tx, supposition), members))
 
     def _add_notes(self, tx: Tx, plan: Plan[Rerunning], members: Sequence[Instance]) -> None:
         real = [member for member in members if not member.dry_run]
@@ -291,7 +292,7 @@ class Rerun(Request[Rerunning]):
         pace = "up to max_active at once"
         if parallel := self._parallel():
             pace = f"{most_at_once(tx, jobs, parallel)} at a time"
-        return [f"They run in dependency order, {pace}.", *notes_on_max_active(tx, jobs, self.parallel)]
+        return [f"They run in dependency order, {pace}.", *notes_on_limits(tx, jobs, self.parallel)]
 
     def carry_out(self, tx: Tx, changes: Sequence[Change[Rerunning]]) -> None:
         rerun(

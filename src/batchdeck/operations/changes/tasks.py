@@ -9,10 +9,11 @@ from batchdeck.model.errors import InvalidInput, NotFound
 from batchdeck.model.text import first_few
 from batchdeck.model.times import stamp
 from batchdeck.operations.changes.backfills import BackfillRequest, within_reach
+from batchdeck.operations.changes.foresight import notes_on_limits
 from batchdeck.operations.changes.planned import notes_on_holds, pinned
 from batchdeck.operations.finding import task_named, visible_planned
 from batchdeck.operations.request import Change, Plan, Refusal, Request, flag, subjects, with_names
-from batchdeck.scheduling.backfills import free_name
+from batchdeck.scheduling.backfills import free_name, jobs_of
 from batchdeck.scheduling.planned import next_firing, plan_firings, with_dates
 from batchdeck.store import backfills
 from batchdeck.store.transactions import Tx
@@ -35,6 +36,7 @@ def _propose_task(tx: Tx, plan: Plan[Task], name: str, spec: BackfillSpec, cron:
     detail = f"dates {dates_in_words(spec)}; {fires}"
     plan.changes.append(Change(subject=task, key=name, name=name, after="saved", detail=detail, job=job))
     plan.notes += notes_on_holds(tx, spec)
+    plan.notes += notes_on_limits(tx, jobs_of(tx, spec), spec.parallel)
 
 
 @dataclass(frozen=True)

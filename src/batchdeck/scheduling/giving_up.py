@@ -1,0 +1,80 @@
+"""Which of the instances that a request lets go the engine will cancel instead of starting."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from batchdeck.model.blockers import is_held_by_job_pause
+from batchdeck.model.instances import Instance, Reason, Status
+from batchdeck.model.policies import Overlap
+from batchdeck.scheduling import guards
+from batchdeck.scheduling.deciding import is_given_up_by_catchup, reason_to_cancel
+from batchdeck.scheduling.facts import StoredFacts
+from batchdeck.scheduling.lines import take_in_turn
+from batchdeck.scheduling.supposing import SupposedTx
+from batchdeck.store import agenda
+
+
+def given_up(tx: SupposedTx, let_go: Iterable[Instance]) -> list[Instance]:
+    """Return those that the engine cancels, each with its reason, and suppose that. It writes nothing."""
+    waiting = [instance for instance in let_go if instance.status == Status.WAITING]
+    missed, kept = [], []
+    for instance in waiting:
+        facts = StoredFacts(tx, instance)
+        if is_given_up_by_catchup(facts) and not is_held_by_job_pause(facts):
+            missed.append(_canceled(instance, Reason.MISSED))
+        else:
+            kept.append(instance)
+    tx.put(missed)
+
+    others = _skipped(tx, kept)
+    skipped_slots = {(instance.job_id, instance.slot) for instance in others}
+    for instance in kept:
+        is_skipped = instance.is_first_scheduled_run and (instance.job_id, instance.slot) in skipped_slots
+        if not is_skipped and (reason := _reason_of_its_own(tx, instance)):
+            others.append(_canceled(instance, reason))
+    tx.put(others)
+    return missed + others
+
+
+def _canceled(instance: Instance, reason: Reason) -> Instance:
+    return replace(instance, status=Status.CANCELED, reason=reason)
+
+
+def _reason_of_its_own(tx: SupposedTx, instance: Instance) -> Reason | None:
+    facts = StoredFacts(tx, instance)
+    if instance.is_due(tx.now) and not is_held_by_job_pause(facts):
+        reason = reason_to_cancel(tx, facts)
+        if reason:
+            return reason
+    if not instance.run.forced and guards.against_start(tx, instance):
+        return Reason.GUARDED
+    return None
+
+
+def _skipped(tx: SupposedTx, waiting: Sequence[Instance]) -> list[Instance]:
+    """Apply `overlap: skip`, under which only the newest of the slots that cannot start keeps waiting."""
+    by_job: dict[int, dict[int, Instance]] = {}  # and by slot
+    for instance in waiting:
+        if _may_be_skipped(tx, instance):
+            by_job.setdefault(instance.job_id, {})[instance.slot] = instance
+    skipped = []
+    for job_id, newcomers in by_job.items():
+        line = {instance.slot: instance for instance in _in_line_already(tx, job_id)} | newcomers
+        overlapped = [turn.instance for turn in take_in_turn(tx, line.values()) if turn.is_overlapped]
+        skipped += [_canceled(instance, Reason.SKIPPED) for instance in overlapped[:-1]]
+    return skipped
+
+
+def _may_be_skipped(tx: SupposedTx, instance: Instance) -> bool:
+    if not instance.is_first_scheduled_run or tx.definition(instance).overlap != Overlap.SKIP:
+        return False
+    graph = tx.graph_of(instance)
+    return graph.needs_resources or bool(graph.subjob_nodes)  # any other run ends as it starts
+
+
+def _in_line_already(tx: SupposedTx, job_id: int) -> list[Instance]:
+    found = agenda.overlapped_first_runs(tx.db, job_id)
+    first = agenda.next_first_run(tx.db, job_id)
+    if first:
+        found.append(first)
+    return [tx.supposed(instance) for instance in found]

@@ -1,0 +1,49 @@
+"""What the engine next does with the parents of the subjobs that a request has touched."""
+
+from batchdeck.scheduling import runs
+from batchdeck.store import instances
+
+
+class Parents:
+    """Advances each such parent, and its own in turn, and sorts them by how they then stand."""
+
+    def __init__(self, tx, moved, going_ahead, with_node_paused):
+        self._with_node_paused = with_node_paused
+        self.moved, self.held, self.going_ahead = set(), set(), set()
+        own = moved | going_ahead
+        touched = set(own)
+        queue = instances.by_ids(tx.db, sorted(own))
+        for child in queue:  # grows
+            if not child.parent_id or child.parent_id in own:
+                continue
+            parent = instances.get(tx.db, child.parent_id)
+            if parent.finished or parent.run.ending:
+                continue
+            states = runs.flow_of(tx, parent).states.values()
+            awaited = {state.child_id for state in states if state.status == "running"}
+            if child.id in awaited and self._advance(tx, parent, awaited & touched):
+                touched.add(parent.id)
+                queue.append(parent)
+
+    def _advance(self, tx, parent, child_ids):
+        """Say whether the parent's dependants have anything to learn."""
+        status = parent.status
+        runs.advance(tx, parent)
+        children = instances.by_ids(tx.db, sorted(child_ids))
+        self.going_ahead.discard(parent.id)
+        if parent.status != status:
+            self.moved.add(parent.id)
+        elif status != "running":
+            return False
+        elif any(map(self._is_held, children)):
+            self.held.add(parent.id)
+        elif any(child.finished and not child.successful for child in children):
+            return False
+        else:
+            self.going_ahead.add(parent.id)
+        return True
+
+    def _is_held(self, child):
+        if child.id in self.held or child.id in self._with_node_paused:
+            return True
+        return child.status in ("frozen", "paused", "abnormal")
