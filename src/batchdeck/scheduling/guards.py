@@ -126,7 +126,7 @@ def child_to_go_on_with(tx: Tx, node: Node, state: NodeState) -> Instance | None
         return None
     child = instances.find(tx.db, state.latest_child_id)
     if child and child.job_id == tx.job(node.config["job"]).id:
-        return child
+        return tx.supposed(child)
     return None
 
 

@@ -1,6 +1,6 @@
 """A run from its start to its end: its nodes, its subjobs, and being stopped."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from statistics import median
 
@@ -89,18 +89,8 @@ def advance(tx: Tx, instance: Instance) -> None:
     _store_progress(tx, instance, flow)
 
 
-def foreseen_status(
-    tx: Tx,
-    instance: Instance,
-    alter: Callable[[Flow], None] | None = None,
-    *,
-    children: Mapping[int, Instance] | None = None,
-) -> Status:
-    """Return the status that `advance` would give it, after this change to its nodes. It writes nothing.
-
-    `children` are taken as given, by id, in place of what is stored.
-    """
-    children = children or {}
+def foreseen_status(tx: Tx, instance: Instance, alter: Callable[[Flow], None] | None = None) -> Status:
+    """Return the status that `advance` would give it, after this change to its nodes. It writes nothing."""
     stored = flow_of(tx, instance)
     flow = Flow(stored.graph, stored.states.values())
     if alter:
@@ -108,7 +98,7 @@ def foreseen_status(
     for node in flow.graph.subjob_nodes:
         state = flow.states[node.name]
         if state.status == NodeStatus.RUNNING and state.child_id:
-            child = children.get(state.child_id) or instances.get(tx.db, state.child_id)
+            child = tx.supposed(instances.get(tx.db, state.child_id))
             _finish_with_child(tx, instance, flow, node, child)
     advanced = replace(instance, status=_status_from(instance, flow))
     while flow.ready_inline and _may_start_nodes(advanced):

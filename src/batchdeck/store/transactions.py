@@ -154,6 +154,10 @@ class Tx:
 
     # Needs are resolved through the next four, so that a plan can suppose other answers.
 
+    def supposed(self, stored: Instance) -> Instance:
+        """Return the instance as it is. Only a plan's `SupposedTx` gives another."""
+        return stored
+
     def needs_of(self, instance: Instance) -> list[Need]:
         return needs.of(self.db, instance.id)
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from batchdeck.model.instances import UNDER_WAY, Instance, Status
 from batchdeck.scheduling import runs
-from batchdeck.scheduling.supposing import Supposition
+from batchdeck.scheduling.supposing import SupposedTx, Supposition
 from batchdeck.store import instances
 from batchdeck.store.transactions import Tx
 
@@ -17,14 +17,16 @@ def with_parents(tx: Tx, supposition: Supposition) -> Supposition:
     """Add the parents that end, are held or go ahead with the supposition's instances, at any height."""
     own = {instance.id: instance for instance in (*supposition.going_ahead, *supposition.changed)}
     supposed = dict(own)
+    afterwards = SupposedTx(tx, supposition)
     queue = deque(instance for instance in own.values() if instance.parent_id)
     while queue:
         child = queue.popleft()
         if not child.parent_id or child.parent_id in own:
             continue
         parent = instances.get(tx.db, child.parent_id)
-        if _waits_for(tx, parent, child) and (status := _status_with(tx, parent, supposed)):
+        if _waits_for(tx, parent, child) and (status := _status_with(afterwards, parent, supposed)):
             supposed[parent.id] = replace(parent, status=status)
+            afterwards.put([supposed[parent.id]])
             queue.append(supposed[parent.id])
     parents = [instance for instance in supposed.values() if instance.id not in own]
     running = [parent for parent in parents if parent.status == Status.RUNNING]
@@ -42,10 +44,10 @@ def _waits_for(tx: Tx, parent: Instance, child: Instance) -> bool:
     return any(other.id == child.id for other in runs.running_children(tx, parent))
 
 
-def _status_with(tx: Tx, parent: Instance, supposed: Mapping[int, Instance]) -> Status | None:
+def _status_with(tx: SupposedTx, parent: Instance, supposed: Mapping[int, Instance]) -> Status | None:
     """Return how the parent then stands for its dependants, or None if that is no news to them."""
     children = [supposed[child.id] for child in runs.running_children(tx, parent) if child.id in supposed]
-    status = runs.foreseen_status(tx, parent, children={child.id: child for child in children})
+    status = runs.foreseen_status(tx, parent)
     if status != parent.status:
         return status
     if status != Status.RUNNING:

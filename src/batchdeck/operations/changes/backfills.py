@@ -115,7 +115,7 @@ def _foresee_effects(tx: Tx, plan: Plan[Member], spec: BackfillSpec) -> None:
 def _unmet_outside(tx: Tx, drafts: Sequence[Instance]) -> list[Instance]:
     """Return the instances outside the backfill that its first members wait for."""
     supposed = SupposedTx(tx, Supposition(changed=[replace(made, standing=True) for made in drafts]))
-    awaited = {}
+    awaited: dict[int, Instance] = {}
     for instance in drafts[:_MOST_ASKED_FOR_UPSTREAM]:
         for blocker in unmet_needs(StoredFacts(supposed, instance)):
             answers = [slot.answer for slot in blocker.slots if slot.answer]

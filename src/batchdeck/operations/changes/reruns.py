@@ -142,7 +142,7 @@ def _unmet_outside(tx: SupposedTx, members: Sequence[Instance]) -> list[Instance
     Only the first members are asked, which is where a large rerun would stall.
     """
     member_ids = {member.id for member in members}
-    awaited = {}
+    awaited: dict[int, Instance] = {}
     for member in members[:_MOST_ASKED_FOR_UPSTREAM]:
         for blocker in unmet_needs(facts_on_rerun(tx, member)):
             answers = [slot.answer for slot in blocker.slots if slot.answer]
