@@ -258,3 +258,82 @@ def test_an_alert_rule_with_the_old_name_still_alerts(world):
     instance_id = world.row("y@today").id
     with world.context.reading() as tx:
         assert [alert.rule for alert in alerts.about(tx.db, instance_id)] == ["page"]
+
+
+@pytest.mark.parametrize("key", ["renamed_from: none", "renamed_from: other"])
+def test_a_key_that_was_deployed_without_an_edit_is_spent_too(world, key):
+    world.daily("x", "run: one")
+    world.deploy()
+    world.daily("x", "run: one", key)
+    world.deploy()
+    world.daily("other", "run: two")
+    world.deploy()
+    before = ids(world)
+    move(world, "x", "y")
+    remove(world, "other")
+    assert outcomes(world.deploy()) == {"y": "renamed", "other": "removed"}
+    assert ids(world)["y"] == before["x"]
+
+
+def test_a_spent_none_in_a_moved_and_edited_file_is_refused_with_a_way_out(world):
+    world.daily("x", "renamed_from: none")
+    world.deploy()
+    remove(world, "x")
+    world.daily("y", "renamed_from: none", "owner: kim")
+    with pytest.raises(InvalidInput, match=r"`renamed_from: y` if it is not that job.*counts no more"):
+        world.deploy()
+    world.daily("y", "renamed_from: y", "owner: kim")
+    assert outcomes(world.deploy()) == {"x": "removed", "y": "added"}
+
+
+def test_a_swap_needs_keys_and_can_be_swapped_back_with_the_same_ones(world):
+    def deploy(a, b, *, keys):
+        world.daily("a", f"run: {a}", "renamed_from: b" if keys else "")
+        world.daily("b", f"run: {b}", "renamed_from: a" if keys else "")
+        world.deploy()
+        return ids(world)
+
+    before = deploy("one", "two", keys=False)
+    with pytest.raises(InvalidInput, match=r"whether a is a new name.*same definition"):
+        deploy("two", "one", keys=False)
+    assert deploy("two", "one", keys=True) == {"a": before["b"], "b": before["a"]}
+    assert deploy("one", "two", keys=True) == before
+    assert deploy("three", "four", keys=True) == before
+
+
+def test_a_moved_file_with_a_new_job_under_its_old_name_needs_keys(world):
+    world.daily("x", "run: one")
+    world.deploy()
+    move(world, "x", "old")
+    world.daily("x", "run: two")
+    with pytest.raises(InvalidInput, match="whether old is a new name"):
+        world.deploy()
+    world.daily("old", "run: one", "renamed_from: none")
+    assert outcomes(world.deploy()) == {"old": "added", "x": "changed"}
+
+
+def test_a_rename_over_two_deploys_is_noticed_and_a_rollback_gives_the_name_back(world):
+    world.daily("pay", "run: pay")
+    world.daily("other")
+    world.deploy()
+    before = ids(world)
+    remove(world, "pay")
+    world.deploy()
+    world.daily("pay2", "run: pay")
+    with pytest.raises(InvalidInput, match="`renamed_from: pay`"):
+        world.deploy()
+    world.daily("pay2", "run: pay", "owner: kim")
+    assert "pay2 runs the same as the removed pay" in world.plan(Deploy.of_files(world.context)).notes[0]
+    world.daily("pay2", "run: pay", "renamed_from: pay")
+    assert outcomes(world.deploy()) == {"pay2": "renamed"}
+    assert outcomes(roll_back(world)) == {"pay": "removed"}
+    assert ids(world) == before
+    assert outcomes(world.deploy()) == {"pay2": "renamed"}
+
+
+def test_another_default_shell_does_not_hide_a_rename(world):
+    world.daily("x", "shell: bash -e")
+    world.deploy()
+    remove(world, "x")
+    world.daily("y")
+    assert outcomes(world.deploy()) == {"y": "renamed"}

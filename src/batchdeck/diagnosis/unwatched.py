@@ -13,7 +13,4 @@ def lacks_only_a_look(tx: Tx, instance: Instance) -> bool:
     target = target_of(tx.definition(instance), instance, tx.zone_of(instance))
     if not target.kind.is_local(target.config):
         return instance.run.wait_since is None  # no engine has ever looked
-    try:
-        return target.look(tx.home).contents is not None
-    except OSError:  # an engine would be held up by this too
-        return False
+    return target.is_known_to_be_there(tx.home)

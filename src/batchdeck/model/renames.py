@@ -45,10 +45,16 @@ class NameHistory:
         """Return each name that was given up, with the id of the last job to do so."""
         return {name: renames[-1].job_id for name, renames in self._by_old_name.items()}
 
-    def has_renamed(self, job_id: int, old_name: str) -> bool:
-        """Say whether a deploy of the files has ever taken this name from this job."""
-        renames = self._by_old_name.get(old_name, ())
-        return any(rename.job_id == job_id and not rename.by_rollback for rename in renames)
+    def given_up_since(self, deploy_id: int) -> dict[int, str]:
+        """Return, by job id, the first name that a later deploy of the files took from the job."""
+        later = [
+            rename
+            for renames in self._by_old_name.values()
+            for rename in renames
+            if rename.deploy_id > deploy_id and not rename.by_rollback
+        ]
+        later.sort(key=lambda rename: rename.deploy_id, reverse=True)
+        return {rename.job_id: rename.old_name for rename in later}
 
 
 def names_in(job: Job) -> set[str]:

@@ -14,8 +14,8 @@ from batchdeck.nodes.contents import datasets_of, scripts_of
 from batchdeck.scheduling.deployments import Deployment
 from batchdeck.scheduling.generation import generate, generate_all, make_scheduled
 from batchdeck.scheduling.jobs import drop
-from batchdeck.scheduling.removals import remove_job, restore_job
-from batchdeck.scheduling.renames import rename_jobs
+from batchdeck.scheduling.removals import drop_choices_on_lost_nodes, remove_job, restore_job
+from batchdeck.scheduling.renames import forget_keys, remember_keys, rename_jobs
 from batchdeck.scheduling.rollbacks import take_back
 from batchdeck.scheduling.transitions import move
 from batchdeck.scheduling.versions import take_latest_version
@@ -58,10 +58,12 @@ def store_project(tx: Tx, deployment: Deployment) -> None:
     rename_jobs(tx, deployment.new_names, deploy_id, by_rollback=deployment.restores is not None)
     if deployment.restores:
         take_back(tx, [*deployment.removed, *edited], deployment.restores, deploy_id)
+        forget_keys(tx, deployment.removed)
     changed = deployment.added | deployment.edited
     for name, file in project.jobs.items():
         if name in changed:
             _add_version(tx, before.get(name), file, deploy_id, deployment.since)
+    remember_keys(tx, project)
     changed |= _update_priorities(tx, project)
 
     for name in deployment.rescheduled:
@@ -69,7 +71,9 @@ def store_project(tx: Tx, deployment: Deployment) -> None:
     for name in project.jobs:
         job = tx.job(name)
         if name in before and (name in changed or deployment.moves_needs_of(name)):
-            take_latest_version(tx, instances.not_started(tx.db, job.id))
+            unstarted = instances.not_started(tx.db, job.id)
+            take_latest_version(tx, unstarted)
+            drop_choices_on_lost_nodes(tx, unstarted)
             agenda.wake_job(tx.db, job.id)
         if name in changed:
             generate(tx, job)

@@ -1,6 +1,8 @@
 """Stopping a job whose file has gone, in such a way that putting the file back undoes it."""
 
-from batchdeck.model.instances import RELEASED_FROM_NONE, Instance, Reason, Status
+from collections.abc import Sequence
+
+from batchdeck.model.instances import RELEASED_FROM_NONE, Instance, Kind, Reason, Status
 from batchdeck.model.jobs import JobRecord, JobState
 from batchdeck.model.nodes import NodeState, NodeStatus
 from batchdeck.scheduling.jobs import change_state, unstarted_first_runs
@@ -37,6 +39,28 @@ def decided_nodes(tx: Tx, instance: Instance) -> list[NodeState]:
     return [state for state in states if state.status in (NodeStatus.SKIPPED, NodeStatus.PAUSED)]
 
 
+def drop_choices_on_lost_nodes(tx: Tx, unstarted: Sequence[Instance]) -> None:
+    """Forget the skips and pauses of nodes that are gone, so that they do not return with the node."""
+    for instance in unstarted:
+        present = tx.latest_definition(instance).graph.by_name
+        lost = {state.name for state in decided_nodes(tx, instance) if state.name not in present}
+        if lost:
+            kept = [state for state in nodes.states(tx.db, instance.id) if state.name not in lost]
+            nodes.clear(tx.db, [instance.id])
+            nodes.save(tx.db, ((instance.id, state) for state in kept))
+
+
+def waiting_requests(tx: Tx, job: JobRecord) -> list[Instance]:
+    """Return the job's waiting backfills, reruns, tests and manual runs. A subjob belongs to its parent."""
+    return [
+        instance
+        for instance in instances.not_started(tx.db, job.id)
+        if instance.status == Status.WAITING
+        and not instance.is_first_scheduled_run
+        and instance.kind != Kind.SUBJOB
+    ]
+
+
 def future_with_choices(tx: Tx, job: JobRecord) -> list[Instance]:
     future = [instance for instance in unstarted_first_runs(tx, job) if instance.slot > tx.now]
     return [instance for instance in future if choices_on(tx, instance)]
@@ -44,6 +68,7 @@ def future_with_choices(tx: Tx, job: JobRecord) -> list[Instance]:
 
 def remove_job(tx: Tx, job: JobRecord) -> None:
     """Stop the job. A stop deletes future instances, so those with operators' choices are canceled first."""
+    move(tx, waiting_requests(tx, job), Status.CANCELED, reason=Reason.JOB_STOPPED)
     if job.state != JobState.STOPPED:
         move(tx, future_with_choices(tx, job), Status.CANCELED, reason=Reason.JOB_STOPPED)
     stopped = change_state(tx, job, JobState.STOPPED)
@@ -57,6 +82,8 @@ def coming_back(tx: Tx, job: JobRecord) -> dict[Status, list[Instance]]:
     if job.state_before_removal == JobState.STOPPED or removed_at is None:
         return by_status
     for instance in instances.canceled_by_stop(tx.db, job.id, removed_at):
+        if instance.kind != Kind.SCHEDULED:
+            continue  # what was asked for then may not be wanted now
         earlier_events = history.events_of(tx.db, instance.id)[:-1]
         was_frozen = bool(earlier_events) and earlier_events[-1].status == Status.FROZEN
         if was_frozen:

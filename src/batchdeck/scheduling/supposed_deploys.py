@@ -11,7 +11,7 @@ from batchdeck.scheduling.deployments import Deployment
 from batchdeck.scheduling.deploys import columns_for, future_to_drop, slots_to_freeze
 from batchdeck.scheduling.generation import draft
 from batchdeck.scheduling.jobs import in_state, unstarted_first_runs
-from batchdeck.scheduling.removals import coming_back, future_with_choices
+from batchdeck.scheduling.removals import coming_back, future_with_choices, waiting_requests
 from batchdeck.scheduling.supposing import SupposedTx, Supposition
 from batchdeck.store import instances
 from batchdeck.store.transactions import Tx
@@ -81,16 +81,21 @@ def _started_again(tx: Tx, job: JobRecord) -> JobRecord:
 
 def _ended_by_removal(tx: Tx, job: JobRecord) -> tuple[list[Instance], list[Instance]]:
     """Return the instances that the job's removal cancels, and those that it deletes."""
+    canceled = [_canceled(instance) for instance in waiting_requests(tx, job)]
     if job.state == JobState.STOPPED:
-        return [], []
+        return canceled, []
     kept_ids = {instance.id for instance in future_with_choices(tx, job)}
-    canceled, deleted = [], []
+    deleted = []
     for instance in unstarted_first_runs(tx, job):
         if instance.slot > tx.now and instance.id not in kept_ids:
             deleted.append(instance)
         elif instance.slot > tx.now or instance.status == Status.WAITING:
-            canceled.append(replace(instance, status=Status.CANCELED, reason=Reason.JOB_STOPPED))
+            canceled.append(_canceled(instance))
     return canceled, deleted
+
+
+def _canceled(instance: Instance) -> Instance:
+    return replace(instance, status=Status.CANCELED, reason=Reason.JOB_STOPPED)
 
 
 def _newly_frozen(supposed: Tx, job: JobRecord) -> list[Instance]:

@@ -160,6 +160,21 @@ def add_version(
     insert_all(db, facets, [key | {"facet": facet, "value": value} for facet, value in set(marks)])
 
 
+def renamed_from(db: Connection) -> dict[str, str]:
+    """Return, by job name, the `renamed_from` that the job's file had when it was last deployed."""
+    query = select(jobs.c.name, versions.c.renamed_from).where(
+        versions.c.job_id == jobs.c.id,
+        versions.c.version == jobs.c.version,
+        versions.c.renamed_from.is_not(None),
+    )
+    return {row.name: row.renamed_from for row in db.execute(query)}
+
+
+def set_renamed_from(db: Connection, job: JobRecord, key: str | None) -> None:
+    current = versions.update().where(versions.c.job_id == job.id, versions.c.version == job.version)
+    db.execute(current.values(renamed_from=key))
+
+
 def versions_of(db: Connection, job_id: int) -> list[Version]:
     query = select(versions.c.version, deploys.c.at, deploys.c.requested_by).where(
         versions.c.job_id == job_id, deploys.c.id == versions.c.deploy_id

@@ -24,6 +24,13 @@ class Target:
     def look(self, home: Home) -> Look:
         return self.kind.look(home, self.config)
 
+    def is_known_to_be_there(self, home: Home) -> bool:
+        """Say whether a quick look finds it. No look is taken at a target that is not local."""
+        try:
+            return self.kind.is_local(self.config) and self.look(home).contents is not None
+        except OSError:  # an engine would be held up by this too
+            return False
+
 
 def target_as_written(wait: Wait) -> Target:
     """Return the target with its date expressions left as they are."""

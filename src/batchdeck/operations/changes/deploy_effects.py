@@ -10,11 +10,13 @@ from batchdeck.operations.request import Effect, Plan
 from batchdeck.scheduling import guards
 from batchdeck.scheduling.deployments import Deployment
 from batchdeck.scheduling.lines import line_up
-from batchdeck.scheduling.removals import choices_on, decided_nodes, future_with_choices
+from batchdeck.scheduling.removals import choices_on, decided_nodes, future_with_choices, waiting_requests
 from batchdeck.scheduling.supposed_deploys import supposition_of
 from batchdeck.scheduling.supposing import SupposedTx, Supposition
+from batchdeck.scheduling.versions import has_seen_target
 from batchdeck.store import instances
 from batchdeck.store.transactions import Tx
+from batchdeck.waits.targets import target_of
 
 _MOST_CHOICES_NAMED = 8
 
@@ -24,6 +26,8 @@ Lost = tuple[Instance, list[str]]  # an instance, and the choices about it that 
 def add_effects_of_deploy(tx: Tx, plan: Plan, deployment: Deployment) -> None:
     supposition = supposition_of(tx, deployment)
     plan.add_effects(tx, supposition)
+    asked_for = [instance for job in deployment.removed for instance in waiting_requests(tx, job)]
+    plan.effect(tx, "calls off", asked_for)
     guarded = _newly_guarded(tx, supposition)
     if guarded:
         plan.notes.append(f"A `rerun:` guard will cancel what is waiting: {names_of(tx, guarded)}.")
@@ -59,13 +63,25 @@ def _add_starts(tx: Tx, plan: Plan, supposition: Supposition, *, but: set[int]) 
     due = [instance for instance in supposition.revised if instance.is_due(tx.now) and instance.id not in but]
     stored = instances.by_ids(tx.db, [instance.id for instance in due])
     before = line_up(tx, stored)
-    after = line_up(SupposedTx(tx, supposition), due)
+    supposed = SupposedTx(tx, supposition)
+    after = line_up(supposed, [_after_a_look(tx, supposed, instance) for instance in due])
     released_ids = {key for effect in plan.effects if effect.verb == "releases" for key in effect.ids}
     starting = after.starting - before.starting - released_ids
     in_line = after.in_line - before.in_line - before.starting - released_ids
     stored = sorted(stored, key=lambda instance: (instance.slot, instance.id))
     plan.effect(tx, "lets start", [instance for instance in stored if instance.id in starting])
     plan.effect(tx, "puts in line", [instance for instance in stored if instance.id in in_line])
+
+
+def _after_a_look(tx: Tx, supposed: Tx, revised: Instance) -> Instance:
+    """Return the instance as it is once an engine has looked for its target, if the deploy changes that."""
+    definition = supposed.definition(revised)
+    if not definition.wait_for or definition.wait_for == tx.latest_definition(revised).wait_for:
+        return revised
+    target = target_of(definition, revised, supposed.zone_of(revised))
+    on_old_version = replace(revised, version=tx.job(revised.job_id).version)
+    has_arrived = has_seen_target(supposed, on_old_version) or target.is_known_to_be_there(tx.home)
+    return replace(revised, run=replace(revised.run, wait_arrived=has_arrived))
 
 
 def _lost_with_their_slots(tx: Tx, supposition: Supposition) -> Iterator[Lost]:

@@ -31,6 +31,7 @@ from batchdeck.operations.request import Change, Plan, Request, flag
 from batchdeck.scheduling.deployments import Deployment
 from batchdeck.scheduling.deploys import next_timetable, store_project
 from batchdeck.scheduling.removals import coming_back
+from batchdeck.scheduling.renames import remember_keys
 from batchdeck.store import jobs, state
 from batchdeck.store.transactions import Tx
 
@@ -110,14 +111,16 @@ def _what_comes_back(tx: Tx, job: JobRecord) -> str:
     return words
 
 
-def _change_without_file(name: str, job: JobRecord) -> Change[Outcome] | None:
+def _change_without_file(name: str, job: JobRecord, new_names: NewNames) -> Change[Outcome] | None:
     """Return what happens to a job that has no file. It has this name afterwards."""
-    makes_room = f"it was {job.name}, and leaves that name to another job"
+    former_name = f"it was {job.name}"
+    if job.name in new_names.values():
+        former_name += ", and leaves that name to another job"
     if job.removed:
-        return _change(name, Outcome.RENAMED, makes_room, job) if name != job.name else None
+        return _change(name, Outcome.RENAMED, former_name, job) if name != job.name else None
     detail = "it is stopped, and keeps its history"
     if name != job.name:
-        detail += f"; {makes_room}"
+        detail += f"; {former_name}"
     return _change(name, Outcome.REMOVED, detail, job, before=job.state)
 
 
@@ -249,7 +252,9 @@ class Deploy(Request[Outcome]):
         files = self.project.jobs
         changes = [_change_to_job(tx, name, deployment, renaming) for name in sorted(files)]
         changes += [
-            _change_without_file(name, job) for name, job in deployment.before.items() if name not in files
+            _change_without_file(name, job, deployment.new_names)
+            for name, job in deployment.before.items()
+            if name not in files
         ]
         return [change for change in changes if change]
 
@@ -281,3 +286,4 @@ class Deploy(Request[Outcome]):
             if not plan.applied and not plan.refused and (latest := jobs.deploy(tx.db)):
                 # Only comments or layout changed, so the files no longer differ from what is deployed.
                 jobs.set_files(tx.db, latest.id, self.project)
+                remember_keys(tx, self.project)

@@ -4,6 +4,7 @@ import json
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from batchdeck.jobfiles.importers.origins import origin_in
 from batchdeck.model.definitions import Job, JobFile
@@ -35,7 +36,19 @@ def renaming_to_restore(tx: Tx, project: Project, deploy_id: int) -> Renaming:
         if job.name != name:
             renaming.new_names[job.name] = name
     _make_room(tx, project, renaming.new_names)
+    _restore_names_of_removed(tx, project, deploy_id, renaming.new_names)
     return renaming
+
+
+def _restore_names_of_removed(tx: Tx, project: Project, deploy_id: int, new_names: dict[str, str]) -> None:
+    """Give the jobs that had no file in that deploy their old names too, where those are free."""
+    for job_id, old_name in tx.name_history().given_up_since(deploy_id).items():
+        name = tx.job(job_id).name
+        if name in new_names or name in project.jobs:
+            continue
+        is_held = tx.find_job(old_name) is not None and old_name not in new_names
+        if not is_held and old_name not in new_names.values():
+            new_names[name] = old_name
 
 
 def renaming_by_files(tx: Tx, project: Project) -> Renaming:
@@ -43,7 +56,9 @@ def renaming_by_files(tx: Tx, project: Project) -> Renaming:
     search = _Search(tx, project)
     search.follow_keys()
     search.pair_equal_definitions()
+    search.refuse_moved_definitions()
     search.refuse_likely_renames()
+    search.note_likeness_to_removed()
     _make_room(tx, project, search.renaming.new_names)
     return search.renaming
 
@@ -70,13 +85,73 @@ class _Search:
         self._deployed = {job.name: job for job in tx.all_jobs()}
         self.renaming = Renaming()
         self._new_names = self.renaming.new_names
+        self._old_keys = jobs.renamed_from(tx.db)
+        self._keys = {
+            name: file.renamed_from
+            for name, file in self._files.items()
+            if file.renamed_from and not self._is_left_over(file)
+        }
+
+    def _is_left_over(self, file: JobFile) -> bool:
+        """Say whether the file had its key when it was last deployed, under whatever name."""
+        if file.renamed_from not in self._old_keys.values():
+            return False
+        return any(self._old_keys.get(name) == file.renamed_from for name in self._earlier_names(file))
+
+    def _earlier_names(self, file: JobFile) -> list[str]:
+        """Return the names under which this file may have been deployed last."""
+        name = file.job.name
+        if self._is_unchanged(name):
+            return [name]
+        if with_its_definition := self._former_holders(file):
+            return with_its_definition
+        if name in self._deployed:
+            return [name]
+        return list(self._gone())
+
+    def _definition(self, name: str) -> Job:
+        """Return the deployed definition, with the new names that are known so far."""
+        return renamed_definition(self._tx.definition(self._deployed[name]), self._new_names)
+
+    def _is_unchanged(self, name: str) -> bool:
+        """Say whether the deployed job of this name has a file with the same definition."""
+        file = self._files.get(name)
+        if file is None or name not in self._deployed:
+            return False
+        deployed = self._definition(name)
+        return deployed == file.job or _essence(deployed) == _essence(file.job)
+
+    @cached_property
+    def _names_by_work(self) -> dict[frozenset[str], list[str]]:
+        names = defaultdict(list)
+        for name, job in self._deployed.items():
+            names[_work(self._tx.definition(job))].append(name)
+        return names
+
+    def _with_same_work(self, file: JobFile) -> list[str]:
+        return self._names_by_work.get(_work(file.job), [])
+
+    def _former_holders(self, file: JobFile) -> list[str]:
+        """Return the jobs that were deployed with this file's definition, unless one of them keeps it."""
+        essence = _essence(file.job)
+        holders = []
+        for name in self._with_same_work(file):
+            if name in self._new_names or _essence(self._definition(name)) != essence:
+                continue
+            if self._is_unchanged(name):
+                return []
+            holders.append(name)
+        return holders
 
     def follow_keys(self) -> None:
-        """Take each `renamed_from` that has not had its effect yet."""
+        """Take each `renamed_from` that is new in its file."""
         problems = []
         for name, file in self._files.items():
             old_name = file.renamed_from
-            if not old_name or old_name in (NOT_RENAMED, name) or self._is_left_over(name, old_name):
+            if not old_name or old_name in (NOT_RENAMED, name):
+                continue
+            if name not in self._keys:
+                self._note_left_over(name, old_name)
                 continue
             if old_name in self._new_names:
                 other = self._files[self._new_names[old_name]]
@@ -93,14 +168,13 @@ class _Search:
         if problems:
             raise InvalidInput("\n".join(problems))
 
-    def _is_left_over(self, name: str, old_name: str) -> bool:
-        """Say whether the job of this name has had that rename, or was deployed with the key before."""
-        job = self._deployed.get(name)
-        if job is None:
-            return False
-        if self._tx.name_history().has_renamed(job.id, old_name):
-            return True
-        return not job.removed and self._deployed_file(job).renamed_from == old_name
+    def _note_left_over(self, name: str, old_name: str) -> None:
+        """Say that a key is ignored, if both jobs change so that it might be meant again."""
+        old = self._deployed.get(old_name)
+        if old and not old.removed and not self._is_unchanged(name) and not self._is_unchanged(old_name):
+            self.renaming.notes.append(
+                f"The file of {name} had `renamed_from: {old_name}` at the last deploy, so it is ignored."
+            )
 
     def _deployed_file(self, job: JobRecord) -> JobFile:
         return jobs.file_of(self._tx.db, job.id, job.version)
@@ -138,17 +212,17 @@ class _Search:
     def _undecided(self) -> dict[str, JobFile]:
         """Return the files that would add a job, or put one back with another definition than it had."""
         taken = set(self._new_names.values())
-        texts_gone = {self._deployed_file(job).text for job in self._gone().values()}
         undecided = {}
         for name, file in self._files.items():
-            # In a file that was only moved, `none` is left over from the day when its job was new.
-            is_said_to_be_new = file.renamed_from == NOT_RENAMED and file.text not in texts_gone
-            if name in taken or is_said_to_be_new:
+            if name in taken or self._is_said_not_to_be_renamed(name):
                 continue
             job = self._deployed.get(name)
             if job is None or (job.removed and self._tx.definition(job) != file.job):
                 undecided[name] = file
         return undecided
+
+    def _is_said_not_to_be_renamed(self, name: str) -> bool:
+        return self._keys.get(name) in (NOT_RENAMED, name)
 
     def pair_equal_definitions(self) -> None:
         """Take a removed and an added job as one, if they alone have the same definition.
@@ -169,16 +243,59 @@ class _Search:
         if not gone:
             return {}
         removed, added = defaultdict(list), defaultdict(list)
-        for name, job in gone.items():
-            definition = renamed_definition(self._tx.definition(job), self._new_names)
-            removed[_without_name(definition)].append(name)
+        for name in gone:
+            removed[_essence(self._definition(name))].append(name)
         for name, file in self._undecided().items():
-            added[_without_name(file.job)].append(name)
+            added[_essence(file.job)].append(name)
         return {
             old_names[0]: added[definition][0]
             for definition, old_names in removed.items()
             if len(old_names) == len(added[definition]) == 1
         }
+
+    def refuse_moved_definitions(self) -> None:
+        """Refuse if a file has the very definition that another job loses, or had until it was removed."""
+        taken = set(self._new_names.values())
+        problems = []
+        for name, file in self._files.items():
+            if name in taken or self._is_said_not_to_be_renamed(name) or self._is_unchanged(name):
+                continue
+            holders = self._former_holders(file)
+            if name in self._deployed and not self._deployed[name].removed:
+                # An edit that leads to what some long removed job once was is only an edit.
+                holders = [holder for holder in holders if not self._deployed[holder].removed]
+            if holders:
+                problems.append(self._question(file, holders, "that had the same definition"))
+        if problems:
+            raise InvalidInput("\n".join(problems))
+
+    def note_likeness_to_removed(self) -> None:
+        """Point out each added job that does the work of one that an earlier deploy removed."""
+        for name, file in self._undecided().items():
+            others = [other for other in self._with_same_work(file) if other not in self._files]
+            removed = [
+                other for other in others if self._deployed[other].removed and other not in self._new_names
+            ]
+            if removed:
+                self.renaming.notes.append(
+                    f"{name} runs the same as the removed {first_few(removed)}. If it is that job, "
+                    "give it `renamed_from` to keep its history and state."
+                )
+
+    def _question(self, file: JobFile, old_names: list[str], which: str) -> str:
+        name = file.job.name
+        old_name = old_names[0] if len(old_names) == 1 else "OLD"
+        denial = NOT_RENAMED
+        if any(self._old_keys.get(other) == NOT_RENAMED for other in (name, *old_names)):
+            denial = name  # `none` would be taken as left over
+        question = (
+            f"{file.path}: it is unclear whether {name} is a new name for a job {which} "
+            f"({first_few(old_names)}). Write `renamed_from: {old_name}` to keep that job's history "
+            f"and state, or `renamed_from: {denial}` if it is not that job."
+        )
+        if file.renamed_from and name not in self._keys:
+            question += " Its present key was deployed before, and counts no more."
+        return question
 
     def refuse_likely_renames(self) -> None:
         """Refuse if an added job resembles a removed one: a wrong guess would lose or mix their state."""
@@ -197,7 +314,7 @@ class _Search:
             for trait in (*_traits(file), ("schedule", file.job.schedule)):
                 alike.update(removed_by_trait.get(trait, ()))
             if alike:
-                problems.append(_question(file, sorted(alike)))
+                problems.append(self._question(file, sorted(alike), "that this deploy removes"))
         if problems:
             raise InvalidInput("\n".join(problems))
         self.renaming.notes.append(
@@ -232,17 +349,25 @@ class _Search:
             yield promised.get(baseline.name, set()), set(baseline.jobs)
 
 
-def _without_name(job: Job) -> str:
-    """Return a text that is equal for definitions that differ only in the job's name."""
+def _essence(job: Job) -> str:
+    """Return a text that is equal for definitions that differ only in the job's name and its shell.
+
+    The default shell has changed since format 0001, so the same file may give another one today.
+    """
     nameless = renamed_definition(job, {job.name: ""})
-    return json.dumps(nameless.to_json(), sort_keys=True)
+    nodes = tuple(replace(node, shell="") for node in nameless.nodes)
+    return json.dumps(replace(nameless, nodes=nodes).to_json(), sort_keys=True)
+
+
+def _work(job: Job) -> frozenset[str]:
+    return frozenset(node.work for node in job.nodes)
 
 
 def _traits(file: JobFile) -> Iterator[Hashable]:
     """Yield what an edited job is likely to keep, and an unrelated one unlikely to share."""
     job = file.job
     yield "file", file.path
-    yield "work", frozenset(node.work for node in job.nodes)
+    yield "work", _work(job)
     yield from (("script", script.path) for script in scripts_of(job))
     if len(job.nodes) > 1:
         yield "nodes", frozenset(job.graph.by_name), job.schedule
@@ -254,15 +379,6 @@ def _traits(file: JobFile) -> Iterator[Hashable]:
 
 def _problem(file: JobFile, message: str) -> str:
     return f"{file.path}: renamed_from: {message}"
-
-
-def _question(file: JobFile, old_names: list[str]) -> str:
-    old_name = old_names[0] if len(old_names) == 1 else "OLD"
-    return (
-        f"{file.path}: it is unclear whether {file.job.name} is a new name for a job that this deploy "
-        f"removes ({first_few(old_names)}). Write `renamed_from: {old_name}` to keep that job's history "
-        f"and state, or `renamed_from: {NOT_RENAMED}` for a new job."
-    )
 
 
 def with_renamed_rules(tx: Tx, project: Project, new_names: NewNames) -> Project:

@@ -1,0 +1,59 @@
+"""What becomes of waiting and failed work after a removal, an edit or a rollback."""
+
+import pytest
+
+from batchdeck.model.backfills import BackfillSpec
+from batchdeck.model.times import Period
+from batchdeck.operations.changes.backfills import StartBackfill
+from batchdeck.operations.changes.deploys import Deploy
+from batchdeck.operations.changes.manual_runs import RunJob
+from batchdeck.operations.changes.nodes import SkipNode
+from support.world import refs
+
+TWO_NODES = "nodes: [{name: load, run: load}, {name: mail, after: load, run: mail}]"
+
+
+def effects(plan):
+    return {effect.verb: list(effect.ids) for effect in plan.effects}
+
+
+def roll_back(world):
+    return world.do(Deploy.rollback(world.context))
+
+
+def test_a_removal_cancels_what_was_asked_for(world):
+    world.daily("pay")
+    world.job("other")
+    world.deploy()
+    world.do(StartBackfill(BackfillSpec("pay", Period(biz="2026-02-20..2026-02-22"))))
+    world.do(RunJob("pay"))
+    (world.home.root / "jobs" / "pay.yaml").unlink()
+    assert len(effects(world.deploy())["calls off"]) == 4
+    world.settle()
+    assert world.ran() == []
+    world.daily("pay")
+    world.deploy()
+    world.run_for("10m")
+    assert world.ran() == []
+
+
+@pytest.mark.parametrize("is_there", [True, False])
+def test_the_plan_looks_for_the_new_target_of_a_wait(world, is_there):
+    world.daily("j", "wait_for: nope")
+    world.deploy()
+    world.run_until("2026-03-02T02:01")
+    if is_there:
+        (world.home.root / "flag").touch()
+    world.daily("j", "wait_for: flag")
+    assert ("lets start" in effects(world.deploy())) == is_there
+
+
+def test_a_dropped_skip_does_not_return_with_a_rollback(world):
+    world.daily("j", TWO_NODES)
+    world.deploy()
+    world.act(SkipNode(refs("j@today"), ("mail",)))
+    world.daily("j", TWO_NODES.replace("mail", "post"))
+    assert "drops choices" in effects(world.deploy())
+    roll_back(world)
+    world.run_for("3h")
+    assert world.ran("{0.node}") == ["load", "mail"]
