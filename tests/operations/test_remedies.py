@@ -1,9 +1,14 @@
+from dataclasses import replace
+
 import pytest
 
+from batchdeck.model.backfills import BackfillSpec
+from batchdeck.model.times import Period
 from batchdeck.operations.changes.adjustments import Ack, Release
+from batchdeck.operations.changes.backfills import StartBackfill
 from batchdeck.operations.changes.engine import PauseEngine, ResumeEngine
 from batchdeck.operations.changes.instances import Freeze, Stop, Unfreeze
-from batchdeck.operations.changes.job_states import PauseJobs, StartJobs, StopJobs
+from batchdeck.operations.changes.job_states import FreezeJobs, PauseJobs, ResumeJobs, StartJobs, StopJobs
 from batchdeck.operations.changes.reruns import Rerun
 from batchdeck.operations.finding import JobTargets
 from batchdeck.operations.queries import triage, why
@@ -27,8 +32,12 @@ def test_a_payment_that_never_ran_is_not_forced_past_its_failed_upstream(world):
     world.deploy()
     world.run_for("3h")
     world.act(Stop(refs(PAY)))
-    assert advice(world) == [f"rerun {PAY}", f"succeed {PAY}"]
-    world.act(why.why(world.context, PAY).causes[0].remedies[0].request)
+    assert advice(world) == [
+        "rerun check@2026-03-02T02:00  # its upstream must succeed first",
+        f"rerun {PAY}",
+        f"succeed {PAY}",
+    ]
+    world.act(why.why(world.context, PAY).causes[0].remedies[1].request)
     assert (world.state(PAY), world.ran()) == ("waiting:upstream", ["check"])
 
 
@@ -251,3 +260,76 @@ def test_needed_slots_that_lie_apart_get_a_backfill_each_and_one_release(world):
     ]
     world.act(Release(refs(ref), ("gone",)))
     assert world.state(ref) == "success"
+
+
+def test_a_backfill_that_waits_is_the_cause_and_is_not_advised_again(world):
+    world.daily("load", "autostart: false", "confirm: true")
+    world.daily("pay", "depends_on: load")
+    world.deploy()
+    world.run_for("3h")
+    backfill = why.why(world.context, PAY).causes[0].remedies[0].request
+    [made] = world.act(backfill).changes
+    world.run_for("1m")
+    assert advice(world) == [f"confirm {made.id}"]
+    assert not world.plan(replace(backfill, spec=replace(backfill.spec, missing=True))).changes
+
+
+def test_resuming_does_not_give_up_the_slot_that_is_needed(world):
+    world.job("load", 'schedule: {cron: "0 2 * * *", catchup: none}', "run: 'true'")
+    world.daily("pay", "depends_on: load")
+    world.deploy()
+    world.act(PauseJobs(JobTargets(("load",))))
+    world.run_for("3h")
+    assert advice(world) == ["job resume load --catchup all  # its own `catchup` would give up this slot"]
+    world.act(why.why(world.context, PAY).causes[0].remedies[0].request)
+    world.run_for("1m")
+    assert world.ran() == ["load", "pay"]
+
+
+def test_nothing_is_advised_for_a_slot_that_a_backfill_has_done(world):
+    world.daily("pay", "rerun: never")
+    world.deploy()
+    world.act(PauseJobs(JobTargets(("pay",))))
+    world.run_for("3h")
+    scheduled = why.why(world.context, PAY).row.id
+    world.act(StartBackfill(BackfillSpec("pay", Period(slots="2026-03-02"))))
+    world.run_for("1m")
+    world.act(ResumeJobs(JobTargets(("pay",))))
+    world.run_for("1m")
+    assert (advice(world, scheduled), world.ran()) == ([], ["pay"])
+
+
+def test_a_job_is_started_with_its_stopped_upstream(world):
+    world.daily("fetch", "autostart: false")
+    world.daily("load", "autostart: false", "depends_on: fetch")
+    world.daily("pay", "depends_on: load")
+    world.deploy()
+    assert advice(world)[0] == "job start load --with-upstream"
+
+
+def test_a_frozen_job_is_thawed_before_an_instance_is_forced(world):
+    world.daily("pay")
+    world.deploy()
+    world.act(FreezeJobs(JobTargets(("pay",))))
+    assert advice(world)[0] == "job unfreeze pay"
+
+
+def test_the_repair_of_stale_results_begins_at_the_top(world):
+    world.daily("fetch")
+    world.daily("load", "depends_on: fetch")
+    world.daily("pay", "depends_on: load")
+    world.deploy()
+    world.run_for("3h")
+    world.act(Rerun(refs("fetch@2026-03-02T02:00")))
+    world.run_for("1m")
+    assert advice(world)[0] == "rerun load@2026-03-02T02:00 --downstream"
+
+
+def test_a_remedy_that_two_causes_share_is_given_once(world):
+    world.daily("check", "run: exit 1")
+    world.daily("load", "autostart: false")
+    world.daily("pay", "depends_on: [check, load]")
+    world.deploy()
+    world.run_for("3h")
+    commands = [command for cause in why.why(world.context, PAY).causes for command in cause.commands]
+    assert sum(command.startswith("batchdeck rerun check") for command in commands) == 1

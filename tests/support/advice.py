@@ -162,7 +162,7 @@ def _has_cleared(tx, request, before, after, kinds_before, stopped):
         case "engine resume":
             return not tx.state.is_paused(after.resource_group)
         case "job resume":
-            return "job_paused" in gone
+            return "job_paused" in gone and after.status == "waiting"
         case "confirm":
             return "confirm" in gone
         case "release" if request.ignore_files:
@@ -177,7 +177,7 @@ def _has_cleared(tx, request, before, after, kinds_before, stopped):
             return any(instances.in_range(tx.db, job_id, at, at) for at in passed)
         case "rerun":
             return before.finished and not after.run.stale and _stays_waiting(tx, after)
-        case "unfreeze":
+        case "unfreeze" | "job unfreeze":
             return after.status == "waiting"
         case "succeed":
             return "forced_success" in (after.status, after.run.ending)

@@ -7,7 +7,7 @@ from graphlib import TopologicalSorter
 
 from batchdeck.model.backfills import rank_of
 from batchdeck.model.blockers import Blocker, blockers
-from batchdeck.model.instances import CANCELED_BY_UPSTREAM, PASSED_OVER, BlockerKind, Instance, Status
+from batchdeck.model.instances import CANCELED_BY_UPSTREAM, PASSED_OVER, BlockerKind, Instance, Kind, Status
 from batchdeck.model.needs import Link, Need, NeededSlot, SlotState, unmet
 from batchdeck.model.policies import OnUpstreamFailure
 from batchdeck.scheduling.dependencies import answered_slot, is_waived
@@ -58,7 +58,7 @@ class Origins:
 def origins_of(tx: Tx, instance: Instance) -> Origins:
     """Follow its blockers to their far ends. A slot that is not due yet is no cause, only a time."""
     if instance.successful:
-        return Origins([])
+        return Origins(_first_stale(tx, instance))
     roots = []
     coming = []
     paused: dict[int, Instance] = {}  # the nearest of each job
@@ -70,8 +70,9 @@ def origins_of(tx: Tx, instance: Instance) -> Origins:
         coming += its_coming
         if any(blocker.kind == BlockerKind.JOB_PAUSED for blocker in found):
             paused.setdefault(current.job_id, current)
-        causes = _direct_causes(tx, current, found)
-        if stopped_slots(found) or not (causes or its_coming):
+        backfilling = [coming_backfill(tx, slot) for slot in stopped_slots(found)]
+        causes = _direct_causes(tx, current, found) + list(filter(None, backfilling))
+        if not all(backfilling) or not (causes or its_coming):
             roots.append(current)
         for cause in causes:
             if cause.id not in seen:
@@ -90,6 +91,30 @@ def stopped_slots(found: Iterable[Blocker]) -> list[NeededSlot]:
     """Return the needed slots that have no instance because their job was stopped."""
     slots = (slot for blocker in found for slot in blocker.slots)
     return [slot for slot in slots if slot.state == SlotState.STOPPED and not slot.answer]
+
+
+def coming_backfill(tx: Tx, slot: NeededSlot) -> Instance | None:
+    """Return the unfinished instance with which a backfill is going to make good this slot, if any."""
+    for instance in instances.in_range(tx.db, slot.need.upstream_id, slot.at, slot.at):
+        if instance.kind == Kind.BACKFILL and not instance.finished:
+            return instance
+    return None
+
+
+def _first_stale(tx: Tx, instance: Instance) -> list[Instance]:
+    """Return the stale instances at the top of a stale one's upstream, where a repair has to begin."""
+    if not instance.run.stale:
+        return []
+    has_stale_upstream = set()
+
+    def leads_to_stale(_edge: Edge, dependant: Instance, upstream: Instance) -> bool:
+        is_stale = upstream.run.stale and upstream.successful
+        if is_stale:
+            has_stale_upstream.add(dependant.id)
+        return is_stale
+
+    stale = [instance, *walk(tx, [instance], leads_to_stale, downstream=False)]
+    return sorted((other for other in stale if other.id not in has_stale_upstream), key=_worst_then_oldest)
 
 
 def _slots_to_come(tx: Tx, instance: Instance, found: Sequence[Blocker]) -> list[int]:

@@ -119,6 +119,8 @@ def _candidates(tx: Tx, spec: BackfillSpec) -> list[Member]:
     if others and pinned_for(root, period, tx.now).slots:  # the period cuts through a day
         members = _only_affected(members, root)
     if spec.missing:
+        coming = _in_other_backfills(tx, [root, *others])
+        members = [member for member in members if (member.job.id, member.slot.at) not in coming]
         members = [member for member in members if _is_missing(tx, member)]
     return members
 
@@ -170,6 +172,12 @@ def _only_affected(members: list[Member], root: JobRecord) -> list[Member]:
     own = {member for member in members if member.job.id == root.id}
     affected = own | reachable(own, lambda member: dependants.get(member, ()))
     return [member for member in members if member in affected]
+
+
+def _in_other_backfills(tx: Tx, chosen: Iterable[JobRecord]) -> set[tuple[int, int]]:
+    """Return the job id and slot of each instance that waits in a backfill of these jobs."""
+    unstarted = (instance for job in chosen for instance in instances.not_started(tx.db, job.id))
+    return {(instance.job_id, instance.slot) for instance in unstarted if instance.kind == Kind.BACKFILL}
 
 
 def _is_missing(tx: Tx, member: Member) -> bool:

@@ -117,7 +117,7 @@ class StartJobs(JobRequest):
 
     def chosen(self, tx: Tx, plan: Plan[JobRecord]) -> list[JobRecord]:
         named = super().chosen(tx, plan)
-        stopped = self._stopped_upstream(tx, named)
+        stopped = self.stopped_upstream(tx, named)
         self._note_left_stopped(tx, plan, stopped)
         in_reach = [job for job in stopped if tx.actor.sees(job.project)]
         if self.with_upstream and in_reach:
@@ -125,7 +125,7 @@ class StartJobs(JobRequest):
         return named
 
     @staticmethod
-    def _stopped_upstream(tx: Tx, named: Sequence[JobRecord]) -> list[JobRecord]:
+    def stopped_upstream(tx: Tx, named: Sequence[JobRecord]) -> list[JobRecord]:
         def upstream_of(name: str) -> list[str]:
             return [dependency.job for dependency in tx.definition(tx.job(name)).depends_on]
 

@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from batchdeck.diagnosis.causes import blockers_of, stopped_slots
+from batchdeck.diagnosis.causes import blockers_of, coming_backfill, stopped_slots
 from batchdeck.diagnosis.unwatched import lacks_only_a_look
 from batchdeck.diagnosis.wording import awaited
 from batchdeck.executors.workers import lacks_workers
@@ -16,6 +16,7 @@ from batchdeck.model.jobs import JobRecord
 from batchdeck.model.needs import NeededSlot, cancel_reason
 from batchdeck.model.nodes import NodeStatus
 from batchdeck.model.people import Actor
+from batchdeck.model.policies import Catchup
 from batchdeck.model.refs import ref_of, slot_ref
 from batchdeck.model.text import one_line
 from batchdeck.model.times import Period
@@ -30,11 +31,12 @@ from batchdeck.operations.changes.instances import (
     Succeed,
     Unfreeze,
 )
-from batchdeck.operations.changes.job_states import ResumeJobs, StartJobs
+from batchdeck.operations.changes.job_states import ResumeJobs, StartJobs, UnfreezeJobs
 from batchdeck.operations.changes.nodes import ResumeNode
 from batchdeck.operations.changes.reruns import Rerun
 from batchdeck.operations.finding import JobTargets, Targets
 from batchdeck.operations.request import Plan, Request
+from batchdeck.scheduling.deciding import is_missed
 from batchdeck.scheduling.reruns import facts_on_rerun
 from batchdeck.scheduling.versions import has_seen_target, unmet_ahead
 from batchdeck.store import hangs, instances, nodes
@@ -88,6 +90,8 @@ def remedies(tx: Tx, cause: Instance) -> list[Advice]:
     None passes over what will come by itself, such as a slot that is not due.
     The reader's role is left out of account: someone who may only look can pass the command on.
     """
+    if _was_made_good(tx, cause):
+        return []
     targets = Targets((ref_of(tx.job(cause.job_id), cause),))
     candidates: list[Advice] = []
     found = blockers_of(tx, cause)
@@ -104,6 +108,14 @@ def remedies(tx: Tx, cause: Instance) -> list[Advice]:
         if isinstance(advice, StartWorker) or _is_allowed(tx, advice.request):
             accepted.append(advice)
     return accepted
+
+
+def _was_made_good(tx: Tx, cause: Instance) -> bool:
+    """Say whether this is a scheduled instance that has ended, and whose slot a backfill has done."""
+    if cause.kind != Kind.SCHEDULED or cause.standing or not cause.finished:
+        return False
+    standing = instances.answers(tx.db, cause.job_id, cause.slot, cause.slot, None).get(cause.slot)
+    return standing is not None and standing.successful
 
 
 def _is_allowed(tx: Tx, request: Request) -> bool:
@@ -130,13 +142,28 @@ def _for_blocker(tx: Tx, cause: Instance, targets: Targets, blocker: Blocker) ->
         case BlockerKind.ENGINE_PAUSED:
             yield Remedy(ResumeEngine(tx.state.paused_alone(cause.resource_group)))
         case BlockerKind.JOB_PAUSED:
-            yield Remedy(ResumeJobs(JobTargets((tx.job(cause.job_id).name,))))
+            yield _resuming(tx, cause)
         case BlockerKind.CONFIRM:
             yield Remedy(Confirm(targets))
         case BlockerKind.WAIT_FOR if not lacks_only_a_look(tx, replace(cause, waiting_for=blocker.kind)):
             yield Remedy(Release(targets, ignore_files=True), alternative=Deliver(awaited(tx, cause)))
         case BlockerKind.RESOURCES if not cause.run.expedited:
             yield Remedy(Expedite(targets))
+
+
+def _resuming(tx: Tx, cause: Instance) -> Remedy:
+    """Return the way to resume the cause's job that does not give the cause up as missed."""
+    job = tx.job(cause.job_id)
+    resume = ResumeJobs(JobTargets((job.name,)))
+    schedule = tx.definition(job).schedule
+    if schedule and cause.is_overdue(tx.now) and is_missed(job, schedule, cause, schedule.catchup, tx.now):
+        return Remedy(replace(resume, catchup=Catchup.ALL), "its own `catchup` would give up this slot")
+    return Remedy(resume)
+
+
+def _starting(tx: Tx, job: JobRecord) -> StartJobs:
+    """Return the start of a stopped job, along with any stopped upstream that would cancel its instances."""
+    return StartJobs(JobTargets((job.name,)), with_upstream=bool(StartJobs.stopped_upstream(tx, [job])))
 
 
 def _for_stopped_upstream(
@@ -147,14 +174,15 @@ def _for_stopped_upstream(
     by_job: dict[int, set[int]] = {}
     for slot in stopped:
         by_job.setdefault(slot.need.upstream_id, set()).add(slot.at)
+    in_backfills = {(slot.need.upstream_id, slot.at) for slot in stopped if coming_backfill(tx, slot)}
     sources: list[str] = []
     for job_id, moments in by_job.items():
         job = tx.job(job_id)
         if not tx.actor.sees(job.project):
             continue
-        passed = sorted(at for at in moments if at <= tx.now)
-        if len(passed) < len(moments):
-            yield Remedy(StartJobs(JobTargets((job.name,))))
+        if max(moments) > tx.now:
+            yield Remedy(_starting(tx, job))
+        passed = sorted(at for at in moments if at <= tx.now and (job_id, at) not in in_backfills)
         for stretch in _stretches(tx, job, passed):
             yield Remedy(StartBackfill(_backfill_of(tx, job, stretch)))
         sources += _sources_for(job, moments, unmet)
@@ -210,6 +238,8 @@ def _for_status(tx: Tx, cause: Instance, targets: Targets) -> Iterator[Advice]:
             yield _forced_if_needed(tx, Continue(targets))
             yield Remedy(Succeed(targets))
         case Status.FROZEN:
+            if not cause.is_due(tx.now):
+                yield Remedy(UnfreezeJobs(JobTargets((tx.job(cause.job_id).name,))))
             yield _forced_if_needed(tx, Unfreeze(targets, run=cause.is_due(tx.now)))
         case Status.PAUSED:
             yield _forced_if_needed(tx, Resume(targets))
@@ -269,6 +299,7 @@ def _reruns(tx: Tx, cause: Instance, rerun: Rerun) -> Iterator[Remedy]:
     if cancel_reason(ahead.unmet_upstream()):
         yield from _repairs_of(tx, cause, rerun.targets, ahead.unmet())
     elif _is_allowed(tx, rerun):
+        yield from _repair_of_upstream(tx, ahead.unmet())
         yield Remedy(rerun)
     elif ahead.unmet():
         yield from _repairs_of(tx, cause, rerun.targets, ahead.unmet())
@@ -280,6 +311,10 @@ def _reruns(tx: Tx, cause: Instance, rerun: Rerun) -> Iterator[Remedy]:
 def _repairs_of(tx: Tx, cause: Instance, targets: Targets, unmet: Sequence[NeededSlot]) -> Iterator[Remedy]:
     if cause.reason not in CANCELED_BY_UPSTREAM:  # which has this advice already, for its blockers
         yield from _for_stopped_upstream(tx, cause, targets, unmet)
+    yield from _repair_of_upstream(tx, unmet)
+
+
+def _repair_of_upstream(tx: Tx, unmet: Sequence[NeededSlot]) -> Iterator[Remedy]:
     upstream = next((slot.answer for slot in unmet if slot.answer and slot.answer.finished), None)
     if upstream is None or not tx.actor.sees(tx.job(upstream.job_id).project):
         return

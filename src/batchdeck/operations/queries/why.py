@@ -11,7 +11,7 @@ from batchdeck.model.times import iso
 from batchdeck.operations.context import Context
 from batchdeck.operations.finding import instance_named, visible
 from batchdeck.operations.queries.baselines import baselines_at_risk
-from batchdeck.operations.queries.remedies import Advice, remedies
+from batchdeck.operations.queries.remedies import Advice, Remedy, remedies
 from batchdeck.operations.queries.rows import InstanceRow, row_of
 from batchdeck.operations.queries.time_spent import Spent, time_spent
 from batchdeck.scheduling.presence import engine_is_running
@@ -93,8 +93,6 @@ def why(context: Context, ref: str | int) -> Explanation:
         instance = instance_named(tx, ref)
         origins = origins_of(tx, instance)
         roots = origins.causes
-        if not roots and instance.run.stale:
-            roots = [instance]
         seen = visible(tx, roots)
         blockers = blockers_of(tx, instance)
         return Explanation(
@@ -102,7 +100,7 @@ def why(context: Context, ref: str | int) -> Explanation:
             headline=headline(tx, instance),
             blockers=[(blocker.kind.value, describe(tx, instance, blocker)) for blocker in blockers],
             not_before=_not_before(instance, origins),
-            causes=[_cause_of(tx, root) for root in seen[:_MOST_CAUSES]],
+            causes=_causes_of(tx, seen[:_MOST_CAUSES]),
             more_causes=len(seen[_MOST_CAUSES:]),
             hidden_causes=len(roots) - len(seen),
             spent=time_spent(tx, instance),
@@ -127,7 +125,24 @@ def _baselines_put_at_risk(tx: Tx, instance: Instance) -> list[str]:
     return baselines_at_risk(tx, [instance]).get(instance.id, [])
 
 
-def _cause_of(tx: Tx, instance: Instance) -> Cause:
+def _causes_of(tx: Tx, roots: Sequence[Instance]) -> list[Cause]:
+    """Explain each root. A remedy that several of them share is given once, with the first."""
+    causes = []
+    given: set[str] = set()
+    for root in roots:
+        fresh = [advice for advice in remedies(tx, root) if _bare_command(advice) not in given]
+        given.update(map(_bare_command, fresh))
+        causes.append(_cause_of(tx, root, fresh))
+    return causes
+
+
+def _bare_command(advice: Advice) -> str:
+    if isinstance(advice, Remedy):
+        return advice.request.command()
+    return advice.command()
+
+
+def _cause_of(tx: Tx, instance: Instance, advice: Sequence[Advice]) -> Cause:
     failed = failed_nodes(tx, instance)
     has_log = instance.status in (Status.FAILED, Status.ABNORMAL, Status.RUNNING)
     return Cause(
@@ -135,6 +150,6 @@ def _cause_of(tx: Tx, instance: Instance) -> Cause:
         headline=headline(tx, instance),
         node=failed[0].name if failed else None,
         log_tail=log_tail(tx, instance, _LOG_LINES) if has_log else [],
-        remedies=remedies(tx, instance),
+        remedies=advice,
         runbook=tx.latest_definition(instance).runbook,
     )
