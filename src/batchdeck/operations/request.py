@@ -133,8 +133,9 @@ class Plan(Generic[Subject]):
         """Add what the plan does to other instances, if there are any."""
         if not others:
             return
-        visible_ids = [other.id for other in others if tx.actor.sees(tx.job(other.job_id).project)]
-        which = f": {names_of(tx, others)}" if visible_ids else " in other projects"
+        visible = [other for other in others if tx.actor.sees(tx.job(other.job_id).project)]
+        visible_ids = [other.id for other in visible if other.id]  # one that is yet to be made has none
+        which = f": {names_of(tx, others)}" if visible else " in other projects"
         text = f"{verb.capitalize()} {count(len(others), 'instance')}{which}"
         self.effects.append(Effect(verb, len(others), text, visible_ids))
 

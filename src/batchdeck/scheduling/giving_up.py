@@ -36,6 +36,11 @@ def given_up(tx: SupposedTx, let_go: Iterable[Instance]) -> list[Instance]:
     return missed + others
 
 
+def past_catchup(instance: Instance) -> Instance:
+    """Return the instance as it is once a person has let it run, so that `catchup` has no more say."""
+    return replace(instance, watch=replace(instance.watch, seen_due=True))
+
+
 def _canceled(instance: Instance, reason: Reason) -> Instance:
     return replace(instance, status=Status.CANCELED, reason=reason)
 

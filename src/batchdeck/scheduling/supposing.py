@@ -1,7 +1,7 @@
 """Reading the store as it would be after a change, without writing anything."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from batchdeck.model.definitions import Job
 from batchdeck.model.instances import PASSED_OVER, SLOT_KINDS, Instance
@@ -34,6 +34,18 @@ class Supposition:
             revised=[instance for part in parts for instance in part.revised],
             generated_to={key: at for part in parts for key, at in part.generated_to.items()},
         )
+
+    def with_canceled(self, canceled: Sequence[Instance]) -> "Supposition":
+        """Return the supposition in which these end as given, whatever it had in store for them."""
+        ended = {_key(instance) for instance in canceled}
+        changed = [instance for instance in self.changed if _key(instance) not in ended]
+        going_ahead = [instance for instance in self.going_ahead if _key(instance) not in ended]
+        return replace(self, changed=[*changed, *canceled], going_ahead=going_ahead)
+
+
+def _key(instance: Instance) -> tuple[int, int, int]:
+    """Return what tells it from any other, even if it is a draft and has no id."""
+    return instance.id, instance.job_id, instance.slot
 
 
 class SupposedTx(Tx):

@@ -241,6 +241,11 @@ def waiting_on_request(db: Connection) -> list[Instance]:
     return fetch(db, ALL.where(instances.c.status == Status.WAITING, was_asked_for))
 
 
+def due_waiting(db: Connection, now: int) -> list[Instance]:
+    query = ALL.where(instances.c.status == Status.WAITING, instances.c.slot <= now)
+    return fetch(db, query.order_by(instances.c.slot, instances.c.id))
+
+
 def count_due_waiting(db: Connection, now: int) -> int:
     return int(
         db.scalar(

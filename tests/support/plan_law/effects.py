@@ -8,6 +8,7 @@ from batchdeck.scheduling.transitions import move
 from batchdeck.scheduling.turns import hand_out_turns
 from batchdeck.scheduling.versions import take_latest_version
 from batchdeck.store import backfills, instances
+from support.plan_law import giving_up
 from support.plan_law.parents import Parents
 from support.plan_law.states import all_instances, assert_same, ids_said
 
@@ -55,6 +56,9 @@ def check(tx, done, before, after, holds_before):
     moved = _moved(done, before, after)
     going_ahead = _going_ahead(done, after)
     _end_those_ending(tx, moved)
+    given_up = giving_up.check(tx, done, going_ahead, before.instances.keys())
+    moved |= given_up
+    going_ahead -= given_up
     with_node_paused = {key for key in moved if after.paused_nodes(key) - before.paused_nodes(key)}
     parents = Parents(tx, moved, going_ahead, with_node_paused)
     moved |= parents.moved | parents.held

@@ -20,7 +20,7 @@ from batchdeck.model.jobs import JobState
 from batchdeck.model.needs import cancel_reason
 from batchdeck.model.refs import slot_ref
 from batchdeck.model.text import elsewhere, first_few, non_empty
-from batchdeck.operations.changes.foresight import foresee_statuses
+from batchdeck.operations.changes.foresight import foresee_letting_go, foresee_statuses
 from batchdeck.operations.changes.instances import InstanceRequest
 from batchdeck.operations.finding import check_group, instance_named, job_named, slot_named
 from batchdeck.operations.request import Change, Plan, flag, instance_change, subjects
@@ -52,7 +52,11 @@ class Confirm(InstanceRequest[Instance]):
         plan.change(tx, instance, Status.WAITING, f"confirms run {instance.run.number}")
 
     def foresee(self, tx: Tx, plan: Plan[Instance]) -> None:
-        plan.add_effects(tx, Supposition(going_ahead=subjects(plan.changes)))
+        confirmed = [
+            replace(instance, run=replace(instance.run, confirmed=True))
+            for instance in subjects(plan.changes)
+        ]
+        foresee_letting_go(tx, plan, Supposition(going_ahead=confirmed))
 
     def carry_out(self, tx: Tx, changes: Sequence[Change[Instance]]) -> None:
         instances.update(tx.db, subjects(changes), confirmed=True, look_at=AT_ONCE)
@@ -87,6 +91,10 @@ class Releasing:
     instance: Instance
     released: Released
     ignore_wait: bool
+
+    def with_waivers(self) -> Instance:
+        run = replace(self.instance.run, released=self.released, ignore_wait=self.ignore_wait)
+        return replace(self.instance, run=run)
 
 
 @dataclass(frozen=True)
@@ -123,7 +131,9 @@ class Release(InstanceRequest[Releasing]):
         plan.changes.append(instance_change(tx, instance, Status.WAITING, detail, subject=subject))
 
     def foresee(self, tx: Tx, plan: Plan[Releasing]) -> None:
-        foresee_statuses(tx, plan, [(subject.instance, Status.WAITING) for subject in subjects(plan.changes)])
+        foresee_statuses(
+            tx, plan, [(subject.with_waivers(), Status.WAITING) for subject in subjects(plan.changes)]
+        )
 
     def carry_out(self, tx: Tx, changes: Sequence[Change[Releasing]]) -> None:
         updates = []

@@ -5,13 +5,15 @@ from dataclasses import dataclass
 
 from batchdeck.diagnosis.holds import engine_or_group, holds_on_engine
 from batchdeck.model.errors import Forbidden
-from batchdeck.model.instances import BlockerKind
+from batchdeck.model.instances import BlockerKind, Instance
 from batchdeck.model.people import Role
 from batchdeck.model.text import count, first_few
+from batchdeck.operations.changes.catch_up import foresee_catch_up
 from batchdeck.operations.finding import check_group
 from batchdeck.operations.reminders import reminder
 from batchdeck.operations.request import Change, Plan, Refusal, Request, flag
-from batchdeck.store import agenda, instances, nodes, state
+from batchdeck.scheduling.jobs import ungenerated_overdue
+from batchdeck.store import agenda, instances, jobs, nodes, state
 from batchdeck.store.state import ALL_GROUPS
 from batchdeck.store.transactions import Tx
 
@@ -74,6 +76,16 @@ class ResumeEngine(Request[None]):
         for change in plan.changes:
             for hold in holds_on_engine(tx, self.group):
                 plan.notes.append(reminder(tx, f"the {change.name}", hold))
+            foresee_catch_up(tx, plan, self._due_once_resumed(tx))
+
+    def _due_once_resumed(self, tx: Tx) -> list[Instance]:
+        due = instances.due_waiting(tx.db, tx.now)
+        for job_id in jobs.to_generate(tx.db, tx.now, None):
+            due += ungenerated_overdue(tx, tx.job(job_id))
+        return [instance for instance in due if not self._stays_paused(tx, instance.resource_group)]
+
+    def _stays_paused(self, tx: Tx, group: str) -> bool:
+        return self.group not in (None, group) and tx.state.is_paused(group)
 
     def carry_out(self, tx: Tx, changes: Sequence[Change[None]]) -> None:
         still_paused = []

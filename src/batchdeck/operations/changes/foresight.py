@@ -4,14 +4,22 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from batchdeck.model.definitions import Job
-from batchdeck.model.instances import SLOT_KINDS, UNDER_WAY, Instance, Status
+from batchdeck.model.instances import CANCELED_BY_UPSTREAM, SLOT_KINDS, UNDER_WAY, Instance, Reason, Status
 from batchdeck.model.jobs import JobRecord
 from batchdeck.model.text import first_few
 from batchdeck.operations.request import Plan
 from batchdeck.scheduling import runs
-from batchdeck.scheduling.supposing import Supposition
+from batchdeck.scheduling.giving_up import given_up
+from batchdeck.scheduling.supposing import SupposedTx, Supposition
 from batchdeck.store import instances
 from batchdeck.store.transactions import Tx
+
+_WAYS_TO_GIVE_UP = {
+    "misses": (Reason.MISSED,),
+    "skips": (Reason.SKIPPED,),
+    "cancels as guarded": (Reason.GUARDED,),
+    "cancels for their upstream": CANCELED_BY_UPSTREAM,
+}
 
 
 def with_status(instance: Instance, status: Status) -> Instance:
@@ -27,7 +35,19 @@ def foresee_statuses(tx: Tx, plan: Plan, moves: Sequence[tuple[Instance, Status]
         for instance, status in moves
         if status in (Status.WAITING, Status.RUNNING)
     ]
-    plan.add_effects(tx, Supposition(changed=changed, going_ahead=going_ahead))
+    foresee_letting_go(tx, plan, Supposition(changed=changed, going_ahead=going_ahead))
+
+
+def foresee_letting_go(tx: Tx, plan: Plan, supposition: Supposition) -> None:
+    """Add all effects of a supposition, some of whose instances the engine may cancel instead of starting."""
+    canceled = given_up(SupposedTx(tx, supposition), supposition.going_ahead)
+    name_given_up(tx, plan, canceled)
+    plan.add_effects(tx, supposition.with_canceled(canceled))
+
+
+def name_given_up(tx: Tx, plan: Plan, canceled: Sequence[Instance]) -> None:
+    for verb, reasons in _WAYS_TO_GIVE_UP.items():
+        plan.effect(tx, verb, [instance for instance in canceled if instance.reason in reasons])
 
 
 def take_slots(tx: Tx, plan: Plan, taking: Sequence[Instance], status: Status) -> list[Instance]:

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 from batchdeck.diagnosis.wording import describe
@@ -26,6 +26,7 @@ from batchdeck.operations.request import Change, Plan, Request, Subject, flag, i
 from batchdeck.scheduling import guards, runs
 from batchdeck.scheduling.facts import StoredFacts
 from batchdeck.scheduling.generation import draft, make_scheduled
+from batchdeck.scheduling.giving_up import past_catchup
 from batchdeck.scheduling.supposing import Supposition
 from batchdeck.scheduling.transitions import move
 from batchdeck.store import instances
@@ -377,7 +378,12 @@ class Unfreeze(InstanceRequest[Instance]):
             plan.change(tx, instance, Status.WAITING, "it is due, and starts")
 
     def foresee(self, tx: Tx, plan: Plan[Instance]) -> None:
-        _foresee_as_planned(tx, plan)
+        moves = [(self._thawed(change.subject), Status(str(change.after))) for change in plan.changes]
+        foresee_statuses(tx, plan, moves)
+
+    def _thawed(self, instance: Instance) -> Instance:
+        run = replace(instance.run, forced=instance.run.forced or self.force)
+        return replace(past_catchup(instance), run=run)
 
     def carry_out(self, tx: Tx, changes: Sequence[Change[Instance]]) -> None:
         failed = [change.subject for change in changes if change.after == Status.FAILED]

@@ -10,10 +10,12 @@ from batchdeck.model.jobs import JobRecord, JobState
 from batchdeck.model.policies import Catchup
 from batchdeck.model.text import count, elsewhere, first_few, non_empty
 from batchdeck.model.times import near
+from batchdeck.operations.changes.foresight import foresee_letting_go
 from batchdeck.operations.finding import JobTargets
 from batchdeck.operations.request import Change, Plan, Refusal, Request, flag, subjects
 from batchdeck.scheduling.backfills import dependants_by_job
 from batchdeck.scheduling.deciding import is_missed
+from batchdeck.scheduling.giving_up import given_up, past_catchup
 from batchdeck.scheduling.jobs import (
     change_state,
     next_slot,
@@ -21,7 +23,7 @@ from batchdeck.scheduling.jobs import (
     ungenerated_overdue,
     unstarted_first_runs,
 )
-from batchdeck.scheduling.supposing import Supposition
+from batchdeck.scheduling.supposing import SupposedTx, Supposition
 from batchdeck.scheduling.transitions import move
 from batchdeck.store import instances
 from batchdeck.store.transactions import Tx
@@ -98,7 +100,8 @@ class JobRequest(Request[JobRecord]):
             change_state(tx, tx.job(change.subject.id), self.becomes)
 
     def foresee(self, tx: Tx, plan: Plan[JobRecord]) -> None:
-        plan.add_effects(tx, Supposition.of_all([self.suppose(tx, job) for job in subjects(plan.changes)]))
+        supposition = Supposition.of_all([self.suppose(tx, job) for job in subjects(plan.changes)])
+        foresee_letting_go(tx, plan, supposition)
 
     def suppose(self, tx: Tx, job: JobRecord) -> Supposition:
         return supposing_state(tx, job, self.becomes)
@@ -196,24 +199,25 @@ class ResumeJobs(JobRequest):
 
     def suppose(self, tx: Tx, job: JobRecord) -> Supposition:
         _, missed = self._split(tx, job, self._overdue(tx, job))
-        missed_slots = {instance.slot for instance in missed}
         waiting = [*_waiting(tx, job), *ungenerated_overdue(tx, job)]
         resumed = super().suppose(tx, job)
-        given_up = [replace(instance, status=Status.CANCELED, reason=Reason.MISSED) for instance in missed]
-        return replace(
-            resumed,
-            changed=[*(made for made in resumed.changed if made.slot not in missed_slots), *given_up],
-            going_ahead=[
-                other for other in waiting if other.is_due(tx.now) and other.slot not in missed_slots
-            ],
-        )
+        canceled = [replace(instance, status=Status.CANCELED, reason=Reason.MISSED) for instance in missed]
+        due = [past_catchup(instance) for instance in waiting if instance.is_due(tx.now)]
+        return replace(resumed, going_ahead=due).with_canceled(canceled)
 
     def detail(self, tx: Tx, job: JobRecord) -> str:
         running, missed = self._split(tx, job, self._overdue(tx, job))
-        return (
-            f"{len(running) + len(missed):,} overdue: {len(running):,} will run, "
-            f"{len(missed):,} will be missed"
-        )
+        supposition = self.suppose(tx, job)
+        running_slots = {instance.slot for instance in running}
+        canceled = given_up(SupposedTx(tx, supposition), supposition.going_ahead)
+        reasons = [instance.reason for instance in canceled if instance.slot in running_slots]
+        skipped = reasons.count(Reason.SKIPPED)
+        fates = [f"{len(running) - len(reasons):,} will run", f"{len(missed):,} will be missed"]
+        if skipped:
+            fates.append(f"{skipped:,} skipped")
+        if len(reasons) > skipped:
+            fates.append(f"{len(reasons) - skipped:,} canceled")
+        return f"{len(running) + len(missed):,} overdue: {', '.join(fates)}"
 
     def carry_out(self, tx: Tx, changes: Sequence[Change[JobRecord]]) -> None:
         super().carry_out(tx, changes)
