@@ -76,6 +76,19 @@ def test_a_higher_max_active_lets_start_only_as_many_as_it_has_room_for(world):
     assert world.state("j@2026-03-03T02:00") == "running"
 
 
+def test_the_plan_blocks_a_canceled_instance_that_is_about_to_come_back_to_new_needs(world):
+    world.daily("up", "run: exit 1")
+    world.daily("broken", "run: exit 1")
+    world.daily("j", "depends_on: [{job: up, on_failure: cancel}]")
+    world.deploy()
+    world.run_for("3h")
+    world.do(Rerun(refs("up@today")))
+    world.daily("j", "depends_on: broken")
+    assert effects(world.deploy()) == {"blocks": [world.row("j@today").id]}
+    world.settle()
+    assert world.state("j@today") == "waiting:upstream"
+
+
 def test_a_rollback_names_what_it_lets_start(world):
     world.daily("j")
     world.deploy()

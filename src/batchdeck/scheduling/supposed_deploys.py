@@ -13,7 +13,7 @@ from batchdeck.scheduling.generation import draft
 from batchdeck.scheduling.jobs import in_state, unstarted_first_runs
 from batchdeck.scheduling.removals import coming_back, future_with_choices, waiting_requests
 from batchdeck.scheduling.supposing import SupposedTx, Supposition
-from batchdeck.store import instances
+from batchdeck.store import agenda, instances
 from batchdeck.store.transactions import Tx
 
 
@@ -39,7 +39,10 @@ def supposition_of(tx: Tx, deployment: Deployment) -> Supposition:
         if instance.id not in dropped_ids:
             revised[instance.id] = _on_latest_version(supposed, instance)
     changed += [revised[instance.id] for instance in revived if instance.id in revised]
-    return replace(of_jobs, changed=changed, dropped=dropped, revised=list(revised.values()))
+    returning = agenda.to_reconsider(tx.db)
+    return replace(
+        of_jobs, changed=changed, dropped=dropped, revised=list(revised.values()), returning=returning
+    )
 
 
 def _suppose_jobs(tx: Tx, deployment: Deployment) -> Supposition:

@@ -8,7 +8,15 @@ from sqlalchemy import Connection, bindparam, exists, false, func, literal_colum
 from batchdeck.model.backfills import PlannedStatus
 from batchdeck.model.blockers import NEXT_IN_LINE
 from batchdeck.model.fairness import QueueHeads
-from batchdeck.model.instances import AT_ONCE, UNDER_WAY, BlockerKind, Instance, Kind, Status
+from batchdeck.model.instances import (
+    AT_ONCE,
+    CANCELED_BY_UPSTREAM,
+    UNDER_WAY,
+    BlockerKind,
+    Instance,
+    Kind,
+    Status,
+)
 from batchdeck.model.nodes import NodeStatus
 from batchdeck.model.times import soonest
 from batchdeck.store.instances import ALL, OF_JOB, among, fetch, unindexed
@@ -136,6 +144,11 @@ def ring_timers(db: Connection, now: int) -> None:
 
 def due(db: Connection, now: int, most: int, *, repair: bool) -> list[int]:
     return list(db.scalars(_DUE, {"now": now, "repair": repair, "most": most}))
+
+
+def to_reconsider(db: Connection) -> list[Instance]:
+    """Return the instances that their upstream canceled, and that the engine is about to look at again."""
+    return fetch(db, ALL.where(_HAS_TIMER, among(instances.c.reason, CANCELED_BY_UPSTREAM)))
 
 
 def queue_heads(db: Connection, group: str) -> QueueHeads:

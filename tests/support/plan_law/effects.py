@@ -67,7 +67,7 @@ def check(tx, done, before, after, holds_before):
     real = {key for key in others if not before.instances[key].dry_run}
 
     holds, canceled = _pass_on_cancellations(tx, others, holds_before)
-    hopeless = _newly_hopeless(done, holds_before, holds)
+    hopeless = canceled | _newly_hopeless(done, holds_before, holds)
     blocked = _Blocked(tx, holds, before, after, moved, others, hopeless, parents.held).found
     due = {key for key in holds.held if _waits_now(holds.instances[key], tx.now)}
     assert_same("it cancels", ids_said(done, "cancels"), canceled & real)

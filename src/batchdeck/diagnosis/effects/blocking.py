@@ -54,7 +54,7 @@ class Blocking:
         self._dependants = dependants
         self._changed = supposition.changed
         self._changed_ids = {instance.id for instance in supposition.changed}
-        self._revised_ids = {instance.id for instance in supposition.revised}
+        self._revised_ids = {instance.id for instance in (*supposition.revised, *supposition.returning)}
         self._job_states: dict[int, JobState] = {}  # of the jobs that get another state
         for job in supposition.jobs:
             stored = before.tx.find_job(job.id)

@@ -7,6 +7,7 @@ from functools import cached_property
 from batchdeck.model.backfills import Batch, rank_of
 from batchdeck.model.instances import SLOT_KINDS, Instance, Status
 from batchdeck.scheduling.supposing import SupposedTx, Supposition
+from batchdeck.scheduling.versions import latest_needs
 from batchdeck.store import backfills, instances, needs
 from batchdeck.store.transactions import Tx
 
@@ -46,17 +47,17 @@ class Dependants:
 
     @cached_property
     def _revised(self) -> list[Instance]:
-        """Return the waiting instances that get new needs."""
+        """Return the instances that get new needs, and wait or are about to."""
         revised = [instance for instance in self._supposition.revised if instance.kind in SLOT_KINDS]
         waiting_ids = [instance.id for instance in revised if instance.status == Status.WAITING]
-        return instances.by_ids(self._tx.db, waiting_ids)
+        return [*instances.by_ids(self._tx.db, waiting_ids), *self._supposition.returning]
 
     @cached_property
     def _revised_by_need(self) -> dict[tuple[int, int], list[Instance]]:
         """Return those by each job id and day that they will need, which the store cannot tell yet."""
         by_need: dict[tuple[int, int], list[Instance]] = {}
         for instance in self._revised:
-            for need in self._supposed.needs_of(instance):
+            for need in latest_needs(self._supposed, instance, self._tx.needs_of(instance)):
                 by_need.setdefault((need.upstream_id, need.day), []).append(instance)
         return by_need
 
