@@ -88,6 +88,21 @@ def test_what_a_backfill_ignores_is_ignored_by_its_reruns_too(world):
     assert world.state("j@last") == "waiting:file"
 
 
+@pytest.mark.parametrize(("ignore_upstream", "state"), [(False, "waiting:upstream"), (True, "success")])
+def test_a_forced_rerun_of_a_backfill_passes_over_its_upstream_only_once(world, ignore_upstream, state):
+    world.daily("up")
+    world.daily("j", "depends_on: up")
+    world.deploy()
+    world.run_for("3h")
+    world.act(StartBackfill(BackfillSpec("j", Period(slots="today"), ignore_upstream=ignore_upstream)))
+    world.executor.failing = {"up"}
+    world.act(Rerun(refs("up@last")))
+    world.act(Rerun(LAST, force=True))
+    assert world.state("j@last") == "success"
+    world.act(Rerun(LAST))
+    assert world.state("j@last") == state
+
+
 @pytest.mark.parametrize(("when", "first"), [("2026-03-03T02:00", "j"), ("2026-03-03T02:01", "live")])
 def test_a_rerun_gives_way_to_live_work_once_its_slot_is_more_than_a_day_old(world, when, first):
     world.settings("resource_groups: {default: {slots: 1}}")

@@ -1,5 +1,6 @@
 """Batches, which hand out turns, and the requests that backfills are made from."""
 
+import shlex
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
@@ -25,6 +26,10 @@ class Batch:
     reverse: bool = False
     open_day: int | None = None  # the date that a serial backfill has reached
     stopped: bool = False
+
+    @property
+    def ignores_upstream(self) -> bool:
+        return "--ignore-upstream" in shlex.split(self.command)
 
 
 def rank_of(day: int, *, reverse: bool) -> int:

@@ -39,11 +39,6 @@ def ignores_wait(instance: Instance, choice: WaitChoice) -> bool:
     return choice == WaitChoice.IGNORE
 
 
-def ignores_upstream(instance: Instance, *, force: bool) -> bool:
-    """Say whether the next run may start without its upstream. A backfill's --ignore-upstream lasts."""
-    return force or (instance.run.ignore_upstream and instance.kind == Kind.BACKFILL)
-
-
 def why_from_first(
     instance: Instance, ran: NodeGraph, latest: NodeGraph, *, upstream_reruns: bool
 ) -> str | None:

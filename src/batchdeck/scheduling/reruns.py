@@ -9,7 +9,7 @@ from batchdeck.model.instances import SLOT_KINDS, Instance, Kind, Run, Status
 from batchdeck.model.needs import Link, Need
 from batchdeck.model.nodes import NodeState
 from batchdeck.model.policies import OnUpstreamFailure
-from batchdeck.model.reruns import WaitChoice, ignores_upstream, ignores_wait
+from batchdeck.model.reruns import WaitChoice, ignores_wait
 from batchdeck.model.times import DAY
 from batchdeck.scheduling.dependencies import needs_of, resolve, slot_of
 from batchdeck.scheduling.facts import StoredFacts
@@ -67,12 +67,19 @@ def rerun(
 def facts_on_rerun(tx: Tx, instance: Instance) -> StoredFacts:
     """Return what an unforced rerun would meet: the latest needs, without the last run's waivers."""
     job = tx.job(instance.job_id)
-    run = Run(ignore_upstream=ignores_upstream(instance, force=False))
+    run = Run(ignore_upstream=_always_ignores_upstream(tx, instance))
     facts = StoredFacts(tx, replace(instance, version=job.version, run=run))
     facts.needs = []
     if instance.kind in SLOT_KINDS:
         facts.needs = needs_of(tx, job, slot_of(job, instance), instance.kind)
     return facts
+
+
+def _always_ignores_upstream(tx: Tx, instance: Instance) -> bool:
+    """Say whether its backfill has --ignore-upstream. That lasts, where a rerun's --force is for one run."""
+    if instance.kind != Kind.BACKFILL or not instance.backfill_id or not instance.run.ignore_upstream:
+        return False
+    return backfills.batch(tx.db, instance.backfill_id).ignores_upstream
 
 
 def _next_run(tx: Tx, member: Rerunning, *, force: bool, files: WaitChoice) -> Run:
@@ -86,7 +93,7 @@ def _next_run(tx: Tx, member: Rerunning, *, force: bool, files: WaitChoice) -> R
         wait_arrived=last.wait_arrived and files != WaitChoice.AWAIT,
         ignore_wait=ignores_wait(instance, files),
         ignore_time=force or instance.kind in (Kind.MANUAL, Kind.SUBJOB),
-        ignore_upstream=ignores_upstream(instance, force=force),
+        ignore_upstream=force or _always_ignores_upstream(tx, instance),
         forced=force,
         repair=is_backfill or instance.slot < tx.now - DAY,
     )
