@@ -5,13 +5,16 @@ import pytest
 from batchdeck.model.backfills import BackfillSpec
 from batchdeck.model.text import LOOKS
 from batchdeck.model.times import Period
+from batchdeck.operations.changes.backfills import StartBackfill
 from batchdeck.operations.changes.engine import PauseEngine, ResumeEngine
 from batchdeck.operations.changes.instances import Freeze, Pause, Resume, Succeed, Unfreeze
 from batchdeck.operations.changes.job_states import FreezeJobs, PauseJobs, ResumeJobs, UnfreezeJobs
+from batchdeck.operations.changes.manual_runs import RunJob, RunTest
 from batchdeck.operations.changes.nodes import PauseNode, ResumeNode
 from batchdeck.operations.changes.planned import PausePlanned, PlanBackfill, ResumePlanned
+from batchdeck.operations.changes.reruns import Rerun
 from batchdeck.operations.finding import JobTargets, Targets
-from batchdeck.operations.plans import plan
+from batchdeck.operations.plans import apply, plan
 from batchdeck.operations.queries.engine import pulse
 from batchdeck.operations.queries.jobs import job_rows
 from batchdeck.operations.queries.planned import list_planned
@@ -128,3 +131,43 @@ def test_a_planned_backfill_has_its_own_note(home):
 def test_no_two_statuses_look_alike():
     assert len({look.glyph for look in LOOKS.values()}) == len(LOOKS)
     assert len({look.plain_glyph for look in LOOKS.values()}) == len(LOOKS)
+
+
+@pytest.mark.parametrize(
+    ("hold", "undo"),
+    [
+        (PauseJobs(LOAD), ResumeJobs(LOAD)),
+        (FreezeJobs(LOAD), UnfreezeJobs(LOAD)),
+        (Freeze(refs(SLOT)), Unfreeze(refs(SLOT))),
+        (PauseEngine(), ResumeEngine()),
+    ],
+    ids=lambda request: request.action,
+)
+def test_a_plan_does_not_end_a_newer_hold_than_it_quoted(home, hold, undo):
+    home.do(hold, "lunch")
+    shown = plan(home.context, undo)
+    home.do(undo)
+    home.do(hold, NOTE)
+    done = apply(home.context, shown)
+    assert not done.applied and "changed after the plan was shown" in done.refused[0].reason
+
+
+@pytest.mark.parametrize(
+    ("hold", "run"),
+    [
+        (PauseJobs(LOAD), Rerun(refs(SLOT))),
+        (PauseJobs(LOAD), RunJob("load")),
+        (PauseJobs(LOAD), RunTest("load", biz="2026-03-01")),
+        (PauseJobs(LOAD), StartBackfill(BackfillSpec("load", period=Period(biz="2026-02-20..2026-02-22")))),
+        (FreezeJobs(LOAD), RunTest("load", biz="2026-03-01", force=True)),
+        (FreezeJobs(LOAD), RunJob("parent", force=True)),
+    ],
+    ids=lambda request: request.action,
+)
+def test_a_plan_that_runs_a_held_job_quotes_the_note_once(home, hold, run):
+    home.daily("parent", "nodes: [{name: child, job: load}]")
+    home.deploy()
+    home.run_until("2026-03-02T02:10")
+    home.do(hold, NOTE)
+    notes = notes_of(home, run)
+    assert notes.count(NOTE) == 1 and "put load on hold" in notes

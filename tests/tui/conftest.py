@@ -1,5 +1,7 @@
+import itertools
 import shutil
 from contextlib import asynccontextmanager
+from types import SimpleNamespace
 
 import pytest
 from tui.shop import build_shop, reopen_shop, serving
@@ -12,6 +14,20 @@ from batchdeck.tui.app import Dashboard
 def _plain_environment(monkeypatch):
     for name in ("NO_COLOR", "BATCHDECK_DATABASE", "TMUX", "VISUAL"):
         monkeypatch.delenv(name, raising=False)
+
+
+@pytest.fixture(autouse=True)
+def _unhurried_keys(monkeypatch):
+    """Each key counts as coming after a pause, however quickly a test presses it."""
+    monkeypatch.setattr("batchdeck.tui.kit.rhythm.monotonic", itertools.count(step=10).__next__)
+
+
+@pytest.fixture
+def clock(monkeypatch, _unhurried_keys):
+    """Keys come without a pause, until the test adds to `seconds`."""
+    stopped = SimpleNamespace(seconds=0)
+    monkeypatch.setattr("batchdeck.tui.kit.rhythm.monotonic", lambda: stopped.seconds)
+    return stopped
 
 
 @pytest.fixture(scope="session")

@@ -4,12 +4,18 @@ import threading
 from contextlib import contextmanager
 
 import pytest
+from rich.segment import Segment
 from textual import events
-from tui.scenes import SUCCEEDED
+from tui.scenes import RUNNING, SUCCEEDED
 
 from batchdeck.operations.changes.instances import Succeed
+from batchdeck.operations.changes.job_states import PauseJobs
+from batchdeck.operations.finding import JobTargets
 from batchdeck.operations.queries.audit import audit_trail
 from batchdeck.tui.kit.forms import Question
+from batchdeck.tui.kit.plain_characters import PlainCharacters
+from batchdeck.tui.kit.spans import clip, styled, text_of
+from batchdeck.tui.statuses import PLAIN
 from support.world import refs
 
 TOO_EARLY = "before the plan was on screen"
@@ -215,3 +221,107 @@ async def test_the_note_of_a_pause_is_on_the_row_and_in_the_plan_to_resume(shop,
         assert "do not resume" in user.cursor
         await user.press("p")
         assert "job resume" in user.screen and "do not resume" in user.screen
+
+
+@pytest.mark.parametrize("refused", [["r"], ["z"], ["a", "r"]], ids="".join)
+async def test_keys_behind_a_refused_one_are_dropped_until_a_pause(shop, sit_down, clock, refused):
+    before = last_entry(shop)
+    async with sit_down(shop.context) as user:
+        await user.press(*(["2"] if refused == ["z"] else RUNNING), *refused)
+        layer = user.deck.screen
+        for key in ["m", *"up m A", "enter", "y"]:
+            clock.seconds += 0.5
+            await user.press(key)
+            assert user.deck.screen is layer
+        assert "were dropped" in user.told and last_entry(shop) == before
+        clock.seconds += 1
+        await user.press("q" if "a" in refused else "?")
+        assert user.deck.screen is not layer
+
+
+async def test_esc_ends_the_dropping_of_keys(shop, sit_down, clock):
+    async with sit_down(shop.context) as user:
+        await user.press(*RUNNING, "r", "escape", "3")
+        assert user.deck.view_name == "Jobs"
+
+
+@pytest.mark.parametrize("keys", [["r", "y"], ["r", "enter"], [":", *"rerun", "enter"]], ids="".join)
+async def test_a_held_key_does_not_apply_a_plan_that_appears_meanwhile(shop, sit_down, clock, keys):
+    before = last_entry(shop)
+    async with sit_down(shop.context) as user:
+        await user.hit(*keys)
+        await user.settle()
+        for seconds in (0.66, 0.03, 0.03):
+            clock.seconds += seconds
+            await user.press(keys[-1])
+        assert "held since" in user.screen and last_entry(shop) == before
+        clock.seconds += 1
+        await user.press(keys[-1])
+    assert last_entry(shop).action == "rerun"
+
+
+async def test_y_behind_keys_that_were_meant_for_the_page_is_dropped(shop, sit_down, clock):
+    before = last_entry(shop)
+    async with sit_down(shop.context) as user:
+        await user.press("r", "m", "escape", "2", "r", "y")
+        assert "Not applied" in user.screen and last_entry(shop) == before
+        clock.seconds += 1
+        await user.press("y")
+    assert last_entry(shop).action == "rerun"
+
+
+async def test_esc_cancels_a_dialog_after_its_command_and_note_were_copied(shop, sit_down):
+    async with sit_down(shop.context) as user:
+        await user.press("r", "m", *"bad file", "enter", "c")
+        assert user.told.endswith(" -m 'bad file'") and "-m 'bad file'" in user.screen
+        await user.press("escape")
+        assert user.deck.screen is user.deck.home_page
+
+
+async def test_a_plan_that_does_not_fit_is_not_applied(shop, sit_down):
+    before = last_entry(shop)
+    async with sit_down(shop.context, size=(80, 12)) as user:
+        await user.press("r", "y")
+        assert "too small" in user.screen and last_entry(shop) == before
+        await user.pilot.resize_terminal(80, 24)
+        await user.sees("1 change")
+        await user.settle()
+        await user.press("y")
+    assert last_entry(shop).action == "rerun"
+
+
+async def test_a_mistyped_filter_leaves_no_rows_to_act_on(shop, sit_down):
+    async with sit_down(shop.context) as user:
+        await user.press(" ")
+        await user.filter("colour:red")
+        await user.press("r")
+        assert "load_orders" not in user.screen and "does nothing here" in user.told
+        await user.filter("")
+        assert "load_orders" in user.screen and "1 marked" in user.screen
+
+
+async def test_a_deploy_of_broken_files_offers_no_y(shop, sit_down):
+    shop.daily("refunds", "colour: red")
+    async with sit_down(shop.context) as user:
+        await user.hit("D", "y")
+        await user.settle()
+        assert "colour" in user.screen and "y Deploy" not in user.screen and "then y" not in user.screen
+
+
+async def test_force_is_the_same_key_in_succeed(shop, sit_down):
+    async with sit_down(shop.context) as user:
+        await user.press("s", "F")
+        assert "--force" in user.screen
+
+
+async def test_a_narrow_row_starts_with_the_note_of_the_pause(shop, sit_down):
+    shop.do(PauseJobs(JobTargets(("revenue_report",))), "do not resume")
+    async with sit_down(shop.context, size=(80, 24)) as user:
+        await user.filter("job:revenue_report biz:yesterday")
+        assert '"do not resume"' in user.cursor
+
+
+def test_in_plain_characters_cut_text_differs_from_the_glyph_of_waiting():
+    cut = text_of(clip(styled("… waiting for exit 3"), 19))
+    [plain] = PlainCharacters(PLAIN, unicode_text=True).apply([Segment(cut)], None)
+    assert plain.text == ". waiting for exit~"

@@ -105,3 +105,12 @@ def test_a_plain_locale_and_no_color_send_neither_glyphs_nor_colours(terminal):
     terminal.open("-u", "LC_ALL", "-u", "LC_CTYPE", "LANG=C", "NO_COLOR=1")
     assert terminal.sees("2 overdue").isascii()
     assert "38;" not in terminal.tmux("capture-pane", "-p", "-e")
+
+
+def test_esc_and_a_digit_in_one_burst_both_count_and_alt_edits_a_note(terminal):
+    terminal.start_engine()
+    terminal.tmux("send-keys", "3", "p", "m", "one two three", "C-a", "M-d", "M-d", "M-1", "Enter")
+    terminal.sees("-m three")
+    terminal.tmux("send-keys", "Escape", "2", "r", "y")
+    assert "job pause" not in terminal.sees("No open problems")
+    assert "paused" not in str(terminal.shell.json("jobs"))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from batchdeck.model.errors import Forbidden, NotFound
 from batchdeck.model.text import first_few
 from batchdeck.operations.context import MOST_COMMAND_CHARACTERS, Context, add_to_audit
-from batchdeck.operations.reminders import remind_of_holds
+from batchdeck.operations.reminders import find_holds, remind_of_holds
 from batchdeck.operations.request import Change, Plan, Refusal, Request, Subject
 from batchdeck.scheduling.deciding import label_only
 from batchdeck.scheduling.presence import engine_is_running
@@ -61,13 +61,14 @@ def _prepare(tx: Tx, request: Request[Subject]) -> Plan[Subject]:
         raise Forbidden(f"{request.action} is refused: {lack}.")
     prepared = Plan(request, engine_running=engine_is_running(tx))
     request.prepare(tx, prepared)
+    find_holds(tx, prepared.changes)
     return prepared
 
 
 def _still_holding(shown: Plan[Subject], fresh: Plan[Subject]) -> list[Change[Subject]]:
     """Return the fresh changes that were also shown. For a `whole` request, that is all or none."""
-    agreed = {change.key for change in shown.changes}
-    holding = [change for change in fresh.changes if change.key in agreed]
+    agreed = {change.identity for change in shown.changes}
+    holding = [change for change in fresh.changes if change.identity in agreed]
     is_same_plan = len(holding) == len(agreed) == len(fresh.changes)
     if shown.request.all_or_nothing and not is_same_plan:
         return []
@@ -76,8 +77,8 @@ def _still_holding(shown: Plan[Subject], fresh: Plan[Subject]) -> list[Change[Su
 
 def _refuse_overtaken(tx: Tx, shown: Plan, fresh: Plan, holding: Sequence[Change]) -> list[Refusal]:
     """Return a refusal for each change that was shown but no longer holds."""
-    holding_keys = {change.key for change in holding}
-    overtaken = [change for change in shown.changes if change.key not in holding_keys]
+    still_holding = {change.identity for change in holding}
+    overtaken = [change for change in shown.changes if change.identity not in still_holding]
     fresh_reasons = {refusal.id or refusal.name: refusal.reason for refusal in fresh.refused}
     refusals = []
     for position, change in enumerate(overtaken):

@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Generic
 from typing_extensions import TypeVar
 
 from batchdeck.diagnosis.effects import effects_of
+from batchdeck.diagnosis.holds import Hold
 from batchdeck.diagnosis.wording import name_of, names_of
 from batchdeck.model.instances import Instance
 from batchdeck.model.jobs import JobRecord
@@ -37,6 +38,12 @@ class Change(Generic[Subject]):
     id: int | None = None
     job: JobRecord | None = None
     slot: int | None = None
+    holds: dict[Hold, str] = field(default_factory=dict)  # that it ends or passes, with what each is on
+
+    @property
+    def identity(self) -> Hashable:
+        """Return what must stay the same for it to be applied: its key, and the notes shown with it."""
+        return self.key, frozenset(self.holds)
 
     @property
     def instance_id(self) -> int | None:
@@ -203,6 +210,17 @@ class Request(ABC, Generic[Subject]):
     def command(self) -> str:
         """Return the command line that makes this same request."""
         return shlex.join(["batchdeck", *self.action.split(), *self.arguments()])
+
+
+def noted_command(request: Request, command: str, note: str) -> str:
+    """Return the request's command line, which is slow to make again, with a note for the audit."""
+    if not note:
+        return command
+    option = shlex.join(["-m", note])
+    if " -- " in command:  # only names may follow that
+        start = f"batchdeck {request.action}"
+        return f"{start} {option}{command.removeprefix(start)}"
+    return f"{command} {option}"
 
 
 def flag(name: str, value: object) -> list[str]:

@@ -1,6 +1,8 @@
-"""The terminal itself: its character set, its clipboard, its editor, and its going away."""
+"""The terminal itself: its character set, its clipboard, its editor, its keys, and its going away."""
 
+import codecs
 import os
+import select
 import shlex
 import shutil
 import subprocess
@@ -11,6 +13,10 @@ from typing import Any, TextIO, cast
 from textual.drivers.linux_driver import LinuxDriver
 
 from batchdeck.model.errors import BatchdeckError
+from batchdeck.tui.kit.key_parser import ESC, KeyParser
+
+_SECONDS_BETWEEN_TICKS = 0.1
+_SECONDS_WITHIN_A_KEY = 0.01  # the bytes of one key are no further apart than this
 
 
 def copy_through_tmux(text: str) -> None:
@@ -70,4 +76,26 @@ class HangUpProofDriver(LinuxDriver):
 
     def run_input_thread(self) -> None:
         with suppress(OSError):
-            super().run_input_thread()
+            self._read_keys()
+
+    def _read_keys(self) -> None:
+        """Do as Textual's own loop does, which cannot be given another parser."""
+        parser = KeyParser()
+        decoder = codecs.getincrementaldecoder("utf-8")(errors="replace")
+        while not self.exit_event.is_set():
+            text = decoder.decode(self._read(_SECONDS_BETWEEN_TICKS))
+            if text.endswith(ESC):
+                text += decoder.decode(self._read(_SECONDS_WITHIN_A_KEY))
+            if text:
+                for message in parser.feed(text):
+                    self.process_message(message)
+            for message in parser.tick():
+                self.process_message(message)
+        self._read(_SECONDS_WITHIN_A_KEY)  # a late answer of the terminal must not reach the shell
+
+    def _read(self, seconds: float) -> bytes:
+        """Return what the terminal sends within this time."""
+        readable, _, _ = select.select([self.fileno], [], [], seconds)
+        if not readable:
+            return b""
+        return os.read(self.fileno, 4096)

@@ -10,7 +10,6 @@ from batchdeck.model.people import Role
 from batchdeck.model.text import count, first_few
 from batchdeck.operations.changes.catch_up import foresee_catch_up
 from batchdeck.operations.finding import check_group
-from batchdeck.operations.reminders import reminder
 from batchdeck.operations.request import Change, Plan, Refusal, Request, flag
 from batchdeck.scheduling.jobs import ungenerated_overdue
 from batchdeck.store import agenda, instances, jobs, nodes, state
@@ -68,14 +67,12 @@ class ResumeEngine(Request[None]):
         detail = f"{count(due, 'due instance')} waiting"
         if not self.group and state.ALL_GROUPS not in tx.state.paused:
             detail += f"; resumes {first_few(tx.state.paused, 8)}"
-        plan.changes.append(
-            Change(subject=None, key=name, name=name, before="paused", after="active", detail=detail)
-        )
+        change = Change(subject=None, key=name, name=name, before="paused", after="active", detail=detail)
+        change.holds = dict.fromkeys(holds_on_engine(tx, self.group), f"the {name}")
+        plan.changes.append(change)
 
     def foresee(self, tx: Tx, plan: Plan[None]) -> None:
-        for change in plan.changes:
-            for hold in holds_on_engine(tx, self.group):
-                plan.notes.append(reminder(tx, f"the {change.name}", hold))
+        if plan.changes:
             foresee_catch_up(tx, plan, self._due_once_resumed(tx))
 
     def _due_once_resumed(self, tx: Tx) -> list[Instance]:

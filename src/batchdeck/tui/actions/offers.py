@@ -102,8 +102,11 @@ def use_key(services: ActionServices, key: str) -> None:
     offer = by_key(offers_among(services, bound)).get(key)
     if offer:
         offer.perform()
+        if offer.reason:
+            services.page.refuse_key()
     elif any(action.listed for action in bound):
         services.say(f'"{key_name(key)}" does nothing here; "a" lists what does.')
+        services.page.refuse_key()
 
 
 def footer_hints(services: ActionServices) -> list[FooterHint]:

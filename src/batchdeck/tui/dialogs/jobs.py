@@ -47,7 +47,7 @@ class ParamsEntry(Entry):
         services.background.run(declared_names, self._hint_at, services.background.log_failure)
 
     def _hint_at(self, names: list[str]) -> None:
-        self.placeholder = " ".join(f"{name}=…" for name in names) or "the job declares none"
+        self.placeholder = " ".join(f"{name}=..." for name in names) or "the job declares none"
 
     @property
     def params(self) -> dict[str, str]:

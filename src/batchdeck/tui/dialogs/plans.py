@@ -6,7 +6,7 @@ from functools import partial
 from batchdeck.model.errors import BatchdeckError
 from batchdeck.model.text import count, first_few
 from batchdeck.operations import plans
-from batchdeck.operations.request import Change, Plan, Request
+from batchdeck.operations.request import Change, Plan, Request, noted_command
 from batchdeck.tui.kit.background import Lane
 from batchdeck.tui.kit.fields import Entry, Field
 from batchdeck.tui.kit.figures import dotted, hint, rule, shell
@@ -48,7 +48,7 @@ class PlanDialog(FormDialog):
     ) -> None:
         self._note = Entry("Note", "m", "for the audit", wide=True)
         self._apply_button = Button("y", verb, self._apply, enabled=False, needs_sight=True)
-        copy_button = Button("c", "Copy command", lambda: services.copy(self._command))
+        copy_button = Button("c", "Copy command", lambda: services.copy(self._noted_command()))
         super().__init__(f"{verb} {what}", [*fields, self._note], [self._apply_button, copy_button])
         self.services = services
         self._verb, self._build, self._start_engine = verb, build, start_engine
@@ -107,6 +107,11 @@ class PlanDialog(FormDialog):
 
     def _plan_and_command(self, request: Request) -> tuple[Plan, str]:
         return plans.plan(self.services.context, request), request.command()
+
+    def _noted_command(self) -> str:
+        if self._request is None or not self._command:
+            return ""
+        return noted_command(self._request, self._command, self._note.text)
 
     def _show(self, planned: tuple[Plan, str]) -> None:
         self._plan, self._command = planned
@@ -203,7 +208,7 @@ class PlanDialog(FormDialog):
     def foot(self, width: int) -> list[Line]:
         command: list[Line] = [[]]
         if self._command:
-            shortened = clip(shell(self._command[: 4 * width]), 2 * width - 12)
+            shortened = clip(shell(self._noted_command()[: 4 * width]), 2 * width - 12)
             command = wrapped(shortened, width, 2)[:2]
         return [rule(width), *command, *super().foot(width)]
 
@@ -224,7 +229,7 @@ def _change_lines(plan: Plan, width: int) -> list[Line]:
 def _move(change: Change) -> Line:
     if change.before in (None, change.after):
         return badge(str(change.after))
-    return [*badge(str(change.before)), Span(" → ", "faint"), *badge(str(change.after))]
+    return [*badge(str(change.before)), Span(" ─→ ", "faint"), *badge(str(change.after))]
 
 
 def _refusal_lines(plan: Plan) -> list[Line]:

@@ -51,10 +51,18 @@ def job_name(row: InstanceRow, tone: str = "") -> Line:
 
 def reason(row: InstanceRow) -> Line:
     """Return why the instance stands as it does, in a tone that says whether it needs someone."""
-    line = styled(row.why, _reason_tone(row))
+    line = styled(_reason_text(row), _reason_tone(row))
     if row.instance.acked:
         line.append(Span(" (seen)", "faint"))
     return line
+
+
+def _reason_text(row: InstanceRow) -> str:
+    """Return the reason. The note of a pause goes first, since a narrow column cuts off the end."""
+    if row.hold and row.why.endswith(f": {row.hold.words}"):
+        cause = row.why.removesuffix(f": {row.hold.words}")
+        return f"{row.hold.words}; {cause}"
+    return row.why
 
 
 def _reason_tone(row: InstanceRow) -> str:

@@ -135,6 +135,12 @@ class TablePane(Pane[Answer[Extra]]):
         self.starting_over = self.coming_back = self._revealing = False
         self.moved()
 
+    def failed(self, error: Exception) -> None:
+        super().failed(error)
+        if self.starting_over:  # the rows at hand answer another question
+            self.table.start_over([])
+            self.moved()
+
     def departed(self, answer: Answer[Extra]) -> Collection[Hashable]:
         """Return the keys of the rows at hand that no longer belong in the list, with those inside them."""
         staying = {row.key for row in answer.rows if not row.gone}
@@ -151,6 +157,8 @@ class TablePane(Pane[Answer[Extra]]):
         self.explainer.follow(self.selection().current)
 
     def selection(self) -> Selection:
+        if self.error and self.starting_over:  # the error stands where the marks are counted
+            return Selection()
         row = self.table.current
         return Selection(row.subject if row else None, self.table.marks.subjects())
 

@@ -16,9 +16,12 @@ from batchdeck.model.text import printable
 from batchdeck.tui.kit.dialog import Dialog
 from batchdeck.tui.kit.layer import Layer
 from batchdeck.tui.kit.receipts import Receipts
+from batchdeck.tui.kit.rhythm import Repeats, Spell
 from batchdeck.tui.kit.themes import DARK, LIGHT, Tones
 
 _LONGEST_TOAST = 600
+_WAYS_OUT = ("escape", "ctrl+c")
+_WORD_KEYS = ("alt+b", "alt+f", "alt+d", "alt+backspace")
 _NO_COLOUR = NoColor()  # Textual's own answer to NO_COLOR is shades of grey
 
 
@@ -38,6 +41,8 @@ class LayeredApp(App[None]):
         self._own_filters = line_filters
         self._opening: AwaitMount | None = None
         self._typed_ahead: deque[events.Key | events.Paste] = deque()
+        self._behind_refusal = Spell()
+        self._repeats = Repeats()
         self._interruption: Layer | None = None  # it waits until the person is free
         self._receipts = Receipts(self, self._write_to_terminal)
         self.register_theme(DARK)
@@ -103,20 +108,30 @@ class LayeredApp(App[None]):
             self._receipts.answered()
         else:
             if isinstance(event, events.MouseDown):  # a click may lead away from what they were meant for
-                self.drop_typed_ahead()
+                self._drop_waiting_keys()
+                self._behind_refusal.end()
             await super().on_event(event)
 
     async def _receive(self, event: events.Key | events.Paste) -> None:
-        if self._typed_ahead and isinstance(event, events.Key) and event.key in ("escape", "ctrl+c"):
+        if self._typed_ahead and isinstance(event, events.Key) and event.key in _WAYS_OUT:
             await self._take_typed_ahead()
             if self._typed_ahead:  # this is the way out when rows never come
-                self.drop_typed_ahead()
+                self._drop_waiting_keys()
                 return
         self._typed_ahead.append(event)
         await self._take_typed_ahead()
 
     def drop_typed_ahead(self) -> None:
-        """Forget the keys that wait, and say so."""
+        """Forget the keys that wait, and the rest of what is being typed behind them."""
+        if self._typed_ahead:
+            self._drop_waiting_keys()
+            self.ignore_keys_behind()
+
+    def ignore_keys_behind(self) -> None:
+        """Take no keys until the person pauses. They are meant for something that did not open."""
+        self._behind_refusal.note_key()
+
+    def _drop_waiting_keys(self) -> None:
         if self._typed_ahead:
             self._typed_ahead.clear()
             self.say("The keys that were waiting for the rows were dropped.", warning=True)
@@ -126,7 +141,10 @@ class LayeredApp(App[None]):
         await self._finish_opening()
         while self._can_take_next():
             event = self._typed_ahead.popleft()
-            if isinstance(event, events.Paste):
+            if self._behind_refusal.goes_on and not _is_way_out(event):
+                self._behind_refusal.note_key()
+                self.say("The keys typed behind that were dropped. Pause, or press Esc.", warning=True)
+            elif isinstance(event, events.Paste):
                 self.attempt(partial(self.top_layer.paste, event.text))
             else:
                 self._press(event)
@@ -135,19 +153,24 @@ class LayeredApp(App[None]):
     def _can_take_next(self) -> bool:
         if not self._typed_ahead or not self.screen_stack:
             return False
+        if self._behind_refusal.goes_on:
+            return True
         event = self._typed_ahead[0]
         return isinstance(event, events.Paste) or self.top_layer.is_ready_for(_name_of(event))
 
     def _press(self, event: events.Key) -> None:
         key = _name_of(event)
+        self._behind_refusal.end()
         if key.startswith("alt+") and not self.top_layer.is_typing:
-            # tmux turns a quick Esc, j into Alt+j.
+            # Esc and j that arrive together look like Alt+j. Only a text field has a use for Alt.
             self._typed_ahead.appendleft(events.Key(key.removeprefix("alt+"), event.character))
             key = "escape"
         if self._notifications:
             self.clear_notifications()
-            if key == "escape":  # it was meant for the message alone
-                return
+            if key == "escape" and not isinstance(self.top_layer, Dialog):
+                return  # it was meant for the message alone; in a dialog it must cancel
+        if self._repeats.is_new_press(key):
+            self.top_layer.key_went_down()
         self.attempt(partial(self.top_layer.press, key))
 
     async def _finish_opening(self) -> None:
@@ -190,6 +213,13 @@ class LayeredApp(App[None]):
         text = printable(text)
         if all(shown.message != text for shown in self._notifications):
             self.notify(text, severity=severity, timeout=seconds, markup=False)
+
+
+def _is_way_out(event: events.Key | events.Paste) -> bool:
+    """Say whether it is Esc, even joined to the next key, and so no part of a note."""
+    if isinstance(event, events.Paste) or event.key in _WORD_KEYS:
+        return False
+    return event.key in _WAYS_OUT or event.key.startswith("alt+")
 
 
 def _name_of(event: events.Key) -> str:

@@ -6,7 +6,8 @@ from functools import partial
 
 from batchdeck.tui.kit.dialog import CLOSING_KEYS, Dialog
 from batchdeck.tui.kit.fields import Entry, Field
-from batchdeck.tui.kit.figures import hint, rule
+from batchdeck.tui.kit.figures import hint, key_name, rule
+from batchdeck.tui.kit.rhythm import Spell
 from batchdeck.tui.kit.scrolling import STEPS
 from batchdeck.tui.kit.sight import Sight
 from batchdeck.tui.kit.spans import (
@@ -25,6 +26,8 @@ from batchdeck.tui.kit.spans import (
 from batchdeck.tui.kit.tick_tree import TickTree
 
 _TWO_COLUMNS_FROM = 70
+_LEAST_LINES_OF_PLAN = 2  # its caption, and a line
+_TOO_SMALL = "▲ The window is too small to show the plan. Enlarge it to apply."
 _FOCUS_STEPS = STEPS | {"tab": 1, "shift+tab": -1}
 _BUTTON_STEPS = {"right": 1, "left": -1}
 _SCROLL_STEPS = {"pagedown": 5, "ctrl+d": 5, "pageup": -5, "ctrl+u": -5}
@@ -55,6 +58,7 @@ class FormDialog(Dialog):
         self.sight = Sight()
         self._hint = ""  # on the last key
         self._too_early = ""  # says that a key was dropped; it outlasts the keys typed after that
+        self._stray_keys = Spell()
 
     @property
     def is_typing(self) -> bool:
@@ -67,6 +71,9 @@ class FormDialog(Dialog):
 
     def displayed(self) -> Callable[[], None] | None:
         return self.sight.sent()
+
+    def key_went_down(self) -> None:
+        self.sight.key_went_down()
 
     def changed(self) -> None:
         """React to a field that now means something else."""
@@ -100,7 +107,7 @@ class FormDialog(Dialog):
         if isinstance(current, Entry) and key in ("enter", "escape"):
             self.current = self.default_button
         elif isinstance(current, Button) and key == "enter":
-            self._push(current)
+            self._push_by_key(current)
         elif isinstance(current, Button) and key == " ":
             self._explain_space()
         elif isinstance(current, Button) and key in _BUTTON_STEPS:
@@ -123,7 +130,7 @@ class FormDialog(Dialog):
         button = next((button for button in self.buttons if button.key == key), None)
         field = next((field for field in self._shown_fields() if field.key == key), None)
         if button:
-            self._push(button)
+            self._push_by_key(button)
         elif isinstance(field, (Entry, TickTree)):
             self.current = field
         elif field:
@@ -132,6 +139,9 @@ class FormDialog(Dialog):
             self.close()
         elif key in _SCROLL_STEPS:
             self.scroll_by(_SCROLL_STEPS[key])
+        elif len(key) == 1 and self.sight.is_seen:
+            self._hint = f'"{key_name(key)}" does nothing here.'
+            self._stray_keys.note_key()
 
     def _cancels(self, key: str) -> bool:
         # An "n" typed ahead answers nothing. It may be in a word, whose rest must not reach the page.
@@ -143,7 +153,22 @@ class FormDialog(Dialog):
             index = among.index(self.current)
         self.current = among[(index + step) % len(among)]
 
+    def _push_by_key(self, button: Button) -> None:
+        """Push a button, unless it applies a plan and the key may be meant for something else."""
+        would_apply = button.needs_sight and button.enabled and self.sight.is_seen
+        if would_apply and not self.sight.was_seen_when_key_went_down:
+            self._too_early = (
+                f"Not applied: held since before the plan was on screen. Pause, then {button.key}."
+            )
+        elif would_apply and self._stray_keys.goes_on:
+            self._stray_keys.note_key()
+            self._hint = f"Not applied: it came behind keys that do nothing here. Pause, then {button.key}."
+        else:
+            self._push(button)
+
     def _push(self, button: Button) -> None:
+        if button.needs_sight and self.sight.is_hidden:
+            return  # the dialog already says why
         if button.needs_sight and not self.sight.is_seen:
             self._too_early = (
                 f"Not applied: pressed before the plan was on screen. Read it, then {button.key}."
@@ -166,13 +191,17 @@ class FormDialog(Dialog):
         return [*self._shown_fields(), *self.buttons]
 
     def draw(self, width: int, height: int) -> list[Line]:
-        self.sight.drawn()
         shown = self._shown_fields()
         lines = self._draw_grid([field for field in shown if not isinstance(field, TickTree)], width)
         for field in shown:
             if isinstance(field, TickTree):
                 lines += self._draw_tree(field, width, height - len(lines))
-        return lines + self.below(width, height - len(lines))
+        room = height - len(lines)
+        if room < _LEAST_LINES_OF_PLAN and any(button.needs_sight for button in self.buttons):
+            self.sight.hide()
+            return [*wrapped(styled(_TOO_SMALL, "warn"), width, 2), *lines]
+        self.sight.drawn()
+        return lines + self.below(width, room)
 
     def _draw_tree(self, tree: TickTree, width: int, height: int) -> list[Line]:
         focused = self.current is tree
@@ -221,11 +250,17 @@ class FormDialog(Dialog):
             keys.append(hint("enter", "done"))
         if self.fields:
             keys.append(hint("tab", "next field"))
-        buttons = spread(joined(keys), joined(map(self._draw_button, self.buttons), " "), width)
-        remark = self._hint or self._too_early
+        offered = [button for button in self.buttons if not self._has_nothing_to_apply(button)]
+        buttons = spread(joined(keys), joined(map(self._draw_button, offered), " "), width)
+        remark = self._hint
+        if not remark and offered == self.buttons:
+            remark = self._too_early
         if not remark:
             return [buttons]
         return [*wrapped(styled(f"▲ {remark}", "warn"), width, 2), buttons]
+
+    def _has_nothing_to_apply(self, button: Button) -> bool:
+        return button.needs_sight and not button.enabled and not self.sight.is_preparing
 
     def _draw_button(self, button: Button) -> Line:
         focused = button is self.current

@@ -1,11 +1,18 @@
 """What pages and dialogs have in common."""
 
 from collections.abc import Callable
+from typing import Protocol, cast
 
 from textual.app import ComposeResult
 from textual.screen import Screen
 
 from batchdeck.tui.kit.canvas import Canvas
+
+
+class LayerApp(Protocol):
+    """What a layer needs of the app that it is in."""
+
+    def ignore_keys_behind(self) -> None: ...
 
 
 class Layer(Screen[None]):
@@ -36,6 +43,13 @@ class Layer(Screen[None]):
     def displayed(self) -> Callable[[], None] | None:
         """Note that a frame went out. Return what to call once the person has it, if that matters."""
         return None
+
+    def key_went_down(self) -> None:
+        """Note that the key that comes next is a new press, and no repeat of a held one."""
+
+    def refuse_key(self) -> None:
+        """Note that a key did not open what it stands for, so that those typed for that go nowhere."""
+        cast(LayerApp, self.app).ignore_keys_behind()
 
     def press(self, key: str) -> None:
         raise NotImplementedError

@@ -90,7 +90,9 @@ class Menu(Dialog):
         self._cursor = clamp(self._cursor + lines, 0, len(self._found()) - 1)
 
     def _choose(self, item: Item) -> None:
-        if not item.reason:
+        if item.reason:
+            self.refuse_key()
+        else:
             self.close()
             item.choose()
 

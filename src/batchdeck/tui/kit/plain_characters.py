@@ -1,5 +1,7 @@
 """Drawing for a terminal that shows only ASCII."""
 
+import re
+
 from rich.cells import cell_len
 from rich.segment import Segment
 from textual.color import Color
@@ -20,6 +22,7 @@ _GLYPHS_BY_STAND_IN = {
     "@": "◆",
 }
 PLAIN_SHAPES = {glyph: plain for plain, glyphs in _GLYPHS_BY_STAND_IN.items() for glyph in glyphs}
+_END_OF_CUT_TEXT = re.compile(r"(?<=\S)…")  # as a full stop, it would make the text look whole
 
 
 class PlainCharacters(LineFilter):
@@ -36,7 +39,7 @@ class PlainCharacters(LineFilter):
     def _plain(self, segment: Segment) -> Segment:
         if segment.text.isascii():
             return segment
-        text = segment.text.translate(self._table)
+        text = _END_OF_CUT_TEXT.sub("~", segment.text).translate(self._table)
         if not self._unicode_text:
             text = "".join(letter if letter.isascii() else "?" * cell_len(letter) for letter in text)
         return Segment(text, segment.style)

@@ -9,6 +9,7 @@ from functools import partial
 class _Stage(Enum):
     PREPARING = auto()
     READY = auto()  # it is known, but not drawn
+    HIDDEN = auto()  # the window has no room for it
     DRAWN = auto()
     SENT = auto()  # to the terminal
     SEEN = auto()
@@ -21,6 +22,7 @@ class Sight:
         self._stage = _Stage.READY
         self._plan_number = 0
         self._seconds_to_notice = 0.0
+        self._seen_at_last_press: int | None = None  # the number of that plan
 
     @property
     def is_seen(self) -> bool:
@@ -28,7 +30,22 @@ class Sight:
 
     @property
     def is_on_its_way(self) -> bool:
-        return self._stage not in (_Stage.PREPARING, _Stage.SEEN)
+        return self._stage not in (_Stage.PREPARING, _Stage.HIDDEN, _Stage.SEEN)
+
+    @property
+    def is_preparing(self) -> bool:
+        return self._stage == _Stage.PREPARING
+
+    @property
+    def is_hidden(self) -> bool:
+        return self._stage == _Stage.HIDDEN
+
+    @property
+    def was_seen_when_key_went_down(self) -> bool:
+        return self._seen_at_last_press == self._plan_number
+
+    def key_went_down(self) -> None:
+        self._seen_at_last_press = self._plan_number if self.is_seen else None
 
     @property
     def needs_frame(self) -> bool:
@@ -45,8 +62,14 @@ class Sight:
         self._stage = _Stage.READY
         self._seconds_to_notice = seconds_to_notice
 
+    def hide(self) -> None:
+        """Note that the plan does not fit on screen. It starts its way again once it is drawn."""
+        if not self.is_preparing:
+            self.withdraw()
+            self._stage = _Stage.HIDDEN
+
     def drawn(self) -> None:
-        if self._stage == _Stage.READY:
+        if self._stage in (_Stage.READY, _Stage.HIDDEN):
             self._stage = _Stage.DRAWN
 
     def sent(self) -> Callable[[], None] | None:

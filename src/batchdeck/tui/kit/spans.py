@@ -87,7 +87,11 @@ def clip(line: Line, width: int) -> Line:
     if width <= 0:
         return []
     head, _ = split(line, width - 1)
-    return [*head, head[-1].with_text("…")]
+    # The ellipsis touches the text, which tells it from the glyph of what waits.
+    while len(head) > 1 and not head[-1].text.strip():
+        head.pop()
+    last = head.pop()
+    return [*head, last.with_text(f"{last.text.rstrip()}…")]
 
 
 def fit(line: Line, width: int, *, right: bool = False) -> Line:

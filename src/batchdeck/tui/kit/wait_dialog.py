@@ -32,6 +32,7 @@ class WaitDialog(Dialog, Generic[T]):
     def _fail(self, error: Exception) -> None:
         self.close()
         self._background.report(error)
+        self.refuse_key()
 
     def press(self, key: str) -> None:
         if key in ("escape", "ctrl+c"):
