@@ -85,7 +85,7 @@ async def test_a_filter_completes_counts_and_says_what_is_wrong(shop, sit_down):
         await user.press("/", *"wor", "tab", *"rep", "tab", "enter")
         await user.sees("/ workflow:reporting", "9 of 67")
         await user.filter("stauts:failed")
-        assert 'did you mean "status"?' in user.screen and "revenue_report" in user.screen
+        assert 'did you mean "status"?' in user.screen and "revenue_report" not in user.screen
 
 
 async def test_keys_typed_ahead_act_on_the_new_rows(shop, sit_down):

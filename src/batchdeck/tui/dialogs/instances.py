@@ -85,7 +85,7 @@ def open_going_on(
 def open_succeed(services: ChangeServices, subjects: Sequence[InstancesSubject]) -> None:
     targets, what = targets_of(subjects)
     of_workflows = isinstance(subjects[0], WorkflowRow)
-    force = Toggle("Force", "f", "also those that are waiting or frozen", on=of_workflows)
+    force = Toggle("Force", "F", "also those that are waiting or frozen", on=of_workflows)
     open_plan(services, "Succeed", what, lambda: instances.Succeed(targets, force=force.on), [force])
 
 
