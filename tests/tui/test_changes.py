@@ -22,7 +22,7 @@ def last_entry(shop):
     [
         (["r", "d"], "rerun load_orders@2026-03-05T02:00 --downstream"),
         (
-            ["r", "f", "p", "s", *"lo", "tab", "enter"],
+            ["r", "f", "p", "p", "s", *"lo", "tab", "enter"],
             "rerun load_orders@2026-03-05T02:00 --from first --skip load --params latest",
         ),
         (["enter", "j", "r"], "rerun load_orders@2026-03-05T02:00 --from extract"),

@@ -75,7 +75,7 @@ class HangUpProofDriver(LinuxDriver):
         self._file = cast(Any, _ForgivingOutput(cast(TextIO, self._file)))
 
     def run_input_thread(self) -> None:
-        with suppress(OSError):
+        with suppress(OSError, EOFError):
             self._read_keys()
 
     def _read_keys(self) -> None:
@@ -98,4 +98,7 @@ class HangUpProofDriver(LinuxDriver):
         readable, _, _ = select.select([self.fileno], [], [], seconds)
         if not readable:
             return b""
-        return os.read(self.fileno, 4096)
+        data = os.read(self.fileno, 4096)
+        if not data:
+            raise EOFError("The terminal has gone.")
+        return data
