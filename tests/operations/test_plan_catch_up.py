@@ -86,7 +86,19 @@ def test_resuming_the_engine_says_what_is_missed(world):
     world.sleep_until("2026-03-03T03:00")
     plan = world.plan(ResumeEngine())
     assert [(effect.verb, effect.total) for effect in plan.effects] == [("misses", 2), ("blocks", 1)]
-    assert "That blocks 1 new instance: down@2026-03-03T02:00." in plan.notes
+    assert "Blocks 1 new instance: down@2026-03-03T02:00." in plan.notes
     effects_by_job(world, ResumeEngine())
     world.run_for("1h")
     assert reasons(world, "up") == ["canceled:missed"] * 2 and not world.ran()
+
+
+def test_a_deploy_since_a_date_says_what_is_missed_and_blocked(world):
+    world.job("up", NO_CATCHUP)
+    world.daily("down", "depends_on: up")
+    world.daily("end", "depends_on: down")
+    world.daily("tolerant", "depends_on: {job: up, on_failure: continue}")
+    done = world.deploy(since="2026-02-28")
+    assert [(effect.verb, effect.total, effect.ids) for effect in done.effects] == [("misses", 2, [])]
+    assert any(note.startswith("Blocks 4 new instances: down@2026-02-28") for note in done.notes)
+    world.run_for("1h")
+    assert world.ran() == ["tolerant", "tolerant"]

@@ -62,7 +62,7 @@ def _notes_on_blocked_drafts(
     blocked = [made for made in waiting if _slot_of(made) in stuck and not made.dry_run]
     if not blocked:
         return []
-    return [f"That blocks {count(len(blocked), 'new instance')}: {names_of(tx, blocked)}."]
+    return [f"Blocks {count(len(blocked), 'new instance')}: {names_of(tx, blocked)}."]
 
 
 def _pass_on_cancellations(tx: SupposedTx, waiting: Sequence[Instance]) -> set[JobAndSlot]:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from batchdeck.diagnosis.wording import name_of, names_of
 from batchdeck.model.instances import Instance, Status
 from batchdeck.model.text import first_few
+from batchdeck.operations.changes.catch_up import foresee_first_slots
 from batchdeck.operations.request import Effect, Plan
 from batchdeck.scheduling import guards
 from batchdeck.scheduling.deployments import Deployment
@@ -26,6 +27,8 @@ Lost = tuple[Instance, list[str]]  # an instance, and the choices about it that 
 def add_effects_of_deploy(tx: Tx, plan: Plan, deployment: Deployment) -> None:
     supposition = supposition_of(tx, deployment)
     plan.add_effects(tx, supposition)
+    if deployment.since:
+        foresee_first_slots(tx, plan, supposition)
     asked_for = [instance for job in deployment.removed for instance in waiting_requests(tx, job)]
     plan.effect(tx, "calls off", asked_for)
     guarded = _newly_guarded(tx, supposition)
