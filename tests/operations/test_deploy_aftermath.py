@@ -8,6 +8,7 @@ from batchdeck.operations.changes.backfills import StartBackfill
 from batchdeck.operations.changes.deploys import Deploy
 from batchdeck.operations.changes.manual_runs import RunJob
 from batchdeck.operations.changes.nodes import SkipNode
+from batchdeck.operations.changes.reruns import Rerun
 from support.world import refs
 
 TWO_NODES = "nodes: [{name: load, run: load}, {name: mail, after: load, run: mail}]"
@@ -57,3 +58,20 @@ def test_a_dropped_skip_does_not_return_with_a_rollback(world):
     roll_back(world)
     world.run_for("3h")
     assert world.ran("{0.node}") == ["load", "mail"]
+
+
+@pytest.mark.parametrize(
+    ("rate", "first", "again"),
+    [("bad", "load", ["load", "mail"]), ("good", "other", ["load", "mail"]), ("good", "load", ["mail"])],
+)
+def test_a_rerun_keeps_no_result_of_rolled_back_code_or_values(world, rate, first, again):
+    world.daily("j", "params: {rate: good}", TWO_NODES)
+    world.deploy()
+    nodes = TWO_NODES.replace("run: load", f"run: {first}").replace("run: mail", "run: exit 1")
+    world.daily("j", f"params: {{rate: {rate}}}", nodes)
+    world.deploy()
+    world.run_for("3h")
+    roll_back(world)
+    world.act(Rerun(refs("j@today")))
+    world.run_for("10m")
+    assert world.ran("{0.node}")[2:] == again

@@ -40,7 +40,7 @@ def ignores_wait(instance: Instance, choice: WaitChoice) -> bool:
 
 
 def why_from_first(
-    instance: Instance, ran: NodeGraph, latest: NodeGraph, *, upstream_reruns: bool
+    instance: Instance, ran: NodeGraph, latest: NodeGraph, *, upstream_reruns: bool, rolled_back: bool
 ) -> str | None:
     """Say why a rerun cannot build on the last run's results, if it cannot."""
     if upstream_reruns:
@@ -51,6 +51,8 @@ def why_from_first(
         return "it had succeeded"
     if ran.by_name.keys() != latest.by_name.keys():
         return "its nodes have changed"
+    if rolled_back:
+        return "what it ran was rolled back"
     return None
 
 

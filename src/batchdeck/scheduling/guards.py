@@ -16,6 +16,7 @@ from batchdeck.model.policies import RerunPolicy
 from batchdeck.model.reruns import Choice, kept_nodes, why_from_first
 from batchdeck.model.slots import Slot
 from batchdeck.scheduling.callers import Top, is_extra, runs_elsewhere
+from batchdeck.scheduling.rollbacks import has_rolled_back_results
 from batchdeck.store import history, instances, nodes
 from batchdeck.store.transactions import Tx
 
@@ -133,8 +134,10 @@ def child_to_go_on_with(tx: Tx, node: Node, state: NodeState) -> Instance | None
 def kept_by_child(tx: Tx, child: Instance) -> list[NodeState]:
     """Return the node states with which a failed child goes on, as a plain rerun of it would."""
     latest = tx.latest_definition(child).graph
-    cause = why_from_first(child, tx.graph_of(child), latest, upstream_reruns=False)
-    kept, _ = kept_nodes(Choice(), latest, nodes.states(tx.db, child.id), has_ended=True, from_first=cause)
+    states = nodes.states(tx.db, child.id)
+    rolled_back = has_rolled_back_results(tx, child, states)
+    cause = why_from_first(child, tx.graph_of(child), latest, upstream_reruns=False, rolled_back=rolled_back)
+    kept, _ = kept_nodes(Choice(), latest, states, has_ended=True, from_first=cause)
     return kept
 
 

@@ -6,6 +6,7 @@ from batchdeck.model.definitions import Job
 from batchdeck.model.expressions import evaluate_all
 from batchdeck.model.instances import Instance
 from batchdeck.model.jobs import JobRecord
+from batchdeck.model.nodes import NodeState, NodeStatus
 from batchdeck.store import instances, jobs
 from batchdeck.store.transactions import Tx
 
@@ -27,6 +28,36 @@ def without_rolled_back_values(tx: Tx, instance: Instance, params: Mapping[str, 
         declared = evaluate_all(definition.params, instance.slot, instance.slot_date, tx.zone_of(instance))
         kept = {name: value for name, value in kept.items() if declared.get(name) != value}
     return kept | given
+
+
+def has_rolled_back_results(
+    tx: Tx, instance: Instance, states: Sequence[NodeState], *, keeps_params: bool = False
+) -> bool:
+    """Say whether a node succeeded with code or values that a rollback has since replaced.
+
+    With `keeps_params`, the next run takes over even the rolled-back values. A subjob may have got part way.
+    """
+    succeeded = [
+        state.name for state in states if state.status == NodeStatus.SUCCESS or state.latest_child_id
+    ]
+    if not succeeded or instance.version not in tx.rolled_back(instance.job_id):
+        return False
+    ran, latest = tx.definition(instance), tx.latest_definition(instance)
+    if not keeps_params and _loses_a_value(tx, instance):
+        return True
+    if (ran.env, ran.workdir) != (latest.env, latest.workdir):
+        return True
+    work_before = {node.name: node.work for node in ran.nodes}
+    work_now = {node.name: node.work for node in latest.nodes}
+    return any(work_before.get(name) != work_now.get(name) for name in succeeded)
+
+
+def _loses_a_value(tx: Tx, instance: Instance) -> bool:
+    used = instance.run.params or {}
+    declared = tx.latest_definition(instance).params
+    coming = evaluate_all(declared, instance.slot, instance.slot_date, tx.zone_of(instance))
+    coming |= without_rolled_back_values(tx, instance, used)
+    return any(coming.get(name) != value for name, value in used.items())
 
 
 def take_back(tx: Tx, affected: Sequence[JobRecord], restored_id: int, rollback_id: int) -> None:

@@ -48,7 +48,7 @@ from batchdeck.operations.narrowing import note_left_out
 from batchdeck.operations.request import Change, Plan, Request, comma_flag, flag, instance_change, subjects
 from batchdeck.scheduling import guards
 from batchdeck.scheduling.reruns import Rerunning, facts_on_rerun, rerun
-from batchdeck.scheduling.rollbacks import without_rolled_back_values
+from batchdeck.scheduling.rollbacks import has_rolled_back_results, without_rolled_back_values
 from batchdeck.scheduling.supposing import SupposedTx, Supposition
 from batchdeck.scheduling.versions import has_seen_target
 from batchdeck.store import instances, needs, nodes
@@ -452,7 +452,15 @@ class Rerun(Request[Rerunning]):
         choice = Choice(self.start, self.only, self.skip, self.resume)
         if not is_seed:  # the named nodes are the starting job's
             choice = replace(choice, start=FROM_FAILED if self._start_node else self.start, only=())
-        cause = why_from_first(instance, tx.graph_of(instance), latest.graph, upstream_reruns=upstream_reruns)
+        cause = why_from_first(
+            instance,
+            tx.graph_of(instance),
+            latest.graph,
+            upstream_reruns=upstream_reruns,
+            rolled_back=has_rolled_back_results(
+                tx, instance, states, keeps_params=self.params == ParamsChoice.ORIGINAL
+            ),
+        )
         return kept_nodes(choice, latest.graph, states, has_ended=instance.finished, from_first=cause)
 
     def _overrides(self, tx: Tx, instance: Instance) -> dict[str, str] | None:
