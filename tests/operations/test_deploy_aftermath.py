@@ -75,3 +75,13 @@ def test_a_rerun_keeps_no_result_of_rolled_back_code_or_values(world, rate, firs
     world.act(Rerun(refs("j@today")))
     world.run_for("10m")
     assert world.ran("{0.node}")[2:] == again
+
+
+def test_the_plan_names_the_overdue_slots_that_a_new_catchup_misses(world):
+    world.daily("j", "confirm: true")
+    world.deploy("2026-02-27")
+    world.job("j", "schedule: {cron: 0 2 * * *, catchup: none}")
+    said = effects(world.deploy())
+    world.settle()
+    assert said == {"misses": sorted(row.id for row in world.rows("status:canceled"))}
+    assert len(said["misses"]) == 3

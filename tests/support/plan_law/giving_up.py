@@ -41,6 +41,11 @@ def check(tx, done, going_ahead, known_before):
 def _let_go(tx, done, going_ahead):
     if done.request.action in _LETS_GO:
         return instances.by_ids(tx.db, sorted(going_ahead))
+    if done.request.action == "deploy":
+        named = {
+            key for verb in ("misses", "skips", "lets start", "puts in line") for key in ids_said(done, verb)
+        }
+        return instances.by_ids(tx.db, sorted(named))
     if done.request.action != "engine resume":
         return []
     for job in jobs.matching(tx.db):

@@ -4,12 +4,14 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from batchdeck.diagnosis.wording import name_of, names_of
-from batchdeck.model.instances import Instance, Status
+from batchdeck.model.instances import GIVEN_UP, Instance, Status
 from batchdeck.model.text import first_few
 from batchdeck.operations.changes.catch_up import foresee_first_slots
+from batchdeck.operations.changes.foresight import name_given_up
 from batchdeck.operations.request import Effect, Plan
 from batchdeck.scheduling import guards
 from batchdeck.scheduling.deployments import Deployment
+from batchdeck.scheduling.giving_up import given_up
 from batchdeck.scheduling.lines import line_up
 from batchdeck.scheduling.removals import choices_on, decided_nodes, future_with_choices, waiting_requests
 from batchdeck.scheduling.supposed_deploys import supposition_of
@@ -26,7 +28,9 @@ Lost = tuple[Instance, list[str]]  # an instance, and the choices about it that 
 
 def add_effects_of_deploy(tx: Tx, plan: Plan, deployment: Deployment) -> None:
     supposition = supposition_of(tx, deployment)
-    plan.add_effects(tx, supposition)
+    given_up_now = _newly_given_up(tx, supposition)
+    name_given_up(tx, plan, given_up_now)
+    plan.add_effects(tx, supposition.with_canceled(given_up_now))
     if deployment.since:
         foresee_first_slots(tx, plan, supposition)
     asked_for = [instance for job in deployment.removed for instance in waiting_requests(tx, job)]
@@ -34,7 +38,7 @@ def add_effects_of_deploy(tx: Tx, plan: Plan, deployment: Deployment) -> None:
     guarded = _newly_guarded(tx, supposition)
     if guarded:
         plan.notes.append(f"A `rerun:` guard will cancel what is waiting: {names_of(tx, guarded)}.")
-    _add_starts(tx, plan, supposition, but={instance.id for instance in guarded})
+    _add_starts(tx, plan, supposition, but={instance.id for instance in (*guarded, *given_up_now)})
 
     lost = [
         *_lost_with_their_slots(tx, supposition),
@@ -45,6 +49,17 @@ def add_effects_of_deploy(tx: Tx, plan: Plan, deployment: Deployment) -> None:
     of_removed = [instance for job in deployment.removed for instance in future_with_choices(tx, job)]
     lost = [(instance, choices_on(tx, instance)) for instance in of_removed]
     _add_choices(tx, plan, "shelves choices", "Drops operators' choices, until the job's file is back", lost)
+
+
+def _newly_given_up(tx: Tx, supposition: Supposition) -> list[Instance]:
+    """Return the due instances that `catchup` or `overlap: skip` cancels only because of the deploy."""
+    due = [instance for instance in supposition.revised if instance.is_due(tx.now)]
+    canceled = [other for other in given_up(SupposedTx(tx, supposition), due) if other.reason in GIVEN_UP]
+    if not canceled:
+        return []
+    stored = instances.by_ids(tx.db, [instance.id for instance in due])
+    anyway = {instance.id for instance in given_up(SupposedTx(tx, Supposition()), stored)}
+    return [instance for instance in canceled if instance.id not in anyway]
 
 
 def _newly_guarded(tx: Tx, supposition: Supposition) -> list[Instance]:
