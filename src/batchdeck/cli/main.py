@@ -17,7 +17,9 @@ _LISTS = {"rerun": ("--only", "--skip"), "release": ("--from",), "user": ("--pro
 def main() -> None:
     gc.disable()  # importing makes many objects and no garbage
     from batchdeck.cli.invocation import invocation
+    from batchdeck.home.suspending import suspension
 
+    suspension.install()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a name that the terminal cannot encode
     try:

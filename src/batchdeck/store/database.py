@@ -1,34 +1,38 @@
 """The one way to read the store, and the one way to write it."""
 
-import fcntl
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url
-from sqlalchemy.exc import ArgumentError, DBAPIError
+from sqlalchemy import Connection
+from sqlalchemy.exc import DBAPIError
 
-from batchdeck.model.errors import InvalidInput
-from batchdeck.store import failures, state, tables
+from batchdeck.home.suspending import suspension
+from batchdeck.store import failures, state
 from batchdeck.store.failures import Failure
+from batchdeck.store.holders import Holder
+from batchdeck.store.postgres import STALL_SECONDS, PostgresServer
+from batchdeck.store.sqlite import SqliteFile
 from batchdeck.store.state import State
 
 # Transactions are begun by hand: the drivers' own BEGIN takes the write lock too late.
 _OPTIONS: dict[str, Any] = {"isolation_level": "AUTOCOMMIT", "max_overflow": -1, "hide_parameters": True}
-_PATIENCE = {"connect_timeout": 5, "keepalives_idle": 5, "keepalives_interval": 2, "tcp_user_timeout": 10_000}
 _RESTART_SECONDS = 15
-_POSTGRES_WRITE = "BEGIN; SELECT pg_advisory_xact_lock(20260301)"
-_POSTGRES_READ = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
 
 
 class Store:
-    def __init__(self, location: Path | str) -> None:
+    def __init__(self, location: Path | str, *, stall_seconds: float = STALL_SECONDS) -> None:
         """Open a SQLite file, or a PostgreSQL URL."""
-        self._file = location if isinstance(location, Path) else None
-        self._engine = _sqlite(location) if isinstance(location, Path) else _postgres(location)
-        self.is_sqlite = self._file is not None
+        self._database: SqliteFile | PostgresServer
+        if isinstance(location, Path):
+            self._database = SqliteFile(location, _OPTIONS)
+        else:
+            self._database = PostgresServer(location, _OPTIONS, stall_seconds)
+        self._engine = self._database.engine
+        self.place = self._database.place
+        self.is_sqlite = isinstance(location, Path)
 
     @contextmanager
     def read(self) -> Iterator[tuple[Connection, State]]:
@@ -53,45 +57,49 @@ class Store:
         """Say whether the database is at fault, as opposed to one statement."""
         return isinstance(error, DBAPIError) and failures.classify(error) == Failure.OUTAGE
 
+    def lock_holder(self) -> Holder | None:
+        """Return who holds the write lock at this instant, if anyone does and that can be told."""
+        with self.glance() as db:
+            return self._database.lock_holder(db)
+
     def close(self) -> None:
         """Close the connections. The last process to close SQLite folds its journal into the one file."""
         self._engine.dispose()
 
-    @property
-    def place(self) -> str:
-        url = self._engine.url
-        if self.is_sqlite:
-            return str(url.database)
-        return f"{url.host or 'localhost'}/{url.database}"
-
-    @contextmanager
-    def _lock(self) -> Iterator[None]:
-        """Queue SQLite's writers without polling, and keep a checkpoint from racing a write."""
-        if self._file is None:
-            yield
-            return
-        with open(f"{self._file}.lock", "ab", buffering=0) as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
-            yield
-
     @contextmanager
     def transaction(self, *, writing: bool) -> Iterator[Connection]:
         """Yield a bare transaction, for work on the schema itself. All else uses `read` and `write`."""
-        with (
-            self._explaining_failures(),
-            self._lock() if writing else nullcontext(),
-            self._begin(writing) as db,
-        ):
-            yield db
-            db.commit()
+        with self._explaining_failures(), ExitStack() as stack:
+            # Ctrl-Z works at once in the queue for a file, and otherwise only when the lock is free again.
+            outermost = stack.enter_context(ExitStack())
+            if writing:
+                stack.enter_context(self._database.queueing())
+                outermost.enter_context(suspension.put_off())
+            db = stack.enter_context(self._begin(writing))
+            with self._explaining_loss(committing=False), self._database.keeping_open(db, writing=writing):
+                yield db
+            with self._explaining_loss(committing=writing):
+                db.commit()
 
     @contextmanager
     def _explaining_failures(self) -> Iterator[None]:
         try:
             yield
         except DBAPIError as error:
+            if failures.is_read_only(error):
+                self._engine.dispose()  # these sessions may stay read-only when new ones are not
             if explained := failures.explain(error, self.place):
                 raise explained from error
+            raise
+
+    @contextmanager
+    def _explaining_loss(self, *, committing: bool) -> Iterator[None]:
+        """Say what became of a transaction whose connection is lost."""
+        try:
+            yield
+        except DBAPIError as error:
+            if error.connection_invalidated and not self.is_sqlite:
+                raise failures.explain_loss(error, self.place, committing=committing) from error
             raise
 
     def _begin(self, writing: bool) -> Connection:
@@ -108,42 +116,8 @@ class Store:
     def _begin_once(self, writing: bool) -> Connection:
         db = self._engine.connect()
         try:
-            db.exec_driver_sql(self._begin_statement(writing))
-        except DBAPIError:
+            self._database.begin(db, writing=writing)
+        except BaseException:
             db.close()
             raise
         return db
-
-    def _begin_statement(self, writing: bool) -> str:
-        if self.is_sqlite:
-            return "BEGIN IMMEDIATE" if writing else "BEGIN"
-        return _POSTGRES_WRITE if writing else _POSTGRES_READ
-
-
-def _sqlite(file: Path) -> Engine:
-    engine = create_engine(URL.create("sqlite", database=str(file)), **_OPTIONS)
-    event.listen(engine, "connect", _prepare_sqlite)
-    return engine
-
-
-def _postgres(url: str) -> Engine:
-    try:
-        address = make_url(url)
-    except (ArgumentError, ValueError):
-        address = URL.create("unknown")
-    if address.get_backend_name() not in ("postgresql", "postgres"):
-        raise InvalidInput(
-            "`database` must be a URL like postgresql+psycopg://USER@HOST/NAME, or be left out."
-        )
-    tables.adapt_to_postgres()
-    try:
-        return create_engine(address.set(drivername="postgresql+psycopg"), connect_args=_PATIENCE, **_OPTIONS)
-    except ModuleNotFoundError:
-        raise InvalidInput(
-            "PostgreSQL needs its driver; install Batchdeck with the extra `postgres`."
-        ) from None
-
-
-def _prepare_sqlite(connection: Any, _record: object) -> None:
-    for pragma in ("journal_mode = WAL", "synchronous = FULL", "journal_size_limit = 67108864"):
-        connection.execute(f"PRAGMA {pragma}")

@@ -46,9 +46,23 @@ _SQLITE_LIMIT_TEXTS = (
 )
 
 # The first two characters of a SQLSTATE are its class.
+_READ_ONLY = "25006"
+_IDLE_TOO_LONG = "25P03"
+_NOT_PERMITTED = "42501"
+_LOCK_TIMEOUT = "55P03"
+_RIGHTS = (
+    "Its user must own Batchdeck's tables, and be allowed to create them: "
+    "`GRANT USAGE, CREATE ON SCHEMA public TO` that user."
+)
+_POSTGRES_ADVICE = {
+    _READ_ONLY: "The server is read-only, as a standby or one with a full disk is; nothing was changed.",
+    _NOT_PERMITTED: _RIGHTS,
+    "3F000": _RIGHTS,  # there is no schema that the user may use
+}
+_UNTRANSLATABLE = "22P05"
 _POSTGRES_OUTAGES = (
+    *_POSTGRES_ADVICE,
     "08",  # connection exception
-    "25006",  # the server is read-only, as a standby is
     "28",  # invalid authorization
     "40",  # transaction rollback, as after a deadlock
     "53",  # insufficient resources
@@ -84,9 +98,14 @@ def _classify_sqlite(error: DBAPIError) -> Failure:
     return Failure.BUG
 
 
+def _sqlstate(error: DBAPIError) -> str:
+    """Return PostgreSQL's code for the error, which is empty if there is none."""
+    return getattr(error.orig, "sqlstate", None) or ""
+
+
 def _classify_postgres(error: DBAPIError) -> Failure:
-    sqlstate: str | None = getattr(error.orig, "sqlstate", None)
-    if sqlstate is None:  # the driver gave up, and no answer came from a server
+    sqlstate = _sqlstate(error)
+    if not sqlstate:  # the driver gave up, and no answer came from a server
         if _LIBPQ_LIMIT_TEXT in str(error.orig):
             return Failure.TOO_LARGE
         if isinstance(error, (OperationalError, InterfaceError)):
@@ -97,6 +116,18 @@ def _classify_postgres(error: DBAPIError) -> Failure:
     if sqlstate.startswith(_POSTGRES_LIMIT_EXCEEDED):
         return Failure.TOO_LARGE
     return Failure.BUG
+
+
+def is_read_only(error: DBAPIError) -> bool:
+    return _sqlstate(error) == _READ_ONLY
+
+
+def is_lock_timeout(error: DBAPIError) -> bool:
+    return _sqlstate(error) == _LOCK_TIMEOUT
+
+
+def is_not_permitted(error: DBAPIError) -> bool:
+    return _sqlstate(error) == _NOT_PERMITTED
 
 
 def may_pass_soon(error: DBAPIError) -> bool:
@@ -111,10 +142,12 @@ def may_pass_soon(error: DBAPIError) -> bool:
 
 def explain(error: DBAPIError, place: str) -> BatchdeckError | None:
     """Return the error as a sentence for the user, or None if it is a bug."""
+    cause = _cause(error)
+    if _sqlstate(error) == _UNTRANSLATABLE:
+        return InvalidInput(f"The store at {place} cannot hold this text: {cause}. It needs to be UTF8.")
     failure = classify(error)
     if failure == Failure.BUG:
         return None
-    cause = str(error.orig).partition("\n")[0]
     if failure == Failure.TOO_LARGE:
         return InvalidInput(
             f"This is too large for the database: {cause}. If it has a filter, use fewer or shorter words."
@@ -122,5 +155,22 @@ def explain(error: DBAPIError, place: str) -> BatchdeckError | None:
     code = _sqlite_code(error)
     if code in _SQLITE_LOCKED:
         cause = "another program keeps a transaction open on it"
-    advice = _SQLITE_ADVICE.get(code, "")
+    advice = _SQLITE_ADVICE.get(code) or _POSTGRES_ADVICE.get(_sqlstate(error), "")
     return StoreUnavailable(f"The store at {place} cannot be used: {cause}. {advice}".strip())
+
+
+def explain_loss(error: DBAPIError, place: str, *, committing: bool) -> StoreUnavailable:
+    """Return a sentence on a transaction whose connection to the server was lost."""
+    if committing and _sqlstate(error) != _IDLE_TOO_LONG:
+        return StoreUnavailable(
+            f"The store at {place} was lost during a commit: {_cause(error)}. "
+            "`batchdeck audit` shows whether the change was made."
+        )
+    return StoreUnavailable(
+        f"The store at {place} ended this transaction, which changed nothing: {_cause(error)}. "
+        "That happens when the server goes away, or a client stands still for some seconds."
+    )
+
+
+def _cause(error: DBAPIError) -> str:
+    return str(error.orig).partition("\n")[0]

@@ -10,6 +10,7 @@ from batchdeck.nodes.database.backends.base import CONNECT_SECONDS, Backend, Cur
 from batchdeck.nodes.database.backends.postgres_types import TypeCatalog
 from batchdeck.nodes.database.scripts.statements import Statement
 from batchdeck.nodes.database.values.column_type import Column
+from batchdeck.poolers import adapt_to_pooler
 
 COLUMNS = """
 SELECT attname, format_type(atttypid, atttypmod), atttypid, atttypmod
@@ -43,7 +44,7 @@ WHERE contype = 'f' AND confdeltype IN ('c', 'n', 'd')
 
 class PostgreSQL(Backend):
     connect_defaults: ClassVar[Mapping[str, Mapping[str, object]]] = {
-        "psycopg": {"connect_timeout": CONNECT_SECONDS}
+        "psycopg": {"connect_timeout": CONNECT_SECONDS, "client_encoding": "utf8"}
     }
 
     def set_up(self, connection: Connection) -> None:
@@ -51,6 +52,7 @@ class PostgreSQL(Backend):
             from batchdeck.nodes.database.backends.psycopg_loaders import register_loaders
 
             driver = _driver(connection)
+            adapt_to_pooler(driver)
             register_loaders(driver)
             driver.add_notice_handler(lambda notice: print(f"{notice.severity}: {notice.message_primary}"))
 
