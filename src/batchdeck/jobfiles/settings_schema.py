@@ -15,7 +15,7 @@ from batchdeck.model.definitions import Calendar
 from batchdeck.model.errors import InvalidInput
 from batchdeck.model.filters import check_filter
 from batchdeck.model.settings import Address, Baseline, ResourceGroup, Retention, Settings
-from batchdeck.model.times import MINUTE, parse_date, parse_time_of_day
+from batchdeck.model.times import MINUTE, SECOND, parse_date, parse_time_of_day
 from batchdeck.parsing.fields import (
     Duration,
     Filled,
@@ -123,6 +123,14 @@ class GroupSpec(Section):
 
 class CelerySpec(Section):
     broker: SafeAddress
+    lease: PositiveDuration = Settings.lease
+
+    @field_validator("lease")
+    @classmethod
+    def _outlasts_a_heartbeat(cls, lease: int) -> int:
+        if lease < 2 * SECOND:
+            raise Mistake("so short a lease would end between two heartbeats; write 2s or more, such as 5m.")
+        return lease
 
 
 class CalendarSpec(Section):
@@ -233,6 +241,7 @@ class SettingsSpec(Section):
             pass_env=tuple(self.pass_env),
             resource_groups={"default": ResourceGroup()} | groups,
             broker=self.celery.broker.build() if self.celery else None,
+            lease=self.celery.lease if self.celery else Settings.lease,
             connections={name: address.build() for name, address in self.connections.items()},
             retention=Retention(**vars(self.retention)),
             export_dir=self.export_dir,

@@ -118,6 +118,7 @@ class Result:
     ended_at: int | None = None
     outputs: dict[str, str] = field(default_factory=dict)
     committed: list[str] = field(default_factory=list)
+    unsignaled: bool = False  # its worker knows that it ended before any signal reached it
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> "Result":

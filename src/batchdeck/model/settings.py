@@ -7,7 +7,7 @@ from typing import Any
 from batchdeck.model.alerts import AlertRule
 from batchdeck.model.definitions import Job, JobFile, lists_as_tuples
 from batchdeck.model.graphs import reachable
-from batchdeck.model.times import DAY
+from batchdeck.model.times import DAY, MINUTE
 
 INHERITED_VARIABLES = ("PATH", "HOME", "USER", "LANG", "TMPDIR")  # by every node, beside `pass_env`
 
@@ -64,6 +64,7 @@ class Settings:
     pass_env: tuple[str, ...] = ()
     resource_groups: Mapping[str, ResourceGroup] = field(default_factory=lambda: {"default": ResourceGroup()})
     broker: Address | None = None
+    lease: int = 5 * MINUTE  # how long the tries of a worker run on while it cannot reach the store
     connections: Mapping[str, Address] = field(default_factory=dict)
     retention: Retention = Retention()
     export_dir: str = "exports"

@@ -55,4 +55,5 @@ def _ended_by_stop(attempt: Try, result: Result) -> bool:
     """
     if not attempt.stop_reason or result.reason == NodeReason.WHEN:
         return False
-    return bool(attempt.signaled_at) or result.exit_code != 0
+    was_signaled = bool(attempt.signaled_at) and not result.unsignaled
+    return was_signaled or result.exit_code != 0

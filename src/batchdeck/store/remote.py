@@ -52,9 +52,9 @@ class Worker:
     heartbeat_at: int
 
 
-def offer(db: Connection, launches: Sequence[tuple[str, Launch]]) -> None:
+def offer(db: Connection, launches: Sequence[tuple[str, Launch]], lease: int) -> None:
     rows = [
-        {"try_id": launch.try_id, "token": token, "launch": vars(launch), "beats": 0}
+        {"try_id": launch.try_id, "token": token, "launch": vars(launch), "beats": 0, "lease": lease}
         for token, launch in launches
     ]
     insert_all(db, remote_tries, rows)

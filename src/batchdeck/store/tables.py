@@ -388,7 +388,7 @@ remote_tries = Table(
     *_required(Number, "try_id", key=True),
     *_required(Text, "token"),
     *_required(Json, "launch"),
-    *_required(Number, "beats"),
+    *_required(Number, "beats lease"),
     *_optional(Text, "worker"),
     *_optional(Number, "claimed_at"),
     *_optional(Json, "result"),

@@ -37,6 +37,7 @@ class CeleryExecutor:
     origin = "celery"
 
     def __init__(self, transactions: Transactions) -> None:
+        self._transactions = transactions
         self._store = transactions.store
         self._clock = transactions.clock
         self._publisher = Publisher(transactions)
@@ -118,9 +119,10 @@ class CeleryExecutor:
         ]
         if not fresh:
             return
-        with self._store.write(announce=False) as (db, _):
-            remote.withdraw_ended(db)
-            remote.offer(db, [(token, launch) for token, _, launch in fresh])
+        with self._transactions.write(announce=False) as tx:
+            lease = tx.settings.lease
+            remote.withdraw_ended(tx.db)
+            remote.offer(tx.db, [(token, launch) for token, _, launch in fresh], lease)
         for token, attempt, _launch in fresh:
             self._offers[attempt.id] = remote.Offer(attempt.id, token)
             self._publish(attempt, token)

@@ -25,6 +25,7 @@ def upgrade() -> None:
     _add_window_facets()
     _hold_guards()
     _tie_lines_to_keys()
+    op.add_column("remote_tries", sa.Column("lease", Number, nullable=False, server_default="300000"))
 
 
 def _generalise_waits() -> None:
