@@ -1,4 +1,4 @@
-"""Whether cost follows the work, on homes that are in trouble: costs.py [canceled] [blocked] [logs] [waits]."""
+"""Whether cost follows the work: costs.py [canceled] [blocked] [logs] [waits]."""
 
 import os
 import sqlite3
@@ -28,7 +28,9 @@ def _open_store(home):
 def build_canceled(home, size=1200):
     for place in range(size):
         needs = [{"job": f"j{place - 1}", "on_failure": "cancel"}] * (place > 0)
-        home.job(f"j{place}", schedule={"cron": "0 2 * * *", "end": days_ago(1)}, depends_on=needs, run="exit 1")
+        home.job(
+            f"j{place}", schedule={"cron": "0 2 * * *", "end": days_ago(1)}, depends_on=needs, run="exit 1"
+        )
     home("deploy", "-y", "--since", days_ago(1))
     home.drain()
 
@@ -41,7 +43,7 @@ def canceled():
 
 
 def build_blocked(home, layers=10, width=30):
-    """One daily job fails. Below it are 300 jobs in layers that run every five minutes, each on two others."""
+    """A daily job fails. Below it, 300 jobs in layers run every five minutes, each on two others."""
     day = days_ago(1)
     home.job("source", schedule={"cron": "0 0 * * *", "end": day}, run="exit 1")
     for layer in range(layers):
@@ -86,7 +88,13 @@ def logs():
         long_size / short_size,
         "10 ×",
     )
-    report("Its hop", f"{long_hop * 1000:.1f} ms", f"of 500: {short_hop * 1000:.1f} ms", long_hop / short_hop, "flat")
+    report(
+        "Its hop",
+        f"{long_hop * 1000:.1f} ms",
+        f"of 500: {short_hop * 1000:.1f} ms",
+        long_hop / short_hop,
+        "flat",
+    )
 
 
 def build_waiting(home, jobs=300, days=29):
@@ -122,9 +130,13 @@ def waits(seconds=60):
             (home.path / "in").mkdir()
             (home.path / "in" / f"j7_{days_ago(9).replace('-', '')}.csv").write_text("1")
             noticed = timed(partial(wait_for, home.stamps))
-        measured = f"{(cpu - cpu_before) / seconds:.1%} of a core, {(written - written_before) / MB:.2f} MB a minute"
+        measured = (
+            f"{(cpu - cpu_before) / seconds:.1%} of a core, {(written - written_before) / MB:.2f} MB a minute"
+        )
         report("8,700 instances waiting for files, idle", measured, target="2%, only heartbeats")
-        report("One of those files arrives, until its job runs", f"{noticed:.0f} s", target="`every` + `settle`")
+        report(
+            "One of those files arrives, until its job runs", f"{noticed:.0f} s", target="`every` + `settle`"
+        )
 
 
 def main(*names):

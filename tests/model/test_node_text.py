@@ -4,7 +4,7 @@ import pytest
 
 from batchdeck.model.date_mentions import date_mentions
 from batchdeck.model.errors import InvalidInput
-from batchdeck.model.outputs import Output, name_clash, parse_outputs
+from batchdeck.model.outputs import Inputs, Output, parse_outputs
 from batchdeck.model.placeholders import fill, fill_sql
 from batchdeck.model.references import line_at, outputs_read_by_shell, outputs_read_by_template
 from batchdeck.model.shells import parse_shell, shell_from_setting
@@ -32,8 +32,8 @@ def test_an_output_that_would_not_arrive_whole_is_refused_with_its_line(text, wo
 def test_in_the_name_of_an_output_all_but_ascii_letters_and_digits_become_underscores():
     assert Output("Día-1", "load.A", "Rows", "5").variable == "OUT_D_a_1_load_A_Rows"
     dashed, plain = Output(None, "load-a", "rows", "1"), Output(None, "load_a", "rows", "1")
-    assert '"rows" of node load-a and "rows" of node load_a' in name_clash([dashed, plain])
-    assert name_clash([dashed, Output("up", "load_a", "rows", "1")]) is None
+    assert '"rows" of node load-a and "rows" of node load_a' in Inputs([dashed, plain]).clash
+    assert Inputs([dashed, Output("up", "load_a", "rows", "1")]).clash is None
 
 
 def test_a_script_reads_the_outputs_that_it_names_without_a_backslash():

@@ -2,14 +2,16 @@
 
 import threading
 from collections import Counter, deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
+from batchdeck.model.times import SECOND
 from batchdeck.model.waits import Look
 from batchdeck.waits.targets import Target
 
 _THREADS_PER_JOB = 4
 _LONGEST_CAUSE = 200
+_SWEEP_IS_STUCK_AFTER = SECOND
 
 Spawn = Callable[[Callable[[], None]], None]
 
@@ -22,6 +24,7 @@ def in_thread(work: Callable[[], None]) -> None:
 class Check:
     """A request for one look, and then its answer."""
 
+    job_id: int
     instance_id: int
     run: int
     target: Target
@@ -37,7 +40,10 @@ class Check:
 
 
 class CheckPool:
-    """Each job has a queue and a few threads of its own. An instance has one check under way at most."""
+    """Each job has a queue and a few threads of its own. An instance has one check under way at most.
+
+    A thread costs more than a look at a local file, so those looks can share one, in a *sweep*.
+    """
 
     def __init__(self, look: Callable[[Target], Look], wake: Callable[[], None], spawn: Spawn) -> None:
         self._look = look
@@ -48,6 +54,7 @@ class CheckPool:
         self._threads: Counter[int] = Counter()  # by job
         self._under_way: dict[int, Check] = {}  # by instance
         self._news: list[Check] = []
+        self._sweeps: list[deque[Check]] = []
 
     @property
     def has_news(self) -> bool:
@@ -66,24 +73,57 @@ class CheckPool:
         with self._lock:
             return self.has_news or any(check.asked_at > asked_after for check in self._under_way.values())
 
-    def ask(self, job_id: int, check: Check) -> None:
+    def ask(self, check: Check) -> None:
         with self._lock:
-            if check.instance_id in self._under_way:
-                return
-            self._under_way[check.instance_id] = check
-            self._queues.setdefault(job_id, deque()).append(check)
-            if self._threads[job_id] < _THREADS_PER_JOB:
-                self._threads[job_id] += 1
-                self._spawn(lambda: self._work(job_id))
+            if check.instance_id not in self._under_way:
+                self._under_way[check.instance_id] = check
+                self._queue_for_its_job(check)
+
+    def sweep(self, checks: Sequence[Check]) -> None:
+        """Ask for looks that are expected to be quick, and take them one after another."""
+        with self._lock:
+            sweep = deque(check for check in checks if check.instance_id not in self._under_way)
+            if sweep:
+                self._under_way.update((check.instance_id, check) for check in sweep)
+                self._sweeps.append(sweep)
+                self._spawn(lambda: self._work_through(sweep))
+
+    def break_up_stuck_sweeps(self, now: int) -> None:
+        """Give the looks that wait behind a slow one, as on a dead mount, to the threads of their jobs."""
+        with self._lock:
+            for sweep in self._sweeps:
+                while sweep and abs(now - sweep[0].asked_at) > _SWEEP_IS_STUCK_AFTER:
+                    self._queue_for_its_job(sweep.popleft())
+            self._sweeps = [sweep for sweep in self._sweeps if sweep]
+
+    def _work_through(self, sweep: deque[Check]) -> None:
+        while True:
+            with self._lock:
+                if not sweep:
+                    return
+                check = sweep.popleft()
+            self._answer(check)
+            if check.is_news:
+                self._wake()
+
+    def _queue_for_its_job(self, check: Check) -> None:
+        job_id = check.job_id
+        self._queues.setdefault(job_id, deque()).append(check)
+        if self._threads[job_id] < _THREADS_PER_JOB:
+            self._threads[job_id] += 1
+            self._spawn(lambda: self._work(job_id))
 
     def _work(self, job_id: int) -> None:
         while check := self._take(job_id):
-            check.look = self._look_or_explain(check.target)
-            with self._lock:
-                del self._under_way[check.instance_id]
-                if check.is_news:
-                    self._news.append(check)
+            self._answer(check)
             self._wake()
+
+    def _answer(self, check: Check) -> None:
+        check.look = self._look_or_explain(check.target)
+        with self._lock:
+            del self._under_way[check.instance_id]
+            if check.is_news:
+                self._news.append(check)
 
     def _take(self, job_id: int) -> Check | None:
         """Return the job's next check. If there is none, the calling thread counts as ended."""

@@ -82,7 +82,7 @@ class Engine:
     @property
     def next_at(self) -> int | None:
         """Return when the next pass is needed, if nothing wakes the engine sooner."""
-        return soonest(self._due_at, self.tries.poll_again_at)
+        return soonest(self._due_at, self.tries.poll_again_at, self._waits.next_at)
 
     def step(self) -> bool:
         """Make one pass, and say whether there was anything to decide.
@@ -92,6 +92,7 @@ class Engine:
         now = self._transactions.clock()
         try:
             news = self._without_set_aside(self.tries.poll(now), now)
+            self._waits.look_again(self._transactions.store, now)
             if not self._has_work(news, now):
                 self.tries.act(now)
                 return False

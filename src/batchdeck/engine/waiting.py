@@ -1,18 +1,22 @@
 """Waiting, for every kind of wait: when to look, what a look means, and when to give up.
 
 The store names a wait's state after the first kind: `wait_since`, `wait_arrived`, `wait_finding`, the blocker
-`file` and the reason `file_timeout` serve them all.
+`file` and the reason `file_timeout` serve them all. It holds a timer only for a deadline or for the end of
+settling. The looks in between are timed in memory, so a wait in which nothing changes writes nothing.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from batchdeck.engine.checks import Check, CheckPool, Spawn, in_thread
+from batchdeck.engine.rounds import Rounds, Visit
 from batchdeck.model.instances import AT_ONCE, BlockerKind, Instance, Reason, Status
 from batchdeck.model.times import SECOND, soonest
 from batchdeck.model.waits import NO_ANSWER, STILL_CHANGING, Look, Sighting, Wait, sighting_after
 from batchdeck.scheduling.transitions import move
-from batchdeck.store import instances
+from batchdeck.store import agenda, instances
+from batchdeck.store.agenda import Watched
+from batchdeck.store.database import Store
 from batchdeck.store.transactions import Tx
 from batchdeck.waits.targets import Target, target_of
 
@@ -33,6 +37,7 @@ class Waits:
     """Follows the instances that wait for their `wait_for`.
 
     In a pass, the engine calls `record` for the looks that have ended, and `watch` to ask for more.
+    Between passes it calls `look_again`.
     """
 
     def __init__(
@@ -46,13 +51,20 @@ class Waits:
         """With `once`, each target gets one look, and a second if it needs that to settle."""
         self._checks = CheckPool(look, wake, spawn)
         self._once = once
+        self._rounds = Rounds()
+        self._outdated: set[int] = set()  # instances that have taken another run or version since `watch`
         self._settling: dict[int, _Settling] = {}  # by instance
         self._looked_once: set[tuple[int, int]] = set()  # with `once`: instances and their runs
         self._second_looks: dict[int, int] = {}  # with `once`: by instance, when it is owed
 
     @property
     def has_news(self) -> bool:
-        return self._checks.has_news
+        return self._checks.has_news or bool(self._outdated)
+
+    @property
+    def next_at(self) -> int | None:
+        """Return when `look_again` next has something to do."""
+        return self._rounds.next_at
 
     def is_busy(self, now: int) -> bool:
         """Say whether a look may still change something. One that hangs does not count."""
@@ -74,19 +86,41 @@ class Waits:
         if deadline and self._hangs_past(deadline, instance, tx.now):
             _give_up(tx, instance, NO_ANSWER)
             return
-        instances.update(tx.db, [instance], wait_since=since, look_at=_next_look_at(wait, deadline, tx.now))
-        check = Check(
-            instance.id,
-            instance.run.number,
-            target_of(job, instance, tx.zone_of(instance)),
-            asked_at=tx.now,
-            is_last=deadline is not None and tx.now >= deadline,
-            known_finding=instance.run.wait_finding,
-        )
-        self._checks.ask(instance.job_id, check)
+        instances.update(tx.db, [instance], wait_since=since, look_at=_timer_for(wait, deadline, tx.now))
+        target = target_of(job, instance, tx.zone_of(instance))
+        visit = Visit(instance.job_id, instance.run.number, instance.version, target, wait.every, deadline)
+        if not self._once:
+            self._rounds.plan(instance.id, visit, tx.now)
+        self._checks.ask(_check_for(instance.id, visit, instance.run.wait_finding, tx.now))
+
+    def look_again(self, store: Store, now: int) -> None:
+        """Ask for the regular looks that are due, and forget the instances that wait no longer."""
+        self._checks.break_up_stuck_sweeps(now)
+        while (due := self._rounds.first_due(now)) is not None:
+            with store.glance() as db:
+                still_waiting = agenda.watched_among(db, list(due))
+            self._rounds.drop_first()  # only now, as the store may have been down
+            self._make_round(due, still_waiting, now)
+
+    def _make_round(self, due: Mapping[int, Visit], still_waiting: Sequence[Watched], now: int) -> None:
+        local = []
+        for watched in still_waiting:
+            visit = due[watched.id]
+            self._rounds.plan(watched.id, visit, now)
+            if (watched.run, watched.version) != (visit.run, visit.version):
+                self._outdated.add(watched.id)
+                continue
+            check = _check_for(watched.id, visit, watched.finding, now)
+            if visit.target.kind.is_local(visit.target.config):
+                local.append(check)
+            else:
+                self._checks.ask(check)
+        self._checks.sweep(local)
 
     def record(self, tx: Tx) -> None:
         """Store what the looks found. If the transaction fails, the next looks find the same."""
+        agenda.wake(tx.db, self._outdated)
+        self._outdated.clear()
         for check in self._checks.take_news():
             earlier = self._settling.pop(check.instance_id, None)
             if earlier and (earlier.run, earlier.target) != (check.run, check.target):
@@ -151,13 +185,16 @@ class Waits:
         return True
 
 
-def _next_look_at(wait: Wait, deadline: int | None, now: int) -> int:
-    regular = now + wait.every
-    if not deadline:
-        return regular
-    if deadline > now:
-        return min(regular, deadline)
-    return min(regular, now + _HUNG_AFTER + 1)  # in time to notice that the last look hangs
+def _check_for(instance_id: int, visit: Visit, known_finding: str | None, now: int) -> Check:
+    is_last = visit.deadline is not None and now >= visit.deadline
+    return Check(visit.job_id, instance_id, visit.run, visit.target, now, is_last, known_finding)
+
+
+def _timer_for(wait: Wait, deadline: int | None, now: int) -> int | None:
+    """Return when a pass must see to the instance, even if no look finds anything new."""
+    if deadline is None or deadline > now:
+        return deadline
+    return now + min(wait.every, _HUNG_AFTER + 1)  # in time to notice that the last look hangs
 
 
 def _give_up(tx: Tx, instance: Instance, finding: str | None) -> None:

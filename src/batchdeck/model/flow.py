@@ -15,8 +15,11 @@ from batchdeck.model.nodes import (
     NodeStatus,
     Result,
 )
+from batchdeck.model.outputs import Inputs, Output
 from batchdeck.model.policies import OnNodeFailure
 from batchdeck.model.times import soonest
+
+_MOST_INPUTS_KEPT = 64
 
 
 def _is_retried(node: Node, failure: Result) -> bool:
@@ -51,6 +54,7 @@ class Flow:
         self.ready: dict[str, None] = {}  # in order of arrival; each needs a process
         self.ready_inline: dict[str, None] = {}  # joins and subjobs
         self.has_outputs = any(state.outputs for state in self.states.values())
+        self._latest_inputs: dict[str, Inputs] = {}  # of the last nodes to start, for a child to take over
         self._by_status: dict[NodeStatus, set[str]] = {status: set() for status in NodeStatus}
         self._cleared: set[str] = set()
         self._uncleared_parents = {node.name: len(node.after) for node in graph.nodes}
@@ -91,6 +95,23 @@ class Flow:
         if failed:
             return Status.FAILURE_IGNORED
         return Status.SUCCESS
+
+    def inputs_of(self, name: str, upstream: Iterable[Output]) -> Inputs:
+        """Return the outputs of other jobs, and of every node before this one. The next call may change it.
+
+        A node takes over what a parent got and adds the rest, so that a chain is not walked at every hop.
+        """
+        if not self.has_outputs:
+            return Inputs(upstream)
+        parents = self.graph.by_name[name].after
+        giver = next((parent for parent in parents if parent in self._latest_inputs), None)
+        inputs = self._latest_inputs.pop(giver) if giver else Inputs(upstream)
+        for earlier in reversed(self._nodes_before(name, known=inputs.nodes)):
+            inputs.add_node(self.states[earlier])
+        self._latest_inputs[name] = inputs
+        if len(self._latest_inputs) > _MOST_INPUTS_KEPT:
+            del self._latest_inputs[next(iter(self._latest_inputs))]
+        return inputs
 
     def put(self, name: str, status: NodeStatus, **changes: Unpack[NodeChanges]) -> None:
         """Give a node this status, and make ready whatever that frees."""
@@ -162,6 +183,17 @@ class Flow:
         for name in self.named(*NODE_IDLE):
             self._store(name, status, reason=reason, due_at=None)
 
+    def _nodes_before(self, name: str, *, known: set[str]) -> list[str]:
+        """Return a node's ancestors, nearest first, without the known ones and what lies beyond those."""
+        found = [name]
+        seen = {name}
+        for current in found:  # grows
+            for parent in self.graph.by_name[current].after:
+                if parent not in known and parent not in seen:
+                    seen.add(parent)
+                    found.append(parent)
+        return found[1:]
+
     def _gets_another_try(self, node: Node, failure: Result) -> bool:
         has_retries_left = self.states[node.name].failures < node.retries
         return has_retries_left and _is_retried(node, failure) and not self.aborted
@@ -182,6 +214,8 @@ class Flow:
             self.close(NodeStatus.CANCELED, NodeReason.ABORTED)
 
     def _store(self, name: str, status: NodeStatus, **changes: Unpack[NodeChanges]) -> None:
+        if name in self._cleared:  # so later nodes may have got its outputs
+            self._latest_inputs.clear()
         self._by_status[self.states[name].status].discard(name)
         self._by_status[status].add(name)
         self.states[name] = replace(self.states[name], status=status, **changes)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 from batchdeck.model.errors import InvalidInput
 from batchdeck.model.nodes import NodeState
@@ -51,7 +52,7 @@ class Output:
     key: str
     value: str
 
-    @property
+    @cached_property
     def variable(self) -> str:
         return variable_prefix(self.job, self.node) + _for_variable(self.key)
 
@@ -77,17 +78,34 @@ def as_variables(outputs: Iterable[Output]) -> dict[str, str]:
     return {output.variable: output.value for output in outputs}
 
 
-def name_clash(outputs: Iterable[Output]) -> str | None:
-    """Say which two outputs would arrive under one name, if any would."""
-    by_variable: dict[str, Output] = {}
-    for output in outputs:
-        first = by_variable.setdefault(output.variable, output)
-        if first is not output:
-            return (
-                f"The outputs {first.origin} and {output.origin} would both arrive as {output.variable}. "
-                "Rename one, so that they differ in an ASCII letter or digit."
-            )
-    return None
+class Inputs:
+    """The outputs that reach one node, by the names under which it reads them, the nearest last."""
+
+    def __init__(self, outputs: Iterable[Output] = ()) -> None:
+        self.variables: dict[str, str] = {}
+        self.nodes: set[str] = set()  # of its own run, whose outputs are in
+        self.clash: str | None = None  # says which two would arrive under one name
+        self._first_by_variable: dict[str, Output] = {}
+        self._add(outputs)
+
+    def add_node(self, state: NodeState) -> None:
+        self.nodes.add(state.name)
+        self._add(outputs_of([state]))
+
+    def _add(self, outputs: Iterable[Output]) -> None:
+        for output in outputs:
+            self.variables[output.variable] = output.value
+            first = self._first_by_variable.setdefault(output.variable, output)
+            if first is not output and not self.clash:
+                self.clash = _describe_clash(first, output)
+
+
+def _describe_clash(*pair: Output) -> str:
+    first, second = sorted(pair, key=lambda output: (output.job is None, output.node))
+    return (
+        f"The outputs {first.origin} and {second.origin} would both arrive as {first.variable}. "
+        "Rename one, so that they differ in an ASCII letter or digit."
+    )
 
 
 def _for_variable(name: str) -> str:

@@ -1,6 +1,6 @@
 """Gathering what a try is given: its command, its parameters, and the outputs of what came before."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 
 from batchdeck.model.definitions import Job, Node
@@ -8,7 +8,7 @@ from batchdeck.model.instances import SLOT_KINDS, Instance, Run
 from batchdeck.model.jobs import JobRecord
 from batchdeck.model.matching import needed_slots
 from batchdeck.model.nodes import Launch, Try
-from batchdeck.model.outputs import Output, as_variables, name_clash, outputs_of, variable_prefix
+from batchdeck.model.outputs import Inputs, Output, outputs_of, variable_prefix
 from batchdeck.model.settings import Address
 from batchdeck.model.slots import Slot
 from batchdeck.model.times import iso
@@ -27,8 +27,8 @@ def launch_of(tx: Tx, instance: Instance, attempt: Try) -> Launch:
     cached = tx.flows[instance.id]
     if cached.upstream_outputs is None:
         cached.upstream_outputs = upstream_outputs(tx, instance)
-    earlier = flow.graph.ancestors(node.name) if flow.has_outputs else ()
-    outputs = [*cached.upstream_outputs, *outputs_of(flow.states[name] for name in sorted(earlier))]
+    upstream = cached.upstream_outputs
+    inputs = flow.inputs_of(node.name, upstream)
     addresses = {name: tx.settings.connections.get(name, Address()) for name in connections_of(node)}
     given = [name for name in sorted(names_in_paths(node)) if not _is_written_in_a_file(tx, instance, name)]
     return Launch(
@@ -39,15 +39,15 @@ def launch_of(tx: Tx, instance: Instance, attempt: Try) -> Launch:
         shell=node.shell,
         workdir=job.workdir,
         env=dict(job.env),
-        params=(instance.run.params or {}) | as_variables(outputs),
+        params=(instance.run.params or {}) | inputs.variables,
         builtins=_builtins(job, instance, attempt, tx.zone_of(instance)),
         pass_env=tx.settings.pass_env,
         secrets=job.secrets,
         connections={name: (address.url, address.secret) for name, address in addresses.items()},
         committed=flow.states[node.name].committed or [],
         version=instance.version,
-        refusal=_refusal(tx, instance, node, outputs),
-        foreign=[output.variable for output in outputs if _is_of_another_project(tx, instance, output)],
+        refusal=_refusal(tx, instance, node, inputs),
+        foreign=[output.variable for output in upstream if _is_of_another_project(tx, instance, output)],
         given=given,
         own_files=_own_files(tx) if given else [],
     )
@@ -98,14 +98,14 @@ def _builtins(job: Job, instance: Instance, attempt: Try, zone: str) -> dict[str
     }
 
 
-def _refusal(tx: Tx, instance: Instance, node: Node, outputs: Sequence[Output]) -> str | None:
+def _refusal(tx: Tx, instance: Instance, node: Node, inputs: Inputs) -> str | None:
     """Say why the node would get a wrong value, if it would."""
-    if clash := name_clash(outputs):
-        return clash
+    if inputs.clash:
+        return inputs.clash
     if instance.kind in SLOT_KINDS or not tx.definition(instance).depends_on:
         return None
     # A test or a manual run waits for no upstream, whose outputs may not exist yet.
-    for name in sorted(outputs_required_by(node) - as_variables(outputs).keys()):
+    for name in sorted(outputs_required_by(node) - inputs.variables.keys()):
         for upstream, written_name in _written_names(tx, instance).items():
             if name.startswith(variable_prefix(written_name)):
                 return (

@@ -21,6 +21,7 @@ from batchdeck.model.nodes import NodeStatus
 from batchdeck.model.times import soonest
 from batchdeck.store.instances import ALL, OF_JOB, among, fetch, unindexed
 from batchdeck.store.jobs import NEXT_GENERATION
+from batchdeck.store.rows import chunks
 from batchdeck.store.tables import (
     BATCH_CHANGED,
     IS_OPEN,
@@ -115,6 +116,10 @@ _NEXT_AFTER_PAST = (
 _WAKE_SUCCESSOR = WAKE.where(
     OF_JOB, instances.c.slot == _NEXT_AFTER_PAST.correlate(None).scalar_subquery(), IS_OPEN
 )
+_WATCHED = select(instances.c.id, instances.c.run, instances.c.version, instances.c.wait_finding).where(
+    instances.c.id.in_(bindparam("keys", expanding=True)),
+    among(instances.c.waiting_for, [BlockerKind.WAIT_FOR]),
+)
 _WAKE_ONE = WAKE.where(instances.c.id == bindparam("key"))
 
 
@@ -131,6 +136,19 @@ class Times(NamedTuple):
     @property
     def soonest(self) -> int | None:
         return soonest(*self)
+
+
+class Watched(NamedTuple):
+    """An instance whose first blocker is its wait."""
+
+    id: int
+    run: int
+    version: int
+    finding: str | None
+
+
+def watched_among(db: Connection, ids: Sequence[int]) -> list[Watched]:
+    return [Watched(*row) for part in chunks(ids) for row in db.execute(_WATCHED, {"keys": part}).all()]
 
 
 def next_times(db: Connection) -> Times:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import sys
 from dataclasses import dataclass
 from functools import cache
@@ -14,13 +15,16 @@ from batchdeck.logs import HEADER_MARK
 from batchdeck.model.errors import InvalidInput
 from batchdeck.model.node_types import NodeType
 from batchdeck.model.nodes import Launch
+from batchdeck.model.outputs import variable_prefix
 from batchdeck.model.settings import INHERITED_VARIABLES, Address
 from batchdeck.model.shells import parse_shell
+from batchdeck.model.text import count
 from batchdeck.nodes import masker
 from batchdeck.nodes.base.spec import Spec
 from batchdeck.nodes.registry import handler_of
 
 TRY_MARK = "BATCHDECK_TRY_MARK"  # inherited by every process of a try, even one that leaves its session
+_NEAREST_OUTPUTS_SHOWN = 20
 _DEFAULTS = {"PYTHONUNBUFFERED": "1"}  # or a Python program that is stopped takes its last output with it
 
 
@@ -94,14 +98,34 @@ def preamble(launch: Launch, base: str) -> str:
 
     Whoever sees the job reads them, so the outputs of other projects are only named.
     """
-    shown = launch.params | dict.fromkeys(launch.foreign, "(an output of another project)")
+    shown = _params_to_show(launch)
+    for name in shown.keys() & launch.foreign:
+        shown[name] = "(an output of another project)"
     lines = [
         f"version {launch.version}",
         *(f"{name}={value}" for name, value in launch.builtins.items()),
         f"BATCHDECK_OUTPUT={_paths(base)['BATCHDECK_OUTPUT']}",
         *(f"{name}={value}" for name, value in shown.items()),
     ]
+    left_out = len(launch.params) - len(shown)
+    if left_out:
+        lines.append(f"and {count(left_out, 'earlier output')}, which `batchdeck show` lists")
     return "".join(HEADER_MARK + line.replace("\n", "\n" + HEADER_MARK) + "\n" for line in lines)
+
+
+def _params_to_show(launch: Launch) -> dict[str, str]:
+    """Return the parameters, the outputs that the node's text names, and the nearest of the others.
+
+    A node gets the outputs of all before it. If each log listed them, a chain's would grow with its square.
+    """
+    prefix = variable_prefix()
+    outputs = [name for name in launch.params if name.startswith(prefix)]
+    shown = {name: value for name, value in launch.params.items() if not name.startswith(prefix)}
+    named = re.findall(rf"{prefix}\w+", f"{launch.config} {launch.when}", re.ASCII)
+    for name in (*named, *outputs[-_NEAREST_OUTPUTS_SHOWN:]):
+        if name in launch.params:
+            shown[name] = launch.params[name]
+    return shown
 
 
 @cache
