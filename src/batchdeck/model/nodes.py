@@ -107,6 +107,14 @@ class Try:
     ended_at: int | None = None
     exit_code: int | None = None
     reason: NodeReason | None = None
+    stranded_on: str | None = None  # the host and home that it runs in, if the engine has left there
+    heard_at: int | None = None  # when that host last vouched for it
+    gave_up_place: bool = False  # as that host has been silent for long
+
+    @property
+    def is_given_back(self) -> bool:
+        """Say whether it was stranded before it could start, so that any engine may start it."""
+        return not self.origin
 
 
 @dataclass(frozen=True)

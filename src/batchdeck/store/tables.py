@@ -258,8 +258,12 @@ tries = _numbered(
     *_required(Text, "node resource_group executor origin"),
     *_required(Boolean, "repair"),
     *_optional(Words(NodeReason), "stop_reason reason"),
-    *_optional(Number, "timeout signaled_at ended_at exit_code"),
+    *_optional(Number, "timeout signaled_at ended_at exit_code heard_at"),
+    *_optional(Text, "stranded_on"),
+    *_required(Boolean, "gave_up_place"),
 )
+IS_STRANDED = tries.c.stranded_on.is_not(None)
+_index("tries_stranded", tries.c.stranded_on, where=IS_STRANDED)
 _index("tries_by_instance", tries.c.instance_id)
 _index("tries_by_end", tries.c.ended_at)
 
@@ -400,6 +404,15 @@ log_chunks = Table(
     metadata,
     *_required(Number, "try_id ends_at", key=True),  # the offset just past the chunk
     *_required(LargeBinary, "data"),
+)
+
+standbys = Table(
+    "standbys",
+    metadata,
+    *_required(Text, "location", key=True),
+    *_required(Number, "pid", key=True),
+    *_required(Number, "heartbeat_at"),
+    *_required(Json, "lacks"),
 )
 
 workers = Table(

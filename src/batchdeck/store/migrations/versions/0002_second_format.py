@@ -25,6 +25,7 @@ def upgrade() -> None:
     _add_window_facets()
     _hold_guards()
     _tie_lines_to_keys()
+    _allow_failover()
     op.add_column("remote_tries", sa.Column("lease", Number, nullable=False, server_default="300000"))
 
 
@@ -129,6 +130,25 @@ def _tie_lines_to_keys() -> None:
     """The lines that format 0001 printed for authorized_keys name a person, but not their key."""
     op.add_column(
         "users", sa.Column("has_keyless_line", sa.Boolean(), nullable=False, server_default=sa.true())
+    )
+
+
+def _allow_failover() -> None:
+    op.add_column("tries", sa.Column("heard_at", Number))
+    op.add_column("tries", sa.Column("stranded_on", sa.Text()))
+    op.add_column(
+        "tries", sa.Column("gave_up_place", sa.Boolean(), nullable=False, server_default=sa.false())
+    )
+    is_stranded = sa.text("stranded_on IS NOT NULL")
+    op.create_index(
+        "tries_stranded", "tries", ["stranded_on"], sqlite_where=is_stranded, postgresql_where=is_stranded
+    )
+    op.create_table(
+        "standbys",
+        sa.Column("location", sa.Text(), primary_key=True),
+        sa.Column("pid", Number, primary_key=True, autoincrement=False),
+        sa.Column("heartbeat_at", Number, nullable=False),
+        sa.Column("lacks", sa.JSON(none_as_null=True), nullable=False),
     )
 
 
