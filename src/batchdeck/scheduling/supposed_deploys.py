@@ -13,7 +13,7 @@ from batchdeck.scheduling.generation import draft
 from batchdeck.scheduling.jobs import in_state, unstarted_first_runs
 from batchdeck.scheduling.removals import coming_back, future_with_choices, waiting_requests
 from batchdeck.scheduling.supposing import SupposedTx, Supposition
-from batchdeck.store import agenda, instances
+from batchdeck.store import agenda, instances, needs
 from batchdeck.store.transactions import Tx
 
 
@@ -39,10 +39,17 @@ def supposition_of(tx: Tx, deployment: Deployment) -> Supposition:
         if instance.id not in dropped_ids:
             revised[instance.id] = _on_latest_version(supposed, instance)
     changed += [revised[instance.id] for instance in revived if instance.id in revised]
-    returning = agenda.to_reconsider(tx.db)
+    returning = _returning(tx, of_jobs)
     return replace(
         of_jobs, changed=changed, dropped=dropped, revised=list(revised.values()), returning=returning
     )
+
+
+def _returning(tx: Tx, of_jobs: Supposition) -> list[Instance]:
+    """Return the canceled instances that the engine will look at again, for this deploy or before it."""
+    dependants = needs.unstarted_dependants_of_jobs(tx.db, [job.id for job in of_jobs.jobs], after=0)
+    found = [*agenda.to_reconsider(tx.db), *dependants]
+    return list({instance.id: instance for instance in found if instance.finished}.values())
 
 
 def _suppose_jobs(tx: Tx, deployment: Deployment) -> Supposition:

@@ -22,6 +22,7 @@ class Supposition:
     definitions: Mapping[tuple[int, int], Job] = field(default_factory=dict)  # by job id and new version
     revised: Sequence[Instance] = ()  # they have not started, and their needs are worked out again
     returning: Sequence[Instance] = ()  # they are canceled, and get new needs if they now come back
+    stopped_backfills: Sequence[int] = ()  # their canceled members never come back
     generated_to: Mapping[int, int] = field(default_factory=dict)  # by job id; later slots will be made
 
     @staticmethod
@@ -34,6 +35,7 @@ class Supposition:
             definitions={key: job for part in parts for key, job in part.definitions.items()},
             revised=[instance for part in parts for instance in part.revised],
             returning=[instance for part in parts for instance in part.returning],
+            stopped_backfills=[key for part in parts for key in part.stopped_backfills],
             generated_to={key: at for part in parts for key, at in part.generated_to.items()},
         )
 

@@ -2,7 +2,7 @@
 
 from batchdeck.model.instances import CANCELED_BY_UPSTREAM, SLOT_KINDS, Status
 from batchdeck.model.needs import beyond_hope, cancel_reason
-from batchdeck.scheduling.deciding import reconsider
+from batchdeck.scheduling.deciding import reconsider, was_stopped_with_backfill
 from batchdeck.scheduling.facts import StoredFacts
 from batchdeck.scheduling.transitions import move
 from batchdeck.scheduling.turns import hand_out_turns
@@ -29,6 +29,8 @@ class Holds:
         for key, instance in self.instances.items():
             may_start = instance.status == "waiting" or instance.reason in CANCELED_BY_UPSTREAM
             if instance.kind not in SLOT_KINDS or not may_start:
+                continue
+            if instance.finished and was_stopped_with_backfill(tx, instance):  # it never comes back
                 continue
             facts = StoredFacts(tx, instance)
             if instance.finished and not cancel_reason(facts.unmet_upstream()):

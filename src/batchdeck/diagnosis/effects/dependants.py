@@ -6,6 +6,7 @@ from functools import cached_property
 
 from batchdeck.model.backfills import Batch, rank_of
 from batchdeck.model.instances import SLOT_KINDS, Instance, Status
+from batchdeck.scheduling.deciding import was_stopped_with_backfill
 from batchdeck.scheduling.supposing import SupposedTx, Supposition
 from batchdeck.scheduling.versions import latest_needs
 from batchdeck.store import backfills, instances, needs
@@ -123,4 +124,12 @@ class Dependants:
 
     def _others(self, found: Iterable[Instance]) -> list[Instance]:
         others = each_once(instance for instance in found if instance.id not in self._own_ids)
+        others = [instance for instance in others if not self._stays_canceled(instance)]
         return sorted(others, key=lambda instance: (instance.slot, instance.id))
+
+    def _stays_canceled(self, instance: Instance) -> bool:
+        if not instance.finished:
+            return False
+        if instance.backfill_id in self._supposition.stopped_backfills:
+            return instance.run.number == 1  # a rerun is no longer the backfill's doing
+        return was_stopped_with_backfill(self._tx, instance)

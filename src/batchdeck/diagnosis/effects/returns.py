@@ -7,7 +7,6 @@ from batchdeck.diagnosis.effects.dependants import Dependants
 from batchdeck.diagnosis.effects.outlook import Outlook
 from batchdeck.model.instances import Instance, Status
 from batchdeck.model.jobs import JobState
-from batchdeck.scheduling.deciding import was_stopped_with_backfill
 from batchdeck.scheduling.supposing import SupposedTx
 from batchdeck.scheduling.versions import facts_on_return
 
@@ -32,7 +31,7 @@ def successes_on_return(
 def _may_come_back(tx: SupposedTx, canceled: Instance) -> bool:
     if canceled.is_first_scheduled_run:
         return tx.job(canceled.job_id).state not in (JobState.STOPPED, JobState.FROZEN)
-    return not was_stopped_with_backfill(tx, canceled)
+    return True
 
 
 def _as_success(tx: SupposedTx, canceled: Instance) -> Instance:

@@ -215,7 +215,9 @@ class StopBackfills(Request[Instance]):
                     plan.change(tx, instance, Status.CANCELED, key=(instance.id, instance.run.number))
 
     def foresee(self, tx: Tx, plan: Plan[Instance]) -> None:
-        foresee_stopping(tx, plan, subjects(plan.changes))
+        stopping = subjects(plan.changes)
+        backfill_ids = {instance.backfill_id for instance in stopping if instance.backfill_id}
+        foresee_stopping(tx, plan, stopping, sorted(backfill_ids))
 
     def carry_out(self, tx: Tx, changes: Sequence[Change[Instance]]) -> None:
         for backfill_id in {instance.backfill_id or 0 for instance in subjects(changes)}:

@@ -64,7 +64,9 @@ def take_slots(tx: Tx, plan: Plan, taking: Sequence[Instance], status: Status) -
     ]
 
 
-def foresee_stopping(tx: Tx, plan: Plan, stopping: Sequence[Instance]) -> None:
+def foresee_stopping(
+    tx: Tx, plan: Plan, stopping: Sequence[Instance], backfill_ids: Sequence[int] = ()
+) -> None:
     """Add the effects of stopping these instances, on their subjobs and their parents too."""
     own_ids = {instance.id for instance in stopping}
     subjobs = [child for child in _unfinished_subjobs(tx, stopping) if child.id not in own_ids]
@@ -72,7 +74,8 @@ def foresee_stopping(tx: Tx, plan: Plan, stopping: Sequence[Instance]) -> None:
     parent_ids = {instance.parent_id for instance in stopping if instance.parent_id}
     parents = instances.by_ids(tx.db, sorted(parent_ids - own_ids - {child.id for child in subjobs}))
     plan.effect(tx, "fails a node of", [parent for parent in parents if not parent.finished])
-    foresee_statuses(tx, plan, [(instance, Status.CANCELED) for instance in stopping])
+    canceled = [with_status(instance, Status.CANCELED) for instance in stopping]
+    plan.add_effects(tx, Supposition(changed=canceled, stopped_backfills=backfill_ids))
 
 
 def _unfinished_subjobs(tx: Tx, parents: Sequence[Instance]) -> list[Instance]:
