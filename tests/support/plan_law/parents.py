@@ -16,8 +16,8 @@ class Parents:
         for child in queue:  # grows
             if not child.parent_id or child.parent_id in own:
                 continue
-            parent = instances.get(tx.db, child.parent_id)
-            if parent.finished or parent.run.ending:
+            parent = instances.find(tx.db, child.parent_id)
+            if parent is None or parent.finished or parent.run.ending:
                 continue
             states = runs.flow_of(tx, parent).states.values()
             awaited = {state.child_id for state in states if state.status == "running"}

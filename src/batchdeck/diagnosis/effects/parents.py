@@ -23,7 +23,9 @@ def with_parents(tx: Tx, supposition: Supposition) -> Supposition:
         child = queue.popleft()
         if not child.parent_id or child.parent_id in own:
             continue
-        parent = instances.get(tx.db, child.parent_id)
+        parent = instances.find(tx.db, child.parent_id)
+        if parent is None:  # clean-up has deleted it
+            continue
         if _waits_for(tx, parent, child) and (status := _status_with(afterwards, parent, supposed)):
             supposed[parent.id] = replace(parent, status=status)
             afterwards.put([supposed[parent.id]])
