@@ -114,3 +114,31 @@ def test_esc_and_a_digit_in_one_burst_both_count_and_alt_edits_a_note(terminal):
     terminal.tmux("send-keys", "Escape", "2", "r", "y")
     assert "job pause" not in terminal.sees("No open problems")
     assert "paused" not in str(terminal.shell.json("jobs"))
+
+
+@pytest.mark.parametrize("suspending", ["read key", "kill -STOP 0"], ids=["Ctrl-Z", "as nano does it"])
+def test_suspending_the_editor_does_not_suspend_the_engine(terminal, suspending):
+    script = f'#!/bin/sh\necho editing\n{suspending}\necho resumed\nread key\necho owner: kim >> "$1"\n'
+    editor = terminal.shell.write("editor", script, mode=0o755)
+    terminal.start_engine("VISUAL=", f"EDITOR={editor}")
+    terminal.sees("second")
+    terminal.press("e")
+    terminal.sees("editing")
+    if suspending == "read key":
+        terminal.press("C-z")
+        terminal.press("Enter")
+    terminal.sees("resumed")
+    terminal.shell.write("go")
+    wait_for(lambda: terminal.shell.read() == ["first", "second"])
+    terminal.press("Enter")
+    assert "owner" in terminal.sees("changed")
+
+
+def test_a_second_dashboard_takes_the_engine_when_the_first_dies(terminal):
+    first = terminal.start_engine()
+    terminal.open()
+    terminal.sees("engine: dashboard")
+    os.kill(first, 9)
+    terminal.sees("engine: here")
+    terminal.shell.write("go")
+    assert wait_for(lambda: terminal.shell.read()[1:]) == ["second"]

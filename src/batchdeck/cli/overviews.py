@@ -35,7 +35,7 @@ from batchdeck.operations.queries import workflows as workflow_queries
 from batchdeck.operations.queries.audit import AuditRow, audit_trail
 from batchdeck.operations.queries.engine import pulse
 from batchdeck.operations.queries.listing import Query, counts
-from batchdeck.operations.queries.troubles import troubles
+from batchdeck.operations.queries.troubles import engine_troubles, troubles
 
 app = typer.Typer()
 
@@ -58,7 +58,7 @@ def triage(
 
     _say_if_no_engine()
     found = triage_queries.triage(invocation.context, acked_too=acked_too)
-    amiss = troubles(invocation.context)
+    amiss = [*engine_troubles(invocation.context), *troubles(invocation.context)]
     print_troubles(amiss)
     nothing = "No other open problems." if amiss else "No open problems."
     listing(found, limit, ("cause", "status", "blocks", "why"), cells, nothing, wrap=True)

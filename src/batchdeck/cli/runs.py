@@ -12,6 +12,7 @@ from batchdeck.cli.invocation import invocation
 from batchdeck.cli.logs import LogPrinter
 from batchdeck.cli.output import print_json, say, status, warn
 from batchdeck.cli.plans import NO_ENGINE, change
+from batchdeck.model.endings import SECONDS_TO_END
 from batchdeck.model.errors import BatchdeckError
 from batchdeck.model.instances import Status
 from batchdeck.operations import plans
@@ -166,4 +167,4 @@ class _OwnEngine:
     def close(self) -> None:
         if self._host and self._thread:
             self._host.stop()
-            self._thread.join()
+            self._thread.join(SECONDS_TO_END)

@@ -3,7 +3,7 @@
 import logging
 from collections import Counter
 from collections.abc import Callable, Container
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from batchdeck.executors.base import KILL_AFTER, Executor
 from batchdeck.model.nodes import Launch, NodeReason, Result, Try
@@ -46,11 +46,13 @@ class OpenTries:
     def __init__(self, executor: Callable[[str], Executor]) -> None:
         self.executor = executor
         self.by_id: dict[int, Try] = {}
+        self.timed: list[Try] = []  # copies, as last committed, of those with a deadline; for other threads
         self.poll_again_at: int | None = None
         self.trouble: str | None = None
         self._to_start: list[tuple[Try, Launch]] = []
         self._to_forget: list[Try] = []
         self._polled: set[int] = set()  # before the present pass
+        self._has_decided = False
         # The clock may step back, so the time since these is taken without its sign.
         self._signaled_at = 0
         self._refused_at = 0
@@ -139,6 +141,7 @@ class OpenTries:
         A try that this engine has only just adopted may have succeeded long ago, so it must be polled
         first. Return whether a stop was put off for that.
         """
+        self._has_decided = True
         is_put_off = False
         for attempt in self.by_id.values():
             reason = attempt.stop_reason
@@ -154,6 +157,11 @@ class OpenTries:
 
     def act(self, now: int) -> None:
         """Start, forget and signal the tries that the committed pass decided on."""
+        if self._has_decided:
+            self._has_decided = False
+            self.timed = [
+                replace(attempt) for attempt in self.by_id.values() if attempt.timeout or attempt.signaled_at
+            ]
         to_start, self._to_start = self._to_start, []
         to_forget, self._to_forget = self._to_forget, []
         for attempt, launch in to_start:

@@ -2,6 +2,10 @@
 
 from batchdeck.model.words import Word
 
+# An engine that takes longer to end is waiting for the store. Its process then ends without it, which is
+# as safe as a crash.
+SECONDS_TO_END = 3
+
 
 class Ending(Word):
     CLOSED = "closed"  # by the process itself

@@ -62,6 +62,10 @@ class Store:
         with self.glance() as db:
             return self._database.lock_holder(db)
 
+    def is_read_only(self) -> bool:
+        with self.glance() as db:
+            return self._database.is_read_only(db)
+
     def close(self) -> None:
         """Close the connections. The last process to close SQLite folds its journal into the one file."""
         self._engine.dispose()

@@ -9,7 +9,8 @@ import re
 import socket
 import sys
 import time
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from datetime import datetime
 from typing import Any, NamedTuple
 
@@ -94,12 +95,20 @@ class PostgresServer:
         elif not self._begin_with_lock(db):
             self._outwait_holder(db)
 
-    def keeping_open(self, db: Connection, *, writing: bool) -> AbstractContextManager[None]:
-        return self._keepalive.keeping_open(db.connection.driver_connection, writing=writing)
+    @contextmanager
+    def keeping_open(self, db: Connection, *, writing: bool) -> Iterator[None]:
+        began_at = time.monotonic()
+        with self._keepalive.keeping_open(db.connection.driver_connection, writing=writing):
+            yield
+        if writing and time.monotonic() - began_at >= self._stall_seconds:
+            db.exec_driver_sql("SELECT 1")  # if it has been ended, a failed COMMIT would leave that in doubt
 
     def lock_holder(self, db: Connection) -> Holder | None:
         session = _holding_session(db)
         return session.holder if session else None
+
+    def is_read_only(self, db: Connection) -> bool:
+        return bool(db.scalar(text("SHOW transaction_read_only")) == "on")
 
     def _prepare(self, driver: Any, _record: object) -> None:
         if driver.info.parameter_status("server_encoding") == "SQL_ASCII":

@@ -1,6 +1,7 @@
 """Transactions on a SQLite file."""
 
 import fcntl
+import os
 import sqlite3
 import threading
 from collections.abc import Iterator
@@ -9,8 +10,10 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from sqlalchemy import URL, Connection, create_engine, event
+from sqlalchemy.exc import DBAPIError
 
 from batchdeck.model.errors import StoreUnavailable
+from batchdeck.store import failures
 from batchdeck.store.holders import NAMED_AFTER_SECONDS, Holder, holder_of, say_who_is_waited_for
 
 _OLDEST_VERSION = (3, 35)  # the first with RETURNING
@@ -27,6 +30,7 @@ class SqliteFile:
         self.engine = create_engine(URL.create("sqlite", database=str(file)), **options)
         event.listen(self.engine, "connect", _prepare)
         self._lock_file = Path(f"{file}.lock")
+        self._shared_memory = Path(f"{file}-shm")
 
     @contextmanager
     def queueing(self) -> Iterator[None]:
@@ -39,7 +43,12 @@ class SqliteFile:
             yield
 
     def begin(self, db: Connection, *, writing: bool) -> None:
-        db.exec_driver_sql("BEGIN IMMEDIATE" if writing else "BEGIN")
+        try:
+            db.exec_driver_sql("BEGIN IMMEDIATE" if writing else "BEGIN")
+        except DBAPIError as error:
+            if failures.may_pass_soon(error):
+                say_who_is_waited_for(holder_of(self._shared_memory))
+            raise
 
     def keeping_open(self, db: Connection, *, writing: bool) -> AbstractContextManager[None]:
         """Do nothing, as SQLite never ends a transaction."""
@@ -48,9 +57,12 @@ class SqliteFile:
     def lock_holder(self, db: Connection) -> Holder | None:
         return self._holder()
 
+    def is_read_only(self, db: Connection) -> bool:
+        return not os.access(self.place, os.W_OK)
+
     def _holder(self) -> Holder | None:
         # SQLite's own lock comes first: a program such as the `sqlite3` shell takes only that.
-        return holder_of(Path(f"{self.place}-shm")) or holder_of(self._lock_file)
+        return holder_of(self._shared_memory) or holder_of(self._lock_file)
 
     def _wait_for(self, lock: BinaryIO) -> None:
         notice = threading.Timer(NAMED_AFTER_SECONDS, lambda: say_who_is_waited_for(self._holder()))

@@ -159,6 +159,8 @@ class Dashboard(LayeredApp):
             self.page.pane.keep_up()
         if self.has_opened:
             self.monitor.survey()
+            if self.monitor.take_news_of_death():
+                offer_engine(self, ask=self.pulse.has_stopped_beating)
 
     def refresh_now(self) -> None:
         self.monitor.survey(now=True)

@@ -5,10 +5,8 @@ import threading
 from collections.abc import Callable
 from typing import Protocol
 
-from batchdeck.model.endings import Ending
+from batchdeck.model.endings import SECONDS_TO_END, Ending
 from batchdeck.tui.kit.background import Background, Failed, in_thread
-
-_SECONDS_TO_END = 5
 
 
 class EmbeddedEngine(Protocol):
@@ -67,13 +65,14 @@ class EngineHost:
 
     def close(self) -> None:
         """Stop the engine, or hand it over, once the screen has gone."""
-        with self._changing_hands:
-            self._closed = True
-            if self.holds:
-                if self.keeps_scheduling:
-                    self._engine.hand_over()
-                self._engine.stop()
-        self._ended.wait(_SECONDS_TO_END)
+        self._closed = True
+        if self._changing_hands.acquire(timeout=SECONDS_TO_END):  # else it still waits for the store
+            self._changing_hands.release()
+        if self.holds:
+            if self.keeps_scheduling:
+                self._engine.hand_over()
+            self._engine.stop()
+        self._ended.wait(SECONDS_TO_END)
 
     def _take_lock(self) -> bool:
         with self._changing_hands:

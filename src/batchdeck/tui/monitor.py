@@ -30,6 +30,7 @@ class Monitor:
         self._file_watch = None if context.at_gate else FileWatch(context)
         self._triaged_revision: int | None = None
         self.pulse: Pulse = pulse(context)
+        self._pulses_since_death = 0 if self.pulse.running else None  # None unless it saw the engine run
         self.incidents: list[Incident] | None = None
         self.troubles: list[Trouble] = []
         self.files_differ = False
@@ -44,6 +45,16 @@ class Monitor:
         self._polls_unanswered += 1
         if self._polls_unanswered >= _POLLS_OF_PATIENCE and not self.outage:
             self._background.attempt(partial(self._failed, BatchdeckError(_NO_ANSWER)))
+
+    def take_news_of_death(self) -> bool:
+        """Say, once, that an engine has died before its eyes.
+
+        One pulse is not enough, as it may fall into the instant in which an engine ends in good order.
+        """
+        if self._pulses_since_death is None or self._pulses_since_death < 2:
+            return False
+        self._pulses_since_death = None
+        return True
 
     def survey(self, *, now: bool = False) -> None:
         """Ask the costlier questions, if they are due.
@@ -66,6 +77,12 @@ class Monitor:
         self._pulses.ask(lambda: pulse(self._context), self._keep_pulse, self._failed)
 
     def _keep_pulse(self, fresh: Pulse) -> None:
+        if fresh.running:
+            self._pulses_since_death = 0
+        elif fresh.engine_died and self._pulses_since_death is not None:
+            self._pulses_since_death += 1
+        else:
+            self._pulses_since_death = None
         self.pulse, self.outage = fresh, None
         self._changed()
 

@@ -1,17 +1,15 @@
-"""The terminal itself: its character set, its clipboard, its editor, its keys, and its going away."""
+"""The terminal itself: its character set, its clipboard, its keys, and its going away."""
 
 import codecs
 import os
 import select
-import shlex
-import shutil
 import subprocess
 from contextlib import suppress
-from pathlib import Path
 from typing import Any, TextIO, cast
 
 from textual.drivers.linux_driver import LinuxDriver
 
+from batchdeck.home.suspending import suspension
 from batchdeck.model.errors import BatchdeckError
 from batchdeck.tui.kit.key_parser import ESC, KeyParser
 
@@ -30,17 +28,6 @@ def copy_through_tmux(text: str) -> None:
         )
     except subprocess.SubprocessError as error:
         raise BatchdeckError(f"tmux did not take the copied text: {error}") from error
-
-
-def editor_command(file: Path) -> list[str]:
-    named = os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
-    try:
-        words = shlex.split(named)
-    except ValueError:
-        words = []
-    if not words or not shutil.which(words[0]):
-        raise BatchdeckError(f'The editor "{named}" was not found; set $EDITOR.')
-    return [*words, str(file)]
 
 
 def let_go_of_terminal() -> None:
@@ -72,6 +59,7 @@ class HangUpProofDriver(LinuxDriver):
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
+        suspension.install()  # Textual has just put its own handlers in place
         self._file = cast(Any, _ForgivingOutput(cast(TextIO, self._file)))
 
     def run_input_thread(self) -> None:

@@ -72,7 +72,16 @@ class Pulse:
     @property
     def silent(self) -> bool:
         """Say whether an engine holds the lock but has stopped beating."""
-        return self.running and self.now - (self.heartbeat_at or 0) > SILENT_AFTER
+        return self.running and self.has_stopped_beating
+
+    @property
+    def has_stopped_beating(self) -> bool:
+        return self.now - (self.heartbeat_at or 0) > SILENT_AFTER
+
+    @property
+    def engine_died(self) -> bool:
+        """Say whether the engine of the whole home has gone without being asked to, and without a word."""
+        return not self.running and not self.was_stopped and self.mode not in (None, "run")
 
     def to_json(self) -> dict[str, Any]:
         engine = {"mode": self.mode, "host": self.host, "pid": self.pid} if self.running else None

@@ -1,5 +1,6 @@
-"""What is amiss with the home itself, and would keep people from hearing of a failure."""
+"""What is amiss with the home itself: it would hold up all work, or keep people from hearing of a failure."""
 
+import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -12,7 +13,13 @@ from batchdeck.model.errors import InvalidInput
 from batchdeck.model.text import count, first_few, one_line
 from batchdeck.model.words import Word
 from batchdeck.operations.changes.given_up import DismissAlerts, ResendAlerts
+from batchdeck.operations.changes.instances import Stop
 from batchdeck.operations.context import Context
+from batchdeck.operations.finding import Targets
+from batchdeck.operations.queries.engine import pulse
+from batchdeck.operations.queries.floods import floods
+from batchdeck.operations.queries.rows import row_of
+from batchdeck.operations.queries.stalls import stall
 from batchdeck.scheduling.alerts import job_ids_under
 from batchdeck.scheduling.presence import engine_is_running
 from batchdeck.store import alerts, jobs
@@ -20,6 +27,7 @@ from batchdeck.store.filters import job_conditions
 from batchdeck.store.transactions import Tx
 
 _MOST_FLAWS = 3  # `check` lists them all
+_MOST_FLOODS = 3
 
 
 class TroubleKind(Word):
@@ -27,6 +35,8 @@ class TroubleKind(Word):
     SECRETS = "secrets"
     NO_RULE = "no_rule"
     CHANNEL = "channel"
+    STALL = "stall"
+    FLOOD = "log_fills_disk"
 
 
 @dataclass(frozen=True)
@@ -40,14 +50,43 @@ class Trouble:
 
 
 def troubles(context: Context) -> list[Trouble]:
-    """Return the alerts that were given up, by channel, and the flaws of secrets.env."""
+    """Return what holds up the home or fills its disk, the alerts given up, and the flaws of secrets.env."""
     with context.reading() as tx:
-        found = list(_given_up(tx))
+        found = [*_stalls(tx), *_floods(tx), *_given_up(tx)]
         sees_whole_home = not tx.actor.projects
     if sees_whole_home:
         flaws = read_secrets_file(context.home).flaws
         found += [Trouble(TroubleKind.SECRETS, str(flaw)) for flaw in flaws[:_MOST_FLAWS]]
     return found
+
+
+def engine_troubles(context: Context) -> list[Trouble]:
+    """Return what `status` and the header say of the engine in their own words."""
+    state = pulse(context)
+    found = []
+    if state.silent:
+        found.append(Trouble(TroubleKind.STALL, "The engine is silent; see `batchdeck status`."))
+    if state.trouble:
+        found.append(Trouble(TroubleKind.STALL, state.trouble))
+    return found
+
+
+def _stalls(tx: Tx) -> Iterator[Trouble]:
+    message = stall(tx)
+    if message:
+        yield Trouble(TroubleKind.STALL, message)
+
+
+def _floods(tx: Tx) -> Iterator[Trouble]:
+    for flood in floods(tx)[:_MOST_FLOODS]:
+        ref = row_of(tx, flood.instance).ref
+        commands = []
+        if not tx.actor.at_gate:
+            commands.append(shlex.join(["truncate", "-s", "0", str(flood.path)]))
+        if not flood.attempt.ended_at:
+            commands.append(Stop(Targets.of([flood.instance.id])).command())
+        message = f"The log of {ref}, node {flood.attempt.node}, is filling the disk: {flood.figures}."
+        yield Trouble(TroubleKind.FLOOD, message, commands)
 
 
 def _given_up(tx: Tx) -> Iterator[Trouble]:

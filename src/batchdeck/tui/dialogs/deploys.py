@@ -1,6 +1,5 @@
 """Editing files, then reviewing and deploying them."""
 
-import subprocess
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -16,10 +15,10 @@ from batchdeck.operations.queries.deploys import FileWatch
 from batchdeck.operations.queries.jobs import show_job
 from batchdeck.tui.dialogs.engine import offer_engine
 from batchdeck.tui.dialogs.plans import PlanDialog
+from batchdeck.tui.editing import editor_command, run_in_foreground
 from batchdeck.tui.kit.background import Lane
 from batchdeck.tui.kit.wait_dialog import WaitDialog
 from batchdeck.tui.services import DeployServices
-from batchdeck.tui.terminal import editor_command
 
 
 def review(services: DeployServices, *, only_if_edited: bool = False) -> None:
@@ -106,7 +105,7 @@ def _edit(services: DeployServices, file: Path) -> None:
     command = editor_command(file)
     try:
         with services.suspend():
-            subprocess.run(command, check=False)
+            run_in_foreground(command)
     except SuspendNotSupported:
         raise BatchdeckError("This terminal cannot be lent to an editor.") from None
     review(services, only_if_edited=True)
