@@ -5,15 +5,16 @@ from dataclasses import replace
 from datetime import date
 
 from batchdeck.diagnosis.alerts import about_in_words
-from batchdeck.diagnosis.causes import held_back_by, root_causes
+from batchdeck.diagnosis.causes import root_causes
 from batchdeck.diagnosis.forecasts import outlook
-from batchdeck.diagnosis.wording import headline, log_tail, name_of, names_of
+from batchdeck.diagnosis.held import Held
+from batchdeck.diagnosis.wording import headline, log_tail, name_of
 from batchdeck.model.alerts import GOOD_NEWS, UPS_AND_DOWNS, Alert, AlertRule, Delivery, Event
 from batchdeck.model.forecast import Promise
 from batchdeck.model.instances import Instance
 from batchdeck.model.messages import Line, Message, Part, Tone
 from batchdeck.model.settings import Baseline
-from batchdeck.model.text import count
+from batchdeck.model.text import count, first_few
 from batchdeck.model.times import format_duration, stamp
 from batchdeck.operations.queries.remedies import remedies
 from batchdeck.scheduling.alerts import deadline_of, failed_firing
@@ -136,9 +137,11 @@ def _situation(tx: Tx, instance: Instance) -> list[Line]:
         lines += _cause_lines(tx, cause, instance)
     for cause in causes[1:]:
         lines += [Line(line.text, Part.DETAIL) for line in _cause_lines(tx, cause, instance)]
-    held = held_back_by(tx, [instance])
-    if held:
-        lines.append(Line(f"Blocks {count(len(held), 'instance')}: {names_of(tx, held)}"))
+    held_ids = list(Held(tx, [instance]).ids(instance.id))
+    if held_ids:
+        nearest = [name_of(tx, held) for held in instances.by_ids(tx.db, held_ids[:3])]
+        names = first_few(nearest, total=len(held_ids))
+        lines.append(Line(f"Blocks {count(len(held_ids), 'instance')}: {names}"))
     runbooks = (tx.latest_definition(involved).runbook for involved in (instance, *causes))
     return lines + [Line(f"Runbook: {runbook}") for runbook in dict.fromkeys(runbooks) if runbook]
 

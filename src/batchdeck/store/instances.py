@@ -18,6 +18,7 @@ from sqlalchemy import (
 )
 
 from batchdeck.model.instances import (
+    CANCELED_BY_UPSTREAM,
     PASSED_OVER,
     SLOT_KINDS,
     UNDER_WAY,
@@ -60,6 +61,7 @@ def unindexed(column: Any) -> Any:
 OF_JOB = instances.c.job_id == bindparam("job")
 IS_STANDING = instances.c.standing == true()
 IS_REAL = instances.c.dry_run == false()
+WAS_CANCELED_BY_UPSTREAM = among(func.coalesce(instances.c.reason, ""), CANCELED_BY_UPSTREAM)
 _IS_NO_TEST = instances.c.private_to.is_(None)  # nor the subjob of one
 _BY_ID = ALL.where(instances.c.id == bindparam("key"))
 _BY_IDS = ALL.where(instances.c.id.in_(bindparam("keys", expanding=True)))

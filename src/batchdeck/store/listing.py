@@ -75,7 +75,7 @@ def _beyond(columns: Sequence[Any], after: Key, *, descending: bool, inclusive: 
     return [is_beyond, columns[0] >= after[0]]
 
 
-def ids(db: Connection, branches: Sequence[Condition], most: int) -> list[int]:
+def ids(db: Connection, branches: Sequence[Condition], most: int | None) -> list[int]:
     """Return the ids of the matching instances, oldest slot first."""
     query = select(instances.c.slot, instances.c.id).limit(most)
     rows = [row for branch in branches for row in db.execute(query.where(branch))]

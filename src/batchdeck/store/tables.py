@@ -237,6 +237,8 @@ needs = Table(
     sqlite_with_rowid=False,
 )
 _index("needs_by_upstream", needs.c.upstream_id, needs.c.day, needs.c.last)
+IS_RANGE = needs.c.first < needs.c.last
+_index("ranges_by_upstream", needs.c.upstream_id, needs.c.day, needs.c.last, where=IS_RANGE)
 
 nodes = Table(
     "nodes",

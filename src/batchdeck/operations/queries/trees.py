@@ -4,7 +4,8 @@ from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
-from batchdeck.diagnosis.causes import blockers_of, blocking_upstream, held_back_by
+from batchdeck.diagnosis.causes import ids_on_the_way_up
+from batchdeck.diagnosis.held import Held
 from batchdeck.model.instances import Instance
 from batchdeck.model.jobs import JobRecord
 from batchdeck.model.needs import Link
@@ -71,21 +72,14 @@ def job_tree(context: Context, name: str, up: int | None = None, down: int | Non
 def blocking_ids(context: Context, instance_id: int) -> set[int]:
     """Return every instance between it and its root causes, for the upstream analysis."""
     with context.reading() as tx:
-        queue = [instance_named(tx, instance_id)]
-        ids: set[int] = set()
-        for instance in queue:  # grows
-            for upstream in blocking_upstream(blockers_of(tx, instance)):
-                if upstream.id not in ids:
-                    ids.add(upstream.id)
-                    queue.append(upstream)
-        return ids
+        return ids_on_the_way_up(tx, instance_named(tx, instance_id))
 
 
 def affected_ids(context: Context, instance_id: int) -> set[int]:
     """Return every instance that cannot start until it succeeds, for the downstream analysis."""
     with context.reading() as tx:
-        held = held_back_by(tx, [instance_named(tx, instance_id)], include_dry_runs=True)
-        return {instance.id for instance in held}
+        held = Held(tx, [instance_named(tx, instance_id)])
+        return set(held.ids(instance_id, include_dry_runs=True))
 
 
 def _grow(

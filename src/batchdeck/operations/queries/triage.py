@@ -1,22 +1,25 @@
 """Open problems, grouped by root cause and ranked by what they put at stake."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import cached_property
+from itertools import islice
 from typing import Any
 
-from batchdeck.diagnosis.causes import Held, root_causes, walk
+from batchdeck.diagnosis.causes import walk
+from batchdeck.diagnosis.held import Held
 from batchdeck.diagnosis.unwatched import lacks_only_a_look
 from batchdeck.model.alerts import Alert
-from batchdeck.model.instances import CANCELED_BY_UPSTREAM, Instance, Status
+from batchdeck.model.instances import Instance, Status
 from batchdeck.model.people import Actor
 from batchdeck.model.text import count
 from batchdeck.operations.context import Context
-from batchdeck.operations.finding import filter_branches, visible
+from batchdeck.operations.finding import filter_branches
 from batchdeck.operations.queries.baselines import baselines_at_risk
 from batchdeck.operations.queries.rows import InstanceRow, rows_of
 from batchdeck.store import alerts, instances, jobs, listing, needs
 from batchdeck.store.filters import job_conditions
+from batchdeck.store.instances import WAS_CANCELED_BY_UPSTREAM
 from batchdeck.store.needs import Edge
 from batchdeck.store.transactions import Tx
 
@@ -25,29 +28,56 @@ _MOST_AFFECTED_IN_JSON = 1000
 
 
 @dataclass(frozen=True)
+class _Fallout:
+    """What the causes of one triage affect, as far as the actor may see."""
+
+    held: Held
+    stale_by_cause: dict[int, list[Instance]]
+    job_ids: set[int]
+
+    def ids(self, *cause_ids: int) -> Iterator[int]:
+        for held_id in self.held.ids(*cause_ids):
+            if self.held.job_of(held_id) in self.job_ids:
+                yield held_id
+        for cause_id in cause_ids:
+            yield from (stale.id for stale in self.stale_by_cause[cause_id] if stale.job_id in self.job_ids)
+
+
+@dataclass(frozen=True)
 class Incident:
     cause: InstanceRow
     blocked: int
     at_risk: Sequence[str]  # baselines
-    _affected: Callable[[], list[int]] = field(compare=False)
+    fallout: _Fallout = field(compare=False)
     given_up: Sequence[Alert] = ()  # the alerts about it that could not be delivered
 
     @cached_property
     def affected_ids(self) -> Sequence[int]:
         """Return what it blocks, and what is stale below it, without asking the database."""
-        return self._affected()
+        return list(self.fallout.ids(self.cause.id))
+
+    @cached_property
+    def affects_any(self) -> bool:
+        return any(self.fallout.ids(self.cause.id))
 
     def to_json(self) -> dict[str, Any]:
         return {
             "cause": self.cause.to_json(),
             "blocked": self.blocked,
             "message": self.cause.why,
-            "affected": list(self.affected_ids[:_MOST_AFFECTED_IN_JSON]),
+            "affected": list(islice(self.fallout.ids(self.cause.id), _MOST_AFFECTED_IN_JSON)),
             "baselines_at_risk": list(self.at_risk),
             "alerts_given_up": [
                 {"id": alert.id, "channel": alert.channel, "error": alert.error} for alert in self.given_up
             ],
         }
+
+
+def count_affected(found: Sequence[Incident]) -> int:
+    """Return how many instances these incidents of one triage affect between them."""
+    if not found:
+        return 0
+    return len(set(found[0].fallout.ids(*(incident.cause.id for incident in found))))
 
 
 def triage(context: Context, *, acked_too: bool = False, text: str = "") -> list[Incident]:
@@ -61,49 +91,41 @@ def blocked_from_elsewhere(context: Context) -> str:
         if not tx.actor.projects:
             return ""
         everywhere = incidents(replace(tx, actor=Actor(tx.actor.name)))
-        causes = [incident.cause for incident in everywhere]
-        outside = [cause.instance for cause in causes if not tx.actor.sees(cause.job.project)]
-        held = Held(tx, outside)
-        blocking = 0
-        blocked_ids: set[int] = set()
-        for cause in outside:
-            blocked = visible(tx, held.instances(cause.id))
-            if blocked:
-                blocking += 1
-                blocked_ids.update(instance.id for instance in blocked)
-    if not blocking:
+        outside = [
+            incident.cause.id for incident in everywhere if not tx.actor.sees(incident.cause.job.project)
+        ]
+        if not outside:
+            return ""
+        held = everywhere[0].fallout.held
+        job_ids = _jobs_in_reach(tx)
+    blocked = sum(held.job_of(key) in job_ids for key in held.ids(*outside))
+    if not blocked:
         return ""
-    blocked_work = count(len(blocked_ids), "instance")
+    blocking = sum(1 for number in held.counts(outside, of_jobs=job_ids).values() if number)
+    blocked_work = count(blocked, "instance")
     return f"Blocked by {count(blocking, 'root cause')} in other projects: {blocked_work}."
 
 
 def incidents(tx: Tx, *, acked_too: bool = False, text: str = "") -> list[Incident]:
     """Return the problems that follow from no other, the most harmful first. `text` is a filter."""
-    conditions = filter_branches(tx, f"is:problem {text}", everything=True)
-    problems = instances.by_ids(tx.db, listing.ids(tx.db, conditions, MOST_PROBLEMS))
-    problems = [problem for problem in problems if not lacks_only_a_look(tx, problem)]
-    causes = [cause for cause in _roots(tx, problems) if acked_too or not cause.acked]
-    held = Held(tx, causes)
-    causes = [cause for cause in causes if not _is_harmless(cause, held)]
+    roots, held = _roots(tx, text, acked_too=acked_too)
+    causes = [cause for cause in roots if not _is_harmless(cause, held)]
     at_risk = baselines_at_risk(tx, causes)
-    in_reach = set(jobs.ids_matching(tx.db, *job_conditions((), tx.actor)))
-
-    def affected(cause_id: int, stale: list[Instance]) -> list[int]:
-        return [instance.id for instance in held.instances(cause_id) + stale if instance.job_id in in_reach]
-
+    blocked = held.counts(cause.id for cause in causes)
+    fallout = _Fallout(held, {cause.id: _stale_below(tx, cause) for cause in causes}, _jobs_in_reach(tx))
     given_up: dict[int | None, list[Alert]] = {}
     for alert in alerts.given_up(tx.db, tx.actor.projects):
         given_up.setdefault(alert.instance_id, []).append(alert)
 
-    found = []
-    for row in rows_of(tx, causes):
-        list_affected = partial(affected, row.id, _stale_below(tx, row.instance))
-        found.append(
-            Incident(
-                row, held.count(row.id), at_risk.get(row.id, []), list_affected, given_up.get(row.id, ())
-            )
-        )
+    found = [
+        Incident(row, blocked[row.id], at_risk.get(row.id, []), fallout, given_up.get(row.id, ()))
+        for row in rows_of(tx, causes)
+    ]
     return sorted(found, key=_most_harmful_first)
+
+
+def _jobs_in_reach(tx: Tx) -> set[int]:
+    return set(jobs.ids_matching(tx.db, *job_conditions((), tx.actor)))
 
 
 def _is_harmless(problem: Instance, held: Held) -> bool:
@@ -126,10 +148,32 @@ def _stale_below(tx: Tx, cause: Instance) -> list[Instance]:
     return walk(tx, [cause], is_stale, downstream=True)
 
 
-def _roots(tx: Tx, problems: Sequence[Instance]) -> list[Instance]:
-    """Return the problems without those that only follow from another."""
-    following = _stale_through_another(tx, problems) | _canceled_through_another(tx, problems)
-    return [problem for problem in problems if problem.id not in following]
+def _roots(tx: Tx, text: str, *, acked_too: bool) -> tuple[list[Instance], Held]:
+    """Return the problems without those that only follow from another, and what they hold back.
+
+    One failure may cancel more instances than triage reads, so those that it explains are never read.
+    """
+    branches = filter_branches(tx, f"is:problem {text}", everything=True)
+    canceled_ids = listing.ids(tx.db, [branch & WAS_CANCELED_BY_UPSTREAM for branch in branches], None)
+    other_ids = listing.ids(tx.db, [branch & ~WAS_CANCELED_BY_UPSTREAM for branch in branches], MOST_PROBLEMS)
+    problems = [other for other in instances.by_ids(tx.db, other_ids) if not lacks_only_a_look(tx, other)]
+    following = _stale_through_another(tx, problems)
+
+    def is_listed(problem: Instance) -> bool:
+        return problem.id not in following and (acked_too or not problem.acked)
+
+    if not canceled_ids:
+        roots = list(filter(is_listed, problems))
+        return roots, Held(tx, roots)
+    held = Held(tx, problems)
+    explained = held.all_ids()
+    unexplained = [key for key in canceled_ids if key not in explained]
+    if unexplained:  # as below a stopped job, where the first to be canceled is the cause of the rest
+        canceled = instances.by_ids(tx.db, unexplained[:MOST_PROBLEMS])
+        held = Held(tx, problems + canceled)
+        explained = held.all_ids()
+        problems += [problem for problem in canceled if problem.id not in explained]
+    return list(filter(is_listed, problems)), held
 
 
 def _stale_through_another(tx: Tx, problems: Sequence[Instance]) -> set[int]:
@@ -138,14 +182,3 @@ def _stale_through_another(tx: Tx, problems: Sequence[Instance]) -> set[int]:
     only_stale_ids = [problem.id for problem in stale if problem.successful]
     edges = needs.edges(tx.db, only_stale_ids, downstream=False)
     return {edge.downstream for edge in edges if edge.upstream in stale_ids}
-
-
-def _canceled_through_another(tx: Tx, problems: Sequence[Instance]) -> set[int]:
-    problem_ids = {problem.id for problem in problems}
-    following = set()
-    for problem in problems:
-        if problem.reason in CANCELED_BY_UPSTREAM:
-            cause_ids = {cause.id for cause in root_causes(tx, problem)} - {problem.id}
-            if cause_ids & problem_ids:
-                following.add(problem.id)
-    return following

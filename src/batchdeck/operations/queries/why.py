@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from batchdeck.diagnosis.causes import Origins, blockers_of, held_back_by, origins_of
+from batchdeck.diagnosis.causes import Origins, blockers_of, origins_of
+from batchdeck.diagnosis.held import Held
 from batchdeck.diagnosis.wording import cannot_start_before, describe, failed_nodes, headline, log_tail
 from batchdeck.model.instances import Instance, Status
 from batchdeck.model.times import iso
@@ -104,7 +105,7 @@ def why(context: Context, ref: str | int) -> Explanation:
             more_causes=len(seen[_MOST_CAUSES:]),
             hidden_causes=len(roots) - len(seen),
             spent=time_spent(tx, instance),
-            blocks=len(held_back_by(tx, [instance])),
+            blocks=len(list(Held(tx, [instance]).ids(instance.id))),
             at_risk=_baselines_put_at_risk(tx, instance),
             engine_running=engine_is_running(tx),
         )

@@ -1,14 +1,14 @@
 """View 2: root causes, each opening into what it blocks."""
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 from batchdeck.model.filters import INSTANCE_FILTER
 from batchdeck.model.text import count, first_few
 from batchdeck.operations.queries.listing import rows_by_id
 from batchdeck.operations.queries.rows import InstanceRow
-from batchdeck.operations.queries.triage import Incident, triage
+from batchdeck.operations.queries.triage import Incident, count_affected, triage
 from batchdeck.tui.dialogs.exports import ExportDialog
 from batchdeck.tui.frame import cells
 from batchdeck.tui.frame.completion import StoredValues
@@ -23,7 +23,11 @@ from batchdeck.tui.subjects import Bundle, Unseen
 
 _MOST_OPENED = 200
 
-Incidents = dict[int, Incident]  # by the id of their cause
+
+@dataclass(frozen=True)
+class Incidents:
+    by_cause: dict[int, Incident] = field(default_factory=dict)
+    affected: int = 0  # between them
 
 
 class TriagePane(TablePane[Incidents]):
@@ -57,8 +61,12 @@ class TriagePane(TablePane[Incidents]):
         )
 
     @property
-    def _incidents(self) -> Incidents:
-        return self.answer.extra or {}
+    def _found(self) -> Incidents:
+        return self.answer.extra or Incidents()
+
+    @property
+    def _incidents(self) -> dict[int, Incident]:
+        return self._found.by_cause
 
     def _blocks(self, row: InstanceRow) -> str:
         incident = self._incidents.get(row.id)
@@ -113,11 +121,12 @@ class TriagePane(TablePane[Incidents]):
             causes_after = (index for index in range(held_at, len(rows)) if rows[index].parent is None)
             index = next(causes_after, len(rows))
             rows[index:index] = [Row(row.id, row, gone=True) for row in rows_by_id(self.context, [held.key])]
-        return Answer(rows, len(incidents), len(self.services.incidents or incidents), extra=by_id)
+        found = Incidents(by_id, count_affected(incidents))
+        return Answer(rows, len(incidents), len(self.services.incidents or incidents), extra=found)
 
     def _rows(self, incident: Incident, state: TableState) -> list[Row]:
         cause = incident.cause
-        if not incident.affected_ids:
+        if not incident.affects_any:
             return [Row(cause.id, cause)]
         if state.opened.get(cause.id):
             return [Row(cause.id, cause, open=True), *self._affected_rows(incident)]
@@ -144,13 +153,13 @@ class TriagePane(TablePane[Incidents]):
 
     def summary(self, width: int) -> Line:
         incidents = self._incidents.values()
-        affected = {instance_id for incident in incidents for instance_id in incident.affected_ids}
+        affected = self._found.affected
         at_risk = {name for incident in incidents for name in incident.at_risk}
         parts = []
         if self._seen_too:
             parts.append(styled("seen ones too", "quiet"))
         if affected:
-            parts.append(styled(f"{len(affected):,} affected", "warn"))
+            parts.append(styled(f"{affected:,} affected", "warn"))
         if at_risk:
             parts.append(styled(f"{count(len(at_risk), 'baseline')} at risk", "bad"))
         return dotted(*parts)

@@ -24,6 +24,7 @@ def upgrade() -> None:
     _mark_rolled_back_versions()
     _add_window_facets()
     _hold_guards()
+    _index_ranges()
     _tie_lines_to_keys()
     _allow_failover()
     op.add_column("remote_tries", sa.Column("lease", Number, nullable=False, server_default="300000"))
@@ -39,6 +40,12 @@ def _generalise_waits() -> None:
     op.execute(
         "UPDATE instances SET wait_finding = 'cannot be checked: ' || wait_finding WHERE wait_finding <> ''"
     )
+
+
+def _index_ranges() -> None:
+    is_range = sa.text("first < last")
+    columns = ["upstream_id", "day", "last"]
+    op.create_index("ranges_by_upstream", "needs", columns, sqlite_where=is_range, postgresql_where=is_range)
 
 
 def _extend_the_outbox() -> None:

@@ -1,0 +1,78 @@
+"""Reading whole chains in SQL gives the answers of the engine's rule, asked about one instance at a time."""
+
+from collections import defaultdict
+from unittest import mock
+
+from batchdeck.diagnosis import causes
+from batchdeck.diagnosis.held import Held
+from batchdeck.model.graphs import reachable
+from batchdeck.model.instances import CANCELED_BY_UPSTREAM, Status
+from batchdeck.model.needs import Link
+from batchdeck.scheduling.facts import StoredFacts
+from batchdeck.store import backfills, instances
+from batchdeck.store.tables import IS_UNSETTLED
+from support.simulation import Simulation
+from support.world import World
+
+
+def directly_held_by_the_rule(tx, unsettled):
+    held = defaultdict(set)
+    for instance in unsettled:
+        if instance.status == Status.WAITING or instance.reason in CANCELED_BY_UPSTREAM:
+            facts = StoredFacts(tx, instance)
+            facts.needs = [need for need in facts.needs if need.link != Link.ORDER]
+            for slot in facts.unmet():
+                if slot.answer:
+                    held[slot.answer.id].add(instance.id)
+    return held
+
+
+def goes_date_by_date(tx, instance):
+    return instance.backfill_id and not backfills.batch(tx.db, instance.backfill_id).parallel
+
+
+def compare(tx):
+    """Return how many instances were found to be held back."""
+    unsettled = instances.fetch(tx.db, instances.ALL.where(IS_UNSETTLED))
+    by_the_rule = directly_held_by_the_rule(tx, unsettled)
+    dry_runs = {instance.id for instance in unsettled if instance.dry_run}
+    suspects = [instance for instance in unsettled if not goes_date_by_date(tx, instance)]
+    held = Held(tx, suspects)
+    counts = held.counts(suspect.id for suspect in suspects)
+    for suspect in suspects:
+        expected = reachable([suspect.id], by_the_rule.__getitem__) - dry_runs
+        assert set(held.ids(suspect.id)) == expected
+        assert counts[suspect.id] == len(expected)
+        if suspect.status != Status.WAITING:
+            assert set(Held(tx, [suspect]).ids(suspect.id)) == expected
+    for instance in unsettled:
+        quickly = causes.origins_of(tx, instance)
+        with mock.patch.object(causes.chains, "above", return_value=[]):
+            assert quickly == causes.origins_of(tx, instance)
+    return counts.total()
+
+
+class QuickSimulation(Simulation):
+    do = World.do  # plans have a test of their own
+
+
+def play(path, seed, database=None):
+    world = QuickSimulation(path, seed, database)
+    compared = 0
+    try:
+        for turn in range(1, 61):
+            world._take_a_turn()
+            if turn % 10 == 0:
+                with world.context.reading() as tx:
+                    compared += compare(tx)
+    finally:
+        world.close()
+    return compared
+
+
+def test_chains_agree_with_the_rule(tmp_path):
+    assert sum(play(tmp_path / str(seed), seed) for seed in range(6)) > 100
+
+
+def test_chains_agree_with_the_rule_on_postgres(tmp_path, postgres_for_stores):
+    assert play(tmp_path, 1, postgres_for_stores.new_database()) > 0
