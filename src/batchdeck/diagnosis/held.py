@@ -54,6 +54,8 @@ class Held:
         Causes often share a long chain. So it is walked once, with one bit for each cause.
         """
         holding = [cause_id for cause_id in cause_ids if self.holds_any(cause_id)]
+        if len(holding) == 1 and of_jobs is None:
+            return Counter({holding[0]: len(list(self.ids(*holding)))})
         masks = self._masks_from({cause_id: 1 << place for place, cause_id in enumerate(holding)})
         counted = [key for key in masks if not self._rows[key].dry_run]
         if of_jobs is not None:

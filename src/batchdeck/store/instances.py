@@ -61,7 +61,9 @@ def unindexed(column: Any) -> Any:
 OF_JOB = instances.c.job_id == bindparam("job")
 IS_STANDING = instances.c.standing == true()
 IS_REAL = instances.c.dry_run == false()
-WAS_CANCELED_BY_UPSTREAM = among(func.coalesce(instances.c.reason, ""), CANCELED_BY_UPSTREAM)
+WAS_CANCELED_BY_UPSTREAM = among(instances.c.status, [Status.CANCELED]) & among(
+    func.coalesce(instances.c.reason, ""), CANCELED_BY_UPSTREAM
+)
 _IS_NO_TEST = instances.c.private_to.is_(None)  # nor the subjob of one
 _BY_ID = ALL.where(instances.c.id == bindparam("key"))
 _BY_IDS = ALL.where(instances.c.id.in_(bindparam("keys", expanding=True)))

@@ -154,8 +154,8 @@ def _roots(tx: Tx, text: str, *, acked_too: bool) -> tuple[list[Instance], Held]
     One failure may cancel more instances than triage reads, so those that it explains are never read.
     """
     branches = filter_branches(tx, f"is:problem {text}", everything=True)
-    canceled_ids = listing.ids(tx.db, [branch & WAS_CANCELED_BY_UPSTREAM for branch in branches], None)
-    other_ids = listing.ids(tx.db, [branch & ~WAS_CANCELED_BY_UPSTREAM for branch in branches], MOST_PROBLEMS)
+    canceled_ids = listing.ids(tx.db, [WAS_CANCELED_BY_UPSTREAM & branch for branch in branches], None)
+    other_ids = listing.ids(tx.db, [~WAS_CANCELED_BY_UPSTREAM & branch for branch in branches], MOST_PROBLEMS)
     problems = [other for other in instances.by_ids(tx.db, other_ids) if not lacks_only_a_look(tx, other)]
     following = _stale_through_another(tx, problems)
 
