@@ -113,11 +113,11 @@ def _lines_with(needle: str, data: bytes, offset: int) -> list[Line]:
     return [line for line in _split(data, offset) if needle in line.text.casefold()]
 
 
-def head_and_tail(log: Log) -> bytes | None:
-    """Return what retention keeps of a long log, or None if it is short enough."""
+def head_and_tail(log: Log, remark: str = "as retention.full_logs asks") -> bytes | None:
+    """Return what is kept of a long log, or None if it is short enough."""
     size = log.size()
     part = KEPT_WHOLE // 3
     if size <= KEPT_WHOLE:
         return None
-    gap = f"\n[{size - 2 * part:,} bytes were removed here, as retention.full_logs asks]\n"
+    gap = f"\n[{size - 2 * part:,} bytes were removed here, {remark}]\n"
     return log.read(0, part) + gap.encode() + log.read(size - part, part)

@@ -37,6 +37,7 @@ from batchdeck.operations.changes import (
     people,
     planned,
     reruns,
+    stranded,
     tasks,
     upkeep,
 )
@@ -77,7 +78,7 @@ NOT_ON_THE_COMMAND_LINE = {
 
 
 def on_instances():
-    plain = (instances.Stop, instances.Pause, instances.Freeze)
+    plain = (instances.Stop, instances.Pause, instances.Freeze, stranded.Abandon)
     for kind in (*plain, adjustments.Confirm, adjustments.Expedite, adjustments.Ack):
         yield kind(TARGETS)
     yield instances.Retry(TARGETS, resume=True, force=True)

@@ -183,6 +183,8 @@ def _has_cleared(tx, request, before, after, kinds_before, stopped):
             return "forced_success" in (after.status, after.run.ending)
         case "stop":
             return "canceled" in (after.status, after.run.ending)
+        case "abandon":
+            return not any(attempt.stranded_on for attempt in _open_tries(tx, after))
         case "retry" | "continue":
             return after.status != "abnormal"
         case "resume":
@@ -195,6 +197,10 @@ def _has_cleared(tx, request, before, after, kinds_before, stopped):
         case "ack":
             return before.run.stale and not after.run.stale
     raise AssertionError(f"the law does not know what `{request.command()}` is meant to clear")
+
+
+def _open_tries(tx, instance):
+    return [attempt for attempt in nodes.tries_of(tx.db, instance.id) if not attempt.ended_at]
 
 
 def _stays_waiting(tx, instance):

@@ -19,7 +19,7 @@ MODULES = {
     "overviews": ("triage", "tree", "workflows", "audit", "export", "exports", "report"),
     "instances": (
         *("stop", "retry", "continue", "succeed", "confirm", "pause", "resume", "freeze", "unfreeze"),
-        *("release", "expedite", "priority", "move", "ack", "node"),
+        *("release", "expedite", "priority", "move", "ack", "abandon", "node"),
     ),
     "reruns": ("rerun",),
     "backfills": ("backfill",),

@@ -21,6 +21,7 @@ LOOKING = (
 CHANGING = (
     *("run", "test", "rerun", "stop", "retry", "continue", "succeed", "confirm", "pause", "resume", "freeze"),
     *("unfreeze", "release", "expedite", "priority", "move", "ack", "engine pause", "engine resume"),
+    "abandon",
     *(f"node {verb}" for verb in ("retry", "succeed", "skip", "pause", "resume")),
     *(f"job {verb}" for verb in ("start", "pause", "resume", "stop", "freeze", "unfreeze")),
     *("backfill start", "backfill stop", "backfill task add", "backfill task run", "backfill task remove"),

@@ -8,7 +8,7 @@ import typer
 from batchdeck.cli import options as o
 from batchdeck.cli.plans import change
 from batchdeck.model.errors import InvalidInput
-from batchdeck.operations.changes import adjustments, instances, nodes
+from batchdeck.operations.changes import adjustments, instances, nodes, stranded
 from batchdeck.operations.finding import Targets
 from batchdeck.operations.request import Request
 
@@ -96,6 +96,7 @@ def _on_nodes(request: Callable[[Targets, tuple[str, ...]], Request]) -> Callabl
 
 
 _add_command("stop", instances.Stop, "Cancel instances, and end their processes.")
+_add_command("abandon", stranded.Abandon, "Give up tries that are stranded on a host that is down.")
 _add_with_switch("continue", instances.Continue, "--force", _PASS_FREEZE, "Go on past suspended nodes.")
 _add_with_switch(
     "succeed", instances.Succeed, "--force", "Waiting and frozen ones too.", "Force instances to succeed."

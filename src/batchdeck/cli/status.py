@@ -53,6 +53,7 @@ def _print_properties(state: Pulse, by_status: Mapping[Status, int]) -> None:
     pairs = []
     if state.heartbeat_at:
         pairs.append(("heartbeat", f"{format_duration(state.now - state.heartbeat_at)} ago"))
+    pairs += [("standby", f"{standby.location}, pid {standby.pid}") for standby in state.standbys]
     if state.trouble:
         pairs.append(("trouble", state.trouble))
     if all(group.paused for group in state.groups):

@@ -54,6 +54,7 @@ class _Collector:
         yield _gauge("engine_up", "Whether the engine runs and has no trouble.", {(): is_up})
         age = (state.now - (state.heartbeat_at or 0)) / 1000
         yield _gauge("heartbeat_age_seconds", "Time since the engine's heartbeat.", {(): age})
+        yield _gauge("standbys", "Standbys that could take over.", {(): len(state.standbys)})
         yield from self._instance_gauges()
         yield from _group_gauges(state.groups)
         yield _gauge("alerts_undelivered", "Alerts in the outbox.", {(): undelivered_alerts(self._context)})

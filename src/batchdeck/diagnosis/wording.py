@@ -9,14 +9,15 @@ from batchdeck.executors.logs import log_of
 from batchdeck.executors.workers import lacks_workers, uses_workers, workers_by_group
 from batchdeck.logs import last_lines
 from batchdeck.model.blockers import Blocker, OverlapRule, blockers
-from batchdeck.model.instances import BlockerKind, Instance, Reason, Status
+from batchdeck.model.instances import UNDER_WAY, BlockerKind, Instance, Reason, Status
 from batchdeck.model.needs import NeededSlot, SlotState
 from batchdeck.model.nodes import NodeState, NodeStatus
 from batchdeck.model.refs import slot_ref
 from batchdeck.model.text import count, elsewhere, first_few, non_empty, printable
 from batchdeck.model.times import format_duration, local, near
 from batchdeck.scheduling.facts import StoredFacts
-from batchdeck.store import backfills, hangs, instances, nodes
+from batchdeck.scheduling.presence import is_watched
+from batchdeck.store import backfills, hangs, instances, nodes, stranded
 from batchdeck.store.transactions import Tx
 from batchdeck.waits.targets import Target, target_of
 
@@ -75,7 +76,8 @@ def _target_with_finding(tx: Tx, instance: Instance) -> str:
 
 
 def holders_of_places(tx: Tx, group: str) -> list[Instance]:
-    holding = (attempt.instance_id for attempt in nodes.open_tries(tx.db) if attempt.resource_group == group)
+    with_places = (attempt for attempt in nodes.open_tries(tx.db) if not attempt.gave_up_place)
+    holding = (attempt.instance_id for attempt in with_places if attempt.resource_group == group)
     return instances.by_ids(tx.db, dict.fromkeys(holding))
 
 
@@ -188,10 +190,13 @@ def headline(tx: Tx, instance: Instance, *, brief: bool = False, skipped: Sequen
     if instance.status == Status.WAITING:
         return _while_waiting(tx, instance, brief=brief)
     if instance.status == Status.RUNNING:
-        return "; ".join(non_empty(_hang(tx, instance), _while_running(tx, instance)))
+        progress = _stranded_tries(tx, instance) or _while_running(tx, instance)
+        return "; ".join(non_empty(_hang(tx, instance), progress))
     if skipped is None:
         skipped = nodes.skipped_in(tx.db, [instance.id]).get(instance.id, [])
     parts = non_empty(_how_it_stands(tx, instance), _skips(tx, instance, skipped))
+    if instance.status in UNDER_WAY:
+        parts += non_empty(_stranded_tries(tx, instance))
     if instance.run.ending == Status.FORCED_SUCCESS:
         parts.append("will succeed once its nodes end")
     if instance.run.stale:
@@ -213,6 +218,19 @@ def _while_waiting(tx: Tx, instance: Instance, *, brief: bool) -> str:
     if brief:
         return _describe_briefly(tx, instance, blocker)
     return describe(tx, instance, blocker)
+
+
+def _stranded_tries(tx: Tx, instance: Instance) -> str:
+    left_behind = stranded.of_instance(tx.db, instance.id)
+    if not left_behind:
+        return ""
+    first = left_behind[0]
+    text = f"{first_few([attempt.node for attempt in left_behind], 2)}: stranded on {first.stranded_on}"
+    if instance.run.ending == Status.CANCELED:
+        text = f"stopping; {text}"
+    if is_watched(first, tx.now):
+        return f"{text}, the engine's old host, which will report its end"
+    return f"{text}, the engine's old host; not retried until that host reports its end, or you abandon it"
 
 
 def _hang(tx: Tx, instance: Instance) -> str:

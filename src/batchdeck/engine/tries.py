@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Callable, Container
+from collections.abc import Callable, Container, Iterable
 from dataclasses import dataclass, field, replace
 
 from batchdeck.executors.base import KILL_AFTER, Executor
@@ -47,6 +47,7 @@ class OpenTries:
         self.executor = executor
         self.by_id: dict[int, Try] = {}
         self.timed: list[Try] = []  # copies, as last committed, of those with a deadline; for other threads
+        self.stranded: list[Try] = []  # on another host, yet holding a place
         self.poll_again_at: int | None = None
         self.trouble: str | None = None
         self._to_start: list[tuple[Try, Launch]] = []
@@ -58,7 +59,15 @@ class OpenTries:
         self._refused_at = 0
 
     def reload(self, tx: Tx) -> None:
-        self.by_id = {attempt.id: attempt for attempt in nodes.open_tries(tx.db)}
+        """Load the open tries, except those that only another host can tell about."""
+        open_tries = nodes.open_tries(tx.db)
+        self.load(attempt for attempt in open_tries if not attempt.stranded_on)
+        self.stranded = [
+            attempt for attempt in open_tries if attempt.stranded_on and not attempt.gave_up_place
+        ]
+
+    def load(self, attempts: Iterable[Try]) -> None:
+        self.by_id = {attempt.id: attempt for attempt in attempts}
 
     def discard_uncommitted(self) -> None:
         self.by_id = {}
@@ -67,7 +76,7 @@ class OpenTries:
 
     def in_use(self) -> Counter[str]:
         """Return how many places of each group are taken."""
-        return Counter(attempt.resource_group for attempt in self.by_id.values())
+        return Counter(attempt.resource_group for attempt in (*self.by_id.values(), *self.stranded))
 
     def has_repair_in(self, group: str) -> bool:
         return any(attempt.repair and attempt.resource_group == group for attempt in self.by_id.values())
@@ -79,7 +88,7 @@ class OpenTries:
         wake_times = [self._refresh(now)]
         may_start_again = abs(now - self._refused_at) >= _START_AGAIN_AFTER
         for attempt in self.by_id.values():
-            found = self.executor(attempt.executor).poll(attempt)
+            found = None if attempt.is_given_back else self.executor(attempt.executor).poll(attempt)
             if found is None:
                 if may_start_again:
                     news.unstarted.append(attempt.id)
@@ -131,7 +140,7 @@ class OpenTries:
 
     def launch_again(self, tx: Tx, attempt: Try) -> None:
         """Have `act` start a try that was committed earlier, but never started."""
-        nodes.update_try(tx.db, attempt, started_at=tx.now)
+        nodes.update_try(tx.db, attempt, started_at=tx.now, origin=self.executor(attempt.executor).origin)
         instance = instances.get(tx.db, attempt.instance_id)
         self.launch(attempt, launch_of(tx, instance, attempt))
 

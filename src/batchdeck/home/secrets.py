@@ -28,6 +28,13 @@ def read_secrets(home: Home, names: Iterable[str]) -> dict[str, str]:
     return {name: known[name] for name in wanted}
 
 
+def unusable_secrets(home: Home, names: Iterable[str]) -> list[str]:
+    """Return those of the names that `read_secrets` would refuse."""
+    file = read_secrets_file(home)
+    known = os.environ.keys() | file.values.keys()
+    return [name for name in names if name in file.spoiled or name not in known]
+
+
 def url_of(home: Home, address: Address) -> str:
     if address.secret:
         return read_secrets(home, [address.secret])[address.secret]

@@ -31,6 +31,7 @@ class Event(Word):
     CONFIRM = "confirm"
     UNFINISHED = "unfinished"
     OVERRUN = "overrun"
+    TAKEOVER = "takeover"  # the engine has moved to another host
 
 
 class Delivery(Word):

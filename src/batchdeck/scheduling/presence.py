@@ -3,11 +3,16 @@
 import socket
 
 from batchdeck.home.locks import ENGINE_LOCK, is_held
+from batchdeck.home.paths import Home
+from batchdeck.model.nodes import Try
 from batchdeck.model.times import SECOND
+from batchdeck.store import standbys
+from batchdeck.store.standbys import Standby
 from batchdeck.store.transactions import Tx
 
 HEARTBEAT = 5 * SECOND
 SILENT_AFTER = 6 * HEARTBEAT
+UNHEARD_AFTER = 3 * HEARTBEAT  # for a standby, and for the host of a stranded try
 
 
 def this_host() -> str:
@@ -17,13 +22,36 @@ def this_host() -> str:
 def engine_is_running(tx: Tx) -> bool:
     if tx.state.mode is None:
         return False
-    if is_held(tx.home.state / ENGINE_LOCK):
-        return True
-    # The lock of an engine on another host cannot be seen from here, so its heartbeat has to tell.
-    is_elsewhere = not tx.store.is_sqlite and tx.state.host != location_of(tx)
-    return is_elsewhere and tx.now - (tx.state.heartbeat_at or 0) < SILENT_AFTER
+    if engine_is_elsewhere(tx):  # its lock cannot be seen from here, so its heartbeat has to tell
+        return tx.now - (tx.state.heartbeat_at or 0) < SILENT_AFTER
+    return is_held(tx.home.state / ENGINE_LOCK)
+
+
+def engine_is_elsewhere(tx: Tx) -> bool:
+    """Say whether the store's last engine was on another host, or in another copy of the home."""
+    return not tx.store.is_sqlite and tx.state.host not in (None, location_of(tx))
 
 
 def location_of(tx: Tx) -> str:
+    return location_of_home(tx.home)
+
+
+def location_of_home(home: Home) -> str:
     """Return where an engine of this home runs. Its local tries can be adopted only there."""
-    return f"{this_host()}:{tx.home.root}"
+    return f"{this_host()}:{home.root}"
+
+
+def host_of(location: str) -> str:
+    return location.partition(":")[0]
+
+
+def standbys_of(tx: Tx) -> list[Standby]:
+    """Return the standbys that are there now."""
+    if tx.store.is_sqlite:
+        return []
+    return standbys.seen_since(tx.db, tx.now - UNHEARD_AFTER)
+
+
+def is_watched(stranded: Try, now: int) -> bool:
+    """Say whether the host of a stranded try has lately vouched for it."""
+    return stranded.heard_at is not None and now - stranded.heard_at < UNHEARD_AFTER

@@ -11,6 +11,7 @@ from batchdeck.model.filters import JOB_KEYS, WORD, Term, shows_hidden, span
 from batchdeck.model.instances import FINISHED, SLOW_FACTOR, SLOW_MARGIN, UNDER_WAY, BlockerKind, Kind, Status
 from batchdeck.model.people import Actor
 from batchdeck.model.times import DAY, HOUR, ONE_DAY, at_wall_clock
+from batchdeck.store import stranded
 from batchdeck.store.backfills import is_named
 from batchdeck.store.hangs import is_hung
 from batchdeck.store.instances import IS_REAL, IS_STANDING, among, unindexed
@@ -115,6 +116,7 @@ def is_problem(now: int) -> Condition:
         or_(
             and_(status == Status.FAILED, matters),
             status == Status.ABNORMAL,
+            instances.c.id.in_(stranded.INSTANCE_IDS),
             and_(status == Status.RUNNING, or_(is_slow(now), is_hung(now))),
             instances.c.stale == true(),
             among(func.coalesce(instances.c.waiting_for, ""), (BlockerKind.CONFIRM, BlockerKind.WAIT_FOR)),

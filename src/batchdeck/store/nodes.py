@@ -22,7 +22,11 @@ _SKIPPED = select(nodes.c.instance_id, nodes.c.name).where(
 )
 _TRIES = select_as(Try, tries)
 _IS_OPEN = tries.c.ended_at.is_(None)
-_IN_USE = select(tries.c.resource_group, func.count()).where(_IS_OPEN).group_by(tries.c.resource_group)
+_IN_USE = (
+    select(tries.c.resource_group, func.count())
+    .where(_IS_OPEN, ~tries.c.gave_up_place)
+    .group_by(tries.c.resource_group)
+)
 _COLUMNS = ", ".join(column.name for column in nodes.c)
 _PARAMETERS = ", ".join(f":{column.name}" for column in nodes.c)
 _UPDATES = ", ".join(
@@ -84,6 +88,10 @@ class TryChanges(TypedDict, total=False):
     ended_at: int
     exit_code: int | None
     reason: NodeReason | None
+    origin: str
+    stranded_on: str | None
+    heard_at: int | None
+    gave_up_place: bool
 
 
 def update_try(db: Connection, attempt: Try, **changes: Unpack[TryChanges]) -> None:

@@ -26,6 +26,11 @@ class LocalKind(ExecutorKind):
         return LocalExecutor(transactions.home, waker)
 
     def log_of(self, home: Home, store: Store, attempt: Try) -> Log:
+        from batchdeck.scheduling.presence import location_of_home
+        from batchdeck.store.remote import StoredLog
+
+        if attempt.stranded_on not in (None, location_of_home(home)):
+            return StoredLog(store, attempt.id)
         return FileLog(home.log_of(attempt.id))
 
     def replace_log(self, transactions: Transactions, attempt: Try, data: bytes) -> None:

@@ -148,7 +148,7 @@ class Restore(Request[None]):
         present = backups.empty_at(tx.db, self.manifest["revision"])
         try:
             for name, table in present.tables.items():
-                if name not in (schema.stamp.name, "workers"):
+                if name not in (schema.stamp.name, "workers", "standbys"):
                     with archive.open(f"tables/{name}.jsonl") as lines:
                         backups.load(tx.db, table, lines, self.manifest["ids"].get(name))
         except (KeyError, StopIteration, ValueError):

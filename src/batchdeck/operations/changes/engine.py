@@ -12,6 +12,7 @@ from batchdeck.operations.changes.catch_up import foresee_catch_up
 from batchdeck.operations.finding import check_group
 from batchdeck.operations.request import Change, Plan, Refusal, Request, flag
 from batchdeck.scheduling.jobs import ungenerated_overdue
+from batchdeck.scheduling.presence import standbys_of
 from batchdeck.store import agenda, instances, jobs, nodes, state
 from batchdeck.store.state import ALL_GROUPS
 from batchdeck.store.transactions import Tx
@@ -124,6 +125,8 @@ class StopEngine(Request[None]):
                     detail=detail,
                 )
             )
+            if standbys_of(tx):
+                plan.notes.append("No standby takes over from an engine that was stopped this way.")
         else:
             plan.refused.append(Refusal("engine", "no engine is running"))
 

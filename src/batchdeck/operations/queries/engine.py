@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from batchdeck.diagnosis.holds import Hold, hold_json, holds_on_engine
@@ -17,8 +17,9 @@ from batchdeck.operations.context import Context
 from batchdeck.operations.finding import visible
 from batchdeck.scheduling.deciding import is_missed
 from batchdeck.scheduling.jobs import ungenerated_overdue
-from batchdeck.scheduling.presence import SILENT_AFTER, engine_is_running
+from batchdeck.scheduling.presence import SILENT_AFTER, engine_is_running, host_of, standbys_of
 from batchdeck.store import agenda, alerts, instances, jobs, nodes
+from batchdeck.store.standbys import Standby
 from batchdeck.store.transactions import Tx
 
 
@@ -64,6 +65,7 @@ class Pulse:
     trouble: str | None
     groups: Sequence[GroupUse]
     holds: Sequence[Hold]  # on the engine, or on some of its groups
+    standbys: Sequence[Standby] = ()
 
     @property
     def pause_notes(self) -> str:
@@ -93,7 +95,19 @@ class Pulse:
             "holds": [hold_json(hold, self.zone) for hold in self.holds],
             "trouble": self.trouble,
             "groups": [group.to_json() for group in self.groups],
+            "standbys": [_standby_json(standby, self.zone) for standby in self.standbys],
         }
+
+
+def _standby_json(standby: Standby, zone: str) -> dict[str, Any]:
+    host, _, home = standby.location.partition(":")
+    return {
+        "host": host,
+        "home": home,
+        "pid": standby.pid,
+        "heartbeat_at": iso_or_none(standby.heartbeat_at, zone),
+        "lacks": list(standby.lacks),
+    }
 
 
 def pulse(context: Context) -> Pulse:
@@ -111,14 +125,22 @@ def pulse(context: Context) -> Pulse:
             deployed=state.identity is not None,
             running=running,
             mode=state.mode,
-            host=state.host and state.host.partition(":")[0],
+            host=state.host and host_of(state.host),
             pid=state.pid,
             heartbeat_at=state.heartbeat_at,
             was_stopped=state.stop_requested,
             trouble=trouble,
             groups=_group_uses(tx),
             holds=holds_on_engine(tx),
+            standbys=_standbys(tx),
         )
+
+
+def _standbys(tx: Tx) -> list[Standby]:
+    """Return the standbys. What they lack concerns every project, so only those who see all are told."""
+    if tx.actor.projects:
+        return [replace(standby, lacks=()) for standby in standbys_of(tx)]
+    return standbys_of(tx)
 
 
 def _group_uses(tx: Tx) -> list[GroupUse]:

@@ -11,7 +11,15 @@ from batchdeck.executors.workers import lacks_workers
 from batchdeck.model.backfills import BackfillSpec
 from batchdeck.model.blockers import Blocker
 from batchdeck.model.errors import InvalidInput
-from batchdeck.model.instances import CANCELED_BY_UPSTREAM, BlockerKind, Instance, Kind, Reason, Status
+from batchdeck.model.instances import (
+    CANCELED_BY_UPSTREAM,
+    UNDER_WAY,
+    BlockerKind,
+    Instance,
+    Kind,
+    Reason,
+    Status,
+)
 from batchdeck.model.jobs import JobRecord
 from batchdeck.model.needs import NeededSlot, cancel_reason
 from batchdeck.model.nodes import NodeStatus
@@ -34,6 +42,7 @@ from batchdeck.operations.changes.instances import (
 from batchdeck.operations.changes.job_states import ResumeJobs, StartJobs, UnfreezeJobs
 from batchdeck.operations.changes.nodes import ResumeNode
 from batchdeck.operations.changes.reruns import Rerun
+from batchdeck.operations.changes.stranded import Abandon
 from batchdeck.operations.finding import JobTargets, Targets
 from batchdeck.operations.request import Plan, Request
 from batchdeck.scheduling.deciding import is_missed
@@ -99,6 +108,8 @@ def remedies(tx: Tx, cause: Instance) -> list[Advice]:
         candidates += _for_stopped_upstream(tx, cause, targets, unmet_ahead(tx, cause))
     for blocker in _worth_clearing(found):
         candidates += _for_blocker(tx, cause, targets, blocker)
+    if cause.status in UNDER_WAY:
+        candidates.append(Remedy(Abandon(targets), "once you know that its host is down"))
     candidates += _for_status(tx, cause, targets)
 
     accepted: list[Advice] = []

@@ -21,7 +21,7 @@ from batchdeck.operations.queries.floods import floods
 from batchdeck.operations.queries.rows import row_of
 from batchdeck.operations.queries.stalls import stall
 from batchdeck.scheduling.alerts import job_ids_under
-from batchdeck.scheduling.presence import engine_is_running
+from batchdeck.scheduling.presence import engine_is_running, standbys_of
 from batchdeck.store import alerts, jobs
 from batchdeck.store.filters import job_conditions
 from batchdeck.store.transactions import Tx
@@ -35,6 +35,7 @@ class TroubleKind(Word):
     SECRETS = "secrets"
     NO_RULE = "no_rule"
     CHANNEL = "channel"
+    STANDBY = "standby"
     STALL = "stall"
     FLOOD = "log_fills_disk"
 
@@ -50,10 +51,12 @@ class Trouble:
 
 
 def troubles(context: Context) -> list[Trouble]:
-    """Return what holds up the home or fills its disk, the alerts given up, and the flaws of secrets.env."""
+    """Return stalls, floods, the alerts given up, what standbys lack, and the flaws of secrets.env."""
     with context.reading() as tx:
         found = [*_stalls(tx), *_floods(tx), *_given_up(tx)]
         sees_whole_home = not tx.actor.projects
+        if sees_whole_home:
+            found += _unready_standbys(tx)
     if sees_whole_home:
         flaws = read_secrets_file(context.home).flaws
         found += [Trouble(TroubleKind.SECRETS, str(flaw)) for flaw in flaws[:_MOST_FLAWS]]
@@ -87,6 +90,13 @@ def _floods(tx: Tx) -> Iterator[Trouble]:
             commands.append(Stop(Targets.of([flood.instance.id])).command())
         message = f"The log of {ref}, node {flood.attempt.node}, is filling the disk: {flood.figures}."
         yield Trouble(TroubleKind.FLOOD, message, commands)
+
+
+def _unready_standbys(tx: Tx) -> Iterator[Trouble]:
+    for standby in standbys_of(tx):
+        if standby.lacks:
+            message = f"The standby at {standby.location} lacks {first_few(standby.lacks)}."
+            yield Trouble(TroubleKind.STANDBY, message)
 
 
 def _given_up(tx: Tx) -> Iterator[Trouble]:

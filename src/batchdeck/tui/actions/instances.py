@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from batchdeck.model.people import Role
-from batchdeck.operations.changes import adjustments, instances, nodes
+from batchdeck.operations.changes import adjustments, instances, nodes, stranded
 from batchdeck.operations.changes.reruns import Rerun
 from batchdeck.operations.finding import Targets
 from batchdeck.operations.queries.rows import InstanceRow
@@ -123,6 +123,7 @@ ON_INSTANCES = (
     _on_instances(
         adjustments.Ack(_NONE), "Mark as seen", "A", run=dialogs.open_ack, target_of=instance_behind
     ),
+    _on_instances(stranded.Abandon(_NONE), "Abandon stranded tries"),
     _on_instances(adjustments.Expedite(_NONE), "Put first in the queue"),
     _on_instances(adjustments.SetPriority(_NONE), "Set the priority", run=dialogs.open_priority),
     _on_instances(adjustments.Move(_NONE), "Move to a resource group", run=dialogs.open_move),

@@ -56,6 +56,8 @@ class StatusBars:
         extras = []
         if self._sources.context.at_gate:
             extras.append(styled(f"{pulse.actor.name} ({pulse.actor.role})", "quiet"))
+        if pulse.standbys:
+            extras.append(_standbys(pulse))
         extras.append([Span("places ", "quiet"), Span(f"{used}/{places}", "warn" if used >= places else "")])
         if workers:
             extras.append([Span("workers ", "quiet"), Span(len(workers))])
@@ -102,6 +104,11 @@ class StatusBars:
         if trouble.kind != TroubleKind.GIVEN_UP:
             return []
         return hint("O", "resend or dismiss ", partial(self._sources.perform, "given_up"))
+
+
+def _standbys(pulse: Pulse) -> Line:
+    is_unready = any(standby.lacks for standby in pulse.standbys)
+    return [Span("standbys ", "quiet"), Span(len(pulse.standbys), "warn" if is_unready else "")]
 
 
 def _heartbeat_age(pulse: Pulse) -> str:

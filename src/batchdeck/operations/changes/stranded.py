@@ -1,0 +1,87 @@
+"""A person's word on tries whose host cannot be asked."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from batchdeck.model.definitions import Job
+from batchdeck.model.flow import Flow
+from batchdeck.model.instances import UNDER_WAY, Instance, Status
+from batchdeck.model.nodes import NodeReason, NodeStatus, Result, Try
+from batchdeck.model.text import first_few
+from batchdeck.operations.changes.foresight import foresee_statuses
+from batchdeck.operations.changes.instances import InstanceRequest, wrong_status
+from batchdeck.operations.request import Change, Plan, subjects
+from batchdeck.scheduling import runs
+from batchdeck.scheduling.presence import is_watched
+from batchdeck.scheduling.tries import record
+from batchdeck.store import stranded
+from batchdeck.store.transactions import Tx
+
+_LOST = Result(reason=NodeReason.LOST)
+
+
+@dataclass(frozen=True)
+class Abandon(InstanceRequest[Instance]):
+    """Call stranded tries lost, so that their nodes' retries and failure policies apply."""
+
+    action = "abandon"
+    risky = True
+    accepts = UNDER_WAY
+
+    def objection(self, instance: Instance, definition: Job) -> str | None:
+        if instance.status not in self.accepts:  # one that is stopping may wait for just such a try
+            return wrong_status(instance, self.action, self.accepts)
+        return None
+
+    def propose(self, tx: Tx, plan: Plan[Instance], instance: Instance) -> None:
+        unwatched = _unwatched(tx, instance)
+        if not unwatched:
+            plan.refuse(tx, instance, _why_not(tx, instance))
+            return
+        status = runs.foreseen_status(tx, instance, partial(_lose, tx, instance, unwatched))
+        key = (instance.id, *(attempt.id for attempt in unwatched))
+        plan.change(tx, instance, status, _what_follows(tx, instance, unwatched), key=key)
+
+    def foresee(self, tx: Tx, plan: Plan[Instance]) -> None:
+        moves = [(change.subject, Status(str(change.after))) for change in plan.changes]
+        foresee_statuses(tx, plan, moves)
+        if plan.changes:
+            plan.notes.append(
+                "Such a try may still be running, or have done its work. Make sure that its host is down. "
+                "If that host comes back, it ends the try, and its result does not count."
+            )
+
+    def carry_out(self, tx: Tx, changes: Sequence[Change[Instance]]) -> None:
+        for instance in subjects(changes):
+            record(tx, instance.id, [(attempt, _LOST) for attempt in _unwatched(tx, instance)])
+
+
+def _unwatched(tx: Tx, instance: Instance) -> list[Try]:
+    found = stranded.of_instance(tx.db, instance.id)
+    return [attempt for attempt in found if not is_watched(attempt, tx.now)]
+
+
+def _why_not(tx: Tx, instance: Instance) -> str:
+    watched = stranded.of_instance(tx.db, instance.id)
+    if watched:
+        return f"{watched[0].stranded_on} still watches its try, and will report its end; wait, or use stop"
+    return "none of its tries is stranded on another host; use stop"
+
+
+def _lose(tx: Tx, instance: Instance, tries: Sequence[Try], flow: Flow) -> None:
+    for attempt in tries:
+        result = Result(reason=attempt.stop_reason or NodeReason.LOST)
+        flow.finish(attempt.node, result, tx.now, may_retry=not instance.run.ending)
+
+
+def _what_follows(tx: Tx, instance: Instance, tries: Sequence[Try]) -> str:
+    stored = runs.flow_of(tx, instance)
+    flow = Flow(stored.graph, stored.states.values())
+    _lose(tx, instance, tries, flow)
+    names = [attempt.node for attempt in tries]
+    detail = f"gives up {first_few(names)} on {tries[0].stranded_on}"
+    retried = [name for name in names if flow.states[name].status == NodeStatus.RETRYING]
+    if retried:
+        detail += f"; `retries` runs {first_few(retried)} again"
+    return detail
