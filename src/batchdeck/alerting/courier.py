@@ -25,7 +25,7 @@ from batchdeck.model.forecast import Promise
 from batchdeck.model.messages import Message, Receipt
 from batchdeck.model.settings import Address
 from batchdeck.scheduling.alerts import all_rules, failed_firing, overdue_failures, still_holds, timed_alerts
-from batchdeck.store import alerts, instances
+from batchdeck.store import alerts, instances, stranded
 from batchdeck.store.transactions import Transactions, Tx
 
 _ROUND_SECONDS = 0.5
@@ -220,6 +220,8 @@ def _is_one_held_request(alert: Alert) -> bool:
 
 def _has_ended(tx: Tx, rule: AlertRule | None, alert: Alert) -> bool:
     """Say whether there is no longer any point in sending the alert."""
+    if alert.event == Event.TAKEOVER:  # it is told once, however late, and again while it leaves work
+        return alert.repeat > 0 and not stranded.open_tries(tx.db)
     if alert.instance_id is None:  # a planned backfill that could not start
         return not rule or failed_firing(tx, alert) is None
     instance = instances.find(tx.db, alert.instance_id)

@@ -20,7 +20,7 @@ from batchdeck.operations.queries.remedies import remedies
 from batchdeck.scheduling.alerts import deadline_of, failed_firing
 from batchdeck.scheduling.presence import location_of
 from batchdeck.store import alerts as outbox
-from batchdeck.store import instances
+from batchdeck.store import instances, stranded
 from batchdeck.store.transactions import Tx
 
 _DIGEST_LINES = 40
@@ -35,6 +35,8 @@ _EVENT_WORDS: dict[Event | Promise, str] = {
 def message_for(tx: Tx, alert: Alert, rule: AlertRule | None) -> Message:
     if isinstance(alert.event, Promise):
         return _about_baseline(tx, alert)
+    if alert.event == Event.TAKEOVER:
+        return _about_takeover(tx, alert)
     if alert.instance_id is None:
         return _about_firing(tx, alert)
     instance = instances.get(tx.db, alert.instance_id)
@@ -170,6 +172,17 @@ def _about_firing(tx: Tx, alert: Alert) -> Message:
         Line(f"  $ batchdeck backfill planned rerun {firing.id}", Part.COMMAND),
     ]
     return _message(tx, f"Planned backfill {firing.name} could not start", lines, [alert])
+
+
+def _about_takeover(tx: Tx, alert: Alert) -> Message:
+    _, _, what_happened = alert.subject.partition("/")
+    lines = [Line(what_happened, Part.CAUSE)]
+    left_behind = stranded.open_tries(tx.db)
+    if left_behind:
+        tries = count(len(left_behind), "try")
+        lines.append(Line(f"Stranded on the old host, and not retried until it reports their end: {tries}."))
+        lines.append(Line("  $ batchdeck triage", Part.COMMAND))
+    return _message(tx, "Another host has taken over the engine", lines, [alert])
 
 
 def _about_baseline(tx: Tx, alert: Alert) -> Message:
