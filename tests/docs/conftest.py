@@ -1,7 +1,7 @@
-import shutil
-
 import pytest
 from docs.terminal import Terminal
+
+from support.homes import clone_home
 
 
 @pytest.fixture(scope="session")
@@ -22,5 +22,5 @@ def terminal(tmp_path):
 
 @pytest.fixture
 def shop(terminal, built_demo):
-    terminal.path = shutil.copytree(built_demo, terminal.path / "shop")
+    terminal.path = clone_home(built_demo, terminal.path / "shop")
     return terminal

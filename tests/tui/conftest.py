@@ -1,5 +1,4 @@
 import itertools
-import shutil
 from contextlib import asynccontextmanager
 from types import SimpleNamespace
 
@@ -8,6 +7,7 @@ from tui.shop import build_shop, reopen_shop, serving
 from tui.user import User
 
 from batchdeck.tui.app import Dashboard
+from support.homes import clone_home
 
 
 @pytest.fixture(autouse=True)
@@ -42,7 +42,7 @@ def _built_shop(tmp_path_factory):
 @pytest.fixture
 def shop(_built_shop, tmp_path):
     """A fresh copy. Its engine seems to run, and makes a pass when the test says so."""
-    world = reopen_shop(_built_shop, shutil.copytree(_built_shop.home.root, tmp_path / "shop"))
+    world = reopen_shop(_built_shop, clone_home(_built_shop.home.root, tmp_path / "shop"))
     with serving(world):
         yield world
     world.close()

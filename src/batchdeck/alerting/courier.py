@@ -25,6 +25,7 @@ from batchdeck.model.forecast import Promise
 from batchdeck.model.messages import Message, Receipt
 from batchdeck.model.settings import Address
 from batchdeck.scheduling.alerts import all_rules, failed_firing, overdue_failures, still_holds, timed_alerts
+from batchdeck.scheduling.copies import drop_unsent_alerts, is_paused_as_copy
 from batchdeck.store import alerts, instances, stranded
 from batchdeck.store.transactions import Transactions, Tx
 
@@ -83,6 +84,11 @@ class Courier:
         busy = {channel for channel, sender in self._senders.items() if sender.is_alive()}
         with self._transactions.read() as tx:
             due = alerts.due(tx.db, tx.now, hurry=hurry)
+            is_left_to_original = bool(due) and is_paused_as_copy(tx)
+        if is_left_to_original:  # time brings about the same alerts there
+            with self._transactions.write() as tx:
+                drop_unsent_alerts(tx)
+            return
         by_channel: dict[str, list[Alert]] = {}
         for alert in due:
             if alert.channel not in busy and alert.id not in self._attempted:

@@ -1,20 +1,24 @@
 """`serve`, `worker` and `engine`."""
 
 import logging
+import os
 import signal
 import sys
 import threading
 import time
 from contextlib import ExitStack
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, NoReturn
 
 import typer
 
 from batchdeck.cli import options as o
 from batchdeck.cli.invocation import invocation
+from batchdeck.cli.main import split_globals
 from batchdeck.cli.output import print_json, say, warn
 from batchdeck.cli.plans import carry_through, change, finish
 from batchdeck.engine.hosting import Host
+from batchdeck.home.footprints import HomeMoved
 from batchdeck.home.locks import STANDBY_LOCK, holding
 from batchdeck.model.endings import Ending
 from batchdeck.model.errors import BatchdeckError
@@ -72,13 +76,27 @@ def serve(
         watching.start_pinging(context, host, heartbeat_url)
     if not until_idle:
         log.info("The engine of %s is running.", context.home.root)
-    outcome = host.run()
+    try:
+        outcome = host.run()
+    except HomeMoved as moved:
+        if moved.new_root is None:
+            raise
+        _follow_home(moved.new_root)
     if outcome == Ending.FENCED:
         raise BatchdeckError("Another engine has taken over, so this one has ended.")
     if outcome != Ending.IDLE:
         log.info("The engine has ended; running nodes go on, and the next engine adopts them.")
     if invocation.as_json:
         print_json({"ended": outcome})
+
+
+def _follow_home(root: Path) -> NoReturn:
+    """Become the same command in the place that the home was moved to."""
+    log.info("The home has been moved to %s; following it.", root)
+    words, _, as_json = split_globals(sys.argv[1:])
+    if as_json:
+        words.append("--json")
+    os.execv(sys.executable, [sys.executable, "-P", "-m", "batchdeck", "--home", str(root), *words])
 
 
 def _end_on_signals(host: Host) -> threading.Event:

@@ -17,11 +17,13 @@ from batchdeck.executors.base import Executor
 from batchdeck.executors.logs import shorten_log
 from batchdeck.executors.registry import EXECUTOR_KINDS
 from batchdeck.executors.waker import Waker
+from batchdeck.home.footprints import Foothold
 from batchdeck.home.locks import ENGINE_LOCK, STANDBY_LOCK, is_held, try_lock
 from batchdeck.model.endings import Ending
 from batchdeck.model.errors import BatchdeckError, StoreUnavailable
 from batchdeck.model.times import DAY
 from batchdeck.scheduling.cleanup import clean_up
+from batchdeck.scheduling.copies import notice_new_place
 from batchdeck.scheduling.presence import HEARTBEAT, location_of
 from batchdeck.store import agenda, nodes, state
 from batchdeck.store.transactions import Transactions
@@ -53,6 +55,7 @@ class Host:
     ) -> None:
         """With `only`, the engine runs that instance and no other."""
         self.last_pass_at = 0.0  # on the monotonic clock
+        self._foothold = Foothold(transactions.home)
         self._transactions = transactions
         self._home = transactions.home
         self._mode = mode
@@ -76,6 +79,7 @@ class Host:
         if lock is None:
             return False
         try:
+            notice_new_place(self._transactions)  # a standby's home may have been copied over as it waited
             self._claim()
         except BaseException:
             os.close(lock)
@@ -167,6 +171,7 @@ class Host:
     def _loop(self, engine: Engine, waits: Waits, courier: Courier) -> Ending:
         self._standby_checked_at = 0.0
         while not self._closing:
+            self._foothold.check()
             try:
                 worked = engine.step()
                 self._beat(engine)

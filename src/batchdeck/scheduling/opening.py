@@ -7,6 +7,7 @@ from batchdeck.home.paths import Home
 from batchdeck.home.secrets import database_url
 from batchdeck.model.errors import StoreUnavailable
 from batchdeck.model.times import Clock
+from batchdeck.scheduling.copies import notice_new_place
 from batchdeck.scheduling.upgrades import finish_upgrade
 from batchdeck.store import schema, state
 from batchdeck.store.database import Store
@@ -48,7 +49,9 @@ def open_home(home: Home, clock: Clock = wall_clock, *, joining: bool = False) -
             finish_upgrade(Tx(home, store, db, state.read(db), clock(), Catalog(-1)), from_revision)
     is_inside_home = isinstance(location, Path) and location.parent == home.state
     _check_identity(home, store, may_claim=joining or is_inside_home)
-    return Transactions(home, store, clock)
+    transactions = Transactions(home, store, clock)
+    notice_new_place(transactions)
+    return transactions
 
 
 def _check_identity(home: Home, store: Store, *, may_claim: bool) -> None:

@@ -8,6 +8,8 @@ from batchdeck.store.audit import Entry
 from batchdeck.store.rows import chunks, select_as
 from batchdeck.store.tables import audit, audit_targets, events, instances
 
+COPY = "copy"  # the action of the entry with which a copied home pauses itself
+
 _target = audit_targets.c
 _NEWEST_FIRST = select_as(Entry, audit).where(audit.c.refused == false()).order_by(audit.c.id.desc())
 _TARGETED = _NEWEST_FIRST.join(audit_targets, _target.audit_id == audit.c.id)
@@ -45,9 +47,10 @@ def behind_status(db: Connection, instance_ids: Sequence[int], actions: Sequence
 
 
 def behind_engine_pause(db: Connection, names: Sequence[str]) -> Entry | None:
-    """Return the latest pause of the engine or a group with one of these names, or a later restore."""
+    """Return the latest pause of the engine or a group by these names, or a later restore or copy."""
     is_pause = and_(audit.c.action == "engine pause", audit.c.summary.in_(names))
-    row = db.execute(_NEWEST_FIRST.where(or_(is_pause, audit.c.action == "restore")).limit(1)).first()
+    came_up_paused = audit.c.action.in_(["restore", COPY])
+    row = db.execute(_NEWEST_FIRST.where(or_(is_pause, came_up_paused)).limit(1)).first()
     if row is None:
         return None
     return Entry(*row)

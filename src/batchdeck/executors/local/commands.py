@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from batchdeck.executors.local.wrapper import asking
+from batchdeck.executors.local.processes import TRY_MARK
+from batchdeck.executors.local.wrapper import PROGRESS, asking
 from batchdeck.home.paths import Home
 from batchdeck.home.secrets import passwords_in, read_secrets, url_of
 from batchdeck.logs import HEADER_MARK
@@ -23,7 +24,6 @@ from batchdeck.nodes import masker
 from batchdeck.nodes.base.spec import Spec
 from batchdeck.nodes.registry import handler_of
 
-TRY_MARK = "BATCHDECK_TRY_MARK"  # inherited by every process of a try, even one that leaves its session
 _NEAREST_OUTPUTS_SHOWN = 20
 _DEFAULTS = {"PYTHONUNBUFFERED": "1"}  # or a Python program that is stopped takes its last output with it
 
@@ -150,6 +150,6 @@ def _node_command(home: Home, launch: Launch, base: str) -> list[str]:
         committed=launch.committed,
         given=launch.given,
         own_files=launch.own_files,
-        progress=Path(f"{base}.progress"),
+        progress=Path(PROGRESS),
     )
     return handler_of(NodeType(launch.type)).command(spec, Path(f"{base}.script"))

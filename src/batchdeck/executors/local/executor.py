@@ -6,20 +6,17 @@ command starts, and the exit code after it ends. That tells any later engine how
 
 import errno
 import os
-import shutil
 import subprocess
 import time
 from collections.abc import Collection
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
+from signal import SIGCONT, SIGKILL, SIGTERM
 
-import psutil
-
-from batchdeck.executors.base import Running
+from batchdeck.executors.base import KILL_AFTER, Running
 from batchdeck.executors.local.commands import Command, preamble, prepare
-from batchdeck.executors.local.processes import Census, boot_id
+from batchdeck.executors.local.files import TryFiles, read_text, remove
+from batchdeck.executors.local.processes import TRY_KEY, Census, Process, Signs, boot_id
 from batchdeck.executors.local.results import add_to_log, advice_after, read_outputs
 from batchdeck.executors.local.wrapper import WRAPPER
 from batchdeck.executors.waker import Waker
@@ -27,20 +24,15 @@ from batchdeck.home.locks import is_held, try_lock
 from batchdeck.home.paths import Home
 from batchdeck.model.errors import InvalidInput
 from batchdeck.model.nodes import Launch, NodeReason, Result, Try
+from batchdeck.model.times import SECOND
 from batchdeck.nodes.masker import mask
 
 _SHORTAGES = (errno.ENOSPC, errno.EDQUOT, errno.EMFILE, errno.ENFILE, errno.EAGAIN, errno.ENOMEM)
 _TOO_LARGE = "Its parameters and the outputs of earlier nodes overflow its environment; pass data in files."
 _WRITTEN_REASONS = {reason.value: reason for reason in (NodeReason.WHEN, NodeReason.NOT_STARTED)}
-_ADOPTED_POLL_SECONDS = 0.1  # the exit of a try that another engine started wakes no one
-_SUFFIXES = ("out", "script", "progress", "declined", "marker")
-
-
-class _Marks(NamedTuple):
-    """What a wrapper has written to its marker so far."""
-
-    pid: str = ""
-    ending: str = ""  # an exit code, or why there is none
+_GOOD_ENDINGS = ("0", NodeReason.WHEN.value, NodeReason.NOT_STARTED.value)
+_POLL_SECONDS = 0.1  # only the exit of a wrapper that this process started wakes it
+_LEFTOVERS_GRACE = SECOND  # for a `tee` to write out why the command failed
 
 
 class LocalExecutor:
@@ -54,7 +46,8 @@ class LocalExecutor:
         self._markers = scratch or home.markers
         self._children: dict[int, subprocess.Popen[bytes]] = {}
         self._census = Census()
-        self._told_to_end: dict[int, set[psutil.Process]] = {}
+        self._told_to_end: dict[int, set[Process]] = {}
+        self._leftovers_since: dict[int, float] = {}  # on the monotonic clock
         self.origin = self._origin()
 
     def start(self, attempt: Try, launch: Launch) -> None:
@@ -62,9 +55,10 @@ class LocalExecutor:
 
         This raises OSError if the machine is short of something just now, and the try stays unstarted.
         """
-        if not self._markers.is_dir():  # someone deleted the folder
+        if not self._markers.is_dir():
+            self._home.state.stat()  # a folder that was deleted is made again, but not a home that was moved
             self.origin = self._origin()
-        marker = try_lock(self._marker(attempt.id))
+        marker = try_lock(self._files(attempt.id).marker)
         if marker is None:
             return
         try:
@@ -74,31 +68,22 @@ class LocalExecutor:
             os.close(marker)  # never unlocked: the wrapper shares it
 
     def refresh(self, open_tries: Collection[int]) -> float | None:
-        if all(try_id in self._children for try_id in open_tries):
+        self._census.expire()
+        if not self._leftovers_since and all(try_id in self._children for try_id in open_tries):
             return None
-        return _ADOPTED_POLL_SECONDS
+        return _POLL_SECONDS
 
     def poll(self, attempt: Try) -> Result | Running | None:
         """Return how the try stands, or None if it is certain that it never started.
 
         The marker is read only once its wrapper is known to have gone, so it cannot change any more.
         """
-        child = self._children.get(attempt.id)
-        if self._wrapper_lives(attempt.id, child):
+        if self._wrapper_lives(attempt.id):
             return Running(attempt.started_at)
-        marks = self._marks(attempt.id)
-        ending = marks.ending
-        if not ending and child and child.returncode >= 0:
-            ending = str(child.returncode)
-        was_cut_short = attempt.signaled_at or not ending
-        if was_cut_short and self._has_survivors(attempt):
-            return Running(attempt.started_at)
-        if ending:
-            return self._result(attempt, ending)
-        may_have_started = child or marks.pid or self._marker_was_deleted(attempt)
-        if attempt.origin == self.origin and not may_have_started:
-            return None
-        return Result(reason=NodeReason.LOST, committed=self._committed(attempt.id))
+        found = self._without_wrapper(attempt)
+        if not self._home.state.is_dir():  # the home has just been moved, and the try's files with it
+            return Running(None)
+        return found
 
     def signal(self, attempt: Try, *, kill: bool) -> None:
         """Send TERM to each process once or, with `kill`, KILL.
@@ -107,47 +92,48 @@ class LocalExecutor:
         signal it. KILL spares the wrapper, so that it can record how the command ended.
         """
         told = self._told_to_end.setdefault(attempt.id, set())
-        processes = self._processes(attempt.id)
-        spared = self._wrapper_pid(attempt.id) if len(processes) > 1 else None
-        for process in sorted(processes, key=lambda process: process.pid):
-            with suppress(psutil.Error):  # it may have just ended
-                if kill and told and process.pid != spared:
-                    process.kill()
-                elif process not in told:
-                    process.terminate()
+        signs = self._signs(attempt.id, attempt.origin)
+        processes = self._census.of_try(signs)
+        for process in _wrapper_first(processes, signs):
+            is_spared = process.pid == signs.wrapper and len(processes) > 1
+            if kill and told and not is_spared:
+                process.send(SIGKILL)
+            elif process not in told:
+                process.send(SIGTERM, SIGCONT)  # a suspended process acts on TERM only once it continues
         told |= processes
 
     def abandon(self) -> None:
-        """Destroy every try that has not ended."""
-        for marker in self._markers.glob("*.marker"):
-            try_id = int(marker.stem)
-            if not self._marks(try_id).ending:
-                self.destroy(try_id)
+        """Destroy every try that could be retried: those that have not ended, and what failed ones left."""
+        try_ids = [int(marker.stem) for marker in self._markers.glob("*.marker")]
+        self.destroy(*(key for key in try_ids if self._files(key).marks().ending not in _GOOD_ENDINGS))
 
-    def destroy(self, try_id: int) -> None:
-        """Kill all of a try's processes. The wrapper goes first, so it leaves no result and is found lost."""
-        wrapper = self._wrapper_pid(try_id)
-        while processes := self._processes(try_id):
-            for process in sorted(processes, key=lambda process: process.pid != wrapper):
-                with suppress(psutil.Error):  # it may have just ended
-                    process.kill()
-            time.sleep(0.06)
+    def destroy(self, *try_ids: int) -> None:
+        """Kill all processes of the tries. A wrapper goes first, so it leaves no result and is found lost."""
+        living = [self._signs(try_id, self.origin) for try_id in try_ids]
+        while living:
+            self._census.expire()
+            found = {signs: self._census.of_try(signs) for signs in living}
+            living = [signs for signs in living if found[signs]]
+            for signs in living:
+                for process in _wrapper_first(found[signs], signs):
+                    process.send(SIGKILL)
+            if living:
+                time.sleep(0.02)
 
     def forget(self, attempt: Try) -> None:
-        base = self._base(attempt.id)
         child = self._children.pop(attempt.id, None)
         if child:
             self._let_go(child)
         self._told_to_end.pop(attempt.id, None)
-        self._census.forget(base)
-        for suffix in _SUFFIXES:
-            _remove(f"{base}.{suffix}")
+        self._leftovers_since.pop(attempt.id, None)
+        self._census.forget(attempt.id)
+        self._files(attempt.id).remove()
 
     def sweep(self, open_tries: Collection[int]) -> None:
         """Remove the markers of tries whose result was committed just before a crash."""
         for file in self._markers.iterdir():
             if file.stem.isdigit() and int(file.stem) not in open_tries:
-                _remove(str(file))
+                remove(str(file))
 
     def close(self) -> None:
         for child in self._children.values():
@@ -160,46 +146,82 @@ class LocalExecutor:
         """
         self._markers.mkdir(parents=True, exist_ok=True)
         token = self._markers / "folder.id"
-        if not _read(str(token)):
+        if not read_text(str(token)):
             token.write_text(os.urandom(8).hex())
         return f"{boot_id()}/{self._markers.stat().st_ino}/{token.read_text()}"
 
-    def _base(self, try_id: int) -> str:
-        """Return the path of the try's files, without a suffix. It also marks the try's processes."""
-        return f"{self._markers}/{try_id}"
+    def _files(self, try_id: int) -> TryFiles:
+        return TryFiles(f"{self._markers}/{try_id}")
 
-    def _marker(self, try_id: int) -> str:
-        return f"{self._base(try_id)}.marker"
+    def _signs(self, try_id: int, origin: str) -> Signs:
+        files = self._files(try_id)
+        written_pid = files.marks().pid
+        wrapper = None
+        if try_id in self._children:
+            wrapper = self._children[try_id].pid
+        elif written_pid.isdigit():
+            wrapper = int(written_pid)
+        return Signs(try_id, _key_of(try_id, self.origin), _key_of(try_id, origin), files.base, wrapper)
 
-    def _marks(self, try_id: int) -> _Marks:
-        return _Marks(*_read(self._marker(try_id)).split()[:2])
+    def _wrapper_lives(self, try_id: int) -> bool:
+        if try_id in self._children:
+            return self._children[try_id].poll() is None
+        return is_held(Path(self._files(try_id).marker))
 
-    def _wrapper_pid(self, try_id: int) -> int | None:
-        child = self._children.get(try_id)
-        if child:
-            return child.pid
-        written = self._marks(try_id).pid
-        return int(written) if written.isdigit() else None
+    def _without_wrapper(self, attempt: Try) -> Result | Running | None:
+        """Return how a try stands whose marker is not locked. None that may be retried ends half alive."""
+        ending = self._ending(attempt)
+        was_cut_short = attempt.signaled_at or not ending
+        if was_cut_short and self._has_survivors(attempt):
+            return Running(attempt.started_at)
+        ending = ending or self._ending(attempt)  # after a move, the wrapper may have been a survivor
+        if not ending:
+            return self._without_ending(attempt)
+        if ending not in _GOOD_ENDINGS and self._end_leftovers(attempt):
+            return Running(None)
+        result = self._result(attempt, ending)
+        if result.reason == NodeReason.BAD_OUTPUT and self._end_leftovers(attempt):
+            return Running(None)
+        return result
 
-    def _processes(self, try_id: int) -> set[psutil.Process]:
-        return self._census.of_try(self._base(try_id), self._wrapper_pid(try_id))
+    def _ending(self, attempt: Try) -> str:
+        """Return what the wrapper said of the command's end, which is empty if it said nothing."""
+        files = self._files(attempt.id)
+        ending = files.marks().ending
+        if not ending and self._home.state.is_dir():
+            files.take_back(_key_of(attempt.id, attempt.origin), self.log_path(attempt))
+            ending = files.marks().ending
+        child = self._children.get(attempt.id)
+        if not ending and child and child.returncode >= 0:
+            return str(child.returncode)
+        return ending
 
-    def _wrapper_lives(self, try_id: int, child: subprocess.Popen[bytes] | None) -> bool:
-        if child:
-            return child.poll() is None
-        return is_held(Path(self._marker(try_id)))
+    def _without_ending(self, attempt: Try) -> Result | None:
+        files = self._files(attempt.id)
+        may_have_started = (
+            attempt.id in self._children or files.marks().pid or self._marker_was_deleted(attempt)
+        )
+        if attempt.origin == self.origin and not may_have_started:
+            return None
+        return Result(reason=NodeReason.LOST, committed=files.committed())
 
     def _has_survivors(self, attempt: Try) -> bool:
         is_of_this_boot = attempt.origin.startswith(boot_id())
-        return is_of_this_boot and bool(self._processes(attempt.id))
+        return is_of_this_boot and bool(self._census.of_try(self._signs(attempt.id, attempt.origin)))
+
+    def _end_leftovers(self, attempt: Try) -> bool:
+        """Stop what a failed try has left running, and say whether any of it still lives."""
+        if not self._has_survivors(attempt):
+            return False
+        since = self._leftovers_since.setdefault(attempt.id, time.monotonic())
+        waited = (time.monotonic() - since) * SECOND
+        if waited >= _LEFTOVERS_GRACE:
+            self.signal(attempt, kill=waited >= _LEFTOVERS_GRACE + KILL_AFTER)
+        return True
 
     def _marker_was_deleted(self, attempt: Try) -> bool:
         """Say whether there is a log without a marker. The marker is always made first."""
-        return not Path(self._marker(attempt.id)).exists() and self.log_path(attempt).exists()
-
-    def _committed(self, try_id: int) -> list[str]:
-        """Return what the try noted as done, for the next try to pass over."""
-        return _read(f"{self._base(try_id)}.progress").split()
+        return not Path(self._files(attempt.id).marker).exists() and self.log_path(attempt).exists()
 
     def log_path(self, attempt: Try) -> Path:
         if self._scratch:
@@ -208,15 +230,16 @@ class LocalExecutor:
 
     def _begin(self, attempt: Try, launch: Launch, marker: int) -> None:
         """Spawn the try's wrapper. If it can never start, say so in its log and its marker."""
-        base = self._base(attempt.id)
+        files = self._files(attempt.id)
         path = self.log_path(attempt)
         os.makedirs(os.path.dirname(path), exist_ok=True)
         with path.open("ab", buffering=0) as log:
             if log.tell():  # an engine died after writing the preamble
                 log.truncate(0)
             try:
-                command = prepare(self._home, launch, base)
-                log.write(mask(preamble(launch, base), command.masked).encode())
+                command = prepare(self._home, launch, files.base)
+                files.prepare(launch)
+                log.write(mask(preamble(launch, files.base), command.masked).encode())
                 self._spawn(attempt, command, marker, log.fileno())
             except (InvalidInput, OSError, ValueError) as error:
                 if isinstance(error, OSError) and error.errno in _SHORTAGES:
@@ -233,10 +256,11 @@ class LocalExecutor:
             stderr=subprocess.PIPE,
             bufsize=0,
             cwd=command.workdir,
-            env=command.env,
+            env=command.env | {TRY_KEY: _key_of(attempt.id, self.origin)},
             start_new_session=True,
         )
         self._children[attempt.id] = child
+        self._census.expire()
 
         def reap() -> None:
             if child.stderr and not child.stderr.read(4096):
@@ -255,7 +279,7 @@ class LocalExecutor:
         """Return when an adopted try ended, which may be long ago. For any other, None stands for now."""
         if attempt.id in self._children or attempt.signaled_at:
             return None
-        written_at = os.stat(self._marker(attempt.id)).st_mtime_ns // 1_000_000
+        written_at = os.stat(self._files(attempt.id).marker).st_mtime_ns // 1_000_000
         return max(written_at, attempt.started_at)
 
     def _result(self, attempt: Try, ending: str) -> Result:
@@ -266,12 +290,12 @@ class LocalExecutor:
         result = Result(exit_code, ended_at=ended_at)
         log = self.log_path(attempt)
         if exit_code:
-            result = replace(result, committed=self._committed(attempt.id))
+            result = replace(result, committed=self._files(attempt.id).committed())
             advice = advice_after(exit_code, log)
             if advice:
                 add_to_log(log, advice)
         try:
-            return replace(result, outputs=read_outputs(f"{self._base(attempt.id)}.out"))
+            return replace(result, outputs=read_outputs(self._files(attempt.id).outputs))
         except InvalidInput as error:
             if exit_code:  # its own failure is the news, and may have cut a value short
                 return result
@@ -285,19 +309,10 @@ def _explain(error: Exception) -> str:
     return str(error)
 
 
-def _remove(path: str) -> None:
-    try:
-        os.unlink(path)
-    except FileNotFoundError:
-        pass
-    except OSError:  # a node made a folder of its output file
-        shutil.rmtree(path, ignore_errors=True)
+def _key_of(try_id: int, origin: str) -> str:
+    """Return the try's name among all homes of the machine. An origin ends with its folder's random id."""
+    return f"{origin.rpartition('/')[2]}-{try_id}"
 
 
-def _read(path: str) -> str:
-    """Return the file's text, which is empty if there is no such file."""
-    try:
-        with open(path, "rb", buffering=0) as file:
-            return file.read().decode(errors="replace")
-    except FileNotFoundError:
-        return ""
+def _wrapper_first(processes: set[Process], signs: Signs) -> list[Process]:
+    return sorted(processes, key=lambda process: (process.pid != signs.wrapper, process.started, process.pid))

@@ -1,0 +1,120 @@
+"""What becomes of a home that is opened in a new place: a moved one goes on, and a copy stands back."""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from batchdeck.home.footprints import Footprint, is_copy, record_footprint
+from batchdeck.home.locks import holding
+from batchdeck.home.paths import Home
+from batchdeck.model.alerts import Delivery
+from batchdeck.model.nodes import NodeReason, Result
+from batchdeck.scheduling.presence import location_of, this_host
+from batchdeck.scheduling.tries import record
+from batchdeck.store import agenda, alerts, audit, holds, nodes, state
+from batchdeck.store.transactions import ENGINE, Transactions, Tx
+
+_LEFT_TO_THE_ORIGINAL = "This home is a copy, and the original sends it."
+
+
+def notice_new_place(transactions: Transactions) -> None:
+    """Find out whether the home has been moved or copied since it was last opened, and act on that."""
+    home = transactions.home
+    last = Footprint.recorded_in(home)
+    if last and last == Footprint.of(home):
+        return
+    with transactions.read() as tx:
+        original = _original_of(tx, last)
+        last_engine = tx.state.host
+    if original:
+        with holding(home.state / "anchor.lock"):
+            if Footprint.recorded_in(home) == last:  # or another process was quicker
+                _stand_back(transactions, original)
+                record_footprint(home)
+        return
+    if last and last.root != str(home.root) and last_engine == f"{this_host()}:{last.root}":
+        with transactions.write() as tx:
+            if tx.state.host == last_engine:
+                state.update(tx.db, tx.state, host=location_of(tx))
+    with suppress(OSError):  # a full or read-only disk must not keep people from looking
+        record_footprint(home)
+
+
+def is_paused_as_copy(tx: Tx) -> bool:
+    """Say whether the home is a copy that no one has resumed yet."""
+    if state.ALL_GROUPS not in tx.state.paused:
+        return False
+    pause = holds.behind_engine_pause(tx.db, ["engine"])
+    return pause is not None and pause.action == holds.COPY
+
+
+def drop_unsent_alerts(tx: Tx) -> None:
+    alerts.update(tx.db, alerts.unsent(tx.db), state=Delivery.DROPPED, due_at=None)
+
+
+def _original_of(tx: Tx, last: Footprint | None) -> str | None:
+    """Return where the home was copied from, or None if it is no copy."""
+    present = Footprint.of(tx.home)
+    if last is None or present is None:
+        return _original_by_engine(tx)
+    if not is_copy(last, present, _pids_at_work(tx)):
+        return None
+    return f"{last.machine.partition('/')[0]}:{last.root}"
+
+
+def _original_by_engine(tx: Tx) -> str | None:
+    """Go by where the last engine ran, for a copy of the store's file alone, or of a home of 0.1.0."""
+    host, _, root = (tx.state.host or "").partition(":")
+    other = Home(Path(root))
+    if host != this_host():
+        return None
+    with suppress(OSError):  # it is gone, or out of sight
+        if not other.state.samefile(tx.home.state) and other.identity() == tx.state.identity:
+            return tx.state.host
+    return None
+
+
+def _pids_at_work(tx: Tx) -> Iterator[int]:
+    """Yield the pids of the last engine and of its wrappers. Each marker starts with one."""
+    if tx.state.pid:
+        yield tx.state.pid
+    for marker in tx.home.markers.glob("*.marker"):
+        written = marker.read_text().partition("\n")[0]
+        if written.isdigit():
+            yield int(written)
+
+
+def _stand_back(transactions: Transactions, original: str) -> None:
+    """Leave the original's work to the original. A store outside the home is shared, and is left alone."""
+    home, store = transactions.home, transactions.store
+    if store.is_sqlite and Path(store.place).resolve().is_relative_to(home.root.resolve()):
+        with transactions.write() as tx:
+            if tx.state.identity:
+                _pause_copy(tx, original)
+    if home.markers.exists():
+        shutil.rmtree(home.markers)
+
+
+def _pause_copy(tx: Tx, original: str) -> None:
+    state.update(
+        tx.db,
+        tx.state,
+        paused=[state.ALL_GROUPS],
+        stop_requested=False,
+        host=None,
+        pid=None,
+        mode=None,
+        heartbeat_at=None,
+        trouble=None,
+    )
+    # These are given up, and not dropped, so that a person can still send them if the original is no more.
+    waiting = [alert for alert in alerts.unsent(tx.db) if alert.raised_at <= tx.now]
+    alerts.update(tx.db, waiting, state=Delivery.GIVEN_UP, due_at=None, error=_LEFT_TO_THE_ORIGINAL)
+    for attempt in nodes.open_tries(tx.db):
+        record(tx, attempt.instance_id, [(attempt, Result(reason=NodeReason.LOST))])
+    drop_unsent_alerts(tx)
+    agenda.wake_due(tx.db, tx.now)
+    note = f"This home is a copy of {original}. If that one no longer runs, use `batchdeck engine resume`."
+    entry = audit.Entry(0, tx.now, ENGINE.name, holds.COPY, "", "paused the engine", note, refused=False)
+    audit.add(tx.db, entry)
