@@ -2,65 +2,14 @@
 
 import json
 import shutil
-import signal
 from collections import Counter
-
-import psutil
-import pytest
 
 from batchdeck.executors.celery.broker import TASK, celery_app, queue_name
 from batchdeck.store import remote
 from batchdeck.store.database import Store
-from support.postgres import postgres_server
-from support.servers import Redis, webhook
+from support.cluster import PARKED, A
+from support.servers import webhook
 from support.shell import Shell, is_alive, past, schedule, until_file, wait_for
-
-A = f"a@{past()}"
-PARKED = f"run: echo $$ >> trace; echo started; {until_file('go')}; echo finished"
-
-
-class Cluster(Shell):
-    def __init__(self, path, postgres, redis):
-        self.postgres, self.redis, self.database = postgres, redis, postgres.new_database()
-        super().__init__(path, self.database)
-        self.settings()
-
-    def settings(self, more=""):
-        self.write(
-            "batchdeck.yaml",
-            f"celery: {{broker: '{self.redis.url}'}}\nresource_groups: "
-            f"{{far: {{slots: 4, executor: celery}}}}\n{more}",
-        )
-
-    def launch(self, *job, workers=2):
-        self.job("a", schedule(), "resource_group: far", *job)
-        self.deploy()
-        self.engine = self.start()
-        self.workers = [self.start("worker", "--group", "far") for _ in range(workers)]
-
-    def worker_of(self, pid):
-        parents = {process.pid for process in psutil.Process(int(pid)).parents()}
-        return next(worker for worker in self.workers if worker.pid in parents)
-
-    def finishes(self, status="success"):
-        self.write("go")
-        wait_for(lambda: self.statuses("job:a") == [status], 90)
-
-
-@pytest.fixture(scope="module")
-def postgres():
-    with postgres_server() as server:
-        yield server
-
-
-@pytest.fixture
-def cluster(tmp_path, postgres):
-    redis = Redis()
-    redis.start()
-    made = Cluster(tmp_path / "home", postgres, redis)
-    yield made
-    made.close()
-    redis.stop()
 
 
 def test_every_node_type_runs_on_a_worker_with_outputs_and_secrets(cluster):
@@ -138,19 +87,6 @@ def test_a_broker_that_restarts_empty_loses_no_try(cluster):
     cluster("run", "a")
     cluster.redis.start()
     wait_for(lambda: len(cluster.read()) == 2, 90)
-
-
-@pytest.mark.parametrize("blow", [signal.SIGKILL, signal.SIGSTOP], ids=["killed", "frozen"])
-def test_a_dead_workers_try_is_lost_and_retried_never_beside_itself(cluster, blow):
-    beside = (
-        "for pid in $(cat trace); do grep -qs '^State:.[^Z]' /proc/$pid/status && echo beside >> trace; done"
-    )
-    cluster.launch(PARKED.replace("run: ", f"run: touch trace; {beside}; "), "retries: 1", "retry_delay: 0")
-    [pid] = wait_for(cluster.read)
-    cluster.worker_of(pid).send_signal(blow)
-    wait_for(lambda: len(cluster.read()) > 1, 90)
-    cluster.finishes()
-    assert len(cluster.read()) == 2 and cluster.node(A)["tries"] == 2
 
 
 def test_a_database_restart_and_a_killed_engine_mid_run(cluster):

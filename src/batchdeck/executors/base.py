@@ -22,7 +22,7 @@ KILL_AFTER = 10 * SECOND  # from the TERM that asks a try to stop
 
 @dataclass(frozen=True)
 class Running:
-    since: int | None  # None while it waits for a worker
+    since: int | None  # from when the engine counts its timeout; None if the engine is not to
 
 
 class Executor(Protocol):

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -46,6 +46,13 @@ class Store:
         with self.transaction(writing=True) as db:
             yield db, state.bump(db) if announce else state.read(db)
 
+    def write_apart(self) -> AbstractContextManager[Connection]:
+        """Return a durable transaction that runs beside other writers, so each statement must mind races.
+
+        On SQLite it waits its turn like any other.
+        """
+        return self.transaction(writing=True, alone=False)
+
     @contextmanager
     def glance(self) -> Iterator[Connection]:
         """Yield a connection for polling with single statements, which need no transaction."""
@@ -71,7 +78,7 @@ class Store:
         self._engine.dispose()
 
     @contextmanager
-    def transaction(self, *, writing: bool) -> Iterator[Connection]:
+    def transaction(self, *, writing: bool, alone: bool = True) -> Iterator[Connection]:
         """Yield a bare transaction, for work on the schema itself. All else uses `read` and `write`."""
         with self._explaining_failures(), ExitStack() as stack:
             # Ctrl-Z works at once in the queue for a file, and otherwise only when the lock is free again.
@@ -79,7 +86,7 @@ class Store:
             if writing:
                 stack.enter_context(self._database.queueing())
                 outermost.enter_context(suspension.put_off())
-            db = stack.enter_context(self._begin(writing))
+            db = stack.enter_context(self._begin(writing, alone))
             with self._explaining_loss(committing=False), self._database.keeping_open(db, writing=writing):
                 yield db
             with self._explaining_loss(committing=writing):
@@ -106,21 +113,21 @@ class Store:
                 raise failures.explain_loss(error, self.place, committing=committing) from error
             raise
 
-    def _begin(self, writing: bool) -> Connection:
+    def _begin(self, writing: bool, alone: bool) -> Connection:
         """Begin a transaction, waiting a while for a locked file or a restarting server."""
         deadline = time.monotonic() + _RESTART_SECONDS
         while True:
             try:
-                return self._begin_once(writing)
+                return self._begin_once(writing, alone)
             except DBAPIError as error:
                 if not failures.may_pass_soon(error) or time.monotonic() > deadline:
                     raise
                 time.sleep(0.2)
 
-    def _begin_once(self, writing: bool) -> Connection:
+    def _begin_once(self, writing: bool, alone: bool) -> Connection:
         db = self._engine.connect()
         try:
-            self._database.begin(db, writing=writing)
+            self._database.begin(db, writing=writing, alone=alone)
         except BaseException:
             db.close()
             raise

@@ -89,9 +89,11 @@ class PostgresServer:
         """Do nothing, as the writers queue on the server."""
         return nullcontext()
 
-    def begin(self, db: Connection, *, writing: bool) -> None:
+    def begin(self, db: Connection, *, writing: bool, alone: bool) -> None:
         if not writing:
             db.exec_driver_sql(self._begin_reading)
+        elif not alone:
+            db.exec_driver_sql(self._begin_writing)
         elif not self._begin_with_lock(db):
             self._outwait_holder(db)
 

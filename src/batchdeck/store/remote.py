@@ -1,48 +1,94 @@
-"""Where the engine and Celery workers meet: tries on offer, their heartbeats, logs and results."""
+"""Where the engine and Celery workers meet: tries on offer, their heartbeats, logs and results.
 
-from collections.abc import Mapping, Sequence
+Workers write here without the store's one lock. So each change of an offer is a single statement that
+states what it expects, and of two that race, only the first finds its row. The engine passes over rows that
+a worker has locked, and never waits for one.
+"""
+
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import Connection, bindparam, exists, func, select
+from sqlalchemy import ColumnElement, Connection, bindparam, exists, false, func, select, text
 
 from batchdeck.model.nodes import Launch, NodeReason, Result
 from batchdeck.store.database import Store
 from batchdeck.store.rows import insert_all, select_as
 from batchdeck.store.tables import log_chunks, remote_tries, tries, workers
 
+
+def _unlocked(*conditions: ColumnElement[bool]) -> ColumnElement[bool]:
+    """Return the condition that an offer meets these, and that no other transaction is changing it."""
+    found = select(remote_tries.c.try_id).where(*conditions).with_for_update(skip_locked=True)
+    return remote_tries.c.try_id.in_(found.correlate(None))
+
+
+_WORKER_LOCKS = 20260316  # the first half of their keys
 _is_open = exists().where(tries.c.id == remote_tries.c.try_id, tries.c.ended_at.is_(None))
-_undecided = remote_tries.update().where(remote_tries.c.result.is_(None))
-_WITHDRAW = remote_tries.delete().where(~_is_open)
-_CLAIM = _undecided.where(
-    remote_tries.c.token.in_(bindparam("offered", expanding=True)),
-    remote_tries.c.worker.is_(None),
-    _is_open.where(tries.c.stop_reason.is_(None)),
-).returning(remote_tries.c.launch)
+_is_undecided = remote_tries.c.result.is_(None)
+_is_unclaimed = remote_tries.c.worker.is_(None) & _is_undecided
+_is_held = (remote_tries.c.worker == bindparam("holder")) & _is_undecided
+_is_listed = remote_tries.c.try_id.in_(bindparam("keys", expanding=True))
+_is_this_one = remote_tries.c.try_id == bindparam("key")
+
+_LOCK_WORKER = select(func.pg_advisory_xact_lock(_WORKER_LOCKS, func.hashtext(bindparam("holder"))))
+_END_TRANSACTION = text(f"""
+    SELECT pg_terminate_backend(pid) FROM pg_locks JOIN pg_stat_activity USING (pid)
+    WHERE locktype = 'advisory' AND granted AND classid = {_WORKER_LOCKS} AND objid = hashtext(:holder)::oid
+      AND datname = current_database() AND usename = current_user
+""")
+_WITHDRAW = remote_tries.delete().where(_unlocked(~_is_open))
+_CANCEL = remote_tries.update().where(_unlocked(_is_listed, _is_unclaimed))
+_GIVE_UP = remote_tries.update().where(
+    _unlocked(_is_this_one, _is_held, remote_tries.c.beats == bindparam("beats_seen"))
+)
+_CLAIM = (
+    remote_tries.update()
+    .where(
+        _unlocked(
+            remote_tries.c.token.in_(bindparam("offered", expanding=True)),
+            _is_unclaimed,
+            _is_open.where(tries.c.stop_reason.is_(None)),
+        )
+    )
+    .returning(remote_tries.c.try_id, remote_tries.c.launch, remote_tries.c.lease)
+)
+_GIVE_BACK = (
+    remote_tries.update()
+    .where(_is_held, ~_is_listed)
+    .values(worker=None, claimed_at=None, beats=remote_tries.c.beats + 1)
+)
 _BEAT = (
-    _undecided.where(remote_tries.c.try_id.in_(bindparam("keys", expanding=True)))
+    remote_tries.update()
+    .where(_is_held, _is_listed)
     .values(beats=remote_tries.c.beats + 1)
     .returning(remote_tries.c.try_id)
 )
+_CONCLUDE = remote_tries.update().where(_is_held, _is_this_one)
 _LOG_SIZES = (
     select(log_chunks.c.try_id, func.max(log_chunks.c.ends_at))
     .where(log_chunks.c.try_id.in_(bindparam("keys", expanding=True)))
     .group_by(log_chunks.c.try_id)
 )
-_CONCLUDE = _undecided.where(remote_tries.c.try_id == bindparam("key"))
 
 
 @dataclass(frozen=True)
 class Offer:
     try_id: int
     token: str
+    lease: int  # fixed when it is offered, so that a deploy cannot set the engine and the worker at odds
     worker: str | None = None
-    claimed_at: int | None = None
     beats: int = 0
     result: dict[str, Any] | None = None
 
 
 _OFFERS = select_as(Offer, remote_tries)
+
+
+@dataclass(frozen=True)
+class Claimed:
+    launch: Launch
+    lease: int
 
 
 @dataclass(frozen=True)
@@ -68,39 +114,63 @@ def withdraw_ended(db: Connection) -> None:
     db.execute(_WITHDRAW)
 
 
-def claim(db: Connection, tokens: Sequence[str], worker: str, now: int) -> list[Launch]:
-    """Claim the tries of these tokens. Each goes to one worker only, however often it is delivered."""
-    claiming = {"offered": tokens, "worker": worker, "claimed_at": now}
-    if tokens:
-        return [Launch(**launch) for launch in db.scalars(_CLAIM, claiming)]
-    return []
-
-
-def claimed_by(db: Connection, worker: str) -> list[int]:
-    return list(
-        db.scalars(
-            select(remote_tries.c.try_id).where(
-                remote_tries.c.worker == worker, remote_tries.c.result.is_(None)
-            )
-        )
-    )
-
-
-def beat(db: Connection, try_ids: Sequence[int]) -> set[int]:
-    """Record a heartbeat for these tries, and return those that the engine has not given up."""
-    return set(db.scalars(_BEAT, {"keys": try_ids})) if try_ids else set()
-
-
-def conclude(db: Connection, results: Mapping[int, Result]) -> None:
-    """Store results. The first result of a try stands."""
-    if results:
-        db.execute(_CONCLUDE, [{"key": key, "result": vars(result)} for key, result in results.items()])
+def cancel_unclaimed(db: Connection, try_ids: Collection[int]) -> None:
+    """Record these tries as stopped, unless a worker has claimed them after all."""
+    db.execute(_CANCEL, {"keys": list(try_ids), "result": vars(Result(reason=NodeReason.STOPPED))})
 
 
 def give_up(db: Connection, silent: Offer) -> None:
     """Record a try as lost, unless its worker has beaten again after all."""
-    lost = {"key": silent.try_id, "result": vars(Result(reason=NodeReason.LOST))}
-    db.execute(_CONCLUDE.where(remote_tries.c.beats == silent.beats), lost)
+    seen = {"key": silent.try_id, "holder": silent.worker, "beats_seen": silent.beats}
+    given_up = db.execute(_GIVE_UP, seen | {"result": vars(Result(reason=NodeReason.LOST))}).rowcount
+    if silent.worker and not given_up:  # it may hang with the row locked, which the next call finds free
+        end_transaction_of(db, silent.worker)
+
+
+def check_writable(db: Connection) -> None:
+    """Fail as a heartbeat would if the store is read-only, and change nothing."""
+    db.execute(remote_tries.update().where(false()).values(beats=0))
+
+
+def lock_worker(db: Connection, worker: str) -> None:
+    """Wait for the worker's earlier transaction, which may still be committing after its link broke."""
+    db.execute(_LOCK_WORKER, {"holder": worker})
+
+
+def end_transaction_of(db: Connection, worker: str) -> None:
+    """End a transaction that the worker has left open. The server's limits miss one that stalls amid rows."""
+    db.execute(_END_TRANSACTION, {"holder": worker})
+
+
+def claim(db: Connection, tokens: Sequence[str], worker: str, now: int) -> dict[int, Claimed]:
+    """Claim the tries of these tokens. Each goes to one worker only, however often it is delivered."""
+    if not tokens:
+        return {}
+    rows = db.execute(_CLAIM, {"offered": tokens, "worker": worker, "claimed_at": now})
+    return {try_id: Claimed(Launch(**launch), lease) for try_id, launch, lease in rows}
+
+
+def claimed_by(db: Connection, worker: str) -> list[int]:
+    return list(db.scalars(select(remote_tries.c.try_id).where(_is_held), {"holder": worker}))
+
+
+def give_back(db: Connection, worker: str, started: Sequence[int]) -> None:
+    """Put the tries that the worker has claimed, but not started, on offer again."""
+    db.execute(_GIVE_BACK, {"holder": worker, "keys": started})
+
+
+def beat(db: Connection, worker: str, try_ids: Sequence[int]) -> set[int]:
+    """Record a heartbeat for these tries, and return those that the engine has not given up."""
+    if not try_ids:
+        return set()
+    return set(db.scalars(_BEAT, {"holder": worker, "keys": try_ids}))
+
+
+def conclude(db: Connection, worker: str, results: Mapping[int, Result]) -> None:
+    """Store the results of the worker's tries. The first result of a try stands."""
+    rows = [{"holder": worker, "key": key, "result": vars(result)} for key, result in results.items()]
+    if rows:
+        db.execute(_CONCLUDE, rows)
 
 
 def log_sizes(db: Connection, try_ids: Sequence[int]) -> dict[int, int]:

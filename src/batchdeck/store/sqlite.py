@@ -42,7 +42,7 @@ class SqliteFile:
                 self._wait_for(lock)
             yield
 
-    def begin(self, db: Connection, *, writing: bool) -> None:
+    def begin(self, db: Connection, *, writing: bool, alone: bool) -> None:
         try:
             db.exec_driver_sql("BEGIN IMMEDIATE" if writing else "BEGIN")
         except DBAPIError as error:

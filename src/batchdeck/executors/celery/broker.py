@@ -13,6 +13,7 @@ from batchdeck.model.settings import Address
 from batchdeck.store.transactions import Transactions
 
 TASK = "batchdeck.claim"
+PATIENCE_SECONDS = 4  # with a broker that does not answer
 _SETTINGS_FRESH_SECONDS = 3
 
 log = logging.getLogger("batchdeck")
@@ -24,27 +25,62 @@ def queue_name(identity: str, group: str) -> str:
 
 
 def celery_app(broker: str) -> Any:
+    """Return an app for this broker.
+
+    It ignores the variables that configure Celery, such as $CELERY_BROKER_URL. Those are for the user's own
+    Celery, and stay in the environment because nodes may need them.
+    """
     try:
         from celery import Celery
+        from celery.loaders.app import AppLoader
     except ModuleNotFoundError:
         raise InvalidInput(
             "The executor celery needs its library; install Batchdeck with the extra `celery`."
         ) from None
-    url, tls = verified(broker)
-    app = Celery("batchdeck", broker=url, set_as_current=False)
+    broker_url, tls = verified(broker)
+
+    class Loader(AppLoader):  # type: ignore[misc]
+        def read_configuration(self) -> None:
+            """Read no $CELERY_CONFIG_MODULE."""
+
+    class App(Celery):  # type: ignore[misc]
+        backend_cls = "disabled"
+
+        def connection_for_read(self, url: str | None = None, **options: Any) -> Any:
+            return super().connection_for_read(url or broker_url, **options)
+
+        def connection_for_write(self, url: str | None = None, **options: Any) -> Any:
+            return super().connection_for_write(url or broker_url, **options)
+
+    app = App("batchdeck", broker=broker_url, loader=Loader, fixups=[], set_as_current=False)
     app.conf.update(
         broker_use_ssl=tls,
         task_ignore_result=True,
         task_publish_retry=False,
-        broker_heartbeat=None,
+        task_default_delivery_mode="transient",
+        broker_heartbeat=PATIENCE_SECONDS,
+        broker_connection_timeout=PATIENCE_SECONDS,
         broker_connection_max_retries=None,
         broker_connection_retry_on_startup=True,
+        broker_channel_error_retry=True,
+        worker_cancel_long_running_tasks_on_connection_loss=True,  # it has none; this spares a warning
         worker_enable_remote_control=False,
         worker_hijack_root_logger=False,
         worker_prefetch_multiplier=0,
-        broker_transport_options={"ack_emulation": False},  # the engine offers a lost message's try again
+        broker_transport_options=_transport_options(broker_url),
     )
     return app
+
+
+def _transport_options(url: str) -> dict[str, object]:
+    """Return the options without which a silent link would be waited for, or written to, for ever."""
+    if "amqp" in url.partition("://")[0]:
+        return {"confirm_publish": True, "read_timeout": PATIENCE_SECONDS, "write_timeout": PATIENCE_SECONDS}
+    return {
+        "ack_emulation": False,  # the engine offers a lost message's try again
+        "socket_timeout": PATIENCE_SECONDS,
+        "socket_connect_timeout": PATIENCE_SECONDS,
+    }
 
 
 class _Message(NamedTuple):
@@ -68,6 +104,7 @@ class Publisher:
         self._transactions = transactions
         self._outbox: queue.SimpleQueue[_Message | None] = queue.SimpleQueue()  # None ends the thread
         self._app: Any = None
+        self._producer: Any = None
         self._destination = _Destination()
         self._settings_read_at = 0.0
         threading.Thread(target=self._run, name="batchdeck-broker", daemon=True).start()
@@ -79,6 +116,12 @@ class Publisher:
         self._outbox.put(None)
 
     def _run(self) -> None:
+        try:
+            self._send_until_closed()
+        finally:
+            self._disconnect()
+
+    def _send_until_closed(self) -> None:
         while message := self._outbox.get():
             try:
                 self._send(message)
@@ -92,8 +135,23 @@ class Publisher:
     def _send(self, message: _Message) -> None:
         if self._app is None or time.monotonic() - self._settings_read_at > _SETTINGS_FRESH_SECONDS:
             self._follow_settings()
-        name = queue_name(self._destination.identity, message.group)
-        self._app.send_task(TASK, [message.token], queue=name, ignore_result=True)
+        if self._producer is None:  # not from Celery's pool, which would keep a broken connection
+            connection = self._app.connection_for_write(transport_options={"max_retries": 0})
+            self._producer = self._app.amqp.Producer(connection, auto_declare=False)
+        self._app.send_task(
+            TASK,
+            [message.token],
+            queue=queue_name(self._destination.identity, message.group),
+            producer=self._producer,
+            ignore_result=True,
+            timeout=PATIENCE_SECONDS,
+            confirm_timeout=PATIENCE_SECONDS,
+        )
+
+    def _disconnect(self) -> None:
+        producer, self._producer = self._producer, None
+        if producer:
+            producer.connection.collect()  # unlike `close`, this waits for no answer
 
     def _follow_settings(self) -> None:
         """Connect to the broker that the settings name, which a deploy may have changed."""
@@ -102,6 +160,7 @@ class Publisher:
             destination = _Destination(url, tx.state.identity or "")
         self._settings_read_at = time.monotonic()
         if self._app is None or destination != self._destination:
+            self._disconnect()
             self._app = celery_app(destination.url)
             self._destination = destination
 
@@ -110,5 +169,6 @@ class Publisher:
         if "CERTIFICATE_VERIFY_FAILED" in str(error):
             cause = "its certificate is not trusted; name its authority with ?ssl_ca_certs=FILE"
         self.trouble = f"The broker cannot be reached ({cause}); tries wait for it."
+        self._disconnect()
         self._app = None
         log.warning(self.trouble)

@@ -3,20 +3,21 @@
 import secrets
 import time
 from collections.abc import Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from batchdeck.executors.base import Running
 from batchdeck.executors.celery.broker import Publisher
+from batchdeck.model.errors import StoreUnavailable
 from batchdeck.model.nodes import Launch, Result, Try
-from batchdeck.model.times import MINUTE
+from batchdeck.model.times import MINUTE, SECOND
 from batchdeck.store import remote
 from batchdeck.store.transactions import Transactions
 
-LEASE_SECONDS = 15  # a worker kills its tries when it has not written a heartbeat for this long
-LOST_AFTER_SECONDS = LEASE_SECONDS + 10
+_GRACE_SECONDS = 5  # after a lease, for the watchdog to kill the try, even if it must be started anew
+_COUNT_SECONDS = 1
 _REPUBLISH_SECONDS = 3
 _MOST_BACK_OFF = 10  # times _REPUBLISH_SECONDS
-_BLIND_SECONDS = 3
+_BLIND_SECONDS = 3  # a longer gap between two counts may hide an outage
 _QUICKEST_POLL_SECONDS = 0.008
 _SLOWEST_POLL_SECONDS = 0.2
 
@@ -25,8 +26,8 @@ _SLOWEST_POLL_SECONDS = 0.2
 class _Watch:
     """What the engine has seen of one offer, on its own monotonic clock."""
 
-    beats: int = 0
-    changed_at: float = field(default_factory=time.monotonic)
+    beats: int | None = None
+    silence: float = 0.0  # seconds since the last beat in which the store would have taken one
     published_at: float = 0.0
     publications: int = 0
 
@@ -42,11 +43,12 @@ class CeleryExecutor:
         self._clock = transactions.clock
         self._publisher = Publisher(transactions)
         self._to_offer: list[tuple[Try, Launch]] = []
+        self._to_cancel: set[int] = set()
         self._offers: dict[int, remote.Offer] = {}  # by try
         self._watches: dict[int, _Watch] = {}  # by try
         self._groups_with_workers: set[str] = set()
         self._workers_read_at = 0.0
-        self._refreshed_at = 0.0
+        self._counted_at = 0.0
         self._offers_changed_at = 0.0
 
     @property
@@ -63,9 +65,14 @@ class CeleryExecutor:
         """Read the offers and write the new ones. The longer nothing changes, the slower it polls."""
         earlier_offers = self._offers
         now = time.monotonic()
-        self._read_offers(now)
-        self._write_offers()
-        self._excuse_outage()
+        try:
+            self._cancel_offers()
+            self._read_offers(now)
+            self._write_offers()
+            self._count_silence()
+        except StoreUnavailable:
+            self._counted_at = 0.0  # so the time until the next count is no one's silence
+            raise
         if earlier_offers.keys() != self._offers.keys():
             self._offers_changed_at = now
         seconds = (now - self._offers_changed_at) / 4
@@ -77,16 +84,15 @@ class CeleryExecutor:
             return None
         if offer.result is not None:
             return Result.from_json(offer.result)
-        if offer.worker is not None:
-            self._check_heartbeat(offer)
-        elif attempt.signaled_at:  # no worker can claim it any more
-            return Result(reason=attempt.stop_reason)
-        else:
+        if offer.worker is None:
             self._remind_workers(attempt, offer)
-        return Running(offer.claimed_at)
+        return Running(since=None)  # only the worker knows when the try ends, so it keeps the timeout
 
     def signal(self, attempt: Try, *, kill: bool) -> None:
-        """Do nothing, as the worker reads the stop from the try's row."""
+        """Have the next refresh cancel an unclaimed try. A worker reads the stop from the try's row."""
+        offer = self._offers.get(attempt.id)
+        if offer and offer.worker is None and offer.result is None:
+            self._to_cancel.add(attempt.id)
 
     def forget(self, attempt: Try) -> None:
         self._watches.pop(attempt.id, None)
@@ -124,32 +130,54 @@ class CeleryExecutor:
             remote.withdraw_ended(tx.db)
             remote.offer(tx.db, [(token, launch) for token, _, launch in fresh], lease)
         for token, attempt, _launch in fresh:
-            self._offers[attempt.id] = remote.Offer(attempt.id, token)
+            self._offers[attempt.id] = remote.Offer(attempt.id, token, lease)
             self._publish(attempt, token)
 
-    def _excuse_outage(self) -> None:
-        """Restart every lease after a gap. No worker could write a heartbeat while the store was away."""
-        if time.monotonic() - self._refreshed_at > _BLIND_SECONDS:
-            for watch in self._watches.values():
-                watch.changed_at = time.monotonic()
-        self._refreshed_at = time.monotonic()
+    def _cancel_offers(self) -> None:
+        try_ids, self._to_cancel = self._to_cancel, set()
+        if try_ids:
+            with self._store.write_apart() as db:
+                remote.cancel_unclaimed(db, try_ids)
 
-    def _check_heartbeat(self, offer: remote.Offer) -> None:
-        """Give up a claimed try whose worker has been silent for longer than its lease."""
-        watch = self._watch_of(offer.try_id)
+    def _count_silence(self) -> None:
+        """Give up the tries whose workers have been silent for their lease, while they could have written."""
         now = time.monotonic()
-        if offer.beats != watch.beats:
-            watch.beats = offer.beats
-            watch.changed_at = now
-        elif now - watch.changed_at > LOST_AFTER_SECONDS:
-            with self._store.write(announce=False) as (db, _):
-                remote.give_up(db, offer)
+        seconds = now - self._counted_at
+        if seconds < _COUNT_SECONDS:
+            return
+        self._counted_at = now
+        silent = self._silent_offers()
+        if not silent:
+            return
+        with self._store.write_apart() as db:
+            remote.check_writable(db)
+            if seconds > _BLIND_SECONDS:
+                return
+            for offer in silent:
+                watch = self._watch_of(offer.try_id)
+                watch.silence += seconds
+                if watch.silence > offer.lease / SECOND + _GRACE_SECONDS:
+                    remote.give_up(db, offer)
+
+    def _silent_offers(self) -> list[remote.Offer]:
+        """Return the claimed offers that have had no beat since the last call."""
+        silent = []
+        for offer in self._offers.values():
+            if offer.worker is None or offer.result is not None:
+                continue
+            watch = self._watch_of(offer.try_id)
+            if offer.beats == watch.beats:
+                silent.append(offer)
+            else:
+                watch.beats = offer.beats
+                watch.silence = 0.0
+                watch.publications = 1  # if it is given back, it is soon published again
+        return silent
 
     def _remind_workers(self, attempt: Try, offer: remote.Offer) -> None:
         """Publish an unclaimed try again, less and less often, as its message may have been lost."""
         watch = self._watch_of(attempt.id)
         now = time.monotonic()
-        watch.changed_at = now  # its lease starts only when it is claimed
         patience = _REPUBLISH_SECONDS * min(watch.publications, _MOST_BACK_OFF)
         if attempt.resource_group in self._groups_with_workers and now - watch.published_at > patience:
             self._publish(attempt, offer.token)

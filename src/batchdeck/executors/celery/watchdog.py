@@ -1,64 +1,79 @@
 """A worker's watchdog, a process of its own.
 
-The worker writes a byte to it after each heartbeat. When those stop, it kills the worker's tries
-before the engine may call them lost, so a retry never runs beside its old self. When the worker
-has gone, it also reports what became of them.
+When the worker's lease ends, it kills the worker's tries before the engine may call them lost, so a retry
+never runs beside its old self. When the worker has gone, it kills them at once and reports them.
 """
 
 import os
-import select
-import shutil
 import signal
 import sys
-from dataclasses import replace
+import time
+from contextlib import suppress
 from pathlib import Path
 
-from batchdeck.executors.celery.executor import LEASE_SECONDS
-from batchdeck.executors.celery.worker import ship_logs
+from batchdeck.executors.celery.folder import WorkerFolder
 from batchdeck.executors.local.executor import LocalExecutor
 from batchdeck.executors.waker import Waker
 from batchdeck.home.paths import Home
 from batchdeck.model.errors import StoreUnavailable
-from batchdeck.model.nodes import NodeReason, Result, Try
-from batchdeck.scheduling.opening import open_home
-from batchdeck.store import nodes, remote
+
+_LOOK_SECONDS = 0.1
+_AGAIN_SECONDS = 0.5
+# How long it waits for the store. After that, the next worker to start on this host reports for it.
+_PATIENCE_WITH_TRIES_SECONDS = 3600
+_PATIENCE_SECONDS = 30
 
 
-def watch(home: Home, worker: str) -> None:
-    """Kill the worker's tries whenever it falls silent, and report them once it has gone."""
-    scratch = home.state / "workers" / worker
-    executor = LocalExecutor(home, Waker(), scratch)
-    while True:
-        heard = select.select([sys.stdin], [], [], LEASE_SECONDS)[0]
-        if heard and os.read(sys.stdin.fileno(), 4096):
-            continue
-        executor.abandon()
-        if heard:  # the end of the pipe
-            break
-    _report(home, worker, executor)
-    shutil.rmtree(scratch)
+class Watchdog:
+    def __init__(self, folder: WorkerFolder) -> None:
+        self._folder = folder
+        self._is_of_this_boot = folder.is_of_this_boot()
+        self._executor = LocalExecutor(folder.home, Waker(), folder.path)
 
+    def run(self) -> None:
+        if self._outlives_worker():
+            self._end_tries()
+            self._folder.dismiss_guards()
+            self._report()
 
-def _report(home: Home, worker: str, executor: LocalExecutor) -> None:
-    with open_home(home).write(announce=False) as tx:
-        claimed = nodes.tries_by_id(tx.db, remote.claimed_by(tx.db, worker))
-        paths = {stored.id: executor.log_path(stored) for stored in claimed}
-        while ship_logs(tx, paths) != paths.keys():
-            pass  # each call sends a part
-        remote.conclude(tx.db, {stored.id: _result_of(executor, stored) for stored in claimed})
-        remote.retire_worker(tx.db, worker)
+    def _outlives_worker(self) -> bool:
+        """Watch over the lease until the worker has gone, or return False once another watchdog does."""
+        while not self._folder.try_to_own():
+            self._folder.write_pulse()
+            time.sleep(_LOOK_SECONDS)
+            if self._folder.lease_has_ended():
+                self._end_tries()  # again and again, as a stopped worker may wake and start one more
+                time.sleep(_AGAIN_SECONDS)
+            if self._folder.watchdog_on_duty() != os.getpid():
+                return False
+        return True
 
+    def _end_tries(self) -> None:
+        if not self._is_of_this_boot:  # the pids in the markers are now those of strangers
+            return
+        self._executor.abandon()
+        for try_id in self._folder.stopping_tries():  # its command may have ended before its children
+            self._executor.destroy(try_id)
 
-def _result_of(executor: LocalExecutor, stored: Try) -> Result:
-    found = executor.poll(replace(stored, origin=executor.origin))
-    if isinstance(found, Result):
-        return found
-    return Result(reason=NodeReason.LOST)
+    def _report(self) -> None:
+        """Report the tries as soon as the store can be reached."""
+        # Imported late, so that a watchdog is on duty within moments.
+        from batchdeck.executors.celery.reports import wind_up
+        from batchdeck.scheduling.opening import open_home
+
+        patience = _PATIENCE_WITH_TRIES_SECONDS if self._folder.has_tries() else _PATIENCE_SECONDS
+        deadline = time.monotonic() + patience
+        while self._folder.path.exists():
+            try:
+                wind_up(open_home(self._folder.home).store, self._folder)
+            except StoreUnavailable as error:
+                if time.monotonic() > deadline:
+                    sys.exit(str(error))
+                time.sleep(_AGAIN_SECONDS)
+                self._end_tries()  # the worker may have died in the middle of a start
 
 
 if __name__ == "__main__":
     signal.signal(signal.SIGTERM, signal.SIG_IGN)  # a service manager signals all; this must end last
-    try:
-        watch(Home(Path(sys.argv[1])), sys.argv[2])
-    except StoreUnavailable as error:
-        sys.exit(str(error))
+    with suppress(FileNotFoundError):  # the worker or another watchdog has cleared up already
+        Watchdog(WorkerFolder(Home(Path(sys.argv[1])), sys.argv[2])).run()

@@ -3,65 +3,55 @@
 import logging
 import os
 import queue
-import subprocess
-import sys
 import threading
 import time
-from collections.abc import Mapping
-from contextlib import suppress
-from dataclasses import dataclass, replace
-from pathlib import Path
+from collections.abc import Callable
+from dataclasses import dataclass
 
-from batchdeck.executors.base import KILL_AFTER
-from batchdeck.executors.celery.broker import TASK, celery_app, queue_name
-from batchdeck.executors.celery.executor import LEASE_SECONDS
+from sqlalchemy import Connection
+
+from batchdeck.executors.celery.broker import queue_name
+from batchdeck.executors.celery.claims import Claims
+from batchdeck.executors.celery.folder import WorkerFolder, uptime
+from batchdeck.executors.celery.guards import Guards
 from batchdeck.executors.celery.kind import CeleryKind
-from batchdeck.executors.local.executor import LocalExecutor
+from batchdeck.executors.celery.listener import Listener
+from batchdeck.executors.celery.reports import ship_logs, wind_up
 from batchdeck.executors.waker import Waker
 from batchdeck.home.secrets import url_of
-from batchdeck.logs import FileLog
-from batchdeck.model.errors import InvalidInput, StoreUnavailable
-from batchdeck.model.nodes import Launch, NodeReason, Result, Try
+from batchdeck.model.errors import BatchdeckError, InvalidInput, StoreUnavailable
+from batchdeck.model.nodes import Result, Try
+from batchdeck.model.times import SECOND
 from batchdeck.scheduling.presence import HEARTBEAT, this_host
 from batchdeck.store import nodes, remote
-from batchdeck.store.transactions import Transactions, Tx
+from batchdeck.store.transactions import Transactions
 
 _REPORT_SECONDS = 0.5
-_CHUNK = 256 << 10
-_MOST_PER_REPORT = 16 * _CHUNK
+_TEND_SECONDS = 0.1
 _GATHER_SECONDS = 0.003
 
 log = logging.getLogger("batchdeck")
 
 
-def ship_logs(tx: Tx, paths: Mapping[int, Path]) -> set[int]:
-    """Send a bounded part of each try's log, and return the tries whose logs are now whole in the store."""
-    chunks = []
-    whole = set()
-    for try_id, shipped in remote.log_sizes(tx.db, list(paths)).items():
-        data = FileLog(paths[try_id]).read(shipped, _MOST_PER_REPORT)
-        for offset in range(0, len(data), _CHUNK):
-            chunks.append((try_id, shipped + offset, data[offset : offset + _CHUNK]))
-        if len(data) < _MOST_PER_REPORT:
-            whole.add(try_id)
-    remote.append_logs(tx.db, chunks)
-    return whole
-
-
 @dataclass
-class _Claim:
-    """A try that this worker has claimed, until its result is in the store."""
+class _Answer:
+    """What one report has learned. None of it counts until the report is committed."""
 
-    attempt: Try
-    result: Result | None = None
-    stopping_since: float | None = None
+    concluded: list[int]
+    given_up: set[int]  # by the engine
+    claimed: dict[int, remote.Claimed]
+    tries: list[Try]  # as stored: the claimed ones, and those it beat for
 
 
 class Worker:
-    """The main thread receives tokens from Celery. A second one, the supervisor, does everything else."""
+    """The main thread receives tokens from Celery, and a second one exchanges news with the store.
+
+    That one may wait long for an answer, so a third keeps the time for the running tries.
+    """
 
     def __init__(self, transactions: Transactions, group: str, concurrency: int | None = None) -> None:
-        self._transactions = transactions
+        self._store = transactions.store
+        self._clock = transactions.clock
         self._group = group
         with transactions.read() as tx:
             if tx.group(group).executor != CeleryKind.name or not tx.settings.broker:
@@ -69,92 +59,84 @@ class Worker:
                     f'"{group}" is not a deployed resource group with `executor: celery`; '
                     "`batchdeck status` lists the groups."
                 )
-            self._app = celery_app(url_of(tx.home, tx.settings.broker))
-            self._queue = queue_name(tx.state.identity or "", group)
+            broker = url_of(tx.home, tx.settings.broker)
+            self._listener = Listener(broker, queue_name(tx.state.identity or "", group))
             self._concurrency = concurrency or tx.group(group).places
         self.name = f"{this_host()}-{os.getpid()}-{os.urandom(2).hex()}"
-        self._scratch = transactions.home.state / "workers" / self.name
+        self._folder = WorkerFolder(transactions.home, self.name)
+        self._folder.create()
+        self._guards = Guards(self._folder)
         self._waker = Waker()
-        self._executor = LocalExecutor(transactions.home, self._waker, self._scratch)
+        self._claims = Claims(self._folder, self._waker, self._clock)
         self._tokens: queue.SimpleQueue[str] = queue.SimpleQueue()
-        self._claims: dict[int, _Claim] = {}
         self._draining = False
+        self._drained = threading.Event()
+        self._may_hold_unstarted = False  # the store may have claims of this worker that it never started
+        self._is_listed = False
         self._beaten_at = 0.0
         self._announced_at = 0.0
 
     def run(self) -> None:
         """Take tries until TERM, then finish those that it has."""
-        watchdog = self._start_watchdog()
-        supervisor = threading.Thread(target=self._supervise, args=[watchdog], daemon=True)
-        supervisor.start()
-        self._receive_tokens()
+        self._claims.renew_lease(uptime())
+        self._guards.start()
+        for folder in WorkerFolder.left_behind(self._folder.home, this_host()):
+            self._guards.start_watchdog_for(folder)
+        threads = [self._start_thread(self._keep_reporting), self._start_thread(self._keep_time)]
+        self._listener.run(self.name, self._receive, self._drain)
+        was_asked_to_end = self._draining
+        self._drain()
+        for thread in threads:
+            thread.join()
+        self._folder.dismiss_guards()
+        wind_up(self._store, self._folder)
+        if not was_asked_to_end:
+            raise BatchdeckError("The worker has stopped because Celery did; the lines above say why.")
+
+    def _receive(self, token: str) -> None:
+        """Keep the token until there is room. Meanwhile the try is offered again, to all."""
+        self._tokens.put(token)
+        self._waker.wake()
+
+    def _drain(self) -> None:
         self._draining = True
         self._waker.wake()
-        supervisor.join()
-        watchdog.communicate()
 
-    def _start_watchdog(self) -> subprocess.Popen[bytes]:
-        module = "batchdeck.executors.celery.watchdog"
-        command = [sys.executable, "-P", "-m", module, str(self._transactions.home.root), self.name]
-        return subprocess.Popen(command, stdin=subprocess.PIPE, bufsize=0, start_new_session=True)
+    def _start_thread(self, work: Callable[[], None]) -> threading.Thread:
+        def work_or_die() -> None:
+            try:
+                work()
+            except BaseException:
+                log.exception("The worker cannot go on.")
+                try:
+                    self._claims.destroy(self._claims.ids())
+                finally:
+                    os._exit(1)  # the watchdog reports its tries
 
-    def _receive_tokens(self) -> None:
-        """Run Celery's worker until TERM."""
+        thread = threading.Thread(target=work_or_die, daemon=True)
+        thread.start()
+        return thread
 
-        @self._app.task(name=TASK, shared=False)  # type: ignore[untyped-decorator]
-        def receive(token: str) -> None:
-            """Keep the token until there is room. Meanwhile the try is offered again, to all."""
-            self._tokens.put(str(token))
-            self._waker.wake()
+    def _keep_time(self) -> None:
+        while not self._drained.wait(_TEND_SECONDS):
+            self._claims.tend()
 
-        with suppress(SystemExit):
-            self._app.Worker(
-                pool="solo",
-                queues=[self._queue],
-                hostname=self.name,
-                quiet=True,
-                without_gossip=True,
-                without_mingle=True,
-                without_heartbeat=True,
-                redirect_stdouts=False,
-            ).start()
-
-    def _supervise(self, watchdog: subprocess.Popen[bytes]) -> None:
-        try:
-            while self._claims or not self._draining:
-                self._make_round(watchdog)
-        except BaseException:
-            log.exception("The worker cannot go on.")
-            os._exit(1)  # the watchdog ends its tries, and reports them
-
-    def _make_round(self, watchdog: subprocess.Popen[bytes]) -> None:
-        """Report, start what was claimed, signal what was stopped, and sleep."""
-        began = time.monotonic()
-        try:
-            launches = self._report()
-        except StoreUnavailable as error:
-            log.warning("%s Trying again.", error)
-            self._waker.sleep(1)
-            return
-        # After a slow report, the engine may be about to call these tries lost and retry them.
-        lease_holds = time.monotonic() - began < LEASE_SECONDS / 2
-        if lease_holds and watchdog.stdin:
-            watchdog.stdin.write(b"!")
-        for launch in launches:
-            claim = self._claims[launch.try_id]
-            if lease_holds:
-                self._start(claim, launch)
-            else:
-                claim.result = Result(reason=NodeReason.LOST)
-        self._signal()
-        self._waker.sleep(0 if self._is_behind() else _REPORT_SECONDS)
-        self._gather()
+    def _keep_reporting(self) -> None:
+        while self._claims.ids() or not self._draining:
+            try:
+                self._make_round()
+            except StoreUnavailable as error:
+                log.warning("%s Trying again.", error)
+                time.sleep(_REPORT_SECONDS)
+            self._waker.sleep(0 if self._is_behind() else _REPORT_SECONDS)
+            self._gather()
+        self._drained.set()
 
     def _is_behind(self) -> bool:
         """Say whether there is a result to report, or a token and the room to claim it."""
-        if any(claim.result for claim in self._claims.values()):
+        if self._claims.results():
             return True
-        has_room = len(self._claims) < self._concurrency and not self._draining
+        has_room = len(self._claims.ids()) < self._concurrency and not self._draining
         return has_room and not self._tokens.empty()
 
     def _gather(self) -> None:
@@ -163,89 +145,86 @@ class Worker:
         while (left := until - time.monotonic()) > 0:
             self._waker.sleep(left)
 
-    def _report(self) -> list[Launch]:
-        """Exchange news with the store in one transaction, and return the launches of the new claims.
+    def _make_round(self) -> None:
+        """Exchange news with the store in one transaction, if there is any, and act on its answer."""
+        self._claims.tend()
+        results = self._claims.results()
+        held = self._claims.ids()
+        tokens = self._take_tokens(room=self._concurrency - len(held) + len(results))
+        is_listed = self._listener.is_connected
+        beat_is_due = uptime() - self._beaten_at >= _REPORT_SECONDS
+        announces = is_listed != self._is_listed or uptime() - self._announced_at >= HEARTBEAT / SECOND
+        if not (tokens or results or (held and beat_is_due) or announces or self._may_hold_unstarted):
+            return
 
-        Results, logs and heartbeats go out; stops and new tries come in. Nothing is killed, deleted or
-        counted as claimed until the commit.
-        """
-        self._collect_results()
-        tokens = self._take_tokens()
-        now = time.monotonic()
-        beat_is_due = now - self._beaten_at >= _REPORT_SECONDS
-        announcement_is_due = now - self._announced_at >= HEARTBEAT / 1000
-        to_report = [claim for claim in self._claims.values() if claim.result or beat_is_due]
-        if not (tokens or to_report or announcement_is_due):
-            return []
+        try:
+            with self._store.write_apart() as db:
+                began = uptime()
+                answer = self._report(db, results, held if beat_is_due else [], tokens)
+                if announces:
+                    self._announce(db, is_listed=is_listed)
+        except StoreUnavailable:
+            self._may_hold_unstarted = True  # the commit may have happened, and its answer got lost
+            for token in tokens:
+                self._tokens.put(token)
+            raise
 
-        with self._transactions.write(announce=False) as tx:
-            concluded = self._send_logs_and_results(tx, to_report)
-            given_up = self._beat(tx) if beat_is_due else []
-            launches = remote.claim(tx.db, tokens, self.name, tx.now)
-            claimed = nodes.tries_by_id(tx.db, [launch.try_id for launch in launches])
-            if announcement_is_due:
-                remote.announce_worker(tx.db, remote.Worker(self.name, self._group, tx.now))
-
+        self._may_hold_unstarted = False
+        self._claims.destroy(answer.given_up)
+        self._claims.forget(answer.concluded)
         if beat_is_due:
-            self._beaten_at = now
-        if announcement_is_due:
-            self._announced_at = now
-        for try_id in given_up:
-            self._executor.destroy(try_id)
-        for try_id in concluded:
-            self._forget(try_id)
-        for attempt in claimed:
-            self._claims[attempt.id] = _Claim(replace(attempt, origin=self._executor.origin))
-        return launches
+            self._beaten_at = began
+            self._claims.renew_lease(began)
+        self._start_and_stop(answer)
+        if announces:
+            self._is_listed = is_listed
+            self._announced_at = began
+            self._maintain_guards()
 
-    def _collect_results(self) -> None:
-        for claim in self._claims.values():
-            if claim.result is None:
-                found = self._executor.poll(claim.attempt)
-                if isinstance(found, Result):
-                    claim.result = found
-
-    def _take_tokens(self) -> list[str]:
+    def _take_tokens(self, room: int) -> list[str]:
         """Return as many of the received tokens as there is room for."""
         if self._draining:
             return []
-        running = sum(claim.result is None for claim in self._claims.values())
-        count = min(self._tokens.qsize(), self._concurrency - running)
-        return [self._tokens.get() for _ in range(count)]
+        return [self._tokens.get() for _ in range(min(self._tokens.qsize(), room))]
 
-    def _send_logs_and_results(self, tx: Tx, claims: list[_Claim]) -> list[int]:
-        """Return the tries whose results were sent. A result waits until its log is whole in the store."""
-        paths = {claim.attempt.id: self._executor.log_path(claim.attempt) for claim in claims}
-        whole = ship_logs(tx, paths)
-        results = {
-            claim.attempt.id: claim.result for claim in claims if claim.result and claim.attempt.id in whole
-        }
-        remote.conclude(tx.db, results)
-        return list(results)
+    def _report(
+        self, db: Connection, results: dict[int, Result], beat_for: list[int], tokens: list[str]
+    ) -> _Answer:
+        """Send logs, results and heartbeats, and claim tries. A result waits until its log is whole."""
+        if self._may_hold_unstarted:
+            remote.end_transaction_of(db, self.name)
+        remote.lock_worker(db, self.name)
+        whole = ship_logs(db, self._claims.log_paths({*results, *beat_for}))  # the slow part locks no offer
+        if self._may_hold_unstarted:
+            remote.give_back(db, self.name, started=self._claims.ids())
+        wanted = remote.beat(db, self.name, beat_for)
+        concluded = {try_id: result for try_id, result in results.items() if try_id in whole}
+        remote.conclude(db, self.name, concluded)
+        claimed = remote.claim(db, tokens, self.name, self._clock())
+        return _Answer(
+            concluded=list(concluded),
+            given_up=set(beat_for) - wanted,
+            claimed=claimed,
+            tries=nodes.tries_by_id(db, [*claimed, *(wanted - results.keys())]),
+        )
 
-    def _beat(self, tx: Tx) -> list[int]:
-        """Beat for each claim and read its stop. Return the running tries that the engine has given up."""
-        wanted = remote.beat(tx.db, list(self._claims))  # a try whose claim it never heard of falls silent
-        for stored in nodes.tries_by_id(tx.db, list(wanted)):
-            self._claims[stored.id].attempt.signaled_at = stored.signaled_at
-        return [try_id for try_id, claim in self._claims.items() if try_id not in wanted and not claim.result]
+    def _announce(self, db: Connection, *, is_listed: bool) -> None:
+        """Be listed only while the broker can be reached, since no try comes without it."""
+        if is_listed:
+            remote.announce_worker(db, remote.Worker(self.name, self._group, self._clock()))
+        else:
+            remote.retire_worker(db, self.name)
 
-    def _forget(self, try_id: int) -> None:
-        attempt = self._claims.pop(try_id).attempt
-        self._executor.forget(attempt)
-        self._executor.log_path(attempt).unlink(missing_ok=True)
+    def _start_and_stop(self, answer: _Answer) -> None:
+        for attempt in answer.tries:
+            claimed = answer.claimed.get(attempt.id)
+            if claimed is None:
+                self._claims.ask_to_stop(attempt.id, attempt.stop_reason)
+            elif attempt.stop_reason or not self._claims.start(attempt, claimed.launch, claimed.lease):
+                self._may_hold_unstarted = True
 
-    def _start(self, claim: _Claim, launch: Launch) -> None:
+    def _maintain_guards(self) -> None:
         try:
-            self._executor.start(claim.attempt, launch)
+            self._guards.maintain()
         except OSError as error:
-            log.warning("Try %s could not start: %s", launch.try_id, error)
-            claim.result = Result(reason=NodeReason.LOST)
-
-    def _signal(self) -> None:
-        for claim in self._claims.values():
-            if claim.attempt.signaled_at and not claim.result:
-                if claim.stopping_since is None:
-                    claim.stopping_since = time.monotonic()
-                is_overdue = time.monotonic() - claim.stopping_since >= KILL_AFTER / 1000
-                self._executor.signal(claim.attempt, kill=is_overdue)
+            log.warning("The keeper of the watchdog could not start: %s", error)

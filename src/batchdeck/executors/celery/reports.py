@@ -1,0 +1,95 @@
+"""What a worker and its watchdog both tell the store: logs, and what is left when the worker ends."""
+
+import shutil
+import time
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from sqlalchemy import Connection
+
+from batchdeck.executors.base import Running
+from batchdeck.executors.celery.folder import WorkerFolder
+from batchdeck.executors.local.executor import LocalExecutor
+from batchdeck.executors.waker import Waker
+from batchdeck.logs import FileLog
+from batchdeck.model.nodes import NodeReason, Result, Try
+from batchdeck.store import nodes, remote
+from batchdeck.store.database import Store
+
+_CHUNK = 256 << 10
+_MOST_PER_REPORT = 16 * _CHUNK  # of all logs together, so that they never crowd out a heartbeat
+
+
+def ship_logs(db: Connection, paths: Mapping[int, Path]) -> set[int]:
+    """Send a bounded part of the tries' logs, and return the tries whose logs are now whole in the store."""
+    shipped = remote.log_sizes(db, list(paths))
+    unsent = {try_id: max(FileLog(path).size() - shipped[try_id], 0) for try_id, path in paths.items()}
+    chunks = []
+    whole = set()
+    room = _MOST_PER_REPORT
+    for position, try_id in enumerate(sorted(unsent, key=unsent.__getitem__)):
+        share = room // (len(unsent) - position)  # what the short logs leave goes to the long ones
+        data = FileLog(paths[try_id]).read(shipped[try_id], min(unsent[try_id], share))
+        room -= len(data)
+        for offset in range(0, len(data), _CHUNK):
+            chunks.append((try_id, shipped[try_id] + offset, data[offset : offset + _CHUNK]))
+        if unsent[try_id] <= share:
+            whole.add(try_id)
+    remote.append_logs(db, chunks)
+    return whole
+
+
+def with_stop(result: Result, stop: NodeReason | None) -> Result:
+    """Return the result of a try that its worker signaled for this reason or, with None, never signaled."""
+    if stop is None:
+        return replace(result, unsignaled=True)
+    if result.reason == NodeReason.WHEN:
+        return result
+    return replace(result, reason=stop)
+
+
+def wind_up(store: Store, folder: WorkerFolder) -> None:
+    """Report the tries of a worker that runs none any more, strike it off the list, and remove its folder."""
+    waker = Waker()
+    try:
+        executor = LocalExecutor(folder.home, waker, folder.path)
+        while not _report_remains(store, folder, executor):
+            pass  # each call sends a part of the logs
+    finally:
+        waker.close()
+    shutil.rmtree(folder.path, ignore_errors=True)  # a guard may be touching a file in it
+
+
+def _report_remains(store: Store, folder: WorkerFolder, executor: LocalExecutor) -> bool:
+    """Make one report, and say whether it was the last."""
+    with store.write_apart() as db:
+        remote.end_transaction_of(db, folder.worker)
+        remote.lock_worker(db, folder.worker)
+        paths = {}
+        results = {}
+        for attempt in nodes.tries_by_id(db, remote.claimed_by(db, folder.worker)):
+            result = _result_of(attempt, folder, executor)
+            if result:
+                results[attempt.id] = result
+                paths[attempt.id] = executor.log_path(attempt)
+        remote.give_back(db, folder.worker, started=list(results))
+        whole = ship_logs(db, paths)
+        remote.conclude(db, folder.worker, {try_id: results[try_id] for try_id in whole})
+        remote.retire_worker(db, folder.worker)
+    return whole == results.keys()
+
+
+def _result_of(stored: Try, folder: WorkerFolder, executor: LocalExecutor) -> Result | None:
+    """Return how the try ended, or None if it is certain that it never started."""
+    origin = executor.origin if folder.is_of_this_boot() else "an earlier boot"
+    attempt = replace(stored, origin=origin, signaled_at=None)
+    found = executor.poll(attempt)
+    while isinstance(found, Running):
+        executor.destroy(attempt.id)
+        executor.refresh([attempt.id])
+        time.sleep(0.05)
+        found = executor.poll(attempt)
+    if found is None:
+        return None
+    return with_stop(found, folder.stop_of(attempt.id))

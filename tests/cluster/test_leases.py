@@ -1,0 +1,211 @@
+"""Workers through outages, kills and stops. They keep good work, and no retry runs beside its old self."""
+
+import signal
+import time
+
+import psutil
+import pytest
+from sqlalchemy import text
+
+from batchdeck.executors.celery.folder import WorkerFolder
+from batchdeck.home.paths import Home
+from batchdeck.store import remote
+from support.cluster import PARKED, A
+from support.shell import is_alive, until_file, wait_for
+
+SUCCESS = (0, None)
+LOST = (None, "lost")
+_TELL_IF_BESIDE = (
+    "touch trace; "
+    "for pid in $(cat trace); do grep -qs '^State:.[^Z]' /proc/$pid/status && echo beside >> trace; done"
+)
+RETRIED = (PARKED.replace("run: ", f"run: {_TELL_IF_BESIDE}; "), "retries: 1", "retry_delay: 0")
+
+
+def folders(cluster):
+    return [WorkerFolder(Home(cluster.path), path.name) for path in cluster.path.glob(".batchdeck/workers/*")]
+
+
+def watchdog_of(cluster):
+    [folder] = folders(cluster)
+    return psutil.Process(folder.watchdog_on_duty())
+
+
+def is_retried_alone(cluster):
+    wait_for(lambda: len(cluster.read()) > 1)
+    cluster.write("go")
+    wait_for(lambda: len(cluster.endings()) == 2)
+    return "beside" not in cluster.read() and cluster.endings() == [LOST, SUCCESS]
+
+
+def test_a_try_outlives_an_outage_in_which_another_times_out(cluster):
+    link = cluster.relay_to(cluster.postgres)
+    slow = "trap 'exit 0' TERM; echo $$ > slow; while :; do sleep 0.05; done"
+    cluster.launch(
+        f'nodes: [{{name: good, run: "{PARKED[5:]}"}}, {{name: slow, run: "{slow}", timeout: 2s}}]',
+        workers=1,
+        link=link,
+    )
+    [good] = wait_for(lambda: cluster.read("slow") and cluster.read())
+    link.silence()
+    wait_for(lambda: not is_alive(cluster.read("slow")[0]))
+    assert is_alive(good)
+    cluster.write("go")
+    wait_for(lambda: not is_alive(good))
+    link.cut()
+    link.mend()
+    wait_for(lambda: len(cluster.endings()) == 2)
+    assert cluster.endings() == [SUCCESS, (0, "timeout")]
+
+
+def test_time_in_which_the_store_takes_no_writes_is_not_counted_as_silence(cluster):
+    cluster.settings(lease="2s")
+    cluster.launch(PARKED, workers=1)
+    [pid] = wait_for(cluster.read)
+    cluster.workers[0].send_signal(signal.SIGSTOP)  # so that the engine is the first to write again
+    cluster.write("go")
+    wait_for(lambda: not is_alive(pid))
+
+    def set_read_only(value):
+        with cluster.store.glance() as db:
+            db.execute(text(f"ALTER SYSTEM SET default_transaction_read_only = {value}"))
+            db.execute(text("SELECT pg_reload_conf()"))
+
+    set_read_only("on")
+    try:
+        past_the_lease_and_its_grace = time.monotonic() + 8
+        wait_for(lambda: time.monotonic() > past_the_lease_and_its_grace)
+    finally:
+        set_read_only("off")
+    heartbeat = cluster.ask("SELECT heartbeat_at FROM state")
+    wait_for(lambda: cluster.ask("SELECT heartbeat_at FROM state") != heartbeat)
+    cluster.workers[0].send_signal(signal.SIGCONT)
+    assert wait_for(cluster.endings) == [SUCCESS]
+
+
+def test_a_claim_whose_answer_is_lost_is_given_back(cluster):
+    link = cluster.relay_to(cluster.postgres)
+    link.cut_before_answer_to(b"COMMIT", after=b"claimed_at")
+    cluster.launch("run: echo ran >> trace", workers=0)
+    cluster.start_worker(link=link)
+    wait_for(lambda: link.is_cut)
+    assert cluster.ask("SELECT worker IS NOT NULL FROM remote_tries") == [(True,)] and not cluster.read()
+    link.mend()
+    assert wait_for(cluster.endings) == [SUCCESS] and cluster.read() == ["ran"]
+
+
+def test_a_worker_that_is_killed_in_an_outage_is_reported_when_the_store_is_back(cluster):
+    link = cluster.relay_to(cluster.postgres)
+    cluster.launch(*RETRIED, workers=1, link=link)
+    [pid] = wait_for(cluster.read)
+    link.cut()
+    cluster.workers[0].kill()
+    wait_for(lambda: not is_alive(pid))
+    link.mend()
+    assert wait_for(cluster.endings) == [LOST]
+    wait_for(lambda: not folders(cluster))
+
+
+def test_a_try_that_has_ended_is_neither_timed_out_nor_stopped_while_its_log_is_shipped(cluster):
+    link = cluster.relay_to(cluster.postgres)
+    flood = f"run: echo $$ >> trace; {until_file('go')}; head -c 9000000 /dev/zero; echo finished"
+    cluster.launch(flood, "timeout: 2s", "retries: 1", "retry_delay: 0", workers=1, link=link)
+    [pid] = wait_for(cluster.read)
+    past_its_timeout = time.monotonic() + 2.5
+    link.silence()
+    cluster.write("go")
+    wait_for(lambda: not is_alive(pid) and time.monotonic() > past_its_timeout)
+    cluster("stop", A, "-y")
+    wait_for(lambda: cluster.ask("SELECT 1 FROM tries WHERE signaled_at IS NOT NULL"))
+    link.mend()
+    assert wait_for(cluster.endings) == [SUCCESS]
+    log = remote.StoredLog(cluster.store, 1)
+    assert log.size() > 9_000_000 and log.read(log.size() - 9, 9) == b"finished\n"
+
+
+def test_a_worker_needs_no_lock_and_keeps_its_tries_without_its_watchdog(cluster):
+    cluster.launch(PARKED, workers=1)
+    wait_for(cluster.read)
+    [folder] = folders(cluster)
+    for blow in (signal.SIGKILL, signal.SIGSTOP):
+        watchdog = watchdog_of(cluster)
+        watchdog.send_signal(blow)
+        wait_for(lambda struck=watchdog: folder.watchdog_on_duty() != struck.pid)
+    with cluster.store.write() as (db, _):
+        cluster.write("go")
+        wait_for(lambda: remote.offers(db)[1].result)
+        assert remote.StoredLog(cluster.store, 1).read(0, 10_000).endswith(b"finished\n")
+    assert wait_for(cluster.endings) == [SUCCESS] and len(cluster.read()) == 1
+    cluster.workers[0].terminate()
+    assert cluster.workers[0].wait() == 0
+    assert not folders(cluster) and not cluster.ask("SELECT name FROM workers")
+
+
+@pytest.mark.parametrize(
+    ("blow", "with_watchdog"),
+    [(signal.SIGKILL, True), (signal.SIGSTOP, False), (signal.SIGSTOP, True)],
+    ids=["both killed", "worker stopped", "both stopped"],
+)
+def test_a_struck_workers_try_is_retried_never_beside_itself(cluster, blow, with_watchdog):
+    cluster.settings(lease="5m" if blow == signal.SIGKILL else "2s")
+    cluster.launch(*RETRIED, workers=1)
+    wait_for(cluster.read)
+    if with_watchdog:
+        watchdog_of(cluster).send_signal(blow)
+    cluster.workers[0].send_signal(blow)
+    wait_for(cluster.endings)
+    assert not is_alive(cluster.read()[0])
+    if blow == signal.SIGSTOP:
+        cluster.workers[0].send_signal(signal.SIGCONT)
+    else:
+        cluster.start_worker()
+    assert is_retried_alone(cluster)
+
+
+def test_the_next_worker_on_a_host_reports_for_one_that_was_killed_with_all_its_guards(cluster):
+    cluster.launch(*RETRIED, workers=1)
+    wait_for(cluster.read)
+    [folder] = folders(cluster)
+    watchdog = watchdog_of(cluster)
+    watchdog.suspend()
+    folder.dismiss_guards()
+    watchdog.kill()
+    cluster.workers[0].kill()
+    cluster.start_worker()
+    assert is_retried_alone(cluster)
+
+
+def test_the_engine_passes_over_a_row_that_a_hung_worker_has_locked(cluster):
+    cluster.launch(PARKED, workers=0)
+    [(token,)] = wait_for(lambda: cluster.ask("SELECT token FROM remote_tries"))
+    with cluster.store.glance() as hung, cluster.store.glance() as engine:
+        hung.exec_driver_sql("BEGIN")
+        assert remote.claim(hung, [token], "hung", 0)
+        remote.cancel_unclaimed(engine, [1])
+        assert not remote.claim(engine, [token], "another", 0)
+        hung.exec_driver_sql("COMMIT")
+        remote.cancel_unclaimed(engine, [1])
+        silent = remote.offers(engine)[1]
+        assert (silent.worker, silent.result) == ("hung", None)
+
+        hung.exec_driver_sql("BEGIN")
+        remote.lock_worker(hung, "hung")
+        remote.beat(hung, "hung", [1])
+        wait_for(lambda: remote.give_up(engine, silent) or cluster.endings())
+        hung.invalidate()
+    assert cluster.endings() == [LOST]
+
+
+def test_a_worker_ignores_celerys_variables_and_is_not_listed_behind_a_silent_link(cluster):
+    link = cluster.relay_to(cluster.redis)
+    cluster.settings("pass_env: CELERY_BROKER_URL", broker=link.reroute(cluster.redis.url))
+    for name in ("BROKER_URL", "BROKER_READ_URL", "BROKER_WRITE_URL", "RESULT_BACKEND", "CONFIG_MODULE"):
+        cluster.env[f"CELERY_{name}"] = "theirs://"
+    cluster.launch("run: echo $CELERY_BROKER_URL >> trace", workers=1)
+    assert wait_for(cluster.read) == ["theirs://"]
+    wait_for(lambda: cluster.ask("SELECT name FROM workers"))
+    link.silence()
+    wait_for(lambda: not cluster.ask("SELECT name FROM workers"))
+    cluster("run", "a")
+    link.mend()
+    wait_for(lambda: len(cluster.read()) == 2)
