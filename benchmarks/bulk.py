@@ -4,8 +4,8 @@ import json
 import sys
 import time
 from datetime import UTC, datetime, timedelta
-from itertools import pairwise
 
+import large_requests
 from bench import STAMP, Home, days_ago, nodes, peak_memory, report, scratch, timed, wait_for
 
 
@@ -13,28 +13,6 @@ def _chain_of_jobs(home, size, last, **keys):
     for n in range(size):
         schedule = {"cron": "0 2 * * *", "end": last}
         home.job(f"j{n}", schedule=schedule, depends_on=[f"j{n - 1}"] * (n > 0), **keys)
-
-
-def rerun():
-    """A chain of nodes runs meanwhile; its longest gap is how long the rerun held the engine up."""
-    with scratch() as home:
-        _chain_of_jobs(home, 100, days_ago(2), nodes=[{"name": "join", "noop": True}])
-        home.job("bystander", nodes=nodes(3000, chained=True))
-        home("deploy", "-y", "--since", days_ago(101))
-        home.drain()
-        with home.serving():
-            home("run", "bystander")
-            wait_for(home.stamps)
-            took = timed(
-                lambda: home("rerun", "j0", "--slots", f"{days_ago(101)}..today", "--downstream", "-y")
-            )
-            time.sleep(2)
-            stall = max(later - earlier for earlier, later in pairwise(home.stamps()))
-        report(
-            "Planning and applying a rerun of 10,000 instances",
-            f"{took:.1f} s; other work waited {stall:.1f} s at most",
-            target="seconds",
-        )
 
 
 def backfill():
@@ -124,7 +102,7 @@ def export(home):
 
 
 def main(large=None):
-    rerun()
+    large_requests.main()
     backfill()
     same_minute()
     growth()

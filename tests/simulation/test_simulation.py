@@ -11,12 +11,17 @@ from batchdeck.operations.queries import remedies
 from batchdeck.scheduling import generation, transitions
 from batchdeck.scheduling.facts import StoredFacts
 from batchdeck.store import needs
-from support.simulation import simulate
+from support.simulation import SlicedSimulation, simulate
 
 
 @pytest.mark.parametrize("seed", range(8))
 def test_the_guarantees_hold(seed):
     assert simulate(seed, days=4) > 0
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_guarantees_hold_with_requests_in_slices(seed):
+    assert simulate(seed, days=3, kind=SlicedSimulation) > 0
 
 
 def test_the_guarantees_hold_on_postgres(postgres_for_stores):

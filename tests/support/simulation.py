@@ -1,6 +1,7 @@
 """A seeded simulation: random jobs, faults and operators against the real engine, operations and store.
 
-`python -m support.simulation FIRST_SEED SEEDS DAYS`, run in tests/, plays many; a seed replays a failure.
+`python -m support.simulation FIRST_SEED SEEDS DAYS [sliced]`, run in tests/, plays many.
+A seed replays a failure.
 """
 
 import json
@@ -17,7 +18,7 @@ from batchdeck.operations.changes import adjustments, engine, instances, job_sta
 from batchdeck.operations.finding import JobTargets, Targets
 from batchdeck.operations.queries import triage
 from batchdeck.scheduling import runs
-from support import advice, invariants, plan_law
+from support import advice, invariants, plan_law, slicing
 from support.requests import WORKFLOWS, Operator
 from support.world import FakeExecutor, World
 
@@ -221,10 +222,27 @@ class Simulation(World):
         raise AssertionError(f"these never finish: {[(row.name, row.why) for row in unfinished[:5]]}")
 
 
-def simulate(seed, days, database=None):
+class SlicedSimulation(Simulation):
+    """Requests are stored in tiny slices, by their client or, if that dies, by engines that die too."""
+
+    def do(self, request):
+        size = self.dice.choice([1, 2, 5])
+        if self.chance(0.7):
+            with slicing.in_slices(self, size):
+                return super().do(request)
+        slicing.decide(self, request, size)
+        while slicing.open_decision(self):
+            if self.chance(0.2):
+                slicing.crash_in_slice(self)
+                self.restart()
+            self.step()
+        return None
+
+
+def simulate(seed, days, database=None, kind=Simulation):
     """Returns how many tries it started."""
     with tempfile.TemporaryDirectory() as folder:
-        world = Simulation(Path(folder), seed, database)
+        world = kind(Path(folder), seed, database)
         try:
             world.play(days)
         finally:
@@ -233,9 +251,10 @@ def simulate(seed, days, database=None):
 
 
 if __name__ == "__main__":
-    first, seeds, days = map(int, sys.argv[1:])
+    first, seeds, days = map(int, sys.argv[1:4])
+    kind = SlicedSimulation if sys.argv[4:] == ["sliced"] else Simulation
     for seed in range(first, first + seeds):
         try:
-            print(f"seed {seed}: {simulate(seed, days)} tries", flush=True)
+            print(f"seed {seed}: {simulate(seed, days, kind=kind)} tries", flush=True)
         except AssertionError as error:
             print(f"seed {seed} FAILED: {str(error)[:400]}", flush=True)

@@ -1,6 +1,7 @@
 """Showing a plan, asking, and applying it."""
 
 import sys
+import time
 from collections import Counter
 from pathlib import Path
 
@@ -9,13 +10,33 @@ from rich.text import Text
 
 from batchdeck.cli.invocation import invocation
 from batchdeck.cli.output import print_json, say, status, table, warn
+from batchdeck.model.decisions import Decision
 from batchdeck.model.errors import InvalidInput
 from batchdeck.model.text import count, one_line
 from batchdeck.operations import plans
 from batchdeck.operations.request import Change, Plan, Refusal, Request
 
 _SHOWN = 40
+_QUIET_SECONDS = 0.5
+_PROGRESS_SECONDS = 3
 NO_ENGINE = "No engine is running: this takes effect when one starts (`batchdeck serve`)."
+
+
+class _Progress:
+    """Says now and then how far the large request is that this command waits for."""
+
+    def __init__(self) -> None:
+        self._next_at: float | None = None
+        self._ending = "; an engine finishes that even if this command is ended."
+
+    def __call__(self, decision: Decision) -> None:
+        now = time.monotonic()
+        if self._next_at is None:
+            self._next_at = now + _QUIET_SECONDS
+        if now >= self._next_at:
+            say(decision.words + self._ending, stderr=True)
+            self._next_at = now + _PROGRESS_SECONDS
+            self._ending = "."
 
 
 def change(request: Request, yes: bool, plan_only: bool, note: str | None) -> Plan:
@@ -27,7 +48,7 @@ def change(request: Request, yes: bool, plan_only: bool, note: str | None) -> Pl
 
 def carry_through(request: Request, yes: bool, plan_only: bool, note: str | None) -> Plan:
     """Plan, show, ask and apply. Return what was done, or with `plan_only` what would be."""
-    shown = plans.plan(invocation.context, request)
+    shown = plans.plan(invocation.context, request, _Progress())
     asks = bool(shown.changes) and not (yes or plan_only)
     if not invocation.as_json or (asks and sys.stdin.isatty()):
         _show(shown, whole=plan_only)
@@ -35,7 +56,7 @@ def carry_through(request: Request, yes: bool, plan_only: bool, note: str | None
         return shown
     if asks:
         _ask_to_apply(shown)
-    done = plans.apply(invocation.context, shown, note)
+    done = plans.apply(invocation.context, shown, note, _Progress())
     if not invocation.as_json:
         _show_outcome(shown, done)
     if done.applied and request.needs_engine and not done.engine_running:

@@ -6,7 +6,9 @@ from contextlib import contextmanager
 from enum import Enum
 from itertools import islice
 
+from batchdeck.engine.checks import Spawn
 from batchdeck.engine.scopes import Scope, has_come
+from batchdeck.engine.submitting import Submitter, at_once
 from batchdeck.engine.tries import News, OpenTries
 from batchdeck.engine.waiting import Waits
 from batchdeck.executors.base import Executor
@@ -14,7 +16,9 @@ from batchdeck.model import fairness
 from batchdeck.model.instances import CANCELED_BY_UPSTREAM, UNDER_WAY, BlockerKind, Instance, Status
 from batchdeck.model.settings import ResourceGroup, Settings
 from batchdeck.model.times import MINUTE, SECOND, soonest
+from batchdeck.operations import slices
 from batchdeck.scheduling import deciding, generation, planned, runs, turns
+from batchdeck.scheduling.decisions import OpenDecision
 from batchdeck.scheduling.launches import launch_of
 from batchdeck.scheduling.tries import make_tries, record
 from batchdeck.store import agenda, instances, jobs, state
@@ -45,6 +49,7 @@ class _Subject(Enum):
 
     INSTANCE = "instance"
     JOB = "job"
+    DECISION = "decision"
 
 
 class _Faulty(Exception):
@@ -65,6 +70,7 @@ class Engine:
         executor: Callable[[str], Executor],
         waits: Waits,
         scope: Scope,
+        spawn: Spawn = at_once,
     ) -> None:
         self.tries = OpenTries(executor)
         self.settings = Settings()
@@ -77,6 +83,9 @@ class Engine:
         self._revision: int | None = None  # of the last commit that this engine knows all about
         self._due_at: int | None = None
         self._set_aside: dict[tuple[_Subject, int], int] = {}  # until when
+        self._decision = OpenDecision()
+        self._submitter = Submitter(transactions, spawn)
+        self._has_firing = False  # a planned backfill is due
         self._is_new = True
 
     @property
@@ -108,7 +117,27 @@ class Engine:
             self._discard_memory()
             raise
         self.tries.act(now)
+        if self._has_firing and self._decision.id is None:
+            self._submitter.start(now)
+        self._carry_on_decision(now)
         return True
+
+    def _carry_on_decision(self, now: int) -> None:
+        """Store one slice of a large request. To the next pass, that is like anyone else's write."""
+        decision_id = self._decision.id
+        if decision_id is None:
+            return
+        set_aside_until = self._set_aside.get((_Subject.DECISION, decision_id))
+        self._due_at = soonest(self._due_at, set_aside_until or now)
+        if set_aside_until:
+            return
+        try:
+            with self._transactions.write() as tx:
+                self._check_epoch(tx)
+                with self._isolating(_Subject.DECISION, decision_id):
+                    slices.carry_on(tx)
+        except _Faulty as faulty:
+            self._put_aside(faulty, now)
 
     def _has_work(self, news: News, now: int) -> bool:
         if news or has_come(self._due_at, now) or self._waits.has_news:
@@ -156,8 +185,7 @@ class Engine:
 
     def _decide(self, tx: Tx, news: News) -> None:
         """Do all the writing of one pass."""
-        if tx.state.epoch != self._epoch or tx.state.stop_requested:
-            raise Fenced(tx.state)
+        self._check_epoch(tx)
         tx.flows = self._flows
         self.settings = tx.settings
         someone_else_wrote = self._revision != tx.state.revision - 1  # this transaction has added one
@@ -183,11 +211,18 @@ class Engine:
             again_at = tx.now
         elif disk_is_full:
             again_at = tx.now + SECOND
-        self._due_at = soonest(self._scope.times(tx).soonest, again_at)
+        times = self._scope.times(tx)
+        times = times._replace(submission=self._submitter.next_at(times.submission, tx.now))
+        self._due_at = soonest(times.soonest, again_at)
+
+    def _check_epoch(self, tx: Tx) -> None:
+        if tx.state.epoch != self._epoch or tx.state.stop_requested:
+            raise Fenced(tx.state)
 
     def _catch_up(self, tx: Tx) -> None:
         """Bring the engine's memory and the store into line, after a start, a failure or another's write."""
         self.tries.reload(tx)
+        self._decision.refresh(tx)
         running = {attempt.instance_id for attempt in self.tries.by_id.values()}
         for instance_id in self._flows.keys() - running:
             del self._flows[instance_id]
@@ -196,7 +231,7 @@ class Engine:
         for (subject, subject_id), until in self._set_aside.items():
             if subject == _Subject.JOB:
                 jobs.update(tx.db, subject_id, generate_at=until)
-            else:
+            elif subject == _Subject.INSTANCE:
                 instances.update(tx.db, instances.by_ids(tx.db, [subject_id]), look_at=until, queued=False)
 
     def _record_tries(self, tx: Tx, news: News) -> None:
@@ -211,16 +246,16 @@ class Engine:
                     self.tries.launch_again(tx, attempt)
 
     def _make_due_instances(self, tx: Tx, times: Times) -> bool:
-        """Generate, plan and submit what is due, and say whether that may have made instances."""
+        """Generate and plan what is due, and say whether that may have made instances."""
         generating = has_come(times.generation, tx.now)
-        submitting = has_come(times.submission, tx.now)
+        self._has_firing = has_come(times.submission, tx.now)
         if generating:
             self._generate(tx)
         if has_come(times.planning, tx.now):
             planned.plan_firings(tx)
-        if submitting:
-            planned.submit_next(tx)
-        return generating or submitting
+        if self._has_firing:
+            planned.take_up_next(tx)
+        return generating
 
     def _generate(self, tx: Tx) -> None:
         allowance = _INSTANCES_MADE
@@ -255,11 +290,14 @@ class Engine:
         elif instance.status in UNDER_WAY:
             runs.advance(tx, instance)
         elif instance.status == Status.CANCELED and instance.reason in CANCELED_BY_UPSTREAM:
-            deciding.reconsider(tx, instance)
+            if not self._decision.parks(tx, instance):
+                deciding.reconsider(tx, instance)
         else:
             instances.update(tx.db, [instance], look_at=None)
 
     def _decide_waiting(self, tx: Tx, instance: Instance, *, has_place: bool) -> None:
+        if self._decision.parks(tx, instance):
+            return
         blocker = deciding.decide(tx, instance, has_place=has_place, alone=self._scope.alone)
         if blocker and blocker.kind == BlockerKind.WAIT_FOR:
             self._waits.watch(tx, instance)

@@ -26,6 +26,7 @@ class Batch:
     reverse: bool = False
     open_day: int | None = None  # the date that a serial backfill has reached
     stopped: bool = False
+    storing: bool = False  # some members may be missing yet, so none gets a turn
 
     @property
     def ignores_upstream(self) -> bool:

@@ -14,6 +14,8 @@ SLOW_MARGIN = MINUTE
 
 MOST_MADE_AT_ONCE = 100_000
 AT_ONCE = 0  # a `look_at` that is due whatever the clock does
+AFTER_OTHERS = 1  # one that is due as well, but lets those go first: it is for the many of a large request
+PARKED = 1 << 60  # one that never comes; it lasts until the open decision is stored
 
 
 class Kind(Word):

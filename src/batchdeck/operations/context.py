@@ -7,6 +7,7 @@ from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 
 from batchdeck.home.paths import Home
+from batchdeck.model.decisions import SLICE_SIZE
 from batchdeck.model.errors import Forbidden
 from batchdeck.model.people import Actor, Role
 from batchdeck.model.times import Clock
@@ -36,10 +37,13 @@ def add_to_audit(
     summary: str,
     note: str | None,
     touched: Iterable[tuple[int, int]] = (),
-) -> None:
-    """Record what the actor did. `touched` holds job and instance ids, with 0 for a job as a whole."""
+) -> int:
+    """Record what the actor did, and return the entry's id.
+
+    `touched` holds job and instance ids, with 0 for a job as a whole.
+    """
     entry = audit.Entry(0, tx.now, tx.actor.name, action, command, summary, note, refused=False)
-    audit.add(tx.db, entry, touched)
+    return audit.add(tx.db, entry, touched)
 
 
 @dataclass(frozen=True)
@@ -50,6 +54,7 @@ class Context:
     name: str
     at_gate: bool = False
     key_id: str | None = None  # of the key with which they came through the gate
+    slice_size: int = SLICE_SIZE
 
     @classmethod
     def open(

@@ -1,68 +1,197 @@
 """Planning a request, and applying what was shown."""
 
+import time
 from collections.abc import Sequence
+from dataclasses import replace
 
-from batchdeck.model.errors import Forbidden, NotFound
+from batchdeck.model.decisions import Decision, Target, Work
+from batchdeck.model.errors import BatchdeckError, Forbidden, NotFound
 from batchdeck.model.text import first_few
+from batchdeck.operations import slices
 from batchdeck.operations.context import MOST_COMMAND_CHARACTERS, Context, add_to_audit
 from batchdeck.operations.reminders import find_holds, remind_of_holds
 from batchdeck.operations.request import Change, Plan, Refusal, Request, Subject
+from batchdeck.operations.slices import Progress
 from batchdeck.scheduling.deciding import label_only
+from batchdeck.scheduling.decisions import begin, ground_of
 from batchdeck.scheduling.presence import engine_is_running
-from batchdeck.store import audit
+from batchdeck.store import audit, decisions
 from batchdeck.store.transactions import Tx
 
 _LABELLED_WITHOUT_ENGINE = 1000
 _MOST_LOOKED_UP_IN_AUDIT = 50
+_MOST_SECONDS_TO_PREPARE = 0.05  # under the lock
+_MOST_ATTEMPTS = 5
+_OVERTAKEN = "it changed after the plan was shown"
 
 
-def plan(context: Context, request: Request[Subject]) -> Plan[Subject]:
-    """Return what the request would do. Nothing is written, except a refusal to the audit."""
+class _MustWait(Exception):
+    """The request would overtake a decision that is still being stored."""
+
+    def __init__(self, decision: Decision) -> None:
+        self.decision = decision
+
+
+def plan(context: Context, request: Request[Subject], progress: Progress | None = None) -> Plan[Subject]:
+    """Return what the request would do. It changes nothing, and writes only a refusal to the audit.
+
+    A plan never shows half of another request: it first waits for a decision that is in its way.
+    """
     # At the gate, a job of another project is refused as not found.
     refusals = (Forbidden, NotFound) if context.at_gate else (Forbidden,)
-    with context.auditing_refusal(request.action, request.command(), refusals), context.reading() as tx:
+    with context.auditing_refusal(request.action, request.command(), refusals):
+        while True:
+            try:
+                return _plan_once(context, request)
+            except _MustWait as wait:
+                slices.see_through(context.transactions, wait.decision, progress)
+
+
+def _plan_once(context: Context, request: Request[Subject]) -> Plan[Subject]:
+    with context.reading() as tx:
+        began = time.thread_time()
         shown = _prepare(tx, request)
+        shown.seconds_to_prepare = time.thread_time() - began
+        shown.size = request.size(tx, shown.changes)
         request.foresee(tx, shown)
         remind_of_holds(tx, shown)
     return shown
 
 
-def apply(context: Context, shown: Plan[Subject], note: str | None = None) -> Plan[Subject]:
-    """Plan again under the lock, and apply the changes that were shown and still hold."""
+def apply(
+    context: Context, shown: Plan[Subject], note: str | None = None, progress: Progress | None = None
+) -> Plan[Subject]:
+    """Plan again, and apply the changes that were shown and still hold. Return once all are stored."""
     request = shown.request
-    with context.auditing_refusal(request.action, request.command()), context.writing() as tx:
-        fresh = _prepare(tx, request)
-        changes = _still_holding(shown, fresh)
-        refused = shown.refused + _refuse_overtaken(tx, shown, fresh, changes)
-        if changes:
-            request.carry_out(tx, changes)
-            _audit(tx, request, changes, note)
-            if not fresh.engine_running:
-                label_only(tx, _LABELLED_WITHOUT_ENGINE)
-    unknown = [refusal.name for refusal in refused if refusal.unknown]
+    with context.auditing_refusal(request.action, request.command()):
+        done = _apply_in_turn(context, shown, note, progress)
+    unknown = [refusal.name for refusal in done.refused if refusal.unknown]
     if context.at_gate and unknown:
         reason = f"not found, or out of reach: {first_few(unknown)}"
         context.audit_refusal(request.action, request.command(), reason)
-    done = Plan(
-        request,
+    request.afterwards(context, done)
+    return done
+
+
+def _apply_in_turn(
+    context: Context, shown: Plan[Subject], note: str | None, progress: Progress | None
+) -> Plan[Subject]:
+    attempts = 0
+    while attempts < _MOST_ATTEMPTS:
+        try:
+            if not needs_slices(context, shown):
+                return _apply_at_once(context, shown, note)
+            if done := _apply_in_slices(context, shown, note, progress):
+                return done
+            attempts += 1
+        except _MustWait as wait:
+            slices.see_through(context.transactions, wait.decision, progress)
+    raise BatchdeckError(
+        f"Nothing was changed: other requests kept changing jobs while {shown.request.action} was "
+        "being planned. Try again."
+    )
+
+
+def needs_slices(context: Context, shown: Plan) -> bool:
+    """Say whether one transaction would hold up live work. With no engine, there is none."""
+    is_large = shown.size > context.slice_size or shown.seconds_to_prepare > _MOST_SECONDS_TO_PREPARE
+    if not is_large or not shown.request.is_divisible:
+        return False
+    with context.reading() as tx:
+        return engine_is_running(tx)
+
+
+def _apply_at_once(context: Context, shown: Plan[Subject], note: str | None) -> Plan[Subject]:
+    with context.writing() as tx:
+        done = _plan_again(tx, shown)
+        if done.changes:
+            shown.request.carry_out(tx, done.changes)
+            _audit(tx, done, note, _targets(done.changes))
+            if not done.engine_running:
+                label_only(tx, _LABELLED_WITHOUT_ENGINE)
+    return done
+
+
+def _apply_in_slices(
+    context: Context, shown: Plan[Subject], note: str | None, progress: Progress | None
+) -> Plan[Subject] | None:
+    """Plan outside the lock, commit the decision, and wait. Return None if the plan was outdated by then."""
+    request = shown.request
+    with context.reading() as tx:
+        _wait_for_any_decision(tx)
+        ground = ground_of(tx)
+        done = _plan_again(tx, shown)
+        if not done.changes:
+            return done
+        work = request.divide(tx, done.changes, context.slice_size)
+    if work is None:
+        return _apply_at_once(context, shown, note)
+    # Who may read the entry goes by the projects of its targets, so one of each is there from the start.
+    by_project = {change.job.project: change for change in done.changes if change.job}
+    with context.writing() as tx:
+        _check_role(tx, request)
+        _wait_for_any_decision(tx)
+        if ground_of(tx) != ground:
+            return None
+        decision = _decide(tx, done, work, note, _targets(list(by_project.values())))
+        slices.finish_if_small(tx, decision)
+    slices.see_through(context.transactions, decision, progress)
+    with context.reading() as tx:
+        return _as_carried_out(tx, done, decision)
+
+
+def _decide(tx: Tx, done: Plan, work: Work, note: str | None, targets: Sequence[Target]) -> Decision:
+    audit_id = _audit(tx, done, note, targets)
+    return begin(tx, work, action=done.request.action, by=tx.actor.name, audit_id=audit_id)
+
+
+def _as_carried_out(tx: Tx, decided: Plan[Subject], decision: Decision) -> Plan[Subject]:
+    """Turn the changes that their slices passed over into refusals."""
+    passed_over = set(decisions.passed_over(tx.db, decision.id))
+    changes, refused = [], list(decided.refused)
+    for change in decided.changes:
+        if change.instance_id in passed_over:
+            refused.append(Refusal(change.name, f"{_OVERTAKEN}; plan again", change.id))
+        else:
+            changes.append(change)
+    decided.request.fill_in_ids(tx, decision, changes)
+    return replace(decided, changes=changes, refused=refused, applied=bool(changes))
+
+
+def _wait_for_any_decision(tx: Tx) -> None:
+    if decision := decisions.find_open(tx.db):
+        raise _MustWait(decision)
+
+
+def _check_role(tx: Tx, request: Request) -> None:
+    if lack := tx.actor.lacks(request.required_role()):
+        raise Forbidden(f"{request.action} is refused: {lack}.")
+
+
+def _prepare(tx: Tx, request: Request[Subject]) -> Plan[Subject]:
+    _check_role(tx, request)
+    prepared = Plan(request, engine_running=engine_is_running(tx))
+    request.prepare(tx, prepared)
+    decision = decisions.find_open(tx.db)
+    if decision and request.would_overtake(tx, prepared, decisions.reach_of(tx.db, decision.id)):
+        raise _MustWait(decision)
+    find_holds(tx, prepared.changes)
+    return prepared
+
+
+def _plan_again(tx: Tx, shown: Plan[Subject]) -> Plan[Subject]:
+    """Return the plan as it will be once applied: with the changes that were shown and still hold."""
+    fresh = _prepare(tx, shown.request)
+    changes = _still_holding(shown, fresh)
+    return Plan(
+        shown.request,
         changes,
-        refused,
+        shown.refused + _refuse_overtaken(tx, shown, fresh, changes),
         shown.effects,
         shown.notes,
         applied=bool(changes),
         engine_running=fresh.engine_running,
     )
-    request.afterwards(context, done)
-    return done
-
-
-def _prepare(tx: Tx, request: Request[Subject]) -> Plan[Subject]:
-    if lack := tx.actor.lacks(request.required_role()):
-        raise Forbidden(f"{request.action} is refused: {lack}.")
-    prepared = Plan(request, engine_running=engine_is_running(tx))
-    request.prepare(tx, prepared)
-    find_holds(tx, prepared.changes)
-    return prepared
 
 
 def _still_holding(shown: Plan[Subject], fresh: Plan[Subject]) -> list[Change[Subject]]:
@@ -82,7 +211,7 @@ def _refuse_overtaken(tx: Tx, shown: Plan, fresh: Plan, holding: Sequence[Change
     fresh_reasons = {refusal.id or refusal.name: refusal.reason for refusal in fresh.refused}
     refusals = []
     for position, change in enumerate(overtaken):
-        reason = "it changed after the plan was shown"
+        reason = _OVERTAKEN
         if change.instance_id and position < _MOST_LOOKED_UP_IN_AUDIT:
             for entry in audit.entries(tx.db, tx.actor, instance_id=change.instance_id, most=1):
                 reason += f" (last: {entry.action} by {entry.requested_by})"
@@ -91,8 +220,12 @@ def _refuse_overtaken(tx: Tx, shown: Plan, fresh: Plan, holding: Sequence[Change
     return refusals
 
 
-def _audit(tx: Tx, request: Request, changes: Sequence[Change], note: str | None) -> None:
+def _targets(changes: Sequence[Change]) -> list[Target]:
+    return [Target(change.job.id, change.instance_id or 0) for change in changes if change.job]
+
+
+def _audit(tx: Tx, done: Plan, note: str | None, targets: Sequence[Target]) -> int:
+    request = done.request
     command = request.command()[:MOST_COMMAND_CHARACTERS]
-    summary = first_few([change.name for change in changes])
-    touched = ((change.job.id, change.instance_id or 0) for change in changes if change.job)
-    add_to_audit(tx, request.action, command, summary, note or None, touched)
+    summary = first_few([change.name for change in done.changes])
+    return add_to_audit(tx, request.action, command, summary, note or None, targets)

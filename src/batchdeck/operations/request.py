@@ -11,6 +11,7 @@ from typing_extensions import TypeVar
 from batchdeck.diagnosis.effects import effects_of
 from batchdeck.diagnosis.holds import Hold
 from batchdeck.diagnosis.wording import name_of, names_of
+from batchdeck.model.decisions import Decision, Reach, Work
 from batchdeck.model.instances import Instance
 from batchdeck.model.jobs import JobRecord
 from batchdeck.model.people import Role
@@ -19,6 +20,7 @@ from batchdeck.model.times import iso
 from batchdeck.model.words import Word
 from batchdeck.operations.context import Context
 from batchdeck.scheduling.supposing import Supposition
+from batchdeck.store import instances
 from batchdeck.store.transactions import Tx
 
 # What a request needs in order to carry out one change. Code that only shows plans leaves it out.
@@ -120,6 +122,8 @@ class Plan(Generic[Subject]):
     notes: list[str] = field(default_factory=list)
     applied: bool = False
     engine_running: bool = False
+    size: int = 0  # see `Request.size`
+    seconds_to_prepare: float = 0
 
     def change(
         self: "Plan[Instance]",
@@ -177,7 +181,8 @@ class Request(ABC, Generic[Subject]):
 
     A subclass is a frozen dataclass whose fields are what its command line says, and it names the
     subject of its changes, as in `Request[Instance]`. `plans.plan` calls `prepare` and `foresee`;
-    `plans.apply` calls `prepare` again, then `carry_out` and `afterwards`.
+    `plans.apply` calls `prepare` again, then `carry_out` and `afterwards`. For a large request, `divide`
+    takes the place of `carry_out`.
     """
 
     action: ClassVar[str]  # its command, and its name in the audit
@@ -185,6 +190,7 @@ class Request(ABC, Generic[Subject]):
     risky: ClassVar[bool] = False  # Enter alone never applies it
     all_or_nothing: ClassVar[bool] = False  # if one change no longer holds, none is applied
     needs_engine: ClassVar[bool] = True
+    is_divisible: ClassVar[bool] = False  # it has a `divide`
 
     def arguments(self) -> list[str]:
         """Return what follows the action on its command line."""
@@ -192,7 +198,7 @@ class Request(ABC, Generic[Subject]):
 
     @abstractmethod
     def prepare(self, tx: Tx, plan: Plan[Subject]) -> None:
-        """Add the changes and refusals. It only reads, and is called again under the write lock."""
+        """Add the changes and refusals. It only reads, and is called again when the plan is applied."""
 
     def foresee(self, tx: Tx, plan: Plan[Subject]) -> None:
         """Add effects and notes. It may be slow, since it never holds the lock."""
@@ -200,6 +206,34 @@ class Request(ABC, Generic[Subject]):
     @abstractmethod
     def carry_out(self, tx: Tx, changes: Sequence[Change[Subject]]) -> None:
         """Write the changes that were shown and still hold. There is at least one."""
+
+    def size(self, tx: Tx, changes: Sequence[Change[Subject]]) -> int:
+        """Return about how many instances `carry_out` would write."""
+        return len(changes)
+
+    def divide(self, tx: Tx, changes: Sequence[Change[Subject]], size: int) -> Work | None:
+        """Return what `carry_out` would do, in slices of about this size, or None if it must be done at once.
+
+        It only reads, outside the lock. The work is decided only if jobs and settings are still the same.
+        """
+        return None
+
+    def fill_in_ids(self, tx: Tx, decision: Decision, changes: Sequence[Change[Subject]]) -> None:
+        """Give the changes the ids of what their slices have made."""
+
+    def would_overtake(self, tx: Tx, plan: Plan[Subject], reach: Reach) -> bool:
+        """Say whether it must wait for the open decision, which has this reach."""
+        instance_ids = []
+        for change in plan.changes:
+            if change.instance_id:
+                instance_ids.append(change.instance_id)
+            elif change.job and change.job.id in reach.job_ids:
+                return True
+        # What is refused now may be accepted once the decision has reached it.
+        refused_ids = {refusal.id for refusal in plan.refused}
+        if not refused_ids.isdisjoint(reach.instance_ids):
+            return True
+        return any(map(reach.includes, instances.by_ids(tx.db, instance_ids)))
 
     def afterwards(self, context: Context, plan: Plan[Subject]) -> None:
         """Do whatever must not happen inside the transaction. It is also called when nothing changed."""

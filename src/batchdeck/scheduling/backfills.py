@@ -4,9 +4,12 @@ import shlex
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from datetime import date
 from itertools import islice
+from typing import Any, NamedTuple
 
 from batchdeck.model.backfills import BackfillSpec, Batch, rank_of
+from batchdeck.model.decisions import Decision, Reach, Slice, SliceOutcome, Step, Target, Work, in_parts
 from batchdeck.model.errors import InvalidInput, suggestion
 from batchdeck.model.graphs import reachable
 from batchdeck.model.guards import Hold, refusal_for
@@ -21,6 +24,8 @@ from batchdeck.scheduling.dependencies import needs_of
 from batchdeck.scheduling.generation import draft, make
 from batchdeck.store import backfills, instances, jobs
 from batchdeck.store.transactions import Tx
+
+_NEEDS_PER_INSTANCE = 3  # so many take as long to store as the instance itself
 
 
 @dataclass(eq=False)
@@ -222,9 +227,40 @@ def command_of(tx: Tx, spec: BackfillSpec) -> str:
     return shlex.join(["batchdeck", "backfill", "start", spec.job, *spec.options()])
 
 
+class _Seed(NamedTuple):
+    """All that is needed to make a member's instance, as plain data."""
+
+    job_id: int
+    at: int
+    day: int
+    wall: int
+    off_day: bool
+    waiting_for: str | None
+
+
 def submit(tx: Tx, spec: BackfillSpec, members: Sequence[Member], name: str, by: str) -> list[Instance]:
     """Store the backfill and its instances, and return the instances."""
-    batch = Batch(
+    batch = _batch_of(tx, spec, name, by)
+    batch = replace(batch, id=backfills.add_batch(tx.db, batch))
+    return _make_members(tx, batch, spec, [_seed_of(member, spec) for member in members])
+
+
+def work_of(tx: Tx, spec: BackfillSpec, members: Sequence[Member], name: str, by: str, size: int) -> Work:
+    """Return what `submit` would do, in slices of about this size."""
+    parts = in_parts(members, size, weight=lambda member: 1 + len(member.needs) // _NEEDS_PER_INSTANCE)
+    slices = [Slice.of(Step.BACKFILL, [_seed_of(member, spec) for member in part]) for part in parts]
+    reach = Reach(job_ids=frozenset(member.job.id for member in members))
+    return Work(slices, reach, spec.to_json(), _batch_of(tx, spec, name, by))
+
+
+def make_slice(tx: Tx, decision: Decision, rows: list[Any]) -> SliceOutcome:
+    batch = backfills.batch(tx.db, decision.batch_id or 0)
+    made = _make_members(tx, batch, BackfillSpec.from_json(decision.options), [_Seed(*row) for row in rows])
+    return SliceOutcome([Target(instance.job_id, instance.id) for instance in made])
+
+
+def _batch_of(tx: Tx, spec: BackfillSpec, name: str, by: str) -> Batch:
+    return Batch(
         id=0,
         requested_by=by,
         created_at=tx.now,
@@ -234,26 +270,36 @@ def submit(tx: Tx, spec: BackfillSpec, members: Sequence[Member], name: str, by:
         job_id=tx.job(spec.job).id,
         reverse=spec.reverse,
     )
-    batch_id = backfills.add_batch(tx.db, batch)
+
+
+def _seed_of(member: Member, spec: BackfillSpec) -> _Seed:
+    slot = member.slot
+    blocker = _known_blocker(member, spec)
+    waiting_for = blocker.value if blocker else None
+    return _Seed(member.job.id, slot.at, slot.day.toordinal(), slot.wall, slot.off_day, waiting_for)
+
+
+def _make_members(tx: Tx, batch: Batch, spec: BackfillSpec, seeds: Sequence[_Seed]) -> list[Instance]:
     drafts = []
-    for member in members:
+    for seed in seeds:
+        slot = Slot(seed.at, date.fromordinal(seed.day), seed.wall, seed.off_day)
         instance = draft(
             tx,
-            member.job,
-            member.slot,
+            tx.job(seed.job_id),
+            slot,
             Kind.BACKFILL,
-            name=name,
-            requested_by=by,
-            backfill_id=batch_id,
-            waiting_for=_known_blocker(member, spec),
-            run=_first_run(tx, member, spec, batch_id),
+            name=batch.name,
+            requested_by=batch.requested_by,
+            backfill_id=batch.id,
+            waiting_for=BlockerKind(seed.waiting_for) if seed.waiting_for else None,
+            run=_first_run(tx, seed, spec, batch.id),
         )
-        drafts.append((member.slot, instance))
+        drafts.append((slot, instance))
     return make(tx, drafts)
 
 
-def _first_run(tx: Tx, member: Member, spec: BackfillSpec, batch_id: int) -> Run:
-    declared = tx.definition(member.job).params
+def _first_run(tx: Tx, seed: _Seed, spec: BackfillSpec, batch_id: int) -> Run:
+    declared = tx.definition(tx.job(seed.job_id)).params
     overrides = {name: value for name, value in spec.params.items() if name in declared}
     return Run(
         overrides=overrides or None,
@@ -262,7 +308,7 @@ def _first_run(tx: Tx, member: Member, spec: BackfillSpec, batch_id: int) -> Run
         forced=spec.force,
         repair=True,
         batch_id=batch_id,
-        rank=_rank(member, spec.reverse),
+        rank=rank_of(seed.day, reverse=spec.reverse),
         has_turn=False,
     )
 

@@ -7,6 +7,7 @@ from batchdeck.model.instances import MOST_MADE_AT_ONCE
 from batchdeck.model.jobs import JobRecord, JobState
 from batchdeck.model.needs import Need
 from batchdeck.model.nodes import Try
+from batchdeck.scheduling.decisions import open_reach
 from batchdeck.scheduling.dependencies import needs_of
 from batchdeck.store import instances, jobs, nodes, retention, state
 from batchdeck.store.transactions import Transactions, Tx
@@ -74,6 +75,10 @@ def _delete_expired(transactions: Transactions, job_id: int, slot_before: int) -
     while True:
         with transactions.write() as tx:
             ids = expired(tx, job_id, slot_before, _PER_TRANSACTION)
+            if reach := open_reach(tx):  # what a decision is about to change stays
+                ids = [
+                    instance.id for instance in instances.by_ids(tx.db, ids) if not reach.includes(instance)
+                ]
             try_ids = retention.delete_instances(tx.db, ids)
         for try_id in try_ids:
             transactions.home.log_of(try_id).unlink(missing_ok=True)

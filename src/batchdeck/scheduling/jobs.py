@@ -5,6 +5,8 @@ from dataclasses import replace
 
 from batchdeck.model.instances import Instance, Reason, Status
 from batchdeck.model.jobs import JobRecord, JobState
+from batchdeck.model.policies import Catchup
+from batchdeck.scheduling.deciding import is_missed
 from batchdeck.scheduling.generation import generate, generate_all, ungenerated
 from batchdeck.scheduling.supposing import SupposedTx, Supposition
 from batchdeck.scheduling.transitions import move
@@ -26,17 +28,45 @@ def change_state(tx: Tx, job: JobRecord, state: JobState) -> JobRecord:
     """Put the job in this state, and return its new record. The caller has called `catalog_changed`."""
     if state == job.state:
         return job
-    generate_all(tx, job)  # slots that passed while no engine ran belong to the old state
-    if job.state == JobState.STOPPED:
-        job = _restart(tx, job, state)
-    elif state == JobState.STOPPED:
-        job = _stop(tx, job)
-    else:
-        _freeze_or_thaw(tx, job, state)
-        job = tx.update_job(job, state=state)
+    before = job.state
+    job = enter_state(tx, job, state)
+    if _moves_instances(before, state):
+        follow_state(tx, job, before, instances.not_started(tx.db, job.id))
     agenda.wake_job(tx.db, job.id)
     needs.wake_dependants_of_job(tx.db, job.id)
     return job
+
+
+def enter_state(tx: Tx, job: JobRecord, state: JobState) -> JobRecord:
+    """Write the job's new record, and return it. Its instances have yet to follow."""
+    generate_all(tx, job)  # slots that passed while no engine ran belong to the old state
+    if job.state == JobState.STOPPED:
+        return _restart(tx, job, state)
+    if state == JobState.STOPPED:
+        stops = [*job.stops, [tx.now, None]]
+        return tx.update_job(
+            job, state=state, stops=stops, stopped_while_frozen=job.is_frozen, generate_at=None
+        )
+    return tx.update_job(job, state=state)
+
+
+def follow_state(tx: Tx, job: JobRecord, before: JobState, unstarted: Sequence[Instance]) -> None:
+    """Bring these instances into line with the state that their job has just entered."""
+    if not _moves_instances(before, job.state):
+        return
+    if job.state == JobState.STOPPED:
+        _drop_or_cancel(tx, unstarted)
+    elif job.state == JobState.FROZEN:
+        move(tx, [instance for instance in unstarted if instance.status == Status.WAITING], Status.FROZEN)
+    else:
+        frozen = [instance for instance in unstarted if instance.status == Status.FROZEN]
+        move(tx, [instance for instance in frozen if not instance.is_due(tx.now)], Status.WAITING)
+
+
+def _moves_instances(before: JobState, after: JobState) -> bool:
+    if before == JobState.STOPPED:
+        return False
+    return after == JobState.STOPPED or JobState.FROZEN in (before, after)
 
 
 def _restart(tx: Tx, job: JobRecord, state: JobState) -> JobRecord:
@@ -53,30 +83,37 @@ def _restart(tx: Tx, job: JobRecord, state: JobState) -> JobRecord:
     return job
 
 
-def _stop(tx: Tx, job: JobRecord) -> JobRecord:
-    """Drop the job's future instances, and cancel those that are due but waiting."""
-    unstarted = unstarted_first_runs(tx, job)
-    drop(tx, [instance for instance in unstarted if instance.slot > tx.now])
-    due = [
-        instance for instance in unstarted if instance.slot <= tx.now and instance.status == Status.WAITING
-    ]
-    move(tx, due, Status.CANCELED, reason=Reason.JOB_STOPPED)
-    return tx.update_job(
-        job,
-        state=JobState.STOPPED,
-        stops=[*job.stops, [tx.now, None]],
-        stopped_while_frozen=job.is_frozen,
-        generate_at=None,
-    )
+def _drop_or_cancel(tx: Tx, unstarted: Sequence[Instance]) -> None:
+    """Drop a stopped job's future instances, and cancel those that are due but waiting."""
+    first_runs = [instance for instance in unstarted if instance.is_first_scheduled_run]
+    first_runs.sort(key=lambda instance: instance.slot)
+    drop(tx, [instance for instance in first_runs if instance.slot > tx.now])
+    due = [instance for instance in first_runs if instance.slot <= tx.now]
+    waiting = [instance for instance in due if instance.status == Status.WAITING]
+    move(tx, waiting, Status.CANCELED, reason=Reason.JOB_STOPPED)
 
 
-def _freeze_or_thaw(tx: Tx, job: JobRecord, state: JobState) -> None:
-    unstarted = instances.not_started(tx.db, job.id)
-    if state == JobState.FROZEN:
-        move(tx, [instance for instance in unstarted if instance.status == Status.WAITING], Status.FROZEN)
-    elif job.state == JobState.FROZEN:
-        frozen = [instance for instance in unstarted if instance.status == Status.FROZEN]
-        move(tx, [instance for instance in frozen if not instance.is_due(tx.now)], Status.WAITING)
+def split_overdue(
+    tx: Tx, job: JobRecord, unstarted: Sequence[Instance], catchup: Catchup | None
+) -> tuple[list[Instance], list[Instance]]:
+    """Return the overdue instances that will run once the job resumes, and those that are missed."""
+    schedule = tx.definition(job).schedule
+    running, missed = [], []
+    for instance in unstarted:
+        if instance.status != Status.WAITING or instance.dry_run or not instance.is_overdue(tx.now):
+            continue
+        if schedule and is_missed(job, schedule, instance, catchup or schedule.catchup, tx.now):
+            missed.append(instance)
+        else:
+            running.append(instance)
+    return running, missed
+
+
+def catch_up(tx: Tx, job: JobRecord, unstarted: Sequence[Instance], catchup: Catchup | None) -> None:
+    """Let the overdue instances of a resumed job run, or give them up. The default is its own `catchup`."""
+    running, missed = split_overdue(tx, job, unstarted, catchup)
+    instances.update(tx.db, running, seen_due=True)
+    move(tx, missed, Status.CANCELED, reason=Reason.MISSED)
 
 
 def supposing_state(tx: Tx, job: JobRecord, state: JobState) -> Supposition:

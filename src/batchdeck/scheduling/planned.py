@@ -1,20 +1,23 @@
 """Tasks make planned backfills the night before, and planned backfills are submitted at their time."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from batchdeck.model.backfills import BackfillSpec, Planned, PlannedStatus, Task
 from batchdeck.model.cron import parse_cron
+from batchdeck.model.decisions import SLICE_SIZE, Decision, Target, Work
 from batchdeck.model.definitions import Rhythm
 from batchdeck.model.errors import BatchdeckError, InvalidInput
 from batchdeck.model.slots import Timetable
 from batchdeck.model.text import count
 from batchdeck.model.times import ONE_DAY, Period, at_wall_clock, local
 from batchdeck.scheduling.alerts import after_failed_firing
-from batchdeck.scheduling.backfills import command_of, free_name, outline, submit
-from batchdeck.store import audit, backfills
+from batchdeck.scheduling.backfills import command_of, free_name, outline, work_of
+from batchdeck.scheduling.decisions import Ground, begin, ground_of
+from batchdeck.store import audit, backfills, decisions
 from batchdeck.store.transactions import Tx
 
 _PLANNED_AT = 23 * 60
+_ACTION = "backfill submit"
 
 
 def next_firing(cron: str, zone: str, after: int) -> tuple[int | None, int | None]:
@@ -57,21 +60,36 @@ def _plan(tx: Tx, task: Task, cron: str, at: int) -> None:
     backfills.update_task(tx.db, task.id, next_at=next_at, plan_at=plan_at)
 
 
-def submit_next(tx: Tx) -> None:
-    """Take the next due firing one step on: to `submitting`, and from there to its backfill.
+@dataclass(frozen=True)
+class Submission:
+    """What a firing comes to. It is worked out without the lock."""
 
-    The backfill and the status `submitted` commit together, so a crash can neither lose nor double it.
-    """
-    firings = backfills.all_planned(tx.db, [PlannedStatus.PENDING, PlannedStatus.SUBMITTING])
-    due = [firing for firing in reversed(firings) if firing.at <= tx.now]
-    submitting = [firing for firing in due if firing.status == PlannedStatus.SUBMITTING]
-    if submitting:
-        _submit(tx, submitting[0])
-    elif due:
-        backfills.update_planned(tx.db, due[0].id, status=PlannedStatus.SUBMITTING)
+    firing: Planned
+    ground: Ground
+    error: str | None = None
+    work: Work | None = None  # there is none if no slot is missing
+    command: str = ""
+    summary: str = ""
 
 
-def _submit(tx: Tx, firing: Planned) -> None:
+def take_up_next(tx: Tx) -> None:
+    """Move the next due firing to `submitting`, unless one is there already."""
+    if _submitting(tx):
+        return
+    pending = backfills.all_planned(tx.db, [PlannedStatus.PENDING])
+    if pending and pending[-1].at <= tx.now:
+        backfills.update_planned(tx.db, pending[-1].id, status=PlannedStatus.SUBMITTING)
+
+
+def _submitting(tx: Tx) -> Planned | None:
+    return next(reversed(backfills.all_planned(tx.db, [PlannedStatus.SUBMITTING])), None)
+
+
+def work_out(tx: Tx) -> Submission | None:
+    """Return what the firing that is `submitting` comes to. It has to wait while a decision is open."""
+    firing = _submitting(tx)
+    if firing is None or decisions.find_open(tx.db):
+        return None
     spec = firing.spec
     try:
         if tx.job(firing.job_id).removed:
@@ -80,18 +98,38 @@ def _submit(tx: Tx, firing: Planned) -> None:
         if found.guarded and not found.members:
             raise InvalidInput(f"Every slot was refused: {found.guarded[0][1]}.")
     except BatchdeckError as error:
-        backfills.update_planned(tx.db, firing.id, status=PlannedStatus.FAILED, error=str(error))
+        return Submission(firing, ground_of(tx), error=str(error))
+    work = None
+    if found.members:
+        name = free_name(tx, firing.name, numbered=False)
+        work = work_of(tx, spec, found.members, name, firing.requested_by, SLICE_SIZE)
+    summary = f"planned backfill {firing.id}: {count(len(found.members), 'instance')}"
+    if found.guarded:
+        summary += f"; {len(found.guarded):,} refused, as {found.guarded[0][1]}"
+    return Submission(firing, ground_of(tx), work=work, command=command_of(tx, spec), summary=summary)
+
+
+def submit(tx: Tx, submission: Submission) -> Decision | None:
+    """Store the outcome, unless it is outdated. Return the decision, if there are instances to make.
+
+    The decision and the status `submitted` commit together, so a crash can neither lose nor double it.
+    """
+    firing, work = submission.firing, submission.work
+    if _submitting(tx) != firing or ground_of(tx) != submission.ground:
+        return None
+    if submission.error:
+        backfills.update_planned(tx.db, firing.id, status=PlannedStatus.FAILED, error=submission.error)
         after_failed_firing(tx, firing)
-        return
-    name = free_name(tx, firing.name, numbered=False)
-    command = command_of(tx, spec)
-    made = submit(tx, spec, found.members, name, firing.requested_by) if found.members else []
-    backfill_id = made[0].backfill_id if made else None
+        return None
+    by = firing.requested_by
+    entry = audit.Entry(0, tx.now, by, _ACTION, submission.command, submission.summary, None, refused=False)
+    audit_id = audit.add(tx.db, entry)
+    decision = None
+    if work:
+        audit.add_targets(tx.db, audit_id, map(Target, work.reach.job_ids))
+        decision = begin(tx, work, action=_ACTION, by=by, audit_id=audit_id)
+    backfill_id = decision.batch_id if decision else None
     backfills.update_planned(
         tx.db, firing.id, status=PlannedStatus.SUBMITTED, backfill_id=backfill_id, error=None
     )
-    summary = f"planned backfill {firing.id}: {count(len(made), 'instance')}"
-    if found.guarded:
-        summary += f"; {len(found.guarded):,} refused, as {found.guarded[0][1]}"
-    entry = audit.Entry(0, tx.now, firing.requested_by, "backfill submit", command, summary, None, False)
-    audit.add(tx.db, entry, {(instance.job_id, 0) for instance in made})
+    return decision

@@ -1,13 +1,15 @@
-"""Putting finished instances back to waiting, all in one transaction."""
+"""Putting finished instances back to waiting."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
+from typing import Any
 
 from batchdeck.model.backfills import Batch
+from batchdeck.model.decisions import Decision, Reach, Slice, SliceOutcome, Step, Target, Work, in_parts
 from batchdeck.model.instances import SLOT_KINDS, Instance, Kind, Run, Status
 from batchdeck.model.needs import Link, Need
-from batchdeck.model.nodes import NodeState
+from batchdeck.model.nodes import NodeReason, NodeState, NodeStatus
 from batchdeck.model.policies import OnUpstreamFailure
 from batchdeck.model.reruns import WaitChoice, ignores_wait
 from batchdeck.model.times import DAY
@@ -15,8 +17,11 @@ from batchdeck.scheduling.dependencies import needs_of, resolve, slot_of
 from batchdeck.scheduling.facts import StoredFacts
 from batchdeck.scheduling.transitions import move
 from batchdeck.scheduling.versions import take_latest_version
-from batchdeck.store import backfills, history, instances, needs, nodes
+from batchdeck.store import backfills, decisions, history, instances, needs, nodes
+from batchdeck.store.rows import values_of
 from batchdeck.store.transactions import Tx
+
+_ROWS_PER_INSTANCE = 10  # so many nodes or needs take as long to store as the instance itself
 
 
 @dataclass
@@ -29,22 +34,114 @@ class Rerunning:
     after: list[Instance] = field(default_factory=list)  # members that it needs only through non-members
 
 
-def rerun(
-    tx: Tx,
-    members: Sequence[Rerunning],
-    *,
-    parallel: int | None,
-    force: bool,
-    files: WaitChoice,
-    command: str,
-) -> None:
+@dataclass(frozen=True)
+class Terms:
+    """What holds for all members of a rerun."""
+
+    parallel: int | None
+    force: bool
+    files: WaitChoice
+
+    def to_json(self) -> dict[str, Any]:
+        return {"parallel": self.parallel, "force": self.force, "files": self.files.name}
+
+    @classmethod
+    def from_json(cls, data: Mapping[str, Any]) -> "Terms":
+        return cls(data["parallel"], data["force"], WaitChoice[data["files"]])
+
+
+@dataclass(frozen=True)
+class _Ranked:
+    """A member with its place among the others."""
+
+    member: Rerunning
+    rank: int
+    order: Sequence[Need]  # the extra needs that keep it behind other members
+
+    def to_json(self) -> dict[str, Any]:
+        instance = self.member.instance
+        return {
+            "id": instance.id,
+            "run": instance.run.number,
+            "status": instance.status,
+            "kept": [values_of(state) for state in self.member.kept],
+            "overrides": self.member.overrides,
+            "rank": self.rank,
+            "order": self.order,
+        }
+
+    @classmethod
+    def from_json(cls, instance: Instance, data: Mapping[str, Any]) -> "_Ranked":
+        kept = [_node_state(values) for values in data["kept"]]
+        order = [
+            Need(job_id, day, first, last, Link(link), OnUpstreamFailure(on_failure))
+            for job_id, day, first, last, link, on_failure in data["order"]
+        ]
+        return cls(Rerunning(instance, kept, data["overrides"]), data["rank"], order)
+
+
+def _node_state(values: Mapping[str, Any]) -> NodeState:
+    reason = NodeReason(values["reason"]) if values["reason"] else None
+    return replace(NodeState(**values), status=NodeStatus(values["status"]), reason=reason)
+
+
+def rerun(tx: Tx, members: Sequence[Rerunning], terms: Terms, command: str) -> None:
     """Give each member a new run on its job's latest version, and put it back to waiting."""
+    batch = _batch_of(tx, members, terms, command)
+    batch_id = backfills.add_batch(tx.db, batch) if batch else None
+    _put_back(tx, _ranked(tx, members), terms, batch_id, {member.instance.id for member in members})
+
+
+def work_of(tx: Tx, members: Sequence[Rerunning], terms: Terms, command: str, size: int) -> Work:
+    """Return what `rerun` would do, in slices of about this size."""
+    parts = in_parts(
+        _ranked(tx, members),
+        size,
+        together=lambda ranked: (ranked.member.instance.job_id, ranked.member.instance.slot),
+        weight=lambda ranked: 1 + (len(ranked.member.kept) + len(ranked.order)) // _ROWS_PER_INSTANCE,
+    )
+    slices = [Slice.of(Step.RERUN, [ranked.to_json() for ranked in part]) for part in parts]
+    reach = Reach(
+        job_ids=frozenset(member.instance.job_id for member in members),
+        instance_ids=frozenset(member.instance.id for member in members),
+    )
+    return Work(slices, reach, terms.to_json(), _batch_of(tx, members, terms, command))
+
+
+def rerun_slice(tx: Tx, decision: Decision, items: list[Any]) -> SliceOutcome:
+    found = {instance.id: instance for instance in instances.by_ids(tx.db, [item["id"] for item in items])}
+    fitting, changed, passed_over = [], [], []
+    for item in items:
+        instance = found.get(item["id"])
+        if instance and (instance.run.number, instance.status) == (item["run"], Status(item["status"])):
+            fitting.append(_Ranked.from_json(instance, item))
+            changed.append(Target(instance.job_id, instance.id))
+        else:
+            passed_over.append(item["id"])
+    member_ids = decisions.reach_of(tx.db, decision.id).instance_ids
+    _put_back(tx, fitting, Terms.from_json(decision.options), decision.batch_id, member_ids)
+    return SliceOutcome(changed, passed_over)
+
+
+def _batch_of(tx: Tx, members: Sequence[Rerunning], terms: Terms, command: str) -> Batch | None:
+    if len(members) > 1 and (terms.parallel or terms.force):
+        return Batch(0, tx.actor.name, tx.now, command, terms.parallel)
+    return None
+
+
+def _ranked(tx: Tx, members: Sequence[Rerunning]) -> list[_Ranked]:
     members = sorted(members, key=lambda member: (member.instance.slot, member.instance.id))
+    order = _order_among(tx, members)
+    return [_Ranked(member, rank, order[member.instance.id]) for rank, member in enumerate(members)]
+
+
+def _put_back(
+    tx: Tx, part: Sequence[_Ranked], terms: Terms, batch_id: int | None, member_ids: Set[int]
+) -> None:
+    """Begin the next run of these members. `member_ids` are those of the whole rerun."""
+    members = [ranked.member for ranked in part]
     rerunning = [member.instance for member in members]
-    needs.add(tx.db, _order_in_old_batches(tx, rerunning))
-    batch_id = None
-    if len(members) > 1 and (parallel or force):
-        batch_id = backfills.add_batch(tx.db, Batch(0, tx.actor.name, tx.now, command, parallel))
+    needs.add(tx.db, _order_in_old_batches(tx, rerunning, member_ids))
 
     backfills.touch(tx.db, {instance.run.batch_id for instance in rerunning if instance.run.batch_id})
     history.archive_runs(tx.db, [instance for instance in rerunning if instance.finished])
@@ -52,16 +149,16 @@ def rerun(
     nodes.save(tx.db, ((member.instance.id, state) for member in members for state in member.kept))
 
     runs = []
-    for rank, member in enumerate(members):
-        run = _next_run(tx, member, force=force, files=files)
-        run.batch_id, run.rank = batch_id, rank
-        run.has_turn = not (batch_id and parallel)
-        runs.append((member.instance, run))
+    for ranked in part:
+        run = _next_run(tx, ranked.member, force=terms.force, files=terms.files)
+        run.batch_id, run.rank = batch_id, ranked.rank
+        run.has_turn = not (batch_id and terms.parallel)
+        runs.append((ranked.member.instance, run))
     instances.replace_runs(tx.db, runs)
 
     move(tx, rerunning, Status.WAITING, stand=True, seen_due=True)
     take_latest_version(tx, rerunning, keeping=())
-    needs.add(tx.db, _order_among(tx, members))
+    needs.add(tx.db, ((ranked.member.instance.id, need) for ranked in part for need in ranked.order))
 
 
 def facts_on_rerun(tx: Tx, instance: Instance) -> StoredFacts:
@@ -104,25 +201,25 @@ def _next_run(tx: Tx, member: Rerunning, *, force: bool, files: WaitChoice) -> R
     return run
 
 
-def _order_among(tx: Tx, members: Sequence[Rerunning]) -> list[tuple[int, Need]]:
+def _order_among(tx: Tx, members: Sequence[Rerunning]) -> dict[int, list[Need]]:
     """Return the extra needs, by instance id, that keep members in order across instances left out."""
-    order = []
+    order = {}
     for member in members:
-        for earlier in member.after:
-            order.append((member.instance.id, _need_for(earlier, OnUpstreamFailure.WAIT)))
+        order[member.instance.id] = [_need_for(earlier, OnUpstreamFailure.WAIT) for earlier in member.after]
     for chain in _chains_by_job(tx, members):
         for earlier, later in pairwise(chain):
             if earlier.slot < later.slot:
-                order.append((later.id, _need_for(earlier, OnUpstreamFailure.CONTINUE)))
+                order[later.id].append(_need_for(earlier, OnUpstreamFailure.CONTINUE))
     return order
 
 
-def _order_in_old_batches(tx: Tx, rerunning: Sequence[Instance]) -> list[tuple[int, Need]]:
+def _order_in_old_batches(
+    tx: Tx, rerunning: Sequence[Instance], member_ids: Set[int]
+) -> list[tuple[int, Need]]:
     """Return the extra needs that keep the rest of a forced rerun waiting for the members which now leave it.
 
     A forced run waits only within its batch, so it would otherwise start at once, ahead of them.
     """
-    member_ids = {instance.id for instance in rerunning}
     leaving = {instance.id: instance for instance in rerunning if instance.run.batch_id}
     order = []
     for dependant in needs.unstarted_dependants(tx.db, list(leaving.values())):
@@ -143,7 +240,9 @@ def _chains_by_job(tx: Tx, members: Sequence[Rerunning]) -> list[list[Instance]]
     chains: dict[int, list[Instance]] = {}
     for member in members:
         instance = member.instance
-        if instance.kind in SLOT_KINDS and not instance.dry_run and tx.definition(instance).depends_on_past:
+        latest = tx.latest_definition(instance)
+        is_real = not latest.is_dry_run(off_day=instance.off_day)
+        if instance.kind in SLOT_KINDS and is_real and latest.depends_on_past:
             chains.setdefault(instance.job_id, []).append(instance)
     return list(chains.values())
 

@@ -7,7 +7,7 @@ from batchdeck.model.reruns import WaitChoice
 from batchdeck.model.slots import Slot
 from batchdeck.scheduling import guards
 from batchdeck.scheduling.generation import draft, make
-from batchdeck.scheduling.reruns import Rerunning, rerun
+from batchdeck.scheduling.reruns import Rerunning, Terms, rerun
 from batchdeck.store import instances
 from batchdeck.store.transactions import Tx
 
@@ -55,6 +55,6 @@ def _make_child(tx: Tx, parent: Instance, node: Node) -> Instance:
 def _go_on_with(tx: Tx, parent: Instance, child: Instance) -> None:
     """Rerun a child from the nodes that did not succeed."""
     member = Rerunning(child, guards.kept_by_child(tx, child), overrides=parent.run.params)
-    rerun(tx, [member], parallel=None, force=False, files=WaitChoice.AWAIT_IF_UNSEEN, command="")
+    rerun(tx, [member], Terms(parallel=None, force=False, files=WaitChoice.AWAIT_IF_UNSEEN), command="")
     run = parent.run
     instances.update(tx.db, [child], forced=run.forced, repair=run.repair, expedited=run.expedited)

@@ -15,6 +15,8 @@ def hand_out_turns(tx: Tx) -> bool:
     changed = backfills.changed(tx.db)
     for batch in changed:
         backfills.update_batch(tx.db, batch.id, changed=False)
+        if batch.storing:
+            continue
         if batch.parallel:
             _open_next_ranks(tx, batch, batch.parallel)
         elif batch.name and not batch.stopped:

@@ -9,6 +9,7 @@ from batchdeck.model.backfills import PlannedStatus
 from batchdeck.model.blockers import NEXT_IN_LINE
 from batchdeck.model.fairness import QueueHeads
 from batchdeck.model.instances import (
+    AFTER_OTHERS,
     AT_ONCE,
     CANCELED_BY_UPSTREAM,
     UNDER_WAY,
@@ -106,7 +107,7 @@ _OVERLAPPED_FIRST_RUNS = ALL.where(
 _RING = WAKE.where(
     _HAS_TIMER,
     instances.c.repair.in_([false(), true()]),
-    instances.c.look_at.between(AT_ONCE + 1, bindparam("now")),
+    instances.c.look_at.between(AFTER_OTHERS + 1, bindparam("now")),
 )
 _NEXT_AFTER_PAST = (
     _labelled(BlockerKind.PAST, instances.c.slot > bindparam("at"))

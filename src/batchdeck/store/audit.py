@@ -3,13 +3,17 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import Connection, exists, or_, select
+from sqlalchemy import Connection, exists, or_, select, text
 
 from batchdeck.model.people import Actor
-from batchdeck.store.rows import insert_all, insert_one, select_as, values_of
+from batchdeck.store.rows import insert_one, select_as, values_of
 from batchdeck.store.tables import audit, audit_targets, jobs
 
 _target = audit_targets.c
+_ADD_TARGET = text(
+    "INSERT INTO audit_targets (audit_id, job_id, instance_id) VALUES (:entry, :job, :instance) "
+    "ON CONFLICT DO NOTHING"
+)
 
 
 @dataclass(frozen=True)
@@ -24,11 +28,16 @@ class Entry:
     refused: bool
 
 
-def add(db: Connection, entry: Entry, targets: Iterable[tuple[int, int]] = ()) -> None:
-    """Store an entry. Each of its targets is a job id, with an instance id or 0."""
+def add(db: Connection, entry: Entry, targets: Iterable[tuple[int, int]] = ()) -> int:
+    """Store an entry, and return its id. Each of its targets is a job id, with an instance id or 0."""
     key = insert_one(db, audit, values_of(entry))
-    rows = [{"audit_id": key, "job_id": job, "instance_id": instance} for job, instance in set(targets)]
-    insert_all(db, audit_targets, rows)
+    add_targets(db, key, targets)
+    return key
+
+
+def add_targets(db: Connection, entry_id: int, targets: Iterable[tuple[int, int]]) -> None:
+    if rows := [{"entry": entry_id, "job": job, "instance": instance} for job, instance in set(targets)]:
+        db.execute(_ADD_TARGET, rows)
 
 
 def entries(

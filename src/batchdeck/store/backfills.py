@@ -83,10 +83,18 @@ def members(db: Connection, backfill_id: int) -> list[Instance]:
     )
 
 
+def member_ids(db: Connection, backfill_id: int) -> dict[tuple[int, int], int]:
+    """Return the ids of its instances, by job id and slot."""
+    query = select(instances.c.job_id, instances.c.slot, instances.c.id)
+    rows = db.execute(query.where(instances.c.backfill_id == backfill_id))
+    return {(job_id, slot): key for job_id, slot, key in rows}
+
+
 class BatchChanges(TypedDict, total=False):
     changed: bool
     open_day: int | None
     stopped: bool
+    storing: bool
 
 
 def update_batch(db: Connection, batch_id: int, **changes: Unpack[BatchChanges]) -> None:

@@ -64,7 +64,8 @@ def delete_leftovers(db: Connection, before: int, audit_before: int) -> None:
     in_use = exists().where(instances.c.backfill_id == batches.c.id) | exists().where(
         instances.c.batch_id == batches.c.id
     )
-    db.execute(batches.delete().where(batches.c.created_at < before, ~in_use))
+    db.execute(batches.delete().where(batches.c.created_at < before, ~in_use, ~batches.c.storing))
+    db.execute(tables.decisions.delete().where(tables.decisions.c.ended_at < before))
     db.execute(planned.delete().where(planned.c.at < before, planned.c.status == PlannedStatus.SUBMITTED))
     db.execute(alerts.delete().where(alerts.c.raised_at < before, alerts.c.instance_id.is_(None)))
     db.execute(tables.workers.delete().where(tables.workers.c.heartbeat_at < before))

@@ -27,6 +27,7 @@ from sqlalchemy import (
 from batchdeck.model.alerts import Delivery, Event
 from batchdeck.model.backfills import PlannedStatus
 from batchdeck.model.cron import Cycle
+from batchdeck.model.decisions import Step
 from batchdeck.model.forecast import Promise
 from batchdeck.model.instances import BlockerKind, Kind, Reason, Status
 from batchdeck.model.jobs import JobState
@@ -308,13 +309,34 @@ batches = _numbered(
     "batches",
     *_optional(Text, "name"),
     *_optional(Number, "job_id parallel open_day"),
-    *_required(Boolean, "reverse stopped changed"),
+    *_required(Boolean, "reverse stopped changed storing"),
     *_required(Text, "requested_by command"),
     *_required(Number, "created_at"),
 )
 BATCH_CHANGED = batches.c.changed == true()
 _index("batches_by_name", batches.c.name, unique=True)
 _index("batches_changed", batches.c.id, where=BATCH_CHANGED)
+
+decisions = _numbered(
+    "decisions",
+    *_required(Text, "action requested_by"),
+    *_required(Number, "audit_id decided_at total done"),
+    *_optional(Number, "batch_id ended_at"),
+    *_required(Json, "options"),
+    *_optional(Json, "passed_over"),
+)
+_index("decisions_by_end", decisions.c.ended_at)
+
+# It is large and never changes, so it is kept out of the row that each slice rewrites.
+reaches = Table("reaches", metadata, *_required(Number, "decision_id", key=True), *_required(Json, "reach"))
+
+slices = Table(
+    "slices",
+    metadata,
+    *_required(Number, "decision_id number", key=True),
+    *_required(Words(Step), "step"),
+    *_required(Text, "items"),
+)
 
 tasks = _numbered(
     "tasks",

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 from batchdeck.diagnosis.wording import awaited
 from batchdeck.model.definitions import Job
@@ -147,6 +148,16 @@ class Release(InstanceRequest[Releasing]):
         move(tx, canceled, Status.WAITING)
         take_latest_version(tx, canceled)
 
+    def instance_of(self, subject: Releasing) -> Instance:
+        return subject.instance
+
+    def details_of(self, subject: Releasing) -> Any:
+        return subject.released.to_json(), subject.ignore_wait
+
+    def subject_from(self, instance: Instance, details: Any) -> Releasing:
+        released, ignore_wait = details
+        return Releasing(instance, Released.from_json(released), ignore_wait)
+
     @property
     def _is_from_all(self) -> bool:
         return not self.sources and not self.ignore_files
@@ -188,6 +199,7 @@ def _why_it_stays_canceled(tx: Tx, instance: Instance, released: Released) -> st
 class Expedite(InstanceRequest[Instance]):
     action = "expedite"
     accepts = (Status.WAITING, Status.RUNNING)
+    outlasts_status = True
 
     def propose(self, tx: Tx, plan: Plan[Instance], instance: Instance) -> None:
         detail = f"goes first for the places of group {instance.resource_group}"
@@ -203,6 +215,7 @@ class SetPriority(InstanceRequest[Instance]):
 
     action = "priority"
     accepts = UNFINISHED
+    outlasts_status = True
 
     def arguments(self) -> list[str]:
         return [*super().arguments(), str(self.priority)]
@@ -223,6 +236,7 @@ class Move(InstanceRequest[Instance]):
 
     action = "move"
     accepts = UNFINISHED
+    outlasts_status = True
 
     def arguments(self) -> list[str]:
         return [*super().arguments(), self.group]

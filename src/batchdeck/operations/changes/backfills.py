@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from batchdeck.diagnosis.causes import held_back_by
 from batchdeck.model.backfills import BackfillSpec
 from batchdeck.model.blockers import unmet_needs
+from batchdeck.model.decisions import Decision, Reach, Work
 from batchdeck.model.errors import InvalidInput
 from batchdeck.model.guards import notes_on_force
 from batchdeck.model.instances import UNFINISHED, Instance, Kind, Status
@@ -18,10 +19,11 @@ from batchdeck.model.text import count, first_few
 from batchdeck.model.times import HOUR, ONE_DAY
 from batchdeck.operations.changes.foresight import foresee_stopping, most_at_once, notes_on_limits
 from batchdeck.operations.changes.gaps import notes_on_upstream
+from batchdeck.operations.changes.sliced import SlicedRequest
 from batchdeck.operations.finding import backfill_named, job_named, visible
 from batchdeck.operations.request import Change, Plan, Refusal, Request, flag, subjects, with_names
 from batchdeck.scheduling import runs
-from batchdeck.scheduling.backfills import Member, free_name, outline, submit
+from batchdeck.scheduling.backfills import Member, free_name, jobs_of, outline, submit, work_of
 from batchdeck.scheduling.facts import StoredFacts
 from batchdeck.scheduling.generation import draft
 from batchdeck.scheduling.supposing import SupposedTx, Supposition
@@ -142,6 +144,8 @@ def _member_change(member: Member) -> Change[Member]:
 class BackfillRequest(Request[Member]):
     """A request that makes a backfill at once."""
 
+    is_divisible = True
+
     @abstractmethod
     def backfill_spec(self, tx: Tx) -> BackfillSpec:
         """Return what to backfill, checked and within the actor's reach."""
@@ -173,6 +177,19 @@ class BackfillRequest(Request[Member]):
         for change, instance in zip(changes, made, strict=True):
             change.id = instance.id
 
+    def divide(self, tx: Tx, changes: Sequence[Change[Member]], size: int) -> Work:
+        spec, name = self.backfill_spec(tx), self.backfill_name(tx)
+        return work_of(tx, spec, subjects(changes), name, tx.actor.name, size)
+
+    def fill_in_ids(self, tx: Tx, decision: Decision, changes: Sequence[Change[Member]]) -> None:
+        ids = backfills.member_ids(tx.db, decision.batch_id or 0)
+        for change in changes:
+            change.id = ids[change.subject.job.id, change.subject.slot.at]
+
+    def would_overtake(self, tx: Tx, plan: Plan[Member], reach: Reach) -> bool:
+        """Say yes to any decision about its jobs, which may also change what --missing finds."""
+        return any(job.id in reach.job_ids for job in jobs_of(tx, self.backfill_spec(tx)))
+
 
 @dataclass(frozen=True)
 class StartBackfill(BackfillRequest):
@@ -190,8 +207,12 @@ class StartBackfill(BackfillRequest):
         return self.spec.name or free_name(tx, self.spec.job, numbered=True)
 
 
+def _can_be_stopped(member: Instance) -> bool:
+    return member.status in UNFINISHED and member.run.ending != Status.CANCELED
+
+
 @dataclass(frozen=True)
-class StopBackfills(Request[Instance]):
+class StopBackfills(SlicedRequest[Instance]):
     names: tuple[str, ...]
 
     action = "backfill stop"
@@ -204,7 +225,7 @@ class StopBackfills(Request[Instance]):
         for name in dict.fromkeys(self.names):
             members = backfills.members(tx.db, backfill_named(tx, name).id)
             unfinished = [instance for instance in members if instance.status in UNFINISHED]
-            to_stop = [instance for instance in unfinished if instance.run.ending != Status.CANCELED]
+            to_stop = [instance for instance in unfinished if _can_be_stopped(instance)]
             if len(visible(tx, unfinished)) < len(unfinished):
                 plan.refused.append(Refusal(name, "it has unfinished instances in other projects"))
             elif not to_stop:
@@ -213,6 +234,13 @@ class StopBackfills(Request[Instance]):
             else:
                 for instance in to_stop:
                     plan.change(tx, instance, Status.CANCELED, key=(instance.id, instance.run.number))
+
+    def would_overtake(self, tx: Tx, plan: Plan[Instance], reach: Reach) -> bool:
+        is_being_stored = any(backfill_named(tx, name).storing for name in self.names)
+        return is_being_stored or super().would_overtake(tx, plan, reach)
+
+    def still_fits(self, tx: Tx, subject: Instance, planned_status: Status) -> bool:
+        return _can_be_stopped(subject)
 
     def foresee(self, tx: Tx, plan: Plan[Instance]) -> None:
         stopping = subjects(plan.changes)

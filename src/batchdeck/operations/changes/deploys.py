@@ -6,6 +6,7 @@ from dataclasses import dataclass, fields, replace
 from datetime import date
 
 from batchdeck.executors.registry import EXECUTOR_KINDS
+from batchdeck.model.decisions import Reach
 from batchdeck.model.definitions import Job
 from batchdeck.model.errors import BatchdeckError, InvalidInput, NotFound
 from batchdeck.model.jobs import JobRecord
@@ -206,6 +207,10 @@ class Deploy(Request[Outcome]):
             *flag("--rollback", self.restores is not None),
             *flag("--allow-empty", self.allow_empty),
         ]
+
+    def would_overtake(self, tx: Tx, plan: Plan[Outcome], reach: Reach) -> bool:
+        """Say yes to every decision, as its slices rely on the jobs and settings that it was planned with."""
+        return True
 
     def prepare(self, tx: Tx, plan: Plan[Outcome]) -> None:
         latest = jobs.deploy(tx.db)

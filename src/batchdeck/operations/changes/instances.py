@@ -20,9 +20,10 @@ from batchdeck.model.slots import Slot
 from batchdeck.model.text import first_few
 from batchdeck.operations.changes.foresight import foresee_statuses, foresee_stopping, take_slots, with_status
 from batchdeck.operations.changes.holds import gets_past
+from batchdeck.operations.changes.sliced import SlicedRequest
 from batchdeck.operations.finding import Targets, future_slot_named
 from batchdeck.operations.narrowing import by_status, note_left_out
-from batchdeck.operations.request import Change, Plan, Request, Subject, flag, instance_change, subjects
+from batchdeck.operations.request import Change, Plan, Subject, flag, instance_change, subjects
 from batchdeck.scheduling import guards, runs
 from batchdeck.scheduling.facts import StoredFacts
 from batchdeck.scheduling.generation import draft, make_scheduled
@@ -52,13 +53,14 @@ def wrong_status(instance: Instance, action: str, accepted: Sequence[Status | st
 
 
 @dataclass(frozen=True)
-class InstanceRequest(Request[Subject]):
+class InstanceRequest(SlicedRequest[Subject]):
     """A request that looks at each of its targets in turn, and either refuses it or proposes a change."""
 
     targets: Targets
 
     accepts: ClassVar[tuple[Status, ...]]
     reaches_future: ClassVar[bool] = False  # whether a filter selects instances that are not due yet
+    outlasts_status: ClassVar[bool] = False  # whether its change stays the same if the instance moves on
 
     def arguments(self) -> list[str]:
         return self.targets.arguments()
@@ -84,6 +86,12 @@ class InstanceRequest(Request[Subject]):
             else:
                 plan.refuse(tx, instance, reason)
         note_left_out(tx, plan, left_out, by_status)
+
+    def still_fits(self, tx: Tx, subject: Subject, planned_status: Status) -> bool:
+        instance = self.instance_of(subject)
+        if self.objection(instance, tx.definition(instance)):
+            return False
+        return instance.status == planned_status or self.outlasts_status
 
     def is_beside_the_point(self, instance: Instance) -> bool:
         """Say whether a request for its whole workflow passes it over, where another would refuse it."""
@@ -116,6 +124,7 @@ class Stop(InstanceRequest[Instance]):
     role = Role.DEVELOPER
     risky = True
     accepts = (Status.WAITING, *UNDER_WAY)
+    outlasts_status = True
 
     def objection(self, instance: Instance, definition: Job) -> str | None:
         if instance.run.ending == Status.FORCED_SUCCESS:

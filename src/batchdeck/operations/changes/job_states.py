@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import ClassVar
 
+from batchdeck.model.decisions import Reach, Work
 from batchdeck.model.graphs import reachable
 from batchdeck.model.instances import Instance, Reason, Status
 from batchdeck.model.jobs import JobRecord, JobState
@@ -13,18 +14,19 @@ from batchdeck.model.times import near
 from batchdeck.operations.changes.foresight import foresee_letting_go
 from batchdeck.operations.finding import JobTargets
 from batchdeck.operations.request import Change, Plan, Refusal, Request, flag, subjects
+from batchdeck.scheduling import job_slices
 from batchdeck.scheduling.backfills import dependants_by_job
-from batchdeck.scheduling.deciding import is_missed
 from batchdeck.scheduling.giving_up import given_up, past_catchup
 from batchdeck.scheduling.jobs import (
+    catch_up,
     change_state,
     next_slot,
+    split_overdue,
     supposing_state,
     ungenerated_overdue,
     unstarted_first_runs,
 )
 from batchdeck.scheduling.supposing import SupposedTx, Supposition
-from batchdeck.scheduling.transitions import move
 from batchdeck.store import instances
 from batchdeck.store.transactions import Tx
 
@@ -56,6 +58,7 @@ class JobRequest(Request[JobRecord]):
 
     accepts: ClassVar[tuple[JobState, ...]]
     becomes: ClassVar[JobState]
+    is_divisible = True
 
     def arguments(self) -> list[str]:
         return self.targets.arguments()
@@ -98,6 +101,16 @@ class JobRequest(Request[JobRecord]):
         tx.catalog_changed()
         for change in changes:
             change_state(tx, tx.job(change.subject.id), self.becomes)
+
+    def size(self, tx: Tx, changes: Sequence[Change[JobRecord]]) -> int:
+        return job_slices.size_of(tx, subjects(changes))
+
+    def divide(self, tx: Tx, changes: Sequence[Change[JobRecord]], size: int) -> Work:
+        return job_slices.work_of(tx, subjects(changes), self.becomes, None, size)
+
+    def would_overtake(self, tx: Tx, plan: Plan[JobRecord], reach: Reach) -> bool:
+        named = [*(change.id for change in plan.changes), *(refusal.id for refusal in plan.refused)]
+        return not reach.job_ids.isdisjoint(named)
 
     def foresee(self, tx: Tx, plan: Plan[JobRecord]) -> None:
         supposition = Supposition.of_all([self.suppose(tx, job) for job in subjects(plan.changes)])
@@ -179,26 +192,11 @@ class ResumeJobs(JobRequest):
     def arguments(self) -> list[str]:
         return super().arguments() + flag("--catchup", self.catchup)
 
-    def _split(
-        self, tx: Tx, job: JobRecord, overdue: list[Instance]
-    ) -> tuple[list[Instance], list[Instance]]:
-        """Divide overdue instances into those that will run and those that are missed."""
-        schedule = tx.definition(job).schedule
-        running, missed = [], []
-        for instance in overdue:
-            if schedule and is_missed(job, schedule, instance, self.catchup or schedule.catchup, tx.now):
-                missed.append(instance)
-            else:
-                running.append(instance)
-        return running, missed
-
-    @staticmethod
-    def _overdue(tx: Tx, job: JobRecord) -> list[Instance]:
-        waiting = [*_waiting(tx, job), *ungenerated_overdue(tx, job)]
-        return [instance for instance in waiting if instance.is_overdue(tx.now) and not instance.dry_run]
+    def _split(self, tx: Tx, job: JobRecord) -> tuple[list[Instance], list[Instance]]:
+        return split_overdue(tx, job, [*_waiting(tx, job), *ungenerated_overdue(tx, job)], self.catchup)
 
     def suppose(self, tx: Tx, job: JobRecord) -> Supposition:
-        _, missed = self._split(tx, job, self._overdue(tx, job))
+        _, missed = self._split(tx, job)
         waiting = [*_waiting(tx, job), *ungenerated_overdue(tx, job)]
         resumed = super().suppose(tx, job)
         canceled = [replace(instance, status=Status.CANCELED, reason=Reason.MISSED) for instance in missed]
@@ -206,7 +204,7 @@ class ResumeJobs(JobRequest):
         return replace(resumed, going_ahead=due).with_canceled(canceled)
 
     def detail(self, tx: Tx, job: JobRecord) -> str:
-        running, missed = self._split(tx, job, self._overdue(tx, job))
+        running, missed = self._split(tx, job)
         supposition = self.suppose(tx, job)
         running_slots = {instance.slot for instance in running}
         canceled = given_up(SupposedTx(tx, supposition), supposition.going_ahead)
@@ -223,9 +221,10 @@ class ResumeJobs(JobRequest):
         super().carry_out(tx, changes)
         for change in changes:
             job = tx.job(change.subject.id)  # in its new state
-            running, missed = self._split(tx, job, self._overdue(tx, job))
-            instances.update(tx.db, running, seen_due=True)
-            move(tx, missed, Status.CANCELED, reason=Reason.MISSED)
+            catch_up(tx, job, _waiting(tx, job), self.catchup)
+
+    def divide(self, tx: Tx, changes: Sequence[Change[JobRecord]], size: int) -> Work:
+        return job_slices.work_of(tx, subjects(changes), self.becomes, self.catchup, size)
 
 
 @dataclass(frozen=True)

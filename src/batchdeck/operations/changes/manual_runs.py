@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from datetime import date
 
 from batchdeck.diagnosis.wording import names_of
+from batchdeck.model.decisions import Reach
 from batchdeck.model.errors import InvalidInput, suggestion
 from batchdeck.model.filters import quoted
 from batchdeck.model.guards import notes_on_force, refusal_for
@@ -48,6 +49,10 @@ class RunJob(Request[Slot]):
 
     def required_role(self) -> Role:
         return Role.OPERATOR if self.force else self.role
+
+    def would_overtake(self, tx: Tx, plan: Plan[Slot], reach: Reach) -> bool:
+        """Say yes only if its job is being changed. The new instance is no part of any other decision."""
+        return reach.has_whole_jobs and super().would_overtake(tx, plan, reach)
 
     def prepare(self, tx: Tx, plan: Plan[Slot]) -> None:
         job = job_named(tx, self.job)

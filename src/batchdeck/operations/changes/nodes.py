@@ -4,7 +4,7 @@ from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from batchdeck.diagnosis.wording import name_of
 from batchdeck.model.definitions import NodeGraph
@@ -16,8 +16,9 @@ from batchdeck.model.policies import OnNodeFailure
 from batchdeck.model.text import first_few
 from batchdeck.operations.changes.foresight import foresee_statuses
 from batchdeck.operations.changes.holds import gets_past
+from batchdeck.operations.changes.sliced import SlicedRequest
 from batchdeck.operations.finding import Targets
-from batchdeck.operations.request import Change, Plan, Request, flag, instance_change, subjects
+from batchdeck.operations.request import Change, Plan, flag, instance_change, subjects
 from batchdeck.scheduling import guards, runs
 from batchdeck.store import instances
 from batchdeck.store.transactions import Tx
@@ -35,7 +36,7 @@ class NodeOfInstance:
 
 
 @dataclass(frozen=True)
-class NodeRequest(Request[NodeOfInstance]):
+class NodeRequest(SlicedRequest[NodeOfInstance]):
     targets: Targets
     nodes: tuple[str, ...]
 
@@ -123,6 +124,22 @@ class NodeRequest(Request[NodeOfInstance]):
             else:
                 flow = runs.flow_of(tx, instance)
                 instances.update(tx.db, [instance], **runs.save_nodes(tx, instance, flow))
+
+    def instance_of(self, subject: NodeOfInstance) -> Instance:
+        return subject.instance
+
+    def details_of(self, subject: NodeOfInstance) -> Any:
+        return subject.name
+
+    def subject_from(self, instance: Instance, details: Any) -> NodeOfInstance:
+        return NodeOfInstance(instance, details)
+
+    def outcome_from(self, word: str) -> NodeStatus:
+        return NodeStatus(word)
+
+    def still_fits(self, tx: Tx, subject: NodeOfInstance, planned_status: Status) -> bool:
+        flow = runs.flow_of(tx, subject.instance)
+        return not self.objection(subject.instance, flow.graph, flow.states[subject.name])
 
     @abstractmethod
     def alter(self, flow: Flow, name: str) -> None:

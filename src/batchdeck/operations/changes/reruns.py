@@ -7,6 +7,7 @@ from graphlib import TopologicalSorter
 from batchdeck.diagnosis.causes import walk
 from batchdeck.diagnosis.wording import names_of
 from batchdeck.model.blockers import unmet_needs
+from batchdeck.model.decisions import Work
 from batchdeck.model.definitions import Job
 from batchdeck.model.errors import InvalidInput, NotFound, suggestion
 from batchdeck.model.expressions import evaluate_all
@@ -47,7 +48,7 @@ from batchdeck.operations.finding import Targets, instance_named, job_named, vis
 from batchdeck.operations.narrowing import note_left_out
 from batchdeck.operations.request import Change, Plan, Request, comma_flag, flag, instance_change, subjects
 from batchdeck.scheduling import guards
-from batchdeck.scheduling.reruns import Rerunning, facts_on_rerun, rerun
+from batchdeck.scheduling.reruns import Rerunning, Terms, facts_on_rerun, rerun, work_of
 from batchdeck.scheduling.rollbacks import has_rolled_back_results, without_rolled_back_values
 from batchdeck.scheduling.supposing import SupposedTx, Supposition
 from batchdeck.scheduling.versions import has_seen_target
@@ -181,6 +182,7 @@ class Rerun(Request[Rerunning]):
     force: bool = False
 
     action = "rerun"
+    is_divisible = True
 
     def arguments(self) -> list[str]:
         return [
@@ -295,14 +297,13 @@ class Rerun(Request[Rerunning]):
         return [f"They run in dependency order, {pace}.", *notes_on_limits(tx, jobs, self.parallel)]
 
     def carry_out(self, tx: Tx, changes: Sequence[Change[Rerunning]]) -> None:
-        rerun(
-            tx,
-            subjects(changes),
-            parallel=self._parallel(),
-            force=self.force,
-            files=self._wait_choice(),
-            command=self.command()[:MOST_COMMAND_CHARACTERS],
-        )
+        rerun(tx, subjects(changes), self._terms(), self.command()[:MOST_COMMAND_CHARACTERS])
+
+    def divide(self, tx: Tx, changes: Sequence[Change[Rerunning]], size: int) -> Work:
+        return work_of(tx, subjects(changes), self._terms(), self.command()[:MOST_COMMAND_CHARACTERS], size)
+
+    def _terms(self) -> Terms:
+        return Terms(self._parallel(), self.force, self._wait_choice())
 
     def _wait_choice(self) -> WaitChoice:
         if self.wait_for_files:

@@ -45,6 +45,8 @@ class BackfillRow:
     @property
     def status(self) -> str:
         counts = self.counts
+        if self.batch.storing:
+            return "storing"
         if self.done == counts.total():
             return "success"
         if counts[Status.RUNNING]:

@@ -22,7 +22,7 @@ from batchdeck.operations.queries.rows import row_of
 from batchdeck.operations.queries.stalls import stall
 from batchdeck.scheduling.alerts import job_ids_under
 from batchdeck.scheduling.presence import engine_is_running, standbys_of
-from batchdeck.store import alerts, jobs
+from batchdeck.store import alerts, decisions, jobs
 from batchdeck.store.filters import job_conditions
 from batchdeck.store.transactions import Tx
 
@@ -36,6 +36,7 @@ class TroubleKind(Word):
     NO_RULE = "no_rule"
     CHANNEL = "channel"
     STANDBY = "standby"
+    STORING = "storing"
     STALL = "stall"
     FLOOD = "log_fills_disk"
 
@@ -54,6 +55,7 @@ def troubles(context: Context) -> list[Trouble]:
     """Return stalls, floods, the alerts given up, what standbys lack, and the flaws of secrets.env."""
     with context.reading() as tx:
         found = [*_stalls(tx), *_floods(tx), *_given_up(tx)]
+        found += _being_stored(tx)
         sees_whole_home = not tx.actor.projects
         if sees_whole_home:
             found += _unready_standbys(tx)
@@ -97,6 +99,20 @@ def _unready_standbys(tx: Tx) -> Iterator[Trouble]:
         if standby.lacks:
             message = f"The standby at {standby.location} lacks {first_few(standby.lacks)}."
             yield Trouble(TroubleKind.STANDBY, message)
+
+
+def _being_stored(tx: Tx) -> Iterator[Trouble]:
+    """Yield a trouble while lists show only a part of what a large request does."""
+    decision = decisions.find_open(tx.db)
+    if decision is None:
+        return
+    message = decision.words
+    if not tx.actor.sees_commands_of(decision.requested_by):
+        message = "A large request is being stored"
+    if engine_is_running(tx):
+        yield Trouble(TroubleKind.STORING, f"{message}; its instances start once all of it is.")
+    else:
+        yield Trouble(TroubleKind.STORING, f"{message}; the next engine finishes that.", ["batchdeck serve"])
 
 
 def _given_up(tx: Tx) -> Iterator[Trouble]:

@@ -26,6 +26,7 @@ def upgrade() -> None:
     _hold_guards()
     _index_ranges()
     _tie_lines_to_keys()
+    _store_decisions()
     _allow_failover()
     op.add_column("remote_tries", sa.Column("lease", Number, nullable=False, server_default="300000"))
 
@@ -156,6 +157,33 @@ def _allow_failover() -> None:
         sa.Column("pid", Number, primary_key=True, autoincrement=False),
         sa.Column("heartbeat_at", Number, nullable=False),
         sa.Column("lacks", sa.JSON(none_as_null=True), nullable=False),
+    )
+
+
+def _store_decisions() -> None:
+    op.add_column("batches", sa.Column("storing", sa.Boolean(), nullable=False, server_default=sa.false()))
+    op.create_table(
+        "decisions",
+        sa.Column("id", Number, primary_key=True),
+        *(sa.Column(name, sa.Text(), nullable=False) for name in ("action", "requested_by")),
+        *(sa.Column(name, Number, nullable=False) for name in ("audit_id", "decided_at", "total", "done")),
+        *(sa.Column(name, Number) for name in ("batch_id", "ended_at")),
+        sa.Column("options", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("passed_over", sa.JSON(none_as_null=True)),
+        sqlite_autoincrement=True,
+    )
+    op.create_index("decisions_by_end", "decisions", ["ended_at"])
+    op.create_table(
+        "reaches",
+        sa.Column("decision_id", Number, primary_key=True, autoincrement=False),
+        sa.Column("reach", sa.JSON(none_as_null=True), nullable=False),
+    )
+    op.create_table(
+        "slices",
+        sa.Column("decision_id", Number, primary_key=True, autoincrement=False),
+        sa.Column("number", Number, primary_key=True, autoincrement=False),
+        sa.Column("step", sa.Text(), nullable=False),
+        sa.Column("items", sa.Text(), nullable=False),
     )
 
 

@@ -1,0 +1,83 @@
+"""How long live work waits while a large request is stored: large_requests.py [POSTGRESQL_URL]."""
+
+import json
+import sys
+import time
+from itertools import pairwise
+
+from bench import days_ago, nodes, report, scratch, timed, wait_for
+
+MONTH = f"{days_ago(31)}..{days_ago(2)}"
+AFTERMATH_SECONDS = 3  # the passes that follow a request count too
+
+
+def measure(home, work, request):
+    """A chain of nodes runs meanwhile. Its longest gap is how long a live start had to wait."""
+    live = json.loads(home("run", "bystander", "--json"))["changes"][0]["id"]
+    began = time.time()
+    wait_for(lambda: home.stamps() and home.stamps()[-1] > began)
+    took = timed(request)
+    time.sleep(AFTERMATH_SECONDS)
+    stamps = [*(stamp for stamp in home.stamps() if stamp > began), time.time()]
+    home("stop", live, "-y")  # it fails if the chain has run out
+    longest = max(later - earlier for earlier, later in pairwise(stamps))
+    report(
+        f"The longest wait of a live start during {work}",
+        f"{longest * 1000:.0f} ms",
+        f"the request took {took:.1f} s",
+        target="≤ 250 ms",
+    )
+
+
+def add_bystander(home):
+    chain = [node | {"run": f"{node['run']}; sleep 0.02"} for node in nodes(3000, chained=True)]
+    home.job("bystander", nodes=chain)
+
+
+def backfill(database=None):
+    with scratch(database) as home:
+        add_bystander(home)
+        home.job("often", schedule="* * * * *", confirm=True, run="true")
+        home("deploy", "-y")
+        start = ("backfill", "start", "often", "--slots", MONTH, "-y")
+
+        def plan_and_wait():
+            home(*start, "--name", "later", "--at", days_ago(1))
+            wait_for(lambda: time.sleep(1) or is_stored(home, "later"))
+
+        with home.serving():
+            measure(home, "a backfill of 43,200", lambda: home(*start, "--name", "month"))
+            measure(home, "`job pause` of its job", lambda: home("job", "pause", "often", "-y"))
+            measure(home, "`backfill stop` of 43,200", lambda: home("backfill", "stop", "month", "-y"))
+            measure(home, "a planned backfill of 43,200", plan_and_wait)
+            measure(home, "`job freeze` of 43,200", lambda: home("job", "freeze", "often", "-y"))
+
+
+def is_stored(home, name):
+    rows = json.loads(home("backfill", "list", "--json"))
+    return any(row["name"] == name and row["status"] != "storing" for row in rows)
+
+
+def rerun():
+    with scratch() as home:
+        add_bystander(home)
+        schedule = {"cron": "0 2 * * *", "end": days_ago(2)}
+        for number in range(100):
+            upstream = [f"j{number - 1}"] if number else []
+            home.job(
+                f"j{number}", schedule=schedule, depends_on=upstream, nodes=[{"name": "n", "noop": True}]
+            )
+        home("deploy", "-y", "--since", days_ago(101))
+        home.drain()
+        words = ("rerun", "j0", "--slots", f"{days_ago(101)}..today", "--downstream", "-y")
+        with home.serving():
+            measure(home, "a rerun of 10,000", lambda: home(*words))
+
+
+def main(database=None):
+    backfill(database)
+    rerun()
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,103 @@
+"""Decisions with the slices that are left of them, and the instances that are parked meanwhile."""
+
+from collections.abc import Sequence
+from typing import TypedDict, Unpack
+
+from sqlalchemy import Connection, bindparam, false, func, literal_column, select, true
+
+from batchdeck.model.decisions import Decision, Reach, Slice
+from batchdeck.model.instances import AFTER_OTHERS, AT_ONCE, PARKED, UNDER_WAY
+from batchdeck.store.instances import among, unindexed
+from batchdeck.store.rows import chunks, insert_all, insert_one, select_as, update_by_id, values_of
+from batchdeck.store.tables import batches, decisions, instances, reaches, slices
+
+_DECISIONS = select_as(Decision, decisions)
+_OPEN = _DECISIONS.where(decisions.c.ended_at.is_(None))
+_BY_ID = _DECISIONS.where(decisions.c.id == bindparam("key"))
+_THIS_SLICE = (slices.c.decision_id == bindparam("key")) & (slices.c.number == bindparam("position"))
+_TAKE = slices.delete().where(_THIS_SLICE).returning(slices.c.step, slices.c["items"])
+_NEWEST_IDS = select(*(select(func.max(table.c.id)).scalar_subquery() for table in (decisions, batches)))
+
+_PARK = (
+    instances.update()
+    .where(instances.c.id.in_(bindparam("keys", expanding=True)), instances.c.look_at + 0 == AT_ONCE)
+    .where(~among(unindexed(instances.c.status), UNDER_WAY))
+    .values(look_at=PARKED)
+)
+_FIRST_PARKED = (
+    select(instances.c.id)
+    .where(instances.c.look_at.is_not(None), instances.c.repair.in_([false(), true()]))
+    .where(instances.c.look_at == literal_column(str(PARKED)))
+    .order_by(instances.c.repair, instances.c.look_at, instances.c.priority.desc(), instances.c.slot)
+    .limit(bindparam("most"))
+)
+_UNPARK = (
+    instances.update().where(instances.c.id.in_(_FIRST_PARKED.correlate(None))).values(look_at=AFTER_OTHERS)
+)
+
+
+def add(db: Connection, decision: Decision, reach: Reach, its_slices: Sequence[Slice]) -> int:
+    key = insert_one(db, decisions, values_of(decision))
+    insert_all(db, reaches, [{"decision_id": key, "reach": reach.to_json()}])
+    rows = [
+        {"decision_id": key, "number": number} | values_of(part) for number, part in enumerate(its_slices)
+    ]
+    insert_all(db, slices, rows)
+    return key
+
+
+def get(db: Connection, decision_id: int) -> Decision:
+    return Decision(*db.execute(_BY_ID, {"key": decision_id}).one())
+
+
+def find_open(db: Connection) -> Decision | None:
+    """Return the decision that is being carried out. There is one at most."""
+    row = db.execute(_OPEN).first()
+    return Decision(*row) if row else None
+
+
+def reach_of(db: Connection, decision_id: int) -> Reach:
+    query = select(reaches.c.reach).where(reaches.c.decision_id == decision_id)
+    return Reach.from_json(db.execute(query).scalar_one())
+
+
+def newest_ids(db: Connection) -> tuple[int | None, ...]:
+    """Return the ids of the newest decision and of the newest batch."""
+    return tuple(db.execute(_NEWEST_IDS).one())
+
+
+def take_slice(db: Connection, decision: Decision) -> Slice:
+    """Return the next slice, and count it as done."""
+    row = db.execute(_TAKE, {"key": decision.id, "position": decision.done}).one()
+    update(db, decision.id, done=decision.done + 1)
+    return Slice(*row)
+
+
+def passed_over(db: Connection, decision_id: int) -> list[int]:
+    """Return the ids of the instances that no longer fitted when their slice came."""
+    return db.scalar(select(decisions.c.passed_over).where(decisions.c.id == decision_id)) or []
+
+
+class DecisionChanges(TypedDict, total=False):
+    done: int
+    passed_over: list[int]
+
+
+def update(db: Connection, decision_id: int, **changes: Unpack[DecisionChanges]) -> None:
+    db.execute(update_by_id(decisions), {"key": decision_id, **changes})
+
+
+def end(db: Connection, decision_id: int, now: int) -> None:
+    db.execute(update_by_id(decisions), {"key": decision_id, "ended_at": now})
+    db.execute(reaches.delete().where(reaches.c.decision_id == decision_id))
+
+
+def park_woken(db: Connection, ids: Sequence[int]) -> None:
+    """Park those of these instances that have not started, and that the engine would look at now."""
+    for part in chunks(ids):
+        db.execute(_PARK, {"keys": part})
+
+
+def unpark(db: Connection, most: int) -> int:
+    """Let the engine look at so many parked instances, the most urgent first. Return how many there were."""
+    return db.execute(_UNPARK, {"most": most}).rowcount

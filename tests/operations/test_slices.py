@@ -1,0 +1,200 @@
+"""Large requests: one short decision, and then slices."""
+
+import pytest
+
+from batchdeck.model.backfills import BackfillSpec
+from batchdeck.model.policies import Catchup
+from batchdeck.model.times import Period
+from batchdeck.operations import plans
+from batchdeck.operations.changes import adjustments, backfills, instances, job_states, nodes
+from batchdeck.operations.changes.engine import PauseEngine
+from batchdeck.operations.changes.manual_runs import RunJob
+from batchdeck.operations.changes.planned import PlanBackfill
+from batchdeck.operations.changes.reruns import Rerun
+from batchdeck.operations.finding import JobTargets, Targets
+from batchdeck.operations.queries.backfills import list_backfills
+from batchdeck.operations.queries.troubles import troubles
+from batchdeck.scheduling.cleanup import clean_up
+from batchdeck.store import backups
+from support.slicing import crash_in_slice, decide, in_slices, open_decision
+from support.world import World, refs
+
+FIVE_DAYS = Period(slots="2026-02-10..2026-02-14")
+BACKFILL = backfills.StartBackfill(BackfillSpec("a", FIVE_DAYS, name="old", downstream=True))
+JOBS = JobTargets(("a", "b"))
+
+
+def where(text):
+    return Targets(where=text, everything=True)
+
+
+def build(world):
+    """Five days of `a` have failed in their second node, and `b` waits for them."""
+    steps = "nodes: [{name: x, run: output k=v}, {name: y, after: x, run: sleep 1m}]"
+    world.daily("a", steps, cron="0 22 * * *")
+    world.daily("b", "depends_on: a", "depends_on_past: true", steps, cron="0 23 * * *")
+    world.job("live")
+    world.deploy(since="2026-02-25")
+    world.executor.failing = {"a.y"}
+    world.run_for("1h")
+    world.executor.failing = set()
+    world.executor.started.clear()
+    return world
+
+
+@pytest.fixture
+def home(world):
+    return build(world)
+
+
+def stored(world):
+    with world.transactions.read() as tx:
+        names = ("instances", "needs", "nodes", "runs", "batches", "audit_targets")
+        return {name: b"".join(backups.dump(tx.db, name)).splitlines() for name in names}
+
+
+def outcome(world):
+    world.run_for("2d")
+    rows = [(row.name, row.instance.status, row.instance.run.number) for row in world.rows(everything=True)]
+    return rows, world.ran("{0.job}.{0.node}@{0.slot}"), stored(world)["needs"]
+
+
+REQUESTS = {
+    "backfill": [BACKFILL],
+    "backfill stop": [BACKFILL, backfills.StopBackfills(("old",))],
+    "rerun": [Rerun(where("status:failed"), parallel=2)],
+    "forced rerun": [Rerun(where("status:failed"), downstream=True, force=True)],
+    "succeed": [instances.Succeed(where("status:failed"))],
+    "stop": [instances.Stop(where("job:b"))],
+    "freeze": [instances.Freeze(where("job:b")), instances.Unfreeze(where("job:b"), run=True)],
+    "release": [adjustments.Release(where("job:b"), sources=("a",))],
+    "node skip": [nodes.SkipNode(where("job:b"), ("x",)), Rerun(where("status:failed"))],
+    "job stop": [job_states.StopJobs(JOBS), job_states.StartJobs(JOBS)],
+    "job freeze": [job_states.FreezeJobs(JOBS), job_states.UnfreezeJobs(JOBS)],
+    "job resume": [job_states.PauseJobs(JOBS), "3d", job_states.ResumeJobs(JOBS, Catchup.LATEST)],
+}
+
+
+@pytest.mark.parametrize("name", REQUESTS)
+def test_slices_between_crashes_come_to_the_same_as_one_transaction(home, tmp_path, name):
+    twin = build(World(tmp_path / "twin"))
+    for request in REQUESTS[name]:
+        if isinstance(request, str):
+            home.run_for(request)
+            twin.run_for(request)
+            continue
+        assert twin.do(request).applied
+        twin.settle()
+        decide(home, request)
+        assert open_decision(home).total > 1
+        while open_decision(home):
+            crash_in_slice(home)
+            home.restart()
+            home.step()
+        home.settle()
+    assert outcome(home) == outcome(twin)
+    twin.close()
+
+
+@pytest.mark.parametrize("request_", [BACKFILL, Rerun(where("status:failed"))])
+def test_live_work_starts_meanwhile_and_no_member_does(home, request_):
+    decide(home, request_)
+    home.do(RunJob("live"))
+    while open_decision(home).has_slices_left:
+        home.step()
+    assert home.ran() == ["live"]
+    home.settle()
+    assert "a" in home.ran()
+
+
+def test_what_is_to_be_stopped_does_not_start_before_its_slice(home):
+    home.do(Rerun(where("status:failed")))
+    decide(home, instances.Stop(where("job:a status:waiting")))
+    home.settle()
+    assert home.ran() == []
+
+
+def test_a_half_stored_backfill_says_so(home):
+    decide(home, BACKFILL)
+    for _ in range(5):
+        home.step()
+    assert [row.status for row in list_backfills(home.context)] == ["storing"]
+    assert "`backfill start` by ada is being stored (50%)" in troubles(home.context)[0].message
+    home.run_for("1h")
+    assert [(row.status, row.done) for row in list_backfills(home.context)] == [("success", 10)]
+    assert troubles(home.context) == []
+
+
+def test_a_request_in_its_way_waits_for_all_of_it(home):
+    decide(home, BACKFILL)
+    assert home.do(PauseEngine()).applied
+    assert open_decision(home)
+    assert len(home.do(backfills.StopBackfills(("old",))).changes) == 10
+
+
+def test_a_deploy_waits_for_it(home):
+    decide(home, BACKFILL)
+    home.job("new")
+    assert home.deploy().applied
+    assert not open_decision(home)
+
+
+def test_the_client_gets_the_ids_and_the_audit_its_targets(home):
+    before = len(stored(home)["audit_targets"])
+    with in_slices(home, 3):
+        done = home.do(BACKFILL)
+    assert [home.row(str(change.id)).instance.slot for change in done.changes] == [
+        change.slot for change in done.changes
+    ]
+    assert len(stored(home)["audit_targets"]) >= before + 10
+
+
+def meanwhile(monkeypatch, kind, happen):
+    """Let something happen once, between the planning outside the lock and the decision."""
+    divide = kind.divide
+
+    def interrupted(*arguments):
+        monkeypatch.setattr(kind, "divide", divide)
+        happen()
+        return divide(*arguments)
+
+    monkeypatch.setattr(kind, "divide", interrupted)
+
+
+def test_a_member_that_changed_before_the_decision_is_refused(home, monkeypatch):
+    succeed = instances.Succeed(refs("a@2026-02-27"))
+    meanwhile(monkeypatch, Rerun, lambda: plans._apply_at_once(home.context, home.plan(succeed), None))
+    with in_slices(home):
+        done = home.do(Rerun(refs("a@2026-02-27", "a@2026-02-28")))
+    assert (len(done.changes), len(done.refused)) == (1, 1)
+    assert home.state("a@2026-02-27") == "forced_success"
+
+
+def test_it_is_planned_again_if_a_job_changed_before_the_decision(home, monkeypatch):
+    meanwhile(monkeypatch, type(BACKFILL), lambda: home.do(job_states.FreezeJobs(JobTargets(("b",)))))
+    with in_slices(home):
+        done = home.do(BACKFILL)
+    assert {change.job.name for change in done.changes} == {"a"}
+
+
+def test_the_clean_up_keeps_what_is_about_to_be_rerun(world):
+    world.settings("retention: {instances: 2d}")
+    world.daily("a")
+    world.deploy(since="2026-02-01")
+    world.run_for("3d")
+    total = len(world.rows("status:success", everything=True))
+    decide(world, Rerun(where("status:success")))
+    assert clean_up(world.transactions, lambda *_: False).instances == 0
+    world.settle()
+    assert sum(row.instance.run.number == 2 for row in world.rows(everything=True)) == total
+
+
+def test_a_large_planned_backfill_is_stored_in_slices(world):
+    world.daily("often", "confirm: true", cron="*/5 * * * *")
+    world.deploy()
+    world.do(PlanBackfill(BackfillSpec("often", Period(slots="2026-02-10")), at="2026-03-01T00:00"))
+    world.step()
+    assert open_decision(world).total == 3
+    world.restart()
+    world.settle()
+    assert [row.counts.total() for row in list_backfills(world.context)] == [288]
