@@ -9,7 +9,7 @@ from batchdeck.store import remote
 from batchdeck.store.database import Store
 from support.cluster import PARKED, A
 from support.servers import webhook
-from support.shell import Shell, is_alive, past, schedule, until_file, wait_for
+from support.shell import Shell, is_alive, schedule, until_file, wait_for
 
 
 def test_every_node_type_runs_on_a_worker_with_outputs_and_secrets(cluster):
@@ -109,7 +109,7 @@ def test_a_database_restart_and_a_killed_engine_mid_run(cluster):
 
 
 def test_another_host_needs_a_takeover_which_fences_the_old_engine(cluster, tmp_path):
-    cluster.job("near", schedule(), f"run: echo $$ > near; {until_file('never')}")
+    cluster.job("near", schedule(), f"run: echo $$ > near; {until_file('go')}")
     cluster.launch(PARKED)
     [near] = wait_for(lambda: cluster.read() and cluster.read("near"))
     other = Shell(tmp_path / "other host", cluster.database)
@@ -117,6 +117,7 @@ def test_another_host_needs_a_takeover_which_fences_the_old_engine(cluster, tmp_
     shutil.copy(cluster.path / ".batchdeck/id", other.path / ".batchdeck")
     assert "--takeover" in other("serve", status=1).stderr
     cluster.started.append(other.serve("--takeover"))
-    assert cluster.engine.wait() == 1 and not is_alive(near)
+    assert is_alive(near)
     cluster.finishes()
-    assert (len(cluster.read()), cluster.node(f"near@{past()}")["reason"]) == (1, "lost")
+    assert cluster.engine.wait() == 1
+    assert (len(cluster.read()), cluster.statuses("job:near")) == (1, ["success"])

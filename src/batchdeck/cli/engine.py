@@ -4,9 +4,9 @@ import logging
 import os
 import signal
 import sys
-import threading
 import time
-from contextlib import ExitStack
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Annotated, NoReturn
 
@@ -18,14 +18,15 @@ from batchdeck.cli.main import split_globals
 from batchdeck.cli.output import print_json, say, warn
 from batchdeck.cli.plans import carry_through, change, finish
 from batchdeck.engine.hosting import Host
+from batchdeck.engine.serving import Server
+from batchdeck.engine.standby import check_store_is_shared
 from batchdeck.home.footprints import HomeMoved
-from batchdeck.home.locks import STANDBY_LOCK, holding
 from batchdeck.model.endings import Ending
-from batchdeck.model.errors import BatchdeckError
+from batchdeck.model.errors import BatchdeckError, InvalidInput
 from batchdeck.model.text import count
 from batchdeck.operations.changes import engine as engine_changes
 from batchdeck.operations.context import Context
-from batchdeck.operations.queries.engine import is_idle, pulse, stop_is_pending
+from batchdeck.operations.queries.engine import pulse, stop_is_pending
 
 app = typer.Typer()
 engine = o.group("engine", "Pause, resume or stop the engine.", app)
@@ -55,36 +56,32 @@ def serve(
         typer.Option(metavar="URL", envvar="BATCHDECK_HEARTBEAT_URL", help="Ping it while all is well."),
     ] = None,
     takeover: Annotated[bool, typer.Option("--takeover", help="Move the engine to this host.")] = False,
+    standby: Annotated[
+        bool, typer.Option("--standby", help="Take over when another host's engine ends or falls silent.")
+    ] = False,
 ) -> None:
     """Run the engine, or stand by while another does. TERM ends it and leaves nodes running."""
-    context = invocation.context = Context.open(invocation.home, joining=takeover)
+    if standby and until_idle:
+        raise InvalidInput("--standby waits for as long as it takes, so it does not go with --until-idle.")
+    context = invocation.context = Context.open(invocation.home, joining=takeover or standby)
+    if standby:
+        check_store_is_shared(context.transactions)
     host = Host(context.transactions, "serve", until_idle=until_idle, takeover=takeover)
     _log_to_stderr()
-    ending = _end_on_signals(host)
-    if metrics or heartbeat_url:
-        from batchdeck.cli import watching
-
-        metrics_address = watching.parse_address(metrics) if metrics else None
-        watching.check_url(heartbeat_url)
-    if not _take_engine(context, host, ending, until_idle):
+    server = Server(context, host, until_idle=until_idle, standby=standby)
+    _end_on_signals(server)
+    start_watchers = _watchers(context, host, metrics, heartbeat_url)
+    if not server.take_engine(at_once=takeover):
         return
-    if ending.is_set():
-        host.stop()
-    if metrics and metrics_address:
-        watching.serve_metrics(context, *metrics_address)
-    if heartbeat_url:
-        watching.start_pinging(context, host, heartbeat_url)
-    if not until_idle:
-        log.info("The engine of %s is running.", context.home.root)
+    for start in start_watchers:
+        start()
     try:
-        outcome = host.run()
+        outcome = server.run()
     except HomeMoved as moved:
         if moved.new_root is None:
             raise
         _follow_home(moved.new_root)
-    if outcome == Ending.FENCED:
-        raise BatchdeckError("Another engine has taken over, so this one has ended.")
-    if outcome != Ending.IDLE:
+    if outcome in (Ending.CLOSED, Ending.STOPPED):
         log.info("The engine has ended; running nodes go on, and the next engine adopts them.")
     if invocation.as_json:
         print_json({"ended": outcome})
@@ -99,34 +96,27 @@ def _follow_home(root: Path) -> NoReturn:
     os.execv(sys.executable, [sys.executable, "-P", "-m", "batchdeck", "--home", str(root), *words])
 
 
-def _end_on_signals(host: Host) -> threading.Event:
-    """Have TERM and INT stop the host, and return an event that they set."""
-    ending = threading.Event()
+def _watchers(
+    context: Context, host: Host, metrics: str | None, heartbeat_url: str | None
+) -> list[Callable[[], None]]:
+    """Check these options now, and return what starts them once this process is the engine."""
+    if not metrics and not heartbeat_url:
+        return []
+    from batchdeck.cli import watching
 
-    def end(*_: object) -> None:
-        ending.set()
-        host.stop()
+    starts: list[Callable[[], None]] = []
+    if metrics:
+        starts.append(partial(watching.serve_metrics, context, *watching.parse_address(metrics)))
+    if heartbeat_url:
+        watching.check_url(heartbeat_url)
+        starts.append(partial(watching.start_pinging, context, host, heartbeat_url))
+    return starts
 
-    signal.signal(signal.SIGTERM, end)
-    signal.signal(signal.SIGINT, end)
+
+def _end_on_signals(server: Server) -> None:
+    signal.signal(signal.SIGTERM, lambda *_: server.stop())
+    signal.signal(signal.SIGINT, lambda *_: server.stop())
     signal.signal(signal.SIGHUP, lambda *_: None)  # a dropped connection never stops scheduling
-    return ending
-
-
-def _take_engine(context: Context, host: Host, ending: threading.Event, until_idle: bool) -> bool:
-    """Become the engine. Return False if told to end first, or if the other engine meets `until_idle`."""
-    if host.start():
-        return True
-    log.info("Another engine is running; standing by.")
-    with ExitStack() as stack:
-        if not until_idle:  # a dashboard that sees this lock yields
-            stack.enter_context(holding(context.home.state / STANDBY_LOCK, shared=True))
-        while not ending.wait(0.2):
-            if host.start():
-                return True
-            if until_idle and is_idle(context):
-                break
-    return False
 
 
 @app.command()

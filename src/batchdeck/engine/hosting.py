@@ -4,17 +4,16 @@ import logging
 import os
 import subprocess
 import sys
-import threading
 import time
 from contextlib import suppress
-from typing import Literal
 
 from batchdeck.alerting.courier import Courier
+from batchdeck.engine.cleaning import Cleaner
+from batchdeck.engine.epochs import Mode, begin_epoch, check_leave
 from batchdeck.engine.passes import Engine, Fenced
 from batchdeck.engine.scopes import OneInstance, WholeHome
 from batchdeck.engine.waiting import Waits
 from batchdeck.executors.base import Executor
-from batchdeck.executors.logs import shorten_log
 from batchdeck.executors.registry import EXECUTOR_KINDS
 from batchdeck.executors.waker import Waker
 from batchdeck.home.footprints import Foothold
@@ -22,18 +21,16 @@ from batchdeck.home.locks import ENGINE_LOCK, STANDBY_LOCK, is_held, try_lock
 from batchdeck.model.endings import Ending
 from batchdeck.model.errors import BatchdeckError, StoreUnavailable
 from batchdeck.model.times import DAY
-from batchdeck.scheduling.cleanup import clean_up
 from batchdeck.scheduling.copies import notice_new_place
-from batchdeck.scheduling.presence import HEARTBEAT, location_of
-from batchdeck.store import agenda, nodes, state
-from batchdeck.store.transactions import Transactions
+from batchdeck.scheduling.presence import HEARTBEAT, UNHEARD_AFTER, location_of_home
+from batchdeck.store import agenda, nodes, state, stranded
+from batchdeck.store.state import State
+from batchdeck.store.transactions import Transactions, Tx
 
 ENGINE_LOG = "engine.log"
 _POLL_SECONDS = 0.2
 _STANDBY_CHECK_SECONDS = 0.5
 _LOCK_ATTEMPTS = 5
-
-Mode = Literal["serve", "dashboard", "run"]  # the command that the engine lives in
 
 log = logging.getLogger("batchdeck")
 
@@ -66,21 +63,26 @@ class Host:
         self._closing = False
         self._lock: int | None = None
         self._epoch = 0
-        self._location = ""
+        self._began_at = 0
         self._executors: dict[str, Executor] = {}
-        self._cleaner: threading.Thread | None = None
+        self._cleaner = Cleaner(transactions, once=until_idle)
         self._beaten_at = 0.0
         self._standby_checked_at = 0.0
         self._reported_trouble: str | None = None
 
-    def start(self) -> bool:
-        """Become the home's engine, or return False if another engine runs."""
+    def start(self, *, succeeding: State | None = None) -> bool:
+        """Become the home's engine, or return False if another runs in this home.
+
+        If the engine belongs to another host, this raises EngineElsewhere, unless it is a takeover, or the
+        store is still in the state that a standby is `succeeding`.
+        """
         lock = self._take_lock()
         if lock is None:
             return False
         try:
             notice_new_place(self._transactions)  # a standby's home may have been copied over as it waited
-            self._claim()
+            self._foothold = Foothold(self._home)
+            self._claim(succeeding)
         except BaseException:
             os.close(lock)
             raise
@@ -114,7 +116,7 @@ class Host:
         self._waker.wake()
 
     def hand_over(self) -> None:
-        """Leave a detached `serve`, which stands by until this engine has let go."""
+        """Leave a detached `serve`, which follows this engine, or reports its tries if it was fenced."""
         with (self._home.state / ENGINE_LOG).open("ab") as output:
             subprocess.Popen(
                 [sys.executable, "-P", "-m", "batchdeck", "--home", str(self._home.root), "serve"],
@@ -133,31 +135,12 @@ class Host:
             time.sleep(0.01)
         return None
 
-    def _claim(self) -> None:
-        """Begin a new epoch, which fences every earlier engine."""
+    def _claim(self, succeeding: State | None) -> None:
         with self._transactions.write() as tx:
-            last = tx.state.host
-            here = location_of(tx)
-            if last not in (None, here) and not tx.store.is_sqlite and not self._takeover:
-                raise BatchdeckError(
-                    f"This store's engine belongs to {last}. To move it here, "
-                    "run `batchdeck serve --takeover`: "
-                    "that fences the old engine, adopts the tries on workers, and marks its local tries lost."
-                )
-            self._epoch = tx.state.epoch + 1
-            self._location = here
-            state.update(
-                tx.db,
-                tx.state,
-                epoch=self._epoch,
-                host=here,
-                pid=os.getpid(),
-                mode=self._mode,
-                heartbeat_at=tx.now,
-                stop_requested=False,
-                trouble=None,
-                cleaned_at=tx.state.cleaned_at or tx.now,
-            )
+            if not self._takeover:
+                check_leave(tx, succeeding=succeeding)
+            self._epoch = begin_epoch(tx, self._mode, by_order=self._takeover)
+            self._began_at = tx.now
             open_tries = {attempt.id for attempt in nodes.open_tries(tx.db)}
             for kind in EXECUTOR_KINDS.values():
                 if kind.runs_beside_engine:
@@ -219,7 +202,7 @@ class Host:
                 "The disk is full, so nothing new starts; free some space and run this again."
             )
         with self._transactions.read() as tx:
-            return agenda.is_idle(tx.db, tx.now) and not self._is_cleaning()
+            return agenda.is_idle(tx.db, tx.now) and not self._cleaner.is_busy
 
     def _beat(self, engine: Engine) -> None:
         """Write the heartbeat if it is due or the trouble has changed, and do the chores that go with it."""
@@ -231,11 +214,19 @@ class Host:
             if tx.state.epoch != self._epoch:
                 raise Fenced(tx.state)
             state.update(tx.db, tx.state, heartbeat_at=tx.now, trouble=trouble)
+            if engine.tries.stranded:
+                self._free_stranded_places(tx)
         self._beaten_at = time.monotonic()
         self._reported_trouble = trouble
         self._restore_lock()
-        if abs(tx.now - (tx.state.cleaned_at or 0)) > DAY:
-            self._start_cleaning()
+        if abs(tx.now - (tx.state.cleaned_at or 0)) > DAY and not self._only:
+            self._cleaner.start()
+
+    def _free_stranded_places(self, tx: Tx) -> None:
+        """Take back the places of tries whose host has had its time to vouch for them, and has not."""
+        unheard_since = tx.now - UNHEARD_AFTER
+        if self._began_at < unheard_since and stranded.free_places(tx.db, unheard_since):
+            state.bump(tx.db)
 
     def _trouble_of(self, engine: Engine) -> str | None:
         troubles = [engine.fault, engine.tries.trouble]
@@ -252,29 +243,11 @@ class Host:
             os.close(self._lock)
             self._lock = fresh
 
-    def _is_cleaning(self) -> bool:
-        return self._cleaner is not None and self._cleaner.is_alive()
-
-    def _start_cleaning(self) -> None:
-        if self._is_cleaning() or self._only:
-            return
-        self._cleaner = threading.Thread(target=self._clean_up, name="batchdeck-cleanup", daemon=True)
-        self._cleaner.start()
-
-    def _clean_up(self) -> None:
-        try:
-            clean_up(self._transactions, shorten_log)
-        except Exception:
-            log.exception("The daily clean-up failed.")
-            if not self._until_idle:
-                time.sleep(3600)  # no other clean-up starts while this thread lives
-
     def _step_aside(self, fenced: Fenced) -> Ending:
         if fenced.state.epoch == self._epoch:
             return Ending.STOPPED
-        if fenced.state.host != self._location:
-            for executor in self._executors.values():
-                executor.abandon()
+        if self._mode != "serve" and fenced.state.host != location_of_home(self._home):
+            self.hand_over()
         return Ending.FENCED
 
     def _let_go(self) -> None:

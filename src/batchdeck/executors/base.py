@@ -57,9 +57,6 @@ class Executor(Protocol):
     def forget(self, attempt: Try) -> None:
         """Drop what is kept about a try whose result has been committed."""
 
-    def abandon(self) -> None:
-        """End the tries that an engine on another host cannot adopt, as it may retry them."""
-
     def close(self) -> None:
         """Release what the executor holds, and leave running tries running."""
 

@@ -97,9 +97,6 @@ class CeleryExecutor:
     def forget(self, attempt: Try) -> None:
         self._watches.pop(attempt.id, None)
 
-    def abandon(self) -> None:
-        """Do nothing, as an engine on any host can adopt the tries on workers."""
-
     def close(self) -> None:
         self._publisher.close()
 

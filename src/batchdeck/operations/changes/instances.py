@@ -30,7 +30,7 @@ from batchdeck.scheduling.generation import draft, make_scheduled
 from batchdeck.scheduling.giving_up import past_catchup
 from batchdeck.scheduling.supposing import Supposition
 from batchdeck.scheduling.transitions import move
-from batchdeck.store import instances
+from batchdeck.store import instances, stranded
 from batchdeck.store.transactions import Tx
 
 _INSTEAD = {
@@ -139,6 +139,9 @@ class Stop(InstanceRequest[Instance]):
         if instance.status in UNDER_WAY:
             running = runs.flow_of(tx, instance).named(NodeStatus.RUNNING)
         detail = f"ends {first_few(running)}" if running else ""
+        left_behind = stranded.of_instance(tx.db, instance.id) if running else []
+        if left_behind:
+            detail += f", once {left_behind[0].stranded_on} hears of it; if that host is down, use abandon"
         # It stays the same change if the instance starts meanwhile.
         plan.change(tx, instance, Status.CANCELED, detail, key=(instance.id, instance.run.number))
 

@@ -125,6 +125,7 @@ def _engine_facts(pulse: Pulse) -> list[tuple[str, object]]:
         pairs.append(("Engine", nobody))
     if pulse.heartbeat_at:
         pairs.append(("Heartbeat", near(pulse.heartbeat_at, pulse.now, pulse.zone)))
+    pairs += [("Standby", f"{standby.location}, pid {standby.pid}") for standby in pulse.standbys]
     pairs.append(("Trouble", pulse.trouble))
     pairs.append(("Pause note", pulse.pause_notes))
     for group in pulse.groups:

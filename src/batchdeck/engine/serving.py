@@ -1,0 +1,97 @@
+"""The life of a `serve`: waiting for the engine, being it, and seeing its tries out when it has lost it."""
+
+import logging
+import threading
+from contextlib import ExitStack
+
+from batchdeck.engine.epochs import EngineElsewhere
+from batchdeck.engine.hosting import Host
+from batchdeck.engine.reporting import Reporter
+from batchdeck.engine.standby import LOOK_SECONDS, Standby
+from batchdeck.home.locks import STANDBY_LOCK, holding
+from batchdeck.model.endings import Ending
+from batchdeck.model.errors import BatchdeckError, StoreUnavailable
+from batchdeck.model.text import count
+from batchdeck.operations.context import Context
+from batchdeck.operations.queries.engine import is_idle
+
+log = logging.getLogger("batchdeck")
+
+
+class Server:
+    def __init__(self, context: Context, host: Host, *, until_idle: bool, standby: bool) -> None:
+        self._context = context
+        self._host = host
+        self._until_idle = until_idle
+        self._ending = threading.Event()
+        self._reporter = Reporter(context.transactions)
+        self._standby: Standby | None = None
+        if standby:
+            self._standby = Standby(context.transactions, host, self._reporter)
+
+    def stop(self) -> None:
+        """End whatever it is doing. This is safe from a signal handler."""
+        self._ending.set()
+        self._host.stop()
+
+    def take_engine(self, *, at_once: bool = False) -> bool:
+        """Become the engine. Return False if told to end first, or if the other engine meets `until_idle`.
+
+        With `at_once`, not even a standby waits for another host.
+        """
+        if self._standby and not at_once:
+            with holding(self._context.home.state / STANDBY_LOCK, shared=True):
+                return self._standby.wait(self._ending)
+        try:
+            return self._wait_for_lock()
+        except EngineElsewhere:
+            self._see_tries_out()
+            raise
+
+    def run(self) -> Ending:
+        """Be the engine until it ends. A standby that is fenced stands by again."""
+        while True:
+            if self._ending.is_set():
+                self._host.stop()
+            if not self._until_idle:
+                log.info("The engine of %s is running.", self._context.home.root)
+            outcome = self._host.run()
+            if outcome != Ending.FENCED:
+                return outcome
+            if not self._standby:
+                self._see_tries_out()
+                raise BatchdeckError("Another engine has taken over, so this one has ended.")
+            log.warning("Another engine has taken over.")
+            if not self.take_engine():
+                return outcome
+
+    def _wait_for_lock(self) -> bool:
+        if self._host.start():
+            return True
+        log.info("Another engine is running; standing by.")
+        with ExitStack() as stack:
+            if not self._until_idle:  # a dashboard that sees this lock yields
+                stack.enter_context(holding(self._context.home.state / STANDBY_LOCK, shared=True))
+            while not self._ending.wait(0.2):
+                if self._host.start():
+                    return True
+                if self._until_idle and is_idle(self._context):
+                    break
+        return False
+
+    def _see_tries_out(self) -> None:
+        """Report on the tries that are stranded here, until none is left."""
+        last_said = ""
+        while True:
+            try:
+                left = self._reporter.step()
+                if not left:
+                    return
+                sentence = f"The engine is on another host; seeing out {count(left, 'try')} left here."
+            except (StoreUnavailable, OSError) as error:
+                sentence = f"{error} Trying again."
+            if sentence != last_said:
+                log.info(sentence)
+                last_said = sentence
+            if self._ending.wait(LOOK_SECONDS):
+                return
