@@ -80,7 +80,11 @@ class LocalExecutor:
         """
         if self._wrapper_lives(attempt.id):
             return Running(attempt.started_at)
-        found = self._without_wrapper(attempt)
+        found: Result | Running | None
+        if attempt.timeout and self._files(attempt.id).overdue.exists():
+            found = self._after_time_out(attempt)
+        else:
+            found = self._without_wrapper(attempt)
         if not self._home.state.is_dir():  # the home has just been moved, and the try's files with it
             return Running(None)
         return found
@@ -106,6 +110,15 @@ class LocalExecutor:
         """Destroy every try that could be retried: those that have not ended, and what failed ones left."""
         try_ids = [int(marker.stem) for marker in self._markers.glob("*.marker")]
         self.destroy(*(key for key in try_ids if self._files(key).marks().ending not in _GOOD_ENDINGS))
+
+    def time_out(self, attempt: Try, *, kill: bool) -> None:
+        """Signal a try for its timeout when the store cannot be told, and leave word for any engine."""
+        try:
+            self._files(attempt.id).overdue.touch()
+        except OSError:  # then it must not get to leave a result
+            self.destroy(attempt.id)
+        else:
+            self.signal(attempt, kill=kill)
 
     def destroy(self, *try_ids: int) -> None:
         """Kill all processes of the tries. A wrapper goes first, so it leaves no result and is found lost."""
@@ -167,6 +180,15 @@ class LocalExecutor:
         if try_id in self._children:
             return self._children[try_id].poll() is None
         return is_held(Path(self._files(try_id).marker))
+
+    def _after_time_out(self, attempt: Try) -> Result | Running:
+        """Return how a try stands that `time_out` has signaled. Whatever it exited with, it has failed."""
+        if self._has_survivors(attempt):
+            return Running(attempt.started_at)
+        found = self._without_wrapper(attempt) or Result()
+        if isinstance(found, Running):
+            return found
+        return replace(found, reason=NodeReason.TIMEOUT)
 
     def _without_wrapper(self, attempt: Try) -> Result | Running | None:
         """Return how a try stands whose marker is not locked. None that may be retried ends half alive."""

@@ -14,7 +14,7 @@ from batchdeck.model.nodes import Launch
 from batchdeck.nodes.base.handler import ProgramHandler
 from batchdeck.nodes.registry import handler_of
 
-_SUFFIXES = ("out", "script", "progress", "declined", "marker")
+_SUFFIXES = ("out", "script", "progress", "declined", "overdue", "marker")
 _OUTPUT = "BATCHDECK_OUTPUT"
 _PLAIN_WRITE = re.compile(rf"""(>\s*"?\$\{{?|\bopen\(\s*os\.environ\[["']){_OUTPUT}\b""")
 
@@ -37,6 +37,11 @@ class TryFiles:
     @property
     def outputs(self) -> str:
         return f"{self.base}.out"
+
+    @property
+    def overdue(self) -> Path:
+        """Return the file that says it was signaled for its timeout. Being empty, it fits a full disk."""
+        return Path(f"{self.base}.overdue")
 
     def marks(self) -> Marks:
         return Marks(*read_text(self.marker).split()[:2])
