@@ -1,4 +1,4 @@
-"""Runs the benchmarks and prints a Markdown table: run.py [engine] [dashboard] [bulk] [cluster] [sync]."""
+"""Prints a Markdown table of benchmarks: run.py [engine] [dashboard] [bulk] [stopping] [cluster] [sync]."""
 
 import subprocess
 import sys
@@ -12,13 +12,15 @@ ON_LARGE_HOME = ("dashboard", "bulk", "engine")  # the last one adds jobs to it
 
 
 def main(*names):
-    chosen = names or (*ON_LARGE_HOME, "cluster", "sync")
+    chosen = names or (*ON_LARGE_HOME, "stopping", "cluster", "sync")
     print("| Work | Measured | Beside | Ratio | Target |\n|---|---|---|---|---|", flush=True)
     if wanted := [name for name in ON_LARGE_HOME if name in chosen]:
         with tempfile.TemporaryDirectory(prefix="batchdeck-large-") as folder:
             large_home.build(folder)
             for name in wanted:
                 import_module(name).main(folder)
+    if "stopping" in chosen:
+        import_module("stopping").main()
     if "cluster" in chosen:
         import_module("cluster").main()
     if "sync" in chosen:

@@ -10,9 +10,9 @@ from batchdeck.home.locks import holding
 from batchdeck.home.paths import Home
 from batchdeck.model.alerts import Delivery
 from batchdeck.model.nodes import NodeReason, Result
-from batchdeck.scheduling.presence import location_of, this_host
+from batchdeck.scheduling.presence import location_of, location_of_home, this_host
 from batchdeck.scheduling.tries import record
-from batchdeck.store import agenda, alerts, audit, holds, nodes, state
+from batchdeck.store import agenda, alerts, audit, holds, nodes, state, stranded
 from batchdeck.store.transactions import ENGINE, Transactions, Tx
 
 _LEFT_TO_THE_ORIGINAL = "This home is a copy, and the original sends it."
@@ -26,17 +26,14 @@ def notice_new_place(transactions: Transactions) -> None:
         return
     with transactions.read() as tx:
         original = _original_of(tx, last)
-        last_engine = tx.state.host
     if original:
         with holding(home.state / "anchor.lock"):
             if Footprint.recorded_in(home) == last:  # or another process was quicker
                 _stand_back(transactions, original)
                 record_footprint(home)
         return
-    if last and last.root != str(home.root) and last_engine == f"{this_host()}:{last.root}":
-        with transactions.write() as tx:
-            if tx.state.host == last_engine:
-                state.update(tx.db, tx.state, host=location_of(tx))
+    if last and last.root != str(home.root):
+        _follow_move(transactions, location_of_home(Home(Path(last.root))))
     with suppress(OSError):  # a full or read-only disk must not keep people from looking
         record_footprint(home)
 
@@ -51,6 +48,17 @@ def is_paused_as_copy(tx: Tx) -> bool:
 
 def drop_unsent_alerts(tx: Tx) -> None:
     alerts.update(tx.db, alerts.unsent(tx.db), state=Delivery.DROPPED, due_at=None)
+
+
+def _follow_move(transactions: Transactions, old_location: str) -> None:
+    """Give the home's engine and its stranded tries their new location."""
+    with transactions.read() as tx:
+        if tx.state.host != old_location and not stranded.left_on(tx.db, old_location):
+            return
+    with transactions.write() as tx:
+        if tx.state.host == old_location:
+            state.update(tx.db, tx.state, host=location_of(tx))
+        stranded.follow_move(tx.db, old_location, location_of(tx))
 
 
 def _original_of(tx: Tx, last: Footprint | None) -> str | None:

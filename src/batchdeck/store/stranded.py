@@ -26,6 +26,11 @@ def left_on(db: Connection, location: str) -> list[Try]:
     return [Try(*row) for row in db.execute(query)]
 
 
+def follow_move(db: Connection, old_location: str, new_location: str) -> None:
+    """Record that the home in which these tries run has been moved on its host."""
+    db.execute(tries.update().where(tries.c.stranded_on == old_location).values(stranded_on=new_location))
+
+
 def vouch_for(db: Connection, location: str, now: int) -> None:
     """Record that their host still watches these tries."""
     its_own = tries.update().where(tries.c.stranded_on == location, _IS_OPEN)
