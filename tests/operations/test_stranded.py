@@ -1,11 +1,16 @@
 """Tries that the engine has left on another host, and a person's word on them."""
 
+import itertools
+from types import SimpleNamespace
+
 import pytest
 
 from batchdeck.diagnosis.readiness import programs_run_by
+from batchdeck.engine import tries
 from batchdeck.operations.changes.instances import Pause, Stop
 from batchdeck.operations.changes.reruns import Rerun
 from batchdeck.operations.changes.stranded import Abandon
+from batchdeck.operations.queries.engine import is_idle
 from batchdeck.operations.queries.triage import triage
 from batchdeck.operations.queries.why import why
 from batchdeck.scheduling.succession import strand_tries
@@ -88,3 +93,23 @@ def test_a_stranded_try_keeps_its_place_only_while_its_host_vouches_for_it(world
 )
 def test_a_standby_looks_only_for_the_programs_that_a_command_plainly_runs(script, programs):
     assert list(programs_run_by(script)) == programs
+
+
+def test_a_try_on_a_silent_host_does_not_keep_until_idle_waiting(world):
+    strand(world)
+    world.settle()
+    assert is_idle(world.context)
+
+
+def test_an_engine_that_stalled_over_its_commit_checks_its_epoch_before_it_starts_a_try(world, monkeypatch):
+    world.daily("a")
+    world.deploy()
+    world.run_until("2026-03-02T01:59")
+    world.now += 60_000
+    minutes_passing = itertools.count(step=60)
+    monkeypatch.setattr(tries, "time", SimpleNamespace(monotonic=lambda: next(minutes_passing)))
+    world.step()
+    assert (world.state(FIRST), world.ran()) == ("running", [])
+    monkeypatch.undo()
+    world.settle()
+    assert world.ran() == ["a"]

@@ -22,7 +22,7 @@ from batchdeck.model.endings import Ending
 from batchdeck.model.errors import BatchdeckError, StoreUnavailable
 from batchdeck.model.times import DAY
 from batchdeck.scheduling.copies import notice_new_place
-from batchdeck.scheduling.presence import HEARTBEAT, UNHEARD_AFTER, location_of_home
+from batchdeck.scheduling.presence import HEARTBEAT, UNHEARD_AFTER, is_elsewhere
 from batchdeck.store import agenda, nodes, state, stranded
 from batchdeck.store.state import State
 from batchdeck.store.transactions import Transactions, Tx
@@ -246,7 +246,7 @@ class Host:
     def _step_aside(self, fenced: Fenced) -> Ending:
         if fenced.state.epoch == self._epoch:
             return Ending.STOPPED
-        if self._mode != "serve" and fenced.state.host != location_of_home(self._home):
+        if self._mode != "serve" and is_elsewhere(fenced.state, self._home, self._transactions.store):
             self.hand_over()
         return Ending.FENCED
 

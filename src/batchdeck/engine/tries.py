@@ -1,6 +1,7 @@
 """The open tries: finding which have ended, and starting and signalling their processes."""
 
 import logging
+import time
 from collections import Counter
 from collections.abc import Callable, Container, Iterable
 from dataclasses import dataclass, field, replace
@@ -9,6 +10,7 @@ from batchdeck.executors.base import KILL_AFTER, Executor
 from batchdeck.model.nodes import Launch, NodeReason, Result, Try
 from batchdeck.model.times import soonest
 from batchdeck.scheduling.launches import launch_of
+from batchdeck.scheduling.presence import UNHEARD_AFTER
 from batchdeck.store import instances, nodes
 from batchdeck.store.transactions import Tx
 
@@ -57,6 +59,7 @@ class OpenTries:
         # The clock may step back, so the time since these is taken without its sign.
         self._signaled_at = 0
         self._refused_at = 0
+        self._launched_at = 0.0  # on the monotonic clock
 
     def reload(self, tx: Tx) -> None:
         """Load the open tries, except those that only another host can tell about."""
@@ -137,6 +140,7 @@ class OpenTries:
         """Have `act` start the try."""
         self.by_id[attempt.id] = attempt
         self._to_start.append((attempt, launch))
+        self._launched_at = time.monotonic()
 
     def launch_again(self, tx: Tx, attempt: Try) -> None:
         """Have `act` start a try that was committed earlier, but never started."""
@@ -173,6 +177,8 @@ class OpenTries:
             ]
         to_start, self._to_start = self._to_start, []
         to_forget, self._to_forget = self._to_forget, []
+        if time.monotonic() - self._launched_at > UNHEARD_AFTER / 1000:
+            to_start = []  # a standby may have taken over meanwhile; if not, the next pass launches them
         for attempt, launch in to_start:
             self._start(attempt, launch, now)
         if to_start:

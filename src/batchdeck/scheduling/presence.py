@@ -7,7 +7,9 @@ from batchdeck.home.paths import Home
 from batchdeck.model.nodes import Try
 from batchdeck.model.times import SECOND
 from batchdeck.store import standbys
+from batchdeck.store.database import Store
 from batchdeck.store.standbys import Standby
+from batchdeck.store.state import State
 from batchdeck.store.transactions import Tx
 
 HEARTBEAT = 5 * SECOND
@@ -28,8 +30,12 @@ def engine_is_running(tx: Tx) -> bool:
 
 
 def engine_is_elsewhere(tx: Tx) -> bool:
+    return is_elsewhere(tx.state, tx.home, tx.store)
+
+
+def is_elsewhere(found: State, home: Home, store: Store) -> bool:
     """Say whether the store's last engine was on another host, or in another copy of the home."""
-    return not tx.store.is_sqlite and tx.state.host not in (None, location_of(tx))
+    return not store.is_sqlite and found.host not in (None, location_of_home(home))
 
 
 def location_of(tx: Tx) -> str:

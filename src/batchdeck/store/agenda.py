@@ -219,7 +219,7 @@ def wake_due(db: Connection, now: int) -> None:
 
 
 def is_idle(db: Connection, now: int) -> bool:
-    """Say whether nothing runs, retries or can start."""
+    """Say whether nothing runs, retries or can start. A try on a silent host waits for a person."""
     soonest = next_times(db).soonest
     retrying = exists().where(
         among(instances.c.status, [Status.RUNNING]),
@@ -227,7 +227,7 @@ def is_idle(db: Connection, now: int) -> bool:
         nodes.c.status == NodeStatus.RETRYING,
         nodes.c.due_at.is_not(None),
     )
-    busy = db.scalar(select(exists().where(tries.c.ended_at.is_(None)) | retrying))
+    busy = db.scalar(select(exists().where(tries.c.ended_at.is_(None), ~tries.c.gave_up_place) | retrying))
     return not busy and (soonest is None or soonest > now)
 
 
