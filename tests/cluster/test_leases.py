@@ -1,5 +1,6 @@
 """Workers through outages, kills and stops. They keep good work, and no retry runs beside its old self."""
 
+import shutil
 import signal
 import time
 
@@ -9,6 +10,7 @@ from sqlalchemy import text
 
 from batchdeck.executors.celery.folder import WorkerFolder
 from batchdeck.home.paths import Home
+from batchdeck.scheduling.presence import this_host
 from batchdeck.store import remote
 from support.cluster import PARKED, A
 from support.shell import is_alive, until_file, wait_for
@@ -162,10 +164,12 @@ def test_a_struck_workers_try_is_retried_never_beside_itself(cluster, blow, with
     assert is_retried_alone(cluster)
 
 
-def test_the_next_worker_on_a_host_reports_for_one_that_was_killed_with_all_its_guards(cluster):
+def test_the_next_worker_on_a_host_reports_for_one_that_was_killed_with_all_its_guards(cluster, tmp_path):
     cluster.launch(*RETRIED, workers=1)
     wait_for(cluster.read)
     [folder] = folders(cluster)
+    copy = shutil.copytree(cluster.path, tmp_path / "copy")
+    assert not WorkerFolder.left_behind(Home(copy), this_host())
     watchdog = watchdog_of(cluster)
     watchdog.suspend()
     folder.dismiss_guards()

@@ -146,6 +146,7 @@ def test_limits(load, text, words):
         ("connections: {dw: 'postgresql://me:s3#cret@db/dw'}", "holds a password"),
         ("database: 'postgresql://db/dw?password=s3cret'", "holds a password"),
         ("celery: {broker: 'redis://:s3cret@host/0'}", "holds a password"),
+        ("celery: {broker: 'redis://host/0', lease: 1s}", "2s or more"),
         ("resource_groups: {far: {executor: celery}}", "needs a broker"),
         ("channels: {x: 'pigeon://loft'}", "cannot send"),
         ("alerts: {name: x, on: failed, to: pager}", 'unknown channel "pager"'),

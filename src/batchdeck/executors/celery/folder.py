@@ -29,18 +29,26 @@ class WorkerFolder:
         self.pulse = self.path / "pulse"  # the watchdog keeps changing it
         self.keeper_lock = self.path / "keeper.lock"
         self._owner_lock = self.path / "owner.lock"
-        self._boot = self.path / "boot"
+        self._origin = self.path / "origin"
         self._lease = self.path / "lease"  # its time of modification is the uptime at which the lease ends
 
     @classmethod
     def left_behind(cls, home: Home, host: str) -> list["WorkerFolder"]:
         """Return the folders of this host's workers that have gone, and that no watchdog is clearing up."""
-        folders = [cls(home, boot.parent.name) for boot in home.state.glob("workers/*/boot")]
-        return [
-            folder
-            for folder in folders
-            if folder.worker.rsplit("-", 2)[0] == host and not is_held(folder._owner_lock)
-        ]
+        folders = [cls(home, origin.parent.name) for origin in home.state.glob("workers/*/origin")]
+        return [folder for folder in folders if folder._is_left_behind(host)]
+
+    def _is_left_behind(self, host: str) -> bool:
+        """Say whether its worker has gone. A free lock does not show that in a copy of a live folder."""
+        try:
+            is_the_original = self._origin.read_text() == self._present_origin()
+            return is_the_original and self.worker.startswith(f"{host}-") and not is_held(self._owner_lock)
+        except FileNotFoundError:  # it has just been cleared up
+            return False
+
+    def _present_origin(self) -> str:
+        found = self.path.stat()
+        return f"{boot_id()}/{found.st_dev}/{found.st_ino}"
 
     def create(self) -> None:
         """Make the folder, and own it for as long as this process lives."""
@@ -48,14 +56,11 @@ class WorkerFolder:
         self.try_to_own()
         self._lease.touch()
         self.pulse.write_text("")
-        self._boot.write_text(boot_id())  # last, as it lets other workers find the folder
+        self._origin.write_text(self._present_origin())  # last, as it lets other workers find the folder
 
     def try_to_own(self) -> bool:
         """Own the folder until this process ends, or return False if its owner lives."""
         return try_lock(self._owner_lock) is not None
-
-    def is_of_this_boot(self) -> bool:
-        return self._boot.read_text() == boot_id()
 
     def has_tries(self) -> bool:
         return any(self.path.glob("*.marker"))

@@ -82,8 +82,7 @@ def _report_remains(store: Store, folder: WorkerFolder, executor: LocalExecutor)
 
 def _result_of(stored: Try, folder: WorkerFolder, executor: LocalExecutor) -> Result | None:
     """Return how the try ended, or None if it is certain that it never started."""
-    origin = executor.origin if folder.is_of_this_boot() else "an earlier boot"
-    attempt = replace(stored, origin=origin, signaled_at=None)
+    attempt = replace(stored, origin=executor.origin, signaled_at=None)
     found = executor.poll(attempt)
     while isinstance(found, Running):
         executor.destroy(attempt.id)

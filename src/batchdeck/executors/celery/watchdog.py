@@ -26,8 +26,8 @@ _PATIENCE_SECONDS = 30
 
 class Watchdog:
     def __init__(self, folder: WorkerFolder) -> None:
+        folder.path.stat()  # the executor would make a folder again that has been cleared up
         self._folder = folder
-        self._is_of_this_boot = folder.is_of_this_boot()
         self._executor = LocalExecutor(folder.home, Waker(), folder.path)
 
     def run(self) -> None:
@@ -49,11 +49,8 @@ class Watchdog:
         return True
 
     def _end_tries(self) -> None:
-        if not self._is_of_this_boot:  # the pids in the markers are now those of strangers
-            return
         self._executor.abandon()
-        for try_id in self._folder.stopping_tries():  # its command may have ended before its children
-            self._executor.destroy(try_id)
+        self._executor.destroy(*self._folder.stopping_tries())  # a command may have ended before its children
 
     def _report(self) -> None:
         """Report the tries as soon as the store can be reached."""
