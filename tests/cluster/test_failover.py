@@ -196,13 +196,17 @@ def test_an_engine_that_ends_is_followed_and_a_stop_reaches_its_try(pair):
     assert back.wait() == 0 and pair.old.json("status", status=1)["standbys"] == []
 
 
-def test_a_fenced_engine_times_its_try_out_and_then_ends(pair):
+def test_a_fenced_engine_times_its_try_out_even_without_the_store_and_then_ends(pair):
     pair.begin(job=f"run: {PARKED}\ntimeout: 5s")
     pair.engine.send_signal(signal.SIGSTOP)
     pair.wait_for_engine(pair.standby)
     pair.engine.send_signal(signal.SIGCONT)
+    wait_for(lambda: pair.old.has_said("seeing out"))
+    pair.old.link.silence()
+    wait_for(lambda: not is_alive(pair.pid))
+    pair.old.link.mend()
     assert pair.engine.wait() == 1
-    assert pair.new.node("a@last")["reason"] == "timeout" and not is_alive(pair.pid)
+    assert pair.new.node("a@last")["reason"] == "timeout"
 
 
 def test_a_try_that_the_old_host_never_started_runs_on_the_new_one(pair):

@@ -5,6 +5,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import replace
 
+from batchdeck.engine.timekeeper import Timekeeper
 from batchdeck.engine.tries import News, OpenTries
 from batchdeck.executors.base import KILL_AFTER, Executor, Running
 from batchdeck.executors.registry import EXECUTOR_KINDS
@@ -31,6 +32,10 @@ class Reporter:
         self._reported_at = 0.0
         self._abandoned_seen_at: dict[int, int] = {}
         self._gone: set[int] = set()  # abandoned tries that are known to have no process
+
+    def timekeeper(self) -> Timekeeper:
+        """Return what applies the tries' timeouts while a round waits for the store."""
+        return Timekeeper(self._transactions, lambda: self._tries.timed)
 
     def step(self) -> int:
         """Make one round, and return how many tries were still to be seen out as it began."""

@@ -40,7 +40,7 @@ class Server:
         With `at_once`, not even a standby waits for another host.
         """
         if self._standby and not at_once:
-            with holding(self._context.home.state / STANDBY_LOCK, shared=True):
+            with holding(self._context.home.state / STANDBY_LOCK, shared=True), self._reporter.timekeeper():
                 return self._standby.wait(self._ending)
         try:
             return self._wait_for_lock()
@@ -82,16 +82,20 @@ class Server:
     def _see_tries_out(self) -> None:
         """Report on the tries that are stranded here, until none is left."""
         last_said = ""
-        while True:
-            try:
-                left = self._reporter.step()
-                if not left:
+        with self._reporter.timekeeper():
+            while sentence := self._report():
+                if sentence != last_said:
+                    log.info(sentence)
+                    last_said = sentence
+                if self._ending.wait(LOOK_SECONDS):
                     return
-                sentence = f"The engine is on another host; seeing out {count(left, 'try')} left here."
-            except (StoreUnavailable, OSError) as error:
-                sentence = f"{error} Trying again."
-            if sentence != last_said:
-                log.info(sentence)
-                last_said = sentence
-            if self._ending.wait(LOOK_SECONDS):
-                return
+
+    def _report(self) -> str | None:
+        """Make one round, and return a sentence on why another is needed, if it is."""
+        try:
+            left = self._reporter.step()
+        except (StoreUnavailable, OSError) as error:
+            return f"{error} Trying again."
+        if not left:
+            return None
+        return f"The engine is on another host; seeing out {count(left, 'try')} left here."
