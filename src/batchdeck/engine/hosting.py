@@ -12,6 +12,7 @@ from batchdeck.engine.cleaning import Cleaner
 from batchdeck.engine.epochs import Mode, begin_epoch, check_leave
 from batchdeck.engine.passes import Engine, Fenced
 from batchdeck.engine.scopes import OneInstance, WholeHome
+from batchdeck.engine.submitting import in_background
 from batchdeck.engine.waiting import Waits
 from batchdeck.executors.base import Executor
 from batchdeck.executors.registry import EXECUTOR_KINDS
@@ -95,7 +96,7 @@ class Host:
         """Make passes until something ends the engine, then let go of it."""
         waits = Waits(lambda target: target.look(self._home), self._waker.wake, once=self._until_idle)
         scope = OneInstance(self._only) if self._only else WholeHome()
-        engine = Engine(self._transactions, self._epoch, self._executor, waits, scope)
+        engine = Engine(self._transactions, self._epoch, self._executor, waits, scope, in_background)
         courier = Courier(self._transactions, once=self._until_idle)
         try:
             ending = self._loop(engine, waits, courier)

@@ -13,7 +13,7 @@ _LIKE = {
     "success": ("met", "safe", "submitted", "sent", "digested", "saved", "added", "restored", "notifies"),
     "failed": ("given_up", "breached", "refused", "removed"),
     "waiting": ("held", "counted", "pending", "deferred", "unknown"),
-    "running": ("submitting", "changed", "renamed"),
+    "running": ("submitting", "storing", "changed", "renamed"),
     "canceled": ("stopped", "dropped"),
 }
 _LOOKS = {

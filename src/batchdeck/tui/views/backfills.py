@@ -75,7 +75,7 @@ class BackfillsPane(ListPane[BackfillRow]):
     name = "backfills"
     vocabulary: ClassVar[Vocabulary] = {
         **dict.fromkeys(("name", "job", "project", "by", "time"), ()),
-        "status": ("waiting", "running", "success", "failed", "stopped"),
+        "status": ("storing", "waiting", "running", "success", "failed", "stopped"),
     }
     empty = f"No backfill yet.\n{_HOW_TO_START} to start one."
     opens_rows = True
