@@ -169,9 +169,7 @@ class _WalkDown:
 
         The engine stores such a link only once it is the dependant's first blocker.
         """
-        ends = [row for row in reached if row.standing and not row.has_successor]
-        job_ids = chains.depending_on_past(self._tx.db, {row.job_id for row in ends})
-        origin_ids = [row.id for row in ends if row.job_id in job_ids]
+        origin_ids = [row.id for row in reached if row.is_before_gap and row.standing]
         self._load(origin_ids)
         found = []
         for key in origin_ids:

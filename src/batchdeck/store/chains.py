@@ -13,13 +13,16 @@ from sqlalchemy import (
     Text,
     and_,
     bindparam,
+    case,
     cast,
     exists,
+    false,
     func,
     literal_column,
     or_,
     select,
     true,
+    union_all,
 )
 
 from batchdeck.model.instances import CANCELED_BY_UPSTREAM, PASSED_OVER, SUCCESSFUL, Reason, Status
@@ -43,7 +46,7 @@ class Below(NamedTuple):
     dry_run: bool
     may_yet_start: bool  # it waits, or its upstream canceled it
     is_unusual: bool  # it may go on without a slot, or it is a slot that others may go on without
-    has_successor: bool  # a stored link of `depends_on_past` leads on from it
+    is_before_gap: bool  # its job has `depends_on_past`, but no stored link of that kind leads on from it
     listed_dependants: str
 
     @property
@@ -86,17 +89,6 @@ def ids_in_line(db: Connection, backfill_id: int, *, after_rank: int) -> list[in
     return list(db.scalars(query.order_by(instances.c.day, instances.c.id)))
 
 
-def depending_on_past(db: Connection, job_ids: Collection[int]) -> set[int]:
-    """Return those of the jobs that have `depends_on_past`, without reading their definitions."""
-    query = select(jobs.c.id).where(
-        jobs.c.id.in_(_STARTS),
-        versions.c.job_id == jobs.c.id,
-        versions.c.version == jobs.c.version,
-        versions.c.definition["depends_on_past"].as_boolean(),
-    )
-    return set(db.scalars(query, {"starts": list(job_ids)}))
-
-
 def _has_reason(instance: Any, *reasons: Reason) -> Any:
     """Return a condition that is false, and not null, for an instance with no reason."""
     return and_(instance.reason.is_not(None), among(instance.reason, reasons))
@@ -112,7 +104,7 @@ def _may_yet_start(instance: Any) -> Any:
 
 def _is_tolerable(instance: Any) -> Any:
     """Return the condition that `on_failure: continue` lets a dependant go on without it."""
-    is_broken = among(unindexed(instance.status), (Status.FAILED, Status.CANCELED, Status.FROZEN))
+    is_broken = among(instance.status, (Status.FAILED, Status.CANCELED, Status.FROZEN))
     return and_(is_broken, ~_has_reason(instance, Reason.JOB_STOPPED))
 
 
@@ -151,10 +143,12 @@ def _list_of_needing(condition: Any) -> Any:
 def _below(dialect: str) -> Any:
     start = _as_upstream(_up).where(_up.id.in_(_STARTS)).cte("reached", recursive=True)
     step = _as_upstream(_down).where(_down.id == needs.c.instance_id, _may_yet_start(_down))
+    steps = [step.where(condition) for condition in _needing(start.c)]
     if dialect == "sqlite":
-        reached = start.union(*(step.where(condition) for condition in _needing(start.c)))
-    else:  # PostgreSQL takes only one recursive term
-        reached = start.union(step.where(or_(*_needing(start.c))))
+        reached = start.union(*steps)
+    else:  # PostgreSQL takes only one recursive term, and SQLite has no LATERAL
+        either = union_all(*(way.correlate(start) for way in steps)).lateral("either")
+        reached = start.union(select(either).select_from(start.join(either, true())))
     ends_here, goes_on = _needing(reached.c)
     is_unusual = or_(
         _up.released.is_not(None),
@@ -164,9 +158,16 @@ def _below(dialect: str) -> Any:
     has_successor = exists().where(
         ends_here, _IS_PAST, _down.id == needs.c.instance_id, ~_has_reason(_down, *PASSED_OVER)
     )
+    depending_on_past = select(jobs.c.id).where(
+        jobs.c.id.in_(select(reached.c.job_id).correlate(None)),
+        versions.c.job_id == jobs.c.id,
+        versions.c.version == jobs.c.version,
+        versions.c.definition["depends_on_past"].as_boolean(),
+    )
+    is_before_gap = case((reached.c.job_id.in_(depending_on_past), ~has_successor), else_=false())
     dependants = _list_of_needing(ends_here).concat(" ").concat(_list_of_needing(goes_on))
     own = (_up.id, _up.job_id, _up.backfill_id, _up.standing, _up.dry_run, _may_yet_start(_up))
-    return select(*own, is_unusual, has_successor, dependants).where(_up.id == reached.c.id)
+    return select(*own, is_unusual, is_before_gap, dependants).where(_up.id == reached.c.id)
 
 
 @cache
