@@ -146,3 +146,26 @@ def test_a_failure_blocks_its_next_slot_behind_missed_ones(world):
     assert world.statuses("job:x", everything=True) == ["failed", "canceled", "canceled", "waiting"]
     assert why.why(world.context, "x@2026-03-02").blocks == 1
     assert [incident.blocked for incident in triage.triage(world.context)] == [1]
+
+
+def cancel_a_chain(world, head):
+    world.daily("j0", head)
+    for place in range(1, 6):
+        world.daily(f"j{place}", f"depends_on: {{job: j{place - 1}, on_failure: cancel}}")
+    world.deploy()
+
+
+def test_a_failure_is_found_behind_more_cancellations_than_triage_reads(world, monkeypatch):
+    monkeypatch.setattr(triage, "MOST_PROBLEMS", 2)
+    cancel_a_chain(world, "run: exit 1")
+    world.run_for("3h")
+    [incident] = triage.triage(world.context)
+    assert (incident.cause.job.name, incident.blocked) == ("j0", 5)
+    assert triage.count_affected([incident]) == 5
+
+
+def test_a_canceled_chain_is_one_problem_even_if_its_failure_is_filtered_out(world):
+    cancel_a_chain(world, "run: exit 1")
+    world.run_for("3h")
+    [incident] = triage.triage(world.context, text="status:canceled")
+    assert (incident.cause.job.name, incident.blocked) == ("j1", 4)
