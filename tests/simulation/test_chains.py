@@ -45,6 +45,9 @@ def compare(tx):
         assert counts[suspect.id] == len(expected)
         if suspect.status != Status.WAITING:
             assert set(Held(tx, [suspect]).ids(suspect.id)) == expected
+    for key, blocked in causes.ordinarily_blocked(tx, unsettled).items():
+        slots = StoredFacts(tx, instances.get(tx.db, key)).unmet()
+        assert set(blocked.upstream_ids) == {slot.answer and slot.answer.id for slot in slots}
     for instance in unsettled:
         quickly = causes.origins_of(tx, instance)
         with mock.patch.object(causes.chains, "above", return_value=[]):

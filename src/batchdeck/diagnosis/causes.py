@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from batchdeck.diagnosis.held import Held
 from batchdeck.model.blockers import Blocker, blockers
@@ -61,16 +62,15 @@ def origins_of(tx: Tx, instance: Instance) -> Origins:
     roots = []
     coming = []
     paused: dict[int, Instance] = {}  # the nearest of each job
-    ordinary = _ordinarily_blocked(tx, instance)
+    ordinary = ordinarily_blocked(tx, [instance])
     known = {instance.id: instance}
     seen = {instance.id}
     queue = [instance.id]
     for key in queue:  # grows
         if key in ordinary:
-            its_needs = ordinary[key]
-            cause_ids = [need.upstream for need in its_needs if need.upstream]
-            if its_needs[0].is_waiting and its_needs[0].slot > tx.now:
-                coming.append(its_needs[0].slot)
+            cause_ids = ordinary[key].upstream_ids
+            if ordinary[key].waits_until > tx.now:
+                coming.append(ordinary[key].waits_until)
         else:
             current = known.get(key) or instances.get(tx.db, key)
             step = _step_up(tx, current)
@@ -108,15 +108,28 @@ def _step_up(tx: Tx, instance: Instance) -> _Step:
     return _Step(causes, coming, is_paused, is_root=not all(backfilling) or not (causes or coming))
 
 
-def _ordinarily_blocked(tx: Tx, instance: Instance) -> dict[int, list[Above]]:
-    """Return, with their needs, the instances from this one up that only pass on their upstream's delay.
+class Blocked(NamedTuple):
+    """An instance that only passes on the delay of its upstream."""
+
+    upstream_ids: list[int]  # those that hold it back
+    waits_until: int  # its slot, or 0 if it was canceled
+
+
+def ordinarily_blocked(tx: Tx, starts: Iterable[Instance]) -> dict[int, Blocked]:
+    """Return by id the instances, from these up, that others hold back in the ordinary way.
 
     They are the bulk of a long chain, and asking the engine's rule about each would take several queries.
     """
     needs_by_id: dict[int, list[Above]] = defaultdict(list)
-    for need in chains.above(tx.db, instance.id):
+    found = chains.above(tx.db, [start.id for start in starts])
+    for need in sorted(found, key=lambda need: need.is_past):  # as `blockers` orders them
         needs_by_id[need.id].append(need)
-    return {key: its_needs for key, its_needs in needs_by_id.items() if _is_ordinary(its_needs)}
+    blocked = {}
+    for key, its_needs in needs_by_id.items():
+        if _is_ordinary(its_needs):
+            upstream_ids = [need.upstream for need in its_needs if need.upstream]
+            blocked[key] = Blocked(upstream_ids, its_needs[0].slot if its_needs[0].is_waiting else 0)
+    return blocked
 
 
 def _is_ordinary(its_needs: Sequence[Above]) -> bool:
@@ -128,11 +141,11 @@ def _is_ordinary(its_needs: Sequence[Above]) -> bool:
 
 def ids_on_the_way_up(tx: Tx, instance: Instance) -> set[int]:
     """Return the instances whose slots hold it back, directly or not."""
-    ordinary = _ordinarily_blocked(tx, instance)
+    ordinary = ordinarily_blocked(tx, [instance])
 
     def upstream_ids(key: int) -> list[int]:
         if key in ordinary:
-            return [need.upstream for need in ordinary[key] if need.upstream]
+            return ordinary[key].upstream_ids
         found = blockers_of(tx, instances.get(tx.db, key))
         return [upstream.id for upstream in blocking_upstream(found)]
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 from typing import NamedTuple
 
+from batchdeck.diagnosis.causes import ordinarily_blocked
 from batchdeck.model.alerts import Alert, AlertRule
 from batchdeck.model.forecast import Forecast, Promise, Step, StepKey, forecast
 from batchdeck.model.instances import GIVEN_UP, BlockerKind, Instance, Kind, Status
@@ -98,12 +99,16 @@ def _steps_towards(tx: Tx, promised: list[_Work]) -> dict[StepKey, Step]:
     """Return a step for each promised slot, and for all that those still need."""
     steps: dict[StepKey, Step] = {}
     usual_by_job: dict[int, int | None] = {}
+    needed_by_id = _ordinarily_needed(tx, promised)
     queue = list(promised)
     for work in queue:  # grows
         if work.key in steps:
             continue
         job, slot, instance = work
-        needed = list(_still_needed(tx, work))
+        if instance and instance.id in needed_by_id:
+            needed = needed_by_id[instance.id]
+        else:
+            needed = list(_still_needed(tx, work))
         queue += needed
         if job.id not in usual_by_job:
             usual_by_job[job.id] = 0 if tx.definition(job).dry_run else usual_duration(tx, job.id)
@@ -141,6 +146,17 @@ def _promised_work(tx: Tx, job: JobRecord, day: date, deadline: int) -> Iterator
         is_owed = slot.at > generated_to or job.was_stopped_at(slot.at)
         if instance or (is_owed and slot.at >= job.first_slot and schedule.covers(slot.at)):
             yield _Work(job, slot, instance)
+
+
+def _ordinarily_needed(tx: Tx, promised: list[_Work]) -> dict[int, list[_Work]]:
+    """Return by instance id what `_still_needed` would yield, for the many that can be read at once."""
+    blocked = ordinarily_blocked(tx, [work.instance for work in promised if work.instance])
+    needed_ids = {key for found in blocked.values() for key in found.upstream_ids}
+    works = {}
+    for instance in instances.by_ids(tx.db, needed_ids):
+        job = tx.job(instance.job_id)
+        works[instance.id] = _Work(job, _slot_at(job, instance.slot_date, instance.slot), instance)
+    return {key: [works[needed] for needed in found.upstream_ids] for key, found in blocked.items()}
 
 
 def _still_needed(tx: Tx, work: _Work) -> Iterator[_Work]:

@@ -72,9 +72,9 @@ def below(db: Connection, starts: Collection[int]) -> dict[int, Below]:
     return {row[0]: Below._make(row) for row in rows}
 
 
-def above(db: Connection, start: int) -> list[Above]:
-    """Return the needs of this instance, and of all that it needs and that have not started."""
-    return [Above._make(row) for row in db.execute(_above(), {"start": start}).all()]
+def above(db: Connection, starts: Collection[int]) -> list[Above]:
+    """Return the needs of these instances, and of all that they need and that have not started."""
+    return [Above._make(row) for row in db.execute(_above(), {"starts": list(starts)}).all()]
 
 
 def ids_in_line(db: Connection, backfill_id: int, *, after_rank: int) -> list[int]:
@@ -179,7 +179,7 @@ def _above() -> Any:
         ~among(unindexed(_up.status), SUCCESSFUL),
         ~and_(_TOLERATES, _is_tolerable(_up)),
     )
-    start = select(_down.id).where(_down.id == bindparam("start"), _may_yet_start(_down))
+    start = select(_down.id).where(_down.id.in_(_STARTS), _may_yet_start(_down))
     first = start.cte("reached", recursive=True)
     reached = first.union(
         select(_up.id).where(needs.c.instance_id == first.c.id, holds_back, _may_yet_start(_up))
