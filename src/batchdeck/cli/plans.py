@@ -10,7 +10,7 @@ from rich.text import Text
 
 from batchdeck.cli.invocation import invocation
 from batchdeck.cli.output import print_json, say, status, table, warn
-from batchdeck.model.decisions import Decision
+from batchdeck.model.decisions import Decision, Preparation
 from batchdeck.model.errors import InvalidInput
 from batchdeck.model.text import count, one_line
 from batchdeck.operations import plans
@@ -29,13 +29,17 @@ class _Progress:
         self._next_at: float | None = None
         self._ending = "; an engine finishes that even if this command is ended."
 
-    def __call__(self, decision: Decision) -> None:
+    def __call__(self, stage: Decision | Preparation) -> None:
         now = time.monotonic()
         if self._next_at is None:
             self._next_at = now + _QUIET_SECONDS
-        if now >= self._next_at:
-            say(decision.words + self._ending, stderr=True)
-            self._next_at = now + _PROGRESS_SECONDS
+        if now < self._next_at:
+            return
+        self._next_at = now + _PROGRESS_SECONDS
+        if isinstance(stage, Preparation):
+            say(f"{stage.words}; nothing has changed yet.", stderr=True)
+        else:
+            say(stage.words + self._ending, stderr=True)
             self._ending = "."
 
 

@@ -17,7 +17,7 @@ from batchdeck.model.instances import CANCELED_BY_UPSTREAM, UNDER_WAY, BlockerKi
 from batchdeck.model.settings import ResourceGroup, Settings
 from batchdeck.model.times import MINUTE, SECOND, soonest
 from batchdeck.operations import slices
-from batchdeck.scheduling import deciding, generation, planned, runs, turns
+from batchdeck.scheduling import deciding, generation, planned, rollouts, runs, turns
 from batchdeck.scheduling.decisions import OpenDecision
 from batchdeck.scheduling.launches import launch_of
 from batchdeck.scheduling.tries import make_tries, record
@@ -263,6 +263,7 @@ class Engine:
             if allowance <= 0:
                 break
             with self._isolating(_Subject.JOB, job_id):
+                rollouts.open_job(tx, tx.job(job_id))
                 allowance -= generation.generate(tx, tx.job(job_id), allowance)
 
     def _look_at_all(self, tx: Tx, times: Times) -> bool:
@@ -284,7 +285,9 @@ class Engine:
         return True
 
     def _look_at(self, tx: Tx, instance_id: int) -> None:
-        instance = instances.get(tx.db, instance_id)
+        instance = rollouts.instance_in_line(tx, instance_id)
+        if instance is None:
+            return
         if instance.status == Status.WAITING:
             self._decide_waiting(tx, instance, has_place=False)
         elif instance.status in UNDER_WAY:
@@ -322,7 +325,10 @@ class Engine:
                 break
             most = min(fairness.room_for(instance_id, heads, load), allowance)
             with self._isolating(_Subject.INSTANCE, instance_id):
-                started = self._start_nodes(tx, instances.get(tx.db, instance_id), most, group.executor)
+                instance = rollouts.instance_in_line(tx, instance_id)
+                started = 0
+                if instance and instance.resource_group == name:  # a deploy may just have moved it
+                    started = self._start_nodes(tx, instance, most, group.executor)
             free -= started
             allowance -= max(started, 1)  # one that turned out to be blocked took time too
         return allowance <= 0

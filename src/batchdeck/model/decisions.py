@@ -21,6 +21,7 @@ class Step(Word):
     """What a slice does with its items. `operations/slices.py` names the function for each."""
 
     BACKFILL = "backfill"
+    DEPLOY = "deploy"
     RERUN = "rerun"
     INSTANCES = "instances"
     JOB_STATES = "job_states"
@@ -49,6 +50,7 @@ class Slice:
 class SliceOutcome:
     changed: Sequence[Target] = ()
     passed_over: Sequence[int] = ()  # the ids of the instances that no longer fitted the decision
+    is_unfinished: bool = False  # the same slice needs another transaction
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,7 @@ class Reach:
     instance_ids: frozenset[int] = frozenset()
     has_whole_jobs: bool = False  # every instance of its jobs counts as one of its own
     backfill_id: int | None = None  # of the backfill that it makes
+    holds_up_starts: bool = True  # not so for a deploy, whose instances can be brought in line out of turn
 
     def includes(self, instance: Instance) -> bool:
         if self.has_whole_jobs and instance.job_id in self.job_ids:
@@ -73,12 +76,18 @@ class Reach:
             "instance_ids": list(self.instance_ids),
             "has_whole_jobs": self.has_whole_jobs,
             "backfill_id": self.backfill_id,
+            "holds_up_starts": self.holds_up_starts,
         }
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> "Reach":
-        job_ids, instance_ids = frozenset(data["job_ids"]), frozenset(data["instance_ids"])
-        return cls(job_ids, instance_ids, data["has_whole_jobs"], data["backfill_id"])
+        return cls(
+            frozenset(data["job_ids"]),
+            frozenset(data["instance_ids"]),
+            data["has_whole_jobs"],
+            data["backfill_id"],
+            data["holds_up_starts"],
+        )
 
 
 @dataclass(frozen=True)
@@ -115,6 +124,18 @@ class Decision:
     @property
     def words(self) -> str:
         return f"`{self.action}` by {self.requested_by} is being stored ({self.percent}%)"
+
+
+@dataclass(frozen=True)
+class Preparation:
+    """How far a request has got with what it must store before it can be decided."""
+
+    action: str
+    percent: int
+
+    @property
+    def words(self) -> str:
+        return f"`{self.action}` is being prepared ({self.percent}%)"
 
 
 def in_parts(

@@ -4,13 +4,13 @@ import time
 from collections.abc import Sequence
 from dataclasses import replace
 
-from batchdeck.model.decisions import Decision, Target, Work
+from batchdeck.model.decisions import Decision, Preparation, Target, Work
 from batchdeck.model.errors import BatchdeckError, Forbidden, NotFound
 from batchdeck.model.text import first_few
 from batchdeck.operations import slices
 from batchdeck.operations.context import MOST_COMMAND_CHARACTERS, Context, add_to_audit
 from batchdeck.operations.reminders import find_holds, remind_of_holds
-from batchdeck.operations.request import Change, Plan, Refusal, Request, Subject
+from batchdeck.operations.request import Change, Plan, Refusal, Request, StagedWork, Subject
 from batchdeck.operations.slices import Progress
 from batchdeck.scheduling.deciding import label_only
 from batchdeck.scheduling.decisions import begin, ground_of
@@ -123,25 +123,69 @@ def _apply_in_slices(
         done = _plan_again(tx, shown)
         if not done.changes:
             return done
+        staged = request.staged_work(tx, done.changes)
         work = request.divide(tx, done.changes, context.slice_size)
+    if staged:
+        return _apply_staged(context, done, staged, note, progress)
     if work is None:
         return _apply_at_once(context, shown, note)
-    # Who may read the entry goes by the projects of its targets, so one of each is there from the start.
-    by_project = {change.job.project: change for change in done.changes if change.job}
     with context.writing() as tx:
         _check_role(tx, request)
         _wait_for_any_decision(tx)
         if ground_of(tx) != ground:
             return None
-        decision = _decide(tx, done, work, note, _targets(list(by_project.values())))
+        decision = _decide(tx, done, work, note)
         slices.finish_if_small(tx, decision)
     slices.see_through(context.transactions, decision, progress)
     with context.reading() as tx:
         return _as_carried_out(tx, done, decision)
 
 
-def _decide(tx: Tx, done: Plan, work: Work, note: str | None, targets: Sequence[Target]) -> Decision:
-    audit_id = _audit(tx, done, note, targets)
+def _apply_staged(
+    context: Context, done: Plan[Subject], staged: StagedWork, note: str | None, progress: Progress | None
+) -> Plan[Subject]:
+    try:
+        decision = _stage_and_decide(context, done, staged, note, progress)
+    except (KeyboardInterrupt, Forbidden):  # what a crash or a lost store leaves, the next one discards
+        _discard(context, staged)
+        raise
+    if decision:
+        slices.see_through(context.transactions, decision, progress)
+    return done
+
+
+def _stage_and_decide(
+    context: Context, done: Plan, staged: StagedWork, note: str | None, progress: Progress | None
+) -> Decision | None:
+    """Return the decision, or None if its transaction could do all the work."""
+    while True:
+        with context.writing() as tx:
+            _check_role(tx, done.request)
+            other = decisions.find_open(tx.db)
+            if not other and staged.stage(tx, context.slice_size):
+                if work := staged.commit(tx, context.slice_size):
+                    return _decide(tx, done, work, note)
+                _audit(tx, done, note, _targets(done.changes))
+                return None
+        if other:
+            slices.see_through(context.transactions, other, progress)
+        if progress:
+            progress(Preparation(done.request.action, staged.percent))
+        time.sleep(slices.GAP_SECONDS)
+
+
+def _discard(context: Context, staged: StagedWork) -> None:
+    while True:
+        with context.transactions.write() as tx:
+            if not staged.discard(tx, context.slice_size):
+                return
+        time.sleep(slices.GAP_SECONDS)
+
+
+def _decide(tx: Tx, done: Plan, work: Work, note: str | None) -> Decision:
+    # Who may read the entry goes by the projects of its targets, so one of each is there from the start.
+    by_project = {change.job.project: change for change in done.changes if change.job}
+    audit_id = _audit(tx, done, note, _targets(list(by_project.values())))
     return begin(tx, work, action=done.request.action, by=tx.actor.name, audit_id=audit_id)
 
 

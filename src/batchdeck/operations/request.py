@@ -176,6 +176,27 @@ class Plan(Generic[Subject]):
         }
 
 
+class StagedWork(ABC):
+    """A request that has too much to store even for its decision. It stages that first, where it is inert."""
+
+    @property
+    @abstractmethod
+    def percent(self) -> int:
+        """Return how much has been staged."""
+
+    @abstractmethod
+    def stage(self, tx: Tx, size: int) -> bool:
+        """Stage as much as one slice may write, and say whether this transaction can go on to `commit`."""
+
+    @abstractmethod
+    def commit(self, tx: Tx, size: int) -> Work | None:
+        """Let it take effect, and return the work that is left, if any."""
+
+    @abstractmethod
+    def discard(self, tx: Tx, size: int) -> bool:
+        """Delete some of what was staged, and say whether there is more."""
+
+
 class Request(ABC, Generic[Subject]):
     """Something that a person asks to change.
 
@@ -190,7 +211,7 @@ class Request(ABC, Generic[Subject]):
     risky: ClassVar[bool] = False  # Enter alone never applies it
     all_or_nothing: ClassVar[bool] = False  # if one change no longer holds, none is applied
     needs_engine: ClassVar[bool] = True
-    is_divisible: ClassVar[bool] = False  # it has a `divide`
+    is_divisible: ClassVar[bool] = False  # it has a `divide` or `staged_work`
 
     def arguments(self) -> list[str]:
         """Return what follows the action on its command line."""
@@ -216,6 +237,10 @@ class Request(ABC, Generic[Subject]):
 
         It only reads, outside the lock. The work is decided only if jobs and settings are still the same.
         """
+        return None
+
+    def staged_work(self, tx: Tx, changes: Sequence[Change[Subject]]) -> StagedWork | None:
+        """Return what takes the place of `divide`, if anything. It only reads, outside the lock."""
         return None
 
     def fill_in_ids(self, tx: Tx, decision: Decision, changes: Sequence[Change[Subject]]) -> None:

@@ -11,24 +11,26 @@ from dataclasses import replace
 from pkgutil import resolve_name
 from typing import Any
 
-from batchdeck.model.decisions import Decision, SliceOutcome, Step
+from batchdeck.model.decisions import Decision, Preparation, SliceOutcome, Step
 from batchdeck.model.people import Actor
 from batchdeck.scheduling.decisions import wind_up
 from batchdeck.scheduling.presence import engine_is_running
 from batchdeck.store import audit, decisions
 from batchdeck.store.transactions import Transactions, Tx
 
-Progress = Callable[[Decision], None]
+Progress = Callable[[Decision | Preparation], None]
 StepFunction = Callable[[Tx, Decision, list[Any]], SliceOutcome]
 
 # Each is imported when it is first needed, which keeps the engine's start quick.
 _FUNCTIONS = {
     Step.BACKFILL: "batchdeck.scheduling.backfills:make_slice",
+    Step.DEPLOY: "batchdeck.operations.changes.deploy_storing:roll_out_slice",
     Step.RERUN: "batchdeck.scheduling.reruns:rerun_slice",
     Step.INSTANCES: "batchdeck.operations.changes.sliced:carry_out_slice",
     Step.JOB_STATES: "batchdeck.scheduling.job_slices:change_slice",
 }
 
+GAP_SECONDS = 0.005  # between two transactions of a client, so that whoever waits for the lock gets it
 _POLL_SECONDS = 0.05
 _PATIENCE_SECONDS = 3  # with an engine that makes no progress
 
@@ -46,9 +48,11 @@ def carry_on(tx: Tx) -> None:
     if not decision.has_slices_left:
         wind_up(tx, decision)
         return
-    next_slice = decisions.take_slice(tx.db, decision)
+    next_slice = decisions.next_slice(tx.db, decision)
     tx.actor = Actor(decision.requested_by)  # their rights were checked when it was decided
     outcome = function_of(next_slice.step)(tx, decision, json.loads(next_slice.items))
+    if not outcome.is_unfinished:
+        decisions.count_slice_as_done(tx.db, decision)
     audit.add_targets(tx.db, decision.audit_id, outcome.changed)
     decisions.park_woken(tx.db, [target.instance_id for target in outcome.changed])
     if outcome.passed_over:

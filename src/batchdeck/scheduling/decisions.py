@@ -69,5 +69,7 @@ class OpenDecision:
         """Park an instance that has not started if the decision has it, and say whether it did."""
         if not self._decision or not self._decision.has_slices_left or not self._reach.includes(instance):
             return False
+        if not self._reach.holds_up_starts:
+            return False
         instances.update(tx.db, [instance], look_at=PARKED, queued=False)
         return True

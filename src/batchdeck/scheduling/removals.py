@@ -1,21 +1,42 @@
 """Stopping a job whose file has gone, in such a way that putting the file back undoes it."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
-from batchdeck.model.instances import RELEASED_FROM_NONE, Instance, Kind, Reason, Status
+from batchdeck.model.instances import RELEASED_FROM_NONE, UNSTARTED, Instance, Kind, Reason, Status
 from batchdeck.model.jobs import JobRecord, JobState
 from batchdeck.model.nodes import NodeState, NodeStatus
-from batchdeck.scheduling.jobs import change_state, unstarted_first_runs
+from batchdeck.scheduling.jobs import drop, in_state, unstarted_first_runs
 from batchdeck.scheduling.transitions import move
 from batchdeck.scheduling.versions import take_latest_version
 from batchdeck.store import history, instances, nodes
 from batchdeck.store.transactions import Tx
 
 
+def _state_with_file(job: JobRecord) -> JobState:
+    return job.state_before_removal or job.state
+
+
+def as_removed(job: JobRecord, now: int) -> JobRecord:
+    """Return the record that the job has once its file has gone."""
+    stopped = job
+    if job.state != JobState.STOPPED:
+        stopped = in_state(job, JobState.STOPPED, now)
+    return replace(stopped, state_before_removal=job.state)
+
+
+def as_restored(job: JobRecord, now: int) -> JobRecord:
+    """Return the record that the job has once its file is back."""
+    started = job
+    if _state_with_file(job) != JobState.STOPPED:
+        started = in_state(job, _state_with_file(job), now)
+    return replace(started, state_before_removal=None)
+
+
 def choices_on(tx: Tx, instance: Instance) -> list[str]:
     """Return, in words, what operators have decided about an instance that has not started."""
     choices = []
-    if instance.status == Status.FROZEN and tx.job(instance.job_id).state != JobState.FROZEN:
+    if instance.status == Status.FROZEN and _state_with_file(tx.job(instance.job_id)) != JobState.FROZEN:
         choices.append("frozen")
     choices += [f"node {state.name} {state.status}" for state in decided_nodes(tx, instance)]
     if instance.own_priority:
@@ -50,15 +71,14 @@ def drop_choices_on_lost_nodes(tx: Tx, unstarted: Sequence[Instance]) -> None:
             nodes.save(tx.db, ((instance.id, state) for state in kept))
 
 
+def _is_waiting_request(instance: Instance) -> bool:
+    """Say whether it is a waiting backfill, rerun, test or manual run. A subjob belongs to its parent."""
+    was_asked_for = not instance.is_first_scheduled_run and instance.kind != Kind.SUBJOB
+    return was_asked_for and instance.status == Status.WAITING
+
+
 def waiting_requests(tx: Tx, job: JobRecord) -> list[Instance]:
-    """Return the job's waiting backfills, reruns, tests and manual runs. A subjob belongs to its parent."""
-    return [
-        instance
-        for instance in instances.not_started(tx.db, job.id)
-        if instance.status == Status.WAITING
-        and not instance.is_first_scheduled_run
-        and instance.kind != Kind.SUBJOB
-    ]
+    return list(filter(_is_waiting_request, instances.not_started(tx.db, job.id)))
 
 
 def future_with_choices(tx: Tx, job: JobRecord) -> list[Instance]:
@@ -66,20 +86,41 @@ def future_with_choices(tx: Tx, job: JobRecord) -> list[Instance]:
     return [instance for instance in future if choices_on(tx, instance)]
 
 
-def remove_job(tx: Tx, job: JobRecord) -> None:
-    """Stop the job. A stop deletes future instances, so those with operators' choices are canceled first."""
-    move(tx, waiting_requests(tx, job), Status.CANCELED, reason=Reason.JOB_STOPPED)
-    if job.state != JobState.STOPPED:
-        move(tx, future_with_choices(tx, job), Status.CANCELED, reason=Reason.JOB_STOPPED)
-    stopped = change_state(tx, job, JobState.STOPPED)
-    tx.update_job(stopped, state_before_removal=job.state)
+def ended_by_removal(
+    tx: Tx, job: JobRecord, of_job: Sequence[Instance]
+) -> tuple[list[Instance], list[Instance]]:
+    """Return those of the instances that the job's removal cancels, and those that it deletes.
+
+    Like any stop, it deletes future instances. One with operators' choices is canceled, so as to keep them.
+    """
+    canceled = list(filter(_is_waiting_request, of_job))
+    deleted: list[Instance] = []
+    if _state_with_file(job) == JobState.STOPPED:
+        return canceled, deleted
+    for instance in of_job:
+        if not instance.is_first_scheduled_run or instance.status not in UNSTARTED:
+            continue
+        if instance.slot > tx.now and not choices_on(tx, instance):
+            deleted.append(instance)
+        elif instance.slot > tx.now or instance.status == Status.WAITING:
+            canceled.append(instance)
+    return canceled, deleted
+
+
+def end_with_job(tx: Tx, job: JobRecord, of_job: Sequence[Instance]) -> list[Instance]:
+    """Cancel or delete these instances as the job's removal demands, and return those that still exist."""
+    canceled, deleted = ended_by_removal(tx, job, of_job)
+    move(tx, canceled, Status.CANCELED, reason=Reason.JOB_STOPPED)
+    drop(tx, deleted)
+    deleted_ids = {instance.id for instance in deleted}
+    return [instance for instance in of_job if instance.id not in deleted_ids]
 
 
 def coming_back(tx: Tx, job: JobRecord) -> dict[Status, list[Instance]]:
     """Return the instances that the job's removal canceled, by the status that each gets back."""
     by_status: dict[Status, list[Instance]] = {Status.WAITING: [], Status.FROZEN: []}
     removed_at = job.stops[-1][0]
-    if job.state_before_removal == JobState.STOPPED or removed_at is None:
+    if _state_with_file(job) == JobState.STOPPED or removed_at is None:
         return by_status
     for instance in instances.canceled_by_stop(tx.db, job.id, removed_at):
         if instance.kind != Kind.SCHEDULED:
@@ -93,11 +134,9 @@ def coming_back(tx: Tx, job: JobRecord) -> dict[Status, list[Instance]]:
     return by_status
 
 
-def restore_job(tx: Tx, job: JobRecord) -> None:
-    """Give the job the state that it had when its file went, and its waiting and frozen instances."""
+def revive(tx: Tx, job: JobRecord) -> None:
+    """Give a job whose file is back the waiting and frozen instances that it had when the file went."""
     by_status = coming_back(tx, job)
-    returned = tx.update_job(job, state_before_removal=None)
-    change_state(tx, returned, job.state_before_removal or job.state)
     revived = [*by_status[Status.WAITING], *by_status[Status.FROZEN]]
     move(tx, revived, Status.WAITING)
     move(tx, by_status[Status.FROZEN], Status.FROZEN)

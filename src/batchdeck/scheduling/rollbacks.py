@@ -60,18 +60,9 @@ def _loses_a_value(tx: Tx, instance: Instance) -> bool:
     return any(coming.get(name) != value for name, value in used.items())
 
 
-def take_back(tx: Tx, affected: Sequence[JobRecord], restored_id: int, rollback_id: int) -> None:
-    """Mark the versions that these jobs got since the restored deploy as rolled back."""
-    for job in affected:
-        jobs.mark_rolled_back(tx.db, job.id, after=restored_id, by=rollback_id)
-    tx.catalog_changed()
-    for job in affected:
-        _reset_waiting_reruns(tx, job)
-
-
-def _reset_waiting_reruns(tx: Tx, job: JobRecord) -> None:
-    """Let the reruns that were asked for before the rollback take the restored parameters too."""
-    for instance in instances.not_started(tx.db, job.id):
+def reset_waiting_reruns(tx: Tx, unstarted: Sequence[Instance]) -> None:
+    """Let the reruns that were asked for before a rollback take the restored parameters too."""
+    for instance in unstarted:
         if instance.run.number > 1 and instance.run.overrides:
             overrides = without_rolled_back_values(tx, instance, instance.run.overrides)
             instances.update(tx.db, [instance], overrides=overrides or None)

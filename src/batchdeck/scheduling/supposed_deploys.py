@@ -5,27 +5,26 @@ from typing import Any
 
 from batchdeck.model.definitions import Job
 from batchdeck.model.instances import Instance, Kind, Reason, Status
-from batchdeck.model.jobs import JobRecord, JobState
+from batchdeck.model.jobs import JobRecord
 from batchdeck.model.renames import renamed_definition
 from batchdeck.scheduling.deployments import Deployment
 from batchdeck.scheduling.deploys import columns_for, future_to_drop, slots_to_freeze
 from batchdeck.scheduling.generation import draft
-from batchdeck.scheduling.jobs import in_state, unstarted_first_runs
-from batchdeck.scheduling.removals import coming_back, future_with_choices, waiting_requests
+from batchdeck.scheduling.removals import as_removed, as_restored, coming_back, ended_by_removal
 from batchdeck.scheduling.supposing import SupposedTx, Supposition
 from batchdeck.store import agenda, instances, needs
 from batchdeck.store.transactions import Tx
 
 
 def supposition_of(tx: Tx, deployment: Deployment) -> Supposition:
-    """Return what `store_project` does by itself. Jobs keep their present names in it."""
+    """Return what the deploy does by itself. Jobs keep their present names in it."""
     of_jobs = _suppose_jobs(tx, deployment)
     supposed = SupposedTx(tx, of_jobs)
     changed: list[Instance] = []
     dropped: list[Instance] = []
     for job in deployment.removed:
-        canceled, deleted = _ended_by_removal(tx, job)
-        changed += canceled
+        canceled, deleted = ended_by_removal(tx, job, instances.not_started(tx.db, job.id))
+        changed += map(_canceled, canceled)
         dropped += deleted
     for name in sorted(deployment.rescheduled):
         job = supposed.job(deployment.before[name].id)
@@ -53,8 +52,8 @@ def _returning(tx: Tx, of_jobs: Supposition) -> list[Instance]:
 
 
 def _suppose_jobs(tx: Tx, deployment: Deployment) -> Supposition:
-    records = {job.id: _stopped(tx, job) for job in deployment.removed}
-    records |= {job.id: _started_again(tx, job) for job in deployment.restored}
+    records = {job.id: as_removed(job, tx.now) for job in deployment.removed}
+    records |= {job.id: as_restored(job, tx.now) for job in deployment.restored}
     present_names = {new: old for old, new in deployment.new_names.items()}
     present_names |= {name: f"{name} (new)" for name in deployment.added if name in deployment.new_names}
     definitions: dict[tuple[int, int], Job] = {}
@@ -75,33 +74,6 @@ def _suppose_jobs(tx: Tx, deployment: Deployment) -> Supposition:
         elif starts_after is not None:
             generated_to[job.id] = starts_after
     return Supposition(jobs=list(records.values()), definitions=definitions, generated_to=generated_to)
-
-
-def _stopped(tx: Tx, job: JobRecord) -> JobRecord:
-    if job.state == JobState.STOPPED:
-        return job
-    return in_state(job, JobState.STOPPED, tx.now)
-
-
-def _started_again(tx: Tx, job: JobRecord) -> JobRecord:
-    if job.state_before_removal is None or job.state_before_removal == JobState.STOPPED:
-        return job
-    return replace(in_state(job, job.state_before_removal, tx.now), state_before_removal=None)
-
-
-def _ended_by_removal(tx: Tx, job: JobRecord) -> tuple[list[Instance], list[Instance]]:
-    """Return the instances that the job's removal cancels, and those that it deletes."""
-    canceled = [_canceled(instance) for instance in waiting_requests(tx, job)]
-    if job.state == JobState.STOPPED:
-        return canceled, []
-    kept_ids = {instance.id for instance in future_with_choices(tx, job)}
-    deleted = []
-    for instance in unstarted_first_runs(tx, job):
-        if instance.slot > tx.now and instance.id not in kept_ids:
-            deleted.append(instance)
-        elif instance.slot > tx.now or instance.status == Status.WAITING:
-            canceled.append(_canceled(instance))
-    return canceled, deleted
 
 
 def _canceled(instance: Instance) -> Instance:

@@ -15,7 +15,8 @@ _DECISIONS = select_as(Decision, decisions)
 _OPEN = _DECISIONS.where(decisions.c.ended_at.is_(None))
 _BY_ID = _DECISIONS.where(decisions.c.id == bindparam("key"))
 _THIS_SLICE = (slices.c.decision_id == bindparam("key")) & (slices.c.number == bindparam("position"))
-_TAKE = slices.delete().where(_THIS_SLICE).returning(slices.c.step, slices.c["items"])
+_SLICE = select(slices.c.step, slices.c["items"]).where(_THIS_SLICE)
+_DELETE_SLICE = slices.delete().where(_THIS_SLICE)
 _NEWEST_IDS = select(*(select(func.max(table.c.id)).scalar_subquery() for table in (decisions, batches)))
 
 _PARK = (
@@ -66,11 +67,13 @@ def newest_ids(db: Connection) -> tuple[int | None, ...]:
     return tuple(db.execute(_NEWEST_IDS).one())
 
 
-def take_slice(db: Connection, decision: Decision) -> Slice:
-    """Return the next slice, and count it as done."""
-    row = db.execute(_TAKE, {"key": decision.id, "position": decision.done}).one()
+def next_slice(db: Connection, decision: Decision) -> Slice:
+    return Slice(*db.execute(_SLICE, {"key": decision.id, "position": decision.done}).one())
+
+
+def count_slice_as_done(db: Connection, decision: Decision) -> None:
+    db.execute(_DELETE_SLICE, {"key": decision.id, "position": decision.done})
     update(db, decision.id, done=decision.done + 1)
-    return Slice(*row)
 
 
 def passed_over(db: Connection, decision_id: int) -> list[int]:

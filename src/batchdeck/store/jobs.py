@@ -1,6 +1,6 @@
 """Jobs, their versions, and the deploys that made them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, fields
 from typing import Any, TypedDict, Unpack
 
@@ -11,7 +11,7 @@ from batchdeck.model.definitions import Job, JobFile
 from batchdeck.model.jobs import JobRecord, JobState
 from batchdeck.model.settings import Project, Settings
 from batchdeck.model.slots import Era, Timetable
-from batchdeck.store.rows import insert_all, insert_one, select_as, update_by_id, values_of
+from batchdeck.store.rows import insert_all, select_as, update_by_id, values_of
 from batchdeck.store.tables import deploys, facets, jobs, versions
 
 
@@ -93,11 +93,6 @@ def _columns(changes: JobChanges) -> dict[str, Any]:
     return columns
 
 
-def add(db: Connection, name: str, creator: str, **values: Unpack[JobChanges]) -> int:
-    row = {"name": name, "folded_name": name.casefold(), "creator": creator, **_columns(values)}
-    return insert_one(db, jobs, {"stopped_while_frozen": False, **row})
-
-
 def update(db: Connection, job_id: int, **changes: Unpack[JobChanges]) -> None:
     db.execute(update_by_id(jobs), {"key": job_id, **_columns(changes)})
 
@@ -131,17 +126,6 @@ def version_made_by(db: Connection, job_id: int, deploy_id: int) -> int | None:
     return version
 
 
-def mark_rolled_back(db: Connection, job_id: int, *, after: int, by: int) -> None:
-    """Record that a deploy takes back the versions that the job got after an earlier one. Both are ids."""
-    taken_back = versions.update().where(
-        versions.c.job_id == job_id,
-        versions.c.deploy_id > after,
-        versions.c.deploy_id < by,
-        versions.c.rolled_back_by.is_(None),
-    )
-    db.execute(taken_back.values(rolled_back_by=by))
-
-
 def rolled_back(db: Connection) -> dict[int, dict[int, int]]:
     """Return, by job id and version, the id of the deploy that rolled the version back."""
     query = select(versions.c.job_id, versions.c.version, versions.c.rolled_back_by)
@@ -149,15 +133,6 @@ def rolled_back(db: Connection) -> dict[int, dict[int, int]]:
     for job_id, version, deploy_id in db.execute(query.where(versions.c.rolled_back_by.is_not(None))):
         by_job.setdefault(job_id, {})[version] = deploy_id
     return by_job
-
-
-def add_version(
-    db: Connection, job_id: int, version: int, deploy_id: int, file: JobFile, marks: Iterable[tuple[str, str]]
-) -> None:
-    key = {"job_id": job_id, "version": version}
-    source = {"path": file.path, "text": file.text, "renamed_from": file.renamed_from}
-    insert_all(db, versions, [key | source | {"definition": file.job.to_json(), "deploy_id": deploy_id}])
-    insert_all(db, facets, [key | {"facet": facet, "value": value} for facet, value in set(marks)])
 
 
 def renamed_from(db: Connection) -> dict[str, str]:
@@ -235,8 +210,13 @@ def _one_deploy(query: Any, deploy_id: int | None) -> Any:
     return query.order_by(deploys.c.id.desc()).limit(1)
 
 
-def add_deploy(db: Connection, made: Deploy, deployed_settings: Settings) -> int:
-    return insert_one(db, deploys, values_of(made) | {"settings": deployed_settings.to_json()})
+def next_deploy_id(db: Connection) -> int:
+    """Return the id that the next deploy gets, which its versions need before it exists."""
+    return (db.scalar(select(func.max(deploys.c.id))) or 0) + 1
+
+
+def add_deploy(db: Connection, made: Deploy, deployed_settings: Settings) -> None:
+    insert_all(db, deploys, [values_of(made) | {"id": made.id, "settings": deployed_settings.to_json()}])
 
 
 def set_files(db: Connection, deploy_id: int, project: Project) -> None:

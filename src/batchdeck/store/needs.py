@@ -122,13 +122,17 @@ def wake_dependants(db: Connection, changed: Sequence[Instance], *, succeeded: b
         )
 
 
+_NEEDS_JOB = instances.c.id.in_(select(needs.c.instance_id).where(needs.c.upstream_id == bindparam("job")))
+_WAKE_DEPENDANTS_OF_JOB = WAKE.where(_NEEDS_JOB, _WORTH_WAKING)
+_WAKE_CANCELED_DEPENDANTS = WAKE.where(_NEEDS_JOB, among(instances.c.reason, CANCELED_BY_UPSTREAM))
+
+
 def wake_dependants_of_job(db: Connection, job_id: int) -> None:
-    db.execute(
-        WAKE.where(
-            instances.c.id.in_(select(needs.c.instance_id).where(needs.c.upstream_id == job_id)),
-            _WORTH_WAKING,
-        )
-    )
+    db.execute(_WAKE_DEPENDANTS_OF_JOB, {"job": job_id})
+
+
+def wake_canceled_dependants(db: Connection, job_id: int) -> None:
+    db.execute(_WAKE_CANCELED_DEPENDANTS, {"job": job_id})
 
 
 def started_dependants(db: Connection, instance: Instance) -> list[Instance]:

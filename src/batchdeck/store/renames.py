@@ -1,13 +1,13 @@
-"""Changing the names of jobs, and remembering the old ones."""
+"""Remembering the old names of jobs, and putting the new ones into saved requests."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from sqlalchemy import Connection, select
 
 from batchdeck.model.backfills import BackfillSpec
 from batchdeck.model.renames import NameHistory, NewNames, Rename, renamed_backfill
 from batchdeck.store.rows import insert_all, select_as, update_by_id, values_of
-from batchdeck.store.tables import jobs, planned, renames, tasks
+from batchdeck.store.tables import planned, renames, tasks
 
 _ALL = select_as(Rename, renames)
 
@@ -18,14 +18,6 @@ def history(db: Connection) -> NameHistory:
 
 def add(db: Connection, made: Sequence[Rename]) -> None:
     insert_all(db, renames, [values_of(rename) for rename in made])
-
-
-def set_names(db: Connection, by_job_id: Mapping[int, str]) -> None:
-    # Names are unique after every statement, so for a swap each job first gets one that no file can have.
-    for job_id in by_job_id:
-        db.execute(update_by_id(jobs), {"key": job_id, "name": f"({job_id})"})
-    for job_id, name in by_job_id.items():
-        db.execute(update_by_id(jobs), {"key": job_id, "name": name, "folded_name": name.casefold()})
 
 
 def update_saved_backfills(db: Connection, new_names: NewNames) -> None:

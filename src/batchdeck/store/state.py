@@ -26,6 +26,7 @@ class State:
     trouble: str | None
     cleaned_at: int | None
     upgraded_at: int | None  # when it left format 0001, if it ever had that
+    staging: str | None  # marks the one deploy that may stage its rows
 
     def is_paused(self, group: str) -> bool:
         return group in self.paused or ALL_GROUPS in self.paused
@@ -67,6 +68,7 @@ class StateChanges(TypedDict, total=False):
     trouble: str | None
     cleaned_at: int
     upgraded_at: int
+    staging: str | None
 
 
 def update(db: Connection, current: State, **changes: Unpack[StateChanges]) -> None:

@@ -94,7 +94,7 @@ state = Table(
     *_required(Number, "revision catalog_revision epoch"),
     *_required(Boolean, "stop_requested"),
     *_required(Json, "paused"),
-    *_optional(Text, "identity host mode trouble"),
+    *_optional(Text, "identity host mode trouble staging"),
     *_optional(Number, "pid heartbeat_at cleaned_at upgraded_at"),
 )
 
@@ -107,20 +107,43 @@ deploys = _numbered(
     *_required(Boolean, "had_settings_file"),
 )
 
-jobs = _numbered(
-    "jobs",
-    *_required(Text, "name project workflow owner creator zone"),
-    *_required(Words(JobState), "state"),
-    *_required(Text().with_variant(Text(collation="C"), "postgresql"), "folded_name"),  # sorts as Python does
-    *_optional(Words(JobState), "state_before_removal"),
-    *_optional(Words(Cycle), "cycle"),
-    *_required(Number, "version priority first_slot generated_to"),
-    *_optional(Number, "generate_at"),
-    *_required(Json, "eras stops"),
-    *_required(Boolean, "stopped_while_frozen"),
-)
+
+def _columns_of_a_job() -> list[Column[Any]]:
+    return [
+        *_required(Text, "name project workflow owner creator zone"),
+        *_required(Words(JobState), "state"),
+        *_required(Text().with_variant(Text(collation="C"), "postgresql"), "folded_name"),  # sorts as Python
+        *_optional(Words(JobState), "state_before_removal"),
+        *_optional(Words(Cycle), "cycle"),
+        *_required(Number, "version priority first_slot"),
+        *_optional(Number, "generate_at"),
+        *_required(Json, "eras stops"),
+        *_required(Boolean, "stopped_while_frozen"),
+    ]
+
+
+jobs = _numbered("jobs", *_columns_of_a_job(), *_required(Number, "generated_to"))
 _index("jobs_by_name", jobs.c.name, unique=True)
 _index("jobs_to_generate", jobs.c.generate_at)
+
+staged_jobs = Table(
+    "staged_jobs",
+    metadata,
+    *_required(Number, "id", key=True),
+    *_columns_of_a_job(),
+    *_optional(Number, "generated_to"),
+    *_optional(Text, "state_seen"),
+    *_required(Number, "at"),
+    *_required(Boolean, "removes restores reschedules revises"),
+)
+
+rollouts = Table(
+    "rollouts",
+    metadata,
+    *_required(Number, "job_id", key=True),
+    *_required(Number, "at reached"),
+    *_required(Boolean, "removes restores reschedules revises is_open"),
+)
 
 versions = Table(
     "versions",

@@ -19,7 +19,7 @@ from batchdeck.model.people import Actor
 from batchdeck.model.renames import NameHistory, names_in, renamed_definition
 from batchdeck.model.settings import ResourceGroup, Settings
 from batchdeck.model.times import Clock
-from batchdeck.store import alerts, instances, jobs, needs, renames, state
+from batchdeck.store import alerts, instances, jobs, needs, renames, rollouts, state
 from batchdeck.store.database import Store
 from batchdeck.store.jobs import JobChanges
 from batchdeck.store.state import State
@@ -40,6 +40,7 @@ class Catalog:
     name_history: NameHistory | None = None
     rolled_back: dict[int, dict[int, int]] | None = None
     settings: Settings | None = None
+    is_rolling_out: bool | None = None
     notifications: dict[int, list[AlertRule]] | None = None
 
 
@@ -135,6 +136,12 @@ class Tx:
         if self.catalog.rolled_back is None:
             self.catalog.rolled_back = jobs.rolled_back(self.db)
         return self.catalog.rolled_back.get(job_id, {})
+
+    def is_rolling_out(self) -> bool:
+        """Say whether some instances may not be in line with the latest deploy yet."""
+        if self.catalog.is_rolling_out is None:
+            self.catalog.is_rolling_out = rollouts.first(self.db) is not None
+        return self.catalog.is_rolling_out
 
     def latest_definition(self, instance: Instance) -> Job:
         """Return its job's newest definition, which a rerun takes. The instance may run an older one."""

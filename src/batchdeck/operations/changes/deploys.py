@@ -1,6 +1,5 @@
 """Deploying the job files, and rolling a deploy back."""
 
-import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from datetime import date
@@ -9,6 +8,7 @@ from batchdeck.executors.registry import EXECUTOR_KINDS
 from batchdeck.model.decisions import Reach
 from batchdeck.model.definitions import Job
 from batchdeck.model.errors import BatchdeckError, InvalidInput, NotFound
+from batchdeck.model.instances import MOST_MADE_AT_ONCE
 from batchdeck.model.jobs import JobRecord
 from batchdeck.model.people import Role
 from batchdeck.model.renames import NewNames, renamed_definition
@@ -18,6 +18,7 @@ from batchdeck.model.times import local, parse_date, stamp
 from batchdeck.model.words import Word
 from batchdeck.operations.changes.deploy_effects import add_effects_of_deploy
 from batchdeck.operations.changes.deploy_notes import notes_on_deploy, notes_on_renamed_rules, notes_on_since
+from batchdeck.operations.changes.deploy_storing import StagedDeploy
 from batchdeck.operations.changes.late_starts import notes_on_late_starts
 from batchdeck.operations.changes.renames import (
     Renaming,
@@ -26,14 +27,13 @@ from batchdeck.operations.changes.renames import (
     with_renamed_rules,
 )
 from batchdeck.operations.context import Context
-from batchdeck.operations.credentials import forget_credentials
 from batchdeck.operations.homes import check
 from batchdeck.operations.request import Change, Plan, Request, flag
 from batchdeck.scheduling.deployments import Deployment
-from batchdeck.scheduling.deploys import next_timetable, store_project
+from batchdeck.scheduling.deploys import next_timetable
 from batchdeck.scheduling.removals import coming_back
 from batchdeck.scheduling.renames import remember_keys
-from batchdeck.store import jobs, state
+from batchdeck.store import jobs
 from batchdeck.store.transactions import Tx
 
 
@@ -172,6 +172,7 @@ class Deploy(Request[Outcome]):
     action = "deploy"
     role = Role.OWNER
     all_or_nothing = True
+    is_divisible = True
 
     @classmethod
     def of_files(cls, context: Context, since: str | None = None, *, allow_empty: bool = False) -> "Deploy":
@@ -276,13 +277,15 @@ class Deploy(Request[Outcome]):
                 "The files are not touched: the next deploy brings back what they say.",
             ]
 
+    def size(self, tx: Tx, changes: Sequence[Change[Outcome]]) -> int:
+        """Count any deploy as large, since one changed job can have any number of instances."""
+        return MOST_MADE_AT_ONCE
+
+    def staged_work(self, tx: Tx, changes: Sequence[Change[Outcome]]) -> StagedDeploy:
+        return StagedDeploy(tx, self._deployment(tx, self._renaming(tx)), changes)
+
     def carry_out(self, tx: Tx, changes: Sequence[Change[Outcome]]) -> None:
-        store_project(tx, self._deployment(tx, self._renaming(tx)))
-        forget_credentials(tx)
-        if not tx.state.identity:
-            state.update(tx.db, tx.state, identity=uuid.uuid4().hex)
-        for change in changes:
-            change.job = tx.find_job(change.name)
+        self.staged_work(tx, changes).do_at_once(tx)
 
     def afterwards(self, context: Context, plan: Plan[Outcome]) -> None:
         with context.writing(announce=False) as tx:

@@ -52,7 +52,7 @@ class RunJob(Request[Slot]):
 
     def would_overtake(self, tx: Tx, plan: Plan[Slot], reach: Reach) -> bool:
         """Say yes only if its job is being changed. The new instance is no part of any other decision."""
-        return reach.has_whole_jobs and super().would_overtake(tx, plan, reach)
+        return reach.has_whole_jobs and reach.holds_up_starts and super().would_overtake(tx, plan, reach)
 
     def prepare(self, tx: Tx, plan: Plan[Slot]) -> None:
         job = job_named(tx, self.job)

@@ -26,6 +26,7 @@ def upgrade() -> None:
     _hold_guards()
     _index_ranges()
     _tie_lines_to_keys()
+    _stage_deploys()
     _store_decisions()
     _allow_failover()
     op.add_column("remote_tries", sa.Column("lease", Number, nullable=False, server_default="300000"))
@@ -184,6 +185,30 @@ def _store_decisions() -> None:
         sa.Column("number", Number, primary_key=True, autoincrement=False),
         sa.Column("step", sa.Text(), nullable=False),
         sa.Column("items", sa.Text(), nullable=False),
+    )
+
+
+def _stage_deploys() -> None:
+    def required(kind: Any, names: str) -> list[sa.Column[Any]]:
+        return [sa.Column(name, kind, nullable=False) for name in names.split()]
+
+    op.add_column("state", sa.Column("staging", sa.Text()))
+    op.create_table(
+        "staged_jobs",
+        sa.Column("id", Number, primary_key=True, autoincrement=False),
+        *required(sa.Text(), "name project workflow owner creator zone state"),
+        *required(sa.Text().with_variant(sa.Text(collation="C"), "postgresql"), "folded_name"),
+        *required(Number, "version priority first_slot at"),
+        *required(sa.JSON(none_as_null=True), "eras stops"),
+        *required(sa.Boolean(), "stopped_while_frozen removes restores reschedules revises"),
+        *(sa.Column(name, sa.Text()) for name in ("state_before_removal", "cycle", "state_seen")),
+        *(sa.Column(name, Number) for name in ("generated_to", "generate_at")),
+    )
+    op.create_table(
+        "rollouts",
+        sa.Column("job_id", Number, primary_key=True, autoincrement=False),
+        *required(Number, "at reached"),
+        *required(sa.Boolean(), "removes restores reschedules revises is_open"),
     )
 
 

@@ -1,0 +1,81 @@
+"""The jobs whose instances are not yet in line with the latest deploy."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from sqlalchemy import Connection, bindparam, exists, false, literal, select, true
+
+from batchdeck.model.instances import Instance
+from batchdeck.store.instances import OF_JOB, by_ids
+from batchdeck.store.rows import select_as
+from batchdeck.store.tables import IS_OPEN, instances, rollouts
+
+
+@dataclass(frozen=True)
+class Rollout:
+    """What a deploy still has to do to the instances of one job."""
+
+    job_id: int
+    at: int  # the deploy's moment, which divides the past from the future
+    removes: bool
+    restores: bool
+    reschedules: bool
+    revises: bool  # its unstarted instances take the latest version and new needs
+    is_open: bool = False  # what concerns the job as a whole is done
+    reached: int = 0  # the instances up to this id are in line
+
+
+_ALL = select_as(Rollout, rollouts)
+_OF_JOB = rollouts.c.job_id == bindparam("job")
+_FIND = _ALL.where(_OF_JOB)
+_FIRST = _ALL.order_by(rollouts.c.job_id).limit(1)
+_UPDATE = rollouts.update().where(_OF_JOB)
+_DELETE = rollouts.delete().where(_OF_JOB)
+# The sums keep a planner from walking through all instances in the order of their ids.
+_NEXT_INSTANCES = (
+    select(instances.c.id)
+    .where(OF_JOB, IS_OPEN, instances.c.id + 0 > bindparam("after"))
+    .order_by(instances.c.id + 0)
+    .limit(bindparam("most"))
+)
+
+
+def find(db: Connection, job_id: int) -> Rollout | None:
+    row = db.execute(_FIND, {"job": job_id}).first()
+    return Rollout(*row) if row else None
+
+
+def first(db: Connection) -> Rollout | None:
+    row = db.execute(_FIRST).first()
+    return Rollout(*row) if row else None
+
+
+def job_ids(db: Connection) -> set[int]:
+    return set(db.scalars(select(rollouts.c.job_id)))
+
+
+def next_instances(db: Connection, rollout: Rollout, most: int) -> list[Instance]:
+    """Return the job's next unfinished instances that the rollout has not reached."""
+    arguments = {"job": rollout.job_id, "after": rollout.reached, "most": most}
+    return by_ids(db, db.scalars(_NEXT_INSTANCES, arguments).all())
+
+
+def mark_open(db: Connection, job_id: int) -> None:
+    db.execute(_UPDATE, {"job": job_id, "is_open": True})
+
+
+def mark_reached(db: Connection, job_id: int, instance_id: int) -> None:
+    db.execute(_UPDATE, {"job": job_id, "reached": instance_id})
+
+
+def delete(db: Connection, job_id: int) -> None:
+    db.execute(_DELETE, {"job": job_id})
+
+
+def add_for_lost_groups(db: Connection, groups: Sequence[str], now: int) -> None:
+    """Add one for each further job that has unfinished instances outside these resource groups."""
+    stranded = select(instances.c.job_id).where(IS_OPEN, instances.c.resource_group.not_in(groups))
+    job_id = stranded.distinct().subquery().c.job_id
+    values = select(job_id, literal(now), false(), false(), false(), false(), true(), literal(0))
+    values = values.where(~exists().where(rollouts.c.job_id == job_id))
+    db.execute(rollouts.insert().from_select(_ALL.selected_columns.keys(), values))
