@@ -1,4 +1,4 @@
-"""Prints a Markdown table of benchmarks: run.py [engine] [dashboard] [bulk] [stopping] [cluster] [sync]."""
+"""Prints a Markdown table of benchmarks: run.py [NAME]..., where a name is that of a file beside this one."""
 
 import subprocess
 import sys
@@ -12,13 +12,15 @@ ON_LARGE_HOME = ("dashboard", "bulk", "engine")  # the last one adds jobs to it
 
 
 def main(*names):
-    chosen = names or (*ON_LARGE_HOME, "stopping", "cluster", "sync")
+    chosen = names or (*ON_LARGE_HOME, "deploys", "stopping", "cluster", "sync")
     print("| Work | Measured | Beside | Ratio | Target |\n|---|---|---|---|---|", flush=True)
     if wanted := [name for name in ON_LARGE_HOME if name in chosen]:
         with tempfile.TemporaryDirectory(prefix="batchdeck-large-") as folder:
             large_home.build(folder)
             for name in wanted:
                 import_module(name).main(folder)
+    if "deploys" in chosen:
+        import_module("deploys").main()
     if "stopping" in chosen:
         import_module("stopping").main()
     if "cluster" in chosen:

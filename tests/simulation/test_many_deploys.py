@@ -7,7 +7,8 @@ import pytest
 
 from batchdeck.operations.changes.deploys import Deploy
 from batchdeck.store import jobs
-from support.simulation import Simulation
+from support.simulation import Simulation, SlicedSimulation
+from support.sliced_deploys import deploy_in_slices, dying_after
 
 
 class ManyDeploys(Simulation):
@@ -38,7 +39,9 @@ class ManyDeploys(Simulation):
         self._file(old).rename(self._file(new))
         for file in self.home.job_files():
             file.write_text(re.sub(rf"\b{old}\b", new, file.read_text()))
-        assert [change.name for change in self.deploy().changes if change.after == "renamed"] == [new]
+        changes = self.plan(Deploy.of_files(self.context)).changes
+        assert [change.name for change in changes if change.after == "renamed"] == [new]
+        self.deploy()
 
     def _remove_for_a_while(self):
         file = self._file(self.names[-1])  # no job depends on the last one
@@ -50,8 +53,20 @@ class ManyDeploys(Simulation):
         self.deploy()
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_the_guarantees_hold_and_every_deploy_does_what_its_plan_said(tmp_path, seed):
-    with closing(ManyDeploys(tmp_path, seed)) as world:
+class ManySlicedDeploys(ManyDeploys, SlicedSimulation):
+    """A first attempt at a deploy may also die while it stages its rows."""
+
+    def do(self, request):
+        if isinstance(request, Deploy) and self.chance(0.3):
+            deploy_in_slices(self, request, dying_after(self.dice.choice([1, 2])), size=1)
+        return super().do(request)
+
+
+@pytest.mark.parametrize(
+    ("kind", "seed"),
+    [*((ManyDeploys, seed) for seed in range(4)), (ManySlicedDeploys, 4), (ManySlicedDeploys, 5)],
+)
+def test_the_guarantees_hold_and_every_deploy_does_what_its_plan_said(tmp_path, kind, seed):
+    with closing(kind(tmp_path, seed)) as world:
         world.play(days=3)
     assert world.executor.started

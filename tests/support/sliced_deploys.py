@@ -1,20 +1,16 @@
 """Deploying in tiny slices, with a command that dies after so many of its transactions."""
 
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import replace
-from unittest import mock
 
-from batchdeck.operations import plans, slices
+from batchdeck.operations import plans
 from batchdeck.store import jobs, rollouts
 from batchdeck.store.transactions import Transactions
-
-
-class Died(BaseException):
-    pass
+from support.slicing import ClientDied, in_slices
 
 
 class Mortal(Transactions):
-    """Before each write it calls `between`. Once that has raised Died, nothing is written any more."""
+    """Before each write it calls `between`. Once that has raised ClientDied, nothing is written any more."""
 
     def __init__(self, world, between):
         super().__init__(world.home, world.transactions.store, world.transactions.clock)
@@ -23,29 +19,19 @@ class Mortal(Transactions):
 
     def write(self, **options):
         if self._is_dead:
-            raise Died
+            raise ClientDied
         try:
             self._between()
-        except Died:
+        except ClientDied:
             self._is_dead = True
             raise
         return super().write(**options)
 
 
-@contextmanager
-def beside_an_engine():
-    """Requests are sliced as they are while an engine runs. The command carries out the slices itself."""
-    with (
-        mock.patch.object(plans, "engine_is_running", return_value=True),
-        mock.patch.object(slices, "GAP_SECONDS", 0),
-    ):
-        yield
-
-
 def deploy_in_slices(world, request, between=lambda: None, size=2):
     """Return what was done, or None if the command died."""
-    context = replace(world.context, transactions=Mortal(world, between), slice_size=size)
-    with suppress(Died), beside_an_engine():
+    with suppress(ClientDied), in_slices(world, size):
+        context = replace(world.context, transactions=Mortal(world, between))
         return plans.apply(context, plans.plan(context, request))
     return None
 
@@ -55,7 +41,7 @@ def dying_after(transactions):
 
     def between():
         if next(left, None) is None:
-            raise Died
+            raise ClientDied
 
     return between
 
@@ -63,7 +49,7 @@ def dying_after(transactions):
 def dying_at_the_switch(world):
     def between():
         if is_rolling_out(world):
-            raise Died
+            raise ClientDied
 
     return between
 

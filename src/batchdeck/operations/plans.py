@@ -21,6 +21,7 @@ from batchdeck.store.transactions import Tx
 _LABELLED_WITHOUT_ENGINE = 1000
 _MOST_LOOKED_UP_IN_AUDIT = 50
 _MOST_SECONDS_TO_PREPARE = 0.05  # under the lock
+_GAP_SECONDS = 0.005  # between two staging transactions, so that whoever waits for the lock gets it
 _MOST_ATTEMPTS = 5
 _OVERTAKEN = "it changed after the plan was shown"
 
@@ -171,7 +172,7 @@ def _stage_and_decide(
             slices.see_through(context.transactions, other, progress)
         if progress:
             progress(Preparation(done.request.action, staged.percent))
-        time.sleep(slices.GAP_SECONDS)
+        time.sleep(_GAP_SECONDS)
 
 
 def _discard(context: Context, staged: StagedWork) -> None:
@@ -179,7 +180,7 @@ def _discard(context: Context, staged: StagedWork) -> None:
         with context.transactions.write() as tx:
             if not staged.discard(tx, context.slice_size):
                 return
-        time.sleep(slices.GAP_SECONDS)
+        time.sleep(_GAP_SECONDS)
 
 
 def _decide(tx: Tx, done: Plan, work: Work, note: str | None) -> Decision:

@@ -30,7 +30,6 @@ _FUNCTIONS = {
     Step.JOB_STATES: "batchdeck.scheduling.job_slices:change_slice",
 }
 
-GAP_SECONDS = 0.005  # between two transactions of a client, so that whoever waits for the lock gets it
 _POLL_SECONDS = 0.05
 _PATIENCE_SECONDS = 3  # with an engine that makes no progress
 

@@ -18,6 +18,7 @@ from batchdeck.scheduling.deployments import Deployment
 from batchdeck.scheduling.deploys import columns_for
 from batchdeck.scheduling.generation import generate
 from batchdeck.scheduling.removals import as_removed, as_restored
+from batchdeck.scheduling.renames import changed_keys
 from batchdeck.store import jobs, renames, rollouts, staging, state
 from batchdeck.store.rollouts import Rollout
 from batchdeck.store.staging import StagedJob, StagedVersion
@@ -84,14 +85,9 @@ class Staging:
     def _keys_without_new_version(self, tx: Tx) -> dict[str, str | None]:
         """Return each `renamed_from` that is all that has changed in its file."""
         deployment = self._deployment
-        known = jobs.renamed_from(tx.db)
-        return {
-            name: file.renamed_from
-            for name, file in deployment.project.jobs.items()
-            if name not in deployment.added
-            and name not in deployment.edited
-            and file.renamed_from != known.get(name)
-        }
+        with_new_version = deployment.added | deployment.edited
+        keys = changed_keys(tx, deployment.project)
+        return {name: key for name, key in keys.items() if name not in with_new_version}
 
     def stage(self, tx: Tx, most: int) -> bool:
         """Do about as much work as for so many instances, and say whether this transaction may `switch`."""
