@@ -1,4 +1,4 @@
-"""Prints a Markdown table of benchmarks: run.py [NAME]..., where a name is that of a file beside this one."""
+"""Prints a Markdown table of benchmarks: run.py [PART...], or every part. `main` names them."""
 
 import subprocess
 import sys
@@ -12,7 +12,7 @@ ON_LARGE_HOME = ("dashboard", "bulk", "engine")  # the last one adds jobs to it
 
 
 def main(*names):
-    chosen = names or (*ON_LARGE_HOME, "deploys", "stopping", "cluster", "sync")
+    chosen = names or (*ON_LARGE_HOME, "deploys", "stopping", "costs", "cluster", "sync")
     print("| Work | Measured | Beside | Ratio | Target |\n|---|---|---|---|---|", flush=True)
     if wanted := [name for name in ON_LARGE_HOME if name in chosen]:
         with tempfile.TemporaryDirectory(prefix="batchdeck-large-") as folder:
@@ -23,6 +23,8 @@ def main(*names):
         import_module("deploys").main()
     if "stopping" in chosen:
         import_module("stopping").main()
+    if "costs" in chosen:
+        import_module("costs").main()
     if "cluster" in chosen:
         import_module("cluster").main()
     if "sync" in chosen:
