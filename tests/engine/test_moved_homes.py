@@ -81,8 +81,8 @@ def test_a_moved_home_adopts_stops_and_finishes_its_nodes(shell, shell_at, tmp_p
     assert not old_place.exists()
 
 
-def test_a_node_may_replace_its_outputs_after_a_rename_and_a_new_home_leaves_it_be(shell, shell_at, tmp_path):
-    script = 'WAIT echo a=1 > draft; mv draft "$BATCHDECK_OUTPUT"; sed -i s/1/2/ "$BATCHDECK_OUTPUT"'
+def test_outputs_follow_a_rename_and_a_new_home_leaves_their_node_be(shell, shell_at, tmp_path):
+    script = 'echo a=1 > draft; mv draft "$BATCHDECK_OUTPUT"; sed -i s/1/2/ "$BATCHDECK_OUTPUT"; WAIT true'
     engine, pids = park(shell, tmp_path, a={"run": script})
     engine.terminate()
     engine.wait()
@@ -94,6 +94,12 @@ def test_a_node_may_replace_its_outputs_after_a_rename_and_a_new_home_leaves_it_
     (tmp_path / "go").touch()
     moved.drain()
     assert moved.node(f"a@{past()}")["outputs"] == {"a": "2"}
+
+
+def test_the_outputs_have_a_path_that_a_container_can_mount(shell):
+    shell.job("a", 'run: test "$(realpath "$BATCHDECK_OUTPUT")" = "$BATCHDECK_OUTPUT"')
+    shell.deploy()
+    assert shell.json("run", "a", "--wait")["status"] == "success"
 
 
 def test_a_copy_is_paused_says_why_and_leaves_tries_and_alerts_to_the_original(shell, shell_at, tmp_path):

@@ -53,7 +53,7 @@ class TryFiles:
     def prepare(self, launch: Launch) -> None:
         """Make the files that the wrapper is to hold open.
 
-        An open file outlasts a move to another file system, but `mv` and `sed -i` cannot replace it. So
+        An open file outlasts a move of the home, but it cannot be replaced or mounted in a container. So
         the outputs are among them only where that is no loss.
         """
         if launch.secrets or _only_writes_outputs(launch):
