@@ -1,4 +1,5 @@
 import os
+import subprocess
 
 import pytest
 from hypothesis import settings
@@ -43,3 +44,17 @@ def shell(tmp_path):
     made = Shell(tmp_path / "my home")
     yield made
     made.close()
+
+
+@pytest.fixture
+def small_disk(shell):
+    """The home's state on a file system of 24 MB."""
+    state = shell.path / ".batchdeck"
+    state.mkdir()
+    if subprocess.run(
+        ["mount", "-t", "tmpfs", "-o", "size=24m", "tmpfs", state], capture_output=True
+    ).returncode:
+        pytest.skip("mounting a small file system needs root")
+    yield state
+    shell.close()
+    subprocess.run(["umount", "--lazy", state], check=True)

@@ -69,20 +69,6 @@ def test_a_node_that_cannot_start_says_why_and_stops_no_other(shell):
     assert "gcsfs" in shell("why", f"no_url@{past()}").stdout
 
 
-@pytest.fixture
-def small_disk(shell):
-    """The home's state on a file system of 24 MB."""
-    state = shell.path / ".batchdeck"
-    state.mkdir()
-    if subprocess.run(
-        ["mount", "-t", "tmpfs", "-o", "size=24m", "tmpfs", state], capture_output=True
-    ).returncode:
-        pytest.skip("mounting a small file system needs root")
-    yield state
-    shell.close()
-    subprocess.run(["umount", "--lazy", state], check=True)
-
-
 def test_a_full_disk_holds_new_starts_says_so_and_loses_nothing(shell, small_disk):
     shell.job("a", "run: echo x >> trace")
     shell.deploy()

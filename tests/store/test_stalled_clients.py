@@ -51,7 +51,7 @@ def until_told(db):
     sys.stdin.readline()
 
 def work():
-    with store.transaction(writing=writing) as db:
+    with store.transaction(writing=writing, alone=role != "apart") as db:
         db.exec_driver_sql("INSERT INTO numbers VALUES (1)" if writing else "SELECT * FROM numbers")
         eval(action)
 
@@ -142,6 +142,13 @@ def test_a_stopped_writer_is_ended_and_says_that_it_changed_nothing(server):
 def test_a_writer_that_stops_within_a_statement_is_ended(server, action):
     server.frozen_client(action)
     server.write("INSERT INTO numbers VALUES (2)")
+    assert server.stored() == [2]
+
+
+def test_a_worker_that_stops_within_a_statement_loses_the_rows_that_it_has_locked(server):
+    server.write("INSERT INTO numbers VALUES (5)")
+    server.frozen_client("db.exec_driver_sql('DELETE FROM numbers'), amid_copy(db)", role="apart")
+    server.write("UPDATE numbers SET number = 2")
     assert server.stored() == [2]
 
 

@@ -4,6 +4,7 @@ import logging
 import os
 import signal
 import sys
+import threading
 import time
 from collections.abc import Callable
 from functools import partial
@@ -21,7 +22,7 @@ from batchdeck.engine.hosting import Host
 from batchdeck.engine.serving import Server
 from batchdeck.engine.standby import check_store_is_shared
 from batchdeck.home.footprints import HomeMoved
-from batchdeck.model.endings import Ending
+from batchdeck.model.endings import SECONDS_TO_END, Ending
 from batchdeck.model.errors import BatchdeckError, InvalidInput
 from batchdeck.model.text import count
 from batchdeck.operations.changes import engine as engine_changes
@@ -113,9 +114,26 @@ def _watchers(
     return starts
 
 
+def _end_at_once() -> NoReturn:
+    """End the process while its engine still waits for the store."""
+    try:
+        log.info("The engine has ended without waiting for the store; running nodes go on.")
+        if invocation.as_json:
+            print_json({"ended": Ending.CLOSED})
+            sys.stdout.flush()
+    finally:
+        os._exit(0)
+
+
 def _end_on_signals(server: Server) -> None:
-    signal.signal(signal.SIGTERM, lambda *_: server.stop())
-    signal.signal(signal.SIGINT, lambda *_: server.stop())
+    def end(*_: object) -> None:
+        server.stop()
+        deadline = threading.Timer(SECONDS_TO_END, _end_at_once)
+        deadline.daemon = True
+        deadline.start()
+
+    signal.signal(signal.SIGTERM, end)
+    signal.signal(signal.SIGINT, end)
     signal.signal(signal.SIGHUP, lambda *_: None)  # a dropped connection never stops scheduling
 
 

@@ -13,6 +13,7 @@ from batchdeck.engine.epochs import Mode, begin_epoch, check_leave
 from batchdeck.engine.passes import Engine, Fenced
 from batchdeck.engine.scopes import OneInstance, WholeHome
 from batchdeck.engine.submitting import in_background
+from batchdeck.engine.timekeeper import Timekeeper
 from batchdeck.engine.waiting import Waits
 from batchdeck.executors.base import Executor
 from batchdeck.executors.registry import EXECUTOR_KINDS
@@ -21,9 +22,10 @@ from batchdeck.home.footprints import Foothold
 from batchdeck.home.locks import ENGINE_LOCK, STANDBY_LOCK, is_held, try_lock
 from batchdeck.model.endings import Ending
 from batchdeck.model.errors import BatchdeckError, StoreUnavailable
+from batchdeck.model.nodes import Try
 from batchdeck.model.times import DAY
 from batchdeck.scheduling.copies import notice_new_place
-from batchdeck.scheduling.presence import HEARTBEAT, UNHEARD_AFTER, is_elsewhere
+from batchdeck.scheduling.presence import HEARTBEAT, UNHEARD_AFTER, is_elsewhere, location_of
 from batchdeck.store import agenda, nodes, state, stranded
 from batchdeck.store.state import State
 from batchdeck.store.transactions import Transactions, Tx
@@ -65,6 +67,7 @@ class Host:
         self._lock: int | None = None
         self._epoch = 0
         self._began_at = 0
+        self._inherited: list[Try] = []  # whose timeouts are kept until the first pass
         self._executors: dict[str, Executor] = {}
         self._cleaner = Cleaner(transactions, once=until_idle)
         self._beaten_at = 0.0
@@ -81,12 +84,14 @@ class Host:
         if lock is None:
             return False
         try:
-            notice_new_place(self._transactions)  # a standby's home may have been copied over as it waited
-            self._foothold = Foothold(self._home)
-            self._claim(succeeding)
+            with Timekeeper(self._transactions, lambda: self._inherited):
+                is_claimed = self._claim_when_writable(succeeding)
         except BaseException:
             os.close(lock)
             raise
+        if not is_claimed:
+            os.close(lock)
+            return False
         self._lock = lock
         self._closing = False
         self._takeover = False
@@ -98,8 +103,10 @@ class Host:
         scope = OneInstance(self._only) if self._only else WholeHome()
         engine = Engine(self._transactions, self._epoch, self._executor, waits, scope, in_background)
         courier = Courier(self._transactions, once=self._until_idle)
+        engine.tries.timed = self._inherited
         try:
-            ending = self._loop(engine, waits, courier)
+            with Timekeeper(self._transactions, lambda: engine.tries.timed):
+                ending = self._loop(engine, waits, courier)
             if ending == Ending.IDLE and engine.settings.channels:
                 courier.flush()
             return ending
@@ -135,6 +142,32 @@ class Host:
                 return lock
             time.sleep(0.01)
         return None
+
+    def _claim_when_writable(self, succeeding: State | None) -> bool:
+        """Claim the engine. A lasting `serve` outwaits an outage, or returns False once stopped."""
+        is_patient = self._mode == "serve" and not self._until_idle and succeeding is None
+        self._inherited = []
+        while True:
+            try:
+                self._inherited = self._tries_left_here()
+                notice_new_place(self._transactions)  # the home may have been copied over as it waited
+                self._foothold = Foothold(self._home)
+                self._claim(succeeding)
+                return True
+            except StoreUnavailable as error:
+                if not is_patient:
+                    raise
+                log.warning("%s Trying again.", error)
+            self._waker.sleep(1)
+            if self._closing:
+                return False
+
+    def _tries_left_here(self) -> list[Try]:
+        """Return the open tries, if the last engine ran in this very home."""
+        with self._transactions.read() as tx:
+            if tx.state.host != location_of(tx):
+                return []
+            return [attempt for attempt in nodes.open_tries(tx.db) if not attempt.stranded_on]
 
     def _claim(self, succeeding: State | None) -> None:
         with self._transactions.write() as tx:

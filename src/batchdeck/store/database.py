@@ -75,7 +75,8 @@ class Store:
 
     def close(self) -> None:
         """Close the connections. The last process to close SQLite folds its journal into the one file."""
-        self._engine.dispose()
+        with suspension.put_off():
+            self._engine.dispose()
 
     @contextmanager
     def transaction(self, *, writing: bool, alone: bool = True) -> Iterator[Connection]:

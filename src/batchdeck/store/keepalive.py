@@ -6,7 +6,7 @@ So a thread sends a statement for it now and then. That stops with the process, 
 
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
@@ -15,8 +15,9 @@ _LONGEST_WRITE_SECONDS = 600  # after that, a writer that only computes is taken
 
 
 class _Transaction:
-    def __init__(self, driver: Any, *, writing: bool) -> None:
+    def __init__(self, driver: Any, interval: float, *, writing: bool) -> None:
         self._driver = driver
+        self._interval = interval
         self._writing = writing
         self._thread = threading.get_ident()
         self._began_at = time.monotonic()
@@ -28,18 +29,25 @@ class _Transaction:
         with self._in_use:
             self._is_open = False
 
-    def keep_alive(self, interval: float) -> None:
+    def awaits_server(self) -> bool:
+        """Say whether it is a writer that is not new, and is in the middle of a statement."""
+        with self._in_use:
+            if not self._is_open or not self._writing or time.monotonic() - self._began_at < self._interval:
+                return False
+            return bool(self._driver.info.transaction_status.name == "ACTIVE")
+
+    def keep_alive(self) -> None:
         import psycopg
 
         with self._in_use:
-            if not self._is_open or time.monotonic() - self._began_at < interval:
+            if not self._is_open or time.monotonic() - self._began_at < self._interval:
                 return
             is_between_statements = self._driver.info.transaction_status.name == "INTRANS"
-            if self._is_at_work(interval) and is_between_statements:
+            if self._is_at_work() and is_between_statements:
                 with suppress(psycopg.Error):  # its own thread meets the error at its next statement
                     self._driver.execute("SELECT 1", prepare=False)
 
-    def _is_at_work(self, interval: float) -> bool:
+    def _is_at_work(self) -> bool:
         """Say whether its thread has computed lately. A reader may also wait, as for a slow pipe."""
         if not self._writing:
             return True
@@ -47,7 +55,7 @@ class _Transaction:
             return False
         before = self._computed
         self._computed = _processor_time(self._thread)
-        return self._computed - before > interval * _LEAST_BUSY
+        return self._computed - before > self._interval * _LEAST_BUSY
 
 
 def _processor_time(thread: int) -> float:
@@ -57,8 +65,11 @@ def _processor_time(thread: int) -> float:
 
 
 class Keepalive:
-    def __init__(self, interval: float) -> None:
+    def __init__(self, interval: float, when_waiting: Callable[[], None]) -> None:
+        """`when_waiting` is called, on a thread of its own, in each round in which a writer waits."""
         self._interval = interval
+        self._when_waiting = when_waiting
+        self._helper: threading.Thread | None = None
         self._open: set[_Transaction] = set()
         self._changing = threading.Lock()
         self._thread: threading.Thread | None = None
@@ -66,7 +77,7 @@ class Keepalive:
     @contextmanager
     def keeping_open(self, driver: Any, *, writing: bool) -> Iterator[None]:
         """Keep this thread's transaction on the psycopg connection open while it is at work."""
-        transaction = _Transaction(driver, writing=writing)
+        transaction = _Transaction(driver, self._interval, writing=writing)
         with self._changing:
             self._open.add(transaction)
             if self._thread is None or not self._thread.is_alive():
@@ -88,4 +99,11 @@ class Keepalive:
                     self._thread = None
                     return
             for transaction in transactions:
-                transaction.keep_alive(self._interval)
+                transaction.keep_alive()
+            if any(transaction.awaits_server() for transaction in transactions):
+                self._report_waiting()
+
+    def _report_waiting(self) -> None:
+        if self._helper is None or not self._helper.is_alive():
+            self._helper = threading.Thread(target=self._when_waiting, name="batchdeck-blockers", daemon=True)
+            self._helper.start()
