@@ -2,6 +2,7 @@
 
 from contextlib import closing
 from itertools import count
+from unittest import mock
 
 import pytest
 from sqlalchemy import func, select
@@ -9,7 +10,7 @@ from sqlalchemy import func, select
 from batchdeck.home.paths import Home
 from batchdeck.model.errors import BatchdeckError
 from batchdeck.operations.changes import instances as requests
-from batchdeck.operations.changes import job_states
+from batchdeck.operations.changes import job_states, renames
 from batchdeck.operations.changes.deploys import Deploy
 from batchdeck.operations.context import Context
 from batchdeck.operations.finding import JobTargets
@@ -278,3 +279,14 @@ def test_the_engine_finishes_the_deploy_of_a_killed_command(shell):
         assert rows_in(context, tables.instances) >= 60 * 24 + 1
     assert engine.poll() is None
     assert len(shell.json("jobs")) == 61
+
+
+def test_editing_many_like_jobs_does_not_compare_each_with_each(world):
+    for number in range(30):
+        world.daily(f"j{number}")
+    world.deploy()
+    for number in range(30):
+        world.daily(f"j{number}", "owner: grace")
+    with mock.patch.object(renames, "_essence", wraps=renames._essence) as essence:
+        assert len(world.plan(files(world)).changes) == 30
+    assert essence.call_count <= 10 * 30

@@ -75,6 +75,21 @@ def _make_room(tx: Tx, project: Project, new_names: dict[str, str]) -> None:
         new_names[name] = spare
 
 
+class _Lookalikes:
+    """Finds the jobs with a given essence. That is slow to work out, so it goes by outlines first."""
+
+    def __init__(self, definitions: Mapping[str, Job]) -> None:
+        self._by_outline: dict[Hashable, dict[str, Job]] = defaultdict(dict)
+        self._by_essence: dict[str, list[str]] = defaultdict(list)
+        for name, job in definitions.items():
+            self._by_outline[_outline(job)][name] = job
+
+    def of(self, job: Job) -> list[str]:
+        for name, other in self._by_outline.pop(_outline(job), {}).items():
+            self._by_essence[_essence(other)].append(name)
+        return self._by_essence.get(_essence(job), [])
+
+
 class _Search:
     """Pairs the files of a project with deployed jobs of other names."""
 
@@ -103,7 +118,7 @@ class _Search:
         name = file.job.name
         if self._is_unchanged(name):
             return [name]
-        if with_its_definition := self._former_holders(file):
+        if with_its_definition := self._former_holders(file, self._lookalikes_as_deployed):
             return with_its_definition
         if name in self._deployed:
             return [name]
@@ -119,25 +134,23 @@ class _Search:
         if file is None or name not in self._deployed:
             return False
         deployed = self._definition(name)
-        return deployed == file.job or _essence(deployed) == _essence(file.job)
+        if deployed == file.job:
+            return True
+        return _outline(deployed) == _outline(file.job) and _essence(deployed) == _essence(file.job)
+
+    def _lookalikes(self) -> _Lookalikes:
+        """Return an index of the deployed jobs that have no new name so far."""
+        unpaired = [name for name in self._deployed if name not in self._new_names]
+        return _Lookalikes({name: self._definition(name) for name in unpaired})
 
     @cached_property
-    def _names_by_work(self) -> dict[frozenset[str], list[str]]:
-        names = defaultdict(list)
-        for name, job in self._deployed.items():
-            names[_work(self._tx.definition(job))].append(name)
-        return names
+    def _lookalikes_as_deployed(self) -> _Lookalikes:
+        return self._lookalikes()
 
-    def _with_same_work(self, file: JobFile) -> list[str]:
-        return self._names_by_work.get(_work(file.job), [])
-
-    def _former_holders(self, file: JobFile) -> list[str]:
+    def _former_holders(self, file: JobFile, lookalikes: _Lookalikes) -> list[str]:
         """Return the jobs that were deployed with this file's definition, unless one of them keeps it."""
-        essence = _essence(file.job)
         holders = []
-        for name in self._with_same_work(file):
-            if name in self._new_names or _essence(self._definition(name)) != essence:
-                continue
+        for name in lookalikes.of(file.job):
             if self._is_unchanged(name):
                 return []
             holders.append(name)
@@ -256,11 +269,12 @@ class _Search:
     def refuse_moved_definitions(self) -> None:
         """Refuse if a file has the very definition that another job loses, or had until it was removed."""
         taken = set(self._new_names.values())
+        lookalikes = self._lookalikes()
         problems = []
         for name, file in self._files.items():
             if name in taken or self._is_said_not_to_be_renamed(name) or self._is_unchanged(name):
                 continue
-            holders = self._former_holders(file)
+            holders = self._former_holders(file, lookalikes)
             if name in self._deployed and not self._deployed[name].removed:
                 # An edit that leads to what some long removed job once was is only an edit.
                 holders = [holder for holder in holders if not self._deployed[holder].removed]
@@ -271,12 +285,12 @@ class _Search:
 
     def note_likeness_to_removed(self) -> None:
         """Point out each added job that does the work of one that an earlier deploy removed."""
+        removed_by_work = defaultdict(list)
+        for name, job in self._deployed.items():
+            if job.removed and name not in self._files and name not in self._new_names:
+                removed_by_work[_work(self._tx.definition(job))].append(name)
         for name, file in self._undecided().items():
-            others = [other for other in self._with_same_work(file) if other not in self._files]
-            removed = [
-                other for other in others if self._deployed[other].removed and other not in self._new_names
-            ]
-            if removed:
+            if removed := removed_by_work.get(_work(file.job)):
                 self.renaming.notes.append(
                     f"{name} runs the same as the removed {first_few(removed)}. If it is that job, "
                     "give it `renamed_from` to keep its history and state."
@@ -357,6 +371,11 @@ def _essence(job: Job) -> str:
     nameless = renamed_definition(job, {job.name: ""})
     nodes = tuple(replace(node, shell="") for node in nameless.nodes)
     return json.dumps(replace(nameless, nodes=nodes).to_json(), sort_keys=True)
+
+
+def _outline(job: Job) -> Hashable:
+    """Return something quick to work out that is equal wherever the essence is."""
+    return _work(job), job.schedule, frozenset(names_in(job) - {job.name})
 
 
 def _work(job: Job) -> frozenset[str]:
