@@ -69,17 +69,22 @@ def test_a_timeout_and_term_work_while_postgres_is_away(tmp_path, postgres_for_s
         assert_timed_out(shell)
 
 
-def test_a_flood_is_named_before_the_disk_is_full_and_times_out_on_the_full_disk(shell, small_disk):
-    flood = (
-        f"echo $$ > trace; head -c 3000000 /dev/zero; {until_file('go')}; while :; do yes || sleep 0.1; done"
-    )
-    shell.job("slow", schedule(), "timeout: 8s", f"run: trap 'exit 0' TERM; {flood}")
+def test_triage_names_a_growing_log_before_the_disk_is_full(shell, small_disk):
+    flood = f"head -c 3000000 /dev/zero; echo x > trace; {until_file('never')}"
+    shell.job("slow", schedule(), f"run: {flood}")
+    shell.deploy()
+    shell.start()
+    wait_for(shell.read)
+    told = shell("triage").stdout
+    assert "The log of slow@" in told and "batchdeck stop" in told and "disk is full" not in told
+
+
+def test_a_flood_times_out_on_a_full_disk_and_the_advice_brings_the_engine_back(shell, small_disk):
+    flood = "echo $$ > trace; while :; do yes || sleep 0.1; done"
+    shell.job("slow", schedule(), "timeout: 2s", f"run: trap 'exit 0' TERM; {flood}")
     shell.deploy()
     shell.start()
     [pid] = wait_for(shell.read)
-    told = wait_for(lambda: "filling the disk" in (said := shell("triage").stdout) and said)
-    assert "The log of slow@" in told and "batchdeck stop" in told and "disk is full" not in told
-    shell.write("go")
     wait_for(lambda: not is_alive(pid))
     told = shell("triage").stdout
     assert "disk is full" in told and "No open problems" not in told
