@@ -49,14 +49,15 @@ def home(world):
 
 def stored(world):
     with world.transactions.read() as tx:
-        names = ("instances", "needs", "nodes", "runs", "batches", "audit_targets")
+        names = ("needs", "audit_targets")
         return {name: b"".join(backups.dump(tx.db, name)).splitlines() for name in names}
 
 
 def outcome(world):
     world.run_for("2d")
     rows = [(row.name, row.instance.status, row.instance.run.number) for row in world.rows(everything=True)]
-    return rows, world.ran("{0.job}.{0.node}@{0.slot}"), stored(world)["needs"]
+    needs = sorted(line.partition(b",")[2] for line in stored(world)["needs"])  # a crash may use up ids
+    return rows, world.ran("{0.job}.{0.node}@{0.slot}"), needs
 
 
 REQUESTS = {

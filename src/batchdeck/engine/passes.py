@@ -28,8 +28,10 @@ from batchdeck.store.transactions import CachedFlow, Transactions, Tx
 
 # The most that one pass does, so that its transaction stays short.
 _LOOKS = 200
+_LOOKS_PER_ROUND = 25
+_MILLISECONDS = 30  # after which it begins no further round of looks, and generates for no further job
 _STARTS_PER_GROUP = 64
-_INSTANCES_MADE = 1000
+_INSTANCES_MADE = 400
 _JOBS_GENERATED = 100
 
 _SET_ASIDE_FOR = MINUTE
@@ -273,13 +275,15 @@ class Engine:
         """
         allowance = _LOOKS
         while allowance > 0:
-            instance_ids = self._scope.due(tx, times, allowance)
+            instance_ids = self._scope.due(tx, times, min(allowance, _LOOKS_PER_ROUND))
             if instance_ids:
                 for instance_id in instance_ids:
                     with self._isolating(_Subject.INSTANCE, instance_id):
                         self._look_at(tx, instance_id)
             elif times.turns is None or not turns.hand_out_turns(tx):
                 return False
+            if self._has_taken_long(tx):
+                break
             allowance -= max(len(instance_ids), 1)
             times = self._scope.times(tx)
         return True

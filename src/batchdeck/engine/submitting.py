@@ -1,7 +1,6 @@
 """Submitting planned backfills beside the passes, as working out a large one takes seconds."""
 
 import logging
-import sys
 import threading
 from collections.abc import Callable
 
@@ -12,8 +11,6 @@ from batchdeck.operations.slices import finish_if_small
 from batchdeck.scheduling import planned
 from batchdeck.store.transactions import Transactions
 
-_SWITCH_SECONDS = 0.0005
-
 log = logging.getLogger("batchdeck")
 
 
@@ -22,20 +19,7 @@ def at_once(work: Callable[[], None]) -> None:
 
 
 def in_background(work: Callable[[], None]) -> None:
-    """Run work that keeps a processor busy, on a thread that soon gives way.
-
-    A pass lets go of the interpreter at each query, and by default would wait 5 ms to get it back.
-    """
-
-    def giving_way() -> None:
-        usual = sys.getswitchinterval()
-        sys.setswitchinterval(_SWITCH_SECONDS)
-        try:
-            work()
-        finally:
-            sys.setswitchinterval(usual)
-
-    threading.Thread(target=giving_way, name="batchdeck-submit", daemon=True).start()
+    threading.Thread(target=work, name="batchdeck-submit", daemon=True).start()
 
 
 class Submitter:

@@ -5,6 +5,7 @@ from batchdeck.store import backfills
 from batchdeck.store.transactions import Tx
 
 _BEFORE_ALL = -(1 << 40)
+_MOST_WOKEN = 1000
 
 
 def hand_out_turns(tx: Tx) -> bool:
@@ -26,13 +27,16 @@ def hand_out_turns(tx: Tx) -> bool:
 
 def _open_next_ranks(tx: Tx, batch: Batch, parallel: int) -> None:
     """Give turns to further ranks until `parallel` of them are busy."""
-    rank = _BEFORE_ALL
+    rank, woken = _BEFORE_ALL, 0
     for _ in range(parallel - len(backfills.busy_ranks(tx.db, batch.id))):
+        if woken >= _MOST_WOKEN:  # the rest follow once the engine has looked at these
+            backfills.touch(tx.db, [batch.id])
+            return
         following = backfills.next_in_turn(tx.db, batch.id, rank)
         if following is None:
             return
         rank = following
-        backfills.grant_turn(tx.db, batch.id, rank)
+        woken += backfills.grant_turn(tx.db, batch.id, rank)
 
 
 def _open_next_date(tx: Tx, batch: Batch) -> None:

@@ -15,7 +15,6 @@ from batchdeck.model.instances import (
     UNDER_WAY,
     BlockerKind,
     Instance,
-    Kind,
     Status,
 )
 from batchdeck.model.nodes import NodeStatus
@@ -25,6 +24,7 @@ from batchdeck.store.jobs import NEXT_GENERATION
 from batchdeck.store.rows import chunks
 from batchdeck.store.tables import (
     BATCH_CHANGED,
+    IS_FIRST_RUN_IN_LINE,
     IS_OPEN,
     IS_QUEUED,
     batches,
@@ -37,7 +37,6 @@ from batchdeck.store.tables import (
 
 WAKE = instances.update().values(look_at=literal_column(str(AT_ONCE)))
 IS_WAITING = among(instances.c.status, [Status.WAITING])
-_FIRST_RUN = among(instances.c.kind, [Kind.SCHEDULED]) & (instances.c.run == literal_column("1"))
 _HAS_TIMER = instances.c.look_at.is_not(None)
 
 _DUE = (
@@ -91,18 +90,26 @@ def _labelled(label: BlockerKind, *conditions: Any) -> Any:
     return query.order_by(instances.c.slot)
 
 
+def _first_runs_labelled(label: BlockerKind, *conditions: Any) -> Any:
+    """Return `_labelled` for scheduled first runs, by an index that leaves out a backfill's many members."""
+    query = select(instances.c.id).where(
+        OF_JOB, IS_FIRST_RUN_IN_LINE, among(instances.c.waiting_for, [label]), *conditions
+    )
+    return query.order_by(instances.c.slot)
+
+
 _PAST_OVERLAP = _labelled(BlockerKind.OVERLAP, _SLOT_IS_FREE).limit(bindparam("most"))
-_FIRST_RUN_PAST_OVERLAP = _labelled(BlockerKind.OVERLAP, _SLOT_IS_FREE, _FIRST_RUN).limit(bindparam("most"))
+_FIRST_RUN_PAST_OVERLAP = _first_runs_labelled(BlockerKind.OVERLAP, _SLOT_IS_FREE).limit(bindparam("most"))
 _NEXT_FIRST_RUN = ALL.where(
     instances.c.id.in_(
         [
-            _labelled(label, _SLOT_IS_FREE, _FIRST_RUN).limit(1).correlate(None).scalar_subquery()
+            _first_runs_labelled(label, _SLOT_IS_FREE).limit(1).correlate(None).scalar_subquery()
             for label in NEXT_IN_LINE
         ]
     )
 )
 _OVERLAPPED_FIRST_RUNS = ALL.where(
-    instances.c.id.in_(_labelled(BlockerKind.OVERLAP, _FIRST_RUN).correlate(None))
+    instances.c.id.in_(_first_runs_labelled(BlockerKind.OVERLAP).correlate(None))
 )
 _RING = WAKE.where(
     _HAS_TIMER,
@@ -214,8 +221,11 @@ def wake_labelled(db: Connection, *labels: BlockerKind) -> None:
     db.execute(WAKE.where(IS_WAITING, instances.c.waiting_for.in_(labels)))
 
 
-def wake_due(db: Connection, now: int) -> None:
-    db.execute(WAKE.where(IS_WAITING, instances.c.slot <= now))
+def wake_due(db: Connection, now: int, group: str | None = None) -> None:
+    statement = WAKE.where(IS_WAITING, instances.c.slot <= now)
+    if group:
+        statement = statement.where(instances.c.resource_group == group)
+    db.execute(statement)
 
 
 def is_idle(db: Connection, now: int) -> bool:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import date
 from typing import Any, TypedDict, Unpack
 
-from sqlalchemy import ColumnElement, Connection, bindparam, exists, false, func, or_, select
+from sqlalchemy import ColumnElement, Connection, Select, bindparam, exists, false, func, or_, select
 
 from batchdeck.model.backfills import BackfillSpec, Batch, Planned, PlannedStatus, Task
 from batchdeck.model.blockers import NEXT_IN_LINE
@@ -19,10 +19,23 @@ _BATCHES = select_as(Batch, batches)
 _BY_ID = _BATCHES.where(batches.c.id == bindparam("key"))
 _CHANGED = _BATCHES.where(BATCH_CHANGED)
 _MEMBER = instances.c.batch_id == bindparam("batch")
+
+
+def _ranks_waiting_for(label: BlockerKind) -> Select[Any]:
+    """Return the ranks with such a member. It hops from rank to rank, as one may have 1,440 of them."""
+    lowest = select(func.min(instances.c.rank)).where(
+        _MEMBER, IS_WAITING, among(instances.c.waiting_for, [label])
+    )
+    hops = select(lowest.scalar_subquery().label("rank")).cte(f"ranks_{label}", recursive=True)
+    following = lowest.where(instances.c.rank > hops.c.rank).scalar_subquery()
+    hops = hops.union_all(select(following).where(hops.c.rank.is_not(None)))
+    return select(hops.c.rank).where(hops.c.rank.is_not(None))
+
+
 _BUSY_RANKS = (
     select(instances.c.rank)
     .where(_MEMBER, among(instances.c.status, [Status.RUNNING]))
-    .union(select(instances.c.rank).where(_MEMBER, IS_WAITING, among(instances.c.waiting_for, NEXT_IN_LINE)))
+    .union(*map(_ranks_waiting_for, NEXT_IN_LINE))
 )
 _NEXT_IN_TURN = select(func.min(instances.c.rank)).where(
     _MEMBER,
@@ -128,8 +141,9 @@ def next_day(db: Connection, backfill_id: int, after: int | None, *, reverse: bo
     return day
 
 
-def grant_turn(db: Connection, batch_id: int, rank: int) -> None:
-    db.execute(_GRANT, {"batch": batch_id, "of": rank})
+def grant_turn(db: Connection, batch_id: int, rank: int) -> int:
+    """Wake the members of this rank with their turn, and return how many they are."""
+    return db.execute(_GRANT, {"batch": batch_id, "of": rank}).rowcount
 
 
 def day_has_succeeded(db: Connection, backfill_id: int, day: int) -> bool:

@@ -5,7 +5,7 @@ from sqlalchemy import Connection, bindparam, func, select
 from batchdeck.model.instances import UNSTARTED, Instance
 from batchdeck.store.agenda import WAKE
 from batchdeck.store.instances import ALL, OF_JOB, among, fetch
-from batchdeck.store.needs import _WORTH_WAKING
+from batchdeck.store.needs import WORTH_WAKING
 from batchdeck.store.tables import IS_OPEN, instances, needs
 
 _NOT_STARTED = ALL.where(OF_JOB, IS_OPEN, among(instances.c.status, UNSTARTED))
@@ -20,7 +20,7 @@ _COUNT_BY_DAY = (
 _NEEDING_DAYS = select(needs.c.instance_id).where(
     _NEEDS_JOB, needs.c.day >= bindparam("first_day"), needs.c.day < bindparam("end_day")
 )
-_WAKE_BETWEEN = WAKE.where(instances.c.id.in_(_NEEDING_DAYS), _WORTH_WAKING)
+_WAKE_BETWEEN = WAKE.where(instances.c.id.in_(_NEEDING_DAYS), WORTH_WAKING)
 
 
 def unstarted_slots(db: Connection, job_id: int) -> list[int]:

@@ -71,14 +71,14 @@ _NEEDING_SLOT = select(needs.c.instance_id).where(
     needs.c.first <= bindparam("at"),
 )
 # One that waits for its time looks at everything then.
-_WORTH_WAKING = or_(
+WORTH_WAKING = or_(
     and_(
         among(unindexed(instances.c.status), [Status.WAITING]),
         instances.c.waiting_for.is_distinct_from(BlockerKind.TIME),
     ),
     among(instances.c.reason, CANCELED_BY_UPSTREAM),
 )
-_WAKE_DEPENDANTS = WAKE.where(instances.c.id.in_(_NEEDING_SLOT), _WORTH_WAKING)
+_WAKE_DEPENDANTS = WAKE.where(instances.c.id.in_(_NEEDING_SLOT), WORTH_WAKING)
 _WAKE_ON_SUCCESS = _WAKE_DEPENDANTS.where(
     or_(
         instances.c.waiting_for.is_distinct_from(BlockerKind.UPSTREAM),
@@ -123,7 +123,7 @@ def wake_dependants(db: Connection, changed: Sequence[Instance], *, succeeded: b
 
 
 _NEEDS_JOB = instances.c.id.in_(select(needs.c.instance_id).where(needs.c.upstream_id == bindparam("job")))
-_WAKE_DEPENDANTS_OF_JOB = WAKE.where(_NEEDS_JOB, _WORTH_WAKING)
+_WAKE_DEPENDANTS_OF_JOB = WAKE.where(_NEEDS_JOB, WORTH_WAKING)
 _WAKE_CANCELED_DEPENDANTS = WAKE.where(_NEEDS_JOB, among(instances.c.reason, CANCELED_BY_UPSTREAM))
 
 

@@ -218,6 +218,18 @@ _index(
     instances.c.slot,
     where=IS_OPEN,
 )
+IS_FIRST_RUN_IN_LINE = and_(
+    IS_SCHEDULED,
+    instances.c.run == literal_column("1"),
+    instances.c.waiting_for.in_([literal_column("'overlap'"), literal_column("'resources'")]),
+)
+_index(
+    "first_runs_in_line",
+    instances.c.job_id,
+    instances.c.waiting_for,
+    instances.c.slot,
+    where=IS_FIRST_RUN_IN_LINE,
+)
 _index(
     "instances_to_look_at",
     instances.c.repair,

@@ -45,7 +45,7 @@ class PauseEngine(Request[None]):
 
     def carry_out(self, tx: Tx, changes: Sequence[Change[None]]) -> None:
         state.update(tx.db, tx.state, paused=[*tx.state.paused, self.group or ALL_GROUPS])
-        agenda.wake_due(tx.db, tx.now)
+        agenda.wake_due(tx.db, tx.now, self.group)
 
 
 @dataclass(frozen=True)

@@ -28,6 +28,7 @@ def upgrade() -> None:
     _tie_lines_to_keys()
     _stage_deploys()
     _store_decisions()
+    _index_first_runs_in_line()
     _allow_failover()
     op.add_column("remote_tries", sa.Column("lease", Number, nullable=False, server_default="300000"))
 
@@ -209,6 +210,14 @@ def _stage_deploys() -> None:
         sa.Column("job_id", Number, primary_key=True, autoincrement=False),
         *required(Number, "at reached"),
         *required(sa.Boolean(), "removes restores reschedules revises is_open"),
+    )
+
+
+def _index_first_runs_in_line() -> None:
+    in_line = sa.text("kind = 'scheduled' AND run = 1 AND waiting_for IN ('overlap', 'resources')")
+    columns = ["job_id", "waiting_for", "slot"]
+    op.create_index(
+        "first_runs_in_line", "instances", columns, sqlite_where=in_line, postgresql_where=in_line
     )
 
 
