@@ -32,6 +32,9 @@ from batchdeck.store.transactions import Transactions, Tx
 
 ENGINE_LOG = "engine.log"
 _POLL_SECONDS = 0.2
+# A pass lets go of the interpreter at each query. Beside a thread that plans a large request, it would
+# by default wait 5 ms to get it back.
+_SWITCH_SECONDS = 0.0005
 _STANDBY_CHECK_SECONDS = 0.5
 _LOCK_ATTEMPTS = 5
 
@@ -99,6 +102,7 @@ class Host:
 
     def run(self) -> Ending:
         """Make passes until something ends the engine, then let go of it."""
+        sys.setswitchinterval(_SWITCH_SECONDS)
         waits = Waits(lambda target: target.look(self._home), self._waker.wake, once=self._until_idle)
         scope = OneInstance(self._only) if self._only else WholeHome()
         engine = Engine(self._transactions, self._epoch, self._executor, waits, scope, in_background)

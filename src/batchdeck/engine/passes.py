@@ -262,11 +262,14 @@ class Engine:
     def _generate(self, tx: Tx) -> None:
         allowance = _INSTANCES_MADE
         for job_id in jobs.to_generate(tx.db, tx.now, _JOBS_GENERATED):
-            if allowance <= 0:
-                break
             with self._isolating(_Subject.JOB, job_id):
                 rollouts.open_job(tx, tx.job(job_id))
                 allowance -= generation.generate(tx, tx.job(job_id), allowance)
+            if allowance <= 0 or self._has_taken_long(tx):
+                break
+
+    def _has_taken_long(self, tx: Tx) -> bool:
+        return self._transactions.clock() - tx.now > _MILLISECONDS
 
     def _look_at_all(self, tx: Tx, times: Times) -> bool:
         """Look at the instances that are due, and say whether there are more than one pass takes.

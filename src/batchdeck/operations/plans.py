@@ -20,7 +20,7 @@ from batchdeck.store.transactions import Tx
 
 _LABELLED_WITHOUT_ENGINE = 1000
 _MOST_LOOKED_UP_IN_AUDIT = 50
-_MOST_SECONDS_TO_PREPARE = 0.05  # under the lock
+_MOST_SECONDS_TO_PREPARE = 0.1  # under the lock
 _GAP_SECONDS = 0.005  # between two staging transactions, so that whoever waits for the lock gets it
 _MOST_ATTEMPTS = 5
 _OVERTAKEN = "it changed after the plan was shown"
