@@ -14,7 +14,7 @@ def _add_live_work(home):
     """Each hop makes an instance, which is judged, queued and started as any other is."""
     home.settings(resource_groups={"default": {"slots": 8}, "live": {"slots": 1}})
     home.job("tick", resource_group="live", run=f"{STAMP}; sleep {_PAUSE}")
-    hops = [{"name": f"t{n}", "subjob": "tick", "after": [f"t{n - 1}"] * (n > 0)} for n in range(2000)]
+    hops = [{"name": f"t{n}", "job": "tick", "after": [f"t{n - 1}"] * (n > 0)} for n in range(2000)]
     home.job("bystander", nodes=hops)
 
 
