@@ -9,12 +9,14 @@ from sqlalchemy import func, select
 
 from batchdeck.home.paths import Home
 from batchdeck.model.errors import BatchdeckError
+from batchdeck.model.instances import AFTER_OTHERS
 from batchdeck.operations.changes import instances as requests
 from batchdeck.operations.changes import job_states, renames
 from batchdeck.operations.changes.deploys import Deploy
 from batchdeck.operations.context import Context
 from batchdeck.operations.finding import JobTargets
 from batchdeck.store import instances, jobs, needs, tables
+from support import slicing
 from support.shell import wait_for
 from support.sliced_deploys import (
     deploy_in_slices,
@@ -290,3 +292,14 @@ def test_editing_many_like_jobs_does_not_compare_each_with_each(world):
     with mock.patch.object(renames, "_essence", wraps=renames._essence) as essence:
         assert len(world.plan(files(world)).changes) == 30
     assert essence.call_count <= 10 * 30
+
+
+def test_the_past_slots_of_since_are_judged_after_live_work(world):
+    world.daily("past")
+    slicing.decide(world, files(world, since="2026-01-01"), size=10)
+    with world.transactions.read() as tx:
+        made = instances.not_started(tx.db, tx.job("past").id)
+    assert {instance.watch.look_at for instance in made} == {AFTER_OTHERS}
+    world.settle()
+    assert len(world.rows("job:past")) == 60
+    assert "waiting" not in world.statuses("job:past")

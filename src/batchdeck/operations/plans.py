@@ -1,7 +1,9 @@
 """Planning a request, and applying what was shown."""
 
+import gc
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 
 from batchdeck.model.decisions import Decision, Preparation, Target, Work
@@ -160,7 +162,7 @@ def _stage_and_decide(
 ) -> Decision | None:
     """Return the decision, or None if its transaction could do all the work."""
     while True:
-        with context.writing() as tx:
+        with _without_garbage_collection(), context.writing() as tx:
             _check_role(tx, done.request)
             other = decisions.find_open(tx.db)
             if not other and staged.stage(tx, context.slice_size):
@@ -173,6 +175,18 @@ def _stage_and_decide(
         if progress:
             progress(Preparation(done.request.action, staged.percent))
         time.sleep(_GAP_SECONDS)
+
+
+@contextmanager
+def _without_garbage_collection() -> Iterator[None]:
+    """Keep a collection from starting under the lock. With thousands of jobs loaded, it takes too long."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def _discard(context: Context, staged: StagedWork) -> None:

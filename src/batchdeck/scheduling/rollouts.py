@@ -13,7 +13,7 @@ from batchdeck.scheduling.generation import generate
 from batchdeck.scheduling.removals import drop_choices_on_lost_nodes, end_with_job, revive
 from batchdeck.scheduling.rollbacks import reset_waiting_reruns
 from batchdeck.scheduling.versions import take_latest_version
-from batchdeck.store import agenda, instances, jobs, needs, rollouts
+from batchdeck.store import instances, jobs, needs, rollouts
 from batchdeck.store.rollouts import Rollout
 from batchdeck.store.transactions import Tx
 
@@ -43,11 +43,14 @@ def _advance(tx: Tx, rollout: Rollout, most: int) -> int:
     if not room:
         rollouts.mark_reached(tx.db, job.id, unfinished[-1].id)
         return most + _WORK_OF_A_JOB
+    generated_to = tx.generated_to(job.id)
     made = generate(tx, job, room)
+    if made and generated_to < rollout.at:  # the past slots of `--since` must not crowd out live work
+        rollouts.let_others_go_first(tx.db, job.id, generated_to + 1, rollout.at)
     if made < room:
         rollouts.delete(tx.db, job.id)
     else:
-        jobs.update(tx.db, job.id, generate_at=None)  # the engine would make them faster than it judges them
+        jobs.update(tx.db, job.id, generate_at=None)  # it is this rollout that makes the rest
         if unfinished:
             rollouts.mark_reached(tx.db, job.id, unfinished[-1].id)
     return len(unfinished) + made + _WORK_OF_A_JOB
@@ -102,13 +105,15 @@ def _bring_in_line(tx: Tx, rollout: Rollout, of_job: Sequence[Instance]) -> None
     if rollout.revises:
         take_latest_version(tx, unstarted)
         drop_choices_on_lost_nodes(tx, unstarted)
-    agenda.wake(tx.db, [instance.id for instance in unstarted if _is_worth_waking(instance)])
+    rollouts.wake_after_others(tx.db, [instance.id for instance in unstarted if _is_worth_waking(instance)])
     _leave_removed_groups(tx, [instance for instance in remaining if not instance.finished])
 
 
 def _is_worth_waking(instance: Instance) -> bool:
-    """One that waits for its time looks at everything then."""
-    return instance.status == Status.WAITING and instance.waiting_for != BlockerKind.TIME
+    """Say no to one that waits for its time, and looks at everything then, or that is awake already."""
+    if instance.waiting_for == BlockerKind.TIME or instance.watch.look_at == AT_ONCE:
+        return False
+    return instance.status == Status.WAITING
 
 
 def _leave_removed_groups(tx: Tx, unfinished: Sequence[Instance]) -> None:

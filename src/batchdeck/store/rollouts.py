@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection, bindparam, exists, false, literal, select, true
 
-from batchdeck.model.instances import Instance
+from batchdeck.model.instances import AFTER_OTHERS, AT_ONCE, Instance
 from batchdeck.store.instances import OF_JOB, by_ids
 from batchdeck.store.rows import select_as
 from batchdeck.store.tables import IS_OPEN, instances, rollouts
@@ -38,6 +38,13 @@ _NEXT_INSTANCES = (
     .order_by(instances.c.id + 0)
     .limit(bindparam("most"))
 )
+_WAKE_AFTER_OTHERS = instances.update().where(instances.c.id == bindparam("key")).values(look_at=AFTER_OTHERS)
+_LET_OTHERS_GO_FIRST = (
+    instances.update()
+    .where(OF_JOB, instances.c.slot.between(bindparam("first"), bindparam("last")))
+    .where(instances.c.look_at + 0 == AT_ONCE)
+    .values(look_at=AFTER_OTHERS)
+)
 
 
 def find(db: Connection, job_id: int) -> Rollout | None:
@@ -58,6 +65,16 @@ def next_instances(db: Connection, rollout: Rollout, most: int) -> list[Instance
     """Return the job's next unfinished instances that the rollout has not reached."""
     arguments = {"job": rollout.job_id, "after": rollout.reached, "most": most}
     return by_ids(db, db.scalars(_NEXT_INSTANCES, arguments).all())
+
+
+def wake_after_others(db: Connection, ids: Sequence[int]) -> None:
+    if ids:
+        db.execute(_WAKE_AFTER_OTHERS, [{"key": key} for key in ids])
+
+
+def let_others_go_first(db: Connection, job_id: int, first: int, last: int) -> None:
+    """Put the job's instances of these slots behind whatever else the engine has to look at."""
+    db.execute(_LET_OTHERS_GO_FIRST, {"job": job_id, "first": first, "last": last})
 
 
 def mark_open(db: Connection, job_id: int) -> None:

@@ -375,7 +375,9 @@ def _essence(job: Job) -> str:
 
 def _outline(job: Job) -> Hashable:
     """Return something quick to work out that is equal wherever the essence is."""
-    return _work(job), job.schedule, frozenset(names_in(job) - {job.name})
+    settings = (job.schedule, job.owner, job.priority, job.resource_group, job.tags)
+    values = (frozenset(job.params.items()), frozenset(job.env.items()))
+    return _work(job), settings, values, frozenset(names_in(job) - {job.name})
 
 
 def _work(job: Job) -> frozenset[str]:
