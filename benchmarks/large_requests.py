@@ -13,7 +13,7 @@ AFTERMATH_SECONDS = 3  # the passes that follow a request count too
 
 def measure(home, work, request):
     """A chain of nodes runs meanwhile. Its longest gap is how long a live start had to wait."""
-    live = json.loads(home("run", "bystander", "--json"))["changes"][0]["id"]
+    live = json.loads(home("run", "bystander", "--json"))["id"]
     began = time.time()
     wait_for(lambda: home.stamps() and home.stamps()[-1] > began)
     took = timed(request)
