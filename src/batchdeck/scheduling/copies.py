@@ -104,7 +104,8 @@ def _stand_back(transactions: Transactions, original: str) -> None:
         shutil.rmtree(home.markers)
 
 
-def _pause_copy(tx: Tx, original: str) -> None:
+def pause_without_engine(tx: Tx) -> None:
+    """Pause a store that came from another home, and forget that home's engine."""
     state.update(
         tx.db,
         tx.state,
@@ -116,13 +117,22 @@ def _pause_copy(tx: Tx, original: str) -> None:
         heartbeat_at=None,
         trouble=None,
     )
+
+
+def lose_open_tries(tx: Tx) -> None:
+    """End the tries that ran in the home that this store came from, and have all due work judged again."""
+    for attempt in nodes.open_tries(tx.db):
+        record(tx, attempt.instance_id, [(attempt, Result(reason=NodeReason.LOST))])
+    agenda.wake_due(tx.db, tx.now)
+
+
+def _pause_copy(tx: Tx, original: str) -> None:
+    pause_without_engine(tx)
     # These are given up, and not dropped, so that a person can still send them if the original is no more.
     waiting = [alert for alert in alerts.unsent(tx.db) if alert.raised_at <= tx.now]
     alerts.update(tx.db, waiting, state=Delivery.GIVEN_UP, due_at=None, error=_LEFT_TO_THE_ORIGINAL)
-    for attempt in nodes.open_tries(tx.db):
-        record(tx, attempt.instance_id, [(attempt, Result(reason=NodeReason.LOST))])
+    lose_open_tries(tx)
     drop_unsent_alerts(tx)
-    agenda.wake_due(tx.db, tx.now)
     note = f"This home is a copy of {original}. If that one no longer runs, use `batchdeck engine resume`."
     entry = audit.Entry(0, tx.now, ENGINE.name, holds.COPY, "", "paused the engine", note, refused=False)
     audit.add(tx.db, entry)

@@ -43,4 +43,5 @@ def _place_in_line(instance):
 def check(done, before, after):
     others = before.known.keys() - ids_said(done, "releases") - before.started
     assert_same("it lets start", ids_said(done, "lets start"), others & after.started)
-    assert_same("it puts in line", ids_said(done, "puts in line"), (others & after.in_line) - before.in_line)
+    newly_in_line = (others & after.in_line) - before.in_line
+    assert_same("it puts in line", ids_said(done, "puts in line"), newly_in_line - ids_said(done, "skips"))

@@ -13,16 +13,15 @@ from pathlib import Path, PurePosixPath
 from batchdeck.home.paths import STATE_FOLDER, Home
 from batchdeck.home.secrets_file import SECRETS_FILE
 from batchdeck.model.errors import BatchdeckError, InvalidInput
-from batchdeck.model.nodes import NodeReason, Result
 from batchdeck.model.people import Role
 from batchdeck.model.text import count
 from batchdeck.model.times import stamp
 from batchdeck.operations.backups import FILES_FOLDER, MANIFEST, Manifest
 from batchdeck.operations.context import Context
 from batchdeck.operations.request import Change, Plan, Request
-from batchdeck.scheduling.tries import record
+from batchdeck.scheduling.copies import lose_open_tries, pause_without_engine
 from batchdeck.scheduling.upgrades import finish_upgrade
-from batchdeck.store import agenda, backups, nodes, remote, schema, state
+from batchdeck.store import backups, remote, schema, state
 from batchdeck.store.transactions import Catalog, Tx
 
 # Whatever zipfile, zlib and json raise on a file that is not what it should be.
@@ -121,23 +120,11 @@ class Restore(Request[None]):
         tx.catalog = Catalog(-1)
         tx.catalog_changed()
         # A new identity keeps this home and the one that it came from off each other's store and queues.
-        state.update(
-            tx.db,
-            tx.state,
-            identity=uuid.uuid4().hex,
-            paused=[state.ALL_GROUPS],
-            stop_requested=False,
-            host=None,
-            pid=None,
-            mode=None,
-            heartbeat_at=None,
-            trouble=None,
-        )
+        state.update(tx.db, tx.state, identity=uuid.uuid4().hex)
+        pause_without_engine(tx)
         finish_upgrade(tx, self.manifest["revision"])
-        for attempt in nodes.open_tries(tx.db):
-            record(tx, attempt.instance_id, [(attempt, Result(reason=NodeReason.LOST))])
+        lose_open_tries(tx)
         remote.withdraw_ended(tx.db)
-        agenda.wake_due(tx.db, tx.now)
 
     def afterwards(self, context: Context, plan: Plan[None]) -> None:
         with context.reading() as tx:
