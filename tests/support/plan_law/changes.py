@@ -134,4 +134,6 @@ def _check_deploy(done, before, after, touched):
     assert_same("it changes the jobs", named, changed)
     for key in touched:
         instance = before.instances.get(key) or after.instances[key]
+        if key not in before.instances and instance.is_first_scheduled_run:
+            continue  # a dependant's slot that the engine was about to make
         assert instance.job_id in named and not instance.run.started_at, f"it changed {key}"
