@@ -72,8 +72,11 @@ class StoredFacts:
         parallel = backfills.batch(self._tx.db, run.batch_id).parallel
         if not parallel:
             return run.has_turn
-        busy = backfills.busy_ranks(self._tx.db, run.batch_id)
+        busy = self._busy_ranks(run.batch_id)
         return run.rank in busy or (run.has_turn and len(busy) < parallel)
+
+    def _busy_ranks(self, batch_id: int) -> set[int]:
+        return backfills.busy_ranks(self._tx.db, batch_id)
 
     def under_way(self) -> Sequence[Instance]:
         return instances.under_way(self._tx.db, self.instance.job_id)

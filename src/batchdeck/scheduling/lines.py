@@ -1,5 +1,6 @@
 """Which due instances can start at once, and which wait only for other runs of their job."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -27,15 +28,21 @@ class Turn:
 class _FactsInLine(StoredFacts):
     """The facts once those ahead of it have started, given a place and an engine that is not paused."""
 
-    def __init__(self, tx: Tx, instance: Instance, under_way: Sequence[Instance]) -> None:
+    def __init__(
+        self, tx: Tx, instance: Instance, under_way: Sequence[Instance], started_ranks: set[int]
+    ) -> None:
         super().__init__(tx, instance, group_is_full=False, alone=True)
         self._under_way = under_way
+        self._started_ranks = started_ranks
 
     def engine_paused(self) -> bool:
         return False
 
     def under_way(self) -> Sequence[Instance]:
         return self._under_way
+
+    def _busy_ranks(self, batch_id: int) -> set[int]:
+        return super()._busy_ranks(batch_id) | self._started_ranks
 
 
 def line_up(tx: Tx, due: Iterable[Instance]) -> Lineup:
@@ -51,12 +58,13 @@ def line_up(tx: Tx, due: Iterable[Instance]) -> Lineup:
 def take_in_turn(tx: Tx, due: Iterable[Instance]) -> Iterator[Turn]:
     """Yield those that start or get in line, writing nothing. Each start leaves less room for the rest."""
     under_way: dict[int, list[Instance]] = {}
+    started_ranks: defaultdict[int | None, set[int]] = defaultdict(set)  # by batch
     for instance in sorted(due, key=_first_runs_then_oldest):
         if instance.status != Status.WAITING or guards.is_held_by_freeze(tx, instance):
             continue
         if instance.job_id not in under_way:
             under_way[instance.job_id] = list(instances.under_way(tx.db, instance.job_id))
-        facts = _FactsInLine(tx, instance, under_way[instance.job_id])
+        facts = _FactsInLine(tx, instance, under_way[instance.job_id], started_ranks[instance.run.batch_id])
         blocker = next(blockers(facts), None)
         if (blocker and blocker.kind != BlockerKind.OVERLAP) or reason_to_cancel(tx, facts):
             continue
@@ -66,6 +74,7 @@ def take_in_turn(tx: Tx, due: Iterable[Instance]) -> Iterator[Turn]:
             yield Turn(instance, is_overlapped=False)
             if not instance.dry_run:
                 under_way[instance.job_id].append(replace(instance, status=Status.RUNNING))
+                started_ranks[instance.run.batch_id].add(instance.run.rank)
 
 
 def _first_runs_then_oldest(instance: Instance) -> tuple[bool, int, int]:

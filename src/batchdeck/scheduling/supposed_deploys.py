@@ -5,11 +5,12 @@ from typing import Any
 
 from batchdeck.model.definitions import Job
 from batchdeck.model.instances import Instance, Kind, Reason, Status
-from batchdeck.model.jobs import JobRecord
+from batchdeck.model.jobs import JobRecord, JobState
 from batchdeck.model.renames import renamed_definition
+from batchdeck.model.slots import Slot
 from batchdeck.scheduling.deployments import Deployment
 from batchdeck.scheduling.deploys import columns_for, future_to_drop, slots_to_freeze
-from batchdeck.scheduling.generation import draft
+from batchdeck.scheduling.generation import draft, horizon
 from batchdeck.scheduling.removals import as_removed, as_restored, coming_back, ended_by_removal
 from batchdeck.scheduling.supposing import SupposedTx, Supposition
 from batchdeck.store import agenda, instances, needs
@@ -81,8 +82,26 @@ def _canceled(instance: Instance) -> Instance:
 
 
 def _newly_frozen(supposed: Tx, job: JobRecord) -> list[Instance]:
-    slots = slots_to_freeze(supposed, job)
-    return [draft(supposed, job, slot, Kind.SCHEDULED, status=Status.FROZEN, standing=True) for slot in slots]
+    """Return drafts of the new schedule's slots that start out frozen."""
+    slots = set(slots_to_freeze(supposed, job))
+    if job.state == JobState.FROZEN:
+        slots.update(_new_slots(supposed, job))
+    return [
+        draft(supposed, job, slot, Kind.SCHEDULED, status=Status.FROZEN, standing=True)
+        for slot in sorted(slots)
+    ]
+
+
+def _new_slots(supposed: Tx, job: JobRecord) -> list[Slot]:
+    """Return the slots for which the deploy makes instances, as the old schedule did not have them."""
+    schedule = supposed.definition(job).schedule
+    if not schedule:
+        return []
+    first, last = max(supposed.now + 1, job.first_slot), horizon(job.timetable, supposed.now)
+    taken = {instance.slot for instance in instances.in_range(supposed.db, job.id, first, last)}
+    taken -= {instance.slot for instance in future_to_drop(supposed, job)}
+    coming = job.timetable.between(first, last)
+    return [slot for slot in coming if schedule.covers(slot.at) and slot.at not in taken]
 
 
 def _revived(tx: Tx, job: JobRecord) -> list[Instance]:

@@ -27,8 +27,10 @@ def hand_out_turns(tx: Tx) -> bool:
 
 def _open_next_ranks(tx: Tx, batch: Batch, parallel: int) -> None:
     """Give turns to further ranks until `parallel` of them are busy."""
+    busy = backfills.busy_ranks(tx.db, batch.id)
+    backfills.let_join(tx.db, batch.id, busy)
     rank, woken = _BEFORE_ALL, 0
-    for _ in range(parallel - len(backfills.busy_ranks(tx.db, batch.id))):
+    for _ in range(parallel - len(busy)):
         if woken >= _MOST_WOKEN:  # the rest follow once the engine has looked at these
             backfills.touch(tx.db, [batch.id])
             return

@@ -50,6 +50,7 @@ _EARLIER_DAY = select(func.max(instances.c.day)).where(
     instances.c.backfill_id == bindparam("batch"), instances.c.day < bindparam("after")
 )
 _GRANT = WAKE.where(_MEMBER, instances.c.rank == bindparam("of")).values(has_turn=True)
+_JOIN = _GRANT.where(IS_WAITING, among(instances.c.waiting_for, [BlockerKind.TURN]))
 _DAY_IS_INCOMPLETE = select(
     exists().where(
         instances.c.backfill_id == bindparam("batch"),
@@ -144,6 +145,12 @@ def next_day(db: Connection, backfill_id: int, after: int | None, *, reverse: bo
 def grant_turn(db: Connection, batch_id: int, rank: int) -> int:
     """Wake the members of this rank with their turn, and return how many they are."""
     return db.execute(_GRANT, {"batch": batch_id, "of": rank}).rowcount
+
+
+def let_join(db: Connection, batch_id: int, ranks: Iterable[int]) -> None:
+    """Wake the members of these busy ranks that still wait for their turn."""
+    for rank in ranks:
+        db.execute(_JOIN, {"batch": batch_id, "of": rank})
 
 
 def day_has_succeeded(db: Connection, backfill_id: int, day: int) -> bool:

@@ -180,6 +180,13 @@ def not_started(db: Connection, job_id: int) -> list[Instance]:
     return fetch(db, ALL.where(OF_JOB, IS_OPEN, among(instances.c.status, UNSTARTED)), job=job_id)
 
 
+def canceled_by_upstream(db: Connection, job_id: int) -> list[Instance]:
+    is_canceled = among(instances.c.status, [Status.CANCELED])
+    return fetch(
+        db, ALL.where(OF_JOB, is_canceled, among(instances.c.reason, CANCELED_BY_UPSTREAM)), job=job_id
+    )
+
+
 def canceled_by_stop(db: Connection, job_id: int, stopped_at: int) -> list[Instance]:
     """Return the instances that the job's stop at this moment canceled, and that no one has touched since."""
     query = ALL.where(OF_JOB, instances.c.reason == Reason.JOB_STOPPED, instances.c.ended_at == stopped_at)

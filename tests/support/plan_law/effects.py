@@ -109,6 +109,8 @@ def _newly_hopeless(done, holds_before, holds):
         return set()
     found = set()
     for key, slots in holds.slots.items():
+        if holds.instances[key].finished and holds.instances[key].watch.look_at is None:
+            continue  # the engine will not look at it again, so it gets no new needs
         held_by = {(slot.need.upstream_id, slot.at) for slot in holds_before.slots.get(key, ())}
         if any((slot.need.upstream_id, slot.at) not in held_by for slot in beyond_hope(slots)):
             found.add(key)

@@ -109,14 +109,15 @@ class Dependants:
     def _successors(self, instance: Instance) -> list[Instance]:
         """Return the job's next instances, which reach this one if the slots between were passed over."""
         if instance.job_id not in self._chains:
-            unstarted = self._others(instances.not_started(self._tx.db, instance.job_id))
+            unstarted = instances.not_started(self._tx.db, instance.job_id)
+            unstarted = self._others(unstarted + instances.canceled_by_upstream(self._tx.db, instance.job_id))
             of_slots = [other for other in unstarted if other.kind in SLOT_KINDS and not other.off_day]
             self._chains[instance.job_id] = sorted(of_slots, key=lambda other: (other.slot, other.standing))
         chain = self._chains[instance.job_id]
         found = []
         for position in range(bisect_right(chain, instance.slot, key=lambda other: other.slot), len(chain)):
             successor = chain[position]
-            if successor.status == Status.WAITING:
+            if successor.status != Status.FROZEN:
                 found.append(successor)
             if successor.standing:
                 break
