@@ -131,6 +131,18 @@ def test_a_copy_is_paused_says_why_and_leaves_tries_and_alerts_to_the_original(s
     assert sorted(shell.statuses()) == ["failed", "success"]
 
 
+@pytest.mark.parametrize("new_place", ["other_disk"], indirect=True)
+def test_of_the_homes_made_from_one_that_has_gone_only_one_goes_on(shell, shell_at, tmp_path, new_place):
+    shell.job("a", "run: 'true'")
+    shell.play()
+    near, far = tmp_path / "copy", new_place.with_name("copy")
+    for copy in (near, far):
+        subprocess.run(["cp", "-a", shell.path, copy], check=True)
+    subprocess.run(["mv", shell.path, new_place], check=True)
+    paused = [shell_at(place).json("status", status=1)["paused"] for place in (near, new_place, far)]
+    assert paused == [["default"], [], ["default"]]
+
+
 def test_a_copy_of_the_stores_file_alone_is_paused_too(shell, shell_at, tmp_path):
     shell.job("a", "run: 'true'")
     shell.play()
@@ -173,7 +185,7 @@ def original(tmp_path):
         ("cp -a original copy; mv original renamed", "copy", True),
         ("cp -a original copy; mv original renamed", "renamed", False),
         ("mv original renamed; ln -s renamed original", "renamed", False),
-        ("cp -a original spare; cp -a original moved; rm -r original", "moved", False),
+        ("cp -a original spare; cp -a original moved; rm -r original", "spare", True),
         ("chmod -R g+r original", "original", False),
     ],
 )

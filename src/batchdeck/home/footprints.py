@@ -20,6 +20,7 @@ from batchdeck.model.errors import BatchdeckError
 
 _ANCHOR = "anchor"
 _RECORD = "anchor.json"
+_HEIRS = Path("/var/tmp")  # outside every home, and kept through a reboot
 _FS_IOC_GETVERSION = 0x80087601
 
 
@@ -75,18 +76,31 @@ def is_copy(last: Footprint, present: Footprint, pids: Iterable[int]) -> bool:
     """Say whether a home is a copy of the one that left the `last` footprint, in which `pids` were at work.
 
     A move to another file system is a copy whose original is gone. On another machine no one can see
-    that, so there it counts as a copy.
+    that, so there it counts as a copy. Within one file system, a move makes no new files.
     """
     if present.is_same_file(last):
         # A snapshot keeps the inode and the time, so only a second anchor in the old place gives it away.
         left = Footprint.of(Home(Path(last.root)))
         return left == last and left.device != present.device
-    if present.machine != last.machine:
-        return True
-    if (present.root, present.device) == (last.root, last.device):  # it was put in the original's place
+    if present.machine != last.machine or present.device == last.device:
         return True
     others = (Footprint.of(Home(root)) for root in _places_to_look(Path(last.root), pids))
     return any(other and other.is_same_file(last) for other in others)
+
+
+def claim_to_be_heir(last: Footprint, present: Footprint) -> bool:
+    """Say whether this home is the first to take the place of an original that has gone.
+
+    Several homes may have been made from it, and only one of them can be the moved one.
+    """
+    claim = _HEIRS / f"batchdeck-heir-{last.inode}-{last.changed_at}"
+    heir = f"{present.inode}-{present.changed_at}"
+    try:
+        with suppress(FileExistsError):
+            claim.symlink_to(heir)  # a link is made with its text in one step
+        return claim.readlink().name == heir
+    except OSError:  # no one can tell, and to pause is the safe side
+        return False
 
 
 def _places_to_look(last_root: Path, pids: Iterable[int]) -> Iterator[Path]:

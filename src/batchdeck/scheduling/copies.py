@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from batchdeck.home.footprints import Footprint, is_copy, record_footprint
+from batchdeck.home.footprints import Footprint, claim_to_be_heir, is_copy, record_footprint
 from batchdeck.home.locks import holding
 from batchdeck.home.paths import Home
 from batchdeck.model.alerts import Delivery
@@ -66,9 +66,12 @@ def _original_of(tx: Tx, last: Footprint | None) -> str | None:
     present = Footprint.of(tx.home)
     if last is None or present is None:
         return _original_by_engine(tx)
-    if not is_copy(last, present, _pids_at_work(tx)):
+    original = f"{last.machine.partition('/')[0]}:{last.root}"
+    if is_copy(last, present, _pids_at_work(tx)):
+        return original
+    if present.is_same_file(last) or claim_to_be_heir(last, present):
         return None
-    return f"{last.machine.partition('/')[0]}:{last.root}"
+    return original
 
 
 def _original_by_engine(tx: Tx) -> str | None:
