@@ -76,6 +76,18 @@ def test_whichever_process_is_suspended_the_try_still_ends_on_term(shell, ending
     assert shell.node(f"command@{past()}")["exit_code"] == 128 + signal.SIGTERM
 
 
+def test_a_suspended_helper_is_continued_and_a_suspended_command_is_not(shell):
+    _, victims = start_one_job_for_each(shell)
+    for victim in victims.values():
+        victim.suspend()
+    shell.write("go")
+    wait_for(lambda: shell.statuses().count("success") == len(victims) - 2)
+    for name in ("command", "condition"):
+        assert victims[name].status() == psutil.STATUS_STOPPED
+        victims[name].resume()
+    wait_for(lambda: shell.statuses() == ["success"] * len(victims))
+
+
 @pytest.mark.parametrize("sent", [signal.SIGKILL, signal.SIGSTOP], ids=["killed", "suspended"])
 def test_the_program_of_a_sql_node_never_passes_for_a_success(shell, sent):
     shell.write("batchdeck.yaml", "connections: {db: 'sqlite:///dw.db'}")

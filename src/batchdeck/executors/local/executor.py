@@ -16,7 +16,7 @@ from signal import SIGCONT, SIGKILL, SIGTERM
 from batchdeck.executors.base import KILL_AFTER, Running
 from batchdeck.executors.local.commands import Command, preamble, prepare
 from batchdeck.executors.local.files import TryFiles, read_text, remove
-from batchdeck.executors.local.processes import TRY_KEY, Census, Process, Signs, boot_id
+from batchdeck.executors.local.processes import TRY_KEY, Census, Process, Signs, boot_id, continue_helpers
 from batchdeck.executors.local.results import add_to_log, advice_after, read_outputs
 from batchdeck.executors.local.wrapper import WRAPPER
 from batchdeck.executors.waker import Waker
@@ -32,6 +32,7 @@ _TOO_LARGE = "Its parameters and the outputs of earlier nodes overflow its envir
 _WRITTEN_REASONS = {reason.value: reason for reason in (NodeReason.WHEN, NodeReason.NOT_STARTED)}
 _GOOD_ENDINGS = ("0", NodeReason.WHEN.value, NodeReason.NOT_STARTED.value)
 _POLL_SECONDS = 0.1  # only the exit of a wrapper that this process started wakes it
+_HELPERS_SECONDS = 2.0  # between two looks for suspended wrappers and maskers
 _LEFTOVERS_GRACE = SECOND  # for a `tee` to write out why the command failed
 
 
@@ -48,6 +49,7 @@ class LocalExecutor:
         self._census = Census()
         self._told_to_end: dict[int, set[Process]] = {}
         self._leftovers_since: dict[int, float] = {}  # on the monotonic clock
+        self._helpers_seen_at = time.monotonic()
         self.origin = self._origin()
 
     def start(self, attempt: Try, launch: Launch) -> None:
@@ -69,8 +71,9 @@ class LocalExecutor:
 
     def refresh(self, open_tries: Collection[int]) -> float | None:
         self._census.expire()
+        self._continue_helpers(open_tries)
         if not self._leftovers_since and all(try_id in self._children for try_id in open_tries):
-            return None
+            return _HELPERS_SECONDS
         return _POLL_SECONDS
 
     def poll(self, attempt: Try) -> Result | Running | None:
@@ -168,13 +171,25 @@ class LocalExecutor:
 
     def _signs(self, try_id: int, origin: str) -> Signs:
         files = self._files(try_id)
-        written_pid = files.marks().pid
-        wrapper = None
-        if try_id in self._children:
-            wrapper = self._children[try_id].pid
-        elif written_pid.isdigit():
-            wrapper = int(written_pid)
+        wrapper = self._wrapper_of(try_id)
         return Signs(try_id, _key_of(try_id, self.origin), _key_of(try_id, origin), files.base, wrapper)
+
+    def _continue_helpers(self, open_tries: Collection[int]) -> None:
+        if time.monotonic() - self._helpers_seen_at < _HELPERS_SECONDS / 2:  # a wake may come a little early
+            return
+        self._helpers_seen_at = time.monotonic()
+        for try_id in open_tries:
+            wrapper = self._wrapper_of(try_id)
+            if wrapper and self._wrapper_lives(try_id):
+                continue_helpers(wrapper)
+
+    def _wrapper_of(self, try_id: int) -> int | None:
+        if try_id in self._children:
+            return self._children[try_id].pid
+        written_pid = self._files(try_id).marks().pid
+        if written_pid.isdigit():
+            return int(written_pid)
+        return None
 
     def _wrapper_lives(self, try_id: int) -> bool:
         if try_id in self._children:

@@ -6,7 +6,7 @@ from collections import defaultdict
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from signal import Signals
+from signal import SIGCONT, Signals
 from typing import NamedTuple
 
 # Every process of a try inherits these two, even one that leaves its session.
@@ -52,6 +52,7 @@ class _Status(NamedTuple):
     process: Process
     parent: int
     session: int
+    is_suspended: bool
 
 
 class _Seen(NamedTuple):
@@ -147,6 +148,35 @@ class Census:
         self._known.pop(try_id, None)
 
 
+def continue_if_suspended(pid: int) -> bool:
+    """Have the process go on, and say whether it was suspended."""
+    status = _status_of(pid)
+    if status is None or not status.is_suspended:
+        return False
+    status.process.send(SIGCONT)
+    return True
+
+
+def continue_helpers(pid: int) -> None:
+    """Continue a wrapper and Batchdeck's own processes below it, which pass on how the command ended.
+
+    The command is left as it is, since a person may have suspended it on purpose.
+    """
+    if _is_helper(pid):
+        continue_if_suspended(pid)
+        for child in _read(pid, f"task/{pid}/children").split():
+            continue_helpers(int(child))
+
+
+def _is_helper(pid: int) -> bool:
+    match _read(pid, "cmdline").split(b"\0"):
+        case [b"/bin/sh", b"-c", _, b"batchdeck" | b"when", *_]:
+            return True
+        case [_, b"-I", b"-S", program, *_]:
+            return program.endswith(b"/masker.py")
+    return False
+
+
 def _status_of(pid: int) -> _Status | None:
     """Return what /proc/PID/stat says, or None if the process has ended."""
     fields = _read(pid, "stat").rpartition(b")")[2].split()
@@ -156,7 +186,7 @@ def _status_of(pid: int) -> _Status | None:
     threads, started = int(fields[17]), int(fields[19])
     if state in (b"Z", b"X") and threads <= 1:  # other threads may outlive the first
         return None
-    return _Status(Process(pid, started), int(parent), int(session))
+    return _Status(Process(pid, started), int(parent), int(session), is_suspended=state == b"T")
 
 
 def _read(pid: int, name: str) -> bytes:
