@@ -1,8 +1,10 @@
 """Workers through outages, kills and stops. They keep good work, and no retry runs beside its old self."""
 
+import os
 import shutil
 import signal
 import time
+from contextlib import suppress
 
 import psutil
 import pytest
@@ -31,6 +33,17 @@ def folders(cluster):
 def watchdog_of(cluster):
     [folder] = folders(cluster)
     return psutil.Process(folder.watchdog_on_duty())
+
+
+def keeper_of(cluster):
+    [folder] = folders(cluster)
+    session = int(folder.keeper_lock.read_text().split()[0])
+    for process in psutil.process_iter(["cmdline"]):
+        if (process.info["cmdline"] or [])[:1] == ["/bin/sh"]:
+            with suppress(ProcessLookupError):
+                if os.getsid(process.pid) == session:
+                    return process
+    raise AssertionError("there is no keeper")
 
 
 def is_retried_alone(cluster):
@@ -62,9 +75,10 @@ def test_a_try_outlives_an_outage_in_which_another_times_out(cluster):
 
 def test_time_in_which_the_store_takes_no_writes_is_not_counted_as_silence(cluster):
     cluster.settings(lease="2s")
-    cluster.launch(PARKED, workers=1)
+    link = cluster.relay_to(cluster.postgres)
+    cluster.launch(PARKED, workers=1, link=link)
     [pid] = wait_for(cluster.read)
-    cluster.workers[0].send_signal(signal.SIGSTOP)  # so that the engine is the first to write again
+    link.cut()  # so that the engine is the first to write again
     cluster.write("go")
     wait_for(lambda: not is_alive(pid))
 
@@ -81,7 +95,7 @@ def test_time_in_which_the_store_takes_no_writes_is_not_counted_as_silence(clust
         set_read_only("off")
     heartbeat = cluster.ask("SELECT heartbeat_at FROM state")
     wait_for(lambda: cluster.ask("SELECT heartbeat_at FROM state") != heartbeat)
-    cluster.workers[0].send_signal(signal.SIGCONT)
+    link.mend()
     assert wait_for(cluster.endings) == [SUCCESS]
 
 
@@ -129,7 +143,7 @@ def test_a_worker_needs_no_lock_and_keeps_its_tries_without_its_watchdog(cluster
     cluster.launch(PARKED, workers=1)
     wait_for(cluster.read)
     [folder] = folders(cluster)
-    for blow in (signal.SIGKILL, signal.SIGSTOP):
+    for blow in (signal.SIGSTOP, signal.SIGKILL):  # one that the keeper started would just be continued
         watchdog = watchdog_of(cluster)
         watchdog.send_signal(blow)
         wait_for(lambda struck=watchdog: folder.watchdog_on_duty() != struck.pid)
@@ -143,25 +157,63 @@ def test_a_worker_needs_no_lock_and_keeps_its_tries_without_its_watchdog(cluster
     assert not folders(cluster) and not cluster.ask("SELECT name FROM workers")
 
 
-@pytest.mark.parametrize(
-    ("blow", "with_watchdog"),
-    [(signal.SIGKILL, True), (signal.SIGSTOP, False), (signal.SIGSTOP, True)],
-    ids=["both killed", "worker stopped", "both stopped"],
-)
-def test_a_struck_workers_try_is_retried_never_beside_itself(cluster, blow, with_watchdog):
-    cluster.settings(lease="5m" if blow == signal.SIGKILL else "2s")
+def test_the_try_of_a_worker_that_is_killed_with_its_watchdog_is_retried_alone(cluster):
     cluster.launch(*RETRIED, workers=1)
     wait_for(cluster.read)
-    if with_watchdog:
-        watchdog_of(cluster).send_signal(blow)
-    cluster.workers[0].send_signal(blow)
+    keeper = keeper_of(cluster)
+    keeper.suspend()
+    wait_for(lambda: keeper.status() != psutil.STATUS_STOPPED)
+    watchdog_of(cluster).kill()
+    cluster.workers[0].kill()
     wait_for(cluster.endings)
     assert not is_alive(cluster.read()[0])
-    if blow == signal.SIGSTOP:
-        cluster.workers[0].send_signal(signal.SIGCONT)
-    else:
-        cluster.start_worker()
+    cluster.start_worker()
     assert is_retried_alone(cluster)
+
+
+def test_the_try_of_a_silent_worker_is_retried_alone_when_its_lease_ends(cluster):
+    cluster.settings(lease="2s")
+    link = cluster.relay_to(cluster.postgres)
+    cluster.launch(*RETRIED, workers=1, link=link)
+    wait_for(cluster.read)
+    link.cut()
+    wait_for(cluster.endings)
+    assert not is_alive(cluster.read()[0])
+    link.mend()
+    assert is_retried_alone(cluster)
+
+
+@pytest.mark.parametrize("guards", [0, 1, 2], ids=["alone", "with its watchdog", "with its keeper too"])
+def test_a_suspended_worker_is_continued_and_keeps_results_and_timeouts(cluster, guards):
+    slow = f"{{name: slow, run: '{until_file('never')}', timeout: 2s}}"
+    cluster.launch(f'nodes: [{{name: good, run: "{PARKED[5:]}"}}, {slow}]', workers=1)
+    wait_for(cluster.read)
+    for process in [watchdog_of(cluster), keeper_of(cluster)][:guards] + cluster.workers:
+        process.send_signal(signal.SIGSTOP)
+    cluster.write("go")
+    if guards == 2:
+        cluster.start_worker()
+    wait_for(lambda: len(cluster.endings()) == 2)
+    assert cluster.endings() == [SUCCESS, (128 + signal.SIGTERM, "timeout")]
+
+
+def test_why_does_not_say_that_a_started_try_waits_for_a_worker(cluster):
+    link = cluster.relay_to(cluster.postgres)
+    cluster.launch(PARKED, workers=1, link=link)
+    wait_for(cluster.read)
+    link.cut()
+    with cluster.store.write_apart() as db:
+        remote.retire_worker(db, folders(cluster)[0].worker)  # as if it had been silent for long
+    assert "is silent" in " ".join(cluster("why", A).stdout.split())
+
+
+def test_a_worker_whose_home_is_moved_says_so_and_leaves_no_try_running(cluster, tmp_path):
+    cluster.launch(PARKED, workers=1)
+    [pid] = wait_for(cluster.read)
+    moved = cluster.path.rename(tmp_path / "moved")
+    assert cluster.workers[0].wait() == 1 and not is_alive(pid)
+    said = (moved / "engines.log").read_text()
+    assert "start a worker in its new place" in said and "cannot go on" not in said
 
 
 def test_the_next_worker_on_a_host_reports_for_one_that_was_killed_with_all_its_guards(cluster, tmp_path):

@@ -17,7 +17,7 @@ from batchdeck.model.text import count, elsewhere, first_few, non_empty, printab
 from batchdeck.model.times import format_duration, local, near
 from batchdeck.scheduling.facts import StoredFacts
 from batchdeck.scheduling.presence import is_watched
-from batchdeck.store import backfills, hangs, instances, nodes, stranded
+from batchdeck.store import backfills, hangs, instances, nodes, remote, stranded
 from batchdeck.store.transactions import Tx
 from batchdeck.waits.targets import Target, target_of
 
@@ -289,6 +289,9 @@ def _while_running(tx: Tx, instance: Instance) -> str:
 def _at_nodes(tx: Tx, instance: Instance, running: Sequence[str]) -> str:
     group = instance.resource_group
     if lacks_workers(tx, group):
+        holder = remote.holder_of(tx.db, instance.id)
+        if holder:
+            return f"at {first_few(running, 2)}; its worker {holder} is silent or takes no more tries"
         return f"waits for a worker: group {group} has none"
     if instance.is_slow(tx.now):
         return _slowness(instance)

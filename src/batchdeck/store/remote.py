@@ -154,6 +154,14 @@ def claimed_by(db: Connection, worker: str) -> list[int]:
     return list(db.scalars(select(remote_tries.c.try_id).where(_is_held), {"holder": worker}))
 
 
+def holder_of(db: Connection, instance_id: int) -> str | None:
+    """Return a worker that has claimed a try of the instance, and has not reported its end."""
+    is_of_instance = _is_open.where(tries.c.instance_id == instance_id)
+    holder = remote_tries.c.worker
+    found = select(holder).where(is_of_instance, _is_undecided, holder.is_not(None))
+    return db.scalars(found.order_by(holder).limit(1)).first()
+
+
 def give_back(db: Connection, worker: str, started: Sequence[int]) -> None:
     """Put the tries that the worker has claimed, but not started, on offer again."""
     db.execute(_GIVE_BACK, {"holder": worker, "keys": started})

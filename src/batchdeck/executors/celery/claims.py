@@ -15,7 +15,7 @@ from batchdeck.executors.waker import Waker
 from batchdeck.model.nodes import Launch, NodeReason, Result, Try
 from batchdeck.model.times import DAY, SECOND, Clock
 
-_LEASE_ENDED = "The worker could not reach the store for as long as `celery.lease`, so this try was killed."
+_LEASE_ENDED = "The worker hung or could not reach the store for its `celery.lease`, which killed this try."
 
 log = logging.getLogger("batchdeck")
 

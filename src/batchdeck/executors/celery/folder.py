@@ -1,11 +1,12 @@
 """A worker's folder: its tries' markers and logs, and what its watchdog must know without asking it."""
 
 import os
+import signal
 import time
 from contextlib import suppress
 from pathlib import Path
 
-from batchdeck.executors.local.processes import boot_id
+from batchdeck.executors.local.processes import boot_id, continue_if_suspended
 from batchdeck.home.locks import is_held, try_lock
 from batchdeck.home.paths import Home
 from batchdeck.model.nodes import NodeReason
@@ -33,16 +34,21 @@ class WorkerFolder:
         self._lease = self.path / "lease"  # its time of modification is the uptime at which the lease ends
 
     @classmethod
+    def on_host(cls, home: Home, host: str) -> list["WorkerFolder"]:
+        """Return the folders that this host's workers have made here, and no copy of one."""
+        folders = [cls(home, origin.parent.name) for origin in home.state.glob("workers/*/origin")]
+        return [
+            folder for folder in folders if folder.worker.startswith(f"{host}-") and folder._is_original()
+        ]
+
+    @classmethod
     def left_behind(cls, home: Home, host: str) -> list["WorkerFolder"]:
         """Return the folders of this host's workers that have gone, and that no watchdog is clearing up."""
-        folders = [cls(home, origin.parent.name) for origin in home.state.glob("workers/*/origin")]
-        return [folder for folder in folders if folder._is_left_behind(host)]
+        return [folder for folder in cls.on_host(home, host) if not is_held(folder._owner_lock)]
 
-    def _is_left_behind(self, host: str) -> bool:
-        """Say whether its worker has gone. A free lock does not show that in a copy of a live folder."""
+    def _is_original(self) -> bool:
         try:
-            is_the_original = self._origin.read_text() == self._present_origin()
-            return is_the_original and self.worker.startswith(f"{host}-") and not is_held(self._owner_lock)
+            return self._origin.read_text() == self._present_origin()
         except FileNotFoundError:  # it has just been cleared up
             return False
 
@@ -61,6 +67,19 @@ class WorkerFolder:
     def try_to_own(self) -> bool:
         """Own the folder until this process ends, or return False if its owner lives."""
         return try_lock(self._owner_lock) is not None
+
+    def continue_worker(self) -> bool:
+        """Continue the worker if it is suspended while it has tries, and say whether it was."""
+        _host, pid, _random = self.worker.rsplit("-", 2)
+        return self.has_tries() and is_held(self._owner_lock) and continue_if_suspended(int(pid))
+
+    def continue_keeper(self) -> None:
+        """Continue the keeper's process group, which does nothing to one that runs."""
+        if is_held(self.keeper_lock):
+            group = self.keeper_lock.read_text().partition("\n")[0]
+            if group.isdigit():
+                with suppress(ProcessLookupError):  # it has just ended
+                    os.killpg(int(group), signal.SIGCONT)
 
     def has_tries(self) -> bool:
         return any(self.path.glob("*.marker"))

@@ -1,7 +1,8 @@
 """Starting the two processes that end a worker's tries when the worker cannot.
 
 The watchdog does the ending. The keeper only starts another watchdog when the present one is killed or
-stopped, which also works once the worker has met the same fate.
+stopped, which also works once the worker has met the same fate. A suspended worker is continued by the
+watchdog, and a suspended keeper by either.
 """
 
 import os
@@ -15,9 +16,11 @@ from batchdeck.home.locks import try_lock
 from batchdeck.model.errors import BatchdeckError
 
 # It is a shell, leaves its parent, and has no telling word in its command line, so that whatever hits the
-# worker and the watchdog together is unlikely to hit it too. Its stdout is a lock that shows that it lives.
+# worker and the watchdog together is unlikely to hit it too. Its stdout is a lock that shows that it lives,
+# and names its process group.
 _KEEPER = """\
 trap '' TERM
+echo $$
 while [ -e "$PULSE" ]; do
     read -r pulse <"$PULSE"
     if [ "$pulse" = "$last" ]; then
@@ -56,10 +59,11 @@ class Guards:
         return watchdog
 
     def maintain(self) -> None:
-        """Start the keeper unless it lives, and reap the watchdogs that have ended."""
+        """Start the keeper or continue it, and reap the watchdogs that have ended."""
         self._children = [child for child in self._children if child.poll() is None]
         lock = try_lock(self._folder.keeper_lock)
         if lock is None:
+            self._folder.continue_keeper()
             return
         relief = shlex.join(_watchdog_command(self._folder))
         try:

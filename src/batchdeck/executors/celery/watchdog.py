@@ -1,9 +1,11 @@
 """A worker's watchdog, a process of its own.
 
 When the worker's lease ends, it kills the worker's tries before the engine may call them lost, so a retry
-never runs beside its old self. When the worker has gone, it kills them at once and reports them.
+never runs beside its old self. When the worker has gone, it kills them at once and reports them. A
+suspended worker is continued, as its tries run on and need it for their timeouts, stops and results.
 """
 
+import logging
 import os
 import signal
 import sys
@@ -23,6 +25,8 @@ _AGAIN_SECONDS = 0.5
 _PATIENCE_WITH_TRIES_SECONDS = 3600
 _PATIENCE_SECONDS = 30
 
+log = logging.getLogger("batchdeck")
+
 
 class Watchdog:
     def __init__(self, folder: WorkerFolder) -> None:
@@ -40,6 +44,7 @@ class Watchdog:
         """Watch over the lease until the worker has gone, or return False once another watchdog does."""
         while not self._folder.try_to_own():
             self._folder.write_pulse()
+            self._continue_the_others()
             time.sleep(_LOOK_SECONDS)
             if self._folder.lease_has_ended():
                 self._end_tries()  # again and again, as a stopped worker may wake and start one more
@@ -47,6 +52,11 @@ class Watchdog:
             if self._folder.watchdog_on_duty() != os.getpid():
                 return False
         return True
+
+    def _continue_the_others(self) -> None:
+        self._folder.continue_keeper()
+        if self._folder.continue_worker():
+            log.warning("The worker was suspended while it had tries, so it was continued. TERM stops it.")
 
     def _end_tries(self) -> None:
         self._executor.abandon()

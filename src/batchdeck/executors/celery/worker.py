@@ -29,6 +29,11 @@ from batchdeck.store.transactions import Transactions
 _REPORT_SECONDS = 0.5
 _TEND_SECONDS = 0.1
 _GATHER_SECONDS = 0.003
+_GUARDS_SECONDS = 1
+_HOME_HAS_GONE = (
+    "The worker's folder has gone from the home %s, so it kills its tries and ends. "
+    "If you moved the home, start a worker in its new place, which reports them."
+)
 
 log = logging.getLogger("batchdeck")
 
@@ -80,6 +85,8 @@ class Worker:
         """Take tries until TERM, then finish those that it has."""
         self._claims.renew_lease(uptime())
         self._guards.start()
+        for folder in WorkerFolder.on_host(self._folder.home, this_host()):
+            folder.continue_worker()  # its guards may be suspended too
         for folder in WorkerFolder.left_behind(self._folder.home, this_host()):
             self._guards.start_watchdog_for(folder)
         threads = [self._start_thread(self._keep_reporting), self._start_thread(self._keep_time)]
@@ -107,7 +114,10 @@ class Worker:
             try:
                 work()
             except BaseException:
-                log.exception("The worker cannot go on.")
+                if self._folder.path.exists():
+                    log.exception("The worker cannot go on.")
+                else:
+                    log.error(_HOME_HAS_GONE, self._folder.home.root)
                 try:
                     self._claims.destroy(self._claims.ids())
                 finally:
@@ -118,8 +128,12 @@ class Worker:
         return thread
 
     def _keep_time(self) -> None:
+        guarded_at = uptime()
         while not self._drained.wait(_TEND_SECONDS):
             self._claims.tend()
+            if uptime() - guarded_at >= _GUARDS_SECONDS:
+                guarded_at = uptime()
+                self._maintain_guards()
 
     def _keep_reporting(self) -> None:
         while self._claims.ids() or not self._draining:
@@ -179,7 +193,6 @@ class Worker:
         if announces:
             self._is_listed = is_listed
             self._announced_at = began
-            self._maintain_guards()
 
     def _take_tokens(self, room: int) -> list[str]:
         """Return as many of the received tokens as there is room for."""
