@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 
+import psycopg
 import pytest
 
 from batchdeck.scheduling.opening import wall_clock
@@ -149,6 +150,19 @@ def test_an_outage_deposes_no_one_and_of_two_standbys_one_wins(pair):
     taken_at = wall_clock()
     wait_for(lambda: pair.state().heartbeat_at > taken_at + 1000)
     assert pair.state().epoch == epoch + 1 and len(pair.old.json("status")["standbys"]) == 1
+
+
+def test_a_row_that_another_program_has_locked_holds_up_only_its_instance(pair):
+    pair.old.job("b", "run: 'true'")
+    pair.begin()
+    with psycopg.connect(pair.database.replace("+psycopg", ""), application_name="psql") as other:
+        other.execute("SELECT id FROM instances FOR UPDATE")
+        pair.old.write("go")
+        wait_for(lambda: "psql (PostgreSQL session" in (pair.state().trouble or ""))
+        pair.new("run", "b", "--wait")
+        assert pair.old.has_said("psql (PostgreSQL session")
+    pair.ends("success")
+    assert pair.state().pid == pair.engine.pid
 
 
 def test_a_host_that_comes_back_reports_a_lost_try_and_leaves_the_engine_where_it_is(pair):

@@ -135,6 +135,17 @@ def test_a_postgres_user_who_may_not_create_tables_gets_a_sentence(url, home_on)
     assert "GRANT USAGE, CREATE" in shell("deploy", "-y", status=1).stderr
 
 
+def test_a_postgres_user_who_may_only_read_is_told_to_be_the_owner(url, home_on):
+    home_on(url)("deploy", "-y")
+    administer(
+        url, "CREATE ROLE reader_{name} LOGIN", "GRANT SELECT ON ALL TABLES IN SCHEMA public TO PUBLIC"
+    )
+    reader = url.replace("postgres@", f"reader_{make_url(url).database}@")
+    refused = pytest.raises(StoreUnavailable, match="the user that owns")
+    with closing(Store(reader)) as store, refused, store.write():
+        pass
+
+
 def test_a_postgres_store_in_sql_ascii_gets_a_sentence(url, home_on):
     assert "needs UTF8" in home_on(encoded_as("SQL_ASCII", url))("deploy", "-y", status=1).stderr
 

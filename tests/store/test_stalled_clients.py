@@ -9,10 +9,11 @@ import time
 from contextlib import ExitStack, closing
 
 import psutil
+import psycopg
 import pytest
 from sqlalchemy import make_url
 
-from batchdeck.model.errors import StoreUnavailable
+from batchdeck.model.errors import RowsLocked, StoreUnavailable
 from batchdeck.store.database import Store
 from batchdeck.store.holders import command_name
 from support.pgbouncer import pooled
@@ -184,6 +185,39 @@ def test_a_writer_at_work_is_not_ended_by_the_server_or_by_one_who_waits(server)
         db.exec_driver_sql(f"INSERT INTO numbers SELECT 1 FROM pg_sleep({3 * STALL_SECONDS})")
     waiter.join()
     assert server.stored() == [1, 2]
+
+
+def psql(url):
+    return psycopg.connect(url.replace("+psycopg", ""), application_name="psql")
+
+
+def test_a_writer_gives_way_to_another_program_and_names_it(server, postgres_url):
+    server.write("INSERT INTO numbers VALUES (5)")
+    with psql(postgres_url) as other:
+        other.execute("UPDATE numbers SET number = 6")
+        with pytest.raises(RowsLocked, match=rf"psql \(PostgreSQL session {other.info.backend_pid}\)"):
+            server.write("DELETE FROM numbers")
+        server.write("INSERT INTO numbers VALUES (7)")
+    assert server.stored() == [6, 7]
+
+
+def test_a_writer_that_died_waiting_for_rows_is_not_blamed_and_loses_the_lock(postgres_url, caplog):
+    with ExitStack() as stack, psql(postgres_url) as other:
+        server = Numbers(postgres_url, stack)
+        server.write("INSERT INTO numbers VALUES (5)")
+        other.execute("UPDATE numbers SET number = 6")
+        client = server.frozen_client("db.connection.pgconn.send_query(b'DELETE FROM numbers'), freeze()")
+        client.kill()
+        server.write("INSERT INTO numbers VALUES (7)")
+        assert "Waiting: psql (PostgreSQL session" in caplog.text
+
+
+def test_a_connection_that_answers_nothing_is_replaced(server, caplog):
+    with Relay(make_url(server.location).port) as link, ExitStack() as stack:
+        far = Numbers(link.reroute(server.location), stack)
+        link.hang()
+        far.write("INSERT INTO numbers VALUES (1)")
+    assert server.stored() == [1] and "answers nothing" in caplog.text
 
 
 def test_a_reader_may_wait_for_its_output(server):

@@ -18,6 +18,7 @@ class Relay:
         self._flowing.set()
         self._fatal_request = None
         self._fatal_after = b""
+        self._hung = set()
         threading.Thread(target=self._accept, daemon=True).start()
 
     def __enter__(self):
@@ -42,6 +43,10 @@ class Relay:
     def silence(self):
         """Keep connections open, but pass nothing in either direction, not even their end."""
         self._flowing.clear()
+
+    def hang(self):
+        """Swallow all that the open connections send, but serve new ones, as a proxy that hangs may."""
+        self._hung.update(self._sockets)
 
     def mend(self):
         self._is_cut = False
@@ -85,7 +90,8 @@ class Relay:
             while data := source.recv(65536):
                 self._flowing.wait()
                 inspect(data, is_doomed)
-                target.sendall(data)
+                if source not in self._hung:
+                    target.sendall(data)
         self._flowing.wait()
         _hang_up(source, target)
 

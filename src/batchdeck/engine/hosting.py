@@ -21,7 +21,7 @@ from batchdeck.executors.waker import Waker
 from batchdeck.home.footprints import Foothold
 from batchdeck.home.locks import ENGINE_LOCK, STANDBY_LOCK, is_held, try_lock
 from batchdeck.model.endings import Ending
-from batchdeck.model.errors import BatchdeckError, StoreUnavailable
+from batchdeck.model.errors import BatchdeckError, RowsLocked, StoreUnavailable
 from batchdeck.model.nodes import Try
 from batchdeck.model.times import DAY
 from batchdeck.scheduling.copies import notice_new_place
@@ -76,6 +76,7 @@ class Host:
         self._beaten_at = 0.0
         self._standby_checked_at = 0.0
         self._reported_trouble: str | None = None
+        self._last_warning = ""
 
     def start(self, *, succeeding: State | None = None) -> bool:
         """Become the home's engine, or return False if another runs in this home.
@@ -161,7 +162,7 @@ class Host:
             except StoreUnavailable as error:
                 if not is_patient:
                     raise
-                log.warning("%s Trying again.", error)
+                self._warn_once(error)
             self._waker.sleep(1)
             if self._closing:
                 return False
@@ -194,16 +195,18 @@ class Host:
         while not self._closing:
             self._foothold.check()
             try:
-                worked = engine.step()
-                self._beat(engine)
+                worked = self._step(engine)
                 if self._until_idle and not worked and self._is_idle(engine, waits):
                     return Ending.IDLE
             except (StoreUnavailable, OSError) as error:
                 if self._gives_up_on(error):
                     raise
-                log.warning("%s Trying again.", error)
+                self._warn_once(error)
                 self._waker.sleep(1)
                 continue
+            if self._last_warning:
+                log.info("The engine goes on.")
+                self._last_warning = ""
             self.last_pass_at = time.monotonic()
             if engine.settings.channels and not self._only:
                 courier.start()
@@ -211,6 +214,21 @@ class Host:
                 return Ending.YIELDED
             self._waker.sleep(self._seconds_to_sleep(engine, worked=worked))
         return Ending.CLOSED
+
+    def _step(self, engine: Engine) -> bool:
+        """Make a pass and beat. Locked rows do not stop the heartbeat, as a standby would fare no better."""
+        try:
+            worked = engine.step()
+        except RowsLocked as locked:
+            self._beat(engine, str(locked))
+            raise
+        self._beat(engine, self._trouble_of(engine))
+        return worked
+
+    def _warn_once(self, error: Exception) -> None:
+        if str(error) != self._last_warning:
+            log.warning("%s Trying again.", error)
+            self._last_warning = str(error)
 
     def _gives_up_on(self, error: Exception) -> bool:
         """Say whether to fail rather than try again. A server may come back, but a file will not."""
@@ -242,9 +260,8 @@ class Host:
         with self._transactions.read() as tx:
             return agenda.is_idle(tx.db, tx.now) and not self._cleaner.is_busy
 
-    def _beat(self, engine: Engine) -> None:
+    def _beat(self, engine: Engine, trouble: str | None) -> None:
         """Write the heartbeat if it is due or the trouble has changed, and do the chores that go with it."""
-        trouble = self._trouble_of(engine)
         is_due = time.monotonic() - self._beaten_at >= HEARTBEAT / 1000
         if not is_due and trouble == self._reported_trouble:
             return

@@ -34,6 +34,7 @@ _STARTS_PER_GROUP = 64
 _INSTANCES_MADE = 400
 _JOBS_GENERATED = 100
 
+_LOCKED_ASIDE_FOR = 5 * SECOND
 _SET_ASIDE_FOR = MINUTE
 
 log = logging.getLogger("batchdeck")
@@ -84,6 +85,7 @@ class Engine:
         self._flows: dict[int, CachedFlow] = {}
         self._revision: int | None = None  # of the last commit that this engine knows all about
         self._due_at: int | None = None
+        self._last_locker = ""  # as it was logged
         self._set_aside: dict[tuple[_Subject, int], int] = {}  # until when
         self._decision = OpenDecision()
         self._submitter = Submitter(transactions, spawn)
@@ -162,15 +164,30 @@ class Engine:
         try:
             yield
         except Exception as error:
-            if self._transactions.store.is_outage(error):
+            store = self._transactions.store
+            if store.is_outage(error) and not store.explain_wait(error):
                 raise
             raise _Faulty(subject, subject_id) from error
 
     def _put_aside(self, faulty: _Faulty, now: int) -> None:
+        locked = self._transactions.store.explain_wait(faulty.__cause__)
+        if locked:
+            self._work_around(faulty, str(locked))
+            return
         what = f"{faulty.subject.value} {faulty.subject_id}"
         self.fault = f"An internal error set {what} aside for a minute; see the engine's log."
         log.error(self.fault, exc_info=faulty.__cause__)
         self._set_aside[faulty.subject, faulty.subject_id] = now + _SET_ASIDE_FOR
+
+    def _work_around(self, faulty: _Faulty, who_locks: str) -> None:
+        """Set aside for a moment what another session has locked, so that the rest goes on."""
+        if who_locks != self._last_locker:
+            log.warning(who_locks)
+        self.fault = self._last_locker = who_locks
+        until = self._transactions.clock() + _LOCKED_ASIDE_FOR
+        self._set_aside[faulty.subject, faulty.subject_id] = until
+        # Each takes a while to find. If the first came back before the last was found, no pass would end.
+        self._set_aside = {key: max(end, until) for key, end in self._set_aside.items()}
 
     def _without_set_aside(self, news: News, now: int) -> News:
         """Take back what has been set aside for long enough, and leave the rest out of the news."""

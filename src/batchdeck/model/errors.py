@@ -35,3 +35,7 @@ def suggestion(word: str, known: Iterable[str]) -> str:
     if not nearest:
         return "."
     return f'; did you mean "{by_folded[nearest[0]]}"?'
+
+
+class RowsLocked(StoreUnavailable):
+    """Another session has locked rows that a write needs. The rest of the store can be used."""

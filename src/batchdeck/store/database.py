@@ -10,6 +10,7 @@ from sqlalchemy import Connection
 from sqlalchemy.exc import DBAPIError
 
 from batchdeck.home.suspending import suspension
+from batchdeck.model.errors import RowsLocked
 from batchdeck.store import failures, state
 from batchdeck.store.failures import Failure
 from batchdeck.store.holders import Holder
@@ -63,6 +64,12 @@ class Store:
     def is_outage(error: Exception) -> bool:
         """Say whether the database is at fault, as opposed to one statement."""
         return isinstance(error, DBAPIError) and failures.classify(error) == Failure.OUTAGE
+
+    def explain_wait(self, error: BaseException | None) -> RowsLocked | None:
+        """Return a sentence on who is in the way, if the error ended a wait for locked rows."""
+        if isinstance(error, DBAPIError) and isinstance(self._database, PostgresServer):
+            return self._database.explain_wait(error)
+        return None
 
     def lock_holder(self) -> Holder | None:
         """Return who holds the write lock at this instant, if anyone does and that can be told."""

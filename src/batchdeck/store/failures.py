@@ -50,10 +50,12 @@ _READ_ONLY = "25006"
 _IDLE_TOO_LONG = "25P03"
 _NOT_PERMITTED = "42501"
 _LOCK_TIMEOUT = "55P03"
+_CANCELED = "57014"
 _RIGHTS = (
     "Its user must own Batchdeck's tables, and be allowed to create them: "
     "`GRANT USAGE, CREATE ON SCHEMA public TO` that user."
 )
+_TABLE_RIGHTS = "Connect as the user that owns Batchdeck's tables, or `GRANT` that user's role `TO` this one."
 _POSTGRES_ADVICE = {
     _READ_ONLY: "The server is read-only, as a standby or one with a full disk is; nothing was changed.",
     _NOT_PERMITTED: _RIGHTS,
@@ -126,6 +128,10 @@ def is_lock_timeout(error: DBAPIError) -> bool:
     return _sqlstate(error) == _LOCK_TIMEOUT
 
 
+def is_canceled(error: DBAPIError) -> bool:
+    return _sqlstate(error) == _CANCELED
+
+
 def is_not_permitted(error: DBAPIError) -> bool:
     return _sqlstate(error) == _NOT_PERMITTED
 
@@ -156,6 +162,8 @@ def explain(error: DBAPIError, place: str) -> BatchdeckError | None:
     if code in _SQLITE_LOCKED:
         cause = "another program keeps a transaction open on it"
     advice = _SQLITE_ADVICE.get(code) or _POSTGRES_ADVICE.get(_sqlstate(error), "")
+    if is_not_permitted(error) and " for table " in cause:
+        advice = _TABLE_RIGHTS
     return StoreUnavailable(f"The store at {place} cannot be used: {cause}. {advice}".strip())
 
 

@@ -21,6 +21,7 @@ class Holder:
     name: str  # such as "`batchdeck deploy` (pid 72)"
     pid: int | None = None  # if it is a process of this machine
     is_stopped: bool = False
+    waits_for: str | None = None  # the name of who has locked rows that it needs
 
     @property
     def words(self) -> str:
@@ -29,6 +30,8 @@ class Holder:
                 f"{self.name} is stopped and holds the store's lock. "
                 f"`kill -CONT {self.pid}` lets it finish; `kill -KILL {self.pid}` undoes its change."
             )
+        if self.waits_for:
+            return f"{self.waits_for} has locked rows of the store, for which {self.name} waits."
         return f"{self.name} holds the store's lock."
 
 

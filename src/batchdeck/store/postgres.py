@@ -6,17 +6,27 @@ Every setting is made for one transaction, so that it also holds behind a pooler
 import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from dataclasses import replace
 from typing import Any
 
 from sqlalchemy import URL, Connection, create_engine, event, make_url, text
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
-from batchdeck.model.errors import InvalidInput, StoreUnavailable
+from batchdeck.model.errors import InvalidInput, RowsLocked, StoreUnavailable
 from batchdeck.poolers import adapt_to_pooler
 from batchdeck.store import failures, tables
 from batchdeck.store.holders import NAMED_AFTER_SECONDS, Holder, say_who_is_waited_for
 from batchdeck.store.keepalive import Keepalive
-from batchdeck.store.sessions import LOCK_KEY, StallWatch, own_name, sessions_in_the_way, sessions_with_lock
+from batchdeck.store.sessions import (
+    LOCK_KEY,
+    Session,
+    StallWatch,
+    blockers_of,
+    cancel_wait,
+    own_name,
+    sessions_in_the_way,
+    sessions_with_lock,
+)
 
 STALL_SECONDS = 5.0  # for which a client may stand still inside a transaction
 
@@ -33,31 +43,35 @@ class PostgresServer:
     def __init__(self, url: str, options: dict[str, Any], stall_seconds: float) -> None:
         address = _parse(url)
         tables.adapt_to_postgres()
+        self._name = own_name()
+        connecting = _CONNECTING | {"fallback_application_name": self._name}
         try:
-            self.engine = create_engine(address, connect_args=_CONNECTING, **options)
+            self.engine = create_engine(address, connect_args=connecting, **options)
         except ModuleNotFoundError:
             raise InvalidInput(
                 "PostgreSQL needs its driver; install Batchdeck with the extra `postgres`."
             ) from None
+        event.listen(self.engine, "do_connect", self._connect)
         event.listen(self.engine, "connect", self._prepare)
         self.place = f"{address.host or 'localhost'}/{address.database}"
         self._stall_seconds = stall_seconds
         self._blockers = StallWatch(stall_seconds)
-        self._keepalive = Keepalive(stall_seconds / 5, self._end_stalled_blockers)
+        self._last_blocker: Holder | None = None  # whom the writer with the lock was last seen to wait for
+        self._keepalive = Keepalive(stall_seconds / 5, self._free_waiting_writer)
         # The first ends a client that sends nothing, and the second one that takes nothing.
         limits = (
             f"SET LOCAL idle_in_transaction_session_timeout = {stall_seconds * 1000:.0f}; "
-            f"SET LOCAL tcp_user_timeout = {stall_seconds * 1000:.0f}"
+            f"SET LOCAL tcp_user_timeout = {stall_seconds * 1000:.0f}; "
+            f"SET LOCAL application_name = '{self._name}'"
         )
         self._begin_reading = f"BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; {limits}"
         # At a stricter level, a writer would see the store as it was before it waited for the lock.
-        self._begin_writing = (
-            f"BEGIN ISOLATION LEVEL READ COMMITTED; {limits}; SET LOCAL application_name = '{own_name()}'"
-        )
+        self._begin_writing = f"BEGIN ISOLATION LEVEL READ COMMITTED; {limits}"
+        # The second limit is on waits for rows. It outlasts a stalled client, and holds if this one dies.
         self._take_lock = (
             f"SET LOCAL lock_timeout = {min(NAMED_AFTER_SECONDS, stall_seconds) * 1000:.0f}; "
             f"SELECT pg_advisory_xact_lock({LOCK_KEY}); "
-            "SET LOCAL lock_timeout = DEFAULT"
+            f"SET LOCAL lock_timeout = {4 * stall_seconds * 1000:.0f}"
         )
 
     def queueing(self) -> AbstractContextManager[None]:
@@ -69,22 +83,52 @@ class PostgresServer:
             db.exec_driver_sql(self._begin_reading)
         elif not alone:
             db.exec_driver_sql(self._begin_writing)
-        elif not self._begin_with_lock(db):
-            self._outwait_holder(db)
+        else:
+            if not self._begin_with_lock(db):
+                self._outwait_holder(db)
+            self._last_blocker = None
 
     @contextmanager
     def keeping_open(self, db: Connection, *, writing: bool) -> Iterator[None]:
         began_at = time.monotonic()
-        with self._keepalive.keeping_open(db.connection.driver_connection, writing=writing):
-            yield
+        try:
+            with self._keepalive.keeping_open(db.connection.driver_connection, writing=writing):
+                yield
+        except DBAPIError as error:
+            locked = self.explain_wait(error)
+            if locked:
+                raise locked from error
+            raise
         if writing and time.monotonic() - began_at >= self._stall_seconds:
             db.exec_driver_sql("SELECT 1")  # if it has been ended, a failed COMMIT would leave that in doubt
 
     def lock_holder(self, db: Connection) -> Holder | None:
-        return next((session.holder for session in sessions_with_lock(db)), None)
+        for session in sessions_with_lock(db):
+            blockers = blockers_of(db, session)
+            if blockers:
+                return replace(session.holder, waits_for=blockers[0].holder.name)
+            return session.holder
+        return None
+
+    def explain_wait(self, error: DBAPIError) -> RowsLocked | None:
+        """Return a sentence on who is in the way, if the error ended a wait for rows."""
+        blocker = self._last_blocker
+        has_given_way = blocker is not None and failures.is_canceled(error)
+        if not has_given_way and not failures.is_lock_timeout(error):
+            return None
+        blocker = blocker or Holder("Another session")
+        return RowsLocked(
+            f"{blocker.name} has locked rows of the store, so a change to them was not made. "
+            "Commit or roll back there."
+        )
 
     def is_read_only(self, db: Connection) -> bool:
         return bool(db.scalar(text("SHOW transaction_read_only")) == "on")
+
+    def _connect(self, _dialect: object, _record: object, _args: object, parameters: dict[str, Any]) -> Any:
+        from batchdeck.store.deadlines import Deadline  # it imports psycopg, which is an extra
+
+        return Deadline(self.place, self._name, 2 * self._stall_seconds).connect(parameters)
 
     def _prepare(self, driver: Any, _record: object) -> None:
         if driver.info.parameter_status("server_encoding") == "SQL_ASCII":
@@ -113,11 +157,22 @@ class PostgresServer:
             if self._begin_with_lock(db):
                 return
 
-    def _end_stalled_blockers(self) -> None:
-        """Free a writer that waits for rows which a stalled client has locked."""
+    def _free_waiting_writer(self) -> None:
+        """Free a writer that waits for rows which a stalled client, or another program, has locked."""
         # The writer itself reports a server that cannot be reached.
         with suppress(DBAPIError, StoreUnavailable), self.engine.connect() as db:
             self._blockers.end_stalled(db, sessions_in_the_way(db))
+            for session in sessions_with_lock(db):
+                if session.client == self._name:
+                    self._give_way(db, session)
+
+    def _give_way(self, db: Connection, writer: Session) -> None:
+        """Fail this process's writer, or it would keep the lock for as long as another program likes."""
+        for blocker in blockers_of(db, writer):
+            self._last_blocker = blocker.holder
+            if not blocker.is_batchdeck:
+                cancel_wait(db, writer, after_seconds=self._stall_seconds / 10)
+                return
 
 
 def _parse(url: str) -> URL:

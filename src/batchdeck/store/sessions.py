@@ -36,6 +36,20 @@ _IN_THE_WAY = text(f"""{_SESSIONS}
     AND starts_with(application_name, '`batchdeck')
     AND pid IN (SELECT unnest(pg_blocking_pids(pid)) FROM pg_locks WHERE NOT granted)
 """)
+# Follows the waits from one session to those at their end, which wait for no one. Autovacuum has no user.
+_AT_END_OF_WAITS = text(f"""
+    WITH RECURSIVE awaited(pid) AS (
+        SELECT unnest(pg_blocking_pids(:pid))
+        UNION SELECT unnest(pg_blocking_pids(pid)) FROM awaited
+    )
+    {_SESSIONS}
+    AND pid IN (SELECT pid FROM awaited) AND pg_blocking_pids(pid) = '{{}}' AND usename IS NOT NULL
+    ORDER BY pid
+""")
+_CANCEL_WAIT = text("""
+    SELECT pg_cancel_backend(pid) FROM pg_stat_activity
+    WHERE pid = :pid AND wait_event_type = 'Lock' AND query_start < now() - make_interval(secs => :seconds)
+""")
 
 log = logging.getLogger("batchdeck")
 
@@ -47,6 +61,10 @@ class Session(NamedTuple):
     client: str
     last_heard_at: datetime | None
     waits_for_client: bool | None
+
+    @property
+    def is_batchdeck(self) -> bool:
+        return self.client.startswith("`batchdeck")
 
     @property
     def holder(self) -> Holder:
@@ -65,8 +83,18 @@ def sessions_with_lock(db: Connection) -> list[Session]:
 
 
 def sessions_in_the_way(db: Connection) -> list[Session]:
-    """Return Batchdeck's own writers that another session waits for."""
+    """Return Batchdeck's own sessions that another session waits for."""
     return [Session(*row) for row in db.execute(_IN_THE_WAY)]
+
+
+def blockers_of(db: Connection, waiter: Session) -> list[Session]:
+    """Return the sessions that it waits for in the end, perhaps behind others."""
+    return [Session(*row) for row in db.execute(_AT_END_OF_WAITS, {"pid": waiter.pid})]
+
+
+def cancel_wait(db: Connection, waiter: Session, after_seconds: float) -> None:
+    """Make its statement fail, if that is so old and still waits for a lock."""
+    db.execute(_CANCEL_WAIT, {"pid": waiter.pid, "seconds": after_seconds})
 
 
 class StallWatch:
