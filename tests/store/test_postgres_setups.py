@@ -137,9 +137,7 @@ def test_a_postgres_user_who_may_not_create_tables_gets_a_sentence(url, home_on)
 
 def test_a_postgres_user_who_may_only_read_is_told_to_be_the_owner(url, home_on):
     home_on(url)("deploy", "-y")
-    administer(
-        url, "CREATE ROLE reader_{name} LOGIN", "GRANT SELECT ON ALL TABLES IN SCHEMA public TO PUBLIC"
-    )
+    administer(url, "CREATE ROLE reader_{name} LOGIN", "GRANT SELECT ON state TO PUBLIC")
     reader = url.replace("postgres@", f"reader_{make_url(url).database}@")
     refused = pytest.raises(StoreUnavailable, match="the user that owns")
     with closing(Store(reader)) as store, refused, store.write():

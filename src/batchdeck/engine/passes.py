@@ -13,6 +13,7 @@ from batchdeck.engine.tries import News, OpenTries
 from batchdeck.engine.waiting import Waits
 from batchdeck.executors.base import Executor
 from batchdeck.model import fairness
+from batchdeck.model.errors import RowsLocked
 from batchdeck.model.instances import CANCELED_BY_UPSTREAM, UNDER_WAY, BlockerKind, Instance, Status
 from batchdeck.model.settings import ResourceGroup, Settings
 from batchdeck.model.times import MINUTE, SECOND, soonest
@@ -172,15 +173,18 @@ class Engine:
     def _put_aside(self, faulty: _Faulty, now: int) -> None:
         locked = self._transactions.store.explain_wait(faulty.__cause__)
         if locked:
-            self._work_around(faulty, str(locked))
+            self._work_around(faulty, locked)
             return
         what = f"{faulty.subject.value} {faulty.subject_id}"
         self.fault = f"An internal error set {what} aside for a minute; see the engine's log."
         log.error(self.fault, exc_info=faulty.__cause__)
         self._set_aside[faulty.subject, faulty.subject_id] = now + _SET_ASIDE_FOR
 
-    def _work_around(self, faulty: _Faulty, who_locks: str) -> None:
+    def _work_around(self, faulty: _Faulty, locked: RowsLocked) -> None:
         """Set aside for a moment what another session has locked, so that the rest goes on."""
+        if (faulty.subject, faulty.subject_id) in self._set_aside:
+            raise locked  # it is due, and its own row is locked, so it cannot be put off
+        who_locks = str(locked)
         if who_locks != self._last_locker:
             log.warning(who_locks)
         self.fault = self._last_locker = who_locks
@@ -251,7 +255,8 @@ class Engine:
             if subject == _Subject.JOB:
                 jobs.update(tx.db, subject_id, generate_at=until)
             elif subject == _Subject.INSTANCE:
-                instances.update(tx.db, instances.by_ids(tx.db, [subject_id]), look_at=until, queued=False)
+                found = instances.unless_locked(tx.db, subject_id)
+                instances.update(tx.db, found, look_at=until, queued=False)
 
     def _record_tries(self, tx: Tx, news: News) -> None:
         """Record the tries that have ended, and launch again those that never started."""

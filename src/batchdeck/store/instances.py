@@ -315,3 +315,9 @@ def step_down_for(db: Connection, successors: Sequence[Instance]) -> None:
     if successors:
         rows = [{"job": instance.job_id, "at": instance.slot, "key": instance.id} for instance in successors]
         db.execute(_STEP_DOWN, rows)
+
+
+def unless_locked(db: Connection, instance_id: int) -> list[Instance]:
+    """Return the instance for a write that will not wait, or nothing if another session has locked it."""
+    free = select(instances.c.id).where(instances.c.id == instance_id).with_for_update(skip_locked=True)
+    return by_ids(db, list(db.scalars(free)))
