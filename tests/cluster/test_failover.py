@@ -165,6 +165,16 @@ def test_a_row_that_another_program_has_locked_holds_up_only_its_instance(pair):
     assert pair.state().pid == pair.engine.pid
 
 
+def test_another_host_s_silent_engine_is_not_called_absent(pair):
+    pair.old("deploy", "-y")
+    with pair.store.write() as (db, found):
+        state.update(db, found, host="far:/srv/home", pid=7, mode="serve", heartbeat_at=1)
+    for said in pair.old("status", status=1).stdout, pair.old("triage").stdout:
+        words = " ".join(said.split())
+        assert "The engine is silent: serve on far:/srv/home, pid 7" in words
+        assert "--takeover" in words and "No engine" not in words
+
+
 def test_a_host_that_comes_back_reports_a_lost_try_and_leaves_the_engine_where_it_is(pair):
     pair.begin()
     pair.kill_engine()
@@ -181,7 +191,10 @@ def test_a_person_abandons_a_try_and_the_late_report_changes_nothing(pair):
     pair.begin()
     pair.kill_engine()
     pair.new("run", "b", "--wait")  # the stranded try holds no place
-    command = pair.new.json("why", "a@last")["root_causes"][0]["commands"][0]
+    assert "has not reported it" in pair.new("logs", "a@last").stderr
+    assert "may still run, stranded: a@" in pair.new("engine", "pause", "--drain", "-y", status=1).stderr
+    pair.new("engine", "resume", "-y")
+    command = pair.new.json("why", "a@last")["root_causes"][0]["commands"][1]
     assert command.startswith("batchdeck abandon ") and not pair.new.read()
     assert "`retries` runs first again" in pair.new("abandon", "a@last", "-y").stdout
     wait_for(pair.new.read)
@@ -198,6 +211,8 @@ def test_an_engine_that_ends_is_followed_and_a_stop_reaches_its_try(pair):
     pair.begin()
     pair.engine.terminate()
     pair.wait_for_engine(pair.standby)
+    assert pair.engine.wait() == 0 and pair.old.has_said("leaves 1 try stranded here")
+    wait_for(lambda: pair.new.has_said("as the old engine had ended"))
     back = pair.old.start("serve", "--standby")
     pair.new("stop", "a@last", "-y")
     pair.ends("canceled")

@@ -39,7 +39,9 @@ def test_nothing_runs_beside_a_stranded_try_until_it_is_abandoned(world):
     assert world.plan(Rerun(refs(FIRST), force=True)).refused
     [incident] = triage(world.context)
     assert f"stranded on {OLD_HOST}" in incident.cause.why
-    assert why(world.context, FIRST).causes[0].commands[0].startswith("batchdeck abandon a@")
+    report, abandon, *_ = why(world.context, FIRST).causes[0].commands
+    assert report.startswith(f"batchdeck serve --standby  # on {OLD_HOST}")
+    assert abandon.startswith("batchdeck abandon a@")
     advice.check(world, FIRST)
 
     world.act(Abandon(refs(FIRST)))

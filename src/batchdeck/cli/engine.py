@@ -23,11 +23,12 @@ from batchdeck.engine.serving import Server
 from batchdeck.engine.standby import check_store_is_shared
 from batchdeck.home.footprints import HomeMoved
 from batchdeck.model.endings import SECONDS_TO_END, Ending
-from batchdeck.model.errors import BatchdeckError, InvalidInput
-from batchdeck.model.text import count
+from batchdeck.model.errors import BatchdeckError, InvalidInput, StoreUnavailable
+from batchdeck.model.text import count, first_few
 from batchdeck.operations.changes import engine as engine_changes
 from batchdeck.operations.context import Context
-from batchdeck.operations.queries.engine import pulse, stop_is_pending
+from batchdeck.operations.queries.engine import stop_is_pending
+from batchdeck.operations.queries.open_tries import left_to_drain, left_unreported
 
 app = typer.Typer()
 engine = o.group("engine", "Pause, resume or stop the engine.", app)
@@ -73,6 +74,7 @@ def serve(
     _end_on_signals(server)
     start_watchers = _watchers(context, host, metrics, heartbeat_url)
     if not server.take_engine(at_once=takeover):
+        _warn_of_unreported_tries(context)
         return
     for start in start_watchers:
         start()
@@ -82,10 +84,29 @@ def serve(
         if moved.new_root is None:
             raise
         _follow_home(moved.new_root)
-    if outcome in (Ending.CLOSED, Ending.STOPPED):
+    has_warned = _warn_of_unreported_tries(context)
+    if outcome in (Ending.CLOSED, Ending.STOPPED) and not has_warned:
         log.info("The engine has ended; running nodes go on, and the next engine adopts them.")
     if invocation.as_json:
         print_json({"ended": outcome})
+
+
+def _warn_of_unreported_tries(context: Context) -> bool:
+    """Say what to do about the tries that this `serve` leaves stranded, and return whether there are any."""
+    if context.transactions.store.is_sqlite:
+        return False
+    try:
+        left = left_unreported(context)
+    except StoreUnavailable as error:
+        log.warning("%s If another host takes over, run `batchdeck serve --standby` here.", error)
+        return False
+    if left:
+        log.warning(
+            "This leaves %s stranded here, which an engine on another host cannot adopt. "
+            "Run `batchdeck serve --standby` in this home, or no result is recorded.",
+            count(left, "try"),
+        )
+    return left > 0
 
 
 def _follow_home(root: Path) -> NoReturn:
@@ -173,13 +194,19 @@ def pause(
 def _wait_until_drained(group: str | None) -> None:
     last_reported = 0
     while True:
-        state = pulse(invocation.context)
-        running = sum(use.used for use in state.groups if group in (None, use.name))
+        left = left_to_drain(invocation.context, group)
+        running = left.awaited
+        if not running and left.unheard:
+            raise BatchdeckError(
+                f"It is paused, but {count(len(left.unheard), 'try')} may still run, stranded: "
+                f"{first_few(left.unheard)}. Run `batchdeck serve --standby` there, or `batchdeck abandon` "
+                "if that host is down, and drain again."
+            )
         if not running:
             say("No try is running.")
             return
         tries = count(running, "try")
-        if not state.running:
+        if not left.engine_running:
             raise BatchdeckError(
                 f"It is paused, but no engine runs to see {tries} end; run `batchdeck serve`."
             )

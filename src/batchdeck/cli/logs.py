@@ -91,6 +91,10 @@ def logs(
         raise NotFound(
             f"{found.row.name} has no such log: that node or try has not run.{_children_of(found)}"
         )
+    for entry in chosen:
+        location = entry.attempt.stranded_on
+        if location and not entry.log.size():
+            warn(f"The log of {entry.attempt.node} is on {location}, which has not reported it.")
     if invocation.as_json:
         print_json([_log_json(entry) for entry in chosen])
         return

@@ -70,7 +70,7 @@ def triage(
 
 
 def _say_if_no_engine() -> None:
-    if pulse(invocation.context).running:
+    if not pulse(invocation.context).is_absent:
         return
     if invocation.as_json:
         warn(NO_ENGINE)

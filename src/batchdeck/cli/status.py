@@ -13,6 +13,7 @@ from batchdeck.model.times import format_duration
 from batchdeck.operations.queries.engine import GroupUse, Pulse, pulse
 from batchdeck.operations.queries.listing import Query, counts
 from batchdeck.operations.queries.troubles import failing_channels, gaps_in_rules, troubles
+from batchdeck.scheduling.presence import HOW_TO_MOVE_ENGINE
 
 app = typer.Typer()
 
@@ -40,8 +41,13 @@ def status() -> None:
 
 
 def _print_headline(state: Pulse) -> None:
-    where = f": {state.mode} on {state.host}, pid {state.pid}."
-    if not state.running:
+    where = f": {state.engine_words}."
+    if state.is_unheard:
+        say(("The engine is silent", "bold red"), f"{where} {HOW_TO_MOVE_ENGINE}")
+    elif not state.running and state.elsewhere:
+        advice = f"; the last was on {state.elsewhere}. Start one here with `batchdeck serve --takeover`."
+        say(("No engine is running", "bold red"), advice)
+    elif not state.running:
         say(("No engine is running", "bold red"), "; start one with `batchdeck serve`.")
     elif state.silent:
         say(("The engine is silent", "bold red"), where)

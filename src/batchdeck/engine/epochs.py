@@ -6,7 +6,7 @@ from typing import Literal
 from batchdeck.executors.registry import EXECUTOR_KINDS
 from batchdeck.model.errors import BatchdeckError
 from batchdeck.model.times import format_duration
-from batchdeck.scheduling.presence import engine_is_elsewhere, location_of
+from batchdeck.scheduling.presence import HOW_TO_MOVE_ENGINE, engine_is_elsewhere, location_of
 from batchdeck.scheduling.succession import raise_takeover_alerts, strand_tries
 from batchdeck.store import state
 from batchdeck.store.state import State
@@ -27,10 +27,7 @@ def check_leave(tx: Tx, *, succeeding: State | None) -> None:
     if not engine_is_elsewhere(tx):
         return
     if succeeding is None or sign_of_life(succeeding) != sign_of_life(tx.state):
-        raise EngineElsewhere(
-            f"This store's engine belongs to {tx.state.host}. To take over when it falls silent, run "
-            "`batchdeck serve --standby`; to move it here now, `batchdeck serve --takeover`."
-        )
+        raise EngineElsewhere(f"This store's engine belongs to {tx.state.host}. {HOW_TO_MOVE_ENGINE}")
 
 
 def sign_of_life(found: State) -> tuple[object, ...]:
@@ -41,7 +38,7 @@ def sign_of_life(found: State) -> tuple[object, ...]:
 def begin_epoch(tx: Tx, mode: Mode, *, by_order: bool) -> int:
     """Fence every earlier engine, and return the new epoch. `by_order` says that a person moves it."""
     left = tx.state.host if engine_is_elsewhere(tx) else None
-    cause = _cause_of_move(tx, by_order=by_order)
+    move = describe_move(tx, by_order=by_order)
     is_silent = tx.state.mode is not None and not by_order
     state.update(
         tx.db,
@@ -58,8 +55,15 @@ def begin_epoch(tx: Tx, mode: Mode, *, by_order: bool) -> int:
     if left:
         local = [name for name, kind in EXECUTOR_KINDS.items() if kind.runs_beside_engine]
         strand_tries(tx, left, local, is_silent=is_silent)
-        raise_takeover_alerts(tx, f"It has moved from {left} to {tx.state.host}, as {cause}.")
+        raise_takeover_alerts(tx, f"It {move}.")
     return tx.state.epoch
+
+
+def describe_move(tx: Tx, *, by_order: bool) -> str | None:
+    """Return the words for the move that an epoch begun here would be, if it would be one."""
+    if not engine_is_elsewhere(tx):
+        return None
+    return f"has moved from {tx.state.host} to {location_of(tx)}, as {_cause_of_move(tx, by_order=by_order)}"
 
 
 def _cause_of_move(tx: Tx, *, by_order: bool) -> str:

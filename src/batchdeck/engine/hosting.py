@@ -9,7 +9,7 @@ from contextlib import suppress
 
 from batchdeck.alerting.courier import Courier
 from batchdeck.engine.cleaning import Cleaner
-from batchdeck.engine.epochs import Mode, begin_epoch, check_leave
+from batchdeck.engine.epochs import Mode, begin_epoch, check_leave, describe_move
 from batchdeck.engine.passes import Engine, Fenced
 from batchdeck.engine.scopes import OneInstance, WholeHome
 from batchdeck.engine.submitting import in_background
@@ -178,12 +178,15 @@ class Host:
         with self._transactions.write() as tx:
             if not self._takeover:
                 check_leave(tx, succeeding=succeeding)
+            move = describe_move(tx, by_order=self._takeover)
             self._epoch = begin_epoch(tx, self._mode, by_order=self._takeover)
             self._began_at = tx.now
             open_tries = {attempt.id for attempt in nodes.open_tries(tx.db)}
             for kind in EXECUTOR_KINDS.values():
                 if kind.runs_beside_engine:
                     self._executor(kind.name).sweep(open_tries)
+        if move:
+            log.info("The engine %s.", move)
 
     def _executor(self, name: str) -> Executor:
         if name not in self._executors:

@@ -15,6 +15,10 @@ from batchdeck.store.transactions import Tx
 HEARTBEAT = 5 * SECOND
 SILENT_AFTER = 6 * HEARTBEAT
 UNHEARD_AFTER = 3 * HEARTBEAT  # for a standby, and for the host of a stranded try
+HOW_TO_MOVE_ENGINE = (
+    "To take over after a silence, run `batchdeck serve --standby`; "
+    "to move it here now, `batchdeck serve --takeover`."
+)
 
 
 def this_host() -> str:
@@ -27,6 +31,11 @@ def engine_is_running(tx: Tx) -> bool:
     if engine_is_elsewhere(tx):  # its lock cannot be seen from here, so its heartbeat has to tell
         return tx.now - (tx.state.heartbeat_at or 0) < SILENT_AFTER
     return is_held(tx.home.state / ENGINE_LOCK)
+
+
+def engine_is_unheard(tx: Tx) -> bool:
+    """Say whether another host's engine has stopped beating without ending. It may be dead, or held up."""
+    return tx.state.mode is not None and engine_is_elsewhere(tx) and not engine_is_running(tx)
 
 
 def engine_is_elsewhere(tx: Tx) -> bool:

@@ -17,7 +17,14 @@ from batchdeck.operations.context import Context
 from batchdeck.operations.finding import visible
 from batchdeck.scheduling.deciding import is_missed
 from batchdeck.scheduling.jobs import ungenerated_overdue
-from batchdeck.scheduling.presence import SILENT_AFTER, engine_is_running, host_of, standbys_of
+from batchdeck.scheduling.presence import (
+    SILENT_AFTER,
+    engine_is_elsewhere,
+    engine_is_running,
+    engine_is_unheard,
+    host_of,
+    standbys_of,
+)
 from batchdeck.store import agenda, alerts, instances, jobs, nodes
 from batchdeck.store.standbys import Standby
 from batchdeck.store.transactions import Tx
@@ -66,6 +73,8 @@ class Pulse:
     groups: Sequence[GroupUse]
     holds: Sequence[Hold]  # on the engine, or on some of its groups
     standbys: Sequence[Standby] = ()
+    elsewhere: str | None = None  # the host and home that the engine belongs to, unless it is this one
+    is_unheard: bool = False  # it is elsewhere, and has stopped beating without ending
 
     @property
     def pause_notes(self) -> str:
@@ -73,8 +82,16 @@ class Pulse:
 
     @property
     def silent(self) -> bool:
-        """Say whether an engine holds the lock but has stopped beating."""
-        return self.running and self.has_stopped_beating
+        """Say whether an engine has stopped beating, and is not known to be gone."""
+        return self.is_unheard or (self.running and self.has_stopped_beating)
+
+    @property
+    def is_absent(self) -> bool:
+        return not self.running and not self.silent
+
+    @property
+    def engine_words(self) -> str:
+        return f"{self.mode} on {self.elsewhere or self.host}, pid {self.pid}"
 
     @property
     def has_stopped_beating(self) -> bool:
@@ -86,9 +103,10 @@ class Pulse:
         return not self.running and not self.was_stopped and self.mode not in (None, "run")
 
     def to_json(self) -> dict[str, Any]:
-        engine = {"mode": self.mode, "host": self.host, "pid": self.pid} if self.running else None
+        engine = None if self.is_absent else {"mode": self.mode, "host": self.host, "pid": self.pid}
         return {
             "running": self.running,
+            "silent": self.silent,
             "engine": engine,
             "heartbeat_at": iso_or_none(self.heartbeat_at, self.zone),
             "paused": [group.name for group in self.groups if group.paused],
@@ -133,6 +151,8 @@ def pulse(context: Context) -> Pulse:
             groups=_group_uses(tx),
             holds=holds_on_engine(tx),
             standbys=_standbys(tx),
+            elsewhere=state.host if engine_is_elsewhere(tx) else None,
+            is_unheard=engine_is_unheard(tx),
         )
 
 

@@ -46,9 +46,10 @@ from batchdeck.operations.changes.stranded import Abandon
 from batchdeck.operations.finding import JobTargets, Targets
 from batchdeck.operations.request import Plan, Request
 from batchdeck.scheduling.deciding import is_missed
+from batchdeck.scheduling.presence import is_watched
 from batchdeck.scheduling.reruns import facts_on_rerun
 from batchdeck.scheduling.versions import has_seen_target, unmet_ahead
-from batchdeck.store import hangs, instances, nodes
+from batchdeck.store import hangs, instances, nodes, stranded
 from batchdeck.store.transactions import Tx
 from batchdeck.waits.targets import Target
 
@@ -62,6 +63,16 @@ class StartWorker:
 
     def command(self) -> str:
         return shlex.join(["batchdeck", "worker", "--group", self.group])
+
+
+@dataclass(frozen=True)
+class StartStandby:
+    """Having the host of a stranded try report it."""
+
+    location: str
+
+    def command(self) -> str:
+        return f"batchdeck serve --standby  # on {one_line(self.location)}, which then reports the result"
 
 
 @dataclass(frozen=True)
@@ -90,7 +101,7 @@ class Remedy:
         return command
 
 
-Advice = Remedy | StartWorker
+Advice = Remedy | StartWorker | StartStandby
 
 
 def remedies(tx: Tx, cause: Instance) -> list[Advice]:
@@ -109,6 +120,9 @@ def remedies(tx: Tx, cause: Instance) -> list[Advice]:
     for blocker in _worth_clearing(found):
         candidates += _for_blocker(tx, cause, targets, blocker)
     if cause.status in UNDER_WAY:
+        for attempt in stranded.of_instance(tx.db, cause.id):
+            if attempt.stranded_on and not is_watched(attempt, tx.now):
+                candidates.append(StartStandby(attempt.stranded_on))
         candidates.append(Remedy(Abandon(targets), "once you know that its host is down"))
     candidates += _for_status(tx, cause, targets)
 
@@ -116,7 +130,7 @@ def remedies(tx: Tx, cause: Instance) -> list[Advice]:
     for advice in candidates:
         if advice in accepted:
             continue
-        if isinstance(advice, StartWorker) or _is_allowed(tx, advice.request):
+        if not isinstance(advice, Remedy) or _is_allowed(tx, advice.request):
             accepted.append(advice)
     return accepted
 

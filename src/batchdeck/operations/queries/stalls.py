@@ -2,7 +2,7 @@
 
 from batchdeck.home.locks import ENGINE_LOCK
 from batchdeck.model.times import SECOND
-from batchdeck.scheduling.presence import HEARTBEAT, engine_is_running
+from batchdeck.scheduling.presence import HEARTBEAT, engine_is_running, engine_is_unheard
 from batchdeck.store.holders import holder_of
 from batchdeck.store.transactions import Tx
 
@@ -15,7 +15,7 @@ def stall(tx: Tx) -> str | None:
     if holder and holder.is_stopped:
         return holder.words
     is_late = tx.now - (tx.state.heartbeat_at or 0) > _LATE_AFTER
-    if not is_late or not engine_is_running(tx):
+    if not is_late or not (engine_is_running(tx) or engine_is_unheard(tx)):
         return None
     if holder:
         return f"The engine is held up: {holder.words}"

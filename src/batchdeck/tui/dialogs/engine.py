@@ -119,10 +119,10 @@ def show_engine(services: DialogServices) -> None:
 def _engine_facts(pulse: Pulse) -> list[tuple[str, object]]:
     nobody = styled("none", "bad")
     pairs: list[tuple[str, object]] = []
-    if pulse.running:
-        pairs.append(("Engine", f"{pulse.mode} on {pulse.host}, pid {pulse.pid}"))
-    else:
+    if pulse.is_absent:
         pairs.append(("Engine", nobody))
+    else:
+        pairs.append(("Engine", pulse.engine_words))
     if pulse.heartbeat_at:
         pairs.append(("Heartbeat", near(pulse.heartbeat_at, pulse.now, pulse.zone)))
     pairs += [("Standby", f"{standby.location}, pid {standby.pid}") for standby in pulse.standbys]

@@ -69,7 +69,7 @@ class StatusBars:
         pulse = monitor.pulse
         if monitor.outage:
             return styled("✗ no database", "bold"), True
-        if not pulse.running:
+        if pulse.is_absent:
             if host and (host.is_active or not self._sources.has_opened):
                 return styled("○ engine: starting", "quiet"), False
             text = "✗ no engine"
@@ -78,6 +78,8 @@ class StatusBars:
             return clickable(styled(text, "bold"), partial(self._sources.perform, "start_engine")), True
         mode = "here" if host and host.holds else pulse.mode
         ago = _heartbeat_age(pulse)
+        if pulse.is_unheard:
+            return styled(f"✗ engine: on {pulse.host}, silent for {ago}", "bold"), True
         if pulse.silent:
             return styled(f"✗ engine: {mode}, silent for {ago}", "bold"), True
         return [

@@ -146,7 +146,7 @@ class TriagePane(TablePane[Incidents]):
         return rows
 
     def draw(self, width: int, height: int) -> list[Line]:
-        if self.services.pulse.running:
+        if not self.services.pulse.is_absent:
             return super().draw(width, height)
         warning = fit(styled("▲ No engine is running, so nothing starts.", "warn"), width)
         return [warning, *super().draw(width, height - 1)]
