@@ -8,11 +8,12 @@ from batchdeck.model.errors import InvalidInput
 from batchdeck.operations.changes.adjustments import Move, SetPriority
 from batchdeck.operations.changes.deploys import Deploy
 from batchdeck.operations.changes.instances import Freeze
-from batchdeck.operations.changes.job_states import PauseJobs, StopJobs
+from batchdeck.operations.changes.job_states import FreezeJobs, PauseJobs, StopJobs
 from batchdeck.operations.changes.manual_runs import RunJob, RunTest
 from batchdeck.operations.changes.nodes import SkipNode
 from batchdeck.operations.changes.reruns import ParamsChoice, Rerun
 from batchdeck.operations.finding import JobTargets
+from support.plan_law import effects_by_job
 from support.world import refs
 
 TWO_NODES = "nodes: [{name: load, run: load}, {name: mail, after: load, run: mail}]"
@@ -294,3 +295,13 @@ def test_run_and_test_warn_of_edits_that_are_not_deployed(world, request_):
     ]
     file_of(world, "j").unlink()
     assert warnings()[0].startswith("jobs/j.yaml is gone")
+
+
+def test_a_frozen_jobs_new_slots_block_their_dependants(world):
+    world.daily("load", cron="0 2 * * MON")
+    world.daily("report", "depends_on: load", cron="0 5 * * *")
+    world.deploy()
+    world.run_until("2026-03-02T06:00")
+    world.act(FreezeJobs(JobTargets(("load",))))
+    world.daily("load")
+    assert effects_by_job(world, Deploy.of_files(world.context, None))["blocks"] == ["report"]

@@ -108,3 +108,21 @@ def test_a_rerun_that_leaves_a_failure_standing_promises_nothing(world):
     world.run_until("2026-03-02T03:00")
     assert world.plan(Rerun(refs("a@last"), skip=("x",))).changes[0].detail == "runs no node; skips x"
     assert effects_by_job(world, Rerun(refs("a@last"), only=("y",))) == {}
+
+
+def test_a_canceled_successor_behind_missed_slots_passes_a_block_on(world):
+    world.daily("feed")
+    world.job(
+        "sum",
+        'schedule: {cron: "0 2 * * *", catchup: none}',
+        "depends_on: {job: feed, on_failure: cancel}",
+        "depends_on_past: true",
+        "confirm: true",
+    )
+    world.deploy()
+    world.run_until("2026-03-02T03:00")
+    world.sleep_until("2026-03-03T12:00")
+    world.executor.failing.add("feed@2026-03-04")
+    world.run_until("2026-03-04T03:00")
+    assert world.state("sum@2026-03-03T02:00") == "canceled:missed"
+    assert effects_by_job(world, Freeze(refs("sum@2026-03-02T02:00")))["blocks"] == ["sum", "sum"]

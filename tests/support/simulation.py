@@ -44,12 +44,16 @@ class FlakyExecutor(FakeExecutor):
     """While `hazard` is set, nodes fail at random, and the engine dies around the start of a process."""
 
     dice, hazard = None, 0
+    longest = None  # once set, no try takes longer
 
     def start(self, attempt, launch):
         self._maybe_crash()
         if attempt.id not in self.processes:
             invariants.before_try(self.world, attempt, launch)
         super().start(attempt, launch)
+        if self.longest:
+            process = self.processes[attempt.id]
+            process.ends_at = min(process.ends_at, self.world.now + self.longest)
         self._maybe_crash()
 
     def forget(self, attempt):
@@ -189,6 +193,7 @@ class Simulation(World):
     def _repair_everything(self):
         """With no more faults, the commands that an operator has must bring all due work to an end."""
         self.executor.hazard, self.files = 0, {"flag"}
+        self.executor.longest = MINUTE  # a home with more work than places never catches up
         self.restart()
         cutoff = self.now
         for request in (job_states.ResumeJobs, job_states.UnfreezeJobs, job_states.StartJobs):

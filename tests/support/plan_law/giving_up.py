@@ -23,10 +23,13 @@ def check(tx, done, going_ahead, known_before):
     waiting = [instance for instance in waiting if instance.status == "waiting"]
 
     reasons = {instance.id: _reason_of_its_own(tx, instance) for instance in waiting}
-    rivals = [*waiting, *_released_by_deploy(tx, done)]
+    rivals = [*waiting, *_rivals_after_deploy(tx, done)]
     for job_id in {instance.job_id for instance in waiting if tx.definition(instance).overlap == "skip"}:
         first_runs = [other.id for other in rivals if other.job_id == job_id and other.is_first_scheduled_run]
-        reasons |= dict.fromkeys(_skipped_by_the_engine(tx, job_id, first_runs), Reason.SKIPPED)
+        skipped = set(_skipped_by_the_engine(tx, job_id, first_runs))
+        if done.request.action == "deploy":  # any other would have been skipped without it
+            skipped &= reasons.keys() | ids_said(done, "releases")
+        reasons |= dict.fromkeys(skipped, Reason.SKIPPED)
     canceled = {instance.id for instance in missed}
     for key, reason in reasons.items():
         if reason:
@@ -53,11 +56,11 @@ def _let_go(tx, done, going_ahead):
     return [instance for instance in due if not tx.state.is_paused(instance.resource_group)]
 
 
-def _released_by_deploy(tx, done):
-    """Return what the plan names as released. It is in the same line as what the deploy lets start."""
+def _rivals_after_deploy(tx, done):
+    """Return all that is due, as it is in the same line as what a deploy lets start."""
     if done.request.action != "deploy":
         return []
-    return instances.by_ids(tx.db, sorted(ids_said(done, "releases")))
+    return instances.due_waiting(tx.db, tx.now)
 
 
 def _reason_when_due(tx, instance):

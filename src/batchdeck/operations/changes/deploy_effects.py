@@ -58,7 +58,8 @@ def _newly_given_up(tx: Tx, supposition: Supposition) -> list[Instance]:
     if not canceled:
         return []
     stored = instances.by_ids(tx.db, [instance.id for instance in due])
-    anyway = {instance.id for instance in given_up(SupposedTx(tx, Supposition()), stored)}
+    without_deploy = given_up(SupposedTx(tx, Supposition()), stored)
+    anyway = {instance.id for instance in without_deploy if instance.reason in GIVEN_UP}
     return [instance for instance in canceled if instance.id not in anyway]
 
 
