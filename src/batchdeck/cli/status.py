@@ -13,7 +13,6 @@ from batchdeck.model.times import format_duration
 from batchdeck.operations.queries.engine import GroupUse, Pulse, pulse
 from batchdeck.operations.queries.listing import Query, counts
 from batchdeck.operations.queries.troubles import failing_channels, gaps_in_rules, troubles
-from batchdeck.scheduling.presence import HOW_TO_MOVE_ENGINE
 
 app = typer.Typer()
 
@@ -43,7 +42,7 @@ def status() -> None:
 def _print_headline(state: Pulse) -> None:
     where = f": {state.engine_words}."
     if state.is_unheard:
-        say(("The engine is silent", "bold red"), f"{where} {HOW_TO_MOVE_ENGINE}")
+        say(("The engine is silent", "bold red"), f": {state.unheard_words}")
     elif not state.running and state.elsewhere:
         advice = f"; the last was on {state.elsewhere}. Start one here with `batchdeck serve --takeover`."
         say(("No engine is running", "bold red"), advice)

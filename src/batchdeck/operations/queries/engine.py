@@ -18,6 +18,7 @@ from batchdeck.operations.finding import visible
 from batchdeck.scheduling.deciding import is_missed
 from batchdeck.scheduling.jobs import ungenerated_overdue
 from batchdeck.scheduling.presence import (
+    HOW_TO_MOVE_ENGINE,
     SILENT_AFTER,
     engine_is_elsewhere,
     engine_is_running,
@@ -92,6 +93,10 @@ class Pulse:
     @property
     def engine_words(self) -> str:
         return f"{self.mode} on {self.elsewhere or self.host}, pid {self.pid}"
+
+    @property
+    def unheard_words(self) -> str:
+        return f"{self.engine_words}. {HOW_TO_MOVE_ENGINE}"
 
     @property
     def has_stopped_beating(self) -> bool:

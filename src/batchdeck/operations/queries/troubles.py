@@ -21,7 +21,7 @@ from batchdeck.operations.queries.floods import floods
 from batchdeck.operations.queries.rows import row_of
 from batchdeck.operations.queries.stalls import stall
 from batchdeck.scheduling.alerts import job_ids_under
-from batchdeck.scheduling.presence import HOW_TO_MOVE_ENGINE, engine_is_running, standbys_of
+from batchdeck.scheduling.presence import engine_is_running, standbys_of
 from batchdeck.store import alerts, decisions, jobs
 from batchdeck.store.filters import job_conditions
 from batchdeck.store.transactions import Tx
@@ -70,8 +70,7 @@ def engine_troubles(context: Context) -> list[Trouble]:
     state = pulse(context)
     found = []
     if state.is_unheard:
-        message = f"The engine is silent: {state.engine_words}. {HOW_TO_MOVE_ENGINE}"
-        found.append(Trouble(TroubleKind.STALL, message))
+        found.append(Trouble(TroubleKind.STALL, f"The engine is silent: {state.unheard_words}"))
     elif state.silent:
         found.append(Trouble(TroubleKind.STALL, "The engine is silent; see `batchdeck status`."))
     if state.trouble:
