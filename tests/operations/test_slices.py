@@ -3,9 +3,10 @@
 import pytest
 
 from batchdeck.model.backfills import BackfillSpec
+from batchdeck.model.errors import BatchdeckError, InterruptedTooLate, NotFound
 from batchdeck.model.policies import Catchup
 from batchdeck.model.times import Period
-from batchdeck.operations import plans
+from batchdeck.operations import plans, slices
 from batchdeck.operations.changes import adjustments, backfills, instances, job_states, nodes
 from batchdeck.operations.changes.engine import PauseEngine
 from batchdeck.operations.changes.manual_runs import RunJob
@@ -131,6 +132,55 @@ def test_a_request_in_its_way_waits_for_all_of_it(home):
     assert home.do(PauseEngine()).applied
     assert open_decision(home)
     assert len(home.do(backfills.StopBackfills(("old",))).changes) == 10
+
+
+@pytest.mark.parametrize("targets", [where("job:a biz:2026-02-13"), refs("a@2026-02-14")])
+def test_a_request_for_what_is_not_stored_yet_waits(home, targets):
+    decide(home, BACKFILL)
+    done = home.do(instances.Stop(targets))
+    assert (len(done.changes), done.refused) == (1, [])
+
+
+def test_a_filter_for_another_job_does_not_wait(home):
+    home.do(RunJob("live"))
+    decide(home, BACKFILL)
+    assert home.do(instances.Stop(where("job:live"))).applied
+    assert open_decision(home)
+
+
+def test_looking_for_what_is_not_stored_yet_names_the_request(home):
+    decide(home, BACKFILL)
+    with pytest.raises(NotFound, match="`backfill start` by ada is being stored"):
+        home.row("a@2026-02-14")
+
+
+def test_a_dry_run_stores_nothing_of_the_request_in_its_way(home, monkeypatch):
+    decide(home, BACKFILL)
+    monkeypatch.setattr(slices, "engine_is_running", lambda _tx: False)
+    with pytest.raises(BatchdeckError, match="no engine is running"):
+        plans.plan(home.context, backfills.StopBackfills(("old",)), dry_run=True)
+    assert open_decision(home).done == 0
+
+
+@pytest.mark.parametrize(("step", "is_decided"), [("finish_if_small", False), ("see_through", True)])
+def test_ctrl_c_says_whether_it_came_too_late(home, monkeypatch, step, is_decided):
+    def press_ctrl_c(*_arguments):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(slices, step, press_ctrl_c)
+    with in_slices(home), pytest.raises(KeyboardInterrupt) as caught:
+        home.do(BACKFILL)
+    assert bool(open_decision(home)) == is_decided
+    assert isinstance(caught.value, InterruptedTooLate) == is_decided
+    assert ("`batchdeck backfill stop old`" in str(caught.value)) == is_decided
+
+
+def test_what_succeeded_before_its_stop_is_refused_in_plain_words(home):
+    home.act(BACKFILL)
+    shown = home.plan(backfills.StopBackfills(("old",)))
+    home.run_for("1h")
+    done = plans.apply(home.context, shown)
+    assert {refusal.reason for refusal in done.refused} == {"it has succeeded meanwhile"}
 
 
 def test_a_deploy_waits_for_it(home):

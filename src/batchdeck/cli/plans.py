@@ -11,7 +11,7 @@ from rich.text import Text
 from batchdeck.cli.invocation import invocation
 from batchdeck.cli.output import print_json, say, status, table, warn
 from batchdeck.model.decisions import Decision, Preparation
-from batchdeck.model.errors import InvalidInput
+from batchdeck.model.errors import InterruptedTooLate, InvalidInput
 from batchdeck.model.text import count, one_line
 from batchdeck.operations import plans
 from batchdeck.operations.request import Change, Plan, Refusal, Request
@@ -52,7 +52,7 @@ def change(request: Request, yes: bool, plan_only: bool, note: str | None) -> Pl
 
 def carry_through(request: Request, yes: bool, plan_only: bool, note: str | None) -> Plan:
     """Plan, show, ask and apply. Return what was done, or with `plan_only` what would be."""
-    shown = plans.plan(invocation.context, request, _Progress())
+    shown = plans.plan(invocation.context, request, _Progress(), dry_run=plan_only)
     asks = bool(shown.changes) and not (yes or plan_only)
     if not invocation.as_json or (asks and sys.stdin.isatty()):
         _show(shown, whole=plan_only)
@@ -60,7 +60,11 @@ def carry_through(request: Request, yes: bool, plan_only: bool, note: str | None
         return shown
     if asks:
         _ask_to_apply(shown)
-    done = plans.apply(invocation.context, shown, note, _Progress())
+    try:
+        done = plans.apply(invocation.context, shown, note, _Progress())
+    except InterruptedTooLate as interruption:
+        warn(str(interruption))
+        raise
     if not invocation.as_json:
         _show_outcome(shown, done)
     if done.applied and request.needs_engine and not done.engine_running:

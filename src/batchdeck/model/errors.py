@@ -20,12 +20,20 @@ class NotFound(BatchdeckError):
     """The named thing does not exist, or the actor may not know that it does."""
 
 
+class NotStoredYet(NotFound):
+    """The named instance does not exist, but a backfill that is being stored may make it."""
+
+
 class Forbidden(BatchdeckError):
     """The actor's role or projects do not allow it."""
 
 
 class StoreUnavailable(BatchdeckError):
     """The database cannot be read or written just now."""
+
+
+class InterruptedTooLate(KeyboardInterrupt):
+    """Ctrl-C came after a large request was decided, so all of it happens."""
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:

@@ -6,7 +6,7 @@ from datetime import date
 
 from batchdeck.model.alerts import AlertRule
 from batchdeck.model.backfills import Batch, Planned, Task
-from batchdeck.model.errors import InvalidInput, NotFound, suggestion
+from batchdeck.model.errors import InvalidInput, NotFound, NotStoredYet, suggestion
 from batchdeck.model.filters import JOB_FILTER, asked_keys, parse_filter
 from batchdeck.model.instances import MOST_MADE_AT_ONCE, Instance
 from batchdeck.model.jobs import JobRecord, JobState
@@ -16,7 +16,8 @@ from batchdeck.model.slots import Slot
 from batchdeck.model.text import first_few
 from batchdeck.operations.narrowing import each_slot_once, only_standing
 from batchdeck.operations.request import Plan, Refusal, flag
-from batchdeck.store import alerts, backfills, instances, jobs, listing
+from batchdeck.scheduling.decisions import jobs_gaining_instances
+from batchdeck.store import alerts, backfills, decisions, instances, jobs, listing
 from batchdeck.store.alerts import Notification
 from batchdeck.store.filters import Condition, Viewpoint, branches, job_conditions
 from batchdeck.store.transactions import Tx
@@ -89,6 +90,9 @@ def _instance_at(tx: Tx, job: JobRecord, ref: SlotRef) -> Instance:
     scheduled = {slot.at for slot in named.slots_of(job)}
     _check_one_slot(job, sorted(scheduled | {instance.slot for instance in found}))
     if not found:
+        decision = decisions.find_open(tx.db)
+        if decision and job.id in jobs_gaining_instances(tx):
+            raise NotStoredYet(f"{job.name} has no instance at {ref.when} so far; {decision.words}.")
         raise NotFound(f"{job.name} has no instance at {ref.when}.")
     return max(found, key=lambda instance: (instance.standing, instance.id))
 
@@ -198,7 +202,11 @@ class Targets:
             raise InvalidInput(f"More than {MOST_MADE_AT_ONCE:,} instances match; narrow the filter.")
         if not ids:
             plan.refused.append(Refusal(where, "no instance matches; --all adds dry and future ones"))
-        return instances.by_ids(tx.db, ids)
+        found = instances.by_ids(tx.db, ids)
+        gaining = jobs_gaining_instances(tx)
+        if gaining and (not found or any(instance.job_id in gaining for instance in found)):
+            plan.may_miss_instances = True
+        return found
 
     def _named(self, tx: Tx, plan: Plan) -> list[Instance]:
         # The dashboard may name thousands of ids, so those are fetched together.
@@ -211,6 +219,8 @@ class Targets:
                 found[instance.id] = instance
             except NotFound as error:
                 plan.refused.append(Refusal(ref, str(error), unknown=True))
+                if isinstance(error, NotStoredYet):
+                    plan.may_miss_instances = True
         return list(found.values())
 
 

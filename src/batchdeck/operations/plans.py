@@ -1,23 +1,25 @@
 """Planning a request, and applying what was shown."""
 
 import gc
+import shlex
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
 from batchdeck.model.decisions import Decision, Preparation, Target, Work
-from batchdeck.model.errors import BatchdeckError, Forbidden, NotFound
+from batchdeck.model.errors import BatchdeckError, Forbidden, InterruptedTooLate, NotFound
+from batchdeck.model.instances import UNFINISHED, Instance
 from batchdeck.model.text import first_few
 from batchdeck.operations import slices
 from batchdeck.operations.context import MOST_COMMAND_CHARACTERS, Context, add_to_audit
 from batchdeck.operations.reminders import find_holds, remind_of_holds
-from batchdeck.operations.request import Change, Plan, Refusal, Request, StagedWork, Subject
+from batchdeck.operations.request import Change, Plan, Refusal, Request, StagedWork, Subject, with_names
 from batchdeck.operations.slices import Progress
 from batchdeck.scheduling.deciding import label_only
-from batchdeck.scheduling.decisions import begin, ground_of
+from batchdeck.scheduling.decisions import Ground, begin, ground_of
 from batchdeck.scheduling.presence import engine_is_running
-from batchdeck.store import audit, decisions
+from batchdeck.store import audit, backfills, decisions, instances
 from batchdeck.store.transactions import Tx
 
 _LABELLED_WITHOUT_ENGINE = 1000
@@ -35,11 +37,15 @@ class _MustWait(Exception):
         self.decision = decision
 
 
-def plan(context: Context, request: Request[Subject], progress: Progress | None = None) -> Plan[Subject]:
+def plan(
+    context: Context, request: Request[Subject], progress: Progress | None = None, *, dry_run: bool = False
+) -> Plan[Subject]:
     """Return what the request would do. It changes nothing, and writes only a refusal to the audit.
 
     A plan never shows half of another request: it first waits for a decision that is in its way.
+    If no engine stores the rest of that decision, this does, except in a dry run.
     """
+    wait_for = slices.watch if dry_run else slices.see_through
     # At the gate, a job of another project is refused as not found.
     refusals = (Forbidden, NotFound) if context.at_gate else (Forbidden,)
     with context.auditing_refusal(request.action, request.command(), refusals):
@@ -47,7 +53,7 @@ def plan(context: Context, request: Request[Subject], progress: Progress | None 
             try:
                 return _plan_once(context, request)
             except _MustWait as wait:
-                slices.see_through(context.transactions, wait.decision, progress)
+                wait_for(context.transactions, wait.decision, progress)
 
 
 def _plan_once(context: Context, request: Request[Subject]) -> Plan[Subject]:
@@ -55,6 +61,7 @@ def _plan_once(context: Context, request: Request[Subject]) -> Plan[Subject]:
         began = time.thread_time()
         shown = _prepare(tx, request)
         shown.seconds_to_prepare = time.thread_time() - began
+        shown.newest_audit_id = audit.newest_id(tx.db)
         shown.size = request.size(tx, shown.changes)
         request.foresee(tx, shown)
         remind_of_holds(tx, shown)
@@ -128,12 +135,43 @@ def _apply_in_slices(
             return done
         staged = request.staged_work(tx, done.changes)
         work = request.divide(tx, done.changes, context.slice_size)
-    if staged:
-        return _apply_staged(context, done, staged, note, progress)
-    if work is None:
-        return _apply_at_once(context, shown, note)
+    with _explaining_interruption(context, done):
+        if staged:
+            return _apply_staged(context, done, staged, note, progress)
+        if work is None:
+            return _apply_at_once(context, shown, note)
+        return _apply_divided(context, done, work, ground, note, progress)
+
+
+@contextmanager
+def _explaining_interruption(context: Context, done: Plan) -> Iterator[None]:
+    """Tell a Ctrl-C after the decision from one before. It may fall in the commit, so the store is asked."""
+    try:
+        yield
+    except KeyboardInterrupt:
+        with context.transactions.read() as tx:
+            if done.decision and decisions.is_stored(tx.db, done.decision):
+                raise InterruptedTooLate(_what_happens_now(tx, done.decision)) from None
+        raise
+
+
+def _what_happens_now(tx: Tx, decision: Decision) -> str:
+    words = f"`{decision.action}` was already decided, so all of it happens: an engine stores the rest."
+    if decision.batch_id and (name := backfills.batch(tx.db, decision.batch_id).name):
+        words += f" `batchdeck backfill stop {shlex.join(with_names([name]))}` cancels it."
+    return words
+
+
+def _apply_divided(
+    context: Context,
+    done: Plan[Subject],
+    work: Work,
+    ground: Ground,
+    note: str | None,
+    progress: Progress | None,
+) -> Plan[Subject] | None:
     with context.writing() as tx:
-        _check_role(tx, request)
+        _check_role(tx, done.request)
         _wait_for_any_decision(tx)
         if ground_of(tx) != ground:
             return None
@@ -201,16 +239,19 @@ def _decide(tx: Tx, done: Plan, work: Work, note: str | None) -> Decision:
     # Who may read the entry goes by the projects of its targets, so one of each is there from the start.
     by_project = {change.job.project: change for change in done.changes if change.job}
     audit_id = _audit(tx, done, note, _targets(list(by_project.values())))
-    return begin(tx, work, action=done.request.action, by=tx.actor.name, audit_id=audit_id)
+    done.decision = begin(tx, work, action=done.request.action, by=tx.actor.name, audit_id=audit_id)
+    return done.decision
 
 
 def _as_carried_out(tx: Tx, decided: Plan[Subject], decision: Decision) -> Plan[Subject]:
     """Turn the changes that their slices passed over into refusals."""
     passed_over = set(decisions.passed_over(tx.db, decision.id))
+    ended = _ended_meanwhile(tx, [change for change in decided.changes if change.instance_id in passed_over])
     changes, refused = [], list(decided.refused)
     for change in decided.changes:
         if change.instance_id in passed_over:
-            refused.append(Refusal(change.name, f"{_OVERTAKEN}; plan again", change.id))
+            reason = ended.get(change.instance_id, f"{_OVERTAKEN}; plan again")
+            refused.append(Refusal(change.name, reason, change.id))
         else:
             changes.append(change)
     decided.request.fill_in_ids(tx, decision, changes)
@@ -232,6 +273,8 @@ def _prepare(tx: Tx, request: Request[Subject]) -> Plan[Subject]:
     prepared = Plan(request, engine_running=engine_is_running(tx))
     request.prepare(tx, prepared)
     decision = decisions.find_open(tx.db)
+    if decision and prepared.may_miss_instances:
+        raise _MustWait(decision)
     if decision and request.would_overtake(tx, prepared, decisions.reach_of(tx.db, decision.id)):
         raise _MustWait(decision)
     find_holds(tx, prepared.changes)
@@ -268,15 +311,32 @@ def _refuse_overtaken(tx: Tx, shown: Plan, fresh: Plan, holding: Sequence[Change
     still_holding = {change.identity for change in holding}
     overtaken = [change for change in shown.changes if change.identity not in still_holding]
     fresh_reasons = {refusal.id or refusal.name: refusal.reason for refusal in fresh.refused}
+    ended = _ended_meanwhile(tx, overtaken)
     refusals = []
     for position, change in enumerate(overtaken):
-        reason = _OVERTAKEN
+        reason = ended.get(change.instance_id, _OVERTAKEN)
         if change.instance_id and position < _MOST_LOOKED_UP_IN_AUDIT:
             for entry in audit.entries(tx.db, tx.actor, instance_id=change.instance_id, most=1):
-                reason += f" (last: {entry.action} by {entry.requested_by})"
-        advice = fresh_reasons.get(change.id or change.name, "plan again")
-        refusals.append(Refusal(change.name, f"{reason}; {advice}", change.id))
+                if entry.id > shown.newest_audit_id:  # an older request is not what changed it
+                    reason += f" (last: {entry.action} by {entry.requested_by})"
+        if change.instance_id not in ended:
+            advice = fresh_reasons.get(change.id or change.name, "plan again")
+            reason += f"; {advice}"
+        refusals.append(Refusal(change.name, reason, change.id))
     return refusals
+
+
+def _ended_meanwhile(tx: Tx, changes: Sequence[Change]) -> dict[int | None, str]:
+    """Return, by id, how each instance has ended that was unfinished when its change was planned."""
+    ids = [change.instance_id for change in changes if change.instance_id and change.before in UNFINISHED]
+    found = instances.by_ids(tx.db, ids)
+    return {instance.id: _how_it_ended(instance) for instance in found if instance.finished}
+
+
+def _how_it_ended(instance: Instance) -> str:
+    if instance.successful:
+        return "it has succeeded meanwhile"
+    return f"it has ended meanwhile, as {instance.status}"
 
 
 def _targets(changes: Sequence[Change]) -> list[Target]:

@@ -124,6 +124,9 @@ class Plan(Generic[Subject]):
     engine_running: bool = False
     size: int = 0  # see `Request.size`
     seconds_to_prepare: float = 0
+    may_miss_instances: bool = False  # a backfill that is being stored may add to its targets
+    newest_audit_id: int = 0  # when it was shown
+    decision: Decision | None = None  # set just before that is committed
 
     def change(
         self: "Plan[Instance]",

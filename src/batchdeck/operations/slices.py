@@ -12,6 +12,7 @@ from pkgutil import resolve_name
 from typing import Any
 
 from batchdeck.model.decisions import Decision, Preparation, SliceOutcome, Step
+from batchdeck.model.errors import BatchdeckError
 from batchdeck.model.people import Actor
 from batchdeck.scheduling.decisions import wind_up
 from batchdeck.scheduling.presence import engine_is_running
@@ -64,6 +65,24 @@ def finish_if_small(tx: Tx, decision: Decision) -> None:
     if decision.total == 1:
         carry_on(tx)
         wind_up(tx, decision)
+
+
+def watch(transactions: Transactions, decision: Decision, progress: Progress | None = None) -> None:
+    """Return once an engine has ended the decision. Unlike `see_through`, this never writes."""
+    while True:
+        with transactions.read() as tx:
+            latest = decisions.get(tx.db, decision.id)
+            has_engine = engine_is_running(tx)
+        if latest.ended_at is not None:
+            return
+        if not has_engine:
+            raise BatchdeckError(
+                f"There is no plan to show yet: {latest.words}, and no engine is running to finish that. "
+                "Start one (`batchdeck serve`), or leave out --dry-run, and this command finishes it first."
+            )
+        if progress:
+            progress(latest)
+        time.sleep(_POLL_SECONDS)
 
 
 def see_through(transactions: Transactions, decision: Decision, progress: Progress | None = None) -> None:

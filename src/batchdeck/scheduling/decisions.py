@@ -48,6 +48,14 @@ def open_reach(tx: Tx) -> Reach | None:
     return decisions.reach_of(tx.db, decision.id) if decision else None
 
 
+def jobs_gaining_instances(tx: Tx) -> frozenset[int]:
+    """Return the ids of the jobs of the backfill that is being stored, if there is one."""
+    reach = open_reach(tx)
+    if reach and reach.backfill_id:
+        return reach.job_ids
+    return frozenset()
+
+
 class OpenDecision:
     """What an engine knows of the decision that is being stored. It reads the large reach only once."""
 

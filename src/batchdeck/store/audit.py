@@ -40,6 +40,10 @@ def add_targets(db: Connection, entry_id: int, targets: Iterable[tuple[int, int]
         db.execute(_ADD_TARGET, rows)
 
 
+def newest_id(db: Connection) -> int:
+    return db.scalar(select(audit.c.id).order_by(audit.c.id.desc()).limit(1)) or 0
+
+
 def entries(
     db: Connection,
     actor: Actor,

@@ -51,6 +51,17 @@ def get(db: Connection, decision_id: int) -> Decision:
     return Decision(*db.execute(_BY_ID, {"key": decision_id}).one())
 
 
+def is_stored(db: Connection, decision: Decision) -> bool:
+    """Say whether it was committed. If it was not, another decision may have taken its id."""
+    query = _BY_ID.where(
+        decisions.c.audit_id == decision.audit_id,
+        decisions.c.action == decision.action,
+        decisions.c.requested_by == decision.requested_by,
+        decisions.c.decided_at == decision.decided_at,
+    )
+    return db.execute(query, {"key": decision.id}).first() is not None
+
+
 def find_open(db: Connection) -> Decision | None:
     """Return the decision that is being carried out. There is one at most."""
     row = db.execute(_OPEN).first()
