@@ -126,3 +126,13 @@ def test_a_canceled_successor_behind_missed_slots_passes_a_block_on(world):
     world.run_until("2026-03-04T03:00")
     assert world.state("sum@2026-03-03T02:00") == "canceled:missed"
     assert effects_by_job(world, Freeze(refs("sum@2026-03-02T02:00")))["blocks"] == ["sum", "sum"]
+
+
+def test_overlap_skip_spares_what_was_forced(world):
+    world.daily("feed", "run: exit 1", cron="0 * * * *")
+    world.daily("sum", "depends_on: feed", "overlap: skip", "run: sleep 1m", cron="0 * * * *")
+    world.deploy()
+    world.run_until("2026-03-02T04:10")
+    world.act(Rerun(refs(*(f"sum@2026-03-02T0{hour}:00" for hour in range(1, 5))), force=True))
+    world.run_for("10m")
+    assert world.ran().count("sum") == 4

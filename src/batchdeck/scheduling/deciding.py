@@ -1,5 +1,7 @@
 """Deciding about an instance that has not started: miss it, cancel it, queue it, or start it."""
 
+from collections.abc import Sequence
+
 from batchdeck.model.blockers import Blocker, blockers, is_held_by_job_pause
 from batchdeck.model.definitions import Schedule
 from batchdeck.model.instances import BlockerKind, Instance, InstanceChanges, Reason, Status
@@ -80,8 +82,13 @@ def _keep_waiting(tx: Tx, facts: StoredFacts, blocker: Blocker) -> None:
 def _skip_older_slots(tx: Tx, facts: StoredFacts) -> None:
     """Apply `overlap: skip`, under which only the newest of a job's overlapped slots keeps waiting."""
     if facts.definition.overlap == Overlap.SKIP and facts.instance.is_first_scheduled_run:
-        older = agenda.overlapped_first_runs(tx.db, facts.instance.job_id)[:-1]
-        move(tx, older, Status.CANCELED, reason=Reason.SKIPPED)
+        overlapped = agenda.overlapped_first_runs(tx.db, facts.instance.job_id)
+        move(tx, skipped_among(overlapped), Status.CANCELED, reason=Reason.SKIPPED)
+
+
+def skipped_among(overlapped: Sequence[Instance]) -> list[Instance]:
+    """Return all but the newest of these, which are oldest first. What a person forced is never skipped."""
+    return [instance for instance in overlapped if not instance.run.forced][:-1]
 
 
 def reconsider(tx: Tx, instance: Instance) -> None:
