@@ -120,11 +120,20 @@ def test_a_half_stored_backfill_says_so(home):
     decide(home, BACKFILL)
     for _ in range(5):
         home.step()
-    assert [row.status for row in list_backfills(home.context)] == ["storing"]
+    assert [(row.status, row.stored_percent) for row in list_backfills(home.context)] == [("storing", 50)]
     assert "`backfill start` by ada is being stored (50%)" in troubles(home.context)[0].message
     home.run_for("1h")
     assert [(row.status, row.done) for row in list_backfills(home.context)] == [("success", 10)]
     assert troubles(home.context) == []
+
+
+def test_a_half_stopped_backfill_has_not_failed(home):
+    home.do(BACKFILL)
+    decide(home, instances.Stop(where("backfill:old")))
+    home.step()
+    [row] = list_backfills(home.context)
+    assert 0 < row.stopped < row.counts.total()
+    assert row.status == "stopped"
 
 
 def test_a_request_in_its_way_waits_for_all_of_it(home):

@@ -96,11 +96,15 @@ def list_backfills(limit: o.Limit = 200) -> None:
 
     def cells(row: backfill_queries.BackfillRow) -> list[Cell]:
         dates = f"{row.dates[0]}..{row.dates[-1]}" if row.dates else ""
+        done = f"{row.done}/{row.counts.total()}"
+        if row.batch.storing:  # its size and its period are not all there yet
+            done = f"{row.stored_percent}% stored"
+            dates = ""
         return [
             str(row.batch.id),
             row.name,
             status(row.status),
-            f"{row.done}/{row.counts.total()}",
+            done,
             dates,
             row.job.name,
         ]
@@ -122,12 +126,10 @@ def show(name: Name, limit: o.Limit = 200) -> None:
     if invocation.as_json:
         print_json(row.to_json(whole=True))
         return
-    say(
-        (row.name, "bold"),
-        "  ",
-        status(row.status),
-        f": {row.done:,} of {row.counts.total():,} have succeeded",
-    )
+    progress = f"{row.done:,} of {row.counts.total():,} have succeeded"
+    if row.batch.storing:
+        progress = f"{row.stored_percent}% is stored so far, and none starts before all is"
+    say((row.name, "bold"), "  ", status(row.status), f": {progress}")
     say((row.batch.command, "dim"), wrap=False)
     by_date: dict[str, list[Text]] = {}
     for (day, job), statuses in sorted(row.grid.items()):

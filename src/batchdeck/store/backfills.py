@@ -9,9 +9,9 @@ from sqlalchemy import ColumnElement, Connection, Select, bindparam, exists, fal
 
 from batchdeck.model.backfills import BackfillSpec, Batch, Planned, PlannedStatus, Task
 from batchdeck.model.blockers import NEXT_IN_LINE
-from batchdeck.model.instances import SUCCESSFUL, BlockerKind, Instance, Status
+from batchdeck.model.instances import STOPPED_ON_PURPOSE, SUCCESSFUL, BlockerKind, Instance, Status
 from batchdeck.store.agenda import IS_WAITING, WAKE
-from batchdeck.store.instances import ALL, among, fetch
+from batchdeck.store.instances import ALL, among, fetch, unindexed
 from batchdeck.store.rows import insert_one, select_as, update_by_id, values_of
 from batchdeck.store.tables import BATCH_CHANGED, batches, instances, planned, tasks
 
@@ -95,6 +95,19 @@ def members(db: Connection, backfill_id: int) -> list[Instance]:
     return fetch(
         db, ALL.where(instances.c.backfill_id == backfill_id).order_by(instances.c.day, instances.c.id)
     )
+
+
+def count_stopped(db: Connection, backfill_id: int, job_ids: Iterable[int]) -> int:
+    """Return how many of its instances of these jobs were canceled by a stop."""
+    query = (
+        select(instances.c.job_id, func.count())
+        .where(instances.c.backfill_id == backfill_id)
+        .where(among(unindexed(instances.c.status), [Status.CANCELED]))
+        .where(among(instances.c.reason, STOPPED_ON_PURPOSE))
+        .group_by(instances.c.job_id)
+    )
+    wanted = set(job_ids)
+    return sum(number for job_id, number in db.execute(query) if job_id in wanted)
 
 
 def member_ids(db: Connection, backfill_id: int) -> dict[tuple[int, int], int]:

@@ -12,7 +12,7 @@ from batchdeck.model.times import iso
 from batchdeck.model.words import by_word
 from batchdeck.operations.context import Context
 from batchdeck.operations.finding import backfill_named, visible_backfills
-from batchdeck.store import listing
+from batchdeck.store import backfills, decisions, listing
 from batchdeck.store.transactions import Tx
 
 
@@ -21,6 +21,8 @@ class BackfillRow:
     batch: Batch
     job: JobRecord
     grid: dict[tuple[date, str], Counter[Status]]  # by business date and job, the statuses of its instances
+    stopped: int = 0  # how many of the canceled ones a stop has canceled
+    stored_percent: int = 100
 
     @property
     def name(self) -> str:
@@ -53,8 +55,10 @@ class BackfillRow:
             return "running"
         if self.batch.stopped:
             return "stopped"
-        if counts[Status.FAILED] or counts[Status.ABNORMAL] or counts[Status.CANCELED]:
+        if counts[Status.FAILED] or counts[Status.ABNORMAL] or counts[Status.CANCELED] > self.stopped:
             return "failed"
+        if self.stopped:
+            return "stopped"
         return "running" if self.done else "waiting"
 
     def to_json(self, *, whole: bool = False) -> dict[str, Any]:
@@ -68,6 +72,7 @@ class BackfillRow:
             "biz_to": dates[-1].isoformat() if dates else None,
             "done": self.done,
             "total": self.counts.total(),
+            "stored_percent": self.stored_percent,
             "counts": dict(self.counts),
             "by": batch.requested_by,
             "created_at": iso(batch.created_at, self.job.zone),
@@ -83,15 +88,27 @@ class BackfillRow:
 
 def _row(tx: Tx, batch: Batch) -> BackfillRow:
     grid: dict[tuple[date, str], Counter[Status]] = {}
+    jobs_with_canceled = set()
     for tally in listing.of_backfill(tx.db, batch.id):
         job = tx.job(tally.job_id)
         if tx.actor.sees(job.project):
             biz_date = date.fromordinal(tally.day - 1)
             cell = grid.setdefault((biz_date, job.name), Counter())
             cell[tally.status] += tally.number
+            if tally.status == Status.CANCELED:
+                jobs_with_canceled.add(job.id)
+    stopped = 0
+    if jobs_with_canceled and not batch.stopped:
+        stopped = backfills.count_stopped(tx.db, batch.id, jobs_with_canceled)
     if not tx.actor.sees_commands_of(batch.requested_by):
         batch = replace(batch, command="")
-    return BackfillRow(batch, tx.job(batch.job_id or 0), grid)
+    return BackfillRow(batch, tx.job(batch.job_id or 0), grid, stopped, _stored_percent(tx, batch))
+
+
+def _stored_percent(tx: Tx, batch: Batch) -> int:
+    if batch.storing and (decision := decisions.find_open(tx.db)):
+        return decision.percent
+    return 100
 
 
 def list_backfills(context: Context, most: int | None = 200) -> list[BackfillRow]:

@@ -33,9 +33,15 @@ class GridLine:
     job: str | None
 
 
+def _done(row: BackfillRow) -> str:
+    if row.batch.storing:
+        return f"{row.stored_percent}% stored"
+    return f"{row.done:,}/{row.counts.total():,}"
+
+
 def _dates(row: BackfillRow) -> str:
     dates = row.dates
-    if not dates:
+    if not dates or row.batch.storing:
         return ""
     if len(dates) == 1:
         return str(dates[0])
@@ -85,7 +91,7 @@ class BackfillsPane(ListPane[BackfillRow]):
             Column("name", lambda row: row.name, order=lambda row: row.name),
             Column("status", lambda row: badge(row.status), order=lambda row: row.status),
             Column("progress", lambda row: progress(row.counts, 28 if self.is_wide else 12)),
-            Column("done", lambda row: f"{row.done:,}/{row.counts.total():,}", "quiet", right=True),
+            Column("done", _done, "quiet", right=True),
             Column("biz dates", _dates, "quiet"),
             Column("job", lambda row: row.job.name, "quiet", lambda row: row.job.name, needs=100),
             Column("by", lambda row: row.batch.requested_by, "quiet", needs=125),
