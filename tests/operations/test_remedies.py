@@ -333,3 +333,10 @@ def test_a_remedy_that_two_causes_share_is_given_once(world):
     world.run_for("3h")
     commands = [command for cause in why.why(world.context, PAY).causes for command in cause.commands]
     assert sum(command.startswith("batchdeck rerun check") for command in commands) == 1
+
+
+def test_a_slot_that_will_be_missed_is_not_called_ready(world):
+    world.job("pay", 'schedule: {cron: "0 2 * * *", catchup: none}', "run: 'true'")
+    world.deploy()
+    world.sleep_until("2026-03-02T03:00")
+    assert why.why(world.context, PAY).headline == "overdue; will be missed"

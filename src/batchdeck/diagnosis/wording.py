@@ -15,6 +15,7 @@ from batchdeck.model.nodes import NodeState, NodeStatus
 from batchdeck.model.refs import slot_ref
 from batchdeck.model.text import count, elsewhere, first_few, non_empty, printable
 from batchdeck.model.times import format_duration, local, near
+from batchdeck.scheduling.deciding import is_given_up_by_catchup
 from batchdeck.scheduling.facts import StoredFacts
 from batchdeck.scheduling.presence import is_watched
 from batchdeck.store import backfills, hangs, instances, nodes, remote, stranded
@@ -211,6 +212,8 @@ def headline(tx: Tx, instance: Instance, *, brief: bool = False, skipped: Sequen
 def _while_waiting(tx: Tx, instance: Instance, *, brief: bool) -> str:
     blocker = first_blocker(tx, instance)
     if blocker is None:
+        if is_given_up_by_catchup(StoredFacts(tx, instance)):
+            return "overdue; will be missed"
         return "ready to start"
     if blocker.kind == BlockerKind.WAIT_FOR and lacks_only_a_look(tx, instance):
         target = awaited(tx, instance)
