@@ -340,3 +340,17 @@ def test_a_slot_that_will_be_missed_is_not_called_ready(world):
     world.deploy()
     world.sleep_until("2026-03-02T03:00")
     assert why.why(world.context, PAY).headline == "overdue; will be missed"
+
+
+def test_a_backfill_brings_back_what_needed_a_slot_of_an_old_schedule(world):
+    world.daily("load", "autostart: false", cron="0 5 * * *")
+    world.daily("pay", "depends_on: load")
+    world.deploy()
+    world.run_until("2026-03-02T03:00")
+    world.daily("load", "autostart: false", cron="0 4 * * *")
+    world.deploy()
+    world.run_until("2026-03-02T06:00")
+    assert world.state(PAY) == "canceled:upstream_stopped"
+    world.act(why.why(world.context, PAY).causes[0].remedies[0].request)
+    world.run_for("1m")
+    assert world.ran() == ["load", "pay"]

@@ -154,7 +154,8 @@ def _state_without_instance(tx: Tx, job: JobRecord, at: int, generated_to: int) 
         return None
     if job.was_stopped_at(at):
         is_within_retention = at > tx.now - tx.settings.retention.instances
-        return SlotState.STOPPED if is_within_retention else None
+        still_exists = any(job.timetable.between(at, at))  # a canceled instance keeps an old schedule's needs
+        return SlotState.STOPPED if is_within_retention and still_exists else None
     if at > generated_to:
         return SlotState.PENDING
     return None  # it had an instance, which retention has deleted
