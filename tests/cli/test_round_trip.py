@@ -191,7 +191,7 @@ class Parsed(Exception):
 
 @pytest.fixture
 def parse(home, monkeypatch):
-    def intercept(_context, request):
+    def intercept(_context, request, *_, **__):
         raise Parsed(request)
 
     def parse(command):

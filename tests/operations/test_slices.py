@@ -56,8 +56,10 @@ def stored(world):
 
 def outcome(world):
     world.run_for("2d")
-    rows = [(row.name, row.instance.status, row.instance.run.number) for row in world.rows(everything=True)]
-    needs = sorted(line.partition(b",")[2] for line in stored(world)["needs"])  # a crash may use up ids
+    # On PostgreSQL a crash uses up ids, so none is compared.
+    made = [row.instance for row in world.rows(everything=True)]
+    rows = [(instance.job_id, instance.slot, instance.status, instance.run.number) for instance in made]
+    needs = sorted(line.partition(b",")[2] for line in stored(world)["needs"])
     return rows, world.ran("{0.job}.{0.node}@{0.slot}"), needs
 
 
@@ -167,7 +169,7 @@ def test_a_dry_run_stores_nothing_of_the_request_in_its_way(home, monkeypatch):
     decide(home, BACKFILL)
     monkeypatch.setattr(slices, "engine_is_running", lambda _tx: False)
     with pytest.raises(BatchdeckError, match="no engine is running"):
-        plans.plan(home.context, backfills.StopBackfills(("old",)), dry_run=True)
+        plans.plan(home.context, backfills.StopBackfills(("old",)), plan_only=True)
     assert open_decision(home).done == 0
 
 

@@ -52,7 +52,7 @@ def change(request: Request, yes: bool, plan_only: bool, note: str | None) -> Pl
 
 def carry_through(request: Request, yes: bool, plan_only: bool, note: str | None) -> Plan:
     """Plan, show, ask and apply. Return what was done, or with `plan_only` what would be."""
-    shown = plans.plan(invocation.context, request, _Progress(), dry_run=plan_only)
+    shown = plans.plan(invocation.context, request, _Progress(), plan_only=plan_only)
     asks = bool(shown.changes) and not (yes or plan_only)
     if not invocation.as_json or (asks and sys.stdin.isatty()):
         _show(shown, whole=plan_only)

@@ -38,14 +38,14 @@ class _MustWait(Exception):
 
 
 def plan(
-    context: Context, request: Request[Subject], progress: Progress | None = None, *, dry_run: bool = False
+    context: Context, request: Request[Subject], progress: Progress | None = None, *, plan_only: bool = False
 ) -> Plan[Subject]:
     """Return what the request would do. It changes nothing, and writes only a refusal to the audit.
 
     A plan never shows half of another request: it first waits for a decision that is in its way.
     If no engine stores the rest of that decision, this does, except in a dry run.
     """
-    wait_for = slices.watch if dry_run else slices.see_through
+    wait_for = slices.watch if plan_only else slices.see_through
     # At the gate, a job of another project is refused as not found.
     refusals = (Forbidden, NotFound) if context.at_gate else (Forbidden,)
     with context.auditing_refusal(request.action, request.command(), refusals):
