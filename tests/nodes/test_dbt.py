@@ -6,6 +6,7 @@ import signal
 import psutil
 import pytest
 
+from batchdeck.model.part_assignments import Assignment
 from support.dbt import Try, copy_project, dbt_program
 from support.shell import wait_for
 
@@ -81,7 +82,7 @@ def test_reruns_after_a_stop_and_a_failure_run_exactly_what_is_left(start, proje
     (project / "tests/added.sql").write_text("select * from {{ ref('orders') }}")
     gone = {f"gone_{number}": f"model.shop.gone_{number}" for number in range(5000)}
     done = stopped.selectors(*stopped.statuses.keys() - left)
-    rerun = start({"select": "+orders"}, done_parts=done, wanted_parts=stopped.selectors(*left) | gone).end()
+    rerun = start({"select": "+orders"}, parts=Assignment(done, stopped.selectors(*left) | gone)).end()
 
     assert "Unable to do partial parsing" not in rerun.log
     assert {key for key, part in rerun.parts.items() if part.get("is_gone")} == gone.keys()

@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 
 from batchdeck.model.errors import InvalidInput
+from batchdeck.model.part_assignments import Assignment
 from batchdeck.nodes.base.spec import Spec
 from batchdeck.nodes.dbt.arguments import COMMANDS, Invocation
 from batchdeck.nodes.dbt.events import cause_in
@@ -256,9 +257,9 @@ def listing(*unique_ids):
     ],
 )
 def test_a_later_try_with_nothing_to_run_fails_if_work_would_be_lost(replay, wanted, only_wanted, error):
-    parts = {"done_parts": {"raw_orders": "seed.shop.raw_orders"}, "wanted_parts": wanted}
+    parts = Assignment({"raw_orders": "seed.shop.raw_orders"}, wanted, only_wanted)
     events = listing("seed.shop.raw_orders")
-    ended = replay("cat ../events.jsonl", events=events, only_wanted=only_wanted, **parts).end()
+    ended = replay("cat ../events.jsonl", events=events, parts=parts).end()
 
     assert ended.exit_code == bool(error)
     assert (error or "old is no longer a part of the selection") in ended.last_line
@@ -267,8 +268,8 @@ def test_a_later_try_with_nothing_to_run_fails_if_work_would_be_lost(replay, wan
 def test_an_error_names_the_new_model_that_only_left_out(replay, home):
     (home / "listing.jsonl").write_text("".join(listing("model.shop.customers", "seed.shop.raw_customers")))
     script = 'if [ "$1" = ls ]; then cat ../listing.jsonl; else cat ../events.jsonl; exit 1; fi'
-    wanted = {"customers": "model.shop.customers"}
-    ended = replay(script, events=about("model.shop.customers"), wanted_parts=wanted, only_wanted=True).end()
+    parts = Assignment(wanted={"customers": "model.shop.customers"}, only_wanted=True)
+    ended = replay(script, events=about("model.shop.customers"), parts=parts).end()
 
     assert "the new raw_customers, which --only left out" in ended.parts["customers"]["error"]
 

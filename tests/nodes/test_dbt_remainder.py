@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from batchdeck.nodes.base.spec import Spec
+from batchdeck.model.part_assignments import Assignment
 from batchdeck.nodes.dbt.arguments import Invocation
 from batchdeck.nodes.dbt.manifest import Manifest
 from batchdeck.nodes.dbt.remainder import remainder
@@ -41,9 +41,9 @@ def left(wanted, *, added=None, removed="", unselected="", select=(), configs=No
     wanted_parts = selectors(wanted.split())
     if hook:
         wanted_parts["hook"] = "operation.shop.hook"
-    spec = Spec(Path(), {}, {}, [], [], None, done_parts=done, wanted_parts=wanted_parts, **more)
+    assignment = Assignment(done, wanted_parts, **more)
     invocation = Invocation("dbt", Path("/nowhere"), "build", list(select), [], "{}", None)
-    found = remainder(invocation, spec, manifest, nodes.keys() - set(map(id_of, unselected.split())))
+    found = remainder(invocation, assignment, manifest, nodes.keys() - set(map(id_of, unselected.split())))
     to_run, retested = ([found.keys[part] for part in parts] for parts in (found.to_run, found.retested))
     return tuple(" ".join(sorted(keys)) for keys in (to_run, found.gone.values(), retested))
 
@@ -68,9 +68,9 @@ def test_a_model_is_judged_by_its_present_tests(wanted, edit, expected, only_wan
 
 
 def test_a_rerun_from_a_part_goes_by_the_present_graph():
-    assert left("a A.1", from_parts=["a"], added={"b": "a"})[0] == "A B a b"
-    assert left("a A.1", from_parts=["a"], added={"b": "c", "c": "a"}, unselected="c")[0] == "A B a b"
-    former = {"from_parts": ["a"], "former_followers": ["A", "b", "B"]}
+    assert left("a A.1", starts=["a"], added={"b": "a"})[0] == "A B a b"
+    assert left("a A.1", starts=["a"], added={"b": "c", "c": "a"}, unselected="c")[0] == "A B a b"
+    former = {"starts": ["a"], "former_followers": ["A", "b", "B"]}
     assert left("a A.1 b B.1", **former)[0] == "A a"
     assert left("a A.1 b B.1", added={"B.2": "b"}, removed="B.1", **former)[0] == "A B a"
     assert left("a A.1 b B.1", added={"c": "", "b": "c"}, removed="a A.1", **former)[0] == "B b c"
@@ -83,7 +83,7 @@ VIEW = {"materialized": "view"}
     ("edit", "expected"),
     [
         ({"configs": {"a": VIEW}}, "A"),
-        ({"skipped_parts": ["A"]}, "B"),
+        ({"skipped": ["A"]}, "B"),
         ({"removed": "A.1 B.1", "configs": {"b": VIEW}}, "b"),
         ({"removed": "A.1 B.1", "configs": {"a": VIEW, "b": VIEW}, "added": {"b": "a"}}, "b"),
         ({"removed": "A.1 B.1", "configs": {"b": VIEW | {"post-hook": ["insert"]}}}, ""),
@@ -101,8 +101,8 @@ def test_new_models_are_built_unless_parts_were_chosen():
 
 
 def test_a_skipped_part_stays_out_with_its_new_tests_and_under_a_new_id():
-    assert left("b B.1", added={"N.1": "a"}, skipped_parts=["a"])[0] == "B b"
-    assert left("a", added={"A.2": "a"}, removed="A.1", skipped_parts=["A"])[0] == "a"
+    assert left("b B.1", added={"N.1": "a"}, skipped=["a"])[0] == "B b"
+    assert left("a", added={"A.2": "a"}, removed="A.1", skipped=["A"])[0] == "a"
 
 
 def test_what_a_state_no_longer_selects_is_still_built_and_tested():

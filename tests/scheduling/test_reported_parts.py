@@ -132,7 +132,7 @@ class TestRunningAgain:
         run(world, "retries: 1, retry_delay: 1m", until="02:03")
         builder.broken = set()
         go_to(world, "02:10")
-        assert builder.started[1].launch.wanted_parts == {
+        assert builder.started[1].launch.parts.wanted == {
             key: f"id.{key}" for key in ("orders", "unique", "report")
         }
         assert world.state(REF) == "success"

@@ -50,13 +50,13 @@ class Builder(FakeExecutor):
         super().start(attempt, launch)
         if not is_new or not launch.config["run"].startswith("build"):
             return
-        keys = [key for key in self.parts if key not in launch.done_parts]
-        if launch.only_wanted:
-            checks = {check for key in launch.wanted_parts for check in self.parts[key].get("checks", ())}
-            keys = [key for key in keys if key in launch.wanted_parts or key in checks]
-        following = {*launch.from_parts, *reachable(launch.from_parts, self._followers)}
-        spared = set(launch.former_followers) - following
-        chosen = following.union(keys).difference(spared, launch.skipped_parts)
+        keys = [key for key in self.parts if key not in launch.parts.done]
+        if launch.parts.only_wanted:
+            checks = {check for key in launch.parts.wanted for check in self.parts[key].get("checks", ())}
+            keys = [key for key in keys if key in launch.parts.wanted or key in checks]
+        following = {*launch.parts.starts, *reachable(launch.parts.starts, self._followers)}
+        spared = set(launch.parts.former_followers) - following
+        chosen = following.union(keys).difference(spared, launch.parts.skipped)
         keys = [key for key in self.parts if key in chosen]
         self.built.append(keys)
         now = self.world.now
@@ -77,7 +77,7 @@ class Builder(FakeExecutor):
                 report(key, "waiting", is_afresh=True)
             for key in spared:
                 report(key, "waiting", is_kept=True)
-            for key in launch.wanted_parts.keys() - self.parts.keys():
+            for key in launch.parts.wanted.keys() - self.parts.keys():
                 report(key, "waiting", is_gone=True)
             lines.append((now, as_line(Message(parts=[], is_whole_list=True))))
         failed = set()

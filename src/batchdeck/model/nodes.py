@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, TypedDict
 
+from batchdeck.model.part_assignments import Assignment
 from batchdeck.model.parts import is_part, written_name
 from batchdeck.model.words import Word
 
@@ -301,9 +302,11 @@ class Launch:
     given: list[str] = field(default_factory=list)  # the `params` in its paths that no job file wrote
     own_files: list[str] = field(default_factory=list)  # the home's scripts and exports, if any is `given`
     param_types: dict[str, str] = field(default_factory=dict)  # of the `params` that are not text
-    done_parts: dict[str, str] = field(default_factory=dict)  # as in `Spec`
-    wanted_parts: dict[str, str] = field(default_factory=dict)
-    only_wanted: bool = False
-    skipped_parts: list[str] = field(default_factory=list)
-    from_parts: list[str] = field(default_factory=list)
-    former_followers: list[str] = field(default_factory=list)
+    parts: Assignment = field(default_factory=Assignment)
+
+    def to_json(self) -> dict[str, Any]:
+        return vars(self) | {"parts": vars(self.parts)}
+
+    @classmethod
+    def from_json(cls, data: Mapping[str, Any]) -> "Launch":
+        return cls(**{**data, "parts": Assignment(**data.get("parts", {}))})

@@ -6,7 +6,6 @@ Only the node counts in its run. Its retries and its `on_failure` apply once its
 import hashlib
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import NamedTuple
 
 from batchdeck.model.definitions import Node
 from batchdeck.model.nodes import (
@@ -18,23 +17,13 @@ from batchdeck.model.nodes import (
     PartDetails,
     Result,
 )
+from batchdeck.model.part_assignments import Assignment
 from batchdeck.model.part_reports import PartReport
 from batchdeck.model.parts import written_name
 from batchdeck.model.text import first_few
 
 _OPEN = (NodeStatus.WAITING, NodeStatus.RUNNING)
 _BY_PARTS = (NodeReason.PARTS, NodeReason.UNREPORTED)
-
-
-class Assignment(NamedTuple):
-    """What a try is told of the parts that are known. `Spec` describes each."""
-
-    done: dict[str, str]
-    wanted: dict[str, str]
-    only_wanted: bool
-    skipped: list[str]
-    starts: list[str]
-    former_followers: list[str]
 
 
 def is_done(part: NodeState) -> bool:

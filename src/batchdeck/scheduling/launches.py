@@ -41,7 +41,6 @@ def launch_of(tx: Tx, instance: Instance, attempt: Try) -> Launch:
     in_paths = sorted(names_in_paths(node) - DATE_VARIABLES - {FILE_VARIABLE})
     given = [name for name in in_paths if _is_given(tx, instance, node, name)]
     secrets = job.secrets_given_to(node)
-    parts = assignment(flow.states[node.name], flow.parts_of(node.name))
     return Launch(
         try_id=attempt.id,
         type=node.type.value,
@@ -64,12 +63,7 @@ def launch_of(tx: Tx, instance: Instance, attempt: Try) -> Launch:
         unlisted=list(inputs.implicit),
         given=given,
         own_files=_own_files(tx) if given else [],
-        done_parts=parts.done,
-        wanted_parts=parts.wanted,
-        only_wanted=parts.only_wanted,
-        skipped_parts=parts.skipped,
-        from_parts=parts.starts,
-        former_followers=parts.former_followers,
+        parts=assignment(flow.states[node.name], flow.parts_of(node.name)),
     )
 
 

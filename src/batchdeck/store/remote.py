@@ -103,7 +103,7 @@ class Worker:
 
 def offer(db: Connection, launches: Sequence[tuple[str, Launch]], lease: int) -> None:
     rows = [
-        {"try_id": launch.try_id, "token": token, "launch": vars(launch), "beats": 0, "lease": lease}
+        {"try_id": launch.try_id, "token": token, "launch": launch.to_json(), "beats": 0, "lease": lease}
         for token, launch in launches
     ]
     insert_all(db, remote_tries, rows)
@@ -158,7 +158,7 @@ def claim(db: Connection, tokens: Sequence[str], worker: str, now: int) -> dict[
     if not tokens:
         return {}
     rows = db.execute(_CLAIM, {"offered": tokens, "worker": worker, "claimed_at": now})
-    return {try_id: Claimed(Launch(**launch), lease) for try_id, launch, lease in rows}
+    return {try_id: Claimed(Launch.from_json(launch), lease) for try_id, launch, lease in rows}
 
 
 def claimed_by(db: Connection, worker: str) -> list[int]:

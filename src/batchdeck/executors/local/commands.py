@@ -176,11 +176,6 @@ def _node_command(home: Home, launch: Launch, base: str) -> list[str]:
         given=launch.given,
         own_files=launch.own_files,
         progress=Path(PROGRESS),
-        done_parts=launch.done_parts,
-        wanted_parts=launch.wanted_parts,
-        only_wanted=launch.only_wanted,
-        from_parts=launch.from_parts,
-        former_followers=launch.former_followers,
-        skipped_parts=launch.skipped_parts,
+        parts=launch.parts,
     )
     return handler_of(NodeType(launch.type)).command(spec, Path(f"{base}.script"))

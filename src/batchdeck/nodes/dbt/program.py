@@ -21,8 +21,8 @@ def run(spec: Spec) -> None:
     invocation = Invocation.of(spec)
     reporter = PartReporter(spec)
     with own_folders(invocation.project) as folders:
-        progress = Progress(invocation, spec, folders, reporter)
-        if spec.done_parts or spec.wanted_parts:
+        progress = Progress(invocation, spec.parts, folders, reporter)
+        if spec.parts.known:
             failure = _run_the_remainder(invocation, folders, progress)
         else:
             failure = _run_selection(invocation, own_selection(invocation), folders, progress)

@@ -9,10 +9,10 @@ from typing import Any
 
 from batchdeck.model.errors import InvalidInput
 from batchdeck.model.nodes import NodeStatus
+from batchdeck.model.part_assignments import Assignment
 from batchdeck.model.part_reports import PartReport
 from batchdeck.model.text import count, first_few
 from batchdeck.nodes.base.parts import PartReporter
-from batchdeck.nodes.base.spec import Spec
 from batchdeck.nodes.dbt.arguments import Invocation, setting
 from batchdeck.nodes.dbt.artifacts import Folders
 from batchdeck.nodes.dbt.events import Event, cause_in, listed_in, read_event, without_colours
@@ -39,11 +39,13 @@ _RENAMEABLE = ("model", "seed", "snapshot", "function")
 class Progress:
     """Resources go by their unique ids here, and by their keys in what is reported."""
 
-    def __init__(self, invocation: Invocation, spec: Spec, folders: Folders, reporter: PartReporter) -> None:
+    def __init__(
+        self, invocation: Invocation, assignment: Assignment, folders: Folders, reporter: PartReporter
+    ) -> None:
         self._invocation = invocation
         self._folders = folders
         self._reporter = reporter
-        self._spec = spec
+        self._assignment = assignment
         self._matches: set[str] = set()  # what `dbt ls` has printed
         self._remainder: Remainder | None = None  # a first try has none
         self._kept: set[str] = set()
@@ -105,7 +107,7 @@ class Progress:
         if not (self._folders.artifacts / "manifest.json").exists():
             raise InvalidInput(f"{self._invocation.program} listed no project; is it dbt?")
         self._read_manifest()
-        left = self._remainder = remainder(self._invocation, self._spec, self._manifest, self._matches)
+        left = self._remainder = remainder(self._invocation, self._assignment, self._manifest, self._matches)
         self._keys, self._kept = left.keys, left.kept
         self._listed = set(left.to_run)
         self._rule_out(self._manifest.of_types(["test"]))
@@ -122,14 +124,14 @@ class Progress:
 
     def _log_the_remainder(self, left: Remainder) -> None:
         self._reporter.log(f"Running {count(len(left.to_run), 'part')}, and keeping {len(left.kept):,}.")
-        known = self._spec.done_parts | self._spec.wanted_parts
+        known = self._assignment.known
         added = sorted(left.keys[part] for part in left.to_run if left.keys[part] not in known)
-        if added and self._spec.wanted_parts:
+        if added and self._assignment.wanted:
             self._reporter.log(f"New in the selection: {first_few(added)}.")
         if left.spared:
             names = sorted(left.keys[part] for part in left.spared)
             self._reporter.log(
-                f"No longer after {first_few(self._spec.from_parts)}, so kept: {first_few(names)}."
+                f"No longer after {first_few(self._assignment.starts)}, so kept: {first_few(names)}."
             )
         if left.passed_over:
             names = sorted(left.keys[part] for part in left.passed_over)
@@ -142,7 +144,7 @@ class Progress:
                 f"{key} runs only along with a part, and no test or view is harmless to repeat; "
                 "rerun with --skip of it, or with --from first to build everything again."
             )
-        elif self._spec.only_wanted and type_of(unique_id) in _RENAMEABLE:
+        elif self._assignment.only_wanted and type_of(unique_id) in _RENAMEABLE:
             error = f"{key} is renamed, removed, disabled, ephemeral or unselected now; rerun without --only."
         else:
             if not is_hook(unique_id):  # which is listed again if it fails again
@@ -159,7 +161,7 @@ class Progress:
             return next(iter(self._failures.values()))
         if not self._kept:
             return self._why_nothing_ran()
-        if not self._spec.wanted_parts:  # then no part explains the last failure
+        if not self._assignment.wanted:  # then no part explains the last failure
             return "dbt had ended every part before it failed; rerun to build them all."
         return None
 

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 
-from batchdeck.nodes.base.spec import Spec
+from batchdeck.model.part_assignments import Assignment
 from batchdeck.nodes.dbt.arguments import COMMANDS, Invocation
 from batchdeck.nodes.dbt.forecast import forecast
 from batchdeck.nodes.dbt.manifest import Manifest, is_hook, is_test, type_of
@@ -23,28 +23,30 @@ class Remainder:
     passed_over: set[str]  # new in the selection, but the try is for other parts only
 
 
-def remainder(invocation: Invocation, spec: Spec, manifest: Manifest, listed: Collection[str]) -> Remainder:
+def remainder(
+    invocation: Invocation, assignment: Assignment, manifest: Manifest, listed: Collection[str]
+) -> Remainder:
     """`listed` is what dbt says that the node's selection matches now."""
-    keys = _lasting_keys(spec, manifest)
-    wanted = {unique_id for unique_id, key in keys.items() if key in spec.wanted_parts}
-    skipped = {unique_id for unique_id, key in keys.items() if key in spec.skipped_parts}
-    done = skipped | keys.keys() & map(id_in, spec.done_parts.values())
-    following = _following(invocation, spec, manifest, keys)
+    keys = _lasting_keys(assignment, manifest)
+    wanted = {unique_id for unique_id, key in keys.items() if key in assignment.wanted}
+    skipped = {unique_id for unique_id, key in keys.items() if key in assignment.skipped}
+    done = skipped | keys.keys() & map(id_in, assignment.done.values())
+    following = _following(invocation, assignment, manifest, keys)
     wanted |= following & done
     selected = _selected(invocation, manifest, listed, wanted) - skipped
     wanted &= selected
     present = {keys[unique_id] for unique_id in wanted}
-    gone = {id_in(selector): key for key, selector in spec.wanted_parts.items() if key not in present}
-    former = set(spec.former_followers)
+    gone = {id_in(selector): key for key, selector in assignment.wanted.items() if key not in present}
+    former = set(assignment.former_followers)
     spared = {unique_id for unique_id in wanted - following if keys[unique_id] in former}
-    spared &= set(map(id_in, spec.wanted_parts.values()))  # a test with other arguments has not run yet
+    spared &= set(map(id_in, assignment.wanted.values()))  # a test with other arguments has not run yet
     wanted -= spared
     done |= spared
     new = selected - done - wanted
     new -= {test for model in skipped for test in _tests_of(manifest, model)}
 
     to_run = set(wanted)
-    if not spec.only_wanted:
+    if not assignment.only_wanted:
         to_run |= new
     elif any(map(is_test, gone)):  # any of the new tests may be its successor
         to_run |= {test for test in filter(is_test, new) if new.isdisjoint(manifest.depends_on(test))}
@@ -54,7 +56,7 @@ def remainder(invocation: Invocation, spec: Spec, manifest: Manifest, listed: Co
         to_run |= selected.intersection(_tests_of(manifest, model))
 
     # A kept model is judged by its present tests once any of them changes, so none may be left unrun.
-    known = (spec.done_parts | spec.wanted_parts).values()
+    known = assignment.known.values()
     retested = {id_in(model) for model in known if gone.keys() & tests_in(model)} & done
     while True:
         retested |= {model for test in filter(is_test, to_run) for model in manifest.depends_on(test)} & done
@@ -69,13 +71,15 @@ def remainder(invocation: Invocation, spec: Spec, manifest: Manifest, listed: Co
     return Remainder(keys, to_run, done - to_run, spared - to_run, retested - to_run, gone, new - to_run)
 
 
-def _following(invocation: Invocation, spec: Spec, manifest: Manifest, keys: dict[str, str]) -> set[str]:
+def _following(
+    invocation: Invocation, assignment: Assignment, manifest: Manifest, keys: dict[str, str]
+) -> set[str]:
     """Return what follows the parts that a rerun starts from."""
-    if not spec.from_parts:
+    if not assignment.starts:
         return set()
-    starts = {unique_id for unique_id, key in keys.items() if key in spec.from_parts}
-    if len(starts) < len(spec.from_parts):  # one is renamed or removed, so only its last followers are known
-        starts |= {unique_id for unique_id, key in keys.items() if key in spec.wanted_parts}
+    starts = {unique_id for unique_id, key in keys.items() if key in assignment.starts}
+    if len(starts) < len(assignment.starts):  # one has gone, so only its last followers are known
+        starts |= {unique_id for unique_id, key in keys.items() if key in assignment.wanted}
     return starts | manifest.following(starts, invocation.command)
 
 
@@ -92,13 +96,13 @@ def _tests_of(manifest: Manifest, model: str) -> list[str]:
     return manifest.data_tests(model) + manifest.unit_tests(model)
 
 
-def _lasting_keys(spec: Spec, manifest: Manifest) -> dict[str, str]:
+def _lasting_keys(assignment: Assignment, manifest: Manifest) -> dict[str, str]:
     """Let a part keep its key, whatever has been added to the project.
 
     The key of one that has gone is free again. A test's id changes with its arguments, so it is then the
     same part for as long as it has the same name.
     """
-    known = {id_in(selector): key for key, selector in (spec.done_parts | spec.wanted_parts).items()}
+    known = {id_in(selector): key for key, selector in assignment.known.items()}
     keys = {unique_id: key for unique_id, key in known.items() if unique_id in manifest.keys}
     taken = set(keys.values())
     for unique_id, key in manifest.keys.items():
