@@ -8,9 +8,9 @@ import psutil
 from bench import STAMP, Home, days_ago, medians, nodes, report, scratch, timed
 
 
-def node_graph(home, size, *, chained):
+def node_graph(home, size, *, chained, **keys):
     name = f"graph_{time.time_ns()}"
-    home.job(name, nodes=nodes(size, chained=chained))
+    home.job(name, nodes=nodes(size, chained=chained), **keys)
     home("deploy", "-y")
 
     def run():
@@ -20,6 +20,16 @@ def node_graph(home, size, *, chained):
         return home.gap(size)
 
     return medians(run, lambda: home.make(size, chained=chained))
+
+
+def secret_chain(home):
+    secrets = home.path / "secrets.env"
+    secrets.touch(mode=0o600)
+    secrets.write_text("KEY=a-value-to-hide\n")
+    try:
+        return node_graph(home, 100, chained=True, secrets="KEY")
+    finally:
+        secrets.unlink()
 
 
 def job_chain(home, size=100):
@@ -61,6 +71,7 @@ def measure(home, small=None):
     for work, probe, floor_name, target in (
         ("A chain of 100 nodes, per hop", lambda: node_graph(home, 100, chained=True), "`make`", 7),
         ("A chain of 100 jobs, per hop", lambda: job_chain(home), "`make`", 10),
+        ("The node chain with `secrets`", lambda: secret_chain(home), "`make`", 20),
         ("The node chain in an open dashboard", lambda: embedded_chain(home), "`make`", 25),
         (
             "200 independent nodes, 8 at once, per node",

@@ -1,5 +1,4 @@
 import contextlib
-import json
 import os
 import signal
 import subprocess
@@ -9,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from batchdeck.nodes import masker
+from batchdeck.nodes import masker, start_masker
 from batchdeck.nodes.masker import Masker, mask
 
 
@@ -21,11 +20,11 @@ def start(tmp_path):
         environment = {
             "PATH": os.defpath,
             "TMPDIR": str(tmp_path),
-            "BATCHDECK_MASK": json.dumps({"hunter2": "KEY"}),
+            "BATCHDECK_MASK": masker.pack({"hunter2": "KEY"}),
             "BATCHDECK_OUTPUT": str(tmp_path / "output"),
         }
         with (tmp_path / "log").open("ab") as log:
-            command = [sys.executable, "-I", "-S", masker.__file__, program, "-c", script]
+            command = [sys.executable, "-I", "-S", start_masker.__file__, program, "-c", script]
             started.append(
                 subprocess.Popen(
                     command, cwd=tmp_path, env=environment, stdout=log, stderr=log, start_new_session=True
@@ -123,3 +122,18 @@ def test_colours_inside_a_value_do_not_give_it_away_wherever_the_stream_is_cut()
         hiding = Masker(["topsecret"])
         masked = hiding.feed(written[:cut]) + hiding.feed(written[cut:], last=True)
         assert masked == b"\x1b[31m\x1b[KBearer *** \x1b[1mrejected\x1b[0m"
+
+
+@given(st.dictionaries(st.text(st.characters(), min_size=1), st.just("KEY")))
+def test_any_value_reaches_the_masker_as_it_is(names):
+    packed = masker.pack(names)
+    assert packed.isascii() and "\0" not in packed
+    assert masker.unpack(packed) == names
+
+
+def test_the_masker_loads_none_of_the_slow_modules():
+    command = [sys.executable, "-I", "-S", "-X", "importtime", start_masker.__file__, "true"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    loaded = {line.split()[-1] for line in done.stderr.splitlines()}
+    assert "batchdeck.nodes.masker" in loaded
+    assert not loaded & {"collections", "enum", "re", "typing"}

@@ -1,18 +1,19 @@
-"""Runs a command and hides secret values in what it writes: `python -I -S masker.py CMD ARG...`.
+"""Runs a command and hides secret values in what it writes. `start_masker.py` starts it.
 
-$BATCHDECK_MASK is a JSON object from each value to the name of its secret. Every try that has secrets
-starts this file, so it imports a few quick modules of the standard library and nothing of Batchdeck's.
+$BATCHDECK_MASK holds those values. Every try that has secrets waits for this module to load, so it
+imports next to nothing: `json`, `re`, `signal` and `typing` would each double that time.
 """
 
-import contextlib
 import fcntl
-import json
 import os
-import re
 import select
-import signal
-import sys
-from collections.abc import Iterable
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    import signal
+    from collections.abc import Iterable
+else:
+    import _signal as signal  # the same functions, without the enums
 
 STARS = b"***"
 SECRET_IN_OUTPUT = "\0secret\0"  # ends an output file where a secret began; its name and a NUL follow
@@ -26,7 +27,7 @@ ESCAPE = rb"\x1b(?:\[[0-?]{0,40}[@-~]|\(B|(?P<unfinished>\[[0-?]{0,40}|\(|)\Z)"
 class Masker:
     """Masks a stream piece by piece, holding back only an end that could be the start of a value."""
 
-    def __init__(self, values: Iterable[str]) -> None:
+    def __init__(self, values: "Iterable[str]") -> None:
         whole = set(values)
         # Programs indent and rejoin the lines of a key, so each line is hidden by itself too.
         lines = {line.strip() for value in whole for line in value.splitlines()}
@@ -87,13 +88,30 @@ class Masker:
         return earliest
 
 
-def mask(text: str, values: Iterable[str]) -> str:
+def mask(text: str, values: "Iterable[str]") -> str:
     """Return the text with each of `values` replaced by three stars."""
     return Masker(values).feed(_encode(text), last=True).decode(errors="surrogateescape")
 
 
+def pack(names: dict[str, str]) -> str:
+    """Return $BATCHDECK_MASK: for each value to hide, a line with the name of its secret and the value."""
+    entries = (f"{name}={value}" for value, name in names.items())
+    return "\n".join(entry.encode("unicode_escape").decode() for entry in entries)
+
+
+def unpack(packed: str) -> dict[str, str]:
+    """Return what `pack` was given."""
+    names = {}
+    for line in packed.splitlines():
+        name, _, value = line.encode().decode("unicode_escape").partition("=")
+        names[value] = name
+    return names
+
+
 def _without_escapes(data: bytes) -> tuple[bytes, list[int]]:
     """Return the plain text, and the place in the data of each of its bytes and of its end."""
+    import re
+
     places: list[int] = []
     position = 0
     end = len(data)
@@ -111,9 +129,11 @@ def _encode(text: str) -> bytes:
 
 
 def _log(data: bytes) -> None:
-    with contextlib.suppress(OSError):  # a full disk must not take the command down
-        while data:
+    while data:
+        try:
             data = data[os.write(1, data) :]
+        except OSError:  # a full disk must not take the command down
+            return
 
 
 def _spawn(command: list[str], environment: dict[str, str]) -> tuple[int, int]:
@@ -240,7 +260,7 @@ def main(command: list[str]) -> int:
     for stop in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
         signal.signal(stop, lambda number, _: stops.append(number))
     environment = _inherited_environment()
-    names = json.loads(environment.pop("BATCHDECK_MASK", "{}"))
+    names = unpack(environment.pop("BATCHDECK_MASK", ""))
     public_output = environment.get("BATCHDECK_OUTPUT")
     private_output = _private_file()
     if public_output:
@@ -253,7 +273,3 @@ def main(command: list[str]) -> int:
     finally:
         if public_output:
             _publish(private_output, public_output, names)
-
-
-if __name__ == "__main__":
-    sys.exit(main(sys.argv[1:]))

@@ -24,7 +24,7 @@ from batchdeck.model.outputs import LONGEST_VALUE_SHOWN, variable_prefix
 from batchdeck.model.settings import INHERITED_VARIABLES, Address
 from batchdeck.model.shells import parse_shell
 from batchdeck.model.text import count
-from batchdeck.nodes import masker
+from batchdeck.nodes import masker, start_masker
 from batchdeck.nodes.base.spec import Spec
 from batchdeck.nodes.registry import handler_of
 
@@ -68,8 +68,8 @@ def prepare(home: Home, launch: Launch, base: str) -> Command:
     masked = _secret_spellings(launch, secrets_at_hand(home, launch.other_secrets) | secrets, urls)
     masker_command = ["", ""]  # the wrapper finds its arguments by position
     if masked:
-        env["BATCHDECK_MASK"] = json.dumps(masked)
-        masker_command = [sys.executable, masker.__file__]
+        env["BATCHDECK_MASK"] = masker.pack(masked)
+        masker_command = [sys.executable, start_masker.__file__]
     question = ""
     if launch.when:
         question = asking(parse_shell(launch.shell), launch.when)

@@ -188,7 +188,7 @@ def _is_helper(pid: int) -> bool:
         case [b"/bin/sh", b"-c", _, b"batchdeck" | b"when", *_]:
             return True
         case [_, b"-I", b"-S", program, *_]:
-            return program.endswith(b"/masker.py")
+            return program.endswith(b"masker.py")
     return False
 
 
