@@ -3,10 +3,11 @@
 import os
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple, Protocol
+
+from batchdeck.model.records import record
 
 HEADER_MARK = "#│ "  # opens each line of the preamble that the engine writes
 LONGEST_LINE = 16 << 10  # a longer one is read as several
@@ -24,7 +25,7 @@ class Log(Protocol):
     def read(self, offset: int, length: int) -> bytes: ...
 
 
-@dataclass(frozen=True)
+@record
 class FileLog:
     """A file that is gone reads as empty."""
 

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from batchdeck.diagnosis.deadlocks import deadlock_of
@@ -11,6 +10,7 @@ from batchdeck.model.blockers import Blocker, blockers
 from batchdeck.model.graphs import reachable
 from batchdeck.model.instances import CANCELED_BY_UPSTREAM, BlockerKind, Instance, Kind, Status
 from batchdeck.model.needs import NeededSlot, SlotState
+from batchdeck.model.records import record
 from batchdeck.scheduling.facts import StoredFacts
 from batchdeck.store import backfills, chains, instances, needs
 from batchdeck.store.chains import Above
@@ -50,7 +50,7 @@ def ahead_in_batch(tx: Tx, instance: Instance) -> list[Instance]:
     return backfills.unsuccessful_on(tx.db, batch.id, batch.open_day)
 
 
-@dataclass(frozen=True)
+@record
 class Origins:
     """Where an instance's blockers lead."""
 
@@ -92,7 +92,7 @@ def origins_of(tx: Tx, instance: Instance) -> Origins:
     return Origins(sorted(roots, key=_worst_then_oldest), max(coming, default=None))
 
 
-@dataclass(frozen=True)
+@record
 class _Step:
     """Where the blockers of one instance lead."""
 

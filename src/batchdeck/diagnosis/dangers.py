@@ -3,13 +3,13 @@
 import math
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from batchdeck.diagnosis.forecasts import Outlook, SharedOutlooks, current_outlooks, may_see
 from batchdeck.model.forecast import LastChance
 from batchdeck.model.holds import Hold
 from batchdeck.model.instances import BlockerKind, Instance, Status
+from batchdeck.model.records import record
 from batchdeck.model.times import MINUTE, format_duration, iso, local, near
 from batchdeck.store.transactions import Tx
 
@@ -24,7 +24,7 @@ _WHAT_TO_DO: dict[Status | BlockerKind, str] = {
 }
 
 
-@dataclass(frozen=True)
+@record
 class ActBy:
     """The latest moment to clear a problem for the sake of one baseline."""
 

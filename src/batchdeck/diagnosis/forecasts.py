@@ -2,7 +2,6 @@
 
 import threading
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from datetime import date, timedelta
 
 from batchdeck.diagnosis.rivals import Rivals
@@ -11,6 +10,7 @@ from batchdeck.model.alerts import Alert, AlertRule
 from batchdeck.model.forecast import Forecast, Promise, forecast
 from batchdeck.model.instances import GIVEN_UP
 from batchdeck.model.jobs import JobRecord
+from batchdeck.model.records import record
 from batchdeck.model.settings import Baseline
 from batchdeck.model.times import MINUTE, at_wall_clock, local
 from batchdeck.scheduling.alerts import drafts
@@ -20,7 +20,7 @@ from batchdeck.store.transactions import Tx
 _MINUTES_A_DAY = 24 * 60
 
 
-@dataclass(frozen=True)
+@record
 class Outlook:
     """How a baseline stands on one date."""
 

@@ -2,7 +2,6 @@
 
 import shlex
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from functools import cache, partial
 from itertools import takewhile
 from typing import Any
@@ -11,6 +10,7 @@ from batchdeck.model.backfills import Planned, PlannedStatus
 from batchdeck.model.instances import BlockerKind, Instance, Status
 from batchdeck.model.jobs import JobRecord, JobState
 from batchdeck.model.parts import split_names, written_name
+from batchdeck.model.records import record
 from batchdeck.model.text import one_line
 from batchdeck.model.times import iso
 from batchdeck.store import memos
@@ -22,7 +22,7 @@ _HALTING_A_JOB = ("job pause", "job freeze", "job stop")
 _FREEING_A_JOB = ("job resume", "job unfreeze", "job start")
 
 
-@dataclass(frozen=True)
+@record
 class Memo:
     """The note that someone gave a pause or a freeze."""
 

@@ -1,10 +1,10 @@
 """What is remembered of an error: how often it was seen, and what cleared it the last time."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import islice
 
 from batchdeck.model.instances import SUCCESSFUL, Instance, Kind, Status
+from batchdeck.model.records import record
 from batchdeck.model.times import local
 from batchdeck.model.words import Word
 from batchdeck.store import audit, history, instances, occurrences
@@ -45,7 +45,7 @@ _CURE_OF_ACTION = {
 }
 
 
-@dataclass(frozen=True)
+@record
 class Precedent:
     """One other time that the error occurred."""
 
@@ -58,7 +58,7 @@ class Precedent:
         return self.entry.note if self.entry else None
 
 
-@dataclass(frozen=True)
+@record
 class Memory:
     times: int  # other runs of the same job
     times_elsewhere: int  # runs of other jobs

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from batchdeck.diagnosis.causes import ahead_in_batch, root_causes
 from batchdeck.diagnosis.rivals import Rivals
@@ -12,6 +12,7 @@ from batchdeck.model.definitions import Job
 from batchdeck.model.instances import BlockerKind, Instance, Status
 from batchdeck.model.jobs import JobState
 from batchdeck.model.legs import Leg, Step, StepKey, legs_of
+from batchdeck.model.records import record
 from batchdeck.model.times import local, near
 from batchdeck.scheduling.deciding import is_given_up_by_catchup
 from batchdeck.scheduling.facts import StoredFacts
@@ -24,7 +25,7 @@ MOST_STEPS = 2000  # ahead of the instances asked about; it keeps a list quick b
 _IN_LINE = (BlockerKind.TURN, BlockerKind.OVERLAP, BlockerKind.LOCK, BlockerKind.RESOURCES)
 
 
-@dataclass(frozen=True)
+@record
 class Prediction:
     """When an instance should finish. With `at`, a `note` says why it may well be later; without, why not."""
 

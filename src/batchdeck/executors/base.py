@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Protocol
 
 from batchdeck.executors.waker import Waker
 from batchdeck.home.paths import Home
 from batchdeck.logs import Log
 from batchdeck.model.nodes import Launch, Result, Try
+from batchdeck.model.records import record
 from batchdeck.model.times import SECOND
 
 if TYPE_CHECKING:
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 KILL_AFTER = 10 * SECOND  # from the TERM that asks a try to stop
 
 
-@dataclass(frozen=True)
+@record
 class Running:
     since: int | None  # from when the engine counts its timeout; None if the engine is not to
 

@@ -12,11 +12,12 @@ import struct
 import weakref
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from pathlib import Path
 
 from batchdeck.home.paths import STATE_FOLDER, Home, drafting
 from batchdeck.model.errors import BatchdeckError
+from batchdeck.model.records import record
 
 _ANCHOR = "anchor"
 _RECORD = "anchor.json"
@@ -24,7 +25,7 @@ _HEIRS = Path("/var/tmp")  # outside every home, and kept through a reboot
 _FS_IOC_GETVERSION = 0x80087601
 
 
-@dataclass(frozen=True)
+@record
 class Footprint:
     machine: str
     root: str

@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from batchdeck.model.errors import InvalidInput
 from batchdeck.model.forecast import Promise
 from batchdeck.model.json_fields import lists_as_tuples
 from batchdeck.model.messages import Receipt
+from batchdeck.model.records import record
 from batchdeck.model.times import (
     MINUTE,
     ONE_DAY,
@@ -55,7 +56,7 @@ _MOST_ATTEMPTS = 20  # about three hours, to outlast an outage
 _MOST_ATTEMPTS_ONCE_HEARD = 5  # about a minute, as the channel works and only some recipients do not
 
 
-@dataclass(frozen=True)
+@record
 class AlertRule:
     name: str
     on: tuple[Event, ...]
@@ -98,7 +99,7 @@ class AlertRule:
         return at_wall_clock(day, end, zone)
 
 
-@dataclass(frozen=True, slots=True)
+@record(slots=True)
 class Alert:
     """One event for one channel: a row of the outbox."""
 

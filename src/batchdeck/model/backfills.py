@@ -2,17 +2,18 @@
 
 import shlex
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, field, replace
 from typing import Any
 
 from batchdeck.model.json_fields import lists_as_tuples
+from batchdeck.model.records import record
 from batchdeck.model.times import Period
 from batchdeck.model.words import Word
 
 ONCE = "once"  # the cycle of a planned backfill that no task repeats
 
 
-@dataclass(frozen=True, slots=True)
+@record(slots=True)
 class Batch:
     """A backfill or a rerun of many. Its members take turns by rank: a date, or one instance."""
 
@@ -39,7 +40,7 @@ def rank_of(day: int, *, reverse: bool) -> int:
     return -day if reverse else day
 
 
-@dataclass(frozen=True)
+@record
 class BackfillSpec:
     job: str
     period: Period | None = None
@@ -87,7 +88,7 @@ class BackfillSpec:
         return replace(cls(**lists_as_tuples(data)), period=period)
 
 
-@dataclass(frozen=True)
+@record
 class Task:
     """A saved backfill request."""
 
@@ -109,7 +110,7 @@ class PlannedStatus(Word):
     FAILED = "failed"
 
 
-@dataclass(frozen=True)
+@record
 class Planned:
     """One future firing, with its dates fixed."""
 

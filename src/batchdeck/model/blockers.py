@@ -1,7 +1,6 @@
 """Why an instance waits. The engine starts it when `blockers` yields nothing; `why` prints the same list."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Protocol
 
@@ -10,6 +9,7 @@ from batchdeck.model.holds import Hold
 from batchdeck.model.instances import SLOT_KINDS, BlockerKind, Instance, Kind, Status
 from batchdeck.model.needs import NeededSlot
 from batchdeck.model.policies import Overlap
+from batchdeck.model.records import record
 from batchdeck.model.waits import ITS_FILE
 
 NEXT_IN_LINE = (BlockerKind.OVERLAP, BlockerKind.LOCK, BlockerKind.RESOURCES)
@@ -27,7 +27,7 @@ class OverlapRule(Enum):
     TAKING_TURNS = auto()
 
 
-@dataclass(frozen=True)
+@record
 class Blocker:
     kind: BlockerKind
     slots: Sequence[NeededSlot] = ()  # for `upstream` and `past`

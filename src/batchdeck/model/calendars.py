@@ -1,9 +1,9 @@
 """Calendars, and where a firing goes when its calendar leaves its date out."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from datetime import date, timedelta
 
+from batchdeck.model.records import record
 from batchdeck.model.words import Word
 
 _FURTHEST_MOVE_DAYS = 366
@@ -17,7 +17,7 @@ class OnHoliday(Word):
     AFTER = "after"  # it moves to the next one
 
 
-@dataclass(frozen=True)
+@record
 class Calendar:
     name: str
     weekdays: tuple[int, ...] = tuple(range(7))  # Monday is 0

@@ -2,12 +2,12 @@
 
 import re
 from calendar import SATURDAY, SUNDAY, monthrange
-from dataclasses import dataclass
 from datetime import date, timedelta
 from functools import lru_cache
 from typing import NamedTuple
 
 from batchdeck.model.errors import InvalidInput
+from batchdeck.model.records import record
 from batchdeck.model.times import format_time_of_day
 from batchdeck.model.words import Word
 
@@ -59,7 +59,7 @@ _LAST = -1  # `L`, in place of a day of the month or of the N in `MON#N`
 _CALENDAR_REPEATS_AFTER_DAYS = 28 * 366
 
 
-@dataclass(frozen=True)
+@record
 class Cron:
     times: tuple[int, ...]  # minutes past midnight
     days: frozenset[int]

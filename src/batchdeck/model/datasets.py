@@ -3,11 +3,11 @@
 import posixpath
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
 from batchdeck.model.locations import without_password
 from batchdeck.model.placeholders import PLACEHOLDER
+from batchdeck.model.records import record
 
 READ_KEY = "read_key"
 WRITE_KEY = "write_key"
@@ -28,7 +28,7 @@ def endings_of(table: str) -> set[str]:
     return {key_of(".".join(parts[start:])) for start in range(len(parts))}
 
 
-@dataclass(frozen=True)
+@record
 class Spelling:
     """What the names in one job's file depend on."""
 

@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from batchdeck.model.expressions import DATE_ALIASES, is_date_expression
+from batchdeck.model.records import record
 
 # Wider than a placeholder, since a date is also written as $[...] or $name.
 _CANDIDATE = re.compile(
@@ -15,7 +15,7 @@ _CANDIDATE = re.compile(
 )
 
 
-@dataclass(frozen=True)
+@record
 class DateMention:
     text: str
     offset: int

@@ -5,11 +5,12 @@ Before the decision is committed nothing has happened, and after that all of it 
 
 import json
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any, NamedTuple, TypeVar
 
 from batchdeck.model.backfills import Batch
 from batchdeck.model.instances import Instance
+from batchdeck.model.records import record
 from batchdeck.model.words import Word
 
 T = TypeVar("T")
@@ -36,7 +37,7 @@ class Target(NamedTuple):
     instance_id: int = 0  # 0 is the job as a whole
 
 
-@dataclass(frozen=True)
+@record
 class Slice:
     """The work of one short transaction."""
 
@@ -48,14 +49,14 @@ class Slice:
         return cls(step, json.dumps(items))
 
 
-@dataclass(frozen=True)
+@record
 class SliceOutcome:
     changed: Sequence[Target] = ()
     passed_over: Sequence[int] = ()  # the ids of the instances that no longer fitted the decision
     is_unfinished: bool = False  # the same slice needs another transaction
 
 
-@dataclass(frozen=True)
+@record
 class Reach:
     """What a decision is about. Until it is stored, the engine starts none of its instances."""
 
@@ -97,7 +98,7 @@ class Reach:
         )
 
 
-@dataclass(frozen=True)
+@record
 class Work:
     """All that a request is going to do, as plain data."""
 
@@ -107,7 +108,7 @@ class Work:
     batch: Batch | None = None  # it is stored with the decision, and gives no turns before the end
 
 
-@dataclass(frozen=True)
+@record
 class Decision:
     id: int
     action: str
@@ -133,7 +134,7 @@ class Decision:
         return f"`{self.action}` by {self.requested_by} is being stored ({self.percent}%)"
 
 
-@dataclass(frozen=True)
+@record
 class Preparation:
     """How far a request has got with what it must store before it can be decided."""
 

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, field, replace
 from datetime import date
 from functools import cached_property
 from typing import Any
@@ -15,6 +15,7 @@ from batchdeck.model.node_types import TYPES_THAT_REPORT_PARTS, NodeType
 from batchdeck.model.params import ParamRule, spelled
 from batchdeck.model.parts import is_part, part_name, written_name
 from batchdeck.model.policies import Match, OnNodeFailure, OnUpstreamFailure, Overlap, RerunPolicy, RunIf
+from batchdeck.model.records import record
 from batchdeck.model.schedules import Schedule
 from batchdeck.model.triggers import AfterTrigger, Trigger, trigger_from_json
 from batchdeck.model.waits import Wait, waits_from_json, waits_to_json
@@ -28,7 +29,7 @@ class RetryCause(Word):
     TIMEOUT = "timeout"
 
 
-@dataclass(frozen=True)
+@record
 class Dependency:
     job: str
     match: Match = Match.AUTO
@@ -47,7 +48,7 @@ class Dependency:
         return cls(data["job"], Match(data["match"]), data["offset"], on_failure, data.get("node", ""))
 
 
-@dataclass(frozen=True)
+@record
 class Node:
     name: str
     type: NodeType
@@ -119,7 +120,7 @@ class Node:
         return cls(**fields)
 
 
-@dataclass(frozen=True)
+@record
 class NodeGraph:
     """Nodes, and the order among them that their `after` gives.
 
@@ -228,7 +229,7 @@ class NodeGraph:
         return reachable([written_name(name)], self.children.__getitem__)
 
 
-@dataclass(frozen=True)
+@record
 class Job:
     name: str
     nodes: tuple[Node, ...]
@@ -343,7 +344,7 @@ class Job:
         return cls(**fields)
 
 
-@dataclass(frozen=True)
+@record
 class JobFile:
     """A job with the file that it came from."""
 

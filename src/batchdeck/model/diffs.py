@@ -2,12 +2,13 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from difflib import Match, SequenceMatcher
 from functools import cached_property
 from typing import Any, NamedTuple
 
 from batchdeck.model.credentials import without_credentials
+from batchdeck.model.records import record
 from batchdeck.model.text import count, first_few, non_empty
 from batchdeck.model.words import Word
 
@@ -47,7 +48,7 @@ class _Matcher(SequenceMatcher[str]):
         return Match(alo, blo, 0)
 
 
-@dataclass(frozen=True)
+@record
 class FileDiff:
     """One file before and after. Its lines are worked out only if someone asks for them."""
 
@@ -132,7 +133,7 @@ def _range(start: int, end: int) -> str:
     return f"{start + 1},{end - start}"
 
 
-@dataclass(frozen=True)
+@record
 class ShownDiff:
     """The first lines of one file's diff."""
 
@@ -153,7 +154,7 @@ class ShownDiff:
         }
 
 
-@dataclass(frozen=True)
+@record
 class Excerpt:
     """What is shown of some diffs."""
 

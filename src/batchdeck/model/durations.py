@@ -3,11 +3,12 @@
 import heapq
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from graphlib import TopologicalSorter
 
+from batchdeck.model.records import record
 
-@dataclass(frozen=True)
+
+@record
 class Piece:
     """One instance to be run."""
 
@@ -17,7 +18,7 @@ class Piece:
     after: Sequence[int]  # the positions of the pieces that must end first
 
 
-@dataclass(frozen=True)
+@record
 class Width:
     """How many pieces may run at once."""
 

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from datetime import date
 
 from batchdeck.model.cron import Cycle
@@ -10,6 +9,7 @@ from batchdeck.model.errors import InvalidInput, suggestion
 from batchdeck.model.instances import BlockerKind, Kind, Status
 from batchdeck.model.jobs import JobState
 from batchdeck.model.node_types import NodeType
+from batchdeck.model.records import record
 from batchdeck.model.times import (
     MINUTE,
     ONE_DAY,
@@ -53,7 +53,7 @@ _ENDS_IN_A_MINUTE = re.compile(rf"(?:^|[T ]){_MINUTE_OF_DAY}(?:Z|[-+][0-9:]+)?$"
 _QUOTED = r'"[^"]*"|(?<![^\s:,!])\'[^\']*\''  # an apostrophe inside a word is a letter
 
 
-@dataclass(frozen=True)
+@record
 class Term:
     key: str
     values: tuple[str, ...]

@@ -4,10 +4,11 @@ import heapq
 import math
 from bisect import bisect_left
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 
 from batchdeck.model.holds import Hold
 from batchdeck.model.legs import Leg, Pool, Step, StepKey, going_first, legs_of, takes_a_place
+from batchdeck.model.records import record
 from batchdeck.model.times import MINUTE
 from batchdeck.model.words import Word
 
@@ -20,7 +21,7 @@ class Promise(Word):
     SAFE = "safe"
 
 
-@dataclass(frozen=True)
+@record
 class LastChance:
     """How long a problem can be left before a deadline is missed through it."""
 
@@ -28,7 +29,7 @@ class LastChance:
     late_by: int  # how late the work below it ends even if it is cleared now; 0 while there is time
 
 
-@dataclass(frozen=True)
+@record
 class Forecast:
     state: Promise
     predicted_at: int | None
@@ -38,7 +39,7 @@ class Forecast:
     last_chances: Mapping[int, LastChance]  # by the id of a problem's instance, where history can tell
 
 
-@dataclass(frozen=True)
+@record
 class Competition:
     """The other work that wants places or locks."""
 

@@ -2,17 +2,17 @@
 
 from collections import deque
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 
 from batchdeck.model.definitions import Job, Node
 from batchdeck.model.item_lists import ITEM
 from batchdeck.model.params import mistake_in, spelled
 from batchdeck.model.placeholders import fill, names_in
+from batchdeck.model.records import record
 
 Values = Mapping[str, str | None]  # None stands for a value that is not known yet, such as an output
 
 
-@dataclass(frozen=True)
+@record
 class WrongValue:
     problem: str
     job: str  # whose parameter it is

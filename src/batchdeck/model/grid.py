@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from datetime import date, datetime
 from statistics import median
 
+from batchdeck.model.records import record
 from batchdeck.model.times import DAY, HOUR, MINUTE, ONE_DAY, at_wall_clock, local
 
 # A result is a status, or a word that says more of a success or of a wait. Each tuple has the worst first.
@@ -22,7 +23,7 @@ _NOT_WELL_AT_ONCE = ("failed", "abnormal", "canceled", "failure_ignored", "force
 _RUNS_THAT_ARE_USUAL = 10
 
 
-@dataclass(frozen=True)
+@record
 class Scale:
     """What the columns are: all dates by their ordinals, or the hours of a date or the minutes of an hour."""
 

@@ -1,9 +1,9 @@
 """What keeps a job from running unless a person forces it: a freeze, and its `rerun:` guard."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 
 from batchdeck.model.policies import RerunPolicy
+from batchdeck.model.records import record
 from batchdeck.model.text import first_few
 
 
@@ -14,7 +14,7 @@ def guard_forbids(policy: RerunPolicy, *, has_run: bool, succeeded: bool) -> boo
     return policy == RerunPolicy.IF_FAILED and succeeded
 
 
-@dataclass(frozen=True)
+@record
 class Veto:
     """One reason why something runs only with --force."""
 

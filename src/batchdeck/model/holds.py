@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import date
 
 from batchdeck.model.errors import InvalidInput
 from batchdeck.model.filters import JOB_KEYS, WORD, Term, check_filter, parse_filter
 from batchdeck.model.people import Actor
+from batchdeck.model.records import record
 from batchdeck.model.times import (
     MINUTE,
     ONE_DAY,
@@ -36,7 +37,7 @@ class HoldState(Word):
     LIFTED = "lifted"  # a person ended it, or called it off
 
 
-@dataclass(frozen=True)
+@record
 class Hold:
     id: int
     name: str

@@ -1,11 +1,13 @@
 """What a job takes from the defaults above it, kept so that people can see where a value came from."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
+from batchdeck.model.records import record
 
-@dataclass(frozen=True)
+
+@record
 class Inherited:
     """One value of a job that its own file does not give."""
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from datetime import date
 from typing import TypedDict
 
+from batchdeck.model.records import record
 from batchdeck.model.times import MINUTE, ONE_DAY
 from batchdeck.model.triggers import TriggeredBy
 from batchdeck.model.waits import Findings
@@ -102,7 +103,7 @@ MOVES: dict[Status, tuple[Status, ...]] = {
 }
 
 
-@dataclass(frozen=True, slots=True)
+@record(slots=True)
 class Released:
     """The needed slots that an operator has let a run go on without."""
 

@@ -1,9 +1,9 @@
 """A deployed job's identity and state. Its definitions are kept apart, by version."""
 
-from dataclasses import dataclass
 from datetime import date
 
 from batchdeck.model.cron import Cycle
+from batchdeck.model.records import record
 from batchdeck.model.slots import Timetable
 from batchdeck.model.words import Word
 
@@ -15,7 +15,7 @@ class JobState(Word):
     STOPPED = "stopped"
 
 
-@dataclass(frozen=True)
+@record
 class JobRecord:
     id: int
     name: str

@@ -1,6 +1,6 @@
 """The journal: what each request changed, as it was before and after. `undo` works from it."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import NamedTuple
 
 from batchdeck.model.holds import Hold
@@ -8,6 +8,7 @@ from batchdeck.model.instances import Instance
 from batchdeck.model.jobs import JobState
 from batchdeck.model.needs import Need
 from batchdeck.model.nodes import NodeState
+from batchdeck.model.records import record
 
 UNDO = "undo"  # its action in the audit
 
@@ -45,7 +46,7 @@ class About(NamedTuple):
 HOME = About()
 
 
-@dataclass(frozen=True)
+@record
 class Image:
     """An instance at one moment. Its nodes and its needs are None unless the request wrote to them."""
 
@@ -55,13 +56,13 @@ class Image:
     reminders: dict[int, int] = field(default_factory=dict)  # by the id of each alert, when it was due
 
 
-@dataclass(frozen=True)
+@record
 class ChangedInstance:
     before: Image
     after: Image
 
 
-@dataclass(frozen=True)
+@record
 class ChangedJob:
     job_id: int
     before: JobState
@@ -77,13 +78,13 @@ class ChangedJob:
         return JobState.FROZEN in (self.before, self.after) and not self.stops_or_starts
 
 
-@dataclass(frozen=True)
+@record
 class ChangedHold:
     before: Hold | None  # None if it was added
     after: Hold
 
 
-@dataclass(frozen=True)
+@record
 class ChangedPause:
     """The resource groups that were paused, before and after."""
 
@@ -91,7 +92,7 @@ class ChangedPause:
     after: list[str]
 
 
-@dataclass(frozen=True)
+@record
 class Changed:
     """All that one request changed."""
 

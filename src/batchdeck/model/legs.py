@@ -4,13 +4,14 @@ import heapq
 import math
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from enum import IntEnum, auto
 from typing import NamedTuple
 
 from batchdeck.model.fairness import GroupLoad, QueueHeads, next_to_start
 from batchdeck.model.holds import Hold, way_past
 from batchdeck.model.instances import BlockerKind, Instance, Status
+from batchdeck.model.records import record
 
 StepKey = tuple[int, int, int]  # job id, slot, and the id of its instance or 0
 
@@ -22,7 +23,7 @@ class Pool(NamedTuple):
     places: int
 
 
-@dataclass(frozen=True)
+@record
 class Step:
     """One slot that is waited for, or a rival: other work that wants the same places or locks."""
 
@@ -58,7 +59,7 @@ class Step:
         return self.instance.status in (Status.RUNNING, Status.PAUSED)
 
 
-@dataclass(frozen=True)
+@record
 class Leg:
     """A step, with when it ran or is expected to."""
 

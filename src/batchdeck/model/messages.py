@@ -2,10 +2,11 @@
 
 from bisect import bisect_left
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from enum import IntEnum
 from functools import partial
 
+from batchdeck.model.records import record
 from batchdeck.model.words import Word
 
 _CUT_MARK = "..."
@@ -34,14 +35,14 @@ class Part(IntEnum):
         return self in (Part.HEADING, Part.CAUSE, Part.ERROR)
 
 
-@dataclass(frozen=True)
+@record
 class Line:
     text: str
     part: Part = Part.FACT
     brief: str = ""  # what will do in its place
 
 
-@dataclass(frozen=True)
+@record
 class Message:
     title: str
     lines: tuple[Line, ...]
@@ -89,7 +90,7 @@ def _as_much_as_fits(line: Line, fits: Callable[[str], bool]) -> str:
     return text[: too_long - 1] + _CUT_MARK
 
 
-@dataclass(frozen=True)
+@record
 class Receipt:
     """How one attempt to deliver a message ended."""
 

@@ -1,13 +1,13 @@
 """What an instance needs of other slots, and how each of those slots stands."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from itertools import groupby
 from typing import NamedTuple
 
 from batchdeck.model.instances import GIVEN_UP, Instance, Kind, Reason, Status
 from batchdeck.model.nodes import NODE_SUCCESSFUL, NodeReason, NodeState, NodeStatus
 from batchdeck.model.policies import OnUpstreamFailure
+from batchdeck.model.records import record
 from batchdeck.model.slots import Slot
 from batchdeck.model.words import Word
 
@@ -81,7 +81,7 @@ def slot_state_of(instance: Instance) -> SlotState:
     return SlotState.BROKEN
 
 
-@dataclass(frozen=True, slots=True)
+@record(slots=True)
 class NeededSlot:
     need: Need
     at: int

@@ -6,6 +6,7 @@ from typing import Any, TypedDict
 
 from batchdeck.model.part_assignments import Assignment
 from batchdeck.model.parts import is_part, written_name
+from batchdeck.model.records import record
 from batchdeck.model.words import Word
 
 
@@ -101,7 +102,7 @@ class PartDetails(TypedDict, total=False):
     chosen: list[str]  # of their node instead: the names of the only parts that its run repeats
 
 
-@dataclass(frozen=True, slots=True)
+@record(slots=True)
 class NodeState:
     name: str
     status: NodeStatus = NodeStatus.WAITING
@@ -249,7 +250,7 @@ class Try:
         return not self.origin
 
 
-@dataclass(frozen=True)
+@record
 class Result:
     """What an executor found when a try was over."""
 
@@ -277,7 +278,7 @@ class Result:
         return cls(**{**data, "reason": reason})
 
 
-@dataclass(frozen=True)
+@record
 class Launch:
     """All that is needed to run a try, except secrets and the machine's own environment."""
 

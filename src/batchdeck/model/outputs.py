@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass
 from functools import cached_property
 
 from batchdeck.model.definitions import Node
@@ -10,6 +9,7 @@ from batchdeck.model.errors import InvalidInput
 from batchdeck.model.node_types import NodeType
 from batchdeck.model.nodes import NodeState
 from batchdeck.model.parts import is_part
+from batchdeck.model.records import record
 
 ANY_KEY = "*"  # which no node can write; its value stands for every key that its node lacks
 FILE_SUFFIX = "_FILE"  # of the variable that names the file with a value
@@ -51,7 +51,7 @@ def _mistake(line: int, cause: str) -> InvalidInput:
     return InvalidInput(f"$BATCHDECK_OUTPUT line {line}: {cause}")
 
 
-@dataclass(frozen=True)
+@record
 class Output:
     job: str | None  # None within the same job
     node: str

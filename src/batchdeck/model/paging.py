@@ -1,11 +1,11 @@
 """Asking for one stretch of a list that may be of any length."""
 
-from dataclasses import dataclass
+from batchdeck.model.records import record
 
 Position = tuple[int | str, int]  # where a row stands: the value that it is sorted by, and its id
 
 
-@dataclass(frozen=True)
+@record
 class Stretch:
     most: int
     sort: str = "id"

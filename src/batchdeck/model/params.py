@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
 from datetime import date, timedelta
 from decimal import Decimal
 from functools import lru_cache
@@ -10,6 +9,7 @@ from typing import Any
 
 from batchdeck.model.errors import InvalidInput, suggestion
 from batchdeck.model.expressions import evaluate
+from batchdeck.model.records import record
 from batchdeck.model.text import first_few
 from batchdeck.model.times import at_wall_clock
 from batchdeck.model.words import Word
@@ -48,7 +48,7 @@ class ParamType(Word):
                 return _spell_date(text.strip())
 
 
-@dataclass(frozen=True)
+@record
 class ParamRule:
     """What a job file says of a parameter besides its default."""
 

@@ -1,9 +1,11 @@
 """What the try of a node that reports parts is told of those that earlier tries have reported."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
+
+from batchdeck.model.records import record
 
 
-@dataclass(frozen=True)
+@record
 class Assignment:
     """A try runs the wanted parts and any that are new, and leaves out the done ones.
 

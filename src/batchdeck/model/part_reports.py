@@ -2,11 +2,11 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any, TypedDict
 
 from batchdeck.model.json_fields import lists_as_tuples
 from batchdeck.model.nodes import NodeStatus
+from batchdeck.model.records import record
 
 REPORTED_STATUSES = (
     NodeStatus.WAITING,
@@ -18,7 +18,7 @@ REPORTED_STATUSES = (
 )
 
 
-@dataclass(frozen=True)
+@record
 class PartReport:
     """How one part stands.
 
@@ -53,7 +53,7 @@ class Message(TypedDict):
     is_whole_list: bool  # the try has no parts but these and those that it has reported before
 
 
-@dataclass(frozen=True)
+@record
 class Reports:
     """What a stretch of a progress file says."""
 

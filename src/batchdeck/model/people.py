@@ -1,8 +1,7 @@
 """Who is asking, and what they may do."""
 
-from dataclasses import dataclass
-
 from batchdeck.model.instances import Instance, Kind
+from batchdeck.model.records import record
 from batchdeck.model.words import Word
 
 
@@ -30,7 +29,7 @@ _INCLUDED = {
 }
 
 
-@dataclass(frozen=True)
+@record
 class Actor:
     name: str
     role: Role = Role.OWNER

@@ -1,17 +1,17 @@
 """Which of a job's slots a typed date, time or period means. Each date keeps the zone that it had."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from datetime import date
 
 from batchdeck.model.jobs import JobRecord
+from batchdeck.model.records import record
 from batchdeck.model.slots import Slot
 from batchdeck.model.times import Period, earliest, iso, latest, local, parse_point
 
 Point = date | int
 
 
-@dataclass(frozen=True)
+@record
 class SlotRange:
     """The slots between two moments, both included.
 

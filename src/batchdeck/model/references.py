@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from batchdeck.model.placeholders import PLACEHOLDER
+from batchdeck.model.records import record
 
 _IN_SHELL = re.compile(
     r"(?<!\\)\$(?:\{#?(?P<braced>OUT_\w+)(?P<fallback>:?[-+=])?|(?P<bare>OUT_\w+))", re.ASCII
@@ -13,7 +13,7 @@ _OUTPUT_NAME = re.compile(r"OUT_\w+")
 _AS_SQL_PARAMETER = re.compile(r"(?<![\w:]):(OUT_\w+)")
 
 
-@dataclass(frozen=True)
+@record
 class Reference:
     name: str
     offset: int

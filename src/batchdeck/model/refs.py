@@ -1,15 +1,15 @@
 """How people name an instance: an id, JOB@TIME, JOB@DATE or JOB@last."""
 
 import re
-from dataclasses import dataclass
 
 from batchdeck.model.errors import InvalidInput
 from batchdeck.model.instances import Instance
 from batchdeck.model.jobs import JobRecord
+from batchdeck.model.records import record
 from batchdeck.model.times import local, moment_of
 
 
-@dataclass(frozen=True)
+@record
 class SlotRef:
     job: str
     when: str

@@ -7,6 +7,7 @@ from batchdeck.model.backfills import BackfillSpec
 from batchdeck.model.definitions import Job, Node
 from batchdeck.model.filters import RELATIVE_KEYS, WORD, parse_filter, spell_filter
 from batchdeck.model.node_types import NodeType
+from batchdeck.model.records import record
 from batchdeck.model.triggers import AfterTrigger
 
 NOT_RENAMED = "none"  # as the value of `renamed_from`, it says that the job is a new one
@@ -23,7 +24,7 @@ class Renaming:
     notes: list[str] = field(default_factory=list)
 
 
-@dataclass(frozen=True)
+@record
 class Rename:
     """One deploy's change of one job's name."""
 

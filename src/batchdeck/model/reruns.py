@@ -11,6 +11,7 @@ from batchdeck.model.nodes import NODE_DECLINED, NODE_SUCCESSFUL, NodeReason, No
 from batchdeck.model.part_reruns import kept_parts
 from batchdeck.model.parts import is_part, written_name
 from batchdeck.model.policies import OnNodeFailure, RunIf
+from batchdeck.model.records import record
 from batchdeck.model.reported_parts import left_failing
 from batchdeck.model.teardowns import (
     carry_over,
@@ -28,7 +29,7 @@ FROM_FAILED = "failed"
 FROM_FIRST = "first"
 
 
-@dataclass(frozen=True)
+@record
 class Choice:
     """What the operator asked for, as it applies to one instance."""
 

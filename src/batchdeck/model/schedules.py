@@ -1,7 +1,6 @@
 """A job's schedule: its cron, zone and calendar, and the stretch of time that it covers."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
 from typing import Any
@@ -10,9 +9,10 @@ from batchdeck.model.calendars import Calendar, OnHoliday
 from batchdeck.model.cron import Cycle, parse_cron
 from batchdeck.model.json_fields import lists_as_tuples
 from batchdeck.model.policies import Catchup
+from batchdeck.model.records import record
 
 
-@dataclass(frozen=True)
+@record
 class Rhythm:
     """The part of a schedule that decides where slots fall and which are real."""
 
@@ -60,7 +60,7 @@ class Rhythm:
         return cls(data["cron"], data["zone"], calendar, OnHoliday(data.get("on_holiday", OnHoliday.SKIP)))
 
 
-@dataclass(frozen=True)
+@record
 class Schedule:
     rhythm: Rhythm
     start: int | None = None

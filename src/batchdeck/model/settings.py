@@ -1,19 +1,20 @@
 """The settings as deployed."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, field
 from typing import Any
 
 from batchdeck.model.alerts import AlertRule
 from batchdeck.model.definitions import Job, JobFile
 from batchdeck.model.graphs import reachable
 from batchdeck.model.json_fields import lists_as_tuples
+from batchdeck.model.records import record
 from batchdeck.model.times import DAY, MINUTE
 
 INHERITED_VARIABLES = ("PATH", "HOME", "USER", "LANG", "TMPDIR")  # by every node, beside `pass_env`
 
 
-@dataclass(frozen=True)
+@record
 class ResourceGroup:
     places: int = 16  # how many of its nodes run at once; people write it, and it is stored, as `slots`
     executor: str = "local"
@@ -26,7 +27,7 @@ class ResourceGroup:
         return cls(data["slots"], data["executor"])
 
 
-@dataclass(frozen=True)
+@record
 class Address:
     """A URL, or the name of the secret that holds it."""
 
@@ -34,14 +35,14 @@ class Address:
     secret: str | None = None
 
 
-@dataclass(frozen=True)
+@record
 class Retention:
     instances: int = 30 * DAY
     full_logs: int = 7 * DAY
     audit: int = 400 * DAY
 
 
-@dataclass(frozen=True)
+@record
 class Baseline:
     name: str
     jobs: tuple[str, ...]
@@ -59,7 +60,7 @@ class Baseline:
         return {*self.jobs, *reachable(self.jobs, parents)}
 
 
-@dataclass(frozen=True)
+@record
 class Settings:
     timezone: str = "UTC"
     pass_env: tuple[str, ...] = ()
@@ -93,7 +94,7 @@ class Settings:
         return cls(**lists_as_tuples(data) | parts)
 
 
-@dataclass(frozen=True)
+@record
 class Project:
     """Everything that one deploy stores."""
 

@@ -3,16 +3,16 @@
 import json
 import re
 import shlex
-from dataclasses import dataclass
 from functools import lru_cache
 
 from batchdeck.model.errors import InvalidInput
+from batchdeck.model.records import record
 
 DEFAULT_SHELL = "bash -euo pipefail"
 _POSIX_SHELLS = ("sh", "bash", "dash", "ash", "ksh", "mksh", "zsh")
 
 
-@dataclass(frozen=True)
+@record
 class Shell:
     words: tuple[str, ...]
 

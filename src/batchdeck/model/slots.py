@@ -1,7 +1,6 @@
 """Where a job's slots fall, through clock changes and changes of schedule."""
 
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass
 from datetime import date, datetime, time
 from functools import cached_property, lru_cache
 from itertools import islice, pairwise, zip_longest
@@ -10,6 +9,7 @@ from zoneinfo import ZoneInfo
 
 from batchdeck.model.cron import parse_cron
 from batchdeck.model.holidays import USUAL_REACH_DAYS, splits_a_firing
+from batchdeck.model.records import record
 from batchdeck.model.schedules import Rhythm
 from batchdeck.model.times import DAY, MINUTE, ONE_DAY, at_wall_clock, local, moment_of
 
@@ -92,7 +92,7 @@ def _is_near_clock_change(day: date, zone: str) -> bool:
     return noon_after - noon_before != 2 * DAY
 
 
-@dataclass(frozen=True)
+@record
 class Era:
     """A rhythm, in force from a date, or from a moment within that date, until the next era."""
 
@@ -116,7 +116,7 @@ def _era_from(rhythm: Rhythm | None, moment: int, zone: str, *, old_zone: str) -
     return Era(rhythm, day.toordinal(), max(moment, *midnights))
 
 
-@dataclass(frozen=True)
+@record
 class Timetable:
     """All slots of a job, past and future. It knows nothing of `start`, `end` or the job's state."""
 

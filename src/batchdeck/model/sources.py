@@ -1,10 +1,10 @@
 """When an `after` trigger fires, by how each of its sources stands."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from batchdeck.model.instances import Instance, Kind, Status
+from batchdeck.model.records import record
 from batchdeck.model.slots import Timetable
 
 # A job's slots come in the order of their times, and these in the order of their ids.
@@ -61,7 +61,7 @@ def newest_of(found: Iterable[Instance]) -> Instance | None:
     return max(found, key=lambda instance: (due_at(instance), instance.id), default=None)
 
 
-@dataclass(frozen=True)
+@record
 class Source:
     """How one source stands for one trigger."""
 

@@ -1,12 +1,13 @@
 """Set-ups and their teardowns: where a teardown goes, when it is owed, and what a rerun must repeat."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from batchdeck.model.definitions import Node, NodeGraph
 from batchdeck.model.graphs import reachable
 from batchdeck.model.nodes import NODE_SUCCESSFUL, NodeReason, NodeState, NodeStatus
 from batchdeck.model.parts import part_name
+from batchdeck.model.records import record
 
 _NEVER_BEGUN = (NodeReason.WHEN, NodeReason.NOT_STARTED, NodeReason.BAD_LIST)
 
@@ -111,7 +112,7 @@ def pairs_around(graph: NodeGraph, running: Collection[str], owed: Collection[st
             del scopes[name]
 
 
-@dataclass(frozen=True)
+@record
 class Repeats:
     """What teardowns and `run_if` change about a rerun."""
 

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from batchdeck.model.errors import InvalidInput
 from batchdeck.model.filters import span
 from batchdeck.model.instances import Status
+from batchdeck.model.records import record
 from batchdeck.model.times import DAY, HOUR, MINUTE, SECOND, YEARS, earliest, latest, local, moment_of
 from batchdeck.model.words import Word
 
@@ -197,7 +198,7 @@ class Load:
     full: float = 0  # the share of the time in which all were
 
 
-@dataclass(frozen=True)
+@record
 class GroupUse:
     name: str
     levels: Sequence[Level]  # in order; none while it was idle
@@ -270,7 +271,7 @@ class Phase(NamedTuple):
     end: int
 
 
-@dataclass(frozen=True)
+@record
 class RunBar:
     """One run of an instance, from when it was due."""
 

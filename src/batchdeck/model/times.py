@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 from zoneinfo import ZoneInfo
 
 from batchdeck.model.errors import InvalidInput
+from batchdeck.model.records import record
 
 Clock = Callable[[], int]
 
@@ -159,7 +159,7 @@ def latest(point: date | int, zone: str) -> int:
     return point
 
 
-@dataclass(frozen=True)
+@record
 class Period:
     """`--biz FROM[..TO]` or `--slots FROM[..TO]`, as typed. Exactly one of the two is given."""
 

@@ -1,9 +1,9 @@
 """What a job waits for, and when that has arrived: it is there, and has stopped changing."""
 
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from batchdeck.model.records import record
 from batchdeck.model.text import count
 from batchdeck.model.times import MINUTE, SECOND
 
@@ -21,7 +21,7 @@ _LEAST_TIME_FOR_A_LOOK = 30 * SECOND
 _MOST_TIME_FOR_A_LOOK = 10 * MINUTE
 
 
-@dataclass(frozen=True)
+@record
 class Wait:
     """One item of a job's `wait_for`."""
 
@@ -95,7 +95,7 @@ class Size(NamedTuple):
         return f"{count(self.bytes, 'byte')} in {count(self.files, 'file')}"
 
 
-@dataclass(frozen=True)
+@record
 class Look:
     """What one look at a wait's target found."""
 
@@ -105,7 +105,7 @@ class Look:
     size: Size | None = None  # if it is there, and its kind can tell
 
 
-@dataclass(frozen=True)
+@record
 class Sighting:
     """Contents that were there, and since when they are known to have been the same."""
 

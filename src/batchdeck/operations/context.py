@@ -4,12 +4,13 @@ import getpass
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from batchdeck.home.paths import Home
 from batchdeck.model.decisions import SLICE_SIZE
 from batchdeck.model.errors import Forbidden
 from batchdeck.model.people import Actor, Role
+from batchdeck.model.records import record
 from batchdeck.model.times import Clock
 from batchdeck.scheduling.decisions import slice_size_on
 from batchdeck.scheduling.opening import open_home, wall_clock
@@ -47,7 +48,7 @@ def add_to_audit(
     return audit.add(tx.db, entry, touched)
 
 
-@dataclass(frozen=True)
+@record
 class Context:
     """One person's access to a home. Threads may share it, and any call may wait for the database."""
 

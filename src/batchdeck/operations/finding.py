@@ -1,7 +1,6 @@
 """From what people type (names, REFs, filters) to the jobs, instances and so on that they may see."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from datetime import date
 
 from batchdeck.model.alerts import AlertRule
@@ -19,6 +18,7 @@ from batchdeck.model.filters import (
 from batchdeck.model.instances import MOST_MADE_AT_ONCE, Instance
 from batchdeck.model.jobs import JobRecord, JobState
 from batchdeck.model.periods import SlotRange, point_of, range_between
+from batchdeck.model.records import record
 from batchdeck.model.refs import SlotRef, parse_ref, slot_ref
 from batchdeck.model.slots import Slot
 from batchdeck.model.text import first_few
@@ -185,7 +185,7 @@ def filter_branches(
     )
 
 
-@dataclass(frozen=True)
+@record
 class Targets:
     """Several REFs, or `--where FILTER`. A filter selects what `instances` would list."""
 
@@ -258,7 +258,7 @@ class Targets:
         return list(found.values())
 
 
-@dataclass(frozen=True)
+@record
 class JobTargets:
     names: tuple[str, ...] = ()
     where: str | None = None

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -14,6 +13,7 @@ from batchdeck.model.node_types import NodeType
 from batchdeck.model.nodes import Launch, Try
 from batchdeck.model.parts import is_part, written_name
 from batchdeck.model.people import Role
+from batchdeck.model.records import record
 from batchdeck.model.refs import ref_of
 from batchdeck.model.text import printable
 from batchdeck.nodes.registry import handler_of
@@ -27,7 +27,7 @@ _ACTION = "shell"
 _MOST_LINES_OF_COMMAND = 12
 
 
-@dataclass(frozen=True)
+@record
 class NodeShell:
     shell: InteractiveShell
     greeting: str  # safe to print

@@ -1,6 +1,6 @@
 """The texts that a job is made of, and how those of two versions differ."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from batchdeck.model.calendars import Calendar
@@ -8,6 +8,7 @@ from batchdeck.model.definitions import Job, JobFile
 from batchdeck.model.diffs import FileDiff
 from batchdeck.model.inheritance import Inherited
 from batchdeck.model.locations import with_passwords_masked
+from batchdeck.model.records import record
 from batchdeck.model.text import non_empty
 from batchdeck.nodes.contents import scripts_of
 
@@ -15,7 +16,7 @@ _INHERITED = "(inherited)"  # in place of a path
 _WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
 
 
-@dataclass(frozen=True)
+@record
 class Source:
     path: str
     text: str

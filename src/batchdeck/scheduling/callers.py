@@ -1,15 +1,15 @@
 """The other ways by which a job has run for a date: under another parent, or by itself."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from batchdeck.model.instances import SLOT_KINDS, Instance, Kind
 from batchdeck.model.jobs import JobRecord
+from batchdeck.model.records import record
 from batchdeck.store import instances
 from batchdeck.store.transactions import Tx
 
 
-@dataclass(frozen=True)
+@record
 class Top:
     """The instance at the top of a chain of subjobs. One that no parent runs is its own top."""
 

@@ -1,13 +1,13 @@
 """Retention. It works in short transactions of its own, so that it never stalls the engine."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 
 from batchdeck.home import script_copies
 from batchdeck.model.instances import MOST_MADE_AT_ONCE
 from batchdeck.model.jobs import JobRecord, JobState
 from batchdeck.model.needs import Need
 from batchdeck.model.nodes import Try
+from batchdeck.model.records import record
 from batchdeck.scheduling.decisions import open_reach
 from batchdeck.scheduling.dependencies import needs_of
 from batchdeck.store import file_watches, instances, jobs, nodes, retention, state
@@ -21,7 +21,7 @@ _TRIES_PER_READ = 10_000
 ShortenLog = Callable[[Transactions, Try], bool]
 
 
-@dataclass(frozen=True)
+@record
 class Swept:
     instances: int = 0
     logs_shortened: int = 0

@@ -1,9 +1,10 @@
 """How a decision begins and ends. `operations/slices.py` carries out what lies between."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from batchdeck.model.decisions import SLICE_SIZE, Decision, Reach, Work
 from batchdeck.model.instances import PARKED, Instance
+from batchdeck.model.records import record
 from batchdeck.store import backfills, decisions, instances
 from batchdeck.store.database import Store
 from batchdeck.store.transactions import Tx
@@ -11,7 +12,7 @@ from batchdeck.store.transactions import Tx
 _UNPARKED_AT_ONCE = 500
 
 
-@dataclass(frozen=True)
+@record
 class Ground:
     """What work that was planned outside the lock relies on, beside what its slices check again."""
 

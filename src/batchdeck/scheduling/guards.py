@@ -4,7 +4,7 @@ Requests ask here before they change anything, and the engine asks again as an i
 """
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from batchdeck.model.definitions import Node
 from batchdeck.model.guards import Veto, guard_forbids
@@ -14,6 +14,7 @@ from batchdeck.model.node_types import NodeType
 from batchdeck.model.nodes import NODE_IDLE, NodeState, parts_in
 from batchdeck.model.owed_teardowns import states_for_latest
 from batchdeck.model.policies import RerunPolicy
+from batchdeck.model.records import record
 from batchdeck.model.reruns import Choice, kept_nodes, why_from_first
 from batchdeck.model.slots import Slot
 from batchdeck.scheduling.callers import Top, is_extra, runs_elsewhere
@@ -22,7 +23,7 @@ from batchdeck.store import history, instances, nodes
 from batchdeck.store.transactions import Tx
 
 
-@dataclass(frozen=True)
+@record
 class _Work:
     """A job that is about to run for one slot, with the instances that may have done the same before."""
 

@@ -2,12 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 
 from batchdeck.model.blockers import NEXT_IN_LINE, blockers
 from batchdeck.model.instances import BlockerKind, Instance, Status
 from batchdeck.model.locks import order_in_line
 from batchdeck.model.policies import Overlap
+from batchdeck.model.records import record
 from batchdeck.scheduling import guards
 from batchdeck.scheduling.deciding import reason_to_cancel
 from batchdeck.scheduling.facts import StoredFacts
@@ -15,13 +16,13 @@ from batchdeck.store import agenda, instances
 from batchdeck.store.transactions import Tx
 
 
-@dataclass(frozen=True)
+@record
 class Lineup:
     starting: set[int] = field(default_factory=set)
     in_line: set[int] = field(default_factory=set)  # only `max_active`, `overlap` or a lock holds them back
 
 
-@dataclass(frozen=True)
+@record
 class Turn:
     instance: Instance
     is_overlapped: bool  # otherwise it is the next of its job to start

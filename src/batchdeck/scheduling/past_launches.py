@@ -1,6 +1,6 @@
 """What a try was given, put together again without changing anything."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from batchdeck.model.errors import NotFound
 from batchdeck.model.flow import Flow
@@ -9,6 +9,7 @@ from batchdeck.model.instances import Instance
 from batchdeck.model.nodes import Launch, NodeState, Try
 from batchdeck.model.outputs import Output
 from batchdeck.model.parts import is_part, key_in, part_name, written_name
+from batchdeck.model.records import record
 from batchdeck.scheduling.inputs import as_given, upstream_outputs, written_names_of
 from batchdeck.scheduling.launches import launch_of
 from batchdeck.scheduling.past_outputs import outputs_during
@@ -17,7 +18,7 @@ from batchdeck.store import history, nodes, run_inputs
 from batchdeck.store.transactions import CachedFlow, Tx
 
 
-@dataclass(frozen=True)
+@record
 class PastLaunch:
     launch: Launch
     attempt: Try | None  # None if the node has yet to start; the launch is then what it would get now

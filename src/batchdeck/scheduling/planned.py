@@ -1,11 +1,12 @@
 """Tasks make planned backfills the night before, and planned backfills are submitted at their time."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from batchdeck.model.backfills import BackfillSpec, Planned, PlannedStatus, Task
 from batchdeck.model.cron import parse_cron
 from batchdeck.model.decisions import Decision, Target, Work
 from batchdeck.model.errors import BatchdeckError, InvalidInput
+from batchdeck.model.records import record
 from batchdeck.model.schedules import Rhythm
 from batchdeck.model.slots import Timetable
 from batchdeck.model.text import count
@@ -60,7 +61,7 @@ def _plan(tx: Tx, task: Task, cron: str, at: int) -> None:
     backfills.update_task(tx.db, task.id, next_at=next_at, plan_at=plan_at)
 
 
-@dataclass(frozen=True)
+@record
 class Submission:
     """What a firing comes to. It is worked out without the lock."""
 

@@ -13,6 +13,7 @@ from batchdeck.model.needs import Link, Need, need_for
 from batchdeck.model.nodes import NodeReason, NodeState, NodeStatus
 from batchdeck.model.passed_parts import with_parts_judged
 from batchdeck.model.policies import OnUpstreamFailure
+from batchdeck.model.records import record
 from batchdeck.model.reruns import WaitChoice, ignores_wait
 from batchdeck.model.times import DAY
 from batchdeck.scheduling.dependencies import needs_of, resolve, slot_of
@@ -38,7 +39,7 @@ class Rerunning:
     after: list[Instance] = field(default_factory=list)  # members that it needs only through non-members
 
 
-@dataclass(frozen=True)
+@record
 class Terms:
     """What holds for all members of a rerun."""
 
@@ -64,7 +65,7 @@ class Terms:
         return cls(data["parallel"], data["force"], WaitChoice[data["files"]], data["with_relatives"])
 
 
-@dataclass(frozen=True)
+@record
 class _Ranked:
     """A member with its place among the others."""
 

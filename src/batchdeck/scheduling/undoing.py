@@ -1,12 +1,13 @@
 """Taking back what a request changed, at once or in slices."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, replace
 from typing import Any, NamedTuple
 
 from batchdeck.model.decisions import Decision, Reach, Slice, SliceOutcome, Step, Target, Work, in_parts
 from batchdeck.model.instances import SLOT_KINDS, UNDER_WAY, UNSTARTED, Instance, Status
 from batchdeck.model.journal import Changed, ChangedJob, ChangedPause
+from batchdeck.model.records import record
 from batchdeck.model.reversals import Reversal
 from batchdeck.scheduling import pauses, runs, staleness
 from batchdeck.scheduling.jobs import change_state
@@ -20,7 +21,7 @@ _WEIGHT_OF_INSTANCE = 2  # it is read from the journal and written whole
 _JOBS_IN_A_SLICE = 4
 
 
-@dataclass(frozen=True)
+@record
 class Terms:
     """What holds for all that one undo takes back."""
 

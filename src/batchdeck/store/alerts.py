@@ -1,13 +1,14 @@
 """The outbox of alerts, and the rules that `notify add` made."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, replace
 from typing import TypedDict, Unpack
 
 from sqlalchemy import ColumnElement, Connection, false, func, select
 
 from batchdeck.model.alerts import Alert, AlertRule, Delivery, Event
 from batchdeck.model.instances import Status
+from batchdeck.model.records import record
 from batchdeck.store import recording
 from batchdeck.store.rows import chunks, insert_all, insert_one, select_as, update_by_id, values_of
 from batchdeck.store.tables import alert_texts, alerts, instances, jobs, notifications
@@ -18,7 +19,7 @@ _SERIES_READ = 200  # enough for an hour of a job that fails each minute
 _IS_GATHERING = alerts.c.outage.is_not(None) & (alerts.c.attempts == 0) & (alerts.c.deferred == false())
 
 
-@dataclass(frozen=True)
+@record
 class Notification:
     id: int
     job_id: int

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from sqlalchemy import (
@@ -23,6 +22,7 @@ from sqlalchemy import (
 
 from batchdeck.model.instances import Status
 from batchdeck.model.people import Actor, Role
+from batchdeck.model.records import record
 from batchdeck.store.rows import chunks, insert_one, select_as, update_by_id, values_of
 from batchdeck.store.tables import IS_OPEN, audit, audit_targets, deploys, instances, jobs, journal, runs
 
@@ -33,7 +33,7 @@ _ADD_TARGET = text(
 )
 
 
-@dataclass(frozen=True)
+@record
 class Entry:
     id: int
     at: int

@@ -1,12 +1,12 @@
 """Past deploys: who made each, and what it did to which jobs."""
 
-from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
 from sqlalchemy import Connection, Select, exists, select
 
 from batchdeck.model.people import Actor
+from batchdeck.model.records import record
 from batchdeck.model.settings import Settings
 from batchdeck.model.settings_entries import Key, changed_keys
 from batchdeck.store.jobs import settings as settings_of
@@ -16,7 +16,7 @@ from batchdeck.store.tables import deploy_jobs, deploys, jobs, versions
 _changed = deploy_jobs.c
 
 
-@dataclass(frozen=True)
+@record
 class PastDeploy:
     """A deploy without its settings and its list of all versions, which are large."""
 
@@ -33,7 +33,7 @@ class PastDeploy:
         return self.is_rollback or self.reverts is not None
 
 
-@dataclass(frozen=True)
+@record
 class JobChange:
     """What one deploy did to one job. A version is None while the job has no file."""
 
@@ -48,7 +48,7 @@ class JobChange:
         return self.old_version is None or self.new_version is None
 
 
-@dataclass(frozen=True)
+@record
 class SettingsChange:
     """What one deploy did to the settings."""
 

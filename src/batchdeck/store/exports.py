@@ -1,14 +1,13 @@
 """The list of past exports."""
 
-from dataclasses import dataclass
-
 from sqlalchemy import Connection
 
+from batchdeck.model.records import record
 from batchdeck.store.rows import insert_one, select_as, values_of
 from batchdeck.store.tables import exports
 
 
-@dataclass(frozen=True)
+@record
 class Export:
     id: int
     at: int

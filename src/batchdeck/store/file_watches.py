@@ -4,19 +4,19 @@ import hashlib
 import json
 import zlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from sqlalchemy import Connection, select, tuple_
 
 from batchdeck.model.arrivals import Handled, Version
+from batchdeck.model.records import record
 from batchdeck.store.rows import chunks, insert_all, insert_one, select_as
 from batchdeck.store.tables import file_watches, found_files, handled_files
 
 _FILES_PER_LINE = 1000  # parsing a line keeps every other thread waiting
 
 
-@dataclass(frozen=True)
+@record
 class FileWatch:
     job_id: int
     revision: int  # of the commit that last changed its files

@@ -1,11 +1,11 @@
 """What happened to instances: their events and their earlier runs."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from sqlalchemy import Connection, bindparam, or_, select
 
 from batchdeck.model.instances import BlockerKind, Instance, Status
+from batchdeck.model.records import record
 from batchdeck.store.rows import chunks, insert_all, select_as
 from batchdeck.store.tables import Number, events, instances, runs, tries
 
@@ -28,7 +28,7 @@ _DURATIONS_BEFORE_RERUNS = (
 )
 
 
-@dataclass(frozen=True)
+@record
 class Event:
     instance_id: int
     run: int
@@ -37,7 +37,7 @@ class Event:
     waiting_for: BlockerKind | None
 
 
-@dataclass(frozen=True)
+@record
 class RunRecord:
     run: int
     status: Status

@@ -5,8 +5,9 @@ import os
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
+
+from batchdeck.model.records import record
 
 NAMED_AFTER_SECONDS = 2  # of waiting for the lock
 
@@ -16,7 +17,7 @@ _WRITE_LOCK = re.compile(r"^\d+: \w+ +ADVISORY +WRITE (\d+) \w+:\w+:(\d+) ", re.
 log = logging.getLogger("batchdeck")
 
 
-@dataclass(frozen=True)
+@record
 class Holder:
     name: str  # such as "`batchdeck deploy` (pid 72)"
     pid: int | None = None  # if it is a process of this machine

@@ -1,7 +1,6 @@
 """Holds, and which instances their filters match."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -25,6 +24,7 @@ from batchdeck.model.filters import Term
 from batchdeck.model.holds import Hold, is_about_jobs
 from batchdeck.model.instances import UNDER_WAY, BlockerKind, Instance, Status
 from batchdeck.model.people import Actor
+from batchdeck.model.records import record
 from batchdeck.store import jobs, recording
 from batchdeck.store.agenda import IS_WAITING, is_asleep, most_urgent_first
 from batchdeck.store.filters import Condition, Viewpoint, instance_conditions, job_conditions
@@ -101,7 +101,7 @@ class Cover:
         return select(replacement_traverse(self._matches, {}, as_parameter)), list(parameters)
 
 
-@dataclass(frozen=True)
+@record
 class Covers:
     """All holds, split as they were read, so that old ones cost the engine nothing."""
 

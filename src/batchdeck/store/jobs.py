@@ -10,6 +10,7 @@ from batchdeck.model.cron import Cycle
 from batchdeck.model.definitions import Job, JobFile
 from batchdeck.model.inheritance import Inherited
 from batchdeck.model.jobs import JobRecord, JobState
+from batchdeck.model.records import record
 from batchdeck.model.settings import Project, Settings
 from batchdeck.model.slots import Era, Timetable
 from batchdeck.store import recording
@@ -32,7 +33,7 @@ class Deploy:
     note: str | None = None
 
 
-@dataclass(frozen=True)
+@record
 class Version:
     version: int
     at: int

@@ -1,7 +1,6 @@
 """Filtering and paging the lists that only grow: the audit and the alerts."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from typing import Any
 
 from sqlalchemy import (
@@ -24,6 +23,7 @@ from batchdeck.model.alerts import Alert, Delivery
 from batchdeck.model.filters import WORD, Term, span
 from batchdeck.model.paging import Position, Stretch
 from batchdeck.model.people import Actor
+from batchdeck.model.records import record
 from batchdeck.model.times import earliest, latest
 from batchdeck.store import tables
 from batchdeck.store.alerts import within
@@ -49,7 +49,7 @@ _ALERT_STATE = case(  # as `AlertRow.state` has it
 )
 
 
-@dataclass(frozen=True)
+@record
 class Ledger:
     """The rows of one list that a person may see."""
 

@@ -1,16 +1,16 @@
 """The runs in which one error occurred."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Select, select
 
 from batchdeck.model.instances import Status
+from batchdeck.model.records import record
 from batchdeck.store.tables import REALLY_SUCCEEDED, instances, jobs, runs, tries
 
 
-@dataclass(frozen=True)
+@record
 class Occurrence:
     instance_id: int
     run: int

@@ -1,17 +1,17 @@
 """The people who come through the gate, and everyone's preferences."""
 
 import hashlib
-from dataclasses import dataclass
 from typing import Any
 
 from sqlalchemy import Connection, select
 
 from batchdeck.model.people import Role
+from batchdeck.model.records import record
 from batchdeck.store.rows import select_as
 from batchdeck.store.tables import preferences, users
 
 
-@dataclass(frozen=True)
+@record
 class User:
     name: str
     role: Role

@@ -6,12 +6,12 @@ a worker has locked, and never waits for one.
 """
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, bindparam, exists, false, func, select, text
 
 from batchdeck.model.nodes import Launch, NodeReason, Result
+from batchdeck.model.records import record
 from batchdeck.store.database import Store
 from batchdeck.store.rows import insert_all, select_as
 from batchdeck.store.tables import log_chunks, remote_tries, tries, workers
@@ -75,7 +75,7 @@ _LOG_SIZES = (
 )
 
 
-@dataclass(frozen=True)
+@record
 class Offer:
     try_id: int
     token: str
@@ -88,13 +88,13 @@ class Offer:
 _OFFERS = select_as(Offer, remote_tries)
 
 
-@dataclass(frozen=True)
+@record
 class Claimed:
     launch: Launch
     lease: int
 
 
-@dataclass(frozen=True)
+@record
 class Worker:
     name: str
     resource_group: str
@@ -218,7 +218,7 @@ def replace_log(db: Connection, try_id: int, data: bytes) -> None:
     append_logs(db, [(try_id, 0, data)])
 
 
-@dataclass(frozen=True)
+@record
 class StoredLog:
     """A log that a worker sent in chunks."""
 

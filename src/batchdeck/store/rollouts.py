@@ -1,17 +1,17 @@
 """The jobs whose instances are not yet in line with the latest deploy."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from sqlalchemy import Connection, bindparam, exists, false, literal, null, select, true
 
 from batchdeck.model.instances import AFTER_OTHERS, AT_ONCE, Instance
+from batchdeck.model.records import record
 from batchdeck.store.instances import OF_JOB, by_ids
 from batchdeck.store.rows import select_as
 from batchdeck.store.tables import IS_OPEN, instances, rollouts
 
 
-@dataclass(frozen=True)
+@record
 class Rollout:
     """What a deploy still has to do to the instances of one job."""
 

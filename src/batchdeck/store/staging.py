@@ -4,7 +4,7 @@ Its versions and facets lie among the real ones, but no job or instance points t
 """
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from typing import Any
 
 from sqlalchemy import (
@@ -23,6 +23,7 @@ from sqlalchemy import (
 
 from batchdeck.model.definitions import JobFile
 from batchdeck.model.jobs import JobRecord
+from batchdeck.model.records import record
 from batchdeck.store.jobs import source_columns
 from batchdeck.store.rollouts import Rollout
 from batchdeck.store.rows import insert_all, values_of
@@ -36,7 +37,7 @@ _STATE_AS_TEXT = cast(jobs.c.state, Text) + cast(jobs.c.stops, Text) + cast(jobs
 _ORDERS = ["at", "removes", "restores", "reschedules", "revises"]
 
 
-@dataclass(frozen=True)
+@record
 class StagedVersion:
     job_id: int
     version: int
@@ -44,7 +45,7 @@ class StagedVersion:
     facets: set[tuple[str, str]]
 
 
-@dataclass(frozen=True)
+@record
 class StagedJob:
     """A job as the deploy leaves it. That holds while the job stays as it was, and until its next slot."""
 

@@ -1,15 +1,15 @@
 """The processes that wait to take over the engine. Each writes only its own row, so it needs no lock."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from sqlalchemy import Connection, and_
 
+from batchdeck.model.records import record
 from batchdeck.store.rows import select_as
 from batchdeck.store.tables import standbys
 
 
-@dataclass(frozen=True)
+@record
 class Standby:
     location: str
     pid: int

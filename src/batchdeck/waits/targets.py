@@ -3,18 +3,19 @@
 import hashlib
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import cached_property
 
 from batchdeck.home.paths import Home
 from batchdeck.model.definitions import Job
+from batchdeck.model.records import record
 from batchdeck.model.waits import Look, Wait
 from batchdeck.waits.base import Config, WaitKind
 from batchdeck.waits.file import look_at_path
 from batchdeck.waits.registry import FILE, kind_with
 
 
-@dataclass(frozen=True)
+@record
 class Target:
     job: Job = field(compare=False)
     wait: Wait

@@ -3,20 +3,20 @@
 import os
 import shlex
 import shutil
-from dataclasses import dataclass
 from pathlib import Path
 
 from batchdeck.executors.local.commands import prepare
 from batchdeck.executors.local.processes import TRY_KEY, TRY_MARK
 from batchdeck.home.paths import Home
 from batchdeck.model.nodes import Launch
+from batchdeck.model.records import record
 
 COMMAND_VARIABLE = "BATCHDECK_COMMAND"
 _OF_THE_TERMINAL = ("TERM", "TERMINFO", "COLORTERM")
 _PROMPT = r"$BATCHDECK_JOB $BATCHDECK_NODE \$ "  # the shell fills these in, so a name is never run
 
 
-@dataclass(frozen=True)
+@record
 class InteractiveShell:
     argv: list[str]
     env: dict[str, str]

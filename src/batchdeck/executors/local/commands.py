@@ -5,7 +5,6 @@ import os
 import re
 import sys
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
@@ -21,6 +20,7 @@ from batchdeck.model.locations import FILE_VARIABLE, located
 from batchdeck.model.node_types import NodeType
 from batchdeck.model.nodes import Launch
 from batchdeck.model.outputs import LONGEST_VALUE_SHOWN, variable_prefix
+from batchdeck.model.records import record
 from batchdeck.model.settings import INHERITED_VARIABLES, Address
 from batchdeck.model.shells import parse_shell
 from batchdeck.model.text import count
@@ -32,7 +32,7 @@ _NEAREST_OUTPUTS_SHOWN = 20
 _DEFAULTS = {"PYTHONUNBUFFERED": "1"}  # or a Python program that is stopped takes its last output with it
 
 
-@dataclass(frozen=True)
+@record
 class Command:
     argv: list[str]  # what follows the wrapper's own arguments
     env: dict[str, str]

@@ -4,7 +4,6 @@ import os
 import re
 import shutil
 import stat
-from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,6 +11,7 @@ from batchdeck.executors.local.wrapper import RESCUE_PREFIX
 from batchdeck.model.node_types import NodeType
 from batchdeck.model.nodes import Launch
 from batchdeck.model.part_reports import is_message
+from batchdeck.model.records import record
 from batchdeck.nodes.base.handler import ProgramHandler
 from batchdeck.nodes.registry import handler_of
 
@@ -27,7 +27,7 @@ class Marks(NamedTuple):
     ending: str = ""  # an exit code, or why there is none
 
 
-@dataclass(frozen=True)
+@record
 class TryFiles:
     base: str  # their path, without a suffix
 

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from threading import Lock
 from typing import Any, NamedTuple
 
+from batchdeck.model.records import record
 
-@dataclass(frozen=True)
+
+@record
 class Question:
     """All that it takes to look once. Secrets have their values here, so it is never stored."""
 

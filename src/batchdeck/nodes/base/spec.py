@@ -1,14 +1,15 @@
 """What the engine tells a type of node about one try."""
 
 import json
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 from typing import Any, Self
 
 from batchdeck.model.part_assignments import Assignment
+from batchdeck.model.records import record
 
 
-@dataclass(frozen=True)
+@record
 class Spec:
     home: Path
     config: dict[str, Any]

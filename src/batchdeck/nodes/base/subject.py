@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import cached_property
 
 from batchdeck.home.paths import Home
@@ -11,6 +11,7 @@ from batchdeck.model.graphs import reachable
 from batchdeck.model.intervals import DATE_VARIABLES
 from batchdeck.model.item_lists import ITEM
 from batchdeck.model.locations import FILE_VARIABLE
+from batchdeck.model.records import record
 from batchdeck.model.settings import Settings
 from batchdeck.model.triggers import FileTrigger
 from batchdeck.parsing.documents import Document
@@ -21,7 +22,7 @@ from batchdeck.waits.registry import node_of
 _OPENS_A_BLOCK = re.compile(r":\s+\|[-+0-9]*\s*(#.*)?$")
 
 
-@dataclass(frozen=True)
+@record
 class Surroundings:
     home: Home
     settings: Settings
@@ -39,7 +40,7 @@ class Surroundings:
         return callers
 
 
-@dataclass(frozen=True)
+@record
 class Subject:
     job: Job
     document: Document

@@ -1,15 +1,16 @@
 """What a statement gave back, without the bulk of its rows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 
+from batchdeck.model.records import record
 from batchdeck.nodes.database.backends.base import Cursor
 
 FETCH_ROWS = 1000
 KEPT_ROWS = 100
 
 
-@dataclass(frozen=True)
+@record
 class Answer:
     count: int | None  # of the rows that it gave or changed, if known
     columns: list[str] | None = None  # None unless it was a query

@@ -6,12 +6,12 @@ The modules that read SQL are imported late, since sqlglot would slow down every
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from batchdeck.model.definitions import Node
 from batchdeck.model.errors import InvalidInput
 from batchdeck.model.placeholders import PLACEHOLDER
+from batchdeck.model.records import record
 from batchdeck.nodes.base.subject import Subject
 from batchdeck.nodes.database.dialects import MYSQL_FAMILY
 from batchdeck.parsing.problems import Problem
@@ -32,7 +32,7 @@ def backend_of(subject: Subject, connection: str) -> str | None:
     return re.split("[+:]", address.url)[0]
 
 
-@dataclass(frozen=True)
+@record
 class SqlText:
     """SQL in a job, and where it is written."""
 

@@ -5,7 +5,6 @@ import os
 import re
 import shutil
 from collections.abc import Mapping
-from dataclasses import dataclass
 from decimal import Decimal
 from pathlib import Path
 from typing import Any, Self
@@ -13,6 +12,7 @@ from typing import Any, Self
 from batchdeck.model.errors import InvalidInput
 from batchdeck.model.params import ParamType
 from batchdeck.model.placeholders import PLACEHOLDER, fill, names_in, value_of
+from batchdeck.model.records import record
 from batchdeck.nodes.base.paths import fill_path
 from batchdeck.nodes.base.spec import Spec
 
@@ -35,7 +35,7 @@ _UNSAFE_IN_YAML = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
 _LONGEST_ARGUMENT = 130_000  # Linux takes 128 KB
 
 
-@dataclass(frozen=True)
+@record
 class Invocation:
     """The node's keys, filled in."""
 

@@ -6,15 +6,15 @@ import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from pathlib import Path
 
+from batchdeck.model.records import record
 from batchdeck.nodes.dbt.arguments import PROJECT_FILE, setting
 
 _PARSE_CACHE = "partial_parse.msgpack"
 
 
-@dataclass(frozen=True)
+@record
 class Folders:
     shared: Path  # the project's target folder
     artifacts: Path  # what stands in for it while dbt runs

@@ -3,13 +3,13 @@
 import json
 import re
 from contextlib import suppress
-from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
 from batchdeck.model.credentials import without_credentials
 from batchdeck.model.error_lines import LONGEST_ERROR
 from batchdeck.model.log_lines import shortened
+from batchdeck.model.records import record
 
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 # As in "Database Error in model orders (models/orders.sql)", which only says where.
@@ -22,7 +22,7 @@ _TRACEBACK = "Traceback (most recent call last):"
 _LEADS_ON = (":", " Error")
 
 
-@dataclass(frozen=True)
+@record
 class Event:
     name: str
     level: str

@@ -2,13 +2,13 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
 from sqlalchemy import Connection
 
 from batchdeck.model.errors import BatchdeckError, InvalidInput
+from batchdeck.model.records import record
 from batchdeck.nodes.base.outputs import hidden_values
 from batchdeck.nodes.base.spec import Spec
 from batchdeck.nodes.database.client import Database
@@ -24,7 +24,7 @@ from batchdeck.nodes.sql.expect import Expect
 from batchdeck.nodes.sql.results import Results
 
 
-@dataclass(frozen=True)
+@record
 class SqlConfig:
     connection: str
     script: str

@@ -1,11 +1,11 @@
 """A sync node's stored configuration as typed records. An older version of a job may lack some keys."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
 from batchdeck.model.placeholders import fill, fill_sql
+from batchdeck.model.records import record
 from batchdeck.model.words import Word
 from batchdeck.nodes.base.paths import fill_path
 from batchdeck.nodes.base.spec import Spec
@@ -24,7 +24,7 @@ class Formulas(Word):
     ESCAPE = "escape"
 
 
-@dataclass(frozen=True)
+@record
 class CsvFile:
     path: Path
     name: str  # as the job writes it
@@ -32,33 +32,33 @@ class CsvFile:
     encoding: str
 
 
-@dataclass(frozen=True)
+@record
 class FromCsv:
     file: CsvFile
     skip_rows: int | None = None
 
 
-@dataclass(frozen=True)
+@record
 class FromQuery:
     connection: str
     query: str
 
 
-@dataclass(frozen=True)
+@record
 class ToCsv:
     file: CsvFile
     formulas: Formulas | None
     null_as: str | None
 
 
-@dataclass(frozen=True)
+@record
 class ToTable:
     connection: str
     table: str
     before: str
 
 
-@dataclass(frozen=True)
+@record
 class SyncConfig:
     source: FromCsv | FromQuery
     notation: Notation

@@ -3,9 +3,9 @@
 import csv
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from unicodedata import normalize
 
+from batchdeck.model.records import record
 from batchdeck.nodes.database.values.column_type import Column
 from batchdeck.nodes.sync.columns import columns_named, plain_name
 
@@ -14,7 +14,7 @@ BYTE_ORDER_MARK = "\ufeff"
 EXCEL_HINT = re.compile(r'"?sep=(.)"?\s*')
 
 
-@dataclass(frozen=True)
+@record
 class Header:
     index: int  # among the file's lines
     delimiter: str

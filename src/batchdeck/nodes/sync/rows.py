@@ -2,10 +2,10 @@
 
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from typing import Any, Protocol
 
 from batchdeck.model.errors import BatchdeckError, InvalidInput
+from batchdeck.model.records import record
 from batchdeck.nodes.database.values.column_type import Column
 from batchdeck.nodes.database.values.spelling import spell
 
@@ -14,13 +14,13 @@ REPORT_EVERY_SECONDS = 10
 LONGEST_SHOWN_VALUE = 80
 
 
-@dataclass(frozen=True)
+@record
 class Batch:
     rows: Sequence[Sequence[Any]]
     numbers: Sequence[int]  # each row's line in its file, or its position in a query's result
 
 
-@dataclass(frozen=True)
+@record
 class Rows:
     names: list[str]  # of the columns
     batches: Iterator[Batch]

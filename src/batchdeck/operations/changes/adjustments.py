@@ -19,6 +19,7 @@ from batchdeck.model.instances import (
 )
 from batchdeck.model.jobs import JobState
 from batchdeck.model.needs import cancel_reason
+from batchdeck.model.records import record
 from batchdeck.model.refs import slot_ref
 from batchdeck.model.text import elsewhere, first_few, non_empty
 from batchdeck.model.times import near, parse_duration
@@ -86,7 +87,7 @@ def _slots_in_words(tx: Tx, slots: Sequence[tuple[int, int]]) -> str:
     return first_few(non_empty(elsewhere(hidden, "slot"), *refs))
 
 
-@dataclass(frozen=True)
+@record
 class Releasing:
     """An instance, with all that its run will have been released from."""
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from batchdeck.model.alerts import AlertRule, Event, parse_quiet, rule_in_words
 from batchdeck.model.errors import InvalidInput
+from batchdeck.model.records import record
 from batchdeck.model.times import (
     parse_duration,
     parse_time_of_day,
@@ -31,7 +32,7 @@ def parse_events(words: Iterable[str]) -> tuple[Event, ...]:
     return tuple(events)
 
 
-@dataclass(frozen=True)
+@record
 class NewRule:
     job_id: int
     rule: AlertRule

@@ -7,6 +7,7 @@ from batchdeck.diagnosis.blockers import describe
 from batchdeck.model.blockers import blockers
 from batchdeck.model.instances import BlockerKind, Instance, Kind, Reason, Status
 from batchdeck.model.jobs import JobRecord
+from batchdeck.model.records import record
 from batchdeck.model.refs import slot_ref
 from batchdeck.model.slots import Slot
 from batchdeck.operations.changes.foresight import foresee_statuses, with_status
@@ -24,7 +25,7 @@ from batchdeck.store import instances
 from batchdeck.store.transactions import Tx
 
 
-@dataclass(frozen=True)
+@record
 class FutureSlot:
     """A slot whose instance has not been made yet."""
 

@@ -14,6 +14,7 @@ from batchdeck.model.instances import UNDER_WAY, Instance, Status
 from batchdeck.model.nodes import NodeReason, NodeState, NodeStatus
 from batchdeck.model.parts import is_part, written_name
 from batchdeck.model.policies import OnNodeFailure
+from batchdeck.model.records import record
 from batchdeck.model.text import first_few, non_empty
 from batchdeck.operations.changes.foresight import foresee_statuses
 from batchdeck.operations.changes.sliced import SlicedRequest
@@ -30,7 +31,7 @@ def _is_suspended(graph: NodeGraph, state: NodeState) -> bool:
     return state.status == NodeStatus.FAILED and not state.ignored and policy == OnNodeFailure.SUSPEND
 
 
-@dataclass(frozen=True)
+@record
 class NodeOfInstance:
     instance: Instance
     name: str

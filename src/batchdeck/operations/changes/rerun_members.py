@@ -5,7 +5,6 @@ Those of both that may run again are the *members*.
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 from batchdeck.diagnosis.causes import walk
 from batchdeck.model.errors import InvalidInput, NotFound
@@ -19,6 +18,7 @@ from batchdeck.model.instances import (
 from batchdeck.model.jobs import JobRecord
 from batchdeck.model.needs import Link
 from batchdeck.model.periods import range_of
+from batchdeck.model.records import record
 from batchdeck.model.text import count
 from batchdeck.model.times import Period
 from batchdeck.operations.finding import Targets, instance_named, job_named, visible
@@ -52,7 +52,7 @@ def _nothing_in_period(tx: Tx, job: JobRecord) -> str:
     return f"{text}. For its triggered instances, use --where 'job:{job.name} kind:triggered biz:DATE'."
 
 
-@dataclass(frozen=True)
+@record
 class Selection:
     """The flags of a rerun that choose instances."""
 

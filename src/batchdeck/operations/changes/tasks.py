@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from batchdeck.model.backfills import BackfillSpec, Planned, PlannedStatus, Task, dates_in_words
 from batchdeck.model.cron import parse_cron
 from batchdeck.model.errors import InvalidInput, NotFound
+from batchdeck.model.records import record
 from batchdeck.model.text import first_few
 from batchdeck.model.times import stamp
 from batchdeck.operations.changes.backfills import BackfillRequest, within_reach
@@ -86,7 +87,7 @@ class SavePlanned(Request[Task]):
         change.id = backfills.add_task(tx.db, change.subject)
 
 
-@dataclass(frozen=True)
+@record
 class Removal:
     task: Task
     unsubmitted: list[Planned]  # its planned backfills, which go with it

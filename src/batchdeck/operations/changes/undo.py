@@ -11,6 +11,7 @@ from batchdeck.model.jobs import JobState
 from batchdeck.model.journal import UNDO, ChangedHold, ChangedJob, ChangedPause
 from batchdeck.model.needs import cancel_reason
 from batchdeck.model.people import Role
+from batchdeck.model.records import record
 from batchdeck.model.reversals import Reversal
 from batchdeck.model.text import count, first_few
 from batchdeck.operations.changes.engine import foresee_resuming
@@ -40,7 +41,7 @@ from batchdeck.store.transactions import Tx
 _HOLDING_BACK = ("blocks", "cancels")
 
 
-@dataclass(frozen=True)
+@record
 class Step:
     """One thing that goes back."""
 

@@ -1,10 +1,9 @@
 """Which audit entry an undo takes back, and whether this person may."""
 
-from dataclasses import dataclass
-
 from batchdeck.model.errors import Forbidden, NotFound
 from batchdeck.model.journal import NO_INVERSE
 from batchdeck.model.people import Role
+from batchdeck.model.records import record
 from batchdeck.model.text import one_line
 from batchdeck.model.times import near
 from batchdeck.scheduling.undoing import Terms
@@ -13,7 +12,7 @@ from batchdeck.store.audit import Entry
 from batchdeck.store.transactions import Tx
 
 
-@dataclass(frozen=True)
+@record
 class Undone:
     """The entry that is taken back."""
 

@@ -2,14 +2,14 @@
 
 import shlex
 from collections.abc import Sequence
-from dataclasses import dataclass
 
+from batchdeck.model.records import record
 from batchdeck.model.text import one_line
 from batchdeck.operations.request import Request
 from batchdeck.waits.targets import Target
 
 
-@dataclass(frozen=True)
+@record
 class StartWorker:
     group: str
 
@@ -17,7 +17,7 @@ class StartWorker:
         return shlex.join(["batchdeck", "worker", "--group", self.group])
 
 
-@dataclass(frozen=True)
+@record
 class StartStandby:
     """Having the host of a stranded try report it."""
 
@@ -27,7 +27,7 @@ class StartStandby:
         return f"batchdeck serve --standby  # on {one_line(self.location)}, which then reports the result"
 
 
-@dataclass(frozen=True)
+@record
 class Deliver:
     """Bringing the files that a `wait_for` waits for."""
 
@@ -37,7 +37,7 @@ class Deliver:
         return "deliver " + " and ".join(one_line(target.words) for target in self.targets)
 
 
-@dataclass(frozen=True)
+@record
 class Remedy:
     request: Request
     caveat: str = ""  # what the request passes over

@@ -1,11 +1,11 @@
 """Looking at channels, notification rules and the alerts that were raised."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from batchdeck.diagnosis.alerts import about_in_words
 from batchdeck.model.alerts import Alert, AlertRule, Delivery, rule_in_words
+from batchdeck.model.records import record
 from batchdeck.model.times import iso, iso_or_none
 from batchdeck.operations.context import Context
 from batchdeck.operations.finding import visible_notifications, visible_settings_rules
@@ -18,7 +18,7 @@ def channel_names(context: Context) -> list[str]:
         return list(tx.settings.channels)
 
 
-@dataclass(frozen=True)
+@record
 class RuleRow:
     id: int | None  # None: it is in the settings
     rule: AlertRule
@@ -43,7 +43,7 @@ def list_rules(context: Context) -> list[RuleRow]:
         return rows
 
 
-@dataclass(frozen=True)
+@record
 class AlertRow:
     alert: Alert
     about: str

@@ -3,11 +3,12 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from batchdeck.model.filters import quoted
 from batchdeck.model.instances import FINISHED, UNDER_WAY, Status
+from batchdeck.model.records import record
 from batchdeck.model.times import iso
 from batchdeck.operations.context import Context
 from batchdeck.operations.finding import instance_named, job_named
@@ -18,7 +19,7 @@ from batchdeck.store.transactions import Tx
 _KEY_FILE = re.compile(r"--key .*?(?= --project |$)", re.DOTALL)
 
 
-@dataclass(frozen=True)
+@record
 class AuditRow:
     entry: Entry
     zone: str

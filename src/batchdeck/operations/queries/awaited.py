@@ -1,15 +1,14 @@
 """The slots that an instance still needs, from which `release` chooses."""
 
-from dataclasses import dataclass
-
 from batchdeck.model.needs import Link
+from batchdeck.model.records import record
 from batchdeck.model.refs import slot_ref
 from batchdeck.operations.context import Context
 from batchdeck.operations.finding import instance_named
 from batchdeck.scheduling.facts import StoredFacts
 
 
-@dataclass(frozen=True)
+@record
 class Awaited:
     """A slot that an instance still needs. Its `ref` is what `Release.sources` takes."""
 

@@ -1,13 +1,14 @@
 """Looking at backfills and their progress."""
 
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import date
 from typing import Any
 
 from batchdeck.model.backfills import Batch
 from batchdeck.model.instances import SUCCESSFUL, Status
 from batchdeck.model.jobs import JobRecord
+from batchdeck.model.records import record
 from batchdeck.model.times import iso
 from batchdeck.model.words import by_word
 from batchdeck.operations.context import Context
@@ -16,7 +17,7 @@ from batchdeck.store import backfills, decisions, listing
 from batchdeck.store.transactions import Tx
 
 
-@dataclass(frozen=True)
+@record
 class BackfillRow:
     batch: Batch
     job: JobRecord

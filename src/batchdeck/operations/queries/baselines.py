@@ -1,7 +1,6 @@
 """Baselines as people see them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from datetime import date
 from typing import Any
 
@@ -9,6 +8,7 @@ from batchdeck.diagnosis.forecasts import Outlook, may_see, outlook, zone_of
 from batchdeck.diagnosis.steps import trouble_of
 from batchdeck.model.forecast import Promise
 from batchdeck.model.legs import Leg
+from batchdeck.model.records import record
 from batchdeck.model.settings import Baseline
 from batchdeck.model.timelines import Window
 from batchdeck.model.times import iso, iso_or_none, local, parse_date
@@ -16,7 +16,7 @@ from batchdeck.operations.context import Context
 from batchdeck.store.transactions import Tx
 
 
-@dataclass(frozen=True)
+@record
 class BaselineRow:
     baseline: Baseline
     day: date

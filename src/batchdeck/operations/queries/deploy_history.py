@@ -1,11 +1,12 @@
 """Past deploys, and what each of them changed."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from batchdeck.model.diffs import Excerpt, each_once
 from batchdeck.model.errors import NotFound
+from batchdeck.model.records import record
 from batchdeck.model.text import first_few, non_empty
 from batchdeck.model.times import iso
 from batchdeck.operations.context import Context
@@ -17,7 +18,7 @@ from batchdeck.store.deploy_history import PastDeploy
 from batchdeck.store.transactions import Tx
 
 
-@dataclass(frozen=True)
+@record
 class DeployRow:
     deploy: PastDeploy
     jobs: Sequence[str]  # that it added, changed or removed, by their present names
@@ -55,7 +56,7 @@ class DeployRow:
         }
 
 
-@dataclass(frozen=True)
+@record
 class DeployDetails:
     row: DeployRow
     diffs: Excerpt

@@ -1,7 +1,7 @@
 """Everything that is known about one instance, and its logs."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from batchdeck.diagnosis.forecasts import may_see
@@ -15,6 +15,7 @@ from batchdeck.model.intervals import Interval
 from batchdeck.model.nodes import NODE_SUCCESSFUL, Try
 from batchdeck.model.outputs import as_variables
 from batchdeck.model.parts import is_part, written_name
+from batchdeck.model.records import record
 from batchdeck.model.settings import Baseline
 from batchdeck.model.text import first_few
 from batchdeck.model.times import iso, iso_or_none
@@ -33,7 +34,7 @@ from batchdeck.store.history import RunRecord
 from batchdeck.store.transactions import Tx
 
 
-@dataclass(frozen=True)
+@record
 class Details:
     row: InstanceRow
     nodes: Sequence[NodeRow]
@@ -139,7 +140,7 @@ def show(context: Context, ref: str | int) -> Details:
         )
 
 
-@dataclass(frozen=True)
+@record
 class TryLog:
     attempt: Try
     log: Log  # read it with the functions of `batchdeck.logs`, never on a screen's loop
@@ -155,7 +156,7 @@ def _is_chosen_by(choice: str | None, node: str) -> bool:
     return choice in (None, node, written_name(node))
 
 
-@dataclass(frozen=True)
+@record
 class Logs:
     row: InstanceRow
     tries: Sequence[TryLog]  # of every run, oldest first

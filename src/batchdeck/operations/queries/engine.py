@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from batchdeck.diagnosis.blockers import first_blocker
@@ -14,6 +14,7 @@ from batchdeck.model.holds import Hold
 from batchdeck.model.instances import Instance, Status
 from batchdeck.model.jobs import JobState
 from batchdeck.model.people import Actor
+from batchdeck.model.records import record
 from batchdeck.model.times import iso_or_none
 from batchdeck.operations.context import Context
 from batchdeck.operations.finding import visible
@@ -37,7 +38,7 @@ from batchdeck.store.standbys import Standby
 from batchdeck.store.transactions import Tx
 
 
-@dataclass(frozen=True)
+@record
 class GroupUse:
     name: str
     used: int
@@ -61,7 +62,7 @@ class GroupUse:
         }
 
 
-@dataclass(frozen=True)
+@record
 class Pulse:
     """The state of the engine, cheap enough to poll. When `revision` moves, a screen may be outdated."""
 

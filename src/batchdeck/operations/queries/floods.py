@@ -2,12 +2,12 @@
 
 import shutil
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 
 from batchdeck.home.paths import Home
 from batchdeck.model.instances import Instance
 from batchdeck.model.nodes import Try
+from batchdeck.model.records import record
 from batchdeck.model.times import HOUR, MINUTE, SECOND
 from batchdeck.operations.finding import visible
 from batchdeck.store import instances, nodes
@@ -19,7 +19,7 @@ _LARGE_SHARE = 0.1  # of the free space
 _NEWEST_FOLDERS = 2
 
 
-@dataclass(frozen=True)
+@record
 class Flood:
     attempt: Try
     instance: Instance

@@ -1,7 +1,6 @@
 """How a job, or one of its nodes or parts, has fared slot by slot."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from statistics import median, quantiles
 from typing import Any
 
@@ -11,6 +10,7 @@ from batchdeck.model.instances import MOST_MADE_AT_ONCE, Instance, Status
 from batchdeck.model.jobs import JobRecord
 from batchdeck.model.nodes import NODE_IDLE, NodeState, NodeStatus
 from batchdeck.model.parts import is_part, written_name
+from batchdeck.model.records import record
 from batchdeck.model.times import iso, iso_or_none
 from batchdeck.operations.context import Context
 from batchdeck.operations.finding import job_named
@@ -18,7 +18,7 @@ from batchdeck.store import instances, nodes
 from batchdeck.store.transactions import Tx
 
 
-@dataclass(frozen=True)
+@record
 class PastRun:
     instance: Instance
     outcome: Status | NodeStatus
@@ -32,7 +32,7 @@ class PastRun:
         return self.outcome.value
 
 
-@dataclass(frozen=True)
+@record
 class History:
     job: JobRecord
     node: str | None

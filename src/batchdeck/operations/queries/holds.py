@@ -1,12 +1,12 @@
 """Holds as people see them."""
 
-from dataclasses import dataclass
 from typing import Any
 
 from batchdeck.diagnosis.holds import count_kept, visible_holds
 from batchdeck.model.filters import parse_filter, spell_filter
 from batchdeck.model.holds import Hold, HoldState
 from batchdeck.model.instances import BlockerKind
+from batchdeck.model.records import record
 from batchdeck.model.times import MINUTE, iso, iso_or_none
 from batchdeck.operations.context import Context
 from batchdeck.scheduling import holds
@@ -18,7 +18,7 @@ from batchdeck.store.transactions import Tx
 _WORTH_WAITING = MINUTE
 
 
-@dataclass(frozen=True)
+@record
 class HoldRow:
     hold: Hold
     state: HoldState

@@ -1,7 +1,7 @@
 """Looking at jobs: their list, definitions and slots."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import islice
 from typing import Any
 
@@ -15,6 +15,7 @@ from batchdeck.model.intervals import Interval, interval_until
 from batchdeck.model.jobs import JobRecord
 from batchdeck.model.matching import needed_slots
 from batchdeck.model.periods import range_of
+from batchdeck.model.records import record
 from batchdeck.model.slots import Slot
 from batchdeck.model.text import non_empty
 from batchdeck.model.times import Period, iso
@@ -29,7 +30,7 @@ from batchdeck.store.jobs import Version
 from batchdeck.store.transactions import Tx
 
 
-@dataclass(frozen=True)
+@record
 class JobRow:
     job: JobRecord
     definition: Job
@@ -110,7 +111,7 @@ def job_rows(context: Context, names: Sequence[str], *, explain: bool = False) -
         return [_row(tx, job_named(tx, name), explain=explain) for name in names]
 
 
-@dataclass(frozen=True)
+@record
 class JobDetails:
     row: JobRow
     file: JobFile
@@ -139,7 +140,7 @@ def show_job(context: Context, name: str, version: int | None = None) -> JobDeta
         return JobDetails(_row(tx, job), file, jobs.versions_of(tx.db, job.id))
 
 
-@dataclass(frozen=True)
+@record
 class SlotRow:
     job: JobRecord
     slot: Slot

@@ -1,13 +1,13 @@
 """Paging through the audit and the alerts."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 from batchdeck.model.alerts import Alert, Delivery
 from batchdeck.model.filters import Vocabulary, parse_filter
 from batchdeck.model.paging import Position, Stretch
 from batchdeck.model.people import Actor
+from batchdeck.model.records import record
 from batchdeck.operations.context import Context
 from batchdeck.operations.queries.alerts import alert_rows
 from batchdeck.operations.queries.audit import rows_of_entries
@@ -22,7 +22,7 @@ T = TypeVar("T")
 COUNTED_AT_MOST = 10_000
 
 
-@dataclass(frozen=True)
+@record
 class LongList(Generic[T]):
     vocabulary: Vocabulary
     completed: Sequence[str]  # the keys whose values are offered from the newest rows

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from batchdeck.model.errors import NotFound, suggestion
+from batchdeck.model.records import record
 from batchdeck.operations.context import Context
 from batchdeck.store import jobs, learnt
 from batchdeck.store.filters import job_conditions
@@ -15,7 +16,7 @@ _FACETS = ("reads", "writes")
 _DEFAULT_SCHEMAS = ("main", "public")  # of DuckDB and SQLite; of PostgreSQL
 
 
-@dataclass(frozen=True)
+@record
 class Dataset:
     name: str
     writers: Sequence[str]
@@ -30,7 +31,7 @@ class Dataset:
         return self.readers
 
 
-@dataclass(frozen=True)
+@record
 class Lineage:
     name: str
     is_job: bool

@@ -3,10 +3,10 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 from batchdeck.model.filters import INSTANCE_FILTER, RELATIVE_KEYS
 from batchdeck.model.instances import MOST_MADE_AT_ONCE, Status
+from batchdeck.model.records import record
 from batchdeck.operations.context import Context
 from batchdeck.operations.finding import filter_branches, instance_named, visible
 from batchdeck.operations.queries.rows import (
@@ -32,7 +32,7 @@ _EXAMPLES = {
 }
 
 
-@dataclass(frozen=True)
+@record
 class Query:
     filter: str = ""
     everything: bool = False  # dry runs and future instances too

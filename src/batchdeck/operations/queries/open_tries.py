@@ -1,10 +1,9 @@
 """The tries that have not ended, for those who wait for them or leave them behind."""
 
-from dataclasses import dataclass
-
 from batchdeck.diagnosis.names import name_of
 from batchdeck.executors.registry import EXECUTOR_KINDS
 from batchdeck.model.nodes import Try
+from batchdeck.model.records import record
 from batchdeck.operations.context import Context
 from batchdeck.operations.finding import visible
 from batchdeck.scheduling.presence import engine_is_elsewhere, engine_is_running, location_of, standbys_of
@@ -12,7 +11,7 @@ from batchdeck.store import instances, nodes
 from batchdeck.store.transactions import Tx
 
 
-@dataclass(frozen=True)
+@record
 class Drain:
     awaited: int  # the tries whose end will be heard of
     unheard: list[str]  # in words, those that are stranded on a host which says nothing

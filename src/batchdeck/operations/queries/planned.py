@@ -1,7 +1,6 @@
 """Looking at planned backfills."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from batchdeck.diagnosis.memos import Memo, memo_json, memo_on_planned
@@ -9,6 +8,7 @@ from batchdeck.model.backfills import ONCE, Planned, PlannedStatus, dates_in_wor
 from batchdeck.model.errors import NotFound, suggestion
 from batchdeck.model.filters import WORD, Term, Vocabulary, matches, parse_filter
 from batchdeck.model.jobs import JobRecord
+from batchdeck.model.records import record
 from batchdeck.model.times import iso
 from batchdeck.operations.context import Context
 from batchdeck.operations.finding import visible_planned
@@ -23,7 +23,7 @@ PLANNED_FILTER: Vocabulary = {
 }
 
 
-@dataclass(frozen=True)
+@record
 class PlannedRow:
     firing: Planned
     job: JobRecord

@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from batchdeck.model.forecast import Promise
 from batchdeck.model.instances import WITH_FAILED_NODES, Instance, Status
+from batchdeck.model.records import record
 from batchdeck.model.text import count, non_empty, one_line
 from batchdeck.model.times import earliest, parse_point, stamp
 from batchdeck.operations.context import Context
@@ -20,7 +20,7 @@ from batchdeck.store import history, instances
 _MOST_ROWS = 100
 
 
-@dataclass(frozen=True)
+@record
 class Report:
     since: int
     until: int

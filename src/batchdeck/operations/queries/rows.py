@@ -1,7 +1,7 @@
 """Instances and nodes as people see them."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from batchdeck.diagnosis.blockers import first_blocker
@@ -17,6 +17,7 @@ from batchdeck.model.jobs import JobRecord
 from batchdeck.model.nodes import NODE_NOT_NEEDED, NodeReason, NodeState, NodeStatus, parts_in
 from batchdeck.model.outputs import ANY_KEY
 from batchdeck.model.parts import is_part, written_name
+from batchdeck.model.records import record
 from batchdeck.model.refs import ref_of
 from batchdeck.model.text import first_few, one_line
 from batchdeck.model.times import DAY, iso, iso_or_none
@@ -27,7 +28,7 @@ MOST_PARTS_LISTED = 20
 _TELLING = (NodeStatus.FAILED, NodeStatus.RETRYING, NodeStatus.RUNNING, NodeStatus.PAUSED)
 
 
-@dataclass(frozen=True)
+@record
 class InstanceRow:
     instance: Instance
     job: JobRecord
@@ -183,7 +184,7 @@ def row_of(tx: Tx, instance: Instance) -> InstanceRow:
     return rows_of(tx, [instance])[0]
 
 
-@dataclass(frozen=True)
+@record
 class NodeRow:
     node: Node
     state: NodeState

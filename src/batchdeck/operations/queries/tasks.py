@@ -1,17 +1,17 @@
 """Looking at backfill tasks."""
 
-from dataclasses import dataclass
 from typing import Any
 
 from batchdeck.model.backfills import PlannedStatus, Task, dates_in_words
 from batchdeck.model.jobs import JobRecord
+from batchdeck.model.records import record
 from batchdeck.model.times import iso_or_none
 from batchdeck.operations.context import Context
 from batchdeck.operations.finding import visible_tasks
 from batchdeck.store import backfills
 
 
-@dataclass(frozen=True)
+@record
 class TaskRow:
     task: Task
     job: JobRecord

@@ -1,11 +1,11 @@
 """Where the time of a run went."""
 
 from collections import Counter
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from batchdeck.diagnosis.names import names_of
 from batchdeck.model.instances import BlockerKind, Instance, Status
+from batchdeck.model.records import record
 from batchdeck.model.times import SECOND
 from batchdeck.model.words import Word
 from batchdeck.store import history, instances, nodes
@@ -21,7 +21,7 @@ class Delay(Word):
 Activity = BlockerKind | Status | Delay
 
 
-@dataclass(frozen=True)
+@record
 class Spent:
     on: Activity
     length: int

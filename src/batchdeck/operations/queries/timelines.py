@@ -2,13 +2,13 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from datetime import date
 from typing import Any
 
 from batchdeck.diagnosis.names import name_of
 from batchdeck.diagnosis.predictions import Prediction
 from batchdeck.model.instances import BlockerKind, Instance
+from batchdeck.model.records import record
 from batchdeck.model.settings import ResourceGroup
 from batchdeck.model.timelines import (
     LONGEST_STRETCH,
@@ -39,7 +39,7 @@ MOST_WAITING = 2000  # listed behind those that ran
 _QUEUEING = (BlockerKind.RESOURCES, BlockerKind.LOCK)
 
 
-@dataclass(frozen=True)
+@record
 class Question:
     window: Window | None = None  # None: the last stretch of work
     filter: str = ""
@@ -48,7 +48,7 @@ class Question:
     most_waiting: int | None = MOST_WAITING
 
 
-@dataclass(frozen=True)
+@record
 class Timeline:
     window: Window
     now: int
@@ -64,7 +64,7 @@ class Timeline:
         return {leg.step.instance.id for leg in legs if leg.step.instance}
 
 
-@dataclass(frozen=True)
+@record
 class Bar:
     row: InstanceRow
     runs: Sequence[RunBar]  # the present one is last
@@ -216,7 +216,7 @@ def _phases_of_waiting(instance: Instance, run: RunRecord, events: Sequence[Even
     return [phase for phase in turns if phase.end > phase.start]
 
 
-@dataclass(frozen=True)
+@record
 class Holding:
     """One running node."""
 
@@ -227,7 +227,7 @@ class Holding:
     since: int
 
 
-@dataclass(frozen=True)
+@record
 class GroupHolders:
     """Who held the places of a group at one moment."""
 

@@ -9,6 +9,7 @@ from batchdeck.diagnosis.held import Held
 from batchdeck.model.instances import Instance
 from batchdeck.model.jobs import JobRecord
 from batchdeck.model.needs import Link
+from batchdeck.model.records import record
 from batchdeck.operations.context import Context
 from batchdeck.operations.finding import instance_named, job_named, visible
 from batchdeck.operations.queries.rows import InstanceRow, row_of, rows_of
@@ -38,7 +39,7 @@ class Branch(Generic[T]):
         return self.link == Link.TRIGGER
 
 
-@dataclass(frozen=True)
+@record
 class Tree(Generic[T]):
     upstream: Branch[T]  # both have the centre as their subject
     downstream: Branch[T]

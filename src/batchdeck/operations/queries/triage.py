@@ -1,7 +1,7 @@
 """Open problems, grouped by root cause and ranked by what they put at stake."""
 
 from collections.abc import Collection, Iterator, Sequence, Set
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import cached_property
 from itertools import islice
 from typing import Any
@@ -15,6 +15,7 @@ from batchdeck.diagnosis.unwatched import lacks_only_a_look
 from batchdeck.model.alerts import Alert
 from batchdeck.model.instances import Instance, Status
 from batchdeck.model.people import Actor
+from batchdeck.model.records import record
 from batchdeck.model.text import count
 from batchdeck.operations.context import Context
 from batchdeck.operations.finding import filter_branches
@@ -29,7 +30,7 @@ MOST_PROBLEMS = 10_000
 _MOST_AFFECTED_IN_JSON = 1000
 
 
-@dataclass(frozen=True)
+@record
 class _Fallout:
     """What the causes of one triage affect, as far as the actor may see."""
 
@@ -45,7 +46,7 @@ class _Fallout:
             yield from (stale.id for stale in self.stale_by_cause[cause_id] if stale.job_id in self.job_ids)
 
 
-@dataclass(frozen=True)
+@record
 class Incident:
     cause: InstanceRow
     blocked: int

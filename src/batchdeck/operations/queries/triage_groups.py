@@ -1,11 +1,12 @@
 """Triage's rows: the causes that one repair would clear, gathered into groups."""
 
 from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 from batchdeck.diagnosis.dangers import ActBy, most_pressing
 from batchdeck.model.instances import Status
+from batchdeck.model.records import record
 from batchdeck.model.text import count, first_few
 from batchdeck.operations.context import Context
 from batchdeck.operations.queries.listing import rows_by_id
@@ -13,7 +14,7 @@ from batchdeck.operations.queries.rows import InstanceRow
 from batchdeck.operations.queries.triage import Incident
 
 
-@dataclass(frozen=True)
+@record
 class Group:
     """Causes that are alike, or one cause that is like no other."""
 

@@ -1,7 +1,6 @@
 """Why an instance waits, failed, is slow, or was late."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from batchdeck.diagnosis.blockers import cannot_start_before, describe
@@ -17,6 +16,7 @@ from batchdeck.diagnosis.waits import awaited, describe_wait
 from batchdeck.model.blockers import Blocker
 from batchdeck.model.instances import BlockerKind, Instance, Status
 from batchdeck.model.nodes import node_with_the_error
+from batchdeck.model.records import record
 from batchdeck.model.times import iso
 from batchdeck.operations.context import Context
 from batchdeck.operations.finding import instance_named, visible
@@ -35,7 +35,7 @@ _MOST_COMPARED = 3
 _LOG_LINES = 5
 
 
-@dataclass(frozen=True)
+@record
 class Cause:
     row: InstanceRow
     headline: str
@@ -76,7 +76,7 @@ def _memory_json(memory: Memory | None, zone: str) -> dict[str, Any] | None:
     }
 
 
-@dataclass(frozen=True)
+@record
 class Explanation:
     row: InstanceRow
     headline: str

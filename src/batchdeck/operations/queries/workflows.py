@@ -1,13 +1,13 @@
 """How each workflow stands on one business date."""
 
 from collections import Counter
-from dataclasses import dataclass
 from datetime import date
 from typing import Any
 
 from batchdeck.diagnosis.memos import Memo, memo_json, memos_on_instances
 from batchdeck.model.filters import quoted
 from batchdeck.model.instances import SUCCESSFUL, Status
+from batchdeck.model.records import record
 from batchdeck.model.times import local, parse_date
 from batchdeck.operations.context import Context
 from batchdeck.operations.finding import filter_branches
@@ -18,7 +18,7 @@ from batchdeck.store.transactions import Tx
 _MOST_HELD = 5000  # instances of one date whose notes are looked up
 
 
-@dataclass(frozen=True)
+@record
 class WorkflowRow:
     name: str
     projects: tuple[str, ...]

@@ -3,7 +3,7 @@
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from pathlib import Path
 
 from batchdeck.home.paths import Home
@@ -12,6 +12,7 @@ from batchdeck.model.errors import BatchdeckError
 from batchdeck.model.guards import Veto, notes_on_force, refusal_for
 from batchdeck.model.instances import Kind, Run
 from batchdeck.model.params import check_declared
+from batchdeck.model.records import record
 from batchdeck.model.settings import Project
 from batchdeck.model.slots import Slot
 from batchdeck.model.times import stamp
@@ -30,7 +31,7 @@ from batchdeck.store import nodes
 from batchdeck.store.transactions import Tx
 
 
-@dataclass(frozen=True)
+@record
 class TrialOptions:
     file: Path
     biz: str = "yesterday"
@@ -41,7 +42,7 @@ class TrialOptions:
     force: bool = False
 
 
-@dataclass(frozen=True)
+@record
 class Trial:
     context: Context  # of its own store
     instance_id: int

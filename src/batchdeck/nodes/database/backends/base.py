@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from sqlalchemy import Connection, Engine, exc, inspect, types
 
+from batchdeck.model.records import record
 from batchdeck.nodes.database.scripts.statements import Parameter, Statement
 from batchdeck.nodes.database.values.column_type import Column, ColumnType
 from batchdeck.nodes.database.values.number_types import Boolean, Exact, Float, Integer
@@ -29,13 +29,13 @@ MARKS = {
 }
 
 
-@dataclass(frozen=True)
+@record
 class Table:
     schema: str | None
     name: str
 
 
-@dataclass(frozen=True)
+@record
 class ForeignKey:
     """A reference that deletes or changes the child's rows when their parent is deleted."""
 

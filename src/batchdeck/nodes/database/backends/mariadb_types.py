@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
 
+from batchdeck.model.records import record
 from batchdeck.nodes.database.values.column_type import ColumnType
 from batchdeck.nodes.database.values.notation import Misfit, Notation
 from batchdeck.nodes.database.values.number_types import Exact, Float, Integer
@@ -39,11 +39,11 @@ class Bits(Flag):
         return None
 
 
-@dataclass(frozen=True)
+@record
 class FixedFloat(Float):
     """FLOAT(9, 2) and DOUBLE(9, 2), which round to their scale."""
 
-    digits: Exact = Exact()  # noqa: RUF009 (it is frozen)
+    digits: Exact = Exact()
 
     def convert(self, value: object, notation: Notation) -> object:
         return super().convert(self.digits.fitted(value, notation), notation)
@@ -52,7 +52,7 @@ class FixedFloat(Float):
         return None
 
 
-@dataclass(frozen=True)
+@record
 class Choice(ColumnType):
     """ENUM and SET, which would take a number for the position of a member."""
 

@@ -7,13 +7,13 @@ import logging
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cached_property
 
 from sqlglot import exp, parse_one
 from sqlglot.errors import SqlglotError
 
+from batchdeck.model.records import record
 from batchdeck.nodes.database.backends import sqlite_types
 from batchdeck.nodes.database.backends.base import Table
 from batchdeck.nodes.database.backends.mariadb_types import Flag
@@ -42,7 +42,7 @@ class Kind(Enum):
     UNKNOWN = auto()  # until the row is at hand
 
 
-@dataclass(frozen=True)
+@record
 class Use:
     """A place that a parameter's value reaches."""
 

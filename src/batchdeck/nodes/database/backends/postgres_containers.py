@@ -3,9 +3,10 @@
 import json
 import re
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from decimal import Decimal
 
+from batchdeck.model.records import record
 from batchdeck.nodes.database.values.column_type import ColumnType
 from batchdeck.nodes.database.values.notation import Misfit, Notation
 from batchdeck.nodes.database.values.spelling import spell
@@ -20,7 +21,7 @@ class Document(ColumnType):
     """JSON and JSONB."""
 
 
-@dataclass(frozen=True)
+@record
 class Array(ColumnType):
     item: ColumnType
 
@@ -49,7 +50,7 @@ class Array(ColumnType):
         return _checked(written.strip(), self.item, notation)
 
 
-@dataclass(frozen=True)
+@record
 class Range(ColumnType):
     """A range or a multirange."""
 
@@ -64,7 +65,7 @@ class Range(ColumnType):
         return _checked(written, self.bound, notation)
 
 
-@dataclass(frozen=True)
+@record
 class Composite(ColumnType):
     fields: tuple[ColumnType, ...]
 

@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 from sqlalchemy import Connection, exc, text
 
+from batchdeck.model.records import record
 from batchdeck.nodes.database.backends.postgres_containers import Array, Composite, Document, Range
 from batchdeck.nodes.database.values.column_type import ColumnType
 from batchdeck.nodes.database.values.dates import FINER_THAN_MICROSECONDS
@@ -62,7 +63,7 @@ WITHOUT_MODIFIER = {
 }
 
 
-@dataclass(frozen=True)
+@record
 class Money(ColumnType):
     symbol: str
     decimals: int
@@ -95,7 +96,7 @@ class Interval(ColumnType):
         return spelled
 
 
-@dataclass(frozen=True)
+@record
 class CoarseInterval(Interval):
     """INTERVAL DAY, INTERVAL(0) and their like. Only the server can tell what they would cut."""
 

@@ -3,10 +3,10 @@
 import math
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from datetime import datetime, time
 from typing import Any
 
+from batchdeck.model.records import record
 from batchdeck.nodes.database.values.column_type import ColumnType
 from batchdeck.nodes.database.values.dates import FINER_THAN_MICROSECONDS, ISO_MOMENT, read_moment
 from batchdeck.nodes.database.values.notation import Misfit, Notation
@@ -34,7 +34,7 @@ class Numeric(ColumnType):
         return INTEGER.convert_plain(values, kind, notation) or REAL.convert_plain(values, kind, notation)
 
 
-@dataclass(frozen=True)
+@record
 class Moment(ColumnType):
     """DATE, DATETIME and TIMESTAMP, which keep ISO text as it is written, with its zone."""
 

@@ -2,15 +2,15 @@
 
 import re
 from collections.abc import Container, Iterable, Iterator
-from dataclasses import dataclass
 
+from batchdeck.model.records import record
 from batchdeck.nodes.database.scripts.tokens import Token, TokenKind
 
 NAME_AFTER_COLON = re.compile(r'(?<![\w:"\])]):([^\W\d]\w*)')
 OPENING_QUOTE = re.compile(r"""[A-Za-z&]*['"]""")
 
 
-@dataclass(frozen=True)
+@record
 class QuotedParameter:
     name: str
     token: Token

@@ -4,13 +4,14 @@ import hashlib
 import json
 import re
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import date
 from decimal import Decimal
 
 from batchdeck.model.errors import InvalidInput
 from batchdeck.model.params import ParamType
 from batchdeck.model.placeholders import fill_sql, value_of
+from batchdeck.model.records import record
 from batchdeck.nodes.database.dialects import MYSQL_FAMILY
 from batchdeck.nodes.database.scripts.blocks import BLOCK_OPENING, NESTING, statement_ends
 from batchdeck.nodes.database.scripts.quoted_parameters import quoted_parameters
@@ -30,7 +31,7 @@ UPKEEP_PRAGMAS = {"OPTIMIZE", "WAL_CHECKPOINT", "INCREMENTAL_VACUUM", "SHRINK_ME
 REPORTING_PRAGMA = re.compile(r"\w+_(?:CHECK|X?INFO|LIST)")  # its argument says what to report on
 
 
-@dataclass(frozen=True)
+@record
 class Parameter:
     name: str
     value: str
@@ -52,7 +53,7 @@ class Parameter:
         return self.value == "true"
 
 
-@dataclass(frozen=True)
+@record
 class Statement:
     source: str  # "load.sql"
     line: int
@@ -131,7 +132,7 @@ class Statement:
         return SqlMistake(self.source, self.line, problem)
 
 
-@dataclass(frozen=True)
+@record
 class _Span:
     """The tokens of one statement, and where its text lies, with the comments around it."""
 

@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cache
 
 from sqlglot import Dialect, TokenError, Tokenizer, TokenType
 
 from batchdeck.model.errors import InvalidInput
+from batchdeck.model.records import record
 from batchdeck.nodes.database.dialects import MYSQL_FAMILY
 
 SQLGLOT_NAMES = {"postgresql": "postgres", "mariadb": "mysql", "mssql": "tsql"}
@@ -31,7 +31,7 @@ class TokenKind(Enum):
     EXECUTABLE_COMMENT = auto()  # MariaDB runs what stands in /*!40101 ... */
 
 
-@dataclass(frozen=True)
+@record
 class Token:
     kind: TokenKind
     text: str  # as written

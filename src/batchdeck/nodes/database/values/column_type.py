@@ -1,9 +1,9 @@
 """A table's column, and the rule that says which values it can hold unchanged."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any, ClassVar
 
+from batchdeck.model.records import record
 from batchdeck.nodes.database.values.notation import Notation
 from batchdeck.nodes.database.values.spelling import spell
 
@@ -27,7 +27,7 @@ class ColumnType:
         return None
 
 
-@dataclass(frozen=True)
+@record
 class Column:
     name: str
     declared: str  # its type, in the database's words

@@ -2,11 +2,11 @@
 
 import re
 from contextlib import suppress
-from dataclasses import dataclass
 from datetime import date, datetime
 from functools import lru_cache
 
 from batchdeck.model.errors import InvalidInput
+from batchdeck.model.records import record
 from batchdeck.nodes.database.values.notation import Misfit
 from batchdeck.nodes.database.values.numbers import NULL_ADVICE
 from batchdeck.nodes.database.values.zones import SessionTime, place_in_zone, zone_named
@@ -46,7 +46,7 @@ FORMAT_WORDS = {
 }
 
 
-@dataclass(frozen=True)
+@record
 class Clock:
     """A time of day, or a span of hours such as MariaDB's TIME holds."""
 

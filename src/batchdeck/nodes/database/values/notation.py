@@ -1,12 +1,13 @@
 """What a job says about the way in which its source writes values."""
 
-from dataclasses import dataclass
 from typing import Literal
+
+from batchdeck.model.records import record
 
 DecimalMark = Literal[".", ","]
 
 
-@dataclass(frozen=True)
+@record
 class Notation:
     decimal: DecimalMark | None = None
     date_format: str | None = None  # for strptime

@@ -4,10 +4,10 @@ import math
 import re
 import struct
 from collections.abc import Sequence
-from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any, Self
 
+from batchdeck.model.records import record
 from batchdeck.nodes.database.values.column_type import ColumnType, consist_of
 from batchdeck.nodes.database.values.notation import Misfit, Notation
 from batchdeck.nodes.database.values.numbers import NULL_ADVICE, TRUTHS, read_number
@@ -24,7 +24,7 @@ class Boolean(ColumnType):
         return TRUTHS[word]
 
 
-@dataclass(frozen=True)
+@record
 class Integer(ColumnType):
     least: int
     most: int
@@ -61,7 +61,7 @@ class Integer(ColumnType):
         return None
 
 
-@dataclass(frozen=True)
+@record
 class Exact(ColumnType):
     """DECIMAL and NUMERIC."""
 
@@ -95,7 +95,7 @@ class Exact(ColumnType):
         return None
 
 
-@dataclass(frozen=True)
+@record
 class Float(ColumnType):
     single: bool = False  # four bytes, not eight
     holds_nan: bool = False

@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
+from batchdeck.model.records import record
 from batchdeck.nodes.database.values.column_type import ColumnType
 from batchdeck.nodes.database.values.notation import Misfit, Notation
 from batchdeck.nodes.database.values.spelling import spell
@@ -13,7 +13,7 @@ LONGEST_LETTER_BYTES = 4
 SPELLED_BYTES = re.compile(r"\\x((?:[0-9a-fA-F]{2})*)")
 
 
-@dataclass(frozen=True)
+@record
 class Text(ColumnType):
     holds_text = True
 
@@ -37,7 +37,7 @@ class Text(ColumnType):
         return None
 
 
-@dataclass(frozen=True)
+@record
 class MeasuredInBytes(ColumnType):
     """Text in UTF-8 whose limit counts bytes."""
 

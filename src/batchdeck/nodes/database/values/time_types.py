@@ -3,10 +3,10 @@
 import re
 from collections import deque
 from collections.abc import Sequence
-from dataclasses import dataclass
 from datetime import datetime, time
 from typing import Any
 
+from batchdeck.model.records import record
 from batchdeck.nodes.database.values.column_type import ColumnType
 from batchdeck.nodes.database.values.dates import read_clock, read_moment
 from batchdeck.nodes.database.values.notation import Misfit, Notation
@@ -37,7 +37,7 @@ class Date(ColumnType):
         return _if_all_match(PLAIN_DATE, values, kind, notation)
 
 
-@dataclass(frozen=True)
+@record
 class Timestamp(ColumnType):
     decimals: int = 6  # of a second
     holds_zone: bool = False
@@ -60,7 +60,7 @@ class Timestamp(ColumnType):
         return _if_all_match(PLAIN_TIMESTAMP, values, kind, notation)
 
 
-@dataclass(frozen=True)
+@record
 class Time(ColumnType):
     decimals: int = 6  # of a second
     holds_zone: bool = False

@@ -1,10 +1,10 @@
 """The time zones in which databases show and read a time that names none."""
 
-from dataclasses import dataclass
 from datetime import date, datetime, timedelta, tzinfo
 from functools import cached_property
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
+from batchdeck.model.records import record
 from batchdeck.nodes.database.values.notation import Misfit
 from batchdeck.nodes.database.values.spelling import Spelled
 
@@ -12,7 +12,7 @@ from batchdeck.nodes.database.values.spelling import Spelled
 SAMPLE_NOONS = tuple(f"{date(2000, 1, 1) + timedelta(days)} 12:00:00" for days in range(0, 13_500, 30))
 
 
-@dataclass(frozen=True)
+@record
 class SessionZone:
     name: str
     noons: tuple[int, ...]  # the Unix time of each of SAMPLE_NOONS

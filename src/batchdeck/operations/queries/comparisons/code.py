@@ -1,6 +1,5 @@
 """The scripts that were edited between two runs, with no deploy."""
 
-from dataclasses import dataclass
 from typing import Any
 
 from batchdeck.executors.local.called_scripts import scripts_noted_in
@@ -8,6 +7,7 @@ from batchdeck.home import script_copies
 from batchdeck.model.diffs import FileDiff
 from batchdeck.model.nodes import NodeReason
 from batchdeck.model.parts import written_name
+from batchdeck.model.records import record
 from batchdeck.model.words import Word
 from batchdeck.operations.masked_diffs import masked
 from batchdeck.operations.queries.comparisons.sides import Side
@@ -19,7 +19,7 @@ class ScriptState(Word):
     UNKNOWN = "not_recorded"  # for the success: 0.1.0 ran it, or its log is gone
 
 
-@dataclass(frozen=True)
+@record
 class CalledScript:
     path: str
     state: ScriptState

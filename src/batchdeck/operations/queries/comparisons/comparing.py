@@ -7,6 +7,7 @@ from typing import Any
 from batchdeck.model.diffs import MOST_LINES, Excerpt, FileDiff
 from batchdeck.model.errors import NotFound
 from batchdeck.model.instances import Instance
+from batchdeck.model.records import record
 from batchdeck.operations.context import Context
 from batchdeck.operations.finding import instance_named, visible
 from batchdeck.operations.masked_diffs import masked
@@ -26,7 +27,7 @@ _MOST_SUBJOBS = 20  # at all depths together
 _MOST_LOGS = 8  # of one instance
 
 
-@dataclass(frozen=True)
+@record
 class Comparison:
     job: str
     this: RunName

@@ -6,13 +6,14 @@ succeeded is measured against its first version.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from batchdeck.model.definitions import Job
 from batchdeck.model.deploy_steps import DeployStep, lasting_deploys
 from batchdeck.model.diffs import FileDiff
 from batchdeck.model.people import Role
+from batchdeck.model.records import record
 from batchdeck.model.settings import Settings
 from batchdeck.model.settings_entries import PASS_ENV, Key, changed_keys, entries_of
 from batchdeck.model.times import iso
@@ -27,7 +28,7 @@ from batchdeck.store.transactions import Tx
 from batchdeck.waits.registry import nodes_and_waits
 
 
-@dataclass(frozen=True)
+@record
 class DeployBetween:
     deploy: PastDeploy
     version: int | None  # that it made of the job

@@ -1,12 +1,12 @@
 """How long the nodes of two runs took."""
 
-from dataclasses import dataclass
 from typing import Any
 
 from batchdeck.model.definitions import Node
 from batchdeck.model.instances import SLOW_FACTOR, Status
 from batchdeck.model.node_types import NodeType
 from batchdeck.model.parts import written_name
+from batchdeck.model.records import record
 from batchdeck.model.times import SECOND
 from batchdeck.operations.queries.comparisons.sides import Side
 
@@ -14,14 +14,14 @@ _NOISE = 2 * SECOND
 _SUSPICIOUSLY_QUICK = 10  # times as quick
 
 
-@dataclass(frozen=True)
+@record
 class Took:
     length: int
     is_running: bool
     succeeded: bool
 
 
-@dataclass(frozen=True)
+@record
 class Duration:
     node: str
     before: Took | None  # None if it did not run

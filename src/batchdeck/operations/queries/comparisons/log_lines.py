@@ -1,13 +1,13 @@
 """The lines of a run's logs that the success did not print, whatever their times, ids and numbers."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from batchdeck.executors.excerpts import Excerpts
 from batchdeck.executors.logs import log_of
 from batchdeck.logs import HEADER_MARK, Log
 from batchdeck.model.parts import owner_of_line, written_name
+from batchdeck.model.records import record
 from batchdeck.model.signatures import essence_of
 from batchdeck.operations.queries.comparisons.sides import Side, failed
 from batchdeck.store import nodes
@@ -19,7 +19,7 @@ _LONGEST_LINE = 500
 _READ_AT_EACH_END = 64 << 10
 
 
-@dataclass(frozen=True)
+@record
 class NewLines:
     node: str
     lines: Sequence[str] = ()  # each kind once, oldest first

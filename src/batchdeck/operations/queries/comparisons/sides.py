@@ -11,6 +11,7 @@ from batchdeck.model.definitions import Job, Node, NodeGraph
 from batchdeck.model.instances import Instance, Status
 from batchdeck.model.nodes import NODE_SUCCESSFUL, NodeState, Result, Try, parts_in
 from batchdeck.model.parts import written_name
+from batchdeck.model.records import record
 from batchdeck.model.times import iso, iso_or_none
 from batchdeck.store import history, instances, jobs, nodes, successes
 from batchdeck.store.history import RunRecord
@@ -19,7 +20,7 @@ from batchdeck.store.transactions import Tx
 _END_OF_TIME = 1 << 62
 
 
-@dataclass(frozen=True)
+@record
 class RunName:
     """Which run a side is, for use after the transaction."""
 
@@ -172,8 +173,8 @@ def _last_success_by(this: Side, moment: int) -> Side | None:
 
     present = [Side.present(tx, instance) for instance in successes.present_runs(tx.db, job_id, moment)]
     best = next(filter(counts, sorted(present, key=_order, reverse=True)), None)
-    for instance, record in successes.earlier_runs(tx.db, job_id, best.moment if best else 0, moment):
-        earlier = Side(tx, instance, record)
+    for instance, run in successes.earlier_runs(tx.db, job_id, best.moment if best else 0, moment):
+        earlier = Side(tx, instance, run)
         if best and earlier.moment < best.moment:
             break
         if (best is None or comes_after(earlier, best)) and counts(earlier):

@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from batchdeck.diagnosis.triggers import cause_in_words
 from batchdeck.model.expressions import evaluate
 from batchdeck.model.instances import Instance
 from batchdeck.model.params import spelled
+from batchdeck.model.records import record
 from batchdeck.model.signatures import essence_of
 from batchdeck.model.waits import Size
 from batchdeck.operations.queries.comparisons.sides import Side
@@ -24,7 +25,7 @@ NOT_RECORDED = "not recorded"
 _STRIKING_FACTOR = 2
 
 
-@dataclass(frozen=True)
+@record
 class ValueChange:
     name: str
     before: str | None  # None if there was no such value
@@ -129,7 +130,7 @@ def _visible_by_name(tx: Tx, outputs: list[GivenOutput]) -> dict[str, str]:
     return values
 
 
-@dataclass(frozen=True)
+@record
 class AwaitedFile:
     path: str
     size: Size | None
@@ -150,7 +151,7 @@ class AwaitedFile:
         }
 
 
-@dataclass(frozen=True)
+@record
 class FileChange:
     before: AwaitedFile
     after: AwaitedFile

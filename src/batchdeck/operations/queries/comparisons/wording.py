@@ -1,10 +1,11 @@
 """A comparison in words that the command line and the dashboard share: in full, and as a summary."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from batchdeck.model.diffs import Excerpt
+from batchdeck.model.records import record
 from batchdeck.model.text import count, first_few, one_line
 from batchdeck.model.times import format_duration, stamp
 from batchdeck.operations.queries.comparisons.code import CalledScript, ScriptState
@@ -25,7 +26,7 @@ _SCRIPT_STATES = {
 }
 
 
-@dataclass(frozen=True)
+@record
 class Section:
     """A part of the full account. Its fields are drawn in this order."""
 
@@ -192,7 +193,7 @@ def _log_section(new: NewLines) -> Section:
     return Section(title, log_lines=new.lines, remark=" ".join(remarks))
 
 
-@dataclass(frozen=True)
+@record
 class Summary:
     """What most likely matters of a comparison."""
 

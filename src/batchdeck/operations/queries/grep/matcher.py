@@ -11,9 +11,9 @@ import subprocess
 import sys
 import warnings
 from contextlib import suppress
-from dataclasses import dataclass
 
 from batchdeck.model.errors import BatchdeckError, InvalidInput
+from batchdeck.model.records import record
 from batchdeck.model.text import printable
 
 SECONDS_FOR_A_BLOCK = 2.0  # of the processor's time, so a busy machine changes nothing
@@ -25,7 +25,7 @@ _BEFORE_THE_MATCH = 200  # characters of an excerpt
 Hit = tuple[int, int, str, int, int]
 
 
-@dataclass(frozen=True)
+@record
 class Pattern:
     text: str
     ignore_case: bool = False

@@ -2,13 +2,13 @@
 
 from collections.abc import Generator, Iterator
 from contextlib import closing
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from batchdeck.executors.logs import log_of
 from batchdeck.logs import Log, end_of_preamble
 from batchdeck.model.nodes import Try
 from batchdeck.model.parts import owner_of_line
+from batchdeck.model.records import record
 from batchdeck.model.times import iso_or_none
 from batchdeck.operations.context import Context
 from batchdeck.operations.finding import filter_branches
@@ -22,7 +22,7 @@ _LONGEST_WHOLE_LINE = 1 << 20
 _OVERLAP = 4 << 10  # between the blocks of one long line, which keeps a match in one piece
 
 
-@dataclass(frozen=True)
+@record
 class FoundLine:
     row: InstanceRow
     attempt: Try

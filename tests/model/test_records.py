@@ -1,0 +1,50 @@
+"""A record behaves as the frozen dataclass that it stands for."""
+
+from dataclasses import field, replace
+
+import pytest
+
+from batchdeck.model.records import record
+
+
+@record
+class Login:
+    name: str
+    password: str = field(default="", repr=False)
+    tries: int = field(default=0, compare=False)
+
+
+@record
+class AdminLogin(Login):
+    pass
+
+
+def test_records_of_one_class_are_equal_by_their_compared_fields():
+    assert {Login("ana", "x", tries=1), Login("ana", "x", tries=2)} == {Login("ana", "x")}
+    assert Login("ana", "x") != Login("ana", "y")
+    assert Login("ana") != AdminLogin("ana")
+
+
+def test_a_record_prints_all_but_its_hidden_fields():
+    assert repr(AdminLogin("ana", "secret")) == "AdminLogin(name='ana', tries=0)"
+
+
+def test_a_record_may_have_no_fields_and_methods_of_its_own():
+    @record
+    class Nothing:
+        def __repr__(self):
+            return "nothing"
+
+    assert {Nothing()} == {Nothing()}
+    assert repr(Nothing()) == "nothing"
+
+
+def test_a_record_takes_slots_and_keywords():
+    @record(slots=True, kw_only=True)
+    class Point:
+        x: int
+
+    assert replace(Point(x=1), x=2) == Point(x=2)
+    assert not hasattr(Point(x=1), "__dict__")
+    with pytest.raises(TypeError):
+        Point(1)
