@@ -1,10 +1,13 @@
-"""The dashboard beside an empty Textual app, on a real terminal of 160×48: dashboard.py [LARGE_HOME].
+"""The dashboard beside an empty Textual app, on a real terminal of 160×48.
 
+dashboard.py [LARGE_HOME [PART...]] runs all of `PARTS`, or those that it names.
+`keys` and `idle` may be followed by the numbers of some views, as in `keys:27`.
 Each time runs from the start of the process, or from a key, until the bytes of the answer arrive.
 Idle and processor times count all the threads of the process, and suffer less from a busy machine.
 """
 
 import fcntl
+import json
 import os
 import pty
 import select
@@ -36,8 +39,13 @@ class Empty(App):
 Empty().run()
 """
 VIEWS = "12345678"
+ROWS = 50  # at least, in each view; as many as the large home has workflows
 END_OF_FRAME = "\x1b[0m"  # the cursor's mark will not do: it is not sent again when the rows scroll under it
 LOG_LINE = b"2026-03-01 02:00:00 INFO copied another batch of 5,000 rows from the source to the warehouse\n"
+
+
+def ms(seconds):
+    return f"{seconds * 1000:,.1f} ms" if seconds < 0.1 else f"{seconds * 1000:,.0f} ms"
 
 
 def processor_seconds(pid):
@@ -177,9 +185,12 @@ def timeline(home):
 
 
 def cost_of_keys(terminal):
-    """The processor's seconds from one cursor key to the next, and its bytes, in the worse of two cases."""
-    costs = []
-    for keys in ("jjkk" * 5, "j" * 60):  # on the spot, and then scrolling
+    """The processor's seconds from one cursor key to the next, and its bytes, in the worse of two cases.
+
+    Also the most bytes that any of the keys sent.
+    """
+    seconds, sizes, most = [], [], 0
+    for keys, counted in (("jjkk" * 5, 20), ("j" * (ROWS - 1), 12)):  # on the spot, and then scrolling
         used, sent = [], []
         for key in keys:
             before = terminal.processor_seconds()
@@ -187,14 +198,37 @@ def cost_of_keys(terminal):
             terminal.has_more(0.2)
             sent.append(terminal.rest(0.04))
             used.append(terminal.processor_seconds() - before)
-        costs.append((statistics.median(used[-20:]), statistics.median(sent[-20:])))
-    return [max(column) for column in zip(*costs, strict=True)]
+        seconds.append(statistics.median(used[-counted:]))
+        sizes.append(statistics.median(sent[-counted:]))
+        most = max(most, *sent)
+    assert all(sizes), "the keys moved nothing"
+    return max(seconds), max(sizes), most
 
 
-def report_idle(home):
+@contextmanager
+def rows_in_each_view(home):
+    """Add baselines for the while, and backfills, which also fill the audit."""
+    first_jobs = [f"chain{chain:02}_step00" for chain in range(ROWS)]
+    known = len(json.loads(home("backfill", "list", "--json")))
+    for job in first_jobs[known:]:
+        home("backfill", "start", job, "--biz", days_ago(300), "-y")
+    file = home.path / "batchdeck.yaml"
+    before = file.read_text()
+    baselines = [{"name": f"by_{job}", "jobs": [job], "by": "06:00"} for job in first_jobs]
+    file.write_text(json.dumps(json.loads(before) | {"baselines": baselines}))
+    try:
+        home("deploy", "-y")
+        home.drain()  # so that the dashboard starts its own engine without asking
+        yield
+    finally:
+        file.write_text(before)
+        home("deploy", "-y")
+
+
+def report_idle(home, views=VIEWS):
     """A dashboard in each view, all for the same minute. The engine, which one may hold, is added to each."""
     with home.serving() as engine, ExitStack() as stack:
-        terminals = [stack.enter_context(opened(home))[0] for _ in VIEWS]
+        terminals = [stack.enter_context(opened(home))[0] for _ in views]
 
         def rest(seconds):
             for _ in range(seconds):
@@ -204,7 +238,7 @@ def report_idle(home):
         def used():
             return [processor_seconds(engine.pid), *(terminal.processor_seconds() for terminal in terminals)]
 
-        for key, terminal in zip(VIEWS, terminals, strict=True):
+        for key, terminal in zip(views, terminals, strict=True):
             terminal.type(key)
             terminal.settle()
         rest(5)
@@ -212,23 +246,41 @@ def report_idle(home):
         rest(60)  # what only time alters is worked out once a minute
         took = time.monotonic() - began
         engines, *shares = ((after - earlier) / took for earlier, after in zip(before, used(), strict=True))
-    for key, share in zip(VIEWS, shares, strict=True):
+    for key, share in zip(views, shares, strict=True):
         measured = f"{share + engines:.2%} of a core"
         report(f"Idle in view {key}, large home", measured, f"the engine alone, {engines:.2%}", target="≤ 1%")
 
 
-def report_each_view(home):
-    with opened(home, empty=True) as (terminal, _):
-        floor, _ = cost_of_keys(terminal)
-    home.drain()  # so that the dashboard starts its own engine without asking
-    with opened(home) as (terminal, _):
-        for key in VIEWS:
+def report_keys(home, views=VIEWS):
+    with rows_in_each_view(home), opened(home) as (terminal, _), opened(home, empty=True) as (empty_app, _):
+        for key in views:
             terminal.type(key + "g")
             terminal.settle()
-            used, sent = cost_of_keys(terminal)
-            work, empty = f"A cursor key in view {key}", f"an empty Textual app, {floor * 1000:.1f} ms"
-            report(f"{work}, processor time", f"{used * 1000:.1f} ms", empty, used / floor, "≤ 3 ×")
-            report(f"{work}, sent", f"{sent:,.0f} bytes", target="≤ 2 KB")
+            floor, _, _ = cost_of_keys(empty_app)
+            used, sent, most = cost_of_keys(terminal)
+            work, empty = f"A cursor key in view {key}", f"an empty Textual app, {ms(floor)}"
+            report(f"{work}, processor time", ms(used), empty, used / floor, "≤ 3 ×")
+            report(f"{work}, sent", f"{sent:,.0f} bytes", f"at most {most:,}", target="≤ 2 KB")
+
+
+def report_first_frame(home):
+    """In processor time, which a busy machine alters less."""
+
+    def used(*, empty):
+        with opened(home, empty=empty) as (terminal, _):
+            return terminal.processor_seconds()
+
+    took, floor = medians(lambda: used(empty=False), lambda: used(empty=True))
+    empty = f"an empty Textual app, {ms(floor)}"
+    report("The first filled frame, processor time, large home", ms(took), empty, took / floor, "≤ 3 ×")
+
+
+def report_pictures(home):
+    report("Opening a job from the palette, large home", ms(palette(home)))
+    for picture in (grid, timeline):
+        filling, sent = picture(home)
+        report(f"The {picture.__name__} filled, large home", ms(filling), target="≤ 300 ms")
+        report(f"A cursor key in the {picture.__name__}", f"{sent:,.0f} bytes", target="≤ 2 KB")
 
 
 def huge_log():
@@ -284,10 +336,7 @@ def measure(home):
     return (frame, cursor_key(home), filtering(home)), (empty_frame, cursor_key(home, empty=True))
 
 
-def main(large_home_path=None):
-    def ms(seconds):
-        return f"{seconds * 1000:,.1f} ms" if seconds < 0.1 else f"{seconds * 1000:,.0f} ms"
-
+def report_answers(large_home=None):
     works = ("Dashboard's first filled frame", "A cursor key", "A filter")
     with scratch() as home:
         fill_small(home)
@@ -295,20 +344,38 @@ def main(large_home_path=None):
     for work, took, floor in zip(works, small, floors, strict=False):
         report(work, ms(took), f"an empty Textual app, {ms(floor)}", took / floor, "≤ 3 ×")
     report(works[2], ms(small[2]), target="≤ 150 ms")
+    if large_home:
+        large, _ = measure(large_home)
+        for work, took, floor in zip(works, large, small, strict=True):
+            report(f"{work}, large home", ms(took), f"the small home, {ms(floor)}", took / floor, "≤ 1.5 ×")
+
+
+def report_huge(_large_home=None):
     report("Opening a 1 GB log", ms(huge_log()), target="≤ 200 ms")
     for work, took in zip(("Opening", "A cursor key in"), huge_graph(), strict=True):
         report(f"{work} a graph of 5,000 nodes", ms(took))
-    if large_home_path:
-        report("Opening a job from the palette, large home", ms(palette(Home(large_home_path))))
-        report_each_view(Home(large_home_path))
-        report_idle(Home(large_home_path))
-        for picture in (grid, timeline):
-            filling, sent = picture(Home(large_home_path))
-            report(f"The {picture.__name__} filled, large home", ms(filling), target="≤ 300 ms")
-            report(f"A cursor key in the {picture.__name__}", f"{sent:,.0f} bytes", target="≤ 2 KB")
-        large, _ = measure(Home(large_home_path))
-        for work, took, floor in zip(works, large, small, strict=True):
-            report(f"{work}, large home", ms(took), f"the small home, {ms(floor)}", took / floor, "≤ 1.5 ×")
+
+
+PARTS = {
+    "answers": report_answers,
+    "huge": report_huge,
+    "frame": report_first_frame,
+    "idle": report_idle,
+    "pictures": report_pictures,
+    "keys": report_keys,  # last, as its backfills stay
+}
+
+
+def main(large_home_path=None, *parts):
+    if not large_home_path:
+        report_answers()
+        report_huge()
+        return
+    home = Home(large_home_path)
+    home.drain()
+    for part in parts or PARTS:
+        name, *views = part.split(":")
+        PARTS[name](home, *views)
 
 
 if __name__ == "__main__":
