@@ -1,13 +1,12 @@
-"""A table of a list that only grows. It holds a window of rows around the cursor, and pages by key."""
+"""A table of a list of any length. It holds a window of rows around the cursor, and pages by key."""
 
-from collections.abc import Callable, Collection, Hashable
+from abc import abstractmethod
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field, replace
+from enum import Enum, auto
 from functools import partial
-from itertools import islice
-from typing import Generic, TypeVar
+from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
-from batchdeck.model.paging import Position, Stretch
-from batchdeck.operations.queries.ledgers import COUNTED_AT_MOST, LongList
 from batchdeck.tui.frame.table_pane import Answer, TablePane, TableState
 from batchdeck.tui.kit.background import Lane
 from batchdeck.tui.kit.rows import Row
@@ -16,114 +15,171 @@ from batchdeck.tui.services import PaneServices
 
 T = TypeVar("T")
 
+Position = tuple[Any, ...]  # where an item stands in the order
+
+
+class Placed(NamedTuple, Generic[T]):
+    id: int
+    position: Position
+    item: T
+
+
+class Anchor(NamedTuple):
+    """The item that a window is fetched around."""
+
+    id: int
+    position: Position | None = None  # where it last stood, in case it has gone since
+
+
+class End(Enum):
+    TOP = auto()
+    BOTTOM = auto()
+
 
 @dataclass(frozen=True)
 class Window:
+    """The part of the whole list that is at hand."""
+
     positions: dict[Hashable, Position] = field(default_factory=dict)  # by id
     more_before: bool = False
     more_after: bool = False
+    departed: frozenset[int] = frozenset()  # items that were asked after, and no longer match
 
 
 class PagedPane(TablePane[Window], Generic[T]):
-    """The `order` of each of its columns is the store's name for it."""
+    """The `order` of each of its columns is the store's name for it. What takes a state runs in a thread."""
 
-    source: LongList[T]
+    most_counted: ClassVar[int]
+    most_marked: ClassVar[int]
 
     def __init__(self, services: PaneServices) -> None:
         super().__init__(services)
         self._marking = Lane(services.background)
-        self._starts_at_bottom = False
+        self._start: int | End = End.TOP  # where to start over: an item's id, or an end
+
+    @abstractmethod
+    def beyond(
+        self, state: TableState, position: Position | None, most: int, *, backwards: bool = False
+    ) -> list[Placed[T]]:
+        """Return the matching items after a position, or from the first one on, the nearest first."""
+
+    @abstractmethod
+    def anchored(self, state: TableState, anchor: Anchor) -> Placed[T] | None:
+        """Return the anchor's own item, if it is to be among the rows."""
+
+    @abstractmethod
+    def rows_of(self, state: TableState, found: Sequence[Placed[T]]) -> list[Row]: ...
+
+    @abstractmethod
+    def all_matching(self, state: TableState) -> dict[Hashable, object]:
+        """Return what to mark, by id, up to `most_marked`."""
+
+    @abstractmethod
+    def numbers(self) -> tuple[int | None, int | None]:
+        """Return how many match and, under a filter, how many there are, as far as that is known."""
 
     @property
-    def _window(self) -> Window:
+    def window(self) -> Window:
         return self.answer.extra or Window()
 
-    def start_over(self, delay: float = 0, *, at_bottom: bool = False) -> None:
-        self._starts_at_bottom = at_bottom
+    def start_over(self, delay: float = 0, at: int | End = End.TOP) -> None:
+        self._start = at
         super().start_over(delay)
 
     def question(self) -> Callable[[], Answer[Window]]:
         state = self.state()
-        if state.held:
-            return partial(self._fetch_around, state, self._position_near_cursor())
-        if self._starts_at_bottom:
-            return partial(self._fetch_bottom, state)
-        return partial(self.fetch, state)
+        if state.held and isinstance(state.held.key, int):
+            anchor = Anchor(state.held.key, self._position_near_cursor())
+            return self.question_around(state, anchor, self.table.cursor - self.table.top)
+        return partial(self._fetch_start, state, self._start)
+
+    def question_around(self, state: TableState, anchor: Anchor, above: int) -> Callable[[], Answer[Window]]:
+        """Ask for the screen and as much on each side. The cursor has so many lines above it."""
+        return partial(self.fetch_around, state, anchor, above + state.height, 2 * state.height - above)
 
     def _position_near_cursor(self) -> Position | None:
-        """Return the position of the cursor's row or, if that is gone, of a neighbour."""
-        rows, cursor = self.table.rows, self.table.cursor
-        positions = (
-            self._window.positions.get(row.key) for row in [*rows[cursor:], *reversed(rows[:cursor])]
-        )
+        """Return the position of the cursor's item or, if that is gone, of a neighbour."""
+        rows, held = self.table.rows, self.table.family(self.table.cursor).start
+        positions = (self.window.positions.get(row.key) for row in [*rows[held:], *reversed(rows[:held])])
         return next(filter(None, positions), None)
 
     def fetch(self, state: TableState) -> Answer[Window]:
-        return replace(self._fetch_around(state, None), values=self.source.completions(self.context))
+        return self.fetch_around(state, None, 0, state.height + 2)
 
-    def _fetch_bottom(self, state: TableState) -> Answer[Window]:
-        last = self.source.stretch(self.context, state.filter, _backwards(_stretch(state, 1)))
-        position = next(iter(last), None)
-        return replace(self._fetch_around(state, position), start_on=position[1] if position else None)
+    def _fetch_start(self, state: TableState, start: int | End) -> Answer[Window]:
+        anchor = None
+        if start is End.BOTTOM:
+            last = self.beyond(state, None, 1, backwards=True)
+            anchor = next((Anchor(placed.id, placed.position) for placed in last), None)
+        elif start is not End.TOP:
+            anchor = Anchor(start)
+        if anchor is None:
+            return self.fetch(state)
+        return replace(self.fetch_around(state, anchor, state.height, state.height), start_on=anchor.id)
 
-    def _fetch_around(self, state: TableState, position: Position | None) -> Answer[Window]:
-        """Return two screenfuls on each side of the position, or without one the first two."""
-        reach = 2 * state.height
-        onwards = replace(_stretch(state, reach + 1), start=position)
-        later = self.source.stretch(self.context, state.filter, onwards)
-        earlier = {}
+    def fetch_around(
+        self, state: TableState, anchor: Anchor | None, before: int, after: int
+    ) -> Answer[Window]:
+        """Return so many items before and after the anchor, or with no anchor the first ones."""
+        own, earlier, position = [], [], None
+        if anchor:
+            position = anchor.position
+            placed = self.anchored(state, anchor)
+            if placed:
+                own, position = [placed], placed.position
         if position:
-            earlier = self.source.stretch(self.context, state.filter, _backwards(onwards))
-        found = dict(reversed(list(islice(earlier.items(), reach)))) | dict(islice(later.items(), reach))
-        window = Window({place[1]: place for place in found}, len(earlier) > reach, len(later) > reach)
-        return Answer(
-            [Row(key, item) for (_, key), item in found.items()],
-            self.source.count(self.context, state.filter),
-            self.source.count(self.context, "") if state.filter else None,
-            values=self.answer.values,
-            extra=window,
-        )
-
-    def departed(self, answer: Answer[Window]) -> Collection[Hashable]:
-        """Count a missing row as departed only where the new window reaches."""
-        window = answer.extra or Window()
-        keys = [row.key for row in self.table.rows]
-        staying = [index for index, key in enumerate(keys) if key in window.positions]
-        first = min(staying, default=len(keys)) if window.more_before else 0
-        last = max(staying, default=0) if window.more_after else len(keys)
-        return {key for key in keys[first:last] if key not in window.positions}
+            earlier = self.beyond(state, position, before + 1, backwards=True)
+        later = self.beyond(state, position, after + 1)
+        # One that moves between these queries may be found twice.
+        found = {placed.id: placed for placed in [*reversed(earlier[:before]), *own, *later[:after]]}
+        positions: dict[Hashable, Position] = {placed.id: placed.position for placed in found.values()}
+        window = Window(positions, len(earlier) > before, len(later) > after)
+        return Answer(self.rows_of(state, list(found.values())), extra=window)
 
     def count(self) -> Line:
-        numbers = (self.answer.matching, self.answer.total)
-        return styled(" of ".join(_spelled(number) for number in numbers if number is not None), "quiet")
+        numbers = (self._spelled(number) for number in self.numbers() if number is not None)
+        return styled(" of ".join(numbers), "quiet")
+
+    def _spelled(self, number: int) -> str:
+        if number < self.most_counted:
+            return f"{number:,}"
+        return f"{self.most_counted:,}+"
 
     def extent(self) -> tuple[float, float]:
         """Return the part on screen, roughly: the rows outside the window are shared between its sides."""
-        table, window = self.table, self._window
+        table, window = self.table, self.window
+        matching, _ = self.numbers()
         sides = window.more_before + window.more_after
-        side = max((self.answer.matching or 0) - len(table.rows), table.height) // max(sides, 1)
+        side = max((matching or 0) - len(window.positions), table.height) // max(sides, 1)
         total = max(len(table.rows) + side * sides, table.height)
         top = table.top + side * window.more_before
         return top / total, (top + table.height) / total
 
-    def moved(self) -> None:
-        """Also fetch another window before the screen reaches an edge of this one."""
-        super().moved()
+    def keep_up(self) -> None:
+        super().keep_up()
+        self._look_ahead()
+
+    def move(self, lines: int) -> None:
+        super().move(lines)
+        self._look_ahead()
+
+    def _look_ahead(self) -> None:
+        """Fetch another window before the screen reaches an edge of this one."""
         table, margin = self.table, self.height * 2 // 3
-        short_above = self._window.more_before and table.top < margin
-        short_below = self._window.more_after and len(table.rows) - table.top - table.height < margin
+        short_above = self.window.more_before and table.top < margin
+        short_below = self.window.more_after and len(table.rows) - table.top - table.height < margin
         if (short_above or short_below) and not self.lane.waiting and not self.error:
             self.reload()
 
     def do_top(self) -> None:
-        if self._window.more_before and not self.table.marks.ranging:
+        if self.window.more_before and not self.table.marks.ranging:
             self.start_over()
         else:
             super().do_top()
 
     def do_bottom(self) -> None:
-        if self._window.more_after and not self.table.marks.ranging:
-            self.start_over(at_bottom=True)
+        if self.window.more_after and not self.table.marks.ranging:
+            self.start_over(at=End.BOTTOM)
         else:
             super().do_bottom()
 
@@ -132,27 +188,12 @@ class PagedPane(TablePane[Window], Generic[T]):
         return super().ready and not self._marking.waiting
 
     def do_mark_all(self) -> None:
-        def mark(found: dict[Position, T]) -> None:
-            self.table.marks.toggle_all({key: item for (_, key), item in found.items()})
-            if len(found) == COUNTED_AT_MOST:
+        def mark(every: dict[Hashable, object]) -> None:
+            known = {row.key: row.subject for row in self.markable() if row.key in every}
+            self.table.marks.toggle_all({**known, **every, **known})  # those on screen come first
+            if len(every) == self.most_marked:
                 self.services.say(
-                    f"At most {COUNTED_AT_MOST:,} can be marked; narrow the filter.", warning=True
+                    f"At most {self.most_marked:,} can be marked; narrow the filter.", warning=True
                 )
 
-        state = self.state()
-        look_up = partial(self.source.stretch, self.context, state.filter, _stretch(state, COUNTED_AT_MOST))
-        self._marking.ask(look_up, mark, self.failed)
-
-
-def _stretch(state: TableState, most: int) -> Stretch:
-    if state.order is None:
-        return Stretch(most)
-    return Stretch(most, str(state.order.order), state.descending)
-
-
-def _backwards(stretch: Stretch) -> Stretch:
-    return replace(stretch, descending=not stretch.descending)
-
-
-def _spelled(number: int) -> str:
-    return f"{number:,}+" if number == COUNTED_AT_MOST else f"{number:,}"
+        self._marking.ask(partial(self.all_matching, self.state()), mark, self.failed)

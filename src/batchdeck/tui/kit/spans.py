@@ -1,8 +1,9 @@
 """A line is a list of spans. All text on the screen passes through `Span`, which makes it safe."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
+from itertools import islice
 from operator import attrgetter
 
 from rich.cells import cell_len, chop_cells
@@ -156,9 +157,12 @@ def padded(lines: list[Line], height: int) -> list[Line]:
 
 def wrapped(line: Line, width: int, indent: int = 0, *, by_words: bool = True) -> list[Line]:
     """Break a line into several, of which all but the first are indented."""
+    return list(_broken(line, width, indent, by_words=by_words))
+
+
+def _broken(line: Line, width: int, indent: int, *, by_words: bool = True) -> Iterator[Line]:
     width = max(width, 4)
     indent = min(indent, width // 2)
-    lines: list[Line] = []
     margin = 0
     while True:
         head, rest = split(line, width - margin)
@@ -167,14 +171,16 @@ def wrapped(line: Line, width: int, indent: int = 0, *, by_words: bool = True) -
             last_space = text.rfind(" ")
             if margin + last_space > indent:  # a first line is not broken inside its label
                 head, rest = split(line, cell_len(text[: last_space + 1]))
-        lines.append([gap(margin), *head])
+        yield [gap(margin), *head]
         if not rest:
-            return lines
+            return
         line, margin = rest, indent
 
 
-def all_wrapped(lines: Iterable[Line], width: int, indent: int = 0) -> list[Line]:
-    return [part for line in lines for part in wrapped(line, width, indent)]
+def all_wrapped(lines: Iterable[Line], width: int, indent: int = 0, *, most: int | None = None) -> list[Line]:
+    """Break each of the lines. With `most`, what would not show is left alone, however long it is."""
+    parts = (part for line in lines for part in _broken(line, width, indent))
+    return list(islice(parts, most))
 
 
 def highlighted(line: Line, needle: str) -> Line:

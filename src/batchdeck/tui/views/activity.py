@@ -12,8 +12,8 @@ from batchdeck.operations.exports import FORMATS, Export, past_exports
 from batchdeck.operations.queries.alerts import AlertRow, RuleRow, list_rules
 from batchdeck.operations.queries.audit import AuditRow, filter_for_targets
 from batchdeck.operations.queries.ledgers import ALERTS, AUDIT
+from batchdeck.tui.frame.ledger_pane import LedgerPane
 from batchdeck.tui.frame.list_pane import ListPane
-from batchdeck.tui.frame.paged_pane import PagedPane
 from batchdeck.tui.frame.pane import Aside
 from batchdeck.tui.kit.columns import Column
 from batchdeck.tui.kit.figures import dotted, remarks, shell
@@ -25,7 +25,7 @@ from batchdeck.tui.views.holds import HoldsPane
 _BAR_WIDTH = 10
 
 
-class AuditPane(PagedPane[AuditRow]):
+class AuditPane(LedgerPane[AuditRow]):
     name = "audit"
     source = AUDIT
     vocabulary = AUDIT.vocabulary
@@ -63,10 +63,10 @@ class AuditPane(PagedPane[AuditRow]):
             lines.insert(0, tally(by_word(subject.progress)))
         if entry.note:
             lines.insert(0, styled(entry.note, "warn"))
-        return Aside(title, all_wrapped(lines, width, 2))
+        return Aside(title, all_wrapped(lines, width, 2, most=height))
 
 
-class AlertsPane(PagedPane[AlertRow]):
+class AlertsPane(LedgerPane[AlertRow]):
     name = "alerts"
     source = ALERTS
     vocabulary = ALERTS.vocabulary

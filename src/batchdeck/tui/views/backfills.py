@@ -210,7 +210,7 @@ class PlannedPane(ListPane[PlannedRow]):
         elif subject.backfill:
             lines.append(styled(f"Submitted as the backfill {subject.backfill}."))
         lines.append([Span(f"{subject.job.name} "), Span(" ".join(firing.spec.options()), "code")])
-        return Aside(title, all_wrapped(lines, width))
+        return Aside(title, all_wrapped(lines, width, most=height))
 
 
 class TasksPane(ListPane[TaskRow]):

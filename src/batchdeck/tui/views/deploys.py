@@ -55,4 +55,4 @@ class DeploysPane(ListPane[DeployRow]):
         lines = [styled(first_few(subject.jobs, 20) or subject.changed, "quiet")]
         if deploy.note:
             lines.insert(0, styled(deploy.note, "warn"))
-        return Aside(title, all_wrapped(lines, width, 2))
+        return Aside(title, all_wrapped(lines, width, 2, most=height))

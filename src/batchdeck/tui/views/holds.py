@@ -52,4 +52,4 @@ class HoldsPane(ListPane[HoldRow]):
         lines = [styled(subject.filter or _HIDDEN_FILTER, "code")]
         if subject.note:
             lines.append(styled(subject.note, "warn"))
-        return Aside(title, all_wrapped(lines, width, 2))
+        return Aside(title, all_wrapped(lines, width, 2, most=height))

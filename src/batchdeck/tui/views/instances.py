@@ -1,23 +1,21 @@
-"""View 1. It holds a window of rows around the cursor, and pages by key through any number."""
+"""View 1: the instances, however many."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from enum import Enum, auto
+from collections.abc import Callable, Collection, Hashable, Sequence
+from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
 
 from batchdeck.model.errors import InvalidInput
 from batchdeck.model.filters import INSTANCE_FILTER
 from batchdeck.model.instances import MOST_MADE_AT_ONCE, Status
 from batchdeck.model.words import by_word
 from batchdeck.operations.queries import listing
-from batchdeck.operations.queries.listing import COUNTED_AT_MOST, Key, Query
+from batchdeck.operations.queries.listing import COUNTED_AT_MOST, Query
 from batchdeck.operations.queries.rows import InstanceRow
-from batchdeck.tui.dialogs.exports import ExportDialog
 from batchdeck.tui.frame import cells
 from batchdeck.tui.frame.completion import StoredValues
-from batchdeck.tui.frame.table_pane import Answer, TablePane, TableState
+from batchdeck.tui.frame.paged_pane import Anchor, End, PagedPane, Placed, Position, Window
+from batchdeck.tui.frame.table_pane import Answer, TableState
 from batchdeck.tui.kit.background import Lane
 from batchdeck.tui.kit.columns import Column, Sort
 from batchdeck.tui.kit.rows import Row
@@ -45,28 +43,6 @@ def _took_or_finish(row: InstanceRow) -> Line:
     if row.instance.run.started_at is None:
         return styled(row.finish_in_brief, "quiet")
     return cells.took(row)
-
-
-@dataclass(frozen=True)
-class Window:
-    """The part of the whole list that is at hand."""
-
-    keys: dict[int, Key] = field(default_factory=dict)  # where each instance stands in the order
-    more_before: bool = False
-    more_after: bool = False
-    departed: Collection[int] = ()  # instances that were asked after, and no longer match
-
-
-class Anchor(NamedTuple):
-    """The instance that a window is fetched around."""
-
-    id: int
-    key: Key | None = None  # where it last stood in the order, in case it has been deleted since
-
-
-class End(Enum):
-    TOP = auto()
-    BOTTOM = auto()
 
 
 class Counts:
@@ -112,9 +88,10 @@ class Counts:
             self._services.background.log_failure(error)
 
 
-class InstancesPane(TablePane[Window]):
+class InstancesPane(PagedPane[InstanceRow]):
     name = "instances"
     vocabulary = INSTANCE_FILTER
+    most_counted, most_marked = COUNTED_AT_MOST, MOST_MADE_AT_ONCE
     default_sort = Sort("slot", descending=True)
     placeholder = "the last 24 hours and all that is open"
     empty = (
@@ -130,9 +107,6 @@ class InstancesPane(TablePane[Window]):
             self.table.sorted_by = Sort("slot")
         self._values = StoredValues(services)
         self._counts = Counts(services, scope)
-        self._marking = Lane(services.background)
-        self._window = Window()
-        self._start: int | End = End.TOP  # where to start over: an instance's id, or an end
         self._seeks_worst = not scope  # whether the cursor has yet to go to the worst problem
 
     def columns(self) -> Sequence[Column]:
@@ -152,33 +126,28 @@ class InstancesPane(TablePane[Window]):
         )
 
     def start_over(self, delay: float = 0, at: int | End = End.TOP) -> None:
-        self._start, self._seeks_worst = at, False
-        super().start_over(delay)
+        self._seeks_worst = False
+        super().start_over(delay, at)
 
-    def question(self) -> Callable[[], Answer[Window]]:
-        state = self.state()
-        if state.held and isinstance(state.held.key, int):
-            above = self.table.cursor - self.table.top
-            anchor = Anchor(state.held.key, self._window.keys.get(state.held.key))
-            return partial(self._fetch_again, state, anchor, above, self._marked_at_hand())
-        return partial(self._fetch_start, state, self._start)
+    def question_around(self, state: TableState, anchor: Anchor, above: int) -> Callable[[], Answer[Window]]:
+        """Also ask whether the marked instances still match, and after an absence the cursor's."""
+        fetch_window = super().question_around(state, anchor, above)
+        asked_after = self._marked_at_hand()
+        if state.coming_back:
+            asked_after.add(anchor.id)
+
+        def fetch_again() -> Answer[Window]:
+            departed = frozenset(asked_after - self._still_matching(state, asked_after))
+            has_lost_its_row = state.coming_back and anchor.id in departed
+            answer = self.fetch(state) if has_lost_its_row else fetch_window()
+            return replace(answer, extra=replace(answer.extra or Window(), departed=departed))
+
+        return fetch_again
 
     def _marked_at_hand(self) -> set[int]:
         """Return the instances in the window that are marked, or have a marked node."""
         keys = (row.parent or row.key for row in self.table.rows if row.key in self.table.marks)
         return {key for key in keys if isinstance(key, int)}
-
-    def _fetch_again(self, state: TableState, anchor: Anchor, above: int, marked: set[int]) -> Answer[Window]:
-        """Return the window around the cursor, which has so many lines above it on screen."""
-        asked_after = set(marked)
-        if state.coming_back:
-            asked_after.add(anchor.id)
-        departed = asked_after - self._still_matching(state, asked_after)
-        if state.coming_back and anchor.id in departed:
-            answer = self.fetch(state)
-        else:
-            answer = self._fetch_around(state, anchor, above + state.height, 2 * state.height - above)
-        return replace(answer, extra=replace(answer.extra or Window(), departed=departed))
 
     def _still_matching(self, state: TableState, ids: set[int]) -> set[int]:
         if not ids:
@@ -191,50 +160,31 @@ class InstancesPane(TablePane[Window]):
         window = answer.extra or Window()
         return self.table.keys_within(lambda key: key in window.departed)
 
-    def fetch(self, state: TableState) -> Answer[Window]:
-        return self._fetch_around(state, None, 0, state.height + 2)
+    def beyond(
+        self, state: TableState, position: Position | None, most: int, *, backwards: bool = False
+    ) -> list[Placed[InstanceRow]]:
+        found = listing.page(self.context, self._query(state), most, after=position, backwards=backwards)
+        return [Placed(row.id, key, row) for key, row in found]
 
-    def _fetch_start(self, state: TableState, start: int | End) -> Answer[Window]:
-        if start is End.BOTTOM:
-            last = listing.page(self.context, self._query(state), 1, backwards=True, explain=False)
-            start = next((row.id for _, row in last), End.TOP)
-        if isinstance(start, End):
-            return self.fetch(state)
-        answer = self._fetch_around(state, Anchor(start), state.height, state.height)
-        return replace(answer, start_on=start)
+    def anchored(self, state: TableState, anchor: Anchor) -> Placed[InstanceRow] | None:
+        """Return it even if it no longer matches, so that the cursor can stay on it."""
+        found = listing.page(self.context, Query(f"id:{anchor.id}", sort=self._query(state).sort), 1)
+        return next((Placed(row.id, key, row) for key, row in found), None)
 
-    def _fetch_around(
-        self, state: TableState, anchor: Anchor | None, before: int, after: int
-    ) -> Answer[Window]:
-        """Return so many instances before and after the anchor, or with no anchor the first ones.
+    def all_matching(self, state: TableState) -> dict[Hashable, object]:
+        return {key: Unseen(key) for key in listing.matching_ids(self.context, self._query(state))}
 
-        The anchor stays among the rows even if it no longer matches, so that the cursor can stay on it.
-        """
-        query = self._query(state)
-        page = partial(listing.page, self.context)
-        own, earlier, key = [], [], None
-        if anchor:
-            own = page(Query(f"id:{anchor.id}", sort=query.sort), 1)
-            key = own[0][0] if own else anchor.key
-        if key:
-            earlier = page(query, before + 1, after=key, backwards=True)
-        later = page(query, after + 1, after=key)
-        found = [*reversed(earlier[:before]), *own, *later[:after]]
-        instances = {row.id: row for row in listing.predicted(self.context, [row for _, row in found])}
-        window = Window({row.id: key for key, row in found}, len(earlier) > before, len(later) > after)
-        return Answer(self._rows_of(instances, state), extra=window)
-
-    def _rows_of(self, instances: Mapping[int, InstanceRow], state: TableState) -> list[Row]:
-        opened = [instance_id for instance_id in instances if state.opened.get(instance_id)]
+    def rows_of(self, state: TableState, found: Sequence[Placed[InstanceRow]]) -> list[Row]:
+        instances = listing.predicted(self.context, [placed.item for placed in found])
+        opened = [instance.id for instance in instances if state.opened.get(instance.id)]
         nodes = listing.nodes_by_instance(self.context, opened)
         rows = []
-        for instance in instances.values():
+        for instance in instances:
             rows.append(Row(instance.id, instance, open=instance.id in nodes))
             rows += cells.node_lines(instance, nodes.get(instance.id, ()), instance.id)
         return rows
 
     def accept(self, answer: Answer[Window]) -> None:
-        self._window = answer.extra or Window()
         running = any(
             isinstance(row.subject, InstanceRow) and row.subject.instance.status == Status.RUNNING
             for row in answer.rows
@@ -247,7 +197,6 @@ class InstancesPane(TablePane[Window]):
     def keep_up(self) -> None:
         super().keep_up()
         if self.loaded and not self.error:
-            self._look_ahead()
             self._keep_counting()
         incidents = self.services.incidents
         if self._seeks_worst and incidents is not None:
@@ -270,64 +219,25 @@ class InstancesPane(TablePane[Window]):
         in_any_order = replace(self._query(self.state()), sort="slot", descending=True)
         self._counts.keep_up(in_any_order, filtered=bool(self.bar.text))
 
-    def count(self) -> Line:
+    def numbers(self) -> tuple[int | None, int | None]:
         if self._counts.by_status is None:
-            return []
+            return None, None
         matching, total = self._counts.by_status.total(), self._counts.total
-        text = _spelled(matching)
         if self.bar.text and total is not None:
-            text += f" of {_spelled(max(total, matching))}"
-        return styled(text, "quiet")
+            return matching, max(total, matching)
+        return matching, None
 
     def summary(self, width: int) -> Line:
         counts = self._counts.by_status or Counter()
         unwell = {status: number for status, number in counts.items() if status != Status.SUCCESS.value}
         return first_that_fits(width, tally(counts, words=True), tally(counts), tally(unwell))
 
-    def extent(self) -> tuple[float, float]:
-        """Return the part on screen, roughly: the rows outside the window are shared between its sides."""
-        table, window = self.table, self._window
-        matching = (self._counts.by_status or Counter()).total()
-        outside = max(matching - len(window.keys), table.height)
-        if window.more_before and window.more_after:
-            before = outside // 2
-        elif window.more_before:
-            before = outside
-        elif window.more_after:
-            before = 0
-        else:
-            before = outside = 0
-        total = max(len(table.rows) + outside, table.height)
-        return (before + table.top) / total, (before + table.top + table.height) / total
-
-    def move(self, lines: int) -> None:
-        super().move(lines)
-        self._look_ahead()
-
-    def _look_ahead(self) -> None:
-        """Fetch another window before the screen reaches an edge of this one."""
-        table, margin = self.table, self.height * 2 // 3
-        short_above = self._window.more_before and table.top < margin
-        short_below = self._window.more_after and len(table.rows) - table.top - table.height < margin
-        if (short_above or short_below) and not self.lane.waiting:
-            self.reload()
-
-    def do_top(self) -> None:
-        if self._window.more_before and not self.table.marks.ranging:
-            self.start_over()
-        else:
-            super().do_top()
-
-    def do_bottom(self) -> None:
-        if self._window.more_after and not self.table.marks.ranging:
-            self.start_over(at=End.BOTTOM)
-        else:
-            super().do_bottom()
-
     def do_problems(self) -> None:
         self.bar.toggle("is:problem")
 
     def do_export(self) -> None:
+        from batchdeck.tui.dialogs.exports import ExportDialog  # the first frame does without dialogs
+
         self.services.open(ExportDialog(self.services, self._filter_to_export()))
 
     def _filter_to_export(self) -> str:
@@ -339,30 +249,6 @@ class InstancesPane(TablePane[Window]):
         if query.overview:
             return f"{query.filter} time:-24h".strip()
         return query.filter
-
-    @property
-    def ready(self) -> bool:
-        return super().ready and not self._marking.waiting
-
-    def do_mark_all(self) -> None:
-        def mark(every: dict[Hashable, object]) -> None:
-            known = {row.key: row.subject for row in self.markable() if row.key in every}
-            self.table.marks.toggle_all({**known, **every, **known})  # those on screen come first
-            if len(every) == MOST_MADE_AT_ONCE:
-                self.services.say(
-                    f"At most {MOST_MADE_AT_ONCE:,} can be marked; narrow the filter.", warning=True
-                )
-
-        def matching(query: Query) -> dict[Hashable, object]:
-            return {key: Unseen(key) for key in listing.matching_ids(self.context, query)}
-
-        self._marking.ask(partial(matching, self._query(self.state())), mark, self.failed)
-
-
-def _spelled(number: int) -> str:
-    if number < COUNTED_AT_MOST:
-        return f"{number:,}"
-    return f"{COUNTED_AT_MOST:,}+"
 
 
 TABS = {name: partial(InstancesPane, scope=scope) for name, scope in SCOPES.items()}
