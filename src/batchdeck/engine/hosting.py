@@ -23,6 +23,7 @@ from batchdeck.executors.waker import Waker
 from batchdeck.home import doorbell
 from batchdeck.home.footprints import Foothold
 from batchdeck.home.locks import ENGINE_LOCK, STANDBY_LOCK, is_held, try_lock
+from batchdeck.home.paths import ENGINE_LOG
 from batchdeck.model.endings import Ending
 from batchdeck.model.errors import BatchdeckError, RowsLocked, StoreUnavailable
 from batchdeck.model.nodes import Try
@@ -33,7 +34,6 @@ from batchdeck.store import agenda, nodes, state, stranded
 from batchdeck.store.state import State
 from batchdeck.store.transactions import Transactions, Tx
 
-ENGINE_LOG = "engine.log"
 _POLL_SECONDS = 0.2
 # A pass lets go of the interpreter at each query. Beside a thread that plans a large request, it would
 # by default wait 5 ms to get it back.

@@ -13,6 +13,7 @@ from batchdeck.model.words import Word
 
 SETTINGS_FILE = "batchdeck.yaml"
 STATE_FOLDER = ".batchdeck"
+ENGINE_LOG = "engine.log"  # in the state folder
 _LEAST_FREE_BYTES = 16 << 20
 _HOW_TO_GET_ONE = "Make one with `batchdeck init`, try `batchdeck demo`, or name one with --home."
 _DEFAULTS_FILES = ("_defaults.yaml", "_defaults.yml")

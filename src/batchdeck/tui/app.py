@@ -19,7 +19,6 @@ from batchdeck.operations.queries.triage import Incident
 from batchdeck.operations.request import Plan
 from batchdeck.tui.actions import offers
 from batchdeck.tui.actions.action import Action
-from batchdeck.tui.dialogs.engine import offer_engine
 from batchdeck.tui.embedding import EmbeddedEngine, EngineHost
 from batchdeck.tui.failures import Failures
 from batchdeck.tui.frame.bars import FooterHint, StatusBars
@@ -196,8 +195,13 @@ class Dashboard(LayeredApp):
             return
         self.has_opened = True
         if self.pulse.deployed and not self.pulse.running:
-            offer_engine(self, ask=self._ask_before_overdue)
+            self._offer_engine(ask=self._ask_before_overdue)
         self._keep_up()
+
+    def _offer_engine(self, *, ask: bool) -> None:
+        from batchdeck.tui.dialogs.engine import offer_engine  # the first frame does without dialogs
+
+        offer_engine(self, ask=ask)
 
     def _keep_up(self) -> None:
         if self.top_layer is self.page:
@@ -205,7 +209,7 @@ class Dashboard(LayeredApp):
         if self.has_opened:
             self.monitor.survey()
             if self.monitor.take_news_of_death():
-                offer_engine(self, ask=self.pulse.has_stopped_beating)
+                self._offer_engine(ask=self.pulse.has_stopped_beating)
 
     def refresh_now(self) -> None:
         self.monitor.survey(now=True)

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from time import monotonic
+from typing import TYPE_CHECKING
 
 from batchdeck.model.errors import BatchdeckError
 from batchdeck.model.times import SECOND
@@ -12,8 +13,10 @@ from batchdeck.operations.queries.deploys import FileWatch
 from batchdeck.operations.queries.diagnoses import Diagnoses
 from batchdeck.operations.queries.engine import Pulse, pulse
 from batchdeck.operations.queries.triage import Incident
-from batchdeck.operations.queries.troubles import Trouble, troubles
 from batchdeck.tui.kit.background import NO_NEWS, Background, Failed, Lane
+
+if TYPE_CHECKING:
+    from batchdeck.operations.queries.troubles import Trouble
 
 _SELDOM = 30  # times its cost that a look at everything rests
 _HARDLY_EVER = 3000
@@ -113,7 +116,7 @@ class Monitor:
             self._problems.ask(self._diagnoses.triage, self._keep_incidents, log_failure)
         if now or self._troubles_are_due():
             self._troubles_revision = self.pulse.revision
-            self._troubles.ask(lambda: troubles(self._context), self._keep_troubles, log_failure)
+            self._troubles.ask(self._find_troubles, self._keep_troubles, log_failure)
         if self.pulse.is_at_rest and self._roll_call.has_grown_old(15, at_rest=True):
             self._roll_call.ask(self._diagnoses.problem_ids, self._compare_problems, log_failure)
         if self._file_watch and (now or self._files.has_rested(2, _SELDOM * 3)):
@@ -132,6 +135,11 @@ class Monitor:
         if self._troubles_revision != self.pulse.revision:
             return self._troubles.has_rested(2, _SELDOM)
         return self._troubles.has_grown_old(2, _SELDOM, at_rest=self.pulse.is_at_rest)
+
+    def _find_troubles(self) -> "list[Trouble]":
+        from batchdeck.operations.queries.troubles import troubles  # the first frame does without
+
+        return troubles(self._context)
 
     def _take_pulse(self) -> None:
         self._pulses.ask(lambda: pulse(self._context), self._keep_pulse, self._failed)
@@ -163,7 +171,7 @@ class Monitor:
         self._problem_ids = ids
         return NO_NEWS
 
-    def _keep_troubles(self, found: list[Trouble]) -> object:
+    def _keep_troubles(self, found: "list[Trouble]") -> object:
         before, self.troubles = self.troubles, found
         return NO_NEWS if found == before else None
 

@@ -1,11 +1,15 @@
 """Triage and `why` for a screen, which asks them again and again."""
 
+from typing import TYPE_CHECKING
+
 from batchdeck.diagnosis.dangers import Dangers
 from batchdeck.diagnosis.forecasts import SharedOutlooks
 from batchdeck.operations.context import Context
 from batchdeck.operations.queries.listing import unacked_problem_ids
 from batchdeck.operations.queries.triage import Incident, triage
-from batchdeck.operations.queries.why import Explanation, why
+
+if TYPE_CHECKING:
+    from batchdeck.operations.queries.why import Explanation
 
 
 class Diagnoses:
@@ -24,6 +28,8 @@ class Diagnoses:
             late_retry_ids = Dangers(tx, [], self._outlooks).late_retry_ids
         return {*unacked_problem_ids(self._context), *late_retry_ids}
 
-    def why_in_brief(self, instance_id: int) -> Explanation:
+    def why_in_brief(self, instance_id: int) -> "Explanation":
         """Return the explanation without what has changed."""
+        from batchdeck.operations.queries.why import why  # its remedies bring in most requests
+
         return why(self._context, instance_id, comparing=False, outlooks=self._outlooks)

@@ -54,6 +54,10 @@ class Trouble:
     message: str
     commands: Sequence[str] = ()  # each would clear it
 
+    @property
+    def is_about_given_up_alerts(self) -> bool:
+        return self.kind == TroubleKind.GIVEN_UP
+
     def to_json(self) -> dict[str, Any]:
         return {"code": self.kind, "message": self.message, "commands": list(self.commands)}
 

@@ -2,18 +2,20 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import NamedTuple, Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from batchdeck.model.text import first_few
 from batchdeck.model.times import DAY, SECOND, format_duration, local
 from batchdeck.operations.context import Context
 from batchdeck.operations.queries.engine import Pulse
-from batchdeck.operations.queries.troubles import Trouble, TroubleKind
 from batchdeck.tui.embedding import EngineHost
 from batchdeck.tui.kit.chores import Chores
 from batchdeck.tui.kit.figures import hint, key_name
 from batchdeck.tui.kit.spans import Line, Span, clickable, fit, gap, joined, spread, styled, tinted, width_of
 from batchdeck.tui.monitor import Monitor
+
+if TYPE_CHECKING:
+    from batchdeck.operations.queries.troubles import Trouble
 
 _MOST_NOTICES = 3
 _NAME_KEPT = 22  # cells of the home's name that the header's other parts never push out
@@ -105,8 +107,8 @@ class StatusBars:
             lines.append(_notice(trouble.message, self._way_out_of(trouble), width))
         return lines[:_MOST_NOTICES]
 
-    def _way_out_of(self, trouble: Trouble) -> Line:
-        if trouble.kind != TroubleKind.GIVEN_UP:
+    def _way_out_of(self, trouble: "Trouble") -> Line:
+        if not trouble.is_about_given_up_alerts:
             return []
         return hint("O", "resend or dismiss ", partial(self._sources.perform, "given_up"))
 

@@ -2,15 +2,12 @@
 
 from collections.abc import Sequence
 from functools import partial
+from typing import TYPE_CHECKING, NamedTuple
 
-from batchdeck.logs import last_lines
 from batchdeck.model.jobs import JobRecord
 from batchdeck.model.text import count, first_few
 from batchdeck.model.times import local, near
-from batchdeck.operations.queries.details import logs_of
-from batchdeck.operations.queries.jobs import JobRow, job_rows
 from batchdeck.operations.queries.rows import InstanceRow
-from batchdeck.operations.queries.why import Cause, Explanation
 from batchdeck.tui.frame.cells import event_label
 from batchdeck.tui.frame.pane import Aside
 from batchdeck.tui.kit.background import Lane
@@ -20,8 +17,17 @@ from batchdeck.tui.services import QueryServices
 from batchdeck.tui.statuses import badge, duration, glyph
 from batchdeck.tui.subjects import Bundle, NodeOf
 
+if TYPE_CHECKING:  # the first frame comes before any look-up
+    from batchdeck.operations.queries.jobs import JobRow
+    from batchdeck.operations.queries.why import Cause, Explanation
+
 _CURSOR_AT_REST = 0.2  # seconds; longer than between the taps of someone who is stepping through rows
-_Found = Explanation | JobRow | list[str] | None  # for an instance, a job, or a node's end of its log
+
+
+class _Found(NamedTuple):
+    explanation: "Explanation | None" = None  # of an instance
+    job_row: "JobRow | None" = None
+    log_tail: Sequence[str] = ()  # of a node
 
 
 class Explainer:
@@ -31,7 +37,7 @@ class Explainer:
         self._services = services
         self._lane = Lane(services.background)
         self._subject: object = None
-        self._found: _Found = None
+        self._found = _Found()
         self._revision: int | None = None  # of the last look-up; None if there was none for this subject
 
     def follow(self, subject: object) -> None:
@@ -39,7 +45,7 @@ class Explainer:
             return
         delay = 0.0
         if _identity(subject) != _identity(self._subject):
-            self._found = self._revision = None
+            self._found, self._revision = _Found(), None
             self._lane.drop()
             delay = _CURSOR_AT_REST
         self._subject = subject
@@ -60,35 +66,35 @@ class Explainer:
     def describe(self, subject: object, height: int) -> Aside:
         """Return what is known of the subject: from its row at first, and later from the look-up too."""
         zone = self._services.pulse.zone
-        match subject, self._found:
-            case InstanceRow() as row, Explanation() as explanation:
+        explanation, job_row, log_tail = self._found
+        match subject:
+            case InstanceRow() as row if explanation:
                 return _explained_instance(row, explanation, height, zone)
-            case InstanceRow() as row, _:
+            case InstanceRow() as row:
                 return Aside(_instance_name(row), _overview(row, row.why, zone))
-            case NodeOf() as node, list() as log_tail:
+            case NodeOf() as node:
                 return _explained_node(node, log_tail, height)
-            case NodeOf() as node, _:
-                return _explained_node(node, [], height)
-            case JobRecord() as job, JobRow() as job_row:
+            case JobRecord() as job if job_row:
                 return Aside(_job_title(job), _job_lines(job, job_row))
-            case JobRecord() as job, _:
+            case JobRecord() as job:
                 return Aside(_job_title(job), [])
-            case Bundle() as bundle, _:
+            case Bundle() as bundle:
                 reach = styled(f"A change applies to all {len(bundle.members):,}.", "quiet")
                 return Aside(styled(bundle.name, "bold"), [reach])
         return Aside([], [])
 
     def describe_trouble(self, row: InstanceRow) -> list[Line]:
         """Return what an instance shares with others like it: its trouble, and what cleared that before."""
-        if not isinstance(self._found, Explanation):
+        explanation = self._found.explanation
+        if explanation is None:
             return _headline(row, row.why)
-        lines = _headline(row, self._found.headline)
-        for cause in self._found.causes[:1]:
+        lines = _headline(row, explanation.headline)
+        for cause in explanation.causes[:1]:
             lines += _known_cure(cause)
         return lines
 
 
-def _known_cure(cause: Cause) -> list[Line]:
+def _known_cure(cause: "Cause") -> list[Line]:
     if cause.memory and cause.memory.last.cure:
         return [styled(cause.memory.words, "warn")]
     return []
@@ -104,19 +110,23 @@ def _identity(subject: object) -> object:
 
 
 def _look_up(services: QueryServices, subject: object) -> _Found:
+    from batchdeck.logs import last_lines
+    from batchdeck.operations.queries.details import logs_of
+    from batchdeck.operations.queries.jobs import job_rows
+
     context = services.context
     if isinstance(subject, InstanceRow):
-        return services.diagnoses.why_in_brief(subject.id)
+        return _Found(explanation=services.diagnoses.why_in_brief(subject.id))
     if isinstance(subject, JobRecord):
-        return job_rows(context, [subject.name])[0]
+        return _Found(job_row=job_rows(context, [subject.name])[0])
     if isinstance(subject, NodeOf) and context.actor().reads_logs_of(subject.row.instance):
         tries = logs_of(context, subject.row.id).chosen(subject.name)
         if tries:
-            return last_lines(tries[-1].log, 6)
-    return None
+            return _Found(log_tail=last_lines(tries[-1].log, 6))
+    return _Found()
 
 
-def stakes(explanation: Explanation) -> Line:
+def stakes(explanation: "Explanation") -> Line:
     """Return how much an instance blocks, and which baselines it puts at risk."""
     parts = []
     if explanation.blocks:
@@ -144,7 +154,7 @@ def _overview(row: InstanceRow, headline: str, zone: str) -> list[Line]:
     return [*_headline(row, headline), _facts(row, zone), styled(row.definition.description, "faint")]
 
 
-def _explained_instance(row: InstanceRow, explanation: Explanation, height: int, zone: str) -> Aside:
+def _explained_instance(row: InstanceRow, explanation: "Explanation", height: int, zone: str) -> Aside:
     title = dotted(_instance_name(row), stakes(explanation))
     if not explanation.causes:
         return Aside(title, _overview(row, explanation.headline, zone))
@@ -179,7 +189,7 @@ def _facts(row: InstanceRow, zone: str) -> Line:
     return remarks([*texts, f"{row.job.project}/{row.job.workflow}", row.job.owner])
 
 
-def _explained_node(subject: NodeOf, log_tail: list[str], height: int) -> Aside:
+def _explained_node(subject: NodeOf, log_tail: Sequence[str], height: int) -> Aside:
     state = subject.node.state
     lines: list[Line] = []
     if state.error:
@@ -205,7 +215,7 @@ def _job_title(job: JobRecord) -> Line:
     return dotted(styled(job.name, "bold"), styled(f"v{job.version}", "quiet"), badge(job.state.value))
 
 
-def _job_lines(job: JobRecord, row: JobRow) -> list[Line]:
+def _job_lines(job: JobRecord, row: "JobRow") -> list[Line]:
     definition = row.definition
     texts = [row.starts, count(len(definition.nodes), "node")]
     if definition.depends_on:
