@@ -25,7 +25,7 @@ from batchdeck.operations.finding import Targets
 from batchdeck.operations.request import Request
 
 _EARLIER_NIGHTS = 3
-STEPS = _EARLIER_NIGHTS + 2
+STEPS = _EARLIER_NIGHTS + 3
 _WATCHER, _HOURLY = "watch_incoming", "web_clicks"
 
 
@@ -46,6 +46,7 @@ def build_demo(home: Home, advance: Callable[[], None]) -> None:
 
     shop = _Shop(home, zone, now)
     shop.set_up()
+    advance()
     for night in range(_EARLIER_NIGHTS):
         shop.play_earlier_night(night)
         advance()

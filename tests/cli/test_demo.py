@@ -1,0 +1,30 @@
+"""The small demo is built by running its jobs, nearly all without starting Python."""
+
+import os
+import sys
+
+from batchdeck.cli.demo_home import STEPS, build_demo
+from batchdeck.executors.local.executor import LocalExecutor
+from batchdeck.home.paths import Home
+
+
+def test_only_the_failing_script_starts_python_and_this_process_stays_as_it_was(tmp_path, monkeypatch):
+    commands, steps = [], []
+    spawn = LocalExecutor._spawn
+
+    def noting(self, attempt, command, *descriptors):
+        commands.append((attempt.node, command.argv))
+        spawn(self, attempt, command, *descriptors)
+
+    def surroundings():
+        return os.getcwd(), set(os.environ), list(sys.argv), list(sys.path), sys.excepthook
+
+    monkeypatch.setattr(LocalExecutor, "_spawn", noting)
+    monkeypatch.setenv("PATH", os.environ["PATH"])  # the demo adds to it
+    before = surroundings()
+    build_demo(Home(tmp_path / "shop"), lambda: steps.append(1))
+
+    assert surroundings() == before
+    assert len(steps) == STEPS
+    assert [node for node, argv in commands if {"python3", sys.executable} & set(argv)] == ["validate"] * 3
+    assert "| category | units | eur |" in (tmp_path / "shop/reports/revenue.md").read_text()
