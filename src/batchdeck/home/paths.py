@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from batchdeck.model.errors import InvalidInput
@@ -58,11 +59,11 @@ class Home:
     def settings_file(self) -> Path:
         return self.root / SETTINGS_FILE
 
-    @property
+    @cached_property
     def state(self) -> Path:
         return self.scratch or self.root / STATE_FOLDER
 
-    @property
+    @cached_property
     def logs(self) -> Path:
         return self.state / "logs"
 
@@ -76,7 +77,7 @@ class Home:
         return self.state / "demo"
 
     def log_of(self, try_id: int) -> Path:
-        return self.logs / str(try_id // 1000) / f"{try_id}.log"
+        return self.logs / f"{try_id // 1000}/{try_id}.log"
 
     def resolve(self, path: str) -> Path:
         return self.root / os.path.expanduser(path)

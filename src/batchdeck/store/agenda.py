@@ -37,7 +37,17 @@ from batchdeck.model.instances import (
 from batchdeck.model.nodes import NodeStatus
 from batchdeck.model.times import soonest
 from batchdeck.model.waits import Findings
-from batchdeck.store.instances import ALL, IS_TRIGGERED, OF_JOB, among, fetch, lists_name, unindexed
+from batchdeck.store import prepared
+from batchdeck.store.instances import (
+    ALL,
+    IS_TRIGGERED,
+    OF_JOB,
+    among,
+    fetch,
+    fetch_prepared,
+    lists_name,
+    unindexed,
+)
 from batchdeck.store.jobs import NEXT_GENERATION
 from batchdeck.store.lanes import TAKES_SHARED_PLACES
 from batchdeck.store.rows import chunks
@@ -233,16 +243,17 @@ def watched_among(db: Connection, ids: Sequence[int]) -> list[Watched]:
 
 
 def next_times(db: Connection) -> Times:
-    return Times._make(db.execute(_NEXT_TIMES).one())
+    [row] = prepared.read(db, _NEXT_TIMES, {})
+    return Times._make(row)
 
 
 def ring_timers(db: Connection, now: int) -> None:
     """Put the timers that are due in one line with what has changed: by priority, then oldest first."""
-    db.execute(_RING, {"now": now})
+    prepared.write(db, _RING, [{"now": now}])
 
 
 def due(db: Connection, now: int, most: int, *, repair: bool) -> list[int]:
-    return list(db.scalars(_DUE, {"now": now, "repair": repair, "most": most}))
+    return prepared.column(db, _DUE, {"now": now, "repair": repair, "most": most})
 
 
 def to_reconsider(db: Connection) -> list[Instance]:
@@ -251,18 +262,19 @@ def to_reconsider(db: Connection) -> list[Instance]:
 
 
 def queue_heads(db: Connection, group: str, *, besides_reruns: bool = False) -> QueueHeads:
-    query = _queue_heads(besides_reruns=besides_reruns)
-    return QueueHeads(*db.execute(query, {"group": group}).one())
+    [row] = prepared.read(db, _queue_heads(besides_reruns=besides_reruns), {"group": group})
+    return QueueHeads(*row)
 
 
 def next_first_run(db: Connection, job_id: int) -> Instance | None:
     """Return the job's oldest scheduled first run that waits only for other runs or for resources."""
-    return min(fetch(db, _NEXT_FIRST_RUN, job=job_id), key=lambda instance: instance.slot, default=None)
+    firsts = fetch_prepared(db, _NEXT_FIRST_RUN, job=job_id)
+    return min(firsts, key=lambda instance: instance.slot, default=None)
 
 
 def first_event(db: Connection, job_id: int) -> Instance | None:
     """Return the oldest of the job's triggered instances that wait for their first run."""
-    return next(iter(fetch(db, _FIRST_EVENT, job=job_id)), None)
+    return next(iter(fetch_prepared(db, _FIRST_EVENT, job=job_id)), None)
 
 
 def count_waiting_events(db: Connection, job_id: int) -> int:
@@ -293,7 +305,7 @@ def overlapped_first_runs(db: Connection, job_id: int) -> list[Instance]:
 def next_past_overlap(db: Connection, job_id: int, most: int) -> set[int]:
     """Return the oldest instances that wait for `overlap`, and the oldest first runs among those."""
     arguments = {"job": job_id, "most": most}
-    oldest = set(db.scalars(_PAST_OVERLAP, arguments))
+    oldest = set(prepared.column(db, _PAST_OVERLAP, arguments))
     if len(oldest) == most:  # the limit may have cut the first runs off
         oldest.update(db.scalars(_FIRST_RUN_PAST_OVERLAP, arguments))
     return oldest
@@ -301,7 +313,7 @@ def next_past_overlap(db: Connection, job_id: int, most: int) -> set[int]:
 
 def wake(db: Connection, ids: Iterable[int]) -> None:
     if keys := [{"key": key} for key in ids]:
-        db.execute(_WAKE_ONE, keys)
+        prepared.write(db, _WAKE_ONE, keys)
 
 
 def wake_successors(db: Connection, changed: Sequence[Instance]) -> None:

@@ -6,6 +6,7 @@ from sqlalchemy import Connection, bindparam, or_, select
 
 from batchdeck.model.instances import BlockerKind, Instance, Status
 from batchdeck.model.records import record
+from batchdeck.store import prepared
 from batchdeck.store.rows import chunks, insert_all, select_as
 from batchdeck.store.tables import Number, events, instances, runs, tries
 
@@ -105,7 +106,7 @@ def last_errors(db: Connection, ids: Sequence[int]) -> dict[int, str]:
 
 def durations_before_reruns(db: Connection, job_id: int, now: int) -> list[int]:
     """Return how long the last successes took that reruns of the job's recent instances have replaced."""
-    return list(db.scalars(_DURATIONS_BEFORE_RERUNS, {"job": job_id, "now": now}))
+    return prepared.column(db, _DURATIONS_BEFORE_RERUNS, {"job": job_id, "now": now})
 
 
 def withdraw_runs(db: Connection, unstarted: Sequence[Instance]) -> None:

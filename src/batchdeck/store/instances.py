@@ -36,7 +36,7 @@ from batchdeck.model.instances import (
 )
 from batchdeck.model.times import DAY
 from batchdeck.model.words import Word
-from batchdeck.store import recording
+from batchdeck.store import prepared, recording
 from batchdeck.store.rows import chunks, insert_numbered, update_by_id, values_of
 from batchdeck.store.tables import IS_OPEN, REALLY_SUCCEEDED, instances
 
@@ -168,12 +168,17 @@ def fetch(db: Connection, query: Executable, **parameters: Any) -> list[Instance
     return [from_row(row) for row in db.execute(query, parameters).all()]
 
 
+def fetch_prepared(db: Connection, query: Executable, **parameters: Any) -> list[Instance]:
+    """Return what `fetch` does, for a query that suits `prepared`."""
+    return [from_row(row) for row in prepared.read(db, query, parameters)]
+
+
 def find(db: Connection, instance_id: int) -> Instance | None:
-    return next(iter(fetch(db, _BY_ID, key=instance_id)), None)
+    return next(iter(fetch_prepared(db, _BY_ID, key=instance_id)), None)
 
 
 def get(db: Connection, instance_id: int) -> Instance:
-    return fetch(db, _BY_ID, key=instance_id)[0]
+    return fetch_prepared(db, _BY_ID, key=instance_id)[0]
 
 
 def by_ids(db: Connection, ids: Iterable[int]) -> list[Instance]:
@@ -200,13 +205,13 @@ def answers(
     db: Connection, job_id: int, first: int, last: int, backfill_id: int | None
 ) -> dict[int, Instance]:
     """Return the instance that counts for each slot: the backfill's own, or else the standing one."""
-    found = fetch(db, _ANSWERS, job=job_id, first=first, last=last, backfill=backfill_id)
+    found = fetch_prepared(db, _ANSWERS, job=job_id, first=first, last=last, backfill=backfill_id)
     found.sort(key=lambda instance: backfill_id is not None and instance.backfill_id == backfill_id)
     return {instance.slot: instance for instance in found}
 
 
 def under_way(db: Connection, job_id: int) -> list[Instance]:
-    return fetch(db, _UNDER_WAY, job=job_id)
+    return fetch_prepared(db, _UNDER_WAY, job=job_id)
 
 
 def all_under_way(db: Connection) -> list[Instance]:
@@ -288,7 +293,7 @@ def last_begun(db: Connection, job_id: int, most: int) -> list[Instance]:
 
 
 def last_durations(db: Connection, job_id: int) -> list[int]:
-    return list(db.scalars(_DURATIONS, {"job": job_id}))
+    return prepared.column(db, _DURATIONS, {"job": job_id})
 
 
 def children(db: Connection, parent_id: int) -> list[Instance]:
@@ -368,7 +373,7 @@ def _write(db: Connection, changes: Sequence[tuple[Instance, Mapping[str, object
     if changes:
         recording.keep(db, instances, (instance.id for instance, _ in changes))
         rows = [{"key": instance.id, **_as_stored(values)} for instance, values in changes]
-        db.execute(update_by_id(instances), rows)
+        prepared.write(db, update_by_id(instances), rows)
     for instance, values in changes:
         for name, value in values.items():
             setattr(_holder_of(instance, name), name, value)

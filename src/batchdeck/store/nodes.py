@@ -8,7 +8,7 @@ from sqlalchemy import Connection, and_, bindparam, func, or_, select, text
 
 from batchdeck.model.nodes import NodeReason, NodeState, NodeStatus, Try
 from batchdeck.model.times import DAY
-from batchdeck.store import recording
+from batchdeck.store import prepared, recording
 from batchdeck.store.rows import chunks, insert_numbered, select_as, update_by_id, values_of
 from batchdeck.store.tables import IS_LONG_TRY, nodes, tries
 
@@ -80,13 +80,13 @@ def parts_of(db: Connection, instance_id: int, names: Sequence[str]) -> dict[str
 
 
 def outputs_of(db: Connection, instance_id: int) -> list[NodeState]:
-    return [NodeState(*row) for row in db.execute(_WITH_OUTPUTS, {"key": instance_id}).all()]
+    return [NodeState(*row) for row in prepared.read(db, _WITH_OUTPUTS, {"key": instance_id})]
 
 
 def save(db: Connection, changed: Iterable[tuple[int, NodeState]]) -> None:
     if rows := [{"instance_id": key, **values_of(state)} for key, state in changed]:
         recording.keep(db, nodes, (row["instance_id"] for row in rows))
-        db.execute(_SAVE, rows)
+        prepared.write(db, _SAVE, rows)
 
 
 def drop(db: Connection, instance_id: int, names: Sequence[str]) -> None:
@@ -124,7 +124,7 @@ class TryChanges(TypedDict, total=False):
 
 
 def update_try(db: Connection, attempt: Try, **changes: Unpack[TryChanges]) -> None:
-    db.execute(update_by_id(tries), {"key": attempt.id, **changes})
+    prepared.write(db, update_by_id(tries), [{"key": attempt.id, **changes}])
     for name, value in changes.items():
         setattr(attempt, name, value)
 

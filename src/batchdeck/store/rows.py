@@ -7,6 +7,8 @@ from typing import Any, TypeVar
 
 from sqlalchemy import Connection, Insert, Select, Table, Update, bindparam, select
 
+from batchdeck.store import prepared
+
 T = TypeVar("T")
 _MOST_PARAMETERS = 500
 
@@ -42,7 +44,9 @@ def update_by_id(table: Table) -> Update:
 
 
 def insert_numbered(db: Connection, table: Table, rows: Sequence[dict[str, Any]]) -> list[int]:
-    return list(db.execute(_insert_numbered(table), rows).scalars()) if rows else []
+    if len(rows) > 1:
+        return list(db.scalars(_insert_numbered(table), rows))
+    return prepared.column(db, _insert_numbered(table), rows[0]) if rows else []
 
 
 def insert_one(db: Connection, table: Table, row: dict[str, Any]) -> int:
@@ -51,7 +55,7 @@ def insert_one(db: Connection, table: Table, row: dict[str, Any]) -> int:
 
 def insert_all(db: Connection, table: Table, rows: Sequence[dict[str, Any]]) -> None:
     if rows:
-        db.execute(insert_into(table), rows)
+        prepared.write(db, insert_into(table), rows)
 
 
 def chunks(items: Sequence[T], size: int = _MOST_PARAMETERS) -> Iterator[Sequence[T]]:
