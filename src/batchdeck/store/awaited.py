@@ -142,7 +142,9 @@ def is_awaited(now: int) -> Any:
 def blocks_another(now: int) -> Any:
     """Return the condition of `is_awaited`, where this need is what holds the other back."""
     not_passed_over = or_(instances.c.reason.is_(None), ~among(instances.c.reason, PASSED_OVER))
-    as_upstream = and_(_down.c.waiting_for == BlockerKind.UPSTREAM, needs.c.link != Link.PAST)
+    # While the engine is paused, every due instance is labelled so, whatever else holds it back.
+    may_wait_for_upstream = among(_down.c.waiting_for, (BlockerKind.UPSTREAM, BlockerKind.ENGINE_PAUSED))
+    as_upstream = and_(may_wait_for_upstream, needs.c.link != Link.PAST)
     return _holds(
         now,
         as_upstream
