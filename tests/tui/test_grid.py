@@ -7,9 +7,11 @@ from batchdeck.model.backfills import BackfillSpec
 from batchdeck.model.times import Period, local
 from batchdeck.operations.changes.backfills import StartBackfill
 from batchdeck.operations.changes.emits import Emit
+from batchdeck.operations.changes.engine import PauseEngine
 from batchdeck.operations.changes.instances import Stop, Succeed
 from batchdeck.operations.changes.manual_runs import RunJob, RunTest
 from batchdeck.operations.changes.reruns import Rerun
+from batchdeck.operations.queries.triage import triage
 from support.world import refs
 
 NARROW = (80, 24)
@@ -221,7 +223,7 @@ async def test_folded_workflows_show_canceled_work_and_take_marks(world, sit_dow
         assert [cells(user, name, 3) for name in ("one", "two")] == ["·✓✓", "·✓⊘"]
         await user.sees("⊘ 1")
         await user.press(" ")
-        await user.sees("2 cells marked", "✓●")
+        await user.sees("2 cells marked", "✓[✓]")
         await user.press(" ", "left", "V", "j", "r", "y")
         assert reruns(world) == [f"{name}@2026-03-02T02:00" for name in "abc"]
         await user.press("O", "*", "/", *"is:canceled", "enter")
@@ -244,6 +246,7 @@ async def test_a_success_that_needed_a_rerun_or_a_backfill_looks_retried(world, 
         await user.press("3", "]", "/", *"is:retried", "enter", "o")
         assert [cells(user, name, 3) for name in ("flaky", "a", "b")] == ["↻↻✓", "✓✓✓", "↻✓✓"]
         assert "33%" in user.cursor and "steady" not in user.screen
+    assert sorted(row.instance.slot_date.day for row in world.rows("is:retried")) == [2, 3]
 
 
 async def test_a_backfill_of_an_empty_slot_shows_while_it_waits(world, sit_down):
@@ -276,3 +279,49 @@ async def test_the_strip_names_the_business_date_and_another_zone(world, sit_dow
         await user.press("3", "]")
         await user.press("right")
         await user.sees("scheduled for business date 2026-03-02", "started today 02:00 JST")
+
+
+@pytest.mark.sqlite_only
+async def test_is_retried_keeps_the_jobs_that_instances_lists(world, sit_down):
+    world.daily("hopeless", "run: exit 1\nretries: 1")
+    world.daily("steady")
+    world.deploy()
+    world.run_until("2026-03-02T12:00")
+    assert [row.job.name for row in world.rows("is:retried")] == ["hopeless"]
+    async with sit_down(world.context, NARROW) as user:
+        await user.press("3", "]", "/", *"is:retried", "enter")
+        await user.sees("1 of 2", "hopeless")
+
+
+@pytest.mark.sqlite_only
+@pytest.mark.parametrize("is_paused", [False, True])
+async def test_canceled_work_is_a_problem_while_it_blocks_something(world, sit_down, is_paused):
+    world.daily("alone")
+    world.daily("needed")
+    world.daily("report", "depends_on: needed")
+    world.deploy()
+    world.run_until("2026-03-02T01:00")
+    world.act(Stop(refs("alone@2026-03-02", "needed@2026-03-02")))
+    world.run_until("2026-03-02T12:00")
+    if is_paused:
+        world.act(PauseEngine())
+        world.run_for("1m")
+    assert [row.job.name for row in world.rows("is:problem")] == ["needed"]
+    assert [incident.cause.job.name for incident in triage(world.context)] == ["needed"]
+    async with sit_down(world.context, NARROW) as user:
+        await user.press("3", "]", "n", "n")
+        assert "needed" in user.cursor
+        await user.press("!")
+        await user.sees("1 of 3")
+        await user.press("!", "/", *"alone", "enter", "n")
+        assert "is:canceled lists it" in user.told
+
+
+@pytest.mark.sqlite_only
+async def test_a_narrow_grid_numbers_its_days_and_brackets_its_marks(shop, sit_down):
+    async with sit_down(shop.context, NARROW) as user:
+        await user.press("3", "]", "n", "left", "V", "left", "left", "V")
+        dates = next(line for line in user.screen.splitlines() if "SLOT DATES" in line)
+        assert "Feb " in dates and "27  1   3   5 Mar" in dates
+        assert "[✓ ✓ ✓]✗" in user.cursor
+        assert user.cursor.index("✗") == dates.index("5 Mar")

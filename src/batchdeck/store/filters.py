@@ -4,12 +4,33 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
 
-from sqlalchemy import ColumnElement, Connection, Table, and_, false, func, or_, select, true, tuple_
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Table,
+    and_,
+    false,
+    func,
+    or_,
+    select,
+    true,
+    tuple_,
+    union_all,
+)
 
 from batchdeck.model.alerts import Delivery
 from batchdeck.model.datasets import READ_KEY, WRITE_KEY, key_of
 from batchdeck.model.filters import JOB_KEYS, WORD, Term, shows_hidden, span
-from batchdeck.model.instances import FINISHED, SLOW_FACTOR, SLOW_MARGIN, UNDER_WAY, BlockerKind, Kind, Status
+from batchdeck.model.instances import (
+    FINISHED,
+    SLOT_KINDS,
+    SLOW_FACTOR,
+    SLOW_MARGIN,
+    UNDER_WAY,
+    BlockerKind,
+    Kind,
+    Status,
+)
 from batchdeck.model.nodes import NodeStatus
 from batchdeck.model.parts import is_part, written_name
 from batchdeck.model.people import Actor, Role
@@ -128,6 +149,29 @@ def is_slow(now: int) -> Condition:
         took > instances.c.usual * SLOW_FACTOR,
         took > instances.c.usual + SLOW_MARGIN,
     )
+
+
+def was_retried() -> Condition:
+    """Return the condition that an instance needed another go: a retry, a rerun or a backfill."""
+    repair, failure = instances.alias("repair"), instances.alias("failure")
+    failures_before_it = select(failure.c.id).where(
+        failure.c.job_id == repair.c.job_id,
+        failure.c.slot == repair.c.slot,
+        failure.c.id < repair.c.id,
+        among(unindexed(failure.c.kind), SLOT_KINDS),
+        among(unindexed(failure.c.status), [Status.FAILED]),
+    )
+    ids = union_all(
+        select(tries.c.instance_id).where(IS_A_RETRY),
+        select(nodes.c.instance_id).where(NODE_WAS_RETRIED),  # a subjob node has no tries
+        select(runs.c.instance_id).where(~among(runs.c.status, [Status.SUCCESS])),  # only earlier runs
+        select(repair.c.id).where(
+            repair.c.backfill_id.is_not(None),
+            among(unindexed(repair.c.kind), [Kind.BACKFILL]),
+            failures_before_it.exists(),
+        ),
+    )
+    return instances.c.id.in_(ids)
 
 
 def is_problem(now: int) -> Condition:
@@ -390,9 +434,7 @@ def _marked(mark: str, view: Viewpoint) -> Condition:
         case "slow":
             return is_slow(now)
         case "retried":
-            with_tries = select(tries.c.instance_id).where(IS_A_RETRY)
-            with_nodes = select(nodes.c.instance_id).where(NODE_WAS_RETRIED)  # a subjob node has no tries
-            return instances.c.id.in_(with_tries.union_all(with_nodes))
+            return was_retried()
         case "dry":
             return instances.c.dry_run == true()
         case "future":

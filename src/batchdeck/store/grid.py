@@ -5,16 +5,21 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, Select, Text, and_, case, func, literal, or_, select, true, type_coerce
 
-from batchdeck.model.filters import parse_filter
 from batchdeck.model.grid import Scale
-from batchdeck.model.instances import SLOT_KINDS, SUCCESSFUL, Kind, Status
+from batchdeck.model.instances import SUCCESSFUL, Kind, Status
 from batchdeck.model.nodes import NodeStatus
 from batchdeck.model.times import DAY
-from batchdeck.store.filters import Condition, Viewpoint, instance_conditions, is_problem, is_slow
+from batchdeck.store.filters import (
+    Condition,
+    Viewpoint,
+    is_problem,
+    is_slow,
+    was_retried,
+)
 from batchdeck.store.history import TRY_HAS_FAILED
 from batchdeck.store.instances import IS_STANDING, IS_TRIGGERED, among, unindexed
 from batchdeck.store.rows import chunks
-from batchdeck.store.tables import NODE_WAS_RETRIED, instances, jobs, nodes, runs, tries
+from batchdeck.store.tables import NODE_WAS_RETRIED, instances, jobs, nodes, tries
 
 _IS_RUN_OF_A_JOB_WITHOUT_SLOTS = and_(
     among(unindexed(instances.c.kind), (Kind.MANUAL, Kind.SUBJOB)),
@@ -35,18 +40,6 @@ _IS_BACKFILL_OF_AN_EMPTY_SLOT = and_(
 )
 _COUNTS = or_(IS_STANDING, IS_TRIGGERED, _IS_RUN_OF_A_JOB_WITHOUT_SLOTS, _IS_BACKFILL_OF_AN_EMPTY_SLOT)
 
-_RUNS_WITHOUT_SUCCESS = select(runs.c.run).where(
-    runs.c.instance_id == instances.c.id, ~among(runs.c.status, [Status.SUCCESS])
-)
-_FAILURES_THAT_IT_REPLACED = _OTHERS_OF_ITS_SLOT.where(
-    _other.c.id < instances.c.id,
-    among(unindexed(_other.c.kind), SLOT_KINDS),
-    among(unindexed(_other.c.status), [Status.FAILED]),
-)
-_NEEDED_A_RERUN = or_(
-    and_(instances.c.run > 1, _RUNS_WITHOUT_SUCCESS.exists()),
-    and_(_IS_BACKFILL, _FAILURES_THAT_IT_REPLACED.exists()),
-)
 _FAILED_TRIES_OF_THE_NODE = select(tries.c.id).where(
     tries.c.instance_id == instances.c.id, tries.c.node == nodes.c.name, TRY_HAS_FAILED
 )
@@ -114,8 +107,7 @@ def _result_of_instance(view: Viewpoint) -> Any:
         (~among(status, SUCCESSFUL), status),
         (instances.c.stale == true(), "stale"),
         (~among(status, [Status.SUCCESS]), status),
-        (and_(*instance_conditions(parse_filter("is:retried"), view)), "retried"),
-        (_NEEDED_A_RERUN, "retried"),
+        (was_retried(), "retried"),
         (is_slow(view.now), "slow"),
         else_=status,
     )
@@ -150,9 +142,10 @@ def of_jobs(db: Connection, view: Viewpoint, scale: Scale, columns: range, ids: 
     ]
 
 
-def jobs_with_result(db: Connection, view: Viewpoint, scale: Scale, columns: range, result: str) -> list[int]:
-    found = select(instances.c.job_id).distinct().where(_within(scale, columns[0], columns[-1]))
-    return list(db.scalars(found.where(_result_of_instance(view) == result)))
+def jobs_with(db: Connection, scale: Scale, columns: range, wanted: Sequence[Condition]) -> list[int]:
+    """Return the jobs that have such an instance in these columns."""
+    found = select(instances.c.job_id).distinct()
+    return list(db.scalars(found.where(_within(scale, columns[0], columns[-1]), *wanted)))
 
 
 def of_nodes(

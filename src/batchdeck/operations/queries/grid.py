@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from batchdeck.model.definitions import Node
-from batchdeck.model.filters import JOB_FILTER
+from batchdeck.model.filters import JOB_FILTER, parse_filter
 from batchdeck.model.grid import REAL_SUCCESSES, Cell, Scale, upstream_first
 from batchdeck.model.jobs import JobRecord
 from batchdeck.operations.context import Context
 from batchdeck.operations.finding import checked_terms, job_named, viewpoint
 from batchdeck.store import grid, jobs
-from batchdeck.store.filters import job_conditions
+from batchdeck.store.filters import instance_conditions, job_conditions
 from batchdeck.store.grid import GridJob, Member, Tally
 from batchdeck.store.transactions import Tx
 
@@ -110,10 +110,11 @@ def problem_cells(context: Context, scale: Scale, columns: range) -> Cells:
         return _cells(tally for tally in tallies if tally.job_id in seen)
 
 
-def jobs_with_result(context: Context, scale: Scale, columns: range, result: str) -> set[int]:
-    """Return the ids of the jobs that have an instance with this result in these columns."""
+def jobs_with(context: Context, scale: Scale, columns: range, text: str) -> set[int]:
+    """Return the ids of the jobs that have an instance in these columns which matches a filter."""
     with context.reading() as tx:
-        return set(_seen(tx, grid.jobs_with_result(tx.db, viewpoint(tx), scale, columns, result)))
+        wanted = instance_conditions(parse_filter(text), viewpoint(tx))
+        return set(grid.jobs_with(tx.db, scale, columns, wanted))
 
 
 def node_cells(

@@ -15,6 +15,7 @@ from batchdeck.tui.statuses import duration, glyph
 from batchdeck.tui.views.grid.rows import GridRow
 
 _WIDE = 110
+_ROOM_FOR_NUMBERS = 3  # a column of this width takes two digits and a space
 _OK_WIDTH = 5
 _USUAL_WIDTH = 8
 _BARS = "▁▂▃▄▅▆▇"
@@ -44,7 +45,7 @@ class Widths:
 def widths_for(width: int, longest_name: int, scale: Scale) -> Widths:
     is_wide = width >= _WIDE
     name = clamp(longest_name + 7, 18, 38 if is_wide else 25)
-    step = 3 if is_wide else 2
+    step = _ROOM_FOR_NUMBERS if is_wide else 2
     sparkline = 14 if is_wide else 6
     room = width - name - _OK_WIDTH
     figures = _USUAL_WIDTH + sparkline + 2
@@ -66,10 +67,11 @@ def legend(width: int) -> Line:
 def headings(widths: Widths, scale: Scale, columns: range, cursor: int, top: GridRow) -> list[Line]:
     """Return a line that names some of the columns in full, and one with a letter or number for each."""
     workflow = top.jobs[0].workflow if top.depth else ""  # its own row has scrolled away
-    upper = [
-        *fit(styled(f" {_corner(scale)}", "quiet bold"), widths.name),
-        Span(_landmarks(widths.step, scale, columns), "quiet"),
-    ]
+    corner = styled(f" {_corner(scale)}", "quiet bold")
+    if scale.unit == DAY and widths.step < _ROOM_FOR_NUMBERS:
+        upper = _every_other_date(corner, widths, scale, columns)
+    else:
+        upper = [*fit(corner, widths.name), Span(_landmarks(widths.step, scale, columns), "quiet")]
     lower = fit(styled(f"   {workflow}", "faint"), widths.name)
     for column in columns:
         tone = "quiet"
@@ -90,6 +92,19 @@ def _corner(scale: Scale) -> str:
     if scale.unit == HOUR:
         return f"HOURS {scale.day:%a %m-%d}"
     return f"MINUTES {scale.day:%m-%d}"
+
+
+def _every_other_date(corner: Line, widths: Widths, scale: Scale, columns: range) -> Line:
+    """Number as many days as fit, the last among them, as in `Dec 28  30  1 Jan`."""
+    numbered = columns[::-2][::-1]
+    days = [scale.date_of(column) for column in numbered]
+    first, last = days[0], days[-1]
+    month = f"{first:%b} "
+    indent = widths.name + columns.index(numbered[0]) * widths.step - len(month)
+    text = month + "".join(str(day.day).ljust(2 * widths.step) for day in days).rstrip()
+    if last.month != first.month:
+        text += f" {last:%b}"
+    return [*fit(corner, indent), Span(text, "quiet")]
 
 
 def _landmarks(step: int, scale: Scale, columns: range) -> str:
@@ -113,10 +128,10 @@ def _landmark(scale: Scale, column: int) -> str:
 def _label(scale: Scale, column: int, step: int) -> str:
     if scale.unit == DAY:
         day = scale.date_of(column)
-        return f"{day.day:>2} " if step > 2 else f"{day:%a}"[0] + " "
+        return f"{day.day:>2} " if step == _ROOM_FOR_NUMBERS else f"{day:%a}"[0] + " "
     time = scale.time_of(column)
     number = f"{time.hour if scale.unit == HOUR else time.minute:02}"
-    return f"{number} " if step > 2 else f"{number[1]} "
+    return f"{number} " if step == _ROOM_FOR_NUMBERS else f"{number[1]} "
 
 
 def name_of(row: GridRow, width: int, *, is_current: bool, fold: Callable[[], None]) -> Line:
@@ -128,8 +143,8 @@ def name_of(row: GridRow, width: int, *, is_current: bool, fold: Callable[[], No
     edge = Span("▌", "busy") if is_current else gap()
     line = fit([edge, gap(row.depth), Span(_ARROWS[row.open], "faint", fold), *name], width - 1)
     if is_current:
-        line = tinted(line, "cursor")
-    return [*line, gap()]
+        return tinted(line, "cursor")
+    return line
 
 
 def cells_of(
@@ -143,18 +158,30 @@ def cells_of(
     click: Callable[[int], None],
 ) -> Line:
     nothing = Span(" ") if cells is None or (row.depth == 0 and row.open) else Span("·", "edge")
-    before = " " * (step - 2)
-    line = []
+    line = [gap()]
     for column in columns:
         cell = cells.get(column) if cells else None
         shape = glyph(cell.worst) if cell else nothing
-        tone, after = shape.tone, " "
+        text, tone = shape.text.rjust(step - 1) + " ", shape.tone
         if column in marked:
-            tone, after = "up marked", "●"
+            tone = "up marked"
+            if column == columns[-1] or column + 1 not in marked:
+                text = text[:-1] + "]"
+            if column == columns[0] or column - 1 not in marked:
+                text = _after_a_bracket(line, text, step)
         if column == cursor:
             tone = "danger" if shape.tone == "bad" else "pill"
-        line.append(Span(before + shape.text + after, tone, partial(click, column)))
+        line.append(Span(text, tone, partial(click, column)))
     return line
+
+
+def _after_a_bracket(line: Line, text: str, step: int) -> str:
+    """Open a run of marked cells. A narrow one has no space to spare, so it takes the line's last."""
+    if step == _ROOM_FOR_NUMBERS:
+        return "[" + text[1:]
+    last = line.pop()
+    line.append(Span(last.text[:-1], last.tone, last.click))
+    return "[" + text
 
 
 def figures_of(row: GridRow, cells: Mapping[int, Cell], columns: range, sparkline: int) -> Line:

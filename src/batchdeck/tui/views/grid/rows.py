@@ -12,8 +12,8 @@ from batchdeck.operations.queries import grid
 from batchdeck.operations.queries.grid import Cells, GridJob, JobOrder, Outline, Track
 
 PROBLEMS = "is:problem"
-_RESULT_TERMS = {f"is:{result}": result for result in ("retried", "canceled")}
-STATES = ("problem", *_RESULT_TERMS.values())  # what `is:` may ask of the columns on screen
+_INSTANCE_TERMS = {"is:retried": "is:retried", "is:canceled": "status:canceled"}  # as Instances has them
+STATES = ("problem", "retried", "canceled")  # what `is:` may ask of the columns on screen
 
 
 class GridRow(NamedTuple):
@@ -85,11 +85,11 @@ class Sheet:
 
 def fetch_sheet(context: Context, wish: Wish) -> Sheet:
     words = wish.filter.split(" ")
-    about_jobs = [word for word in words if word != PROBLEMS and word not in _RESULT_TERMS]
+    about_jobs = [word for word in words if word != PROBLEMS and word not in _INSTANCE_TERMS]
     outline = grid.outline(context, " ".join(about_jobs), wish.order)
     jobs = outline.matching
-    for term in _RESULT_TERMS.keys() & words:
-        having = grid.jobs_with_result(context, wish.scale, wish.columns, _RESULT_TERMS[term])
+    for term in _INSTANCE_TERMS.keys() & words:
+        having = grid.jobs_with(context, wish.scale, wish.columns, _INSTANCE_TERMS[term])
         jobs = [job for job in jobs if job.id in having or _is_held(wish, job)]
     has_folds = any(isinstance(key, str) and not is_open for key, is_open in wish.opened.items())
     problems: Cells = {}
