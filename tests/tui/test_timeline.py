@@ -35,7 +35,7 @@ async def test_the_holders_of_a_moment_are_named_listed_and_acted_on(sit_down, n
 async def test_zoom_pan_sort_and_filter(sit_down, night):
     async with sit_down(night.context, (80, 24)) as user:
         await user.press("8")
-        assert "02:00 to 03:02" in user.screen and "8 Timeline" in user.screen
+        assert "02:00 to 03:02" in user.screen and "8Timeline" in user.screen
         await user.press("-", "<", "<", "<")
         assert "Nothing ran or waited" in user.screen
         await user.press("@", *"1971-01-01", "enter", "-", "<")

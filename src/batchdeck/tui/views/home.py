@@ -1,25 +1,33 @@
 """The bottom page, which holds the eight views."""
 
-from collections.abc import Mapping
 from functools import partial
 from importlib import import_module
-from typing import Any
+from typing import Any, NamedTuple
 
 from batchdeck.tui.frame.page import Page, PageServices, Tabs
-from batchdeck.tui.kit.spans import Line, Span, clickable, first_that_fits, gap, styled, width_of
+from batchdeck.tui.kit.spans import Line, Span, clickable, gap, styled, width_of
 from batchdeck.tui.services import PaneServices
 from batchdeck.tui.views import instances
 
 # Each view's tabs are the `TABS` of its module, which is imported when it is first shown.
 VIEWS = ("Instances", "Triage", "Jobs", "Workflows", "Backfills", "Baselines", "Activity", "Timeline")
-# On a narrow screen these take the place of the names, in this order and only until all fit.
-_SHORT_NAMES = {
-    "Workflows": "Flows",
-    "Instances": "Inst.",
-    "Backfills": "Backf.",
-    "Baselines": "Basel.",
-    "Activity": "Activ.",
-}
+_MOST_PROBLEMS = 99  # that the bar counts
+
+
+class _BarForm(NamedTuple):
+    """One way to write the views in a line."""
+
+    padding: str  # on each side of a view
+    after_number: str
+    workflows: str  # the one name that has a shorter word
+
+
+_BAR_FORMS = (  # the widest first
+    _BarForm(" ", " ", "Workflows"),
+    _BarForm("", " ", "Workflows"),
+    _BarForm("", "", "Workflows"),
+    _BarForm("", "", "Flows"),
+)
 
 
 def pane_makers(view: str) -> dict[str, Any]:
@@ -64,35 +72,27 @@ class HomePage(Page):
         return has_stepped
 
     def navigation(self, width: int) -> Line:
-        tight = self._view_names({}, roomy=False)
-        short_names = {}
-        for view, short_name in _SHORT_NAMES.items():
-            if width_of(tight) > width:
-                short_names[view] = short_name
-                tight = self._view_names(short_names, roomy=False)
-        return first_that_fits(width, [gap(), *self._view_names({}, roomy=True)], [gap(), *tight], tight)
+        # Only the width chooses the form, so that no name moves when the view changes.
+        fitting = (form for form in _BAR_FORMS if width_of(self._bar(form, _MOST_PROBLEMS + 1)) <= width)
+        return self._bar(next(fitting, _BAR_FORMS[-1]), len(self.services.incidents or ()))
 
-    def _view_names(self, short_names: Mapping[str, str], *, roomy: bool) -> Line:
-        names = (
-            clickable(
-                self._view_name(view, short_names.get(view, view), roomy), partial(self.show_view, view)
-            )
-            for view in VIEWS
-        )
-        return [span for name in names for span in (gap(), *name)][1:]
+    def _bar(self, form: _BarForm, problems: int) -> Line:
+        line: Line = []
+        for view in VIEWS:
+            line += [gap(), *clickable(self._view_name(view, form, problems), partial(self.show_view, view))]
+        return line
 
-    def _view_name(self, view: str, short_name: str, roomy: bool) -> Line:
-        padding = " " if roomy else ""
-        number = f"{padding}{VIEWS.index(view) + 1} "
-        problems = self._problem_count() if view == "Triage" else ""
-        if view != self.view:
-            return [Span(number, "key"), Span(short_name, "quiet"), Span(problems, "bad bold"), Span(padding)]
-        if roomy:
-            return styled(f"{number}{view}{problems}{padding}", "pill")
-        return [Span(f"{number}{view}", "title underline"), Span(problems, "bad bold")]
+    def _view_name(self, view: str, form: _BarForm, problems: int) -> Line:
+        number = f"{form.padding}{VIEWS.index(view) + 1}{form.after_number}"
+        name = form.workflows if view == "Workflows" else view
+        counted = _in_brackets(problems) if view == "Triage" else ""
+        if view == self.view and form.padding:
+            return styled(f"{number}{name}{counted}{form.padding}", "pill")
+        tone = "title underline" if view == self.view else "quiet"
+        return [Span(number, "key"), Span(name, tone), Span(counted, "bad bold"), Span(form.padding)]
 
-    def _problem_count(self) -> str:
-        problems = len(self.services.incidents or ())
-        if problems > 99:
-            return "(99+)"
-        return f"({problems})" if problems else ""
+
+def _in_brackets(problems: int) -> str:
+    if problems > _MOST_PROBLEMS:
+        return f"({_MOST_PROBLEMS}+)"
+    return f"({problems})" if problems else ""
