@@ -8,7 +8,8 @@ from batchdeck.model.graph_order import Edge
 from batchdeck.model.graphs import reachable
 from batchdeck.model.needs import Link
 
-LINKS = {"-": Link.SAME_CYCLE, ".": Link.CROSS_CYCLE, "=": Link.TRIGGER}
+LINKS = {"-": Link.SAME_CYCLE, "~": Link.CROSS_CYCLE, "=": Link.TRIGGER}
+JOINTS = {"'": "u", ".": "d", "+": "ud"}
 ARMS = {
     "╰": "ur",
     "┴": "ulr",
@@ -42,10 +43,11 @@ def at(lines, y, x):
 
 
 def arms_in_ascii(lines, y, x):
-    upright = {"u": at(lines, y - 1, x), "d": at(lines, y + 1, x)}
-    level = {"l": at(lines, y, x - 1), "r": at(lines, y, x + 1)}
-    arms = [arm for arm, other in upright.items() if other in "|:+*"]
-    return "".join(arms + [arm for arm, other in level.items() if other in LINKS])
+    """A joint says by itself whether its line goes up or down. Of anything else, its neighbours say it."""
+    upright = JOINTS.get(lines[y][x])
+    if upright is None:
+        upright = "u" * (at(lines, y - 1, x) in "|:+.*") + "d" * (at(lines, y + 1, x) in "|:+'*")
+    return upright + "l" * (at(lines, y, x - 1) in LINKS) + "r" * (at(lines, y, x + 1) in LINKS)
 
 
 def read_back(lines):
@@ -58,10 +60,12 @@ def read_back(lines):
             arms = arms_in_ascii(lines, y, x)
             if line[x] in "|:":
                 assert feeding and arms.startswith("ud"), "a loose end"
-            if line[x] not in "+*":
+            if line[x] not in (*JOINTS, "*"):
                 continue
+            assert "u" not in arms or at(lines, y - 1, x) in "|:+.*", "a joint with nothing above"
+            assert "d" not in arms or at(lines, y + 1, x) in "|:+'*", "a joint with nothing below"
             assert " " not in line[min(x, dot) : max(x, dot)], "a joint that does not reach its dot"
-            passes = line[x] == "+" and arms.startswith("ud")
+            passes = line[x] == "+"
             if "u" in arms and not (passes and x > dot):
                 stroke = "-" if x == dot else line[x + 1 if x < dot else x - 1]
                 for source in feeding:
@@ -140,6 +144,11 @@ def test_a_diamond():
         "│ │ ● s",
         "●─┴─╯ m",
     ]
+
+
+def test_plain_joints_tell_a_fork_from_a_join():
+    lines = picture(laid_out(["pe", "pa", "ps", "em", "am", "sm"]), plain=True)
+    assert (lines[0], lines[-1]) == ("*-.-.", "*-'-'")
 
 
 def test_siblings_keep_the_order_of_the_file():

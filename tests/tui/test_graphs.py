@@ -64,4 +64,4 @@ async def test_a_workflow_shows_its_trigger_links(world, sit_down):
     async with sit_down(world.context, size=(80, 24)) as user:
         await user.press("4", "v")
         await user.sees("●─╮     ✓ a", "● ║   ↓ ✓ b", "╰═┴═○ ↓ ✓ c", "══ trigger")
-        await user.sees("TOOK", "TIME today 02:00 to", "a ● follows the ● right above")
+        await user.sees("TOOK", "TIME today 02:00 to 02:", "a ● follows the ● right above")

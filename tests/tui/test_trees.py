@@ -15,7 +15,7 @@ async def test_it_opens_one_level_each_way_and_folds_hourly_instances(shop, sit_
     async with sit_down(shop.context) as user:
         await user.press(*SALES, "v")
         assert names(user) == ["web_clicks (8)", "load_orders", "fx_rates", "daily_sales", "revenue_report"]
-        assert "╭╌╌ ✓ web_clicks (8)" in user.screen and "├── ✗ load_orders" in user.screen
+        assert "╭┄┄ ✓ web_clicks (8)" in user.screen and "├── ✗ load_orders" in user.screen
         assert (tone_of(user, "load_orders"), tone_of(user, "revenue_report")) == ("up", "down")
         await user.press("g", "r")
         assert "Rerun 8 instances" in user.screen

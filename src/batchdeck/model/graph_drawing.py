@@ -9,10 +9,14 @@ from batchdeck.model.needs import Link
 from batchdeck.model.words import Word
 
 _UPRIGHT = {Link.SAME_CYCLE: "│", Link.CROSS_CYCLE: "╎", Link.TRIGGER: "║"}
-_LEVEL = {Link.SAME_CYCLE: "─", Link.CROSS_CYCLE: "╌", Link.TRIGGER: "═"}
+_LEVEL = {Link.SAME_CYCLE: "─", Link.CROSS_CYCLE: "┄", Link.TRIGGER: "═"}
 # By whether the track goes up and down from there: at the row's left end, within it, and at its right end.
 _JOINTS = {(True, False): "╰┴╯", (False, True): "╭┬╮", (True, True): "├┼┤"}
-PLAIN_STROKES = dict(zip("●○│╎║─╌═", "*o|:|-.=", strict=True)) | dict.fromkeys("".join(_JOINTS.values()), "+")
+_PLAIN_JOINTS = {"╰┴╯": "'", "╭┬╮": ".", "├┼┤": "+"}  # the line ends, begins, or goes on
+PLAIN_STROKES = {
+    **dict(zip("●○│╎║─┄═", "*o|:|-~=", strict=True)),
+    **{joint: plain for joints, plain in _PLAIN_JOINTS.items() for joint in joints},
+}
 
 
 class Light(Word):

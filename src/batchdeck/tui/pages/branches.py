@@ -108,7 +108,7 @@ def _link(item: TreeItem, side: Side, last: bool) -> str:
         corner = "╰"
     if item.by_trigger:
         return corner + "══ "
-    return corner + ("╌╌ " if item.dashed else "── ")
+    return corner + ("┄┄ " if item.dashed else "── ")
 
 
 class Ancestry:

@@ -123,7 +123,7 @@ class TreePane(TablePane[Shape]):
 
 def link_legend(links: Collection[Link]) -> Line:
     """Return what the strokes of these links mean, unless they are ordinary."""
-    meanings = {Link.CROSS_CYCLE: ("╌╌ ", "cross-cycle"), Link.TRIGGER: ("══ ", "trigger")}
+    meanings = {Link.CROSS_CYCLE: ("┄┄ ", "cross-cycle"), Link.TRIGGER: ("══ ", "trigger")}
     return joined(
         [Span(stroke, "faint"), Span(words, "quiet")]
         for link, (stroke, words) in meanings.items()

@@ -58,6 +58,8 @@ class WorkflowGraph(GraphPane):
             return []
         pulse = self.services.pulse
         start, end = (near(moment, pulse.now, pulse.zone) for moment in (first, last))
+        day, _, _ = start.rpartition(" ")
+        end = end.removeprefix(f"{day} ")
         return styled(f"TIME {start} to {end}", "quiet")
 
     def graph(self, state: TableState) -> Graph:
