@@ -4,6 +4,7 @@ from batchdeck.operations.changes import nodes
 from batchdeck.operations.changes.instances import Continue, Pause, Resume, Stop, Succeed
 from batchdeck.operations.changes.manual_runs import RunJob
 from batchdeck.operations.queries import details
+from batchdeck.operations.queries.listing import nodes_by_instance
 from support.world import refs
 
 BRANCHES = """
@@ -161,6 +162,8 @@ def test_a_retry_that_another_suspended_node_holds_back_is_told_of(world):
     assert world.plan(retry).changes[0].detail == "starts after you deal with b"
     world.act(retry)
     assert world.row(key).why == "b: exit 1; a will start after you deal with b"
+    [rows] = nodes_by_instance(world.context, [world.row(key).id]).values()
+    assert rows[0].note == "starts after you deal with b"
     [going_on] = world.act(Continue(refs(key))).changes
     assert going_on.detail == "goes on past b, and lets a try again; at best it ends failure_ignored"
     world.run_for("2m")

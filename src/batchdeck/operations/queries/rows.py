@@ -21,6 +21,7 @@ from batchdeck.model.records import record
 from batchdeck.model.refs import ref_of
 from batchdeck.model.text import first_few, one_line
 from batchdeck.model.times import DAY, iso, iso_or_none
+from batchdeck.scheduling.runs import flow_of
 from batchdeck.store import alerts, nodes
 from batchdeck.store.transactions import Tx
 
@@ -190,6 +191,7 @@ class NodeRow:
     state: NodeState
     item: str | None = None  # if it is one of a for-each node
     progress: str = ""  # of its own items
+    held_back_by: Sequence[str] = ()  # the suspended nodes that keep its retry from starting
 
     @property
     def outputs(self) -> dict[str, str]:
@@ -198,6 +200,8 @@ class NodeRow:
     @property
     def note(self) -> str:
         state = self.state
+        if self.held_back_by:
+            return f"starts after you deal with {first_few(self.held_back_by, 2)}"
         parts = []
         if self.progress and state.reason != NodeReason.BAD_LIST:
             parts.append(self.progress)
@@ -251,13 +255,22 @@ def node_rows(tx: Tx, instance: Instance, states: Iterable[NodeState]) -> list[N
     stored = {state.name: state for state in readable_states(tx, instance, states)}
     rows = []
     graph = tx.written_graph_of(instance).with_parts(parts_in(stored.values()))
+    held_back = _retries_held_back(tx, instance)
     for node in graph.nodes:
         state = stored.get(node.name) or NodeState(node.name)
         if instance.finished and state.status in (NodeStatus.WAITING, NodeStatus.PAUSED):
             state = replace(state, status=NodeStatus.SKIPPED if instance.successful else NodeStatus.CANCELED)
         progress = items_in_words(state, stored.values()) if node.name in graph.parts else ""
-        rows.append(NodeRow(node, state, graph.key_of(node.name), progress))
+        rows.append(NodeRow(node, state, graph.key_of(node.name), progress, held_back.get(node.name, ())))
     return rows
+
+
+def _retries_held_back(tx: Tx, instance: Instance) -> dict[str, list[str]]:
+    """Return the suspended nodes by each node whose retry waits for them."""
+    if instance.status != Status.ABNORMAL:
+        return {}
+    flow = flow_of(tx, instance)
+    return dict.fromkeys(flow.queued_retries, flow.suspended)
 
 
 def without_crowds(rows: Sequence[NodeRow]) -> list[NodeRow]:
