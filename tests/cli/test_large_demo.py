@@ -22,6 +22,9 @@ def test_its_incidents_are_open_and_can_be_repaired(shell, tmp_path):
     }
     assert len(shell.json("jobs", "reads:crmdb")) == 12
     assert len(listed("downstream-of:ods_orders biz:-4d..-2d status:success")) == 267
+    night = shell.json("timeline", "job:dwd_fx_rates")["instances"]
+    ended = [run for bar in night for run in bar["runs"] if run["ended_at"]]
+    assert {run["phases"][-1]["doing"] for run in ended} == {"running"}
     assert "renewed the vault's token" in shell("audit").stdout
 
     shell("rerun", "--where", "status:failed", "-y")

@@ -21,6 +21,11 @@ from batchdeck.store.transactions import Transactions
 _TICK = MINUTE  # the tries that end within one share a pass, which is what makes weeks quick to act out
 
 
+def next_tick(moment: int) -> int:
+    """Return the first moment from this one on at which the engine looks, and so at which a try can end."""
+    return moment + -moment % _TICK
+
+
 @dataclass(frozen=True)
 class Act:
     """What one try does."""
@@ -58,8 +63,7 @@ class Stage:
             if self._now >= end:
                 return
             due_at = soonest(engine.next_at, self._executor.next_end) or end
-            next_tick = max(due_at, self._now + 1) + _TICK - 1
-            self._now = min(next_tick - next_tick % _TICK, end)
+            self._now = min(next_tick(max(due_at, self._now + 1)), end)
 
 
 class _ScriptedExecutor:
@@ -79,7 +83,7 @@ class _ScriptedExecutor:
 
     def start(self, attempt: Try, launch: Launch) -> None:
         act = self._script(launch, attempt.started_at)
-        ends_at = min(attempt.started_at + act.length, self._curtain)
+        ends_at = min(next_tick(attempt.started_at + act.length), self._curtain)
         self._results[attempt.id] = ends_at, Result(act.exit_code, ended_at=ends_at, outputs=act.outputs)
         log = self._home.log_of(attempt.id)
         log.parent.mkdir(parents=True, exist_ok=True)

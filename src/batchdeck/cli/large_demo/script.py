@@ -5,7 +5,7 @@ from datetime import date, datetime
 from random import Random
 
 from batchdeck.cli.large_demo.warehouse import FLAKY, layer_of
-from batchdeck.engine.acting import Act
+from batchdeck.engine.acting import Act, next_tick
 from batchdeck.model.nodes import Launch
 from batchdeck.model.times import MINUTE, SECOND, local
 
@@ -55,7 +55,8 @@ class WarehouseScript:
         return Act(length, log, outputs={"rows": str(rows)})
 
     def _ending(self, moment: int, outcome: str) -> str:
-        return self._line(moment, outcome) + self._line(moment, "INFO closing connections")
+        end = next_tick(moment)
+        return self._line(end, outcome) + self._line(end, "INFO closing connections")
 
     def _line(self, moment: int, text: str) -> str:
         return f"{local(moment, self._zone):%H:%M:%S} {text}\n"
