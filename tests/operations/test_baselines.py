@@ -2,7 +2,10 @@
 
 import pytest
 
+from batchdeck.operations.changes.engine import PauseEngine
 from batchdeck.operations.changes.instances import Succeed
+from batchdeck.operations.changes.job_states import PauseJobs
+from batchdeck.operations.finding import JobTargets
 from batchdeck.operations.queries import triage
 from batchdeck.operations.queries.baselines import baselines
 from support.world import refs
@@ -54,6 +57,24 @@ def test_a_finish_inside_the_margin_is_at_risk(night):
     assert (worst.cause.job.name, worst.at_risk) == ("rates", ["b"])
     night.act(Succeed(refs("rates@last")))
     assert forecast(night, "03T04:46") == ("at_risk", "05:35", ["merge", "report"])
+
+
+@pytest.mark.sqlite_only
+@pytest.mark.parametrize(
+    ("pause", "reason"),
+    [
+        (PauseEngine(), "rates waits for the engine to be resumed"),
+        (PauseJobs(JobTargets(("merge",))), "merge is paused"),
+    ],
+)
+def test_it_is_not_safe_while_a_pause_is_in_its_way(night, pause, reason):
+    night.run_until("2026-03-03T00:20")
+    night.act(pause)
+    assert forecast(night, "03T00:30")[:2] == ("unknown", None)
+    assert baselines(night.context)[0].reason == reason
+    assert forecast(night, "03T00:30", "2026-03-09")[0] == "unknown"
+    assert forecast(night, "03T00:30", "2026-03-02")[0] == "met"
+    assert forecast(night, "03T05:00")[0] == "at_risk"
 
 
 def test_its_priority_reaches_its_ancestors(night):

@@ -2,14 +2,16 @@
 
 import threading
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from datetime import date, timedelta
 
 from batchdeck.diagnosis.rivals import Rivals
-from batchdeck.diagnosis.steps import Work, steps_towards
+from batchdeck.diagnosis.steps import Work, pause_in_the_way, steps_towards
 from batchdeck.model.alerts import Alert, AlertRule
 from batchdeck.model.forecast import Forecast, Promise, forecast
 from batchdeck.model.instances import GIVEN_UP
 from batchdeck.model.jobs import JobRecord
+from batchdeck.model.legs import Step
 from batchdeck.model.records import record
 from batchdeck.model.settings import Baseline
 from batchdeck.model.times import MINUTE, at_wall_clock, local
@@ -30,6 +32,7 @@ class Outlook:
     deadline: int
     forecast: Forecast | None  # None: nothing is scheduled on that date
     instance_ids: frozenset[int]  # of all that it still waits for
+    paused: Step | None = None  # the earliest that a pause holds up, if all else is well
 
     @property
     def state(self) -> Promise:
@@ -59,7 +62,15 @@ def outlook(tx: Tx, baseline: Baseline, day: date, rivals: Rivals | None = None)
     targets = [work.key for work in promised]
     predicted = forecast(steps, targets, deadline, baseline.margin, tx.now, competition)
     awaited_ids = [step.instance.id for step in steps.values() if step.instance and step.done_at is None]
-    return Outlook(baseline, day, zone, deadline, predicted, frozenset(awaited_ids))
+    paused = _earliest_paused(tx, steps.values()) if predicted.state == Promise.SAFE else None
+    if paused:  # no one knows when it ends; but it is on purpose, so only a lack of time makes it a risk
+        predicted = replace(predicted, state=Promise.UNKNOWN, predicted_at=None)
+    return Outlook(baseline, day, zone, deadline, predicted, frozenset(awaited_ids), paused)
+
+
+def _earliest_paused(tx: Tx, steps: Iterable[Step]) -> Step | None:
+    paused = (step for step in steps if pause_in_the_way(tx, step))
+    return min(paused, key=lambda step: step.slot, default=None)
 
 
 def zone_of(tx: Tx, baseline: Baseline) -> str:

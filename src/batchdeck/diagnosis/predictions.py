@@ -7,7 +7,15 @@ from dataclasses import replace
 
 from batchdeck.diagnosis.causes import ahead_in_batch, root_causes
 from batchdeck.diagnosis.rivals import Rivals
-from batchdeck.diagnosis.steps import TooMuchWork, Work, is_problem, steps_towards, trouble_of, work_of
+from batchdeck.diagnosis.steps import (
+    TooMuchWork,
+    Work,
+    is_problem,
+    pause_in_the_way,
+    steps_towards,
+    trouble_of,
+    work_of,
+)
 from batchdeck.model.definitions import Job
 from batchdeck.model.instances import BlockerKind, Instance, Status
 from batchdeck.model.jobs import JobState
@@ -16,7 +24,6 @@ from batchdeck.model.records import record
 from batchdeck.model.times import local, near
 from batchdeck.scheduling.deciding import is_given_up_by_catchup
 from batchdeck.scheduling.facts import StoredFacts
-from batchdeck.scheduling.places import queues_of
 from batchdeck.store import backfills, chains
 from batchdeck.store.transactions import Tx
 from batchdeck.waits.targets import noun_for
@@ -150,16 +157,9 @@ def _standstill(tx: Tx, step: Step) -> str:
         return "" if job.state == JobState.ACTIVE else f"is {job.state}"
     if instance.run.is_stopping:
         return "is stopping"
-    if instance.status == Status.RUNNING and not instance.watch.queued:
-        return ""
-    if not instance.finished and tx.state.is_paused(instance.resource_group):
-        return "waits for the engine to be resumed"
-    if instance.watch.queued and all(map(tx.state.is_paused, queues_of(instance))):
-        return "waits for the engine to be resumed"
-    if instance.status != Status.WAITING:
-        return ""
-    if instance.is_automatic and job.state == JobState.PAUSED:
-        return "is paused"
+    pause = pause_in_the_way(tx, step)
+    if pause or instance.status != Status.WAITING:
+        return pause
     if tx.definition(instance).confirm and not (instance.run.confirmed or instance.dry_run):
         return "needs a confirmation"
     if instance.is_overdue(tx.now) and is_given_up_by_catchup(StoredFacts(tx, instance)):

@@ -14,7 +14,7 @@ from batchdeck.diagnosis.waits import awaited_noun
 from batchdeck.model.definitions import Job, NodeGraph
 from batchdeck.model.holds import Hold
 from batchdeck.model.instances import UNDER_WAY, BlockerKind, Instance, Kind, Status
-from batchdeck.model.jobs import JobRecord
+from batchdeck.model.jobs import JobRecord, JobState
 from batchdeck.model.legs import Pool, Step, StepKey
 from batchdeck.model.needs import SlotState, beyond_hope
 from batchdeck.model.nodes import NODE_IDLE, NodeStatus
@@ -26,6 +26,7 @@ from batchdeck.scheduling.dependencies import needs_of
 from batchdeck.scheduling.facts import StoredFacts
 from batchdeck.scheduling.generation import draft
 from batchdeck.scheduling.locks import rival_holders
+from batchdeck.scheduling.places import queues_of
 from batchdeck.scheduling.runs import usual_duration
 from batchdeck.scheduling.turns import is_in_a_lane
 from batchdeck.store import agenda, chains, history, instances, lanes, nodes
@@ -363,6 +364,23 @@ def is_problem(instance: Instance, now: int) -> bool:
     if instance.status == Status.WAITING:
         return instance.waiting_for in (BlockerKind.CONFIRM, BlockerKind.WAIT_FOR)
     return not instance.successful
+
+
+def pause_in_the_way(tx: Tx, step: Step) -> str:
+    """Say which pause keeps a step from going on, in words that follow its name."""
+    job, instance = tx.job(step.job), step.instance
+    if instance is None:
+        groups, is_yet_to_start = [tx.definition(job).resource_group], True
+    elif instance.finished or (instance.status == Status.RUNNING and not instance.watch.queued):
+        return ""
+    else:
+        groups = queues_of(instance)
+        is_yet_to_start = instance.status == Status.WAITING and instance.is_automatic
+    if all(map(tx.state.is_paused, groups)):
+        return "waits for the engine to be resumed"
+    if is_yet_to_start and job.state == JobState.PAUSED:
+        return "is paused"
+    return ""
 
 
 def trouble_of(problem: Step) -> str:
