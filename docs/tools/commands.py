@@ -1,11 +1,11 @@
 """Writes docs/reference/commands.md from the command line's own declarations."""
 
+import json
 from pathlib import Path
 
 from typer.core import TyperArgument, TyperGroup
-from typer.main import get_command
 
-from batchdeck.cli.commands import build
+from batchdeck.cli.commands import SUMMARIES, load_all
 
 PAGE = Path(__file__).parents[1] / "reference" / "commands.md"
 
@@ -69,7 +69,7 @@ def section(name, command):
 
 
 def render():
-    root = get_command(build(None))
+    root = load_all()
     commands = dict(leaves(root))
     options = {one.opts[-1]: one for command in commands.values() for one in command.params}
     parts = [
@@ -82,5 +82,11 @@ def render():
     return "\n\n".join(filter(None, parts)) + "\n"
 
 
+def render_summaries():
+    summaries = {name: command.get_short_help_str(200) for name, command in load_all().commands.items()}
+    return json.dumps(summaries, indent=2) + "\n"
+
+
 if __name__ == "__main__":
     PAGE.write_text(render(), encoding="utf-8")
+    SUMMARIES.write_text(render_summaries(), encoding="utf-8")

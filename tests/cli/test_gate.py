@@ -3,7 +3,6 @@ import json
 import os
 
 import pytest
-import typer
 
 from batchdeck.cli import commands, gate
 from support.shell import gate_words, past, schedule
@@ -16,7 +15,7 @@ CLOSED = {
 
 
 def every_command(group=None, path=()):
-    group = group or typer.main.get_command(commands.build(None))
+    group = group or commands.load_all()
     for name, command in group.commands.items():
         yield from (
             every_command(command, (*path, name))

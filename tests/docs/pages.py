@@ -8,9 +8,8 @@ from pathlib import Path
 
 from markdown_it import MarkdownIt
 from typer.core import TyperGroup
-from typer.main import get_command
 
-from batchdeck.cli.commands import build
+from batchdeck.cli.commands import load_all
 from batchdeck.cli.main import split_globals
 
 ROOT = Path(__file__).parents[2]
@@ -84,7 +83,7 @@ def words_of(line):
 
 @cache
 def _application():
-    return get_command(build(None))
+    return load_all()
 
 
 def command_of(words):

@@ -1,10 +1,18 @@
 """Which module holds each command. Only the one in use is imported, which keeps start-up short."""
 
+import gc
+import json
 from importlib import import_module
+from pathlib import Path
 from typing import Any
 
 import typer
-from typer.core import TyperGroup
+from typer.core import TyperCommand, TyperGroup
+from typer.main import get_command, get_group
+
+from batchdeck.cli.conversions import skip_needless_conversions
+
+SUMMARIES = Path(__file__).with_name("summaries.json")  # `make docs` writes it from the commands' own help
 
 MODULES = {
     "homes": ("init", "check", "schema", "import", "cleanup", "backup", "restore"),
@@ -49,18 +57,38 @@ _SECTIONS = {
 }
 
 
-class _Sectioned(TyperGroup):
+class _Commands(TyperGroup):
+    """Until a command is named, a stand-in with its summary serves for the help and for completion."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        for name, summary in json.loads(SUMMARIES.read_bytes()).items():
+            self.add_command(TyperCommand(name, help=summary))
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        skip_needless_conversions(self, ctx)
+        return super().parse_args(ctx, args)
+
+    def resolve_command(self, ctx: Any, args: list[str]) -> Any:
+        name = args[0]
+        for module, names in MODULES.items():
+            if name in names:
+                self.commands[name] = _commands_in(module)[name]
+                for command in _with_subcommands(self.commands[name]):
+                    skip_needless_conversions(command, ctx)
+        return super().resolve_command(ctx, args)
+
     def format_commands(self, ctx: Any, formatter: Any) -> None:
         for title, modules in _SECTIONS.items():
-            names = [name for module in modules for name in MODULES[module] if name in self.commands]
+            names = [name for module in modules for name in MODULES[module]]
             with formatter.section(title):
-                formatter.write_dl([(name, self.commands[name].get_short_help_str(200)) for name in names])
+                formatter.write_dl([(name, self.commands[name].help) for name in names])
 
 
-def build(command: str | None, *, completion: bool = True, bare: bool = False) -> typer.Typer:
-    """Return the application with the named command, or with all if there is none such; `bare` has none."""
+def build(*, completion: bool = True) -> Any:
+    """Return the root command."""
     app = typer.Typer(
-        cls=_Sectioned,
+        cls=_Commands,
         help=_HELP,
         add_completion=completion,
         rich_markup_mode=None,
@@ -68,12 +96,26 @@ def build(command: str | None, *, completion: bool = True, bare: bool = False) -
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
     )
     app.callback(invoke_without_command=True)(_root)
-    if bare:
-        return app
-    modules = [name for name, commands in MODULES.items() if command in commands] or MODULES
-    for module in modules:
-        app.add_typer(import_module(f"batchdeck.cli.{module}").app)
-    return app
+    return get_command(app)
+
+
+def load_all() -> Any:
+    """Return the root command with every real command in it, for the manual."""
+    root = build()
+    root.commands = {name: one for module in MODULES for name, one in _commands_in(module).items()}
+    return root
+
+
+def _commands_in(module: str) -> dict[str, Any]:
+    holder = typer.Typer(rich_markup_mode=None)
+    holder.add_typer(import_module(f"batchdeck.cli.{module}").app)
+    return dict(get_group(holder).commands)
+
+
+def _with_subcommands(command: Any) -> list[Any]:
+    if isinstance(command, TyperGroup):
+        return [command, *command.commands.values()]
+    return [command]
 
 
 def _root(
@@ -93,3 +135,6 @@ def _root(
         from batchdeck.cli.dashboard import open_dashboard
 
         open_dashboard(invocation.context)
+    else:  # the command is imported by now; the dashboard has more to import, and does this itself
+        gc.freeze()
+        gc.enable()

@@ -36,18 +36,15 @@ def main() -> None:
         _fail(invocation.report_crash(error), 1)
     finally:
         invocation.close()
+        gc.freeze()  # or Python would go through every object on its way out
 
 
 def dispatch(words: Sequence[str], *, completion: bool = True) -> None:
     from batchdeck.cli.commands import build
 
     command = next((word for word in words if word != "--ascii"), None)
-    is_bare = command is None and "_BATCHDECK_COMPLETE" not in os.environ
-    app = build(command, completion=completion, bare=is_bare)
-    if not is_bare:  # the dashboard has more to import, and does this itself
-        gc.freeze()
-        gc.enable()
-    app(args=_spread_lists(words, _LISTS.get(command or "", ())), prog_name="batchdeck")
+    root = build(completion=completion)
+    root(args=_spread_lists(words, _LISTS.get(command or "", ())), prog_name="batchdeck")
 
 
 def split_globals(words: Sequence[str]) -> tuple[list[str], str | None, bool]:
