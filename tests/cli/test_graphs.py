@@ -17,5 +17,5 @@ def test_a_terminal_gets_the_lines_and_a_pipe_only_the_columns(shell):
 
     shell.env |= {"FORCE_COLOR": "1", "TERM": "dumb"}
     shown = shell("--ascii", "show", "x@last").stdout
-    assert all(f"\n  {line} " in shown for line in ("*-+  a", "* |  b", "| |  b[p]", "| *  c", "*-+  d"))
-    assert "*-+  d" in shell("--ascii", "job", "show", "x").stdout
+    assert all(f"\n  {line} " in shown for line in ("*-.  a", "* |  b", "| |  b[p]", "| *  c", "*-'  d"))
+    assert "*-'  d" in shell("--ascii", "job", "show", "x").stdout
