@@ -14,7 +14,8 @@ from batchdeck.operations.queries.triage import incidents
 from batchdeck.scheduling.facts import StoredFacts
 from batchdeck.store import backfills, instances
 from batchdeck.store.tables import IS_UNSETTLED
-from support.simulation import Simulation
+from support.simulation.home import SimulatedHome
+from support.simulation.turns import take_a_turn
 from support.world import World, refs
 
 
@@ -64,16 +65,18 @@ def compare(tx):
     return counts.total()
 
 
-class QuickSimulation(Simulation):
-    do = World.do  # plans have a test of their own
+class QuickHome(SimulatedHome):
+    def do(self, request, *, whole=False):
+        return World.do(self, request)  # plans have a test of their own
 
 
 def play(path, seed, database=None):
-    world = QuickSimulation(path, seed, database)
+    world = QuickHome(path, seed, [], database)
     compared = 0
     try:
+        world.set_up()
         for turn in range(1, 61):
-            world._take_a_turn()
+            take_a_turn(world)
             if turn % 10 == 0:
                 with world.context.reading() as tx:
                     compared += compare(tx)

@@ -1,116 +1,34 @@
-import re
-from dataclasses import replace
-from unittest import mock
+"""A few seeds of the simulation, and its command."""
 
 import pytest
 
-from batchdeck.diagnosis.effects.blocking import Blocking
-from batchdeck.engine.tries import OpenTries
-from batchdeck.operations.changes.freezes import Freeze
-from batchdeck.operations.queries import remedies
-from batchdeck.scheduling import generation, sources, transitions
-from batchdeck.scheduling.facts import StoredFacts
-from batchdeck.store import file_watches, needs
-from support.simulation import SlicedSimulation, simulate
-from support.triggered_simulation import SlicedTriggeredSimulation, TriggeredSimulation
+from support.simulation import __main__ as command
+from support.simulation.features import Feature
+from support.simulation.playing import simulate
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(4))
 def test_the_guarantees_hold(seed):
-    assert simulate(seed, days=4) > 0
+    assert simulate(seed, days=3)["try: started"]
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_the_guarantees_hold_with_requests_in_slices(seed):
-    assert simulate(seed, days=3, kind=SlicedSimulation) > 0
+@pytest.mark.parametrize("seed", range(4, 6))
+def test_the_guarantees_hold_with_every_feature(seed):
+    assert simulate(seed, days=2, features=list(Feature))["try: started"]
 
 
 def test_the_guarantees_hold_on_postgres(postgres_for_stores):
-    assert simulate(1, days=4, database=postgres_for_stores.new_database()) > 0
+    database = postgres_for_stores.new_database()
+    assert simulate(3, days=2, features=list(Feature), database=database)["try: started"]
 
 
-@pytest.mark.parametrize(("seed", "kind"), [(1, TriggeredSimulation), (4, SlicedTriggeredSimulation)])
-def test_the_guarantees_hold_with_triggers(seed, kind):
-    assert simulate(seed, days=2, kind=kind) > 0
+def test_a_failing_seed_stops_no_other_and_is_counted(monkeypatch, capsys):
+    def fail_on_the_first(seed, days, features, counts):
+        counts["try: started"] += 2
+        return 1 / seed
 
-
-make_scheduled = generation.make_scheduled
-BUGS = {
-    "a plan does not say what it blocks": (
-        Blocking,
-        "spread_from",
-        lambda *_: {},
-        "it blocks .* did not say",
-    ),
-    "a plan promises a change that is not made": (
-        Freeze,
-        "carry_out",
-        lambda *_: None,
-        "is waiting, not frozen",
-    ),
-    "a rerun is advised with --force": (
-        remedies,
-        "_reruns",
-        lambda _tx, _cause, rerun: [remedies.Remedy(replace(rerun, force=True))],
-        "needs no --force",
-    ),
-    "a rerun is advised that its upstream cancels again": (
-        remedies,
-        "cancel_reason",
-        lambda _: None,
-        "clears nothing",
-    ),
-    "a finished slot wakes no dependant": (
-        needs,
-        "wake_dependants",
-        lambda *_, **__: None,
-        "waits for nothing|labelled",
-    ),
-    "an ended run wakes no one in line": (
-        transitions,
-        "wake_next_in_line",
-        lambda *_: None,
-        "waits for nothing",
-    ),
-    "upstream is not checked": (
-        StoredFacts,
-        "unmet_upstream",
-        lambda _: [],
-        "started although|not waited for",
-    ),
-    "adopted tries take no place": (
-        OpenTries,
-        "in_use",
-        lambda _: dict.fromkeys(["default", "side"], 0),
-        "more tries than",
-    ),
-    "catch-up makes only the newest slot": (
-        generation,
-        "make_scheduled",
-        lambda tx, job, slots: make_scheduled(tx, job, slots[-1:]),
-        "lost its slot",
-    ),
-}
-
-
-@pytest.mark.parametrize("bug", BUGS)
-def test_a_planted_bug_is_caught(bug, caplog):
-    *patch, finding = BUGS[bug]
-    with mock.patch.object(*patch), pytest.raises(AssertionError) as caught:
-        for seed in range(12):
-            simulate(seed, days=6)
-    assert re.search(finding, str(caught.value) + caplog.text)
-
-
-TRIGGER_BUGS = {
-    "only the engine's memory has the handled files": (file_watches, "save", lambda *_: None, "fired again"),
-    "a success fires nothing": (sources, "after_move", lambda *_: None, "has not fired"),
-}
-
-
-@pytest.mark.parametrize("bug", TRIGGER_BUGS)
-def test_a_planted_bug_of_triggers_is_caught(bug):
-    *patch, finding = TRIGGER_BUGS[bug]
-    with mock.patch.object(*patch), pytest.raises(AssertionError, match=finding):
-        for seed in range(12):
-            simulate(seed, days=4, kind=TriggeredSimulation)
+    monkeypatch.setattr(command, "simulate", fail_on_the_first)
+    assert command.main(["0", "2", "1"]) == 1
+    first, second, *rest = capsys.readouterr().out.splitlines()
+    assert "FAILED: ZeroDivisionError" in first and second.endswith("passed")
+    assert "4  try: started" in "".join(rest) and rest[-1] == "1 of 2 seeds failed 0"

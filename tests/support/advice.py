@@ -3,7 +3,6 @@
 Each request is carried out in a transaction that is then rolled back, so the simulation goes on unchanged.
 """
 
-import random
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 
@@ -12,7 +11,6 @@ from batchdeck.model.blockers import blockers
 from batchdeck.model.closing import owed_teardowns
 from batchdeck.model.instances import CANCELED_BY_UPSTREAM, RELEASED_FROM_NONE
 from batchdeck.model.needs import cancel_reason
-from batchdeck.operations.finding import filter_branches
 from batchdeck.operations.queries import why
 from batchdeck.operations.queries.advice import Remedy
 from batchdeck.operations.request import Plan
@@ -21,16 +19,8 @@ from batchdeck.scheduling.holds import holds_on
 from batchdeck.scheduling.reruns import facts_on_rerun
 from batchdeck.scheduling.runs import flow_of
 from batchdeck.scheduling.versions import facts_on_return
-from batchdeck.store import instances, listing, nodes
+from batchdeck.store import instances, nodes
 
-_ASKED_ABOUT = (
-    "status:waiting time:-2d",
-    "status:waiting,frozen is:future",
-    "status:running,paused,abnormal,frozen",
-    "status:failed,canceled",
-    "is:problem",
-)
-_MOST_CANDIDATES = 1000
 _MOST_CAUSES = 2
 
 
@@ -38,18 +28,8 @@ class _RolledBack(Exception):
     pass
 
 
-def check_some(world):
-    """Ask `why` of an instance of each sort. It has dice of its own, so a seed plays the same without it."""
-    dice = random.Random(world.now)
-    for text in _ASKED_ABOUT:
-        with world.context.reading() as tx:
-            ids = listing.ids(tx.db, filter_branches(tx, text, everything=True), _MOST_CANDIDATES)
-        if ids:
-            check(world, dice.choice(ids))
-
-
-def check(world, ref):
-    for cause in why.why(world.context, ref).causes[:_MOST_CAUSES]:
+def check(world, ref, *, comparing=True):
+    for cause in why.why(world.context, ref, comparing=comparing).causes[:_MOST_CAUSES]:
         requests = [remedy.request for remedy in cause.remedies if isinstance(remedy, Remedy)]
         for request in requests:
             with _rehearsal(world) as tx:

@@ -130,6 +130,7 @@ class World:
         self.files = set()  # the paths that `wait_for` finds
         self.looks = {}  # what it finds at other paths
         self.executor = FakeExecutor(self)
+        self.epoch = 0
         self._database = database
         (path / "jobs").mkdir(parents=True, exist_ok=True)
         self.settings("")
@@ -178,7 +179,9 @@ class World:
     def restart(self):
         """A new engine, which knows only what is in the store."""
         self._checks = Waits(self.look, lambda: None, spawn=lambda work: work())
-        self.engine = Engine(self.transactions, 0, lambda kind: self.executor, self._checks, WholeHome())
+        self.engine = Engine(
+            self.transactions, self.epoch, lambda kind: self.executor, self._checks, WholeHome()
+        )
 
     def look(self, target, settings, errand):
         path = target.words

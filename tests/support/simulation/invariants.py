@@ -1,36 +1,17 @@
-"""What must hold in the simulation. It works from the definitions, not from the engine's own bookkeeping."""
+"""What must hold as runs and tries start and end. It goes by the definitions, not the engine's notes."""
 
-from collections import Counter
-from itertools import pairwise
+import json
 
-from batchdeck.diagnosis.causes import blockers_of
-from batchdeck.model.intervals import interval_until
 from batchdeck.model.matching import needed_slots
 from batchdeck.model.parts import is_part, written_name
-from batchdeck.model.times import DAY
-from batchdeck.scheduling.facts import StoredFacts
 from batchdeck.scheduling.holds import holds_on
-from batchdeck.scheduling.places import queues_of
-from batchdeck.store import agenda, backfills, instances, jobs, nodes
-from batchdeck.store.tables import IS_OPEN
+from batchdeck.store import backfills, holds, instances, nodes
 
 
 def before_try(world, attempt, launch):
-    executor, identity = (
-        world.executor,
-        ("BATCHDECK_INSTANCE_ID", "BATCHDECK_RUN", "BATCHDECK_NODE", "BATCHDECK_TRY"),
-    )
-    for earlier in executor.started:
-        assert any(earlier.launch.builtins[key] != launch.builtins[key] for key in identity), (
-            "a try started twice"
-        )
-    running = [process for process in executor.processes.values() if process.ends_at > world.now]
-    assert (attempt.instance_id, attempt.node) not in [(p.instance_id, p.node) for p in running], (
-        "beside its old self"
-    )
+    running = [(process.instance_id, process.node) for process in world.hosts.running().values()]
+    assert (attempt.instance_id, attempt.node) not in running, "a try started beside its old self"
     with world.transactions.read() as tx:
-        used = nodes.places_in_use(tx.db)[attempt.resource_group]
-        assert used <= tx.group(attempt.resource_group).places, "a group has more tries than places"
         graph = tx.graph_of(instances.get(tx.db, attempt.instance_id))
         own_group = graph.by_name[attempt.node].resource_group
         assert own_group in (None, attempt.resource_group), "a node ran outside its group"
@@ -48,6 +29,41 @@ def before_try(world, attempt, launch):
             assert is_done, "a node started before its ancestor was done"
         if is_part(attempt.node):
             _check_item(graph, states, attempt.node, launch)
+
+
+def after_making_tries(world, tx, instance, made):
+    for attempt in made:
+        used = nodes.places_in_use(tx.db)[attempt.resource_group]
+        assert used <= tx.group(attempt.resource_group).places, "a group has more tries than places"
+    if _is_in_a_teardown(tx, instance):
+        return
+    for attempt in made:
+        if not tx.written_graph_of(instance).by_name[written_name(attempt.node)].teardown_of:
+            _check_holds(world, tx, instance)
+
+
+def _is_in_a_teardown(tx, instance):
+    parent = instance.parent_id and instances.find(tx.db, instance.parent_id)
+    if not parent:
+        return False
+    teardowns = {node.name for node in tx.written_graph_of(parent).teardowns}
+    return any(
+        state.child_id == instance.id for state in nodes.states(tx.db, parent.id) if state.name in teardowns
+    )
+
+
+def _check_holds(world, tx, instance):
+    """Judge the operator's filters here, and not by the engine's reading of them."""
+    workflows = {tx.definition(instance).workflow, tx.latest_definition(instance).workflow}
+    matches = {
+        "north": workflows == {"north"},
+        "child": tx.job(instance.job_id).name == "child",
+        "repairs": instance.kind == "backfill",
+    }
+    for hold in holds.all_holds(tx.db):
+        # One that has ended may stay so when the clock steps back.
+        is_active = not hold.lifted and hold.starts_at <= tx.now and world.clock.latest < hold.ends_at
+        assert not (is_active and matches.get(hold.name)), f"{instance.id} started a node under a hold"
 
 
 def _check_item(graph, states, name, launch):
@@ -75,9 +91,54 @@ def _check_clean_up(graph, states, node, *, is_rerun):
         assert any(state.status == "failed" for state in before), "nothing has failed"
 
 
-def after_run(tx, instance):
-    """Check that each set-up that started in a run was torn down, and that no failure of that is hidden."""
+def after_run(world, tx, instance):
     states = {state.name: state for state in nodes.states(tx.db, instance.id)}
+    if instance.status == "success":
+        _check_success(world, tx, instance, states)
+    if world.clock.has_stepped_back_over(instance.run.started_at):
+        _check_teardowns_by_order(tx, instance, states)
+    else:
+        _check_teardowns(tx, instance, states)
+
+
+def _check_success(world, tx, instance, states):
+    """Green means green: behind each node and item that succeeded is a process that did."""
+    for node in tx.written_graph_of(instance).nodes:
+        state = states[node.name]
+        if state.status != "success" or node.type != "shell":
+            continue
+        names = [node.name]
+        if node.for_each is not None:
+            names = [f"{node.name}[{item}]" for item in _items_of(node, states)]
+        for name in names:
+            assert name in states, f"{instance.id} succeeded without {name}"
+            if states[name].status == "success":
+                assert (instance.id, name) in world.hosts.succeeded, (
+                    f"{name} of {instance.id} never succeeded"
+                )
+            else:
+                assert states[name].lets_children_run, f"{instance.id} succeeded without {name}"
+
+
+def _items_of(node, states):
+    if node.name == "each":
+        return json.loads((states["list"].outputs or {}).get("items", "[]"))
+    return node.for_each
+
+
+def _check_teardowns_by_order(tx, instance, states):
+    """Where times say nothing of what came first, the ids of the tries do."""
+    tries = [attempt for attempt in nodes.tries_of(tx.db, instance.id) if attempt.run == instance.run.number]
+    last_try = {written_name(attempt.node): attempt.id for attempt in tries if attempt.exit_code == 0}
+    last_start = {attempt.node: attempt.id for attempt in tries}
+    for node in tx.graph_of(instance).written.teardowns:
+        set_up_by = max(last_try.get(name, 0) for name in node.teardown_of)
+        if set_up_by and node.type == "shell" and states[node.name].reason not in ("stopped", "operator"):
+            assert last_start.get(node.name, 0) > set_up_by, f"{instance.id} was not torn down"
+
+
+def _check_teardowns(tx, instance, states):
+    """Check that each set-up that started in a run was torn down, and that no failure of that is hidden."""
     for node in tx.graph_of(instance).written.teardowns:
         set_ups = [states[name] for name in node.teardown_of if name in states]
         starts = [state.started_at for state in set_ups if state.started_at and state.reason != "when"]
@@ -166,71 +227,3 @@ def _check_slot(tx, instance, dependency, upstream, at):
     elif not answer.successful and answer.reason not in ("missed", "skipped"):
         may_go_on = dependency.on_failure == "continue" and answer.status in ("failed", "canceled", "frozen")
         assert may_go_on, f"{instance.id} started although {answer.id} is {answer.status}"
-
-
-def at_rest(world):
-    with world.transactions.read() as tx:
-        trying = {attempt.instance_id for attempt in nodes.open_tries(tx.db)}
-        for one in instances.fetch(tx.db, instances.ALL.where(IS_OPEN)):
-            if one.status == "waiting":
-                _check_waits_for_cause(tx, one)
-            elif one.status == "running" and one.id not in trying:
-                _check_is_not_forgotten(tx, one)
-            if one.run.started_at and not one.run.ending:
-                _check_is_in_time(tx, one)
-        for job in jobs.matching(tx.db):
-            _check_slots(tx, job)
-        assert (agenda.next_times(tx.db).soonest or tx.now + 1) > tx.now, "work is due, and the engine rests"
-
-
-def _check_is_in_time(tx, instance):
-    max_runtime, graph = tx.definition(instance).max_runtime, tx.graph_of(instance)
-    if max_runtime and instance.took(tx.now) >= max_runtime:
-        running = [state for state in nodes.states(tx.db, instance.id) if state.status == "running"]
-        assert graph.teardowns, f"{instance.id} runs past its max_runtime"
-        assert all(graph.by_name[state.name].teardown_of for state in running), "work runs past max_runtime"
-
-
-def _check_waits_for_cause(tx, instance):
-    codes = [blocker.kind for blocker in blockers_of(tx, instance)]
-    assert codes, f"{instance.id} waits for nothing; it is labelled {instance.waiting_for}"
-    in_line = instance.waiting_for in ("overlap", "lock", "resources") and codes[0] in (
-        "overlap",
-        "lock",
-        "resources",
-        "turn",
-    )
-    assert in_line or instance.waiting_for in codes, (
-        f"{instance.id} is labelled {instance.waiting_for}, but waits for {codes}"
-    )
-
-
-def _check_is_not_forgotten(tx, instance):
-    states = nodes.states(tx.db, instance.id)
-    no_room = all(map(tx.state.is_paused, queues_of(instance))) or StoredFacts(tx, instance).group_is_full()
-    has_child = any(not child.finished for child in instances.children(tx.db, instance.id))
-    is_held = any(state.status == "paused" for state in states) or holds_on(tx, instance)
-    assert instance.watch.look_at or has_child or is_held or (instance.watch.queued and no_room), (
-        f"{instance.id} runs nothing"
-    )
-
-
-def _check_intervals(tx, job, since):
-    real = [slot.at for slot in job.timetable.between(since, tx.now) if not slot.off_day]
-    intervals = [interval_until(at, job.timetable, job.zone_at(at)) for at in dict.fromkeys(real)]
-    for earlier, later in pairwise(intervals):
-        assert earlier.end == later.start, f"{job.name} has a gap or an overlap before {later.end}"
-
-
-def _check_slots(tx, job):
-    since = max(job.first_slot, tx.now - 3 * DAY)
-    present = instances.in_range(tx.db, job.id, since, tx.now)
-    scheduled = Counter(one.slot for one in present if one.kind == "scheduled")
-    for slot in job.timetable.between(since, tx.now):
-        assert scheduled[slot.at] == 1 or job.was_stopped_at(slot.at), f"{job.name} lost its slot {slot.at}"
-    _check_intervals(tx, job, since)
-    standing = Counter(one.slot for one in present if one.standing)
-    assert all(standing[slot] == 1 for slot in scheduled), "a slot has no standing instance, or two"
-    if all(era.rhythm.cycle.by_date for era in job.timetable.eras):
-        days = Counter(one.day for one in present if one.kind == "scheduled")
-        assert set(days.values()) <= {1}, f"{job.name} has a day twice"

@@ -12,19 +12,54 @@ from batchdeck.model.triggers import AfterTrigger, EventTrigger, FileTrigger
 from batchdeck.store import instances, nodes, tables
 
 _RETENTION = 4 * DAY
-_SOURCE_KINDS = ("scheduled", "manual", "triggered")
+_OF_JOB = instances.ALL.where(instances.OF_JOB).order_by(tables.instances.c.id)
+_SOURCE_KINDS = ("scheduled", "manual", "triggered", "subjob")
 
 
 def _age(instance):
-    """Order a source's instances by when they fell due."""
+    """Order instances by when they fell due."""
     return instance.slot if instance.kind == "scheduled" else instance.created_at, instance.id
 
 
+def _place(instance):
+    """Return which of a source's two orders it is in, and where. No step of the clock changes that."""
+    if instance.kind == "scheduled":
+        return "slots", instance.slot
+    return "others", instance.repeats or instance.id
+
+
+def _is_real(instance):
+    if instance.kind not in _SOURCE_KINDS or instance.dry_run or instance.private_to:
+        return False
+    return instance.status != "canceled" or instance.has_run
+
+
+def _is_due(tx, instance):
+    if instance.kind != "scheduled" or instance.slot <= tx.now:
+        return True
+    if instance.watch.seen_due and not instance.run.ignore_time:
+        return True
+    coming = tx.job(instance.job_id).timetable.next_real(tx.now)
+    return instance.status == "success" and coming is not None and coming.at == instance.slot
+
+
+def _serves_a_backfill(tx, instance):
+    parent = instance.parent_id and instances.find(tx.db, instance.parent_id)
+    return bool(parent) and parent.kind == "backfill"
+
+
 def _real_work(tx, job_id):
-    """Return the instances of a source that a trigger heeds, oldest first."""
-    found = instances.fetch(tx.db, instances.ALL.where(tables.instances.c.job_id == job_id))
-    due = [one for one in found if one.kind in _SOURCE_KINDS and one.slot <= tx.now and not one.dry_run]
-    return sorted((one for one in due if one.status != "canceled" or one.has_run), key=_age)
+    """Return the instances of a source that a trigger heeds, each order from first to last."""
+    found = instances.fetch(tx.db, _OF_JOB, job=job_id)
+    real = [one for one in found if _is_real(one)]
+    begun = [one for one in real if one.slot <= tx.now]
+    latest_day = max(begun, key=lambda one: one.slot).day if begun else 0
+    heeded = []
+    for one in {_place(one): one for one in found if one.kind in _SOURCE_KINDS}.values():  # the last repeat
+        is_outdated = one.kind in ("manual", "subjob") and one.slot < one.created_at and one.day < latest_day
+        if _is_real(one) and _is_due(tx, one) and not is_outdated and not _serves_a_backfill(tx, one):
+            heeded.append(one)
+    return sorted(heeded, key=_place)
 
 
 def _judged(tx, instance):
@@ -34,21 +69,34 @@ def _judged(tx, instance):
     return instance
 
 
-def newest_of_sources(tx, job):
-    """Return the newest instance of each source that has one."""
-    work = [_real_work(tx, tx.job(name).id) for name in tx.definition(job).sources]
-    return [_judged(tx, of_source[-1]) for of_source in work if of_source]
+def _used_up_so_far(tx, job_id):
+    """A new source's last success does not count, nor does anything older."""
+    work = _real_work(tx, job_id)
+    successes = [one for one in work if _judged(tx, one).status == "success"]
+    if not successes:
+        return {}
+    newest = max({_place(one)[0]: one for one in successes}.values(), key=_age)
+    return dict(_place(one) for one in work if one in successes or _age(one)[0] < _age(newest)[0])
+
+
+def _newest(unconsumed):
+    return [max(fresh, key=_age) for fresh in unconsumed.values() if fresh]
+
+
+def _is_ready(unconsumed):
+    return sum(one.status == "success" for one in _newest(unconsumed)) == len(unconsumed)
 
 
 class Books:
     """Hears of each commit, with the triggered instances that it made."""
 
-    def __init__(self, world):
+    def __init__(self, world, folder):
         self._world = world
+        self._folder = folder
         self._triggers = {}  # by job id, as are the next three
         self._stopped = set()
         self._handled = {}  # the version of each file that has fired, or never will
-        self._consumed = {}  # the age of the last success that is used up, by source
+        self._consumed = {}  # by source, how far each of its two orders is used up
         self._keys = set()
         self._emitted = []  # the instances of the emit under way
         self._unfinished = {}  # the slots of triggered instances, by id
@@ -69,7 +117,7 @@ class Books:
         self._handled.setdefault(job.id, {}).update(there)
 
     def _matching(self, trigger):
-        return {name: version for name, version in self._world.folder.items() if fnmatch(name, trigger.file)}
+        return {name: version for name, version in self._folder.items() if fnmatch(name, trigger.file)}
 
     def _follow_sources(self, tx, job, trigger):
         names = trigger.after if isinstance(trigger, AfterTrigger) else ()
@@ -79,11 +127,22 @@ class Books:
             if source.id in before:
                 consumed[source.id] = before[source.id]
             else:
-                successes = [one for one in _real_work(tx, source.id) if _judged(tx, one).status == "success"]
-                consumed[source.id] = max(map(_age, successes), default=(0, 0))
+                consumed[source.id] = _used_up_so_far(tx, source.id)
 
-    def enter(self, instance, newest):
-        """Check a new triggered instance. `newest` is how its job's sources stood at that moment."""
+    def unconsumed(self, tx, job):
+        """Return for each source the last instance of each order, if that is not used up."""
+        found = {}
+        for source in map(tx.job, tx.definition(job).sources):
+            used_up = self._consumed.get(job.id, {}).get(source.id)
+            if used_up is None:  # the open transaction adds this source
+                used_up = _used_up_so_far(tx, source.id)
+            last = {_place(one)[0]: one for one in _real_work(tx, source.id)}
+            fresh = [one for order, one in last.items() if _place(one)[1] > used_up.get(order, 0)]
+            found[source.id] = [_judged(tx, one) for one in fresh]
+        return found
+
+    def enter(self, instance, unconsumed):
+        """Check a new triggered instance. `unconsumed` is how its job's sources stood at that moment."""
         assert instance.job_id not in self._stopped, f"{instance.id} was made for a stopped job"
         self._unfinished[instance.id] = instance.slot
         if "event" in instance.triggered_by:
@@ -91,7 +150,7 @@ class Books:
         elif "file" in instance.triggered_by:
             self._enter_file(instance, instance.triggered_by["file"])
         else:
-            self._enter_successes(instance, newest)
+            self._enter_successes(instance, unconsumed)
 
     def _enter_file(self, instance, name):
         trigger, handled = self._triggers[instance.job_id], self._handled[instance.job_id]
@@ -107,16 +166,15 @@ class Books:
         assert version.written_at + trigger.settle <= instance.slot, f"the file {name} had not settled"
         handled[name] = version
 
-    def _enter_successes(self, instance, newest):
-        assert self._is_ready(instance.job_id, newest), f"{instance.id} was fired without new successes"
+    def _enter_successes(self, instance, unconsumed):
+        newest = _newest(unconsumed)
+        assert _is_ready(unconsumed), f"{instance.id} was fired without new successes"
         assert sorted(instance.triggered_by["after"]) == sorted(one.id for one in newest), "it read others"
         assert instance.biz_date == max(newest, key=_age).biz_date, f"{instance.id} has another date"
-        self._consumed[instance.job_id] = {one.job_id: _age(one) for one in newest}
-
-    def _is_ready(self, job_id, newest):
-        consumed = self._consumed[job_id]
-        fresh = [one for one in newest if one.status == "success" and _age(one) > consumed[one.job_id]]
-        return len(fresh) == len(consumed)
+        for source_id, fresh in unconsumed.items():
+            self._consumed[instance.job_id][source_id].update(map(_place, fresh))
+        for source in newest:
+            self._world.count(f"trigger: read a source of kind {source.kind}")
 
     def after_emit(self, emit):
         """Check an emit, whether it was accepted or not."""
@@ -136,7 +194,7 @@ class Books:
         for job_id, consumed in self._consumed.items():
             if consumed and job_id not in self._stopped:
                 job = tx.job(job_id)
-                assert not self._is_ready(job_id, newest_of_sources(tx, job)), f"{job.name} has not fired"
+                assert not _is_ready(self.unconsumed(tx, job)), f"{job.name} has not fired"
         found = {one.id: one for one in instances.by_ids(tx.db, self._unfinished)}
         for key, slot in list(self._unfinished.items()):
             assert key in found or slot < tx.now - _RETENTION, f"the event {key} has vanished"
@@ -148,7 +206,7 @@ class Books:
     def _had_an_instance(self, job_id, name, version):
         """Say whether an instance that had yet to start may have stood for this version."""
         with self._world.transactions.read() as tx:
-            found = instances.fetch(tx.db, instances.ALL.where(tables.instances.c.job_id == job_id))
+            found = instances.fetch(tx.db, _OF_JOB, job=job_id)
         own = [one for one in found if (one.triggered_by or {}).get("file") == name]
         return (
             any(
@@ -162,7 +220,7 @@ class Books:
         name = (instance.triggered_by or {}).get("file")
         if not name or instance.dry_run or instance.run.number > 1 or instance.run.forced:
             return
-        assert name in self._world.folder, f"{instance.id} starts without its file"
+        assert name in self._folder, f"{instance.id} starts without its file"
 
     def check_files_have_fired(self, engine_since):
         for job_id, trigger in self._triggers.items():

@@ -1,6 +1,9 @@
 """The simulation's operator, who asks at random for every kind of change to instances and jobs."""
 
+from contextlib import suppress
+
 from batchdeck.model.backfills import BackfillSpec
+from batchdeck.model.errors import BatchdeckError
 from batchdeck.model.parts import written_name
 from batchdeck.model.policies import Catchup
 from batchdeck.model.times import Period
@@ -14,16 +17,16 @@ from batchdeck.operations.changes.reruns import Rerun
 from batchdeck.operations.changes.reverts import RevertDeploy
 from batchdeck.operations.changes.undo import Undo
 from batchdeck.operations.changes.upkeep import CleanUp
-from batchdeck.operations.finding import JobTargets, Targets
-from batchdeck.operations.queries import why
+from batchdeck.operations.finding import JobTargets, Targets, filter_branches
 from batchdeck.operations.queries.audit import audit_trail
 from batchdeck.operations.queries.backfills import list_backfills
 from batchdeck.operations.queries.deploy_history import list_deploys
+from batchdeck.store import instances as stored_instances
+from batchdeck.store import listing
 from batchdeck.store import nodes as stored_nodes
+from support.simulation.jobs import EVENTS, WORKFLOWS
 from support.world import refs
 
-WORKFLOWS = ("north", "south")
-EVENTS = ("ready", "late")
 _LISTS = (
     "time:-3d",
     "is:problem",
@@ -31,8 +34,9 @@ _LISTS = (
     "is:future",
     "status:abnormal,paused",
 )
-_HOLDS = {"north": "workflow:north", "child": "job:child", "repairs": "kind:backfill", "side": "group:side"}
-_EVERY_JOB = JobTargets(where="j")
+HOLDS = {"north": "workflow:north", "child": "job:child", "repairs": "kind:backfill", "side": "group:side"}
+_MOST_LISTED = 1000
+EVERY_JOB = JobTargets(where="j")
 
 
 class Operator:
@@ -42,23 +46,23 @@ class Operator:
 
     def some_request(self):
         world = self._world
-        if world.chance(0.01):
-            return Deploy.rollback(world.context)
-        if world.chance(0.02):
-            return RevertDeploy.of(world.context, self._pick(list_deploys(world.context, 3)).id)
+        with suppress(BatchdeckError):  # there may be no deploy to take back
+            if world.chance(0.01):
+                return Deploy.rollback(world.context)
+            if world.chance(0.02):
+                return RevertDeploy.of(world.context, self._pick(list_deploys(world.context, 3)).id)
         if world.chance(0.12) and (entries := audit_trail(world.context, most=self._pick([1, 1, 2, 6]))):
             return Undo(entries[-1].entry.id, force=self._maybe())
         if world.chance(0.3) and (fleeting := self._on_fleeting_states()):
             return self._pick(fleeting)
-        rows = world.rows(self._pick(_LISTS)) or world.rows("time:-3d")
-        if not rows:
+        ids = self._ids(self._pick(_LISTS)) or self._ids("time:-3d")
+        if not ids:
             return RunJob("child")
-        row = self._pick(rows)
-        why.why(world.context, row.id)
-        name = self._pick(world.names)
+        instance = self._instance(self._pick(ids))
+        name = self._pick(world.jobs.names)
         return self._pick(
             [
-                *self._fitting(row) * 2,
+                *self._fitting(instance) * 2,
                 *self._on_many(name),
                 *self._on_job(name),
                 *self._on_the_home(),
@@ -66,7 +70,7 @@ class Operator:
         )
 
     def request_on(self, instance_id):
-        return self._pick(self._fitting(self._world.row(instance_id)))
+        return self._pick(self._fitting(self._instance(instance_id)))
 
     def some_emit(self):
         """Return an emit whose key is often a repeat."""
@@ -74,8 +78,17 @@ class Operator:
         return Emit(self._pick(EVENTS), key, self._pick([{}, {"rows": "7"}]))
 
     def request_on_an_event(self):
-        rows = self._world.rows("kind:triggered time:-1d", everything=True)
-        return self._pick(self._fitting(self._pick(rows))) if rows else self.some_emit()
+        ids = self._ids("kind:triggered time:-1d", everything=True)
+        return self.request_on(self._pick(ids)) if ids else self.some_emit()
+
+    def _ids(self, text, everything=False):
+        """A list of rows would cost more than the request that follows."""
+        with self._world.context.reading() as tx:
+            return sorted(listing.ids(tx.db, filter_branches(tx, text, everything=everything), _MOST_LISTED))
+
+    def _instance(self, instance_id):
+        with self._world.context.reading() as tx:
+            return stored_instances.get(tx.db, instance_id)
 
     def _maybe(self):
         return self._world.chance(0.3)
@@ -83,18 +96,19 @@ class Operator:
     def _on_fleeting_states(self):
         """Return requests on running subjobs and suspended nodes, which a random row seldom has."""
         requests = []
-        for row in self._world.rows("kind:subjob status:waiting,running,abnormal", everything=True):
-            requests.append(instances.Stop(refs(row.id)))
-        for row in self._world.rows("status:running,abnormal", everything=True):
-            for name in self._suspended_nodes(row):
-                requests.append(nodes.RetryNode(refs(row.id), (name,), force=self._maybe()))
-                requests.append(nodes.SucceedNode(refs(row.id), (name,)))
+        for key in self._ids("kind:subjob status:waiting,running,abnormal", everything=True):
+            requests.append(instances.Stop(refs(key)))
+        for key in self._ids("status:running,abnormal", everything=True):
+            for name in self._suspended_nodes(key):
+                requests.append(nodes.RetryNode(refs(key), (name,), force=self._maybe()))
+                requests.append(nodes.SucceedNode(refs(key), (name,)))
         return requests
 
-    def _suspended_nodes(self, row):
+    def _suspended_nodes(self, key):
         with self._world.context.reading() as tx:
-            failed = [state.name for state in stored_nodes.states(tx.db, row.id) if state.status == "failed"]
-        return [name for name in failed if row.graph.by_name[written_name(name)].on_failure == "suspend"]
+            graph = tx.written_graph_of(stored_instances.get(tx.db, key))
+            failed = [state.name for state in stored_nodes.states(tx.db, key) if state.status == "failed"]
+        return [name for name in failed if graph.by_name[written_name(name)].on_failure == "suspend"]
 
     def _rerun(self, targets, period=None):
         return Rerun(
@@ -106,15 +120,15 @@ class Operator:
             parallel=self._pick([None, 2]),
         )
 
-    def _fitting(self, row):
+    def _fitting(self, instance):
         """Return requests on one instance and its nodes, mostly of the kinds that its status allows."""
-        targets = refs(row.id)
+        targets = refs(instance.id)
         with self._world.context.reading() as tx:
-            node = (self._pick(tx.graph_of(row.instance).nodes).name,)
+            node = (self._pick(tx.graph_of(instance).nodes).name,)
         on_instance = [
-            request for request in self._on_instances(targets) if row.instance.status in request.accepts
+            request for request in self._on_instances(targets) if instance.status in request.accepts
         ]
-        if row.instance.finished:
+        if instance.finished:
             return [*on_instance, *[self._rerun(targets)] * 4, Rerun(targets, only=node)]
         on_node = (nodes.RetryNode, nodes.SucceedNode, nodes.SkipNode, nodes.PauseNode, nodes.ResumeNode)
         forcing = [self._rerun(targets), instances.Succeed(targets, self._maybe())]
@@ -137,7 +151,7 @@ class Operator:
             instances.Stop(targets, force=True),
             instances.Retry(targets, force=True),
             freezes.Unfreeze(targets, self._maybe(), force=self._maybe()),
-            adjustments.Release(targets, (self._pick(self._world.names),)),
+            adjustments.Release(targets, (self._pick(self._world.jobs.names),)),
             adjustments.SetPriority(targets, self._pick(range(10))),
             adjustments.Move(targets, self._pick(["default", "side"])),
         ]
@@ -176,9 +190,9 @@ class Operator:
             self._pick([StartBackfill(spec), StartBackfill(spec), planned.PlanBackfill(spec, "+2h")]),
             self._pick([RunJob(name, force=self._maybe()), RunTest(name, biz="-2d", force=self._maybe())]),
             *[self._pick(holding)(JobTargets((name,)))] * 2,
-            job_states.ResumeJobs(_EVERY_JOB, self._pick([None, *Catchup])),
-            job_states.UnfreezeJobs(_EVERY_JOB),
-            job_states.StartJobs(_EVERY_JOB),
+            job_states.ResumeJobs(EVERY_JOB, self._pick([None, *Catchup])),
+            job_states.UnfreezeJobs(EVERY_JOB),
+            job_states.StartJobs(EVERY_JOB),
         ]
 
     def _on_the_home(self):
@@ -186,11 +200,11 @@ class Operator:
         return [
             self._pick([engine.PauseEngine(self._pick([None, "side"])), *[engine.ResumeEngine()] * 3]),
             self._pick([CleanUp(), StopBackfills(newest)]),
-            self._on_holds(),
+            self.on_holds(),
         ]
 
-    def _on_holds(self):
-        name, where = self._pick(list(_HOLDS.items()))
+    def on_holds(self):
+        name, where = self._pick(list(HOLDS.items()))
         if self._maybe():
             return LiftHolds((name,))
         return AddHold(name, where, self._pick(["+10m", "+2h"]), self._pick([None, None, "+20m"]))
