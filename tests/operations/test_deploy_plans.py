@@ -353,3 +353,12 @@ def test_a_frozen_jobs_new_slots_block_their_dependants(world):
     world.act(FreezeJobs(JobTargets(("load",))))
     world.daily("load")
     assert effects_by_job(world, Deploy.of_files(world.context, None))["blocks"] == ["report"]
+
+
+def test_the_plan_names_a_job_that_a_baseline_comes_to_lift(world):
+    world.settings('baselines: [{name: morning, jobs: [report], by: "07:00", priority: 8}]')
+    world.daily("load", "priority: 2")
+    world.daily("report")
+    world.deploy()
+    world.daily("report", "depends_on: load")
+    assert "Through a baseline, this changes the priority of load from 2 to 8." in world.deploy().notes

@@ -1,6 +1,7 @@
 """The first half of the law: the plan's changes are made, and no others."""
 
 import re
+from dataclasses import replace
 
 from batchdeck.model.instances import RELEASED_FROM_NONE
 from batchdeck.operations.changes.deploys import Deploy
@@ -181,9 +182,20 @@ def _was_canceled(old, new, reason):
 def _check_deploy(done, before, after, touched):
     named = {change.job.id for change in done.changes if change.job}
     changed = {key for key, job in after.jobs.items() if job != before.jobs.get(key)}
+    named |= {
+        key
+        for key in changed - named
+        if _has_only_its_priority_noted(done, before.jobs[key], after.jobs[key])
+    }
     assert_same("it changes the jobs", named, changed)
     for key in touched:
         instance = before.instances.get(key) or after.instances[key]
         if key not in before.instances and instance.is_first_scheduled_run:
             continue  # a dependant's slot that the engine was about to make
         assert instance.job_id in named and not instance.run.started_at, f"it changed {key}"
+
+
+def _has_only_its_priority_noted(done, old, new):
+    """A baseline may change that of a job whose file is the same."""
+    is_noted = f"{new.name} from {old.priority} to {new.priority}" in " ".join(done.notes)
+    return is_noted and replace(old, priority=new.priority) == new

@@ -18,7 +18,7 @@ from batchdeck.model.slots import Slot, Timetable
 from batchdeck.model.text import count, first_few
 from batchdeck.model.times import stamp
 from batchdeck.operations.changes.holiday_notes import notes_on_holidays
-from batchdeck.scheduling.deployments import Deployment
+from batchdeck.scheduling.deployments import Deployment, priorities_in
 from batchdeck.scheduling.deploys import first_slot_of
 from batchdeck.scheduling.generation import horizon
 from batchdeck.scheduling.inputs import passes_values_on
@@ -67,6 +67,7 @@ def notes_on_deploy(tx: Tx, deployment: Deployment) -> Iterator[str]:
     yield from _notes_on_outputs(tx, edits)
     yield from _notes_on_backfills(tx, edits)
     yield from _notes_on_locks(tx, edits)
+    yield from _notes_on_priorities(deployment)
     yield from _notes_on_shells(tx, edits)
     yield from _notes_on_channels(tx, deployment.project.settings)
     yield from _notes_on_undelivered(tx, deployment.project.settings)
@@ -146,6 +147,17 @@ def _notes_on_locks(tx: Tx, edits: Sequence[Edit]) -> Iterator[str]:
                     uncovered.setdefault(lock, []).append(run)
     for lock, runs in uncovered.items():
         yield f"The lock {lock} does not cover what has already started: {names_of(tx, runs)}."
+
+
+def _notes_on_priorities(deployment: Deployment) -> Iterator[str]:
+    """Name the jobs whose files are the same, but that a baseline begins or ceases to lift."""
+    moves = []
+    for name, priority in sorted(priorities_in(deployment.project).items()):
+        job = deployment.before.get(name)
+        if job and name not in deployment.edited and job.priority != priority:
+            moves.append(f"{name} from {job.priority} to {priority}")
+    if moves:
+        yield f"Through a baseline, this changes the priority of {first_few(moves, 8)}."
 
 
 def _notes_on_shells(tx: Tx, edits: Sequence[Edit]) -> list[str]:
