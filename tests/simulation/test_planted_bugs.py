@@ -45,7 +45,6 @@ class Bug:
     finding: str
     feature: Feature | None = None
     often: Any = None  # a turn that leads to it
-    first_seed: int = 0  # one that found it soon; any other only takes longer
 
 
 BUGS = {
@@ -134,7 +133,6 @@ def test_a_planted_bug_is_caught(name, caplog):
         mock.patch.dict(turns.ALWAYS, {bug.often: 30} if bug.often else {}),
         pytest.raises(AssertionError) as caught,
     ):
-        for seed in range(bug.first_seed, bug.first_seed + 20):
-            print(f"seed {seed}")
+        for seed in range(20):
             simulate(seed, days=4, features=[bug.feature] if bug.feature else [])
     assert re.search(bug.finding, str(caught.value) + caplog.text)

@@ -4,6 +4,8 @@ from batchdeck.model.instances import CANCELED_BY_UPSTREAM, SLOT_KINDS, Status
 from batchdeck.model.needs import beyond_hope, cancel_reason
 from batchdeck.scheduling.deciding import reconsider, was_stopped_with_backfill
 from batchdeck.scheduling.facts import StoredFacts
+from batchdeck.scheduling.runs import flow_of
+from batchdeck.scheduling.subjobs import start_child
 from batchdeck.scheduling.transitions import move
 from batchdeck.scheduling.turns import hand_out_turns
 from batchdeck.scheduling.versions import take_latest_version
@@ -14,7 +16,7 @@ from support.plan_law.states import all_instances, assert_same, ids_said
 
 _LETS_RUN = (
     *("rerun", "retry", "continue", "resume", "unfreeze", "confirm", "release", "backfill start"),
-    *("node retry", "node succeed", "node skip", "node resume"),
+    *("node retry", "node succeed", "node skip", "node resume", "abandon"),
 )
 _NEED_A_PERSON = ("failed", "canceled", "frozen", "paused", "abnormal")
 
@@ -218,7 +220,28 @@ def _succeed(tx, keys):
         if instance.status == "waiting":
             move(tx, [instance], Status.RUNNING, stand=True, started_at=tx.now)
     for key in sorted(keys):
+        _succeed_sources_below(tx, instances.get(tx.db, key), keys)
         move(tx, [instances.get(tx.db, key)], Status.SUCCESS)
+
+
+def _succeed_sources_below(tx, parent, besides):
+    """Let the subjobs that it has yet to run succeed, if a trigger follows them."""
+    for node in tx.written_graph_of(parent).subjob_nodes:
+        if parent.dry_run or tx.job(node.config["job"]).id not in tx.followers():
+            continue
+        flow = flow_of(tx, parent)
+        state = flow.states[node.name]
+        if state.lets_children_run or node.run_if == "failure":
+            continue
+        if state.status != "running" or not state.child_id:
+            start_child(tx, parent, flow, node)
+        child_id = flow.states[node.name].child_id
+        if (
+            child_id
+            and child_id not in besides
+            and instances.get(tx.db, child_id).status in ("waiting", "running")
+        ):
+            _succeed(tx, {child_id})
 
 
 class _Blocked:

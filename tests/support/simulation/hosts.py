@@ -32,7 +32,7 @@ class Hosts:
         self._executors = {name: FlakyExecutor(world, origin=f"{name} boot") for name in ("east", "west")}
         self._here, self._other = self._executors  # the engine's, and the other
         self._reporter = None  # of the other, while it is up and reaches the store
-        self._has_moved = False
+        self._has_left_tries = False
         self._abandoned = set()  # ids of tries
         self.started = set()  # the instance, run, node and number of each try
         self.succeeded = set()  # the instances and nodes of which a process has exited with 0
@@ -78,7 +78,7 @@ class Hosts:
         cause = world.dice.choice(["order", "cut link", "cut link", "dead host"])
         old_engine, old_host = world.engine, self.executor
         self._here, self._other = self._other, self._here
-        self._has_moved, self._reporter = True, None
+        self._has_left_tries, self._reporter = True, None
         if cause == "dead host":
             old_host.reboot()
         waiting_here = len(self._stranded())
@@ -115,8 +115,7 @@ class Hosts:
             return stranded.open_tries(tx.db)
 
     def reconnect(self):
-        if self._has_moved:
-            self._reporter = _Reporter(self._world.transactions, self._executors[self._other])
+        self._reporter = _Reporter(self._world.transactions, self._executors[self._other])
 
     def meddle(self):
         """Let the other host come back or go again, or give up one of its tries."""
@@ -140,9 +139,10 @@ class Hosts:
 
     def step(self):
         """Do what the other host's `serve` and the engine's heartbeat do beside a pass."""
-        if not self._has_moved:
+        if not self._has_left_tries:
             return
         before = self._stranded()
+        self._has_left_tries = bool(before or self._executors[self._other].processes)
         if self._reporter:
             with self._on_the_other():
                 self._reporter.step()

@@ -172,9 +172,9 @@ class Operator:
             freezes.Freeze(refs(f"{name}@tomorrow")),
         ]
 
-    def _on_job(self, name):
+    def some_backfill(self, name):
         period = Period(slots=f"-{self._pick([1, 3, 9])}d..{self._pick(['today', '-1d'])}")
-        spec = BackfillSpec(
+        return BackfillSpec(
             name,
             period,
             downstream=self._maybe(),
@@ -184,9 +184,12 @@ class Operator:
             ignore_upstream=self._maybe(),
             force=self._maybe(),
         )
+
+    def _on_job(self, name):
+        spec = self.some_backfill(name)
         holding = (job_states.PauseJobs, job_states.StopJobs, job_states.FreezeJobs)
         return [
-            self._rerun(refs(name), period),
+            self._rerun(refs(name), spec.period),
             self._pick([StartBackfill(spec), StartBackfill(spec), planned.PlanBackfill(spec, "+2h")]),
             self._pick([RunJob(name, force=self._maybe()), RunTest(name, biz="-2d", force=self._maybe())]),
             *[self._pick(holding)(JobTargets((name,)))] * 2,

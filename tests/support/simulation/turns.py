@@ -3,6 +3,7 @@
 from collections import Counter
 
 from batchdeck.model.times import DAY, HOUR, MINUTE
+from batchdeck.operations.changes.backfills import StartBackfill
 from batchdeck.operations.changes.upkeep import CleanUp
 from support.simulation import deploys
 from support.simulation.features import Feature
@@ -68,6 +69,10 @@ def _operate(world):
     world.ask(world.operator.some_request())
 
 
+def _backfill(world):
+    world.ask(StartBackfill(world.operator.some_backfill(world.dice.choice(world.jobs.names))))
+
+
 def hold(world):
     """Mostly while a run is under way, whose next nodes it must hold too."""
     world.run_until_there_is(world.hosts.running)
@@ -82,8 +87,9 @@ def _step_back(world):
 
 def fail_over(world):
     world.hosts.fail_over()
-    for _ in range(world.dice.randrange(3)):
-        world.run_for(world.dice.choice(["1s", "5m"]))
+    for _ in range(world.dice.randrange(5)):
+        world.run_for(world.dice.choice(["1s", "1s", "5m"]))
+        world.hosts.check_at_rest()
         world.hosts.meddle()
 
 
@@ -96,6 +102,7 @@ ALWAYS = {
     deploys.edit: 2,
     _outlast_a_timer: 4,
     _operate: 34,
+    _backfill: 1,
     hold: 2,
     regret: 4,
 }
