@@ -125,7 +125,10 @@ class Ledger:
         found = Differences()
         present = self._present
         unfamiliar = []
-        if listing.files != present:
+        if listing.files == present:
+            # The next listing has these very names in this order, and so compares several times faster.
+            present = self._present = listing.files.copy()
+        else:
             unfamiliar = [
                 (name, version) for name, version in listing.files.items() if present.get(name) != version
             ]

@@ -182,7 +182,8 @@ class _Walk:
 
 
 def _matching(names: str, wanted: _Wanted, prefix: str) -> dict[str, str]:
-    return {name: prefix + name for name in names.split("/") if name and wanted(name)}
+    """Sort them too. Files are often named in the order of their making, in which `stat` is faster."""
+    return {name: prefix + name for name in sorted(names.split("/")) if name and wanted(name)}
 
 
 # A large folder mostly has the names that it had at the last look.
