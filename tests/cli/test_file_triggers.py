@@ -91,12 +91,20 @@ def test_a_sync_of_a_remote_file_is_refused(shell):
     assert "takes only local files" in shell("check", status=2).stderr
 
 
-def test_a_written_password_is_warned_of_and_never_shown(shell):
+@pytest.mark.parametrize("password", ["hunter22", "hunter22/x", "hunter22@x", "$HUNTER"])
+def test_a_password_that_is_written_in_a_glob_is_refused(shell, password):
+    shell.job("x", f'trigger: {{file: "ftp://ada:{password}@127.0.0.1:1/*.csv"}}', "run: 'true'")
+    refused = shell("deploy", "-y", status=2)
+    assert "this URL holds a password" in refused.stderr
+    assert "hunter" not in (refused.stdout + refused.stderr).lower()
+
+
+def test_a_password_that_is_written_in_a_wait_is_warned_of_and_never_shown(shell):
     url = "http://ada:hunter22@127.0.0.1:1/in"
     waits = f'wait_for: ["{url}/a.csv", {{http: "{url}"}}]'
-    shell.job("x", f'trigger: {{file: "{url}/*.csv"}}', waits, "run: 'true'")
+    shell.job("x", waits, "run: 'true'")
     checked = shell("check")
-    assert (checked.stdout + checked.stderr).count("this password is stored") == 2  # one for each line
+    assert "this password is stored" in checked.stdout + checked.stderr
     said = shell("deploy", "-y").stdout + shell("run", "x").stdout
     shell.drain()
     for command in ("show 1", "why 1", "job show x", "lineage x", "instances", "triage"):

@@ -338,8 +338,10 @@ def test_a_url_is_watched_by_this_hosts_clock(world):
 
 
 @sqlite_only
-def test_a_password_shows_nowhere_and_a_new_one_begins_no_new_watch(world):
-    watch(world, "ftp://ada:hunter22@127.0.0.1:1/in/*.csv")
+def test_a_password_shows_nowhere_and_a_new_one_begins_no_new_watch(world, monkeypatch):
+    monkeypatch.setenv("PW", "hunter22")
+    monkeypatch.setenv("NEW_PW", "hunter23")
+    watch(world, "ftp://ada:${PW}@127.0.0.1:1/in/*.csv", "secrets: [PW]")
     said = notes(world.deploy())
     world.settle()
     with world.transactions.read() as tx:
@@ -347,7 +349,7 @@ def test_a_password_shows_nowhere_and_a_new_one_begins_no_new_watch(world):
     said += troubles(world.context)[0].message
     assert said.count("ftp://ada:***@127.0.0.1:1/in/*.csv") == 3
     assert "hunter22" not in said
-    watch(world, "ftp://ada:hunter23@127.0.0.1:1/in/*.csv")
+    watch(world, "ftp://ada:${NEW_PW}@127.0.0.1:1/in/*.csv", "secrets: [NEW_PW]")
     assert "watches" not in notes(world.deploy())
 
 

@@ -19,6 +19,9 @@ from batchdeck.parsing.fields import (
 )
 from batchdeck.parsing.problems import Mistake
 
+# A password may have a slash in it. A port is followed by one too, and an @ after that is part of the path.
+_HAS_PASSWORD = re.compile(r"[\w+.-]+://[^/:@\[]*:(?!\d*/)[^@]+@")
+
 
 class EventTriggerSpec(Section):
     event: Name
@@ -42,8 +45,11 @@ def _check_glob(glob: str) -> None:
         )
     if re.search(r"::\w+://", glob):
         raise InvalidInput("a chained URL cannot be watched; watch the file that holds the others.")
-    if re.match(r"\w+://[^/:@]*:(?!\d*/)[^@]*/[^@]*@", glob):
-        raise InvalidInput("write each / in the URL's password as %2F.")
+    if not secret_in(glob) and _HAS_PASSWORD.match(glob):
+        raise InvalidInput(
+            "this URL holds a password; put it in secrets.env, write ${NAME} in its place, "
+            "and list NAME in `secrets`."
+        )
     if is_url(glob):
         _check_protocol(glob.partition("://")[0])
 

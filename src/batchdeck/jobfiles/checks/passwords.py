@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 from batchdeck.model.definitions import Job
 from batchdeck.model.locations import secret_in, with_passwords_masked
-from batchdeck.model.triggers import FileTrigger
 from batchdeck.nodes.base.subject import Subject
 from batchdeck.parsing.problems import Problem
 
@@ -27,8 +26,6 @@ def password_warnings(subject: Subject) -> Iterator[Problem]:
 
 
 def _urls(job: Job) -> Iterator[tuple[list[str | int], str]]:
-    if isinstance(job.trigger, FileTrigger):
-        yield ["trigger", "file"], job.trigger.file
     for position, wait in enumerate(job.wait_for):
         if "path" in wait.config:
             yield ["wait_for", position, "path"], wait.config["path"]
