@@ -308,6 +308,31 @@ def test_finding_what_a_success_fired_does_not_read_the_later_firings_of_its_day
     assert steps_after(2) == steps_after(5)
 
 
+@sqlite_only
+def test_finding_what_an_instance_read_does_not_read_the_others_of_that_moment(world):
+    world.job("rates", "run: echo")
+    world.job("x", "trigger: {after: rates}", "run: echo")
+    world.deploy()
+
+    def steps_after(firings):
+        for _ in range(firings):
+            world.act(RunJob("rates"))
+        reader_id = min(instance.id for instance in fired(world))
+        steps = []
+        with world.transactions.read() as tx:
+            sqlite = tx.db.connection.driver_connection
+            for _ in range(2):  # the first round fills the caches
+                steps.clear()
+                sqlite.set_progress_handler(lambda: steps.append(1), 1)
+                assert len(needs.edges(tx.db, [reader_id], downstream=False)) == 1
+                assert not needs.has_stale_upstream(tx.db, reader_id)
+                sqlite.set_progress_handler(None, 1)
+        return len(steps)
+
+    assert steps_after(2) == steps_after(5)
+    assert [instance.slot for instance in fired(world)] == [world.now] * 7
+
+
 def test_trees_and_filters_follow_the_links(home):
     home.run_until("2026-03-02T03:00")
     run(home, "rates")

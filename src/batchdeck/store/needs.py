@@ -15,6 +15,7 @@ from sqlalchemy import (
     or_,
     select,
     true,
+    union_all,
 )
 
 from batchdeck.model.instances import (
@@ -84,6 +85,15 @@ def covers(upstream: Any) -> Any:
     )
 
 
+def _covers_by_index(upstream: Any) -> tuple[Any, Any]:
+    """Return the two halves of `covers`, for a query that starts from the need.
+
+    By `covers` alone, a need for one instance is looked for among all that share its moment.
+    """
+    of_slots = and_(needs.c.answer_id == literal_column("0"), covers(upstream))
+    return of_slots, needs.c.answer_id == upstream.id
+
+
 def _wake(needing: Any) -> Any:
     """Return the statement that wakes the instances which this query finds. A crowd lets others go first."""
     one_too_many = needing.limit(literal_column("1")).offset(literal_column(str(_CROWD))).scalar_subquery()
@@ -125,13 +135,12 @@ _NEEDING_NODE = _NEEDING_SLOT.where(needs.c.node == bindparam("named"))
 _WAKE_DEPENDANTS_OF_NODE = _wake(_NEEDING_NODE).where(WORTH_WAKING)
 _STARTED_DEPENDANTS_OF_NODE = ALL.where(instances.c.id.in_(_NEEDING_NODE), _HAS_READ)
 _LINKS = select(_up.c.id, _down.c.id, needs.c.link, needs.c.on_failure, needs.c.node).where(
-    covers(_up.c), _down.c.id == needs.c.instance_id
+    _down.c.id == needs.c.instance_id
 )
 _SLOT_EDGES = _LINKS.where(needs.c.link != Link.ORDER)
 _EDGES = _SLOT_EDGES.where(or_(has_own_result(_up.c), _up.c.backfill_id == _down.c.backfill_id))
-_HAS_STALE_UPSTREAM = select(
-    exists().where(needs.c.instance_id == bindparam("key"), covers(instances.c), instances.c.stale == true())
-)
+_IS_STALE = exists().where(needs.c.instance_id == bindparam("key"), instances.c.stale == true())
+_HAS_STALE_UPSTREAM = select(or_(*(_IS_STALE.where(half) for half in _covers_by_index(instances.c))))
 
 
 def of(db: Connection, instance_id: int) -> list[Need]:
@@ -263,8 +272,13 @@ def has_stale_upstream(db: Connection, instance_id: int) -> bool:
     return bool(db.scalar(_HAS_STALE_UPSTREAM, {"key": instance_id}))
 
 
-_FROM, _INTO = _EDGES.where(_up.c.id.in_(_KEYS)), _EDGES.where(needs.c.instance_id.in_(_KEYS))
-_FROM_SLOTS = _SLOT_EDGES.where(_up.c.id.in_(_KEYS))
+def _into(links: Any) -> Any:
+    return union_all(*(links.where(needs.c.instance_id.in_(_KEYS), half) for half in _covers_by_index(_up.c)))
+
+
+_INTO = _into(_EDGES)
+_FROM = _EDGES.where(_up.c.id.in_(_KEYS), covers(_up.c))
+_FROM_SLOTS = _SLOT_EDGES.where(_up.c.id.in_(_KEYS), covers(_up.c))
 
 
 def _edges(db: Connection, ids: Sequence[int], query: Any) -> list[Edge]:
@@ -296,7 +310,7 @@ def edges_from_subjobs(db: Connection, ids: Sequence[int]) -> list[Edge]:
     return _edges(db, ids, _from_subjobs())
 
 
-_ORDER_INTO = _LINKS.where(needs.c.link == Link.ORDER, has_own_result(_up.c), needs.c.instance_id.in_(_KEYS))
+_ORDER_INTO = _into(_LINKS.where(needs.c.link == Link.ORDER, has_own_result(_up.c)))
 
 
 def order_edges_into(db: Connection, ids: Sequence[int]) -> list[Edge]:
