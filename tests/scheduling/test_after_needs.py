@@ -2,7 +2,10 @@
 
 import pytest
 
+from batchdeck.model.backfills import BackfillSpec
 from batchdeck.model.errors import BatchdeckError
+from batchdeck.model.times import Period
+from batchdeck.operations.changes.backfills import StartBackfill
 from batchdeck.operations.changes.instances import Stop, Succeed
 from batchdeck.operations.changes.job_states import PauseJobs, ResumeJobs
 from batchdeck.operations.changes.manual_runs import RunJob
@@ -138,6 +141,78 @@ def test_a_parent_s_rerun_is_a_rerun_of_its_subjob(home, called):
     home.run_for("10m")
     assert home.ran() == ["a", "x", "a", "a", "x"]
     assert [instance.run.stale for instance in found(home, "x")] == [False]
+
+
+def run_a_slot_of_a_parent(home, nodes="{name: call, job: a}"):
+    """Returns the request that backfills that slot."""
+    home.job("middle", "nodes: [{name: call, job: a}]")
+    home.daily("p", f"nodes: [{nodes}]")
+    home.deploy()
+    home.run_until("2026-03-02T03:00")
+    return StartBackfill(BackfillSpec("p", Period(biz="2026-03-01")))
+
+
+def stale(world):
+    return [instance.run.stale for instance in found(world, "x")]
+
+
+@pytest.mark.parametrize("called", ["a", "middle"])
+def test_a_parent_s_backfill_makes_the_readers_of_its_subjob_stale(home, called):
+    backfill = run_a_slot_of_a_parent(home, f"{{name: call, job: {called}}}")
+    p, [x] = ids(home, "p")[0], ids(home, "x")
+    for request in (backfill, backfill, again(p)):
+        done = act(home, request)
+        assert effects(done)["makes stale"] == [x]
+        assert FIRES_ON_SUCCESS not in done.notes
+        assert stale(home) == [True]
+        act(home, again(x))
+        assert stale(home) == [False]
+
+    act(home, backfill)
+    home.executor.started.clear()
+    act(home, again(p, downstream=True))
+    assert (home.ran(), stale(home)) == (["a", "x"], [False])
+
+
+@sqlite_only
+def test_a_backfill_repeats_each_of_two_calls(home):
+    backfill = run_a_slot_of_a_parent(home, "{name: one, job: a}, {name: two, job: a, after: one}")
+    assert effects(act(home, backfill)) == {"makes stale": ids(home, "x")}
+    assert stale(home) == [True, True]
+
+
+@sqlite_only
+@pytest.mark.parametrize("start", ["failed", "first"])
+@pytest.mark.parametrize("called", ["a", "middle"])
+def test_a_parent_s_backfill_does_not_repair_a_failed_subjob_for_the_trigger(home, called, start):
+    home.executor.failing.add("a")
+    backfill = run_a_slot_of_a_parent(home, f"{{name: call, job: {called}}}")
+    home.executor.failing.clear()
+    assert FIRES_ON_SUCCESS not in act(home, backfill).notes
+    assert not found(home, "x")
+    assert FIRES_ON_SUCCESS in act(home, Rerun(refs(str(ids(home, "p")[0])), start=start)).notes
+    assert stale(home) == [False]
+
+
+@sqlite_only
+def test_a_backfilled_subjob_that_is_yet_to_be_consumed_counts_and_its_repeat_is_read(home):
+    home.job("b")
+    home.job("x", "trigger: {after: [a, b]}")
+    act(home, run_a_slot_of_a_parent(home))
+    act(home, RunJob("b"))
+    assert effects(act(home, again(ids(home, "a")[-1])))["makes stale"][0] == ids(home, "x")[0]
+    assert stale(home) == [True]
+
+
+@sqlite_only
+def test_a_waiting_reader_needs_the_subjob_of_a_backfill(home):
+    home.act(PauseJobs(X))
+    backfill = run_a_slot_of_a_parent(home)
+    [x] = ids(home, "x")
+    home.executor.failing.add("a")
+    assert effects(act(home, backfill)) == {"holds up": [x]}
+    act(home, ResumeJobs(X))
+    assert home.state(x) == "waiting:upstream"
 
 
 def run_through_a_parent(home, called="a"):

@@ -11,7 +11,7 @@ from batchdeck.model.jobs import JobRecord
 from batchdeck.model.sources import Source, are_ready
 from batchdeck.model.text import elsewhere, first_few, non_empty
 from batchdeck.model.times import stamp
-from batchdeck.scheduling.source_subjobs import sources_called_by, successes_below
+from batchdeck.scheduling.source_subjobs import serves_a_backfill, sources_called_by, successes_below
 from batchdeck.scheduling.sources import followers_of, has_forced_success, sources_of
 from batchdeck.scheduling.supposing import SupposedTx, Supposition
 from batchdeck.store import instances, sources
@@ -94,7 +94,8 @@ def notes_on_triggers(tx: Tx, supposition: Supposition) -> Iterator[str]:
     gone = [_as_never_run(instance) for instance in supposition.dropped]
     changed = _last_of_each([*subjobs_stopped_with(tx, supposition.changed), *supposition.changed, *gone])
     successes = [replace(instance, status=Status.SUCCESS) for instance in supposition.going_ahead]
-    successes += successes_below(supposed, supposition.going_ahead)
+    live = [instance for instance in supposition.going_ahead if not serves_a_backfill(tx, instance)]
+    successes += successes_below(supposed, live)
     job_ids = followers_of(tx, [*changed, *successes]) | {job.id for job in supposition.jobs}
     halted = [instance for instance in changed if instance.finished or instance.status == Status.FROZEN]
 

@@ -8,8 +8,9 @@ from batchdeck.model.jobs import JobRecord, JobState
 from batchdeck.model.needs import Link, need_for
 from batchdeck.model.sources import Mark, Source, are_ready, counts, due_at, may_count, newest_of
 from batchdeck.scheduling.generation import draft
+from batchdeck.scheduling.source_subjobs import last_live_repeat, serves_a_backfill, standing_repeat
 from batchdeck.scheduling.triggers import fire, room_for
-from batchdeck.store import instances, needs, sources
+from batchdeck.store import needs, sources
 from batchdeck.store.transactions import Tx
 
 
@@ -64,14 +65,15 @@ def _ungenerated(tx: Tx, job: JobRecord) -> list[Instance]:
 def _heeded(tx: Tx, job_id: int, mark: Mark) -> list[Iterator[Instance]]:
     """Return the job's slots and its other instances that count, each from the last back to the mark."""
     slots = sources.slots_past(tx.db, job_id, mark, tx.now)
-    others = sources.on_demand_past(tx.db, job_id, mark, tx.now)
+    originals = sources.on_demand_past(tx.db, job_id, mark, tx.now)
+    others = (last_live_repeat(tx, original) for original in originals)
     return [(instance for instance in stored if _is_heeded(tx, instance)) for stored in (slots, others)]
 
 
 def _is_heeded(tx: Tx, instance: Instance) -> bool:
     if not counts(instance, tx.job(instance.job_id).timetable, tx.now):
         return False
-    return not _is_for_an_older_date(tx, instance) and not _serves_a_backfill(tx, instance)
+    return not _is_for_an_older_date(tx, instance) and not serves_a_backfill(tx, instance)
 
 
 def _is_for_an_older_date(tx: Tx, instance: Instance) -> bool:
@@ -79,14 +81,6 @@ def _is_for_an_older_date(tx: Tx, instance: Instance) -> bool:
     if instance.kind not in (Kind.MANUAL, Kind.SUBJOB) or instance.slot >= instance.created_at:
         return False
     return instance.day < sources.latest_day(tx.db, instance.job_id, tx.now)
-
-
-def _serves_a_backfill(tx: Tx, instance: Instance) -> bool:
-    """Say whether it is a subjob of a backfill, at any depth."""
-    caller: Instance | None = instance
-    while caller and caller.parent_id:
-        caller = instances.find(tx.db, caller.parent_id)
-    return caller is not None and caller.kind == Kind.BACKFILL
 
 
 def fire_if_ready(tx: Tx, job_ids: Iterable[int]) -> None:
@@ -101,7 +95,7 @@ def fire_if_ready(tx: Tx, job_ids: Iterable[int]) -> None:
         newest = newest_of(read)
         assert newest
         made = fire(tx, job, {"after": [instance.id for instance in read]}, biz_date=newest.biz_date)
-        needs.add(tx.db, ((made.id, need_for(source, Link.TRIGGER)) for source in read))
+        needs.add(tx.db, ((made.id, need_for(standing_repeat(tx, source), Link.TRIGGER)) for source in read))
         sources.set_marks(tx.db, job.id, {each.job_id: each.mark.past(each.heads) for each in standing})
 
 

@@ -105,7 +105,8 @@ def would_be_marked(tx: Tx, ending: Sequence[Instance]) -> list[Instance]:
         marked += frontier
     callers = [caller for instance in ending for caller in _callers_that_went_on(tx, instance)]
     known_ids = {instance.id for instance in (*ending, *marked)}
-    above = with_all_below(tx, [caller for caller in callers if caller.id not in known_ids])
+    others = [caller for caller in callers if caller.id not in known_ids and _work_of(caller) not in passed]
+    above = with_all_below(tx, others)
     return marked + [instance for instance in above if instance.id not in known_ids]
 
 

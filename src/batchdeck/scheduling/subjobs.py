@@ -14,11 +14,11 @@ from batchdeck.scheduling import guards
 from batchdeck.scheduling.generation import draft, make
 from batchdeck.scheduling.node_errors import refuse_node, with_signature
 from batchdeck.scheduling.reruns import Rerunning, Terms, rerun
-from batchdeck.scheduling.source_subjobs import child_to_repeat
+from batchdeck.scheduling.source_subjobs import child_to_repeat, take_over_readers
 from batchdeck.scheduling.subjob_values import outputs_of_child, values_for_child
 from batchdeck.scheduling.teardowns import has_failed_teardown, removed_teardowns
 from batchdeck.scheduling.turns import is_part_of_the_share
-from batchdeck.store import instances, needs, nodes
+from batchdeck.store import instances, nodes
 from batchdeck.store.transactions import Tx
 
 
@@ -153,7 +153,7 @@ def teardowns_to_run_first(tx: Tx, ended: Instance) -> list[str]:
 def _make_child(tx: Tx, parent: Instance, flow: Flow, node: Node, values: dict[str, str] | None) -> Instance:
     job = tx.job(node.config["job"])
     earlier = None
-    if parent.run.number > 1 or parent.repeats:
+    if parent.run.number > 1 or parent.repeats or parent.kind == Kind.BACKFILL:
         earlier = child_to_repeat(tx, parent, job, flow.states.values(), values)
     slot = Slot(parent.slot, parent.slot_date, 0, off_day=False)
     run = Run(
@@ -177,8 +177,7 @@ def _make_child(tx: Tx, parent: Instance, flow: Flow, node: Node, values: dict[s
     )
     make(tx, [(slot, child)])
     if earlier:
-        needs.pass_on(tx.db, earlier, child)
-        needs.wake_dependants(tx.db, [child])
+        take_over_readers(tx, child)
     return child
 
 
@@ -186,6 +185,7 @@ def _go_on_with(tx: Tx, parent: Instance, child: Instance, values: dict[str, str
     """Rerun a child from the nodes that did not succeed."""
     member = Rerunning(child, guards.kept_by_child(tx, child), overrides=values)
     rerun(tx, [member], Terms(parallel=None, force=False, files=WaitChoice.AWAIT_IF_UNSEEN), command="")
+    take_over_readers(tx, child)
     run = parent.run
     instances.update(
         tx.db,

@@ -11,6 +11,7 @@ from sqlalchemy import (
     bindparam,
     case,
     exists,
+    func,
     literal_column,
     or_,
     select,
@@ -298,11 +299,23 @@ def edges(db: Connection, ids: Sequence[int], *, downstream: bool) -> list[Edge]
 @cache
 def _from_subjobs() -> Any:
     child = instances.alias("child").c
-    first = select(child.parent_id.label("top_id"), child.id).where(child.parent_id.in_(_KEYS))
+    columns = (
+        child.id,
+        child.job_id,
+        child.slot,
+        func.coalesce(child.repeats, child.id).label("original_id"),
+    )
+    first = select(child.parent_id.label("top_id"), *columns).where(child.parent_id.in_(_KEYS))
     below = first.cte("below", recursive=True)
-    below = below.union_all(select(below.c.top_id, child.id).where(child.parent_id == below.c.id))
+    below = below.union_all(select(below.c.top_id, *columns).where(child.parent_id == below.c.id))
     found = select(below.c.top_id, needs.c.instance_id, needs.c.link, needs.c.on_failure)
-    return found.where(_up.c.id == below.c.id, covers(_up.c), needs.c.link == Link.TRIGGER).distinct()
+    # The readers are with whichever repeat has run last, and that may be a backfill's.
+    is_it_or_a_twin = and_(
+        _up.c.job_id == below.c.job_id,
+        _up.c.slot == below.c.slot,
+        func.coalesce(_up.c.repeats, _up.c.id) == below.c.original_id,
+    )
+    return found.where(is_it_or_a_twin, covers(_up.c), needs.c.link == Link.TRIGGER).distinct()
 
 
 def edges_from_subjobs(db: Connection, ids: Sequence[int]) -> list[Edge]:

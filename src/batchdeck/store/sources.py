@@ -54,11 +54,12 @@ _MARKS = select(trigger_marks.c.source_id, trigger_marks.c.slot, trigger_marks.c
 _SUBJOBS_AT = ALL.where(
     OF_JOB, instances.c.slot == bindparam("at"), among(unindexed(instances.c.kind), [Kind.SUBJOB])
 ).order_by(instances.c.id)
-_LAST_REPEAT = (
-    ALL.where(OF_JOB, instances.c.slot == bindparam("at"), instances.c.repeats == bindparam("key"))
-    .order_by(instances.c.id.desc())
-    .limit(1)
+_SCHEDULED_AT = ALL.where(
+    OF_JOB, instances.c.slot == bindparam("at"), among(unindexed(instances.c.kind), [Kind.SCHEDULED])
 )
+_REPEATS = ALL.where(
+    OF_JOB, instances.c.slot == bindparam("at"), instances.c.repeats == bindparam("key")
+).order_by(instances.c.id)
 
 
 def followers(db: Connection) -> dict[int, list[int]]:
@@ -87,17 +88,24 @@ def slots_past(db: Connection, job_id: int, mark: Mark, now: int) -> Iterator[In
 
 
 def on_demand_past(db: Connection, job_id: int, mark: Mark, now: int) -> Iterator[Instance]:
-    """Yield the other instances that may count, the last made first. A repeat takes its original's place."""
-    for original in _backwards(db, _ON_DEMAND, "id", job=job_id, after=mark.instance_id, now=now):
-        repeats = []
-        if original.kind == Kind.SUBJOB:
-            repeats = fetch(db, _LAST_REPEAT, job=job_id, at=original.slot, key=original.id)
-        yield repeats[0] if repeats else original
+    """Yield the other instances that may count, the last made first. Repeats are left out."""
+    return _backwards(db, _ON_DEMAND, "id", job=job_id, after=mark.instance_id, now=now)
+
+
+def repeats_of(db: Connection, instance: Instance) -> list[Instance]:
+    """Return the subjobs that repeat it, or its original, oldest first."""
+    if instance.kind != Kind.SUBJOB:
+        return []
+    return fetch(db, _REPEATS, job=instance.job_id, at=instance.slot, key=instance.original_id)
 
 
 def subjobs_at(db: Connection, job_id: int, slot: int) -> list[Instance]:
     """Return the job's instances that parents of this slot have made, oldest first."""
     return fetch(db, _SUBJOBS_AT, job=job_id, at=slot)
+
+
+def scheduled_at(db: Connection, job_id: int, slot: int) -> list[Instance]:
+    return fetch(db, _SCHEDULED_AT, job=job_id, at=slot)
 
 
 def _backwards(db: Connection, query: Any, order: str, **parameters: int) -> Iterator[Instance]:

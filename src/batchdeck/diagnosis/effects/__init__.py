@@ -15,7 +15,7 @@ from batchdeck.diagnosis.effects.subjobs import with_subjobs
 from batchdeck.model.instances import SLOT_KINDS, UNSTARTED, Instance, Status
 from batchdeck.scheduling.facts import StoredFacts
 from batchdeck.scheduling.part_needs import Lacking, those_lacking_a_part
-from batchdeck.scheduling.source_subjobs import successes_below
+from batchdeck.scheduling.source_subjobs import successes_below, with_twins
 from batchdeck.scheduling.staleness import would_be_marked
 from batchdeck.scheduling.supposing import SupposedTx, Supposition
 from batchdeck.store.transactions import Tx
@@ -35,7 +35,7 @@ class Effects:
 def effects_of(tx: Tx, supposition: Supposition) -> Effects:
     """Work out what follows for the instances that the supposition does not change itself."""
     supposition = with_parents(tx, supposition)
-    subjobs = successes_below(SupposedTx(tx, supposition), supposition.going_ahead)
+    subjobs = with_twins(tx, successes_below(SupposedTx(tx, supposition), supposition.going_ahead))
     supposition = with_subjobs(tx, supposition, subjobs)
     dependants = Dependants(tx, supposition)
     supposed = SupposedTx(tx, supposition)
