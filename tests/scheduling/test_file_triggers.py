@@ -573,11 +573,52 @@ def test_respelling_the_glob_loses_no_file_and_doubles_none(world):
     watch(world)
     put(world, "old.csv")
     world.deploy()
-    for glob, name in [(f"{world.home.root}/drop/*.csv", "a.csv"), ("drop/*.csv", "b.csv")]:
-        put(world, name)
-        watch(world, glob)
-        assert "already there" not in notes(world.deploy())
+    for number, folder in enumerate(["{home}/drop", "drop", "link", "{home}/link", "./drop"]):
+        name = put(world, f"{number}.csv").name
+        assert "already there" not in notes(respell(world, folder))
         assert list(map(os.path.basename, fired(world))) == [name]
+
+
+def respell(world, folder):
+    link = world.home.root / "link"
+    if not link.exists():
+        link.symlink_to("drop")
+    watch(world, f"{folder.format(home=world.home.root)}/*.csv")
+    return world.deploy()
+
+
+def test_an_instance_is_not_rerun_once_its_file_has_fired_under_another_spelling(world):
+    name = os.fsdecode(b'100%_"\xff\xc3\xa9.csv')
+    respell(world, "link")
+    world.do(PauseJobs(X))
+    path = put(world, name, age=60)
+    assert fired(world) == []
+    path.unlink()
+    world.act(ResumeJobs(X))
+    lost = refs(str(world.row("x@last").id))
+    put(world, f"{name}.csv")
+    assert len(fired(world)) == 1
+    assert world.plan(Rerun(lost)).changes
+    for size, folder in enumerate(["./drop", "{home}/drop", "{home}/link"], start=2):
+        respell(world, folder)
+        put(world, name, "1" * size)
+        assert len(fired(world)) == 1
+        [refusal] = world.plan(Rerun(lost)).refused
+        assert f"fired again as instance {world.row('x@last').id}" in refusal.reason
+
+
+@sqlite_only
+@pytest.mark.parametrize("folder", ["{home}/drop", "link"])
+@pytest.mark.parametrize("pause", ["0s", "2m"])
+def test_a_waiting_instance_stands_for_its_file_under_another_spelling(world, folder, pause):
+    fire_while_paused(world)
+    respell(world, folder)
+    world.settle()
+    put(world, "a.csv", "22", age=60)
+    world.run_for(pause)
+    world.do(ResumeJobs(X))
+    assert fired(world, "3m") == ["a.csv"]
+    assert world.statuses() == ["success"]
 
 
 @sqlite_only

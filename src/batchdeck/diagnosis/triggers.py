@@ -34,7 +34,9 @@ def cause_in_words(tx: Tx, instance: Instance) -> str:
 
 
 def readable_cause(tx: Tx, cause: TriggeredBy) -> TriggeredBy:
-    """Return the cause without the source instances that the actor may not see."""
+    """Return the cause without the source instances that the actor may not see, or a file's second name."""
+    if "file" in cause:
+        return {"file": cause["file"]}
     if "after" not in cause or not tx.actor.projects:
         return cause
     sources = instances.by_ids(tx.db, cause["after"])

@@ -1,17 +1,17 @@
 """One job's file trigger: listing its glob, and storing what is new, in short transactions of its own."""
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 from batchdeck.model.arrivals import Differences, Handled, Ledger, Listing
 from batchdeck.model.times import has_come
-from batchdeck.model.triggers import FileTrigger
+from batchdeck.model.triggers import FileTrigger, TriggeredBy, names_of_file
 from batchdeck.scheduling.triggers import fire, room_for
 from batchdeck.store import file_watches, triggers
 from batchdeck.store.rows import chunks
 from batchdeck.store.transactions import Transactions, Tx
-from batchdeck.waits.listing import speller
+from batchdeck.waits.file_names import cause_maker, speller_through_links
 
 _FIRED_PER_TRANSACTION = 50
 _STORED_PER_TRANSACTION = 500
@@ -20,6 +20,10 @@ _GAP_SECONDS = 0.005  # between two transactions, so that the engine gets the lo
 
 class Overtaken(Exception):
     """A deploy, a request or another engine has changed what a look relied on."""
+
+
+def _respelled(file: Handled, spell: Callable[[str], str]) -> Handled:
+    return Handled(spell(file.name), file.version, file.gone_at)
 
 
 class JobFiles:
@@ -34,7 +38,6 @@ class JobFiles:
         self._ledger = Ledger()
         self._revision: int | None = None  # of the watch, as the ledger has it
         self._not_before: int | None = None
-        self._spell: Callable[[str], str] = str
         self._unstored: list[Handled] = []  # found by deploys, and in the ledger already
         self._found_names: set[str] | None = None  # of all that deploys found, until that is stored
 
@@ -50,25 +53,23 @@ class JobFiles:
             by_deploys = file_watches.found_by_deploys(tx.db, self._job_id)
         self._revision = watch.revision
         self._not_before = max((found.not_before for found in by_deploys if found.not_before), default=None)
-        self._spell = speller(self._transactions.home, trigger.file)
-        self._ledger.load(self._respell(handled))
-        found_files = [self._respelled(file) for found in by_deploys for file in found.files()]
+        spell = speller_through_links(self._transactions.home, trigger.file)
+        self._ledger.load(self._respell(handled, spell))
+        found_files = [_respelled(file, spell) for found in by_deploys for file in found.files()]
         self._ledger.add(found_files)
         self._unstored = found_files
         self._found_names = {file.name for file in found_files} if by_deploys else None
 
-    def _respelled(self, file: Handled) -> Handled:
-        return Handled(self._spell(file.name), file.version, file.gone_at)
-
-    def _respell(self, handled: list[Handled]) -> list[Handled]:
+    def _respell(self, handled: list[Handled], spell: Callable[[str], str]) -> list[Handled]:
         """Store the files under new names, if the glob now spells their folder in another way."""
-        respelled = list(map(self._respelled, handled))
+        respelled = [_respelled(file, spell) for file in handled]
         renamed = [(old.name, new) for old, new in zip(handled, respelled, strict=True) if old != new]
         for part in chunks(renamed):
             with self._writing() as tx:
                 file_watches.forget(tx.db, self._job_id, [name for name, _ in part])
                 file_watches.save(tx.db, self._job_id, [file for _, file in part])
-        return respelled
+        # As in the store, these win: an instance with an old name may have just taken over its file.
+        return respelled + [file for _, file in renamed]
 
     def store_found(self, until: int | None = None) -> None:
         """Store what deploys found, or as much as there is time for. New files need not wait for that."""
@@ -122,33 +123,43 @@ class JobFiles:
         changed = [file for file in due if self._ledger.find(file.name)]
         if not changed:
             return due
+        causes = self._causes_of(changed)
         with self._transactions.read() as tx:
-            changed = self._with_an_instance(tx, changed)
+            changed = self._with_an_instance(tx, changed, causes)
         taken: set[str] = set()
         for part in chunks(changed):
             with self._writing() as tx:
-                files = self._with_an_instance(tx, part)
+                files = self._with_an_instance(tx, part, causes)
                 file_watches.save(tx.db, self._job_id, files)
             self._ledger.add(files)
             taken.update(file.name for file in files)
         return [file for file in due if file.name not in taken]
 
-    def _with_an_instance(self, tx: Tx, files: Sequence[Handled]) -> list[Handled]:
-        waiting = set(map(self._spell, triggers.files_waiting(tx.db, self._job_id)))
-        return [file for file in files if file.name in waiting]
+    def _with_an_instance(
+        self, tx: Tx, files: Sequence[Handled], causes: Mapping[str, TriggeredBy]
+    ) -> list[Handled]:
+        waiting = triggers.files_waiting(tx.db, self._job_id)
+        return [file for file in files if names_of_file(causes[file.name]) & waiting]
+
+    def _causes_of(self, files: Sequence[Handled]) -> dict[str, TriggeredBy]:
+        """Return them by the files' names. This asks the file system, so no transaction may be open."""
+        cause_of = cause_maker(self._transactions.home)
+        return {file.name: cause_of(file.name) for file in files}
 
     def _fire(self, due: Sequence[Handled]) -> int:
         """Make instances while the job has room for them, and return how many files are left."""
         fired = 0
         while fired < len(due) and self._has_room():
+            files = due[fired : fired + _FIRED_PER_TRANSACTION]
+            causes = self._causes_of(files)
             with self._writing() as tx:
                 job = tx.job(self._job_id)
-                files = due[fired : fired + min(room_for(tx, job), _FIRED_PER_TRANSACTION)]
+                files = files[: room_for(tx, job)]
                 # Asked in this commit, as a rerun does not change the watch's revision.
-                awaited = set(map(self._spell, triggers.files_of_unstarted_reruns(tx.db, job.id)))
+                awaited = triggers.files_of_unstarted_reruns(tx.db, job.id)
                 for file in files:
-                    if file.name not in awaited:
-                        fire(tx, job, {"file": file.name})
+                    if not names_of_file(causes[file.name]) & awaited:
+                        fire(tx, job, causes[file.name])
                 file_watches.save(tx.db, job.id, files)
             self._ledger.add(files)
             fired += len(files)

@@ -24,7 +24,8 @@ from batchdeck.model.waits import (
 from batchdeck.scheduling.transitions import move
 from batchdeck.store import agenda, file_watches, history, instances
 from batchdeck.store.transactions import Tx
-from batchdeck.waits.listing import find_file, is_within, speller
+from batchdeck.waits.file_names import speller
+from batchdeck.waits.listing import find_file, is_within
 
 _KEEPS_ITS_PLACE_FOR = 2 * SECOND  # while a look is under way
 _HOLDS_FOR = SECOND  # an answer, or for as long as it took

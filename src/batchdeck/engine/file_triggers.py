@@ -140,7 +140,11 @@ class FileTriggers:
     def _list_and_record(self, watcher: _Watcher) -> int | None:
         """Make one look, and return when the files that are still settling will all have done so."""
         clock = self._transactions.clock
-        watcher.files.catch_up(watcher.trigger)
+        watcher.listing_since = clock()  # following the links of a respelled folder may hang too
+        try:
+            watcher.files.catch_up(watcher.trigger)
+        finally:
+            watcher.listing_since = None
         asked_at = watcher.listing_since = clock()
         listing = list_files(self._transactions.home, watcher.trigger.file)
         watcher.listing_since = None

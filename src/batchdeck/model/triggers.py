@@ -41,4 +41,12 @@ class TriggeredBy(TypedDict, total=False):
     event: str
     key: str  # of the event, if it had one
     file: str
+    real_file: str  # its name with no links to folders, and from the home if it lies there; if that differs
     after: list[int]  # the ids of the sources' instances
+
+
+def names_of_file(cause: TriggeredBy) -> set[str]:
+    """Return the names of its file, if it has one. Two causes that share a name have the same file."""
+    if "file" not in cause:
+        return set()
+    return {cause["file"], cause.get("real_file", cause["file"])}

@@ -1,10 +1,13 @@
 """Questions about triggered instances."""
 
+import json
+import os
 from collections.abc import Iterable
 
 from sqlalchemy import Connection, Text, cast, exists, false, func, or_, select, union_all
 
 from batchdeck.model.instances import Instance, Status
+from batchdeck.model.triggers import TriggeredBy, names_of_file
 from batchdeck.store.instances import IS_TRIGGERED, OF_JOB, among, is_unacked
 from batchdeck.store.rows import chunks
 from batchdeck.store.tables import IS_OPEN, IS_UNSETTLED, IS_WAITING_EVENT, instances, runs
@@ -24,7 +27,7 @@ _COUNTS_BY_JOB = union_all(
 _HAS_NEVER_STARTED = instances.c.started_at.is_(None) & ~exists().where(
     runs.c.instance_id == instances.c.id, runs.c.started_at.is_not(None)
 )
-_CAUSE = cast(instances.c.triggered_by, Text)  # PostgreSQL cannot compare JSON
+_CAUSES = select(instances.c.id, instances.c.triggered_by)
 
 
 def count_waiting(db: Connection, job_id: int) -> int:
@@ -33,17 +36,17 @@ def count_waiting(db: Connection, job_id: int) -> int:
 
 
 def files_waiting(db: Connection, job_id: int) -> set[str]:
-    """Return the files of the job's instances that have yet to have their first run."""
+    """Return the files' names of the job's instances that have yet to have their first run."""
     query = union_all(*(select(instances.c.triggered_by).where(OF_JOB, part) for part in _UNSTARTED))
-    return {cause["file"] for cause in db.scalars(query, {"job": job_id}) if "file" in cause}
+    return {name for cause in db.scalars(query, {"job": job_id}) for name in names_of_file(cause)}
 
 
 def files_of_unstarted_reruns(db: Connection, job_id: int) -> set[str]:
-    """Return the files of the job's instances that ended without starting, and are being rerun."""
+    """Return the files' names of the job's instances that ended without starting, and are being rerun."""
     query = select(instances.c.triggered_by).where(
         OF_JOB, IS_TRIGGERED, IS_OPEN, instances.c.run > 1, _HAS_NEVER_STARTED
     )
-    return {cause["file"] for cause in db.scalars(query, {"job": job_id}) if "file" in cause}
+    return {name for cause in db.scalars(query, {"job": job_id}) for name in names_of_file(cause)}
 
 
 def heirs_to_files(db: Connection, found: Iterable[Instance]) -> dict[int, int]:
@@ -60,19 +63,24 @@ def heirs_to_files(db: Connection, found: Iterable[Instance]) -> dict[int, int]:
 
 
 def _heirs_in_job(db: Connection, job_id: int, ids: Iterable[int]) -> dict[int, int]:
-    unstarted = select(instances.c.id, _CAUSE).where(instances.c.id.in_(ids), _HAS_NEVER_STARTED)
-    causes = dict(db.execute(unstarted).all())
+    unstarted = _CAUSES.where(instances.c.id.in_(ids), _HAS_NEVER_STARTED)
+    causes: dict[int, TriggeredBy] = dict(db.execute(unstarted).all())
     if not causes:
         return {}
-    later = select(instances.c.id, _CAUSE).where(
+    # A deploy may have respelled the folder, so only what follows that can narrow the search.
+    base_names = [os.path.basename(cause["file"]) for cause in causes.values()]
+    shared = os.path.commonprefix(base_names)  # noqa: RUF071 (by characters, as these are no paths)
+    later = _CAUSES.where(
         OF_JOB,
         IS_TRIGGERED,
         instances.c.dry_run == false(),
         instances.c.id > min(causes),
-        _CAUSE.in_(list(causes.values())),
+        cast(instances.c.triggered_by, Text).contains(json.dumps(shared)[1:-1], autoescape=True),
     )
-    newest = {cause: key for key, cause in db.execute(later.order_by(instances.c.id), {"job": job_id})}
-    return {key: newest[cause] for key, cause in causes.items() if newest.get(cause, key) > key}
+    rows = db.execute(later.order_by(instances.c.id), {"job": job_id})
+    newest: dict[str, int] = {name: key for key, cause in rows for name in names_of_file(cause)}
+    last = {key: max(newest.get(name, key) for name in names_of_file(cause)) for key, cause in causes.items()}
+    return {key: heir for key, heir in last.items() if heir > key}
 
 
 def jobs_with_waiting(db: Connection, at_least: int) -> list[int]:

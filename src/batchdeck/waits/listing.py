@@ -16,7 +16,7 @@ from typing import Any
 from batchdeck.home.paths import Home
 from batchdeck.model.arrivals import Listing, Version, has_same_contents
 from batchdeck.model.credentials import without_credentials
-from batchdeck.model.locations import is_url, located, without_password
+from batchdeck.model.locations import is_url, without_password
 from batchdeck.model.waits import cause_of
 from batchdeck.waits.file import connected, has_buckets, is_one_address, remote_info, require_bucket
 from batchdeck.waits.passwords import with_secrets, without_secrets
@@ -70,28 +70,11 @@ def _listing(home: Home, pattern: str, *, is_local: bool) -> Iterator[Listing]:
 
 
 def _list_local(listing: Listing, home: Home, pattern: str) -> None:
-    folder, parts = _split_local(pattern)
+    folder, parts = split_local(pattern)
     top = os.path.join(home.root, folder)
     _LocalWalk(listing, top, folder).start(parts)
     if not glob.has_magic(pattern) and os.path.isdir(top + parts[0]):
         listing.error = f"it is a folder, which never fires; write {pattern}/* to watch the files in it"
-
-
-def speller(home: Home, pattern: str) -> Callable[[str], str]:
-    """Return a function that spells a file's name as this glob would, be that from the home or the root."""
-    if is_url(pattern):
-        return str
-    folder, _ = _split_local(pattern)
-    root = str(home.root)
-    top = os.path.join(located(folder, root), "")
-
-    def spell(name: str) -> str:
-        path = located(name, root)
-        if path.startswith(top):
-            return folder + path.removeprefix(top)
-        return name
-
-    return spell
 
 
 def is_within(pattern: str, url: str) -> bool:
@@ -100,7 +83,7 @@ def is_within(pattern: str, url: str) -> bool:
     return url == without_credentials(glob_url) or (is_url(pattern) and is_matched(glob_url, url))
 
 
-def _split_local(pattern: str) -> tuple[str, list[str]]:
+def split_local(pattern: str) -> tuple[str, list[str]]:
     return _split(os.path.normpath(os.path.expanduser(pattern)))
 
 

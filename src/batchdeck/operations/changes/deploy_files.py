@@ -15,7 +15,8 @@ from batchdeck.scheduling.deployments import Deployment
 from batchdeck.scheduling.file_watches import GlobChange, glob_changes
 from batchdeck.store.file_watches import Found
 from batchdeck.store.transactions import Tx
-from batchdeck.waits.listing import list_files, speller
+from batchdeck.waits.file_names import speller_through_links
+from batchdeck.waits.listing import list_files
 from batchdeck.waits.passwords import without_secrets
 
 _SECONDS_TO_LIST = 10
@@ -30,8 +31,10 @@ def find_files(tx: Tx, plan: Plan, deployment: Deployment) -> dict[str, Found]:
     found = {}
     for change in changes:
         listing = listings[change.new or ""]
-        spell = speller(tx.home, change.new or "")
-        old_files = set(map(spell, old_listings.get(change.old or "", Listing()).files))
+        old_files: set[str] = set()
+        if change.old and listing.files:  # so both folders have answered, if there is a name to spell
+            spell = speller_through_links(tx.home, change.new or "")
+            old_files = set(map(spell, old_listings[change.old].files))
         since = _since(deployment, change)
         new = {name: version for name, version in listing.files.items() if name not in old_files}
         passed_over = {
