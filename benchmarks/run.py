@@ -14,6 +14,7 @@ ON_LARGE_HOME = ("dashboard", "filters", "bulk", "engine")  # the last one adds 
 def main(*names):
     chosen = names or (
         *ON_LARGE_HOME,
+        "starts",
         "deploys",
         "stopping",
         "failures",
@@ -30,6 +31,8 @@ def main(*names):
             large_home.build(folder)
             for name in wanted:
                 import_module(name).main(folder)
+    if "starts" in chosen:
+        import_module("starts").main()
     if "deploys" in chosen:
         import_module("deploys").main()
     if "stopping" in chosen:
