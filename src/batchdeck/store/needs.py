@@ -31,8 +31,8 @@ from batchdeck.model.instances import (
 from batchdeck.model.needs import Link, Need
 from batchdeck.model.nodes import NODE_SUCCESSFUL, NodeReason, NodeStatus
 from batchdeck.model.policies import OnUpstreamFailure
-from batchdeck.store import recording
-from batchdeck.store.instances import ALL, IS_REAL, among, fetch, from_row, unindexed
+from batchdeck.store import prepared, recording
+from batchdeck.store.instances import ALL, IS_REAL, among, fetch, fetch_prepared, from_row, unindexed
 from batchdeck.store.rows import chunks, insert_all
 from batchdeck.store.tables import facets, instances, needs, nodes
 
@@ -145,7 +145,7 @@ _HAS_STALE_UPSTREAM = select(or_(*(_IS_STALE.where(half) for half in _covers_by_
 
 
 def of(db: Connection, instance_id: int) -> list[Need]:
-    return [Need(*row) for row in db.execute(_OF_INSTANCE, {"key": instance_id}).all()]
+    return [Need(*row) for row in prepared.read(db, _OF_INSTANCE, {"key": instance_id})]
 
 
 def add(db: Connection, pairs: Iterable[tuple[int, Need]]) -> None:
@@ -173,9 +173,8 @@ def _slot(instance: Instance) -> dict[str, int]:
 
 def wake_dependants(db: Connection, changed: Sequence[Instance], *, succeeded: bool = False) -> None:
     if changed:
-        db.execute(
-            _WAKE_ON_SUCCESS if succeeded else _WAKE_DEPENDANTS, [_slot(instance) for instance in changed]
-        )
+        waking = _WAKE_ON_SUCCESS if succeeded else _WAKE_DEPENDANTS
+        prepared.write(db, waking, [_slot(instance) for instance in changed])
 
 
 def wake_dependants_of_node(db: Connection, instance: Instance, node: str) -> None:
@@ -206,7 +205,7 @@ def wake_canceled_dependants(db: Connection, job_id: int) -> None:
 
 def started_dependants(db: Connection, instance: Instance) -> list[Instance]:
     """Return those that have read it, or its slot."""
-    return fetch(db, _STARTED_DEPENDANTS, **_slot(instance))
+    return fetch_prepared(db, _STARTED_DEPENDANTS, **_slot(instance))
 
 
 _WITH_RANGES = ALL.add_columns(needs.c.first, needs.c.last, needs.c.answer_id).where(
@@ -270,7 +269,8 @@ def _dependants(db: Connection, query: Any, upstream: Sequence[Instance]) -> lis
 
 
 def has_stale_upstream(db: Connection, instance_id: int) -> bool:
-    return bool(db.scalar(_HAS_STALE_UPSTREAM, {"key": instance_id}))
+    [has_one] = prepared.column(db, _HAS_STALE_UPSTREAM, {"key": instance_id})
+    return bool(has_one)
 
 
 def _into(links: Any) -> Any:
