@@ -1,12 +1,12 @@
 """Triggers in words: what made an instance, and what a job's trigger waits for."""
 
-from dataclasses import dataclass
 from typing import Any
 
 from batchdeck.diagnosis.names import names_of
 from batchdeck.diagnosis.sources import awaited_sources, jobs_in_words
 from batchdeck.model.instances import Instance
 from batchdeck.model.jobs import JobRecord
+from batchdeck.model.records import record
 from batchdeck.model.text import count, non_empty, one_line
 from batchdeck.model.triggers import AfterTrigger, EventTrigger, FileTrigger, Trigger, TriggeredBy
 from batchdeck.store import file_watches, instances, triggers
@@ -43,7 +43,7 @@ def readable_cause(tx: Tx, cause: TriggeredBy) -> TriggeredBy:
     return {"after": [source.id for source in sources if tx.actor.sees(tx.job(source.job_id).project)]}
 
 
-@dataclass(frozen=True)
+@record
 class TriggerState:
     words: str  # such as "on event export_ready"
     waits_for: str

@@ -5,11 +5,11 @@ import hashlib
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 from batchdeck.model.errors import InvalidInput
+from batchdeck.model.records import record
 from batchdeck.model.words import Word
 
 SETTINGS_FILE = "batchdeck.yaml"
@@ -28,7 +28,7 @@ class FileKind(Word):
     SETTINGS = "settings"
 
 
-@dataclass(frozen=True)
+@record
 class Home:
     root: Path
     scratch: Path | None = None  # a temporary folder that stands in for .batchdeck, with its own store

@@ -1,25 +1,26 @@
 """What starts a job besides its schedule, and what a triggered instance keeps of that."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any, TypedDict
+
+from batchdeck.model.records import record
 
 MOST_WAITING = 10_000  # triggered instances of one job
 
 
-@dataclass(frozen=True)
+@record
 class EventTrigger:
     event: str
 
 
-@dataclass(frozen=True)
+@record
 class FileTrigger:
     file: str  # a glob, local or fsspec
     every: int
     settle: int
 
 
-@dataclass(frozen=True)
+@record
 class AfterTrigger:
     after: tuple[str, ...]  # the names of its sources
 

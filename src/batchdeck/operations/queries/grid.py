@@ -2,13 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from batchdeck.model.definitions import Node
 from batchdeck.model.filters import JOB_FILTER, parse_filter
 from batchdeck.model.grid import REAL_SUCCESSES, Cell, Scale, upstream_first
 from batchdeck.model.jobs import JobRecord
+from batchdeck.model.records import record
 from batchdeck.operations.context import Context
 from batchdeck.operations.finding import checked_terms, job_named, viewpoint
 from batchdeck.store import grid, jobs
@@ -31,7 +31,7 @@ class Track(NamedTuple):
 Cells = dict[Track, dict[int, Cell]]  # and by column
 
 
-@dataclass(frozen=True)
+@record
 class JobOrder:
     """Every job in the grid's order. It holds until the jobs change."""
 
@@ -39,7 +39,7 @@ class JobOrder:
     jobs: Sequence[GridJob] = ()
 
 
-@dataclass(frozen=True)
+@record
 class Outline:
     order: JobOrder
     matching: Sequence[GridJob]

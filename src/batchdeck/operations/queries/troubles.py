@@ -2,7 +2,6 @@
 
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from batchdeck.home.secrets import url_of
@@ -11,6 +10,7 @@ from batchdeck.model.alerts import Alert
 from batchdeck.model.coverage import WAYS, Way, tells_of_failure, ways_of
 from batchdeck.model.errors import InvalidInput
 from batchdeck.model.jobs import JobRecord
+from batchdeck.model.records import record
 from batchdeck.model.silence import SILENT_ENGINE
 from batchdeck.model.text import count, first_few, one_line
 from batchdeck.model.triggers import MOST_WAITING, FileTrigger
@@ -48,7 +48,7 @@ class TroubleKind(Word):
     UNLISTED = "trigger_cannot_list"
 
 
-@dataclass(frozen=True)
+@record
 class Trouble:
     kind: TroubleKind
     message: str
