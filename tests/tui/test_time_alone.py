@@ -5,7 +5,7 @@ import pytest
 from batchdeck.diagnosis import forecasts
 from batchdeck.operations.changes.adjustments import Ack
 from batchdeck.operations.queries.engine import pulse
-from batchdeck.operations.queries.triage import triage
+from batchdeck.operations.queries.triage import as_of_now, triage
 from batchdeck.operations.queries.why import why
 from support.world import refs
 
@@ -44,6 +44,16 @@ async def test_the_strip_says_when_it_has_become_too_late(night, sit_down, view)
         await user.sees("rerun by 02:50")
         night.sleep_until("2026-03-04T02:50:30")
         await user.sees("1m too late to make morning")
+
+
+def test_a_ranking_follows_the_clock_until_something_is_written(night):
+    earlier = triage(night.context)
+    night.sleep_until("2026-03-04T02:50:30")
+    later = as_of_now(night.context, earlier)
+    assert later == triage(night.context)
+    assert later[0].act_by.in_brief == "1m late"
+    night.act(Ack(refs("load@last")))
+    assert as_of_now(night.context, later) is None
 
 
 def test_looks_share_their_outlooks_until_a_write_or_the_next_minute(night, monkeypatch):

@@ -36,7 +36,7 @@ from batchdeck.scheduling.launches import launch_of
 from batchdeck.scheduling.pauses import PauseBacklog
 from batchdeck.scheduling.reported_parts import record_reports
 from batchdeck.scheduling.tries import make_tries, record
-from batchdeck.store import agenda, instances, jobs, state
+from batchdeck.store import agenda, instances, jobs
 from batchdeck.store.agenda import Times
 from batchdeck.store.state import State
 from batchdeck.store.transactions import CachedFlow, Transactions, Tx
@@ -160,8 +160,8 @@ class Engine:
     def _has_work(self, news: News, now: int) -> bool:
         if news or has_come(self._due_at, now) or self._waits.has_news or self.file_starts.has_news(now):
             return True
-        with self._transactions.store.glance() as db:
-            return state.revision(db) != self._revision  # someone else has written
+        revision, _ = self._transactions.store.revision_and_heartbeat()
+        return revision != self._revision  # someone else has written
 
     def _discard_memory(self) -> None:
         """Forget what a failed pass may have changed, so that the next one reloads it from the store."""

@@ -148,7 +148,8 @@ class Foothold:
 
     def __init__(self, home: Home) -> None:
         self._home = home
-        self._descriptor = os.open(home.state, os.O_PATH)
+        self._path = str(home.state)
+        self._descriptor = os.open(self._path, os.O_PATH)
         weakref.finalize(self, os.close, self._descriptor)
 
     def check(self) -> None:
@@ -158,7 +159,7 @@ class Foothold:
 
     def _has_moved(self) -> bool:
         try:
-            return not os.path.samestat(os.fstat(self._descriptor), self._home.state.stat())
+            return not os.path.samestat(os.fstat(self._descriptor), os.stat(self._path))
         except (FileNotFoundError, NotADirectoryError):
             return True
 

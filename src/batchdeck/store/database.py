@@ -60,6 +60,14 @@ class Store:
         with self._explaining_failures(), self._engine.connect() as db:
             yield db
 
+    def revision_and_heartbeat(self) -> tuple[int | None, ...]:
+        """Return both, cheaply: engines and dashboards ask five times a second."""
+        query = "SELECT revision, heartbeat_at FROM state"
+        if isinstance(self._database, SqliteFile) and (row := self._database.peek(query)):
+            return row
+        with self.glance() as db:
+            return tuple(db.exec_driver_sql(query).one())
+
     @staticmethod
     def is_outage(error: Exception) -> bool:
         """Say whether the database is at fault, as opposed to one statement."""
@@ -89,7 +97,12 @@ class Store:
     def close(self) -> None:
         """Close the connections. The last process to close SQLite folds its journal into the one file."""
         with suspension.put_off():
-            self._engine.dispose()
+            self._drop_connections()
+
+    def _drop_connections(self) -> None:
+        if isinstance(self._database, SqliteFile):
+            self._database.stop_peeking()
+        self._engine.dispose()
 
     @contextmanager
     def transaction(self, *, writing: bool, alone: bool = True) -> Iterator[Connection]:
@@ -112,7 +125,7 @@ class Store:
             yield
         except DBAPIError as error:
             if failures.is_read_only(error):
-                self._engine.dispose()  # these sessions may stay read-only when new ones are not
+                self._drop_connections()  # these sessions may stay read-only when new ones are not
             if explained := failures.explain(error, self.place):
                 raise explained from error
             raise

@@ -31,6 +31,29 @@ class SqliteFile:
         event.listen(self.engine, "connect", _prepare)
         self._lock_file = Path(f"{file}.lock")
         self._shared_memory = Path(f"{file}-shm")
+        self._peeking = threading.Lock()
+        self._kept: Any = None  # the driver's connection for peeks
+
+    def peek(self, query: str) -> tuple[Any, ...] | None:
+        """Return a query's one row, or None if anything is amiss.
+
+        It keeps a connection of its own, as the pool and SQLAlchemy cost five times as much as the query.
+        """
+        with self._peeking:
+            try:
+                if self._kept is None:
+                    self._kept = self.engine.raw_connection()
+                    self._kept.detach()
+                [row] = self._kept.execute(query).fetchall()
+            except (sqlite3.Error, DBAPIError, ValueError):
+                return None
+        return tuple(row)
+
+    def stop_peeking(self) -> None:
+        with self._peeking:
+            if self._kept is not None:
+                self._kept.close()
+                self._kept = None
 
     @contextmanager
     def queueing(self) -> Iterator[None]:

@@ -8,9 +8,10 @@ from contextvars import copy_context
 from functools import partial
 
 from batchdeck.operations.context import Context
-from batchdeck.operations.queries.engine import sign_of_change
+from batchdeck.operations.queries.engine import sign_of_change, sign_of_life
 
 SECONDS_BETWEEN_LOOKS = 0.2
+_LOOKS_PER_SIGN_OF_LIFE = 5  # it costs more than the look itself
 
 
 class Lookout:
@@ -30,11 +31,16 @@ class Lookout:
 
     def _run(self, tell: Callable[[], object]) -> None:
         last: object = None
+        sign: object
+        looks, is_alive = 0, False
         while not self._closed.wait(SECONDS_BETWEEN_LOOKS):
             try:
-                sign = sign_of_change(self._context)
+                if looks % _LOOKS_PER_SIGN_OF_LIFE == 0:
+                    is_alive = sign_of_life(self._context)
+                sign = sign_of_change(self._context), is_alive
             except Exception as error:  # the pulse meets it too, and reports it
                 sign = error
+            looks += 1
             if sign != last:
                 last = sign
                 with suppress(RuntimeError):  # the loop has closed

@@ -13,7 +13,7 @@ from batchdeck.tui.app import Dashboard
 from batchdeck.tui.embedding import EmbeddedEngine
 from batchdeck.tui.terminal import HangUpProofDriver, let_go_of_terminal
 
-_SECONDS_BETWEEN_CHECKS = 0.25
+_SECONDS_BETWEEN_CHECKS = 0.5
 
 
 def run_dashboard(

@@ -119,7 +119,7 @@ class Monitor:
             self._troubles.ask(self._find_troubles, self._keep_troubles, log_failure)
         if self.pulse.is_at_rest and self._roll_call.has_grown_old(15, at_rest=True):
             self._roll_call.ask(self._diagnoses.problem_ids, self._compare_problems, log_failure)
-        if self._file_watch and (now or self._files.has_rested(2, _SELDOM * 3)):
+        if self._file_watch and (now or self._files.has_grown_old(2, _SELDOM * 3, at_rest=self.is_calm)):
             self._files.ask(self._file_watch.differ, self._keep_difference, log_failure)
 
     def _ranking_is_due(self) -> bool:

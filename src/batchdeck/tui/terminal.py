@@ -5,6 +5,7 @@ import os
 import select
 import subprocess
 from contextlib import suppress
+from time import monotonic
 from typing import Any, TextIO, cast
 
 from textual.drivers.linux_driver import LinuxDriver
@@ -14,6 +15,8 @@ from batchdeck.model.errors import BatchdeckError
 from batchdeck.tui.kit.key_parser import ESC, KeyParser
 
 _SECONDS_BETWEEN_TICKS = 0.1
+_SECONDS_BETWEEN_IDLE_TICKS = 0.5  # then they only notice that the app ends
+_SECONDS_BEFORE_IDLE = 5
 _SECONDS_WITHIN_A_KEY = 0.01  # the bytes of one key are no further apart than this
 
 
@@ -70,11 +73,15 @@ class HangUpProofDriver(LinuxDriver):
         """Do as Textual's own loop does, which cannot be given another parser."""
         parser = KeyParser()
         decoder = codecs.getincrementaldecoder("utf-8")(errors="replace")
+        last_read_at = monotonic()
         while not self.exit_event.is_set():
-            text = decoder.decode(self._read(_SECONDS_BETWEEN_TICKS))
+            is_idle = monotonic() - last_read_at > _SECONDS_BEFORE_IDLE
+            seconds = _SECONDS_BETWEEN_IDLE_TICKS if is_idle else _SECONDS_BETWEEN_TICKS
+            text = decoder.decode(self._read(seconds))
             if text.endswith(ESC):
                 text += decoder.decode(self._read(_SECONDS_WITHIN_A_KEY))
             if text:
+                last_read_at = monotonic()
                 for message in parser.feed(text):
                     self.process_message(message)
             for message in parser.tick():

@@ -1,12 +1,13 @@
 """Triage and `why` for a screen, which asks them again and again."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from batchdeck.diagnosis.dangers import Dangers
 from batchdeck.diagnosis.forecasts import SharedOutlooks
 from batchdeck.operations.context import Context
 from batchdeck.operations.queries.listing import unacked_problem_ids
-from batchdeck.operations.queries.triage import Incident, triage
+from batchdeck.operations.queries.triage import Incident, as_of_now, triage
 
 if TYPE_CHECKING:
     from batchdeck.operations.queries.why import Explanation
@@ -21,6 +22,9 @@ class Diagnoses:
 
     def triage(self, *, acked_too: bool = False, text: str = "") -> list[Incident]:
         return triage(self._context, acked_too=acked_too, text=text, outlooks=self._outlooks)
+
+    def as_of_now(self, found: Sequence[Incident]) -> list[Incident] | None:
+        return as_of_now(self._context, found, self._outlooks)
 
     def problem_ids(self) -> set[int]:
         """Return what triage would start from. This costs far less than ranking them."""

@@ -33,7 +33,6 @@ from batchdeck.scheduling.presence import (
     standbys_of,
 )
 from batchdeck.store import agenda, alerts, instances, jobs, nodes
-from batchdeck.store import state as state_row
 from batchdeck.store.standbys import Standby
 from batchdeck.store.transactions import Tx
 
@@ -176,9 +175,13 @@ def pulse(context: Context) -> Pulse:
 
 
 def sign_of_change(context: Context) -> object:
-    """Return something that differs after each write or heartbeat, and once this home's engine has died."""
-    with context.transactions.store.glance() as db:
-        return state_row.revision_and_heartbeat(db), is_held(context.home.state / ENGINE_LOCK)
+    """Return something that differs after each write or heartbeat."""
+    return context.transactions.store.revision_and_heartbeat()
+
+
+def sign_of_life(context: Context) -> bool:
+    """Say whether a process has this home's engine. One that dies writes nothing."""
+    return is_held(context.home.state / ENGINE_LOCK)
 
 
 def _standbys(tx: Tx) -> list[Standby]:

@@ -1,6 +1,6 @@
 """Open problems, grouped by root cause and ranked by what they put at stake."""
 
-from collections.abc import Collection, Iterator, Sequence, Set
+from collections.abc import Collection, Iterator, Mapping, Sequence, Set
 from dataclasses import field, replace
 from functools import cached_property
 from itertools import islice
@@ -37,6 +37,7 @@ class _Fallout:
     held: Held
     stale_by_cause: dict[int, list[Instance]]
     job_ids: set[int]
+    revision: int  # of the store that it was read from
 
     def ids(self, *cause_ids: int) -> Iterator[int]:
         for held_id in self.held.ids(*cause_ids):
@@ -93,6 +94,21 @@ def triage(
         return incidents(tx, acked_too=acked_too, text=text, outlooks=outlooks)
 
 
+def as_of_now(
+    context: Context, found: Sequence[Incident], outlooks: SharedOutlooks | None = None
+) -> list[Incident] | None:
+    """Return one triage's incidents as the clock has changed them, or None if there has been a write since.
+
+    They keep their causes and what those block, which are most of the cost of a triage.
+    """
+    with context.reading() as tx:
+        if not found or found[0].fallout.revision != tx.state.revision:
+            return None
+        blocked = {incident.cause.id: incident.blocked for incident in found}
+        causes = instances.by_ids(tx.db, blocked)
+        return _ranked(tx, causes, blocked, found[0].fallout, Dangers(tx, causes, outlooks))
+
+
 def blocked_from_elsewhere(context: Context) -> str:
     """Return a sentence on the causes outside the actor's projects that block work inside them, if any."""
     with context.reading() as tx:
@@ -126,7 +142,14 @@ def incidents(
         causes += retrying
         held = Held(tx, causes)
     blocked = held.counts(cause.id for cause in causes)
-    fallout = _Fallout(held, {cause.id: _stale_below(tx, cause) for cause in causes}, _jobs_in_reach(tx))
+    stale_by_cause = {cause.id: _stale_below(tx, cause) for cause in causes}
+    fallout = _Fallout(held, stale_by_cause, _jobs_in_reach(tx), tx.state.revision)
+    return _ranked(tx, causes, blocked, fallout, dangers)
+
+
+def _ranked(
+    tx: Tx, causes: Sequence[Instance], blocked: Mapping[int, int], fallout: _Fallout, dangers: Dangers
+) -> list[Incident]:
     given_up: dict[int | None, list[Alert]] = {}
     for alert in alerts.given_up(tx.db, tx.actor.projects):
         given_up.setdefault(alert.instance_id, []).append(alert)

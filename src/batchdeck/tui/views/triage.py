@@ -129,11 +129,20 @@ class TriagePane(TablePane[Incidents]):
     def question(self) -> Callable[[], Answer[Incidents]]:
         state = self.state()
         known = self._last_ranking(state)
+        same_causes = self._expects_same_causes(state)
         self._opened_before, self._is_old = state.opened, bool(known)
         held_at = 0
         if state.held:
             held_at = self.table.family(self.table.cursor).start
+        if same_causes and not known:
+            return partial(self._fetch_later, state, self._found, held_at)
         return partial(self.fetch, state, known, held_at)
+
+    def _expects_same_causes(self, state: TableState) -> bool:
+        """Say whether only a write can have changed them. At rest, `keep_up` hears of what the clock does."""
+        is_plain_list = not (state.filter or self._seen_too)
+        is_outdated = self.starting_over or self.coming_back or self._is_old or self.lane.waiting
+        return is_plain_list and not is_outdated and not self.error and self.services.pulse.is_at_rest
 
     def _last_ranking(self, state: TableState) -> list[Incident] | None:
         """Return the last ranking where it will do: at first, and to open a row. Ranking is costly."""
@@ -173,6 +182,17 @@ class TriagePane(TablePane[Incidents]):
         self, state: TableState, known: list[Incident] | None = None, held_at: int = 0
     ) -> Answer[Incidents]:
         incidents = known or self.services.diagnoses.triage(acked_too=self._seen_too, text=state.filter)
+        return self._answer(state, incidents, count_affected(incidents), held_at)
+
+    def _fetch_later(self, state: TableState, before: Incidents, held_at: int) -> Answer[Incidents]:
+        incidents = self.services.diagnoses.as_of_now(list(before.by_cause.values()))
+        if incidents is None:
+            return self.fetch(state, None, held_at)
+        return self._answer(state, incidents, before.affected, held_at)
+
+    def _answer(
+        self, state: TableState, incidents: list[Incident], affected: int, held_at: int
+    ) -> Answer[Incidents]:
         groups = in_order(grouped(incidents), state)
         rows = [row for group in groups for row in rows_of_group(self.context, group, state.opened)]
         row_key_of: dict[Hashable, Hashable] = {
@@ -186,7 +206,7 @@ class TriagePane(TablePane[Incidents]):
             index = next(causes_after, len(rows))
             rows[index:index] = self._as_it_is_now(held)
         by_id = {incident.cause.id: incident for incident in incidents}
-        found = Incidents(by_id, count_affected(incidents), row_key_of)
+        found = Incidents(by_id, affected, row_key_of)
         return Answer(rows, len(incidents), len(self.services.incidents or incidents), extra=found)
 
     def _as_it_is_now(self, held: Row) -> list[Row]:
