@@ -256,6 +256,9 @@ def report_keys(home, views=VIEWS):
         for key in views:
             terminal.type(key + "g")
             terminal.settle()
+            if key == "2":  # all its causes are in one group
+                terminal.type("\r")
+                terminal.settle()
             floor, _, _ = cost_of_keys(empty_app)
             used, sent, most = cost_of_keys(terminal)
             work, empty = f"A cursor key in view {key}", f"an empty Textual app, {ms(floor)}"

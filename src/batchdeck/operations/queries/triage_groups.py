@@ -47,7 +47,7 @@ class Group:
     def oldest(self) -> InstanceRow:
         return min((member.cause for member in self.members), key=lambda cause: cause.instance.slot)
 
-    @property
+    @cached_property
     def name(self) -> str:
         """Return "39 jobs", "56 slots of events", or the name of a lone cause."""
         if self.is_lone:

@@ -81,9 +81,10 @@ class Action:
         """Return the first objection, if there is one to every target that is known."""
         if self.objection is None:
             return None
-        reasons = [self.objection(target) for target in targets if not isinstance(target, Unseen)]
-        if reasons and all(reasons):
-            return reasons[0]
+        reasons = (self.objection(target) for target in targets if not isinstance(target, Unseen))
+        first = next(reasons, None)
+        if first and all(reasons):
+            return first
         return None
 
 

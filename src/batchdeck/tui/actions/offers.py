@@ -42,9 +42,13 @@ def offers_among(services: ActionServices, actions: Iterable[Action]) -> list[Of
     selection = pane.selection()
     sample = list(islice(selection.chosen(), _SAMPLED))
     offers = []
+    targets_by_aim: dict[object, list[object]] = {}  # many actions aim alike
     for action in actions:
         subjects = sample if action.many else [selection.looked_at]
-        targets = action.targets_among(subjects)
+        aim = action.target_of, action.many
+        if aim not in targets_by_aim:
+            targets_by_aim[aim] = action.targets_among(subjects)
+        targets = targets_by_aim[aim]
         step = _step(services, pane, action, selection, targets)
         if step:
             offers.append(_offer(services, action, step, subjects, targets))
@@ -131,7 +135,7 @@ def footer_hints(services: ActionServices) -> list[FooterHint]:
         action for action in services.actions if action.rank is not None and action.name not in not_hinted
     )
     return [
-        FooterHint(offer.action.rank or 0, key, offer.action.label, offer.perform, bool(offer.forbidden))
+        FooterHint(offer.action.rank or 0, key, offer.action.label, bool(offer.forbidden))
         for key, offer in by_key(offers_among(services, ranked)).items()
         if key == offer.keys[0] and not offer.objection
     ]

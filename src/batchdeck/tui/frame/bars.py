@@ -167,24 +167,23 @@ class FooterHint(NamedTuple):
     rank: int  # 0 is at the right
     key: str
     label: str
-    perform: Callable[[], object]
     dimmed: bool
 
-    def draw(self) -> Line:
+    def draw(self, use_key: Callable[[str], None]) -> Line:
         key = key_name(self.key)
         if len(key) > 1:
             key = key.lower()
-        line = hint(key, self.label, self.perform)
+        line = hint(key, self.label, partial(use_key, self.key))
         return tinted(line, "off") if self.dimmed else line
 
 
-def footer(hints: Sequence[FooterHint], width: int) -> Line:
+def footer(hints: Sequence[FooterHint], width: int, use_key: Callable[[str], None]) -> Line:
     """Return as many hints as fit, by their rank. Those of rank 0 always do."""
     ranked = sorted(hints, key=lambda entry: entry.rank)
-    right = [*joined(entry.draw() for entry in ranked if entry.rank == 0), gap()]
+    right = [*joined(entry.draw(use_key) for entry in ranked if entry.rank == 0), gap()]
     left: list[Line] = []
     room = width - width_of(right)
-    for line in (entry.draw() for entry in ranked if entry.rank > 0):
+    for line in (entry.draw(use_key) for entry in ranked if entry.rank > 0):
         room -= width_of(line) + len("  ")
         if room <= 0:
             break

@@ -1,7 +1,7 @@
 """A full screen: the header, a panel of tabs with a strip below it, and the footer."""
 
 from collections.abc import Callable, Mapping
-from functools import partial
+from functools import lru_cache, partial
 from math import ceil
 from typing import Any, Protocol
 
@@ -59,11 +59,12 @@ class Page(Layer):
         self.tabs = tabs
         self.subject_name = subject_name  # of what it was opened on
         bars = services.bars
+        footer_line = lru_cache(16)(partial(footer, use_key=services.use_key))  # few keys change it
         self.canvases = [
             Canvas(lambda width, _: [bars.header(width)], id="header"),
             Canvas(lambda width, _: [self.navigation(width), *bars.notices(width)], id="navigation"),
             Canvas(self._draw_panel, id="panel", wheel=lambda lines: self.pane.move(lines)),
-            Canvas(lambda width, _: [footer(services.footer_hints(), width)], id="footer"),
+            Canvas(lambda width, _: [footer_line(tuple(services.footer_hints()), width)], id="footer"),
         ]
 
     def on_mount(self) -> None:

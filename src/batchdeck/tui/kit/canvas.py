@@ -7,8 +7,10 @@ from operator import attrgetter
 from typing import Protocol, cast
 
 from rich.segment import Segment
+from rich.style import Style
 from textual import events
 from textual.cache import LRUCache
+from textual.color import Color
 from textual.geometry import Region, Size
 from textual.strip import Strip
 from textual.widget import Widget
@@ -48,6 +50,7 @@ class Canvas(Widget):
         self.lines: list[Line] = []
         self._looks: list[_Look] = []
         self._strips: LRUCache[_Look, Strip] = LRUCache(256)
+        self._ground: tuple[Style, Color] | None = None  # Textual works these out from all its ancestors
 
     @property
     def _canvas_app(self) -> CanvasApp:
@@ -88,12 +91,16 @@ class Canvas(Widget):
         if room != self._room:
             self._room = room
             self._draw_lines()
-            self._strips.clear()
+            self._forget_strips()
             self._styles_cache.clear()
 
     def notify_style_update(self) -> None:
         super().notify_style_update()
+        self._forget_strips()
+
+    def _forget_strips(self) -> None:
         self._strips.clear()
+        self._ground = None
 
     def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
         self._lay_out(Size(width, max(viewport.height - self.styles.gutter.height, 1)))
@@ -115,11 +122,14 @@ class Canvas(Widget):
         return strip
 
     def _strip_of(self, look: _Look) -> Strip:
-        base, tones = self.rich_style, self._canvas_app.tones
+        if self._ground is None:
+            self._ground = self.rich_style, self.background_colors[1]
+        base, background = self._ground
+        tones = self._canvas_app.tones
         segments = [Segment(text, base + tones[tone]) for text, tone in look if text]
         segments = Segment.adjust_line_length(list(Segment.simplify(segments)), self._room.width, base)
         for line_filter in self.get_line_filters():
-            segments = line_filter.apply(segments, self.background_colors[1])
+            segments = line_filter.apply(segments, background)
         return Strip(segments, self._room.width)
 
     def on_click(self, event: events.Click) -> None:

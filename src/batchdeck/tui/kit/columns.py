@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from batchdeck.tui.kit.scrolling import clamp
@@ -107,16 +108,26 @@ class Layout:
     def widths(self, columns: Sequence[Column], wanted: dict[str, int], room: int) -> list[int]:
         """Return what each wants, with the widest giving way until all fit. The last takes what is left."""
         widths = [self.chosen_width(column) or min(wanted[column.name], column.most) for column in columns]
-        free = [index for index, column in enumerate(columns) if not self.chosen_width(column)]
+        free = tuple(index for index, column in enumerate(columns) if not self.chosen_width(column))
         excess = sum(widths) + GAP * (len(widths) - 1) - room
-        while excess > 0:
-            wide = [index for index in free if widths[index] > _NARROWEST]
-            if not wide:
-                break
-            first_to_give = [index for index in wide if not columns[index].gives_way_last] or wide
-            widest = max(first_to_give, key=lambda index: (widths[index], index))
-            widths[widest] -= 1
-            excess -= 1
+        if excess > 0:
+            last_to_give = tuple(index for index in free if columns[index].gives_way_last)
+            return list(_squeezed(tuple(widths), excess, free, last_to_give))
         if excess < 0 and len(columns) - 1 in free and not columns[-1].right:
             widths[-1] -= excess
         return widths
+
+
+@lru_cache(16)  # a table asks again at each key
+def _squeezed(
+    wanted: Sequence[int], excess: int, free: Sequence[int], last_to_give: Sequence[int]
+) -> Sequence[int]:
+    widths = list(wanted)
+    for _ in range(excess):
+        wide = [index for index in free if widths[index] > _NARROWEST]
+        if not wide:
+            break
+        first_to_give = [index for index in wide if index not in last_to_give] or wide
+        widest = max(first_to_give, key=lambda index: (widths[index], index))
+        widths[widest] -= 1
+    return widths

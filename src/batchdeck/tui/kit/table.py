@@ -32,6 +32,8 @@ class Table:
         self._width = 0
         self._wanted: dict[str, int] = {}  # only grows, so columns do not jitter
         self._cells: dict[tuple[int, str], Line] = {}
+        self._measured: set[int] = set()  # the rows whose cells count in `_wanted`
+        self._columns: Sequence[Column] = ()  # as last drawn
         self._lines: dict[tuple[int, bool, bool], Line] = {}
 
     @property
@@ -117,6 +119,7 @@ class Table:
 
     def forget_drawing(self) -> None:
         self._cells.clear()
+        self._measured.clear()
         self._lines.clear()
 
     def move_to(self, index: int) -> None:
@@ -149,11 +152,14 @@ class Table:
 
     def _measure(self, columns: Sequence[Column], indexes: range, width: int) -> None:
         """Give each column a width that suits its title and the rows on screen."""
+        if columns != self._columns:
+            self._columns, self._measured = columns, set()
+        unmeasured = [index for index in indexes if index not in self._measured and not self.rows[index].line]
+        self._measured.update(unmeasured)
         for column in columns:
             self._want(column, len(column.heading) + len(self._sort_arrow(column)))
-            for index in indexes:
-                if not self.rows[index].line:
-                    self._cell(index, column, column is columns[0])
+            for index in unmeasured:
+                self._cell(index, column, column is columns[0])
         sizes = self.layout.widths(columns, self._wanted, width - _GUTTER - 1)
         widths = {column.name: size for column, size in zip(columns, sizes, strict=True)}
         if list(widths.items()) != list(self.widths.items()):
