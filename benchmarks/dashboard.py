@@ -214,7 +214,8 @@ def rows_in_each_view(home):
         home("backfill", "start", job, "--biz", days_ago(300), "-y")
     file = home.path / "batchdeck.yaml"
     before = file.read_text()
-    baselines = [{"name": f"by_{job}", "jobs": [job], "by": "06:00"} for job in first_jobs]
+    promised = first_jobs[: ROWS // 3 + 1]  # with its critical path, each has three rows
+    baselines = [{"name": f"by_{job}", "jobs": [job], "by": "06:00"} for job in promised]
     file.write_text(json.dumps(json.loads(before) | {"baselines": baselines}))
     try:
         home("deploy", "-y")
