@@ -179,18 +179,21 @@ def is_problem(now: int) -> Condition:
     status = unindexed(instances.c.status)
     is_halted = among(status, (Status.FAILED, Status.CANCELED, Status.FROZEN))
     matters = or_(IS_STANDING, among(instances.c.kind, (Kind.TRIGGERED, Kind.MANUAL, Kind.TEST)))
+    by_status = or_(
+        and_(status == Status.FAILED, or_(matters, _is_unstarted_repair())),
+        and_(status == Status.FAILED, instances.c.parent_id.is_not(None), is_awaited(now)),
+        status == Status.ABNORMAL,
+        and_(status == Status.RUNNING, or_(is_slow(now), is_hung(now))),
+        and_(is_halted, has_own_result(instances.c), blocks_another(now)),
+        and_(status == Status.FROZEN, instances.c.parent_id.is_not(None)),  # its parent waits for it
+    )
     return and_(
         IS_UNSETTLED,
         or_(
-            and_(status == Status.FAILED, or_(matters, _is_unstarted_repair())),
-            and_(status == Status.FAILED, instances.c.parent_id.is_not(None), is_awaited(now)),
-            status == Status.ABNORMAL,
+            and_(instances.c.status != Status.WAITING, by_status),  # most wait, and are spared those tests
             instances.c.id.in_(stranded.INSTANCE_IDS),
-            and_(status == Status.RUNNING, or_(is_slow(now), is_hung(now))),
             instances.c.stale == true(),
             among(func.coalesce(instances.c.waiting_for, ""), (BlockerKind.CONFIRM, BlockerKind.WAIT_FOR)),
-            and_(is_halted, has_own_result(instances.c), blocks_another(now)),
-            and_(status == Status.FROZEN, instances.c.parent_id.is_not(None)),  # its parent waits for it
         ),
     )
 

@@ -44,6 +44,8 @@ class HomePage(Page):
         self.view = VIEWS[0]
         self._tabs_by_view = {self.view: _new_tabs(services, self.view)}
         self._came_from: str | None = None  # the view that led to the present list of instances
+        self._navigation: Line = []
+        self._navigation_shows: tuple[str, int, int] | None = None
         super().__init__(services, self._tabs_by_view[self.view])
 
     def show_view(self, view: str, tab: str | None = None) -> None:
@@ -72,6 +74,12 @@ class HomePage(Page):
         return has_stepped
 
     def navigation(self, width: int) -> Line:
+        shown = self.view, len(self.services.incidents or ()), width
+        if shown != self._navigation_shows:  # it is asked for at every key
+            self._navigation_shows, self._navigation = shown, self._fitting_bar(width)
+        return self._navigation
+
+    def _fitting_bar(self, width: int) -> Line:
         # Only the width chooses the form, so that no name moves when the view changes.
         fitting = (form for form in _BAR_FORMS if width_of(self._bar(form, _MOST_PROBLEMS + 1)) <= width)
         return self._bar(next(fitting, _BAR_FORMS[-1]), len(self.services.incidents or ()))
