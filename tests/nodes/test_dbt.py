@@ -92,6 +92,34 @@ def test_reruns_after_a_stop_and_a_failure_run_exactly_what_is_left(start, proje
     assert "1 test passed with a warning: no_free_orders" in rerun.log
 
 
+def test_after_dbt_has_died_in_a_hook_a_try_repeats_only_the_hooks_and_a_test(start, project):
+    with (project / "dbt_project.yml").open("a") as file:
+        file.write("""  - "select sum(hash(range)) from range({{ env_var('ROWS', '1') }})"
+""")
+    config = {"select": "+orders", "exclude": "orders_have_customers"}
+    died = start(config, env={"ROWS": "1000000000000"})
+    log = project / "logs/dbt.log"
+    wait_for(lambda: log.exists() and "range(1000000000000)" in log.read_text())
+    for process in psutil.Process(died.process.pid).children():
+        process.kill()
+    assert died.end().last_line == "Error: dbt was killed by signal 9."
+    assert set(died.statuses.values()) == {"success"}
+
+    parts = Assignment(done=died.selectors(*died.statuses))
+    for env, exit_code in (({"BREAK": "hook"}, 1), ({}, 0)):
+        again = start(config, env=env, parts=parts).end()
+        (repeated,) = (report for report in again.reports if report.get("is_afresh"))
+        assert repeated["selector"].startswith("test.")
+        assert again.exit_code == exit_code
+    assert "2 of 2 OK hook" in again.log
+
+    alone = start(
+        {"select": "raw_customers"}, parts=Assignment({"raw_customers": "seed.shop.raw_customers"})
+    ).end()
+    assert alone.statuses == {"shop-on-run-end-0": "failed", "shop-on-run-end-1": "failed"}
+    assert alone.exit_code == 1 and "--from first" in alone.last_line
+
+
 def test_what_fail_fast_never_reached_is_upstream_failed(start, project):
     (project / "models/customers.sql").write_text("select nope from {{ ref('raw_customers') }}")
     ended = start({"select": "+customer_history"}, env={"DBT_FAIL_FAST": "true"}).end()

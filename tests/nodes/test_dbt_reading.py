@@ -253,7 +253,6 @@ def listing(*unique_ids):
             False,
             "--from first to build everything",
         ),
-        ({}, False, "had ended every part"),
     ],
 )
 def test_a_later_try_with_nothing_to_run_fails_if_work_would_be_lost(replay, wanted, only_wanted, error):

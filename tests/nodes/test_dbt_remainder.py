@@ -94,6 +94,12 @@ def test_a_failed_hook_runs_with_a_test_or_else_a_view(edit, expected):
     assert left("", hook=True, **edit)[0] == expected
 
 
+def test_a_try_with_no_part_left_runs_a_test_so_that_dbt_comes_to_its_end():
+    assert left("") == ("A", "", "a")
+    assert left("", added={"c": ""})[0] == "c"
+    assert left("", removed="A.1 B.1") == ("", "", "")
+
+
 def test_new_models_are_built_unless_parts_were_chosen():
     added = {"c": "", "C.1": "c"}
     assert left("a A.1", added=added)[0] == "A C a c"

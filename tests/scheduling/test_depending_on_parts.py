@@ -7,8 +7,8 @@ from batchdeck.model.nodes import NodeReason, Result
 from batchdeck.model.times import Period
 from batchdeck.operations.changes.backfills import StartBackfill
 from batchdeck.operations.changes.freezes import Freeze, Unfreeze
-from batchdeck.operations.changes.instances import Continue, Succeed
-from batchdeck.operations.changes.nodes import SucceedNode
+from batchdeck.operations.changes.instances import Continue, Retry, Succeed
+from batchdeck.operations.changes.nodes import RetryNode, SucceedNode
 from batchdeck.operations.changes.reruns import Rerun
 from batchdeck.operations.queries.history import history_of
 from batchdeck.operations.queries.remedies import remedies
@@ -91,7 +91,7 @@ def test_a_check_that_is_not_selected_counts_until_the_list_is_whole(world, buil
     [
         ({}, False),
         ({"only": ("build[unique]", "build[people]")}, False),
-        ({"start": "build[raw]"}, True),
+        ({"start": "build[orders]"}, True),
         ({"start": "first"}, True),
     ],
 )
@@ -106,12 +106,32 @@ def test_only_a_rerun_that_rebuilds_the_part_makes_it_stale(world, builder, choi
 
 
 @pytest.mark.sqlite_only
-@pytest.mark.parametrize(("start", "is_stale"), [("build[report]", False), ("build[raw]", True)])
-def test_a_rerun_of_a_success_from_a_part_makes_stale_only_what_follows(world, builder, start, is_stale):
+@pytest.mark.parametrize(
+    ("start", "effect", "is_stale"),
+    [("report", "may make stale", False), ("raw", "may make stale", True), ("orders", "makes stale", True)],
+)
+def test_a_rerun_of_a_success_from_a_part_makes_stale_only_what_follows(
+    world, builder, start, effect, is_stale
+):
     run(world)
-    plan = world.act(Rerun(refs(SHOP), start=start))
+    assert effects(world.act(Rerun(refs(SHOP), start=f"build[{start}]"))) == {effect}
     go_to(world, "02:20")
-    assert world.row(MAIL).instance.run.stale == is_stale == ("makes stale" in effects(plan))
+    assert world.row(MAIL).instance.run.stale == is_stale
+
+
+@pytest.mark.sqlite_only
+@pytest.mark.parametrize(
+    ("keys", "change"),
+    [
+        ("", Rerun(refs(SHOP))),
+        ("on_failure: suspend", Retry(refs(SHOP))),
+        ("on_failure: suspend", RetryNode(refs(SHOP), ("build",))),
+    ],
+)
+def test_a_try_that_only_finishes_may_repeat_a_part_that_was_read(world, builder, keys, change):
+    builder.exit_code = 2
+    run(world, keys)
+    assert effects(world.plan(change)) == {"may make stale"}
 
 
 @pytest.mark.sqlite_only
@@ -192,7 +212,7 @@ def test_the_advice_for_a_skipped_check_runs_only_that(world, builder):
 def test_staleness_goes_by_what_follows_a_part_now(world, builder, part, is_stale):
     run(world, part=part)
     builder.parts |= {"people": {"after": ["orders"]}, "report": {}}
-    world.act(Rerun(refs(SHOP), start="build[orders]"))
+    assert effects(world.act(Rerun(refs(SHOP), start="build[orders]"))) == {"may make stale"}
     go_to(world, "02:20")
     assert (world.state(SHOP), world.row(MAIL).instance.run.stale) == ("success", is_stale)
 

@@ -146,11 +146,16 @@ class TestRunningAgain:
         assert "the parts that it had not reached" in rerun(world)
         assert builder.built[1] == ["orders", "unique", "people", "report"]
 
-    def test_a_failure_that_no_part_explains_repeats_all(self, world, builder):
+    @pytest.mark.parametrize(("exit_code", "state"), [(0, "success"), (2, "failed")])
+    def test_after_a_failure_that_no_part_explains_a_try_only_finishes(
+        self, world, builder, exit_code, state
+    ):
         builder.exit_code = 2
-        run(world)
-        rerun(world)
-        assert builder.built == [list(PARTS)] * 2
+        run(world, "retries: 1, retry_delay: 1s")
+        builder.exit_code = exit_code
+        assert "of build only its hooks, plus any new parts" in rerun(world)
+        assert builder.built[:3] == [list(PARTS), [], []]
+        assert world.state(REF) == state
 
     @pytest.mark.parametrize(
         ("choice", "built", "words"),
@@ -217,7 +222,7 @@ class TestRunningAgain:
         builder.parts |= {"people": {"after": ["orders"]}, "report": {}}
         builder.broken = {"unique"}
         assert (
-            "of build only build[orders], plus all that now follows build[orders] "
+            "of build only build[orders] (if still selected), plus all that now follows build[orders] "
             "(at the last try also build[unique], build[report])"
         ) in rerun(world, start="build[orders]")
         assert builder.built[1:] == [["orders", "unique", "people"], ["unique"]]
@@ -237,7 +242,7 @@ class TestRunningAgain:
         builder.broken = {"people"}
         run(world)
         builder.parts["persons"] = builder.parts.pop("people")
-        assert "of build only build[people], plus any new parts" in rerun(world)
+        assert "of build only build[people] (if still selected), plus any new parts" in rerun(world)
         assert (world.state(REF), builder.built[1]) == ("success", ["persons"])
         assert parts(world) == dict.fromkeys(builder.parts, "success")
 

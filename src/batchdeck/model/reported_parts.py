@@ -94,12 +94,8 @@ def with_more_chosen(whole: NodeState, names: Iterable[str]) -> PartDetails:
 
 
 def to_run(whole: NodeState, parts: Sequence[NodeState]) -> list[NodeState]:
-    """Return the known parts that the next try runs. If none explains the last failure, those are all."""
-    own = _of_this_run(whole, parts)
-    left = [part for part in own if not is_done(part)]
-    if whole.has_all_parts and not left:
-        return own
-    return left
+    """Return the known parts that the next try runs. There are none if the last one failed after them all."""
+    return [part for part in _of_this_run(whole, parts) if not is_done(part)]
 
 
 def assignment(whole: NodeState, parts: Sequence[NodeState]) -> Assignment:
@@ -209,7 +205,7 @@ def cut_off(parts: Iterable[NodeState], result: Result, ended_at: int) -> list[N
 
 def is_retry_in_vain(whole: NodeState, parts: Sequence[NodeState], failure: Result) -> bool:
     """Say whether the try failed only by parts that its run leaves out, or that have none to run with."""
-    left = [part for part in _of_this_run(whole, parts) if not is_done(part)]
+    left = to_run(whole, parts)
     if whole.has_all_parts and need_others(left):
         return not has_harmless(parts)
     return failure.reason in _BY_PARTS and not failure.exit_code and not left

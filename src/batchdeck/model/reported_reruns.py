@@ -60,8 +60,6 @@ def going_on(
         following = _following(node, parts, own)
         onward = _onward(whole, parts, own, following.difference(skipped))
         again = {name for name, part in parts.items() if not _stands(part)} | following
-    if not again and whole.has_all_parts:  # no part explains why it failed
-        again = set(parts)
     running = [name for name in parts if name in again and name not in skipped]
     if is_narrowed:
         fresh = replace(fresh, details=PartDetails(chosen=running))
@@ -69,16 +67,18 @@ def going_on(
         fresh = replace(fresh, details=PartDetails(onward=onward))
     states = [part for name, part in parts.items() if name not in again]
     states += [reported_parts.waiting_again(parts[name]) for name in running]
-    if not running and whole.has_all_parts and parts:
+    if again and not running and whole.has_all_parts:
         fresh = replace(fresh, status=NodeStatus.SKIPPED, reason=NodeReason.OPERATOR)
         return [fresh, *states], [f"no part of {node.name} is left, so it is skipped"]
 
     words = []
     is_just_as_named = is_narrowed and len(running) == len(own)
-    if onward["followers"] or (len(running) < len(parts) and not is_just_as_named):
+    standing = [part for part in states if part.name not in skipped]
+    if parts and not again and whole.has_all_parts:
+        words.append(_finishing_in_words(whole, standing))
+    elif onward["followers"] or (len(running) < len(parts) and not is_just_as_named):
         words.append(_running_in_words(whole, running, onward, is_narrowed=is_narrowed))
     if whole.has_all_parts and reported_parts.need_others([parts[name] for name in running]):
-        standing = [part for part in states if part.name not in skipped]
         words.append(_company_in_words(running, standing))
     if len(running) < len(parts) and digest is None and not node.teardown_of:
         words.append(f"all of {node.name} if its inputs change")
@@ -86,9 +86,11 @@ def going_on(
 
 
 def _running_in_words(whole: NodeState, running: Sequence[str], onward: Onward, *, is_narrowed: bool) -> str:
-    """Name only what is sure to run. The try finds out the rest."""
+    """Word it so that it stays true after an edit of the project, which only the try reads."""
     unsure = {part_name(whole.name, key) for key in onward["followers"]}
-    sure = [name for name in running if name not in unsure]
+    left = first_few([name for name in running if name not in unsure])
+    if left:
+        left += " (if still selected)"
     following = ""
     if onward["starts"]:
         starts = [part_name(whole.name, key) for key in onward["starts"]]
@@ -102,14 +104,22 @@ def _running_in_words(whole: NodeState, running: Sequence[str], onward: Onward, 
         unheard = "any new checks"
     else:
         unheard = "any new parts"
-    return f"of {whole.name} only " + ", plus ".join(non_empty(first_few(sure), following, unheard))
+    return f"of {whole.name} only " + ", plus ".join(non_empty(left, following, unheard))
+
+
+def _finishing_in_words(whole: NodeState, standing: Sequence[NodeState]) -> str:
+    """Say what a try does when the last one failed after all its parts."""
+    words = f"of {whole.name} only its hooks, plus any new parts"
+    if reported_parts.has_harmless(standing):
+        return f"{words}; a harmless part may run again with them"
+    return f"{words}; a hook cannot run alone, so it may take --from first"
 
 
 def _company_in_words(running: Sequence[str], standing: Sequence[NodeState]) -> str:
     alone = f"{first_few(running)} cannot run alone"
     if reported_parts.has_harmless(standing):
         return f"{alone}, so a harmless part may run again with it"
-    return f"{alone}, and fails unless a part is new: --skip it, or repeat every part with --from first"
+    return f"{alone}, and no part was harmless to repeat: --skip it, or repeat every part with --from first"
 
 
 def _onward(whole: NodeState, parts: _Parts, named: Collection[str], following: Collection[str]) -> Onward:

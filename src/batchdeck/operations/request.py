@@ -181,6 +181,7 @@ class Plan(Generic[Subject]):
         self.effect(tx, "on success, releases", effects.released_on_success)
         self.effect(tx, "holds up", effects.held_up)
         self.effect(tx, "makes stale", effects.stale)
+        self.effect(tx, "may make stale", effects.perhaps_stale)
         going_on = (*supposition.going_ahead, *effects.released)
         if deployed:  # a deploy may change what the holds cover
             held = [other for other in going_on if holds_on(deployed, deployed.supposed(other))]

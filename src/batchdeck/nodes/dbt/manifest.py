@@ -39,6 +39,10 @@ def is_hook(unique_id: str) -> bool:
     return type_of(unique_id) == "operation"
 
 
+def name_in(unique_id: str) -> str:
+    return unique_id.rpartition(".")[2]
+
+
 class Manifest:
     """Resources go by their unique ids, such as `model.shop.orders`."""
 
@@ -70,6 +74,10 @@ class Manifest:
         """Return what dbt can run of these types, whether or not it is a part."""
         wanted = set(types)
         return [key for key in self.resources if type_of(key) in wanted and not self.is_ephemeral(key)]
+
+    def closing_hooks(self) -> list[str]:
+        hooks = self.of_types(["operation"])
+        return [hook for hook in hooks if "on-run-end" in self.resources[hook].get("tags", ())]
 
     def in_order(self, unique_ids: Iterable[str]) -> list[str]:
         """Return each after whichever of them it selects from."""

@@ -17,7 +17,7 @@ from batchdeck.nodes.dbt.arguments import Invocation, setting
 from batchdeck.nodes.dbt.artifacts import Folders
 from batchdeck.nodes.dbt.events import Event, cause_in, listed_in, read_event, without_colours
 from batchdeck.nodes.dbt.forecast import forecast
-from batchdeck.nodes.dbt.manifest import Manifest, is_hook, type_of
+from batchdeck.nodes.dbt.manifest import Manifest, is_hook, name_in, type_of
 from batchdeck.nodes.dbt.remainder import Remainder, remainder
 from batchdeck.nodes.dbt.selection import selector_of
 
@@ -126,7 +126,7 @@ class Progress:
         self._reporter.log(f"Running {count(len(left.to_run), 'part')}, and keeping {len(left.kept):,}.")
         known = self._assignment.known
         added = sorted(left.keys[part] for part in left.to_run if left.keys[part] not in known)
-        if added and self._assignment.wanted:
+        if added and (self._assignment.wanted or left.kept):
             self._reporter.log(f"New in the selection: {first_few(added)}.")
         if left.spared:
             names = sorted(left.keys[part] for part in left.spared)
@@ -153,7 +153,10 @@ class Progress:
             return
         self._failures[unique_id] = error
         self._reporter.log(error, key)
-        self._reporter.report(PartReport(key, NodeStatus.FAILED, error=error))
+        part = PartReport(key, NodeStatus.FAILED, error=error)
+        if is_hook(unique_id):  # which may be new to the list
+            part = replace(part, selector=unique_id, needs_others=True)
+        self._reporter.report(part)
 
     def conclude_without_a_run(self) -> str | None:
         """Return why the try has failed, if it has, when nothing that is selected now was left to run."""
@@ -161,8 +164,6 @@ class Progress:
             return next(iter(self._failures.values()))
         if not self._kept:
             return self._why_nothing_ran()
-        if not self._assignment.wanted:  # then no part explains the last failure
-            return "dbt had ended every part before it failed; rerun to build them all."
         return None
 
     def conclude(self, exit_code: int) -> str | None:
@@ -314,7 +315,7 @@ class Progress:
         """Name also a hook or an ephemeral model, which is a part only while it is failed."""
         if unique_id in self._keys:
             return self._keys[unique_id]
-        name = unique_id.rpartition(".")[2]
+        name = name_in(unique_id)
         if name in self._keys.values():
             return unique_id
         return name

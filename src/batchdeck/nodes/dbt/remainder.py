@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from batchdeck.model.part_assignments import Assignment
 from batchdeck.nodes.dbt.arguments import COMMANDS, Invocation
 from batchdeck.nodes.dbt.forecast import forecast
-from batchdeck.nodes.dbt.manifest import Manifest, is_hook, is_test, type_of
+from batchdeck.nodes.dbt.manifest import Manifest, is_hook, is_test, name_in, type_of
 from batchdeck.nodes.dbt.selection import depends_on_state, id_in, tests_in
 
 
@@ -19,7 +19,7 @@ class Remainder:
     kept: set[str]  # what they came to stands
     spared: set[str]  # the kept ones that were wanted, but no longer follow where the rerun starts
     retested: set[str]  # the kept ones whose tests run, or have gone
-    gone: dict[str, str]  # the wanted parts that are no longer selected, each with its key
+    gone: dict[str, str]  # the owed hooks, and the wanted parts that are no longer selected, with their keys
     passed_over: set[str]  # new in the selection, but the try is for other parts only
 
 
@@ -50,7 +50,11 @@ def remainder(
         to_run |= new
     elif any(map(is_test, gone)):  # any of the new tests may be its successor
         to_run |= {test for test in filter(is_test, new) if new.isdisjoint(manifest.depends_on(test))}
-    if not to_run and any(map(is_hook, gone)):
+    is_only_to_finish = not to_run and not assignment.wanted  # dbt was stopped or died after its last part
+    if is_only_to_finish:
+        hooks = {hook: name_in(hook) for hook in manifest.closing_hooks()}
+        gone = {hook: key for hook, key in hooks.items() if key not in assignment.skipped}
+    if is_only_to_finish or (not to_run and any(map(is_hook, gone))):
         to_run = _company_for_hooks(manifest, selected & done)
     for model in list(to_run):
         to_run |= selected.intersection(_tests_of(manifest, model))

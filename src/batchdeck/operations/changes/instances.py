@@ -145,7 +145,17 @@ class Retry(InstanceRequest[Instance]):
             flow.retry(name, resume=self.resume)
 
     def foresee(self, tx: Tx, plan: Plan[Instance]) -> None:
-        _foresee_running_again(tx, plan)
+        _foresee_overlap(tx, plan)
+        states = {}
+        if tx.awaited_nodes():
+            states = {instance.id: self._first_states(tx, instance) for instance in subjects(plan.changes)}
+        foresee_statuses(tx, plan, _planned_moves(plan), states)
+
+    def _first_states(self, tx: Tx, instance: Instance) -> list[NodeState]:
+        stored = runs.flow_of(tx, instance)
+        flow = Flow(stored.graph, stored.states.values())
+        self._retry_suspended(flow)
+        return list(flow.states.values())
 
     def carry_out(self, tx: Tx, changes: Sequence[Change[Instance]]) -> None:
         if self.force:
