@@ -1,7 +1,12 @@
 """Lineage, filters and holds know the data sets that the parts of a node have reported."""
 
+import json
+
 import pytest
 
+from batchdeck.model.part_reports import PartReport
+from batchdeck.nodes.base.handler import NodeHandler
+from batchdeck.operations.changes.deploys import Deploy
 from batchdeck.operations.changes.holds import AddHold
 from batchdeck.operations.changes.manual_runs import RunJob, RunTest
 from batchdeck.operations.changes.reruns import Rerun
@@ -96,7 +101,7 @@ def test_a_test_teaches_nothing_and_given_parameters_only_add(world, builder, ki
 
 def test_a_hold_covers_a_job_from_when_they_are_known_and_through_a_deploy(world, builder):
     plan = world.act(AddHold("work", where="reads:raw", until="lifted"))
-    assert any("in shop is not known until it has run" in note for note in plan.notes)
+    assert any("in shop is not known for sure until it has run" in note for note in plan.notes)
     run_night(world, 2)
     assert world.state("shop@2026-03-02") == "success"
     run_night(world, 3)
@@ -106,3 +111,72 @@ def test_a_hold_covers_a_job_from_when_they_are_known_and_through_a_deploy(world
     assert not world.deploy().to_json()["effects"]
     world.settle()
     assert world.state("shop@2026-03-03") == "waiting:hold"
+
+
+def write_manifest(world, text=None):
+    models = {
+        f"model.shop.{name}": {
+            "unique_id": f"model.shop.{name}",
+            "name": name,
+            "schema": "main",
+            "tags": [name],
+        }
+        for name in ("orders", "people")
+    }
+    models["model.shop.people"]["depends_on"] = {"nodes": ["model.shop.orders"]}
+    path = world.home.root / "shop/target/manifest.json"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text or json.dumps({"metadata": {"project_name": "shop"}, "nodes": models}))
+
+
+def test_a_manifest_at_the_deploy_lets_a_hold_cover_the_first_run_as_planned(world):
+    world.daily("shop", "run: work")
+    world.deploy()
+    world.act(AddHold("work", where="writes:people", until="lifted"))
+    write_manifest(world)
+    world.daily("shop", "nodes: [{name: build, dbt: {project: shop, select: 'tag:people'}}]")
+    request = Deploy.of_files(world.context)
+    assert "The hold work now also matches 1 job: shop." in world.plan(request).notes
+    write_manifest(world, "{}")
+    world.do(request)
+    run_night(world, 2)
+
+    assert world.state("shop@2026-03-02") == "waiting:hold"
+    shop = lineage(world.context, "shop")
+    assert (names(shop.reads), names(shop.writes), shop.is_incomplete) == (
+        ["main.orders"],
+        ["main.people"],
+        True,
+    )
+
+    write_manifest(world)
+    world.daily("shop", "nodes: [{name: build, dbt: {project: shop, select: 'tag:orders'}}]")
+    assert "The hold work no longer matches 1 job: shop." in world.deploy().notes
+    assert written(world) == ["main.orders"]
+
+
+@pytest.mark.sqlite_only
+@pytest.mark.parametrize(
+    ("select", "text"),
+    [("tag:people", '{"metadata'), ("tag:people", "[]"), ("state:modified", None), ("tag:${which}", None)],
+)
+def test_a_manifest_that_cannot_tell_teaches_nothing(world, select, text):
+    write_manifest(world, text)
+    world.daily(
+        "shop", "params: {which: people}", f"nodes: [{{name: b, dbt: {{project: shop, select: '{select}'}}}}]"
+    )
+    world.deploy()
+    assert written(world) == []
+
+
+@pytest.mark.sqlite_only
+def test_what_a_run_tells_replaces_for_good_what_a_deploy_expected(world, builder, monkeypatch):
+    monkeypatch.setattr(NodeHandler, "expected_parts", lambda *_: [PartReport("old", writes=("dev.old",))])
+    world.daily("shop", "owner: ana", SHOP)
+    world.deploy()
+    assert written(world) == ["dev.old"]
+    run_night(world, 2)
+    world.daily("shop", "owner: ben", SHOP)
+    world.deploy()
+    assert written(world) == ["main.orders", "main.people", "marts.report"]
+    assert not lineage(world.context, "shop").is_incomplete

@@ -296,7 +296,7 @@ def lineage(
     products = [(dataset.name, _about_product(dataset, found)) for dataset in found.writes]
     _print_datasets("Writes" if found.is_job else "Feeds", products)
     if found.is_incomplete:
-        say("What its dbt node reads and writes is not known until that has run once.")
+        say("What its dbt node reads and writes is not known for sure until that has run once.")
 
 
 def _writers_of(dataset: Dataset) -> str:

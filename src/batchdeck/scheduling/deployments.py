@@ -1,13 +1,14 @@
 """How a project that is about to be stored differs from the deployed one."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date
 
 from batchdeck.model.definitions import Job
 from batchdeck.model.jobs import JobRecord
 from batchdeck.model.renames import NewNames, renamed_definition
 from batchdeck.model.settings import Project
+from batchdeck.store.learnt import Learnt
 from batchdeck.store.transactions import Tx
 
 
@@ -26,6 +27,7 @@ class Deployment:
     rescheduled: set[str]
     removed: Sequence[JobRecord]
     restored: Sequence[JobRecord]
+    expected: Mapping[str, Mapping[str, set[Learnt]]] = field(default_factory=dict)  # by job and node
 
     @classmethod
     def of(

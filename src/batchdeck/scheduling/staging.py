@@ -16,6 +16,7 @@ from batchdeck.scheduling.deploys import columns_for
 from batchdeck.scheduling.facets import facets_of
 from batchdeck.scheduling.generation import generate
 from batchdeck.scheduling.holds import pin_runs_under_way
+from batchdeck.scheduling.learning import store_expected
 from batchdeck.scheduling.removals import as_removed, as_restored
 from batchdeck.scheduling.renames import changed_keys
 from batchdeck.store import agenda, jobs, renames, rollouts, staging, state
@@ -196,6 +197,8 @@ class Staging:
         staging.record_changes(tx.db, deploy_id)
         self._record_renames(tx)
         staging.switch(tx.db)
+        for name, by_node in deployment.expected.items():
+            store_expected(tx, self._ids[name], by_node)
         for name, key in self._new_keys.items():
             jobs.set_renamed_from(tx.db, deployment.before[name], key)
         rollouts.add_for_lost_groups(tx.db, list(settings.resource_groups), tx.now)

@@ -15,6 +15,7 @@ from batchdeck.scheduling.removals import as_removed, as_restored, coming_back, 
 from batchdeck.scheduling.supposing import SupposedTx, Supposition
 from batchdeck.scheduling.versions import on_latest_version
 from batchdeck.store import agenda, instances, needs
+from batchdeck.store.learnt import Learnt
 from batchdeck.store.transactions import Tx
 
 
@@ -59,6 +60,7 @@ def _suppose_jobs(tx: Tx, deployment: Deployment) -> Supposition:
     present_names = {new: old for old, new in deployment.new_names.items()}
     present_names |= {name: f"{name} (new)" for name in deployment.added if name in deployment.new_names}
     definitions: dict[tuple[int, int], Job] = {}
+    learnt: dict[tuple[int, str], set[Learnt]] = {}
     generated_to: dict[int, int] = {}
     priorities = priorities_in(deployment.project)
     for number, name in enumerate(sorted(deployment.added | deployment.edited), 1):
@@ -73,11 +75,14 @@ def _suppose_jobs(tx: Tx, deployment: Deployment) -> Supposition:
             job = JobRecord(-number, definition.name, state_before_removal=None, creator="", **columns)
         records[job.id] = job
         definitions[job.id, job.version] = definition
+        learnt |= {(job.id, node): found for node, found in deployment.expected.get(name, {}).items()}
         if name in deployment.rescheduled:
             generated_to[job.id] = min(tx.now, tx.generated_to(job.id))
         elif starts_after is not None:
             generated_to[job.id] = starts_after
-    return Supposition(jobs=list(records.values()), definitions=definitions, generated_to=generated_to)
+    return Supposition(
+        jobs=list(records.values()), definitions=definitions, learnt=learnt, generated_to=generated_to
+    )
 
 
 def _canceled(instance: Instance) -> Instance:

@@ -46,7 +46,7 @@ def with_supposed_holds(tx: Tx, supposition: Supposition, new_names: NewNames) -
         return
     records = {job.id: job for job in (*tx.all_jobs(), *supposition.jobs)}
     new_facets = {key: facets_of(job, tx.home.root) for key, job in supposition.definitions.items()}
-    with copy_of_jobs(tx.db, records.values(), new_facets, new_names) as copy:
+    with copy_of_jobs(tx.db, records.values(), new_facets, supposition.learnt, new_names) as copy:
         covers = [_SupposedCover(tx, cover, copy) for cover in holds.unended(tx)]
         supposed.catalog.holds = Covers(open=covers, over=holds.covers(tx).over)
         yield supposed

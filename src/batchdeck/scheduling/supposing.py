@@ -10,6 +10,7 @@ from batchdeck.model.needs import Need
 from batchdeck.model.nodes import NodeState
 from batchdeck.model.passed_parts import with_parts_judged
 from batchdeck.scheduling.versions import latest_needs
+from batchdeck.store.learnt import Learnt
 from batchdeck.store.transactions import Catalog, Tx
 
 
@@ -22,6 +23,7 @@ class Supposition:
     going_ahead: Sequence[Instance] = ()  # the request lets them run on, so they may well succeed
     jobs: Sequence[JobRecord] = ()
     definitions: Mapping[tuple[int, int], Job] = field(default_factory=dict)  # by job id and new version
+    learnt: Mapping[tuple[int, str], set[Learnt]] = field(default_factory=dict)  # by job id and node
     revised: Sequence[Instance] = ()  # they have not started, and their needs are worked out again
     returning: Sequence[Instance] = ()  # they are canceled, and get new needs if they now come back
     stopped_backfills: Sequence[int] = ()  # their canceled members never come back
@@ -38,6 +40,7 @@ class Supposition:
             going_ahead=[instance for part in parts for instance in part.going_ahead],
             jobs=[job for part in parts for job in part.jobs],
             definitions={key: job for part in parts for key, job in part.definitions.items()},
+            learnt={key: found for part in parts for key, found in part.learnt.items()},
             revised=[instance for part in parts for instance in part.revised],
             returning=[instance for part in parts for instance in part.returning],
             stopped_backfills=[key for part in parts for key in part.stopped_backfills],

@@ -1,9 +1,9 @@
-"""The data sets that runs have reported, which no job file tells."""
+"""The data sets that runs have reported or a deploy has expected, which no job file tells."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, Row, and_, exists, select, tuple_
+from sqlalchemy import ColumnElement, Connection, Row, and_, exists, or_, select, tuple_
 
 from batchdeck.store.jobs import IS_CURRENT_FACET, current_facets
 from batchdeck.store.rows import chunks, insert_all
@@ -18,6 +18,9 @@ class Learnt(NamedTuple):
     value: str
 
 
+# Among the facets of a node, it says that they are what a deploy expected, which no run has confirmed.
+ONLY_EXPECTED = Learnt("", "only_expected", "")
+
 _IS_ITS_NODE = and_(learnt_facets.c.job_id == facets.c.job_id, learnt_facets.c.node == facets.c.value)
 
 
@@ -30,7 +33,11 @@ def change(db: Connection, job_id: int, node: str, *, add: set[Learnt], remove: 
     fields = tuple_(*(learnt_facets.c[name] for name in Learnt._fields))
     for part in chunks([tuple(row) for row in remove]):
         db.execute(learnt_facets.delete().where(_of(job_id, node), fields.in_(part)))
-    insert_all(db, learnt_facets, [{"job_id": job_id, "node": node, **row._asdict()} for row in add])
+    insert_all(db, learnt_facets, rows_of(job_id, node, add))
+
+
+def rows_of(job_id: int, node: str, found: Iterable[Learnt]) -> list[dict[str, Any]]:
+    return [{"job_id": job_id, "node": node, **row._asdict()} for row in found]
 
 
 def _of(job_id: int, node: str) -> ColumnElement[bool]:
@@ -67,5 +74,7 @@ def with_written(
 
 def jobs_yet_to_report(db: Connection, *conditions: ColumnElement[bool]) -> list[str]:
     """Return the names of the jobs with a node whose data sets no run has told yet."""
-    query = select(jobs.c.name).where(*_of_present_nodes(~exists().where(_IS_ITS_NODE), *conditions))
+    is_only_expected = exists().where(_IS_ITS_NODE, learnt_facets.c.facet == ONLY_EXPECTED.facet)
+    is_untold = or_(~exists().where(_IS_ITS_NODE), is_only_expected)
+    query = select(jobs.c.name).where(*_of_present_nodes(is_untold, *conditions))
     return list(db.scalars(query.distinct().order_by(jobs.c.name)))

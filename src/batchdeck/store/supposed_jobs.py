@@ -8,6 +8,7 @@ from sqlalchemy import Connection, NullPool, create_engine, select, tuple_, unio
 from batchdeck.model.instances import UNDER_WAY
 from batchdeck.model.jobs import JobRecord
 from batchdeck.store.instances import among
+from batchdeck.store.learnt import Learnt, rows_of
 from batchdeck.store.rows import values_of
 from batchdeck.store.tables import facets, instances, jobs, learnt_facets
 
@@ -17,6 +18,7 @@ def copy_of_jobs(
     db: Connection,
     records: Iterable[JobRecord],
     new_facets: Mapping[tuple[int, int], Iterable[tuple[str, str]]],
+    new_learnt: Mapping[tuple[int, str], set[Learnt]],
     new_names: Mapping[str, str],
 ) -> Iterator[Connection]:
     """Yield a database with only the jobs and their facets. The new facets go by job id and version."""
@@ -34,7 +36,10 @@ def copy_of_jobs(
         key = {"job_id": job_id, "version": version}
         facet_rows += [key | {"facet": facet, "value": value} for facet, value in pairs]
 
-    learnt_rows = [row._asdict() for row in db.execute(select(learnt_facets))]
+    kept = (row for row in db.execute(select(learnt_facets)) if (row.job_id, row.node) not in new_learnt)
+    learnt_rows = [row._asdict() for row in kept]
+    for (job_id, node), found in new_learnt.items():
+        learnt_rows += rows_of(job_id, node, found)
 
     with create_engine("sqlite://", poolclass=NullPool).connect() as copy:
         for table, rows in ((jobs, job_rows), (facets, facet_rows), (learnt_facets, learnt_rows)):

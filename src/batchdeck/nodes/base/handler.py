@@ -15,6 +15,7 @@ from batchdeck.nodes.base.spec import Spec
 
 if TYPE_CHECKING:
     from batchdeck.model.definitions import Node
+    from batchdeck.model.part_reports import PartReport
     from batchdeck.model.references import Reference
     from batchdeck.nodes.base.subject import Subject
     from batchdeck.parsing.problems import Problem
@@ -130,6 +131,10 @@ class NodeHandler(ABC):
     def datasets(self, config: Config) -> Datasets:
         """Return what the node can be seen to read and write."""
         return Datasets()
+
+    def expected_parts(self, config: Config, home: Path) -> list["PartReport"]:
+        """Return the parts that a try should report, as far as files tell without running anything."""
+        return []
 
     def script(self, config: Config) -> Script | None:
         """Return the file that the node's code came from, if it is not written in the job file."""

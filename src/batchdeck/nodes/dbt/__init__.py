@@ -1,5 +1,8 @@
 """The `dbt` node: runs the user's own dbt once, and reports each model, seed, snapshot and test as a part."""
 
+from pathlib import Path
+
+from batchdeck.model.part_reports import PartReport
 from batchdeck.nodes.base.handler import Checks, Config, ProgramHandler, Schema
 from batchdeck.nodes.base.spec import Spec
 
@@ -14,6 +17,11 @@ class DbtHandler(ProgramHandler):
 
     def paths(self, config: Config) -> list[str]:
         return [config["project"], config["bin"]]
+
+    def expected_parts(self, config: Config, home: Path) -> list[PartReport]:
+        from batchdeck.nodes.dbt.last_manifest import expected_parts
+
+        return expected_parts(config, home)
 
     def checks(self) -> Checks:
         from batchdeck.nodes.dbt.checks import dbt_warnings

@@ -144,6 +144,11 @@ class Manifest:
         later = reachable([unique_id], self.children)
         return not any(self._config(other).get("materialized") in _VIEWS for other in later)
 
+    def reads(self, unique_id: str) -> tuple[str, ...]:
+        if type_of(unique_id) == "unit_test":  # it reads only its fixtures
+            return ()
+        return self.relations(self.parents(unique_id))
+
     def relations(self, unique_ids: Iterable[str]) -> tuple[str, ...]:
         """Return the tables and views among these, as `schema.table`."""
         names = []

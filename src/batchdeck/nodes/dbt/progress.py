@@ -17,7 +17,7 @@ from batchdeck.nodes.dbt.arguments import Invocation, setting
 from batchdeck.nodes.dbt.artifacts import Folders
 from batchdeck.nodes.dbt.events import Event, cause_in, listed_in, read_event, without_colours
 from batchdeck.nodes.dbt.forecast import forecast
-from batchdeck.nodes.dbt.manifest import Manifest, is_hook, name_in, type_of
+from batchdeck.nodes.dbt.manifest import Manifest, is_hook, is_test, name_in, type_of
 from batchdeck.nodes.dbt.remainder import Remainder, remainder
 from batchdeck.nodes.dbt.selection import selector_of
 
@@ -238,18 +238,15 @@ class Progress:
 
     def _described(self, unique_id: str) -> PartReport:
         manifest = self._manifest
-        parents = manifest.parents(unique_id)
         after = manifest.runs_after(unique_id, self._invocation.command)
         checks = []
-        if type_of(unique_id) == "unit_test":
-            parents = []  # it reads only its fixtures
-        elif self._invocation.command == "build" and type_of(unique_id) != "test":
+        if self._invocation.command == "build" and not is_test(unique_id):
             checks = [test for test in manifest.data_tests(unique_id) if test not in self._unselected]
         return PartReport(
             key=self._keys[unique_id],
             after=tuple(self._keys[other] for other in after if self._is_a_part(other)),
             checks=tuple(self._keys[test] for test in checks),
-            reads=manifest.relations(parents),
+            reads=manifest.reads(unique_id),
             writes=manifest.relations([unique_id]),
             selector=selector_of(unique_id, checks),
             is_harmless=manifest.is_harmless(unique_id),

@@ -38,10 +38,12 @@ from batchdeck.operations.request import Change, Plan, Request, flag
 from batchdeck.operations.settings_diffs import SETTINGS
 from batchdeck.scheduling.deployments import Deployment
 from batchdeck.scheduling.deploys import next_timetable
+from batchdeck.scheduling.learning import expected_datasets
 from batchdeck.scheduling.removals import coming_back
 from batchdeck.scheduling.renames import remember_keys
 from batchdeck.store import deploy_history, jobs
 from batchdeck.store.file_watches import Found
+from batchdeck.store.learnt import Learnt
 from batchdeck.store.transactions import Tx
 
 
@@ -178,6 +180,10 @@ class Deploy(Request[Outcome]):
     allow_empty: bool = False
     # What its plan found for new file triggers. A file that arrives after the plan is not in it, and fires.
     found: dict[str, Found] = field(default_factory=dict, init=False, compare=False, repr=False)
+    # By job and node. It is read once, so that a manifest that changes after the plan changes nothing.
+    expected: dict[str, dict[str, set[Learnt]]] = field(
+        default_factory=dict, init=False, compare=False, repr=False
+    )
 
     action = "deploy"
     role = Role.OWNER
@@ -255,7 +261,11 @@ class Deploy(Request[Outcome]):
 
     def _deployment(self, tx: Tx, renaming: Renaming) -> Deployment:
         project = with_renamed_rules(tx, self.project, renaming.new_names)
-        return Deployment.of(tx, project, renaming.new_names, self.since, self.restores)
+        deployment = Deployment.of(tx, project, renaming.new_names, self.since, self.restores)
+        with_new_version = deployment.added | deployment.edited
+        for name in with_new_version - self.expected.keys():
+            self.expected[name] = expected_datasets(tx, project.jobs[name].job, deployment.before.get(name))
+        return replace(deployment, expected={name: self.expected[name] for name in with_new_version})
 
     def _check_executors(self, tx: Tx) -> None:
         for group in self.project.settings.resource_groups.values():

@@ -198,8 +198,8 @@ def _notes_on_unknown_datasets(tx: Tx, cover: Cover) -> list[str]:
     if not names:
         return []
     return [
-        f"What dbt reads and writes in {first_few(names, _MOST_JOBS_NAMED)} is not known until it has run "
-        "once, so that run is not held. To be sure, add a hold on `type:dbt`."
+        f"What dbt reads and writes in {first_few(names, _MOST_JOBS_NAMED)} is not known for sure until "
+        "it has run once, so that run is not held. To be sure, add a hold on `type:dbt`."
     ]
 
 
