@@ -171,6 +171,7 @@ class Plan(Generic[Subject]):
     def add_effects(self, tx: Tx, supposition: Supposition, deployed: SupposedTx | None = None) -> None:
         """Add all that is released, blocked or made stale if the request does what is supposed."""
         from batchdeck.diagnosis.effects import effects_of  # slow to import, and `emit` does without
+        from batchdeck.diagnosis.effects.unsure_staleness import surely_and_perhaps_stale
         from batchdeck.diagnosis.sources import notes_on_triggers
 
         effects = effects_of(tx, supposition)
@@ -180,8 +181,9 @@ class Plan(Generic[Subject]):
         self.add_lacking(tx, effects.lacking_a_part)
         self.effect(tx, "on success, releases", effects.released_on_success)
         self.effect(tx, "holds up", effects.held_up)
-        self.effect(tx, "makes stale", effects.stale)
-        self.effect(tx, "may make stale", effects.perhaps_stale)
+        stale, perhaps_stale = surely_and_perhaps_stale(tx, supposition, effects)
+        self.effect(tx, "makes stale", stale)
+        self.effect(tx, "may make stale", perhaps_stale)
         going_on = (*supposition.going_ahead, *effects.released)
         if deployed:  # a deploy may change what the holds cover
             held = [other for other in going_on if holds_on(deployed, deployed.supposed(other))]

@@ -3,7 +3,7 @@
 The engine's own rule for needs is asked twice: of the store as it is, and of the store as it would be.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from batchdeck.diagnosis.effects.blocking import Blocking, pass_on_cancellations
@@ -13,9 +13,6 @@ from batchdeck.diagnosis.effects.parents import with_parents
 from batchdeck.diagnosis.effects.returns import successes_on_return
 from batchdeck.diagnosis.effects.subjobs import with_subjobs
 from batchdeck.model.instances import SLOT_KINDS, UNSTARTED, Instance, Status
-from batchdeck.model.nodes import NodeState
-from batchdeck.model.parts import is_part
-from batchdeck.model.unsure_parts import with_fewest_repeated, with_most_repeated
 from batchdeck.scheduling.facts import StoredFacts
 from batchdeck.scheduling.part_needs import Lacking, those_lacking_a_part
 from batchdeck.scheduling.source_subjobs import successes_below, with_twins
@@ -33,7 +30,6 @@ class Effects:
     released_on_success: list[Instance]
     lacking_a_part: Lacking  # what they need ends well without passing that part
     stale: list[Instance]  # at once, or on success
-    perhaps_stale: list[Instance]  # they have read a reported part that a try may or may not make again
 
 
 def effects_of(tx: Tx, supposition: Supposition) -> Effects:
@@ -63,7 +59,8 @@ def effects_of(tx: Tx, supposition: Supposition) -> Effects:
     on_success = _freed(hopeful, after, Outlook(ended, dependants))
     returning = successes_on_return(each_once([*nearest, *hopeful]), before, ended, dependants)
     made_again = [] if supposition.puts_results_back else supposition.changed
-    marked, perhaps_marked = _marked(tx, supposition, [*made_again, *successes, *subjobs, *returning])
+    with_new_nodes = SupposedTx(tx, Supposition(nodes=supposition.nodes))
+    marked = would_be_marked(with_new_nodes, [*made_again, *successes, *subjobs, *returning])
     starting = each_once([*released, *on_success])
     lacking = those_lacking_a_part(ended, (StoredFacts(ended, instance) for instance in starting))
     failing = [*lacking.surely, *lacking.perhaps]
@@ -77,24 +74,7 @@ def effects_of(tx: Tx, supposition: Supposition) -> Effects:
         held_up=_real(held_up),
         released_on_success=[instance for instance in on_success if before.is_held(instance)],
         stale=each_once([*supposition.made_stale, *marked]),
-        perhaps_stale=perhaps_marked,
     )
-
-
-def _marked(
-    tx: Tx, supposition: Supposition, ending: Sequence[Instance]
-) -> tuple[list[Instance], list[Instance]]:
-    """Return what surely becomes stale if these end as given, and what else may."""
-
-    def marked_with(nodes: Mapping[int, Sequence[NodeState]]) -> list[Instance]:
-        return would_be_marked(SupposedTx(tx, Supposition(nodes=nodes)), ending)
-
-    if not any(map(is_part, tx.awaited_nodes())):
-        return marked_with(supposition.nodes), []
-    surely = marked_with({key: with_fewest_repeated(states) for key, states in supposition.nodes.items()})
-    at_most = marked_with({key: with_most_repeated(states) for key, states in supposition.nodes.items()})
-    sure_ids = {instance.id for instance in (*supposition.made_stale, *surely)}
-    return surely, [instance for instance in at_most if instance.id not in sure_ids]
 
 
 def _freed(candidates: Sequence[Instance], held_in: Outlook, free_in: Outlook) -> list[Instance]:
