@@ -192,4 +192,5 @@ def _node_rows(context: Context, wish: Wish, job: GridJob) -> tuple[list[GridRow
 
 def _part_rows(job: GridJob, whole: Track, tracks: Collection[Track]) -> list[GridRow]:
     parts = (track for track in tracks if is_part(track.node) and written_name(track.node) == whole.node)
-    return [GridRow(part, part.node.removeprefix(whole.node), 3, (job,), whole) for part in sorted(parts)]
+    by_key = sorted(parts, key=lambda part: part.node.removesuffix("]"))  # `orders` before `orders.v2`
+    return [GridRow(part, part.node.removeprefix(whole.node), 3, (job,), whole) for part in by_key]

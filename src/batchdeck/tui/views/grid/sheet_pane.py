@@ -32,7 +32,8 @@ class SheetPane(FilteredPane[Sheet]):
         self._sheet: Sheet | None = None
         self._target: Target | None = None
         self._zones = {services.pulse.zone}
-        self._longest_name = 0
+        self._longest_job_name = 0
+        self._longest_inner_name = 0  # of the nodes and parts that are open
         self._lines = Axis(services.size.height)
         self._columns = Columns(self._today())
         self._marks = CellMarks()
@@ -66,7 +67,8 @@ class SheetPane(FilteredPane[Sheet]):
         if not self._sheet or answer.outline.order is not self._sheet.outline.order:
             self._zones |= {job.zone for job in answer.outline.matching}
             self._columns.keep_up_with(self._today())
-            self._longest_name = max((len(job.name) for job in answer.outline.order.jobs), default=0)
+            self._longest_job_name = max((len(job.name) for job in answer.outline.order.jobs), default=0)
+        self._longest_inner_name = max((len(row.name) for row in answer.rows if row.depth > 1), default=0)
         cursor = answer.index_near(None if self._starting_over else self._row)
         if self._starting_over:
             self._lines.first = 0
@@ -192,7 +194,8 @@ class SheetPane(FilteredPane[Sheet]):
 
     def _lay_out(self, width: int) -> None:
         self._width = width
-        self._widths = drawing.widths_for(width, self._longest_name, self._columns.scale)
+        longest_name = max(self._longest_job_name, self._longest_inner_name)
+        self._widths = drawing.widths_for(width, longest_name, self._columns.scale)
         self._columns.resize(self._widths.columns)
 
 
