@@ -1,6 +1,5 @@
 """Each invariant of the simulation notices a bug that is planted for it."""
 
-import re
 from dataclasses import dataclass, replace
 from typing import Any
 from unittest import mock
@@ -126,13 +125,12 @@ BUGS = {
 
 
 @pytest.mark.parametrize("name", BUGS)
-def test_a_planted_bug_is_caught(name, caplog):
+def test_a_planted_bug_is_caught(name):
     bug = BUGS[name]
     with (
         mock.patch.object(bug.owner, bug.name, bug.stand_in),
         mock.patch.dict(turns.ALWAYS, {bug.often: 30} if bug.often else {}),
-        pytest.raises(AssertionError) as caught,
+        pytest.raises(AssertionError, match=bug.finding),
     ):
         for seed in range(20):
             simulate(seed, days=4, features=[bug.feature] if bug.feature else [])
-    assert re.search(bug.finding, str(caught.value) + caplog.text)

@@ -4,6 +4,7 @@ from batchdeck.model.instances import CANCELED_BY_UPSTREAM, SLOT_KINDS, Status
 from batchdeck.model.needs import beyond_hope, cancel_reason
 from batchdeck.scheduling.deciding import reconsider, was_stopped_with_backfill
 from batchdeck.scheduling.facts import StoredFacts
+from batchdeck.scheduling.params import params_of
 from batchdeck.scheduling.runs import flow_of
 from batchdeck.scheduling.subjobs import start_child
 from batchdeck.scheduling.transitions import move
@@ -218,7 +219,9 @@ def _is_judged_now(tx, instance):
 def _succeed(tx, keys):
     for instance in instances.by_ids(tx.db, sorted(keys)):
         if instance.status == "waiting":
-            move(tx, [instance], Status.RUNNING, stand=True, started_at=tx.now)
+            move(
+                tx, [instance], Status.RUNNING, stand=True, started_at=tx.now, params=params_of(tx, instance)
+            )
     for key in sorted(keys):
         _succeed_sources_below(tx, instances.get(tx.db, key), keys)
         move(tx, [instances.get(tx.db, key)], Status.SUCCESS)

@@ -8,14 +8,17 @@ from batchdeck.operations.changes.reverts import RevertDeploy
 from batchdeck.store import jobs
 from support.plan_law.states import all_instances
 
+_FAIR_REFUSALS = ("Let that backfill end", "that it still owes")
+
 
 def deploy(world):
     """Say whether the store now has what the files say, which a rollback or a revert may have taken back."""
     try:
         world.deploy()
     except BatchdeckError as error:
-        if "Let that backfill end" not in str(error):
+        if not any(words in str(error) for words in _FAIR_REFUSALS):
             raise
+        world.count("deploy: refused for work under way")
         return False
     return True
 

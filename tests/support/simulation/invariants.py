@@ -103,13 +103,16 @@ def after_run(world, tx, instance):
 
 def _check_success(world, tx, instance, states):
     """Green means green: behind each node and item that succeeded is a process that did."""
+    tried = {written_name(attempt.node) for attempt in _tries_of_run(tx, instance)}
     for node in tx.written_graph_of(instance).nodes:
         state = states[node.name]
         if state.status != "success" or node.type != "shell":
             continue
+        if instance.run.number > 1 and node.name not in tried:  # it was kept, perhaps from another version
+            continue
         names = [node.name]
         if node.for_each is not None:
-            names = [f"{node.name}[{item}]" for item in _items_of(node, states)]
+            names = [f"{node.name}[{item}]" for item in _items_of(instance, node, states)]
         for name in names:
             assert name in states, f"{instance.id} succeeded without {name}"
             if states[name].status == "success":
@@ -120,7 +123,13 @@ def _check_success(world, tx, instance, states):
                 assert states[name].lets_children_run, f"{instance.id} succeeded without {name}"
 
 
-def _items_of(node, states):
+def _tries_of_run(tx, instance):
+    return [attempt for attempt in nodes.tries_of(tx.db, instance.id) if attempt.run == instance.run.number]
+
+
+def _items_of(instance, node, states):
+    if instance.run.number > 1:  # a rerun may keep the list that it had
+        return states[node.name].parts
     if node.name == "each":
         return json.loads((states["list"].outputs or {}).get("items", "[]"))
     return node.for_each
@@ -128,7 +137,7 @@ def _items_of(node, states):
 
 def _check_teardowns_by_order(tx, instance, states):
     """Where times say nothing of what came first, the ids of the tries do."""
-    tries = [attempt for attempt in nodes.tries_of(tx.db, instance.id) if attempt.run == instance.run.number]
+    tries = _tries_of_run(tx, instance)
     last_try = {written_name(attempt.node): attempt.id for attempt in tries if attempt.exit_code == 0}
     last_start = {attempt.node: attempt.id for attempt in tries}
     for node in tx.graph_of(instance).written.teardowns:

@@ -3,9 +3,15 @@
 from unittest import mock
 
 from batchdeck.engine import passes
+from batchdeck.engine.set_aside import SetAside
 from batchdeck.scheduling import runs
 from batchdeck.store import history
 from support.simulation import invariants
+
+
+def _raise_its_cause(_set_aside, faulty, _now):
+    """The engine would only log it, and go on."""
+    raise faulty.__cause__
 
 
 def patches(world):
@@ -38,6 +44,7 @@ def patches(world):
             world.count("instance: " + " ".join(str(word) for word in words if word))
 
     return [
+        mock.patch.object(SetAside, "add", _raise_its_cause),
         mock.patch.object(runs, "start", checked_start),
         mock.patch.object(runs, "_store_progress", checked_progress),
         mock.patch.object(passes, "make_tries", checked_tries),
