@@ -7,7 +7,6 @@ from batchdeck.model.instances import CANCELED_BY_UPSTREAM, SLOT_KINDS, Instance
 from batchdeck.model.needs import Link, Need, NeededSlot
 from batchdeck.scheduling.dependencies import needs_of, slot_of, work_out_again
 from batchdeck.scheduling.facts import StoredFacts
-from batchdeck.scheduling.waits import has_seen_targets
 from batchdeck.store import instances
 from batchdeck.store.transactions import Tx
 
@@ -69,6 +68,8 @@ def on_latest_version(tx: Tx, unstarted: Instance) -> Instance:
 
 
 def _from_latest_version(tx: Tx, instance: Instance) -> InstanceChanges:
+    from batchdeck.scheduling.waits import has_seen_targets  # slow to import, and `emit` does without
+
     job = tx.job(instance.job_id)
     definition = tx.definition(job)
     changes = InstanceChanges(
