@@ -273,3 +273,9 @@ def main(command: list[str]) -> int:
     finally:
         if public_output:
             _publish(private_output, public_output, names)
+
+
+if __name__ == "__main__":
+    # A wrapper of 0.1.0 runs this file itself. It takes the exit code 0 for a success, and 1 for a skip.
+    _log(b"Batchdeck was upgraded while this node was starting, so it has not run. Rerun it.\n")
+    os._exit(os.EX_TEMPFAIL)
