@@ -30,7 +30,7 @@ def test_file_waits_write_nothing_until_a_file_comes(shell):
         shell.deploy()
         shell.start()
         wait_for(lambda: number_in_store(shell, "select count(wait_since) from instances") == len(paths))
-        wait_for(lambda: number_in_store(shell, "select cleaned_at from state"))
+        wait_for(lambda: number_in_store(shell, "select cleaned_up_at from state"))
         wait_for_looks(server, 5)
 
         revision = number_in_store(shell, "select revision from state")

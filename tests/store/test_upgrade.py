@@ -9,13 +9,14 @@ from batchdeck.operations.changes.deploys import Deploy
 from batchdeck.operations.queries.deploy_history import list_deploys
 from batchdeck.scheduling.upgrades import finish_upgrade
 from batchdeck.store import instances, jobs, needs
+from batchdeck.store.progress import Progress
 
 
 def upgrade(world):
     """Takes the needs off waiting work first, as the older rules knew fewer."""
     with world.transactions.write() as tx:
         needs.remove(tx.db, [waiting.id for waiting in instances.not_started(tx.db, tx.job("down").id)])
-        finish_upgrade(tx, "0001")
+        finish_upgrade(tx, "0001", Progress("Upgrading"))
 
 
 def test_rolled_back_versions_are_found_from_the_order_of_the_deploys(world):

@@ -19,7 +19,7 @@ from batchdeck.cli.main import split_globals
 from batchdeck.cli.output import print_json, say, warn
 from batchdeck.cli.plans import carry_through, change, finish
 from batchdeck.engine.hosting import Host
-from batchdeck.engine.serving import Server
+from batchdeck.engine.serving import Server, open_after_older_release
 from batchdeck.engine.standby import check_store_is_shared
 from batchdeck.home.footprints import HomeMoved
 from batchdeck.model.endings import SECONDS_TO_END, Ending
@@ -65,11 +65,12 @@ def serve(
     """Run the engine, or stand by while another does. TERM ends it and leaves nodes running."""
     if standby and until_idle:
         raise InvalidInput("--standby waits for as long as it takes, so it does not go with --until-idle.")
-    context = invocation.context = Context.open(invocation.home, joining=takeover or standby)
+    _log_to_stderr()
+    open_home = Context.open if until_idle else open_after_older_release
+    context = invocation.context = open_home(invocation.home, joining=takeover or standby)
     if standby:
         check_store_is_shared(context.transactions)
     host = Host(context.transactions, "serve", until_idle=until_idle, takeover=takeover)
-    _log_to_stderr()
     server = Server(context, host, until_idle=until_idle, standby=standby)
     _end_on_signals(server)
     start_watchers = _watchers(context, host, metrics, heartbeat_url)

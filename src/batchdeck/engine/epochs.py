@@ -50,7 +50,7 @@ def begin_epoch(tx: Tx, mode: Mode, *, by_order: bool) -> int:
         heartbeat_at=tx.now,
         stop_requested=False,
         trouble=None,
-        cleaned_at=tx.state.cleaned_at or tx.now,
+        cleaned_up_at=tx.state.cleaned_up_at or tx.now,
     )
     if left:
         local = [name for name, kind in EXECUTOR_KINDS.items() if kind.runs_beside_engine]

@@ -303,7 +303,7 @@ class Host:
         self._beaten_at = time.monotonic()
         self._reported_trouble = trouble
         self._restore_lock()
-        if abs(tx.now - (tx.state.cleaned_at or 0)) > DAY and not self._only:
+        if abs(tx.now - (tx.state.cleaned_up_at or 0)) > DAY and not self._only:
             self._cleaner.start()
 
     def _free_stranded_places(self, tx: Tx) -> None:

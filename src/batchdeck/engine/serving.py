@@ -2,20 +2,35 @@
 
 import logging
 import threading
-from contextlib import ExitStack
+import time
+from contextlib import ExitStack, suppress
 
 from batchdeck.engine.epochs import EngineElsewhere
 from batchdeck.engine.hosting import Host
 from batchdeck.engine.reporting import Reporter
 from batchdeck.engine.standby import LOOK_SECONDS, Standby
 from batchdeck.home.locks import STANDBY_LOCK, holding
+from batchdeck.home.paths import Home
 from batchdeck.model.endings import Ending
-from batchdeck.model.errors import BatchdeckError, StoreUnavailable
+from batchdeck.model.errors import BatchdeckError, OlderReleaseRuns, StoreUnavailable
 from batchdeck.model.text import count
 from batchdeck.operations.context import Context
 from batchdeck.operations.queries.engine import is_idle
 
 log = logging.getLogger("batchdeck")
+
+
+def open_after_older_release(home: Home, *, joining: bool) -> Context:
+    """Open the home. If an older release still runs on its store, stand by until that has ended."""
+    try:
+        return Context.open(home, joining=joining)
+    except OlderReleaseRuns as error:
+        log.warning("%s Standing by.", error)
+    with holding(home.state / STANDBY_LOCK, shared=True):  # a dashboard that sees this lock yields
+        while True:
+            time.sleep(0.2)
+            with suppress(OlderReleaseRuns):
+                return Context.open(home, joining=joining)
 
 
 class Server:

@@ -32,6 +32,10 @@ class StoreUnavailable(BatchdeckError):
     """The database cannot be read or written just now."""
 
 
+class OlderReleaseRuns(BatchdeckError):
+    """The store has an older format, and that release's engine or workers still use it."""
+
+
 class InterruptedTooLate(KeyboardInterrupt):
     """Ctrl-C came after a large request was decided, so all of it happens."""
 

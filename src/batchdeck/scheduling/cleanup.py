@@ -68,7 +68,7 @@ def clean_up(transactions: Transactions, shorten_log: ShortenLog) -> Swept:
     with transactions.write() as tx:
         kept = tx.settings.retention
         retention.delete_leftovers(tx.db, tx.now - kept.instances, tx.now - kept.audit)
-        state.update(tx.db, tx.state, cleaned_at=tx.now)
+        state.update(tx.db, tx.state, cleaned_up_at=tx.now)
     script_copies.delete_unused(transactions.home, since=tx.now - kept.instances)
     return Swept(deleted, shortened)
 

@@ -1,6 +1,7 @@
 """Opening a home's store: the right one, in this release's format."""
 
 import time
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 from batchdeck.home.paths import Home
@@ -8,9 +9,10 @@ from batchdeck.home.secrets import database_url
 from batchdeck.model.errors import StoreUnavailable
 from batchdeck.model.times import Clock
 from batchdeck.scheduling.copies import notice_new_place
-from batchdeck.scheduling.upgrades import finish_upgrade
+from batchdeck.scheduling.upgrades import finish_upgrade, refuse_beside_older_release
 from batchdeck.store import schema, state
 from batchdeck.store.database import Store
+from batchdeck.store.progress import Progress
 from batchdeck.store.transactions import Catalog, Transactions, Tx
 
 
@@ -43,15 +45,28 @@ def open_home(home: Home, clock: Clock = wall_clock, *, joining: bool = False) -
     if revision is None and home.identity():
         raise _not_its_own(store, "is empty")
     if schema.needs_upgrade(revision):
-        with store.transaction(writing=True) as db:
-            from_revision = schema.revision_of(db)  # another process may have been quicker
-            schema.upgrade(db)
-            finish_upgrade(Tx(home, store, db, state.read(db), clock(), Catalog(-1)), from_revision)
+        with closing(store):  # a refusal, which `serve` meets again and again, must leave no connection open
+            _upgrade(home, store, clock)
     is_inside_home = isinstance(location, Path) and location.parent == home.state
     _check_identity(home, store, may_claim=joining or is_inside_home)
     transactions = Transactions(home, store, clock)
     notice_new_place(transactions)
     return transactions
+
+
+def _upgrade(home: Home, store: Store, clock: Clock) -> None:
+    """Create or convert the tables in one transaction, so that a crash leaves the store as it was."""
+    with ExitStack() as until_committed, store.transaction(writing=True) as db:
+        revision = schema.revision_of(db)
+        if revision is None:
+            schema.upgrade(db)
+        elif schema.needs_upgrade(revision):  # or another process was quicker
+            refuse_beside_older_release(Tx(home, store, db, state.read_older(db), clock(), Catalog(-1)))
+            progress = until_committed.enter_context(Progress("Upgrading the store"))
+            progress.stage = "converting its tables"
+            schema.upgrade(db)
+            finish_upgrade(Tx(home, store, db, state.read(db), clock(), Catalog(-1)), revision, progress)
+            progress.stage = "writing it to disk"
 
 
 def _check_identity(home: Home, store: Store, *, may_claim: bool) -> None:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import TypedDict, Unpack
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, inspect, null, select
 
 from batchdeck.store import recording
 from batchdeck.store.rows import select_as, update_by_id
@@ -25,7 +25,7 @@ class State:
     heartbeat_at: int | None
     stop_requested: bool
     trouble: str | None
-    cleaned_at: int | None
+    cleaned_up_at: int | None
     upgraded_at: int | None  # when it left format 0001, if it ever had that
     staging: str | None  # marks the one deploy that may stage its rows
 
@@ -46,6 +46,13 @@ _BUMP = state.update().values(revision=state.c.revision + 1).returning(*_READ.se
 
 def read(db: Connection) -> State:
     return State(*db.execute(_READ).one())
+
+
+def read_older(db: Connection) -> State:
+    """Return the state of a store in an older format. What that format lacks is None."""
+    present = {column["name"] for column in inspect(db).get_columns(state.name)}
+    columns = (column if column.name in present else null() for column in _READ.selected_columns)
+    return State(*db.execute(select(*columns)).one())
 
 
 def revision(db: Connection) -> int:
@@ -72,7 +79,7 @@ class StateChanges(TypedDict, total=False):
     heartbeat_at: int | None
     stop_requested: bool
     trouble: str | None
-    cleaned_at: int
+    cleaned_up_at: int
     upgraded_at: int
     staging: str | None
 

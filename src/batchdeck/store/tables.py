@@ -95,7 +95,7 @@ state = Table(
     *_required(Boolean, "stop_requested"),
     *_required(Json, "paused"),
     *_optional(Text, "identity host mode trouble staging"),
-    *_optional(Number, "pid heartbeat_at cleaned_at upgraded_at"),
+    *_optional(Number, "pid heartbeat_at cleaned_up_at upgraded_at"),
 )
 
 deploys = _numbered(

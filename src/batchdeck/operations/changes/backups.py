@@ -22,6 +22,7 @@ from batchdeck.operations.request import Change, Plan, Request
 from batchdeck.scheduling.copies import lose_open_tries, pause_without_engine
 from batchdeck.scheduling.upgrades import finish_upgrade
 from batchdeck.store import backups, remote, schema, state
+from batchdeck.store.progress import Progress
 from batchdeck.store.transactions import Catalog, Tx
 
 # Whatever zipfile, zlib and json raise on a file that is not what it should be.
@@ -113,8 +114,13 @@ class Restore(Request[None]):
         ]
 
     def carry_out(self, tx: Tx, changes: Sequence[Change[None]]) -> None:
+        with Progress("Restoring") as progress:
+            self._restore(tx, progress)
+
+    def _restore(self, tx: Tx, progress: Progress) -> None:
         with zipfile.ZipFile(self.file) as archive:
-            self._load_tables(tx, archive)
+            self._load_tables(tx, archive, progress)
+            progress.stage = "unpacking logs and files"
             _unpack_files(archive, tx.home)
         tx.state = state.bump(tx.db)
         tx.catalog = Catalog(-1)
@@ -122,7 +128,7 @@ class Restore(Request[None]):
         # A new identity keeps this home and the one that it came from off each other's store and queues.
         state.update(tx.db, tx.state, identity=uuid.uuid4().hex)
         pause_without_engine(tx)
-        finish_upgrade(tx, self.manifest["revision"])
+        finish_upgrade(tx, self.manifest["revision"], progress)
         lose_open_tries(tx)
         remote.withdraw_ended(tx.db)
 
@@ -131,13 +137,15 @@ class Restore(Request[None]):
             if plan.applied and tx.state.identity:
                 context.home.claim(tx.state.identity)
 
-    def _load_tables(self, tx: Tx, archive: zipfile.ZipFile) -> None:
+    def _load_tables(self, tx: Tx, archive: zipfile.ZipFile, progress: Progress) -> None:
         present = backups.empty_at(tx.db, self.manifest["revision"])
         try:
             for name, table in present.tables.items():
                 if name not in (schema.stamp.name, "workers", "standbys"):
+                    progress.stage = f"loading the table {name}"
                     with archive.open(f"tables/{name}.jsonl") as lines:
                         backups.load(tx.db, table, lines, self.manifest["ids"].get(name))
         except (KeyError, StopIteration, ValueError):
             raise InvalidInput(f"{self.file} is damaged. Nothing was changed.") from None
+        progress.stage = "converting the tables"
         schema.migrate(tx.db)

@@ -18,6 +18,7 @@ _SETTLE = 10_000
 
 def upgrade() -> None:
     op.add_column("state", sa.Column("upgraded_at", Number))
+    _shut_out_the_first_release()
     _generalise_waits()
     _spell_out_definitions()
     _spell_out_launches()
@@ -51,6 +52,15 @@ def upgrade() -> None:
     _learn_facets()
     _watch_files()
     op.add_column("remote_tries", sa.Column("lease", Number, nullable=False, server_default="300000"))
+
+
+def _shut_out_the_first_release() -> None:
+    """Rename a column that each transaction of 0.1.0 reads first.
+
+    That release checks the format only as it starts, so a dashboard that was left open could still
+    write, or take the engine.
+    """
+    op.alter_column("state", "cleaned_at", new_column_name="cleaned_up_at")
 
 
 def _store_triggers() -> None:
