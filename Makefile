@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint dbt mutants bench docs
+.PHONY: demo test lint dbt mutants bench docs stored-home
 
 demo: $(VENV)/.installed
 	$(BIN)/batchdeck demo
@@ -39,6 +39,10 @@ bench: dbt
 # Regenerates the screenshot and the generated reference pages.
 docs: $(VENV)/.installed-dev
 	for tool in docs/tools/*.py; do $(BIN)/python $$tool || exit; done
+
+# Stores the tests' home in the newest format again. Once a format is released, its home never changes.
+stored-home: $(VENV)/.installed-dev
+	cd tests && $(abspath $(BIN))/python -m support.stored_homes
 
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)

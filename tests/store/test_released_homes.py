@@ -1,14 +1,15 @@
-"""Homes that releases have stored. Add a folder for each new format, and never change one."""
+"""A quiet home that 0.1.0 stored. Never change it."""
 
 import getpass
 import shutil
 import sqlite3
 from contextlib import closing
-from pathlib import Path
 
 import pytest
 
-RELEASED = sorted((Path(__file__).parent / "released").iterdir())
+from support.stored_homes import RELEASED
+
+QUIET_HOME = RELEASED / "0001"
 
 
 def open_in_place(shell, stored):
@@ -25,9 +26,8 @@ def restore(shell, stored):
 
 
 @pytest.mark.parametrize("opening", [open_in_place, restore])
-@pytest.mark.parametrize("stored", RELEASED, ids=lambda folder: folder.name)
-def test_a_released_home_opens_whole_and_goes_on(shell, stored, opening):
-    opening(shell, stored)
+def test_a_released_home_opens_whole_and_goes_on(shell, opening):
+    opening(shell, QUIET_HOME)
     assert shell.statuses("kind:scheduled") == ["waiting", "frozen", *["success"] * 4]
     rerun = shell.json("show", "load@2026-03-02")
     assert [run["status"] for run in rerun["runs"]] == ["failed", "success"]
@@ -62,7 +62,7 @@ def test_a_released_home_opens_whole_and_goes_on(shell, stored, opening):
 
 
 def test_undo_says_why_it_cannot_take_back_what_the_first_release_did(shell):
-    open_in_place(shell, RELEASED[0])
+    open_in_place(shell, QUIET_HOME)
     with closing(sqlite3.connect(shell.path / ".batchdeck/batchdeck.db")) as db, db:
         db.execute("UPDATE audit SET requested_by = ? WHERE id = 4", [getpass.getuser()])  # a freeze
     for entry in (["2"], []):
@@ -71,7 +71,7 @@ def test_undo_says_why_it_cannot_take_back_what_the_first_release_did(shell):
 
 
 def test_a_line_that_names_no_key_works_until_its_user_gets_another_key(shell):
-    open_in_place(shell, RELEASED[0])
+    open_in_place(shell, QUIET_HOME)
     looking = {"SSH_ORIGINAL_COMMAND": "jobs"}
     same = shell.write("same.pub", "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIA==")
     other = shell.write("other.pub", "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIQ==")
