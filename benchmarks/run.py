@@ -23,6 +23,7 @@ def main(*names):
         "triggers",
         "dbt",
         "cluster",
+        "upgrade",
         "sync",
     )
     print("| Work | Measured | Beside | Ratio | Target |\n|---|---|---|---|---|", flush=True)
@@ -49,6 +50,8 @@ def main(*names):
         import_module("dbt").main()
     if "cluster" in chosen:
         import_module("cluster").main()
+    if "upgrade" in chosen:
+        import_module("upgrade").main()
     if "sync" in chosen:
         subprocess.run([sys.executable, Path(__file__).with_name("sync.py")], check=True)
 
