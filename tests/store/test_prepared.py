@@ -65,7 +65,7 @@ def chain_of_jobs(world, length):
 
 
 @pytest.mark.parametrize(
-    ("chain", "most", "most_unprepared"), [(chain_of_nodes, 15, 2), (chain_of_jobs, 42, 2)]
+    ("chain", "most", "most_unprepared"), [(chain_of_nodes, 15, 1), (chain_of_jobs, 42, 1)]
 )
 def test_a_hop_takes_few_statements(world, chain, most, most_unprepared):
     chain(world, 4)

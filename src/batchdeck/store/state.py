@@ -5,7 +5,7 @@ from typing import TypedDict, Unpack
 
 from sqlalchemy import Connection, inspect, null, select
 
-from batchdeck.store import recording
+from batchdeck.store import prepared, recording
 from batchdeck.store.rows import select_as, update_by_id
 from batchdeck.store.tables import state
 
@@ -65,7 +65,8 @@ def revision_and_heartbeat(db: Connection) -> tuple[int | None, ...]:
 
 
 def bump(db: Connection) -> State:
-    return State(*db.execute(_BUMP).one())
+    [row] = prepared.read(db, _BUMP, {})
+    return State(*row)
 
 
 class StateChanges(TypedDict, total=False):
