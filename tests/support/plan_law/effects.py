@@ -4,8 +4,7 @@ from batchdeck.model.instances import CANCELED_BY_UPSTREAM, SLOT_KINDS, Status
 from batchdeck.model.needs import beyond_hope, cancel_reason
 from batchdeck.scheduling.deciding import reconsider, was_stopped_with_backfill
 from batchdeck.scheduling.facts import StoredFacts
-from batchdeck.scheduling.params import params_of
-from batchdeck.scheduling.runs import flow_of
+from batchdeck.scheduling.runs import flow_of, params_of
 from batchdeck.scheduling.subjobs import start_child
 from batchdeck.scheduling.transitions import move
 from batchdeck.scheduling.turns import hand_out_turns
