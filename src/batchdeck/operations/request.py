@@ -15,6 +15,7 @@ from batchdeck.model.diffs import MOST_LINES, Excerpt, FileDiff
 from batchdeck.model.instances import Instance
 from batchdeck.model.jobs import JobRecord
 from batchdeck.model.people import Role
+from batchdeck.model.records import record
 from batchdeck.model.text import count, first_few
 from batchdeck.model.times import iso
 from batchdeck.model.words import Word
@@ -95,7 +96,7 @@ def subjects(changes: Iterable[Change[Subject]]) -> list[Subject]:
     return [change.subject for change in changes]
 
 
-@dataclass(frozen=True)
+@record
 class Refusal:
     name: str
     reason: str
@@ -103,7 +104,7 @@ class Refusal:
     unknown: bool = False  # it names nothing that the actor may see
 
 
-@dataclass(frozen=True)
+@record
 class Effect:
     """What a plan means for instances that it does not change itself."""
 

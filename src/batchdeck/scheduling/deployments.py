@@ -1,18 +1,19 @@
 """How a project that is about to be stored differs from the deployed one."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from datetime import date
 
 from batchdeck.model.definitions import Job
 from batchdeck.model.jobs import JobRecord
+from batchdeck.model.records import record
 from batchdeck.model.renames import NewNames, renamed_definition
 from batchdeck.model.settings import Project
 from batchdeck.store.learnt import Learnt
 from batchdeck.store.transactions import Tx
 
 
-@dataclass(frozen=True, kw_only=True)
+@record(kw_only=True)
 class Deployment:
     """The plan and the deploy itself both work from this. Its names are those that jobs are going to have."""
 

@@ -1,7 +1,7 @@
 """Reading the store as it would be after a change, without writing anything."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 
 from batchdeck.model.definitions import Job
 from batchdeck.model.instances import PASSED_OVER, SLOT_KINDS, Instance
@@ -9,12 +9,13 @@ from batchdeck.model.jobs import JobRecord, JobState
 from batchdeck.model.needs import Need
 from batchdeck.model.nodes import NodeState
 from batchdeck.model.passed_parts import with_parts_judged
+from batchdeck.model.records import record
 from batchdeck.scheduling.versions import latest_needs
 from batchdeck.store.learnt import Learnt
 from batchdeck.store.transactions import Catalog, Tx
 
 
-@dataclass(frozen=True, kw_only=True)
+@record(kw_only=True)
 class Supposition:
     """What a request does by itself. Each instance and job is given as it will then be."""
 

@@ -1,7 +1,6 @@
 """The filter language as SQL."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
 from datetime import date, timedelta
 
 from sqlalchemy import (
@@ -34,6 +33,7 @@ from batchdeck.model.instances import (
 from batchdeck.model.nodes import NodeStatus
 from batchdeck.model.parts import is_part, written_name
 from batchdeck.model.people import Actor, Role
+from batchdeck.model.records import record
 from batchdeck.model.times import DAY, HOUR, ONE_DAY, at_wall_clock, earliest, latest
 from batchdeck.store import audit, relatives, stranded
 from batchdeck.store.awaited import blocks_another, is_awaited
@@ -68,7 +68,7 @@ _SEPARATORS = (".", "/")  # between the parts of a data set's name
 _LONGEST_CHAIN = 100
 
 
-@dataclass(frozen=True)
+@record
 class Viewpoint:
     """Who asks, where and when: what `is:mine` and `time:today` depend on."""
 

@@ -1,7 +1,7 @@
 """Jobs, their versions, and the deploys that made them."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, fields
 from typing import Any, TypedDict, Unpack
 
 from sqlalchemy import ColumnElement, Connection, Row, and_, bindparam, func, select
@@ -18,7 +18,7 @@ from batchdeck.store.rows import insert_all, select_as, update_by_id, values_of
 from batchdeck.store.tables import deploys, facets, jobs, versions
 
 
-@dataclass(frozen=True)
+@record
 class Deploy:
     id: int
     at: int

@@ -4,7 +4,7 @@ The engine's own rule for needs is asked twice: of the store as it is, and of th
 """
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from batchdeck.diagnosis.effects.blocking import Blocking, pass_on_cancellations
 from batchdeck.diagnosis.effects.dependants import Dependants, each_once
@@ -13,6 +13,7 @@ from batchdeck.diagnosis.effects.parents import with_parents
 from batchdeck.diagnosis.effects.returns import successes_on_return
 from batchdeck.diagnosis.effects.subjobs import with_subjobs
 from batchdeck.model.instances import SLOT_KINDS, UNSTARTED, Instance, Status
+from batchdeck.model.records import record
 from batchdeck.scheduling.facts import StoredFacts
 from batchdeck.scheduling.part_needs import Lacking, those_lacking_a_part
 from batchdeck.scheduling.source_subjobs import successes_below, with_twins
@@ -21,7 +22,7 @@ from batchdeck.scheduling.supposing import SupposedTx, Supposition
 from batchdeck.store.transactions import Tx
 
 
-@dataclass(frozen=True)
+@record
 class Effects:
     released: list[Instance]  # nothing that they need holds them back any more
     blocked: list[Instance]  # they cannot start until a person acts, at any distance

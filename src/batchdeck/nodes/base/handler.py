@@ -7,10 +7,10 @@ Whatever needs pydantic, sqlglot, SQLAlchemy or httpx is imported inside the met
 import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
+from batchdeck.model.records import record
 from batchdeck.nodes.base.spec import Spec
 
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ Check = Callable[["Subject", "Node"], Iterable["Problem"]]
 DO_NOTHING = ("/bin/sh", "-c", ":")
 
 
-@dataclass(frozen=True)
+@record
 class Schema:
     """What may follow a type's key in a job file."""
 
@@ -36,7 +36,7 @@ class Schema:
     default: bool | None = None  # False for a flag
 
 
-@dataclass(frozen=True)
+@record
 class Checks:
     """What a deploy looks for in a node, beyond its schema."""
 
@@ -44,7 +44,7 @@ class Checks:
     warnings: Check | None = None
 
 
-@dataclass(frozen=True)
+@record
 class Script:
     """A file in the home whose text is stored with the job's version."""
 
@@ -73,7 +73,7 @@ class Datasets(NamedTuple):
         return {target.name for target in self.targets}
 
 
-@dataclass(frozen=True)
+@record
 class OutputRead:
     """A place where a node reads an `OUT_` variable."""
 

@@ -1,16 +1,17 @@
 """What a later try runs. People repair a project by editing it, so this goes by the project as it is now."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from batchdeck.model.part_assignments import Assignment
+from batchdeck.model.records import record
 from batchdeck.nodes.dbt.arguments import COMMANDS, Invocation
 from batchdeck.nodes.dbt.forecast import forecast
 from batchdeck.nodes.dbt.manifest import Manifest, is_hook, is_test, name_in, type_of
 from batchdeck.nodes.dbt.selection import depends_on_state, id_in, tests_in
 
 
-@dataclass(frozen=True)
+@record
 class Remainder:
     """Resources go by their unique ids."""
 

@@ -1,7 +1,7 @@
 """The operations that change how an instance waits, without changing its status."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from batchdeck.diagnosis.waits import awaited
@@ -37,7 +37,7 @@ from batchdeck.store.filters import is_problem
 from batchdeck.store.transactions import Tx
 
 
-@dataclass(frozen=True)
+@record
 class Confirm(InstanceRequest[Instance]):
     action = "confirm"
     accepts = (Status.WAITING,)
@@ -100,7 +100,7 @@ class Releasing:
         return replace(self.instance, run=run)
 
 
-@dataclass(frozen=True)
+@record
 class Release(InstanceRequest[Releasing]):
     sources: tuple[str, ...] = ()  # REFs or job names; none means all, unless `ignore_files`
     ignore_files: bool = False
@@ -196,7 +196,7 @@ def _why_it_stays_canceled(tx: Tx, instance: Instance, released: Released) -> st
     return None
 
 
-@dataclass(frozen=True)
+@record
 class Expedite(InstanceRequest[Instance]):
     action = "expedite"
     accepts = (Status.WAITING, Status.RUNNING)
@@ -210,7 +210,7 @@ class Expedite(InstanceRequest[Instance]):
         instances.update(tx.db, subjects(changes), expedited=True)
 
 
-@dataclass(frozen=True)
+@record
 class SetPriority(InstanceRequest[Instance]):
     priority: int = 5
 
@@ -231,7 +231,7 @@ class SetPriority(InstanceRequest[Instance]):
         instances.update(tx.db, subjects(changes), priority=self.priority, own_priority=True)
 
 
-@dataclass(frozen=True)
+@record
 class Move(InstanceRequest[Instance]):
     group: str = "default"
 
@@ -256,7 +256,7 @@ class Move(InstanceRequest[Instance]):
         instances.update(tx.db, subjects(changes), resource_group=self.group, own_group=True, look_at=AT_ONCE)
 
 
-@dataclass(frozen=True)
+@record
 class Ack(InstanceRequest[Instance]):
     duration: str | None = None  # after which it is a problem again
 

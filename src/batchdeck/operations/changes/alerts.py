@@ -1,7 +1,7 @@
 """Adding and removing the notification rules of jobs."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from batchdeck.model.alerts import AlertRule, Event, parse_quiet, rule_in_words
 from batchdeck.model.errors import InvalidInput
@@ -38,7 +38,7 @@ class NewRule:
     rule: AlertRule
 
 
-@dataclass(frozen=True)
+@record
 class AddNotification(Request[NewRule]):
     targets: JobTargets
     on: tuple[Event, ...]
@@ -105,7 +105,7 @@ class AddNotification(Request[NewRule]):
             change.id = alerts.add_notification(tx.db, new.job_id, new.rule, tx.actor.name)
 
 
-@dataclass(frozen=True)
+@record
 class RemoveNotifications(Request[Notification]):
     names: tuple[str, ...]  # rule ids or names, or jobs
 

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from batchdeck.diagnosis.causes import held_back_by
 from batchdeck.model.backfills import BackfillSpec
@@ -14,6 +14,7 @@ from batchdeck.model.guards import notes_on_force
 from batchdeck.model.instances import UNFINISHED, Instance, Kind, Status
 from batchdeck.model.jobs import JobRecord, JobState
 from batchdeck.model.policies import Overlap
+from batchdeck.model.records import record
 from batchdeck.model.refs import slot_ref
 from batchdeck.model.text import count, first_few
 from batchdeck.model.times import HOUR, ONE_DAY
@@ -206,7 +207,7 @@ class BackfillRequest(Request[Member]):
         return any(job.id in reach.job_ids for job in jobs_of(tx, self.backfill_spec(tx)))
 
 
-@dataclass(frozen=True)
+@record
 class StartBackfill(BackfillRequest):
     spec: BackfillSpec
 
@@ -226,7 +227,7 @@ def _can_be_stopped(member: Instance) -> bool:
     return member.status in UNFINISHED and not member.run.is_stopping
 
 
-@dataclass(frozen=True)
+@record
 class StopBackfills(SlicedRequest[Instance]):
     names: tuple[str, ...]
 

@@ -7,13 +7,13 @@ import uuid
 import zipfile
 import zlib
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from batchdeck.home.paths import STATE_FOLDER, Home
 from batchdeck.home.secrets_file import SECRETS_FILE
 from batchdeck.model.errors import BatchdeckError, InvalidInput
 from batchdeck.model.people import Role
+from batchdeck.model.records import record
 from batchdeck.model.text import count
 from batchdeck.model.times import stamp
 from batchdeck.operations.backups import FILES_FOLDER, MANIFEST, Manifest
@@ -71,7 +71,7 @@ def _may_be_written(name: str) -> bool:
     return parts[0] != STATE_FOLDER or re.fullmatch(rf"{STATE_FOLDER}/logs/\d+/\d+\.log", name) is not None
 
 
-@dataclass(frozen=True)
+@record
 class Restore(Request[None]):
     file: Path
     manifest: Manifest

@@ -1,7 +1,7 @@
 """Deploying the job files, and rolling a deploy back."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import field, fields, replace
 from datetime import date
 
 from batchdeck.executors.registry import EXECUTOR_KINDS
@@ -11,6 +11,7 @@ from batchdeck.model.errors import BatchdeckError, InvalidInput, NotFound
 from batchdeck.model.instances import MOST_MADE_AT_ONCE
 from batchdeck.model.jobs import JobRecord
 from batchdeck.model.people import Role
+from batchdeck.model.records import record
 from batchdeck.model.renames import NewNames, Renaming, renamed_definition
 from batchdeck.model.settings import Project, Settings
 from batchdeck.model.text import count, first_few
@@ -171,7 +172,7 @@ def _read_project(context: Context, *, allow_empty: bool) -> Project:
     return check(home, settings.timezone, to_deploy=True)
 
 
-@dataclass(frozen=True)
+@record
 class Deploy(Request[Outcome]):
     project: Project
     since: date | None = None

@@ -1,7 +1,7 @@
 """Emitting an event, which makes one instance of each job whose trigger names it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from batchdeck.model.decisions import Reach
 from batchdeck.model.errors import InvalidInput, NotFound, suggestion
@@ -9,6 +9,7 @@ from batchdeck.model.event_keys import KeyUse, check_key
 from batchdeck.model.instances import Kind
 from batchdeck.model.jobs import JobRecord, JobState
 from batchdeck.model.people import Role
+from batchdeck.model.records import record
 from batchdeck.model.text import first_few
 from batchdeck.model.times import local, near
 from batchdeck.model.triggers import MOST_WAITING, TriggeredBy
@@ -24,7 +25,7 @@ from batchdeck.store.transactions import Tx
 _LONGEST_QUOTE = 100
 
 
-@dataclass(frozen=True)
+@record
 class Emit(Request[JobRecord]):
     """Jobs outside the actor's projects do not hear it, and nothing that it says shows that they exist."""
 

@@ -1,11 +1,12 @@
 """Pausing, resuming and stopping the engine."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from batchdeck.diagnosis.memos import engine_or_group, memos_on_engine
 from batchdeck.model.errors import Forbidden
 from batchdeck.model.people import Role
+from batchdeck.model.records import record
 from batchdeck.model.text import count, first_few
 from batchdeck.operations.changes.catch_up import foresee_catch_up
 from batchdeck.operations.finding import check_group
@@ -18,7 +19,7 @@ from batchdeck.store.state import ALL_GROUPS
 from batchdeck.store.transactions import Tx
 
 
-@dataclass(frozen=True)
+@record
 class PauseEngine(Request[None]):
     group: str | None = None
 
@@ -48,7 +49,7 @@ class PauseEngine(Request[None]):
         pauses.wake_first_few(tx)
 
 
-@dataclass(frozen=True)
+@record
 class ResumeEngine(Request[None]):
     group: str | None = None
 
@@ -110,7 +111,7 @@ def _check_reach(tx: Tx, group: str | None) -> str:
     return engine_or_group(group)
 
 
-@dataclass(frozen=True)
+@record
 class StopEngine(Request[None]):
     action = "engine stop"
     role = Role.OWNER

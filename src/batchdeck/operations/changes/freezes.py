@@ -1,7 +1,7 @@
 """Freezing and unfreezing instances that have not started."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from batchdeck.diagnosis.blockers import describe
 from batchdeck.model.blockers import blockers
@@ -33,7 +33,7 @@ class FutureSlot:
     slot: Slot
 
 
-@dataclass(frozen=True)
+@record
 class Freeze(InstanceRequest[Instance | FutureSlot]):
     action = "freeze"
     accepts = (Status.WAITING,)
@@ -85,7 +85,7 @@ class Freeze(InstanceRequest[Instance | FutureSlot]):
         move(tx, [instance for instance in chosen if instance.status == Status.WAITING], Status.FROZEN)
 
 
-@dataclass(frozen=True)
+@record
 class Unfreeze(InstanceRequest[Instance]):
     run: bool = False
     force: bool = False

@@ -1,17 +1,17 @@
 """Dealing with alerts that could not be delivered."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import ClassVar
 
 from batchdeck.diagnosis.alerts import about_in_words
 from batchdeck.model.alerts import Alert, Delivery
+from batchdeck.model.records import record
 from batchdeck.operations.request import Change, Plan, Refusal, Request, subjects, with_names
 from batchdeck.store import alerts, instances
 from batchdeck.store.transactions import Tx
 
 
-@dataclass(frozen=True)
+@record
 class GivenUpRequest(Request[Alert]):
     names: tuple[str, ...] = ()  # channels or ids of alerts; none means all
 
@@ -57,7 +57,7 @@ def _names_of(alert: Alert) -> set[str]:
     return {alert.channel, str(alert.id)}
 
 
-@dataclass(frozen=True)
+@record
 class ResendAlerts(GivenUpRequest):
     action = "notify resend"
     becomes = Delivery.PENDING
@@ -66,7 +66,7 @@ class ResendAlerts(GivenUpRequest):
         alerts.update(tx.db, subjects(changes), state=self.becomes, due_at=tx.now, attempts=0, deferred=False)
 
 
-@dataclass(frozen=True)
+@record
 class DismissAlerts(GivenUpRequest):
     action = "notify dismiss"
     becomes = Delivery.DROPPED

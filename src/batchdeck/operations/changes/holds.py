@@ -1,7 +1,7 @@
 """Adding, extending and lifting holds."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from batchdeck.diagnosis.holds import baselines_broken_by, gaps_in, visible_holds
 from batchdeck.diagnosis.names import names_of
@@ -17,6 +17,7 @@ from batchdeck.model.holds import (
 )
 from batchdeck.model.instances import Instance, Status
 from batchdeck.model.nodes import NODE_IDLE, NodeStatus
+from batchdeck.model.records import record
 from batchdeck.model.text import count, first_few
 from batchdeck.model.times import near
 from batchdeck.operations.request import Change, Plan, Refusal, Request, flag, subjects, with_names
@@ -31,7 +32,7 @@ from batchdeck.store.transactions import Tx
 _MOST_JOBS_NAMED = 8
 
 
-@dataclass(frozen=True)
+@record
 class AddHold(Request[Hold]):
     """Adds a hold or, given the name of one that has not ended, changes its times."""
 
@@ -226,7 +227,7 @@ def _has_running_node(tx: Tx, instance: Instance) -> bool:
     return any(state.status == NodeStatus.RUNNING and not state.stands_for_items for state in states)
 
 
-@dataclass(frozen=True)
+@record
 class LiftHolds(Request[Hold]):
     names: tuple[str, ...]
 

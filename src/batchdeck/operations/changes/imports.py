@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 from batchdeck.home.paths import Home
@@ -14,6 +13,7 @@ from batchdeck.jobfiles.importers.result import Imported
 from batchdeck.model.errors import InvalidInput
 from batchdeck.model.locations import is_url, without_password
 from batchdeck.model.people import Role
+from batchdeck.model.records import record
 from batchdeck.model.text import first_few
 from batchdeck.operations.context import Context
 from batchdeck.operations.request import Change, Plan, Refusal, Request, flag
@@ -21,7 +21,7 @@ from batchdeck.store import jobs
 from batchdeck.store.transactions import Tx
 
 
-@dataclass(frozen=True)
+@record
 class Import(Request[Path]):
     words: tuple[str, ...]  # as they follow `import`
     imported: Imported

@@ -2,11 +2,11 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import ClassVar
 
 from batchdeck.model.definitions import Job
 from batchdeck.model.instances import Instance, Status
+from batchdeck.model.records import record
 from batchdeck.operations.changes.sliced import SlicedRequest
 from batchdeck.operations.finding import Targets
 from batchdeck.operations.narrowing import by_status, note_left_out
@@ -33,7 +33,7 @@ def wrong_status(instance: Instance, action: str, accepted: Sequence[Status | st
     return f"it is {instance.status}, and {action} is for one that is {wanted}; {instead}"
 
 
-@dataclass(frozen=True)
+@record
 class InstanceRequest(SlicedRequest[Subject]):
     """A request that looks at each of its targets in turn, and either refuses it or proposes a change."""
 

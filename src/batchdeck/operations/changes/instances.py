@@ -1,7 +1,6 @@
 """The requests that end a run, halt it or let it go on."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from batchdeck.model import closing
 from batchdeck.model.definitions import Job
@@ -12,6 +11,7 @@ from batchdeck.model.needs import has_passed
 from batchdeck.model.nodes import NodeState, NodeStatus
 from batchdeck.model.people import Role
 from batchdeck.model.policies import Overlap
+from batchdeck.model.records import record
 from batchdeck.model.teardowns import is_owed
 from batchdeck.model.text import first_few, non_empty
 from batchdeck.operations.changes.foresight import foresee_statuses, foresee_stopping, take_slots, with_status
@@ -53,7 +53,7 @@ def _foresee_overlap(tx: Tx, plan: Plan[Instance]) -> None:
             break
 
 
-@dataclass(frozen=True)
+@record
 class Stop(InstanceRequest[Instance]):
     force: bool = False
 
@@ -119,7 +119,7 @@ class Stop(InstanceRequest[Instance]):
         runs.stop(tx, subjects(changes), force=self.force)
 
 
-@dataclass(frozen=True)
+@record
 class Retry(InstanceRequest[Instance]):
     resume: bool = False
     force: bool = False
@@ -165,7 +165,7 @@ class Retry(InstanceRequest[Instance]):
             runs.advance(tx, instance)
 
 
-@dataclass(frozen=True)
+@record
 class GoingOn(InstanceRequest[Instance]):
     """A request that lets a halted run start more nodes, which a freeze of its job forbids."""
 
@@ -178,7 +178,7 @@ class GoingOn(InstanceRequest[Instance]):
         return gets_past(tx, plan, instance, guards.against_going_on(tx, instance), force=self.force)
 
 
-@dataclass(frozen=True)
+@record
 class Continue(GoingOn):
     action = "continue"
     accepts = (Status.ABNORMAL,)
@@ -218,7 +218,7 @@ class Continue(GoingOn):
             runs.advance(tx, instance)
 
 
-@dataclass(frozen=True)
+@record
 class Succeed(InstanceRequest[Instance]):
     force: bool = False
 
@@ -265,7 +265,7 @@ class Succeed(InstanceRequest[Instance]):
             runs.succeed(tx, instance)
 
 
-@dataclass(frozen=True)
+@record
 class Pause(InstanceRequest[Instance]):
     action = "pause"
     accepts = (Status.RUNNING,)
@@ -281,7 +281,7 @@ class Pause(InstanceRequest[Instance]):
         runs.pause_or_resume(tx, subjects(changes), Status.PAUSED)
 
 
-@dataclass(frozen=True)
+@record
 class Resume(GoingOn):
     action = "resume"
     accepts = (Status.PAUSED,)

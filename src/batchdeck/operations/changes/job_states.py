@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import ClassVar
 
 from batchdeck.model.decisions import Reach, Work
@@ -10,6 +10,7 @@ from batchdeck.model.graphs import reachable
 from batchdeck.model.instances import Instance, Reason, Status
 from batchdeck.model.jobs import JobRecord, JobState
 from batchdeck.model.policies import Catchup
+from batchdeck.model.records import record
 from batchdeck.model.text import count, elsewhere, first_few, non_empty
 from batchdeck.model.times import near
 from batchdeck.operations.changes.catch_up import blocked_among
@@ -70,7 +71,7 @@ def _count_of_hidden(tx: Tx, jobs: Sequence[JobRecord]) -> list[str]:
     return non_empty(elsewhere(hidden, "job"))
 
 
-@dataclass(frozen=True)
+@record
 class JobRequest(Request[JobRecord]):
     targets: JobTargets
 
@@ -138,7 +139,7 @@ class JobRequest(Request[JobRecord]):
         return supposing_state(tx, job, self.becomes)
 
 
-@dataclass(frozen=True)
+@record
 class StartJobs(JobRequest):
     with_upstream: bool = False
 
@@ -189,7 +190,7 @@ class StartJobs(JobRequest):
         return detail
 
 
-@dataclass(frozen=True)
+@record
 class PauseJobs(JobRequest):
     action = "job pause"
     accepts = (JobState.ACTIVE,)
@@ -201,7 +202,7 @@ class PauseJobs(JobRequest):
         return f"holds {count(waiting, 'waiting instance')} and each new one, but no rerun or run by hand"
 
 
-@dataclass(frozen=True)
+@record
 class ResumeJobs(JobRequest):
     catchup: Catchup | None = None  # default: the job's own
 
@@ -260,7 +261,7 @@ class ResumeJobs(JobRequest):
         return job_slices.work_of(tx, subjects(changes), self.becomes, self.catchup, size)
 
 
-@dataclass(frozen=True)
+@record
 class StopJobs(JobRequest):
     action = "job stop"
     risky = True
@@ -295,7 +296,7 @@ class StopJobs(JobRequest):
         super().foresee(tx, plan)
 
 
-@dataclass(frozen=True)
+@record
 class FreezeJobs(JobRequest):
     action = "job freeze"
     accepts = (JobState.ACTIVE, JobState.PAUSED)
@@ -308,7 +309,7 @@ class FreezeJobs(JobRequest):
         return f"freezes {count(waiting, 'waiting instance')} and each new one"
 
 
-@dataclass(frozen=True)
+@record
 class UnfreezeJobs(JobRequest):
     action = "job unfreeze"
     accepts = (JobState.FROZEN,)

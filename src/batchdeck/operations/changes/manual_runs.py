@@ -1,7 +1,7 @@
 """Running a job on request: a manual instance now, or a test of one business date."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from datetime import date
 
 from batchdeck.diagnosis.names import names_of
@@ -13,6 +13,7 @@ from batchdeck.model.instances import Kind, Run, Status
 from batchdeck.model.jobs import JobRecord
 from batchdeck.model.params import check_declared
 from batchdeck.model.people import Role
+from batchdeck.model.records import record
 from batchdeck.model.slots import Slot
 from batchdeck.model.times import ONE_DAY, at_wall_clock, local, parse_date, parse_time_of_day, stamp
 from batchdeck.operations.changes.undeployed import notes_on_undeployed_edits
@@ -27,7 +28,7 @@ from batchdeck.store import listing
 from batchdeck.store.transactions import Tx
 
 
-@dataclass(frozen=True)
+@record
 class RunJob(Request[Slot]):
     job: str
     params: Mapping[str, str] = field(default_factory=dict)
@@ -123,7 +124,7 @@ class RunJob(Request[Slot]):
         return Slot(at_wall_clock(day, 0, job.zone), day, 0, off_day=False)
 
 
-@dataclass(frozen=True)
+@record
 class RunTest(RunJob):
     at: str | None = None
     name: str | None = None

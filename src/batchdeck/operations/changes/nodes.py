@@ -2,7 +2,6 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import partial
 from typing import Any, ClassVar
 
@@ -37,7 +36,7 @@ class NodeOfInstance:
     name: str
 
 
-@dataclass(frozen=True)
+@record
 class NodeRequest(SlicedRequest[NodeOfInstance]):
     targets: Targets
     nodes: tuple[str, ...]
@@ -181,7 +180,7 @@ class NodeRequest(SlicedRequest[NodeOfInstance]):
         """Change the node in the flow. The caller stores the flow."""
 
 
-@dataclass(frozen=True)
+@record
 class RetryNode(NodeRequest):
     resume: bool = False
     force: bool = False
@@ -216,7 +215,7 @@ class RetryNode(NodeRequest):
         flow.retry(name, resume=self.resume)
 
 
-@dataclass(frozen=True)
+@record
 class ReleasingNode(NodeRequest):
     """A request that lets a run go on from a node that halts it, which a freeze of its job forbids."""
 
@@ -233,7 +232,7 @@ class ReleasingNode(NodeRequest):
         return gets_past(tx, plan, instance, vetoes, force=self.force)
 
 
-@dataclass(frozen=True)
+@record
 class SucceedNode(ReleasingNode):
     action = "node succeed"
     risky = True
@@ -245,7 +244,7 @@ class SucceedNode(ReleasingNode):
         flow.put(name, self.becomes, reason=NodeReason.OPERATOR)
 
 
-@dataclass(frozen=True)
+@record
 class SkipNode(ReleasingNode):
     action = "node skip"
     accepts = (NodeStatus.WAITING, NodeStatus.PAUSED)
@@ -264,7 +263,7 @@ class SkipNode(ReleasingNode):
         flow.put(name, self.becomes, reason=NodeReason.OPERATOR)
 
 
-@dataclass(frozen=True)
+@record
 class PauseNode(NodeRequest):
     action = "node pause"
     accepts = (NodeStatus.WAITING,)
@@ -275,7 +274,7 @@ class PauseNode(NodeRequest):
         flow.put(name, self.becomes)
 
 
-@dataclass(frozen=True)
+@record
 class ResumeNode(ReleasingNode):
     action = "node resume"
     accepts = (NodeStatus.PAUSED,)

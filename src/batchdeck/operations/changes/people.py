@@ -6,12 +6,13 @@ import re
 import shlex
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from batchdeck.home.paths import Home
 from batchdeck.model.errors import InvalidInput
 from batchdeck.model.people import Role
+from batchdeck.model.records import record
 from batchdeck.model.text import first_few
 from batchdeck.operations.request import Change, Plan, Refusal, Request, flag
 from batchdeck.store import jobs, people
@@ -53,7 +54,7 @@ def authorized_keys_line(home: Home, user: User) -> str:
     return f'restrict,pty,command="{command}" {user.public_key} {user.name}'
 
 
-@dataclass(frozen=True)
+@record
 class AddUser(Request[User]):
     user: User
     key_file: Path | None = None  # where the public key was read from
@@ -113,7 +114,7 @@ class AddUser(Request[User]):
         people.put(tx.db, change.subject)
 
 
-@dataclass(frozen=True)
+@record
 class RemoveUsers(Request[User]):
     names: tuple[str, ...]
 

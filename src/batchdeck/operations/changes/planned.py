@@ -1,13 +1,14 @@
 """Planned backfills: single future firings."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import ClassVar
 
 from batchdeck.model.backfills import ONCE, BackfillSpec, Planned, PlannedStatus, dates_in_words
 from batchdeck.model.errors import InvalidInput
 from batchdeck.model.guards import notes_on_force
 from batchdeck.model.periods import pinned_for
+from batchdeck.model.records import record
 from batchdeck.model.text import first_few
 from batchdeck.model.times import earliest, local, parse_point, stamp
 from batchdeck.operations.changes.backfills import StartBackfill, within_reach
@@ -42,7 +43,7 @@ def notes_on_vetoes(tx: Tx, spec: BackfillSpec) -> list[str]:
     return [f"When it fires, slots may be refused by {first_few(names, 8)}; --force overrides that."]
 
 
-@dataclass(frozen=True)
+@record
 class PlanBackfill(Request[Planned]):
     spec: BackfillSpec
     at: str
@@ -101,7 +102,7 @@ def _beyond_reach(tx: Tx, spec: BackfillSpec) -> str | None:
     return None
 
 
-@dataclass(frozen=True)
+@record
 class PlannedRequest(Request[Planned]):
     ids: tuple[int, ...]
 
@@ -147,7 +148,7 @@ class PlannedRequest(Request[Planned]):
             backfills.update_planned(tx.db, change.subject.id, status=self.becomes, error=None)
 
 
-@dataclass(frozen=True)
+@record
 class PausePlanned(PlannedRequest):
     action = "backfill planned pause"
     accepts = PlannedStatus.PENDING
@@ -155,14 +156,14 @@ class PausePlanned(PlannedRequest):
     needs_engine = False
 
 
-@dataclass(frozen=True)
+@record
 class ResumePlanned(PlannedRequest):
     action = "backfill planned resume"
     accepts = PlannedStatus.PAUSED
     becomes = PlannedStatus.PENDING
 
 
-@dataclass(frozen=True)
+@record
 class RerunPlanned(PlannedRequest):
     action = "backfill planned rerun"
     accepts = PlannedStatus.FAILED

@@ -1,7 +1,7 @@
 """The rerun request: its flags, and from which node each of its members runs again."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from batchdeck.model.closing import fate_of_teardowns
 from batchdeck.model.decisions import Work
@@ -19,6 +19,7 @@ from batchdeck.model.nodes import NodeReason, NodeState, NodeStatus, parts_in
 from batchdeck.model.owed_teardowns import states_for_latest
 from batchdeck.model.parts import is_part, written_name
 from batchdeck.model.people import Role
+from batchdeck.model.records import record
 from batchdeck.model.reported_parts import has_changed
 from batchdeck.model.reruns import (
     FROM_FAILED,
@@ -70,7 +71,7 @@ from batchdeck.store import nodes, triggers
 from batchdeck.store.transactions import Tx
 
 
-@dataclass(frozen=True)
+@record
 class Rerun(Request[Rerunning]):
     """Run instances again. `rerun_members.py` says what its seeds and members are."""
 

@@ -1,9 +1,10 @@
 """Taking back one deploy, while later ones stay. That is a deploy too, of the project that results."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 
 from batchdeck.model.errors import BatchdeckError, NotFound
 from batchdeck.model.instances import Status
+from batchdeck.model.records import record
 from batchdeck.model.renames import Renaming
 from batchdeck.model.settings import Project, Settings
 from batchdeck.model.settings_entries import PASS_ENV
@@ -24,7 +25,7 @@ from batchdeck.store.transactions import Tx
 _MOST_COUNTED = 10_000
 
 
-@dataclass(frozen=True, kw_only=True)
+@record(kw_only=True)
 class RevertDeploy(Deploy):
     reverts: int
     renaming: Renaming = field(default_factory=Renaming)

@@ -1,13 +1,14 @@
 """Requests whose changes are each to one stored instance, and so can be carried out a slice at a time."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import fields
 from importlib import import_module
 from typing import Any, NamedTuple, Self, cast
 
 from batchdeck.model.decisions import Decision, Reach, Slice, SliceOutcome, Step, Target, Work, in_parts
 from batchdeck.model.instances import UNDER_WAY, Instance, Status
 from batchdeck.model.json_fields import lists_as_tuples
+from batchdeck.model.records import record
 from batchdeck.operations.finding import Targets
 from batchdeck.operations.request import Change, Request, Subject, instance_change
 from batchdeck.store import instances
@@ -26,7 +27,7 @@ class _Item(NamedTuple):
     details: Any
 
 
-@dataclass(frozen=True)
+@record
 class SlicedRequest(Request[Subject]):
     """Its fields are plain data, apart from `targets`, which a slice does not need."""
 

@@ -1,13 +1,13 @@
 """A person's word on tries whose host cannot be asked."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import partial
 
 from batchdeck.model.definitions import Job
 from batchdeck.model.flow import Flow
 from batchdeck.model.instances import UNDER_WAY, Instance, Status
 from batchdeck.model.nodes import NodeReason, NodeStatus, Result, Try
+from batchdeck.model.records import record
 from batchdeck.model.text import first_few
 from batchdeck.operations.changes.foresight import foresee_statuses
 from batchdeck.operations.changes.instance_request import InstanceRequest, wrong_status
@@ -21,7 +21,7 @@ from batchdeck.store.transactions import Tx
 _LOST = Result(reason=NodeReason.LOST)
 
 
-@dataclass(frozen=True)
+@record
 class Abandon(InstanceRequest[Instance]):
     """Call stranded tries lost, so that their nodes' retries and failure policies apply."""
 

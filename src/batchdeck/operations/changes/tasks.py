@@ -1,7 +1,7 @@
 """Backfill tasks: saved requests, fired by hand or by a cron expression."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from batchdeck.model.backfills import BackfillSpec, Planned, PlannedStatus, Task, dates_in_words
 from batchdeck.model.cron import parse_cron
@@ -40,7 +40,7 @@ def _propose_task(tx: Tx, plan: Plan[Task], name: str, spec: BackfillSpec, cron:
     plan.notes += notes_on_limits(tx, jobs_of(tx, spec), spec.parallel)
 
 
-@dataclass(frozen=True)
+@record
 class AddTask(Request[Task]):
     name: str
     spec: BackfillSpec
@@ -60,7 +60,7 @@ class AddTask(Request[Task]):
         plan_firings(tx)  # it may already be past 23:00 on the day before
 
 
-@dataclass(frozen=True)
+@record
 class SavePlanned(Request[Task]):
     id: int
     name: str
@@ -93,7 +93,7 @@ class Removal:
     unsubmitted: list[Planned]  # its planned backfills, which go with it
 
 
-@dataclass(frozen=True)
+@record
 class RemoveTasks(Request[Removal]):
     names: tuple[str, ...]
 
@@ -132,7 +132,7 @@ class RemoveTasks(Request[Removal]):
                 backfills.remove_planned(tx.db, firing.id)
 
 
-@dataclass(frozen=True)
+@record
 class RunTask(BackfillRequest):
     name: str
 

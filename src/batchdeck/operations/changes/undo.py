@@ -1,7 +1,7 @@
 """The undo request. It works from the journal, so it knows little of the requests that it takes back."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from batchdeck.diagnosis.memos import engine_or_group, memos_on_engine, memos_on_job
 from batchdeck.diagnosis.names import names_of
@@ -49,7 +49,7 @@ class Step:
     what: Reversal | ChangedJob | ChangedHold | ChangedPause
 
 
-@dataclass(frozen=True)
+@record
 class Undo(Request[Step]):
     entry_id: int | None = None  # None is the actor's last change
     force: bool = False

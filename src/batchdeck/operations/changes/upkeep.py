@@ -1,10 +1,10 @@
 """Cleaning up on request."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from batchdeck.executors.logs import shorten_log
 from batchdeck.model.people import Role
+from batchdeck.model.records import record
 from batchdeck.model.text import count
 from batchdeck.model.times import format_duration
 from batchdeck.operations.context import Context
@@ -13,7 +13,7 @@ from batchdeck.scheduling.cleanup import clean_up, expired, keep_from
 from batchdeck.store.transactions import Tx
 
 
-@dataclass(frozen=True)
+@record
 class CleanUp(Request[None]):
     """Delete what has outlived its retention."""
 
