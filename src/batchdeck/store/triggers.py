@@ -10,7 +10,7 @@ from batchdeck.model.instances import Instance, Status
 from batchdeck.model.triggers import TriggeredBy, names_of_file
 from batchdeck.store.instances import IS_TRIGGERED, OF_JOB, among, is_unacked
 from batchdeck.store.rows import chunks
-from batchdeck.store.tables import IS_OPEN, IS_UNSETTLED, IS_WAITING_EVENT, instances, runs
+from batchdeck.store.tables import IS_OPEN, IS_UNSETTLED, IS_WAITING_EVENT, instances, jobs, runs
 
 _IS_FROZEN_EVENT = (
     among(instances.c.status, [Status.FROZEN]) & IS_OPEN & IS_TRIGGERED & (instances.c.run == 1)
@@ -18,12 +18,6 @@ _IS_FROZEN_EVENT = (
 # Each is asked by itself, so that an index serves it.
 _UNSTARTED = (IS_WAITING_EVENT, _IS_FROZEN_EVENT)
 _COUNTS = select(*(select(func.count()).where(OF_JOB, part).scalar_subquery() for part in _UNSTARTED))
-_COUNTS_BY_JOB = union_all(
-    *(
-        select(instances.c.job_id, func.count().label("number")).where(part).group_by(instances.c.job_id)
-        for part in _UNSTARTED
-    )
-).subquery()
 _HAS_NEVER_STARTED = instances.c.started_at.is_(None) & ~exists().where(
     runs.c.instance_id == instances.c.id, runs.c.started_at.is_not(None)
 )
@@ -84,10 +78,10 @@ def _heirs_in_job(db: Connection, job_id: int, ids: Iterable[int]) -> dict[int, 
 
 
 def jobs_with_waiting(db: Connection, at_least: int) -> list[int]:
-    job_id, number = _COUNTS_BY_JOB.c
-    return list(
-        db.scalars(select(job_id).group_by(job_id).having(func.sum(number) >= at_least).order_by(job_id))
-    )
+    """Ask job by job. To count them all at once, SQLite would go through every instance that waits."""
+    of_job = instances.c.job_id == jobs.c.id
+    waiting, frozen = (select(func.count()).where(of_job, part).scalar_subquery() for part in _UNSTARTED)
+    return list(db.scalars(select(jobs.c.id).where(waiting + frozen >= at_least).order_by(jobs.c.id)))
 
 
 def has_open_failure(db: Connection, job_id: int, now: int) -> bool:
