@@ -49,6 +49,13 @@ def test_everyday_commands_load_no_heavy_library(shell):
     assert not _HEAVY & imported_by(shell, env=completing("batchdeck run lo"))
 
 
+def test_the_first_frame_needs_no_engine_and_no_dialog():
+    code = "import sys, batchdeck.cli.dashboard, batchdeck.tui.main; print(*sys.modules)"
+    imported = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
+    unwanted = {"batchdeck.engine", "batchdeck.operations.changes", "batchdeck.tui.dialogs"}
+    assert not unwanted & set(imported.stdout.split())
+
+
 def leaves(command):
     if not isinstance(command, TyperGroup):
         return [command]

@@ -35,3 +35,19 @@ class Preferences:
     def _failed(self, error: Exception) -> None:
         self._saving = False
         self._background.report(error)
+
+
+class SavedFilters:
+    """One person's named filters for one table."""
+
+    def __init__(self, preferences: Preferences, table: str) -> None:
+        self._preferences = preferences
+        self._key = f"filters:{table}"
+
+    def by_name(self) -> dict[str, str]:
+        return dict(self._preferences.get(self._key, {}))
+
+    def save(self, name: str, text: str) -> None:
+        """Keep a filter under a name. An empty filter forgets the name."""
+        saved = self.by_name() | {name: text}
+        self._preferences.set(self._key, {name: text for name, text in saved.items() if text})

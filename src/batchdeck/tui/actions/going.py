@@ -7,13 +7,12 @@ from typing import Any
 from batchdeck.model.filters import quoted
 from batchdeck.operations.queries.backfills import BackfillRow, show_backfill
 from batchdeck.operations.queries.places import Place, PlaceKind
-from batchdeck.tui.dialogs.filters import SavedFilters
 from batchdeck.tui.frame.filtered_pane import FilteredPane
 from batchdeck.tui.frame.page import Page, PageServices, Tabs
 from batchdeck.tui.frame.pane import Pane
 from batchdeck.tui.pages.details import instance_tabs, job_tabs
 from batchdeck.tui.pages.lineage import LineagePane
-from batchdeck.tui.preferences import Preferences
+from batchdeck.tui.preferences import Preferences, SavedFilters
 from batchdeck.tui.services import PaneServices
 from batchdeck.tui.views.backfills import BackfillsPane
 from batchdeck.tui.views.home import VIEWS, pane_makers

@@ -11,26 +11,10 @@ from batchdeck.tui.kit.filter_bar import FilterBar
 from batchdeck.tui.kit.forms import Button, FormDialog
 from batchdeck.tui.kit.menus import Item, Menu
 from batchdeck.tui.kit.spans import Line, Span, styled, text_of, wrapped
-from batchdeck.tui.preferences import Preferences
+from batchdeck.tui.preferences import SavedFilters
 from batchdeck.tui.services import DialogServices
 
 _EXAMPLES = {"time": "-24h, today..", "biz": "yesterday, -7d.."}
-
-
-class SavedFilters:
-    """One person's named filters for one table."""
-
-    def __init__(self, preferences: Preferences, table: str) -> None:
-        self._preferences = preferences
-        self._key = f"filters:{table}"
-
-    def by_name(self) -> dict[str, str]:
-        return dict(self._preferences.get(self._key, {}))
-
-    def save(self, name: str, text: str) -> None:
-        """Keep a filter under a name. An empty filter forgets the name."""
-        saved = self.by_name() | {name: text}
-        self._preferences.set(self._key, {name: text for name, text in saved.items() if text})
 
 
 class FilterForm(FormDialog):

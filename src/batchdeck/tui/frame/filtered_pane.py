@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from typing import ClassVar, TypeVar
 
 from batchdeck.model.filters import Vocabulary, quoted
-from batchdeck.tui.dialogs.filters import FilterForm, SavedFilters, open_saved_filters
 from batchdeck.tui.frame.pane import Aside, Pane
 from batchdeck.tui.kit.figures import hint
 from batchdeck.tui.kit.filter_bar import FilterBar
 from batchdeck.tui.kit.history import History
 from batchdeck.tui.kit.spans import Line, clip, joined, styled, wrapped
+from batchdeck.tui.preferences import SavedFilters
 from batchdeck.tui.services import PaneServices
 
 T = TypeVar("T")
@@ -91,7 +91,11 @@ class FilteredPane(Pane[T]):
         self.bar.begin()
 
     def do_filter_form(self) -> None:
+        from batchdeck.tui.dialogs.filters import FilterForm  # the first frame does without dialogs
+
         self.services.open(FilterForm(self.bar, self.saved_filters))
 
     def do_saved_filters(self) -> None:
+        from batchdeck.tui.dialogs.filters import open_saved_filters
+
         open_saved_filters(self.services, self.bar, self.saved_filters)

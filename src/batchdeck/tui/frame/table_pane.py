@@ -10,9 +10,7 @@ from batchdeck.tui.frame.explaining import Explainer
 from batchdeck.tui.frame.filtered_pane import PAUSE_IN_TYPING, FilteredPane
 from batchdeck.tui.frame.pane import Aside
 from batchdeck.tui.kit.columns import Column, Layout, Sort
-from batchdeck.tui.kit.columns_dialog import ColumnsDialog
 from batchdeck.tui.kit.figures import dotted, notice
-from batchdeck.tui.kit.menus import Item, Menu
 from batchdeck.tui.kit.rows import Row
 from batchdeck.tui.kit.spans import Line, styled
 from batchdeck.tui.kit.table import Table
@@ -278,9 +276,13 @@ class TablePane(FilteredPane[Answer[Extra]]):
         self.table.marks.toggle_all({row.key: row.subject for row in self.markable()})
 
     def do_columns(self) -> None:
+        from batchdeck.tui.kit.columns_dialog import ColumnsDialog  # the first frame does without dialogs
+
         self.services.open(ColumnsDialog(self.table, self.width, self._save_layout))
 
     def do_sort(self) -> None:
+        from batchdeck.tui.kit.menus import Item, Menu
+
         items = []
         if not self.default_sort:
             items.append(Item("Its own order", partial(self._sort, None)))

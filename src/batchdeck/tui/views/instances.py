@@ -33,6 +33,7 @@ SCOPES = {
     "Upcoming": UPCOMING,
 }
 _MOST_NAMED = 300  # marked rows that an export names by id; beyond that it takes the filter
+_SECONDS_BEFORE_PREDICTIONS = 0.02  # in which the first rows are drawn
 _FINISH = Column("finish", lambda row: row.finish_in_brief, "quiet", needs=100)
 
 
@@ -175,7 +176,9 @@ class InstancesPane(PagedPane[InstanceRow]):
         return {key: Unseen(key) for key in listing.matching_ids(self.context, self._query(state))}
 
     def rows_of(self, state: TableState, found: Sequence[Placed[InstanceRow]]) -> list[Row]:
-        instances = listing.predicted(self.context, [placed.item for placed in found])
+        instances = [placed.item for placed in found]
+        if self.loaded:  # predictions take as long as the rows, so the first ones do not wait for them
+            instances = listing.predicted(self.context, instances)
         opened = [instance.id for instance in instances if state.opened.get(instance.id)]
         nodes = listing.nodes_by_instance(self.context, opened)
         rows = []
@@ -193,6 +196,8 @@ class InstancesPane(PagedPane[InstanceRow]):
         super().accept(answer)
         if self.loaded:
             self._keep_counting()
+        else:
+            self.reload(_SECONDS_BEFORE_PREDICTIONS)
 
     def keep_up(self) -> None:
         super().keep_up()
