@@ -59,10 +59,10 @@ def _read_at_start(env):
     return {name: value for name, value in env.items() if not name.startswith(_READ_LATER)}
 
 
-def _import_ahead():
+def import_ahead(*more_packages):
     for library in _LIBRARIES:
         import_module(library)
-    for package in _PACKAGES:
+    for package in (*_PACKAGES, *more_packages):
         for module in pkgutil.walk_packages(import_module(package).__path__, f"{package}."):
             import_module(module.name)
     gc.freeze()
@@ -93,5 +93,5 @@ def _become_command(command, cwd, env, stdout, stderr):
 
 
 if __name__ == "__main__":
-    _import_ahead()
+    import_ahead()
     _fork_for_each_request()

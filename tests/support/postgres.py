@@ -48,6 +48,9 @@ class PostgresServer:
     def drop(self, url):
         self._execute(f"DROP DATABASE {_name_in(url)} WITH (FORCE)")
 
+    def dump(self, url):
+        return self._run("pg_dump", url.replace("+psycopg", ""))
+
     @cached_property
     def _template_with_tables(self):
         url = self.new_database()
@@ -73,6 +76,7 @@ class PostgresServer:
         )
         log = self._folder / "log"
         assert done.returncode == 0, done.stderr + (log.read_text() if log.exists() else "")
+        return done.stdout
 
 
 def _name_in(url):
