@@ -79,6 +79,8 @@ NOT_ON_THE_COMMAND_LINE = {
     *(f"RevertDeploy.{name}" for name in ("renaming", "objections", "repair", "restores_pass_env")),
     "Deploy.found",  # the files that its plan saw
     "RevertDeploy.found",
+    "Deploy.expected",  # the data sets that its plan read
+    "RevertDeploy.expected",
     "StartBackfill.spec.projects",  # they are the actor's
     "PlanBackfill.spec.projects",
     "AddTask.spec.projects",
