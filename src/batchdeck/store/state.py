@@ -40,7 +40,6 @@ class State:
 
 
 _READ = select_as(State, state)
-_REVISION = select(state.c.revision)
 _BUMP = state.update().values(revision=state.c.revision + 1).returning(*_READ.selected_columns)
 
 
@@ -53,15 +52,6 @@ def read_older(db: Connection) -> State:
     present = {column["name"] for column in inspect(db).get_columns(state.name)}
     columns = (column if column.name in present else null() for column in _READ.selected_columns)
     return State(*db.execute(select(*columns)).one())
-
-
-def revision(db: Connection) -> int:
-    return int(db.execute(_REVISION).scalar_one())
-
-
-def revision_and_heartbeat(db: Connection) -> tuple[int | None, ...]:
-    """Return both. This is asked five times a second, so it skips compiling a statement."""
-    return tuple(db.exec_driver_sql("SELECT revision, heartbeat_at FROM state").one())
 
 
 def bump(db: Connection) -> State:
