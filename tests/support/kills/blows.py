@@ -6,7 +6,7 @@ from contextlib import suppress
 
 import psutil
 
-from support.kills.family import environment_of, state_of
+from support.kills.family import state_of, variable_of
 from support.kills.stage import pause, until
 from support.kills.workload import JOB_FOR
 
@@ -28,8 +28,11 @@ def deal(stage, kind, number, dice):
         pid = dice.choice((yield from until(lambda: _candidates(stage, kind), f"a process of kind {kind}")))
         yield from _let_it_work(stage, kind, pid, dice)
         if pid in _candidates(stage, kind):
+            its_try = variable_of(pid, "BATCHDECK_TRY_MARK").rpartition("/")[2]
             victim = stage.family.send(pid, number)
-    stage.note(f"{number.name} {kind} {pid}")
+    stage.note(f"{number.name} {kind} {pid} {its_try}")
+    if its_try and number == signal.SIGKILL:
+        stage.killed_tries.add(int(its_try))
     service = stage.running.pop(pid, None) if number == signal.SIGKILL else None
     if kind == "failover":
         yield from until(lambda: stage.engine() not in (None, pid), "the other home to take over")
@@ -67,7 +70,7 @@ def _guards_to_spare(stage):
         guards = {
             "worker": [worker],
             "watchdog": [one.pid for one in members if one.kind == "watchdog" and name in one.words[-2]],
-            "keeper": [pid for pid in stage.family.of_kind("keeper") if name in environment_of(pid)],
+            "keeper": [pid for pid in stage.family.of_kind("keeper") if name in variable_of(pid, "PULSE")],
         }
         awake = [pids for pids in guards.values() if any(state_of(pid) in ("R", "S") for pid in pids)]
         if len(awake) > 1:

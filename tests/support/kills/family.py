@@ -98,8 +98,9 @@ def state_of(pid):
     return _read(f"/proc/{pid}/stat").rpartition(") ")[2][:1]
 
 
-def environment_of(pid):
-    return _read(f"/proc/{pid}/environ")
+def variable_of(pid, name):
+    """Return a variable from the environment of a process, which is empty if it has none such."""
+    return _read(f"/proc/{pid}/environ").partition(f"{name}=")[2].partition("\0")[0]
 
 
 def _below(parent, parent_kind):

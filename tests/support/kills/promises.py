@@ -16,6 +16,8 @@ class Try(NamedTuple):
     instance: int
     run: int
     node: str
+    number: int
+    executor: str
     exit_code: int | None
     reason: str | None
 
@@ -24,8 +26,9 @@ class Evidence:
     def __init__(self, stage):
         self.stage = stage
         rows = stage.ask(
-            "select t.id, j.name, t.instance_id, t.run, t.node, t.exit_code, t.reason from tries t "
-            "join instances i on i.id = t.instance_id join jobs j on j.id = i.job_id order by t.id"
+            "select t.id, j.name, t.instance_id, t.run, t.node, t.number, t.executor, t.exit_code, t.reason "
+            "from tries t join instances i on i.id = t.instance_id join jobs j on j.id = i.job_id "
+            "order by t.id"
         )
         self.tries = {row[0]: Try(*row) for row in rows}
         lines = (stage.folder / "trace").read_text().splitlines()
@@ -83,6 +86,16 @@ def _successes_ran_to_their_end(evidence):
     for instance, node in last_tries:
         if node == "total" and items[instance] != 3:
             yield f"instance {instance} ran {items[instance]} of its 3 items"
+
+
+def _only_killed_tries_fail(evidence):
+    """A stall costs no try, and neither does the death of an engine. That of a worker does."""
+    for attempt in evidence.tries.values():
+        is_meant_to = (attempt.job, attempt.number, attempt.exit_code) == ("flaky", 1, 3)
+        went_with_worker = (attempt.executor, attempt.reason) == ("celery", "lost")
+        was_killed = attempt.id in evidence.stage.killed_tries or went_with_worker
+        if not (_has_succeeded(attempt) or is_meant_to or was_killed):
+            yield f"failed though it was not killed: {attempt}"
 
 
 def _loads_are_whole(evidence):
@@ -154,6 +167,7 @@ _CHECKS = (
     _nothing_overlaps,
     _nodes_keep_their_order,
     _successes_ran_to_their_end,
+    _only_killed_tries_fail,
     _loads_are_whole,
     _each_file_has_one_instance,
     _each_call_has_one_child,

@@ -65,6 +65,7 @@ class Stage:
         self.family = Family()
         self.workload = Workload(folder, self.home, broker)
         self.running = {}  # each service, by its pid
+        self.killed_tries = set()
         self.postgres = None
         self._numbers = count(1)
         if database:
