@@ -25,6 +25,7 @@ def deal(stage, kind, number, dice):
     """Send the signal to one process of this kind. Then continue it, or restart it if it is a service."""
     victim = None
     while victim is None:
+        yield  # for a new list of processes, as the last choice may have ended
         pid = dice.choice((yield from until(lambda: _candidates(stage, kind), f"a process of kind {kind}")))
         yield from _let_it_work(stage, kind, pid, dice)
         if pid in _candidates(stage, kind):
@@ -87,8 +88,6 @@ def _let_it_work(stage, kind, pid, dice):
         yield from pause(dice.uniform(0.2, 1))
         deadline = time.monotonic() + 1
         yield from until(lambda: state_of(pid) == "R" or time.monotonic() > deadline, "it to be at work")
-    else:
-        yield
 
 
 def _has_used(pid, seconds):
