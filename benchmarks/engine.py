@@ -1,11 +1,10 @@
 """The engine and the command line beside their floors: engine.py [LARGE_HOME]."""
 
-import subprocess
 import sys
 import time
 
 import psutil
-from bench import STAMP, Home, days_ago, medians, nodes, report, scratch, timed
+from bench import STAMP, Home, days_ago, medians, nodes, report, scratch
 
 
 def node_graph(home, size, *, chained, **keys):
@@ -49,13 +48,6 @@ def embedded_chain(home):
         return node_graph(home, 100, chained=True)
 
 
-def listing(home):
-    floor = [sys.executable, "-c", "import sqlalchemy"]
-    return medians(
-        lambda: timed(lambda: home("instances")), lambda: timed(lambda: subprocess.run(floor)), rounds=7
-    )
-
-
 def idle(home, seconds=20):
     with home.serving() as engine:
         process = psutil.Process(engine.pid)
@@ -79,7 +71,6 @@ def measure(home, small=None):
             "`make`",
             6,
         ),
-        ("`batchdeck instances`", lambda: listing(home), "`import sqlalchemy`", 2.5),
     ):
         figures[work], floor = probe()
         if small:
