@@ -1,6 +1,7 @@
 """A record behaves as the frozen dataclass that it stands for."""
 
 from dataclasses import field, replace
+from inspect import signature
 
 import pytest
 
@@ -48,3 +49,23 @@ def test_a_record_takes_slots_and_keywords():
     assert not hasattr(Point(x=1), "__dict__")
     with pytest.raises(TypeError):
         Point(1)
+
+
+def test_a_record_is_made_as_a_dataclass_is_whichever_class_is_used_first():
+    @record
+    class Span:
+        first: int
+        seen: list = field(default_factory=list)
+
+        def __post_init__(self):
+            self.seen.append(self.first)
+
+    @record
+    class NamedSpan(Span):
+        name: str = field(default="", kw_only=True)
+
+    assert list(signature(NamedSpan).parameters) == ["first", "seen", "name"]
+    assert NamedSpan(1, name="a").seen == [1]
+    assert Span(2).seen == [2]
+    with pytest.raises(TypeError, match=r"Span.__init__.. got an unexpected keyword argument 'name'"):
+        Span(1, name="a")

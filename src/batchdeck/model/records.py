@@ -1,11 +1,12 @@
 """`@record`: a frozen dataclass that is quick to define, as every command defines hundreds as it starts.
 
-`dataclass(frozen=True)` compiles six methods for each class. A record compiles only `__init__`, which
-takes a fifth of the time. It is mypy that refuses to assign to a field.
+`dataclass(frozen=True)` compiles six methods for each class. A record compiles only `__init__`, and only
+once it is used. It is mypy that refuses to assign to a field.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, fields
+from copy import copy
+from dataclasses import dataclass, field, fields, make_dataclass
 from functools import partial
 from operator import attrgetter
 from typing import Any, TypeVar, dataclass_transform, overload
@@ -26,11 +27,31 @@ def record(cls: Any = None, /, *, slots: bool = False, kw_only: bool = False) ->
     if cls is None:
         return partial(record, slots=slots, kw_only=kw_only)
     cls.__doc__ = cls.__doc__ or cls.__name__  # or `dataclass` works one out from the signature
-    cls = dataclass(cls, eq=False, repr=False, slots=slots, kw_only=kw_only)
+    cls = dataclass(cls, init=False, eq=False, repr=False, slots=slots, kw_only=kw_only)
+    cls.__init__ = _PendingInit(cls)
     for name, method in _methods_of(cls).items():
         if vars(cls).get(name) is None:
             setattr(cls, name, method)
     return cls
+
+
+class _PendingInit:
+    """Stands in for a record's `__init__`, and puts the real one in its place when it is first looked up."""
+
+    def __init__(self, cls: Any) -> None:
+        self._cls = cls
+
+    def __get__(self, instance: object, owner: type) -> Any:
+        self._cls.__init__ = init = _init_of(self._cls)
+        return init.__get__(instance, owner)
+
+
+def _init_of(cls: Any) -> Any:
+    """Return the `__init__` of a dataclass with the same fields."""
+    same_fields = [(one.name, one.type, copy(one)) for one in fields(cls)]
+    kept = {name: getattr(cls, name) for name in ("__doc__", "__post_init__") if hasattr(cls, name)}
+    twin = make_dataclass(cls.__name__, same_fields, namespace=kept, eq=False, repr=False)
+    return vars(twin)["__init__"]
 
 
 def _methods_of(cls: Any) -> dict[str, Callable[..., object]]:
