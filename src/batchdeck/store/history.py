@@ -8,7 +8,7 @@ from batchdeck.model.instances import BlockerKind, Instance, Status
 from batchdeck.model.records import record
 from batchdeck.store import prepared
 from batchdeck.store.rows import chunks, insert_all, select_as
-from batchdeck.store.tables import Number, events, instances, runs, tries
+from batchdeck.store.tables import IS_A_FAILURE, Number, events, instances, runs, tries
 
 TRY_HAS_FAILED = or_(tries.c.exit_code != 0, tries.c.error.is_not(None))
 
@@ -82,9 +82,11 @@ def events_of(db: Connection, instance_id: int) -> list[Event]:
     return [Event(*row) for row in db.execute(query)]
 
 
-def events_since(db: Connection, since: int, statuses: Sequence[Status]) -> list[Event]:
-    query = select_as(Event, events).where(events.c.at >= since, events.c.status.in_(statuses))
-    return [Event(*row) for row in db.execute(query.order_by(events.c.id))]
+def failures_since(db: Connection, since: int) -> list[Event]:
+    """Return the events in which an instance failed or turned abnormal."""
+    query = select_as(Event, events).where(events.c.at >= since, IS_A_FAILURE)
+    in_order = query.order_by(events.c.id + 0)  # the sum keeps a planner from reading every event in order
+    return [Event(*row) for row in db.execute(in_order)]
 
 
 def archive_runs(db: Connection, finished: Sequence[Instance]) -> None:

@@ -29,7 +29,7 @@ from batchdeck.model.backfills import PlannedStatus
 from batchdeck.model.cron import Cycle
 from batchdeck.model.decisions import Step
 from batchdeck.model.forecast import Promise
-from batchdeck.model.instances import BlockerKind, Kind, Reason, Status
+from batchdeck.model.instances import SLOW_FACTOR, SLOW_MARGIN, BlockerKind, Kind, Reason, Status
 from batchdeck.model.jobs import JobState
 from batchdeck.model.needs import Link
 from batchdeck.model.nodes import NodeReason, NodeStatus
@@ -325,6 +325,31 @@ _index("instances_by_rank", instances.c.batch_id, instances.c.rank, where=instan
 _index("instances_by_parent", instances.c.parent_id, where=instances.c.parent_id.is_not(None))
 _index("instances_by_signature", instances.c.signature, where=instances.c.signature.is_not(None))
 
+# Filters find what is rare through these. An ordinary scheduled run is in none, so it writes to none.
+IS_UNSCHEDULED = instances.c.kind != literal_column("'scheduled'")
+_index("instances_unscheduled", instances.c.kind, instances.c.slot, where=IS_UNSCHEDULED)
+_WAS_REQUESTED = instances.c.requested_by.is_not(None)
+_index("instances_by_requester", instances.c.requested_by, instances.c.slot, where=_WAS_REQUESTED)
+IS_DRY = instances.c.dry_run == true()
+_index("instances_dry", instances.c.slot, instances.c.id, instances.c.status, where=IS_DRY)
+
+
+def is_unusually_long(took: ColumnElement[int]) -> ColumnElement[bool]:
+    """Return the condition that a time is twice the instance's usual one, and over a minute longer."""
+    return and_(
+        took > instances.c.usual * literal_column(str(SLOW_FACTOR)),
+        took > instances.c.usual + literal_column(str(SLOW_MARGIN)),
+    )
+
+
+ENDED_SLOW = is_unusually_long(instances.c.ended_at - instances.c.started_at)
+_index("instances_slow", instances.c.slot, where=ENDED_SLOW)
+RAN_OFF_ITS_SLOT = or_(
+    instances.c.started_at < instances.c.slot,
+    instances.c.ended_at - instances.c.slot > literal_column("86400000"),  # over a day later
+)
+_index("instances_off_slot", instances.c.ended_at, instances.c.started_at, where=RAN_OFF_ITS_SLOT)
+
 needs = Table(
     "needs",
     metadata,
@@ -387,6 +412,7 @@ runs = Table(
     *_optional(Json, "params"),
     *_optional(Text, "error signature"),
 )
+_index("runs_by_end", runs.c.ended_at)
 _index("runs_by_signature", runs.c.signature, where=runs.c.signature.is_not(None))
 
 run_inputs = Table(
@@ -403,6 +429,8 @@ events = _numbered(
     *_optional(Words(BlockerKind), "waiting_for"),
 )
 _index("events_by_instance", events.c.instance_id)
+IS_A_FAILURE = events.c.status.in_([literal_column("'failed'"), literal_column("'abnormal'")])
+_index("failures_by_time", events.c.at, where=IS_A_FAILURE)
 
 # How far each `after` trigger has consumed each of its sources.
 trigger_marks = Table(

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from batchdeck.model.forecast import Promise
-from batchdeck.model.instances import WITH_FAILED_NODES, Instance, Status
+from batchdeck.model.instances import WITH_FAILED_NODES, Instance
 from batchdeck.model.records import record
 from batchdeck.model.text import count, non_empty, one_line
 from batchdeck.model.times import earliest, parse_point, stamp
@@ -130,7 +130,7 @@ def report(context: Context, since: str = "-12h") -> Report:
     with context.reading() as tx:
         zone = tx.settings.timezone
         first = earliest(parse_point(since, zone, tx.now), zone)
-        failures = history.events_since(tx.db, first, (Status.FAILED, Status.ABNORMAL))
+        failures = history.failures_since(tx.db, first)
         failed_at = {event.instance_id: event.at for event in failures}
         rows = rows_of(tx, visible(tx, instances.by_ids(tx.db, failed_at)))
         rows = [row for row in rows if not row.instance.private_to]

@@ -51,6 +51,7 @@ def upgrade() -> None:
     _follow_sources()
     _learn_facets()
     _watch_files()
+    _index_what_is_rare()
     op.add_column("remote_tries", sa.Column("lease", Number, nullable=False, server_default="300000"))
 
 
@@ -533,6 +534,22 @@ def _index_first_runs_in_line() -> None:
     op.create_index(
         "first_runs_in_line", "instances", columns, sqlite_where=in_line, postgresql_where=in_line
     )
+
+
+def _index_what_is_rare() -> None:
+    is_slow = "ended_at - started_at > usual * 2 AND ended_at - started_at > usual + 60000"
+    is_off_slot = "started_at < slot OR ended_at - slot > 86400000"
+    indexes: list[tuple[str, str, str, Any]] = [
+        ("instances_unscheduled", "instances", "kind slot", sa.text("kind != 'scheduled'")),
+        ("instances_by_requester", "instances", "requested_by slot", sa.text("requested_by IS NOT NULL")),
+        ("instances_dry", "instances", "slot id status", sa.column("dry_run") == sa.true()),
+        ("instances_slow", "instances", "slot", sa.text(is_slow)),
+        ("instances_off_slot", "instances", "ended_at started_at", sa.text(is_off_slot)),
+        ("failures_by_time", "events", "at", sa.text("status IN ('failed', 'abnormal')")),
+    ]
+    for name, table, columns, where in indexes:
+        op.create_index(name, table, columns.split(), sqlite_where=where, postgresql_where=where)
+    op.create_index("runs_by_end", "runs", ["ended_at"])
 
 
 def _index_long_tries() -> None:
