@@ -89,7 +89,7 @@ def _deploy(stage, name, dice):
     yield
     current = "jobs j join versions v on v.job_id = j.id and v.version = j.version"
     return Change(
-        ["deploy"], f"select count(*) from {current} where v.text like '%{name}%'", len(REDEPLOYED), 50
+        ["deploy"], f"select count(*) from {current} where v.text like '%{name}%'", len(REDEPLOYED), 80
     )
 
 
