@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Unpack
 
 from batchdeck.model import reported_parts
+from batchdeck.model.clearing import Clearing
 from batchdeck.model.definitions import Node, NodeGraph
 from batchdeck.model.first_teardowns import FirstTeardowns
 from batchdeck.model.for_each import ItemQueue, ending_of, gathered_outputs
@@ -13,7 +14,6 @@ from batchdeck.model.item_inputs import is_outdated
 from batchdeck.model.node_inputs import NodeInputs
 from batchdeck.model.nodes import (
     NODE_CUT_SHORT,
-    NODE_DECLINED,
     NODE_FAILING,
     NODE_IDLE,
     NodeChanges,
@@ -25,9 +25,8 @@ from batchdeck.model.nodes import (
 )
 from batchdeck.model.outputs import Inputs, Output
 from batchdeck.model.parts import is_part, written_name
-from batchdeck.model.policies import OnNodeFailure, RunIf
+from batchdeck.model.policies import OnNodeFailure
 from batchdeck.model.results import ending_of_try, is_ignored, is_retried
-from batchdeck.model.teardowns import is_owed
 from batchdeck.model.times import soonest
 
 _UNSUCCESSFUL = (NodeStatus.FAILED, NodeStatus.CANCELED, NodeStatus.UPSTREAM_FAILED)
@@ -36,12 +35,10 @@ _UNSUCCESSFUL = (NodeStatus.FAILED, NodeStatus.CANCELED, NodeStatus.UPSTREAM_FAI
 class Flow:
     """The states of one run's nodes, and which of them may start.
 
-    A node is *cleared* once it no longer holds its children back, and *ready* once all its parents are
-    cleared and it waits for nothing else. The flow writes nothing: its caller stores the `changed` nodes.
+    A node is *ready* once no parent holds it back (see `Clearing`) and it waits for nothing else.
+    The flow writes nothing: its caller stores the `changed` nodes.
 
-    Where a teardown or a `run_if` may wait for it, a failure clears too, and *cuts off* the others below.
-
-    A rerun may begin with teardowns that the last run owed. Nothing clears until those have ended.
+    A rerun may begin with teardowns that the last run owed. Nothing else starts until those have ended.
 
     A for-each node is running for as long as its items are. Its `ItemQueue` says when those are ready.
     The parts that a try reports have states too, but are never `named` and decide nothing: their node does.
@@ -59,10 +56,7 @@ class Flow:
         self._has_outputs = any(state.outputs for state in self.states.values())
         self._inputs = NodeInputs()
         self._by_status: dict[NodeStatus, set[str]] = {status: set() for status in NodeStatus}
-        self._cleared: set[str] = set()
-        self._cut_off: set[str] = set()
-        self._after_failure: set[str] = set()  # an ignored one counts too
-        self._uncleared_parents = {node.name: len(node.after) for node in graph.nodes}
+        self._clearing = Clearing(graph, self.states)
         for state in self.states.values():
             self._index(state)
         self._queues: dict[str, ItemQueue] = {}  # of the for-each nodes that are running
@@ -272,8 +266,10 @@ class Flow:
         is_given_up = self.states[name].reason is not None or self.is_ending
         if name in self.graph.outlasting_failure and self.aborted:
             is_given_up = True
-        if not queue.is_over(given_up=is_given_up):
-            return
+        if queue.is_over(given_up=is_given_up):
+            self._end_for_each(name)
+
+    def _end_for_each(self, name: str) -> None:
         del self._queues[name]
         items = self.parts_of(name)
         status, changes = ending_of(self.states[name], items)
@@ -332,7 +328,7 @@ class Flow:
             self._by_status[state.status].add(state.name)
 
     def _store(self, name: str, status: NodeStatus, **changes: Unpack[NodeChanges]) -> None:
-        if name in self._cleared:  # so later nodes may have got its outputs
+        if self._clearing.is_cleared(name):  # so later nodes may have got its outputs
             self._inputs.forget()
         if status not in NODE_FAILING:
             changes["error"] = changes["signature"] = None
@@ -361,18 +357,23 @@ class Flow:
             self._forget_earlier_outputs()
             names = list(self.graph.roots)
         for name in names:  # grows as nodes clear
-            if self._uncleared_parents[name] or name in self._cleared:
+            if not self._clearing.has_its_turn(name):
                 continue
             node = self.graph.by_name[name]
             if self.states[name].status == NodeStatus.WAITING:
-                self._pass_over_unless_wanted(node)
+                self._end_unless_wanted(node)
             if self.states[name].is_due:
                 self._make_ready(node)
             elif self.states[name].lets_children_run:
-                names.extend(self._clear(name))
+                names.extend(self._clearing.clear(name))
             elif self.graph.outlasting_failure and self._has_ended_badly(node):
-                self._cut_off.add(name)
-                names.extend(self._clear(name))
+                names.extend(self._clearing.clear(name, cuts_off=True))
+
+    def _end_unless_wanted(self, node: Node) -> None:
+        ending = self._clearing.ending_without_a_try(node)
+        if ending:
+            status, changes = ending
+            self._store(node.name, status, **changes)
 
     def _forget_earlier_outputs(self) -> None:
         """Drop the outputs that only the first teardowns needed. A resumed script keeps its own."""
@@ -381,23 +382,6 @@ class Flow:
             state = self.states[name]
             if state.outputs and not state.committed:
                 self._store(name, state.status, outputs=None)
-
-    def _pass_over_unless_wanted(self, node: Node) -> None:
-        """End a waiting node without running it, if that is what the results before it call for."""
-        if node.teardown_of:
-            if not is_owed(node, self.states):
-                self._store(node.name, NodeStatus.SKIPPED, reason=NodeReason.NO_SET_UP)
-        elif node.run_if == RunIf.FAILURE:
-            if node.name not in self._after_failure:
-                self._store(node.name, NodeStatus.SKIPPED, reason=NodeReason.NO_FAILURE)
-        elif node.run_if == RunIf.SUCCESS:
-            if node.name in self._cut_off:
-                self._store(node.name, NodeStatus.UPSTREAM_FAILED)
-            elif self._all_parents_declined(node):
-                reason = self.states[node.after[0]].reason
-                if reason not in NODE_DECLINED:  # that is a teardown which an earlier run owed
-                    reason = NodeReason.NO_SET_UP
-                self._store(node.name, NodeStatus.SKIPPED, reason=reason)
 
     def _has_ended_badly(self, node: Node) -> bool:
         """Say whether a node will not succeed in this run. A suspended one still may."""
@@ -411,28 +395,3 @@ class Flow:
             self.ready[node.name] = None
         else:
             self.ready_inline[node.name] = None
-
-    def _clear(self, name: str) -> list[str]:
-        """Mark a node as cleared, and return the children for which it was the last parent."""
-        self._cleared.add(name)
-        if name in self._cut_off:
-            self._cut_off.update(self.graph.children[name])
-        if name in self._after_failure or self.states[name].status == NodeStatus.FAILED:
-            self._after_failure.update(self.graph.children[name])
-        freed = []
-        for child in self.graph.children[name]:
-            self._uncleared_parents[child] -= 1
-            if not self._uncleared_parents[child]:
-                freed.append(child)
-        return freed
-
-    def _all_parents_declined(self, node: Node) -> bool:
-        """Say whether every parent chose not to run, so that no branch that was taken leads here."""
-        return bool(node.after) and all(map(self._has_declined, node.after))
-
-    def _has_declined(self, name: str) -> bool:
-        """Say whether a node is on no branch that was taken. A teardown makes no choice of its own."""
-        node = self.graph.by_name[name]
-        if node.teardown_of:
-            return self._all_parents_declined(node)
-        return self.states[name].reason in NODE_DECLINED
