@@ -13,6 +13,7 @@ from batchdeck.model.nodes import NODE_SUCCESSFUL, NodeReason, NodeState, NodeSt
 from batchdeck.model.outputs import as_variables, outputs_of
 from batchdeck.model.parts import part_name, written_name
 from batchdeck.model.policies import OnNodeFailure
+from batchdeck.model.records import record
 from batchdeck.model.text import first_few, non_empty
 
 
@@ -25,100 +26,118 @@ class KeptParts:
         self.states |= {state.name: state for state in states}
 
 
-def kept_parts(
-    graph: NodeGraph,
-    before: Mapping[str, NodeState],
-    kept: Mapping[str, NodeState],
-    *,
-    afresh: Collection[str],
-    named: Collection[str],
-    skipped: Collection[str],
-    owed: Collection[str],
-    only_named: bool,
-    given: Given | None,
-) -> KeptParts:
-    """Return the parts that the new run starts with. `graph` has those of the last run.
+@record
+class PartRerun:
+    """A rerun, as far as it bears on parts.
 
     A node that is `kept` keeps all its parts, and one that runs `afresh` none. Any other runs the parts that
     are `named`, and unless `only_named`, those that did not succeed. With `only_named`, the node of a named
     part keeps the list of the last run. A part that was made from other values runs in any case.
     A teardown that is `owed` keeps its list too.
     """
+
+    graph: NodeGraph  # with the parts of the last run
+    before: Mapping[str, NodeState]
+    kept: Mapping[str, NodeState]
+    afresh: Collection[str]
+    named: Collection[str]
+    skipped: Collection[str]
+    owed: Collection[str]
+    only_named: bool
+    given: Given | None
+
+    def parts_before(self, whole: str) -> dict[str, NodeState]:
+        return {name: self.before.get(name) or NodeState(name) for name in self.graph.parts[whole]}
+
+
+def kept_parts(rerun: PartRerun) -> KeptParts:
+    """Return the parts that the new run starts with."""
     found = KeptParts()
-    with_named_parts = {written_name(name) for name in named}
-    for whole, names in graph.parts.items():
-        states = [before.get(name) or NodeState(name) for name in names]
-        if whole in kept:
-            if kept[whole].parts:
-                found.states |= {state.name: _left_as_it_ended(graph, state) for state in states}
-            continue
-        if whole in afresh:
-            if graph.by_name[whole].reports_parts:
-                parts = {state.name: state for state in states}
-                found.add(reported_reruns.with_only_skipped(before[whole], parts, skipped))
-            continue
-        if graph.by_name[whole].reports_parts:
-            first_states, words = reported_reruns.going_on(
-                graph.by_name[whole],
-                before[whole],
-                {state.name: state for state in states},
-                named=named,
-                skipped=skipped,
-                only_named=only_named,
-                digest=_digest_now(graph, whole, kept, skipped, given),
-            )
-            found.add(first_states)
-            found.words += words
-            continue
-        if before[whole].reason == NodeReason.BAD_OUTPUT and whole not in with_named_parts:
-            continue  # the outputs of its parts were too large together, and would be so again
-        keeps_list = only_named and whole in with_named_parts
-        reason = NodeReason.SAME_LIST if keeps_list else None
-        found.states[whole] = NodeState(whole, reason=reason, parts=before[whole].parts)
-        digest = _digest_now(graph, whole, kept, skipped, given)
-        running = []
-        outdated = []
-        for state in states:
-            if is_outdated(state, digest):
-                running.append(state.name)
-                if state.name not in named and state.name not in skipped:
-                    outdated.append(state.name)
-            elif state.name not in named and state.status in NODE_SUCCESSFUL:
-                found.states[state.name] = state
-            elif state.name not in named and keeps_list:
-                found.states[state.name] = _left_as_it_ended(graph, state)
-            else:
-                running.append(state.name)
-                if state.latest_child_id and state.status not in NODE_SUCCESSFUL:
-                    found.states[state.name] = NodeState(state.name, earlier_child_id=state.latest_child_id)
-        listed = list(names) if whole in owed else _listed_now(graph, whole, kept)
-        if keeps_list:
-            found.words += _kept_list_in_words(whole, names, listed)
+    for whole in rerun.graph.parts:
+        parts = rerun.parts_before(whole)
+        reports_parts = rerun.graph.by_name[whole].reports_parts
+        if whole in rerun.kept:
+            if rerun.kept[whole].parts:
+                found.add([_left_as_it_ended(rerun.graph, part) for part in parts.values()])
+        elif whole in rerun.afresh:
+            if reports_parts:
+                found.add(reported_reruns.with_only_skipped(rerun.before[whole], parts, rerun.skipped))
+        elif reports_parts:
+            _keep_reported_parts(found, rerun, whole, parts)
         else:
-            found.words += _running_in_words(whole, names, listed, running, skipped)
-        if listed is not None and not keeps_list:
-            outdated = sorted(set(outdated).intersection(listed))
-        if outdated:
-            found.words.append(f"repeats {first_few(outdated)}, whose inputs have changed")
-        standing = [found.states[name] for name in names if name in found.states and name not in skipped]
-        if digest is None and any(map(may_be_outdated, standing)):
-            found.words.append(f"the other items of {whole} too if their inputs change")
+            _keep_items(found, rerun, whole, parts)
     return found
 
 
-def _digest_now(
-    graph: NodeGraph,
-    whole: str,
-    kept: Mapping[str, NodeState],
-    skipped: Collection[str],
-    given: Given | None,
-) -> str | None:
+def _keep_reported_parts(
+    found: KeptParts, rerun: PartRerun, whole: str, parts: Mapping[str, NodeState]
+) -> None:
+    states, words = reported_reruns.going_on(
+        rerun.graph.by_name[whole],
+        rerun.before[whole],
+        parts,
+        named=rerun.named,
+        skipped=rerun.skipped,
+        only_named=rerun.only_named,
+        digest=_digest_now(rerun, whole),
+    )
+    found.add(states)
+    found.words += words
+
+
+def _keep_items(found: KeptParts, rerun: PartRerun, whole: str, items: Mapping[str, NodeState]) -> None:
+    has_named_item = any(written_name(name) == whole for name in rerun.named)
+    if rerun.before[whole].reason == NodeReason.BAD_OUTPUT and not has_named_item:
+        return  # the outputs of its items were too large together, and would be so again
+    keeps_list = rerun.only_named and has_named_item
+    reason = NodeReason.SAME_LIST if keeps_list else None
+    found.states[whole] = NodeState(whole, reason=reason, parts=rerun.before[whole].parts)
+    digest = _digest_now(rerun, whole)
+    running = []
+    outdated = []
+    for name, state in items.items():
+        if is_outdated(state, digest):
+            running.append(name)
+            if name not in rerun.named and name not in rerun.skipped:
+                outdated.append(name)
+        elif name not in rerun.named and state.status in NODE_SUCCESSFUL:
+            found.states[name] = state
+        elif name not in rerun.named and keeps_list:
+            found.states[name] = _left_as_it_ended(rerun.graph, state)
+        else:
+            running.append(name)
+            if state.latest_child_id and state.status not in NODE_SUCCESSFUL:
+                found.states[name] = NodeState(name, earlier_child_id=state.latest_child_id)
+    found.words += _items_in_words(rerun, whole, running, outdated, keeps_list=keeps_list)
+    standing = [found.states[name] for name in items if name in found.states and name not in rerun.skipped]
+    if digest is None and any(map(may_be_outdated, standing)):
+        found.words.append(f"the other items of {whole} too if their inputs change")
+
+
+def _items_in_words(
+    rerun: PartRerun, whole: str, running: Collection[str], outdated: Sequence[str], *, keeps_list: bool
+) -> list[str]:
+    earlier = rerun.graph.parts[whole]
+    listed = list(earlier) if whole in rerun.owed else _listed_now(rerun.graph, whole, rerun.kept)
+    if keeps_list:
+        words = _kept_list_in_words(whole, earlier, listed)
+    else:
+        words = _running_in_words(whole, earlier, listed, running, rerun.skipped)
+        if listed is not None:
+            outdated = sorted(set(outdated).intersection(listed))
+    if outdated:
+        words.append(f"repeats {first_few(outdated)}, whose inputs have changed")
+    return words
+
+
+def _digest_now(rerun: PartRerun, whole: str) -> str | None:
     """Return the digest of what the node's items will get, or None if the kept results do not settle it."""
+    graph, kept, given = rerun.graph, rerun.kept, rerun.given
     if given is None:
         return None
     earlier = {}
     for name in graph.nodes_before(whole):
-        if name in skipped:
+        if name in rerun.skipped:
             earlier[name] = NodeState(name)
         elif name in kept and kept[name].status != NodeStatus.WAITING:
             earlier[name] = kept[name]

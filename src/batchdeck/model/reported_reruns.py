@@ -86,7 +86,7 @@ def going_on(
 
 
 def _running_in_words(whole: NodeState, running: Sequence[str], onward: Onward, *, is_narrowed: bool) -> str:
-    """Word it so that it stays true after an edit of the project, which only the try reads."""
+    """Say which parts run, in words that stay true if the project is edited before the try reads it."""
     unsure = {part_name(whole.name, key) for key in onward["followers"]}
     left = first_few([name for name in running if name not in unsure])
     if left:
@@ -153,7 +153,7 @@ def _what_has_changed(node: Node, whole: NodeState, digest: str | None) -> str |
 
 
 def _stands(part: NodeState) -> bool:
-    """Say whether it is done by its own try's word. One that a person or a `when` skipped is not."""
+    """Say whether its try reported it as done. One that a person or a `when` skipped does not count."""
     return reported_parts.is_done(part) and part.reason is None
 
 
