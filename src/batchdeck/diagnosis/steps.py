@@ -6,10 +6,10 @@ from dataclasses import replace
 from datetime import date
 from functools import cached_property
 from graphlib import TopologicalSorter
-from itertools import pairwise
 from typing import NamedTuple
 
 from batchdeck.diagnosis.causes import ordinarily_blocked
+from batchdeck.diagnosis.lines import Lines
 from batchdeck.diagnosis.waits import awaited_noun
 from batchdeck.model.definitions import Job, NodeGraph
 from batchdeck.model.holds import Hold
@@ -25,14 +25,10 @@ from batchdeck.scheduling import holds
 from batchdeck.scheduling.dependencies import needs_of
 from batchdeck.scheduling.facts import StoredFacts
 from batchdeck.scheduling.generation import draft
-from batchdeck.scheduling.locks import rival_holders
 from batchdeck.scheduling.places import queues_of
 from batchdeck.scheduling.runs import usual_duration
-from batchdeck.scheduling.turns import is_in_a_lane
-from batchdeck.store import agenda, chains, history, instances, lanes, nodes
+from batchdeck.store import chains, history, instances, nodes
 from batchdeck.store.transactions import Tx
-
-_READ_FROM_A_LANE = 100  # members at a time
 
 
 class Work(NamedTuple):
@@ -63,7 +59,7 @@ def steps_towards(
     steps: dict[StepKey, Step] = {}
     maker = maker or StepMaker(tx)
     needed_by_id = _ordinarily_needed(tx, wanted, most)
-    lines = _Lines(tx)
+    lines = Lines(tx)
     queue = list(wanted)
     for work in queue:  # grows
         if work.key in steps:
@@ -74,10 +70,13 @@ def steps_towards(
         else:
             needed = list(_still_needed(tx, work))
         queue += needed
+        behind = None
         ahead = lines.ahead_of(instance) if instance else None
         if ahead:
-            queue.append(ahead)
-        steps[work.key] = maker.step(work, [other.key for other in needed], ahead.key if ahead else None)
+            work_ahead = work_of(tx, ahead)
+            queue.append(work_ahead)
+            behind = work_ahead.key
+        steps[work.key] = maker.step(work, [other.key for other in needed], behind)
         if most is not None and len(steps) > most:
             raise TooMuchWork
     return steps
@@ -182,54 +181,6 @@ class StepMaker:
 
     def _pool(self, group: str) -> Pool:
         return Pool(group, self._tx.group(group).places)
-
-
-class _Lines:
-    """Which run, of its own job or with its lock, a waiting instance must let go first."""
-
-    def __init__(self, tx: Tx) -> None:
-        self._tx = tx
-        self._has_lanes: dict[int | None, bool] = {}  # by batch
-        self._ahead_in_lane: dict[int, Instance] = {}
-        self._first_events: dict[int, Instance | None] = {}  # by job
-        self._longest_running: dict[int, Instance | None] = {}  # by job
-
-    def ahead_of(self, instance: Instance) -> Work | None:
-        if instance.status != Status.WAITING:
-            return None
-        batch_id = instance.run.batch_id
-        if batch_id not in self._has_lanes:
-            self._has_lanes[batch_id] = is_in_a_lane(self._tx, instance)
-        ahead = None
-        if instance.waiting_for == BlockerKind.OVERLAP:
-            ahead = self._running_in(instance.job_id)
-        elif instance.waiting_for == BlockerKind.LOCK:
-            ahead = next(iter(rival_holders(self._tx, instance)), None)
-        elif instance.waiting_for == BlockerKind.TURN and instance.is_first_triggered_run:
-            ahead = self._event_before(instance)
-        elif self._has_lanes[batch_id]:
-            ahead = self._in_lane_before(instance)
-        return work_of(self._tx, ahead) if ahead else None
-
-    def _event_before(self, instance: Instance) -> Instance | None:
-        if instance.job_id not in self._first_events:
-            self._first_events[instance.job_id] = agenda.first_event(self._tx.db, instance.job_id)
-        first = self._first_events[instance.job_id]
-        return first if first and first.id < instance.id else None
-
-    def _running_in(self, job_id: int) -> Instance | None:
-        if job_id not in self._longest_running:
-            under_way = instances.under_way(self._tx.db, job_id)
-            running = [other for other in under_way if other.status == Status.RUNNING]
-            first = min(running, key=lambda other: other.run.started_at or 0, default=None)
-            self._longest_running[job_id] = first
-        return self._longest_running[job_id]
-
-    def _in_lane_before(self, member: Instance) -> Instance | None:
-        if member.id not in self._ahead_in_lane:
-            lane = [member, *lanes.ahead_of(self._tx.db, member, _READ_FROM_A_LANE)]
-            self._ahead_in_lane |= {later.id: earlier for later, earlier in pairwise(lane)}
-        return self._ahead_in_lane.get(member.id)
 
 
 def _called_by(tx: Tx, definition: Job) -> list[Job]:
