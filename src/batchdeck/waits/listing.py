@@ -27,7 +27,6 @@ _PARTIAL_ENDINGS = (".tmp", ".part", ".partial", ".filepart", ".crdownload", "._
 _TIME_KEYS = ("mtime", "LastModified", "last_modified", "updated", "modify", "Last-Modified", "created")
 
 _Wanted = Callable[[str], object]
-_Files = dict[str, Version]
 
 
 def list_files(home: Home, pattern: str) -> Listing:

@@ -17,7 +17,7 @@ class Remainder:
 
     keys: dict[str, str]  # of every part of the project
     to_run: set[str]
-    kept: set[str]  # what they came to stands
+    kept: set[str]  # their earlier results stand
     spared: set[str]  # the kept ones that were wanted, but no longer follow where the rerun starts
     retested: set[str]  # the kept ones whose tests run, or have gone
     gone: dict[str, str]  # the owed hooks, and the wanted parts that are no longer selected, with their keys
@@ -27,7 +27,7 @@ class Remainder:
 def remainder(
     invocation: Invocation, assignment: Assignment, manifest: Manifest, listed: Collection[str]
 ) -> Remainder:
-    """`listed` is what dbt says that the node's selection matches now."""
+    """Return what this try runs and keeps. `listed` is what dbt says that the selection matches now."""
     keys = _lasting_keys(assignment, manifest)
     wanted = {unique_id for unique_id, key in keys.items() if key in assignment.wanted}
     skipped = {unique_id for unique_id, key in keys.items() if key in assignment.skipped}
@@ -60,20 +60,30 @@ def remainder(
     for model in list(to_run):
         to_run |= selected.intersection(_tests_of(manifest, model))
 
-    # A kept model is judged by its present tests once any of them changes, so none may be left unrun.
     known = assignment.known.values()
-    retested = {id_in(model) for model in known if gone.keys() & tests_in(model)} & done
-    while True:
-        retested |= {model for test in filter(is_test, to_run) for model in manifest.depends_on(test)} & done
-        unrun = {test for model in retested for test in manifest.data_tests(model)} & new - to_run
-        if not unrun:
-            break
-        to_run |= unrun
+    lost_a_test = {id_in(model) for model in known if gone.keys() & tests_in(model)}
+    to_run, retested = _with_unrun_tests(manifest, to_run, lost_a_test, done=done, new=new)
     if invocation.command == "build":  # which runs a unit test only along with its model
         idle = {test for model in keys.keys() - to_run for test in manifest.unit_tests(model)}
         to_run -= idle - wanted
         new -= idle
     return Remainder(keys, to_run, done - to_run, spared - to_run, retested - to_run, gone, new - to_run)
+
+
+def _with_unrun_tests(
+    manifest: Manifest, to_run: set[str], lost_a_test: set[str], *, done: set[str], new: set[str]
+) -> tuple[set[str], set[str]]:
+    """Return all that runs, and the kept models that are tested again.
+
+    A kept model is judged by its present tests once any of them changes, so none may be left unrun.
+    """
+    retested = lost_a_test & done
+    while True:
+        retested |= {model for test in filter(is_test, to_run) for model in manifest.depends_on(test)} & done
+        unrun = {test for model in retested for test in manifest.data_tests(model)} & new - to_run
+        if not unrun:
+            return to_run, retested
+        to_run = to_run | unrun
 
 
 def _following(
