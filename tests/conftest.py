@@ -5,10 +5,9 @@ import subprocess
 import pytest
 from hypothesis import settings
 
-from batchdeck.store import database as stores
 from support.postgres import postgres_server
 from support.shell import Shell
-from support.statements import SharedStatements
+from support.statements import sharing_statements
 from support.world import World
 
 settings.register_profile("quick", derandomize=True, deadline=None, database=None, max_examples=150)
@@ -46,8 +45,7 @@ def pytest_collection_finish():
 
 @pytest.fixture(scope="session", autouse=True)
 def statements_are_compiled_once():
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setitem(stores._OPTIONS, "execution_options", {"compiled_cache": SharedStatements()})
+    with sharing_statements():
         yield
 
 

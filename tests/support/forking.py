@@ -93,5 +93,5 @@ def _become_command(command, cwd, env, stdout, stderr):
 
 
 if __name__ == "__main__":
-    import_ahead()
+    import_ahead("batchdeck.engine", "batchdeck.executors.local")
     _fork_for_each_request()

@@ -70,6 +70,11 @@ def _usual_environment():
     return inherited | {"TZ": "UTC", "LC_ALL": "C.UTF-8"}
 
 
+def _may_be_a_fork(command):
+    # An engine that is only waited for has ended before a test can look at its process.
+    return "--until-idle" in command or _STARTING_AFRESH.isdisjoint(command)
+
+
 @cache
 def _forker():
     forker = Forker(_usual_environment())
@@ -150,8 +155,7 @@ class Shell:
         return self.json("show", ref)["nodes"][place]
 
     def _run(self, command, env, options):
-        is_plain = not options and _STARTING_AFRESH.isdisjoint(command)
-        if is_plain and _forker().can_run(env):
+        if not options and _may_be_a_fork(command) and _forker().can_run(env):
             return _forker().run(command, self.path, env)
         return subprocess.run(
             command,

@@ -1,6 +1,26 @@
 """One cache of compiled SQL for all stores of a process. Otherwise each test compiles it all anew."""
 
+from contextlib import contextmanager
+from unittest import mock
+
 from sqlalchemy.util import LRUCache
+
+from batchdeck.store import database, prepared
+
+
+@contextmanager
+def sharing_statements():
+    compiled = prepared._compiled
+    first_dialects = {}
+
+    def compiled_for_first_store(statement, keys, dialect):
+        return compiled(statement, keys, first_dialects.setdefault(dialect.name, dialect))
+
+    with (
+        mock.patch.dict(database._OPTIONS, execution_options={"compiled_cache": SharedStatements()}),
+        mock.patch.object(prepared, "_compiled", compiled_for_first_store),
+    ):
+        yield
 
 
 class SharedStatements:

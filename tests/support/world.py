@@ -19,8 +19,8 @@ from batchdeck.operations.context import Context
 from batchdeck.operations.finding import Targets
 from batchdeck.operations.queries import details, listing
 from batchdeck.operations.queries.listing import Query
-from batchdeck.scheduling.opening import open_home
 from batchdeck.store import people
+from support.quick_stores import open_quickly
 
 
 def at(text):
@@ -134,7 +134,7 @@ class World:
         self._database = database
         (path / "jobs").mkdir(parents=True, exist_ok=True)
         self.settings("")
-        self.transactions = open_home(self.home, lambda: self.now)
+        self.transactions = open_quickly(self.home, lambda: self.now)
         self.context = Context(self.transactions, "ada")
         self.restart()
 
