@@ -71,12 +71,15 @@ WAKE = instances.update().values(look_at=literal_column(str(AT_ONCE)))
 IS_WAITING = among(instances.c.status, [Status.WAITING])
 _HAS_TIMER = instances.c.look_at.is_not(None)
 
-_DUE = (
-    select(instances.c.id)
-    .where(_HAS_TIMER, instances.c.repair == bindparam("repair"), instances.c.look_at <= bindparam("now"))
-    .order_by(instances.c.look_at, instances.c.priority.desc(), instances.c.slot, instances.c.id)
-    .limit(bindparam("most"))
-)
+
+@cache
+def _due() -> Any:
+    return (
+        select(instances.c.id)
+        .where(_HAS_TIMER, instances.c.repair == bindparam("repair"), instances.c.look_at <= bindparam("now"))
+        .order_by(instances.c.look_at, instances.c.priority.desc(), instances.c.slot, instances.c.id)
+        .limit(bindparam("most"))
+    )
 
 
 def _first_queued(*conditions: Any) -> Any:
@@ -111,26 +114,36 @@ def _queue_heads(*, besides_reruns: bool) -> Any:
 
 
 # One column for each field of Times. A changed batch is due at once, hence its time of 0.
-_NEXT_TIMES = select(
-    *(
-        select(func.min(instances.c.look_at)).where(_HAS_TIMER, instances.c.repair == lane).scalar_subquery()
-        for lane in (false(), true())
-    ),
-    NEXT_GENERATION.scalar_subquery(),
-    select(func.min(tasks.c.plan_at)).scalar_subquery(),
-    select(func.min(planned.c.at))
-    .where(among(planned.c.status, (PlannedStatus.PENDING, PlannedStatus.SUBMITTING)))
-    .scalar_subquery(),
-    select(func.min(batches.c.id) * 0).where(BATCH_CHANGED).scalar_subquery(),
-)
-_holder = instances.alias("holder").c
+@cache
+def _next_times() -> Any:
+    return select(
+        *(
+            select(func.min(instances.c.look_at))
+            .where(_HAS_TIMER, instances.c.repair == lane)
+            .scalar_subquery()
+            for lane in (false(), true())
+        ),
+        NEXT_GENERATION.scalar_subquery(),
+        select(func.min(tasks.c.plan_at)).scalar_subquery(),
+        select(func.min(planned.c.at))
+        .where(among(planned.c.status, (PlannedStatus.PENDING, PlannedStatus.SUBMITTING)))
+        .scalar_subquery(),
+        select(func.min(batches.c.id) * 0).where(BATCH_CHANGED).scalar_subquery(),
+    )
+
+
+_holder = instances.alias("holder")
+
+
 # This is `Instance.shares_slot_with`.
-_SLOT_IS_FREE = IS_TRIGGERED | ~exists().where(
-    _holder.job_id == instances.c.job_id,
-    _holder.slot == instances.c.slot,
-    among(unindexed(_holder.status), UNDER_WAY),
-    ~among(unindexed(_holder.kind), [Kind.TRIGGERED]),
-)
+@cache
+def _slot_is_free() -> Any:
+    return IS_TRIGGERED | ~exists().where(
+        _holder.c.job_id == instances.c.job_id,
+        _holder.c.slot == instances.c.slot,
+        among(unindexed(_holder.c.status), UNDER_WAY),
+        ~among(unindexed(_holder.c.kind), [Kind.TRIGGERED]),
+    )
 
 
 def _labelled(label: BlockerKind, *conditions: Any) -> Any:
@@ -148,69 +161,129 @@ def _first_runs_labelled(label: BlockerKind, *conditions: Any) -> Any:
     return query.order_by(instances.c.slot)
 
 
-_PAST_OVERLAP = _labelled(BlockerKind.OVERLAP, _SLOT_IS_FREE).limit(bindparam("most"))
-_FIRST_RUN_PAST_OVERLAP = _first_runs_labelled(BlockerKind.OVERLAP, _SLOT_IS_FREE).limit(bindparam("most"))
-_NEXT_FIRST_RUN = ALL.where(
-    instances.c.id.in_(
-        [
-            _first_runs_labelled(label, _SLOT_IS_FREE).limit(1).correlate(None).scalar_subquery()
-            for label in NEXT_IN_LINE
-        ]
+@cache
+def _past_overlap() -> Any:
+    return _labelled(BlockerKind.OVERLAP, _slot_is_free()).limit(bindparam("most"))
+
+
+@cache
+def _first_run_past_overlap() -> Any:
+    return _first_runs_labelled(BlockerKind.OVERLAP, _slot_is_free()).limit(bindparam("most"))
+
+
+@cache
+def _next_first_run() -> Any:
+    return ALL.where(
+        instances.c.id.in_(
+            [
+                _first_runs_labelled(label, _slot_is_free()).limit(1).correlate(None).scalar_subquery()
+                for label in NEXT_IN_LINE
+            ]
+        )
     )
-)
-_FIRST_EVENT = ALL.where(OF_JOB, IS_WAITING_EVENT).order_by(instances.c.id).limit(1)
+
+
+@cache
+def _first_event() -> Any:
+    return ALL.where(OF_JOB, IS_WAITING_EVENT).order_by(instances.c.id).limit(1)
+
+
 _IS_NO_EVENT = or_(~IS_TRIGGERED, instances.c.run > 1)
-_NEXT_BESIDES_EVENTS = ALL.where(
-    instances.c.id.in_(
-        [
-            _labelled(label, _IS_NO_EVENT, _SLOT_IS_FREE).limit(1).correlate(None).scalar_subquery()
-            for label in NEXT_IN_LINE
-        ]
+
+
+@cache
+def _next_besides_events() -> Any:
+    return ALL.where(
+        instances.c.id.in_(
+            [
+                _labelled(label, _IS_NO_EVENT, _slot_is_free()).limit(1).correlate(None).scalar_subquery()
+                for label in NEXT_IN_LINE
+            ]
+        )
     )
-)
+
+
 _IS_OLDER_RERUN = (
     instances.c.slot < bindparam("before"),
     instances.c.run > 1,
     among(unindexed(instances.c.kind), SLOT_KINDS),
 )
-_OLDER_RERUNS = ALL.where(
-    instances.c.id.in_(
-        [
-            _labelled(label, *_IS_OLDER_RERUN, _SLOT_IS_FREE).limit(1).correlate(None).scalar_subquery()
-            for label in NEXT_IN_LINE
-        ]
+
+
+@cache
+def _older_reruns() -> Any:
+    return ALL.where(
+        instances.c.id.in_(
+            [
+                _labelled(label, *_IS_OLDER_RERUN, _slot_is_free()).limit(1).correlate(None).scalar_subquery()
+                for label in NEXT_IN_LINE
+            ]
+        )
     )
-)
-_OVERLAPPED_FIRST_RUNS = ALL.where(
-    instances.c.id.in_(_first_runs_labelled(BlockerKind.OVERLAP, ~instances.c.spared).correlate(None))
-)
-_RING = WAKE.where(
-    _HAS_TIMER,
-    instances.c.repair.in_([false(), true()]),
-    instances.c.look_at.between(AFTER_OTHERS + 1, bindparam("now")),
-)
-_NEXT_AFTER_PAST = (
-    _labelled(BlockerKind.PAST, instances.c.slot > bindparam("at"))
-    .with_only_columns(instances.c.slot)
-    .limit(1)
-)
-_WAKE_SUCCESSOR = WAKE.where(
-    OF_JOB, instances.c.slot == _NEXT_AFTER_PAST.correlate(None).scalar_subquery(), IS_OPEN
-)
-_WATCHED = select(
-    instances.c.id, instances.c.run, instances.c.version, instances.c.waits_seen, instances.c.wait_findings
-).where(
-    instances.c.id.in_(bindparam("keys", expanding=True)),
-    among(instances.c.waiting_for, [BlockerKind.WAIT_FOR]),
-)
-_WAKE_ONE = WAKE.where(instances.c.id == bindparam("key"))
+
+
+@cache
+def _overlapped_first_runs() -> Any:
+    return ALL.where(
+        instances.c.id.in_(_first_runs_labelled(BlockerKind.OVERLAP, ~instances.c.spared).correlate(None))
+    )
+
+
+@cache
+def _ring() -> Any:
+    return WAKE.where(
+        _HAS_TIMER,
+        instances.c.repair.in_([false(), true()]),
+        instances.c.look_at.between(AFTER_OTHERS + 1, bindparam("now")),
+    )
+
+
+@cache
+def _next_after_past() -> Any:
+    return (
+        _labelled(BlockerKind.PAST, instances.c.slot > bindparam("at"))
+        .with_only_columns(instances.c.slot)
+        .limit(1)
+    )
+
+
+@cache
+def _wake_successor() -> Any:
+    return WAKE.where(
+        OF_JOB, instances.c.slot == _next_after_past().correlate(None).scalar_subquery(), IS_OPEN
+    )
+
+
+@cache
+def _watched() -> Any:
+    return select(
+        instances.c.id,
+        instances.c.run,
+        instances.c.version,
+        instances.c.waits_seen,
+        instances.c.wait_findings,
+    ).where(
+        instances.c.id.in_(bindparam("keys", expanding=True)),
+        among(instances.c.waiting_for, [BlockerKind.WAIT_FOR]),
+    )
+
+
+@cache
+def _wake_one() -> Any:
+    return WAKE.where(instances.c.id == bindparam("key"))
+
+
 _IS_ASLEEP = or_(instances.c.look_at.is_(None), instances.c.look_at + 0 != AT_ONCE)
-_WAKE_BEHIND_OTHERS = (
-    instances.update()
-    .where(instances.c.id.in_(bindparam("keys", expanding=True)), _IS_ASLEEP)
-    .where(among(unindexed(instances.c.status), [Status.WAITING]))
-    .values(look_at=AFTER_OTHERS)
-)
+
+
+@cache
+def _wake_behind_others() -> Any:
+    return (
+        instances.update()
+        .where(instances.c.id.in_(bindparam("keys", expanding=True)), _IS_ASLEEP)
+        .where(among(unindexed(instances.c.status), [Status.WAITING]))
+        .values(look_at=AFTER_OTHERS)
+    )
 
 
 class Times(NamedTuple):
@@ -239,21 +312,21 @@ class Watched(NamedTuple):
 
 
 def watched_among(db: Connection, ids: Sequence[int]) -> list[Watched]:
-    return [Watched(*row) for part in chunks(ids) for row in db.execute(_WATCHED, {"keys": part}).all()]
+    return [Watched(*row) for part in chunks(ids) for row in db.execute(_watched(), {"keys": part}).all()]
 
 
 def next_times(db: Connection) -> Times:
-    [row] = prepared.read(db, _NEXT_TIMES, {})
+    [row] = prepared.read(db, _next_times(), {})
     return Times._make(row)
 
 
 def ring_timers(db: Connection, now: int) -> None:
     """Put the timers that are due in one line with what has changed: by priority, then oldest first."""
-    prepared.write(db, _RING, [{"now": now}])
+    prepared.write(db, _ring(), [{"now": now}])
 
 
 def due(db: Connection, now: int, most: int, *, repair: bool) -> list[int]:
-    return prepared.column(db, _DUE, {"now": now, "repair": repair, "most": most})
+    return prepared.column(db, _due(), {"now": now, "repair": repair, "most": most})
 
 
 def to_reconsider(db: Connection) -> list[Instance]:
@@ -268,13 +341,13 @@ def queue_heads(db: Connection, group: str, *, besides_reruns: bool = False) -> 
 
 def next_first_run(db: Connection, job_id: int) -> Instance | None:
     """Return the job's oldest scheduled first run that waits only for other runs or for resources."""
-    firsts = fetch_prepared(db, _NEXT_FIRST_RUN, job=job_id)
+    firsts = fetch_prepared(db, _next_first_run(), job=job_id)
     return min(firsts, key=lambda instance: instance.slot, default=None)
 
 
 def first_event(db: Connection, job_id: int) -> Instance | None:
     """Return the oldest of the job's triggered instances that wait for their first run."""
-    return next(iter(fetch_prepared(db, _FIRST_EVENT, job=job_id)), None)
+    return next(iter(fetch_prepared(db, _first_event(), job=job_id)), None)
 
 
 def count_waiting_events(db: Connection, job_id: int) -> int:
@@ -288,32 +361,34 @@ def events_awaiting_turn(db: Connection, job_id: int, after: int) -> list[int]:
 
 def next_besides_events(db: Connection, job_id: int) -> Instance | None:
     """Return the oldest of the job's other instances that wait only for other runs or for resources."""
-    return min(fetch(db, _NEXT_BESIDES_EVENTS, job=job_id), key=lambda instance: instance.slot, default=None)
+    return min(
+        fetch(db, _next_besides_events(), job=job_id), key=lambda instance: instance.slot, default=None
+    )
 
 
 def older_rerun_in_line(db: Connection, later: Instance) -> Instance | None:
     """Return the oldest rerun of an earlier slot of its job that waits only for other runs or for a place."""
-    older = fetch(db, _OLDER_RERUNS, job=later.job_id, before=later.slot)
+    older = fetch(db, _older_reruns(), job=later.job_id, before=later.slot)
     return min(older, key=lambda instance: instance.slot, default=None)
 
 
 def overlapped_first_runs(db: Connection, job_id: int) -> list[Instance]:
     """Return those that `overlap: skip` may give up, oldest first."""
-    return sorted(fetch(db, _OVERLAPPED_FIRST_RUNS, job=job_id), key=lambda instance: instance.slot)
+    return sorted(fetch(db, _overlapped_first_runs(), job=job_id), key=lambda instance: instance.slot)
 
 
 def next_past_overlap(db: Connection, job_id: int, most: int) -> set[int]:
     """Return the oldest instances that wait for `overlap`, and the oldest first runs among those."""
     arguments = {"job": job_id, "most": most}
-    oldest = set(prepared.column(db, _PAST_OVERLAP, arguments))
+    oldest = set(prepared.column(db, _past_overlap(), arguments))
     if len(oldest) == most:  # the limit may have cut the first runs off
-        oldest.update(db.scalars(_FIRST_RUN_PAST_OVERLAP, arguments))
+        oldest.update(db.scalars(_first_run_past_overlap(), arguments))
     return oldest
 
 
 def wake(db: Connection, ids: Iterable[int]) -> None:
     if keys := [{"key": key} for key in ids]:
-        prepared.write(db, _WAKE_ONE, keys)
+        prepared.write(db, _wake_one(), keys)
 
 
 def wake_successors(db: Connection, changed: Sequence[Instance]) -> None:
@@ -322,7 +397,7 @@ def wake_successors(db: Connection, changed: Sequence[Instance]) -> None:
     `depends_on_past` passes over slots, so that instance may have no need that names these.
     """
     if changed:
-        db.execute(_WAKE_SUCCESSOR, [{"job": instance.job_id, "at": instance.slot} for instance in changed])
+        db.execute(_wake_successor(), [{"job": instance.job_id, "at": instance.slot} for instance in changed])
 
 
 def wake_job(db: Connection, job_id: int) -> None:
@@ -340,7 +415,7 @@ def wake_due(db: Connection, now: int) -> None:
 def wake_behind_others(db: Connection, ids: Sequence[int]) -> None:
     """Wake those of the instances that still wait, but let whatever else is due go first."""
     for part in chunks(ids):
-        db.execute(_WAKE_BEHIND_OTHERS, {"keys": part})
+        db.execute(_wake_behind_others(), {"keys": part})
 
 
 def _unaware_of_pause(state: State, now: int) -> Any:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from datetime import date
+from functools import cache
 from typing import Any, TypedDict, Unpack
 
 from sqlalchemy import ColumnElement, Connection, Select, bindparam, exists, false, func, or_, select
@@ -15,9 +16,22 @@ from batchdeck.store.instances import ALL, among, fetch, unindexed
 from batchdeck.store.rows import chunks, insert_one, select_as, update_by_id, values_of
 from batchdeck.store.tables import BATCH_CHANGED, batches, instances, planned, tasks
 
-_BATCHES = select_as(Batch, batches)
-_BY_ID = _BATCHES.where(batches.c.id == bindparam("key"))
-_CHANGED = _BATCHES.where(BATCH_CHANGED)
+
+@cache
+def _batches() -> Any:
+    return select_as(Batch, batches)
+
+
+@cache
+def _by_id() -> Any:
+    return _batches().where(batches.c.id == bindparam("key"))
+
+
+@cache
+def _changed() -> Any:
+    return _batches().where(BATCH_CHANGED)
+
+
 _MEMBER = instances.c.batch_id == bindparam("batch")
 
 
@@ -32,34 +46,68 @@ def _ranks_waiting_for(label: BlockerKind) -> Select[Any]:
     return select(hops.c.rank).where(hops.c.rank.is_not(None))
 
 
-_BUSY_RANKS = (
-    select(instances.c.rank)
-    .where(_MEMBER, among(instances.c.status, [Status.RUNNING]))
-    .union(*map(_ranks_waiting_for, NEXT_IN_LINE))
-)
-_NEXT_IN_TURN = select(func.min(instances.c.rank)).where(
-    _MEMBER,
-    IS_WAITING,
-    among(instances.c.waiting_for, [BlockerKind.TURN]),
-    instances.c.rank > bindparam("after"),
-)
-_LATER_DAY = select(func.min(instances.c.day)).where(
-    instances.c.backfill_id == bindparam("batch"), instances.c.day > bindparam("after")
-)
-_EARLIER_DAY = select(func.max(instances.c.day)).where(
-    instances.c.backfill_id == bindparam("batch"), instances.c.day < bindparam("after")
-)
-_GRANT = WAKE.where(_MEMBER, instances.c.rank == bindparam("of")).values(has_turn=True)
-_JOIN = _GRANT.where(IS_WAITING, among(instances.c.waiting_for, [BlockerKind.TURN]))
-_DAY_IS_INCOMPLETE = select(
-    exists().where(
-        instances.c.backfill_id == bindparam("batch"),
-        instances.c.day == bindparam("on"),
-        ~among(instances.c.status, SUCCESSFUL),
+@cache
+def _busy_ranks() -> Any:
+    return (
+        select(instances.c.rank)
+        .where(_MEMBER, among(instances.c.status, [Status.RUNNING]))
+        .union(*map(_ranks_waiting_for, NEXT_IN_LINE))
     )
-)
-_WAS_PLANNED = select(exists().where(planned.c.backfill_id == bindparam("batch")))
-_TOUCH = update_by_id(batches).where(batches.c.changed == false()).values(changed=True)
+
+
+@cache
+def _next_in_turn() -> Any:
+    return select(func.min(instances.c.rank)).where(
+        _MEMBER,
+        IS_WAITING,
+        among(instances.c.waiting_for, [BlockerKind.TURN]),
+        instances.c.rank > bindparam("after"),
+    )
+
+
+@cache
+def _later_day() -> Any:
+    return select(func.min(instances.c.day)).where(
+        instances.c.backfill_id == bindparam("batch"), instances.c.day > bindparam("after")
+    )
+
+
+@cache
+def _earlier_day() -> Any:
+    return select(func.max(instances.c.day)).where(
+        instances.c.backfill_id == bindparam("batch"), instances.c.day < bindparam("after")
+    )
+
+
+@cache
+def _grant() -> Any:
+    return WAKE.where(_MEMBER, instances.c.rank == bindparam("of")).values(has_turn=True)
+
+
+@cache
+def _join() -> Any:
+    return _grant().where(IS_WAITING, among(instances.c.waiting_for, [BlockerKind.TURN]))
+
+
+@cache
+def _day_is_incomplete() -> Any:
+    return select(
+        exists().where(
+            instances.c.backfill_id == bindparam("batch"),
+            instances.c.day == bindparam("on"),
+            ~among(instances.c.status, SUCCESSFUL),
+        )
+    )
+
+
+@cache
+def _was_planned() -> Any:
+    return select(exists().where(planned.c.backfill_id == bindparam("batch")))
+
+
+@cache
+def _touch() -> Any:
+    return update_by_id(batches).where(batches.c.changed == false()).values(changed=True)
 
 
 def add_batch(db: Connection, batch: Batch) -> int:
@@ -67,7 +115,7 @@ def add_batch(db: Connection, batch: Batch) -> int:
 
 
 def batch(db: Connection, batch_id: int) -> Batch:
-    return Batch(*db.execute(_BY_ID, {"key": batch_id}).one())
+    return Batch(*db.execute(_by_id(), {"key": batch_id}).one())
 
 
 def existing(db: Connection, batch_ids: Sequence[int]) -> set[int]:
@@ -85,14 +133,14 @@ def is_named(name: str) -> ColumnElement[bool]:
 
 def named(db: Connection, name: str) -> Batch | None:
     """Return the backfill with this name, or else with this id."""
-    found = [Batch(*row) for row in db.execute(_BATCHES.where(is_named(name)))]
+    found = [Batch(*row) for row in db.execute(_batches().where(is_named(name)))]
     by_name = [candidate for candidate in found if candidate.name == name]
     by_id = [candidate for candidate in found if candidate.name]  # a batch without a name is a rerun
     return next(iter(by_name or by_id), None)
 
 
 def all_backfills(db: Connection) -> list[Batch]:
-    query = _BATCHES.where(batches.c.name.is_not(None)).order_by(batches.c.id.desc())
+    query = _batches().where(batches.c.name.is_not(None)).order_by(batches.c.id.desc())
     return [Batch(*row) for row in db.execute(query)]
 
 
@@ -101,7 +149,7 @@ def with_dates_to_come(db: Connection) -> list[Batch]:
     lacks_turn = exists().where(
         instances.c.batch_id == batches.c.id, IS_WAITING, instances.c.has_turn == false()
     )
-    query = _BATCHES.where(batches.c.name.is_not(None), batches.c.parallel.is_(None), lacks_turn)
+    query = _batches().where(batches.c.name.is_not(None), batches.c.parallel.is_(None), lacks_turn)
     return [Batch(*row) for row in db.execute(query)]
 
 
@@ -144,44 +192,44 @@ def update_batch(db: Connection, batch_id: int, **changes: Unpack[BatchChanges])
 
 def touch(db: Connection, batch_ids: Iterable[int]) -> None:
     if keys := [{"key": key} for key in batch_ids]:
-        db.execute(_TOUCH, keys)
+        db.execute(_touch(), keys)
 
 
 def changed(db: Connection) -> list[Batch]:
-    return [Batch(*row) for row in db.execute(_CHANGED)]
+    return [Batch(*row) for row in db.execute(_changed())]
 
 
 def busy_ranks(db: Connection, batch_id: int) -> set[int]:
     """Return the ranks with a member that runs, or is next in line to."""
-    return set(db.scalars(_BUSY_RANKS, {"batch": batch_id}))
+    return set(db.scalars(_busy_ranks(), {"batch": batch_id}))
 
 
 def next_in_turn(db: Connection, batch_id: int, after: int) -> int | None:
     """Return the lowest further rank with a member whose first blocker is its turn."""
-    rank: int | None = db.scalar(_NEXT_IN_TURN, {"batch": batch_id, "after": after})
+    rank: int | None = db.scalar(_next_in_turn(), {"batch": batch_id, "after": after})
     return rank
 
 
 def next_day(db: Connection, backfill_id: int, after: int | None, *, reverse: bool) -> int | None:
     """Return the backfill's date that follows this one in its order, or its first."""
-    query, start = (_EARLIER_DAY, date.max) if reverse else (_LATER_DAY, date.min)
+    query, start = (_earlier_day(), date.max) if reverse else (_later_day(), date.min)
     day: int | None = db.scalar(query, {"batch": backfill_id, "after": after or start.toordinal()})
     return day
 
 
 def grant_turn(db: Connection, batch_id: int, rank: int) -> int:
     """Wake the members of this rank with their turn, and return how many they are."""
-    return db.execute(_GRANT, {"batch": batch_id, "of": rank}).rowcount
+    return db.execute(_grant(), {"batch": batch_id, "of": rank}).rowcount
 
 
 def let_join(db: Connection, batch_id: int, ranks: Iterable[int]) -> None:
     """Wake the members of these busy ranks that still wait for their turn."""
     for rank in ranks:
-        db.execute(_JOIN, {"batch": batch_id, "of": rank})
+        db.execute(_join(), {"batch": batch_id, "of": rank})
 
 
 def day_has_succeeded(db: Connection, backfill_id: int, day: int) -> bool:
-    return not db.scalar(_DAY_IS_INCOMPLETE, {"batch": backfill_id, "on": day})
+    return not db.scalar(_day_is_incomplete(), {"batch": backfill_id, "on": day})
 
 
 def unsuccessful_on(db: Connection, backfill_id: int, day: int) -> list[Instance]:
@@ -241,7 +289,7 @@ def find_planned(db: Connection, planned_id: int) -> Planned | None:
 
 
 def was_planned(db: Connection, backfill_id: int) -> bool:
-    return bool(db.scalar(_WAS_PLANNED, {"batch": backfill_id}))
+    return bool(db.scalar(_was_planned(), {"batch": backfill_id}))
 
 
 class PlannedChanges(TypedDict, total=False):

@@ -1,7 +1,8 @@
 """Decisions with the slices that are left of them, and the instances that are parked meanwhile."""
 
 from collections.abc import Sequence
-from typing import TypedDict, Unpack
+from functools import cache
+from typing import Any, TypedDict, Unpack
 
 from sqlalchemy import Connection, bindparam, false, func, literal_column, select, true
 
@@ -11,30 +12,68 @@ from batchdeck.store.instances import among, unindexed
 from batchdeck.store.rows import chunks, insert_all, insert_one, select_as, update_by_id, values_of
 from batchdeck.store.tables import batches, decisions, instances, reaches, slices
 
-_DECISIONS = select_as(Decision, decisions)
-_OPEN = _DECISIONS.where(decisions.c.ended_at.is_(None))
-_BY_ID = _DECISIONS.where(decisions.c.id == bindparam("key"))
-_THIS_SLICE = (slices.c.decision_id == bindparam("key")) & (slices.c.number == bindparam("position"))
-_SLICE = select(slices.c.step, slices.c["items"]).where(_THIS_SLICE)
-_DELETE_SLICE = slices.delete().where(_THIS_SLICE)
-_NEWEST_IDS = select(*(select(func.max(table.c.id)).scalar_subquery() for table in (decisions, batches)))
 
-_PARK = (
-    instances.update()
-    .where(instances.c.id.in_(bindparam("keys", expanding=True)), instances.c.look_at + 0 == AT_ONCE)
-    .where(~among(unindexed(instances.c.status), UNDER_WAY))
-    .values(look_at=PARKED)
-)
-_FIRST_PARKED = (
-    select(instances.c.id)
-    .where(instances.c.look_at.is_not(None), instances.c.repair.in_([false(), true()]))
-    .where(instances.c.look_at == literal_column(str(PARKED)))
-    .order_by(instances.c.repair, instances.c.look_at, instances.c.priority.desc(), instances.c.slot)
-    .limit(bindparam("most"))
-)
-_UNPARK = (
-    instances.update().where(instances.c.id.in_(_FIRST_PARKED.correlate(None))).values(look_at=AFTER_OTHERS)
-)
+@cache
+def _decisions() -> Any:
+    return select_as(Decision, decisions)
+
+
+@cache
+def _open() -> Any:
+    return _decisions().where(decisions.c.ended_at.is_(None))
+
+
+@cache
+def _by_id() -> Any:
+    return _decisions().where(decisions.c.id == bindparam("key"))
+
+
+_THIS_SLICE = (slices.c.decision_id == bindparam("key")) & (slices.c.number == bindparam("position"))
+
+
+@cache
+def _slice() -> Any:
+    return select(slices.c.step, slices.c["items"]).where(_THIS_SLICE)
+
+
+@cache
+def _delete_slice() -> Any:
+    return slices.delete().where(_THIS_SLICE)
+
+
+@cache
+def _newest_ids() -> Any:
+    return select(*(select(func.max(table.c.id)).scalar_subquery() for table in (decisions, batches)))
+
+
+@cache
+def _park() -> Any:
+    return (
+        instances.update()
+        .where(instances.c.id.in_(bindparam("keys", expanding=True)), instances.c.look_at + 0 == AT_ONCE)
+        .where(~among(unindexed(instances.c.status), UNDER_WAY))
+        .values(look_at=PARKED)
+    )
+
+
+@cache
+def _first_parked() -> Any:
+    return (
+        select(instances.c.id)
+        .where(instances.c.look_at.is_not(None), instances.c.repair.in_([false(), true()]))
+        .where(instances.c.look_at == literal_column(str(PARKED)))
+        .order_by(instances.c.repair, instances.c.look_at, instances.c.priority.desc(), instances.c.slot)
+        .limit(bindparam("most"))
+    )
+
+
+@cache
+def _unpark() -> Any:
+    return (
+        instances.update()
+        .where(instances.c.id.in_(_first_parked().correlate(None)))
+        .values(look_at=AFTER_OTHERS)
+    )
 
 
 def add(db: Connection, decision: Decision, reach: Reach, its_slices: Sequence[Slice]) -> int:
@@ -48,12 +87,12 @@ def add(db: Connection, decision: Decision, reach: Reach, its_slices: Sequence[S
 
 
 def get(db: Connection, decision_id: int) -> Decision:
-    return Decision(*db.execute(_BY_ID, {"key": decision_id}).one())
+    return Decision(*db.execute(_by_id(), {"key": decision_id}).one())
 
 
 def is_stored(db: Connection, decision: Decision) -> bool:
     """Say whether it was committed. If it was not, another decision may have taken its id."""
-    query = _BY_ID.where(
+    query = _by_id().where(
         decisions.c.audit_id == decision.audit_id,
         decisions.c.action == decision.action,
         decisions.c.requested_by == decision.requested_by,
@@ -64,7 +103,7 @@ def is_stored(db: Connection, decision: Decision) -> bool:
 
 def find_open(db: Connection) -> Decision | None:
     """Return the decision that is being carried out. There is one at most."""
-    row = db.execute(_OPEN).first()
+    row = db.execute(_open()).first()
     return Decision(*row) if row else None
 
 
@@ -75,15 +114,15 @@ def reach_of(db: Connection, decision_id: int) -> Reach:
 
 def newest_ids(db: Connection) -> tuple[int | None, ...]:
     """Return the ids of the newest decision and of the newest batch."""
-    return tuple(db.execute(_NEWEST_IDS).one())
+    return tuple(db.execute(_newest_ids()).one())
 
 
 def next_slice(db: Connection, decision: Decision) -> Slice:
-    return Slice(*db.execute(_SLICE, {"key": decision.id, "position": decision.done}).one())
+    return Slice(*db.execute(_slice(), {"key": decision.id, "position": decision.done}).one())
 
 
 def count_slice_as_done(db: Connection, decision: Decision) -> None:
-    db.execute(_DELETE_SLICE, {"key": decision.id, "position": decision.done})
+    db.execute(_delete_slice(), {"key": decision.id, "position": decision.done})
     update(db, decision.id, done=decision.done + 1)
 
 
@@ -109,9 +148,9 @@ def end(db: Connection, decision_id: int, now: int) -> None:
 def park_woken(db: Connection, ids: Sequence[int]) -> None:
     """Park those of these instances that have not started, and that the engine would look at now."""
     for part in chunks(ids):
-        db.execute(_PARK, {"keys": part})
+        db.execute(_park(), {"keys": part})
 
 
 def unpark(db: Connection, most: int) -> int:
     """Let the engine look at so many parked instances, the most urgent first. Return how many there were."""
-    return db.execute(_UNPARK, {"most": most}).rowcount
+    return db.execute(_unpark(), {"most": most}).rowcount

@@ -104,16 +104,22 @@ def _wake(needing: Any) -> Any:
     return instances.update().where(instances.c.id.in_(needing)).values(look_at=look_at)
 
 
-_OF_INSTANCE = select(*(needs.c[name] for name in Need._fields)).where(
-    needs.c.instance_id == bindparam("key")
-)
-_NEEDING_SLOT = select(needs.c.instance_id).where(
-    needs.c.upstream_id == bindparam("job"),
-    needs.c.day == bindparam("on"),
-    needs.c.last >= bindparam("at"),
-    needs.c.first <= bindparam("at"),
-    needs.c.answer_id == bindparam("answer"),
-)
+@cache
+def _of_instance() -> Any:
+    return select(*(needs.c[name] for name in Need._fields)).where(needs.c.instance_id == bindparam("key"))
+
+
+@cache
+def _needing_slot() -> Any:
+    return select(needs.c.instance_id).where(
+        needs.c.upstream_id == bindparam("job"),
+        needs.c.day == bindparam("on"),
+        needs.c.last >= bindparam("at"),
+        needs.c.first <= bindparam("at"),
+        needs.c.answer_id == bindparam("answer"),
+    )
+
+
 _HAS_READ = and_(has_own_result(instances.c), IS_REAL, instances.c.started_at.is_not(None))
 # One that waits for its time looks at everything then.
 WORTH_WAKING = or_(
@@ -123,29 +129,71 @@ WORTH_WAKING = or_(
     ),
     among(instances.c.reason, CANCELED_BY_UPSTREAM),
 )
-_WAKE_DEPENDANTS = _wake(_NEEDING_SLOT).where(WORTH_WAKING)
-_WAKE_ON_SUCCESS = _WAKE_DEPENDANTS.where(
-    or_(
-        instances.c.waiting_for.is_distinct_from(BlockerKind.UPSTREAM),
-        instances.c.awaited_slot.is_(None),
-        and_(instances.c.awaited_job == bindparam("job"), instances.c.awaited_slot == bindparam("at")),
+
+
+@cache
+def _wake_dependants() -> Any:
+    return _wake(_needing_slot()).where(WORTH_WAKING)
+
+
+@cache
+def _wake_on_success() -> Any:
+    return _wake_dependants().where(
+        or_(
+            instances.c.waiting_for.is_distinct_from(BlockerKind.UPSTREAM),
+            instances.c.awaited_slot.is_(None),
+            and_(instances.c.awaited_job == bindparam("job"), instances.c.awaited_slot == bindparam("at")),
+        )
     )
-)
-_STARTED_DEPENDANTS = ALL.where(instances.c.id.in_(_NEEDING_SLOT), _HAS_READ)
-_NEEDING_NODE = _NEEDING_SLOT.where(needs.c.node == bindparam("named"))
-_WAKE_DEPENDANTS_OF_NODE = _wake(_NEEDING_NODE).where(WORTH_WAKING)
-_STARTED_DEPENDANTS_OF_NODE = ALL.where(instances.c.id.in_(_NEEDING_NODE), _HAS_READ)
-_LINKS = select(_up.c.id, _down.c.id, needs.c.link, needs.c.on_failure, needs.c.node).where(
-    _down.c.id == needs.c.instance_id
-)
-_SLOT_EDGES = _LINKS.where(needs.c.link != Link.ORDER)
-_EDGES = _SLOT_EDGES.where(or_(has_own_result(_up.c), _up.c.backfill_id == _down.c.backfill_id))
+
+
+@cache
+def _started_dependants() -> Any:
+    return ALL.where(instances.c.id.in_(_needing_slot()), _HAS_READ)
+
+
+@cache
+def _needing_node() -> Any:
+    return _needing_slot().where(needs.c.node == bindparam("named"))
+
+
+@cache
+def _wake_dependants_of_node() -> Any:
+    return _wake(_needing_node()).where(WORTH_WAKING)
+
+
+@cache
+def _started_dependants_of_node() -> Any:
+    return ALL.where(instances.c.id.in_(_needing_node()), _HAS_READ)
+
+
+@cache
+def _links() -> Any:
+    return select(_up.c.id, _down.c.id, needs.c.link, needs.c.on_failure, needs.c.node).where(
+        _down.c.id == needs.c.instance_id
+    )
+
+
+@cache
+def _slot_edges() -> Any:
+    return _links().where(needs.c.link != Link.ORDER)
+
+
+@cache
+def _result_edges() -> Any:
+    return _slot_edges().where(or_(has_own_result(_up.c), _up.c.backfill_id == _down.c.backfill_id))
+
+
 _IS_STALE = exists().where(needs.c.instance_id == bindparam("key"), instances.c.stale == true())
-_HAS_STALE_UPSTREAM = select(or_(*(_IS_STALE.where(half) for half in _covers_by_index(instances.c))))
+
+
+@cache
+def _has_stale_upstream() -> Any:
+    return select(or_(*(_IS_STALE.where(half) for half in _covers_by_index(instances.c))))
 
 
 def of(db: Connection, instance_id: int) -> list[Need]:
-    return [Need(*row) for row in prepared.read(db, _OF_INSTANCE, {"key": instance_id})]
+    return [Need(*row) for row in prepared.read(db, _of_instance(), {"key": instance_id})]
 
 
 def add(db: Connection, pairs: Iterable[tuple[int, Need]]) -> None:
@@ -173,16 +221,16 @@ def _slot(instance: Instance) -> dict[str, int]:
 
 def wake_dependants(db: Connection, changed: Sequence[Instance], *, succeeded: bool = False) -> None:
     if changed:
-        waking = _WAKE_ON_SUCCESS if succeeded else _WAKE_DEPENDANTS
+        waking = _wake_on_success() if succeeded else _wake_dependants()
         prepared.write(db, waking, [_slot(instance) for instance in changed])
 
 
 def wake_dependants_of_node(db: Connection, instance: Instance, node: str) -> None:
-    db.execute(_WAKE_DEPENDANTS_OF_NODE, {**_slot(instance), "named": node})
+    db.execute(_wake_dependants_of_node(), {**_slot(instance), "named": node})
 
 
 def started_dependants_of_node(db: Connection, instance: Instance, node: str) -> list[Instance]:
-    return fetch(db, _STARTED_DEPENDANTS_OF_NODE, **_slot(instance), named=node)
+    return fetch(db, _started_dependants_of_node(), **_slot(instance), named=node)
 
 
 def awaited_nodes(db: Connection) -> set[str]:
@@ -190,45 +238,75 @@ def awaited_nodes(db: Connection) -> set[str]:
     return set(db.scalars(select(facets.c.value).where(facets.c.facet == "upstream_node").distinct()))
 
 
-_NEEDING_JOB = select(needs.c.instance_id).where(needs.c.upstream_id == bindparam("job"))
-_WAKE_DEPENDANTS_OF_JOB = _wake(_NEEDING_JOB).where(WORTH_WAKING)
-_WAKE_CANCELED_DEPENDANTS = _wake(_NEEDING_JOB).where(among(instances.c.reason, CANCELED_BY_UPSTREAM))
+@cache
+def _needing_job() -> Any:
+    return select(needs.c.instance_id).where(needs.c.upstream_id == bindparam("job"))
+
+
+@cache
+def _wake_dependants_of_job() -> Any:
+    return _wake(_needing_job()).where(WORTH_WAKING)
+
+
+@cache
+def _wake_canceled_dependants() -> Any:
+    return _wake(_needing_job()).where(among(instances.c.reason, CANCELED_BY_UPSTREAM))
 
 
 def wake_dependants_of_job(db: Connection, job_id: int) -> None:
-    db.execute(_WAKE_DEPENDANTS_OF_JOB, {"job": job_id})
+    db.execute(_wake_dependants_of_job(), {"job": job_id})
 
 
 def wake_canceled_dependants(db: Connection, job_id: int) -> None:
-    db.execute(_WAKE_CANCELED_DEPENDANTS, {"job": job_id})
+    db.execute(_wake_canceled_dependants(), {"job": job_id})
 
 
 def started_dependants(db: Connection, instance: Instance) -> list[Instance]:
     """Return those that have read it, or its slot."""
-    return fetch_prepared(db, _STARTED_DEPENDANTS, **_slot(instance))
+    return fetch_prepared(db, _started_dependants(), **_slot(instance))
 
 
-_WITH_RANGES = ALL.add_columns(needs.c.first, needs.c.last, needs.c.answer_id).where(
-    instances.c.id == needs.c.instance_id,
-    needs.c.upstream_id == bindparam("job"),
-    needs.c.day.in_(_KEYS),
-    needs.c.last >= bindparam("earliest"),
-    needs.c.first <= bindparam("latest"),
-)
+@cache
+def _with_ranges() -> Any:
+    return ALL.add_columns(needs.c.first, needs.c.last, needs.c.answer_id).where(
+        instances.c.id == needs.c.instance_id,
+        needs.c.upstream_id == bindparam("job"),
+        needs.c.day.in_(_KEYS),
+        needs.c.last >= bindparam("earliest"),
+        needs.c.first <= bindparam("latest"),
+    )
+
+
 _MAY_YET_START = or_(
     among(unindexed(instances.c.status), [Status.WAITING]), among(instances.c.reason, CANCELED_BY_UPSTREAM)
 )
-_UNSTARTED_WITH_RANGES = _WITH_RANGES.where(_MAY_YET_START)
-_STARTED_WITH_RANGES = _WITH_RANGES.where(_HAS_READ)
-_NEEDING_LATER_SLOTS = select(needs.c.instance_id).where(
-    needs.c.upstream_id.in_(_KEYS), needs.c.last > bindparam("after")
-)
-_UNSTARTED_OF_JOBS = ALL.where(instances.c.id.in_(_NEEDING_LATER_SLOTS), _MAY_YET_START)
+
+
+@cache
+def _unstarted_with_ranges() -> Any:
+    return _with_ranges().where(_MAY_YET_START)
+
+
+@cache
+def _started_with_ranges() -> Any:
+    return _with_ranges().where(_HAS_READ)
+
+
+@cache
+def _needing_later_slots() -> Any:
+    return select(needs.c.instance_id).where(
+        needs.c.upstream_id.in_(_KEYS), needs.c.last > bindparam("after")
+    )
+
+
+@cache
+def _unstarted_of_jobs() -> Any:
+    return ALL.where(instances.c.id.in_(_needing_later_slots()), _MAY_YET_START)
 
 
 def unstarted_dependants(db: Connection, upstream: Sequence[Instance]) -> list[Instance]:
     """Return those that need these instances' slots, and wait or were canceled by their upstream."""
-    return _dependants(db, _UNSTARTED_WITH_RANGES, upstream)
+    return _dependants(db, _unstarted_with_ranges(), upstream)
 
 
 def unstarted_dependants_of_jobs(db: Connection, job_ids: Sequence[int], after: int) -> list[Instance]:
@@ -236,13 +314,13 @@ def unstarted_dependants_of_jobs(db: Connection, job_ids: Sequence[int], after: 
     return [
         instance
         for part in chunks(job_ids)
-        for instance in fetch(db, _UNSTARTED_OF_JOBS, keys=part, after=after)
+        for instance in fetch(db, _unstarted_of_jobs(), keys=part, after=after)
     ]
 
 
 def started_dependants_of_many(db: Connection, upstream: Sequence[Instance]) -> list[Instance]:
     """Return those that have read these instances, by their `depends_on` or their trigger."""
-    return _dependants(db, _STARTED_WITH_RANGES, upstream)
+    return _dependants(db, _started_with_ranges(), upstream)
 
 
 def _dependants(db: Connection, query: Any, upstream: Sequence[Instance]) -> list[Instance]:
@@ -269,7 +347,7 @@ def _dependants(db: Connection, query: Any, upstream: Sequence[Instance]) -> lis
 
 
 def has_stale_upstream(db: Connection, instance_id: int) -> bool:
-    [has_one] = prepared.column(db, _HAS_STALE_UPSTREAM, {"key": instance_id})
+    [has_one] = prepared.column(db, _has_stale_upstream(), {"key": instance_id})
     return bool(has_one)
 
 
@@ -277,9 +355,19 @@ def _into(links: Any) -> Any:
     return union_all(*(links.where(needs.c.instance_id.in_(_KEYS), half) for half in _covers_by_index(_up.c)))
 
 
-_INTO = _into(_EDGES)
-_FROM = _EDGES.where(_up.c.id.in_(_KEYS), covers(_up.c))
-_FROM_SLOTS = _SLOT_EDGES.where(_up.c.id.in_(_KEYS), covers(_up.c))
+@cache
+def _edges_into() -> Any:
+    return _into(_result_edges())
+
+
+@cache
+def _edges_from() -> Any:
+    return _result_edges().where(_up.c.id.in_(_KEYS), covers(_up.c))
+
+
+@cache
+def _from_slots() -> Any:
+    return _slot_edges().where(_up.c.id.in_(_KEYS), covers(_up.c))
 
 
 def _edges(db: Connection, ids: Sequence[int], query: Any) -> list[Edge]:
@@ -288,12 +376,12 @@ def _edges(db: Connection, ids: Sequence[int], query: Any) -> list[Edge]:
 
 def edges_from_slots(db: Connection, ids: Sequence[int]) -> list[Edge]:
     """Return the links that lead down from these instances' slots, whether or not they stand for them."""
-    return _edges(db, ids, _FROM_SLOTS)
+    return _edges(db, ids, _from_slots())
 
 
 def edges(db: Connection, ids: Sequence[int], *, downstream: bool) -> list[Edge]:
     """Return the links that leave these instances in one direction."""
-    return _edges(db, ids, _FROM if downstream else _INTO)
+    return _edges(db, ids, _edges_from() if downstream else _edges_into())
 
 
 @cache
@@ -323,9 +411,11 @@ def edges_from_subjobs(db: Connection, ids: Sequence[int]) -> list[Edge]:
     return _edges(db, ids, _from_subjobs())
 
 
-_ORDER_INTO = _into(_LINKS.where(needs.c.link == Link.ORDER, has_own_result(_up.c)))
+@cache
+def _order_into() -> Any:
+    return _into(_links().where(needs.c.link == Link.ORDER, has_own_result(_up.c)))
 
 
 def order_edges_into(db: Connection, ids: Sequence[int]) -> list[Edge]:
     """Return the links that keep these members of a rerun behind others. No data flows along them."""
-    return _edges(db, ids, _ORDER_INTO)
+    return _edges(db, ids, _order_into())

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
+from functools import cache
 from typing import Any, TypedDict, Unpack
 
 from sqlalchemy import Connection, and_, bindparam, func, or_, select, text
@@ -12,28 +13,69 @@ from batchdeck.store import prepared, recording
 from batchdeck.store.rows import chunks, insert_numbered, select_as, update_by_id, values_of
 from batchdeck.store.tables import IS_LONG_TRY, nodes, tries
 
-_STATES = select_as(NodeState, nodes)
-_OF_INSTANCE = _STATES.where(nodes.c.instance_id == bindparam("key"))
-_ONE = _OF_INSTANCE.where(nodes.c.name == bindparam("named"))
-_OF_MANY = _STATES.add_columns(nodes.c.instance_id).where(
-    nodes.c.instance_id.in_(bindparam("keys", expanding=True))
-)
-_WITH_OUTPUTS = _OF_INSTANCE.where(nodes.c.outputs.is_not(None), ~nodes.c.name.contains("["))  # no parts
-_PARTS = select(nodes.c.name, nodes.c.parts).where(
-    nodes.c.instance_id == bindparam("key"), nodes.c.name.in_(bindparam("names", expanding=True))
-)
-_SKIPPED = select(nodes.c.instance_id, nodes.c.name).where(
-    nodes.c.instance_id.in_(bindparam("keys", expanding=True)),
-    nodes.c.status == NodeStatus.SKIPPED,
-    nodes.c.reason.is_distinct_from(NodeReason.NO_FAILURE),  # that is no news
-)
-_TRIES = select_as(Try, tries)
+
+@cache
+def _states() -> Any:
+    return select_as(NodeState, nodes)
+
+
+@cache
+def _of_instance() -> Any:
+    return _states().where(nodes.c.instance_id == bindparam("key"))
+
+
+@cache
+def _one() -> Any:
+    return _of_instance().where(nodes.c.name == bindparam("named"))
+
+
+@cache
+def _of_many() -> Any:
+    return (
+        _states()
+        .add_columns(nodes.c.instance_id)
+        .where(nodes.c.instance_id.in_(bindparam("keys", expanding=True)))
+    )
+
+
+@cache
+def _with_outputs() -> Any:
+    return _of_instance().where(nodes.c.outputs.is_not(None), ~nodes.c.name.contains("["))  # no parts
+
+
+@cache
+def _parts() -> Any:
+    return select(nodes.c.name, nodes.c.parts).where(
+        nodes.c.instance_id == bindparam("key"), nodes.c.name.in_(bindparam("names", expanding=True))
+    )
+
+
+@cache
+def _skipped() -> Any:
+    return select(nodes.c.instance_id, nodes.c.name).where(
+        nodes.c.instance_id.in_(bindparam("keys", expanding=True)),
+        nodes.c.status == NodeStatus.SKIPPED,
+        nodes.c.reason.is_distinct_from(NodeReason.NO_FAILURE),  # that is no news
+    )
+
+
+@cache
+def _all_tries() -> Any:
+    return select_as(Try, tries)
+
+
 _IS_OPEN = tries.c.ended_at.is_(None)
-_IN_USE = (
-    select(tries.c.resource_group, func.count())
-    .where(_IS_OPEN, ~tries.c.gave_up_place)
-    .group_by(tries.c.resource_group)
-)
+
+
+@cache
+def _in_use() -> Any:
+    return (
+        select(tries.c.resource_group, func.count())
+        .where(_IS_OPEN, ~tries.c.gave_up_place)
+        .group_by(tries.c.resource_group)
+    )
+
+
 _COLUMNS = ", ".join(column.name for column in nodes.c)
 _PARAMETERS = ", ".join(f":{column.name}" for column in nodes.c)
 _UPDATES = ", ".join(
@@ -47,12 +89,12 @@ _SAVE = text(
 
 
 def states(db: Connection, instance_id: int) -> list[NodeState]:
-    return [NodeState(*row) for row in db.execute(_OF_INSTANCE, {"key": instance_id}).all()]
+    return [NodeState(*row) for row in db.execute(_of_instance(), {"key": instance_id}).all()]
 
 
 def states_of_many(db: Connection, ids: Sequence[int], name: str | None = None) -> dict[int, list[NodeState]]:
     found: dict[int, list[NodeState]] = defaultdict(list)
-    query = _OF_MANY.where(nodes.c.name == name) if name else _OF_MANY
+    query = _of_many().where(nodes.c.name == name) if name else _of_many()
     for part in chunks(ids):
         for *state, key in db.execute(query, {"keys": part}).all():
             found[key].append(NodeState(*state))
@@ -60,7 +102,7 @@ def states_of_many(db: Connection, ids: Sequence[int], name: str | None = None) 
 
 
 def state_of(db: Connection, instance_id: int, name: str) -> NodeState:
-    row = db.execute(_ONE, {"key": instance_id, "named": name}).first()
+    row = db.execute(_one(), {"key": instance_id, "named": name}).first()
     return NodeState(*row) if row else NodeState(name)
 
 
@@ -68,19 +110,19 @@ def skipped_in(db: Connection, ids: Sequence[int]) -> dict[int, list[str]]:
     """Return the names of the skipped nodes, for those of the instances that have any."""
     found: dict[int, list[str]] = {}
     for part in chunks(ids):
-        for key, name in sorted(db.execute(_SKIPPED, {"keys": part})):
+        for key, name in sorted(db.execute(_skipped(), {"keys": part})):
             found.setdefault(key, []).append(name)
     return found
 
 
 def parts_of(db: Connection, instance_id: int, names: Sequence[str]) -> dict[str, list[str]]:
     """Return the keys of the parts that were found beneath these nodes."""
-    rows = db.execute(_PARTS, {"key": instance_id, "names": names})
+    rows = db.execute(_parts(), {"key": instance_id, "names": names})
     return {name: keys for name, keys in rows if keys is not None}
 
 
 def outputs_of(db: Connection, instance_id: int) -> list[NodeState]:
-    return [NodeState(*row) for row in prepared.read(db, _WITH_OUTPUTS, {"key": instance_id})]
+    return [NodeState(*row) for row in prepared.read(db, _with_outputs(), {"key": instance_id})]
 
 
 def save(db: Connection, changed: Iterable[tuple[int, NodeState]]) -> None:
@@ -143,7 +185,10 @@ def open_tries(db: Connection) -> list[Try]:
 
 def tries_ended_before(db: Connection, moment: int, after_id: int, most: int) -> list[Try]:
     query = (
-        _TRIES.where(tries.c.id > after_id, tries.c.ended_at + 0 < moment).order_by(tries.c.id).limit(most)
+        _all_tries()
+        .where(tries.c.id > after_id, tries.c.ended_at + 0 < moment)
+        .order_by(tries.c.id)
+        .limit(most)
     )
     return [Try(*row) for row in db.execute(query)]
 
@@ -158,12 +203,12 @@ def tries_during(db: Connection, group: str, first: int, last: int) -> list[Try]
 
 def _tries(db: Connection, *conditions: Any) -> list[Try]:
     return sorted(
-        (Try(*row) for row in db.execute(_TRIES.where(*conditions))), key=lambda attempt: attempt.id
+        (Try(*row) for row in db.execute(_all_tries().where(*conditions))), key=lambda attempt: attempt.id
     )
 
 
 def places_in_use(db: Connection) -> dict[str, int]:
-    return dict(db.execute(_IN_USE).all())
+    return dict(db.execute(_in_use()).all())
 
 
 def ask_to_stop(db: Connection, instance_id: int, reason: NodeReason, sparing: Collection[str]) -> None:

@@ -1,6 +1,7 @@
 """The sources of `after` triggers: how far each is consumed, and what lies past that."""
 
 from collections.abc import Iterator, Mapping
+from functools import cache
 from typing import Any
 
 from sqlalchemy import Connection, and_, bindparam, exists, func, or_, select, true
@@ -21,45 +22,88 @@ _NEVER_RAN = and_(
     instances.c.started_at.is_(None),
     instances.c.run == 1,
 )
-_CANDIDATES = ALL.where(OF_JOB, IS_REAL, ~_NEVER_RAN, instances.c.private_to.is_(None))
+
+
+@cache
+def _candidates() -> Any:
+    return ALL.where(OF_JOB, IS_REAL, ~_NEVER_RAN, instances.c.private_to.is_(None))
+
+
 _IS_DUE = or_(instances.c.slot <= bindparam("now"), instances.c.seen_due == true())
-_SLOTS = (
-    _CANDIDATES.where(among(unindexed(instances.c.kind), [Kind.SCHEDULED]), _IS_DUE)
-    .where(instances.c.slot > bindparam("after"), instances.c.slot < bindparam("before"))
-    .order_by(instances.c.slot.desc())
-    .limit(bindparam("most"))
-)
-_LATEST_DAY = (
-    _CANDIDATES.with_only_columns(instances.c.day)
-    .where(~among(instances.c.kind, [Kind.BACKFILL]), instances.c.slot <= bindparam("now"))
-    .order_by(instances.c.slot.desc())
-    .limit(1)
-)
+
+
+@cache
+def _slots() -> Any:
+    return (
+        _candidates()
+        .where(among(unindexed(instances.c.kind), [Kind.SCHEDULED]), _IS_DUE)
+        .where(instances.c.slot > bindparam("after"), instances.c.slot < bindparam("before"))
+        .order_by(instances.c.slot.desc())
+        .limit(bindparam("most"))
+    )
+
+
+@cache
+def _latest_day() -> Any:
+    return (
+        _candidates()
+        .with_only_columns(instances.c.day)
+        .where(~among(instances.c.kind, [Kind.BACKFILL]), instances.c.slot <= bindparam("now"))
+        .order_by(instances.c.slot.desc())
+        .limit(1)
+    )
+
+
 # A backfill of a parent leaves thousands of these past the mark, and none of them ever moves it.
-_IS_FOR_AN_OLDER_DATE = and_(
-    among(unindexed(instances.c.kind), [Kind.MANUAL, Kind.SUBJOB]),
-    instances.c.slot < instances.c.created_at,
-    instances.c.day < func.coalesce(_LATEST_DAY.correlate(None).scalar_subquery(), 0),
-)
-_ON_DEMAND = (
-    _CANDIDATES.where(IS_ON_DEMAND, instances.c.id > bindparam("after"), instances.c.id < bindparam("before"))
-    .where(instances.c.repeats.is_(None), ~_IS_FOR_AN_OLDER_DATE)
-    .order_by(instances.c.id.desc())
-    .limit(bindparam("most"))
-)
+@cache
+def _is_for_an_older_date() -> Any:
+    return and_(
+        among(unindexed(instances.c.kind), [Kind.MANUAL, Kind.SUBJOB]),
+        instances.c.slot < instances.c.created_at,
+        instances.c.day < func.coalesce(_latest_day().correlate(None).scalar_subquery(), 0),
+    )
+
+
+@cache
+def _on_demand() -> Any:
+    return (
+        _candidates()
+        .where(IS_ON_DEMAND, instances.c.id > bindparam("after"), instances.c.id < bindparam("before"))
+        .where(instances.c.repeats.is_(None), ~_is_for_an_older_date())
+        .order_by(instances.c.id.desc())
+        .limit(bindparam("most"))
+    )
+
+
 _OF_TRIGGER = trigger_marks.c.job_id == bindparam("job")
-_MARKS = select(trigger_marks.c.source_id, trigger_marks.c.slot, trigger_marks.c.instance_id).where(
-    _OF_TRIGGER
-)
-_SUBJOBS_AT = ALL.where(
-    OF_JOB, instances.c.slot == bindparam("at"), among(unindexed(instances.c.kind), [Kind.SUBJOB])
-).order_by(instances.c.id)
-_SCHEDULED_AT = ALL.where(
-    OF_JOB, instances.c.slot == bindparam("at"), among(unindexed(instances.c.kind), [Kind.SCHEDULED])
-)
-_REPEATS = ALL.where(
-    OF_JOB, instances.c.slot == bindparam("at"), instances.c.repeats == bindparam("key")
-).order_by(instances.c.id)
+
+
+@cache
+def _marks() -> Any:
+    return select(trigger_marks.c.source_id, trigger_marks.c.slot, trigger_marks.c.instance_id).where(
+        _OF_TRIGGER
+    )
+
+
+@cache
+def _subjobs_at() -> Any:
+    return ALL.where(
+        OF_JOB, instances.c.slot == bindparam("at"), among(unindexed(instances.c.kind), [Kind.SUBJOB])
+    ).order_by(instances.c.id)
+
+
+@cache
+def _scheduled_at() -> Any:
+    return ALL.where(
+        OF_JOB, instances.c.slot == bindparam("at"), among(unindexed(instances.c.kind), [Kind.SCHEDULED])
+    )
+
+
+@cache
+def _repeats() -> Any:
+    return ALL.where(
+        OF_JOB, instances.c.slot == bindparam("at"), instances.c.repeats == bindparam("key")
+    ).order_by(instances.c.id)
 
 
 def followers(db: Connection) -> dict[int, list[int]]:
@@ -73,7 +117,7 @@ def followers(db: Connection) -> dict[int, list[int]]:
 
 def marks_of(db: Connection, job_id: int) -> dict[int, Mark]:
     """Return the marks of a job's trigger, by the ids of its sources."""
-    return {source_id: Mark(*mark) for source_id, *mark in db.execute(_MARKS, {"job": job_id})}
+    return {source_id: Mark(*mark) for source_id, *mark in db.execute(_marks(), {"job": job_id})}
 
 
 def set_marks(db: Connection, job_id: int, marks: Mapping[int, Mark]) -> None:
@@ -84,28 +128,28 @@ def set_marks(db: Connection, job_id: int, marks: Mapping[int, Mark]) -> None:
 
 def slots_past(db: Connection, job_id: int, mark: Mark, now: int) -> Iterator[Instance]:
     """Yield the scheduled instances that may count, the last slot first."""
-    return _backwards(db, _SLOTS, "slot", job=job_id, after=mark.slot, now=now)
+    return _backwards(db, _slots(), "slot", job=job_id, after=mark.slot, now=now)
 
 
 def on_demand_past(db: Connection, job_id: int, mark: Mark, now: int) -> Iterator[Instance]:
     """Yield the other instances that may count, the last made first. Repeats are left out."""
-    return _backwards(db, _ON_DEMAND, "id", job=job_id, after=mark.instance_id, now=now)
+    return _backwards(db, _on_demand(), "id", job=job_id, after=mark.instance_id, now=now)
 
 
 def repeats_of(db: Connection, instance: Instance) -> list[Instance]:
     """Return the subjobs that repeat it, or its original, oldest first."""
     if instance.kind != Kind.SUBJOB:
         return []
-    return fetch(db, _REPEATS, job=instance.job_id, at=instance.slot, key=instance.original_id)
+    return fetch(db, _repeats(), job=instance.job_id, at=instance.slot, key=instance.original_id)
 
 
 def subjobs_at(db: Connection, job_id: int, slot: int) -> list[Instance]:
     """Return the job's instances that parents of this slot have made, oldest first."""
-    return fetch(db, _SUBJOBS_AT, job=job_id, at=slot)
+    return fetch(db, _subjobs_at(), job=job_id, at=slot)
 
 
 def scheduled_at(db: Connection, job_id: int, slot: int) -> list[Instance]:
-    return fetch(db, _SCHEDULED_AT, job=job_id, at=slot)
+    return fetch(db, _scheduled_at(), job=job_id, at=slot)
 
 
 def _backwards(db: Connection, query: Any, order: str, **parameters: int) -> Iterator[Instance]:
@@ -116,7 +160,7 @@ def _backwards(db: Connection, query: Any, order: str, **parameters: int) -> Ite
 
 
 def latest_day(db: Connection, job_id: int, now: int) -> int:
-    return db.scalar(_LATEST_DAY, {"job": job_id, "now": now}) or 0
+    return db.scalar(_latest_day(), {"job": job_id, "now": now}) or 0
 
 
 def last_firing_at(db: Connection, job_id: int) -> int | None:
