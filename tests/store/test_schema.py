@@ -37,7 +37,7 @@ def test_the_migrations_reach_the_schema_of_a_fresh_store(store):
         tables.metadata.drop_all(db)
         schema.stamp.drop(db)
         schema.migrate(db)
-        differences = compare_metadata(MigrationContext.configure(db), tables.metadata)
+        differences = compare_metadata(MigrationContext.configure(db), tables.with_indexes())
         assert [one for one in differences if "index" not in one[0]] == []
         assert (index_definitions(db), state.read(db), schema.revision_of(db)) == (*fresh, tables.REVISION)
 

@@ -1,7 +1,6 @@
 """Errors whose text is a sentence for the user. Anything else is a bug."""
 
 from collections.abc import Iterable
-from difflib import get_close_matches
 
 
 class BatchdeckError(Exception):
@@ -42,6 +41,8 @@ class InterruptedTooLate(KeyboardInterrupt):
 
 def suggestion(word: str, known: Iterable[str]) -> str:
     """Return '; did you mean "x"?' for the nearest known word, else a full stop."""
+    from difflib import get_close_matches  # every command imports this module
+
     by_folded = {candidate.casefold(): candidate for candidate in known}
     nearest = get_close_matches(word.casefold(), by_folded, n=1)
     if not nearest:

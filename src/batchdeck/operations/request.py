@@ -4,7 +4,7 @@ import shlex
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Generic
+from typing import TYPE_CHECKING, Any, ClassVar, Generic
 
 from typing_extensions import TypeVar
 
@@ -21,10 +21,12 @@ from batchdeck.model.times import iso
 from batchdeck.model.words import Word
 from batchdeck.operations.context import Context
 from batchdeck.scheduling.holds import holds_on
-from batchdeck.scheduling.part_needs import Lacking
-from batchdeck.scheduling.supposing import SupposedTx, Supposition
 from batchdeck.store import instances
 from batchdeck.store.transactions import Tx
+
+if TYPE_CHECKING:
+    from batchdeck.scheduling.part_needs import Lacking
+    from batchdeck.scheduling.supposing import SupposedTx, Supposition
 
 # What a request needs in order to carry out one change. Code that only shows plans leaves it out.
 Subject = TypeVar("Subject", default=Any)
@@ -165,11 +167,11 @@ class Plan(Generic[Subject]):
         text = f"{verb.capitalize()} {count(len(others), 'instance')}{which}"
         self.effects.append(Effect(verb, len(others), text, visible_ids))
 
-    def add_lacking(self, tx: Tx, lacking: Lacking) -> None:
+    def add_lacking(self, tx: Tx, lacking: "Lacking") -> None:
         self.effect(tx, "fails for want of a part", lacking.surely)
         self.effect(tx, "may fail for want of a part", lacking.perhaps)
 
-    def add_effects(self, tx: Tx, supposition: Supposition, deployed: SupposedTx | None = None) -> None:
+    def add_effects(self, tx: Tx, supposition: "Supposition", deployed: "SupposedTx | None" = None) -> None:
         """Add all that is released, blocked or made stale if the request does what is supposed."""
         from batchdeck.diagnosis.effects import effects_of  # slow to import, and `emit` does without
         from batchdeck.diagnosis.effects.unsure_staleness import surely_and_perhaps_stale

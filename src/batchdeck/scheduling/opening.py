@@ -9,7 +9,6 @@ from batchdeck.home.secrets import database_url
 from batchdeck.model.errors import StoreUnavailable
 from batchdeck.model.times import Clock
 from batchdeck.scheduling.copies import notice_new_place
-from batchdeck.scheduling.upgrades import finish_upgrade, refuse_beside_older_release
 from batchdeck.store import schema, state
 from batchdeck.store.database import Store
 from batchdeck.store.progress import Progress
@@ -56,6 +55,8 @@ def open_home(home: Home, clock: Clock = wall_clock, *, joining: bool = False) -
 
 def _upgrade(home: Home, store: Store, clock: Clock) -> None:
     """Create or convert the tables in one transaction, so that a crash leaves the store as it was."""
+    from batchdeck.scheduling.upgrades import finish_upgrade, refuse_beside_older_release  # slow to import
+
     with ExitStack() as until_committed, store.transaction(writing=True) as db:
         revision = schema.revision_of(db)
         if revision is None:

@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from sqlalchemy import Connection
 from sqlalchemy.exc import DBAPIError
@@ -14,23 +14,28 @@ from batchdeck.model.errors import RowsLocked
 from batchdeck.store import failures, state
 from batchdeck.store.failures import Failure
 from batchdeck.store.holders import Holder
-from batchdeck.store.postgres import STALL_SECONDS, PostgresServer
 from batchdeck.store.sqlite import SqliteFile
 from batchdeck.store.state import State
+
+if TYPE_CHECKING:
+    from batchdeck.store.postgres import PostgresServer
 
 # Transactions are begun by hand: the drivers' own BEGIN takes the write lock too late.
 _OPTIONS: dict[str, Any] = {"isolation_level": "AUTOCOMMIT", "max_overflow": -1, "hide_parameters": True}
 _RESTART_SECONDS = 15
+_STALL_SECONDS = 5.0  # for which a client of PostgreSQL may stand still inside a transaction
 
 
 class Store:
-    def __init__(self, location: Path | str, *, stall_seconds: float = STALL_SECONDS) -> None:
+    def __init__(self, location: Path | str, *, stall_seconds: float = _STALL_SECONDS) -> None:
         """Open a SQLite file, or a PostgreSQL URL."""
         self._database: SqliteFile | PostgresServer
         if isinstance(location, Path):
             self._database = SqliteFile(location, _OPTIONS)
         else:
-            self._database = PostgresServer(location, _OPTIONS, stall_seconds)
+            from batchdeck.store import postgres  # slow to import
+
+            self._database = postgres.PostgresServer(location, _OPTIONS, stall_seconds)
         self._engine = self._database.engine
         self.place = self._database.place
         self.is_sqlite = isinstance(location, Path)
@@ -75,7 +80,7 @@ class Store:
 
     def explain_wait(self, error: BaseException | None) -> RowsLocked | None:
         """Return a sentence on who is in the way, if the error ended a wait for locked rows."""
-        if isinstance(error, DBAPIError) and isinstance(self._database, PostgresServer):
+        if isinstance(error, DBAPIError) and not isinstance(self._database, SqliteFile):
             return self._database.explain_wait(error)
         return None
 
@@ -86,7 +91,7 @@ class Store:
 
     def storable(self, text: str) -> str:
         """Return the text with a question mark for each character that the database might refuse."""
-        if isinstance(self._database, PostgresServer) and not self._database.is_utf8:
+        if not isinstance(self._database, SqliteFile) and not self._database.is_utf8:
             return text.encode("ascii", "replace").decode()
         return text
 

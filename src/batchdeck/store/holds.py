@@ -7,6 +7,7 @@ from typing import Any
 from sqlalchemy import (
     CTE,
     Column,
+    ColumnElement,
     Connection,
     Select,
     and_,
@@ -27,7 +28,6 @@ from batchdeck.model.people import Actor
 from batchdeck.model.records import record
 from batchdeck.store import jobs, recording
 from batchdeck.store.agenda import IS_WAITING, is_asleep, most_urgent_first
-from batchdeck.store.filters import Condition, Viewpoint, instance_conditions, job_conditions
 from batchdeck.store.instances import ALL, IS_REAL, among, fetch
 from batchdeck.store.rows import insert_all, insert_one, select_as, update_by_id, values_of
 from batchdeck.store.tables import audit, holds, instances, pinned_runs
@@ -53,18 +53,22 @@ class Cover:
         self._answers: dict[tuple[object, ...], bool] = {}
 
     @cached_property
-    def condition(self) -> Condition:
+    def condition(self) -> ColumnElement[bool]:
         if not self.pinned:
             return self._matches
         return or_(self._matches, tuple_(instances.c.id, instances.c.run).in_(sorted(self.pinned)))
 
     @cached_property
-    def _matches(self) -> Condition:
+    def _matches(self) -> ColumnElement[bool]:
+        from batchdeck.store.filters import Viewpoint, instance_conditions  # slow to import
+
         view = Viewpoint(self._maker, self._zone, self.hold.created_at)
         return and_(IS_REAL, *instance_conditions(self.terms, view))
 
     def job_ids(self, db: Connection) -> set[int]:
         """Return the jobs of which it may cover some instances."""
+        from batchdeck.store.filters import job_conditions
+
         terms = filter(is_about_jobs, self.terms)
         return set(jobs.ids_matching(db, *job_conditions(terms, self._maker)))
 
@@ -161,11 +165,11 @@ def note_on(db: Connection, hold: Hold) -> str | None:
     return note
 
 
-def _any_of(covers: Sequence[Cover]) -> Condition:
+def _any_of(covers: Sequence[Cover]) -> ColumnElement[bool]:
     return func.coalesce(or_(false(), *(cover.condition for cover in covers)), false())
 
 
-def _is_due(moment: int) -> Condition:
+def _is_due(moment: int) -> ColumnElement[bool]:
     return or_(instances.c.slot <= moment, instances.c.ignore_time == true())
 
 
@@ -198,7 +202,7 @@ def count_waiting(db: Connection, cover: Cover, due_by: int | None) -> int:
     return _count(db, IS_WAITING, cover.condition, _is_due(due_by))
 
 
-def _is_kept_by(covers: Sequence[Cover], now: int) -> Condition:
+def _is_kept_by(covers: Sequence[Cover], now: int) -> ColumnElement[bool]:
     """Return the condition that these active holds keep an instance from its first node, or from its next."""
     would_start = or_(and_(IS_WAITING, _is_due(now)), and_(_IS_RUNNING, _IS_LABELLED))
     return and_(would_start, _any_of(covers))
@@ -208,9 +212,9 @@ def kept_by(db: Connection, covers: Sequence[Cover], now: int, unless: Sequence[
     return fetch(db, _OLDEST_FIRST.where(_is_kept_by(covers, now), ~_any_of(unless)))
 
 
-def count_kept_by(db: Connection, covers: Sequence[Cover], now: int, *conditions: Condition) -> int:
+def count_kept_by(db: Connection, covers: Sequence[Cover], now: int, *conditions: ColumnElement[bool]) -> int:
     return _count(db, _is_kept_by(covers, now), *conditions)
 
 
-def _count(db: Connection, *conditions: Condition) -> int:
+def _count(db: Connection, *conditions: ColumnElement[bool]) -> int:
     return db.scalar(select(func.count()).select_from(instances).where(*conditions)) or 0

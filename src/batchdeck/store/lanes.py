@@ -1,6 +1,7 @@
 """The lanes of reruns with relatives, and the places that those reruns hold."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from functools import cache
 from typing import Any
 
 from sqlalchemy import Connection, Select, and_, bindparam, func, literal_column, or_, select, true
@@ -12,7 +13,7 @@ from batchdeck.store.instances import ALL, among, fetch
 from batchdeck.store.tables import IS_OPEN, Number, batches, instances, tries
 
 _LENGTH = literal_column(str(LANE_LENGTH), Number)
-_member, _head = instances.c, instances.alias("head").c
+_member = instances.c
 _IN_BATCH = _member.batch_id == bindparam("batch")
 _IS_WAITING = among(_member.status, [Status.WAITING])
 
@@ -24,38 +25,47 @@ _IS_IN_A_LANE = (
 )
 TAKES_SHARED_PLACES = and_(~_member.expedited, or_(_member.in_share, _IS_IN_A_LANE))
 
-# It hops from lane to lane, as each may have thousands of members in line.
-_FIRST_IN_LINE = select(func.min(_member.rank)).where(
-    _IN_BATCH, _IS_WAITING, among(_member.waiting_for, [BlockerKind.TURN])
-)
-_first = select(_FIRST_IN_LINE.scalar_subquery().label("rank")).cte("heads", recursive=True)
-_IN_NEXT_LANE = _FIRST_IN_LINE.where(_member.rank >= (_first.c.rank // _LENGTH + 1) * _LENGTH)
-_hops = _first.union_all(select(_IN_NEXT_LANE.scalar_subquery()).where(_first.c.rank.is_not(None)))
-_OVERTAKEN_DAY = (
-    select(_member.day)
-    .where(_IN_BATCH, _IS_WAITING, among(_member.waiting_for, [BlockerKind.UPSTREAM]))
-    .where(_member.rank >= _head.rank // _LENGTH * _LENGTH, _member.rank < _head.rank)
-    .order_by(_member.rank.desc())
-    .limit(1)
-)
-_OVERTAKEN_DAY_IN_ANY_RERUN = (
-    select(_member.day)
-    .where(_member.job_id == _head.job_id, IS_OPEN, _member.slot < _head.slot)
-    .where(_IS_WAITING, among(_member.waiting_for, [BlockerKind.UPSTREAM]))
-    # The sum keeps a planner on the job's index.
-    .where((_member.batch_id + 0).in_(bindparam("batches", expanding=True)))
-    .order_by(_member.slot.desc())
-    .limit(1)
-)
+
+def _ranks_of_heads() -> Select[Any]:
+    """Return a query that hops from lane to lane, as each may have thousands of members in line."""
+    first_in_line = select(func.min(_member.rank)).where(
+        _IN_BATCH, _IS_WAITING, among(_member.waiting_for, [BlockerKind.TURN])
+    )
+    first = select(first_in_line.scalar_subquery().label("rank")).cte("heads", recursive=True)
+    in_next_lane = first_in_line.where(_member.rank >= (first.c.rank // _LENGTH + 1) * _LENGTH)
+    hops = first.union_all(select(in_next_lane.scalar_subquery()).where(first.c.rank.is_not(None)))
+    return select(hops.c.rank)
 
 
-def _heads_with(overtaken_day: Select[Any]) -> Select[Any]:
-    query = select(_head.slot, _head.rank, _head.day, _head.batch_id, overtaken_day.scalar_subquery())
-    return query.where(_head.batch_id == bindparam("batch"), _head.rank.in_(select(_hops.c.rank)))
+def _overtaken_day(head: Any) -> Select[Any]:
+    return (
+        select(_member.day)
+        .where(_IN_BATCH, _IS_WAITING, among(_member.waiting_for, [BlockerKind.UPSTREAM]))
+        .where(_member.rank >= head.rank // _LENGTH * _LENGTH, _member.rank < head.rank)
+        .order_by(_member.rank.desc())
+        .limit(1)
+    )
 
 
-_HEADS = _heads_with(_OVERTAKEN_DAY)
-_HEADS_AMONG_RERUNS = _heads_with(_OVERTAKEN_DAY_IN_ANY_RERUN)
+def _overtaken_day_in_any_rerun(head: Any) -> Select[Any]:
+    return (
+        select(_member.day)
+        .where(_member.job_id == head.job_id, IS_OPEN, _member.slot < head.slot)
+        .where(_IS_WAITING, among(_member.waiting_for, [BlockerKind.UPSTREAM]))
+        # The sum keeps a planner on the job's index.
+        .where((_member.batch_id + 0).in_(bindparam("batches", expanding=True)))
+        .order_by(_member.slot.desc())
+        .limit(1)
+    )
+
+
+@cache
+def _heads_with(overtaken_day: Callable[[Any], Select[Any]]) -> Any:
+    head = instances.alias("head").c
+    query = select(head.slot, head.rank, head.day, head.batch_id, overtaken_day(head).scalar_subquery())
+    return query.where(head.batch_id == bindparam("batch"), head.rank.in_(_ranks_of_heads()))
+
+
 _unfinished_member = select(_member.id).where(
     _member.batch_id == batches.c.id, among(_member.status, [Status.WAITING, Status.RUNNING])
 )
@@ -87,7 +97,7 @@ def open_reruns(db: Connection) -> dict[int, int | None]:
 
 
 def heads(db: Connection, batch_ids: Collection[int]) -> list[Head]:
-    query = _HEADS_AMONG_RERUNS if len(batch_ids) > 1 else _HEADS
+    query = _heads_with(_overtaken_day_in_any_rerun if len(batch_ids) > 1 else _overtaken_day)
     found: list[Head] = []
     for batch_id in batch_ids:
         rows = db.execute(query, {"batch": batch_id, "batches": list(batch_ids)})

@@ -14,7 +14,7 @@ from sqlalchemy.exc import ArgumentError, DBAPIError
 
 from batchdeck.model.errors import InvalidInput, RowsLocked, StoreUnavailable
 from batchdeck.poolers import adapt_to_pooler
-from batchdeck.store import failures, tables
+from batchdeck.store import failures
 from batchdeck.store.holders import NAMED_AFTER_SECONDS, Holder, say_who_is_waited_for
 from batchdeck.store.keepalive import Keepalive
 from batchdeck.store.sessions import (
@@ -28,8 +28,6 @@ from batchdeck.store.sessions import (
     sessions_with_lock,
 )
 
-STALL_SECONDS = 5.0  # for which a client may stand still inside a transaction
-
 _CONNECTING = {
     "client_encoding": "utf8",
     "connect_timeout": 5,
@@ -42,7 +40,6 @@ _CONNECTING = {
 class PostgresServer:
     def __init__(self, url: str, options: dict[str, Any], stall_seconds: float) -> None:
         address = _parse(url)
-        tables.adapt_to_postgres()
         self._name = own_name()
         self.is_utf8 = True  # known once it has connected
         connecting = _CONNECTING | {"fallback_application_name": self._name}

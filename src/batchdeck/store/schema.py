@@ -35,7 +35,7 @@ def upgrade(db: Connection) -> None:
     """Create or migrate the tables in the caller's transaction, so a crash leaves the old format whole."""
     revision = revision_of(db)
     if revision is None:
-        tables.metadata.create_all(db, checkfirst=False)
+        tables.with_indexes().create_all(db, checkfirst=False)
         stamp.create(db)
         db.execute(stamp.insert().values(version_num=tables.REVISION))
         first = {

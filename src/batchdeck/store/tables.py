@@ -1,6 +1,7 @@
 """The schema. Every change here needs a migration; a test compares the two."""
 
 from collections.abc import Callable
+from functools import cache, partial
 from typing import Any
 
 from sqlalchemy import (
@@ -40,6 +41,7 @@ from batchdeck.model.words import Word
 REVISION = "0002"
 
 metadata = MetaData()
+_indexes: list[Callable[[], Index]] = []
 Number = BigInteger().with_variant(Integer(), "sqlite")  # SQLite's INTEGER has 64 bits, and may be a row id
 Json = JSON(none_as_null=True)
 
@@ -77,14 +79,15 @@ def _numbered(name: str, *columns: Column[Any]) -> Table:
 
 
 def _index(name: str, *columns: Any, where: ColumnElement[bool] | None = None, unique: bool = False) -> None:
-    Index(name, *columns, unique=unique, sqlite_where=where)
+    _indexes.append(partial(Index, name, *columns, unique=unique, sqlite_where=where, postgresql_where=where))
 
 
-def adapt_to_postgres() -> None:
-    """Naming a dialect imports it, which would cost every command on SQLite 20 ms."""
-    for table in metadata.tables.values():
-        for index in table.indexes:
-            index.dialect_options["postgresql"]["where"] = index.dialect_options["sqlite"]["where"]
+@cache
+def with_indexes() -> MetaData:
+    """Return the whole schema. No query needs the indexes, and making them imports PostgreSQL's dialect."""
+    for add_index in _indexes:
+        add_index()
+    return metadata
 
 
 state = Table(

@@ -2,7 +2,7 @@
 
 from alembic import context
 
-from batchdeck.store.tables import metadata
+from batchdeck.store.tables import with_indexes
 
-context.configure(connection=context.config.attributes["connection"], target_metadata=metadata)
+context.configure(connection=context.config.attributes["connection"], target_metadata=with_indexes())
 context.run_migrations()
