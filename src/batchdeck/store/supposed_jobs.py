@@ -10,7 +10,7 @@ from batchdeck.model.jobs import JobRecord
 from batchdeck.store.instances import among
 from batchdeck.store.learnt import Learnt, rows_of
 from batchdeck.store.rows import values_of
-from batchdeck.store.tables import facets, instances, jobs, learnt_facets
+from batchdeck.store.tables import facets, instances, jobs, learnt_facets, with_indexes
 
 
 @contextmanager
@@ -42,8 +42,8 @@ def copy_of_jobs(
         learnt_rows += rows_of(job_id, node, found)
 
     with create_engine("sqlite://", poolclass=NullPool).connect() as copy:
+        with_indexes().create_all(copy, [jobs, facets, learnt_facets], checkfirst=False)
         for table, rows in ((jobs, job_rows), (facets, facet_rows), (learnt_facets, learnt_rows)):
-            table.create(copy)
             if rows:
                 copy.execute(table.insert(), rows)
         yield copy

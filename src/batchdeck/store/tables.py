@@ -1,7 +1,8 @@
 """The schema. Every change here needs a migration; a test compares the two."""
 
+import threading
 from collections.abc import Callable
-from functools import cache, partial
+from functools import partial
 from typing import Any
 
 from sqlalchemy import (
@@ -41,7 +42,8 @@ from batchdeck.model.words import Word
 REVISION = "0002"
 
 metadata = MetaData()
-_indexes: list[Callable[[], Index]] = []
+_indexes_to_add: list[Callable[[], Index]] = []
+_adding_indexes = threading.Lock()
 Number = BigInteger().with_variant(Integer(), "sqlite")  # SQLite's INTEGER has 64 bits, and may be a row id
 Json = JSON(none_as_null=True)
 
@@ -79,14 +81,17 @@ def _numbered(name: str, *columns: Column[Any]) -> Table:
 
 
 def _index(name: str, *columns: Any, where: ColumnElement[bool] | None = None, unique: bool = False) -> None:
-    _indexes.append(partial(Index, name, *columns, unique=unique, sqlite_where=where, postgresql_where=where))
+    _indexes_to_add.append(
+        partial(Index, name, *columns, unique=unique, sqlite_where=where, postgresql_where=where)
+    )
 
 
-@cache
 def with_indexes() -> MetaData:
     """Return the whole schema. No query needs the indexes, and making them imports PostgreSQL's dialect."""
-    for add_index in _indexes:
-        add_index()
+    with _adding_indexes:
+        while _indexes_to_add:
+            add_index = _indexes_to_add.pop()
+            add_index()
     return metadata
 
 
