@@ -5,7 +5,7 @@ import time
 from batchdeck.engine.passes import Engine
 from batchdeck.engine.scopes import WholeHome
 from batchdeck.engine.waiting import Waits
-from batchdeck.executors.local.warm import WarmExecutor
+from batchdeck.executors.local.in_process import InProcessExecutor
 from batchdeck.executors.looks.looker import Looker
 from batchdeck.executors.waker import Waker
 from batchdeck.store.transactions import Transactions
@@ -28,7 +28,7 @@ class Replay:
         """Run all that falls due up to `end`, and leave the clock no earlier than that."""
         waker = Waker()
         home = transactions.home
-        executor = WarmExecutor(home, waker)
+        executor = InProcessExecutor(home, waker)
         looker = Looker(home)
         waits = Waits(looker.look, waker.wake)
         engine = Engine(transactions, 0, lambda _: executor, waits, WholeHome())

@@ -27,10 +27,9 @@ def prepare_shell(home: Home, launch: Launch, folder: Path) -> InteractiveShell:
     """Return the shell. The files of a try, its outputs among them, go into `folder`, which no one reads."""
     command = prepare(home, launch, str(folder / "try"))
     Path(command.env["BATCHDECK_OUTPUT"]).touch()
-    _python, _masker, _question, *program = command.argv
     script = folder / "command"
     # Batchdeck's own programs report their parts to descriptor 7.
-    script.write_bytes(os.fsencode(f"#!/bin/sh\nexec {shlex.join(program)} </dev/null 7>/dev/null\n"))
+    script.write_bytes(os.fsencode(f"#!/bin/sh\nexec {shlex.join(command.argv)} </dev/null 7>/dev/null\n"))
     script.chmod(0o700)
     terminal = {name: os.environ[name] for name in _OF_THE_TERMINAL if name in os.environ}
     own = {COMMAND_VARIABLE: str(script), "PS1": _PROMPT, "HISTFILE": str(folder / "history")}

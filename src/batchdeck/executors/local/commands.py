@@ -10,7 +10,7 @@ from pathlib import Path
 
 from batchdeck.executors.local.large_values import with_files_for_large_values
 from batchdeck.executors.local.processes import TRY_MARK
-from batchdeck.executors.local.wrapper import PROGRESS, asking
+from batchdeck.executors.local.wrapper import PROGRESS, WRAPPER, asking
 from batchdeck.home.paths import Home
 from batchdeck.home.secrets import passwords_in, read_secrets, secrets_at_hand, url_of
 from batchdeck.logs import HEADER_MARK
@@ -34,11 +34,19 @@ _DEFAULTS = {"PYTHONUNBUFFERED": "1"}  # or a Python program that is stopped tak
 
 @record
 class Command:
-    argv: list[str]  # what follows the wrapper's own arguments
+    argv: list[str]
+    when: str  # the command line that asks its `when`, or empty
     env: dict[str, str]
     workdir: Path
-    masked: list[str]
+    masked: list[str]  # the texts to hide in its log; if there are any, the masker runs it
     files: dict[str, str]  # the variables that name a file
+
+    def under_wrapper(self) -> list[str]:
+        """Return the command line of its wrapper, which finds these arguments by position."""
+        python, masker_script = "", ""
+        if self.masked:
+            python, masker_script = sys.executable, start_masker.__file__
+        return ["/bin/sh", "-c", WRAPPER, "batchdeck", python, masker_script, self.when, *self.argv]
 
 
 def prepare(home: Home, launch: Launch, base: str) -> Command:
@@ -66,17 +74,15 @@ def prepare(home: Home, launch: Launch, base: str) -> Command:
     if urls:
         env["BATCHDECK_CONNECTIONS"] = json.dumps(urls)
     masked = _secret_spellings(launch, secrets_at_hand(home, launch.other_secrets) | secrets, urls)
-    masker_command = ["", ""]  # the wrapper finds its arguments by position
     if masked:
         env["BATCHDECK_MASK"] = masker.pack(masked)
-        masker_command = [sys.executable, start_masker.__file__]
     question = ""
     if launch.when:
         question = asking(parse_shell(launch.shell), launch.when)
-    argv = [*masker_command, question, *_node_command(home, launch, base)]
+    argv = _node_command(home, launch, base)
     fitting = with_files_for_large_values(env, launch, Path(f"{base}.values"))
     files = {name: path for name, path in fitting.items() if name not in env} | _its_file(home, launch)
-    return Command(argv, fitting, workdir, list(masked), files)
+    return Command(argv, question, fitting, workdir, list(masked), files)
 
 
 def _connection_urls(home: Home, launch: Launch) -> dict[str, str]:

@@ -27,7 +27,6 @@ from batchdeck.executors.local.processes import (
     continue_helpers,
 )
 from batchdeck.executors.local.results import add_to_log, advice_after, outputs_so_far, read_outputs
-from batchdeck.executors.local.wrapper import WRAPPER
 from batchdeck.executors.waker import Waker
 from batchdeck.home.locks import is_held, try_lock
 from batchdeck.home.paths import Home
@@ -310,7 +309,7 @@ class LocalExecutor:
 
     def _spawn(self, attempt: Try, command: Command, marker: int, log: int) -> None:
         child = subprocess.Popen(
-            ["/bin/sh", "-c", WRAPPER, "batchdeck", *command.argv],
+            command.under_wrapper(),
             stdin=marker,
             stdout=log,
             stderr=subprocess.PIPE,

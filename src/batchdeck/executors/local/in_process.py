@@ -1,11 +1,11 @@
-"""Running the demo's Python in this process, as starting Python is nearly all that its tries would do."""
+"""Running the demo's Python and SQL in this process, as starting Python would take most of their time."""
 
 import gc
 import io
 import os
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import chdir, contextmanager, redirect_stdout
+from contextlib import chdir, contextmanager, redirect_stderr, redirect_stdout
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -19,21 +19,20 @@ from batchdeck.nodes.base.handler import DO_NOTHING, ProgramHandler
 from batchdeck.nodes.base.spec import Spec
 from batchdeck.nodes.registry import handler_of
 
-_PLAIN = ["", "", ""]  # what the wrapper is told of a try that has no masker and no `when`
 
+class InProcessExecutor(LocalExecutor):
+    """Does a try's work here, and then starts the usual wrapper with nothing to do but record a success.
 
-class WarmExecutor(LocalExecutor):
-    """It does a Python try's work at once, and leaves the wrapper nothing but to record that.
-
-    Work that fails is done again by a real process, which tells of it in the usual words. So this is only
-    for the jobs that Batchdeck ships, which are quick and safe to repeat.
+    Work that fails is done again by a real process, so that its log and exit code are the usual ones. The
+    work also sees this process's variables, and has no timeout. So this is only for the jobs that Batchdeck
+    ships, which are quick and safe to repeat.
     """
 
     def _spawn(self, attempt: Try, command: Command, marker: int, log: int) -> None:
         printed = _done_here(command)
         if printed is not None:
             os.write(log, printed.encode())
-            command = replace(command, argv=[*_PLAIN, *DO_NOTHING])
+            command = replace(command, argv=list(DO_NOTHING))
         super()._spawn(attempt, command, marker, log)
 
 
@@ -42,19 +41,22 @@ def _done_here(command: Command) -> str | None:
     work = _work_of(command)
     if work is None:
         return None
+    printed = io.StringIO()
     try:
-        with _surroundings_of(command), redirect_stdout(io.StringIO()) as printed:
+        with _surroundings_of(command), redirect_stdout(printed), redirect_stderr(printed):
             work()
-    except Exception:
+    except (Exception, SystemExit):
         return None
     return printed.getvalue()
 
 
 def _work_of(command: Command) -> Callable[[], None] | None:
+    if command.when or command.masked:  # those are for the wrapper and the masker
+        return None
     match command.argv:
-        case ["", "", "", _, "-P", "-m", "batchdeck.nodes", node_type, spec_file]:
+        case [_, "-P", "-m", "batchdeck.nodes", node_type, spec_file]:
             return partial(_run_program, NodeType(node_type), Path(spec_file))
-        case ["", "", "", "python3", "-u", "-c", code, *arguments]:
+        case ["python3", "-u", "-c", code, *arguments]:
             return partial(_run_code, code, arguments)
     return None
 
