@@ -159,7 +159,7 @@ def _has_left_something_up(tx: Tx, instance: Instance, origin: Instance) -> bool
 
 def _ancestors(tx: Tx, instance: Instance) -> list[Instance]:
     """Return the parent of a subjob, then its parent, and so on."""
-    parent = instances.find(tx.db, instance.parent_id) if instance.parent_id else None
+    parent = instances.parent_of(tx.db, instance)
     if parent is None:
         return []
     return [parent, *_ancestors(tx, parent)]

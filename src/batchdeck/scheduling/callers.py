@@ -65,7 +65,7 @@ def runs_elsewhere(tx: Tx, job: JobRecord, top: Top) -> list[Instance]:
 
 def topmost(tx: Tx, instance: Instance) -> Instance:
     """Return the instance at the top of its chain of subjobs."""
-    parent = instances.find(tx.db, instance.parent_id) if instance.parent_id else None
+    parent = instances.parent_of(tx.db, instance)
     return topmost(tx, parent) if parent else instance
 
 

@@ -16,7 +16,7 @@ from batchdeck.store.transactions import Tx
 
 def interval_of(tx: Tx, instance: Instance) -> Interval:
     """Return the instance's interval. A subjob works on its caller's data, so it has its caller's."""
-    parent = instances.find(tx.db, instance.parent_id) if instance.parent_id else None
+    parent = instances.parent_of(tx.db, instance)
     if parent:
         return interval_of(tx, parent)
     return interval_until(instance.slot, tx.job(instance.job_id).timetable, tx.zone_of(instance))

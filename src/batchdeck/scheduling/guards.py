@@ -170,7 +170,7 @@ def _is_protected(tx: Tx, job: JobRecord) -> bool:
 
 def _work_of(tx: Tx, instance: Instance) -> _Work:
     job = tx.job(instance.job_id)
-    parent = instances.find(tx.db, instance.parent_id) if instance.parent_id else None
+    parent = instances.parent_of(tx.db, instance)
     if parent:
         return replace(_work_below(tx, _work_of(tx, parent), job, own=[instance]), is_subjob=False)
     twins = []

@@ -119,7 +119,7 @@ def _is_written_in_a_file(tx: Tx, instance: Instance, name: str) -> bool:
         as_written = replace(instance, version=version, run=Run())
         if params_of(tx, as_written).get(name) == value:
             return True
-    parent = instances.find(tx.db, instance.parent_id) if instance.parent_id else None
+    parent = instances.parent_of(tx.db, instance)
     if parent is None or (parent.run.params or {}).get(name) != value:
         return False
     return _is_written_in_a_file(tx, parent, name)

@@ -63,7 +63,7 @@ def _failed_children(tx: Tx, states: Sequence[NodeState]) -> Iterator[tuple[str,
 
 def is_part_of_a_teardown(tx: Tx, instance: Instance) -> bool:
     """Say whether it is the subjob of a teardown, at any depth."""
-    parent = instances.find(tx.db, instance.parent_id) if instance.parent_id else None
+    parent = instances.parent_of(tx.db, instance)
     if parent is None:
         return False
     teardowns = tx.graph_of(parent).teardown_names

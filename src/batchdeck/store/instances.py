@@ -181,6 +181,13 @@ def get(db: Connection, instance_id: int) -> Instance:
     return fetch_prepared(db, _BY_ID, key=instance_id)[0]
 
 
+def parent_of(db: Connection, instance: Instance) -> Instance | None:
+    """Return the instance that called it as a subjob, unless there is none or it has been cleaned up."""
+    if not instance.parent_id:
+        return None
+    return find(db, instance.parent_id)
+
+
 def by_ids(db: Connection, ids: Iterable[int]) -> list[Instance]:
     """Return them in the order asked for, without those that are gone."""
     wanted = list(ids)

@@ -54,7 +54,7 @@ def _required_values(tx: Tx, instance: Instance) -> dict[str, str]:
 
 def _names_given_by_callers(tx: Tx, instance: Instance) -> set[str]:
     """Return the `params` and items of the subjob nodes through which the instance was started."""
-    parent = instances.find(tx.db, instance.parent_id) if instance.parent_id else None
+    parent = instances.parent_of(tx.db, instance)
     if parent is None:
         return set()
     names = _names_given_by_callers(tx, parent)

@@ -92,7 +92,7 @@ def _expressions_for(tx: Tx, instance: Instance, name: str) -> Iterator[str]:
         params = tx.definition(replace(instance, version=run.version)).params
         if name in params:
             yield params[name]
-    parent = instances.find(tx.db, instance.parent_id) if instance.parent_id else None
+    parent = instances.parent_of(tx.db, instance)
     if parent:
         yield from _expressions_for(tx, parent, name)
 
