@@ -6,7 +6,7 @@ from itertools import chain
 
 from batchdeck.diagnosis.behind_runs import links_behind
 from batchdeck.model.backfills import rank_of
-from batchdeck.model.instances import CANCELED_BY_UPSTREAM, PASSED_OVER, Instance, Status
+from batchdeck.model.instances import PASSED_OVER, Instance
 from batchdeck.model.needs import Link, SlotState, need_for, unmet
 from batchdeck.model.policies import OnUpstreamFailure
 from batchdeck.scheduling.dependencies import answered_slot, is_waived
@@ -226,7 +226,7 @@ class _WalkDown:
     def _holds(self, edge: Edge) -> bool:
         """Apply the engine's rule for needs to one link."""
         upstream, dependant = self._instances[edge.upstream], self._instances[edge.downstream]
-        if not _may_yet_start(dependant):
+        if not dependant.may_yet_start:
             return False
         need = need_for(upstream, edge.link, edge.on_failure)._replace(node=edge.node)
         if is_waived(dependant, need, upstream.slot, upstream):
@@ -252,10 +252,6 @@ class _WalkDown:
             slots = StoredFacts(self._tx, dependant).unmet()
             self._unmet[dependant.id] = {slot.answer.id for slot in slots if slot.answer}
         return self._unmet[dependant.id]
-
-
-def _may_yet_start(instance: Instance) -> bool:
-    return instance.status == Status.WAITING or instance.reason in CANCELED_BY_UPSTREAM
 
 
 def _later_dates(tx: Tx, member: Instance) -> list[int]:

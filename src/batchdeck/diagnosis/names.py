@@ -14,6 +14,13 @@ def name_of(tx: Tx, instance: Instance) -> str:
     return name if instance.standing else f"{name} #{instance.id}"
 
 
+def job_as_seen(tx: Tx, name: str) -> str:
+    """Return the job's name, or words in its place if the actor may not see it."""
+    if tx.actor.sees(tx.job(name).project):
+        return name
+    return "a job in another project"
+
+
 def names_of(tx: Tx, others: Sequence[Instance]) -> str:
     """Return the first few names, and how many more there are."""
     seen = [other for other in others if tx.actor.sees(tx.job(other.job_id).project)]

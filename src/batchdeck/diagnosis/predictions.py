@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from batchdeck.diagnosis.causes import ahead_in_batch, root_causes
+from batchdeck.diagnosis.names import job_as_seen
 from batchdeck.diagnosis.rivals import Rivals
 from batchdeck.diagnosis.steps import (
     TooMuchWork,
@@ -138,7 +139,7 @@ def _prediction(tx: Tx, leg: Leg, doubtful: Leg | None, standstills: _Standstill
     def subject(step: Step) -> str:
         if step is leg.step:
             return "it"
-        return step.job if tx.actor.sees(tx.job(step.job).project) else "a job in another project"
+        return job_as_seen(tx, step.job)
 
     if leg.blocked_by:
         trouble = standstills.of(leg.blocked_by) or f"is {trouble_of(leg.blocked_by)}"

@@ -6,14 +6,14 @@ from dataclasses import replace
 from batchdeck.diagnosis.effects.parents import with_parents
 from batchdeck.diagnosis.effects.subjobs import subjobs_stopped_with
 from batchdeck.diagnosis.names import name_of, names_of
-from batchdeck.model.instances import Instance, Reason, Status
+from batchdeck.model.instances import Instance, Status
 from batchdeck.model.jobs import JobRecord
 from batchdeck.model.sources import Source, are_ready
 from batchdeck.model.text import elsewhere, first_few, non_empty
 from batchdeck.model.times import stamp
 from batchdeck.scheduling.source_subjobs import serves_a_backfill, sources_called_by, successes_below
 from batchdeck.scheduling.sources import followers_of, has_forced_success, sources_of
-from batchdeck.scheduling.supposing import SupposedTx, Supposition
+from batchdeck.scheduling.supposing import SupposedTx, Supposition, as_stopped_with_its_job
 from batchdeck.store import instances, sources
 from batchdeck.store.transactions import Tx
 
@@ -91,7 +91,7 @@ def notes_on_triggers(tx: Tx, supposition: Supposition) -> Iterator[str]:
         return
     supposition = with_parents(tx, supposition)
     supposed = SupposedTx(tx, supposition)
-    gone = [_as_never_run(instance) for instance in supposition.dropped]
+    gone = [as_stopped_with_its_job(instance) for instance in supposition.dropped]
     changed = _last_of_each([*subjobs_stopped_with(tx, supposition.changed), *supposition.changed, *gone])
     successes = [replace(instance, status=Status.SUCCESS) for instance in supposition.going_ahead]
     live = [instance for instance in supposition.going_ahead if not serves_a_backfill(tx, instance)]
@@ -131,10 +131,6 @@ def _overtaken(now: Sequence[Source], at_last: Sequence[Source], own: Sequence[I
     still_counting = {instance.id for instance in own} | {each.success.id for each in at_last if each.success}
     holders = [source.holder for source in now if source.holder]
     return [holder for holder in holders if not holder.finished and holder.id not in still_counting]
-
-
-def _as_never_run(instance: Instance) -> Instance:
-    return replace(instance, status=Status.CANCELED, reason=Reason.JOB_STOPPED)
 
 
 def _last_of_each(found: Sequence[Instance]) -> list[Instance]:

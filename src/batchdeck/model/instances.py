@@ -346,6 +346,11 @@ class Instance:
         return self.run.started_at is not None or self.run.number > 1 or self.successful
 
     @property
+    def may_yet_start(self) -> bool:
+        """Say whether it waits, or was canceled by an upstream whose success would bring it back."""
+        return self.status == Status.WAITING or self.reason in CANCELED_BY_UPSTREAM
+
+    @property
     def batch_ids(self) -> set[int]:
         """Return its backfill and the batch of its present run, which differ once a rerun takes it over."""
         return {key for key in (self.backfill_id, self.run.batch_id) if key}

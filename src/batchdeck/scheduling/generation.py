@@ -113,13 +113,20 @@ def _scheduled_drafts(tx: Tx, job: JobRecord, slots: Sequence[Slot]) -> list[tup
     existing = instances.in_range(tx.db, job.id, min(slots).at, max(slots).at)
     has_scheduled = {instance.slot for instance in existing if instance.kind == Kind.SCHEDULED}
     has_standing = {instance.slot for instance in existing if instance.standing}
-    status = Status.FROZEN if job.state == JobState.FROZEN else Status.WAITING
+    status = first_status(job)
     lacking = {slot.at: slot for slot in slots if slot.at not in has_scheduled}
     drafts = []
     for slot in lacking.values():
         instance = draft(tx, job, slot, Kind.SCHEDULED, status=status, standing=slot.at not in has_standing)
         drafts.append((slot, instance))
     return drafts
+
+
+def first_status(job: JobRecord) -> Status:
+    """Return the status in which the job's schedule or trigger makes an instance."""
+    if job.state == JobState.FROZEN:
+        return Status.FROZEN
+    return Status.WAITING
 
 
 def horizon(timetable: Timetable, now: int) -> int:

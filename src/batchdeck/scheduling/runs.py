@@ -167,11 +167,16 @@ def foreseen_status(
     return _status_from(advanced, flow)
 
 
-def running_children(tx: Tx, instance: Instance) -> list[Instance]:
-    """Return the unfinished instances that its subjob nodes wait for."""
+def awaited_child_ids(tx: Tx, instance: Instance) -> list[int]:
+    """Return the children of its running nodes. One may have just ended, and an undo may bring it back."""
     flow = flow_of(tx, instance)
     child_ids = [flow.states[name].child_id for name in flow.named(NodeStatus.RUNNING)]
-    children = instances.by_ids(tx.db, filter(None, child_ids))
+    return list(filter(None, child_ids))
+
+
+def running_children(tx: Tx, instance: Instance) -> list[Instance]:
+    """Return the unfinished instances that its subjob nodes wait for."""
+    children = instances.by_ids(tx.db, awaited_child_ids(tx, instance))
     return [child for child in children if not child.finished]
 
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from batchdeck.model.definitions import Job
-from batchdeck.model.instances import Instance, Kind, Reason, Status
+from batchdeck.model.instances import Instance, Kind, Status
 from batchdeck.model.jobs import JobRecord, JobState
 from batchdeck.model.renames import renamed_definition
 from batchdeck.model.slots import Slot
@@ -12,7 +12,7 @@ from batchdeck.scheduling.deployments import Deployment, priorities_in
 from batchdeck.scheduling.deploys import columns_for, future_to_drop, slots_to_freeze
 from batchdeck.scheduling.generation import draft, horizon
 from batchdeck.scheduling.removals import as_removed, as_restored, coming_back, ended_by_removal
-from batchdeck.scheduling.supposing import SupposedTx, Supposition
+from batchdeck.scheduling.supposing import SupposedTx, Supposition, as_stopped_with_its_job
 from batchdeck.scheduling.versions import on_latest_version
 from batchdeck.store import agenda, instances, needs
 from batchdeck.store.learnt import Learnt
@@ -27,7 +27,7 @@ def supposition_of(tx: Tx, deployment: Deployment) -> Supposition:
     dropped: list[Instance] = []
     for job in deployment.removed:
         canceled, deleted = ended_by_removal(tx, job, instances.not_started(tx.db, job.id))
-        changed += map(_canceled, canceled)
+        changed += map(as_stopped_with_its_job, canceled)
         dropped += deleted
     for name in sorted(deployment.rescheduled):
         job = supposed.job(deployment.before[name].id)
@@ -83,10 +83,6 @@ def _suppose_jobs(tx: Tx, deployment: Deployment) -> Supposition:
     return Supposition(
         jobs=list(records.values()), definitions=definitions, learnt=learnt, generated_to=generated_to
     )
-
-
-def _canceled(instance: Instance) -> Instance:
-    return replace(instance, status=Status.CANCELED, reason=Reason.JOB_STOPPED)
 
 
 def _newly_frozen(supposed: Tx, job: JobRecord) -> list[Instance]:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import field, replace
 
 from batchdeck.model.definitions import Job
-from batchdeck.model.instances import PASSED_OVER, SLOT_KINDS, Instance
+from batchdeck.model.instances import PASSED_OVER, SLOT_KINDS, Instance, Reason, Status
 from batchdeck.model.jobs import JobRecord, JobState
 from batchdeck.model.needs import Need
 from batchdeck.model.nodes import NodeState
@@ -148,3 +148,7 @@ class SupposedTx(Tx):
         if instance.id in self._revised or not instance.id:
             return latest_needs(self, instance, stored)
         return stored
+
+
+def as_stopped_with_its_job(instance: Instance) -> Instance:
+    return replace(instance, status=Status.CANCELED, reason=Reason.JOB_STOPPED)

@@ -7,7 +7,6 @@ from typing import Unpack
 from batchdeck.model.blockers import NEXT_IN_LINE
 from batchdeck.model.instances import (
     AT_ONCE,
-    CANCELED_BY_UPSTREAM,
     FINISHED,
     MOVES,
     SLOT_KINDS,
@@ -77,7 +76,7 @@ def move_back(tx: Tx, pairs: Sequence[tuple[Instance, Instance]], standing_again
         then.waiting_for, then.watch = None, Watch(seen_due=then.watch.seen_due, spared=then.watch.spared)
     restored = [then for _, then in pairs]
     for instance in restored:
-        if instance.status == Status.WAITING or instance.reason in CANCELED_BY_UPSTREAM:
+        if instance.may_yet_start:
             instance.watch.look_at = AT_ONCE
     instances.put_back(tx.db, restored)
     newly_standing = _make_standing(tx, standing_again)

@@ -3,12 +3,12 @@
 from collections.abc import Mapping
 from datetime import date
 
-from batchdeck.model.instances import Instance, Kind, Run, Status
-from batchdeck.model.jobs import JobRecord, JobState
+from batchdeck.model.instances import Instance, Kind, Run
+from batchdeck.model.jobs import JobRecord
 from batchdeck.model.slots import Slot
 from batchdeck.model.times import ONE_DAY, local
 from batchdeck.model.triggers import MOST_WAITING, TriggeredBy
-from batchdeck.scheduling.generation import draft, make
+from batchdeck.scheduling.generation import draft, first_status, make
 from batchdeck.store import triggers
 from batchdeck.store.transactions import Tx
 
@@ -20,10 +20,6 @@ def room_for(tx: Tx, job: JobRecord) -> int:
 
 def slot_of_now(tx: Tx, job: JobRecord) -> Slot:
     return Slot(tx.now, local(tx.now, job.zone_at(tx.now)).date(), 0, off_day=False)
-
-
-def first_status(job: JobRecord) -> Status:
-    return Status.FROZEN if job.state == JobState.FROZEN else Status.WAITING
 
 
 def fire(

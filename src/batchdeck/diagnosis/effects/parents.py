@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from batchdeck.model.instances import UNDER_WAY, Instance, Status
-from batchdeck.model.nodes import NodeStatus
 from batchdeck.scheduling import runs
 from batchdeck.scheduling.supposing import SupposedTx, Supposition
 from batchdeck.store import instances
@@ -44,19 +43,12 @@ def with_parents(tx: Tx, supposition: Supposition) -> Supposition:
 def _waits_for(tx: Tx, parent: Instance, child: Instance) -> bool:
     if parent.status not in UNDER_WAY or parent.run.ending:
         return False
-    return child.id in _awaited_ids(tx, parent)
-
-
-def _awaited_ids(tx: Tx, parent: Instance) -> list[int]:
-    """Return the children of its running nodes. One may have just ended, and an undo may bring it back."""
-    flow = runs.flow_of(tx, parent)
-    child_ids = [flow.states[name].child_id for name in flow.named(NodeStatus.RUNNING)]
-    return list(filter(None, child_ids))
+    return child.id in runs.awaited_child_ids(tx, parent)
 
 
 def _status_with(tx: SupposedTx, parent: Instance, supposed: Mapping[int, Instance]) -> Status | None:
     """Return how the parent then stands for its dependants, or None if that is no news to them."""
-    children = [supposed[key] for key in _awaited_ids(tx, parent) if key in supposed]
+    children = [supposed[key] for key in runs.awaited_child_ids(tx, parent) if key in supposed]
     status = runs.foreseen_status(tx, parent)
     if status != parent.status:
         return status

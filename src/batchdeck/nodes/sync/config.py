@@ -66,6 +66,11 @@ class SyncConfig:
     mode: Mode
     allow_empty: bool
 
+    @property
+    def refuses_empty_source(self) -> bool:
+        """Say whether a source with no rows fails the try, as it would wipe the target."""
+        return self.mode is Mode.REPLACE and not self.allow_empty
+
     @classmethod
     def read(cls, spec: Spec) -> Self:
         return cls(

@@ -27,7 +27,7 @@ def write_csv(source: Source, target: ToCsv, config: SyncConfig) -> Tally:
     try:
         with _draft_of(file.path.resolve(), config.mode) as draft:
             tally = _fill_draft(replace(file, path=draft), source, rows, cells)
-            if tally.rows == 0 and config.mode is Mode.REPLACE and not config.allow_empty:
+            if tally.rows == 0 and config.refuses_empty_source:
                 raise EmptySource(source, file.name)
     except OSError as error:
         raise BatchdeckError(f"Cannot write {file.path}: {error.strerror}.") from None

@@ -44,7 +44,7 @@ class TableTarget:
             for batch in rows.batches:
                 tally.diverted += inserter.insert(convert_batch(source, batch, columns, config.notation))
                 tally.add(batch)
-            if tally.rows == 0 and config.mode is Mode.REPLACE and not config.allow_empty:
+            if tally.rows == 0 and config.refuses_empty_source:
                 raise EmptySource(source, self._name)
         return tally
 

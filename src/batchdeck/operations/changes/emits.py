@@ -15,7 +15,7 @@ from batchdeck.model.times import local, near
 from batchdeck.model.triggers import MOST_WAITING, TriggeredBy
 from batchdeck.operations.request import Change, Plan, Refusal, Request, flag, with_names
 from batchdeck.scheduling import guards, triggers
-from batchdeck.scheduling.generation import draft
+from batchdeck.scheduling.generation import draft, first_status
 from batchdeck.scheduling.holds import holds_on
 from batchdeck.scheduling.params import check_values
 from batchdeck.store import event_keys, instances, jobs
@@ -126,7 +126,7 @@ class Emit(Request[JobRecord]):
             subject=job,
             key=(job.id, *self._params_of(tx, job)),
             name=job.name,
-            after=triggers.first_status(job),
+            after=first_status(job),
             detail=_what_it_makes(tx, job),
             job=job,
             slot=tx.now,

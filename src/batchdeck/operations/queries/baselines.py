@@ -5,9 +5,10 @@ from datetime import date
 from typing import Any
 
 from batchdeck.diagnosis.forecasts import Outlook, may_see, outlook, zone_of
+from batchdeck.diagnosis.names import job_as_seen
 from batchdeck.diagnosis.steps import pause_in_the_way, trouble_of
 from batchdeck.model.forecast import Promise
-from batchdeck.model.legs import Leg, Step
+from batchdeck.model.legs import Leg
 from batchdeck.model.records import record
 from batchdeck.model.settings import Baseline
 from batchdeck.model.timelines import Window
@@ -88,19 +89,15 @@ def _row(tx: Tx, found: Outlook) -> BaselineRow:
     )
 
 
-def _name_of(tx: Tx, step: Step) -> str:
-    return step.job if tx.actor.sees(tx.job(step.job).project) else "a job in another project"
-
-
 def _reason(tx: Tx, found: Outlook) -> str:
     forecast = found.forecast
     if forecast is None:
         return "nothing is scheduled on this date"
     if forecast.problems:
         step = forecast.problems[0]
-        return f"{_name_of(tx, step)} is {trouble_of(step)}"
+        return f"{job_as_seen(tx, step.job)} is {trouble_of(step)}"
     if found.paused:
-        return f"{_name_of(tx, found.paused)} {pause_in_the_way(tx, found.paused)}"
+        return f"{job_as_seen(tx, found.paused.job)} {pause_in_the_way(tx, found.paused)}"
     delaying = [leg.hold for leg in forecast.critical_path if leg.hold]
     if found.is_in_danger and delaying:
         return f"delayed by the hold {delaying[0].name}"
