@@ -43,10 +43,10 @@ def test_a_hung_path_delays_only_its_own_job_and_still_times_out(world):
     unstuck = threading.Event()
     world.files = {"local"}
 
-    def look(target, settings, errand):
+    def look(target, settings, pending):
         if target.words == "nfs":
             unstuck.wait()
-        return world.look(target, settings, errand)
+        return world.look(target, settings, pending)
 
     checks = Waits(look, lambda: None)
     world.engine = Engine(world.transactions, 0, lambda kind: world.executor, checks, WholeHome())

@@ -5,8 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from batchdeck.executors.looks.errands import Errand
 from batchdeck.executors.looks.looker import Looker
+from batchdeck.executors.looks.pending import PendingLook
 from batchdeck.home.paths import Home
 from batchdeck.model import waits
 from batchdeck.model.definitions import Job
@@ -27,7 +27,7 @@ def ask(tmp_path):
 
     def ask(config, url="", values=None, **of_the_job):
         target = Target(Job("a", (), **of_the_job), Wait(config, every=1), config, values or {})
-        look = looker.look(target, Settings(connections={"dw": Address(url)}), Errand())
+        look = looker.look(target, Settings(connections={"dw": Address(url)}), PendingLook())
         return ARRIVED if look.contents else look.finding
 
     yield ask

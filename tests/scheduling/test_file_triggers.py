@@ -14,8 +14,8 @@ from batchdeck.engine.passes import Engine
 from batchdeck.engine.scopes import WholeHome
 from batchdeck.engine.submitting import in_background
 from batchdeck.engine.waiting import Waits
-from batchdeck.executors.looks.errands import Errand
 from batchdeck.executors.looks.looker import Looker
+from batchdeck.executors.looks.pending import PendingLook
 from batchdeck.model.arrivals import Listing
 from batchdeck.model.errors import BatchdeckError
 from batchdeck.model.settings import Settings
@@ -678,7 +678,7 @@ def test_a_password_may_be_a_secret(world, monkeypatch):
         [target] = targets_of(tx, instance)
     assert target.words == "ftp://ada:${PW}@127.0.0.1:1/2026"
     with pytest.raises(BatchdeckError, match=r"no way to \*\*\*@"):
-        Looker(world.home).look(target, Settings(), Errand())
+        Looker(world.home).look(target, Settings(), PendingLook())
     assert set(urls) == {f"ftp://ada:a%2Fb%40c%20d@127.0.0.1:1/{end}" for end in ("*.csv", "2026")}
 
 

@@ -67,7 +67,7 @@ def test_a_look_that_hangs_does_not_keep_the_rest_of_its_sweep_waiting():
     mount_is_back = threading.Event()
     answered = threading.Event()
 
-    def look(target, errand):
+    def look(target, pending):
         if target == "on a dead mount":
             mount_is_back.wait()
         return Look(target)

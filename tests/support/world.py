@@ -183,7 +183,7 @@ class World:
             self.transactions, self.epoch, lambda kind: self.executor, self._checks, WholeHome()
         )
 
-    def look(self, target, settings, errand):
+    def look(self, target, settings, pending):
         path = target.words
         if path in self.files:
             return Look("an old file", changed_at=0)

@@ -146,8 +146,8 @@ def test_a_query_does_not_time_out_before_it_has_had_its_turn(world):
     world.deploy()
     in_line, its_turn = threading.Event(), threading.Event()
 
-    def look(target, settings, errand):
-        errand.is_queued = True
+    def look(target, settings, pending):
+        pending.is_queued = True
         in_line.set()
         its_turn.wait()
         return Look(contents=True)

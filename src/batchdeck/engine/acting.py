@@ -42,12 +42,12 @@ Script = Callable[[Launch, int], Act]  # it is given the moment at which the try
 class Stage:
     """A clock and an engine, for a home that no other engine knows of yet.
 
-    No try lasts beyond `curtain`, so a real engine finds none open.
+    No try lasts beyond `last_end`, so a real engine finds none open.
     """
 
-    def __init__(self, home: Home, script: Script, start: int, curtain: int) -> None:
+    def __init__(self, home: Home, script: Script, start: int, last_end: int) -> None:
         self._now = start
-        self._executor = _ScriptedExecutor(home, script, self.now, curtain)
+        self._executor = _ScriptedExecutor(home, script, self.now, last_end)
 
     def now(self) -> int:
         return self._now
@@ -70,11 +70,11 @@ class _ScriptedExecutor:
     origin = "acted"
     trouble = None
 
-    def __init__(self, home: Home, script: Script, clock: Callable[[], int], curtain: int) -> None:
+    def __init__(self, home: Home, script: Script, clock: Callable[[], int], last_end: int) -> None:
         self._home = home
         self._script = script
         self._clock = clock
-        self._curtain = curtain
+        self._last_end = last_end
         self._results: dict[int, tuple[int, Result]] = {}  # by try, each with the moment when it is known
 
     @property
@@ -83,7 +83,7 @@ class _ScriptedExecutor:
 
     def start(self, attempt: Try, launch: Launch) -> None:
         act = self._script(launch, attempt.started_at)
-        ends_at = min(next_tick(attempt.started_at + act.length), self._curtain)
+        ends_at = min(next_tick(attempt.started_at + act.length), self._last_end)
         self._results[attempt.id] = ends_at, Result(act.exit_code, ended_at=ends_at, outputs=act.outputs)
         log = self._home.log_of(attempt.id)
         log.parent.mkdir(parents=True, exist_ok=True)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from batchdeck.engine.rounds import WaitId
-from batchdeck.executors.looks.errands import Errand
+from batchdeck.executors.looks.pending import PendingLook
 from batchdeck.model.times import SECOND
 from batchdeck.model.waits import Look, cannot_be_checked, cause_of
 from batchdeck.waits.targets import Target
@@ -35,16 +35,21 @@ class Check:
     known_finding: str | None
     follows_a_look: bool = False  # so whatever it finds anew has come just now
     look: Look = field(default_factory=Look)
-    errand: Errand = field(default_factory=Errand)
+    pending: PendingLook = field(default_factory=PendingLook)
     sent_by: int = 0  # if it was seen to be queued: the latest moment at which its turn may have come
 
     @property
+    def is_question(self) -> bool:
+        """Say whether it is for a query, a URL or a command, and not for a file."""
+        return self.target.path is None
+
+    @property
     def is_wanted(self) -> bool:
-        return not self.errand.interruption.has_come
+        return not self.pending.interruption.has_come
 
     def abandon(self) -> None:
         """Drop its answer, and end its query, request or command."""
-        self.errand.interruption.interrupt()
+        self.pending.interruption.interrupt()
 
     @property
     def is_news(self) -> bool:
@@ -59,7 +64,7 @@ class CheckPool:
     """
 
     def __init__(
-        self, look: Callable[[Target, Errand], Look], wake: Callable[[], None], spawn: Spawn
+        self, look: Callable[[Target, PendingLook], Look], wake: Callable[[], None], spawn: Spawn
     ) -> None:
         self._look = look
         self._wake = wake
@@ -87,7 +92,7 @@ class CheckPool:
         """Return the checks that are still wanted and can be ended, which those of files cannot."""
         with self._lock:
             checks = list(self._under_way.values())
-        return [check for check in checks if check.is_wanted and check.target.path is None]
+        return [check for check in checks if check.is_wanted and check.is_question]
 
     def is_busy(self, asked_after: int) -> bool:
         """Say whether there is news, or an answer to come.
@@ -98,13 +103,13 @@ class CheckPool:
             wanted = [check for check in self._under_way.values() if check.is_wanted]
             if self.has_news:
                 return True
-        return any(check.asked_at > asked_after or check.target.path is None for check in wanted)
+        return any(check.asked_at > asked_after or check.is_question for check in wanted)
 
     def ask(self, check: Check) -> None:
         with self._lock:
             if check.wait_id not in self._under_way:
                 self._under_way[check.wait_id] = check
-                check.errand.is_queued = check.target.path is None  # a file's turn may never come
+                check.pending.is_queued = check.is_question  # a file's turn may never come
                 self._queue_for_its_job(check)
 
     def sweep(self, checks: Sequence[Check]) -> None:
@@ -148,7 +153,7 @@ class CheckPool:
                 self._wake()
 
     def _answer(self, check: Check) -> None:
-        check.errand.is_queued = False
+        check.pending.is_queued = False
         if check.is_wanted:
             check.look = self._look_or_explain(check)
         with self._lock:
@@ -166,6 +171,6 @@ class CheckPool:
 
     def _look_or_explain(self, check: Check) -> Look:
         try:
-            return self._look(check.target, check.errand)
+            return self._look(check.target, check.pending)
         except Exception as error:  # each kind, and each library behind it, has errors of its own
             return Look(finding=cannot_be_checked(cause_of(str(error) or type(error).__name__)))

@@ -19,7 +19,7 @@ class EngineElsewhere(BatchdeckError):
     """The engine belongs to another host, and this one has no leave to take it."""
 
 
-def check_leave(tx: Tx, *, succeeding: State | None) -> None:
+def refuse_engine_of_another_host(tx: Tx, *, succeeding: State | None) -> None:
     """Refuse to take the engine from another host, unless it is still just as a standby found it.
 
     The check is made under the write lock, so of two standbys only the first passes.

@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 
 from batchdeck.alerting.courier import Courier
 from batchdeck.engine.cleaning import Cleaner
-from batchdeck.engine.epochs import Mode, begin_epoch, check_leave, describe_move
+from batchdeck.engine.epochs import Mode, begin_epoch, describe_move, refuse_engine_of_another_host
 from batchdeck.engine.passes import Engine, Fenced
 from batchdeck.engine.scopes import OneInstance, WholeHome
 from batchdeck.engine.submitting import in_background
@@ -201,7 +201,7 @@ class Host:
     def _claim(self, succeeding: State | None) -> None:
         with self._transactions.write() as tx:
             if not self._takeover:
-                check_leave(tx, succeeding=succeeding)
+                refuse_engine_of_another_host(tx, succeeding=succeeding)
             move = describe_move(tx, by_order=self._takeover)
             self._epoch = begin_epoch(tx, self._mode, by_order=self._takeover)
             self._began_at = tx.now

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 
 from batchdeck.engine.checks import Check, CheckPool, Spawn, in_thread
 from batchdeck.engine.rounds import Rounds, Visit, WaitId
-from batchdeck.executors.looks.errands import Errand
+from batchdeck.executors.looks.pending import PendingLook
 from batchdeck.model.instances import AT_ONCE, BlockerKind, Instance, Reason, Status
 from batchdeck.model.settings import Settings
 from batchdeck.model.times import SECOND, soonest
@@ -57,14 +57,14 @@ class Waits:
 
     def __init__(
         self,
-        look: Callable[[Target, Settings, Errand], Look],
+        look: Callable[[Target, Settings, PendingLook], Look],
         wake: Callable[[], None],
         *,
         once: bool = False,
         spawn: Spawn = in_thread,
     ) -> None:
         """With `once`, each target gets one look, and a second if it needs that to settle."""
-        self._checks = CheckPool(lambda target, errand: look(target, self._settings, errand), wake, spawn)
+        self._checks = CheckPool(lambda target, pending: look(target, self._settings, pending), wake, spawn)
         self._settings = Settings()  # as of the last pass, since threads must not read the store
         self._once = once
         self._rounds = Rounds()
@@ -98,7 +98,7 @@ class Waits:
             return
         timers = []
         for wait_id, target in missing.items():
-            if self._once and not self._take_look_once_more(wait_id, instance, tx.now):
+            if self._once and not self._use_up_a_look(wait_id, instance, tx.now):
                 timers.append(self._second_looks.get(wait_id))
                 continue
             deadline = since + target.wait.timeout if target.wait.timeout else None
@@ -233,7 +233,7 @@ class Waits:
     def _allow_for_its_turn(self, tx: Tx, instance: Instance, wait_id: WaitId) -> None:
         """Keep a look that has not been sent from counting as one that hangs."""
         check = self._checks.under_way(wait_id)
-        if check and check.errand.is_queued:
+        if check and check.pending.is_queued:
             check.sent_by = tx.now + _HUNG_AFTER  # when a pass next sees to it
             _note(tx, instance, check.target, QUEUED)
 
@@ -241,7 +241,7 @@ class Waits:
         check = self._checks.under_way(wait_id)
         return check is not None and now > max(deadline, check.asked_at, check.sent_by) + _HUNG_AFTER
 
-    def _take_look_once_more(self, wait_id: WaitId, instance: Instance, now: int) -> bool:
+    def _use_up_a_look(self, wait_id: WaitId, instance: Instance, now: int) -> bool:
         """Use up the first look or, if it is due, the second. Say whether there was one to use."""
         first = (wait_id, instance.run.number)
         if first not in self._looked_once:

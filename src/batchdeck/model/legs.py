@@ -1,4 +1,7 @@
-"""When unfinished work should run, found by playing it through by the engine's rules for places and locks."""
+"""When unfinished work should run, found by playing it through by the engine's rules for places and locks.
+
+A *step* is one slot's work, as the store has it. Its *leg* adds when it starts and ends.
+"""
 
 import heapq
 import math
@@ -85,7 +88,7 @@ def legs_of(
     `cleared_at` says when problems are taken to be cleared. No one knows when the others will be, so they and
     what they block are timed as if that were now, but take no place from anything.
     """
-    return _Rehearsal(steps, now, cleared_at or {}).play()
+    return _Playthrough(steps, now, cleared_at or {}).play()
 
 
 def takes_a_place(step: Step) -> bool:
@@ -125,6 +128,7 @@ class _Group:
         self._queues: list[list[_Turn]] = [[] for _ in QueueHeads._fields]
 
     def join(self, turn: _Turn) -> None:
+        """Put it in its queue. Those are in the order of the fields of `QueueHeads`."""
         heapq.heappush(self._queues[2 * turn.is_ordinary + turn.is_repair], turn)
 
     def next_turn(self) -> _Turn | None:
@@ -140,7 +144,9 @@ class _Group:
 _NO_POOL = Pool("", 1 << 30)
 
 
-class _Rehearsal:
+class _Playthrough:
+    """Goes through future time from event to event, and hands out places as the engine would."""
+
     def __init__(self, steps: Mapping[StepKey, Step], now: int, cleared_at: Mapping[StepKey, int]) -> None:
         self._steps, self._now, self._cleared_at = steps, now, cleared_at
         self._legs: dict[StepKey, Leg] = {}  # of those that have started

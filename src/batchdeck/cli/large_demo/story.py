@@ -54,7 +54,7 @@ class _Story:
         self._jobs = all_jobs(events_since=self._today - timedelta(_DAYS_OF_EVENTS))
         self._conditions = Conditions(errors={})
         script = WarehouseScript(self._conditions, self._zone, self._today)
-        self._stage = Stage(home, script, start=self._moment("00:00") - 1, curtain=now)
+        self._stage = Stage(home, script, start=self._moment("00:00") - 1, last_end=now)
 
         write_home(home, self._zone, self._today)
         for name, job in self._jobs.items():

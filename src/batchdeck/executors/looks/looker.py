@@ -8,8 +8,8 @@ from contextlib import AbstractContextManager, nullcontext
 from threading import Lock, Semaphore
 
 from batchdeck.executors.local.commands import inherited_variables
-from batchdeck.executors.looks.errands import Errand
 from batchdeck.executors.looks.link import Link
+from batchdeck.executors.looks.pending import PendingLook
 from batchdeck.executors.looks.questions import Answer, Question
 from batchdeck.home.paths import Home
 from batchdeck.home.secrets import passwords_in, read_secrets, secrets_to_hide, url_of
@@ -38,18 +38,18 @@ class Looker:
         self._links: list[tuple[Mapping[str, str], Link]] = []  # each with its asker's environment
         self._turns: dict[str, Semaphore] = defaultdict(lambda: Semaphore(QUERIES_PER_CONNECTION))
 
-    def look(self, target: Target, settings: Settings, errand: Errand) -> Look:
+    def look(self, target: Target, settings: Settings, pending: PendingLook) -> Look:
         """Look once. This may be slow, and the first line of any error becomes the finding."""
         if target.refusal:
             raise InvalidInput(target.refusal)
         if target.path is not None:
             return self._look_at_file(target.path, target.job)
-        errand.is_queued = True
+        pending.is_queued = True
         with self._turn_for(target):
-            errand.is_queued = False
-            if errand.interruption.has_come:
+            pending.is_queued = False
+            if pending.interruption.has_come:
                 return Look()
-            answer = self._ask(self._question(target, settings), target, settings, errand)
+            answer = self._ask(self._question(target, settings), target, settings, pending)
         if answer.has_arrived:
             return Look(contents=True)
         return Look(finding=answer.finding)
@@ -77,7 +77,7 @@ class Looker:
         with self._lock:
             return self._turns[connection]
 
-    def _ask(self, question: Question, target: Target, settings: Settings, errand: Errand) -> Answer:
+    def _ask(self, question: Question, target: Target, settings: Settings, pending: PendingLook) -> Answer:
         of_the_job = {**target.job.env, **question.secrets}
         env = (
             inherited_variables(tuple(settings.pass_env))
@@ -87,7 +87,7 @@ class Looker:
         with self._lock:
             link = self._link_with(env)
             number = link.reserve()
-        return link.ask(number, question, target.wait.time_for_a_look / SECOND, errand.interruption)
+        return link.ask(number, question, target.wait.time_for_a_look / SECOND, pending.interruption)
 
     def _link_with(self, env: Mapping[str, str]) -> Link:
         if self._is_closed:

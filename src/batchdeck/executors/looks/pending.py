@@ -6,7 +6,7 @@ from batchdeck.executors.looks.questions import Interruption
 
 
 @dataclass
-class Errand:
+class PendingLook:
     """One look, from when it is asked for until it is answered."""
 
     is_queued: bool = False  # behind other looks, so its target has not been asked yet
