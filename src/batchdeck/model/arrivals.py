@@ -153,14 +153,18 @@ class Ledger:
                 found.settling[name] = sighting.unchanged_since + settle
         found.due.sort(key=lambda file: (file.version[1], file.name))
 
-        known_but_changed = sum(name in present for name, _ in unfamiliar)
-        has_all = len(listing.files) - len(unfamiliar) + known_but_changed == len(present)
         if not listing.error:
-            if not has_all:
-                missing = [name for name in present if name not in listing.files]
-                found.noted += [Handled(name, present[name], gone_at=now) for name in missing]
+            found.noted += self._just_gone(listing, unfamiliar, now)
             found.forgotten = [name for name in self._long_gone(now) if name not in listing.files]
         return found
+
+    def _just_gone(self, listing: Listing, unfamiliar: list[tuple[str, Version]], now: int) -> list[Handled]:
+        """Return the handled files that the listing lacks. It counts first, as mostly none has gone."""
+        present = self._present
+        new = sum(name not in present for name, _ in unfamiliar)
+        if len(listing.files) - new == len(present):
+            return []
+        return [Handled(name, present[name], gone_at=now) for name in present if name not in listing.files]
 
     def _is_a_copy(self, unfamiliar: list[tuple[str, Version]]) -> bool:
         """Say whether all its files were replaced at once. A restored folder may get its old inode again."""

@@ -43,6 +43,7 @@ def effects_of(tx: Tx, supposition: Supposition) -> Effects:
     before = Outlook(SupposedTx(tx, Supposition()), dependants)
     after = Outlook(supposed, dependants)
 
+    # What follows at once.
     nearest = dependants.of_supposition()
     canceled = pass_on_cancellations(nearest, before, after, dependants)
     nearest = each_once([*nearest, *dependants.by_needs(canceled)])
@@ -53,6 +54,7 @@ def effects_of(tx: Tx, supposition: Supposition) -> Effects:
     released = _freed(unblocked, before, after)
     held_up = [instance for instance in _freed(unblocked, after, before) if _waits_now(instance, tx.now)]
 
+    # What follows once the instances that it lets go have succeeded.
     successes = [_as_success(instance) for instance in supposition.going_ahead]
     ended = SupposedTx(tx, replace(supposition, changed=[*supposition.changed, *canceled, *successes]))
     hopeful = each_once([*dependants.by_needs(successes), *dependants.in_line_with(successes)])
@@ -62,6 +64,8 @@ def effects_of(tx: Tx, supposition: Supposition) -> Effects:
     made_again = [] if supposition.puts_results_back else supposition.changed
     with_new_nodes = SupposedTx(tx, Supposition(nodes=supposition.nodes))
     marked = would_be_marked(with_new_nodes, [*made_again, *successes, *subjobs, *returning])
+
+    # One that lacks a part fails as it starts, so it does not count as released.
     starting = each_once([*released, *on_success])
     lacking = those_lacking_a_part(ended, (StoredFacts(ended, instance) for instance in starting))
     failing = [*lacking.surely, *lacking.perhaps]
