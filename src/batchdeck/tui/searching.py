@@ -62,7 +62,7 @@ class Choices:
         return [found for _, found in sorted(ranked, key=lambda pair: pair[0])]
 
     def _commands_for(self, typed: str) -> Iterator[tuple[_Rank, Found]]:
-        """Yield no scattered match: a title has so many letters that a slip would run some command."""
+        """Yield those that match by words. By scattered letters, any slip would match some command."""
         matcher = Matcher(typed)
         for command in self.commands:
             match = matcher.match(command.label)
@@ -105,7 +105,7 @@ class Choices:
 
 
 def _instance(context: Context, ref: str) -> Found:
-    """Return the instance, or else why there is none. That keeps its turn, so Enter opens no other."""
+    """Return the instance, or else why there is none. That is listed too, so Enter opens no other job's."""
     try:
         return Found(place_of(row_named(context, ref)))
     except (NotFound, InvalidInput) as error:

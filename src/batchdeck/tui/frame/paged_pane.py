@@ -151,9 +151,7 @@ class PagedPane(TablePane[Window], Generic[T]):
         matching, _ = self.numbers()
         sides = window.more_before + window.more_after
         side = max((matching or 0) - len(window.positions), table.height) // max(sides, 1)
-        total = max(len(table.rows) + side * sides, table.height)
-        top = table.top + side * window.more_before
-        return top / total, (top + table.height) / total
+        return table.extent(side * window.more_before, side * window.more_after)
 
     def keep_up(self) -> None:
         super().keep_up()
@@ -167,7 +165,7 @@ class PagedPane(TablePane[Window], Generic[T]):
         """Fetch another window before the screen reaches an edge of this one."""
         table, margin = self.table, self.height * 2 // 3
         short_above = self.window.more_before and table.top < margin
-        short_below = self.window.more_after and len(table.rows) - table.top - table.height < margin
+        short_below = self.window.more_after and table.rows_below < margin
         if (short_above or short_below) and not self.lane.waiting and not self.error:
             self.reload()
 

@@ -9,7 +9,7 @@ from typing import Any, Generic, TypeVar
 from batchdeck.tui.frame.explaining import Explainer
 from batchdeck.tui.frame.filtered_pane import PAUSE_IN_TYPING, FilteredPane
 from batchdeck.tui.frame.pane import Aside
-from batchdeck.tui.kit.columns import Column, Layout, Sort
+from batchdeck.tui.kit.columns import WIDE, Column, Layout, Sort
 from batchdeck.tui.kit.figures import dotted, notice
 from batchdeck.tui.kit.rows import Row
 from batchdeck.tui.kit.spans import Line, styled
@@ -18,8 +18,6 @@ from batchdeck.tui.services import PaneServices
 from batchdeck.tui.subjects import Selection
 
 Extra = TypeVar("Extra")
-
-_WIDE = 110
 
 
 @dataclass(frozen=True)
@@ -74,7 +72,7 @@ class TablePane(FilteredPane[Answer[Extra]]):
     @property
     def is_wide(self) -> bool:
         """Say whether there is room for longer bars."""
-        return self.width >= _WIDE
+        return self.width >= WIDE
 
     def values_of(self, key: str) -> Sequence[str]:
         return self.answer.values.get(key, ())
@@ -186,9 +184,7 @@ class TablePane(FilteredPane[Answer[Extra]]):
         return self.explainer.describe(subject, height)
 
     def extent(self) -> tuple[float, float]:
-        table = self.table
-        total = max(len(table.rows), table.height)
-        return table.top / total, (table.top + table.height) / total
+        return self.table.extent()
 
     def step_back(self) -> bool:
         if self.table.marks.subjects():

@@ -12,6 +12,7 @@ from batchdeck.model.timelines import Doing, GroupUse, RunBar, Window, round_len
 from batchdeck.model.times import DAY, HOUR, MINUTE, SECOND, format_duration, local
 from batchdeck.operations.queries.baselines import BaselineRow
 from batchdeck.operations.queries.timelines import Bar, GroupHolders, Timeline
+from batchdeck.tui.kit.columns import WIDE
 from batchdeck.tui.kit.spans import Line, Span, fit, gap, joined, spread, styled, width_of
 from batchdeck.tui.statuses import badge, glyph, look_of, spelled_out
 
@@ -29,7 +30,6 @@ _TICK = "╷"
 _HEIGHTS = "▁▂▃▄▅"  # well short of the full block, which then stands out without colour
 _MOSTLY_FULL = 1 / 3  # of a cell's time
 _TICK_WIDTH = 7
-_WIDE = 110
 
 
 def legend(width: int) -> Line:
@@ -114,7 +114,7 @@ class Scale:
     def _track(self) -> Track:
         return Track(self.window, self.width)
 
-    def _finished(self, track: Track) -> Line:
+    def _with_now(self, track: Track) -> Line:
         track.mark_if_free(self.now, _NOW)
         return track.line()
 
@@ -150,10 +150,10 @@ class Scale:
             if load.full >= _MOSTLY_FULL:
                 height = "█"
             track.put(x, (height, "warn" if load.full else "busy"))
-        return self._finished(track)
+        return self._with_now(track)
 
     def bar(self, bar: Bar, leg: Leg | None = None) -> Line:
-        """Return an instance's runs and its forecast. That of a `leg` supposes a repair, if need be."""
+        """Return an instance's runs and its forecast. A `leg` gives the forecast even of one that failed."""
         track, prediction = self._track(), bar.row.prediction
         for phase in (phase for run in bar.runs for phase in run.phases if phase.doing in _WAITING):
             if phase.end - phase.start >= self.cell_length // 2:  # a shorter wait would only be clutter
@@ -164,7 +164,7 @@ class Scale:
             self._forecast(track, prediction.starts_at, prediction.at)
         for run in bar.runs:
             self._run(track, bar, run)
-        return self._finished(track)
+        return self._with_now(track)
 
     def _forecast(self, track: Track, start: int, end: int) -> None:
         if end > self.now:
@@ -199,7 +199,7 @@ class Scale:
             if leg.start < self.now:
                 track.fill(leg.start, min(leg.end, self.now), (_RUNNING, look_of(status_of(leg)).tone))
         track.mark(baseline.deadline, (_DEADLINE, look_of(baseline.state.value).tone))
-        return self._finished(track)
+        return self._with_now(track)
 
 
 def _tone_when_over(tone: str) -> str:
@@ -213,7 +213,7 @@ def status_of(leg: Leg) -> str:
 
 
 def _brief(length: int) -> str:
-    """Return a length without the seconds, or the minutes, that no one reads beside so much."""
+    """Return a length, without its seconds from ten minutes on, and its minutes from two days on."""
     if length >= 2 * DAY:
         return format_duration(length - length % HOUR)
     if length >= 10 * MINUTE:
@@ -235,7 +235,7 @@ class Picture:
     def __init__(self, timeline: Timeline, width: int) -> None:
         self._timeline = timeline
         self._critical_ids: Collection[int] = timeline.critical_ids
-        self._is_wide = width >= _WIDE
+        self._is_wide = width >= WIDE
         self.names_width = min(max(width // 4, 21), 38)
         self._notes_width = 30 if self._is_wide else 13
         cells = max(width - self.names_width - self._notes_width - 2, 8)

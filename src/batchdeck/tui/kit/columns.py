@@ -9,6 +9,7 @@ from batchdeck.tui.kit.scrolling import clamp
 from batchdeck.tui.kit.spans import Line, styled
 
 GAP = 2
+WIDE = 110  # from this width on, a pane has room for longer bars and more figures
 _ROOMY = 100
 _NARROWEST = 14  # that a column is squeezed to, unless someone asks for less
 
@@ -56,9 +57,6 @@ class Layout:
     def __init__(self, columns: Sequence[Column], choices: dict[str, Any]) -> None:
         self._declared = list(columns)
         self.choices = choices
-
-    def declare(self, columns: Sequence[Column]) -> None:
-        self._declared = list(columns)
 
     @property
     def columns(self) -> list[Column]:

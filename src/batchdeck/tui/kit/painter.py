@@ -17,8 +17,8 @@ from textual.strip import Strip
 
 _EFFECTS = {"bold": "1", "dim": "2", "italic": "3", "underline": "4", "reverse": "7", "strike": "9"}
 _ENDS_OF_EFFECTS = {"1": "22", "2": "22", "3": "23", "4": "24", "7": "27", "9": "29"}
-_SHOWING_IN_BLANKS = {"4", "7", "9"}
-_LONGEST_BRIDGE = 6  # unchanged cells that cost less to send again than to jump over
+_SHOWING_IN_BLANKS = {_EFFECTS[name] for name in ("underline", "reverse", "strike")}
+_MOST_SENT_AGAIN = 6  # unchanged cells that cost less to send again than to jump over
 _SCROLLS = (1, -1, 2, -2, 3, -3)  # by a key, or by the wheel
 _FEWEST_SCROLLED = 3
 
@@ -142,7 +142,7 @@ def _stretches(old: Cells, new: Cells) -> list[list[int]]:
     differing = [x for x, (before, after) in enumerate(zip(old, new, strict=False)) if before != after]
     stretches: list[list[int]] = []
     for x in [*differing, *range(len(old), len(new))]:
-        if stretches and x - stretches[-1][1] <= _LONGEST_BRIDGE:
+        if stretches and x - stretches[-1][1] <= _MOST_SENT_AGAIN:
             stretches[-1][1] = x + 1
         elif cell := new[x]:
             stretches.append([x - cell.offset, x + 1])

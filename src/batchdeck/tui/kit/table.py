@@ -10,9 +10,7 @@ from batchdeck.tui.kit.rows import Row, find_row
 from batchdeck.tui.kit.scrolling import clamp, top_showing
 from batchdeck.tui.kit.spans import Line, Span, clickable, fit, gap, tinted, width_of
 
-_GUTTER = 3  # the mark, the arrow and a space
-
-
+GUTTER = 3  # the mark, the arrow and a space
 _ARROWS = {None: "  ", False: "▸ ", True: "▾ "}  # by `Row.open`
 
 
@@ -43,6 +41,17 @@ class Table:
     @property
     def visible(self) -> list[Row]:
         return self.rows[self.top : self.top + self.height]
+
+    @property
+    def rows_below(self) -> int:
+        """Return how many rows follow the last on screen."""
+        return len(self.rows) - self.top - self.height
+
+    def extent(self, before: int = 0, after: int = 0) -> tuple[float, float]:
+        """Return where the screen starts and ends in a list that has so many more rows on each side."""
+        total = max(before + len(self.rows) + after, self.height)
+        top = before + self.top
+        return top / total, (top + self.height) / total
 
     def index_of(self, key: Hashable) -> int | None:
         return find_row(self.rows, key)
@@ -160,7 +169,7 @@ class Table:
             self._want(column, len(column.heading) + len(self._sort_arrow(column)))
             for index in unmeasured:
                 self._cell(index, column, column is columns[0])
-        sizes = self.layout.widths(columns, self._wanted, width - _GUTTER - 1)
+        sizes = self.layout.widths(columns, self._wanted, width - GUTTER - 1)
         widths = {column.name: size for column, size in zip(columns, sizes, strict=True)}
         if list(widths.items()) != list(self.widths.items()):
             self.widths = widths
@@ -181,7 +190,7 @@ class Table:
         self._wanted[column.name] = max(self._wanted.get(column.name, 0), width)
 
     def _titles(self, columns: Sequence[Column], width: int) -> Line:
-        line = [gap(_GUTTER)]
+        line = [gap(GUTTER)]
         for column in columns:
             title = [
                 Span(column.heading, "quiet bold", partial(self._sort_by, column)),
@@ -206,7 +215,7 @@ class Table:
         body = self._draw_body(columns, width, index)
         if row.gone:
             body = tinted(body, "off")
-        arrow = Span(_ARROWS[row.open], "faint", partial(self._clicked, index, True))
+        arrow = fold_arrow(row.open, partial(self._clicked, index, True))
         line = fit([_mark(current, marked), arrow, *body], width)
         if current:
             line = tinted(line, "cursor")
@@ -217,12 +226,17 @@ class Table:
     def _draw_body(self, columns: Sequence[Column], width: int, index: int) -> Line:
         row = self.rows[index]
         if row.line:
-            return [*row.prefix, *row.line(width - _GUTTER - 1 - width_of(row.prefix))]
+            return [*row.prefix, *row.line(width - GUTTER - 1 - width_of(row.prefix))]
         body = []
         for column in columns:
             cell = self._cell(index, column, column is columns[0])
             body += [*fit(cell, self.widths[column.name], right=column.right), gap(GAP)]
         return body[:-1]
+
+
+def fold_arrow(is_open: bool | None, click: Callable[[], None]) -> Span:
+    """Return the arrow before a row, which is blank if the row has nothing inside."""
+    return Span(_ARROWS[is_open], "faint", click)
 
 
 def _mark(current: bool, marked: bool) -> Span:

@@ -45,6 +45,40 @@ def time_spent(spent: Sequence[Spent], width: int) -> list[Line]:
     return lines
 
 
+def _opening(content: Explanation, width: int) -> list[Line]:
+    """Return the name and status of the instance, and a warning if no engine would start it."""
+    row = content.row
+    title = [*badge(row.status_word), gap(2), Span(row.name, "bold")]
+    if row.instance.standing:  # any other has the id in its name
+        title.append(Span(f"  #{row.id}", "faint"))
+    lines = [title]
+    if row.trigger:
+        lines += wrapped(styled(f"Triggered: {row.trigger}", "quiet"), width)
+    if not content.blockers:
+        lines += wrapped(styled(content.headline or "Nothing is wrong with it."), width)
+    if content.lacks_engine and content.engine_silent:
+        lines.append(styled(f"▲ {SILENT_ENGINE}", "warn"))
+    elif content.lacks_engine:
+        lines.append(styled("▲ No engine is running, so nothing starts.", "warn"))
+    return lines
+
+
+def _waiting(content: Explanation, width: int) -> list[Line]:
+    """Return what it waits for, and when it should start and finish."""
+    lines = []
+    if content.blockers:
+        lines += heading("Waits for", width)
+        for kind, message in content.blockers:
+            lines += wrapped([Span(f"{kind:<15}", "warn"), Span(message)], width, 15)
+    if content.earliest_start:
+        lines += wrapped(styled(content.earliest_start, "bold"), width)
+    if content.row.finish_in_words:
+        lines += wrapped(styled(content.row.finish_in_words), width)
+    if content.act_by:
+        lines += wrapped(styled(content.act_by.sentence, "bad"), width)
+    return lines
+
+
 class WhyPane(Document[Explanation]):
     """Keys act on the root cause, since that is where something can be done."""
 
@@ -83,29 +117,7 @@ class WhyPane(Document[Explanation]):
 
     def write(self, content: Explanation, width: int) -> list[Line]:
         width -= 1
-        row = content.row
-        title = [*badge(row.status_word), gap(2), Span(row.name, "bold")]
-        if row.instance.standing:  # any other has the id in its name
-            title.append(Span(f"  #{row.id}", "faint"))
-        lines = [title]
-        if row.trigger:
-            lines += wrapped(styled(f"Triggered: {row.trigger}", "quiet"), width)
-        if not content.blockers:
-            lines += wrapped(styled(content.headline or "Nothing is wrong with it."), width)
-        if content.lacks_engine and content.engine_silent:
-            lines.append(styled(f"▲ {SILENT_ENGINE}", "warn"))
-        elif content.lacks_engine:
-            lines.append(styled("▲ No engine is running, so nothing starts.", "warn"))
-        if content.blockers:
-            lines += heading("Waits for", width)
-            for kind, message in content.blockers:
-                lines += wrapped([Span(f"{kind:<15}", "warn"), Span(message)], width, 15)
-        if content.earliest_start:
-            lines += wrapped(styled(content.earliest_start, "bold"), width)
-        if row.finish_in_words:
-            lines += wrapped(styled(row.finish_in_words), width)
-        if content.act_by:
-            lines += wrapped(styled(content.act_by.sentence, "bad"), width)
+        lines = [*_opening(content, width), *_waiting(content, width)]
         if content.causes:
             lines += heading("Root causes" if len(content.causes) > 1 else "Root cause", width)
         for cause in content.causes:

@@ -22,13 +22,14 @@ from batchdeck.tui.kit.columns import Column, Sort
 from batchdeck.tui.kit.figures import dotted, guide
 from batchdeck.tui.kit.menus import Item, Menu
 from batchdeck.tui.kit.rows import Row
+from batchdeck.tui.kit.scrolling import clamp
 from batchdeck.tui.kit.spans import Line, Span, gap, split, styled, width_of
+from batchdeck.tui.kit.table import GUTTER
 from batchdeck.tui.services import PaneServices
 from batchdeck.tui.subjects import Unseen
 from batchdeck.tui.views.baselines import baseline_aside
 from batchdeck.tui.views.time_cursor import TimeCursor
 
-_MARGIN = 3  # the table's gutter
 _ORDERS = (
     (Order.START, "Start", "s"),
     (Order.LENGTH, "Length", "l"),
@@ -39,6 +40,8 @@ _FIRST, _LAST = 0, -1  # of the instances
 
 @dataclass(frozen=True)
 class AtHand:
+    """A timeline, and where the table's rows lie among all its instances."""
+
     timeline: Timeline
     before: int  # instances above those that have rows
     after: int
@@ -88,9 +91,7 @@ class TimelinePane(TablePane[AtHand]):
     def _fetch(self, state: TableState, asked: Question, start: int) -> Answer[AtHand]:
         timeline = timelines.timeline(self.context, asked)
         ids = timeline.ids
-        middle = start % max(len(ids), 1) if state.held is None else 0
-        if state.held and state.held.key in ids:
-            middle = ids.index(state.held.key)
+        middle = _cursor_among(ids, state.held, start)
         reach = 2 * state.height
         before = max(middle - reach, 0)
         shown = ids[before : middle + reach]
@@ -152,7 +153,7 @@ class TimelinePane(TablePane[AtHand]):
             return
         margin = table.height // 2
         short_above = at_hand.before and table.top < margin
-        short_below = at_hand.after and len(table.rows) - table.top - table.height < margin
+        short_below = at_hand.after and table.rows_below < margin
         if short_above or short_below:
             self.reload()
 
@@ -259,7 +260,7 @@ class TimelinePane(TablePane[AtHand]):
         self._step(1)
 
     def _point_at(self, moment: int) -> None:
-        moment = min(max(moment, ALL_TIME.first), ALL_TIME.last)
+        moment = clamp(moment, ALL_TIME.first, ALL_TIME.last)
         self._time.point_at(moment)
         if not self._shown.holds(moment):
             self._show(self._shown.centred_on(moment))
@@ -287,7 +288,7 @@ class TimelinePane(TablePane[AtHand]):
     def _picture(self) -> Picture:
         assert self.answer.extra
         if self.width not in self._pictures:
-            self._pictures[self.width] = Picture(self.answer.extra.timeline, self.width - _MARGIN - 1)
+            self._pictures[self.width] = Picture(self.answer.extra.timeline, self.width - GUTTER - 1)
         return self._pictures[self.width]
 
     def _bar_line(self, bar: Bar, _width: int) -> Line:
@@ -328,7 +329,7 @@ class TimelinePane(TablePane[AtHand]):
             Span(letter, tone, partial(self._clicked_at, moment))
             for (letter, tone), moment in zip(letters, moments, strict=True)
         ]
-        return [gap(_MARGIN), *name, *cells, *note]
+        return [gap(GUTTER), *name, *cells, *note]
 
     def _clicked_at(self, moment: int) -> None:
         scale = self._picture.scale
@@ -356,12 +357,10 @@ class TimelinePane(TablePane[AtHand]):
         return [Span("‹", "key", self.do_pan_back), period, Span("›", "key", self.do_pan_on)]
 
     def extent(self) -> tuple[float, float]:
-        table, at_hand = self.table, self.answer.extra
+        at_hand = self.answer.extra
         if not at_hand:
             return super().extent()
-        total = max(at_hand.before + len(table.rows) + at_hand.after, table.height)
-        top = at_hand.before + table.top
-        return top / total, (top + table.height) / total
+        return self.table.extent(at_hand.before, at_hand.after)
 
     def aside(self, width: int, height: int) -> Aside:
         if self._time.has_the_strip and not (self.error or self.bar.editing):
@@ -372,6 +371,15 @@ class TimelinePane(TablePane[AtHand]):
         if isinstance(subject, BaselineRow):
             return baseline_aside(subject)
         return super().describe(subject, width, height)
+
+
+def _cursor_among(ids: Sequence[int], held: Row | None, start: int) -> int:
+    """Return the index of the instance that the cursor is on, or that it is to start on."""
+    if held is None:
+        return start % max(len(ids), 1)
+    if held.key in ids:
+        return ids.index(held.key)
+    return 0
 
 
 def _key_of(baseline: BaselineRow) -> Hashable:

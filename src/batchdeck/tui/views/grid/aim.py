@@ -17,13 +17,15 @@ _MOST_LOOKED_UP = 100
 
 @dataclass(frozen=True)
 class EmptyCell:
-    """A key for its job, such as `b`, works on it. One for an instance does not fall through to the job."""
+    """A cell with no instance. Keys for jobs, such as `b`, act on its job; keys for instances do nothing."""
 
     job: JobRecord
 
 
 @dataclass(frozen=True)
 class Aim:
+    """Where the cursor is, and which cells are marked."""
+
     scale: Scale
     key: Track | str
     column: int
@@ -44,7 +46,7 @@ class Aim:
 
 @dataclass(frozen=True)
 class Target:
-    """What was found at an aim."""
+    """The instances or nodes in the cells of an aim."""
 
     aim: Aim
     selection: Selection

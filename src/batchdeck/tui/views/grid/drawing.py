@@ -9,18 +9,18 @@ from batchdeck.model.instances import SLOW_FACTOR, SLOW_MARGIN
 from batchdeck.model.jobs import JobState
 from batchdeck.model.text import count
 from batchdeck.model.times import DAY, HOUR
+from batchdeck.tui.kit.columns import WIDE
 from batchdeck.tui.kit.scrolling import clamp
 from batchdeck.tui.kit.spans import Line, Span, first_that_fits, fit, gap, joined, styled, tinted
+from batchdeck.tui.kit.table import fold_arrow
 from batchdeck.tui.statuses import duration, glyph
 from batchdeck.tui.views.grid.rows import GridRow
 
-_WIDE = 110
 _ROOM_FOR_NUMBERS = 3  # a column of this width takes two digits and a space
 _OK_WIDTH = 5
 _USUAL_WIDTH = 8
 _BARS = "▁▂▃▄▅▆▇"
 _USUAL_BAR = 3  # so that a steady job has a low, even line, and a slow run stands out
-_ARROWS = {None: "  ", False: "▸ ", True: "▾ "}
 _NAME_TONES = ("title", "", "quiet", "quiet")  # by depth
 _SATURDAY = 5
 _LEGEND = {
@@ -43,7 +43,7 @@ class Widths:
 
 
 def widths_for(width: int, longest_name: int, scale: Scale) -> Widths:
-    is_wide = width >= _WIDE
+    is_wide = width >= WIDE
     name = clamp(longest_name + 7, 18, 38 if is_wide else 25)
     step = _ROOM_FOR_NUMBERS if is_wide else 2
     sparkline = 14 if is_wide else 6
@@ -141,7 +141,7 @@ def name_of(row: GridRow, width: int, *, is_current: bool, fold: Callable[[], No
     elif row.depth == 1 and row.jobs[0].state != JobState.ACTIVE.value:
         name = [glyph(row.jobs[0].state), gap(), *name]
     edge = Span("▌", "busy") if is_current else gap()
-    line = fit([edge, gap(row.depth), Span(_ARROWS[row.open], "faint", fold), *name], width - 1)
+    line = fit([edge, gap(row.depth), fold_arrow(row.open, fold), *name], width - 1)
     if is_current:
         return tinted(line, "cursor")
     return line
@@ -176,7 +176,7 @@ def cells_of(
 
 
 def _after_a_bracket(line: Line, text: str, step: int) -> str:
-    """Open a run of marked cells. A narrow one has no space to spare, so it takes the line's last."""
+    """Put `[` before a cell's text. A narrow cell has no room, so it takes the space of the one before."""
     if step == _ROOM_FOR_NUMBERS:
         return "[" + text[1:]
     last = line.pop()

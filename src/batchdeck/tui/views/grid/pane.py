@@ -184,7 +184,7 @@ class GridPane(SheetPane):
     def _draw_row(self, sheet: Sheet, index: int) -> Line:
         row, widths, shown = sheet.rows[index], self._widths, self._columns.shown
         is_current = index == self._lines.cursor
-        cells = sheet.cells.get(row.key) if sheet.wish.scale == self._columns.scale else None
+        cells = sheet.cells.get(row.key) if sheet.query.scale == self._columns.scale else None
         name = drawing.name_of(
             row, widths.name, is_current=is_current, fold=partial(self._arrow_clicked, index)
         )

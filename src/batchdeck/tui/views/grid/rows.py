@@ -50,8 +50,8 @@ def _shows_jobs(row: GridRow) -> bool:
 
 
 @dataclass(frozen=True)
-class Wish:
-    """What the screen needs."""
+class Query:
+    """Which rows and columns the screen needs."""
 
     filter: str
     scale: Scale
@@ -66,7 +66,9 @@ class Wish:
 
 @dataclass(frozen=True)
 class Sheet:
-    wish: Wish
+    """All the rows that match, and the cells of those near the cursor."""
+
+    query: Query
     outline: Outline
     rows: Sequence[GridRow]
     cells: Mapping[Hashable, Mapping[int, Cell]]  # by the key of each row that was filled
@@ -83,23 +85,15 @@ class Sheet:
         return next((self.indexes[key] for key in keys if key in self.indexes), first_job)
 
 
-def fetch_sheet(context: Context, wish: Wish) -> Sheet:
-    words = wish.filter.split(" ")
+def fetch_sheet(context: Context, query: Query) -> Sheet:
+    words = query.filter.split(" ")
     about_jobs = [word for word in words if word != PROBLEMS and word not in _INSTANCE_TERMS]
-    outline = grid.outline(context, " ".join(about_jobs), wish.order)
-    jobs = outline.matching
-    for term in _INSTANCE_TERMS.keys() & words:
-        having = grid.jobs_with(context, wish.scale, wish.columns, _INSTANCE_TERMS[term])
-        jobs = [job for job in jobs if job.id in having or _is_held(wish, job)]
-    has_folds = any(isinstance(key, str) and not is_open for key, is_open in wish.opened.items())
-    problems: Cells = {}
-    if PROBLEMS in words or wish.seeks or has_folds:
-        problems = grid.problem_cells(context, wish.scale, wish.columns)
-    if PROBLEMS in words:
-        jobs = [job for job in jobs if Track(job.id) in problems or _is_held(wish, job)]
+    outline = grid.outline(context, " ".join(about_jobs), query.order)
+    problems = _problems_if_needed(context, query, words)
+    jobs = _narrowed_by_cells(context, query, outline.matching, words, problems)
 
-    opened = dict(wish.opened)
-    sought = _sought(wish, jobs, problems)
+    opened = dict(query.opened)
+    sought = _sought(query, jobs, problems)
     if sought:
         opened[sought[0].workflow] = True
 
@@ -110,45 +104,72 @@ def fetch_sheet(context: Context, wish: Wish) -> Sheet:
         if opened.get(workflow, True):
             cells[workflow] = {}
             rows.append(GridRow(workflow, workflow, 0, members, open=True))
-            rows += _job_rows(context, wish, members, cells)
+            rows += _job_rows(context, query, members, cells)
         else:
-            troubled = _merged(problems.get(Track(job.id), {}) for job in members)
-            number = sum(cell.counts.total() for cell in troubled.values())
+            number = _problems_of(members, problems)
             rows.append(GridRow(workflow, workflow, 0, members, open=False, problems=number))
 
     problem = (Track(sought[0].id), sought[1]) if sought else None
     indexes: dict[Hashable, int] = {row.key: index for index, row in enumerate(rows)}
-    sheet = Sheet(wish, outline, rows, cells, len(jobs), problem, indexes)
-    cursor = indexes[problem[0]] if problem else sheet.index_near(wish.held)
-    near = rows[max(cursor - wish.reach, 0) : cursor + wish.reach]
-    found = grid.job_cells(
-        context, wish.scale, wish.columns, [track.job_id for track in tracks_of_jobs(near)]
-    )
-    for row in filter(_shows_jobs, near):
-        cells[row.key] = _merged(found.get(track, {}) for track in row.tracks)
+    sheet = Sheet(query, outline, rows, cells, len(jobs), problem, indexes)
+    cursor = indexes[problem[0]] if problem else sheet.index_near(query.held)
+    cells |= _job_cells(context, query, rows[max(cursor - query.reach, 0) : cursor + query.reach])
     return sheet
 
 
-def _is_held(wish: Wish, job: GridJob) -> bool:
+def _problems_if_needed(context: Context, query: Query, words: Sequence[str]) -> Cells:
+    """Return the problems on screen if the filter, a search for the next or a folded workflow needs them."""
+    has_folds = any(isinstance(key, str) and not is_open for key, is_open in query.opened.items())
+    if PROBLEMS in words or query.seeks or has_folds:
+        return grid.problem_cells(context, query.scale, query.columns)
+    return {}
+
+
+def _narrowed_by_cells(
+    context: Context, query: Query, jobs: Sequence[GridJob], words: Sequence[str], problems: Cells
+) -> Sequence[GridJob]:
+    """Return the jobs that meet the filter's words about the columns on screen, such as `is:retried`."""
+    for term in _INSTANCE_TERMS.keys() & words:
+        having = grid.jobs_with(context, query.scale, query.columns, _INSTANCE_TERMS[term])
+        jobs = [job for job in jobs if job.id in having or _is_held(query, job)]
+    if PROBLEMS in words:
+        jobs = [job for job in jobs if Track(job.id) in problems or _is_held(query, job)]
+    return jobs
+
+
+def _problems_of(jobs: Sequence[GridJob], problems: Cells) -> int:
+    return sum(cell.counts.total() for job in jobs for cell in problems.get(Track(job.id), {}).values())
+
+
+def _job_cells(context: Context, query: Query, rows: Sequence[GridRow]) -> dict[Hashable, Mapping[int, Cell]]:
+    """Return the cells of the jobs and the folded workflows among these rows, by the row's key."""
+    ids = [track.job_id for track in tracks_of_jobs(rows)]
+    found = grid.job_cells(context, query.scale, query.columns, ids)
+    return {
+        row.key: _merged(found.get(track, {}) for track in row.tracks) for row in rows if _shows_jobs(row)
+    }
+
+
+def _is_held(query: Query, job: GridJob) -> bool:
     """Say whether the cursor is on the job, which then stays although its problem is gone."""
-    return wish.held is not None and wish.held.depth > 0 and wish.held.jobs[0].id == job.id
+    return query.held is not None and query.held.depth > 0 and query.held.jobs[0].id == job.id
 
 
-def _sought(wish: Wish, jobs: Sequence[GridJob], problems: Cells) -> tuple[GridJob, int] | None:
+def _sought(query: Query, jobs: Sequence[GridJob], problems: Cells) -> tuple[GridJob, int] | None:
     """Return the job and the column of the problem that follows the cursor, or precedes it."""
-    if not wish.seeks:
+    if not query.seeks:
         return None
     positions = {job.id: position for position, job in enumerate(jobs)}
     here = 0, -1
-    if wish.held:  # a workflow's row comes before the first cell of its first job
-        here = positions.get(wish.held.jobs[0].id, 0), wish.column if wish.held.depth else -1
+    if query.held:  # a workflow's row comes before the first cell of its first job
+        here = positions.get(query.held.jobs[0].id, 0), query.column if query.held.depth else -1
     places = (
         (positions[track.job_id], column)
         for track, columns in problems.items()
         if track.job_id in positions
         for column in columns
     )
-    place = next_round(places, here, wish.seeks)
+    place = next_round(places, here, query.seeks)
     return (jobs[place[0]], place[1]) if place else None
 
 
@@ -161,25 +182,25 @@ def _merged(rows: Iterable[Mapping[int, Cell]]) -> dict[int, Cell]:
 
 
 def _job_rows(
-    context: Context, wish: Wish, jobs: Sequence[GridJob], cells: dict[Hashable, Mapping[int, Cell]]
+    context: Context, query: Query, jobs: Sequence[GridJob], cells: dict[Hashable, Mapping[int, Cell]]
 ) -> list[GridRow]:
     """Return the rows of these jobs and of their nodes, and add the cells of the nodes."""
     rows = []
     for job in jobs:
         track = Track(job.id)
-        is_open = wish.opened.get(track, False)
+        is_open = query.opened.get(track, False)
         rows.append(GridRow(track, job.name, 1, (job,), job.workflow, is_open))
         if is_open:
-            inside, found = _node_rows(context, wish, job)
+            inside, found = _node_rows(context, query, job)
             rows += inside
             cells.update((row.key, found.get(row.key, {})) for row in inside if isinstance(row.key, Track))
     return rows
 
 
-def _node_rows(context: Context, wish: Wish, job: GridJob) -> tuple[list[GridRow], Cells]:
-    open_tracks = (key for key, is_open in wish.opened.items() if is_open and isinstance(key, Track))
+def _node_rows(context: Context, query: Query, job: GridJob) -> tuple[list[GridRow], Cells]:
+    open_tracks = (key for key, is_open in query.opened.items() if is_open and isinstance(key, Track))
     opened = {track.node for track in open_tracks if track.job_id == job.id and track.node}
-    nodes, cells = grid.node_cells(context, wish.scale, wish.columns, job.name, opened)
+    nodes, cells = grid.node_cells(context, query.scale, query.columns, job.name, opened)
     rows = []
     for node in nodes:
         track = Track(job.id, node.name)

@@ -15,9 +15,9 @@ from batchdeck.tui.subjects import Selection
 from batchdeck.tui.views.grid import drawing, rows
 from batchdeck.tui.views.grid.aim import Aim, Target, find_target
 from batchdeck.tui.views.grid.cursor import Axis, CellMarks, Columns
-from batchdeck.tui.views.grid.rows import GridRow, Sheet, Wish, fetch_sheet
+from batchdeck.tui.views.grid.rows import GridRow, Query, Sheet, fetch_sheet
 
-_CURSOR_AT_REST = 0.06
+_SECONDS_UNTIL_AT_REST = 0.06  # a cursor that moves on sooner has nothing looked up
 _NEED_NO_TARGET = ("j", "k", "up", "down", "left", "right", " ", "V")
 
 
@@ -50,7 +50,7 @@ class SheetPane(FilteredPane[Sheet]):
         return max(local(self.services.pulse.now, zone).date() for zone in self._zones)
 
     def question(self) -> Callable[[], Sheet]:
-        wish = Wish(
+        query = Query(
             filter=self.bar.text,
             scale=self._columns.scale,
             columns=self._columns.shown,
@@ -61,7 +61,7 @@ class SheetPane(FilteredPane[Sheet]):
             seeks=self._seeks,
             order=self._sheet.outline.order if self._sheet else JobOrder(),
         )
-        return partial(fetch_sheet, self.context, wish)
+        return partial(fetch_sheet, self.context, query)
 
     def accept(self, answer: Sheet) -> None:
         if not self._sheet or answer.outline.order is not self._sheet.outline.order:
@@ -103,7 +103,7 @@ class SheetPane(FilteredPane[Sheet]):
         sheet = self._sheet
         if not sheet or self.lane.waiting or self.error:
             return
-        has_columns = (sheet.wish.scale, sheet.wish.columns) == (self._columns.scale, self._columns.shown)
+        has_columns = (sheet.query.scale, sheet.query.columns) == (self._columns.scale, self._columns.shown)
         if not has_columns or any(self._rows[index].key not in sheet.cells for index in self._shown):
             self.reload()
 
@@ -140,7 +140,7 @@ class SheetPane(FilteredPane[Sheet]):
         jobs = self._sheet.outline.matching
         return Aim(self._columns.scale, row.key, self._columns.cursor, self._marks.cells, row, jobs)
 
-    def _moved(self, delay: float = _CURSOR_AT_REST) -> None:
+    def _moved(self, delay: float = _SECONDS_UNTIL_AT_REST) -> None:
         self._stretch_block()
         self._fill_in()
         aim = self._aim()
