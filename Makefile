@@ -1,6 +1,8 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+# Only CI runs the tests of the rules a second time, on PostgreSQL.
+DATABASES := $(if $(CI),,--one-database)
 
 .PHONY: demo test lint dbt mutants bench docs stored-home
 
@@ -9,7 +11,7 @@ demo: $(VENV)/.installed
 
 # The tests start the command hundreds of times, and it must not compile its source each time.
 test: $(VENV)/.installed-dev
-	env -u PYTHONDONTWRITEBYTECODE $(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal $(ARGS)
+	env -u PYTHONDONTWRITEBYTECODE $(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal $(DATABASES) $(ARGS)
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

@@ -21,20 +21,21 @@ def pytest_xdist_auto_num_workers():
 
 
 def pytest_addoption(parser):
+    parser.addoption("--one-database", action="store_true", help="treat every test as sqlite_only")
     parser.addoption("--every-database", action="store_true", help="run sqlite_only tests on PostgreSQL too")
 
 
 def pytest_collection_modifyitems(config, items):
     if config.getoption("--every-database"):
         return
-    config.hook.pytest_deselected(items=[test for test in items if _repeats_on_postgres(test)])
-    items[:] = [test for test in items if not _repeats_on_postgres(test)]
+    config.hook.pytest_deselected(items=[test for test in items if _is_left_out(test)])
+    items[:] = [test for test in items if not _is_left_out(test)]
 
 
-def _repeats_on_postgres(test):
-    if not test.get_closest_marker("sqlite_only") or test.get_closest_marker("postgres_too"):
+def _is_left_out(test):
+    if not test.get_closest_marker("second_database") or test.get_closest_marker("postgres_too"):
         return False
-    return "database" in test.fixturenames and test.callspec.params["database"] == "postgres"
+    return test.config.getoption("--one-database") or test.get_closest_marker("sqlite_only")
 
 
 def pytest_collection_finish():
@@ -61,7 +62,7 @@ def postgres_for_stores():
         yield server
 
 
-@pytest.fixture(params=["sqlite", "postgres"])
+@pytest.fixture(params=["sqlite", pytest.param("postgres", marks=pytest.mark.second_database)])
 def database(request):
     """The URL of a store whose tables are empty; None for a home's own SQLite."""
     if request.param == "sqlite":

@@ -10,6 +10,8 @@ from batchdeck.operations.queries.jobs import matching_jobs
 from batchdeck.store.database import Store
 from support.postgres import postgres_server
 
+pytestmark = pytest.mark.postgres_too
+
 NUMBERS = range(1100)
 
 
