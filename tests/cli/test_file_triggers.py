@@ -99,6 +99,13 @@ def test_a_password_that_is_written_in_a_glob_is_refused(shell, password):
     assert "hunter" not in (refused.stdout + refused.stderr).lower()
 
 
+def test_a_credential_in_the_query_of_a_glob_is_refused(shell):
+    shell.job("x", 'trigger: {file: "http://127.0.0.1:1/*.csv?a=1&token=hunter22"}', "run: 'true'")
+    refused = shell("check", status=2)
+    assert "query holds a credential" in refused.stderr
+    assert "hunter" not in refused.stdout + refused.stderr
+
+
 def test_a_password_that_is_written_in_a_wait_is_warned_of_and_never_shown(shell):
     url = "http://ada:hunter22@127.0.0.1:1/in"
     waits = f'wait_for: ["{url}/a.csv", {{http: "{url}"}}]'

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field, ValidationInfo
 
+from batchdeck.model.credentials import looks_secret
 from batchdeck.model.errors import InvalidInput, suggestion
 from batchdeck.model.locations import is_url, secret_in, without_password
 from batchdeck.model.triggers import Trigger, trigger_from_json
@@ -21,6 +22,7 @@ from batchdeck.parsing.problems import Mistake
 
 # A password may have a slash in it. A port is followed by one too, and an @ after that is part of the path.
 _HAS_PASSWORD = re.compile(r"[\w+.-]+://[^/:@\[]*:(?!\d*/)[^@]+@")
+_QUERY_KEY = re.compile(r"[?&]([\w-]+)=")
 
 
 class EventTriggerSpec(Section):
@@ -49,6 +51,11 @@ def _check_glob(glob: str) -> None:
         raise InvalidInput(
             "this URL holds a password; put it in secrets.env, write ${NAME} in its place, "
             "and list NAME in `secrets`."
+        )
+    if is_url(glob) and any(map(looks_secret, _QUERY_KEY.findall(glob))):
+        raise InvalidInput(
+            "this URL's query holds a credential, which would be stored; "
+            "give it as the URL's password, written ${NAME}, and list NAME in `secrets`."
         )
     if is_url(glob):
         _check_protocol(glob.partition("://")[0])
