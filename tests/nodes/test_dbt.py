@@ -51,7 +51,7 @@ def test_vars_stay_data_and_a_failing_hook_fails_the_node_whatever_the_settings(
         "selector tag:nigthly": "skipped",
     }
     assert "...." not in ended.log
-    assert ended.parts[hook]["needs_others"]
+    assert ended.parts[hook]["needs_others"] and ended.parts[hook]["is_in_every_try"]
     assert r"""got ["it's \"--full-refresh\": \ud83d\ude00\u2028}}", 5, 1e-07]""" in ended.log
     assert ended.exit_code == 1
     assert ended.last_line.startswith("Error: ") and "no_such_column" in ended.last_line

@@ -206,6 +206,25 @@ class TestRunningAgain:
         assert words in rerun(world)
         assert builder.built[-1] == ["hook"]
 
+    def test_no_plain_rerun_is_advised_for_a_part_that_has_nothing_to_run_with(self, world, builder):
+        builder.parts["hook"] = {"needs_others": True}
+        builder.broken = {"hook"}
+        run(world)
+        advised = why.why(world.context, REF).causes[0].commands
+        assert [command.partition("T02:00")[2] for command in advised] == [
+            " --from first",
+            " --skip 'build[hook]'  # goes on without build[hook]",
+            "",
+        ]
+
+    def test_a_part_that_is_in_every_try_counts_in_a_rerun_of_only_another(self, world, builder):
+        builder.parts["hook"] = {"needs_others": True, "is_in_every_try": True}
+        builder.broken = {"hook"}
+        run(world)
+        builder.broken = set()
+        assert "build[hook]" in rerun(world, only=("build[people]",))
+        assert (builder.built[-1], world.state(REF)) == (["people", "hook"], "success")
+
     def test_a_part_that_cannot_run_alone_is_not_dropped_with_a_skipped_one(self, world, builder):
         builder.parts["hook"] = {"needs_others": True}
         builder.broken = {"people", "hook"}
@@ -227,6 +246,8 @@ class TestRunningAgain:
         ) in rerun(world, start="build[orders]")
         assert builder.built[1:] == [["orders", "unique", "people"], ["unique"]]
         assert [(state.status, state.ended_at) for state in report()] == [("success", before[0].ended_at)]
+        tries = {row.item: row.state.tries for row in details.show(world.context, REF).nodes}
+        assert (tries["people"], tries["unique"]) == (1, 2)
 
     def test_from_a_part_outlasts_a_try_that_did_not_find_out_what_follows(self, world, builder):
         run(world)

@@ -98,6 +98,7 @@ class PartDetails(TypedDict, total=False):
     selector: str
     needs_others: bool
     is_harmless: bool
+    is_in_every_try: bool
     onward: Onward  # of their node instead
     chosen: list[str]  # of their node instead: the names of the only parts that its run repeats
 

@@ -40,6 +40,7 @@ class PartReport:
     selector: str = ""  # means something only to the node's type, which gets it back in later tries
     needs_others: bool = False  # it runs only along with some other part, as a hook does
     is_harmless: bool = False  # it may run again for the sake of such a part
+    is_in_every_try: bool = False  # no choice of other parts leaves it out, as with a hook
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> "PartReport":

@@ -86,6 +86,14 @@ def has_harmless(parts: Iterable[NodeState]) -> bool:
     )
 
 
+def left_without_company(whole: NodeState, parts: Sequence[NodeState]) -> list[str]:
+    """Return the parts that are left, if a plain rerun would have nothing to run them with."""
+    left = [part for part in parts if not is_done(part)]
+    if whole.has_all_parts and need_others(left) and not has_harmless(parts):
+        return [part.name for part in left]
+    return []
+
+
 def with_more_chosen(whole: NodeState, names: Iterable[str]) -> PartDetails:
     """Return its details once its try has taken on these parts too, which a retry must then not leave out."""
     if not _chosen(whole):
@@ -168,6 +176,8 @@ def _details_after(earlier: PartDetails, report: PartReport) -> PartDetails:
         details["needs_others"] = True
     if report.is_harmless:
         details["is_harmless"] = True
+    if report.is_in_every_try:
+        details["is_in_every_try"] = True
     return details or earlier
 
 

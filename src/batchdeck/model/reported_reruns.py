@@ -55,7 +55,7 @@ def going_on(
     is_narrowed = bool(own) and only_named
     onward = Onward(starts=[], followers={})
     if is_narrowed:
-        again = _with_checks(node, parts, own)
+        again = _with_checks(node, parts, own) | _in_every_try(parts)
     else:
         following = _following(node, parts, own)
         onward = _onward(whole, parts, own, following.difference(skipped))
@@ -155,6 +155,10 @@ def _what_has_changed(node: Node, whole: NodeState, digest: str | None) -> str |
 def _stands(part: NodeState) -> bool:
     """Say whether its try reported it as done. One that a person or a `when` skipped does not count."""
     return reported_parts.is_done(part) and part.reason is None
+
+
+def _in_every_try(parts: _Parts) -> set[str]:
+    return {name for name, part in parts.items() if (part.details or {}).get("is_in_every_try")}
 
 
 def _with_checks(node: Node, parts: _Parts, names: Collection[str]) -> set[str]:

@@ -47,6 +47,8 @@ def record_reports(tx: Tx, attempt: Try, reports: Reports) -> None:
         flow.list_parts(whole, [*known.values(), *dict.fromkeys(new_keys)])
     for report in present:
         part = reported_parts.after_report(flow.states[part_name(whole, report.key)], report, tx.now)
+        if report.is_afresh:  # the tries of an earlier run do not count in this one
+            part = replace(part, tries=min(part.tries, flow.states[whole].tries - 1))
         if report.is_kept:
             part = reported_parts.as_before(flow.states[whole], part, report.key)
         if part.status == NodeStatus.FAILED and part.error and not part.signature:
@@ -72,3 +74,12 @@ def _since_going(reports: list[PartReport]) -> list[PartReport]:
     """Return the reports that no later one undoes by saying that the part has gone. It may come back."""
     gone_at = {report.key: position for position, report in enumerate(reports) if report.is_gone}
     return [report for position, report in enumerate(reports) if position > gone_at.get(report.key, -1)]
+
+
+def parts_without_company(tx: Tx, instance: Instance) -> list[str]:
+    """Return the parts, such as hooks, on which a plain rerun would fail again as they cannot run alone."""
+    flow = flow_of(tx, instance)
+    names = []
+    for whole in flow.graph.parts:
+        names += reported_parts.left_without_company(flow.states[whole], flow.parts_of(whole))
+    return names

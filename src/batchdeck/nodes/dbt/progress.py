@@ -155,7 +155,7 @@ class Progress:
         self._reporter.log(error, key)
         part = PartReport(key, NodeStatus.FAILED, error=error)
         if is_hook(unique_id):  # which may be new to the list
-            part = replace(part, selector=unique_id, needs_others=True)
+            part = _needing_others(part, unique_id)
         self._reporter.report(part)
 
     def conclude_without_a_run(self) -> str | None:
@@ -296,7 +296,7 @@ class Progress:
             self._reporter.report(replace(part, status=status, ended_at=at, error=error))
         elif status == NodeStatus.FAILED:
             part = PartReport(self._key_of_failed(unique_id), status, ended_at=at, error=error)
-            self._reporter.report(replace(part, selector=unique_id, needs_others=True))
+            self._reporter.report(_needing_others(part, unique_id))
 
     def _left_out_in_words(self, unique_id: str) -> str:
         """Return the likely cause of a failure, if the part reads a new model that `--only` has left out."""
@@ -361,3 +361,8 @@ class Progress:
         if invocation.exclude:
             asked += f" without {' '.join(invocation.exclude)}"
         return f"The selection matches nothing: dbt {invocation.command} found nothing to run in {asked}."
+
+
+def _needing_others(part: PartReport, unique_id: str) -> PartReport:
+    """Describe a failed hook or ephemeral model, which dbt cannot run alone."""
+    return replace(part, selector=unique_id, needs_others=True, is_in_every_try=is_hook(unique_id))

@@ -26,6 +26,8 @@ from batchdeck.model.parts import written_name
 from batchdeck.model.people import Actor
 from batchdeck.model.policies import Catchup
 from batchdeck.model.refs import ref_of
+from batchdeck.model.reruns import FROM_FIRST
+from batchdeck.model.text import first_few
 from batchdeck.operations.changes.adjustments import Ack, Confirm, Expedite, Release
 from batchdeck.operations.changes.engine import ResumeEngine
 from batchdeck.operations.changes.freezes import Unfreeze
@@ -45,6 +47,7 @@ from batchdeck.scheduling.jobs import thaws_with_job
 from batchdeck.scheduling.part_needs import only_skipped_checks, slots_lacking_a_part
 from batchdeck.scheduling.places import groups_awaited, queues_of
 from batchdeck.scheduling.presence import is_watched
+from batchdeck.scheduling.reported_parts import parts_without_company
 from batchdeck.scheduling.reruns import facts_on_rerun
 from batchdeck.scheduling.runs import flow_of, running_children
 from batchdeck.scheduling.subjobs import nodes_with_guarded_child, teardowns_to_run_first
@@ -171,6 +174,8 @@ def _for_status(tx: Tx, cause: Instance, targets: Targets) -> Iterator[Advice]:
             yield from _for_lacking_part(tx, targets, lacking[0])
         case Status.FAILED if guarded := nodes_with_guarded_child(tx, cause):
             yield from _for_guarded_children(tx, cause, targets, guarded)
+        case Status.FAILED if alone := parts_without_company(tx, cause):
+            yield from _for_parts_without_company(tx, cause, targets, alone)
         case Status.FAILED | Status.CANCELED:
             yield from _reruns(tx, cause, Rerun(targets))
             if owed := tuple(teardowns_to_run_first(tx, cause)):
@@ -209,6 +214,14 @@ def _for_lacking_part(tx: Tx, targets: Targets, slot: NeededSlot) -> Iterator[Re
             rerun = Rerun(upstream, start=written_name(part))
         yield Remedy(rerun, f"once it can pass {part}; then rerun this one")
     yield Remedy(Rerun(targets, force=True), f"runs without {slot.need.node}")
+    yield Remedy(Succeed(targets))
+
+
+def _for_parts_without_company(
+    tx: Tx, cause: Instance, targets: Targets, names: list[str]
+) -> Iterator[Remedy]:
+    yield from _reruns(tx, cause, Rerun(targets, start=FROM_FIRST))
+    yield Remedy(Rerun(targets, skip=tuple(names)), f"goes on without {first_few(names)}")
     yield Remedy(Succeed(targets))
 
 
