@@ -5,7 +5,7 @@ from inspect import signature
 
 import pytest
 
-from batchdeck.model.records import record
+from batchdeck.model.records import mutable_record, record
 
 
 @record
@@ -69,3 +69,17 @@ def test_a_record_is_made_as_a_dataclass_is_whichever_class_is_used_first():
     assert Span(2).seen == [2]
     with pytest.raises(TypeError, match=r"Span.__init__.. got an unexpected keyword argument 'name'"):
         Span(1, name="a")
+
+
+def test_a_mutable_record_is_equal_by_its_fields_and_has_no_hash():
+    @mutable_record(slots=True)
+    class Box:
+        held: object = None
+
+    box = Box()
+    box.held = 1
+    assert box == Box(1)
+    with pytest.raises(TypeError, match="unhashable"):
+        hash(box)
+    box.held = box
+    assert repr(box).endswith("Box(held=...)")

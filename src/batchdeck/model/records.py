@@ -9,6 +9,7 @@ from copy import copy
 from dataclasses import dataclass, field, fields, make_dataclass
 from functools import partial
 from operator import attrgetter
+from reprlib import recursive_repr
 from typing import Any, TypeVar, dataclass_transform, overload
 
 T = TypeVar("T")
@@ -26,6 +27,28 @@ def record(*, slots: bool = False, kw_only: bool = False) -> Callable[[type[T]],
 def record(cls: Any = None, /, *, slots: bool = False, kw_only: bool = False) -> Any:
     if cls is None:
         return partial(record, slots=slots, kw_only=kw_only)
+    return _define(cls, slots=slots, kw_only=kw_only)
+
+
+@overload
+def mutable_record(cls: type[T], /) -> type[T]: ...
+
+
+@overload
+def mutable_record(*, slots: bool = False, kw_only: bool = False) -> Callable[[type[T]], type[T]]: ...
+
+
+@dataclass_transform(field_specifiers=(field,))
+def mutable_record(cls: Any = None, /, *, slots: bool = False, kw_only: bool = False) -> Any:
+    """As `record`, in place of a plain `dataclass`: its fields may change, so it has no hash."""
+    if cls is None:
+        return partial(mutable_record, slots=slots, kw_only=kw_only)
+    cls = _define(cls, slots=slots, kw_only=kw_only)
+    cls.__hash__ = None
+    return cls
+
+
+def _define(cls: Any, *, slots: bool, kw_only: bool) -> Any:
     cls.__doc__ = cls.__doc__ or cls.__name__  # or `dataclass` works one out from the signature
     cls = dataclass(cls, init=False, eq=False, repr=False, slots=slots, kw_only=kw_only)
     cls.__init__ = _PendingInit(cls)
@@ -73,6 +96,7 @@ def _no_values(_: object) -> tuple[()]:
     return ()
 
 
+@recursive_repr()
 def _describe(self: Any) -> str:
     shown = [f"{one.name}={getattr(self, one.name)!r}" for one in fields(self) if one.repr]
     return f"{type(self).__qualname__}({', '.join(shown)})"
