@@ -19,7 +19,7 @@ from batchdeck.operations.request import Change, Plan, Refusal, Request, StagedW
 from batchdeck.operations.slices import Progress
 from batchdeck.scheduling.decisions import Ground, begin, ground_of
 from batchdeck.scheduling.presence import engine_is_running, engine_is_silent
-from batchdeck.store import audit, backfills, decisions, instances, journal
+from batchdeck.store import audit, decisions, instances, journal
 from batchdeck.store.transactions import Tx
 
 _LABELLED_WITHOUT_ENGINE = 1000
@@ -194,6 +194,8 @@ def _explaining_interruption(context: Context, done: Plan) -> Iterator[None]:
 
 
 def _what_happens_now(tx: Tx, decision: Decision) -> str:
+    from batchdeck.store import backfills  # slow to import
+
     words = f"`{decision.action}` was already decided, so all of it happens: an engine stores the rest."
     if decision.batch_id and (name := backfills.batch(tx.db, decision.batch_id).name):
         words += f" `batchdeck backfill stop {shlex.join(with_names([name]))}` cancels it."

@@ -11,7 +11,7 @@ from batchdeck.home.paths import Home
 from batchdeck.model.alerts import Delivery
 from batchdeck.model.nodes import NodeReason, Result
 from batchdeck.scheduling.presence import location_of, location_of_home, this_host
-from batchdeck.store import agenda, alerts, audit, memos, nodes, state, stranded
+from batchdeck.store import alerts, audit, memos, nodes, state, stranded
 from batchdeck.store.transactions import ENGINE, Transactions, Tx
 
 _LEFT_TO_THE_ORIGINAL = "This home is a copy, and the original sends it."
@@ -124,6 +124,7 @@ def pause_without_engine(tx: Tx) -> None:
 def lose_open_tries(tx: Tx) -> None:
     """End the tries that ran in the home that this store came from, and have all due work judged again."""
     from batchdeck.scheduling.tries import record  # slow to import, and every command opens a home
+    from batchdeck.store import agenda
 
     for attempt in nodes.open_tries(tx.db):
         record(tx, attempt.instance_id, [(attempt, Result(reason=NodeReason.LOST))])

@@ -5,7 +5,7 @@ from dataclasses import replace
 from batchdeck.model.decisions import SLICE_SIZE, Decision, Reach, Work
 from batchdeck.model.instances import PARKED, Instance
 from batchdeck.model.records import record
-from batchdeck.store import backfills, decisions, instances
+from batchdeck.store import decisions, instances
 from batchdeck.store.database import Store
 from batchdeck.store.transactions import Tx
 
@@ -33,6 +33,8 @@ def begin(tx: Tx, work: Work, *, action: str, by: str, audit_id: int) -> Decisio
     """Store the decision. The caller has made sure that no other is open."""
     batch_id, reach = None, work.reach
     if work.batch:
+        from batchdeck.store import backfills  # slow to import, and every command needs this module
+
         batch_id = backfills.add_batch(tx.db, replace(work.batch, storing=True))
         if work.batch.name:
             reach = replace(reach, backfill_id=batch_id)
@@ -46,6 +48,8 @@ def wind_up(tx: Tx, decision: Decision) -> None:
         return
     decisions.end(tx.db, decision.id, tx.now)
     if decision.batch_id:
+        from batchdeck.store import backfills
+
         backfills.update_batch(tx.db, decision.batch_id, storing=False, changed=True)
 
 

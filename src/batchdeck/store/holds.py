@@ -27,13 +27,13 @@ from batchdeck.model.instances import UNDER_WAY, BlockerKind, Instance, Status
 from batchdeck.model.people import Actor
 from batchdeck.model.records import record
 from batchdeck.store import jobs, recording
-from batchdeck.store.agenda import IS_WAITING, is_asleep, most_urgent_first
 from batchdeck.store.instances import ALL, IS_REAL, among, fetch
 from batchdeck.store.rows import insert_all, insert_one, select_as, update_by_id, values_of
 from batchdeck.store.tables import audit, holds, instances, pinned_runs
 
 _MOST_ANSWERS_KEPT = 50_000
 _IS_LABELLED = among(instances.c.waiting_for, [BlockerKind.HOLD])
+_IS_WAITING = among(instances.c.status, [Status.WAITING])
 _IS_RUNNING = among(instances.c.status, [Status.RUNNING])
 _OLDEST_FIRST = ALL.order_by(instances.c.slot, instances.c.id)
 _NAMED_BEFORE_HOLD = (BlockerKind.ENGINE_PAUSED, BlockerKind.JOB_PAUSED, BlockerKind.HOLD)
@@ -175,11 +175,13 @@ def _is_due(moment: int) -> ColumnElement[bool]:
 
 def unaware(db: Connection, active: Sequence[Cover], now: int, most: int | None = None) -> Sequence[int]:
     """Return the sleeping, waiting instances whose blocker disagrees with these holds, most urgent first."""
+    from batchdeck.store.agenda import is_asleep, most_urgent_first  # slow to import
+
     is_covered = _any_of(active)
     label = func.coalesce(instances.c.waiting_for, "")
     missed_start = and_(_is_due(now), ~among(label, _NAMED_BEFORE_HOLD), is_covered)
     missed_end = and_(_IS_LABELLED, ~is_covered)
-    query = select(instances.c.id).where(IS_WAITING, is_asleep(now), or_(missed_start, missed_end))
+    query = select(instances.c.id).where(_IS_WAITING, is_asleep(now), or_(missed_start, missed_end))
     if most is None:
         query = most_urgent_first(query)
     return db.scalars(query.limit(most)).all()
@@ -198,13 +200,13 @@ def running_under(db: Connection, cover: Cover) -> list[Instance]:
 def count_waiting(db: Connection, cover: Cover, due_by: int | None) -> int:
     """Count the waiting instances that the hold covers, and that are due by then if that is given."""
     if due_by is None:
-        return _count(db, IS_WAITING, cover.condition)
-    return _count(db, IS_WAITING, cover.condition, _is_due(due_by))
+        return _count(db, _IS_WAITING, cover.condition)
+    return _count(db, _IS_WAITING, cover.condition, _is_due(due_by))
 
 
 def _is_kept_by(covers: Sequence[Cover], now: int) -> ColumnElement[bool]:
     """Return the condition that these active holds keep an instance from its first node, or from its next."""
-    would_start = or_(and_(IS_WAITING, _is_due(now)), and_(_IS_RUNNING, _IS_LABELLED))
+    would_start = or_(and_(_IS_WAITING, _is_due(now)), and_(_IS_RUNNING, _IS_LABELLED))
     return and_(would_start, _any_of(covers))
 
 
