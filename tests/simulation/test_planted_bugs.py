@@ -12,7 +12,7 @@ from batchdeck.engine import epochs
 from batchdeck.engine.passes import Engine
 from batchdeck.engine.reporting import Reporter
 from batchdeck.engine.tries import OpenTries
-from batchdeck.model.forecast import Promise
+from batchdeck.model.promises import Promise
 from batchdeck.model.renames import Renaming
 from batchdeck.operations.changes.deploys import Deploy
 from batchdeck.operations.changes.freezes import Freeze

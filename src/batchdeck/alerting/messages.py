@@ -16,11 +16,11 @@ from batchdeck.diagnosis.log_tails import log_tail
 from batchdeck.diagnosis.names import name_of
 from batchdeck.diagnosis.triggers import cause_in_words
 from batchdeck.model.alerts import GOOD_NEWS, UPS_AND_DOWNS, Alert, AlertRule, Event
-from batchdeck.model.forecast import Promise
 from batchdeck.model.instances import Instance, Status
 from batchdeck.model.log_lines import is_table_row
 from batchdeck.model.messages import Line, Message, Part, Tone
 from batchdeck.model.outages import OUTAGE_WINDOW
+from batchdeck.model.promises import Promise
 from batchdeck.model.settings import Baseline
 from batchdeck.model.text import count, first_few
 from batchdeck.model.times import format_duration, stamp

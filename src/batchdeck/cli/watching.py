@@ -11,8 +11,8 @@ from prometheus_client.core import GaugeMetricFamily
 
 from batchdeck.engine.hosting import Host
 from batchdeck.model.errors import BatchdeckError, InvalidInput
-from batchdeck.model.forecast import Promise
 from batchdeck.model.instances import Status
+from batchdeck.model.promises import Promise
 from batchdeck.operations.context import Context
 from batchdeck.operations.queries.baselines import baselines
 from batchdeck.operations.queries.engine import GroupUse, pulse, undelivered_alerts

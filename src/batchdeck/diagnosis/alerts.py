@@ -2,8 +2,8 @@
 
 from batchdeck.diagnosis.names import name_of
 from batchdeck.model.alerts import Alert, Event
-from batchdeck.model.forecast import Promise
 from batchdeck.model.instances import Instance
+from batchdeck.model.promises import Promise
 from batchdeck.store.transactions import Tx
 
 

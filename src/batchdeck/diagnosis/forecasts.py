@@ -8,10 +8,11 @@ from datetime import date, timedelta
 from batchdeck.diagnosis.rivals import Rivals
 from batchdeck.diagnosis.steps import Work, pause_in_the_way, steps_towards
 from batchdeck.model.alerts import Alert, AlertRule
-from batchdeck.model.forecast import Forecast, Promise, forecast
+from batchdeck.model.forecast import Forecast, forecast
 from batchdeck.model.instances import GIVEN_UP
 from batchdeck.model.jobs import JobRecord
 from batchdeck.model.legs import Step
+from batchdeck.model.promises import Promise
 from batchdeck.model.records import record
 from batchdeck.model.settings import Baseline
 from batchdeck.model.times import MINUTE, at_wall_clock, local

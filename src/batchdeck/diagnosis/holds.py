@@ -7,8 +7,8 @@ from datetime import date, timedelta
 
 from batchdeck.diagnosis.forecasts import Outlook, outlook, zone_of
 from batchdeck.model.filters import DATA_KEYS, Term, spell_filter
-from batchdeck.model.forecast import Promise
 from batchdeck.model.holds import Hold, is_about_jobs
+from batchdeck.model.promises import Promise
 from batchdeck.model.settings import Baseline
 from batchdeck.model.text import count, first_few
 from batchdeck.model.times import DAY, local, near

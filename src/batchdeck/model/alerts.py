@@ -6,9 +6,9 @@ from dataclasses import replace
 from typing import Any
 
 from batchdeck.model.errors import InvalidInput
-from batchdeck.model.forecast import Promise
 from batchdeck.model.json_fields import lists_as_tuples
 from batchdeck.model.messages import Receipt
+from batchdeck.model.promises import Promise
 from batchdeck.model.records import record
 from batchdeck.model.times import (
     MINUTE,

@@ -8,17 +8,9 @@ from dataclasses import field, replace
 
 from batchdeck.model.holds import Hold
 from batchdeck.model.legs import Leg, Pool, Step, StepKey, going_first, legs_of, takes_a_place
+from batchdeck.model.promises import Promise
 from batchdeck.model.records import record
 from batchdeck.model.times import MINUTE
-from batchdeck.model.words import Word
-
-
-class Promise(Word):
-    MET = "met"
-    BREACHED = "breached"
-    AT_RISK = "at_risk"
-    UNKNOWN = "unknown"
-    SAFE = "safe"
 
 
 @record

@@ -7,10 +7,10 @@ from itertools import takewhile
 from batchdeck.model.alerts import UPS_AND_DOWNS, Alert, AlertRule, Delivery, Event
 from batchdeck.model.backfills import Planned, PlannedStatus
 from batchdeck.model.filters import JOB_KEYS, WORD, parse_filter
-from batchdeck.model.forecast import Promise
 from batchdeck.model.instances import SUCCESSFUL, BlockerKind, Instance, Kind, Status
 from batchdeck.model.people import Actor
 from batchdeck.model.policies import OnNodeFailure
+from batchdeck.model.promises import Promise
 from batchdeck.model.times import ONE_DAY, SECOND, at_wall_clock
 from batchdeck.scheduling.teardowns import has_failed_teardown
 from batchdeck.store import alerts, backfills, history, instances, jobs, listing, nodes, triggers

@@ -12,13 +12,10 @@ from batchdeck.model.instances import SLOT_KINDS, UNDER_WAY, Instance, Kind, Run
 from batchdeck.model.jobs import JobRecord
 from batchdeck.model.node_types import NodeType
 from batchdeck.model.nodes import NODE_IDLE, NodeState, parts_in
-from batchdeck.model.owed_teardowns import states_for_latest
 from batchdeck.model.policies import RerunPolicy
 from batchdeck.model.records import record
-from batchdeck.model.reruns import Choice, kept_nodes, why_from_first
 from batchdeck.model.slots import Slot
 from batchdeck.scheduling.callers import Top, is_extra, runs_elsewhere
-from batchdeck.scheduling.rollbacks import has_rolled_back_results
 from batchdeck.store import history, instances, nodes
 from batchdeck.store.transactions import Tx
 
@@ -143,6 +140,11 @@ def child_to_go_on_with(tx: Tx, node: Node, state: NodeState) -> Instance | None
 
 def kept_by_child(tx: Tx, child: Instance) -> list[NodeState]:
     """Return the node states with which a failed child goes on, as a plain rerun of it would."""
+    # These are slow to import, and `emit` does without.
+    from batchdeck.model.owed_teardowns import states_for_latest
+    from batchdeck.model.reruns import Choice, kept_nodes, why_from_first
+    from batchdeck.scheduling.rollbacks import has_rolled_back_results
+
     latest = tx.latest_definition(child).graph
     states = nodes.states(tx.db, child.id)
     rolled_back = has_rolled_back_results(tx, child, states)

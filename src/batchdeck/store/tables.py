@@ -30,13 +30,13 @@ from batchdeck.model.alerts import Delivery, Event
 from batchdeck.model.backfills import PlannedStatus
 from batchdeck.model.cron import Cycle
 from batchdeck.model.decisions import Step
-from batchdeck.model.forecast import Promise
 from batchdeck.model.instances import SLOW_FACTOR, SLOW_MARGIN, BlockerKind, Kind, Reason, Status
 from batchdeck.model.jobs import JobState
 from batchdeck.model.needs import Link
 from batchdeck.model.nodes import NodeReason, NodeStatus
 from batchdeck.model.people import Role
 from batchdeck.model.policies import OnUpstreamFailure
+from batchdeck.model.promises import Promise
 from batchdeck.model.words import Word
 
 REVISION = "0002"

@@ -19,7 +19,6 @@ from batchdeck.scheduling.generation import draft, first_status
 from batchdeck.scheduling.holds import holds_on
 from batchdeck.scheduling.params import check_values
 from batchdeck.store import event_keys, instances, jobs
-from batchdeck.store.filters import job_conditions
 from batchdeck.store.transactions import Tx
 
 _LONGEST_QUOTE = 100
@@ -95,6 +94,8 @@ class Emit(Request[JobRecord]):
         return f'The key "{self.key}" is a repeat: it already made {earlier} ({details}).'
 
     def _not_taken(self, tx: Tx, listeners: Sequence[JobRecord]) -> NotFound:
+        from batchdeck.store.filters import job_conditions  # slow to import
+
         event = self.event[:_LONGEST_QUOTE]
         if listeners:
             names = first_few([job.name for job in listeners])

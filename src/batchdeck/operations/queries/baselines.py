@@ -7,8 +7,8 @@ from typing import Any
 from batchdeck.diagnosis.forecasts import Outlook, may_see, outlook, zone_of
 from batchdeck.diagnosis.names import job_as_seen
 from batchdeck.diagnosis.steps import pause_in_the_way, trouble_of
-from batchdeck.model.forecast import Promise
 from batchdeck.model.legs import Leg
+from batchdeck.model.promises import Promise
 from batchdeck.model.records import record
 from batchdeck.model.settings import Baseline
 from batchdeck.model.timelines import Window

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from batchdeck.model.forecast import Promise
 from batchdeck.model.instances import WITH_FAILED_NODES, Instance
+from batchdeck.model.promises import Promise
 from batchdeck.model.records import record
 from batchdeck.model.text import count, non_empty, one_line
 from batchdeck.model.times import earliest, parse_point, stamp

@@ -5,8 +5,8 @@ from functools import partial
 from typing import Any, ClassVar
 
 from batchdeck.model.filters import WORD, Vocabulary
-from batchdeck.model.forecast import Promise
 from batchdeck.model.legs import Leg
+from batchdeck.model.promises import Promise
 from batchdeck.model.text import elsewhere, first_few
 from batchdeck.model.times import format_duration, near
 from batchdeck.operations.queries.baselines import BaselineRow, baselines
