@@ -2,19 +2,19 @@
 
 import traceback
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from batchdeck.home.paths import Home
 from batchdeck.locales import locale_is_utf8
 from batchdeck.model.errors import BatchdeckError
+from batchdeck.model.records import mutable_record
 
 if TYPE_CHECKING:
     from batchdeck.operations.context import Context
 
 
-@dataclass
+@mutable_record
 class Invocation:
     home_name: str | None = None
     as_json: bool = False

@@ -5,10 +5,11 @@ import io
 import os
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import NamedTuple
 
 from batchdeck.home.paths import Home
+from batchdeck.model.records import mutable_record
 
 SECRETS_FILE = "secrets.env"
 
@@ -26,7 +27,7 @@ class Flaw(NamedTuple):
         return f"{SECRETS_FILE}:{self.line}: {self.message}"
 
 
-@dataclass
+@mutable_record
 class SecretsFile:
     values: dict[str, str] = field(default_factory=dict)
     flaws: list[Flaw] = field(default_factory=list)

@@ -1,9 +1,10 @@
 """Which of the files that a trigger finds are new, and which it has handled."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import NamedTuple
 
+from batchdeck.model.records import mutable_record
 from batchdeck.model.times import DAY, SECOND
 from batchdeck.model.waits import Look, Sighting, sighting_after
 
@@ -19,7 +20,7 @@ Version = tuple[int, int, int, str, int, str]
 _WITHOUT_INODES = slice(4)
 
 
-@dataclass
+@mutable_record
 class Listing:
     """What one look at a glob found."""
 
@@ -36,7 +37,7 @@ class Handled(NamedTuple):
     gone_at: int | None = None
 
 
-@dataclass
+@mutable_record
 class Differences:
     """How a listing differs from what has been handled."""
 

@@ -21,6 +21,7 @@ from typing import NamedTuple
 
 from batchdeck.model.graph_order import Edge, in_drawing_order
 from batchdeck.model.needs import Link
+from batchdeck.model.records import mutable_record
 
 _FEW = 4  # more edges than this, out of a row or into it, share a track
 _NARROW = 5  # columns; a picture that is no wider gains nothing from more sharing
@@ -42,7 +43,7 @@ class Stop(NamedTuple):
     below: list[Track]  # that go on to the next row
 
 
-@dataclass
+@mutable_record
 class GraphLayout:
     names: list[str]  # from the top
     sources: list[list[int]]  # of each row, whether drawn or folded

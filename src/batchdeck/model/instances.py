@@ -1,11 +1,11 @@
 """An instance, its statuses, and the moves between them."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import field
 from datetime import date
 from typing import TypedDict
 
-from batchdeck.model.records import record
+from batchdeck.model.records import mutable_record, record
 from batchdeck.model.times import MINUTE, ONE_DAY
 from batchdeck.model.triggers import TriggeredBy
 from batchdeck.model.waits import Findings
@@ -137,7 +137,7 @@ RELEASED_FROM_NONE = Released()
 RELEASED_FROM_ALL = Released(from_all=True)
 
 
-@dataclass(slots=True)
+@mutable_record(slots=True)
 class Run:
     """All that belongs to one run of an instance. A rerun puts a new one in its place."""
 
@@ -175,7 +175,7 @@ class Run:
         return self.ending in (Status.CANCELED, Status.FAILED)
 
 
-@dataclass(slots=True)
+@mutable_record(slots=True)
 class Watch:
     """The engine's notes on when an instance next needs its attention."""
 
@@ -243,7 +243,7 @@ class InstanceChanges(TypedDict, total=False):
     goes_first: bool
 
 
-@dataclass(slots=True)
+@mutable_record(slots=True)
 class Instance:
     id: int
     job_id: int

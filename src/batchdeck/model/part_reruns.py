@@ -1,7 +1,7 @@
 """What a rerun takes over of the parts of a node, once it is known which written nodes run."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 
 from batchdeck.model import reported_reruns
 from batchdeck.model.definitions import NodeGraph
@@ -13,11 +13,11 @@ from batchdeck.model.nodes import NODE_SUCCESSFUL, NodeReason, NodeState, NodeSt
 from batchdeck.model.outputs import as_variables, outputs_of
 from batchdeck.model.parts import part_name, written_name
 from batchdeck.model.policies import OnNodeFailure
-from batchdeck.model.records import record
+from batchdeck.model.records import mutable_record, record
 from batchdeck.model.text import first_few, non_empty
 
 
-@dataclass
+@mutable_record
 class KeptParts:
     states: dict[str, NodeState] = field(default_factory=dict)  # of parts, and of the nodes that list them
     words: list[str] = field(default_factory=list)  # phrases for the plan

@@ -1,13 +1,13 @@
 """The names that jobs have had, and putting new names into whatever refers to jobs."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 
 from batchdeck.model.backfills import BackfillSpec
 from batchdeck.model.definitions import Job, Node
 from batchdeck.model.filters import RELATIVE_KEYS, WORD, parse_filter, spell_filter
 from batchdeck.model.node_types import NodeType
-from batchdeck.model.records import record
+from batchdeck.model.records import mutable_record, record
 from batchdeck.model.triggers import AfterTrigger
 
 NOT_RENAMED = "none"  # as the value of `renamed_from`, it says that the job is a new one
@@ -15,7 +15,7 @@ NOT_RENAMED = "none"  # as the value of `renamed_from`, it says that the job is 
 NewNames = Mapping[str, str]  # by the old name; a name that is not in it stays
 
 
-@dataclass
+@mutable_record
 class Renaming:
     """The names that one deploy changes."""
 

@@ -1,12 +1,13 @@
 """Which written nodes a rerun runs: from those that failed, from a named one, or only some."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 
 from batchdeck.model.definitions import NodeGraph
 from batchdeck.model.nodes import NODE_DECLINED, NODE_SUCCESSFUL, NodeReason, NodeState, NodeStatus
 from batchdeck.model.parts import is_part, written_name
 from batchdeck.model.policies import OnNodeFailure, RunIf
+from batchdeck.model.records import mutable_record
 from batchdeck.model.teardowns import (
     feeders_of,
     is_owed,
@@ -17,7 +18,7 @@ from batchdeck.model.teardowns import (
 from batchdeck.model.text import first_few
 
 
-@dataclass
+@mutable_record
 class Start:
     """How a new run begins. Every node that is neither kept nor skipped runs."""
 

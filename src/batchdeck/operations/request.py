@@ -3,7 +3,7 @@
 import shlex
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import TYPE_CHECKING, Any, ClassVar, Generic
 
 from typing_extensions import TypeVar
@@ -15,7 +15,7 @@ from batchdeck.model.diffs import MOST_LINES, Excerpt, FileDiff
 from batchdeck.model.instances import Instance
 from batchdeck.model.jobs import JobRecord
 from batchdeck.model.people import Role
-from batchdeck.model.records import record
+from batchdeck.model.records import mutable_record, record
 from batchdeck.model.text import count, first_few
 from batchdeck.model.times import iso
 from batchdeck.model.words import Word
@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 Subject = TypeVar("Subject", default=Any)
 
 
-@dataclass(kw_only=True)
+@mutable_record(kw_only=True)
 class Change(Generic[Subject]):
     """One line of a plan."""
 
@@ -116,7 +116,7 @@ class Effect:
     ids: Sequence[int]  # those that the actor may see
 
 
-@dataclass
+@mutable_record
 class Plan(Generic[Subject]):
     """What a request will do or, once `applied`, what it did."""
 

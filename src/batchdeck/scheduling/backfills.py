@@ -18,6 +18,7 @@ from batchdeck.model.jobs import JobRecord
 from batchdeck.model.needs import Need
 from batchdeck.model.params import check_declared
 from batchdeck.model.periods import SlotRange, pinned_for, range_between, range_of
+from batchdeck.model.records import mutable_record
 from batchdeck.model.slots import Slot
 from batchdeck.model.times import Period, stamp
 from batchdeck.scheduling import guards
@@ -46,7 +47,7 @@ class Member:
         return f"{self.job.name} {stamp(self.slot.at, self.job.zone_at(self.slot.at))}"
 
 
-@dataclass
+@mutable_record
 class Outline:
     members: list[Member]
     guarded: list[tuple[Member, str]]  # those that a guard or a freeze refuses, each with the reason

@@ -1,7 +1,7 @@
 """Putting finished instances back to waiting."""
 
 from collections.abc import Mapping, Sequence, Set
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from itertools import pairwise
 from typing import Any
 
@@ -13,7 +13,7 @@ from batchdeck.model.needs import Link, Need, need_for
 from batchdeck.model.nodes import NodeReason, NodeState, NodeStatus
 from batchdeck.model.passed_parts import with_parts_judged
 from batchdeck.model.policies import OnUpstreamFailure
-from batchdeck.model.records import record
+from batchdeck.model.records import mutable_record, record
 from batchdeck.model.reruns import WaitChoice, ignores_wait
 from batchdeck.model.times import DAY
 from batchdeck.scheduling.dependencies import needs_of, resolve, slot_of
@@ -29,7 +29,7 @@ from batchdeck.store.transactions import Tx
 _ROWS_PER_INSTANCE = 10  # so many nodes or needs take as long to store as the instance itself
 
 
-@dataclass
+@mutable_record
 class Rerunning:
     """One member of a rerun, and how its next run begins."""
 

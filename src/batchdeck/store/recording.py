@@ -6,11 +6,12 @@ of its own for the journal, and whatever it sets off is in there too.
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any
 
 from sqlalchemy import Connection, Table, bindparam, select
 
+from batchdeck.model.records import mutable_record
 from batchdeck.store import tables
 from batchdeck.store.rows import chunks
 
@@ -50,7 +51,7 @@ _QUERIES = {
 }
 
 
-@dataclass
+@mutable_record
 class Recording:
     """The rows that were written, as they were before: by table, and by the id of what they belong to."""
 

@@ -1,10 +1,10 @@
 """The one row that says what has changed and who runs the engine."""
 
-from dataclasses import dataclass
 from typing import TypedDict, Unpack
 
 from sqlalchemy import Connection, inspect, null, select
 
+from batchdeck.model.records import mutable_record
 from batchdeck.store import prepared, recording
 from batchdeck.store.rows import select_as, update_by_id
 from batchdeck.store.tables import state
@@ -12,7 +12,7 @@ from batchdeck.store.tables import state
 ALL_GROUPS = "*"
 
 
-@dataclass(slots=True)
+@mutable_record(slots=True)
 class State:
     revision: int
     catalog_revision: int  # moves when jobs, settings or alert rules change

@@ -1,13 +1,13 @@
 """Comparing a run with its job's last real success, and each of its subjobs with theirs."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from batchdeck.model.diffs import MOST_LINES, Excerpt, FileDiff
 from batchdeck.model.errors import NotFound
 from batchdeck.model.instances import Instance
-from batchdeck.model.records import record
+from batchdeck.model.records import mutable_record, record
 from batchdeck.operations.context import Context
 from batchdeck.operations.finding import instance_named, visible
 from batchdeck.operations.masked_diffs import masked
@@ -113,7 +113,7 @@ def compare(tx: Tx, instance: Instance, most_logs: int = _MOST_LOGS) -> Comparis
     return _Comparer(most_logs).compare(last_success(this), this)
 
 
-@dataclass
+@mutable_record
 class _Comparer:
     most_logs: int
     subjobs_compared: int = 0

@@ -1,6 +1,5 @@
 """The two runs that are compared: the one in question, and its job's last real success."""
 
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -11,7 +10,7 @@ from batchdeck.model.definitions import Job, Node, NodeGraph
 from batchdeck.model.instances import Instance, Status
 from batchdeck.model.nodes import NODE_SUCCESSFUL, NodeState, Result, Try, parts_in
 from batchdeck.model.parts import written_name
-from batchdeck.model.records import record
+from batchdeck.model.records import mutable_record, record
 from batchdeck.model.times import iso, iso_or_none
 from batchdeck.store import history, instances, jobs, nodes, successes
 from batchdeck.store.history import RunRecord
@@ -42,7 +41,7 @@ class RunName:
         }
 
 
-@dataclass
+@mutable_record
 class Side:
     """One run of an instance. What it did is read when it is first asked for."""
 
