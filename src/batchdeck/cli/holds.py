@@ -6,7 +6,7 @@ import typer
 
 from batchdeck.cli import options as o
 from batchdeck.cli.invocation import invocation
-from batchdeck.cli.output import cut, print_json, say, table
+from batchdeck.cli.output import listing
 from batchdeck.cli.plans import change
 from batchdeck.model.times import near
 from batchdeck.operations.changes.holds import AddHold, LiftHolds
@@ -33,18 +33,14 @@ def add(
 
 
 @hold.command("list")
-def list_them(
+def list_command(
     ended_too: Annotated[bool, typer.Option("--all", help="Include those that have ended.")] = False,
     limit: o.Limit = 200,
 ) -> None:
     """List the active and coming holds."""
-    rows = cut(list_holds(invocation.context, ended_too=ended_too), limit)
-    if invocation.as_json:
-        print_json([row.to_json() for row in rows])
-    elif rows:
-        table(("name", "state", "from", "until", "held", "by", "where"), map(_cells, rows), wrap=True)
-    else:
-        say("Nothing is on hold.")
+    rows = list_holds(invocation.context, ended_too=ended_too)
+    heads = ("name", "state", "from", "until", "held", "by", "where")
+    listing(rows, limit, heads, _cells, "Nothing is on hold.", wrap=True)
 
 
 def _cells(row: HoldRow) -> tuple[str, ...]:

@@ -5,7 +5,6 @@ import signal
 import sys
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from types import FrameType
@@ -18,6 +17,7 @@ from batchdeck.cli.invocation import invocation
 from batchdeck.cli.logs import LogPrinter
 from batchdeck.cli.output import Cell, print_json, say, status, table, warn
 from batchdeck.engine.hosting import Host
+from batchdeck.home.signals import handling
 from batchdeck.model.instances import BlockerKind, Status
 from batchdeck.model.params import parse_params
 from batchdeck.model.times import format_duration
@@ -75,10 +75,11 @@ class _Foreground:
         self._printer = LogPrinter(self._out, titled=True, preambles=False)
 
     def run(self) -> None:
-        with self._noting_signals():
+        heeded = [number for number in _ENDING_SIGNALS if signal.getsignal(number) != signal.SIG_IGN]
+        with handling(heeded, self._note_signal):
             self._run_until_idle()
             while not details.logs_of(self._context, self._instance_id).row.instance.finished:
-                self._tell_why_it_rests(self._instance_id)
+                self._tell_why_it_waits(self._instance_id)
                 self._stop()
                 self._run_until_idle()
 
@@ -100,7 +101,7 @@ class _Foreground:
         except OSError:  # the pipe or the terminal has closed
             self._note_signal(signal.SIGPIPE, None)
 
-    def _tell_why_it_rests(self, instance_id: int) -> None:
+    def _tell_why_it_waits(self, instance_id: int) -> None:
         """Say what the instance or a subjob would go on waiting for: a wait, or a person."""
         found = details.logs_of(self._context, instance_id)
         row = found.row
@@ -111,7 +112,7 @@ class _Foreground:
         elif row.instance.waiting_for:
             warn(f"{row.job.name} would wait: {row.why}.")
         for child in found.children:
-            self._tell_why_it_rests(child.id)
+            self._tell_why_it_waits(child.id)
 
     def _answer_signals(self) -> None:
         if len(self.signals) == self._signals_answered:
@@ -131,16 +132,6 @@ class _Foreground:
             with open(os.devnull, "w") as nowhere:
                 os.dup2(nowhere.fileno(), sys.stdout.fileno())
                 os.dup2(nowhere.fileno(), sys.stderr.fileno())
-
-    @contextmanager
-    def _noting_signals(self) -> Iterator[None]:
-        heeded = [number for number in _ENDING_SIGNALS if signal.getsignal(number) != signal.SIG_IGN]
-        before = {number: signal.signal(number, self._note_signal) for number in heeded}
-        try:
-            yield
-        finally:
-            for number, handler in before.items():
-                signal.signal(number, handler)
 
 
 def _print_outcome(context: Context, found: details.Details) -> None:

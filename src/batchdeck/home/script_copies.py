@@ -4,7 +4,7 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-from batchdeck.home.paths import Home
+from batchdeck.home.paths import Home, drafting
 from batchdeck.model.times import SECOND
 
 
@@ -23,9 +23,8 @@ def renew(home: Home, digest: str) -> bool:
 
 def keep(home: Home, digest: str, text: str) -> None:
     _folder(home).mkdir(mode=0o700, exist_ok=True)
-    unfinished = _folder(home) / f"{digest}.{os.getpid()}"
-    unfinished.write_bytes(text.encode())
-    unfinished.replace(_folder(home) / digest)
+    with drafting(_folder(home) / digest) as draft:
+        draft.write_bytes(text.encode())
 
 
 def read(home: Home, digest: str) -> str | None:
@@ -38,6 +37,6 @@ def read(home: Home, digest: str) -> str | None:
 def delete_unused(home: Home, since: int) -> None:
     """Delete the copies of scripts that no try has called since that moment."""
     for copy in _folder(home).glob("*"):
-        with suppress(FileNotFoundError):  # an unfinished one has just got its name
+        with suppress(FileNotFoundError):  # a draft has just got its name
             if copy.stat().st_mtime * SECOND < since:
                 copy.unlink()

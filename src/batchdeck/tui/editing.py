@@ -5,13 +5,14 @@ import shlex
 import shutil
 import signal
 import subprocess
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager, suppress
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from types import FrameType
 
 from textual.app import SuspendNotSupported
 
+from batchdeck.home.signals import handling
 from batchdeck.model.errors import BatchdeckError
 
 _TERMINAL = 0
@@ -54,20 +55,12 @@ def lend_terminal(
         raise BatchdeckError(f"{command[0]} could not be started: {failure}.")
 
 
-@contextmanager
-def _deaf_to_keys() -> Iterator[None]:
+def _deaf_to_keys() -> AbstractContextManager[None]:
     """Just before and after the program has the terminal, its Ctrl-C and Ctrl-Z would reach the engine."""
-    # Unlike SIG_IGN, a handler is not inherited.
-    before = {number: signal.signal(number, lambda *_: None) for number in _FROM_KEYS}
-    try:
-        yield
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)
+    return handling(_FROM_KEYS, lambda *_: None)  # unlike SIG_IGN, a handler is not inherited
 
 
-@contextmanager
-def _hanging_up_on(group: int) -> Iterator[None]:
+def _hanging_up_on(group: int) -> AbstractContextManager[None]:
     """End the program when the dashboard is to end, which it cannot do while it waits."""
 
     def pass_on(number: int, frame: FrameType | None) -> None:
@@ -78,13 +71,7 @@ def _hanging_up_on(group: int) -> Iterator[None]:
             handler(number, frame)
 
     before = {number: signal.getsignal(number) for number in _ENDINGS}
-    for number in _ENDINGS:
-        signal.signal(number, pass_on)
-    try:
-        yield
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)
+    return handling(_ENDINGS, pass_on)
 
 
 def _run_in_foreground(command: Sequence[str], workdir: Path | None, env: Mapping[str, str] | None) -> None:

@@ -7,6 +7,7 @@ import signal
 
 from rich.console import Console
 
+from batchdeck.home.signals import handling
 from batchdeck.locales import locale_is_utf8
 from batchdeck.operations.context import Context
 from batchdeck.tui.app import Dashboard
@@ -39,17 +40,12 @@ def run_dashboard(
     gc.enable()
     # A second signal must not cut the hand-over short, so these stay in place until that is done.
     received: set[int] = set()
-    before = {
-        number: signal.signal(number, lambda number, _frame: received.add(number))
-        for number in (signal.SIGHUP, signal.SIGTERM)
-    }
-    try:
-        asyncio.run(_run(dashboard, received))
-    finally:
-        if dashboard.engine_host:
-            dashboard.engine_host.close()
-        for number, handler in before.items():
-            signal.signal(number, handler)
+    with handling((signal.SIGHUP, signal.SIGTERM), lambda number, _frame: received.add(number)):
+        try:
+            asyncio.run(_run(dashboard, received))
+        finally:
+            if dashboard.engine_host:
+                dashboard.engine_host.close()
     if dashboard.fatal:
         raise dashboard.fatal
 
