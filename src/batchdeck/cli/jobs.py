@@ -85,18 +85,30 @@ def show_job(
         print_json(found.to_json())
         return
     record, definition = found.row.job, found.file.job
-    trigger = found.row.trigger
     description = f": {definition.description}" if definition.description else ""
     say((record.name, "bold"), " is ", status(record.state.value), description)
+    _print_properties(found.row, definition)
+    _print_graph(definition)
+    _print_params(definition)
+    heading("Versions")
+    versions = []
+    for deployed in found.versions:
+        versions.append((str(deployed.version), stamp(deployed.at, record.zone), deployed.requested_by))
+    table(None, versions, indent="  ")
+    print_code(found.file)
+
+
+def _print_properties(row: JobRow, definition: Job) -> None:
+    record, trigger = row.job, row.trigger
     properties(
         [
-            ("note", found.row.memo.words if found.row.memo else None),
-            ("schedule", found.row.schedule),
+            ("note", row.memo.words if row.memo else None),
+            ("schedule", row.schedule),
             ("trigger", trigger.words if trigger else None),
             ("waits for", trigger.waits_for if trigger else None),
             ("backlog", trigger.backlog if trigger else None),
             ("time zone", record.zone),
-            ("next slot", stamp(found.row.next_at, record.zone) if found.row.next_at else None),
+            ("next slot", stamp(row.next_at, record.zone) if row.next_at else None),
             ("belongs to", f"project {record.project}, workflow {record.workflow}"),
             ("owner", record.owner),
             ("creator", record.creator),
@@ -108,14 +120,6 @@ def show_job(
             ("max runtime", format_duration(definition.max_runtime) if definition.max_runtime else None),
         ]
     )
-    _print_graph(definition)
-    _print_params(definition)
-    heading("Versions")
-    versions = []
-    for deployed in found.versions:
-        versions.append((str(deployed.version), stamp(deployed.at, record.zone), deployed.requested_by))
-    table(None, versions, indent="  ")
-    print_code(found.file)
 
 
 def _teardown_in_words(teardown: Node) -> str:

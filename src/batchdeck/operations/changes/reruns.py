@@ -1,6 +1,6 @@
 """The rerun request: its flags, and from which node each of its members runs again."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from batchdeck.model.closing import fate_of_teardowns
@@ -138,13 +138,7 @@ class Rerun(Request[Rerunning]):
         members = self._members(tx, plan, seeds, selection.candidates(tx, plan, seeds, related))
         parents = parents_among(tx, [*seeds, *related]) if len(members) > 1 else {}
         seed_ids = {seed.id for seed in seeds}
-        reads_every_run = bool(self.only) or any(map(is_part, (*self.skip, self.start)))
-        may_keep_nodes = [
-            member.id
-            for member in members.values()
-            if not member.successful or reads_every_run or tx.latest_definition(member).graph.teardowns
-        ]
-        node_states = nodes.states_of_many(tx.db, may_keep_nodes)
+        node_states = self._states_to_choose_from(tx, members.values())
 
         for instance in in_dependency_order(members, parents):
             after = waited_for_besides_needs(tx, instance, members, parents)
@@ -157,26 +151,41 @@ class Rerun(Request[Rerunning]):
                 is_seed=instance.id in seed_ids,
                 upstream_reruns=needs_a_member,
             )
-            if reason := self._teardown_objection(tx, instance, states, kept):
+            reason = self._teardown_objection(tx, instance, states, kept) or self._veto(tx, instance, kept)
+            if reason:
                 plan.refuse(tx, members.pop(instance.id), reason)
                 continue
-            vetoes = [] if self.force else guards.against_rerun(tx, instance, kept)
-            if vetoes:
-                plan.refuse(tx, members.pop(instance.id), refusal_for(vetoes))
-                continue
-            for caller, child in children_going_on(tx, kept):
-                if teardowns_to_run_first(tx, child):
-                    detail += f"; the subjob of {caller} first tears down what it set up"
             check_params(tx, instance, self.params)
-            if differing := differing_params(tx, instance, self.params):
-                detail += f"; {first_few(differing)}"
             subject = Rerunning(instance, kept, overrides_for(tx, instance, self.params), after)
-            key = (instance.id, instance.run.number, instance.status, tx.job(instance.job_id).version, detail)
-            plan.changes.append(
-                instance_change(tx, instance, Status.WAITING, detail, subject=subject, key=key)
-            )
+            plan.changes.append(self._change(tx, subject, detail))
         if selection.every_seed_is_refused(tx, seeds, members):
             plan.changes.clear()  # what hangs on a refused start is not rerun without it
+
+    def _states_to_choose_from(self, tx: Tx, members: Iterable[Instance]) -> Mapping[int, list[NodeState]]:
+        """Return the nodes of each member that may keep some. Most that succeeded simply start afresh."""
+        reads_every_run = bool(self.only) or any(map(is_part, (*self.skip, self.start)))
+        may_keep_nodes = [
+            member.id
+            for member in members
+            if not member.successful or reads_every_run or tx.latest_definition(member).graph.teardowns
+        ]
+        return nodes.states_of_many(tx.db, may_keep_nodes)
+
+    def _veto(self, tx: Tx, instance: Instance, kept: Sequence[NodeState]) -> str | None:
+        if self.force:
+            return None
+        vetoes = guards.against_rerun(tx, instance, kept)
+        return refusal_for(vetoes) if vetoes else None
+
+    def _change(self, tx: Tx, subject: Rerunning, detail: str) -> Change[Rerunning]:
+        instance = subject.instance
+        for caller, child in children_going_on(tx, subject.kept):
+            if teardowns_to_run_first(tx, child):
+                detail += f"; the subjob of {caller} first tears down what it set up"
+        if differing := differing_params(tx, instance, self.params):
+            detail += f"; {first_few(differing)}"
+        key = (instance.id, instance.run.number, instance.status, tx.job(instance.job_id).version, detail)
+        return instance_change(tx, instance, Status.WAITING, detail, subject=subject, key=key)
 
     def foresee(self, tx: Tx, plan: Plan[Rerunning]) -> None:
         members = [subject.instance for subject in subjects(plan.changes)]

@@ -24,12 +24,11 @@ RUNS_AT_ONCE = 1000  # cron has no limit
 
 def draft_job(task: Task, name: str, vault: Vault, notes: list[str]) -> JobDraft:
     """Return the task's job. If it cannot run as it did under cron, it fails and says why."""
-    user = task.entry.user
     schedule = ScheduleDraft(task.entry.cron, catchup="none")
     job = JobDraft(
         name=name,
         description=task.description or None,
-        owner=user,
+        owner=task.entry.user,
         schedule=schedule,
         overlap="allow",
         max_active=RUNS_AT_ONCE,
@@ -44,18 +43,7 @@ def draft_job(task: Task, name: str, vault: Vault, notes: list[str]) -> JobDraft
         problem = f"its zone is unknown: {error} Set `timezone`, and delete the first line of `run`."
         notes.append(f"{task.place}: {name} will fail, as {problem}")
         lines.append(failing_command(f"This job was not carried over from cron, as {problem}"))
-    if user:
-        lines.append(_user_check(user))
-    if user and user != _current_user():
-        notes.append(
-            f"{task.place}: cron ran {name} as {user}. It will fail unless the engine runs as {user}."
-        )
-    if task.unknown_word:
-        lines.append(_program_check(task.unknown_word))
-        notes.append(
-            f"{task.place}: {name} fails while no program {task.unknown_word} is installed. If that is a "
-            "user, import with --system instead."
-        )
+    lines += _checks_before(task, name, notes)
     script = _script_with_secrets(task, job, vault)
     if shows_password(script):
         notes.append(
@@ -68,6 +56,24 @@ def draft_job(task: Task, name: str, vault: Vault, notes: list[str]) -> JobDraft
         script = f"eval {inert_word(script)}"
     job.run = "\n".join([*lines, script])
     return job
+
+
+def _checks_before(task: Task, name: str, notes: list[str]) -> list[str]:
+    """Return the lines that stop the job under another user or without its program, and note them."""
+    lines, user = [], task.entry.user
+    if user:
+        lines.append(_user_check(user))
+    if user and user != _current_user():
+        notes.append(
+            f"{task.place}: cron ran {name} as {user}. It will fail unless the engine runs as {user}."
+        )
+    if task.unknown_word:
+        lines.append(_program_check(task.unknown_word))
+        notes.append(
+            f"{task.place}: {name} fails while no program {task.unknown_word} is installed. If that is a "
+            "user, import with --system instead."
+        )
+    return lines
 
 
 def env_of(task: Task) -> dict[str, str]:
