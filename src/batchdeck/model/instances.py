@@ -377,4 +377,9 @@ class Instance:
         """
         if self.run.usual is None or self.status in (Status.PAUSED, Status.ABNORMAL):
             return False
-        return (self.took(now) or 0) > max(SLOW_FACTOR * self.run.usual, self.run.usual + SLOW_MARGIN)
+        return (self.took(now) or 0) > slow_beyond(self.run.usual)
+
+
+def slow_beyond(usual: int) -> int:
+    """Return how long a run that usually takes so long may take before it counts as slow."""
+    return max(SLOW_FACTOR * usual, usual + SLOW_MARGIN)

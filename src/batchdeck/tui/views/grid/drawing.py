@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from batchdeck.model.grid import Cell, Scale, percent_ok, usual_of
-from batchdeck.model.instances import SLOW_FACTOR, SLOW_MARGIN
+from batchdeck.model.instances import slow_beyond
 from batchdeck.model.jobs import JobState
 from batchdeck.model.text import count
 from batchdeck.model.times import DAY, HOUR
@@ -220,5 +220,5 @@ def _bar(took: int | None, usual: int) -> Span:
     if took is None:
         return gap()
     height = clamp(round(_USUAL_BAR * took / usual), 1, len(_BARS))
-    is_slow = took > max(SLOW_FACTOR * usual, usual + SLOW_MARGIN)
+    is_slow = took > slow_beyond(usual)
     return Span(_BARS[height - 1], "warn" if is_slow else "busy")
