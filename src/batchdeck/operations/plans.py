@@ -10,24 +10,22 @@ from dataclasses import replace
 from batchdeck.home import doorbell
 from batchdeck.model.decisions import Decision, Preparation, Target, Work
 from batchdeck.model.errors import BatchdeckError, Forbidden, InterruptedTooLate, NotFound
-from batchdeck.model.instances import UNFINISHED, Instance
 from batchdeck.model.text import first_few
 from batchdeck.operations import slices
 from batchdeck.operations.context import MOST_COMMAND_CHARACTERS, Context
+from batchdeck.operations.overtaken import as_carried_out, refuse_overtaken, still_holding
 from batchdeck.operations.reminders import find_memos, remind_of_memos
-from batchdeck.operations.request import Change, Plan, Refusal, Request, StagedWork, Subject, with_names
+from batchdeck.operations.request import Change, Plan, Request, StagedWork, Subject, with_names
 from batchdeck.operations.slices import Progress
 from batchdeck.scheduling.decisions import Ground, begin, ground_of
 from batchdeck.scheduling.presence import engine_is_running, engine_is_silent
-from batchdeck.store import audit, decisions, instances, journal
+from batchdeck.store import audit, decisions, journal
 from batchdeck.store.transactions import Tx
 
 _LABELLED_WITHOUT_ENGINE = 1000
-_MOST_LOOKED_UP_IN_AUDIT = 50
 _MOST_SECONDS_TO_PREPARE = 0.1  # under the lock
 _GAP_SECONDS = 0.005  # between two staging transactions, so that whoever waits for the lock gets it
 _MOST_ATTEMPTS = 5
-_OVERTAKEN = "it changed after the plan was shown"
 
 
 class _MustWait(Exception):
@@ -219,7 +217,7 @@ def _apply_divided(
         slices.finish_if_small(tx, decision)
     slices.see_through(context.transactions, decision, progress)
     with context.reading() as tx:
-        return _as_carried_out(tx, done, decision)
+        return as_carried_out(tx, done, decision)
 
 
 def _apply_staged(
@@ -283,21 +281,6 @@ def _decide(tx: Tx, done: Plan, work: Work, note: str | None) -> Decision:
     return done.decision
 
 
-def _as_carried_out(tx: Tx, decided: Plan[Subject], decision: Decision) -> Plan[Subject]:
-    """Turn the changes that their slices passed over into refusals."""
-    passed_over = set(decisions.passed_over(tx.db, decision.id))
-    ended = _ended_meanwhile(tx, [change for change in decided.changes if change.instance_id in passed_over])
-    changes, refused = [], list(decided.refused)
-    for change in decided.changes:
-        if change.instance_id in passed_over:
-            reason = ended.get(change.instance_id, f"{_OVERTAKEN}; plan again")
-            refused.append(Refusal(change.name, reason, change.id))
-        else:
-            changes.append(change)
-    decided.request.fill_in_ids(tx, decision, changes)
-    return replace(decided, changes=changes, refused=refused, applied=bool(changes))
-
-
 def _wait_for_any_decision(tx: Tx) -> None:
     if decision := decisions.find_open(tx.db):
         raise _MustWait(decision)
@@ -324,11 +307,11 @@ def _prepare(tx: Tx, request: Request[Subject]) -> Plan[Subject]:
 def _plan_again(tx: Tx, shown: Plan[Subject]) -> Plan[Subject]:
     """Return the plan as it will be once applied: with the changes that were shown and still hold."""
     fresh = _prepare(tx, shown.request)
-    changes = _still_holding(shown, fresh)
+    changes = still_holding(shown, fresh)
     return Plan(
         shown.request,
         changes,
-        shown.refused + _refuse_overtaken(tx, shown, fresh, changes),
+        shown.refused + refuse_overtaken(tx, shown, fresh, changes),
         shown.effects,
         shown.notes,
         applied=bool(changes),
@@ -337,49 +320,6 @@ def _plan_again(tx: Tx, shown: Plan[Subject]) -> Plan[Subject]:
         diffs=shown.diffs,
         undoes=fresh.undoes,
     )
-
-
-def _still_holding(shown: Plan[Subject], fresh: Plan[Subject]) -> list[Change[Subject]]:
-    """Return the fresh changes that were also shown. For a `whole` request, that is all or none."""
-    agreed = {change.identity for change in shown.changes}
-    holding = [change for change in fresh.changes if change.identity in agreed]
-    is_same_plan = len(holding) == len(agreed) == len(fresh.changes)
-    if shown.request.all_or_nothing and not is_same_plan:
-        return []
-    return holding
-
-
-def _refuse_overtaken(tx: Tx, shown: Plan, fresh: Plan, holding: Sequence[Change]) -> list[Refusal]:
-    """Return a refusal for each change that was shown but no longer holds."""
-    still_holding = {change.identity for change in holding}
-    overtaken = [change for change in shown.changes if change.identity not in still_holding]
-    fresh_reasons = {refusal.id or refusal.name: refusal.reason for refusal in fresh.refused}
-    ended = _ended_meanwhile(tx, overtaken)
-    refusals = []
-    for position, change in enumerate(overtaken):
-        reason = ended.get(change.instance_id, _OVERTAKEN)
-        if change.instance_id and position < _MOST_LOOKED_UP_IN_AUDIT:
-            for entry in audit.entries(tx.db, tx.actor, instance_id=change.instance_id, most=1):
-                if entry.id > shown.newest_audit_id:  # an older request is not what changed it
-                    reason += f" (last: {entry.action} by {entry.requested_by})"
-        if change.instance_id not in ended:
-            advice = fresh_reasons.get(change.id or change.name, "plan again")
-            reason += f"; {advice}"
-        refusals.append(Refusal(change.name, reason, change.id))
-    return refusals
-
-
-def _ended_meanwhile(tx: Tx, changes: Sequence[Change]) -> dict[int | None, str]:
-    """Return, by id, how each instance has ended that was unfinished when its change was planned."""
-    ids = [change.instance_id for change in changes if change.instance_id and change.before in UNFINISHED]
-    found = instances.by_ids(tx.db, ids)
-    return {instance.id: _how_it_ended(instance) for instance in found if instance.finished}
-
-
-def _how_it_ended(instance: Instance) -> str:
-    if instance.successful:
-        return "it has succeeded meanwhile"
-    return f"it has ended meanwhile, as {instance.status}"
 
 
 def _targets(changes: Sequence[Change]) -> list[Target]:
