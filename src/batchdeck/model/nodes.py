@@ -1,12 +1,12 @@
 """The state of a node within a run, and of one try of it."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import Any, TypedDict
 
 from batchdeck.model.part_assignments import Assignment
 from batchdeck.model.parts import is_part, written_name
-from batchdeck.model.records import record
+from batchdeck.model.records import mutable_record, record
 from batchdeck.model.words import Word
 
 
@@ -220,7 +220,7 @@ class NodeChanges(TypedDict, total=False):
     has_all_parts: bool
 
 
-@dataclass(slots=True)
+@mutable_record(slots=True)
 class Try:
     id: int
     instance_id: int

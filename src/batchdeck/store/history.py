@@ -1,6 +1,8 @@
 """What happened to instances: their events and their earlier runs."""
 
 from collections.abc import Sequence
+from functools import cache
+from typing import Any
 
 from sqlalchemy import Connection, bindparam, or_, select
 
@@ -12,21 +14,24 @@ from batchdeck.store.tables import IS_A_FAILURE, Number, events, instances, runs
 
 TRY_HAS_FAILED = or_(tries.c.exit_code != 0, tries.c.error.is_not(None))
 
-_RECENT_INSTANCES = (
-    select(instances.c.id, instances.c.private_to, instances.c.slot)
-    .where(instances.c.job_id == bindparam("job"), instances.c.slot <= bindparam("now"))
-    .order_by(instances.c.slot.desc())
-    .limit(200)  # so that a job which has never succeeded costs little
-    .subquery()
-)
-_DURATIONS_BEFORE_RERUNS = (
-    select(runs.c.ended_at - runs.c.started_at)
-    .where(runs.c.instance_id == _RECENT_INSTANCES.c.id, runs.c.status == Status.SUCCESS)
-    .where(_RECENT_INSTANCES.c.private_to.is_(None))  # neither a test nor the subjob of one
-    .where(runs.c.ended_at > runs.c.started_at)  # a dry run takes no time
-    .order_by(_RECENT_INSTANCES.c.slot.desc(), runs.c.run.desc())
-    .limit(10)
-)
+
+@cache
+def _durations_before_reruns() -> Any:
+    recent = (
+        select(instances.c.id, instances.c.private_to, instances.c.slot)
+        .where(instances.c.job_id == bindparam("job"), instances.c.slot <= bindparam("now"))
+        .order_by(instances.c.slot.desc())
+        .limit(200)  # so that a job which has never succeeded costs little
+        .subquery()
+    )
+    return (
+        select(runs.c.ended_at - runs.c.started_at)
+        .where(runs.c.instance_id == recent.c.id, runs.c.status == Status.SUCCESS)
+        .where(recent.c.private_to.is_(None))  # neither a test nor the subjob of one
+        .where(runs.c.ended_at > runs.c.started_at)  # a dry run takes no time
+        .order_by(recent.c.slot.desc(), runs.c.run.desc())
+        .limit(10)
+    )
 
 
 @record
@@ -108,7 +113,7 @@ def last_errors(db: Connection, ids: Sequence[int]) -> dict[int, str]:
 
 def durations_before_reruns(db: Connection, job_id: int, now: int) -> list[int]:
     """Return how long the last successes took that reruns of the job's recent instances have replaced."""
-    return prepared.column(db, _DURATIONS_BEFORE_RERUNS, {"job": job_id, "now": now})
+    return prepared.column(db, _durations_before_reruns(), {"job": job_id, "now": now})
 
 
 def withdraw_runs(db: Connection, unstarted: Sequence[Instance]) -> None:

@@ -4,6 +4,7 @@ No row says that a lock is held. It follows from the statuses, so no crash or un
 """
 
 from collections.abc import Collection
+from functools import cache
 from typing import Any
 
 from sqlalchemy import Connection, bindparam, exists, func, literal_column, select, true
@@ -15,73 +16,119 @@ from batchdeck.store.tables import IS_IN_A_LOCK_LINE, IS_QUEUED_BY_NODE, facets,
 IS_A_LOCK = facets.c.facet == literal_column("'lock'")
 
 _LOCKS: Any = bindparam("locks", expanding=True)
-_HOLDERS = ALL.where(
-    among(instances.c.status, UNDER_WAY),
-    exists().where(
-        IS_A_LOCK,
-        facets.c.value.in_(_LOCKS),
-        facets.c.job_id == instances.c.job_id,
-        facets.c.version == instances.c.version,
-    ),
-)
+
+
+@cache
+def _holders() -> Any:
+    return ALL.where(
+        among(instances.c.status, UNDER_WAY),
+        exists().where(
+            IS_A_LOCK,
+            facets.c.value.in_(_LOCKS),
+            facets.c.job_id == instances.c.job_id,
+            facets.c.version == instances.c.version,
+        ),
+    )
+
+
 _NAMES_A_LOCK = exists().where(
     IS_A_LOCK, facets.c.job_id == instances.c.job_id, facets.c.version == instances.c.version
 )
-_QUEUED_BY_NODE = select(instances.c.id).where(IS_QUEUED_BY_NODE, _NAMES_A_LOCK)
-_WAITING = ALL.where(among(instances.c.status, [Status.WAITING]), _NAMES_A_LOCK)
-_IN_LINE = ALL.where(IS_IN_A_LOCK_LINE, lists_name(instances.c.lock_line, bindparam("lock")))
+
+
+@cache
+def _queued_by_node() -> Any:
+    return select(instances.c.id).where(IS_QUEUED_BY_NODE, _NAMES_A_LOCK)
+
+
+@cache
+def _waiting() -> Any:
+    return ALL.where(among(instances.c.status, [Status.WAITING]), _NAMES_A_LOCK)
+
+
+@cache
+def _in_line() -> Any:
+    return ALL.where(IS_IN_A_LOCK_LINE, lists_name(instances.c.lock_line, bindparam("lock")))
+
+
 # This is `model.locks.order_in_line`.
-_FIRST = _IN_LINE.order_by(
-    instances.c.goes_first.desc(),
-    instances.c.expedited.desc(),
-    instances.c.repair,
-    instances.c.priority.desc(),
-    instances.c.slot,
-    instances.c.id,
-).limit(1)
-_LONGEST_WAITING = _IN_LINE.order_by(instances.c.lock_since, instances.c.id).limit(1)
-_GOING_FIRST = _IN_LINE.with_only_columns(instances.c.id).where(instances.c.goes_first == true())
-_SHUT_OUT = _IN_LINE.where(among(instances.c.waiting_for, [BlockerKind.LOCK]))
-_LENGTH = _IN_LINE.with_only_columns(func.count(instances.c.id))
-_LINES = select(instances.c.lock_line).where(IS_IN_A_LOCK_LINE).distinct()
+@cache
+def _first() -> Any:
+    return (
+        _in_line()
+        .order_by(
+            instances.c.goes_first.desc(),
+            instances.c.expedited.desc(),
+            instances.c.repair,
+            instances.c.priority.desc(),
+            instances.c.slot,
+            instances.c.id,
+        )
+        .limit(1)
+    )
+
+
+@cache
+def _longest_waiting() -> Any:
+    return _in_line().order_by(instances.c.lock_since, instances.c.id).limit(1)
+
+
+@cache
+def _going_first() -> Any:
+    return _in_line().with_only_columns(instances.c.id).where(instances.c.goes_first == true())
+
+
+@cache
+def _shut_out() -> Any:
+    return _in_line().where(among(instances.c.waiting_for, [BlockerKind.LOCK]))
+
+
+@cache
+def _length() -> Any:
+    return _in_line().with_only_columns(func.count(instances.c.id))
+
+
+@cache
+def _lines() -> Any:
+    return select(instances.c.lock_line).where(IS_IN_A_LOCK_LINE).distinct()
 
 
 def holders(db: Connection, locks: Collection[str]) -> list[Instance]:
     """Return the instances under way that name any of these locks, oldest first."""
-    return sorted(fetch(db, _HOLDERS, locks=list(locks)), key=lambda instance: instance.id)
+    return sorted(fetch(db, _holders(), locks=list(locks)), key=lambda instance: instance.id)
 
 
 def contenders(db: Connection, now: int) -> list[Instance]:
     """Return the due, waiting instances that name a lock, even those that are in no line yet."""
-    return [instance for instance in fetch(db, _WAITING) if instance.is_due(now)]
+    return [instance for instance in fetch(db, _waiting()) if instance.is_due(now)]
 
 
 def first_in_line(db: Connection, lock: str) -> Instance | None:
-    return next(iter(fetch(db, _FIRST, lock=lock)), None)
+    return next(iter(fetch(db, _first(), lock=lock)), None)
 
 
 def longest_waiting(db: Connection, lock: str) -> Instance | None:
-    return next(iter(fetch(db, _LONGEST_WAITING, lock=lock)), None)
+    return next(iter(fetch(db, _longest_waiting(), lock=lock)), None)
 
 
 def ids_going_first(db: Connection, lock: str) -> list[int]:
-    return list(db.scalars(_GOING_FIRST, {"lock": lock}))
+    return list(db.scalars(_going_first(), {"lock": lock}))
 
 
 def ids_queued_by_node(db: Connection) -> list[int]:
     """Return the instances that name a lock, and wait for a place in the group of one of their nodes."""
-    return list(db.scalars(_QUEUED_BY_NODE))
+    return list(db.scalars(_queued_by_node()))
 
 
 def shut_out(db: Connection, lock: str) -> list[Instance]:
     """Return those in line whose first blocker is a lock."""
-    return fetch(db, _SHUT_OUT, lock=lock)
+    return fetch(db, _shut_out(), lock=lock)
 
 
 def length_of_line(db: Connection, lock: str) -> int:
-    return db.scalar(_LENGTH, {"lock": lock}) or 0
+    return db.scalar(_length(), {"lock": lock}) or 0
 
 
 def awaited(db: Connection) -> set[str]:
     """Return the locks that have a line."""
-    return {lock for line in db.scalars(_LINES) for lock in line.split()}
+    return {lock for line in db.scalars(_lines()) for lock in line.split()}

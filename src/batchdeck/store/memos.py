@@ -1,6 +1,8 @@
 """Finding the audit entries that paused or froze something."""
 
 from collections.abc import Sequence
+from functools import cache
+from typing import Any
 
 from sqlalchemy import Connection, and_, exists, false, or_
 
@@ -12,24 +14,32 @@ COPY = "copy"  # the action of the entry with which a copied home pauses itself
 
 _target = audit_targets.c
 _COUNTS = and_(audit.c.refused == false(), audit.c.undone == false())
-_NEWEST_FIRST = select_as(Entry, audit).where(_COUNTS).order_by(audit.c.id.desc())
-_TARGETED = (
-    select_as(Entry, audit)
-    .join(audit_targets, _target.audit_id == audit.c.id)
-    .where(audit.c.refused == false(), or_(audit.c.undone == false(), ~is_taken_back(audit_targets)))
-    .order_by(audit.c.id.desc())
-)
+
+
+@cache
+def _newest_first() -> Any:
+    return select_as(Entry, audit).where(_COUNTS).order_by(audit.c.id.desc())
+
+
+@cache
+def _targeted() -> Any:
+    return (
+        select_as(Entry, audit)
+        .join(audit_targets, _target.audit_id == audit.c.id)
+        .where(audit.c.refused == false(), or_(audit.c.undone == false(), ~is_taken_back(audit_targets)))
+        .order_by(audit.c.id.desc())
+    )
 
 
 def on_job(db: Connection, job_id: int, actions: Sequence[str]) -> list[Entry]:
     """Return the entries of these actions on the job, newest first."""
-    query = _TARGETED.where(_target.job_id == job_id, audit.c.action.in_(actions))
+    query = _targeted().where(_target.job_id == job_id, audit.c.action.in_(actions))
     return [Entry(*row) for row in db.execute(query)]
 
 
 def on_instance(db: Connection, instance_id: int, action: str) -> list[Entry]:
     """Return the entries of this action on the instance, newest first."""
-    query = _TARGETED.where(_target.instance_id == instance_id, audit.c.action == action)
+    query = _targeted().where(_target.instance_id == instance_id, audit.c.action == action)
     return [Entry(*row) for row in db.execute(query)]
 
 
@@ -41,7 +51,8 @@ def behind_status(db: Connection, instance_ids: Sequence[int], actions: Sequence
         events.c.status != instances.c.status,
     )
     query = (
-        _TARGETED.join(instances, instances.c.id == _target.instance_id)
+        _targeted()
+        .join(instances, instances.c.id == _target.instance_id)
         .add_columns(instances.c.id)
         .where(audit.c.action.in_(actions), ~has_moved_since)
     )
@@ -56,7 +67,7 @@ def behind_engine_pause(db: Connection, names: Sequence[str]) -> Entry | None:
     """Return the latest pause of the engine or a group by these names, or a later restore or copy."""
     is_pause = and_(audit.c.action == "engine pause", audit.c.summary.in_(names))
     came_up_paused = audit.c.action.in_(["restore", COPY])
-    row = db.execute(_NEWEST_FIRST.where(or_(is_pause, came_up_paused)).limit(1)).first()
+    row = db.execute(_newest_first().where(or_(is_pause, came_up_paused)).limit(1)).first()
     if row is None:
         return None
     return Entry(*row)

@@ -6,6 +6,7 @@ a worker has locked, and never waits for one.
 """
 
 from collections.abc import Collection, Mapping, Sequence
+from functools import cache
 from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, bindparam, exists, false, func, select, text
@@ -31,48 +32,90 @@ _is_held = (remote_tries.c.worker == bindparam("holder")) & _is_undecided
 _is_listed = remote_tries.c.try_id.in_(bindparam("keys", expanding=True))
 _is_this_one = remote_tries.c.try_id == bindparam("key")
 
-_LOCK_WORKER = select(func.pg_advisory_xact_lock(_WORKER_LOCKS, func.hashtext(bindparam("holder"))))
+
+@cache
+def _lock_worker() -> Any:
+    return select(func.pg_advisory_xact_lock(_WORKER_LOCKS, func.hashtext(bindparam("holder"))))
+
+
 _END_TRANSACTION = text(f"""
     SELECT pg_terminate_backend(pid) FROM pg_locks JOIN pg_stat_activity USING (pid)
     WHERE locktype = 'advisory' AND granted AND classid = {_WORKER_LOCKS} AND objid = hashtext(:holder)::oid
       AND datname = current_database() AND usename = current_user
 """)
-_WITHDRAW = remote_tries.delete().where(_unlocked(~_is_open))
-_DELETE_PROGRESS = log_chunks.delete().where(
-    log_chunks.c.try_id < 0, ~exists().where(tries.c.id == -log_chunks.c.try_id, tries.c.ended_at.is_(None))
-)
-_CANCEL = remote_tries.update().where(_unlocked(_is_listed, _is_unclaimed))
-_GIVE_UP = remote_tries.update().where(
-    _unlocked(_is_this_one, _is_held, remote_tries.c.beats == bindparam("beats_seen"))
-)
-_CLAIM = (
-    remote_tries.update()
-    .where(
-        _unlocked(
-            remote_tries.c.token.in_(bindparam("offered", expanding=True)),
-            _is_unclaimed,
-            _is_open.where(tries.c.stop_reason.is_(None)),
-        )
+
+
+@cache
+def _withdraw() -> Any:
+    return remote_tries.delete().where(_unlocked(~_is_open))
+
+
+@cache
+def _delete_progress() -> Any:
+    return log_chunks.delete().where(
+        log_chunks.c.try_id < 0,
+        ~exists().where(tries.c.id == -log_chunks.c.try_id, tries.c.ended_at.is_(None)),
     )
-    .returning(remote_tries.c.try_id, remote_tries.c.launch, remote_tries.c.lease)
-)
-_GIVE_BACK = (
-    remote_tries.update()
-    .where(_is_held, ~_is_listed)
-    .values(worker=None, claimed_at=None, beats=remote_tries.c.beats + 1)
-)
-_BEAT = (
-    remote_tries.update()
-    .where(_is_held, _is_listed)
-    .values(beats=remote_tries.c.beats + 1)
-    .returning(remote_tries.c.try_id)
-)
-_CONCLUDE = remote_tries.update().where(_is_held, _is_this_one)
-_LOG_SIZES = (
-    select(log_chunks.c.try_id, func.max(log_chunks.c.ends_at))
-    .where(log_chunks.c.try_id.in_(bindparam("keys", expanding=True)))
-    .group_by(log_chunks.c.try_id)
-)
+
+
+@cache
+def _cancel() -> Any:
+    return remote_tries.update().where(_unlocked(_is_listed, _is_unclaimed))
+
+
+@cache
+def _give_up() -> Any:
+    return remote_tries.update().where(
+        _unlocked(_is_this_one, _is_held, remote_tries.c.beats == bindparam("beats_seen"))
+    )
+
+
+@cache
+def _claim() -> Any:
+    return (
+        remote_tries.update()
+        .where(
+            _unlocked(
+                remote_tries.c.token.in_(bindparam("offered", expanding=True)),
+                _is_unclaimed,
+                _is_open.where(tries.c.stop_reason.is_(None)),
+            )
+        )
+        .returning(remote_tries.c.try_id, remote_tries.c.launch, remote_tries.c.lease)
+    )
+
+
+@cache
+def _give_back() -> Any:
+    return (
+        remote_tries.update()
+        .where(_is_held, ~_is_listed)
+        .values(worker=None, claimed_at=None, beats=remote_tries.c.beats + 1)
+    )
+
+
+@cache
+def _beat() -> Any:
+    return (
+        remote_tries.update()
+        .where(_is_held, _is_listed)
+        .values(beats=remote_tries.c.beats + 1)
+        .returning(remote_tries.c.try_id)
+    )
+
+
+@cache
+def _conclude() -> Any:
+    return remote_tries.update().where(_is_held, _is_this_one)
+
+
+@cache
+def _log_sizes() -> Any:
+    return (
+        select(log_chunks.c.try_id, func.max(log_chunks.c.ends_at))
+        .where(log_chunks.c.try_id.in_(bindparam("keys", expanding=True)))
+        .group_by(log_chunks.c.try_id)
+    )
 
 
 @record
@@ -85,7 +128,9 @@ class Offer:
     result: dict[str, Any] | None = None
 
 
-_OFFERS = select_as(Offer, remote_tries)
+@cache
+def _offers() -> Any:
+    return select_as(Offer, remote_tries)
 
 
 @record
@@ -110,13 +155,13 @@ def offer(db: Connection, launches: Sequence[tuple[str, Launch]], lease: int) ->
 
 
 def offers(db: Connection) -> dict[int, Offer]:
-    return {row.try_id: Offer(*row) for row in db.execute(_OFFERS)}
+    return {row.try_id: Offer(*row) for row in db.execute(_offers())}
 
 
 def withdraw_ended(db: Connection) -> None:
     """Delete the offers of the tries that have been recorded, and what those reported."""
-    db.execute(_WITHDRAW)
-    db.execute(_DELETE_PROGRESS)
+    db.execute(_withdraw())
+    db.execute(_delete_progress())
 
 
 def progress_key(try_id: int) -> int:
@@ -127,13 +172,13 @@ def progress_key(try_id: int) -> int:
 def cancel_unclaimed(db: Connection, try_ids: Collection[int]) -> None:
     """Record these tries as stopped, unless a worker has claimed them after all."""
     result = Result(reason=NodeReason.STOPPED, never_started=True)
-    db.execute(_CANCEL, {"keys": list(try_ids), "result": vars(result)})
+    db.execute(_cancel(), {"keys": list(try_ids), "result": vars(result)})
 
 
 def give_up(db: Connection, silent: Offer) -> None:
     """Record a try as lost, unless its worker has beaten again after all."""
     seen = {"key": silent.try_id, "holder": silent.worker, "beats_seen": silent.beats}
-    given_up = db.execute(_GIVE_UP, seen | {"result": vars(Result(reason=NodeReason.LOST))}).rowcount
+    given_up = db.execute(_give_up(), seen | {"result": vars(Result(reason=NodeReason.LOST))}).rowcount
     if silent.worker and not given_up:  # it may hang with the row locked, which the next call finds free
         end_transaction_of(db, silent.worker)
 
@@ -145,7 +190,7 @@ def check_writable(db: Connection) -> None:
 
 def lock_worker(db: Connection, worker: str) -> None:
     """Wait for the worker's earlier transaction, which may still be committing after its link broke."""
-    db.execute(_LOCK_WORKER, {"holder": worker})
+    db.execute(_lock_worker(), {"holder": worker})
 
 
 def end_transaction_of(db: Connection, worker: str) -> None:
@@ -157,7 +202,7 @@ def claim(db: Connection, tokens: Sequence[str], worker: str, now: int) -> dict[
     """Claim the tries of these tokens. Each goes to one worker only, however often it is delivered."""
     if not tokens:
         return {}
-    rows = db.execute(_CLAIM, {"offered": tokens, "worker": worker, "claimed_at": now})
+    rows = db.execute(_claim(), {"offered": tokens, "worker": worker, "claimed_at": now})
     return {try_id: Claimed(Launch.from_json(launch), lease) for try_id, launch, lease in rows}
 
 
@@ -182,27 +227,27 @@ def unclaimed_first_tries(db: Connection, instance_id: int) -> list[str]:
 
 def give_back(db: Connection, worker: str, started: Sequence[int]) -> None:
     """Put the tries that the worker has claimed, but not started, on offer again."""
-    db.execute(_GIVE_BACK, {"holder": worker, "keys": started})
+    db.execute(_give_back(), {"holder": worker, "keys": started})
 
 
 def beat(db: Connection, worker: str, try_ids: Sequence[int]) -> set[int]:
     """Record a heartbeat for these tries, and return those that the engine has not given up."""
     if not try_ids:
         return set()
-    return set(db.scalars(_BEAT, {"holder": worker, "keys": try_ids}))
+    return set(db.scalars(_beat(), {"holder": worker, "keys": try_ids}))
 
 
 def conclude(db: Connection, worker: str, results: Mapping[int, Result]) -> None:
     """Store the results of the worker's tries. The first result of a try stands."""
     rows = [{"holder": worker, "key": key, "result": vars(result)} for key, result in results.items()]
     if rows:
-        db.execute(_CONCLUDE, rows)
+        db.execute(_conclude(), rows)
 
 
 def log_sizes(db: Connection, try_ids: Sequence[int]) -> dict[int, int]:
     sizes = dict.fromkeys(try_ids, 0)
     if try_ids:
-        sizes |= dict(db.execute(_LOG_SIZES, {"keys": try_ids}).all())
+        sizes |= dict(db.execute(_log_sizes(), {"keys": try_ids}).all())
     return sizes
 
 
