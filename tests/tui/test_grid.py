@@ -294,6 +294,32 @@ async def test_is_retried_keeps_the_jobs_that_instances_lists(world, sit_down):
 
 
 @pytest.mark.sqlite_only
+async def test_is_takes_several_values_and_can_be_negated(world, sit_down):
+    world.daily("hopeless", "run: exit 1")
+    world.daily("stopped")
+    world.daily("steady")
+    world.deploy()
+    world.run_until("2026-03-02T01:00")
+    world.act(Stop(refs("stopped@2026-03-02")))
+    world.run_until("2026-03-02T12:00")
+    async with sit_down(world.context, NARROW) as user:
+        await user.press("3", "]", "/", *"is:problem,canceled", "enter")
+        await user.sees("2 of 3", "hopeless", "stopped")
+        await user.press("/", *"!is:problem", "enter")
+        await user.sees("1 of 3", "stopped")
+
+
+@pytest.mark.sqlite_only
+async def test_its_filter_is_offered_for_a_hold(world, sit_down):
+    world.daily("load", "tags: [crm]")
+    world.daily("other")
+    world.deploy()
+    async with sit_down(world.context, NARROW) as user:
+        await user.press("3", "]", "/", *"tag:crm", "enter", "H")
+        await user.sees("Matches 1 job: load.")
+
+
+@pytest.mark.sqlite_only
 @pytest.mark.parametrize("is_paused", [False, True])
 async def test_canceled_work_is_a_problem_while_it_blocks_something(world, sit_down, is_paused):
     world.daily("alone")

@@ -6,14 +6,14 @@ from batchdeck.model.people import Role
 from batchdeck.operations.queries.holds import HoldRow
 from batchdeck.tui.actions.action import Action, ActionServices, only
 from batchdeck.tui.dialogs import holds as dialogs
-from batchdeck.tui.frame.table_pane import TablePane
+from batchdeck.tui.frame.filtered_pane import FilteredPane
 from batchdeck.tui.views.holds import HoldsPane
 
 
 def _offered_terms(services: ActionServices) -> list[Term]:
     """Return the filter of a list of jobs or instances, without what says how they stand at present."""
     pane = services.page.pane
-    if not isinstance(pane, TablePane) or "workflow" not in pane.vocabulary:
+    if not isinstance(pane, FilteredPane) or "workflow" not in pane.vocabulary:
         return []
     return [term for term in parse_filter(pane.bar.text, pane.vocabulary) if suits_a_hold(term)]
 

@@ -1,10 +1,9 @@
 """The grid's pane: what its keys and clicks do, and its lines on the screen."""
 
 from functools import partial
-from typing import ClassVar
 
 from batchdeck.model.errors import InvalidInput
-from batchdeck.model.filters import JOB_FILTER, Vocabulary, quoted
+from batchdeck.model.filters import quoted
 from batchdeck.model.grid import Scale
 from batchdeck.model.instances import MOST_MADE_AT_ONCE
 from batchdeck.model.text import count
@@ -23,7 +22,7 @@ _LINES_ABOVE = 3  # the filter and two of headings
 
 class GridPane(SheetPane):
     name = "jobs"  # it shares their saved filters
-    vocabulary: ClassVar[Vocabulary] = {**JOB_FILTER, "is": (*JOB_FILTER["is"], *rows.STATES)}
+    vocabulary = rows.GRID_FILTER
     empty = "No job is deployed.\nPut a file in jobs/, and press D."
     not_hinted = ("copy", "edit")
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from itertools import groupby
 from typing import NamedTuple
 
+from batchdeck.model.filters import JOB_FILTER, Term, Vocabulary, parse_filter, spell_filter
 from batchdeck.model.grid import Cell, Scale, next_round
 from batchdeck.model.parts import is_part, written_name
 from batchdeck.operations.context import Context
@@ -12,8 +13,9 @@ from batchdeck.operations.queries import grid
 from batchdeck.operations.queries.grid import Cells, GridJob, JobOrder, Outline, Track
 
 PROBLEMS = "is:problem"
-_INSTANCE_TERMS = {"is:retried": "is:retried", "is:canceled": "status:canceled"}  # as Instances has them
-STATES = ("problem", "retried", "canceled")  # what `is:` may ask of the columns on screen
+_STATES = ("problem", "retried", "canceled")  # what `is:` may ask of the columns on screen
+_INSTANCE_FILTERS = {"retried": "is:retried", "canceled": "status:canceled"}  # as Instances has them
+GRID_FILTER: Vocabulary = {**JOB_FILTER, "is": (*JOB_FILTER["is"], *_STATES)}
 
 
 class GridRow(NamedTuple):
@@ -86,11 +88,15 @@ class Sheet:
 
 
 def fetch_sheet(context: Context, query: Query) -> Sheet:
-    words = query.filter.split(" ")
-    about_jobs = [word for word in words if word != PROBLEMS and word not in _INSTANCE_TERMS]
-    outline = grid.outline(context, " ".join(about_jobs), query.order)
-    problems = _problems_if_needed(context, query, words)
-    jobs = _narrowed_by_cells(context, query, outline.matching, words, problems)
+    terms = parse_filter(query.filter, GRID_FILTER)
+    about_cells = [term for term in terms if _is_about_cells(term)]
+    about_jobs = [term for term in terms if not _is_about_cells(term)]
+    outline = grid.outline(context, spell_filter(about_jobs), query.order)
+    problems = _problems_if_needed(context, query, about_cells)
+    jobs = outline.matching
+    for term in about_cells:
+        ids = {key for value in term.values for key in _jobs_that_are(context, query, value, problems)}
+        jobs = [job for job in jobs if (job.id in ids) != term.negated or _is_held(query, job)]
 
     opened = dict(query.opened)
     sought = _sought(query, jobs, problems)
@@ -117,24 +123,25 @@ def fetch_sheet(context: Context, query: Query) -> Sheet:
     return sheet
 
 
-def _problems_if_needed(context: Context, query: Query, words: Sequence[str]) -> Cells:
+def _is_about_cells(term: Term) -> bool:
+    return term.key == "is" and any(value in _STATES for value in term.values)
+
+
+def _problems_if_needed(context: Context, query: Query, terms: Sequence[Term]) -> Cells:
     """Return the problems on screen if the filter, a search for the next or a folded workflow needs them."""
     has_folds = any(isinstance(key, str) and not is_open for key, is_open in query.opened.items())
-    if PROBLEMS in words or query.seeks or has_folds:
+    if any("problem" in term.values for term in terms) or query.seeks or has_folds:
         return grid.problem_cells(context, query.scale, query.columns)
     return {}
 
 
-def _narrowed_by_cells(
-    context: Context, query: Query, jobs: Sequence[GridJob], words: Sequence[str], problems: Cells
-) -> Sequence[GridJob]:
-    """Return the jobs that meet the filter's words about the columns on screen, such as `is:retried`."""
-    for term in _INSTANCE_TERMS.keys() & words:
-        having = grid.jobs_with(context, query.scale, query.columns, _INSTANCE_TERMS[term])
-        jobs = [job for job in jobs if job.id in having or _is_held(query, job)]
-    if PROBLEMS in words:
-        jobs = [job for job in jobs if Track(job.id) in problems or _is_held(query, job)]
-    return jobs
+def _jobs_that_are(context: Context, query: Query, value: str, problems: Cells) -> Collection[int]:
+    """Return the ids of the jobs that one value of `is:` finds."""
+    if value == "problem":
+        return [track.job_id for track in problems]
+    if value in _INSTANCE_FILTERS:
+        return grid.jobs_with(context, query.scale, query.columns, _INSTANCE_FILTERS[value])
+    return [job.id for job in grid.outline(context, f"is:{value}", query.order).matching]
 
 
 def _problems_of(jobs: Sequence[GridJob], problems: Cells) -> int:
