@@ -48,7 +48,7 @@ def _cells(row: HoldRow) -> tuple[str, ...]:
     end = "lifted"
     if row.hold.ends_at is not None:
         end = near(row.hold.ends_at, row.now, row.zone)
-    where = row.filter or "also other projects"
+    where = row.filter_in_words
     if row.note:
         where += f'  "{row.note}"'
     return row.hold.name, row.state.value, start, end, f"{row.held:,}", row.hold.requested_by, where

@@ -32,6 +32,10 @@ class HoldRow:
     def period(self) -> str:
         return self.hold.period_in_words(self.now, self.zone)
 
+    @property
+    def filter_in_words(self) -> str:
+        return self.filter or "also other projects"
+
     def to_json(self) -> dict[str, Any]:
         return hold_json(self.hold, self.now, self.zone) | {
             "where": self.filter,

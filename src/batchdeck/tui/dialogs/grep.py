@@ -11,10 +11,10 @@ from batchdeck.tui.kit.spans import Line, styled, wrapped
 
 
 class GrepForm(FormDialog):
-    def __init__(self, start: Callable[[Pattern, str], None], where: str = "") -> None:
+    def __init__(self, start: Callable[[Pattern, str], None]) -> None:
         self._start = start
         self._text = Entry("Find", "f", "some text of a log", wide=True)
-        self._where = Entry("In", "i", "all instances; or a filter, such as time:-24h", where, wide=True)
+        self._where = Entry("In", "i", "all instances; or a filter, such as time:-24h", wide=True)
         self._is_regular = Toggle("Pattern", "p", "a regular expression", wide=True)
         self._exact_case = Toggle("Case", "c", "must match", wide=True)
         self._search_button = Button("y", "Search", self._search, enabled=False)

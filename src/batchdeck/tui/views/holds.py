@@ -13,8 +13,6 @@ from batchdeck.tui.kit.figures import dotted
 from batchdeck.tui.kit.spans import all_wrapped, styled
 from batchdeck.tui.statuses import badge
 
-_HIDDEN_FILTER = "also other projects"
-
 
 class HoldsPane(ListPane[HoldRow]):
     name = "holds"
@@ -29,7 +27,7 @@ class HoldsPane(ListPane[HoldRow]):
             Column("until", lambda row: self.when(row.hold.ends_at) or "lifted"),
             Column("held", lambda row: f"{row.held:,}", order=lambda row: row.held, right=True),
             Column("by", lambda row: row.hold.requested_by, "quiet", needs=100),
-            Column("where", lambda row: row.filter or _HIDDEN_FILTER, "code", most=200),
+            Column("where", lambda row: row.filter_in_words, "code", most=200),
         )
 
     def items(self) -> Sequence[HoldRow]:
@@ -49,7 +47,7 @@ class HoldsPane(ListPane[HoldRow]):
         title = dotted(
             styled(hold.name, "bold"), styled(subject.period), styled(f"by {hold.requested_by}", "quiet")
         )
-        lines = [styled(subject.filter or _HIDDEN_FILTER, "code")]
+        lines = [styled(subject.filter_in_words, "code")]
         if subject.note:
             lines.append(styled(subject.note, "warn"))
         return Aside(title, all_wrapped(lines, width, 2, most=height))
