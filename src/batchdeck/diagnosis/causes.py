@@ -65,7 +65,9 @@ def origins_of(tx: Tx, instance: Instance) -> Origins:
     roots = []
     coming = []
     paused: dict[int, Instance] = {}  # the nearest of each job
-    ordinary = ordinarily_blocked(tx, [instance])
+    ordinary: dict[int, Blocked] = {}
+    if instance.may_yet_start:  # nothing holds another back, and the query is slow to build
+        ordinary = ordinarily_blocked(tx, [instance])
     known = {instance.id: instance}
     seen = {instance.id}
     queue = [instance.id]

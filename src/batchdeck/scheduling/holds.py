@@ -7,14 +7,13 @@ never has to remember what it held. `pauses.py` brings the instances' blockers u
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 
-from batchdeck.model.datasets import WRITE_KEY, may_deliver
 from batchdeck.model.filters import parse_filter
 from batchdeck.model.holds import Hold
 from batchdeck.model.instances import Instance
 from batchdeck.model.renames import renamed_filter
 from batchdeck.model.times import soonest
 from batchdeck.scheduling.teardowns import is_part_of_a_teardown
-from batchdeck.store import holds, instances, learnt
+from batchdeck.store import holds, instances
 from batchdeck.store.holds import Cover, Covers, RunKey
 from batchdeck.store.transactions import Tx
 
@@ -120,6 +119,9 @@ def holds_on_writers(tx: Tx, awaited_keys: set[str], since: int) -> list[Hold]:
 
 
 def _writers_of(tx: Tx, awaited_keys: set[str]) -> set[int]:
+    from batchdeck.model.datasets import WRITE_KEY, may_deliver  # slow to import, and `emit` does without
+    from batchdeck.store import learnt
+
     return {
         tx.job(name).id
         for name, written_key in learnt.with_written(tx.db, [WRITE_KEY])

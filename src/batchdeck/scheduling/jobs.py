@@ -11,7 +11,7 @@ from batchdeck.scheduling.generation import generate, generate_all, ungenerated
 from batchdeck.scheduling.sources import fire_if_ready
 from batchdeck.scheduling.supposing import SupposedTx, Supposition
 from batchdeck.scheduling.transitions import move
-from batchdeck.store import agenda, file_watches, instances, needs, retention
+from batchdeck.store import agenda, file_watches, instances, needs
 from batchdeck.store.transactions import Tx
 
 
@@ -31,6 +31,8 @@ def thaws_with_job(frozen: Instance, now: int) -> bool:
 
 
 def drop(tx: Tx, future: Sequence[Instance]) -> None:
+    from batchdeck.store import retention  # slow to import, and `why` does without
+
     needs.wake_dependants(tx.db, future)
     retention.delete_instances(tx.db, [instance.id for instance in future])
 

@@ -8,7 +8,6 @@ from batchdeck.executors.logs import log_of
 from batchdeck.logs import HEADER_MARK, Log
 from batchdeck.model.parts import owner_of_line, written_name
 from batchdeck.model.records import record
-from batchdeck.model.signatures import essence_of
 from batchdeck.operations.queries.comparisons.sides import Side, failed
 from batchdeck.store import nodes
 
@@ -50,6 +49,8 @@ def new_log_lines(success: Side, this: Side, most_nodes: int) -> tuple[list[NewL
 
 
 def _compare(success: Side, this: Side, node: str) -> NewLines:
+    from batchdeck.model.signatures import essence_of  # its patterns would slow the start of `why`
+
     log = this.log_of(node)
     if not log.size():  # that of a try which has only just begun may be still to come
         return NewLines(node, log_is_gone=this.tries[node].ended_at is not None)

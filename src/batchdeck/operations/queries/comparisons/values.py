@@ -10,7 +10,6 @@ from batchdeck.model.expressions import evaluate
 from batchdeck.model.instances import Instance
 from batchdeck.model.params import spelled
 from batchdeck.model.records import record
-from batchdeck.model.signatures import essence_of
 from batchdeck.model.waits import Size
 from batchdeck.operations.queries.comparisons.sides import Side
 from batchdeck.scheduling.inputs import as_given, upstream_outputs
@@ -39,6 +38,8 @@ class ValueChange:
         try:
             return is_far_off(float(self.before), float(self.after))
         except ValueError:
+            from batchdeck.model.signatures import essence_of  # its patterns would slow the start of `why`
+
             return essence_of(self.before, self.name) != essence_of(self.after, self.name)
 
     def to_json(self) -> dict[str, Any]:
