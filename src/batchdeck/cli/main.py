@@ -7,6 +7,7 @@ import sys
 from collections.abc import Sequence
 from itertools import islice
 
+from batchdeck.cli.stack import call_with_room
 from batchdeck.model.errors import BatchdeckError, InvalidInput
 from batchdeck.model.text import printable
 
@@ -25,7 +26,7 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")  # a name that the terminal cannot encode
     try:
         words, invocation.home_name, invocation.as_json = split_globals(sys.argv[1:])
-        dispatch(words)
+        call_with_room(lambda: dispatch(words))
     except BatchdeckError as error:
         _fail(str(error), error.exit_status)
     except BrokenPipeError:
