@@ -39,7 +39,7 @@ def test_a_short_round_keeps_every_promise(soak):
     ("bug", "words", "complaint"),
     [
         (KILLED_COUNTS_AS_SUCCESS, "0 8 --kinds shell", "succeeded without reaching its end"),
-        (EACH_STATEMENT_COMMITS, "0 8 --kinds emit", "not all or nothing"),
+        (EACH_STATEMENT_COMMITS, "0 16 --kinds rerun", "not all or nothing"),
     ],
     ids=["false success", "half a change"],
 )

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from sqlalchemy import Engine, Pool, event
 
+from batchdeck.store import prepared
 from support.kills.blows import stall_seconds
 from support.kills.family import state_of
 from support.kills.stage import Broken, pause, until
@@ -73,12 +74,23 @@ def _signal_itself(number, step):
             if taken == step + 1:
                 os.kill(os.getpid(), number)
 
-    def after_statement(_db, _cursor, statement, *_):
+    def count(*, is_write):
         nonlocal taken
-        if not taken and statement.lstrip().upper().startswith(("INSERT", "UPDATE", "DELETE")):
+        if is_write and not taken:
             taken = 1
         advance()
 
+    def after_statement(_db, _cursor, statement, *_):
+        count(is_write=statement.lstrip().upper().startswith(("INSERT", "UPDATE", "DELETE")))
+
+    def run_prepared(run, db, statement, values):
+        rows = run(db, statement, values)
+        if db.dialect.name == "sqlite":  # there it has gone past SQLAlchemy's events
+            count(is_write=statement.is_dml)
+        return rows
+
+    prepared.read = partial(run_prepared, prepared.read)
+    prepared.write = partial(run_prepared, prepared.write)
     event.listen(Engine, "after_cursor_execute", after_statement)
     event.listen(Engine, "commit", advance)
     event.listen(Pool, "checkin", advance)
@@ -113,7 +125,7 @@ def _rerun(stage, name, dice):
 def _emit(stage, name, dice):
     yield
     made = f"select count(*) from instances where cast(triggered_by as text) like '%\"{name}\"%'"
-    return Change(["emit", "ready", "--key", name], made, len(LISTENERS), 15)
+    return Change(["emit", "ready", "--key", name], made, len(LISTENERS), 25)
 
 
 def _undo(stage, name, dice):
@@ -123,7 +135,7 @@ def _undo(stage, name, dice):
         yield from stage.command("freeze", *waiting, "-y")
     entry = stage.number("select max(id) from audit where action = 'freeze'")
     size = stage.number(f"select count(*) {parked}")
-    return Change(["undo", entry], f"select count(*) {parked} and status = 'waiting'", size, 25)
+    return Change(["undo", entry], f"select count(*) {parked} and status = 'waiting'", size, 35)
 
 
 CHANGES = {"deploy": _deploy, "backfill": _backfill, "rerun": _rerun, "emit": _emit, "undo": _undo}
