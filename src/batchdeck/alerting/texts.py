@@ -70,6 +70,6 @@ def _text_of(tx: Tx, row: AlertRow) -> AlertText:
 
 
 def _may_tell_too_much(tx: Tx, alert: Alert) -> bool:
-    """A message quotes logs, and follows causes and effects into any project."""
+    """Say whether its text may hold what the actor must not see: logs, or jobs of another project."""
     instance = instances.find(tx.db, alert.instance_id or 0)
     return bool(tx.actor.projects) or (instance is not None and not tx.actor.reads_logs_of(instance))

@@ -129,7 +129,10 @@ class StepMaker:
         return self._calls_by_parent[instance.id]
 
     def _calls_of(self, parent: Step, instance: Instance) -> dict[StepKey, Step]:
-        """No history says when a node starts, so the calls are taken to fill the end of the usual time."""
+        """Return a step for each subjob node that has not begun.
+
+        No history says when a node starts, so they are timed back from the parent's usual end.
+        """
         tx = self._tx
         begun = {state.name for state in nodes.states(tx.db, instance.id) if state.status not in NODE_IDLE}
         slot = work_of(tx, instance).slot

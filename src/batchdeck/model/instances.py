@@ -324,7 +324,7 @@ class Instance:
 
     @property
     def has_own_result(self) -> bool:
-        """Say no to an instance whose slot another has taken."""
+        """Say whether its result counts, which it does unless another instance has taken its slot."""
         return self.standing or self.kind not in SLOT_KINDS
 
     @property

@@ -140,7 +140,7 @@ def _bring_in_line(tx: Tx, rollout: Rollout, of_job: Sequence[Instance]) -> None
 
 
 def _is_worth_waking(instance: Instance) -> bool:
-    """Say no to one that waits for its time, and looks at everything then, or that is awake already."""
+    """Say whether it waits and is not awake. One that waits for its time is judged afresh then anyway."""
     if instance.waiting_for == BlockerKind.TIME or instance.watch.look_at == AT_ONCE:
         return False
     return instance.status == Status.WAITING

@@ -4,6 +4,7 @@ SQLAlchemy takes about three times as long to hand a statement to SQLite as SQLi
 SQLAlchemy compiles it once, and it then goes straight to the driver. PostgreSQL is asked in the usual way.
 
 Pass only statements that are built once, as each new object is compiled anew, and none that expand a list.
+On SQLite, SQLAlchemy's events do not see them, and it fills in no column defaults.
 """
 
 import sqlite3

@@ -15,7 +15,10 @@ from batchdeck.store.transactions import Tx
 def surely_and_perhaps_stale(
     tx: Tx, supposition: Supposition, effects: Effects
 ) -> tuple[list[Instance], list[Instance]]:
-    """`effects` are those of the supposition as it is, which goes by the last try."""
+    """Return what becomes stale in any case, and what only may.
+
+    `effects` are those of the supposition, which takes the parts to be those of the last try.
+    """
     if not supposition.nodes or not any(map(is_part, tx.awaited_nodes())):
         return effects.stale, []
 

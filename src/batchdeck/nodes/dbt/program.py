@@ -95,6 +95,6 @@ def _follow(
 
 
 def _heed_only_interrupts() -> None:
-    """A stop sends TERM to every process of a try. dbt would die of it, and leave its queries running."""
+    """Ignore the TERM that a stop sends to a try. dbt would die of it, and leave its queries running."""
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     signal.signal(signal.SIGINT, signal.SIG_DFL)

@@ -76,7 +76,10 @@ def _key_for(column: str) -> str:
 
 
 def _check_key(key: str, rivals: Sequence[str]) -> None:
-    """`rivals` are the keys of the columns that have the same variable and another value."""
+    """Refuse a column whose name cannot be an output's.
+
+    `rivals` are the keys of the columns that have the same variable and another value.
+    """
     if not key or len(key) > LONGEST_KEY:
         raise InvalidInput("give the column a short name with AS")
     others = [f'"{rival}"' for rival in rivals if rival != key]
