@@ -49,6 +49,14 @@ def test_everyday_commands_load_no_heavy_library(shell):
     assert not _HEAVY & imported_by(shell, env=completing("batchdeck run lo"))
 
 
+def test_an_emit_loads_little_before_its_commit():
+    code = "import sys, batchdeck.cli.emits; print(*sys.modules)"
+    imported = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
+    ours = "model.legs model.reruns scheduling.facts store.agenda store.filters store.postgres"
+    unwanted = {"rich", *(f"batchdeck.{name}" for name in ours.split())}
+    assert not unwanted & set(imported.stdout.split())
+
+
 def test_the_first_frame_needs_no_engine_and_no_dialog():
     code = "import sys, batchdeck.cli.dashboard, batchdeck.tui.main; print(*sys.modules)"
     imported = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
