@@ -10,6 +10,10 @@ from batchdeck.tui.kit.forms import FormDialog
 from batchdeck.tui.kit.spans import text_of
 
 
+def _is_on_its_way(sight):
+    return not (sight.is_preparing or sight.is_hidden or sight.is_seen)
+
+
 class User:
     def __init__(self, deck, pilot=None):
         self.deck, self.pilot = deck, pilot
@@ -54,7 +58,7 @@ class User:
         deck = self.deck
         if not deck.is_running:
             return False
-        plan_is_coming = isinstance(deck.screen, FormDialog) and deck.screen.sight.is_on_its_way
+        plan_is_coming = isinstance(deck.screen, FormDialog) and _is_on_its_way(deck.screen.sight)
         return plan_is_coming or deck._typed_ahead or deck.background.busy
 
     async def hit(self, *keys):

@@ -246,6 +246,10 @@ class Try:
     reported_to: int | None = None  # if it reports parts: how many bytes of its reports are recorded
 
     @property
+    def succeeded(self) -> bool:
+        return self.exit_code == 0 and not self.reason
+
+    @property
     def is_given_back(self) -> bool:
         """Say whether it was stranded before it could start, so that any engine may start it."""
         return not self.origin

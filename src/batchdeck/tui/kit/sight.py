@@ -29,10 +29,6 @@ class Sight:
         return self._stage == _Stage.SEEN
 
     @property
-    def is_on_its_way(self) -> bool:
-        return self._stage not in (_Stage.PREPARING, _Stage.HIDDEN, _Stage.SEEN)
-
-    @property
     def is_preparing(self) -> bool:
         return self._stage == _Stage.PREPARING
 

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from batchdeck.model.jobs import JobRecord
-from batchdeck.model.nodes import NodeReason, NodeStatus, Try
-from batchdeck.model.parts import written_name
+from batchdeck.model.nodes import Try
 from batchdeck.operations.queries.details import Logs, TryLog, logs_of
 from batchdeck.operations.queries.grep.search import FoundLine
 from batchdeck.operations.queries.rows import InstanceRow
@@ -29,6 +28,7 @@ from batchdeck.tui.kit.spans import (
     text_of,
 )
 from batchdeck.tui.kit.text_buffer import TextBuffer
+from batchdeck.tui.pages.log_tries import ending_in_words, outcome_of, try_to_show, why_no_log
 from batchdeck.tui.pages.log_window import Match, Position, Window, nearest_match, read_window
 from batchdeck.tui.statuses import glyph
 from batchdeck.tui.subjects import NodeOf, Selection, Unseen, ref_of
@@ -62,51 +62,6 @@ class Reading:
     logs: Logs
     shown: TryLog | None
     window: Window
-
-
-def _outcome(attempt: Try) -> NodeStatus:
-    if attempt.ended_at is None:
-        return NodeStatus.RUNNING
-    if attempt.exit_code == 0 and not attempt.reason:
-        return NodeStatus.SUCCESS
-    if attempt.reason == NodeReason.WHEN:
-        return NodeStatus.SKIPPED
-    return NodeStatus.FAILED
-
-
-def _ending(attempt: Try) -> str:
-    if attempt.reason:
-        return str(attempt.reason)
-    if attempt.exit_code:
-        return f"exit {attempt.exit_code}"
-    return _outcome(attempt).value
-
-
-def _try_to_show(logs: Logs, node: str | None, try_id: int | None) -> TryLog | None:
-    """Return the try that was chosen, or else one that failed, one that is running, or the last."""
-    with_lines = (log for log in logs.of_node(node) if log.attempt.id == try_id and log.log.size())
-    for try_log in (*with_lines, *logs.tries):
-        if try_log.attempt.id == try_id:
-            return try_log
-    latest = logs.chosen(node)
-    if node and not latest and logs.of_node(node):  # a reported part without lines; its node may say why
-        latest = logs.chosen(written_name(node))
-    if not logs.row.instance.successful:
-        for outcome in (NodeStatus.FAILED, NodeStatus.RUNNING):
-            for try_log in latest:
-                if _outcome(try_log.attempt) == outcome:
-                    return try_log
-    return latest[-1] if latest else None
-
-
-def _why_no_log(logs: Logs) -> str:
-    state = logs.row.status_word
-    if logs.row.why:
-        state += f": {logs.row.why}"
-    text = f"Nothing has run, so there is no log.\nIt is {state}."
-    if logs.children:
-        text += "\nIts subjobs have logs of their own; o lists them."
-    return text
 
 
 class LogPane(Pane[Reading]):
@@ -144,7 +99,7 @@ class LogPane(Pane[Reading]):
 
         def read() -> Reading:
             logs = logs_of(self.context, ref)
-            shown = _try_to_show(logs, node, try_id)
+            shown = try_to_show(logs, node, try_id)
             if shown is None:
                 return Reading(logs, None, _NO_LOG)
             return Reading(logs, shown, read_window(shown.log, around, most, wrap_at))
@@ -196,7 +151,7 @@ class LogPane(Pane[Reading]):
         if self.error or not self._reading:
             return self.placeholder_lines(width, height)
         if not self._shown:
-            return notice(_why_no_log(self._reading.logs), width, height)
+            return notice(why_no_log(self._reading.logs), width, height)
         lines = [self._draw_line(line) for line in self._visible()]
         status = spread(self._search_status(width), [*self._position_status(), gap()], width)
         return [*padded(lines, self.height), status]
@@ -230,10 +185,10 @@ class LogPane(Pane[Reading]):
         if not self._reading or not self._shown:
             return []
         attempt, tries = self._shown.attempt, self._reading.logs.tries
-        mark = glyph(_outcome(attempt).value)
+        mark = glyph(outcome_of(attempt).value)
         parts = [
             [mark, gap(), Span(attempt.node, "bold")],
-            styled(_ending(attempt), mark.tone),
+            styled(ending_in_words(attempt), mark.tone),
             styled(f"run {attempt.run}, try {attempt.number}", "quiet"),
         ]
         if self._shown.part:  # how the try ended is not how the part did
@@ -329,7 +284,7 @@ class LogPane(Pane[Reading]):
         self.services.open(Menu("Logs", items, start=start))
 
     def _try_item(self, attempt: Try) -> Item:
-        outcome = _outcome(attempt).value
+        outcome = outcome_of(attempt).value
         return Item(
             f"{glyph(outcome).text} {attempt.node}",
             partial(self._show_try, attempt.id),

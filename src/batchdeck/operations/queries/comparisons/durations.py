@@ -1,10 +1,12 @@
 """How long the nodes of two runs took."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from batchdeck.model.definitions import Node
 from batchdeck.model.instances import SLOW_FACTOR, Status
 from batchdeck.model.node_types import NodeType
+from batchdeck.model.nodes import Try
 from batchdeck.model.parts import written_name
 from batchdeck.model.records import record
 from batchdeck.model.times import SECOND
@@ -71,12 +73,14 @@ def _took_together(side: Side, node: Node) -> Took | None:
     if not of_parts:
         return None
     latest_run = max(attempt.run for attempt in of_parts)
-    tries = [attempt for attempt in of_parts if attempt.run == latest_run]
+    return _took_for([attempt for attempt in of_parts if attempt.run == latest_run], side.tx.now)
+
+
+def _took_for(tries: Sequence[Try], now: int) -> Took:
     started_at = min(attempt.started_at for attempt in tries)
-    ended_at = max(attempt.ended_at or side.tx.now for attempt in tries)
+    ended_at = max(attempt.ended_at or now for attempt in tries)
     is_running = any(attempt.ended_at is None for attempt in tries)
-    succeeded = all(attempt.exit_code == 0 and not attempt.reason for attempt in tries)
-    return Took(ended_at - started_at, is_running, succeeded)
+    return Took(ended_at - started_at, is_running, all(attempt.succeeded for attempt in tries))
 
 
 def _took(side: Side, node: Node) -> Took | None:
@@ -90,5 +94,4 @@ def _took(side: Side, node: Node) -> Took | None:
     attempt = side.tries.get(node.name)
     if attempt is None:
         return None
-    succeeded = attempt.exit_code == 0 and not attempt.reason
-    return Took((attempt.ended_at or now) - attempt.started_at, attempt.ended_at is None, succeeded)
+    return _took_for([attempt], now)
