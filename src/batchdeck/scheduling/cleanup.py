@@ -1,8 +1,11 @@
 """Retention. It works in short transactions of its own, so that it never stalls the engine."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
+from pathlib import Path
 
 from batchdeck.home import script_copies
+from batchdeck.home.paths import drafting
 from batchdeck.model.instances import MOST_MADE_AT_ONCE
 from batchdeck.model.jobs import JobRecord, JobState
 from batchdeck.model.needs import Need
@@ -102,13 +105,25 @@ def _forget_unwatched_files(transactions: Transactions) -> None:
 
 
 def _shorten_logs(transactions: Transactions, shorten_log: ShortenLog) -> int:
-    shortened, after = 0, 0
+    """Shorten the logs that have grown old since the last time. Logs lie in a home, so its mark does too."""
+    mark = transactions.home.state / "shortened"
+    with transactions.read() as tx:
+        before = tx.now - tx.settings.retention.full_logs
+    shortened, after = 0, (_moment_in(mark), 0)
     while True:
         with transactions.read() as tx:
-            old = nodes.tries_ended_before(
-                tx.db, tx.now - tx.settings.retention.full_logs, after, _TRIES_PER_READ
-            )
+            old = nodes.tries_ended_between(tx.db, after, before, _TRIES_PER_READ)
         if not old:
-            return shortened
-        after = old[-1].id
+            break
+        after = (old[-1].ended_at or 0, old[-1].id)
         shortened += sum(shorten_log(transactions, attempt) for attempt in old)
+    with suppress(OSError), drafting(mark) as draft:  # it only saves time
+        draft.write_text(str(before))
+    return shortened
+
+
+def _moment_in(mark: Path) -> int:
+    try:
+        return int(mark.read_text())
+    except (OSError, ValueError):
+        return 0

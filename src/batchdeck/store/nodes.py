@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Sequence
 from functools import cache
 from typing import Any, TypedDict, Unpack
 
-from sqlalchemy import Connection, and_, bindparam, func, or_, select, text
+from sqlalchemy import Connection, and_, bindparam, func, or_, select, text, tuple_
 
 from batchdeck.model.nodes import NodeReason, NodeState, NodeStatus, Try
 from batchdeck.model.times import DAY
@@ -183,14 +183,13 @@ def open_tries(db: Connection) -> list[Try]:
     return _tries(db, _IS_OPEN)
 
 
-def tries_ended_before(db: Connection, moment: int, after_id: int, most: int) -> list[Try]:
-    query = (
-        _all_tries()
-        .where(tries.c.id > after_id, tries.c.ended_at + 0 < moment)
-        .order_by(tries.c.id)
-        .limit(most)
+def tries_ended_between(db: Connection, after: tuple[int, int], before: int, most: int) -> list[Try]:
+    """Return them in the order of their ends and ids, from behind the end and id in `after`."""
+    order = (tries.c.ended_at, tries.c.id)
+    query = _all_tries().where(
+        tries.c.ended_at >= after[0], tries.c.ended_at < before, tuple_(*order) > after
     )
-    return [Try(*row) for row in db.execute(query)]
+    return [Try(*row) for row in db.execute(query.order_by(*order).limit(most))]
 
 
 def tries_during(db: Connection, group: str, first: int, last: int) -> list[Try]:
