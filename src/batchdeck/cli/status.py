@@ -11,7 +11,7 @@ from batchdeck.model.instances import Status
 from batchdeck.model.text import count
 from batchdeck.model.times import format_duration
 from batchdeck.operations.queries.engine import GroupUse, Pulse, pulse
-from batchdeck.operations.queries.listing import Query, counts
+from batchdeck.operations.queries.listing import counts_of_all_due
 from batchdeck.operations.queries.troubles import failing_channels, gaps_in_rules, troubles
 
 app = typer.Typer()
@@ -21,7 +21,7 @@ app = typer.Typer()
 def status() -> None:
     """Show the engine, counts by status and places in use. Exits 1 if no engine runs."""
     state = pulse(invocation.context)
-    by_status = dict(counts(invocation.context, Query(), None).most_common())
+    by_status = dict(counts_of_all_due(invocation.context).most_common())
     amiss = [
         *troubles(invocation.context),
         *failing_channels(invocation.context),

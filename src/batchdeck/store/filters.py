@@ -6,6 +6,7 @@ from datetime import date, timedelta
 from sqlalchemy import (
     ColumnElement,
     Connection,
+    Select,
     Table,
     and_,
     false,
@@ -23,8 +24,6 @@ from batchdeck.model.filters import JOB_KEYS, WORD, Term, shows_hidden, span
 from batchdeck.model.instances import (
     FINISHED,
     SLOT_KINDS,
-    SLOW_FACTOR,
-    SLOW_MARGIN,
     UNDER_WAY,
     BlockerKind,
     Kind,
@@ -35,7 +34,7 @@ from batchdeck.model.parts import is_part, written_name
 from batchdeck.model.people import Actor, Role
 from batchdeck.model.records import record
 from batchdeck.model.times import DAY, HOUR, ONE_DAY, at_wall_clock, earliest, latest
-from batchdeck.store import audit, relatives, stranded
+from batchdeck.store import audit, relatives, shortcuts, stranded
 from batchdeck.store.awaited import blocks_another, is_awaited
 from batchdeck.store.backfills import is_named
 from batchdeck.store.deploy_history import ConnectionSpan, connection_spans, versions_made_by
@@ -47,6 +46,7 @@ from batchdeck.store.needs import has_own_result
 from batchdeck.store.rows import chunks
 from batchdeck.store.tables import (
     IS_A_RETRY,
+    IS_DRY,
     IS_OPEN,
     IS_UNSETTLED,
     NODE_WAS_RETRIED,
@@ -54,6 +54,7 @@ from batchdeck.store.tables import (
     batches,
     facets,
     instances,
+    is_unusually_long,
     jobs,
     learnt_facets,
     nodes,
@@ -121,7 +122,7 @@ def branches(
     that have not started, unless `future` does. The `overview` is the last 24 hours, all open problems,
     and all that is due and unfinished.
     """
-    wanted = and_(true(), *instance_conditions(terms, view))
+    wanted = and_(true(), *instance_conditions(terms, view), *_shortcuts(terms, view))
     if everything or shows_hidden(terms):
         return [wanted]
     if future:
@@ -138,6 +139,17 @@ def branches(
     return [and_(wanted, IS_REAL, part) for part in parts]
 
 
+def _shortcuts(terms: Sequence[Term], view: Viewpoint) -> list[Condition]:
+    if any(term.key == "id" and not term.negated for term in terms):
+        return []  # no way is shorter
+    found: list[Condition] = []
+    for term in terms:
+        found += shortcuts.for_term(term, view.actor.name)
+        if term.key == "ran" and len(term.values) == 1 and not term.negated:
+            found += shortcuts.for_running(*_moments(term.values[0], view))
+    return _shortened(found, and_)
+
+
 def is_slow(now: int) -> Condition:
     """Return the condition that a run takes twice as long as usual, and over a minute longer."""
     took = func.coalesce(instances.c.ended_at, now) - instances.c.started_at
@@ -146,13 +158,17 @@ def is_slow(now: int) -> Condition:
         instances.c.usual.is_not(None),
         ~is_held,
         instances.c.started_at.is_not(None),
-        took > instances.c.usual * SLOW_FACTOR,
-        took > instances.c.usual + SLOW_MARGIN,
+        is_unusually_long(took),
     )
 
 
 def was_retried() -> Condition:
     """Return the condition that an instance needed another go: a retry, a rerun or a backfill."""
+    return or_(*(query.where(query.selected_columns[0] == instances.c.id).exists() for query in _retried()))
+
+
+def _retried() -> list[Select[int]]:
+    """Return a query of ids for each way in which an instance gets another go."""
     repair, failure = instances.alias("repair"), instances.alias("failure")
     failures_before_it = select(failure.c.id).where(
         failure.c.job_id == repair.c.job_id,
@@ -161,7 +177,7 @@ def was_retried() -> Condition:
         among(unindexed(failure.c.kind), SLOT_KINDS),
         among(unindexed(failure.c.status), [Status.FAILED]),
     )
-    ids = union_all(
+    queries = [
         select(tries.c.instance_id).where(IS_A_RETRY),
         select(nodes.c.instance_id).where(NODE_WAS_RETRIED),  # a subjob node has no tries
         select(runs.c.instance_id).where(~among(runs.c.status, [Status.SUCCESS])),  # only earlier runs
@@ -170,8 +186,8 @@ def was_retried() -> Condition:
             among(unindexed(repair.c.kind), [Kind.BACKFILL]),
             failures_before_it.exists(),
         ),
-    )
-    return instances.c.id.in_(ids)
+    ]
+    return [query.correlate(instances) for query in queries]
 
 
 def is_problem(now: int) -> Condition:
@@ -283,6 +299,9 @@ def _instance_is(key: str, value: str, view: Viewpoint) -> Condition:
             return and_(among(instances.c.status, statuses), instances.c.waiting_for == value)
         case "is":
             return _marked(value, view)
+        case "status" if value == Status.SUCCESS.value:
+            # Nearly all history has this status, so any other index is better.
+            return among(unindexed(instances.c.status), [Status.SUCCESS])
         case "group":
             return instances.c.resource_group == value
         case "by":
@@ -411,19 +430,22 @@ def _within(key: str, first: date | int | None, last: date | int | None) -> Cond
     return and_(*bounds)
 
 
-def _ran(value: str, view: Viewpoint) -> Condition:
-    """Return the condition that one of an instance's runs was under way at some moment of a period."""
-    start, end = span("ran", value, view.zone, view.now)
+def _moments(period: str, view: Viewpoint) -> tuple[int, int]:
+    """Return the first and the last moment of a value of `ran:`."""
+    start, end = span("ran", period, view.zone, view.now)
     first = 0 if start is None else earliest(start, view.zone)
     last = view.now if end is None else latest(end, view.zone)
+    return first, last
+
+
+def _ran(value: str, view: Viewpoint) -> Condition:
+    """Return the condition that one of an instance's runs was under way at some moment of a period."""
+    first, last = _moments(value, view)
     if first > min(last, view.now):
         return false()
-
-    def overlaps(table: Table) -> Condition:
-        return and_(table.c.started_at <= last, func.coalesce(table.c.ended_at, view.now) >= first)
-
-    in_present_run = and_(overlaps(instances), instances.c.dry_run == false())
-    return or_(in_present_run, instances.c.id.in_(select(runs.c.instance_id).where(overlaps(runs))))
+    end = func.coalesce(instances.c.ended_at, view.now)
+    in_present_run = and_(instances.c.started_at <= last, end >= first, IS_REAL)
+    return or_(in_present_run, instances.c.id.in_(shortcuts.with_earlier_run(first, last)))
 
 
 def _marked(mark: str, view: Viewpoint) -> Condition:
@@ -437,9 +459,9 @@ def _marked(mark: str, view: Viewpoint) -> Condition:
         case "slow":
             return is_slow(now)
         case "retried":
-            return was_retried()
+            return instances.c.id.in_(union_all(*_retried()))
         case "dry":
-            return instances.c.dry_run == true()
+            return IS_DRY
         case "future":
             return instances.c.slot > now
         case "alerted":

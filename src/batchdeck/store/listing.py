@@ -10,9 +10,9 @@ from batchdeck.model.instances import Instance, Status
 from batchdeck.model.nodes import Try
 from batchdeck.store.awaited import is_awaited
 from batchdeck.store.filters import Condition
-from batchdeck.store.instances import ALL, among, fetch, from_row, is_unacked
+from batchdeck.store.instances import ALL, IS_REAL, among, fetch, from_row, is_unacked, unindexed
 from batchdeck.store.rows import select_as
-from batchdeck.store.tables import instances, jobs, tries
+from batchdeck.store.tables import IS_DRY, instances, jobs, tries
 
 Key = tuple[Any, ...]
 
@@ -102,6 +102,26 @@ def count_by_status(
         for status, number in db.execute(select(found.c.status, func.count()).group_by(found.c.status)):
             counts[status] += number
     return counts
+
+
+def count_all_due(db: Connection, branches: Sequence[Condition], now: int) -> Counter[Status]:
+    """Return what `count_by_status` does for the branches of an empty filter, without reading the successes.
+
+    A database counts a whole table far faster than a part of it, so they are found by taking away the rest.
+    """
+
+    def count(*conditions: Condition) -> int:
+        return db.scalar(select(func.count()).select_from(instances).where(*conditions)) or 0
+
+    is_other = among(instances.c.status, [status for status in Status if status != Status.SUCCESS])
+    is_success = among(unindexed(instances.c.status), [Status.SUCCESS])
+    is_future = instances.c.slot > now
+    real_successes = count() - count(is_other) - count(IS_DRY, is_success)
+    due_successes = real_successes - count(is_future, IS_REAL, is_success)
+
+    counts = count_by_status(db, [branch & is_other for branch in branches])
+    counts += count_by_status(db, [branch & is_future & is_success for branch in branches])
+    return counts + Counter({Status.SUCCESS: due_successes})
 
 
 class Tally(NamedTuple):

@@ -124,7 +124,7 @@ def runs_during(db: Connection, wanted: Condition, window: Window, now: int) -> 
         return query.where(wanted, IS_REAL, table.c.started_at <= window.last, end >= window.first)
 
     present = of(instances).where(_is_near(window))
-    earlier = of(runs).where(instances.c.id == runs.c.instance_id)
+    earlier = of(runs).where(instances.c.id == runs.c.instance_id, runs.c.ended_at >= window.first)
     return [Ran(*row) for query in (present, earlier) for row in db.execute(query).all()]
 
 

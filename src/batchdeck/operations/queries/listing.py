@@ -92,6 +92,15 @@ def counts(context: Context, query: Query, most: int | None = COUNTED_AT_MOST) -
         return listing.count_by_status(tx.db, _conditions(tx, query), most)
 
 
+def counts_of_all_due(context: Context) -> Counter[Status]:
+    """Return the full counts of what `instances` lists without a filter."""
+    with context.reading() as tx:
+        branches = _conditions(tx, Query())
+        if tx.actor.projects:
+            return listing.count_by_status(tx.db, branches)
+        return listing.count_all_due(tx.db, branches, tx.now)
+
+
 def matching_ids(context: Context, query: Query) -> list[int]:
     with context.reading() as tx:
         return listing.ids(tx.db, _conditions(tx, query), MOST_MADE_AT_ONCE)

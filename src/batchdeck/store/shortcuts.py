@@ -1,0 +1,62 @@
+"""Conditions that follow from a filter's terms, and lead a planner to an index.
+
+None changes what matches. Without them, a list of something rare would read all history to fill its page.
+"""
+
+from collections.abc import Iterator, Sequence
+
+from sqlalchemy import ColumnElement, Select, select, union_all
+
+from batchdeck.model.filters import Term
+from batchdeck.model.instances import UNDER_WAY, Kind, Status
+from batchdeck.model.times import DAY
+from batchdeck.store.instances import among
+from batchdeck.store.tables import (
+    ENDED_SLOW,
+    IS_UNSCHEDULED,
+    IS_UNSETTLED,
+    RAN_OFF_ITS_SLOT,
+    instances,
+    jobs,
+    runs,
+)
+
+_LONGEST_PERIOD = 7 * DAY  # a longer one has so many runs that a page fills sooner than they are gathered
+_IDS = select(instances.c.id).correlate(None)
+_UNDER_WAY = _IDS.where(among(instances.c.status, UNDER_WAY))
+
+
+def for_term(term: Term, user: str) -> Iterator[ColumnElement[bool]]:
+    if term.key == "kind":
+        kinds = _allowed(term, [kind.value for kind in Kind])
+        if Kind.SCHEDULED.value not in kinds:
+            yield IS_UNSCHEDULED & instances.c.kind.in_(kinds)
+    if term.negated:
+        if term.key == "status" and Status.SUCCESS.value in term.values:
+            yield IS_UNSETTLED
+    elif term.key == "error":
+        yield instances.c.id.in_(_IDS.where(instances.c.signature > ""))
+    elif term.key == "is" and set(term.values) == {"slow"}:
+        yield instances.c.id.in_(union_all(_IDS.where(ENDED_SLOW), _UNDER_WAY))
+    elif term.key == "is" and set(term.values) == {"mine"}:
+        owned = select(jobs.c.id).where(jobs.c.owner == user)
+        asked_for = select(instances.c.job_id).where(instances.c.requested_by == user).correlate(None)
+        yield instances.c.job_id.in_(union_all(owned, asked_for))
+
+
+def _allowed(term: Term, values: Sequence[str]) -> list[str]:
+    return [value for value in values if (value in term.values) != term.negated]
+
+
+def for_running(first: int, last: int) -> Iterator[ColumnElement[bool]]:
+    """Yield what follows from an instance having had a run under way between these moments."""
+    if last - first > _LONGEST_PERIOD:
+        return
+    on_its_slot = _IDS.where(instances.c.slot.between(first - DAY, last))
+    off_its_slot = _IDS.where(RAN_OFF_ITS_SLOT, instances.c.ended_at >= first, instances.c.started_at <= last)
+    yield instances.c.id.in_(union_all(on_its_slot, off_its_slot, _UNDER_WAY, with_earlier_run(first, last)))
+
+
+def with_earlier_run(first: int, last: int) -> Select[int]:
+    """Return the query for the instances that had an earlier run under way between these moments."""
+    return select(runs.c.instance_id).where(runs.c.started_at <= last, runs.c.ended_at >= first)

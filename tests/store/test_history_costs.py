@@ -1,0 +1,122 @@
+"""Lists and counts cost the same however many ordinary successes are stored, and stay true."""
+
+import pytest
+from sqlalchemy import event
+
+from batchdeck.model.times import DAY
+from batchdeck.operations.changes.manual_runs import RunJob
+from batchdeck.operations.queries import listing
+from batchdeck.operations.queries.listing import Query
+from batchdeck.operations.queries.report import report
+from batchdeck.scheduling.cleanup import clean_up
+from batchdeck.store.tables import events, instances
+
+RARE = (
+    "kind:backfill",
+    "kind:test,manual",
+    "!kind:scheduled",
+    "!status:success",
+    "by:ada",
+    "is:mine",
+    "is:dry",
+    "is:slow",
+    "is:retried",
+    "is:problem",
+    "error:timeout",
+    "ran:-1h",
+    "ran:2001-01-01",
+    "job:young status:success",
+)
+
+
+@pytest.fixture
+def home(world):
+    world.daily("old")
+    world.job("young", "run: echo")
+    world.deploy()
+    world.run_until("2026-03-02T03:00")
+    return world
+
+
+def add_successes(world, days):
+    """Copy the one success of `old` to so many days before the oldest instance."""
+    with world.transactions.write() as tx:
+        rows = tx.db.execute(instances.select().order_by(instances.c.slot)).mappings().all()
+        oldest = {name: value for name, value in rows[0].items() if name != "id"}
+        for back in range(1, days + 1):
+            moved = {name: oldest[name] - back * DAY for name in ("slot", "started_at", "ended_at")}
+            row = oldest | moved | {"day": oldest["day"] - back}
+            [key] = tx.db.execute(instances.insert(), row).inserted_primary_key
+            tx.db.execute(
+                events.insert().values(instance_id=key, run=1, at=row["ended_at"], status="success")
+            )
+
+
+def steps_of(world, ask):
+    """Count the steps of SQLite's virtual machine."""
+    steps = []
+
+    def watch(connection, *_):
+        connection.set_progress_handler(lambda: steps.append(1), 1)
+
+    ask()  # fills the caches
+    with world.transactions.read() as tx:
+        engine = tx.db.engine
+    event.listen(engine, "checkout", watch)
+    ask()
+    event.remove(engine, "checkout", watch)
+    return len(steps)
+
+
+@pytest.mark.sqlite_only
+def test_no_usual_question_reads_the_history(home):
+    questions = {text: lambda text=text: home.rows(text) for text in RARE}
+    questions["status"] = lambda: listing.counts_of_all_due(home.context)
+    questions["report"] = lambda: report(home.context)
+
+    def costs_after(days):
+        add_successes(home, days)
+        return {name: steps_of(home, ask) for name, ask in questions.items()}
+
+    short, long = costs_after(15), costs_after(30)
+    assert all(short.values())
+    assert long == short
+
+
+def test_the_quick_counts_are_those_of_the_list(home):
+    home.daily("dry", "dry_run: true", cron="0 4 * * *")
+    home.job("broken", "run: exit 1")
+    home.deploy()
+    add_successes(home, 3)
+    home.act(RunJob("broken"))
+    home.run_until("2026-03-02T05:00")
+
+    for _ in range(2):
+        assert listing.counts_of_all_due(home.context) == listing.counts(home.context, Query(), None)
+        assert listing.counts_of_all_due(home.context)["success"] == 4
+        home.now -= DAY // 2  # a success now lies in the future
+    for text in RARE:  # each database accepts its SQL
+        home.rows(text)
+
+
+def test_ran_finds_runs_that_were_far_from_their_slots(home):
+    add_successes(home, 9)
+    with home.transactions.write() as tx:
+        late = instances.update().where(instances.c.slot < home.now - 8 * DAY)
+        tx.db.execute(late.values(started_at=home.now - 2000, ended_at=home.now - 1000))
+    assert len(home.rows("ran:-10m")) == 2
+    assert len(home.rows("ran:-2h")) == 3
+
+
+def test_a_clean_up_looks_only_at_the_logs_that_have_grown_old_since_the_last(home):
+    def looked_at():
+        ids = []
+        clean_up(home.transactions, lambda _, attempt: bool(ids.append(attempt.id)))
+        return ids
+
+    home.run_until("2026-03-03T03:00")
+    home.now += 6 * DAY
+    assert looked_at() == [1]
+    assert looked_at() == []
+    home.now += DAY
+    assert looked_at() == [2]
