@@ -6,6 +6,7 @@ import typer
 
 from batchdeck.cli import options as o
 from batchdeck.cli.diff_text import print_diffs
+from batchdeck.cli.indicator import working
 from batchdeck.cli.invocation import invocation
 from batchdeck.cli.output import Cell, listing, one_more, print_json, properties, say, warn
 from batchdeck.cli.plans import carry_through, change, finish
@@ -44,11 +45,13 @@ def deploy(
     if rollback and since:
         raise InvalidInput("--since has no meaning with --rollback.")
     if rollback:
-        request = Deploy.rollback(invocation.context)
+        with working("Reading the earlier deploy"):
+            request = Deploy.rollback(invocation.context)
     else:
         if not plan_only:
             refresh_schemas()
-        request = Deploy.of_files(invocation.context, since, allow_empty=allow_empty)
+        with working("Checking the job files"):
+            request = Deploy.of_files(invocation.context, since, allow_empty=allow_empty)
     for warning in request.project.warnings:
         warn(warning)
     change(request, yes, plan_only, note)
@@ -57,7 +60,8 @@ def deploy(
 def _revert(deploy_id: int, yes: bool, plan_only: bool, note: str | None) -> None:
     from batchdeck.operations.changes.reverts import RevertDeploy  # it brings in all of `rerun`
 
-    request = RevertDeploy.of(invocation.context, deploy_id)
+    with working("Reading the deploy"):
+        request = RevertDeploy.of(invocation.context, deploy_id)
     done = carry_through(request, yes, plan_only, note)
     rerun = request.rerun(invocation.context) if done.changes else None
     command = rerun.command() if rerun else None

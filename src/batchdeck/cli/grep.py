@@ -4,13 +4,14 @@ import json
 import os
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import closing
+from contextlib import closing, nullcontext
 from itertools import chain
 from typing import Annotated
 
 import typer
 
 from batchdeck.cli import options as o
+from batchdeck.cli.indicator import working
 from batchdeck.cli.invocation import invocation
 from batchdeck.cli.output import console, say, warn, warn_of_cut
 from batchdeck.model.parts import tag_of_part
@@ -31,7 +32,10 @@ def grep(
 ) -> None:
     """Search the logs of every try, newest first."""
     wanted = Pattern(pattern, ignore_case, fixed)
-    with closing(search(invocation.context, wanted, " ".join(terms or ()))) as blocks:
+    # Only lines that go through `say` keep clear of the indicator.
+    is_for_a_person = console().is_terminal and not invocation.as_json
+    searching = working("Searching the logs") if is_for_a_person else nullcontext()
+    with searching, closing(search(invocation.context, wanted, " ".join(terms or ()))) as blocks:
         lines = _up_to(limit, chain.from_iterable(blocks))
         try:
             if invocation.as_json:

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from batchdeck.cli import options as o
+from batchdeck.cli.indicator import working
 from batchdeck.cli.invocation import invocation
 from batchdeck.cli.output import print_json, say, warn
 from batchdeck.cli.plans import ask_before_replacing, change
@@ -43,7 +44,8 @@ def check(
     """Validate the job files and settings. It changes nothing but outdated schemas in .schemas/."""
     refresh_schemas()
     try:
-        project = homes.check(invocation.home)
+        with working("Checking the job files"):
+            project = homes.check(invocation.home)
         if strict and project.warnings:
             raise InvalidInput("\n".join(project.warnings))
     except InvalidInput as error:
@@ -83,7 +85,9 @@ def crontab(
     """Import a crontab, or a folder of them."""
     from batchdeck.operations.changes.imports import Import
 
-    change(Import.of_crontab(invocation.context, path, system=system), yes, plan_only, note)
+    with working("Converting"):
+        request = Import.of_crontab(invocation.context, path, system=system)
+    change(request, yes, plan_only, note)
 
 
 @importing.command()
@@ -112,7 +116,8 @@ def dataarts(
     """Import a DataArts Factory .job, export .zip or unpacked export."""
     from batchdeck.operations.changes.imports import Import
 
-    request = Import.of_dataarts(invocation.context, path, hosts=hosts or [], buckets=buckets or [])
+    with working("Converting"):
+        request = Import.of_dataarts(invocation.context, path, hosts=hosts or [], buckets=buckets or [])
     change(request, yes, plan_only, note)
 
 
@@ -129,7 +134,8 @@ def backup(
     """Write a consistent archive, without secrets. The engine may keep running."""
     if is_another_file(file):
         ask_before_replacing(file, "a Batchdeck backup", yes)
-    manifest = back_up(invocation.context, file, note)
+    with working("Backing up"):
+        manifest = back_up(invocation.context, file, note)
     if invocation.as_json:
         print_json({"path": str(file.absolute()), "jobs": manifest["jobs"]})
     else:
@@ -142,7 +148,8 @@ def backup(
 @app.command()
 def restore(file: Existing, yes: o.Yes = False, plan_only: o.PlanOnly = False, note: o.Note = None) -> None:
     """Bring an archive back into an empty home. The engine is left paused."""
-    request = backups.Restore.of(file)
+    with working("Reading the archive"):
+        request = backups.Restore.of(file)
     invocation.home = Home(Home.named_or_here(invocation.home_name).resolve())
     invocation.home.root.mkdir(parents=True, exist_ok=True)
     change(request, yes, plan_only, note)

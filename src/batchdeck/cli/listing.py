@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 import typer
 
 from batchdeck.cli import options as o
+from batchdeck.cli.indicator import working
 from batchdeck.cli.invocation import invocation
 from batchdeck.cli.output import Cell, cut, say, status, table
 from batchdeck.model.instances import Kind
@@ -42,7 +43,8 @@ def _pages(query: Query, limit: int, *, explain: bool) -> Iterator[Sequence[Inst
         for part in stream(invocation.context, query, _PAGE, explain=explain):
             yield predicted(invocation.context, part)
         return
-    rows = [row for _, row in page(invocation.context, query, limit + 1, explain=explain)]
+    with working("Searching"):
+        rows = [row for _, row in page(invocation.context, query, limit + 1, explain=explain)]
     if rows:
         yield predicted(invocation.context, cut(rows, limit))
 

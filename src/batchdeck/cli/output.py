@@ -11,6 +11,7 @@ from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
+from batchdeck.cli.indicator import set_aside
 from batchdeck.cli.invocation import invocation
 from batchdeck.model.text import LOOKS, one_line, printable
 
@@ -47,7 +48,8 @@ def say(*parts: Part, stderr: bool = False, wrap: bool = True) -> None:
         indent = len(line.plain) - len(line.plain.lstrip(" "))
         wrapped = line[indent:].wrap(target, target.width - indent)
         line = Text("\n").join(Text(" " * indent) + piece for piece in wrapped)
-    target.print(line, soft_wrap=True)
+    with set_aside():
+        target.print(line, soft_wrap=True)
 
 
 def _made_safe(part: Part) -> Part:

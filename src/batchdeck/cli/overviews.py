@@ -8,11 +8,11 @@ from typing import Annotated
 import typer
 
 from batchdeck.cli import options as o
+from batchdeck.cli.indicator import is_shown, working
 from batchdeck.cli.invocation import invocation
 from batchdeck.cli.output import (
     NO_ENGINE,
     Cell,
-    console,
     cut,
     listing,
     one_more,
@@ -51,7 +51,8 @@ def triage(
 ) -> None:
     """List open problems by root cause, the most harmful first. Causes that are alike share a row."""
     _say_if_no_engine()
-    found = triage_queries.triage(invocation.context, acked_too=acked_too)
+    with working("Finding the causes"):
+        found = triage_queries.triage(invocation.context, acked_too=acked_too)
     amiss = [*engine_troubles(invocation.context), *troubles(invocation.context)]
     print_troubles(amiss)
     groups = grouped(found)
@@ -212,15 +213,13 @@ def _export_to_stdout(query: Query, form: exporting.ExportFormat, note: str | No
 
 
 def _export_to_file(query: Query, form: exporting.ExportFormat, file: Path | None, note: str | None) -> None:
-    from rich.progress import Progress
-
     context = invocation.context
-    with Progress(console=console(stderr=True), transient=True, disable=not sys.stderr.isatty()) as progress:
-        total = None if progress.disable else counts(context, query, None).total()
-        task = progress.add_task("Exporting", total=total)
+    with working("Exporting") as work:
+        if is_shown():
+            work.total = counts(context, query, None).total()
 
         def show_progress(completed: int) -> None:
-            progress.update(task, completed=completed)
+            work.done = completed
 
         done = exporting.export_to_file(context, query, form, file, show_progress, note)
     if invocation.as_json:
@@ -259,7 +258,8 @@ def report(
     since: Annotated[str, typer.Option(metavar="TIME", help="A time, a date, or so long ago.")] = "-12h",
 ) -> None:
     """Write a Markdown handover: what failed, what was done, what is open."""
-    found = report_queries.report(invocation.context, since)
+    with working("Writing the report"):
+        found = report_queries.report(invocation.context, since)
     if invocation.as_json:
         print_json(found.to_json())
     else:

@@ -9,6 +9,7 @@ import typer
 from rich.text import Text
 
 from batchdeck.cli.diff_text import print_diffs
+from batchdeck.cli.indicator import working
 from batchdeck.cli.invocation import invocation
 from batchdeck.cli.output import print_json, say, status, table, warn
 from batchdeck.model.decisions import Decision, Preparation
@@ -69,7 +70,8 @@ def report(plan: Plan) -> None:
 
 def carry_through(request: Request, yes: bool, plan_only: bool, note: str | None) -> Plan:
     """Plan, show, ask and apply. Return what was done, or with `plan_only` what would be."""
-    shown = plans.plan(invocation.context, request, _Progress(), plan_only=plan_only)
+    with working("Planning"):
+        shown = plans.plan(invocation.context, request, _Progress(), plan_only=plan_only)
     asks = bool(shown.changes) and not (yes or plan_only)
     if not invocation.as_json or (asks and sys.stdin.isatty()):
         _show(shown, whole=plan_only)
@@ -78,7 +80,8 @@ def carry_through(request: Request, yes: bool, plan_only: bool, note: str | None
     if asks:
         _ask_to_apply(shown)
     try:
-        done = plans.apply(invocation.context, shown, note, _Progress())
+        with working("Applying"):
+            done = plans.apply(invocation.context, shown, note, _Progress())
     except InterruptedTooLate as interruption:
         warn(str(interruption))
         raise
