@@ -92,20 +92,28 @@ class Home:
     def job_files(self) -> list[Path]:
         return [file for file in self._files_under_jobs() if not holds_defaults(file)]
 
+    def has_job_files(self) -> bool:
+        return any(not holds_defaults(file) for file in self._yaml_among(self._names_under_jobs("*.*")))
+
     def defaults_files(self) -> list[Path]:
         return [file for file in self._files_under_jobs("_*.*") if holds_defaults(file)]
 
     def _files_under_jobs(self, pattern: str = "*.*") -> list[Path]:
-        """Return YAML files, following links. Hidden files and folders are editors' and tools' own."""
+        return list(self._yaml_among(sorted(self._names_under_jobs(pattern))))
+
+    def _names_under_jobs(self, pattern: str) -> Iterator[str]:
+        """Follow links. Hidden files and folders are editors' and tools' own."""
+        return glob.iglob(f"**/{pattern}", root_dir=self.root / "jobs", recursive=True)
+
+    def _yaml_among(self, names: Iterable[str]) -> Iterator[Path]:
         folder = self.root / "jobs"
-        names = sorted(glob.iglob(f"**/{pattern}", root_dir=folder, recursive=True))
         files = (folder / name for name in names if name.lower().endswith((".yaml", ".yml")))
-        return [file for file in files if not file.is_dir()]
+        return (file for file in files if not file.is_dir())
 
     def source_files(self, scripts: Iterable[str]) -> list[Path]:
         """Return all the files that a deploy reads."""
         files = {self.settings_file, *self._files_under_jobs(), *map(self.resolve, scripts)}
-        return sorted(file for file in files if file.is_file())
+        return sorted((file for file in files if file.is_file()), key=lambda file: file.parts)
 
     def source_folders(self) -> list[Path]:
         """Return the folders in which a new file would be one that a deploy reads."""

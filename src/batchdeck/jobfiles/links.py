@@ -31,7 +31,7 @@ def link_errors(jobs: Mapping[str, Job], documents: Mapping[str, Document], now:
     yield from _subjob_cycles(jobs, documents)
     yield from _trigger_cycles(jobs, documents)
     yield from _deadlocks(jobs, documents)
-    job_cycles = list(_job_cycles(documents))
+    job_cycles = list(_job_cycles(jobs, documents))
     yield from job_cycles
     upstream = {dependency.job for job in jobs.values() for dependency in job.depends_on}
     if not job_cycles and upstream <= jobs.keys():
@@ -75,8 +75,13 @@ def _deadlocks(jobs: Mapping[str, Job], documents: Mapping[str, Document]) -> It
         yield documents[with_lock].problem(["lock"], message)
 
 
-def _job_cycles(documents: Mapping[str, Document]) -> Iterator[Problem]:
-    upstream = {name: same_cycle_upstream(document) for name, document in documents.items()}
+def _job_cycles(jobs: Mapping[str, Job], documents: Mapping[str, Document]) -> Iterator[Problem]:
+    upstream = {}
+    for name, document in documents.items():
+        if name in jobs:
+            upstream[name] = [dependency.job for dependency in jobs[name].depends_on if not dependency.offset]
+        else:
+            upstream[name] = same_cycle_upstream(document)
     for circle in circles_in(upstream):
         message = f"these jobs form a cycle: {_path(circle)}; remove a dependency, or give one an offset."
         document = documents[circle[0]]

@@ -1,6 +1,7 @@
 """Reading a whole home: every file is checked, and all that is wrong is reported together."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from difflib import get_close_matches
 from pathlib import Path
 
@@ -14,12 +15,13 @@ from batchdeck.jobfiles.defaults_schema import DefaultsSpec
 from batchdeck.jobfiles.job_schema import JobSpec
 from batchdeck.jobfiles.links import link_errors, node_cycles
 from batchdeck.jobfiles.settings_schema import SettingsSpec
+from batchdeck.jobfiles.unchanged import UnchangedDocument, basis_of, unchanged_among
 from batchdeck.jobfiles.unchecked import declared_names, written_name, written_nodes
 from batchdeck.model.definitions import Job, JobFile
 from batchdeck.model.errors import InvalidInput
 from batchdeck.model.inheritance import Inherited
 from batchdeck.model.renames import names_in
-from batchdeck.model.settings import Project, Settings
+from batchdeck.model.settings import Project, Settings, Validated
 from batchdeck.nodes.base.subject import Subject, Surroundings
 from batchdeck.nodes.contents import scripts_of
 from batchdeck.parsing.documents import Document, read_document, read_text
@@ -27,14 +29,25 @@ from batchdeck.parsing.fields import Known, check_name, validate
 from batchdeck.parsing.problems import InvalidFiles, Problem, gathered
 
 
-def load_project(home: Home, default_zone: str, now: int, *, to_deploy: bool = False) -> Project:
+def load_project(
+    home: Home, default_zone: str, now: int, *, to_deploy: bool = False, earlier: Validated | None = None
+) -> Project:
     """Return the home's settings and jobs, or raise InvalidFiles with all that is wrong.
 
     With `to_deploy`, a flaw in secrets.env is only a warning, as no deploy stores that file.
+    `earlier` saves time, and never changes the result.
     """
-    files = _read_job_files(home)
+    settings_document = read_settings_file(home)
+    defaults = Defaults(home, settings_document)
+    if earlier and earlier.basis == basis_of(settings_document, defaults, default_zone):
+        files = _read_changed_files(home, earlier.files, defaults)
+    else:
+        files = _read_job_files(home)
     documents = dict(reversed(files))  # of two files with one name, the first counts
-    return _load(home, files, documents, default_zone, now, to_deploy=to_deploy)
+    project = _load(
+        home, files, documents, settings_document, defaults, default_zone, now, to_deploy=to_deploy
+    )
+    return replace(project, basis=basis_of(settings_document, defaults, project.settings.timezone))
 
 
 def load_for_trial(home: Home, file: Path, default_zone: str, now: int) -> tuple[str, Project]:
@@ -52,20 +65,24 @@ def load_for_trial(home: Home, file: Path, default_zone: str, now: int) -> tuple
             file = known_file
     name, document = _read_job_file(home, file)
     documents = dict(reversed(_read_job_files(home))) | {name: document}
-    return name, _load(home, [(name, document)], documents, default_zone, now, to_deploy=True)
+    settings_document = read_settings_file(home)
+    defaults = Defaults(home, settings_document)
+    files = [(name, document)]
+    return name, _load(home, files, documents, settings_document, defaults, default_zone, now, to_deploy=True)
 
 
 def _load(
     home: Home,
     files: list[tuple[str, Document]],
     documents: Mapping[str, Document],
+    settings_document: Document,
+    defaults: Defaults,
     default_zone: str,
     now: int,
     *,
     to_deploy: bool,
 ) -> Project:
     """Check and build these files, and those among `documents` that their jobs refer to."""
-    settings_document = read_settings_file(home)
     known = Known(
         names={"job": documents.keys(), **declared_names(settings_document)},
         read_script=lambda path: read_text(home.resolve(path)),
@@ -73,28 +90,32 @@ def _load(
     settings_spec = validate(SettingsSpec, settings_document, known) or SettingsSpec()
     settings = settings_spec.build(default_zone)
     calendars = {name: calendar.build(name) for name, calendar in settings_spec.calendars.items()}
-    defaults = Defaults(home, settings_document)
     invalid_defaults = _invalid_among(defaults.documents, known)
+
+    def build(name: str, document: Document) -> JobFile | None:
+        if isinstance(document, UnchangedDocument):
+            return document.file
+        if not invalid_defaults.isdisjoint(defaults.paths_above(document.path)):
+            # What it would inherit is unknown, so only its own values can be judged.
+            _validate_job(document, known, values_only=True)
+            return None
+        inherited = defaults.fill_in(document)
+        job_spec = _validate_job(document, known)
+        if job_spec is None:
+            return None
+        job = job_spec.build(name, settings.timezone, calendars, _keys_of(inherited))
+        return JobFile(job, document.path, document.text, job_spec.renamed_from, inherited)
 
     jobs: dict[str, Job] = {}
     job_files: dict[str, JobFile] = {}
     listed = {name for name, _ in files}
     for name, document in files:  # it may grow
-        if invalid_defaults.isdisjoint(defaults.paths_above(document.path)):
-            inherited = defaults.fill_in(document)
-            job_spec = _validate_job(document, known)
-        else:
-            # What it would inherit is unknown, so only its own values can be judged.
-            inherited, job_spec = (), None
-            _validate_job(document, known, values_only=True)
+        job_file = build(name, document)
         if documents[name] is not document:
             message = f'two jobs are named "{name}": this and {documents[name].path}; rename one.'
             document.problems.append(document.problem(["name"], message))
-        elif job_spec:
-            jobs[name] = job_spec.build(name, settings.timezone, calendars, _keys_of(inherited))
-            job_files[name] = JobFile(
-                jobs[name], document.path, document.text, job_spec.renamed_from, inherited
-            )
+        elif job_file:
+            jobs[name], job_files[name] = job_file.job, job_file
             unlisted = sorted(names_in(jobs[name]) - listed)
             files += [(other, documents[other]) for other in unlisted]
             listed.update(unlisted)
@@ -169,6 +190,23 @@ def _invalid_among(defaults: list[Document], known: Known) -> set[str]:
 def _read_job_files(home: Home) -> list[tuple[str, Document]]:
     """Return each job file with the name of its job."""
     return [_read_job_file(home, file) for file in home.job_files()]
+
+
+def _read_changed_files(
+    home: Home, known: Mapping[str, JobFile], defaults: Defaults
+) -> list[tuple[str, Document]]:
+    """Return what `_read_job_files` does, without parsing the files whose jobs are known."""
+    unchanged = unchanged_among(home, known)
+    files: list[tuple[str, Document]] = []
+    for path in home.job_files():
+        if file := unchanged.get(path):
+            files.append((file.job.name, UnchangedDocument(file, defaults)))
+        else:
+            files.append(_read_job_file(home, path))
+    names = {name for name, _ in files}
+    if any(names_in(file.job) - names for file in unchanged.values()):
+        return _read_job_files(home)  # a job that one of them names has gone, which validation reports
+    return files
 
 
 def _read_job_file(home: Home, file: Path) -> tuple[str, Document]:

@@ -103,3 +103,12 @@ class Project:
     warnings: tuple[str, ...] = ()
     fingerprint: str = ""
     has_settings_file: bool = False
+    basis: str = ""  # a digest of the settings and defaults that its job files were read with
+
+
+@record
+class Validated:
+    """Job files that an earlier reading found valid, with what it made of them."""
+
+    basis: str = ""
+    files: Mapping[str, JobFile] = field(default_factory=dict)  # by path

@@ -6,7 +6,7 @@ from pathlib import Path
 from batchdeck.home.paths import SETTINGS_FILE, STATE_FOLDER, FileKind, Home
 from batchdeck.home.secrets_file import SECRETS_FILE
 from batchdeck.model.errors import BatchdeckError
-from batchdeck.model.settings import Project, Settings
+from batchdeck.model.settings import Project, Settings, Validated
 from batchdeck.scheduling.opening import wall_clock
 
 _NOT_FOR_GIT = (SECRETS_FILE, f"{STATE_FOLDER}/", f"/{Settings.export_dir}/")
@@ -100,15 +100,16 @@ def _keep_out_of_git(home: Home) -> list[Path]:
     return [file]
 
 
-def check(home: Home, zone: str | None = None, *, to_deploy: bool = False) -> Project:
+def check(
+    home: Home, zone: str | None = None, *, to_deploy: bool = False, earlier: Validated | None = None
+) -> Project:
     """Read the files and nothing else. If they have problems, raise one error that lists them all."""
     import tzlocal
 
     from batchdeck.jobfiles.project import load_project
 
-    return load_project(
-        home, zone or tzlocal.get_localzone_name() or "UTC", wall_clock(), to_deploy=to_deploy
-    )
+    zone = zone or tzlocal.get_localzone_name() or "UTC"
+    return load_project(home, zone, wall_clock(), to_deploy=to_deploy, earlier=earlier)
 
 
 def schema_of(kind: FileKind) -> dict[str, object]:

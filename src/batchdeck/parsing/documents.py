@@ -132,9 +132,15 @@ def read_text(file: Path) -> str:
 
 def read_document(file: Path, path: str) -> Document:
     """Return the file as a document, with whatever kept it from being read among its problems."""
-    document = Document(path)
     try:
-        document.text = read_text(file)
+        return parse_document(read_text(file), path)
+    except Unreadable as error:
+        return Document(path, problems=[Problem(path, error.line, error.message)])
+
+
+def parse_document(text: str, path: str) -> Document:
+    document = Document(path, text)
+    try:
         document.data = _Builder(document).build()
     except Unreadable as error:
         document.problems.append(Problem(path, error.line, error.message))

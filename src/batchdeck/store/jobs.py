@@ -1,10 +1,11 @@
 """Jobs, their versions, and the deploys that made them."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import asdict, fields
-from typing import Any, TypedDict, Unpack
+from typing import Any, NamedTuple, TypedDict, Unpack
 
-from sqlalchemy import ColumnElement, Connection, Row, and_, bindparam, func, select
+from sqlalchemy import ColumnElement, Connection, Row, Text, and_, bindparam, cast, func, select
 
 from batchdeck.model.cron import Cycle
 from batchdeck.model.definitions import Job, JobFile
@@ -38,6 +39,25 @@ class Version:
     version: int
     at: int
     requested_by: str
+
+
+class StoredFile(NamedTuple):
+    """The row of a version, with its JSON still as text."""
+
+    job_id: int
+    version: int
+    path: str
+    text: str
+    renamed_from: str | None
+    inherited: str | None
+    definition: str
+
+    def job(self) -> Job:
+        return Job.from_json(json.loads(self.definition))
+
+    def around(self, job: Job) -> JobFile:
+        inherited = _inherited(json.loads(self.inherited or "[]"))
+        return JobFile(job, self.path, self.text, self.renamed_from, inherited)
 
 
 _ALL = select(*(jobs.c["eras" if field.name == "timetable" else field.name] for field in fields(JobRecord)))
@@ -124,6 +144,16 @@ def definition(db: Connection, job_id: int, version: int) -> Job:
 def file_of(db: Connection, job_id: int, version: int) -> JobFile:
     row = db.execute(_FILE, {"job": job_id, "version": version}).one()
     return _file(Job.from_json(row.definition), row)
+
+
+def latest_files(db: Connection) -> list[StoredFile]:
+    """Return the latest version of each job that is not removed."""
+    row = versions.c
+    as_text = (cast(row.inherited, Text), cast(row.definition, Text))
+    query = select(row.job_id, row.version, row.path, row.text, row.renamed_from, *as_text).where(
+        row.job_id == jobs.c.id, row.version == jobs.c.version, jobs.c.state_before_removal.is_(None)
+    )
+    return list(map(StoredFile._make, db.execute(query).all()))
 
 
 def file_around(db: Connection, known: Job, job_id: int, version: int) -> JobFile:

@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 
 from batchdeck.home.paths import Home
 from batchdeck.model.alerts import AlertRule
-from batchdeck.model.definitions import Job, NodeGraph
+from batchdeck.model.definitions import Job, JobFile, NodeGraph
 from batchdeck.model.flow import Flow
 from batchdeck.model.instances import Instance
 from batchdeck.model.jobs import JobRecord
@@ -130,6 +130,13 @@ class Tx:
         if (found := self.catalog.definitions.get((job_id, version))) is None:
             found = self.catalog.definitions[job_id, version] = jobs.definition(self.db, job_id, version)
         return found
+
+    def file_of(self, stored: jobs.StoredFile) -> JobFile:
+        """Return a version's file. Its definition is built once, and shared with `written_version`."""
+        key = (stored.job_id, stored.version)
+        if key not in self.catalog.definitions:
+            self.catalog.definitions[key] = stored.job()
+        return stored.around(self.catalog.definitions[key])
 
     def name_history(self) -> NameHistory:
         if self.catalog.name_history is None:

@@ -17,6 +17,7 @@ from batchdeck.model.settings import Project, Settings
 from batchdeck.model.text import count, first_few
 from batchdeck.model.times import local, parse_date, stamp
 from batchdeck.model.words import Word
+from batchdeck.operations.changes import validated_files
 from batchdeck.operations.changes.deploy_backfills import refuse_stuck_backfills
 from batchdeck.operations.changes.deploy_deadlocks import refuse_deadlocks
 from batchdeck.operations.changes.deploy_diffs import diffs_of_deploy
@@ -138,7 +139,7 @@ def _change_without_file(name: str, job: JobRecord, new_names: NewNames) -> Chan
 
 def _refuse_without_job_files(tx: Tx) -> None:
     """Refuse what looks like a checkout or a mount that went wrong."""
-    if tx.home.job_files():
+    if tx.home.has_job_files():
         return
     folder = tx.home.root / "jobs"
     with_file = sum(not job.removed for job in jobs.matching(tx.db))
@@ -160,6 +161,7 @@ def _read_project(context: Context, *, allow_empty: bool) -> Project:
         latest, settings = jobs.deploy(tx.db), jobs.settings(tx.db)
         if not allow_empty:
             _refuse_without_job_files(tx)
+        earlier = validated_files.recall(tx)
     if not latest or not settings:
         return check(home, to_deploy=True)
     # A deploy of format 0001 did not record the file, but only a file gives settings other than the defaults.
@@ -169,7 +171,7 @@ def _read_project(context: Context, *, allow_empty: bool) -> Project:
             f"{home.settings_file} is gone, so this would reset every setting. Nothing was changed. "
             "Put it back; to have the defaults on purpose, leave it empty."
         )
-    return check(home, settings.timezone, to_deploy=True)
+    return check(home, settings.timezone, to_deploy=True, earlier=earlier)
 
 
 @record
@@ -329,3 +331,4 @@ class Deploy(Request[Outcome]):
                 remember_keys(tx, self.project)
         if not (plan.refused or self.takes_back):
             record_origins(context, self.project)
+            validated_files.remember(context, self.project)

@@ -60,18 +60,17 @@ class RenameSearch:
         if file is None or name not in self._deployed:
             return False
         deployed = self._definition(name)
-        if deployed == file.job:
+        if deployed is file.job or deployed == file.job:
             return True
         return outline_of(deployed) == outline_of(file.job) and essence_of(deployed) == essence_of(file.job)
 
-    def _lookalikes(self) -> Lookalikes:
-        """Return an index of the deployed jobs that have no new name so far."""
-        unpaired = [name for name in self._deployed if name not in self._new_names]
-        return Lookalikes({name: self._definition(name) for name in unpaired})
+    def _unpaired(self) -> dict[str, Job]:
+        """Return the deployed jobs that have no new name so far."""
+        return {name: self._definition(name) for name in self._deployed if name not in self._new_names}
 
     @cached_property
     def _lookalikes_as_deployed(self) -> Lookalikes:
-        return self._lookalikes()
+        return Lookalikes(self._unpaired())
 
     def _former_holders(self, file: JobFile, lookalikes: Lookalikes) -> list[str]:
         """Return the jobs that were deployed with this file's definition, unless one of them keeps it."""
@@ -195,11 +194,17 @@ class RenameSearch:
     def refuse_moved_definitions(self) -> None:
         """Refuse if a file has the very definition that another job loses, or had until it was removed."""
         taken = set(self._new_names.values())
-        lookalikes = self._lookalikes()
+        changed = {
+            name: file
+            for name, file in self._files.items()
+            if not (name in taken or self._is_said_not_to_be_renamed(name) or self._is_unchanged(name))
+        }
+        works = {work_of(file.job) for file in changed.values()}
+        lookalikes = Lookalikes(
+            {name: job for name, job in self._unpaired().items() if work_of(job) in works}
+        )
         problems = []
-        for name, file in self._files.items():
-            if name in taken or self._is_said_not_to_be_renamed(name) or self._is_unchanged(name):
-                continue
+        for name, file in changed.items():
             holders = self._former_holders(file, lookalikes)
             if name in self._deployed and not self._deployed[name].removed:
                 # An edit that leads to what some long removed job once was is only an edit.
