@@ -23,6 +23,7 @@ def main(*names):
         "triggers",
         "dbt",
         "cluster",
+        "history",
         "upgrade",
         "sync",
     )
@@ -50,6 +51,8 @@ def main(*names):
         import_module("dbt").main()
     if "cluster" in chosen:
         import_module("cluster").main()
+    if "history" in chosen:
+        import_module("history").main()
     if "upgrade" in chosen:
         import_module("upgrade").main()
     if "sync" in chosen:
