@@ -1,6 +1,9 @@
 import pytest
 from tui.scenes import SALES, SUCCEEDED, WAITING
 
+from batchdeck.tui.kit.spans import text_of
+from batchdeck.tui.statuses import tally, worst
+
 
 def names(user):
     return [getattr(row.subject, "job", row.subject).name for row in user.deck.page.pane.table.rows]
@@ -95,3 +98,9 @@ async def test_a_search_in_the_rerun_dialog_hides_rows_and_keeps_their_ticks(sho
         await user.press("enter", "*", "escape")
         assert len(tree.rows()) > 1 and len(tree.flipped) == 1
         assert user.deck.screen._rerun().leave_out == tuple(map(str, tree.flipped))
+
+
+def test_a_fold_with_a_stopping_instance_does_not_pass_for_a_success():
+    counts = {"success": 23, "stopping": 1}
+    assert worst(counts) == "stopping"
+    assert text_of(tally(counts, words=True)).startswith("⊘ 1 stopping")

@@ -35,7 +35,7 @@ _PLAIN_LOOKS = {look.glyph: look.plain_glyph for look in _LOOKS.values() if not 
 PLAIN = PLAIN_STROKES | PLAIN_SHAPES | _PLAIN_LOOKS
 
 _WORST_FIRST = (
-    *("failed", "abnormal", "running", "paused", "frozen", "waiting"),
+    *("failed", "abnormal", "stopping", "running", "paused", "frozen", "waiting"),
     *("canceled", "failure_ignored", "forced_success", "success", "dry"),
 )
 _EIGHTHS = " ▁▂▃▄▅▆▇█"
