@@ -235,10 +235,7 @@ def slots(name: o.Job, biz: o.Biz = None, period: o.Slots = None, limit: o.Limit
 def history(
     name: o.Job,
     node: Annotated[str | None, typer.Argument(metavar="NODE")] = None,
-    named: Annotated[
-        str | None,
-        typer.Option("--node", metavar="NODE", help="A node, an item or a dbt model; as the argument."),
-    ] = None,
+    named: o.Node = None,
     limit: o.Limit = 200,
 ) -> None:
     """Show durations and results over time."""

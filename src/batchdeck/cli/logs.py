@@ -77,10 +77,7 @@ def _is_unfinished(line: Line, log: Log) -> bool:
 def logs(
     ref: o.Ref,
     node: Annotated[str | None, typer.Argument(metavar="NODE", help="Default: all nodes that ran.")] = None,
-    named: Annotated[
-        str | None,
-        typer.Option("--node", metavar="NODE", help="A node, an item or a dbt model; as the argument."),
-    ] = None,
+    named: o.Node = None,
     run: Annotated[int | None, typer.Option("--run", min=1, metavar="N", help="Default: the latest.")] = None,
     attempt: Annotated[
         int | None, typer.Option("--try", min=1, metavar="N", help="Default: the latest.")

@@ -50,6 +50,10 @@ Refs = Annotated[list[str] | None, typer.Argument(metavar="REF", help=_REF, auto
 Filter = Annotated[
     list[str] | None, typer.Argument(metavar="FILTER", help="Such as: status:failed time:-24h")
 ]
+Node = Annotated[
+    str | None,
+    typer.Option("--node", metavar="NODE", help="A node, an item or a dbt model; as the argument."),
+]
 Where = Annotated[str | None, typer.Option("--where", metavar="FILTER", help="Act on all that match.")]
 All = Annotated[bool, typer.Option("--all", help="Include dry runs and instances that are not yet due.")]
 Limit = Annotated[

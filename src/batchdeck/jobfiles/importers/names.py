@@ -15,14 +15,14 @@ class Names:
         self._taken = {name.casefold() for name in taken}
         self._former = dict(former or {})
 
-    def claim(self, wish: str, fallback: str, origin: Origin | None = None) -> str:
-        """Return the safe form of `wish`, with a number if that is taken.
+    def claim(self, wanted: str, fallback: str, origin: Origin | None = None) -> str:
+        """Return the safe form of `wanted`, with a number if that is taken.
 
         A job that was deleted and is imported again gets its former name, and so its history.
         """
         if origin and origin in self._former:
             return self._former.pop(origin)
-        stem = safe_name(wish) or fallback
+        stem = safe_name(wanted) or fallback
         name = stem
         number = 1
         while name.casefold() in self._taken:
