@@ -52,7 +52,7 @@ def test_everyday_commands_load_no_heavy_library(shell):
 def test_an_emit_loads_little_before_its_commit():
     code = "import sys, batchdeck.cli.emits; print(*sys.modules)"
     imported = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
-    ours = "model.legs model.reruns scheduling.facts store.agenda store.filters store.postgres"
+    ours = "model.flow model.legs model.reruns scheduling.facts store.agenda store.filters store.postgres"
     unwanted = {"rich", *(f"batchdeck.{name}" for name in ours.split())}
     assert not unwanted & set(imported.stdout.split())
 

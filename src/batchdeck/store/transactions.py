@@ -2,21 +2,20 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
-from typing import Unpack
+from dataclasses import field
+from typing import TYPE_CHECKING, Unpack
 
 from sqlalchemy import Connection
 
 from batchdeck.home.paths import Home
 from batchdeck.model.alerts import AlertRule
 from batchdeck.model.definitions import Job, JobFile, NodeGraph
-from batchdeck.model.flow import Flow
 from batchdeck.model.instances import Instance
 from batchdeck.model.jobs import JobRecord
 from batchdeck.model.needs import Need
 from batchdeck.model.nodes import NodeState
-from batchdeck.model.outputs import Output
 from batchdeck.model.people import Actor
+from batchdeck.model.records import mutable_record
 from batchdeck.model.renames import NameHistory, names_in, renamed_definition
 from batchdeck.model.schedule_bounds import with_room_for_earlier_moves
 from batchdeck.model.schedules import Schedule
@@ -28,11 +27,15 @@ from batchdeck.store.holds import Covers
 from batchdeck.store.jobs import JobChanges
 from batchdeck.store.state import State
 
+if TYPE_CHECKING:
+    from batchdeck.model.flow import Flow
+    from batchdeck.model.outputs import Output
+
 ENGINE = Actor("batchdeck")
 _MOST_DEFINITIONS_KEPT = 20_000
 
 
-@dataclass
+@mutable_record
 class Catalog:
     """What has been read of one revision of the jobs, settings and rules."""
 
@@ -52,15 +55,15 @@ class Catalog:
     followers: dict[int, list[int]] | None = None
 
 
-@dataclass
+@mutable_record
 class CachedFlow:
     revision: int
-    flow: Flow
-    upstream_outputs: list[Output] | None = None
+    flow: "Flow"
+    upstream_outputs: "list[Output] | None" = None
     has_stored_inputs: bool = False
 
 
-@dataclass
+@mutable_record
 class Tx:
     """An open transaction. `now` is fixed for as long as it lasts."""
 
@@ -191,7 +194,7 @@ class Tx:
         """Return the nodes of this instance's run, without their parts."""
         return self.definition(instance).graph
 
-    def cached_flow(self, instance: Instance) -> Flow | None:
+    def cached_flow(self, instance: Instance) -> "Flow | None":
         """Return the flow that was read for its run, unless its nodes or their states have changed since."""
         cached = self.flows.get(instance.id)
         if cached is None or cached.revision != instance.run.flow_revision:
