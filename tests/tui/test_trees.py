@@ -104,3 +104,7 @@ def test_a_fold_with_a_stopping_instance_does_not_pass_for_a_success():
     counts = {"success": 23, "stopping": 1}
     assert worst(counts) == "stopping"
     assert text_of(tally(counts, words=True)).startswith("⊘ 1 stopping")
+
+
+def test_a_fold_of_skipped_items_does_not_look_as_if_they_waited():
+    assert worst({"skipped": 30}) == "skipped"

@@ -71,7 +71,9 @@ def _present(counts: Mapping[str, int]) -> list[str]:
 
 
 def worst(counts: Mapping[str, int]) -> str:
-    return next(iter(_present(counts)), "waiting")
+    """Return the worst status. Those of jobs, and some of nodes, have no order, so the first stands."""
+    statuses = _present(counts) or [status for status in counts if counts[status]]
+    return next(iter(statuses), "waiting")
 
 
 def tally(counts: Mapping[str, int], *, words: bool = False) -> Line:
