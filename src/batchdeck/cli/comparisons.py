@@ -7,7 +7,7 @@ import typer
 from batchdeck.cli import options as o
 from batchdeck.cli.diff_text import print_diffs
 from batchdeck.cli.invocation import invocation
-from batchdeck.cli.output import heading, print_json, say, status, table
+from batchdeck.cli.output import heading, print_command, print_json, print_log_line, say, status, table
 from batchdeck.model.diffs import MOST_LINES
 from batchdeck.operations.queries.comparisons import comparing
 from batchdeck.operations.queries.comparisons.wording import Section, opening, sections
@@ -35,10 +35,10 @@ def _print_section(section: Section) -> None:
     heading(section.title)
     table(None, section.rows, indent="  ", wrap=True)
     for command in section.commands:
-        say(("  $ ", "dim"), (command, "bold"), wrap=False)
+        print_command(command)
     if section.excerpt:
         print_diffs(section.excerpt, "--full shows all.")
     for line in section.log_lines:
-        say(("  | ", "dim"), line, wrap=False)
+        print_log_line(line)
     if section.remark:
         say(f"  {section.remark}")

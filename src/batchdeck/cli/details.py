@@ -7,7 +7,19 @@ import typer
 from batchdeck.cli import options as o
 from batchdeck.cli.graphs import print_nodes
 from batchdeck.cli.invocation import invocation
-from batchdeck.cli.output import NO_ENGINE, code, heading, print_json, properties, say, status, table, warn
+from batchdeck.cli.output import (
+    NO_ENGINE,
+    code,
+    heading,
+    print_command,
+    print_json,
+    print_log_line,
+    properties,
+    say,
+    status,
+    table,
+    warn,
+)
 from batchdeck.model.definitions import JobFile
 from batchdeck.model.outputs import value_in_brief
 from batchdeck.model.silence import SILENT_ENGINE
@@ -177,11 +189,11 @@ def _print_cause(cause: Cause, *, is_itself: bool) -> None:
         say()
         say(("Root cause: ", "bold"), row.name, "  ", status(row.status_word), f": {cause.headline}")
     for line in cause.log_tail:
-        say(("  | ", "dim"), line, wrap=False)
+        print_log_line(line)
     if cause.memory:
         say(f"  {cause.memory.words}")
     for command in cause.commands:
-        say(("  $ ", "dim"), (command, "bold"), wrap=False)
+        print_command(command)
     if cause.runbook:
         say(f"  Runbook: {cause.runbook}", wrap=False)
 
@@ -191,7 +203,7 @@ def _print_changes(explanation: Explanation) -> None:
         heading(summary.title)
         for line in summary.lines:
             say(f"  {line}")
-        say(("  $ ", "dim"), (summary.command, "bold"), wrap=False)
+        print_command(summary.command)
 
 
 def _print_stakes(explanation: Explanation) -> None:

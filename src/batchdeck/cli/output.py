@@ -141,6 +141,15 @@ def properties(pairs: Iterable[tuple[str, Cell | None]], indent: str = "  ") -> 
     table(None, rows, indent=indent, wrap=True)
 
 
+def print_command(command: str) -> None:
+    """Print a command for the reader to copy, and so never wrap it."""
+    say(("  $ ", "dim"), (command, "bold"), wrap=False)
+
+
+def print_log_line(line: str) -> None:
+    say(("  | ", "dim"), line, wrap=False)
+
+
 def cut(rows: Sequence[T], limit: int) -> Sequence[T]:
     """Return at most `limit` rows, and warn if there were more. Fetch `one_more` so that it can tell."""
     if limit and len(rows) > limit:

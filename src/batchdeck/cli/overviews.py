@@ -16,6 +16,7 @@ from batchdeck.cli.output import (
     cut,
     listing,
     one_more,
+    print_command,
     print_json,
     say,
     status,
@@ -103,7 +104,7 @@ def _print_commands(groups: Sequence[Group]) -> None:
         since = f" since {stamp(group.oldest.instance.slot, group.oldest.slot_zone)}"
         say()
         say((group.name, "bold"), ": ".join(non_empty(since, group.jobs_in_words)))
-        say(("  $ ", "dim"), (command, "bold"), wrap=False)
+        print_command(command)
 
 
 def _print_active_holds() -> None:
