@@ -1,6 +1,6 @@
 """Reading a whole home: every file is checked, and all that is wrong is reported together."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 from difflib import get_close_matches
 from pathlib import Path
@@ -16,7 +16,7 @@ from batchdeck.jobfiles.job_schema import JobSpec
 from batchdeck.jobfiles.links import link_errors, node_cycles
 from batchdeck.jobfiles.settings_schema import SettingsSpec
 from batchdeck.jobfiles.unchanged import UnchangedDocument, basis_of, unchanged_among
-from batchdeck.jobfiles.unchecked import declared_names, written_name, written_nodes
+from batchdeck.jobfiles.unchecked import declared_names, name_in_file, written_nodes
 from batchdeck.model.definitions import Job, JobFile
 from batchdeck.model.errors import InvalidInput
 from batchdeck.model.inheritance import Inherited
@@ -71,6 +71,57 @@ def load_for_trial(home: Home, file: Path, default_zone: str, now: int) -> tuple
     return name, _load(home, files, documents, settings_document, defaults, default_zone, now, to_deploy=True)
 
 
+class _JobBuilder:
+    """Turns the documents of jobs into jobs. What is wrong with one is added to its problems."""
+
+    def __init__(
+        self,
+        home: Home,
+        settings_document: Document,
+        defaults: Defaults,
+        default_zone: str,
+        names: dict[str, Collection[str]],  # of the things that a file may refer to, by kind
+    ) -> None:
+        self._known = Known(names=names, read_script=lambda path: read_text(home.resolve(path)))
+        spec = validate(SettingsSpec, settings_document, self._known) or SettingsSpec()
+        self.settings = spec.build(default_zone)
+        self._calendars = {name: calendar.build(name) for name, calendar in spec.calendars.items()}
+        self._defaults = defaults
+        self._invalid_defaults = _invalid_among(defaults.documents, self._known)
+
+    def build(self, name: str, document: Document) -> JobFile | None:
+        if isinstance(document, UnchangedDocument):
+            return document.file
+        if not self._invalid_defaults.isdisjoint(self._defaults.paths_above(document.path)):
+            # What it would inherit is unknown, so only its own values can be judged.
+            _validate_job(document, self._known, values_only=True)
+            return None
+        inherited = self._defaults.fill_in(document)
+        job_spec = _validate_job(document, self._known)
+        if job_spec is None:
+            return None
+        job = job_spec.build(name, self.settings.timezone, self._calendars, _keys_of(inherited))
+        return JobFile(job, document.path, document.text, job_spec.renamed_from, inherited)
+
+    def build_with_related(
+        self, files: list[tuple[str, Document]], documents: Mapping[str, Document]
+    ) -> dict[str, JobFile]:
+        """Return the valid jobs by name. Those of `documents` that they refer to are added to `files`."""
+        job_files = {}
+        listed = {name for name, _ in files}
+        for name, document in files:  # it may grow
+            job_file = self.build(name, document)
+            if documents[name] is not document:
+                message = f'two jobs are named "{name}": this and {documents[name].path}; rename one.'
+                document.problems.append(document.problem(["name"], message))
+            elif job_file:
+                job_files[name] = job_file
+                unlisted = sorted(names_in(job_file.job) - listed)
+                files += [(other, documents[other]) for other in unlisted]
+                listed.update(unlisted)
+        return job_files
+
+
 def _load(
     home: Home,
     files: list[tuple[str, Document]],
@@ -83,42 +134,12 @@ def _load(
     to_deploy: bool,
 ) -> Project:
     """Check and build these files, and those among `documents` that their jobs refer to."""
-    known = Known(
-        names={"job": documents.keys(), **declared_names(settings_document)},
-        read_script=lambda path: read_text(home.resolve(path)),
-    )
-    settings_spec = validate(SettingsSpec, settings_document, known) or SettingsSpec()
-    settings = settings_spec.build(default_zone)
-    calendars = {name: calendar.build(name) for name, calendar in settings_spec.calendars.items()}
-    invalid_defaults = _invalid_among(defaults.documents, known)
-
-    def build(name: str, document: Document) -> JobFile | None:
-        if isinstance(document, UnchangedDocument):
-            return document.file
-        if not invalid_defaults.isdisjoint(defaults.paths_above(document.path)):
-            # What it would inherit is unknown, so only its own values can be judged.
-            _validate_job(document, known, values_only=True)
-            return None
-        inherited = defaults.fill_in(document)
-        job_spec = _validate_job(document, known)
-        if job_spec is None:
-            return None
-        job = job_spec.build(name, settings.timezone, calendars, _keys_of(inherited))
-        return JobFile(job, document.path, document.text, job_spec.renamed_from, inherited)
-
-    jobs: dict[str, Job] = {}
-    job_files: dict[str, JobFile] = {}
+    names: dict[str, Collection[str]] = {"job": documents.keys(), **declared_names(settings_document)}
+    builder = _JobBuilder(home, settings_document, defaults, default_zone, names)
+    settings = builder.settings
+    job_files = builder.build_with_related(files, documents)
+    jobs = {name: file.job for name, file in job_files.items()}
     listed = {name for name, _ in files}
-    for name, document in files:  # it may grow
-        job_file = build(name, document)
-        if documents[name] is not document:
-            message = f'two jobs are named "{name}": this and {documents[name].path}; rename one.'
-            document.problems.append(document.problem(["name"], message))
-        elif job_file:
-            jobs[name], job_files[name] = job_file.job, job_file
-            unlisted = sorted(names_in(jobs[name]) - listed)
-            files += [(other, documents[other]) for other in unlisted]
-            listed.update(unlisted)
     documents = {name: document for name, document in documents.items() if name in listed}
 
     surroundings = Surroundings(home, settings, jobs)
@@ -156,21 +177,12 @@ def _load(
 
 def load_job(home: Home, path: str, default_zone: str) -> Job | None:
     """Return the job that one file defines, without checks across files. None means that it is invalid."""
-    known = Known(read_script=lambda script: read_text(home.resolve(script)))
     settings_document = read_settings_file(home)
-    settings_spec = validate(SettingsSpec, settings_document, known) or SettingsSpec()
-    calendars = {name: calendar.build(name) for name, calendar in settings_spec.calendars.items()}
+    builder = _JobBuilder(home, settings_document, Defaults(home, settings_document), default_zone, {})
     file = home.root / path
-    defaults = Defaults(home, settings_document)
-    if not _invalid_among(defaults.documents, known).isdisjoint(defaults.paths_above(path)):
-        return None
     document = read_document(file, path)
-    inherited = defaults.fill_in(document)
-    job_spec = _validate_job(document, known)
-    if job_spec is None:
-        return None
-    zone = settings_spec.build(default_zone).timezone
-    return job_spec.build(job_spec.name or file.stem, zone, calendars, _keys_of(inherited))
+    job_file = builder.build(name_in_file(document) or file.stem, document)
+    return job_file.job if job_file else None
 
 
 def names_in_files(home: Home) -> dict[str, str]:
@@ -214,7 +226,7 @@ def _read_job_file(home: Home, file: Path) -> tuple[str, Document]:
     if file.is_relative_to(home.root):
         path = file.relative_to(home.root)
     document = read_document(file, str(path))
-    name = written_name(document)
+    name = name_in_file(document)
     if name is None:
         name = file.stem
         _check_stem(name, document)

@@ -34,7 +34,7 @@ def declared_names(settings: Document) -> dict[str, set[str]]:
     return names
 
 
-def written_name(job: Document) -> str | None:
+def name_in_file(job: Document) -> str | None:
     """Return the job's `name`, unless it is missing, blank or no text."""
     if isinstance(job.data, dict) and type(job.data.get("name")) is str:
         return str(job.data["name"])
