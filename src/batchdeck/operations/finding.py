@@ -26,7 +26,7 @@ from batchdeck.model.times import MINUTE
 from batchdeck.operations.narrowing import each_slot_once, only_standing
 from batchdeck.operations.request import Plan, Refusal, flag
 from batchdeck.scheduling.decisions import jobs_gaining_instances
-from batchdeck.store import alerts, backfills, decisions, instances, jobs, listing
+from batchdeck.store import alerts, backfills, decisions, instances, jobs, listing, recent_instances
 from batchdeck.store.alerts import Notification
 from batchdeck.store.filters import Condition, Viewpoint, branches, job_conditions
 from batchdeck.store.transactions import Tx
@@ -85,7 +85,7 @@ def _last_instance(tx: Tx, job: JobRecord) -> Instance:
         raise NotFound(
             f"{slot_ref(job, last_slot.at)} has no instance yet: no engine has run since it came due."
         )
-    if found := instances.newest(tx.db, job.id, tx.now, standing=job.cycle is not None):
+    if found := recent_instances.newest(tx.db, job.id, tx.now, standing=job.cycle is not None):
         return found
     raise NotFound(
         f"No real slot of {job.name} has been due yet; see `batchdeck instances job:{job.name} --all`."

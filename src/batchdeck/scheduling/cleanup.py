@@ -13,7 +13,7 @@ from batchdeck.model.nodes import Try
 from batchdeck.model.records import record
 from batchdeck.scheduling.decisions import open_reach
 from batchdeck.scheduling.dependencies import needs_of
-from batchdeck.store import file_watches, instances, jobs, nodes, retention, state
+from batchdeck.store import file_watches, instances, jobs, nodes, recent_instances, retention, state
 from batchdeck.store.transactions import Transactions, Tx
 
 _KEPT_PER_JOB = 10
@@ -35,7 +35,7 @@ def keep_from(tx: Tx) -> dict[int, int]:
     every_job = jobs.matching(tx.db)
     limits = {}
     for job in every_job:
-        newest = instances.last_finished(tx.db, job.id, _KEPT_PER_JOB)
+        newest = recent_instances.last_finished(tx.db, job.id, _KEPT_PER_JOB)
         limits[job.id] = newest[-1].slot if newest else tx.now
     for job in every_job:
         for need in _coming_needs(tx, job):

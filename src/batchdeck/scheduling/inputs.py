@@ -12,7 +12,7 @@ from batchdeck.model.slots import Slot
 from batchdeck.model.sources import ON_DEMAND_KINDS
 from batchdeck.scheduling.dependencies import slot_of, sources_read
 from batchdeck.scheduling.node_needs import has_delivered, nodes_read
-from batchdeck.store import instances, nodes
+from batchdeck.store import instances, nodes, recent_instances
 from batchdeck.store.run_inputs import GivenOutput
 from batchdeck.store.transactions import Tx
 
@@ -82,7 +82,7 @@ def upstream_without_outputs(tx: Tx, instance: Instance) -> list[str]:
 
 def passes_values_on(tx: Tx, job: JobRecord) -> bool:
     """Say whether any of the job's last results has outputs."""
-    recent = instances.last_finished(tx.db, job.id, _RESULTS_TO_LOOK_AT)
+    recent = recent_instances.last_finished(tx.db, job.id, _RESULTS_TO_LOOK_AT)
     return any(nodes.outputs_of(tx.db, instance.id) for instance in recent)
 
 

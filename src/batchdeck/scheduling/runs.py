@@ -35,7 +35,7 @@ from batchdeck.scheduling.for_each import start_items
 from batchdeck.scheduling.subjobs import follow_child, follow_children, foresee_child, start_child
 from batchdeck.scheduling.teardowns import has_failed_teardown
 from batchdeck.scheduling.transitions import move
-from batchdeck.store import history, instances, nodes
+from batchdeck.store import history, instances, nodes, recent_instances
 from batchdeck.store.transactions import CachedFlow, Tx
 
 OUT_OF_TIME = "it has run past its max_runtime; use rerun once it has ended"  # why a request is refused
@@ -50,7 +50,7 @@ def params_of(tx: Tx, instance: Instance) -> dict[str, str]:
 
 
 def usual_duration(tx: Tx, job_id: int) -> int | None:
-    durations = instances.last_durations(tx.db, job_id)
+    durations = recent_instances.last_durations(tx.db, job_id)
     if not durations:
         durations = history.durations_before_reruns(tx.db, job_id, tx.now)
     return round(median(durations)) if durations else None

@@ -6,7 +6,6 @@ from datetime import date, timedelta
 from sqlalchemy import (
     ColumnElement,
     Connection,
-    Select,
     Table,
     and_,
     false,
@@ -21,40 +20,28 @@ from sqlalchemy import (
 from batchdeck.model.alerts import Delivery
 from batchdeck.model.datasets import READ_KEY, WRITE_KEY, key_of
 from batchdeck.model.filters import JOB_KEYS, WORD, Term, shows_hidden, span
-from batchdeck.model.instances import (
-    FINISHED,
-    SLOT_KINDS,
-    UNDER_WAY,
-    BlockerKind,
-    Kind,
-    Status,
-)
+from batchdeck.model.instances import FINISHED, UNDER_WAY, BlockerKind, Status
 from batchdeck.model.nodes import NodeStatus
 from batchdeck.model.parts import is_part, written_name
 from batchdeck.model.people import Actor, Role
 from batchdeck.model.records import record
 from batchdeck.model.times import DAY, HOUR, ONE_DAY, at_wall_clock, earliest, latest
-from batchdeck.store import audit, relatives, shortcuts, stranded
-from batchdeck.store.awaited import blocks_another, is_awaited
+from batchdeck.store import audit, relatives, shortcuts
 from batchdeck.store.backfills import is_named
 from batchdeck.store.deploy_history import ConnectionSpan, connection_spans, versions_made_by
-from batchdeck.store.hangs import is_hung
-from batchdeck.store.instances import IS_REAL, IS_STANDING, among, is_unacked, unindexed
+from batchdeck.store.instances import IS_REAL, among, is_unacked, unindexed
 from batchdeck.store.jobs import IS_CURRENT_FACET
 from batchdeck.store.learnt import has_learnt
-from batchdeck.store.needs import has_own_result
+from batchdeck.store.problems import ids_retried, is_problem, is_slow
 from batchdeck.store.rows import chunks
 from batchdeck.store.tables import (
-    IS_A_RETRY,
     IS_DRY,
     IS_OPEN,
     IS_UNSETTLED,
-    NODE_WAS_RETRIED,
     alerts,
     batches,
     facets,
     instances,
-    is_unusually_long,
     jobs,
     learnt_facets,
     nodes,
@@ -148,82 +135,6 @@ def _shortcuts(terms: Sequence[Term], view: Viewpoint) -> list[Condition]:
         if term.key == "ran" and len(term.values) == 1 and not term.negated:
             found += shortcuts.for_running(*_moments(term.values[0], view))
     return _shortened(found, and_)
-
-
-def is_slow(now: int) -> Condition:
-    """Return the condition that a run takes twice as long as usual, and over a minute longer."""
-    took = func.coalesce(instances.c.ended_at, now) - instances.c.started_at
-    is_held = among(unindexed(instances.c.status), (Status.PAUSED, Status.ABNORMAL))
-    return and_(
-        instances.c.usual.is_not(None),
-        ~is_held,
-        instances.c.started_at.is_not(None),
-        is_unusually_long(took),
-    )
-
-
-def was_retried() -> Condition:
-    """Return the condition that an instance needed another go: a retry, a rerun or a backfill."""
-    return or_(*(query.where(query.selected_columns[0] == instances.c.id).exists() for query in _retried()))
-
-
-def _retried() -> list[Select[int]]:
-    """Return a query of ids for each way in which an instance gets another go."""
-    repair, failure = instances.alias("repair"), instances.alias("failure")
-    failures_before_it = select(failure.c.id).where(
-        failure.c.job_id == repair.c.job_id,
-        failure.c.slot == repair.c.slot,
-        failure.c.id < repair.c.id,
-        among(unindexed(failure.c.kind), SLOT_KINDS),
-        among(unindexed(failure.c.status), [Status.FAILED]),
-    )
-    queries = [
-        select(tries.c.instance_id).where(IS_A_RETRY),
-        select(nodes.c.instance_id).where(NODE_WAS_RETRIED),  # a subjob node has no tries
-        select(runs.c.instance_id).where(~among(runs.c.status, [Status.SUCCESS])),  # only earlier runs
-        select(repair.c.id).where(
-            repair.c.backfill_id.is_not(None),
-            among(unindexed(repair.c.kind), [Kind.BACKFILL]),
-            failures_before_it.exists(),
-        ),
-    ]
-    return [query.correlate(instances) for query in queries]
-
-
-def is_problem(now: int) -> Condition:
-    """Return the condition that an instance needs someone to look at it."""
-    status = unindexed(instances.c.status)
-    is_halted = among(status, (Status.FAILED, Status.CANCELED, Status.FROZEN))
-    matters = or_(IS_STANDING, among(instances.c.kind, (Kind.TRIGGERED, Kind.MANUAL, Kind.TEST)))
-    by_status = or_(
-        and_(status == Status.FAILED, or_(matters, _is_unstarted_repair())),
-        and_(status == Status.FAILED, instances.c.parent_id.is_not(None), is_awaited(now)),
-        status == Status.ABNORMAL,
-        and_(status == Status.RUNNING, or_(is_slow(now), is_hung(now))),
-        and_(is_halted, has_own_result(instances.c), blocks_another(now)),
-        and_(status == Status.FROZEN, instances.c.parent_id.is_not(None)),  # its parent waits for it
-    )
-    return and_(
-        IS_UNSETTLED,
-        or_(
-            and_(instances.c.status != Status.WAITING, by_status),  # most wait, and are spared those tests
-            instances.c.id.in_(stranded.INSTANCE_IDS),
-            instances.c.stale == true(),
-            among(func.coalesce(instances.c.waiting_for, ""), (BlockerKind.CONFIRM, BlockerKind.WAIT_FOR)),
-        ),
-    )
-
-
-def _is_unstarted_repair() -> Condition:
-    """A member of a backfill takes its slot only as it starts, but matters until a later one has that."""
-    later = instances.alias("later")
-    is_overtaken = select(later.c.id).where(
-        later.c.job_id == instances.c.job_id,
-        later.c.slot == instances.c.slot,
-        later.c.id > instances.c.id,
-        later.c.standing == true(),
-    )
-    return and_(instances.c.kind == Kind.BACKFILL, instances.c.started_at.is_(None), ~is_overtaken.exists())
 
 
 def _condition(term: Term, for_value: Callable[[str, str], Condition]) -> Condition:
@@ -459,7 +370,7 @@ def _marked(mark: str, view: Viewpoint) -> Condition:
         case "slow":
             return is_slow(now)
         case "retried":
-            return instances.c.id.in_(union_all(*_retried()))
+            return instances.c.id.in_(union_all(*ids_retried()))
         case "dry":
             return IS_DRY
         case "future":

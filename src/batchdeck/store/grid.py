@@ -9,15 +9,10 @@ from batchdeck.model.grid import Scale
 from batchdeck.model.instances import SUCCESSFUL, Kind, Status
 from batchdeck.model.nodes import NodeStatus
 from batchdeck.model.times import DAY
-from batchdeck.store.filters import (
-    Condition,
-    Viewpoint,
-    is_problem,
-    is_slow,
-    was_retried,
-)
+from batchdeck.store.filters import Condition, Viewpoint
 from batchdeck.store.history import TRY_HAS_FAILED
 from batchdeck.store.instances import IS_STANDING, IS_TRIGGERED, among, unindexed
+from batchdeck.store.problems import is_problem, is_slow, was_retried
 from batchdeck.store.rows import chunks
 from batchdeck.store.tables import NODE_WAS_RETRIED, instances, jobs, nodes, tries
 

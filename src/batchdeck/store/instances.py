@@ -38,7 +38,7 @@ from batchdeck.model.times import DAY
 from batchdeck.model.words import Word
 from batchdeck.store import prepared, recording
 from batchdeck.store.rows import chunks, insert_numbered, update_by_id, values_of
-from batchdeck.store.tables import IS_OPEN, REALLY_SUCCEEDED, instances
+from batchdeck.store.tables import IS_OPEN, instances
 
 # One row holds an instance, its run and its watch. `ALL` selects their columns in that order.
 _OWN = tuple(field.name for field in fields(Instance) if field.name not in ("run", "watch"))
@@ -82,7 +82,7 @@ IS_REAL = instances.c.dry_run == false()
 WAS_CANCELED_BY_UPSTREAM = among(instances.c.status, [Status.CANCELED]) & among(
     func.coalesce(instances.c.reason, ""), CANCELED_BY_UPSTREAM
 )
-_IS_NO_TEST = instances.c.private_to.is_(None)  # nor the subjob of one
+IS_NO_TEST = instances.c.private_to.is_(None)  # nor the subjob of one
 _BY_ID = ALL.where(instances.c.id == bindparam("key"))
 _BY_IDS = ALL.where(instances.c.id.in_(bindparam("keys", expanding=True)))
 _IN_RANGE = ALL.where(
@@ -103,28 +103,6 @@ _LAST_NOT_GIVEN_UP = _NOT_GIVEN_UP.where(instances.c.slot < bindparam("before"))
     instances.c.slot.desc()
 )
 _NEXT_NOT_GIVEN_UP = _NOT_GIVEN_UP.where(instances.c.slot > bindparam("after")).order_by(instances.c.slot)
-_DURATIONS = (
-    select(instances.c.ended_at - instances.c.started_at)
-    .where(OF_JOB, REALLY_SUCCEEDED, _IS_NO_TEST)
-    .where(or_(instances.c.run == 1, instances.c.ended_at > instances.c.started_at))  # else it only skipped
-    .order_by(instances.c.slot.desc())
-    .limit(10)
-)
-_RECENT = (
-    ALL.where(OF_JOB, instances.c.slot <= bindparam("until"), IS_REAL)
-    .order_by(instances.c.slot.desc(), instances.c.id.desc())
-    .limit(bindparam("most"))
-)
-_RECENT_OF_SLOTS = (
-    _RECENT.where(IS_STANDING | IS_TRIGGERED | among(instances.c.kind, SLOT_KINDS))
-    .order_by(None)
-    .order_by(instances.c.slot.desc(), instances.c.standing.desc(), instances.c.id.desc())
-)
-_RECENT_RESULTS = _RECENT.where(IS_STANDING | ~among(instances.c.kind, SLOT_KINDS), _IS_NO_TEST)
-_LAST_FINISHED = _RECENT.where(instances.c.ended_at.is_not(None), _IS_NO_TEST)
-_LAST_BEGUN = _RECENT.where(
-    instances.c.ended_at.is_not(None) | among(instances.c.status, UNDER_WAY), _IS_NO_TEST
-)
 _STEP_DOWN = (
     instances.update()
     .where(OF_JOB, instances.c.slot == bindparam("at"), instances.c.id != bindparam("key"), IS_STANDING)
@@ -272,35 +250,6 @@ def last_not_given_up(db: Connection, job_id: int, before: int) -> Instance | No
 
 def next_not_given_up(db: Connection, job_id: int, after: int) -> Instance | None:
     return next(iter(fetch(db, _NEXT_NOT_GIVEN_UP, job=job_id, after=after)), None)
-
-
-def recent(db: Connection, job_id: int, until: int, most: int) -> list[Instance]:
-    """Return the job's results, newest first: what is real, due, no test, and not superseded in its slot."""
-    return fetch(db, _RECENT_RESULTS, job=job_id, until=until, most=most)
-
-
-def newest(db: Connection, job_id: int, until: int, *, standing: bool) -> Instance | None:
-    """Return the newest real instance that is due, of any kind.
-
-    With `standing`, it is the one that stands for the newest slot or, if none does yet, that slot's backfill.
-    A triggered instance that is newer goes before both.
-    """
-    query = _RECENT_OF_SLOTS if standing else _RECENT
-    return next(iter(fetch(db, query, job=job_id, until=until, most=1)), None)
-
-
-def last_finished(db: Connection, job_id: int, most: int) -> list[Instance]:
-    """Return the real instances that have ended, tests aside, newest slot first."""
-    return fetch(db, _LAST_FINISHED, job=job_id, until=1 << 62, most=most)
-
-
-def last_begun(db: Connection, job_id: int, most: int) -> list[Instance]:
-    """Return what `last_finished` does, and the instances that are under way."""
-    return fetch(db, _LAST_BEGUN, job=job_id, until=1 << 62, most=most)
-
-
-def last_durations(db: Connection, job_id: int) -> list[int]:
-    return prepared.column(db, _DURATIONS, {"job": job_id})
 
 
 def children(db: Connection, parent_id: int) -> list[Instance]:

@@ -6,23 +6,22 @@ from sqlalchemy import Connection, select
 
 from batchdeck.model.instances import Instance, Status
 from batchdeck.store.history import RunRecord
-from batchdeck.store.instances import ALL, fetch, get
+from batchdeck.store.instances import ALL, IS_NO_TEST, fetch, get
 from batchdeck.store.rows import select_as
 from batchdeck.store.tables import REALLY_SUCCEEDED, instances, runs
 
 _MOST = 20  # that may have started at one moment
-_IS_NO_TEST = instances.c.private_to.is_(None)
 
 
 def present_runs(db: Connection, job_id: int, started_by: int) -> list[Instance]:
     """Return the last few instances to start by that moment whose present run really succeeded."""
     conditions = [instances.c.job_id == job_id, REALLY_SUCCEEDED, instances.c.started_at <= started_by]
     # The latest slots give a bound, with which the index alone rules out nearly all the others.
-    latest_slots = select(instances.c.started_at).where(*conditions, _IS_NO_TEST)
+    latest_slots = select(instances.c.started_at).where(*conditions, IS_NO_TEST)
     starts = list(db.scalars(latest_slots.order_by(instances.c.slot.desc()).limit(_MOST)))
     if not starts:
         return []
-    query = ALL.where(*conditions, instances.c.started_at >= min(starts), _IS_NO_TEST)
+    query = ALL.where(*conditions, instances.c.started_at >= min(starts), IS_NO_TEST)
     return fetch(db, query.order_by(instances.c.started_at.desc(), instances.c.slot.desc()).limit(_MOST))
 
 
@@ -31,6 +30,6 @@ def earlier_runs(db: Connection, job_id: int, first: int, last: int) -> Iterator
     query = select_as(RunRecord, runs).add_columns(runs.c.instance_id)
     query = query.where(runs.c.status == Status.SUCCESS, runs.c.started_at.between(first, last))
     # Reruns are few beside a job's instances, so the sum keeps the planner from starting at those.
-    query = query.where(runs.c.instance_id == instances.c.id, instances.c.job_id + 0 == job_id, _IS_NO_TEST)
+    query = query.where(runs.c.instance_id == instances.c.id, instances.c.job_id + 0 == job_id, IS_NO_TEST)
     for *values, instance_id in db.execute(query.order_by(runs.c.started_at.desc(), runs.c.run.desc())).all():
         yield get(db, instance_id), RunRecord(*values)

@@ -33,7 +33,7 @@ from batchdeck.scheduling.supposing import Supposition
 from batchdeck.scheduling.transitions import move
 from batchdeck.scheduling.versions import facts_on_return, take_latest_version, unmet_ahead
 from batchdeck.store import alerts, instances, listing
-from batchdeck.store.filters import is_problem
+from batchdeck.store.problems import is_problem
 from batchdeck.store.transactions import Tx
 
 

@@ -14,7 +14,7 @@ from batchdeck.model.records import record
 from batchdeck.model.times import iso, iso_or_none
 from batchdeck.operations.context import Context
 from batchdeck.operations.finding import job_named
-from batchdeck.store import instances, nodes
+from batchdeck.store import nodes, recent_instances
 from batchdeck.store.transactions import Tx
 
 
@@ -69,7 +69,8 @@ def history_of(context: Context, name: str, node: str | None = None, most: int =
     """Return the latest finished runs of a job, or of one of its nodes. A `most` of 0 means all."""
     with context.reading() as tx:
         job = job_named(tx, name)
-        latest = instances.last_begun if node else instances.last_finished  # a node ends before its run
+        # A node ends before its run does.
+        latest = recent_instances.last_begun if node else recent_instances.last_finished
         newest = latest(tx.db, job.id, (most or MOST_MADE_AT_ONCE) + 1)
         oldest_first = newest[: most or None][::-1]
         if node:

@@ -24,7 +24,7 @@ from batchdeck.operations.finding import checked_terms, job_named
 from batchdeck.operations.queries.rows import InstanceRow, rows_of
 from batchdeck.operations.sources import as_shown
 from batchdeck.scheduling.jobs import next_slot
-from batchdeck.store import instances, jobs
+from batchdeck.store import jobs, recent_instances
 from batchdeck.store.filters import job_conditions
 from batchdeck.store.jobs import Version
 from batchdeck.store.transactions import Tx
@@ -70,7 +70,7 @@ class JobRow:
 
 
 def _row(tx: Tx, job: JobRecord, *, explain: bool = False) -> JobRow:
-    recent = rows_of(tx, instances.recent(tx.db, job.id, tx.now, 5), explain=explain)
+    recent = rows_of(tx, recent_instances.results(tx.db, job.id, tx.now, 5), explain=explain)
     return JobRow(
         job=job,
         definition=tx.definition(job),

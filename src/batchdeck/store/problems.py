@@ -1,0 +1,98 @@
+"""The conditions behind `is:problem`, `is:slow` and `is:retried`."""
+
+from sqlalchemy import ColumnElement, Select, and_, func, or_, select, true
+
+from batchdeck.model.instances import SLOT_KINDS, BlockerKind, Kind, Status
+from batchdeck.store import stranded
+from batchdeck.store.awaited import blocks_another, is_awaited
+from batchdeck.store.hangs import is_hung
+from batchdeck.store.instances import IS_STANDING, among, unindexed
+from batchdeck.store.needs import has_own_result
+from batchdeck.store.tables import (
+    IS_A_RETRY,
+    IS_UNSETTLED,
+    NODE_WAS_RETRIED,
+    instances,
+    is_unusually_long,
+    nodes,
+    runs,
+    tries,
+)
+
+
+def is_slow(now: int) -> ColumnElement[bool]:
+    """Return the condition that a run takes twice as long as usual, and over a minute longer."""
+    took = func.coalesce(instances.c.ended_at, now) - instances.c.started_at
+    is_held = among(unindexed(instances.c.status), (Status.PAUSED, Status.ABNORMAL))
+    return and_(
+        instances.c.usual.is_not(None),
+        ~is_held,
+        instances.c.started_at.is_not(None),
+        is_unusually_long(took),
+    )
+
+
+def was_retried() -> ColumnElement[bool]:
+    """Return the condition that an instance needed another go: a retry, a rerun or a backfill."""
+    return or_(
+        *(query.where(query.selected_columns[0] == instances.c.id).exists() for query in ids_retried())
+    )
+
+
+def ids_retried() -> list[Select[int]]:
+    """Return a query of ids for each way in which an instance gets another go."""
+    repair, failure = instances.alias("repair"), instances.alias("failure")
+    failures_before_it = select(failure.c.id).where(
+        failure.c.job_id == repair.c.job_id,
+        failure.c.slot == repair.c.slot,
+        failure.c.id < repair.c.id,
+        among(unindexed(failure.c.kind), SLOT_KINDS),
+        among(unindexed(failure.c.status), [Status.FAILED]),
+    )
+    queries = [
+        select(tries.c.instance_id).where(IS_A_RETRY),
+        select(nodes.c.instance_id).where(NODE_WAS_RETRIED),  # a subjob node has no tries
+        select(runs.c.instance_id).where(~among(runs.c.status, [Status.SUCCESS])),  # only earlier runs
+        select(repair.c.id).where(
+            repair.c.backfill_id.is_not(None),
+            among(unindexed(repair.c.kind), [Kind.BACKFILL]),
+            failures_before_it.exists(),
+        ),
+    ]
+    return [query.correlate(instances) for query in queries]
+
+
+def is_problem(now: int) -> ColumnElement[bool]:
+    """Return the condition that an instance needs someone to look at it."""
+    status = unindexed(instances.c.status)
+    is_halted = among(status, (Status.FAILED, Status.CANCELED, Status.FROZEN))
+    matters = or_(IS_STANDING, among(instances.c.kind, (Kind.TRIGGERED, Kind.MANUAL, Kind.TEST)))
+    by_status = or_(
+        and_(status == Status.FAILED, or_(matters, _is_unstarted_repair())),
+        and_(status == Status.FAILED, instances.c.parent_id.is_not(None), is_awaited(now)),
+        status == Status.ABNORMAL,
+        and_(status == Status.RUNNING, or_(is_slow(now), is_hung(now))),
+        and_(is_halted, has_own_result(instances.c), blocks_another(now)),
+        and_(status == Status.FROZEN, instances.c.parent_id.is_not(None)),  # its parent waits for it
+    )
+    return and_(
+        IS_UNSETTLED,
+        or_(
+            and_(instances.c.status != Status.WAITING, by_status),  # most wait, and are spared those tests
+            instances.c.id.in_(stranded.INSTANCE_IDS),
+            instances.c.stale == true(),
+            among(func.coalesce(instances.c.waiting_for, ""), (BlockerKind.CONFIRM, BlockerKind.WAIT_FOR)),
+        ),
+    )
+
+
+def _is_unstarted_repair() -> ColumnElement[bool]:
+    """Return the condition that a backfill's member never started, and no later one stands for its slot."""
+    later = instances.alias("later")
+    is_overtaken = select(later.c.id).where(
+        later.c.job_id == instances.c.job_id,
+        later.c.slot == instances.c.slot,
+        later.c.id > instances.c.id,
+        later.c.standing == true(),
+    )
+    return and_(instances.c.kind == Kind.BACKFILL, instances.c.started_at.is_(None), ~is_overtaken.exists())
