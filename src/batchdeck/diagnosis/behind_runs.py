@@ -6,7 +6,7 @@ from batchdeck.model.blockers import blockers
 from batchdeck.model.instances import UNDER_WAY, BlockerKind, Instance
 from batchdeck.scheduling.facts import StoredFacts
 from batchdeck.scheduling.locks import ids_kept_out_by
-from batchdeck.store import agenda, instances
+from batchdeck.store import instances, job_lines
 from batchdeck.store.transactions import Tx
 
 
@@ -33,9 +33,9 @@ def _later_events(tx: Tx, cause: Instance) -> list[int]:
     """Return the triggered instances whose turn comes after it, or after one that may not start beside it."""
     if not tx.latest_definition(cause).trigger:
         return []
-    first = agenda.first_event(tx.db, cause.job_id)
+    first = job_lines.first_event(tx.db, cause.job_id)
     if first and (first.id == cause.id or _overlaps(tx, first, cause)):
-        return agenda.events_awaiting_turn(tx.db, cause.job_id, after=first.id)
+        return job_lines.events_awaiting_turn(tx.db, cause.job_id, after=first.id)
     return []
 
 

@@ -11,7 +11,7 @@ from batchdeck.model.needs import Link, SlotState, need_for, unmet
 from batchdeck.model.policies import OnUpstreamFailure
 from batchdeck.scheduling.dependencies import answered_slot, is_waived
 from batchdeck.scheduling.facts import StoredFacts
-from batchdeck.store import agenda, backfills, chains, instances, needs
+from batchdeck.store import backfills, chains, instances, job_lines, needs
 from batchdeck.store.chains import Below
 from batchdeck.store.needs import Edge
 from batchdeck.store.transactions import Tx
@@ -213,9 +213,9 @@ class _WalkDown:
         held = {row.id: row.job_id for row in reached if row.is_triggered and row.id not in self._cause_ids}
         found = []
         for job_id in sorted(set(held.values())):
-            first = agenda.first_event(self._tx.db, job_id)
+            first = job_lines.first_event(self._tx.db, job_id)
             if first and first.id in held:
-                later = agenda.events_awaiting_turn(self._tx.db, job_id, after=first.id)
+                later = job_lines.events_awaiting_turn(self._tx.db, job_id, after=first.id)
                 found += [(first.id, key) for key in later]
         return found
 

@@ -5,7 +5,7 @@ from itertools import pairwise
 from batchdeck.model.instances import BlockerKind, Instance, Status
 from batchdeck.scheduling.locks import rival_holders
 from batchdeck.scheduling.turns import is_in_a_lane
-from batchdeck.store import agenda, instances, lanes
+from batchdeck.store import instances, job_lines, lanes
 from batchdeck.store.transactions import Tx
 
 _READ_FROM_A_LANE = 100  # members at a time
@@ -39,7 +39,7 @@ class Lines:
 
     def _event_before(self, instance: Instance) -> Instance | None:
         if instance.job_id not in self._first_events:
-            self._first_events[instance.job_id] = agenda.first_event(self._tx.db, instance.job_id)
+            self._first_events[instance.job_id] = job_lines.first_event(self._tx.db, instance.job_id)
         first = self._first_events[instance.job_id]
         return first if first and first.id < instance.id else None
 

@@ -13,7 +13,7 @@ from batchdeck.scheduling import locks, places
 from batchdeck.scheduling.dependencies import resolve, resolve_past
 from batchdeck.scheduling.holds import holds_on, holds_since
 from batchdeck.scheduling.turns import is_in_a_lane, room_within_share
-from batchdeck.store import agenda, backfills, instances, nodes
+from batchdeck.store import backfills, instances, job_lines, nodes
 from batchdeck.store.transactions import Tx
 
 
@@ -105,13 +105,13 @@ class StoredFacts:
     def next_first_run(self) -> Instance | None:
         if self._alone:
             return None
-        first = agenda.next_first_run(self._tx.db, self.instance.job_id)
+        first = job_lines.next_first_run(self._tx.db, self.instance.job_id)
         if first and locks.holders_above(self._tx, self.instance):
             return None  # that one may be waiting for a lock of the run that waits for this one
         return first
 
     def first_event(self) -> Instance | None:
-        return agenda.first_event(self._tx.db, self.instance.job_id)
+        return job_lines.first_event(self._tx.db, self.instance.job_id)
 
     def event_to_give_way_to(self) -> Instance | None:
         if self._alone or not self._tx.definition(self.job).trigger:
@@ -124,7 +124,7 @@ class StoredFacts:
         return first
 
     def next_besides_events(self) -> Instance | None:
-        return None if self._alone else agenda.next_besides_events(self._tx.db, self.instance.job_id)
+        return None if self._alone else job_lines.next_besides_events(self._tx.db, self.instance.job_id)
 
     def lock_holders(self) -> Sequence[Instance]:
         return locks.rival_holders(self._tx, self.instance)
@@ -139,7 +139,7 @@ class StoredFacts:
         return self._has_lanes[batch_id]
 
     def older_rerun_in_line(self) -> Instance | None:
-        return None if self._alone else agenda.older_rerun_in_line(self._tx.db, self.instance)
+        return None if self._alone else job_lines.older_rerun_in_line(self._tx.db, self.instance)
 
     def group_is_full(self) -> bool:
         if self._group_is_full is not None:

@@ -12,7 +12,7 @@ from batchdeck.scheduling.facts import StoredFacts
 from batchdeck.scheduling.lines import take_in_turn
 from batchdeck.scheduling.skipping import skipped_and_spared
 from batchdeck.scheduling.supposing import SupposedTx
-from batchdeck.store import agenda
+from batchdeck.store import job_lines
 
 
 def given_up(tx: SupposedTx, let_go: Iterable[Instance]) -> list[Instance]:
@@ -82,8 +82,8 @@ def _may_be_skipped(tx: SupposedTx, instance: Instance) -> bool:
 
 
 def _in_line_already(tx: SupposedTx, job_id: int) -> list[Instance]:
-    found = agenda.overlapped_first_runs(tx.db, job_id)
-    first = agenda.next_first_run(tx.db, job_id)
+    found = job_lines.overlapped_first_runs(tx.db, job_id)
+    first = job_lines.next_first_run(tx.db, job_id)
     if first:
         found.append(first)
     return [tx.supposed(instance) for instance in found]

@@ -12,7 +12,7 @@ from batchdeck.model.records import record
 from batchdeck.scheduling import guards
 from batchdeck.scheduling.deciding import reason_to_cancel
 from batchdeck.scheduling.facts import StoredFacts
-from batchdeck.store import agenda, instances
+from batchdeck.store import instances, job_lines
 from batchdeck.store.transactions import Tx
 
 
@@ -115,7 +115,7 @@ def _first_events_besides(tx: Tx, due: Sequence[Instance]) -> dict[int, Instance
     due_ids = {instance.id for instance in due}
     found = {}
     for job_id in {instance.job_id for instance in due if instance.is_first_triggered_run}:
-        first = agenda.first_event(tx.db, job_id)
+        first = job_lines.first_event(tx.db, job_id)
         if first and first.id not in due_ids and tx.supposed(first).status == Status.WAITING:
             found[job_id] = first
     return found

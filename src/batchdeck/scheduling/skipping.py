@@ -11,12 +11,12 @@ from batchdeck.model.instances import Instance, Reason, Status
 from batchdeck.scheduling.holds import covers, last_held_at
 from batchdeck.scheduling.runs import usual_duration
 from batchdeck.scheduling.transitions import move
-from batchdeck.store import agenda, instances, needs
+from batchdeck.store import instances, job_lines, needs
 from batchdeck.store.transactions import Tx
 
 
 def skip_older_slots(tx: Tx, job_id: int) -> None:
-    skipped, spared = skipped_and_spared(tx, agenda.overlapped_first_runs(tx.db, job_id))
+    skipped, spared = skipped_and_spared(tx, job_lines.overlapped_first_runs(tx.db, job_id))
     instances.update(tx.db, spared, spared=True)
     move(tx, skipped, Status.CANCELED, reason=Reason.SKIPPED)
 
@@ -66,7 +66,7 @@ def _runs_ahead(tx: Tx, job_id: int) -> list[Instance]:
     under_way = instances.under_way(tx.db, job_id)
     if under_way:
         return under_way
-    first = agenda.next_first_run(tx.db, job_id)
+    first = job_lines.next_first_run(tx.db, job_id)
     return [first] if first else []
 
 

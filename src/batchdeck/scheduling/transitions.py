@@ -22,7 +22,7 @@ from batchdeck.model.instances import (
 from batchdeck.model.policies import Overlap
 from batchdeck.model.sources import ON_DEMAND_KINDS
 from batchdeck.scheduling import alerts, locks, sources, staleness
-from batchdeck.store import agenda, backfills, history, instances, needs, nodes
+from batchdeck.store import agenda, backfills, history, instances, job_lines, needs, nodes
 from batchdeck.store.transactions import Tx
 
 _START = (Status.WAITING, Status.RUNNING)
@@ -156,7 +156,7 @@ def _wake_dependants(
     else:
         needs.wake_dependants(tx.db, [*counting, *by_themselves], succeeded=status in SUCCESSFUL)
     in_a_chain = [instance for instance in counting if tx.latest_definition(instance).depends_on_past]
-    agenda.wake_successors(tx.db, in_a_chain)
+    job_lines.wake_successors(tx.db, in_a_chain)
 
 
 def _may_free_another(tx: Tx, instance: Instance, status: Status) -> bool:
@@ -176,12 +176,12 @@ def _may_free_another(tx: Tx, instance: Instance, status: Status) -> bool:
 def wake_next_in_line(tx: Tx, job_id: int) -> None:
     """Wake only as many as could start, so that a long catch-up costs the same for each instance."""
     job = tx.definition(tx.job(job_id))
-    first_event = agenda.first_event(tx.db, job_id)
+    first_event = job_lines.first_event(tx.db, job_id)
     if first_event is None:
-        agenda.wake(tx.db, agenda.next_past_overlap(tx.db, job_id, job.max_active))
+        agenda.wake(tx.db, job_lines.next_past_overlap(tx.db, job_id, job.max_active))
         return
     # One more, as the triggered one may be among the oldest, and yet give way.
-    agenda.wake(tx.db, {first_event.id, *agenda.next_past_overlap(tx.db, job_id, job.max_active + 1)})
+    agenda.wake(tx.db, {first_event.id, *job_lines.next_past_overlap(tx.db, job_id, job.max_active + 1)})
 
 
 def _note_giving_way(tx: Tx, starting: Sequence[Instance]) -> None:
@@ -189,7 +189,7 @@ def _note_giving_way(tx: Tx, starting: Sequence[Instance]) -> None:
     for instance in starting:
         if instance.is_first_triggered_run or not tx.latest_definition(instance).trigger:
             continue
-        first_event = agenda.first_event(tx.db, instance.job_id)
+        first_event = job_lines.first_event(tx.db, instance.job_id)
         if first_event:
             instances.update(tx.db, [first_event], gave_way=True)
 

@@ -20,45 +20,30 @@ from sqlalchemy import (
 )
 
 from batchdeck.model.backfills import PlannedStatus
-from batchdeck.model.blockers import NEXT_IN_LINE
 from batchdeck.model.fairness import QueueHeads
 from batchdeck.model.instances import (
     AFTER_OTHERS,
     AT_ONCE,
     CANCELED_BY_UPSTREAM,
     PARKED,
-    SLOT_KINDS,
-    UNDER_WAY,
     BlockerKind,
     Instance,
-    Kind,
     Status,
 )
 from batchdeck.model.nodes import NodeStatus
 from batchdeck.model.times import soonest
 from batchdeck.model.waits import Findings
 from batchdeck.store import prepared
-from batchdeck.store.instances import (
-    ALL,
-    IS_TRIGGERED,
-    OF_JOB,
-    among,
-    fetch,
-    fetch_prepared,
-    lists_name,
-    unindexed,
-)
+from batchdeck.store.instances import ALL, OF_JOB, among, fetch, lists_name, unindexed
 from batchdeck.store.jobs import NEXT_GENERATION
 from batchdeck.store.lanes import TAKES_SHARED_PLACES
 from batchdeck.store.rows import chunks
 from batchdeck.store.state import ALL_GROUPS, State
 from batchdeck.store.tables import (
     BATCH_CHANGED,
-    IS_FIRST_RUN_IN_LINE,
     IS_OPEN,
     IS_QUEUED,
     IS_QUEUED_BY_NODE,
-    IS_WAITING_EVENT,
     batches,
     instances,
     nodes,
@@ -132,125 +117,12 @@ def _next_times() -> Any:
     )
 
 
-_holder = instances.alias("holder")
-
-
-# This is `Instance.shares_slot_with`.
-@cache
-def _slot_is_free() -> Any:
-    return IS_TRIGGERED | ~exists().where(
-        _holder.c.job_id == instances.c.job_id,
-        _holder.c.slot == instances.c.slot,
-        among(unindexed(_holder.c.status), UNDER_WAY),
-        ~among(unindexed(_holder.c.kind), [Kind.TRIGGERED]),
-    )
-
-
-def _labelled(label: BlockerKind, *conditions: Any) -> Any:
-    query = select(instances.c.id).where(
-        OF_JOB, IS_OPEN, IS_WAITING, among(instances.c.waiting_for, [label]), *conditions
-    )
-    return query.order_by(instances.c.slot)
-
-
-def _first_runs_labelled(label: BlockerKind, *conditions: Any) -> Any:
-    """Return `_labelled` for scheduled first runs, by an index that leaves out a backfill's many members."""
-    query = select(instances.c.id).where(
-        OF_JOB, IS_FIRST_RUN_IN_LINE, among(instances.c.waiting_for, [label]), *conditions
-    )
-    return query.order_by(instances.c.slot)
-
-
-@cache
-def _past_overlap() -> Any:
-    return _labelled(BlockerKind.OVERLAP, _slot_is_free()).limit(bindparam("most"))
-
-
-@cache
-def _first_run_past_overlap() -> Any:
-    return _first_runs_labelled(BlockerKind.OVERLAP, _slot_is_free()).limit(bindparam("most"))
-
-
-@cache
-def _next_first_run() -> Any:
-    return ALL.where(
-        instances.c.id.in_(
-            [
-                _first_runs_labelled(label, _slot_is_free()).limit(1).correlate(None).scalar_subquery()
-                for label in NEXT_IN_LINE
-            ]
-        )
-    )
-
-
-@cache
-def _first_event() -> Any:
-    return ALL.where(OF_JOB, IS_WAITING_EVENT).order_by(instances.c.id).limit(1)
-
-
-_IS_NO_EVENT = or_(~IS_TRIGGERED, instances.c.run > 1)
-
-
-@cache
-def _next_besides_events() -> Any:
-    return ALL.where(
-        instances.c.id.in_(
-            [
-                _labelled(label, _IS_NO_EVENT, _slot_is_free()).limit(1).correlate(None).scalar_subquery()
-                for label in NEXT_IN_LINE
-            ]
-        )
-    )
-
-
-_IS_OLDER_RERUN = (
-    instances.c.slot < bindparam("before"),
-    instances.c.run > 1,
-    among(unindexed(instances.c.kind), SLOT_KINDS),
-)
-
-
-@cache
-def _older_reruns() -> Any:
-    return ALL.where(
-        instances.c.id.in_(
-            [
-                _labelled(label, *_IS_OLDER_RERUN, _slot_is_free()).limit(1).correlate(None).scalar_subquery()
-                for label in NEXT_IN_LINE
-            ]
-        )
-    )
-
-
-@cache
-def _overlapped_first_runs() -> Any:
-    return ALL.where(
-        instances.c.id.in_(_first_runs_labelled(BlockerKind.OVERLAP, ~instances.c.spared).correlate(None))
-    )
-
-
 @cache
 def _ring() -> Any:
     return WAKE.where(
         _HAS_TIMER,
         instances.c.repair.in_([false(), true()]),
         instances.c.look_at.between(AFTER_OTHERS + 1, bindparam("now")),
-    )
-
-
-@cache
-def _next_after_past() -> Any:
-    return (
-        _labelled(BlockerKind.PAST, instances.c.slot > bindparam("at"))
-        .with_only_columns(instances.c.slot)
-        .limit(1)
-    )
-
-
-@cache
-def _wake_successor() -> Any:
-    return WAKE.where(
-        OF_JOB, instances.c.slot == _next_after_past().correlate(None).scalar_subquery(), IS_OPEN
     )
 
 
@@ -339,65 +211,9 @@ def queue_heads(db: Connection, group: str, *, besides_reruns: bool = False) -> 
     return QueueHeads(*row)
 
 
-def next_first_run(db: Connection, job_id: int) -> Instance | None:
-    """Return the job's oldest scheduled first run that waits only for other runs or for resources."""
-    firsts = fetch_prepared(db, _next_first_run(), job=job_id)
-    return min(firsts, key=lambda instance: instance.slot, default=None)
-
-
-def first_event(db: Connection, job_id: int) -> Instance | None:
-    """Return the oldest of the job's triggered instances that wait for their first run."""
-    return next(iter(fetch_prepared(db, _first_event(), job=job_id)), None)
-
-
-def count_waiting_events(db: Connection, job_id: int) -> int:
-    return db.scalar(select(func.count()).where(OF_JOB, IS_WAITING_EVENT), {"job": job_id}) or 0
-
-
-def events_awaiting_turn(db: Connection, job_id: int, after: int) -> list[int]:
-    query = _labelled(BlockerKind.TURN, ~_IS_NO_EVENT, instances.c.id > after)
-    return list(db.scalars(query, {"job": job_id}))
-
-
-def next_besides_events(db: Connection, job_id: int) -> Instance | None:
-    """Return the oldest of the job's other instances that wait only for other runs or for resources."""
-    return min(
-        fetch(db, _next_besides_events(), job=job_id), key=lambda instance: instance.slot, default=None
-    )
-
-
-def older_rerun_in_line(db: Connection, later: Instance) -> Instance | None:
-    """Return the oldest rerun of an earlier slot of its job that waits only for other runs or for a place."""
-    older = fetch(db, _older_reruns(), job=later.job_id, before=later.slot)
-    return min(older, key=lambda instance: instance.slot, default=None)
-
-
-def overlapped_first_runs(db: Connection, job_id: int) -> list[Instance]:
-    """Return those that `overlap: skip` may give up, oldest first."""
-    return sorted(fetch(db, _overlapped_first_runs(), job=job_id), key=lambda instance: instance.slot)
-
-
-def next_past_overlap(db: Connection, job_id: int, most: int) -> set[int]:
-    """Return the oldest instances that wait for `overlap`, and the oldest first runs among those."""
-    arguments = {"job": job_id, "most": most}
-    oldest = set(prepared.column(db, _past_overlap(), arguments))
-    if len(oldest) == most:  # the limit may have cut the first runs off
-        oldest.update(db.scalars(_first_run_past_overlap(), arguments))
-    return oldest
-
-
 def wake(db: Connection, ids: Iterable[int]) -> None:
     if keys := [{"key": key} for key in ids]:
         prepared.write(db, _wake_one(), keys)
-
-
-def wake_successors(db: Connection, changed: Sequence[Instance]) -> None:
-    """Wake the next instance of each job that waits for its past.
-
-    `depends_on_past` passes over slots, so that instance may have no need that names these.
-    """
-    if changed:
-        db.execute(_wake_successor(), [{"job": instance.job_id, "at": instance.slot} for instance in changed])
 
 
 def wake_job(db: Connection, job_id: int) -> None:

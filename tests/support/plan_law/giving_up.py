@@ -8,7 +8,7 @@ from batchdeck.scheduling.deciding import decide, reason_to_cancel
 from batchdeck.scheduling.facts import StoredFacts
 from batchdeck.scheduling.generation import generate_all
 from batchdeck.scheduling.transitions import move
-from batchdeck.store import agenda, instances, jobs
+from batchdeck.store import instances, job_lines, jobs
 from support.plan_law.states import all_instances, assert_same, ids_said
 
 _LETS_GO = ("job resume", "confirm", "release", "unfreeze", "undo")
@@ -82,7 +82,7 @@ def _skipped_by_the_engine(tx, job_id, first_runs):
     """Let an engine that is not paused judge the job's first runs, and take back all that it does."""
     if not first_runs:
         return []
-    in_line = [*agenda.overlapped_first_runs(tx.db, job_id), agenda.next_first_run(tx.db, job_id)]
+    in_line = [*job_lines.overlapped_first_runs(tx.db, job_id), job_lines.next_first_run(tx.db, job_id)]
     keys = {*first_runs, *(instance.id for instance in in_line if instance)}
     state, savepoint = tx.state, tx.db.begin_nested()
     tx.state = replace(state, paused=[])

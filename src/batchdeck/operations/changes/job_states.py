@@ -32,7 +32,7 @@ from batchdeck.scheduling.jobs import (
     unstarted_first_runs,
 )
 from batchdeck.scheduling.supposing import SupposedTx, Supposition
-from batchdeck.store import agenda, instances
+from batchdeck.store import instances, job_lines
 from batchdeck.store.transactions import Tx
 
 _WAY_OUT = {
@@ -198,7 +198,7 @@ class PauseJobs(JobRequest):
     needs_engine = False
 
     def detail(self, tx: Tx, job: JobRecord) -> str:
-        waiting = len(_waiting(tx, job)) + agenda.count_waiting_events(tx.db, job.id)
+        waiting = len(_waiting(tx, job)) + job_lines.count_waiting_events(tx.db, job.id)
         return f"holds {count(waiting, 'waiting instance')} and each new one, but no rerun or run by hand"
 
 
@@ -248,7 +248,7 @@ class ResumeJobs(JobRequest):
                 if numbers[fate]:
                     parts.append(f"{numbers[fate]:,} {fate}")
             of_slots = f"{len(kept) + len(missed):,} overdue: {', '.join(parts)}"
-            events = agenda.count_waiting_events(tx.db, change.subject.id)
+            events = job_lines.count_waiting_events(tx.db, change.subject.id)
             change.detail = _with_events(tx, change.subject, of_slots, f"{events:,} triggered go on", events)
 
     def carry_out(self, tx: Tx, changes: Sequence[Change[JobRecord]]) -> None:
@@ -278,7 +278,7 @@ class StopJobs(JobRequest):
         if frozen:
             freezes = f" ({frozen:,} frozen, which a later start does not freeze again)"
         of_slots = f"cancels {due:,} due, drops {len(future):,} future{freezes}"
-        events = agenda.count_waiting_events(tx.db, job.id)
+        events = job_lines.count_waiting_events(tx.db, job.id)
         of_events = f"cancels {events:,} triggered, and takes no more events"
         return f"{_with_events(tx, job, of_slots, of_events, events)}; running ones finish"
 

@@ -7,7 +7,7 @@ from batchdeck.operations.changes.freezes import Unfreeze
 from batchdeck.operations.changes.instances import Stop
 from batchdeck.operations.changes.job_states import ResumeJobs, UnfreezeJobs
 from batchdeck.operations.finding import JobTargets, Targets
-from batchdeck.store import agenda, triggers
+from batchdeck.store import job_lines, triggers
 from batchdeck.store.transactions import Tx
 
 
@@ -22,7 +22,7 @@ def ways_to_drain(tx: Tx, job: JobRecord) -> list[str]:
     if job.state == JobState.FROZEN:
         return [UnfreezeJobs(itself).command()]
     triggered = f"job:{quoted(job.name)} kind:triggered"
-    first = agenda.first_event(tx.db, job.id)
+    first = job_lines.first_event(tx.db, job.id)
     if first is None:
         return [Unfreeze(Targets(where=f"{triggered} status:frozen"), run=True).command()]
     give_up = Stop(Targets(where=f"{triggered} status:waiting")).command()
