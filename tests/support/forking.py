@@ -2,9 +2,7 @@
 
 import gc
 import json
-import os
 import pkgutil
-import signal
 import subprocess
 import sys
 import tempfile
@@ -13,6 +11,7 @@ from importlib import import_module
 from pathlib import Path
 
 TIMEOUT_SECONDS = 120
+_TESTS = Path(__file__).parents[1]
 _READ_LATER = ("BATCHDECK_", "PYTEST_", "SSH_ORIGINAL_COMMAND")
 _PACKAGES = ("batchdeck.cli", "batchdeck.operations", "batchdeck.jobfiles")
 _LIBRARIES = ("psycopg", "sqlalchemy.dialects.postgresql", "sqlalchemy.dialects.sqlite")
@@ -47,9 +46,8 @@ class Forker:
     def _ask(self, request):
         if self._parent is None:
             pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-            self._parent = subprocess.Popen(
-                [sys.executable, "-P", __file__], env=self._env, text=True, **pipes
-            )
+            command = [sys.executable, "-m", "support.fork_parent"]
+            self._parent = subprocess.Popen(command, cwd=_TESTS, env=self._env, text=True, **pipes)
         print(request, file=self._parent.stdin, flush=True)
         return int(self._parent.stdout.readline())
 
@@ -66,32 +64,3 @@ def import_ahead(*more_packages):
         for module in pkgutil.walk_packages(import_module(package).__path__, f"{package}."):
             import_module(module.name)
     gc.freeze()
-
-
-def _fork_for_each_request():
-    for line in sys.stdin:
-        child = os.fork()
-        if child == 0:
-            _become_command(**json.loads(line))
-        _, status = os.waitpid(child, 0)
-        print(os.waitstatus_to_exitcode(status), flush=True)
-
-
-def _become_command(command, cwd, env, stdout, stderr):
-    from batchdeck.cli.main import main
-
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    os.dup2(os.open(stdout, os.O_WRONLY | os.O_CREAT), 1)
-    os.dup2(os.open(stderr, os.O_WRONLY | os.O_CREAT), 2)
-    os.chdir(cwd)
-    os.environ.update(env)
-    sys.orig_argv = command
-    sys.argv = command[2:]
-    signal.alarm(TIMEOUT_SECONDS)
-    main()
-    sys.exit()
-
-
-if __name__ == "__main__":
-    import_ahead("batchdeck.engine", "batchdeck.executors.local")
-    _fork_for_each_request()
