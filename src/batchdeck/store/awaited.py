@@ -22,7 +22,6 @@ from batchdeck.model.instances import (
     CANCELED_BY_UPSTREAM,
     GIVEN_UP,
     PASSED_OVER,
-    BlockerKind,
     Kind,
     Reason,
     Status,
@@ -59,21 +58,28 @@ def _is_unmet() -> Any:
     not_given_up = or_(instances.c.reason.is_(None), ~among(instances.c.reason, GIVEN_UP))
     return and_(
         or_(~is_tolerated, is_stopped),
-        ~_is_released(),
+        ~_is_waived(),
         still_needs(instances.c.id),
         or_(not_given_up, ~_is_made_good()),
         or_(_down.c.backfill_id.is_(None), ~_backfill_has_its_own()),
     )
 
 
-def _is_released() -> Any:
-    """Return the condition that an operator let the dependant go on without this slot.
+def _is_waived() -> Any:
+    """Return `scheduling.dependencies.is_waived` as a condition.
 
     The two databases query JSON differently, but both give back the text that `Released.to_json` became.
     """
     released = func.coalesce(cast(_down.c.released, Text), "")
     pair = "[" + cast(instances.c.job_id, Text) + ", " + cast(instances.c.slot, Text) + "]"
-    return and_(needs.c.link != Link.ORDER, or_(released == "[]", released.contains(pair)))
+    is_ignored = and_(_down.c.ignore_upstream == true(), ~_is_in_the_same_batch())
+    return and_(needs.c.link != Link.ORDER, or_(released == "[]", released.contains(pair), is_ignored))
+
+
+def _is_in_the_same_batch() -> Any:
+    its_batches = (_down.c.batch_id, _down.c.backfill_id)
+    is_shared = or_(instances.c.batch_id.in_(its_batches), instances.c.backfill_id.in_(its_batches))
+    return func.coalesce(is_shared, false())
 
 
 def _is_made_good() -> Any:
@@ -140,13 +146,28 @@ def is_awaited(now: int) -> Any:
 
 
 def blocks_another(now: int) -> Any:
-    """Return the condition of `is_awaited`, where this need is what holds the other back."""
-    not_passed_over = or_(instances.c.reason.is_(None), ~among(instances.c.reason, PASSED_OVER))
-    # While the engine is paused, every due instance is labelled so, whatever else holds it back.
-    may_wait_for_upstream = among(_down.c.waiting_for, (BlockerKind.UPSTREAM, BlockerKind.ENGINE_PAUSED))
-    as_upstream = and_(may_wait_for_upstream, needs.c.link != Link.PAST)
-    return _holds(
-        now,
-        as_upstream
-        | and_(_down.c.waiting_for == BlockerKind.PAST, needs.c.link == Link.PAST, not_passed_over),
+    """Return the condition of `is_awaited`, less the slots that `depends_on_past` passes over.
+
+    The other's label says nothing here: it names only the first blocker, such as a pause or a hold.
+    """
+    is_its_past = and_(_down.c.dry_run == false(), _is_not_passed_over(instances), ~_has_a_nearer_past())
+    return _holds(now, or_(needs.c.link != Link.PAST, is_its_past))
+
+
+def _is_not_passed_over(instance: Any) -> Any:
+    return or_(instance.c.reason.is_(None), ~among(instance.c.reason, PASSED_OVER))
+
+
+def _has_a_nearer_past() -> Any:
+    """Return the condition that the dependant reached this slot by passing over one which counts again."""
+    nearer, its_need = instances.alias("nearer"), needs.alias("nearer_need")
+    found = exists().where(
+        its_need.c.instance_id == needs.c.instance_id,
+        its_need.c.link == Link.PAST,
+        its_need.c.first + 0 > instances.c.slot,  # the sum keeps a planner from reading a range of slots
+        nearer.c.job_id == its_need.c.upstream_id,
+        nearer.c.slot == its_need.c.first,
+        nearer.c.standing == true(),
+        _is_not_passed_over(nearer),
     )
+    return found.correlate_except(nearer, its_need)
