@@ -185,3 +185,14 @@ def test_a_hang_up_in_a_nodes_shell_ends_it_and_leaves_a_serve(terminal):
     wait_for(lambda: not is_alive(pid) and not is_alive(shell_pid) and terminal.engine() == "serve")
     terminal.shell.write("go")
     assert wait_for(lambda: terminal.shell.read()[1:]) == ["second"]
+
+
+def test_an_enter_typed_during_the_start_counts_but_applies_no_plan(terminal):
+    terminal.shell.serve()
+    terminal.open(before=f"{until_file('typed')}; ")
+    terminal.tmux("send-keys", "3", "/", "second", "Enter", "p", "Enter", "y")
+    terminal.sees("3/second\np\ny")  # the terminal's own echo
+    terminal.shell.write("typed")
+    terminal.sees("before the plan was on screen")
+    terminal.sees("job pause second")
+    assert "paused" not in str(terminal.shell.json("jobs"))

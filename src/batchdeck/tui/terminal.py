@@ -73,6 +73,8 @@ class HangUpProofDriver(LinuxDriver):
         """Do as Textual's own loop does, which cannot be given another parser."""
         parser = KeyParser()
         decoder = codecs.getincrementaldecoder("utf-8")(errors="replace")
+        for message in parser.feed_typed_ahead(decoder.decode(self._read(0))):
+            self.process_message(message)
         last_read_at = monotonic()
         while not self.exit_event.is_set():
             is_idle = monotonic() - last_read_at > _SECONDS_BEFORE_IDLE

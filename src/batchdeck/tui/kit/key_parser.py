@@ -35,6 +35,11 @@ class KeyParser(XTermParser):
         if rest:
             yield from super().feed(rest)
 
+    def feed_typed_ahead(self, data: str) -> Iterable[Message]:
+        """Take what was typed before the terminal was in raw mode, when it made each Enter a line feed."""
+        if data:  # to Textual, no data is the end of the input
+            yield from self.feed(data.replace("\n", "\r"))
+
     def _sequence_to_key_events(self, sequence: str, alt: bool = False) -> Iterable[Key]:
         if sequence == ESC:  # it led an unknown sequence, which Textual now takes apart
             return [Key("alt+unknown", None)]
