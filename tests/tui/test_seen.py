@@ -147,6 +147,16 @@ async def test_triage_comes_back_on_the_worst_problem_that_is_left(shop, sit_dow
         assert "load_orders" not in user.screen
 
 
+async def test_the_rows_from_before_are_marked_until_the_new_ones_come(shop, sit_down, slow_store):
+    async with sit_down(shop.context) as user:
+        await user.press("2", "1")
+        with slow_store():
+            await user.hit("2")
+            await user.sees("Root causes", "load_orders", "Loading…")
+        await user.settle()
+        assert "Loading…" not in user.screen
+
+
 async def test_a_filtered_list_comes_back_without_the_row_that_left_it(shop, sit_down):
     async with sit_down(shop.context) as user:
         await user.filter("status:failed")

@@ -142,6 +142,9 @@ class Dashboard(LayeredApp):
     def incidents(self) -> list[Incident] | None:
         return self.monitor.incidents
 
+    def share_ranking(self, incidents: list[Incident], revision: int) -> None:
+        self.monitor.share_ranking(incidents, revision)
+
     @property
     def has_troubles(self) -> bool:
         pulse = self.monitor.pulse

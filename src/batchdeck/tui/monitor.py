@@ -113,7 +113,7 @@ class Monitor:
             self._take_pulse()
         if now or self._ranking_is_due():
             self._triaged_revision, self._is_ranking_outdated = self.pulse.revision, False
-            self._problems.ask(self._diagnoses.triage, self._keep_incidents, log_failure)
+            self._problems.ask(self._diagnoses.triage, self._keep_incidents, self._ranking_failed)
         if now or self._troubles_are_due():
             self._troubles_revision = self.pulse.revision
             self._troubles.ask(self._find_troubles, self._keep_troubles, log_failure)
@@ -126,7 +126,7 @@ class Monitor:
         if self._is_ranking_outdated:
             return not self._problems.waiting
         if self._triaged_revision != self.pulse.revision:
-            return self._problems.has_rested(1, _SELDOM)
+            return self._problems.has_grown_old(1, _SELDOM, at_rest=False)
         if self.pulse.is_at_rest:  # only their number shows, and the roll call watches over that
             return self._problems.has_rested(15, _HARDLY_EVER)
         return self._problems.has_grown_old(15, _SELDOM, at_rest=False)
@@ -163,6 +163,18 @@ class Monitor:
     def _keep_incidents(self, incidents: list[Incident]) -> None:
         self.incidents = incidents
         self._changed()
+
+    def share_ranking(self, incidents: list[Incident], revision: int) -> None:
+        """Take the ranking that a view has made, unless one as new is here or on its way."""
+        if self._triaged_revision is not None and revision <= self._triaged_revision:
+            return
+        self._problems.drop()
+        self._triaged_revision = revision
+        self._keep_incidents(incidents)
+
+    def _ranking_failed(self, error: Exception) -> None:
+        self._triaged_revision = None  # so it is tried again, though nothing more is written
+        self._background.log_failure(error)
 
     def _compare_problems(self, ids: set[int]) -> object:
         """Ranking is rare at rest, but time alone can make a problem, as when an `ack` runs out."""

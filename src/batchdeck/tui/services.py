@@ -94,6 +94,9 @@ class PaneServices(DialogServices, Protocol):
     def incidents(self) -> list[Incident] | None:
         """Return the open problems, the worst first, or None until they are known."""
 
+    def share_ranking(self, incidents: list[Incident], revision: int) -> None:
+        """Hand over the open problems as of this revision, so that every count of them agrees."""
+
     @property
     def has_troubles(self) -> bool:
         """Say whether something is amiss with the home itself, as the header then tells."""

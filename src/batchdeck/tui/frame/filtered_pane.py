@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import ClassVar, TypeVar
 
 from batchdeck.model.filters import Vocabulary, quoted
-from batchdeck.tui.frame.pane import Aside, Pane
+from batchdeck.tui.frame.pane import LOADING, Aside, Pane
 from batchdeck.tui.kit.figures import hint
 from batchdeck.tui.kit.filter_bar import FilterBar
 from batchdeck.tui.kit.history import History
@@ -57,7 +57,7 @@ class FilteredPane(Pane[T]):
         if self.error:
             return self.error
         if not self.loaded:
-            return "Loading…"
+            return LOADING
         if self.bar.text:
             return "Nothing matches this filter. Esc clears it."
         return self.words_for_empty()

@@ -14,6 +14,7 @@ from batchdeck.tui.subjects import Selection
 
 T = TypeVar("T")
 
+LOADING = "Loading…"
 _ALL_THE_WAY = 1 << 40  # more lines than any pane has
 
 
@@ -106,7 +107,7 @@ class Pane(ABC, Generic[T]):
         """Return what to draw while there is an error, or no answer yet."""
         if self.error:
             return notice(self.error, width, height, "bad")
-        return notice("Loading…", width, height, "faint")
+        return notice(LOADING, width, height, "faint")
 
     def selection(self) -> Selection:
         return Selection()

@@ -8,7 +8,7 @@ from typing import Any, Generic, TypeVar
 
 from batchdeck.tui.frame.explaining import Explainer
 from batchdeck.tui.frame.filtered_pane import PAUSE_IN_TYPING, FilteredPane
-from batchdeck.tui.frame.pane import Aside
+from batchdeck.tui.frame.pane import LOADING, Aside
 from batchdeck.tui.kit.columns import WIDE, Column, Layout, Sort
 from batchdeck.tui.kit.figures import dotted, notice
 from batchdeck.tui.kit.rows import Row
@@ -167,6 +167,8 @@ class TablePane(FilteredPane[Answer[Extra]]):
         return lines
 
     def counts(self) -> Line:
+        if self.coming_back:
+            return styled(LOADING, "warn")
         marked = len(self.table.marks.subjects())
         if not marked:
             return self.count()

@@ -66,6 +66,7 @@ class TriagePane(TablePane[Incidents]):
         self._causes_seen: set[int] | None = None  # in the ranking that the header counts
         self._values = StoredValues(services)
         self._seen_too = False
+        self._asked_for_all = False  # whether the latest question ranks just what the header counts
         self._is_old = False  # whether the rows come from an earlier ranking
         self._opened_before: Mapping[Hashable, bool] = {}
 
@@ -131,6 +132,7 @@ class TriagePane(TablePane[Incidents]):
         known = self._last_ranking(state)
         same_causes = self._expects_same_causes(state)
         self._opened_before, self._is_old = state.opened, bool(known)
+        self._asked_for_all = self._is_plain_list(state) and not known
         held_at = 0
         if state.held:
             held_at = self.table.family(self.table.cursor).start
@@ -138,15 +140,18 @@ class TriagePane(TablePane[Incidents]):
             return partial(self._fetch_later, state, self._found, held_at)
         return partial(self.fetch, state, known, held_at)
 
+    def _is_plain_list(self, state: TableState) -> bool:
+        return not (state.filter or self._seen_too)
+
     def _expects_same_causes(self, state: TableState) -> bool:
         """Say whether only a write can have changed them. At rest, `keep_up` hears of what the clock does."""
-        is_plain_list = not (state.filter or self._seen_too)
+        is_plain_list = self._is_plain_list(state)
         is_outdated = self.starting_over or self.coming_back or self._is_old or self.lane.waiting
         return is_plain_list and not is_outdated and not self.error and self.services.pulse.is_at_rest
 
     def _last_ranking(self, state: TableState) -> list[Incident] | None:
         """Return the last ranking where it will do: at first, and to open a row. Ranking is costly."""
-        if not self.loaded and self.starting_over and not state.filter and not self._seen_too:
+        if not self.loaded and self.starting_over and self._is_plain_list(state):
             return self.services.incidents
         if state.opened != self._opened_before and not self.starting_over:
             return list(self._incidents.values())
@@ -156,6 +161,9 @@ class TriagePane(TablePane[Incidents]):
         is_first = not self.loaded
         super().accept(answer)
         self._follow_into_group()
+        if self._asked_for_all and self._revision is not None:
+            self.services.share_ranking(list(self._incidents.values()), self._revision)
+            self._causes_seen = self._causes_counted()
         if is_first and self._is_old:  # its worst problem may have been repaired a moment ago
             self.come_back()
 
@@ -169,8 +177,11 @@ class TriagePane(TablePane[Incidents]):
             self.table.update(self.answer.rows, keep_gone=False)
             self.move_to(self.table.index_of(key) or 0)
 
+    def _causes_counted(self) -> set[int]:
+        return {incident.cause.id for incident in self.services.incidents or ()}
+
     def keep_up(self) -> None:
-        causes = {incident.cause.id for incident in self.services.incidents or ()}
+        causes = self._causes_counted()
         if self.services.pulse.is_at_rest and self._causes_seen not in (None, causes):
             self._is_old = True  # the clock alone may have done that
         self._causes_seen = causes
