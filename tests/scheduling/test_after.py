@@ -19,7 +19,7 @@ from batchdeck.operations.queries.jobs import job_rows
 from batchdeck.operations.queries.why import why
 from batchdeck.scheduling import cleanup
 from batchdeck.scheduling.sources import sources_of
-from batchdeck.store import needs
+from batchdeck.store import need_edges, needs
 from support.world import refs
 
 FIRES = "This fires the trigger of x."
@@ -298,10 +298,10 @@ def test_finding_what_a_success_fired_does_not_read_the_later_firings_of_its_day
         [first_source] = min(fired(home), key=lambda instance: instance.id).triggered_by["after"]
         steps = []
         with home.transactions.read() as tx:
-            needs.edges(tx.db, [first_source], downstream=True)  # fills the caches
+            need_edges.edges(tx.db, [first_source], downstream=True)  # fills the caches
             sqlite = tx.db.connection.driver_connection
             sqlite.set_progress_handler(lambda: steps.append(1), 1)
-            assert len(needs.edges(tx.db, [first_source], downstream=True)) == 1
+            assert len(need_edges.edges(tx.db, [first_source], downstream=True)) == 1
             sqlite.set_progress_handler(None, 1)
         return len(steps)
 
@@ -324,7 +324,7 @@ def test_finding_what_an_instance_read_does_not_read_the_others_of_that_moment(w
             for _ in range(2):  # the first round fills the caches
                 steps.clear()
                 sqlite.set_progress_handler(lambda: steps.append(1), 1)
-                assert len(needs.edges(tx.db, [reader_id], downstream=False)) == 1
+                assert len(need_edges.edges(tx.db, [reader_id], downstream=False)) == 1
                 assert not needs.has_stale_upstream(tx.db, reader_id)
                 sqlite.set_progress_handler(None, 1)
         return len(steps)

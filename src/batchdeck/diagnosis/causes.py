@@ -12,9 +12,9 @@ from batchdeck.model.instances import CANCELED_BY_UPSTREAM, BlockerKind, Instanc
 from batchdeck.model.needs import NeededSlot, SlotState
 from batchdeck.model.records import record
 from batchdeck.scheduling.facts import StoredFacts
-from batchdeck.store import backfills, chains, instances, needs
+from batchdeck.store import backfills, chains, instances, need_edges
 from batchdeck.store.chains import Above
-from batchdeck.store.needs import Edge
+from batchdeck.store.need_edges import Edge
 from batchdeck.store.transactions import Tx
 
 Follows = Callable[[Edge, Instance, Instance], bool]  # the link, where it leads from, and where to
@@ -274,9 +274,9 @@ def _links_from(
 ) -> list[tuple[Edge, int, int]]:
     """Return each edge with the id that it leads from and the id that it leads to."""
     if downstream and by_slot:
-        edges = needs.edges_from_slots(tx.db, ids) + needs.edges_from_subjobs(tx.db, ids)
+        edges = need_edges.edges_from_slots(tx.db, ids) + need_edges.edges_from_subjobs(tx.db, ids)
     else:
-        edges = needs.edges(tx.db, ids, downstream=downstream)
+        edges = need_edges.edges(tx.db, ids, downstream=downstream)
     if downstream:
         return [(edge, edge.upstream, edge.downstream) for edge in edges]
     return [(edge, edge.downstream, edge.upstream) for edge in edges]

@@ -11,9 +11,9 @@ from batchdeck.model.needs import Link, SlotState, need_for, unmet
 from batchdeck.model.policies import OnUpstreamFailure
 from batchdeck.scheduling.dependencies import answered_slot, is_waived
 from batchdeck.scheduling.facts import StoredFacts
-from batchdeck.store import backfills, chains, instances, job_lines, needs
+from batchdeck.store import backfills, chains, instances, job_lines, need_edges
 from batchdeck.store.chains import Below
-from batchdeck.store.needs import Edge
+from batchdeck.store.need_edges import Edge
 from batchdeck.store.transactions import Tx
 
 
@@ -180,8 +180,8 @@ class _WalkDown:
         """Return those of the links that hold."""
         self._load(chain.from_iterable(doubtful))
         dependant_ids = sorted({key for _, key in doubtful})
-        edges = needs.edges(self._tx.db, dependant_ids, downstream=False)
-        edges += needs.order_edges_into(self._tx.db, dependant_ids)
+        edges = need_edges.edges(self._tx.db, dependant_ids, downstream=False)
+        edges += need_edges.order_edges_into(self._tx.db, dependant_ids)
         asked = [edge for edge in edges if (edge.upstream, edge.downstream) in doubtful]
         return [(edge.upstream, edge.downstream) for edge in asked if self._holds(edge)]
 

@@ -5,9 +5,9 @@ from collections.abc import Collection, Sequence
 from batchdeck.model.graphs import reachable
 from batchdeck.model.instances import Instance, Kind
 from batchdeck.scheduling.staleness import MAKES_DATA
-from batchdeck.store import instances, needs
+from batchdeck.store import instances, need_edges, needs
 from batchdeck.store.lost_successes import lost_successes
-from batchdeck.store.needs import Edge
+from batchdeck.store.need_edges import Edge
 from batchdeck.store.transactions import Tx
 
 
@@ -59,7 +59,9 @@ def fresh_again(
         return _is_newer(source, reader, since, by_node=bool(edge.node))
 
     stale_ids = [key for key, instance in known.items() if instance.run.stale]
-    outdated = {edge.downstream for edge in needs.edges(tx.db, stale_ids, downstream=False) if outdates(edge)}
+    outdated = {
+        edge.downstream for edge in need_edges.edges(tx.db, stale_ids, downstream=False) if outdates(edge)
+    }
     outdated |= {key for key in stale_ids if _has_newer_subjob(tx, known[key], since)}
     outdated |= reachable(outdated, lambda key: readers_of.get(key, ()))
     return [instance for instance in candidates.values() if instance.id not in outdated]
@@ -105,7 +107,7 @@ def _upstream_through_stale(tx: Tx, ids: list[int]) -> tuple[dict[int, Instance]
     upstream: dict[int, Instance] = {}
     readers_of: dict[int, set[int]] = {}
     while ids:
-        edges = needs.edges(tx.db, ids, downstream=False)
+        edges = need_edges.edges(tx.db, ids, downstream=False)
         for edge in edges:
             readers_of.setdefault(edge.upstream, set()).add(edge.downstream)
         found = instances.by_ids(tx.db, {edge.upstream for edge in edges} - upstream.keys())

@@ -11,7 +11,7 @@ from batchdeck.model.instances import Instance, Reason, Status
 from batchdeck.scheduling.holds import covers, last_held_at
 from batchdeck.scheduling.runs import usual_duration
 from batchdeck.scheduling.transitions import move
-from batchdeck.store import instances, job_lines, needs
+from batchdeck.store import instances, job_lines, need_edges
 from batchdeck.store.transactions import Tx
 
 
@@ -51,7 +51,7 @@ def _waited_for_held_upstream(tx: Tx, instance: Instance) -> bool:
     seen = {instance.id}
     frontier = [instance.id]
     while frontier:
-        upstream_ids = {edge.upstream for edge in needs.edges(tx.db, frontier, downstream=False)} - seen
+        upstream_ids = {edge.upstream for edge in need_edges.edges(tx.db, frontier, downstream=False)} - seen
         seen |= upstream_ids
         upstream = instances.by_ids(tx.db, upstream_ids)
         late = [other for other in upstream if (other.run.ended_at or tx.now) > instance.slot]

@@ -3,21 +3,9 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any
 
-from sqlalchemy import (
-    Connection,
-    and_,
-    bindparam,
-    case,
-    exists,
-    func,
-    literal_column,
-    or_,
-    select,
-    true,
-    union_all,
-)
+from sqlalchemy import Connection, and_, bindparam, case, exists, literal_column, or_, select, true
 
 from batchdeck.model.instances import (
     AFTER_OTHERS,
@@ -30,23 +18,13 @@ from batchdeck.model.instances import (
 )
 from batchdeck.model.needs import Link, Need
 from batchdeck.model.nodes import NODE_SUCCESSFUL, NodeReason, NodeStatus
-from batchdeck.model.policies import OnUpstreamFailure
 from batchdeck.store import prepared, recording
 from batchdeck.store.instances import ALL, IS_REAL, among, fetch, fetch_prepared, from_row, unindexed
 from batchdeck.store.rows import chunks, insert_all
 from batchdeck.store.tables import facets, instances, needs, nodes
 
-_up, _down = instances.alias("up"), instances.alias("down")
 _KEYS: Any = bindparam("keys", expanding=True)
 _CROWD = 1000  # with more dependants than this, looking at them all would hold up live work
-
-
-class Edge(NamedTuple):
-    upstream: int
-    downstream: int
-    link: Link
-    on_failure: OnUpstreamFailure
-    node: str = ""
 
 
 def still_needs(upstream_id: Any) -> Any:
@@ -86,7 +64,7 @@ def covers(upstream: Any) -> Any:
     )
 
 
-def _covers_by_index(upstream: Any) -> tuple[Any, Any]:
+def covers_by_index(upstream: Any) -> tuple[Any, Any]:
     """Return the two halves of `covers`, for a query that starts from the need.
 
     By `covers` alone, a need for one instance is looked for among all that share its moment.
@@ -167,29 +145,12 @@ def _started_dependants_of_node() -> Any:
     return ALL.where(instances.c.id.in_(_needing_node()), _HAS_READ)
 
 
-@cache
-def _links() -> Any:
-    return select(_up.c.id, _down.c.id, needs.c.link, needs.c.on_failure, needs.c.node).where(
-        _down.c.id == needs.c.instance_id
-    )
-
-
-@cache
-def _slot_edges() -> Any:
-    return _links().where(needs.c.link != Link.ORDER)
-
-
-@cache
-def _result_edges() -> Any:
-    return _slot_edges().where(or_(has_own_result(_up.c), _up.c.backfill_id == _down.c.backfill_id))
-
-
 _IS_STALE = exists().where(needs.c.instance_id == bindparam("key"), instances.c.stale == true())
 
 
 @cache
 def _has_stale_upstream() -> Any:
-    return select(or_(*(_IS_STALE.where(half) for half in _covers_by_index(instances.c))))
+    return select(or_(*(_IS_STALE.where(half) for half in covers_by_index(instances.c))))
 
 
 def of(db: Connection, instance_id: int) -> list[Need]:
@@ -349,73 +310,3 @@ def _dependants(db: Connection, query: Any, upstream: Sequence[Instance]) -> lis
 def has_stale_upstream(db: Connection, instance_id: int) -> bool:
     [has_one] = prepared.column(db, _has_stale_upstream(), {"key": instance_id})
     return bool(has_one)
-
-
-def _into(links: Any) -> Any:
-    return union_all(*(links.where(needs.c.instance_id.in_(_KEYS), half) for half in _covers_by_index(_up.c)))
-
-
-@cache
-def _edges_into() -> Any:
-    return _into(_result_edges())
-
-
-@cache
-def _edges_from() -> Any:
-    return _result_edges().where(_up.c.id.in_(_KEYS), covers(_up.c))
-
-
-@cache
-def _from_slots() -> Any:
-    return _slot_edges().where(_up.c.id.in_(_KEYS), covers(_up.c))
-
-
-def _edges(db: Connection, ids: Sequence[int], query: Any) -> list[Edge]:
-    return [Edge(*row) for part in chunks(ids) for row in db.execute(query, {"keys": part})]
-
-
-def edges_from_slots(db: Connection, ids: Sequence[int]) -> list[Edge]:
-    """Return the links that lead down from these instances' slots, whether or not they stand for them."""
-    return _edges(db, ids, _from_slots())
-
-
-def edges(db: Connection, ids: Sequence[int], *, downstream: bool) -> list[Edge]:
-    """Return the links that leave these instances in one direction."""
-    return _edges(db, ids, _edges_from() if downstream else _edges_into())
-
-
-@cache
-def _from_subjobs() -> Any:
-    child = instances.alias("child").c
-    columns = (
-        child.id,
-        child.job_id,
-        child.slot,
-        func.coalesce(child.repeats, child.id).label("original_id"),
-    )
-    first = select(child.parent_id.label("top_id"), *columns).where(child.parent_id.in_(_KEYS))
-    below = first.cte("below", recursive=True)
-    below = below.union_all(select(below.c.top_id, *columns).where(child.parent_id == below.c.id))
-    found = select(below.c.top_id, needs.c.instance_id, needs.c.link, needs.c.on_failure)
-    # The readers are with whichever repeat has run last, and that may be a backfill's.
-    is_it_or_a_twin = and_(
-        _up.c.job_id == below.c.job_id,
-        _up.c.slot == below.c.slot,
-        func.coalesce(_up.c.repeats, _up.c.id) == below.c.original_id,
-    )
-    return found.where(is_it_or_a_twin, covers(_up.c), needs.c.link == Link.TRIGGER).distinct()
-
-
-def edges_from_subjobs(db: Connection, ids: Sequence[int]) -> list[Edge]:
-    """Return a link from each of these instances to what its subjobs have triggered, at any depth."""
-    return _edges(db, ids, _from_subjobs())
-
-
-@cache
-def _order_into() -> Any:
-    return _into(_links().where(needs.c.link == Link.ORDER, has_own_result(_up.c)))
-
-
-def order_edges_into(db: Connection, ids: Sequence[int]) -> list[Edge]:
-    """Return the links that keep these members of a rerun behind others. No data flows along them."""
-    return _edges(db, ids, _order_into())

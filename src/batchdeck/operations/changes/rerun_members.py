@@ -26,7 +26,7 @@ from batchdeck.operations.narrowing import note_left_out
 from batchdeck.operations.request import Plan
 from batchdeck.scheduling.reruns import Rerunning
 from batchdeck.store import instances
-from batchdeck.store.needs import Edge
+from batchdeck.store.need_edges import Edge
 from batchdeck.store.transactions import Tx
 
 

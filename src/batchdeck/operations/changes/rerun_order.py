@@ -7,7 +7,7 @@ from batchdeck.model.graphs import reachable
 from batchdeck.model.instances import (
     Instance,
 )
-from batchdeck.store import instances, needs
+from batchdeck.store import instances, need_edges
 from batchdeck.store.transactions import Tx
 
 Parents = Mapping[int, list[int]]  # by an instance's id, the ids of the instances that it needs
@@ -16,10 +16,10 @@ Parents = Mapping[int, list[int]]  # by an instance's id, the ids of the instanc
 def parents_among(tx: Tx, known: Sequence[Instance]) -> Parents:
     ids = {instance.id for instance in known}
     parents: dict[int, list[int]] = {}
-    for edge in needs.edges_from_slots(tx.db, list(ids)):
+    for edge in need_edges.edges_from_slots(tx.db, list(ids)):
         if edge.downstream in ids:
             parents.setdefault(edge.downstream, []).append(edge.upstream)
-    for edge in needs.edges_from_subjobs(tx.db, list(ids)):
+    for edge in need_edges.edges_from_subjobs(tx.db, list(ids)):
         if edge.downstream in ids:
             # The reader does not need the caller, so the link goes through a stand-in that is never a member.
             stand_in = -edge.upstream

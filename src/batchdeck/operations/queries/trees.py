@@ -14,7 +14,7 @@ from batchdeck.operations.context import Context
 from batchdeck.operations.finding import instance_named, job_named, visible
 from batchdeck.operations.queries.rows import InstanceRow, row_of, rows_of
 from batchdeck.scheduling.source_subjobs import sources_called_by
-from batchdeck.store import instances, jobs, needs
+from batchdeck.store import instances, jobs, need_edges
 from batchdeck.store.transactions import Tx
 
 T = TypeVar("T", InstanceRow, JobRecord)
@@ -116,9 +116,9 @@ def _grow(
 
 def _fill_instance(tx: Tx, branch: Branch[InstanceRow], downstream: bool) -> None:
     own = branch.subject.instance
-    edges = needs.edges(tx.db, [own.id], downstream=downstream)
+    edges = need_edges.edges(tx.db, [own.id], downstream=downstream)
     if downstream:
-        edges += needs.edges_from_subjobs(tx.db, [own.id])
+        edges += need_edges.edges_from_subjobs(tx.db, [own.id])
     links = _one_link_each((edge.downstream if downstream else edge.upstream, edge.link) for edge in edges)
     found = instances.by_ids(tx.db, links)
     related = [other for other in found if links[other.id] == Link.TRIGGER]

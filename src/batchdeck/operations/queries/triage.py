@@ -20,10 +20,10 @@ from batchdeck.model.text import count
 from batchdeck.operations.context import Context
 from batchdeck.operations.finding import filter_branches
 from batchdeck.operations.queries.rows import InstanceRow, rows_of
-from batchdeck.store import alerts, instances, jobs, listing, needs
+from batchdeck.store import alerts, instances, jobs, listing, need_edges
 from batchdeck.store.filters import job_conditions
 from batchdeck.store.instances import WAS_CANCELED_BY_UPSTREAM
-from batchdeck.store.needs import Edge
+from batchdeck.store.need_edges import Edge
 from batchdeck.store.transactions import Tx
 
 MOST_PROBLEMS = 10_000
@@ -238,5 +238,5 @@ def _stale_through_another(tx: Tx, problems: Sequence[Instance]) -> set[int]:
     stale = [problem for problem in problems if problem.run.stale]
     stale_ids = {problem.id for problem in stale}
     only_stale_ids = [problem.id for problem in stale if problem.successful]
-    edges = needs.edges(tx.db, only_stale_ids, downstream=False)
+    edges = need_edges.edges(tx.db, only_stale_ids, downstream=False)
     return {edge.downstream for edge in edges if edge.upstream in stale_ids}
