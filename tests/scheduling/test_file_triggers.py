@@ -19,6 +19,7 @@ from batchdeck.executors.looks.pending import PendingLook
 from batchdeck.model.arrivals import Listing
 from batchdeck.model.errors import BatchdeckError
 from batchdeck.model.settings import Settings
+from batchdeck.model.times import HOUR
 from batchdeck.model.waits import Look
 from batchdeck.operations.changes import deploy_files
 from batchdeck.operations.changes.deploys import Deploy
@@ -706,4 +707,26 @@ def test_a_last_look_that_hangs_gives_up_its_place(world):
     world.run_for("3s")
     assert (world.ran(), world.row("x@last").why) == (["other"], "its file does not answer")
     looks.pop()()
+    assert fired(world) == ["a.csv"]
+
+
+@sqlite_only
+@pytest.mark.parametrize("before_the_step", ["1s", "35s"], ids=["unseen", "settling"])
+def test_a_file_fires_in_time_after_the_clock_steps_back(world, before_the_step):
+    watch(world)
+    world.deploy()
+    world.settle()
+    put(world, "a.csv")
+    assert fired(world, before_the_step) == []
+    world.now -= HOUR
+    assert fired(world) == ["a.csv"]
+
+
+@sqlite_only
+def test_the_last_look_is_repeated_in_time_after_the_clock_steps_back(world):
+    fire_while_paused(world, every="2h")
+    world.do(ResumeJobs(X))
+    put(world, "a.csv", "changed")
+    assert fired(world, "6s") == []
+    world.now -= HOUR
     assert fired(world) == ["a.csv"]

@@ -2,9 +2,11 @@
 
 import threading
 
+import pytest
+
 from batchdeck.engine.checks import Check, CheckPool, in_thread
 from batchdeck.engine.rounds import WaitId
-from batchdeck.model.times import SECOND
+from batchdeck.model.times import MINUTE, SECOND
 from batchdeck.model.waits import Look
 from batchdeck.operations.changes.instances import Stop
 from support.world import refs
@@ -41,6 +43,18 @@ def test_looks_go_on_without_a_write_until_the_file_arrives(world):
     world.files.add("in")
     world.run_for("30s")
     world.run_for("10s")  # to settle
+    assert world.state("x@last") == "success"
+
+
+@pytest.mark.sqlite_only
+def test_looks_and_settling_go_on_after_the_clock_steps_back(world):
+    start_waiting(world, "in")
+    world.run_for("20m")
+    world.files.add("in")
+    world.run_for("31s")
+    assert world.state("x@last") == "waiting:file"
+    world.now -= 10 * MINUTE
+    world.run_for("1m")
     assert world.state("x@last") == "success"
 
 

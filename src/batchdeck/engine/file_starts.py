@@ -151,7 +151,7 @@ class FileStarts:
                 self._see_to(tx, instance_id, start)
 
     def discard(self) -> None:
-        """Forget all, as a pass has failed."""
+        """Forget all, as a pass has failed or the clock has stepped back."""
         self._starts.clear()
 
     def _see_to(self, tx: Tx, instance_id: int, start: _Start) -> None:

@@ -93,6 +93,11 @@ class FileTriggers:
         for watcher in self._watchers.values():
             watcher.files.is_retired = True
 
+    def bring_forward(self, by: int) -> None:
+        for watcher in self._watchers.values():
+            if watcher.look_at is not None:
+                watcher.look_at -= by
+
     def look_again(self, now: int) -> None:
         """Begin the looks that are due, and see to those that hang."""
         for watcher in list(self._watchers.values()):

@@ -91,6 +91,7 @@ class Engine:
         self._submitter = Submitter(transactions, spawn)
         self._has_firing = False  # a planned backfill is due
         self._is_new = True
+        self._last_pass_at = 0
 
     @property
     def fault(self) -> str | None:
@@ -114,6 +115,7 @@ class Engine:
         No process is started or signaled until the transaction that decided so has been committed.
         """
         now = self._transactions.clock()
+        self._follow_clock(now)
         try:
             self._set_aside.take_back_due(now)
             news = self._without_set_aside(self.tries.poll(now))
@@ -140,6 +142,15 @@ class Engine:
         self._carry_on_decision(now)
         return True
 
+    def _follow_clock(self, now: int) -> None:
+        """If the clock has stepped back, keep the planned looks from waiting until it has caught up."""
+        step = self._last_pass_at - now
+        self._last_pass_at = now
+        if step > 0:
+            self._waits.bring_forward(step)
+            self.file_triggers.bring_forward(step)
+            self._discard_memory()
+
     def _carry_on_decision(self, now: int) -> None:
         """Store one slice of a large request. To the next pass, that is like anyone else's write."""
         decision_id = self._decision.id
@@ -164,7 +175,7 @@ class Engine:
         return revision != self._revision  # someone else has written
 
     def _discard_memory(self) -> None:
-        """Forget what a failed pass may have changed, so that the next one reloads it from the store."""
+        """Forget what a failed pass or the clock has made untrue. The next pass reloads it from the store."""
         self._revision = None
         self._flows = {}
         self._pause_backlog = PauseBacklog()

@@ -58,6 +58,11 @@ class Rounds:
         if wait_id in self._planned_at:
             del self._rounds[self._planned_at.pop(wait_id)][wait_id]
 
+    def bring_forward(self, by: int) -> None:
+        self._rounds = {moment - by: visits for moment, visits in self._rounds.items()}
+        self._moments = [moment - by for moment in self._moments]
+        self._planned_at = {wait_id: moment - by for wait_id, moment in self._planned_at.items()}
+
     def is_planned(self, wait_id: WaitId, visit: Visit) -> bool:
         return wait_id in self._planned_at and self._rounds[self._planned_at[wait_id]][wait_id] == visit
 

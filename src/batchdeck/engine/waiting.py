@@ -120,6 +120,9 @@ class Waits:
             self._rounds.plan(wait_id, visit, now)
         self._checks.ask(_check_for(wait_id, visit, findings, now, follows_a_look=follows_a_look))
 
+    def bring_forward(self, by: int) -> None:
+        self._rounds.bring_forward(by)
+
     def look_again(self, store: Store, now: int) -> None:
         """Ask for the regular looks that are due, and forget the instances that wait no longer."""
         self._checks.break_up_stuck_sweeps(now)
@@ -202,7 +205,7 @@ class Waits:
             _mark_as_seen(tx, instance, target, check.look)
             return
 
-        if earlier and earlier.is_on_grace and earlier.sighting != sighting:
+        if earlier and earlier.is_on_grace and earlier.sighting.contents != sighting.contents:
             self._time_out(tx, instance, target, STILL_CHANGING)
             return
         _note(tx, instance, target, STILL_CHANGING)

@@ -122,7 +122,7 @@ def sighting_after(earlier: Sighting | None, look: Look, now: int) -> Sighting |
     if look.contents is None:
         return None
     if earlier and earlier.contents == look.contents:
-        return earlier
+        return Sighting(look.contents, min(earlier.unchanged_since, now))  # the clock may have stepped back
     if earlier is None and look.changed_at is not None:
         return Sighting(look.contents, min(look.changed_at, now))
     # It was seen to change, whatever its timestamp says: a copy may keep the original's.

@@ -114,7 +114,7 @@ class SimulatedHome(World):
         return min((moment for moment in moments if moment and moment > self.now), default=None)
 
     def run_until(self, when):
-        since = self.now
+        since = self.clock.elapsed
         super().run_until(when)
         self.triggers.books.check_files_have_fired(since)
         self.triggers.check_nothing_is_lost()

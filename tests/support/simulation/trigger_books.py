@@ -163,7 +163,8 @@ class Books:
             assert not is_twin or other.has_run or other.finished, (
                 f"the file {name} has two instances waiting"
             )
-        assert version.written_at + trigger.settle <= instance.slot, f"the file {name} had not settled"
+        unchanged_for = self._world.clock.elapsed - version.elapsed
+        assert unchanged_for >= trigger.settle, f"the file {name} had not settled"
         handled[name] = version
 
     def _enter_successes(self, instance, unconsumed):
@@ -223,16 +224,15 @@ class Books:
         assert name in self._folder, f"{instance.id} starts without its file"
 
     def check_files_have_fired(self, engine_since):
+        """Its moments are on the clock that never steps back."""
         for job_id, trigger in self._triggers.items():
             if not isinstance(trigger, FileTrigger) or job_id in self._stopped:
                 continue
             for name, version in self._matching(trigger).items():
-                due_at = (
-                    max(engine_since, version.written_at + trigger.settle) + trigger.every + trigger.settle
-                )
+                due_at = max(engine_since, version.elapsed + trigger.settle) + trigger.every + trigger.settle
                 is_handled = self._handled[job_id].get(name) == version or self._had_an_instance(
                     job_id, name, version
                 )
-                assert is_handled or self._world.now < due_at, (
+                assert is_handled or self._world.clock.elapsed < due_at, (
                     f"the file {name} has not fired for job {job_id}"
                 )

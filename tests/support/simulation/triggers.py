@@ -23,6 +23,7 @@ def _raise_again(*_):
 
 class FileVersion(NamedTuple):
     written_at: int
+    elapsed: int  # when it was written, on a clock that never steps back
     size: int
 
 
@@ -105,5 +106,5 @@ class Triggers:
             if world.chance(0.25):
                 self._folder.pop(name, None)
             else:
-                self._folder[name] = FileVersion(world.now, next(self._sizes))
+                self._folder[name] = FileVersion(world.now, world.clock.elapsed, next(self._sizes))
         world.now += SECOND
