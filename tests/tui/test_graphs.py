@@ -3,7 +3,9 @@
 import pytest
 
 from batchdeck.model.graph_drawing import PLAIN_STROKES
+from batchdeck.operations.changes.reruns import Rerun
 from batchdeck.tui.statuses import PLAIN
+from support.world import refs
 
 pytestmark = pytest.mark.sqlite_only
 NODES = ["d", "]", "]"]
@@ -29,6 +31,18 @@ async def test_a_diamond_has_one_row_a_node_and_shows_the_paths_through_the_curs
         await user.sees("●─╮ ↑ ✓ prepare", "● │   ✓ europe", "│ ●   ✗ asia", "●─╯ ↓ · merge", "4 nodes")
         await user.filter("asia")
         assert "asia" in user.cursor and "prepare" in user.screen and "europe" not in user.screen
+
+
+async def test_a_node_that_a_rerun_kept_has_no_bar_on_its_scale(world, sit_down):
+    run_nodes(world, {"first": [], "second": ["first"]}, failing=["second"])
+    world.executor.failing = set()
+    world.act(Rerun(refs("x@last")))
+    world.run_for("1h")
+    async with sit_down(world.context, size=(80, 24)) as user:
+        await user.press(*NODES)
+        assert "kept" in user.cursor and "■" not in user.cursor
+        await user.press("j")
+        assert "■" in user.cursor and "kept" not in user.cursor
 
 
 async def test_lines_pass_the_items_of_a_node_which_fold(world, sit_down):

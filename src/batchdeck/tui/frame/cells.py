@@ -144,7 +144,11 @@ def whole_stretch(row: InstanceRow, nodes: Sequence[NodeRow]) -> tuple[int, int]
 
 
 def node_bar(row: InstanceRow, node: NodeRow, whole: tuple[int, int], width: int) -> Line:
-    return time_bar(*node_stretch(row, node), whole, width, look_of(node.state.status.value).tone)
+    """Return the node's place in the present run. One that an earlier run did has none."""
+    start, end = node_stretch(row, node)
+    if start and end and start < whole[0] and end <= whole[0]:
+        return fit(styled("kept", "faint"), width)
+    return time_bar(start, end, whole, width, look_of(node.state.status.value).tone)
 
 
 def node_note(node: NodeRow) -> Line:
