@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 from batchdeck.alerting.texts import texts_of
@@ -6,7 +8,7 @@ from batchdeck.model.paging import Stretch
 from batchdeck.model.people import Role
 from batchdeck.operations.changes.people import AddUser, User
 from batchdeck.operations.queries.ledgers import ALERTS, AUDIT
-from batchdeck.store import audit
+from batchdeck.store import alerts, audit
 from support.paging import run_and_deliver, tell
 from support.servers import webhook
 
@@ -32,6 +34,28 @@ async def test_the_audit_reaches_and_searches_its_oldest_entry(world, sit_down):
         assert "<2099>" in user.cursor
         await user.filter("<7> by:p1 !is:refused time:-1h")
         await user.sees("<7>", "1 of 2,100")
+
+
+@pytest.mark.sqlite_only
+async def test_the_alerts_reach_and_open_their_oldest(world, sit_down):
+    with webhook() as hook:
+        world.daily("load", "run: exit 1")
+        tell(world, hook.url)
+        world.run_for("2h")
+        run_and_deliver(world, 120)
+    [row] = ALERTS.stretch(world.context, "", Stretch(5)).values()
+    with world.transactions.write() as tx:
+        alerts.add_once(tx.db, [replace(row.alert, id=0, rule=f"<{number}>") for number in range(2100)])
+    async with sit_down(world.context) as user:
+        await user.press("7", "]")
+        assert "<2099>" in user.cursor
+        await user.press("G", "k")
+        assert "<0>" in user.cursor
+        await user.press("j", "enter")
+        await user.sees("to hook", "Sent ", "Root cause")
+        await user.press("escape")
+        await user.filter("<7>")
+        await user.sees("<7>", "1 of 2,101")
 
 
 def test_a_sorted_audit_is_paged_without_gaps(world):
