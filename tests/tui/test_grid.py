@@ -351,3 +351,17 @@ async def test_a_narrow_grid_numbers_its_days_and_brackets_its_marks(shop, sit_d
         assert "Feb " in dates and "27  1   3   5 Mar" in dates
         assert "[✓ ✓ ✓]✗" in user.cursor
         assert user.cursor.index("✗") == dates.index("5 Mar")
+
+
+async def test_usually_is_the_jobs_usual_time_and_no_average_of_a_date(world, sit_down):
+    for length in ("2m", "3m", "50m"):
+        world.job("adhoc", f"run: sleep {length}")
+        world.deploy()
+        world.act(RunJob("adhoc"))
+        world.run_for("1h")
+    async with sit_down(world.context) as user:
+        await user.press("3", "]")
+        await user.click("▸")
+        rows = [line for line in user.screen.splitlines() if "100%" in line]
+        assert len(rows) == 2  # the job and its node
+        assert all(" 3m " in row for row in rows)

@@ -1,10 +1,9 @@
 """The rules of the grid: what its columns are, what a cell shows, and in which order its rows come."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime
-from statistics import median
 
 from batchdeck.model.records import record
 from batchdeck.model.times import DAY, HOUR, MINUTE, ONE_DAY, at_wall_clock, local
@@ -20,7 +19,6 @@ RESULTS = (*UNSETTLED, *_PASSED, "skipped", *_NO_WORK_YET)
 REAL_SUCCESSES = ("stale", "retried", "slow", "success")
 _WELL_AT_ONCE = ("stale", "slow", "success")
 _NOT_WELL_AT_ONCE = ("failed", "abnormal", "canceled", "failure_ignored", "forced_success", "retried")
-_RUNS_THAT_ARE_USUAL = 10
 
 
 @record
@@ -139,13 +137,6 @@ def percent_ok(cells: Iterable[Cell]) -> int | None:
     if not failed:
         return 100 if passed else None
     return min(round(100 * passed / (passed + failed)), 99)
-
-
-def usual_of(durations: Sequence[int]) -> int | None:
-    """Return the median of the latest durations, which come last."""
-    if not durations:
-        return None
-    return round(median(durations[-_RUNS_THAT_ARE_USUAL:]))
 
 
 def upstream_first(upstream: Mapping[str, Iterable[str]]) -> list[str]:

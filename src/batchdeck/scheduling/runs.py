@@ -56,6 +56,11 @@ def usual_duration(tx: Tx, job_id: int) -> int | None:
     return round(median(durations)) if durations else None
 
 
+def usual_durations_of_nodes(tx: Tx, job_id: int) -> dict[str, int]:
+    by_node = recent_instances.last_durations_of_nodes(tx.db, job_id)
+    return {name: round(median(durations)) for name, durations in by_node.items()}
+
+
 def flow_of(tx: Tx, instance: Instance) -> Flow:
     """Return the flow of the instance's run. It is read again only if its nodes or their states changed."""
     is_ending = instance.run.ending is not None

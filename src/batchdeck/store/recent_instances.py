@@ -3,6 +3,7 @@
 from sqlalchemy import Connection, bindparam, or_, select
 
 from batchdeck.model.instances import SLOT_KINDS, UNDER_WAY, Instance
+from batchdeck.model.nodes import NodeStatus
 from batchdeck.store import prepared
 from batchdeck.store.instances import (
     ALL,
@@ -13,8 +14,9 @@ from batchdeck.store.instances import (
     OF_JOB,
     among,
     fetch,
+    unindexed,
 )
-from batchdeck.store.tables import REALLY_SUCCEEDED, instances
+from batchdeck.store.tables import REALLY_SUCCEEDED, instances, nodes
 
 _DURATIONS = (
     select(instances.c.ended_at - instances.c.started_at)
@@ -67,3 +69,17 @@ def last_begun(db: Connection, job_id: int, most: int) -> list[Instance]:
 
 def last_durations(db: Connection, job_id: int) -> list[int]:
     return prepared.column(db, _DURATIONS, {"job": job_id})
+
+
+def last_durations_of_nodes(db: Connection, job_id: int) -> dict[str, list[int]]:
+    """Return how long each node and part took in the instances that `last_durations` measures."""
+    took = nodes.c.ended_at - nodes.c.started_at
+    query = select(nodes.c.name, took).where(
+        nodes.c.instance_id.in_(_DURATIONS.with_only_columns(instances.c.id)),
+        among(unindexed(nodes.c.status), [NodeStatus.SUCCESS]),
+        took.is_not(None),
+    )
+    found: dict[str, list[int]] = {}
+    for name, duration in db.execute(query, {"job": job_id}):
+        found.setdefault(name, []).append(duration)
+    return found

@@ -11,6 +11,7 @@ from batchdeck.model.jobs import JobRecord
 from batchdeck.model.records import record
 from batchdeck.operations.context import Context
 from batchdeck.operations.finding import checked_terms, job_named, viewpoint
+from batchdeck.scheduling.runs import usual_duration, usual_durations_of_nodes
 from batchdeck.store import grid, jobs
 from batchdeck.store.filters import instance_conditions, job_conditions
 from batchdeck.store.grid import GridJob, Member, Tally
@@ -100,6 +101,18 @@ def _seen(tx: Tx, ids: Iterable[int]) -> list[int]:
 def job_cells(context: Context, scale: Scale, columns: range, ids: Iterable[int]) -> Cells:
     with context.reading() as tx:
         return _cells(grid.of_jobs(tx.db, viewpoint(tx), scale, columns, _seen(tx, ids)))
+
+
+def usual_times(context: Context, tracks: Collection[Track]) -> dict[Track, int | None]:
+    """Return how long these jobs and nodes usually take, whichever columns are on screen."""
+    found: dict[Track, int | None] = {}
+    with context.reading() as tx:
+        for job_id in _seen(tx, {track.job_id for track in tracks}):
+            found[Track(job_id)] = usual_duration(tx, job_id)
+        for job_id in _seen(tx, {track.job_id for track in tracks if track.node}):
+            for node, usual in usual_durations_of_nodes(tx, job_id).items():
+                found[Track(job_id, node)] = usual
+    return found
 
 
 def problem_cells(context: Context, scale: Scale, columns: range) -> Cells:

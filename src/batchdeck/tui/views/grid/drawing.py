@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from functools import partial
 
-from batchdeck.model.grid import Cell, Scale, percent_ok, usual_of
+from batchdeck.model.grid import Cell, Scale, percent_ok
 from batchdeck.model.instances import slow_beyond
 from batchdeck.model.jobs import JobState
 from batchdeck.model.text import count
@@ -184,18 +184,18 @@ def _after_a_bracket(line: Line, text: str, step: int) -> str:
     return "[" + text
 
 
-def figures_of(row: GridRow, cells: Mapping[int, Cell], columns: range, sparkline: int) -> Line:
+def figures_of(
+    row: GridRow, cells: Mapping[int, Cell], usual: int | None, columns: range, sparkline: int
+) -> Line:
     """Return how often it ended well on these columns, how long it usually takes, and how long it did."""
     shown = [cells[column] for column in columns if column in cells]
     if row.depth == 0:
         return _trouble(row.problems, shown)
     line = fit(_rate(percent_ok(shown)), _OK_WIDTH, right=True)
     if sparkline:
-        durations = [cell.took for cell in shown if cell.took is not None]
-        usual = usual_of(durations)
         line += [Span(duration(usual).rjust(_USUAL_WIDTH) + " ", "quiet")]
         latest = [cells.get(column, Cell()).took for column in columns[-sparkline:]]
-        line += [_bar(took, usual or 1) for took in latest]
+        line += [_bar(took, usual) for took in latest]
     return line
 
 
@@ -216,9 +216,9 @@ def _rate(percent: int | None) -> Line:
     return styled(f"{percent}%", "warn" if percent >= 80 else "bad")
 
 
-def _bar(took: int | None, usual: int) -> Span:
-    if took is None:
+def _bar(took: int | None, usual: int | None) -> Span:
+    if took is None or usual is None:
         return gap()
-    height = clamp(round(_USUAL_BAR * took / usual), 1, len(_BARS))
+    height = clamp(round(_USUAL_BAR * took / max(usual, 1)), 1, len(_BARS))
     is_slow = took > slow_beyond(usual)
     return Span(_BARS[height - 1], "warn" if is_slow else "busy")

@@ -198,7 +198,7 @@ class GridPane(SheetPane):
                 marked=self._marks.columns_of(row.tracks),
                 click=partial(self._clicked, index),
             ),
-            *drawing.figures_of(row, cells or {}, shown, widths.sparkline),
+            *drawing.figures_of(row, cells or {}, sheet.usual.get(row.key), shown, widths.sparkline),
         ]
 
     def counts(self) -> Line:

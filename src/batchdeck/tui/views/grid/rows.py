@@ -77,6 +77,7 @@ class Sheet:
     matching: int
     problem: tuple[Track, int] | None = None  # the one that was sought
     indexes: Mapping[Hashable, int] = field(default_factory=dict)  # of the rows
+    usual: dict[Hashable, int | None] = field(default_factory=dict)  # of the rows that were filled
 
     def index_near(self, row: GridRow | None) -> int:
         """Return where a row is, or else the nearest that holds it, or else the first job."""
@@ -119,7 +120,10 @@ def fetch_sheet(context: Context, query: Query) -> Sheet:
     indexes: dict[Hashable, int] = {row.key: index for index, row in enumerate(rows)}
     sheet = Sheet(query, outline, rows, cells, len(jobs), problem, indexes)
     cursor = indexes[problem[0]] if problem else sheet.index_near(query.held)
-    cells |= _job_cells(context, query, rows[max(cursor - query.reach, 0) : cursor + query.reach])
+    near = rows[max(cursor - query.reach, 0) : cursor + query.reach]
+    cells |= _job_cells(context, query, near)
+    tracks = [row.key for row in rows if row.key in cells and isinstance(row.key, Track)]
+    sheet.usual.update(grid.usual_times(context, tracks).items())
     return sheet
 
 
