@@ -20,7 +20,9 @@ class Warehouse:
 
     def __init__(self, url):
         self.url = url
-        self._engine = create_engine(url, poolclass=NullPool)
+        # PyMySQL would load all of the system's certificates for each connection.
+        options = {"ssl_disabled": True} if url.startswith("mysql") else {}
+        self._engine = create_engine(url, poolclass=NullPool, connect_args=options)
 
     def __call__(self, sql):
         with self._engine.begin() as connection:
