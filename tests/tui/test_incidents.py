@@ -27,7 +27,7 @@ class Morning:
 
     def __init__(self, home, now):
         script = WarehouseScript(Conditions(errors={}), "UTC", local(now, "UTC").date())
-        self._stage = Stage(home, script, start=now, curtain=now + 48 * HOUR)
+        self._stage = Stage(home, script, start=now, last_end=now + 48 * HOUR)
         self.context = Context.open(home, clock=self._stage.now)
         self._at_first = self._states()
 
