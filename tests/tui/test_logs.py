@@ -1,4 +1,5 @@
 import pytest
+from textual import events
 from tui.scenes import RUNNING, WAITING
 
 from batchdeck.operations.queries.details import logs_of
@@ -30,6 +31,17 @@ async def test_it_opens_at_the_end_scrolls_and_searches_both_ways(shop, sit_down
         assert "row 7 needle" in user.screen
         await user.press("/", *"haystack", "enter")
         assert "is not in this log" in user.told
+
+
+async def test_pasted_text_is_picked_out_at_once(shop, sit_down, failed_log):
+    failed_log.path.write_text("a needle in the hay\n")
+    async with sit_down(shop.context) as user:
+        await user.press("l", "/")
+        user.deck.post_message(events.Paste("needle"))
+        await user.hit()
+        await user.settle()
+        spans = [span for canvas in user.deck.screen.canvases for line in canvas.lines for span in line]
+        assert [span.text for span in spans if span.tone == "found"] == ["needle"]
 
 
 async def test_it_follows_until_someone_scrolls_up(shop, sit_down):

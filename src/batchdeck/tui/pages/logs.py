@@ -317,6 +317,7 @@ class LogPane(Pane[Reading]):
     def paste(self, text: str) -> None:
         if self._typing:
             self._typing.insert(text)
+            self._needle = self._typing.text
 
     def step_back(self) -> bool:
         had_needle, self._needle = bool(self._needle), ""
