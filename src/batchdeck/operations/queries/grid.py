@@ -22,14 +22,14 @@ __all__ = ["GridJob", "Member"]
 _BEFORE_ITS_END = ("abnormal", "running", "paused", "frozen", "waiting")
 
 
-class Track(NamedTuple):
+class Topic(NamedTuple):
     """What one row of cells is about: a job, or a node or part of it."""
 
     job_id: int
     node: str = ""
 
 
-Cells = dict[Track, dict[int, Cell]]  # and by column
+Cells = dict[Topic, dict[int, Cell]]  # and by column
 
 
 @record
@@ -82,7 +82,7 @@ def _by_workflow_and_upstream_first(tx: Tx) -> list[GridJob]:
 def _cells(tallies: Iterable[Tally]) -> Cells:
     cells: Cells = {}
     for tally in tallies:
-        row = cells.setdefault(Track(tally.job_id, tally.node), {})
+        row = cells.setdefault(Topic(tally.job_id, tally.node), {})
         cell = row.setdefault(tally.column, Cell())
         cell.counts[tally.result] += tally.number
         if tally.result in REAL_SUCCESSES:
@@ -103,15 +103,15 @@ def job_cells(context: Context, scale: Scale, columns: range, ids: Iterable[int]
         return _cells(grid.of_jobs(tx.db, viewpoint(tx), scale, columns, _seen(tx, ids)))
 
 
-def usual_times(context: Context, tracks: Collection[Track]) -> dict[Track, int | None]:
+def usual_times(context: Context, topics: Collection[Topic]) -> dict[Topic, int | None]:
     """Return how long these jobs and nodes usually take, whichever columns are on screen."""
-    found: dict[Track, int | None] = {}
+    found: dict[Topic, int | None] = {}
     with context.reading() as tx:
-        for job_id in _seen(tx, {track.job_id for track in tracks}):
-            found[Track(job_id)] = usual_duration(tx, job_id)
-        for job_id in _seen(tx, {track.job_id for track in tracks if track.node}):
+        for job_id in _seen(tx, {topic.job_id for topic in topics}):
+            found[Topic(job_id)] = usual_duration(tx, job_id)
+        for job_id in _seen(tx, {topic.job_id for topic in topics if topic.node}):
             for node, usual in usual_durations_of_nodes(tx, job_id).items():
-                found[Track(job_id, node)] = usual
+                found[Topic(job_id, node)] = usual
     return found
 
 
@@ -141,7 +141,7 @@ def node_cells(
         whole = grid.of_jobs(tx.db, view, scale, columns, [job.id])
     for column in {tally.column for tally in whole if tally.result in _BEFORE_ITS_END}:
         for node in by_name:  # one that nothing has happened to is not stored
-            row = cells.setdefault(Track(job.id, node), {})
+            row = cells.setdefault(Topic(job.id, node), {})
             if column not in row:
                 row[column] = Cell()
                 row[column].counts["waiting"] = 1
@@ -150,17 +150,17 @@ def node_cells(
 
 
 def members_of(
-    context: Context, scale: Scale, wanted: Mapping[Track, Collection[int]]
-) -> dict[tuple[Track, int], list[Member]]:
-    """Return the instances in these columns of these tracks, newest first, for each cell that has any."""
+    context: Context, scale: Scale, wanted: Mapping[Topic, Collection[int]]
+) -> dict[tuple[Topic, int], list[Member]]:
+    """Return the instances in these columns of these topics, newest first, for each cell that has any."""
     alike: dict[tuple[str, frozenset[int]], list[int]] = defaultdict(list)  # so that a block is one query
-    for track, columns in wanted.items():
-        alike[track.node, frozenset(columns)].append(track.job_id)
-    found: dict[tuple[Track, int], list[Member]] = {}
+    for topic, columns in wanted.items():
+        alike[topic.node, frozenset(columns)].append(topic.job_id)
+    found: dict[tuple[Topic, int], list[Member]] = {}
     with context.reading() as tx:
         for (node, columns), ids in alike.items():
             for member in grid.members(tx.db, viewpoint(tx), scale, columns, _seen(tx, ids), node):
-                found.setdefault((Track(member.job_id, node), member.column), []).append(member)
+                found.setdefault((Topic(member.job_id, node), member.column), []).append(member)
     return found
 
 

@@ -49,7 +49,7 @@ def legend(width: int) -> Line:
     return joined(parts)
 
 
-class Track:
+class Band:
     """One line of cells across a window. What is laid on later covers what was there."""
 
     def __init__(self, window: Window, width: int) -> None:
@@ -111,28 +111,28 @@ class Scale:
         form = "%H:%M:%S" if self.step < MINUTE else "%H:%M"
         return format(local(moment, self.zone), form)
 
-    def _track(self) -> Track:
-        return Track(self.window, self.width)
+    def _band(self) -> Band:
+        return Band(self.window, self.width)
 
-    def _with_now(self, track: Track) -> Line:
-        track.mark_if_free(self.now, _NOW)
-        return track.line()
+    def _with_now(self, band: Band) -> Line:
+        band.mark_if_free(self.now, _NOW)
+        return band.line()
 
     def axis(self, deadlines: Iterable[int] = (), cursor: int | None = None) -> Line:
         """Return the times. The cursor, now and the deadlines go first, and ticks take what is left."""
-        track = self._track()
+        band = self._band()
         if cursor is not None:
-            track.label(cursor, "▲", self.clock(cursor), "pill")
-        track.label(self.now, _NOW[0], "now", "busy bold")
+            band.label(cursor, "▲", self.clock(cursor), "pill")
+        band.label(self.now, _NOW[0], "now", "busy bold")
         for deadline in deadlines:
-            if not track.label(deadline, _DEADLINE, f"{local(deadline, self.zone):%H:%M}", "warn"):
-                track.mark_if_free(deadline, (_DEADLINE, "warn"))
+            if not band.label(deadline, _DEADLINE, f"{local(deadline, self.zone):%H:%M}", "warn"):
+                band.mark_if_free(deadline, (_DEADLINE, "warn"))
         step = round_length(self.window.length * _TICK_WIDTH // self.width)
         if step < MINUTE:
             step = round_length(self.window.length * (_TICK_WIDTH + 3) // self.width)
         for moment in ticks(self.window, step, self.zone):
-            track.label(moment, _TICK, self._tick_name(moment, step), "quiet")
-        return track.line()
+            band.label(moment, _TICK, self._tick_name(moment, step), "quiet")
+        return band.line()
 
     def _tick_name(self, moment: int, step: int) -> str:
         then = local(moment, self.zone)
@@ -144,62 +144,62 @@ class Scale:
 
     def use(self, group: GroupUse) -> Line:
         """Return a column for each cell, as high as the group's mean use. It is tinted if that ran out."""
-        track = self._track()
+        band = self._band()
         for x, load in group.by_cell(self.window, self.width).items():
             height = _HEIGHTS[min(int(load.mean * len(_HEIGHTS)), len(_HEIGHTS) - 1)]
             if load.full >= _MOSTLY_FULL:
                 height = "█"
-            track.put(x, (height, "warn" if load.full else "busy"))
-        return self._with_now(track)
+            band.put(x, (height, "warn" if load.full else "busy"))
+        return self._with_now(band)
 
     def bar(self, bar: Bar, leg: Leg | None = None) -> Line:
         """Return an instance's runs and its forecast. A `leg` gives the forecast even of one that failed."""
-        track, prediction = self._track(), bar.row.prediction
+        band, prediction = self._band(), bar.row.prediction
         for phase in (phase for run in bar.runs for phase in run.phases if phase.doing in _WAITING):
             if phase.end - phase.start >= self.cell_length // 2:  # a shorter wait would only be clutter
-                track.fill(phase.start, phase.end, _WAITING[phase.doing])
+                band.fill(phase.start, phase.end, _WAITING[phase.doing])
         if leg:
-            self._forecast(track, leg.start, leg.end)
+            self._forecast(band, leg.start, leg.end)
         elif prediction and prediction.starts_at and prediction.at:
-            self._forecast(track, prediction.starts_at, prediction.at)
+            self._forecast(band, prediction.starts_at, prediction.at)
         for run in bar.runs:
-            self._run(track, bar, run)
-        return self._with_now(track)
+            self._run(band, bar, run)
+        return self._with_now(band)
 
-    def _forecast(self, track: Track, start: int, end: int) -> None:
+    def _forecast(self, band: Band, start: int, end: int) -> None:
         if end > self.now:
-            track.fill(max(start, self.now), end, _FORECAST)
+            band.fill(max(start, self.now), end, _FORECAST)
 
-    def _run(self, track: Track, bar: Bar, run: RunBar) -> None:
+    def _run(self, band: Band, bar: Bar, run: RunBar) -> None:
         tone = look_of(run.status.value).tone
         working = [phase for phase in run.phases if phase.doing == Doing.RUNNING]
         usual = bar.row.instance.run.usual
         is_present = run is bar.runs[-1]
         for phase in working:
-            track.fill(phase.start, phase.end, (_RUNNING if is_present else _EARLIER, tone))
+            band.fill(phase.start, phase.end, (_RUNNING if is_present else _EARLIER, tone))
         if not is_present or run.started_at is None or usual is None:
             return
         usual_end = run.started_at + usual
-        track.mark_if_free(usual_end, _USUAL_END)
+        band.mark_if_free(usual_end, _USUAL_END)
         # Half a cell later, so that a few seconds over do not look like a cell's worth.
         over_from = usual_end + self.cell_length // 2
         for phase in working:
             if phase.end > over_from:
-                track.fill(max(phase.start, over_from), phase.end, (_OVER_USUAL, _tone_when_over(tone)))
+                band.fill(max(phase.start, over_from), phase.end, (_OVER_USUAL, _tone_when_over(tone)))
 
     def times_of(self, leg: Leg) -> Line:
         return styled(f"{local(leg.start, self.zone):%H:%M}-{local(leg.end, self.zone):%H:%M}", "quiet")
 
     def path(self, baseline: BaselineRow, legs: Sequence[Leg]) -> Line:
         """Return some legs of a critical path, with the deadline."""
-        track = self._track()
+        band = self._band()
         for leg in legs:
-            self._forecast(track, leg.start, leg.end)
+            self._forecast(band, leg.start, leg.end)
         for leg in legs:
             if leg.start < self.now:
-                track.fill(leg.start, min(leg.end, self.now), (_RUNNING, look_of(status_of(leg)).tone))
-        track.mark(baseline.deadline, (_DEADLINE, look_of(baseline.state.value).tone))
-        return self._with_now(track)
+                band.fill(leg.start, min(leg.end, self.now), (_RUNNING, look_of(status_of(leg)).tone))
+        band.mark(baseline.deadline, (_DEADLINE, look_of(baseline.state.value).tone))
+        return self._with_now(band)
 
 
 def _tone_when_over(tone: str) -> str:
@@ -230,7 +230,7 @@ def _without_middle(name: str, width: int) -> str:
 
 
 class Picture:
-    """The lines of a timeline, each with a name, a track and a note."""
+    """The lines of a timeline, each with a name, a band and a note."""
 
     def __init__(self, timeline: Timeline, width: int) -> None:
         self._timeline = timeline
@@ -241,8 +241,8 @@ class Picture:
         cells = max(width - self.names_width - self._notes_width - 2, 8)
         self.scale = Scale(timeline.window, cells, timeline.now, timeline.zone)
 
-    def _line(self, name: Line, track: Line, note: Line, indent: int = 0) -> Line:
-        return [*fit(name, self.names_width - indent), gap(), *track, gap(), *fit(note, self._notes_width)]
+    def _line(self, name: Line, band: Line, note: Line, indent: int = 0) -> Line:
+        return [*fit(name, self.names_width - indent), gap(), *band, gap(), *fit(note, self._notes_width)]
 
     def period(self) -> str:
         """Return the window in words. Across a change of the clocks, each end has its own zone."""
@@ -293,8 +293,8 @@ class Picture:
 
     def leg(self, baseline: BaselineRow, leg: Leg, bar: Bar | None, indent: int) -> Line:
         name = [glyph(status_of(leg)), gap(), Span(leg.step.job)]
-        track = self.scale.bar(bar, leg) if bar else self.scale.path(baseline, [leg])
-        return self._line(name, track, self.scale.times_of(leg), indent)
+        band = self.scale.bar(bar, leg) if bar else self.scale.path(baseline, [leg])
+        return self._line(name, band, self.scale.times_of(leg), indent)
 
     def instance(self, bar: Bar) -> Line:
         row = bar.row

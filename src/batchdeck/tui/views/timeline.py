@@ -318,12 +318,12 @@ class TimelinePane(TablePane[AtHand]):
         return [self._pointable(self._picture.group(group)) for group in groups if group.name in kept]
 
     def _pointable(self, line: Line) -> Line:
-        """Return a line above the table, on whose track a click puts the time cursor."""
+        """Return a line above the table, on whose band a click puts the time cursor."""
         picture = self._picture
         scale = picture.scale
         name, rest = split(line, picture.names_width + 1)
-        track, note = split(rest, scale.width)
-        letters = [(letter, span.tone) for span in track for letter in span.text]
+        band, note = split(rest, scale.width)
+        letters = [(letter, span.tone) for span in band for letter in span.text]
         moments = (scale.window.middle_of(x, scale.width) for x in range(scale.width))
         cells = [
             Span(letter, tone, partial(self._clicked_at, moment))

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from batchdeck.model.grid import RESULTS, Scale, results_in_question, results_of_work
 from batchdeck.model.jobs import JobRecord
 from batchdeck.operations.context import Context
-from batchdeck.operations.queries.grid import GridJob, Member, Track, members_of, record_of
+from batchdeck.operations.queries.grid import GridJob, Member, Topic, members_of, record_of
 from batchdeck.operations.queries.listing import nodes_by_instance, rows_by_id
 from batchdeck.tui.subjects import Bundle, NodeOf, Selection, Unseen
 from batchdeck.tui.views.grid.rows import GridRow
@@ -27,15 +27,15 @@ class Aim:
     """Where the cursor is, and which cells are marked."""
 
     scale: Scale
-    key: Track | str
+    key: Topic | str
     column: int
-    marks: Mapping[Track, frozenset[int]]
+    marks: Mapping[Topic, frozenset[int]]
     row: GridRow = field(compare=False)
     jobs: Sequence[GridJob] = field(compare=False)  # all that are listed
 
     @property
     def node(self) -> str:
-        return self.key.node if isinstance(self.key, Track) else ""
+        return self.key.node if isinstance(self.key, Topic) else ""
 
     @property
     def period(self) -> str:
@@ -72,13 +72,13 @@ def find_target(context: Context, aim: Aim) -> Target:
     marked = _marked(context, aim)
     # With marks on empty cells alone, a key must not fall back on the cell under the cursor.
     marks = [Bundle("the marked cells", marked or _empty_marks(context, aim))] if aim.marks else []
-    cells = members_of(context, aim.scale, {track: [aim.column] for track in aim.row.tracks})
+    cells = members_of(context, aim.scale, {topic: [aim.column] for topic in aim.row.topics})
     members = sorted((member for cell in cells.values() for member in cell), reverse=True)
     subjects = _subjects(context, _taken(members, results_in_question), aim.node)
     current: object = None
     if not subjects:
         members = []
-        if isinstance(aim.key, Track):
+        if isinstance(aim.key, Topic):
             current = EmptyCell(record_of(context, aim.row.jobs[0].name))
     elif len(members) == 1:
         current = subjects[0]
@@ -88,14 +88,14 @@ def find_target(context: Context, aim: Aim) -> Target:
 
 
 def _empty_marks(context: Context, aim: Aim) -> list[object]:
-    ids = {track.job_id for track in aim.marks}
+    ids = {topic.job_id for topic in aim.marks}
     return [EmptyCell(record_of(context, job.name)) for job in aim.jobs if job.id in ids]
 
 
 def _marked(context: Context, aim: Aim) -> list[object]:
     by_node: dict[str, list[Member]] = {}
-    for (track, _), members in members_of(context, aim.scale, aim.marks).items():
-        by_node.setdefault(track.node, []).extend(_taken(members, results_of_work))
+    for (topic, _), members in members_of(context, aim.scale, aim.marks).items():
+        by_node.setdefault(topic.node, []).extend(_taken(members, results_of_work))
     return [subject for node, members in by_node.items() for subject in _subjects(context, members, node)]
 
 

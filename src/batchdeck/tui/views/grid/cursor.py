@@ -5,7 +5,7 @@ from datetime import date
 
 from batchdeck.model.grid import Scale
 from batchdeck.model.times import DAY
-from batchdeck.operations.queries.grid import Track
+from batchdeck.operations.queries.grid import Topic
 from batchdeck.tui.kit.scrolling import clamp
 
 _FIRST_DATE = date(1971, 1, 1).toordinal()
@@ -92,9 +92,9 @@ class CellMarks:
     """The marked cells, and a block that is being marked."""
 
     def __init__(self) -> None:
-        self._marked: dict[Track, frozenset[int]] = {}
+        self._marked: dict[Topic, frozenset[int]] = {}
         self.anchor: tuple[Hashable, int] | None = None  # the row and column where the block began
-        self.cells: dict[Track, frozenset[int]] = {}  # with those of the block
+        self.cells: dict[Topic, frozenset[int]] = {}  # with those of the block
 
     def __len__(self) -> int:
         return sum(map(len, self.cells.values()))
@@ -102,24 +102,24 @@ class CellMarks:
     def clear(self) -> None:
         self._marked, self.cells, self.anchor = {}, {}, None
 
-    def columns_of(self, tracks: Sequence[Track]) -> frozenset[int]:
+    def columns_of(self, topics: Sequence[Topic]) -> frozenset[int]:
         """Return the columns in which all of these are marked."""
-        return frozenset.intersection(*(self.cells.get(track, frozenset()) for track in tracks))
+        return frozenset.intersection(*(self.cells.get(topic, frozenset()) for topic in topics))
 
-    def toggle(self, tracks: Sequence[Track], column: int) -> None:
-        was_marked = column in self.columns_of(tracks)
-        for track in tracks:
-            columns = self._marked.pop(track, frozenset()) | {column}
+    def toggle(self, topics: Sequence[Topic], column: int) -> None:
+        was_marked = column in self.columns_of(topics)
+        for topic in topics:
+            columns = self._marked.pop(topic, frozenset()) | {column}
             if was_marked:
                 columns -= {column}
             if columns:
-                self._marked[track] = columns
+                self._marked[topic] = columns
         self.cells = dict(self._marked)
 
-    def stretch(self, tracks: Iterable[Track], columns: Sequence[int]) -> None:
+    def stretch(self, topics: Iterable[Topic], columns: Sequence[int]) -> None:
         """Make these the cells of the block."""
         block = frozenset(columns)
-        self.cells = self._marked | {track: block | self._marked.get(track, block) for track in tracks}
+        self.cells = self._marked | {topic: block | self._marked.get(topic, block) for topic in topics}
 
     def keep_block(self) -> None:
         self._marked, self.anchor = dict(self.cells), None

@@ -135,7 +135,7 @@ class GridPane(SheetPane):
         if self._marks.anchor:
             self._marks.keep_block()
         elif row:
-            self._marks.toggle(row.tracks, self._columns.cursor)
+            self._marks.toggle(row.topics, self._columns.cursor)
             self._moved(delay=0)
 
     def do_mark_range(self) -> None:
@@ -146,12 +146,12 @@ class GridPane(SheetPane):
             self._moved(delay=0)
 
     def do_mark_all(self) -> None:
-        tracks, columns = rows.tracks_of_jobs(self._rows), self._columns.shown
-        if len(tracks) * len(columns) > MOST_MADE_AT_ONCE:
+        topics, columns = rows.topics_of_jobs(self._rows), self._columns.shown
+        if len(topics) * len(columns) > MOST_MADE_AT_ONCE:
             raise InvalidInput(f"At most {MOST_MADE_AT_ONCE:,} cells can be marked; narrow the filter.")
         before = self._marks.cells
         self._marks.clear()
-        self._marks.stretch(tracks, columns)
+        self._marks.stretch(topics, columns)
         self._marks.keep_block()
         if self._marks.cells == before:
             self._marks.clear()
@@ -162,7 +162,7 @@ class GridPane(SheetPane):
 
     def do_export(self) -> None:
         row, jobs = self._row, self._sheet.outline.order.jobs if self._sheet else ()
-        ids = {track.job_id for track in self._marks.cells}
+        ids = {topic.job_id for topic in self._marks.cells}
         chosen = [job for job in jobs if job.id in ids] or (row.jobs if row else ())
         names = ",".join(sorted(quoted(job.name) for job in chosen))
         self.services.open(ExportDialog(self.services, f"job:{names}" if names else ""))
@@ -195,7 +195,7 @@ class GridPane(SheetPane):
                 shown,
                 widths.step,
                 cursor=self._columns.cursor if is_current else None,
-                marked=self._marks.columns_of(row.tracks),
+                marked=self._marks.columns_of(row.topics),
                 click=partial(self._clicked, index),
             ),
             *drawing.figures_of(row, cells or {}, sheet.usual.get(row.key), shown, widths.sparkline),

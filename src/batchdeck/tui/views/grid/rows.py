@@ -10,7 +10,7 @@ from batchdeck.model.grid import Cell, Scale, next_round
 from batchdeck.model.parts import is_part, written_name
 from batchdeck.operations.context import Context
 from batchdeck.operations.queries import grid
-from batchdeck.operations.queries.grid import Cells, GridJob, JobOrder, Outline, Track
+from batchdeck.operations.queries.grid import Cells, GridJob, JobOrder, Outline, Topic
 
 PROBLEMS = "is:problem"
 _STATES = ("problem", "retried", "canceled")  # what `is:` may ask of the columns on screen
@@ -19,7 +19,7 @@ GRID_FILTER: Vocabulary = {**JOB_FILTER, "is": (*JOB_FILTER["is"], *_STATES)}
 
 
 class GridRow(NamedTuple):
-    key: Track | str  # a workflow's is its name
+    key: Topic | str  # a workflow's is its name
     name: str
     depth: int  # a workflow has 0, and a part 3
     jobs: Sequence[GridJob]  # its one job, or those of a workflow
@@ -28,23 +28,23 @@ class GridRow(NamedTuple):
     problems: int = 0  # of a folded workflow
 
     @property
-    def tracks(self) -> list[Track]:
+    def topics(self) -> list[Topic]:
         """Return what its cells are about. A workflow's are those of its listed jobs together."""
-        if isinstance(self.key, Track):
+        if isinstance(self.key, Topic):
             return [self.key]
-        return [Track(job.id) for job in self.jobs]
+        return [Topic(job.id) for job in self.jobs]
 
 
-def tracks_of_jobs(rows: Iterable[GridRow]) -> list[Track]:
+def topics_of_jobs(rows: Iterable[GridRow]) -> list[Topic]:
     """Return the jobs among these rows, with those that a folded workflow stands for."""
-    return [track for row in rows if _shows_jobs(row) for track in row.tracks]
+    return [topic for row in rows if _shows_jobs(row) for topic in row.topics]
 
 
-def tracks_of_block(rows: Sequence[GridRow], start: GridRow) -> list[Track]:
+def topics_of_block(rows: Sequence[GridRow], start: GridRow) -> list[Topic]:
     """Return the nodes or the jobs among these rows, whichever the block began on."""
     if start.depth > 1:
-        return [track for row in rows if row.depth > 1 for track in row.tracks]
-    return tracks_of_jobs(rows) or start.tracks
+        return [topic for row in rows if row.depth > 1 for topic in row.topics]
+    return topics_of_jobs(rows) or start.topics
 
 
 def _shows_jobs(row: GridRow) -> bool:
@@ -75,7 +75,7 @@ class Sheet:
     rows: Sequence[GridRow]
     cells: Mapping[Hashable, Mapping[int, Cell]]  # by the key of each row that was filled
     matching: int
-    problem: tuple[Track, int] | None = None  # the one that was sought
+    problem: tuple[Topic, int] | None = None  # the one that was sought
     indexes: Mapping[Hashable, int] = field(default_factory=dict)  # of the rows
     usual: dict[Hashable, int | None] = field(default_factory=dict)  # of the rows that were filled
 
@@ -83,7 +83,7 @@ class Sheet:
         """Return where a row is, or else the nearest that holds it, or else the first job."""
         keys: list[Hashable] = []
         if row:
-            keys = [row.key, row.parent, Track(row.jobs[0].id), row.jobs[0].workflow]
+            keys = [row.key, row.parent, Topic(row.jobs[0].id), row.jobs[0].workflow]
         first_job = 1 if self.rows and self.rows[0].open else 0
         return next((self.indexes[key] for key in keys if key in self.indexes), first_job)
 
@@ -116,14 +116,14 @@ def fetch_sheet(context: Context, query: Query) -> Sheet:
             number = _problems_of(members, problems)
             rows.append(GridRow(workflow, workflow, 0, members, open=False, problems=number))
 
-    problem = (Track(sought[0].id), sought[1]) if sought else None
+    problem = (Topic(sought[0].id), sought[1]) if sought else None
     indexes: dict[Hashable, int] = {row.key: index for index, row in enumerate(rows)}
     sheet = Sheet(query, outline, rows, cells, len(jobs), problem, indexes)
     cursor = indexes[problem[0]] if problem else sheet.index_near(query.held)
     near = rows[max(cursor - query.reach, 0) : cursor + query.reach]
     cells |= _job_cells(context, query, near)
-    tracks = [row.key for row in rows if row.key in cells and isinstance(row.key, Track)]
-    sheet.usual.update(grid.usual_times(context, tracks).items())
+    topics = [row.key for row in rows if row.key in cells and isinstance(row.key, Topic)]
+    sheet.usual.update(grid.usual_times(context, topics).items())
     return sheet
 
 
@@ -142,22 +142,22 @@ def _problems_if_needed(context: Context, query: Query, terms: Sequence[Term]) -
 def _jobs_that_are(context: Context, query: Query, value: str, problems: Cells) -> Collection[int]:
     """Return the ids of the jobs that one value of `is:` finds."""
     if value == "problem":
-        return [track.job_id for track in problems]
+        return [topic.job_id for topic in problems]
     if value in _INSTANCE_FILTERS:
         return grid.jobs_with(context, query.scale, query.columns, _INSTANCE_FILTERS[value])
     return [job.id for job in grid.outline(context, f"is:{value}", query.order).matching]
 
 
 def _problems_of(jobs: Sequence[GridJob], problems: Cells) -> int:
-    return sum(cell.counts.total() for job in jobs for cell in problems.get(Track(job.id), {}).values())
+    return sum(cell.counts.total() for job in jobs for cell in problems.get(Topic(job.id), {}).values())
 
 
 def _job_cells(context: Context, query: Query, rows: Sequence[GridRow]) -> dict[Hashable, Mapping[int, Cell]]:
     """Return the cells of the jobs and the folded workflows among these rows, by the row's key."""
-    ids = [track.job_id for track in tracks_of_jobs(rows)]
+    ids = [topic.job_id for topic in topics_of_jobs(rows)]
     found = grid.job_cells(context, query.scale, query.columns, ids)
     return {
-        row.key: _merged(found.get(track, {}) for track in row.tracks) for row in rows if _shows_jobs(row)
+        row.key: _merged(found.get(topic, {}) for topic in row.topics) for row in rows if _shows_jobs(row)
     }
 
 
@@ -175,9 +175,9 @@ def _sought(query: Query, jobs: Sequence[GridJob], problems: Cells) -> tuple[Gri
     if query.held:  # a workflow's row comes before the first cell of its first job
         here = positions.get(query.held.jobs[0].id, 0), query.column if query.held.depth else -1
     places = (
-        (positions[track.job_id], column)
-        for track, columns in problems.items()
-        if track.job_id in positions
+        (positions[topic.job_id], column)
+        for topic, columns in problems.items()
+        if topic.job_id in positions
         for column in columns
     )
     place = next_round(places, here, query.seeks)
@@ -198,31 +198,31 @@ def _job_rows(
     """Return the rows of these jobs and of their nodes, and add the cells of the nodes."""
     rows = []
     for job in jobs:
-        track = Track(job.id)
-        is_open = query.opened.get(track, False)
-        rows.append(GridRow(track, job.name, 1, (job,), job.workflow, is_open))
+        topic = Topic(job.id)
+        is_open = query.opened.get(topic, False)
+        rows.append(GridRow(topic, job.name, 1, (job,), job.workflow, is_open))
         if is_open:
             inside, found = _node_rows(context, query, job)
             rows += inside
-            cells.update((row.key, found.get(row.key, {})) for row in inside if isinstance(row.key, Track))
+            cells.update((row.key, found.get(row.key, {})) for row in inside if isinstance(row.key, Topic))
     return rows
 
 
 def _node_rows(context: Context, query: Query, job: GridJob) -> tuple[list[GridRow], Cells]:
-    open_tracks = (key for key, is_open in query.opened.items() if is_open and isinstance(key, Track))
-    opened = {track.node for track in open_tracks if track.job_id == job.id and track.node}
+    open_topics = (key for key, is_open in query.opened.items() if is_open and isinstance(key, Topic))
+    opened = {topic.node for topic in open_topics if topic.job_id == job.id and topic.node}
     nodes, cells = grid.node_cells(context, query.scale, query.columns, job.name, opened)
     rows = []
     for node in nodes:
-        track = Track(job.id, node.name)
+        topic = Topic(job.id, node.name)
         is_open = node.name in opened if node.may_have_parts else None
-        rows.append(GridRow(track, node.name, 2, (job,), Track(job.id), is_open))
+        rows.append(GridRow(topic, node.name, 2, (job,), Topic(job.id), is_open))
         if is_open:
-            rows += _part_rows(job, track, cells)
+            rows += _part_rows(job, topic, cells)
     return rows, cells
 
 
-def _part_rows(job: GridJob, whole: Track, tracks: Collection[Track]) -> list[GridRow]:
-    parts = (track for track in tracks if is_part(track.node) and written_name(track.node) == whole.node)
+def _part_rows(job: GridJob, whole: Topic, topics: Collection[Topic]) -> list[GridRow]:
+    parts = (topic for topic in topics if is_part(topic.node) and written_name(topic.node) == whole.node)
     by_key = sorted(parts, key=lambda part: part.node.removesuffix("]"))  # `orders` before `orders.v2`
     return [GridRow(part, part.node.removeprefix(whole.node), 3, (job,), whole) for part in by_key]

@@ -76,8 +76,8 @@ class SheetPane(FilteredPane[Sheet]):
             self._lines.first += cursor - self._lines.cursor
         self._sheet = answer
         if answer.problem:
-            track, column = answer.problem
-            cursor = answer.indexes[track]
+            topic, column = answer.problem
+            cursor = answer.indexes[topic]
             self._opened.pop(answer.rows[cursor].parent, None)
             self._columns.move_to(column)
         elif self._seeks:
@@ -189,8 +189,8 @@ class SheetPane(FilteredPane[Sheet]):
             return
         top, bottom = sorted((start, self._lines.cursor))
         left, right = sorted((column, self._columns.cursor))
-        tracks = rows.tracks_of_block(self._rows[top : bottom + 1], self._rows[start])
-        self._marks.stretch(tracks, range(left, right + 1))
+        topics = rows.topics_of_block(self._rows[top : bottom + 1], self._rows[start])
+        self._marks.stretch(topics, range(left, right + 1))
 
     def _lay_out(self, width: int) -> None:
         self._width = width
