@@ -7,7 +7,7 @@ from batchdeck.model.errors import BatchdeckError
 from batchdeck.model.locks import MOST_OVERTAKEN
 from batchdeck.model.times import Period
 from batchdeck.operations.changes import deploys
-from batchdeck.operations.changes.adjustments import Expedite
+from batchdeck.operations.changes.adjustments import Expedite, SetPriority
 from batchdeck.operations.changes.backfills import StartBackfill
 from batchdeck.operations.changes.engine import PauseEngine, ResumeEngine
 from batchdeck.operations.changes.instances import Stop
@@ -17,6 +17,7 @@ from batchdeck.operations.changes.undo import Undo
 from batchdeck.operations.queries import why
 from batchdeck.operations.queries.triage import triage
 from batchdeck.parsing.problems import InvalidFiles
+from support import plan_law
 from support.world import refs
 
 TWO_STEPS = "nodes: [{name: a, run: sleep 10m}, {name: b, after: a, run: sleep 10m}]"
@@ -262,3 +263,18 @@ def test_a_subjob_that_its_parent_timed_out_blames_no_operator(world):
     world.act(RunJob("parent"))
     world.run_for("5m")
     assert "the timeout of its parent's node stopped it" in world.row("slow@last").why
+
+
+@pytest.mark.sqlite_only
+def test_a_plan_starts_the_oldest_slot_of_a_job_whatever_its_priority(world):
+    world.daily("x", "lock: ledger", "overlap: skip", "confirm: true", "priority: 8", "run: sleep 1h")
+    world.deploy()
+    world.run_until("2026-03-04T03:00")
+    oldest, middle, newest = (row.id for row in world.rows("job:x")[:3])
+    world.act(SetPriority(refs(oldest), 2))
+    world.daily("x", "lock: ledger", "overlap: skip", "priority: 8", "run: sleep 1h")
+    done = plan_law.apply_and_check(world, deploys.Deploy.of_files(world.context, None))
+    said = {effect.verb: effect.ids for effect in done.effects}
+    assert said == {"lets start": [oldest], "skips": [middle], "puts in line": [newest]}
+    world.settle()
+    assert world.statuses("job:x")[:3] == ["running", "canceled", "waiting"]

@@ -68,6 +68,7 @@ def _skipped(tx: SupposedTx, waiting: Sequence[Instance]) -> list[Instance]:
         line = {instance.slot: instance for instance in _in_line_already(tx, job_id)} | newcomers
         turns = list(take_in_turn(tx, line.values()))
         overlapped = [turn.instance for turn in turns if turn.is_overlapped]
+        overlapped.sort(key=lambda instance: instance.slot)  # a lock's line goes by priority
         starting = [turn.instance for turn in turns if not turn.is_overlapped]
         its_skipped, _ = skipped_and_spared(tx, overlapped, starting)
         skipped += [_canceled(instance, Reason.SKIPPED) for instance in its_skipped]

@@ -124,7 +124,7 @@ def _first_events_besides(tx: Tx, due: Sequence[Instance]) -> dict[int, Instance
 def in_starting_order(tx: Tx, due: Iterable[Instance]) -> list[Instance]:
     """Return first runs before others, and the oldest first. Those with a lock go as in its line.
 
-    An event that is behind another of its job comes last, whatever its priority.
+    What is behind an older slot or event of its own job comes last, whatever its priority.
     """
     with_lock, without, later_events = [], [], []
     jobs_with_events = set()
@@ -138,7 +138,40 @@ def in_starting_order(tx: Tx, due: Iterable[Instance]) -> list[Instance]:
             with_lock.append(instance)
         else:
             without.append(instance)
-    return sorted(without, key=_first_runs_then_oldest) + sorted(with_lock, key=order_in_line) + later_events
+    contenders, behind = _contenders_for_locks(tx, with_lock)
+    return [
+        *sorted(without, key=_first_runs_then_oldest),
+        *sorted(contenders, key=order_in_line),
+        *behind,
+        *later_events,
+    ]
+
+
+def _contenders_for_locks(tx: Tx, with_lock: Iterable[Instance]) -> tuple[list[Instance], list[Instance]]:
+    """Divide them into those that may get in a lock's line, and those behind a slot of their job."""
+    contenders, behind = [], []
+    jobs_with_a_slot_ahead = set()
+    for instance in sorted(with_lock, key=_first_runs_then_oldest):
+        if instance.job_id in jobs_with_a_slot_ahead and not instance.is_first_triggered_run:
+            behind.append(instance)
+            continue
+        contenders.append(instance)
+        if _goes_first_in_its_job(tx, instance):
+            jobs_with_a_slot_ahead.add(instance.job_id)
+    return contenders, behind
+
+
+def _goes_first_in_its_job(tx: Tx, instance: Instance) -> bool:
+    """Say whether it is a scheduled first run that runs alone, and lacks at most its lock."""
+    if instance.status != Status.WAITING or not instance.is_first_scheduled_run or instance.dry_run:
+        return False
+    if tx.definition(instance).overlap == Overlap.ALLOW or guards.is_held_by_freeze(tx, instance):
+        return False
+    facts = _FactsInLine(tx, instance, instances.under_way(tx.db, instance.job_id), set(), {}, None)
+    blocker = next(blockers(facts), None)
+    if blocker and blocker.kind != BlockerKind.LOCK:
+        return False
+    return not reason_to_cancel(tx, facts) and not _is_guarded(tx, instance)
 
 
 def _takes_its_turn(tx: Tx, instance: Instance) -> bool:
