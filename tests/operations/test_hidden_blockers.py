@@ -8,7 +8,7 @@ from batchdeck.operations.changes.backfills import StartBackfill
 from batchdeck.operations.changes.engine import PauseEngine
 from batchdeck.operations.changes.freezes import Freeze
 from batchdeck.operations.changes.holds import AddHold
-from batchdeck.operations.changes.instances import Stop
+from batchdeck.operations.changes.instances import Stop, Succeed
 from batchdeck.operations.changes.job_states import PauseJobs
 from batchdeck.operations.finding import JobTargets
 from batchdeck.operations.queries.triage import triage
@@ -53,3 +53,21 @@ def test_a_held_backfill_that_ignores_its_upstream_is_not_blocked_by_it(world):
     world.run_for("1m")
     assert world.rows("kind:backfill waiting:hold")
     assert problems(world) == []
+
+
+@pytest.mark.parametrize("is_held", [False, True])
+def test_a_past_beyond_a_missed_slot_blocks_until_that_slot_counts_again(world, is_held):
+    schedule = 'schedule: {cron: "0 2 * * *", catchup: latest}'
+    world.job("report", schedule, "depends_on_past: true", "confirm: true", "run: work")
+    world.deploy()
+    world.run_until("2026-03-02T01:00")
+    world.act(Stop(refs("report@2026-03-02")))
+    if is_held:
+        world.act(AddHold("upgrade", "job:report", "lifted", start="2026-03-04T00:00"))
+    world.sleep_until("2026-03-04T03:00")
+    world.run_for("1m")
+    assert [row.instance.reason for row in world.rows("time:2026-03-03")] == ["missed"]
+    assert "report@2026-03-02T02:00" in problems(world)
+    world.act(Succeed(refs("report@2026-03-03")))
+    world.run_for("1m")
+    assert "report@2026-03-02T02:00" not in problems(world)

@@ -96,9 +96,10 @@ def _keep_waiting(tx: Tx, facts: StoredFacts, blocker: Blocker) -> None:
         changes["spared"] = True
         holds.excuse_delay(tx, instance)
     relabel(tx, instance, blocker.kind, **changes)
-    if blocker.kind == BlockerKind.PAST:
-        # It may have passed over slots, and must hear from the one that it reached.
-        needs.add(tx.db, ((instance.id, slot.need) for slot in blocker.slots if slot.need not in facts.needs))
+    if facts.definition.depends_on_past and instance.is_due(tx.now) and not instance.dry_run:
+        # It may have passed over slots. The one that it reached must wake it, and shows as blocking it.
+        reached = [slot.need for slot in facts.unmet_past() if slot.need not in facts.needs]
+        needs.add(tx.db, ((instance.id, need) for need in reached))
 
 
 def reconsider(tx: Tx, instance: Instance) -> None:
