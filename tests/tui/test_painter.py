@@ -41,7 +41,7 @@ def as_tmux_shows(sent, folder):
     (folder / "sent").write_text(f"{sent}\x1b[0m\x1b[{HEIGHT + 1};1Hthe end", encoding="utf-8")
     tmux = ["tmux", "-u", "-f", os.devnull, "-L", f"batchdeck-test-{os.getpid()}-{folder.name}"]
     size = ["-x", str(WIDTH), "-y", str(HEIGHT + 1)]
-    subprocess.run([*tmux, "new-session", "-d", *size, "-c", folder, "cat sent -"], check=True)
+    subprocess.run([*tmux, "new-session", "-d", *size, "-c", folder, "cat", "sent", "-"], check=True)
 
     def capture():
         return subprocess.check_output([*tmux, "capture-pane", "-peN"], encoding="utf-8")

@@ -20,7 +20,8 @@ class Terminal:
 
     def tmux(self, *words):
         command = ["tmux", "-u", "-f", os.devnull, "-L", self._name, *words]
-        return subprocess.run(command, env=self.shell.env, capture_output=True, encoding="utf-8").stdout
+        env = self.shell.env | {"SHELL": "/bin/sh"}  # the account's own may be nologin, or fish
+        return subprocess.run(command, env=env, capture_output=True, encoding="utf-8").stdout
 
     def open(self, *settings, before=""):
         command = shlex.join(["env", *settings, *COMMAND])
