@@ -2,7 +2,6 @@
 
 import getpass
 import os
-import pwd
 import re
 import shlex
 import subprocess
@@ -16,8 +15,6 @@ from support.ssh import new_key, sshd
 
 @pytest.fixture
 def server(tmp_path):
-    if pwd.getpwuid(os.getuid()).pw_shell.endswith(("nologin", "false")):
-        pytest.skip("sshd runs the gate through the account's shell, and this account has none")
     with sshd(tmp_path) as started:
         yield started
 

@@ -1,9 +1,12 @@
 """A real OpenSSH server on loopback."""
 
 import os
+import pwd
 import subprocess
 from contextlib import contextmanager
 from types import SimpleNamespace
+
+import pytest
 
 from support.postgres import free_port
 from support.servers import is_listening, program
@@ -20,6 +23,8 @@ def new_key(path):
 @contextmanager
 def sshd(folder):
     """It lets in the keys that are listed in the file `keys`."""
+    if pwd.getpwuid(os.getuid()).pw_shell.endswith(("nologin", "false")):
+        pytest.skip("sshd needs an account that may log in")
     command, port, keys = program("sshd", "openssh-server"), free_port(), folder / "authorized_keys"
     if os.geteuid() == 0:
         os.makedirs("/run/sshd", exist_ok=True)
