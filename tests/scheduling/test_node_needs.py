@@ -1,12 +1,14 @@
 """`depends_on` one node of another job."""
 
+from functools import partial
+
 import pytest
 
 from batchdeck.diagnosis.causes import held_back_by
-from batchdeck.operations.changes.instances import Continue
+from batchdeck.operations.changes.instances import Continue, Stop, Succeed
 from batchdeck.operations.changes.reruns import Rerun
 from batchdeck.parsing.problems import InvalidFiles
-from support.plan_law import apply_and_check
+from support.plan_law import apply_and_check, effects_by_job
 from support.world import refs
 
 INGEST = """
@@ -126,3 +128,27 @@ def test_an_item_that_a_written_list_cannot_give_is_refused(world):
         world.deploy()
     world.daily("up", "params: {table: a}", "nodes: [{name: load, for_each: [b, '${table}'], run: work}]")
     world.deploy()
+
+
+@pytest.mark.sqlite_only
+@pytest.mark.parametrize("ending", [Stop, partial(Succeed, force=True)], ids=["stop", "succeed"])
+def test_a_plan_follows_a_subjob_to_the_node_that_passes_with_it(world, ending):
+    world.job("child", "wait_for: never.csv")
+    world.daily(
+        "ingest",
+        "nodes: [{name: orders, job: child, on_failure: ignore}, {name: late, after: orders, run: sleep 1h}]",
+    )
+    world.daily("early", ON_ORDERS)
+    world.deploy()
+
+    def end_the_subjob():
+        [child] = world.rows("kind:subjob status:waiting", everything=True)
+        said = effects_by_job(world, ending(refs(child.id)))
+        world.run_for("2h")
+        return said
+
+    world.run_until("2026-03-02T02:10")
+    assert end_the_subjob()["releases"] == ["early"]
+    world.act(Rerun(refs("ingest@last")))
+    assert end_the_subjob()["makes stale"] == ["early"]
+    assert stale_jobs(world) == ["early"]

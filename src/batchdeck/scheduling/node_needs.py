@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
+from batchdeck.model.flow import Flow
 from batchdeck.model.instances import Instance
 from batchdeck.model.needs import has_passed
 from batchdeck.model.nodes import NodeState, NodeStatus
@@ -43,6 +44,11 @@ def _readers_before(tx: Tx, instance: Instance, part: NodeState) -> list[Instanc
     readers = needs.started_dependants_of_node(tx.db, instance, part.name)
     made_at = part.ended_at or 0
     return [reader for reader in readers if not reader.run.stale and (reader.run.started_at or 0) < made_at]
+
+
+def newly_passed(flow: Flow) -> list[NodeState]:
+    """Return the nodes that have passed in this flow, and are not stored so yet."""
+    return [flow.states[name] for name in sorted(flow.changed) if has_passed(flow.states[name])]
 
 
 def readers_outdated_by(tx: Tx, instance: Instance, passed: Sequence[NodeState]) -> list[Instance]:

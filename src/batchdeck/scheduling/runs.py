@@ -154,6 +154,18 @@ def foreseen_status(
     states: Sequence[NodeState] | None = None,
 ) -> Status:
     """Return the status that `advance` would give it, after this change to its nodes or with these states."""
+    status, _ = foreseen_advance(tx, instance, alter, states=states)
+    return status
+
+
+def foreseen_advance(
+    tx: Tx,
+    instance: Instance,
+    alter: Callable[[Flow], None] | None = None,
+    *,
+    states: Sequence[NodeState] | None = None,
+) -> tuple[Status, Flow]:
+    """Return that status, and its nodes as they will then be."""
     stored = flow_of(tx, instance)
     if states is None:
         states = list(stored.states.values())
@@ -169,7 +181,7 @@ def foreseen_status(
             foresee_child(tx, instance, flow, node)
         else:
             flow.put(node.name, NodeStatus.SUCCESS)
-    return _status_from(advanced, flow)
+    return _status_from(advanced, flow), flow
 
 
 def awaited_child_ids(tx: Tx, instance: Instance) -> list[int]:

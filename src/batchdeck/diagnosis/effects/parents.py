@@ -4,8 +4,11 @@ from collections import deque
 from collections.abc import Mapping
 from dataclasses import replace
 
+from batchdeck.model.flow import Flow
 from batchdeck.model.instances import UNDER_WAY, Instance, Status
 from batchdeck.scheduling import runs
+from batchdeck.scheduling.node_needs import newly_passed, readers_outdated_by
+from batchdeck.scheduling.staleness import with_all_below
 from batchdeck.scheduling.supposing import SupposedTx, Supposition
 from batchdeck.store import instances
 from batchdeck.store.transactions import Tx
@@ -17,6 +20,7 @@ def with_parents(tx: Tx, supposition: Supposition) -> Supposition:
     """Add the parents that end, are held or go ahead with the supposition's instances, at any height."""
     own = {instance.id: instance for instance in (*supposition.going_ahead, *supposition.changed)}
     supposed = dict(own)
+    flows: dict[int, Flow] = {}  # of the parents, once they have followed their children
     afterwards = SupposedTx(tx, supposition)
     queue = deque(instance for instance in own.values() if instance.parent_id)
     while queue:
@@ -26,7 +30,10 @@ def with_parents(tx: Tx, supposition: Supposition) -> Supposition:
         parent = instances.find(tx.db, child.parent_id)
         if parent is None:  # clean-up has deleted it
             continue
-        if _waits_for(tx, parent, child) and (status := _status_with(afterwards, parent, supposed)):
+        if not _waits_for(tx, parent, child):
+            continue
+        next_status, flows[parent.id] = runs.foreseen_advance(afterwards, parent)
+        if status := _status_with(afterwards, parent, next_status, supposed):
             supposed[parent.id] = replace(parent, status=status)
             afterwards.put([supposed[parent.id]])
             queue.append(supposed[parent.id])
@@ -34,10 +41,26 @@ def with_parents(tx: Tx, supposition: Supposition) -> Supposition:
     running = [parent for parent in parents if parent.status == Status.RUNNING]
     others = [parent for parent in parents if parent.status != Status.RUNNING]
     return replace(
-        supposition,
+        _with_passed_nodes(tx, supposition, flows),
         changed=[*supposition.changed, *others],
         going_ahead=[*supposition.going_ahead, *running],
     )
+
+
+def _with_passed_nodes(tx: Tx, supposition: Supposition, flows: Mapping[int, Flow]) -> Supposition:
+    """Add the parents' nodes that pass with their children, as other jobs may depend on one of them."""
+    if not tx.awaited_nodes():
+        return supposition
+    nodes = dict(supposition.nodes)
+    outdated = []
+    for parent in instances.by_ids(tx.db, sorted(flows)):
+        flow = flows[parent.id]
+        if passed := newly_passed(flow):
+            nodes[parent.id] = list(flow.states.values())
+            outdated += readers_outdated_by(tx, parent, passed)
+    own_ids = {instance.id for instance in (*supposition.changed, *supposition.going_ahead)}
+    stale = [instance for instance in with_all_below(tx, outdated) if instance.id not in own_ids]
+    return replace(supposition, nodes=nodes, made_stale=[*supposition.made_stale, *stale])
 
 
 def _waits_for(tx: Tx, parent: Instance, child: Instance) -> bool:
@@ -46,10 +69,11 @@ def _waits_for(tx: Tx, parent: Instance, child: Instance) -> bool:
     return child.id in runs.awaited_child_ids(tx, parent)
 
 
-def _status_with(tx: SupposedTx, parent: Instance, supposed: Mapping[int, Instance]) -> Status | None:
+def _status_with(
+    tx: SupposedTx, parent: Instance, status: Status, supposed: Mapping[int, Instance]
+) -> Status | None:
     """Return how the parent then stands for its dependants, or None if that is no news to them."""
     children = [supposed[key] for key in runs.awaited_child_ids(tx, parent) if key in supposed]
-    status = runs.foreseen_status(tx, parent)
     if status != parent.status:
         return status
     if status != Status.RUNNING:

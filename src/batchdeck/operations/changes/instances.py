@@ -7,7 +7,6 @@ from batchdeck.model.definitions import Job
 from batchdeck.model.errors import Forbidden
 from batchdeck.model.flow import Flow
 from batchdeck.model.instances import UNDER_WAY, UNSTARTED, Instance, Status
-from batchdeck.model.needs import has_passed
 from batchdeck.model.nodes import NodeState, NodeStatus
 from batchdeck.model.people import Role
 from batchdeck.model.policies import Overlap
@@ -20,7 +19,7 @@ from batchdeck.operations.changes.later_reruns import spare_later_reruns
 from batchdeck.operations.changes.vetoes import gets_past
 from batchdeck.operations.request import Change, Plan, flag, subjects
 from batchdeck.scheduling import guards, runs
-from batchdeck.scheduling.node_needs import readers_outdated_by
+from batchdeck.scheduling.node_needs import newly_passed, readers_outdated_by
 from batchdeck.scheduling.staleness import with_all_below
 from batchdeck.scheduling.supposing import Supposition
 from batchdeck.scheduling.teardowns import is_part_of_a_teardown, unfinished_teardowns
@@ -208,8 +207,7 @@ class Continue(GoingOn):
             flow = Flow(stored.graph, stored.states.values())
             self._ignore_failures(flow)
             states[instance.id] = list(flow.states.values())
-            passed = [flow.states[name] for name in flow.changed if has_passed(flow.states[name])]
-            outdated += readers_outdated_by(tx, instance, passed)
+            outdated += readers_outdated_by(tx, instance, newly_passed(flow))
         foresee_statuses(tx, plan, _planned_moves(plan), states, with_all_below(tx, outdated))
 
     def carry_out(self, tx: Tx, changes: Sequence[Change[Instance]]) -> None:
