@@ -1,26 +1,44 @@
 """Deploys that edit, rename, remove and take back, and what each must leave."""
 
+import re
 from contextlib import suppress
 
-from batchdeck.model.errors import BatchdeckError
+from batchdeck.model.errors import BatchdeckError, InvalidInput
 from batchdeck.operations.changes.deploys import Deploy
 from batchdeck.operations.changes.reverts import RevertDeploy
 from batchdeck.store import jobs
 from support.plan_law.states import all_instances
 
 _FAIR_REFUSALS = ("Let that backfill end", "that it still owes")
+_QUESTION = re.compile(r"unclear whether (\w+) is a new name .*? Write `(renamed_from: \w+)`")
 
 
 def deploy(world):
     """Say whether the store now has what the files say, which a rollback or a revert may have taken back."""
     try:
-        world.deploy()
+        _deploy_and_answer(world)
     except BatchdeckError as error:
         if not any(words in str(error) for words in _FAIR_REFUSALS):
             raise
         world.count("deploy: refused for work under way")
         return False
     return True
+
+
+def _deploy_and_answer(world):
+    """Once a rename has been taken back and its file edited, a deploy asks whether that is the same job."""
+    try:
+        world.deploy()
+    except InvalidInput as error:
+        questions = _QUESTION.findall(str(error))
+        if not questions:
+            raise
+        for name, answer in questions:
+            assert name.endswith("x"), f"a deploy takes {name} for a new name"
+            file = world.jobs.file_of(name)
+            file.write_text(re.sub(r"renamed_from: .*\n", "", file.read_text()) + answer + "\n")
+        world.count("deploy: asked about a rename")
+        world.deploy()
 
 
 def edit(world, name=None):
