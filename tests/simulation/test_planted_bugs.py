@@ -1,5 +1,6 @@
 """Each invariant of the simulation notices a bug that is planted for it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 from unittest import mock
@@ -42,8 +43,9 @@ class Bug:
     name: str
     stand_in: Any
     finding: str
-    feature: Feature | None = None
+    features: Sequence[Feature] = ()
     often: Any = None  # a turn that leads to it
+    seed: int = 0  # one that catches it. A change to the product may move that, so the next ones follow.
 
 
 BUGS = {
@@ -77,15 +79,16 @@ BUGS = {
         "lost its slot",
     ),
     "only the engine's memory has the handled files": Bug(
-        file_watches, "save", nothing, "fired again", Feature.TRIGGERS
+        file_watches, "save", nothing, "fired again", [Feature.TRIGGERS]
     ),
-    "a success fires nothing": Bug(sources, "after_move", nothing, "has not fired", Feature.TRIGGERS),
+    "a success fires nothing": Bug(sources, "after_move", nothing, "has not fired", [Feature.TRIGGERS]),
     "a subjob is no source": Bug(
         sources,
         "may_count",
         lambda one: may_count(one) and not one.parent_id,
         "jfollower has not fired",
-        Feature.TRIGGERS,
+        [Feature.TRIGGERS],
+        seed=3,
     ),
     "a list loses its last item": Bug(
         for_each, "items_of", lambda *given: items_of(*given)[:-1], "succeeded without"
@@ -96,6 +99,7 @@ BUGS = {
         lambda tx, one: [] if one.run.started_at else holds_on(tx, one),
         "a node under a hold",
         often=turns.hold,
+        seed=3,
     ),
     "undo forgets a priority": Bug(
         instances,
@@ -111,16 +115,30 @@ BUGS = {
         RevertDeploy, "of", lambda context, _: Deploy.rollback(context), "a revert left", often=deploys.revert
     ),
     "a takeover strands no try": Bug(
-        epochs, "strand_tries", nothing, "beside its old self|but run|started twice", Feature.FAILOVER
+        epochs,
+        "strand_tries",
+        nothing,
+        "beside its old self|but run|started twice",
+        [Feature.FAILOVER],
+        seed=2,
     ),
-    "an engine ignores its epoch": Bug(Engine, "_check_epoch", nothing, "deposed engine", Feature.FAILOVER),
+    "an engine ignores its epoch": Bug(Engine, "_check_epoch", nothing, "deposed engine", [Feature.FAILOVER]),
     "the old host reports nothing": Bug(
-        Reporter, "_see_out", nothing, "stay open", Feature.FAILOVER, turns.fail_over
+        Reporter, "_see_out", nothing, "stay open", [Feature.FAILOVER], turns.fail_over
     ),
     "the old host spares an abandoned try": Bug(
-        Reporter, "_end_abandoned", nothing, "runs on", Feature.FAILOVER, turns.fail_over
+        Reporter, "_end_abandoned", nothing, "runs on", [Feature.FAILOVER], turns.fail_over, seed=8
     ),
-    "every baseline is met": Bug(Outlook, "state", Promise.MET, "a baseline is met", Feature.BASELINES),
+    "looks wait for a clock that has stepped back": Bug(
+        Engine,
+        "_follow_clock",
+        nothing,
+        "the file .* has not fired",
+        [Feature.TRIGGERS, Feature.CLOCK],
+        turns.step_back,
+        seed=4,
+    ),
+    "every baseline is met": Bug(Outlook, "state", Promise.MET, "a baseline is met", [Feature.BASELINES]),
 }
 
 
@@ -132,5 +150,5 @@ def test_a_planted_bug_is_caught(name):
         mock.patch.dict(turns.ALWAYS, {bug.often: 30} if bug.often else {}),
         pytest.raises(AssertionError, match=bug.finding),
     ):
-        for seed in range(20):
-            simulate(seed, days=4, features=[bug.feature] if bug.feature else [])
+        for seed in range(bug.seed, bug.seed + 20):
+            simulate(seed, days=4, features=bug.features)

@@ -81,14 +81,15 @@ class Hosts:
         self._has_left_tries, self._reporter = True, None
         if cause == "dead host":
             old_host.reboot()
-        waiting_here = len(self._stranded())
+        waiting_here = self._stranded_ids()
         self.begin(by_order=cause == "order")
+        assert waiting_here.isdisjoint(self._stranded_ids()), "an engine's own tries stay stranded"
         self._check_is_fenced(old_engine)
         world.executor = self.executor
         world.restart()
         world.count(f"failover: after {cause}")
         world.count("failover: try stranded", len(self._stranded()))
-        world.count("failover: try adopted by its own host", waiting_here)
+        world.count("failover: try adopted by its own host", len(waiting_here))
         if cause == "order":
             self.reconnect()
 
@@ -114,6 +115,9 @@ class Hosts:
         with self._world.transactions.read() as tx:
             return stranded.open_tries(tx.db)
 
+    def _stranded_ids(self):
+        return {attempt.id for attempt in self._stranded()}
+
     def reconnect(self):
         self._reporter = _Reporter(self._world.transactions, self._executors[self._other])
 
@@ -133,7 +137,7 @@ class Hosts:
         before = {attempt.id for attempt in self._stranded() if attempt.instance_id == instance_id}
         self._abandoned |= before  # an engine that stores its slices may start the retry at once
         self._world.ask(Abandon(refs(instance_id)))
-        kept = before & {attempt.id for attempt in self._stranded()}
+        kept = before & self._stranded_ids()
         self._abandoned -= kept
         self._world.count("failover: try abandoned", len(before - kept))
 

@@ -79,7 +79,7 @@ def hold(world):
     world.ask(world.operator.on_holds())
 
 
-def _step_back(world):
+def step_back(world):
     if world.chance(0.7):
         world.run_until_there_is(world.hosts.running)
     world.clock.step_back()
@@ -87,6 +87,8 @@ def _step_back(world):
 
 def fail_over(world):
     world.hosts.fail_over()
+    if world.chance(0.25):  # and back, to a host whose tries are still stranded
+        world.hosts.fail_over()
     for _ in range(world.dice.randrange(5)):
         world.run_for(world.dice.choice(["1s", "1s", "5m"]))
         world.hosts.check_at_rest()
@@ -114,6 +116,6 @@ _BY_FEATURE = {
     },
     Feature.DEPLOYS: {deploys.some_deploy: 6},
     Feature.FAILOVER: {fail_over: 4, lambda world: world.hosts.meddle(): 6},
-    Feature.CLOCK: {_step_back: 4},
+    Feature.CLOCK: {step_back: 4},
     Feature.BASELINES: {lambda world: world.questions.check_baselines(): 8},
 }
