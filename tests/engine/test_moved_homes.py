@@ -96,6 +96,19 @@ def test_outputs_follow_a_rename_and_a_new_home_leaves_their_node_be(shell, shel
     assert moved.node(f"a@{past()}")["outputs"] == {"a": "2"}
 
 
+@pytest.mark.parametrize("way", ["move", "copy", "restore"])
+def test_a_filter_finds_a_file_by_its_path_in_the_new_home(shell, shell_at, tmp_path, way):
+    shell.job("a", "outputs: out/o.csv", "run: 'true'")
+    shell.deploy()
+    new = tmp_path / "New home"
+    if way == "restore":
+        shell("backup", tmp_path / "b.zip")
+        shell_at(new)("restore", tmp_path / "b.zip", "-y")
+    else:
+        {"move": shutil.move, "copy": shutil.copytree}[way](shell.path, new)
+    assert [job["name"] for job in shell_at(new).json("jobs", f'writes:"{new}/out"')] == ["a"]
+
+
 def test_the_outputs_have_a_path_that_a_container_can_mount(shell):
     shell.job("a", 'run: test "$(realpath "$BATCHDECK_OUTPUT")" = "$BATCHDECK_OUTPUT"')
     shell.deploy()

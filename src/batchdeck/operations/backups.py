@@ -7,7 +7,7 @@ import zipfile
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 from batchdeck.home.paths import Home, drafting
 from batchdeck.home.secrets_file import SECRETS_FILE
@@ -36,6 +36,7 @@ class Manifest(TypedDict):
     at: int
     jobs: int
     ids: dict[str, int]  # the highest id that each table has given out
+    home: NotRequired[str]  # its folder, which the backups of 0.1.0 do not name
 
 
 def back_up(context: Context, file: Path, note: str | None = None) -> Manifest:
@@ -84,6 +85,7 @@ def _write(context: Context, archive: zipfile.ZipFile) -> Manifest:
             at=tx.now,
             jobs=len(jobs.ids_matching(tx.db)),
             ids=backups.next_ids(tx.db),
+            home=str(tx.home.root),
         )
     _write_source_files(context.home, scripts, archive)
     _write_logs(context.home, manifest["ids"].get("tries", 0), archive)

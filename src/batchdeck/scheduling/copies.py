@@ -11,7 +11,7 @@ from batchdeck.home.paths import Home
 from batchdeck.model.alerts import Delivery
 from batchdeck.model.nodes import NodeReason, Result
 from batchdeck.scheduling.presence import location_of, location_of_home, this_host
-from batchdeck.store import alerts, audit, memos, nodes, state, stranded
+from batchdeck.store import alerts, audit, jobs, memos, nodes, state, stranded
 from batchdeck.store.transactions import ENGINE, Transactions, Tx
 
 _LEFT_TO_THE_ORIGINAL = "This home is a copy, and the original sends it."
@@ -25,6 +25,8 @@ def notice_new_place(transactions: Transactions) -> None:
         return
     with transactions.read() as tx:
         original = _original_of(tx, last)
+    if last and last.root != str(home.root):
+        _follow_with_paths(transactions, last.root, str(home.root))
     if original:
         with holding(home.state / "anchor.lock"):
             if Footprint.recorded_in(home) == last:  # or another process was quicker
@@ -47,6 +49,15 @@ def is_paused_as_copy(tx: Tx) -> bool:
 
 def drop_unsent_alerts(tx: Tx) -> None:
     alerts.update(tx.db, alerts.unsent(tx.db), state=Delivery.DROPPED, due_at=None)
+
+
+def _follow_with_paths(transactions: Transactions, old_root: str, new_root: str) -> None:
+    with transactions.read() as tx:
+        if not jobs.paths_lacking_in_new_home(tx.db, old_root, new_root):
+            return
+    with transactions.write() as tx:
+        jobs.add_paths_of_new_home(tx.db, old_root, new_root)
+        tx.catalog_changed()
 
 
 def _follow_move(transactions: Transactions, old_location: str) -> None:

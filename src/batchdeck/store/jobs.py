@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, TypedDict, Unpack
 from sqlalchemy import ColumnElement, Connection, Row, Text, and_, bindparam, cast, func, select
 
 from batchdeck.model.cron import Cycle
+from batchdeck.model.datasets import READ_KEY, WRITE_KEY, key_of
 from batchdeck.model.definitions import Job, JobFile
 from batchdeck.model.inheritance import Inherited
 from batchdeck.model.jobs import JobRecord, JobState
@@ -248,6 +249,23 @@ def current_facets(
 def with_facet(db: Connection, facet: str, value: str) -> list[str]:
     """Return the names of the jobs that have a file, and this facet."""
     return [row.name for row in current_facets(db, [facet], facets.c.value == value)]
+
+
+def add_paths_of_new_home(db: Connection, old_root: str, new_root: str) -> None:
+    """Let filters find each file of the old home by its absolute path in the new one too."""
+    insert_all(db, facets, paths_lacking_in_new_home(db, old_root, new_root))
+
+
+def paths_lacking_in_new_home(db: Connection, old_root: str, new_root: str) -> list[dict[str, Any]]:
+    old, new = (f"{key_of(root)}/" for root in (old_root, new_root))
+    query = select(facets).where(facets.c.facet.in_([READ_KEY, WRITE_KEY]))
+    known = set(map(tuple, db.execute(query)))
+    moved = {
+        (facet, new + key.removeprefix(old), job_id, version)
+        for facet, key, job_id, version in known
+        if key.startswith(old)
+    }
+    return [dict(zip(facets.c.keys(), row, strict=True)) for row in moved - known]
 
 
 def dependants(db: Connection, name: str) -> list[tuple[str, str]]:

@@ -21,7 +21,7 @@ from batchdeck.operations.context import Context
 from batchdeck.operations.request import Change, Plan, Request
 from batchdeck.scheduling.copies import lose_open_tries, pause_without_engine
 from batchdeck.scheduling.upgrades import finish_upgrade
-from batchdeck.store import backups, remote, schema, state
+from batchdeck.store import backups, jobs, remote, schema, state
 from batchdeck.store.progress import Progress
 from batchdeck.store.transactions import Catalog, Tx
 
@@ -129,6 +129,8 @@ class Restore(Request[None]):
         state.update(tx.db, tx.state, identity=uuid.uuid4().hex)
         pause_without_engine(tx)
         finish_upgrade(tx, self.manifest["revision"], progress)
+        if "home" in self.manifest:
+            jobs.add_paths_of_new_home(tx.db, self.manifest["home"], str(tx.home.root))
         lose_open_tries(tx)
         remote.withdraw_ended(tx.db)
 
