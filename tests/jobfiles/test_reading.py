@@ -187,6 +187,19 @@ def test_an_unclear_retention_is_refused(load, key, period, fix):
     assert problem.startswith("batchdeck.yaml:2: ") and fix in problem
 
 
+@pytest.mark.parametrize(
+    ("period", "advice"),
+    [
+        ("43200m", "write 30d."),
+        ("20001m", "write 1200060s."),
+        ("120m", "write 3600d for months, or 2h for minutes."),
+    ],
+)
+def test_the_advice_on_a_retention_in_minutes_can_be_typed(load, period, advice):
+    [problem] = problems(load, settings=f"retention: {{instances: {period}}}")
+    assert problem.endswith(advice)
+
+
 @pytest.mark.parametrize(("period", "seconds"), [("7d", 604_800), ("1h30m", 5400), ("90s", 90)])
 def test_a_clear_retention_is_taken(load, period, seconds):
     assert load(settings=f"retention: {{instances: {period}}}").settings.retention.instances == seconds * 1000

@@ -16,7 +16,7 @@ from batchdeck.model.calendars import Calendar
 from batchdeck.model.errors import InvalidInput
 from batchdeck.model.filters import check_filter
 from batchdeck.model.settings import Address, Baseline, ResourceGroup, Retention, Settings
-from batchdeck.model.times import MINUTE, SECOND, parse_date, parse_time_of_day
+from batchdeck.model.times import DAY, HOUR, LONGEST_DURATION, MINUTE, SECOND, parse_date, parse_time_of_day
 from batchdeck.parsing.fields import (
     Duration,
     Filled,
@@ -62,12 +62,23 @@ def _parse_kept_for(text: str) -> int:
     if re.fullmatch(r"[0-9.]+", amount):
         raise InvalidInput(f'"{text}" has no unit; write {amount}d for days, or {amount}s for seconds.')
     if re.fullmatch(r"[0-9.]+\s*m", amount):
-        minutes = length / MINUTE
+        as_minutes = _without_minutes(length)
+        as_months = length * 30 * DAY // MINUTE
+        if as_months > LONGEST_DURATION:
+            raise InvalidInput(f'"{text}" is in minutes, which could be read as months; write {as_minutes}.')
         raise InvalidInput(
-            f'"{text}" could be months or minutes; write {minutes * 30:g}d for months, '
-            f"or {minutes * 60:g}s for minutes."
+            f'"{text}" could be months or minutes; write {_without_minutes(as_months)} for months, '
+            f"or {as_minutes} for minutes."
         )
     return length
+
+
+def _without_minutes(length: int) -> str:
+    """Return a length exactly, in the largest other unit that goes into it."""
+    for unit, size in (("d", DAY), ("h", HOUR), ("s", SECOND)):
+        if length % size == 0:
+            return f"{length // size}{unit}"
+    return f"{length}ms"
 
 
 def _parse_deadline(text: str) -> int:

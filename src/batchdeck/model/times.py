@@ -18,7 +18,7 @@ ONE_DAY = timedelta(days=1)
 
 _UNITS = {"d": DAY, "h": HOUR, "m": MINUTE, "s": SECOND, "ms": 1}
 _AMOUNT = r"([0-9]{1,12}(?:\.[0-9]+)?)\s*(ms|[dhms])\s*"
-_LONGEST = 100 * 366 * DAY
+LONGEST_DURATION = 100 * 366 * DAY
 YEARS = range(1971, 3000)
 _DAYS_FROM_TODAY = {"yesterday": -1, "today": 0, "tomorrow": 1}
 _DAY_WORDS = {days: word for word, days in _DAYS_FROM_TODAY.items()}
@@ -86,7 +86,7 @@ def parse_duration(text: str) -> int:
     if not re.fullmatch(f"(?:{_AMOUNT})+", spelled):
         raise InvalidInput(f'"{text}" is not a duration; write it like 500ms, 30s, 5m, 1h30m or 7d.')
     length = round(sum(float(amount) * _UNITS[unit] for amount, unit in re.findall(_AMOUNT, spelled)))
-    if length > _LONGEST:
+    if length > LONGEST_DURATION:
         raise InvalidInput(f'"{text}" is longer than 100 years; write a shorter duration.')
     return length
 
