@@ -1,5 +1,6 @@
 import os
 import pty
+import shlex
 import shutil
 import subprocess
 import sys
@@ -105,16 +106,36 @@ def test_lists_may_follow_an_option(shell):
     assert shell.json("rerun", "--only", "x", "z", A, "--dry-run")["changes"][0]["detail"] == "only x, z"
 
 
+@pytest.mark.sqlite_only
+def test_a_repeated_option_drops_nothing(failed):
+    def reached(*filters):
+        words = [word for text in filters for word in ("--where", text)]
+        return failed.json("rerun", *words, "--dry-run", "-m", "x", "--note=x", status=None)["changes"]
+
+    assert reached("job:a", "status:failed") == reached("job:a status:failed") != []
+    assert reached("job:报告", "status:failed") == []
+    refusals = {
+        "backfill start a --biz 2026-01-01 --biz=2026-01-05": "--biz takes one value",
+        f"ack {A} -m one --note two": "--note takes one value",
+        "stop --where= --where status:waiting -y": "One --where is empty",
+        "--home one jobs --home two": "--home takes one value",
+        "jobs --json=1": "--json takes no value",
+    }
+    for line, refusal in refusals.items():
+        assert refusal in failed(*line.split(), status=2).stderr
+
+
 def test_completion_offers_commands_and_jobs(failed):
     def complete(line):
         env = {
             "_BATCHDECK_COMPLETE": "complete_bash",
             "COMP_WORDS": line,
-            "COMP_CWORD": str(len(line.split()) - 1),
+            "COMP_CWORD": str(len(shlex.split(line)) - 1),
         }
         return failed(env=env).stdout.split()
 
     assert (complete("batchdeck rer"), complete("batchdeck run 报")) == (["rerun"], ["报告"])
+    assert complete(f"batchdeck --json --home {shlex.quote(str(failed.path))} run 报") == ["报告"]
 
 
 def test_import_writes_stopped_jobs_and_overwrites_nothing(shell):

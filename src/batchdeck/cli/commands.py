@@ -2,15 +2,18 @@
 
 import gc
 import json
+from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 import typer
-from typer.core import TyperCommand, TyperGroup
+from typer.core import TyperCommand, TyperGroup, TyperOption
 from typer.main import get_command, get_group
 
 from batchdeck.cli.conversions import skip_needless_conversions
+from batchdeck.cli.main import given_twice, split_globals
+from batchdeck.model.errors import InvalidInput
 
 SUMMARIES = Path(__file__).with_name("summaries.json")  # `make docs` writes it from the commands' own help
 
@@ -67,6 +70,9 @@ class _Commands(TyperGroup):
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         skip_needless_conversions(self, ctx)
+        if ctx.resilient_parsing:  # a line to complete comes from the shell, with --home and --json in it
+            with suppress(InvalidInput):
+                args = split_globals(args)[0]
         return super().parse_args(ctx, args)
 
     def resolve_command(self, ctx: Any, args: list[str]) -> Any:
@@ -76,6 +82,7 @@ class _Commands(TyperGroup):
                 self.commands[name] = _commands_in(module)[name]
                 for command in _with_subcommands(self.commands[name]):
                     skip_needless_conversions(command, ctx)
+                    _heed_repeats(command)
         return super().resolve_command(ctx, args)
 
     def format_commands(self, ctx: Any, formatter: Any) -> None:
@@ -116,6 +123,40 @@ def _with_subcommands(command: Any) -> list[Any]:
     if isinstance(command, TyperGroup):
         return [command, *command.commands.values()]
     return [command]
+
+
+def _heed_repeats(command: Any) -> None:
+    """Make each option of one value see all that it was given, where Typer would keep only the last."""
+    for option in command.params:
+        if isinstance(option, TyperOption) and not (option.is_flag or option.multiple):
+            _collect_values(option)
+
+
+def _collect_values(option: Any) -> None:
+    consume = option.consume_value
+
+    def add_to_parser(parser: Any, context: Any) -> None:
+        parser.add_option(option, option.opts, option.name, action="append")
+
+    def consume_value(context: Any, given: dict[str, Any]) -> Any:
+        values = given.get(option.name)
+        if values and not context.resilient_parsing:
+            return consume(context, {option.name: _one_value(option.opts[-1], values)})
+        return consume(context, {})
+
+    option.add_to_parser = add_to_parser
+    option.consume_value = consume_value
+
+
+def _one_value(option: str, values: list[str]) -> str:
+    first, *others = dict.fromkeys(values)
+    if not others:
+        return first
+    if option != "--where":
+        raise given_twice(option)
+    if not all(map(str.strip, values)):  # as from an unset variable; the rest would match too much
+        raise InvalidInput("One --where is empty; give it a filter, or leave it out.")
+    return " ".join([first, *others])
 
 
 def _root(

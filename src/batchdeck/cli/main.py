@@ -55,10 +55,12 @@ def split_globals(words: Sequence[str]) -> tuple[list[str], str | None, bool]:
     for word in remaining:
         if word == "--json":
             as_json = True
+        elif word.startswith("--json="):
+            raise InvalidInput("--json takes no value.")
         elif word == "--home":
-            home = _checked_home(next(remaining, ""))
+            home = _checked_home(next(remaining, ""), home)
         elif word.startswith("--home="):
-            home = _checked_home(word.removeprefix("--home="))
+            home = _checked_home(word.removeprefix("--home="), home)
         elif word == "--":
             rest += [word, *remaining]
         elif word in _FREE_TEXT:
@@ -70,10 +72,16 @@ def split_globals(words: Sequence[str]) -> tuple[list[str], str | None, bool]:
     return rest, home, as_json
 
 
-def _checked_home(folder: str) -> str:
+def _checked_home(folder: str, earlier: str | None) -> str:
     if not folder:
         raise InvalidInput("--home needs a folder.")
+    if earlier and earlier != folder:
+        raise given_twice("--home")
     return folder
+
+
+def given_twice(option: str) -> InvalidInput:
+    return InvalidInput(f"{option} takes one value, and was given different ones; give it once.")
 
 
 def _spread_lists(words: Sequence[str], options: Sequence[str]) -> list[str]:
