@@ -2,9 +2,12 @@
 
 import pytest
 
+from batchdeck.operations.changes.engine import PauseEngine, ResumeEngine
 from batchdeck.operations.changes.instances import Pause, Stop
 from batchdeck.operations.changes.manual_runs import RunJob, RunTest
+from batchdeck.operations.changes.nodes import PauseNode
 from batchdeck.operations.queries.why import why
+from support.plan_law import apply_and_check
 from support.world import refs
 
 
@@ -64,3 +67,17 @@ def test_skip_gives_up_no_manual_run(world):
     world.run_for("2h")
     states = [world.state(ref) for ref in (manual, "j@2026-03-02T02:00", "j@2026-03-02T03:00")]
     assert states == ["waiting:overlap", "canceled:skipped", "waiting:overlap"]
+
+
+@pytest.mark.sqlite_only
+def test_a_plan_names_the_slots_skipped_behind_a_paused_noop(world):
+    world.daily("x", "overlap: skip", "nodes: [{name: gate, noop: true}]")
+    world.deploy()
+    world.act(PauseEngine())
+    world.run_until("2026-03-05T03:00")
+    _, paused, skipped, _ = (row.id for row in world.rows("job:x")[:4])
+    world.act(PauseNode(refs(paused), ("gate",)))
+    done = apply_and_check(world, ResumeEngine())
+    assert {effect.verb: effect.ids for effect in done.effects} == {"skips": [skipped]}
+    world.settle()
+    assert world.statuses("job:x")[:4] == ["success", "running", "canceled", "waiting"]

@@ -2,14 +2,16 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import dropwhile
 
 from batchdeck.model.blockers import is_held_by_job_pause
 from batchdeck.model.instances import Instance, Reason, Status
+from batchdeck.model.nodes import NodeStatus
 from batchdeck.model.policies import Overlap
 from batchdeck.scheduling import guards
 from batchdeck.scheduling.deciding import is_given_up_by_catchup, reason_to_cancel
 from batchdeck.scheduling.facts import StoredFacts
-from batchdeck.scheduling.lines import take_in_turn
+from batchdeck.scheduling.lines import Turn, take_in_turn
 from batchdeck.scheduling.skipping import skipped_and_spared
 from batchdeck.scheduling.supposing import SupposedTx
 from batchdeck.store import job_lines
@@ -61,12 +63,12 @@ def _skipped(tx: SupposedTx, waiting: Sequence[Instance]) -> list[Instance]:
     """Apply `overlap: skip`, under which only the newest of the slots that cannot start keeps waiting."""
     by_job: dict[int, dict[int, Instance]] = {}  # and by slot
     for instance in waiting:
-        if _may_be_skipped(tx, instance):
+        if instance.is_first_scheduled_run and tx.definition(instance).overlap == Overlap.SKIP:
             by_job.setdefault(instance.job_id, {})[instance.slot] = instance
     skipped = []
     for job_id, newcomers in by_job.items():
         line = {instance.slot: instance for instance in _in_line_already(tx, job_id)} | newcomers
-        turns = list(take_in_turn(tx, line.values()))
+        turns = _lasting_turns(tx, line.values())
         overlapped = [turn.instance for turn in turns if turn.is_overlapped]
         overlapped.sort(key=lambda instance: instance.slot)  # a lock's line goes by priority
         starting = [turn.instance for turn in turns if not turn.is_overlapped]
@@ -75,11 +77,23 @@ def _skipped(tx: SupposedTx, waiting: Sequence[Instance]) -> list[Instance]:
     return skipped
 
 
-def _may_be_skipped(tx: SupposedTx, instance: Instance) -> bool:
-    if not instance.is_first_scheduled_run or tx.definition(instance).overlap != Overlap.SKIP:
-        return False
+def _lasting_turns(tx: SupposedTx, line: Iterable[Instance]) -> list[Turn]:
+    """Return the turns of one job, without the first runs that are over before they can overlap the next."""
+    turns = list(take_in_turn(tx, line))
+    real = [turn for turn in turns if not turn.instance.dry_run]
+    if not real or real[0].is_overlapped or real[0].waits_for_lock:
+        return turns
+    left = list(dropwhile(lambda turn: _ends_as_it_starts(tx, turn.instance), real))
+    if len(left) == len(real):
+        return turns
+    return list(take_in_turn(tx, [turn.instance for turn in left]))
+
+
+def _ends_as_it_starts(tx: SupposedTx, instance: Instance) -> bool:
     graph = tx.written_graph_of(instance)
-    return graph.needs_resources or bool(graph.subjob_nodes)  # any other run ends as it starts
+    if graph.needs_resources or graph.subjob_nodes:
+        return False
+    return all(state.status != NodeStatus.PAUSED for state in tx.node_states(instance))
 
 
 def _in_line_already(tx: SupposedTx, job_id: int) -> list[Instance]:
