@@ -1,6 +1,7 @@
 """What changed since a job last worked."""
 
 import os
+from dataclasses import replace
 
 import pytest
 
@@ -16,6 +17,7 @@ from batchdeck.operations.changes.reruns import Rerun
 from batchdeck.operations.changes.reverts import RevertDeploy
 from batchdeck.operations.queries.comparisons.comparing import diff
 from batchdeck.operations.queries.comparisons.wording import opening, sections
+from batchdeck.operations.queries.deploy_history import show_deploy
 from batchdeck.operations.queries.why import why
 from batchdeck.store import state
 from batchdeck.store.people import User
@@ -35,6 +37,29 @@ def summary(world, ref, context=None):
 
 def deploy(world, note):
     world.do(Deploy.of_files(world.context, None), note)
+
+
+@sqlite_only
+@pytest.mark.parametrize("later_command", ["exit 1", "exit 2"])
+def test_a_change_that_no_file_shows_is_named(world, later_command):
+    world.daily("x", "run: exit 1")
+    of_files = Deploy.of_files(world.context)
+    file = of_files.project.jobs["x"]
+    as_of_old = replace(
+        file.job, nodes=(replace(file.job.nodes[0], shell="/bin/sh -e", config={"run": "true"}),)
+    )
+    project = replace(of_files.project, jobs={"x": replace(file, job=as_of_old)}, basis="another release")
+    world.do(Deploy(project))
+    world.run_until("2026-03-02T12:00")
+    world.daily("x", f"run: {later_command}")
+    world.deploy()
+    world.run_until("2026-03-03T12:00")
+
+    assert "Deployed shell: /bin/sh -e -> bash -euo pipefail" in summary(world, "x@last")
+    for found in compared(world, "x@last").to_json(), show_deploy(world.context, 2, None).to_json():
+        lines = found["diffs"][-1]["diff"].splitlines()
+        assert {"-shell: /bin/sh -e", "+shell: bash -euo pipefail"} <= set(lines)
+        assert ("-config.run: true" in lines) == (later_command == "exit 1")
 
 
 def test_every_kind_of_change_shows_and_the_likeliest_cause_leads(world):

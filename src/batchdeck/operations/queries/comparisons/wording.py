@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-from batchdeck.model.diffs import Excerpt
+from batchdeck.model.diffs import Excerpt, LineKind
 from batchdeck.model.records import record
 from batchdeck.model.text import count, first_few, one_line
 from batchdeck.model.times import format_duration, stamp
@@ -14,6 +14,7 @@ from batchdeck.operations.queries.comparisons.deploys import DeployBetween
 from batchdeck.operations.queries.comparisons.durations import Duration, Took
 from batchdeck.operations.queries.comparisons.log_lines import NewLines
 from batchdeck.operations.queries.comparisons.values import NOT_RECORDED, ValueChange
+from batchdeck.operations.queries.version_diffs import AS_DEPLOYED
 
 _MOST_OF_A_KIND = 2  # in a summary
 _MOST_IN_A_SUMMARY = 6
@@ -234,6 +235,7 @@ def _causes(comparison: Comparison) -> Iterator[str]:
     if comparison.success_is_later:
         return
     yield from _deploys_in_short(comparison)
+    yield from _values_in_short("Deployed", _unwritten_values(comparison))
     for script in comparison.scripts:
         if script.state != ScriptState.UNKNOWN:
             yield f"{script.path} {_SCRIPT_STATES[script.state]}."
@@ -261,6 +263,18 @@ def _deploys_in_short(comparison: Comparison) -> Iterator[str]:
         yield f"Deploy {between.deploy.id} {_who_and_why(between)}"
     if len(deploys) > _MOST_OF_A_KIND:
         yield f"And {count(len(deploys) - _MOST_OF_A_KIND, 'earlier deploy')}."
+
+
+def _unwritten_values(comparison: Comparison) -> list[ValueChange]:
+    """Return what changed although no file may show it. It is read from the diff, which is masked."""
+    sides: dict[LineKind, dict[str, str]] = {LineKind.REMOVED: {}, LineKind.ADDED: {}}
+    lines = [line for diff in comparison.diffs if diff.path == AS_DEPLOYED for line in diff.lines]
+    for line in lines:
+        if line.kind in sides:
+            subject, _, value = line.text[1:].partition(": ")
+            sides[line.kind][subject] = value
+    old, new = sides.values()
+    return [ValueChange(subject, old.get(subject), new.get(subject)) for subject in new | old]
 
 
 def _values_in_short(noun: str, changes: Sequence[ValueChange]) -> Iterator[str]:
