@@ -17,6 +17,7 @@ from batchdeck.operations.queries.deploy_history import list_deploys, show_deplo
 from batchdeck.operations.queries.deploys import FileWatch
 from batchdeck.operations.queries.jobs import show_job
 from batchdeck.operations.settings_diffs import settings_diffs
+from batchdeck.store import jobs
 from support.world import refs
 
 sqlite_only = pytest.mark.sqlite_only
@@ -248,6 +249,29 @@ def test_a_diff_of_settings_shows_no_credential():
     text = text_of(settings_diffs(before, after))
     assert "hunter" not in text
     assert "+connections.db: (the new URL, which holds a credential)" in text
+
+
+@sqlite_only
+def test_a_credential_that_moved_to_a_secret_is_on_record_and_is_said_to_stay_there(world):
+    world.daily("load", "run: echo old")
+    project = Deploy.of_files(world.context).project
+    with_url = replace(project.settings, channels={"pager": Address("json://ada:hunter2@127.0.0.1/")})
+    deploy(world)
+    with world.context.writing() as tx:  # as 0.1.0 stored it
+        jobs.replace_settings(tx.db, 1, with_url)
+    world.settings("channels: {pager: {secret: PAGER}}")
+    world.daily("load", "run: echo new")
+    deploy(world)
+
+    shown = json.dumps(show_deploy(world.context, 2, None).to_json())
+    assert "-channels.pager: (the old URL, which holds a credential)" in shown
+    assert "+channels.pager: (the URL in the secret PAGER)" in shown and "hunter2" not in shown
+    for request in RevertDeploy.of(world.context, 2), Deploy.rollback(world.context):
+        assert any("The channel pager stays as it is" in note for note in world.plan(request).notes)
+    world.act(Deploy.rollback(world.context))
+    deploy(world)
+    for deploy_id in 3, 4:
+        assert "pager" not in json.dumps(show_deploy(world.context, deploy_id, None).to_json())
 
 
 def test_someone_limited_to_a_project_sees_only_its_part_of_deploys(world):

@@ -33,6 +33,7 @@ class Address:
 
     url: str | None = None
     secret: str | None = None
+    was_url: bool = field(default=False, compare=False)  # the secret stands in for a URL that is forgotten
 
 
 @record

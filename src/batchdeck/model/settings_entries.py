@@ -1,7 +1,7 @@
 """The settings as entries that change independently, such as the time zone or one connection."""
 
 from collections.abc import Mapping
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any, NamedTuple
 
 from batchdeck.model.settings import Retention, Settings
@@ -55,6 +55,21 @@ def settings_of(entries: Mapping[Key, Any]) -> Settings:
 def changed_keys(before: Settings, after: Settings) -> list[Key]:
     old, new = entries_of(before), entries_of(after)
     return [key for key in old | new if old.get(key) != new.get(key)]
+
+
+def moved_to_secrets(before: Settings, after: Settings) -> list[str]:
+    """Return the channels that look alike in both only because the earlier URL is forgotten."""
+    return [
+        name
+        for name, address in after.channels.items()
+        if before.channels.get(name) == address and before.channels[name].was_url and not address.was_url
+    ]
+
+
+def as_deployed_anew(settings: Settings) -> Settings:
+    """Return earlier settings for a new deploy, in which a secret stands for itself."""
+    channels = {name: replace(address, was_url=False) for name, address in settings.channels.items()}
+    return replace(settings, channels=channels)
 
 
 def with_entries_from(settings: Settings, earlier: Settings, keys: list[Key]) -> Settings:

@@ -28,7 +28,7 @@ def without_credentials(settings: Settings, present: Settings) -> Settings:
     for name, address in settings.channels.items():
         if address.url and holds_credential(address.url):
             secret = present.channels.get(name, Address()).secret
-            channels[name] = Address(secret=secret or _secret_for(name))
+            channels[name] = Address(secret=secret or _secret_for(name), was_url=True)
     return replace(settings, channels=channels)
 
 

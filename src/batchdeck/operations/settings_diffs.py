@@ -35,7 +35,7 @@ def _text_of(settings: Settings, keys: list[Key], side: str) -> str:
 
 def _in_words(key: Key, value: object, side: str) -> str:
     match value:
-        case Address(url=str(url)) if _is_private(key, url):
+        case Address() if value.was_url or (value.url and _is_private(key, value.url)):
             return f"(the {side} URL, which holds a credential)"
         case Address():
             return value.url or f"(the URL in the secret {value.secret})"

@@ -12,7 +12,7 @@ from batchdeck.model.instances import MOST_MADE_AT_ONCE, Instance
 from batchdeck.model.jobs import JobRecord
 from batchdeck.model.outputs import variable_prefix
 from batchdeck.model.settings import Settings
-from batchdeck.model.settings_entries import changed_keys, entries_of
+from batchdeck.model.settings_entries import changed_keys, entries_of, moved_to_secrets
 from batchdeck.model.shells import parse_shell
 from batchdeck.model.slots import Slot, Timetable
 from batchdeck.model.text import count, first_few
@@ -50,7 +50,15 @@ def notes_on_rollback(tx: Tx, restores: int, replaces: int) -> Iterator[str]:
     latest = deploy_history.find(tx.db, replaces)
     if latest and latest.reverts:
         yield f"The last deploy was a revert, so this brings back what deploy {latest.reverts} did."
+    yield from notes_on_kept_secrets(tx, restores, replaces)
     yield FILES_STAY
+
+
+def notes_on_kept_secrets(tx: Tx, earlier_id: int, later_id: int) -> Iterator[str]:
+    """Name the channels that do not go back to the URLs which they had at the earlier deploy."""
+    earlier, later = jobs.settings(tx.db, earlier_id), jobs.settings(tx.db, later_id)
+    for name in moved_to_secrets(earlier or Settings(), later or Settings()):
+        yield f"The channel {name} stays as it is: its earlier URL held a credential, and was not kept."
 
 
 def notes_on_deploy(tx: Tx, deployment: Deployment) -> Iterator[str]:

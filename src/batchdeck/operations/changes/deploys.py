@@ -14,6 +14,7 @@ from batchdeck.model.people import Role
 from batchdeck.model.records import record
 from batchdeck.model.renames import NewNames, Renaming, renamed_definition
 from batchdeck.model.settings import Project, Settings
+from batchdeck.model.settings_entries import as_deployed_anew
 from batchdeck.model.text import count, first_few
 from batchdeck.model.times import local, parse_date, stamp
 from batchdeck.model.words import Word
@@ -264,6 +265,7 @@ class Deploy(Request[Outcome]):
 
     def _deployment(self, tx: Tx, renaming: Renaming) -> Deployment:
         project = with_renamed_rules(tx, self.project, renaming.new_names)
+        project = replace(project, settings=as_deployed_anew(project.settings))
         deployment = Deployment.of(tx, project, renaming.new_names, self.since, self.restores)
         with_new_version = deployment.added | deployment.edited
         for name in with_new_version - self.expected.keys():

@@ -9,7 +9,7 @@ from batchdeck.model.renames import Renaming
 from batchdeck.model.settings import Project, Settings
 from batchdeck.model.settings_entries import PASS_ENV
 from batchdeck.model.text import count
-from batchdeck.operations.changes.deploy_notes import FILES_STAY, deploy_in_words
+from batchdeck.operations.changes.deploy_notes import FILES_STAY, deploy_in_words, notes_on_kept_secrets
 from batchdeck.operations.changes.deploys import Deploy, Outcome
 from batchdeck.operations.changes.reruns import Rerun
 from batchdeck.operations.changes.revert_links import broken_links
@@ -82,6 +82,7 @@ class RevertDeploy(Deploy):
         if reverted := deploy_history.find(tx.db, self.reverts):
             plan.notes.append(f"This takes back {deploy_in_words(tx, reverted)}.")
         super().foresee(tx, plan)
+        plan.notes += notes_on_kept_secrets(tx, self.reverts - 1, self.reverts)
         plan.notes.append(FILES_STAY)
         plan.notes += self._notes_on_runs(tx)
         if self.restores_pass_env:

@@ -7,6 +7,7 @@ from typing import Any
 from batchdeck.model.diffs import Excerpt, each_once
 from batchdeck.model.errors import NotFound
 from batchdeck.model.records import record
+from batchdeck.model.settings_entries import Key, changed_keys, moved_to_secrets
 from batchdeck.model.text import first_few, non_empty
 from batchdeck.model.times import iso
 from batchdeck.operations.context import Context
@@ -90,7 +91,8 @@ def show_deploy(context: Context, deploy_id: int, most_lines: int | None) -> Dep
         if deploy_id > 1 and reads_settings(tx.actor):
             before, after = jobs.settings(tx.db, deploy_id - 1), jobs.settings(tx.db, deploy_id)
             if before and after:
-                diffs += settings_diffs(before, after)
+                moved = [Key("channels", name) for name in moved_to_secrets(before, after)]
+                diffs += settings_diffs(before, after, changed_keys(before, after) + moved)
         changes = deploy_history.changes_by(tx.db, deploy_id)
         changes.sort(key=lambda change: (change.is_whole_file, tx.job(change.job_id).name))
         for change in changes:
