@@ -4,7 +4,7 @@ from contextlib import contextmanager, suppress
 from types import SimpleNamespace
 from unittest import mock
 
-from batchdeck.engine import reporting
+from batchdeck.engine import reporting, tries
 from batchdeck.engine.epochs import begin_epoch
 from batchdeck.engine.passes import Fenced
 from batchdeck.model.times import SECOND
@@ -48,6 +48,7 @@ class Hosts:
             mock.patch.object(presence, "this_host", lambda: self._here),
             mock.patch.object(presence, "is_elsewhere", self._is_elsewhere),
             mock.patch.object(reporting, "time", monotonic),
+            mock.patch.object(tries, "time", monotonic),  # or a stall of this process would put off a start
         ]
 
     def _is_elsewhere(self, found, home, _store):
