@@ -22,6 +22,7 @@ from batchdeck.operations.queries.engine import is_idle, pulse
 from batchdeck.operations.queries.holds import list_holds, long_hold_on
 from batchdeck.operations.queries.triage import triage
 from support.paging import run_and_deliver, tell
+from support.plan_law import effects_by_job
 from support.servers import webhook
 from support.world import at, refs
 
@@ -451,3 +452,17 @@ def test_a_wait_outlasts_a_hold_on_the_writer_of_its_file(world):
     )
     world.run_until("2026-03-02T05:31")
     assert world.state("reader@last") == "failed:file_timeout"
+
+
+@pytest.mark.sqlite_only
+def test_a_deploys_plan_knows_which_slots_an_ended_hold_spares(world):
+    world.daily("x", "workflow: south", "overlap: skip", "confirm: true", "run: sleep 1h")
+    world.daily("other", "workflow: north")
+    world.deploy()
+    world.run_until("2026-03-04T03:00")
+    world.act(AddHold("north", "workflow:north", "+10m"))
+    world.run_for("1h")
+    world.daily("x", "workflow: north", "overlap: skip", "run: sleep 1h")
+    assert "skips" not in effects_by_job(world, Deploy.of_files(world.context, None))
+    world.settle()
+    assert world.statuses("job:x")[:3] == ["running", "waiting", "waiting"]

@@ -1,6 +1,6 @@
 """What the holds will cover after a deploy, worked out without writing anything."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
@@ -12,7 +12,7 @@ from batchdeck.model.renames import NewNames
 from batchdeck.scheduling import holds
 from batchdeck.scheduling.facets import facets_of
 from batchdeck.scheduling.supposing import SupposedTx, Supposition
-from batchdeck.store.holds import Cover, Covers
+from batchdeck.store.holds import Cover, Covers, RunKey
 from batchdeck.store.supposed_jobs import copy_of_jobs
 from batchdeck.store.transactions import Tx
 
@@ -20,9 +20,9 @@ from batchdeck.store.transactions import Tx
 class _SupposedCover(Cover):
     """Asks a copy of the jobs about the terms that a deploy can change, and the store about the rest."""
 
-    def __init__(self, tx: Tx, cover: Cover, copy: Connection) -> None:
+    def __init__(self, tx: Tx, cover: Cover, copy: Connection, pinned: Collection[RunKey]) -> None:
         zone = tx.settings.timezone
-        super().__init__(cover.hold, cover.terms, zone, holds.runs_under(tx, cover))
+        super().__init__(cover.hold, cover.terms, zone, pinned)
         self._copy = copy
         self._of_jobs = Cover(cover.hold, list(filter(is_about_jobs, cover.terms)), zone)
         other_terms = [term for term in cover.terms if not is_about_jobs(term)]
@@ -41,12 +41,23 @@ class _SupposedCover(Cover):
 def with_supposed_holds(tx: Tx, supposition: Supposition, new_names: NewNames) -> Iterator[SupposedTx]:
     """Yield the store as it is after a deploy, with holds that match the jobs as it leaves them."""
     supposed = SupposedTx(tx, supposition)
-    if not holds.unended(tx):
+    unended = holds.unended(tx)
+    ended = [cover for cover in (*holds.covers(tx).open, *holds.covers(tx).over) if cover not in unended]
+    recent = _since_oldest_slot(tx, ended, supposition)
+    if not unended and not recent:
         yield supposed
         return
     records = {job.id: job for job in (*tx.all_jobs(), *supposition.jobs)}
     new_facets = {key: facets_of(job, tx.home.root) for key, job in supposition.definitions.items()}
     with copy_of_jobs(tx.db, records.values(), new_facets, supposition.learnt, new_names) as copy:
-        covers = [_SupposedCover(tx, cover, copy) for cover in holds.unended(tx)]
-        supposed.catalog.holds = Covers(open=covers, over=holds.covers(tx).over)
+        still_open = [_SupposedCover(tx, cover, copy, holds.runs_under(tx, cover)) for cover in unended]
+        over = [cover for cover in ended if cover not in recent]
+        over += [_SupposedCover(tx, cover, copy, cover.pinned) for cover in recent]
+        supposed.catalog.holds = Covers(open=still_open, over=over)
         yield supposed
+
+
+def _since_oldest_slot(tx: Tx, ended: list[Cover], supposition: Supposition) -> list[Cover]:
+    """Return those that may spare a waiting slot from being given up."""
+    oldest = min((instance.slot for instance in supposition.revised), default=tx.now)
+    return [cover for cover in ended if (cover.hold.last_active_at(tx.now) or 0) >= oldest]
