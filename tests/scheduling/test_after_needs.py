@@ -368,3 +368,21 @@ def test_an_empty_list_of_sources_is_refused(world):
     world.job("x", "trigger: {after: []}")
     with pytest.raises(BatchdeckError, match=r"x\.yaml:1.*after: the list is empty; name at least one"):
         world.deploy()
+
+
+@sqlite_only
+def test_a_plan_knows_that_a_run_stopped_before_it_starts_outdates_no_earlier_date(home):
+    home.job("b", "confirm: false")
+    home.job("x", "trigger: {after: [a, b]}")
+    home.deploy()
+    act(home, RunJob("a"))
+    home.act(RunJob("a", biz="-1d"))
+    home.run_for("10s")
+    act(home, Stop(refs(str(ids(home, "a")[-1]))))
+    act(home, RunJob("b"))
+    home.run_for("1d")
+    home.job("a", "confirm: true")
+    home.deploy()
+    act(home, RunJob("a"))
+    assert FIRES not in home.do(Stop(refs(str(ids(home, "a")[-1])))).notes
+    assert not found(home, "x")

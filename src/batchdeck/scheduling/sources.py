@@ -40,8 +40,9 @@ def _heads(tx: Tx, job_id: int, mark: Mark, supposed: Sequence[Instance]) -> lis
     """Return the last slot and the last other instance that count and are past the mark."""
     replaced = {instance.id for instance in supposed}
     unstored = [*_ungenerated(tx, tx.job(job_id)), *supposed]
-    extra = [instance for instance in unstored if mark.is_before(instance) and _is_heeded(tx, instance)]
-    for stored in _heeded(tx, job_id, mark):
+    latest_day = sources.latest_day(tx.db, job_id, tx.now, supposed)
+    extra = [each for each in unstored if mark.is_before(each) and _is_heeded(tx, each, latest_day)]
+    for stored in _heeded(tx, job_id, mark, latest_day):
         last = next((instance for instance in stored if instance.id not in replaced), None)
         if last:
             extra.append(last)
@@ -62,25 +63,25 @@ def _ungenerated(tx: Tx, job: JobRecord) -> list[Instance]:
     return [draft(tx, job, slot, Kind.SCHEDULED)]
 
 
-def _heeded(tx: Tx, job_id: int, mark: Mark) -> list[Iterator[Instance]]:
+def _heeded(tx: Tx, job_id: int, mark: Mark, latest_day: int) -> list[Iterator[Instance]]:
     """Return the job's slots and its other instances that count, each from the last back to the mark."""
     slots = sources.slots_past(tx.db, job_id, mark, tx.now)
-    originals = sources.on_demand_past(tx.db, job_id, mark, tx.now)
+    originals = sources.on_demand_past(tx.db, job_id, mark, latest_day)
     others = (last_live_repeat(tx, original) for original in originals)
-    return [(instance for instance in stored if _is_heeded(tx, instance)) for stored in (slots, others)]
+    return [(each for each in stored if _is_heeded(tx, each, latest_day)) for stored in (slots, others)]
 
 
-def _is_heeded(tx: Tx, instance: Instance) -> bool:
+def _is_heeded(tx: Tx, instance: Instance, latest_day: int) -> bool:
     if not counts(instance, tx.job(instance.job_id).timetable, tx.now):
         return False
-    return not _is_for_an_older_date(tx, instance) and not serves_a_backfill(tx, instance)
+    return not _is_for_an_older_date(instance, latest_day) and not serves_a_backfill(tx, instance)
 
 
-def _is_for_an_older_date(tx: Tx, instance: Instance) -> bool:
+def _is_for_an_older_date(instance: Instance, latest_day: int) -> bool:
     """Say whether a person or a parent asked for a date that its job has left behind."""
     if instance.kind not in (Kind.MANUAL, Kind.SUBJOB) or instance.slot >= instance.created_at:
         return False
-    return instance.day < sources.latest_day(tx.db, instance.job_id, tx.now)
+    return instance.day < latest_day
 
 
 def fire_if_ready(tx: Tx, job_ids: Iterable[int]) -> None:
@@ -142,12 +143,15 @@ def _first_mark(tx: Tx, job_id: int) -> Mark:
     def is_real_success(instance: Instance) -> bool:
         return instance.status == Status.SUCCESS and not has_forced_success(tx, instance)
 
-    successes = [next(filter(is_real_success, stored), None) for stored in _heeded(tx, job_id, Mark())]
+    latest_day = sources.latest_day(tx.db, job_id, tx.now)
+    successes = [
+        next(filter(is_real_success, stored), None) for stored in _heeded(tx, job_id, Mark(), latest_day)
+    ]
     newest = newest_of(filter(None, successes))
     if newest is None:
         return Mark()
     older = [
         next((instance for instance in stored if due_at(instance) < due_at(newest)), None)
-        for stored in _heeded(tx, job_id, Mark())
+        for stored in _heeded(tx, job_id, Mark(), latest_day)
     ]
     return Mark().past(filter(None, [*successes, *older]))

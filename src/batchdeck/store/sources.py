@@ -1,10 +1,10 @@
 """The sources of `after` triggers: how far each is consumed, and what lies past that."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from typing import Any
 
-from sqlalchemy import Connection, and_, bindparam, exists, func, or_, select, true
+from sqlalchemy import Connection, and_, bindparam, exists, or_, select, true
 
 from batchdeck.model.instances import Instance, Kind, Status
 from batchdeck.model.needs import Link
@@ -44,13 +44,13 @@ def _slots() -> Any:
 
 
 @cache
-def _latest_day() -> Any:
+def _latest_days() -> Any:
     return (
         _candidates()
-        .with_only_columns(instances.c.day)
+        .with_only_columns(instances.c.id, instances.c.day)
         .where(~among(instances.c.kind, [Kind.BACKFILL]), instances.c.slot <= bindparam("now"))
         .order_by(instances.c.slot.desc())
-        .limit(1)
+        .limit(bindparam("most"))
     )
 
 
@@ -60,7 +60,7 @@ def _is_for_an_older_date() -> Any:
     return and_(
         among(unindexed(instances.c.kind), [Kind.MANUAL, Kind.SUBJOB]),
         instances.c.slot < instances.c.created_at,
-        instances.c.day < func.coalesce(_latest_day().correlate(None).scalar_subquery(), 0),
+        instances.c.day < bindparam("latest_day"),
     )
 
 
@@ -131,9 +131,9 @@ def slots_past(db: Connection, job_id: int, mark: Mark, now: int) -> Iterator[In
     return _backwards(db, _slots(), "slot", job=job_id, after=mark.slot, now=now)
 
 
-def on_demand_past(db: Connection, job_id: int, mark: Mark, now: int) -> Iterator[Instance]:
+def on_demand_past(db: Connection, job_id: int, mark: Mark, latest_day: int) -> Iterator[Instance]:
     """Yield the other instances that may count, the last made first. Repeats are left out."""
-    return _backwards(db, _on_demand(), "id", job=job_id, after=mark.instance_id, now=now)
+    return _backwards(db, _on_demand(), "id", job=job_id, after=mark.instance_id, latest_day=latest_day)
 
 
 def repeats_of(db: Connection, instance: Instance) -> list[Instance]:
@@ -159,8 +159,20 @@ def _backwards(db: Connection, query: Any, order: str, **parameters: int) -> Ite
         page = fetch(db, query, before=getattr(page[-1], order), most=_PAGE, **parameters)
 
 
-def latest_day(db: Connection, job_id: int, now: int) -> int:
-    return db.scalar(_latest_day(), {"job": job_id, "now": now}) or 0
+def latest_day(db: Connection, job_id: int, now: int, supposed: Sequence[Instance] = ()) -> int:
+    """Return the day of the job's last real work so far, if these instances of it were as given."""
+    replaced = {instance.id for instance in supposed}
+    rows = db.execute(_latest_days(), {"job": job_id, "now": now, "most": len(replaced) + 1}).all()
+    stored = [day for key, day in rows if key not in replaced]
+    days = [instance.day for instance in supposed if _is_real_work(instance) and instance.slot <= now]
+    return max([*stored[:1], *days], default=0)
+
+
+def _is_real_work(instance: Instance) -> bool:
+    """Ask of a supposed instance what `_latest_days` asks of the stored ones."""
+    if instance.dry_run or instance.private_to or instance.kind == Kind.BACKFILL:
+        return False
+    return instance.status != Status.CANCELED or instance.has_run
 
 
 def last_firing_at(db: Connection, job_id: int) -> int | None:
