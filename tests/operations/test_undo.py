@@ -299,6 +299,20 @@ def test_backfills_and_runs_that_have_not_started(world):
 
 
 @sqlite_only
+def test_a_member_that_an_undone_backfill_leaves_waiting_still_gets_its_turn(world):
+    world.daily("load", "confirm: true")
+    world.deploy()
+    started = world.act(StartBackfill(BackfillSpec("load", Period(slots="-2d..-1d"))))
+    first, second = (change.id for change in started.changes)
+    world.act(adjustments.Confirm(refs(second)))
+    undo(world, started.audit_id)
+    assert world.statuses("kind:backfill") == ["canceled", "waiting"]
+    plan_law.apply_and_check(world, Succeed(refs(first), force=True))
+    world.run_for("1h")
+    assert world.statuses("kind:backfill") == ["forced_success", "success"]
+
+
+@sqlite_only
 def test_a_job_goes_back_with_the_instances_that_were_made_since(world):
     world.daily("load", cron="0 * * * *")
     world.deploy()

@@ -25,7 +25,7 @@ def hand_out_turns(tx: Tx) -> bool:
             continue
         if batch.parallel:
             _open_next_ranks(tx, batch, batch.parallel)
-        elif batch.name and not batch.stopped:
+        elif batch.name:  # even if it is stopped, as an undo may have left members waiting
             _open_next_date(tx, batch)
     if any(batch.with_relatives for batch in changed):
         _open_lanes(tx)
