@@ -4,6 +4,7 @@ import pytest
 
 from batchdeck.diagnosis import forecasts
 from batchdeck.operations.changes.adjustments import Ack
+from batchdeck.operations.queries.diagnoses import Diagnoses
 from batchdeck.operations.queries.engine import pulse
 from batchdeck.operations.queries.triage import as_of_now, triage
 from batchdeck.operations.queries.why import why
@@ -34,6 +35,20 @@ async def test_a_problem_that_time_alone_makes_appears(night, sit_down):
         night.sleep_until("2026-03-04T02:31:01")
         await user.sees("Triage(1)", "✗ load")
         assert pulse(night.context).revision == revision
+
+
+def test_the_roll_call_finds_a_waiting_problem_after_a_write_and_when_an_ack_ends(world):
+    world.daily("load", "confirm: true")
+    world.deploy()
+    diagnoses = Diagnoses(world.context)
+    assert not diagnoses.problem_ids()
+    world.run_until("2026-03-04T02:30")
+    problems = diagnoses.problem_ids()
+    assert problems == {incident.cause.id for incident in diagnoses.triage()} != set()
+    world.act(Ack(refs(*map(str, problems)), duration="1m"))
+    assert not diagnoses.problem_ids()
+    world.sleep_until("2026-03-04T02:31:01")
+    assert diagnoses.problem_ids() == problems
 
 
 @pytest.mark.parametrize("view", ["1", "2"])

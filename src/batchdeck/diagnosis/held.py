@@ -1,7 +1,7 @@
 """What cannot start until some instances succeed, however much that is."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 from itertools import chain
 
 from batchdeck.diagnosis.behind_runs import links_behind
@@ -25,6 +25,7 @@ class Held:
         walk = _WalkDown(tx, [cause for cause in causes if not cause.successful])
         self._rows = walk.rows
         self._directly_held = walk.directly_held
+        self._counted: dict[Hashable, list[int]] = {}
 
     def holds_any(self, cause_id: int) -> bool:
         """Say whether it holds back anything at all, if only a dry run."""
@@ -60,8 +61,17 @@ class Held:
     ) -> list[int]:
         """Return how many real instances each group of causes holds back between them.
 
-        Causes often share a long chain. So it is walked once, with one bit for each group.
+        The answer is kept, as an open Triage asks the same each minute.
         """
+        if of_jobs is not None:
+            return self._count(groups, of_jobs)
+        key = tuple(map(frozenset, groups))
+        if key not in self._counted:
+            self._counted[key] = self._count(groups, None)
+        return list(self._counted[key])
+
+    def _count(self, groups: Sequence[Sequence[int]], of_jobs: Collection[int] | None) -> list[int]:
+        """Causes often share a long chain. So it is walked once, with one bit for each group."""
         bit_of_cause = {
             cause_id: 1 << place
             for place, cause_ids in enumerate(groups)

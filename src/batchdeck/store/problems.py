@@ -1,6 +1,8 @@
 """The conditions behind `is:problem`, `is:slow` and `is:retried`."""
 
-from sqlalchemy import ColumnElement, Select, and_, func, or_, select, true
+from collections.abc import Sequence
+
+from sqlalchemy import ColumnElement, Connection, Select, and_, func, or_, select, true
 
 from batchdeck.model.instances import SLOT_KINDS, BlockerKind, Kind, Status
 from batchdeck.store import stranded
@@ -8,6 +10,7 @@ from batchdeck.store.awaited import blocks_another, is_awaited
 from batchdeck.store.hangs import is_hung
 from batchdeck.store.instances import IS_STANDING, among, unindexed
 from batchdeck.store.needs import has_own_result
+from batchdeck.store.rows import chunks
 from batchdeck.store.tables import (
     IS_A_RETRY,
     IS_UNSETTLED,
@@ -17,6 +20,13 @@ from batchdeck.store.tables import (
     nodes,
     runs,
     tries,
+)
+
+# A problem whatever its status, and whatever the time.
+_IS_FLAGGED = or_(
+    instances.c.id.in_(stranded.INSTANCE_IDS),
+    instances.c.stale == true(),
+    among(func.coalesce(instances.c.waiting_for, ""), (BlockerKind.CONFIRM, BlockerKind.WAIT_FOR)),
 )
 
 
@@ -79,11 +89,20 @@ def is_problem(now: int) -> ColumnElement[bool]:
         IS_UNSETTLED,
         or_(
             and_(instances.c.status != Status.WAITING, by_status),  # most wait, and are spared those tests
-            instances.c.id.in_(stranded.INSTANCE_IDS),
-            instances.c.stale == true(),
-            among(func.coalesce(instances.c.waiting_for, ""), (BlockerKind.CONFIRM, BlockerKind.WAIT_FOR)),
+            _IS_FLAGGED,
         ),
     )
+
+
+def flagged_ids(db: Connection) -> list[int]:
+    """Return the problems that no index leads to. Only a write changes them."""
+    return list(db.scalars(select(instances.c.id).where(IS_UNSETTLED, _IS_FLAGGED)))
+
+
+def suspects(flagged: Sequence[int]) -> list[ColumnElement[bool]]:
+    """Return conditions, each served by an index, of which every problem meets at least one."""
+    statuses = [status for status in Status if status not in (Status.WAITING, Status.SUCCESS)]
+    return [among(instances.c.status, statuses), *(instances.c.id.in_(part) for part in chunks(flagged))]
 
 
 def _is_unstarted_repair() -> ColumnElement[bool]:

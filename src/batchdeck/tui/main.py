@@ -15,6 +15,7 @@ from batchdeck.tui.embedding import EmbeddedEngine
 from batchdeck.tui.terminal import HangUpProofDriver, let_go_of_terminal
 
 _SECONDS_BETWEEN_CHECKS = 0.5
+_OBJECTS_BETWEEN_COLLECTIONS = 10_000  # with Python's 700, each refresh of a large home brings on a full one
 
 
 def run_dashboard(
@@ -37,6 +38,7 @@ def run_dashboard(
         driver_class=HangUpProofDriver,
     )
     gc.freeze()  # what was imported never dies; without this, collections pause the keys
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     gc.enable()
     # A second signal must not cut the hand-over short, so these stay in place until that is done.
     received: set[int] = set()

@@ -8,6 +8,7 @@ from batchdeck.diagnosis.forecasts import SharedOutlooks
 from batchdeck.operations.context import Context
 from batchdeck.operations.queries.listing import unacked_problem_ids
 from batchdeck.operations.queries.triage import Incident, as_of_now, triage
+from batchdeck.store import problems
 
 if TYPE_CHECKING:
     from batchdeck.operations.queries.why import Explanation
@@ -19,6 +20,7 @@ class Diagnoses:
     def __init__(self, context: Context) -> None:
         self._context = context
         self._outlooks = SharedOutlooks()
+        self._flagged: tuple[int | None, Sequence[int]] = None, ()  # a revision, and the ids at it
 
     def triage(self, *, acked_too: bool = False, text: str = "") -> list[Incident]:
         return triage(self._context, acked_too=acked_too, text=text, outlooks=self._outlooks)
@@ -29,8 +31,12 @@ class Diagnoses:
     def problem_ids(self) -> set[int]:
         """Return what triage would start from. This costs far less than ranking them."""
         with self._context.reading() as tx:
+            revision, flagged = self._flagged
+            if revision != tx.state.revision:  # finding them reads all that waits
+                flagged = problems.flagged_ids(tx.db)
+                self._flagged = tx.state.revision, flagged
             late_retry_ids = Dangers(tx, [], self._outlooks).late_retry_ids
-        return {*unacked_problem_ids(self._context), *late_retry_ids}
+            return {*unacked_problem_ids(tx, problems.suspects(flagged)), *late_retry_ids}
 
     def why_in_brief(self, instance_id: int) -> "Explanation":
         """Return the explanation without what has changed."""

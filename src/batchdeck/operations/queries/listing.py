@@ -106,10 +106,11 @@ def matching_ids(context: Context, query: Query) -> list[int]:
         return listing.ids(tx.db, _conditions(tx, query), MOST_MADE_AT_ONCE)
 
 
-def unacked_problem_ids(context: Context) -> list[int]:
-    with context.reading() as tx:
-        parts = [part & instances.is_unacked(tx.now) for part in _conditions(tx, Query("is:problem"))]
-        return listing.ids(tx.db, parts, MOST_MADE_AT_ONCE)
+def unacked_problem_ids(tx: Tx, suspects: Sequence[Condition]) -> set[int]:
+    is_unacked = instances.is_unacked(tx.now)
+    branches = _conditions(tx, Query("is:problem"))
+    parts = [branch & is_unacked & suspect for branch in branches for suspect in suspects]
+    return set(listing.ids(tx.db, parts, MOST_MADE_AT_ONCE))
 
 
 def rows_by_id(context: Context, ids: Sequence[int]) -> list[InstanceRow]:
