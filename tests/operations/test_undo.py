@@ -605,3 +605,28 @@ def test_a_later_change_that_a_person_cannot_see_is_not_left_to_them(world):
     world.do(AddHold("mine", None, "+5h"))
     refusal = reasons(world.plan(Undo(), world.as_user("op")))
     assert "ada has changed it since, with hold add; ask ada to undo that first" in refusal
+
+
+@sqlite_only
+def test_its_plan_names_what_needs_a_node_that_has_no_longer_passed(world):
+    failing = "{name: a, run: exit 1, on_failure: suspend}"
+    world.daily("load", f"nodes: [{failing}, {{name: b, run: sleep 9h, after: a}}]")
+    world.daily("report", "depends_on: [{job: load, node: a}]")
+    world.deploy()
+    world.run_until("2026-03-02T02:30")
+    world.act(PauseEngine())
+    world.act(nodes.SucceedNode(refs("load@2026-03-02"), ("a",)))
+    assert plan_law.effects_by_job(world, Undo()) == {"blocks": ["report"]}
+
+
+@sqlite_only
+def test_a_failed_member_that_stands_again_blocks_no_dates_anew(world):
+    world.daily("load", "run: exit 1")
+    world.deploy()
+    world.run_until("2026-03-03T03:00")
+    slot = world.row("load@2026-03-02").id
+    world.act(StartBackfill(BackfillSpec("load", Period(slots="-1d..today"))))
+    world.run_for("1h")
+    world.act(PauseEngine())
+    world.act(Rerun(refs(slot)))
+    assert plan_law.effects_by_job(world, Undo()) == {}

@@ -66,6 +66,7 @@ class Blocking:
     def spread_from(self, nearest: Sequence[Instance], canceled: Sequence[Instance]) -> dict[int, Instance]:
         """Return the blocked instances by id, nearest first."""
         stuck = [instance for instance in self._changed if instance.status in _NEED_A_PERSON]
+        stuck = self._dependants.members_with_new_status(stuck)
         level = [*filter(self._meets_obstacle, nearest), *canceled, *self._behind(stuck)]
         while level:
             fresh = self._add(level)

@@ -109,6 +109,13 @@ class Dependants:
         in_line = filter(is_in_line, self.open_members(backfill_id))
         return self._others(member for member in in_line if member.run.rank > rank)
 
+    def members_with_new_status(self, supposed: Sequence[Instance]) -> list[Instance]:
+        """Return the open members among these, except those that only get their slot back or other needs."""
+        members = [instance for instance in supposed if self.open_rank(instance) is not None]
+        backfill_ids = {member.backfill_id for member in members if member.backfill_id}
+        stored = {other.id: other.status for key in backfill_ids for other in self.open_members(key)}
+        return [member for member in members if member.status != stored.get(member.id)]
+
     def open_members(self, backfill_id: int) -> list[Instance]:
         """Return the members of a backfill that goes date by date, from the date that has the turn."""
         if backfill_id not in self._open_members:

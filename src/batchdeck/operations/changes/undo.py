@@ -248,6 +248,7 @@ def _supposition(
         revised=[instance for instance in moved if instance.status in UNSTARTED],
         stopped_backfills=[key for key, is_stopped in stopped.items() if is_stopped],
         puts_results_back=True,
+        nodes={reversal.current.id: reversal.nodes for reversal in reversals if reversal.nodes is not None},
     )
 
 
