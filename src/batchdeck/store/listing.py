@@ -8,6 +8,7 @@ from sqlalchemy import Connection, func, select, tuple_
 
 from batchdeck.model.instances import Instance, Status
 from batchdeck.model.nodes import Try
+from batchdeck.model.times import DAY
 from batchdeck.store.awaited import is_awaited
 from batchdeck.store.filters import Condition
 from batchdeck.store.instances import ALL, IS_REAL, among, fetch, from_row, is_unacked, unindexed
@@ -102,6 +103,13 @@ def count_by_status(
         for status, number in db.execute(select(found.c.status, func.count()).group_by(found.c.status)):
             counts[status] += number
     return counts
+
+
+def next_to_cross_overview(db: Connection, now: int) -> tuple[int | None, int | None]:
+    """Return the next slot to come into the last 24 hours, and the next to leave them."""
+    slot = instances.c.slot
+    first = select(func.min(slot))
+    return db.scalar(first.where(slot > now)), db.scalar(first.where(slot >= now - DAY))
 
 
 def count_all_due(db: Connection, branches: Sequence[Condition], now: int) -> Counter[Status]:

@@ -65,7 +65,7 @@ class Dashboard(LayeredApp):
         self.background = Background(self.attempt, self.report, self.failures.log_once, self._minute)
         self.diagnoses = Diagnoses(context)
         self.chores = Chores(self.background)
-        self.monitor = Monitor(context, self.background, self.diagnoses, self._keep_up, self._lose_touch)
+        self.monitor = Monitor(context, self.background, self.diagnoses, self._take_news, self._lose_touch)
         self._lookout = Lookout(context, self.monitor.hear_of_change)
         self._next_tick: asyncio.TimerHandle | None = None
         self.preferences = Preferences(context, self.background)
@@ -205,6 +205,10 @@ class Dashboard(LayeredApp):
         from batchdeck.tui.dialogs.engine import offer_engine  # the first frame does without dialogs
 
         offer_engine(self, ask=ask)
+
+    def _take_news(self) -> None:
+        self._keep_up()
+        self.page.repaint_bars()
 
     def _keep_up(self) -> None:
         if self.top_layer is self.page:

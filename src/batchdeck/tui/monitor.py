@@ -7,7 +7,7 @@ from time import monotonic
 from typing import TYPE_CHECKING
 
 from batchdeck.model.errors import BatchdeckError
-from batchdeck.model.times import SECOND
+from batchdeck.model.times import MINUTE, SECOND
 from batchdeck.operations.context import Context
 from batchdeck.operations.queries.deploys import FileWatch
 from batchdeck.operations.queries.diagnoses import Diagnoses
@@ -27,8 +27,13 @@ _NO_ANSWER = "The database does not answer; what is shown may be out of date."
 
 
 def _look_alike(one: Pulse, other: Pulse) -> bool:
-    """Say whether they differ only by a part of the same second."""
-    return one.now // SECOND == other.now // SECOND and replace(one, now=other.now) == other
+    """Say whether they look the same below the bars. Only the header shows the seconds of a heartbeat."""
+    return _rounded(one) == _rounded(other)
+
+
+def _rounded(exact: Pulse) -> Pulse:
+    heartbeat_at = exact.heartbeat_at and exact.heartbeat_at // MINUTE * MINUTE
+    return replace(exact, now=exact.now // SECOND * SECOND, heartbeat_at=heartbeat_at)
 
 
 class Monitor:

@@ -8,7 +8,7 @@ from batchdeck.diagnosis.forecasts import SharedOutlooks
 from batchdeck.operations.context import Context
 from batchdeck.operations.queries.listing import unacked_problem_ids
 from batchdeck.operations.queries.triage import Incident, as_of_now, triage
-from batchdeck.store import problems
+from batchdeck.store import listing, problems
 
 if TYPE_CHECKING:
     from batchdeck.operations.queries.why import Explanation
@@ -37,6 +37,12 @@ class Diagnoses:
                 self._flagged = tx.state.revision, flagged
             late_retry_ids = Dangers(tx, [], self._outlooks).late_retry_ids
             return {*unacked_problem_ids(tx, problems.suspects(flagged)), *late_retry_ids}
+
+    def sign_of_overview(self) -> object:
+        """Return something that differs once a write or the clock has changed what the overview lists."""
+        with self._context.reading() as tx:
+            revision, slots = tx.state.revision, listing.next_to_cross_overview(tx.db, tx.now)
+        return revision, slots, self.problem_ids()
 
     def why_in_brief(self, instance_id: int) -> "Explanation":
         """Return the explanation without what has changed."""

@@ -78,6 +78,11 @@ class Page(Layer):
     def repaint_header(self) -> None:
         self.canvases[0].repaint()
 
+    def repaint_bars(self) -> None:
+        """Draw the header and the notices again."""
+        for canvas in self.canvases[:2]:
+            canvas.repaint()
+
     def show_tab(self, name: str) -> None:
         self.tabs.current = name
         self.pane.come_back()

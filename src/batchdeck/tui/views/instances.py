@@ -55,6 +55,7 @@ class Counts:
         self._totalling = Lane(services.background)
         self._query: Query | None = None
         self._revision: int | None = None
+        self._last_overview: tuple[object, Counter[str]] = None, Counter()  # a sign, and the counts at it
         self.by_status: Counter[str] | None = None  # None until they are known
         self.total: int | None = None  # with no filter
 
@@ -65,7 +66,10 @@ class Counts:
         elif not self._is_due():
             return
         self._query, self._revision = query, revision
-        self._counting.ask(partial(self._count, query), self._keep_counts, self._failed)
+        count = self._count
+        if query.overview and self._services.pulse.is_at_rest:
+            count = self._count_overview
+        self._counting.ask(partial(count, query), self._keep_counts, self._failed)
         if filtered and self._totalling.has_rested(2, 100):
             self._totalling.ask(partial(self._count, Query(self._scope)), self._keep_total, self._failed)
 
@@ -77,6 +81,15 @@ class Counts:
 
     def _count(self, query: Query) -> Counter[str]:
         return by_word(listing.counts(self._services.context, query))
+
+    def _count_overview(self, query: Query) -> Counter[str]:
+        """Keep the last counts while they hold, as counting reads all that waits."""
+        last_sign, counts = self._last_overview
+        sign = self._services.diagnoses.sign_of_overview()
+        if sign != last_sign:
+            counts = self._count(query)
+            self._last_overview = sign, counts
+        return counts
 
     def _keep_counts(self, counts: Counter[str]) -> None:
         self.by_status = counts
