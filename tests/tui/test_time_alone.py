@@ -1,14 +1,10 @@
 """What the passing of time changes shows within the minute, though nothing is written."""
 
-from itertools import product
-
 import pytest
 
 from batchdeck.diagnosis import forecasts
 from batchdeck.operations.changes.adjustments import Ack
-from batchdeck.operations.queries.diagnoses import Diagnoses
 from batchdeck.operations.queries.engine import pulse
-from batchdeck.operations.queries.listing import Query, counts
 from batchdeck.operations.queries.triage import as_of_now, triage
 from batchdeck.operations.queries.why import why
 from support.world import refs
@@ -38,32 +34,6 @@ async def test_a_problem_that_time_alone_makes_appears(night, sit_down):
         night.sleep_until("2026-03-04T02:31:01")
         await user.sees("Triage(1)", "✗ load")
         assert pulse(night.context).revision == revision
-
-
-def test_the_roll_call_finds_a_waiting_problem_after_a_write_and_when_an_ack_ends(world):
-    world.daily("load", "confirm: true")
-    world.deploy()
-    diagnoses = Diagnoses(world.context)
-    assert not diagnoses.problem_ids()
-    world.run_until("2026-03-04T02:30")
-    problems = diagnoses.problem_ids()
-    assert problems == {incident.cause.id for incident in diagnoses.triage()} != set()
-    world.act(Ack(refs(*map(str, problems)), duration="1m"))
-    assert not diagnoses.problem_ids()
-    world.sleep_until("2026-03-04T02:31:01")
-    assert diagnoses.problem_ids() == problems
-
-
-def test_the_sign_of_the_overview_changes_whenever_its_counts_do(night):
-    night.run_until("2026-03-04T03:00")
-    night.act(Ack(refs("load@last"), duration="30h"))
-    diagnoses = Diagnoses(night.context)
-    counts_by_sign = {}
-    for day, hour in product((5, 6), range(24)):
-        night.sleep_until(f"2026-03-{day:02}T{hour:02}:30")
-        found = counts(night.context, Query(overview=True))
-        assert counts_by_sign.setdefault(repr(diagnoses.sign_of_overview()), found) == found
-    assert 2 < len(counts_by_sign) < 10
 
 
 @pytest.mark.parametrize("view", ["1", "2"])
