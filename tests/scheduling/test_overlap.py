@@ -81,3 +81,23 @@ def test_a_plan_names_the_slots_skipped_behind_a_paused_noop(world):
     assert {effect.verb: effect.ids for effect in done.effects} == {"skips": [skipped]}
     world.settle()
     assert world.statuses("job:x")[:4] == ["success", "running", "canceled", "waiting"]
+
+
+@pytest.mark.sqlite_only
+@pytest.mark.parametrize(
+    "nodes",
+    [
+        "{name: each, run: sleep 1h, for_each: []}",
+        "{name: gate, noop: true}, {name: tell, run: sleep 1h, after: gate, run_if: failure}",
+    ],
+)
+def test_a_plan_names_the_slots_skipped_while_a_run_with_nothing_to_do_gets_its_place(world, nodes):
+    world.daily("x", "overlap: skip", f"nodes: [{nodes}]")
+    world.deploy()
+    world.act(PauseEngine())
+    world.run_until("2026-03-05T03:00")
+    done = apply_and_check(world, ResumeEngine())
+    world.settle()
+    assert world.statuses("job:x")[:4] == ["success", "canceled", "canceled", "success"]
+    skipped = [row.id for row in world.rows("job:x")[1:3]]
+    assert {effect.verb: effect.ids for effect in done.effects} == {"skips": skipped}

@@ -86,10 +86,12 @@ def _skipped_by_the_engine(tx, job_id, first_runs):
     keys = {*first_runs, *(instance.id for instance in in_line if instance)}
     state, savepoint = tx.state, tx.db.begin_nested()
     tx.state = replace(state, paused=[])
-    for listed in sorted(instances.by_ids(tx.db, sorted(keys)), key=lambda instance: instance.slot):
-        instance = instances.get(tx.db, listed.id)
-        if instance.status == "waiting":
-            decide(tx, instance, has_place=True, last_look=lambda *_: True)
+    oldest_first = sorted(instances.by_ids(tx.db, sorted(keys)), key=lambda instance: instance.slot)
+    for has_place in (False, True):  # a pass looks at all that is due before it hands out places
+        for listed in oldest_first:
+            instance = instances.get(tx.db, listed.id)
+            if instance.status == "waiting":
+                decide(tx, instance, has_place=has_place, last_look=lambda *_: True)
     skipped = [other.id for other in instances.by_ids(tx.db, sorted(keys)) if other.reason == Reason.SKIPPED]
     savepoint.rollback()
     tx.state = state
