@@ -466,3 +466,18 @@ def test_a_deploys_plan_knows_which_slots_an_ended_hold_spares(world):
     assert "skips" not in effects_by_job(world, Deploy.of_files(world.context, None))
     world.settle()
     assert world.statuses("job:x")[:3] == ["running", "waiting", "waiting"]
+
+
+@pytest.mark.sqlite_only
+@pytest.mark.parametrize(("old", "new", "skipped"), [("free", "held", []), ("held", "free", ["x"])])
+def test_a_deploys_plan_spares_slots_by_their_new_upstream(world, old, new, skipped):
+    world.daily("free")
+    world.daily("held")
+    world.daily("x", f"depends_on: [{old}]", "overlap: skip", "confirm: true", "run: sleep 1h")
+    world.deploy()
+    world.act(AddHold("up", "job:held", "2026-03-04T02:30"))
+    world.run_until("2026-03-04T05:00")
+    world.daily("x", f"depends_on: [{new}]", "overlap: skip", "run: sleep 1h")
+    assert effects_by_job(world, Deploy.of_files(world.context, None)).get("skips", []) == skipped
+    world.settle()
+    assert world.statuses("job:x").count("canceled") == len(skipped)

@@ -10,8 +10,9 @@ from itertools import pairwise
 from batchdeck.model.instances import Instance, Reason, Status
 from batchdeck.scheduling.holds import covers, last_held_at
 from batchdeck.scheduling.runs import usual_duration
+from batchdeck.scheduling.supposing import identity_of
 from batchdeck.scheduling.transitions import move
-from batchdeck.store import instances, job_lines, need_edges
+from batchdeck.store import instances, job_lines
 from batchdeck.store.transactions import Tx
 
 
@@ -48,16 +49,16 @@ def _waited_for_held_upstream(tx: Tx, instance: Instance) -> bool:
     """Say whether a hold has delayed something upstream, at any distance, to beyond the instance's slot."""
     if not covers(tx).open and not covers(tx).over:
         return False
-    seen = {instance.id}
-    frontier = [instance.id]
+    seen = {identity_of(instance)}
+    frontier = [instance]
     while frontier:
-        upstream_ids = {edge.upstream for edge in need_edges.edges(tx.db, frontier, downstream=False)} - seen
-        seen |= upstream_ids
-        upstream = instances.by_ids(tx.db, upstream_ids)
+        found = {identity_of(other): other for other in tx.upstream_of(frontier)}
+        upstream = [other for key, other in found.items() if key not in seen]
+        seen |= found.keys()
         late = [other for other in upstream if (other.run.ended_at or tx.now) > instance.slot]
         if any(other.watch.spared or last_held_at(tx, other, instance.slot) for other in late):
             return True
-        frontier = [other.id for other in late]
+        frontier = late
     return False
 
 

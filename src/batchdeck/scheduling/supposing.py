@@ -6,7 +6,7 @@ from dataclasses import field, replace
 from batchdeck.model.definitions import Job
 from batchdeck.model.instances import PASSED_OVER, SLOT_KINDS, Instance, Reason, Status
 from batchdeck.model.jobs import JobRecord, JobState
-from batchdeck.model.needs import Need
+from batchdeck.model.needs import Link, Need
 from batchdeck.model.nodes import NodeState
 from batchdeck.model.passed_parts import with_parts_judged
 from batchdeck.model.records import record
@@ -51,13 +51,13 @@ class Supposition:
 
     def with_canceled(self, canceled: Sequence[Instance]) -> "Supposition":
         """Return the supposition in which these end as given, whatever it had in store for them."""
-        ended = {_key(instance) for instance in canceled}
-        changed = [instance for instance in self.changed if _key(instance) not in ended]
-        going_ahead = [instance for instance in self.going_ahead if _key(instance) not in ended]
+        ended = {identity_of(instance) for instance in canceled}
+        changed = [instance for instance in self.changed if identity_of(instance) not in ended]
+        going_ahead = [instance for instance in self.going_ahead if identity_of(instance) not in ended]
         return replace(self, changed=[*changed, *canceled], going_ahead=going_ahead)
 
 
-def _key(instance: Instance) -> tuple[int, int, int]:
+def identity_of(instance: Instance) -> tuple[int, int, int]:
     """Return what tells it from any other, even if it is a draft and has no id."""
     return instance.id, instance.job_id, instance.slot
 
@@ -145,9 +145,21 @@ class SupposedTx(Tx):
 
     def needs_of(self, instance: Instance) -> list[Need]:
         stored = super().needs_of(instance)
-        if instance.id in self._revised or not instance.id:
+        if self._gets_new_needs(instance):
             return latest_needs(self, instance, stored)
         return stored
+
+    def upstream_of(self, dependants: Sequence[Instance]) -> list[Instance]:
+        unchanged = [instance for instance in dependants if not self._gets_new_needs(instance)]
+        found = [self.supposed(other) for other in super().upstream_of(unchanged)]
+        for instance in filter(self._gets_new_needs, dependants):
+            for need in self.needs_of(instance):
+                if need.link != Link.ORDER:
+                    found += self.answers(need, instance.backfill_id).values()
+        return found
+
+    def _gets_new_needs(self, instance: Instance) -> bool:
+        return instance.id in self._revised or not instance.id
 
 
 def as_stopped_with_its_job(instance: Instance) -> Instance:

@@ -21,7 +21,18 @@ from batchdeck.model.schedule_bounds import with_room_for_earlier_moves
 from batchdeck.model.schedules import Schedule
 from batchdeck.model.settings import ResourceGroup, Settings
 from batchdeck.model.times import Clock
-from batchdeck.store import alerts, instances, jobs, needs, nodes, renames, rollouts, sources, state
+from batchdeck.store import (
+    alerts,
+    instances,
+    jobs,
+    need_edges,
+    needs,
+    nodes,
+    renames,
+    rollouts,
+    sources,
+    state,
+)
 from batchdeck.store.database import Store
 from batchdeck.store.holds import Covers
 from batchdeck.store.jobs import JobChanges
@@ -242,6 +253,11 @@ class Tx:
         if need.answer_id:
             return {answer.slot: answer for answer in instances.by_ids(self.db, [need.answer_id])}
         return instances.answers(self.db, need.upstream_id, need.first, need.last, backfill_id)
+
+    def upstream_of(self, dependants: Sequence[Instance]) -> list[Instance]:
+        """Return the instances whose results these need."""
+        edges = need_edges.edges(self.db, [instance.id for instance in dependants], downstream=False)
+        return instances.by_ids(self.db, {edge.upstream for edge in edges})
 
     def last_not_given_up(self, job_id: int, before: int) -> Instance | None:
         return instances.last_not_given_up(self.db, job_id, before)
