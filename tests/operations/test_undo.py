@@ -630,3 +630,15 @@ def test_a_failed_member_that_stands_again_blocks_no_dates_anew(world):
     world.act(PauseEngine())
     world.act(Rerun(refs(slot)))
     assert plan_law.effects_by_job(world, Undo()) == {}
+
+
+@sqlite_only
+def test_a_member_gets_the_turn_that_came_while_its_withdrawn_rerun_waited(world):
+    world.daily("load", "confirm: true")
+    world.deploy()
+    started = world.act(StartBackfill(BackfillSpec("load", Period(slots="-2d..-1d"))))
+    first, second = (change.id for change in started.changes)
+    rerun = world.act(Rerun(refs(second), force=True))
+    world.act(Succeed(refs(first), force=True))
+    undo(world, rerun.audit_id)
+    assert world.state(str(second)) == "waiting:confirm"

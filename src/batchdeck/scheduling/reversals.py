@@ -12,6 +12,7 @@ from batchdeck.model.parts import written_name
 from batchdeck.model.reversals import Reversal, changed_nodes, nodes_in_words, with_earlier_values
 from batchdeck.scheduling import runs
 from batchdeck.scheduling.locks import rival_holders
+from batchdeck.scheduling.turns import has_had_its_date
 from batchdeck.store import instances, nodes, triggers
 from batchdeck.store.transactions import Tx
 
@@ -36,6 +37,8 @@ def reversal_of(tx: Tx, current: Instance, change: ChangedInstance, since: int) 
         reversal = _of_a_flow(tx, current, change, since)
     else:
         reversal = _of_a_setting(tx, current, change)
+    if has_had_its_date(tx, reversal.restored):  # that turn is given once, perhaps while a rerun had it
+        reversal.restored.run = replace(reversal.restored.run, has_turn=True)
     _check_parent(tx, reversal)
     if reversal.revives and (heirs := triggers.heirs_to_files(tx.db, [current])):
         raise Irreversible(f"its file has fired again as instance {heirs[current.id]}")

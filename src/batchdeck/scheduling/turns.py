@@ -38,6 +38,14 @@ def is_in_a_lane(tx: Tx, instance: Instance) -> bool:
     return batch_id is not None and backfills.batch(tx.db, batch_id).with_relatives
 
 
+def has_had_its_date(tx: Tx, member: Instance) -> bool:
+    """Say whether its run is part of a backfill that goes date by date, and has got to its date."""
+    if not member.backfill_id or member.run.batch_id != member.backfill_id:
+        return False
+    batch = backfills.batch(tx.db, member.backfill_id)
+    return batch.open_day is not None and member.run.rank <= rank_of(batch.open_day, reverse=batch.reverse)
+
+
 def is_part_of_the_share(tx: Tx, instance: Instance) -> bool:
     """Say whether it is a member of a rerun with relatives, or a subjob of one at any depth."""
     return instance.run.in_share or is_in_a_lane(tx, instance)
