@@ -6,9 +6,10 @@ from batchdeck.model.backfills import BackfillSpec
 from batchdeck.model.policies import Catchup
 from batchdeck.model.times import Period
 from batchdeck.operations.changes.backfills import StartBackfill
+from batchdeck.operations.changes.deploys import Deploy
 from batchdeck.operations.changes.freezes import Freeze
 from batchdeck.operations.changes.instances import Continue, Stop, Succeed
-from batchdeck.operations.changes.job_states import PauseJobs, ResumeJobs
+from batchdeck.operations.changes.job_states import PauseJobs, ResumeJobs, StopJobs
 from batchdeck.operations.changes.manual_runs import RunJob, RunTest
 from batchdeck.operations.changes.nodes import SucceedNode
 from batchdeck.operations.changes.reruns import Rerun
@@ -192,3 +193,21 @@ def test_a_backfill_names_the_upstream_dates_that_never_ran(pair):
     assert "never ran" not in " ".join(
         pair.plan(StartBackfill(BackfillSpec("up", period, downstream=True))).notes
     )
+
+
+@pytest.mark.sqlite_only
+def test_a_deploy_releases_nothing_that_its_upstream_canceled_before_a_clean_up(world):
+    needs_up = "depends_on: [{job: up, on_failure: cancel}]"
+    world.settings("retention: {instances: 2d}")
+    world.daily("up")
+    world.daily("down", needs_up, "depends_on_past: true", "confirm: true")
+    world.daily("last", "depends_on: [down]")
+    world.deploy()
+    world.run_until("2026-03-02T03:00")
+    world.act(StopJobs(JobTargets(("up",))))
+    world.run_until("2026-03-06T03:00")
+    world.act(CleanUp())
+    world.daily("down", needs_up, "confirm: true")
+    assert "releases" not in effects_by_job(world, Deploy.of_files(world.context, None))
+    world.settle()
+    assert world.state("down@2026-03-03") == "canceled:upstream_stopped"

@@ -41,15 +41,17 @@ def supposition_of(tx: Tx, deployment: Deployment) -> Supposition:
         if instance.id not in dropped_ids:
             revised[instance.id] = on_latest_version(supposed, instance)
     changed += [revised[instance.id] for instance in revived if instance.id in revised]
-    returning = _returning(tx, of_jobs)
+    returning = _returning(tx, deployment)
     return replace(
         of_jobs, changed=changed, dropped=dropped, revised=list(revised.values()), returning=returning
     )
 
 
-def _returning(tx: Tx, of_jobs: Supposition) -> list[Instance]:
+def _returning(tx: Tx, deployment: Deployment) -> list[Instance]:
     """Return the canceled instances that the engine will look at again, for this deploy or before it."""
-    dependants = needs.unstarted_dependants_of_jobs(tx.db, [job.id for job in of_jobs.jobs], after=0)
+    rescheduled = [deployment.before[name] for name in deployment.rescheduled]
+    with_other_slots = [job.id for job in (*deployment.removed, *deployment.restored, *rescheduled)]
+    dependants = needs.unstarted_dependants_of_jobs(tx.db, with_other_slots, after=0)
     found = [*agenda.to_reconsider(tx.db), *dependants]
     return list({instance.id: instance for instance in found if instance.finished}.values())
 

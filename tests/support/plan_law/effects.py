@@ -85,7 +85,10 @@ def check(tx, done, before, after, waits_before):
     due = {key for key in waits.held if _waits_now(waits.instances[key], tx.now)}
     assert_same("it cancels", ids_said(done, "cancels"), canceled & real)
     assert_same("it blocks", ids_said(done, "blocks"), blocked & real)
-    assert_same("it releases", ids_said(done, "releases"), others & waits_before.held & waits.free)
+    released = others & waits_before.held & waits.free
+    if done.request.action == "deploy":
+        released = {key for key in released if not _stays_canceled(waits.instances[key])}
+    assert_same("it releases", ids_said(done, "releases"), released)
     assert_same("it holds up", ids_said(done, "holds up"), (real & due & waits_before.free) - blocked)
 
     _succeed(tx, going_ahead)
@@ -120,12 +123,17 @@ def _newly_hopeless(done, waits_before, waits):
         return set()
     found = set()
     for key, slots in waits.slots.items():
-        if waits.instances[key].finished and waits.instances[key].watch.look_at is None:
-            continue  # the engine will not look at it again, so it gets no new needs
+        if _stays_canceled(waits.instances[key]):
+            continue
         held_by = {(slot.need.upstream_id, slot.at) for slot in waits_before.slots.get(key, ())}
         if any((slot.need.upstream_id, slot.at) not in held_by for slot in beyond_hope(slots)):
             found.add(key)
     return found
+
+
+def _stays_canceled(instance):
+    """Say whether the engine will not look at it again, so that it gets no new needs."""
+    return instance.finished and instance.watch.look_at is None
 
 
 def _waits_now(instance, now):
