@@ -211,3 +211,17 @@ def test_a_deploy_releases_nothing_that_its_upstream_canceled_before_a_clean_up(
     assert "releases" not in effects_by_job(world, Deploy.of_files(world.context, None))
     world.settle()
     assert world.state("down@2026-03-03") == "canceled:upstream_stopped"
+
+
+@pytest.mark.sqlite_only
+@pytest.mark.parametrize("other", ["confirm: true", "nodes: [{name: a, run: exit 1, on_failure: suspend}]"])
+def test_a_stopped_subjob_aborts_a_parent_whose_other_subjob_ends_at_once(world, other):
+    world.job("busy", "run: sleep 9h")
+    world.job("idle", other)
+    world.daily("parent", "nodes: [{name: a, job: busy, on_failure: abort}, {name: b, job: idle, after: []}]")
+    world.daily("report", "depends_on: [parent]")
+    world.deploy()
+    world.run_until("2026-03-02T03:00")
+    assert effects_by_job(world, Stop(refs("busy@last")))["blocks"] == ["report"]
+    world.run_for("1m")
+    assert world.statuses("job:parent")[0] == "failed"

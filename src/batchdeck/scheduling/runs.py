@@ -32,7 +32,13 @@ from batchdeck.model.passed_parts import judged_anew
 from batchdeck.model.times import has_come, soonest
 from batchdeck.scheduling import holds, node_needs, places
 from batchdeck.scheduling.for_each import start_items
-from batchdeck.scheduling.subjobs import follow_child, follow_children, foresee_child, start_child
+from batchdeck.scheduling.subjobs import (
+    follow_child,
+    follow_children,
+    foresee_abort,
+    foresee_child,
+    start_child,
+)
 from batchdeck.scheduling.teardowns import has_failed_teardown
 from batchdeck.scheduling.transitions import move
 from batchdeck.store import history, instances, nodes, recent_instances
@@ -173,6 +179,8 @@ def foreseen_advance(
     if alter:
         alter(flow)
     follow_children(tx, instance, flow)
+    if flow.aborted and not instance.run.is_stopping:
+        foresee_abort(tx, flow)
     advanced = replace(instance, status=_status_from(instance, flow))
     while node := _next_inline_node(tx, advanced, flow):
         if node.for_each is not None:

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from batchdeck.model import closing
 from batchdeck.model.definitions import Node
 from batchdeck.model.errors import InvalidInput
 from batchdeck.model.flow import Flow
@@ -50,6 +51,27 @@ def foresee_child(tx: Tx, parent: Instance, flow: Flow, node: Node) -> None:
             values_for_child(tx, parent, flow, node)
         except InvalidInput as mistake:
             _refuse(tx, parent, flow, node, mistake)
+
+
+def foresee_abort(tx: Tx, flow: Flow) -> None:
+    """End the subjob nodes that an abort ends at once, but change only the flow."""
+    for node in flow.graph.subjob_nodes:
+        state = flow.states[node.name]
+        if node.name not in flow.graph.outlasting_failure and _stops_at_once(tx, state):
+            flow.finish(node.name, Result(reason=NodeReason.ABORTED), tx.now, may_retry=False)
+
+
+def _stops_at_once(tx: Tx, state: NodeState) -> bool:
+    """Say whether the node waits for a child that has no process to end and no teardown to run."""
+    if state.status != NodeStatus.RUNNING or not state.child_id:
+        return False
+    child = instances.get(tx.db, state.child_id)
+    flow = Flow(tx.written_graph_of(child), nodes.states(tx.db, child.id))
+    if closing.owed_teardowns(flow):
+        return False
+    lists = {name for name in flow.graph.parts if not flow.graph.by_name[name].reports_parts}  # have no try
+    running = [flow.states[name] for name in flow.named(NodeStatus.RUNNING) if name not in lists]
+    return all(_stops_at_once(tx, node_state) for node_state in running)
 
 
 def follow_children(tx: Tx, parent: Instance, flow: Flow) -> None:
