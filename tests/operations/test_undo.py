@@ -642,3 +642,17 @@ def test_a_member_gets_the_turn_that_came_while_its_withdrawn_rerun_waited(world
     world.act(Succeed(refs(first), force=True))
     undo(world, rerun.audit_id)
     assert world.state(str(second)) == "waiting:confirm"
+
+
+@sqlite_only
+def test_bringing_back_a_resume_misses_only_what_its_catchup_did(world):
+    world.job("load", "schedule: {cron: '0 2 * * *', catchup: none}", "run: sleep 1h")
+    world.deploy()
+    load = JobTargets(("load",))
+    world.act(job_states.PauseJobs(load))
+    world.run_until("2026-03-03T12:00")
+    world.act(PauseEngine())
+    world.act(job_states.ResumeJobs(load, catchup=Catchup.LATEST))
+    undone = undo(world)
+    assert not undo(world, undone.audit_id).effects
+    assert world.statuses("job:load")[:2] == ["canceled", "waiting"]

@@ -241,10 +241,13 @@ def _supposition(
     stopped = undoing.backfills_stopped_by(reversals) if terms.is_about_backfills else {}
     paused_ids = {change.job_id for change in jobs if change.before == JobState.PAUSED}
     let_go = [instance for instance in let_run if not _is_held_by_pause(instance, paused_ids)]
+    results = {reversal.current.id: reversal.result for reversal in reversals}
+    resumed = [results.get(instance.id, instance) for instance in of_jobs.going_ahead]
+    resumed = [instance for instance in resumed if instance.status == Status.WAITING]
     return replace(
         of_jobs,
         changed=[*(instance for instance in of_jobs.changed if instance.id not in moved_ids), *moved],
-        going_ahead=[*of_jobs.going_ahead, *let_go],
+        going_ahead=[*resumed, *let_go],
         revised=[instance for instance in moved if instance.status in UNSTARTED],
         stopped_backfills=[key for key, is_stopped in stopped.items() if is_stopped],
         puts_results_back=True,
