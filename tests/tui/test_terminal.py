@@ -3,9 +3,11 @@
 import os
 import shlex
 import shutil
+import signal
 import subprocess
 import uuid
 
+import psutil
 import pytest
 
 from support.shell import COMMAND, Shell, is_alive, schedule, until_file, wait_for
@@ -186,6 +188,13 @@ def test_a_hang_up_in_a_nodes_shell_ends_it_and_leaves_a_serve(terminal):
     wait_for(lambda: not is_alive(pid) and not is_alive(shell_pid) and terminal.engine() == "serve")
     terminal.shell.write("go")
     assert wait_for(lambda: terminal.shell.read()[1:]) == ["second"]
+
+
+def test_a_hang_up_that_reaches_another_thread_ends_a_nodes_shell_too(terminal):
+    pid, shell_pid = open_shell(terminal)
+    oldest_other = min(thread.id for thread in psutil.Process(pid).threads() if thread.id != pid)
+    os.kill(oldest_other, signal.SIGHUP)  # Linux offers it to that thread first
+    wait_for(lambda: not is_alive(pid) and not is_alive(shell_pid) and terminal.engine() == "serve")
 
 
 def test_an_enter_typed_during_the_start_counts_but_applies_no_plan(terminal):

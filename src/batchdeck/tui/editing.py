@@ -5,6 +5,7 @@ import shlex
 import shutil
 import signal
 import subprocess
+import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, suppress
 from pathlib import Path
@@ -17,6 +18,7 @@ from batchdeck.model.errors import BatchdeckError
 
 _TERMINAL = 0
 _OUTPUT = 1
+_SECONDS_BETWEEN_CHECKS = 0.05
 _FROM_KEYS = (signal.SIGINT, signal.SIGQUIT, signal.SIGTSTP)
 _ENDINGS = (signal.SIGHUP, signal.SIGTERM)
 
@@ -83,11 +85,20 @@ def _run_in_foreground(command: Sequence[str], workdir: Path | None, env: Mappin
     try:
         _give_terminal_to(program.pid)
         with _hanging_up_on(program.pid):
-            while os.WIFSTOPPED(status := os.waitpid(program.pid, os.WUNTRACED)[1]):
+            while os.WIFSTOPPED(status := _next_status_of(program.pid)):
                 os.killpg(program.pid, signal.SIGCONT)
         program.returncode = os.waitstatus_to_exitcode(status)
     finally:
         _give_terminal_to(os.getpgrp())
+
+
+def _next_status_of(pid: int) -> int:
+    """Wait in short steps. A signal that reaches another thread is handled only once this one wakes."""
+    while True:
+        changed, status = os.waitpid(pid, os.WUNTRACED | os.WNOHANG)
+        if changed:
+            return status
+        time.sleep(_SECONDS_BETWEEN_CHECKS)
 
 
 def _give_terminal_to(group: int) -> None:
