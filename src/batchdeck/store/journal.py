@@ -125,11 +125,14 @@ def _pairs(db: Connection, audit_id: int, instance_ids: Sequence[int] | None) ->
     if instance_ids is None:
         rows = list(db.execute(_ALL, {"entry": audit_id}))
     else:
-        query = _ALL.where(_OF_INSTANCES)
+        # Without the range, PostgreSQL reads a growing entry whole for each slice, until it has statistics.
+        query = _ALL.where(_OF_INSTANCES, journal.c.instance_id.between(bindparam("low"), bindparam("high")))
         rows = [
             row
             for part in chunks(instance_ids)
-            for row in db.execute(query, {"entry": audit_id, "keys": part})
+            for row in db.execute(
+                query, {"entry": audit_id, "keys": part, "low": min(part), "high": max(part)}
+            )
         ]
     return {About(*about): _Pair(before, after) for *about, before, after in rows}
 
