@@ -11,7 +11,7 @@ from sqlalchemy import Connection, bindparam, exists, func, literal_column, sele
 
 from batchdeck.model.instances import UNDER_WAY, BlockerKind, Instance, Status
 from batchdeck.store.instances import ALL, among, fetch, lists_name
-from batchdeck.store.tables import IS_IN_A_LOCK_LINE, IS_QUEUED_BY_NODE, facets, instances
+from batchdeck.store.tables import IS_IN_A_LOCK_LINE, IS_QUEUED_BY_NODE, LOCK_LINE_ORDER, facets, instances
 
 IS_A_LOCK = facets.c.facet == literal_column("'lock'")
 
@@ -51,21 +51,9 @@ def _in_line() -> Any:
     return ALL.where(IS_IN_A_LOCK_LINE, lists_name(instances.c.lock_line, bindparam("lock")))
 
 
-# This is `model.locks.order_in_line`.
 @cache
 def _first() -> Any:
-    return (
-        _in_line()
-        .order_by(
-            instances.c.goes_first.desc(),
-            instances.c.expedited.desc(),
-            instances.c.repair,
-            instances.c.priority.desc(),
-            instances.c.slot,
-            instances.c.id,
-        )
-        .limit(1)
-    )
+    return _in_line().order_by(*LOCK_LINE_ORDER).limit(1)
 
 
 @cache

@@ -304,16 +304,16 @@ _index(
     instances.c.slot,
     where=IS_QUEUED_BY_NODE,
 )
-_index(
-    "lock_lines",
+# This is `model.locks.order_in_line`.
+LOCK_LINE_ORDER = (
     instances.c.goes_first.desc(),
     instances.c.expedited.desc(),
     instances.c.repair,
     instances.c.priority.desc(),
     instances.c.slot,
     instances.c.id,
-    where=IS_IN_A_LOCK_LINE,
 )
+_index("lock_lines", *LOCK_LINE_ORDER, where=IS_IN_A_LOCK_LINE)
 _index("lock_lines_by_age", instances.c.lock_since, instances.c.id, where=IS_IN_A_LOCK_LINE)
 _index(
     "instances_by_backfill",
