@@ -11,6 +11,7 @@ from batchdeck.model.nodes import NODE_IDLE, NODE_NOT_NEEDED, NODE_SUCCESSFUL, N
 from batchdeck.model.parts import written_name
 from batchdeck.model.reversals import Reversal, changed_nodes, nodes_in_words, with_earlier_values
 from batchdeck.scheduling import runs
+from batchdeck.scheduling.foreseen import foreseen_status
 from batchdeck.scheduling.locks import rival_holders
 from batchdeck.scheduling.turns import has_had_its_date
 from batchdeck.store import instances, nodes, triggers
@@ -151,7 +152,7 @@ def _of_a_flow(tx: Tx, current: Instance, change: ChangedInstance, since: int) -
             f"another instance has taken its lock; `batchdeck rerun {current.id}` gets in line"
         )
     if restored.status in UNDER_WAY:
-        reversal.outcome = runs.foreseen_status(tx, restored, states=reversal.nodes)
+        reversal.outcome = foreseen_status(tx, restored, states=reversal.nodes)
         reversal.is_out_of_time = runs.is_out_of_time(tx, restored, states=reversal.nodes)
     return reversal
 

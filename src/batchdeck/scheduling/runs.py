@@ -1,7 +1,6 @@
 """A run from its start to its end: the status that its nodes give it, and being stopped."""
 
-from collections.abc import Callable, Collection, Sequence
-from dataclasses import replace
+from collections.abc import Collection, Sequence
 from itertools import chain
 from statistics import median
 
@@ -32,14 +31,7 @@ from batchdeck.model.passed_parts import judged_anew
 from batchdeck.model.times import has_come, soonest
 from batchdeck.scheduling import holds, node_needs, places
 from batchdeck.scheduling.for_each import start_items
-from batchdeck.scheduling.subjobs import (
-    follow_child,
-    follow_children,
-    foresee_abort,
-    foresee_child,
-    start_child,
-)
-from batchdeck.scheduling.teardowns import has_failed_teardown
+from batchdeck.scheduling.subjobs import follow_child, follow_children, start_child
 from batchdeck.scheduling.transitions import move
 from batchdeck.store import history, instances, nodes, recent_instances
 from batchdeck.store.transactions import CachedFlow, Tx
@@ -123,7 +115,7 @@ def advance(tx: Tx, instance: Instance) -> None:
     follow_children(tx, instance, flow)
     if flow.aborted and flow.is_running:
         _abort(tx, instance, flow)
-    status = _status_from(instance, flow)
+    status = status_from(instance, flow)
     if status in UNDER_WAY and status != instance.status:
         move(tx, [instance], status, **_error_of(flow, status))  # an alert rule may ask for its error
     _start_inline_nodes(tx, instance, flow)
@@ -152,46 +144,6 @@ def is_out_of_time(tx: Tx, instance: Instance, *, states: Sequence[NodeState] | 
     return closing.has_work_left(flow)
 
 
-def foreseen_status(
-    tx: Tx,
-    instance: Instance,
-    alter: Callable[[Flow], None] | None = None,
-    *,
-    states: Sequence[NodeState] | None = None,
-) -> Status:
-    """Return the status that `advance` would give it, after this change to its nodes or with these states."""
-    status, _ = foreseen_advance(tx, instance, alter, states=states)
-    return status
-
-
-def foreseen_advance(
-    tx: Tx,
-    instance: Instance,
-    alter: Callable[[Flow], None] | None = None,
-    *,
-    states: Sequence[NodeState] | None = None,
-) -> tuple[Status, Flow]:
-    """Return that status, and its nodes as they will then be."""
-    stored = flow_of(tx, instance)
-    if states is None:
-        states = list(stored.states.values())
-    flow = Flow(stored.graph, states, is_ending=stored.is_ending)
-    if alter:
-        alter(flow)
-    follow_children(tx, instance, flow)
-    if flow.aborted and not instance.run.is_stopping:
-        foresee_abort(tx, flow)
-    advanced = replace(instance, status=_status_from(instance, flow))
-    while node := _next_inline_node(tx, advanced, flow):
-        if node.for_each is not None:
-            start_items(tx, instance, flow, node)
-        elif node.type == NodeType.SUBJOB:
-            foresee_child(tx, instance, flow, node)
-        else:
-            flow.put(node.name, NodeStatus.SUCCESS)
-    return _status_from(advanced, flow), flow
-
-
 def awaited_child_ids(tx: Tx, instance: Instance) -> list[int]:
     """Return the children of its running nodes. One may have just ended, and an undo may bring it back."""
     flow = flow_of(tx, instance)
@@ -207,7 +159,7 @@ def running_children(tx: Tx, instance: Instance) -> list[Instance]:
 
 def _start_inline_nodes(tx: Tx, instance: Instance, flow: Flow) -> None:
     """Start the ready nodes that need no process, and those that they make ready in turn."""
-    while node := _next_inline_node(tx, instance, flow):
+    while node := next_inline_node(tx, instance, flow):
         if node.for_each is not None:
             start_items(tx, instance, flow, node)
             if flow.aborted:  # as its list was refused
@@ -222,7 +174,7 @@ def _start_inline_nodes(tx: Tx, instance: Instance, flow: Flow) -> None:
             flow.put(node.name, NodeStatus.SUCCESS, started_at=tx.now, ended_at=tx.now)
 
 
-def _next_inline_node(tx: Tx, instance: Instance, flow: Flow) -> Node | None:
+def next_inline_node(tx: Tx, instance: Instance, flow: Flow) -> Node | None:
     for name in nodes_that_may_start(tx, instance, flow.ready_inline):
         return flow.graph.by_name[name]
     return None
@@ -230,7 +182,7 @@ def _next_inline_node(tx: Tx, instance: Instance, flow: Flow) -> Node | None:
 
 def _store_progress(tx: Tx, instance: Instance, flow: Flow) -> None:
     """Store the nodes that changed. Then end the instance, or note what it next wants of the engine."""
-    status = _status_from(instance, flow)
+    status = status_from(instance, flow)
     changes = save_nodes(tx, instance, flow) | _error_of(flow, status)
     if status != Status.RUNNING:
         del tx.flows[instance.id]
@@ -344,15 +296,6 @@ def end_for_max_runtime(tx: Tx, instance: Instance) -> None:
     _stop_running_nodes(tx, instance, flow, NodeReason.MAX_RUNTIME, sparing=flow.graph.teardown_names)
 
 
-def status_after_stop(tx: Tx, instance: Instance) -> Status:
-    """Return how a stop ends the instance, if no teardown fails from now on."""
-    if instance.run.ending == Status.FAILED:
-        return Status.FAILED
-    if instance.status in UNDER_WAY and has_failed_teardown(tx, instance):
-        return Status.FAILED
-    return Status.CANCELED
-
-
 def succeed(tx: Tx, abnormal: Instance) -> None:
     """Start no more nodes but the teardowns, and let the run succeed once all have ended."""
     closing.succeed(flow_of(tx, abnormal))
@@ -377,7 +320,7 @@ def _is_going_on(instance: Instance) -> bool:
     return instance.status == Status.RUNNING and not instance.run.ending
 
 
-def _status_from(instance: Instance, flow: Flow) -> Status:
+def status_from(instance: Instance, flow: Flow) -> Status:
     """Return the status that follows from the nodes, and from an operator's pause or decision to end it."""
     ending = instance.run.ending
     if ending and closing.owed_teardowns(flow):

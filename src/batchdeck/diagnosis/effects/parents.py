@@ -7,6 +7,7 @@ from dataclasses import replace
 from batchdeck.model.flow import Flow
 from batchdeck.model.instances import UNDER_WAY, Instance, Status
 from batchdeck.scheduling import runs
+from batchdeck.scheduling.foreseen import foreseen_advance
 from batchdeck.scheduling.node_needs import newly_passed, readers_outdated_by
 from batchdeck.scheduling.staleness import with_all_below
 from batchdeck.scheduling.supposing import SupposedTx, Supposition
@@ -32,7 +33,7 @@ def with_parents(tx: Tx, supposition: Supposition) -> Supposition:
             continue
         if not _waits_for(tx, parent, child):
             continue
-        next_status, flows[parent.id] = runs.foreseen_advance(afterwards, parent)
+        next_status, flows[parent.id] = foreseen_advance(afterwards, parent)
         if status := _status_with(afterwards, parent, next_status, supposed):
             supposed[parent.id] = replace(parent, status=status)
             afterwards.put([supposed[parent.id]])

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from batchdeck.model.instances import UNDER_WAY, Instance, Status
 from batchdeck.scheduling import runs
+from batchdeck.scheduling.foreseen import status_after_stop
 from batchdeck.scheduling.supposing import Supposition
 from batchdeck.scheduling.teardowns import is_part_of_a_teardown
 from batchdeck.store import instances
@@ -39,6 +40,6 @@ def subjobs_stopped_with(tx: Tx, changed: Sequence[Instance]) -> list[Instance]:
         children = [
             child for child in runs.running_children(tx, parent) if not is_part_of_a_teardown(tx, child)
         ]
-        level = [replace(child, status=runs.status_after_stop(tx, child)) for child in children]
+        level = [replace(child, status=status_after_stop(tx, child)) for child in children]
         stopped += [*level, *subjobs_stopped_with(tx, level)]
     return stopped

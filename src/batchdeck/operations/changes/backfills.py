@@ -26,6 +26,7 @@ from batchdeck.operations.request import Change, Plan, Refusal, Request, flag, s
 from batchdeck.scheduling import runs
 from batchdeck.scheduling.backfills import Member, free_name, jobs_of, outline, submit, work_of
 from batchdeck.scheduling.facts import StoredFacts
+from batchdeck.scheduling.foreseen import status_after_stop
 from batchdeck.scheduling.generation import draft
 from batchdeck.scheduling.supposing import SupposedTx, Supposition
 from batchdeck.store import backfills, instances
@@ -249,7 +250,7 @@ class StopBackfills(SlicedRequest[Instance]):
                 plan.refused.append(Refusal(name, reason))
             else:
                 for instance in to_stop:
-                    status = runs.status_after_stop(tx, instance)
+                    status = status_after_stop(tx, instance)
                     plan.change(tx, instance, status, key=(instance.id, instance.run.number))
 
     def would_overtake(self, tx: Tx, plan: Plan[Instance], reach: Reach) -> bool:

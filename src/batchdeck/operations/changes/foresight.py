@@ -13,6 +13,7 @@ from batchdeck.model.text import first_few
 from batchdeck.operations.request import Plan
 from batchdeck.scheduling import runs
 from batchdeck.scheduling.facts import StoredFacts
+from batchdeck.scheduling.foreseen import status_after_stop
 from batchdeck.scheduling.giving_up import given_up
 from batchdeck.scheduling.part_needs import those_lacking_a_part
 from batchdeck.scheduling.supposing import SupposedTx, Supposition
@@ -97,7 +98,7 @@ def foresee_stopping(
     plan.effect(tx, "fails a node of", [parent for parent in parents if not parent.finished])
     # One that is stopping cannot succeed anyway, so a further stop is no news to its dependants.
     cut_short = [instance for instance in stopping if not instance.run.is_stopping]
-    canceled = [with_status(instance, runs.status_after_stop(tx, instance)) for instance in cut_short]
+    canceled = [with_status(instance, status_after_stop(tx, instance)) for instance in cut_short]
     plan.add_effects(tx, Supposition(changed=canceled, stopped_backfills=backfill_ids))
     plan.notes += _notes_on_freed_locks(tx, [*stopping, *subjobs])
 

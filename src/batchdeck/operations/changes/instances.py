@@ -19,6 +19,7 @@ from batchdeck.operations.changes.later_reruns import spare_later_reruns
 from batchdeck.operations.changes.vetoes import gets_past
 from batchdeck.operations.request import Change, Plan, flag, subjects
 from batchdeck.scheduling import guards, runs
+from batchdeck.scheduling.foreseen import foreseen_status, status_after_stop
 from batchdeck.scheduling.node_needs import newly_passed, readers_outdated_by
 from batchdeck.scheduling.staleness import with_all_below
 from batchdeck.scheduling.supposing import Supposition
@@ -85,7 +86,7 @@ class Stop(InstanceRequest[Instance]):
             plan.refuse(tx, instance, "it does the teardown of its parent, which only --force ends")
             return
         detail = self._in_words(tx, instance) if instance.status in UNDER_WAY else ""
-        status = runs.status_after_stop(tx, instance)
+        status = status_after_stop(tx, instance)
         # It stays the same change if the instance starts meanwhile.
         plan.change(tx, instance, status, detail, key=(instance.id, instance.run.number))
 
@@ -136,7 +137,7 @@ class Retry(InstanceRequest[Instance]):
             return
         tries = sum(flow.states[name].tries for name in flow.suspended)
         detail = f"runs {first_few(flow.suspended)} again"
-        status = runs.foreseen_status(tx, instance, self._retry_suspended)
+        status = foreseen_status(tx, instance, self._retry_suspended)
         plan.change(tx, instance, status, detail, key=(instance.id, instance.run.number, tries))
 
     def _retry_suspended(self, flow: Flow) -> None:
@@ -190,7 +191,7 @@ class Continue(GoingOn):
         if flow.queued_retries:
             detail += f", and lets {first_few(flow.queued_retries)} try again"
         detail += "; at best it ends failure_ignored"
-        status = runs.foreseen_status(tx, instance, self._ignore_failures)
+        status = foreseen_status(tx, instance, self._ignore_failures)
         plan.change(tx, instance, status, detail, key=(instance.id, instance.run.number, detail))
 
     @staticmethod
@@ -269,7 +270,7 @@ class Pause(InstanceRequest[Instance]):
     accepts = (Status.RUNNING,)
 
     def propose(self, tx: Tx, plan: Plan[Instance], instance: Instance) -> None:
-        status = runs.foreseen_status(tx, with_status(instance, Status.PAUSED))
+        status = foreseen_status(tx, with_status(instance, Status.PAUSED))
         plan.change(tx, instance, status, "running nodes finish; no new one starts")
 
     def foresee(self, tx: Tx, plan: Plan[Instance]) -> None:
@@ -286,7 +287,7 @@ class Resume(GoingOn):
 
     def propose(self, tx: Tx, plan: Plan[Instance], instance: Instance) -> None:
         if self.passes_freeze(tx, plan, instance):
-            plan.change(tx, instance, runs.foreseen_status(tx, with_status(instance, Status.RUNNING)))
+            plan.change(tx, instance, foreseen_status(tx, with_status(instance, Status.RUNNING)))
 
     def foresee(self, tx: Tx, plan: Plan[Instance]) -> None:
         _foresee_running_again(tx, plan)

@@ -21,6 +21,7 @@ from batchdeck.operations.changes.vetoes import gets_past
 from batchdeck.operations.finding import Targets
 from batchdeck.operations.request import Change, Plan, flag, instance_change, subjects
 from batchdeck.scheduling import guards, runs
+from batchdeck.scheduling.foreseen import foreseen_status
 from batchdeck.store import instances
 from batchdeck.store.transactions import Tx
 
@@ -131,7 +132,7 @@ class NodeRequest(SlicedRequest[NodeOfInstance]):
                 states[instance.id] = list(flow.states.values())
             status = instance.status
             if status in UNDER_WAY:
-                status = runs.foreseen_status(tx, instance, partial(self._alter_each, altered))
+                status = foreseen_status(tx, instance, partial(self._alter_each, altered))
             if status != instance.status:
                 plan.notes.append(f"{name_of(tx, instance)} goes from {instance.status} to {status}.")
             if self.becomes == NodeStatus.PAUSED and status in (Status.WAITING, Status.RUNNING):

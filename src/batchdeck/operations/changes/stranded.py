@@ -13,6 +13,7 @@ from batchdeck.operations.changes.foresight import foresee_statuses
 from batchdeck.operations.changes.instance_request import InstanceRequest, wrong_status
 from batchdeck.operations.request import Change, Plan, subjects
 from batchdeck.scheduling import runs
+from batchdeck.scheduling.foreseen import foreseen_status
 from batchdeck.scheduling.presence import is_watched
 from batchdeck.scheduling.tries import store_results
 from batchdeck.store import stranded
@@ -40,7 +41,7 @@ class Abandon(InstanceRequest[Instance]):
         if not unwatched:
             plan.refuse(tx, instance, _why_not(tx, instance))
             return
-        status = runs.foreseen_status(tx, instance, partial(_lose, tx, unwatched))
+        status = foreseen_status(tx, instance, partial(_lose, tx, unwatched))
         key = (instance.id, *(attempt.id for attempt in unwatched))
         plan.change(tx, instance, status, _what_follows(tx, instance, unwatched), key=key)
 
