@@ -209,13 +209,11 @@ class Books:
         with self._world.transactions.read() as tx:
             found = instances.fetch(tx.db, _OF_JOB, job=job_id)
         own = [one for one in found if (one.triggered_by or {}).get("file") == name]
-        return (
-            any(
-                (one.run.started_at or one.run.ended_at or self._world.now) >= version.written_at
-                for one in own
-            )
-            or version.written_at < self._world.now - _RETENTION
-        )
+        now = self._world.now
+        if version.written_at < now - _RETENTION:
+            return True
+        earliest = min([version.written_at, *self._world.clock.stepped_back_to(since=version.elapsed)])
+        return any((one.run.started_at or one.run.ended_at or now) >= earliest for one in own)
 
     def before_start(self, instance):
         name = (instance.triggered_by or {}).get("file")
