@@ -51,6 +51,23 @@ def test_the_plan_looks_for_the_new_target_of_a_wait(world, is_there):
     assert ("lets start" in effects(world.deploy())) == is_there
 
 
+@pytest.mark.sqlite_only
+def test_a_waiting_rerun_runs_a_node_whole_that_has_lost_its_items(world):
+    nodes = "nodes: [{name: first, run: work}, {name: load, after: first, run: work, for_each: [a, b, c]}]"
+    world.daily("j", nodes)
+    world.deploy()
+    world.executor.failing = {"j.load[b]", "j.load[c]"}
+    world.run_until("2026-03-02T03:00")
+    world.executor.started.clear()
+    world.do(Rerun(refs("j@today"), skip=("load[c]",)))
+    world.daily("j", nodes.replace(", for_each: [a, b, c]", ""))
+    [dropped] = [effect for effect in world.deploy().effects if effect.verb == "drops choices"]
+    assert "node load[c] skipped" in dropped.text
+    world.settle()
+    assert world.ran("{0.node}") == ["load"]
+    assert world.state("j@today") == "success"
+
+
 def test_a_dropped_skip_does_not_return_with_a_rollback(world):
     world.daily("j", TWO_NODES)
     world.deploy()

@@ -6,6 +6,7 @@ from enum import Enum, auto
 from batchdeck.model.definitions import Node, NodeGraph
 from batchdeck.model.instances import Instance, Kind
 from batchdeck.model.item_inputs import Given
+from batchdeck.model.new_versions import outline_of
 from batchdeck.model.nodes import NodeReason, NodeState, NodeStatus, parts_in
 from batchdeck.model.part_reruns import PartRerun, kept_parts
 from batchdeck.model.parts import is_part, written_name
@@ -71,15 +72,11 @@ def why_from_first(
         return "it is stale"
     if instance.successful and not is_part(choice.start):
         return "it had succeeded"
-    if _outline(ran) != _outline(latest):
+    if outline_of(ran) != outline_of(latest):
         return "its nodes have changed"
     if rolled_back:
         return "what it ran was rolled back"
     return None
-
-
-def _outline(graph: NodeGraph) -> dict[str, tuple[bool, bool]]:
-    return {node.name: (node.may_have_parts, node.reports_parts) for node in graph.written.nodes}
 
 
 def kept_nodes(

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from batchdeck.model.instances import RELEASED_FROM_NONE, UNSTARTED, Instance, Kind, Reason, Status
 from batchdeck.model.jobs import JobRecord, JobState
-from batchdeck.model.nodes import NodeState, NodeStatus
-from batchdeck.model.parts import written_name
+from batchdeck.model.new_versions import CHOSEN
+from batchdeck.model.nodes import NodeState
 from batchdeck.scheduling.jobs import drop, in_state, unstarted_first_runs
 from batchdeck.scheduling.transitions import move
 from batchdeck.scheduling.versions import take_latest_version
@@ -58,20 +58,7 @@ def decided_nodes(tx: Tx, instance: Instance) -> list[NodeState]:
     if not instance.run.flow_revision:
         return []
     states = nodes.states(tx.db, instance.id)
-    return [state for state in states if state.status in (NodeStatus.SKIPPED, NodeStatus.PAUSED)]
-
-
-def drop_choices_on_lost_nodes(tx: Tx, unstarted: Sequence[Instance]) -> None:
-    """Forget the skips and pauses of nodes that are gone, so that they do not return with the node."""
-    for instance in unstarted:
-        present = tx.latest_definition(instance).graph.by_name
-        lost = {
-            state.name for state in decided_nodes(tx, instance) if written_name(state.name) not in present
-        }
-        if lost:
-            kept = [state for state in nodes.states(tx.db, instance.id) if state.name not in lost]
-            nodes.clear(tx.db, [instance.id])
-            nodes.save(tx.db, ((instance.id, state) for state in kept))
+    return [state for state in states if state.status in CHOSEN]
 
 
 def _is_waiting_request(instance: Instance) -> bool:

@@ -12,12 +12,7 @@ from batchdeck.model.instances import AT_ONCE, PARKED, UNDER_WAY, UNSTARTED, Blo
 from batchdeck.model.jobs import JobRecord
 from batchdeck.scheduling.deploys import replace_future
 from batchdeck.scheduling.generation import generate
-from batchdeck.scheduling.removals import (
-    canceled_by_removal,
-    drop_choices_on_lost_nodes,
-    end_with_job,
-    revive,
-)
+from batchdeck.scheduling.removals import canceled_by_removal, end_with_job, revive
 from batchdeck.scheduling.rollbacks import reset_waiting_reruns
 from batchdeck.scheduling.sources import fire_if_ready, followers_of
 from batchdeck.scheduling.versions import take_latest_version
@@ -133,7 +128,6 @@ def _bring_in_line(tx: Tx, rollout: Rollout, of_job: Sequence[Instance]) -> None
     reset_waiting_reruns(tx, unstarted)
     if rollout.revises:
         take_latest_version(tx, unstarted)
-        drop_choices_on_lost_nodes(tx, unstarted)
         fire_if_ready(tx, followers_of(tx, unstarted))  # one that has become a dry run holds no trigger
     rollouts.wake_after_others(tx.db, [instance.id for instance in unstarted if _is_worth_waking(instance)])
     _leave_removed_groups(tx, [instance for instance in remaining if not instance.finished])

@@ -5,9 +5,10 @@ from dataclasses import replace
 
 from batchdeck.model.instances import CANCELED_BY_UPSTREAM, SLOT_KINDS, Instance, InstanceChanges
 from batchdeck.model.needs import Link, Need, NeededSlot
+from batchdeck.model.new_versions import outline_of, states_carried_over
 from batchdeck.scheduling.dependencies import needs_of, slot_of, work_out_again
 from batchdeck.scheduling.facts import StoredFacts
-from batchdeck.store import instances
+from batchdeck.store import instances, nodes
 from batchdeck.store.transactions import Tx
 
 
@@ -48,11 +49,25 @@ def take_latest_version(
     """Move instances to their jobs' latest versions, and work out their needs again."""
     updates = []
     for instance in unstarted:
+        _carry_nodes_over(tx, instance)
         changes = _from_latest_version(tx, instance)
         if instances.differs(instance, changes):
             updates.append((instance, changes))
     instances.update_each(tx.db, updates)
     work_out_again(tx, [instance for instance in unstarted if instance.kind in SLOT_KINDS], keeping=keeping)
+
+
+def _carry_nodes_over(tx: Tx, unstarted: Instance) -> None:
+    if not unstarted.run.flow_revision or unstarted.version == tx.job(unstarted.job_id).version:
+        return
+    old, new = tx.written_graph_of(unstarted), tx.latest_definition(unstarted).graph
+    if outline_of(old) == outline_of(new):
+        return
+    states = nodes.states(tx.db, unstarted.id)
+    carried = states_carried_over(states, old, new)
+    if carried != states:
+        nodes.clear(tx.db, [unstarted.id])
+        nodes.save(tx.db, ((unstarted.id, state) for state in carried))
 
 
 def on_latest_version(tx: Tx, unstarted: Instance) -> Instance:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from batchdeck.diagnosis.names import name_of, names_of
 from batchdeck.model.instances import GIVEN_UP, Instance, Status
-from batchdeck.model.parts import written_name
+from batchdeck.model.new_versions import states_carried_over
 from batchdeck.model.text import first_few
 from batchdeck.operations.changes.catch_up import foresee_first_slots
 from batchdeck.operations.changes.deploy_holds import add_effects_on_holds
@@ -127,9 +127,12 @@ def _lost_with_their_slots(tx: Tx, supposition: Supposition) -> Iterator[Lost]:
 def _lost_with_their_nodes(tx: Tx, supposition: Supposition) -> Iterator[Lost]:
     supposed = SupposedTx(tx, supposition)
     for instance in supposition.revised:
-        kept = supposed.written_graph_of(instance).by_name
-        states = [state for state in decided_nodes(tx, instance) if written_name(state.name) not in kept]
-        yield instance, [f"node {state.name} {state.status}" for state in states]
+        decided = decided_nodes(tx, instance)
+        if not decided:
+            continue
+        old, new = tx.written_graph_of(instances.get(tx.db, instance.id)), supposed.written_graph_of(instance)
+        kept = {state.name for state in states_carried_over(tx.node_states(instance), old, new)}
+        yield instance, [f"node {state.name} {state.status}" for state in decided if state.name not in kept]
 
 
 def _lost_with_their_groups(tx: Tx, deployment: Deployment) -> Iterator[Lost]:
