@@ -1,11 +1,13 @@
-"""Writes docs/reference/commands.md from the command line's own declarations."""
+"""Writes docs/reference/commands.md, and the outline for completion, from the commands themselves."""
 
 import json
+import re
 from pathlib import Path
 
 from typer.core import TyperArgument, TyperGroup
 
-from batchdeck.cli.commands import SUMMARIES, load_all
+from batchdeck.cli.commands import load_all
+from batchdeck.cli.completion import OUTLINE
 
 PAGE = Path(__file__).parents[1] / "reference" / "commands.md"
 
@@ -31,9 +33,20 @@ def leaves(group, path=()):
             yield " ".join((*path, name)), command
 
 
+def arguments_of(command):
+    return [one for one in command.params if isinstance(one, TyperArgument)]
+
+
+def options_of(command):
+    return [one for one in command.params if not isinstance(one, TyperArgument) and not one.hidden]
+
+
+def value_of(option):
+    return "" if option.is_flag else option.metavar
+
+
 def spelled(option):
-    value = "" if option.is_flag else option.metavar or option.opts[-1].lstrip("-").upper()
-    return f"{', '.join(option.opts)} {value}".strip()
+    return f"{', '.join(option.opts)} {value_of(option)}".strip()
 
 
 def placeholder(argument):
@@ -57,8 +70,8 @@ def table(options):
 
 
 def section(name, command):
-    arguments = [placeholder(one) for one in command.params if isinstance(one, TyperArgument)]
-    options = [one for one in command.params if not isinstance(one, TyperArgument) and not one.hidden]
+    arguments = [placeholder(one) for one in arguments_of(command)]
+    options = options_of(command)
     shared = ", ".join(f"`{one.opts[0]}`" for one in options if one.opts[-1] in SHARED)
     return [
         f"## {name}",
@@ -82,11 +95,31 @@ def render():
     return "\n\n".join(filter(None, parts)) + "\n"
 
 
-def render_summaries():
-    summaries = {name: command.get_short_help_str(200) for name, command in load_all().commands.items()}
-    return json.dumps(summaries, indent=2) + "\n"
+def outline(command):
+    arguments = " ".join(placeholder(one) for one in arguments_of(command))
+    options = {
+        f"{name} {value_of(option)}".strip(): option.help or ""
+        for option in options_of(command)
+        for name in option.opts
+    }
+    return {
+        "summary": command.get_short_help_str(200),
+        "arguments": re.sub(r"[][]", "", arguments).split(),
+        "options": options | {"--help": "Explain this command."},
+        "commands": outlines_in(command),
+    }
+
+
+def outlines_in(command):
+    if not isinstance(command, TyperGroup):
+        return {}
+    return {name: outline(inner) for name, inner in command.commands.items()}
+
+
+def render_outline():
+    return json.dumps(outlines_in(load_all()), indent=1) + "\n"
 
 
 if __name__ == "__main__":
     PAGE.write_text(render(), encoding="utf-8")
-    SUMMARIES.write_text(render_summaries(), encoding="utf-8")
+    OUTLINE.write_text(render_outline(), encoding="utf-8")

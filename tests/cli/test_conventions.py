@@ -1,6 +1,5 @@
 import os
 import pty
-import shlex
 import shutil
 import subprocess
 import sys
@@ -125,17 +124,8 @@ def test_a_repeated_option_drops_nothing(failed):
         assert refusal in failed(*line.split(), status=2).stderr
 
 
-def test_completion_offers_commands_and_jobs(failed):
-    def complete(line):
-        env = {
-            "_BATCHDECK_COMPLETE": "complete_bash",
-            "COMP_WORDS": line,
-            "COMP_CWORD": str(len(shlex.split(line)) - 1),
-        }
-        return failed(env=env).stdout.split()
-
-    assert (complete("batchdeck rer"), complete("batchdeck run 报")) == (["rerun"], ["报告"])
-    assert complete(f"batchdeck --json --home {shlex.quote(str(failed.path))} run 报") == ["报告"]
+def test_the_help_of_an_argument_names_no_python_type(shell):
+    assert "  REF  An instance id" in shell("rerun", "--help").stdout
 
 
 def test_import_writes_stopped_jobs_and_overwrites_nothing(shell):

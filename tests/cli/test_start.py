@@ -46,7 +46,7 @@ def test_everyday_commands_load_no_heavy_library(shell):
     shell("deploy", "-y")
     for line in ("emit ready --key 1", "status", "instances job:load", "why 1"):
         assert not _HEAVY & imported_by(shell, *line.split()), line
-    assert not _HEAVY & imported_by(shell, env=completing("batchdeck run lo"))
+    assert not {"sqlalchemy", *_HEAVY} & imported_by(shell, env=completing("batchdeck run lo"))
 
 
 def test_an_emit_loads_little_before_its_commit():

@@ -96,4 +96,4 @@ def test_dependencies_need_the_slots_shown(tmp_path):
 def test_the_command_reference_is_current():
     tool = runpy.run_path(str(ROOT / "docs/tools/commands.py"))
     assert tool["PAGE"].read_text(encoding="utf-8") == tool["render"](), "run `make docs`"
-    assert tool["SUMMARIES"].read_text(encoding="utf-8") == tool["render_summaries"](), "run `make docs`"
+    assert tool["OUTLINE"].read_text(encoding="utf-8") == tool["render_outline"](), "run `make docs`"

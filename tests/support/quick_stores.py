@@ -6,7 +6,8 @@ from functools import cache
 from pathlib import Path
 from unittest import mock
 
-from batchdeck.scheduling.opening import locate_store, open_home
+from batchdeck.home.secrets import locate_store
+from batchdeck.scheduling.opening import open_home
 from batchdeck.store import schema, sqlite
 from batchdeck.store.database import Store
 

@@ -68,7 +68,9 @@ def start(
     job: o.Job,
     biz: o.Biz = None,
     slots: o.Slots = None,
-    name: Annotated[str | None, typer.Option(help="Default: the job's, with a number.")] = None,
+    name: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Default: the job's, with a number.")
+    ] = None,
     at: Annotated[str | None, typer.Option(metavar="TIME", help="Plan it for this time instead.")] = None,
     params: o.Params = None,
     downstream: Downstream = False,

@@ -1,21 +1,18 @@
 """Which module holds each command. Only the one in use is imported, which keeps start-up short."""
 
 import gc
-import json
 from contextlib import suppress
 from importlib import import_module
-from pathlib import Path
 from typing import Any
 
 import typer
 from typer.core import TyperCommand, TyperGroup, TyperOption
 from typer.main import get_command, get_group
 
+from batchdeck.cli.completion import Outline, offers, outlines
 from batchdeck.cli.conversions import skip_needless_conversions
 from batchdeck.cli.main import given_twice, split_globals
 from batchdeck.model.errors import InvalidInput
-
-SUMMARIES = Path(__file__).with_name("summaries.json")  # `make docs` writes it from the commands' own help
 
 MODULES = {
     "homes": ("init", "check", "schema", "import", "cleanup", "backup", "restore"),
@@ -60,13 +57,29 @@ _SECTIONS = {
 }
 
 
-class _Commands(TyperGroup):
-    """Until a command is named, a stand-in with its summary serves for the help and for completion."""
+class _StandIn(TyperCommand):
+    """Serves for the list of commands and for completion, so that neither imports the real command."""
 
+    def __init__(self, name: str, outline: Outline) -> None:
+        super().__init__(name, help=outline["summary"], add_help_option=False)
+        self._outline = outline
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        ctx.args = args
+        return args
+
+    def shell_complete(self, ctx: Any, incomplete: str) -> list[Any]:
+        from typer._click.shell_completion import CompletionItem
+
+        found = offers(self._outline, ctx.args, incomplete)
+        return [CompletionItem(word, help=meaning) for word, meaning in found]
+
+
+class _Commands(TyperGroup):
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)
-        for name, summary in json.loads(SUMMARIES.read_bytes()).items():
-            self.add_command(TyperCommand(name, help=summary))
+        for name, outline in outlines().items():
+            self.add_command(_StandIn(name, outline))
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         skip_needless_conversions(self, ctx)
@@ -78,11 +91,12 @@ class _Commands(TyperGroup):
     def resolve_command(self, ctx: Any, args: list[str]) -> Any:
         name = args[0]
         for module, names in MODULES.items():
-            if name in names:
+            if name in names and not ctx.resilient_parsing:
                 self.commands[name] = _commands_in(module)[name]
                 for command in _with_subcommands(self.commands[name]):
                     skip_needless_conversions(command, ctx)
                     _heed_repeats(command)
+                    _hide_python_types(command)
         return super().resolve_command(ctx, args)
 
     def format_commands(self, ctx: Any, formatter: Any) -> None:
@@ -125,6 +139,13 @@ def _with_subcommands(command: Any) -> list[Any]:
     return [command]
 
 
+def _hide_python_types(command: Any) -> None:
+    """Keep words such as `<list[str]>` out of the help of its arguments."""
+    for parameter in command.params:
+        if not isinstance(parameter, TyperOption):
+            parameter.display_type_rich = lambda ctx: None
+
+
 def _heed_repeats(command: Any) -> None:
     """Make each option of one value see all that it was given, where Typer would keep only the last."""
     for option in command.params:
@@ -140,7 +161,7 @@ def _collect_values(option: Any) -> None:
 
     def consume_value(context: Any, given: dict[str, Any]) -> Any:
         values = given.get(option.name)
-        if values and not context.resilient_parsing:
+        if values:
             return consume(context, {option.name: _one_value(option.opts[-1], values)})
         return consume(context, {})
 

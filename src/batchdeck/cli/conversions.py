@@ -17,7 +17,7 @@ def skip_needless_conversions(command: Any, context: Any) -> None:
 
 
 def _process(parameter: Any, wanted: object, convert: Callable[..., Any], context: Any, value: Any) -> Any:
-    is_missing = parameter.required and not value and not context.resilient_parsing  # as in completion
+    is_missing = parameter.required and not value
     is_default = value is None or type(value) is int  # what was typed is text
     if is_missing or not (is_default or wanted in _TEXT or wanted in _TEXTS):
         return convert(context, value)

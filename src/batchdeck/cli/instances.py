@@ -54,7 +54,7 @@ def _add_with_switch(
 def _add_releasing_node(name: str, request: type[nodes.ReleasingNode], help_text: str) -> None:
     @node.command(name, help=help_text)
     def command(
-        words: Annotated[list[str], typer.Argument(metavar="[REF]... NODE", autocompletion=o.complete_ref)],
+        words: Annotated[list[str], typer.Argument(metavar="[REF]... NODE")],
         force: Annotated[bool, typer.Option("--force", help=_PASS_FREEZE)] = False,
         where: o.Where = None,
         everything: o.All = False,
@@ -71,9 +71,7 @@ def _add_with_value(
 ) -> None:
     @parent.command(name, help=help_text)
     def command(
-        words: Annotated[
-            list[str], typer.Argument(metavar=f"[REF]... {value}", autocompletion=o.complete_ref)
-        ],
+        words: Annotated[list[str], typer.Argument(metavar=f"[REF]... {value}")],
         where: o.Where = None,
         everything: o.All = False,
         yes: o.Yes = False,
@@ -166,7 +164,7 @@ def unfreeze(
 
 @node.command("retry")
 def retry_node(
-    words: Annotated[list[str], typer.Argument(metavar="[REF]... NODE", autocompletion=o.complete_ref)],
+    words: Annotated[list[str], typer.Argument(metavar="[REF]... NODE")],
     resume: o.ResumeSql = False,
     force: o.PassVetoes = False,
     where: o.Where = None,

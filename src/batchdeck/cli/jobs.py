@@ -277,7 +277,7 @@ def _print_runs(found: History) -> None:
 
 @app.command()
 def lineage(
-    name: Annotated[str, typer.Argument(metavar="JOB|DATASET", autocompletion=o.complete_job)],
+    name: Annotated[str, typer.Argument(metavar="JOB|DATASET")],
 ) -> None:
     """Show who writes and reads what."""
     found = lineage_queries.lineage(invocation.context, name)

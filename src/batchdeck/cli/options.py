@@ -1,33 +1,11 @@
 """Arguments and options that several commands share."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import Annotated
 
 import typer
 
-from batchdeck.cli.invocation import invocation
-from batchdeck.model.errors import BatchdeckError
 from batchdeck.model.parts import split_names
-
-
-def complete_job(incomplete: str) -> list[str]:
-    import os
-    import shlex
-
-    from batchdeck.cli.main import split_globals
-    from batchdeck.operations.queries.listing import filter_values
-
-    # An error here would be printed into the line that the user is typing.
-    with suppress(BatchdeckError, OSError, ValueError):
-        typed = os.environ.get("COMP_WORDS") or os.environ.get("_TYPER_COMPLETE_ARGS", "")
-        invocation.home_name = split_globals(shlex.split(typed))[1]
-        return [name for name in filter_values(invocation.context, "job") if name.startswith(incomplete)]
-    return []
-
-
-def complete_ref(incomplete: str) -> list[str]:
-    return [f"{name}@last" for name in complete_job(incomplete.partition("@")[0])]
 
 
 def several(values: Sequence[str] | None) -> tuple[str, ...]:
@@ -43,10 +21,10 @@ def group(name: str, help_text: str, parent: typer.Typer) -> typer.Typer:
 
 _REF = "An instance id, JOB@2026-03-01T02:00, JOB@2026-03-01 or JOB@last."
 
-Job = Annotated[str, typer.Argument(metavar="JOB", autocompletion=complete_job)]
-Jobs = Annotated[list[str] | None, typer.Argument(metavar="JOB", autocompletion=complete_job)]
-Ref = Annotated[str, typer.Argument(metavar="REF", help=_REF, autocompletion=complete_ref)]
-Refs = Annotated[list[str] | None, typer.Argument(metavar="REF", help=_REF, autocompletion=complete_ref)]
+Job = Annotated[str, typer.Argument(metavar="JOB")]
+Jobs = Annotated[list[str] | None, typer.Argument(metavar="JOB")]
+Ref = Annotated[str, typer.Argument(metavar="REF", help=_REF)]
+Refs = Annotated[list[str] | None, typer.Argument(metavar="REF", help=_REF)]
 Filter = Annotated[
     list[str] | None, typer.Argument(metavar="FILTER", help="Such as: status:failed time:-24h")
 ]

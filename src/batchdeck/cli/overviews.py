@@ -158,7 +158,7 @@ def workflows(
 
 @app.command()
 def audit(
-    about: Annotated[str | None, typer.Argument(metavar="REF|JOB", autocompletion=o.complete_job)] = None,
+    about: Annotated[str | None, typer.Argument(metavar="REF|JOB")] = None,
     limit: o.Limit = 200,
 ) -> None:
     """List who did what, newest first."""
@@ -185,7 +185,8 @@ def audit(
 def export(
     terms: o.Filter = None,
     file: Annotated[
-        Path | None, typer.Option("-o", "--output", help="- is stdout. Default: in `export_dir`.")
+        Path | None,
+        typer.Option("-o", "--output", metavar="FILE", help="- is stdout. Default: in `export_dir`."),
     ] = None,
     format_name: Annotated[
         str | None, typer.Option("--format", metavar="csv|jsonl", help="Default: by the file's name.")

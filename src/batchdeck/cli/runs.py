@@ -55,7 +55,7 @@ def test(
     at: Annotated[
         str | None, typer.Option(metavar="HH:MM", help="Default: the first slot of the next day.")
     ] = None,
-    name: Annotated[str | None, typer.Option(help="A name for this test.")] = None,
+    name: Annotated[str | None, typer.Option(metavar="NAME", help="A name for this test.")] = None,
     params: o.Params = None,
     force: o.PassVetoes = False,
     wait: Wait = False,

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Collection, Iterable
+from pathlib import Path
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 from batchdeck.home.paths import SETTINGS_FILE, Home
@@ -66,6 +67,16 @@ def passwords_in(url: str) -> list[str]:
         if key.lower() in ("password", "passwd", "pwd") or "pwd=" in value.lower():
             found.append(value)
     return [password for password in dict.fromkeys(found) if password]
+
+
+def locate_store(home: Home) -> Path | str:
+    """Return the path of the home's SQLite file, or the URL of its database server."""
+    url = database_url(home)
+    if not url:
+        return home.state / "batchdeck.db"
+    if url.startswith("sqlite:///"):
+        return home.resolve(url.removeprefix("sqlite:///"))
+    return url
 
 
 def database_url(home: Home) -> str | None:

@@ -5,7 +5,7 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 
 from batchdeck.home.paths import Home
-from batchdeck.home.secrets import database_url
+from batchdeck.home.secrets import locate_store
 from batchdeck.model.errors import StoreUnavailable
 from batchdeck.model.times import Clock
 from batchdeck.scheduling.copies import notice_new_place
@@ -17,16 +17,6 @@ from batchdeck.store.transactions import Catalog, Transactions, Tx
 
 def wall_clock() -> int:
     return time.time_ns() // 1_000_000
-
-
-def locate_store(home: Home) -> Path | str:
-    """Return the path of the home's SQLite file, or the URL of its database server."""
-    url = database_url(home)
-    if not url:
-        return home.state / "batchdeck.db"
-    if url.startswith("sqlite:///"):
-        return home.resolve(url.removeprefix("sqlite:///"))
-    return url
 
 
 def open_home(home: Home, clock: Clock = wall_clock, *, joining: bool = False) -> Transactions:
