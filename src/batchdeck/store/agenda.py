@@ -203,7 +203,10 @@ def due(db: Connection, now: int, most: int, *, repair: bool) -> list[int]:
 
 def to_reconsider(db: Connection) -> list[Instance]:
     """Return the instances that their upstream canceled, and that the engine is about to look at again."""
-    return fetch(db, ALL.where(_HAS_TIMER, among(instances.c.reason, CANCELED_BY_UPSTREAM)))
+    with_timer = select(instances.c.id).where(_HAS_TIMER).correlate(None)  # so rows are read in their order
+    return fetch(
+        db, ALL.where(instances.c.id.in_(with_timer), among(instances.c.reason, CANCELED_BY_UPSTREAM))
+    )
 
 
 def queue_heads(db: Connection, group: str, *, besides_reruns: bool = False) -> QueueHeads:

@@ -266,7 +266,9 @@ def of_date(db: Connection, job_id: int, day: int, near: int, kinds: Iterable[Ki
 def waiting_on_request(db: Connection) -> list[Instance]:
     """Return the waiting instances other than the schedule's first runs."""
     was_asked_for = or_(instances.c.kind != Kind.SCHEDULED, instances.c.run > 1)
-    return fetch(db, ALL.where(instances.c.status == Status.WAITING, was_asked_for))
+    is_waiting = unindexed(instances.c.status) == Status.WAITING  # that index would jump about the table
+    found = fetch(db, ALL.where(IS_OPEN, is_waiting, was_asked_for))
+    return sorted(found, key=lambda instance: (instance.slot, instance.id))
 
 
 def due_waiting(db: Connection, now: int) -> list[Instance]:
