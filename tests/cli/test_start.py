@@ -43,7 +43,7 @@ def test_help_and_the_names_of_commands_need_no_store(shell):
 @pytest.mark.sqlite_only
 def test_everyday_commands_load_no_heavy_library(shell):
     shell.write("jobs/load.yaml", "trigger: {event: ready}\nrun: 'true'\n")
-    shell("deploy", "-y")
+    assert "networkx" not in imported_by(shell, "deploy", "-y")
     for line in ("emit ready --key 1", "status", "instances job:load", "why 1"):
         assert not _HEAVY & imported_by(shell, *line.split()), line
     assert not {"sqlalchemy", *_HEAVY} & imported_by(shell, env=completing("batchdeck run lo"))

@@ -1,16 +1,22 @@
-"""Finding circles: among nodes, among jobs, among their locks, and among their slots."""
+"""Finding circles: among nodes, among jobs, among their locks, and among their slots.
 
+networkx is slow to import, so it is asked only about a graph that is known to have a circle.
+"""
+
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from graphlib import CycleError, TopologicalSorter
 from itertools import groupby, islice, pairwise
-from typing import NamedTuple, TypeVar
-
-import networkx as nx
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from batchdeck.model.definitions import Job
 from batchdeck.model.locks import NestedWait
 from batchdeck.model.matching import needed_slots
-from batchdeck.model.slots import Slot, Timetable
+from batchdeck.model.slots import Timetable
 from batchdeck.model.times import DAY
+
+if TYPE_CHECKING:
+    from networkx import DiGraph
 
 K = TypeVar("K", bound=str | tuple[str | int, ...])
 _SAMPLED_DAYS = 70
@@ -33,9 +39,12 @@ class _SlotRange(NamedTuple):
     last: int
 
 
-def circles_in(edges: Mapping[str, Iterable[str]]) -> list[list[str]]:
+_Step = JobSlot | _SlotRange
+
+
+def circles_in(edges: Mapping[str, Sequence[str]]) -> list[list[str]]:
     """Return one closed path through each group of names that lead to each other, from its first name."""
-    return [_circle(component) for component in _cyclic_components(_graph(edges))]
+    return [_circle(component) for component in _cyclic_components(edges)]
 
 
 def trigger_circles(jobs: Mapping[str, Job]) -> list[list[str]]:
@@ -46,21 +55,22 @@ def trigger_circles(jobs: Mapping[str, Job]) -> list[list[str]]:
     """
     if not any(job.sources for job in jobs.values()):
         return []
-    graph: nx.DiGraph[tuple[str, str]] = nx.DiGraph()
+    waits_for: dict[tuple[str, str], list[tuple[str, str]]] = defaultdict(list)
     for name, job in jobs.items():
-        graph.add_edges_from(((name, "end"), (name, way)) for way in ("start", "subjobs", "callers"))
+        waits_for[name, "end"] = [(name, "start"), (name, "subjobs"), (name, "callers")]
         same_cycle = [dependency.job for dependency in job.depends_on if not dependency.offset]
-        graph.add_edges_from(((name, "start"), (other, "end")) for other in (*same_cycle, *job.sources))
+        waits_for[name, "start"] = [(other, "end") for other in (*same_cycle, *job.sources)]
         for subjob in job.subjobs:
-            graph.add_edges_from(((name, "subjobs"), (subjob, way)) for way in ("start", "subjobs"))
-            graph.add_edges_from(((subjob, "callers"), (name, way)) for way in ("start", "callers"))
+            waits_for[name, "subjobs"] += [(subjob, "start"), (subjob, "subjobs")]
+            waits_for[subjob, "callers"] += [(name, "start"), (name, "callers")]
     circles = []
-    for component in _cyclic_components(graph):
+    for component in _cyclic_components(waits_for):
         links = ((name, source) for name in sorted(jobs) for source in jobs[name].sources)
         for name, source in links:
             if component.has_edge((name, "start"), (source, "end")):
-                path = nx.shortest_path(component, (source, "end"), (name, "start"))
-                circles.append([name, *(step for step, _ in groupby(step for step, _ in path))])
+                path = _shortest_path(component, (source, "end"), (name, "start"))
+                names = [step for step, _ in path]
+                circles.append([name, *(step for step, _ in groupby(names))])
                 break
     return circles
 
@@ -81,7 +91,7 @@ def slot_circles(jobs: Mapping[str, Job], now: int) -> list[list[JobSlot]]:
     """
     upstream = {name: [dependency.job for dependency in job.depends_on] for name, job in jobs.items()}
     circles = []
-    for names in _cyclic_components(_graph(upstream)):
+    for names in _cyclic_components(upstream):
         components = _cyclic_components(_slot_graph({name: jobs[name] for name in names}, now))
         if components:
             steps = _circle(components[0])[:-1]
@@ -90,48 +100,59 @@ def slot_circles(jobs: Mapping[str, Job], now: int) -> list[list[JobSlot]]:
     return circles
 
 
-def _graph(edges: Mapping[K, Iterable[K]]) -> "nx.DiGraph[K]":
-    return nx.DiGraph((key, other) for key, others in edges.items() for other in others)
+def _has_circle(edges: Mapping[K, Sequence[K]]) -> bool:
+    try:
+        TopologicalSorter({key: others for key, others in edges.items() if others}).prepare()
+    except CycleError:
+        return True
+    return False
 
 
-def _cyclic_components(graph: "nx.DiGraph[K]") -> "list[nx.DiGraph[K]]":
+def _cyclic_components(edges: Mapping[K, Sequence[K]]) -> "list[DiGraph[K]]":
+    if not _has_circle(edges):
+        return []
+    from networkx import DiGraph, strongly_connected_components
+
+    graph: DiGraph[K] = DiGraph((key, other) for key, others in edges.items() for other in others)
     return [
         graph.subgraph(component)
-        for component in nx.strongly_connected_components(graph)
+        for component in strongly_connected_components(graph)
         if len(component) > 1 or any(graph.has_edge(key, key) for key in component)
     ]
 
 
-def _circle(graph: "nx.DiGraph[K]") -> list[K]:
+def _circle(graph: "DiGraph[K]") -> list[K]:
     """Return a path that ends where it starts, and is the same one each time."""
-    steps = [edge[0] for edge in nx.find_cycle(graph, min(graph))]
+    from networkx import find_cycle
+
+    steps = [edge[0] for edge in find_cycle(graph, min(graph))]
     return [*steps, steps[0]]
 
 
-def _slot_graph(jobs: Mapping[str, Job], now: int) -> "nx.DiGraph[JobSlot | _SlotRange]":
+def _shortest_path(graph: "DiGraph[K]", start: K, end: K) -> list[K]:
+    from networkx import shortest_path
+
+    return shortest_path(graph, start, end)
+
+
+def _slot_graph(jobs: Mapping[str, Job], now: int) -> dict[_Step, list[_Step]]:
     """Return a graph in which the coming slots of these jobs lead to the slots that they need."""
     timetables = {name: Timetable.of(job.schedule.rhythm) for name, job in jobs.items() if job.schedule}
-    graph: nx.DiGraph[JobSlot | _SlotRange] = nx.DiGraph()
+    needs: dict[_Step, list[_Step]] = defaultdict(list)
     for name, timetable in timetables.items():
+        dependencies = [dependency for dependency in jobs[name].depends_on if dependency.job in timetables]
         for slot in islice(timetable.between(now, now + _SAMPLED_DAYS * DAY), _SAMPLED_SLOTS):
             dependant = JobSlot(name, slot.at)
             if jobs[name].depends_on_past and not slot.off_day:
                 previous = timetable.previous_real(slot.at)
                 if previous:
-                    graph.add_edge(dependant, JobSlot(name, previous.at))
-            for dependency in jobs[name].depends_on:
-                if dependency.job in timetables:
-                    needed = needed_slots(dependency, slot, timetable, timetables[dependency.job])
-                    _add_need(graph, dependant, dependency.job, needed)
-    return graph
-
-
-def _add_need(
-    graph: "nx.DiGraph[JobSlot | _SlotRange]", dependant: JobSlot, upstream: str, needed: Sequence[Slot]
-) -> None:
-    if not needed:
-        return
-    slot_range = _SlotRange(upstream, needed[0].at, needed[-1].at)
-    if slot_range not in graph:
-        graph.add_edges_from((slot_range, JobSlot(upstream, slot.at)) for slot in needed)
-    graph.add_edge(dependant, slot_range)
+                    needs[dependant].append(JobSlot(name, previous.at))
+            for dependency in dependencies:
+                needed = needed_slots(dependency, slot, timetable, timetables[dependency.job])
+                if not needed:
+                    continue
+                slot_range = _SlotRange(dependency.job, needed[0].at, needed[-1].at)
+                if slot_range not in needs:
+                    needs[slot_range] = [JobSlot(dependency.job, other.at) for other in needed]
+                needs[dependant].append(slot_range)
+    return needs
