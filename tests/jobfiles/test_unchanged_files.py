@@ -6,6 +6,7 @@ from batchdeck.jobfiles import project
 from batchdeck.model.errors import InvalidInput
 from batchdeck.operations.changes import validated_files
 from batchdeck.operations.changes.deploys import Deploy
+from batchdeck.operations.queries.deploys import FileWatch
 
 FILES = {
     "batchdeck.yaml": "timezone: UTC\nresource_groups: {default: {slots: 2}, small: {slots: 1}}",
@@ -29,9 +30,9 @@ def home(world):
 @pytest.fixture
 def parsed(home, monkeypatch):
     names = []
-    read = project.read_document
+    read = project._read_job_file
     monkeypatch.setattr(
-        project, "read_document", lambda file, path: names.append(file.stem) or read(file, path)
+        project, "_read_job_file", lambda sources, file: names.append(file.stem) or read(sources, file)
     )
     return names
 
@@ -85,3 +86,18 @@ def test_a_rollback_does_not_pass_for_what_the_same_text_means_now(home):
     home.deploy()
     home.act(Deploy.rollback(home.context))
     assert {file.job.owner for file in reading(home).jobs.values()} == {"grace"}
+
+
+@pytest.mark.sqlite_only
+@pytest.mark.parametrize("path", ["jobs/a.yaml", "jobs/new.yaml", "c.py", "batchdeck.yaml"])
+def test_an_edit_made_while_the_files_are_checked_shows_as_undeployed(home, monkeypatch, path):
+    check = project.link_errors
+
+    def edit_meanwhile(*arguments):
+        (home.home.root / path).write_text("run: edited")
+        return check(*arguments)
+
+    assert not FileWatch(home.context).differ()
+    monkeypatch.setattr(project, "link_errors", edit_meanwhile)
+    home.do(Deploy.of_files(home.context))
+    assert FileWatch(home.context).differ()

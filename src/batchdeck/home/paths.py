@@ -3,7 +3,7 @@
 import glob
 import hashlib
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
@@ -121,12 +121,14 @@ class Home:
         return [folder, *(folder / name for name in glob.iglob("**/", root_dir=folder, recursive=True))]
 
     def fingerprint(self, scripts: Iterable[str]) -> str:
+        return self.fingerprint_of({file: file.read_bytes() for file in self.source_files(scripts)})
+
+    def fingerprint_of(self, contents: Mapping[Path, bytes]) -> str:
         digest = hashlib.sha256()
-        files = self.source_files(scripts)
-        folders_matter = any(map(holds_defaults, files))
-        for file in files:
+        folders_matter = any(map(holds_defaults, contents))
+        for file in sorted(contents, key=lambda file: file.parts):
             name = str(file).removeprefix(str(self.root)) if folders_matter else file.name
-            digest.update(os.fsencode(name) + b"\0" + file.read_bytes())
+            digest.update(os.fsencode(name) + b"\0" + contents[file])
         return digest.hexdigest()
 
     def prepare(self) -> None:

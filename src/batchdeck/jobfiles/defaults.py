@@ -11,10 +11,10 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from batchdeck.home.paths import SETTINGS_FILE, Home
+from batchdeck.jobfiles.source_files import SourceFiles
 from batchdeck.model.inheritance import Inherited
 from batchdeck.model.policies import RerunPolicy
-from batchdeck.parsing.documents import Blank, Document, Map, is_absent, is_null, read_document
+from batchdeck.parsing.documents import Blank, Document, Map, is_absent, is_null
 
 NOT_FOR_DEFAULTS = ("name", "renamed_from", "description", "run", "nodes")
 _MERGED_KEYS = ("params", "env")
@@ -58,14 +58,14 @@ class _Layers:
 class Defaults:
     """The defaults of a home. Each file is read once, however many jobs lie below it."""
 
-    def __init__(self, home: Home, settings: Document) -> None:
+    def __init__(self, sources: SourceFiles) -> None:
         self.files: list[Document] = []
-        self._in_settings = _section_of(settings)
+        self._in_settings = _section_of(sources.settings)
         self._of_settings = _Layers().below(self._in_settings)
         self._file_in: dict[str, Document] = {}
         self._layers_in: dict[str, _Layers] = {}
-        for file in home.defaults_files():
-            self._add(read_document(file, str(file.relative_to(home.root))))
+        for file in sources.defaults_files:
+            self._add(sources.document(file))
 
     @property
     def documents(self) -> list[Document]:
@@ -113,17 +113,6 @@ class Defaults:
                 job.borrow(default.keys, default.value, default.document)
                 records.append(default.record)
         return tuple(records)
-
-
-def read_settings_file(home: Home) -> Document:
-    if not home.settings_file.exists():
-        return Document(SETTINGS_FILE, data=Map())
-    return read_document(home.settings_file, SETTINGS_FILE)
-
-
-def inherited_by_file(home: Home, path: str) -> tuple[Inherited, ...]:
-    """Return what the job with this file would inherit if it were deployed now."""
-    return Defaults(home, read_settings_file(home)).fill_in(read_document(home.root / path, path))
 
 
 def _section_of(settings: Document) -> Document:

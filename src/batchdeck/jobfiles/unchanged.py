@@ -2,16 +2,15 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from batchdeck.home.paths import Home
 from batchdeck.jobfiles.defaults import Defaults
+from batchdeck.jobfiles.source_files import SourceFiles
 from batchdeck.model.definitions import JobFile
 from batchdeck.nodes.contents import scripts_of
-from batchdeck.parsing.documents import Document, Unreadable, parse_document, read_text
+from batchdeck.parsing.documents import Document, Unreadable, parse_document
 
 
 class UnchangedDocument(Document):
@@ -43,21 +42,11 @@ def basis_of(settings: Document, defaults: Defaults, zone: str) -> str:
     return hashlib.sha256(json.dumps([zone, documents]).encode()).hexdigest()
 
 
-def unchanged_among(home: Home, known: Mapping[str, JobFile]) -> dict[Path, JobFile]:
-    """Return those that still have their text, as have their scripts."""
-    unchanged = {}
-    for path, file in known.items():
-        location = home.root / path
-        scripts = scripts_of(file.job)
-        if _has_text(location, file.text) and all(
-            _has_text(home.resolve(script.path), script.text) for script in scripts
-        ):
-            unchanged[location] = file
-    return unchanged
-
-
-def _has_text(file: Path, text: str) -> bool:
+def is_unchanged(sources: SourceFiles, file: Path, known: JobFile) -> bool:
+    """Say whether the file still has the known text, as have its scripts."""
     try:
-        return read_text(file) == text
+        if sources.text(file) != known.text:
+            return False
+        return all(sources.script(script.path) == script.text for script in scripts_of(known.job))
     except Unreadable:
         return False

@@ -1,7 +1,8 @@
 """YAML as text, lists and maps that remember their lines. No scalar is given a type here."""
 
+import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -115,22 +116,34 @@ class Document:
         return problem
 
 
-def read_text(file: Path) -> str:
-    """Return the text of a file that someone wrote, or raise Unreadable."""
+def read_bytes(file: Path) -> bytes:
+    """Return the content of a file that someone wrote, or raise Unreadable."""
     try:
         if not file.is_file():
             raise Unreadable(1, "there is no such file.")
-        if file.stat().st_size > LARGEST_FILE:
-            raise Unreadable(1, "the file is larger than 8 MB; split it.")
-        return file.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise Unreadable(line, "the file is not UTF-8 text; save it as UTF-8.") from None
+        with open(file, "rb", buffering=0) as stream:
+            if os.fstat(stream.fileno()).st_size > LARGEST_FILE:
+                raise Unreadable(1, "the file is larger than 8 MB; split it.")
+            return stream.read()
     except OSError as error:
         raise Unreadable(1, f"the file cannot be read: {error.strerror}.") from None
 
 
-def read_document(file: Path, path: str) -> Document:
+def decoded(content: bytes) -> str:
+    """Return a file's text with plain line ends and no byte order mark, or raise Unreadable."""
+    try:
+        text = content.decode()
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise Unreadable(line, "the file is not UTF-8 text; save it as UTF-8.") from None
+    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _read_text(file: Path) -> str:
+    return decoded(read_bytes(file))
+
+
+def read_document(file: Path, path: str, read_text: Callable[[Path], str] = _read_text) -> Document:
     """Return the file as a document, with whatever kept it from being read among its problems."""
     try:
         return parse_document(read_text(file), path)

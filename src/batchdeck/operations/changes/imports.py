@@ -6,10 +6,11 @@ from pathlib import Path
 
 from batchdeck.home.paths import Home
 from batchdeck.home.secrets_file import SECRETS_FILE, add_secrets, read_secrets_file
-from batchdeck.jobfiles.defaults import Defaults, read_settings_file
+from batchdeck.jobfiles.defaults import Defaults
 from batchdeck.jobfiles.importers import crontab, dataarts
 from batchdeck.jobfiles.importers.existing import Existing, read_existing
 from batchdeck.jobfiles.importers.result import Imported
+from batchdeck.jobfiles.source_files import SourceFiles
 from batchdeck.model.errors import InvalidInput
 from batchdeck.model.locations import is_url, without_password
 from batchdeck.model.people import Role
@@ -95,7 +96,7 @@ class Import(Request[Path]):
 
 def _notes_on_defaults(home: Home, paths: Sequence[str]) -> list[str]:
     """Warn that the new jobs may behave otherwise than they did, as they inherit like any other."""
-    defaults = Defaults(home, read_settings_file(home))
+    defaults = Defaults(SourceFiles(home))
     origins = sorted({origin for path in paths for origin in defaults.origins_for(path)})
     if not origins:
         return []

@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator
 
-from batchdeck.home.paths import Home
-from batchdeck.model.definitions import JobFile
 from batchdeck.model.graphs import reachable
 from batchdeck.model.jobs import JobRecord
 from batchdeck.nodes.contents import scripts_of
@@ -24,17 +22,20 @@ def notes_on_undeployed_edits(tx: Tx, job: JobRecord) -> Iterator[str]:
 
 def _difference(tx: Tx, job: JobRecord) -> str | None:
     """Say how the job's file differs from its deployed version, unless only comments or layout do."""
-    from batchdeck.jobfiles.defaults import inherited_by_file  # slow to import
+    from batchdeck.jobfiles.defaults import Defaults  # slow to import
+    from batchdeck.jobfiles.source_files import SourceFiles
+    from batchdeck.jobfiles.unchanged import is_unchanged
 
     deployed = jobs.file_of(tx.db, job.id, job.version)
-    is_untouched = _is_untouched(tx.home, deployed)
-    if is_untouched and inherited_by_file(tx.home, deployed.path) == deployed.inherited:
+    sources, file = SourceFiles(tx.home), tx.home.root / deployed.path
+    is_untouched = is_unchanged(sources, file, deployed)
+    if is_untouched and Defaults(sources).fill_in(sources.document(file)) == deployed.inherited:
         return None
 
     from batchdeck.jobfiles.project import load_job, names_in_files  # slow to import, and seldom needed
 
     path: str | None = deployed.path
-    if not (tx.home.root / deployed.path).is_file():
+    if not file.is_file():
         path = names_in_files(tx.home).get(job.name)
     if path is None:
         return f"{deployed.path} is gone"
@@ -45,11 +46,3 @@ def _difference(tx: Tx, job: JobRecord) -> str | None:
     if scripts_of(deployed.job):
         return f"{path}, or a script that it names, differs from what is deployed"
     return f"{path} differs from what is deployed"
-
-
-def _is_untouched(home: Home, deployed: JobFile) -> bool:
-    texts = {deployed.path: deployed.text} | {script.path: script.text for script in scripts_of(deployed.job)}
-    try:
-        return all(home.resolve(path).read_text(encoding="utf-8-sig") == text for path, text in texts.items())
-    except (OSError, UnicodeDecodeError):
-        return False
