@@ -1,5 +1,6 @@
 """Deploying, taking a deploy back, and listing past deploys."""
 
+import gc
 from typing import Annotated
 
 import typer
@@ -18,6 +19,7 @@ from batchdeck.operations.changes.deploys import Deploy
 from batchdeck.operations.queries.deploy_history import DeployRow, list_deploys, show_deploy
 
 app = typer.Typer()
+_OBJECTS_BETWEEN_COLLECTIONS = 500_000
 
 
 @app.command()
@@ -37,6 +39,7 @@ def deploy(
     note: o.Note = None,
 ) -> None:
     """Validate the files and store them. It shows what changes, and stores all or nothing."""
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)  # all jobs stay loaded, so there is little garbage
     if revert is not None:
         if rollback or since or allow_empty:
             raise InvalidInput("--revert goes with none of --rollback, --since and --allow-empty.")

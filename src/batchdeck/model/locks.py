@@ -40,7 +40,8 @@ class NestedWait(NamedTuple):
 
 def nested_waits(jobs: Mapping[str, Job]) -> Iterator[NestedWait]:
     """Yield every such wait. A job counts as a lock too, since `overlap` keeps its runs apart."""
-    for name, job in jobs.items():
+    callers = {name: job for name, job in jobs.items() if job.subjobs}
+    for name, job in callers.items():
         for subjob in sorted(_with_their_subjobs(job.subjobs, jobs) - {name}):
             yield from _waits_between(job, jobs[subjob])
 

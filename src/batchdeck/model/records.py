@@ -84,7 +84,7 @@ def _methods_of(cls: Any) -> dict[str, Callable[..., object]]:
     def equals(self: object, other: object) -> Any:
         if type(other) is not type(self):
             return NotImplemented
-        return values_of(self) == values_of(other)
+        return self is other or values_of(self) == values_of(other)
 
     def hash_of(self: object) -> int:
         return hash(values_of(self))

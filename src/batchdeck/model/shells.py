@@ -3,7 +3,7 @@
 import json
 import re
 import shlex
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 from batchdeck.model.errors import InvalidInput
 from batchdeck.model.records import record
@@ -20,7 +20,7 @@ class Shell:
     def command(self) -> str:
         return shlex.join(self.words)
 
-    @property
+    @cached_property
     def posix_program(self) -> str | None:
         """Return the word that names a shell of the sh family. It may follow a wrapper such as `env`."""
         for word in self.words:
@@ -41,7 +41,7 @@ class Shell:
     def refuses_unset_variables(self) -> bool:
         return self._setting("nounset", "u") is True
 
-    @property
+    @cached_property
     def says_what_a_failing_line_does(self) -> bool:
         return self._setting("errexit", "e") is not None
 

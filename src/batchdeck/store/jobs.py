@@ -57,11 +57,12 @@ class StoredFile(NamedTuple):
         return Job.from_json(json.loads(self.definition))
 
     def around(self, job: Job) -> JobFile:
-        inherited = _inherited(json.loads(self.inherited or "[]"))
+        inherited = _inherited(json.loads(self.inherited)) if self.inherited else ()
         return JobFile(job, self.path, self.text, self.renamed_from, inherited)
 
 
-_ALL = select(*(jobs.c["eras" if field.name == "timetable" else field.name] for field in fields(JobRecord)))
+_RECORD_FIELDS = [field.name for field in fields(JobRecord)]
+_ALL = select(*(jobs.c["eras" if name == "timetable" else name] for name in _RECORD_FIELDS))
 _BY_ID = _ALL.where(jobs.c.id == bindparam("key"))
 _BY_NAME = _ALL.where(jobs.c.name == bindparam("key"))
 _ONE_VERSION = and_(versions.c.job_id == bindparam("job"), versions.c.version == bindparam("version"))
@@ -78,8 +79,9 @@ IS_CURRENT_FACET = and_(facets.c.job_id == jobs.c.id, facets.c.version == jobs.c
 
 
 def _record(row: Row[*tuple[Any, ...]]) -> JobRecord:
-    values = row._asdict()
-    return JobRecord(timetable=Timetable(tuple(map(Era.from_json, values.pop("eras")))), **values)
+    values = dict(zip(_RECORD_FIELDS, row, strict=True))
+    values["timetable"] = Timetable(tuple(map(Era.from_json, values["timetable"])))
+    return JobRecord(**values)
 
 
 def find(db: Connection, key: int | str) -> JobRecord | None:
@@ -88,7 +90,8 @@ def find(db: Connection, key: int | str) -> JobRecord | None:
 
 
 def matching(db: Connection, *conditions: ColumnElement[bool]) -> list[JobRecord]:
-    return sorted(map(_record, db.execute(_ALL.where(*conditions))), key=lambda job: job.name.casefold())
+    rows = db.execute(_ALL.where(*conditions)).all()
+    return sorted(map(_record, rows), key=lambda job: job.name.casefold())
 
 
 def ids_matching(db: Connection, *conditions: ColumnElement[bool]) -> list[int]:

@@ -53,8 +53,8 @@ def script_defines(subject: Subject, node: Node, script: str, name: str) -> bool
 
 def list_errors(subject: Subject) -> Iterator[Problem]:
     for node in subject.job.nodes:
-        for name in sorted(names_in_list(node.for_each) - subject.params):
-            if not name.startswith(variable_prefix()):
+        for name in sorted(names_in_list(node.for_each)):
+            if name not in subject.params and not name.startswith(variable_prefix()):
                 advice = suggestion_or("add it to `params`.", name, subject.params)
                 message = f"for_each: {name} is neither a parameter nor an output{advice}"
                 yield subject.problem(node, ["for_each"], message, 0)
@@ -127,14 +127,17 @@ def _why_it_has_no_source(subject: Subject, node: Node, name: str) -> str | None
     return f"is the output of no node before this one, and of no job in {keys}{advice}"
 
 
+def _is_set(subject: Subject, name: str) -> bool:
+    return name in INHERITED_VARIABLES or name in subject.variables
+
+
 def _unexpanded_variables(subject: Subject) -> Iterator[Problem]:
-    known = {*INHERITED_VARIABLES, *subject.variables}
     settings: list[tuple[list[str | int], str, str]] = [([], *pair) for pair in subject.job.env.items()]
     for index, node in enumerate(subject.job.nodes):
         settings += [(["nodes", index], *pair) for pair in node.env.items()]
     for place, name, value in settings:
         for other in _DOLLAR_NAME.findall(value):
-            if other in known or other.startswith("BATCHDECK_"):
+            if _is_set(subject, other) or other.startswith("BATCHDECK_"):
                 message = (
                     f"warning: {name} gets the text ${other} as written, not its value; "
                     f'write the value out, or begin the command with export {name}="{value}".'
@@ -151,7 +154,8 @@ def _unfilled_settings(subject: Subject) -> Iterator[Problem]:
             texts["wait_for", position, FILE.key] = wait.config[FILE.key]
     for keys, text in texts.items():
         for found in re.finditer(r"(?<!\$)\$(?:\(|(\w+))", text):
-            if not found[1] or found[1] in {*INHERITED_VARIABLES, *subject.variables} - DATE_ALIASES:
+            name = found[1]  # none for a $(command)
+            if not name or (_is_set(subject, name) and name not in DATE_ALIASES):
                 message = f"warning: no shell reads this, so {found[0]} stays as written."
                 yield subject.document.problem(keys, message)
 

@@ -1,25 +1,23 @@
 """Deploying the job files, and rolling a deploy back."""
 
 from collections.abc import Sequence
-from dataclasses import field, fields, replace
+from dataclasses import field, replace
 from datetime import date
 
 from batchdeck.executors.registry import EXECUTOR_KINDS
 from batchdeck.model.decisions import Reach
-from batchdeck.model.definitions import Job
 from batchdeck.model.errors import BatchdeckError, InvalidInput, NotFound
 from batchdeck.model.instances import MOST_MADE_AT_ONCE
-from batchdeck.model.jobs import JobRecord
 from batchdeck.model.people import Role
 from batchdeck.model.records import record
-from batchdeck.model.renames import NewNames, Renaming, renamed_definition
+from batchdeck.model.renames import Renaming
 from batchdeck.model.settings import Project, Settings
 from batchdeck.model.settings_entries import as_deployed_anew
-from batchdeck.model.text import count, first_few
-from batchdeck.model.times import local, parse_date, stamp
-from batchdeck.model.words import Word
+from batchdeck.model.text import count
+from batchdeck.model.times import local, parse_date
 from batchdeck.operations.changes import validated_files
 from batchdeck.operations.changes.deploy_backfills import refuse_stuck_backfills
+from batchdeck.operations.changes.deploy_changes import DeployChanges
 from batchdeck.operations.changes.deploy_deadlocks import refuse_deadlocks
 from batchdeck.operations.changes.deploy_diffs import diffs_of_deploy
 from batchdeck.operations.changes.deploy_effects import add_effects_of_deploy
@@ -38,104 +36,13 @@ from batchdeck.operations.changes.renames import renaming_by_files, renaming_to_
 from batchdeck.operations.context import Context
 from batchdeck.operations.homes import check
 from batchdeck.operations.request import Change, Plan, Request, flag
-from batchdeck.operations.settings_diffs import SETTINGS
 from batchdeck.scheduling.deployments import Deployment
-from batchdeck.scheduling.deploys import next_timetable
 from batchdeck.scheduling.learning import expected_datasets
-from batchdeck.scheduling.removals import coming_back
 from batchdeck.scheduling.renames import remember_keys
 from batchdeck.store import deploy_history, jobs
 from batchdeck.store.file_watches import Found
 from batchdeck.store.learnt import Learnt
 from batchdeck.store.transactions import Tx
-
-
-class Outcome(Word):
-    """What a deploy does to one job, or to the settings."""
-
-    ADDED = "added"
-    CHANGED = "changed"
-    REMOVED = "removed"
-    RESTORED = "restored"
-    RENAMED = "renamed"
-
-
-def _differences(before: Job | Settings, after: Job | Settings) -> list[str]:
-    """Return the names of the fields that differ."""
-    names = [field.name for field in fields(after)]
-    return [name for name in names if getattr(before, name) != getattr(after, name)]
-
-
-def _what_changed(tx: Tx, job: JobRecord, new: Job, new_names: NewNames) -> str:
-    """Name the parts of a job that its new definition changes, and when a new schedule starts."""
-    old = renamed_definition(tx.definition(job), new_names)
-    if old == new:
-        return "new names only"
-    parts = _differences(old, new)
-    if "nodes" in parts:
-        before, after = old.graph.by_name, new.graph.by_name
-        names = [name for name in {**before, **after} if before.get(name) != after.get(name)]
-        parts[parts.index("nodes")] = f"nodes ({first_few(names) or 'order'})"
-    words = ", ".join(parts)
-    timetable = next_timetable(tx, job, new)
-    if timetable != job.timetable and len(timetable.eras) > 1 and new.schedule:
-        era = timetable.eras[-1]
-        begins = stamp(era.moment, new.zone) if era.moment else date.fromordinal(era.day)
-        words += f"; the new schedule starts {begins}"
-    return words
-
-
-def _change(
-    name: str, outcome: Outcome, detail: str, job: JobRecord | None = None, before: Word | None = None
-) -> Change[Outcome]:
-    return Change(
-        subject=outcome, key=(name, outcome), name=name, before=before, after=outcome, detail=detail, job=job
-    )
-
-
-def _change_to_job(tx: Tx, name: str, deployment: Deployment, renaming: Renaming) -> Change[Outcome] | None:
-    """Return what a file does to the deployed job that it stands for, if anything."""
-    job, new = deployment.before.get(name), deployment.project.jobs[name].job
-    if job is None:
-        return _change(name, Outcome.ADDED, "" if new.autostart else "stopped until `job start`")
-    details = []
-    if job.name in renaming.inferred:
-        details.append(f"from {job.name}, which had the same definition; it keeps its history and state")
-    elif job.name != name:
-        details.append(f"from {job.name}; it keeps its history and state")
-    if job.removed:
-        details.append(_what_comes_back(tx, job))
-    if name in deployment.edited:
-        details.append(f"v{job.version + 1}: {_what_changed(tx, job, new, deployment.new_names)}")
-    if not details:
-        return None
-    detail = "; ".join(details)
-    if job.name != name:
-        return _change(name, Outcome.RENAMED, detail, job)
-    if job.removed:
-        return _change(name, Outcome.RESTORED, detail, job, before=Outcome.REMOVED)
-    return _change(name, Outcome.CHANGED, detail, job)
-
-
-def _what_comes_back(tx: Tx, job: JobRecord) -> str:
-    words = f"it is {job.state_before_removal} again"
-    slots = [count(len(found), f"{status} slot") for status, found in coming_back(tx, job).items() if found]
-    if slots:
-        words += f", with {' and '.join(slots)}"
-    return words
-
-
-def _change_without_file(name: str, job: JobRecord, new_names: NewNames) -> Change[Outcome] | None:
-    """Return what happens to a job that has no file. It has this name afterwards."""
-    former_name = f"it was {job.name}"
-    if job.name in new_names.values():
-        former_name += ", and leaves that name to another job"
-    if job.removed:
-        return _change(name, Outcome.RENAMED, former_name, job) if name != job.name else None
-    detail = "it is stopped, and keeps its history"
-    if name != job.name:
-        detail += f"; {former_name}"
-    return _change(name, Outcome.REMOVED, detail, job, before=job.state)
 
 
 def _refuse_without_job_files(tx: Tx) -> None:
@@ -176,7 +83,7 @@ def _read_project(context: Context, *, allow_empty: bool) -> Project:
 
 
 @record
-class Deploy(Request[Outcome]):
+class Deploy(Request[Deployment]):
     project: Project
     since: date | None = None
     replaces: int | None = None  # for a rollback or a revert: the latest deploy when it was asked for
@@ -234,11 +141,11 @@ class Deploy(Request[Outcome]):
         """Say whether its project comes from the store, and not from the files."""
         return self.restores is not None
 
-    def would_overtake(self, tx: Tx, plan: Plan[Outcome], reach: Reach) -> bool:
+    def would_overtake(self, tx: Tx, plan: Plan[Deployment], reach: Reach) -> bool:
         """Say yes to every decision, as its slices rely on the jobs and settings that it was planned with."""
         return True
 
-    def prepare(self, tx: Tx, plan: Plan[Outcome]) -> None:
+    def prepare(self, tx: Tx, plan: Plan[Deployment]) -> None:
         latest = jobs.deploy(tx.db)
         if self.replaces and latest and latest.id != self.replaces:
             raise BatchdeckError("Someone deployed meanwhile; look at that before you take anything back.")
@@ -248,12 +155,9 @@ class Deploy(Request[Outcome]):
         refuse_deadlocks(tx, deployment)
         refuse_stuck_backfills(tx, deployment)
         refuse_lost_teardowns(tx, deployment)
-        changes = self._changes_to_settings(tx, deployment.project.settings, is_first=latest is None)
-        changes += self._changes_to_jobs(tx, deployment, renaming)
-        plan.notes += renaming.notes
-        # No change holds any more once someone else has deployed.
         latest_id = latest.id if latest else None
-        plan.changes += [replace(change, key=(latest_id, change.key)) for change in changes]
+        plan.changes += DeployChanges(tx, deployment, renaming.inferred, latest_id).all()
+        plan.notes += renaming.notes
         if self.since:
             added = [self.project.jobs[name].job for name in sorted(deployment.added)]
             plan.notes += notes_on_since(self.since, added, tx.now)
@@ -280,25 +184,9 @@ class Deploy(Request[Outcome]):
                     "which workers share."
                 )
 
-    def _changes_to_settings(self, tx: Tx, settings: Settings, *, is_first: bool) -> list[Change[Outcome]]:
-        if is_first:
-            return [_change(SETTINGS, Outcome.ADDED, f"time zone {settings.timezone}")]
-        if settings != tx.settings:
-            return [_change(SETTINGS, Outcome.CHANGED, ", ".join(_differences(tx.settings, settings)))]
-        return []
-
-    def _changes_to_jobs(self, tx: Tx, deployment: Deployment, renaming: Renaming) -> list[Change[Outcome]]:
-        files = self.project.jobs
-        changes = [_change_to_job(tx, name, deployment, renaming) for name in sorted(files)]
-        changes += [
-            _change_without_file(name, job, deployment.new_names)
-            for name, job in deployment.before.items()
-            if name not in files
-        ]
-        return [change for change in changes if change]
-
-    def foresee(self, tx: Tx, plan: Plan[Outcome]) -> None:
-        deployment = self._deployment(tx, self._renaming(tx))
+    def foresee(self, tx: Tx, plan: Plan[Deployment]) -> None:
+        # With no change there may still be notes.
+        deployment = plan.changes[0].subject if plan.changes else self._deployment(tx, self._renaming(tx))
         add_effects_of_deploy(tx, plan, deployment)
         plan.notes += notes_on_deploy(tx, deployment)
         self.found.update(find_files(tx, plan, deployment))
@@ -308,21 +196,21 @@ class Deploy(Request[Outcome]):
             plan.notes += notes_on_rollback(tx, self.restores, self.replaces)
         plan.diffs = diffs_of_deploy(tx, deployment)
 
-    def size(self, tx: Tx, changes: Sequence[Change[Outcome]]) -> int:
+    def size(self, tx: Tx, changes: Sequence[Change[Deployment]]) -> int:
         """Count any deploy as large, since one changed job can have any number of instances."""
         return MOST_MADE_AT_ONCE
 
-    def staged_work(self, tx: Tx, changes: Sequence[Change[Outcome]]) -> StagedDeploy:
-        return StagedDeploy(tx, self._deployment(tx, self._renaming(tx)), changes, self.found)
+    def staged_work(self, tx: Tx, changes: Sequence[Change[Deployment]]) -> StagedDeploy:
+        return StagedDeploy(tx, changes[0].subject, changes, self.found)
 
-    def carry_out(self, tx: Tx, changes: Sequence[Change[Outcome]]) -> None:
+    def carry_out(self, tx: Tx, changes: Sequence[Change[Deployment]]) -> None:
         self.staged_work(tx, changes).do_at_once(tx)
 
     def keep_note(self, tx: Tx, note: str) -> None:
         if latest := jobs.deploy(tx.db):
             deploy_history.set_note(tx.db, latest.id, note)
 
-    def afterwards(self, context: Context, plan: Plan[Outcome]) -> None:
+    def afterwards(self, context: Context, plan: Plan[Deployment]) -> None:
         with context.writing(announce=False) as tx:
             if tx.state.identity and not context.home.identity():
                 context.home.claim(tx.state.identity)

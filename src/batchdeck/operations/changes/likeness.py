@@ -12,15 +12,21 @@ from batchdeck.nodes.contents import scripts_of
 
 
 class Lookalikes:
-    """Finds the jobs with a given essence. That is slow to work out, so it goes by outlines first."""
+    """Finds the jobs with a given essence.
+
+    That is slow to work out, so it narrows them down by schedule, then by outline, and only when it is asked.
+    """
 
     def __init__(self, definitions: Mapping[str, Job]) -> None:
+        self._by_schedule: dict[Hashable, dict[str, Job]] = defaultdict(dict)
         self._by_outline: dict[Hashable, dict[str, Job]] = defaultdict(dict)
         self._by_essence: dict[str, list[str]] = defaultdict(list)
         for name, job in definitions.items():
-            self._by_outline[outline_of(job)][name] = job
+            self._by_schedule[job.schedule][name] = job
 
     def of(self, job: Job) -> list[str]:
+        for name, other in self._by_schedule.pop(job.schedule, {}).items():
+            self._by_outline[outline_of(other)][name] = other
         for name, other in self._by_outline.pop(outline_of(job), {}).items():
             self._by_essence[essence_of(other)].append(name)
         return self._by_essence.get(essence_of(job), [])

@@ -199,10 +199,7 @@ class RenameSearch:
             for name, file in self._files.items()
             if not (name in taken or self._is_said_not_to_be_renamed(name) or self._is_unchanged(name))
         }
-        works = {work_of(file.job) for file in changed.values()}
-        lookalikes = Lookalikes(
-            {name: job for name, job in self._unpaired().items() if work_of(job) in works}
-        )
+        lookalikes = Lookalikes(self._unpaired())
         problems = []
         for name, file in changed.items():
             holders = self._former_holders(file, lookalikes)

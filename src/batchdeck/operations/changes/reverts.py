@@ -10,7 +10,7 @@ from batchdeck.model.settings import Project, Settings
 from batchdeck.model.settings_entries import PASS_ENV
 from batchdeck.model.text import count
 from batchdeck.operations.changes.deploy_notes import FILES_STAY, deploy_in_words, notes_on_kept_secrets
-from batchdeck.operations.changes.deploys import Deploy, Outcome
+from batchdeck.operations.changes.deploys import Deploy
 from batchdeck.operations.changes.reruns import Rerun
 from batchdeck.operations.changes.revert_links import broken_links
 from batchdeck.operations.changes.revert_reruns import rerun_after
@@ -64,7 +64,7 @@ class RevertDeploy(Deploy):
     def takes_back(self) -> bool:
         return True
 
-    def prepare(self, tx: Tx, plan: Plan[Outcome]) -> None:
+    def prepare(self, tx: Tx, plan: Plan[Deployment]) -> None:
         if self.objections:
             plan.refused += self.objections
         else:
@@ -76,7 +76,7 @@ class RevertDeploy(Deploy):
     def _deployment(self, tx: Tx, renaming: Renaming) -> Deployment:
         return replace(super()._deployment(tx, renaming), reverts=self.reverts)
 
-    def foresee(self, tx: Tx, plan: Plan[Outcome]) -> None:
+    def foresee(self, tx: Tx, plan: Plan[Deployment]) -> None:
         if self.objections:
             return
         if reverted := deploy_history.find(tx.db, self.reverts):
