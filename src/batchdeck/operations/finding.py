@@ -177,11 +177,22 @@ def checked_terms(tx: Tx, text: str, vocabulary: Vocabulary = INSTANCE_FILTER) -
 
 
 def filter_branches(
-    tx: Tx, text: str, *, everything: bool = False, future: bool = False, overview: bool = False
+    tx: Tx,
+    text: str,
+    *,
+    everything: bool = False,
+    future: bool = False,
+    overview: bool = False,
+    one_page: bool = False,
 ) -> list[Condition]:
     """Return a filter as SQL conditions; see `store.filters.branches`."""
     return branches(
-        checked_terms(tx, text), viewpoint(tx), everything=everything, future=future, overview=overview
+        checked_terms(tx, text),
+        viewpoint(tx),
+        everything=everything,
+        future=future,
+        overview=overview,
+        one_page=one_page,
     )
 
 

@@ -102,14 +102,15 @@ def branches(
     everything: bool = False,
     future: bool = False,
     overview: bool = False,
+    one_page: bool = False,
 ) -> list[Condition]:
     """Return disjoint parts of the result, each of which one index can serve in order.
 
     Dry runs are left out unless `everything` or the filter asks for them, and so are future instances
     that have not started, unless `future` does. The `overview` is the last 24 hours, all open problems,
-    and all that is due and unfinished.
+    and all that is due and unfinished. `one_page` says that only a few will be read, in the order of slots.
     """
-    wanted = and_(true(), *instance_conditions(terms, view), *_shortcuts(terms, view))
+    wanted = and_(true(), *instance_conditions(terms, view), *_shortcuts(terms, view, one_page))
     if everything or shows_hidden(terms):
         return [wanted]
     if future:
@@ -126,7 +127,7 @@ def branches(
     return [and_(wanted, IS_REAL, part) for part in parts]
 
 
-def _shortcuts(terms: Sequence[Term], view: Viewpoint) -> list[Condition]:
+def _shortcuts(terms: Sequence[Term], view: Viewpoint, one_page: bool) -> list[Condition]:
     if any(term.key == "id" and not term.negated for term in terms):
         return []  # no way is shorter
     found: list[Condition] = []
@@ -134,6 +135,8 @@ def _shortcuts(terms: Sequence[Term], view: Viewpoint) -> list[Condition]:
         found += shortcuts.for_term(term, view.actor.name)
         if term.key == "ran" and len(term.values) == 1 and not term.negated:
             found += shortcuts.for_running(*_moments(term.values[0], view))
+        if term.key == "is" and set(term.values) == {"retried"} and not term.negated:
+            found += shortcuts.for_retried(view.db, one_page=one_page)
     return _shortened(found, and_)
 
 
@@ -370,7 +373,7 @@ def _marked(mark: str, view: Viewpoint) -> Condition:
         case "slow":
             return is_slow(now)
         case "retried":
-            return instances.c.id.in_(union_all(*ids_retried()))
+            return (instances.c.id + 0).in_(union_all(*ids_retried()))  # only a shortcut starts from these
         case "dry":
             return IS_DRY
         case "future":

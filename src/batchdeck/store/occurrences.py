@@ -52,11 +52,13 @@ def newest(
         ),
     ]
     conditions: list[ColumnElement[bool]] = [instances.c.private_to.is_(None)]
-    its_job = instances.c.job_id + 0  # the index of signatures is the one to use
+    # The sums keep a planner to the index of signatures.
     if projects:
-        conditions.append(its_job.in_(select(jobs.c.id).where(jobs.c.project.in_(projects))))
+        conditions.append((instances.c.job_id + 0).in_(select(jobs.c.id).where(jobs.c.project.in_(projects))))
     if job_id:
-        conditions.append(its_job == job_id)
+        own_ids = select(instances.c.id).where(instances.c.job_id == job_id).correlate(None)
+        # Asked of the id, this passes over other jobs' instances without reading them.
+        queries = [query.where((query.selected_columns[0] + 0).in_(own_ids)) for query in queries]
     by_run: dict[tuple[int, int], Occurrence] = {}
     for query in queries:
         for row in db.execute(query.where(*conditions).limit(most)):

@@ -52,7 +52,10 @@ def was_retried() -> ColumnElement[bool]:
 def ids_retried() -> list[Select[int]]:
     """Return a query of ids for each way in which an instance gets another go."""
     repair, failure = instances.alias("repair"), instances.alias("failure")
-    failures_before_it = select(failure.c.id).where(
+    # With EXISTS in place of the join, SQLite would read each instance before it looks for it among these.
+    repairs_of_failures = select(repair.c.id).where(
+        repair.c.backfill_id.is_not(None),
+        among(unindexed(repair.c.kind), [Kind.BACKFILL]),
         failure.c.job_id == repair.c.job_id,
         failure.c.slot == repair.c.slot,
         failure.c.id < repair.c.id,
@@ -63,11 +66,7 @@ def ids_retried() -> list[Select[int]]:
         select(tries.c.instance_id).where(IS_A_RETRY),
         select(nodes.c.instance_id).where(NODE_WAS_RETRIED),  # a subjob node has no tries
         select(runs.c.instance_id).where(~among(runs.c.status, [Status.SUCCESS])),  # only earlier runs
-        select(repair.c.id).where(
-            repair.c.backfill_id.is_not(None),
-            among(unindexed(repair.c.kind), [Kind.BACKFILL]),
-            failures_before_it.exists(),
-        ),
+        repairs_of_failures,
     ]
     return [query.correlate(instances) for query in queries]
 

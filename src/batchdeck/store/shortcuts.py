@@ -5,12 +5,13 @@ None changes what matches. Without them, a list of something rare would read all
 
 from collections.abc import Iterator, Sequence
 
-from sqlalchemy import ColumnElement, Select, select, union_all
+from sqlalchemy import ColumnElement, Connection, Select, select, union_all
 
 from batchdeck.model.filters import Term
 from batchdeck.model.instances import UNDER_WAY, Kind, Status
 from batchdeck.model.times import DAY
 from batchdeck.store.instances import among
+from batchdeck.store.problems import ids_retried
 from batchdeck.store.tables import (
     ENDED_SLOW,
     IS_UNSCHEDULED,
@@ -22,6 +23,7 @@ from batchdeck.store.tables import (
 )
 
 _LONGEST_PERIOD = 7 * DAY  # a longer one has so many runs that a page fills sooner than they are gathered
+_MOST_GATHERED = 2000  # retries, for one page
 _IDS = select(instances.c.id).correlate(None)
 _UNDER_WAY = _IDS.where(among(instances.c.status, UNDER_WAY))
 
@@ -46,6 +48,14 @@ def for_term(term: Term, user: str) -> Iterator[ColumnElement[bool]]:
 
 def _allowed(term: Term, values: Sequence[str]) -> list[str]:
     return [value for value in values if (value in term.values) != term.negated]
+
+
+def for_retried(db: Connection | None, *, one_page: bool) -> Iterator[ColumnElement[bool]]:
+    """Yield the way through all that were retried, unless they are so many that a page fills sooner."""
+    retried = union_all(*ids_retried())
+    if db and one_page and db.execute(retried.offset(_MOST_GATHERED).limit(1)).first():
+        return
+    yield instances.c.id.in_(retried)
 
 
 def for_running(first: int, last: int) -> Iterator[ColumnElement[bool]]:

@@ -6,7 +6,7 @@ from sqlalchemy import Connection, select
 
 from batchdeck.model.instances import Instance, Status
 from batchdeck.store.history import RunRecord
-from batchdeck.store.instances import ALL, IS_NO_TEST, fetch, get
+from batchdeck.store.instances import IS_NO_TEST, by_ids, get
 from batchdeck.store.rows import select_as
 from batchdeck.store.tables import REALLY_SUCCEEDED, instances, runs
 
@@ -21,8 +21,11 @@ def present_runs(db: Connection, job_id: int, started_by: int) -> list[Instance]
     starts = list(db.scalars(latest_slots.order_by(instances.c.slot.desc()).limit(_MOST)))
     if not starts:
         return []
-    query = ALL.where(*conditions, instances.c.started_at >= min(starts), IS_NO_TEST)
-    return fetch(db, query.order_by(instances.c.started_at.desc(), instances.c.slot.desc()).limit(_MOST))
+    query = select(instances.c.started_at, instances.c.slot, instances.c.id)
+    query = query.where(*conditions, instances.c.started_at >= min(starts), IS_NO_TEST)
+    # Asked for any order but that index's own, SQLite would read every row of the job.
+    found = db.execute(query.order_by(instances.c.slot, instances.c.started_at)).all()
+    return by_ids(db, [instance_id for _, _, instance_id in sorted(found, reverse=True)[:_MOST]])
 
 
 def earlier_runs(db: Connection, job_id: int, first: int, last: int) -> Iterator[tuple[Instance, RunRecord]]:

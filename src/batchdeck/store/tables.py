@@ -421,7 +421,7 @@ runs = Table(
     *_optional(Text, "error signature"),
 )
 _index("runs_by_end", runs.c.ended_at)
-_index("runs_by_signature", runs.c.signature, where=runs.c.signature.is_not(None))
+_index("runs_by_signature", runs.c.signature, runs.c.instance_id, where=runs.c.signature.is_not(None))
 
 run_inputs = Table(
     "run_inputs",

@@ -41,10 +41,11 @@ class LongList(Generic[T]):
         with context.reading() as tx:
             return self.ledger_of(tx.actor).count(tx.db, self._condition(tx, text), COUNTED_AT_MOST)
 
-    def completions(self, context: Context) -> dict[str, list[str]]:
+    def completions(self, context: Context, key: str) -> list[str]:
+        if key not in self.completed:
+            return []
         with context.reading() as tx:
-            ledger = self.ledger_of(tx.actor)
-            return {key: ledger.recent_values(tx.db, key) for key in self.completed}
+            return self.ledger_of(tx.actor).recent_values(tx.db, key)
 
     def _condition(self, tx: Tx, text: str) -> Condition:
         view = Viewpoint(tx.actor, tx.settings.timezone, tx.now)

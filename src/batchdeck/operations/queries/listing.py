@@ -41,8 +41,10 @@ class Query:
     descending: bool = True
 
 
-def _conditions(tx: Tx, query: Query) -> list[Condition]:
-    return filter_branches(tx, query.filter, everything=query.everything, overview=query.overview)
+def _conditions(tx: Tx, query: Query, *, one_page: bool = False) -> list[Condition]:
+    return filter_branches(
+        tx, query.filter, everything=query.everything, overview=query.overview, one_page=one_page
+    )
 
 
 def page(
@@ -59,7 +61,7 @@ def page(
     with context.reading() as tx:
         found = listing.page(
             tx.db,
-            _conditions(tx, query),
+            _conditions(tx, query, one_page=query.sort == "slot"),
             most,
             sort=query.sort,
             descending=query.descending != backwards,

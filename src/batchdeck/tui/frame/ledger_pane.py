@@ -6,9 +6,11 @@ from typing import TypeVar
 
 from batchdeck.model.paging import Stretch
 from batchdeck.operations.queries.ledgers import COUNTED_AT_MOST, LongList
+from batchdeck.tui.frame.completion import StoredValues
 from batchdeck.tui.frame.paged_pane import Anchor, PagedPane, Placed, Position, Window
 from batchdeck.tui.frame.table_pane import Answer, TableState
 from batchdeck.tui.kit.rows import Row
+from batchdeck.tui.services import PaneServices
 
 T = TypeVar("T")
 
@@ -16,6 +18,13 @@ T = TypeVar("T")
 class LedgerPane(PagedPane[T]):
     source: LongList[T]
     most_counted = most_marked = COUNTED_AT_MOST
+
+    def __init__(self, services: PaneServices) -> None:
+        super().__init__(services)
+        self._values = StoredValues(services, self.source.completions)
+
+    def values_of(self, key: str) -> Sequence[str]:
+        return self._values.of(key)
 
     def _stretch(self, state: TableState, stretch: Stretch, *, backwards: bool = False) -> list[Placed[T]]:
         if state.order:
@@ -40,9 +49,6 @@ class LedgerPane(PagedPane[T]):
     def all_matching(self, state: TableState) -> dict[Hashable, object]:
         return {placed.id: placed.item for placed in self._stretch(state, Stretch(self.most_marked))}
 
-    def fetch(self, state: TableState) -> Answer[Window]:
-        return replace(super().fetch(state), values=self.source.completions(self.context))
-
     def fetch_around(
         self, state: TableState, anchor: Anchor | None, before: int, after: int
     ) -> Answer[Window]:
@@ -50,7 +56,6 @@ class LedgerPane(PagedPane[T]):
             super().fetch_around(state, anchor, before, after),
             matching=self.source.count(self.context, state.filter),
             total=self.source.count(self.context, "") if state.filter else None,
-            values=self.answer.values,
         )
 
     def numbers(self) -> tuple[int | None, int | None]:

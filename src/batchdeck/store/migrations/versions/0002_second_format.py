@@ -436,9 +436,10 @@ def _store_errors() -> None:
         op.add_column(table, sa.Column("error", sa.Text()))
         op.add_column(table, sa.Column("signature", sa.Text()))
     has_one = sa.text("signature IS NOT NULL")
-    for table in ("instances", "runs", "tries"):
+    for table, then_by in (("instances", []), ("runs", ["instance_id"]), ("tries", [])):
+        columns = ["signature", *then_by]
         op.create_index(
-            f"{table}_by_signature", table, ["signature"], sqlite_where=has_one, postgresql_where=has_one
+            f"{table}_by_signature", table, columns, sqlite_where=has_one, postgresql_where=has_one
         )
 
 
