@@ -58,7 +58,7 @@ def list_with_sizes_and_times(folder):
 
 def watched_folder():
     from batchdeck.engine.file_triggers import FileTriggers
-    from batchdeck.engine.submitting import at_once
+    from batchdeck.engine.spawning import at_once
     from batchdeck.home.paths import Home
     from batchdeck.operations.context import Context
 

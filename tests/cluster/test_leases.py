@@ -237,7 +237,7 @@ def test_the_next_worker_on_a_host_reports_for_one_that_was_killed_with_all_its_
     assert not WorkerFolder.left_behind(Home(copy), this_host())
     watchdog = watchdog_of(cluster)
     watchdog.suspend()
-    folder.dismiss_guards()
+    folder.dismiss_guardians()
     watchdog.kill()
     cluster.workers[0].kill()
     cluster.start_worker()

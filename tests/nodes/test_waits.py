@@ -5,8 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from batchdeck.executors.looks.interruptions import PendingLook
 from batchdeck.executors.looks.looker import Looker
-from batchdeck.executors.looks.pending import PendingLook
 from batchdeck.home.paths import Home
 from batchdeck.model import waits
 from batchdeck.model.definitions import Job

@@ -12,10 +12,10 @@ from batchdeck.diagnosis.triggers import trigger_state
 from batchdeck.engine import file_looks, file_starts, file_triggers
 from batchdeck.engine.passes import Engine
 from batchdeck.engine.scopes import WholeHome
-from batchdeck.engine.submitting import in_background
+from batchdeck.engine.spawning import in_background
 from batchdeck.engine.waiting import Waits
+from batchdeck.executors.looks.interruptions import PendingLook
 from batchdeck.executors.looks.looker import Looker
-from batchdeck.executors.looks.pending import PendingLook
 from batchdeck.model.arrivals import Listing
 from batchdeck.model.errors import BatchdeckError
 from batchdeck.model.settings import Settings

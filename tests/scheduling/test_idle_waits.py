@@ -4,8 +4,9 @@ import threading
 
 import pytest
 
-from batchdeck.engine.checks import Check, CheckPool, in_thread
+from batchdeck.engine.checks import Check, CheckPool
 from batchdeck.engine.rounds import WaitId
+from batchdeck.engine.spawning import in_background
 from batchdeck.model.times import MINUTE, SECOND
 from batchdeck.model.waits import Look
 from batchdeck.operations.changes.instances import Stop
@@ -86,7 +87,7 @@ def test_a_look_that_hangs_does_not_keep_the_rest_of_its_sweep_waiting():
             mount_is_back.wait()
         return Look(target)
 
-    pool = CheckPool(look, answered.set, in_thread)
+    pool = CheckPool(look, answered.set, in_background)
     targets = enumerate(["on a dead mount", "healthy"])
     pool.sweep([Check(key, WaitId(key, 0), 1, target, 0, False, None) for key, target in targets])
     try:

@@ -130,4 +130,4 @@ class _Shop:
 def end_all_work(home: Home) -> None:
     """End the demo's processes, so that a temporary one leaves nothing running."""
     if home.markers.is_dir():
-        LocalExecutor(home, Waker()).abandon()
+        LocalExecutor(home, Waker()).destroy_unfinished()

@@ -6,7 +6,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from batchdeck.engine.rounds import WaitId
-from batchdeck.executors.looks.pending import PendingLook
+from batchdeck.engine.spawning import Spawn
+from batchdeck.executors.looks.interruptions import PendingLook
 from batchdeck.model.times import SECOND
 from batchdeck.model.waits import Look, cannot_be_checked, cause_of
 from batchdeck.waits.targets import Target
@@ -14,12 +15,7 @@ from batchdeck.waits.targets import Target
 _THREADS_PER_QUEUE = 4
 _SWEEP_IS_STUCK_AFTER = SECOND
 
-Spawn = Callable[[Callable[[], None]], None]
 _QueueId = tuple[int, int]  # a job, and a position in its `wait_for`
-
-
-def in_thread(work: Callable[[], None]) -> None:
-    threading.Thread(target=work, name="batchdeck-wait", daemon=True).start()
 
 
 @dataclass

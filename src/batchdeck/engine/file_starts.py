@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
-from batchdeck.engine.checks import Spawn
+from batchdeck.engine.spawning import Spawn
 from batchdeck.home.paths import Home
 from batchdeck.model.arrivals import Handled, Listing, has_changed, modified_at
 from batchdeck.model.instances import Instance, Reason, Status
@@ -28,7 +28,7 @@ from batchdeck.waits.file_names import speller
 from batchdeck.waits.listing import find_file, is_within
 
 _KEEPS_ITS_PLACE_FOR = 2 * SECOND  # while a look is under way
-_HOLDS_FOR = SECOND  # an answer, or for as long as it took
+_VALID_FOR = SECOND  # an answer is good for so long, or for as long as it took
 _BUSY_FOR = 30 * SECOND
 _GIVEN_UP_AFTER = 10 * MINUTE
 _WITHOUT_A_TRIGGER = FileTrigger("*", every=30 * SECOND, settle=10 * SECOND)
@@ -47,10 +47,10 @@ class _Start:
     asked_at: int | None = None  # of the look that is under way
     answer: Listing | None = None
     is_slow: bool = False  # it has given up its place
-    looks: int = 0
+    looks: int = 0  # that have been answered
     sighting: Sighting | None = None
     is_gone: bool = False
-    holds_until: int | None = None  # the answer that lets it start, or fails it
+    valid_until: int | None = None  # set once an answer lets it start, or fails it
 
     @property
     def next_at(self) -> int | None:
@@ -86,7 +86,7 @@ class FileStarts:
     def keeps_its_place(self, instance_id: int) -> bool:
         """Say whether it is about to get its answer. In a busy group, it would else never find a place."""
         start = self._starts.get(instance_id)
-        return start is not None and start.holds_until is None and not start.looks and not start.is_slow
+        return start is not None and start.valid_until is None and not start.looks and not start.is_slow
 
     def lets_start(self, tx: Tx, instance: Instance) -> bool:
         """Say whether a look has just found its file settled. Fail the instance if that has gone."""
@@ -94,20 +94,23 @@ class FileStarts:
         if start and start.is_slow and instance.run.forced:
             del self._starts[instance.id]
             return True
-        if start and start.run == instance.run.number and not start.looks:
-            return False
-        self._starts.pop(instance.id, None)
-        is_fresh = start and start.run == instance.run.number and tx.now <= (start.holds_until or 0)
-        if not start or not is_fresh or start.known != _handled(tx, instance, start):
-            return not self._begin(tx, instance)
-        if start.is_gone:
-            move(tx, [instance], Status.FAILED, reason=Reason.FILE_GONE, seen_due=True)
-        return not start.is_gone
+        if start and start.run == instance.run.number:
+            if not start.looks:  # its first answer is still to come
+                return False
+            del self._starts[instance.id]
+            is_fresh = tx.now <= (start.valid_until or 0)
+            if is_fresh and start.known == _handled(tx, instance, start):
+                if start.is_gone:
+                    move(tx, [instance], Status.FAILED, reason=Reason.FILE_GONE, seen_due=True)
+                return not start.is_gone
+        self._starts.pop(instance.id, None)  # that of an earlier run
+        needs_a_look = self._begin(tx, instance)
+        return not needs_a_look
 
     def watch(self, tx: Tx, instance: Instance) -> None:
         """See that an instance whose blocker is `settle` gets looks."""
         start = self._starts.get(instance.id)
-        if start and start.run == instance.run.number and start.holds_until is None:
+        if start and start.run == instance.run.number and start.valid_until is None:
             return
         if not self._begin(tx, instance):
             _note(tx, instance, None)
@@ -134,7 +137,8 @@ class FileStarts:
     def look_again(self, now: int) -> None:
         for start in self._starts.values():
             if has_come(start.look_at, now):
-                start.look_at, start.asked_at = None, now
+                start.look_at = None
+                start.asked_at = now
                 self._spawn(partial(self._look, start))
 
     def _look(self, start: _Start) -> None:
@@ -145,16 +149,16 @@ class FileStarts:
     def record(self, tx: Tx) -> None:
         """Store what the looks found, and forget the answers that no one has used in time."""
         for instance_id, start in list(self._starts.items()):
-            if start.holds_until is not None and tx.now > start.holds_until:
+            if start.valid_until is not None and tx.now > start.valid_until:
                 del self._starts[instance_id]
             elif start.asked_at is not None and (start.answer or has_come(start.next_at, tx.now)):
-                self._see_to(tx, instance_id, start)
+                self._record_look(tx, instance_id, start)
 
     def discard(self) -> None:
         """Forget all, as a pass has failed or the clock has stepped back."""
         self._starts.clear()
 
-    def _see_to(self, tx: Tx, instance_id: int, start: _Start) -> None:
+    def _record_look(self, tx: Tx, instance_id: int, start: _Start) -> None:
         instance = instances.find(tx.db, instance_id)
         if not instance or (instance.status, instance.run.number) != (Status.WAITING, start.run):
             del self._starts[instance_id]
@@ -169,7 +173,9 @@ class FileStarts:
 
     def _judge(self, tx: Tx, instance: Instance, start: _Start, answer: Listing) -> None:
         asked_at = start.asked_at or tx.now
-        start.asked_at, start.answer, start.is_slow = None, None, False
+        start.asked_at = None
+        start.answer = None
+        start.is_slow = False
         start.looks += 1
         version = answer.files.get(start.name)
         needs_its_file = start.is_first and not instance.run.forced  # an earlier run may have moved it
@@ -177,8 +183,9 @@ class FileStarts:
             self._keep_waiting(tx, instance, start, cannot_be_checked(answer.error))
             return
         if version and (start.known is None or has_changed(start.known, version)):
-            is_only_its_time_known = start.known is None and answer.is_local
-            look = Look(version, modified_at(version) if is_only_its_time_known else None)
+            look = Look(version)
+            if start.known is None and answer.is_local:  # with nothing to compare, its own time must tell
+                look = Look(version, modified_at(version))
             start.sighting = sighting_after(start.sighting, look, tx.now)
             is_changing = start.sighting and not start.sighting.has_settled(start.trigger.settle, asked_at)
             if is_changing and not instance.run.forced:
@@ -190,7 +197,7 @@ class FileStarts:
                 )
                 start.known = _handled(tx, instance, start)
         start.is_gone = version is None and needs_its_file
-        start.holds_until = tx.now + max(_HOLDS_FOR, tx.now - asked_at)
+        start.valid_until = tx.now + max(_VALID_FOR, tx.now - asked_at)
         _note(tx, instance, None)
 
     def _keep_waiting(self, tx: Tx, instance: Instance, start: _Start, finding: str) -> None:

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
-from batchdeck.engine.checks import Spawn
 from batchdeck.engine.file_looks import JobFiles, Overtaken
+from batchdeck.engine.spawning import Spawn
 from batchdeck.model.errors import StoreUnavailable
 from batchdeck.model.times import MINUTE, SECOND, has_come, soonest
 from batchdeck.model.triggers import FileTrigger
@@ -31,7 +31,7 @@ class _Watcher:
     files: JobFiles
     look_at: int | None  # None while a look is under way, and after the last
     is_looking: bool = False
-    listing_since: int | None = None
+    listing_since: int | None = None  # while its thread waits for the file system
     hung_after: int = _HUNG_AFTER  # longer for a folder that is known to be slow
     is_hung: bool = False
     given_up_after: int = _GIVEN_UP_AFTER
@@ -102,24 +102,26 @@ class FileTriggers:
         """Begin the looks that are due, and see to those that hang."""
         for watcher in list(self._watchers.values()):
             if has_come(watcher.look_at, now):
-                watcher.is_looking, watcher.look_at = True, None
+                watcher.is_looking = True
+                watcher.look_at = None
                 self._spawn(partial(self._look, watcher))
             elif watcher.listing_since is not None and has_come(watcher.next_at, now):
-                self._see_to_hung(watcher, now)
+                self._handle_hung_look(watcher, now)
 
     def _add(self, job_id: int, trigger: FileTrigger, now: int) -> _Watcher:
         files = JobFiles(self._transactions, self._epoch, job_id, self._wake)
         self._watchers[job_id] = _Watcher(job_id, trigger, files, look_at=now)
         return self._watchers[job_id]
 
-    def _see_to_hung(self, watcher: _Watcher, now: int) -> None:
+    def _handle_hung_look(self, watcher: _Watcher, now: int) -> None:
         if not watcher.is_hung:
             watcher.files.report_error(f"it {NO_ANSWER}")
             watcher.is_hung = True
         elif not self._once:
             # Nothing can end its thread, but a new connection may get through. Doubling keeps threads few.
             watcher.files.is_retired = True
-            self._add(watcher.job_id, watcher.trigger, now).given_up_after = 2 * watcher.given_up_after
+            successor = self._add(watcher.job_id, watcher.trigger, now)
+            successor.given_up_after = 2 * watcher.given_up_after
 
     def _look(self, watcher: _Watcher) -> None:
         look_at = None

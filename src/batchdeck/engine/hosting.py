@@ -11,12 +11,12 @@ from contextlib import contextmanager, suppress
 from batchdeck.alerting.courier import Courier
 from batchdeck.engine.cleaning import Cleaner
 from batchdeck.engine.epochs import Mode, begin_epoch, describe_move, refuse_engine_of_another_host
+from batchdeck.engine.executors import Executors
 from batchdeck.engine.passes import Engine, Fenced
 from batchdeck.engine.scopes import OneInstance, WholeHome
-from batchdeck.engine.submitting import in_background
+from batchdeck.engine.spawning import in_background
 from batchdeck.engine.timekeeper import Timekeeper
 from batchdeck.engine.waiting import Waits
-from batchdeck.executors.base import Executor
 from batchdeck.executors.looks.looker import Looker
 from batchdeck.executors.registry import EXECUTOR_KINDS
 from batchdeck.executors.waker import Waker
@@ -74,7 +74,7 @@ class Host:
         self._epoch = 0
         self._began_at = 0
         self._inherited: list[Try] = []  # whose timeouts are kept until the first pass
-        self._executors: dict[str, Executor] = {}
+        self._executors = Executors(transactions, self._waker)
         self._cleaner = Cleaner(transactions, once=until_idle)
         self._beaten_at = 0.0
         self._standby_checked_at = 0.0
@@ -113,7 +113,7 @@ class Host:
         engine = Engine(
             self._transactions,
             self._epoch,
-            self._executor,
+            self._executors.get,
             waits,
             scope,
             in_background,
@@ -208,14 +208,9 @@ class Host:
             open_tries = {attempt.id for attempt in nodes.open_tries(tx.db)}
             for kind in EXECUTOR_KINDS.values():
                 if kind.runs_beside_engine:
-                    self._executor(kind.name).sweep(open_tries)
+                    self._executors.get(kind.name).sweep(open_tries)
         if move:
             log.info("The engine %s.", move)
-
-    def _executor(self, name: str) -> Executor:
-        if name not in self._executors:
-            self._executors[name] = EXECUTOR_KINDS[name].create(self._transactions, self._waker)
-        return self._executors[name]
 
     def _loop(self, engine: Engine, waits: Waits, courier: Courier) -> Ending:
         self._standby_checked_at = 0.0
@@ -313,8 +308,7 @@ class Host:
             state.bump(tx.db)
 
     def _trouble_of(self, engine: Engine) -> str | None:
-        troubles = [engine.fault, engine.tries.trouble]
-        troubles += [executor.trouble for executor in self._executors.values()]
+        troubles = [engine.fault, engine.tries.trouble, *self._executors.troubles]
         return next(filter(None, troubles), None)
 
     def _restore_lock(self) -> None:
@@ -335,9 +329,7 @@ class Host:
         return Ending.FENCED
 
     def _let_go(self) -> None:
-        for executor in self._executors.values():
-            executor.close()
-        self._executors = {}
+        self._executors.close()
         # If this cannot be written, others still see that the lock is free and the heartbeat has stopped.
         with suppress(StoreUnavailable, OSError), self._transactions.write() as tx:
             if tx.state.epoch == self._epoch:

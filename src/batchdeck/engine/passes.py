@@ -3,14 +3,14 @@
 from collections.abc import Callable
 from itertools import islice
 
-from batchdeck.engine.checks import Spawn
 from batchdeck.engine.file_starts import FileStarts
 from batchdeck.engine.file_triggers import FileTriggers
 from batchdeck.engine.part_reports import ReportReader
 from batchdeck.engine.picking import ErrorPicker
 from batchdeck.engine.scopes import Scope
 from batchdeck.engine.set_aside import Faulty, SetAside, Subject
-from batchdeck.engine.submitting import Submitter, at_once
+from batchdeck.engine.spawning import Spawn, at_once
+from batchdeck.engine.submitting import Submitter
 from batchdeck.engine.tries import News, OpenTries
 from batchdeck.engine.waiting import Waits
 from batchdeck.executors.base import Executor
@@ -240,6 +240,7 @@ class Engine:
         running = {attempt.instance_id for attempt in self.tries.by_id.values()}
         for instance_id in self._flows.keys() - running:
             del self._flows[instance_id]
+        # The looks for these are timed only in memory, and begin when a pass judges the instance.
         if self._is_new:
             agenda.wake_labelled(tx.db, BlockerKind.WAIT_FOR)
         if self._revision is None:
@@ -298,8 +299,10 @@ class Engine:
                 for instance_id in instance_ids:
                     with self._set_aside.isolating(Subject.INSTANCE, instance_id):
                         self._look_at(tx, instance_id)
-            elif not self._pause_backlog and (times.turns is None or not turns.hand_out_turns(tx)):
-                return False
+            elif not self._pause_backlog:
+                has_given_turns = times.turns is not None and turns.hand_out_turns(tx)
+                if not has_given_turns:
+                    return False
             times = self._scope.times(tx)
             if self._pause_backlog and not has_come(times.live, tx.now):
                 self._pause_backlog.wake_next(tx)
@@ -355,16 +358,17 @@ class Engine:
             if instance_id is None:
                 break
             most = min(fairness.room_for(instance_id, heads, load), allowance)
+            started = 0
             with self._set_aside.isolating(Subject.INSTANCE, instance_id):
                 instance = rollouts.instance_in_line(tx, instance_id)
-                started = 0
                 if instance and name in places.queues_of(instance):  # a deploy may just have moved it
                     room = turns.room_within_share(tx, instance, name, most)
                     if room:
                         started = self._start_nodes(tx, instance, room, name)
+                        # Its next nodes may wait in a group that this pass has filled already.
                         has_queued_elsewhere |= instance.watch.queued and places.queues_of(instance) != [name]
                     else:
-                        reruns_have_their_share = True
+                        reruns_have_their_share = True  # so the next heads leave them out
             if self.file_starts.keeps_its_place(instance_id):
                 break
             free -= started

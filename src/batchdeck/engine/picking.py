@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Container, Sequence
 from dataclasses import replace
 
-from batchdeck.engine.checks import Spawn
+from batchdeck.engine.spawning import Spawn
 from batchdeck.executors.excerpts import Excerpts
 from batchdeck.executors.logs import log_of
 from batchdeck.logs import tail_of

@@ -2,17 +2,15 @@
 
 import os
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from batchdeck.engine.part_reports import ReportReader
 from batchdeck.engine.picking import ErrorPicker
-from batchdeck.engine.submitting import at_once
+from batchdeck.engine.spawning import at_once
 from batchdeck.engine.timekeeper import Timekeeper
 from batchdeck.engine.tries import News, OpenTries
 from batchdeck.executors.base import KILL_AFTER, Executor, Running
-from batchdeck.executors.registry import EXECUTOR_KINDS
-from batchdeck.executors.waker import Waker
 from batchdeck.home.locks import ENGINE_LOCK, try_lock
 from batchdeck.logs import KEPT_WHOLE, FileLog, head_and_tail
 from batchdeck.model.nodes import Try
@@ -27,13 +25,11 @@ from batchdeck.store.transactions import Transactions, Tx
 class Reporter:
     """It starts nothing, and writes only about tries that are stranded here and still open."""
 
-    def __init__(self, transactions: Transactions) -> None:
+    def __init__(self, transactions: Transactions, executor: Callable[[str], Executor]) -> None:
         self._transactions = transactions
         self._home = transactions.home
-        self._waker = Waker()
-        self._executors: dict[str, Executor] = {}
-        picker = ErrorPicker(transactions, at_once, self._waker.wake)
-        self._tries = OpenTries(self._executor, picker, ReportReader(transactions, self._executor))
+        picker = ErrorPicker(transactions, at_once, wake=lambda: None)
+        self._tries = OpenTries(executor, picker, ReportReader(transactions, executor))
         self._reported_at = 0.0
         self._abandoned_seen_at: dict[int, int] = {}
         self._gone: set[int] = set()  # abandoned tries that are known to have no process
@@ -61,14 +57,9 @@ class Reporter:
             os.close(lock)
         return len(left)
 
-    def _executor(self, name: str) -> Executor:
-        if name not in self._executors:
-            self._executors[name] = EXECUTOR_KINDS[name].create(self._transactions, self._waker)
-        return self._executors[name]
-
     def _end_abandoned(self, attempt: Try, now: int) -> None:
         """Stop a try that a person has given up, as another may be running in its place."""
-        executor = self._executor(attempt.executor)
+        executor = self._tries.executor(attempt.executor)
         seen_at = self._abandoned_seen_at.setdefault(attempt.id, now)
         if isinstance(executor.poll(replace(attempt, signaled_at=seen_at)), Running):
             executor.signal(attempt, kill=abs(now - seen_at) >= KILL_AFTER)

@@ -6,9 +6,11 @@ import time
 from contextlib import ExitStack, suppress
 
 from batchdeck.engine.epochs import EngineElsewhere
+from batchdeck.engine.executors import Executors
 from batchdeck.engine.hosting import Host
 from batchdeck.engine.reporting import Reporter
 from batchdeck.engine.standby import LOOK_SECONDS, Standby
+from batchdeck.executors.waker import Waker
 from batchdeck.home.locks import STANDBY_LOCK, holding
 from batchdeck.home.paths import Home
 from batchdeck.model.endings import Ending
@@ -39,7 +41,7 @@ class Server:
         self._host = host
         self._until_idle = until_idle
         self._ending = threading.Event()
-        self._reporter = Reporter(context.transactions)
+        self._reporter = Reporter(context.transactions, Executors(context.transactions, Waker()).get)
         self._standby: Standby | None = None
         if standby:
             self._standby = Standby(context.transactions, host, self._reporter)

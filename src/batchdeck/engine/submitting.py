@@ -1,10 +1,8 @@
 """Submitting planned backfills beside the passes, as working out a large one takes seconds."""
 
 import logging
-import threading
-from collections.abc import Callable
 
-from batchdeck.engine.checks import Spawn
+from batchdeck.engine.spawning import Spawn
 from batchdeck.model.errors import StoreUnavailable
 from batchdeck.model.times import MINUTE, SECOND
 from batchdeck.operations.slices import finish_if_small
@@ -12,14 +10,6 @@ from batchdeck.scheduling import planned
 from batchdeck.store.transactions import Transactions
 
 log = logging.getLogger("batchdeck")
-
-
-def at_once(work: Callable[[], None]) -> None:
-    work()
-
-
-def in_background(work: Callable[[], None]) -> None:
-    threading.Thread(target=work, name="batchdeck-background", daemon=True).start()
 
 
 class Submitter:

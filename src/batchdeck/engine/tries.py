@@ -106,7 +106,7 @@ class OpenTries:
         wake_times = [self._refresh(now)]
         may_start_again = abs(now - self._refused_at) >= _START_AGAIN_AFTER
         failures = []
-        for attempt, found in self._standings(news, now):
+        for attempt, found in self._poll_each(news, now):
             if found is None:
                 if may_start_again:
                     news.unstarted.append(attempt.id)
@@ -126,23 +126,24 @@ class OpenTries:
         self.poll_again_at = soonest(*wake_times, self._reader.next_at)
         return news
 
-    def _standings(self, news: News, now: int) -> list[tuple[Try, Result | Running | None]]:
+    def _poll_each(self, news: News, now: int) -> list[tuple[Try, Result | Running | None]]:
         """Return how each try stands, and add their reports to the news. A result waits for its reports."""
-        standings: list[tuple[Try, Result | Running | None]] = []
+        polled: list[tuple[Try, Result | Running | None]] = []
         running = []
         ended = []
         for attempt in self.by_id.values():
             if self._picker.has(attempt.id):
                 continue
             found = None if attempt.is_given_back else self.executor(attempt.executor).poll(attempt)
-            if attempt.reported_to is not None and isinstance(found, Result):
+            makes_reports = attempt.reported_to is not None
+            if makes_reports and isinstance(found, Result):
                 ended.append((attempt, found))
                 continue
-            standings.append((attempt, found))
-            if attempt.reported_to is not None and found:
+            polled.append((attempt, found))
+            if makes_reports and found:
                 running.append(attempt)
         news.reports, exhausted = self._reader.read(running, [attempt for attempt, _ in ended], now)
-        return standings + [(attempt, result) for attempt, result in ended if attempt.id in exhausted]
+        return polled + [(attempt, result) for attempt, result in ended if attempt.id in exhausted]
 
     def _refresh(self, now: int) -> int | None:
         """Refresh each executor that has open tries, and return when the first wants to be polled again."""

@@ -1,16 +1,16 @@
 """Waiting, for every kind of wait: when to look, what a look means, and when to give up.
 
-The blocker `file` and the reason `file_timeout` are named after the first kind, and serve them all. The store
-holds a timer only for a deadline or for the end of settling. The looks in between are timed in memory, so a
-wait in which nothing changes writes nothing.
+The store holds a timer only for a deadline or for the end of settling. The looks in between are timed in
+memory, so a wait in which nothing changes writes nothing.
 """
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
-from batchdeck.engine.checks import Check, CheckPool, Spawn, in_thread
+from batchdeck.engine.checks import Check, CheckPool
 from batchdeck.engine.rounds import Rounds, Visit, WaitId
-from batchdeck.executors.looks.pending import PendingLook
+from batchdeck.engine.spawning import Spawn, in_background
+from batchdeck.executors.looks.interruptions import PendingLook
 from batchdeck.model.instances import AT_ONCE, BlockerKind, Instance, Reason, Status
 from batchdeck.model.settings import Settings
 from batchdeck.model.times import SECOND, soonest
@@ -61,7 +61,7 @@ class Waits:
         wake: Callable[[], None],
         *,
         once: bool = False,
-        spawn: Spawn = in_thread,
+        spawn: Spawn = in_background,
     ) -> None:
         """With `once`, each target gets one look, and a second if it needs that to settle."""
         self._checks = CheckPool(lambda target, pending: look(target, self._settings, pending), wake, spawn)

@@ -16,16 +16,6 @@ from support.simulation.executor import FlakyExecutor
 from support.world import refs
 
 
-class _Reporter(reporting.Reporter):
-    def __init__(self, transactions, executor):
-        self._host = executor
-        super().__init__(transactions)
-        self._waker.close()  # it never sleeps
-
-    def _executor(self, name):
-        return self._host
-
-
 class Hosts:
     def __init__(self, world):
         self._world = world
@@ -120,7 +110,8 @@ class Hosts:
         return {attempt.id for attempt in self._stranded()}
 
     def reconnect(self):
-        self._reporter = _Reporter(self._world.transactions, self._executors[self._other])
+        executor = self._executors[self._other]
+        self._reporter = reporting.Reporter(self._world.transactions, lambda _: executor)
 
     def meddle(self):
         """Let the other host come back or go again, or give up one of its tries."""

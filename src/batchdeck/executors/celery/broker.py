@@ -25,10 +25,33 @@ def queue_name(identity: str, group: str) -> str:
 
 
 def celery_app(broker: str) -> Any:
-    """Return an app for this broker.
+    broker_url, tls = verified(broker)
+    app = _app_without_outside_settings(broker_url)
+    app.conf.update(
+        broker_use_ssl=tls,
+        # A lost message is harmless, as the engine offers its try again.
+        task_ignore_result=True,
+        task_publish_retry=False,
+        task_default_delivery_mode="transient",
+        # A worker notices a silent broker soon, and never stops trying to reach it.
+        broker_heartbeat=PATIENCE_SECONDS,
+        broker_connection_timeout=PATIENCE_SECONDS,
+        broker_connection_max_retries=None,
+        broker_connection_retry_on_startup=True,
+        broker_channel_error_retry=True,
+        broker_transport_options=_transport_options(broker_url),
+        worker_cancel_long_running_tasks_on_connection_loss=True,  # it has none; this spares a warning
+        worker_enable_remote_control=False,
+        worker_hijack_root_logger=False,
+        worker_prefetch_multiplier=0,  # no limit, as a token takes no place until it is claimed
+    )
+    return app
 
-    It ignores the variables that configure Celery, such as $CELERY_BROKER_URL. Those are for the user's own
-    Celery, and stay in the environment because nodes may need them.
+
+def _app_without_outside_settings(broker_url: str) -> Any:
+    """Return an app that ignores the variables which configure Celery, such as $CELERY_BROKER_URL.
+
+    Those are for the user's own Celery, and stay in the environment because nodes may need them.
     """
     try:
         from celery import Celery
@@ -37,7 +60,6 @@ def celery_app(broker: str) -> Any:
         raise InvalidInput(
             "The executor celery needs its library; install Batchdeck with the extra `celery`."
         ) from None
-    broker_url, tls = verified(broker)
 
     class Loader(AppLoader):  # type: ignore[misc]
         def read_configuration(self) -> None:
@@ -52,24 +74,7 @@ def celery_app(broker: str) -> Any:
         def connection_for_write(self, url: str | None = None, **options: Any) -> Any:
             return super().connection_for_write(url or broker_url, **options)
 
-    app = App("batchdeck", broker=broker_url, loader=Loader, fixups=[], set_as_current=False)
-    app.conf.update(
-        broker_use_ssl=tls,
-        task_ignore_result=True,
-        task_publish_retry=False,
-        task_default_delivery_mode="transient",
-        broker_heartbeat=PATIENCE_SECONDS,
-        broker_connection_timeout=PATIENCE_SECONDS,
-        broker_connection_max_retries=None,
-        broker_connection_retry_on_startup=True,
-        broker_channel_error_retry=True,
-        worker_cancel_long_running_tasks_on_connection_loss=True,  # it has none; this spares a warning
-        worker_enable_remote_control=False,
-        worker_hijack_root_logger=False,
-        worker_prefetch_multiplier=0,
-        broker_transport_options=_transport_options(broker_url),
-    )
-    return app
+    return App("batchdeck", broker=broker_url, loader=Loader, fixups=[], set_as_current=False)
 
 
 def _transport_options(url: str) -> dict[str, object]:

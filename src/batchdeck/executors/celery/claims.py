@@ -49,7 +49,7 @@ class Claims:
         self._executor = LocalExecutor(folder.home, waker, folder.path)
         self._lock = threading.Lock()
         self._claims: dict[int, _Claim] = {}
-        self._beaten = 0.0  # an uptime
+        self._beaten = 0.0  # the uptime of the last heartbeat
 
     def ids(self) -> list[int]:
         with self._lock:
@@ -126,7 +126,7 @@ class Claims:
                     self._end(claim, found, lease_has_ended=lease_has_ended)
                 elif lease_has_ended:
                     self._executor.destroy(claim.attempt.id)
-                elif claim.stop or (found and found.since):  # else its command has ended already
+                elif claim.stop or (found and found.since):  # with no `since`, its command has ended already
                     self._signal(claim)
 
     def _write_lease(self) -> None:

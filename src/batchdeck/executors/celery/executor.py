@@ -23,7 +23,7 @@ _SLOWEST_POLL_SECONDS = 0.2
 
 
 @dataclass
-class _Watch:
+class _Tracking:
     """What the engine has seen of one offer, on its own monotonic clock."""
 
     beats: int | None = None
@@ -45,7 +45,7 @@ class CeleryExecutor:
         self._to_offer: list[tuple[Try, Launch]] = []
         self._to_cancel: set[int] = set()
         self._offers: dict[int, remote.Offer] = {}  # by try
-        self._watches: dict[int, _Watch] = {}  # by try
+        self._tracked: dict[int, _Tracking] = {}  # by try
         self._groups_with_workers: set[str] = set()
         self._workers_read_at = 0.0
         self._counted_at = 0.0
@@ -75,8 +75,8 @@ class CeleryExecutor:
             raise
         if earlier_offers.keys() != self._offers.keys():
             self._offers_changed_at = now
-        seconds = (now - self._offers_changed_at) / 4
-        return min(max(seconds, _QUICKEST_POLL_SECONDS), _SLOWEST_POLL_SECONDS)
+        quiet_seconds = now - self._offers_changed_at
+        return min(max(quiet_seconds / 4, _QUICKEST_POLL_SECONDS), _SLOWEST_POLL_SECONDS)
 
     def poll(self, attempt: Try) -> Result | Running | None:
         offer = self._offers.get(attempt.id)
@@ -98,13 +98,13 @@ class CeleryExecutor:
             self._to_cancel.add(attempt.id)
 
     def forget(self, attempt: Try) -> None:
-        self._watches.pop(attempt.id, None)
+        self._tracked.pop(attempt.id, None)
 
     def close(self) -> None:
         self._publisher.close()
 
-    def _watch_of(self, try_id: int) -> _Watch:
-        return self._watches.setdefault(try_id, _Watch())
+    def _tracking_of(self, try_id: int) -> _Tracking:
+        return self._tracked.setdefault(try_id, _Tracking())
 
     def _read_offers(self, now: float) -> None:
         """Read the offers and, once a second, which groups have a worker."""
@@ -150,13 +150,13 @@ class CeleryExecutor:
         if not silent:
             return
         with self._store.write_apart() as db:
-            remote.check_writable(db)
+            remote.check_writable(db)  # if this fails, so did their heartbeats
             if seconds > _BLIND_SECONDS:
                 return
             for offer in silent:
-                watch = self._watch_of(offer.try_id)
-                watch.silence += seconds
-                if watch.silence > offer.lease / SECOND + _GRACE_SECONDS:
+                tracking = self._tracking_of(offer.try_id)
+                tracking.silence += seconds
+                if tracking.silence > offer.lease / SECOND + _GRACE_SECONDS:
                     remote.give_up(db, offer)
 
     def _silent_offers(self) -> list[remote.Offer]:
@@ -165,25 +165,25 @@ class CeleryExecutor:
         for offer in self._offers.values():
             if offer.worker is None or offer.result is not None:
                 continue
-            watch = self._watch_of(offer.try_id)
-            if offer.beats == watch.beats:
+            tracking = self._tracking_of(offer.try_id)
+            if offer.beats == tracking.beats:
                 silent.append(offer)
             else:
-                watch.beats = offer.beats
-                watch.silence = 0.0
-                watch.publications = 1  # if it is given back, it is soon published again
+                tracking.beats = offer.beats
+                tracking.silence = 0.0
+                tracking.publications = 1  # if it is given back, it is soon published again
         return silent
 
     def _remind_workers(self, attempt: Try, offer: remote.Offer) -> None:
         """Publish an unclaimed try again, less and less often, as its message may have been lost."""
-        watch = self._watch_of(attempt.id)
+        tracking = self._tracking_of(attempt.id)
         now = time.monotonic()
-        patience = _REPUBLISH_SECONDS * min(watch.publications, _MOST_BACK_OFF)
-        if attempt.resource_group in self._groups_with_workers and now - watch.published_at > patience:
+        patience = _REPUBLISH_SECONDS * min(tracking.publications, _MOST_BACK_OFF)
+        if attempt.resource_group in self._groups_with_workers and now - tracking.published_at > patience:
             self._publish(attempt, offer.token)
 
     def _publish(self, attempt: Try, token: str) -> None:
-        watch = self._watch_of(attempt.id)
-        watch.published_at = time.monotonic()
-        watch.publications += 1
+        tracking = self._tracking_of(attempt.id)
+        tracking.published_at = time.monotonic()
+        tracking.publications += 1
         self._publisher.publish(token, attempt.resource_group)

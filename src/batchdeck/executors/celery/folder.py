@@ -99,7 +99,7 @@ class WorkerFolder:
         words = self.pulse.read_text().split()
         return int(words[0]) if words else None
 
-    def dismiss_guards(self) -> None:
+    def dismiss_guardians(self) -> None:
         """Tell the keeper and the watchdogs that there is nothing left to guard."""
         self.pulse.unlink(missing_ok=True)
 

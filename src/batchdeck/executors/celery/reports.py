@@ -30,23 +30,23 @@ def files_to_ship(executor: LocalExecutor, attempt: Try) -> dict[int, Path]:
 
 
 def ship_logs(db: Connection, paths: Mapping[int, Path]) -> set[int]:
-    """Send a bounded part of the tries' files, and return the tries that now have all of theirs stored."""
+    """Send a bounded part of what `files_to_ship` names. Return the tries whose files are all stored now."""
     shipped = remote.log_sizes(db, list(paths))
-    unsent = {try_id: max(FileLog(path).size() - shipped[try_id], 0) for try_id, path in paths.items()}
+    unsent = {key: max(FileLog(path).size() - shipped[key], 0) for key, path in paths.items()}
     chunks = []
-    whole = set()
+    unfinished = set()
     room = _MOST_PER_REPORT
-    for position, try_id in enumerate(sorted(unsent, key=unsent.__getitem__)):
+    for position, key in enumerate(sorted(unsent, key=unsent.__getitem__)):
         share = room // (len(unsent) - position)  # what the short logs leave goes to the long ones
-        data = FileLog(paths[try_id]).read(shipped[try_id], min(unsent[try_id], share))
+        data = FileLog(paths[key]).read(shipped[key], min(unsent[key], share))
         room -= len(data)
         for offset in range(0, len(data), _CHUNK):
-            chunks.append((try_id, shipped[try_id] + offset, data[offset : offset + _CHUNK]))
-        if unsent[try_id] <= share:
-            whole.add(try_id)
+            chunks.append((key, shipped[key] + offset, data[offset : offset + _CHUNK]))
+        if unsent[key] > share:
+            unfinished.add(key)
     remote.append_logs(db, chunks)
-    unfinished = paths.keys() - whole
-    return {key for key in whole if key > 0 and remote.progress_key(key) not in unfinished}
+    try_ids = [key for key in paths if key > 0]  # the other keys are those of their reports
+    return {try_id for try_id in try_ids if unfinished.isdisjoint([try_id, remote.progress_key(try_id)])}
 
 
 def with_stop(result: Result, stop: NodeReason | None) -> Result:
@@ -67,7 +67,7 @@ def wind_up(store: Store, folder: WorkerFolder) -> None:
             pass  # each call sends a part of the logs
     finally:
         waker.close()
-    shutil.rmtree(folder.path, ignore_errors=True)  # a guard may be touching a file in it
+    shutil.rmtree(folder.path, ignore_errors=True)  # the keeper may be touching a file in it
 
 
 def _report_remains(store: Store, folder: WorkerFolder, executor: LocalExecutor) -> bool:

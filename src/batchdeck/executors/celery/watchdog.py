@@ -37,7 +37,7 @@ class Watchdog:
     def run(self) -> None:
         if self._outlives_worker():
             self._end_tries()
-            self._folder.dismiss_guards()
+            self._folder.dismiss_guardians()
             self._report()
 
     def _outlives_worker(self) -> bool:
@@ -59,7 +59,7 @@ class Watchdog:
             log.warning("The worker was suspended while it had tries, so it was continued. TERM stops it.")
 
     def _end_tries(self) -> None:
-        self._executor.abandon()
+        self._executor.destroy_unfinished()
         self._executor.destroy(*self._folder.stopping_tries())  # a command may have ended before its children
 
     def _report(self) -> None:

@@ -13,7 +13,7 @@ from sqlalchemy import Connection
 from batchdeck.executors.celery.broker import queue_name
 from batchdeck.executors.celery.claims import Claims
 from batchdeck.executors.celery.folder import WorkerFolder, uptime
-from batchdeck.executors.celery.guards import Guards
+from batchdeck.executors.celery.guardians import Guardians
 from batchdeck.executors.celery.kind import CeleryKind
 from batchdeck.executors.celery.listener import Listener
 from batchdeck.executors.celery.reports import ship_logs, wind_up
@@ -30,7 +30,7 @@ from batchdeck.store.transactions import Transactions
 _REPORT_SECONDS = 0.5
 _TEND_SECONDS = 0.1
 _GATHER_SECONDS = 0.003
-_GUARDS_SECONDS = 1
+_GUARDIANS_SECONDS = 1
 _CLEAN_UP_SECONDS = 3600
 _HOME_HAS_GONE = (
     "The worker's folder has gone from the home %s, so it kills its tries and ends. "
@@ -73,7 +73,7 @@ class Worker:
         self.name = f"{this_host()}-{os.getpid()}-{os.urandom(2).hex()}"
         self._folder = WorkerFolder(transactions.home, self.name)
         self._folder.create()
-        self._guards = Guards(self._folder)
+        self._guardians = Guardians(self._folder)
         self._waker = Waker()
         self._claims = Claims(self._folder, self._waker, self._clock)
         self._tokens: queue.SimpleQueue[str] = queue.SimpleQueue()
@@ -88,18 +88,18 @@ class Worker:
     def run(self) -> None:
         """Take tries until TERM, then finish those that it has."""
         self._claims.renew_lease(uptime())
-        self._guards.start()
+        self._guardians.start()
         for folder in WorkerFolder.on_host(self._folder.home, this_host()):
-            folder.continue_worker()  # its guards may be suspended too
+            folder.continue_worker()  # its guardians may be suspended too
         for folder in WorkerFolder.left_behind(self._folder.home, this_host()):
-            self._guards.start_watchdog_for(folder)
+            self._guardians.start_watchdog_for(folder)
         threads = [self._start_thread(self._keep_reporting), self._start_thread(self._keep_time)]
         self._listener.run(self.name, self._receive, self._drain)
         was_asked_to_end = self._draining
         self._drain()
         for thread in threads:
             thread.join()
-        self._folder.dismiss_guards()
+        self._folder.dismiss_guardians()
         wind_up(self._store, self._folder)
         if not was_asked_to_end:
             raise BatchdeckError("The worker has stopped because Celery did; the lines above say why.")
@@ -135,9 +135,9 @@ class Worker:
         guarded_at = uptime()
         while not self._drained.wait(_TEND_SECONDS):
             self._claims.tend()
-            if uptime() - guarded_at >= _GUARDS_SECONDS:
+            if uptime() - guarded_at >= _GUARDIANS_SECONDS:
                 guarded_at = uptime()
-                self._maintain_guards()
+                self._maintain_guardians()
 
     def _keep_reporting(self) -> None:
         while self._claims.ids() or not self._draining:
@@ -184,14 +184,16 @@ class Worker:
         tokens = self._take_tokens(room=self._concurrency - len(held) + len(results))
         is_listed = self._listener.is_connected
         beat_is_due = uptime() - self._beaten_at >= _REPORT_SECONDS
-        announces = is_listed != self._is_listed or uptime() - self._announced_at >= HEARTBEAT / SECOND
-        if not (tokens or results or (held and beat_is_due) or announces or self._may_hold_unstarted):
+        beat_for = held if beat_is_due else []
+        is_listing_old = uptime() - self._announced_at >= HEARTBEAT / SECOND
+        announces = is_listing_old or is_listed != self._is_listed
+        if not (tokens or results or beat_for or announces or self._may_hold_unstarted):
             return
 
         try:
             with self._store.write_apart() as db:
-                began = uptime()
-                answer = self._report(db, results, held if beat_is_due else [], tokens)
+                began = uptime()  # the lease must not count from later than the heartbeat
+                answer = self._report(db, results, beat_for, tokens)
                 if announces:
                     self._announce(db, is_listed=is_listed)
         except StoreUnavailable:
@@ -227,15 +229,15 @@ class Worker:
         whole = ship_logs(db, self._claims.log_paths({*results, *beat_for}))  # the slow part locks no offer
         if self._may_hold_unstarted:
             remote.give_back(db, self.name, started=self._claims.ids())
-        wanted = remote.beat(db, self.name, beat_for)
+        still_held = remote.beat(db, self.name, beat_for)
         concluded = {try_id: result for try_id, result in results.items() if try_id in whole}
         remote.conclude(db, self.name, concluded)
         claimed = remote.claim(db, tokens, self.name, self._clock())
         return _Answer(
             concluded=list(concluded),
-            given_up=set(beat_for) - wanted,
+            given_up=set(beat_for) - still_held,
             claimed=claimed,
-            tries=nodes.tries_by_id(db, [*claimed, *(wanted - results.keys())]),
+            tries=nodes.tries_by_id(db, [*claimed, *(still_held - results.keys())]),
         )
 
     def _announce(self, db: Connection, *, is_listed: bool) -> None:
@@ -251,10 +253,10 @@ class Worker:
             if claimed is None:
                 self._claims.ask_to_stop(attempt.id, attempt.stop_reason)
             elif attempt.stop_reason or not self._claims.start(attempt, claimed.launch, claimed.lease):
-                self._may_hold_unstarted = True
+                self._may_hold_unstarted = True  # so the next report gives it back
 
-    def _maintain_guards(self) -> None:
+    def _maintain_guardians(self) -> None:
         try:
-            self._guards.maintain()
+            self._guardians.maintain()
         except OSError as error:
             log.warning("The keeper of the watchdog could not start: %s", error)

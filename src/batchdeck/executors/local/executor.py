@@ -127,10 +127,11 @@ class LocalExecutor:
                 process.send(SIGTERM, SIGCONT)  # a suspended process acts on TERM only once it continues
         told |= processes
 
-    def abandon(self) -> None:
+    def destroy_unfinished(self) -> None:
         """Destroy every try that could be retried: those that have not ended, and what failed ones left."""
         try_ids = [int(marker.stem) for marker in self._markers.glob("*.marker")]
-        self.destroy(*(key for key in try_ids if self._files(key).marks().ending not in _GOOD_ENDINGS))
+        unfinished = [try_id for try_id in try_ids if self._files(try_id).marks().ending not in _GOOD_ENDINGS]
+        self.destroy(*unfinished)
 
     def time_out(self, attempt: Try, *, kill: bool) -> None:
         """Signal a try for its timeout when the store cannot be told, and leave word for any engine."""
@@ -157,7 +158,7 @@ class LocalExecutor:
     def forget(self, attempt: Try) -> None:
         child = self._children.pop(attempt.id, None)
         if child:
-            self._let_go(child)
+            self._close_pipe(child)
         self._told_to_end.pop(attempt.id, None)
         self._births_at_term.pop(attempt.id, None)
         self._leftovers_since.pop(attempt.id, None)
@@ -172,7 +173,7 @@ class LocalExecutor:
 
     def close(self) -> None:
         for child in self._children.values():
-            self._let_go(child)
+            self._close_pipe(child)
 
     def _origin(self) -> str:
         """Return a name for this boot and this folder of markers.
@@ -321,15 +322,15 @@ class LocalExecutor:
         self._children[attempt.id] = child
         self._census.expire()
 
-        def reap() -> None:
+        def reap() -> None:  # the pipe ends when the wrapper does
             if child.stderr and not child.stderr.read(4096):
-                self._let_go(child)
+                self._close_pipe(child)
                 child.wait()
 
         if child.stderr:
             self._waker.watch(child.stderr.fileno(), reap)
 
-    def _let_go(self, child: subprocess.Popen[bytes]) -> None:
+    def _close_pipe(self, child: subprocess.Popen[bytes]) -> None:
         if child.stderr and not child.stderr.closed:
             self._waker.unwatch(child.stderr.fileno())
             child.stderr.close()

@@ -76,7 +76,7 @@ class _Seen(NamedTuple):
     mark: str | None
 
 
-class _Look:
+class _Snapshot:
     """The machine's living processes at one moment, indexed so that a try costs only its own."""
 
     def __init__(self) -> None:
@@ -141,23 +141,23 @@ class _Look:
 
 
 class Census:
-    """One look at the machine's processes serves all the tries that are asked about for a moment."""
+    """One snapshot of the machine's processes serves all the tries that are asked about for a moment."""
 
     def __init__(self) -> None:
-        self._look: _Look | None = None
+        self._snapshot: _Snapshot | None = None
         self._known: dict[int, set[Process]] = {}
 
     def of_try(self, signs: Signs) -> set[Process]:
         """Return the try's processes. Some may have ended just now, but an empty answer is final."""
-        if self._look is None or time.monotonic() - self._look.taken_at > _FRESH_FOR_SECONDS:
-            self._look = _Look()
-        members = self._look.members(signs, self._known.get(signs.try_id, set()))
+        if self._snapshot is None or time.monotonic() - self._snapshot.taken_at > _FRESH_FOR_SECONDS:
+            self._snapshot = _Snapshot()
+        members = self._snapshot.members(signs, self._known.get(signs.try_id, set()))
         self._known[signs.try_id] = members  # an orphan with a new session and environment has no other sign
         return members
 
     def expire(self) -> None:
-        """Have the next answer come from a new look, as it must once a try has started."""
-        self._look = None
+        """Have the next answer come from a new snapshot, as it must once a try has started."""
+        self._snapshot = None
 
     def forget(self, try_id: int) -> None:
         self._known.pop(try_id, None)

@@ -7,7 +7,8 @@ import time
 from importlib import import_module
 from threading import Lock, Thread
 
-from batchdeck.executors.looks.questions import Answer, Interruption, Question, not_yet
+from batchdeck.executors.looks.interruptions import Interruption
+from batchdeck.executors.looks.questions import Answer, Question, not_yet
 from batchdeck.model.waits import cannot_be_checked
 from batchdeck.nodes.masker import mask
 

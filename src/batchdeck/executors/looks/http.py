@@ -4,7 +4,8 @@ from functools import cache
 
 import httpx
 
-from batchdeck.executors.looks.questions import ARRIVED, Answer, Interruption, Question, not_yet
+from batchdeck.executors.looks.interruptions import Interruption
+from batchdeck.executors.looks.questions import ARRIVED, Answer, Question, not_yet
 from batchdeck.model.errors import BatchdeckError
 from batchdeck.nodes.http.request import fill_body, fill_headers, fill_url, spellings_of
 from batchdeck.nodes.masker import mask

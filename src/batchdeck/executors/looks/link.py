@@ -11,7 +11,8 @@ from itertools import count
 from queue import Empty, SimpleQueue
 from threading import Lock, Thread
 
-from batchdeck.executors.looks.questions import Answer, Interruption, Question, not_yet
+from batchdeck.executors.looks.interruptions import Interruption
+from batchdeck.executors.looks.questions import Answer, Question, not_yet
 from batchdeck.model.waits import NO_ANSWER, cannot_be_checked
 
 _SECONDS_TO_END = 2
@@ -19,7 +20,7 @@ _ENDED = not_yet(cannot_be_checked("the process that was asking has ended"))
 _INTERRUPTED = not_yet(cannot_be_checked("it was interrupted"))
 
 
-class Link:
+class AskerLink:
     """Any number of threads may ask at once.
 
     After a look has hung or been interrupted, the asker gets no more questions, and is ended once it has
@@ -27,6 +28,7 @@ class Link:
     """
 
     def __init__(self, env: Mapping[str, str]) -> None:
+        self.env = env  # the asker's
         self.takes_questions = True
         self._socket, theirs = socket.socketpair()
         with theirs:

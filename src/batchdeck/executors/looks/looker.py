@@ -8,8 +8,8 @@ from contextlib import AbstractContextManager, nullcontext
 from threading import Lock, Semaphore
 
 from batchdeck.executors.local.commands import inherited_variables
-from batchdeck.executors.looks.link import Link
-from batchdeck.executors.looks.pending import PendingLook
+from batchdeck.executors.looks.interruptions import PendingLook
+from batchdeck.executors.looks.link import AskerLink
 from batchdeck.executors.looks.questions import Answer, Question
 from batchdeck.home.paths import Home
 from batchdeck.home.secrets import passwords_in, read_secrets, secrets_to_hide, url_of
@@ -35,7 +35,7 @@ class Looker:
         self._home = home
         self._lock = Lock()
         self._is_closed = False
-        self._links: list[tuple[Mapping[str, str], Link]] = []  # each with its asker's environment
+        self._links: list[AskerLink] = []
         self._turns: dict[str, Semaphore] = defaultdict(lambda: Semaphore(QUERIES_PER_CONNECTION))
 
     def look(self, target: Target, settings: Settings, pending: PendingLook) -> Look:
@@ -58,7 +58,7 @@ class Looker:
         """End the looks that are under way, other than those at files."""
         with self._lock:
             self._is_closed = True
-        for _, link in self._links:
+        for link in self._links:
             link.close()
 
     def _look_at_file(self, path: str, job: Job) -> Look:
@@ -89,15 +89,15 @@ class Looker:
             number = link.reserve()
         return link.ask(number, question, target.wait.time_for_a_look / SECOND, pending.interruption)
 
-    def _link_with(self, env: Mapping[str, str]) -> Link:
+    def _link_with(self, env: Mapping[str, str]) -> AskerLink:
         if self._is_closed:
             raise BatchdeckError("the engine has ended")
-        for its_env, link in self._links:
-            if its_env == env and link.takes_questions:
+        for link in self._links:
+            if link.env == env and link.takes_questions:
                 return link
-        self._links = [(its_env, link) for its_env, link in self._links if not link.has_ended]
-        link = Link(env)
-        self._links.append((env, link))
+        self._links = [link for link in self._links if not link.has_ended]
+        link = AskerLink(env)
+        self._links.append(link)
         return link
 
     def _question(self, target: Target, settings: Settings) -> Question:

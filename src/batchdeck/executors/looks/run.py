@@ -9,13 +9,15 @@ from functools import partial
 from uuid import uuid4
 
 from batchdeck.executors.local.processes import TRY_KEY, Census, Signs
-from batchdeck.executors.looks.questions import ARRIVED, Answer, Interruption, Question, not_yet
+from batchdeck.executors.looks.interruptions import Interruption
+from batchdeck.executors.looks.questions import ARRIVED, Answer, Question, not_yet
 from batchdeck.model.errors import BatchdeckError
 from batchdeck.model.shells import parse_shell
 from batchdeck.nodes.masker import Masker
 
-# Nothing is ever written to its stdin, so `read` returns only once the asker has gone.
-_GUARDED = 'exec 3<&0 </dev/null; (read _ <&3; kill -KILL 0) >/dev/null 2>&1 & exec "$@" 3<&-'
+# Runs the command beside a shell that waits for the asker's pipe, and then kills the whole process group.
+# Nothing is ever written to that pipe, so `read` returns only once the asker has gone.
+_TIED_TO_ASKER = 'exec 3<&0 </dev/null; (read _ <&3; kill -KILL 0) >/dev/null 2>&1 & exec "$@" 3<&-'
 _CANNOT_RUN = (126, 127)  # what a shell exits with for a program that it cannot start or find
 _KEPT_BYTES = 4096
 _POLL_SECONDS = 0.1
@@ -27,7 +29,7 @@ def ask(question: Question, interruption: Interruption) -> Answer:
     key = f"look-{uuid4().hex}"
     shell = parse_shell(question.config["shell"])
     with subprocess.Popen(
-        ["/bin/sh", "-c", _GUARDED, "batchdeck-wait", *shell.words, "-c", question.config["run"]],
+        ["/bin/sh", "-c", _TIED_TO_ASKER, "batchdeck-wait", *shell.words, "-c", question.config["run"]],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
@@ -66,7 +68,8 @@ def _output_of(process: subprocess.Popen[bytes], masker: Masker) -> str:
 
 def _end_all(pid: int, key: str) -> None:
     """Kill every process of the look, whichever group or session it has moved to."""
-    members = Census().of_try(Signs(try_id=0, key=key, first_key=key, mark=key, wrapper=pid))
+    signs = Signs(try_id=0, key=key, first_key=key, mark=key, wrapper=pid)  # it is found as a try would be
+    members = Census().of_try(signs)
     with suppress(ProcessLookupError, PermissionError):
         os.killpg(pid, signal.SIGKILL)
     for member in members:

@@ -11,7 +11,8 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection
 
-from batchdeck.executors.looks.questions import ARRIVED, Answer, Interruption, Question, not_yet
+from batchdeck.executors.looks.interruptions import Interruption
+from batchdeck.executors.looks.questions import ARRIVED, Answer, Question, not_yet
 from batchdeck.model.errors import BatchdeckError
 from batchdeck.model.params import ParamType
 from batchdeck.nodes.database.backends import BACKENDS

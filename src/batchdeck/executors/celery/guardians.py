@@ -18,6 +18,9 @@ from batchdeck.model.errors import BatchdeckError
 # It is a shell, leaves its parent, and has no telling word in its command line, so that whatever hits the
 # worker and the watchdog together is unlikely to hit it too. Its stdout is a lock that shows that it lives,
 # and names its process group.
+#
+# Each second it reads the watchdog's pulse. If that has not changed, it runs $RELIEF, a new watchdog, and
+# gives that five seconds to write one. It ends when the pulse's file is deleted.
 _KEEPER = """\
 trap '' TERM
 echo $$
@@ -37,7 +40,7 @@ done &
 """
 
 
-class Guards:
+class Guardians:
     def __init__(self, folder: WorkerFolder) -> None:
         self._folder = folder
         self._children: list[subprocess.Popen[bytes]] = []
