@@ -1,5 +1,6 @@
 """What the nodes of a job with a file trigger are given."""
 
+import json
 import os
 import sqlite3
 from contextlib import closing
@@ -108,15 +109,29 @@ def test_a_credential_in_the_query_of_a_glob_is_refused(shell):
 
 def test_a_password_that_is_written_in_a_wait_is_warned_of_and_never_shown(shell):
     url = "http://ada:hunter22@127.0.0.1:1/in"
-    waits = f'wait_for: ["{url}/a.csv", {{http: "{url}"}}]'
-    shell.job("x", waits, "run: 'true'")
+    waits = [
+        f"{url}/a.csv",
+        "ftp://ada@example.com:hunter22@127.0.0.1:1/a.csv",
+        "ftp://ada:hunter22/x@127.0.0.1:1/a.csv",
+        "http://127.0.0.1:1/a.csv?token=hunter22",
+        {"http": url},
+        {"http": "http://ada:hunter22#x@127.0.0.1:1/in"},
+        {"run": f"false {url}"},
+    ]
+    shell.job("x", f"wait_for: {json.dumps(waits)}", "run: 'true'")
     checked = shell("check")
-    assert "this password is stored" in checked.stdout + checked.stderr
+    assert (checked.stdout + checked.stderr).count("this password is stored") == 1  # all on one line
+    assert "the credential in this query is stored" in checked.stdout + checked.stderr
     said = shell("deploy", "-y").stdout + shell("run", "x").stdout
     shell.drain()
-    for command in ("show 1", "why 1", "job show x", "lineage x", "instances", "triage"):
+    for command in ("show 1", "why 1", "job show x", "lineage x", "instances", "triage", "deploys 1"):
         for form in ([], ["--json"]):
             answer = shell(*command.split(), *form, status=None)
             said += answer.stdout + answer.stderr
     assert "ada:***@" in said
     assert "hunter22" not in said
+
+
+def test_advice_on_a_job_file_quotes_no_password(shell):
+    shell.job("x", "wait_for: {path: ftp://ada:hunter22@127.0.0.1:1/${yyyy}.csv}", "run: 'true'")
+    assert 'write "ftp://ada:***@' in shell("check", status=2).stderr

@@ -105,3 +105,8 @@ def test_failures_say_what_to_do(server, spec):
         http.run(spec({"url": "127.0.0.1/x"}))
     with pytest.raises(BatchdeckError, match=r"Add ABSENT=\.\.\. to secrets.env"):
         http.run(spec({"url": server.url}, secrets=["ABSENT"]))
+
+
+def test_a_password_that_is_written_in_the_url_is_not_logged(server, spec, capsys):
+    http.run(spec({"url": server.url.replace("://", "://ada:hunter22@"), "method": "POST"}))
+    assert "POST http://ada:***@" in capsys.readouterr().out

@@ -3,6 +3,7 @@
 import getpass
 import io
 import os
+import socketserver
 import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
@@ -14,6 +15,7 @@ import pytest
 from moto.server import ThreadedMotoServer
 
 from batchdeck.home.paths import Home
+from batchdeck.model.errors import InvalidInput
 from batchdeck.model.waits import Look
 from batchdeck.waits.file import EMPTY_FOLDER, look_at_path
 from batchdeck.waits.listing import list_files
@@ -118,6 +120,32 @@ def test_a_dropped_sftp_session_reconnects_and_none_is_left_open(look, listed, t
         assert listed(url) == ([url.replace("*", "a")], None)
     with pytest.raises(OSError, match="Unable to connect"):
         look(url)
+
+
+@pytest.mark.parametrize("user", ["ada", "ada@example.com"])
+def test_a_secret_password_reaches_the_server_as_it_is(listed, monkeypatch, user):
+    class RefusingFtp(socketserver.StreamRequestHandler):
+        def handle(self):
+            for reply in (b"220 Hello\r\n", b"331 Password?\r\n"):
+                self.wfile.write(reply)
+                heard.add(self.rfile.readline().decode().rstrip())
+            self.wfile.write(b"530 No\r\n")
+
+    heard = set()
+    monkeypatch.setenv("PW", "a/b@c d!%41")
+    with socketserver.TCPServer(("127.0.0.1", 0), RefusingFtp) as server:
+        threading.Thread(target=server.serve_forever, args=[0.05], daemon=True).start()
+        _, error = listed(f"ftp://{user}:${{PW}}@127.0.0.1:{server.server_address[1]}/*.csv")
+        server.shutdown()
+    assert "530" in error
+    assert heard == {f"USER {user}", "PASS a/b@c d!%41"}
+
+
+@pytest.mark.parametrize("password", ["hunter/22", "hunter?22", "hunter#22"])
+def test_a_password_that_breaks_its_url_is_not_quoted(look, password):
+    with pytest.raises(InvalidInput, match="password holds") as refusal:
+        look(f"ftp://ada:{password}@127.0.0.1:1/in.csv")
+    assert "hunter" not in str(refusal.value)
 
 
 def test_a_missing_bucket_is_an_error_and_a_missing_key_is_not(look, listed, monkeypatch):

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field, ValidationInfo
 
-from batchdeck.model.credentials import looks_secret
+from batchdeck.model.credentials import URL_PASSWORD, looks_secret
 from batchdeck.model.errors import InvalidInput, suggestion
 from batchdeck.model.locations import is_url, secret_in, without_password
 from batchdeck.model.triggers import Trigger, trigger_from_json
@@ -21,7 +21,6 @@ from batchdeck.parsing.fields import (
 from batchdeck.parsing.problems import Mistake
 
 # A password may have a slash in it. A port is followed by one too, and an @ after that is part of the path.
-_HAS_PASSWORD = re.compile(r"[\w+.-]+://[^/:@\[]*:(?!\d*/)[^@]+@")
 _QUERY_KEY = re.compile(r"[?&]([\w-]+)=")
 
 
@@ -47,7 +46,7 @@ def _check_glob(glob: str) -> None:
         )
     if re.search(r"::\w+://", glob):
         raise InvalidInput("a chained URL cannot be watched; watch the file that holds the others.")
-    if not secret_in(glob) and _HAS_PASSWORD.match(glob):
+    if not secret_in(glob) and re.search(URL_PASSWORD, glob):
         raise InvalidInput(
             "this URL holds a password; put it in secrets.env, write ${NAME} in its place, "
             "and list NAME in `secrets`."

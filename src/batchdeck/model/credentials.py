@@ -12,8 +12,15 @@ _ONLY_ABOUT_A_SECRET = re.compile(r"(FILE|PATH|DIR|_TTL|_LENGTH)$", re.IGNORECAS
 
 # These stay text until they are used, since compiling them would slow every command's start.
 # In the first few, group 1 is what leads up to the credential.
+URL_PASSWORD = r"""(?x)
+    ( :// [^\s/:\[]* : )  # the user, which may be a mail address
+    (?: [^\s/]+
+      # With a slash or a space, it is a password only if it does not begin as a port or a variable does.
+      | (?! \d+[\s/?] | \$\{ | \$[A-Z_]+\b | [{%:\s] ) [^\n@'"]{1,100}
+    ) (?=@)
+"""
 _BY_PLACE = (
-    r"(://[^\s/:@]*:)(?:[^\s/]+|(?!\d+/)[^\s@]{1,100})(?=@)",  # a password may have a slash, as a port does
+    URL_PASSWORD,
     r"(?i)(\bcookie: +[\w.-]+=)[^'\"]+",
     r"(?i)(authorization\W{1,6}(?:bearer|basic|token) +)[^\s'\",]+",
     r"(?i)(\bbearer +)(?=[^\s'\",]{16}|[a-z]*\d)[^\s'\",]+",

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from batchdeck.model.errors import InvalidInput, suggestion
+from batchdeck.model.locations import with_passwords_masked
 from batchdeck.model.text import first_few
 
 
@@ -25,7 +26,7 @@ def gathered(problems: Iterable[Problem]) -> list[Problem]:
         heirs_of.setdefault(replace(problem, heir=""), set()).add(problem.heir)
     found = []
     for problem, heirs in heirs_of.items():
-        message = problem.message
+        message = with_passwords_masked(problem.message)  # it may quote a value
         if "" not in heirs:
             message += f" This is inherited by {first_few(sorted(heirs))}."
         found.append(replace(problem, message=message))

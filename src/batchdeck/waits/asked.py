@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping
 from urllib.parse import quote
 
+from batchdeck.model.credentials import without_credentials
 from batchdeck.model.definitions import Job, Node
 from batchdeck.model.locations import with_passwords_masked
 from batchdeck.model.node_types import NodeType
@@ -68,7 +69,7 @@ class CommandWait(WaitKind):
     failure = "did not succeed"
 
     def describe(self, config: Config, values: Mapping[str, str]) -> str:
-        return _on_one_line(config["run"])
+        return _on_one_line(without_credentials(config["run"]))
 
     def names_read(self, config: Config, values: Mapping[str, str]) -> set[str]:
         return set(values)  # all are in its environment
@@ -81,7 +82,7 @@ class CommandWait(WaitKind):
 
 
 def _on_one_line(text: str) -> str:
-    line = " ".join(text.split())
+    line = " ".join(with_passwords_masked(text).split())  # first, as half a URL would not be recognised
     if len(line) > _LONGEST_TEXT:
         return line[:_LONGEST_TEXT] + "..."
     return line

@@ -6,7 +6,6 @@ import os
 import re
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -18,12 +17,11 @@ from batchdeck.model.locations import is_url, secret_in, with_passwords_masked
 from batchdeck.model.placeholders import value_of
 from batchdeck.model.waits import Look, Size
 from batchdeck.waits.base import Config, WaitKind
+from batchdeck.waits.remote import connected, has_buckets, is_one_address, remote_info, require_bucket
 
 EMPTY_FOLDER = "is an empty folder"
 
 _CHANGES_WITH_THE_FILE = re.compile("size|mtime|modif|etag|updated|created|md5", re.IGNORECASE)
-_HAVE_BUCKETS = {"s3", "gs", "gcs", "abfs", "az", "oss"}
-_HTTP_MISSING = (404, 410)
 _WILDCARD = re.compile(r"\[.*\]|[*?]", re.DOTALL)
 _NAME_OR_DOLLAR_SIGN = re.compile(r"\$\$|\$\{([^\W\d]\w*)\}")
 _FILE_CLOCK_TICK = 0.02  # seconds
@@ -157,34 +155,6 @@ def _local_tree(path: str, *, is_hidden: bool = False, follow: bool = True) -> I
         )
 
 
-@contextmanager
-def connected(url: str) -> Iterator[tuple[Any, str]]:
-    """Connect afresh, since fsspec would go on using a session that the server has dropped."""
-    import fsspec
-
-    filesystem, inner = fsspec.url_to_fs(url, skip_instance_cache=True)
-    try:
-        yield filesystem, inner
-    finally:
-        if "sftp" in _protocols(filesystem):  # the others close when they are let go
-            filesystem.client.close()
-
-
-def _protocols(filesystem: Any) -> set[str]:
-    if isinstance(filesystem.protocol, str):
-        return {filesystem.protocol}
-    return set(filesystem.protocol)
-
-
-def has_buckets(filesystem: Any) -> bool:
-    return bool(_protocols(filesystem) & _HAVE_BUCKETS)
-
-
-def is_one_address(filesystem: Any, pattern: str) -> bool:
-    """Say whether it is an HTTP URL with no wildcard. There, a ? begins the query."""
-    return "http" in _protocols(filesystem) and not re.search(r"[*\[]", pattern)
-
-
 def _remote_entries(filesystem: Any, pattern: str) -> list[_Entry]:
     info = remote_info(filesystem, pattern)
     if info:
@@ -200,24 +170,6 @@ def _remote_entries(filesystem: Any, pattern: str) -> list[_Entry]:
     matches = filesystem.glob(pattern)
     infos = [remote_info(filesystem, match) for match in matches]
     return [entry for info in infos if info for entry in _remote_tree(filesystem, info)]
-
-
-def require_bucket(filesystem: Any, bucket: str) -> None:
-    with suppress(PermissionError):  # a reader may be allowed only below a prefix
-        if not remote_info(filesystem, bucket):
-            raise OSError(f"the bucket {bucket} does not exist")
-
-
-def remote_info(filesystem: Any, path: str) -> Mapping[str, Any] | None:
-    try:
-        info: Mapping[str, Any] = filesystem.info(path)
-    except FileNotFoundError as error:
-        # For HTTP, fsspec calls every failure "not found", and keeps the real one as the cause.
-        cause = error.__cause__
-        if "http" in _protocols(filesystem) and cause and getattr(cause, "status", None) not in _HTTP_MISSING:
-            raise cause from None
-        return None
-    return info
 
 
 def _remote_tree(filesystem: Any, info: Mapping[str, Any], *, is_hidden: bool = False) -> Iterator[_Entry]:

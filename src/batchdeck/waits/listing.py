@@ -18,8 +18,8 @@ from batchdeck.model.arrivals import Listing, Version, has_same_contents
 from batchdeck.model.credentials import without_credentials
 from batchdeck.model.locations import is_url, without_password
 from batchdeck.model.waits import cause_of
-from batchdeck.waits.file import connected, has_buckets, is_one_address, remote_info, require_bucket
 from batchdeck.waits.passwords import with_secrets, without_secrets
+from batchdeck.waits.remote import connected, has_buckets, is_one_address, remote_info, require_bucket
 
 _ANY_DEPTH = "**"
 _MANY_NAMES = 10_000

@@ -11,6 +11,10 @@ _WRITTEN_OUT = (
     "warning: this password is stored, and goes into backups; "
     "write ${NAME} in its place, and list NAME in `secrets`."
 )
+_IN_QUERY_OF_PATH = (
+    "warning: the credential in this query is stored, and goes into backups; "
+    "wait with `http`, whose URL may hold a ${SECRET}."
+)
 
 
 def unlisted_secret(subject: Subject, url: str) -> Iterator[str]:
@@ -21,7 +25,12 @@ def unlisted_secret(subject: Subject, url: str) -> Iterator[str]:
 
 def password_warnings(subject: Subject) -> Iterator[Problem]:
     for keys, url in _urls(subject.job):
-        if with_passwords_masked(url) != url:
+        masked = with_passwords_masked(url)
+        if masked == url:
+            continue
+        if "path" in keys and ":***@" not in masked:  # a path takes a secret only as its password
+            yield subject.document.problem(keys, _IN_QUERY_OF_PATH)
+        else:
             yield subject.document.problem(keys, _WRITTEN_OUT)
 
 

@@ -8,6 +8,7 @@ from typing import Any
 import httpx
 
 from batchdeck.model.errors import BatchdeckError, InvalidInput
+from batchdeck.model.locations import with_passwords_masked
 from batchdeck.nodes.base.outputs import hidden_values
 from batchdeck.nodes.base.spec import Spec
 from batchdeck.nodes.http.request import fill_body, fill_headers, fill_url, spellings_of
@@ -37,7 +38,7 @@ def _exchange(
     content = fill_body(config.get("body"), headers, values)
     method = (config.get("method") or "GET").upper()
     paths = config.get("save")
-    print(method, mask(url, hidden))
+    print(method, with_passwords_masked(mask(url, hidden)))
     started = time.monotonic()
     try:
         with httpx.stream(method, url, headers=headers, content=content, timeout=TIMEOUT) as response:

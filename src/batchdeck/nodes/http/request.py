@@ -10,6 +10,7 @@ from xml.sax.saxutils import escape
 import httpx
 
 from batchdeck.model.errors import InvalidInput
+from batchdeck.model.locations import check_password_is_escaped
 from batchdeck.model.placeholders import PLACEHOLDER, fill
 
 JSON_STRING = re.compile(r'("(?:[^"\\]|\\.)*")')
@@ -26,7 +27,9 @@ def fill_url(template: str, values: Mapping[str, str], secrets: Mapping[str, str
     opening = PLACEHOLDER.match(template)
     if opening and opening[1] in secrets:  # the address of a webhook is itself the secret
         return secrets[opening[1]] + fill(template[opening.end() :], values, _in_url)
-    return fill(template, values, _in_url)
+    url = fill(template, values, _in_url)
+    check_password_is_escaped(url)
+    return url
 
 
 def fill_headers(templates: Mapping[str, str], values: Mapping[str, str]) -> httpx.Headers:
