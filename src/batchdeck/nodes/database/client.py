@@ -9,6 +9,7 @@ from sqlalchemy import Connection
 
 from batchdeck.model.errors import BatchdeckError
 from batchdeck.model.params import ParamType
+from batchdeck.model.text import count
 from batchdeck.nodes.database.answers import Answer, read_answer
 from batchdeck.nodes.database.backends import BACKENDS
 from batchdeck.nodes.database.backends.base import Backend
@@ -95,15 +96,9 @@ class Database:
                     answer = later
             self.backend.log_warnings(connection, cursor)
             cursor.close()
-        outcome = "done" if answer.count is None else rows_in_words(answer.count)
+        outcome = "done" if answer.count is None else count(answer.count, "row")
         print(f"-- {outcome} in {time.monotonic() - started:.3f} s")
         return answer
-
-
-def rows_in_words(count: int) -> str:
-    if count == 1:
-        return "1 row"
-    return f"{count:,} rows"
 
 
 def _shortened(text: str) -> str:

@@ -1,17 +1,17 @@
 """The tables and files that a node reads and writes. SQL that cannot be parsed gives what can be found."""
 
-import logging
 import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import groupby
 
-from sqlglot import Dialect, TokenError, TokenType, exp, parse_one
+from sqlglot import Dialect, TokenError, TokenType, exp
 from sqlglot.tokenizer_core import Token
 
 from batchdeck.model.placeholders import PLACEHOLDER
 from batchdeck.nodes.base.handler import Dataset, Datasets
+from batchdeck.nodes.database.scripts.trees import parse
 
 # A connection's URL may be a secret, so the dialect is unknown: the first that can parse a statement wins.
 DIALECTS = ("postgres", "sqlite", "mysql")
@@ -97,14 +97,9 @@ def _statements(script: str) -> Iterator[list[Token]]:
 
 
 def _parse(statement: str) -> exp.Expr | None:
-    logging.getLogger("sqlglot").setLevel(logging.ERROR)  # it warns of each statement that it cannot parse
     for dialect in DIALECTS:
-        try:
-            tree = parse_one(statement, dialect=dialect)
-        except Exception as error:  # on odd input the parser raises more than its own errors
-            logging.getLogger("batchdeck").debug("Lineage cannot read this as %s: %r", dialect, error)
-            continue
-        if not isinstance(tree, exp.Command):
+        tree = parse(statement, dialect)
+        if tree is not None:
             return tree
     return None
 

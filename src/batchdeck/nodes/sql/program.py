@@ -81,14 +81,15 @@ def _commit_all(database: Database, statements: list[Statement], results: Result
 def _commit_each(
     database: Database, statements: list[Statement], results: Results, done: int, progress: Path | None
 ) -> None:
+    """Run the statements after the first `done`, and record each once a later try need not run it."""
     if done:
         print(f"Resuming: {done} of {len(statements)} statements are already committed.")
     with database.connect(autocommit=True) as connection:
         for statement in statements[:done]:
             if statement.sets_up_session:  # or the rest might run in another schema
                 database.execute(connection, statement)
-        uncommitted: list[Statement] = []
-        unrecorded: list[Statement] = []
+        uncommitted: list[Statement] = []  # within the script's own BEGIN
+        unrecorded: list[Statement] = []  # committed, but a check among them would have to be asked again
         for statement in statements[done:]:
             if results.is_check(statement) and not uncommitted:
                 _run_check(database, connection, statement, results)
@@ -99,11 +100,12 @@ def _commit_each(
                 continue
             unrecorded += uncommitted
             uncommitted = []
-            if statement is statements[-1] or not _is_unused_check(unrecorded, results):
-                if any(committed is results.deciding for committed in unrecorded):
-                    results.pass_on()  # at once, as a later try would not run the query again
-                _record(progress, [committed.digest for committed in unrecorded], mode="a")
-                unrecorded = []
+            if statement is not statements[-1] and _is_unused_check(unrecorded, results):
+                continue
+            if any(committed is results.deciding for committed in unrecorded):
+                results.pass_on()  # at once, as a later try would not run the query again
+            _record(progress, [committed.digest for committed in unrecorded], mode="a")
+            unrecorded = []
         if uncommitted:
             raise uncommitted[0].mistake("this transaction has no COMMIT, so it was rolled back.")
 

@@ -53,6 +53,7 @@ def pass_on_single_row(answer: Answer, hidden: Sequence[str]) -> None:
     """
     if answer.count != 1:
         return
+    # Several columns may come to one variable, which is no harm as long as they have one value.
     values_by_variable: dict[str, dict[str, str]] = defaultdict(dict)
     for column, value in zip(answer.columns or [], answer.first_rows[0], strict=True):
         key = _key_for(column)

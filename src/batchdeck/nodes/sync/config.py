@@ -106,7 +106,9 @@ def _target(keys: Mapping[str, Any], spec: Spec) -> ToCsv | ToTable:
 
 
 def _file(keys: Mapping[str, Any], spec: Spec) -> CsvFile:
-    path = fill_path(keys["csv"], spec)
     return CsvFile(
-        path, fill(keys["csv"], spec.params), keys.get("delimiter"), keys.get("encoding") or "utf-8"
+        path=fill_path(keys["csv"], spec),
+        name=fill(keys["csv"], spec.params),
+        delimiter=keys.get("delimiter"),
+        encoding=keys.get("encoding") or "utf-8",
     )

@@ -38,7 +38,18 @@ def find_header(
     first = _as_header(lines, filled[0], delimiter)
     if not table:
         return first
-    best, best_width = first, 0
+    return _header_below_title(lines, filled, delimiter, table) or first
+
+
+def _header_below_title(
+    lines: Sequence[str], filled: list[int], delimiter: str | None, table: Sequence[Column]
+) -> Header | None:
+    """Return the line whose cells all name columns of the table, if what stands above it is only a title.
+
+    One that names a single column may itself be a title of one word, so a wider one below it wins.
+    """
+    best = None
+    best_width = 0
     for position, index in enumerate(filled):
         candidate = _as_header(lines, index, delimiter)
         names = _filled_cells(lines[index], candidate)
@@ -50,10 +61,9 @@ def find_header(
             holds_text = columns_named(names[0], table)[0].type.holds_text
             if len(title) > 1 or (holds_text and not is_set_apart):
                 continue  # in a single column, such a title cannot be told from rows of data
-        if best_width and not all(map(_is_label, title[filled.index(best.index) + 1 :])):
+        if best and not all(map(_is_label, title[filled.index(best.index) + 1 :])):
             break  # these are the rows of the header that was found before
         if all(_is_title(line, lines[index], candidate) for line in title):
-            # Go on, as a title of one word may happen to be the name of a column.
             best = Header(index, candidate.delimiter, candidate.spaced, title)
             best_width = len(names)
         if best_width > 1:

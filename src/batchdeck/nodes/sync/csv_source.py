@@ -7,7 +7,7 @@ from itertools import chain, islice
 from typing import TextIO
 
 from batchdeck.model.errors import BatchdeckError, InvalidInput
-from batchdeck.nodes.database.client import rows_in_words
+from batchdeck.model.text import count
 from batchdeck.nodes.database.values.column_type import Column
 from batchdeck.nodes.database.values.notation import Notation
 from batchdeck.nodes.sync.columns import columns_named
@@ -124,7 +124,7 @@ class CsvSource:
         if rows:
             yield self._batch(rows, lines, names)
         if blank_rows:
-            print(f"Passed over {rows_in_words(blank_rows)} of {self.name} with only empty cells.")
+            print(f"Passed over {count(blank_rows, 'row')} of {self.name} with only empty cells.")
 
     def _batch(self, rows: list[list[str]], lines: list[int], names: list[str]) -> Batch:
         position = find_second_header(rows, names)
@@ -143,9 +143,8 @@ class CsvSource:
         if not "".join(record).strip():
             return len(record) == width and self._is_row_of_blanks(record, holds_text)
         if len(record) < width or "".join(record[width:]).strip():
-            columns = "1 column" if width == 1 else f"{width} columns"
             raise self._error(
-                f"the header has {columns} and this row has {len(record)}. "
+                f"the header has {count(width, 'column')} and this row has {len(record)}. "
                 f"Quote cells that hold {self.delimiter!r}, or set delimiter or skip_rows."
             )
         del record[width:]

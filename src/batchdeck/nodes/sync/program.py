@@ -4,8 +4,9 @@ import gc
 import time
 from contextlib import AbstractContextManager
 
+from batchdeck.model.text import count
 from batchdeck.nodes.base.spec import Spec
-from batchdeck.nodes.database.client import Database, rows_in_words
+from batchdeck.nodes.database.client import Database
 from batchdeck.nodes.sync.config import FromCsv, SyncConfig, ToCsv
 from batchdeck.nodes.sync.csv_source import open_csv
 from batchdeck.nodes.sync.csv_target import write_csv
@@ -29,9 +30,9 @@ def run(spec: Spec) -> None:
         with _open_source(spec, config, database) as source:
             tally = table.write(source, config)
     if tally.diverted:
-        print(f"The triggers or conflict rules of {target_name} took over {rows_in_words(tally.diverted)}.")
-    read = rows_in_words(tally.rows)
-    written = rows_in_words(tally.rows - tally.diverted)
+        print(f"The triggers or conflict rules of {target_name} took over {count(tally.diverted, 'row')}.")
+    read = count(tally.rows, "row")
+    written = count(tally.rows - tally.diverted, "row")
     seconds = time.monotonic() - started
     print(f"Read {read} from {source.name} and wrote {written} to {target_name} in {seconds:.3f} s.")
 

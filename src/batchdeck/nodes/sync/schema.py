@@ -71,7 +71,8 @@ class SyncEnd(Section):
         misplaced = {needed, *for_connection}
         if kind == "connection":
             misplaced = {"delimiter", "encoding", *for_csv}
-        for key in sorted(self.model_fields_set & misplaced):
+        key = min(self.model_fields_set & misplaced, default=None)
+        if key:
             raise Mistake(f"{key} has no meaning beside {kind}; remove it.", key)
         if kind == "connection" and not getattr(self, needed):
             raise Mistake(f'"{needed}" is missing; add it beside connection.')

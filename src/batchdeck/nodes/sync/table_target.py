@@ -7,7 +7,7 @@ from itertools import chain
 from sqlalchemy import Connection
 
 from batchdeck.model.errors import BatchdeckError, InvalidInput, NotFound
-from batchdeck.nodes.database.backends.base import Backend, Cursor, Table
+from batchdeck.nodes.database.backends.base import Backend, Cursor, Table, run_as_written
 from batchdeck.nodes.database.client import Database
 from batchdeck.nodes.database.scripts.statements import Statement
 from batchdeck.nodes.database.scripts.transactions import check_preparation
@@ -83,7 +83,7 @@ class TableTarget:
 
     def _count(self, connection: Connection, table: str, condition: str = "1 = 1") -> int:
         query = f"SELECT count(*) FROM {table} WHERE {condition}"
-        return int(connection.exec_driver_sql(query, execution_options={"no_parameters": True}).scalar_one())
+        return int(run_as_written(connection, query).scalar_one())
 
     def _empty(self, connection: Connection) -> None:
         self._backend.lock_for_replace(connection, self._table)

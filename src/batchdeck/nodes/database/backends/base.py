@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, ClassVar
 
-from sqlalchemy import Connection, Engine, exc, inspect, types
+from sqlalchemy import Connection, CursorResult, Engine, exc, inspect, types
 
 from batchdeck.model.records import record
 from batchdeck.nodes.database.scripts.statements import Parameter, Statement
@@ -190,6 +190,16 @@ class Backend:
     def refused_column(self, error: Exception, row: Sequence[object]) -> int | None:
         """Return the position of the value that an insert refused, where the message does not name it."""
         return None
+
+
+def driver_of(connection: Connection) -> Any:
+    """Return the driver's own connection."""
+    return connection.connection.driver_connection
+
+
+def run_as_written(connection: Connection, sql: str) -> CursorResult[Any]:
+    """Run SQL that has no parameters, so that a % or a : in one of its names is mere text."""
+    return connection.exec_driver_sql(sql, execution_options={"no_parameters": True})
 
 
 def _column_type(reflected: types.TypeEngine[Any]) -> ColumnType:

@@ -8,14 +8,23 @@ from contextlib import contextmanager, suppress
 from datetime import datetime
 from functools import cache, partial
 from importlib import import_module
-from typing import Any, ClassVar
+from typing import ClassVar
 from uuid import uuid4
 
 from sqlalchemy import Connection, exc, text
 
 from batchdeck.model.errors import BatchdeckError
 from batchdeck.model.params import ParamType
-from batchdeck.nodes.database.backends.base import CONNECT_SECONDS, Backend, Cursor, ForeignKey, Table, Values
+from batchdeck.nodes.database.backends.base import (
+    CONNECT_SECONDS,
+    Backend,
+    Cursor,
+    ForeignKey,
+    Table,
+    Values,
+    driver_of,
+    run_as_written,
+)
 from batchdeck.nodes.database.backends.mariadb_floats import (
     Description,
     FloatCursor,
@@ -74,13 +83,13 @@ class MariaDB(Backend):
         if self.engine.driver == "pymysql":
             from pymysql.constants import FIELD_TYPE
 
-            decoders = _driver(connection).decoders
+            decoders = driver_of(connection).decoders
             decoders[FIELD_TYPE.TIME] = Spelled
             decoders[FIELD_TYPE.BIT] = int.from_bytes
 
     def abandon(self, connection: Connection, error: BaseException) -> None:
         # The server does not notice that a client is gone until it has something to send.
-        link_was_lost = not getattr(_driver(connection), "open", True)
+        link_was_lost = not getattr(driver_of(connection), "open", True)
         if link_was_lost and not isinstance(error, KeyboardInterrupt):
             return  # after a restart of the server, the session's number may be someone else's
         session = connection.info["session"]
@@ -89,10 +98,10 @@ class MariaDB(Backend):
         except self.errors as failure:
             if _code(failure) != NO_SUCH_THREAD:
                 print(f"Session {session} may still be running on the server: {self.explain(failure)}")
-        if self.engine.driver == "pymysql" and _driver(connection)._result:
+        if self.engine.driver == "pymysql" and driver_of(connection)._result:
             # Or PyMySQL would try to read the remaining rows while it is collected.
-            _driver(connection)._result.unbuffered_active = False
-            _driver(connection)._result.has_next = False
+            driver_of(connection)._result.unbuffered_active = False
+            driver_of(connection)._result.has_next = False
 
     def begin_reading(self, connection: Connection) -> None:
         connection.connection.cursor().execute("START TRANSACTION READ ONLY")
@@ -140,7 +149,7 @@ class MariaDB(Backend):
     def in_transaction(self, connection: Connection) -> bool | None:
         if self.engine.driver != "pymysql":
             return None
-        return bool(_driver(connection).server_status & IN_TRANSACTION)
+        return bool(driver_of(connection).server_status & IN_TRANSACTION)
 
     def explain(self, error: Exception) -> str:
         if _code(error) == FORBIDDEN_IN_XA:
@@ -161,9 +170,8 @@ class MariaDB(Backend):
             return []
 
         def in_session_zone(moment: datetime) -> object:
-            return connection.exec_driver_sql(
-                f"SELECT CONCAT(FROM_UNIXTIME({moment.timestamp():.3f}))"
-            ).scalar()
+            query = f"SELECT CONCAT(FROM_UNIXTIME({moment.timestamp():.3f}))"
+            return connection.exec_driver_sql(query).scalar()
 
         values = typed_values(statement, columns_of, in_session_zone)
         return self.with_marks(statement.with_casts(self.cast_for)), values
@@ -188,7 +196,7 @@ class MariaDB(Backend):
     def _would_commit(self, connection: Connection, statement: Statement) -> bool:
         if statement.words[0] not in CHANGES_ROWS or _asks_about_last_statement(statement):
             return False
-        return self.in_transaction(connection) is False and _driver(connection).get_autocommit()
+        return self.in_transaction(connection) is False and driver_of(connection).get_autocommit()
 
     def cursor_for(self, connection: Connection, statement: Statement) -> Cursor:
         if statement.is_plain_query:
@@ -203,12 +211,13 @@ class MariaDB(Backend):
             from pymysql.constants import FIELD_TYPE
 
             decode = partial(_session_time, _session_zone(connection))
-            _driver(connection).decoders[FIELD_TYPE.TIMESTAMP] = decode
+            driver_of(connection).decoders[FIELD_TYPE.TIMESTAMP] = decode
             query, floats = self._widen_floats(connection, query)
         cursor = self._streaming_cursor(connection)
         self.send(connection, cursor, query)
-        for position in rounded_columns(cursor.description or ()):
-            name = cursor.description[position][0]
+        still_rounded = rounded_columns(cursor.description or ())
+        if still_rounded:
+            name = cursor.description[still_rounded[0]][0]
             raise BatchdeckError(
                 f"{name} is a FLOAT, of which the server would send only six digits. "
                 f"Select cast({name} as double) instead."
@@ -235,12 +244,12 @@ class MariaDB(Backend):
         sent = query.pieces[0]
         if query.parameters:
             sent = connection.connection.cursor().mogrify(*self.bind(connection, query))
-        return describe(_driver(connection), sent)
+        return describe(driver_of(connection), sent)
 
     def _streaming_cursor(self, connection: Connection) -> Cursor:
         if self.engine.driver in ("pymysql", "mysqldb"):
             cursors = import_module(f"{self.engine.dialect.loaded_dbapi.__name__}.cursors")
-            return _driver(connection).cursor(cursors.SSCursor)
+            return driver_of(connection).cursor(cursors.SSCursor)
         return connection.connection.cursor()
 
     def check_query(self, connection: Connection) -> None:
@@ -262,7 +271,7 @@ class MariaDB(Backend):
     def columns(self, connection: Connection, table: Table) -> list[Column]:
         query = f"SHOW FULL COLUMNS FROM {self.quote(table.schema, table.name)}"
         try:
-            listing = connection.exec_driver_sql(query, execution_options={"no_parameters": True})
+            listing = run_as_written(connection, query)
         except exc.DBAPIError as error:
             if _code(error) in (NO_SUCH_TABLE, NO_SUCH_DATABASE):
                 return []
@@ -290,7 +299,7 @@ class MariaDB(Backend):
 
     def lock_for_replace(self, connection: Connection, table: Table) -> None:
         query = f"SELECT count(*) FROM {self.quote(table.schema, table.name)} FOR UPDATE"
-        connection.exec_driver_sql(query, execution_options={"no_parameters": True}).close()
+        run_as_written(connection, query).close()
 
     def cascading_keys(self, connection: Connection, table: Table) -> list[ForeignKey]:
         if not connection.exec_driver_sql("SELECT @@foreign_key_checks").scalar():
@@ -346,10 +355,6 @@ def _session_time(zone: SessionZone, shown: str) -> SessionTime:
     moment = SessionTime(shown)
     moment.zone = zone
     return moment
-
-
-def _driver(connection: Connection) -> Any:
-    return connection.connection.driver_connection
 
 
 def _naming(table: Table) -> dict[str, str | None]:

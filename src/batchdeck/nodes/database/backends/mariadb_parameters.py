@@ -18,12 +18,12 @@ from batchdeck.nodes.database.backends.parameter_uses import (
     ParameterUses,
     Use,
     is_condition,
-    parse,
     unclear_type,
 )
-from batchdeck.nodes.database.backends.sqlite_types import NUMERAL
 from batchdeck.nodes.database.scripts.statements import Parameter, Statement
+from batchdeck.nodes.database.scripts.trees import parse
 from batchdeck.nodes.database.values.column_type import Column
+from batchdeck.nodes.database.values.numbers import NUMERAL
 
 
 def typed_values(
@@ -32,11 +32,9 @@ def typed_values(
     in_session_zone: Callable[[datetime], object],
 ) -> list[object]:
     """Return the values to send for a statement's parameters."""
-    parameters = {f"p{index}": parameter for index, parameter in enumerate(statement.parameters)}
+    parameters = statement.parameters_by_key
     values: dict[str, object] = {key: parameter.typed_value for key, parameter in parameters.items()}
-    first, *rest = statement.pieces
-    marked = first + "".join(f":{key}{piece}" for key, piece in zip(parameters, rest, strict=True))
-    tree = parse(marked, "mysql")
+    tree = parse(statement.text_with(f":{key}" for key in parameters), "mysql")
     if tree is None:
         return list(values.values())
     uses = ParameterUses(tree, columns_of)

@@ -3,15 +3,12 @@
 PostgreSQL does this by itself. SQLite and MariaDB take a parameter for the text that it is sent as.
 """
 
-import logging
-import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from enum import Enum, auto
 from functools import cached_property
 
-from sqlglot import exp, parse_one
-from sqlglot.errors import SqlglotError
+from sqlglot import exp
 
 from batchdeck.model.records import record
 from batchdeck.nodes.database.backends import sqlite_types
@@ -48,19 +45,6 @@ class Use:
 
     operand: exp.Expr  # the largest expression that has the parameter's type
     peers: list[exp.Expr]  # the others that must have it too
-
-
-def parse(statement: str, dialect: str) -> exp.Expr | None:
-    """Return the tree of a statement, or None if sqlglot does not know its syntax."""
-    logging.getLogger("sqlglot").setLevel(logging.ERROR)  # it warns of each statement that it lacks
-    statement = re.sub(r"(?i)\b(or\s+)?replace\s+into\b", _as_insert, statement)
-    try:
-        tree = parse_one(statement, dialect=dialect)
-    except (SqlglotError, RecursionError):
-        return None
-    if isinstance(tree, exp.Command):
-        return None
-    return tree
 
 
 def unclear_type(statement: Statement, name: str, number_type: str, text_type: str) -> SqlMistake:
@@ -150,7 +134,7 @@ class ParameterUses:
         names = [column.name for column in target.expressions]
         if not names:
             names = [column.name for column in self._columns_of(Table(target.db or None, target.name))]
-        return any(self.is_date_column(exp.column(name)) for name in names[placeholder.index :][:1])
+        return placeholder.index < len(names) and self.is_date_column(exp.column(names[placeholder.index]))
 
     def _is_column_of(self, expression: exp.Expr, *wanted: type[ColumnType]) -> bool:
         if not isinstance(expression, exp.Column):
@@ -171,13 +155,6 @@ class ParameterUses:
             for column in table_alias.columns:
                 types[column.name.lower()].append(sqlite_types.UNTYPED)
         return types
-
-
-def _as_insert(found: re.Match[str]) -> str:
-    """Respell REPLACE INTO, which sqlglot does not parse."""
-    if found[1]:
-        return found[0]
-    return "INSERT INTO"
 
 
 def _use_of(operand: exp.Expr) -> Use:

@@ -2,12 +2,20 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from sqlalchemy import Connection, text
 
 from batchdeck.model.params import ParamType
-from batchdeck.nodes.database.backends.base import CONNECT_SECONDS, Backend, Cursor, ForeignKey, Table
+from batchdeck.nodes.database.backends.base import (
+    CONNECT_SECONDS,
+    Backend,
+    Cursor,
+    ForeignKey,
+    Table,
+    driver_of,
+    run_as_written,
+)
 from batchdeck.nodes.database.backends.postgres_types import TypeCatalog
 from batchdeck.nodes.database.scripts.statements import Parameter, Statement
 from batchdeck.nodes.database.values.column_type import Column
@@ -60,20 +68,20 @@ class PostgreSQL(Backend):
         if self.engine.driver == "psycopg":
             from batchdeck.nodes.database.backends.psycopg_loaders import register_loaders
 
-            driver = _driver(connection)
+            driver = driver_of(connection)
             adapt_to_pooler(driver)
             register_loaders(driver)
             driver.add_notice_handler(lambda notice: print(f"{notice.severity}: {notice.message_primary}"))
 
     def begin_reading(self, connection: Connection) -> None:
         if self.engine.driver == "psycopg":
-            _driver(connection).read_only = True  # it says so in its BEGIN, which saves a round trip
+            driver_of(connection).read_only = True  # it says so in its BEGIN, which saves a round trip
         else:
             connection.connection.cursor().execute("SET TRANSACTION READ ONLY")
 
     def interrupt(self, connection: Connection) -> None:
         if self.engine.driver == "psycopg":
-            _driver(connection).cancel_safe()
+            driver_of(connection).cancel_safe()
 
     def identity(self, connection: Connection) -> object:
         query = "SELECT extract(epoch FROM pg_postmaster_start_time()), current_database()"
@@ -82,7 +90,7 @@ class PostgreSQL(Backend):
     def in_transaction(self, connection: Connection) -> bool | None:
         if self.engine.driver != "psycopg":
             return None
-        return bool(_driver(connection).info.transaction_status)  # 0 is idle
+        return bool(driver_of(connection).info.transaction_status)  # 0 is idle
 
     def cast_for(self, parameter: Parameter) -> str | None:
         # psycopg sends 200 as a smallint, so that `:n * :n` would overflow, and NULL with no type at all.
@@ -95,7 +103,7 @@ class PostgreSQL(Backend):
             return super().cursor_for(connection, statement)
         from batchdeck.nodes.database.backends.psycopg_streaming import StreamingCursor
 
-        return StreamingCursor(_driver(connection))
+        return StreamingCursor(driver_of(connection))
 
     def start_query(self, connection: Connection, query: Statement) -> Cursor:
         # Under other settings, the server would send rounded floats and dates that psycopg cannot read.
@@ -106,8 +114,8 @@ class PostgreSQL(Backend):
         if self.engine.driver == "psycopg":
             from batchdeck.nodes.database.backends.psycopg_loaders import register_money_loader
 
-            register_money_loader(_driver(connection), TypeCatalog(connection).money.decimals)
-        cursor = _driver(connection).cursor(name="batchdeck_sync")
+            register_money_loader(driver_of(connection), TypeCatalog(connection).money.decimals)
+        cursor = driver_of(connection).cursor(name="batchdeck_sync")
         self.send(connection, cursor, query)
         # The one style that every session reads alike. Set earlier, it would change the query's own literals.
         connection.exec_driver_sql("SET LOCAL intervalstyle = postgres")
@@ -129,7 +137,7 @@ class PostgreSQL(Backend):
         query = text("SELECT relkind IN ('r', 'p') FROM pg_class WHERE oid = to_regclass(:table)")
         if connection.execute(query, self._naming(table)).scalar():
             lock = f"LOCK TABLE {self.quote(table.schema, table.name)} IN EXCLUSIVE MODE"
-            connection.exec_driver_sql(lock, execution_options={"no_parameters": True})
+            run_as_written(connection, lock)
 
     def cascading_keys(self, connection: Connection, table: Table) -> list[ForeignKey]:
         listing = connection.execute(text(CASCADING_KEYS), self._naming(table))
@@ -146,7 +154,3 @@ class PostgreSQL(Backend):
 
     def _naming(self, table: Table) -> dict[str, str]:
         return {"table": self.quote(table.schema, table.name)}
-
-
-def _driver(connection: Connection) -> Any:
-    return connection.connection.driver_connection

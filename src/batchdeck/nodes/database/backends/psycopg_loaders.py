@@ -23,19 +23,17 @@ WIDER_THAN_PYTHON = ("date", "time", "timetz", "timestamp", "timestamptz")
 
 
 class SpelledLoader(TextLoader):
+    kind: type[Spelled] = Spelled
+
     def load(self, data: Buffer) -> Any:
         text = super().load(data)
         if isinstance(text, str):
-            return Spelled(text)
+            return self.kind(text)
         return text
 
 
 class JsonLoader(SpelledLoader):
-    def load(self, data: Buffer) -> Any:
-        text = super().load(data)
-        if isinstance(text, str):
-            return Json(text)
-        return text
+    kind = Json
 
 
 class BitsLoader(Loader):

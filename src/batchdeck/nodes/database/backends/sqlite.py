@@ -1,14 +1,19 @@
 """SQLite."""
 
 import os
-import sqlite3
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import ClassVar, cast
+from typing import ClassVar
 
 from sqlalchemy import Connection
 
-from batchdeck.nodes.database.backends.base import Backend, ForeignKey, Table, Values
+from batchdeck.nodes.database.backends.base import (
+    Backend,
+    ForeignKey,
+    Table,
+    Values,
+    driver_of,
+)
 from batchdeck.nodes.database.backends.sqlite_parameters import ParameterBinder
 from batchdeck.nodes.database.backends.sqlite_types import column_type
 from batchdeck.nodes.database.scripts.statements import Statement
@@ -26,17 +31,17 @@ class SQLite(Backend):
 
     def set_up(self, connection: Connection) -> None:
         # Python handles a signal only while it runs Python code, so give it some during a long query.
-        _driver(connection).set_progress_handler(lambda: None, 100_000)
+        driver_of(connection).set_progress_handler(lambda: None, 100_000)
 
     def begin_reading(self, connection: Connection) -> None:
-        _driver(connection).execute("PRAGMA query_only = ON")
-        _driver(connection).execute(f"PRAGMA busy_timeout = {READING_LOCK_SECONDS * 1000}")
+        driver_of(connection).execute("PRAGMA query_only = ON")
+        driver_of(connection).execute(f"PRAGMA busy_timeout = {READING_LOCK_SECONDS * 1000}")
 
     def interrupt(self, connection: Connection) -> None:
-        _driver(connection).interrupt()
+        driver_of(connection).interrupt()
 
     def identity(self, connection: Connection) -> object:
-        _, _, file = _driver(connection).execute("PRAGMA database_list").fetchone()
+        _, _, file = driver_of(connection).execute("PRAGMA database_list").fetchone()
         if not file:  # a database in memory
             return None
         status = os.stat(file)
@@ -49,7 +54,7 @@ class SQLite(Backend):
             yield
 
     def in_transaction(self, connection: Connection) -> bool | None:
-        return _driver(connection).in_transaction
+        return bool(driver_of(connection).in_transaction)
 
     def explain(self, error: Exception) -> str:
         if self._binder and self._binder.refusal:
@@ -57,7 +62,7 @@ class SQLite(Backend):
         return super().explain(error)
 
     def bind(self, connection: Connection, statement: Statement) -> tuple[str, Values]:
-        self._binder = ParameterBinder(_driver(connection), statement)
+        self._binder = ParameterBinder(driver_of(connection), statement)
         return self._binder.bind()
 
     def columns(self, connection: Connection, table: Table) -> list[Column]:
@@ -70,7 +75,3 @@ class SQLite(Backend):
         if connection.exec_driver_sql("PRAGMA foreign_keys").scalar():
             return super().cascading_keys(connection, table)
         return []  # keys are not enforced, as is the default, so the children keep their rows
-
-
-def _driver(connection: Connection) -> sqlite3.Connection:
-    return cast(sqlite3.Connection, connection.connection.driver_connection)

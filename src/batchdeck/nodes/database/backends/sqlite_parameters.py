@@ -25,12 +25,13 @@ from batchdeck.nodes.database.backends.parameter_uses import (
     ParameterUses,
     Use,
     is_condition,
-    parse,
     unclear_type,
 )
 from batchdeck.nodes.database.backends.sqlite_times import compared_as_moment
 from batchdeck.nodes.database.scripts.statements import Parameter, Statement
+from batchdeck.nodes.database.scripts.trees import parse
 from batchdeck.nodes.database.values.column_type import Column
+from batchdeck.nodes.database.values.numbers import NUMERAL
 
 COMPARISON_BEFORE = re.compile(r"([<>=]|\b(between|and|in\s*\())[\s+(]*\Z", re.IGNORECASE)
 COMPARISON_AFTER = re.compile(r"\s*([<>=!]|(between|in)\b)", re.IGNORECASE)
@@ -43,7 +44,7 @@ class ParameterBinder:
     def __init__(self, connection: sqlite3.Connection, statement: Statement) -> None:
         self._connection = connection
         self._statement = statement
-        self._parameters = {f"p{index}": parameter for index, parameter in enumerate(statement.parameters)}
+        self._parameters = statement.parameters_by_key
         self._values: dict[str, object] = {
             key: _storable(parameter) for key, parameter in self._parameters.items()
         }
@@ -64,8 +65,7 @@ class ParameterBinder:
         return self._text(), self._values
 
     def _text(self) -> str:
-        first, *rest = self._statement.pieces
-        return first + "".join(mark + piece for mark, piece in zip(self._marks.values(), rest, strict=True))
+        return self._statement.text_with(self._marks.values())
 
     def _columns(self, table: Table) -> list[Column]:
         query = "SELECT name, type FROM pragma_table_xinfo(?, ?)"
@@ -88,7 +88,7 @@ class ParameterBinder:
             return
         if kinds == {Kind.NUMBER}:
             self._marks[key] = as_number
-        elif len(places) == 1 and _is_beside_its_peers(placeholder, use):
+        elif len(places) == 1 and _is_beside_its_peers(placeholder, use):  # let each row decide
             tests = [f"typeof({_as_sql(peer)}) IN ('integer', 'real')" for peer in use.peers]
             self._marks[key] = f"(CASE WHEN {' OR '.join(tests)} THEN {as_number} ELSE :{key} END)"
         elif Kind.NUMBER in kinds or _as_number(self._parameters[key].value) is not None:
@@ -119,7 +119,7 @@ class ParameterBinder:
         pieces = self._statement.pieces
         for index, parameter in enumerate(self._statement.parameters):
             is_compared = COMPARISON_BEFORE.search(pieces[index]) or COMPARISON_AFTER.match(pieces[index + 1])
-            if is_compared and _lacks_a_type(parameter) and sqlite_types.NUMERAL.fullmatch(parameter.value):
+            if is_compared and _lacks_a_type(parameter) and NUMERAL.fullmatch(parameter.value):
                 # A syntax error is the likelier cause, and SQLite words it best.
                 self._connection.execute("EXPLAIN " + self._text(), self._values).close()
                 self._ask_for_cast(parameter)
@@ -173,7 +173,7 @@ def _as_number(text: str) -> float | None:
         whole = int(text)
         if sqlite_types.INTEGER.least <= whole <= sqlite_types.INTEGER.most:
             return whole
-    if sqlite_types.NUMERAL.fullmatch(text):
+    if NUMERAL.fullmatch(text):
         return float(text)
     return None
 

@@ -11,14 +11,13 @@ from batchdeck.nodes.database.values.column_type import ColumnType
 from batchdeck.nodes.database.values.dates import FINER_THAN_MICROSECONDS, ISO_MOMENT, read_moment
 from batchdeck.nodes.database.values.notation import Misfit, Notation
 from batchdeck.nodes.database.values.number_types import Boolean, Float, Integer
-from batchdeck.nodes.database.values.numbers import read_number
+from batchdeck.nodes.database.values.numbers import NUMERAL, read_number
 from batchdeck.nodes.database.values.spelling import spell
 from batchdeck.nodes.database.values.text_types import SPELLED_BYTES, Binary, Text
 from batchdeck.nodes.database.values.time_types import Date, Timestamp, is_beyond_python
 
 INTEGER = Integer.of_bits(64)
 REAL = Float()
-NUMERAL = re.compile(r"\s*[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?\s*", re.ASCII)
 
 
 class Numeric(ColumnType):

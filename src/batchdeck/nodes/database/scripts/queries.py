@@ -3,9 +3,7 @@
 from collections.abc import Sequence
 
 from batchdeck.model.errors import InvalidInput
-from batchdeck.nodes.database.scripts.statements import Statement
-
-_OPENS_A_QUERY = ("SELECT", "WITH", "VALUES", "TABLE", "SHOW", "(")
+from batchdeck.nodes.database.scripts.statements import OPENS_A_QUERY, Statement
 
 
 def only_query(statements: Sequence[Statement]) -> Statement:
@@ -13,6 +11,6 @@ def only_query(statements: Sequence[Statement]) -> Statement:
     if len(statements) != 1:
         raise InvalidInput(f"a wait asks one query, and this has {len(statements)} statements.")
     query = statements[0]
-    if query.words[0] not in _OPENS_A_QUERY:
+    if query.words[0] not in {*OPENS_A_QUERY, "SHOW"}:
         raise query.mistake(f"a wait only reads, so it cannot run {query.words[0]}; write a SELECT.")
     return query

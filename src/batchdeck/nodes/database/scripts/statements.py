@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from datetime import date
 from decimal import Decimal
@@ -71,6 +71,11 @@ class Statement:
         return tuple(parameter.value for parameter in self.parameters)
 
     @property
+    def parameters_by_key(self) -> dict[str, Parameter]:
+        """Return a key for each mention of a parameter, as two mentions of one may need different types."""
+        return {f"p{index}": parameter for index, parameter in enumerate(self.parameters)}
+
+    @property
     def digest(self) -> str:
         return hashlib.sha256(json.dumps([self.text, self.values]).encode()).hexdigest()
 
@@ -94,6 +99,11 @@ class Statement:
             for parameter in self.parameters
         ]
         return replace(self, parameters=tuple(parameters))
+
+    def text_with(self, marks: Iterable[str]) -> str:
+        """Return its text, with these in the places of its parameters."""
+        first, *rest = self.pieces
+        return first + "".join(mark + piece for mark, piece in zip(marks, rest, strict=True))
 
     def with_casts(self, type_name_of: Callable[[Parameter], str | None]) -> list[str]:
         """Return its pieces, with a cast around each parameter for which the function names a type."""

@@ -10,6 +10,8 @@ TRUTHS = {
     **dict.fromkeys(("true", "t", "yes", "y", "on", "1"), True),
     **dict.fromkeys(("false", "f", "no", "n", "off", "0"), False),
 }
+# What a database itself takes for a number.
+NUMERAL = re.compile(r"\s*[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?\s*", re.ASCII)
 NULL_ADVICE = "If it means NULL, list it in from.null_as."
 
 # Typographic minus signs, spaces and apostrophes, and full-width forms.

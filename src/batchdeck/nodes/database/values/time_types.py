@@ -1,7 +1,6 @@
 """The types of column that hold dates and times."""
 
 import re
-from collections import deque
 from collections.abc import Sequence
 from datetime import datetime, time
 from typing import Any
@@ -106,7 +105,8 @@ def _if_all_match(
     if not all(map(pattern.fullmatch, distinct)):
         return None
     try:
-        deque(map(datetime.fromisoformat, distinct), maxlen=0)
+        for text in distinct:
+            datetime.fromisoformat(text)
     except ValueError:
         return None
     return values
