@@ -3,7 +3,8 @@
 import pytest
 
 from batchdeck.home.paths import Home
-from batchdeck.model.errors import StoreUnavailable
+from batchdeck.home.secrets import database_url
+from batchdeck.model.errors import InvalidInput, StoreUnavailable
 from batchdeck.scheduling.opening import open_home
 from support.world import World
 
@@ -37,3 +38,28 @@ def test_another_home_takes_up_a_store_only_by_joining_it(tmp_path, store):
         open_home(second)
     open_home(second, joining=True).store.close()
     assert second.identity() == Home(tmp_path / "first").identity()
+
+
+@pytest.mark.parametrize(
+    ("written", "url"),
+    [
+        ("sqlite:///a.db", "sqlite:///a.db"),
+        ("{url: 'sqlite:///a.db'}", "sqlite:///a.db"),
+        ("{url: null, secret: STORE_URL}", "sqlite:///b.db"),
+        ("null", None),
+        ("~", None),
+    ],
+)
+def test_each_way_to_write_the_database_means_what_check_takes_it_for(tmp_path, monkeypatch, written, url):
+    monkeypatch.setenv("STORE_URL", "sqlite:///b.db")
+    monkeypatch.delenv("BATCHDECK_DATABASE", raising=False)
+    home = Home(tmp_path)
+    home.settings_file.write_text(f"database: {written}")
+    assert database_url(home) == url
+
+
+def test_a_database_with_a_mistyped_key_is_not_taken_for_none(tmp_path):
+    home = Home(tmp_path)
+    home.settings_file.write_text("database: {secrte: STORE_URL}")
+    with pytest.raises(InvalidInput, match="write a URL"):
+        database_url(home)

@@ -86,9 +86,18 @@ def database_url(home: Home) -> str | None:
     if url := os.environ.get("BATCHDECK_DATABASE"):
         return url
     setting = _database_setting(home)
-    if isinstance(setting, dict):
-        return url_of(home, Address(secret=str(setting.get("secret"))))
-    return str(setting) if setting else None
+    if not isinstance(setting, dict):
+        return _text_of(setting)
+    address = Address(_text_of(setting.get("url")), _text_of(setting.get("secret")))
+    if not address.url and not address.secret:
+        raise InvalidInput(f"{SETTINGS_FILE}: database: write a URL, or {{secret: NAME}}.")
+    return url_of(home, address)
+
+
+def _text_of(value: object) -> str | None:
+    if not value or value in ("~", "null"):
+        return None
+    return str(value)
 
 
 def _database_setting(home: Home) -> object:
