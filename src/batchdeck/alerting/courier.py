@@ -3,7 +3,7 @@
 import logging
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from batchdeck.alerting.messages import digest_for, message_for, outage_message_for, rule_of
@@ -23,7 +23,6 @@ from batchdeck.model.alerts import (
 )
 from batchdeck.model.errors import StoreUnavailable
 from batchdeck.model.messages import Message, Receipt
-from batchdeck.model.settings import Address
 from batchdeck.scheduling.alerts import failed_firing, overdue_failures, still_holds, timed_alerts
 from batchdeck.scheduling.copies import drop_unsent_alerts, is_paused_as_copy
 from batchdeck.scheduling.hold_alerts import ending_hold, hold_alerts
@@ -102,13 +101,10 @@ class Courier:
             with self._transactions.write() as tx:
                 drop_unsent_alerts(tx)
             return
-        by_channel: dict[str, list[Alert]] = {}
-        for alert in due:
-            if alert.channel not in busy and alert.id not in self._attempted:
-                by_channel.setdefault(alert.channel, []).append(alert)
-        for channel, its_alerts in by_channel.items():
-            sender = threading.Thread(target=self._serve, args=[its_alerts, hurry], daemon=True)
-            self._senders[channel] = sender
+        ready = [alert for alert in due if alert.channel not in busy and alert.id not in self._attempted]
+        for its_alerts in _grouped(ready, lambda alert: alert.channel):
+            sender = threading.Thread(target=self._send_to_channel, args=[its_alerts, hurry], daemon=True)
+            self._senders[its_alerts[0].channel] = sender
             sender.start()
 
     def _run(self) -> None:
@@ -130,8 +126,7 @@ class Courier:
         took = time.monotonic() - began
         self._watch_again_at = began + max(1, _WATCH_SHARE * took)
 
-    def _serve(self, due: Sequence[Alert], hurry: bool) -> None:
-        """Send one channel's alerts."""
+    def _send_to_channel(self, due: Sequence[Alert], hurry: bool) -> None:
         try:
             wanted = [alert for its_alerts in _by_rule(due) for alert in self._wanted_now(its_alerts)]
             gathered = gather_outages(self._transactions, wanted, hurry=hurry)
@@ -174,12 +169,9 @@ class Courier:
             sent = alerts.sent_since(tx.db, first.channel, now - DIGEST_WINDOW)
         recent = [alert for alert in sent if alert.rule == first.rule and not alert.shared_key]
         # A retry goes only to those who lack it, so it cannot share a digest with what they all lack.
-        by_reached: dict[frozenset[str], list[Alert]] = {}
-        for alert in due:
-            by_reached.setdefault(alert.recipients_reached, []).append(alert)
         return [
             _Parcel(together, is_digest=len(together) > 1)
-            for its_alerts in by_reached.values()
+            for its_alerts in _grouped(due, lambda alert: alert.recipients_reached)
             for together in parcels_of(its_alerts, recent, now, hurry=hurry)
         ]
 
@@ -187,33 +179,40 @@ class Courier:
         """Deliver one message, and only then record it, so that a crash repeats it rather than loses it."""
         if self._once:
             self._attempted |= {alert.id for alert in parcel.alerts}
-        first = parcel.alerts[0]
-        reached = first.recipients_reached
-        channel_is_gone = False
-        try:
-            with self._transactions.read() as tx:
-                address = tx.settings.channels.get(first.channel)
-                message = _message_of(tx, parcel)
-            receipt = deliver(self._transactions.home, address or Address(), message, reached)
-            channel_is_gone = address is None
-        except StoreUnavailable:
-            raise
-        except Exception as error:  # a channel's plug-in may raise anything
-            log.exception("An alert could not be sent.")
-            receipt = Receipt(f"internal error: {type(error).__name__}", reached)
+        receipt = self._deliver(parcel)
         with self._transactions.write() as tx:
-            if channel_is_gone:
+            if receipt is None:
                 gone = "The channel was removed."
                 alerts.update(tx.db, parcel.alerts, state=Delivery.GIVEN_UP, due_at=None, error=gone)
             else:
                 _record(tx, parcel, receipt)
 
+    def _deliver(self, parcel: _Parcel) -> Receipt | None:
+        """Return what came of it, or None if its channel is no longer in the settings."""
+        first = parcel.alerts[0]
+        try:
+            with self._transactions.read() as tx:
+                address = tx.settings.channels.get(first.channel)
+                if address is None:
+                    return None
+                message = _message_of(tx, parcel)
+            return deliver(self._transactions.home, address, message, first.recipients_reached)
+        except StoreUnavailable:
+            raise
+        except Exception as error:  # a channel's plug-in may raise anything
+            log.exception("An alert could not be sent.")
+            return Receipt(f"internal error: {type(error).__name__}", first.recipients_reached)
 
-def _by_rule(due: Sequence[Alert]) -> list[list[Alert]]:
-    by_name: dict[str, list[Alert]] = {}
+
+def _grouped(due: Iterable[Alert], key: Callable[[Alert], Hashable]) -> list[list[Alert]]:
+    groups: dict[Hashable, list[Alert]] = {}
     for alert in due:
-        by_name.setdefault(alert.rule, []).append(alert)
-    return list(by_name.values())
+        groups.setdefault(key(alert), []).append(alert)
+    return list(groups.values())
+
+
+def _by_rule(due: Iterable[Alert]) -> list[list[Alert]]:
+    return _grouped(due, lambda alert: alert.rule)
 
 
 def _place_in_line(parcel: _Parcel) -> int:
@@ -250,6 +249,7 @@ def _record(tx: Tx, parcel: _Parcel, receipt: Receipt) -> None:
 
 
 def _has_waited(alert: Alert) -> bool:
+    """Say whether so much time may have passed since it was raised that its trouble could be over."""
     return alert.deferred or alert.event == Event.HOLD_ENDING or _is_one_held_request(alert)
 
 

@@ -5,29 +5,22 @@ from datetime import date
 
 from batchdeck.alerting.closing import with_keys
 from batchdeck.alerting.outages import job_names_of, told_of_outage
+from batchdeck.alerting.situations import outage_lines, situation_lines
 from batchdeck.diagnosis.alerts import about_in_words
-from batchdeck.diagnosis.causes import root_causes
-from batchdeck.diagnosis.dangers import Dangers
 from batchdeck.diagnosis.forecasts import outlook
 from batchdeck.diagnosis.headlines import headline
-from batchdeck.diagnosis.held import Held
 from batchdeck.diagnosis.holds import count_kept
-from batchdeck.diagnosis.log_tails import log_tail
 from batchdeck.diagnosis.names import name_of
 from batchdeck.diagnosis.triggers import cause_in_words
 from batchdeck.model.alerts import GOOD_NEWS, UPS_AND_DOWNS, Alert, AlertRule, Event
-from batchdeck.model.instances import Instance, Status
-from batchdeck.model.log_lines import is_table_row
+from batchdeck.model.instances import Instance
 from batchdeck.model.messages import Line, Message, Part, Tone
 from batchdeck.model.outages import OUTAGE_WINDOW
 from batchdeck.model.promises import Promise
 from batchdeck.model.settings import Baseline
-from batchdeck.model.text import count, first_few
+from batchdeck.model.text import count
 from batchdeck.model.times import format_duration, stamp
 from batchdeck.operations.changes.holds import AddHold
-from batchdeck.operations.changes.reruns import Rerun
-from batchdeck.operations.finding import Targets
-from batchdeck.operations.queries.remedies import remedies
 from batchdeck.scheduling.alerts import all_rules, deadline_of, failed_firing
 from batchdeck.scheduling.hold_alerts import ending_hold
 from batchdeck.scheduling.presence import location_of
@@ -36,7 +29,6 @@ from batchdeck.store.alerts import failing_in_outage_of, failing_in_series_of
 from batchdeck.store.transactions import Tx
 
 _DIGEST_LINES = 40
-_MOST_RUNBOOKS = 3
 _EVENT_WORDS: dict[Event | Promise, str] = {
     Event.SUCCESS: "succeeded",
     Event.CANCELED: "was canceled",
@@ -61,7 +53,7 @@ def message_for(tx: Tx, alert: Alert, rule: AlertRule | None) -> Message:
         lines.append(Line(f"Triggered: {cause_in_words(tx, instance)}", Part.CAUSE))
     if instance.parent_id:
         lines.append(Line(f"It is a subjob of instance {instance.parent_id}."))
-    lines += _situation(tx, instance, _summed_up(tx, [alert]))
+    lines += situation_lines(tx, instance, _summed_up(tx, [alert]))
     return with_keys(tx, _message(tx, title, lines, [alert]), [alert])
 
 
@@ -88,22 +80,30 @@ def _summed_up(tx: Tx, about: Sequence[Alert]) -> list[Instance]:
 
 def outage_message_for(tx: Tx, alerts: Sequence[Alert]) -> Message:
     """Return one message that names every job which one error has failed, or which has recovered from it."""
-    found = instances.by_ids(tx.db, {alert.instance_id or 0 for alert in alerts})
     names = job_names_of(tx, alerts)
     title = _outage_title(tx, alerts, len(names))
     lines = [Line(f"Jobs: {', '.join(names)}", Part.CAUSE)]
-    involved = [*found, *_summed_up(tx, alerts)]
-    if alerts[0].event == Event.FAILED:  # a job's second slot is held for its summary, but is part of this
-        open_ids = failing_in_outage_of(tx.db, alerts[0], since=tx.now - OUTAGE_WINDOW)
-        involved += instances.by_ids(tx.db, set(open_ids) - {instance.id for instance in involved})
-    failing = [instance for instance in involved if instance.signature == alerts[0].outage]
-    if failing and alerts[0].event == Event.FAILED:
+    failing = _failing_in_outage(tx, alerts)
+    if failing:
         title += f": {failing[0].error}"
         if len(failing) > len(names):
             jobs = count(len({instance.job_id for instance in failing}), "job")
             lines.append(Line(f"In all, {count(len(failing), 'instance')} of {jobs} have this error."))
-        lines += _outage_lines(tx, failing)
+        lines += outage_lines(tx, failing)
     return with_keys(tx, _message(tx, title, lines, alerts), alerts)
+
+
+def _failing_in_outage(tx: Tx, alerts: Sequence[Alert]) -> list[Instance]:
+    """Return the instances that have the outage's error. A recovery has none."""
+    first = alerts[0]
+    if first.event != Event.FAILED:
+        return []
+    involved = instances.by_ids(tx.db, {alert.instance_id or 0 for alert in alerts})
+    involved += _summed_up(tx, alerts)
+    # A job's second slot is held for its summary, but is part of this.
+    open_ids = failing_in_outage_of(tx.db, first, since=tx.now - OUTAGE_WINDOW)
+    involved += instances.by_ids(tx.db, set(open_ids) - {instance.id for instance in involved})
+    return [instance for instance in involved if instance.signature == first.outage]
 
 
 def _outage_title(tx: Tx, alerts: Sequence[Alert], jobs: int) -> str:
@@ -119,21 +119,6 @@ def _outage_title(tx: Tx, alerts: Sequence[Alert], jobs: int) -> str:
     if first.repeat:
         title += f" (reminder {first.repeat})"
     return title
-
-
-def _outage_lines(tx: Tx, failing: Sequence[Instance]) -> list[Line]:
-    """Return lines on the repair of all, what they block, and one of them as an example."""
-    example = failing[0]
-    lines = []
-    if any(instance.status == Status.FAILED for instance in failing):
-        rerun = Rerun(Targets(where=f"signature:{example.signature} status:failed is:problem"))
-        lines.append(Line(f"  $ {rerun.command()}", Part.COMMAND))
-    lines.append(Line("  $ batchdeck triage"))
-    lines += _act_by_lines(tx, failing)
-    lines += _blocked_lines(tx, failing)
-    lines += _runbook_lines(tx, failing)
-    lines += [Line("", Part.DETAIL), Line(f"For example, {name_of(tx, example)}:", Part.DETAIL)]
-    return lines + [Line(line.text, Part.DETAIL) for line in _cause_lines(tx, example, example)]
 
 
 def digest_for(tx: Tx, alerts: Sequence[Alert]) -> Message:
@@ -153,7 +138,7 @@ def digest_for(tx: Tx, alerts: Sequence[Alert]) -> Message:
         others = ", ".join(job_names_of(tx, alerts[_DIGEST_LINES:]))
         lines.append(Line(f"... and {len(alerts) - len(listed):,} more: {others}", Part.CAUSE))
     if found:
-        lines += [Line(""), Line(f"The first, {name_of(tx, found[0])}:"), *_situation(tx, found[0])]
+        lines += [Line(""), Line(f"The first, {name_of(tx, found[0])}:"), *situation_lines(tx, found[0])]
     return _message(tx, title, [*lines, Line(""), Line("See them all with: batchdeck triage")], alerts)
 
 
@@ -193,72 +178,6 @@ def _what_happened(tx: Tx, alert: Alert, rule: AlertRule | None, instance: Insta
     if alert.event == Event.FAILED and alert.summary:
         return "keeps failing"
     return _EVENT_WORDS.get(alert.event, alert.event.value)
-
-
-def _situation(tx: Tx, instance: Instance, summed_up: Sequence[Instance] = ()) -> list[Line]:
-    """Return lines on the root causes, what to do about them, and what they and those summed up block."""
-    causes = root_causes(tx, instance)[:3]
-    lines = []
-    for cause in causes[:1]:
-        lines += _cause_lines(tx, cause, instance)
-    for cause in causes[1:]:
-        lines += [Line(line.text, Part.DETAIL) for line in _cause_lines(tx, cause, instance)]
-    lines += _act_by_lines(tx, [*causes, *summed_up])
-    lines += _blocked_lines(tx, [instance, *summed_up])
-    return lines + _runbook_lines(tx, [instance, *causes])
-
-
-def _act_by_lines(tx: Tx, causes: Sequence[Instance]) -> list[Line]:
-    unsuccessful = [cause for cause in causes if not cause.successful]
-    if not unsuccessful:
-        return []
-    act_by = Dangers(tx, unsuccessful).act_by(*unsuccessful)
-    return [Line(act_by.sentence, Part.ERROR)] if act_by else []
-
-
-def _blocked_lines(tx: Tx, causes: Sequence[Instance]) -> list[Line]:
-    held_ids = list(Held(tx, causes).ids(*(cause.id for cause in causes)))
-    if not held_ids:
-        return []
-    nearest = [name_of(tx, held) for held in instances.by_ids(tx.db, held_ids[:3])]
-    names = first_few(nearest, total=len(held_ids))
-    return [Line(f"Blocks {count(len(held_ids), 'instance')}: {names}")]
-
-
-def _runbook_lines(tx: Tx, involved: Sequence[Instance]) -> list[Line]:
-    """Return the runbooks that most of the jobs share. If there are several, each names its jobs."""
-    jobs_of: dict[str, set[str]] = {}
-    for instance in involved:
-        runbook = tx.latest_definition(instance).runbook
-        if runbook:
-            jobs_of.setdefault(runbook, set()).add(tx.job(instance.job_id).name)
-    if len(jobs_of) == 1:
-        return [Line(f"Runbook: {runbook}") for runbook in jobs_of]
-    most_shared_first = sorted(jobs_of, key=lambda runbook: (-len(jobs_of[runbook]), min(jobs_of[runbook])))
-    lines = [
-        Line(f"Runbook: {runbook} (for {first_few(sorted(jobs_of[runbook]))})")
-        for runbook in most_shared_first[:_MOST_RUNBOOKS]
-    ]
-    left_out = len(jobs_of) - len(lines)
-    if left_out:
-        lines.append(Line(f"... and {count(left_out, 'more runbook')}, which `batchdeck why` shows"))
-    return lines
-
-
-def _cause_lines(tx: Tx, cause: Instance, instance: Instance) -> list[Line]:
-    why = headline(tx, cause)
-    in_full = f"{name_of(tx, cause)} is {cause.status}: {why}"
-    brief = why if cause.id == instance.id else in_full
-    log = [text for text in log_tail(tx, cause, 8) if not is_table_row(text)]  # data stays on the host
-    last_line = Part.DETAIL if cause.error else Part.ERROR  # the cause has the error, if one was found
-    commands = [remedy.command() for remedy in remedies(tx, cause)[:2]]
-    return [
-        Line(f"Root cause: {in_full}", Part.CAUSE, brief),
-        *(Line(f"  | {text}", Part.DETAIL) for text in log[:-1]),
-        *(Line(f"  | {text}", last_line) for text in log[-1:]),
-        *(Line(f"  $ {command}", Part.COMMAND) for command in commands[:1]),
-        *(Line(f"  $ {command}") for command in commands[1:]),
-    ]
 
 
 def _about_firing(tx: Tx, alert: Alert) -> Message:
@@ -320,5 +239,5 @@ def _forecast_lines(tx: Tx, baseline: Baseline, alert: Alert) -> list[Line]:
     lines.append(Line("Critical path: " + " -> ".join(step.job for step in path)))
     first = next((step.instance for step in path if step.instance), None)
     if first:
-        lines += _situation(tx, first)
+        lines += situation_lines(tx, first)
     return lines
