@@ -146,13 +146,11 @@ def _local_tree(path: str, *, is_hidden: bool = False, follow: bool = True) -> I
     except FileNotFoundError:
         return
     version = f"{status.st_size} {status.st_mtime_ns} {status.st_ino}"
-    yield _Entry(
-        path, version, not is_folder and not is_hidden, status.st_size, status.st_mtime_ns // 1_000_000
-    )
+    is_data = not is_folder and not is_hidden
+    yield _Entry(path, version, is_data, status.st_size, status.st_mtime_ns // 1_000_000)
     for name in names:
-        yield from _local_tree(
-            os.path.join(path, name), is_hidden=is_hidden or _is_hidden(name), follow=False
-        )
+        child = os.path.join(path, name)
+        yield from _local_tree(child, is_hidden=is_hidden or _is_hidden(name), follow=False)
 
 
 def _remote_entries(filesystem: Any, pattern: str) -> list[_Entry]:
@@ -174,9 +172,8 @@ def _remote_entries(filesystem: Any, pattern: str) -> list[_Entry]:
 
 def _remote_tree(filesystem: Any, info: Mapping[str, Any], *, is_hidden: bool = False) -> Iterator[_Entry]:
     name, is_folder = info["name"], info["type"] == "directory"
-    version = str(
-        sorted((key, str(value)) for key, value in info.items() if _CHANGES_WITH_THE_FILE.search(key))
-    )
+    changing_keys = sorted(filter(_CHANGES_WITH_THE_FILE.search, info))
+    version = str([(key, str(info[key])) for key in changing_keys])
     size = info.get("size")
     if not is_folder and size is None:  # a server that streams it, so only the content tells
         with filesystem.open(name, block_size=0) as file:

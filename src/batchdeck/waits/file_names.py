@@ -8,7 +8,7 @@ from pathlib import Path
 from batchdeck.home.paths import Home
 from batchdeck.model.locations import is_url, located
 from batchdeck.model.triggers import TriggeredBy
-from batchdeck.waits.listing import split_local
+from batchdeck.waits.globs import split_local
 
 
 def speller(home: Home, pattern: str) -> Callable[[str], str]:

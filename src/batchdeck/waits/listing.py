@@ -1,11 +1,11 @@
 """Listing the files that a trigger's glob matches. Unlike `glob`, this tells of a folder it cannot read."""
 
 import errno
-import fnmatch
 import glob
 import os
 import re
-from collections.abc import Callable, Iterator, Mapping
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from functools import lru_cache
@@ -18,15 +18,12 @@ from batchdeck.model.arrivals import Listing, Version, has_same_contents
 from batchdeck.model.credentials import without_credentials
 from batchdeck.model.locations import is_url, without_password
 from batchdeck.model.waits import cause_of
+from batchdeck.waits.globs import ANY_DEPTH, NameTest, is_matched, name_test, split_at_wildcard, split_local
 from batchdeck.waits.passwords import with_secrets, without_secrets
 from batchdeck.waits.remote import connected, has_buckets, is_one_address, remote_info, require_bucket
 
-_ANY_DEPTH = "**"
 _MANY_NAMES = 10_000
-_PARTIAL_ENDINGS = (".tmp", ".part", ".partial", ".filepart", ".crdownload", "._COPYING_")
 _TIME_KEYS = ("mtime", "LastModified", "last_modified", "updated", "modify", "Last-Modified", "created")
-
-_Wanted = Callable[[str], object]
 
 
 def list_files(home: Home, pattern: str) -> Listing:
@@ -82,43 +79,7 @@ def is_within(pattern: str, url: str) -> bool:
     return url == without_credentials(glob_url) or (is_url(pattern) and is_matched(glob_url, url))
 
 
-def split_local(pattern: str) -> tuple[str, list[str]]:
-    return _split(os.path.normpath(os.path.expanduser(pattern)))
-
-
-def _split(pattern: str) -> tuple[str, list[str]]:
-    """Return `in/` and `[*, a.csv]` for `in/*/a.csv`."""
-    parts = pattern.split("/")
-    plain = next((index for index, part in enumerate(parts) if glob.has_magic(part)), len(parts) - 1)
-    return "".join(f"{part}/" for part in parts[:plain]), parts[plain:]
-
-
-def _matcher(part: str) -> _Wanted:
-    """Return the test for one part of a glob. It must spell out a name that is hidden or partial."""
-    expression = fnmatch.translate(part)
-    if not part.startswith("."):
-        expression = rf"(?!\.){expression}"
-    for ending in _PARTIAL_ENDINGS:
-        if not part.endswith(ending):
-            expression += f"(?<!{re.escape(ending)})"
-    return re.compile(expression).match
-
-
-def is_matched(pattern: str, name: str) -> bool:
-    """Say whether a file of this name would be listed."""
-    return _parts_match(os.path.normpath(pattern).split("/"), os.path.normpath(name).split("/"))
-
-
-def _parts_match(parts: list[str], names: list[str]) -> bool:
-    if not parts or not names:
-        return not parts and not names
-    if parts[0] == _ANY_DEPTH and _parts_match(parts[1:] or ["*"], names):
-        return True
-    rest = parts if parts[0] == _ANY_DEPTH else parts[1:]
-    return bool(_matcher(parts[0])(names[0])) and _parts_match(rest, names[1:])
-
-
-class _Walk:
+class _Walk(ABC):
     """Goes down from the last folder before a glob's wildcards. A folder `below` it is empty or ends in /."""
 
     def __init__(self, listing: Listing, top: str, name_of_top: str) -> None:
@@ -127,7 +88,7 @@ class _Walk:
         self._name_of_top = name_of_top
 
     def start(self, parts: list[str]) -> None:
-        if parts[-1] == _ANY_DEPTH:
+        if parts[-1] == ANY_DEPTH:
             parts = [*parts, "*"]
         try:
             self._walk("", parts)
@@ -137,12 +98,12 @@ class _Walk:
     def _walk(self, below: str, parts: list[str]) -> None:
         part, *rest = parts
         if not rest:
-            self._add_files(below, _matcher(part))
+            self._add_files(below, name_test(part))
             return
-        if part == _ANY_DEPTH:
+        if part == ANY_DEPTH:
             self._walk(below, rest)
             rest = parts
-        for name in self._folders(below, _matcher(part), at_any_depth=part == _ANY_DEPTH):
+        for name in self._folders(below, name_test(part), at_any_depth=part == ANY_DEPTH):
             try:
                 self._walk(f"{below}{name}/", rest)
             except OSError as error:
@@ -156,15 +117,18 @@ class _Walk:
     def _miss_top(self) -> None:
         self._listing.error = f"the folder {self._name_of_top} does not exist"
 
-    def _add_files(self, below: str, wanted: _Wanted) -> None:
-        raise NotImplementedError
+    @abstractmethod
+    def _add_files(self, below: str, wanted: NameTest) -> None: ...
 
-    def _folders(self, below: str, wanted: _Wanted, *, at_any_depth: bool) -> list[str]:
-        raise NotImplementedError
+    @abstractmethod
+    def _folders(self, below: str, wanted: NameTest, *, at_any_depth: bool) -> list[str]: ...
 
 
-def _matching(names: str, wanted: _Wanted, prefix: str) -> dict[str, str]:
-    """Sort them too. Files are often named in the order of their making, in which `stat` is faster."""
+def _matching(names: str, wanted: NameTest, prefix: str) -> dict[str, str]:
+    """Return the wanted names, each with its name in the listing. They come joined by /, as a cache's key.
+
+    They are sorted, since files are often named in the order of their making, in which `stat` is faster.
+    """
     return {name: prefix + name for name in sorted(names.split("/")) if name and wanted(name)}
 
 
@@ -177,7 +141,7 @@ class _LocalWalk(_Walk):
         super().__init__(listing, top, name_of_top)
         self._trees = [Path(os.path.realpath(top))]  # and where the links lead that `**` has followed
 
-    def _add_files(self, below: str, wanted: _Wanted) -> None:
+    def _add_files(self, below: str, wanted: NameTest) -> None:
         names = os.listdir(self._top + below)
         matching = _matching_among_many if len(names) >= _MANY_NAMES else _matching
         self.add_names(below, matching("/".join(names), wanted, self._name_of_top + below))
@@ -193,25 +157,18 @@ class _LocalWalk(_Walk):
                 try:
                     status = os.stat(name, dir_fd=folder, follow_symlinks=False)
                     placed = status.st_ctime_ns
-                    if not S_ISREG(status.st_mode):
+                    if not S_ISREG(status.st_mode):  # it may be a link to a file
                         status = os.stat(name, dir_fd=folder)
                         if not S_ISREG(status.st_mode):
                             continue
                         placed = max(placed, status.st_ctime_ns)
-                    files[listed_as] = (
-                        status.st_size,
-                        status.st_mtime_ns,
-                        placed,
-                        "",
-                        status.st_ino,
-                        place,
-                    )
+                    files[listed_as] = (status.st_size, status.st_mtime_ns, placed, "", status.st_ino, place)
                 except OSError as error:
                     self._note(error)
         finally:
             os.close(folder)
 
-    def _folders(self, below: str, wanted: _Wanted, *, at_any_depth: bool) -> list[str]:
+    def _folders(self, below: str, wanted: NameTest, *, at_any_depth: bool) -> list[str]:
         with os.scandir(self._top + below) as entries:
             matching = [entry for entry in entries if wanted(entry.name)]
         names = [entry.name for entry in matching if entry.is_dir(follow_symlinks=False)]
@@ -229,7 +186,7 @@ class _LocalWalk(_Walk):
 
 def _list_remote(listing: Listing, url: str, filesystem: Any, inner: str) -> None:
     if not is_one_address(filesystem, inner):
-        _remote_walk(listing, url, filesystem, inner).start(_split(inner)[1])
+        _remote_walk(listing, url, filesystem, inner).start(split_at_wildcard(inner)[1])
         return
     info = remote_info(filesystem, inner)  # its server need have no index page
     if info:
@@ -237,7 +194,7 @@ def _list_remote(listing: Listing, url: str, filesystem: Any, inner: str) -> Non
 
 
 def _remote_walk(listing: Listing, url: str, filesystem: Any, inner: str) -> "_RemoteWalk":
-    folder, parts = _split(inner)
+    folder, parts = split_at_wildcard(inner)
     name_of_top = without_password(url).rsplit("/", len(parts))[0] + "/"
     return _RemoteWalk(listing, folder, name_of_top, filesystem)
 
@@ -263,7 +220,7 @@ class _RemoteWalk(_Walk):
         else:
             super()._miss_top()
 
-    def _entries(self, below: str, wanted: _Wanted) -> dict[str, Mapping[str, Any]]:
+    def _entries(self, below: str, wanted: NameTest) -> dict[str, Mapping[str, Any]]:
         folder = self._top + below
         entries = {}
         for info in self._filesystem.ls(folder, detail=True):
@@ -274,7 +231,7 @@ class _RemoteWalk(_Walk):
                 entries[name] = info
         return entries
 
-    def _add_files(self, below: str, wanted: _Wanted) -> None:
+    def _add_files(self, below: str, wanted: NameTest) -> None:
         for name, listed in self._entries(below, wanted).items():
             info: Mapping[str, Any] | None = listed
             is_only_named = listed["type"] == "file" and listed.get("size") is None  # as on an index page
@@ -283,7 +240,7 @@ class _RemoteWalk(_Walk):
             if info and info["type"] == "file":
                 self._listing.files[self._name_of_top + below + name] = _version_of(info)
 
-    def _folders(self, below: str, wanted: _Wanted, *, at_any_depth: bool) -> list[str]:
+    def _folders(self, below: str, wanted: NameTest, *, at_any_depth: bool) -> list[str]:
         return [name for name, info in self._entries(below, wanted).items() if info["type"] == "directory"]
 
 

@@ -11,7 +11,7 @@ from batchdeck.nodes.base.subject import Subject
 from batchdeck.nodes.contents import datasets_of, shell_scripts
 from batchdeck.nodes.registry import handler_of
 from batchdeck.parsing.problems import Problem
-from batchdeck.waits.listing import is_matched
+from batchdeck.waits.globs import is_matched
 
 _WORD = r"""(?:"[^"\n]*"|'[^'\n]*'|[^\s;&|<>()"'])+"""
 _WRITTEN = re.compile(
