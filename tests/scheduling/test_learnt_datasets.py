@@ -113,7 +113,7 @@ def test_a_hold_covers_a_job_from_when_they_are_known_and_through_a_deploy(world
     assert world.state("shop@2026-03-03") == "waiting:hold"
 
 
-def write_manifest(world, text=None):
+def write_manifest(world, text=None, folder="target"):
     models = {
         f"model.shop.{name}": {
             "unique_id": f"model.shop.{name}",
@@ -124,9 +124,18 @@ def write_manifest(world, text=None):
         for name in ("orders", "people")
     }
     models["model.shop.people"]["depends_on"] = {"nodes": ["model.shop.orders"]}
-    path = world.home.root / "shop/target/manifest.json"
+    path = world.home.root / "shop" / folder / "manifest.json"
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(text or json.dumps({"metadata": {"project_name": "shop"}, "nodes": models}))
+
+
+@pytest.mark.sqlite_only
+def test_the_manifest_is_sought_where_the_project_keeps_it(world):
+    write_manifest(world, folder="build")
+    (world.home.root / "shop/dbt_project.yml").write_text("target-path: build")
+    world.daily("shop", "nodes: [{name: build, dbt: {project: shop, select: 'tag:people'}}]")
+    world.deploy()
+    assert names(lineage(world.context, "shop").writes) == ["main.people"]
 
 
 def test_a_manifest_at_the_deploy_lets_a_hold_cover_the_first_run_as_planned(world):

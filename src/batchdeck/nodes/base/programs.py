@@ -9,7 +9,9 @@ _PATIENCE_SECONDS = 30
 
 
 def find_program(subject: Subject, name: str) -> str | None:
-    """Return the program's path on this machine, going by the job's own PATH if it has one."""
+    """Return the program's path on this machine. A name is sought on the job's PATH, a path from the home."""
+    if "/" in name:
+        name = str(subject.surroundings.home.resolve(name))
     found = subject.surroundings.found_programs
     path = subject.job.env.get("PATH")
     if (name, path) not in found:

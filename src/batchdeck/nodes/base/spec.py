@@ -13,16 +13,16 @@ from batchdeck.model.records import record
 class Spec:
     home: Path
     config: dict[str, Any]
-    params: dict[str, str]
-    secrets: list[str]  # names; the values are in the environment
-    committed: list[str]  # digests of the statements that earlier tries committed
-    progress: Path | None  # where this try lists the digests of committed statements, or reports parts
+    params: dict[str, str] = field(default_factory=dict)
+    secrets: list[str] = field(default_factory=list)  # names; the values are in the environment
+    committed: list[str] = field(default_factory=list)  # digests of what earlier tries committed
+    progress: Path | None = None  # where this try lists the digests of committed statements, or reports parts
     type: str = ""
     shell: str = ""  # with its flags
-    given: list[str] = field(default_factory=list)  # as in `Launch`
+    given: list[str] = field(default_factory=list)  # this and the next three are as in `Launch`
     own_files: list[str] = field(default_factory=list)
     param_types: dict[str, str] = field(default_factory=dict)
-    other_secrets: list[str] = field(default_factory=list)  # as in `Launch`
+    other_secrets: list[str] = field(default_factory=list)
     parts: Assignment = field(default_factory=Assignment)  # for a type that reports them
 
     def write(self, path: Path) -> None:
@@ -32,21 +32,8 @@ class Spec:
     @classmethod
     def read(cls, path: Path) -> Self:
         fields = json.loads(path.read_bytes())
-        progress = None
+        fields["home"] = Path(fields["home"])
         if fields.get("progress"):
-            progress = Path(fields["progress"])
-        return cls(
-            home=Path(fields["home"]),
-            config=fields["config"],
-            params=fields.get("params") or {},
-            secrets=fields.get("secrets") or [],
-            other_secrets=fields.get("other_secrets") or [],
-            committed=fields.get("committed") or [],
-            progress=progress,
-            type=fields.get("type", ""),
-            shell=fields.get("shell", ""),
-            given=fields.get("given") or [],
-            own_files=fields.get("own_files") or [],
-            param_types=fields.get("param_types") or {},
-            parts=Assignment(**fields.get("parts", {})),
-        )
+            fields["progress"] = Path(fields["progress"])
+        fields["parts"] = Assignment(**fields.get("parts", {}))
+        return cls(**fields)

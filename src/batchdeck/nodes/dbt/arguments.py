@@ -44,8 +44,8 @@ class Invocation:
     command: str
     select: list[str]
     exclude: list[str]
-    vars: str  # as JSON
-    target: str | None
+    vars: str = "{}"  # as JSON
+    target: str | None = None
 
     @classmethod
     def of(cls, spec: Spec) -> Self:

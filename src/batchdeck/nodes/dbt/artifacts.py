@@ -28,7 +28,7 @@ def own_folders(project: Path) -> Iterator[Folders]:
 
     The folders are numbered and used again, so the next try clears what a killed one has left.
     """
-    shared = project / _target_path(project)
+    shared = target_folder(project)
     parent = shared / "batchdeck"
     parent.mkdir(parents=True, exist_ok=True)
     for number in itertools.count():
@@ -52,11 +52,15 @@ def own_folders(project: Path) -> Iterator[Folders]:
             return
 
 
-def _target_path(project: Path) -> str:
-    chosen = setting("TARGET_PATH")
-    if chosen:
-        return chosen
-    text = (project / PROJECT_FILE).read_bytes()
+def target_folder(project: Path) -> Path:
+    """Return where a bare dbt leaves the project's artifacts."""
+    return project / (setting("TARGET_PATH") or _written_target_path(project / PROJECT_FILE) or "target")
+
+
+def _written_target_path(project_file: Path) -> str | None:
+    if not project_file.is_file():
+        return None
+    text = project_file.read_bytes()
     if b"target-path" in text:
         import yaml
 
@@ -64,7 +68,7 @@ def _target_path(project: Path) -> str:
             written = yaml.load(text, yaml.CBaseLoader)["target-path"]
             if isinstance(written, str) and written and "{" not in written:
                 return written
-    return "target"
+    return None
 
 
 def _move_files(source: Path, destination: Path) -> None:

@@ -19,9 +19,6 @@ def dbt_warnings(subject: Subject, node: Node) -> Iterator[Problem]:
         yield subject.problem(node, ["dbt", "project"], message, 0)
     if names_in(program) or "PATH" in node.env:
         return
-    located = program
-    if "/" in program:
-        located = str(home.resolve(program))
-    if not find_program(subject, located):
+    if not find_program(subject, program):
         message = f"warning: the program {program} is not on this machine; install dbt, or set `bin`."
         yield subject.problem(node, ["dbt", "bin"], message, 0)

@@ -39,10 +39,10 @@ class Event:
 def read_event(line: str) -> Event | None:
     """Return None for any other line, such as one that a Python model printed."""
     try:
-        record = json.loads(line)
-        info = record["info"]
+        fields = json.loads(line)
+        info = fields["info"]
         message = without_colours(info["msg"])
-        return Event(info["name"], info["level"], message, _moment(info["ts"]), dict(record["data"]))
+        return Event(info["name"], info["level"], message, _moment(info["ts"]), dict(fields["data"]))
     except (ValueError, KeyError, TypeError, RecursionError):
         return None
 

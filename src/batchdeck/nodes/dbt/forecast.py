@@ -59,7 +59,7 @@ def _matches(criterion: str, manifest: Manifest, project: Path) -> set[str]:
         found |= reachable(named, manifest.depends_on, _depth(parsed["up"]))
     if parsed["down"]:
         found |= reachable(named, manifest.children, _depth(parsed["down"]))
-    tests = {test for key in found for test in manifest.data_tests(key) + manifest.unit_tests(key)}
+    tests = {test for key in found for test in manifest.tests(key)}
     return found | tests
 
 

@@ -8,6 +8,7 @@ from batchdeck.model.part_reports import PartReport
 from batchdeck.model.placeholders import names_in
 from batchdeck.nodes.base.handler import Config
 from batchdeck.nodes.dbt.arguments import Invocation
+from batchdeck.nodes.dbt.artifacts import target_folder
 from batchdeck.nodes.dbt.forecast import forecast
 from batchdeck.nodes.dbt.manifest import Manifest
 
@@ -18,9 +19,9 @@ def expected_parts(config: Config, home: Path) -> list[PartReport]:
     if any(map(names_in, (config["project"], config["command"], select, exclude))):
         return []
     project = home / os.path.expanduser(config["project"])
-    invocation = Invocation("", project, config["command"], select.split(), exclude.split(), "{}", None)
+    invocation = Invocation(config["bin"], project, config["command"], select.split(), exclude.split())
     try:
-        manifest = Manifest(json.loads((project / "target/manifest.json").read_bytes()))
+        manifest = Manifest(json.loads((target_folder(project) / "manifest.json").read_bytes()))
         selected = manifest.keys.keys() & (forecast(invocation, manifest) or ())
         return [_described(manifest, unique_id) for unique_id in sorted(selected)]
     except (OSError, ValueError, LookupError, TypeError, AttributeError):

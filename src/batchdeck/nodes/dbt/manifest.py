@@ -104,6 +104,9 @@ class Manifest:
     def unit_tests(self, unique_id: str) -> list[str]:
         return [test for test in self.children(unique_id) if type_of(test) == "unit_test"]
 
+    def tests(self, unique_id: str) -> list[str]:
+        return self.data_tests(unique_id) + self.unit_tests(unique_id)
+
     def parents(self, unique_id: str) -> list[str]:
         """Return what it selects from, seen through ephemeral models."""
         direct = self.depends_on(unique_id)

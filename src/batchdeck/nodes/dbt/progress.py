@@ -11,7 +11,7 @@ from batchdeck.model.errors import InvalidInput
 from batchdeck.model.nodes import NodeStatus
 from batchdeck.model.part_assignments import Assignment
 from batchdeck.model.part_reports import PartReport
-from batchdeck.model.text import count, first_few
+from batchdeck.model.text import count
 from batchdeck.nodes.base.parts import PartReporter
 from batchdeck.nodes.dbt.arguments import Invocation, setting
 from batchdeck.nodes.dbt.artifacts import Folders
@@ -46,25 +46,33 @@ class Progress:
         self._folders = folders
         self._reporter = reporter
         self._assignment = assignment
-        self._matches: set[str] = set()  # what `dbt ls` has printed
-        self._remainder: Remainder | None = None  # a first try has none
-        self._kept: set[str] = set()
-        self._unmatched: list[str] = []  # the terms of the selection that match nothing
         self._shows_debug = setting("LOG_LEVEL") == "debug" or setting("DEBUG") in ("true", "True", "1")
+        self.is_stopping = False
+
+        # The project.
         self._manifest = Manifest({"metadata": {}})  # until dbt has parsed the project
         self._keys: dict[str, str] = {}
+        self._unmatched: list[str] = []  # the terms of the selection that match nothing
+
+        # What only a later try has.
+        self._matches: set[str] = set()  # what `dbt ls` has printed
+        self._remainder: Remainder | None = None
+        self._kept: set[str] = set()
+
+        # The list of parts. It is whole once as many have started as dbt said it had selected.
         self._selected_count: int | None = None
         self._started: set[str] = set()  # of those that this count includes
-        self._open: Counter[str] = Counter()
         self._listed: set[str] = set()  # the parts that this try has reported
         self._has_whole_list = False
         self._unselected: set[str] = set()  # tests that are known not to run
+
+        # How they went.
+        self._open: Counter[str] = Counter()  # starts less ends; a microbatch model has some for each batch
         self._outcomes: dict[str, str] = {}  # in dbt's words
         self._exceptions: dict[str, str] = {}  # a microbatch model's result only counts its batches
         self._failures: dict[str, str] = {}
         self._fatal_error: str | None = None
-        self._last_other_line = ""
-        self.is_stopping = False
+        self._last_other_line = ""  # of those that are no event; it may say why dbt could not start
 
     def read(self, line: str) -> None:
         event = read_event(line)
@@ -107,11 +115,13 @@ class Progress:
         if not (self._folders.artifacts / "manifest.json").exists():
             raise InvalidInput(f"{self._invocation.program} listed no project; is it dbt?")
         self._read_manifest()
-        left = self._remainder = remainder(self._invocation, self._assignment, self._manifest, self._matches)
-        self._keys, self._kept = left.keys, left.kept
+        left = remainder(self._invocation, self._assignment, self._manifest, self._matches)
+        self._remainder = left
+        self._keys = left.keys
+        self._kept = left.kept
         self._listed = set(left.to_run)
         self._rule_out(self._manifest.of_types(["test"]))
-        self._log_the_remainder(left)
+        self._reporter.log("\n".join(left.in_words(self._assignment)))
         # In this order, so that no model ever seems to have passed all its tests before they have run.
         in_order = self._manifest.in_order(left.to_run)
         self._reporter.report(*(replace(self._described(part), is_afresh=True) for part in in_order))
@@ -121,21 +131,6 @@ class Progress:
             self._give_up(unique_id, key, has_work=bool(left.to_run))
         self._announce()
         return left.to_run
-
-    def _log_the_remainder(self, left: Remainder) -> None:
-        self._reporter.log(f"Running {count(len(left.to_run), 'part')}, and keeping {len(left.kept):,}.")
-        known = self._assignment.known
-        added = sorted(left.keys[part] for part in left.to_run if left.keys[part] not in known)
-        if added and (self._assignment.wanted or left.kept):
-            self._reporter.log(f"New in the selection: {first_few(added)}.")
-        if left.spared:
-            names = sorted(left.keys[part] for part in left.spared)
-            self._reporter.log(
-                f"No longer after {first_few(self._assignment.starts)}, so kept: {first_few(names)}."
-            )
-        if left.passed_over:
-            names = sorted(left.keys[part] for part in left.passed_over)
-            self._reporter.log(f"New in the selection, but left out by --only: {first_few(names)}.")
 
     def _give_up(self, unique_id: str, key: str, *, has_work: bool) -> None:
         """Take a part off the list that is no longer selected, unless its work would be lost with it."""
@@ -305,8 +300,8 @@ class Progress:
         left_out = self._remainder.passed_over.intersection(self._manifest.parents(unique_id))
         if not left_out:
             return ""
-        names = sorted(self._keys[model] for model in left_out)
-        return f"It reads the new {first_few(names)}, which --only left out; rerun without --only. "
+        names = self._remainder.names_of(left_out)
+        return f"It reads the new {names}, which --only left out; rerun without --only. "
 
     def _key_of_failed(self, unique_id: str) -> str:
         """Name also a hook or an ephemeral model, which is a part only while it is failed."""

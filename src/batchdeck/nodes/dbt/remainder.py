@@ -1,10 +1,11 @@
 """What a later try runs. People repair a project by editing it, so this goes by the project as it is now."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Container, Iterable, Iterator
 from dataclasses import replace
 
 from batchdeck.model.part_assignments import Assignment
 from batchdeck.model.records import record
+from batchdeck.model.text import count, first_few
 from batchdeck.nodes.dbt.arguments import COMMANDS, Invocation
 from batchdeck.nodes.dbt.forecast import forecast
 from batchdeck.nodes.dbt.manifest import Manifest, is_hook, is_test, name_in, type_of
@@ -23,51 +24,89 @@ class Remainder:
     gone: dict[str, str]  # the owed hooks, and the wanted parts that are no longer selected, with their keys
     passed_over: set[str]  # new in the selection, but the try is for other parts only
 
+    def in_words(self, assignment: Assignment) -> Iterator[str]:
+        """Yield the lines with which the try's log begins."""
+        yield f"Running {count(len(self.to_run), 'part')}, and keeping {len(self.kept):,}."
+        added = [part for part in self.to_run if self.keys[part] not in assignment.known]
+        if added and (assignment.wanted or self.kept):
+            yield f"New in the selection: {self.names_of(added)}."
+        if self.spared:
+            yield f"No longer after {first_few(assignment.starts)}, so kept: {self.names_of(self.spared)}."
+        if self.passed_over:
+            yield f"New in the selection, but left out by --only: {self.names_of(self.passed_over)}."
+
+    def names_of(self, unique_ids: Iterable[str]) -> str:
+        return first_few(sorted(self.keys[unique_id] for unique_id in unique_ids))
+
 
 def remainder(
     invocation: Invocation, assignment: Assignment, manifest: Manifest, listed: Collection[str]
 ) -> Remainder:
     """Return what this try runs and keeps. `listed` is what dbt says that the selection matches now."""
     keys = _lasting_keys(assignment, manifest)
-    wanted = {unique_id for unique_id, key in keys.items() if key in assignment.wanted}
-    skipped = {unique_id for unique_id, key in keys.items() if key in assignment.skipped}
-    done = skipped | keys.keys() & map(id_in, assignment.done.values())
+
+    # What the engine asks for, as far as the project still has and selects it.
+    wanted = _ids_of(assignment.wanted, keys)
+    skipped = _ids_of(assignment.skipped, keys)
+    done = skipped | (keys.keys() & map(id_in, assignment.done.values()))
     following = _following(invocation, assignment, manifest, keys)
     wanted |= following & done
     selected = _selected(invocation, manifest, listed, wanted) - skipped
     wanted &= selected
     present = {keys[unique_id] for unique_id in wanted}
     gone = {id_in(selector): key for key, selector in assignment.wanted.items() if key not in present}
-    former = set(assignment.former_followers)
-    spared = {unique_id for unique_id in wanted - following if keys[unique_id] in former}
+
+    # What was wanted only for following the rerun's start, and follows it no longer, keeps its result.
+    spared = (wanted - following) & _ids_of(set(assignment.former_followers), keys)
     spared &= set(map(id_in, assignment.wanted.values()))  # a test with other arguments has not run yet
     wanted -= spared
     done |= spared
-    new = selected - done - wanted
-    new -= {test for model in skipped for test in _tests_of(manifest, model)}
 
+    # What no earlier try has heard of runs too, unless the rerun is for some parts only.
+    new = selected - done - wanted
+    new -= {test for model in skipped for test in manifest.tests(model)}
     to_run = set(wanted)
     if not assignment.only_wanted:
         to_run |= new
     elif any(map(is_test, gone)):  # any of the new tests may be its successor
         to_run |= {test for test in filter(is_test, new) if new.isdisjoint(manifest.depends_on(test))}
+
+    # Hooks that are owed need something to run along with.
     is_only_to_finish = not to_run and not assignment.wanted  # dbt was stopped or died after its last part
     if is_only_to_finish:
-        hooks = {hook: name_in(hook) for hook in manifest.closing_hooks()}
-        gone = {hook: key for hook, key in hooks.items() if key not in assignment.skipped}
+        gone = _closing_hooks(manifest, assignment)
     if is_only_to_finish or (not to_run and any(map(is_hook, gone))):
         to_run = _company_for_hooks(manifest, selected & done)
-    for model in list(to_run):
-        to_run |= selected.intersection(_tests_of(manifest, model))
 
-    known = assignment.known.values()
-    lost_a_test = {id_in(model) for model in known if gone.keys() & tests_in(model)}
+    # Tests go with their models.
+    to_run |= selected & {test for model in to_run for test in manifest.tests(model)}
+    lost_a_test = {id_in(model) for model in assignment.known.values() if gone.keys() & tests_in(model)}
     to_run, retested = _with_unrun_tests(manifest, to_run, lost_a_test, done=done, new=new)
     if invocation.command == "build":  # which runs a unit test only along with its model
         idle = {test for model in keys.keys() - to_run for test in manifest.unit_tests(model)}
         to_run -= idle - wanted
         new -= idle
-    return Remainder(keys, to_run, done - to_run, spared - to_run, retested - to_run, gone, new - to_run)
+
+    return Remainder(
+        keys=keys,
+        to_run=to_run,
+        kept=done - to_run,
+        spared=spared - to_run,
+        retested=retested - to_run,
+        gone=gone,
+        passed_over=new - to_run,
+    )
+
+
+def _ids_of(parts: Container[str], keys: dict[str, str]) -> set[str]:
+    """Return the ids that the parts with these keys have now."""
+    return {unique_id for unique_id, key in keys.items() if key in parts}
+
+
+def _closing_hooks(manifest: Manifest, assignment: Assignment) -> dict[str, str]:
+    """Return the keys of the `on-run-end` hooks that no one has skipped, by id."""
+    hooks = manifest.closing_hooks()
+    return {hook: name_in(hook) for hook in hooks if name_in(hook) not in assignment.skipped}
 
 
 def _with_unrun_tests(
@@ -80,7 +119,7 @@ def _with_unrun_tests(
     retested = lost_a_test & done
     while True:
         retested |= {model for test in filter(is_test, to_run) for model in manifest.depends_on(test)} & done
-        unrun = {test for model in retested for test in manifest.data_tests(model)} & new - to_run
+        unrun = {test for model in retested for test in manifest.data_tests(model)} & (new - to_run)
         if not unrun:
             return to_run, retested
         to_run = to_run | unrun
@@ -92,9 +131,9 @@ def _following(
     """Return what follows the parts that a rerun starts from."""
     if not assignment.starts:
         return set()
-    starts = {unique_id for unique_id, key in keys.items() if key in assignment.starts}
+    starts = _ids_of(assignment.starts, keys)
     if len(starts) < len(assignment.starts):  # one has gone, so only its last followers are known
-        starts |= {unique_id for unique_id, key in keys.items() if key in assignment.wanted}
+        starts |= _ids_of(assignment.wanted, keys)
     return starts | manifest.following(starts, invocation.command)
 
 
@@ -105,10 +144,6 @@ def _company_for_hooks(manifest: Manifest, done: set[str]) -> set[str]:
         if manifest.is_harmless(unique_id):
             return {unique_id}
     return set()
-
-
-def _tests_of(manifest: Manifest, model: str) -> list[str]:
-    return manifest.data_tests(model) + manifest.unit_tests(model)
 
 
 def _lasting_keys(assignment: Assignment, manifest: Manifest) -> dict[str, str]:
@@ -131,7 +166,7 @@ def _selected(
     """Return the parts that the node's command would run."""
     selected = set(listed)
     if depends_on_state(invocation):  # which earlier tries may have changed, with the work still to do
-        tests = {test for model in wanted - selected for test in _tests_of(manifest, model)}
+        tests = {test for model in wanted - selected for test in manifest.tests(model)}
         not_excluded = forecast(replace(invocation, select=[]), manifest)
         if not_excluded is not None:
             tests.intersection_update(not_excluded)

@@ -24,7 +24,7 @@ def syntax_errors(subject: Subject, node: Node) -> Iterator[Problem]:
     if _compiles_here(code):
         return
     # The node's interpreter may be of another version than Batchdeck's, so it has the last word.
-    interpreter = _find_interpreter(subject, node)
+    interpreter = find_program(subject, node.config["interpreter"])
     if not interpreter:
         return
     verdict = run_with_input([interpreter, "-c", _COMPILE_STDIN], code, dict(os.environ)).stdout
@@ -49,8 +49,8 @@ def _compiles_here(code: str) -> bool:
 
 def python_warnings(subject: Subject, node: Node) -> Iterator[Problem]:
     # Only a warning, since a worker on another host may have the interpreter.
-    if not _find_interpreter(subject, node) and _is_first_with_its_interpreter(subject, node):
-        name = node.config["interpreter"]
+    name = node.config["interpreter"]
+    if not find_program(subject, name) and _is_first_with_its_interpreter(subject, node):
         message = f"the interpreter {name} is not on this machine; install it, or set `interpreter`."
         yield subject.problem(node, ["python"], f"warning: {message}", 0)
     # The code may want such text as it is, so this is no error either.
@@ -65,10 +65,3 @@ def _is_first_with_its_interpreter(subject: Subject, node: Node) -> bool:
         if other.type == node.type and other.config["interpreter"] == node.config["interpreter"]:
             return other is node
     return False
-
-
-def _find_interpreter(subject: Subject, node: Node) -> str | None:
-    name: str = node.config["interpreter"]
-    if "/" in name:
-        name = str(subject.surroundings.home.resolve(name))
-    return find_program(subject, name)
