@@ -663,11 +663,11 @@ def test_a_new_file_fires_before_those_of_the_deploy_are_stored(world, monkeypat
 
 @sqlite_only
 def test_a_password_may_be_a_secret(world, monkeypatch):
-    def refuse(url, **_):
-        urls.append(url)
-        raise OSError(f"no way to {url.partition('ada:')[2]}")
+    def refuse(url, password, **_):
+        logins.add((url, password))
+        raise OSError(f"no way to {password}@")
 
-    urls = []
+    logins = set()
     monkeypatch.setattr(fsspec, "url_to_fs", refuse)
     monkeypatch.setenv("PW", "a/b@c d")
     waits = 'wait_for: "ftp://ada:${PW}@127.0.0.1:1/${yyyy}"'
@@ -680,7 +680,7 @@ def test_a_password_may_be_a_secret(world, monkeypatch):
     assert target.words == "ftp://ada:${PW}@127.0.0.1:1/2026"
     with pytest.raises(BatchdeckError, match=r"no way to \*\*\*@"):
         Looker(world.home).look(target, Settings(), PendingLook())
-    assert set(urls) == {f"ftp://ada:a%2Fb%40c%20d@127.0.0.1:1/{end}" for end in ("*.csv", "2026")}
+    assert logins == {(f"ftp://ada@127.0.0.1:1/{end}", "a/b@c d") for end in ("*.csv", "2026")}
 
 
 @sqlite_only
