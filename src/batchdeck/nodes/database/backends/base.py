@@ -197,7 +197,7 @@ def driver_of(connection: Connection) -> Any:
     return connection.connection.driver_connection
 
 
-def run_as_written(connection: Connection, sql: str) -> CursorResult[Any]:
+def run_as_written(connection: Connection, sql: str) -> CursorResult[*tuple[Any, ...]]:
     """Run SQL that has no parameters, so that a % or a : in one of its names is mere text."""
     return connection.exec_driver_sql(sql, execution_options={"no_parameters": True})
 
