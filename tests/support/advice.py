@@ -18,6 +18,7 @@ from batchdeck.scheduling.facts import StoredFacts
 from batchdeck.scheduling.holds import holds_on
 from batchdeck.scheduling.reruns import facts_on_rerun
 from batchdeck.scheduling.runs import flow_of
+from batchdeck.scheduling.teardowns import has_failed_teardown
 from batchdeck.scheduling.versions import facts_on_return
 from batchdeck.store import instances, nodes
 
@@ -174,9 +175,8 @@ def _has_cleared(tx, request, before, after, kinds_before, stopped):
         case "succeed":
             return "forced_success" in (after.status, after.run.ending)
         case "stop":
-            expected = "failed" if before.run.ending == "failed" else "canceled"  # `max_runtime` came first
             spares_a_teardown = request.force and _teardown_goes_on(tx, after)
-            return expected in (after.status, after.run.ending) and not spares_a_teardown
+            return _is_stopped(tx, before, after) and not spares_a_teardown
         case "abandon":
             return not any(attempt.stranded_on for attempt in _open_tries(tx, after))
         case "retry" | "continue":
@@ -193,6 +193,14 @@ def _has_cleared(tx, request, before, after, kinds_before, stopped):
         case "ack":
             return before.run.stale and not after.run.stale
     raise AssertionError(f"the law does not know what `{request.command()}` is meant to clear")
+
+
+def _is_stopped(tx, before, after):
+    if before.run.ending == "failed":  # `max_runtime` came first
+        return "failed" in (after.status, after.run.ending)
+    if after.status == "failed":
+        return has_failed_teardown(tx, after)
+    return "canceled" in (after.status, after.run.ending)
 
 
 def _teardown_goes_on(tx, instance):
