@@ -17,11 +17,14 @@ from batchdeck.model.promises import Promise
 from batchdeck.model.renames import Renaming
 from batchdeck.operations.changes.deploys import Deploy
 from batchdeck.operations.changes.freezes import Freeze
+from batchdeck.operations.changes.instances import Stop
 from batchdeck.operations.changes.reverts import RevertDeploy
+from batchdeck.operations.finding import Targets
 from batchdeck.operations.queries import remedies
 from batchdeck.scheduling import for_each, generation, holds, sources, transitions
 from batchdeck.scheduling.facts import StoredFacts
 from batchdeck.store import file_watches, instances, needs
+from support import advice
 from support.simulation import deploys, regrets, turns
 from support.simulation.features import Feature
 from support.simulation.playing import simulate
@@ -35,6 +38,13 @@ may_count = sources.may_count
 
 def nothing(*_, **__):
     return None
+
+
+def stop_all_and_ask_why(world):
+    """Chance seldom stops both an instance and its upstream, and then asks about the first."""
+    stopped = world.ask(Stop(Targets(where="status:waiting")))
+    for change in stopped.changes if stopped else ():
+        advice.check(world, change.id, comparing=False)
 
 
 @dataclass
@@ -60,7 +70,7 @@ BUGS = {
         "needs no --force",
     ),
     "a rerun is advised that its upstream cancels again": Bug(
-        remedies, "cancel_reason", nothing, "clears nothing"
+        remedies, "cancel_reason", nothing, "clears nothing", often=stop_all_and_ask_why
     ),
     "a finished slot wakes no dependant": Bug(
         needs, "wake_dependants", nothing, "waits for nothing|labelled"
