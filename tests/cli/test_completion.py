@@ -28,6 +28,7 @@ def test_jobs_come_from_the_home_that_the_line_names(deployed, tmp_path_factory)
     (other / "jobs").mkdir()
     assert complete(deployed, "batchdeck run ") == _JOBS
     assert complete(deployed, f"batchdeck --json --home {shlex.quote(str(deployed.path))} run 报") == ["报告"]
+    assert complete(deployed, f"batchdeck --home = {shlex.quote(str(deployed.path))} run ") == _JOBS
     assert complete(deployed, f"batchdeck --home {shlex.quote(str(other))} run ") == []
 
 
@@ -49,6 +50,11 @@ def test_each_place_on_the_line_gets_its_kind_of_word(deployed):
         "export --format j": ["jsonl"],
         "schema ": ["job", "defaults", "settings"],
         "run -m ": [],
+        # Bash hands over these signs as words of their own.
+        "rerun load @": ["@last"],
+        "rerun load @ la": ["@last"],
+        "export --format = j": ["jsonl"],
+        "run --param a = b lo": ["load"],
     }
     assert {line: complete(deployed, f"batchdeck {line}") for line in expected} == expected
 

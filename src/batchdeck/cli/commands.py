@@ -9,9 +9,9 @@ import typer
 from typer.core import TyperCommand, TyperGroup, TyperOption
 from typer.main import get_command, get_group
 
-from batchdeck.cli.completion import Outline, offers, outlines
+from batchdeck.cli.completion import Outline, offers, outlines, split_home
 from batchdeck.cli.conversions import skip_needless_conversions
-from batchdeck.cli.main import given_twice, split_globals
+from batchdeck.cli.main import given_twice
 from batchdeck.model.errors import InvalidInput
 
 MODULES = {
@@ -85,7 +85,7 @@ class _Commands(TyperGroup):
         skip_needless_conversions(self, ctx)
         if ctx.resilient_parsing:  # a line to complete comes from the shell, with --home and --json in it
             with suppress(InvalidInput):
-                args = split_globals(args)[0]
+                args, _ = split_home(args)
         return super().parse_args(ctx, args)
 
     def resolve_command(self, ctx: Any, args: list[str]) -> Any:

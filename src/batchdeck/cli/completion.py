@@ -2,10 +2,12 @@
 
 import json
 import os
+import re
 import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cache
+from itertools import pairwise
 from pathlib import Path
 from typing import TypedDict
 
@@ -29,16 +31,34 @@ def outlines() -> dict[str, Outline]:
     return found
 
 
-def offers(command: Outline, words: Sequence[str], begun: str) -> list[tuple[str, str]]:
-    """Return what may follow the command and these words, and starts as `begun` does, each with its help."""
-    if words and words[0] in command["commands"]:
-        return offers(command["commands"][words[0]], words[1:], begun)
-    return [(word, meaning) for word, meaning in _next_words(command, words, begun) if word.startswith(begun)]
+def split_home(pieces: Sequence[str]) -> tuple[list[str], str | None]:
+    """Return the line without --home and --json, and the home that it names."""
+    kept = [piece for before, piece in pairwise(["", *pieces]) if (before, piece) != ("--home", "=")]
+    words, home_name, _ = split_globals(kept)
+    return words, home_name
+
+
+def offers(command: Outline, typed: Sequence[str], last: str) -> list[tuple[str, str]]:
+    """Return what may stand for the last word that was typed after the command, each with its help."""
+    *words, begun = _whole_words([*typed, last])
+    stays = ""  # the start of the word, if the shell replaces only the rest
+    if begun != last:
+        stays = begun.partition("@")[0]
+    found = _next_words(command, words, begun)
+    return [(word.removeprefix(stays), meaning) for word, meaning in found if word.startswith(begun)]
+
+
+def _whole_words(pieces: Sequence[str]) -> list[str]:
+    """Undo bash's cuts at @, : and =, but keep an option apart from its value."""
+    lines = re.sub(r"\n([@:=]+)\n?", r"\1", "\n".join(pieces))
+    return re.sub(r"(?m)^(--[\w-]+)=", r"\1\n", lines).split("\n")
 
 
 def _next_words(command: Outline, words: Sequence[str], begun: str) -> Iterator[tuple[str, str]]:
     values = dict(option.split(" ", 1) for option in command["options"] if " " in option)
-    if begun.startswith("-"):
+    if words and words[0] in command["commands"]:
+        yield from _next_words(command["commands"][words[0]], words[1:], begun)
+    elif begun.startswith("-"):
         for option, meaning in command["options"].items():
             yield option.split()[0], meaning
     elif words and words[-1] in values:
@@ -46,7 +66,7 @@ def _next_words(command: Outline, words: Sequence[str], begun: str) -> Iterator[
     elif command["commands"]:
         yield from ((name, inner["summary"]) for name, inner in command["commands"].items())
     else:
-        given = [word for before, word in zip(["", *words], words, strict=False) if before not in values]
+        given = [word for before, word in pairwise(["", *words]) if before not in values]
         count = sum(not word.startswith("-") for word in given)
         yield from ((word, "") for word in _words_for(_argument_after(count, command["arguments"])))
 
@@ -74,6 +94,6 @@ def _job_names() -> list[str]:
     # An error here would be printed into the line that the user is typing.
     with suppress(BatchdeckError, OSError, ValueError):
         typed = os.environ.get("COMP_WORDS") or os.environ.get("_TYPER_COMPLETE_ARGS", "")
-        _, home_name, _ = split_globals(shlex.split(typed))
+        _, home_name = split_home(shlex.split(typed))
         return job_names(Home.find(home_name))
     return []
