@@ -103,11 +103,10 @@ def _set_basics(job: JobDraft, record: Record, report: Report) -> None:
     priority = basics.number("priority")
     if priority is not None:
         job.priority = PRIORITIES[min(priority, max(PRIORITIES))]
-    # In DataArts this stops nothing. It sends a notification, which here needs a channel.
     minutes = basics.number("instanceTimeout")
     if minutes:
         report.notes.append(
-            f"its instanceTimeout warns of a long run. For the same alert: batchdeck notify add {job.name} "
+            f"its instanceTimeout is not carried over. For an alert: batchdeck notify add {job.name} "
             f"--on overrun --after {minutes}m --to CHANNEL"
         )
 
