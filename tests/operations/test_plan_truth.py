@@ -13,6 +13,7 @@ from batchdeck.operations.changes.job_states import PauseJobs, ResumeJobs, StopJ
 from batchdeck.operations.changes.manual_runs import RunJob, RunTest
 from batchdeck.operations.changes.nodes import SucceedNode
 from batchdeck.operations.changes.reruns import Rerun
+from batchdeck.operations.changes.undo import Undo
 from batchdeck.operations.changes.upkeep import CleanUp
 from batchdeck.operations.finding import JobTargets, Targets
 from support.plan_law import apply_and_check, effects_by_job
@@ -193,6 +194,19 @@ def test_a_backfill_names_the_upstream_dates_that_never_ran(pair):
     assert "never ran" not in " ".join(
         pair.plan(StartBackfill(BackfillSpec("up", period, downstream=True))).notes
     )
+
+
+@pytest.mark.sqlite_only
+def test_undoing_the_rerun_of_a_stopped_event_releases_no_later_event(world):
+    world.daily("source")
+    world.job("follower", "trigger: {after: [source]}", "confirm: true")
+    world.deploy()
+    world.run_until("2026-03-03T03:00")
+    first, _ = (row.instance.id for row in world.rows("job:follower", everything=True))
+    world.act(Stop(refs(first)))
+    rerun = world.do(Rerun(refs(first), upstream=True))
+    assert len(rerun.changes) == 2
+    assert "releases" not in effects_by_job(world, Undo(rerun.audit_id))
 
 
 @pytest.mark.sqlite_only

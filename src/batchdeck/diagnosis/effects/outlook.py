@@ -31,7 +31,8 @@ class Outlook:
             return False
         if instance.job_id not in self._first_held_event:
             events = map(self.tx.supposed, self._dependants.events(instance.job_id))
-            held = (event.id for event in events if event.status == Status.WAITING and self.holding(event))
+            in_line = (event for event in events if event.is_first_triggered_run)  # a rerun has left it
+            held = (event.id for event in in_line if event.status == Status.WAITING and self.holding(event))
             self._first_held_event[instance.job_id] = next(held, None)
         first = self._first_held_event[instance.job_id]
         return first is not None and first < instance.id
