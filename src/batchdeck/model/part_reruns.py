@@ -72,7 +72,7 @@ def kept_parts(rerun: PartRerun) -> KeptParts:
 def _keep_reported_parts(
     found: KeptParts, rerun: PartRerun, whole: str, parts: Mapping[str, NodeState]
 ) -> None:
-    states, words = reported_reruns.going_on(
+    states, words = reported_reruns.building_on_last_run(
         rerun.graph.by_name[whole],
         rerun.before[whole],
         parts,

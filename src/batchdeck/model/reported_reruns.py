@@ -30,7 +30,7 @@ def with_only_skipped(whole: NodeState, parts: _Parts, skipped: Collection[str])
     return [NodeState(whole.name, parts=keys, details={}), *checked.values()]
 
 
-def going_on(
+def building_on_last_run(
     node: Node,
     whole: NodeState,
     parts: _Parts,
@@ -49,40 +49,56 @@ def going_on(
         return with_only_skipped(whole, parts, skipped), [f"all of {node.name}, as {change}"]
 
     own = [name for name in named if name in parts]
-    fresh = NodeState(
-        node.name, parts=whole.parts, details={}, made_from=whole.made_from, has_all_parts=whole.has_all_parts
-    )
     is_narrowed = bool(own) and only_named
-    onward = Onward(starts=[], followers={})
-    if is_narrowed:
-        again = _with_checks(node, parts, own) | _in_every_try(parts)
-    else:
-        following = _following(node, parts, own)
-        onward = _onward(whole, parts, own, following.difference(skipped))
-        again = {name for name, part in parts.items() if not _stands(part)} | following
+    again, onward = _to_run_again(node, whole, parts, own, skipped, only=is_narrowed)
     running = [name for name in parts if name in again and name not in skipped]
-    if is_narrowed:
-        fresh = replace(fresh, details=PartDetails(chosen=running))
-    elif onward["starts"]:
-        fresh = replace(fresh, details=PartDetails(onward=onward))
+    first_state = _first_state(whole, onward, chosen=running if is_narrowed else None)
     states = [part for name, part in parts.items() if name not in again]
     states += [reported_parts.waiting_again(parts[name]) for name in running]
     if again and not running and whole.has_all_parts:
-        fresh = replace(fresh, status=NodeStatus.SKIPPED, reason=NodeReason.OPERATOR)
-        return [fresh, *states], [f"no part of {node.name} is left, so it is skipped"]
+        first_state = replace(first_state, status=NodeStatus.SKIPPED, reason=NodeReason.OPERATOR)
+        return [first_state, *states], [f"no part of {node.name} is left, so it is skipped"]
 
-    words = []
-    is_just_as_named = is_narrowed and len(running) == len(own)
     standing = [part for part in states if part.name not in skipped]
+    leaves_some_out = len(running) < len(parts)
+    is_just_as_named = is_narrowed and len(running) == len(own)
+    words = []
     if parts and not again and whole.has_all_parts:
         words.append(_finishing_in_words(whole, standing))
-    elif onward["followers"] or (len(running) < len(parts) and not is_just_as_named):
+    elif onward["followers"] or (leaves_some_out and not is_just_as_named):
         words.append(_running_in_words(whole, running, onward, is_narrowed=is_narrowed))
     if whole.has_all_parts and reported_parts.need_others([parts[name] for name in running]):
         words.append(_company_in_words(running, standing))
-    if len(running) < len(parts) and digest is None and not node.teardown_of:
+    if leaves_some_out and digest is None and not node.teardown_of:
         words.append(f"all of {node.name} if its inputs change")
-    return [fresh, *states], words
+    return [first_state, *states], words
+
+
+def _to_run_again(
+    node: Node, whole: NodeState, parts: _Parts, named: Sequence[str], skipped: Collection[str], *, only: bool
+) -> tuple[set[str], Onward]:
+    """Return the parts whose results do not stand, and what the try must settle about a `--from`."""
+    if only:
+        return _with_checks(node, parts, named) | _in_every_try(parts), Onward(starts=[], followers={})
+    following = _following(node, parts, named)
+    not_done = {name for name, part in parts.items() if not _stands(part)}
+    return not_done | following, _onward(whole, parts, named, following.difference(skipped))
+
+
+def _first_state(whole: NodeState, onward: Onward, chosen: list[str] | None) -> NodeState:
+    """Return the node's own state, whose details tell its next try what a person has asked for."""
+    details = PartDetails()
+    if chosen is not None:
+        details["chosen"] = chosen
+    elif onward["starts"]:
+        details["onward"] = onward
+    return NodeState(
+        whole.name,
+        parts=whole.parts,
+        details=details,
+        made_from=whole.made_from,
+        has_all_parts=whole.has_all_parts,
+    )
 
 
 def _running_in_words(whole: NodeState, running: Sequence[str], onward: Onward, *, is_narrowed: bool) -> str:

@@ -27,6 +27,7 @@ class Start:
     words: list[str]  # phrases for the plan
     afresh: Collection[str] = ()  # the nodes that take over nothing, not even a part that succeeded
     pairs: set[str] = field(default_factory=set)  # the set-ups and teardowns that it repeats
+    is_from_first: bool = False  # so not even a SQL node resumes
 
     def runs(self, name: str) -> bool:
         is_kept = name in self.kept and self.kept[name].status != NodeStatus.WAITING

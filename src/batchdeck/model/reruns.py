@@ -99,26 +99,16 @@ def kept_nodes(
     skipped = [name for name in choice.skip if name in with_parts.by_name]
     owed = left_up(graph, before)
     skipped += needless_teardowns(graph, skipped, owed)
-    may_resume = choice.resume
-    if choice.only:
-        start = run_only(choice.only, graph, before)
-    elif choice.start == FROM_FIRST:
-        start = Start({}, skipped, ["from first"], afresh=graph.by_name)
-        may_resume = False
-    elif not has_ended:
-        start = Start(dict(with_parts_before), skipped, ["starts regardless of time and upstream"])
-    elif from_first:
-        start = Start({}, skipped, [f"from first: {from_first}"], afresh=graph.by_name)
-        may_resume = False
+    if has_ended or choice.only or choice.start == FROM_FIRST:
+        start = _start_of(choice, graph, before, skipped, from_first)
     else:
-        first = None if choice.start == FROM_FAILED else choice.start
-        start = run_from(first, graph, before, skipped)
+        start = Start(dict(with_parts_before), skipped, ["starts regardless of time and upstream"])
     owed = without_those_given_up(start, owed)
     if with_parts.parts and (has_ended or choice.only):
         _keep_parts(start, choice, with_parts, with_parts_before, owed, given)
 
     start.words += _subjobs_in_words(start)
-    if may_resume:
+    if choice.resume and not start.is_from_first:
         _resume_statements(start, with_parts_before)
     start.words += pairs_in_words(start, graph)
     start.words += skips_in_words(start, owed)
@@ -128,6 +118,19 @@ def kept_nodes(
     tear_down_first(start, with_parts, with_parts_before)
     start.words += what_may_stay(start, graph, owed)
     return list(start.kept.values()), "; ".join(start.words)
+
+
+def _start_of(
+    choice: Choice, graph: NodeGraph, before: dict[str, NodeState], skipped: list[str], from_first: str | None
+) -> Start:
+    if choice.only:
+        return run_only(choice.only, graph, before)
+    if choice.start == FROM_FIRST:
+        return Start({}, skipped, ["from first"], afresh=graph.by_name, is_from_first=True)
+    if from_first:
+        return Start({}, skipped, [f"from first: {from_first}"], afresh=graph.by_name, is_from_first=True)
+    first = None if choice.start == FROM_FAILED else choice.start
+    return run_from(first, graph, before, skipped)
 
 
 def _subjobs_in_words(start: Start) -> list[str]:

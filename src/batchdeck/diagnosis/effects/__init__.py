@@ -39,47 +39,58 @@ def effects_of(tx: Tx, supposition: Supposition) -> Effects:
     subjobs = with_twins(tx, successes_below(SupposedTx(tx, supposition), supposition.going_ahead))
     supposition = with_subjobs(tx, supposition, subjobs)
     dependants = Dependants(tx, supposition)
-    supposed = SupposedTx(tx, supposition)
     before = Outlook(SupposedTx(tx, Supposition()), dependants)
-    after = Outlook(supposed, dependants)
+    after = Outlook(SupposedTx(tx, supposition), dependants)
 
     # What follows at once.
     nearest = dependants.of_supposition()
     canceled = pass_on_cancellations(nearest, before, after, dependants)
     nearest = each_once([*nearest, *dependants.by_needs(canceled)])
     blocked = Blocking(supposition, before, after, dependants).spread_from(nearest, canceled)
-    touched = each_once([*nearest, *dependants.in_line_with(supposition.changed)])
-    touched = each_once([*touched, *dependants.later_events([*nearest, *supposition.going_ahead])])
-    unblocked = [instance for instance in touched if instance.id not in blocked]
+    unblocked = [other for other in _touched(supposition, nearest, dependants) if other.id not in blocked]
     released = _freed(unblocked, before, after)
     held_up = [instance for instance in _freed(unblocked, after, before) if _waits_now(instance, tx.now)]
 
     # What follows once the instances that it lets go have succeeded.
     successes = [_as_success(instance) for instance in supposition.going_ahead]
     ended = SupposedTx(tx, replace(supposition, changed=[*supposition.changed, *canceled, *successes]))
-    hopeful = each_once([*dependants.by_needs(successes), *dependants.in_line_with(successes)])
-    hopeful = each_once([*hopeful, *dependants.later_events(hopeful)])
+    hopeful = _waiting_for(successes, dependants)
     on_success = _freed(hopeful, after, Outlook(ended, dependants))
     returning = successes_on_return(each_once([*nearest, *hopeful]), before, ended, dependants)
-    made_again = [] if supposition.puts_results_back else supposition.changed
-    with_new_nodes = SupposedTx(tx, Supposition(nodes=supposition.nodes))
-    marked = would_be_marked(with_new_nodes, [*made_again, *successes, *subjobs, *returning])
+    stale = _made_stale(tx, supposition, [*successes, *subjobs, *returning])
 
     # One that lacks a part fails as it starts, so it does not count as released.
     starting = each_once([*released, *on_success])
     lacking = those_lacking_a_part(ended, (StoredFacts(ended, instance) for instance in starting))
     failing = [*lacking.surely, *lacking.perhaps]
-    released = [instance for instance in released if instance not in failing]
     on_success = [instance for instance in on_success if instance not in failing]
     return Effects(
-        released=released,
+        released=[instance for instance in released if instance not in failing],
         lacking_a_part=lacking,
         blocked=_real(blocked.values()),
         canceled=_real(canceled),
         held_up=_real(held_up),
         released_on_success=[instance for instance in on_success if before.is_held(instance)],
-        stale=each_once([*supposition.made_stale, *marked]),
+        stale=stale,
     )
+
+
+def _touched(supposition: Supposition, nearest: Sequence[Instance], dependants: Dependants) -> list[Instance]:
+    """Return the nearest dependants, and those whose place in a line the change may alter."""
+    in_line = dependants.in_line_with(supposition.changed)
+    later_events = dependants.later_events([*nearest, *supposition.going_ahead])
+    return each_once([*nearest, *in_line, *later_events])
+
+
+def _waiting_for(successes: Sequence[Instance], dependants: Dependants) -> list[Instance]:
+    found = each_once([*dependants.by_needs(successes), *dependants.in_line_with(successes)])
+    return each_once([*found, *dependants.later_events(found)])
+
+
+def _made_stale(tx: Tx, supposition: Supposition, successes: Sequence[Instance]) -> list[Instance]:
+    made_again = [] if supposition.puts_results_back else supposition.changed
+    with_new_nodes = SupposedTx(tx, Supposition(nodes=supposition.nodes))
+    return each_once([*supposition.made_stale, *would_be_marked(with_new_nodes, [*made_again, *successes])])
 
 
 def _freed(candidates: Sequence[Instance], held_in: Outlook, free_in: Outlook) -> list[Instance]:
