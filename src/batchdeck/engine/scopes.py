@@ -5,6 +5,7 @@ from typing import Protocol
 from batchdeck.model.fairness import QueueHeads
 from batchdeck.model.instances import Instance
 from batchdeck.model.times import has_come, soonest
+from batchdeck.scheduling.families import with_subjobs
 from batchdeck.scheduling.places import queues_of
 from batchdeck.store import agenda, instances
 from batchdeck.store.agenda import Times
@@ -71,8 +72,5 @@ class OneInstance:
         return QueueHeads()
 
     def _family(self, tx: Tx) -> list[Instance]:
-        """Return the instance and its unfinished descendants."""
-        family = instances.by_ids(tx.db, [self._root])
-        for member in family:  # it grows as the loop goes
-            family += [child for child in instances.children(tx.db, member.id) if not child.finished]
-        return family
+        root = instances.find(tx.db, self._root)
+        return with_subjobs(tx, root) if root else []

@@ -12,6 +12,7 @@ from batchdeck.model.people import Actor
 from batchdeck.model.policies import OnNodeFailure
 from batchdeck.model.promises import Promise
 from batchdeck.model.times import ONE_DAY, SECOND, at_wall_clock
+from batchdeck.scheduling.families import ancestors_of
 from batchdeck.scheduling.teardowns import has_failed_teardown
 from batchdeck.store import alerts, backfills, history, instances, jobs, listing, nodes, triggers
 from batchdeck.store.filters import Viewpoint, instance_conditions, job_conditions
@@ -139,7 +140,7 @@ def _may_be_news(instance: Instance) -> bool:
 
 
 def _alerts_for(tx: Tx, instance: Instance) -> list[Alert]:
-    ancestors = _ancestors(tx, instance)
+    ancestors = ancestors_of(tx, instance)
     origin = ancestors[-1] if ancestors else instance
     if not _is_unattended(tx, origin) and not _has_left_something_up(tx, instance, origin):
         return []
@@ -155,14 +156,6 @@ def _alerts_for(tx: Tx, instance: Instance) -> list[Alert]:
 def _has_left_something_up(tx: Tx, instance: Instance, origin: Instance) -> bool:
     """Say whether its teardown has failed. That is news in a backfill or a rerun too, but not in a test."""
     return instance.status in _BROKEN and origin.kind != Kind.TEST and has_failed_teardown(tx, instance)
-
-
-def _ancestors(tx: Tx, instance: Instance) -> list[Instance]:
-    """Return the parent of a subjob, then its parent, and so on."""
-    parent = instances.parent_of(tx.db, instance)
-    if parent is None:
-        return []
-    return [parent, *_ancestors(tx, parent)]
 
 
 def _is_unattended(tx: Tx, origin: Instance) -> bool:
@@ -237,7 +230,7 @@ def _has_recovered(tx: Tx, instance: Instance) -> bool:
     if instance.kind == Kind.TRIGGERED:  # its job has recovered once every failed event has
         was_broken = any(event.status in _BROKEN for event in _since_last_success(tx, instance))
         return was_broken and not triggers.has_open_failure(tx.db, instance.job_id, tx.now)
-    if instance.kind == Kind.BACKFILL:  # nor does that of one date
+    if instance.kind == Kind.BACKFILL:  # one date's success says nothing of the others
         earlier = next(iter(alerts.about(tx.db, instance.id)), None)
     else:
         earlier = alerts.last_in_series(tx.db, series_of(instance))
@@ -329,9 +322,8 @@ def still_holds(tx: Tx, rule: AlertRule, event: Event | Promise, instance: Insta
             is_superseded = instance.kind == Kind.SCHEDULED and not instance.standing
             return instance.status in _BROKEN and not is_superseded
         case Event.CANCELED:
-            return instance.status == Status.CANCELED and (
-                instance.standing or instance.kind == Kind.TRIGGERED
-            )
+            still_counts = instance.standing or instance.kind == Kind.TRIGGERED
+            return instance.status == Status.CANCELED and still_counts
         case Event.CONFIRM:
             return instance.waiting_for == BlockerKind.CONFIRM
         case Event.SLOW:

@@ -63,12 +63,6 @@ def runs_elsewhere(tx: Tx, job: JobRecord, top: Top) -> list[Instance]:
     return elsewhere
 
 
-def topmost(tx: Tx, instance: Instance) -> Instance:
-    """Return the instance at the top of its chain of subjobs."""
-    parent = instances.parent_of(tx.db, instance)
-    return topmost(tx, parent) if parent else instance
-
-
 def _tops_of(tx: Tx, found: Sequence[Instance]) -> list[Top]:
     parent_ids = {instance.parent_id for instance in found if instance.parent_id}
     tops: dict[int | None, Top] = {}

@@ -48,23 +48,13 @@ def decide(
         move(tx, [instance], Status.FROZEN)
         return None
     facts = StoredFacts(tx, instance, group_is_full=not has_place, alone=alone)
-    reason = reason_to_cancel(tx, facts) if _is_due_and_not_paused(facts) else None
+    reason = reason_to_cancel(tx, facts) if is_due_and_not_paused(facts) else None
     if reason:
         move(tx, [instance], Status.CANCELED, reason=reason, seen_due=True)
         return None
     blocker = next(blockers(facts), None)
-    if blocker is None and not instance.run.forced and guards.against_start(tx, instance):
-        move(tx, [instance], Status.CANCELED, reason=Reason.GUARDED, seen_due=True)
-        return None
-    if blocker is None and (lacking := slots_lacking_a_part(tx, facts)):
-        error = lack_in_words(tx, lacking[0])
-        move(tx, [instance], Status.FAILED, reason=Reason.PART_NOT_PASSED, error=error, seen_due=True)
-        return None
     if blocker is None:
-        if last_look(tx, instance):
-            runs.start(tx, instance)
-        elif instance.status == Status.WAITING and not has_place:
-            instances.update(tx.db, [instance], look_at=tx.now + SECOND)  # in case this engine ends first
+        _start_if_allowed(tx, facts, last_look, has_place=has_place)
         return None
     _keep_waiting(tx, facts, blocker)
     may_skip = facts.definition.overlap == Overlap.SKIP and instance.is_first_scheduled_run
@@ -73,7 +63,23 @@ def decide(
     return blocker
 
 
-def _is_due_and_not_paused(facts: StoredFacts) -> bool:
+def _start_if_allowed(
+    tx: Tx, facts: StoredFacts, last_look: Callable[[Tx, Instance], bool], *, has_place: bool
+) -> None:
+    """Make the checks that come only once it has no blocker, and start it if it passes them."""
+    instance = facts.instance
+    if guards.is_canceled_at_start(tx, instance):
+        move(tx, [instance], Status.CANCELED, reason=Reason.GUARDED, seen_due=True)
+    elif lacking := slots_lacking_a_part(tx, facts):
+        error = lack_in_words(tx, lacking[0])
+        move(tx, [instance], Status.FAILED, reason=Reason.PART_NOT_PASSED, error=error, seen_due=True)
+    elif last_look(tx, instance):
+        runs.start(tx, instance)
+    elif instance.status == Status.WAITING and not has_place:
+        instances.update(tx.db, [instance], look_at=tx.now + SECOND)  # in case this engine ends first
+
+
+def is_due_and_not_paused(facts: StoredFacts) -> bool:
     return facts.instance.is_due(facts.now) and not is_held_by_job_pause(facts)
 
 
@@ -83,7 +89,7 @@ def _keep_waiting(tx: Tx, facts: StoredFacts, blocker: Blocker) -> None:
     changes = InstanceChanges(
         queued=blocker.kind == BlockerKind.RESOURCES,
         look_at=None if instance.is_due(tx.now) else instance.slot,
-        seen_due=instance.watch.seen_due or _is_due_and_not_paused(facts),
+        seen_due=instance.watch.seen_due or is_due_and_not_paused(facts),
         awaited_job=None,
         awaited_slot=None,
     )

@@ -25,8 +25,11 @@ class StoredFacts:
 
         `alone` is for an engine that runs this instance and no other.
         """
-        self._tx, self._group_is_full, self._alone = tx, group_is_full, alone
-        self.instance, self.now = instance, tx.now
+        self._tx = tx
+        self._group_is_full = group_is_full
+        self._alone = alone
+        self.instance = instance
+        self.now = tx.now
         self.job = tx.job(instance.job_id)
         self.definition = tx.definition(instance)
         self.graph = tx.written_graph_of(instance)

@@ -2,7 +2,7 @@
 
 from batchdeck.model.instances import Instance
 from batchdeck.model.locations import FILE_VARIABLE, located
-from batchdeck.scheduling.callers import topmost
+from batchdeck.scheduling.families import topmost
 from batchdeck.store.transactions import Tx
 
 

@@ -9,7 +9,7 @@ from batchdeck.model.instances import Instance, Reason, Status
 from batchdeck.model.nodes import NodeStatus
 from batchdeck.model.policies import Overlap
 from batchdeck.scheduling import guards
-from batchdeck.scheduling.deciding import is_given_up_by_catchup, reason_to_cancel
+from batchdeck.scheduling.deciding import is_due_and_not_paused, is_given_up_by_catchup, reason_to_cancel
 from batchdeck.scheduling.facts import StoredFacts
 from batchdeck.scheduling.lines import Turn, take_in_turn
 from batchdeck.scheduling.skipping import skipped_and_spared
@@ -50,11 +50,9 @@ def _canceled(instance: Instance, reason: Reason) -> Instance:
 
 def _reason_of_its_own(tx: SupposedTx, instance: Instance) -> Reason | None:
     facts = StoredFacts(tx, instance)
-    if instance.is_due(tx.now) and not is_held_by_job_pause(facts):
-        reason = reason_to_cancel(tx, facts)
-        if reason:
-            return reason
-    if not instance.run.forced and guards.against_start(tx, instance):
+    if is_due_and_not_paused(facts) and (reason := reason_to_cancel(tx, facts)):
+        return reason
+    if guards.is_canceled_at_start(tx, instance):
         return Reason.GUARDED
     return None
 

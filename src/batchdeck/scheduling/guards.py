@@ -115,6 +115,11 @@ def against_start(tx: Tx, instance: Instance) -> list[Veto]:
     return [veto for veto in vetoes if veto.guard and not (veto.is_subjob and veto.is_done_elsewhere)]
 
 
+def is_canceled_at_start(tx: Tx, instance: Instance) -> bool:
+    """Say whether the engine cancels it for a guard, once nothing else holds it back."""
+    return not instance.run.forced and bool(against_start(tx, instance))
+
+
 def _before_its_rerun(tx: Tx, instance: Instance) -> Instance | None:
     """Return the instance as its previous run left it, if it has had one."""
     for past in history.runs_of(tx.db, instance):

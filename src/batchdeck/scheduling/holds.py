@@ -12,6 +12,7 @@ from batchdeck.model.holds import Hold
 from batchdeck.model.instances import Instance
 from batchdeck.model.renames import renamed_filter
 from batchdeck.model.times import soonest
+from batchdeck.scheduling.families import with_subjobs
 from batchdeck.scheduling.teardowns import is_part_of_a_teardown
 from batchdeck.store import holds, instances
 from batchdeck.store.holds import Cover, Covers, RunKey
@@ -58,6 +59,10 @@ def unended(tx: Tx) -> list[Cover]:
     return [cover for cover in covers(tx).open if not cover.hold.is_over(tx.now)]
 
 
+def ended(tx: Tx) -> list[Cover]:
+    return [cover for cover in (*covers(tx).open, *covers(tx).over) if cover.hold.is_over(tx.now)]
+
+
 def active(tx: Tx) -> list[Cover]:
     return [cover for cover in covers(tx).open if cover.hold.is_active(tx.now)]
 
@@ -81,12 +86,16 @@ def holds_ahead_of(tx: Tx, instance: Instance) -> list[Hold]:
     return [cover.hold for cover in unended(tx) if cover.includes(tx.db, instance)]
 
 
-def holds_since(tx: Tx, instance: Instance, since: int) -> Iterator[Hold]:
-    """Yield the holds that cover the instance, and have been active after that moment."""
+def _active_since(tx: Tx, since: int) -> Iterator[Cover]:
     for cover in (*covers(tx).open, *covers(tx).over):
         active_at = cover.hold.last_active_at(tx.now)
-        if active_at is not None and active_at >= since and cover.includes(tx.db, instance):
-            yield cover.hold
+        if active_at is not None and active_at >= since:
+            yield cover
+
+
+def holds_since(tx: Tx, instance: Instance, since: int) -> Iterator[Hold]:
+    """Yield the holds that cover the instance, and have been active after that moment."""
+    return (cover.hold for cover in _active_since(tx, since) if cover.includes(tx.db, instance))
 
 
 def last_held_at(tx: Tx, instance: Instance, since: int) -> int | None:
@@ -107,11 +116,7 @@ def writer_last_held_at(tx: Tx, awaited_keys: set[str], since: int) -> int | Non
 
 def holds_on_writers(tx: Tx, awaited_keys: set[str], since: int) -> list[Hold]:
     """Return the holds that have covered, after `since`, work that is known to write a data set."""
-    recent = []
-    for cover in (*covers(tx).open, *covers(tx).over):
-        active_at = cover.hold.last_active_at(tx.now)
-        if active_at is not None and active_at >= since:
-            recent.append(cover)
+    recent = list(_active_since(tx, since))
     if not recent:
         return []
     writer_ids = _writers_of(tx, awaited_keys)
@@ -127,14 +132,6 @@ def _writers_of(tx: Tx, awaited_keys: set[str]) -> set[int]:
         for name, written_key in learnt.with_written(tx.db, [WRITE_KEY])
         if any(may_deliver(written_key, key) for key in awaited_keys)
     }
-
-
-def with_subjobs(tx: Tx, instance: Instance) -> list[Instance]:
-    family = [instance]
-    for member in family:  # grows
-        if tx.written_graph_of(member).subjob_nodes:
-            family += [child for child in instances.children(tx.db, member.id) if not child.finished]
-    return family
 
 
 def excuse_delay(tx: Tx, held: Instance) -> None:

@@ -12,6 +12,7 @@ from batchdeck.scheduling.sources import fire_if_ready
 from batchdeck.scheduling.supposing import SupposedTx, Supposition
 from batchdeck.scheduling.transitions import move
 from batchdeck.store import agenda, file_watches, instances, needs
+from batchdeck.store.jobs import JobChanges
 from batchdeck.store.transactions import Tx
 
 
@@ -53,14 +54,20 @@ def change_state(tx: Tx, job: JobRecord, state: JobState) -> JobRecord:
 def enter_state(tx: Tx, job: JobRecord, state: JobState) -> JobRecord:
     """Write the job's new record, and return it. Its instances have yet to follow."""
     generate_all(tx, job)  # slots that passed while no engine ran belong to the old state
-    if job.state == JobState.STOPPED:
-        return _restart(tx, job, state)
+    if JobState.STOPPED not in (job.state, state):
+        return tx.update_job(job, state=state)
+    wanted = in_state(job, state, tx.now)
+    changes = JobChanges(state=state, stops=wanted.stops, stopped_while_frozen=wanted.stopped_while_frozen)
     if state == JobState.STOPPED:
-        stops = [*job.stops, [tx.now, None]]
-        return tx.update_job(
-            job, state=state, stops=stops, stopped_while_frozen=job.is_frozen, generate_at=None
-        )
-    return tx.update_job(job, state=state)
+        changes["generate_at"] = None
+        return tx.update_job(job, **changes)
+    # The slots that passed during the stop get no instances, nor do the files that came.
+    changes["generated_to"] = tx.now
+    job = tx.update_job(job, **changes)
+    generate(tx, job)
+    file_watches.pass_over_older(tx.db, job.id, tx.state.revision, tx.now)
+    fire_if_ready(tx, [job.id])
+    return job
 
 
 def follow_state(tx: Tx, job: JobRecord, before: JobState, unstarted: Sequence[Instance]) -> None:
@@ -80,22 +87,6 @@ def _moves_instances(before: JobState, after: JobState) -> bool:
     if before == JobState.STOPPED:
         return False
     return after == JobState.STOPPED or JobState.FROZEN in (before, after)
-
-
-def _restart(tx: Tx, job: JobRecord, state: JobState) -> JobRecord:
-    """End the job's stop. The slots that passed during it get no instances, nor do the files that came."""
-    *earlier_stops, (stopped_since, _) = job.stops
-    job = tx.update_job(
-        job,
-        state=state,
-        stops=[*earlier_stops, [stopped_since, tx.now]],
-        stopped_while_frozen=False,
-        generated_to=tx.now,
-    )
-    generate(tx, job)
-    file_watches.pass_over_older(tx.db, job.id, tx.state.revision, tx.now)
-    fire_if_ready(tx, [job.id])
-    return job
 
 
 def _drop_or_cancel(tx: Tx, unstarted: Sequence[Instance]) -> None:

@@ -148,9 +148,9 @@ def _refusal(tx: Tx, instance: Instance, node: Node, inputs: Inputs, values: Map
     if inputs.withheld and (clash := inputs.clash_for(outputs_required_by(node))):
         return clash
     # Requests check their values, but a deploy may follow them, and a parent may pass on an output.
-    if mistake := mistake_in(tx.definition(instance).param_rules, instance.run.params or {}):
-        return f"Nothing was run because of the {mistake}"
     definition = tx.definition(instance)
+    if mistake := mistake_in(definition.param_rules, instance.run.params or {}):
+        return f"Nothing was run because of the {mistake}"
     has_sources = definition.sources or instance.has_sources
     if not has_sources and (instance.kind in SLOT_KINDS or not definition.depends_on):
         return None

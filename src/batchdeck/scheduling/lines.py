@@ -69,7 +69,7 @@ def line_up(tx: Tx, due: Iterable[Instance]) -> Lineup:
     for turn in take_in_turn(tx, due):
         if not turn.is_overlapped and not turn.waits_for_lock:
             lineup.starting.add(turn.instance.id)
-        elif not _is_guarded(tx, turn.instance):
+        elif not guards.is_canceled_at_start(tx, turn.instance):
             lineup.in_line.add(turn.instance.id)
     return lineup
 
@@ -101,7 +101,7 @@ def take_in_turn(tx: Tx, due: Iterable[Instance]) -> Iterator[Turn]:
             continue
         if blocker and blocker.kind == BlockerKind.OVERLAP:
             yield Turn(instance, is_overlapped=True)
-        elif not _is_guarded(tx, instance):
+        elif not guards.is_canceled_at_start(tx, instance):
             yield Turn(instance, is_overlapped=False, waits_for_lock=blocker is not None)
             if not instance.dry_run and not blocker:
                 new_holders |= dict.fromkeys(facts.definition.lock, instance)
@@ -171,7 +171,7 @@ def _goes_first_in_its_job(tx: Tx, instance: Instance) -> bool:
     blocker = next(blockers(facts), None)
     if blocker and blocker.kind != BlockerKind.LOCK:
         return False
-    return not reason_to_cancel(tx, facts) and not _is_guarded(tx, instance)
+    return not reason_to_cancel(tx, facts) and not guards.is_canceled_at_start(tx, instance)
 
 
 def _takes_its_turn(tx: Tx, instance: Instance) -> bool:
@@ -181,10 +181,10 @@ def _takes_its_turn(tx: Tx, instance: Instance) -> bool:
 
 def _first_runs_then_oldest(instance: Instance) -> tuple[int, int, int]:
     """Put triggered instances last, but for one that has given way already."""
-    if instance.is_first_triggered_run:
-        return (0 if instance.watch.gave_way else 3), 0, instance.id
-    return (1 if instance.is_first_scheduled_run else 2), instance.slot, instance.id
-
-
-def _is_guarded(tx: Tx, instance: Instance) -> bool:
-    return not instance.run.forced and bool(guards.against_start(tx, instance))
+    if instance.is_first_triggered_run and instance.watch.gave_way:
+        return 0, 0, instance.id
+    if instance.is_first_scheduled_run:
+        return 1, instance.slot, instance.id
+    if not instance.is_first_triggered_run:
+        return 2, instance.slot, instance.id
+    return 3, 0, instance.id

@@ -7,7 +7,7 @@ from batchdeck.model.definitions import Node
 from batchdeck.model.flow import Flow
 from batchdeck.model.instances import Instance
 from batchdeck.model.item_inputs import digest_of_inputs
-from batchdeck.model.nodes import NodeReason, NodeStatus, Try
+from batchdeck.model.nodes import NodeReason, NodeState, NodeStatus, Try
 from batchdeck.model.part_reports import PartReport, Reports
 from batchdeck.model.parts import part_name
 from batchdeck.scheduling.inputs import inputs_of
@@ -36,31 +36,14 @@ def record_reports(tx: Tx, attempt: Try, reports: Reports) -> None:
     instance = instances.get(tx.db, attempt.instance_id)
     flow = flow_of(tx, instance)
     whole = attempt.node
-    known = flow.graph.parts.get(whole, {})
-    gone = {report.key for report in reports.parts if report.is_gone}
     present = _since_going(reports.parts)
-    if gone:
-        flow.list_parts(whole, [key for key in known.values() if key not in gone])
-        known = flow.graph.parts.get(whole, {})
-    new_keys = [report.key for report in present if part_name(whole, report.key) not in known]
-    if new_keys:
-        flow.list_parts(whole, [*known.values(), *dict.fromkeys(new_keys)])
+    _update_list(flow, whole, present, gone={report.key for report in reports.parts if report.is_gone})
     for report in present:
-        part = reported_parts.after_report(flow.states[part_name(whole, report.key)], report, tx.now)
-        if report.is_afresh:  # the tries of an earlier run do not count in this one
-            part = replace(part, tries=min(part.tries, flow.states[whole].tries - 1))
-        if report.is_kept:
-            part = reported_parts.as_before(flow.states[whole], part, report.key)
-        if part.status == NodeStatus.FAILED and part.error and not part.signature:
-            from batchdeck.model.signatures import signature_of  # its patterns would slow the engine's start
-
-            part = replace(part, signature=signature_of(part.error, tx.job(instance.job_id).name))
-        flow.put_reported(part)
+        flow.put_reported(_part_after(tx, instance, flow, whole, report))
     afresh = [part_name(whole, report.key) for report in present if report.is_afresh]
     if afresh:
-        flow.put(
-            whole, NodeStatus.RUNNING, details=reported_parts.with_more_chosen(flow.states[whole], afresh)
-        )
+        details = reported_parts.with_more_chosen(flow.states[whole], afresh)
+        flow.put(whole, NodeStatus.RUNNING, details=details)
     if reports.is_whole_list:
         details = reported_parts.without_onward(flow.states[whole])
         flow.put(whole, NodeStatus.RUNNING, has_all_parts=True, details=details)
@@ -68,6 +51,30 @@ def record_reports(tx: Tx, attempt: Try, reports: Reports) -> None:
     changes = save_nodes(tx, instance, flow)
     if changes:
         instances.update(tx.db, [instance], **changes)
+
+
+def _update_list(flow: Flow, whole: str, present: list[PartReport], gone: set[str]) -> None:
+    """Drop the parts that have gone from the node's list, and then add those that are new or back."""
+    known = flow.graph.parts.get(whole, {})
+    if gone:
+        flow.list_parts(whole, [key for key in known.values() if key not in gone])
+        known = flow.graph.parts.get(whole, {})
+    new_keys = [report.key for report in present if part_name(whole, report.key) not in known]
+    if new_keys:
+        flow.list_parts(whole, [*known.values(), *dict.fromkeys(new_keys)])
+
+
+def _part_after(tx: Tx, instance: Instance, flow: Flow, whole: str, report: PartReport) -> NodeState:
+    part = reported_parts.after_report(flow.states[part_name(whole, report.key)], report, tx.now)
+    if report.is_afresh:  # the tries of an earlier run do not count in this one
+        part = replace(part, tries=min(part.tries, flow.states[whole].tries - 1))
+    if report.is_kept:
+        part = reported_parts.as_before(flow.states[whole], part, report.key)
+    if part.status == NodeStatus.FAILED and part.error and not part.signature:
+        from batchdeck.model.signatures import signature_of  # its patterns would slow the engine's start
+
+        part = replace(part, signature=signature_of(part.error, tx.job(instance.job_id).name))
+    return part
 
 
 def _since_going(reports: list[PartReport]) -> list[PartReport]:

@@ -28,13 +28,14 @@ def reversal_of(tx: Tx, current: Instance, change: ChangedInstance, since: int) 
     if current.run.number != after.run.number:
         raise Irreversible("it has been rerun since")
     is_moved = (before.status, before.run.ending) != (after.status, after.run.ending)
+    is_newly_forced = after.run.forced and not before.run.forced
     if before.run.number != after.run.number:
         reversal = _of_a_rerun(current, change)
     elif is_moved and not {before.status, after.status}.isdisjoint(UNDER_WAY):
         reversal = _of_a_flow(tx, current, change, since)
     elif is_moved:
         reversal = _of_a_move(current, change)
-    elif changed_nodes(change) and before.run.forced >= after.run.forced:
+    elif changed_nodes(change) and not is_newly_forced:
         reversal = _of_a_flow(tx, current, change, since)
     else:
         reversal = _of_a_setting(tx, current, change)

@@ -36,9 +36,9 @@ def skipped_and_spared(
     skipped, spared = [], []
     for instance, successor in pairwise(candidates):
         was_held = any(last_held_at(tx, other, instance.slot) for other in (instance, *ahead))
+        was_delayed = was_held or _waited_for_held_upstream(tx, instance)
         interval = successor.slot - instance.slot
-        was_held = was_held or _waited_for_held_upstream(tx, instance)
-        if was_held or any(_is_catching_up(tx, run, interval) for run in ahead):
+        if was_delayed or any(_is_catching_up(tx, run, interval) for run in ahead):
             spared.append(instance)
         else:
             skipped.append(instance)

@@ -14,7 +14,7 @@ from batchdeck.model.jobs import JobRecord
 from batchdeck.model.nodes import NodeState
 from batchdeck.model.policies import RunIf
 from batchdeck.model.slots import Slot
-from batchdeck.scheduling.callers import topmost
+from batchdeck.scheduling.families import topmost
 from batchdeck.scheduling.generation import draft
 from batchdeck.scheduling.guards import child_to_go_on_with
 from batchdeck.store import instances, needs, sources

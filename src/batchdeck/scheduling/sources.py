@@ -41,14 +41,15 @@ def _heads(tx: Tx, job_id: int, mark: Mark, supposed: Sequence[Instance]) -> lis
     replaced = {instance.id for instance in supposed}
     unstored = [*_ungenerated(tx, tx.job(job_id)), *supposed]
     latest_day = sources.latest_day(tx.db, job_id, tx.now, supposed)
-    extra = [each for each in unstored if mark.is_before(each) and _is_heeded(tx, each, latest_day)]
+    found = [other for other in unstored if mark.is_before(other) and _is_heeded(tx, other, latest_day)]
     for stored in _heeded(tx, job_id, mark, latest_day):
         last = next((instance for instance in stored if instance.id not in replaced), None)
         if last:
-            extra.append(last)
-    slots = sorted((each for each in extra if each.kind == Kind.SCHEDULED), key=lambda each: each.slot)
-    others = [each for each in extra if each.kind != Kind.SCHEDULED]
-    others.sort(key=lambda each: (not each.id, each.original_id, each.id))  # a draft comes last
+            found.append(last)
+    slots = [instance for instance in found if instance.kind == Kind.SCHEDULED]
+    slots.sort(key=lambda instance: instance.slot)
+    others = [instance for instance in found if instance.kind != Kind.SCHEDULED]
+    others.sort(key=lambda other: (not other.id, other.original_id, other.id))  # a draft comes last
     return slots[-1:] + others[-1:]
 
 
@@ -89,15 +90,16 @@ def fire_if_ready(tx: Tx, job_ids: Iterable[int]) -> None:
     for job in map(tx.job, sorted(set(job_ids))):
         if not job.takes_events or not tx.definition(job).sources:
             continue
-        standing = sources_of(tx, job)
-        if not are_ready(standing) or not room_for(tx, job):
+        its_sources = sources_of(tx, job)
+        if not are_ready(its_sources) or not room_for(tx, job):
             continue
-        read = [source.success for source in standing if source.success]
+        read = [source.success for source in its_sources if source.success]
         newest = newest_of(read)
         assert newest
         made = fire(tx, job, {"after": [instance.id for instance in read]}, biz_date=newest.biz_date)
         needs.add(tx.db, ((made.id, need_for(standing_repeat(tx, source), Link.TRIGGER)) for source in read))
-        sources.set_marks(tx.db, job.id, {each.job_id: each.mark.past(each.heads) for each in standing})
+        marks = {source.job_id: source.mark.past(source.heads) for source in its_sources}
+        sources.set_marks(tx.db, job.id, marks)
 
 
 def followers_of(tx: Tx, changed: Iterable[Instance]) -> set[int]:

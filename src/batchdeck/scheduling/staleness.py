@@ -17,16 +17,13 @@ def after_finishing(tx: Tx, finished: Sequence[Instance]) -> None:
     for instance in finished:
         if instance.run.number > 1:
             mark(tx, _callers_that_went_on(tx, instance))
-        if instance.dry_run or instance.run.started_at is None:
-            continue
-        if not instance.has_own_result:
+        if instance.dry_run or instance.run.started_at is None or not instance.has_own_result:
             continue
         if not instance.run.stale and needs.has_stale_upstream(tx.db, instance.id):
             instances.update(tx.db, [instance], stale=True)
         if instance.status in MAKES_DATA:
-            readers = _without_readers_of_passed_nodes(
-                tx, needs.started_dependants(tx.db, instance), [instance]
-            )
+            readers = needs.started_dependants(tx.db, instance)
+            readers = _without_readers_of_passed_nodes(tx, readers, [instance])
             mark(tx, [reader for reader in readers if not reader.run.stale])
 
 
@@ -116,7 +113,7 @@ def _work_of(instance: Instance) -> tuple[int, int, int]:
 
 
 def with_all_below(tx: Tx, frontier: Sequence[Instance]) -> list[Instance]:
-    """Return what `mark` would mark."""
+    """Return these, and the finished instances downstream of them that are not stale yet."""
     marked: dict[int, Instance] = {}
     while frontier:
         marked |= {instance.id: instance for instance in frontier}
@@ -127,11 +124,7 @@ def with_all_below(tx: Tx, frontier: Sequence[Instance]) -> list[Instance]:
     return list(marked.values())
 
 
-def mark(tx: Tx, frontier: list[Instance]) -> None:
+def mark(tx: Tx, outdated: Sequence[Instance]) -> None:
     """Mark these instances as stale, and every finished instance downstream of them."""
-    while frontier:
-        instances.update(tx.db, frontier, stale=True, acked=False)
-        below = needs.started_dependants_of_many(tx.db, frontier)
-        frontier = list(
-            {other.id: other for other in below if other.finished and not other.run.stale}.values()
-        )
+    if outdated:
+        instances.update(tx.db, with_all_below(tx, outdated), stale=True, acked=False)

@@ -42,7 +42,7 @@ def with_supposed_holds(tx: Tx, supposition: Supposition, new_names: NewNames) -
     """Yield the store as it is after a deploy, with holds that match the jobs as it leaves them."""
     supposed = SupposedTx(tx, supposition)
     unended = holds.unended(tx)
-    ended = [cover for cover in (*holds.covers(tx).open, *holds.covers(tx).over) if cover not in unended]
+    ended = holds.ended(tx)
     recent = _since_oldest_slot(tx, ended, supposition)
     if not unended and not recent:
         yield supposed

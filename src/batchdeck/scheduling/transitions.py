@@ -67,17 +67,18 @@ def move(
 
 def move_back(tx: Tx, pairs: Sequence[tuple[Instance, Instance]], standing_again: Sequence[Instance]) -> None:
     """Put each instance, given as it is and as it was, back. That is no news, so it raises no alert."""
-    moves = [
-        (now, then) for now, then in pairs if (now.status, now.run.number) != (then.status, then.run.number)
-    ]
+    moves = []
     for now, then in pairs:
-        then.waiting_for, then.watch = now.waiting_for, replace(now.watch, seen_due=then.watch.seen_due)
-    for _, then in moves:
-        then.waiting_for, then.watch = None, Watch(seen_due=then.watch.seen_due, spared=then.watch.spared)
+        if (now.status, now.run.number) == (then.status, then.run.number):  # it keeps its place in every line
+            then.waiting_for = now.waiting_for
+            then.watch = replace(now.watch, seen_due=then.watch.seen_due)
+        else:
+            then.waiting_for = None
+            then.watch = Watch(seen_due=then.watch.seen_due, spared=now.watch.spared)
+            moves.append((now, then))
+        if then.may_yet_start:
+            then.watch.look_at = AT_ONCE
     restored = [then for _, then in pairs]
-    for instance in restored:
-        if instance.may_yet_start:
-            instance.watch.look_at = AT_ONCE
     instances.put_back(tx.db, restored)
     newly_standing = _make_standing(tx, standing_again)
     # The run before a withdrawn one already has its events.

@@ -34,7 +34,8 @@ def put_instances_back(tx: Tx, reversals: Sequence[Reversal], terms: Terms) -> N
     readers = readers_of_lost_successes(tx, reversals, terms.since)
     _put_history_back(tx, reversals)
     _put_nodes_and_needs_back(tx, reversals)
-    _leave_deleted_batches(tx, [reversal.restored for reversal in reversals])
+    everyone = [reversal.restored for reversal in reversals]
+    _leave_deleted_batches(tx, everyone)
     for reversal in reversals:
         restored = reversal.restored
         if reversal.outcome in UNDER_WAY:
@@ -44,7 +45,6 @@ def put_instances_back(tx: Tx, reversals: Sequence[Reversal], terms: Terms) -> N
     standing_again = [reversal.restored for reversal in reversals if reversal.stands_again]
     move_back(tx, [(reversal.current, reversal.restored) for reversal in reversals], standing_again)
 
-    everyone = [reversal.restored for reversal in reversals]
     take_latest_version(tx, [instance for instance in everyone if instance.status in UNSTARTED])
     outdated = [reversal.restored for reversal in reversals if reversal.is_outdated]
     staleness.mark(tx, [*readers, *outdated])
@@ -222,6 +222,7 @@ def _as_decided(
 
 
 def undo_jobs_slice(tx: Tx, decision: Decision, job_ids: list[Any]) -> SliceOutcome:
-    changed = journal.changed_by(tx.db, Terms(**decision.options).entry_id, [0])
+    entry_id = Terms(**decision.options).entry_id
+    changed = journal.changed_by(tx.db, entry_id, [0])  # 0 stands for all but the instances
     put_jobs_back(tx, [change for change in changed.jobs if change.job_id in job_ids])
     return SliceOutcome([Target(job_id) for job_id in job_ids])

@@ -3,7 +3,7 @@
 from batchdeck.model.definitions import Job
 from batchdeck.model.instances import Instance
 from batchdeck.model.triggers import EventTrigger
-from batchdeck.scheduling.callers import topmost
+from batchdeck.scheduling.families import topmost
 from batchdeck.store.transactions import Tx
 
 

@@ -10,6 +10,7 @@ from batchdeck.model.records import record
 from batchdeck.model.times import MINUTE, iso, iso_or_none
 from batchdeck.operations.context import Context
 from batchdeck.scheduling import holds
+from batchdeck.scheduling.families import with_subjobs
 from batchdeck.store import holds as stored_holds
 from batchdeck.store import instances
 from batchdeck.store.holds import Cover
@@ -66,9 +67,7 @@ def list_holds(context: Context, *, ended_too: bool = False) -> list[HoldRow]:
     with context.reading() as tx:
         found = sorted(holds.unended(tx), key=lambda cover: cover.hold.starts_at)
         if ended_too:
-            every = (*holds.covers(tx).open, *holds.covers(tx).over)
-            ended = [cover for cover in every if cover.hold.is_over(tx.now)]
-            found += sorted(ended, key=lambda cover: -cover.hold.id)
+            found += sorted(holds.ended(tx), key=lambda cover: -cover.hold.id)
         return [_row(tx, cover) for cover in visible_holds(tx, found)]
 
 
@@ -87,7 +86,7 @@ def long_hold_on(context: Context, instance_id: int) -> Hold | None:
     with context.reading() as tx:
         if not holds.active(tx):
             return None
-        for member in holds.with_subjobs(tx, instances.get(tx.db, instance_id)):
+        for member in with_subjobs(tx, instances.get(tx.db, instance_id)):
             if member.waiting_for != BlockerKind.HOLD:
                 continue
             for hold in holds.holds_on(tx, member):
