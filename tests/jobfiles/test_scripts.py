@@ -232,3 +232,33 @@ def test_strict_makes_a_warning_an_error(shell):
     shell.job("a", "env: {DAY: $bizdate}", "run: x")
     assert "jobs/a.yaml:1: warning" in shell("check").stderr
     assert shell.json("check", "--strict", status=2)["valid"] is False
+
+
+@pytest.mark.parametrize("early", ["-m 1", "--max-count 1", "-m1", "--max-count=1", "-q"])
+def test_the_fix_for_a_grep_drops_the_count_with_its_option(load, early):
+    [problem] = problems(load, a=job("x", when=f"seq 9 | grep {early} -e 5"))
+    assert "write `grep -e 5 >/dev/null`" in problem
+
+
+@pytest.mark.parametrize(
+    ("wait", "finding"),
+    [
+        ({"run": "seq 1000000 | grep -q 5"}, "stops reading early"),
+        ({"run": "test -f in_${yyyymmdd}.csv"}, "is a date only in `params`"),
+        ({"http": "http://127.0.0.1/$[yyyymmdd]"}, "is a date only in `params`"),
+        ({"sql": {"connection": "db", "query": "select '$[yyyymmdd]'"}}, "is a date only in `params`"),
+    ],
+)
+def test_a_wait_that_would_never_arrive_is_refused(load, wait, finding):
+    text = f"run: x\nwait_for:\n  - drop/${{yyyymmdd}}\n  - {json.dumps(wait)}"
+    [problem] = problems(load, settings="connections: {db: 'sqlite:///db'}", a=text)
+    assert problem.startswith("jobs/a.yaml:4:")
+    assert finding in problem
+
+
+@pytest.mark.parametrize(
+    ("value", "finding"), [("$[yyyymmdd]", "move it to `params`"), ("$item", "as written")]
+)
+def test_the_env_of_a_node_is_judged_as_that_of_its_job_is(load, value, finding):
+    [warning] = load(a=nodes({"name": "n", "run": "x", "for_each": ["a"], "env": {"D": value}})).warnings
+    assert finding in warning

@@ -11,10 +11,11 @@ from batchdeck.nodes.base.subject import Subject
 from batchdeck.nodes.contents import shell_scripts, templates
 from batchdeck.nodes.registry import handler_of
 from batchdeck.parsing.problems import Problem
+from batchdeck.waits.registry import nodes_and_waits
 
 
 def date_errors(subject: Subject) -> Iterator[Problem]:
-    for node in subject.job.nodes:
+    for node in nodes_and_waits(subject.job):
         yield from _in_scripts(subject, node)
         for template in templates(node):
             for mention in date_mentions(template):
@@ -24,10 +25,10 @@ def date_errors(subject: Subject) -> Iterator[Problem]:
 
 def date_warnings(subject: Subject) -> Iterator[Problem]:
     """Warn of dates where a program may want the text as it is, so that they are no error."""
-    for name, value in subject.job.env.items():
+    for name, value, location, _ in subject.env_entries():
         if any(date_mentions(value)):
             message = f"warning: {name} gets the text {value} as written; move it to `params` to get a date."
-            yield subject.document.problem(["env", name], message)
+            yield subject.document.problem(location, message)
     if any(date_mentions(subject.job.workdir)):
         message = "warning: a date in `workdir` stays as written; `cd` to it in the command."
         yield subject.document.problem(["workdir"], message)

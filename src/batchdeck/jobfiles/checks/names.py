@@ -98,7 +98,7 @@ def _outputs_read(subject: Subject, node: Node) -> Iterator[OutputRead]:
     yield from handler.outputs_read(node.config)
     for name in names_in_list(node.for_each):
         if name.startswith(variable_prefix()):
-            yield OutputRead(Reference(name, 0, False), ["for_each"], 0)
+            yield OutputRead(Reference(name, 0, has_fallback=False), ["for_each"], 0)
 
 
 def _why_it_has_no_source(subject: Subject, node: Node, name: str) -> str | None:
@@ -127,22 +127,16 @@ def _why_it_has_no_source(subject: Subject, node: Node, name: str) -> str | None
     return f"is the output of no node before this one, and of no job in {keys}{advice}"
 
 
-def _is_set(subject: Subject, name: str) -> bool:
-    return name in INHERITED_VARIABLES or name in subject.variables
-
-
 def _unexpanded_variables(subject: Subject) -> Iterator[Problem]:
-    settings: list[tuple[list[str | int], str, str]] = [([], *pair) for pair in subject.job.env.items()]
-    for index, node in enumerate(subject.job.nodes):
-        settings += [(["nodes", index], *pair) for pair in node.env.items()]
-    for place, name, value in settings:
+    for name, value, location, node in subject.env_entries():
+        variables = subject.variables_of(node) if node else subject.variables
         for other in _DOLLAR_NAME.findall(value):
-            if _is_set(subject, other) or other.startswith("BATCHDECK_"):
+            if other in variables or other in INHERITED_VARIABLES or other.startswith("BATCHDECK_"):
                 message = (
                     f"warning: {name} gets the text ${other} as written, not its value; "
                     f'write the value out, or begin the command with export {name}="{value}".'
                 )
-                yield subject.document.problem([*place, "env", name], message)
+                yield subject.document.problem(location, message)
 
 
 def _unfilled_settings(subject: Subject) -> Iterator[Problem]:
@@ -155,7 +149,8 @@ def _unfilled_settings(subject: Subject) -> Iterator[Problem]:
     for keys, text in texts.items():
         for found in re.finditer(r"(?<!\$)\$(?:\(|(\w+))", text):
             name = found[1]  # none for a $(command)
-            if not name or (_is_set(subject, name) and name not in DATE_ALIASES):
+            is_variable = name in INHERITED_VARIABLES or name in subject.variables
+            if not name or (is_variable and name not in DATE_ALIASES):
                 message = f"warning: no shell reads this, so {found[0]} stays as written."
                 yield subject.document.problem(keys, message)
 

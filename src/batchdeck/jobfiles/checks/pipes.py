@@ -9,10 +9,12 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from batchdeck.jobfiles.checks.shell_tree import parts_of, text_of
+from batchdeck.model.definitions import Node
 from batchdeck.model.shells import parse_shell
 from batchdeck.nodes.base.subject import Subject
 from batchdeck.nodes.contents import shell_scripts
 from batchdeck.parsing.problems import Problem
+from batchdeck.waits.registry import node_of
 
 if TYPE_CHECKING:
     from tree_sitter import Node as Part
@@ -42,12 +44,19 @@ _GROUPS = (
 
 def pipe_errors(subject: Subject) -> Iterator[Problem]:
     for node in subject.job.nodes:
-        for key, script in shell_scripts(node).items():
-            shell = parse_shell(node.shell)
-            if not shell.posix_program or not _MAY_LEAVE_EARLY.search(script):
-                continue
-            for reader in _cut_conditions(script, pipefail=shell.has_pipefail, is_condition=key == "when"):
-                yield subject.problem(node, [key], f"{key}: {_explain(reader)}", reader.start_point.row + 1)
+        yield from _in_scripts(subject, node, condition_key="when")
+    for wait in filter(None, map(node_of, subject.job.wait_for)):
+        yield from _in_scripts(subject, wait, condition_key="run")
+
+
+def _in_scripts(subject: Subject, node: Node, condition_key: str) -> Iterator[Problem]:
+    """Check a node's scripts. The one at `condition_key` is a condition as a whole."""
+    for key, script in shell_scripts(node).items():
+        shell = parse_shell(node.shell)
+        if not shell.posix_program or not _MAY_LEAVE_EARLY.search(script):
+            continue
+        for reader in _cut_conditions(script, pipefail=shell.has_pipefail, is_condition=key == condition_key):
+            yield subject.problem(node, [key], f"{key}: {_explain(reader)}", reader.start_point.row + 1)
 
 
 def _cut_conditions(script: str, *, pipefail: bool, is_condition: bool) -> Iterator["Part"]:
@@ -57,10 +66,9 @@ def _cut_conditions(script: str, *, pipefail: bool, is_condition: bool) -> Itera
     settings = [command for command in commands if _SETS_PIPEFAIL.match(text_of(command))]
     pipe_ends = {part.end_byte for part in parts if part.type in ("|", "|&")}
     for command in filter(_leaves_early, commands):
-        is_cut = _reads_a_pipe(command, script.encode(), pipe_ends) and _has_pipefail(
-            command, settings, pipefail
-        )
-        if is_cut and _StatusTests(commands, is_condition).looks_at(command):
+        cuts_a_writer_off = _reads_a_pipe(command, script.encode(), pipe_ends)
+        fails_the_pipe = cuts_a_writer_off and _has_pipefail(command, settings, pipefail)
+        if fails_the_pipe and _StatusTests(commands, is_condition).looks_at(command):
             yield command
 
 
@@ -112,20 +120,24 @@ def _explain(reader: "Part") -> str:
     elif not program.endswith("grep"):
         fix = "use a form that does not quit"
     else:
-        kept = [_without_early_flags(argument) for argument in arguments]
-        fix = f"write `{' '.join(filter(None, [program, *kept]))} >/dev/null`"
+        fix = f"write `{' '.join([program, *_without_early_options(arguments)])} >/dev/null`"
     return (
         f"`{text_of(reader)}` stops reading early, and under pipefail that can make this condition false "
         f"when it is true; {fix}, which reads to the end."
     )
 
 
-def _without_early_flags(argument: str) -> str:
-    if not _GREP_LEAVES_EARLY.fullmatch(argument):
-        return argument
-    if argument.startswith("--"):
-        return ""
-    return re.sub(r"[ql]|m\d*", "", argument).rstrip("-")
+def _without_early_options(arguments: list[str]) -> Iterator[str]:
+    remaining = iter(arguments)
+    for argument in remaining:
+        if not _GREP_LEAVES_EARLY.fullmatch(argument):
+            yield argument
+            continue
+        if argument == "--max-count" or argument.endswith("m"):
+            next(remaining, None)  # the count
+        other_flags = re.sub(r"[ql]|m\d*", "", argument)
+        if not argument.startswith("--") and other_flags != "-":
+            yield other_flags
 
 
 class _StatusTests:

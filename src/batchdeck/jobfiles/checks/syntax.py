@@ -34,7 +34,7 @@ def syntax_errors(subject: Subject) -> Iterator[Problem]:
 def shell_warnings(subject: Subject) -> Iterator[Problem]:
     """Only warn of a missing shell, since a worker on another host may have it."""
     reported = set()
-    for node in subject.job.nodes:
+    for node in nodes_and_waits(subject.job):
         for keys, message in _doubts_about_shell(subject, node):
             if message not in reported:
                 reported.add(message)

@@ -1,9 +1,10 @@
 """A job under review, with what its checks need to know of the rest of the home."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import field, replace
 from functools import cached_property
+from typing import NamedTuple
 
 from batchdeck.home.paths import Home
 from batchdeck.model.definitions import Job, Node
@@ -20,6 +21,13 @@ from batchdeck.parsing.problems import Problem
 from batchdeck.waits.registry import node_of
 
 _OPENS_A_BLOCK = re.compile(r":\s+\|[-+0-9]*\s*(#.*)?$")
+
+
+class EnvEntry(NamedTuple):
+    name: str
+    value: str
+    location: list[str | int]
+    node: Node | None  # None for the job's own
 
 
 @record
@@ -70,7 +78,15 @@ class Subject:
         return {*self.params, *self.job.env, *self.job.secrets, *self.surroundings.settings.pass_env}
 
     def variables_of(self, node: Node) -> set[str]:
-        return {*self.variables, *node.env, *node.secrets}
+        return {*self.variables, *self.params_of(node), *node.env, *node.secrets}
+
+    def env_entries(self) -> Iterator[EnvEntry]:
+        """Yield what the job's `env` sets, and what those of its nodes do."""
+        for name, value in self.job.env.items():
+            yield EnvEntry(name, value, ["env", name], None)
+        for index, node in enumerate(self.job.nodes):
+            for name, value in node.env.items():
+                yield EnvEntry(name, value, ["nodes", index, "env", name], node)
 
     def problem(self, node: Node, keys: list[str], message: str, line_in_text: int = 1) -> Problem:
         """Place the message at these keys of the node, and within a `|` block at the line of its text."""
