@@ -1,14 +1,13 @@
 """Reading a whole home: every file is checked, and all that is wrong is reported together."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from batchdeck.channels.sending import is_channel_url
 from batchdeck.home.paths import SETTINGS_FILE, Home, holds_defaults
 from batchdeck.home.secrets_file import SECRETS_FILE, read_secrets_file
-from batchdeck.jobfiles.advice import missing_channel_secrets, settings_warnings, warnings_for
 from batchdeck.jobfiles.checks.review import errors_in, warnings_about
+from batchdeck.jobfiles.checks.settings import settings_errors, settings_warnings
 from batchdeck.jobfiles.defaults import Defaults
 from batchdeck.jobfiles.job_builder import JobBuilder
 from batchdeck.jobfiles.links import link_errors
@@ -18,7 +17,7 @@ from batchdeck.jobfiles.unchecked import declared_names, name_in_file
 from batchdeck.model.definitions import Job, JobFile
 from batchdeck.model.errors import InvalidInput
 from batchdeck.model.renames import names_in
-from batchdeck.model.settings import Project, Settings, Validated
+from batchdeck.model.settings import Project, Validated
 from batchdeck.nodes.base.subject import Subject, Surroundings
 from batchdeck.nodes.contents import scripts_of
 from batchdeck.parsing.documents import Document
@@ -97,18 +96,16 @@ def _load(
     to_deploy: bool,
 ) -> Project:
     """Check and build these files, and those among `documents` that their jobs refer to."""
-    home = sources.home
     names: dict[str, Collection[str]] = {"job": documents.keys(), **declared_names(sources.settings)}
     builder = JobBuilder(sources, defaults, default_zone, names)
-    settings = builder.settings
     job_files = _build_with_related(builder, files, documents)
     jobs = {name: file.job for name, file in job_files.items()}
     listed = {name for name, _ in files}
     documents = {name: document for name, document in documents.items() if name in listed}
 
-    surroundings = Surroundings(home, settings, jobs)
+    secrets = read_secrets_file(sources.home)
+    surroundings = Surroundings(sources.home, builder.settings, jobs, secrets.values)
     subjects = [Subject(job, documents[name], surroundings) for name, job in jobs.items()]
-    secrets = read_secrets_file(home)
     secret_flaws = [Problem(SECRETS_FILE, flaw.line, flaw.message) for flaw in secrets.flaws]
     problems = [
         *(problem for _, document in files for problem in document.problems),
@@ -116,8 +113,7 @@ def _load(
         *(problem for document in defaults.files for problem in document.problems),
         *(problem for subject in subjects for problem in errors_in(subject)),
         *link_errors(jobs, documents, now),
-        *_baseline_errors(settings, sources.settings, jobs),
-        *_channel_errors(secrets.values, settings, sources.settings),
+        *settings_errors(sources.settings, surroundings),
     ]
     if not to_deploy:
         problems += secret_flaws
@@ -125,13 +121,11 @@ def _load(
         raise InvalidFiles(problems)
     warnings = [
         *secret_flaws,
-        *warnings_for(home, jobs, documents, now),
-        *(warning for subject in subjects for warning in warnings_about(subject)),
-        *settings_warnings(settings, sources.settings),
-        *missing_channel_secrets(home, settings, sources.settings),
+        *(warning for subject in subjects for warning in warnings_about(subject, now)),
+        *settings_warnings(sources.settings, surroundings),
     ]
     texts = tuple(map(str, gathered(warnings)))
-    return Project(settings, job_files, texts, has_settings_file=sources.has_settings_file)
+    return Project(builder.settings, job_files, texts, has_settings_file=sources.has_settings_file)
 
 
 def _build_with_related(
@@ -193,19 +187,3 @@ def _check_stem(stem: str, document: Document) -> None:
         check_name(stem)
     except InvalidInput as error:
         document.problems.append(document.problem([], f"{error} Rename the file, or add `name:`."))
-
-
-def _baseline_errors(settings: Settings, document: Document, jobs: Mapping[str, Job]) -> Iterator[Problem]:
-    for index, baseline in enumerate(settings.baselines):
-        for name in baseline.jobs:
-            if name in jobs and not jobs[name].schedule:
-                message = f"{name} has no schedule to promise; give it one."
-                yield document.problem(["baselines", index, "jobs"], message)
-
-
-def _channel_errors(secrets: Mapping[str, str], settings: Settings, document: Document) -> Iterator[Problem]:
-    for name, address in settings.channels.items():
-        url = secrets.get(address.secret or "")
-        if url is not None and not is_channel_url(url):
-            message = f"Apprise cannot send to the URL in the secret {address.secret}; correct it."
-            yield document.problem(["channels", name], message)

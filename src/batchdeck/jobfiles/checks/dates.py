@@ -1,5 +1,6 @@
-"""Date expressions outside `params`, where nothing evaluates them."""
+"""Dates that nothing evaluates: expressions outside `params`, and Airflow's templates."""
 
+import re
 from collections.abc import Iterator
 
 from batchdeck.jobfiles.checks.names import script_defines
@@ -13,6 +14,8 @@ from batchdeck.nodes.registry import handler_of
 from batchdeck.parsing.problems import Problem
 from batchdeck.waits.registry import nodes_and_waits
 
+_AIRFLOW_DATE = re.compile(r"\{\{\s*(ds|ts|logical_date|execution_date|data_interval)(\b|_)[^}]*\}\}")
+
 
 def date_errors(subject: Subject) -> Iterator[Problem]:
     for node in nodes_and_waits(subject.job):
@@ -25,6 +28,7 @@ def date_errors(subject: Subject) -> Iterator[Problem]:
 
 def date_warnings(subject: Subject) -> Iterator[Problem]:
     """Warn of dates where a program may want the text as it is, so that they are no error."""
+    yield from _airflow_dates(subject)
     for name, value, location, _ in subject.env_entries():
         if any(date_mentions(value)):
             message = f"warning: {name} gets the text {value} as written; move it to `params` to get a date."
@@ -32,6 +36,17 @@ def date_warnings(subject: Subject) -> Iterator[Problem]:
     if any(date_mentions(subject.job.workdir)):
         message = "warning: a date in `workdir` stays as written; `cd` to it in the command."
         yield subject.document.problem(["workdir"], message)
+
+
+def _airflow_dates(subject: Subject) -> Iterator[Problem]:
+    for name, text in subject.job.params.items():
+        found = _AIRFLOW_DATE.search(text)
+        if found:
+            message = (
+                f"warning: {found[0]} stays as it is written; for a date, write $[yyyy-mm-dd], "
+                "which is the slot's, or ${yyyy-mm-dd}, the day before."
+            )
+            yield subject.document.problem(["params", name], message)
 
 
 def _in_scripts(subject: Subject, node: Node) -> Iterator[Problem]:

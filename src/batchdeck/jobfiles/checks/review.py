@@ -1,4 +1,4 @@
-"""Every check of a job's scripts. An error stops a deploy, and a warning does not."""
+"""Every check of one job. An error stops a deploy, and a warning does not."""
 
 from collections.abc import Iterator
 
@@ -8,6 +8,8 @@ from batchdeck.jobfiles.checks.params import subjob_param_errors
 from batchdeck.jobfiles.checks.passwords import password_warnings
 from batchdeck.jobfiles.checks.pipes import pipe_errors
 from batchdeck.jobfiles.checks.retries import retry_errors, retry_warnings
+from batchdeck.jobfiles.checks.schedules import schedule_warnings
+from batchdeck.jobfiles.checks.secrets import secret_warnings
 from batchdeck.jobfiles.checks.syntax import shell_warnings, syntax_errors
 from batchdeck.jobfiles.checks.teardowns import teardown_warnings
 from batchdeck.jobfiles.checks.waits import wait_errors
@@ -36,8 +38,11 @@ def errors_in(subject: Subject) -> Iterator[Problem]:
             yield from checks.errors(subject, node)
 
 
-def warnings_about(subject: Subject) -> Iterator[Problem]:
+def warnings_about(subject: Subject, now: int) -> Iterator[Problem]:
+    """Yield what is doubtful in a job of a home that has no errors."""
+    yield from schedule_warnings(subject, now)
     for check in (
+        secret_warnings,
         shell_warnings,
         date_warnings,
         name_warnings,

@@ -1,5 +1,6 @@
 """A job under review, with what its checks need to know of the rest of the home."""
 
+import os
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import field, replace
@@ -35,8 +36,12 @@ class Surroundings:
     home: Home
     settings: Settings
     jobs: Mapping[str, Job]  # those whose files are valid
+    secrets: Mapping[str, str] = field(default_factory=dict, repr=False)  # those of secrets.env
     found_programs: dict[tuple[str, str | None], str | None] = field(default_factory=dict)
     """Where a program lies, by its name and the PATH that was searched."""
+
+    def has_secret(self, name: str) -> bool:
+        return name in self.secrets or name in os.environ
 
     @cached_property
     def callers(self) -> dict[str, list[str]]:

@@ -1,30 +1,27 @@
 """Warnings of what a calendar does to a job that fires only now and then."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from datetime import date
 
-from batchdeck.model.definitions import Job
 from batchdeck.model.expressions import evaluate
 from batchdeck.model.holidays import HolidayFiring, coming_holiday_firings
-from batchdeck.model.schedules import Rhythm
+from batchdeck.model.schedules import Rhythm, Schedule
 from batchdeck.model.text import count, first_few
 from batchdeck.model.times import at_wall_clock
-from batchdeck.parsing.documents import Document
+from batchdeck.nodes.base.subject import Subject
 from batchdeck.parsing.problems import Problem
 
 _NOON = 12 * 60
 
 
-def holiday_warnings(job: Job, document: Document, jobs: Mapping[str, Job], now: int) -> Iterator[Problem]:
-    if not job.schedule:
-        return
-    firings = coming_holiday_firings(job.schedule, now)
+def holiday_warnings(subject: Subject, schedule: Schedule, now: int) -> Iterator[Problem]:
+    firings = coming_holiday_firings(schedule, now)
     if not firings:
         return
-    rhythm = job.schedule.rhythm
-    if rhythm.moves_firings:
-        yield from _months_that_move(job, document, firings)
-        yield from _upstream_left_behind(job, rhythm, document, jobs, firings)
+    document = subject.document
+    if schedule.rhythm.moves_firings:
+        yield from _months_that_move(subject, firings)
+        yield from _upstream_left_behind(subject, schedule.rhythm, firings)
     elif "on_holiday" not in document.data.get("schedule", {}):
         dates = first_few([str(firing.day) for firing in firings], 12)
         message = (
@@ -34,9 +31,9 @@ def holiday_warnings(job: Job, document: Document, jobs: Mapping[str, Job], now:
         yield document.problem(["schedule", "calendar"], message)
 
 
-def _months_that_move(job: Job, document: Document, firings: Sequence[HolidayFiring]) -> Iterator[Problem]:
+def _months_that_move(subject: Subject, firings: Sequence[HolidayFiring]) -> Iterator[Problem]:
     """Warn of a parameter that names a month, if a moved slot would work on another month for it."""
-    for name, expression in job.params.items():
+    for name, expression in subject.job.params.items():
         for day, moved_to in firings:
             if moved_to is None or not _names_a_month(expression, day):
                 continue
@@ -47,7 +44,7 @@ def _months_that_move(job: Job, document: Document, firings: Sequence[HolidayFir
                     f"{meant}. Count from mid-month: $[yyyy-mm-15] is the month 15 days before the slot, "
                     "and $[month_end(yyyy-mm-dd-15)] is its last day."
                 )
-                yield document.problem(["params", name], message)
+                yield subject.document.problem(["params", name], message)
                 break
 
 
@@ -61,11 +58,11 @@ def _value_on(day: date, expression: str) -> str:
 
 
 def _upstream_left_behind(
-    job: Job, rhythm: Rhythm, document: Document, jobs: Mapping[str, Job], firings: Sequence[HolidayFiring]
+    subject: Subject, rhythm: Rhythm, firings: Sequence[HolidayFiring]
 ) -> Iterator[Problem]:
     """Warn of a slot that moves ahead of the upstream firing that it would have needed."""
-    for index, dependency in enumerate(job.depends_on):
-        schedule = jobs[dependency.job].schedule
+    for index, dependency in enumerate(subject.job.depends_on):
+        schedule = subject.surroundings.jobs[dependency.job].schedule
         if dependency.offset or not schedule or schedule.rhythm.cycle != rhythm.cycle:
             continue
         for day, moved_to in firings:
@@ -77,5 +74,5 @@ def _upstream_left_behind(
                     f"warning: the firing of {day} moves to {moved_to}, and so does not wait for "
                     f"{dependency.job} on {theirs}; give both jobs the same calendar and `on_holiday`."
                 )
-                yield document.problem(["depends_on", index], message)
+                yield subject.document.problem(["depends_on", index], message)
                 break
