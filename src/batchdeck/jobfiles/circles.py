@@ -58,8 +58,7 @@ def trigger_circles(jobs: Mapping[str, Job]) -> list[list[str]]:
     waits_for: dict[tuple[str, str], list[tuple[str, str]]] = defaultdict(list)
     for name, job in jobs.items():
         waits_for[name, "end"] = [(name, "start"), (name, "subjobs"), (name, "callers")]
-        same_cycle = [dependency.job for dependency in job.depends_on if not dependency.offset]
-        waits_for[name, "start"] = [(other, "end") for other in (*same_cycle, *job.sources)]
+        waits_for[name, "start"] = [(other, "end") for other in (*job.same_cycle_upstream, *job.sources)]
         for subjob in job.subjobs:
             waits_for[name, "subjobs"] += [(subjob, "start"), (subjob, "subjobs")]
             waits_for[subjob, "callers"] += [(name, "start"), (name, "callers")]

@@ -79,7 +79,7 @@ def _job_cycles(jobs: Mapping[str, Job], documents: Mapping[str, Document]) -> I
     upstream = {}
     for name, document in documents.items():
         if name in jobs:
-            upstream[name] = [dependency.job for dependency in jobs[name].depends_on if not dependency.offset]
+            upstream[name] = jobs[name].same_cycle_upstream
         else:
             upstream[name] = same_cycle_upstream(document)
     for circle in circles_in(upstream):

@@ -277,6 +277,11 @@ class Job:
         return self.trigger.after if isinstance(self.trigger, AfterTrigger) else ()
 
     @property
+    def same_cycle_upstream(self) -> list[str]:
+        """Return the names of the jobs that it depends on without an offset."""
+        return [dependency.job for dependency in self.depends_on if not dependency.offset]
+
+    @property
     def upstream_jobs(self) -> list[str]:
         """Return the names of the jobs whose outputs it gets. One may be named more than once."""
         return [*(dependency.job for dependency in self.depends_on), *self.sources]

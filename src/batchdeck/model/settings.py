@@ -54,11 +54,7 @@ class Baseline:
 
     def rests_on(self, definition_of: Callable[[str], Job]) -> set[str]:
         """Return its jobs and their same-cycle ancestors."""
-
-        def parents(name: str) -> list[str]:
-            return [dependency.job for dependency in definition_of(name).depends_on if not dependency.offset]
-
-        return {*self.jobs, *reachable(self.jobs, parents)}
+        return {*self.jobs, *reachable(self.jobs, lambda name: definition_of(name).same_cycle_upstream)}
 
 
 @record

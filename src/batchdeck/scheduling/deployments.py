@@ -56,6 +56,13 @@ class Deployment:
             restored=[job for job in with_file.values() if job.removed],
         )
 
+    @property
+    def restored_as_they_were(self) -> list[JobRecord]:
+        """Return the jobs that come back with their name and their version."""
+        return [
+            job for job in self.restored if job.name not in self.new_names and job.name not in self.edited
+        ]
+
     def version_of(self, name: str) -> int:
         """Return the version that the job has afterwards."""
         if name in self.added:

@@ -6,6 +6,7 @@ A run under way keeps its version but calls the new subjobs, and a revert mixes 
 from collections.abc import Iterator, Mapping
 
 from batchdeck.diagnosis.names import names_of
+from batchdeck.jobfiles.circles import wait_circles
 from batchdeck.model.definitions import Job
 from batchdeck.model.errors import BatchdeckError
 from batchdeck.model.instances import Instance
@@ -21,10 +22,6 @@ def refuse_deadlocks(tx: Tx, deployment: Deployment) -> None:
     jobs = {name: file.job for name, file in deployment.project.jobs.items()}
     of_files = list(nested_waits(jobs))
     of_runs = dict(_waits_of_outdated_runs(tx, deployment, jobs))
-    if not of_files and not of_runs:
-        return
-    from batchdeck.jobfiles.circles import wait_circles  # slow to import
-
     circles = wait_circles([*of_runs, *of_files])
     if not circles:
         return

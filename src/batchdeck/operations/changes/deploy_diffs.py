@@ -22,9 +22,8 @@ def diffs_of_deploy(tx: Tx, deployment: Deployment) -> list[FileDiff]:
         diffs += source_diffs(name, _deployed_file(tx, deployment.before[name]), files[name])
     for name in sorted(deployment.added):
         diffs += source_diffs(name, None, files[name])
-    for job in deployment.restored:
-        if job.name in files and job.name not in deployment.edited:
-            diffs += source_diffs(job.name, None, files[job.name])
+    for job in deployment.restored_as_they_were:
+        diffs += source_diffs(job.name, None, files[job.name])
     for job in deployment.removed:
         diffs += source_diffs(job.name, _deployed_file(tx, job), None)
     return masked(tx.home, each_once(diffs))

@@ -12,7 +12,7 @@ from batchdeck.model.times import at_wall_clock
 from batchdeck.model.waits import NO_ANSWER
 from batchdeck.operations.request import Plan
 from batchdeck.scheduling.deployments import Deployment
-from batchdeck.scheduling.file_watches import GlobChange, glob_changes
+from batchdeck.scheduling.file_watches import glob_changes
 from batchdeck.store.file_watches import Found
 from batchdeck.store.transactions import Tx
 from batchdeck.waits.file_names import speller_through_links
@@ -24,34 +24,37 @@ _SECONDS_TO_LIST = 10
 
 def find_files(tx: Tx, plan: Plan, deployment: Deployment) -> dict[str, Found]:
     """Add a note on each new glob to the plan, and return what was found, by job."""
-    changes = [change for change in glob_changes(tx, deployment) if change.new]
+    changes = list(glob_changes(tx, deployment))
+    new_globs = {change.job: change.new for change in changes if change.new}
+    old_globs = {change.job: change.old for change in changes if change.new and change.old}
     # The old globs come second, so that a file which arrives in between is left to fire.
-    listings = _list_all(tx.home, {change.new for change in changes if change.new})
-    old_listings = _list_all(tx.home, {change.old for change in changes if change.old})
+    listings = _list_all(tx.home, set(new_globs.values()))
+    old_listings = _list_all(tx.home, set(old_globs.values()))
     found = {}
-    for change in changes:
-        listing = listings[change.new or ""]
+    for job, glob in new_globs.items():
+        listing = listings[glob]
         old_files: set[str] = set()
-        if change.old and listing.files:  # so both folders have answered, if there is a name to spell
-            spell = speller_through_links(tx.home, change.new or "")
-            old_files = set(map(spell, old_listings[change.old].files))
-        since = _since(deployment, change)
+        if job in old_globs and listing.files:  # so both folders have answered, if there is a name to spell
+            spell = speller_through_links(tx.home, glob)
+            old_files = set(map(spell, old_listings[old_globs[job]].files))
+        since = _since(deployment, job)
         new = {name: version for name, version in listing.files.items() if name not in old_files}
         passed_over = {
             name: version for name, version in new.items() if since is None or modified_at(version) < since
         }
         not_before = (since or tx.now) if listing.error else None
-        found[change.job] = Found.of(passed_over, not_before)
+        found[job] = Found.of(passed_over, not_before)
 
-        glob = without_secrets(tx.home, change.new or "", change.new or "")
+        shown = without_secrets(tx.home, glob, glob)
         sentences = _sentences(listing, len(new), len(passed_over), deployment.since if since else None)
-        plan.notes.append(" ".join([f"{change.job} watches {glob}.", *sentences]))
+        plan.notes.append(" ".join([f"{job} watches {shown}.", *sentences]))
     return found
 
 
-def _since(deployment: Deployment, change: GlobChange) -> int | None:
-    job = deployment.project.jobs[change.job].job
-    if deployment.since is None or change.job not in deployment.added or not job.autostart:
+def _since(deployment: Deployment, name: str) -> int | None:
+    """Return the moment from which `--since` lets the files of a new job fire."""
+    job = deployment.project.jobs[name].job
+    if deployment.since is None or name not in deployment.added or not job.autostart:
         return None
     return at_wall_clock(deployment.since, 0, job.zone)
 

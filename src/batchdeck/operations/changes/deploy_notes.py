@@ -65,11 +65,7 @@ def notes_on_deploy(tx: Tx, deployment: Deployment) -> Iterator[str]:
     files = deployment.project.jobs
     edits = [Edit(deployment.before[name], files[name].job) for name in sorted(deployment.edited)]
     if not deployment.restores:
-        returning = [
-            Edit(job, files[job.name].job)
-            for job in deployment.restored
-            if job.name in files.keys() - deployment.edited
-        ]
+        returning = [Edit(job, files[job.name].job) for job in deployment.restored_as_they_were]
         yield from _notes_on_what_returns(tx, deployment, [*edits, *returning])
     yield from notes_on_holidays(tx, deployment)
     yield from _notes_on_outputs(tx, edits)

@@ -191,7 +191,7 @@ class Deploy(Request[Deployment]):
         plan.notes += notes_on_deploy(tx, deployment)
         self.found.update(find_files(tx, plan, deployment))
         plan.notes += notes_on_renamed_rules(self.project.settings, deployment.project.settings)
-        plan.notes += notes_on_late_starts(tx, self.project)
+        plan.notes += notes_on_late_starts(tx, deployment)
         if self.restores and self.replaces:
             plan.notes += notes_on_rollback(tx, self.restores, self.replaces)
         plan.diffs = diffs_of_deploy(tx, deployment)

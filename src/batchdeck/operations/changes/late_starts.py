@@ -5,18 +5,22 @@ from collections.abc import Collection
 from batchdeck.diagnosis.blockers import cannot_start_before
 from batchdeck.model.definitions import Job
 from batchdeck.model.matching import needed_slots
+from batchdeck.model.renames import renamed_definition
 from batchdeck.model.settings import Project
 from batchdeck.model.slots import Timetable
 from batchdeck.model.text import count
 from batchdeck.model.times import local
+from batchdeck.scheduling.deployments import Deployment
 from batchdeck.store.transactions import Tx
 
 _MOST_NOTES = 5
 
 
-def notes_on_late_starts(tx: Tx, project: Project) -> list[str]:
+def notes_on_late_starts(tx: Tx, deployment: Deployment) -> list[str]:
     """Name the jobs that this deploy leaves unable to start at their time, once for each."""
-    retimed = {name for name, file in project.jobs.items() if _is_retimed(tx, file.job)}
+    project = deployment.project
+    with_other_links = {name for name in deployment.edited if _has_other_dependencies(tx, deployment, name)}
+    retimed = deployment.added | deployment.rescheduled | with_other_links
     notes = []
     for name in sorted(project.jobs):
         job = project.jobs[name].job
@@ -28,12 +32,9 @@ def notes_on_late_starts(tx: Tx, project: Project) -> list[str]:
     return notes
 
 
-def _is_retimed(tx: Tx, job: Job) -> bool:
-    deployed = tx.find_job(job.name)
-    if deployed is None:
-        return True
-    before = tx.definition(deployed)
-    return (before.schedule, before.depends_on) != (job.schedule, job.depends_on)
+def _has_other_dependencies(tx: Tx, deployment: Deployment, name: str) -> bool:
+    before = renamed_definition(tx.definition(deployment.before[name]), deployment.new_names)
+    return before.depends_on != deployment.project.jobs[name].job.depends_on
 
 
 def _is_affected(job: Job, retimed: Collection[str]) -> bool:

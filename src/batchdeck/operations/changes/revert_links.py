@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from batchdeck.executors.registry import EXECUTOR_KINDS
+from batchdeck.jobfiles.circles import circles_in, slot_circles, trigger_circles
 from batchdeck.model.definitions import Job
 from batchdeck.model.outputs import variable_prefix
 from batchdeck.model.parts import written_name
@@ -62,14 +63,11 @@ class _Links:
         coming = self._jobs[name]
         if coming == known or name not in job.upstream_jobs:
             return None
-        if not coming.schedule and any(dependency.job == name for dependency in job.depends_on):
+        dependencies = [dependency for dependency in job.depends_on if dependency.job == name]
+        if dependencies and not coming.schedule:
             return f"depends on {name}, which would have no schedule"
-        for dependency in job.depends_on:
-            if (
-                dependency.job == name
-                and dependency.node
-                and written_name(dependency.node) not in coming.graph.by_name
-            ):
+        for dependency in dependencies:
+            if dependency.node and written_name(dependency.node) not in coming.graph.by_name:
                 return f"depends on the node {dependency.node}, which {name} would not have"
         for output in sorted(output for node in job.nodes for output in outputs_required_by(node)):
             if _may_give(known, output) and not _may_give(coming, output):
@@ -102,13 +100,8 @@ class _Links:
                 yield Refusal(SETTINGS, f"the resource group {name} needs the broker, which would be gone")
 
     def circles(self) -> Iterator[Refusal]:
-        from batchdeck.jobfiles.circles import circles_in, slot_circles, trigger_circles  # slow to import
-
-        upstream = {
-            name: [dependency.job for dependency in job.depends_on if not dependency.offset]
-            for name, job in self._jobs.items()
-        }
-        circles = circles_in(upstream) + circles_in({name: job.subjobs for name, job in self._jobs.items()})
+        circles = circles_in({name: job.same_cycle_upstream for name, job in self._jobs.items()})
+        circles += circles_in({name: job.subjobs for name, job in self._jobs.items()})
         circles += trigger_circles(self._jobs)
         if not circles:
             for slots in slot_circles(self._jobs, self._tx.now):

@@ -15,7 +15,7 @@ from batchdeck.operations.deploy_trails import definition_at, steps_of_job, step
 from batchdeck.operations.request import Refusal
 from batchdeck.operations.settings_diffs import SETTINGS
 from batchdeck.store import deploy_history, jobs
-from batchdeck.store.deploy_history import JobChange
+from batchdeck.store.deploy_history import JobChange, SettingsChange
 from batchdeck.store.transactions import Tx
 
 _NO_FILES = ""  # as a fingerprint: no files are known to say what is deployed
@@ -35,9 +35,9 @@ class RevertedDeploy:
         self._new_settings = self._settings_of(deploy_id)
         self.keys = changed_keys(self._old_settings, self._new_settings)
         self.later_changes = deploy_history.later_changes(tx.db, deploy_id)
-        self.settings_changes = (
-            deploy_history.settings_changes(tx.db, first_id=deploy_id) if self.keys else []
-        )
+        self.settings_changes: list[SettingsChange] = []  # its own, and the later ones
+        if self.keys:
+            self.settings_changes = deploy_history.settings_changes(tx.db, first_id=deploy_id)
         tx.all_jobs()  # one query, in place of one for each
 
     def _settings_of(self, deploy_id: int) -> Settings:
@@ -91,14 +91,10 @@ class RevertedDeploy:
                 yield Refusal(self._tx.job(change.job_id).name, reason)
 
     def _conflicts_in_settings(self) -> Iterator[Refusal]:
-        unexplained = self._keys_unlike(self._new_settings)
-        for later in deploy_history.of_settings(self._tx.db, after=self.deploy_id):
-            if not unexplained:
-                return
-            changed = changed_keys(self._settings_of(later.id - 1), self._settings_of(later.id))
-            for key in [key for key in unexplained if key in changed]:
-                unexplained.remove(key)
-                words = deploy_in_words(self._tx, later)
+        for key in self._keys_unlike(self._new_settings):
+            later = [change.deploy for change in self.settings_changes[1:] if key in change.keys]
+            if later:
+                words = deploy_in_words(self._tx, later[-1])
                 yield Refusal(SETTINGS, f"{key} was changed again by {words}; revert that first")
 
     def _conflicts_in_repeats(self) -> Iterator[Refusal]:
