@@ -152,15 +152,15 @@ class NodeSpec(_Typed):
         return self
 
     @model_validator(mode="after")
-    def _has_one_type(self) -> Self:
-        if self._type_key() != handler_of(NodeType.SUBJOB).key and self.params:
+    def _has_params_only_for_a_subjob(self) -> Self:
+        if self._type() != NodeType.SUBJOB and self.params:
             raise Mistake("only a node with `job` takes `params`; move them to the top of the job.", "params")
         return self
 
     @model_validator(mode="after")
     def _has_one_kind_of_parts(self) -> Self:
-        key = self._type_key()
-        if self.for_each is not None and _TYPE_OF_KEY[key] in TYPES_THAT_REPORT_PARTS:
+        if self.for_each is not None and self._type() in TYPES_THAT_REPORT_PARTS:
+            key = handler_of(self._type()).key
             advice = "write a node for each item, or put this one in a subjob"
             raise Mistake(
                 f"a `{key}` node has parts of its own, so it cannot have items; {advice}.", "for_each"
@@ -183,27 +183,27 @@ class NodeSpec(_Typed):
         lacking = shared.keys() - self.model_fields_set
         if self.teardown_of:
             lacking -= _NOT_FOR_TEARDOWNS
-        if _TYPE_OF_KEY[self._type_key()] == NodeType.SUBJOB:
+        if self._type() == NodeType.SUBJOB:
             lacking -= _NOT_INHERITED_BY_SUBJOBS.intersection(inherited)
         return self.model_copy(update={key: shared[key] for key in lacking})
 
     @model_validator(mode="after")
     def _has_a_process_for_its_keys(self) -> Self:
-        is_inline = _TYPE_OF_KEY[self._type_key()] in (NodeType.NOOP, NodeType.SUBJOB) and not self.when
+        is_inline = self._type() in (NodeType.NOOP, NodeType.SUBJOB) and not self.when
         for key in ("resource_group", "env", "secrets"):
             if is_inline and getattr(self, key):
                 advice = "remove it, or for a subjob put it in that job's file"
                 raise Mistake(f"this node starts no process, so {key} has no effect; {advice}.", key)
         return self
 
-    def _type_key(self) -> str:
-        return exactly_one(self, *TYPE_KEYS)
+    def _type(self) -> NodeType:
+        """Return the type whose key it has. It is a mistake to have none, or several."""
+        return _TYPE_OF_KEY[exactly_one(self, *TYPE_KEYS)]
 
     def build(self, job_shell: str | None) -> Node:
-        key = self._type_key()
-        node_type = _TYPE_OF_KEY[key]
+        node_type = self._type()
         handler = handler_of(node_type)
-        config = handler.config(getattr(self, key))
+        config = handler.config(getattr(self, handler.key))
         if self.params:
             config["params"] = dict(self.params)
         shell = ""

@@ -9,7 +9,8 @@ from batchdeck.home.paths import Home
 from batchdeck.home.secrets_file import read_secrets_file
 from batchdeck.jobfiles.importers.names import Names
 from batchdeck.jobfiles.importers.origins import Origin, origin_in
-from batchdeck.parsing.documents import read_document
+from batchdeck.parsing.documents import Blank, read_document
+from batchdeck.parsing.fields import as_list
 
 
 @dataclass(frozen=True)
@@ -60,24 +61,22 @@ def _read_job(home: Home, file: Path, secrets: Mapping[str, str]) -> ExistingJob
         cron=_text(data, "schedule") or _text(_section(data, "schedule"), "cron"),
         owner=_text(data, "owner"),
         run=_text(data, "run"),
-        env=dict(_section(data, "env")),
-        secret_values={value for name, value in secrets.items() if name in _words(data, "secrets")},
+        env=_section(data, "env"),
+        secret_values={value for name, value in secrets.items() if name in as_list(_value(data, "secrets"))},
     )
 
 
+def _value(data: Any, key: str) -> Any:
+    if not isinstance(data, dict) or isinstance(data.get(key), Blank):
+        return None
+    return data.get(key)
+
+
 def _text(data: Any, key: str) -> str:
-    if isinstance(data, dict) and isinstance(data.get(key), str):
-        return str(data[key])
-    return ""
-
-
-def _words(data: Any, key: str) -> list[Any]:
-    if isinstance(data, dict) and isinstance(data.get(key), list):
-        return list(data[key])
-    return [_text(data, key)]
+    value = _value(data, key)
+    return str(value) if isinstance(value, str) else ""
 
 
 def _section(data: Any, key: str) -> dict[str, Any]:
-    if isinstance(data, dict) and isinstance(data.get(key), dict):
-        return dict(data[key])
-    return {}
+    value = _value(data, key)
+    return dict(value) if isinstance(value, dict) else {}

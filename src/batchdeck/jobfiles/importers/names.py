@@ -1,7 +1,7 @@
 """Names for imported jobs and nodes."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 
 from batchdeck.jobfiles.importers.origins import Origin
 
@@ -22,14 +22,19 @@ class Names:
         """
         if origin and origin in self._former:
             return self._former.pop(origin)
-        stem = safe_name(wanted) or fallback
-        name = stem
-        number = 1
-        while name.casefold() in self._taken:
-            number += 1
-            name = f"{stem}_{number}"
+        name = first_free(safe_name(wanted) or fallback, lambda other: other.casefold() in self._taken)
         self._taken.add(name.casefold())
         return name
+
+
+def first_free(stem: str, is_taken: Callable[[str], bool]) -> str:
+    """Return the first of `load`, `load_2`, `load_3` and so on that is not taken."""
+    name = stem
+    number = 1
+    while is_taken(name):
+        number += 1
+        name = f"{stem}_{number}"
+    return name
 
 
 def safe_name(text: str) -> str:

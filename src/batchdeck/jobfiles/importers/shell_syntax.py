@@ -110,11 +110,8 @@ def _context_of(part: "Node") -> "Node":
         if outer.type in {"string", "heredoc_body", *SUBSTITUTIONS}:
             return outer
         # Single quotes are quotes in "${a#'b'}", though they are plain letters in "${a:-'b'}".
-        if (
-            part.type in QUOTING_OF_PART
-            and outer.type == "expansion"
-            and PATTERN_EXPANSION.match(text_of(outer))
-        ):
+        is_pattern = outer.type == "expansion" and PATTERN_EXPANSION.match(text_of(outer))
+        if is_pattern and part.type in QUOTING_OF_PART:
             return outer
     return part
 

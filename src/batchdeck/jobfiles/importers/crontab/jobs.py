@@ -6,7 +6,6 @@ import re
 import shlex
 from collections.abc import Mapping
 from dataclasses import replace
-from pathlib import PurePosixPath
 
 from tzlocal import get_localzone_name
 
@@ -15,9 +14,9 @@ from batchdeck.jobfiles.importers.crontab.tasks import Task
 from batchdeck.jobfiles.importers.drafts import JobDraft, ScheduleDraft, failing_command, inert_word
 from batchdeck.jobfiles.importers.review import complaints_about
 from batchdeck.model.errors import InvalidInput
+from batchdeck.model.shells import Shell
 from batchdeck.parsing.fields import parse_zone
 
-BOURNE_SHELLS = {"sh", "bash", "dash", "ash", "ksh", "mksh", "zsh"}
 ENV_NAME = re.compile(r"(?!BATCHDECK_)[A-Za-z_][A-Za-z0-9_]*")
 RUNS_AT_ONCE = 1000  # cron has no limit
 
@@ -93,11 +92,14 @@ def _script_with_secrets(task: Task, job: JobDraft, vault: Vault) -> str:
     kept_as = {name: vault.keep(name, value) for name, value in secrets_of(task).items()}
     job.secrets = list(kept_as.values())
     command = task.entry.command
+    # From the end, so that the places of the earlier ones still hold.
     for assignment, value in reversed(list(assignments_opening(command))):
         secret = vault.keep(assignment["name"], value)
         job.secrets.append(secret)
-        command = f'{command[: assignment.start("word")]}"${secret}"{command[assignment.end() :]}'
+        before, after = command[: assignment.start("word")], command[assignment.end() :]
+        command = f'{before}"${secret}"{after}'
     job.secrets = sorted(set(job.secrets))
+    # A variable whose name was taken in secrets.env must get its own name back.
     renamed = [name for name, secret in kept_as.items() if secret != name and ENV_NAME.fullmatch(name)]
     exports = "".join(f'export {name}="${kept_as[name]}"\n' for name in renamed)
     return exports + script_of(replace(task, entry=replace(task.entry, command=command)), kept_as)
@@ -138,7 +140,7 @@ def _job_shell(task: Task) -> str:
 
 
 def _is_bourne(shell: str) -> bool:
-    return PurePosixPath(shell).name in BOURNE_SHELLS
+    return Shell((shell,)).posix_program is not None
 
 
 def _feed(stdin: str) -> str:

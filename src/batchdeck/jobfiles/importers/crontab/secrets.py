@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from itertools import count
 
 from batchdeck.home.credentials import shows_credential
+from batchdeck.jobfiles.importers.names import first_free
 from batchdeck.model.credentials import looks_secret
 
 # NAME=value before a command, where the shell expands nothing in the value.
@@ -66,10 +66,7 @@ class Vault:
         if not re.match(r"(?!BATCHDECK_)[A-Za-z_]", stem):
             stem = f"CRON_{stem}"
         taken = {**self._stored, **self.added}
-        name = stem
-        numbers = count(2)
-        while taken.get(name, value) != value:
-            name = f"{stem}_{next(numbers)}"
+        name = first_free(stem, lambda other: taken.get(other, value) != value)
         if name not in taken:
             self.added[name] = value
         return name

@@ -42,9 +42,8 @@ def source_of(original: str) -> str:
 
 def origin_of(exported: ExportedJob, surroundings: Surroundings) -> Origin:
     """Return the job's name in DataArts, and a digest of it and of its scripts."""
-    return Origin(
-        source_of(exported.name), digest_of(exported.record.fields, _code_of(exported, surroundings))
-    )
+    digest = digest_of(exported.record.fields, _code_of(exported, surroundings))
+    return Origin(source_of(exported.name), digest)
 
 
 def translate_job(exported: ExportedJob, name: str, surroundings: Surroundings) -> Translation:
@@ -137,7 +136,6 @@ def _code_of(exported: ExportedJob, surroundings: Surroundings) -> list[str]:
     for node in exported.record.separate_records("nodes"):
         for pair in node.separate_records("properties"):
             if pair.word("name") == "scriptName":
-                code += [
-                    script.text("content") for script in surroundings.scripts.get(pair.word("value"), [])
-                ]
+                versions = surroundings.scripts.get(pair.word("value"), [])
+                code += [script.text("content") for script in versions]
     return code

@@ -5,17 +5,8 @@ from batchdeck.model.errors import InvalidInput
 
 # These describe, date, place or log a thing. Nothing runs differently without them.
 COSMETIC = {
-    *(
-        "id",
-        "description",
-        "desc",
-        "directory",
-        "location",
-        "owner",
-        "version",
-        "customFields",
-        "lineageInfo",
-    ),
+    *("id", "description", "desc", "directory", "location", "owner", "version"),
+    *("customFields", "lineageInfo"),
     *("createUser", "createTime", "lastUpdateUser", "lastUpdateTime", "updateTime", "modifyTime"),
     *("targetStatus", "approvers", "logPath", "singleNodeJobFlag", "singleNodeJobType", "pollingInterval"),
     *("cleanOverdueDays", "cleanWaitingJob"),  # when old instances are cleared away
@@ -26,7 +17,7 @@ COSMETIC = {
     *("isIgnoreWaiting", "useCdmCache"),  # options of a notification, and of nodes that fail anyway
     "paramType",
 }
-OFF = {"0", "false"}
+OFF = {"", "0", "false"}
 # These change what runs, unless they have one of these values.
 HARMLESS_VALUES = {
     "encrypt": OFF,

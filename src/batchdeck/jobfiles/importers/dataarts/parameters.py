@@ -8,6 +8,7 @@ from collections.abc import Collection, Mapping
 from datetime import date
 
 from batchdeck.jobfiles.importers.dataarts import dates
+from batchdeck.jobfiles.importers.names import first_free
 from batchdeck.model.errors import InvalidInput
 from batchdeck.model.expressions import evaluate
 
@@ -15,8 +16,11 @@ REFERENCE = re.compile(r"\$\{([^{}\s]+)\}")
 NAMED = re.compile(r"\$\{([^\W\d]\w*)\}")  # a reference that is not shell syntax, as ${x:-1} and ${1} are
 GET_PARAM = re.compile(r"""#\{\s*Job\.getParam\(\s*["']([^"']+)["']\s*\)\s*\}""")
 VARIABLE = re.compile(
-    r"#\{(?P<expression>[^{}]*)\}|(?P<unreadable>#\{)"
-    r"|\$\{(?:dlf\.)?(?P<name>[^{}\n]+)\}|\$\[(?P<of_slot>[^\[\]\n]+)\]|\$(?P<id>job_id|instance_id)\b"
+    r"#\{(?P<expression>[^{}]*)\}"  # such as #{Job.planTime}
+    r"|(?P<unreadable>#\{)"
+    r"|\$\{(?:dlf\.)?(?P<name>[^{}\n]+)\}"  # a parameter, or a date such as ${yyyymmdd}
+    r"|\$\[(?P<of_slot>[^\[\]\n]+)\]"  # such as $[hh24]
+    r"|\$(?P<id>job_id|instance_id)\b"
 )
 VENDOR_IDS = {"job_id", "instance_id"}
 # A parameter is an environment variable here, and these would steer the programs that a node starts.
@@ -65,7 +69,7 @@ class Parameters:
                 raise InvalidInput(f"it has a dollar sign right before {found[0]}, which hides that value.")
             return f"${{{new_name}}}"
 
-        return VARIABLE.sub(carry_variable, GET_PARAM.sub(r"${\1}", text))
+        return VARIABLE.sub(carry_variable, with_plain_references(text))
 
     def carry_whole(self, text: str) -> str:
         """Return the text carried, and refuse it if a variable in it is unknown."""
@@ -113,7 +117,8 @@ class Parameters:
                 raise not_a_parameter(found["name"])
             return found[0].replace("$", "$$")
 
-        return re.sub(VARIABLE.pattern + r"|\$", evaluate_variable, GET_PARAM.sub(r"${\1}", text))
+        variable_or_dollar = VARIABLE.pattern + r"|\$"
+        return re.sub(variable_or_dollar, evaluate_variable, with_plain_references(text))
 
     def _fit_name(self, original: str) -> str:
         name = re.sub(r"[^A-Za-z0-9_]", "_", original)
@@ -124,12 +129,12 @@ class Parameters:
         return self._unused_name(name)
 
     def _unused_name(self, stem: str) -> str:
-        name = stem
-        number = 1
-        while name in self.values or name in self._names_in_use:
-            number += 1
-            name = f"{stem}_{number}"
-        return name
+        return first_free(stem, lambda name: name in self.values or name in self._names_in_use)
+
+
+def with_plain_references(text: str) -> str:
+    """Return the text with each `#{Job.getParam("dt")}` as `${dt}`, which means the same."""
+    return GET_PARAM.sub(r"${\1}", text)
 
 
 def not_a_parameter(name: str) -> InvalidInput:

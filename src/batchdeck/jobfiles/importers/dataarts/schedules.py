@@ -3,13 +3,12 @@
 from collections.abc import Mapping
 
 from batchdeck.jobfiles.importers.dataarts.events import OBS, set_trigger
+from batchdeck.jobfiles.importers.dataarts.leftovers import OFF
 from batchdeck.jobfiles.importers.dataarts.quartz import five_fields, moment_of, zone_of
 from batchdeck.jobfiles.importers.dataarts.records import Record
 from batchdeck.jobfiles.importers.dataarts.report import Report
 from batchdeck.jobfiles.importers.drafts import JobDraft, ScheduleDraft
 from batchdeck.model.errors import InvalidInput
-
-OFF = ("", "false", "0")
 
 
 def set_schedule(job: JobDraft, schedule: Record, buckets: Mapping[str, str], report: Report) -> Record:

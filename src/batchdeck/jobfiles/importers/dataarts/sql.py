@@ -4,14 +4,19 @@ import re
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
-from batchdeck.jobfiles.importers.dataarts.parameters import GET_PARAM, REFERENCE
+from batchdeck.jobfiles.importers.dataarts.parameters import REFERENCE, with_plain_references
 from batchdeck.jobfiles.importers.dataarts.records import pairs_in
 from batchdeck.jobfiles.importers.dataarts.sources import NodeSource
 from batchdeck.jobfiles.importers.drafts import NodeDraft, SqlDraft
 from batchdeck.model.errors import InvalidInput
 
 COMMENT = r"(?P<comment>--[^\n]*|/\*(?![+!]).*?\*/)"
-OTHER_PIECES = r"""(?P<end>;)|"[^"]*"|`[^`]*`|(?P<tag>\$\w*\$).*?(?P=tag)|\$\{[^{}\s]+\}|\w+|."""
+OTHER_PIECES = (
+    r"(?P<end>;)"
+    r"""|"[^"]*"|`[^`]*`"""  # a name in quotes
+    r"|(?P<tag>\$\w*\$).*?(?P=tag)"  # a body such as $$ ... $$
+    r"|\$\{[^{}\s]+\}|\w+|."
+)
 # The typed literal `date '...'` is one piece. Only DWS takes a backslash in a string as it is.
 TYPE = r"(?i:date|interval|time(?:stamp)?(?:tz)?(?:\s*\([0-9]\))?(?:\s+with(?:out)?\s+time\s+zone)?)"
 STRING = rf"(?:(?P<type>{TYPE})\s*)?'(?P<string>(?:%s|'')*)'"
@@ -59,7 +64,7 @@ def _with_arguments(script: str, source: NodeSource) -> str:
             return reference[0]
         if name not in parameters:
             return argument
-        if not parameters[name].strip() and GET_PARAM.sub(r"${\1}", argument) != f"${{{name}}}":
+        if not parameters[name].strip() and with_plain_references(argument) != f"${{{name}}}":
             raise InvalidInput(f"the job's blank parameter {name} hides its script argument. Remove one.")
         return reference[0]
 
@@ -169,7 +174,7 @@ def _grouping_strings(pieces: Iterator[re.Match[str]]) -> set[str]:
         if piece["end"]:
             statement = []
         elif piece["string"] and REFERENCE.search(piece["string"]):
-            clause = next((word for word in _leading_to_end(statement) if word in CLAUSE_WORDS), "")
+            clause = next((word for word in _backwards(statement) if word in CLAUSE_WORDS), "")
             if clause == "group" or (clause == "order" and "distinct" in statement):
                 strings.add(piece["string"])
         else:
@@ -177,7 +182,7 @@ def _grouping_strings(pieces: Iterator[re.Match[str]]) -> set[str]:
     return strings
 
 
-def _leading_to_end(statement: list[str]) -> Iterator[str]:
+def _backwards(statement: list[str]) -> Iterator[str]:
     """Yield an unfinished statement's pieces backward, without the brackets that it has closed."""
     depth = 0
     for piece in reversed(statement):
@@ -191,7 +196,7 @@ def _leading_to_end(statement: list[str]) -> Iterator[str]:
 
 def _word_before_bracket(statement: list[str]) -> str:
     """Return the name of the function whose arguments an unfinished statement ends in."""
-    pieces = _leading_to_end(statement)
+    pieces = _backwards(statement)
     for piece in pieces:
         if piece == "(":
             return next(pieces, "")
@@ -209,10 +214,16 @@ def _connection(source: NodeSource) -> str:
     if re.search(r"[$#][{\[]", connection + database):
         raise InvalidInput("a variable chooses its connection or its database, which are fixed here.")
     url = source.surroundings.connections.get(connection, "")
-    leads_to = PurePosixPath(url.partition("://")[2].partition("/")[2].partition("?")[0])
-    if not database or database in (leads_to.name, leads_to.stem):
+    if not database or _leads_to(url, database):
         return connection
     return f"{connection}_{database}"
+
+
+def _leads_to(url: str, database: str) -> bool:
+    """Say whether the URL ends in that database, as postgresql://host/shop and sqlite:///shop.db do."""
+    host_and_path = url.partition("://")[2]
+    path = PurePosixPath(host_and_path.partition("/")[2].partition("?")[0])
+    return database in (path.name, path.stem)
 
 
 def _commit(kind: str, first_words: set[str]) -> str | None:
