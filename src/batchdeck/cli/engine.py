@@ -21,7 +21,7 @@ from batchdeck.cli.plans import carry_through, change, finish
 from batchdeck.engine.hosting import Host
 from batchdeck.engine.serving import Server, open_after_older_release
 from batchdeck.engine.standby import check_store_is_shared
-from batchdeck.home.footprints import HomeMoved
+from batchdeck.home.foothold import HomeMoved
 from batchdeck.model.endings import SECONDS_TO_END, Ending
 from batchdeck.model.errors import BatchdeckError, InvalidInput, StoreUnavailable
 from batchdeck.model.text import count, first_few

@@ -21,7 +21,7 @@ from batchdeck.executors.looks.looker import Looker
 from batchdeck.executors.registry import EXECUTOR_KINDS
 from batchdeck.executors.waker import Waker
 from batchdeck.home import doorbell
-from batchdeck.home.footprints import Foothold
+from batchdeck.home.foothold import Foothold
 from batchdeck.home.locks import ENGINE_LOCK, STANDBY_LOCK, is_held, try_lock
 from batchdeck.home.paths import ENGINE_LOG
 from batchdeck.model.endings import Ending
