@@ -1,10 +1,17 @@
 """Ten million stored instances, beside the same open work with no history: history.py [WITH WITHOUT].
 
-Without the two homes it builds them, which takes some minutes and 4 GB. Times are the processor's.
+Without the two homes it builds them, which takes some minutes and 4 GB. Times are the processor's, and
+medians of three: the dashboard's work at the end of each minute falls into one tab or another.
+
+The floor has the same 500 failed and 49,500 waiting instances, and nothing else. So it has no alert, no
+retry and hardly an audit entry to draw, and no usual time to forecast with. A third home adds a month of
+history to it, which fills every page. It is no target, but shows how much of a miss grows with history.
+All three have the day's work done first, so that they stay alike as they age.
 """
 
 import os
 import shutil
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -15,7 +22,8 @@ import large_home
 from bench import BATCHDECK, Home, medians, report
 from dashboard import opened
 
-DAYS = 1990
+DAYS, MONTH = 1990, 30
+ROUNDS = 3
 TARGET = "≤ 1.5 ×"
 FILTERS = (
     "is:problem",
@@ -29,6 +37,7 @@ FILTERS = (
     "biz:yesterday",
     "ran:-1h",
     "error:timeout",
+    "project:project1 is:problem",
 )
 COMMANDS = (
     ("instances",),
@@ -37,6 +46,10 @@ COMMANDS = (
     ("why", "chain07_step50@last"),
     ("triage",),
     ("report",),
+    ("timeline",),
+    ("timeline", "project:project1"),
+    ("audit",),
+    ("alerts",),
 )
 TABS_BY_VIEW = {"1": 5, "2": 1, "3": 2, "4": 1, "5": 3, "6": 1, "7": 6, "8": 1}
 
@@ -67,33 +80,38 @@ def costs_of_tabs(home):
     return costs
 
 
-def compare(long, short):
-    def row(work, measured, floor):
-        report(
-            work,
-            f"{measured * 1000:,.0f} ms",
-            f"no history, {floor * 1000:,.0f} ms",
-            measured / floor,
-            TARGET,
-        )
+def row(work, measured, floor, of_a_month):
+    beside = f"no history, {floor * 1000:,.0f} ms; a month's, {of_a_month * 1000:,.0f} ms"
+    report(work, f"{measured * 1000:,.0f} ms", beside, measured / floor, TARGET)
 
+
+def compare(*homes):
+    for home in homes:
+        home.drain()
     for words in COMMANDS:
-        costs = medians(partial(cost_of, long, words), partial(cost_of, short, words), rounds=3)
+        costs = medians(*(partial(cost_of, home, words) for home in homes), rounds=ROUNDS)
         row(f"`{' '.join(words)}`", *costs)
-    floors = costs_of_tabs(short)
-    for work, measured in costs_of_tabs(long).items():
-        row(work, measured, floors[work])
+    rounds = [[costs_of_tabs(home) for home in homes] for _ in range(ROUNDS)]
+    by_home = list(zip(*rounds, strict=True))
+    for work in rounds[0][0]:
+        row(work, *(statistics.median(costs[work] for costs in runs) for runs in by_home))
+
+
+def with_history(short, path, days):
+    home = Home(shutil.copytree(short.path, path))
+    large_home.add_history(home, days)
+    home("engine", "resume", "-y")  # a copy comes up paused
+    return home
 
 
 def main(*paths):
-    if paths:
-        compare(*map(Home, paths))
-        return
     with tempfile.TemporaryDirectory(prefix="batchdeck-history-") as folder:
-        short = large_home.build_open_work(Path(folder, "short"))
-        long = Home(shutil.copytree(short.path, Path(folder, "long")))
-        large_home.add_history(long, DAYS)
-        compare(long, short)
+        if paths:
+            long, short = map(Home, paths)
+        else:
+            short = large_home.build_open_work(Path(folder, "short"))
+            long = with_history(short, Path(folder, "long"), DAYS)
+        compare(long, short, with_history(short, Path(folder, "month"), MONTH))
 
 
 if __name__ == "__main__":

@@ -30,6 +30,7 @@ def with_log(world, data):
 
 def test_every_try_is_searched_newest_first_within_what_the_person_may_read(world, monkeypatch):
     monkeypatch.setattr("batchdeck.operations.queries.grep.search._TRIES_AT_ONCE", 2)
+    monkeypatch.setattr("batchdeck.operations.queries.grep.search._IDS_AT_ONCE", 3)
     world.daily("a", "project: shop", "run: echo Disk full; exit 1", "retries: 1")
     world.daily("b", "project: office", "run: echo disk [sda] is fine", cron="0 3 * * *")
     world.deploy()

@@ -3,11 +3,14 @@
 import pytest
 from sqlalchemy import event
 
+from batchdeck.model.people import Role
 from batchdeck.model.times import DAY
 from batchdeck.operations.changes.manual_runs import RunJob
+from batchdeck.operations.changes.people import AddUser, User
 from batchdeck.operations.queries import listing
 from batchdeck.operations.queries.listing import Query
 from batchdeck.operations.queries.report import report
+from batchdeck.operations.queries.timelines import Question, timeline
 from batchdeck.scheduling.cleanup import clean_up
 from batchdeck.store.tables import events, instances
 
@@ -26,6 +29,11 @@ RARE = (
     "ran:-1h",
     "ran:2001-01-01",
     "job:young status:success",
+    "is:problem,stale",
+    "project:default is:problem",
+    "project:default is:dry",
+    "old is:stale",
+    "node:main !status:success",
 )
 
 
@@ -73,6 +81,10 @@ def test_no_usual_question_reads_the_history(home):
     questions = {text: lambda text=text: home.rows(text) for text in RARE}
     questions["status"] = lambda: listing.counts_of_all_due(home.context)
     questions["report"] = lambda: report(home.context)
+    overview = Query("project:default", overview=True)
+    questions["overview"] = lambda: listing.counts(home.context, overview)
+    questions["upwards"] = lambda: listing.page(home.context, Query(), 3, after=(0, 0), backwards=True)
+    questions["timeline"] = lambda: timeline(home.context, Question(filter="project:default"))
 
     def costs_after(days):
         add_successes(home, days)
@@ -97,6 +109,30 @@ def test_the_quick_counts_are_those_of_the_list(home):
         home.now -= DAY // 2  # a success now lies in the future
     for text in RARE:  # each database accepts its SQL
         home.rows(text)
+
+
+def test_the_quick_counts_of_a_person_keep_to_their_projects(home):
+    home.daily("pay", "project: bank")
+    home.daily("dry", "dry_run: true", cron="0 4 * * *")
+    home.job("broken", "run: exit 1")
+    home.deploy()
+    home.act(RunJob("broken"))
+    home.run_until("2026-03-03T05:00")
+    home.do(AddUser(User("bo", Role.VIEWER, ["bank"], "ssh-ed25519 AAAA")))
+    banker = home.as_user("bo")
+    assert listing.counts_of_all_due(banker) == listing.counts(banker, Query(), None) == {"success": 1}
+
+
+def test_a_page_of_retries_is_the_same_when_they_are_too_many_to_gather(home, monkeypatch):
+    home.job("broken", "run: exit 1\nretries: 1\nretry_delay: 1s")
+    home.deploy()
+    for _ in range(3):
+        home.act(RunJob("broken"))
+        home.run_for("1m")
+    gathered = [row.id for row in home.rows("is:retried")]
+    assert len(gathered) == 3
+    monkeypatch.setattr("batchdeck.store.shortcuts._MOST_GATHERED", 1)
+    assert [row.id for row in home.rows("is:retried")] == gathered
 
 
 def test_ran_finds_runs_that_were_far_from_their_slots(home):

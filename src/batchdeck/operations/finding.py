@@ -28,7 +28,8 @@ from batchdeck.operations.request import Plan, Refusal, flag
 from batchdeck.scheduling.decisions import jobs_gaining_instances
 from batchdeck.store import alerts, backfills, decisions, instances, jobs, listing, recent_instances
 from batchdeck.store.alerts import Notification
-from batchdeck.store.filters import Condition, Viewpoint, branches, job_conditions
+from batchdeck.store.branches import branches
+from batchdeck.store.filters import Condition, Viewpoint, job_conditions
 from batchdeck.store.transactions import Tx
 
 # With one of these, a filter is taken at its word.
@@ -185,7 +186,7 @@ def filter_branches(
     overview: bool = False,
     one_page: bool = False,
 ) -> list[Condition]:
-    """Return a filter as SQL conditions; see `store.filters.branches`."""
+    """Return a filter as SQL conditions; see `store.branches`."""
     return branches(
         checked_terms(tx, text),
         viewpoint(tx),

@@ -19,8 +19,8 @@ from sqlalchemy import (
 
 from batchdeck.model.alerts import Delivery
 from batchdeck.model.datasets import READ_KEY, WRITE_KEY, key_of
-from batchdeck.model.filters import JOB_KEYS, WORD, Term, shows_hidden, span
-from batchdeck.model.instances import FINISHED, UNDER_WAY, BlockerKind, Status
+from batchdeck.model.filters import JOB_KEYS, WORD, Term, span
+from batchdeck.model.instances import BlockerKind, Status
 from batchdeck.model.nodes import NodeStatus
 from batchdeck.model.parts import is_part, written_name
 from batchdeck.model.people import Actor, Role
@@ -29,14 +29,13 @@ from batchdeck.model.times import DAY, HOUR, ONE_DAY, at_wall_clock, earliest, l
 from batchdeck.store import audit, relatives, shortcuts
 from batchdeck.store.backfills import is_named
 from batchdeck.store.deploy_history import ConnectionSpan, connection_spans, versions_made_by
-from batchdeck.store.instances import IS_REAL, among, is_unacked, unindexed
+from batchdeck.store.instances import IS_REAL, among, unindexed
 from batchdeck.store.jobs import IS_CURRENT_FACET
 from batchdeck.store.learnt import has_learnt
 from batchdeck.store.problems import ids_retried, is_problem, is_slow
 from batchdeck.store.rows import chunks
 from batchdeck.store.tables import (
     IS_DRY,
-    IS_OPEN,
     IS_UNSETTLED,
     alerts,
     batches,
@@ -69,21 +68,39 @@ class Viewpoint:
 def job_conditions(terms: Iterable[Term], actor: Actor) -> list[Condition]:
     """Return conditions on `jobs`, the actor's projects among them."""
     conditions = [_condition(term, lambda key, value: _job_is(key, value, actor)) for term in terms]
-    conditions = _shortened(conditions, and_)
+    conditions = shortened(conditions, and_)
     if actor.projects:
         conditions.append(jobs.c.project.in_(actor.projects))
     return conditions
 
 
-def instance_conditions(terms: Sequence[Term], view: Viewpoint) -> list[Condition]:
-    """Return conditions on `instances`, the actor's projects among them."""
-    on_jobs = terms_about_jobs(terms)
-    others = [term for term in terms if not _is_about_the_job(term)]
-    conditions = [_condition(term, lambda key, value: _instance_is(key, value, view)) for term in others]
-    conditions = _shortened(conditions, and_)
-    if of_jobs := job_conditions(on_jobs, view.actor):
-        conditions.append(instances.c.job_id.in_(select(jobs.c.id).where(*of_jobs)))
-    return conditions
+def instance_conditions(terms: Sequence[Term], view: Viewpoint, *, by_job: bool = True) -> list[Condition]:
+    """Return conditions on `instances`, the actor's projects among them.
+
+    Without `by_job`, none of them leads a planner to the index of each job's instances.
+    """
+
+    def condition_for(term: Term) -> Condition:
+        return _condition(term, lambda key, value: _instance_is(key, value, view))
+
+    own_terms = [term for term in terms if not _is_about_the_job(term)]
+    others = [condition_for(term) for term in own_terms if not picks_jobs(term)]
+    on_jobs = [condition_for(term) for term in own_terms if picks_jobs(term)]
+    if of_jobs := job_conditions(terms_about_jobs(terms), view.actor):
+        on_jobs.append(instances.c.job_id.in_(select(jobs.c.id).where(*of_jobs)))
+    if not by_job:
+        on_jobs = [without_index(condition) for condition in on_jobs]
+    return shortened([*others, *on_jobs], and_)
+
+
+def picks_jobs(term: Term) -> bool:
+    """Say whether a term about instances finds them through their jobs."""
+    return term.key in (*_PER_VERSION, "deploy") or (term.key == "is" and "mine" in term.values)
+
+
+def without_index(condition: Condition) -> Condition:
+    """Return a condition in a form that a planner can only test, and not start from."""
+    return func.coalesce(condition, false())
 
 
 def terms_about_jobs(terms: Iterable[Term]) -> list[Term]:
@@ -95,51 +112,6 @@ def _is_about_the_job(term: Term) -> bool:
     return term.key in (WORD, *JOB_KEYS) and term.key not in (*_PER_VERSION, "group")
 
 
-def branches(
-    terms: Sequence[Term],
-    view: Viewpoint,
-    *,
-    everything: bool = False,
-    future: bool = False,
-    overview: bool = False,
-    one_page: bool = False,
-) -> list[Condition]:
-    """Return disjoint parts of the result, each of which one index can serve in order.
-
-    Dry runs are left out unless `everything` or the filter asks for them, and so are future instances
-    that have not started, unless `future` does. The `overview` is the last 24 hours, all open problems,
-    and all that is due and unfinished. `one_page` says that only a few will be read, in the order of slots.
-    """
-    wanted = and_(true(), *instance_conditions(terms, view), *_shortcuts(terms, view, one_page))
-    if everything or shows_hidden(terms):
-        return [wanted]
-    if future:
-        return [and_(wanted, IS_REAL)]
-    slot, now = instances.c.slot, view.now
-    has_begun = among(instances.c.status, (*UNDER_WAY, *FINISHED))
-    started_early = and_(slot > now, has_begun, instances.c.started_at.is_not(None))
-    if overview:
-        is_open = or_(IS_OPEN, and_(is_problem(now), is_unacked(now)))
-        older_and_open = and_(slot < now - DAY, IS_UNSETTLED, is_open)
-        parts = [started_early, slot.between(now - DAY, now), older_and_open]
-    else:
-        parts = [started_early, slot <= now]
-    return [and_(wanted, IS_REAL, part) for part in parts]
-
-
-def _shortcuts(terms: Sequence[Term], view: Viewpoint, one_page: bool) -> list[Condition]:
-    if any(term.key == "id" and not term.negated for term in terms):
-        return []  # no way is shorter
-    found: list[Condition] = []
-    for term in terms:
-        found += shortcuts.for_term(term, view.actor.name)
-        if term.key == "ran" and len(term.values) == 1 and not term.negated:
-            found += shortcuts.for_running(*_moments(term.values[0], view))
-        if term.key == "is" and set(term.values) == {"retried"} and not term.negated:
-            found += shortcuts.for_retried(view.db, one_page=one_page)
-    return _shortened(found, and_)
-
-
 def _condition(term: Term, for_value: Callable[[str, str], Condition]) -> Condition:
     """Return the condition for one term. Ids and names may come in thousands, so they go into one IN."""
     holds: Condition
@@ -149,13 +121,13 @@ def _condition(term: Term, for_value: Callable[[str, str], Condition]) -> Condit
         holds = jobs.c.name.in_(term.values)
     else:
         alternatives = [for_value(term.key, value) for value in term.values]
-        holds = or_(*_shortened(alternatives, or_))
+        holds = or_(*shortened(alternatives, or_))
     if term.negated:
         return ~func.coalesce(holds, false())  # NOT NULL would be NULL, and match nothing
     return holds
 
 
-def _shortened(conditions: list[Condition], join: Callable[..., Condition]) -> list[Condition]:
+def shortened(conditions: list[Condition], join: Callable[..., Condition]) -> list[Condition]:
     """Return a short list that means the same when joined by AND or OR.
 
     SQLite nests such a chain one level for each link, and only a thousand deep. So a long one is cut into
@@ -344,7 +316,7 @@ def _within(key: str, first: date | int | None, last: date | int | None) -> Cond
     return and_(*bounds)
 
 
-def _moments(period: str, view: Viewpoint) -> tuple[int, int]:
+def moments_of(period: str, view: Viewpoint) -> tuple[int, int]:
     """Return the first and the last moment of a value of `ran:`."""
     start, end = span("ran", period, view.zone, view.now)
     first = 0 if start is None else earliest(start, view.zone)
@@ -354,7 +326,7 @@ def _moments(period: str, view: Viewpoint) -> tuple[int, int]:
 
 def _ran(value: str, view: Viewpoint) -> Condition:
     """Return the condition that one of an instance's runs was under way at some moment of a period."""
-    first, last = _moments(value, view)
+    first, last = moments_of(value, view)
     if first > min(last, view.now):
         return false()
     end = func.coalesce(instances.c.ended_at, view.now)

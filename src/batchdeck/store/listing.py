@@ -4,15 +4,13 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, func, select, tuple_
+from sqlalchemy import Connection, and_, func, select, tuple_
 
 from batchdeck.model.instances import Instance, Status
-from batchdeck.model.nodes import Try
 from batchdeck.model.times import DAY
 from batchdeck.store.awaited import is_awaited
-from batchdeck.store.filters import Condition
+from batchdeck.store.filters import Condition, without_index
 from batchdeck.store.instances import ALL, IS_REAL, among, fetch, from_row, is_unacked, unindexed
-from batchdeck.store.rows import select_as
 from batchdeck.store.tables import IS_DRY, instances, jobs, tries
 
 Key = tuple[Any, ...]
@@ -49,11 +47,17 @@ def page(
     labelled = [column.label(f"key_{position}") for position, column in enumerate(columns)]
     order = [column.desc() for column in columns] if descending else columns
     query = ALL.add_columns(*labelled).order_by(*order).limit(most)
+    *recent, oldest = branches
+    of_recent = of_oldest = query
     if after is not None:
-        query = query.where(*_beyond(columns, after, descending=descending, inclusive=inclusive))
+        is_beyond = and_(*_beyond(columns, after, descending=descending, inclusive=inclusive))
+        of_recent = of_oldest = query.where(is_beyond)
+        if not descending:  # from an old key, SQLite would read all history to reach a recent branch
+            of_recent = query.where(without_index(is_beyond))
 
     width = len(columns)  # the key is at the end of each row
-    rows = [row for branch in branches for row in db.execute(query.where(branch))]
+    queries = [*map(of_recent.where, recent), of_oldest.where(oldest)]
+    rows = [row for of_branch in queries for row in db.execute(of_branch)]
     rows.sort(key=lambda row: row[-width:], reverse=descending)
     return [(tuple(row[-width:]), from_row(row[:-width])) for row in rows[:most]]
 
@@ -85,12 +89,12 @@ def ids(db: Connection, branches: Sequence[Condition], most: int | None) -> list
     return [instance_id for _, instance_id in sorted(rows)[:most]]
 
 
-def newest_tries(db: Connection, wanted: Condition, before_id: int | None, most: int) -> list[Try]:
+def newest_try_ids(db: Connection, wanted: Condition, before_id: int | None, most: int) -> list[int]:
     """Return the tries before that one, newest first, of the matching instances."""
-    query = select_as(Try, tries).where(instances.c.id == tries.c.instance_id, wanted)
+    query = select(tries.c.id).where(instances.c.id == tries.c.instance_id, wanted)
     if before_id is not None:
         query = query.where(tries.c.id < before_id)
-    return [Try(*row) for row in db.execute(query.order_by(tries.c.id.desc()).limit(most))]
+    return list(db.scalars(query.order_by(tries.c.id.desc()).limit(most)))
 
 
 def count_by_status(
@@ -112,10 +116,12 @@ def next_to_cross_overview(db: Connection, now: int) -> tuple[int | None, int | 
     return db.scalar(first.where(slot > now)), db.scalar(first.where(slot >= now - DAY))
 
 
-def count_all_due(db: Connection, branches: Sequence[Condition], now: int) -> Counter[Status]:
-    """Return what `count_by_status` does for the branches of an empty filter, without reading the successes.
+def count_all_due(
+    db: Connection, branches: Sequence[Condition], in_reach: Sequence[Condition], now: int
+) -> Counter[Status]:
+    """Return what `count_by_status` does for an empty filter's branches, without reading the successes.
 
-    A database counts a whole table far faster than a part of it, so they are found by taking away the rest.
+    A database counts an index far faster than it reads rows, so they are found by taking away the rest.
     """
 
     def count(*conditions: Condition) -> int:
@@ -124,8 +130,11 @@ def count_all_due(db: Connection, branches: Sequence[Condition], now: int) -> Co
     is_other = among(instances.c.status, [status for status in Status if status != Status.SUCCESS])
     is_success = among(unindexed(instances.c.status), [Status.SUCCESS])
     is_future = instances.c.slot > now
-    real_successes = count() - count(is_other) - count(IS_DRY, is_success)
-    due_successes = real_successes - count(is_future, IS_REAL, is_success)
+    if_in_reach = list(map(without_index, in_reach))
+    real_successes = (
+        count(*in_reach) - count(is_other, *if_in_reach) - count(IS_DRY, is_success, *if_in_reach)
+    )
+    due_successes = real_successes - count(is_future, IS_REAL, is_success, *in_reach)
 
     counts = count_by_status(db, [branch & is_other for branch in branches])
     counts += count_by_status(db, [branch & is_future & is_success for branch in branches])

@@ -24,8 +24,16 @@ from batchdeck.store.tables import (
 
 _LONGEST_PERIOD = 7 * DAY  # a longer one has so many runs that a page fills sooner than they are gathered
 _MOST_GATHERED = 2000  # retries, for one page
+_UNSETTLED_MARKS = {"problem", "stale"}
 _IDS = select(instances.c.id).correlate(None)
 _UNDER_WAY = _IDS.where(among(instances.c.status, UNDER_WAY))
+
+
+def has_own_index(term: Term) -> bool:
+    """Say whether all that matches is unsettled, or all of it is dry."""
+    if term.negated:
+        return term.key == "status" and Status.SUCCESS.value in term.values
+    return term.key == "is" and (_UNSETTLED_MARKS.issuperset(term.values) or set(term.values) == {"dry"})
 
 
 def for_term(term: Term, user: str) -> Iterator[ColumnElement[bool]]:
@@ -38,6 +46,8 @@ def for_term(term: Term, user: str) -> Iterator[ColumnElement[bool]]:
             yield IS_UNSETTLED
     elif term.key == "error":
         yield instances.c.id.in_(_IDS.where(instances.c.signature > ""))
+    elif term.key == "is" and set(term.values) == _UNSETTLED_MARKS:
+        yield IS_UNSETTLED
     elif term.key == "is" and set(term.values) == {"slow"}:
         yield instances.c.id.in_(union_all(_IDS.where(ENDED_SLOW), _UNDER_WAY))
     elif term.key == "is" and set(term.values) == {"mine"}:

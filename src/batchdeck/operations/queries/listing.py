@@ -8,7 +8,7 @@ from batchdeck.model.filters import INSTANCE_FILTER, RELATIVE_KEYS
 from batchdeck.model.instances import MOST_MADE_AT_ONCE, Status
 from batchdeck.model.records import record
 from batchdeck.operations.context import Context
-from batchdeck.operations.finding import filter_branches, instance_named, visible
+from batchdeck.operations.finding import filter_branches, instance_named, viewpoint, visible
 from batchdeck.operations.queries.rows import (
     InstanceRow,
     NodeRow,
@@ -18,7 +18,7 @@ from batchdeck.operations.queries.rows import (
     with_predictions,
 )
 from batchdeck.store import backfills, instances, jobs, learnt, listing, nodes
-from batchdeck.store.filters import Condition, job_conditions
+from batchdeck.store.filters import Condition, instance_conditions, job_conditions
 from batchdeck.store.listing import SORTS, Key
 from batchdeck.store.transactions import Tx
 
@@ -97,10 +97,8 @@ def counts(context: Context, query: Query, most: int | None = COUNTED_AT_MOST) -
 def counts_of_all_due(context: Context) -> Counter[Status]:
     """Return the full counts of what `instances` lists without a filter."""
     with context.reading() as tx:
-        branches = _conditions(tx, Query())
-        if tx.actor.projects:
-            return listing.count_by_status(tx.db, branches)
-        return listing.count_all_due(tx.db, branches, tx.now)
+        in_reach = instance_conditions((), viewpoint(tx))
+        return listing.count_all_due(tx.db, _conditions(tx, Query()), in_reach, tx.now)
 
 
 def matching_ids(context: Context, query: Query) -> list[int]:

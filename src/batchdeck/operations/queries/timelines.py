@@ -30,7 +30,7 @@ from batchdeck.operations.finding import filter_branches, viewpoint, visible
 from batchdeck.operations.queries.baselines import BaselineRow, baseline_rows
 from batchdeck.operations.queries.rows import InstanceRow, rows_of, with_predictions
 from batchdeck.store import instances, timelines
-from batchdeck.store.filters import instance_conditions
+from batchdeck.store.filters import instance_conditions, without_index
 from batchdeck.store.history import Event, RunRecord
 from batchdeck.store.timelines import Ran
 from batchdeck.store.transactions import Tx
@@ -121,7 +121,8 @@ def _last_stretch(tx: Tx) -> Window:
 
 def _ids_in_order(tx: Tx, question: Question, window: Window) -> tuple[list[int], bool]:
     """Return those that ran and then those that only waited, and whether more of these were left out."""
-    [wanted] = filter_branches(tx, question.filter, everything=True)
+    [matching] = filter_branches(tx, question.filter, everything=True)
+    wanted = without_index(matching)  # the window leads, or a project's whole history would be read
     ran = timelines.runs_during(tx.db, wanted, window, tx.now)
     ran.sort(key=lambda run: (run.start, run.instance_id))
     ids = [run.instance_id for run in ran]

@@ -1,6 +1,6 @@
 """Going through the logs that a filter selects, newest first, a block at a time."""
 
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
 from typing import Any, NamedTuple
 
@@ -11,11 +11,13 @@ from batchdeck.model.parts import owner_of_line
 from batchdeck.model.records import record
 from batchdeck.model.times import iso_or_none
 from batchdeck.operations.context import Context
-from batchdeck.operations.finding import filter_branches
+from batchdeck.operations.finding import filter_branches, visible
 from batchdeck.operations.queries.grep.matcher import Matcher, Pattern
 from batchdeck.operations.queries.rows import InstanceRow, rows_of
-from batchdeck.store import instances, listing
+from batchdeck.store import instances, listing, nodes
+from batchdeck.store.rows import chunks
 
+_IDS_AT_ONCE = 20_000  # to find the next ones, a wide filter has to sort all its tries again
 _TRIES_AT_ONCE = 200
 _BLOCK = 64 << 10
 _LONGEST_WHOLE_LINE = 1 << 20
@@ -83,20 +85,28 @@ def search(context: Context, pattern: Pattern, where: str = "") -> Generator[lis
 
 def _logs(context: Context, where: str) -> Iterator[tuple[InstanceRow, Try, Log]]:
     """Yield each log that the person may read. No transaction stays open while one is read."""
+    for ids in _try_ids(context, where):
+        with context.reading() as tx:
+            tries = nodes.tries_by_id(tx.db, ids)
+            owners = visible(tx, instances.by_ids(tx.db, {attempt.instance_id for attempt in tries}))
+            readable = [instance for instance in owners if tx.actor.reads_logs_of(instance)]
+            rows = {row.id: row for row in rows_of(tx, readable, explain=False)}
+        for attempt in reversed(tries):
+            if attempt.instance_id in rows:
+                yield rows[attempt.instance_id], attempt, log_of(tx.home, tx.store, attempt)
+
+
+def _try_ids(context: Context, where: str) -> Iterator[Sequence[int]]:
+    """Yield the tries of the matching instances, newest first, a few at a time."""
     before_id = None
     while True:
         with context.reading() as tx:
             [wanted] = filter_branches(tx, where, everything=True)
-            tries = listing.newest_tries(tx.db, wanted, before_id, _TRIES_AT_ONCE)
-            owners = instances.by_ids(tx.db, list({attempt.instance_id for attempt in tries}))
-            readable = [instance for instance in owners if tx.actor.reads_logs_of(instance)]
-            rows = {row.id: row for row in rows_of(tx, readable, explain=False)}
-        for attempt in tries:
-            if attempt.instance_id in rows:
-                yield rows[attempt.instance_id], attempt, log_of(tx.home, tx.store, attempt)
-        if len(tries) < _TRIES_AT_ONCE:
+            ids = listing.newest_try_ids(tx.db, wanted, before_id, _IDS_AT_ONCE)
+        yield from chunks(ids, _TRIES_AT_ONCE)
+        if len(ids) < _IDS_AT_ONCE:
             return
-        before_id = tries[-1].id
+        before_id = ids[-1]
 
 
 def _blocks(log: Log) -> Iterator[_Block]:
