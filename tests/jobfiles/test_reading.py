@@ -105,6 +105,11 @@ def test_a_mistake_is_named_with_its_line(load, text, line, words):
     assert problem.startswith(f"jobs/a.yaml:{line}: ") and words in problem
 
 
+@pytest.mark.parametrize("name", ["2024", "007", "false"])
+def test_a_name_in_quotes_is_the_jobs_name(load, name):
+    assert list(load(a=f'name: "{name}"\nrun: x').jobs) == [name]
+
+
 def test_all_problems_of_all_files_come_together(load):
     found = problems(load, settings="timezone: Mars", a="run: x\nfoo: 1\noverlap: never", b="name: a\nrun: x")
     assert [problem.split(": ")[0] for problem in found] == [

@@ -6,7 +6,7 @@ So a mistake in one place neither hides a cycle nor makes every file that refers
 from typing import Any, NamedTuple
 
 from batchdeck.jobfiles.job_schema import MOST_NODES
-from batchdeck.parsing.documents import Document
+from batchdeck.parsing.documents import Blank, Document
 from batchdeck.parsing.fields import as_list
 
 _SETTINGS_KEY_OF_KIND = {
@@ -36,8 +36,9 @@ def declared_names(settings: Document) -> dict[str, set[str]]:
 
 def name_in_file(job: Document) -> str | None:
     """Return the job's `name`, unless it is missing, blank or no text."""
-    if isinstance(job.data, dict) and type(job.data.get("name")) is str:
-        return str(job.data["name"])
+    name = job.data.get("name") if isinstance(job.data, dict) else None
+    if isinstance(name, str) and not isinstance(name, Blank):
+        return str(name)
     return None
 
 
