@@ -4,10 +4,19 @@ import json
 import re
 from pathlib import Path
 
-from typer.core import TyperArgument, TyperGroup
+from typer.core import TyperGroup
 
 from batchdeck.cli.commands import load_all
 from batchdeck.cli.completion import OUTLINE
+from batchdeck.cli.help_pages import (
+    arguments_of,
+    meaning,
+    options_of,
+    placeholder,
+    spelled,
+    summary,
+    with_value,
+)
 
 PAGE = Path(__file__).parents[1] / "reference" / "commands.md"
 
@@ -22,6 +31,8 @@ HEAD = """\
 `batchdeck` alone opens the dashboard. `--home DIR` and `--json` may stand anywhere on the line, and `-h`
 explains any command. See also [operations](operations.md), [filters, REFs and dates](filters.md), and
 [JSON and exit statuses](json.md).
+
+After `batchdeck --install-completion`, Tab completes commands, options, choices, jobs and `JOB@last`.
 """
 
 
@@ -33,35 +44,8 @@ def leaves(group, path=()):
             yield " ".join((*path, name)), command
 
 
-def arguments_of(command):
-    return [one for one in command.params if isinstance(one, TyperArgument)]
-
-
-def options_of(command):
-    return [one for one in command.params if not isinstance(one, TyperArgument) and not one.hidden]
-
-
-def value_of(option):
-    return "" if option.is_flag else option.metavar
-
-
-def spelled(option):
-    return f"{', '.join(option.opts)} {value_of(option)}".strip()
-
-
-def placeholder(argument):
-    word = argument.metavar or argument.name.upper()
-    if " " in word:  # it spells out several arguments itself
-        return word
-    word = word.strip("[].") + "..." * (argument.nargs == -1)
-    return word if argument.required else f"[{word}]"
-
-
 def row(option):
-    meaning = [option.help, "Required." * option.required]
-    if option.default and not option.is_flag:
-        meaning.append(f"Default: {option.default}.")
-    cells = f"`{spelled(option)}`", " ".join(filter(None, meaning))
+    cells = f"`{spelled(option)}`", meaning(option)
     return "| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |"
 
 
@@ -98,14 +82,12 @@ def render():
 def outline(command):
     arguments = " ".join(placeholder(one) for one in arguments_of(command))
     options = {
-        f"{name} {value_of(option)}".strip(): option.help or ""
-        for option in options_of(command)
-        for name in option.opts
+        with_value(name, option): option.help or "" for option in options_of(command) for name in option.opts
     }
     return {
-        "summary": command.get_short_help_str(200),
+        "summary": summary(command),
         "arguments": re.sub(r"[][]", "", arguments).split(),
-        "options": options | {"--help": "Explain this command."},
+        "options": options,
         "commands": outlines_in(command),
     }
 

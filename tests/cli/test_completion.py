@@ -50,11 +50,14 @@ def test_each_place_on_the_line_gets_its_kind_of_word(deployed):
         "export --format j": ["jsonl"],
         "schema ": ["job", "defaults", "settings"],
         "run -m ": [],
+        "rerun --biz -3d lo": ["load"],
+        "status --j": ["--json"],
         # Bash hands over these signs as words of their own.
         "rerun load @": ["@last"],
         "rerun load @ la": ["@last"],
         "export --format = j": ["jsonl"],
         "run --param a = b lo": ["load"],
+        "rerun --where job : lo": [],
     }
     assert {line: complete(deployed, f"batchdeck {line}") for line in expected} == expected
 

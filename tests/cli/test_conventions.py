@@ -118,6 +118,7 @@ def test_a_repeated_option_drops_nothing(failed):
         f"ack {A} -m one --note two": "--note takes one value",
         "stop --where= --where status:waiting -y": "One --where is empty",
         "--home one jobs --home two": "--home takes one value",
+        "backfill task add t a --last 1 --last 2": "--last takes one value",
         "jobs --json=1": "--json takes no value",
     }
     for line, refusal in refusals.items():
@@ -125,7 +126,10 @@ def test_a_repeated_option_drops_nothing(failed):
 
 
 def test_the_help_of_an_argument_names_no_python_type(shell):
-    assert "  REF  An instance id" in shell("rerun", "--help").stdout
+    assert "  [REF...]  An instance id" in shell("rerun", "--help").stdout
+    page = shell("backfill", "task", "add", "--help").stdout
+    assert page.startswith("Usage: batchdeck backfill task add [OPTIONS] NAME JOB\n")
+    assert "<" not in page
 
 
 def test_import_writes_stopped_jobs_and_overwrites_nothing(shell):

@@ -1,6 +1,7 @@
 """Which module holds each command. Only the one in use is imported, which keeps start-up short."""
 
 import gc
+from collections.abc import Iterator
 from contextlib import suppress
 from importlib import import_module
 from typing import Any
@@ -11,6 +12,7 @@ from typer.main import get_command, get_group
 
 from batchdeck.cli.completion import Outline, offers, outlines, split_home
 from batchdeck.cli.conversions import skip_needless_conversions
+from batchdeck.cli.help_pages import take_over_help
 from batchdeck.cli.main import given_twice
 from batchdeck.model.errors import InvalidInput
 
@@ -96,7 +98,7 @@ class _Commands(TyperGroup):
                 for command in _with_subcommands(self.commands[name]):
                     skip_needless_conversions(command, ctx)
                     _heed_repeats(command)
-                    _hide_python_types(command)
+                    take_over_help(command)
         return super().resolve_command(ctx, args)
 
     def format_commands(self, ctx: Any, formatter: Any) -> None:
@@ -133,17 +135,11 @@ def _commands_in(module: str) -> dict[str, Any]:
     return dict(get_group(holder).commands)
 
 
-def _with_subcommands(command: Any) -> list[Any]:
+def _with_subcommands(command: Any) -> Iterator[Any]:
+    yield command
     if isinstance(command, TyperGroup):
-        return [command, *command.commands.values()]
-    return [command]
-
-
-def _hide_python_types(command: Any) -> None:
-    """Keep words such as `<list[str]>` out of the help of its arguments."""
-    for parameter in command.params:
-        if not isinstance(parameter, TyperOption):
-            parameter.display_type_rich = lambda ctx: None
+        for inner in command.commands.values():
+            yield from _with_subcommands(inner)
 
 
 def _heed_repeats(command: Any) -> None:

@@ -16,6 +16,7 @@ from batchdeck.home.paths import Home
 from batchdeck.model.errors import BatchdeckError
 
 OUTLINE = Path(__file__).with_name("outline.json")  # `make docs` writes it from the commands themselves
+_OF_EVERY_COMMAND = {"--help": "Explain this command.", "--home": "Use this home.", "--json": "Print JSON."}
 
 
 class Outline(TypedDict):
@@ -59,7 +60,7 @@ def _next_words(command: Outline, words: Sequence[str], begun: str) -> Iterator[
     if words and words[0] in command["commands"]:
         yield from _next_words(command["commands"][words[0]], words[1:], begun)
     elif begun.startswith("-"):
-        for option, meaning in command["options"].items():
+        for option, meaning in (command["options"] | _OF_EVERY_COMMAND).items():
             yield option.split()[0], meaning
     elif words and words[-1] in values:
         yield from ((word, "") for word in _words_for(values[words[-1]]))
@@ -68,7 +69,10 @@ def _next_words(command: Outline, words: Sequence[str], begun: str) -> Iterator[
     else:
         given = [word for before, word in pairwise(["", *words]) if before not in values]
         count = sum(not word.startswith("-") for word in given)
-        yield from ((word, "") for word in _words_for(_argument_after(count, command["arguments"])))
+        argument = _argument_after(count, command["arguments"])
+        if "--biz" in words or "--slots" in words:  # a period goes with a job's name
+            argument = argument.replace("REF", "JOB")
+        yield from ((word, "") for word in _words_for(argument))
 
 
 def _argument_after(count: int, arguments: Sequence[str]) -> str:
