@@ -239,3 +239,32 @@ def test_a_stopped_subjob_aborts_a_parent_whose_other_subjob_ends_at_once(world,
     assert effects_by_job(world, Stop(refs("busy@last")))["blocks"] == ["report"]
     world.run_for("1m")
     assert world.statuses("job:parent")[0] == "failed"
+
+
+@pytest.mark.sqlite_only
+def test_a_stop_names_the_other_subjobs_that_the_abort_of_its_parent_stops(world):
+    for name in ("busy", "inner", "spared"):
+        world.job(name, "run: sleep 9h")
+    world.job("outer", "nodes: [{name: a, job: inner}]")
+    world.daily(
+        "parent",
+        """
+        nodes:
+          - {name: a, job: busy, on_failure: abort}
+          - {name: b, job: outer, after: []}
+          - {name: c, run: work, after: []}
+          - {name: d, job: spared, after: c, run_if: always}""",
+    )
+    world.daily("report", "depends_on: [parent]")
+    world.deploy()
+    world.run_until("2026-03-02T03:00")
+    assert effects_by_job(world, Stop(refs("busy@last"))) == {
+        "fails a node of": ["parent"],
+        "also stops": ["outer", "inner"],
+        "blocks": ["report"],
+    }
+    world.run_for("1m")
+    assert [world.state(f"{name}@last") for name in ("outer", "inner")] == ["canceled:stopped"] * 2
+    assert world.state("spared@last") == "running"
+    world.run_for("9h")
+    assert world.state("parent@2026-03-02") == "failed"

@@ -16,14 +16,15 @@ from batchdeck.operations.queries.why import why
 from batchdeck.scheduling.succession import strand_tries
 from batchdeck.store import stranded
 from support import advice
+from support.plan_law import effects_by_job
 from support.world import refs
 
 FIRST = "a@2026-03-02"
 OLD_HOST = "old:/srv/home"
 
 
-def strand(world, *job, is_silent=True):
-    world.daily("a", "run: sleep 10m", *job)
+def strand(world, *job, work="run: sleep 10m", is_silent=True):
+    world.daily("a", work, *job)
     world.deploy()
     world.run_until("2026-03-02T02:01")
     with world.transactions.write() as tx:
@@ -65,6 +66,15 @@ def test_abandon_does_what_its_plan_says(world, first, job, status):
     advice.check(world, FIRST)
     [change] = world.act(Abandon(refs(FIRST))).changes
     assert change.after == world.row(FIRST).instance.status == status
+
+
+@pytest.mark.sqlite_only
+def test_an_abandon_that_aborts_the_run_names_the_subjob_that_it_stops(world):
+    world.job("child", "run: sleep 9h")
+    world.daily("report", "depends_on: [a]")
+    nodes = "nodes: [{name: x, run: sleep 10m, on_failure: abort}, {name: y, job: child, after: []}]"
+    strand(world, work=nodes)
+    assert effects_by_job(world, Abandon(refs(FIRST))) == {"also stops": ["child"], "blocks": ["report"]}
 
 
 def test_a_stranded_try_keeps_its_place_only_while_its_host_vouches_for_it(world):

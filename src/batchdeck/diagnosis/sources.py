@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from batchdeck.diagnosis.effects.parents import with_parents
-from batchdeck.diagnosis.effects.subjobs import subjobs_stopped_with
 from batchdeck.diagnosis.names import name_of, names_of
 from batchdeck.model.instances import Instance, Status
 from batchdeck.model.jobs import JobRecord
@@ -92,7 +91,7 @@ def notes_on_triggers(tx: Tx, supposition: Supposition) -> Iterator[str]:
     supposition = with_parents(tx, supposition)
     supposed = SupposedTx(tx, supposition)
     gone = [as_stopped_with_its_job(instance) for instance in supposition.dropped]
-    changed = _last_of_each([*subjobs_stopped_with(tx, supposition.changed), *supposition.changed, *gone])
+    changed = _last_of_each([*supposition.changed, *gone])
     successes = [replace(instance, status=Status.SUCCESS) for instance in supposition.going_ahead]
     live = [instance for instance in supposition.going_ahead if not serves_a_backfill(tx, instance)]
     successes += successes_below(supposed, live)

@@ -178,6 +178,7 @@ class Plan(Generic[Subject]):
         from batchdeck.diagnosis.sources import notes_on_triggers
 
         effects = effects_of(tx, supposition)
+        self.effect(tx, "also stops", effects.stopped)
         self.effect(tx, "releases", effects.released)
         self.effect(tx, "blocks", effects.blocked)
         self.effect(tx, "cancels", effects.canceled)

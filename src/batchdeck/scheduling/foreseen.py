@@ -1,6 +1,6 @@
-"""The status that `runs.advance` or `runs.stop` would give a run. Plans ask this, so nothing is stored."""
+"""What `runs.advance` or `runs.stop` would do to a run and its subjobs. Plans ask this; nothing is stored."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 
 from batchdeck.model.flow import Flow
@@ -8,9 +8,10 @@ from batchdeck.model.instances import UNDER_WAY, Instance, Status
 from batchdeck.model.node_types import NodeType
 from batchdeck.model.nodes import NodeState, NodeStatus
 from batchdeck.scheduling.for_each import start_items
-from batchdeck.scheduling.runs import flow_of, next_inline_node, status_from
+from batchdeck.scheduling.runs import flow_of, next_inline_node, running_children, status_from
 from batchdeck.scheduling.subjobs import follow_children, foresee_abort, foresee_child
 from batchdeck.scheduling.teardowns import has_failed_teardown
+from batchdeck.store import instances
 from batchdeck.store.transactions import Tx
 
 
@@ -61,3 +62,39 @@ def status_after_stop(tx: Tx, instance: Instance) -> Status:
     if instance.status in UNDER_WAY and has_failed_teardown(tx, instance):
         return Status.FAILED
     return Status.CANCELED
+
+
+def status_after_abort(next_status: Status) -> Status:
+    """Return how an aborted run stands for its dependants. One that still runs only winds up, and fails."""
+    if next_status == Status.RUNNING:
+        return Status.FAILED
+    return next_status
+
+
+def subjobs_stopped_with(tx: Tx, stopping: Sequence[Instance], *, force: bool = False) -> list[Instance]:
+    """Return the subjobs that a stop of these instances reaches, at any depth."""
+    found: dict[int, Instance] = {}
+    queue = list(stopping)
+    for parent in queue:  # grows
+        if parent.status not in UNDER_WAY or not tx.written_graph_of(parent).subjob_nodes:
+            continue
+        if force:
+            children = running_children(tx, parent)
+        else:
+            children = _children_to_stop(tx, parent, sparing=tx.graph_of(parent).teardown_names)
+        queue += [child for child in children if child.id not in found]
+        found |= {child.id: child for child in children}
+    return list(found.values())
+
+
+def subjobs_stopped_by_abort(tx: Tx, aborted: Instance) -> list[Instance]:
+    """Return the subjobs that are stopped, at any depth, when a node with `on_failure: abort` fails."""
+    children = _children_to_stop(tx, aborted, sparing=tx.graph_of(aborted).outlasting_failure)
+    return [*children, *subjobs_stopped_with(tx, children)]
+
+
+def _children_to_stop(tx: Tx, parent: Instance, *, sparing: Collection[str]) -> list[Instance]:
+    flow = flow_of(tx, parent)
+    child_ids = [flow.states[name].child_id for name in flow.named(NodeStatus.RUNNING) if name not in sparing]
+    children = map(tx.supposed, instances.by_ids(tx.db, filter(None, child_ids)))
+    return [child for child in children if not child.finished and not child.run.is_stopping]

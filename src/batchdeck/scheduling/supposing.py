@@ -21,6 +21,7 @@ class Supposition:
 
     changed: Sequence[Instance] = ()  # they get a new status, or are new and have the id 0
     dropped: Sequence[Instance] = ()
+    stopped_subjobs: Sequence[Instance] = ()  # as they are now; they end with the runs above them
     going_ahead: Sequence[Instance] = ()  # the request lets them run on, so they may well succeed
     jobs: Sequence[JobRecord] = ()
     definitions: Mapping[tuple[int, int], Job] = field(default_factory=dict)  # by job id and new version

@@ -78,7 +78,8 @@ def _check_instances(done, before, after, touched):
     started_subjobs = {key for key in others if _is_started_by(after.instances[key], named)}
     superseded = {key for key in others & before.instances.keys() if _stepped_down(key, before, after)}
     assert_same("it supersedes", ids_said(done, "supersedes"), superseded)
-    assert_same("it changes", ids_said(done, "also stops"), others - started_subjobs - superseded)
+    stopped_at_once = ids_said(done, "also stops") & touched  # the others are stopped as their parent aborts
+    assert_same("it changes", stopped_at_once, others - started_subjobs - superseded)
     for change in done.changes:
         if isinstance(done.request, NodeRequest):
             _check_node(done, change, before, after)

@@ -69,13 +69,16 @@ def check(tx, done, before, after, waits_before):
     moved = _moved(done, before, after)
     going_ahead = _going_ahead(done, after)
     _end_those_ending(tx, moved)
-    given_up = giving_up.check(tx, done, going_ahead, before.instances.keys())
-    moved |= given_up
-    going_ahead -= given_up
+    ended = _end_those_aborted(tx, done)
+    ended |= giving_up.check(tx, done, going_ahead - ended, before.instances.keys())
+    moved |= ended
+    going_ahead -= ended
     with_node_paused = {key for key in moved if after.paused_nodes(key) - before.paused_nodes(key)}
     parents = Parents(tx, moved, going_ahead, with_node_paused)
-    moved |= parents.moved | parents.held
-    going_ahead |= parents.going_ahead
+    untouched = {key for key in ids_said(done, "also stops") if before.facts_of(key) == after.facts_of(key)}
+    assert_same("an abort stops", untouched, parents.stopped)
+    moved |= parents.moved | parents.held | parents.stopped
+    going_ahead |= parents.going_ahead - parents.stopped
     others = before.instances.keys() - moved - going_ahead - {change.instance_id for change in done.changes}
     real = {key for key in others if not before.instances[key].dry_run}
 
@@ -200,6 +203,18 @@ def _end_those_ending(tx, moved):
     for instance in instances.by_ids(tx.db, sorted(moved)):
         if ending := instance.run.ending:
             move(tx, [instance], ending, stand=ending == Status.FORCED_SUCCESS)
+
+
+def _end_those_aborted(tx, done):
+    """Fail the runs that an `abandon` leaves aborted, which only wind up. Return those ids."""
+    if done.request.action != "abandon":
+        return set()
+    named = instances.by_ids(tx.db, [change.id for change in done.changes])
+    aborted = [
+        run for run in named if run.status == "running" and not run.run.ending and flow_of(tx, run).aborted
+    ]
+    move(tx, aborted, Status.FAILED)
+    return {run.id for run in aborted}
 
 
 def _pass_on_cancellations(tx, others, waits_before):

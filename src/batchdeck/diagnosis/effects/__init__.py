@@ -24,6 +24,7 @@ from batchdeck.store.transactions import Tx
 
 @record
 class Effects:
+    stopped: list[Instance]  # subjobs that end with the runs above them
     released: list[Instance]  # nothing that they need holds them back any more
     blocked: list[Instance]  # they cannot start until a person acts, at any distance
     canceled: list[Instance]  # those of the blocked that the engine will cancel for it
@@ -65,6 +66,7 @@ def effects_of(tx: Tx, supposition: Supposition) -> Effects:
     failing = [*lacking.surely, *lacking.perhaps]
     on_success = [instance for instance in on_success if instance not in failing]
     return Effects(
+        stopped=list(supposition.stopped_subjobs),
         released=[instance for instance in released if instance not in failing],
         lacking_a_part=lacking,
         blocked=_real(blocked.values()),

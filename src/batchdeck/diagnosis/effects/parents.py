@@ -7,7 +7,12 @@ from dataclasses import replace
 from batchdeck.model.flow import Flow
 from batchdeck.model.instances import UNDER_WAY, Instance, Status
 from batchdeck.scheduling import runs
-from batchdeck.scheduling.foreseen import foreseen_advance
+from batchdeck.scheduling.foreseen import (
+    foreseen_advance,
+    status_after_abort,
+    status_after_stop,
+    subjobs_stopped_by_abort,
+)
 from batchdeck.scheduling.node_needs import newly_passed, readers_outdated_by
 from batchdeck.scheduling.staleness import with_all_below
 from batchdeck.scheduling.supposing import SupposedTx, Supposition
@@ -18,10 +23,14 @@ _WAITS_FOR_A_PERSON = (Status.FROZEN, Status.PAUSED, Status.ABNORMAL)
 
 
 def with_parents(tx: Tx, supposition: Supposition) -> Supposition:
-    """Add the parents that end, are held or go ahead with the supposition's instances, at any height."""
+    """Add the parents that end, are held or go ahead with the supposition's instances, at any height.
+
+    A parent that aborts stops its other subjobs. All subjobs that are stopped join the changed instances.
+    """
     own = {instance.id: instance for instance in (*supposition.going_ahead, *supposition.changed)}
     supposed = dict(own)
     flows: dict[int, Flow] = {}  # of the parents, once they have followed their children
+    stopped = {child.id: child for child in supposition.stopped_subjobs}
     afterwards = SupposedTx(tx, supposition)
     queue = deque(instance for instance in own.values() if instance.parent_id)
     while queue:
@@ -34,17 +43,25 @@ def with_parents(tx: Tx, supposition: Supposition) -> Supposition:
         if not _waits_for(tx, parent, child):
             continue
         next_status, flows[parent.id] = foreseen_advance(afterwards, parent)
+        if flows[parent.id].aborted and not runs.flow_of(tx, parent).aborted:
+            stopped |= {other.id: other for other in subjobs_stopped_by_abort(afterwards, parent)}
+            next_status = status_after_abort(next_status)
         if status := _status_with(afterwards, parent, next_status, supposed):
             supposed[parent.id] = replace(parent, status=status)
             afterwards.put([supposed[parent.id]])
             queue.append(supposed[parent.id])
-    parents = [instance for instance in supposed.values() if instance.id not in own]
-    running = [parent for parent in parents if parent.status == Status.RUNNING]
-    others = [parent for parent in parents if parent.status != Status.RUNNING]
+    subjobs = [child for child in stopped.values() if child.id not in own]
+    # One that is stopping cannot succeed anyway, so a further stop is no news to its dependants.
+    cut_short = [child for child in subjobs if not child.run.is_stopping]
+    supposed |= {child.id: replace(child, status=status_after_stop(tx, child)) for child in cut_short}
+    added = [instance for instance in supposed.values() if instance.id not in own]
+    running = [instance for instance in added if instance.status == Status.RUNNING]
+    others = [instance for instance in added if instance.status != Status.RUNNING]
     return replace(
         _with_passed_nodes(tx, supposition, flows),
         changed=[*supposition.changed, *others],
         going_ahead=[*supposition.going_ahead, *running],
+        stopped_subjobs=subjobs,
     )
 
 

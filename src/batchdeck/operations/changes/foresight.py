@@ -13,11 +13,10 @@ from batchdeck.model.text import first_few
 from batchdeck.operations.request import Plan
 from batchdeck.scheduling import runs
 from batchdeck.scheduling.facts import StoredFacts
-from batchdeck.scheduling.foreseen import status_after_stop
+from batchdeck.scheduling.foreseen import status_after_stop, subjobs_stopped_with
 from batchdeck.scheduling.giving_up import given_up
 from batchdeck.scheduling.part_needs import those_lacking_a_part
 from batchdeck.scheduling.supposing import SupposedTx, Supposition
-from batchdeck.scheduling.teardowns import is_part_of_a_teardown
 from batchdeck.store import instances, locks
 from batchdeck.store.transactions import Tx
 
@@ -40,6 +39,7 @@ def foresee_statuses(
     moves: Sequence[tuple[Instance, Status]],
     nodes: Mapping[int, Sequence[NodeState]] | None = None,
     made_stale: Sequence[Instance] = (),
+    stopped_subjobs: Sequence[Instance] = (),
 ) -> None:
     """Add the effects of these instances' next statuses. Those that wait or run then are going ahead."""
     changed = [with_status(instance, status) for instance, status in moves if status != instance.status]
@@ -49,7 +49,11 @@ def foresee_statuses(
         if status in (Status.WAITING, Status.RUNNING)
     ]
     supposition = Supposition(
-        changed=changed, going_ahead=going_ahead, nodes=nodes or {}, made_stale=made_stale
+        changed=changed,
+        going_ahead=going_ahead,
+        nodes=nodes or {},
+        made_stale=made_stale,
+        stopped_subjobs=stopped_subjobs,
     )
     foresee_letting_go(tx, plan, supposition)
 
@@ -89,8 +93,7 @@ def foresee_stopping(
 ) -> None:
     """Add the effects of stopping these instances, on their subjobs and their parents too."""
     own_ids = {instance.id for instance in stopping}
-    subjobs = [child for child in _subjobs_to_stop(tx, stopping, force=force) if child.id not in own_ids]
-    plan.effect(tx, "also stops", [child for child in subjobs if _has_more_to_stop(tx, child)])
+    subjobs = [child for child in subjobs_stopped_with(tx, stopping, force=force) if child.id not in own_ids]
     without_own_line = [*stopping, *subjobs] if backfill_ids else subjobs
     plan.notes += _notes_on_teardowns(tx, without_own_line, force=force)
     parent_ids = {instance.parent_id for instance in stopping if instance.parent_id}
@@ -99,7 +102,10 @@ def foresee_stopping(
     # One that is stopping cannot succeed anyway, so a further stop is no news to its dependants.
     cut_short = [instance for instance in stopping if not instance.run.is_stopping]
     canceled = [with_status(instance, status_after_stop(tx, instance)) for instance in cut_short]
-    plan.add_effects(tx, Supposition(changed=canceled, stopped_backfills=backfill_ids))
+    stopped = [child for child in subjobs if _has_more_to_stop(tx, child)]
+    plan.add_effects(
+        tx, Supposition(changed=canceled, stopped_subjobs=stopped, stopped_backfills=backfill_ids)
+    )
     plan.notes += _notes_on_freed_locks(tx, [*stopping, *subjobs])
 
 
@@ -134,21 +140,6 @@ def _notes_on_teardowns(tx: Tx, stopping: Sequence[Instance], *, force: bool) ->
     if not owed:
         return []
     return [f"This {closing.fate_of_teardowns(sorted(set(owed)), given_up=force)}."]
-
-
-def _subjobs_to_stop(tx: Tx, parents: Sequence[Instance], *, force: bool) -> list[Instance]:
-    """Return the instances that the parents' nodes are running, at any depth, and that a stop reaches."""
-    found: dict[int, Instance] = {}
-    queue = list(parents)
-    for parent in queue:  # grows
-        if parent.status not in UNDER_WAY or not tx.written_graph_of(parent).subjob_nodes:
-            continue
-        for child in runs.running_children(tx, parent):
-            is_spared = child.run.is_stopping or is_part_of_a_teardown(tx, child)
-            if (force or not is_spared) and child.id not in found:
-                found[child.id] = child
-                queue.append(child)
-    return list(found.values())
 
 
 def most_at_once(tx: Tx, jobs: Sequence[JobRecord], parallel: int) -> int:

@@ -5,7 +5,7 @@ from functools import partial
 
 from batchdeck.model.definitions import Job
 from batchdeck.model.flow import Flow
-from batchdeck.model.instances import UNDER_WAY, Instance, Status
+from batchdeck.model.instances import UNDER_WAY, Instance
 from batchdeck.model.nodes import NodeReason, NodeStatus, Result, Try
 from batchdeck.model.records import record
 from batchdeck.model.text import first_few
@@ -13,7 +13,12 @@ from batchdeck.operations.changes.foresight import foresee_statuses
 from batchdeck.operations.changes.instance_request import InstanceRequest, wrong_status
 from batchdeck.operations.request import Change, Plan, subjects
 from batchdeck.scheduling import runs
-from batchdeck.scheduling.foreseen import foreseen_status
+from batchdeck.scheduling.foreseen import (
+    foreseen_advance,
+    foreseen_status,
+    status_after_abort,
+    subjobs_stopped_by_abort,
+)
 from batchdeck.scheduling.presence import is_watched
 from batchdeck.scheduling.tries import store_results
 from batchdeck.store import stranded
@@ -46,8 +51,16 @@ class Abandon(InstanceRequest[Instance]):
         plan.change(tx, instance, status, _what_follows(tx, instance, unwatched), key=key)
 
     def foresee(self, tx: Tx, plan: Plan[Instance]) -> None:
-        moves = [(change.subject, Status(str(change.after))) for change in plan.changes]
-        foresee_statuses(tx, plan, moves)
+        moves = []
+        stopped = []
+        for instance in subjects(plan.changes):
+            status, flow = foreseen_advance(tx, instance, partial(_lose, tx, _unwatched(tx, instance)))
+            if flow.aborted and not instance.run.ending:
+                status = status_after_abort(status)
+            if flow.aborted and not instance.run.is_stopping:
+                stopped += subjobs_stopped_by_abort(tx, instance)
+            moves.append((instance, status))
+        foresee_statuses(tx, plan, moves, stopped_subjobs=stopped)
         if plan.changes:
             plan.notes.append(
                 "Such a try may still be running, or have done its work. Make sure that its host is down. "
