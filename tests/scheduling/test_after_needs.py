@@ -9,7 +9,7 @@ from batchdeck.operations.changes.backfills import StartBackfill
 from batchdeck.operations.changes.instances import Stop, Succeed
 from batchdeck.operations.changes.job_states import PauseJobs, ResumeJobs
 from batchdeck.operations.changes.manual_runs import RunJob
-from batchdeck.operations.changes.nodes import SucceedNode
+from batchdeck.operations.changes.nodes import PauseNode, SkipNode, SucceedNode
 from batchdeck.operations.changes.reruns import Rerun
 from batchdeck.operations.changes.undo import Undo
 from batchdeck.operations.finding import JobTargets
@@ -298,11 +298,13 @@ def test_a_plan_names_the_firing_that_a_stopped_subjob_lets_go(home):
 
 @sqlite_only
 def test_a_plan_names_the_firing_that_a_subjob_s_parent_causes(home):
-    home.job("c", "confirm: true")
+    home.job("c", "nodes: [{name: one, run: sleep 1m}, {name: two, after: one, run: echo}]")
     home.job("a", "nodes: [{name: call, job: c}]")
     home.deploy()
-    act(home, RunJob("a"))
-    done = act(home, Succeed(refs(str(ids(home, "c")[0])), force=True))
+    home.act(RunJob("a"))
+    child = refs(str(ids(home, "c")[0]))
+    act(home, PauseNode(child, "two"))
+    done = act(home, SkipNode(child, "two"))
     assert FIRES in done.notes
     assert len(found(home, "x")) == 1
 

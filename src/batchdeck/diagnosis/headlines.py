@@ -163,6 +163,8 @@ def _failures(tx: Tx, instance: Instance, *, brief: bool) -> str:
     """Return how its nodes failed. In brief the error comes as early as it can, since a cell cuts the end."""
     failed = failed_nodes(tx, instance)
     telling = node_with_the_error(failed)
+    if not failed and instance.status == Status.FAILURE_IGNORED:
+        return _failures_in_subjobs(tx, instance)
     if not failed and instance.reason:
         return ""
     if not failed and any(node.for_each is not None for node in tx.written_graph_of(instance).nodes):
@@ -183,6 +185,12 @@ def _failures(tx: Tx, instance: Instance, *, brief: bool) -> str:
     if others:
         text += f"; {first_few(others, 2)} failed too"
     return text
+
+
+def _failures_in_subjobs(tx: Tx, instance: Instance) -> str:
+    states = nodes.states(tx.db, instance.id)
+    callers = [state for state in states if state.child_id and state.ignores_failure]
+    return first_few([f"{state.name}: {state.verdict}" for state in callers], 2)
 
 
 def _how_it_stands(tx: Tx, instance: Instance, *, brief: bool) -> str:

@@ -10,6 +10,7 @@ from batchdeck.model.jobs import JobRecord
 from batchdeck.model.sources import Source, are_ready
 from batchdeck.model.text import elsewhere, first_few, non_empty
 from batchdeck.model.times import stamp
+from batchdeck.scheduling.best_endings import at_its_best
 from batchdeck.scheduling.source_subjobs import serves_a_backfill, sources_called_by, successes_below
 from batchdeck.scheduling.sources import followers_of, has_forced_success, sources_of
 from batchdeck.scheduling.supposing import SupposedTx, Supposition, as_stopped_with_its_job
@@ -73,7 +74,9 @@ def _may_hold(tx: Tx, instance: Instance) -> bool:
 
 def _subjobs_below(tx: Tx, parent: Instance) -> Iterator[Instance]:
     """Yield its subjobs at any depth, as far as they may lead to a source that did not succeed."""
-    if parent.status != Status.SUCCESS and sources_called_by(tx, tx.latest_definition(parent)):
+    if not sources_called_by(tx, tx.latest_definition(parent)):
+        return
+    if parent.status != Status.SUCCESS or has_forced_success(tx, parent):
         for child in instances.children(tx.db, parent.id):
             yield child
             yield from _subjobs_below(tx, child)
@@ -91,10 +94,14 @@ def notes_on_triggers(tx: Tx, supposition: Supposition) -> Iterator[str]:
     supposition = with_parents(tx, supposition)
     supposed = SupposedTx(tx, supposition)
     gone = [as_stopped_with_its_job(instance) for instance in supposition.dropped]
-    changed = _last_of_each([*supposition.changed, *gone])
-    successes = [replace(instance, status=Status.SUCCESS) for instance in supposition.going_ahead]
+    changed = [_as_triggers_see_it(supposed, each) for each in _last_of_each([*supposition.changed, *gone])]
+    hoped_for = [replace(instance, status=Status.SUCCESS) for instance in supposition.going_ahead]
+    successes = [_as_triggers_see_it(supposed, instance) for instance in hoped_for]
     live = [instance for instance in supposition.going_ahead if not serves_a_backfill(tx, instance)]
     successes += successes_below(supposed, live)
+    # Their statuses say all by now, and one that stands for its repeat still has its old nodes.
+    without_nodes = {instance.id: () for instance in successes}
+    ended = SupposedTx(tx, replace(supposition, nodes={**supposition.nodes, **without_nodes}))
     job_ids = followers_of(tx, [*changed, *successes]) | {job.id for job in supposition.jobs}
     halted = [instance for instance in changed if instance.finished or instance.status == Status.FROZEN]
 
@@ -109,7 +116,7 @@ def notes_on_triggers(tx: Tx, supposition: Supposition) -> Iterator[str]:
             continue
         at_last = afterwards
         if successes:
-            at_last = sources_of(supposed, job, _last_of_each([*changed, *successes]))
+            at_last = sources_of(ended, job, _last_of_each([*changed, *successes]))
         if are_ready(at_last):
             on_success.append(job)
             overtaken += _overtaken(sources_of(tx, job), at_last, successes)
@@ -123,6 +130,13 @@ def notes_on_triggers(tx: Tx, supposition: Supposition) -> Iterator[str]:
         yield f"It shares that one firing with {names_of(tx, _last_of_each(overtaken))}, not yet ended."
     if held:
         yield f"This holds the trigger of {jobs_in_words(tx, held)} until there is a real success."
+
+
+def _as_triggers_see_it(tx: Tx, instance: Instance) -> Instance:
+    """Return a source's supposed success with the status that its nodes and subjobs allow."""
+    if instance.status != Status.SUCCESS or not followers_of(tx, [instance]):
+        return instance
+    return at_its_best(tx, instance, tx.node_states(instance))
 
 
 def _overtaken(now: Sequence[Source], at_last: Sequence[Source], own: Sequence[Instance]) -> list[Instance]:

@@ -39,6 +39,8 @@ def final_status(flow: Flow, ending: Status) -> Status:
     # Its last nodes may have ended before `max_runtime` could stop them, as while no engine ran.
     if flow.has_failure or _wanted(flow, flow.named(NodeStatus.CANCELED)):
         return flow.outcome()
+    if flow.has_failure_in_subjob:
+        return Status.FAILURE_IGNORED
     return Status.SUCCESS
 
 

@@ -97,6 +97,11 @@ class Flow:
         return bool(self._by_status[NodeStatus.FAILED])
 
     @property
+    def has_failure_in_subjob(self) -> bool:
+        """Say whether the child of a node that succeeded has gone on past a failure."""
+        return any(self.states[name].ignores_failure for name in self._by_status[NodeStatus.SUCCESS])
+
+    @property
     def next_due(self) -> int | None:
         """Return the moment of the next retry or subjob timeout."""
         timed = [*self._by_status[NodeStatus.RETRYING], *(node.name for node in self.graph.subjob_nodes)]
@@ -117,7 +122,7 @@ class Flow:
         failed = [self.states[name] for name in self._by_status[NodeStatus.FAILED]]
         if any(not state.ignored for state in failed) or self._by_status[NodeStatus.CANCELED]:
             return Status.FAILED
-        if failed:
+        if failed or self.has_failure_in_subjob:
             return Status.FAILURE_IGNORED
         return Status.SUCCESS
 
@@ -203,7 +208,9 @@ class Flow:
             self.put(name, NodeStatus.SKIPPED, **ending)
         elif result.reason in NODE_CUT_SHORT:
             self.put(name, NodeStatus.CANCELED, **ending)
-        elif result.reason is None and not result.exit_code:
+        elif result.reason == NodeReason.SUBJOB_FORCED:
+            self.put(name, NodeStatus.FORCED_SUCCESS, **ending)
+        elif result.reason in (None, NodeReason.SUBJOB_IGNORED) and not result.exit_code:
             self.put(name, NodeStatus.SUCCESS, **ending)
         elif may_retry and self._gets_another_try(node, result):
             ending["due_at"] = ended_at + node.delay_before_retry(state.failures)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from batchdeck.model.definitions import Node
 from batchdeck.model.node_types import NodeType
-from batchdeck.model.nodes import NODE_IDLE, NODE_SUCCESSFUL, NodeChanges, NodeReason, NodeState, NodeStatus
+from batchdeck.model.nodes import NODE_IDLE, NodeChanges, NodeReason, NodeState, NodeStatus
 from batchdeck.model.outputs import ANY_KEY
 from batchdeck.model.policies import OnNodeFailure
 from batchdeck.model.teardowns import has_started
@@ -100,6 +100,8 @@ def ending_of(whole: NodeState, items: Sequence[NodeState]) -> tuple[NodeStatus,
         changes["ignored"] = True
         return NodeStatus.FAILED, changes
     changes["reason"] = None
+    if any(item.ignores_failure for item in items):
+        changes["reason"] = NodeReason.SUBJOB_IGNORED
     return NodeStatus.SUCCESS, changes
 
 
@@ -110,6 +112,6 @@ def gathered_outputs(items: Sequence[NodeState]) -> dict[str, str]:
     """
     written = [item.outputs or {} for item in items]
     keys = dict.fromkeys(key for outputs in written for key in outputs)
-    if not keys and not any(item.status in NODE_SUCCESSFUL and item.reason is None for item in items):
+    if not keys and not any(item.has_succeeded_by_a_try for item in items):
         keys = {ANY_KEY: None}
     return {key: json.dumps([outputs.get(key) for outputs in written], ensure_ascii=False) for key in keys}

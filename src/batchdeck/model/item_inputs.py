@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from batchdeck.model.definitions import Node
-from batchdeck.model.nodes import NodeReason, NodeState, NodeStatus
+from batchdeck.model.nodes import NodeReason, NodeState
 from batchdeck.model.outputs import Inputs, Output
 
 
@@ -38,7 +38,7 @@ def digest_of_inputs(node: Node, inputs: Inputs, params: Mapping[str, str]) -> s
 
 def may_be_outdated(item: NodeState) -> bool:
     """Say whether it came to a result of its own which lets the run go on. A person's word stands."""
-    has_result = item.status == NodeStatus.SUCCESS or item.ignored or item.reason == NodeReason.WHEN
+    has_result = item.has_succeeded_by_a_try or item.ignored or item.reason == NodeReason.WHEN
     return has_result and item.made_from is not None
 
 

@@ -39,6 +39,8 @@ class NodeReason(Word):
     STILL_OWED = "still_owed"  # it is a teardown that an earlier run did not bring to success
     TORN_DOWN = "torn_down"  # it is a teardown that has run first, and waits to follow the new set-up
     SUBJOB_TEARDOWN = "subjob_teardown"
+    SUBJOB_IGNORED = "subjob_ignored"  # it has succeeded, but its child went on past a failed node
+    SUBJOB_FORCED = "subjob_forced"  # an operator forced its child, or a node of that, to succeed
     BAD_LIST = "bad_list"
     ITEMS = "items"
     PARTS = "part_failed"  # a part that its try reported has failed
@@ -53,6 +55,7 @@ NODE_FAILING = (NodeStatus.FAILED, NodeStatus.RETRYING)
 NODE_CUT_SHORT = (NodeReason.STOPPED, NodeReason.ABORTED, NodeReason.MAX_RUNTIME)
 NODE_NOT_NEEDED = (NodeReason.NO_FAILURE, NodeReason.NO_SET_UP)
 NODE_DECLINED = (NodeReason.WHEN, *NODE_NOT_NEEDED)
+NODE_IN_DOUBT = (NodeReason.SUBJOB_IGNORED, NodeReason.SUBJOB_FORCED)
 _VERDICTS = {
     NodeReason.OPERATOR: "",
     NodeReason.WHEN: "",
@@ -65,6 +68,8 @@ _VERDICTS = {
     NodeReason.STILL_OWED: "owed by an earlier run",
     NodeReason.TORN_DOWN: "tore down for an earlier run",
     NodeReason.SUBJOB_TEARDOWN: "its subjob's teardown failed",
+    NodeReason.SUBJOB_IGNORED: "its subjob ignored a failure",
+    NodeReason.SUBJOB_FORCED: "its subjob was forced",
     NodeReason.ITEMS: "not every item succeeded",
     NodeReason.PARTS: "a part failed",
     NodeReason.UNREPORTED: "left unfinished",
@@ -133,6 +138,16 @@ class NodeState:
     def is_forced(self) -> bool:
         """Say whether an operator has got its run past its failure. That run is no real success."""
         return self.status == NodeStatus.FORCED_SUCCESS or self.skips_failure
+
+    @property
+    def ignores_failure(self) -> bool:
+        """Say whether its run goes on past a failure of its own, or of a subjob at any depth."""
+        return self.ignored or self.reason == NodeReason.SUBJOB_IGNORED
+
+    @property
+    def has_succeeded_by_a_try(self) -> bool:
+        """Say whether its success has come from running, be it a subjob that an operator helped along."""
+        return self.status == NodeStatus.SUCCESS or self.reason == NodeReason.SUBJOB_FORCED
 
     @property
     def is_due(self) -> bool:

@@ -155,7 +155,7 @@ def _as_skipped(before: NodeState) -> NodeState:
         NodeStatus.SKIPPED,
         reason=NodeReason.OPERATOR,
         details=before.details if is_part(before.name) else None,
-        skips_failure=before.status == NodeStatus.FAILED or before.is_forced,
+        skips_failure=before.status == NodeStatus.FAILED or before.ignores_failure or before.is_forced,
     )
 
 

@@ -161,6 +161,13 @@ def kept_by_child(tx: Tx, child: Instance) -> list[NodeState]:
     return kept
 
 
+def states_to_go_on_from(tx: Tx, child: Instance) -> Sequence[NodeState]:
+    """Return the states of a child's nodes once its parent has taken it up again."""
+    if child.finished and not child.successful:
+        return kept_by_child(tx, child)
+    return tx.node_states(child)
+
+
 def _freezes_ahead(tx: Tx, instance: Instance) -> list[Veto]:
     """Return the freezes of its job, and of the subjobs that it has yet to run."""
     vetoes = against_rerun(tx, instance, kept=nodes.states(tx.db, instance.id))

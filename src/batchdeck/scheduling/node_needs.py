@@ -14,9 +14,6 @@ from batchdeck.scheduling.dependencies import sources_read
 from batchdeck.store import needs, nodes
 from batchdeck.store.transactions import Tx
 
-# Of the nodes that have passed, a failed one was ignored, and a skipped one has declined.
-_HAS_A_NEW_RESULT = (NodeStatus.SUCCESS, NodeStatus.FAILED, NodeStatus.SKIPPED)
-
 
 def after_nodes_changed(tx: Tx, instance: Instance, changed: Iterable[NodeState]) -> None:
     """Wake those that wait for these nodes, and mark those that had read an earlier result of them."""
@@ -53,7 +50,7 @@ def newly_passed(flow: Flow) -> list[NodeState]:
 
 def readers_outdated_by(tx: Tx, instance: Instance, passed: Sequence[NodeState]) -> list[Instance]:
     """Return the dependants of single nodes that have read an earlier result of these."""
-    renewed = {state.name for state in passed if state.status in _HAS_A_NEW_RESULT}
+    renewed = {state.name for state in passed if _has_a_new_result(state)}
     if not renewed or not instance.standing:
         return []
     readers = {}
@@ -62,6 +59,11 @@ def readers_outdated_by(tx: Tx, instance: Instance, passed: Sequence[NodeState])
             if not reader.run.stale:
                 readers[reader.id] = reader
     return list(readers.values())
+
+
+def _has_a_new_result(passed: NodeState) -> bool:
+    """Of the nodes that have passed, a failed one was ignored, and a skipped one has declined."""
+    return passed.has_succeeded_by_a_try or passed.status in (NodeStatus.FAILED, NodeStatus.SKIPPED)
 
 
 def _awaited_at_or_after(tx: Tx, instance: Instance, renewed: set[str]) -> Iterator[str]:

@@ -14,9 +14,10 @@ from batchdeck.model.jobs import JobRecord
 from batchdeck.model.nodes import NodeState
 from batchdeck.model.policies import RunIf
 from batchdeck.model.slots import Slot
+from batchdeck.scheduling.best_endings import at_its_best
 from batchdeck.scheduling.families import topmost
 from batchdeck.scheduling.generation import draft
-from batchdeck.scheduling.guards import child_to_go_on_with
+from batchdeck.scheduling.guards import child_to_go_on_with, states_to_go_on_from
 from batchdeck.store import instances, needs, sources
 from batchdeck.store.transactions import Tx
 
@@ -69,7 +70,7 @@ def take_over_readers(tx: Tx, child: Instance) -> None:
 def with_twins(tx: Tx, successes: Sequence[Instance]) -> list[Instance]:
     """Add the twins of these supposed successes, since a plan finds the readers where they are now."""
     twins = [twin for child in successes if child.id for twin in _twins_of(tx, child)]
-    return [*successes, *map(_as_success, twins)]
+    return list(map(_as_success, [*successes, *twins]))
 
 
 def _as_success(child: Instance) -> Instance:
@@ -113,7 +114,8 @@ def _forerunners_of(tx: Tx, parent: Instance) -> list[Instance]:
 def successes_below(tx: Tx, parents: Iterable[Instance]) -> list[Instance]:
     """Return the subjobs that succeed with these instances, as far as they may lead to a source.
 
-    One that is to be repeated stands for its repeat, and a draft for any other that is yet to be made.
+    Each is at its best. One that is to be repeated stands for its repeat, and a draft for any other that
+    is yet to be made.
     """
     if not tx.followers():
         return []
@@ -122,7 +124,7 @@ def successes_below(tx: Tx, parents: Iterable[Instance]) -> list[Instance]:
         is_real = parent.kind != Kind.TEST and not parent.private_to and not parent.dry_run
         if is_real and sources_called_by(tx, tx.latest_definition(parent)):
             found += _children_to_run(tx, parent, list(tx.node_states(parent)))
-    return list(map(_as_success, found))
+    return found
 
 
 def _children_to_run(tx: Tx, parent: Instance, states: list[NodeState]) -> Iterator[Instance]:
@@ -136,11 +138,11 @@ def _children_to_run(tx: Tx, parent: Instance, states: list[NodeState]) -> Itera
         if child and child.successful:
             continue
         if child:
-            kept = list(tx.node_states(child))
+            kept = list(states_to_go_on_from(tx, child))
         else:
             slot = Slot(parent.slot, parent.slot_date, 0, off_day=False)
             child = child_to_repeat(tx, parent, job, states) or draft(tx, job, slot, Kind.SUBJOB)
             states = [*states, replace(state, child_id=child.id)]
             kept = []
-        yield child
+        yield at_its_best(tx, child, kept)
         yield from _children_to_run(tx, child, kept)

@@ -70,9 +70,7 @@ def _callers_that_went_on(tx: Tx, child: Instance) -> list[Instance]:
     while child.parent_id:
         parent = instances.find(tx.db, child.parent_id)
         states = nodes.states(tx.db, child.parent_id)
-        has_used_it = any(
-            state.child_id == child.id and state.status == NodeStatus.SUCCESS for state in states
-        )
+        has_used_it = any(state.child_id == child.id and state.has_succeeded_by_a_try for state in states)
         if parent is None or not has_used_it:
             break
         callers.append(parent)

@@ -16,6 +16,7 @@ from batchdeck.scheduling.generation import draft, make
 from batchdeck.scheduling.node_errors import refuse_node, with_signature
 from batchdeck.scheduling.reruns import Rerunning, Terms, rerun
 from batchdeck.scheduling.source_subjobs import child_to_repeat, take_over_readers
+from batchdeck.scheduling.sources import has_forced_success
 from batchdeck.scheduling.subjob_values import outputs_of_child, values_for_child
 from batchdeck.scheduling.teardowns import has_failed_teardown, removed_teardowns
 from batchdeck.scheduling.turns import is_part_of_the_share
@@ -134,7 +135,16 @@ def nodes_with_guarded_child(tx: Tx, parent: Instance) -> list[str]:
 
 def _succeed_with_child(tx: Tx, parent: Instance, flow: Flow, node: Node, child: Instance) -> None:
     outputs = outputs_of_child(tx, parent, flow.graph, node, child)
-    flow.finish(node.name, Result(outputs=outputs), tx.now, may_retry=False)
+    flow.finish(node.name, Result(reason=_doubt_about(tx, child), outputs=outputs), tx.now, may_retry=False)
+
+
+def _doubt_about(tx: Tx, child: Instance) -> NodeReason | None:
+    """Say what keeps a successful child from being a real success. Its parent is then none either."""
+    if child.status == Status.FAILURE_IGNORED:
+        return NodeReason.SUBJOB_IGNORED
+    if child.status == Status.FORCED_SUCCESS or has_forced_success(tx, child):
+        return NodeReason.SUBJOB_FORCED
+    return None
 
 
 def _exit_code_of(tx: Tx, child: Instance) -> int | None:

@@ -7,7 +7,7 @@ from sqlalchemy import Connection, Select, Text, and_, case, func, literal, or_,
 
 from batchdeck.model.grid import Scale
 from batchdeck.model.instances import SUCCESSFUL, Kind, Status
-from batchdeck.model.nodes import NodeStatus
+from batchdeck.model.nodes import NodeReason, NodeStatus
 from batchdeck.model.times import DAY
 from batchdeck.store.filters import Condition, Viewpoint
 from batchdeck.store.history import TRY_HAS_FAILED
@@ -116,6 +116,7 @@ def _result_of_node(view: Viewpoint) -> Any:
         (was_not_reached & among(instances.c.status, SUCCESSFUL), "skipped"),
         (was_not_reached & instances.c.ended_at.is_not(None), "canceled"),
         (among(status, [NodeStatus.FAILED]) & (nodes.c.ignored == true()), "failure_ignored"),
+        (among(nodes.c.reason, [NodeReason.SUBJOB_IGNORED]), "failure_ignored"),
         (among(status, [NodeStatus.SUCCESS]) & (NODE_WAS_RETRIED | _NODE_NEEDED_A_RERUN), "retried"),
         else_=status,
     )

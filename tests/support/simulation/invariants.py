@@ -95,6 +95,7 @@ def after_run(world, tx, instance):
     states = {state.name: state for state in nodes.states(tx.db, instance.id)}
     if instance.status == "success":
         _check_success(world, tx, instance, states)
+        _check_subjobs(tx, states)
     if world.clock.has_stepped_back_over(instance.run.started_at):
         _check_teardowns_by_order(tx, instance, states)
     else:
@@ -121,6 +122,17 @@ def _check_success(world, tx, instance, states):
                 )
             else:
                 assert states[name].lets_children_run, f"{instance.id} succeeded without {name}"
+
+
+def _check_subjobs(tx, states):
+    """Check that a success hides nothing of the children whose results it took."""
+    for state in states.values():
+        child = instances.find(tx.db, state.child_id) if state.child_id else None
+        if not child or state.status != "success" or child.run.number > 1:  # a rerun may have come later
+            continue
+        assert child.status == "success", f"{state.name} hides that {child.id} is {child.status}"
+        is_forced = any(own.is_forced for own in nodes.states(tx.db, child.id))
+        assert not is_forced, f"{state.name} hides that {child.id} was forced"
 
 
 def _tries_of_run(tx, instance):

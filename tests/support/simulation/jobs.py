@@ -80,7 +80,7 @@ class Inventor:
             "params: {size: {type: int, default: 1}}",
             "nodes:",
             f"  - {{name: n0, run: sleep {pick(['5m', '3h'])}}}",
-            f"  - {{name: n1, after: n0, run: sleep 5m, on_failure: {pick(['fail', 'suspend'])}}}",
+            f"  - {{name: n1, after: n0, run: sleep 5m, on_failure: {pick(['fail', 'suspend', 'ignore'])}}}",
         )
 
     def invent(self, name):

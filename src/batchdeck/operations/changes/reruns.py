@@ -163,7 +163,7 @@ class Rerun(Request[Rerunning]):
 
     def _states_to_choose_from(self, tx: Tx, members: Iterable[Instance]) -> Mapping[int, list[NodeState]]:
         """Return the nodes of each member that may keep some. Most that succeeded simply start afresh."""
-        reads_every_run = bool(self.only) or any(map(is_part, (*self.skip, self.start)))
+        reads_every_run = bool(self.only or self.skip) or is_part(self.start)
         may_keep_nodes = [
             member.id
             for member in members

@@ -14,7 +14,7 @@ from batchdeck.diagnosis.triggers import cause_in_words, readable_cause
 from batchdeck.model.definitions import Job, Node, NodeGraph
 from batchdeck.model.instances import Instance, Status
 from batchdeck.model.jobs import JobRecord
-from batchdeck.model.nodes import NODE_NOT_NEEDED, NodeReason, NodeState, NodeStatus, parts_in
+from batchdeck.model.nodes import NODE_IN_DOUBT, NODE_NOT_NEEDED, NodeReason, NodeState, NodeStatus, parts_in
 from batchdeck.model.outputs import ANY_KEY
 from batchdeck.model.parts import is_part, written_name
 from batchdeck.model.records import record
@@ -209,7 +209,7 @@ class NodeRow:
                 parts.insert(0, state.verdict)
         elif state.status in (NodeStatus.FAILED, NodeStatus.RETRYING, NodeStatus.CANCELED) and state.verdict:
             parts.append(state.verdict)
-        if state.reason in NODE_NOT_NEEDED:
+        if state.reason in (*NODE_NOT_NEEDED, *NODE_IN_DOUBT):
             parts.append(state.verdict)
         elif state.status == NodeStatus.SKIPPED and state.reason:
             parts.append("by a `when`" if state.reason == NodeReason.WHEN else "by an operator")
