@@ -303,8 +303,8 @@ def test_a_plan_names_the_firing_that_a_subjob_s_parent_causes(home):
     home.deploy()
     home.act(RunJob("a"))
     child = refs(str(ids(home, "c")[0]))
-    act(home, PauseNode(child, "two"))
-    done = act(home, SkipNode(child, "two"))
+    act(home, PauseNode(child, ("two",)))
+    done = act(home, SkipNode(child, ("two",)))
     assert FIRES in done.notes
     assert len(found(home, "x")) == 1
 

@@ -91,7 +91,7 @@ def test_a_child_that_was_helped_along_forces_its_node(world, call, how):
 def test_a_plan_knows_that_the_waiting_parent_will_hold_the_trigger(world, call, whole):
     start(world, call, "suspend")
     child = target(world, "child")
-    done = world.act(Succeed(child) if whole else SucceedNode(child, "w"))
+    done = world.act(Succeed(child) if whole else SucceedNode(child, ("w",)))
     assert [note for note in done.notes if "trigger" in note] == [HOLDS]
     assert last(world, "parent").instance.status == "success"
     check_that_only_a_repair_fires(world)
