@@ -83,6 +83,20 @@ def test_the_plan_lets_start_only_as_many_dates_as_a_backfills_parallel_allows(w
     assert [row.id for row in world.rows("status:running")] == members[:2]
 
 
+@pytest.mark.sqlite_only
+def test_the_plan_puts_nothing_in_line_that_a_guard_cancels_once_its_slot_has_run(world):
+    parts = ["run: sleep 1h", "rerun: never"]
+    world.daily("j", *parts, "confirm: true")
+    world.deploy()
+    world.run_until("2026-03-02T03:00")
+    scheduled = world.row("j@today").id
+    [member] = world.act(StartBackfill(BackfillSpec("j", Period(slots="2026-03-02")))).changes
+    world.daily("j", *parts)
+    assert effects(world.deploy()) == {"lets start": [scheduled]}
+    world.run_for("2h")
+    assert world.state(str(member.id)) == "canceled:guarded"
+
+
 def test_a_higher_max_active_lets_start_only_as_many_as_it_has_room_for(world):
     parts = ["run: sleep 9d", "overlap: allow"]
     world.daily("j", *parts, "max_active: 1")

@@ -98,11 +98,16 @@ def against_going_on(tx: Tx, instance: Instance, *, skipping: str | None = None)
     return []
 
 
-def against_start(tx: Tx, instance: Instance) -> list[Veto]:
-    """Return the guards that came to apply while it waited: by a deploy, or by another instance's work."""
+def against_start(tx: Tx, instance: Instance, under_way: Sequence[Instance] = ()) -> list[Veto]:
+    """Return the guards that came to apply while it waited: by a deploy, or by another instance's work.
+
+    A plan gives the instances that will be `under_way` by then, as the store does not know of their start.
+    """
     if not _is_protected(tx, tx.job(instance.job_id)):
         return []
     work = _work_of(tx, instance)
+    started = {other.id: other for other in under_way}
+    work = replace(work, twins=[started.get(twin.id, twin) for twin in work.twins])
     states = nodes.states(tx.db, instance.id)
     may_be_superseded = instance.kind in SLOT_KINDS and not instance.standing
     twins = work.twins if may_be_superseded else ()
@@ -115,9 +120,9 @@ def against_start(tx: Tx, instance: Instance) -> list[Veto]:
     return [veto for veto in vetoes if veto.guard and not (veto.is_subjob and veto.is_done_elsewhere)]
 
 
-def is_canceled_at_start(tx: Tx, instance: Instance) -> bool:
+def is_canceled_at_start(tx: Tx, instance: Instance, under_way: Sequence[Instance] = ()) -> bool:
     """Say whether the engine cancels it for a guard, once nothing else holds it back."""
-    return not instance.run.forced and bool(against_start(tx, instance))
+    return not instance.run.forced and bool(against_start(tx, instance, under_way))
 
 
 def _before_its_rerun(tx: Tx, instance: Instance) -> Instance | None:

@@ -27,6 +27,7 @@ class Turn:
     instance: Instance
     is_overlapped: bool  # otherwise it is the next of its job to start
     waits_for_lock: bool = False
+    is_guarded: bool = False  # it is overlapped, and a guard cancels it once it no longer is
 
 
 class _FactsInLine(StoredFacts):
@@ -69,7 +70,7 @@ def line_up(tx: Tx, due: Iterable[Instance]) -> Lineup:
     for turn in take_in_turn(tx, due):
         if not turn.is_overlapped and not turn.waits_for_lock:
             lineup.starting.add(turn.instance.id)
-        elif not guards.is_canceled_at_start(tx, turn.instance):
+        elif not turn.is_guarded:
             lineup.in_line.add(turn.instance.id)
     return lineup
 
@@ -99,15 +100,20 @@ def take_in_turn(tx: Tx, due: Iterable[Instance]) -> Iterator[Turn]:
             if instance.is_first_triggered_run:
                 stuck_events.setdefault(instance.job_id, instance)
             continue
+        is_guarded = guards.is_canceled_at_start(tx, instance, under_way[instance.job_id])
         if blocker and blocker.kind == BlockerKind.OVERLAP:
-            yield Turn(instance, is_overlapped=True)
-        elif not guards.is_canceled_at_start(tx, instance):
+            yield Turn(instance, is_overlapped=True, is_guarded=is_guarded)
+        elif not is_guarded:
             yield Turn(instance, is_overlapped=False, waits_for_lock=blocker is not None)
             if not instance.dry_run and not blocker:
                 new_holders |= dict.fromkeys(facts.definition.lock, instance)
             if not instance.dry_run:
-                under_way[instance.job_id].append(replace(instance, status=Status.RUNNING))
+                under_way[instance.job_id].append(_as_started(instance, tx.now))
                 started_ranks[instance.run.batch_id].add(instance.run.rank)
+
+
+def _as_started(instance: Instance, now: int) -> Instance:
+    return replace(instance, status=Status.RUNNING, run=replace(instance.run, started_at=now))
 
 
 def _first_events_besides(tx: Tx, due: Sequence[Instance]) -> dict[int, Instance]:
