@@ -5,7 +5,7 @@ import pytest
 from batchdeck.operations.changes import nodes
 from batchdeck.operations.changes.deploys import Deploy
 from batchdeck.operations.changes.holds import AddHold
-from batchdeck.operations.changes.instances import Pause, Retry, Stop, Succeed
+from batchdeck.operations.changes.instances import Continue, Pause, Retry, Stop, Succeed
 from batchdeck.operations.changes.job_states import FreezeJobs
 from batchdeck.operations.changes.manual_runs import RunJob
 from batchdeck.operations.changes.reruns import Rerun
@@ -138,6 +138,38 @@ def test_a_teardown_that_fails_after_a_stop_fails_the_parent_too_and_alerts(worl
     assert rest(world) == "create work drop drop"
     assert (world.state(key), world.row(key).why) == ("failed", "call: its subjob's teardown failed")
     assert alerted(world, key) == [1]
+
+
+@pytest.mark.parametrize(
+    ("on_failure", "request_for"),
+    [
+        ("fail", Succeed),
+        ("fail", lambda target: Rerun(target, skip=("call",))),
+        ("fail", lambda target: Rerun(target, only=("last",))),
+        ("suspend", Succeed),
+        ("suspend", Continue),
+        ("suspend", lambda target: nodes.SucceedNode(target, ("call",))),
+    ],
+)
+def test_a_plan_says_that_it_gives_up_the_teardown_of_a_subjob(world, on_failure, request_for):
+    world.job("child", pipeline(drop="on_failure: fail"))
+    call = f"{{name: call, job: child, on_failure: {on_failure}}}"
+    key = started(world, f"nodes: [{call}, {{name: last, after: call, run: x}}]")
+    world.executor.failing = {"child.drop"}
+    rest(world)
+    [change] = world.plan(request_for(refs(key))).changes
+    assert "gives up the teardown drop of child, so what was set up may stay" in change.detail
+
+
+def test_a_forced_parent_shows_the_teardown_that_it_gave_up_far_below(world):
+    world.job("child", pipeline())
+    world.job("middle", "nodes: [{name: call, job: child}]")
+    key = started(world, "nodes: [{name: call, job: middle}]", minutes=2)
+    world.executor.failing = {"child.drop"}
+    world.act(Stop(refs(key)))
+    rest(world)
+    assert "gives up the teardown drop of child" in world.act(Succeed(refs(key))).changes[0].detail
+    assert world.row(key).why == "gave up the teardown drop of child of middle"
 
 
 def test_a_subjob_may_be_a_teardown(world):

@@ -1,6 +1,6 @@
 """What the store says about the teardowns of an instance, and of the runs above it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from batchdeck.model.instances import Instance
 from batchdeck.model.nodes import NodeState, NodeStatus
@@ -17,18 +17,33 @@ def has_failed_teardown(tx: Tx, instance: Instance) -> bool:
 
 
 def unfinished_teardowns(tx: Tx, ended: Instance) -> list[str]:
-    """Return the teardowns that it owed and did not finish, and those of the subjobs that it stopped."""
+    """Return the teardowns that it owed and did not finish, and those of its subjobs at any depth."""
     graph = tx.written_graph_of(ended)
     if not graph.may_tear_down:
         return []
     states = {state.name: state for state in nodes.states(tx.db, ended.id)}
     names = [teardown.name for teardown in left_up(graph, states)]
-    child_ids = [state.child_id for state in states.values() if state.status == NodeStatus.CANCELED]
-    for child in instances.by_ids(tx.db, filter(None, child_ids)):
+    return names + teardowns_owed_below(tx, ended, states.values())
+
+
+def teardowns_owed_below(tx: Tx, parent: Instance, states: Iterable[NodeState]) -> list[str]:
+    """Return the teardowns that the failed or stopped children of these nodes did not finish."""
+    names = []
+    for _, child in _failed_children(tx, states):
         job = tx.job(child.job_id)
-        if job.project == tx.job(ended.job_id).project:  # whoever sees the parent reads these names
-            names += [f"{name} of {job.name}" for name in unfinished_teardowns(tx, child)]
-    return names
+        unfinished = unfinished_teardowns(tx, child)
+        if job.project == tx.job(parent.job_id).project:  # whoever sees the parent reads these names
+            names += [f"{name} of {job.name}" for name in unfinished]
+        elif unfinished:
+            names.append("of another project's job")
+    return list(dict.fromkeys(names))
+
+
+def teardowns_passed_over(tx: Tx, instance: Instance, states: Sequence[NodeState]) -> list[str]:
+    """Return the teardowns that are given up if an operator lets the run go on past these nodes."""
+    graph = tx.graph_of(instance)
+    own = [name for name in failed_teardowns(states, graph) if name in graph.teardown_names]
+    return own + teardowns_owed_below(tx, instance, states)
 
 
 def removed_teardowns(tx: Tx, ended: Instance) -> list[str]:
@@ -54,7 +69,7 @@ def children_left_behind(
     return _failed_children(tx, afresh)
 
 
-def _failed_children(tx: Tx, states: Sequence[NodeState]) -> Iterator[tuple[str, Instance]]:
+def _failed_children(tx: Tx, states: Iterable[NodeState]) -> Iterator[tuple[str, Instance]]:
     for state in states:
         child = instances.find(tx.db, state.latest_child_id) if state.latest_child_id else None
         if child and child.finished and not child.successful:

@@ -23,7 +23,7 @@ from batchdeck.scheduling.foreseen import foreseen_status, status_after_stop
 from batchdeck.scheduling.node_needs import newly_passed, readers_outdated_by
 from batchdeck.scheduling.staleness import with_all_below
 from batchdeck.scheduling.supposing import Supposition
-from batchdeck.scheduling.teardowns import is_part_of_a_teardown, unfinished_teardowns
+from batchdeck.scheduling.teardowns import is_part_of_a_teardown, teardowns_passed_over, unfinished_teardowns
 from batchdeck.scheduling.transitions import move
 from batchdeck.store import instances, remote, stranded
 from batchdeck.store.transactions import Tx
@@ -190,6 +190,9 @@ class Continue(GoingOn):
         detail = f"goes on past {first_few(flow.suspended)}"
         if flow.queued_retries:
             detail += f", and lets {first_few(flow.queued_retries)} try again"
+        given_up = teardowns_passed_over(tx, instance, [flow.states[name] for name in flow.suspended])
+        if given_up:
+            detail += f"; {closing.fate_of_teardowns(given_up, given_up=True)}"
         detail += "; at best it ends failure_ignored"
         status = foreseen_status(tx, instance, self._ignore_failures)
         plan.change(tx, instance, status, detail, key=(instance.id, instance.run.number, detail))
@@ -240,16 +243,19 @@ class Succeed(InstanceRequest[Instance]):
         return instance.successful
 
     def propose(self, tx: Tx, plan: Plan[Instance], instance: Instance) -> None:
-        detail = ""
+        when = ""
         if instance.status == Status.ABNORMAL:
             flow = runs.flow_of(tx, instance)
             owed = closing.owed_teardowns(flow)
             if owed:
-                detail = f"once the teardown {first_few(owed)} has succeeded"
+                when = f"once the teardown {first_few(owed)} has succeeded"
             elif flow.is_running:
-                detail = "once its running nodes end"
-        elif unfinished := unfinished_teardowns(tx, instance):
-            detail = closing.fate_of_teardowns(unfinished, given_up=True)
+                when = "once its running nodes end"
+            ended = [flow.states[name] for name in flow.named(NodeStatus.FAILED)]
+            given_up = teardowns_passed_over(tx, instance, ended)
+        else:
+            given_up = unfinished_teardowns(tx, instance)
+        detail = "; ".join(non_empty(when, closing.fate_of_teardowns(given_up, given_up=True)))
         plan.change(tx, instance, Status.FORCED_SUCCESS, detail)
 
     def foresee(self, tx: Tx, plan: Plan[Instance]) -> None:

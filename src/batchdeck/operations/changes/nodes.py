@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any, ClassVar
 
 from batchdeck.diagnosis.names import name_of
+from batchdeck.model.closing import fate_of_teardowns
 from batchdeck.model.definitions import NodeGraph
 from batchdeck.model.errors import suggestion
 from batchdeck.model.flow import Flow
@@ -22,6 +23,7 @@ from batchdeck.operations.finding import Targets
 from batchdeck.operations.request import Change, Plan, flag, instance_change, subjects
 from batchdeck.scheduling import guards, runs
 from batchdeck.scheduling.foreseen import foreseen_status
+from batchdeck.scheduling.teardowns import teardowns_passed_over
 from batchdeck.store import instances
 from batchdeck.store.transactions import Tx
 
@@ -110,6 +112,9 @@ class NodeRequest(SlicedRequest[NodeOfInstance]):
         detail = ""
         if descendants:
             detail = f"{self.effect_on_descendants} {first_few(descendants)}"
+        if self.becomes in (NodeStatus.FORCED_SUCCESS, NodeStatus.SKIPPED):
+            given_up = fate_of_teardowns(teardowns_passed_over(tx, instance, [state]), given_up=True)
+            detail = "; ".join(non_empty(detail, given_up))
         key = (instance.id, instance.run.number, state.name, state.status, state.tries)
         subject = NodeOfInstance(instance, state.name)
         change = instance_change(tx, instance, self.becomes, detail, subject=subject, key=key)

@@ -65,6 +65,7 @@ from batchdeck.scheduling.teardowns import (
     children_going_on,
     children_left_behind,
     removed_teardowns,
+    teardowns_owed_below,
     unfinished_teardowns,
 )
 from batchdeck.store import nodes, triggers
@@ -356,8 +357,10 @@ class Rerun(Request[Rerunning]):
         kept, words = kept_nodes(
             choice, latest.graph, states, has_ended=instance.finished, from_first=cause, given=given
         )
-        given_up = fate_of_teardowns(removed_teardowns(tx, instance), given_up=True)
-        return kept, "; ".join(non_empty(words, given_up))
+        skipped = {state.name for state in kept if state.status == NodeStatus.SKIPPED}
+        passed_over = [state for state in states if skipped & {state.name, written_name(state.name)}]
+        given_up = removed_teardowns(tx, instance) + teardowns_owed_below(tx, instance, passed_over)
+        return kept, "; ".join(non_empty(words, fate_of_teardowns(given_up, given_up=True)))
 
     def _given_to(self, tx: Tx, instance: Instance) -> Given | None:
         upstream = upstream_outputs_on_rerun(tx, instance)
