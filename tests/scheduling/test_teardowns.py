@@ -172,6 +172,25 @@ def test_a_forced_parent_shows_the_teardown_that_it_gave_up_far_below(world):
     assert world.row(key).why == "gave up the teardown drop of child of middle"
 
 
+@pytest.mark.parametrize("callee", ["child", "middle"])
+def test_a_parents_rerun_says_what_its_subjob_repeats(world, callee):
+    world.job("child", pipeline())
+    world.job("middle", "nodes: [{name: call, job: child}]")
+    key = started(world, f"nodes: [{{name: call, job: {callee}}}]")
+    world.executor.failing = {"child.work"}
+    rest(world)
+    world.executor.failing = set()
+    [child] = world.rows("job:child", everything=True)
+    own = world.plan(Rerun(refs(child.id))).changes[0].detail
+    assert "repeats the set-up create and the teardown drop" in own
+    assert f"the subjob of call is rerun ({own})" in world.plan(Rerun(refs(key))).changes[0].detail
+
+    world.act(Rerun(refs(child.id)))
+    assert rest(world) == "create work drop publish"
+    assert "has ended, and does not run again" in world.act(Rerun(refs(key))).changes[0].detail
+    assert rest(world) == ""
+
+
 def test_a_subjob_may_be_a_teardown(world):
     world.job("down", "run: sleep 5m")
     text = "nodes: [{name: up, run: sleep 5m}, {name: down, teardown_of: up, job: down}]"
@@ -375,7 +394,7 @@ def test_a_parent_neither_ignores_nor_retries_over_its_subjobs_failed_teardown(w
     assert (rest(world), world.state(key)) == ("create work drop tell", "failed")
     assert "still owes a teardown" in world.plan(Rerun(refs(key), start="first")).refused[0].reason
     world.executor.failing = set()
-    assert "the subjob of call first tears down" in world.act(Rerun(refs(key))).changes[0].detail
+    assert "call is rerun (first tears down" in world.act(Rerun(refs(key))).changes[0].detail
     assert (rest(world), world.state(key)) == ("drop create work drop publish b", "success")
 
 

@@ -107,7 +107,6 @@ def kept_nodes(
     if with_parts.parts and (has_ended or choice.only):
         _keep_parts(start, choice, with_parts, with_parts_before, owed, given)
 
-    start.words += _subjobs_in_words(start)
     if choice.resume and not start.is_from_first:
         _resume_statements(start, with_parts_before)
     start.words += pairs_in_words(start, graph)
@@ -131,14 +130,6 @@ def _start_of(
         return Start({}, skipped, [f"from first: {from_first}"], afresh=graph.by_name, is_from_first=True)
     first = None if choice.start == FROM_FAILED else choice.start
     return run_from(first, graph, before, skipped)
-
-
-def _subjobs_in_words(start: Start) -> list[str]:
-    waiting = [state for state in start.kept.values() if state.status == NodeStatus.WAITING]
-    going_on = [state.name for state in waiting if state.earlier_child_id]
-    if not going_on:
-        return []
-    return [f"the subjob of {first_few(going_on)} keeps what it finished"]
 
 
 def _keep_as_skipped(start: Start, before: Mapping[str, NodeState]) -> None:

@@ -150,6 +150,12 @@ def child_to_go_on_with(tx: Tx, node: Node, state: NodeState) -> Instance | None
 
 def kept_by_child(tx: Tx, child: Instance) -> list[NodeState]:
     """Return the node states with which a failed child goes on, as a plain rerun of it would."""
+    kept, _ = rerun_of_child(tx, child)
+    return kept
+
+
+def rerun_of_child(tx: Tx, child: Instance) -> tuple[list[NodeState], str]:
+    """Return those states, and that in words."""
     # These are slow to import, and `emit` does without.
     from batchdeck.model.owed_teardowns import states_for_latest
     from batchdeck.model.reruns import Choice, kept_nodes, why_from_first
@@ -162,8 +168,7 @@ def kept_by_child(tx: Tx, child: Instance) -> list[NodeState]:
         child, Choice(), tx.written_graph_of(child), latest, upstream_reruns=False, rolled_back=rolled_back
     )
     states = states_for_latest(states, tx.written_graph_of(child), latest, child.run.params or {})
-    kept, _ = kept_nodes(Choice(), latest, states, has_ended=True, from_first=cause)
-    return kept
+    return kept_nodes(Choice(), latest, states, has_ended=True, from_first=cause)
 
 
 def states_to_go_on_from(tx: Tx, child: Instance) -> Sequence[NodeState]:

@@ -53,6 +53,7 @@ from batchdeck.operations.changes.rerun_params import (
     overrides_for,
     params_on_rerun,
 )
+from batchdeck.operations.changes.rerun_subjobs import subjobs_in_words
 from batchdeck.operations.context import MOST_COMMAND_CHARACTERS
 from batchdeck.operations.finding import Targets, job_named
 from batchdeck.operations.request import Change, Plan, Request, comma_flag, flag, instance_change, subjects
@@ -60,7 +61,6 @@ from batchdeck.scheduling import guards
 from batchdeck.scheduling.inputs import upstream_outputs_on_rerun
 from batchdeck.scheduling.reruns import Rerunning, Terms, rerun, work_of
 from batchdeck.scheduling.rollbacks import has_rolled_back_results
-from batchdeck.scheduling.subjobs import teardowns_to_run_first
 from batchdeck.scheduling.teardowns import (
     children_going_on,
     children_left_behind,
@@ -180,9 +180,7 @@ class Rerun(Request[Rerunning]):
 
     def _change(self, tx: Tx, subject: Rerunning, detail: str) -> Change[Rerunning]:
         instance = subject.instance
-        for caller, child in children_going_on(tx, subject.kept):
-            if teardowns_to_run_first(tx, child):
-                detail += f"; the subjob of {caller} first tears down what it set up"
+        detail = "; ".join([detail, *subjobs_in_words(tx, instance, subject.kept)])
         if differing := differing_params(tx, instance, self.params):
             detail += f"; {first_few(differing)}"
         key = (instance.id, instance.run.number, instance.status, tx.job(instance.job_id).version, detail)

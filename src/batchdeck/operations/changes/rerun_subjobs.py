@@ -1,0 +1,41 @@
+"""What the plan of a rerun says about the subjobs that it goes on with."""
+
+from collections.abc import Sequence
+
+from batchdeck.model.instances import Instance
+from batchdeck.model.nodes import NodeState, NodeStatus, parts_in
+from batchdeck.model.text import first_few
+from batchdeck.scheduling import guards
+from batchdeck.store.transactions import Tx
+
+_MOST_PHRASES = 3
+
+
+def subjobs_in_words(tx: Tx, parent: Instance, kept: Sequence[NodeState]) -> list[str]:
+    """Return a phrase for each way in which its nodes go on with their children."""
+    waiting = [state for state in kept if state.status == NodeStatus.WAITING and state.earlier_child_id]
+    if not waiting:
+        return []
+    graph = tx.latest_definition(parent).graph.with_parts(parts_in(kept))
+    subjob_nodes = {node.name: node for node in graph.subjob_nodes}
+    callers_by_fate: dict[str, list[str]] = {}
+    for state in waiting:
+        node = subjob_nodes.get(state.name)
+        child = node and guards.child_to_go_on_with(tx, node, state)
+        if child:
+            callers_by_fate.setdefault(_fate_of(tx, parent, child), []).append(state.name)
+    phrases = [f"the subjob of {first_few(callers)} {fate}" for fate, callers in callers_by_fate.items()]
+    if len(phrases) > _MOST_PHRASES:
+        phrases[_MOST_PHRASES:] = ["other subjobs go on too"]
+    return phrases
+
+
+def _fate_of(tx: Tx, parent: Instance, child: Instance) -> str:
+    if child.successful:
+        return "has ended, and does not run again"
+    if not child.finished:
+        return "is waited for"
+    if tx.job(child.job_id).project != tx.job(parent.job_id).project:
+        return "is rerun"  # whoever sees the parent reads this, so it names no node
+    kept, words = guards.rerun_of_child(tx, child)
+    return f"is rerun ({'; '.join([words, *subjobs_in_words(tx, child, kept)])})"
