@@ -52,6 +52,21 @@ def test_the_plan_looks_for_the_new_target_of_a_wait(world, is_there):
 
 
 @pytest.mark.sqlite_only
+@pytest.mark.parametrize("is_there", [True, False])
+def test_the_plan_looks_again_for_a_wait_whose_parameter_changes(world, is_there):
+    waits = 'wait_for: "${name}"'
+    world.daily("j", waits, "params: {name: old}", "run: sleep 9d", "max_active: 2", "overlap: queue")
+    world.deploy()
+    world.files = {"old"}
+    world.run_until("2026-03-03T03:00")
+    assert world.state("j@today") == "waiting:overlap"
+    if is_there:
+        (world.home.root / "new").touch()
+    world.daily("j", waits, "params: {name: new}", "run: sleep 9d", "max_active: 2", "overlap: allow")
+    assert ("lets start" in effects(world.deploy())) == is_there
+
+
+@pytest.mark.sqlite_only
 def test_a_waiting_rerun_runs_a_node_whole_that_has_lost_its_items(world):
     nodes = "nodes: [{name: first, run: work}, {name: load, after: first, run: work, for_each: [a, b, c]}]"
     world.daily("j", nodes)

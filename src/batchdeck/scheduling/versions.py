@@ -79,6 +79,7 @@ def on_latest_version(tx: Tx, unstarted: Instance) -> Instance:
         priority=changes["priority"],
         resource_group=changes["resource_group"],
         dry_run=changes["dry_run"],
+        run=replace(unstarted.run, wait_arrived=changes["wait_arrived"]),
     )
 
 

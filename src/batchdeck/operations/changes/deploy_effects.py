@@ -105,10 +105,13 @@ def _add_starts(tx: Tx, plan: Plan, supposed: Tx, affected: list[Instance], endi
 def _after_a_look(tx: Tx, supposed: Tx, revised: Instance) -> Instance:
     """Return the instance as it is once an engine has looked for its target, if the deploy changes that."""
     definition = supposed.definition(revised)
-    if not definition.wait_for or definition.wait_for == tx.latest_definition(revised).wait_for:
+    if not definition.wait_for:
         return revised
-    on_old_version = replace(revised, version=tx.job(revised.job_id).version)
-    missing = missing_targets(supposed, on_old_version, definition)
+    stored = instances.get(tx.db, revised.id)
+    missing = missing_targets(supposed, stored, definition)
+    missing_now = missing_targets(tx, stored)
+    if [target.key for target in missing] == [target.key for target in missing_now]:
+        return revised
     has_arrived = all(target.is_known_to_be_there(tx.home) for target in missing)
     return replace(revised, run=replace(revised.run, wait_arrived=has_arrived))
 
