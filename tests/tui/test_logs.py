@@ -16,6 +16,23 @@ def failed_log(shop):
     return log_of(shop, "load_orders@last")
 
 
+@pytest.mark.sqlite_only
+@pytest.mark.parametrize("callee", ["scoring", "middle"])
+async def test_it_opens_at_the_try_that_failed_in_a_subjob(world, sit_down, callee):
+    world.job("scoring", "nodes: [{name: fit, run: exit 3}, {name: down, teardown_of: fit, run: work}]")
+    world.job("middle", "nodes: [{name: call, job: scoring}]")
+    world.daily("sales", f"nodes: [{{name: agg, run: work}}, {{name: score, after: agg, job: {callee}}}]")
+    world.deploy()
+    world.run_until("2026-03-02T12:00")
+    async with sit_down(world.context) as user:
+        await user.press("l")
+        await user.sees("scoring: fit · exit 3")
+        await user.press("[")
+        await user.sees("agg · success")
+        await user.press("]", "r")
+        await user.sees("rerun sales@")
+
+
 async def test_it_opens_at_the_end_scrolls_and_searches_both_ways(shop, sit_down, failed_log):
     failed_log.path.write_text("".join(f"row {n}{' needle' * (n % 40_000 == 7)};\n" for n in range(100_000)))
     async with sit_down(shop.context) as user:

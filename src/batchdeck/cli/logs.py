@@ -90,12 +90,15 @@ def logs(
     node = node or named
     found = details.logs_of(invocation.context, ref)
     chosen = found.chosen(node, run, attempt)
+    if node and not (chosen or run or attempt):
+        subjob = details.logs_of_subjob(invocation.context, found, node)
+        if subjob:
+            warn(f"{node} is a subjob node. These are the logs of {subjob.row.name}.")
+            found, node, chosen = subjob, None, subjob.chosen()
     if found.row.instance.finished or invocation.as_json or run or attempt:
         follow = False
     if not chosen and (attempt or (node and not follow)):
-        raise NotFound(
-            f"{found.row.name} has no such log: that node or try has not run.{_children_of(found)}"
-        )
+        raise NotFound(f"{found.row.name} has no such log: {_why_none(found, node)}.{_children_of(found)}")
     for entry in chosen:
         location = entry.attempt.stranded_on
         if location and not entry.log.size():
@@ -110,10 +113,16 @@ def logs(
         return
     for entry in chosen:
         printer.print_new("", entry, following=False)
-    if not chosen:
-        warn(f"{found.row.name} has no log: no node has run.{_children_of(found)}")
-    elif found.children and node is None:
+    if found.children and (node is None or found.subjob_id(node)):
         warn(_children_of(found).strip())
+    elif not chosen:
+        warn(f"{found.row.name} has no log: no node has run.")
+
+
+def _why_none(found: Logs, node: str | None) -> str:
+    if node and found.subjob_id(node):
+        return f"{node} is a subjob node"
+    return "that node or try has not run"
 
 
 def _follow(printer: LogPrinter, found: Logs, node: str | None) -> None:

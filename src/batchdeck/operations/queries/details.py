@@ -12,7 +12,15 @@ from batchdeck.model.definitions import JobFile
 from batchdeck.model.errors import Forbidden, NotFound
 from batchdeck.model.instances import Instance
 from batchdeck.model.intervals import Interval
-from batchdeck.model.nodes import NODE_SUCCESSFUL, Try
+from batchdeck.model.nodes import (
+    NODE_IN_DOUBT,
+    NODE_SUCCESSFUL,
+    NodeState,
+    NodeStatus,
+    Try,
+    failed_in_order,
+    node_with_the_error,
+)
 from batchdeck.model.outputs import as_variables
 from batchdeck.model.parts import is_part, written_name
 from batchdeck.model.records import record
@@ -160,11 +168,18 @@ def _is_chosen_by(choice: str | None, node: str) -> bool:
 class Logs:
     row: InstanceRow
     tries: Sequence[TryLog]  # of every run, oldest first
-    kept: frozenset[str]  # nodes whose success the present run took over
+    states: Sequence[NodeState]  # of the present run
     children: Sequence[Instance]  # its subjobs, which have logs of their own
 
-    def position_of(self, shown: TryLog) -> int:
-        return [entry.attempt.id for entry in self.tries].index(shown.attempt.id)
+    def subjob_id(self, node: str | None) -> int | None:
+        """Return the child in whose logs to look for how a node stands, or the whole instance."""
+        chosen = [state for state in self.states if _is_chosen_by(node, state.name)]
+        telling = _most_telling(chosen)
+        if telling is None and node:
+            telling = next((state for state in chosen if state.child_id), None)
+        if telling and any(child.id == telling.child_id for child in self.children):
+            return telling.child_id
+        return None
 
     def of_node(self, node: str | None) -> list[TryLog]:
         """Return the logs of every run that a name asks for. A reported part has lines in its node's."""
@@ -194,10 +209,11 @@ class Logs:
         if candidates and candidates[0].part:
             return _latest_with_lines(candidates, run, number)
         wanted_run = run or max((entry.attempt.run for entry in candidates), default=0)
+        kept = {state.name for state in self.states if state.status in NODE_SUCCESSFUL}
         latest_by_node = {}
         for entry in candidates:
             attempt = entry.attempt
-            is_taken_over = run is None and attempt.node in self.kept
+            is_taken_over = run is None and attempt.node in kept
             if number in (None, attempt.number) and (attempt.run == wanted_run or is_taken_over):
                 latest_by_node[attempt.node] = entry
         return sorted(latest_by_node.values(), key=lambda entry: entry.attempt.id)
@@ -211,6 +227,17 @@ class Logs:
         latest_run = self.row.instance.run.number
         if run is not None and not 1 <= run <= latest_run:
             raise NotFound(f"{self.row.name} has no run {run}; its latest is {latest_run}.")
+
+
+def _most_telling(states: Sequence[NodeState]) -> NodeState | None:
+    """Return the node that failed, or else one that runs, or one whose subjob is in doubt."""
+    failed = failed_in_order(states)
+    if failed:
+        return node_with_the_error(failed) or failed[0]
+    running = [state for state in states if state.status == NodeStatus.RUNNING and not state.stands_for_items]
+    if running:
+        return min(running, key=lambda state: state.child_id is not None)  # a process of its own comes first
+    return next((state for state in states if state.child_id and state.reason in NODE_IN_DOUBT), None)
 
 
 def _latest_with_lines(of_part: Sequence[TryLog], run: int | None, number: int | None) -> list[TryLog]:
@@ -229,10 +256,18 @@ def logs_of(context: Context, ref: str | int) -> Logs:
                 f"The logs of a test are for {instance.private_to}, who started it, and for admins."
             )
         tries = nodes.tries_of(tx.db, instance.id)
-        states = nodes.states(tx.db, instance.id)
         return Logs(
             row=row_of(tx, instance),
             tries=[TryLog(attempt, log_of(tx.home, tx.store, attempt)) for attempt in tries],
-            kept=frozenset(state.name for state in states if state.status in NODE_SUCCESSFUL),
+            states=nodes.states(tx.db, instance.id),
             children=visible(tx, instances.children(tx.db, instance.id)),
         )
+
+
+def logs_of_subjob(context: Context, parent: Logs, node: str | None) -> Logs | None:
+    """Return the logs of the subjob, at any depth, that explains a node or the whole instance."""
+    child_id = parent.subjob_id(node)
+    if child_id is None:
+        return None
+    child = logs_of(context, child_id)
+    return logs_of_subjob(context, child, None) or child

@@ -132,7 +132,7 @@ def _open_shell(services: ActionServices, subject: NodeOf | InstanceRow | FoundL
     if isinstance(subject, FoundLine):
         open_shell_of_try(services, subject.row, subject.attempt)
     elif isinstance(subject, InstanceRow) and isinstance(pane, LogPane) and pane.shown_try:
-        open_shell_of_try(services, subject, pane.shown_try)
+        open_shell_of_try(services, *pane.shown_try)
     else:
         open_shell(services, subject)
 

@@ -111,7 +111,7 @@ def _identity(subject: object) -> object:
 
 def _look_up(services: QueryServices, subject: object) -> _Found:
     from batchdeck.logs import last_lines
-    from batchdeck.operations.queries.details import logs_of
+    from batchdeck.operations.queries.details import logs_of, logs_of_subjob
     from batchdeck.operations.queries.jobs import job_rows
 
     context = services.context
@@ -120,7 +120,10 @@ def _look_up(services: QueryServices, subject: object) -> _Found:
     if isinstance(subject, JobRecord):
         return _Found(job_row=job_rows(context, [subject.name])[0])
     if isinstance(subject, NodeOf) and context.actor().reads_logs_of(subject.row.instance):
-        tries = logs_of(context, subject.row.id).chosen(subject.name)
+        logs = logs_of(context, subject.row.id)
+        tries = logs.chosen(subject.name)
+        if subjob := logs_of_subjob(context, logs, subject.name):
+            tries = [entry for entry in subjob.chosen() if not entry.attempt.succeeded] or subjob.chosen()
         if tries:
             return _Found(log_tail=last_lines(tries[-1].log, 6))
     return _Found()

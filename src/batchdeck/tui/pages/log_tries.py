@@ -1,5 +1,6 @@
 """Which try the log viewer shows, and how that try ended."""
 
+from batchdeck.model.instances import Status
 from batchdeck.model.nodes import NodeReason, NodeStatus, Try
 from batchdeck.model.parts import written_name
 from batchdeck.operations.queries.details import Logs, TryLog
@@ -32,7 +33,7 @@ def try_to_show(logs: Logs, node: str | None, try_id: int | None) -> TryLog | No
     latest = logs.chosen(node)
     if node and not latest and logs.of_node(node):  # a reported part without lines; its node may say why
         latest = logs.chosen(written_name(node))
-    if not logs.row.instance.successful:
+    if logs.row.instance.status != Status.SUCCESS:
         for outcome in (NodeStatus.FAILED, NodeStatus.RUNNING):
             for try_log in latest:
                 if outcome_of(try_log.attempt) == outcome:
@@ -44,7 +45,6 @@ def why_no_log(logs: Logs) -> str:
     state = logs.row.status_word
     if logs.row.why:
         state += f": {logs.row.why}"
-    text = f"Nothing has run, so there is no log.\nIt is {state}."
     if logs.children:
-        text += "\nIts subjobs have logs of their own; o lists them."
-    return text
+        return f"It is {state}.\nIts subjobs have logs of their own; o lists them."
+    return f"Nothing has run, so there is no log.\nIt is {state}."

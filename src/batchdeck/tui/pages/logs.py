@@ -7,7 +7,7 @@ from functools import partial
 
 from batchdeck.model.jobs import JobRecord
 from batchdeck.model.nodes import Try
-from batchdeck.operations.queries.details import Logs, TryLog, logs_of
+from batchdeck.operations.queries.details import Logs, TryLog, logs_of, logs_of_subjob
 from batchdeck.operations.queries.grep.search import FoundLine
 from batchdeck.operations.queries.rows import InstanceRow
 from batchdeck.tui.frame.page import Page, PageServices, Tabs
@@ -60,8 +60,27 @@ class LogPage(Page):
 @dataclass(frozen=True)
 class Reading:
     logs: Logs
+    subjob: Logs | None  # the one that explains the instance or the node, if any does
     shown: TryLog | None
     window: Window
+
+    @property
+    def tries(self) -> list[TryLog]:
+        return [*self.logs.tries, *(self.subjob.tries if self.subjob else ())]
+
+    def position_of(self, shown: TryLog) -> int:
+        return [entry.attempt.id for entry in self.tries].index(shown.attempt.id)
+
+    def owner_of(self, attempt: Try) -> InstanceRow:
+        if self.subjob and attempt.instance_id == self.subjob.row.id:
+            return self.subjob.row
+        return self.logs.row
+
+    def name_of(self, attempt: Try) -> str:
+        owner = self.owner_of(attempt)
+        if owner is self.logs.row:
+            return attempt.node
+        return f"{owner.job.name}: {attempt.node}"
 
 
 class LogPane(Pane[Reading]):
@@ -96,13 +115,21 @@ class LogPane(Pane[Reading]):
         around = self._top.offset if self._top else None
         most = 2 * self.height
         wrap_at = self._width if self._wrap else None
+        subjob_before = self._reading.subjob if self._reading else None
 
         def read() -> Reading:
             logs = logs_of(self.context, ref)
+            if try_id and subjob_before:  # a chosen try stays, though the run may have gone on
+                subjob: Logs | None = logs_of(self.context, subjob_before.row.id)
+            else:
+                subjob = logs_of_subjob(self.context, logs, node)
             shown = try_to_show(logs, node, try_id)
+            is_own_chosen = shown is not None and shown.attempt.id == try_id
+            if subjob and not is_own_chosen:
+                shown = try_to_show(subjob, None, try_id) or shown
             if shown is None:
-                return Reading(logs, None, _NO_LOG)
-            return Reading(logs, shown, read_window(shown.log, around, most, wrap_at))
+                return Reading(logs, subjob, None, _NO_LOG)
+            return Reading(logs, subjob, shown, read_window(shown.log, around, most, wrap_at))
 
         return read
 
@@ -126,8 +153,11 @@ class LogPane(Pane[Reading]):
         return self._reading.shown if self._reading else None
 
     @property
-    def shown_try(self) -> Try | None:
-        return self._shown.attempt if self._shown else None
+    def shown_try(self) -> tuple[InstanceRow, Try] | None:
+        """Return the try on screen, with its instance, which may be a subjob."""
+        if not self._reading or not self._shown:
+            return None
+        return self._reading.owner_of(self._shown.attempt), self._shown.attempt
 
     def _last_top(self) -> int:
         """Return the index of the first line on screen when the window's end is in view."""
@@ -184,17 +214,17 @@ class LogPane(Pane[Reading]):
     def summary(self, width: int) -> Line:
         if not self._reading or not self._shown:
             return []
-        attempt, tries = self._shown.attempt, self._reading.logs.tries
+        attempt, tries = self._shown.attempt, self._reading.tries
         mark = glyph(outcome_of(attempt).value)
         parts = [
-            [mark, gap(), Span(attempt.node, "bold")],
+            [mark, gap(), Span(self._reading.name_of(attempt), "bold")],
             styled(ending_in_words(attempt), mark.tone),
             styled(f"run {attempt.run}, try {attempt.number}", "quiet"),
         ]
         if self._shown.part:  # how the try ended is not how the part did
             parts[:2] = [[Span(self._shown.part, "bold")]]
         if len(tries) > 1 and width > 56:
-            position = self._reading.logs.position_of(self._shown)
+            position = self._reading.position_of(self._shown)
             parts.append(styled(f"log {position + 1} of {len(tries)}", "quiet"))
         return dotted(*parts)
 
@@ -268,25 +298,25 @@ class LogPane(Pane[Reading]):
 
     def turn_try(self, step: int) -> None:
         if self._reading and self._shown:
-            ids = [try_log.attempt.id for try_log in self._reading.logs.tries]
+            ids = [try_log.attempt.id for try_log in self._reading.tries]
             index = ids.index(self._try_id or self._shown.attempt.id)
             self._show_try(ids[(index + step) % len(ids)])
 
     def do_choose_try(self) -> None:
         if not self._reading:
             return
-        logs = self._reading.logs
-        items = [self._try_item(try_log.attempt) for try_log in logs.tries]
-        for child in logs.children:
+        reading = self._reading
+        items = [self._try_item(reading, try_log.attempt) for try_log in reading.tries]
+        for child in reading.logs.children:
             choose = partial(self._open_logs, Unseen(child.id))
             items.append(Item(f"subjob #{child.id}", choose, note=child.status.value))
-        start = logs.position_of(self._shown) if self._shown else 0
+        start = reading.position_of(self._shown) if self._shown else 0
         self.services.open(Menu("Logs", items, start=start))
 
-    def _try_item(self, attempt: Try) -> Item:
+    def _try_item(self, reading: Reading, attempt: Try) -> Item:
         outcome = outcome_of(attempt).value
         return Item(
-            f"{glyph(outcome).text} {attempt.node}",
+            f"{glyph(outcome).text} {reading.name_of(attempt)}",
             partial(self._show_try, attempt.id),
             note=f"run {attempt.run}, try {attempt.number}: {outcome}",
         )
