@@ -204,6 +204,19 @@ def test_a_reverted_deploy_is_not_offered_again_and_a_renamed_node_keeps_its_lin
 
 
 @sqlite_only
+def test_a_renamed_job_keeps_the_lines_that_have_its_old_name(world):
+    world.daily("ods_sales", "run: echo delete from ods_sales; echo ods_sales is done")
+    world.deploy()
+    world.run_until("2026-03-02T12:00")
+    (world.home.root / "jobs" / "ods_sales.yaml").unlink()
+    run = "run: echo delete from ods_sales; echo daily_ods_sales is done; echo broken; exit 1"
+    world.daily("daily_ods_sales", "renamed_from: ods_sales", run)
+    world.deploy()
+    world.run_until("2026-03-03T12:00")
+    assert compared(world, "daily_ods_sales@last").logs[0].lines == ["broken"]
+
+
+@sqlite_only
 def test_a_changed_connection_names_its_deploy(world):
     world.settings("connections: {db: 'sqlite:///old.db'}")
     world.daily("x", "nodes: [{name: a, sql: {query: select 1, connection: db}}]")

@@ -121,8 +121,8 @@ def _servers_without_a_name(error: str) -> list[str]:
     return sorted(servers)
 
 
-def essence_of(error: str, job: str) -> str:
-    """Return the error's words without what changes by itself, and then its codes."""
+def essence_of(error: str, *job_names: str) -> str:
+    """Return the error's words without what changes by itself or names its job, and then its codes."""
     error = _PLACE.sub("", error)
     codes = ["".join(groups) for groups in _ERROR_CODE.findall(error)]
     parts = []
@@ -131,16 +131,17 @@ def essence_of(error: str, job: str) -> str:
         start, end = found.span(found.lastgroup or 0)
         name = error[start:end]
         if not _FILE_NAME.search(name):
-            parts += [_steady(error[position:start], job), _GENERATED_IN_A_NAME.sub("#", name)]
+            parts += [_steady(error[position:start], job_names), _GENERATED_IN_A_NAME.sub("#", name)]
             position = end
-    parts.append(_steady(error[position:], job))
+    parts.append(_steady(error[position:], job_names))
     text = _PLURAL.sub(r"\1", _SEVERAL.sub("#", "".join(parts)))
     return " ".join([*_IN_BRACES.sub(_in_order, text).split(), *codes])
 
 
-def _steady(text: str, job: str) -> str:
-    if job in text:
-        text = _without_job(text, job)
+def _steady(text: str, job_names: tuple[str, ...]) -> str:
+    for job in sorted(job_names, key=len, reverse=True):  # one may be part of another
+        if job in text:
+            text = _without_job(text, job)
     return _CHANGES_BY_ITSELF.sub("#", text)
 
 

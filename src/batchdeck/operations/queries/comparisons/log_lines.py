@@ -56,6 +56,8 @@ def _compare(success: Side, this: Side, node: str) -> NewLines:
         return NewLines(node, log_is_gone=this.tries[node].ended_at is not None)
     is_partial = log.size() > 2 * _READ_AT_EACH_END
     excerpts = Excerpts(this.tx.home)
+    # After a rename both logs lose both names, as the old one may live on in a table or a path.
+    job_names = {success.definition.name, this.definition.name}
     known: set[str] = set()
     for old_node in _counterparts(success, this, node):
         old_log = success.log_of(old_node)
@@ -64,11 +66,11 @@ def _compare(success: Side, this: Side, node: str) -> NewLines:
         # More of it is read, or a line that has only moved a little would seem new.
         old_lines = _lines_of(old_log, 2 * _READ_AT_EACH_END, excerpts)
         old_lines += _lines_of_kept_parts(success, old_node, old_lines, excerpts)
-        known |= {essence_of(line, success.definition.name) for line in old_lines}
+        known |= {essence_of(line, *job_names) for line in old_lines}
         is_partial |= old_log.size() > 4 * _READ_AT_EACH_END
     fresh = []
     for line in _lines_of(log, _READ_AT_EACH_END, excerpts):
-        essence = essence_of(line, this.definition.name)
+        essence = essence_of(line, *job_names)
         if essence not in known:
             known.add(essence)
             fresh.append(line)
