@@ -49,7 +49,9 @@ def test_a_hold_keeps_back_every_kind_of_work_and_frees_only_that(world):
     assert "leaves on hold" in [effect.verb for effect in rerun.effects]
     manual_id = world.act(RunJob("crm")).changes[0].id
     world.act(RunTest("crm", biz="-3d"))
-    world.act(StartBackfill(BackfillSpec("crm", Period(slots="-5d..-4d"))))
+    backfill = world.act(StartBackfill(BackfillSpec("crm", Period(slots="-5d..-4d"))))
+    [held] = [effect for effect in backfill.effects if effect.verb == "leaves on hold"]
+    assert held.text == "Leaves on hold 2 instances: crm@2026-02-25T02:00, crm@2026-02-26T02:00"
     world.daily("later", reads)
     world.deploy()
     world.run_until("2026-03-03T03:00")

@@ -9,9 +9,11 @@ from batchdeck.store.transactions import Tx
 
 
 def name_of(tx: Tx, instance: Instance) -> str:
-    """Return its job and slot, with its id unless it is the slot's standing instance."""
+    """Return its job and slot, with its id if it has one and is not the slot's standing instance."""
     name = slot_ref(tx.job(instance.job_id), instance.slot)
-    return name if instance.standing else f"{name} #{instance.id}"
+    if instance.standing or not instance.id:
+        return name
+    return f"{name} #{instance.id}"
 
 
 def job_as_seen(tx: Tx, name: str) -> str:
