@@ -57,7 +57,11 @@ def test_the_recovery_counts_what_was_held_and_a_relapse_is_heard(world, hook, e
     run_and_deliver(world, 600)
     world.executor.failing = {"tick"}
     run_and_deliver(world, 60)
-    assert titles(hook) == ["failed", f"recovered ({held} more failures)", "keeps failing (1 more failure)"]
+    assert titles(hook) == [
+        "failed",
+        f"recovered after {held} more failures",
+        "keeps failing (1 more failure)",
+    ]
     assert [message["type"] for message in hook.messages] == ["failure", "success", "failure"]
 
 

@@ -161,6 +161,8 @@ def _tone_of(alerts: Sequence[Alert]) -> Tone:
 def _held_back(alerts: Sequence[Alert]) -> str:
     """Return the end of a title that counts the events which had no message of their own."""
     failures = sum(alert.failures for alert in alerts if alert.event in UPS_AND_DOWNS)
+    if failures and all(alert.event in GOOD_NEWS for alert in alerts):
+        return f" after {count(failures, 'more failure')}"
     if failures:
         return f" ({count(failures, 'more failure')})"
     repeats = sum(alert.failures for alert in alerts)
