@@ -1,5 +1,6 @@
 import os
 import pty
+import re
 import shutil
 import subprocess
 import sys
@@ -95,6 +96,21 @@ def test_every_way_of_looking_gives_json_and_plain_text_within_80_columns(failed
         text = failed(*look.split(), env={"COLUMNS": "80"}).stdout
         assert "\x1b" not in text and max(map(len, text.splitlines())) <= 80, text
     assert failed("logs", A, "main").stdout.endswith("\n[bold]plain\n")
+
+
+@pytest.mark.parametrize("command", ["jobs", "instances", "backfill planned list"])
+def test_the_filter_in_a_help_page_works(failed, command):
+    [example] = re.findall(r"Such as: (.*)", failed(*command.split(), "--help").stdout)
+    failed(*command.split(), *example.split())
+
+
+def test_a_narrow_plan_says_a_long_detail_once(shell):
+    name = "a_job_whose_name_leaves_little_room"
+    shell.job(name, schedule(3), "run: 'true'")
+    shell.play()
+    plan = shell("rerun", "--where", "status:success", "--dry-run", env={"COLUMNS": "80"}).stdout
+    assert plan.count("succeeded") == 1
+    assert plan.count("as above") == plan.count(f"  {name}@") - 1 > 0
 
 
 def test_lists_may_follow_an_option(shell):

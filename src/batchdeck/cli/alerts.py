@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from batchdeck.cli import options as o
+from batchdeck.cli.indicator import until_output
 from batchdeck.cli.invocation import invocation
 from batchdeck.cli.output import Cell, cut, listing, one_more, print_json, properties, say, status
 from batchdeck.cli.plans import change
@@ -79,10 +80,11 @@ def remove(
 
 
 @notify.command()
+@until_output("Sending")
 def test(
     channels: Annotated[list[str] | None, typer.Argument(metavar="CHANNEL", help="Default: all.")] = None,
     to: Annotated[list[str] | None, typer.Option(hidden=True)] = None,
-    yes: o.Yes = False,
+    yes: o.NeedlessYes = False,
 ) -> None:
     """Send a test message, and say whether it was delivered."""
     names = o.several([*(channels or ()), *(to or ())]) or alert_queries.channel_names(invocation.context)
@@ -121,6 +123,7 @@ def dismiss(
 
 
 @app.command()
+@until_output("Reading the alerts")
 def alerts(
     alert_id: Annotated[
         int | None, typer.Argument(metavar="ID", min=1, max=10**18, help="Show its text, for each channel.")
@@ -166,6 +169,7 @@ def _print_texts(alert_id: int) -> None:
 
 
 @app.command()
+@until_output("Forecasting")
 def baselines(
     day: Annotated[
         str | None, typer.Option("--date", metavar="DATE", help="The slots' date. Default: today.")

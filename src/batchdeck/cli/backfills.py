@@ -8,6 +8,7 @@ import typer
 from rich.text import Text
 
 from batchdeck.cli import options as o
+from batchdeck.cli.indicator import until_output
 from batchdeck.cli.invocation import invocation
 from batchdeck.cli.output import Cell, cut, glyph, listing, one_more, print_json, say, status, table
 from batchdeck.cli.plans import change
@@ -93,6 +94,7 @@ def start(
 
 
 @backfill.command("list")
+@until_output("Reading the backfills")
 def list_backfills(limit: o.Limit = 200) -> None:
     """List backfills, newest first."""
 
@@ -122,6 +124,7 @@ def list_backfills(limit: o.Limit = 200) -> None:
 
 
 @backfill.command()
+@until_output("Reading the backfill")
 def show(name: Name, limit: o.Limit = 200) -> None:
     """Show a backfill's progress by date and job."""
     row = backfill_queries.show_backfill(invocation.context, name)
@@ -215,7 +218,8 @@ def remove(names: Names, yes: o.Yes = False, plan_only: o.PlanOnly = False, note
 
 
 @plans.command("list")
-def list_planned(terms: o.Filter = None, limit: o.Limit = 200) -> None:
+@until_output("Reading the planned backfills")
+def list_planned(terms: o.PlannedFilter = None, limit: o.Limit = 200) -> None:
     """List planned backfills. Filter by name, id, project:, by:, is:mine, cycle:, status: and time:."""
 
     def cells(row: planned_queries.PlannedRow) -> list[Cell]:

@@ -6,6 +6,7 @@ import typer
 
 from batchdeck.cli import options as o
 from batchdeck.cli.diff_text import print_diffs
+from batchdeck.cli.indicator import until_output
 from batchdeck.cli.invocation import invocation
 from batchdeck.cli.output import heading, print_command, print_json, print_log_line, say, status, table
 from batchdeck.model.diffs import MOST_LINES
@@ -16,6 +17,7 @@ app = typer.Typer()
 
 
 @app.command()
+@until_output("Comparing")
 def diff(
     ref: o.Ref, full: Annotated[bool, typer.Option("--full", help="Cut no diff or list short.")] = False
 ) -> None:

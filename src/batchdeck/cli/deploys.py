@@ -7,7 +7,7 @@ import typer
 
 from batchdeck.cli import options as o
 from batchdeck.cli.diff_text import print_diffs
-from batchdeck.cli.indicator import working
+from batchdeck.cli.indicator import until_output, working
 from batchdeck.cli.invocation import invocation
 from batchdeck.cli.output import Cell, listing, one_more, print_json, properties, say, warn
 from batchdeck.cli.plans import carry_through, change, finish
@@ -75,6 +75,7 @@ def _revert(deploy_id: int, yes: bool, plan_only: bool, note: str | None) -> Non
 
 
 @app.command()
+@until_output("Reading the deploys")
 def deploys(
     deploy_id: Annotated[int | None, typer.Argument(metavar="ID", help="Show its diff.")] = None,
     full: Annotated[bool, typer.Option("--full", help="Do not cut a long diff.")] = False,

@@ -6,6 +6,7 @@ import typer
 
 from batchdeck.cli import options as o
 from batchdeck.cli.graphs import print_nodes
+from batchdeck.cli.indicator import until_output
 from batchdeck.cli.invocation import invocation
 from batchdeck.cli.output import (
     NO_ENGINE,
@@ -38,6 +39,7 @@ _CAUSES_SHOWN = 10
 
 
 @app.command()
+@until_output("Reading the instance")
 def show(ref: o.Ref) -> None:
     """Show all about one instance."""
     found = details.show(invocation.context, ref)
@@ -56,6 +58,7 @@ def show(ref: o.Ref) -> None:
 
 
 @app.command()
+@until_output("Finding the cause")
 def why(ref: o.Ref) -> None:
     """Say why an instance waits, failed, is slow or was late, and what would clear it."""
     explanation = why_queries.why(invocation.context, ref)

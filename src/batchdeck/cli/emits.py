@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from batchdeck.cli import options as o
+from batchdeck.cli.indicator import until_output
 from batchdeck.cli.invocation import invocation
 from batchdeck.model.params import parse_params
 from batchdeck.operations import plans
@@ -14,13 +15,14 @@ app = typer.Typer()
 
 
 @app.command()
+@until_output("Emitting")
 def emit(
     event: Annotated[str, typer.Argument(metavar="NAME")],
     key: Annotated[
         str | None, typer.Option(metavar="K", help="An emit with a key that was used before makes nothing.")
     ] = None,
     params: o.Params = None,
-    yes: o.Yes = False,
+    yes: o.NeedlessYes = False,
     plan_only: o.PlanOnly = False,
     note: o.Note = None,
 ) -> None:

@@ -14,6 +14,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from batchdeck.cli import options as o
+from batchdeck.cli.indicator import working
 from batchdeck.cli.invocation import invocation
 from batchdeck.cli.main import split_globals
 from batchdeck.cli.output import print_json, say, warn
@@ -230,10 +231,11 @@ def stop(yes: o.Yes = False, plan_only: o.PlanOnly = False, note: o.Note = None)
     """End the running engine. Nodes go on."""
     done = carry_through(engine_changes.StopEngine(), yes, plan_only, note)
     deadline = time.monotonic() + 10
-    while done.applied and stop_is_pending(invocation.context):
-        if time.monotonic() > deadline:
-            raise BatchdeckError(
-                "The engine was asked to stop, but has not ended yet; see `batchdeck status`."
-            )
-        time.sleep(0.05)
+    with working("Waiting for the engine to end"):
+        while done.applied and stop_is_pending(invocation.context):
+            if time.monotonic() > deadline:
+                raise BatchdeckError(
+                    "The engine was asked to stop, but has not ended yet; see `batchdeck status`."
+                )
+            time.sleep(0.05)
     finish(done)

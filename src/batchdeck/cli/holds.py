@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from batchdeck.cli import options as o
+from batchdeck.cli.indicator import until_output
 from batchdeck.cli.invocation import invocation
 from batchdeck.cli.output import listing
 from batchdeck.cli.plans import change
@@ -33,6 +34,7 @@ def add(
 
 
 @hold.command("list")
+@until_output("Reading the holds")
 def list_command(
     ended_too: Annotated[bool, typer.Option("--all", help="Include those that have ended.")] = False,
     limit: o.Limit = 200,

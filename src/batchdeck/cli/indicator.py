@@ -6,7 +6,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 _QUIET_SECONDS = 0.7
 _SECONDS_BETWEEN_FRAMES = 0.25
@@ -18,6 +18,7 @@ class Work:
     words: str
     done: int = 0
     total: int | None = None
+    has_ended: threading.Event = field(default_factory=threading.Event)
 
     def line(self, seconds: float) -> str:
         if self.total:
@@ -29,6 +30,7 @@ class _Line:
     def __init__(self) -> None:
         self.lock = threading.RLock()
         self._is_drawn = False
+        self.until_output: Work | None = None
 
     def draw(self, text: str) -> None:
         with self.lock, suppress(OSError):  # the work goes on if the terminal has gone
@@ -53,33 +55,44 @@ def is_shown() -> bool:
 
 @contextmanager
 def working(words: str) -> Iterator[Work]:
-    """Show the words while the block runs, and leave no trace. Inside it, print only with `say`."""
+    """Show the words while the block runs, and leave no trace. Inside it, print only through `output.py`."""
     work = Work(words)
     if not is_shown():
         yield work
         return
-    has_ended = threading.Event()
-    thread = threading.Thread(target=_keep_drawing, args=(work, has_ended), daemon=True)
+    thread = threading.Thread(target=_keep_drawing, args=(work,), daemon=True)
     thread.start()
     try:
         yield work
     finally:
-        has_ended.set()
+        work.has_ended.set()
         thread.join()
         _line.erase()
 
 
 @contextmanager
-def set_aside() -> Iterator[None]:
+def until_output(words: str) -> Iterator[None]:
+    """Decorate a command that reads and then prints, to show the words until it first writes to stdout."""
+    with working(words) as work:
+        _line.until_output = work
+        yield
+
+
+@contextmanager
+def set_aside(*, stderr: bool = False) -> Iterator[None]:
     """Keep the line off the terminal while something else is printed."""
     with _line.lock:
+        if _line.until_output and not stderr:  # a warning may come long before the result
+            _line.until_output.has_ended.set()
         _line.erase()
         yield
 
 
-def _keep_drawing(work: Work, has_ended: threading.Event) -> None:
+def _keep_drawing(work: Work) -> None:
     began = time.monotonic()
-    has_ended.wait(_QUIET_SECONDS)
-    while not has_ended.is_set():
-        _line.draw(work.line(time.monotonic() - began))
-        has_ended.wait(_SECONDS_BETWEEN_FRAMES)
+    pause = _QUIET_SECONDS
+    while not work.has_ended.wait(pause):
+        with _line.lock:
+            if not work.has_ended.is_set():  # output may have had the lock meanwhile
+                _line.draw(work.line(time.monotonic() - began))
+        pause = _SECONDS_BETWEEN_FRAMES

@@ -124,7 +124,7 @@ def ack(
     ] = None,
     where: o.Where = None,
     everything: o.All = False,
-    yes: o.Yes = False,
+    yes: o.NeedlessYes = False,
     plan_only: o.PlanOnly = False,
     note: o.Note = None,
 ) -> None:
@@ -182,14 +182,15 @@ def retry_node(
 def release(
     refs: o.Refs = None,
     sources: Annotated[
-        list[str] | None, typer.Option("--from", metavar="REF...", help="Default: all.")
+        list[str] | None,
+        typer.Option("--from", metavar="REF...", help="The upstream to go without. Default: all."),
     ] = None,
     ignore_files: Annotated[
         bool,
         typer.Option(
             "--ignore-files",
             "--ignore-waits",
-            help="Go on without its waits, and keep what --from does not name.",
+            help="Go on without its `wait_for`. Its dependencies then stay, except those in --from.",
         ),
     ] = False,
     where: o.Where = None,

@@ -9,6 +9,7 @@ from rich.text import Text
 from batchdeck.cli import options as o
 from batchdeck.cli.details import print_code
 from batchdeck.cli.graphs import print_nodes
+from batchdeck.cli.indicator import until_output
 from batchdeck.cli.invocation import invocation
 from batchdeck.cli.output import (
     Cell,
@@ -50,7 +51,8 @@ _BAR = 24
 
 
 @app.command()
-def jobs(terms: o.Filter = None, limit: o.Limit = 200) -> None:
+@until_output("Reading the jobs")
+def jobs(terms: o.JobFilter = None, limit: o.Limit = 200) -> None:
     """List jobs, with their next slot and last five results."""
     context = invocation.context
     matching = job_queries.matching_jobs(context, " ".join(terms or ()))
@@ -76,6 +78,7 @@ def jobs(terms: o.Filter = None, limit: o.Limit = 200) -> None:
 
 
 @job.command("show")
+@until_output("Reading the job")
 def show_job(
     name: o.Job, version: Annotated[int | None, typer.Option(metavar="N", help="Default: the latest.")] = None
 ) -> None:
@@ -145,6 +148,7 @@ def _print_params(definition: Job) -> None:
 
 
 @job.command("tree")
+@until_output("Following the links")
 def job_tree(
     name: o.Job,
     up: Annotated[int | None, typer.Option(min=0, metavar="N", help="Levels upstream. Default: all.")] = None,
@@ -206,6 +210,7 @@ _add_command("unfreeze", job_states.UnfreezeJobs, "Thaw the instances that are n
 
 
 @app.command()
+@until_output("Working out the slots")
 def slots(name: o.Job, biz: o.Biz = None, period: o.Slots = None, limit: o.Limit = 200) -> None:
     """List a job's slots, with their parameters and what they need. It creates nothing."""
 
@@ -232,6 +237,7 @@ def slots(name: o.Job, biz: o.Biz = None, period: o.Slots = None, limit: o.Limit
 
 
 @app.command()
+@until_output("Reading the history")
 def history(
     name: o.Job,
     node: Annotated[str | None, typer.Argument(metavar="NODE")] = None,
@@ -276,6 +282,7 @@ def _print_runs(found: History) -> None:
 
 
 @app.command()
+@until_output("Following the data")
 def lineage(
     name: Annotated[str, typer.Argument(metavar="JOB|DATASET")],
 ) -> None:

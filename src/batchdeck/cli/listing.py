@@ -1,15 +1,14 @@
 """`instances`."""
 
 import json
-import sys
 from collections.abc import Iterator, Sequence
 
 import typer
 
 from batchdeck.cli import options as o
-from batchdeck.cli.indicator import working
+from batchdeck.cli.indicator import until_output
 from batchdeck.cli.invocation import invocation
-from batchdeck.cli.output import Cell, cut, say, status, table
+from batchdeck.cli.output import Cell, cut, say, status, table, write
 from batchdeck.model.instances import Kind
 from batchdeck.model.times import format_duration, local
 from batchdeck.operations.queries.listing import Query, page, predicted, stream
@@ -21,6 +20,7 @@ _SHOWN_WITHOUT_YEAR = 1 << 33  # about 99 days on either side of now
 
 
 @app.command()
+@until_output("Searching")
 def instances(terms: o.Filter = None, everything: o.All = False, limit: o.Limit = 200) -> None:
     """List instances, newest slot first."""
     query = Query(" ".join(terms or ()), everything)
@@ -43,8 +43,7 @@ def _pages(query: Query, limit: int, *, explain: bool) -> Iterator[Sequence[Inst
         for part in stream(invocation.context, query, _PAGE, explain=explain):
             yield predicted(invocation.context, part)
         return
-    with working("Searching"):
-        rows = [row for _, row in page(invocation.context, query, limit + 1, explain=explain)]
+    rows = [row for _, row in page(invocation.context, query, limit + 1, explain=explain)]
     if rows:
         yield predicted(invocation.context, cut(rows, limit))
 
@@ -52,10 +51,10 @@ def _pages(query: Query, limit: int, *, explain: bool) -> Iterator[Sequence[Inst
 def _print_as_json(pages: Iterator[Sequence[InstanceRow]]) -> None:
     has_begun = False
     for rows in pages:
-        sys.stdout.write(",\n" if has_begun else "[")
-        sys.stdout.write(",\n".join(json.dumps(row.to_json()) for row in rows))
+        write(",\n" if has_begun else "[")
+        write(",\n".join(json.dumps(row.to_json()) for row in rows))
         has_begun = True
-    sys.stdout.write("]\n" if has_begun else "[]\n")
+    write("]\n" if has_begun else "[]\n")
 
 
 def _cells(row: InstanceRow) -> list[Cell]:

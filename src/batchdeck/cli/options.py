@@ -28,6 +28,12 @@ Refs = Annotated[list[str] | None, typer.Argument(metavar="REF", help=_REF)]
 Filter = Annotated[
     list[str] | None, typer.Argument(metavar="FILTER", help="Such as: status:failed time:-24h")
 ]
+JobFilter = Annotated[
+    list[str] | None, typer.Argument(metavar="FILTER", help="Such as: state:paused tag:finance")
+]
+PlannedFilter = Annotated[
+    list[str] | None, typer.Argument(metavar="FILTER", help="Such as: is:mine project:shop")
+]
 Node = Annotated[
     str | None,
     typer.Option("--node", metavar="NODE", help="A node, an item or a dbt model; as the argument."),
@@ -38,6 +44,7 @@ Limit = Annotated[
     int, typer.Option("--limit", min=0, max=1 << 40, metavar="N", help="Rows to show; 0 for all.")
 ]
 Yes = Annotated[bool, typer.Option("-y", "--yes", help="Apply without asking.")]
+NeedlessYes = Annotated[bool, typer.Option("-y", "--yes", help="Changes nothing: this command never asks.")]
 PlanOnly = Annotated[bool, typer.Option("--dry-run", help="Show the plan only.")]
 Note = Annotated[str | None, typer.Option("-m", "--note", metavar="TEXT", help="A note for the audit.")]
 Biz = Annotated[str | None, typer.Option("--biz", metavar="FROM[..TO]", help="Business dates.")]

@@ -26,6 +26,7 @@ _OTHER_TONES = {
     "warn": ("stopping", "changed", "renamed", "deferred"),
 }
 _NARROWEST = 12
+_DITTO = "as above"
 NO_ENGINE = "No engine is running, so nothing starts; run `batchdeck serve`."
 
 
@@ -48,7 +49,7 @@ def say(*parts: Part, stderr: bool = False, wrap: bool = True) -> None:
         indent = len(line.plain) - len(line.plain.lstrip(" "))
         wrapped = line[indent:].wrap(target, target.width - indent)
         line = Text("\n").join(Text(" " * indent) + piece for piece in wrapped)
-    with set_aside():
+    with set_aside(stderr=stderr):
         target.print(line, soft_wrap=True)
 
 
@@ -72,7 +73,14 @@ def heading(text: str) -> None:
 
 def print_json(document: Any) -> None:
     indent = 2 if sys.stdout.isatty() else None
-    sys.stdout.write(json.dumps(document, indent=indent, default=str) + "\n")
+    write(json.dumps(document, indent=indent, default=str) + "\n")
+
+
+def write(text: str) -> None:
+    """Print text for a program, just as it is."""
+    with set_aside():
+        sys.stdout.write(text)
+        sys.stdout.flush()
 
 
 def style_of(word: str) -> str:
@@ -98,9 +106,17 @@ def status(word: str) -> Text:
 
 
 def table(
-    heads: Sequence[str] | None, rows: Iterable[Sequence[Cell]], *, indent: str = "", wrap: bool = False
+    heads: Sequence[str] | None,
+    rows: Iterable[Sequence[Cell]],
+    *,
+    indent: str = "",
+    wrap: bool = False,
+    ditto: bool = False,
 ) -> None:
-    """Print aligned columns. On a narrow screen the last is cut, or with `wrap` goes on below."""
+    """Print aligned columns. On a narrow screen the last is cut, or with `wrap` goes on below.
+
+    With `ditto`, a last cell that does not fit is not repeated in the rows that follow it.
+    """
     cells = [[_as_text(cell) for cell in row] for row in rows]
     if heads:
         cells.insert(0, [Text(head.upper(), "bold") for head in heads])
@@ -114,21 +130,27 @@ def table(
         room = max(target.width - left, _NARROWEST)
 
     lines = []
+    above = None
     for *fixed, last in cells:
+        is_repeated = last == above
+        above = last
         line = Text(indent)
         for cell, width in zip(fixed, widths, strict=True):
             line.append_text(cell).append(" " * (width - cell.cell_len))
-        if last.cell_len > room and wrap:
+        if last.cell_len > room and ditto and is_repeated:
+            last = Text(_DITTO, "dim")
+        elif last.cell_len > room and wrap:
             last = Text("\n" + " " * left).join(last.wrap(target, room))
         elif last.cell_len > room:
             last.truncate(room, overflow="crop" if invocation.ascii_only else "ellipsis")
         line.append_text(last).rstrip()
         lines.append(line)
 
-    if target.is_terminal:
-        target.print(Text("\n").join(lines), soft_wrap=True)
-    else:
-        target.file.write("".join(line.plain + "\n" for line in lines))
+    with set_aside():
+        if target.is_terminal:
+            target.print(Text("\n").join(lines), soft_wrap=True)
+        else:
+            target.file.write("".join(line.plain + "\n" for line in lines))
 
 
 def _as_text(cell: Cell) -> Text:
@@ -191,4 +213,5 @@ def code(text: str, language: str) -> None:
         return
     from rich.syntax import Syntax
 
-    console().print(Syntax(printable(text).rstrip(), language, theme="ansi_dark", word_wrap=True))
+    with set_aside():
+        console().print(Syntax(printable(text).rstrip(), language, theme="ansi_dark", word_wrap=True))

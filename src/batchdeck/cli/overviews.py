@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from batchdeck.cli import options as o
-from batchdeck.cli.indicator import is_shown, working
+from batchdeck.cli.indicator import is_shown, until_output, working
 from batchdeck.cli.invocation import invocation
 from batchdeck.cli.output import (
     NO_ENGINE,
@@ -53,17 +53,17 @@ def triage(
     """List open problems by root cause, the most harmful first. Causes that are alike share a row."""
     _say_if_no_engine()
     with working("Finding the causes"):
-        found = triage_queries.triage(invocation.context, acked_too=acked_too)
-    amiss = [*engine_troubles(invocation.context), *troubles(invocation.context)]
+        groups = grouped(triage_queries.triage(invocation.context, acked_too=acked_too))
+        amiss = [*engine_troubles(invocation.context), *troubles(invocation.context)]
     print_troubles(amiss)
-    groups = grouped(found)
     if invocation.as_json:
         _print_causes_as_json(groups, limit)
     elif groups:
         _print_groups(cut(groups, limit))
     else:
         say("No other open problems." if amiss else "No open problems.")
-    elsewhere = triage_queries.blocked_from_elsewhere(invocation.context)
+    with working("Looking at other projects"):
+        elsewhere = triage_queries.blocked_from_elsewhere(invocation.context)
     if elsewhere:
         say(elsewhere)
     if not invocation.as_json:
@@ -97,6 +97,7 @@ def _print_groups(groups: Sequence[Group]) -> None:
         _print_commands(several)
 
 
+@until_output("Finding the commands")
 def _print_commands(groups: Sequence[Group]) -> None:
     from batchdeck.operations.queries.group_commands import commands_for
 
@@ -107,6 +108,7 @@ def _print_commands(groups: Sequence[Group]) -> None:
         print_command(command)
 
 
+@until_output("Reading the holds")
 def _print_active_holds() -> None:
     """Held work is no problem, but whoever looks for what is late must hear of it."""
     for row in list_holds(invocation.context):
@@ -124,6 +126,7 @@ def _say_if_no_engine() -> None:
 
 
 @app.command()
+@until_output("Following the links")
 def tree(
     ref: o.Ref,
     up: Annotated[int, typer.Option(min=0, metavar="N", help="Levels upstream.")] = 1,
@@ -137,6 +140,7 @@ def tree(
 
 
 @app.command()
+@until_output("Counting")
 def workflows(
     biz: Annotated[str, typer.Option(metavar="DATE", help="The business date.")] = "yesterday",
     limit: o.Limit = 200,
@@ -157,6 +161,7 @@ def workflows(
 
 
 @app.command()
+@until_output("Reading the audit")
 def audit(
     about: Annotated[str | None, typer.Argument(metavar="REF|JOB")] = None,
     limit: o.Limit = 200,
@@ -192,7 +197,7 @@ def export(
         str | None, typer.Option("--format", metavar="csv|jsonl", help="Default: by the file's name.")
     ] = None,
     everything: o.All = False,
-    yes: o.Yes = False,
+    yes: Annotated[bool, typer.Option("-y", "--yes", help="Replace another file without asking.")] = False,
     note: o.Note = None,
 ) -> None:
     """Export a row for each node of each matching instance."""

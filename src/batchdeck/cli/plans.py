@@ -155,9 +155,8 @@ def _show(plan: Plan, *, whole: bool) -> None:
 def _show_changes(plan: Plan, most: int | None) -> None:
     say((f"{plan.request.action.capitalize()}: {count(len(plan.changes), 'change')}", "bold"))
     listed = plan.changes[:most]
-    table(
-        None, [(change.name, _movement(change), change.detail) for change in listed], indent="  ", wrap=True
-    )
+    rows = [(change.name, _movement(change), change.detail) for change in listed]
+    table(None, rows, indent="  ", wrap=True, ditto=True)
     rest = Counter(map(_counted_as, plan.changes[len(listed) :]))
     if rest:
         largest = [f"{number:,} {name}" for name, number in rest.most_common(5)]

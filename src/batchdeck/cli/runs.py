@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from batchdeck.cli import options as o
+from batchdeck.cli.indicator import working
 from batchdeck.cli.invocation import invocation
 from batchdeck.cli.logs import LogPrinter
 from batchdeck.cli.output import print_json, say, status, warn
@@ -40,7 +41,7 @@ def run(
     ] = None,
     force: o.PassVetoes = False,
     wait: Wait = False,
-    yes: o.Yes = False,
+    yes: o.NeedlessYes = False,
     plan_only: o.PlanOnly = False,
     note: o.Note = None,
 ) -> None:
@@ -59,7 +60,7 @@ def test(
     params: o.Params = None,
     force: o.PassVetoes = False,
     wait: Wait = False,
-    yes: o.Yes = False,
+    yes: o.NeedlessYes = False,
     plan_only: o.PlanOnly = False,
     note: o.Note = None,
 ) -> None:
@@ -71,7 +72,8 @@ def _start(request: RunJob, wait: bool, plan_only: bool, note: str | None) -> No
     if plan_only:
         change(request, True, plan_only, note)
         return
-    done = plans.apply(invocation.context, plans.plan(invocation.context, request), note)
+    with working("Applying"):
+        done = plans.apply(invocation.context, plans.plan(invocation.context, request), note)
     for message in done.notes:
         warn(message)
     for refusal in done.refused:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 import typer
 
+from batchdeck.cli.indicator import until_output
 from batchdeck.cli.invocation import invocation
 from batchdeck.cli.output import print_json, properties, say
 from batchdeck.cli.troubles import print_troubles
@@ -18,6 +19,7 @@ app = typer.Typer()
 
 
 @app.command()
+@until_output("Counting")
 def status() -> None:
     """Show the engine, counts by status and places in use. Exits 1 if no engine runs."""
     state = pulse(invocation.context)

@@ -7,6 +7,7 @@ import typer
 from rich.text import Text
 
 from batchdeck.cli import options as o
+from batchdeck.cli.indicator import until_output
 from batchdeck.cli.invocation import invocation
 from batchdeck.cli.output import TONES, console, cut, heading, print_json, say, table
 from batchdeck.locales import locale_is_utf8
@@ -30,6 +31,7 @@ _STYLES = TONES | {
 
 
 @app.command()
+@until_output("Reading the timeline")
 def timeline(
     terms: o.Filter = None,
     period: Annotated[

@@ -5,6 +5,7 @@ import signal
 import sys
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from types import FrameType
@@ -13,6 +14,7 @@ from typing import Annotated, Any
 import typer
 
 from batchdeck.cli import options as o
+from batchdeck.cli.indicator import working
 from batchdeck.cli.invocation import invocation
 from batchdeck.cli.logs import LogPrinter
 from batchdeck.cli.output import Cell, print_json, say, status, table, warn
@@ -49,7 +51,9 @@ def try_file(
     if not file.exists():
         file = invocation.home.resolve(str(file))
     options = TrialOptions(file, biz, at, parse_params(params or ()), o.several(only), ignore_waits, force)
-    with open_trial(invocation.home, options) as trial:
+    with ExitStack() as stack:
+        with working("Checking the job files"):
+            trial = stack.enter_context(open_trial(invocation.home, options))
         say(trial.title, stderr=True)
         for note in trial.notes:
             warn(note)
