@@ -249,6 +249,31 @@ async def test_a_success_that_needed_a_rerun_or_a_backfill_looks_retried(world, 
     assert sorted(row.instance.slot_date.day for row in world.rows("is:retried")) == [2, 3]
 
 
+async def test_a_node_looks_retried_if_its_subjob_or_an_item_had_failed(world, sit_down):
+    world.job("scoring")
+    world.job("checks")
+    world.daily(
+        "flaky",
+        "nodes:",
+        "  - {name: score, job: scoring}",
+        "  - {name: check, job: checks}",
+        "  - {name: fit, for_each: [eu, us], run: work}",
+        "  - {name: fit2, for_each: [eu, us], run: work}",
+    )
+    world.deploy()
+    world.executor.failing = {"scoring", "flaky.fit[us]"}
+    world.run_until("2026-03-03T12:00")
+    world.executor.failing = set()
+    world.run_until("2026-03-04T12:00")
+    world.act(Rerun(refs("flaky@2026-03-02", "flaky@2026-03-04")))
+    world.act(Rerun(refs("flaky@2026-03-03"), start="first"))
+    world.run_for("1h")
+    async with sit_down(world.context, NARROW) as user:
+        await user.press("3", "]", "/", *"job:flaky", "enter", "o")
+        rows = [cells(user, name, 3) for name in ("score", "check", "fit", "fit2")]
+        assert rows == ["↻↻✓", "✓✓✓", "↻↻✓", "✓✓✓"]
+
+
 async def test_a_backfill_of_an_empty_slot_shows_while_it_waits(world, sit_down):
     world.daily("load")
     world.deploy()

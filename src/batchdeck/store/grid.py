@@ -10,11 +10,11 @@ from batchdeck.model.instances import SUCCESSFUL, Kind, Status
 from batchdeck.model.nodes import NodeReason, NodeStatus
 from batchdeck.model.times import DAY
 from batchdeck.store.filters import Condition, Viewpoint
-from batchdeck.store.history import TRY_HAS_FAILED
 from batchdeck.store.instances import IS_STANDING, IS_TRIGGERED, among, unindexed
 from batchdeck.store.problems import is_problem, is_slow, was_retried
+from batchdeck.store.retried_nodes import node_was_retried
 from batchdeck.store.rows import chunks
-from batchdeck.store.tables import NODE_WAS_RETRIED, instances, jobs, nodes, tries
+from batchdeck.store.tables import instances, jobs, nodes
 
 _IS_RUN_OF_A_JOB_WITHOUT_SLOTS = and_(
     among(unindexed(instances.c.kind), (Kind.MANUAL, Kind.SUBJOB)),
@@ -34,11 +34,6 @@ _IS_BACKFILL_OF_AN_EMPTY_SLOT = and_(
     ~_OTHERS_OF_ITS_SLOT.where(_other.c.standing == true()).exists(),
 )
 _COUNTS = or_(IS_STANDING, IS_TRIGGERED, _IS_RUN_OF_A_JOB_WITHOUT_SLOTS, _IS_BACKFILL_OF_AN_EMPTY_SLOT)
-
-_FAILED_TRIES_OF_THE_NODE = select(tries.c.id).where(
-    tries.c.instance_id == instances.c.id, tries.c.node == nodes.c.name, TRY_HAS_FAILED
-)
-_NODE_NEEDED_A_RERUN = and_(instances.c.run > 1, _FAILED_TRIES_OF_THE_NODE.exists())
 
 
 class GridJob(NamedTuple):
@@ -117,7 +112,7 @@ def _result_of_node(view: Viewpoint) -> Any:
         (was_not_reached & instances.c.ended_at.is_not(None), "canceled"),
         (among(status, [NodeStatus.FAILED]) & (nodes.c.ignored == true()), "failure_ignored"),
         (among(nodes.c.reason, [NodeReason.SUBJOB_IGNORED]), "failure_ignored"),
-        (among(status, [NodeStatus.SUCCESS]) & (NODE_WAS_RETRIED | _NODE_NEEDED_A_RERUN), "retried"),
+        (among(status, [NodeStatus.SUCCESS]) & node_was_retried(), "retried"),
         else_=status,
     )
 
