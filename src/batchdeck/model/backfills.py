@@ -30,9 +30,13 @@ class Batch:
     storing: bool = False  # some members may be missing yet, so none gets a turn
     with_relatives: bool = False  # a rerun that runs in lanes, and leaves places to live work
 
+    def has_flag(self, flag: str) -> bool:
+        """Say whether a backfill's command has this flag. That of a rerun may be stored cut short."""
+        return flag in shlex.split(self.command)
+
     @property
     def ignores_upstream(self) -> bool:
-        return "--ignore-upstream" in shlex.split(self.command)
+        return self.has_flag("--ignore-upstream")
 
 
 def rank_of(day: int, *, reverse: bool) -> int:

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from datetime import date
 from itertools import groupby
 
+from batchdeck.model.definitions import Dependency
 from batchdeck.model.instances import Instance, Kind
 from batchdeck.model.jobs import JobRecord
 from batchdeck.model.matching import is_one_stretch, needed_by_wall_clock, needed_slots
@@ -21,20 +22,27 @@ def needs_of(tx: Tx, job: JobRecord, slot: Slot, kind: Kind = Kind.SCHEDULED) ->
     found: list[Need] = []
     for dependency in definition.depends_on:
         upstream = tx.job(dependency.job)
-        slots = needed_slots(dependency, slot, job.timetable, upstream.timetable)
         link = Link.CROSS_CYCLE if dependency.offset else Link.SAME_CYCLE
-        stretches = [slots]
-        if tx.state.upgraded_at and kind == Kind.SCHEDULED:
-            needed_before = needed_by_wall_clock(dependency, slot, job.timetable, upstream.timetable)
-            newly_needed = set(slots) - set(needed_before)
-            stretches = _split_at(slots, _ended_before_upgrade(tx, upstream, newly_needed))
-        for stretch in stretches:
+        for stretch in stretches_needed(tx, job, dependency, slot, kind):
             found += ranges(upstream.id, stretch, link, dependency.on_failure, dependency.node)
     if definition.depends_on_past and not slot.off_day:
         previous = job.timetable.previous_real(slot.at)
         if previous:
             found += ranges(job.id, [previous], Link.PAST, OnUpstreamFailure.WAIT)
     return found
+
+
+def stretches_needed(
+    tx: Tx, job: JobRecord, dependency: Dependency, slot: Slot, kind: Kind = Kind.SCHEDULED
+) -> list[list[Slot]]:
+    """Return the upstream slots that one dependency makes an instance need, in unbroken stretches."""
+    upstream = tx.job(dependency.job)
+    slots = needed_slots(dependency, slot, job.timetable, upstream.timetable)
+    if not tx.state.upgraded_at or kind != Kind.SCHEDULED:
+        return [slots]
+    needed_before = needed_by_wall_clock(dependency, slot, job.timetable, upstream.timetable)
+    newly_needed = set(slots) - set(needed_before)
+    return _split_at(slots, _ended_before_upgrade(tx, upstream, newly_needed))
 
 
 def _split_at(slots: Sequence[Slot], left_out: set[int]) -> list[list[Slot]]:

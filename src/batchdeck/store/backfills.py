@@ -10,9 +10,16 @@ from sqlalchemy import ColumnElement, Connection, Select, bindparam, exists, fal
 
 from batchdeck.model.backfills import BackfillSpec, Batch, Planned, PlannedStatus, Task
 from batchdeck.model.blockers import NEXT_IN_LINE
-from batchdeck.model.instances import STOPPED_ON_PURPOSE, SUCCESSFUL, BlockerKind, Instance, Status
+from batchdeck.model.instances import (
+    STOPPED_ON_PURPOSE,
+    SUCCESSFUL,
+    UNFINISHED,
+    BlockerKind,
+    Instance,
+    Status,
+)
 from batchdeck.store.agenda import IS_WAITING, WAKE
-from batchdeck.store.instances import ALL, among, fetch, unindexed
+from batchdeck.store.instances import ALL, WAS_CANCELED_BY_UPSTREAM, among, fetch, unindexed
 from batchdeck.store.rows import chunks, insert_one, select_as, update_by_id, values_of
 from batchdeck.store.tables import BATCH_CHANGED, batches, instances, planned, tasks
 
@@ -157,6 +164,21 @@ def members(db: Connection, backfill_id: int) -> list[Instance]:
     return fetch(
         db, ALL.where(instances.c.backfill_id == backfill_id).order_by(instances.c.day, instances.c.id)
     )
+
+
+def waiting_members(db: Connection, backfill_id: int, most: int) -> list[Instance]:
+    """Return the first of those that wait, and that no rerun has taken over."""
+    query = ALL.where(_MEMBER, IS_WAITING).order_by(instances.c.rank, instances.c.id).limit(most)
+    return fetch(db, query, batch=backfill_id)
+
+
+def unfinished_repairs(db: Connection) -> list[Instance]:
+    """Return the members of backfills and the reruns that are under way, or may yet start."""
+    is_rerun = or_(instances.c.run > 1, instances.c.ignore_upstream)  # --force starts a first run too
+    query = ALL.where(or_(is_rerun, instances.c.backfill_id.is_not(None)))
+    unfinished = fetch(db, query.where(among(instances.c.status, UNFINISHED)))
+    canceled = query.where(among(instances.c.status, [Status.CANCELED]), WAS_CANCELED_BY_UPSTREAM)
+    return unfinished + fetch(db, canceled)
 
 
 def count_stopped(db: Connection, backfill_id: int, job_ids: Iterable[int]) -> int:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 from batchdeck.diagnosis.memos import Memo, memo_json, memo_on_job
@@ -13,7 +13,6 @@ from batchdeck.model.errors import InvalidInput, NotFound
 from batchdeck.model.filters import JOB_FILTER
 from batchdeck.model.intervals import Interval, interval_until
 from batchdeck.model.jobs import JobRecord
-from batchdeck.model.matching import needed_slots
 from batchdeck.model.periods import range_of
 from batchdeck.model.records import record
 from batchdeck.model.slots import Slot
@@ -23,6 +22,7 @@ from batchdeck.operations.context import Context
 from batchdeck.operations.finding import checked_terms, job_named
 from batchdeck.operations.queries.rows import InstanceRow, rows_of
 from batchdeck.operations.sources import as_shown
+from batchdeck.scheduling.dependencies import stretches_needed
 from batchdeck.scheduling.jobs import next_slot
 from batchdeck.store import jobs, recent_instances
 from batchdeck.store.filters import job_conditions
@@ -185,7 +185,7 @@ def _slot_row(tx: Tx, job: JobRecord, slot: Slot) -> SlotRow:
         schedule = tx.schedule_of(upstream)
         if not schedule:
             continue
-        for other in needed_slots(dependency, slot, job.timetable, upstream.timetable):
+        for other in chain.from_iterable(stretches_needed(tx, job, dependency, slot)):
             if schedule.covers(other.at):
                 needed[upstream.id, other.at] = upstream
     seen = [(upstream, at) for (_, at), upstream in needed.items() if tx.actor.sees(upstream.project)]

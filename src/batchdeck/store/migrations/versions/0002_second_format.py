@@ -358,6 +358,13 @@ def _with_flags(shell: str) -> str:
     return shlex.join([shell, "-e"])
 
 
+def _add_new_keys_of_sync(config: dict[str, Any]) -> None:
+    """Without these, the same file would give another definition, and so a new version."""
+    config["from"] |= {"null_as": [], "decimal": None, "date_format": None}
+    config["to"] |= {"null_as": None, "formulas": None}
+    config["allow_empty"] = False
+
+
 def _spell_out_definitions() -> None:
     db = op.get_bind()
     versions = sa.table(
@@ -370,6 +377,8 @@ def _spell_out_definitions() -> None:
             node["retry_on"] = []
             uses_a_shell = node["type"] == "shell" or node["when"]
             node["shell"] = _with_flags(node["shell"]) if uses_a_shell else ""
+            if node["type"] == "sync":
+                _add_new_keys_of_sync(node["config"])
         if definition["wait_for"]:
             definition["wait_for"]["settle"] = _SETTLE
         db.execute(versions.update().where(this_one).values(definition=definition))
@@ -386,10 +395,6 @@ def _spell_out_launches() -> None:
 
 def _hold_guards() -> None:
     op.add_column("instances", sa.Column("forced", sa.Boolean(), nullable=False, server_default=sa.false()))
-    # Format 0001 shows a rerun's --force only in what it ignores.
-    op.execute(
-        "UPDATE instances SET forced = ignore_time WHERE ignore_upstream AND status = 'waiting' AND run > 1"
-    )
     op.add_column("nodes", sa.Column("earlier_child_id", Number))
     op.add_column("nodes", sa.Column("parts", sa.JSON(none_as_null=True)))
     op.add_column("tries", sa.Column("reported_to", Number))

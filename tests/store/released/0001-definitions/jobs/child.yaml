@@ -1,0 +1,5 @@
+shell: /bin/sh
+run: "true"
+retries: 2
+retry_delay: 1m
+timeout: 1h
