@@ -29,8 +29,8 @@ from batchdeck.model.instances import (
 from batchdeck.model.needs import Link
 from batchdeck.model.policies import OnUpstreamFailure
 from batchdeck.store.instances import among, unindexed
-from batchdeck.store.needs import covers, still_needs
-from batchdeck.store.tables import facets, instances, jobs, needs
+from batchdeck.store.needs import covers, has_own_result, still_needs
+from batchdeck.store.tables import batches, facets, instances, jobs, needs
 
 _down = instances.alias("down")
 
@@ -148,10 +148,27 @@ def is_awaited(now: int) -> Any:
 def blocks_another(now: int) -> Any:
     """Return the condition of `is_awaited`, less the slots that `depends_on_past` passes over.
 
+    A superseded instance blocks only within its backfill.
     The other's label says nothing here: it names only the first blocker, such as a pause or a hold.
     """
+    counts = or_(has_own_result(instances.c), _down.c.backfill_id + 0 == instances.c.backfill_id)
     is_its_past = and_(_down.c.dry_run == false(), _is_not_passed_over(instances), ~_has_a_nearer_past())
-    return _holds(now, or_(needs.c.link != Link.PAST, is_its_past))
+    is_needed = _holds(now, counts, or_(needs.c.link != Link.PAST, is_its_past))
+    may_count = or_(has_own_result(instances.c), instances.c.backfill_id.is_not(None))
+    return and_(may_count, is_needed)
+
+
+def holds_up_later_dates() -> Any:
+    """Return the condition that a backfill has got as far as this member's date, and has more to come."""
+    later = instances.alias("later_member")
+    return exists().where(
+        batches.c.id == instances.c.backfill_id,
+        batches.c.parallel.is_(None),
+        batches.c.open_day == instances.c.day,
+        later.c.batch_id == batches.c.id,
+        among(later.c.status, [Status.WAITING]),
+        later.c.has_turn == false(),
+    )
 
 
 def _is_not_passed_over(instance: Any) -> Any:

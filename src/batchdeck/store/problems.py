@@ -4,12 +4,11 @@ from collections.abc import Sequence
 
 from sqlalchemy import ColumnElement, Connection, Select, and_, func, or_, select, true
 
-from batchdeck.model.instances import SLOT_KINDS, BlockerKind, Kind, Status
+from batchdeck.model.instances import SLOT_KINDS, BlockerKind, Kind, Reason, Status
 from batchdeck.store import stranded
-from batchdeck.store.awaited import blocks_another, is_awaited
+from batchdeck.store.awaited import blocks_another, holds_up_later_dates, is_awaited
 from batchdeck.store.hangs import is_hung
 from batchdeck.store.instances import IS_STANDING, among, unindexed
-from batchdeck.store.needs import has_own_result
 from batchdeck.store.rows import chunks
 from batchdeck.store.tables import (
     IS_A_RETRY,
@@ -81,7 +80,8 @@ def is_problem(now: int) -> ColumnElement[bool]:
         and_(status == Status.FAILED, instances.c.parent_id.is_not(None), is_awaited(now)),
         status == Status.ABNORMAL,
         and_(status == Status.RUNNING, or_(is_slow(now), is_hung(now))),
-        and_(is_halted, has_own_result(instances.c), blocks_another(now)),
+        and_(is_halted, or_(holds_up_later_dates(), blocks_another(now))),
+        and_(among(instances.c.reason, [Reason.GUARDED]), instances.c.run > 1, IS_STANDING),
         and_(status == Status.FROZEN, instances.c.parent_id.is_not(None)),  # its parent waits for it
     )
     return and_(

@@ -13,7 +13,7 @@ from batchdeck.diagnosis.forecasts import SharedOutlooks
 from batchdeck.diagnosis.held import Held
 from batchdeck.diagnosis.unwatched import lacks_only_a_look
 from batchdeck.model.alerts import Alert
-from batchdeck.model.instances import Instance, Status
+from batchdeck.model.instances import Instance, Reason, Status
 from batchdeck.model.people import Actor
 from batchdeck.model.records import record
 from batchdeck.model.text import count
@@ -185,6 +185,8 @@ def _jobs_in_reach(tx: Tx) -> set[int]:
 def _is_harmless(problem: Instance, held: Held) -> bool:
     """Say whether it was listed only for blocking another, and does not. SQL cannot always tell."""
     if problem.status == Status.FROZEN and problem.parent_id:  # even a stopped parent waits for a teardown
+        return False
+    if problem.reason == Reason.GUARDED and problem.is_rerun_of_a_slot:  # the slot has lost its result
         return False
     listed_for_blocking = problem.status in (Status.CANCELED, Status.FROZEN) and not problem.run.stale
     return listed_for_blocking and not held.holds_any(problem.id)
