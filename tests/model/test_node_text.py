@@ -4,7 +4,7 @@ import pytest
 
 from batchdeck.model.date_mentions import date_mentions
 from batchdeck.model.errors import InvalidInput
-from batchdeck.model.outputs import Inputs, Output, parse_outputs
+from batchdeck.model.outputs import Inputs, Output, leading_outputs, parse_outputs
 from batchdeck.model.placeholders import fill, fill_sql
 from batchdeck.model.references import line_at, outputs_read_by_shell, outputs_read_by_template
 from batchdeck.model.shells import parse_shell, shell_from_setting
@@ -15,12 +15,21 @@ def test_outputs_are_lines_or_run_to_a_word_of_choice():
     assert parse_outputs(text) == {"rows": "1204", "query": "a=b ", "tables": "orders\n\n END", "empty": ""}
 
 
+def test_a_key_may_hold_spaces_and_punctuation():
+    outputs = parse_outputs("row count=5\n sales/eu (net) =6\nall of it << E==\na<<b\nE==\nshift=1<<2")
+    assert outputs == {"row count": "5", "sales/eu (net)": "6", "all of it": "a<<b", "shift": "1<<2"}
+    assert Output(None, "a", "row count", "5").variable == "OUT_a_row_count"
+    assert leading_outputs(["row count=5\r", "b<<END", "c=1"]) == {"row count": "5"}
+
+
 @pytest.mark.parametrize(
     ("text", "words"),
     [
         ("a=1\nstray", 'line 2: "stray" is not key=value'),
         ("a=1\n\na=2", "line 3: a was already given another value"),
         ("a=1\nb<<END\nmore", "line 2: this value never ends"),
+        ("=1", '"=1" is not key=value'),
+        ("a*=1", "a key can neither end in"),
         ("a=\0", "line 1: a holds a NUL"),
     ],
 )

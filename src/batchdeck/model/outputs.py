@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
 from functools import cached_property
 
 from batchdeck.model.definitions import Node
@@ -14,7 +15,6 @@ from batchdeck.model.records import record
 ANY_KEY = "*"  # which no node can write; its value stands for every key that its node lacks
 FILE_SUFFIX = "_FILE"  # of the variable that names the file with a value
 LONGEST_VALUE_SHOWN = 2000
-_ENTRY = re.compile(r"\s*(?P<key>[\w.-]+)\s*(?:=(?P<value>.*)|<<\s*(?P<end>\S+)\s*)", re.DOTALL)
 _HOW_TO_WRITE = "Write key=value, or for a value of several lines: key<<END, the lines, and END."
 
 
@@ -25,16 +25,39 @@ def parse_outputs(text: str) -> dict[str, str]:
     for number, line in lines:
         if not line.strip():
             continue
-        entry = _ENTRY.fullmatch(line)
-        if not entry:
-            raise _mistake(number, f'"{line[:80]}" is not key=value. {_HOW_TO_WRITE}')
-        key, value = entry["key"], entry["value"]
-        if entry["end"]:
-            value = _lines_until(entry["end"], lines, number)
+        key, value, end = _entry_in(line, number)
+        if end:
+            value = _lines_until(end, lines, number)
         if "\0" in value:
             raise _mistake(number, f"{key} holds a NUL character, which no variable can carry.")
         if outputs.setdefault(key, value) != value:
             raise _mistake(number, f"{key} was already given another value. {_HOW_TO_WRITE}")
+    return outputs
+
+
+def _entry_in(line: str, number: int) -> tuple[str, str, str | None]:
+    """Return the line's key and value, and the word that ends the value if it has several lines."""
+    before_equals, _, _ = line.partition("=")
+    opens_lines = "<<" in before_equals
+    key, sign, rest = line.partition("<<" if opens_lines else "=")
+    key = key.strip()
+    if not key or not sign or (opens_lines and len(rest.split()) != 1):
+        raise _mistake(number, f'"{line[:80]}" is not key=value. {_HOW_TO_WRITE}')
+    if "\0" in key or key.endswith(ANY_KEY):
+        raise _mistake(number, f"a key can neither end in {ANY_KEY} nor hold a NUL character. Rename it.")
+    if opens_lines:
+        return key, "", rest.strip()
+    return key, rest, None
+
+
+def leading_outputs(lines: Iterable[str]) -> dict[str, str]:
+    """Return the values of these lines, up to the first that is no sound `key=value`."""
+    outputs: dict[str, str] = {}
+    with suppress(InvalidInput):
+        for line in lines:
+            if not line.strip() or "\ufffd" in line:  # which stands for a byte that was not UTF-8
+                break
+            outputs |= parse_outputs(line.removesuffix("\r"))
     return outputs
 
 

@@ -4,12 +4,11 @@ import os
 import re
 import signal
 from contextlib import suppress
-from itertools import takewhile
 from pathlib import Path
 
 from batchdeck.logs import HEADER_MARK, FileLog
 from batchdeck.model.errors import InvalidInput
-from batchdeck.model.outputs import FILE_SUFFIX, parse_outputs
+from batchdeck.model.outputs import FILE_SUFFIX, leading_outputs, parse_outputs
 from batchdeck.nodes.masker import LARGEST_OUTPUT, SECRET_IN_OUTPUT
 
 _BROKEN_PIPE = 128 + signal.SIGPIPE
@@ -17,7 +16,6 @@ _END = 2000  # bytes of the log; the engine's pass waits while they are read
 _TOP = 64 << 10
 # A pattern that could start at every letter of a long word would take the square of its length.
 _ARRIVED_AS_FILE = re.compile(rf"^{HEADER_MARK}(\w+){FILE_SUFFIX}=.*\.values/", re.MULTILINE)
-_PLAIN_ENTRY = re.compile(r"(?P<key>[\w.-]+)=(?P<value>[^\0\r\ufffd]*)\r?")
 _UNSET_VARIABLE = re.compile(r"(?<!\S)(\S+): (?:unbound variable|parameter not set)$")
 
 
@@ -49,8 +47,7 @@ def outputs_so_far(path: str) -> dict[str, str]:
         return {}
     with open(path, "rb") as file:
         *whole_lines, _ = file.read(LARGEST_OUTPUT).decode("utf-8-sig", errors="replace").split("\n")
-    entries = takewhile(bool, map(_PLAIN_ENTRY.fullmatch, whole_lines))
-    return {entry["key"]: entry["value"] for entry in entries if entry}
+    return leading_outputs(whole_lines)
 
 
 def _refuse_secrets(text: str) -> None:
