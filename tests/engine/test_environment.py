@@ -53,11 +53,11 @@ def test_a_python_file_runs_as_deployed_and_as_itself(shell):
     shell.write(
         "lib/main.py", "import sys, helper\nprint(helper.WORD, __name__, __file__[-11:], sys.argv[1:])\n1 / 0"
     )
-    shell.job("a", "params: {v: a b}\nnodes: {name: n, python: {file: lib/main.py, args: ['${v}']}}")
+    shell.job("a", "params: {v: a b}\nnodes: {name: n, python: {file: lib/main.py, args: ['$${v}']}}")
     shell.deploy()
     shell.write("lib/main.py", "print('edited, not deployed')")
     said = shell("run", "a", "--wait", status=1).stdout
-    assert "beside __main__ lib/main.py ['a b']" in said and "line 3, in <module>\n    1 / 0" in said
+    assert "beside __main__ lib/main.py ['$a b']" in said and "line 3, in <module>\n    1 / 0" in said
 
 
 def test_no_secret_is_stored_from_an_output_or_a_connection(shell):

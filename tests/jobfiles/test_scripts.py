@@ -219,6 +219,8 @@ def test_an_output_of_no_such_node_is_refused(load, node, cause):
         (job("x", shell="bash -x"), "goes on after a failing line"),
         (nodes({"name": "n", "python": {"code": "pass", "interpreter": "no-python"}}), "no-python is not on"),
         (nodes({"name": "n", "python": {"code": "pass", "args": "${typo}"}}), "${typo} is not a parameter"),
+        (nodes({"name": "n", "python": {"code": "pass", "args": "$${typo}"}}), "${typo} is not a parameter"),
+        (nodes({"name": "n", "python": {"code": "pass", "args": "${BATCHDECK_JOB}"}}), "the environment"),
         (nodes({"name": "n", "python": {"code": "pass", "args": "$dt"}}, params={"dt": "1"}), "write ${dt}"),
         (nodes({"name": "n", "python": "open('${yyyymmdd}.csv')"}), "is a date only in `params`"),
     ],

@@ -160,8 +160,12 @@ def _unfilled_names(subject: Subject, node: Node, template: str) -> Iterator[str
     if handler_of(node.type).fills_in_secrets:
         fillable |= set(subject.job.secrets_given_to(node))
     for name in sorted(names_in(template) - fillable):
-        if not name.startswith("OUT_"):
-            yield f"${{{name}}} is not a parameter of this job, so the node will fail; add it to `params`."
+        if name.startswith("OUT_"):
+            continue
+        advice = "add it to `params`"
+        if name.startswith("BATCHDECK_"):  # `params` refuses such a name
+            advice = "read it from the environment in a script, or write its value out"
+        yield f"${{{name}}} is not a parameter of this job, so the node will fail; {advice}."
     for name in re.findall(r"(?<![\w$])\$(\w+)(?![\w$])", template):
         if name in fillable:
             yield f"${name} is passed on as that text; write ${{{name}}} for the parameter's value."

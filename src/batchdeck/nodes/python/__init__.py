@@ -1,7 +1,7 @@
 """The `python` node: runs the deployed text of a script in an interpreter of the job's choice."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from batchdeck.home.paths import Home
@@ -32,6 +32,15 @@ main()
 """
 
 
+def _pieces_of(argument: str) -> list[str]:
+    """Split `$${n}` after its first dollar. That is a plain one here, where in SQL it would open a string."""
+    return re.split(r"(?<=\$)(?=\$\{)", argument)
+
+
+def _filled(argument: str, values: Mapping[str, str]) -> str:
+    return "".join(fill(piece, values) for piece in _pieces_of(argument))
+
+
 class PythonHandler(NodeHandler):
     key = "python"
 
@@ -49,11 +58,11 @@ class PythonHandler(NodeHandler):
         name = "<code>"
         if spec.config["file"]:
             name = str(home.resolve(spec.config["file"]))
-        arguments = [fill(argument, spec.params) for argument in spec.config["args"]]
+        arguments = [_filled(argument, spec.params) for argument in spec.config["args"]]
         return [interpreter, "-u", "-c", _RUN_STORED_SCRIPT, str(scratch), name, *arguments]
 
     def templates(self, config: Config) -> list[str]:
-        return list(config["args"])
+        return [piece for argument in config["args"] for piece in _pieces_of(argument)]
 
     def outputs_read(self, config: Config) -> Iterator[OutputRead]:
         code = config["code"]
