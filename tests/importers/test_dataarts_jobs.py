@@ -168,7 +168,18 @@ def test_a_second_import_adds_only_new_jobs(convert_export, load, tmp_path):
     imported = convert_export(job("up"), job("down", cron=needs("up")))
     assert list(imported.files) == ["jobs/down.yaml"]
     assert load(imported, tmp_path)["down"].depends_on[0].job == "up"
-    assert list(convert_export(job("up", cron=HOURLY)).files) == ["jobs/up_2.yaml"]
+    changed = convert_export(job("up", cron=HOURLY))
+    assert list(changed.files) == ["jobs/up_2.yaml"]
+    assert "up: if the job up does the same work, keep only one, or it runs twice." in changed.notes
+
+
+def test_a_file_that_names_no_origin_is_known_by_its_name_and_nodes(convert_export, tmp_path):
+    (tmp_path / "jobs").mkdir(exist_ok=True)
+    (tmp_path / "jobs/ord.yaml").write_text("run: other work")
+    (tmp_path / "jobs/ord_2.yaml").write_text("nodes: [{name: load_it, noop: true}]")
+    again = convert_export(job("ord", node("load it")))
+    assert (again.files, again.notes) == ({}, ["ord: already imported as jobs/ord_2.yaml."])
+    assert list(convert_export(job("ord", node("other"))).files) == ["jobs/ord_3.yaml"]
 
 
 def test_names_never_choose_where_a_file_goes(convert_export):

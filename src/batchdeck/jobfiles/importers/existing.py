@@ -9,6 +9,7 @@ from batchdeck.home.paths import Home
 from batchdeck.home.secrets_file import read_secrets_file
 from batchdeck.jobfiles.importers.names import Names
 from batchdeck.jobfiles.importers.origins import Origin, origin_in
+from batchdeck.jobfiles.unchecked import written_nodes
 from batchdeck.parsing.documents import Blank, read_document
 from batchdeck.parsing.fields import as_list
 
@@ -22,6 +23,7 @@ class ExistingJob:
     owner: str
     run: str
     env: dict[str, str]
+    nodes: set[str]
     secret_values: set[str] = field(repr=False)
 
 
@@ -62,6 +64,7 @@ def _read_job(home: Home, file: Path, secrets: Mapping[str, str]) -> ExistingJob
         owner=_text(data, "owner"),
         run=_text(data, "run"),
         env=_section(data, "env"),
+        nodes=set(written_nodes(document)),
         secret_values={value for name, value in secrets.items() if name in as_list(_value(data, "secrets"))},
     )
 

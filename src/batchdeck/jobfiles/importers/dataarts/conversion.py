@@ -12,6 +12,7 @@ from batchdeck.jobfiles.importers.dataarts.jobs import (
     source_of,
     translate_job,
 )
+from batchdeck.jobfiles.importers.dataarts.repeats import EarlierJobs
 from batchdeck.jobfiles.importers.dataarts.sources import Surroundings
 from batchdeck.jobfiles.importers.drafts import JobDraft
 from batchdeck.jobfiles.importers.existing import Existing
@@ -36,7 +37,7 @@ def convert(
         bar_if_unsound(job, translation.report)
         files[job.path] = translation.origin.comment() + job.yaml()
         files |= translation.scripts
-        notes += _notes_on(translation)
+        notes += _notes_on(translation, existing)
     cosmetic = sorted({key for translation in translations for key in translation.report.cosmetic})
     if cosmetic:
         notes.append(f"These fields do not change what runs, and were left out: {', '.join(cosmetic)}.")
@@ -48,16 +49,17 @@ def _translate(
 ) -> tuple[list[Translation], dict[str, list[Upstream]]]:
     """Return the new jobs, and what each job of the export is here, by its name there."""
     names = existing.free_names()
-    earlier = {job.origin: job for job in existing.jobs}
+    earlier_jobs = EarlierJobs(existing.jobs)
     translations = []
     known: dict[str, list[Upstream]] = {}
     for exported in export.jobs:
         here = known.setdefault(exported.name, [])
         try:
             origin = origin_of(exported, surroundings)
-            if origin in earlier:
-                here.append(Upstream(earlier[origin].name, earlier[origin].cron))
-                notes.append(f"{exported.name}: already imported as {earlier[origin].path}.")
+            earlier = earlier_jobs.claim(exported, origin)
+            if earlier:
+                here.append(Upstream(earlier.name, earlier.cron))
+                notes.append(f"{exported.name}: already imported as {earlier.path}.")
                 continue
             translation = translate_job(exported, names.claim(exported.name, "job", origin), surroundings)
         except InvalidInput as error:
@@ -101,10 +103,12 @@ def _found_in_home(original: str, existing: Existing) -> list[Upstream]:
     return [Upstream(job.name, job.cron) for job in imported or namesakes]
 
 
-def _notes_on(translation: Translation) -> list[str]:
+def _notes_on(translation: Translation, existing: Existing) -> list[str]:
     notes = []
     if translation.job.name != translation.original:
         notes.append(f"it is named {translation.job.name} here.")
+    for namesake in _found_in_home(translation.original, existing):
+        notes.append(f"if the job {namesake.name} does the same work, keep only one, or it runs twice.")
     notes += [f"it will fail until this is mended: {problem}" for problem in translation.report.problems]
     notes += translation.report.notes
     return [f"{translation.original}: {note}" for note in notes]
