@@ -487,7 +487,8 @@ def test_an_instance_is_not_rerun_once_its_file_has_come_back_and_fired(world, i
     assert world.plan(Rerun(refs(str(lost.id)), force=True)).changes
     put(world, "a.csv", "22")
     assert fired(world, "2m") == ["a.csv"]
-    assert world.plan(Rerun(refs(str(heir)))).changes
+    assert world.plan(Rerun(refs(str(heir)))).refused
+    assert world.plan(Rerun(refs("x@last"))).changes
 
 
 @sqlite_only

@@ -1,7 +1,7 @@
 """How an instance stands, in one line, for `why`, the tables and alerts alike."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from batchdeck.diagnosis.blockers import describe, describe_briefly, first_blocker, holds_in_words
 from batchdeck.diagnosis.deadlocks import deadlock_of
@@ -15,6 +15,7 @@ from batchdeck.diagnosis.waits import awaited, describe_timeout
 from batchdeck.executors.workers import lacks_workers, uses_workers, workers_by_group
 from batchdeck.model import closing
 from batchdeck.model.blockers import Blocker
+from batchdeck.model.guards import fired_again
 from batchdeck.model.instances import (
     UNDER_WAY,
     WITH_FAILED_NODES,
@@ -30,6 +31,7 @@ from batchdeck.model.text import count, first_few, non_empty
 from batchdeck.model.times import format_duration
 from batchdeck.scheduling.deciding import is_given_up_by_catchup
 from batchdeck.scheduling.facts import StoredFacts
+from batchdeck.scheduling.file_heirs import heirs_of
 from batchdeck.scheduling.holds import holds_on, holds_since
 from batchdeck.scheduling.places import group_of_node
 from batchdeck.scheduling.presence import engine_is_silent, is_watched
@@ -53,14 +55,29 @@ _REASONS = {
     Reason.UPSTREAM_STOPPED: "its upstream job was stopped",
     Reason.UNFROZEN: "unfrozen when already due; it never ran",
     Reason.FILE_GONE: "its file had gone when it was to start; it never ran",
+    Reason.FILE_CHANGED: "its file has changed, and the rerun would have loaded it in part or twice",
     Reason.GUARDED: "it would have done work an extra time, and `rerun:` guards that work",
 }
 
 
-def headline(tx: Tx, instance: Instance, *, brief: bool = False, skipped: Sequence[str] | None = None) -> str:
+def heirs_to_name(tx: Tx, found: Iterable[Instance]) -> dict[int, int]:
+    """Return the heirs of those that someone might otherwise rerun or retry, by id."""
+    return heirs_of(
+        tx, (instance for instance in found if instance.status in (Status.FAILED, Status.ABNORMAL))
+    )
+
+
+def headline(
+    tx: Tx,
+    instance: Instance,
+    *,
+    brief: bool = False,
+    skipped: Sequence[str] | None = None,
+    heirs: Mapping[int, int] | None = None,
+) -> str:
     """Return what there is to say about it, in one line. That is nothing for a plain success.
 
-    A list passes `skipped`, the names of its skipped nodes, having fetched them for all its rows.
+    A list passes the names of the `skipped` nodes and the `heirs`, having fetched them for all its rows.
     """
     if instance.status == Status.WAITING:
         reason = _while_waiting(tx, instance, brief=brief)
@@ -72,6 +89,10 @@ def headline(tx: Tx, instance: Instance, *, brief: bool = False, skipped: Sequen
     if skipped is None:
         skipped = nodes.skipped_in(tx.db, [instance.id]).get(instance.id, [])
     parts = non_empty(_how_it_stands(tx, instance, brief=brief), _skips(tx, instance, skipped))
+    if heirs is None:
+        heirs = heirs_to_name(tx, [instance])
+    if instance.id in heirs:
+        parts.insert(0, fired_again(heirs[instance.id]))  # first, as a cell cuts the end
     if instance.status == Status.ABNORMAL:
         parts += non_empty(_retries_held_back(tx, instance))
     if instance.status in UNDER_WAY:

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from batchdeck.model.arrivals import Differences, Handled, Ledger, Listing
 from batchdeck.model.times import has_come
 from batchdeck.model.triggers import FileTrigger, TriggeredBy, names_of_file
+from batchdeck.scheduling.file_reruns import left_to_reruns
 from batchdeck.scheduling.triggers import fire, room_for
 from batchdeck.store import file_watches, triggers
 from batchdeck.store.rows import chunks
@@ -148,23 +149,24 @@ class JobFiles:
 
     def _fire(self, due: Sequence[Handled]) -> int:
         """Make instances while the job has room for them, and return how many files are left."""
-        fired = 0
-        while fired < len(due) and self._has_room():
-            files = due[fired : fired + _FIRED_PER_TRANSACTION]
+        done = 0
+        while done < len(due) and self._has_room():
+            files = due[done : done + _FIRED_PER_TRANSACTION]
             causes = self._causes_of(files)
             with self._writing() as tx:
                 job = tx.job(self._job_id)
                 files = files[: room_for(tx, job)]
-                # Asked in this commit, as a rerun does not change the watch's revision.
-                awaited = triggers.files_of_unstarted_reruns(tx.db, job.id)
-                for file in files:
-                    if not names_of_file(causes[file.name]) & awaited:
-                        fire(tx, job, causes[file.name])
-                file_watches.save(tx.db, job.id, files)
-            self._ledger.add(files)
-            fired += len(files)
+                # Asked in this commit, as a rerun does not change the watch's revision. Its file stays due,
+                # and so fires after all if the rerun never starts.
+                awaited = left_to_reruns(tx, job.id, causes)
+                firing = [file for file in files if file.name not in awaited]
+                for file in firing:
+                    fire(tx, job, causes[file.name])
+                file_watches.save(tx.db, job.id, firing)
+            self._ledger.add(firing)
+            done += len(files)
             self._wake()
-        return len(due) - fired
+        return len(due) - done
 
     def _has_room(self) -> bool:
         with self._transactions.read() as tx:

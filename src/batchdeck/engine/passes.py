@@ -386,6 +386,8 @@ class Engine:
             runs.advance(tx, instance)
             return 0
         names = list(islice(places.nodes_in_group(tx, instance, startable, group), most))
+        if not self.file_starts.lets_try(tx, instance, names):
+            return 0
         executor = tx.group(group).executor
         origin = self.tries.executor(executor).origin
         for attempt in make_tries(tx, instance, names, executor, origin):

@@ -1,4 +1,4 @@
-"""What keeps a job from running unless a person forces it: a freeze, and its `rerun:` guard."""
+"""What keeps a job from running unless a person forces it: a freeze, a guard, a file's heir."""
 
 from collections.abc import Iterable
 
@@ -14,24 +14,37 @@ def guard_forbids(policy: RerunPolicy, *, has_run: bool, succeeded: bool) -> boo
     return policy == RerunPolicy.IF_FAILED and succeeded
 
 
+def fired_again(heir_id: int) -> str:
+    return f"its file has fired again as instance {heir_id}"
+
+
 @record
 class Veto:
     """One reason why something runs only with --force."""
 
     job: str
-    guard: RerunPolicy | None  # None for a freeze
+    guard: RerunPolicy | None  # None for a freeze or an heir
     is_subjob: bool = False
     is_extra: bool = False  # the guard forbids a test or a manual run, whatever became of the slot
     is_done_elsewhere: bool = False  # it has run for the date by another way, such as another parent
+    heir_id: int | None = None  # the instance that its file has made since
+
+    @property
+    def is_freeze(self) -> bool:
+        return self.guard is None and self.heir_id is None
 
     @property
     def name(self) -> str:
+        if self.heir_id:
+            return f"instance {self.heir_id}, which loads the same file"
         if self.guard is None:
             return f"the freeze of {self.job}"
         return f"the `rerun: {self.guard}` of {self.job}"
 
     @property
     def reason(self) -> str:
+        if self.heir_id:
+            return f"{fired_again(self.heir_id)}, so this would load it twice"
         subject = f"its subjob {self.job}" if self.is_subjob else "its job"
         if self.guard is None:
             return f"{subject} is frozen"

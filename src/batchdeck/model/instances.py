@@ -57,6 +57,7 @@ class Reason(Word):
     UNFROZEN = "unfrozen"  # after its slot had passed, and without --run
     GUARDED = "guarded"  # a `rerun:` guard came to hold against it while it waited
     FILE_GONE = "file_gone"  # the file that made it was not there when it was to start
+    FILE_CHANGED = "file_changed"  # its rerun would have loaded new contents in part, or a second time
     PART_NOT_PASSED = "part_not_passed"  # its upstream ended well without the reported part that it needs
 
 

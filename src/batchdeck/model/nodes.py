@@ -41,6 +41,7 @@ class NodeReason(Word):
     SUBJOB_TEARDOWN = "subjob_teardown"
     SUBJOB_IGNORED = "subjob_ignored"  # it has succeeded, but its child went on past a failed node
     SUBJOB_FORCED = "subjob_forced"  # an operator forced its child, or a node of that, to succeed
+    FILE_CHANGED = "file_changed"  # it was to be retried on new contents, which are for another instance
     BAD_LIST = "bad_list"
     ITEMS = "items"
     PARTS = "part_failed"  # a part that its try reported has failed
@@ -70,6 +71,7 @@ _VERDICTS = {
     NodeReason.SUBJOB_TEARDOWN: "its subjob's teardown failed",
     NodeReason.SUBJOB_IGNORED: "its subjob ignored a failure",
     NodeReason.SUBJOB_FORCED: "its subjob was forced",
+    NodeReason.FILE_CHANGED: "not retried",
     NodeReason.ITEMS: "not every item succeeded",
     NodeReason.PARTS: "a part failed",
     NodeReason.UNREPORTED: "left unfinished",

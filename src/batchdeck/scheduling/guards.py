@@ -16,6 +16,7 @@ from batchdeck.model.policies import RerunPolicy
 from batchdeck.model.records import record
 from batchdeck.model.slots import Slot
 from batchdeck.scheduling.callers import Top, is_extra, runs_elsewhere
+from batchdeck.scheduling.file_heirs import heir_of, may_load_file, nodes_left
 from batchdeck.store import history, instances, nodes
 from batchdeck.store.transactions import Tx
 
@@ -60,6 +61,15 @@ def against_rerun(tx: Tx, instance: Instance, kept: Sequence[NodeState]) -> list
     return list(_vetoes(tx, _work_of(tx, instance), kept))
 
 
+def against_loading_again(
+    tx: Tx, instance: Instance, heir_id: int | None, names: Iterable[str]
+) -> list[Veto]:
+    """Return the veto against running these nodes on a file that has made another instance since."""
+    if heir_id is None or not may_load_file(tx, instance, names):
+        return []
+    return [Veto(tx.job(instance.job_id).name, guard=None, heir_id=heir_id)]
+
+
 def against_doing_after_all(tx: Tx, instance: Instance, kept: Sequence[NodeState]) -> list[Veto]:
     """Return the vetoes against running work that a person had declared done, and may have done by hand."""
     if not _is_protected(tx, tx.job(instance.job_id)):
@@ -67,11 +77,12 @@ def against_doing_after_all(tx: Tx, instance: Instance, kept: Sequence[NodeState
     return list(_vetoes(tx, replace(_work_of(tx, instance), counts_as_done=True), kept))
 
 
-def against_retry(tx: Tx, instance: Instance, failed: Iterable[NodeState]) -> list[Veto]:
+def against_retry(tx: Tx, instance: Instance, failed: Sequence[NodeState]) -> list[Veto]:
     """Return the vetoes against another try of these nodes. That is no rerun, except of a subjob."""
+    vetoes = against_loading_again(tx, instance, heir_of(tx, instance), [state.name for state in failed])
     if not _is_protected(tx, tx.job(instance.job_id)):
-        return []
-    vetoes = _freezes_ahead(tx, instance)
+        return vetoes
+    vetoes += _freezes_ahead(tx, instance)
     graph = tx.graph_of(instance)
     for state in failed:
         node = graph.by_name[state.name]
@@ -87,15 +98,17 @@ def against_thaw(tx: Tx, instance: Instance) -> list[Veto]:
 
 
 def against_going_on(tx: Tx, instance: Instance, *, skipping: str | None = None) -> list[Veto]:
-    """Return the freeze that forbids letting a halted run start the nodes that it has left."""
+    """Return the vetoes against letting a halted run start the nodes that it has left."""
     job = tx.job(instance.job_id)
-    if not job.is_frozen or instance.status not in UNDER_WAY:
+    heir_id = heir_of(tx, instance)
+    if instance.status not in UNDER_WAY or not (job.is_frozen or heir_id):
         return []
-    states = {state.name: state for state in nodes.states(tx.db, instance.id)}
-    left = [states.get(name, NodeState(name)) for name in tx.graph_of(instance).by_name if name != skipping]
-    if any(state.status in NODE_IDLE for state in left):
-        return [Veto(job.name, guard=None)]
-    return []
+    left = nodes_left(tx.graph_of(instance), nodes.states(tx.db, instance.id))
+    left = [name for name in left if name != skipping]
+    vetoes = against_loading_again(tx, instance, heir_id, left)
+    if job.is_frozen and left:
+        vetoes.append(Veto(job.name, guard=None))
+    return vetoes
 
 
 def against_start(tx: Tx, instance: Instance, under_way: Sequence[Instance] = ()) -> list[Veto]:
@@ -181,7 +194,7 @@ def states_to_go_on_from(tx: Tx, child: Instance) -> Sequence[NodeState]:
 def _freezes_ahead(tx: Tx, instance: Instance) -> list[Veto]:
     """Return the freezes of its job, and of the subjobs that it has yet to run."""
     vetoes = against_rerun(tx, instance, kept=nodes.states(tx.db, instance.id))
-    return [veto for veto in vetoes if veto.guard is None]
+    return [veto for veto in vetoes if veto.is_freeze]
 
 
 def _is_protected(tx: Tx, job: JobRecord) -> bool:

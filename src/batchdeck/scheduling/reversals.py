@@ -14,7 +14,7 @@ from batchdeck.scheduling import runs
 from batchdeck.scheduling.foreseen import foreseen_status
 from batchdeck.scheduling.locks import rival_holders
 from batchdeck.scheduling.turns import has_had_its_date
-from batchdeck.store import instances, nodes, triggers
+from batchdeck.store import instances, nodes
 from batchdeck.store.transactions import Tx
 
 
@@ -42,8 +42,6 @@ def reversal_of(tx: Tx, current: Instance, change: ChangedInstance, since: int) 
     if has_had_its_date(tx, reversal.restored):  # that turn is given once, perhaps while a rerun had it
         reversal.restored.run = replace(reversal.restored.run, has_turn=True)
     _check_parent(tx, reversal)
-    if reversal.revives and (heirs := triggers.heirs_to_files(tx.db, [current])):
-        raise Irreversible(f"its file has fired again as instance {heirs[current.id]}")
     reversal.reminders = change.before.reminders
     return reversal
 

@@ -2,15 +2,14 @@
 
 import json
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
-from sqlalchemy import Connection, Text, cast, exists, false, func, or_, select, union_all
+from sqlalchemy import Connection, Text, cast, false, func, or_, select, union_all
 
 from batchdeck.model.instances import Instance, Status
 from batchdeck.model.triggers import TriggeredBy, names_of_file
-from batchdeck.store.instances import IS_TRIGGERED, OF_JOB, among, is_unacked
-from batchdeck.store.rows import chunks
-from batchdeck.store.tables import IS_OPEN, IS_UNSETTLED, IS_WAITING_EVENT, instances, jobs, runs
+from batchdeck.store.instances import ALL, IS_TRIGGERED, OF_JOB, among, fetch, is_unacked
+from batchdeck.store.tables import IS_OPEN, IS_UNSETTLED, IS_WAITING_EVENT, instances, jobs
 
 _IS_FROZEN_EVENT = (
     among(instances.c.status, [Status.FROZEN]) & IS_OPEN & IS_TRIGGERED & (instances.c.run == 1)
@@ -18,9 +17,6 @@ _IS_FROZEN_EVENT = (
 # Each is asked by itself, so that an index serves it.
 _UNSTARTED = (IS_WAITING_EVENT, _IS_FROZEN_EVENT)
 _COUNTS = select(*(select(func.count()).where(OF_JOB, part).scalar_subquery() for part in _UNSTARTED))
-_HAS_NEVER_STARTED = instances.c.started_at.is_(None) & ~exists().where(
-    runs.c.instance_id == instances.c.id, runs.c.started_at.is_not(None)
-)
 _CAUSES = select(instances.c.id, instances.c.triggered_by)
 
 
@@ -35,32 +31,23 @@ def files_waiting(db: Connection, job_id: int) -> set[str]:
     return {name for cause in db.scalars(query, {"job": job_id}) for name in names_of_file(cause)}
 
 
-def files_of_unstarted_reruns(db: Connection, job_id: int) -> set[str]:
-    """Return the files' names of the job's instances that ended without starting, and are being rerun."""
-    query = select(instances.c.triggered_by).where(
-        OF_JOB, IS_TRIGGERED, IS_OPEN, instances.c.run > 1, _HAS_NEVER_STARTED
-    )
-    return {name for cause in db.scalars(query, {"job": job_id}) for name in names_of_file(cause)}
+def unstarted_reruns(db: Connection, job_id: int) -> list[Instance]:
+    query = ALL.where(OF_JOB, IS_TRIGGERED, IS_OPEN, instances.c.run > 1, instances.c.started_at.is_(None))
+    return fetch(db, query, job=job_id)
 
 
-def heirs_to_files(db: Connection, found: Iterable[Instance]) -> dict[int, int]:
-    """For those that never started and whose file has fired again, return the id of its newest instance."""
-    ids_by_job: dict[int, list[int]] = {}
-    for instance in found:
-        if instance.finished and "file" in (instance.triggered_by or {}):
-            ids_by_job.setdefault(instance.job_id, []).append(instance.id)
+def heirs_to_files(db: Connection, made_by_files: Iterable[Instance]) -> dict[int, int]:
+    """For those whose file has fired again, return the id of its newest instance."""
+    causes_by_job: dict[int, dict[int, TriggeredBy]] = {}
+    for instance in made_by_files:
+        causes_by_job.setdefault(instance.job_id, {})[instance.id] = instance.triggered_by or {}
     heirs: dict[int, int] = {}
-    for job_id, ids in ids_by_job.items():
-        for part in chunks(ids):
-            heirs |= _heirs_in_job(db, job_id, part)
+    for job_id, causes in causes_by_job.items():
+        heirs |= _heirs_in_job(db, job_id, causes)
     return heirs
 
 
-def _heirs_in_job(db: Connection, job_id: int, ids: Iterable[int]) -> dict[int, int]:
-    unstarted = _CAUSES.where(instances.c.id.in_(ids), _HAS_NEVER_STARTED)
-    causes: dict[int, TriggeredBy] = dict(db.execute(unstarted).all())
-    if not causes:
-        return {}
+def _heirs_in_job(db: Connection, job_id: int, causes: Mapping[int, TriggeredBy]) -> dict[int, int]:
     # A deploy may have respelled the folder, so only what follows that can narrow the search.
     base_names = [os.path.basename(cause["file"]) for cause in causes.values()]
     shared = os.path.commonprefix(base_names)  # noqa: RUF071 (by characters, as these are no paths)

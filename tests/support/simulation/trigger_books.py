@@ -7,6 +7,7 @@ from dataclasses import replace
 from fnmatch import fnmatch
 
 from batchdeck.model.instances import Status
+from batchdeck.model.nodes import NODE_IDLE
 from batchdeck.model.times import DAY
 from batchdeck.model.triggers import AfterTrigger, EventTrigger, FileTrigger
 from batchdeck.store import instances, nodes, tables
@@ -98,6 +99,7 @@ class Books:
         self._handled = {}  # the version of each file that has fired, or never will
         self._consumed = {}  # by source, how far each of its two orders is used up
         self._keys = set()
+        self._starting = []  # the files of the runs that the open transaction starts
         self._emitted = []  # the instances of the emit under way
         self._unfinished = {}  # the slots of triggered instances, by id
 
@@ -215,11 +217,28 @@ class Books:
         earliest = min([version.written_at, *self._world.clock.stepped_back_to(since=version.elapsed)])
         return any((one.run.started_at or one.run.ended_at or now) >= earliest for one in own)
 
-    def before_start(self, instance):
+    def before_start(self, tx, instance):
         name = (instance.triggered_by or {}).get("file")
-        if not name or instance.dry_run or instance.run.number > 1 or instance.run.forced:
+        if not name or instance.dry_run or instance.run.forced:
             return
-        assert name in self._folder, f"{instance.id} starts without its file"
+        assert instance.run.number > 1 or name in self._folder, f"{instance.id} starts without its file"
+        graph = tx.graph_of(instance)
+        over = {state.name for state in nodes.states(tx.db, instance.id) if state.status not in NODE_IDLE}
+        if name not in self._folder or graph.by_name.keys() - over <= graph.teardown_names:
+            return
+        later = [one for one in instances.fetch(tx.db, _OF_JOB, job=instance.job_id) if one.id > instance.id]
+        heirs = [one.id for one in later if one.triggered_by == instance.triggered_by and not one.dry_run]
+        assert not heirs, f"{instance.id} loads the file that has fired again as {heirs}"
+        self._starting.append((instance.job_id, name, self._folder[name]))
+
+    def on_begin(self):
+        self._starting = []
+
+    def after_commit(self):
+        """The version on which a run has started must not fire."""
+        for job_id, name, version in self._starting:
+            self._handled[job_id][name] = version
+        self._starting = []
 
     def check_files_have_fired(self, engine_since):
         """Its moments are on the clock that never steps back."""

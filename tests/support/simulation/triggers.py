@@ -68,6 +68,7 @@ class Triggers:
         return self._list(home, name)
 
     def on_begin(self):
+        self.books.on_begin()
         self._made = []
 
     def before_commit(self):
@@ -75,6 +76,7 @@ class Triggers:
             self._world.maybe_crash(3)
 
     def after_commit(self, *, has_changed_jobs):
+        self.books.after_commit()
         made = self._made
         if made or has_changed_jobs:
             with self._world.transactions.read() as committed:

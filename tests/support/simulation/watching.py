@@ -20,7 +20,7 @@ def patches(world):
 
     def checked_start(tx, instance):
         invariants.before_run(tx, instance)
-        world.triggers.books.before_start(instance)
+        world.triggers.books.before_start(tx, instance)
         start(tx, instance)
         world.count(f"run: of kind {instance.kind}")
         world.count("run: a rerun", instance.run.number > 1)

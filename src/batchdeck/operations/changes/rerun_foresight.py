@@ -22,6 +22,8 @@ from batchdeck.model.times import Period
 from batchdeck.operations.changes.foresight import take_slots
 from batchdeck.operations.changes.gaps import notes_on_period
 from batchdeck.operations.request import Plan, subjects
+from batchdeck.scheduling.file_heirs import may_load_file, nodes_left, owner_of_file
+from batchdeck.scheduling.file_reruns import may_take_over
 from batchdeck.scheduling.part_needs import those_lacking_a_part
 from batchdeck.scheduling.reruns import Rerunning, facts_on_rerun
 from batchdeck.scheduling.supposing import SupposedTx, Supposition
@@ -69,6 +71,25 @@ def _unmet_outside(tx: SupposedTx, members: Sequence[Instance]) -> list[Instance
             answers = [slot.answer for slot in blocker.slots if slot.answer]
             awaited |= {answer.id: answer for answer in answers if answer.id not in member_ids}
     return list(awaited.values())
+
+
+def notes_on_changed_files(tx: Tx, members: Sequence[Rerunning], *, force: bool) -> list[str]:
+    """Say what becomes of those that would load only part of a file's new contents. A plan sees no file."""
+    partial = [member.instance for member in members if _loads_in_part(tx, member)]
+    if not partial:
+        return []
+    fate = "runs on the new contents" if force else "fails without starting"
+    return [
+        f"If the file of {names_of(tx, partial)} has changed, this rerun {fate}, as it does only part "
+        "of the work. The change makes a new instance, which does all of it."
+    ]
+
+
+def _loads_in_part(tx: Tx, member: Rerunning) -> bool:
+    instance = member.instance
+    if not instance.finished or not owner_of_file(tx, instance) or may_take_over(tx, instance, member.kept):
+        return False
+    return may_load_file(tx, instance, nodes_left(tx.latest_definition(instance).graph, member.kept))
 
 
 def notes_on_waits(tx: Tx, members: Sequence[Instance], choice: WaitChoice) -> list[str]:

@@ -7,7 +7,7 @@ from batchdeck.model.closing import fate_of_teardowns
 from batchdeck.model.decisions import Work
 from batchdeck.model.definitions import Job
 from batchdeck.model.errors import InvalidInput, suggestion
-from batchdeck.model.guards import notes_on_force, refusal_for
+from batchdeck.model.guards import Veto, notes_on_force, refusal_for
 from batchdeck.model.instances import (
     FINISHED,
     MOST_MADE_AT_ONCE,
@@ -35,6 +35,7 @@ from batchdeck.model.times import Period
 from batchdeck.operations.changes.instance_request import wrong_status
 from batchdeck.operations.changes.rerun_foresight import (
     add_effects,
+    notes_on_changed_files,
     notes_on_gaps,
     notes_on_waits,
 )
@@ -58,6 +59,7 @@ from batchdeck.operations.context import MOST_COMMAND_CHARACTERS
 from batchdeck.operations.finding import Targets, job_named
 from batchdeck.operations.request import Change, Plan, Request, comma_flag, flag, instance_change, subjects
 from batchdeck.scheduling import guards
+from batchdeck.scheduling.file_heirs import heirs_of, nodes_left
 from batchdeck.scheduling.inputs import upstream_outputs_on_rerun
 from batchdeck.scheduling.reruns import Rerunning, Terms, rerun, work_of
 from batchdeck.scheduling.rollbacks import has_rolled_back_results
@@ -68,8 +70,18 @@ from batchdeck.scheduling.teardowns import (
     teardowns_owed_below,
     unfinished_teardowns,
 )
-from batchdeck.store import nodes, triggers
+from batchdeck.store import nodes
 from batchdeck.store.transactions import Tx
+
+
+def _vetoes_against(
+    tx: Tx, instance: Instance, kept: Sequence[NodeState], heirs: Mapping[int, int]
+) -> list[Veto]:
+    vetoes = guards.against_rerun(tx, instance, kept)
+    if instance.id in heirs:
+        left = nodes_left(tx.latest_definition(instance).graph, kept)
+        vetoes += guards.against_loading_again(tx, instance, heirs[instance.id], left)
+    return vetoes
 
 
 @record
@@ -140,6 +152,7 @@ class Rerun(Request[Rerunning]):
         parents = parents_among(tx, [*seeds, *related]) if len(members) > 1 else {}
         seed_ids = {seed.id for seed in seeds}
         node_states = self._states_to_choose_from(tx, members.values())
+        heirs = heirs_of(tx, members.values())
 
         for instance in in_dependency_order(members, parents):
             after = waited_for_besides_needs(tx, instance, members, parents)
@@ -152,7 +165,8 @@ class Rerun(Request[Rerunning]):
                 is_seed=instance.id in seed_ids,
                 upstream_reruns=needs_a_member,
             )
-            reason = self._teardown_objection(tx, instance, states, kept) or self._veto(tx, instance, kept)
+            reason = self._teardown_objection(tx, instance, states, kept)
+            reason = reason or self._veto(tx, instance, kept, heirs)
             if reason:
                 plan.refuse(tx, members.pop(instance.id), reason)
                 continue
@@ -172,10 +186,12 @@ class Rerun(Request[Rerunning]):
         ]
         return nodes.states_of_many(tx.db, may_keep_nodes)
 
-    def _veto(self, tx: Tx, instance: Instance, kept: Sequence[NodeState]) -> str | None:
+    def _veto(
+        self, tx: Tx, instance: Instance, kept: Sequence[NodeState], heirs: Mapping[int, int]
+    ) -> str | None:
         if self.force:
             return None
-        vetoes = guards.against_rerun(tx, instance, kept)
+        vetoes = _vetoes_against(tx, instance, kept, heirs)
         return refusal_for(vetoes) if vetoes else None
 
     def _change(self, tx: Tx, subject: Rerunning, detail: str) -> Change[Rerunning]:
@@ -190,14 +206,16 @@ class Rerun(Request[Rerunning]):
         members = [subject.instance for subject in subjects(plan.changes)]
         first_waits = add_effects(tx, plan, members, force=self.force)
         plan.notes += notes_on_waits(tx, members, self._wait_choice())
+        plan.notes += notes_on_changed_files(tx, subjects(plan.changes), force=self.force)
         plan.notes += notes_on_pace(tx, subjects(plan.changes), self._terms(), first_waits=first_waits)
         if self.period:
             for name in dict.fromkeys(self.targets.refs):
                 plan.notes += notes_on_gaps(tx, job_named(tx, name), self.period)
         if self.force:
+            heirs = heirs_of(tx, members)
             passed = []
             for subject in subjects(plan.changes):
-                passed += guards.against_rerun(tx, subject.instance, subject.kept)
+                passed += _vetoes_against(tx, subject.instance, subject.kept, heirs)
             plan.notes += notes_on_force(passed)
 
     def carry_out(self, tx: Tx, changes: Sequence[Change[Rerunning]]) -> None:
@@ -245,12 +263,8 @@ class Rerun(Request[Rerunning]):
     ) -> dict[int, Instance]:
         """Return the instances that run again, by id, and refuse those that may not."""
         members = {}
-        heirs = {} if self.force else triggers.heirs_to_files(tx.db, candidates)
         for instance in candidates:
             if reason := self.objection(instance, tx.latest_definition(instance)):
-                plan.refuse(tx, instance, reason)
-            elif instance.id in heirs:
-                reason = f"its file has fired again as instance {heirs[instance.id]}; --force loads it twice"
                 plan.refuse(tx, instance, reason)
             else:
                 members[instance.id] = instance

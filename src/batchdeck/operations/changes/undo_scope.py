@@ -24,6 +24,7 @@ from batchdeck.operations.changes.vetoes import gets_past
 from batchdeck.operations.request import Plan, Refusal
 from batchdeck.scheduling import guards
 from batchdeck.scheduling.deciding import was_stopped_with_backfill
+from batchdeck.scheduling.file_heirs import heir_of, nodes_left
 from batchdeck.scheduling.jobs import in_state
 from batchdeck.scheduling.missed_marks import fresh_again, outdated_meanwhile
 from batchdeck.scheduling.reversals import Irreversible, reversal_of, reversal_of_making
@@ -230,6 +231,7 @@ class Scope:
 
     def _passes_vetoes(self, reversal: Reversal) -> bool:
         vetoes = self._vetoes(reversal) + self._vetoes_of_work_declared_done(reversal)
+        vetoes += self._vetoes_of_heir(reversal)
         if not gets_past(self._tx, self._plan, reversal.current, vetoes, force=self._force):
             self.needs_force = True
             return False
@@ -251,6 +253,17 @@ class Scope:
         states = nodes.states(tx.db, current.id)
         failed = [state for state in states if state.status == NodeStatus.FAILED and state.name in to_run]
         return guards.against_retry(tx, current, failed)
+
+    def _vetoes_of_heir(self, reversal: Reversal) -> list[Veto]:
+        tx, current = self._tx, reversal.current
+        is_revived_unstarted = reversal.revives and reversal.outcome in UNSTARTED
+        heir_id = heir_of(tx, current) if reversal.lets_run or is_revived_unstarted else None
+        if heir_id is None:
+            return []
+        states = reversal.nodes
+        if states is None:
+            states = nodes.states(tx.db, current.id)
+        return guards.against_loading_again(tx, current, heir_id, nodes_left(tx.graph_of(current), states))
 
     def _vetoes_of_work_declared_done(self, reversal: Reversal) -> list[Veto]:
         """Return the guards of work that a person had declared done or skipped, if it can now start."""

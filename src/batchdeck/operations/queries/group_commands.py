@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from batchdeck.model.filters import quoted
 from batchdeck.model.instances import BlockerKind, Status
-from batchdeck.operations.changes.adjustments import Confirm
+from batchdeck.operations.changes.adjustments import Ack, Confirm
 from batchdeck.operations.changes.freezes import Unfreeze
 from batchdeck.operations.changes.instances import Retry
 from batchdeck.operations.changes.reruns import Rerun
@@ -25,6 +25,8 @@ def commands_for(context: Context, groups: Sequence[Group]) -> list[str]:
 def _command(group: Group, where: str) -> str:
     typical = group.typical.instance
     targets = Targets(where=where)
+    if group.typical.has_heir:
+        return Ack(targets).command()
     if typical.finished:
         return Rerun(targets).command()
     if typical.status == Status.ABNORMAL:

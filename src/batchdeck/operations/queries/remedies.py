@@ -21,7 +21,7 @@ from batchdeck.model.instances import (
     Status,
 )
 from batchdeck.model.needs import NeededSlot, cancel_reason
-from batchdeck.model.nodes import NodeStatus
+from batchdeck.model.nodes import NodeReason, NodeStatus
 from batchdeck.model.parts import written_name
 from batchdeck.model.people import Actor
 from batchdeck.model.policies import Catchup
@@ -42,6 +42,8 @@ from batchdeck.operations.queries.advice import Advice, Deliver, Remedy, StartSt
 from batchdeck.operations.queries.stopped_upstream import for_stopped_upstream
 from batchdeck.operations.request import Plan, Request
 from batchdeck.scheduling.deciding import is_missed
+from batchdeck.scheduling.families import topmost
+from batchdeck.scheduling.file_heirs import heir_of, owner_of_file
 from batchdeck.scheduling.holds import holds_on
 from batchdeck.scheduling.jobs import thaws_with_job
 from batchdeck.scheduling.part_needs import only_skipped_checks, slots_lacking_a_part
@@ -54,11 +56,12 @@ from batchdeck.scheduling.subjobs import nodes_with_guarded_child, teardowns_to_
 from batchdeck.scheduling.teardowns import is_part_of_a_teardown
 from batchdeck.scheduling.versions import unmet_ahead
 from batchdeck.scheduling.waits import has_seen_targets
-from batchdeck.store import hangs, instances, nodes, stranded, triggers
+from batchdeck.store import hangs, instances, nodes, stranded
 from batchdeck.store.transactions import Tx
 from batchdeck.waits.targets import noun_for
 
 _TAKING_TIME = (BlockerKind.TIME, BlockerKind.HOLD, BlockerKind.UPSTREAM, BlockerKind.PAST, BlockerKind.TURN)
+_HALTED = (Status.FAILED, Status.CANCELED, Status.ABNORMAL, Status.PAUSED)
 _LOOKED_FOR_LAST = (BlockerKind.WAIT_FOR, BlockerKind.RESOURCES)
 
 
@@ -165,9 +168,10 @@ def _resuming(tx: Tx, cause: Instance) -> Remedy:
 
 def _for_status(tx: Tx, cause: Instance, targets: Targets) -> Iterator[Advice]:
     match cause.status:
-        case Status.FAILED | Status.CANCELED if heirs := triggers.heirs_to_files(tx.db, [cause]):
-            yield Remedy(Ack(targets), f"its file has fired again as instance {heirs[cause.id]}")
-            yield Remedy(Succeed(targets))
+        case _ if _could_run_again(cause) and (heir_id := heir_of(tx, cause)):
+            yield from _for_one_with_an_heir(tx, cause, targets, heir_id)
+        case Status.FAILED | Status.ABNORMAL if _has_met_a_changed_file(tx, cause):
+            yield from _for_changed_file(tx, cause, targets)
         case _ if cause.reason == Reason.WAIT_TIMEOUT:
             yield from _for_wait_timeout(tx, cause, targets)
         case Status.FAILED if lacking := slots_lacking_a_part(tx, facts_on_rerun(tx, cause)):
@@ -197,6 +201,37 @@ def _for_status(tx: Tx, cause: Instance, targets: Targets) -> Iterator[Advice]:
         case _ if cause.run.stale:
             yield from _reruns(tx, cause, _with_downstream(tx, targets))
             yield Remedy(Ack(targets))
+
+
+def _could_run_again(cause: Instance) -> bool:
+    return cause.status in _HALTED or (cause.finished and cause.run.stale)
+
+
+def _for_one_with_an_heir(tx: Tx, cause: Instance, targets: Targets, heir_id: int) -> Iterator[Remedy]:
+    yield Remedy(Ack(targets), f"instance {heir_id} stands for its file now")
+    if cause.status in UNDER_WAY:
+        yield Remedy(Stop(targets))
+    elif owed := tuple(teardowns_to_run_first(tx, cause)):
+        yield Remedy(Rerun(targets, only=owed), "to tear down what was set up, and no more")
+    yield Remedy(Succeed(targets))
+
+
+def _has_met_a_changed_file(tx: Tx, cause: Instance) -> bool:
+    if cause.reason == Reason.FILE_CHANGED:
+        return True
+    states = nodes.states(tx.db, cause.id) if owner_of_file(tx, cause) else []
+    return any(state.reason == NodeReason.FILE_CHANGED for state in states)
+
+
+def _for_changed_file(tx: Tx, cause: Instance, targets: Targets) -> Iterator[Remedy]:
+    """Yield what helps while the new contents have not fired."""
+    owner = topmost(tx, cause)
+    if owner.finished and tx.actor.sees(tx.job(owner.job_id).project):
+        whole = Rerun(Targets((ref_of(tx.job(owner.job_id), owner),)), start=FROM_FIRST)
+        yield Remedy(whole, "loads the new contents, which then do not fire")
+    yield Remedy(Ack(targets), "to leave the new contents to a new instance")
+    if cause.status in UNDER_WAY:
+        yield Remedy(Stop(targets))
 
 
 def _for_lacking_part(tx: Tx, targets: Targets, slot: NeededSlot) -> Iterator[Remedy]:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from batchdeck.diagnosis.blockers import first_blocker
-from batchdeck.diagnosis.headlines import headline, items_in_words
+from batchdeck.diagnosis.headlines import headline, heirs_to_name, items_in_words
 from batchdeck.diagnosis.memos import Memo, memo_json, memos_on_instances
 from batchdeck.diagnosis.names import name_of
 from batchdeck.diagnosis.node_states import readable_states
@@ -42,6 +42,7 @@ class InstanceRow:
     skipped: Sequence[str]  # nodes
     memo: Memo | None
     trigger: str = ""  # what made a triggered instance, in words
+    has_heir: bool = False  # it has failed, and its file has fired again
     prediction: Prediction | None = None  # only `with_predictions` works it out
 
     @property
@@ -125,10 +126,11 @@ class InstanceRow:
 
 
 def rows_of(tx: Tx, found: Sequence[Instance], *, explain: bool = True) -> list[InstanceRow]:
-    """Return a row for each. Without `explain`, `why` and `alerted` are left empty, which is quicker."""
+    """Return a row for each. Without `explain`, `why`, `alerted` and `has_heir` are left out, for speed."""
     ids = [instance.id for instance in found]
     alerted = alerts.alerted(tx.db, ids, tx.now - DAY, tx.now) if explain else ()
     skipped_by_id = nodes.skipped_in(tx.db, ids)
+    heirs = heirs_to_name(tx, found) if explain else {}
     current = [_with_current_blocker(tx, _readable(tx, stored)) for stored in found]
     memos = memos_on_instances(tx, current)
     rows = []
@@ -141,11 +143,12 @@ def rows_of(tx: Tx, found: Sequence[Instance], *, explain: bool = True) -> list[
             graph=tx.written_graph_of(instance),
             now=tx.now,
             name=name_of(tx, instance),
-            why=headline(tx, instance, brief=True, skipped=skipped) if explain else "",
+            why=headline(tx, instance, brief=True, skipped=skipped, heirs=heirs) if explain else "",
             alerted=instance.id in alerted,
             skipped=skipped,
             memo=memos.get(instance.id),
             trigger=cause_in_words(tx, stored),
+            has_heir=instance.id in heirs,
         )
         rows.append(row)
     return rows

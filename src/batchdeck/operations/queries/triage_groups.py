@@ -7,7 +7,7 @@ from functools import cached_property
 from batchdeck.diagnosis.dangers import ActBy, most_pressing
 from batchdeck.model.instances import Status
 from batchdeck.model.records import record
-from batchdeck.model.text import count, first_few
+from batchdeck.model.text import count, first_few, non_empty
 from batchdeck.operations.context import Context
 from batchdeck.operations.queries.listing import rows_by_id
 from batchdeck.operations.queries.rows import InstanceRow
@@ -78,6 +78,8 @@ class Group:
     def why(self) -> str:
         """Return what its members share. Nodes of different jobs have different names, so those stay out."""
         error = self.typical.instance.error
+        if self.typical.has_heir and not self.is_lone:
+            return "; ".join(non_empty("their files have fired again", error))
         if error and len(self.job_names) > 1:
             return error
         return self.typical.why
@@ -102,7 +104,7 @@ def grouped(found: Sequence[Incident]) -> list[Group]:
 def _likeness(cause: InstanceRow) -> Hashable:
     """Return what is equal for the causes of one group. They share a status, so one key suits them all."""
     instance = cause.instance
-    standing = (instance.status, instance.is_acked(cause.now), instance.private_to)
+    standing = (instance.status, instance.is_acked(cause.now), instance.private_to, cause.has_heir)
     if instance.signature:
         return (*standing, instance.signature)
     has_failed_node = instance.status in (Status.FAILED, Status.ABNORMAL) and not instance.reason
