@@ -114,6 +114,14 @@ def test_to_skip_an_ignored_failure_is_to_force_it(world, job, node):
     assert not has_fired(world)
 
 
+@each_call
+def test_to_skip_a_forced_node_leaves_it_forced(world, call):
+    start(world, call, "suspend", beside="{name: other, run: echo}")
+    world.act(Succeed(target(world, "child")))
+    assert HOLDS in rerun(world, "parent", skip=("sub",))
+    check_that_only_a_repair_fires(world)
+
+
 def test_a_new_child_may_fire_what_a_forced_one_held(world):
     start(world, source="child")
     rerun(world, "child", skip=("w",))

@@ -9,7 +9,7 @@ from batchdeck.model.item_inputs import Given
 from batchdeck.model.new_versions import outline_of
 from batchdeck.model.nodes import NodeReason, NodeState, NodeStatus, parts_in
 from batchdeck.model.part_reruns import PartRerun, kept_parts
-from batchdeck.model.parts import is_part, written_name
+from batchdeck.model.parts import is_part, part_name, written_name
 from batchdeck.model.records import record
 from batchdeck.model.reported_parts import left_failing
 from batchdeck.model.rerun_starts import Start, run_from, run_only
@@ -137,16 +137,18 @@ def _keep_as_skipped(start: Start, before: Mapping[str, NodeState]) -> None:
         whole = written_name(name)
         if is_part(name) and whole not in start.kept:  # a part is known only through its node's list
             start.kept[whole] = NodeState(whole, parts=before[whole].parts)
-        start.kept[name] = _as_skipped(before.get(name, NodeState(name)))
+        start.kept[name] = _as_skipped(before.get(name, NodeState(name)), before)
 
 
-def _as_skipped(before: NodeState) -> NodeState:
+def _as_skipped(before: NodeState, states: Mapping[str, NodeState]) -> NodeState:
+    parts = (states.get(part_name(before.name, key)) for key in before.parts or ())
+    is_forced = before.is_forced or any(part and part.is_forced for part in parts)
     return NodeState(
         before.name,
         NodeStatus.SKIPPED,
         reason=NodeReason.OPERATOR,
         details=before.details if is_part(before.name) else None,
-        skips_failure=before.status == NodeStatus.FAILED or before.ignores_failure or before.is_forced,
+        skips_failure=before.status == NodeStatus.FAILED or before.ignores_failure or is_forced,
     )
 
 
