@@ -39,6 +39,7 @@ from batchdeck.operations.changes.reruns import Rerun
 from batchdeck.operations.changes.stranded import Abandon
 from batchdeck.operations.finding import JobTargets, Targets
 from batchdeck.operations.queries.advice import Advice, Deliver, Remedy, StartStandby, StartWorker
+from batchdeck.operations.queries.guarded_backfills import for_guarded_backfill
 from batchdeck.operations.queries.stopped_upstream import for_stopped_upstream
 from batchdeck.operations.request import Plan, Request
 from batchdeck.scheduling.deciding import is_missed
@@ -87,6 +88,7 @@ def remedies(tx: Tx, cause: Instance) -> list[Advice]:
             if attempt.stranded_on and not is_watched(attempt, tx.now):
                 candidates.append(StartStandby(attempt.stranded_on))
         candidates.append(Remedy(Abandon(targets), "once you know that its host is down"))
+    candidates += for_guarded_backfill(tx, cause)
     candidates += _for_status(tx, cause, targets)
 
     accepted: list[Advice] = []
