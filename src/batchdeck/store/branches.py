@@ -15,10 +15,13 @@ from batchdeck.store.filters import (
     moments_of,
     picks_jobs,
     shortened,
+    without_index,
 )
 from batchdeck.store.instances import IS_REAL, among, is_unacked
 from batchdeck.store.problems import is_problem
 from batchdeck.store.tables import IS_OPEN, IS_UNSETTLED, instances
+
+_RETRIED = Term("is", ("retried",))
 
 
 def branches(
@@ -60,26 +63,26 @@ def _wanted(terms: Sequence[Term], view: Viewpoint, *, among_few: bool, one_page
     SQLite would then still rather read the whole history of a project's jobs. That is the shorter way only
     for jobs that are named.
     """
+    if one_page and _RETRIED in terms and shortcuts.has_many_retries(view.db):
+        others = [term for term in terms if term != _RETRIED]
+        retried = without_index(and_(*instance_conditions([_RETRIED], view)))
+        return and_(_wanted(others, view, among_few=among_few, one_page=one_page), retried)
     by_job = not among_few or _asks_for("job", terms)
     conditions = instance_conditions(terms, view, by_job=by_job)
     if _asks_for("id", terms):
         return and_(*conditions)  # no way is shorter
     leading = [term for term in terms if by_job or not picks_jobs(term)]
-    return and_(true(), *conditions, *_shortcuts(leading, view, one_page=one_page))
+    return and_(true(), *conditions, *_shortcuts(leading, view))
 
 
 def _asks_for(key: str, terms: Sequence[Term]) -> bool:
     return any(term.key == key and not term.negated for term in terms)
 
 
-def _shortcuts(terms: Sequence[Term], view: Viewpoint, *, one_page: bool) -> list[Condition]:
+def _shortcuts(terms: Sequence[Term], view: Viewpoint) -> list[Condition]:
     found: list[Condition] = []
     for term in terms:
         found += shortcuts.for_term(term, view.actor.name)
-        if term.negated:
-            continue
-        if term.key == "ran" and len(term.values) == 1:
+        if term.key == "ran" and len(term.values) == 1 and not term.negated:
             found += shortcuts.for_running(*moments_of(term.values[0], view))
-        elif term.key == "is" and set(term.values) == {"retried"}:
-            found += shortcuts.for_retried(view.db, one_page=one_page)
     return shortened(found, and_)

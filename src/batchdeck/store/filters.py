@@ -345,7 +345,7 @@ def _marked(mark: str, view: Viewpoint) -> Condition:
         case "slow":
             return is_slow(now)
         case "retried":
-            return (instances.c.id + 0).in_(union_all(*ids_retried()))  # only a shortcut starts from these
+            return instances.c.id.in_(union_all(*ids_retried()))
         case "dry":
             return IS_DRY
         case "future":

@@ -60,12 +60,11 @@ def _allowed(term: Term, values: Sequence[str]) -> list[str]:
     return [value for value in values if (value in term.values) != term.negated]
 
 
-def for_retried(db: Connection | None, *, one_page: bool) -> Iterator[ColumnElement[bool]]:
-    """Yield the way through all that were retried, unless they are so many that a page fills sooner."""
-    retried = union_all(*ids_retried())
-    if db and one_page and db.execute(retried.offset(_MOST_GATHERED).limit(1)).first():
-        return
-    yield instances.c.id.in_(retried)
+def has_many_retries(db: Connection | None) -> bool:
+    """Say whether a page of them fills sooner than all are gathered. PostgreSQL works that out itself."""
+    if db is None or db.dialect.name != "sqlite":
+        return False
+    return db.execute(union_all(*ids_retried()).offset(_MOST_GATHERED).limit(1)).first() is not None
 
 
 def for_running(first: int, last: int) -> Iterator[ColumnElement[bool]]:
