@@ -137,6 +137,11 @@ class NodeState:
     skips_failure: bool = False  # it had failed when an operator skipped it
 
     @property
+    def holds_work(self) -> bool:
+        """Say whether a rerun that takes this state over builds on it. A subjob may have got part way."""
+        return self.status == NodeStatus.SUCCESS or self.latest_child_id is not None
+
+    @property
     def is_forced(self) -> bool:
         """Say whether an operator has got its run past its failure. That run is no real success."""
         return self.status == NodeStatus.FORCED_SUCCESS or self.skips_failure

@@ -6,6 +6,7 @@ from itertools import pairwise
 from typing import Any
 
 from batchdeck.model.backfills import Batch
+from batchdeck.model.blockers import unmet_needs
 from batchdeck.model.decisions import Decision, Reach, Slice, SliceOutcome, Step, Target, Work, in_parts
 from batchdeck.model.instances import SLOT_KINDS, Instance, Kind, Run, Status
 from batchdeck.model.lanes import ranks_in_lanes
@@ -37,6 +38,10 @@ class Rerunning:
     kept: list[NodeState] = field(default_factory=list)  # every other node runs
     overrides: dict[str, str] | None = None
     after: list[Instance] = field(default_factory=list)  # members that it needs only through non-members
+
+    @property
+    def stays_stale(self) -> bool:
+        return self.instance.run.stale and any(state.holds_work for state in self.kept)
 
 
 @record
@@ -199,6 +204,12 @@ def facts_on_rerun(tx: Tx, instance: Instance) -> StoredFacts:
     return facts
 
 
+def awaits_new_data(tx: Tx, instance: Instance) -> bool:
+    """Say whether an unforced rerun would wait for something that is under way, or yet to run."""
+    slots = [slot for blocker in unmet_needs(facts_on_rerun(tx, instance)) for slot in blocker.slots]
+    return any(slot.answer and not slot.answer.finished for slot in slots)
+
+
 def _always_ignores_upstream(tx: Tx, instance: Instance) -> bool:
     """Say whether its backfill has --ignore-upstream. That lasts, where a rerun's --force is for one run."""
     if instance.kind != Kind.BACKFILL or not instance.backfill_id or not instance.run.ignore_upstream:
@@ -213,6 +224,7 @@ def _next_run(tx: Tx, member: Rerunning, *, force: bool, files: WaitChoice) -> R
     run = Run(
         number=last.number,
         overrides=member.overrides,
+        stale=member.stays_stale,
         flow_revision=tx.state.revision,
         ignore_wait=ignores_wait(instance, files),
         ignore_time=force or instance.kind in (Kind.TRIGGERED, Kind.MANUAL, Kind.SUBJOB),

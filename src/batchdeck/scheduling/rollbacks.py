@@ -6,8 +6,9 @@ from dataclasses import fields
 from batchdeck.model.definitions import Job
 from batchdeck.model.instances import Instance
 from batchdeck.model.jobs import JobRecord
-from batchdeck.model.nodes import NodeState, NodeStatus
-from batchdeck.store import instances, jobs
+from batchdeck.model.nodes import NodeReason, NodeState, NodeStatus
+from batchdeck.model.parts import is_part, written_name
+from batchdeck.store import instances, jobs, nodes
 from batchdeck.store.transactions import Tx
 
 
@@ -35,11 +36,11 @@ def has_rolled_back_results(
 ) -> bool:
     """Say whether a node succeeded with code or values that a rollback has since replaced.
 
-    With `keeps_params`, the next run takes over even the rolled-back values. A subjob may have got part way.
+    With `keeps_params`, the next run takes over even the rolled-back values.
     """
-    succeeded = [
-        state.name for state in states if state.status == NodeStatus.SUCCESS or state.latest_child_id
-    ]
+    if _has_rolled_back_child(tx, states):
+        return True
+    succeeded = {written_name(state.name) for state in states if state.holds_work}
     if not succeeded or instance.version not in tx.rolled_back(instance.job_id):
         return False
     ran, latest = tx.definition(instance), tx.latest_definition(instance)
@@ -52,8 +53,17 @@ def has_rolled_back_results(
     return any(work_before.get(name) != work_now.get(name) for name in succeeded)
 
 
+def _has_rolled_back_child(tx: Tx, states: Sequence[NodeState]) -> bool:
+    """Ask the subjobs that succeeded. One that failed is asked when its parent goes on with it."""
+    child_ids = [state.child_id for state in states if state.child_id and state.status == NodeStatus.SUCCESS]
+    return any(
+        has_rolled_back_results(tx, child, nodes.states(tx.db, child.id))
+        for child in instances.by_ids(tx.db, child_ids)
+    )
+
+
 def _loses_a_value(tx: Tx, instance: Instance) -> bool:
-    used = instance.run.params or {}
+    used = instance.run.params or instance.run.overrides or {}  # the latter until a rerun starts
     coming = tx.latest_definition(instance).params_for(
         instance.slot, instance.slot_date, tx.zone_of(instance)
     )
@@ -61,12 +71,40 @@ def _loses_a_value(tx: Tx, instance: Instance) -> bool:
     return any(coming.get(name) != value for name, value in used.items())
 
 
+def keeps_rolled_back_results(tx: Tx, unstarted: Instance) -> bool:
+    """Say whether it is a rerun that was asked for before a rollback, and took over what that took back."""
+    if unstarted.run.number == 1 or unstarted.version not in tx.rolled_back(unstarted.job_id):
+        return False
+    return has_rolled_back_results(tx, unstarted, nodes.states(tx.db, unstarted.id))
+
+
 def reset_waiting_reruns(tx: Tx, unstarted: Sequence[Instance]) -> None:
-    """Let the reruns that were asked for before a rollback take the restored parameters too."""
+    """Treat the reruns that were asked for before a rollback like those asked for after it."""
     for instance in unstarted:
+        if keeps_rolled_back_results(tx, instance):
+            _start_from_first(tx, instance)
         if instance.run.number > 1 and instance.run.overrides:
             overrides = without_rolled_back_values(tx, instance, instance.run.overrides)
             instances.update(tx.db, [instance], overrides=overrides or None)
+
+
+def _start_from_first(tx: Tx, unstarted: Instance) -> None:
+    """Drop the results that it took over. An operator's skips and pauses stay, as do owed teardowns."""
+    from batchdeck.model.reruns import FROM_FIRST, Choice, kept_nodes  # slow to import
+
+    states = nodes.states(tx.db, unstarted.id)
+    chosen = {state.name: state for state in states if _is_chosen(state)}
+    skipped = tuple(name for name, state in chosen.items() if state.status == NodeStatus.SKIPPED)
+    choice = Choice(FROM_FIRST, skip=skipped)
+    kept, _ = kept_nodes(choice, tx.written_graph_of(unstarted), states, has_ended=True, from_first=None)
+    by_name = {state.name: state for state in kept} | chosen
+    nodes.clear(tx.db, [unstarted.id])
+    nodes.save(tx.db, ((unstarted.id, state) for state in by_name.values()))
+
+
+def _is_chosen(state: NodeState) -> bool:
+    is_skipped = state.status == NodeStatus.SKIPPED and state.reason == NodeReason.OPERATOR
+    return (is_skipped or state.status == NodeStatus.PAUSED) and not is_part(state.name)
 
 
 def version_brought_back(tx: Tx, job: JobRecord, new: Job) -> int | None:

@@ -98,7 +98,17 @@ def _needing_slot() -> Any:
     )
 
 
-_HAS_READ = and_(has_own_result(instances.c), IS_REAL, instances.c.started_at.is_not(None))
+# A rerun that has yet to start has read its upstream too, if it has taken over results of the run before.
+_KEEPS_RESULTS = and_(
+    instances.c.run > 1,
+    exists().where(
+        nodes.c.instance_id == instances.c.id,
+        or_(nodes.c.status == NodeStatus.SUCCESS, nodes.c.earlier_child_id.is_not(None)),
+    ),
+)
+_HAS_READ = and_(
+    has_own_result(instances.c), IS_REAL, or_(instances.c.started_at.is_not(None), _KEEPS_RESULTS)
+)
 # One that waits for its time looks at everything then.
 WORTH_WAKING = or_(
     and_(

@@ -16,6 +16,7 @@ from batchdeck.scheduling.deployments import Deployment
 from batchdeck.scheduling.giving_up import given_up
 from batchdeck.scheduling.lines import line_up
 from batchdeck.scheduling.removals import choices_on, decided_nodes, future_with_choices, waiting_requests
+from batchdeck.scheduling.rollbacks import keeps_rolled_back_results
 from batchdeck.scheduling.supposed_deploys import supposition_of
 from batchdeck.scheduling.supposed_holds import with_supposed_holds
 from batchdeck.scheduling.supposing import SupposedTx, Supposition
@@ -41,6 +42,8 @@ def add_effects_of_deploy(tx: Tx, plan: Plan, deployment: Deployment) -> None:
         guarded = _newly_guarded(tx, supposition)
         if guarded:
             plan.notes.append(f"A `rerun:` guard will cancel what is waiting: {names_of(tx, guarded)}.")
+        if deployment.restores or deployment.reverts:
+            plan.notes += _notes_on_waiting_reruns(tx, supposition)
         freed = add_effects_on_holds(tx, plan, supposition, supposed)
         # A lock's line spans jobs, so the deploy can give the turn to one that it does not change.
         contenders = map(supposed.supposed, locks.contenders(tx.db, tx.now))
@@ -85,6 +88,19 @@ def _newly_guarded(tx: Tx, supposition: Supposition) -> list[Instance]:
         and guards.against_start(supposed, instance)
         and not guards.against_start(tx, instance)
     ]
+
+
+def _notes_on_waiting_reruns(tx: Tx, supposition: Supposition) -> list[str]:
+    """Name those that lose the results which they took over, as this takes their version back."""
+    reruns = instances.by_ids(tx.db, [other.id for other in supposition.revised if other.run.number > 1])
+    supposed = SupposedTx(tx, supposition)
+    supposed.catalog.rolled_back = {
+        rerun.job_id: tx.rolled_back(rerun.job_id) | {rerun.version: 0} for rerun in reruns
+    }
+    afresh = [rerun for rerun in reruns if keeps_rolled_back_results(supposed, rerun)]
+    if not afresh:
+        return []
+    return [f"A waiting rerun keeps no result of it, and will run all nodes: {names_of(tx, afresh)}."]
 
 
 def _add_starts(tx: Tx, plan: Plan, supposed: Tx, affected: list[Instance], ending_ids: set[int]) -> None:

@@ -61,7 +61,7 @@ from batchdeck.operations.request import Change, Plan, Request, comma_flag, flag
 from batchdeck.scheduling import guards
 from batchdeck.scheduling.file_heirs import heirs_of, nodes_left
 from batchdeck.scheduling.inputs import upstream_outputs_on_rerun
-from batchdeck.scheduling.reruns import Rerunning, Terms, rerun, work_of
+from batchdeck.scheduling.reruns import Rerunning, Terms, awaits_new_data, rerun, work_of
 from batchdeck.scheduling.rollbacks import has_rolled_back_results
 from batchdeck.scheduling.teardowns import (
     children_going_on,
@@ -163,7 +163,7 @@ class Rerun(Request[Rerunning]):
                 instance,
                 states,
                 is_seed=instance.id in seed_ids,
-                upstream_reruns=needs_a_member,
+                upstream_reruns=needs_a_member or self._would_mix_data(tx, instance, states),
             )
             reason = self._teardown_objection(tx, instance, states, kept)
             reason = reason or self._veto(tx, instance, kept, heirs)
@@ -186,6 +186,11 @@ class Rerun(Request[Rerunning]):
         ]
         return nodes.states_of_many(tx.db, may_keep_nodes)
 
+    def _would_mix_data(self, tx: Tx, instance: Instance, states: Sequence[NodeState]) -> bool:
+        """Say whether it has results to keep, and first waits for new data from outside this rerun."""
+        has_results = any(state.holds_work for state in states)
+        return has_results and not self.force and awaits_new_data(tx, instance)
+
     def _veto(
         self, tx: Tx, instance: Instance, kept: Sequence[NodeState], heirs: Mapping[int, int]
     ) -> str | None:
@@ -199,6 +204,8 @@ class Rerun(Request[Rerunning]):
         detail = "; ".join([detail, *subjobs_in_words(tx, instance, subject.kept)])
         if differing := differing_params(tx, instance, self.params):
             detail += f"; {first_few(differing)}"
+        if subject.stays_stale:
+            detail += "; stays stale, as it keeps older results"
         key = (instance.id, instance.run.number, instance.status, tx.job(instance.job_id).version, detail)
         return instance_change(tx, instance, Status.WAITING, detail, subject=subject, key=key)
 
