@@ -9,7 +9,7 @@ from batchdeck.operations.changes.backfills import StartBackfill
 from batchdeck.operations.changes.instances import Stop, Succeed
 from batchdeck.operations.changes.job_states import PauseJobs, ResumeJobs
 from batchdeck.operations.changes.manual_runs import RunJob
-from batchdeck.operations.changes.nodes import PauseNode, SkipNode, SucceedNode
+from batchdeck.operations.changes.nodes import PauseNode, ResumeNode, SucceedNode
 from batchdeck.operations.changes.reruns import Rerun
 from batchdeck.operations.changes.undo import Undo
 from batchdeck.operations.finding import JobTargets
@@ -298,13 +298,13 @@ def test_a_plan_names_the_firing_that_a_stopped_subjob_lets_go(home):
 
 @sqlite_only
 def test_a_plan_names_the_firing_that_a_subjob_s_parent_causes(home):
-    home.job("c", "nodes: [{name: one, run: sleep 1m}, {name: two, after: one, run: echo}]")
+    home.job("c", "nodes: [{name: one, run: sleep 1m}, {name: two, after: one, noop: true}]")
     home.job("a", "nodes: [{name: call, job: c}]")
     home.deploy()
     home.act(RunJob("a"))
     child = refs(str(ids(home, "c")[0]))
     act(home, PauseNode(child, ("two",)))
-    done = act(home, SkipNode(child, ("two",)))
+    done = act(home, ResumeNode(child, ("two",)))
     assert FIRES in done.notes
     assert len(found(home, "x")) == 1
 
@@ -333,17 +333,6 @@ def test_a_run_that_was_forced_past_a_failed_node_is_no_real_success(home, way):
     home.job("a", "nodes: [{name: one, run: sleep 1m}, {name: two, run: sleep 1m}]")
     home.deploy()
     assert FIRES_ON_SUCCESS in act(home, again(a)).notes
-    assert len(found(home, "x")) == 1
-
-
-@sqlite_only
-def test_skipping_a_node_that_has_not_failed_forces_nothing(home):
-    home.job("a", "nodes: [{name: one, run: sleep 1m}, {name: two, after: one, run: sleep 1m}]")
-    home.deploy()
-    home.act(RunJob("a"))
-    [a] = ids(home, "a")
-    home.act(Stop(refs(str(a))))
-    assert FIRES_ON_SUCCESS in act(home, Rerun(refs(str(a)), skip=("two",))).notes
     assert len(found(home, "x")) == 1
 
 

@@ -11,6 +11,7 @@ from batchdeck.model.sources import Source, are_ready
 from batchdeck.model.text import elsewhere, first_few, non_empty
 from batchdeck.model.times import stamp
 from batchdeck.scheduling.best_endings import at_its_best
+from batchdeck.scheduling.families import ancestors_of
 from batchdeck.scheduling.source_subjobs import serves_a_backfill, sources_called_by, successes_below
 from batchdeck.scheduling.sources import followers_of, has_forced_success, sources_of
 from batchdeck.scheduling.supposing import SupposedTx, Supposition, as_stopped_with_its_job
@@ -18,7 +19,7 @@ from batchdeck.store import instances, sources
 from batchdeck.store.transactions import Tx
 
 _HOW_IT_HOLDS = {
-    Status.SUCCESS: "was forced past a failed node",
+    Status.SUCCESS: "succeeded with a node left undone",
     Status.FAILED: "failed",
     Status.CANCELED: "was stopped",
     Status.FORCED_SUCCESS: "was only forced to succeed",
@@ -102,8 +103,11 @@ def notes_on_triggers(tx: Tx, supposition: Supposition) -> Iterator[str]:
     # Their statuses say all by now, and one that stands for its repeat still has its old nodes.
     without_nodes = {instance.id: () for instance in successes}
     ended = SupposedTx(tx, replace(supposition, nodes={**supposition.nodes, **without_nodes}))
-    job_ids = followers_of(tx, [*changed, *successes]) | {job.id for job in supposition.jobs}
+    spoilt = _past_a_real_success(supposed, supposition)
+    job_ids = followers_of(tx, [*changed, *successes, *spoilt]) | {job.id for job in supposition.jobs}
     halted = [instance for instance in changed if instance.finished or instance.status == Status.FROZEN]
+    halted += spoilt
+    held_later = followers_of(tx, [instance for instance in spoilt if not instance.is_due(tx.now)])
 
     fired, on_success, held = [], [], []
     overtaken: list[Instance] = []
@@ -120,7 +124,7 @@ def notes_on_triggers(tx: Tx, supposition: Supposition) -> Iterator[str]:
         if are_ready(at_last):
             on_success.append(job)
             overtaken += _overtaken(sources_of(tx, job), at_last, successes)
-        elif _is_held_by(afterwards, halted) or _is_held_by(at_last, successes):
+        elif _is_held_by(afterwards, halted) or _is_held_by(at_last, successes) or job.id in held_later:
             held.append(job)
     if fired:
         yield f"This fires the trigger of {jobs_in_words(tx, fired)}."
@@ -130,6 +134,19 @@ def notes_on_triggers(tx: Tx, supposition: Supposition) -> Iterator[str]:
         yield f"It shares that one firing with {names_of(tx, _last_of_each(overtaken))}, not yet ended."
     if held:
         yield f"This holds the trigger of {jobs_in_words(tx, held)} until there is a real success."
+
+
+def _past_a_real_success(tx: SupposedTx, supposition: Supposition) -> list[Instance]:
+    """Return the unfinished sources that the new states of their nodes, or a subjob's, keep from one."""
+    altered = instances.by_ids(tx.db, sorted(supposition.nodes))
+    above = [parent for instance in altered for parent in ancestors_of(tx, instance)]
+    return [
+        instance
+        for instance in map(tx.supposed, [*altered, *above])
+        if followers_of(tx, [instance])
+        and not instance.finished
+        and at_its_best(tx, instance, tx.node_states(instance)).status != Status.SUCCESS
+    ]
 
 
 def _as_triggers_see_it(tx: Tx, instance: Instance) -> Instance:

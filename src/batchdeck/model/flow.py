@@ -26,7 +26,7 @@ from batchdeck.model.nodes import (
 from batchdeck.model.outputs import Inputs, Output
 from batchdeck.model.parts import is_part, written_name
 from batchdeck.model.policies import OnNodeFailure
-from batchdeck.model.results import ending_of_try, is_ignored, is_retried
+from batchdeck.model.results import ending_of_try, is_ignored, is_retried, is_undone
 from batchdeck.model.times import soonest
 
 _UNSUCCESSFUL = (NodeStatus.FAILED, NodeStatus.CANCELED, NodeStatus.UPSTREAM_FAILED)
@@ -339,8 +339,11 @@ class Flow:
             self._inputs.forget()
         if status not in NODE_FAILING:
             changes["error"] = changes["signature"] = None
-        self._by_status[self.states[name].status].discard(name)
-        self.states[name] = replace(self.states[name], status=status, **changes)
+        state = self.states[name]
+        if status == NodeStatus.SKIPPED and changes.get("reason") == NodeReason.OPERATOR:
+            state = replace(state, skips_failure=is_undone(self.graph.by_name[name], state))
+        self._by_status[state.status].discard(name)
+        self.states[name] = replace(state, status=status, **changes)
         self._index(self.states[name])
         self.ready.pop(name, None)
         self.ready_inline.pop(name, None)

@@ -21,6 +21,7 @@ from batchdeck.model.rerun_teardowns import (
     what_may_stay,
     without_those_given_up,
 )
+from batchdeck.model.results import is_undone
 from batchdeck.model.teardowns import (
     carry_over,
     left_up,
@@ -111,7 +112,7 @@ def kept_nodes(
         _resume_statements(start, with_parts_before)
     start.words += pairs_in_words(start, graph)
     start.words += skips_in_words(start, owed)
-    _keep_as_skipped(start, with_parts_before)
+    _keep_as_skipped(start, with_parts, with_parts_before)
     for teardown in owed:
         carry_over(graph, teardown, before, start.kept)
     tear_down_first(start, with_parts, with_parts_before)
@@ -132,23 +133,24 @@ def _start_of(
     return run_from(first, graph, before, skipped)
 
 
-def _keep_as_skipped(start: Start, before: Mapping[str, NodeState]) -> None:
+def _keep_as_skipped(start: Start, graph: NodeGraph, before: Mapping[str, NodeState]) -> None:
     for name in start.skipped:
         whole = written_name(name)
         if is_part(name) and whole not in start.kept:  # a part is known only through its node's list
             start.kept[whole] = NodeState(whole, parts=before[whole].parts)
-        start.kept[name] = _as_skipped(before.get(name, NodeState(name)), before)
+        start.kept[name] = _as_skipped(graph.by_name[name], before)
 
 
-def _as_skipped(before: NodeState, states: Mapping[str, NodeState]) -> NodeState:
+def _as_skipped(node: Node, states: Mapping[str, NodeState]) -> NodeState:
+    before = states.get(node.name, NodeState(node.name))
     parts = (states.get(part_name(before.name, key)) for key in before.parts or ())
-    is_forced = before.is_forced or any(part and part.is_forced for part in parts)
+    has_forced_part = any(part and part.is_forced for part in parts)
     return NodeState(
         before.name,
         NodeStatus.SKIPPED,
         reason=NodeReason.OPERATOR,
         details=before.details if is_part(before.name) else None,
-        skips_failure=before.status == NodeStatus.FAILED or before.ignores_failure or is_forced,
+        skips_failure=is_undone(node, before) or has_forced_part,
     )
 
 

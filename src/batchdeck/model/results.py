@@ -1,8 +1,8 @@
 """What the result of a try means for its node: what is kept of it, and which policies cover a failure."""
 
 from batchdeck.model.definitions import Node, RetryCause
-from batchdeck.model.nodes import NodeChanges, NodeReason, NodeState, Result
-from batchdeck.model.policies import OnNodeFailure
+from batchdeck.model.nodes import NodeChanges, NodeReason, NodeState, NodeStatus, Result
+from batchdeck.model.policies import OnNodeFailure, RunIf
 
 
 def ending_of_try(state: NodeState, result: Result, ended_at: int, *, is_set_up: bool) -> NodeChanges:
@@ -43,3 +43,12 @@ def is_ignored(node: Node, failure: Result) -> bool:
     if failure.reason == NodeReason.SUBJOB_TEARDOWN and not node.teardown_of:
         return False
     return node.on_failure == OnNodeFailure.IGNORE
+
+
+def is_undone(node: Node, state: NodeState) -> bool:
+    """Say whether the node has work left, so that an operator who skips it gets no real success."""
+    if state.status == NodeStatus.FAILED or state.ignores_failure or state.is_forced:
+        return True
+    if state.status in (NodeStatus.SUCCESS, NodeStatus.SKIPPED):
+        return False
+    return node.run_if != RunIf.FAILURE  # a success has no use for such a node
