@@ -1,6 +1,11 @@
 """The runs above a subjob, and the subjobs below a run."""
 
+from collections.abc import Iterable
+
+from batchdeck.model.definitions import Node, NodeGraph
 from batchdeck.model.instances import Instance
+from batchdeck.model.node_types import NodeType
+from batchdeck.model.nodes import NodeState
 from batchdeck.store import instances
 from batchdeck.store.transactions import Tx
 
@@ -11,6 +16,15 @@ def ancestors_of(tx: Tx, instance: Instance) -> list[Instance]:
     if parent is None:
         return []
     return [parent, *ancestors_of(tx, parent)]
+
+
+def caller_of(child: Instance, graph: NodeGraph, states: Iterable[NodeState]) -> Node | None:
+    """Return the parent's node that has this child, unless a rerun or a deploy has parted them."""
+    for state in states:
+        if state.latest_child_id == child.id and state.name in graph.by_name:
+            node = graph.by_name[state.name]
+            return node if node.type == NodeType.SUBJOB else None
+    return None
 
 
 def topmost(tx: Tx, instance: Instance) -> Instance:

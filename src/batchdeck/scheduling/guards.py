@@ -6,17 +6,21 @@ Requests ask here before they change anything, and the engine asks again as an i
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from batchdeck.model.definitions import Node
+from batchdeck.model.definitions import Node, NodeGraph
 from batchdeck.model.guards import Veto, guard_forbids
 from batchdeck.model.instances import SLOT_KINDS, UNDER_WAY, Instance, Kind, Run
+from batchdeck.model.item_inputs import may_be_outdated
 from batchdeck.model.jobs import JobRecord
 from batchdeck.model.node_types import NodeType
 from batchdeck.model.nodes import NODE_IDLE, NodeState, parts_in
+from batchdeck.model.parts import written_name
 from batchdeck.model.policies import RerunPolicy
 from batchdeck.model.records import record
 from batchdeck.model.slots import Slot
 from batchdeck.scheduling.callers import Top, is_extra, runs_elsewhere
+from batchdeck.scheduling.earlier_children import repeated_by_child, repeated_by_node
 from batchdeck.scheduling.file_heirs import heir_of, may_load_file, nodes_left
+from batchdeck.scheduling.teardowns import is_part_of_a_teardown
 from batchdeck.store import history, instances, nodes
 from batchdeck.store.transactions import Tx
 
@@ -28,8 +32,8 @@ class _Work:
     job: JobRecord
     top: Top
     is_extra: bool  # a test, or a manual run of what also runs on a schedule
-    own: Sequence[Instance] = ()  # what is rerun or, for a subjob, the earlier children of that
-    twins: Sequence[Instance] = ()  # the slot's other instances or, for a subjob, their children
+    own: Sequence[Instance] = ()  # the instance that starts, is rerun or is gone on with
+    twins: Sequence[Instance] = ()  # the slot's other instances or the children that did the same
     counts_as_done: bool = False  # clean-up has deleted the slot, or a person had forced its success
     is_subjob: bool = False
     off_day: bool = False
@@ -61,6 +65,25 @@ def against_rerun(tx: Tx, instance: Instance, kept: Sequence[NodeState]) -> list
     return list(_vetoes(tx, _work_of(tx, instance), kept))
 
 
+def against_outdated_items(tx: Tx, instance: Instance, kept: Sequence[NodeState]) -> dict[str, list[Veto]]:
+    """Return, by kept item, the guards that it meets if the nodes before it come to give it other inputs."""
+    if not parts_in(kept) or not _is_protected(tx, tx.job(instance.job_id)):
+        return {}
+    work = _work_of(tx, instance)
+    graph = tx.latest_definition(instance).graph.with_parts(parts_in(kept))
+    settled = {state.name: state for state in kept if state.status not in NODE_IDLE}
+    found = {}
+    for node in graph.subjob_nodes:
+        state = settled.get(node.name)
+        if state is None or not may_be_outdated(state) or written_name(node.name) in settled:
+            continue
+        child = child_to_go_on_with(tx, node, state)
+        if child and not graph.nodes_before(node.name) <= settled.keys():
+            again = _work_below(tx, work, tx.job(child.job_id), own=[], twins=[child])
+            found[node.name] = [veto for veto in _vetoes(tx, again, kept=()) if veto.guard]
+    return {name: vetoes for name, vetoes in found.items() if vetoes}
+
+
 def against_loading_again(
     tx: Tx, instance: Instance, heir_id: int | None, names: Iterable[str]
 ) -> list[Veto]:
@@ -88,7 +111,7 @@ def against_retry(tx: Tx, instance: Instance, failed: Sequence[NodeState]) -> li
         node = graph.by_name[state.name]
         if node.type == NodeType.SUBJOB:
             siblings = nodes.states(tx.db, instance.id)
-            vetoes += _vetoes_of_subjob(tx, _work_of(tx, instance), node, state, siblings)
+            vetoes += _vetoes_of_subjob(tx, _work_of(tx, instance), graph, node, state, siblings)
     return vetoes
 
 
@@ -122,8 +145,7 @@ def against_start(tx: Tx, instance: Instance, under_way: Sequence[Instance] = ()
     started = {other.id: other for other in under_way}
     work = replace(work, twins=[started.get(twin.id, twin) for twin in work.twins])
     states = nodes.states(tx.db, instance.id)
-    may_be_superseded = instance.kind in SLOT_KINDS and not instance.standing
-    twins = work.twins if may_be_superseded else ()
+    twins = work.twins if _may_repeat_a_twin(tx, instance) else ()
     vetoes = list(_vetoes(tx, replace(work, own=(), twins=twins), states))
     before = _before_its_rerun(tx, instance)
     if before:
@@ -136,6 +158,13 @@ def against_start(tx: Tx, instance: Instance, under_way: Sequence[Instance] = ()
 def is_canceled_at_start(tx: Tx, instance: Instance, under_way: Sequence[Instance] = ()) -> bool:
     """Say whether the engine cancels it for a guard, once nothing else holds it back."""
     return not instance.run.forced and bool(against_start(tx, instance, under_way))
+
+
+def _may_repeat_a_twin(tx: Tx, instance: Instance) -> bool:
+    """Say whether no request has yet been judged by what its twins did."""
+    if instance.kind == Kind.SUBJOB:
+        return not instance.has_run and not is_part_of_a_teardown(tx, instance)  # each set-up needs its own
+    return instance.kind in SLOT_KINDS and not instance.standing
 
 
 def _before_its_rerun(tx: Tx, instance: Instance) -> Instance | None:
@@ -209,7 +238,9 @@ def _work_of(tx: Tx, instance: Instance) -> _Work:
     job = tx.job(instance.job_id)
     parent = instances.parent_of(tx.db, instance)
     if parent:
-        return replace(_work_below(tx, _work_of(tx, parent), job, own=[instance]), is_subjob=False)
+        above = _work_of(tx, parent)
+        repeated = repeated_by_child(tx, [parent, *above.twins], parent, instance)
+        return replace(_work_below(tx, above, job, [instance], repeated), is_subjob=False)
     twins = []
     if instance.kind in SLOT_KINDS:
         of_slot = instances.in_range(tx.db, job.id, instance.slot, instance.slot)
@@ -218,20 +249,17 @@ def _work_of(tx: Tx, instance: Instance) -> _Work:
     return _Work(job, Top.of(instance), extra, [instance], twins, off_day=instance.off_day)
 
 
-def _work_below(tx: Tx, parent: _Work, job: JobRecord, own: Sequence[Instance]) -> _Work:
+def _work_below(
+    tx: Tx, parent: _Work, job: JobRecord, own: Sequence[Instance], twins: Sequence[Instance]
+) -> _Work:
     return replace(
         parent,
         job=job,
         is_extra=parent.is_extra or is_extra(tx, job, parent.top.kind),
         own=own,
-        twins=_children_of(tx, parent.twins, job),
+        twins=twins,
         is_subjob=True,
     )
-
-
-def _children_of(tx: Tx, parents: Iterable[Instance], job: JobRecord) -> list[Instance]:
-    children = [child for parent in parents for child in instances.children(tx.db, parent.id)]
-    return [child for child in children if child.job_id == job.id]
 
 
 def _vetoes(tx: Tx, work: _Work, kept: Sequence[NodeState]) -> Iterator[Veto]:
@@ -241,29 +269,38 @@ def _vetoes(tx: Tx, work: _Work, kept: Sequence[NodeState]) -> Iterator[Veto]:
     if definition.is_dry_run(off_day=work.off_day):
         return
     if _is_guarded(work, definition.rerun):
-        yield Veto(work.job.name, definition.rerun, work.is_subjob, work.is_extra)
+        by_another = not work.is_subjob and _is_new_child(work)
+        yield Veto(work.job.name, definition.rerun, work.is_subjob, work.is_extra, by_another)
     elif _is_done_elsewhere(tx, work, definition.rerun):
         yield Veto(work.job.name, definition.rerun, work.is_subjob, is_done_elsewhere=True)
     states = {state.name: state for state in kept}
-    for node in definition.graph.with_parts(parts_in(kept)).subjob_nodes:
+    graph = definition.graph.with_parts(parts_in(kept))
+    for node in graph.subjob_nodes:
         state = states.get(node.name, NodeState(node.name))
         if state.status in NODE_IDLE:
-            yield from _vetoes_of_subjob(tx, work, node, state, kept)
+            yield from _vetoes_of_subjob(tx, work, graph, node, state, kept)
 
 
 def _vetoes_of_subjob(
-    tx: Tx, parent: _Work, node: Node, state: NodeState, siblings: Sequence[NodeState]
+    tx: Tx, parent: _Work, graph: NodeGraph, node: Node, state: NodeState, siblings: Sequence[NodeState]
 ) -> Iterator[Veto]:
     job = tx.job(node.config["job"])
     if not _is_protected(tx, job):
         return
     child = child_to_go_on_with(tx, node, state)
-    if child is None:
-        of_other_nodes = {sibling.latest_child_id for sibling in siblings}
-        own = [earlier for earlier in _children_of(tx, parent.own, job) if earlier.id not in of_other_nodes]
-        yield from _vetoes(tx, _work_below(tx, parent, job, own), kept=())
-    elif child.finished and not child.successful:  # any other is only waited for
-        yield from _vetoes(tx, _work_below(tx, parent, job, [child]), kept_by_child(tx, child))
+    if child and (child.successful or not child.finished):
+        return  # it is only waited for
+    repeated = repeated_by_node(tx, [*parent.own, *parent.twins], graph, node, siblings)
+    if child:
+        yield from _vetoes(tx, _work_below(tx, parent, job, [child], repeated), kept_by_child(tx, child))
+    else:
+        yield from _vetoes(tx, _work_below(tx, parent, job, [], repeated), kept=())
+
+
+def _is_new_child(work: _Work) -> bool:
+    """Say whether it is a subjob that has yet to run, in the place of earlier ones."""
+    has_earlier = any(twin.kind == Kind.SUBJOB for twin in work.twins)
+    return has_earlier and not any(instance.has_run for instance in work.own)
 
 
 def _is_guarded(work: _Work, policy: RerunPolicy) -> bool:
@@ -272,6 +309,8 @@ def _is_guarded(work: _Work, policy: RerunPolicy) -> bool:
     ran = [instance for instance in (*work.own, *work.twins) if instance.has_run and not instance.dry_run]
     if not ran:
         return False
+    if _is_new_child(work):  # they may be of several nodes, so one's failure says nothing of the others
+        return guard_forbids(policy, has_run=True, succeeded=any(child.successful for child in ran))
     latest = max(ran, key=lambda instance: (instance.standing, instance.run.ended_at or 0, instance.id))
     return guard_forbids(policy, has_run=True, succeeded=latest.successful)
 

@@ -12,6 +12,19 @@ _MOST_PHRASES = 3
 
 
 def subjobs_in_words(tx: Tx, parent: Instance, kept: Sequence[NodeState]) -> list[str]:
+    """Return the phrases for what becomes of the children that it has had."""
+    return _guarded_items_in_words(tx, parent, kept) + _going_on_in_words(tx, parent, kept)
+
+
+def _guarded_items_in_words(tx: Tx, parent: Instance, kept: Sequence[NodeState]) -> list[str]:
+    by_item = guards.against_outdated_items(tx, parent, kept)
+    if not by_item:
+        return []
+    names = list(dict.fromkeys(veto.name for vetoes in by_item.values() for veto in vetoes))
+    return [f"without --force, {first_few(names)} fails {first_few(list(by_item))} rather than repeat it"]
+
+
+def _going_on_in_words(tx: Tx, parent: Instance, kept: Sequence[NodeState]) -> list[str]:
     """Return a phrase for each way in which its nodes go on with their children."""
     waiting = [state for state in kept if state.status == NodeStatus.WAITING and state.earlier_child_id]
     if not waiting:
