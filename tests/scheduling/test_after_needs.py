@@ -143,6 +143,21 @@ def test_a_parent_s_rerun_is_a_rerun_of_its_subjob(home, called):
     assert [instance.run.stale for instance in found(home, "x")] == [False]
 
 
+@pytest.mark.parametrize("start", ["failed", "first"])
+def test_the_trigger_waits_for_every_subjob_of_one_parent(home, start):
+    home.job("a", "params: {item: ''}", "nodes: [{name: load, for_each: ['${item}'], run: work}]")
+    home.job("p", "nodes: [{name: call, for_each: [eu, us], job: a}]")
+    home.deploy()
+    home.executor.failing.add("a.load[eu]")
+    act(home, RunJob("p"))
+    assert [instance.status for instance in found(home, "a")] == ["failed", "success"]
+    assert not found(home, "x")
+
+    home.executor.failing.clear()
+    assert FIRES_ON_SUCCESS in act(home, Rerun(refs(str(ids(home, "p")[0])), start=start)).notes
+    assert len(found(home, "x")) == 1
+
+
 def run_a_slot_of_a_parent(home, nodes="{name: call, job: a}"):
     """Returns the request that backfills that slot."""
     home.job("middle", "nodes: [{name: call, job: a}]")

@@ -69,6 +69,7 @@ class Source:
     mark: Mark
     heads: Sequence[Instance]  # of those that count and are past the mark, the last slot and the last other
     is_forced: bool = False  # an operator has got the newest past a failed node
+    laggard: Instance | None = None  # a subjob of the newest's parent too, which is no real success
 
     @property
     def newest(self) -> Instance | None:
@@ -78,14 +79,14 @@ class Source:
     def success(self) -> Instance | None:
         """Return the instance that a firing would read."""
         newest = self.newest
-        if newest and newest.status == Status.SUCCESS and not self.is_forced:
+        if newest and newest.status == Status.SUCCESS and not self.is_forced and not self.laggard:
             return newest
         return None
 
     @property
     def holder(self) -> Instance | None:
         """Return the instance that keeps the trigger from firing, whatever succeeded before it."""
-        return None if self.success else self.newest
+        return None if self.success else self.laggard or self.newest
 
 
 def are_ready(sources: Sequence[Source]) -> bool:

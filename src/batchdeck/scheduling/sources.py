@@ -1,6 +1,7 @@
 """Firing `after` triggers. Whatever can complete a trigger's condition asks here, in its own transaction."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from itertools import chain
 
 from batchdeck.model.instances import FINISHED, Instance, Kind, Status
@@ -10,7 +11,7 @@ from batchdeck.model.sources import Mark, Source, are_ready, counts, due_at, may
 from batchdeck.scheduling.generation import draft
 from batchdeck.scheduling.source_subjobs import last_live_repeat, serves_a_backfill, standing_repeat
 from batchdeck.scheduling.triggers import fire, room_for
-from batchdeck.store import needs, sources
+from batchdeck.store import needs, nodes, sources
 from batchdeck.store.transactions import Tx
 
 
@@ -25,7 +26,8 @@ def sources_of(tx: Tx, job: JobRecord, supposed: Sequence[Instance] = ()) -> lis
             heads = _heads(tx, source_id, marks[source_id], own)
             newest = newest_of(heads)
             is_forced = newest is not None and has_forced_success(tx, newest)
-            found.append(Source(source_id, marks[source_id], heads, is_forced))
+            laggard = _laggard_beside(tx, newest, own) if newest else None
+            found.append(Source(source_id, marks[source_id], heads, is_forced, laggard))
         else:  # in the plan of the deploy that adds it
             found.append(Source(source_id, Mark(), ()))
     return found
@@ -34,6 +36,31 @@ def sources_of(tx: Tx, job: JobRecord, supposed: Sequence[Instance] = ()) -> lis
 def has_forced_success(tx: Tx, instance: Instance) -> bool:
     """Say whether it has the status `success` only because an operator got it past a failed node."""
     return instance.status == Status.SUCCESS and any(state.is_forced for state in tx.node_states(instance))
+
+
+def _is_real_success(tx: Tx, instance: Instance) -> bool:
+    return instance.status == Status.SUCCESS and not has_forced_success(tx, instance)
+
+
+def _laggard_beside(tx: Tx, newest: Instance, supposed: Sequence[Instance]) -> Instance | None:
+    """Return a subjob of the same job and parent that has yet to succeed, such as another item."""
+    if newest.parent_id is None or not _is_real_success(tx, newest):
+        return None
+    as_supposed = {instance.original_id: instance for instance in supposed if instance.original_id}
+    doubtful = sources.doubtful_siblings(tx.db, newest)
+    siblings = {sibling.original_id: sibling for sibling in doubtful} | as_supposed
+    laggards = [
+        sibling
+        for sibling in siblings.values()
+        if sibling.parent_id == newest.parent_id
+        and counts(sibling, tx.job(sibling.job_id).timetable, tx.now)
+        and not _is_real_success(tx, sibling)
+    ]
+    if not laggards:
+        return None
+    # An earlier run of the parent may have left others behind.
+    called = {state.latest_child_id for state in nodes.states(tx.db, newest.parent_id)}
+    return next((other for other in laggards if other.id in called or not other.finished), None)
 
 
 def _heads(tx: Tx, job_id: int, mark: Mark, supposed: Sequence[Instance]) -> list[Instance]:
@@ -141,11 +168,8 @@ def follow_deploy(tx: Tx, names: Iterable[str]) -> None:
 
 def _first_mark(tx: Tx, job_id: int) -> Mark:
     """Return the mark that has consumed the job's newest success so far, and all that is older."""
-
-    def is_real_success(instance: Instance) -> bool:
-        return instance.status == Status.SUCCESS and not has_forced_success(tx, instance)
-
     latest_day = sources.latest_day(tx.db, job_id, tx.now)
+    is_real_success = partial(_is_real_success, tx)
     successes = [
         next(filter(is_real_success, stored), None) for stored in _heeded(tx, job_id, Mark(), latest_day)
     ]

@@ -8,10 +8,11 @@ from sqlalchemy import Connection, and_, bindparam, exists, or_, select, true
 
 from batchdeck.model.instances import Instance, Kind, Status
 from batchdeck.model.needs import Link
+from batchdeck.model.nodes import NodeStatus
 from batchdeck.model.sources import Mark
 from batchdeck.store.instances import ALL, IS_REAL, OF_JOB, among, fetch, unindexed
 from batchdeck.store.rows import insert_all
-from batchdeck.store.tables import IS_ON_DEMAND, instances, needs, trigger_marks
+from batchdeck.store.tables import IS_ON_DEMAND, instances, needs, nodes, trigger_marks
 
 _END = 1 << 62
 _FIRST_PAGE, _PAGE = 1, 200
@@ -93,6 +94,15 @@ def _subjobs_at() -> Any:
 
 
 @cache
+def _doubtful_siblings() -> Any:
+    has_odd_node = exists().where(nodes.c.instance_id == instances.c.id, nodes.c.status != NodeStatus.SUCCESS)
+    return _subjobs_at().where(
+        instances.c.parent_id == bindparam("parent"),
+        or_(unindexed(instances.c.status) != Status.SUCCESS, has_odd_node),
+    )
+
+
+@cache
 def _scheduled_at() -> Any:
     return ALL.where(
         OF_JOB, instances.c.slot == bindparam("at"), among(unindexed(instances.c.kind), [Kind.SCHEDULED])
@@ -146,6 +156,11 @@ def repeats_of(db: Connection, instance: Instance) -> list[Instance]:
 def subjobs_at(db: Connection, job_id: int, slot: int) -> list[Instance]:
     """Return the job's instances that parents of this slot have made, oldest first."""
     return fetch(db, _subjobs_at(), job=job_id, at=slot)
+
+
+def doubtful_siblings(db: Connection, subjob: Instance) -> list[Instance]:
+    """Return the subjobs of the same job and parent, less those that plainly succeeded."""
+    return fetch(db, _doubtful_siblings(), job=subjob.job_id, at=subjob.slot, parent=subjob.parent_id)
 
 
 def scheduled_at(db: Connection, job_id: int, slot: int) -> list[Instance]:

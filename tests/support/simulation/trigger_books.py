@@ -70,6 +70,17 @@ def _judged(tx, instance):
     return instance
 
 
+def _judged_with_siblings(tx, instance):
+    """Count a subjob as no success while its parent calls another of that job which is none."""
+    if instance.parent_id:
+        called = {state.latest_child_id for state in nodes.states(tx.db, instance.parent_id)}
+        for sibling in instances.children(tx.db, instance.parent_id):
+            matters = sibling.job_id == instance.job_id and (sibling.id in called or not sibling.finished)
+            if matters and _is_real(sibling) and _judged(tx, sibling).status != "success":
+                return replace(instance, status=Status.WAITING)
+    return _judged(tx, instance)
+
+
 def _used_up_so_far(tx, job_id):
     """A new source's last success does not count, nor does anything older."""
     work = _real_work(tx, job_id)
@@ -140,7 +151,7 @@ class Books:
                 used_up = _used_up_so_far(tx, source.id)
             last = {_place(one)[0]: one for one in _real_work(tx, source.id)}
             fresh = [one for order, one in last.items() if _place(one)[1] > used_up.get(order, 0)]
-            found[source.id] = [_judged(tx, one) for one in fresh]
+            found[source.id] = [_judged_with_siblings(tx, one) for one in fresh]
         return found
 
     def enter(self, instance, unconsumed):
