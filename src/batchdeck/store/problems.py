@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 
-from sqlalchemy import ColumnElement, Connection, Select, and_, func, or_, select, true
+from sqlalchemy import ColumnElement, Connection, Select, and_, exists, func, or_, select, true
 
-from batchdeck.model.instances import SLOT_KINDS, BlockerKind, Kind, Reason, Status
+from batchdeck.model.instances import SLOT_KINDS, SUCCESSFUL, BlockerKind, Kind, Reason, Status
+from batchdeck.model.nodes import NodeReason, NodeStatus
 from batchdeck.store import stranded
 from batchdeck.store.awaited import blocks_another, holds_up_later_dates, is_awaited
 from batchdeck.store.hangs import is_hung
@@ -78,6 +79,7 @@ def is_problem(now: int) -> ColumnElement[bool]:
     by_status = or_(
         and_(status == Status.FAILED, or_(matters, _is_unstarted_repair())),
         and_(status == Status.FAILED, instances.c.parent_id.is_not(None), is_awaited(now)),
+        and_(status == Status.FAILED, _is_rerun_behind_its_parent()),
         status == Status.ABNORMAL,
         and_(status == Status.RUNNING, or_(is_slow(now), is_hung(now))),
         and_(is_halted, or_(holds_up_later_dates(), blocks_another(now))),
@@ -114,3 +116,34 @@ def _is_unstarted_repair() -> ColumnElement[bool]:
         later.c.standing == true(),
     )
     return and_(instances.c.kind == Kind.BACKFILL, instances.c.started_at.is_(None), ~is_overtaken.exists())
+
+
+def _is_rerun_behind_its_parent() -> ColumnElement[bool]:
+    """Return the condition that a subjob was run again after its parent went on, which so cannot fail for it.
+
+    That lasts until the parent's job makes the subjob anew for the same slot.
+    """
+    parent, caller = instances.alias("parent"), nodes.alias("caller")
+    anew, its_parent = instances.alias("anew"), instances.alias("parent_of_anew")
+    has_used_a_success = exists().where(
+        caller.c.instance_id == parent.c.id,
+        caller.c.child_id == instances.c.id,
+        or_(caller.c.status == NodeStatus.SUCCESS, caller.c.reason == NodeReason.SUBJOB_FORCED),
+    )
+    had_succeeded = and_(
+        among(unindexed(parent.c.status), SUCCESSFUL), parent.c.ended_at < instances.c.ended_at
+    )
+    is_made_anew = exists().where(
+        anew.c.job_id == instances.c.job_id,
+        anew.c.slot == instances.c.slot,
+        anew.c.id > instances.c.id,
+        anew.c.created_at >= instances.c.ended_at,
+        its_parent.c.id == anew.c.parent_id,
+        its_parent.c.job_id + 0 == parent.c.job_id,  # the sum keeps a planner off the job's index
+    )
+    went_on = exists().where(
+        parent.c.id == instances.c.parent_id,
+        or_(had_succeeded, has_used_a_success.correlate_except(caller)),
+        ~is_made_anew.correlate_except(anew, its_parent),
+    )
+    return and_(instances.c.parent_id.is_not(None), instances.c.run > 1, went_on.correlate_except(parent))
