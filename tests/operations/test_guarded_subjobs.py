@@ -5,8 +5,10 @@ import pytest
 from batchdeck.model.backfills import BackfillSpec
 from batchdeck.model.times import Period
 from batchdeck.operations.changes.backfills import StartBackfill
+from batchdeck.operations.changes.manual_runs import RunJob
 from batchdeck.operations.changes.reruns import Rerun
 from batchdeck.operations.queries.remedies import remedies
+from batchdeck.scheduling.cleanup import clean_up
 from support.world import refs
 
 pytestmark = pytest.mark.sqlite_only
@@ -114,3 +116,37 @@ def test_a_guard_that_comes_while_the_parent_reruns_cancels_its_new_child(world)
     world.run_for("1h")
     assert (len(paid(world)), world.state(TOP)) == (1, "failed")
     assert "pay had already run for this date" in world.row(TOP).instance.error
+
+
+def backfill(job, slots, force=False):
+    return StartBackfill(BackfillSpec(job, Period(slots=slots), force=force))
+
+
+@pytest.mark.parametrize("first", ["pay", "top"])
+@pytest.mark.postgres_too
+def test_clean_up_frees_no_date_of_a_guarded_job(world, first):
+    world.settings("retention: {instances: 1d}")
+    world.daily("pay", "rerun: never", "autostart: false")
+    for parent in ("top", "other"):
+        world.daily(parent, "autostart: false", "nodes: [{name: call, job: pay}]")
+    world.deploy()
+    world.act(backfill(first, "2026-02-10..2026-02-21"))
+    world.run_for("2d")
+    clean_up(world.transactions, lambda *_: False)
+    assert len(world.rows("job:pay", everything=True)) == 10
+    for job in ("pay", "top", "other"):
+        assert "rerun: never" in world.do(backfill(job, "2026-02-10")).refused[0].reason
+    world.act(backfill("other", "2026-02-09"))
+    world.act(backfill("other", "2026-02-10", force=True))
+    assert len(paid(world)) == 14
+
+
+def test_run_does_not_repeat_a_child_that_clean_up_has_deleted(world):
+    world.settings("retention: {instances: 1d}")
+    world.job("pay", "rerun: if_failed")
+    world.daily("top", "nodes: [{name: call, job: pay}]")
+    world.deploy()
+    world.run_for("13d")
+    clean_up(world.transactions, lambda *_: False)
+    assert len(world.rows("job:pay", everything=True)) == 10
+    assert "for that date" in world.do(RunJob("pay", biz="2026-03-01")).refused[0].reason

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from batchdeck.model.instances import SLOT_KINDS, Instance, Kind
 from batchdeck.model.jobs import JobRecord
 from batchdeck.model.records import record
-from batchdeck.store import instances
+from batchdeck.store import deleted_runs, instances
 from batchdeck.store.transactions import Tx
 
 
@@ -36,13 +36,19 @@ def is_extra(tx: Tx, job: JobRecord, kind: Kind) -> bool:
     return kind == Kind.TEST
 
 
-def runs_elsewhere(tx: Tx, job: JobRecord, top: Top) -> list[Instance]:
-    """Return the instances that have run the job for the top's date, by another way than this top's.
+@record
+class Elsewhere:
+    runs: Sequence[Instance] = ()
+    has_deleted_runs: bool = False  # clean-up has left only that they ran
+
+
+def runs_elsewhere(tx: Tx, job: JobRecord, top: Top) -> Elsewhere:
+    """Return what has run the job for the top's date, by another way than this top's.
 
     The nodes of one instance are one way, and so are the slots of one schedule. Extra runs do not count.
     """
     if top.kind == Kind.TRIGGERED and job.id == top.job_id:
-        return []  # no other run has handled its event
+        return Elsewhere()  # no other run has handled its event
     kinds = [Kind.SUBJOB]
     if job.id != top.job_id:
         kinds += [*SLOT_KINDS, Kind.MANUAL, Kind.TRIGGERED]
@@ -59,8 +65,20 @@ def runs_elsewhere(tx: Tx, job: JobRecord, top: Top) -> list[Instance]:
             elsewhere.append(instance)
     if has_begun_the_date:
         # A run that someone forced in between must not end an hourly parent's day.
-        return [instance for instance in elsewhere if not instance.run.forced]
-    return elsewhere
+        return Elsewhere([instance for instance in elsewhere if not instance.run.forced])
+    deleted = deleted_runs.kinds_on(tx.db, job.id, top.day)
+    return Elsewhere(elsewhere, has_deleted_runs=not deleted.isdisjoint(kinds))
+
+
+def remember_runs(tx: Tx, expired: Sequence[Instance]) -> None:
+    """Keep the dates of these instances, which are about to be deleted, as far as they count as runs."""
+    ran = [instance for instance in expired if instance.has_run and not instance.dry_run]
+    counting = [
+        instance
+        for instance, top in zip(ran, _tops_of(tx, ran), strict=True)
+        if not is_extra(tx, tx.job(top.job_id), top.kind)
+    ]
+    deleted_runs.add(tx.db, counting)
 
 
 def _tops_of(tx: Tx, found: Sequence[Instance]) -> list[Top]:

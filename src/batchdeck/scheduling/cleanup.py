@@ -11,8 +11,10 @@ from batchdeck.model.jobs import JobRecord, JobState
 from batchdeck.model.needs import Need
 from batchdeck.model.nodes import Try
 from batchdeck.model.records import record
+from batchdeck.scheduling.callers import remember_runs
 from batchdeck.scheduling.decisions import open_reach
 from batchdeck.scheduling.dependencies import needs_of
+from batchdeck.scheduling.guards import has_guard
 from batchdeck.store import file_watches, instances, jobs, nodes, recent_instances, retention, state
 from batchdeck.store.transactions import Transactions, Tx
 
@@ -86,6 +88,8 @@ def _delete_expired(transactions: Transactions, job_id: int, slot_before: int) -
                 ids = [
                     instance.id for instance in instances.by_ids(tx.db, ids) if not reach.includes(instance)
                 ]
+            if has_guard(tx, tx.job(job_id)):
+                remember_runs(tx, instances.by_ids(tx.db, ids))
             try_ids = retention.delete_instances(tx.db, ids)
         for try_id in try_ids:
             transactions.home.log_of(try_id).unlink(missing_ok=True)

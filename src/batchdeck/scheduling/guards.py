@@ -21,7 +21,7 @@ from batchdeck.scheduling.callers import Top, is_extra, runs_elsewhere
 from batchdeck.scheduling.earlier_children import repeated_by_child, repeated_by_node
 from batchdeck.scheduling.file_heirs import heir_of, may_load_file, nodes_left
 from batchdeck.scheduling.teardowns import is_part_of_a_teardown
-from batchdeck.store import history, instances, nodes
+from batchdeck.store import deleted_runs, history, instances, nodes
 from batchdeck.store.transactions import Tx
 
 
@@ -47,9 +47,15 @@ def against_new(tx: Tx, job: JobRecord, slot: Slot, kind: Kind) -> list[Veto]:
     work = _Work(job, top, is_extra(tx, job, kind), off_day=slot.off_day)
     if kind in SLOT_KINDS:
         twins = instances.in_range(tx.db, job.id, slot.at, slot.at)
-        was_made = slot.at >= job.first_slot and not job.was_stopped_at(slot.at)
-        work = replace(work, twins=twins, counts_as_done=was_made and not twins)
+        work = replace(work, twins=twins, counts_as_done=not twins and _has_had_an_instance(tx, job, slot))
     return list(_vetoes(tx, work, kept=()))
+
+
+def _has_had_an_instance(tx: Tx, job: JobRecord, slot: Slot) -> bool:
+    """Say whether the schedule has made the slot, or a deleted backfill may have."""
+    if slot.at >= job.first_slot and not job.was_stopped_at(slot.at):
+        return True
+    return Kind.BACKFILL in deleted_runs.kinds_on(tx.db, job.id, slot.day.toordinal())
 
 
 def against_any_slot(tx: Tx, job: JobRecord) -> list[Veto]:
@@ -226,6 +232,14 @@ def _freezes_ahead(tx: Tx, instance: Instance) -> list[Veto]:
     return [veto for veto in vetoes if veto.is_freeze]
 
 
+def has_guard(tx: Tx, job: JobRecord) -> bool:
+    """Say whether the job or a subjob has a guard."""
+    definition = tx.definition(job)
+    if definition.rerun != RerunPolicy.ALWAYS:
+        return True
+    return any(has_guard(tx, tx.job(name)) for name in set(definition.subjobs))
+
+
 def _is_protected(tx: Tx, job: JobRecord) -> bool:
     """Say whether the job or a subjob has a guard or a freeze. Most have not, and cost no query."""
     definition = tx.definition(job)
@@ -318,6 +332,9 @@ def _is_guarded(work: _Work, policy: RerunPolicy) -> bool:
 def _is_done_elsewhere(tx: Tx, work: _Work, policy: RerunPolicy) -> bool:
     if policy == RerunPolicy.ALWAYS:
         return False
-    ran = runs_elsewhere(tx, work.job, work.top)
+    elsewhere = runs_elsewhere(tx, work.job, work.top)
+    if elsewhere.has_deleted_runs:
+        return guard_forbids(policy, has_run=True, succeeded=True)
+    ran = elsewhere.runs
     may_have_succeeded = any(instance.successful or instance.status in UNDER_WAY for instance in ran)
     return guard_forbids(policy, has_run=bool(ran), succeeded=may_have_succeeded)

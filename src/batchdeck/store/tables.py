@@ -449,6 +449,15 @@ trigger_marks = Table(
     sqlite_with_rowid=False,
 )
 
+# What guards still need to know of the instances that clean-up has deleted.
+deleted_runs = Table(
+    "deleted_runs",
+    metadata,
+    *_required(Number, "job_id day", key=True),
+    *_required(Words(Kind), "kind", key=True),
+    sqlite_with_rowid=False,
+)
+
 event_keys = Table(
     "event_keys",
     metadata,

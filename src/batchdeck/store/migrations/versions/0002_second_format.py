@@ -48,6 +48,7 @@ def upgrade() -> None:
     _store_run_inputs()
     _store_triggers()
     _remember_event_keys()
+    _remember_deleted_runs()
     _follow_sources()
     _learn_facets()
     _watch_files()
@@ -112,6 +113,16 @@ def _remember_event_keys() -> None:
         sa.Column("job_id", Number, primary_key=True, autoincrement=False),
         sa.Column("instance_id", Number, nullable=False),
         sa.Column("at", Number, nullable=False),
+        sqlite_with_rowid=False,
+    )
+
+
+def _remember_deleted_runs() -> None:
+    op.create_table(
+        "deleted_runs",
+        sa.Column("job_id", Number, primary_key=True, autoincrement=False),
+        sa.Column("day", Number, primary_key=True, autoincrement=False),
+        sa.Column("kind", sa.Text(), primary_key=True),
         sqlite_with_rowid=False,
     )
 
