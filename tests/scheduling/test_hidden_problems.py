@@ -2,9 +2,13 @@
 
 import pytest
 
+from batchdeck.model.backfills import BackfillSpec
+from batchdeck.model.times import Period
+from batchdeck.operations.changes.backfills import StartBackfill
 from batchdeck.operations.changes.manual_runs import RunJob
 from batchdeck.operations.changes.reruns import Rerun
 from batchdeck.operations.queries.triage import triage
+from batchdeck.operations.queries.why import why
 from support.world import refs
 
 
@@ -69,3 +73,64 @@ def test_it_stays_one_when_the_parent_is_mended_without_it(world):
     rerun(world, last(world, "parent").id)
     assert last(world, "parent").instance.successful
     assert causes(world) == [child]
+
+
+DAILY = 'schedule: "0 1 * * *"'
+PAIR = "nodes: [{name: up, run: echo}, {name: w, after: up, run: ls}, {name: down, teardown_of: up, run: ls}]"
+BACKFILL = StartBackfill(BackfillSpec("p", Period(biz="2026-03-01")))
+
+
+def fail_a_slot(world, *failing):
+    world.deploy()
+    world.executor.failing.update(failing)
+    world.run_for("2h")
+    world.executor.failing.clear()
+    [failed] = causes(world)
+    return failed
+
+
+def remarks(plan):
+    return [note for note in plan.notes if "still owes" in note]
+
+
+@pytest.mark.parametrize("failing", [("p.down",), ("p.w", "p.down")])
+def test_an_owed_teardown_outlasts_a_backfill_of_its_slot(world, failing):
+    world.job("p", DAILY, PAIR)
+    failed = fail_a_slot(world, *failing)
+    [remark] = remarks(run(world, BACKFILL))
+    assert f"instance {failed} of p, which still owes the teardown down" in remark
+    [backfill] = world.rows("kind:backfill")
+    assert backfill.instance.standing and backfill.instance.successful
+    assert causes(world) == [failed]
+    assert "still owes the teardown down" in why(world.context, failed).headline
+    assert remarks(world.plan(Rerun(refs(str(backfill.id))))) == [remark]
+    assert remarks(world.plan(RunJob("p", biz="2026-03-01"))) == [remark]
+
+    advised = why(world.context, failed).causes[0].remedies[0].request
+    assert advised.only == ("down",)
+    assert not remarks(run(world, advised))
+    assert not causes(world)
+    assert world.rows("kind:backfill")[0].instance.standing
+    assert not remarks(world.plan(BACKFILL))
+
+
+@pytest.mark.parametrize("failing", [("child.down",), ("child.w", "child.down")])
+def test_so_does_that_of_a_subjob(world, failing):
+    world.job("child", PAIR)
+    world.job("p", DAILY, "nodes: [{name: sub, job: child}]")
+    failed = fail_a_slot(world, *failing)
+    child = last(world, "child").id
+    [remark] = remarks(run(world, BACKFILL))
+    assert "down of child" in remark
+    assert causes(world) == [failed]
+    advised = why(world.context, failed).causes[0].remedies[0].request
+    assert advised == Rerun(refs(str(child)), only=("down",))
+    run(world, advised)
+    assert not causes(world)
+
+
+def test_a_backfill_settles_a_failure_that_was_torn_down(world):
+    world.job("p", DAILY, PAIR)
+    fail_a_slot(world, "p.w")
+    assert not remarks(run(world, BACKFILL))
+    assert not causes(world)

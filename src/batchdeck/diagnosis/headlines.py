@@ -36,7 +36,7 @@ from batchdeck.scheduling.holds import holds_on, holds_since
 from batchdeck.scheduling.places import group_of_node
 from batchdeck.scheduling.presence import engine_is_silent, is_watched
 from batchdeck.scheduling.runs import flow_of, nodes_that_may_start
-from batchdeck.scheduling.teardowns import unfinished_teardowns
+from batchdeck.scheduling.teardowns import is_superseded_debtor, unfinished_teardowns
 from batchdeck.store import hangs, nodes, remote, stranded
 from batchdeck.store.transactions import Tx
 
@@ -93,6 +93,8 @@ def headline(
         heirs = heirs_to_name(tx, [instance])
     if instance.id in heirs:
         parts.insert(0, fired_again(heirs[instance.id]))  # first, as a cell cuts the end
+    if is_superseded_debtor(tx, instance):
+        parts.insert(0, f"still owes the teardown {first_few(unfinished_teardowns(tx, instance), 2)}")
     if instance.status == Status.ABNORMAL:
         parts += non_empty(_retries_held_back(tx, instance))
     if instance.status in UNDER_WAY:

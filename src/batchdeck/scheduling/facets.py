@@ -13,6 +13,7 @@ from batchdeck.model.waits import Wait
 from batchdeck.nodes.base.handler import Datasets
 from batchdeck.nodes.contents import connections_of, datasets_of, scripts_of
 from batchdeck.store.learnt import REPORTING_NODE
+from batchdeck.store.problems import TEARDOWN
 from batchdeck.waits.registry import FILE, node_of
 
 Facet = tuple[str, str]
@@ -57,6 +58,8 @@ def _of_wait(wait: Wait, spelling: Spelling) -> Iterator[Facet]:
 def _of_node(node: Node, spelling: Spelling) -> Iterator[Facet]:
     yield from (("node", node.name), ("type", node.type.value))
     yield from _used_by(node, spelling)
+    if node.teardown_of:
+        yield TEARDOWN, node.name
     if node.reports_parts:
         yield REPORTING_NODE, node.name
     if isinstance(node.for_each, tuple):  # so that a hold on `orders` covers a node that writes ${item}

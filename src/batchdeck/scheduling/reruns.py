@@ -20,6 +20,7 @@ from batchdeck.model.times import DAY
 from batchdeck.scheduling.dependencies import needs_of, resolve, slot_of
 from batchdeck.scheduling.facts import StoredFacts
 from batchdeck.scheduling.past_outputs import archive_outputs
+from batchdeck.scheduling.teardowns import leaves_its_slot_alone
 from batchdeck.scheduling.transitions import move
 from batchdeck.scheduling.versions import take_latest_version
 from batchdeck.scheduling.waits import keys_seen
@@ -185,7 +186,15 @@ def _put_back(
         runs.append((ranked.member.instance, run))
     instances.replace_runs(tx.db, runs)
 
-    move(tx, rerunning, Status.WAITING, stand=True, seen_due=True)
+    superseded, standing = [], []
+    for member in members:
+        if leaves_its_slot_alone(tx, member.instance, member.kept):
+            superseded.append(member.instance)
+        else:
+            standing.append(member.instance)
+    move(tx, standing, Status.WAITING, stand=True, seen_due=True)
+    if superseded:
+        move(tx, superseded, Status.WAITING, seen_due=True)
     take_latest_version(tx, rerunning, keeping=())
     triggered_ids = [instance.id for instance in rerunning if instance.kind == Kind.TRIGGERED]
     needs.remove(tx.db, triggered_ids, keeping=[Link.TRIGGER])

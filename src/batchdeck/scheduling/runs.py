@@ -32,6 +32,7 @@ from batchdeck.model.times import has_come, soonest
 from batchdeck.scheduling import holds, node_needs, places
 from batchdeck.scheduling.for_each import start_items
 from batchdeck.scheduling.subjobs import follow_child, follow_children, start_child
+from batchdeck.scheduling.teardowns import leaves_its_slot_alone
 from batchdeck.scheduling.transitions import move
 from batchdeck.store import history, instances, nodes, recent_instances
 from batchdeck.store.transactions import CachedFlow, Tx
@@ -80,7 +81,10 @@ def start(tx: Tx, instance: Instance) -> None:
         move(tx, [instance], Status.SUCCESS, stand=True, **changes)
         return
     changes["usual"] = usual_duration(tx, instance.job_id)
-    move(tx, [instance], Status.RUNNING, stand=True, **changes)
+    stays_superseded = instance.is_rerun_of_a_slot and leaves_its_slot_alone(
+        tx, instance, tx.node_states(instance)
+    )
+    move(tx, [instance], Status.RUNNING, stand=not stays_superseded, **changes)
     if instance.parent_id and instance.watch.spared:
         _allow_for_hold(tx, instances.get(tx.db, instance.parent_id))
     advance(tx, instance)

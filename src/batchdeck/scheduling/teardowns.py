@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from batchdeck.model.instances import Instance
-from batchdeck.model.nodes import NodeState, NodeStatus
+from batchdeck.model.instances import Instance, Status
+from batchdeck.model.nodes import NODE_IDLE, NodeState, NodeStatus
 from batchdeck.model.owed_teardowns import lost_teardowns
 from batchdeck.model.parts import written_name
 from batchdeck.model.teardowns import failed_teardowns, left_up
@@ -24,6 +24,31 @@ def unfinished_teardowns(tx: Tx, ended: Instance) -> list[str]:
     states = {state.name: state for state in nodes.states(tx.db, ended.id)}
     names = [teardown.name for teardown in left_up(graph, states)]
     return names + teardowns_owed_below(tx, ended, states.values())
+
+
+def debtors_within(tx: Tx, ended: Instance) -> Iterator[tuple[Instance, list[str]]]:
+    """Yield each of its failed subjobs, and then itself, with the teardowns of its own that it owes."""
+    states = {state.name: state for state in nodes.states(tx.db, ended.id)}
+    for _, child in _failed_children(tx, states.values()):
+        yield from debtors_within(tx, child)
+    if owed := left_up(tx.written_graph_of(ended), states):
+        yield ended, [teardown.name for teardown in owed]
+
+
+def is_superseded_debtor(tx: Tx, instance: Instance) -> bool:
+    """Say whether it has failed and owes a teardown, while another instance stands for its slot."""
+    is_superseded = instance.status == Status.FAILED and not instance.has_own_result
+    return is_superseded and bool(unfinished_teardowns(tx, instance))
+
+
+def leaves_its_slot_alone(tx: Tx, instance: Instance, states: Iterable[NodeState]) -> bool:
+    """Say whether it is superseded, and only tears down in a run that starts so. That gives no result."""
+    if instance.has_own_result:
+        return False
+    graph = tx.latest_definition(instance).graph
+    ended = {state.name for state in states if state.status not in NODE_IDLE}
+    running = graph.by_name.keys() - ended
+    return bool(running) and running <= graph.teardown_names
 
 
 def teardowns_owed_below(tx: Tx, parent: Instance, states: Iterable[NodeState]) -> list[str]:

@@ -263,6 +263,16 @@ def of_date(db: Connection, job_id: int, day: int, near: int, kinds: Iterable[Ki
     return fetch(db, query, job=job_id)
 
 
+def ended_badly_near(db: Connection, job_id: int, first: int, last: int) -> list[Instance]:
+    """Return the job's failed and canceled instances that have run, on at least the dates of these slots."""
+    in_any_zone = instances.c.slot.between(first - 3 * DAY, last + 3 * DAY)
+    ended_badly = among(unindexed(instances.c.status), (Status.FAILED, Status.CANCELED))
+    has_run = or_(instances.c.started_at.is_not(None), instances.c.run > 1)
+    return fetch(
+        db, ALL.where(OF_JOB, in_any_zone, ended_badly, has_run).order_by(instances.c.id), job=job_id
+    )
+
+
 def waiting_on_request(db: Connection) -> list[Instance]:
     """Return the waiting instances other than the schedule's first runs."""
     was_asked_for = or_(instances.c.kind != Kind.SCHEDULED, instances.c.run > 1)

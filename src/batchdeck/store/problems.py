@@ -2,7 +2,19 @@
 
 from collections.abc import Sequence
 
-from sqlalchemy import ColumnElement, Connection, Select, and_, exists, func, or_, select, true
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    FromClause,
+    Select,
+    and_,
+    exists,
+    false,
+    func,
+    or_,
+    select,
+    true,
+)
 
 from batchdeck.model.instances import SLOT_KINDS, SUCCESSFUL, BlockerKind, Kind, Reason, Status
 from batchdeck.model.nodes import NodeReason, NodeStatus
@@ -15,12 +27,15 @@ from batchdeck.store.tables import (
     IS_A_RETRY,
     IS_UNSETTLED,
     NODE_WAS_RETRIED,
+    facets,
     instances,
     is_unusually_long,
     nodes,
     runs,
     tries,
 )
+
+TEARDOWN = "teardown"  # the facet that names a version's teardowns
 
 # A problem whatever its status, and whatever the time.
 _IS_FLAGGED = or_(
@@ -77,7 +92,7 @@ def is_problem(now: int) -> ColumnElement[bool]:
     is_halted = among(status, (Status.FAILED, Status.CANCELED, Status.FROZEN))
     matters = or_(IS_STANDING, among(instances.c.kind, (Kind.TRIGGERED, Kind.MANUAL, Kind.TEST)))
     by_status = or_(
-        and_(status == Status.FAILED, or_(matters, _is_unstarted_repair())),
+        and_(status == Status.FAILED, or_(matters, _is_unstarted_repair(), _slot_owes_a_teardown())),
         and_(status == Status.FAILED, instances.c.parent_id.is_not(None), is_awaited(now)),
         and_(status == Status.FAILED, _is_rerun_behind_its_parent()),
         status == Status.ABNORMAL,
@@ -116,6 +131,42 @@ def _is_unstarted_repair() -> ColumnElement[bool]:
         later.c.standing == true(),
     )
     return and_(instances.c.kind == Kind.BACKFILL, instances.c.started_at.is_(None), ~is_overtaken.exists())
+
+
+def _slot_owes_a_teardown() -> ColumnElement[bool]:
+    """Return the condition that a slot's instance, or a subjob of it, has not torn down.
+
+    Another instance of the slot tears down only what it has set up itself.
+    """
+    is_a_slot = among(unindexed(instances.c.kind), SLOT_KINDS)
+    return and_(is_a_slot, _owes_a_teardown(instances, asks_children=True))
+
+
+def _owes_a_teardown(instance: FromClause, *, asks_children: bool) -> ColumnElement[bool]:
+    """Return the condition that a teardown has failed. A child is asked, as it may have torn down since."""
+    node = nodes.alias()
+    is_a_teardown = exists().where(
+        facets.c.facet == TEARDOWN,
+        facets.c.value == node.c.name,
+        facets.c.job_id == instance.c.job_id,
+        facets.c.version == instance.c.version,
+    )
+    is_owed_below = node.c.reason == NodeReason.SUBJOB_TEARDOWN
+    if asks_children:
+        child = instances.alias()
+        owing = exists().where(
+            child.c.id == node.c.child_id,
+            among(unindexed(child.c.status), [Status.FAILED]),
+            _owes_a_teardown(child, asks_children=False),
+        )
+        is_owed_below &= owing.correlate_except(child)
+    found = exists().where(
+        node.c.instance_id == instance.c.id,
+        among(node.c.status, (NodeStatus.FAILED, NodeStatus.CANCELED)),
+        node.c.ignored == false(),
+        or_(is_a_teardown.correlate_except(facets), is_owed_below),
+    )
+    return found.correlate_except(node)
 
 
 def _is_rerun_behind_its_parent() -> ColumnElement[bool]:

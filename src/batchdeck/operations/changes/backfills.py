@@ -20,6 +20,7 @@ from batchdeck.model.text import count, first_few
 from batchdeck.model.times import HOUR, ONE_DAY
 from batchdeck.operations.changes.foresight import foresee_stopping, most_at_once, notes_on_limits
 from batchdeck.operations.changes.gaps import notes_on_upstream
+from batchdeck.operations.changes.owed_teardowns import notes_on_owed_teardowns
 from batchdeck.operations.changes.sliced import SlicedRequest
 from batchdeck.operations.finding import backfill_named, job_named, visible
 from batchdeck.operations.request import Change, Plan, Refusal, Request, flag, subjects, with_names
@@ -126,6 +127,7 @@ def _foresee_effects(tx: Tx, plan: Plan[Member], spec: BackfillSpec) -> None:
 
     drafts = [draft(tx, member.job, member.slot, Kind.BACKFILL) for member in members]
     plan.add_effects(tx, Supposition(going_ahead=drafts))
+    plan.notes += notes_on_owed_teardowns(tx, drafts)
     if not spec.ignore_upstream:
         plan.effect(tx, "first waits for", _unmet_outside(tx, drafts))
 

@@ -16,6 +16,7 @@ from batchdeck.model.people import Role
 from batchdeck.model.records import record
 from batchdeck.model.slots import Slot
 from batchdeck.model.times import ONE_DAY, at_wall_clock, local, parse_date, parse_time_of_day, stamp
+from batchdeck.operations.changes.owed_teardowns import notes_on_owed_teardowns
 from batchdeck.operations.changes.undeployed import notes_on_undeployed_edits
 from batchdeck.operations.finding import filter_branches, job_named
 from batchdeck.operations.request import Change, Plan, Refusal, Request, flag
@@ -83,14 +84,15 @@ class RunJob(Request[Slot]):
             plan.notes.append(
                 f"This does not repair {names_of(tx, found)}, which failed; only `rerun` does that."
             )
-        self.note_missing_outputs(tx, plan)
+        self.note_surroundings(tx, plan)
 
-    def note_missing_outputs(self, tx: Tx, plan: Plan[Slot]) -> None:
+    def note_surroundings(self, tx: Tx, plan: Plan[Slot]) -> None:
         if not plan.changes:
             return
         instance = draft(tx, tx.job(self.job), plan.changes[0].subject, self.kind)
         for name in upstream_without_outputs(tx, instance):
             plan.notes.append(f"{name} has not succeeded for that date, so its OUT_ values are not set.")
+        plan.notes += notes_on_owed_teardowns(tx, [instance])
         plan.notes += notes_on_triggers(tx, Supposition(changed=[instance], going_ahead=[instance]))
 
     def carry_out(self, tx: Tx, changes: Sequence[Change[Slot]]) -> None:
@@ -138,7 +140,7 @@ class RunTest(RunJob):
     def foresee(self, tx: Tx, plan: Plan[Slot]) -> None:
         plan.notes += notes_on_undeployed_edits(tx, tx.job(self.job))
         plan.notes.append("A test runs the real job. It ignores upstream, and answers for no slot.")
-        self.note_missing_outputs(tx, plan)
+        self.note_surroundings(tx, plan)
 
     @property
     def kind(self) -> Kind:

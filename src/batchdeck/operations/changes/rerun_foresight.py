@@ -11,22 +11,26 @@ from batchdeck.model.instances import (
     Status,
 )
 from batchdeck.model.jobs import JobRecord
+from batchdeck.model.nodes import NodeState, NodeStatus
 from batchdeck.model.periods import range_of
 from batchdeck.model.reruns import (
     WaitChoice,
     can_succeed,
     ignores_wait,
 )
+from batchdeck.model.teardowns import set_up_again
 from batchdeck.model.text import count
 from batchdeck.model.times import Period
-from batchdeck.operations.changes.foresight import take_slots
+from batchdeck.operations.changes.foresight import take_slots, with_status
 from batchdeck.operations.changes.gaps import notes_on_period
+from batchdeck.operations.changes.owed_teardowns import notes_on_owed_teardowns
 from batchdeck.operations.request import Plan, subjects
 from batchdeck.scheduling.file_heirs import may_load_file, nodes_left, owner_of_file
 from batchdeck.scheduling.file_reruns import may_take_over
 from batchdeck.scheduling.part_needs import those_lacking_a_part
 from batchdeck.scheduling.reruns import Rerunning, facts_on_rerun
 from batchdeck.scheduling.supposing import SupposedTx, Supposition
+from batchdeck.scheduling.teardowns import leaves_its_slot_alone
 from batchdeck.scheduling.waits import has_seen_targets
 from batchdeck.store.transactions import Tx
 from batchdeck.waits.targets import noun_for
@@ -37,7 +41,13 @@ _MOST_ASKED_FOR_UPSTREAM = 200
 def add_effects(tx: Tx, plan: Plan[Rerunning], members: Sequence[Instance], *, force: bool) -> bool:
     """Add the effects, and say whether the rerun first waits for instances outside it."""
     oldest_first = sorted(members, key=lambda member: member.id)  # of one slot, the newest will stand
-    waiting_again = take_slots(tx, plan, oldest_first, Status.WAITING)
+    kept = {member.instance.id: member.kept for member in subjects(plan.changes)}
+    superseded_ids = {member.id for member in members if leaves_its_slot_alone(tx, member, kept[member.id])}
+    taking = [member for member in oldest_first if member.id not in superseded_ids]
+    waiting_again = take_slots(tx, plan, taking, Status.WAITING)
+    waiting_again += [
+        with_status(member, Status.WAITING) for member in members if member.id in superseded_ids
+    ]
     finished_ids = {member.id for member in members if member.finished}
     for member in waiting_again:
         member.dry_run = tx.latest_definition(member).is_dry_run(off_day=member.off_day)
@@ -46,9 +56,10 @@ def add_effects(tx: Tx, plan: Plan[Rerunning], members: Sequence[Instance], *, f
             member.run = replace(member.run, number=number, ignore_upstream=force)
     hopeful_ids = {member.instance.id for member in subjects(plan.changes) if can_succeed(member.kept)}
     going_ahead = [member for member in waiting_again if member.id in hopeful_ids]
-    kept = {member.instance.id: member.kept for member in subjects(plan.changes)}
     supposition = Supposition(changed=waiting_again, going_ahead=going_ahead, nodes=kept)
     plan.add_effects(tx, supposition)
+    setting_up = [member for member in waiting_again if _may_set_up(tx, member, kept[member.id])]
+    plan.notes += notes_on_owed_teardowns(tx, setting_up)
     verb = "starts without" if force else "first waits for"
     supposed = SupposedTx(tx, supposition)
     outside = _unmet_outside(supposed, members)
@@ -57,6 +68,12 @@ def add_effects(tx: Tx, plan: Plan[Rerunning], members: Sequence[Instance], *, f
         facts = (facts_on_rerun(supposed, member) for member in members[:_MOST_ASKED_FOR_UPSTREAM])
         plan.add_lacking(tx, those_lacking_a_part(supposed, facts))
     return bool(outside) and not force
+
+
+def _may_set_up(tx: Tx, member: Instance, kept: Sequence[NodeState]) -> bool:
+    graph = tx.latest_definition(member).graph
+    ended = {state.name for state in kept if state.status != NodeStatus.WAITING}
+    return bool(set_up_again(graph, kept)) or any(node.name not in ended for node in graph.subjob_nodes)
 
 
 def _unmet_outside(tx: SupposedTx, members: Sequence[Instance]) -> list[Instance]:

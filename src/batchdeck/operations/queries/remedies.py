@@ -54,7 +54,7 @@ from batchdeck.scheduling.reported_parts import parts_without_company
 from batchdeck.scheduling.reruns import facts_on_rerun
 from batchdeck.scheduling.runs import flow_of, running_children
 from batchdeck.scheduling.subjobs import nodes_with_guarded_child, teardowns_to_run_first
-from batchdeck.scheduling.teardowns import is_part_of_a_teardown
+from batchdeck.scheduling.teardowns import debtors_within, is_part_of_a_teardown, is_superseded_debtor
 from batchdeck.scheduling.versions import unmet_ahead
 from batchdeck.scheduling.waits import has_seen_targets
 from batchdeck.store import hangs, instances, nodes, stranded
@@ -72,6 +72,8 @@ def remedies(tx: Tx, cause: Instance) -> list[Advice]:
     None passes over what will come by itself, such as a slot that is not due.
     The reader's role is left out of account: someone who may only look can pass the command on.
     """
+    if is_superseded_debtor(tx, cause):
+        return list(_for_superseded_debtor(tx, cause))
     if _was_made_good(tx, cause):
         return []
     targets = Targets((ref_of(tx.job(cause.job_id), cause),))
@@ -98,6 +100,19 @@ def remedies(tx: Tx, cause: Instance) -> list[Advice]:
         if not isinstance(advice, Remedy) or _is_allowed(tx, advice.request):
             accepted.append(advice)
     return accepted
+
+
+def _for_superseded_debtor(tx: Tx, cause: Instance) -> Iterator[Remedy]:
+    """Yield what settles its teardowns, and leaves its slot to the instance that stands."""
+    for debtor, owed in debtors_within(tx, cause):
+        job = tx.job(debtor.job_id)
+        rerun = Rerun(Targets((ref_of(job, debtor),)), only=tuple(owed))
+        accepted = [request for request in (rerun, replace(rerun, force=True)) if _is_allowed(tx, request)]
+        if accepted and tx.actor.sees(job.project):
+            yield Remedy(accepted[0], "to tear down what was set up, and no more")
+    ack = Ack(Targets((ref_of(tx.job(cause.job_id), cause),)))
+    if _is_allowed(tx, ack):
+        yield Remedy(ack, "if what was set up is gone already")
 
 
 def _was_made_good(tx: Tx, cause: Instance) -> bool:
