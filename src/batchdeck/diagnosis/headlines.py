@@ -30,6 +30,7 @@ from batchdeck.model.parts import is_part, written_name
 from batchdeck.model.text import count, first_few, non_empty
 from batchdeck.model.times import format_duration
 from batchdeck.scheduling.deciding import is_given_up_by_catchup
+from batchdeck.scheduling.dry_subjobs import nodes_with_dry_subjob
 from batchdeck.scheduling.facts import StoredFacts
 from batchdeck.scheduling.file_heirs import heirs_of
 from batchdeck.scheduling.holds import holds_on, holds_since
@@ -229,6 +230,9 @@ def _how_it_stands(tx: Tx, instance: Instance, *, brief: bool) -> str:
         return _REASONS[instance.reason]
     if instance.status == Status.FORCED_SUCCESS:
         return _teardowns_given_up(tx, instance)
+    if instance.status == Status.SUCCESS:
+        callers = nodes_with_dry_subjob(tx, instance)
+        return first_few([f"{state.name}: {state.verdict}" for state in callers], 2)
     if instance.status in WITH_FAILED_NODES:
         return _failures(tx, instance, brief=brief)
     if instance.status in (Status.FROZEN, Status.PAUSED):

@@ -16,6 +16,7 @@ from batchdeck.model.nodes import (
     NODE_CUT_SHORT,
     NODE_FAILING,
     NODE_IDLE,
+    NODE_IN_DOUBT,
     NodeChanges,
     NodeReason,
     NodeState,
@@ -210,7 +211,7 @@ class Flow:
             self.put(name, NodeStatus.CANCELED, **ending)
         elif result.reason == NodeReason.SUBJOB_FORCED:
             self.put(name, NodeStatus.FORCED_SUCCESS, **ending)
-        elif result.reason in (None, NodeReason.SUBJOB_IGNORED) and not result.exit_code:
+        elif result.reason in (None, *NODE_IN_DOUBT) and not result.exit_code:
             self.put(name, NodeStatus.SUCCESS, **ending)
         elif may_retry and self._gets_another_try(node, result):
             ending["due_at"] = ended_at + node.delay_before_retry(state.failures)

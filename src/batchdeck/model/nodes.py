@@ -42,6 +42,7 @@ class NodeReason(Word):
     SUBJOB_IGNORED = "subjob_ignored"  # it has succeeded, but its child went on past a failed node
     SUBJOB_FORCED = "subjob_forced"  # an operator forced its child, or a node of that, to succeed
     FILE_CHANGED = "file_changed"  # it was to be retried on new contents, which are for another instance
+    SUBJOB_DRY = "subjob_dry_run"  # it has succeeded, but its child, or one below that, ran no node
     BAD_LIST = "bad_list"
     ITEMS = "items"
     PARTS = "part_failed"  # a part that its try reported has failed
@@ -56,7 +57,7 @@ NODE_FAILING = (NodeStatus.FAILED, NodeStatus.RETRYING)
 NODE_CUT_SHORT = (NodeReason.STOPPED, NodeReason.ABORTED, NodeReason.MAX_RUNTIME)
 NODE_NOT_NEEDED = (NodeReason.NO_FAILURE, NodeReason.NO_SET_UP)
 NODE_DECLINED = (NodeReason.WHEN, *NODE_NOT_NEEDED)
-NODE_IN_DOUBT = (NodeReason.SUBJOB_IGNORED, NodeReason.SUBJOB_FORCED)
+NODE_IN_DOUBT = (NodeReason.SUBJOB_IGNORED, NodeReason.SUBJOB_FORCED, NodeReason.SUBJOB_DRY)
 _VERDICTS = {
     NodeReason.OPERATOR: "",
     NodeReason.WHEN: "",
@@ -72,6 +73,7 @@ _VERDICTS = {
     NodeReason.SUBJOB_IGNORED: "its subjob ignored a failure",
     NodeReason.SUBJOB_FORCED: "its subjob was forced",
     NodeReason.FILE_CHANGED: "not retried",
+    NodeReason.SUBJOB_DRY: "its subjob was a dry run",
     NodeReason.ITEMS: "not every item succeeded",
     NodeReason.PARTS: "a part failed",
     NodeReason.UNREPORTED: "left unfinished",
@@ -134,7 +136,7 @@ class NodeState:
     details: PartDetails | None = None  # of a reported part, and of the node that reports it
     has_all_parts: bool = False  # a try has reported its whole list, so `parts` lacks none
     passed: bool = False  # of a reported part: dependants may use it, by the rule of `passed_parts.py`
-    skips_failure: bool = False  # it had failed when an operator skipped it
+    skips_failure: bool = False  # an operator skipped it while it was undone; see `results.is_undone`
 
     @property
     def holds_work(self) -> bool:
@@ -143,8 +145,12 @@ class NodeState:
 
     @property
     def is_forced(self) -> bool:
-        """Say whether an operator has got its run past its failure. That run is no real success."""
-        return self.status == NodeStatus.FORCED_SUCCESS or self.skips_failure
+        """Say whether a person has got its run past it with its work undone. That run is no real success."""
+        return self.status == NodeStatus.FORCED_SUCCESS or self.skips_failure or self.has_dry_subjob
+
+    @property
+    def has_dry_subjob(self) -> bool:
+        return self.reason == NodeReason.SUBJOB_DRY
 
     @property
     def ignores_failure(self) -> bool:

@@ -23,6 +23,7 @@ from batchdeck.model.slots import Slot
 from batchdeck.model.times import Period, stamp
 from batchdeck.scheduling import guards
 from batchdeck.scheduling.dependencies import needs_of
+from batchdeck.scheduling.dry_subjobs import nodes_with_dry_subjob
 from batchdeck.scheduling.generation import draft, make
 from batchdeck.scheduling.params import check_values
 from batchdeck.store import backfills, instances, jobs
@@ -195,9 +196,14 @@ def _in_other_backfills(tx: Tx, chosen: Iterable[JobRecord]) -> set[tuple[int, i
 
 def _is_missing(tx: Tx, member: Member) -> bool:
     """Say whether --missing takes this slot. One that is older than retention may well have succeeded."""
-    if member.standing:
-        return not member.standing.successful and member.standing.status != Status.RUNNING
-    return member.slot.at > tx.now - tx.settings.retention.instances
+    standing = member.standing
+    if standing is None:
+        return member.slot.at > tx.now - tx.settings.retention.instances
+    if not standing.successful:
+        return standing.status != Status.RUNNING
+    if standing.status == Status.FORCED_SUCCESS or standing.off_day:
+        return False
+    return standing.dry_run or bool(nodes_with_dry_subjob(tx, standing))
 
 
 def _rank(member: Member, reverse: bool) -> int:

@@ -34,7 +34,7 @@ def sources_of(tx: Tx, job: JobRecord, supposed: Sequence[Instance] = ()) -> lis
 
 
 def has_forced_success(tx: Tx, instance: Instance) -> bool:
-    """Say whether it has the status `success` only because an operator got it past a failed node."""
+    """Say whether it has the status `success` though a node was forced, or left undone."""
     return instance.status == Status.SUCCESS and any(state.is_forced for state in tx.node_states(instance))
 
 

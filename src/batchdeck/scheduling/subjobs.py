@@ -12,6 +12,7 @@ from batchdeck.model.reruns import WaitChoice
 from batchdeck.model.slots import Slot
 from batchdeck.model.teardowns import overtaken
 from batchdeck.scheduling import guards
+from batchdeck.scheduling.dry_subjobs import nodes_with_dry_subjob
 from batchdeck.scheduling.generation import draft, make
 from batchdeck.scheduling.node_errors import refuse_node, with_signature
 from batchdeck.scheduling.reruns import Rerunning, Terms, rerun
@@ -142,6 +143,8 @@ def _doubt_about(tx: Tx, child: Instance) -> NodeReason | None:
     """Say what keeps a successful child from being a real success. Its parent is then none either."""
     if child.status == Status.FAILURE_IGNORED:
         return NodeReason.SUBJOB_IGNORED
+    if child.status == Status.SUCCESS and (child.dry_run or nodes_with_dry_subjob(tx, child)):
+        return NodeReason.SUBJOB_DRY
     if child.status == Status.FORCED_SUCCESS or has_forced_success(tx, child):
         return NodeReason.SUBJOB_FORCED
     return None

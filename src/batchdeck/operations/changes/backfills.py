@@ -60,9 +60,9 @@ def _summary(tx: Tx, name: str, spec: BackfillSpec, members: Sequence[Member]) -
     """Return the notes that say how large a backfill is, and how it will run."""
     jobs = _jobs_of(members)
     size = count(len(members), "instance")
-    off_days = sum(member.slot.off_day for member in members)
-    if off_days:
-        size += f" ({off_days:,} dry)"
+    dry_runs = sum(_is_dry(tx, member) for member in members)
+    if dry_runs:
+        size += f" ({dry_runs:,} dry)"
     pace = "one date after another"
     if spec.parallel:
         pace = f"{count(most_at_once(tx, jobs, spec.parallel), 'date')} at once"
@@ -143,10 +143,14 @@ def _unmet_outside(tx: Tx, drafts: Sequence[Instance]) -> list[Instance]:
     return list(awaited.values())
 
 
-def _member_change(member: Member) -> Change[Member]:
+def _is_dry(tx: Tx, member: Member) -> bool:
+    return tx.definition(member.job).is_dry_run(off_day=member.slot.off_day)
+
+
+def _member_change(tx: Tx, member: Member) -> Change[Member]:
     job, slot = member.job, member.slot
     detail = f"business date {slot.biz_date}"
-    if slot.off_day:
+    if _is_dry(tx, member):
         detail += ", dry run"
     return Change(
         subject=member,
@@ -178,7 +182,7 @@ class BackfillRequest(Request[Member]):
         found = outline(tx, spec)
         for member, reason in found.guarded:
             plan.refused.append(Refusal(slot_ref(member.job, member.slot.at), reason))
-        plan.changes += [_member_change(member) for member in found.members]
+        plan.changes += [_member_change(tx, member) for member in found.members]
 
     def foresee(self, tx: Tx, plan: Plan[Member]) -> None:
         if plan.changes:

@@ -21,6 +21,7 @@ from batchdeck.operations.changes.undeployed import notes_on_undeployed_edits
 from batchdeck.operations.finding import filter_branches, job_named
 from batchdeck.operations.request import Change, Plan, Refusal, Request, flag
 from batchdeck.scheduling import guards
+from batchdeck.scheduling.dry_subjobs import will_call_a_dry_job
 from batchdeck.scheduling.generation import DraftDetails, draft, make
 from batchdeck.scheduling.inputs import upstream_without_outputs
 from batchdeck.scheduling.params import check_values
@@ -63,6 +64,10 @@ class RunJob(Request[Slot]):
         detail = f"a {self.kind} instance for {when}, business date {slot.biz_date}"
         if slot.off_day:
             detail += "; a dry run, as that is an off day"
+        elif definition.dry_run:
+            detail += "; a dry run, as its job says so"
+        elif will_call_a_dry_job(tx, definition.graph.subjob_nodes):
+            detail += "; a subjob of it is a dry run"
         change = Change(
             subject=slot,
             key=(job.id, slot.day),
