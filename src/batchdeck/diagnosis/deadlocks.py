@@ -7,6 +7,7 @@ from batchdeck.model.blockers import OverlapRule, blockers
 from batchdeck.model.graphs import reachable
 from batchdeck.model.instances import UNDER_WAY, BlockerKind, Instance, Status
 from batchdeck.scheduling.facts import StoredFacts
+from batchdeck.scheduling.locks import holders_of, locks_of
 from batchdeck.scheduling.runs import running_children
 from batchdeck.store import instances, locks
 from batchdeck.store.transactions import Tx
@@ -16,12 +17,12 @@ def deadlocked_holders(tx: Tx) -> list[Instance]:
     awaited = locks.awaited(tx.db)
     if not awaited:
         return []
-    return [holder for holder in locks.holders(tx.db, awaited) if deadlock_of(tx, holder)]
+    return [holder for holder in holders_of(tx, awaited) if deadlock_of(tx, holder)]
 
 
 def deadlock_of(tx: Tx, holder: Instance) -> list[Instance]:
     """Return the others in a circle of waits that leads back to this holder of a lock, if there is one."""
-    if holder.status not in UNDER_WAY or not tx.definition(holder).lock:
+    if holder.status not in UNDER_WAY or not locks_of(tx, holder):
         return []
     waits_for: dict[int, list[int]] = {}
 

@@ -28,6 +28,7 @@ class Veto:
     is_extra: bool = False  # the guard forbids a test or a manual run, whatever became of the slot
     is_done_elsewhere: bool = False  # it has run for the date by another way, such as another parent
     heir_id: int | None = None  # the instance that its file has made since
+    is_parent: bool = False  # the job ran this one as a subjob, at any depth
 
     @property
     def is_freeze(self) -> bool:
@@ -45,7 +46,11 @@ class Veto:
     def reason(self) -> str:
         if self.heir_id:
             return f"{fired_again(self.heir_id)}, so this would load it twice"
-        subject = f"its subjob {self.job}" if self.is_subjob else "its job"
+        subject = "its job"
+        if self.is_subjob:
+            subject = f"its subjob {self.job}"
+        elif self.is_parent:
+            subject = f"its parent {self.job}"
         if self.guard is None:
             return f"{subject} is frozen"
         rule = f"says `rerun: {self.guard}`"
@@ -53,7 +58,7 @@ class Veto:
             return f"{subject} {rule}, and this would do its real work outside its schedule"
         if self.is_done_elsewhere:
             return f"{subject} {rule}, and another instance has run it for that date"
-        if self.is_subjob:
+        if self.is_subjob or self.is_parent:
             past = "has run" if self.guard == RerunPolicy.NEVER else "has succeeded"
             return f"{subject} {past}, and {rule}"
         if self.guard == RerunPolicy.IF_FAILED:

@@ -1,7 +1,7 @@
 """The rules of `lock`, which lets one instance run at a time among all the jobs that name it.
 
 An instance takes all its locks as it starts, or none, and holds them for as long as it is under way.
-A subjob shares the locks of the runs above it.
+A subjob shares the locks of the runs above it. If it is rerun without them, it takes their locks itself.
 """
 
 from collections.abc import Collection, Iterator, Mapping, Sequence

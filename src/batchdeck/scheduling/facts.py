@@ -129,6 +129,9 @@ class StoredFacts:
     def next_besides_events(self) -> Instance | None:
         return None if self._alone else job_lines.next_besides_events(self._tx.db, self.instance.job_id)
 
+    def lock_names(self) -> Sequence[str]:
+        return locks.locks_of(self._tx, self.instance)
+
     def lock_holders(self) -> Sequence[Instance]:
         return locks.rival_holders(self._tx, self.instance)
 

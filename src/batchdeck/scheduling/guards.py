@@ -19,6 +19,7 @@ from batchdeck.model.records import record
 from batchdeck.model.slots import Slot
 from batchdeck.scheduling.callers import Top, is_extra, runs_elsewhere
 from batchdeck.scheduling.earlier_children import repeated_by_child, repeated_by_node
+from batchdeck.scheduling.families import ancestors_of
 from batchdeck.scheduling.file_heirs import heir_of, may_load_file, nodes_left
 from batchdeck.scheduling.teardowns import is_part_of_a_teardown
 from batchdeck.store import deleted_runs, history, instances, nodes
@@ -66,6 +67,25 @@ def against_any_slot(tx: Tx, job: JobRecord) -> list[Veto]:
 
 def against_rerun(tx: Tx, instance: Instance, kept: Sequence[NodeState]) -> list[Veto]:
     """Return the vetoes against a new run that starts with these node states."""
+    return _of_its_own_rerun(tx, instance, kept) + _of_parents(tx, instance)
+
+
+def _of_parents(tx: Tx, instance: Instance) -> list[Veto]:
+    """Return the vetoes of the runs above a subjob, as its own rerun does part of their work again."""
+    vetoes = []
+    for parent in ancestors_of(tx, instance):
+        job = tx.job(parent.job_id)
+        if job.is_frozen:
+            vetoes.append(Veto(job.name, guard=None, is_parent=True))
+        policy = tx.definition(job).rerun
+        if policy != RerunPolicy.ALWAYS and parent.finished:  # until then, this is as a retry of its node
+            work = _work_of(tx, parent)
+            if _is_guarded(work, policy):
+                vetoes.append(Veto(job.name, policy, is_extra=work.is_extra, is_parent=True))
+    return vetoes
+
+
+def _of_its_own_rerun(tx: Tx, instance: Instance, kept: Sequence[NodeState]) -> list[Veto]:
     if not _is_protected(tx, tx.job(instance.job_id)):
         return []
     return list(_vetoes(tx, _work_of(tx, instance), kept))
@@ -145,6 +165,13 @@ def against_start(tx: Tx, instance: Instance, under_way: Sequence[Instance] = ()
 
     A plan gives the instances that will be `under_way` by then, as the store does not know of their start.
     """
+    vetoes = _of_its_own_start(tx, instance, under_way)
+    if instance.run.number > 1:
+        vetoes += _of_parents(tx, instance)
+    return [veto for veto in vetoes if veto.guard]
+
+
+def _of_its_own_start(tx: Tx, instance: Instance, under_way: Sequence[Instance]) -> list[Veto]:
     if not _is_protected(tx, tx.job(instance.job_id)):
         return []
     work = _work_of(tx, instance)
@@ -158,7 +185,7 @@ def against_start(tx: Tx, instance: Instance, under_way: Sequence[Instance] = ()
         later = [twin for twin in work.twins if (twin.run.ended_at or 0) > (before.run.ended_at or 0)]
         vetoes += _vetoes(tx, replace(work, own=[before], twins=later), states)
     # A child that has run elsewhere is canceled when its own turn comes, so its parent does the rest.
-    return [veto for veto in vetoes if veto.guard and not (veto.is_subjob and veto.is_done_elsewhere)]
+    return [veto for veto in vetoes if not (veto.is_subjob and veto.is_done_elsewhere)]
 
 
 def is_canceled_at_start(tx: Tx, instance: Instance, under_way: Sequence[Instance] = ()) -> bool:
@@ -228,7 +255,7 @@ def states_to_go_on_from(tx: Tx, child: Instance) -> Sequence[NodeState]:
 
 def _freezes_ahead(tx: Tx, instance: Instance) -> list[Veto]:
     """Return the freezes of its job, and of the subjobs that it has yet to run."""
-    vetoes = against_rerun(tx, instance, kept=nodes.states(tx.db, instance.id))
+    vetoes = _of_its_own_rerun(tx, instance, kept=nodes.states(tx.db, instance.id))
     return [veto for veto in vetoes if veto.is_freeze]
 
 

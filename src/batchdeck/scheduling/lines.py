@@ -12,6 +12,8 @@ from batchdeck.model.records import record
 from batchdeck.scheduling import guards
 from batchdeck.scheduling.deciding import reason_to_cancel
 from batchdeck.scheduling.facts import StoredFacts
+from batchdeck.scheduling.families import ancestors_of
+from batchdeck.scheduling.locks import locks_of
 from batchdeck.store import instances, job_lines
 from batchdeck.store.transactions import Tx
 
@@ -52,7 +54,10 @@ class _FactsInLine(StoredFacts):
         return self._stuck_event
 
     def lock_holders(self) -> Sequence[Instance]:
-        started = [self._new_holders[lock] for lock in self.definition.lock if lock in self._new_holders]
+        started = [self._new_holders[lock] for lock in self.lock_names() if lock in self._new_holders]
+        if started:
+            above = {parent.id for parent in ancestors_of(self._tx, self.instance)}
+            started = [holder for holder in started if holder.id not in above]
         return started or super().lock_holders()
 
     def engine_paused(self) -> bool:
@@ -106,7 +111,7 @@ def take_in_turn(tx: Tx, due: Iterable[Instance]) -> Iterator[Turn]:
         elif not is_guarded:
             yield Turn(instance, is_overlapped=False, waits_for_lock=blocker is not None)
             if not instance.dry_run and not blocker:
-                new_holders |= dict.fromkeys(facts.definition.lock, instance)
+                new_holders = dict.fromkeys(facts.lock_names(), instance) | new_holders
             if not instance.dry_run:
                 under_way[instance.job_id].append(_as_started(instance, tx.now))
                 started_ranks[instance.run.batch_id].add(instance.run.rank)
@@ -140,7 +145,7 @@ def in_starting_order(tx: Tx, due: Iterable[Instance]) -> list[Instance]:
                 later_events.append(instance)
                 continue
             jobs_with_events.add(instance.job_id)
-        if tx.definition(instance).lock:
+        if locks_of(tx, instance):
             with_lock.append(instance)
         else:
             without.append(instance)

@@ -7,7 +7,7 @@ from collections.abc import Collection
 from functools import cache
 from typing import Any
 
-from sqlalchemy import Connection, bindparam, exists, func, literal_column, select, true
+from sqlalchemy import Connection, bindparam, exists, func, literal_column, or_, select, true
 
 from batchdeck.model.instances import UNDER_WAY, BlockerKind, Instance, Status
 from batchdeck.store.instances import ALL, among, fetch, lists_name
@@ -19,16 +19,16 @@ _LOCKS: Any = bindparam("locks", expanding=True)
 
 
 @cache
-def _holders() -> Any:
-    return ALL.where(
-        among(instances.c.status, UNDER_WAY),
-        exists().where(
-            IS_A_LOCK,
-            facets.c.value.in_(_LOCKS),
-            facets.c.job_id == instances.c.job_id,
-            facets.c.version == instances.c.version,
-        ),
+def _possible_holders() -> Any:
+    names_one = exists().where(
+        IS_A_LOCK,
+        facets.c.value.in_(_LOCKS),
+        facets.c.job_id == instances.c.job_id,
+        facets.c.version == instances.c.version,
     )
+    parent = instances.alias("parent").c
+    runs_by_itself = exists().where(parent.id == instances.c.parent_id, ~among(parent.status, UNDER_WAY))
+    return ALL.where(among(instances.c.status, UNDER_WAY), or_(names_one, runs_by_itself))
 
 
 _NAMES_A_LOCK = exists().where(
@@ -62,8 +62,9 @@ def _longest_waiting() -> Any:
 
 
 @cache
-def _going_first() -> Any:
-    return _in_line().with_only_columns(instances.c.id).where(instances.c.goes_first == true())
+def _sharing() -> Any:
+    may_share = or_(instances.c.goes_first == true(), instances.c.parent_id.is_not(None))
+    return _in_line().with_only_columns(instances.c.id).where(may_share)
 
 
 @cache
@@ -81,9 +82,9 @@ def _lines() -> Any:
     return select(instances.c.lock_line).where(IS_IN_A_LOCK_LINE).distinct()
 
 
-def holders(db: Connection, locks: Collection[str]) -> list[Instance]:
-    """Return the instances under way that name any of these locks, oldest first."""
-    return sorted(fetch(db, _holders(), locks=list(locks)), key=lambda instance: instance.id)
+def possible_holders(db: Connection, locks: Collection[str]) -> list[Instance]:
+    """Return those under way that name any of these locks or run without their parent, oldest first."""
+    return sorted(fetch(db, _possible_holders(), locks=list(locks)), key=lambda instance: instance.id)
 
 
 def contenders(db: Connection, now: int) -> list[Instance]:
@@ -99,8 +100,9 @@ def longest_waiting(db: Connection, lock: str) -> Instance | None:
     return next(iter(fetch(db, _longest_waiting(), lock=lock)), None)
 
 
-def ids_going_first(db: Connection, lock: str) -> list[int]:
-    return list(db.scalars(_going_first(), {"lock": lock}))
+def ids_that_may_share(db: Connection, lock: str) -> list[int]:
+    """Return those in line that go first or are subjobs, which may not need the lock to be free."""
+    return list(db.scalars(_sharing(), {"lock": lock}))
 
 
 def ids_queued_by_node(db: Connection) -> list[int]:

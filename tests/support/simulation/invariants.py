@@ -5,6 +5,7 @@ import json
 from batchdeck.model.matching import needed_slots
 from batchdeck.model.parts import is_part, written_name
 from batchdeck.scheduling.holds import holds_on
+from batchdeck.scheduling.locks import locks_of
 from batchdeck.store import backfills, holds, instances, nodes
 
 
@@ -186,7 +187,7 @@ def before_run(tx, instance):
         return
     assert not holds_on(tx, instance), "it started under a hold"
     assert instance.run.confirmed or not definition.confirm, "it started unconfirmed"
-    _check_locks(tx, instance, definition)
+    _check_locks(tx, instance)
     others = instances.under_way(tx.db, job.id)
     running = [other for other in others if other.status == "running"]
     assert len(running) < definition.max_active, "max_active was exceeded"
@@ -210,13 +211,14 @@ def _check_turn(tx, instance, running):
         assert instance.id == min(line), f"the event {instance.id} overtook {min(line)}"
 
 
-def _check_locks(tx, instance, definition):
-    if not definition.lock:
+def _check_locks(tx, instance):
+    names = set(locks_of(tx, instance))
+    if not names:
         return
     for job in tx.all_jobs():
         for other in instances.under_way(tx.db, job.id):
             if other.id != instance.parent_id:
-                assert set(tx.definition(other).lock).isdisjoint(definition.lock), "two runs hold one lock"
+                assert names.isdisjoint(locks_of(tx, other)), "two runs hold one lock"
 
 
 def _has_node_passed(tx, instance, name):

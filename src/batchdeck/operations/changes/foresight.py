@@ -15,6 +15,7 @@ from batchdeck.scheduling import runs
 from batchdeck.scheduling.facts import StoredFacts
 from batchdeck.scheduling.foreseen import status_after_stop, subjobs_stopped_with
 from batchdeck.scheduling.giving_up import given_up
+from batchdeck.scheduling.locks import holders_of, locks_of
 from batchdeck.scheduling.part_needs import those_lacking_a_part
 from batchdeck.scheduling.supposing import SupposedTx, Supposition
 from batchdeck.store import instances, locks
@@ -118,8 +119,8 @@ def _notes_on_freed_locks(tx: Tx, ending: Sequence[Instance]) -> list[str]:
     ending_ids = {instance.id for instance in ending}
     holders = [instance for instance in ending if instance.status in UNDER_WAY]
     notes = []
-    for lock in sorted({lock for holder in holders for lock in tx.definition(holder).lock}):
-        is_freed = all(holder.id in ending_ids for holder in locks.holders(tx.db, [lock]))
+    for lock in sorted({lock for holder in holders for lock in locks_of(tx, holder)}):
+        is_freed = all(holder.id in ending_ids for holder in holders_of(tx, [lock]))
         first = locks.first_in_line(tx.db, lock)
         if is_freed and first and first.id not in ending_ids:
             notes.append(f"This frees the lock {lock}. Next in line: {names_of(tx, [first])}.")

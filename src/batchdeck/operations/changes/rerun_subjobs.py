@@ -1,11 +1,14 @@
-"""What the plan of a rerun says about the subjobs that it goes on with."""
+"""What the plan of a rerun says about the subjobs below a member, and the runs above it."""
 
 from collections.abc import Sequence
 
+from batchdeck.diagnosis.locks import locks_in_words
 from batchdeck.model.instances import Instance
 from batchdeck.model.nodes import NodeState, NodeStatus, parts_in
 from batchdeck.model.text import first_few
 from batchdeck.scheduling import guards
+from batchdeck.scheduling.locks import locks_above
+from batchdeck.scheduling.set_ups_above import torn_down_above
 from batchdeck.store.transactions import Tx
 
 _MOST_PHRASES = 3
@@ -14,6 +17,22 @@ _MOST_PHRASES = 3
 def subjobs_in_words(tx: Tx, parent: Instance, kept: Sequence[NodeState]) -> list[str]:
     """Return the phrases for what becomes of the children that it has had."""
     return _guarded_items_in_words(tx, parent, kept) + _going_on_in_words(tx, parent, kept)
+
+
+def parents_in_words(tx: Tx, instance: Instance) -> list[str]:
+    """Return the phrases for what a subjob that is rerun by itself has, or lacks, of the runs above it."""
+    phrases = []
+    inherited = set(locks_above(tx, instance)).difference(tx.latest_definition(instance).lock)
+    if inherited:
+        phrases.append(f"takes {locks_in_words(sorted(inherited))} of its parent")
+    torn_down = torn_down_above(tx, instance)
+    if torn_down:
+        lacking = "a set-up"
+        if tx.job(torn_down.by.job_id).project == tx.job(instance.job_id).project:
+            lacking = f"the set-up {first_few(torn_down.set_ups)}"
+        parent_id = torn_down.by.id
+        phrases.append(f"lacks {lacking}, which its parent tore down (`rerun {parent_id}` sets up again)")
+    return phrases
 
 
 def _guarded_items_in_words(tx: Tx, parent: Instance, kept: Sequence[NodeState]) -> list[str]:

@@ -54,7 +54,7 @@ from batchdeck.operations.changes.rerun_params import (
     overrides_for,
     params_on_rerun,
 )
-from batchdeck.operations.changes.rerun_subjobs import subjobs_in_words
+from batchdeck.operations.changes.rerun_subjobs import parents_in_words, subjobs_in_words
 from batchdeck.operations.context import MOST_COMMAND_CHARACTERS
 from batchdeck.operations.finding import Targets, job_named
 from batchdeck.operations.request import Change, Plan, Request, comma_flag, flag, instance_change, subjects
@@ -201,7 +201,9 @@ class Rerun(Request[Rerunning]):
 
     def _change(self, tx: Tx, subject: Rerunning, detail: str) -> Change[Rerunning]:
         instance = subject.instance
-        detail = "; ".join([detail, *subjobs_in_words(tx, instance, subject.kept)])
+        detail = "; ".join(
+            [detail, *subjobs_in_words(tx, instance, subject.kept), *parents_in_words(tx, instance)]
+        )
         if differing := differing_params(tx, instance, self.params):
             detail += f"; {first_few(differing)}"
         if subject.stays_stale:

@@ -53,6 +53,7 @@ from batchdeck.scheduling.presence import is_watched
 from batchdeck.scheduling.reported_parts import parts_without_company
 from batchdeck.scheduling.reruns import facts_on_rerun
 from batchdeck.scheduling.runs import flow_of, running_children
+from batchdeck.scheduling.set_ups_above import torn_down_above
 from batchdeck.scheduling.subjobs import nodes_with_guarded_child, teardowns_to_run_first
 from batchdeck.scheduling.teardowns import debtors_within, is_part_of_a_teardown, is_superseded_debtor
 from batchdeck.scheduling.versions import unmet_ahead
@@ -198,7 +199,7 @@ def _for_status(tx: Tx, cause: Instance, targets: Targets) -> Iterator[Advice]:
         case Status.FAILED if alone := parts_without_company(tx, cause):
             yield from _for_parts_without_company(tx, cause, targets, alone)
         case Status.FAILED | Status.CANCELED:
-            yield from _reruns(tx, cause, Rerun(targets))
+            yield from _reruns_with_set_up(tx, cause, targets)
             if owed := tuple(teardowns_to_run_first(tx, cause)):
                 yield Remedy(Rerun(targets, only=owed), "to tear down what was set up, and no more")
                 yield Remedy(Rerun(targets, skip=owed), "if what was set up is gone already")
@@ -356,6 +357,18 @@ def _with_downstream(tx: Tx, targets: Targets) -> Rerun:
     plan = Plan(rerun)
     rerun.prepare(tx, plan)
     return replace(rerun, leave_out=tuple(str(refusal.id) for refusal in plan.refused if refusal.id))
+
+
+def _reruns_with_set_up(tx: Tx, cause: Instance, targets: Targets) -> Iterator[Remedy]:
+    """Yield its rerun, or that of a parent which has torn down what it ran within."""
+    torn_down = torn_down_above(tx, cause)
+    if torn_down is None or not tx.actor.sees(tx.job(torn_down.by.job_id).project):
+        yield from _reruns(tx, cause, Rerun(targets))
+        return
+    parent = torn_down.by
+    of_parent = Targets((ref_of(tx.job(parent.job_id), parent),))
+    for remedy in _reruns(tx, parent, Rerun(of_parent)):
+        yield replace(remedy, caveat=remedy.caveat or "its parent has torn down, and sets up again")
 
 
 def _reruns(tx: Tx, cause: Instance, rerun: Rerun) -> Iterator[Remedy]:

@@ -14,8 +14,9 @@ from batchdeck.scheduling import holds
 from batchdeck.scheduling.facts import StoredFacts
 from batchdeck.scheduling.generation import draft
 from batchdeck.scheduling.inputs import last_success_of_date, passes_values_on, real_slots_needed
+from batchdeck.scheduling.locks import holders_of
 from batchdeck.scheduling.node_needs import has_delivered
-from batchdeck.store import instances, jobs, locks, nodes
+from batchdeck.store import instances, jobs, nodes
 from batchdeck.store.transactions import Tx
 
 
@@ -45,7 +46,7 @@ class Deployed:
             # A new cover, as one remembers its answers by job ids, which differ between the stores.
             if holds.cover_of(self._real, cover.hold).includes(self._trial.db, as_written):
                 yield _hold_in_words(cover.hold, job)
-        for holder in locks.holders(self._real.db, self._trial.definition(job).lock):
+        for holder in holders_of(self._real, self._trial.definition(job).lock):
             yield _lock_in_words(holder, job)
         deployed = self._counterpart_of(job)
         if deployed is None:

@@ -1,0 +1,109 @@
+"""A subjob that is rerun by itself heeds what a rerun of its parent would."""
+
+import pytest
+
+from batchdeck.operations.changes.adjustments import Expedite
+from batchdeck.operations.changes.job_states import FreezeJobs
+from batchdeck.operations.changes.manual_runs import RunJob
+from batchdeck.operations.changes.reruns import Rerun
+from batchdeck.operations.finding import JobTargets
+from batchdeck.operations.queries.remedies import remedies
+from support.world import refs
+
+pytestmark = pytest.mark.sqlite_only
+
+TOP = "top@2026-03-02"
+
+
+def calling(depth, options=""):
+    return f"{{name: call, job: {'child' if depth == 1 else 'middle'}, {options}}}"
+
+
+def fail_the_child(world, *parts):
+    """Returns the child's id."""
+    world.job("child", "run: sleep 10m")
+    world.job("middle", "nodes: [{name: call, job: child}]")
+    world.job("rival", "lock: ledger", "run: sleep 10m")
+    world.daily("top", *parts)
+    world.deploy()
+    world.executor.failing = {"child"}
+    world.run_until("2026-03-02T03:00")
+    world.executor.failing = set()
+    return world.rows("job:child")[0].id
+
+
+@pytest.mark.parametrize("depth", [1, 2])
+@pytest.mark.parametrize("veto", ["never", "frozen"])
+def test_it_passes_its_parents_guard_or_freeze_only_by_force(world, veto, depth):
+    child = fail_the_child(world, f"nodes: [{calling(depth)}]", "rerun: never" if veto == "never" else "")
+    if veto == "frozen":
+        world.act(FreezeJobs(JobTargets(("top",))))
+    reason = world.do(Rerun(refs(child))).refused[0].reason
+    assert "its parent top" in reason and veto in reason
+    assert any(note.endswith("of top.") for note in world.act(Rerun(refs(child), force=True)).notes)
+    assert world.ran() == ["child", "child"]
+
+
+def test_if_failed_lets_it_be_mended_until_its_parent_has_succeeded(world):
+    child = fail_the_child(world, f"nodes: [{calling(1)}]", "rerun: if_failed")
+    world.act(Rerun(refs(child)))
+    world.run_for("1h")
+    world.act(Rerun(refs(TOP)))
+    assert "its parent top has succeeded" in world.do(Rerun(refs(child))).refused[0].reason
+
+
+def test_the_guard_of_a_suspended_parent_lets_it_be_mended(world):
+    child = fail_the_child(
+        world, f"nodes: [{calling(1, 'on_failure: suspend')}]", "rerun: never", "lock: ledger"
+    )
+    world.act(Rerun(refs(child)))
+    assert world.state(child) == "running"
+
+
+def test_a_guard_that_its_parent_gets_while_it_waits_cancels_it(world):
+    child = fail_the_child(world, f"nodes: [{calling(1)}]")
+    world.do(Rerun(refs(child)))
+    world.daily("top", f"nodes: [{calling(1)}]", "rerun: never")
+    assert any("guard will cancel" in note for note in world.deploy().notes)
+    world.settle()
+    assert (world.ran(), world.state(child)) == (["child"], "canceled:guarded")
+
+
+@pytest.mark.parametrize("depth", [1, 2])
+@pytest.mark.postgres_too
+def test_it_waits_for_its_parents_lock_and_then_holds_it(world, depth):
+    child = fail_the_child(world, f"nodes: [{calling(depth)}]", "lock: ledger")
+    world.act(RunJob("rival"))
+    assert "takes the lock ledger" in world.act(Rerun(refs(child))).changes[0].detail
+    assert world.state(child) == "waiting:lock"
+    world.run_for("15m")
+    [second] = world.act(RunJob("rival")).changes
+    assert (world.state(child), world.state(second.id)) == ("running", "waiting:lock")
+    world.run_for("1h")
+    assert (world.state(child), world.state(second.id)) == ("success", "success")
+
+
+@pytest.mark.parametrize("depth", [1, 2])
+def test_a_parent_that_gets_the_lock_first_shares_it(world, depth):
+    child = fail_the_child(world, f"nodes: [{calling(depth)}]", "lock: ledger")
+    world.act(RunJob("rival"))
+    world.act(Rerun(refs(child)))
+    world.act(Rerun(refs(TOP)))
+    world.act(Expedite(refs(TOP)))
+    world.run_for("1h")
+    assert (world.ran(), world.state(TOP)) == (["child", "rival", "child"], "success")
+
+
+@pytest.mark.parametrize("depth", [1, 2])
+@pytest.mark.parametrize("is_within", [True, False])
+def test_where_its_set_up_is_torn_down_the_plan_and_the_advice_point_to_the_parent(world, depth, is_within):
+    call = calling(depth, "after: up" if is_within else "")
+    child = fail_the_child(
+        world, f"nodes: [{{name: up, run: a}}, {call}, {{name: down, teardown_of: up, run: b}}]"
+    )
+    detail = world.plan(Rerun(refs(child))).changes[0].detail
+    assert ("lacks the set-up up" in detail) == is_within
+    instance = world.row(child).instance
+    with world.transactions.read() as tx:
+        first = remedies(tx, instance)[0].request
+    assert [change.id for change in world.plan(first).changes] == [world.row(TOP).id if is_within else child]
