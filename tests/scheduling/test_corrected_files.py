@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from batchdeck.operations.changes.instances import Continue, Retry
+from batchdeck.operations.changes.instances import Continue, Retry, Stop
 from batchdeck.operations.changes.manual_runs import RunJob
 from batchdeck.operations.changes.nodes import RetryNode, SucceedNode
 from batchdeck.operations.changes.reruns import Rerun
@@ -176,9 +176,19 @@ def test_a_halted_run_does_not_go_on_once_its_file_has_fired_again(world):
     for request in Retry(FIRST), RetryNode(FIRST, ("load",)), Continue(FIRST), SucceedNode(FIRST, ("load",)):
         [refusal] = world.plan(request).refused
         assert FIRED_AGAIN in refusal.reason
-    assert advice(world) == ["ack", "stop", "succeed"]
+    assert advice(world) == ["stop", "succeed"]
     world.act(Retry(FIRST, force=True))
     assert ran(world)[2:] == ["1 load", "1 tell"]
+
+
+@sqlite_only
+def test_the_advice_for_a_halted_run_frees_the_lock_that_its_heir_needs(world):
+    fail_on(world, SUSPENDING, "lock: ledger")
+    put(world, "corrected")
+    assert ran(world) == []
+    assert advice(world, "2") == ["stop", "succeed"]
+    world.act(Stop(FIRST))
+    assert ran(world) == ["2 load", "2 tell"]
 
 
 @sqlite_only
@@ -194,7 +204,7 @@ def test_a_retry_that_comes_first_leaves_new_contents_alone(world):
     put(world, "corrected")
     world.act(Retry(FIRST))
     assert why(world.context, "1").headline == "load: not retried: its file has changed since the run began"
-    assert advice(world) == ["ack", "stop"]
+    assert advice(world) == ["stop"]
     assert ran(world) == ["2 load", "2 tell"]
 
 

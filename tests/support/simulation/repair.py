@@ -6,6 +6,7 @@ from batchdeck.operations.finding import Targets
 from batchdeck.operations.queries import triage
 from support.simulation.jobs import NODES
 from support.simulation.requests import EVERY_JOB
+from support.world import refs
 
 
 def repair_everything(world):
@@ -33,8 +34,16 @@ def _clear_what_needs_a_person(world):
     def having(statuses):
         return Targets(where=f"status:{statuses}", everything=True)
 
-    world.do(instances.Resume(having("paused")))
-    world.do(instances.Continue(having("abnormal")))
+    _go_on_or_stop(world, instances.Resume(having("paused")))
+    _go_on_or_stop(world, instances.Continue(having("abnormal")))
     world.do(adjustments.Confirm(having("waiting")))
     world.do(instances.Succeed(having("failed,canceled,frozen"), force=True))
-    world.do(nodes.ResumeNode(Targets(where="status:running,waiting"), NODES))
+    _go_on_or_stop(world, nodes.ResumeNode(Targets(where="status:running,waiting"), NODES))
+
+
+def _go_on_or_stop(world, request):
+    """A run whose file has fired again must not go on, so it is stopped."""
+    overtaken = {refusal.id for refusal in world.plan(request).refused if "has fired again" in refusal.reason}
+    world.do(request)
+    if overtaken:
+        world.do(instances.Stop(refs(*sorted(overtaken))))

@@ -226,10 +226,8 @@ def _could_run_again(cause: Instance) -> bool:
 
 
 def _for_one_with_an_heir(tx: Tx, cause: Instance, targets: Targets, heir_id: int) -> Iterator[Remedy]:
-    yield Remedy(Ack(targets), f"instance {heir_id} stands for its file now")
-    if cause.status in UNDER_WAY:
-        yield Remedy(Stop(targets))
-    elif owed := tuple(teardowns_to_run_first(tx, cause)):
+    yield Remedy(_leaving_it(cause, targets), f"instance {heir_id} stands for its file now")
+    if cause.finished and (owed := tuple(teardowns_to_run_first(tx, cause))):
         yield Remedy(Rerun(targets, only=owed), "to tear down what was set up, and no more")
     yield Remedy(Succeed(targets))
 
@@ -247,9 +245,14 @@ def _for_changed_file(tx: Tx, cause: Instance, targets: Targets) -> Iterator[Rem
     if owner.finished and tx.actor.sees(tx.job(owner.job_id).project):
         whole = Rerun(Targets((ref_of(tx.job(owner.job_id), owner),)), start=FROM_FIRST)
         yield Remedy(whole, "loads the new contents, which then do not fire")
-    yield Remedy(Ack(targets), "to leave the new contents to a new instance")
+    yield Remedy(_leaving_it(cause, targets), "to leave the new contents to a new instance")
+
+
+def _leaving_it(cause: Instance, targets: Targets) -> Stop | Ack:
+    """A halted run must end. After an `ack` it would keep its locks, and never tear down."""
     if cause.status in UNDER_WAY:
-        yield Remedy(Stop(targets))
+        return Stop(targets)
+    return Ack(targets)
 
 
 def _for_lacking_part(tx: Tx, targets: Targets, slot: NeededSlot) -> Iterator[Remedy]:
