@@ -171,3 +171,14 @@ def test_a_past_deadline_does_not_speak_for_a_group_or_blame_a_later_hold(world)
     (past,) = [member.act_by for member in group.members if member.act_by]
     assert past.words == "23h20m too late to make finance at yesterday 06:00"
     assert (group.at_risk, group.act_by) == (["finance"], None)
+
+
+def test_a_row_that_has_started_since_it_was_read_gets_no_prediction(world):
+    world.job("load", 'schedule: "0 * * * *"', "run: sleep 90m")
+    world.deploy()
+    world.run_until("2026-03-02T02:10")
+    [waiting] = world.rows("status:waiting")
+    assert waiting.instance.waiting_for == "overlap"
+    world.run_for("70m")
+    assert world.state(str(waiting.id)) == "running"
+    assert [row.finish_in_brief for row in listing.predicted(world.context, [waiting])] == [""]

@@ -83,9 +83,12 @@ def stream(context: Context, query: Query, size: int, *, explain: bool) -> Itera
 
 
 def predicted(context: Context, rows: Sequence[InstanceRow]) -> list[InstanceRow]:
-    """Return the rows with their predicted finish."""
+    """Return the rows with their predicted finish. One that has moved on since it was read gets none."""
     with context.reading() as tx:
-        return with_predictions(tx, rows)
+        stored = instances.by_ids(tx.db, [row.id for row in rows if not row.instance.finished])
+        status_now = {instance.id: instance.status for instance in stored}
+        moved_on = {row.id for row in rows if row.instance.status != status_now.get(row.id)}
+        return with_predictions(tx, rows, besides=moved_on)
 
 
 def counts(context: Context, query: Query, most: int | None = COUNTED_AT_MOST) -> Counter[Status]:

@@ -1,6 +1,6 @@
 """Instances and nodes as people see them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -163,9 +163,9 @@ def _readable(tx: Tx, instance: Instance) -> Instance:
     return replace(instance, error=None, signature=None)
 
 
-def with_predictions(tx: Tx, rows: Sequence[InstanceRow]) -> list[InstanceRow]:
+def with_predictions(tx: Tx, rows: Sequence[InstanceRow], besides: Collection[int] = ()) -> list[InstanceRow]:
     """Return the rows with their predicted finish. It follows their upstream, so ask only for those shown."""
-    found = predictions(tx, [row.instance for row in rows])
+    found = predictions(tx, [row.instance for row in rows if row.id not in besides])
     unpredicted = Prediction()
     return [replace(row, prediction=found.get(row.id, unpredicted)) for row in rows]
 
