@@ -104,6 +104,15 @@ def test_a_command_that_dies_after_any_transaction_leaves_all_or_nothing(tmp_pat
     assert outcomes == {2, 3}
 
 
+@pytest.mark.sqlite_only
+def test_a_rollout_goes_on_past_the_slots_that_keep_their_instances(world):
+    world.daily("j", cron="0 1,2,3 * * *")
+    world.deploy()
+    world.daily("j", cron="0 1,2,3,4 * * *")
+    assert deploy_in_slices(world, files(world), size=1).applied
+    assert len(world.rows("is:future", everything=True)) == 4
+
+
 def test_a_rollback_in_slices_restores_every_job(world):
     edit_in_every_way(world)
     assert deploy_in_slices(world, files(world)).applied

@@ -138,7 +138,10 @@ def horizon(timetable: Timetable, now: int) -> int:
 
 
 def generate(tx: Tx, job: JobRecord, most: int = MOST_MADE_AT_ONCE) -> int:
-    """Make the job's instances up to its horizon, note when to come back, and return how many were made."""
+    """Make the job's instances up to its horizon, and note when to come back.
+
+    Return how many slots that took, counting those that had an instance. If fewer than `most`, none is left.
+    """
     schedule = tx.schedule_of(job)
     if job.state == JobState.STOPPED or not schedule:
         jobs.update(tx.db, job.id, generate_at=None)
@@ -158,9 +161,9 @@ def generate(tx: Tx, job: JobRecord, most: int = MOST_MADE_AT_ONCE) -> int:
             break
         slots.append(slot)
         reached = max(reached, slot.at)
-    made = make_scheduled(tx, job, slots)
+    make_scheduled(tx, job, slots)
     jobs.update(tx.db, job.id, generated_to=reached, generate_at=again_at)
-    return len(made)
+    return len(slots)
 
 
 def _when_within_horizon(timetable: Timetable, slot: Slot, now: int) -> int:

@@ -48,16 +48,16 @@ def _advance(tx: Tx, rollout: Rollout, most: int) -> int:
         rollouts.mark_reached(tx.db, job.id, unfinished[-1].id)
         return most + _WORK_OF_A_JOB
     generated_to = tx.generated_to(job.id)
-    made = generate(tx, job, room)
-    if made and generated_to < rollout.at:  # the past slots of `--since` must not crowd out live work
+    slots = generate(tx, job, room)
+    if slots and generated_to < rollout.at:  # the past slots of `--since` must not crowd out live work
         rollouts.let_others_go_first(tx.db, job.id, generated_to + 1, rollout.at)
-    if made < room:
+    if slots < room:
         rollouts.delete(tx.db, job.id)
     else:
         jobs.update(tx.db, job.id, generate_at=None)  # it is this rollout that makes the rest
         if unfinished:
             rollouts.mark_reached(tx.db, job.id, unfinished[-1].id)
-    return len(unfinished) + made + _WORK_OF_A_JOB
+    return len(unfinished) + slots + _WORK_OF_A_JOB
 
 
 def instance_in_line(tx: Tx, instance_id: int) -> Instance | None:
