@@ -8,6 +8,7 @@ from batchdeck.model.errors import BatchdeckError
 from batchdeck.operations.changes.holds import AddHold
 from batchdeck.operations.changes.instances import Stop
 from batchdeck.operations.changes.reruns import ParamsChoice, Rerun
+from batchdeck.operations.queries.why import why
 from support.world import refs
 
 from .test_teardowns import after_failures, ids_given_to, pipeline, rest, started
@@ -184,3 +185,26 @@ def test_a_hold_that_outlasts_max_runtime_is_named_before_and_after(world):
     assert "may fail j@" in world.act(AddHold("db", "job:j", "+45m")).notes[-1]
     rest(world)
     assert world.row(key).why == "ran past its max_runtime of 30m, with the hold db on it"
+
+
+def test_no_rerun_of_a_teardown_is_advised_while_its_upstream_would_cancel_it(world):
+    world.daily("up")
+    world.daily(
+        "j",
+        "depends_on: [{job: up, on_failure: cancel}]",
+        """
+        nodes:
+          - {name: create, run: x}
+          - {name: work, after: create, run: exit 1}
+          - {name: drop, teardown_of: create, run: exit 1}""",
+    )
+    world.deploy()
+    world.run_until("2026-03-02T03:00")
+    assert "--only drop" in " ".join(why(world.context, "j@today").causes[0].commands)
+    world.executor.failing = {"up"}
+    world.act(Rerun(refs("up@today")))
+    commands = why(world.context, "j@today").causes[0].commands
+    assert [command.partition("@")[0] for command in commands] == [
+        "batchdeck rerun up",
+        "batchdeck succeed j",
+    ]

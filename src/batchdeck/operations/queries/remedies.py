@@ -73,11 +73,25 @@ def remedies(tx: Tx, cause: Instance) -> list[Advice]:
     None passes over what will come by itself, such as a slot that is not due.
     The reader's role is left out of account: someone who may only look can pass the command on.
     """
+    targets = Targets((ref_of(tx.job(cause.job_id), cause),))
+    found = _accepted_advice(tx, cause, targets)
+    return [advice for advice in found if not _is_canceled_again(tx, cause, targets, advice)]
+
+
+def _is_canceled_again(tx: Tx, cause: Instance, targets: Targets, advice: Advice) -> bool:
+    """Say whether it is a rerun of the cause that its upstream would cancel, whichever nodes it names."""
+    if not isinstance(advice, Remedy) or not isinstance(advice.request, Rerun):
+        return False
+    if advice.request.targets != targets or advice.request.force:
+        return False
+    return bool(cancel_reason(facts_on_rerun(tx, cause).unmet_upstream()))
+
+
+def _accepted_advice(tx: Tx, cause: Instance, targets: Targets) -> list[Advice]:
     if is_superseded_debtor(tx, cause):
         return list(_for_superseded_debtor(tx, cause))
     if _was_made_good(tx, cause):
         return []
-    targets = Targets((ref_of(tx.job(cause.job_id), cause),))
     candidates: list[Advice] = []
     found = blockers_of(tx, cause)
     if found:
