@@ -68,6 +68,22 @@ def test_it_stays_stale_until_every_result_is_made_again(world, only, stays):
 
 
 @sqlite_only
+@pytest.mark.parametrize(
+    ("work", "failing"), [("job: sweep", "sweep"), ("for_each: [a, b], run: x", "report.drop[b]")]
+)
+def test_a_teardown_that_first_goes_on_keeps_nothing_stale(world, work, failing):
+    world.daily("load")
+    world.job("sweep")
+    nodes = "nodes: [{name: create, run: x}, {name: drop, teardown_of: create, %s}]"
+    world.daily("report", "depends_on: load", nodes % work)
+    play(world, failing)
+    world.act(Rerun(LOAD))
+    assert is_stale(world)
+    world.act(Rerun(REPORT))
+    assert (world.state("report@last"), is_stale(world)) == ("success", False)
+
+
+@sqlite_only
 def test_items_that_ran_reverted_code_run_again(world):
     nodes = "nodes: [{name: read, for_each: [a, b], run: %s}]"
     world.daily("report", nodes % "good")

@@ -169,7 +169,8 @@ def _has_cleared(tx, request, before, after, kinds_before, stopped):
             passed = [at for upstream_id, at in stopped if upstream_id == job_id and at <= tx.now]
             return any(instances.in_range(tx.db, job_id, at, at) for at in passed)
         case "rerun":
-            return before.finished and not after.run.stale and _stays_waiting(tx, after)
+            may_stay_stale = bool(request.only)  # it is advised to tear down, and no more
+            return before.finished and (may_stay_stale or not after.run.stale) and _stays_waiting(tx, after)
         case "unfreeze" | "job unfreeze":
             return after.status == "waiting"
         case "succeed":

@@ -12,6 +12,7 @@ from batchdeck.model.instances import SLOT_KINDS, Instance, Kind, Run, Status
 from batchdeck.model.lanes import ranks_in_lanes
 from batchdeck.model.needs import Link, Need, need_for
 from batchdeck.model.nodes import NodeReason, NodeState, NodeStatus
+from batchdeck.model.parts import written_name
 from batchdeck.model.passed_parts import with_parts_judged
 from batchdeck.model.policies import OnUpstreamFailure
 from batchdeck.model.records import mutable_record, record
@@ -42,7 +43,10 @@ class Rerunning:
 
     @property
     def stays_stale(self) -> bool:
-        return self.instance.run.stale and any(state.holds_work for state in self.kept)
+        """What a teardown that runs first takes over is no result: it only clears away the last run."""
+        clearing = {state.name for state in self.kept if state.runs_first}
+        results = [state for state in self.kept if written_name(state.name) not in clearing]
+        return self.instance.run.stale and any(state.holds_work for state in results)
 
 
 @record
