@@ -9,7 +9,7 @@ from batchdeck.operations.changes.backfills import StartBackfill
 from batchdeck.operations.changes.deploys import Deploy
 from batchdeck.operations.changes.freezes import Freeze
 from batchdeck.operations.changes.instances import Continue, Stop, Succeed
-from batchdeck.operations.changes.job_states import PauseJobs, ResumeJobs, StopJobs
+from batchdeck.operations.changes.job_states import FreezeJobs, PauseJobs, ResumeJobs, StopJobs
 from batchdeck.operations.changes.manual_runs import RunJob, RunTest
 from batchdeck.operations.changes.nodes import SucceedNode
 from batchdeck.operations.changes.reruns import Rerun
@@ -194,6 +194,19 @@ def test_a_backfill_names_the_upstream_dates_that_never_ran(pair):
     assert "never ran" not in " ".join(
         pair.plan(StartBackfill(BackfillSpec("up", period, downstream=True))).notes
     )
+
+
+@pytest.mark.sqlite_only
+def test_a_pause_that_comes_back_blocks_nothing_behind_a_backfill(world):
+    world.daily("up", "confirm: true")
+    world.daily("down", "depends_on: [up]")
+    world.deploy()
+    world.act(PauseJobs(JobTargets(("up",))))
+    started = world.act(StartBackfill(BackfillSpec("up", Period(slots="2026-02-27"), downstream=True)))
+    frozen = world.act(FreezeJobs(JobTargets(("up",))))
+    undone = apply_and_check(world, Undo(frozen.audit_id))
+    blocked = {key for effect in undone.effects if effect.verb == "blocks" for key in effect.ids}
+    assert blocked.isdisjoint(change.id for change in started.changes)
 
 
 @pytest.mark.sqlite_only

@@ -9,12 +9,13 @@ from dataclasses import replace
 from batchdeck.diagnosis.causes import blockers_of, stopped_slots
 from batchdeck.model.blockers import blockers
 from batchdeck.model.closing import owed_teardowns
-from batchdeck.model.instances import CANCELED_BY_UPSTREAM, RELEASED_FROM_NONE
+from batchdeck.model.instances import CANCELED_BY_UPSTREAM, RELEASED_FROM_NONE, SLOT_KINDS
 from batchdeck.model.needs import cancel_reason
 from batchdeck.operations.queries import why
 from batchdeck.operations.queries.advice import Remedy
 from batchdeck.operations.request import Plan
 from batchdeck.scheduling.facts import StoredFacts
+from batchdeck.scheduling.file_heirs import owner_of_file
 from batchdeck.scheduling.holds import holds_on
 from batchdeck.scheduling.reruns import facts_on_rerun
 from batchdeck.scheduling.runs import flow_of
@@ -189,8 +190,9 @@ def _has_cleared(tx, request, before, after, kinds_before, stopped):
             return paused.isdisjoint(request.nodes)
         case "expedite":
             return after.run.expedited and not before.run.expedited
-        case "ack" if not before.successful:  # a later instance has its file
-            return "file" in (before.triggered_by or {}) and after.acked
+        case "ack" if not before.successful:  # a later instance has its file, or its slot
+            is_superseded = before.kind in SLOT_KINDS and not before.standing
+            return (is_superseded or bool(owner_of_file(tx, before))) and after.acked
         case "ack":
             return before.run.stale and not after.run.stale
     raise AssertionError(f"the law does not know what `{request.command()}` is meant to clear")

@@ -291,7 +291,8 @@ class _Blocked:
         instance = self._waits.instances[key]
         if instance.status in _NEED_A_PERSON or after.paused_nodes(key) - before.paused_nodes(key):
             return True
-        return instance.status == "waiting" and self._jobs.get(instance.job_id) == "paused"
+        is_paused = instance.is_automatic and self._jobs.get(instance.job_id) == "paused"
+        return instance.status == "waiting" and is_paused
 
     def _is_blocked(self, key):
         if key in self._waits.in_line and self._is_behind_a_stuck_date(self._waits.instances[key]):

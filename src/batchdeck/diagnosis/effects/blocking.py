@@ -124,5 +124,5 @@ class Blocking:
         if answer.id not in self._changed_ids:
             return False
         if answer.status == Status.WAITING:
-            return state == JobState.PAUSED
+            return state == JobState.PAUSED and answer.is_automatic
         return answer.status in _HALTED
