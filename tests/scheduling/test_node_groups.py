@@ -3,9 +3,11 @@
 import pytest
 
 from batchdeck.operations.changes.engine import PauseEngine
+from batchdeck.operations.changes.nodes import SkipNode
 from batchdeck.operations.queries.why import why
 from batchdeck.parsing.problems import InvalidFiles
 from batchdeck.store import nodes
+from support.world import refs
 
 GROUPS = "resource_groups: {default: 1, db: 1}"
 LOAD = "{name: load, resource_group: db, run: sleep 10m}"
@@ -75,3 +77,15 @@ def test_the_env_of_a_node_wins_over_the_params_and_secrets_of_its_job(world):
     launch = world.executor.started[0].launch
     assert (launch.params, launch.param_types) == ({"limit": "none"}, {})
     assert (launch.env["KEY"], launch.secrets, launch.other_secrets) == ("plain", (), ["KEY"])
+
+
+@pytest.mark.sqlite_only
+def test_an_instance_leaves_the_queue_of_a_first_node_that_is_skipped(world):
+    world.settings("resource_groups: {default: 1, side: 1}")
+    world.daily("j", "nodes: [{name: a, run: x, resource_group: side}, {name: b, after: a, run: x}]")
+    world.deploy()
+    world.act(PauseEngine("side"))
+    world.run_until("2026-03-02T03:00")
+    assert world.state("j@today") == "waiting:resources"
+    world.act(SkipNode(refs("j@today"), ("a",)))
+    assert world.state("j@today") == "success"

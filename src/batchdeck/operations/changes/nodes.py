@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any, ClassVar
 
 from batchdeck.diagnosis.names import name_of
+from batchdeck.model.blockers import NEXT_IN_LINE
 from batchdeck.model.closing import fate_of_teardowns
 from batchdeck.model.definitions import NodeGraph
 from batchdeck.model.errors import suggestion
@@ -24,7 +25,7 @@ from batchdeck.operations.request import Change, Plan, flag, instance_change, su
 from batchdeck.scheduling import guards, runs
 from batchdeck.scheduling.foreseen import foreseen_status
 from batchdeck.scheduling.teardowns import teardowns_passed_over
-from batchdeck.store import instances
+from batchdeck.store import agenda, instances
 from batchdeck.store.transactions import Tx
 
 
@@ -161,6 +162,8 @@ class NodeRequest(SlicedRequest[NodeOfInstance]):
             else:
                 flow = runs.flow_of(tx, instance)
                 instances.update(tx.db, [instance], **runs.save_nodes(tx, instance, flow))
+        # One in a queue may now begin with another node, in another group.
+        agenda.wake(tx.db, {key for key, instance in altered.items() if instance.waiting_for in NEXT_IN_LINE})
 
     def instance_of(self, subject: NodeOfInstance) -> Instance:
         return subject.instance
