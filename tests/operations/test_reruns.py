@@ -55,6 +55,16 @@ def test_running_only_other_nodes_does_not_mend_a_failure(world):
     assert list(world.nodes("j@last").values()) == ["success", "success", "success", "skipped"]
 
 
+@pytest.mark.parametrize(("keys", "failing"), [("", "j.extra"), (", for_each: [eu, us]", "j.extra[us]")])
+def test_running_only_other_nodes_leaves_an_ignored_failure_as_it_was(world, keys, failing):
+    world.daily("j", f"nodes: [{{name: a, run: x}}, {{name: extra, run: x, on_failure: ignore{keys}}}]")
+    played(world, failing=[failing])
+    before = world.nodes("j@last")
+    world.act(Rerun(LAST, only=("a",)))
+    assert (world.ran("{0.node}"), world.state("j@last")) == (["a"], "failure_ignored")
+    assert world.nodes("j@last") == before
+
+
 def test_changed_node_names_send_it_to_the_first_node(world):
     world.daily("j", STEPS)
     played(world, failing=["j.c"])

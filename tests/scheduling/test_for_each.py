@@ -369,7 +369,12 @@ def test_a_rerun_repeats_every_item_of_a_set_up_and_of_its_teardown(world):
     [
         ("src", (), "runs load; repeats load[a], whose inputs have changed"),
         ("src", ("load[b]",), "only load[b]; repeats load[a], whose inputs have changed"),
-        ("up", ("load[b]",), "only load[b]; repeats load[a], whose inputs have changed"),
+        (
+            "up",
+            ("load[b]",),
+            "only load[b]; repeats load[a], whose inputs have changed; "
+            "stays stale, as it keeps older results",
+        ),
         (None, ("src", "load[b]"), "only src, load[b]; the other items of load too if their inputs change"),
     ],
 )

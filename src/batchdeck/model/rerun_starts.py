@@ -109,7 +109,7 @@ def _kept_beside(
     """Return the results that stand while only these nodes run.
 
     Successes stand. So does a failure that is not in these nodes' way: running others mends nothing.
-    Nothing is in the way of a teardown, or of a node with a `run_if`.
+    An ignored failure is in no node's way, and nothing is in that of a teardown or a node with a `run_if`.
     """
     running = pairs.union(only)
     ordinary = set(only) - graph.outlasting_failure
@@ -117,6 +117,7 @@ def _kept_beside(
     for name in ordinary:
         in_the_way |= graph.ancestors(name)
     kept = _successes(before, excluding=running)
+    kept |= {name: state for name, state in before.items() if state.ignored and name not in running}
     owed = {teardown.name for teardown in left_up(graph, before)}
     for name, state in before.items():
         is_undone = state.status == NodeStatus.CANCELED and name not in in_the_way
