@@ -21,7 +21,7 @@ from batchdeck.scheduling.reruns import facts_on_rerun
 from batchdeck.scheduling.runs import flow_of
 from batchdeck.scheduling.teardowns import has_failed_teardown
 from batchdeck.scheduling.versions import facts_on_return
-from batchdeck.store import instances, nodes
+from batchdeck.store import backfills, instances, nodes
 
 _MOST_CAUSES = 2
 
@@ -36,10 +36,10 @@ def check(world, ref, *, comparing=True):
         for request in requests:
             with _rehearsal(world) as tx:
                 _check_request(tx, cause.row.id, request)
-        backfills = [request for request in requests if request.action == "backfill start"]
-        if backfills:
+        starts = [request for request in requests if request.action == "backfill start"]
+        if starts:
             with _rehearsal(world) as tx:
-                _check_backfills_together(tx, cause.row.id, backfills)
+                _check_backfills_together(tx, cause.row.id, starts)
 
 
 @contextmanager
@@ -85,12 +85,12 @@ def _check_request(tx, cause_id, request):
         assert made <= stopped, f"{advised} also runs {made - stopped}"
 
 
-def _check_backfills_together(tx, cause_id, backfills):
+def _check_backfills_together(tx, cause_id, starts):
     """Slots that lie apart take a backfill each, and those must leave none out."""
     stopped = _stopped(tx, instances.get(tx.db, cause_id))
-    for request in backfills:
+    for request in starts:
         request.carry_out(tx, _prepared(tx, request).changes)
-    job_ids = {tx.job(request.spec.job).id for request in backfills}
+    job_ids = {tx.job(request.spec.job).id for request in starts}
     for job_id, at in stopped:
         if job_id in job_ids and at <= tx.now:
             assert instances.in_range(tx.db, job_id, at, at), f"the backfills for {cause_id} leave out {at}"
@@ -169,6 +169,8 @@ def _has_cleared(tx, request, before, after, kinds_before, stopped):
             job_id = tx.job(request.spec.job).id
             passed = [at for upstream_id, at in stopped if upstream_id == job_id and at <= tx.now]
             return any(instances.in_range(tx.db, job_id, at, at) for at in passed)
+        case "backfill stop":
+            return not backfills.waiting_members(tx.db, before.backfill_id, 1)
         case "rerun":
             may_stay_stale = bool(request.only)  # it is advised to tear down, and no more
             return before.finished and (may_stay_stale or not after.run.stale) and _stays_waiting(tx, after)
