@@ -210,6 +210,18 @@ def test_a_pause_that_comes_back_blocks_nothing_behind_a_backfill(world):
 
 
 @pytest.mark.sqlite_only
+def test_undoing_a_success_that_waits_for_a_node_blocks_the_dependants_again(world):
+    world.daily(
+        "up", "nodes: [{name: a, run: exit 1, on_failure: suspend}, {name: b, run: sleep 9h, after: []}]"
+    )
+    world.daily("down", "depends_on: [up]")
+    world.deploy()
+    world.run_until("2026-03-02T03:00")
+    succeeded = world.act(Succeed(refs("up@today")))
+    assert effects_by_job(world, Undo(succeeded.audit_id)) == {"blocks": ["down"]}
+
+
+@pytest.mark.sqlite_only
 def test_undoing_the_rerun_of_a_stopped_event_releases_no_later_event(world):
     world.daily("source")
     world.job("follower", "trigger: {after: [source]}", "confirm: true")

@@ -230,10 +230,11 @@ def _supposition(
         result = reversal.result
         if result.status in UNSTARTED:
             result = on_latest_version(tx, result)
+        is_halted_again = result.run.ending != reversal.current.run.ending  # it was about to succeed
         if reversal.pauses_node and reversal.outcome in (Status.WAITING, Status.RUNNING):
             # To its dependants, a paused node is the same as a paused run.
             moved.append(replace(result, status=Status.PAUSED))
-        elif reversal.moves or reversal.stands_again or reversal.waits_differently:
+        elif reversal.moves or reversal.stands_again or reversal.waits_differently or is_halted_again:
             moved.append(result)
         if reversal.lets_run:
             let_run.append(result)
