@@ -6,8 +6,10 @@ from batchdeck.model.backfills import BackfillSpec
 from batchdeck.model.times import Period
 from batchdeck.operations.changes.backfills import StartBackfill
 from batchdeck.operations.changes.manual_runs import RunJob
+from batchdeck.operations.changes.rerun_params import ParamsChoice
 from batchdeck.operations.changes.reruns import Rerun
 from batchdeck.operations.queries.remedies import remedies
+from batchdeck.operations.queries.triage import incidents
 from batchdeck.scheduling.cleanup import clean_up
 from support.world import refs
 
@@ -54,13 +56,29 @@ def fail_the_second_item(world, called="pay"):
 def test_an_item_whose_inputs_change_does_not_repeat_its_guarded_child(world, called):
     fail_the_second_item(world, called)
     items_within_a_set_up(world, called, made="v=2")
-    assert "the `rerun: if_failed` of pay fails w[a]" in world.act(Rerun(refs(TOP))).changes[0].detail
-    world.run_for("1h")
-    assert (paid(world), world.state(TOP)) == (["a", "b", "b"], "failed")
-    assert not world.do(Rerun(refs(TOP))).applied
-    world.act(advice(world, TOP)[0])
+    detail = world.act(Rerun(refs(TOP))).changes[0].detail
+    assert "the `rerun: if_failed` of pay keeps w[a]" in detail
+    assert "other items" not in detail
     world.run_for("1h")
     assert (paid(world), world.state(TOP)) == (["a", "b", "b"], "success")
+
+
+@pytest.mark.parametrize("force, expected", [(False, ["a", "b", "b"]), (True, ["a", "a", "b", "b"])])
+def test_nor_does_one_whose_new_inputs_the_plan_knows(world, force, expected):
+    world.job("pay", "rerun: if_failed", "run: sleep 10m")
+    items = "nodes: [{name: w, for_each: [a, b], job: pay}]"
+    world.daily("top", "params: {v: '1'}", items)
+    world.deploy()
+    world.run_until("2026-03-02T02:05")
+    world.executor.failing = {"pay"}
+    world.run_until("2026-03-02T03:00")
+    world.executor.failing = set()
+    world.daily("top", "params: {v: '2'}", items)
+    world.deploy()
+    detail = world.act(Rerun(refs(TOP), params=ParamsChoice.LATEST, force=force)).changes[0].detail
+    assert ("keeps w[a]" in detail, "repeats w[a]" in detail) == (not force, force)
+    world.run_for("1h")
+    assert (sorted(paid(world)), world.state(TOP)) == (expected, "success")
 
 
 def test_force_repeats_such_an_item_and_says_so(world):
@@ -103,6 +121,45 @@ def test_a_deploy_that_renames_a_node_does_not_let_a_waiting_rerun_repeat_its_ch
     assert any("guard will cancel" in note for note in pay_then_fail(world, "w2").notes)
     world.settle()
     assert (len(paid(world)), world.state(TOP)) == (1, "canceled:guarded")
+
+
+def in_triage(world):
+    with world.transactions.read() as tx:
+        return [incident.cause.instance.id for incident in incidents(tx)]
+
+
+@pytest.mark.postgres_too
+def test_a_manual_runs_canceled_rerun_stays_in_triage_and_is_advised_to_skip(world):
+    world.job("pay", "rerun: never")
+    world.job("top", "nodes: [{name: w, job: pay}, {name: z, run: work}]")
+    world.deploy()
+    world.executor.failing = {"top.z"}
+    world.act(RunJob("top"))
+    world.run_for("1h")
+    world.executor.failing = set()
+    world.do(Rerun(refs("1")))
+    world.job("top", "nodes: [{name: w2, job: pay}, {name: z, run: work}]")
+    world.deploy()
+    world.settle()
+    assert (world.state("1"), in_triage(world)) == ("canceled:guarded", [1])
+    skipping, forcing, _ = advice(world, "1")
+    assert (skipping.skip, skipping.force, forcing.force) == (("w2",), False, True)
+    world.act(skipping)
+    world.run_for("1h")
+    assert (len(paid(world)), world.state("1"), in_triage(world)) == (1, "success", [])
+
+
+def test_so_does_that_of_a_child_whose_parent_has_succeeded(world):
+    world.job("pay")
+    world.job("top", "nodes: [{name: w, job: pay}]")
+    world.deploy()
+    world.act(RunJob("top"))
+    world.run_for("1h")
+    world.do(Rerun(refs("2")))
+    world.job("pay", "rerun: never")
+    world.deploy()
+    world.settle()
+    assert (world.state("2"), in_triage(world)) == ("canceled:guarded", [2])
 
 
 def test_a_guard_that_comes_while_the_parent_reruns_cancels_its_new_child(world):

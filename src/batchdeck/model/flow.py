@@ -1,6 +1,6 @@
 """How the nodes of one run follow each other. A change costs its own edges, not the whole graph."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from typing import Unpack
 
@@ -159,14 +159,16 @@ class Flow:
         fresh.update(changes)
         self.put(name, NodeStatus.RUNNING, **fresh)
 
-    def start_items(self, name: str, items: Sequence[str], now: int, made_from: str | None) -> None:
-        """Begin a for-each node. An item that a rerun has kept stays, if it is listed and not outdated."""
+    def start_items(
+        self, name: str, items: Sequence[str], now: int, made_from: str | None, guarded: Collection[str] = ()
+    ) -> None:
+        """Begin a for-each node. A listed item that a rerun has kept stays, if up to date or `guarded`."""
         self.start(name, now, made_from=made_from)
         self.list_parts(name, items)
         for item in self.parts_of(name):
             if item.status == NodeStatus.UPSTREAM_FAILED:  # an earlier list was refused
                 self._store(item.name, NodeStatus.WAITING)
-            elif is_outdated(item, made_from):
+            elif is_outdated(item, made_from) and item.name not in guarded:
                 self._store(item.name, NodeStatus.WAITING)
                 self.states[item.name] = NodeState(item.name)
         self._open_queue(name)

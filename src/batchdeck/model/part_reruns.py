@@ -32,8 +32,8 @@ class PartRerun:
 
     A node that is `kept` keeps all its parts, and one that runs `afresh` none. Any other runs the parts that
     are `named`, and unless `only_named`, those that did not succeed. With `only_named`, the node of a named
-    part keeps the list of the last run. A part that was made from other values runs in any case.
-    A teardown that is `owed` keeps its list too.
+    part keeps the list of the last run. A part that was made from other values runs too, unless
+    it is `guarded`. A teardown that is `owed` keeps its list.
     """
 
     graph: NodeGraph  # with the parts of the last run
@@ -45,6 +45,7 @@ class PartRerun:
     owed: Collection[str]
     only_named: bool
     given: Given | None
+    guarded: Collection[str]
 
     def parts_before(self, whole: str) -> dict[str, NodeState]:
         return {name: self.before.get(name) or NodeState(name) for name in self.graph.parts[whole]}
@@ -96,7 +97,7 @@ def _keep_items(found: KeptParts, rerun: PartRerun, whole: str, items: Mapping[s
     running = []
     outdated = []
     for name, state in items.items():
-        if is_outdated(state, digest):
+        if is_outdated(state, digest) and name not in rerun.guarded:
             running.append(name)
             if name not in rerun.named and name not in rerun.skipped:
                 outdated.append(name)
@@ -110,7 +111,7 @@ def _keep_items(found: KeptParts, rerun: PartRerun, whole: str, items: Mapping[s
                 found.states[name] = NodeState(name, earlier_child_id=state.latest_child_id)
     found.words += _items_in_words(rerun, whole, running, outdated, keeps_list=keeps_list)
     standing = [found.states[name] for name in items if name in found.states and name not in rerun.skipped]
-    if digest is None and any(map(may_be_outdated, standing)):
+    if digest is None and any(may_be_outdated(item) for item in standing if item.name not in rerun.guarded):
         found.words.append(f"the other items of {whole} too if their inputs change")
 
 

@@ -88,11 +88,13 @@ def kept_nodes(
     has_ended: bool,
     from_first: str | None,
     given: Given | None = None,
+    guarded: Collection[str] = (),
 ) -> tuple[list[NodeState], str]:
     """Return the states that the new run starts with, and that in words. Every other node runs.
 
     `states` are those of the last run, and `from_first` is the answer of `why_from_first`.
     `given` are its parameters and the outputs of other jobs, if those are known.
+    `guarded` are the items that other inputs do not repeat.
     """
     with_parts = graph.with_parts(parts_in(states))
     before = {state.name: state for state in states if state.name in graph.by_name}
@@ -106,7 +108,7 @@ def kept_nodes(
         start = Start(dict(with_parts_before), skipped, ["starts regardless of time and upstream"])
     owed = without_those_given_up(start, owed)
     if with_parts.parts and (has_ended or choice.only):
-        _keep_parts(start, choice, with_parts, with_parts_before, owed, given)
+        _keep_parts(start, choice, with_parts, with_parts_before, owed, given, guarded)
 
     if choice.resume and not start.is_from_first:
         _resume_statements(start, with_parts_before)
@@ -161,6 +163,7 @@ def _keep_parts(
     before: Mapping[str, NodeState],
     owed: Sequence[Node],
     given: Given | None,
+    guarded: Collection[str],
 ) -> None:
     named = {name for name in (*choice.only, choice.start) if is_part(name)}
     whole_skips = {name: NodeState(name) for name in start.skipped if not is_part(name)}
@@ -174,6 +177,7 @@ def _keep_parts(
         owed=[teardown.name for teardown in owed],
         only_named=bool(choice.only),
         given=given,
+        guarded=guarded,
     )
     parts = kept_parts(rerun)
     start.kept |= parts.states

@@ -7,6 +7,7 @@ from batchdeck.model.instances import Instance
 from batchdeck.model.item_inputs import digest_of_inputs
 from batchdeck.model.item_lists import items_of, names_in_list
 from batchdeck.model.nodes import NodeReason
+from batchdeck.scheduling import guards
 from batchdeck.scheduling.inputs import inputs_of
 from batchdeck.scheduling.node_errors import refuse_node
 from batchdeck.store.transactions import Tx
@@ -22,7 +23,13 @@ def start_items(tx: Tx, instance: Instance, flow: Flow, node: Node) -> None:
         made_from = digest_of_inputs(
             node, inputs_of(tx, instance, flow, node.name), instance.run.params or {}
         )
-        flow.start_items(node.name, items, tx.now, made_from)
+        flow.start_items(node.name, items, tx.now, made_from, _guarded_items(tx, instance, flow, node))
+
+
+def _guarded_items(tx: Tx, instance: Instance, flow: Flow, node: Node) -> list[str]:
+    if instance.run.forced or node.name not in flow.graph.parts:
+        return []
+    return list(guards.against_outdated_items(tx, instance, flow.graph, flow.parts_of(node.name)))
 
 
 def _items(tx: Tx, instance: Instance, flow: Flow, node: Node) -> list[str]:

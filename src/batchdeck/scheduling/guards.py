@@ -13,7 +13,7 @@ from batchdeck.model.item_inputs import may_be_outdated
 from batchdeck.model.jobs import JobRecord
 from batchdeck.model.node_types import NodeType
 from batchdeck.model.nodes import NODE_IDLE, NodeState, parts_in
-from batchdeck.model.parts import written_name
+from batchdeck.model.parts import is_part
 from batchdeck.model.policies import RerunPolicy
 from batchdeck.model.records import record
 from batchdeck.model.slots import Slot
@@ -91,23 +91,32 @@ def _of_its_own_rerun(tx: Tx, instance: Instance, kept: Sequence[NodeState]) -> 
     return list(_vetoes(tx, _work_of(tx, instance), kept))
 
 
-def against_outdated_items(tx: Tx, instance: Instance, kept: Sequence[NodeState]) -> dict[str, list[Veto]]:
-    """Return, by kept item, the guards that it meets if the nodes before it come to give it other inputs."""
-    if not parts_in(kept) or not _is_protected(tx, tx.job(instance.job_id)):
+def against_outdated_items(
+    tx: Tx, instance: Instance, graph: NodeGraph, states: Iterable[NodeState]
+) -> dict[str, list[Veto]]:
+    """Return, by item, the guards that keep it from being repeated when its inputs change."""
+    done = {state.name: state for state in states if is_part(state.name) and may_be_outdated(state)}
+    if not done or not has_guard(tx, tx.job(instance.job_id)):
         return {}
     work = _work_of(tx, instance)
-    graph = tx.latest_definition(instance).graph.with_parts(parts_in(kept))
-    settled = {state.name: state for state in kept if state.status not in NODE_IDLE}
     found = {}
     for node in graph.subjob_nodes:
-        state = settled.get(node.name)
-        if state is None or not may_be_outdated(state) or written_name(node.name) in settled:
-            continue
-        child = child_to_go_on_with(tx, node, state)
-        if child and not graph.nodes_before(node.name) <= settled.keys():
+        if node.name in done and (child := child_to_go_on_with(tx, node, done[node.name])):
             again = _work_below(tx, work, tx.job(child.job_id), own=[], twins=[child])
             found[node.name] = [veto for veto in _vetoes(tx, again, kept=()) if veto.guard]
     return {name: vetoes for name, vetoes in found.items() if vetoes}
+
+
+def guarded_nodes(tx: Tx, ended: Instance) -> list[str]:
+    """Return the subjob nodes for which a guard refuses its plain rerun."""
+    kept = kept_by_child(tx, ended)
+    graph = tx.latest_definition(ended).graph.with_parts(parts_in(kept))
+    work = _work_of(tx, ended)
+    return [
+        node.name
+        for node, state in _subjobs_left(graph, kept)
+        if any(veto.guard for veto in _vetoes_of_subjob(tx, work, graph, node, state, kept))
+    ]
 
 
 def against_loading_again(
@@ -314,12 +323,17 @@ def _vetoes(tx: Tx, work: _Work, kept: Sequence[NodeState]) -> Iterator[Veto]:
         yield Veto(work.job.name, definition.rerun, work.is_subjob, work.is_extra, by_another)
     elif _is_done_elsewhere(tx, work, definition.rerun):
         yield Veto(work.job.name, definition.rerun, work.is_subjob, is_done_elsewhere=True)
-    states = {state.name: state for state in kept}
     graph = definition.graph.with_parts(parts_in(kept))
+    for node, state in _subjobs_left(graph, kept):
+        yield from _vetoes_of_subjob(tx, work, graph, node, state, kept)
+
+
+def _subjobs_left(graph: NodeGraph, kept: Sequence[NodeState]) -> Iterator[tuple[Node, NodeState]]:
+    states = {state.name: state for state in kept}
     for node in graph.subjob_nodes:
         state = states.get(node.name, NodeState(node.name))
         if state.status in NODE_IDLE:
-            yield from _vetoes_of_subjob(tx, work, graph, node, state, kept)
+            yield node, state
 
 
 def _vetoes_of_subjob(

@@ -91,14 +91,15 @@ def is_problem(now: int) -> ColumnElement[bool]:
     status = unindexed(instances.c.status)
     is_halted = among(status, (Status.FAILED, Status.CANCELED, Status.FROZEN))
     matters = or_(IS_STANDING, among(instances.c.kind, (Kind.TRIGGERED, Kind.MANUAL, Kind.TEST)))
+    is_guarded_rerun = and_(among(instances.c.reason, [Reason.GUARDED]), instances.c.run > 1)
     by_status = or_(
         and_(status == Status.FAILED, or_(matters, _is_unstarted_repair(), _slot_owes_a_teardown())),
         and_(status == Status.FAILED, instances.c.parent_id.is_not(None), is_awaited(now)),
-        and_(status == Status.FAILED, _is_rerun_behind_its_parent()),
+        and_(or_(status == Status.FAILED, is_guarded_rerun), _is_rerun_behind_its_parent()),
         status == Status.ABNORMAL,
         and_(status == Status.RUNNING, or_(is_slow(now), is_hung(now))),
         and_(is_halted, or_(holds_up_later_dates(), blocks_another(now))),
-        and_(among(instances.c.reason, [Reason.GUARDED]), instances.c.run > 1, IS_STANDING),
+        and_(is_guarded_rerun, matters),
         and_(status == Status.FROZEN, instances.c.parent_id.is_not(None)),  # its parent waits for it
     )
     return and_(

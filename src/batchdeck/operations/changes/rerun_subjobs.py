@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from batchdeck.diagnosis.locks import locks_in_words
 from batchdeck.model.instances import Instance
 from batchdeck.model.nodes import NodeState, NodeStatus, parts_in
+from batchdeck.model.parts import written_name
 from batchdeck.model.text import first_few
 from batchdeck.scheduling import guards
 from batchdeck.scheduling.locks import locks_above
@@ -36,11 +37,14 @@ def parents_in_words(tx: Tx, instance: Instance) -> list[str]:
 
 
 def _guarded_items_in_words(tx: Tx, parent: Instance, kept: Sequence[NodeState]) -> list[str]:
-    by_item = guards.against_outdated_items(tx, parent, kept)
+    graph = tx.latest_definition(parent).graph.with_parts(parts_in(kept))
+    to_start = {state.name for state in kept if state.status == NodeStatus.WAITING}
+    items = [state for state in kept if written_name(state.name) in to_start]
+    by_item = guards.against_outdated_items(tx, parent, graph, items)
     if not by_item:
         return []
     names = list(dict.fromkeys(veto.name for vetoes in by_item.values() for veto in vetoes))
-    return [f"without --force, {first_few(names)} fails {first_few(list(by_item))} rather than repeat it"]
+    return [f"without --force, {first_few(names)} keeps {first_few(list(by_item))} even if the inputs differ"]
 
 
 def _going_on_in_words(tx: Tx, parent: Instance, kept: Sequence[NodeState]) -> list[str]:

@@ -376,12 +376,24 @@ class Rerun(Request[Rerunning]):
         )
         given = self._given_to(tx, instance) if parts_in(states) else None
         kept, words = kept_nodes(
-            choice, latest.graph, states, has_ended=instance.finished, from_first=cause, given=given
+            choice,
+            latest.graph,
+            states,
+            has_ended=instance.finished,
+            from_first=cause,
+            given=given,
+            guarded=self._guarded_items(tx, instance, states),
         )
         skipped = {state.name for state in kept if state.status == NodeStatus.SKIPPED}
         passed_over = [state for state in states if skipped & {state.name, written_name(state.name)}]
         given_up = removed_teardowns(tx, instance) + teardowns_owed_below(tx, instance, passed_over)
         return kept, "; ".join(non_empty(words, fate_of_teardowns(given_up, given_up=True)))
+
+    def _guarded_items(self, tx: Tx, instance: Instance, states: Sequence[NodeState]) -> list[str]:
+        if self.force:
+            return []
+        graph = tx.latest_definition(instance).graph.with_parts(parts_in(states))
+        return list(guards.against_outdated_items(tx, instance, graph, states))
 
     def _given_to(self, tx: Tx, instance: Instance) -> Given | None:
         upstream = upstream_outputs_on_rerun(tx, instance)

@@ -45,6 +45,7 @@ from batchdeck.operations.request import Plan, Request
 from batchdeck.scheduling.deciding import is_missed
 from batchdeck.scheduling.families import topmost
 from batchdeck.scheduling.file_heirs import heir_of, owner_of_file
+from batchdeck.scheduling.guards import guarded_nodes
 from batchdeck.scheduling.holds import holds_on
 from batchdeck.scheduling.jobs import thaws_with_job
 from batchdeck.scheduling.part_needs import only_skipped_checks, slots_lacking_a_part
@@ -213,6 +214,8 @@ def _for_status(tx: Tx, cause: Instance, targets: Targets) -> Iterator[Advice]:
         case Status.FAILED if alone := parts_without_company(tx, cause):
             yield from _for_parts_without_company(tx, cause, targets, alone)
         case Status.FAILED | Status.CANCELED:
+            if cause.reason == Reason.GUARDED and (guarded := guarded_nodes(tx, cause)):
+                yield _without_guarded(targets, guarded)
             yield from _reruns_with_set_up(tx, cause, targets)
             if owed := tuple(teardowns_to_run_first(tx, cause)):
                 yield Remedy(Rerun(targets, only=owed), "to tear down what was set up, and no more")
@@ -299,7 +302,7 @@ def _for_guarded_children(tx: Tx, cause: Instance, targets: Targets, names: list
     """Yield first what does no guarded work a second time."""
     rerun = Rerun(targets)
     yield Remedy(rerun)  # accepted only once the guard no longer applies
-    yield Remedy(replace(rerun, skip=tuple(names)), "goes on without the guarded subjob")
+    yield _without_guarded(targets, names)
     yield Remedy(Succeed(targets))
     if not _is_allowed(tx, rerun):
         for remedy in _reruns(tx, cause, rerun):
@@ -307,6 +310,10 @@ def _for_guarded_children(tx: Tx, cause: Instance, targets: Targets, names: list
                 yield Remedy(remedy.request, "runs the guarded subjob again")
             else:
                 yield remedy
+
+
+def _without_guarded(targets: Targets, names: list[str]) -> Remedy:
+    return Remedy(Rerun(targets, skip=tuple(names)), "goes on without the guarded subjob")
 
 
 def _forced_if_needed(tx: Tx, request: Retry | Unfreeze | Continue | Resume | ResumeNode) -> Remedy:

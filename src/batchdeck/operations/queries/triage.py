@@ -186,7 +186,7 @@ def _is_harmless(problem: Instance, held: Held) -> bool:
     """Say whether it was listed only for blocking another, and does not. SQL cannot always tell."""
     if problem.status == Status.FROZEN and problem.parent_id:  # even a stopped parent waits for a teardown
         return False
-    if problem.reason == Reason.GUARDED and problem.is_rerun_of_a_slot:  # the slot has lost its result
+    if problem.reason == Reason.GUARDED and problem.run.number > 1:  # the rerun has cleared its result
         return False
     listed_for_blocking = problem.status in (Status.CANCELED, Status.FROZEN) and not problem.run.stale
     return listed_for_blocking and not held.holds_any(problem.id)
