@@ -5,9 +5,12 @@ import pytest
 from batchdeck.model.backfills import BackfillSpec
 from batchdeck.model.times import Period
 from batchdeck.operations.changes.backfills import StartBackfill
+from batchdeck.operations.changes.freezes import Unfreeze
+from batchdeck.operations.changes.job_states import FreezeJobs, UnfreezeJobs
 from batchdeck.operations.changes.manual_runs import RunJob
 from batchdeck.operations.changes.rerun_params import ParamsChoice
 from batchdeck.operations.changes.reruns import Rerun
+from batchdeck.operations.finding import JobTargets
 from batchdeck.operations.queries.remedies import remedies
 from batchdeck.operations.queries.triage import incidents
 from batchdeck.scheduling.cleanup import clean_up
@@ -160,6 +163,37 @@ def test_so_does_that_of_a_child_whose_parent_has_succeeded(world):
     world.deploy()
     world.settle()
     assert (world.state("2"), in_triage(world)) == ("canceled:guarded", [2])
+
+
+@pytest.mark.parametrize("called, child", [("pay", "2"), ("middle", "3")])
+def test_a_parents_freeze_catches_a_childs_rerun_that_is_waiting(world, called, child):
+    world.job("pay")
+    world.job("middle", "nodes: [{name: call, job: pay}]")
+    world.job("top", f"nodes: [{{name: w, job: {called}}}]")
+    world.deploy()
+    world.act(RunJob("top"))
+    world.run_for("1h")
+    world.do(Rerun(refs(child)))
+    assert "keeps 1 rerun of its subjobs" in world.act(FreezeJobs(JobTargets(("top",)))).changes[0].detail
+    world.run_for("1h")
+    assert (len(paid(world)), world.state(child), in_triage(world)) == (1, "frozen", [int(child)])
+    thaw = Unfreeze(refs(child), run=True)
+    assert "its parent top is frozen" in world.do(thaw).refused[0].reason
+    world.act(UnfreezeJobs(JobTargets(("top",))))
+    world.act(thaw)
+    world.run_for("1h")
+    assert (len(paid(world)), world.state(child)) == (2, "success")
+
+
+def test_but_not_the_retry_of_a_parent_that_is_under_way(world):
+    world.job("pay", "run: sleep 10m")
+    world.job("top", "nodes: [{name: w, job: pay, retries: 1}]")
+    world.deploy()
+    world.executor.failing = {"pay"}
+    world.act(RunJob("top"))
+    world.act(FreezeJobs(JobTargets(("top",))))
+    world.run_for("1h")
+    assert (len(paid(world)), world.state("1")) == (2, "failed")
 
 
 def test_a_guard_that_comes_while_the_parent_reruns_cancels_its_new_child(world):

@@ -19,7 +19,7 @@ from batchdeck.model.records import record
 from batchdeck.model.slots import Slot
 from batchdeck.scheduling.callers import Top, is_extra, runs_elsewhere
 from batchdeck.scheduling.earlier_children import repeated_by_child, repeated_by_node
-from batchdeck.scheduling.families import ancestors_of
+from batchdeck.scheduling.families import ancestors_of, runs_above_own_rerun
 from batchdeck.scheduling.file_heirs import heir_of, may_load_file, nodes_left
 from batchdeck.scheduling.teardowns import is_part_of_a_teardown
 from batchdeck.store import deleted_runs, history, instances, nodes
@@ -152,7 +152,7 @@ def against_retry(tx: Tx, instance: Instance, failed: Sequence[NodeState]) -> li
 
 def against_thaw(tx: Tx, instance: Instance) -> list[Veto]:
     """Return the vetoes against letting a frozen instance go on."""
-    return _freezes_ahead(tx, instance) + against_start(tx, instance)
+    return _freezes_ahead(tx, instance) + _freezes_above(tx, instance) + against_start(tx, instance)
 
 
 def against_going_on(tx: Tx, instance: Instance, *, skipping: str | None = None) -> list[Veto]:
@@ -219,7 +219,15 @@ def _before_its_rerun(tx: Tx, instance: Instance) -> Instance | None:
 
 
 def is_held_by_freeze(tx: Tx, instance: Instance) -> bool:
-    return not instance.run.forced and tx.job(instance.job_id).is_frozen
+    if instance.run.forced:
+        return False
+    return tx.job(instance.job_id).is_frozen or bool(_freezes_above(tx, instance))
+
+
+def _freezes_above(tx: Tx, instance: Instance) -> list[Veto]:
+    """Return the freezes of the runs above a subjob that is rerun by itself."""
+    jobs = [tx.job(parent.job_id) for parent in runs_above_own_rerun(tx, instance)]
+    return [Veto(job.name, guard=None, is_parent=True) for job in jobs if job.is_frozen]
 
 
 def child_to_go_on_with(tx: Tx, node: Node, state: NodeState) -> Instance | None:

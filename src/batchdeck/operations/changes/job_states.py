@@ -19,6 +19,7 @@ from batchdeck.operations.finding import JobTargets
 from batchdeck.operations.request import Change, Plan, Refusal, Request, flag, subjects
 from batchdeck.scheduling import job_slices
 from batchdeck.scheduling.backfills import dependants_by_job
+from batchdeck.scheduling.families import waiting_reruns_below
 from batchdeck.scheduling.giving_up import given_up, past_catchup
 from batchdeck.scheduling.jobs import (
     catch_up,
@@ -306,7 +307,11 @@ class FreezeJobs(JobRequest):
     def detail(self, tx: Tx, job: JobRecord) -> str:
         unstarted = instances.not_started(tx.db, job.id)
         waiting = sum(instance.status == Status.WAITING for instance in unstarted)
-        return f"freezes {count(waiting, 'waiting instance')} and each new one"
+        detail = f"freezes {count(waiting, 'waiting instance')} and each new one"
+        below = sum(not child.run.forced for child in waiting_reruns_below(tx, job))
+        if below:
+            detail += f"; keeps {count(below, 'rerun')} of its subjobs from starting"
+        return detail
 
 
 @record
