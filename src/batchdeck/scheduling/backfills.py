@@ -13,20 +13,22 @@ from batchdeck.model.decisions import Decision, Reach, Slice, SliceOutcome, Step
 from batchdeck.model.errors import InvalidInput, suggestion
 from batchdeck.model.graphs import reachable
 from batchdeck.model.guards import Veto, refusal_for
-from batchdeck.model.instances import MOST_MADE_AT_ONCE, BlockerKind, Instance, Kind, Run, Status
+from batchdeck.model.instances import MOST_MADE_AT_ONCE, SLOT_KINDS, BlockerKind, Instance, Kind, Run, Status
 from batchdeck.model.jobs import JobRecord
 from batchdeck.model.needs import Need
 from batchdeck.model.params import check_declared
 from batchdeck.model.periods import SlotRange, pinned_for, range_between, range_of
-from batchdeck.model.records import mutable_record
+from batchdeck.model.records import mutable_record, record
+from batchdeck.model.refs import slot_ref
 from batchdeck.model.slots import Slot
 from batchdeck.model.times import Period, stamp
 from batchdeck.scheduling import guards
 from batchdeck.scheduling.dependencies import needs_of
 from batchdeck.scheduling.dry_subjobs import nodes_with_dry_subjob
 from batchdeck.scheduling.generation import draft, make
+from batchdeck.scheduling.jobs import yet_to_run
 from batchdeck.scheduling.params import check_values
-from batchdeck.store import backfills, instances, jobs
+from batchdeck.store import backfills, instances, jobs, memos
 from batchdeck.store.transactions import Tx
 
 _NEEDS_PER_INSTANCE = 3  # so many take as long to store as the instance itself
@@ -42,16 +44,38 @@ class Member:
     needs: Sequence[Need] = ()
     inside: list["Member"] = field(default_factory=list)  # the first member in each of its needs
     vetoes: Sequence[Veto] = ()  # it runs only if --force passes these
+    frozen: Instance | None = None  # an instance of its slot that a person froze singly
+    coming: Instance | None = None  # the slot's scheduled instance, if that is due and has yet to run
+
+    @property
+    def ref(self) -> str:
+        return slot_ref(self.job, self.slot.at)
 
     @property
     def label(self) -> str:
         return f"{self.job.name} {stamp(self.slot.at, self.job.zone_at(self.slot.at))}"
 
 
+@record
+class _FrozenSlot(Veto):
+    """The freeze of one slot, which only a backfill could get around."""
+
+    ref: str = ""
+
+    @property
+    def name(self) -> str:
+        return f"the freeze of {self.ref}"
+
+    @property
+    def reason(self) -> str:
+        return "its slot is frozen"
+
+
 @mutable_record
 class Outline:
     members: list[Member]
     guarded: list[tuple[Member, str]]  # those that a guard or a freeze refuses, each with the reason
+    left_to_schedule: list[Member]  # those that --missing leaves to their scheduled instances
 
 
 def dependants_by_job(tx: Tx) -> dict[str, list[str]]:
@@ -96,16 +120,42 @@ def _downstream_jobs(tx: Tx, root: JobRecord, spec: BackfillSpec) -> list[JobRec
 
 def outline(tx: Tx, spec: BackfillSpec) -> Outline:
     """Work out which slots the backfill would run, and in what order. It writes nothing."""
-    allowed, guarded = [], []
-    for member in _candidates(tx, spec):
-        member.vetoes = guards.against_new(tx, member.job, member.slot, Kind.BACKFILL)
-        if member.vetoes and not spec.force:
+    allowed, guarded, left_to_schedule = [], [], []
+    candidates = _candidates(tx, spec)
+    _find_unstarted(tx, candidates)
+    for member in candidates:
+        member.vetoes = _vetoes_against(tx, member)
+        if spec.missing and member.coming:
+            left_to_schedule.append(member)
+        elif member.vetoes and not spec.force:
             guarded.append((member, refusal_for(member.vetoes)))
         else:
             allowed.append(member)
     _link(allowed, spec.reverse)
     allowed.sort(key=lambda member: _rank(member, spec.reverse))
-    return Outline(allowed, guarded)
+    return Outline(allowed, guarded, left_to_schedule)
+
+
+def _find_unstarted(tx: Tx, members: Sequence[Member]) -> None:
+    """Fill in each member's `frozen` and `coming`."""
+    frozen, coming = {}, {}
+    for job in {member.job.id: member.job for member in members}.values():
+        unstarted = instances.not_started(tx.db, job.id)
+        for instance in memos.frozen_singly(tx.db, unstarted):
+            if instance.kind in SLOT_KINDS:
+                frozen[job.id, instance.slot] = instance
+        for instance in yet_to_run(tx, job, unstarted):
+            coming[job.id, instance.slot] = instance
+    for member in members:
+        member.frozen = frozen.get((member.job.id, member.slot.at))
+        member.coming = coming.get((member.job.id, member.slot.at))
+
+
+def _vetoes_against(tx: Tx, member: Member) -> list[Veto]:
+    vetoes = guards.against_new(tx, member.job, member.slot, Kind.BACKFILL)
+    if member.frozen:
+        vetoes.append(_FrozenSlot(member.job.name, guard=None, ref=member.ref))
+    return vetoes
 
 
 def has_passed_slots(tx: Tx, spec: BackfillSpec) -> bool:

@@ -116,6 +116,18 @@ def split_overdue(
     return running, missed
 
 
+def yet_to_run(tx: Tx, job: JobRecord, unstarted: Sequence[Instance]) -> list[Instance]:
+    """Return the scheduled instances that are due and wait to do real work, unless `catchup` misses them."""
+    due = [
+        instance
+        for instance in (*unstarted, *ungenerated_overdue(tx, job))
+        if instance.kind == Kind.SCHEDULED and instance.status == Status.WAITING and instance.is_due(tx.now)
+    ]
+    _, missed = split_overdue(tx, job, due, None)
+    missed_slots = {instance.slot for instance in missed}
+    return [instance for instance in due if not instance.dry_run and instance.slot not in missed_slots]
+
+
 def catch_up(tx: Tx, job: JobRecord, unstarted: Sequence[Instance], catchup: Catchup | None) -> None:
     """Let the overdue instances of a resumed job run, or give them up. The default is its own `catchup`."""
     running, missed = split_overdue(tx, job, unstarted, catchup)

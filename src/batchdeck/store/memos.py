@@ -1,11 +1,12 @@
 """Finding the audit entries that paused or froze something."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache
 from typing import Any
 
 from sqlalchemy import Connection, and_, exists, false, or_
 
+from batchdeck.model.instances import Instance, Status
 from batchdeck.store.audit import Entry, is_taken_back
 from batchdeck.store.rows import chunks, select_as
 from batchdeck.store.tables import audit, audit_targets, events, instances
@@ -61,6 +62,15 @@ def behind_status(db: Connection, instance_ids: Sequence[int], actions: Sequence
         for *entry, instance_id in db.execute(query.where(_target.instance_id.in_(some_ids))):
             latest.setdefault(instance_id, Entry(*entry))
     return latest
+
+
+def frozen_singly(db: Connection, found: Iterable[Instance]) -> list[Instance]:
+    """Return those that are frozen because a person froze them, and not only their job."""
+    frozen = {instance.id: instance for instance in found if instance.status == Status.FROZEN}
+    if not frozen:
+        return []
+    latest = behind_status(db, list(frozen), ["freeze", "unfreeze"])
+    return [frozen[key] for key, entry in latest.items() if entry.action == "freeze"]
 
 
 def behind_engine_pause(db: Connection, names: Sequence[str]) -> Entry | None:

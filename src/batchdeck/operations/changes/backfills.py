@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from batchdeck.diagnosis.causes import held_back_by
+from batchdeck.diagnosis.memos import Memo, memos_on_instances
 from batchdeck.model.backfills import BackfillSpec
 from batchdeck.model.blockers import unmet_needs
 from batchdeck.model.decisions import Decision, Reach, Work
@@ -13,9 +14,8 @@ from batchdeck.model.errors import InvalidInput
 from batchdeck.model.guards import notes_on_force
 from batchdeck.model.instances import UNFINISHED, Instance, Kind, Status
 from batchdeck.model.jobs import JobRecord, JobState
-from batchdeck.model.policies import Overlap
+from batchdeck.model.policies import Overlap, RerunPolicy
 from batchdeck.model.records import record
-from batchdeck.model.refs import slot_ref
 from batchdeck.model.text import count, first_few
 from batchdeck.model.times import HOUR, ONE_DAY
 from batchdeck.operations.changes.foresight import foresee_stopping, most_at_once, notes_on_limits
@@ -94,6 +94,29 @@ def _notes_on_moved_firings(members: Sequence[Member]) -> list[str]:
     return list(dict.fromkeys(notes))
 
 
+def _notes_on_running_twice(tx: Tx, members: Sequence[Member], spec: BackfillSpec) -> list[str]:
+    """Name the slots that their schedule has yet to run. A guard cancels the second run, unless forced."""
+    names: dict[str, list[str]] = {}
+    for member in members:
+        if not member.coming or _is_dry(tx, member):
+            continue
+        if tx.definition(member.job).rerun == RerunPolicy.ALWAYS:
+            names.setdefault("will", []).append(member.ref)
+        elif spec.force:
+            names.setdefault("may", []).append(member.ref)
+    return [
+        f"{first_few(refs)} {verb} run twice, as the scheduled instance is still waiting; "
+        "--missing leaves such slots out."
+        for verb, refs in names.items()
+    ]
+
+
+def _memos_on_freezes(tx: Tx, members: Sequence[Member]) -> dict[Member, Memo]:
+    frozen = {member: member.frozen for member in members if member.frozen}
+    by_id = memos_on_instances(tx, frozen.values())
+    return {member: by_id[instance.id] for member, instance in frozen.items() if instance.id in by_id}
+
+
 def _expected_length(tx: Tx, members: Sequence[Member], parallel: int | None) -> int:
     """Estimate how long a backfill takes. A job with no history counts as an hour."""
     sizes = Counter(member.job.id for member in members)
@@ -155,7 +178,7 @@ def _member_change(tx: Tx, member: Member) -> Change[Member]:
     return Change(
         subject=member,
         key=(job.id, slot.at),
-        name=slot_ref(job, slot.at),
+        name=member.ref,
         after=Status.WAITING,
         detail=detail,
         job=job,
@@ -180,15 +203,26 @@ class BackfillRequest(Request[Member]):
         if backfills.named(tx.db, self.backfill_name(tx)):
             raise InvalidInput(f'A backfill named "{spec.name}" exists; choose another name.')
         found = outline(tx, spec)
+        memos = _memos_on_freezes(tx, [*found.members, *(member for member, _ in found.guarded)])
         for member, reason in found.guarded:
-            plan.refused.append(Refusal(slot_ref(member.job, member.slot.at), reason))
-        plan.changes += [_member_change(tx, member) for member in found.members]
+            if member in memos:
+                reason += f". The note on it: {memos[member].words}"
+            plan.refused.append(Refusal(member.ref, reason))
+        for member in found.members:
+            change = _member_change(tx, member)
+            if member in memos:
+                change.memos[memos[member]] = change.name
+            plan.changes.append(change)
+        if found.left_to_schedule:
+            names = first_few([member.ref for member in found.left_to_schedule])
+            plan.notes.append(f"Left out, as the scheduled instance is still waiting to run: {names}.")
 
     def foresee(self, tx: Tx, plan: Plan[Member]) -> None:
         if plan.changes:
             spec = self.backfill_spec(tx)
             plan.notes += _summary(tx, self.backfill_name(tx), spec, subjects(plan.changes))
             plan.notes += notes_on_force(veto for member in subjects(plan.changes) for veto in member.vetoes)
+            plan.notes += _notes_on_running_twice(tx, subjects(plan.changes), spec)
             plan.notes += _notes_on_moved_firings(subjects(plan.changes))
             plan.notes += notes_on_upstream(tx, subjects(plan.changes))
             _foresee_effects(tx, plan, spec)
