@@ -8,6 +8,7 @@ from batchdeck.operations.changes.freezes import Freeze
 from batchdeck.operations.changes.job_states import PauseJobs, ResumeJobs, StartJobs, StopJobs
 from batchdeck.operations.changes.reruns import Rerun
 from batchdeck.operations.finding import JobTargets
+from batchdeck.operations.queries.jobs import job_rows
 from support.world import at, refs
 
 A = JobTargets(("a",))
@@ -186,3 +187,57 @@ def test_stopping_records_the_slots_that_passed_unseen_and_starting_makes_none_u
     world.act(StartJobs(A))
     assert slots(world) == ["02T02:00", "03T02:00", "04T02:00", "07T02:00"]
     assert {row.instance.reason for row in world.rows()} == {"job_stopped"}
+
+
+def change_at(world, moment, cron):
+    world.run_until(f"2026-03-02T{moment}")
+    world.daily("a", cron=cron)
+    return world.deploy()
+
+
+@pytest.mark.parametrize("by_rollback", [False, True])
+@pytest.mark.parametrize(
+    ("hour", "expected"),
+    [
+        (2, ["02T02:00", "02T12:01", "02T12:02", "03T02:00"]),
+        (18, ["02T12:01", "02T12:02", "02T18:00", "03T18:00"]),
+    ],
+)
+@pytest.mark.sqlite_only
+def test_a_schedule_of_many_slots_that_is_taken_back_ends_at_once(world, hour, expected, by_rollback):
+    world.daily("a", cron=f"0 {hour} * * *")
+    world.daily("b", "depends_on: a", cron="0 20 * * *")
+    world.deploy()
+    change_at(world, "12:00", "* * * * *")
+    world.run_until("2026-03-02T12:02:30")
+    if by_rollback:
+        world.do(Deploy.rollback(world.context))
+    else:
+        change_at(world, "12:02:40", f"0 {hour} * * *")
+    world.run_until("2026-03-03T23:00")
+    assert slots(world, "job:a status:success") == expected
+    assert slots(world, "job:b status:success") == ["02T20:00", "03T20:00"]
+    assert len(world.ran()) == 6
+
+
+@pytest.mark.sqlite_only
+def test_a_schedule_that_is_taken_back_stays_for_a_day_that_would_have_no_run(world):
+    world.daily("a")
+    world.deploy()
+    change_at(world, "01:45", "30 * * * *")
+    plan = change_at(world, "02:15", "0 2 * * *")
+    assert "a keeps 22 slots of its old schedule" in " ".join(plan.notes)
+
+
+@pytest.mark.sqlite_only
+def test_the_slots_that_an_old_schedule_keeps_are_counted_shown_and_can_be_dropped(world):
+    world.daily("a", cron="0 * * * *")
+    world.deploy()
+    [note] = change_at(world, "12:30", "0 2 * * *").notes
+    assert "keeps 11 slots" in note and "`start: 2026-03-03`" in note
+    [row] = job_rows(world.context, ["a"])
+    assert row.schedule == "daily at 02:00; first 11 slots of the old schedule"
+    world.job("a", "schedule: {cron: '0 2 * * *', start: 2026-03-03}")
+    assert not world.deploy().notes
+    world.run_until("2026-03-03T12:00")
+    assert [slot[8:] for slot in world.ran("{0.slot}")[-2:]] == ["02T12:00", "03T02:00"]

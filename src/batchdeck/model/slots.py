@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator, Mapping
 from datetime import date, datetime, time
 from functools import cached_property, lru_cache
-from itertools import islice, pairwise, zip_longest
+from itertools import islice, pairwise, takewhile, zip_longest
 from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
 
@@ -241,6 +241,13 @@ class Timetable:
         ahead = self.between(moment + 1, moment + _SEARCH_DAYS * DAY)
         return next((slot for slot in ahead if not slot.off_day), None)
 
+    def left_of_earlier_eras(self, now: int) -> list[Slot]:
+        """Return the real slots that are still to come before the last era begins."""
+        if len(self.eras) < 2 or self.eras[-1].day < local(now - DAY, "UTC").toordinal():
+            return []
+        left = takewhile(lambda slot: not self.eras[-1].has_begun(slot), self.after(now))
+        return [slot for slot in left if not slot.off_day]
+
     def changed_to(self, rhythm: Rhythm | None, now: int, handled: Collection[date] = ()) -> "Timetable":
         """Return the timetable with a new era, which begins so that no day is doubled or lost.
 
@@ -262,9 +269,24 @@ class Timetable:
         day = local(now, zone).date()
         if not rhythm or not rhythm.cycle.by_date:
             return self._era_within_the_day(rhythm, now, zone)
+        if self._can_return_at_once(rhythm, day, now):
+            return Era(rhythm, day.toordinal(), now + 1)
         while day in handled or any(slot.at <= now for slot in (*self.on(day), *slots_of_day(rhythm, day))):
             day += ONE_DAY
         return Era(rhythm, self._once_moved_firings_have_run(rhythm, day).toordinal())
+
+    def _can_return_at_once(self, rhythm: Rhythm, today: date, now: int) -> bool:
+        """Say whether it takes back a change to many slots a day, and today still gets its run."""
+        begun = [era.rhythm for era in self.eras if (era.day, era.moment) <= (today.toordinal(), now + 1)]
+        present = begun[-1]
+        if not present or present.cycle.by_date or present.zone != rhythm.zone or self.moves_firings:
+            return False
+        by_dates = [earlier for earlier in begun if earlier and earlier.cycle.by_date]
+        if rhythm not in by_dates[-1:]:
+            return False
+        has_missed_its_time = any(slot.at <= now and not slot.off_day for slot in slots_of_day(rhythm, today))
+        has_had_a_slot = any(slot.at <= now and not slot.off_day for slot in self.on(today))
+        return has_had_a_slot or not has_missed_its_time
 
     def _era_within_the_day(self, rhythm: Rhythm | None, now: int, zone: str) -> Era:
         """Begin at once, unless that would double or lose a moved firing, of which a part may have run."""

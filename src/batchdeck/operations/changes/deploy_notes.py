@@ -1,6 +1,7 @@
 """The notes of a deploy's plan: what follows from it that its list of changes does not show."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from datetime import date
 from itertools import islice
 from typing import NamedTuple
@@ -9,8 +10,10 @@ from batchdeck.diagnosis.names import names_of
 from batchdeck.model.definitions import Job
 from batchdeck.model.errors import InvalidInput
 from batchdeck.model.instances import MOST_MADE_AT_ONCE, Instance
-from batchdeck.model.jobs import JobRecord
+from batchdeck.model.jobs import JobRecord, JobState
 from batchdeck.model.outputs import variable_prefix
+from batchdeck.model.refs import slot_ref
+from batchdeck.model.schedule_bounds import with_room_for_earlier_moves
 from batchdeck.model.settings import Settings
 from batchdeck.model.settings_entries import changed_keys, entries_of, moved_to_secrets
 from batchdeck.model.shells import parse_shell
@@ -19,7 +22,7 @@ from batchdeck.model.text import count, first_few
 from batchdeck.model.times import stamp
 from batchdeck.operations.changes.holiday_notes import notes_on_holidays
 from batchdeck.scheduling.deployments import Deployment, priorities_in
-from batchdeck.scheduling.deploys import first_slot_of
+from batchdeck.scheduling.deploys import first_slot_of, next_timetable
 from batchdeck.scheduling.generation import horizon
 from batchdeck.scheduling.inputs import passes_values_on
 from batchdeck.scheduling.rollbacks import version_brought_back
@@ -68,6 +71,7 @@ def notes_on_deploy(tx: Tx, deployment: Deployment) -> Iterator[str]:
         returning = [Edit(job, files[job.name].job) for job in deployment.restored_as_they_were]
         yield from _notes_on_what_returns(tx, deployment, [*edits, *returning])
     yield from notes_on_holidays(tx, deployment)
+    yield from _notes_on_old_slots(tx, edits)
     yield from _notes_on_outputs(tx, edits)
     yield from _notes_on_backfills(tx, edits)
     yield from _notes_on_locks(tx, edits)
@@ -122,6 +126,27 @@ def _returning_settings(tx: Tx, settings: Settings) -> Iterator[tuple[int, str]]
             if key in unexplained and entries_of(before).get(key) == coming.get(key):
                 yield deploy.id, f"the setting {key}"
             unexplained.discard(key)
+
+
+def _notes_on_old_slots(tx: Tx, edits: Sequence[Edit]) -> Iterator[str]:
+    """Count the slots that an old schedule keeps until the new one starts, and say how to stop them."""
+    for job, new in edits:
+        if not new.schedule or job.state == JobState.STOPPED or new.schedule == tx.definition(job).schedule:
+            continue
+        timetable = next_timetable(tx, job, new)
+        schedule = with_room_for_earlier_moves(new.schedule, timetable)
+        left = [slot for slot in timetable.left_of_earlier_eras(tx.now) if schedule.covers(slot.at)]
+        if not left:
+            continue
+        if len(left) == 1 or timetable.moves_firings:
+            refs = " ".join(slot_ref(replace(job, name=new.name), slot.at) for slot in left)
+            advice = f"run `batchdeck stop {refs}`"
+        else:
+            advice = f"deploy its schedule with `start: {date.fromordinal(timetable.eras[-1].day)}`"
+        yield (
+            f"{new.name} keeps {count(len(left), 'slot')} of its old schedule, until "
+            f"{stamp(left[-1].at, new.zone)}. To prevent that, {advice}."
+        )
 
 
 def _notes_on_outputs(tx: Tx, edits: Sequence[Edit]) -> Iterator[str]:

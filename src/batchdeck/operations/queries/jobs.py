@@ -12,11 +12,11 @@ from batchdeck.model.definitions import Job, JobFile
 from batchdeck.model.errors import InvalidInput, NotFound
 from batchdeck.model.filters import JOB_FILTER
 from batchdeck.model.intervals import Interval, interval_until
-from batchdeck.model.jobs import JobRecord
+from batchdeck.model.jobs import JobRecord, JobState
 from batchdeck.model.periods import range_of
 from batchdeck.model.records import record
 from batchdeck.model.slots import Slot
-from batchdeck.model.text import non_empty
+from batchdeck.model.text import count, non_empty
 from batchdeck.model.times import Period, iso
 from batchdeck.operations.context import Context
 from batchdeck.operations.finding import checked_terms, job_named
@@ -93,6 +93,9 @@ def _schedule_in_words(tx: Tx, job: JobRecord) -> str:
         words += f", or {schedule.rhythm.on_holiday} a holiday"
     if job.zone != tx.settings.timezone:
         words += f" ({job.zone})"
+    left = [slot for slot in job.timetable.left_of_earlier_eras(tx.now) if schedule.covers(slot.at)]
+    if left and job.state != JobState.STOPPED:
+        words += f"; first {count(len(left), 'slot')} of the old schedule"
     return words
 
 
