@@ -88,6 +88,8 @@ def test_a_jobs_note_outlasts_a_freeze_on_top_but_not_the_way_back(home):
     assert job_rows(home.context, ["load"])[0].to_json()["memo"]["note"] == NOTE
     assert NOTE in notes_of(home, UnfreezeJobs(LOAD))
     home.do(UnfreezeJobs(LOAD))
+    assert job_rows(home.context, ["load"])[0].memo.note == NOTE
+    home.do(ResumeJobs(LOAD))
     home.do(PauseJobs(LOAD))
     assert job_rows(home.context, ["load"])[0].memo is None
 

@@ -207,6 +207,7 @@ def test_a_full_backlog_is_a_trouble(world, monkeypatch):
     [trouble] = troubles.troubles(world.context)
     assert trouble.commands == ["batchdeck job unfreeze x"]
     world.act(UnfreezeJobs(X))
+    world.act(ResumeJobs(X))
     assert troubles.troubles(world.context) == []
 
 

@@ -3,7 +3,6 @@
 import shlex
 from collections.abc import Iterable, Sequence
 from functools import cache, partial
-from itertools import takewhile
 from typing import Any
 
 from batchdeck.model.backfills import Planned, PlannedStatus
@@ -58,8 +57,17 @@ def memos_on_job(tx: Tx, job: JobRecord) -> list[Memo]:
     """Return the memos since the job was last active, newest first. A freeze may follow a pause."""
     if job.state == JobState.ACTIVE:
         return []
-    entries = memos.on_job(tx.db, job.id, _HALTING_A_JOB + _FREEING_A_JOB)
-    in_force = takewhile(lambda entry: entry.action in _HALTING_A_JOB, entries)
+    in_force = []
+    is_thawed = False
+    for entry in memos.on_job(tx.db, job.id, _HALTING_A_JOB + _FREEING_A_JOB):
+        if entry.action == "job unfreeze":  # it ends a freeze, but not a pause under that
+            is_thawed = True
+        elif entry.action in _FREEING_A_JOB:
+            break
+        elif not (is_thawed and entry.action == "job freeze"):
+            in_force.append(entry)
+        if entry.action == "job pause":  # only an active job can be paused
+            break
     return [memo for memo in map(_memo_in, in_force) if memo]
 
 

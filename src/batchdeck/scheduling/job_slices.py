@@ -10,7 +10,7 @@ from batchdeck.model.instances import PARKED, Status
 from batchdeck.model.jobs import JobRecord, JobState
 from batchdeck.model.policies import Catchup
 from batchdeck.model.words import Word
-from batchdeck.scheduling.jobs import catch_up, enter_state, follow_state
+from batchdeck.scheduling.jobs import catch_up, enter_state, follow_state, state_reached
 from batchdeck.store import instances, job_slices
 from batchdeck.store.transactions import Tx
 
@@ -84,7 +84,8 @@ def change_slice(tx: Tx, decision: Decision, rows: list[Any]) -> SliceOutcome:
     for item in items:
         match _Part(item.part):
             case _Part.RECORD:
-                enter_state(tx, tx.job(item.job_id), state)
+                job = tx.job(item.job_id)
+                enter_state(tx, job, state_reached(tx, job, state))
             case _Part.INSTANCES:
                 _change_instances(tx, item, decision.options["catchup"])
             case _Part.DEPENDANTS:

@@ -11,7 +11,7 @@ from batchdeck.scheduling.generation import generate, generate_all, ungenerated
 from batchdeck.scheduling.sources import fire_if_ready
 from batchdeck.scheduling.supposing import SupposedTx, Supposition
 from batchdeck.scheduling.transitions import move
-from batchdeck.store import agenda, file_watches, instances, needs
+from batchdeck.store import agenda, file_watches, instances, memos, needs
 from batchdeck.store.jobs import JobChanges
 from batchdeck.store.transactions import Tx
 
@@ -27,8 +27,26 @@ def unstarted_events(tx: Tx, job: JobRecord) -> list[Instance]:
 
 
 def thaws_with_job(frozen: Instance, now: int) -> bool:
-    """Say whether `job unfreeze` lets it go on. No later run would make up for an event."""
+    """Say whether its job's freeze ends for it too. No later run would make up for an event."""
     return frozen.is_first_triggered_run or not frozen.is_due(now)
+
+
+def thawing_with_job(tx: Tx, unstarted: Sequence[Instance]) -> list[Instance]:
+    """Return those that `job unfreeze` lets go on. What a person froze singly stays frozen."""
+    frozen = [instance for instance in unstarted if instance.status == Status.FROZEN]
+    ready = [instance for instance in frozen if thaws_with_job(instance, tx.now)]
+    staying = {instance.id for instance in memos.frozen_singly(tx.db, ready)}
+    return [instance for instance in ready if instance.id not in staying]
+
+
+def state_reached(tx: Tx, job: JobRecord, wanted: JobState) -> JobState:
+    """Return the state that a request leaves the job in. A pause outlasts a freeze on top of it."""
+    if (job.state, wanted) != (JobState.FROZEN, JobState.ACTIVE):
+        return wanted
+    latest = memos.on_job(tx.db, job.id, ["job pause", "job resume", "job stop", "job start"])
+    if latest and latest[0].action == "job pause":
+        return JobState.PAUSED
+    return JobState.ACTIVE
 
 
 def drop(tx: Tx, future: Sequence[Instance]) -> None:
@@ -79,8 +97,7 @@ def follow_state(tx: Tx, job: JobRecord, before: JobState, unstarted: Sequence[I
     elif job.state == JobState.FROZEN:
         move(tx, [instance for instance in unstarted if instance.status == Status.WAITING], Status.FROZEN)
     else:
-        frozen = [instance for instance in unstarted if instance.status == Status.FROZEN]
-        move(tx, [instance for instance in frozen if thaws_with_job(instance, tx.now)], Status.WAITING)
+        move(tx, thawing_with_job(tx, unstarted), Status.WAITING)
 
 
 def _moves_instances(before: JobState, after: JobState) -> bool:
@@ -144,13 +161,19 @@ def supposing_state(tx: Tx, job: JobRecord, state: JobState) -> Supposition:
     changed, dropped = [], []
     is_resumed = job.state == JobState.PAUSED and state == JobState.ACTIVE  # which changes no status
     stored = [] if is_resumed else instances.not_started(tx.db, job.id)
+    thawing = set()
+    if job.state == JobState.FROZEN and state != JobState.STOPPED:
+        thawing = {(instance.id, instance.slot) for instance in thawing_with_job(tx, [*stored, *made])}
     for instance in (*stored, *made):
+        if (instance.id, instance.slot) in thawing:  # a draft has no id
+            changed.append(replace(instance, status=Status.WAITING))
+            continue
         if state in (JobState.STOPPED, JobState.PAUSED) and not instance.is_automatic:
             continue
         if state == JobState.STOPPED and instance.is_first_scheduled_run and instance.slot > tx.now:
             dropped.append(instance)
             continue
-        moved = _under_state(tx, instance, job.state, state)
+        moved = _under_state(instance, state)
         is_held = state == JobState.PAUSED and instance.status == Status.WAITING
         if moved.status != instance.status or is_held or not instance.id:
             changed.append(moved)
@@ -170,13 +193,11 @@ def in_state(job: JobRecord, state: JobState, now: int) -> JobRecord:
     return replace(job, state=state, stops=stops, stopped_while_frozen=stays_frozen)
 
 
-def _under_state(tx: Tx, unstarted: Instance, before: JobState, after: JobState) -> Instance:
+def _under_state(unstarted: Instance, after: JobState) -> Instance:
     if unstarted.status == Status.WAITING and after == JobState.STOPPED:
         return replace(unstarted, status=Status.CANCELED, reason=Reason.JOB_STOPPED)
     if after == JobState.FROZEN:
         return replace(unstarted, status=Status.FROZEN)
-    if before == JobState.FROZEN and thaws_with_job(unstarted, tx.now):
-        return replace(unstarted, status=Status.WAITING)
     return unstarted
 
 

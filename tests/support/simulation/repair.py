@@ -15,7 +15,7 @@ def repair_everything(world):
     world.hosts.heal(longest=MINUTE)  # a home with more work than places never catches up
     world.restart()
     cutoff = world.now
-    for request in (job_states.ResumeJobs, job_states.UnfreezeJobs, job_states.StartJobs):
+    for request in (job_states.UnfreezeJobs, job_states.ResumeJobs, job_states.StartJobs):
         world.do(request(EVERY_JOB))
     world.do(engine.ResumeEngine())
     while world.now <= cutoff + 40 * DAY:

@@ -26,14 +26,15 @@ from batchdeck.scheduling.jobs import (
     change_state,
     next_slot,
     split_overdue,
+    state_reached,
     supposing_state,
-    thaws_with_job,
+    thawing_with_job,
     ungenerated_overdue,
     unstarted_events,
     unstarted_first_runs,
 )
 from batchdeck.scheduling.supposing import SupposedTx, Supposition
-from batchdeck.store import instances, job_lines
+from batchdeck.store import instances, job_lines, memos
 from batchdeck.store.transactions import Tx
 
 _WAY_OUT = {
@@ -107,7 +108,7 @@ class JobRequest(Request[JobRecord]):
                         key=(job.id, job.state),
                         name=job.name,
                         before=job.state,
-                        after=self.becomes,
+                        after=state_reached(tx, job, self.becomes),
                         detail=self.detail(tx, job),
                         id=job.id,
                         job=job,
@@ -120,7 +121,8 @@ class JobRequest(Request[JobRecord]):
     def carry_out(self, tx: Tx, changes: Sequence[Change[JobRecord]]) -> None:
         tx.catalog_changed()
         for change in changes:
-            change_state(tx, tx.job(change.subject.id), self.becomes)
+            job = tx.job(change.subject.id)
+            change_state(tx, job, state_reached(tx, job, self.becomes))
 
     def size(self, tx: Tx, changes: Sequence[Change[JobRecord]]) -> int:
         return job_slices.size_of(tx, subjects(changes))
@@ -137,7 +139,7 @@ class JobRequest(Request[JobRecord]):
         foresee_letting_go(tx, plan, supposition)
 
     def suppose(self, tx: Tx, job: JobRecord) -> Supposition:
-        return supposing_state(tx, job, self.becomes)
+        return supposing_state(tx, job, state_reached(tx, job, self.becomes))
 
 
 @record
@@ -323,10 +325,18 @@ class UnfreezeJobs(JobRequest):
     def detail(self, tx: Tx, job: JobRecord) -> str:
         unstarted = [*instances.not_started(tx.db, job.id), *ungenerated_overdue(tx, job)]
         frozen = [instance for instance in unstarted if instance.status == Status.FROZEN]
-        due = sum(not thaws_with_job(instance, tx.now) for instance in frozen)
-        events = sum(instance.is_first_triggered_run for instance in frozen)
-        of_slots = f"thaws {len(frozen) - events - due:,} not yet due"
-        detail = _with_events(tx, job, of_slots, f"{events:,} triggered go on", events)
+        thawing = thawing_with_job(tx, frozen)
+        singly = len(memos.frozen_singly(tx.db, frozen))
+        due = len(frozen) - len(thawing) - singly
+        events = sum(instance.is_first_triggered_run for instance in thawing)
+        stays_paused = state_reached(tx, job, self.becomes) == JobState.PAUSED
+        of_slots = f"thaws {len(thawing) - events:,} not yet due"
+        of_events = f"{events:,} triggered {'wait' if stays_paused else 'go on'}"
+        detail = _with_events(tx, job, of_slots, of_events, events)
         if due:
             detail += f"; {due:,} due stay frozen"
+        if singly:
+            detail += f"; {singly:,} frozen singly stay frozen"
+        if stays_paused:
+            detail += "; its earlier pause lasts until job resume"
         return detail
