@@ -177,3 +177,24 @@ def test_a_baseline_warns_before_its_deadline_and_again_at_it(world, hook):
         ["Baseline early is breached for 2026-03-02"],
     ]
     assert "load -> report" in hook.messages[0]["message"]
+
+
+@pytest.mark.parametrize(
+    ("rule", "job", "title"),
+    [
+        ("on: failed", "run: exit 1", "failed"),
+        ("on: confirm", "confirm: true", "confirm"),
+        ("on: unfinished, by: '02:45'", "confirm: true", "is unfinished at 2026-03-02 02:45"),
+    ],
+)
+def test_a_slot_that_was_stopped_and_brought_back_alerts_like_a_first_run(world, hook, rule, job, title):
+    world.daily("a", job)
+    hook.configure(rule)
+    slot = refs("a@2026-03-02")
+    world.act(Stop(slot))
+    world.act(Rerun(slot))
+    [heard] = hook.after("3h")
+    assert title in heard
+    world.do(Stop(slot))  # the one that has failed refuses it
+    world.act(Rerun(slot))
+    assert hook.after("2h") == []

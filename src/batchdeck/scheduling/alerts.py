@@ -208,19 +208,36 @@ def _events(tx: Tx, instance: Instance, origin: Instance) -> Iterator[Event]:
     `origin` is the instance itself, or the topmost run above a subjob.
     """
     is_stuck_subjob = instance.kind == Kind.SUBJOB and not instance.finished
-    is_news = origin.run.number == 1 or is_stuck_subjob or _has_left_something_up(tx, instance, origin)
+    is_first = _counts_as_first_run(tx, origin)
+    is_automatic = is_first and instance.kind in (Kind.SCHEDULED, Kind.TRIGGERED)
+    is_news = is_first or is_stuck_subjob or _has_left_something_up(tx, instance, origin)
     if instance.status in _BROKEN:
         if is_news or listing.holds_up_due_work(tx.db, origin.id, tx.now):
             yield Event.FAILED
     elif instance.status in (Status.SUCCESS, Status.FAILURE_IGNORED):
-        if instance.is_automatic:
+        if is_automatic:
             yield Event.SUCCESS
         if _has_recovered(tx, instance):
             yield Event.RECOVERED
-    elif instance.status == Status.CANCELED and instance.is_automatic:
+    elif instance.status == Status.CANCELED and instance.is_automatic:  # not each time that it is given up
         yield Event.CANCELED
-    elif instance.waiting_for == BlockerKind.CONFIRM and is_news:
+    elif instance.waiting_for == BlockerKind.CONFIRM and is_news and not _has_asked_before(tx, instance):
         yield Event.CONFIRM
+
+
+def _has_asked_before(tx: Tx, instance: Instance) -> bool:
+    """Say whether a slot that was brought back had waited to be confirmed in an earlier run."""
+    if not instance.is_rerun_of_a_slot:
+        return False
+    earlier = (past for past in history.events_of(tx.db, instance.id) if past.run < instance.run.number)
+    return any(past.waiting_for == BlockerKind.CONFIRM for past in earlier)
+
+
+def _counts_as_first_run(tx: Tx, instance: Instance) -> bool:
+    """Say whether it is a first run, or the rerun that brought back a slot which had never started."""
+    if instance.run.number == 1:
+        return True
+    return instance.kind == Kind.SCHEDULED and history.is_first_execution(tx.db, instance)
 
 
 def _has_recovered(tx: Tx, instance: Instance) -> bool:
@@ -266,7 +283,7 @@ def _was_broken(tx: Tx, instance: Instance) -> bool:
     for event in reversed(history.events_of(tx.db, instance.id)[:-1]):
         if event.status in (*_BROKEN, *SUCCESSFUL):
             return event.status in _BROKEN
-    if instance.run.number != 1:
+    if not _counts_as_first_run(tx, instance):
         return False
     before = instances.last_not_given_up(tx.db, instance.job_id, instance.slot)
     return before is not None and before.status in _BROKEN
@@ -282,13 +299,26 @@ def timed_alerts(tx: Tx) -> list[Alert]:
         statuses += [Status.WAITING, Status.FROZEN]
     unscheduled = instances.first_runs_under_way(tx.db, (Kind.TRIGGERED, Kind.MANUAL, Kind.BACKFILL))
     unattended = [instance for instance in unscheduled if _is_unattended(tx, instance)]
+    scheduled = instances.due_first_runs(tx.db, statuses, tx.now)
+    brought_back = history.due_first_executions(tx.db, statuses, tx.now)
     raised: list[Alert] = []
-    for instance in (*instances.due_first_runs(tx.db, statuses, tx.now), *unattended):
+    for instance in (*scheduled, *brought_back, *unattended):
         for rule in _rules_of_job(tx, instance.job_id):
             for event in rule.on:
-                if event in TIMED and still_holds(tx, rule, event, instance) and _covers(tx, rule, instance):
+                if event in TIMED and _is_timed_news(tx, rule, event, instance):
                     raised += _about(tx, rule, event, instance)
     return raised
+
+
+def _is_timed_news(tx: Tx, rule: AlertRule, event: Event, instance: Instance) -> bool:
+    if not still_holds(tx, rule, event, instance) or not _covers(tx, rule, instance):
+        return False
+    if event != Event.UNFINISHED or instance.run.number == 1:
+        return True
+    # Whoever brings a slot back after its deadline knows that it is late.
+    events = history.events_of(tx.db, instance.id)
+    back_at = next((past.at for past in events if past.run == instance.run.number), tx.now)
+    return back_at < deadline_of(tx, instance, rule.by or 0)
 
 
 def overdue_failures(tx: Tx) -> list[Alert]:

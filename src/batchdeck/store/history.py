@@ -6,9 +6,10 @@ from typing import Any
 
 from sqlalchemy import Connection, bindparam, or_, select
 
-from batchdeck.model.instances import BlockerKind, Instance, Status
+from batchdeck.model.instances import BlockerKind, Instance, Kind, Status
 from batchdeck.model.records import record
 from batchdeck.store import prepared
+from batchdeck.store.instances import ALL, IS_REAL, among, fetch
 from batchdeck.store.rows import chunks, insert_all, select_as
 from batchdeck.store.tables import IS_A_FAILURE, Number, events, instances, runs, tries
 
@@ -98,6 +99,22 @@ def archive_runs(db: Connection, finished: Sequence[Instance]) -> None:
     insert_all(
         db, runs, [{"instance_id": instance.id, **vars(RunRecord.of(instance))} for instance in finished]
     )
+
+
+@cache
+def _first_executions() -> Any:
+    """Select the reruns of scheduled instances whose earlier runs were all canceled before they started."""
+    got_further = or_(runs.c.started_at.is_not(None), runs.c.status != Status.CANCELED)
+    earlier = select(runs.c.run).where(runs.c.instance_id == instances.c.id, got_further)
+    return ALL.where(instances.c.kind == Kind.SCHEDULED, instances.c.run > 1, IS_REAL, ~earlier.exists())
+
+
+def is_first_execution(db: Connection, rerun: Instance) -> bool:
+    return bool(fetch(db, _first_executions().where(instances.c.id == rerun.id)))
+
+
+def due_first_executions(db: Connection, statuses: Sequence[Status], now: int) -> list[Instance]:
+    return fetch(db, _first_executions().where(among(instances.c.status, statuses), instances.c.slot <= now))
 
 
 def last_errors(db: Connection, ids: Sequence[int]) -> dict[int, str]:
