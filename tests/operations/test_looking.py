@@ -3,9 +3,12 @@ import io
 
 import pytest
 
+from batchdeck.model.backfills import BackfillSpec
 from batchdeck.model.errors import InvalidInput
+from batchdeck.model.times import Period
 from batchdeck.operations import exports
 from batchdeck.operations.changes.adjustments import Ack, Confirm
+from batchdeck.operations.changes.backfills import StartBackfill
 from batchdeck.operations.changes.instances import Stop
 from batchdeck.operations.changes.manual_runs import RunJob
 from batchdeck.operations.changes.upkeep import CleanUp
@@ -193,6 +196,28 @@ def test_cleanup_keeps_the_last_ten_what_is_needed_and_what_an_offset_reaches(wo
     world.do(CleanUp())
     assert [len(world.rows(f"job:{name}")) for name in ("plain", "needed", "reached")] == [10, 20, 14]
     assert len(list(world.home.logs.rglob("*.log"))) == 44
+
+
+@pytest.mark.sqlite_only
+def test_cleanup_counts_its_open_failures_and_missing_says_that_it_cannot_see_them(world):
+    def notes_on_missing(slots):
+        return " ".join(world.plan(StartBackfill(BackfillSpec("a", Period(slots=slots), missing=True))).notes)
+
+    world.settings("retention: {instances: 2d}")
+    world.daily("a")
+    world.deploy()
+    world.executor.failing = {"a"}
+    world.run_for("2d")
+    world.executor.failing = set()
+    world.act(Ack(refs("a@2026-03-03")))
+    world.run_for("12d")
+    assert world.plan(CleanUp()).notes == [
+        "4 instances will be deleted, with their logs.",
+        "That takes 1 open failure out of triage: a@2026-03-02T02:00.",
+    ]
+    world.do(CleanUp())
+    assert "reaches beyond retention (2d)" in notes_on_missing("2026-03-02..2026-03-04")
+    assert notes_on_missing("2026-03-15") == "No slot is missing."
 
 
 def test_an_old_log_keeps_its_head_and_tail(world):

@@ -19,7 +19,7 @@ from batchdeck.model.records import record
 from batchdeck.model.text import count, first_few
 from batchdeck.model.times import HOUR, ONE_DAY
 from batchdeck.operations.changes.foresight import foresee_stopping, most_at_once, notes_on_limits
-from batchdeck.operations.changes.gaps import notes_on_upstream
+from batchdeck.operations.changes.gaps import notes_on_retention, notes_on_upstream
 from batchdeck.operations.changes.owed_teardowns import notes_on_owed_teardowns
 from batchdeck.operations.changes.sliced import SlicedRequest
 from batchdeck.operations.finding import backfill_named, job_named, visible
@@ -228,6 +228,7 @@ class BackfillRequest(Request[Member]):
             _foresee_effects(tx, plan, spec)
         elif not plan.refused:
             plan.notes.append("No slot is missing.")
+        plan.notes += notes_on_retention(tx, self.backfill_spec(tx))
 
     def carry_out(self, tx: Tx, changes: Sequence[Change[Member]]) -> None:
         made = submit(tx, self.backfill_spec(tx), subjects(changes), self.backfill_name(tx), tx.actor.name)

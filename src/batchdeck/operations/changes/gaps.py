@@ -4,12 +4,14 @@ from collections.abc import Iterable, Sequence
 from datetime import date
 from itertools import islice
 
+from batchdeck.model.backfills import BackfillSpec
 from batchdeck.model.instances import MOST_MADE_AT_ONCE
 from batchdeck.model.jobs import JobRecord
 from batchdeck.model.needs import Link, Need
+from batchdeck.model.periods import range_of
 from batchdeck.model.slots import Slot
 from batchdeck.model.text import first_few
-from batchdeck.model.times import ONE_DAY
+from batchdeck.model.times import ONE_DAY, Period, format_duration, stamp
 from batchdeck.scheduling.backfills import Member
 from batchdeck.store import instances
 from batchdeck.store.transactions import Tx
@@ -31,6 +33,17 @@ def notes_on_period(tx: Tx, job: JobRecord, slots: Iterable[Slot]) -> list[str]:
             "so those are not rerun; `backfill start` runs them."
         )
     return notes
+
+
+def notes_on_retention(tx: Tx, spec: BackfillSpec) -> list[str]:
+    """Say that --missing cannot judge the slots of its period that are older than retention."""
+    job, kept = tx.job(spec.job), tx.settings.retention.instances
+    if not spec.missing or range_of(job, spec.period or Period(), tx.now).first > tx.now - kept:
+        return []
+    return [
+        f"The period reaches beyond retention ({format_duration(kept)}). --missing leaves out slots before "
+        f"{stamp(tx.now - kept, job.zone)} that have no instance, though they may have failed or never run."
+    ]
 
 
 def notes_on_upstream(tx: Tx, members: Sequence[Member]) -> list[str]:
