@@ -5,6 +5,7 @@ import pytest
 from batchdeck.operations.changes.engine import PauseEngine
 from batchdeck.operations.changes.instances import Succeed
 from batchdeck.operations.changes.job_states import PauseJobs
+from batchdeck.operations.changes.reruns import Rerun
 from batchdeck.operations.finding import JobTargets
 from batchdeck.operations.queries import triage
 from batchdeck.operations.queries.baselines import baselines
@@ -82,3 +83,20 @@ def test_its_priority_reaches_its_ancestors(night):
         row.job.name: row.instance.priority for row in night.rows("load,rates,report,other is:future")
     }
     assert priorities == {"load": 8, "rates": 8, "report": 8, "other": 5}
+
+
+@pytest.mark.sqlite_only
+def test_dry_run_true_does_not_meet_a_baseline(night):
+    night.daily("report", "dry_run: true", cron="0 4 * * *")
+    night.deploy()
+    states = [forecast(night, f"02T{clock}")[0] for clock in ("05:00", "05:45", "06:01")]
+    assert states == ["unknown", "at_risk", "breached"]
+    assert "`dry_run: true`" in baselines(night.context)[0].reason
+
+
+@pytest.mark.sqlite_only
+def test_a_baseline_that_was_met_says_that_its_result_is_stale(night):
+    night.run_until("2026-03-02T07:00")
+    night.act(Rerun(refs("merge@last")))
+    assert forecast(night, "02T08:00")[0] == "met"
+    assert baselines(night.context)[0].reason == "report is stale: its upstream has changed"

@@ -235,6 +235,8 @@ def _forecast_lines(tx: Tx, baseline: Baseline, alert: Alert) -> list[Line]:
     forecast = expected.forecast
     if not forecast:
         return lines
+    if expected.dry_job:
+        lines.append(Line(f"{expected.dry_job} does no work on this date, because of `dry_run: true`."))
     if forecast.predicted_at:
         lines.append(Line(f"Predicted finish: {stamp(forecast.predicted_at, zone)} at the earliest."))
     path = [leg.step for leg in forecast.critical_path]

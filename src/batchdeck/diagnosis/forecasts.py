@@ -9,7 +9,7 @@ from batchdeck.diagnosis.rivals import Rivals
 from batchdeck.diagnosis.steps import Work, pause_in_the_way, steps_towards
 from batchdeck.model.alerts import Alert, AlertRule
 from batchdeck.model.forecast import Forecast, forecast
-from batchdeck.model.instances import GIVEN_UP
+from batchdeck.model.instances import GIVEN_UP, Status
 from batchdeck.model.jobs import JobRecord
 from batchdeck.model.legs import Step
 from batchdeck.model.promises import Promise
@@ -34,6 +34,8 @@ class Outlook:
     forecast: Forecast | None  # None: nothing is scheduled on that date
     instance_ids: frozenset[int]  # of all that it still waits for
     paused: Step | None = None  # the earliest that a pause holds up, if all else is well
+    dry_job: str | None = None  # one of its own jobs, whose work `dry_run: true` leaves undone
+    stale_job: str | None = None  # one of its own jobs, whose result is stale
 
     @property
     def state(self) -> Promise:
@@ -66,7 +68,33 @@ def outlook(tx: Tx, baseline: Baseline, day: date, rivals: Rivals | None = None)
     paused = _earliest_paused(tx, steps.values()) if predicted.state == Promise.SAFE else None
     if paused:  # no one knows when it ends; but it is on purpose, so only a lack of time makes it a risk
         predicted = replace(predicted, state=Promise.UNKNOWN, predicted_at=None)
-    return Outlook(baseline, day, zone, deadline, predicted, frozenset(awaited_ids), paused)
+    dry_job = next((work.job.name for work in promised if _is_left_undone(tx, work)), None)
+    if dry_job:
+        predicted = _never_finishing(predicted, deadline, baseline.margin, tx.now)
+    stale_job = next((work.job.name for work in promised if work.instance and work.instance.run.stale), None)
+    return Outlook(
+        baseline, day, zone, deadline, predicted, frozenset(awaited_ids), paused, dry_job, stale_job
+    )
+
+
+def _is_left_undone(tx: Tx, work: Work) -> bool:
+    """Say whether `dry_run: true` keeps the slot from running. An off day has no work to leave."""
+    if work.slot.off_day:
+        return False
+    if work.instance is None:
+        return tx.definition(work.job).dry_run
+    return work.instance.dry_run and work.instance.status != Status.FORCED_SUCCESS
+
+
+def _never_finishing(predicted: Forecast, deadline: int, margin: int, now: int) -> Forecast:
+    """Treat work that is left undone like a pause: it is on purpose, so only a lack of time is a risk."""
+    if now > deadline:
+        state = Promise.BREACHED
+    elif predicted.state == Promise.AT_RISK or now > deadline - margin:
+        state = Promise.AT_RISK
+    else:
+        state = Promise.UNKNOWN
+    return replace(predicted, state=state, predicted_at=None)
 
 
 def _earliest_paused(tx: Tx, steps: Iterable[Step]) -> Step | None:

@@ -96,6 +96,8 @@ def _reason(tx: Tx, found: Outlook) -> str:
     if forecast.problems:
         step = forecast.problems[0]
         return f"{job_as_seen(tx, step.job)} is {trouble_of(step)}"
+    if found.dry_job:
+        return f"{found.dry_job} does no work on this date, because of `dry_run: true`"
     if found.paused:
         return f"{job_as_seen(tx, found.paused.job)} {pause_in_the_way(tx, found.paused)}"
     delaying = [leg.hold for leg in forecast.critical_path if leg.hold]
@@ -103,6 +105,8 @@ def _reason(tx: Tx, found: Outlook) -> str:
         return f"delayed by the hold {delaying[0].name}"
     if found.state == Promise.AT_RISK:
         return "predicted inside its margin, or later"
+    if found.stale_job:
+        return f"{found.stale_job} is stale: its upstream has changed"
     if not forecast.predicted_at:
         return "some jobs have no history"
     return ""
