@@ -37,7 +37,7 @@ class Veto:
     @property
     def name(self) -> str:
         if self.heir_id:
-            return f"instance {self.heir_id}, which loads the same file"
+            return f"instance {self.heir_id}, which loads a file of the same name"
         if self.guard is None:
             return f"the freeze of {self.job}"
         return f"the `rerun: {self.guard}` of {self.job}"
@@ -45,7 +45,7 @@ class Veto:
     @property
     def reason(self) -> str:
         if self.heir_id:
-            return f"{fired_again(self.heir_id)}, so this would load it twice"
+            return f"{fired_again(self.heir_id)}, so this could load it twice"
         subject = "its job"
         if self.is_subjob:
             subject = f"its subjob {self.job}"

@@ -6,8 +6,8 @@ from dataclasses import replace
 from batchdeck.model.definitions import Node
 from batchdeck.model.instances import Instance, Status
 from batchdeck.model.nodes import NODE_IDLE, NodeState, NodeStatus, parts_in
-from batchdeck.scheduling import guards
 from batchdeck.scheduling.dry_subjobs import will_call_a_dry_job
+from batchdeck.scheduling.resumed_children import child_to_go_on_with, states_to_go_on_from
 from batchdeck.store.transactions import Tx
 
 
@@ -48,7 +48,7 @@ def _awaited_children(tx: Tx, parent: Instance, states: Sequence[NodeState]) -> 
         return []
     graph = tx.latest_definition(parent).graph.with_parts(parts_in(states))
     nodes = [node for node in graph.subjob_nodes if node.name in callers]
-    return list(filter(None, (guards.child_to_go_on_with(tx, node, callers[node.name]) for node in nodes)))
+    return list(filter(None, (child_to_go_on_with(tx, node, callers[node.name]) for node in nodes)))
 
 
 def _best_of_child(tx: Tx, child: Instance) -> Status:
@@ -59,4 +59,4 @@ def _best_of_child(tx: Tx, child: Instance) -> Status:
         is_dry = tx.latest_definition(child).dry_run
     if is_dry:
         return Status.FORCED_SUCCESS
-    return at_its_best(tx, child, guards.states_to_go_on_from(tx, child)).status
+    return at_its_best(tx, child, states_to_go_on_from(tx, child)).status

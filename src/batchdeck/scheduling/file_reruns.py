@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from batchdeck.model.instances import Instance
 from batchdeck.model.nodes import NODE_IDLE, NodeReason, NodeState
 from batchdeck.model.triggers import TriggeredBy, names_of_file
-from batchdeck.scheduling import guards
+from batchdeck.scheduling.resumed_children import kept_by_child
 from batchdeck.store import instances, nodes, triggers
 from batchdeck.store.transactions import Tx
 
@@ -22,7 +22,7 @@ def _runs_everything(tx: Tx, kept: Sequence[NodeState]) -> bool:
     children = instances.by_ids(tx.db, [state.earlier_child_id for state in kept if state.earlier_child_id])
     for child in children:
         starts_again = child.finished and not child.successful
-        if not starts_again or not _runs_everything(tx, guards.kept_by_child(tx, child)):
+        if not starts_again or not _runs_everything(tx, kept_by_child(tx, child)):
             return False
     return True
 

@@ -21,6 +21,7 @@ from batchdeck.scheduling.callers import Top, is_extra, runs_elsewhere
 from batchdeck.scheduling.earlier_children import repeated_by_child, repeated_by_node
 from batchdeck.scheduling.families import ancestors_of, runs_above_own_rerun
 from batchdeck.scheduling.file_heirs import heir_of, may_load_file, nodes_left
+from batchdeck.scheduling.resumed_children import child_to_go_on_with, kept_by_child
 from batchdeck.scheduling.teardowns import is_part_of_a_teardown
 from batchdeck.store import deleted_runs, history, instances, nodes
 from batchdeck.store.transactions import Tx
@@ -120,10 +121,10 @@ def guarded_nodes(tx: Tx, ended: Instance) -> list[str]:
 
 
 def against_loading_again(
-    tx: Tx, instance: Instance, heir_id: int | None, names: Iterable[str]
+    tx: Tx, instance: Instance, heir_id: int | None, names: Iterable[str], states: Sequence[NodeState]
 ) -> list[Veto]:
     """Return the veto against running these nodes on a file that has made another instance since."""
-    if heir_id is None or not may_load_file(tx, instance, names):
+    if heir_id is None or not may_load_file(tx, instance, names, states):
         return []
     return [Veto(tx.job(instance.job_id).name, guard=None, heir_id=heir_id)]
 
@@ -137,7 +138,9 @@ def against_doing_after_all(tx: Tx, instance: Instance, kept: Sequence[NodeState
 
 def against_retry(tx: Tx, instance: Instance, failed: Sequence[NodeState]) -> list[Veto]:
     """Return the vetoes against another try of these nodes. That is no rerun, except of a subjob."""
-    vetoes = against_loading_again(tx, instance, heir_of(tx, instance), [state.name for state in failed])
+    heir_id = heir_of(tx, instance)
+    states = nodes.states(tx.db, instance.id) if heir_id else []
+    vetoes = against_loading_again(tx, instance, heir_id, [state.name for state in failed], states)
     if not _is_protected(tx, tx.job(instance.job_id)):
         return vetoes
     vetoes += _freezes_ahead(tx, instance)
@@ -161,9 +164,9 @@ def against_going_on(tx: Tx, instance: Instance, *, skipping: str | None = None)
     heir_id = heir_of(tx, instance)
     if instance.status not in UNDER_WAY or not (job.is_frozen or heir_id):
         return []
-    left = nodes_left(tx.graph_of(instance), nodes.states(tx.db, instance.id))
-    left = [name for name in left if name != skipping]
-    vetoes = against_loading_again(tx, instance, heir_id, left)
+    states = nodes.states(tx.db, instance.id)
+    left = [name for name in nodes_left(tx.graph_of(instance), states) if name != skipping]
+    vetoes = against_loading_again(tx, instance, heir_id, left, states)
     if job.is_frozen and left:
         vetoes.append(Veto(job.name, guard=None))
     return vetoes
@@ -228,46 +231,6 @@ def _freezes_above(tx: Tx, instance: Instance) -> list[Veto]:
     """Return the freezes of the runs above a subjob that is rerun by itself."""
     jobs = [tx.job(parent.job_id) for parent in runs_above_own_rerun(tx, instance)]
     return [Veto(job.name, guard=None, is_parent=True) for job in jobs if job.is_frozen]
-
-
-def child_to_go_on_with(tx: Tx, node: Node, state: NodeState) -> Instance | None:
-    """Return the child of an earlier try of this subjob node, unless the node now names another job."""
-    if state.latest_child_id is None:
-        return None
-    child = instances.find(tx.db, state.latest_child_id)
-    if child and child.job_id == tx.job(node.config["job"]).id:
-        return tx.supposed(child)
-    return None
-
-
-def kept_by_child(tx: Tx, child: Instance) -> list[NodeState]:
-    """Return the node states with which a failed child goes on, as a plain rerun of it would."""
-    kept, _ = rerun_of_child(tx, child)
-    return kept
-
-
-def rerun_of_child(tx: Tx, child: Instance) -> tuple[list[NodeState], str]:
-    """Return those states, and that in words."""
-    # These are slow to import, and `emit` does without.
-    from batchdeck.model.owed_teardowns import states_for_latest
-    from batchdeck.model.reruns import Choice, kept_nodes, why_from_first
-    from batchdeck.scheduling.rollbacks import has_rolled_back_results
-
-    latest = tx.latest_definition(child).graph
-    states = nodes.states(tx.db, child.id)
-    rolled_back = has_rolled_back_results(tx, child, states)
-    cause = why_from_first(
-        child, Choice(), tx.written_graph_of(child), latest, upstream_reruns=False, rolled_back=rolled_back
-    )
-    states = states_for_latest(states, tx.written_graph_of(child), latest, child.run.params or {})
-    return kept_nodes(Choice(), latest, states, has_ended=True, from_first=cause)
-
-
-def states_to_go_on_from(tx: Tx, child: Instance) -> Sequence[NodeState]:
-    """Return the states of a child's nodes once its parent has taken it up again."""
-    if child.finished and not child.successful:
-        return kept_by_child(tx, child)
-    return tx.node_states(child)
 
 
 def _freezes_ahead(tx: Tx, instance: Instance) -> list[Veto]:

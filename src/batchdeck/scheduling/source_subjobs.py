@@ -17,7 +17,7 @@ from batchdeck.model.slots import Slot
 from batchdeck.scheduling.best_endings import at_its_best
 from batchdeck.scheduling.families import topmost
 from batchdeck.scheduling.generation import draft
-from batchdeck.scheduling.guards import child_to_go_on_with, states_to_go_on_from
+from batchdeck.scheduling.resumed_children import child_to_go_on_with, states_to_go_on_from
 from batchdeck.store import instances, needs, sources
 from batchdeck.store.transactions import Tx
 

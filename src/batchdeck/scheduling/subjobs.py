@@ -16,6 +16,7 @@ from batchdeck.scheduling.dry_subjobs import nodes_with_dry_subjob
 from batchdeck.scheduling.generation import draft, make
 from batchdeck.scheduling.node_errors import refuse_node, with_signature
 from batchdeck.scheduling.reruns import Rerunning, Terms, rerun
+from batchdeck.scheduling.resumed_children import child_to_go_on_with, kept_by_child
 from batchdeck.scheduling.source_subjobs import child_to_repeat, take_over_readers
 from batchdeck.scheduling.sources import has_forced_success
 from batchdeck.scheduling.subjob_values import outputs_of_child, values_for_child
@@ -27,7 +28,7 @@ from batchdeck.store.transactions import Tx
 
 def start_child(tx: Tx, parent: Instance, flow: Flow, node: Node) -> None:
     """Set the child of a running node going. If it cannot be given its values, fail the node."""
-    child = guards.child_to_go_on_with(tx, node, flow.states[node.name])
+    child = child_to_go_on_with(tx, node, flow.states[node.name])
     if child is None or _has_failed(child):
         try:
             values = values_for_child(tx, parent, flow, node)
@@ -44,7 +45,7 @@ def start_child(tx: Tx, parent: Instance, flow: Flow, node: Node) -> None:
 
 def foresee_child(tx: Tx, parent: Instance, flow: Flow, node: Node) -> None:
     """Leave the node as its start would, but change only the flow. A mended child has nothing to run."""
-    child = guards.child_to_go_on_with(tx, node, flow.states[node.name])
+    child = child_to_go_on_with(tx, node, flow.states[node.name])
     flow.put(node.name, NodeStatus.RUNNING)
     if child and child.successful:
         _succeed_with_child(tx, parent, flow, node, child)
@@ -182,7 +183,7 @@ def teardowns_to_run_first(tx: Tx, ended: Instance) -> list[str]:
     graph = tx.latest_definition(ended).graph
     if not graph.teardowns:
         return []
-    return overtaken(graph, guards.kept_by_child(tx, ended))
+    return overtaken(graph, kept_by_child(tx, ended))
 
 
 def _make_child(tx: Tx, parent: Instance, flow: Flow, node: Node, values: dict[str, str] | None) -> Instance:
@@ -218,7 +219,7 @@ def _make_child(tx: Tx, parent: Instance, flow: Flow, node: Node, values: dict[s
 
 def _go_on_with(tx: Tx, parent: Instance, child: Instance, values: dict[str, str] | None) -> None:
     """Rerun a child from the nodes that did not succeed."""
-    member = Rerunning(child, guards.kept_by_child(tx, child), overrides=values)
+    member = Rerunning(child, kept_by_child(tx, child), overrides=values)
     rerun(tx, [member], Terms(parallel=None, force=False, files=WaitChoice.AWAIT_IF_UNSEEN), command="")
     take_over_readers(tx, child)
     run = parent.run

@@ -9,6 +9,7 @@ from batchdeck.model.parts import written_name
 from batchdeck.model.text import first_few
 from batchdeck.scheduling import guards
 from batchdeck.scheduling.locks import locks_above
+from batchdeck.scheduling.resumed_children import child_to_go_on_with, rerun_of_child
 from batchdeck.scheduling.set_ups_above import torn_down_above
 from batchdeck.store.transactions import Tx
 
@@ -57,7 +58,7 @@ def _going_on_in_words(tx: Tx, parent: Instance, kept: Sequence[NodeState]) -> l
     callers_by_fate: dict[str, list[str]] = {}
     for state in waiting:
         node = subjob_nodes.get(state.name)
-        child = node and guards.child_to_go_on_with(tx, node, state)
+        child = node and child_to_go_on_with(tx, node, state)
         if child:
             callers_by_fate.setdefault(_fate_of(tx, parent, child), []).append(state.name)
     phrases = [f"the subjob of {first_few(callers)} {fate}" for fate, callers in callers_by_fate.items()]
@@ -73,5 +74,5 @@ def _fate_of(tx: Tx, parent: Instance, child: Instance) -> str:
         return "is waited for"
     if tx.job(child.job_id).project != tx.job(parent.job_id).project:
         return "is rerun"  # whoever sees the parent reads this, so it names no node
-    kept, words = guards.rerun_of_child(tx, child)
+    kept, words = rerun_of_child(tx, child)
     return f"is rerun ({'; '.join([words, *subjobs_in_words(tx, child, kept)])})"

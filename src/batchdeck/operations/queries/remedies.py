@@ -44,7 +44,7 @@ from batchdeck.operations.queries.stopped_upstream import for_stopped_upstream
 from batchdeck.operations.request import Plan, Request
 from batchdeck.scheduling.deciding import is_missed
 from batchdeck.scheduling.families import topmost
-from batchdeck.scheduling.file_heirs import heir_of, owner_of_file
+from batchdeck.scheduling.file_heirs import heir_of, is_done_with_file, owner_of_file
 from batchdeck.scheduling.guards import guarded_nodes
 from batchdeck.scheduling.holds import holds_on
 from batchdeck.scheduling.jobs import thaws_with_job
@@ -201,7 +201,7 @@ def _resuming(tx: Tx, cause: Instance) -> Remedy:
 
 def _for_status(tx: Tx, cause: Instance, targets: Targets) -> Iterator[Advice]:
     match cause.status:
-        case _ if _could_run_again(cause) and (heir_id := heir_of(tx, cause)):
+        case _ if _could_run_again(cause) and (heir_id := _heir_in_the_way(tx, cause, targets)):
             yield from _for_one_with_an_heir(tx, cause, targets, heir_id)
         case Status.FAILED | Status.ABNORMAL if _has_met_a_changed_file(tx, cause):
             yield from _for_changed_file(tx, cause, targets)
@@ -242,11 +242,36 @@ def _could_run_again(cause: Instance) -> bool:
     return cause.status in _HALTED or (cause.finished and cause.run.stale)
 
 
+def _heir_in_the_way(tx: Tx, cause: Instance, targets: Targets) -> int | None:
+    heir_id = heir_of(tx, cause)
+    if heir_id is None or not is_done_with_file(tx, cause):
+        return heir_id
+    if cause.finished and not _is_allowed(tx, Rerun(targets)):  # after a deploy, it may start from first
+        return heir_id
+    return None
+
+
 def _for_one_with_an_heir(tx: Tx, cause: Instance, targets: Targets, heir_id: int) -> Iterator[Remedy]:
     yield Remedy(_leaving_it(cause, targets), f"instance {heir_id} stands for its file now")
     if cause.finished and (owed := tuple(teardowns_to_run_first(tx, cause))):
         yield Remedy(Rerun(targets, only=owed), "to tear down what was set up, and no more")
     yield Remedy(Succeed(targets))
+    yield from _going_on_regardless(tx, cause, targets)
+
+
+def _going_on_regardless(tx: Tx, cause: Instance, targets: Targets) -> Iterator[Remedy]:
+    """Yield the way on for a run that has got part way, and so may have taken its file away unseen."""
+    has_done_work = any(state.holds_work for state in nodes.states(tx.db, cause.id))
+    if cause.successful or not (has_done_work or cause.parent_id):
+        return
+    request: Rerun | Resume | Retry = Retry(targets)
+    if cause.finished:
+        request = Rerun(targets)
+    elif cause.status == Status.PAUSED:
+        request = Resume(targets)
+    if not _is_allowed(tx, request):
+        caution = "only if no node that it runs reads the file, which is now a newer one"
+        yield Remedy(replace(request, force=True), caution)
 
 
 def _has_met_a_changed_file(tx: Tx, cause: Instance) -> bool:
