@@ -5,6 +5,8 @@ import pytest
 from batchdeck.operations.changes.freezes import Freeze, Unfreeze
 from batchdeck.operations.changes.job_states import FreezeJobs, PauseJobs, ResumeJobs, UnfreezeJobs
 from batchdeck.operations.finding import JobTargets
+from batchdeck.operations.queries import why
+from support import advice as law
 from support.world import refs
 
 PAY = JobTargets(("pay",))
@@ -45,3 +47,12 @@ def test_a_pause_outlasts_each_freeze_on_top_of_it(home):
     assert home.ran() == ["pay"]
     home.act(FreezeJobs(PAY))
     assert home.do(UnfreezeJobs(PAY)).changes[0].after == "active"
+
+
+@pytest.mark.sqlite_only
+def test_it_is_not_advised_for_what_was_frozen_singly(home):
+    home.act(Freeze(refs("pay@2026-03-02")))
+    home.act(FreezeJobs(PAY))
+    law.check(home, "pay@2026-03-02")
+    [cause] = why.why(home.context, "pay@2026-03-02").causes
+    assert cause.commands[0].startswith("batchdeck unfreeze pay@")

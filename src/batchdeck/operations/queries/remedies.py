@@ -47,7 +47,7 @@ from batchdeck.scheduling.families import topmost
 from batchdeck.scheduling.file_heirs import heir_of, is_done_with_file, owner_of_file
 from batchdeck.scheduling.guards import guarded_nodes
 from batchdeck.scheduling.holds import holds_on
-from batchdeck.scheduling.jobs import thaws_with_job
+from batchdeck.scheduling.jobs import thawing_with_job
 from batchdeck.scheduling.part_needs import only_skipped_checks, slots_lacking_a_part
 from batchdeck.scheduling.places import groups_awaited, queues_of
 from batchdeck.scheduling.presence import is_watched
@@ -226,7 +226,7 @@ def _for_status(tx: Tx, cause: Instance, targets: Targets) -> Iterator[Advice]:
             yield _forced_if_needed(tx, Continue(targets))
             yield Remedy(Succeed(targets))
         case Status.FROZEN:
-            if thaws_with_job(cause, tx.now):
+            if thawing_with_job(tx, [cause]):
                 yield Remedy(UnfreezeJobs(JobTargets((tx.job(cause.job_id).name,))))
             yield _forced_if_needed(tx, Unfreeze(targets, run=cause.is_due(tx.now)))
         case Status.PAUSED:
