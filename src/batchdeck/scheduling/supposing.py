@@ -33,6 +33,7 @@ class Supposition:
     puts_results_back: bool = False  # a success among the changed is an old one, which makes nothing stale
     made_stale: Sequence[Instance] = ()  # the request marks them by itself
     nodes: Mapping[int, Sequence[NodeState]] = field(default_factory=dict)  # by instance, if they change
+    order: Mapping[int, Sequence[Need]] = field(default_factory=dict)  # by instance, in a new rerun
 
     @staticmethod
     def of_all(parts: Sequence["Supposition"]) -> "Supposition":
@@ -47,6 +48,7 @@ class Supposition:
             returning=[instance for part in parts for instance in part.returning],
             stopped_backfills=[key for part in parts for key in part.stopped_backfills],
             nodes={key: states for part in parts for key, states in part.nodes.items()},
+            order={key: found for part in parts for key, found in part.order.items()},
             generated_to={key: at for part in parts for key, at in part.generated_to.items()},
         )
 
@@ -81,6 +83,7 @@ class SupposedTx(Tx):
             stored = tx.find_job(job.id)
             if stored is None or stored.state == JobState.STOPPED:
                 self._generated_to.setdefault(job.id, tx.now)
+        self._order = supposition.order
         self._supposed_nodes = supposition.nodes
         self._nodes: dict[int, dict[str, NodeState]] = {}  # those that were asked for, by instance and name
         self._dropped = {instance.id for instance in supposition.dropped}
@@ -148,6 +151,8 @@ class SupposedTx(Tx):
         stored = super().needs_of(instance)
         if self._gets_new_needs(instance):
             return latest_needs(self, instance, stored)
+        if instance.id in self._order:
+            return [*(need for need in stored if need.link != Link.ORDER), *self._order[instance.id]]
         return stored
 
     def upstream_of(self, dependants: Sequence[Instance]) -> list[Instance]:

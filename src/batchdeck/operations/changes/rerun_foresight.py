@@ -11,6 +11,7 @@ from batchdeck.model.instances import (
     Status,
 )
 from batchdeck.model.jobs import JobRecord
+from batchdeck.model.needs import Link, Need, need_for
 from batchdeck.model.nodes import NodeState, NodeStatus
 from batchdeck.model.periods import range_of
 from batchdeck.model.reruns import (
@@ -25,6 +26,7 @@ from batchdeck.operations.changes.foresight import take_slots, with_status
 from batchdeck.operations.changes.gaps import notes_on_period
 from batchdeck.operations.changes.owed_teardowns import notes_on_owed_teardowns
 from batchdeck.operations.request import Plan, subjects
+from batchdeck.scheduling.dependencies import sources_read
 from batchdeck.scheduling.file_heirs import may_load_file, nodes_left, owner_of_file
 from batchdeck.scheduling.file_reruns import may_take_over
 from batchdeck.scheduling.part_needs import those_lacking_a_part
@@ -56,7 +58,8 @@ def add_effects(tx: Tx, plan: Plan[Rerunning], members: Sequence[Instance], *, f
             member.run = replace(member.run, number=number, ignore_upstream=force)
     hopeful_ids = {member.instance.id for member in subjects(plan.changes) if can_succeed(member.kept)}
     going_ahead = [member for member in waiting_again if member.id in hopeful_ids]
-    supposition = Supposition(changed=waiting_again, going_ahead=going_ahead, nodes=kept)
+    order = _order_of_forced_events(tx, subjects(plan.changes))
+    supposition = Supposition(changed=waiting_again, going_ahead=going_ahead, nodes=kept, order=order)
     plan.add_effects(tx, supposition)
     setting_up = [member for member in waiting_again if _may_set_up(tx, member, kept[member.id])]
     plan.notes += notes_on_owed_teardowns(tx, setting_up)
@@ -68,6 +71,18 @@ def add_effects(tx: Tx, plan: Plan[Rerunning], members: Sequence[Instance], *, f
         facts = (facts_on_rerun(supposed, member) for member in members[:_MOST_ASKED_FOR_UPSTREAM])
         plan.add_lacking(tx, those_lacking_a_part(supposed, facts))
     return bool(outside) and not force
+
+
+def _order_of_forced_events(tx: Tx, members: Sequence[Rerunning]) -> dict[int, list[Need]]:
+    """Return, by id, which members each waiting event still waits for. Later events wait behind it."""
+    member_ids = {member.instance.id for member in members}
+    order = {}
+    for member in members:
+        event = member.instance
+        if event.is_first_triggered_run and not event.finished:
+            sources = [source for source in sources_read(tx, event) if source.id in member_ids]
+            order[event.id] = [need_for(earlier, Link.ORDER) for earlier in [*member.after, *sources]]
+    return order
 
 
 def _may_set_up(tx: Tx, member: Instance, kept: Sequence[NodeState]) -> bool:
