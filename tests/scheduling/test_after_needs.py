@@ -17,6 +17,7 @@ from batchdeck.operations.queries import trees
 from batchdeck.operations.queries.comparisons.sides import Side
 from batchdeck.operations.queries.triage import triage
 from batchdeck.operations.queries.why import why
+from support.plan_law import apply_and_check
 from support.world import refs
 
 FIRES = "This fires the trigger of x."
@@ -251,6 +252,28 @@ def test_a_parent_s_plans_name_the_instance_that_waits_to_read_its_subjob(home, 
     assert effects(home.plan(again(p))) == {"on success, releases": [x]}
     assert effects(act(home, Rerun(refs(str(p))))) == {"on success, releases": [x]}
     assert home.state(x) == "success"
+
+
+@sqlite_only
+def test_a_parent_s_rerun_holds_up_the_reader_of_its_subjob_and_the_events_behind_it(home):
+    home.act(PauseJobs(X))
+    p = run_through_a_parent(home)
+    act(home, RunJob("p"))
+    assert effects(apply_and_check(home, again(p))) == {"holds up": ids(home, "x")}
+
+
+@sqlite_only
+@pytest.mark.parametrize("job", ["a", "p"])
+def test_a_forced_event_that_waits_within_its_rerun_holds_up_later_events(home, job):
+    home.job("p", "nodes: [{name: call, job: a}]")
+    home.deploy()
+    home.act(PauseJobs(X))
+    act(home, RunJob(job))
+    act(home, RunJob(job))
+    first, second = ids(home, "x")
+    source = ids(home, job)[0]
+    rerun = Rerun(refs(str(source), str(first)), start="first", force=True)
+    assert effects(apply_and_check(home, rerun)) == {"holds up": [second]}
 
 
 @sqlite_only

@@ -85,16 +85,19 @@ def check(tx, done, before, after, waits_before):
     waits, canceled = _pass_on_cancellations(tx, others, waits_before)
     hopeless = canceled | _newly_hopeless(done, waits_before, waits)
     blocked = _Blocked(tx, waits, before, after, moved, others, hopeless, parents.held).found
-    due = {key for key in waits.held if _waits_now(waits.instances[key], tx.now)}
     assert_same("it cancels", ids_said(done, "cancels"), canceled & real)
     assert_same("it blocks", ids_said(done, "blocks"), blocked & real)
     released = others & waits_before.held & waits.free
     if done.request.action == "deploy":
         released = {key for key in released if not _stays_canceled(waits.instances[key])}
     assert_same("it releases", ids_said(done, "releases"), released)
-    assert_same("it holds up", ids_said(done, "holds up"), (real & due & waits_before.free) - blocked)
 
-    _succeed(tx, going_ahead)
+    subjob_ids = _start(tx, going_ahead)
+    held = real & waits_before.free & (waits.held | _held_by_subjobs(tx, subjob_ids))
+    due = {key for key in held if _waits_now(waits.instances[key], tx.now)}
+    assert_same("it holds up", ids_said(done, "holds up"), due - blocked)
+
+    _finish(tx, going_ahead, subjob_ids)
     later = Waits(tx)
     freed = others & waits_before.held & waits.held & later.free
     assert_same("its success releases", ids_said(done, "on success, releases"), freed)
@@ -239,18 +242,21 @@ def _is_judged_now(tx, instance):
 
 
 def _succeed(tx, keys):
+    _finish(tx, keys, _start(tx, keys))
+
+
+def _start(tx, keys):
+    """Start these, and the subjobs that they have yet to run and a trigger follows. Return the subjobs."""
     for instance in instances.by_ids(tx.db, sorted(keys)):
         if instance.status == "waiting":
             move(
                 tx, [instance], Status.RUNNING, stand=True, started_at=tx.now, params=params_of(tx, instance)
             )
-    for key in sorted(keys):
-        _succeed_sources_below(tx, instances.get(tx.db, key), keys)
-        move(tx, [instances.get(tx.db, key)], Status.SUCCESS)
+    return {child_id for key in sorted(keys) for child_id in _start_sources_below(tx, key)}
 
 
-def _succeed_sources_below(tx, parent, besides):
-    """Let the subjobs that it has yet to run succeed, if a trigger follows them."""
+def _start_sources_below(tx, key):
+    parent = instances.get(tx.db, key)
     for node in tx.written_graph_of(parent).subjob_nodes:
         if parent.dry_run or tx.job(node.config["job"]).id not in tx.followers():
             continue
@@ -260,13 +266,28 @@ def _succeed_sources_below(tx, parent, besides):
             continue
         if state.status != "running" or not state.child_id:
             start_child(tx, parent, flow, node)
-        child_id = flow.states[node.name].child_id
-        if (
-            child_id
-            and child_id not in besides
-            and instances.get(tx.db, child_id).status in ("waiting", "running")
-        ):
-            _succeed(tx, {child_id})
+        if child_id := flow.states[node.name].child_id:
+            yield child_id
+
+
+def _finish(tx, keys, subjob_ids):
+    for child in instances.by_ids(tx.db, sorted(subjob_ids - keys)):
+        if child.status in ("waiting", "running"):
+            _succeed(tx, {child.id})
+    for key in sorted(keys):
+        move(tx, [instances.get(tx.db, key)], Status.SUCCESS)
+
+
+def _held_by_subjobs(tx, subjob_ids):
+    """Return the readers that these subjobs have taken over, and the events behind those."""
+    if not subjob_ids:
+        return set()
+    waits = Waits(tx)
+    readers = set()
+    for key, slots in waits.slots.items():
+        if any(slot.answer and slot.answer.id in subjob_ids for slot in slots):
+            readers.add(key)
+    return readers | {key for key, ahead in waits.events_ahead.items() if ahead & readers}
 
 
 class _Blocked:
