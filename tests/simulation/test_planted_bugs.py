@@ -20,7 +20,7 @@ from batchdeck.operations.changes.freezes import Freeze
 from batchdeck.operations.changes.instances import Stop
 from batchdeck.operations.changes.reverts import RevertDeploy
 from batchdeck.operations.finding import Targets
-from batchdeck.operations.queries import remedies
+from batchdeck.operations.queries.remedies import reruns as advised_reruns
 from batchdeck.scheduling import for_each, generation, holds, sources, transitions
 from batchdeck.scheduling.facts import StoredFacts
 from batchdeck.store import file_watches, instances, needs
@@ -64,13 +64,13 @@ BUGS = {
     ),
     "a plan promises a change that is not made": Bug(Freeze, "carry_out", nothing, "is waiting, not frozen"),
     "a rerun is advised with --force": Bug(
-        remedies,
-        "_reruns",
-        lambda _tx, _cause, rerun: [remedies.Remedy(replace(rerun, force=True))],
+        advised_reruns,
+        "reruns_of",
+        lambda _tx, _cause, rerun: [advised_reruns.Remedy(replace(rerun, force=True))],
         "needs no --force",
     ),
     "a rerun is advised that its upstream cancels again": Bug(
-        remedies, "cancel_reason", nothing, "clears nothing", often=stop_all_and_ask_why
+        advised_reruns, "cancel_reason", nothing, "clears nothing", often=stop_all_and_ask_why
     ),
     "a finished slot wakes no dependant": Bug(
         needs, "wake_dependants", nothing, "waits for nothing|labelled"

@@ -5,10 +5,7 @@ from collections.abc import Iterator, Sequence
 from batchdeck.diagnosis.causes import coming_backfill, stopped_slots
 from batchdeck.model.backfills import BackfillSpec
 from batchdeck.model.blockers import Blocker
-from batchdeck.model.instances import (
-    BlockerKind,
-    Instance,
-)
+from batchdeck.model.instances import BlockerKind, Instance
 from batchdeck.model.jobs import JobRecord
 from batchdeck.model.needs import NeededSlot, cancel_reason
 from batchdeck.model.refs import slot_ref
