@@ -17,6 +17,7 @@ from batchdeck.operations.changes.nodes import SkipNode
 from batchdeck.operations.changes.rerun_params import ParamsChoice
 from batchdeck.operations.changes.reruns import Rerun
 from batchdeck.operations.finding import JobTargets
+from batchdeck.store import backfills
 from support.plan_law import effects_by_job
 from support.world import refs
 
@@ -95,6 +96,22 @@ def test_the_plan_puts_nothing_in_line_that_a_guard_cancels_once_its_slot_has_ru
     assert effects(world.deploy()) == {"lets start": [scheduled]}
     world.run_for("2h")
     assert world.state(str(member.id)) == "canceled:guarded"
+
+
+def test_a_date_that_a_deploy_frees_keeps_its_turn_until_an_engine_starts_it(world):
+    world.job("holder", "run: sleep 9h", "lock: door")
+    world.daily("j", "run: sleep 1h", "lock: door")
+    world.deploy()
+    world.act(RunJob("holder"))
+    world.act(StartBackfill(BackfillSpec("j", Period(slots="2026-02-21..2026-02-22"), parallel=1)))
+    members = [str(row.id) for row in world.rows("kind:backfill")]
+    world.daily("j", "run: sleep 1h")
+    world.deploy()
+    first = world.row(members[0]).instance
+    with world.transactions.read() as tx:
+        assert backfills.busy_ranks(tx.db, first.backfill_id) == {first.run.rank}
+    world.settle()
+    assert [world.state(member) for member in members] == ["running", "waiting:turn"]
 
 
 def test_a_higher_max_active_lets_start_only_as_many_as_it_has_room_for(world):

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from batchdeck.model.blockers import Blocker, blockers, is_held_by_job_pause
+from batchdeck.model.blockers import NEXT_IN_LINE, Blocker, blockers, is_held_by_job_pause
 from batchdeck.model.instances import BlockerKind, Instance, InstanceChanges, Reason, Status
 from batchdeck.model.jobs import JobRecord, JobState
 from batchdeck.model.needs import cancel_reason, last_awaited
@@ -150,7 +150,14 @@ def label_only(tx: Tx, most: int) -> None:
     for repair in (False, True):
         for instance in instances.by_ids(tx.db, agenda.due(tx.db, tx.now, most, repair=repair)):
             if instance.status == Status.WAITING:
-                blocker = next(blockers(StoredFacts(tx, instance)), None)
-                kind = blocker.kind if blocker else None
+                kind = _label_without_engine(tx, instance)
                 if kind != instance.waiting_for:
                     relabel(tx, instance, kind)
+
+
+def _label_without_engine(tx: Tx, instance: Instance) -> BlockerKind | None:
+    if blocker := next(blockers(StoredFacts(tx, instance)), None):
+        return blocker.kind
+    if instance.run.batch_id and instance.waiting_for in NEXT_IN_LINE:
+        return BlockerKind.RESOURCES  # with no label, it would lose its turn to another of its batch
+    return None
