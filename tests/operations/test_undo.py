@@ -299,6 +299,33 @@ def test_backfills_and_runs_that_have_not_started(world):
 
 
 @sqlite_only
+def test_undoing_a_backfill_stop_leaves_canceled_what_its_upstream_had_canceled(world):
+    world.daily("up")
+    world.daily("load", "depends_on: [{job: up, on_failure: cancel}]", "confirm: true")
+    world.deploy()
+    world.executor.failing.add("up")
+    world.run_until("2026-03-02T03:00")
+    world.act(StartBackfill(BackfillSpec("load", Period(slots="2026-03-01..2026-03-02"), name="fill")))
+    world.act(StopBackfills(("fill",)))
+    undo(world)
+    assert world.statuses("kind:backfill") == ["waiting", "canceled"]
+
+
+@sqlite_only
+def test_an_undo_that_lets_a_failure_stand_again_says_what_that_blocks(world):
+    world.daily("up")
+    world.daily("load", "depends_on: up")
+    world.deploy()
+    world.executor.failing.add("up")
+    world.run_until("2026-03-02T03:00")
+    world.act(PauseEngine())
+    world.act(StartBackfill(BackfillSpec("up", Period(slots="2026-03-02"), name="fill")))
+    world.act(StopBackfills(("fill",)))
+    world.act(Rerun(Targets(where="kind:backfill")))
+    assert [effect.verb for effect in undo(world).effects] == ["blocks"]
+
+
+@sqlite_only
 def test_a_member_that_an_undone_backfill_leaves_waiting_still_gets_its_turn(world):
     world.daily("load", "confirm: true")
     world.deploy()

@@ -84,7 +84,8 @@ def check(tx, done, before, after, waits_before):
 
     waits, canceled = _pass_on_cancellations(tx, others, waits_before)
     hopeless = canceled | _newly_hopeless(done, waits_before, waits)
-    blocked = _Blocked(tx, waits, before, after, moved, others, hopeless, parents.held).found
+    standing_again = _obstacles_standing_again(done, before, after)
+    blocked = _Blocked(tx, waits, before, after, moved, others, hopeless, parents.held, standing_again).found
     assert_same("it cancels", ids_said(done, "cancels"), canceled & real)
     assert_same("it blocks", ids_said(done, "blocks"), blocked & real)
     released = others & waits_before.held & waits.free
@@ -135,6 +136,15 @@ def _newly_hopeless(done, waits_before, waits):
         if any((slot.need.upstream_id, slot.at) not in held_by for slot in beyond_hope(slots)):
             found.add(key)
     return found
+
+
+def _obstacles_standing_again(done, before, after):
+    """Return the instances that need a person, and to which an undo gives their slots back."""
+    if done.request.action != "undo":
+        return set()
+    superseded = {key for key, instance in before.instances.items() if not instance.standing}
+    standing = [instance for instance in after.instances.values() if instance.standing]
+    return superseded & {instance.id for instance in standing if instance.status in _NEED_A_PERSON}
 
 
 def _stays_canceled(instance):
@@ -225,9 +235,8 @@ def _pass_on_cancellations(tx, others, waits_before):
     canceled = set()
     while True:
         waits = Waits(tx)
-        doomed = [
-            waits.instances[key] for key in others if waits.doomed.get(key) and not waits_before.doomed[key]
-        ]
+        newly_doomed = [key for key in others if waits.doomed.get(key) and not waits_before.doomed.get(key)]
+        doomed = [waits.instances[key] for key in newly_doomed]
         falling = [instance for instance in doomed if _is_judged_now(tx, instance)]
         if not falling:
             return waits, canceled
@@ -293,7 +302,7 @@ def _held_by_subjobs(tx, subjob_ids):
 class _Blocked:
     """Finds all that waits, at any distance, for what the request has left in need of a person."""
 
-    def __init__(self, tx, waits, before, after, moved, others, newly_hopeless, held_parents):
+    def __init__(self, tx, waits, before, after, moved, others, newly_hopeless, held_parents, standing_again):
         self._tx, self._waits = tx, waits
         self._jobs = {
             key: job.state
@@ -304,6 +313,7 @@ class _Blocked:
             key for key in moved & waits.instances.keys() if self._needs_a_person(key, before, after)
         }
         self._stuck |= held_parents
+        self._standing_again = standing_again
         self.found = others & newly_hopeless
         while more := {key for key in (others & waits.held) - self.found if self._is_blocked(key)}:
             self.found |= more
@@ -337,7 +347,7 @@ class _Blocked:
             return state != "active" and slot.at > self._tx.now and not is_tolerated
         if slot.state == "given_up" and any(_may_make_good(other, slot) for other in slots):
             return False
-        return slot.answer.id in self._stuck or slot.answer.id in self.found
+        return any(slot.answer.id in ids for ids in (self._stuck, self._standing_again, self.found))
 
 
 def _may_make_good(later, given_up):
