@@ -8,6 +8,7 @@ from batchdeck.operations.changes.manual_runs import RunJob
 from batchdeck.operations.changes.reruns import Rerun
 from batchdeck.operations.finding import JobTargets
 from batchdeck.operations.queries.remedies import remedies
+from support import advice
 from support.world import refs
 
 pytestmark = pytest.mark.sqlite_only
@@ -107,3 +108,9 @@ def test_where_its_set_up_is_torn_down_the_plan_and_the_advice_point_to_the_pare
     with world.transactions.read() as tx:
         first = remedies(tx, instance)[0].request
     assert [change.id for change in world.plan(first).changes] == [world.row(TOP).id if is_within else child]
+
+
+@pytest.mark.parametrize("depth", [1, 2])
+def test_the_advice_to_rerun_its_parent_keeps_the_law_for_advice(world, depth):
+    nodes = f"{{name: up, run: a}}, {calling(depth, 'after: up')}, {{name: down, teardown_of: up, run: b}}"
+    advice.check(world, str(fail_the_child(world, f"nodes: [{nodes}]")))

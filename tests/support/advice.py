@@ -15,6 +15,7 @@ from batchdeck.operations.queries import why
 from batchdeck.operations.queries.advice import Remedy
 from batchdeck.operations.request import Plan
 from batchdeck.scheduling.facts import StoredFacts
+from batchdeck.scheduling.families import ancestors_of
 from batchdeck.scheduling.file_heirs import owner_of_file
 from batchdeck.scheduling.holds import holds_on
 from batchdeck.scheduling.reruns import facts_on_rerun
@@ -68,9 +69,7 @@ def _check_request(tx, cause_id, request):
     changed_ids = [change.instance_id for change in plan.changes if change.instance_id]
     waived = {instance.id: _waived(tx, instance) for instance in instances.by_ids(tx.db, changed_ids)}
     if request.action == "rerun" and cause_id not in changed_ids:
-        # It repairs an upstream, without which the cause could run again only by force.
-        unmet = facts_on_rerun(tx, before).unmet()
-        [before] = [slot.answer for slot in unmet if slot.answer and slot.answer.id in changed_ids]
+        [before] = [other for other in _ways_to_rerun(tx, before) if other.id in changed_ids]
     kinds_before = _kinds(tx, before)
 
     request.carry_out(tx, plan.changes)
@@ -83,6 +82,14 @@ def _check_request(tx, cause_id, request):
     if request.action == "backfill start":
         made = {(change.job.id, change.slot) for change in plan.changes}
         assert made <= stopped, f"{advised} also runs {made - stopped}"
+
+
+def _ways_to_rerun(tx, cause):
+    """Return the runs above a subjob, and the upstream without which any could run again only by force."""
+    above = ancestors_of(tx, cause)
+    unmet = [slot for instance in (cause, *above) for slot in facts_on_rerun(tx, instance).unmet()]
+    upstream = [slot.answer for slot in unmet if slot.answer]
+    return list({instance.id: instance for instance in (*above, *upstream)}.values())
 
 
 def _check_backfills_together(tx, cause_id, starts):
