@@ -26,7 +26,7 @@ def logged(caplog):
         ("monitor.Diagnoses.triage", ["R"]),
         ("monitor.FileWatch.differ", ["R"]),
         ("monitor.Diagnoses.why_in_brief", ["j", "j"]),
-        ("frame.completion.filter_values", ["/", *"job:"]),
+        ("views.instances.listing.jobs.values_of_column", ["/", *"job:"]),
         ("views.instances.listing.counts", ["/", *"sales"]),
         ("dialogs.params.job_rows", ["t"]),
         ("dialogs.reruns._ticks", [*SUCCEEDED, "r", "d"]),
