@@ -1,8 +1,8 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-# Only CI runs the tests of the rules a second time, on PostgreSQL.
-DATABASES := $(if $(CI),,--one-database)
+# Only CI runs the tests of the rules a second time, on PostgreSQL, and the slow ones of failover and workers.
+SCOPE := $(if $(CI),,--one-database --ignore=tests/cluster)
 
 .PHONY: demo test lint dbt mutants bench docs stored-home
 
@@ -11,7 +11,7 @@ demo: $(VENV)/.installed
 
 # The tests start the command hundreds of times, and it must not compile its source each time.
 test: $(VENV)/.installed-dev
-	env -u PYTHONDONTWRITEBYTECODE $(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal $(DATABASES) $(ARGS)
+	env -u PYTHONDONTWRITEBYTECODE $(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal $(SCOPE) $(ARGS)
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
