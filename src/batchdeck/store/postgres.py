@@ -60,7 +60,8 @@ class PostgresServer:
         limits = (
             f"SET LOCAL idle_in_transaction_session_timeout = {stall_seconds * 1000:.0f}; "
             f"SET LOCAL tcp_user_timeout = {stall_seconds * 1000:.0f}; "
-            f"SET LOCAL application_name = '{self._name}'"
+            f"SET LOCAL application_name = '{self._name}'; "
+            "SET LOCAL jit = off"  # compiling a long condition takes seconds, and running it milliseconds
         )
         self._begin_reading = f"BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; {limits}"
         # At a stricter level, a writer would see the store as it was before it waited for the lock.
