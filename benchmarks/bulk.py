@@ -6,7 +6,7 @@ import time
 from datetime import UTC, datetime, timedelta
 
 import large_requests
-from bench import STAMP, Home, days_ago, nodes, peak_memory, report, scratch, timed, wait_for
+from bench import STAMP, Home, days_ago, medians, nodes, peak_memory, report, scratch, timed, wait_for
 
 
 def _chain_of_jobs(home, size, last, **keys):
@@ -87,6 +87,17 @@ def growth():
     )
 
 
+def one_changed_job(home):
+    file = min((home.path / "jobs").glob("chain*.yaml"))
+
+    def edit_and_deploy():
+        file.write_text(json.dumps(json.loads(file.read_text()) | {"owner": f"owner{time.time_ns()}"}))
+        return timed(lambda: home("deploy", "-y"))
+
+    [took] = medians(edit_and_deploy, rounds=7)
+    report("Deploying one changed job of 5,000", f"{took:.2f} s", target="1.5 s")
+
+
 def export(home):
     target = home.path / "export.csv"
     _, less = peak_memory(home, "export", "time:-20d", "-o", target)
@@ -107,6 +118,7 @@ def main(large=None):
     same_minute()
     growth()
     if large:
+        one_changed_job(Home(large))
         export(Home(large))
 
 
