@@ -26,7 +26,7 @@ def sources_of(tx: Tx, job: JobRecord, supposed: Sequence[Instance] = ()) -> lis
             heads = _heads(tx, source_id, marks[source_id], own)
             newest = newest_of(heads)
             is_forced = newest is not None and has_forced_success(tx, newest)
-            laggard = _laggard_beside(tx, newest, own) if newest else None
+            laggard = _laggard_beside(tx, newest, own) if newest and not is_forced else None
             found.append(Source(source_id, marks[source_id], heads, is_forced, laggard))
         else:  # in the plan of the deploy that adds it
             found.append(Source(source_id, Mark(), ()))
@@ -44,7 +44,7 @@ def _is_real_success(tx: Tx, instance: Instance) -> bool:
 
 def _laggard_beside(tx: Tx, newest: Instance, supposed: Sequence[Instance]) -> Instance | None:
     """Return a subjob of the same job and parent that has yet to succeed, such as another item."""
-    if newest.parent_id is None or not _is_real_success(tx, newest):
+    if newest.parent_id is None or newest.status != Status.SUCCESS:
         return None
     as_supposed = {instance.original_id: instance for instance in supposed if instance.original_id}
     doubtful = sources.doubtful_siblings(tx.db, newest)
