@@ -3,12 +3,17 @@
 import pytest
 
 from batchdeck.operations.changes.adjustments import Expedite
+from batchdeck.operations.changes.holds import AddHold, LiftHolds
+from batchdeck.operations.changes.instances import Retry
 from batchdeck.operations.changes.job_states import FreezeJobs
 from batchdeck.operations.changes.manual_runs import RunJob
 from batchdeck.operations.changes.reruns import Rerun
 from batchdeck.operations.finding import JobTargets
+from batchdeck.operations.queries.holds import list_holds
 from batchdeck.operations.queries.remedies import remedies
+from batchdeck.operations.queries.why import why
 from support import advice
+from support.plan_law import effects_by_job
 from support.world import refs
 
 pytestmark = pytest.mark.sqlite_only
@@ -114,3 +119,46 @@ def test_where_its_set_up_is_torn_down_the_plan_and_the_advice_point_to_the_pare
 def test_the_advice_to_rerun_its_parent_keeps_the_law_for_advice(world, depth):
     nodes = f"{{name: up, run: a}}, {calling(depth, 'after: up')}, {{name: down, teardown_of: up, run: b}}"
     advice.check(world, str(fail_the_child(world, f"nodes: [{nodes}]")))
+
+
+@pytest.mark.parametrize(("depth", "force"), [(1, True), (2, False)])
+@pytest.mark.postgres_too
+def test_it_waits_for_a_hold_on_its_parent(world, depth, force):
+    child = fail_the_child(world, f"nodes: [{calling(depth)}]", "tags: [db]")
+    world.act(AddHold("db", "tag:db", "lifted"))
+    world.act(AddHold("other", "job:rival", "lifted"))
+    assert why(world.context, child).causes[0].commands[0].endswith("# waits for the hold db (on its parent)")
+    rerun = Rerun(refs(child), force=force)
+    assert "waits for the hold db on its parent" in world.plan(rerun).changes[0].detail
+    assert effects_by_job(world, rerun) == {"leaves on hold": ["child"]}
+    world.settle()
+    assert world.row(child).why == "on hold: db (on its parent) until it is lifted"
+    assert [row.held for row in list_holds(world.context)] == [1, 0]
+    assert effects_by_job(world, LiftHolds(("db",))) == {"frees": ["child"]}
+    world.settle()
+    assert world.state(child) == "running"
+
+
+def test_a_deploy_that_takes_its_parent_out_of_the_hold_frees_it(world):
+    child = fail_the_child(world, f"nodes: [{calling(1)}]", "tags: [db]")
+    world.act(AddHold("db", "tag:db", "lifted"))
+    world.act(Rerun(refs(child)))
+    world.daily("top", f"nodes: [{calling(1)}]")
+    assert [effect.ids for effect in world.deploy().effects if effect.verb == "frees"] == [[child]]
+    world.settle()
+    assert world.state(child) == "running"
+
+
+def test_once_a_node_runs_it_the_hold_on_a_run_above_lets_it_go(world):
+    world.job("child", "run: sleep 10m")
+    world.job("middle", "nodes: [{name: call, job: child, on_failure: suspend}]")
+    world.daily("top", f"nodes: [{calling(2)}]")
+    world.deploy()
+    world.executor.failing = {"child"}
+    world.run_until("2026-03-02T03:00")
+    child = world.rows("job:child")[0].id
+    world.act(AddHold("db", "job:top", "lifted"))
+    world.act(Rerun(refs(child)))
+    assert world.state(child) == "waiting:hold"
+    world.act(Retry(refs(world.rows("job:middle")[0].id)))
+    assert (world.state(child), list_holds(world.context)[0].held) == ("running", 0)

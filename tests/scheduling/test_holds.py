@@ -15,6 +15,7 @@ from batchdeck.operations.changes.job_states import PauseJobs
 from batchdeck.operations.changes.manual_runs import RunJob, RunTest
 from batchdeck.operations.changes.people import AddUser, User
 from batchdeck.operations.changes.reruns import Rerun
+from batchdeck.operations.changes.tasks import AddTask
 from batchdeck.operations.finding import JobTargets
 from batchdeck.operations.queries import why
 from batchdeck.operations.queries.baselines import baselines
@@ -224,6 +225,45 @@ def test_a_hold_follows_a_rename_and_lets_go_of_what_no_longer_matches(world):
     world.act(Move(refs("moved@last"), "default"))
     assert sorted(world.ran()) == ["moved", "tagged"]
     assert list_holds(world.context)[0].filter == "job:new"
+
+
+@pytest.mark.sqlite_only
+def test_a_hold_stays_on_the_name_that_a_removed_job_leaves_to_another(world):
+    world.daily("x", "run: one")
+    world.daily("k", "run: two")
+    world.deploy()
+    world.act(AddHold("h", "job:x", "lifted"))
+    world.act(AddTask("weekly", BackfillSpec("x", last=7), None))
+    (world.home.root / "jobs" / "x.yaml").unlink()
+    world.deploy()
+    (world.home.root / "jobs" / "k.yaml").unlink()
+    world.daily("x", "renamed_from: k", "run: two")
+    notes = world.deploy().notes
+    assert "The hold h now also matches 1 job: x." in notes
+    assert "Stays with x.removed, and will not run the job that is now x: task weekly." in notes
+    world.run_until("2026-03-02T03:00")
+    assert (list_holds(world.context)[0].filter, world.ran()) == ("job:x", [])
+
+    done = world.do(Deploy.rollback(world.context))
+    assert "The hold h no longer matches 1 job: k." in done.notes
+    assert [effect.ids for effect in done.effects if effect.verb == "frees"] == [[world.row("k@last").id]]
+    world.run_for("1h")
+    assert (list_holds(world.context)[0].filter, world.ran()) == ("job:x", ["k"])
+
+
+@pytest.mark.sqlite_only
+@pytest.mark.parametrize(
+    ("where", "said"), [("old", []), ("job:new", ["The hold h now also matches 1 job: new."])]
+)
+def test_the_plan_of_a_rename_reads_a_hold_as_it_will_be(world, where, said):
+    world.daily("old")
+    world.deploy()
+    world.act(AddHold("h", where, "lifted"))
+    (world.home.root / "jobs" / "old.yaml").unlink()
+    world.daily("new", "renamed_from: old")
+    assert [note for note in world.deploy().notes if note.startswith("The hold")] == said
+    world.run_until("2026-03-02T03:00")
+    assert world.ran() == []
 
 
 @pytest.mark.sqlite_only

@@ -18,6 +18,7 @@ from batchdeck.model.text import first_few, non_empty
 from batchdeck.model.times import format_duration, local, near
 from batchdeck.model.waits import ITS_FILE, finding_in
 from batchdeck.scheduling.facts import StoredFacts
+from batchdeck.scheduling.holds import is_through_parent
 from batchdeck.scheduling.part_needs import why_not_passed
 from batchdeck.scheduling.places import groups_awaited
 from batchdeck.scheduling.turns import room_within_share
@@ -60,7 +61,7 @@ def describe(tx: Tx, instance: Instance, blocker: Blocker) -> str:
             due = near(instance.slot, tx.now, tx.zone_of(instance))
             return f"due {due}, in {format_duration(instance.slot - tx.now)}"
         case BlockerKind.HOLD:
-            return holds_in_words(tx, blocker.holds)
+            return holds_in_words(tx, instance, blocker.holds)
         case BlockerKind.UPSTREAM:
             return f"needs {_slots(tx, blocker.slots)}"
         case BlockerKind.PAST:
@@ -104,9 +105,18 @@ def _no_place_in_words(tx: Tx, instance: Instance, group: str) -> str:
     return _full_group_in_words(tx, instance, group)
 
 
-def holds_in_words(tx: Tx, holds: Sequence[Hold]) -> str:
-    each = [f"{hold.name} {hold.period_in_words(tx.now, tx.settings.timezone)}" for hold in holds]
+def holds_in_words(tx: Tx, instance: Instance, holds: Sequence[Hold]) -> str:
+    each = [
+        f"{hold_name_for(tx, instance, hold)} {hold.period_in_words(tx.now, tx.settings.timezone)}"
+        for hold in holds
+    ]
     return f"on hold: {first_few(each)}"
+
+
+def hold_name_for(tx: Tx, instance: Instance, hold: Hold) -> str:
+    if is_through_parent(tx, hold, instance):
+        return f"{hold.name} (on its parent)"
+    return hold.name
 
 
 def _paused_engine_in_words(tx: Tx, group: str) -> str:

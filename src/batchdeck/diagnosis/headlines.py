@@ -309,7 +309,7 @@ def _progress(tx: Tx, instance: Instance) -> str:
             return "; ".join(non_empty(text, state.error))
     holds = holds_on(tx, instance)
     if holds and (instance.waiting_for == BlockerKind.HOLD or _is_queued_in_vain(tx, instance)):
-        return holds_in_words(tx, holds)
+        return holds_in_words(tx, instance, holds)
     if instance.waiting_for == BlockerKind.HOLD:  # no engine has seen the hold end
         return "ready to go on"
     if instance.watch.queued:

@@ -24,12 +24,14 @@ _DEFAULT_SCHEMA = re.compile(r"\b(?:main|public)\.(?=\w)", re.IGNORECASE)
 
 
 def visible_holds(tx: Tx, covers: Iterable[Cover]) -> list[Cover]:
-    """Return those of the holds that lie within the actor's projects, or match a job in them."""
+    """Return those of the holds that lie within the actor's projects, or reach work in them."""
     return [cover for cover in covers if cover.hold.belongs_to(tx.actor) or _reaches_actor(tx, cover)]
 
 
 def _reaches_actor(tx: Tx, cover: Cover) -> bool:
-    return any(tx.actor.sees(tx.job(job_id).project) for job_id in cover.job_ids(tx.db))
+    if any(tx.actor.sees(tx.job(job_id).project) for job_id in cover.job_ids(tx.db)):
+        return True
+    return count_kept(tx, cover) > 0  # a subjob, through its parent in another project
 
 
 def count_kept(tx: Tx, cover: Cover) -> int:

@@ -1,11 +1,13 @@
 """The names that jobs have had, and putting new names into whatever refers to jobs."""
 
-from collections.abc import Iterable, Mapping
+import re
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import field, replace
+from itertools import count
 
 from batchdeck.model.backfills import BackfillSpec
 from batchdeck.model.definitions import Job, Node
-from batchdeck.model.filters import RELATIVE_KEYS, WORD, parse_filter, spell_filter
+from batchdeck.model.filters import RELATIVE_KEYS, WORD, Term, parse_filter, spell_filter
 from batchdeck.model.node_types import NodeType
 from batchdeck.model.records import mutable_record, record
 from batchdeck.model.triggers import AfterTrigger
@@ -73,6 +75,27 @@ class NameHistory:
         return {rename.job_id: rename.old_name for rename in later}
 
 
+def names_before(new_names: NewNames) -> dict[str, str]:
+    """Return, by the name after a deploy, what its plan calls the job.
+
+    A job that is added under a name which another gives up needs a name of its own until then.
+    """
+    given_up = {old: f"{old} (new)" for old in new_names}
+    return given_up | {new: old for old, new in new_names.items()}
+
+
+def spare_names(name: str) -> Iterator[str]:
+    """Yield the names to try for a removed job that leaves this one to another job."""
+    yield f"{name}.removed"
+    for number in count(2):
+        yield f"{name}.removed{number}"
+
+
+def name_left_by(removed: str) -> str:
+    """Return the name that a removed job has left to another, or its own if it has left none."""
+    return re.sub(r"\.removed[0-9]*$", "", removed)
+
+
 def names_in(job: Job) -> set[str]:
     """Return the job's own name, and those of the jobs that it depends on, follows or runs."""
     return {job.name, *job.subjobs, *job.upstream_jobs}
@@ -108,19 +131,19 @@ def renamed_backfill(spec: BackfillSpec, new_names: NewNames) -> BackfillSpec:
 
 
 def renamed_filter(text: str, new_names: NewNames) -> str:
-    """Return the filter with the new names in its terms that name jobs, or as written if none is needed.
-
-    A bare word that is a whole old name may match other jobs too, so it stays beside the new one.
-    """
+    """Return the filter with the new names in its terms that name jobs, or as written if none is needed."""
     terms = parse_filter(text)
-    renamed = []
-    for term in terms:
-        values = term.values
-        if term.key in ("job", *RELATIVE_KEYS):
-            values = tuple(new_names.get(value, value) for value in values)
-        elif term.key == WORD:
-            values += tuple(new_names[value] for value in values if value in new_names)
-        renamed.append(replace(term, values=values))
-    if tuple(renamed) == terms:
+    renamed = tuple(renamed_term(term, new_names) for term in terms)
+    if renamed == terms:
         return text
     return spell_filter(renamed)
+
+
+def renamed_term(term: Term, new_names: NewNames) -> Term:
+    """A bare word that is a whole old name may match other jobs too, so it stays beside the new one."""
+    values = term.values
+    if term.key in ("job", *RELATIVE_KEYS):
+        values = tuple(new_names.get(value, value) for value in values)
+    elif term.key == WORD:
+        values += tuple(new_names[value] for value in values if value in new_names)
+    return replace(term, values=values)

@@ -4,15 +4,15 @@ A hold is one row, and the clock alone says whether it is active. So it ends on 
 never has to remember what it held. `pauses.py` brings the instances' blockers up to date.
 """
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
-from batchdeck.model.filters import parse_filter
+from batchdeck.model.filters import Term, parse_filter
 from batchdeck.model.holds import Hold
-from batchdeck.model.instances import Instance
-from batchdeck.model.renames import renamed_filter
+from batchdeck.model.instances import Instance, Run, Status
+from batchdeck.model.renames import NewNames, name_left_by, renamed_filter
 from batchdeck.model.times import soonest
-from batchdeck.scheduling.families import with_subjobs
+from batchdeck.scheduling.families import runs_above_own_rerun, with_subjobs
 from batchdeck.scheduling.teardowns import is_part_of_a_teardown
 from batchdeck.store import holds, instances
 from batchdeck.store.holds import Cover, Covers, RunKey
@@ -36,11 +36,27 @@ def cover_of(tx: Tx, hold: Hold) -> Cover:
 
 
 def _cover(tx: Tx, hold: Hold, pinned: Collection[RunKey]) -> Cover:
-    """Return the hold's cover, whose filter follows the jobs that were renamed since it was added."""
+    return Cover(hold, terms_of(tx, hold, coming={}), tx.settings.timezone, pinned)
+
+
+def terms_of(tx: Tx, hold: Hold, coming: NewNames) -> Sequence[Term]:
+    """Return its filter, which follows the renames since it was added, and those that are coming.
+
+    It does not follow a removed job that leaves its name to another, but stays with that name.
+    """
     history = tx.name_history()
-    keys = {name: history.key_of(name, hold.deploy_id) for name in history.last_holders()}
-    new_names = {name: tx.job(key).name for name, key in keys.items() if key != name}
-    return Cover(hold, parse_filter(renamed_filter(hold.filter, new_names)), tx.settings.timezone, pinned)
+    new_names = {}
+    for name in (*history.last_holders(), *coming):
+        key = history.key_of(name, hold.deploy_id)
+        if key == name and name not in coming:
+            continue
+        job = tx.job(key)
+        new_name = coming.get(job.name, job.name)
+        if job.removed:
+            new_name = name_left_by(new_name)
+        if new_name != name:
+            new_names[name] = new_name
+    return parse_filter(renamed_filter(hold.filter, new_names))
 
 
 def runs_under(tx: Tx, cover: Cover) -> set[RunKey]:
@@ -73,17 +89,36 @@ def next_change(tx: Tx) -> int | None:
     return soonest(*(moment for moment in moments if moment and moment > tx.now))
 
 
+def _keeps(tx: Tx, cover: Cover, instance: Instance) -> bool:
+    """Say whether the hold covers it. A subjob that is rerun by itself does the work of the runs above it."""
+    if cover.includes(tx.db, instance):
+        return True
+    if instance.finished:
+        return False
+    return any(cover.includes(tx.db, parent) for parent in runs_above_own_rerun(tx, instance))
+
+
 def holds_on(tx: Tx, instance: Instance) -> list[Hold]:
     """Return the holds that keep the instance from starting a node now."""
-    covering = [cover.hold for cover in active(tx) if cover.includes(tx.db, instance)]
+    covering = [cover.hold for cover in active(tx) if _keeps(tx, cover, instance)]
     if covering and is_part_of_a_teardown(tx, instance):
         return []
     return covering
 
 
+def holds_on_rerun(tx: Tx, instance: Instance) -> list[Hold]:
+    """Return the holds that its next run would wait for now."""
+    return holds_on(tx, replace(instance, status=Status.WAITING, run=Run(number=instance.run.number + 1)))
+
+
+def is_through_parent(tx: Tx, hold: Hold, held: Instance) -> bool:
+    """Say whether a hold that keeps the instance back matches only a run above it."""
+    return not any(cover.includes(tx.db, held) for cover in active(tx) if cover.hold.id == hold.id)
+
+
 def holds_ahead_of(tx: Tx, instance: Instance) -> list[Hold]:
     """Return the holds that cover the instance, now or later."""
-    return [cover.hold for cover in unended(tx) if cover.includes(tx.db, instance)]
+    return [cover.hold for cover in unended(tx) if _keeps(tx, cover, instance)]
 
 
 def _active_since(tx: Tx, since: int) -> Iterator[Cover]:
@@ -95,7 +130,7 @@ def _active_since(tx: Tx, since: int) -> Iterator[Cover]:
 
 def holds_since(tx: Tx, instance: Instance, since: int) -> Iterator[Hold]:
     """Yield the holds that cover the instance, and have been active after that moment."""
-    return (cover.hold for cover in _active_since(tx, since) if cover.includes(tx.db, instance))
+    return (cover.hold for cover in _active_since(tx, since) if _keeps(tx, cover, instance))
 
 
 def last_held_at(tx: Tx, instance: Instance, since: int) -> int | None:

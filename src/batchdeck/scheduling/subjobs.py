@@ -6,7 +6,7 @@ from batchdeck.model import closing
 from batchdeck.model.definitions import Node
 from batchdeck.model.errors import InvalidInput
 from batchdeck.model.flow import Flow
-from batchdeck.model.instances import Instance, Kind, Reason, Run, Status
+from batchdeck.model.instances import BlockerKind, Instance, Kind, Reason, Run, Status
 from batchdeck.model.nodes import NodeReason, NodeState, NodeStatus, Result, failed_in_order
 from batchdeck.model.reruns import WaitChoice
 from batchdeck.model.slots import Slot
@@ -22,7 +22,7 @@ from batchdeck.scheduling.sources import has_forced_success
 from batchdeck.scheduling.subjob_values import outputs_of_child, values_for_child
 from batchdeck.scheduling.teardowns import has_failed_teardown, removed_teardowns
 from batchdeck.scheduling.turns import is_part_of_the_share
-from batchdeck.store import instances, nodes
+from batchdeck.store import agenda, instances, nodes
 from batchdeck.store.transactions import Tx
 
 
@@ -39,6 +39,8 @@ def start_child(tx: Tx, parent: Instance, flow: Flow, node: Node) -> None:
             child = _make_child(tx, parent, flow, node, values)
         else:
             _go_on_with(tx, parent, child, values)
+    elif child.waiting_for == BlockerKind.HOLD:
+        agenda.wake(tx.db, [child.id])  # now that a node runs it, a hold on a run above lets it go
     due_at = tx.now + node.timeout if node.timeout else None
     flow.put(node.name, NodeStatus.RUNNING, child_id=child.id, due_at=due_at)
 

@@ -6,7 +6,7 @@ from typing import Any
 from batchdeck.model.definitions import Job
 from batchdeck.model.instances import Instance, Kind, Status
 from batchdeck.model.jobs import JobRecord, JobState
-from batchdeck.model.renames import renamed_definition
+from batchdeck.model.renames import names_before, renamed_definition
 from batchdeck.model.slots import Slot
 from batchdeck.scheduling.deployments import Deployment, priorities_in
 from batchdeck.scheduling.deploys import columns_for, future_to_drop, slots_to_freeze
@@ -59,8 +59,7 @@ def _returning(tx: Tx, deployment: Deployment) -> list[Instance]:
 def _suppose_jobs(tx: Tx, deployment: Deployment) -> Supposition:
     records = {job.id: as_removed(job, tx.now) for job in deployment.removed}
     records |= {job.id: as_restored(job, tx.now) for job in deployment.restored}
-    present_names = {new: old for old, new in deployment.new_names.items()}
-    present_names |= {name: f"{name} (new)" for name in deployment.added if name in deployment.new_names}
+    present_names = names_before(deployment.new_names)
     definitions: dict[tuple[int, int], Job] = {}
     learnt: dict[tuple[int, str], set[Learnt]] = {}
     generated_to: dict[int, int] = {}

@@ -1,7 +1,7 @@
 """Holds, and which instances their filters match."""
 
 from collections.abc import Collection, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 from sqlalchemy import (
@@ -24,12 +24,13 @@ from sqlalchemy.sql.visitors import replacement_traverse
 from batchdeck.model.filters import Term
 from batchdeck.model.holds import Hold, is_about_jobs
 from batchdeck.model.instances import UNDER_WAY, BlockerKind, Instance, Status
+from batchdeck.model.nodes import NodeStatus
 from batchdeck.model.people import Actor
 from batchdeck.model.records import record
 from batchdeck.store import jobs, recording
 from batchdeck.store.instances import ALL, IS_REAL, among, fetch
 from batchdeck.store.rows import insert_all, insert_one, select_as, update_by_id, values_of
-from batchdeck.store.tables import audit, holds, instances, pinned_runs
+from batchdeck.store.tables import IS_OPEN, audit, holds, instances, nodes, pinned_runs
 
 _MOST_ANSWERS_KEPT = 50_000
 _IS_LABELLED = among(instances.c.waiting_for, [BlockerKind.HOLD])
@@ -39,6 +40,25 @@ _OLDEST_FIRST = ALL.order_by(instances.c.slot, instances.c.id)
 _NAMED_BEFORE_HOLD = (BlockerKind.ENGINE_PAUSED, BlockerKind.JOB_PAUSED, BlockerKind.HOLD)
 
 RunKey = tuple[int, int]  # an instance's id, and the number of its run
+
+
+def _is_own_rerun() -> ColumnElement[bool]:
+    """Return the condition that it is an unfinished subjob which is rerun by itself, and by no node."""
+    caller = select(nodes.c.name).where(
+        nodes.c.instance_id == instances.c.parent_id,
+        nodes.c.child_id == instances.c.id,
+        among(nodes.c.status, [NodeStatus.RUNNING]),
+    )
+    return and_(IS_OPEN, instances.c.parent_id.is_not(None), instances.c.run > 1, ~caller.exists())
+
+
+@cache
+def _runs_above_own_reruns() -> CTE:
+    """Return a row for each subjob that is rerun by itself and each of its ancestors."""
+    parents = select(instances.c.id.label("child_id"), instances.c.parent_id.label("above_id"))
+    found = parents.where(_is_own_rerun()).cte("above_own_reruns", recursive=True)
+    higher = select(found.c.child_id, instances.c.parent_id).where(instances.c.id == found.c.above_id)
+    return found.union_all(higher)
 
 
 class Cover:
@@ -54,6 +74,13 @@ class Cover:
 
     @cached_property
     def condition(self) -> ColumnElement[bool]:
+        """Return the condition that it includes an instance, or a run above one that is rerun by itself."""
+        above = _runs_above_own_reruns()
+        below = select(above.c.child_id).where(instances.c.id == above.c.above_id, self._included)
+        return or_(self._included, instances.c.id.in_(below.correlate(None)))
+
+    @cached_property
+    def _included(self) -> ColumnElement[bool]:
         if not self.pinned:
             return self._matches
         return or_(self._matches, tuple_(instances.c.id, instances.c.run).in_(sorted(self.pinned)))
@@ -195,6 +222,11 @@ def running_to_free(db: Connection, active: Sequence[Cover]) -> Sequence[int]:
 def running_under(db: Connection, cover: Cover) -> list[Instance]:
     """Return the runs under way that the hold covers. A paused or abnormal one may have running nodes too."""
     return fetch(db, _OLDEST_FIRST.where(among(instances.c.status, UNDER_WAY), cover.condition))
+
+
+def own_reruns(db: Connection) -> list[Instance]:
+    """Return the unfinished subjobs that are rerun by themselves."""
+    return fetch(db, _OLDEST_FIRST.where(_is_own_rerun()))
 
 
 def count_waiting(db: Connection, cover: Cover, due_by: int | None) -> int:

@@ -4,6 +4,7 @@ import json
 
 from batchdeck.model.matching import needed_slots
 from batchdeck.model.parts import is_part, written_name
+from batchdeck.scheduling.families import ancestors_of
 from batchdeck.scheduling.holds import holds_on
 from batchdeck.scheduling.locks import locks_of
 from batchdeck.store import backfills, holds, instances, nodes
@@ -40,7 +41,17 @@ def after_making_tries(world, tx, instance, made):
         return
     for attempt in made:
         if not tx.written_graph_of(instance).by_name[written_name(attempt.node)].teardown_of:
-            _check_holds(world, tx, instance)
+            for run in (instance, *_above_a_rerun_by_itself(tx, instance)):
+                _check_holds(world, tx, run)
+
+
+def _above_a_rerun_by_itself(tx, instance):
+    if instance.run.number == 1 or not instance.parent_id:
+        return []
+    callers = [state for state in nodes.states(tx.db, instance.parent_id) if state.child_id == instance.id]
+    if any(state.status == "running" for state in callers):
+        return []
+    return ancestors_of(tx, instance)
 
 
 def _is_in_a_teardown(tx, instance):

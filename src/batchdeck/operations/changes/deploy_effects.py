@@ -44,7 +44,7 @@ def add_effects_of_deploy(tx: Tx, plan: Plan, deployment: Deployment) -> None:
             plan.notes.append(f"A `rerun:` guard will cancel what is waiting: {names_of(tx, guarded)}.")
         if deployment.restores or deployment.reverts:
             plan.notes += _notes_on_waiting_reruns(tx, supposition)
-        freed = add_effects_on_holds(tx, plan, supposition, supposed)
+        freed = add_effects_on_holds(tx, plan, supposition, supposed, deployment.new_names)
         # A lock's line spans jobs, so the deploy can give the turn to one that it does not change.
         contenders = map(supposed.supposed, locks.contenders(tx.db, tx.now))
         affected = {instance.id: instance for instance in (*contenders, *freed, *supposition.revised)}

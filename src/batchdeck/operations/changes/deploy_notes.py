@@ -7,6 +7,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from batchdeck.diagnosis.names import names_of
+from batchdeck.model.backfills import PlannedStatus
 from batchdeck.model.definitions import Job
 from batchdeck.model.errors import InvalidInput
 from batchdeck.model.instances import MOST_MADE_AT_ONCE, Instance
@@ -234,6 +235,19 @@ def notes_on_renamed_rules(written: Settings, stored: Settings) -> Iterator[str]
                 f"The alert rule {rule.name} has a job's old name, and is read as `{rule.where}`; "
                 "write that in batchdeck.yaml."
             )
+
+
+def notes_on_saved_backfills(tx: Tx, deployment: Deployment) -> Iterator[str]:
+    """Name those of a removed job whose name another job takes, as they do not run that other job."""
+    to_come = backfills.all_planned(tx.db, [PlannedStatus.PENDING, PlannedStatus.PAUSED])
+    saved = [(task.job_id, f"task {task.name}") for task in backfills.all_tasks(tx.db)]
+    saved += [(firing.job_id, f"planned backfill {firing.name}") for firing in to_come if not firing.task]
+    for old, new in deployment.new_names.items():
+        if new in deployment.project.jobs or old not in deployment.project.jobs:
+            continue
+        names = [name for job_id, name in saved if job_id == tx.job(old).id]
+        if names:
+            yield f"Stays with {new}, and will not run the job that is now {old}: {first_few(names)}."
 
 
 def _first_slots(job: Job, since: date, now: int) -> list[Slot]:

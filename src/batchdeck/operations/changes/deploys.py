@@ -26,6 +26,7 @@ from batchdeck.operations.changes.deploy_notes import (
     notes_on_deploy,
     notes_on_renamed_rules,
     notes_on_rollback,
+    notes_on_saved_backfills,
     notes_on_since,
 )
 from batchdeck.operations.changes.deploy_storing import StagedDeploy
@@ -191,6 +192,7 @@ class Deploy(Request[Deployment]):
         plan.notes += notes_on_deploy(tx, deployment)
         self.found.update(find_files(tx, plan, deployment))
         plan.notes += notes_on_renamed_rules(self.project.settings, deployment.project.settings)
+        plan.notes += notes_on_saved_backfills(tx, deployment)
         plan.notes += notes_on_late_starts(tx, deployment)
         if self.restores and self.replaces:
             plan.notes += notes_on_rollback(tx, self.restores, self.replaces)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from batchdeck.model.renames import NewNames, Renaming, renamed_filter
+from batchdeck.model.renames import NewNames, Renaming, renamed_filter, spare_names
 from batchdeck.model.settings import Project
 from batchdeck.operations.changes.rename_search import RenameSearch
 from batchdeck.store.transactions import Tx
@@ -62,11 +62,8 @@ def _make_room(tx: Tx, project: Project, new_names: dict[str, str]) -> None:
     for name in list(new_names.values()):
         if name in new_names or not tx.find_job(name):
             continue
-        spare, number = f"{name}.removed", 1
-        while spare in project.jobs or tx.find_job(spare):
-            number += 1
-            spare = f"{name}.removed{number}"
-        new_names[name] = spare
+        free = (spare for spare in spare_names(name) if spare not in project.jobs and not tx.find_job(spare))
+        new_names[name] = next(free)
 
 
 def with_renamed_rules(tx: Tx, project: Project, new_names: NewNames) -> Project:

@@ -53,7 +53,8 @@ def add_effects(tx: Tx, plan: Plan[Rerunning], members: Sequence[Instance], *, f
     finished_ids = {member.id for member in members if member.finished}
     for member in waiting_again:
         member.dry_run = tx.latest_definition(member).is_dry_run(off_day=member.off_day)
-        if member.kind == Kind.TRIGGERED:  # only a first run that waits keeps later events behind it
+        # Only a first run keeps later events behind it, and only a later one heeds its parent's holds.
+        if member.kind in (Kind.TRIGGERED, Kind.SUBJOB):
             number = member.run.number + (member.id in finished_ids)
             member.run = replace(member.run, number=number, ignore_upstream=force)
     hopeful_ids = {member.instance.id for member in subjects(plan.changes) if can_succeed(member.kept)}

@@ -8,6 +8,7 @@ from batchdeck.model.nodes import NodeState, NodeStatus, parts_in
 from batchdeck.model.parts import written_name
 from batchdeck.model.text import first_few
 from batchdeck.scheduling import guards
+from batchdeck.scheduling.holds import holds_on_rerun, is_through_parent
 from batchdeck.scheduling.locks import locks_above
 from batchdeck.scheduling.resumed_children import child_to_go_on_with, rerun_of_child
 from batchdeck.scheduling.set_ups_above import torn_down_above
@@ -27,6 +28,9 @@ def parents_in_words(tx: Tx, instance: Instance) -> list[str]:
     inherited = set(locks_above(tx, instance)).difference(tx.latest_definition(instance).lock)
     if inherited:
         phrases.append(f"takes {locks_in_words(sorted(inherited))} of its parent")
+    held_by = [hold.name for hold in holds_on_rerun(tx, instance) if is_through_parent(tx, hold, instance)]
+    if held_by:
+        phrases.append(f"waits for the hold {first_few(held_by)} on its parent")
     torn_down = torn_down_above(tx, instance)
     if torn_down:
         lacking = "a set-up"

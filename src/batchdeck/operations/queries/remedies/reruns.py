@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from batchdeck.diagnosis.blockers import hold_name_for
 from batchdeck.model.instances import CANCELED_BY_UPSTREAM, Instance, Kind
 from batchdeck.model.needs import NeededSlot, cancel_reason
 from batchdeck.model.parts import written_name
@@ -17,6 +18,7 @@ from batchdeck.operations.queries.advice import Advice, Remedy
 from batchdeck.operations.queries.remedies.accepted import is_allowed
 from batchdeck.operations.queries.remedies.stopped_upstream import for_stopped_upstream
 from batchdeck.operations.request import Plan
+from batchdeck.scheduling.holds import holds_on_rerun
 from batchdeck.scheduling.part_needs import only_skipped_checks
 from batchdeck.scheduling.reruns import facts_on_rerun
 from batchdeck.scheduling.set_ups_above import torn_down_above
@@ -36,12 +38,19 @@ def reruns_of(tx: Tx, cause: Instance, rerun: Rerun) -> Iterator[Remedy]:
         yield from _repairs_of(tx, cause, rerun.targets, ahead.unmet())
     elif is_allowed(tx, rerun):
         yield from _repair_of_upstream(tx, ahead.unmet())
-        yield Remedy(rerun)
+        yield Remedy(rerun, _holds_ahead_in_words(tx, cause))
     elif ahead.unmet():
         yield from _repairs_of(tx, cause, rerun.targets, ahead.unmet())
     elif cause.slot <= tx.now or cause.kind in (Kind.TRIGGERED, Kind.MANUAL, Kind.SUBJOB):
         must_wait = bool(tx.latest_definition(cause).wait_for) and not has_seen_targets(tx, cause)
         yield Remedy(replace(rerun, force=True, wait_for_files=must_wait))
+
+
+def _holds_ahead_in_words(tx: Tx, cause: Instance) -> str:
+    names = [hold_name_for(tx, cause, hold) for hold in holds_on_rerun(tx, cause)]
+    if not names:
+        return ""
+    return f"waits for the hold {first_few(names)}"
 
 
 def is_canceled_again(tx: Tx, cause: Instance, targets: Targets, advice: Advice) -> bool:
