@@ -264,6 +264,20 @@ def test_skipping_a_set_up_skips_its_teardown_and_nothing_else(world):
     assert (rest(world), world.state(key)) == ("work publish", "success")
 
 
+def test_a_skip_spares_no_teardown_that_a_deploy_then_gives_another_set_up(world):
+    def deploy_with_teardown_of(set_up):
+        drop = f"{{name: drop, teardown_of: {set_up}, run: x}}"
+        world.daily("j", f"nodes: [{{name: a, run: x}}, {{name: b, run: x}}, {drop}]")
+        return world.deploy()
+
+    deploy_with_teardown_of("a")
+    world.settle()
+    world.act(nodes.SkipNode(refs("j@today"), ("a",)))
+    assert not deploy_with_teardown_of("b").effects
+    world.run_for("2h")
+    assert (rest(world), world.state("j@today")) == ("b drop", "success")
+
+
 @pytest.mark.parametrize(
     ("create", "skip", "failing", "ran"),
     [

@@ -6,7 +6,7 @@ from dataclasses import replace
 from batchdeck.model.instances import RELEASED_FROM_NONE, UNSTARTED, Instance, Kind, Reason, Status
 from batchdeck.model.jobs import JobRecord, JobState
 from batchdeck.model.new_versions import CHOSEN
-from batchdeck.model.nodes import NodeState
+from batchdeck.model.nodes import NODE_DECLINED, NodeState
 from batchdeck.scheduling.jobs import drop, in_state, unstarted_first_runs
 from batchdeck.scheduling.transitions import move
 from batchdeck.scheduling.versions import take_latest_version
@@ -58,7 +58,7 @@ def decided_nodes(tx: Tx, instance: Instance) -> list[NodeState]:
     if not instance.run.flow_revision:
         return []
     states = nodes.states(tx.db, instance.id)
-    return [state for state in states if state.status in CHOSEN]
+    return [state for state in states if state.status in CHOSEN and state.reason not in NODE_DECLINED]
 
 
 def _is_waiting_request(instance: Instance) -> bool:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from batchdeck.model.instances import CANCELED_BY_UPSTREAM, SLOT_KINDS, Instance, InstanceChanges
 from batchdeck.model.needs import Link, Need, NeededSlot
-from batchdeck.model.new_versions import outline_of, states_carried_over
+from batchdeck.model.new_versions import keeps_every_state, states_carried_over
 from batchdeck.scheduling.dependencies import needs_of, slot_of, work_out_again
 from batchdeck.scheduling.facts import StoredFacts
 from batchdeck.store import instances, nodes
@@ -61,7 +61,7 @@ def _carry_nodes_over(tx: Tx, unstarted: Instance) -> None:
     if not unstarted.run.flow_revision or unstarted.version == tx.job(unstarted.job_id).version:
         return
     old, new = tx.written_graph_of(unstarted), tx.latest_definition(unstarted).graph
-    if outline_of(old) == outline_of(new):
+    if keeps_every_state(old, new):
         return
     states = nodes.states(tx.db, unstarted.id)
     carried = states_carried_over(states, old, new)
