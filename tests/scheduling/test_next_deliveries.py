@@ -170,3 +170,13 @@ def test_a_parent_goes_on_once_the_subjob_that_took_the_file_is_repaired(world):
     ran(world)
     world.act(Rerun(FIRST))
     assert ran(world)[3:] == ["2 report", "1 tell"]
+
+
+def test_the_forced_rerun_that_is_advised_heeds_a_wait_that_was_added_since(world):
+    start_loading(world, nodes(LOAD, REPORT))
+    world.run_for("1m")
+    deliver_again(world)
+    ran(world)
+    world.job("x", 'trigger: {file: "drop/*.csv"}', "wait_for: {path: flag}", nodes(LOAD, REPORT))
+    world.deploy()
+    assert "--wait-for-files --force" in advice(world)[-1]

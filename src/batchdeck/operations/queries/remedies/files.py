@@ -12,7 +12,7 @@ from batchdeck.operations.changes.instances import Resume, Retry, Stop, Succeed
 from batchdeck.operations.changes.reruns import Rerun
 from batchdeck.operations.finding import Targets
 from batchdeck.operations.queries.advice import Remedy
-from batchdeck.operations.queries.remedies.accepted import is_allowed
+from batchdeck.operations.queries.remedies.accepted import forced_rerun, is_allowed
 from batchdeck.scheduling.families import topmost
 from batchdeck.scheduling.file_heirs import heir_of, is_done_with_file, owner_of_file
 from batchdeck.scheduling.subjobs import teardowns_to_run_first
@@ -53,8 +53,12 @@ def _going_on_regardless(tx: Tx, cause: Instance, targets: Targets) -> Iterator[
         request = Rerun(targets)
     elif cause.status == Status.PAUSED:
         request = Resume(targets)
-    if not is_allowed(tx, request):
-        caution = "only if no node that it runs reads the file, which is now a newer one"
+    if is_allowed(tx, request):
+        return
+    caution = "only if no node that it runs reads the file, which is now a newer one"
+    if isinstance(request, Rerun):
+        yield Remedy(forced_rerun(tx, cause, request), caution)
+    else:
         yield Remedy(replace(request, force=True), caution)
 
 
