@@ -71,6 +71,19 @@ def test_a_record_is_made_as_a_dataclass_is_whichever_class_is_used_first():
         Span(1, name="a")
 
 
+def test_a_record_makes_a_default_anew_unless_it_is_given_one():
+    @record(slots=True)
+    class Bag:
+        given: list = field(default_factory=list)
+        found: list = field(default_factory=list, init=False)
+        size: int = field(default=3, init=False)
+
+    assert list(signature(Bag).parameters) == ["given"]
+    assert (Bag().given, Bag(None).given, Bag().found, Bag().size) == ([], None, [], 3)
+    assert Bag().given is not Bag().given
+    assert Bag().found is not Bag().found
+
+
 def test_a_mutable_record_is_equal_by_its_fields_and_has_no_hash():
     @mutable_record(slots=True)
     class Box:

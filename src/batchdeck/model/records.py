@@ -5,8 +5,7 @@ once it is used. It is mypy that refuses to assign to a field.
 """
 
 from collections.abc import Callable
-from copy import copy
-from dataclasses import dataclass, field, fields, make_dataclass
+from dataclasses import MISSING, dataclass, field, fields
 from functools import partial
 from operator import attrgetter
 from reprlib import recursive_repr
@@ -70,11 +69,37 @@ class _PendingInit:
 
 
 def _init_of(cls: Any) -> Any:
-    """Return the `__init__` of a dataclass with the same fields."""
-    same_fields = [(one.name, one.type, copy(one)) for one in fields(cls)]
-    kept = {name: getattr(cls, name) for name in ("__doc__", "__post_init__") if hasattr(cls, name)}
-    twin = make_dataclass(cls.__name__, same_fields, namespace=kept, eq=False, repr=False)
-    return vars(twin)["__init__"]
+    """Write the `__init__` that `dataclass` would. Asking it for one takes three times as long."""
+    scope: dict[str, Any] = {"_MISSING": MISSING}
+    positional = ["self"]
+    keywords = []
+    body = []
+    for one in fields(cls):
+        parameter = value = one.name
+        default = f"_default_of_{one.name}"
+        if one.default is not MISSING:
+            scope[default] = one.default
+            parameter += f"={default}"
+        elif one.default_factory is not MISSING:
+            scope[default] = one.default_factory
+            default += "()"
+            parameter += "=_MISSING"
+            value = f"{default} if {one.name} is _MISSING else {one.name}"
+        if not one.init:
+            value = default
+        elif one.kw_only:
+            keywords.append(parameter)
+        else:
+            positional.append(parameter)
+        body.append(f"self.{one.name} = {value}")
+    if hasattr(cls, "__post_init__"):
+        body.append("self.__post_init__()")
+    if keywords:
+        keywords.insert(0, "*")
+    exec(f"def __init__({', '.join(positional + keywords)}): {'; '.join(body) or 'pass'}", scope)
+    init = scope["__init__"]
+    init.__qualname__ = f"{cls.__name__}.__init__"
+    return init
 
 
 def _methods_of(cls: Any) -> dict[str, Callable[..., object]]:
