@@ -49,6 +49,12 @@ def test_everyday_commands_load_no_heavy_library(shell):
     assert not {"sqlalchemy", *_HEAVY} & imported_by(shell, env=completing("batchdeck run lo"))
 
 
+def test_a_plain_cron_needs_no_library():
+    code = "import sys, batchdeck.model.cron as cron; cron.parse_cron('0 2,14 * * *'); print(*sys.modules)"
+    imported = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
+    assert "croniter" not in imported.stdout.split()
+
+
 def test_an_emit_loads_little_before_its_commit():
     code = "import sys, batchdeck.cli.emits; print(*sys.modules)"
     imported = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)

@@ -210,19 +210,27 @@ def _parse_weekdays(text: str) -> tuple[frozenset[int], frozenset[tuple[int, int
 def _expand(item: str, field: _Field) -> frozenset[int]:
     """Return the values of one list item.
 
-    croniter expands it, once the ranges that it reads otherwise than cron does are ruled out.
+    croniter expands names, steps and ranges, once those that it reads otherwise than cron does are ruled out.
     """
-    from croniter import CroniterError, croniter
-
+    if item == "*":
+        return frozenset(field.values)
     shape = _ITEM.fullmatch(item)
     if not shape:
         raise _bad_item(item, field)
+    if item.isdigit() and int(item) in field.values:
+        return frozenset([int(item)])
     if shape["high"]:
         low, high = _ends_of_range(shape, field)
         if low > high:
             raise _bad_item(item, field)
         if low == high:
             return _expand(shape["low"], field)
+    return _expand_with_croniter(item, field)
+
+
+def _expand_with_croniter(item: str, field: _Field) -> frozenset[int]:
+    from croniter import CroniterError, croniter  # slow to import, and most crons do without
+
     expression = ["*"] * 5
     expression[field.position] = item
     try:
