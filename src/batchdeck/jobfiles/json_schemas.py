@@ -2,9 +2,12 @@
 
 from typing import Any
 
+from pydantic.json_schema import GenerateJsonSchema
+
 from batchdeck.home.paths import FileKind
 from batchdeck.jobfiles.defaults_schema import DefaultsSpec
 from batchdeck.jobfiles.job_schema import JobSpec
+from batchdeck.jobfiles.key_descriptions import descriptions_of
 from batchdeck.jobfiles.node_schema import TYPE_KEYS, NodeSpec
 from batchdeck.jobfiles.settings_schema import SettingsSpec
 from batchdeck.parsing.fields import SCALAR, Section
@@ -17,8 +20,19 @@ _SECTIONS: dict[FileKind, type[Section]] = {
 _NULL = {"type": "null"}
 
 
+class _WithDescriptions(GenerateJsonSchema):
+    def model_schema(self, schema: Any) -> dict[str, Any]:
+        section = schema["cls"]
+        written = super().model_schema(schema)
+        descriptions = descriptions_of(JobSpec if section is DefaultsSpec else section)  # it copies the keys
+        for name, info in section.model_fields.items():
+            if name in descriptions:
+                written["properties"][info.alias or name].setdefault("description", descriptions[name])
+        return written
+
+
 def json_schema(kind: FileKind) -> dict[str, Any]:
-    schema = _SECTIONS[kind].model_json_schema()
+    schema = _SECTIONS[kind].model_json_schema(schema_generator=_WithDescriptions)
     for section in (schema, *schema["$defs"].values()):
         _finish(section)
     if kind != FileKind.JOB:

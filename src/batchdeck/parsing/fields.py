@@ -50,7 +50,7 @@ class _UnknownKey:
 
 class Section(BaseModel):
     # A map in a file. This is no docstring, as those of sections go into the JSON schema.
-    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True)
+    model_config = ConfigDict(extra="forbid", frozen=True)
 
     @model_validator(mode="before")
     @classmethod
