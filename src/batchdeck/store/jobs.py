@@ -15,7 +15,7 @@ from batchdeck.model.jobs import JobRecord, JobState
 from batchdeck.model.records import record
 from batchdeck.model.settings import Project, Settings
 from batchdeck.model.slots import Era, Timetable
-from batchdeck.store import recording
+from batchdeck.store import prepared, recording
 from batchdeck.store.rows import insert_all, select_as, update_by_id, values_of
 from batchdeck.store.tables import deploys, facets, jobs, versions
 
@@ -78,15 +78,15 @@ NEXT_GENERATION = select(func.min(jobs.c.generate_at))
 IS_CURRENT_FACET = and_(facets.c.job_id == jobs.c.id, facets.c.version == jobs.c.version)
 
 
-def _record(row: Row[*tuple[Any, ...]]) -> JobRecord:
+def _record(row: Sequence[Any]) -> JobRecord:
     values = dict(zip(_RECORD_FIELDS, row, strict=True))
     values["timetable"] = Timetable(tuple(map(Era.from_json, values["timetable"])))
     return JobRecord(**values)
 
 
 def find(db: Connection, key: int | str) -> JobRecord | None:
-    row = db.execute(_BY_ID if isinstance(key, int) else _BY_NAME, {"key": key}).first()
-    return _record(row) if row else None
+    rows = prepared.read(db, _BY_ID if isinstance(key, int) else _BY_NAME, {"key": key})
+    return _record(rows[0]) if rows else None
 
 
 def matching(db: Connection, *conditions: ColumnElement[bool]) -> list[JobRecord]:
