@@ -300,7 +300,7 @@ class Job:
         of_nodes = (node.resource_group for node in self.nodes if node.resource_group)
         return list(dict.fromkeys([self.resource_group, *of_nodes]))
 
-    @property
+    @cached_property
     def all_secrets(self) -> list[str]:
         """Return its own secrets, and those of its nodes."""
         of_nodes = (secret for node in self.nodes for secret in node.secrets)
