@@ -10,8 +10,15 @@ from typing import Any
 from sqlalchemy import Connection, bindparam, exists, func, literal_column, or_, select, true
 
 from batchdeck.model.instances import UNDER_WAY, BlockerKind, Instance, Status
-from batchdeck.store.instances import ALL, among, fetch, lists_name
-from batchdeck.store.tables import IS_IN_A_LOCK_LINE, IS_QUEUED_BY_NODE, LOCK_LINE_ORDER, facets, instances
+from batchdeck.store.instances import ALL, among, fetch, lists_name, unindexed
+from batchdeck.store.tables import (
+    IS_IN_A_LOCK_LINE,
+    IS_OPEN,
+    IS_QUEUED_BY_NODE,
+    LOCK_LINE_ORDER,
+    facets,
+    instances,
+)
 
 IS_A_LOCK = facets.c.facet == literal_column("'lock'")
 
@@ -43,7 +50,10 @@ def _queued_by_node() -> Any:
 
 @cache
 def _waiting() -> Any:
-    return ALL.where(among(instances.c.status, [Status.WAITING]), _NAMES_A_LOCK)
+    has_had_a_lock = instances.c.job_id.in_(select(facets.c.job_id).where(IS_A_LOCK))  # for the index
+    is_waiting = among(unindexed(instances.c.status), [Status.WAITING])
+    query = ALL.where(IS_OPEN, has_had_a_lock, is_waiting, _NAMES_A_LOCK)
+    return query.order_by(instances.c.slot, instances.c.id)
 
 
 @cache

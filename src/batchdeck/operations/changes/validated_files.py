@@ -47,7 +47,8 @@ def _list_in(home: Home) -> Path:
 
 
 def _digest(release: str, stored: StoredFile) -> str:
-    return hashlib.sha256(f"{release} {stored!r}".encode()).hexdigest()
+    parts = [release, *map(str, stored)]
+    return hashlib.sha256("\0".join(parts).encode()).hexdigest()
 
 
 def _release() -> str:
