@@ -3,8 +3,11 @@
 import pytest
 
 from batchdeck.operations.changes.engine import PauseEngine, ResumeEngine
+from batchdeck.operations.changes.holds import AddHold
 from batchdeck.operations.changes.reruns import Rerun
 from batchdeck.operations.changes.reverts import RevertDeploy
+from batchdeck.operations.changes.undo import Undo
+from support.plan_law import apply_and_check
 from support.world import refs
 
 sqlite_only = pytest.mark.sqlite_only
@@ -46,14 +49,105 @@ def test_a_rerun_behind_its_upstreams_rerun_starts_from_the_first_node(report_fa
     assert (ran(world), is_stale(world)) == (["load.main", "report.read", "report.send"], False)
 
 
-def test_a_waiting_rerun_is_stale_if_its_upstream_is_then_made_again(report_failed):
+def effect(done, verb):
+    return [key for effect in done.effects if effect.verb == verb for key in effect.ids]
+
+
+def test_a_waiting_rerun_runs_all_nodes_if_its_upstream_is_then_made_again(report_failed):
     world = report_failed
     world.do(Rerun(REPORT))
-    done = world.act(Rerun(LOAD))
+    done = apply_and_check(world, Rerun(LOAD))
     world.run_for("10m")
-    [said] = [effect.ids for effect in done.effects if effect.verb == "makes stale"]
-    assert list(said) == [world.row("report@last").id]
+    assert effect(done, "on success, restarts") == [world.row("report@last").id]
+    assert effect(done, "makes stale") == []
+    assert (ran(world), is_stale(world)) == (["load.main", "report.read", "report.send"], False)
+
+
+@sqlite_only
+def test_it_keeps_its_results_if_the_rerun_of_its_upstream_is_undone(report_failed):
+    world = report_failed
+    world.do(Rerun(REPORT))
+    world.act(Undo(world.do(Rerun(LOAD)).audit_id))
+    assert (ran(world), is_stale(world)) == (["report.send"], False)
+
+
+@sqlite_only
+def test_the_earlier_run_is_stale_when_a_restarted_rerun_is_undone(report_failed):
+    world = report_failed
+    world.act(AddHold("h", "job:report", "+2h"))
+    rerun = world.act(Rerun(REPORT))
+    world.act(Rerun(LOAD))
+    world.run_for("10m")
+    world.act(Undo(rerun.audit_id))
+    assert (world.state("report@last"), is_stale(world)) == ("failed", True)
+
+
+@sqlite_only
+def test_a_waiting_rerun_of_named_nodes_becomes_stale_instead(report_failed):
+    world = report_failed
+    world.do(Rerun(REPORT, only=("send",)))
+    done = apply_and_check(world, Rerun(LOAD))
+    world.run_for("10m")
+    assert effect(done, "makes stale") == [world.row("report@last").id]
     assert (ran(world), is_stale(world)) == (["load.main", "report.send"], True)
+
+
+@sqlite_only
+def test_a_waiting_rerun_does_not_restart_past_a_guard(world):
+    world.daily("load", "run: sleep 5m")
+    world.job("pay", "rerun: never")
+    nodes = "nodes: [{name: call, job: pay}, {name: send, after: call, run: x}]"
+    world.daily("report", "depends_on: load", nodes)
+    play(world, "report.send")
+    world.do(Rerun(REPORT))
+    apply_and_check(world, Rerun(LOAD))
+    world.run_for("10m")
+    assert (ran(world), is_stale(world)) == (["load.main", "report.send"], True)
+
+
+@sqlite_only
+def test_a_rerun_that_restarts_sets_up_and_tears_down_again(world):
+    world.daily("load", "run: sleep 5m")
+    nodes = (
+        "nodes: [{name: create, run: x}, {name: use, after: create, run: x},"
+        " {name: drop, after: use, teardown_of: create, run: x}]"
+    )
+    world.daily("report", "depends_on: load", nodes)
+    play(world, "report.drop")
+    world.do(Rerun(REPORT))
+    apply_and_check(world, Rerun(LOAD))
+    world.run_for("10m")
+    assert ran(world) == ["load.main", "report.drop", "report.create", "report.use", "report.drop"]
+    assert (world.state("report@last"), is_stale(world)) == ("success", False)
+
+
+@pytest.fixture
+def all_succeeded(world):
+    world.daily("load", "nodes: [{name: fetch, run: sleep 5m}]")
+    world.daily("report", "depends_on: load", STEPS % "x")
+    play(world)
+    return world
+
+
+@sqlite_only
+@pytest.mark.parametrize(("skipped", "stays"), [("read", True), ("send", False)])
+def test_it_stays_stale_while_a_node_runs_behind_a_skipped_one(all_succeeded, skipped, stays):
+    world = all_succeeded
+    world.act(Rerun(LOAD))
+    world.run_for("10m")
+    for _ in range(2):
+        [change] = world.act(Rerun(REPORT, skip=(skipped,))).changes
+        assert ("stays stale" in change.detail, is_stale(world)) == (stays, stays)
+
+
+@sqlite_only
+@pytest.mark.parametrize(("skipped", "becomes"), [("read", True), ("send", False)])
+def test_it_becomes_stale_if_it_skips_what_would_read_the_new_data(all_succeeded, skipped, becomes):
+    world = all_succeeded
+    world.act(Rerun(LOAD))
+    [change] = world.act(Rerun(REPORT, skip=(skipped,))).changes
+    world.run_for("10m")
+    assert ("becomes stale" in change.detail, is_stale(world)) == (becomes, becomes)
 
 
 @sqlite_only

@@ -20,6 +20,7 @@ from batchdeck.operations.queries.why import why
 from support.plan_law import apply_and_check
 from support.world import refs
 
+HOLDS_UP_LATER = "once its subjob starts, holds up"
 FIRES = "This fires the trigger of x."
 FIRES_ON_SUCCESS = "On success, this fires the trigger of x."
 HOLDS = "This holds the trigger of x until there is a real success."
@@ -226,7 +227,7 @@ def test_a_waiting_reader_needs_the_subjob_of_a_backfill(home):
     backfill = run_a_slot_of_a_parent(home)
     [x] = ids(home, "x")
     home.executor.failing.add("a")
-    assert effects(act(home, backfill)) == {"holds up": [x]}
+    assert effects(act(home, backfill)) == {HOLDS_UP_LATER: [x]}
     act(home, ResumeJobs(X))
     assert home.state(x) == "waiting:upstream"
 
@@ -245,7 +246,7 @@ def test_a_parent_s_plans_name_the_instance_that_waits_to_read_its_subjob(home, 
     home.act(PauseJobs(X))
     p = run_through_a_parent(home, called)
     [x] = ids(home, "x")
-    assert effects(home.act(again(p))) == {"holds up": [x]}
+    assert effects(home.act(again(p))) == {HOLDS_UP_LATER: [x]}
     assert effects(act(home, Stop(refs(str(p)))))["blocks"] == [x]
     act(home, ResumeJobs(X))
     assert home.state(x) == "waiting:upstream"
@@ -259,7 +260,7 @@ def test_a_parent_s_rerun_holds_up_the_reader_of_its_subjob_and_the_events_behin
     home.act(PauseJobs(X))
     p = run_through_a_parent(home)
     act(home, RunJob("p"))
-    assert effects(apply_and_check(home, again(p))) == {"holds up": ids(home, "x")}
+    assert effects(apply_and_check(home, again(p))) == {HOLDS_UP_LATER: ids(home, "x")}
 
 
 @sqlite_only

@@ -149,6 +149,7 @@ class Run:
     params: dict[str, str] | None = None  # fixed when it starts
     overrides: dict[str, str] | None = None  # given in place of the job's own parameters
     stale: bool = False
+    may_restart: bool = False  # if its upstream is made again while it waits, it drops the results it kept
     ending: Status | None = None  # the status that it is to take once its nodes and teardowns have ended
     flow_revision: int = 0  # of the last change to its nodes; 0 while they have no rows
     # What has cleared its blockers, or lets it ignore them.

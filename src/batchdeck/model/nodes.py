@@ -142,8 +142,15 @@ class NodeState:
 
     @property
     def holds_work(self) -> bool:
-        """Say whether a rerun that takes this state over builds on it. A subjob may have got part way."""
-        return self.status == NodeStatus.SUCCESS or self.latest_child_id is not None
+        """Say whether a rerun that takes this state over builds on it.
+
+        A subjob, or a node's SQL statements, may have got part way.
+        """
+        return self.status == NodeStatus.SUCCESS or self.latest_child_id is not None or bool(self.committed)
+
+    @property
+    def is_skipped_by_operator(self) -> bool:
+        return self.status == NodeStatus.SKIPPED and self.reason == NodeReason.OPERATOR
 
     @property
     def is_forced(self) -> bool:

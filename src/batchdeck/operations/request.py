@@ -185,6 +185,8 @@ class Plan(Generic[Subject]):
         self.add_lacking(tx, effects.lacking_a_part)
         self.effect(tx, "on success, releases", effects.released_on_success)
         self.effect(tx, "holds up", effects.held_up)
+        self.effect(tx, "once its subjob starts, holds up", effects.held_up_by_subjobs)
+        self.effect(tx, "on success, restarts", effects.restarted)
         stale, perhaps_stale = surely_and_perhaps_stale(tx, supposition, effects)
         self.effect(tx, "makes stale", stale)
         self.effect(tx, "may make stale", perhaps_stale)

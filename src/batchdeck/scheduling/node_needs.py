@@ -31,6 +31,10 @@ def after_nodes_changed(tx: Tx, instance: Instance, changed: Iterable[NodeState]
     staleness.mark(tx, readers_outdated_by(tx, instance, passed))
 
 
+def _readers_of_node(tx: Tx, instance: Instance, name: str) -> list[Instance]:
+    return staleness.having_read(tx, needs.started_dependants_of_node(tx.db, instance, name))
+
+
 def _readers_before(tx: Tx, instance: Instance, part: NodeState) -> list[Instance]:
     """Return those that began before a reported part was made, whatever its checks will say.
 
@@ -38,7 +42,7 @@ def _readers_before(tx: Tx, instance: Instance, part: NodeState) -> list[Instanc
     """
     if part.status != NodeStatus.SUCCESS or not instance.standing:
         return []
-    readers = needs.started_dependants_of_node(tx.db, instance, part.name)
+    readers = _readers_of_node(tx, instance, part.name)
     made_at = part.ended_at or 0
     return [reader for reader in readers if not reader.run.stale and (reader.run.started_at or 0) < made_at]
 
@@ -55,7 +59,7 @@ def readers_outdated_by(tx: Tx, instance: Instance, passed: Sequence[NodeState])
         return []
     readers = {}
     for name in _awaited_at_or_after(tx, instance, renewed):
-        for reader in needs.started_dependants_of_node(tx.db, instance, name):
+        for reader in _readers_of_node(tx, instance, name):
             if not reader.run.stale:
                 readers[reader.id] = reader
     return list(readers.values())

@@ -9,10 +9,10 @@ from batchdeck.model.backfills import Batch
 from batchdeck.model.blockers import unmet_needs
 from batchdeck.model.decisions import Decision, Reach, Slice, SliceOutcome, Step, Target, Work, in_parts
 from batchdeck.model.instances import SLOT_KINDS, Instance, Kind, Run, Status
+from batchdeck.model.kept_results import builds_on_older_results
 from batchdeck.model.lanes import ranks_in_lanes
 from batchdeck.model.needs import Link, Need, need_for
 from batchdeck.model.nodes import NodeReason, NodeState, NodeStatus
-from batchdeck.model.parts import written_name
 from batchdeck.model.passed_parts import with_parts_judged
 from batchdeck.model.policies import OnUpstreamFailure
 from batchdeck.model.records import mutable_record, record
@@ -40,13 +40,10 @@ class Rerunning:
     kept: list[NodeState] = field(default_factory=list)  # every other node runs
     overrides: dict[str, str] | None = None
     after: list[Instance] = field(default_factory=list)  # members that it needs only through non-members
+    may_restart: bool = False  # see `Run`
 
-    @property
-    def stays_stale(self) -> bool:
-        """What a teardown that runs first takes over is no result: it only clears away the last run."""
-        clearing = {state.name for state in self.kept if state.runs_first}
-        results = [state for state in self.kept if written_name(state.name) not in clearing]
-        return self.instance.run.stale and any(state.holds_work for state in results)
+    def keeps_older_results(self, tx: Tx) -> bool:
+        return builds_on_older_results(tx.latest_definition(self.instance).graph, self.kept)
 
 
 @record
@@ -91,6 +88,7 @@ class _Ranked:
             "status": instance.status,
             "kept": [values_of(state) for state in self.member.kept],
             "overrides": self.member.overrides,
+            "may_restart": self.member.may_restart,
             "rank": self.rank,
             "order": self.order,
         }
@@ -102,7 +100,8 @@ class _Ranked:
             Need(job_id, day, first, last, Link(link), OnUpstreamFailure(on_failure), node, answer_id)
             for job_id, day, first, last, link, on_failure, node, answer_id in data["order"]
         ]
-        return cls(Rerunning(instance, kept, data["overrides"]), data["rank"], order)
+        member = Rerunning(instance, kept, data["overrides"], may_restart=data["may_restart"])
+        return cls(member, data["rank"], order)
 
 
 def _node_state(values: Mapping[str, Any]) -> NodeState:
@@ -217,10 +216,10 @@ def facts_on_rerun(tx: Tx, instance: Instance) -> StoredFacts:
     return facts
 
 
-def awaits_new_data(tx: Tx, instance: Instance) -> bool:
-    """Say whether an unforced rerun would wait for something that is under way, or yet to run."""
+def awaited_on_rerun(tx: Tx, instance: Instance) -> list[Instance]:
+    """Return the instances that an unforced rerun would wait for."""
     slots = [slot for blocker in unmet_needs(facts_on_rerun(tx, instance)) for slot in blocker.slots]
-    return any(slot.answer and not slot.answer.finished for slot in slots)
+    return [slot.answer for slot in slots if slot.answer]
 
 
 def _always_ignores_upstream(tx: Tx, instance: Instance) -> bool:
@@ -237,7 +236,8 @@ def _next_run(tx: Tx, member: Rerunning, *, force: bool, files: WaitChoice) -> R
     run = Run(
         number=last.number,
         overrides=member.overrides,
-        stale=member.stays_stale,
+        stale=last.stale and member.keeps_older_results(tx),
+        may_restart=member.may_restart,
         flow_revision=tx.state.revision,
         ignore_wait=ignores_wait(instance, files),
         ignore_time=force or instance.kind in (Kind.TRIGGERED, Kind.MANUAL, Kind.SUBJOB),

@@ -6,8 +6,9 @@ from dataclasses import fields
 from batchdeck.model.definitions import Job
 from batchdeck.model.instances import Instance
 from batchdeck.model.jobs import JobRecord
-from batchdeck.model.nodes import NodeReason, NodeState, NodeStatus
-from batchdeck.model.parts import is_part, written_name
+from batchdeck.model.nodes import NodeState, NodeStatus
+from batchdeck.model.parts import written_name
+from batchdeck.scheduling.restarts import start_from_first
 from batchdeck.store import instances, jobs, nodes
 from batchdeck.store.transactions import Tx
 
@@ -38,6 +39,8 @@ def has_rolled_back_results(
 
     With `keeps_params`, the next run takes over even the rolled-back values.
     """
+    if not tx.has_rollbacks():
+        return False
     if _has_rolled_back_child(tx, states):
         return True
     succeeded = {written_name(state.name) for state in states if state.holds_work}
@@ -82,29 +85,10 @@ def reset_waiting_reruns(tx: Tx, unstarted: Sequence[Instance]) -> None:
     """Treat the reruns that were asked for before a rollback like those asked for after it."""
     for instance in unstarted:
         if keeps_rolled_back_results(tx, instance):
-            _start_from_first(tx, instance)
+            start_from_first(tx, instance)
         if instance.run.number > 1 and instance.run.overrides:
             overrides = without_rolled_back_values(tx, instance, instance.run.overrides)
             instances.update(tx.db, [instance], overrides=overrides or None)
-
-
-def _start_from_first(tx: Tx, unstarted: Instance) -> None:
-    """Drop the results that it took over. An operator's skips and pauses stay, as do owed teardowns."""
-    from batchdeck.model.reruns import FROM_FIRST, Choice, kept_nodes  # slow to import
-
-    states = nodes.states(tx.db, unstarted.id)
-    chosen = {state.name: state for state in states if _is_chosen(state)}
-    skipped = tuple(name for name, state in chosen.items() if state.status == NodeStatus.SKIPPED)
-    choice = Choice(FROM_FIRST, skip=skipped)
-    kept, _ = kept_nodes(choice, tx.written_graph_of(unstarted), states, has_ended=True, from_first=None)
-    by_name = {state.name: state for state in kept} | chosen
-    nodes.clear(tx.db, [unstarted.id])
-    nodes.save(tx.db, ((unstarted.id, state) for state in by_name.values()))
-
-
-def _is_chosen(state: NodeState) -> bool:
-    is_skipped = state.status == NodeStatus.SKIPPED and state.reason == NodeReason.OPERATOR
-    return (is_skipped or state.status == NodeStatus.PAUSED) and not is_part(state.name)
 
 
 def version_brought_back(tx: Tx, job: JobRecord, new: Job) -> int | None:

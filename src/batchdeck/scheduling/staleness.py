@@ -1,10 +1,13 @@
 """Marking results that were computed from data which has since been made again."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from batchdeck.model.instances import Instance, Kind, Status
+from batchdeck.model.kept_results import builds_on_older_results
 from batchdeck.model.needs import has_passed
 from batchdeck.model.nodes import NodeStatus
+from batchdeck.model.records import record
+from batchdeck.scheduling.restarts import restart_on_new_data, restarts_on_new_data
 from batchdeck.store import instances, needs, nodes
 from batchdeck.store.transactions import Tx
 
@@ -22,9 +25,32 @@ def after_finishing(tx: Tx, finished: Sequence[Instance]) -> None:
         if not instance.run.stale and needs.has_stale_upstream(tx.db, instance.id):
             instances.update(tx.db, [instance], stale=True)
         if instance.status in MAKES_DATA:
-            readers = needs.started_dependants(tx.db, instance)
-            readers = _without_readers_of_passed_nodes(tx, readers, [instance])
-            mark(tx, [reader for reader in readers if not reader.run.stale])
+            _outdate_readers(tx, instance)
+
+
+def _outdate_readers(tx: Tx, made_again: Instance) -> None:
+    readers = having_read(tx, needs.started_dependants(tx.db, made_again))
+    outdated = []
+    for reader in _without_readers_of_passed_nodes(tx, readers, [made_again]):
+        if restarts_on_new_data(reader):
+            restart_on_new_data(tx, reader)
+        elif not reader.run.stale:
+            outdated.append(reader)
+    mark(tx, outdated)
+
+
+def having_read(tx: Tx, dependants: Iterable[Instance]) -> list[Instance]:
+    """Return those that have started, and the reruns that will build on what an earlier run had read."""
+    return [
+        dependant
+        for dependant in dependants
+        if dependant.run.started_at is not None
+        or builds_on_older_results(tx.written_graph_of(dependant), tx.node_states(dependant))
+    ]
+
+
+def _readers_of(tx: Tx, upstream: Sequence[Instance]) -> list[Instance]:
+    return having_read(tx, needs.started_dependants_of_many(tx.db, upstream))
 
 
 def _without_readers_of_passed_nodes(
@@ -82,27 +108,35 @@ def _still_matters(caller: Instance) -> bool:
     return caller.standing or caller.kind in (Kind.MANUAL, Kind.TRIGGERED)
 
 
-def would_be_marked(tx: Tx, ending: Sequence[Instance]) -> list[Instance]:
-    """Return what becomes stale if these instances end as given. Their own slots are left out."""
+@record
+class Outdated:
+    """What follows for the readers of data that is made again."""
+
+    stale: list[Instance]
+    restarted: list[Instance]  # reruns that wait, and drop the results that they had kept
+
+
+def outdated_by(tx: Tx, ending: Sequence[Instance]) -> Outdated:
+    """Say what follows if these instances end as given. Their own slots are left out."""
     standing = [instance for instance in ending if instance.has_own_result]
     passed = set(map(_work_of, standing))
+    making = [instance for instance in standing if instance.status in MAKES_DATA and not instance.dry_run]
+    readers = _without_readers_of_passed_nodes(tx, _readers_of(tx, making), making)
+    readers = [reader for reader in readers if _work_of(reader) not in passed]
+    restarted = list(filter(restarts_on_new_data, readers))
+    frontier = [reader for reader in readers if not restarts_on_new_data(reader) and not reader.run.stale]
     marked: list[Instance] = []
-    frontier = [instance for instance in standing if instance.status in MAKES_DATA and not instance.dry_run]
     while frontier:
-        readers = needs.started_dependants_of_many(tx.db, frontier)
-        if marked:  # further down, only finished instances are marked
-            readers = [reader for reader in readers if reader.finished]
-        else:
-            readers = _without_readers_of_passed_nodes(tx, readers, frontier)
-        unmarked = [reader for reader in readers if not reader.run.stale]
-        frontier = [reader for reader in unmarked if _work_of(reader) not in passed]
         passed.update(map(_work_of, frontier))
         marked += frontier
+        finished = [reader for reader in _readers_of(tx, frontier) if reader.finished]
+        frontier = [reader for reader in finished if not reader.run.stale and _work_of(reader) not in passed]
     callers = [caller for instance in ending for caller in _callers_that_went_on(tx, instance)]
     known_ids = {instance.id for instance in (*ending, *marked)}
     others = [caller for caller in callers if caller.id not in known_ids and _work_of(caller) not in passed]
     above = with_all_below(tx, others)
-    return marked + [instance for instance in above if instance.id not in known_ids]
+    marked += [instance for instance in above if instance.id not in known_ids]
+    return Outdated(marked, restarted)
 
 
 def _work_of(instance: Instance) -> tuple[int, int, int]:
@@ -115,7 +149,7 @@ def with_all_below(tx: Tx, frontier: Sequence[Instance]) -> list[Instance]:
     marked: dict[int, Instance] = {}
     while frontier:
         marked |= {instance.id: instance for instance in frontier}
-        below = needs.started_dependants_of_many(tx.db, frontier)
+        below = _readers_of(tx, frontier)
         frontier = [
             other for other in below if other.finished and not other.run.stale and other.id not in marked
         ]

@@ -98,16 +98,10 @@ def _needing_slot() -> Any:
     )
 
 
-# A rerun that has yet to start has read its upstream too, if it has taken over results of the run before.
-_KEEPS_RESULTS = and_(
-    instances.c.run > 1,
-    exists().where(
-        nodes.c.instance_id == instances.c.id,
-        or_(nodes.c.status == NodeStatus.SUCCESS, nodes.c.earlier_child_id.is_not(None)),
-    ),
-)
-_HAS_READ = and_(
-    has_own_result(instances.c), IS_REAL, or_(instances.c.started_at.is_not(None), _KEEPS_RESULTS)
+# Of these, `staleness.having_read` picks the ones that build on what their earlier run had read.
+_IS_RERUN_WITH_NODES = and_(instances.c.run > 1, exists().where(nodes.c.instance_id == instances.c.id))
+_MAY_HAVE_READ = and_(
+    has_own_result(instances.c), IS_REAL, or_(instances.c.started_at.is_not(None), _IS_RERUN_WITH_NODES)
 )
 # One that waits for its time looks at everything then.
 WORTH_WAKING = or_(
@@ -137,7 +131,7 @@ def _wake_on_success() -> Any:
 
 @cache
 def _started_dependants() -> Any:
-    return ALL.where(instances.c.id.in_(_needing_slot()), _HAS_READ)
+    return ALL.where(instances.c.id.in_(_needing_slot()), _MAY_HAVE_READ)
 
 
 @cache
@@ -152,7 +146,7 @@ def _wake_dependants_of_node() -> Any:
 
 @cache
 def _started_dependants_of_node() -> Any:
-    return ALL.where(instances.c.id.in_(_needing_node()), _HAS_READ)
+    return ALL.where(instances.c.id.in_(_needing_node()), _MAY_HAVE_READ)
 
 
 _IS_STALE = exists().where(needs.c.instance_id == bindparam("key"), instances.c.stale == true())
@@ -233,7 +227,7 @@ def wake_canceled_dependants(db: Connection, job_id: int) -> None:
 
 
 def started_dependants(db: Connection, instance: Instance) -> list[Instance]:
-    """Return those that have read it, or its slot."""
+    """Return those that may have read it, or its slot."""
     return fetch_prepared(db, _started_dependants(), **_slot(instance))
 
 
@@ -260,7 +254,7 @@ def _unstarted_with_ranges() -> Any:
 
 @cache
 def _started_with_ranges() -> Any:
-    return _with_ranges().where(_HAS_READ)
+    return _with_ranges().where(_MAY_HAVE_READ)
 
 
 @cache
@@ -290,7 +284,7 @@ def unstarted_dependants_of_jobs(db: Connection, job_ids: Sequence[int], after: 
 
 
 def started_dependants_of_many(db: Connection, upstream: Sequence[Instance]) -> list[Instance]:
-    """Return those that have read these instances, by their `depends_on` or their trigger."""
+    """Return those that may have read these instances, by their `depends_on` or their trigger."""
     return _dependants(db, _started_with_ranges(), upstream)
 
 

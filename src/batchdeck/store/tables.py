@@ -222,7 +222,7 @@ instances = _numbered(
     *_required(
         Boolean, "own_priority own_group confirmed wait_arrived ignore_wait ignore_time ignore_upstream"
     ),
-    *_required(Boolean, "forced spared in_share gave_way"),
+    *_required(Boolean, "forced spared in_share gave_way may_restart"),
     *_optional(Number, "acked_until"),
     *_optional(Json, "waits_seen wait_findings params overrides released triggered_by"),
 )

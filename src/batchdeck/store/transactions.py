@@ -163,9 +163,15 @@ class Tx:
 
     def rolled_back(self, job_id: int) -> dict[int, int]:
         """Return the job's versions that were rolled back, each with the id of the deploy that did it."""
+        return self._rolled_back_by_job().get(job_id, {})
+
+    def has_rollbacks(self) -> bool:
+        return bool(self._rolled_back_by_job())
+
+    def _rolled_back_by_job(self) -> dict[int, dict[int, int]]:
         if self.catalog.rolled_back is None:
             self.catalog.rolled_back = jobs.rolled_back(self.db)
-        return self.catalog.rolled_back.get(job_id, {})
+        return self.catalog.rolled_back
 
     def is_rolling_out(self) -> bool:
         """Say whether some instances may not be in line with the latest deploy yet."""

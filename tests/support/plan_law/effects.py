@@ -1,6 +1,6 @@
 """The second half of the law: what is released, blocked or made stale is what the plan's effects name."""
 
-from batchdeck.model.instances import CANCELED_BY_UPSTREAM, SLOT_KINDS, Status
+from batchdeck.model.instances import CANCELED_BY_UPSTREAM, SLOT_KINDS, UNSTARTED, Status
 from batchdeck.model.needs import beyond_hope, cancel_reason
 from batchdeck.scheduling.deciding import reconsider, was_stopped_with_backfill
 from batchdeck.scheduling.facts import StoredFacts
@@ -9,7 +9,7 @@ from batchdeck.scheduling.subjobs import start_child
 from batchdeck.scheduling.transitions import move
 from batchdeck.scheduling.turns import hand_out_turns
 from batchdeck.scheduling.versions import take_latest_version
-from batchdeck.store import backfills, instances
+from batchdeck.store import backfills, instances, nodes
 from support.plan_law import giving_up
 from support.plan_law.parents import Parents
 from support.plan_law.states import all_instances, assert_same, ids_said
@@ -93,11 +93,15 @@ def check(tx, done, before, after, waits_before):
         released = {key for key in released if not _stays_canceled(waits.instances[key])}
     assert_same("it releases", ids_said(done, "releases"), released)
 
+    could_start = real & waits_before.free & waits.instances.keys()
+    due = {key for key in could_start - blocked if _waits_now(waits.instances[key], tx.now)}
+    said_for_later = ids_said(done, "once its subjob starts, holds up")  # a retry starts it at once
+    assert_same("it holds up", ids_said(done, "holds up"), (due & waits.held) - said_for_later)
     subjob_ids = _start(tx, going_ahead)
-    held = real & waits_before.free & (waits.held | _held_by_subjobs(tx, subjob_ids))
-    due = {key for key in held if _waits_now(waits.instances[key], tx.now)}
-    assert_same("it holds up", ids_said(done, "holds up"), due - blocked)
+    by_subjobs = (due & _held_by_subjobs(tx, subjob_ids)) - ids_said(done, "holds up")
+    assert_same("its subjob holds up", said_for_later, by_subjobs)
 
+    keeping = _keeping_results(tx, {key for key in others if before.instances[key].status in UNSTARTED})
     _finish(tx, going_ahead, subjob_ids)
     later = Waits(tx)
     freed = others & waits_before.held & waits.held & later.free
@@ -107,6 +111,13 @@ def check(tx, done, before, after, waits_before):
     stale = {key for key in (others & at_last.keys()) - returned if at_last[key].run.stale}
     stale -= {key for key in stale if before.instances[key].run.stale}
     assert_same("it makes stale", ids_said(done, "makes stale"), stale)
+    restarted = keeping - _keeping_results(tx, keeping) - returned
+    assert_same("its success restarts", ids_said(done, "on success, restarts"), restarted)
+
+
+def _keeping_results(tx, keys):
+    states = nodes.states_of_many(tx.db, sorted(keys))
+    return {key for key in states if any(state.holds_work for state in states[key])}
 
 
 def _bring_back(tx, were_held, waits):

@@ -5,6 +5,7 @@ The engine's own rule for needs is asked twice: of the store as it is, and of th
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import filterfalse
 
 from batchdeck.diagnosis.effects.blocking import Blocking, pass_on_cancellations
 from batchdeck.diagnosis.effects.dependants import Dependants, each_once
@@ -17,7 +18,7 @@ from batchdeck.model.records import record
 from batchdeck.scheduling.facts import StoredFacts
 from batchdeck.scheduling.part_needs import Lacking, those_lacking_a_part
 from batchdeck.scheduling.source_subjobs import successes_below, with_twins
-from batchdeck.scheduling.staleness import would_be_marked
+from batchdeck.scheduling.staleness import Outdated, outdated_by
 from batchdeck.scheduling.supposing import SupposedTx, Supposition
 from batchdeck.store.transactions import Tx
 
@@ -29,14 +30,17 @@ class Effects:
     blocked: list[Instance]  # they cannot start until a person acts, at any distance
     canceled: list[Instance]  # those of the blocked that the engine will cancel for it
     held_up: list[Instance]  # they are due, and must now wait for a slot
+    held_up_by_subjobs: list[Instance]  # the same, but only once a parent has made its new subjob
     released_on_success: list[Instance]
     lacking_a_part: Lacking  # what they need ends well without passing that part
     stale: list[Instance]  # at once, or on success
+    restarted: list[Instance]  # on success; see `staleness.Outdated`
 
 
 def effects_of(tx: Tx, supposition: Supposition) -> Effects:
     """Work out what follows for the instances that the supposition does not change itself."""
     supposition = with_parents(tx, supposition)
+    without_subjobs = supposition
     subjobs = with_twins(tx, successes_below(SupposedTx(tx, supposition), supposition.going_ahead))
     supposition = with_subjobs(tx, supposition, subjobs)
     dependants = Dependants(tx, supposition)
@@ -51,6 +55,9 @@ def effects_of(tx: Tx, supposition: Supposition) -> Effects:
     unblocked = [other for other in _touched(supposition, nearest, dependants) if other.id not in blocked]
     released = _freed(unblocked, before, after)
     held_up = [instance for instance in _freed(unblocked, after, before) if _waits_now(instance, tx.now)]
+    at_once = after
+    if subjobs:
+        at_once = Outlook(SupposedTx(tx, without_subjobs.with_canceled(canceled)), dependants)
 
     # What follows once the instances that it lets go have succeeded.
     successes = [_as_success(instance) for instance in supposition.going_ahead]
@@ -58,7 +65,7 @@ def effects_of(tx: Tx, supposition: Supposition) -> Effects:
     hopeful = _waiting_for(successes, dependants)
     on_success = _freed(hopeful, after, Outlook(ended, dependants))
     returning = successes_on_return(each_once([*nearest, *hopeful]), before, ended, dependants)
-    stale = _made_stale(tx, supposition, [*successes, *subjobs, *returning])
+    outdated = _outdated(tx, supposition, [*successes, *subjobs, *returning])
 
     # One that lacks a part fails as it starts, so it does not count as released.
     starting = each_once([*released, *on_success])
@@ -71,9 +78,11 @@ def effects_of(tx: Tx, supposition: Supposition) -> Effects:
         lacking_a_part=lacking,
         blocked=_real(blocked.values()),
         canceled=_real(canceled),
-        held_up=_real(held_up),
+        held_up=_real(filter(at_once.is_held, held_up)),
+        held_up_by_subjobs=_real(filterfalse(at_once.is_held, held_up)),
         released_on_success=[instance for instance in on_success if before.is_held(instance)],
-        stale=stale,
+        stale=each_once([*supposition.made_stale, *outdated.stale]),
+        restarted=outdated.restarted,
     )
 
 
@@ -89,10 +98,10 @@ def _waiting_for(successes: Sequence[Instance], dependants: Dependants) -> list[
     return each_once([*found, *dependants.later_events(found)])
 
 
-def _made_stale(tx: Tx, supposition: Supposition, successes: Sequence[Instance]) -> list[Instance]:
+def _outdated(tx: Tx, supposition: Supposition, successes: Sequence[Instance]) -> Outdated:
     made_again = [] if supposition.puts_results_back else supposition.changed
     with_new_nodes = SupposedTx(tx, Supposition(nodes=supposition.nodes))
-    return each_once([*supposition.made_stale, *would_be_marked(with_new_nodes, [*made_again, *successes])])
+    return outdated_by(with_new_nodes, [*made_again, *successes])
 
 
 def _freed(candidates: Sequence[Instance], held_in: Outlook, free_in: Outlook) -> list[Instance]:

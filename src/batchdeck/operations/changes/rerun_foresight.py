@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from batchdeck.diagnosis.names import names_of
-from batchdeck.model.blockers import unmet_needs
 from batchdeck.model.instances import (
     Instance,
     Kind,
@@ -30,7 +29,7 @@ from batchdeck.scheduling.dependencies import sources_read
 from batchdeck.scheduling.file_heirs import may_load_file, nodes_left, owner_of_file
 from batchdeck.scheduling.file_reruns import may_take_over
 from batchdeck.scheduling.part_needs import those_lacking_a_part
-from batchdeck.scheduling.reruns import Rerunning, facts_on_rerun
+from batchdeck.scheduling.reruns import Rerunning, awaited_on_rerun, facts_on_rerun
 from batchdeck.scheduling.supposing import SupposedTx, Supposition
 from batchdeck.scheduling.teardowns import leaves_its_slot_alone
 from batchdeck.scheduling.waits import has_seen_targets
@@ -100,9 +99,7 @@ def _unmet_outside(tx: SupposedTx, members: Sequence[Instance]) -> list[Instance
     member_ids = {member.id for member in members}
     awaited: dict[int, Instance] = {}
     for member in members[:_MOST_ASKED_FOR_UPSTREAM]:
-        for blocker in unmet_needs(facts_on_rerun(tx, member)):
-            answers = [slot.answer for slot in blocker.slots if slot.answer]
-            awaited |= {answer.id: answer for answer in answers if answer.id not in member_ids}
+        awaited |= {other.id: other for other in awaited_on_rerun(tx, member) if other.id not in member_ids}
     return list(awaited.values())
 
 

@@ -43,6 +43,7 @@ def upgrade() -> None:
     _widen_reruns()
     _store_holds()
     _keep_subjobs_within_the_share()
+    _let_waiting_reruns_restart()
     _keep_a_journal()
     _store_errors()
     _store_run_inputs()
@@ -469,6 +470,12 @@ def _store_run_inputs() -> None:
 
 def _keep_subjobs_within_the_share() -> None:
     op.add_column("instances", sa.Column("in_share", sa.Boolean(), nullable=False, server_default=sa.false()))
+
+
+def _let_waiting_reruns_restart() -> None:
+    op.add_column(
+        "instances", sa.Column("may_restart", sa.Boolean(), nullable=False, server_default=sa.false())
+    )
 
 
 def _store_holds() -> None:
