@@ -350,7 +350,7 @@ class Flow:
             changes["error"] = changes["signature"] = None
         state = self.states[name]
         if status == NodeStatus.SKIPPED and changes.get("reason") == NodeReason.OPERATOR:
-            state = replace(state, skips_failure=is_undone(self.graph.by_name[name], state))
+            state = replace(state, skipped_undone=is_undone(self.graph.by_name[name], state))
         self._by_status[state.status].discard(name)
         self.states[name] = replace(state, status=status, **changes)
         self._index(self.states[name])

@@ -21,7 +21,7 @@ def _runs_behind_a_skipped_result(graph: NodeGraph, kept: Sequence[NodeState]) -
     """Say whether a node will find what a skipped one had made. None comes after a last `notify`."""
     ended = {state.name for state in kept if state.status != NodeStatus.WAITING}
     for state in kept:
-        had_succeeded = state.is_skipped_by_operator and not state.skips_failure
+        had_succeeded = state.is_skipped_by_operator and not state.skipped_undone
         if not had_succeeded or written_name(state.name) not in graph.by_name:
             continue
         if graph.descendants(state.name) - ended - graph.outlasting_failure:

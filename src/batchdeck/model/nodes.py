@@ -138,7 +138,7 @@ class NodeState:
     details: PartDetails | None = None  # of a reported part, and of the node that reports it
     has_all_parts: bool = False  # a try has reported its whole list, so `parts` lacks none
     passed: bool = False  # of a reported part: dependants may use it, by the rule of `passed_parts.py`
-    skips_failure: bool = False  # an operator skipped it while it was undone; see `results.is_undone`
+    skipped_undone: bool = False  # an operator skipped it with work left; see `results.is_undone`
 
     @property
     def holds_work(self) -> bool:
@@ -154,8 +154,8 @@ class NodeState:
 
     @property
     def is_forced(self) -> bool:
-        """Say whether a person has got its run past it with its work undone. That run is no real success."""
-        return self.status == NodeStatus.FORCED_SUCCESS or self.skips_failure or self.has_dry_subjob
+        """Say whether its run goes on as if its work were done. That run is no real success."""
+        return self.status == NodeStatus.FORCED_SUCCESS or self.skipped_undone or self.has_dry_subjob
 
     @property
     def has_dry_subjob(self) -> bool:

@@ -146,13 +146,13 @@ def _keep_as_skipped(start: Start, graph: NodeGraph, before: Mapping[str, NodeSt
 def _as_skipped(node: Node, states: Mapping[str, NodeState]) -> NodeState:
     before = states.get(node.name, NodeState(node.name))
     parts = (states.get(part_name(before.name, key)) for key in before.parts or ())
-    has_forced_part = any(part and part.is_forced for part in parts)
+    has_undone_part = any(part and part.is_forced for part in parts)
     return NodeState(
         before.name,
         NodeStatus.SKIPPED,
         reason=NodeReason.OPERATOR,
         details=before.details if is_part(before.name) else None,
-        skips_failure=is_undone(node, before) or has_forced_part,
+        skipped_undone=is_undone(node, before) or has_undone_part,
     )
 
 

@@ -380,7 +380,7 @@ nodes = Table(
     *_required(Text, "name", key=True),
     *_required(Words(NodeStatus), "status"),
     *_required(Number, "tries failures"),
-    *_required(Boolean, "ignored runs_first has_all_parts passed skips_failure"),
+    *_required(Boolean, "ignored runs_first has_all_parts passed skipped_undone"),
     *_optional(Words(NodeReason), "reason"),
     *_optional(Number, "exit_code started_at ended_at due_at child_id earlier_child_id"),
     *_optional(Json, "outputs committed parts details"),

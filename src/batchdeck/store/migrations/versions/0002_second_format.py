@@ -86,7 +86,7 @@ def _follow_sources() -> None:
     )
     op.add_column("instances", sa.Column("repeats", Number))
     op.add_column(
-        "nodes", sa.Column("skips_failure", sa.Boolean(), nullable=False, server_default=sa.false())
+        "nodes", sa.Column("skipped_undone", sa.Boolean(), nullable=False, server_default=sa.false())
     )
     asked = sa.text("kind IN ('manual', 'subjob', 'triggered')")
     op.create_index(
