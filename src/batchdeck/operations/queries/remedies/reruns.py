@@ -15,7 +15,7 @@ from batchdeck.operations.changes.instances import Succeed
 from batchdeck.operations.changes.reruns import Rerun
 from batchdeck.operations.finding import Targets
 from batchdeck.operations.queries.advice import Advice, Remedy
-from batchdeck.operations.queries.remedies.accepted import is_allowed
+from batchdeck.operations.queries.remedies.accepted import forced_rerun, is_allowed
 from batchdeck.operations.queries.remedies.stopped_upstream import for_stopped_upstream
 from batchdeck.operations.request import Plan
 from batchdeck.scheduling.holds import holds_on_rerun
@@ -23,7 +23,6 @@ from batchdeck.scheduling.part_needs import only_skipped_checks
 from batchdeck.scheduling.reruns import facts_on_rerun
 from batchdeck.scheduling.set_ups_above import torn_down_above
 from batchdeck.scheduling.teardowns import debtors_within
-from batchdeck.scheduling.waits import has_seen_targets
 from batchdeck.store.transactions import Tx
 from batchdeck.waits.targets import noun_for
 
@@ -42,8 +41,7 @@ def reruns_of(tx: Tx, cause: Instance, rerun: Rerun) -> Iterator[Remedy]:
     elif ahead.unmet():
         yield from _repairs_of(tx, cause, rerun.targets, ahead.unmet())
     elif cause.slot <= tx.now or cause.kind in (Kind.TRIGGERED, Kind.MANUAL, Kind.SUBJOB):
-        must_wait = bool(tx.latest_definition(cause).wait_for) and not has_seen_targets(tx, cause)
-        yield Remedy(replace(rerun, force=True, wait_for_files=must_wait))
+        yield Remedy(forced_rerun(tx, cause, rerun))
 
 
 def _holds_ahead_in_words(tx: Tx, cause: Instance) -> str:
