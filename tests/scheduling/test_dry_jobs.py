@@ -46,6 +46,16 @@ def test_a_dry_subjob_holds_the_trigger_of_its_parent(world, call):
     assert world.rows("job:pub")
 
 
+def test_the_real_repeat_of_a_dry_subjob_fires_the_trigger_that_follows_it(world):
+    world.job("reader", "trigger: {after: child}")
+    deploy(world, "job: child")
+    key = world.act(RunJob("parent")).changes[0].id
+    deploy(world, "job: child", dry=False)
+    for _ in range(2):
+        world.act(Rerun(refs(key)))
+        assert world.statuses("job:reader") == ["success"]
+
+
 def test_a_dry_subjob_that_is_not_called_holds_nothing(world):
     deploy(world, "job: child, run_if: failure, after: work}, {name: work, run: echo")
     assert world.act(RunJob("parent")).notes == ["On success, this fires the trigger of pub."]

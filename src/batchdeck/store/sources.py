@@ -26,8 +26,13 @@ _NEVER_RAN = and_(
 
 
 @cache
+def _real_or_dry() -> Any:
+    return ALL.where(OF_JOB, ~_NEVER_RAN, instances.c.private_to.is_(None))
+
+
+@cache
 def _candidates() -> Any:
-    return ALL.where(OF_JOB, IS_REAL, ~_NEVER_RAN, instances.c.private_to.is_(None))
+    return _real_or_dry().where(IS_REAL)
 
 
 _IS_DUE = or_(instances.c.slot <= bindparam("now"), instances.c.seen_due == true())
@@ -67,8 +72,15 @@ def _is_for_an_older_date() -> Any:
 
 @cache
 def _on_demand() -> Any:
+    repeat = instances.alias("repeat")
+    is_repeated = exists().where(
+        repeat.c.job_id == instances.c.job_id,
+        repeat.c.slot == instances.c.slot,
+        repeat.c.repeats == instances.c.id,
+    )
     return (
-        _candidates()
+        _real_or_dry()
+        .where(or_(IS_REAL, is_repeated))  # the repeat of a dry run may be real
         .where(IS_ON_DEMAND, instances.c.id > bindparam("after"), instances.c.id < bindparam("before"))
         .where(instances.c.repeats.is_(None), ~_is_for_an_older_date())
         .order_by(instances.c.id.desc())
