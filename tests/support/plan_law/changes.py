@@ -23,7 +23,7 @@ _IS_DONE = {
 _COUNTED = {
     r"freezes (\d+)": lambda old, new: old and new and (old.status, new.status) == ("waiting", "frozen"),
     r"thaws (\d+)": lambda old, new: _was_thawed(old, new) and new.kind != "triggered",
-    r"(\d+) triggered go on": lambda old, new: _goes_on(old, new),
+    r"(\d+) triggered (?:go on|wait)": lambda old, new: _goes_on(old, new),
     r"drops (\d+)": lambda old, new: new is None,
     r"cancels (\d+)": lambda old, new: _was_canceled(old, new, "job_stopped"),
     r"(\d+) will be missed": lambda old, new: _was_canceled(old, new, "missed"),
@@ -143,6 +143,7 @@ def _check_jobs(done, before, after, touched):
         assert (old or new).job_id in moved, f"it changed {(old or new).id}"
     for change in done.changes:
         assert after.jobs[change.id].state == change.after, f"{change.name} is not {change.after}"
+        assert change.after != "paused" or "triggered go on" not in change.detail, "a pause holds its events"
         of_job = [(old, new) for old, new in pairs if (old or new).job_id == change.id]
         _check_counts(change, of_job + _resumed_events(change, before, after))
 

@@ -45,6 +45,8 @@ class Starts:
         self.started.add(instance.id)
         if not instance.dry_run:
             move(tx, [instance], Status.RUNNING, started_at=tx.now)
+        elif instance.is_first_triggered_run:  # so that the next event gets its turn
+            move(tx, [instance], Status.SUCCESS, started_at=tx.now)
 
 
 def check(done, before, after):

@@ -46,6 +46,12 @@ def edit(world, name=None):
     return deploy(world)
 
 
+def switch_dry_run(world):
+    world.jobs.switch_dry_run(world.dice.choice([*world.jobs.names, "child"]))
+    if deploy(world):
+        world.count("deploy: switched dry_run")
+
+
 def some_deploy(world):
     world.dice.choice([roll_back, revert, rename, remove_for_a_while])(world)
 

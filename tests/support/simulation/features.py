@@ -11,6 +11,7 @@ class Feature(StrEnum):
     CLOCK = "clock"  # it steps back
     BASELINES = "baselines"
     SLICES = "slices"  # requests are stored in tiny slices, with crashes between them
+    DRY_RUNS = "dry_runs"  # some jobs say `dry_run: true`; no seed chooses this by itself
 
 
 _ODDS = {

@@ -143,6 +143,7 @@ def _check_subjobs(tx, states):
         if not child or state.status != "success" or child.run.number > 1:  # a rerun may have come later
             continue
         assert child.status == "success", f"{state.name} hides that {child.id} is {child.status}"
+        assert state.reason or not child.dry_run, f"{state.name} hides that {child.id} was a dry run"
         is_forced = any(own.is_forced for own in nodes.states(tx.db, child.id))
         assert not is_forced, f"{state.name} hides that {child.id} was forced"
 
@@ -194,6 +195,7 @@ def before_run(tx, instance):
         _check_upstream(tx, instance, job, definition)
     if instance.is_first_triggered_run:
         assert job.state != "paused", "an event ran while its job was paused"
+    assert instance.dry_run == (definition.dry_run or instance.off_day), "it ignores what `dry_run` says"
     if instance.dry_run:
         return
     assert not holds_on(tx, instance), "it started under a hold"

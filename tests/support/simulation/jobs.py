@@ -25,6 +25,7 @@ CRONS = (
     "0 3 1,L * *",
     "0 5 * * SAT",
 )
+_DRY_RUN = "dry_run: true\n"
 
 
 class Inventor:
@@ -45,6 +46,17 @@ class Inventor:
         if Feature.TRIGGERS in self._world.features:
             self._invent_follower()
         self._invent_settings()
+        if Feature.DRY_RUNS in self._world.features:
+            for name in self._dice.sample([*self.names, "child"], 2):
+                self.switch_dry_run(name)
+
+    def switch_dry_run(self, name):
+        file = self.file_of(name)
+        text = file.read_text()
+        if _DRY_RUN in text:
+            file.write_text(text.replace(_DRY_RUN, ""))
+        else:
+            file.write_text(text + _DRY_RUN)
 
     def file_of(self, name):
         return self._world.home.root / "jobs" / f"{name}.yaml"

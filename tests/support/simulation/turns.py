@@ -118,4 +118,5 @@ _BY_FEATURE = {
     Feature.FAILOVER: {fail_over: 4, lambda world: world.hosts.meddle(): 6},
     Feature.CLOCK: {step_back: 4},
     Feature.BASELINES: {lambda world: world.questions.check_baselines(): 8},
+    Feature.DRY_RUNS: {deploys.switch_dry_run: 4},
 }
