@@ -236,7 +236,7 @@ def test_the_slots_that_an_old_schedule_keeps_are_counted_shown_and_can_be_dropp
     [note] = change_at(world, "12:30", "0 2 * * *").notes
     assert "keeps 11 slots" in note and "`start: 2026-03-03`" in note
     [row] = job_rows(world.context, ["a"])
-    assert row.schedule == "daily at 02:00; first 11 slots of the old schedule"
+    assert row.schedule == "daily at 02:00, after 11 more slots of the old schedule"
     world.job("a", "schedule: {cron: '0 2 * * *', start: 2026-03-03}")
     assert not world.deploy().notes
     world.run_until("2026-03-03T12:00")

@@ -57,7 +57,7 @@ _REASONS = {
     Reason.UNFROZEN: "unfrozen when already due; it never ran",
     Reason.FILE_GONE: "its file had gone when it was to start; it never ran",
     Reason.FILE_CHANGED: "its file has changed, and the rerun would have loaded it in part or twice",
-    Reason.GUARDED: "it would have done work an extra time, and `rerun:` guards that work",
+    Reason.GUARDED: "a `rerun:` guard kept it from doing its work an extra time",
 }
 
 

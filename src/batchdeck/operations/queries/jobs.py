@@ -34,11 +34,23 @@ from batchdeck.store.transactions import Tx
 class JobRow:
     job: JobRecord
     definition: Job
-    schedule: str  # in words; empty if only a trigger starts it
+    rhythm: str  # in words; empty if only a trigger starts it
+    old_slots: int  # how many of an earlier schedule come first
     trigger: TriggerState | None
     next_at: int | None
     recent: Sequence[InstanceRow]  # the last five, newest first
     memo: Memo | None
+
+    @property
+    def delay(self) -> str:
+        """Return the words for what comes before its schedule applies, if anything does."""
+        if not self.old_slots:
+            return ""
+        return f"after {count(self.old_slots, 'more slot')} of the old schedule"
+
+    @property
+    def schedule(self) -> str:
+        return ", ".join(non_empty(self.rhythm, self.delay))
 
     @property
     def starts(self) -> str:
@@ -74,7 +86,8 @@ def _row(tx: Tx, job: JobRecord, *, explain: bool = False) -> JobRow:
     return JobRow(
         job=job,
         definition=tx.definition(job),
-        schedule=_schedule_in_words(tx, job),
+        rhythm=_rhythm_in_words(tx, job),
+        old_slots=_count_old_slots(tx, job),
         trigger=trigger_state(tx, job),
         next_at=next_slot(tx, job),
         recent=recent,
@@ -82,7 +95,7 @@ def _row(tx: Tx, job: JobRecord, *, explain: bool = False) -> JobRow:
     )
 
 
-def _schedule_in_words(tx: Tx, job: JobRecord) -> str:
+def _rhythm_in_words(tx: Tx, job: JobRecord) -> str:
     schedule = tx.schedule_of(job)
     if not schedule:
         return "" if tx.definition(job).trigger else "on request"
@@ -93,10 +106,14 @@ def _schedule_in_words(tx: Tx, job: JobRecord) -> str:
         words += f", or {schedule.rhythm.on_holiday} a holiday"
     if job.zone != tx.settings.timezone:
         words += f" ({job.zone})"
-    left = [slot for slot in job.timetable.left_of_earlier_eras(tx.now) if schedule.covers(slot.at)]
-    if left and job.state != JobState.STOPPED:
-        words += f"; first {count(len(left), 'slot')} of the old schedule"
     return words
+
+
+def _count_old_slots(tx: Tx, job: JobRecord) -> int:
+    schedule = tx.schedule_of(job)
+    if not schedule or job.state == JobState.STOPPED:
+        return 0
+    return sum(schedule.covers(slot.at) for slot in job.timetable.left_of_earlier_eras(tx.now))
 
 
 def matching_jobs(context: Context, text: str = "") -> list[JobRecord]:

@@ -22,11 +22,21 @@ from batchdeck.model.refs import ref_of
 from batchdeck.model.text import first_few, one_line
 from batchdeck.model.times import DAY, iso, iso_or_none
 from batchdeck.scheduling.runs import flow_of
+from batchdeck.scheduling.teardowns import debtors_within, is_superseded_debtor
 from batchdeck.store import alerts, nodes
 from batchdeck.store.transactions import Tx
 
 MOST_PARTS_LISTED = 20
 _TELLING = (NodeStatus.FAILED, NodeStatus.RETRYING, NodeStatus.RUNNING, NodeStatus.PAUSED)
+
+
+@record
+class Debt:
+    """The teardowns that a superseded instance still owes, or one of its subjobs."""
+
+    ref: str
+    name: str
+    teardowns: Sequence[str]
 
 
 @record
@@ -43,6 +53,7 @@ class InstanceRow:
     memo: Memo | None
     trigger: str = ""  # what made a triggered instance, in words
     has_heir: bool = False  # it has failed, and its file has fired again
+    debt: Debt | None = None
     prediction: Prediction | None = None  # only `with_predictions` works it out
 
     @property
@@ -149,9 +160,20 @@ def rows_of(tx: Tx, found: Sequence[Instance], *, explain: bool = True) -> list[
             memo=memos.get(instance.id),
             trigger=cause_in_words(tx, stored),
             has_heir=instance.id in heirs,
+            debt=_debt_of(tx, instance),
         )
         rows.append(row)
     return rows
+
+
+def _debt_of(tx: Tx, instance: Instance) -> Debt | None:
+    if not is_superseded_debtor(tx, instance):
+        return None
+    for debtor, owed in debtors_within(tx, instance):
+        job = tx.job(debtor.job_id)
+        if tx.actor.sees(job.project):
+            return Debt(ref_of(job, debtor), name_of(tx, debtor), owed)
+    return None
 
 
 def _readable(tx: Tx, instance: Instance) -> Instance:

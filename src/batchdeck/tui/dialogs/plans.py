@@ -205,8 +205,8 @@ class PlanDialog(FormDialog):
         if plan is None:
             return [styled(text, "bad") for text in self._problem.splitlines()[:_MOST_LISTED]]
         changes, refused, notes = _change_lines(plan, width), _refusal_lines(plan), self._note_lines(plan)
-        if not changes:
-            return [styled(self.nothing, "warn"), *refused, *notes]
+        if not changes and not refused:
+            return [styled(self.nothing, "warn"), *notes]
         diffs = diff_lines(self._diffs, width, f"`{self._command} --dry-run` shows the whole diff.")
         if len(changes) + len(refused) <= _SHORT_LIST:
             return [*changes, *refused, *notes, *diffs]

@@ -36,10 +36,14 @@ _ARROWS = {"upstream": Span("↑ ", "up"), "chosen": Span("◆ ", "busy"), "down
 def open_rerun(services: ChangeServices, subjects: Sequence[InstancesSubject]) -> None:
     """Open the rerun dialog for instances or workflows."""
     targets, what = targets_of(subjects)
+    start = _start_at(services.selection())
     nodes = []
     if isinstance(subjects[0], InstanceRow) and len(targets.refs) == 1:
+        debt = subjects[0].debt
+        if debt and start == FROM_FAILED:  # another instance has done its work, so it only tears down
+            services.open(RerunDialog(services, Targets((debt.ref,)), debt.name, only=debt.teardowns))
+            return
         nodes = list(subjects[0].graph.by_name)
-    start = _start_at(services.selection())
     if nodes and is_part(start):
         nodes.append(start)
     services.open(RerunDialog(services, targets, what, nodes, start=start))
@@ -69,6 +73,7 @@ class RerunDialog(PlanDialog):
         nodes: Sequence[str] = (),
         *,
         start: str = FROM_FAILED,
+        only: Sequence[str] = (),
         by_period: bool = False,
     ) -> None:
         self._targets, self._by_period = targets, by_period
@@ -81,7 +86,7 @@ class RerunDialog(PlanDialog):
         if start in (FROM_FIRST, *named):
             self._start.value = start
         self._params = Choice("Params", "p", [choice.value for choice in ParamsChoice])
-        self._only = Entry("Only", "o", "these nodes", suggestions=lambda: nodes)
+        self._only = Entry("Only", "o", "these nodes", ",".join(only), suggestions=lambda: nodes)
         self._skip = Entry("Skip", "s", "these nodes", suggestions=lambda: nodes)
         self._depth = Entry("Depth", "h", "any")
         self._parallel = Entry("Parallel", "l", "as the plan says")

@@ -188,6 +188,8 @@ class Scale:
                 band.fill(max(phase.start, over_from), phase.end, (_OVER_USUAL, _tone_when_over(tone)))
 
     def times_of(self, leg: Leg) -> Line:
+        if status_of(leg) == "dry":
+            return styled("dry run", "quiet")
         return styled(f"{local(leg.start, self.zone):%H:%M}-{local(leg.end, self.zone):%H:%M}", "quiet")
 
     def path(self, baseline: BaselineRow, legs: Sequence[Leg]) -> Line:
@@ -207,9 +209,15 @@ def _tone_when_over(tone: str) -> str:
 
 
 def status_of(leg: Leg) -> str:
-    if leg.step.instance:
-        return leg.step.instance.status.value
-    return Status.WAITING.value
+    """Return the word for its look. Only a result that can be relied on looks like a success."""
+    instance = leg.step.instance
+    if instance is None:
+        return Status.WAITING.value
+    if instance.successful and instance.dry_run:
+        return "dry"
+    if instance.successful and instance.run.stale:
+        return "stale"
+    return instance.status.value
 
 
 def _brief(length: int) -> str:

@@ -217,7 +217,8 @@ def _job(details: JobDetails, width: int) -> list[Line]:
     cron = definition.schedule and definition.schedule.rhythm.cron
     pairs: list[tuple[str, object]] = [
         ("State", badge(job.state.value)),
-        ("Schedule", [Span(row.schedule), Span(f"  {cron}", "code")] if cron else row.schedule),
+        ("Schedule", [Span(row.rhythm), Span(f"  {cron}", "code")] if cron else row.rhythm),
+        ("Applies", row.delay),
         ("Trigger", f"{row.trigger.words}; waits for {row.trigger.waits_for}" if row.trigger else ""),
         ("Backlog", row.trigger.backlog if row.trigger else ""),
         ("Next slot", f"{stamp(row.next_at, job.zone)} {job.zone}" if row.next_at else ""),

@@ -68,7 +68,10 @@ def baseline_aside(row: BaselineRow) -> Aside:
     baseline = row.baseline
     lines = []
     if row.reason:
-        reason = styled(row.reason, look_of(row.state.value).tone)
+        tone = look_of(row.state.value).tone
+        if row.state == Promise.MET:  # then a reason casts doubt on it
+            tone = "warn"
+        reason = styled(row.reason, tone)
         if row.is_blocked:
             reason.append(Span("; the prediction assumes a repair now", "quiet"))
         lines.append(reason)

@@ -23,6 +23,7 @@ from batchdeck.operations.queries.remedies.files import (
     heir_in_the_way,
 )
 from batchdeck.operations.queries.remedies.guarded_backfills import for_guarded_backfill
+from batchdeck.operations.queries.remedies.guarded_runs import for_guarded_run
 from batchdeck.operations.queries.remedies.reruns import (
     for_guarded_children,
     for_lacking_part,
@@ -33,12 +34,10 @@ from batchdeck.operations.queries.remedies.reruns import (
     reruns_of,
     reruns_with_set_up,
     with_downstream,
-    without_guarded,
 )
 from batchdeck.operations.queries.remedies.running import ending_deadlock, while_running
 from batchdeck.operations.queries.remedies.stopped_upstream import for_stopped_upstream
 from batchdeck.operations.queries.remedies.waiting import for_blocker, worth_clearing
-from batchdeck.scheduling.guards import guarded_nodes
 from batchdeck.scheduling.jobs import thawing_with_job
 from batchdeck.scheduling.part_needs import slots_lacking_a_part
 from batchdeck.scheduling.presence import is_watched
@@ -85,11 +84,17 @@ def _accepted_advice(tx: Tx, cause: Instance, targets: Targets) -> list[Advice]:
 
     accepted: list[Advice] = []
     for advice in candidates:
-        if advice in accepted:
+        if any(_is_the_same(advice, earlier) for earlier in accepted):
             continue
         if not isinstance(advice, Remedy) or is_allowed(tx, advice.request):
             accepted.append(advice)
     return accepted
+
+
+def _is_the_same(advice: Advice, other: Advice) -> bool:
+    if isinstance(advice, Remedy) and isinstance(other, Remedy):
+        return advice.request == other.request
+    return advice == other
 
 
 def _was_made_good(tx: Tx, cause: Instance) -> bool:
@@ -115,9 +120,10 @@ def _for_status(tx: Tx, cause: Instance, targets: Targets) -> Iterator[Advice]:
         case Status.FAILED if alone := parts_without_company(tx, cause):
             yield from for_parts_without_company(tx, cause, targets, alone)
         case Status.FAILED | Status.CANCELED:
-            if cause.reason == Reason.GUARDED and (guarded := guarded_nodes(tx, cause)):
-                yield without_guarded(targets, guarded)
-            yield from reruns_with_set_up(tx, cause, targets)
+            if cause.reason == Reason.GUARDED:
+                yield from for_guarded_run(tx, cause, targets)
+            else:
+                yield from reruns_with_set_up(tx, cause, targets)
             if owed := tuple(teardowns_to_run_first(tx, cause)):
                 yield Remedy(Rerun(targets, only=owed), "to tear down what was set up, and no more")
                 yield Remedy(Rerun(targets, skip=owed), "if what was set up is gone already")
