@@ -76,8 +76,10 @@ class Cover:
     def condition(self) -> ColumnElement[bool]:
         """Return the condition that it includes an instance, or a run above one that is rerun by itself."""
         above = _runs_above_own_reruns()
-        below = select(above.c.child_id).where(instances.c.id == above.c.above_id, self._included)
-        return or_(self._included, instances.c.id.in_(below.correlate(None)))
+        included = select(instances.c.id).where(instances.c.id == above.c.above_id, self._included)
+        # With a join in place of EXISTS, SQLite reads every instance that the filter matches.
+        below = select(above.c.child_id).where(included.correlate(above).exists())
+        return or_(self._included, instances.c.id.in_(below))
 
     @cached_property
     def _included(self) -> ColumnElement[bool]:
