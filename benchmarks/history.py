@@ -37,6 +37,8 @@ FILTERS = (
     "biz:yesterday",
     "ran:-1h",
     "error:timeout",
+    "group:heavy",
+    "version:7",
     "project:project1 is:problem",
 )
 COMMANDS = (

@@ -5,8 +5,10 @@ from sqlalchemy import event
 
 from batchdeck.model.people import Role
 from batchdeck.model.times import DAY
+from batchdeck.operations.changes.adjustments import Move
 from batchdeck.operations.changes.manual_runs import RunJob
 from batchdeck.operations.changes.people import AddUser, User
+from batchdeck.operations.finding import Targets
 from batchdeck.operations.queries import listing
 from batchdeck.operations.queries.listing import Query
 from batchdeck.operations.queries.report import report
@@ -26,6 +28,17 @@ RARE = (
     "is:retried",
     "is:problem",
     "error:timeout",
+    "group:heavy",
+    "version:2,3",
+    "version:1 is:problem",
+    "version:1 status:failed",
+    "version:1 kind:backfill",
+    "version:1 ran:-1h",
+    "version:1 error:timeout",
+    "version:1 is:slow",
+    "version:1 is:retried",
+    "version:1 by:ada",
+    "version:1 job:young",
     "ran:-1h",
     "ran:2001-01-01",
     "job:young status:success",
@@ -133,6 +146,30 @@ def test_a_page_of_retries_is_the_same_when_they_are_too_many_to_gather(home, mo
     assert len(gathered) == 3
     monkeypatch.setattr("batchdeck.store.shortcuts._MOST_GATHERED", 1)
     assert [row.id for row in home.rows("is:retried")] == gathered
+
+
+@pytest.mark.parametrize("most_jobs", [0, 50])
+def test_a_group_or_version_is_found_however_an_instance_came_by_it(home, monkeypatch, most_jobs):
+    def jobs_of(text):
+        return sorted(row.job.name for row in home.rows(f"kind:manual {text}"))
+
+    monkeypatch.setattr("batchdeck.store.shortcuts._MOST_JOBS_READ", most_jobs)
+    home.settings("resource_groups: {heavy: {slots: 1}}")
+    home.job("former", "run: echo\nresource_group: heavy")
+    home.deploy()
+    home.act(RunJob("former"))
+    home.run_for("1m")
+    home.job("former", "run: echo")
+    home.deploy()
+    home.act(RunJob("former"))
+    home.do(RunJob("young"))
+    home.act(Move(Targets(("young@last",)), "heavy"))
+    home.run_for("1m")
+
+    assert jobs_of("group:heavy") == ["former", "young"]
+    assert jobs_of("group:default") == jobs_of("!group:heavy") == ["former"]
+    assert jobs_of("version:2") == ["former"]
+    assert jobs_of("version:1") == ["former", "young"]
 
 
 def test_ran_finds_runs_that_were_far_from_their_slots(home):

@@ -72,17 +72,20 @@ def _wanted(terms: Sequence[Term], view: Viewpoint, *, among_few: bool, one_page
     if _asks_for("id", terms):
         return and_(*conditions)  # no way is shorter
     leading = [term for term in terms if by_job or not picks_jobs(term)]
-    return and_(true(), *conditions, *_shortcuts(leading, view))
+    through_jobs = not among_few and not _asks_for("job", terms)
+    return and_(true(), *conditions, *_shortcuts(leading, view, through_jobs=through_jobs))
 
 
 def _asks_for(key: str, terms: Sequence[Term]) -> bool:
     return any(term.key == key and not term.negated for term in terms)
 
 
-def _shortcuts(terms: Sequence[Term], view: Viewpoint) -> list[Condition]:
+def _shortcuts(terms: Sequence[Term], view: Viewpoint, *, through_jobs: bool) -> list[Condition]:
     found: list[Condition] = []
     for term in terms:
         found += shortcuts.for_term(term, view.actor.name)
+        if through_jobs:
+            found += shortcuts.for_few_jobs(term, view.db)
         if term.key == "ran" and len(term.values) == 1 and not term.negated:
             found += shortcuts.for_running(*moments_of(term.values[0], view))
     return shortened(found, and_)

@@ -4,8 +4,9 @@ None changes what matches. Without them, a list of something rare would read all
 """
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Select, select, union_all
+from sqlalchemy import ColumnElement, CompoundSelect, Connection, Select, select, union, union_all
 
 from batchdeck.model.filters import Term
 from batchdeck.model.instances import UNDER_WAY, Kind, Status
@@ -14,16 +15,20 @@ from batchdeck.store.instances import among
 from batchdeck.store.problems import ids_retried
 from batchdeck.store.tables import (
     ENDED_SLOW,
+    HAS_OWN_GROUP,
     IS_UNSCHEDULED,
     IS_UNSETTLED,
     RAN_OFF_ITS_SLOT,
+    facets,
     instances,
     jobs,
     runs,
+    versions,
 )
 
 _LONGEST_PERIOD = 7 * DAY  # a longer one has so many runs that a page fills sooner than they are gathered
 _MOST_GATHERED = 2000  # retries, for one page
+_MOST_JOBS_READ = 50  # of more, a page fills sooner than their histories are read
 _UNSETTLED_MARKS = {"problem", "stale"}
 _IDS = select(instances.c.id).correlate(None)
 _UNDER_WAY = _IDS.where(among(instances.c.status, UNDER_WAY))
@@ -58,6 +63,30 @@ def for_term(term: Term, user: str) -> Iterator[ColumnElement[bool]]:
 
 def _allowed(term: Term, values: Sequence[str]) -> list[str]:
     return [value for value in values if (value in term.values) != term.negated]
+
+
+def for_few_jobs(term: Term, db: Connection | None) -> Iterator[ColumnElement[bool]]:
+    """Yield the condition that the job is one whose instances may have a group or version, if few are."""
+    job_ids = _jobs_that_may_match(term)
+    if db is None or job_ids is None:
+        return
+    if db.execute(job_ids.offset(_MOST_JOBS_READ).limit(1)).first() is None:
+        yield instances.c.job_id.in_(job_ids)
+
+
+def _jobs_that_may_match(term: Term) -> Select[int] | CompoundSelect[Any] | None:
+    if term.negated:
+        return None
+    if term.key == "version":
+        numbers = [int(value) for value in term.values]
+        return select(versions.c.job_id).where(versions.c.version.in_(numbers)).distinct()
+    # An instance was moved to its group, or its job has named that at some time. But `default` also takes
+    # in the instances of a group that is removed.
+    if term.key == "group" and "default" not in term.values:
+        named = select(facets.c.job_id).where(facets.c.facet == "group", facets.c.value.in_(term.values))
+        moved = select(instances.c.job_id).where(HAS_OWN_GROUP, instances.c.resource_group.in_(term.values))
+        return union(named, moved.correlate(None))
+    return None
 
 
 def has_many_retries(db: Connection | None) -> bool:

@@ -338,6 +338,8 @@ IS_UNSCHEDULED = instances.c.kind != literal_column("'scheduled'")
 _index("instances_unscheduled", instances.c.kind, instances.c.slot, where=IS_UNSCHEDULED)
 _WAS_REQUESTED = instances.c.requested_by.is_not(None)
 _index("instances_by_requester", instances.c.requested_by, instances.c.slot, where=_WAS_REQUESTED)
+HAS_OWN_GROUP = instances.c.own_group == true()
+_index("instances_moved", instances.c.resource_group, instances.c.job_id, where=HAS_OWN_GROUP)
 IS_DRY = instances.c.dry_run == true()
 _index("instances_dry", instances.c.slot, instances.c.id, instances.c.status, where=IS_DRY)
 

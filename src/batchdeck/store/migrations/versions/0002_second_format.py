@@ -566,6 +566,7 @@ def _index_what_is_rare() -> None:
     indexes: list[tuple[str, str, str, Any]] = [
         ("instances_unscheduled", "instances", "kind slot", sa.text("kind != 'scheduled'")),
         ("instances_by_requester", "instances", "requested_by slot", sa.text("requested_by IS NOT NULL")),
+        ("instances_moved", "instances", "resource_group job_id", sa.column("own_group") == sa.true()),
         ("instances_dry", "instances", "slot id status", sa.column("dry_run") == sa.true()),
         ("instances_slow", "instances", "slot", sa.text(is_slow)),
         ("instances_off_slot", "instances", "ended_at started_at", sa.text(is_off_slot)),
