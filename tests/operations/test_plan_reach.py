@@ -6,6 +6,7 @@ from batchdeck.model.backfills import BackfillSpec
 from batchdeck.model.times import Period
 from batchdeck.operations.changes.adjustments import Confirm
 from batchdeck.operations.changes.backfills import StartBackfill
+from batchdeck.operations.changes.deploys import Deploy
 from batchdeck.operations.changes.freezes import Freeze
 from batchdeck.operations.changes.instances import Stop, Succeed
 from batchdeck.operations.changes.job_states import FreezeJobs
@@ -139,3 +140,25 @@ def test_overlap_skip_spares_what_was_forced(world):
     world.act(Rerun(refs(*(f"sum@2026-03-02T0{hour}:00" for hour in range(1, 5))), force=True))
     world.run_for("10m")
     assert world.ran().count("sum") == 4
+
+
+def test_what_is_about_to_come_back_is_reached_by_the_needs_of_its_latest_version(world):
+    world.daily("old", "run: exit 1")
+    world.daily("new", "confirm: true")
+    world.daily("b", "depends_on: {job: old, on_failure: cancel}")
+    world.deploy()
+    world.run_until("2026-03-02T03:00")
+    world.daily("b", "depends_on: new")
+    world.deploy()
+    world.do(Succeed(refs("old@today")))
+    assert effects_by_job(world, Confirm(refs("new@today"))) == {"on success, releases": ["b"]}
+
+
+@pytest.mark.parametrize(("was", "will_be", "said"), [("true", "false", ["b"]), ("false", "true", None)])
+def test_a_deploy_names_what_it_blocks_unless_that_will_be_a_dry_run(world, was, will_be, said):
+    world.daily("a", "run: exit 1")
+    world.daily("b", f"dry_run: {was}", cron="0 5 * * *")
+    world.deploy()
+    world.run_until("2026-03-02T03:00")
+    world.daily("b", f"dry_run: {will_be}", "depends_on: a", cron="0 5 * * *")
+    assert effects_by_job(world, Deploy.of_files(world.context)).get("blocks") == said

@@ -80,7 +80,7 @@ def check(tx, done, before, after, waits_before):
     moved |= parents.moved | parents.held | parents.stopped
     going_ahead |= parents.going_ahead - parents.stopped
     others = before.instances.keys() - moved - going_ahead - {change.instance_id for change in done.changes}
-    real = {key for key in others if not before.instances[key].dry_run}
+    real = {key for key in others if not after.instances[key].dry_run}
 
     waits, canceled = _pass_on_cancellations(tx, others, waits_before)
     hopeless = canceled | _newly_hopeless(done, waits_before, waits)

@@ -76,10 +76,10 @@ def effects_of(tx: Tx, supposition: Supposition) -> Effects:
         stopped=list(supposition.stopped_subjobs),
         released=[instance for instance in released if instance not in failing],
         lacking_a_part=lacking,
-        blocked=_real(blocked.values()),
-        canceled=_real(canceled),
-        held_up=_real(filter(at_once.is_held, held_up)),
-        held_up_by_subjobs=_real(filterfalse(at_once.is_held, held_up)),
+        blocked=_real(after, blocked.values()),
+        canceled=_real(after, canceled),
+        held_up=_real(after, filter(at_once.is_held, held_up)),
+        held_up_by_subjobs=_real(after, filterfalse(at_once.is_held, held_up)),
         released_on_success=[instance for instance in on_success if before.is_held(instance)],
         stale=each_once([*supposition.made_stale, *outdated.stale]),
         restarted=outdated.restarted,
@@ -114,8 +114,9 @@ def _waits_now(instance: Instance, now: int) -> bool:
     return instance.status == Status.WAITING and instance.is_due(now)
 
 
-def _real(found: Iterable[Instance]) -> list[Instance]:
-    return [instance for instance in found if not instance.dry_run]
+def _real(after: Outlook, found: Iterable[Instance]) -> list[Instance]:
+    """Leave out those that will be dry runs. A deploy may change which those are."""
+    return [instance for instance in found if not after.tx.supposed(instance).dry_run]
 
 
 def _as_success(instance: Instance) -> Instance:

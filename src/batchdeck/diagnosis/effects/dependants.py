@@ -9,7 +9,7 @@ from batchdeck.model.instances import SLOT_KINDS, Instance, Kind, Status
 from batchdeck.scheduling.deciding import was_stopped_with_backfill
 from batchdeck.scheduling.supposing import SupposedTx, Supposition
 from batchdeck.scheduling.versions import latest_needs
-from batchdeck.store import backfills, instances, needs
+from batchdeck.store import agenda, backfills, instances, needs
 from batchdeck.store.transactions import Tx
 
 
@@ -61,9 +61,12 @@ class Dependants:
 
     @cached_property
     def _revised_by_need(self) -> dict[tuple[int, int], list[Instance]]:
-        """Return those by each job id and day that they will need, which the store cannot tell yet."""
+        """Return those by each job id and day that they will need, which the store cannot tell yet.
+
+        One that an earlier request brings back gets new needs too, once the engine looks at it.
+        """
         by_need: dict[tuple[int, int], list[Instance]] = {}
-        for instance in self._revised:
+        for instance in each_once([*self._revised, *agenda.to_reconsider(self._tx.db)]):
             for need in latest_needs(self._supposed, instance, self._tx.needs_of(instance)):
                 by_need.setdefault((need.upstream_id, need.day), []).append(instance)
         return by_need
