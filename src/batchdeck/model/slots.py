@@ -257,11 +257,32 @@ class Timetable:
             return Timetable.of(rhythm) if rhythm else self
         if rhythm == self.eras[-1].rhythm:
             return self
+        interrupted = self._interrupted_today(rhythm, now)
+        if interrupted and interrupted != rhythm:
+            return self.changed_to(interrupted, now).changed_to(rhythm, now, handled)
         era = self._new_era(rhythm, now, handled)
         earlier = tuple(old for old in self.eras if (old.day, old.moment) < (era.day, era.moment))
         if earlier[-1].rhythm == rhythm:  # it undoes a change that had not begun
             return Timetable(earlier)
         return Timetable((*earlier, era))
+
+    def _interrupted_today(self, rhythm: Rhythm | None, now: int) -> Rhythm | None:
+        """Return the rhythm by dates that today's change to many slots replaced, if it can finish the day.
+
+        That change has wiped out any later one that had not begun, so a revert may well be to another time.
+        """
+        if not rhythm or not rhythm.cycle.by_date:
+            return None
+        today = local(now, rhythm.zone).date()
+        for era, following in reversed(list(pairwise(self.eras))):
+            if following.day != today.toordinal() or not following.rhythm or following.rhythm.cycle.by_date:
+                return None
+            if era.rhythm and era.rhythm.cycle.by_date:
+                is_possible = era.rhythm.zone == rhythm.zone and self._can_return_at_once(
+                    era.rhythm, today, now
+                )
+                return era.rhythm if is_possible else None
+        return None
 
     def _new_era(self, rhythm: Rhythm | None, now: int, handled: Collection[date]) -> Era:
         """Begin a rhythm that goes by dates with the first untouched date, and any other within the day."""

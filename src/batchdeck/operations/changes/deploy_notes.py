@@ -22,6 +22,7 @@ from batchdeck.model.slots import Slot, Timetable
 from batchdeck.model.text import count, first_few
 from batchdeck.model.times import stamp
 from batchdeck.operations.changes.holiday_notes import notes_on_holidays
+from batchdeck.operations.changes.overdue_notes import notes_on_overdue_slots
 from batchdeck.scheduling.deployments import Deployment, priorities_in
 from batchdeck.scheduling.deploys import first_slot_of, next_timetable
 from batchdeck.scheduling.generation import horizon
@@ -73,6 +74,8 @@ def notes_on_deploy(tx: Tx, deployment: Deployment) -> Iterator[str]:
         yield from _notes_on_what_returns(tx, deployment, [*edits, *returning])
     yield from notes_on_holidays(tx, deployment)
     yield from _notes_on_old_slots(tx, edits)
+    for job, new in edits:
+        yield from notes_on_overdue_slots(tx, job, new)
     yield from _notes_on_outputs(tx, edits)
     yield from _notes_on_backfills(tx, edits)
     yield from _notes_on_locks(tx, edits)
