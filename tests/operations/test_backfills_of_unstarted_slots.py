@@ -46,6 +46,40 @@ def test_force_runs_a_frozen_slot_and_quotes_its_note(frozen):
     assert frozen.ran() == ["load", "pay"]
 
 
+@pytest.fixture
+def parents(world):
+    world.daily("pay")
+    world.job("middle", "nodes: [{name: s, job: pay}]")
+    world.job("top", 'schedule: "0 1 * * *"', "autostart: false", "nodes: [{name: s, job: middle}]")
+    world.deploy()
+    return world
+
+
+@pytest.mark.sqlite_only
+def test_a_frozen_slot_of_a_subjob_refuses_the_parent_for_that_date(parents):
+    parents.do(Freeze(refs("pay@2026-03-02")), note="paid by hand")
+    parents.run_for("3h")
+    plan = parents.plan(backfill("top", slots="yesterday..today"))
+    assert [change.name for change in plan.changes] == ["top@2026-03-01T01:00"]
+    [refusal] = plan.refused
+    assert refusal.reason.startswith("pay@2026-03-02T02:00, a slot of its subjob, is frozen; --force")
+    assert '"paid by hand"' in refusal.reason
+
+    notes = "\n".join(parents.do(backfill("top", force=True)).notes)
+    assert "left a note on pay@2026-03-02T02:00" in notes
+    assert "--force passes the freeze of pay@2026-03-02" in notes
+    parents.run_for("1h")
+    assert parents.ran() == ["pay"]
+
+
+@pytest.mark.sqlite_only
+def test_the_plan_names_a_waiting_slot_of_a_subjob(parents):
+    parents.act(PauseJobs(PAY))
+    parents.run_for("3h")
+    notes = "\n".join(parents.plan(backfill("top", missing=True)).notes)
+    assert "pay@2026-03-02T02:00 will run twice: as a subjob" in notes
+
+
 @pytest.mark.sqlite_only
 def test_a_backfill_makes_up_for_what_a_lifted_job_freeze_left(world):
     world.daily("pay")

@@ -13,7 +13,10 @@ from batchdeck.model.definitions import Job
 from batchdeck.model.times import Period
 from batchdeck.operations.changes.backfills import StartBackfill
 from batchdeck.operations.changes.deploys import Deploy
+from batchdeck.operations.changes.freezes import Freeze
+from batchdeck.operations.changes.job_states import FreezeJobs, PauseJobs
 from batchdeck.operations.changes.reruns import Rerun
+from batchdeck.operations.finding import JobTargets
 from batchdeck.operations.queries.deploy_history import list_deploys
 from batchdeck.operations.queries.jobs import slots_of
 from batchdeck.scheduling.upgrades import finish_upgrade
@@ -48,6 +51,28 @@ def test_rolled_back_versions_are_found_from_the_order_of_the_deploys(world):
         with Operations.context(MigrationContext.configure(tx.db)):
             migration._mark_rolled_back_versions()
         assert jobs.rolled_back(tx.db) == {tx.job("j").id: {3: 4, 2: 5, 4: 5}}
+
+
+def test_single_freezes_and_pauses_under_freezes_are_marked(world):
+    for name in ("active", "frozen", "paused"):
+        world.daily(name)
+    world.deploy()
+    world.act(Freeze(refs("active@2026-03-02")))
+    world.do(Freeze(refs("frozen@2026-03-08")), "holiday")
+    world.act(PauseJobs(JobTargets(("paused",))))
+    world.act(FreezeJobs(JobTargets(("frozen", "paused"))))
+    migration = import_module("batchdeck.store.migrations.versions.0002_second_format")
+    with world.transactions.write() as tx:
+        tx.db.exec_driver_sql("UPDATE audit SET action = 'lost' WHERE action = 'freeze' AND note IS NULL")
+        tx.db.exec_driver_sql("ALTER TABLE instances DROP COLUMN own_freeze")
+        tx.db.exec_driver_sql("ALTER TABLE jobs DROP COLUMN paused_before_freeze")
+        with Operations.context(MigrationContext.configure(tx.db)):
+            migration._mark_single_freezes()
+            migration._mark_pauses_before_freezes()
+        marked = [found for found in instances.fetch(tx.db, instances.ALL) if found.is_frozen_singly]
+        notes = sorted((tx.job(found.job_id).name, found.own_freeze["note"]) for found in marked)
+        assert notes == [("active", None), ("frozen", "holiday")]
+        assert [job.name for job in jobs.matching(tx.db) if job.paused_before_freeze] == ["paused"]
 
 
 def test_past_deploys_get_their_notes_and_jobs(world):

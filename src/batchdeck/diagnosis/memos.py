@@ -1,4 +1,4 @@
-"""What people wrote when they paused or froze something. It is read from the audit."""
+"""What people wrote when they paused or froze something. Most of it is read from the audit."""
 
 import shlex
 from collections.abc import Iterable, Sequence
@@ -123,14 +123,16 @@ def _last_word(command: str) -> str:
 def memos_on_instances(tx: Tx, found: Iterable[Instance]) -> dict[int, Memo]:
     """Return by instance id the memo of what keeps it: its own, or else its job's or the engine's."""
     held = [instance for instance in found if _is_held(instance)]
-    own_entries = _own_entries(tx, held)
+    own_pauses = _own_pauses(tx, held)
     job_freeze = cache(partial(_last_job_freeze, tx))
     job_pause = cache(lambda job_id: memo_on_job(tx, tx.job(job_id)))
     group_pause = cache(partial(memo_on_group, tx))
     by_id = {}
     for instance in held:
-        if instance.id in own_entries:
-            memo = _memo_in(own_entries[instance.id])
+        if instance.id in own_pauses:
+            memo = _memo_in(own_pauses[instance.id])
+        elif instance.is_frozen_singly:
+            memo = memo_on_own_freeze(instance)
         elif instance.status == Status.FROZEN:
             memo = job_freeze(instance.job_id)
         elif instance.waiting_for == BlockerKind.JOB_PAUSED:
@@ -144,17 +146,24 @@ def memos_on_instances(tx: Tx, found: Iterable[Instance]) -> dict[int, Memo]:
     return by_id
 
 
+def memo_on_own_freeze(instance: Instance) -> Memo | None:
+    freeze = instance.own_freeze
+    if freeze is None or not freeze["note"]:
+        return None
+    return Memo(freeze["note"], freeze["by"], freeze["at"])
+
+
 def _is_held(instance: Instance) -> bool:
     if instance.status == Status.WAITING:
         return instance.waiting_for in (BlockerKind.JOB_PAUSED, BlockerKind.ENGINE_PAUSED)
     return instance.status in (Status.FROZEN, Status.PAUSED)
 
 
-def _own_entries(tx: Tx, held: Sequence[Instance]) -> dict[int, Entry]:
-    ids = [instance.id for instance in held if instance.status != Status.WAITING]
+def _own_pauses(tx: Tx, held: Sequence[Instance]) -> dict[int, Entry]:
+    ids = [instance.id for instance in held if instance.status == Status.PAUSED]
     if not ids:
         return {}
-    return memos.behind_status(tx.db, ids, ["freeze", "pause"])
+    return memos.behind_status(tx.db, ids, ["pause"])
 
 
 def _last_job_freeze(tx: Tx, job_id: int) -> Memo | None:

@@ -196,6 +196,14 @@ class Watch:
     goes_first: bool = False  # it was overtaken too often, or a run that holds a lock waits for it
 
 
+class OwnFreeze(TypedDict):
+    """A freeze of one instance, which outlasts that of its job."""
+
+    note: str | None
+    by: str
+    at: int
+
+
 class InstanceChanges(TypedDict, total=False):
     """The fields of an instance, its run and its watch that can be written. Only `move` writes the status."""
 
@@ -207,6 +215,7 @@ class InstanceChanges(TypedDict, total=False):
     own_group: bool
     waiting_for: BlockerKind | None
     reason: Reason | None
+    own_freeze: OwnFreeze | None
     standing: bool
     acked: bool
     acked_until: int | None
@@ -265,6 +274,7 @@ class Instance:
     status: Status = Status.WAITING
     waiting_for: BlockerKind | None = None
     reason: Reason | None = None
+    own_freeze: OwnFreeze | None = None  # kept until it next waits
     standing: bool = False  # of its slot's instances, this is the one that counts
     acked: bool = False
     acked_until: int | None = None  # for `ack --for`
@@ -296,6 +306,10 @@ class Instance:
     @property
     def successful(self) -> bool:
         return self.status in SUCCESSFUL
+
+    @property
+    def is_frozen_singly(self) -> bool:
+        return self.status == Status.FROZEN and self.own_freeze is not None
 
     @property
     def is_first_scheduled_run(self) -> bool:

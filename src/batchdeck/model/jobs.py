@@ -33,6 +33,7 @@ class JobRecord:
     first_slot: int  # no scheduled instance lies before this
     stops: list[list[int | None]]  # each time that it was stopped: from, and until or None
     stopped_while_frozen: bool = False  # until it is started again
+    paused_before_freeze: bool = False  # as of its latest freeze
 
     @property
     def removed(self) -> bool:

@@ -68,6 +68,7 @@ class ChangedJob:
     before: JobState
     after: JobState
     was_stopped_while_frozen: bool
+    was_paused_before_freeze: bool
 
     @property
     def stops_or_starts(self) -> bool:

@@ -91,7 +91,13 @@ class Reversal:
             parts.append("waits for the same upstream as before")
         if now.acked and then.acked and now.acked_until != then.acked_until:
             parts.append("marked as seen for as long as before")
+        is_frozen_throughout = now.status == then.status == Status.FROZEN
         marks = [
+            (
+                is_frozen_throughout and now.own_freeze,
+                is_frozen_throughout and then.own_freeze,
+                "frozen singly",
+            ),
             (now.run.confirmed, then.run.confirmed, "confirmed"),
             (now.run.expedited, then.run.expedited, "first in the queue"),
             (now.run.ignore_wait, then.run.ignore_wait, "free of its `wait_for`"),

@@ -146,6 +146,7 @@ def _store_plan(
     with context.writing() as tx:
         done = make_plan(tx)
         if done.changes:
+            tx.note = note or None
             with journal.recording_for(tx.db, done.request.action) as recorded:
                 done.request.carry_out(tx, done.changes)
             audit_id = _audit(tx, done, note, _targets(done.changes))

@@ -52,6 +52,8 @@ def carry_on(tx: Tx) -> None:
         return
     next_slice = decisions.next_slice(tx.db, decision)
     tx.actor = Actor(decision.requested_by)  # their rights were checked when it was decided
+    entry = audit.get(tx.db, decision.audit_id)
+    tx.note = entry.note if entry else None
     with journal.recording_for(tx.db, decision.action) as recorded:
         outcome = function_of(next_slice.step)(tx, decision, json.loads(next_slice.items))
     journal.add(tx.db, decision.audit_id, recorded)

@@ -28,7 +28,7 @@ from batchdeck.scheduling.dry_subjobs import nodes_with_dry_subjob
 from batchdeck.scheduling.generation import draft, make
 from batchdeck.scheduling.jobs import yet_to_run
 from batchdeck.scheduling.params import check_values
-from batchdeck.store import backfills, instances, jobs, memos
+from batchdeck.store import backfills, instances, jobs
 from batchdeck.store.transactions import Tx
 
 _NEEDS_PER_INSTANCE = 3  # so many take as long to store as the instance itself
@@ -44,8 +44,9 @@ class Member:
     needs: Sequence[Need] = ()
     inside: list["Member"] = field(default_factory=list)  # the first member in each of its needs
     vetoes: Sequence[Veto] = ()  # it runs only if --force passes these
-    frozen: Instance | None = None  # an instance of its slot that a person froze singly
+    frozen: Sequence[Instance] = ()  # what was frozen singly: of its slot, or of its subjobs on its date
     coming: Instance | None = None  # the slot's scheduled instance, if that is due and has yet to run
+    coming_below: Sequence[Instance] = ()  # the same for its subjobs, on its date
 
     @property
     def ref(self) -> str:
@@ -68,6 +69,8 @@ class _FrozenSlot(Veto):
 
     @property
     def reason(self) -> str:
+        if self.is_subjob:
+            return f"{self.ref}, a slot of its subjob, is frozen"
         return "its slot is frozen"
 
 
@@ -137,24 +140,45 @@ def outline(tx: Tx, spec: BackfillSpec) -> Outline:
 
 
 def _find_unstarted(tx: Tx, members: Sequence[Member]) -> None:
-    """Fill in each member's `frozen` and `coming`."""
-    frozen, coming = {}, {}
-    for job in {member.job.id: member.job for member in members}.values():
-        unstarted = instances.not_started(tx.db, job.id)
-        for instance in memos.frozen_singly(tx.db, unstarted):
-            if instance.kind in SLOT_KINDS:
-                frozen[job.id, instance.slot] = instance
-        for instance in yet_to_run(tx, job, unstarted):
-            coming[job.id, instance.slot] = instance
+    """Fill in each member's `frozen`, `coming` and `coming_below`."""
+    chosen = {member.job.id: member.job for member in members}
+    subjobs = {job.id: _subjobs_run_by(tx, job) for job in chosen.values()}
+    frozen: dict[tuple[int, date], list[Instance]] = {}
+    coming: dict[tuple[int, date], dict[int, Instance]] = {}  # and then by slot
+    for job_id in set(chosen).union(*subjobs.values()):
+        unstarted = instances.not_started(tx.db, job_id)
+        for instance in unstarted:
+            if instance.is_frozen_singly and instance.kind in SLOT_KINDS:
+                frozen.setdefault((job_id, instance.slot_date), []).append(instance)
+        for instance in yet_to_run(tx, tx.job(job_id), unstarted):
+            coming.setdefault((job_id, instance.slot_date), {})[instance.slot] = instance
     for member in members:
-        member.frozen = frozen.get((member.job.id, member.slot.at))
-        member.coming = coming.get((member.job.id, member.slot.at))
+        own = (member.job.id, member.slot.day)
+        below = [(job_id, member.slot.day) for job_id in subjobs[member.job.id] if not member.slot.off_day]
+        of_slot = [instance for instance in frozen.get(own, ()) if instance.slot == member.slot.at]
+        member.frozen = of_slot + [instance for key in below for instance in frozen.get(key, ())]
+        member.coming = coming.get(own, {}).get(member.slot.at)
+        member.coming_below = [instance for key in below for instance in coming.get(key, {}).values()]
+
+
+def _subjobs_run_by(tx: Tx, job: JobRecord) -> list[int]:
+    """Return the ids of its subjobs at any depth. A dry run calls none."""
+
+    def called_by(job_id: int) -> list[int]:
+        definition = tx.definition(tx.job(job_id))
+        if definition.dry_run:
+            return []
+        return [tx.job(name).id for name in definition.subjobs]
+
+    return sorted(reachable([job.id], called_by))
 
 
 def _vetoes_against(tx: Tx, member: Member) -> list[Veto]:
     vetoes = guards.against_new(tx, member.job, member.slot, Kind.BACKFILL)
-    if member.frozen:
-        vetoes.append(_FrozenSlot(member.job.name, guard=None, ref=member.ref))
+    for instance in member.frozen:
+        job = tx.job(instance.job_id)
+        ref = slot_ref(job, instance.slot)
+        vetoes.append(_FrozenSlot(job.name, guard=None, is_subjob=job.id != member.job.id, ref=ref))
     return vetoes
 
 

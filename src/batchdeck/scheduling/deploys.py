@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from datetime import date
 
 from batchdeck.model.definitions import Job
-from batchdeck.model.instances import UNSTARTED, Instance, Kind, Reason, Status
+from batchdeck.model.instances import UNSTARTED, Instance, InstanceChanges, Kind, OwnFreeze, Reason, Status
 from batchdeck.model.jobs import JobRecord, JobState
 from batchdeck.model.slots import Slot, Timetable
 from batchdeck.model.times import DAY, at_wall_clock
@@ -12,7 +12,7 @@ from batchdeck.scheduling.generation import make_scheduled
 from batchdeck.scheduling.jobs import drop
 from batchdeck.scheduling.transitions import move
 from batchdeck.store import instances, jobs
-from batchdeck.store.transactions import Tx
+from batchdeck.store.transactions import ENGINE, Tx
 
 _END_OF_TIME = 1 << 62
 
@@ -90,9 +90,11 @@ def future_to_drop(tx: Tx, job: JobRecord) -> list[Instance]:
 def replace_future(tx: Tx, job: JobRecord) -> None:
     """Drop the future instances that the new schedule does not have. A freeze carries over by date."""
     to_freeze = slots_to_freeze(tx, job)
+    freezes = _freezes_by_date(tx, job) if to_freeze else {}
     drop(tx, future_to_drop(tx, job))
     made = make_scheduled(tx, job, to_freeze)
     move(tx, [instance for instance in made if instance.status == Status.WAITING], Status.FROZEN)
+    instances.update_each(tx.db, [(new, InstanceChanges(own_freeze=freezes[new.slot_date])) for new in made])
 
 
 def _is_on_schedule(tx: Tx, job: JobRecord, instance: Instance) -> bool:
@@ -103,15 +105,22 @@ def _is_on_schedule(tx: Tx, job: JobRecord, instance: Instance) -> bool:
     return any(slot.at == instance.slot and slot.off_day == instance.off_day for slot in that_day)
 
 
+def _freezes_by_date(tx: Tx, job: JobRecord) -> dict[date, OwnFreeze | None]:
+    """Return the freeze that each date's new slots take over. None stands for that of the job."""
+    obsolete = _obsolete_future(tx, job)
+    frozen = [instance for instance in obsolete if instance.status == Status.FROZEN]
+    freezes: dict[date, OwnFreeze | None] = dict.fromkeys(instance.slot_date for instance in frozen)
+    if job.cycle and job.cycle.by_date:
+        freezes |= dict.fromkeys(_handled_dates(obsolete), OwnFreeze(note=None, by=ENGINE.name, at=tx.now))
+    return freezes | {instance.slot_date: instance.own_freeze for instance in frozen if instance.own_freeze}
+
+
 def slots_to_freeze(tx: Tx, job: JobRecord) -> list[Slot]:
     """Return the slots that a new schedule adds to dates which were frozen, or handled early."""
     schedule = tx.schedule_of(job)
     if not schedule or job.state == JobState.STOPPED:
         return []
-    obsolete = _obsolete_future(tx, job)
-    dates = {instance.slot_date for instance in obsolete if instance.status == Status.FROZEN}
-    if job.cycle and job.cycle.by_date:
-        dates |= _handled_dates(obsolete)
+    dates = _freezes_by_date(tx, job)
     if not dates:
         return []
     future = _scheduled_between(tx, job, tx.now + 1, _END_OF_TIME)

@@ -85,7 +85,7 @@ def change_slice(tx: Tx, decision: Decision, rows: list[Any]) -> SliceOutcome:
         match _Part(item.part):
             case _Part.RECORD:
                 job = tx.job(item.job_id)
-                enter_state(tx, job, state_reached(tx, job, state))
+                enter_state(tx, job, state_reached(job, state))
             case _Part.INSTANCES:
                 _change_instances(tx, item, decision.options["catchup"])
             case _Part.DEPENDANTS:

@@ -11,7 +11,7 @@ from batchdeck.scheduling.generation import generate, generate_all, ungenerated
 from batchdeck.scheduling.sources import fire_if_ready
 from batchdeck.scheduling.supposing import SupposedTx, Supposition
 from batchdeck.scheduling.transitions import move
-from batchdeck.store import agenda, file_watches, instances, memos, needs
+from batchdeck.store import agenda, file_watches, instances, needs
 from batchdeck.store.jobs import JobChanges
 from batchdeck.store.transactions import Tx
 
@@ -35,18 +35,14 @@ def thawing_with_job(tx: Tx, unstarted: Sequence[Instance]) -> list[Instance]:
     """Return those that `job unfreeze` lets go on. What a person froze singly stays frozen."""
     frozen = [instance for instance in unstarted if instance.status == Status.FROZEN]
     ready = [instance for instance in frozen if thaws_with_job(instance, tx.now)]
-    staying = {instance.id for instance in memos.frozen_singly(tx.db, ready)}
-    return [instance for instance in ready if instance.id not in staying]
+    return [instance for instance in ready if not instance.is_frozen_singly]
 
 
-def state_reached(tx: Tx, job: JobRecord, wanted: JobState) -> JobState:
+def state_reached(job: JobRecord, wanted: JobState) -> JobState:
     """Return the state that a request leaves the job in. A pause outlasts a freeze on top of it."""
-    if (job.state, wanted) != (JobState.FROZEN, JobState.ACTIVE):
-        return wanted
-    latest = memos.on_job(tx.db, job.id, ["job pause", "job resume", "job stop", "job start"])
-    if latest and latest[0].action == "job pause":
+    if (job.state, wanted) == (JobState.FROZEN, JobState.ACTIVE) and job.paused_before_freeze:
         return JobState.PAUSED
-    return JobState.ACTIVE
+    return wanted
 
 
 def drop(tx: Tx, future: Sequence[Instance]) -> None:
@@ -72,9 +68,9 @@ def change_state(tx: Tx, job: JobRecord, state: JobState) -> JobRecord:
 def enter_state(tx: Tx, job: JobRecord, state: JobState) -> JobRecord:
     """Write the job's new record, and return it. Its instances have yet to follow."""
     generate_all(tx, job)  # slots that passed while no engine ran belong to the old state
-    if JobState.STOPPED not in (job.state, state):
-        return tx.update_job(job, state=state)
     wanted = in_state(job, state, tx.now)
+    if JobState.STOPPED not in (job.state, state):
+        return tx.update_job(job, state=state, paused_before_freeze=wanted.paused_before_freeze)
     changes = JobChanges(state=state, stops=wanted.stops, stopped_while_frozen=wanted.stopped_while_frozen)
     if state == JobState.STOPPED:
         changes["generate_at"] = None
@@ -189,6 +185,8 @@ def in_state(job: JobRecord, state: JobState, now: int) -> JobRecord:
     elif job.state == JobState.STOPPED:
         *earlier_stops, (stopped_since, _) = stops
         stops = [*earlier_stops, [stopped_since, now]]
+    elif state == JobState.FROZEN:
+        job = replace(job, paused_before_freeze=job.state == JobState.PAUSED)
     stays_frozen = state == JobState.STOPPED and job.is_frozen
     return replace(job, state=state, stops=stops, stopped_while_frozen=stays_frozen)
 

@@ -3,7 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from batchdeck.model.instances import RELEASED_FROM_NONE, UNSTARTED, Instance, Kind, Reason, Status
+from batchdeck.model.instances import (
+    RELEASED_FROM_NONE,
+    UNSTARTED,
+    Instance,
+    InstanceChanges,
+    Kind,
+    Reason,
+    Status,
+)
 from batchdeck.model.jobs import JobRecord, JobState
 from batchdeck.model.new_versions import CHOSEN
 from batchdeck.model.nodes import NODE_DECLINED, NodeState
@@ -37,7 +45,8 @@ def as_restored(job: JobRecord, now: int) -> JobRecord:
 def choices_on(tx: Tx, instance: Instance) -> list[str]:
     """Return, in words, what operators have decided about an instance that has not started."""
     choices = []
-    if instance.status == Status.FROZEN and _state_with_file(tx.job(instance.job_id)) != JobState.FROZEN:
+    is_job_frozen = _state_with_file(tx.job(instance.job_id)) == JobState.FROZEN
+    if instance.is_frozen_singly or (instance.status == Status.FROZEN and not is_job_frozen):
         choices.append("frozen")
     choices += [f"node {state.name} {state.status}" for state in decided_nodes(tx, instance)]
     if instance.own_priority:
@@ -139,7 +148,9 @@ def revive(tx: Tx, job: JobRecord, canceled: Sequence[Instance]) -> list[Instanc
     """Let these wait or be frozen again, as they were when the job's file went. Return those that wait."""
     by_status = _by_status_to_get_back(tx, job, canceled)
     revived = [*by_status[Status.WAITING], *by_status[Status.FROZEN]]
+    freezes = [(frozen, InstanceChanges(own_freeze=frozen.own_freeze)) for frozen in by_status[Status.FROZEN]]
     move(tx, revived, Status.WAITING)
     move(tx, by_status[Status.FROZEN], Status.FROZEN)
+    instances.update_each(tx.db, freezes)
     take_latest_version(tx, revived)
     return by_status[Status.WAITING]

@@ -115,7 +115,7 @@ def _changes_that_go_with(status: Status, now: int) -> InstanceChanges:
     if status not in WITH_FAILED_NODES:
         changes |= {"error": None, "signature": None}
     if status == Status.WAITING:
-        changes["look_at"] = AT_ONCE
+        changes |= {"look_at": AT_ONCE, "own_freeze": None}
     if status in FINISHED:
         changes |= {"ended_at": now, "ending": None}
     if status not in (Status.PAUSED, Status.CANCELED):  # whatever comes of it, no one has seen it yet

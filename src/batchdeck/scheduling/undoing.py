@@ -124,11 +124,15 @@ def put_jobs_back(tx: Tx, changed: Sequence[ChangedJob]) -> None:
         job = tx.job(change.job_id)
         if change.stops_or_starts:
             job = change_state(tx, job, change.before)
-            tx.update_job(job, stopped_while_frozen=change.was_stopped_while_frozen)
         else:
             tx.update_job(job, state=change.before)
             agenda.wake_job(tx.db, job.id)
             needs.wake_dependants_of_job(tx.db, job.id)
+        tx.update_job(
+            job,
+            stopped_while_frozen=change.was_stopped_while_frozen,
+            paused_before_freeze=change.was_paused_before_freeze,
+        )
 
 
 def put_pause_back(tx: Tx, change: ChangedPause) -> None:

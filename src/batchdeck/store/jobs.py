@@ -116,6 +116,7 @@ class JobChanges(TypedDict, total=False):
     first_slot: int
     stops: list[list[int | None]]
     stopped_while_frozen: bool
+    paused_before_freeze: bool
     generated_to: int
     generate_at: int | None
 

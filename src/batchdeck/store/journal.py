@@ -149,7 +149,8 @@ def changed_by(db: Connection, audit_id: int, instance_ids: Sequence[int] | None
         elif target.job_id:
             job = before["jobs"]
             states = JobState(job["state"]), JobState(after["jobs"]["state"])
-            jobs.append(ChangedJob(target.job_id, *states, "stopped_while_frozen" in job))
+            flags = "stopped_while_frozen" in job, "paused_before_freeze" in job
+            jobs.append(ChangedJob(target.job_id, *states, *flags))
         elif target.hold_id:
             holds.append(_changed_hold(before["holds"], after["holds"]))
         else:

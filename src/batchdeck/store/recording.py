@@ -45,7 +45,9 @@ _QUERIES = {
     tables.alerts: select(_alerts.instance_id, _alerts.id, _alerts.due_at).where(
         _alerts.instance_id.in_(_KEYS), _alerts.repeat > 0, _alerts.due_at.is_not(None)
     ),
-    tables.jobs: select(_jobs.id, _jobs.state, _jobs.stopped_while_frozen).where(_jobs.id.in_(_KEYS)),
+    tables.jobs: select(_jobs.id, _jobs.state, _jobs.stopped_while_frozen, _jobs.paused_before_freeze).where(
+        _jobs.id.in_(_KEYS)
+    ),
     tables.holds: select(tables.holds).where(tables.holds.c.id.in_(_KEYS)),
     tables.state: select(_state.id, _state.paused).where(_state.id.in_(_KEYS)),
 }

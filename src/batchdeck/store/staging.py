@@ -33,7 +33,12 @@ _staged = staged_jobs.c
 _IS_ITS_JOB = _staged.id == jobs.c.id
 _JOB_COLUMNS = [column.name for column in jobs.c]
 # What requests other than a deploy can change of a job.
-_STATE_AS_TEXT = cast(jobs.c.state, Text) + cast(jobs.c.stops, Text) + cast(jobs.c.stopped_while_frozen, Text)
+_STATE_AS_TEXT = (
+    cast(jobs.c.state, Text)
+    + cast(jobs.c.stops, Text)
+    + cast(jobs.c.stopped_while_frozen, Text)
+    + cast(jobs.c.paused_before_freeze, Text)
+)
 _ORDERS = ["at", "removes", "restores", "reschedules", "revises"]
 
 

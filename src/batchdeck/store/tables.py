@@ -136,7 +136,7 @@ def _columns_of_a_job() -> list[Column[Any]]:
         *_required(Number, "version priority first_slot"),
         *_optional(Number, "generate_at"),
         *_required(Json, "eras stops"),
-        *_required(Boolean, "stopped_while_frozen"),
+        *_required(Boolean, "stopped_while_frozen paused_before_freeze"),
     ]
 
 
@@ -224,7 +224,7 @@ instances = _numbered(
     ),
     *_required(Boolean, "forced spared in_share gave_way may_restart"),
     *_optional(Number, "acked_until"),
-    *_optional(Json, "waits_seen wait_findings params overrides released triggered_by"),
+    *_optional(Json, "waits_seen wait_findings params overrides released triggered_by own_freeze"),
 )
 # SQLite uses a partial index only for a query that repeats its condition, so queries share these.
 IS_SCHEDULED = instances.c.kind == literal_column("'scheduled'")

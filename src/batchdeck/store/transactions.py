@@ -86,6 +86,7 @@ class Tx:
     catalog: Catalog
     flows: dict[int, CachedFlow] = field(default_factory=dict)
     actor: Actor = ENGINE
+    note: str | None = None  # that the actor gave the request which is being carried out
     asked_to_stop: bool = False
 
     @property

@@ -11,6 +11,7 @@ from support.plan_law.states import assert_same, ids_said
 
 # What shows that a request which keeps an instance's status has done its work.
 _IS_DONE = {
+    "freeze": lambda request, instance: instance.is_frozen_singly,
     "confirm": lambda request, instance: instance.run.confirmed,
     "release": lambda request, instance: instance.run.released != RELEASED_FROM_NONE or request.ignore_files,
     "expedite": lambda request, instance: instance.run.expedited,

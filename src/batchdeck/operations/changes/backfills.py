@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from batchdeck.diagnosis.causes import held_back_by
-from batchdeck.diagnosis.memos import Memo, memos_on_instances
+from batchdeck.diagnosis.memos import Memo, memo_on_own_freeze
 from batchdeck.model.backfills import BackfillSpec
 from batchdeck.model.blockers import unmet_needs
 from batchdeck.model.decisions import Decision, Reach, Work
@@ -16,6 +16,7 @@ from batchdeck.model.instances import UNFINISHED, Instance, Kind, Status
 from batchdeck.model.jobs import JobRecord, JobState
 from batchdeck.model.policies import Overlap, RerunPolicy
 from batchdeck.model.records import record
+from batchdeck.model.refs import slot_ref
 from batchdeck.model.text import count, first_few
 from batchdeck.model.times import HOUR, ONE_DAY
 from batchdeck.operations.changes.foresight import foresee_stopping, most_at_once, notes_on_limits
@@ -95,26 +96,42 @@ def _notes_on_moved_firings(members: Sequence[Member]) -> list[str]:
 
 
 def _notes_on_running_twice(tx: Tx, members: Sequence[Member], spec: BackfillSpec) -> list[str]:
-    """Name the slots that their schedule has yet to run. A guard cancels the second run, unless forced."""
-    names: dict[str, list[str]] = {}
-    for member in members:
-        if not member.coming or _is_dry(tx, member):
-            continue
-        if tx.definition(member.job).rerun == RerunPolicy.ALWAYS:
-            names.setdefault("will", []).append(member.ref)
+    """Name the slots that their schedule has yet to run, of the members and of their subjobs."""
+    own = [member.coming for member in members if member.coming and not _is_dry(tx, member)]
+    below = [instance for member in members for instance in member.coming_below]
+    notes = []
+    for verb, refs in _doubled(tx, own, spec).items():
+        notes.append(
+            f"{first_few(refs)} {verb} run twice, as the scheduled instance is still waiting; "
+            "--missing leaves such slots out."
+        )
+    for verb, refs in _doubled(tx, visible(tx, below), spec).items():
+        notes.append(
+            f"{first_few(refs)} {verb} run twice: as a subjob, and as the scheduled instance that is "
+            "still waiting."
+        )
+    return notes
+
+
+def _doubled(tx: Tx, coming: Sequence[Instance], spec: BackfillSpec) -> dict[str, list[str]]:
+    """Return the slots that "will" or "may" run twice. A guard cancels the second run, unless forced."""
+    refs: dict[str, list[str]] = {}
+    for job_id, slot in dict.fromkeys((instance.job_id, instance.slot) for instance in coming):
+        job = tx.job(job_id)
+        if tx.definition(job).rerun == RerunPolicy.ALWAYS:
+            refs.setdefault("will", []).append(slot_ref(job, slot))
         elif spec.force:
-            names.setdefault("may", []).append(member.ref)
-    return [
-        f"{first_few(refs)} {verb} run twice, as the scheduled instance is still waiting; "
-        "--missing leaves such slots out."
-        for verb, refs in names.items()
-    ]
+            refs.setdefault("may", []).append(slot_ref(job, slot))
+    return refs
 
 
-def _memos_on_freezes(tx: Tx, members: Sequence[Member]) -> dict[Member, Memo]:
-    frozen = {member: member.frozen for member in members if member.frozen}
-    by_id = memos_on_instances(tx, frozen.values())
-    return {member: by_id[instance.id] for member, instance in frozen.items() if instance.id in by_id}
+def _memos_on_freezes(tx: Tx, member: Member) -> dict[Memo, str]:
+    """Return the memos on the freezes in its way, each with the slot that it is about."""
+    return {
+        memo: slot_ref(tx.job(instance.job_id), instance.slot)
+        for instance in visible(tx, member.frozen)
+        if (memo := memo_on_own_freeze(instance))
+    }
 
 
 def _expected_length(tx: Tx, members: Sequence[Member], parallel: int | None) -> int:
@@ -203,15 +220,13 @@ class BackfillRequest(Request[Member]):
         if backfills.named(tx.db, self.backfill_name(tx)):
             raise InvalidInput(f'A backfill named "{spec.name}" exists; choose another name.')
         found = outline(tx, spec)
-        memos = _memos_on_freezes(tx, [*found.members, *(member for member, _ in found.guarded)])
         for member, reason in found.guarded:
-            if member in memos:
-                reason += f". The note on it: {memos[member].words}"
+            for memo in _memos_on_freezes(tx, member):
+                reason += f". The note on it: {memo.words}"
             plan.refused.append(Refusal(member.ref, reason))
         for member in found.members:
             change = _member_change(tx, member)
-            if member in memos:
-                change.memos[memos[member]] = change.name
+            change.memos.update(_memos_on_freezes(tx, member))
             plan.changes.append(change)
         if found.left_to_schedule:
             names = first_few([member.ref for member in found.left_to_schedule])

@@ -5,7 +5,8 @@ from dataclasses import replace
 
 from batchdeck.diagnosis.blockers import describe
 from batchdeck.model.blockers import blockers
-from batchdeck.model.instances import BlockerKind, Instance, Kind, Reason, Status
+from batchdeck.model.definitions import Job
+from batchdeck.model.instances import BlockerKind, Instance, Kind, OwnFreeze, Reason, Status
 from batchdeck.model.jobs import JobRecord
 from batchdeck.model.records import record
 from batchdeck.model.refs import slot_ref
@@ -40,6 +41,11 @@ class Freeze(InstanceRequest[Instance | FutureSlot]):
     reaches_future = True
     needs_engine = False
 
+    def objection(self, instance: Instance, definition: Job) -> str | None:
+        if instance.status == Status.FROZEN and not instance.is_frozen_singly:
+            return None
+        return super().objection(instance, definition)
+
     def prepare(self, tx: Tx, plan: Plan[Instance | FutureSlot]) -> None:
         super().prepare(tx, plan)
         # A REF that names no instance may still name a slot.
@@ -60,7 +66,10 @@ class Freeze(InstanceRequest[Instance | FutureSlot]):
                 )
 
     def propose(self, tx: Tx, plan: Plan[Instance | FutureSlot], instance: Instance) -> None:
-        plan.changes.append(instance_change(tx, instance, Status.FROZEN, subject=instance))
+        detail = (
+            "now singly, so it outlasts the freeze of its job" if instance.status == Status.FROZEN else ""
+        )
+        plan.changes.append(instance_change(tx, instance, Status.FROZEN, detail, subject=instance))
 
     def foresee(self, tx: Tx, plan: Plan[Instance | FutureSlot]) -> None:
         frozen = []
@@ -83,6 +92,7 @@ class Freeze(InstanceRequest[Instance | FutureSlot]):
                 change.id = made.id
                 chosen.append(made)
         move(tx, [instance for instance in chosen if instance.status == Status.WAITING], Status.FROZEN)
+        instances.update(tx.db, chosen, own_freeze=OwnFreeze(note=tx.note, by=tx.actor.name, at=tx.now))
 
 
 @record

@@ -34,7 +34,7 @@ from batchdeck.scheduling.jobs import (
     unstarted_first_runs,
 )
 from batchdeck.scheduling.supposing import SupposedTx, Supposition
-from batchdeck.store import instances, job_lines, memos
+from batchdeck.store import instances, job_lines
 from batchdeck.store.transactions import Tx
 
 _WAY_OUT = {
@@ -108,7 +108,7 @@ class JobRequest(Request[JobRecord]):
                         key=(job.id, job.state),
                         name=job.name,
                         before=job.state,
-                        after=state_reached(tx, job, self.becomes),
+                        after=state_reached(job, self.becomes),
                         detail=self.detail(tx, job),
                         id=job.id,
                         job=job,
@@ -122,7 +122,7 @@ class JobRequest(Request[JobRecord]):
         tx.catalog_changed()
         for change in changes:
             job = tx.job(change.subject.id)
-            change_state(tx, job, state_reached(tx, job, self.becomes))
+            change_state(tx, job, state_reached(job, self.becomes))
 
     def size(self, tx: Tx, changes: Sequence[Change[JobRecord]]) -> int:
         return job_slices.size_of(tx, subjects(changes))
@@ -139,7 +139,7 @@ class JobRequest(Request[JobRecord]):
         foresee_letting_go(tx, plan, supposition)
 
     def suppose(self, tx: Tx, job: JobRecord) -> Supposition:
-        return supposing_state(tx, job, state_reached(tx, job, self.becomes))
+        return supposing_state(tx, job, state_reached(job, self.becomes))
 
 
 @record
@@ -326,10 +326,10 @@ class UnfreezeJobs(JobRequest):
         unstarted = [*instances.not_started(tx.db, job.id), *ungenerated_overdue(tx, job)]
         frozen = [instance for instance in unstarted if instance.status == Status.FROZEN]
         thawing = thawing_with_job(tx, frozen)
-        singly = len(memos.frozen_singly(tx.db, frozen))
+        singly = sum(instance.is_frozen_singly for instance in frozen)
         due = len(frozen) - len(thawing) - singly
         events = sum(instance.is_first_triggered_run for instance in thawing)
-        stays_paused = state_reached(tx, job, self.becomes) == JobState.PAUSED
+        stays_paused = state_reached(job, self.becomes) == JobState.PAUSED
         of_slots = f"thaws {len(thawing) - events:,} not yet due"
         of_events = f"{events:,} triggered {'wait' if stays_paused else 'go on'}"
         detail = _with_events(tx, job, of_slots, of_events, events)

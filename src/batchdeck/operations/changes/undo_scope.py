@@ -35,7 +35,11 @@ from batchdeck.store.transactions import Tx
 
 def job_as_before(tx: Tx, change: ChangedJob) -> JobRecord:
     earlier = in_state(tx.job(change.job_id), change.before, tx.now)
-    return replace(earlier, stopped_while_frozen=change.was_stopped_while_frozen)
+    return replace(
+        earlier,
+        stopped_while_frozen=change.was_stopped_while_frozen,
+        paused_before_freeze=change.was_paused_before_freeze,
+    )
 
 
 class Scope:
@@ -313,7 +317,7 @@ class Scope:
         if change.before == JobState.FROZEN:
             waiting = [other for other in others if other.status == Status.WAITING and not other.run.forced]
             return [Reversal.to_status(instance, Status.FROZEN) for instance in waiting]
-        frozen = [other for other in others if other.status == Status.FROZEN]
+        frozen = [other for other in others if other.status == Status.FROZEN and not other.is_frozen_singly]
         made_since = [instance for instance in frozen if instance.created_at > self._undone.entry.at]
         thawing = [Reversal.to_status(instance, Status.WAITING) for instance in made_since]
         return [reversal for reversal in thawing if self._passes_vetoes(reversal)]

@@ -117,8 +117,8 @@ ON_INSTANCES = (
     ),
     _on_instances(instances.Pause(_NONE), "Pause", "p", 15),
     _on_instances(instances.Resume(_NONE), "Resume", "p", 1, run=dialogs.open_resume),
-    _on_instances(freezes.Freeze(_NONE), "Freeze", "z", 16),
     _on_instances(freezes.Unfreeze(_NONE), "Unfreeze", "z", 1, run=dialogs.open_unfreeze),
+    _on_instances(freezes.Freeze(_NONE), "Freeze", "z", 16),
     _on_instances(adjustments.Release(_NONE), "Remove dependencies", "U", run=dialogs.open_release),
     _on_instances(
         adjustments.Ack(_NONE), "Mark as seen", "A", run=dialogs.open_ack, target_of=instance_behind

@@ -33,7 +33,7 @@ CREATE TABLE alerts (
 	shared_key TEXT, 
 	reached JSON
 );
-INSERT INTO "alerts" VALUES(1,'failures','4/1/failed/1772528402604','hook','failed','pending',0,1772528402604,4,0,0,0,4,1,1772528454660,NULL,NULL,'A Connection error occurred sending JSON notification to ***.','4/scheduled','f9fb1d8573a8 main: exit 1','f9fb1d8573a8',NULL,NULL);
+INSERT INTO "alerts" VALUES(1,'failures','4/1/failed/1772528419887','hook','failed','pending',0,1772528419887,4,0,0,0,4,1,1772528512970,NULL,NULL,'A Connection error occurred sending JSON notification to ***.','4/scheduled','f9fb1d8573a8 main: exit 1','f9fb1d8573a8',NULL,NULL);
 CREATE TABLE audit (
 	id INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT, 
 	at INTEGER NOT NULL, 
@@ -47,26 +47,26 @@ CREATE TABLE audit (
 	role TEXT, 
 	undoes INTEGER
 );
-INSERT INTO "audit" VALUES(1,1772528401024,'batch','deploy','batchdeck deploy --since 2026-03-01','(settings), approved, awaiting and 11 more',NULL,0,0,'owner',NULL);
-INSERT INTO "audit" VALUES(2,1772528401497,'batch','freeze','batchdeck freeze frozen@2026-03-01','frozen@2026-03-01T02:00','not before the audit',0,0,'operator',NULL);
-INSERT INTO "audit" VALUES(3,1772528401957,'batch','job pause','batchdeck job pause resting','resting',NULL,0,0,'operator',NULL);
-INSERT INTO "audit" VALUES(4,1772528405038,'batch','deploy','batchdeck deploy','report','give it an owner',0,0,'owner',NULL);
-INSERT INTO "audit" VALUES(5,1772528405803,'batch','rerun','batchdeck rerun load@2026-03-01 --from first','load@2026-03-01T02:00','the source was corrected',0,0,'operator',NULL);
-INSERT INTO "audit" VALUES(6,1772528407581,'batch','user add','batchdeck user add night-shift --role operator --key /tmp/batchdeck-yxmfnev1/home/night-shift.pub','night-shift',NULL,0,0,'owner',NULL);
-INSERT INTO "audit" VALUES(7,1772528407980,'batch','notify add','batchdeck notify add report --on failed --to hook','report',NULL,0,0,'operator',NULL);
-INSERT INTO "audit" VALUES(8,1772528408405,'batch','backfill task add','batchdeck backfill task add last-week load --last 7','last-week',NULL,0,0,'operator',NULL);
-INSERT INTO "audit" VALUES(9,1772528408779,'batch','backfill start','batchdeck backfill start load --biz 2026-02-01 --at ''2099-01-01 00:00''','load-20990101',NULL,0,0,'operator',NULL);
-INSERT INTO "audit" VALUES(10,1772528409661,'batch','deploy','batchdeck deploy --since 2026-03-01','follower, held, locker and 4 more',NULL,0,0,'owner',NULL);
-INSERT INTO "audit" VALUES(11,1772528410197,'batch','hold add','batchdeck hold add works --where job:held --until ''2099-01-01 00:00''','works',NULL,0,0,'operator',NULL);
-INSERT INTO "audit" VALUES(12,1772528410532,'batch','emit','batchdeck emit delivered --key first','on_event #20 (event delivered, key first)',NULL,0,0,'emitter',NULL);
-INSERT INTO "audit" VALUES(13,1772528412572,'batch','deploy','batchdeck deploy --since 2026-03-01','locked_out, new_name',NULL,0,0,'owner',NULL);
-INSERT INTO "audit" VALUES(14,1772528413052,'batch','succeed','batchdeck succeed broken@2026-03-01','broken@2026-03-01T02:00',NULL,0,1,'operator',NULL);
-INSERT INTO "audit" VALUES(15,1772528413457,'batch','undo','batchdeck undo','broken@2026-03-01T02:00',NULL,0,0,'developer',14);
-INSERT INTO "audit" VALUES(16,1772528413874,'batch','priority','batchdeck priority blocked@2026-03-01 9','blocked@2026-03-01T02:00',NULL,0,0,'operator',NULL);
-INSERT INTO "audit" VALUES(17,1772528415754,'batch','deploy','batchdeck deploy --since 2026-03-01','monthly, paused, slow',NULL,0,0,'owner',NULL);
-INSERT INTO "audit" VALUES(18,1772528416271,'batch','backfill start','batchdeck backfill start monthly --biz 2026-02-01..2026-02-03 --name february','monthly@2026-02-02T02:00, monthly@2026-02-03T02:00, monthly@2026-02-04T02:00',NULL,0,0,'operator',NULL);
-INSERT INTO "audit" VALUES(19,1772528420320,'batch','pause','batchdeck pause paused@2026-03-01','paused@2026-03-01T02:00',NULL,0,0,'operator',NULL);
-INSERT INTO "audit" VALUES(20,1772528421206,'batch','run','batchdeck run lenient --biz 2026-02-10','lenient #29',NULL,0,0,'operator',NULL);
+INSERT INTO "audit" VALUES(1,1772528407697,'batch','deploy','batchdeck deploy --since 2026-03-01','(settings), approved, awaiting and 11 more',NULL,0,0,'owner',NULL);
+INSERT INTO "audit" VALUES(2,1772528411547,'batch','freeze','batchdeck freeze frozen@2026-03-01','frozen@2026-03-01T02:00','not before the audit',0,0,'operator',NULL);
+INSERT INTO "audit" VALUES(3,1772528415260,'batch','job pause','batchdeck job pause resting','resting',NULL,0,0,'operator',NULL);
+INSERT INTO "audit" VALUES(4,1772528430876,'batch','deploy','batchdeck deploy','report','give it an owner',0,0,'owner',NULL);
+INSERT INTO "audit" VALUES(5,1772528433632,'batch','rerun','batchdeck rerun load@2026-03-01 --from first','load@2026-03-01T02:00','the source was corrected',0,0,'operator',NULL);
+INSERT INTO "audit" VALUES(6,1772528442393,'batch','user add','batchdeck user add night-shift --role operator --key /dev/shm/batchdeck-c9he86y6/home/night-shift.pub','night-shift',NULL,0,0,'owner',NULL);
+INSERT INTO "audit" VALUES(7,1772528445205,'batch','notify add','batchdeck notify add report --on failed --to hook','report',NULL,0,0,'operator',NULL);
+INSERT INTO "audit" VALUES(8,1772528448292,'batch','backfill task add','batchdeck backfill task add last-week load --last 7','last-week',NULL,0,0,'operator',NULL);
+INSERT INTO "audit" VALUES(9,1772528450902,'batch','backfill start','batchdeck backfill start load --biz 2026-02-01 --at ''2099-01-01 00:00''','load-20990101',NULL,0,0,'operator',NULL);
+INSERT INTO "audit" VALUES(10,1772528456615,'batch','deploy','batchdeck deploy --since 2026-03-01','follower, held, locker and 4 more',NULL,0,0,'owner',NULL);
+INSERT INTO "audit" VALUES(11,1772528458681,'batch','hold add','batchdeck hold add works --where job:held --until ''2099-01-01 00:00''','works',NULL,0,0,'operator',NULL);
+INSERT INTO "audit" VALUES(12,1772528459598,'batch','emit','batchdeck emit delivered --key first','on_event #20 (event delivered, key first)',NULL,0,0,'emitter',NULL);
+INSERT INTO "audit" VALUES(13,1772528466674,'batch','deploy','batchdeck deploy --since 2026-03-01','locked_out, new_name',NULL,0,0,'owner',NULL);
+INSERT INTO "audit" VALUES(14,1772528468164,'batch','succeed','batchdeck succeed broken@2026-03-01','broken@2026-03-01T02:00',NULL,0,1,'operator',NULL);
+INSERT INTO "audit" VALUES(15,1772528469360,'batch','undo','batchdeck undo','broken@2026-03-01T02:00',NULL,0,0,'developer',14);
+INSERT INTO "audit" VALUES(16,1772528470422,'batch','priority','batchdeck priority blocked@2026-03-01 9','blocked@2026-03-01T02:00',NULL,0,0,'operator',NULL);
+INSERT INTO "audit" VALUES(17,1772528476436,'batch','deploy','batchdeck deploy --since 2026-03-01','monthly, paused, slow',NULL,0,0,'owner',NULL);
+INSERT INTO "audit" VALUES(18,1772528478082,'batch','backfill start','batchdeck backfill start monthly --biz 2026-02-01..2026-02-03 --name february','monthly@2026-02-02T02:00, monthly@2026-02-03T02:00, monthly@2026-02-04T02:00',NULL,0,0,'operator',NULL);
+INSERT INTO "audit" VALUES(19,1772528487217,'batch','pause','batchdeck pause paused@2026-03-01','paused@2026-03-01T02:00',NULL,0,0,'operator',NULL);
+INSERT INTO "audit" VALUES(20,1772528489561,'batch','run','batchdeck run lenient --biz 2026-02-10','lenient #29',NULL,0,0,'operator',NULL);
 CREATE TABLE audit_targets (
 	audit_id INTEGER NOT NULL, 
 	job_id INTEGER NOT NULL, 
@@ -79,44 +79,44 @@ CREATE TABLE audit_targets (
 INSERT INTO "audit_targets" VALUES(1,1,0);
 INSERT INTO "audit_targets" VALUES(1,2,0);
 INSERT INTO "audit_targets" VALUES(1,3,0);
-INSERT INTO "audit_targets" VALUES(16,3,3);
 INSERT INTO "audit_targets" VALUES(1,4,0);
-INSERT INTO "audit_targets" VALUES(14,4,4);
-INSERT INTO "audit_targets" VALUES(15,4,4);
 INSERT INTO "audit_targets" VALUES(1,5,0);
 INSERT INTO "audit_targets" VALUES(1,6,0);
 INSERT INTO "audit_targets" VALUES(1,7,0);
-INSERT INTO "audit_targets" VALUES(2,7,6);
 INSERT INTO "audit_targets" VALUES(1,8,0);
-INSERT INTO "audit_targets" VALUES(20,8,29);
 INSERT INTO "audit_targets" VALUES(1,9,0);
-INSERT INTO "audit_targets" VALUES(5,9,8);
-INSERT INTO "audit_targets" VALUES(8,9,0);
-INSERT INTO "audit_targets" VALUES(9,9,0);
 INSERT INTO "audit_targets" VALUES(1,10,0);
 INSERT INTO "audit_targets" VALUES(1,11,0);
+INSERT INTO "audit_targets" VALUES(1,12,0);
+INSERT INTO "audit_targets" VALUES(1,13,0);
+INSERT INTO "audit_targets" VALUES(3,12,0);
 INSERT INTO "audit_targets" VALUES(4,11,0);
 INSERT INTO "audit_targets" VALUES(7,11,0);
-INSERT INTO "audit_targets" VALUES(1,12,0);
-INSERT INTO "audit_targets" VALUES(3,12,0);
-INSERT INTO "audit_targets" VALUES(1,13,0);
+INSERT INTO "audit_targets" VALUES(8,9,0);
+INSERT INTO "audit_targets" VALUES(9,9,0);
 INSERT INTO "audit_targets" VALUES(10,14,0);
 INSERT INTO "audit_targets" VALUES(10,15,0);
 INSERT INTO "audit_targets" VALUES(10,16,0);
 INSERT INTO "audit_targets" VALUES(10,17,0);
-INSERT INTO "audit_targets" VALUES(13,17,0);
 INSERT INTO "audit_targets" VALUES(10,18,0);
-INSERT INTO "audit_targets" VALUES(12,18,20);
 INSERT INTO "audit_targets" VALUES(10,19,0);
 INSERT INTO "audit_targets" VALUES(10,20,0);
+INSERT INTO "audit_targets" VALUES(13,17,0);
 INSERT INTO "audit_targets" VALUES(13,21,0);
 INSERT INTO "audit_targets" VALUES(17,22,0);
+INSERT INTO "audit_targets" VALUES(17,23,0);
+INSERT INTO "audit_targets" VALUES(17,24,0);
+INSERT INTO "audit_targets" VALUES(16,3,3);
+INSERT INTO "audit_targets" VALUES(14,4,4);
+INSERT INTO "audit_targets" VALUES(15,4,4);
+INSERT INTO "audit_targets" VALUES(2,7,6);
+INSERT INTO "audit_targets" VALUES(5,9,8);
+INSERT INTO "audit_targets" VALUES(12,18,20);
+INSERT INTO "audit_targets" VALUES(19,23,24);
 INSERT INTO "audit_targets" VALUES(18,22,26);
 INSERT INTO "audit_targets" VALUES(18,22,27);
 INSERT INTO "audit_targets" VALUES(18,22,28);
-INSERT INTO "audit_targets" VALUES(17,23,0);
-INSERT INTO "audit_targets" VALUES(19,23,24);
-INSERT INTO "audit_targets" VALUES(17,24,0);
+INSERT INTO "audit_targets" VALUES(20,8,29);
 CREATE TABLE batches (
 	id INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT, 
 	name TEXT, 
@@ -132,7 +132,7 @@ CREATE TABLE batches (
 	command TEXT NOT NULL, 
 	created_at INTEGER NOT NULL
 );
-INSERT INTO "batches" VALUES(1,'february',22,NULL,739649,0,0,0,0,0,'batch','batchdeck backfill start monthly --biz 2026-02-01..2026-02-03',1772528416271);
+INSERT INTO "batches" VALUES(1,'february',22,NULL,739649,0,0,0,0,0,'batch','batchdeck backfill start monthly --biz 2026-02-01..2026-02-03',1772528478082);
 CREATE TABLE decisions (
 	id INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT, 
 	action TEXT NOT NULL, 
@@ -205,11 +205,11 @@ CREATE TABLE deploys (
 	changed_settings BOOLEAN NOT NULL, 
 	note TEXT
 );
-INSERT INTO "deploys" VALUES(1,1772528401024,'batch','61963f0169c6d06ad6ba7106c170c8f39d287c44024a62cf6b795d4e05bf101d','{"timezone": "UTC", "pass_env": [], "resource_groups": {"default": {"slots": 16, "executor": "local"}}, "broker": null, "lease": 300000, "connections": {"shop": {"url": "sqlite:///shop.db", "secret": null, "was_url": false}}, "retention": {"instances": 3153600000000, "full_logs": 3153600000000, "audit": 3153600000000}, "export_dir": "exports", "channels": {"hook": {"url": null, "secret": "HOOK_URL", "was_url": false}}, "alerts": [{"name": "failures", "on": ["failed"], "to": ["hook"], "where": "job:broken", "by": null, "after": null, "repeat_times": 0, "repeat_every": 0, "quiet": []}], "baselines": []}','{"approved": 1, "awaiting": 1, "blocked": 1, "broken": 1, "child": 1, "flaky": 1, "frozen": 1, "lenient": 1, "load": 1, "parent": 1, "report": 1, "resting": 1, "suspended": 1}',NULL,NULL,1,0,1,NULL);
-INSERT INTO "deploys" VALUES(2,1772528405038,'batch','c414bd50a4df85e9fd354118ce1082b199c45056cb8717a8f38b78f99565afb6','{"timezone": "UTC", "pass_env": [], "resource_groups": {"default": {"slots": 16, "executor": "local"}}, "broker": null, "lease": 300000, "connections": {"shop": {"url": "sqlite:///shop.db", "secret": null, "was_url": false}}, "retention": {"instances": 3153600000000, "full_logs": 3153600000000, "audit": 3153600000000}, "export_dir": "exports", "channels": {"hook": {"url": null, "secret": "HOOK_URL", "was_url": false}}, "alerts": [{"name": "failures", "on": ["failed"], "to": ["hook"], "where": "job:broken", "by": null, "after": null, "repeat_times": 0, "repeat_every": 0, "quiet": []}], "baselines": []}','{"approved": 1, "awaiting": 1, "blocked": 1, "broken": 1, "child": 1, "flaky": 1, "frozen": 1, "lenient": 1, "load": 1, "parent": 1, "report": 2, "resting": 1, "suspended": 1}',1,NULL,1,0,0,'give it an owner');
-INSERT INTO "deploys" VALUES(3,1772528409661,'batch','9cdbde9dbb7d80efca36f246145c502639bfa43aa9b8c31a7a767e85b833dc1a','{"timezone": "UTC", "pass_env": [], "resource_groups": {"default": {"slots": 16, "executor": "local"}}, "broker": null, "lease": 300000, "connections": {"shop": {"url": "sqlite:///shop.db", "secret": null, "was_url": false}}, "retention": {"instances": 3153600000000, "full_logs": 3153600000000, "audit": 3153600000000}, "export_dir": "exports", "channels": {"hook": {"url": null, "secret": "HOOK_URL", "was_url": false}}, "alerts": [{"name": "failures", "on": ["failed"], "to": ["hook"], "where": "job:broken", "by": null, "after": null, "repeat_times": 0, "repeat_every": 0, "quiet": []}], "baselines": []}','{"approved": 1, "awaiting": 1, "blocked": 1, "broken": 1, "child": 1, "flaky": 1, "follower": 1, "frozen": 1, "held": 1, "lenient": 1, "load": 1, "locker": 1, "old_name": 1, "on_event": 1, "on_file": 1, "parent": 1, "report": 2, "resting": 1, "suspended": 1, "tables": 1}',2,NULL,1,0,0,NULL);
-INSERT INTO "deploys" VALUES(4,1772528412572,'batch','736b6c0955da79f16ef6f3708fa5ac0f92142e3cc3b98ee7462a47433e53ec37','{"timezone": "UTC", "pass_env": [], "resource_groups": {"default": {"slots": 16, "executor": "local"}}, "broker": null, "lease": 300000, "connections": {"shop": {"url": "sqlite:///shop.db", "secret": null, "was_url": false}}, "retention": {"instances": 3153600000000, "full_logs": 3153600000000, "audit": 3153600000000}, "export_dir": "exports", "channels": {"hook": {"url": null, "secret": "HOOK_URL", "was_url": false}}, "alerts": [{"name": "failures", "on": ["failed"], "to": ["hook"], "where": "job:broken", "by": null, "after": null, "repeat_times": 0, "repeat_every": 0, "quiet": []}], "baselines": []}','{"approved": 1, "awaiting": 1, "blocked": 1, "broken": 1, "child": 1, "flaky": 1, "follower": 1, "frozen": 1, "held": 1, "lenient": 1, "load": 1, "locked_out": 1, "locker": 1, "new_name": 2, "on_event": 1, "on_file": 1, "parent": 1, "report": 2, "resting": 1, "suspended": 1, "tables": 1}',3,NULL,1,0,0,NULL);
-INSERT INTO "deploys" VALUES(5,1772528415754,'batch','c5c919f970c72ad1a27a872aaa4efcbc2c4efaf310dfbe71d6f548e78db2b152','{"timezone": "UTC", "pass_env": [], "resource_groups": {"default": {"slots": 16, "executor": "local"}}, "broker": null, "lease": 300000, "connections": {"shop": {"url": "sqlite:///shop.db", "secret": null, "was_url": false}}, "retention": {"instances": 3153600000000, "full_logs": 3153600000000, "audit": 3153600000000}, "export_dir": "exports", "channels": {"hook": {"url": null, "secret": "HOOK_URL", "was_url": false}}, "alerts": [{"name": "failures", "on": ["failed"], "to": ["hook"], "where": "job:broken", "by": null, "after": null, "repeat_times": 0, "repeat_every": 0, "quiet": []}], "baselines": []}','{"approved": 1, "awaiting": 1, "blocked": 1, "broken": 1, "child": 1, "flaky": 1, "follower": 1, "frozen": 1, "held": 1, "lenient": 1, "load": 1, "locked_out": 1, "locker": 1, "monthly": 1, "new_name": 2, "on_event": 1, "on_file": 1, "parent": 1, "paused": 1, "report": 2, "resting": 1, "slow": 1, "suspended": 1, "tables": 1}',4,NULL,1,0,0,NULL);
+INSERT INTO "deploys" VALUES(1,1772528407697,'batch','61963f0169c6d06ad6ba7106c170c8f39d287c44024a62cf6b795d4e05bf101d','{"timezone": "UTC", "pass_env": [], "resource_groups": {"default": {"slots": 16, "executor": "local"}}, "broker": null, "lease": 300000, "connections": {"shop": {"url": "sqlite:///shop.db", "secret": null, "was_url": false}}, "retention": {"instances": 3153600000000, "full_logs": 3153600000000, "audit": 3153600000000}, "export_dir": "exports", "channels": {"hook": {"url": null, "secret": "HOOK_URL", "was_url": false}}, "alerts": [{"name": "failures", "on": ["failed"], "to": ["hook"], "where": "job:broken", "by": null, "after": null, "repeat_times": 0, "repeat_every": 0, "quiet": []}], "baselines": []}','{"approved": 1, "awaiting": 1, "blocked": 1, "broken": 1, "child": 1, "flaky": 1, "frozen": 1, "lenient": 1, "load": 1, "parent": 1, "report": 1, "resting": 1, "suspended": 1}',NULL,NULL,1,0,1,NULL);
+INSERT INTO "deploys" VALUES(2,1772528430876,'batch','c414bd50a4df85e9fd354118ce1082b199c45056cb8717a8f38b78f99565afb6','{"timezone": "UTC", "pass_env": [], "resource_groups": {"default": {"slots": 16, "executor": "local"}}, "broker": null, "lease": 300000, "connections": {"shop": {"url": "sqlite:///shop.db", "secret": null, "was_url": false}}, "retention": {"instances": 3153600000000, "full_logs": 3153600000000, "audit": 3153600000000}, "export_dir": "exports", "channels": {"hook": {"url": null, "secret": "HOOK_URL", "was_url": false}}, "alerts": [{"name": "failures", "on": ["failed"], "to": ["hook"], "where": "job:broken", "by": null, "after": null, "repeat_times": 0, "repeat_every": 0, "quiet": []}], "baselines": []}','{"approved": 1, "awaiting": 1, "blocked": 1, "broken": 1, "child": 1, "flaky": 1, "frozen": 1, "lenient": 1, "load": 1, "parent": 1, "report": 2, "resting": 1, "suspended": 1}',1,NULL,1,0,0,'give it an owner');
+INSERT INTO "deploys" VALUES(3,1772528456615,'batch','9cdbde9dbb7d80efca36f246145c502639bfa43aa9b8c31a7a767e85b833dc1a','{"timezone": "UTC", "pass_env": [], "resource_groups": {"default": {"slots": 16, "executor": "local"}}, "broker": null, "lease": 300000, "connections": {"shop": {"url": "sqlite:///shop.db", "secret": null, "was_url": false}}, "retention": {"instances": 3153600000000, "full_logs": 3153600000000, "audit": 3153600000000}, "export_dir": "exports", "channels": {"hook": {"url": null, "secret": "HOOK_URL", "was_url": false}}, "alerts": [{"name": "failures", "on": ["failed"], "to": ["hook"], "where": "job:broken", "by": null, "after": null, "repeat_times": 0, "repeat_every": 0, "quiet": []}], "baselines": []}','{"approved": 1, "awaiting": 1, "blocked": 1, "broken": 1, "child": 1, "flaky": 1, "follower": 1, "frozen": 1, "held": 1, "lenient": 1, "load": 1, "locker": 1, "old_name": 1, "on_event": 1, "on_file": 1, "parent": 1, "report": 2, "resting": 1, "suspended": 1, "tables": 1}',2,NULL,1,0,0,NULL);
+INSERT INTO "deploys" VALUES(4,1772528466674,'batch','736b6c0955da79f16ef6f3708fa5ac0f92142e3cc3b98ee7462a47433e53ec37','{"timezone": "UTC", "pass_env": [], "resource_groups": {"default": {"slots": 16, "executor": "local"}}, "broker": null, "lease": 300000, "connections": {"shop": {"url": "sqlite:///shop.db", "secret": null, "was_url": false}}, "retention": {"instances": 3153600000000, "full_logs": 3153600000000, "audit": 3153600000000}, "export_dir": "exports", "channels": {"hook": {"url": null, "secret": "HOOK_URL", "was_url": false}}, "alerts": [{"name": "failures", "on": ["failed"], "to": ["hook"], "where": "job:broken", "by": null, "after": null, "repeat_times": 0, "repeat_every": 0, "quiet": []}], "baselines": []}','{"approved": 1, "awaiting": 1, "blocked": 1, "broken": 1, "child": 1, "flaky": 1, "follower": 1, "frozen": 1, "held": 1, "lenient": 1, "load": 1, "locked_out": 1, "locker": 1, "new_name": 2, "on_event": 1, "on_file": 1, "parent": 1, "report": 2, "resting": 1, "suspended": 1, "tables": 1}',3,NULL,1,0,0,NULL);
+INSERT INTO "deploys" VALUES(5,1772528476436,'batch','c5c919f970c72ad1a27a872aaa4efcbc2c4efaf310dfbe71d6f548e78db2b152','{"timezone": "UTC", "pass_env": [], "resource_groups": {"default": {"slots": 16, "executor": "local"}}, "broker": null, "lease": 300000, "connections": {"shop": {"url": "sqlite:///shop.db", "secret": null, "was_url": false}}, "retention": {"instances": 3153600000000, "full_logs": 3153600000000, "audit": 3153600000000}, "export_dir": "exports", "channels": {"hook": {"url": null, "secret": "HOOK_URL", "was_url": false}}, "alerts": [{"name": "failures", "on": ["failed"], "to": ["hook"], "where": "job:broken", "by": null, "after": null, "repeat_times": 0, "repeat_every": 0, "quiet": []}], "baselines": []}','{"approved": 1, "awaiting": 1, "blocked": 1, "broken": 1, "child": 1, "flaky": 1, "follower": 1, "frozen": 1, "held": 1, "lenient": 1, "load": 1, "locked_out": 1, "locker": 1, "monthly": 1, "new_name": 2, "on_event": 1, "on_file": 1, "parent": 1, "paused": 1, "report": 2, "resting": 1, "slow": 1, "suspended": 1, "tables": 1}',4,NULL,1,0,0,NULL);
 CREATE TABLE event_keys (
 	event TEXT NOT NULL, 
 	"key" TEXT NOT NULL, 
@@ -221,7 +221,7 @@ CREATE TABLE event_keys (
  WITHOUT ROWID
 
 ;
-INSERT INTO "event_keys" VALUES('delivered','first',18,20,1772528410532);
+INSERT INTO "event_keys" VALUES('delivered','first',18,20,1772528459598);
 CREATE TABLE events (
 	id INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT, 
 	instance_id INTEGER NOT NULL, 
@@ -230,81 +230,81 @@ CREATE TABLE events (
 	status TEXT NOT NULL, 
 	waiting_for TEXT
 );
-INSERT INTO "events" VALUES(1,1,1,1772528401024,'waiting','confirm');
-INSERT INTO "events" VALUES(2,2,1,1772528401024,'waiting','file');
-INSERT INTO "events" VALUES(3,3,1,1772528401024,'waiting','upstream');
-INSERT INTO "events" VALUES(4,11,1,1772528401024,'waiting','upstream');
-INSERT INTO "events" VALUES(5,12,1,1772528401024,'waiting','upstream');
-INSERT INTO "events" VALUES(6,6,1,1772528401497,'frozen',NULL);
-INSERT INTO "events" VALUES(7,13,1,1772528401957,'waiting','job_paused');
-INSERT INTO "events" VALUES(8,4,1,1772528402408,'waiting','resources');
-INSERT INTO "events" VALUES(9,5,1,1772528402408,'waiting','resources');
-INSERT INTO "events" VALUES(10,7,1,1772528402408,'waiting','resources');
-INSERT INTO "events" VALUES(11,8,1,1772528402408,'waiting','resources');
-INSERT INTO "events" VALUES(12,10,1,1772528402408,'waiting','resources');
-INSERT INTO "events" VALUES(13,14,1,1772528402408,'waiting','resources');
-INSERT INTO "events" VALUES(14,9,1,1772528402408,'waiting','overlap');
-INSERT INTO "events" VALUES(15,4,1,1772528402408,'running',NULL);
-INSERT INTO "events" VALUES(16,5,1,1772528402408,'running',NULL);
-INSERT INTO "events" VALUES(17,7,1,1772528402408,'running',NULL);
-INSERT INTO "events" VALUES(18,8,1,1772528402408,'running',NULL);
-INSERT INTO "events" VALUES(19,10,1,1772528402408,'running',NULL);
-INSERT INTO "events" VALUES(20,14,1,1772528402408,'running',NULL);
-INSERT INTO "events" VALUES(21,7,1,1772528402528,'success',NULL);
-INSERT INTO "events" VALUES(22,15,1,1772528402528,'waiting','resources');
-INSERT INTO "events" VALUES(23,15,1,1772528402528,'running',NULL);
-INSERT INTO "events" VALUES(24,4,1,1772528402604,'failed',NULL);
-INSERT INTO "events" VALUES(25,14,1,1772528402604,'abnormal',NULL);
-INSERT INTO "events" VALUES(26,5,1,1772528402662,'success',NULL);
-INSERT INTO "events" VALUES(27,15,1,1772528402662,'abnormal',NULL);
-INSERT INTO "events" VALUES(28,8,1,1772528402929,'success',NULL);
-INSERT INTO "events" VALUES(29,11,1,1772528402929,'waiting','resources');
-INSERT INTO "events" VALUES(30,9,1,1772528402929,'waiting','resources');
-INSERT INTO "events" VALUES(31,11,1,1772528402929,'running',NULL);
-INSERT INTO "events" VALUES(32,9,1,1772528402929,'running',NULL);
-INSERT INTO "events" VALUES(33,11,1,1772528402964,'success',NULL);
-INSERT INTO "events" VALUES(34,9,1,1772528403415,'success',NULL);
-INSERT INTO "events" VALUES(35,12,1,1772528403415,'waiting','resources');
-INSERT INTO "events" VALUES(36,12,1,1772528403415,'running',NULL);
-INSERT INTO "events" VALUES(37,12,1,1772528403428,'success',NULL);
-INSERT INTO "events" VALUES(38,8,2,1772528405803,'waiting',NULL);
-INSERT INTO "events" VALUES(39,8,2,1772528406345,'waiting','resources');
-INSERT INTO "events" VALUES(40,8,2,1772528406345,'running',NULL);
-INSERT INTO "events" VALUES(41,8,2,1772528406848,'success',NULL);
-INSERT INTO "events" VALUES(42,16,1,1772528410197,'waiting','hold');
-INSERT INTO "events" VALUES(43,20,1,1772528411032,'waiting','resources');
-INSERT INTO "events" VALUES(44,17,1,1772528411032,'waiting','resources');
-INSERT INTO "events" VALUES(45,18,1,1772528411032,'waiting','resources');
-INSERT INTO "events" VALUES(46,19,1,1772528411032,'waiting','resources');
-INSERT INTO "events" VALUES(47,17,1,1772528411032,'running',NULL);
-INSERT INTO "events" VALUES(48,18,1,1772528411032,'running',NULL);
-INSERT INTO "events" VALUES(49,19,1,1772528411032,'running',NULL);
-INSERT INTO "events" VALUES(50,20,1,1772528411032,'running',NULL);
-INSERT INTO "events" VALUES(51,18,1,1772528411151,'success',NULL);
-INSERT INTO "events" VALUES(52,20,1,1772528411151,'success',NULL);
-INSERT INTO "events" VALUES(53,21,1,1772528411151,'waiting','resources');
-INSERT INTO "events" VALUES(54,21,1,1772528411151,'running',NULL);
-INSERT INTO "events" VALUES(55,17,1,1772528411215,'abnormal',NULL);
-INSERT INTO "events" VALUES(56,22,1,1772528411215,'waiting','resources');
-INSERT INTO "events" VALUES(57,21,1,1772528411248,'success',NULL);
-INSERT INTO "events" VALUES(58,22,1,1772528411248,'running',NULL);
-INSERT INTO "events" VALUES(59,22,1,1772528411266,'success',NULL);
-INSERT INTO "events" VALUES(60,19,1,1772528411272,'failed',NULL);
-INSERT INTO "events" VALUES(61,23,1,1772528412572,'waiting','lock');
-INSERT INTO "events" VALUES(62,4,1,1772528413052,'forced_success',NULL);
-INSERT INTO "events" VALUES(63,3,1,1772528413052,'waiting',NULL);
-INSERT INTO "events" VALUES(64,4,1,1772528413457,'failed',NULL);
-INSERT INTO "events" VALUES(65,3,1,1772528413457,'waiting','upstream');
-INSERT INTO "events" VALUES(66,26,1,1772528416271,'waiting','turn');
-INSERT INTO "events" VALUES(67,27,1,1772528416271,'waiting','turn');
-INSERT INTO "events" VALUES(68,28,1,1772528416271,'waiting','turn');
-INSERT INTO "events" VALUES(69,24,1,1772528417716,'waiting','resources');
-INSERT INTO "events" VALUES(70,25,1,1772528417716,'waiting','resources');
-INSERT INTO "events" VALUES(71,24,1,1772528417716,'running',NULL);
-INSERT INTO "events" VALUES(72,25,1,1772528417716,'running',NULL);
-INSERT INTO "events" VALUES(73,26,1,1772528417835,'waiting','resources');
-INSERT INTO "events" VALUES(74,26,1,1772528417835,'running',NULL);
-INSERT INTO "events" VALUES(75,24,1,1772528420320,'paused',NULL);
+INSERT INTO "events" VALUES(1,1,1,1772528407697,'waiting','confirm');
+INSERT INTO "events" VALUES(2,2,1,1772528407697,'waiting','file');
+INSERT INTO "events" VALUES(3,3,1,1772528407697,'waiting','upstream');
+INSERT INTO "events" VALUES(4,11,1,1772528407697,'waiting','upstream');
+INSERT INTO "events" VALUES(5,12,1,1772528407697,'waiting','upstream');
+INSERT INTO "events" VALUES(6,6,1,1772528411547,'frozen',NULL);
+INSERT INTO "events" VALUES(7,13,1,1772528415260,'waiting','job_paused');
+INSERT INTO "events" VALUES(8,4,1,1772528418892,'waiting','resources');
+INSERT INTO "events" VALUES(9,5,1,1772528418892,'waiting','resources');
+INSERT INTO "events" VALUES(10,7,1,1772528418892,'waiting','resources');
+INSERT INTO "events" VALUES(11,8,1,1772528418892,'waiting','resources');
+INSERT INTO "events" VALUES(12,10,1,1772528418892,'waiting','resources');
+INSERT INTO "events" VALUES(13,14,1,1772528418892,'waiting','resources');
+INSERT INTO "events" VALUES(14,9,1,1772528418892,'waiting','overlap');
+INSERT INTO "events" VALUES(15,4,1,1772528418892,'running',NULL);
+INSERT INTO "events" VALUES(16,5,1,1772528418892,'running',NULL);
+INSERT INTO "events" VALUES(17,7,1,1772528418892,'running',NULL);
+INSERT INTO "events" VALUES(18,8,1,1772528418892,'running',NULL);
+INSERT INTO "events" VALUES(19,10,1,1772528418892,'running',NULL);
+INSERT INTO "events" VALUES(20,14,1,1772528418892,'running',NULL);
+INSERT INTO "events" VALUES(21,7,1,1772528419664,'success',NULL);
+INSERT INTO "events" VALUES(22,15,1,1772528419664,'waiting','resources');
+INSERT INTO "events" VALUES(23,15,1,1772528419664,'running',NULL);
+INSERT INTO "events" VALUES(24,4,1,1772528419887,'failed',NULL);
+INSERT INTO "events" VALUES(25,14,1,1772528419887,'abnormal',NULL);
+INSERT INTO "events" VALUES(26,15,1,1772528419887,'abnormal',NULL);
+INSERT INTO "events" VALUES(27,5,1,1772528420071,'success',NULL);
+INSERT INTO "events" VALUES(28,8,1,1772528421163,'success',NULL);
+INSERT INTO "events" VALUES(29,11,1,1772528421163,'waiting','resources');
+INSERT INTO "events" VALUES(30,9,1,1772528421163,'waiting','resources');
+INSERT INTO "events" VALUES(31,11,1,1772528421163,'running',NULL);
+INSERT INTO "events" VALUES(32,9,1,1772528421163,'running',NULL);
+INSERT INTO "events" VALUES(33,11,1,1772528421287,'success',NULL);
+INSERT INTO "events" VALUES(34,9,1,1772528422714,'success',NULL);
+INSERT INTO "events" VALUES(35,12,1,1772528422714,'waiting','resources');
+INSERT INTO "events" VALUES(36,12,1,1772528422714,'running',NULL);
+INSERT INTO "events" VALUES(37,12,1,1772528422757,'success',NULL);
+INSERT INTO "events" VALUES(38,8,2,1772528433632,'waiting',NULL);
+INSERT INTO "events" VALUES(39,8,2,1772528436787,'waiting','resources');
+INSERT INTO "events" VALUES(40,8,2,1772528436787,'running',NULL);
+INSERT INTO "events" VALUES(41,8,2,1772528439111,'success',NULL);
+INSERT INTO "events" VALUES(42,16,1,1772528458681,'waiting','hold');
+INSERT INTO "events" VALUES(43,20,1,1772528460844,'waiting','resources');
+INSERT INTO "events" VALUES(44,17,1,1772528460844,'waiting','resources');
+INSERT INTO "events" VALUES(45,18,1,1772528460844,'waiting','resources');
+INSERT INTO "events" VALUES(46,19,1,1772528460844,'waiting','resources');
+INSERT INTO "events" VALUES(47,17,1,1772528460844,'running',NULL);
+INSERT INTO "events" VALUES(48,18,1,1772528460844,'running',NULL);
+INSERT INTO "events" VALUES(49,19,1,1772528460844,'running',NULL);
+INSERT INTO "events" VALUES(50,20,1,1772528460844,'running',NULL);
+INSERT INTO "events" VALUES(51,18,1,1772528461328,'success',NULL);
+INSERT INTO "events" VALUES(52,20,1,1772528461328,'success',NULL);
+INSERT INTO "events" VALUES(53,21,1,1772528461328,'waiting','resources');
+INSERT INTO "events" VALUES(54,21,1,1772528461328,'running',NULL);
+INSERT INTO "events" VALUES(55,21,1,1772528461611,'success',NULL);
+INSERT INTO "events" VALUES(56,17,1,1772528461611,'abnormal',NULL);
+INSERT INTO "events" VALUES(57,22,1,1772528461611,'waiting','resources');
+INSERT INTO "events" VALUES(58,19,1,1772528461717,'failed',NULL);
+INSERT INTO "events" VALUES(59,22,1,1772528461717,'running',NULL);
+INSERT INTO "events" VALUES(60,22,1,1772528461758,'success',NULL);
+INSERT INTO "events" VALUES(61,23,1,1772528466674,'waiting','lock');
+INSERT INTO "events" VALUES(62,4,1,1772528468164,'forced_success',NULL);
+INSERT INTO "events" VALUES(63,3,1,1772528468164,'waiting',NULL);
+INSERT INTO "events" VALUES(64,4,1,1772528469360,'failed',NULL);
+INSERT INTO "events" VALUES(65,3,1,1772528469360,'waiting','upstream');
+INSERT INTO "events" VALUES(66,26,1,1772528478082,'waiting','turn');
+INSERT INTO "events" VALUES(67,27,1,1772528478082,'waiting','turn');
+INSERT INTO "events" VALUES(68,28,1,1772528478082,'waiting','turn');
+INSERT INTO "events" VALUES(69,24,1,1772528481320,'waiting','resources');
+INSERT INTO "events" VALUES(70,25,1,1772528481320,'waiting','resources');
+INSERT INTO "events" VALUES(71,24,1,1772528481320,'running',NULL);
+INSERT INTO "events" VALUES(72,25,1,1772528481320,'running',NULL);
+INSERT INTO "events" VALUES(73,26,1,1772528481718,'waiting','resources');
+INSERT INTO "events" VALUES(74,26,1,1772528481718,'running',NULL);
+INSERT INTO "events" VALUES(75,24,1,1772528487217,'paused',NULL);
 CREATE TABLE exports (
 	id INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT, 
 	at INTEGER NOT NULL, 
@@ -389,7 +389,7 @@ INSERT INTO "facets" VALUES('node','second',5,1);
 INSERT INTO "facets" VALUES('node','second',13,1);
 INSERT INTO "facets" VALUES('node','second',23,1);
 INSERT INTO "facets" VALUES('node','up',20,1);
-INSERT INTO "facets" VALUES('read_key','/tmp/batchdeck-yxmfnev1/home/arrived',2,1);
+INSERT INTO "facets" VALUES('read_key','/dev/shm/batchdeck-c9he86y6/home/arrived',2,1);
 INSERT INTO "facets" VALUES('read_key','arrived',2,1);
 INSERT INTO "facets" VALUES('source','on_event',14,1);
 INSERT INTO "facets" VALUES('subjob','child',10,1);
@@ -435,7 +435,7 @@ CREATE TABLE file_watches (
 	error TEXT, 
 	PRIMARY KEY (job_id)
 );
-INSERT INTO "file_watches" VALUES(19,44,0,0,NULL);
+INSERT INTO "file_watches" VALUES(19,43,0,0,NULL);
 CREATE TABLE found_files (
 	id INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT, 
 	job_id INTEGER NOT NULL, 
@@ -452,7 +452,7 @@ CREATE TABLE handled_files (
  WITHOUT ROWID
 
 ;
-INSERT INTO "handled_files" VALUES(19,X'175F6E9E37B81F3653DE2ADA90B55DFB','["incoming/first.csv", 2, 1798779113771600266, 1798779113771600266, "", 9947751, "65024:9947719"]',NULL);
+INSERT INTO "handled_files" VALUES(19,X'175F6E9E37B81F3653DE2ADA90B55DFB','["incoming/first.csv", 2, 1798779455193401236, 1798779455193401236, "", 123281, "33:123280"]',NULL);
 CREATE TABLE holds (
 	id INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT, 
 	name TEXT NOT NULL, 
@@ -465,7 +465,7 @@ CREATE TABLE holds (
 	ends_at INTEGER, 
 	lifted BOOLEAN NOT NULL
 );
-INSERT INTO "holds" VALUES(1,'works','job:held','batch','[]',1772528410197,1772528410197,3,4070908800000,0);
+INSERT INTO "holds" VALUES(1,'works','job:held','batch','[]',1772528458681,1772528458681,3,4070908800000,0);
 CREATE TABLE instances (
 	id INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT, 
 	job_id INTEGER NOT NULL, 
@@ -532,37 +532,38 @@ CREATE TABLE instances (
 	params JSON, 
 	overrides JSON, 
 	released JSON, 
-	triggered_by JSON
+	triggered_by JSON, 
+	own_freeze JSON
 );
-INSERT INTO "instances" VALUES(1,1,1772330400000,739676,1,5,1,0,1772528401024,0,'scheduled','waiting','default','confirm',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,0,0,0,1,0,0,0,0,1,0,1,0,0,0,0,0,0,0,0,0,0,0,0,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
-INSERT INTO "instances" VALUES(2,2,1772330400000,739676,1,5,1,0,1772528401024,0,'scheduled','waiting','default','file',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,1772528402408,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,0,0,0,1,0,0,0,0,1,0,1,0,0,0,0,0,0,0,0,0,0,0,0,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
-INSERT INTO "instances" VALUES(3,3,1772330400000,739676,1,9,1,0,1772528401024,0,'scheduled','waiting','default','upstream',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,4,1772330400000,NULL,NULL,NULL,NULL,0,0,0,1,0,0,0,0,1,0,1,1,0,0,0,0,0,0,0,0,0,0,0,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
-INSERT INTO "instances" VALUES(4,4,1772330400000,739676,1,5,1,0,1772528401024,52,'scheduled','failed','default',NULL,NULL,NULL,NULL,NULL,NULL,'cat: mended: No such file or directory','f9fb1d8573a8',1772528402408,1772528402604,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,0,0,0,1,0,0,0,0,1,0,1,0,0,0,0,0,0,0,0,0,0,0,0,NULL,NULL,NULL,'{}',NULL,NULL,NULL);
-INSERT INTO "instances" VALUES(5,6,1772330400000,739676,1,5,1,0,1772528401024,8,'scheduled','success','default',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,1772528402408,1772528402662,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,0,0,0,1,0,0,0,0,1,0,1,0,0,0,0,0,0,0,0,0,0,0,0,NULL,NULL,NULL,'{}',NULL,NULL,NULL);
-INSERT INTO "instances" VALUES(6,7,1772330400000,739676,1,5,1,0,1772528401024,0,'scheduled','frozen','default',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,0,0,0,1,0,0,0,0,0,0,1,0,0,0,0,0,0,0,0,0,0,0,0,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
-INSERT INTO "instances" VALUES(7,8,1772330400000,739676,1,5,1,0,1772528401024,6,'scheduled','success','default',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,1772528402408,1772528402528,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,0,0,0,1,0,0,0,0,1,0,1,0,0,0,0,0,0,0,0,0,0,0,0,NULL,NULL,NULL,'{}',NULL,NULL,NULL);
-INSERT INTO "instances" VALUES(8,9,1772330400000,739676,1,5,2,0,1772528401024,27,'scheduled','success','default',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,1772528406345,1772528406848,486,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,0,0,0,1,0,0,0,1,1,0,1,0,0,0,0,0,0,0,0,0,0,0,0,NULL,NULL,NULL,'{"dt": "20260228"}','{"dt": "20260228"}',NULL,NULL);
-INSERT INTO "instances" VALUES(9,9,1772416800000,739677,1,5,1,0,1772528401024,16,'scheduled','success','default',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,1772528402929,1772528403415,521,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,0,0,0,1,0,0,0,0,1,0,1,0,0,0,0,0,0,0,0,0,0,0,0,NULL,NULL,NULL,'{"dt": "20260301"}',NULL,NULL,NULL);
-INSERT INTO "instances" VALUES(10,10,1772330400000,739676,1,5,1,0,1772528401024,5,'scheduled','running','default',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,1772528402408,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,0,0,0,1,0,0,0,0,1,0,1,0,0,0,0,0,0,0,0,0,0,0,0,NULL,NULL,NULL,'{}',NULL,NULL,NULL);
-INSERT INTO "instances" VALUES(11,11,1772330400000,739676,1,5,1,0,1772528401024,11,'scheduled','success','default',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,1772528402929,1772528402964,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,0,0,0,1,1,0,0,0,1,0,1,0,0,0,0,0,0,0,0,0,0,0,0,NULL,NULL,NULL,'{}',NULL,NULL,NULL);
-INSERT INTO "instances" VALUES(12,11,1772416800000,739677,1,5,1,0,1772528401024,17,'scheduled','success','default',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,1772528403415,1772528403428,35,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,0,0,0,1,0,0,0,0,1,0,1,0,0,0,0,0,0,0,0,0,0,0,0,NULL,NULL,NULL,'{}',NULL,NULL,NULL);
-INSERT INTO "instances" VALUES(13,12,1772330400000,739676,1,5,1,0,1772528401024,0,'scheduled','waiting','default','job_paused',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,0,0,0,1,0,0,0,0,0,0,1,0,0,0,0,0,0,0,0,0,0,0,0,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
-INSERT INTO "instances" VALUES(14,13,1772330400000,739676,1,5,1,0,1772528401024,7,'scheduled','abnormal','default',NULL,NULL,NULL,NULL,NULL,NULL,'cat: mended: No such file or directory','f9fb1d8573a8',1772528402408,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,0,0,0,1,0,0,0,0,1,0,1,0,0,0,0,0,0,0,0,0,0,0,0,NULL,NULL,NULL,'{}',NULL,NULL,NULL);
-INSERT INTO "instances" VALUES(15,5,1772330400000,739676,1,5,1,0,1772528402408,8,'subjob','abnormal','default',NULL,NULL,NULL,NULL,NULL,NULL,'cat: mended: No such file or directory','f9fb1d8573a8',1772528402528,NULL,NULL,NULL,NULL,NULL,NULL,10,NULL,NULL,NULL,NULL,NULL,NULL,NULL,0,0,0,0,0,0,0,0,1,0,1,0,0,0,0,0,1,0,0,0,0,0,0,NULL,NULL,NULL,'{}','{}',NULL,NULL);
-INSERT INTO "instances" VALUES(16,15,1772330400000,739676,1,5,1,0,1772528409661,0,'scheduled','waiting','default','hold',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,0,0,0,1,0,0,0,0,1,0,1,0,0,0,0,0,0,0,0,1,0,0,0,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
-INSERT INTO "instances" VALUES(17,16,1772330400000,739676,1,5,1,0,1772528409661,41,'scheduled','abnormal','default',NULL,NULL,NULL,NULL,NULL,NULL,'cat: mended: No such file or directory','f9fb1d8573a8',1772528411032,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,0,0,0,1,0,0,0,0,1,0,1,0,0,0,0,0,0,0,0,0,0,0,0,NULL,NULL,NULL,'{}',NULL,NULL,NULL);
-INSERT INTO "instances" VALUES(18,17,1772330400000,739676,1,5,1,0,1772528409661,39,'scheduled','success','default',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,1772528411032,1772528411151,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,0,0,0,1,0,0,0,0,1,0,1,0,0,0,0,0,0,0,0,0,0,0,0,NULL,NULL,NULL,'{}',NULL,NULL,NULL);
-INSERT INTO "instances" VALUES(19,20,1772330400000,739676,1,5,1,0,1772528409661,47,'scheduled','failed','default',NULL,NULL,NULL,NULL,NULL,NULL,'cat: mended: No such file or directory','f9fb1d8573a8',1772528411032,1772528411272,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,0,0,0,1,0,0,0,0,1,0,1,0,0,0,0,0,0,0,0,0,0,0,0,NULL,NULL,NULL,'{}',NULL,NULL,NULL);
-INSERT INTO "instances" VALUES(20,18,1772528410532,739678,1,5,1,0,1772528410532,39,'triggered','success','default',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,1772528411032,1772528411151,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,0,0,0,0,0,0,0,0,1,0,1,0,0,0,0,0,1,0,0,0,0,0,0,NULL,NULL,NULL,'{}',NULL,NULL,'{"event": "delivered", "key": "first"}');
-INSERT INTO "instances" VALUES(21,14,1772528411151,739678,1,5,1,0,1772528411151,43,'triggered','success','default',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,1772528411151,1772528411248,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,0,0,0,0,0,0,0,0,1,0,1,0,0,0,0,0,1,0,0,0,0,0,0,NULL,NULL,NULL,'{}',NULL,NULL,'{"after": [20]}');
-INSERT INTO "instances" VALUES(22,19,1772528411203,739678,1,5,1,0,1772528411203,46,'triggered','success','default',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,1772528411248,1772528411266,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,0,0,0,0,0,0,0,0,1,0,1,0,0,0,0,0,1,0,0,0,0,0,0,NULL,NULL,NULL,'{}',NULL,NULL,'{"file": "incoming/first.csv"}');
-INSERT INTO "instances" VALUES(23,21,1772330400000,739676,1,5,1,0,1772528412572,0,'scheduled','waiting','default','lock',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,1772528412572,NULL,NULL,'vault',0,0,0,1,0,0,0,0,1,0,1,0,0,0,0,0,0,0,0,0,0,0,0,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
-INSERT INTO "instances" VALUES(24,23,1772330400000,739676,1,5,1,0,1772528415754,62,'scheduled','paused','default',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,1772528417716,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,0,0,0,1,0,0,0,0,1,0,1,0,0,0,0,0,0,0,0,0,0,0,0,NULL,NULL,NULL,'{}',NULL,NULL,NULL);
-INSERT INTO "instances" VALUES(25,24,1772330400000,739676,1,5,1,0,1772528415754,62,'scheduled','running','default',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,1772528417716,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,0,0,0,1,0,0,0,0,1,0,1,0,0,0,0,0,0,0,0,0,0,0,0,NULL,NULL,NULL,'{}',NULL,NULL,NULL);
-INSERT INTO "instances" VALUES(26,22,1769997600000,739649,1,5,1,739649,1772528416271,63,'backfill','running','default',NULL,NULL,NULL,'february','batch',NULL,NULL,NULL,1772528417835,NULL,NULL,NULL,NULL,1,1,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,0,0,0,1,0,0,0,1,1,0,1,0,0,0,0,0,0,0,0,0,0,0,0,NULL,NULL,NULL,'{}',NULL,NULL,NULL);
-INSERT INTO "instances" VALUES(27,22,1770084000000,739650,1,5,1,739650,1772528416271,0,'backfill','waiting','default','turn',NULL,NULL,'february','batch',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,1,1,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,0,0,0,0,0,0,0,1,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
-INSERT INTO "instances" VALUES(28,22,1770170400000,739651,1,5,1,739651,1772528416271,0,'backfill','waiting','default','turn',NULL,NULL,'february','batch',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,1,1,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,0,0,0,0,0,0,0,1,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
-INSERT INTO "instances" VALUES(29,8,1770775200000,739658,1,5,1,0,1772528421206,0,'manual','waiting','default',NULL,NULL,NULL,NULL,'batch',NULL,NULL,NULL,NULL,NULL,NULL,0,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,0,0,0,0,0,0,0,0,0,0,1,0,0,0,0,0,1,0,0,0,0,0,0,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO "instances" VALUES(1,1,1772330400000,739676,1,5,1,0,1772528407697,0,'scheduled','waiting','default','confirm',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,0,0,0,1,0,0,0,0,1,0,1,0,0,0,0,0,0,0,0,0,0,0,0,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO "instances" VALUES(2,2,1772330400000,739676,1,5,1,0,1772528407697,0,'scheduled','waiting','default','file',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,1772528418892,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,0,0,0,1,0,0,0,0,1,0,1,0,0,0,0,0,0,0,0,0,0,0,0,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO "instances" VALUES(3,3,1772330400000,739676,1,9,1,0,1772528407697,0,'scheduled','waiting','default','upstream',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,4,1772330400000,NULL,NULL,NULL,NULL,0,0,0,1,0,0,0,0,1,0,1,1,0,0,0,0,0,0,0,0,0,0,0,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO "instances" VALUES(4,4,1772330400000,739676,1,5,1,0,1772528407697,52,'scheduled','failed','default',NULL,NULL,NULL,NULL,NULL,NULL,'cat: mended: No such file or directory','f9fb1d8573a8',1772528418892,1772528419887,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,0,0,0,1,0,0,0,0,1,0,1,0,0,0,0,0,0,0,0,0,0,0,0,NULL,NULL,NULL,'{}',NULL,NULL,NULL,NULL);
+INSERT INTO "instances" VALUES(5,6,1772330400000,739676,1,5,1,0,1772528407697,8,'scheduled','success','default',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,1772528418892,1772528420071,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,0,0,0,1,0,0,0,0,1,0,1,0,0,0,0,0,0,0,0,0,0,0,0,NULL,NULL,NULL,'{}',NULL,NULL,NULL,NULL);
+INSERT INTO "instances" VALUES(6,7,1772330400000,739676,1,5,1,0,1772528407697,0,'scheduled','frozen','default',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,0,0,0,1,0,0,0,0,0,0,1,0,0,0,0,0,0,0,0,0,0,0,0,NULL,NULL,NULL,NULL,NULL,NULL,NULL,'{"note": "not before the audit", "by": "batch", "at": 1772528411547}');
+INSERT INTO "instances" VALUES(7,8,1772330400000,739676,1,5,1,0,1772528407697,6,'scheduled','success','default',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,1772528418892,1772528419664,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,0,0,0,1,0,0,0,0,1,0,1,0,0,0,0,0,0,0,0,0,0,0,0,NULL,NULL,NULL,'{}',NULL,NULL,NULL,NULL);
+INSERT INTO "instances" VALUES(8,9,1772330400000,739676,1,5,2,0,1772528407697,27,'scheduled','success','default',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,1772528436787,1772528439111,1551,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,0,0,0,1,0,0,0,1,1,0,1,0,0,0,0,0,0,0,0,0,0,0,0,NULL,NULL,NULL,'{"dt": "20260228"}','{"dt": "20260228"}',NULL,NULL,NULL);
+INSERT INTO "instances" VALUES(9,9,1772416800000,739677,1,5,1,0,1772528407697,16,'scheduled','success','default',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,1772528421163,1772528422714,2271,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,0,0,0,1,0,0,0,0,1,0,1,0,0,0,0,0,0,0,0,0,0,0,0,NULL,NULL,NULL,'{"dt": "20260301"}',NULL,NULL,NULL,NULL);
+INSERT INTO "instances" VALUES(10,10,1772330400000,739676,1,5,1,0,1772528407697,5,'scheduled','running','default',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,1772528418892,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,0,0,0,1,0,0,0,0,1,0,1,0,0,0,0,0,0,0,0,0,0,0,0,NULL,NULL,NULL,'{}',NULL,NULL,NULL,NULL);
+INSERT INTO "instances" VALUES(11,11,1772330400000,739676,1,5,1,0,1772528407697,13,'scheduled','success','default',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,1772528421163,1772528421287,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,0,0,0,1,1,0,0,0,1,0,1,0,0,0,0,0,0,0,0,0,0,0,0,NULL,NULL,NULL,'{}',NULL,NULL,NULL,NULL);
+INSERT INTO "instances" VALUES(12,11,1772416800000,739677,1,5,1,0,1772528407697,17,'scheduled','success','default',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,1772528422714,1772528422757,124,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,0,0,0,1,0,0,0,0,1,0,1,0,0,0,0,0,0,0,0,0,0,0,0,NULL,NULL,NULL,'{}',NULL,NULL,NULL,NULL);
+INSERT INTO "instances" VALUES(13,12,1772330400000,739676,1,5,1,0,1772528407697,0,'scheduled','waiting','default','job_paused',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,0,0,0,1,0,0,0,0,0,0,1,0,0,0,0,0,0,0,0,0,0,0,0,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO "instances" VALUES(14,13,1772330400000,739676,1,5,1,0,1772528407697,7,'scheduled','abnormal','default',NULL,NULL,NULL,NULL,NULL,NULL,'cat: mended: No such file or directory','f9fb1d8573a8',1772528418892,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,0,0,0,1,0,0,0,0,1,0,1,0,0,0,0,0,0,0,0,0,0,0,0,NULL,NULL,NULL,'{}',NULL,NULL,NULL,NULL);
+INSERT INTO "instances" VALUES(15,5,1772330400000,739676,1,5,1,0,1772528418892,7,'subjob','abnormal','default',NULL,NULL,NULL,NULL,NULL,NULL,'cat: mended: No such file or directory','f9fb1d8573a8',1772528419664,NULL,NULL,NULL,NULL,NULL,NULL,10,NULL,NULL,NULL,NULL,NULL,NULL,NULL,0,0,0,0,0,0,0,0,1,0,1,0,0,0,0,0,1,0,0,0,0,0,0,NULL,NULL,NULL,'{}','{}',NULL,NULL,NULL);
+INSERT INTO "instances" VALUES(16,15,1772330400000,739676,1,5,1,0,1772528456615,0,'scheduled','waiting','default','hold',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,0,0,0,1,0,0,0,0,1,0,1,0,0,0,0,0,0,0,0,1,0,0,0,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO "instances" VALUES(17,16,1772330400000,739676,1,5,1,0,1772528456615,44,'scheduled','abnormal','default',NULL,NULL,NULL,NULL,NULL,NULL,'cat: mended: No such file or directory','f9fb1d8573a8',1772528460844,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,0,0,0,1,0,0,0,0,1,0,1,0,0,0,0,0,0,0,0,0,0,0,0,NULL,NULL,NULL,'{}',NULL,NULL,NULL,NULL);
+INSERT INTO "instances" VALUES(18,17,1772330400000,739676,1,5,1,0,1772528456615,40,'scheduled','success','default',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,1772528460844,1772528461328,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,0,0,0,1,0,0,0,0,1,0,1,0,0,0,0,0,0,0,0,0,0,0,0,NULL,NULL,NULL,'{}',NULL,NULL,NULL,NULL);
+INSERT INTO "instances" VALUES(19,20,1772330400000,739676,1,5,1,0,1772528456615,46,'scheduled','failed','default',NULL,NULL,NULL,NULL,NULL,NULL,'cat: mended: No such file or directory','f9fb1d8573a8',1772528460844,1772528461717,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,0,0,0,1,0,0,0,0,1,0,1,0,0,0,0,0,0,0,0,0,0,0,0,NULL,NULL,NULL,'{}',NULL,NULL,NULL,NULL);
+INSERT INTO "instances" VALUES(20,18,1772528459598,739678,1,5,1,0,1772528459598,40,'triggered','success','default',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,1772528460844,1772528461328,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,0,0,0,0,0,0,0,0,1,0,1,0,0,0,0,0,1,0,0,0,0,0,0,NULL,NULL,NULL,'{}',NULL,NULL,'{"event": "delivered", "key": "first"}',NULL);
+INSERT INTO "instances" VALUES(21,14,1772528461328,739678,1,5,1,0,1772528461328,44,'triggered','success','default',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,1772528461328,1772528461611,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,0,0,0,0,0,0,0,0,1,0,1,0,0,0,0,0,1,0,0,0,0,0,0,NULL,NULL,NULL,'{}',NULL,NULL,'{"after": [20]}',NULL);
+INSERT INTO "instances" VALUES(22,19,1772528461535,739678,1,5,1,0,1772528461535,47,'triggered','success','default',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,1772528461717,1772528461758,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,0,0,0,0,0,0,0,0,1,0,1,0,0,0,0,0,1,0,0,0,0,0,0,NULL,NULL,NULL,'{}',NULL,NULL,'{"file": "incoming/first.csv"}',NULL);
+INSERT INTO "instances" VALUES(23,21,1772330400000,739676,1,5,1,0,1772528466674,0,'scheduled','waiting','default','lock',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,1772528466674,NULL,NULL,'vault',0,0,0,1,0,0,0,0,1,0,1,0,0,0,0,0,0,0,0,0,0,0,0,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO "instances" VALUES(24,23,1772330400000,739676,1,5,1,0,1772528476436,62,'scheduled','paused','default',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,1772528481320,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,0,0,0,1,0,0,0,0,1,0,1,0,0,0,0,0,0,0,0,0,0,0,0,NULL,NULL,NULL,'{}',NULL,NULL,NULL,NULL);
+INSERT INTO "instances" VALUES(25,24,1772330400000,739676,1,5,1,0,1772528476436,62,'scheduled','running','default',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,1772528481320,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,0,0,0,1,0,0,0,0,1,0,1,0,0,0,0,0,0,0,0,0,0,0,0,NULL,NULL,NULL,'{}',NULL,NULL,NULL,NULL);
+INSERT INTO "instances" VALUES(26,22,1769997600000,739649,1,5,1,739649,1772528478082,63,'backfill','running','default',NULL,NULL,NULL,'february','batch',NULL,NULL,NULL,1772528481718,NULL,NULL,NULL,NULL,1,1,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,0,0,0,1,0,0,0,1,1,0,1,0,0,0,0,0,0,0,0,0,0,0,0,NULL,NULL,NULL,'{}',NULL,NULL,NULL,NULL);
+INSERT INTO "instances" VALUES(27,22,1770084000000,739650,1,5,1,739650,1772528478082,0,'backfill','waiting','default','turn',NULL,NULL,'february','batch',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,1,1,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,0,0,0,0,0,0,0,1,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO "instances" VALUES(28,22,1770170400000,739651,1,5,1,739651,1772528478082,0,'backfill','waiting','default','turn',NULL,NULL,'february','batch',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,1,1,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,0,0,0,0,0,0,0,1,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO "instances" VALUES(29,8,1770775200000,739658,1,5,1,0,1772528489561,0,'manual','waiting','default',NULL,NULL,NULL,NULL,'batch',NULL,NULL,NULL,NULL,NULL,NULL,0,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,0,0,0,0,0,0,0,0,0,0,1,0,0,0,0,0,1,0,0,0,0,0,0,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
 CREATE TABLE jobs (
 	id INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT, 
 	name TEXT NOT NULL, 
@@ -582,32 +583,33 @@ CREATE TABLE jobs (
 	eras JSON NOT NULL, 
 	stops JSON NOT NULL, 
 	stopped_while_frozen BOOLEAN NOT NULL, 
+	paused_before_freeze BOOLEAN NOT NULL, 
 	generated_to INTEGER NOT NULL
 );
-INSERT INTO "jobs" VALUES(1,'approved','default','default','','batch','UTC','active','approved',NULL,'day',1,5,1772323200000,NULL,'[{"rhythm": {"cron": "0 2 * * *", "zone": "UTC", "calendar": null, "on_holiday": "skip"}, "day": 0, "moment": 0}]','[]',0,1772330400000);
-INSERT INTO "jobs" VALUES(2,'awaiting','default','default','','batch','UTC','active','awaiting',NULL,'day',1,5,1772323200000,NULL,'[{"rhythm": {"cron": "0 2 * * *", "zone": "UTC", "calendar": null, "on_holiday": "skip"}, "day": 0, "moment": 0}]','[]',0,1772330400000);
-INSERT INTO "jobs" VALUES(3,'blocked','default','default','','batch','UTC','active','blocked',NULL,'day',1,5,1772323200000,NULL,'[{"rhythm": {"cron": "0 2 * * *", "zone": "UTC", "calendar": null, "on_holiday": "skip"}, "day": 0, "moment": 0}]','[]',0,1772330400000);
-INSERT INTO "jobs" VALUES(4,'broken','default','default','','batch','UTC','active','broken',NULL,'day',1,5,1772323200000,NULL,'[{"rhythm": {"cron": "0 2 * * *", "zone": "UTC", "calendar": null, "on_holiday": "skip"}, "day": 0, "moment": 0}]','[]',0,1772330400000);
-INSERT INTO "jobs" VALUES(5,'child','default','default','','batch','UTC','active','child',NULL,NULL,1,5,1772323200000,NULL,'[]','[]',0,1772323199999);
-INSERT INTO "jobs" VALUES(6,'flaky','default','default','','batch','UTC','active','flaky',NULL,'day',1,5,1772323200000,NULL,'[{"rhythm": {"cron": "0 2 * * *", "zone": "UTC", "calendar": null, "on_holiday": "skip"}, "day": 0, "moment": 0}]','[]',0,1772330400000);
-INSERT INTO "jobs" VALUES(7,'frozen','default','default','','batch','UTC','active','frozen',NULL,'day',1,5,1772323200000,NULL,'[{"rhythm": {"cron": "0 2 * * *", "zone": "UTC", "calendar": null, "on_holiday": "skip"}, "day": 0, "moment": 0}]','[]',0,1772330400000);
-INSERT INTO "jobs" VALUES(8,'lenient','default','default','','batch','UTC','active','lenient',NULL,'day',1,5,1772323200000,NULL,'[{"rhythm": {"cron": "0 2 * * *", "zone": "UTC", "calendar": null, "on_holiday": "skip"}, "day": 0, "moment": 0}]','[]',0,1772330400000);
-INSERT INTO "jobs" VALUES(9,'load','default','default','','batch','UTC','active','load',NULL,'day',1,5,1772323200000,NULL,'[{"rhythm": {"cron": "0 2 * * *", "zone": "UTC", "calendar": null, "on_holiday": "skip"}, "day": 0, "moment": 0}]','[]',0,1772416800000);
-INSERT INTO "jobs" VALUES(10,'parent','default','default','','batch','UTC','active','parent',NULL,'day',1,5,1772323200000,NULL,'[{"rhythm": {"cron": "0 2 * * *", "zone": "UTC", "calendar": null, "on_holiday": "skip"}, "day": 0, "moment": 0}]','[]',0,1772330400000);
-INSERT INTO "jobs" VALUES(11,'report','default','default','finance','batch','UTC','active','report',NULL,'day',2,5,1772323200000,NULL,'[{"rhythm": {"cron": "0 2 * * *", "zone": "UTC", "calendar": null, "on_holiday": "skip"}, "day": 0, "moment": 0}]','[]',0,1772416800000);
-INSERT INTO "jobs" VALUES(12,'resting','default','default','','batch','UTC','paused','resting',NULL,'day',1,5,1772323200000,NULL,'[{"rhythm": {"cron": "0 2 * * *", "zone": "UTC", "calendar": null, "on_holiday": "skip"}, "day": 0, "moment": 0}]','[]',0,1772330400000);
-INSERT INTO "jobs" VALUES(13,'suspended','default','default','','batch','UTC','active','suspended',NULL,'day',1,5,1772323200000,NULL,'[{"rhythm": {"cron": "0 2 * * *", "zone": "UTC", "calendar": null, "on_holiday": "skip"}, "day": 0, "moment": 0}]','[]',0,1772330400000);
-INSERT INTO "jobs" VALUES(14,'follower','default','default','','batch','UTC','active','follower',NULL,NULL,1,5,1772323200000,NULL,'[]','[]',0,1772323199999);
-INSERT INTO "jobs" VALUES(15,'held','default','default','','batch','UTC','active','held',NULL,'day',1,5,1772323200000,NULL,'[{"rhythm": {"cron": "0 2 * * *", "zone": "UTC", "calendar": null, "on_holiday": "skip"}, "day": 0, "moment": 0}]','[]',0,1772330400000);
-INSERT INTO "jobs" VALUES(16,'locker','default','default','','batch','UTC','active','locker',NULL,'day',1,5,1772323200000,NULL,'[{"rhythm": {"cron": "0 2 * * *", "zone": "UTC", "calendar": null, "on_holiday": "skip"}, "day": 0, "moment": 0}]','[]',0,1772330400000);
-INSERT INTO "jobs" VALUES(17,'new_name','default','default','sales','batch','UTC','active','new_name',NULL,'day',2,5,1772323200000,NULL,'[{"rhythm": {"cron": "0 2 * * *", "zone": "UTC", "calendar": null, "on_holiday": "skip"}, "day": 0, "moment": 0}]','[]',0,1772330400000);
-INSERT INTO "jobs" VALUES(18,'on_event','default','default','','batch','UTC','active','on_event',NULL,NULL,1,5,1772323200000,NULL,'[]','[]',0,1772323199999);
-INSERT INTO "jobs" VALUES(19,'on_file','default','default','','batch','UTC','active','on_file',NULL,NULL,1,5,1772323200000,NULL,'[]','[]',0,1772323199999);
-INSERT INTO "jobs" VALUES(20,'tables','default','default','','batch','UTC','active','tables',NULL,'day',1,5,1772323200000,NULL,'[{"rhythm": {"cron": "0 2 * * *", "zone": "UTC", "calendar": null, "on_holiday": "skip"}, "day": 0, "moment": 0}]','[]',0,1772330400000);
-INSERT INTO "jobs" VALUES(21,'locked_out','default','default','','batch','UTC','active','locked_out',NULL,'day',1,5,1772323200000,NULL,'[{"rhythm": {"cron": "0 2 * * *", "zone": "UTC", "calendar": null, "on_holiday": "skip"}, "day": 0, "moment": 0}]','[]',0,1772330400000);
-INSERT INTO "jobs" VALUES(22,'monthly','default','default','','batch','UTC','stopped','monthly',NULL,'day',1,5,1772323200000,NULL,'[{"rhythm": {"cron": "0 2 * * *", "zone": "UTC", "calendar": null, "on_holiday": "skip"}, "day": 0, "moment": 0}]','[[0, null]]',0,1772323199999);
-INSERT INTO "jobs" VALUES(23,'paused','default','default','','batch','UTC','active','paused',NULL,'day',1,5,1772323200000,NULL,'[{"rhythm": {"cron": "0 2 * * *", "zone": "UTC", "calendar": null, "on_holiday": "skip"}, "day": 0, "moment": 0}]','[]',0,1772330400000);
-INSERT INTO "jobs" VALUES(24,'slow','default','default','','batch','UTC','active','slow',NULL,'day',1,5,1772323200000,NULL,'[{"rhythm": {"cron": "0 2 * * *", "zone": "UTC", "calendar": null, "on_holiday": "skip"}, "day": 0, "moment": 0}]','[]',0,1772330400000);
+INSERT INTO "jobs" VALUES(1,'approved','default','default','','batch','UTC','active','approved',NULL,'day',1,5,1772323200000,NULL,'[{"rhythm": {"cron": "0 2 * * *", "zone": "UTC", "calendar": null, "on_holiday": "skip"}, "day": 0, "moment": 0}]','[]',0,0,1772330400000);
+INSERT INTO "jobs" VALUES(2,'awaiting','default','default','','batch','UTC','active','awaiting',NULL,'day',1,5,1772323200000,NULL,'[{"rhythm": {"cron": "0 2 * * *", "zone": "UTC", "calendar": null, "on_holiday": "skip"}, "day": 0, "moment": 0}]','[]',0,0,1772330400000);
+INSERT INTO "jobs" VALUES(3,'blocked','default','default','','batch','UTC','active','blocked',NULL,'day',1,5,1772323200000,NULL,'[{"rhythm": {"cron": "0 2 * * *", "zone": "UTC", "calendar": null, "on_holiday": "skip"}, "day": 0, "moment": 0}]','[]',0,0,1772330400000);
+INSERT INTO "jobs" VALUES(4,'broken','default','default','','batch','UTC','active','broken',NULL,'day',1,5,1772323200000,NULL,'[{"rhythm": {"cron": "0 2 * * *", "zone": "UTC", "calendar": null, "on_holiday": "skip"}, "day": 0, "moment": 0}]','[]',0,0,1772330400000);
+INSERT INTO "jobs" VALUES(5,'child','default','default','','batch','UTC','active','child',NULL,NULL,1,5,1772323200000,NULL,'[]','[]',0,0,1772323199999);
+INSERT INTO "jobs" VALUES(6,'flaky','default','default','','batch','UTC','active','flaky',NULL,'day',1,5,1772323200000,NULL,'[{"rhythm": {"cron": "0 2 * * *", "zone": "UTC", "calendar": null, "on_holiday": "skip"}, "day": 0, "moment": 0}]','[]',0,0,1772330400000);
+INSERT INTO "jobs" VALUES(7,'frozen','default','default','','batch','UTC','active','frozen',NULL,'day',1,5,1772323200000,NULL,'[{"rhythm": {"cron": "0 2 * * *", "zone": "UTC", "calendar": null, "on_holiday": "skip"}, "day": 0, "moment": 0}]','[]',0,0,1772330400000);
+INSERT INTO "jobs" VALUES(8,'lenient','default','default','','batch','UTC','active','lenient',NULL,'day',1,5,1772323200000,NULL,'[{"rhythm": {"cron": "0 2 * * *", "zone": "UTC", "calendar": null, "on_holiday": "skip"}, "day": 0, "moment": 0}]','[]',0,0,1772330400000);
+INSERT INTO "jobs" VALUES(9,'load','default','default','','batch','UTC','active','load',NULL,'day',1,5,1772323200000,NULL,'[{"rhythm": {"cron": "0 2 * * *", "zone": "UTC", "calendar": null, "on_holiday": "skip"}, "day": 0, "moment": 0}]','[]',0,0,1772416800000);
+INSERT INTO "jobs" VALUES(10,'parent','default','default','','batch','UTC','active','parent',NULL,'day',1,5,1772323200000,NULL,'[{"rhythm": {"cron": "0 2 * * *", "zone": "UTC", "calendar": null, "on_holiday": "skip"}, "day": 0, "moment": 0}]','[]',0,0,1772330400000);
+INSERT INTO "jobs" VALUES(11,'report','default','default','finance','batch','UTC','active','report',NULL,'day',2,5,1772323200000,NULL,'[{"rhythm": {"cron": "0 2 * * *", "zone": "UTC", "calendar": null, "on_holiday": "skip"}, "day": 0, "moment": 0}]','[]',0,0,1772416800000);
+INSERT INTO "jobs" VALUES(12,'resting','default','default','','batch','UTC','paused','resting',NULL,'day',1,5,1772323200000,NULL,'[{"rhythm": {"cron": "0 2 * * *", "zone": "UTC", "calendar": null, "on_holiday": "skip"}, "day": 0, "moment": 0}]','[]',0,0,1772330400000);
+INSERT INTO "jobs" VALUES(13,'suspended','default','default','','batch','UTC','active','suspended',NULL,'day',1,5,1772323200000,NULL,'[{"rhythm": {"cron": "0 2 * * *", "zone": "UTC", "calendar": null, "on_holiday": "skip"}, "day": 0, "moment": 0}]','[]',0,0,1772330400000);
+INSERT INTO "jobs" VALUES(14,'follower','default','default','','batch','UTC','active','follower',NULL,NULL,1,5,1772323200000,NULL,'[]','[]',0,0,1772323199999);
+INSERT INTO "jobs" VALUES(15,'held','default','default','','batch','UTC','active','held',NULL,'day',1,5,1772323200000,NULL,'[{"rhythm": {"cron": "0 2 * * *", "zone": "UTC", "calendar": null, "on_holiday": "skip"}, "day": 0, "moment": 0}]','[]',0,0,1772330400000);
+INSERT INTO "jobs" VALUES(16,'locker','default','default','','batch','UTC','active','locker',NULL,'day',1,5,1772323200000,NULL,'[{"rhythm": {"cron": "0 2 * * *", "zone": "UTC", "calendar": null, "on_holiday": "skip"}, "day": 0, "moment": 0}]','[]',0,0,1772330400000);
+INSERT INTO "jobs" VALUES(17,'new_name','default','default','sales','batch','UTC','active','new_name',NULL,'day',2,5,1772323200000,NULL,'[{"rhythm": {"cron": "0 2 * * *", "zone": "UTC", "calendar": null, "on_holiday": "skip"}, "day": 0, "moment": 0}]','[]',0,0,1772330400000);
+INSERT INTO "jobs" VALUES(18,'on_event','default','default','','batch','UTC','active','on_event',NULL,NULL,1,5,1772323200000,NULL,'[]','[]',0,0,1772323199999);
+INSERT INTO "jobs" VALUES(19,'on_file','default','default','','batch','UTC','active','on_file',NULL,NULL,1,5,1772323200000,NULL,'[]','[]',0,0,1772323199999);
+INSERT INTO "jobs" VALUES(20,'tables','default','default','','batch','UTC','active','tables',NULL,'day',1,5,1772323200000,NULL,'[{"rhythm": {"cron": "0 2 * * *", "zone": "UTC", "calendar": null, "on_holiday": "skip"}, "day": 0, "moment": 0}]','[]',0,0,1772330400000);
+INSERT INTO "jobs" VALUES(21,'locked_out','default','default','','batch','UTC','active','locked_out',NULL,'day',1,5,1772323200000,NULL,'[{"rhythm": {"cron": "0 2 * * *", "zone": "UTC", "calendar": null, "on_holiday": "skip"}, "day": 0, "moment": 0}]','[]',0,0,1772330400000);
+INSERT INTO "jobs" VALUES(22,'monthly','default','default','','batch','UTC','stopped','monthly',NULL,'day',1,5,1772323200000,NULL,'[{"rhythm": {"cron": "0 2 * * *", "zone": "UTC", "calendar": null, "on_holiday": "skip"}, "day": 0, "moment": 0}]','[[0, null]]',0,0,1772323199999);
+INSERT INTO "jobs" VALUES(23,'paused','default','default','','batch','UTC','active','paused',NULL,'day',1,5,1772323200000,NULL,'[{"rhythm": {"cron": "0 2 * * *", "zone": "UTC", "calendar": null, "on_holiday": "skip"}, "day": 0, "moment": 0}]','[]',0,0,1772330400000);
+INSERT INTO "jobs" VALUES(24,'slow','default','default','','batch','UTC','active','slow',NULL,'day',1,5,1772323200000,NULL,'[{"rhythm": {"cron": "0 2 * * *", "zone": "UTC", "calendar": null, "on_holiday": "skip"}, "day": 0, "moment": 0}]','[]',0,0,1772330400000);
 CREATE TABLE journal (
 	audit_id INTEGER NOT NULL, 
 	instance_id INTEGER NOT NULL, 
@@ -617,18 +619,18 @@ CREATE TABLE journal (
 	"after" JSON, 
 	PRIMARY KEY (audit_id, instance_id, job_id, hold_id)
 );
-INSERT INTO "journal" VALUES(2,6,7,0,'{"instances": {"id": 6, "job_id": 7, "slot": 1772330400000, "day": 739676, "version": 1, "priority": 5, "run": 1, "rank": 0, "created_at": 1772528401024, "kind": "scheduled", "status": "waiting", "resource_group": "default", "standing": true, "has_turn": true}}','{"instances": {"status": "frozen"}}');
+INSERT INTO "journal" VALUES(2,6,7,0,'{"instances": {"id": 6, "job_id": 7, "slot": 1772330400000, "day": 739676, "version": 1, "priority": 5, "run": 1, "rank": 0, "created_at": 1772528407697, "kind": "scheduled", "status": "waiting", "resource_group": "default", "standing": true, "has_turn": true}}','{"instances": {"status": "frozen", "own_freeze": {"note": "not before the audit", "by": "batch", "at": 1772528411547}}}');
 INSERT INTO "journal" VALUES(3,0,12,0,'{"jobs": {"id": 12, "state": "active"}}','{"jobs": {"state": "paused"}}');
-INSERT INTO "journal" VALUES(5,8,9,0,'{"instances": {"id": 8, "job_id": 9, "slot": 1772330400000, "day": 739676, "version": 1, "priority": 5, "run": 1, "rank": 0, "created_at": 1772528401024, "kind": "scheduled", "status": "success", "resource_group": "default", "started_at": 1772528402408, "ended_at": 1772528402929, "standing": true, "seen_due": true, "has_turn": true, "params": {"dt": "20260228"}}, "nodes": [{"instance_id": 8, "name": "get", "status": "success", "tries": 1, "failures": 0, "exit_code": 0, "started_at": 1772528402408, "ended_at": 1772528402528, "outputs": {"rows": "7"}}, {"instance_id": 8, "name": "query", "status": "success", "tries": 1, "failures": 0, "exit_code": 0, "started_at": 1772528402408, "ended_at": 1772528402929, "outputs": {"p0": "20260228"}}, {"instance_id": 8, "name": "script", "status": "success", "tries": 1, "failures": 0, "exit_code": 0, "started_at": 1772528402408, "ended_at": 1772528402808}], "needs": []}','{"instances": {"run": 2, "status": "waiting", "started_at": null, "ended_at": null, "params": null, "repair": true, "overrides": {"dt": "20260228"}}, "nodes": []}');
-INSERT INTO "journal" VALUES(11,0,0,1,'{"holds": {}}','{"holds": {"id": 1, "name": "works", "filter": "job:held", "requested_by": "batch", "projects": [], "starts_at": 1772528410197, "created_at": 1772528410197, "deploy_id": 3, "ends_at": 4070908800000}}');
+INSERT INTO "journal" VALUES(5,8,9,0,'{"instances": {"id": 8, "job_id": 9, "slot": 1772330400000, "day": 739676, "version": 1, "priority": 5, "run": 1, "rank": 0, "created_at": 1772528407697, "kind": "scheduled", "status": "success", "resource_group": "default", "started_at": 1772528418892, "ended_at": 1772528421163, "standing": true, "seen_due": true, "has_turn": true, "params": {"dt": "20260228"}}, "nodes": [{"instance_id": 8, "name": "get", "status": "success", "tries": 1, "failures": 0, "exit_code": 0, "started_at": 1772528418892, "ended_at": 1772528419664, "outputs": {"rows": "7"}}, {"instance_id": 8, "name": "query", "status": "success", "tries": 1, "failures": 0, "exit_code": 0, "started_at": 1772528418892, "ended_at": 1772528421163, "outputs": {"p0": "20260228"}}, {"instance_id": 8, "name": "script", "status": "success", "tries": 1, "failures": 0, "exit_code": 0, "started_at": 1772528418892, "ended_at": 1772528420275}], "needs": []}','{"instances": {"run": 2, "status": "waiting", "started_at": null, "ended_at": null, "params": null, "repair": true, "overrides": {"dt": "20260228"}}, "nodes": []}');
+INSERT INTO "journal" VALUES(11,0,0,1,'{"holds": {}}','{"holds": {"id": 1, "name": "works", "filter": "job:held", "requested_by": "batch", "projects": [], "starts_at": 1772528458681, "created_at": 1772528458681, "deploy_id": 3, "ends_at": 4070908800000}}');
 INSERT INTO "journal" VALUES(12,20,18,0,NULL,NULL);
-INSERT INTO "journal" VALUES(14,4,4,0,'{"instances": {"id": 4, "job_id": 4, "slot": 1772330400000, "day": 739676, "version": 1, "priority": 5, "run": 1, "rank": 0, "created_at": 1772528401024, "kind": "scheduled", "status": "failed", "resource_group": "default", "error": "cat: mended: No such file or directory", "signature": "f9fb1d8573a8", "started_at": 1772528402408, "ended_at": 1772528402604, "standing": true, "seen_due": true, "has_turn": true, "params": {}}}','{"instances": {"status": "forced_success", "error": null, "signature": null}}');
-INSERT INTO "journal" VALUES(15,4,4,0,'{"instances": {"id": 4, "job_id": 4, "slot": 1772330400000, "day": 739676, "version": 1, "priority": 5, "run": 1, "rank": 0, "created_at": 1772528401024, "kind": "scheduled", "status": "forced_success", "resource_group": "default", "started_at": 1772528402408, "ended_at": 1772528402604, "standing": true, "seen_due": true, "has_turn": true, "params": {}}}','{"instances": {"status": "failed", "error": "cat: mended: No such file or directory", "signature": "f9fb1d8573a8"}}');
-INSERT INTO "journal" VALUES(16,3,3,0,'{"instances": {"id": 3, "job_id": 3, "slot": 1772330400000, "day": 739676, "version": 1, "priority": 5, "run": 1, "rank": 0, "created_at": 1772528401024, "kind": "scheduled", "status": "waiting", "resource_group": "default", "standing": true, "seen_due": true, "has_turn": true}}','{"instances": {"priority": 9, "own_priority": true}}');
+INSERT INTO "journal" VALUES(14,4,4,0,'{"instances": {"id": 4, "job_id": 4, "slot": 1772330400000, "day": 739676, "version": 1, "priority": 5, "run": 1, "rank": 0, "created_at": 1772528407697, "kind": "scheduled", "status": "failed", "resource_group": "default", "error": "cat: mended: No such file or directory", "signature": "f9fb1d8573a8", "started_at": 1772528418892, "ended_at": 1772528419887, "standing": true, "seen_due": true, "has_turn": true, "params": {}}}','{"instances": {"status": "forced_success", "error": null, "signature": null}}');
+INSERT INTO "journal" VALUES(15,4,4,0,'{"instances": {"id": 4, "job_id": 4, "slot": 1772330400000, "day": 739676, "version": 1, "priority": 5, "run": 1, "rank": 0, "created_at": 1772528407697, "kind": "scheduled", "status": "forced_success", "resource_group": "default", "started_at": 1772528418892, "ended_at": 1772528419887, "standing": true, "seen_due": true, "has_turn": true, "params": {}}}','{"instances": {"status": "failed", "error": "cat: mended: No such file or directory", "signature": "f9fb1d8573a8"}}');
+INSERT INTO "journal" VALUES(16,3,3,0,'{"instances": {"id": 3, "job_id": 3, "slot": 1772330400000, "day": 739676, "version": 1, "priority": 5, "run": 1, "rank": 0, "created_at": 1772528407697, "kind": "scheduled", "status": "waiting", "resource_group": "default", "standing": true, "seen_due": true, "has_turn": true}}','{"instances": {"priority": 9, "own_priority": true}}');
 INSERT INTO "journal" VALUES(18,26,22,0,NULL,NULL);
 INSERT INTO "journal" VALUES(18,27,22,0,NULL,NULL);
 INSERT INTO "journal" VALUES(18,28,22,0,NULL,NULL);
-INSERT INTO "journal" VALUES(19,24,23,0,'{"instances": {"id": 24, "job_id": 23, "slot": 1772330400000, "day": 739676, "version": 1, "priority": 5, "run": 1, "rank": 0, "created_at": 1772528415754, "kind": "scheduled", "status": "running", "resource_group": "default", "started_at": 1772528417716, "standing": true, "seen_due": true, "has_turn": true, "params": {}}}','{"instances": {"status": "paused"}}');
+INSERT INTO "journal" VALUES(19,24,23,0,'{"instances": {"id": 24, "job_id": 23, "slot": 1772330400000, "day": 739676, "version": 1, "priority": 5, "run": 1, "rank": 0, "created_at": 1772528476436, "kind": "scheduled", "status": "running", "resource_group": "default", "started_at": 1772528481320, "standing": true, "seen_due": true, "has_turn": true, "params": {}}}','{"instances": {"status": "paused"}}');
 INSERT INTO "journal" VALUES(20,29,8,0,NULL,NULL);
 CREATE TABLE learnt_facets (
 	job_id INTEGER NOT NULL, 
@@ -666,7 +668,7 @@ INSERT INTO "needs" VALUES(3,4,739676,1772330400000,1772330400000,'same_cycle','
 INSERT INTO "needs" VALUES(3,9,739676,1772330400000,1772330400000,'same_cycle','wait','',0);
 INSERT INTO "needs" VALUES(11,9,739676,1772330400000,1772330400000,'same_cycle','wait','',0);
 INSERT INTO "needs" VALUES(12,9,739677,1772416800000,1772416800000,'same_cycle','wait','',0);
-INSERT INTO "needs" VALUES(21,18,739678,1772528410532,1772528410532,'trigger','wait','',20);
+INSERT INTO "needs" VALUES(21,18,739678,1772528459598,1772528459598,'trigger','wait','',20);
 CREATE TABLE nodes (
 	instance_id INTEGER NOT NULL, 
 	name TEXT NOT NULL, 
@@ -697,33 +699,33 @@ CREATE TABLE nodes (
  WITHOUT ROWID
 
 ;
-INSERT INTO "nodes" VALUES(4,'main','failed',1,0,0,0,0,0,0,NULL,1,1772528402408,1772528402604,NULL,NULL,NULL,NULL,NULL,NULL,NULL,'cat: mended: No such file or directory','f9fb1d8573a8',NULL);
-INSERT INTO "nodes" VALUES(5,'main','success',2,1,0,0,0,0,0,NULL,0,1772528402408,1772528402662,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
-INSERT INTO "nodes" VALUES(7,'main','success',1,0,0,0,0,0,0,NULL,0,1772528402408,1772528402528,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
-INSERT INTO "nodes" VALUES(8,'get','success',1,0,0,0,0,0,0,NULL,0,1772528406345,1772528406435,NULL,NULL,NULL,'{"rows": "7"}',NULL,NULL,NULL,NULL,NULL,NULL);
-INSERT INTO "nodes" VALUES(8,'query','success',1,0,0,0,0,0,0,NULL,0,1772528406345,1772528406848,NULL,NULL,NULL,'{"p0": "20260228"}',NULL,NULL,NULL,NULL,NULL,NULL);
-INSERT INTO "nodes" VALUES(8,'script','success',1,0,0,0,0,0,0,NULL,0,1772528406345,1772528406708,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
-INSERT INTO "nodes" VALUES(9,'get','success',1,0,0,0,0,0,0,NULL,0,1772528402929,1772528402984,NULL,NULL,NULL,'{"rows": "7"}',NULL,NULL,NULL,NULL,NULL,NULL);
-INSERT INTO "nodes" VALUES(9,'query','success',1,0,0,0,0,0,0,NULL,0,1772528402929,1772528403415,NULL,NULL,NULL,'{"p0": "20260301"}',NULL,NULL,NULL,NULL,NULL,NULL);
-INSERT INTO "nodes" VALUES(9,'script','success',1,0,0,0,0,0,0,NULL,0,1772528402929,1772528403269,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
-INSERT INTO "nodes" VALUES(10,'call','running',1,0,0,0,0,0,0,NULL,NULL,1772528402408,NULL,NULL,15,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
-INSERT INTO "nodes" VALUES(11,'main','success',1,0,0,0,0,0,0,NULL,0,1772528402929,1772528402964,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
-INSERT INTO "nodes" VALUES(12,'main','success',1,0,0,0,0,0,0,NULL,0,1772528403415,1772528403428,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
-INSERT INTO "nodes" VALUES(14,'first','failed',1,0,0,0,0,0,0,NULL,1,1772528402408,1772528402604,NULL,NULL,NULL,NULL,NULL,NULL,NULL,'cat: mended: No such file or directory','f9fb1d8573a8',NULL);
-INSERT INTO "nodes" VALUES(15,'first','failed',1,0,0,0,0,0,0,NULL,1,1772528402528,1772528402662,NULL,NULL,NULL,NULL,NULL,NULL,NULL,'cat: mended: No such file or directory','f9fb1d8573a8',NULL);
-INSERT INTO "nodes" VALUES(17,'main','failed',1,0,0,0,0,0,0,NULL,1,1772528411032,1772528411215,NULL,NULL,NULL,NULL,NULL,NULL,NULL,'cat: mended: No such file or directory','f9fb1d8573a8',NULL);
-INSERT INTO "nodes" VALUES(18,'main','success',1,0,0,0,0,0,0,NULL,0,1772528411032,1772528411151,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
-INSERT INTO "nodes" VALUES(19,'down','success',1,0,0,0,0,0,0,NULL,0,1772528411258,1772528411272,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
-INSERT INTO "nodes" VALUES(19,'each','failed',1,0,0,0,0,0,0,'items',NULL,1772528411151,1772528411258,NULL,NULL,NULL,NULL,NULL,'["orders", "refunds"]',NULL,NULL,NULL,'44136fa355b3678a');
-INSERT INTO "nodes" VALUES(19,'each[orders]','success',1,0,0,0,0,0,0,NULL,0,1772528411151,1772528411215,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,'44136fa355b3678a');
-INSERT INTO "nodes" VALUES(19,'each[refunds]','failed',1,0,0,0,0,0,0,NULL,1,1772528411151,1772528411258,NULL,NULL,NULL,NULL,NULL,NULL,NULL,'cat: mended: No such file or directory','f9fb1d8573a8','44136fa355b3678a');
-INSERT INTO "nodes" VALUES(19,'up','success',1,0,0,0,0,0,0,NULL,0,1772528411032,1772528411151,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
-INSERT INTO "nodes" VALUES(20,'main','success',1,0,0,0,0,0,0,NULL,0,1772528411032,1772528411151,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
-INSERT INTO "nodes" VALUES(21,'main','success',1,0,0,0,0,0,0,NULL,0,1772528411151,1772528411248,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
-INSERT INTO "nodes" VALUES(22,'main','success',1,0,0,0,0,0,0,NULL,0,1772528411248,1772528411266,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
-INSERT INTO "nodes" VALUES(24,'first','running',1,0,0,0,0,0,0,NULL,NULL,1772528417716,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
-INSERT INTO "nodes" VALUES(25,'main','running',1,0,0,0,0,0,0,NULL,NULL,1772528417716,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
-INSERT INTO "nodes" VALUES(26,'main','running',1,0,0,0,0,0,0,NULL,NULL,1772528417835,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO "nodes" VALUES(4,'main','failed',1,0,0,0,0,0,0,NULL,1,1772528418892,1772528419887,NULL,NULL,NULL,NULL,NULL,NULL,NULL,'cat: mended: No such file or directory','f9fb1d8573a8',NULL);
+INSERT INTO "nodes" VALUES(5,'main','success',2,1,0,0,0,0,0,NULL,0,1772528418892,1772528420071,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO "nodes" VALUES(7,'main','success',1,0,0,0,0,0,0,NULL,0,1772528418892,1772528419664,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO "nodes" VALUES(8,'get','success',1,0,0,0,0,0,0,NULL,0,1772528436787,1772528437452,NULL,NULL,NULL,'{"rows": "7"}',NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO "nodes" VALUES(8,'query','success',1,0,0,0,0,0,0,NULL,0,1772528436787,1772528439111,NULL,NULL,NULL,'{"p0": "20260228"}',NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO "nodes" VALUES(8,'script','success',1,0,0,0,0,0,0,NULL,0,1772528436787,1772528438040,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO "nodes" VALUES(9,'get','success',1,0,0,0,0,0,0,NULL,0,1772528421163,1772528421343,NULL,NULL,NULL,'{"rows": "7"}',NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO "nodes" VALUES(9,'query','success',1,0,0,0,0,0,0,NULL,0,1772528421163,1772528422714,NULL,NULL,NULL,'{"p0": "20260301"}',NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO "nodes" VALUES(9,'script','success',1,0,0,0,0,0,0,NULL,0,1772528421163,1772528421943,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO "nodes" VALUES(10,'call','running',1,0,0,0,0,0,0,NULL,NULL,1772528418892,NULL,NULL,15,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO "nodes" VALUES(11,'main','success',1,0,0,0,0,0,0,NULL,0,1772528421163,1772528421287,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO "nodes" VALUES(12,'main','success',1,0,0,0,0,0,0,NULL,0,1772528422714,1772528422757,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO "nodes" VALUES(14,'first','failed',1,0,0,0,0,0,0,NULL,1,1772528418892,1772528419887,NULL,NULL,NULL,NULL,NULL,NULL,NULL,'cat: mended: No such file or directory','f9fb1d8573a8',NULL);
+INSERT INTO "nodes" VALUES(15,'first','failed',1,0,0,0,0,0,0,NULL,1,1772528419664,1772528419887,NULL,NULL,NULL,NULL,NULL,NULL,NULL,'cat: mended: No such file or directory','f9fb1d8573a8',NULL);
+INSERT INTO "nodes" VALUES(17,'main','failed',1,0,0,0,0,0,0,NULL,1,1772528460844,1772528461611,NULL,NULL,NULL,NULL,NULL,NULL,NULL,'cat: mended: No such file or directory','f9fb1d8573a8',NULL);
+INSERT INTO "nodes" VALUES(18,'main','success',1,0,0,0,0,0,0,NULL,0,1772528460844,1772528461328,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO "nodes" VALUES(19,'down','success',1,0,0,0,0,0,0,NULL,0,1772528461611,1772528461717,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO "nodes" VALUES(19,'each','failed',1,0,0,0,0,0,0,'items',NULL,1772528461328,1772528461611,NULL,NULL,NULL,NULL,NULL,'["orders", "refunds"]',NULL,NULL,NULL,'44136fa355b3678a');
+INSERT INTO "nodes" VALUES(19,'each[orders]','success',1,0,0,0,0,0,0,NULL,0,1772528461328,1772528461611,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,'44136fa355b3678a');
+INSERT INTO "nodes" VALUES(19,'each[refunds]','failed',1,0,0,0,0,0,0,NULL,1,1772528461328,1772528461611,NULL,NULL,NULL,NULL,NULL,NULL,NULL,'cat: mended: No such file or directory','f9fb1d8573a8','44136fa355b3678a');
+INSERT INTO "nodes" VALUES(19,'up','success',1,0,0,0,0,0,0,NULL,0,1772528460844,1772528461328,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO "nodes" VALUES(20,'main','success',1,0,0,0,0,0,0,NULL,0,1772528460844,1772528461328,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO "nodes" VALUES(21,'main','success',1,0,0,0,0,0,0,NULL,0,1772528461328,1772528461611,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO "nodes" VALUES(22,'main','success',1,0,0,0,0,0,0,NULL,0,1772528461717,1772528461758,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO "nodes" VALUES(24,'first','running',1,0,0,0,0,0,0,NULL,NULL,1772528481320,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO "nodes" VALUES(25,'main','running',1,0,0,0,0,0,0,NULL,NULL,1772528481320,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO "nodes" VALUES(26,'main','running',1,0,0,0,0,0,0,NULL,NULL,1772528481718,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
 CREATE TABLE notifications (
 	id INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT, 
 	job_id INTEGER NOT NULL, 
@@ -814,7 +816,7 @@ CREATE TABLE runs (
 	signature TEXT, 
 	PRIMARY KEY (instance_id, run)
 );
-INSERT INTO "runs" VALUES(8,1,'success',1,1772528402408,1772528402929,'{"dt": "20260228"}',NULL,NULL);
+INSERT INTO "runs" VALUES(8,1,'success',1,1772528418892,1772528421163,'{"dt": "20260228"}',NULL,NULL);
 CREATE TABLE slices (
 	decision_id INTEGER NOT NULL, 
 	number INTEGER NOT NULL, 
@@ -841,6 +843,7 @@ CREATE TABLE staged_jobs (
 	eras JSON NOT NULL, 
 	stops JSON NOT NULL, 
 	stopped_while_frozen BOOLEAN NOT NULL, 
+	paused_before_freeze BOOLEAN NOT NULL, 
 	generated_to INTEGER, 
 	state_seen TEXT, 
 	at INTEGER NOT NULL, 
@@ -875,7 +878,7 @@ CREATE TABLE state (
 	upgraded_at INTEGER, 
 	PRIMARY KEY (id)
 );
-INSERT INTO "state" VALUES(1,67,14,5,0,'[]','c9adf2b43cce477a9d6239f8fb9232bc','scheduler:/tmp/batchdeck-yxmfnev1/home','serve',NULL,NULL,19464,1772528417827,1772528402399,NULL);
+INSERT INTO "state" VALUES(1,67,14,5,0,'[]','6880f5c15fd74cae9b924099ad557a07','scheduler:/dev/shm/batchdeck-c9he86y6/home','serve',NULL,NULL,2327,1772528486795,1772528418865,NULL);
 CREATE TABLE tasks (
 	id INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT, 
 	name TEXT NOT NULL, 
@@ -911,35 +914,35 @@ CREATE TABLE tries (
 	signature TEXT, 
 	gave_up_place BOOLEAN NOT NULL
 );
-INSERT INTO "tries" VALUES(1,4,1,1,1772528402408,'main','default','local','d54258c3-934c-45d8-b182-cdc1037c16f6/9947875/336512efb4d7d3ea',0,NULL,NULL,NULL,NULL,1772528402604,1,NULL,NULL,NULL,'cat: mended: No such file or directory','f9fb1d8573a8',0);
-INSERT INTO "tries" VALUES(2,5,1,1,1772528402408,'main','default','local','d54258c3-934c-45d8-b182-cdc1037c16f6/9947875/336512efb4d7d3ea',0,NULL,NULL,NULL,NULL,1772528402604,1,NULL,NULL,NULL,NULL,NULL,0);
-INSERT INTO "tries" VALUES(3,7,1,1,1772528402408,'main','default','local','d54258c3-934c-45d8-b182-cdc1037c16f6/9947875/336512efb4d7d3ea',0,NULL,NULL,NULL,NULL,1772528402528,0,NULL,NULL,NULL,NULL,NULL,0);
-INSERT INTO "tries" VALUES(4,8,1,1,1772528402408,'get','default','local','d54258c3-934c-45d8-b182-cdc1037c16f6/9947875/336512efb4d7d3ea',0,NULL,NULL,NULL,NULL,1772528402528,0,NULL,NULL,NULL,NULL,NULL,0);
-INSERT INTO "tries" VALUES(5,8,1,1,1772528402408,'query','default','local','d54258c3-934c-45d8-b182-cdc1037c16f6/9947875/336512efb4d7d3ea',0,NULL,NULL,NULL,NULL,1772528402929,0,NULL,NULL,NULL,NULL,NULL,0);
-INSERT INTO "tries" VALUES(6,8,1,1,1772528402408,'script','default','local','d54258c3-934c-45d8-b182-cdc1037c16f6/9947875/336512efb4d7d3ea',0,NULL,NULL,NULL,NULL,1772528402808,0,NULL,NULL,NULL,NULL,NULL,0);
-INSERT INTO "tries" VALUES(7,14,1,1,1772528402408,'first','default','local','d54258c3-934c-45d8-b182-cdc1037c16f6/9947875/336512efb4d7d3ea',0,NULL,NULL,NULL,NULL,1772528402604,1,NULL,NULL,NULL,'cat: mended: No such file or directory','f9fb1d8573a8',0);
-INSERT INTO "tries" VALUES(8,15,1,1,1772528402528,'first','default','local','d54258c3-934c-45d8-b182-cdc1037c16f6/9947875/336512efb4d7d3ea',0,NULL,NULL,NULL,NULL,1772528402662,1,NULL,NULL,NULL,'cat: mended: No such file or directory','f9fb1d8573a8',0);
-INSERT INTO "tries" VALUES(9,5,1,2,1772528402604,'main','default','local','d54258c3-934c-45d8-b182-cdc1037c16f6/9947875/336512efb4d7d3ea',0,NULL,NULL,NULL,NULL,1772528402662,0,NULL,NULL,NULL,NULL,NULL,0);
-INSERT INTO "tries" VALUES(10,11,1,1,1772528402929,'main','default','local','d54258c3-934c-45d8-b182-cdc1037c16f6/9947875/336512efb4d7d3ea',0,NULL,NULL,NULL,NULL,1772528402964,0,NULL,NULL,NULL,NULL,NULL,0);
-INSERT INTO "tries" VALUES(11,9,1,1,1772528402929,'get','default','local','d54258c3-934c-45d8-b182-cdc1037c16f6/9947875/336512efb4d7d3ea',0,NULL,NULL,NULL,NULL,1772528402984,0,NULL,NULL,NULL,NULL,NULL,0);
-INSERT INTO "tries" VALUES(12,9,1,1,1772528402929,'query','default','local','d54258c3-934c-45d8-b182-cdc1037c16f6/9947875/336512efb4d7d3ea',0,NULL,NULL,NULL,NULL,1772528403415,0,NULL,NULL,NULL,NULL,NULL,0);
-INSERT INTO "tries" VALUES(13,9,1,1,1772528402929,'script','default','local','d54258c3-934c-45d8-b182-cdc1037c16f6/9947875/336512efb4d7d3ea',0,NULL,NULL,NULL,NULL,1772528403269,0,NULL,NULL,NULL,NULL,NULL,0);
-INSERT INTO "tries" VALUES(14,12,1,1,1772528403415,'main','default','local','d54258c3-934c-45d8-b182-cdc1037c16f6/9947875/336512efb4d7d3ea',0,NULL,NULL,NULL,NULL,1772528403428,0,NULL,NULL,NULL,NULL,NULL,0);
-INSERT INTO "tries" VALUES(15,8,2,1,1772528406345,'get','default','local','d54258c3-934c-45d8-b182-cdc1037c16f6/9947875/336512efb4d7d3ea',1,NULL,NULL,NULL,NULL,1772528406435,0,NULL,NULL,NULL,NULL,NULL,0);
-INSERT INTO "tries" VALUES(16,8,2,1,1772528406345,'query','default','local','d54258c3-934c-45d8-b182-cdc1037c16f6/9947875/336512efb4d7d3ea',1,NULL,NULL,NULL,NULL,1772528406848,0,NULL,NULL,NULL,NULL,NULL,0);
-INSERT INTO "tries" VALUES(17,8,2,1,1772528406345,'script','default','local','d54258c3-934c-45d8-b182-cdc1037c16f6/9947875/336512efb4d7d3ea',1,NULL,NULL,NULL,NULL,1772528406708,0,NULL,NULL,NULL,NULL,NULL,0);
-INSERT INTO "tries" VALUES(18,17,1,1,1772528411032,'main','default','local','d54258c3-934c-45d8-b182-cdc1037c16f6/9947875/336512efb4d7d3ea',0,NULL,NULL,NULL,NULL,1772528411215,1,NULL,NULL,NULL,'cat: mended: No such file or directory','f9fb1d8573a8',0);
-INSERT INTO "tries" VALUES(19,18,1,1,1772528411032,'main','default','local','d54258c3-934c-45d8-b182-cdc1037c16f6/9947875/336512efb4d7d3ea',0,NULL,NULL,NULL,NULL,1772528411151,0,NULL,NULL,NULL,NULL,NULL,0);
-INSERT INTO "tries" VALUES(20,19,1,1,1772528411032,'up','default','local','d54258c3-934c-45d8-b182-cdc1037c16f6/9947875/336512efb4d7d3ea',0,NULL,NULL,NULL,NULL,1772528411151,0,NULL,NULL,NULL,NULL,NULL,0);
-INSERT INTO "tries" VALUES(21,20,1,1,1772528411032,'main','default','local','d54258c3-934c-45d8-b182-cdc1037c16f6/9947875/336512efb4d7d3ea',0,NULL,NULL,NULL,NULL,1772528411151,0,NULL,NULL,NULL,NULL,NULL,0);
-INSERT INTO "tries" VALUES(22,19,1,1,1772528411151,'each[orders]','default','local','d54258c3-934c-45d8-b182-cdc1037c16f6/9947875/336512efb4d7d3ea',0,NULL,NULL,NULL,NULL,1772528411215,0,NULL,NULL,NULL,NULL,NULL,0);
-INSERT INTO "tries" VALUES(23,19,1,1,1772528411151,'each[refunds]','default','local','d54258c3-934c-45d8-b182-cdc1037c16f6/9947875/336512efb4d7d3ea',0,NULL,NULL,NULL,NULL,1772528411258,1,NULL,NULL,NULL,'cat: mended: No such file or directory','f9fb1d8573a8',0);
-INSERT INTO "tries" VALUES(24,21,1,1,1772528411151,'main','default','local','d54258c3-934c-45d8-b182-cdc1037c16f6/9947875/336512efb4d7d3ea',0,NULL,NULL,NULL,NULL,1772528411248,0,NULL,NULL,NULL,NULL,NULL,0);
-INSERT INTO "tries" VALUES(25,22,1,1,1772528411248,'main','default','local','d54258c3-934c-45d8-b182-cdc1037c16f6/9947875/336512efb4d7d3ea',0,NULL,NULL,NULL,NULL,1772528411266,0,NULL,NULL,NULL,NULL,NULL,0);
-INSERT INTO "tries" VALUES(26,19,1,1,1772528411258,'down','default','local','d54258c3-934c-45d8-b182-cdc1037c16f6/9947875/336512efb4d7d3ea',0,NULL,NULL,NULL,NULL,1772528411272,0,NULL,NULL,NULL,NULL,NULL,0);
-INSERT INTO "tries" VALUES(27,24,1,1,1772528417716,'first','default','local','d54258c3-934c-45d8-b182-cdc1037c16f6/9947875/336512efb4d7d3ea',0,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,0);
-INSERT INTO "tries" VALUES(28,25,1,1,1772528417716,'main','default','local','d54258c3-934c-45d8-b182-cdc1037c16f6/9947875/336512efb4d7d3ea',0,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,0);
-INSERT INTO "tries" VALUES(29,26,1,1,1772528417835,'main','default','local','d54258c3-934c-45d8-b182-cdc1037c16f6/9947875/336512efb4d7d3ea',1,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,0);
+INSERT INTO "tries" VALUES(1,4,1,1,1772528418892,'main','default','local','d54258c3-934c-45d8-b182-cdc1037c16f6/122990/aa717280489ed663',0,NULL,NULL,NULL,NULL,1772528419887,1,NULL,NULL,NULL,'cat: mended: No such file or directory','f9fb1d8573a8',0);
+INSERT INTO "tries" VALUES(2,5,1,1,1772528418892,'main','default','local','d54258c3-934c-45d8-b182-cdc1037c16f6/122990/aa717280489ed663',0,NULL,NULL,NULL,NULL,1772528419887,1,NULL,NULL,NULL,NULL,NULL,0);
+INSERT INTO "tries" VALUES(3,7,1,1,1772528418892,'main','default','local','d54258c3-934c-45d8-b182-cdc1037c16f6/122990/aa717280489ed663',0,NULL,NULL,NULL,NULL,1772528419664,0,NULL,NULL,NULL,NULL,NULL,0);
+INSERT INTO "tries" VALUES(4,8,1,1,1772528418892,'get','default','local','d54258c3-934c-45d8-b182-cdc1037c16f6/122990/aa717280489ed663',0,NULL,NULL,NULL,NULL,1772528419664,0,NULL,NULL,NULL,NULL,NULL,0);
+INSERT INTO "tries" VALUES(5,8,1,1,1772528418892,'query','default','local','d54258c3-934c-45d8-b182-cdc1037c16f6/122990/aa717280489ed663',0,NULL,NULL,NULL,NULL,1772528421163,0,NULL,NULL,NULL,NULL,NULL,0);
+INSERT INTO "tries" VALUES(6,8,1,1,1772528418892,'script','default','local','d54258c3-934c-45d8-b182-cdc1037c16f6/122990/aa717280489ed663',0,NULL,NULL,NULL,NULL,1772528420275,0,NULL,NULL,NULL,NULL,NULL,0);
+INSERT INTO "tries" VALUES(7,14,1,1,1772528418892,'first','default','local','d54258c3-934c-45d8-b182-cdc1037c16f6/122990/aa717280489ed663',0,NULL,NULL,NULL,NULL,1772528419887,1,NULL,NULL,NULL,'cat: mended: No such file or directory','f9fb1d8573a8',0);
+INSERT INTO "tries" VALUES(8,15,1,1,1772528419664,'first','default','local','d54258c3-934c-45d8-b182-cdc1037c16f6/122990/aa717280489ed663',0,NULL,NULL,NULL,NULL,1772528419887,1,NULL,NULL,NULL,'cat: mended: No such file or directory','f9fb1d8573a8',0);
+INSERT INTO "tries" VALUES(9,5,1,2,1772528419887,'main','default','local','d54258c3-934c-45d8-b182-cdc1037c16f6/122990/aa717280489ed663',0,NULL,NULL,NULL,NULL,1772528420071,0,NULL,NULL,NULL,NULL,NULL,0);
+INSERT INTO "tries" VALUES(10,11,1,1,1772528421163,'main','default','local','d54258c3-934c-45d8-b182-cdc1037c16f6/122990/aa717280489ed663',0,NULL,NULL,NULL,NULL,1772528421287,0,NULL,NULL,NULL,NULL,NULL,0);
+INSERT INTO "tries" VALUES(11,9,1,1,1772528421163,'get','default','local','d54258c3-934c-45d8-b182-cdc1037c16f6/122990/aa717280489ed663',0,NULL,NULL,NULL,NULL,1772528421343,0,NULL,NULL,NULL,NULL,NULL,0);
+INSERT INTO "tries" VALUES(12,9,1,1,1772528421163,'query','default','local','d54258c3-934c-45d8-b182-cdc1037c16f6/122990/aa717280489ed663',0,NULL,NULL,NULL,NULL,1772528422714,0,NULL,NULL,NULL,NULL,NULL,0);
+INSERT INTO "tries" VALUES(13,9,1,1,1772528421163,'script','default','local','d54258c3-934c-45d8-b182-cdc1037c16f6/122990/aa717280489ed663',0,NULL,NULL,NULL,NULL,1772528421943,0,NULL,NULL,NULL,NULL,NULL,0);
+INSERT INTO "tries" VALUES(14,12,1,1,1772528422714,'main','default','local','d54258c3-934c-45d8-b182-cdc1037c16f6/122990/aa717280489ed663',0,NULL,NULL,NULL,NULL,1772528422757,0,NULL,NULL,NULL,NULL,NULL,0);
+INSERT INTO "tries" VALUES(15,8,2,1,1772528436787,'get','default','local','d54258c3-934c-45d8-b182-cdc1037c16f6/122990/aa717280489ed663',1,NULL,NULL,NULL,NULL,1772528437452,0,NULL,NULL,NULL,NULL,NULL,0);
+INSERT INTO "tries" VALUES(16,8,2,1,1772528436787,'query','default','local','d54258c3-934c-45d8-b182-cdc1037c16f6/122990/aa717280489ed663',1,NULL,NULL,NULL,NULL,1772528439111,0,NULL,NULL,NULL,NULL,NULL,0);
+INSERT INTO "tries" VALUES(17,8,2,1,1772528436787,'script','default','local','d54258c3-934c-45d8-b182-cdc1037c16f6/122990/aa717280489ed663',1,NULL,NULL,NULL,NULL,1772528438040,0,NULL,NULL,NULL,NULL,NULL,0);
+INSERT INTO "tries" VALUES(18,17,1,1,1772528460844,'main','default','local','d54258c3-934c-45d8-b182-cdc1037c16f6/122990/aa717280489ed663',0,NULL,NULL,NULL,NULL,1772528461611,1,NULL,NULL,NULL,'cat: mended: No such file or directory','f9fb1d8573a8',0);
+INSERT INTO "tries" VALUES(19,18,1,1,1772528460844,'main','default','local','d54258c3-934c-45d8-b182-cdc1037c16f6/122990/aa717280489ed663',0,NULL,NULL,NULL,NULL,1772528461328,0,NULL,NULL,NULL,NULL,NULL,0);
+INSERT INTO "tries" VALUES(20,19,1,1,1772528460844,'up','default','local','d54258c3-934c-45d8-b182-cdc1037c16f6/122990/aa717280489ed663',0,NULL,NULL,NULL,NULL,1772528461328,0,NULL,NULL,NULL,NULL,NULL,0);
+INSERT INTO "tries" VALUES(21,20,1,1,1772528460844,'main','default','local','d54258c3-934c-45d8-b182-cdc1037c16f6/122990/aa717280489ed663',0,NULL,NULL,NULL,NULL,1772528461328,0,NULL,NULL,NULL,NULL,NULL,0);
+INSERT INTO "tries" VALUES(22,19,1,1,1772528461328,'each[orders]','default','local','d54258c3-934c-45d8-b182-cdc1037c16f6/122990/aa717280489ed663',0,NULL,NULL,NULL,NULL,1772528461611,0,NULL,NULL,NULL,NULL,NULL,0);
+INSERT INTO "tries" VALUES(23,19,1,1,1772528461328,'each[refunds]','default','local','d54258c3-934c-45d8-b182-cdc1037c16f6/122990/aa717280489ed663',0,NULL,NULL,NULL,NULL,1772528461611,1,NULL,NULL,NULL,'cat: mended: No such file or directory','f9fb1d8573a8',0);
+INSERT INTO "tries" VALUES(24,21,1,1,1772528461328,'main','default','local','d54258c3-934c-45d8-b182-cdc1037c16f6/122990/aa717280489ed663',0,NULL,NULL,NULL,NULL,1772528461611,0,NULL,NULL,NULL,NULL,NULL,0);
+INSERT INTO "tries" VALUES(25,19,1,1,1772528461611,'down','default','local','d54258c3-934c-45d8-b182-cdc1037c16f6/122990/aa717280489ed663',0,NULL,NULL,NULL,NULL,1772528461717,0,NULL,NULL,NULL,NULL,NULL,0);
+INSERT INTO "tries" VALUES(26,22,1,1,1772528461717,'main','default','local','d54258c3-934c-45d8-b182-cdc1037c16f6/122990/aa717280489ed663',0,NULL,NULL,NULL,NULL,1772528461758,0,NULL,NULL,NULL,NULL,NULL,0);
+INSERT INTO "tries" VALUES(27,24,1,1,1772528481320,'first','default','local','d54258c3-934c-45d8-b182-cdc1037c16f6/122990/aa717280489ed663',0,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,0);
+INSERT INTO "tries" VALUES(28,25,1,1,1772528481320,'main','default','local','d54258c3-934c-45d8-b182-cdc1037c16f6/122990/aa717280489ed663',0,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,0);
+INSERT INTO "tries" VALUES(29,26,1,1,1772528481718,'main','default','local','d54258c3-934c-45d8-b182-cdc1037c16f6/122990/aa717280489ed663',1,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,0);
 CREATE TABLE trigger_marks (
 	job_id INTEGER NOT NULL, 
 	source_id INTEGER NOT NULL, 
@@ -1072,62 +1075,62 @@ CREATE TABLE workers (
 	PRIMARY KEY (name)
 );
 CREATE INDEX deploys_of_a_job ON deploy_jobs (job_id, deploy_id);
-CREATE UNIQUE INDEX jobs_by_name ON jobs (name);
 CREATE INDEX jobs_to_generate ON jobs (generate_at);
-CREATE INDEX instances_by_requester ON instances (requested_by, slot) WHERE requested_by IS NOT NULL;
-CREATE INDEX instances_moved ON instances (resource_group, job_id) WHERE own_group = 1;
-CREATE INDEX instances_by_batch ON instances (batch_id, status, waiting_for, rank) WHERE batch_id IS NOT NULL;
-CREATE INDEX first_runs_in_line ON instances (job_id, waiting_for, slot) WHERE kind = 'scheduled' AND run = 1 AND waiting_for IN ('overlap', 'lock', 'resources');
-CREATE INDEX instances_succeeded ON instances (job_id, slot, started_at, ended_at) WHERE status = 'success' AND dry_run = 0;
-CREATE INDEX instances_dry ON instances (slot, id, status) WHERE dry_run = 1;
+CREATE UNIQUE INDEX jobs_by_name ON jobs (name);
 CREATE INDEX instances_by_signature ON instances (signature) WHERE signature IS NOT NULL;
 CREATE INDEX instances_to_look_at ON instances (repair, look_at, priority DESC, slot) WHERE look_at IS NOT NULL;
+CREATE INDEX instances_on_demand ON instances (job_id, id) WHERE kind IN ('manual', 'subjob', 'triggered');
+CREATE INDEX first_runs_in_line ON instances (job_id, waiting_for, slot) WHERE kind = 'scheduled' AND run = 1 AND waiting_for IN ('overlap', 'lock', 'resources');
 CREATE INDEX lock_lines_by_age ON instances (lock_since, id) WHERE lock_line IS NOT NULL;
+CREATE INDEX instances_queued_by_node ON instances (expedited, repair, priority DESC, slot) WHERE queued = 1 AND queued_in IS NOT NULL;
+CREATE INDEX instances_by_requester ON instances (requested_by, slot) WHERE requested_by IS NOT NULL;
 CREATE INDEX instances_slow ON instances (slot) WHERE ended_at - started_at > usual * 2 AND ended_at - started_at > usual + 60000;
 CREATE INDEX instances_by_backfill ON instances (backfill_id, day) WHERE backfill_id IS NOT NULL;
+CREATE INDEX instances_moved ON instances (resource_group, job_id) WHERE own_group = 1;
 CREATE INDEX instances_off_slot ON instances (ended_at, started_at) WHERE started_at < slot OR ended_at - slot > 86400000;
+CREATE INDEX instances_dry ON instances (slot, id, status) WHERE dry_run = 1;
 CREATE INDEX lock_lines ON instances (goes_first DESC, expedited DESC, repair, priority DESC, slot, id) WHERE lock_line IS NOT NULL;
 CREATE INDEX instances_by_rank ON instances (batch_id, rank) WHERE batch_id IS NOT NULL;
 CREATE INDEX instances_unscheduled ON instances (kind, slot) WHERE kind != 'scheduled';
 CREATE INDEX events_in_order ON instances (job_id, id) WHERE kind = 'triggered' AND run = 1 AND status = 'waiting';
-CREATE UNIQUE INDEX one_scheduled_instance_a_slot ON instances (slot, job_id) WHERE kind = 'scheduled';
-CREATE INDEX instances_unsettled ON instances (slot, id) WHERE status != 'success' OR stale = 1;
 CREATE INDEX instances_by_status ON instances (status, slot);
+CREATE UNIQUE INDEX one_scheduled_instance_a_slot ON instances (slot, job_id) WHERE kind = 'scheduled';
 CREATE INDEX instances_by_job ON instances (job_id, slot);
 CREATE INDEX instances_by_parent ON instances (parent_id) WHERE parent_id IS NOT NULL;
 CREATE INDEX instances_by_slot ON instances (slot, id);
 CREATE INDEX instances_queued ON instances (resource_group, expedited, repair, priority DESC, slot) WHERE queued = 1 AND queued_in IS NULL;
+CREATE INDEX instances_succeeded ON instances (job_id, slot, started_at, ended_at) WHERE status = 'success' AND dry_run = 0;
 CREATE INDEX instances_open ON instances (job_id, status, waiting_for, slot) WHERE ended_at IS NULL;
-CREATE INDEX instances_on_demand ON instances (job_id, id) WHERE kind IN ('manual', 'subjob', 'triggered');
-CREATE INDEX instances_queued_by_node ON instances (expedited, repair, priority DESC, slot) WHERE queued = 1 AND queued_in IS NOT NULL;
+CREATE INDEX instances_unsettled ON instances (slot, id) WHERE status != 'success' OR stale = 1;
+CREATE INDEX instances_by_batch ON instances (batch_id, status, waiting_for, rank) WHERE batch_id IS NOT NULL;
 CREATE INDEX needs_by_upstream ON needs (upstream_id, day, answer_id, last);
 CREATE INDEX ranges_by_upstream ON needs (upstream_id, day, answer_id, last) WHERE first < last;
 CREATE INDEX nodes_retried ON nodes (instance_id) WHERE tries > 1;
-CREATE INDEX tries_over_a_day ON tries (started_at) WHERE ended_at - started_at > 86400000;
 CREATE INDEX tries_stranded ON tries (stranded_on) WHERE stranded_on IS NOT NULL;
-CREATE INDEX tries_retried ON tries (instance_id) WHERE number > 1;
 CREATE INDEX tries_by_instance ON tries (instance_id);
 CREATE INDEX tries_by_end ON tries (ended_at);
+CREATE INDEX tries_retried ON tries (instance_id) WHERE number > 1;
 CREATE INDEX tries_by_signature ON tries (signature) WHERE signature IS NOT NULL;
+CREATE INDEX tries_over_a_day ON tries (started_at) WHERE ended_at - started_at > 86400000;
 CREATE INDEX runs_by_signature ON runs (signature, instance_id) WHERE signature IS NOT NULL;
 CREATE INDEX runs_by_end ON runs (ended_at);
 CREATE INDEX failures_by_time ON events (at) WHERE status IN ('failed', 'abnormal');
 CREATE INDEX events_by_instance ON events (instance_id);
-CREATE INDEX audit_by_instance ON audit_targets (instance_id);
 CREATE INDEX audit_by_job ON audit_targets (job_id);
+CREATE INDEX audit_by_instance ON audit_targets (instance_id);
 CREATE INDEX journal_by_instance ON journal (instance_id, audit_id);
-CREATE UNIQUE INDEX batches_by_name ON batches (name);
 CREATE INDEX batches_changed ON batches (id) WHERE changed = 1;
+CREATE UNIQUE INDEX batches_by_name ON batches (name);
 CREATE INDEX decisions_by_end ON decisions (ended_at);
 CREATE UNIQUE INDEX tasks_by_name ON tasks (name);
 CREATE INDEX planned_by_status ON planned (status, at);
-CREATE UNIQUE INDEX alerts_raised_once ON alerts (subject, rule, event, channel, repeat);
-CREATE INDEX alerts_by_sending ON alerts (sent_at);
 CREATE INDEX alerts_by_message ON alerts (shared_key) WHERE shared_key IS NOT NULL;
 CREATE INDEX alerts_due ON alerts (due_at);
 CREATE INDEX alerts_by_instance ON alerts (instance_id);
-CREATE INDEX alerts_by_state ON alerts (state);
 CREATE INDEX alerts_by_series ON alerts (series, id);
+CREATE INDEX alerts_by_sending ON alerts (sent_at);
+CREATE INDEX alerts_by_state ON alerts (state);
+CREATE UNIQUE INDEX alerts_raised_once ON alerts (subject, rule, event, channel, repeat);
 CREATE UNIQUE INDEX remote_tries_by_token ON remote_tries (token);
 DELETE FROM "sqlite_sequence";
 INSERT INTO "sqlite_sequence" VALUES('deploys',5);

@@ -31,6 +31,8 @@ def upgrade() -> None:
     _index_retries()
     _index_long_tries()
     _hold_guards()
+    _mark_single_freezes()
+    _mark_pauses_before_freezes()
     _name_nodes_in_needs()
     _index_ranges()
     _queue_by_node()
@@ -422,6 +424,52 @@ def _hold_guards() -> None:
     )
 
 
+def _latest_entries(target: str, actions: list[str]) -> dict[int, Any]:
+    """Return the latest audit entry of these actions for each value of a column of its targets."""
+    audit = sa.table("audit", *map(sa.column, ("id", "action", "refused", "note", "requested_by", "at")))
+    targets = sa.table("audit_targets", sa.column("audit_id"), sa.column(target))
+    query = (
+        sa.select(targets.c[target], audit)
+        .join_from(targets, audit, audit.c.id == targets.c.audit_id)
+        .where(audit.c.action.in_(actions), audit.c.refused == sa.false())
+        .order_by(audit.c.id)
+    )
+    return {row[0]: row for row in op.get_bind().execute(query)}
+
+
+def _mark_single_freezes() -> None:
+    """Mark what is frozen though its job is not, and what the audit still shows as frozen singly."""
+    op.add_column("instances", sa.Column("own_freeze", sa.JSON(none_as_null=True)))
+    db = op.get_bind()
+    names = ("id", "job_id", "status", "reason", "created_at")
+    instances = sa.table("instances", *map(sa.column, names), sa.column("own_freeze", sa.JSON))
+    of_frozen_jobs = sa.text("SELECT id FROM jobs WHERE 'frozen' IN (state, state_before_removal)")
+    frozen_jobs = set(db.scalars(of_frozen_jobs))
+    entries = _latest_entries("instance_id", ["freeze", "unfreeze"])
+    is_frozen = instances.c.status == "frozen"
+    may_come_back = instances.c.reason == "job_stopped"  # with its job's file
+    for instance in db.execute(sa.select(instances).where(is_frozen | may_come_back)).all():
+        entry = entries.get(instance.id)
+        if entry and entry.action == "freeze":
+            freeze = {"note": entry.note, "by": entry.requested_by, "at": entry.at}
+        elif instance.status == "frozen" and instance.job_id not in frozen_jobs:
+            freeze = {"note": None, "by": "batchdeck", "at": instance.created_at}
+        else:
+            continue
+        db.execute(instances.update().where(instances.c.id == instance.id).values(own_freeze=freeze))
+
+
+def _mark_pauses_before_freezes() -> None:
+    op.add_column(
+        "jobs", sa.Column("paused_before_freeze", sa.Boolean(), nullable=False, server_default=sa.false())
+    )
+    jobs = sa.table("jobs", sa.column("id"), sa.column("paused_before_freeze", sa.Boolean))
+    actions = ["job pause", "job resume", "job unfreeze", "job stop", "job start"]
+    for job_id, entry in _latest_entries("job_id", actions).items():
+        if entry.action == "job pause":
+            op.execute(jobs.update().where(jobs.c.id == job_id).values(paused_before_freeze=True))
+
+
 def _tie_lines_to_keys() -> None:
     """The lines that format 0001 printed for authorized_keys name a person, but not their key."""
     op.add_column(
@@ -539,7 +587,9 @@ def _stage_deploys() -> None:
         *required(sa.Text().with_variant(sa.Text(collation="C"), "postgresql"), "folded_name"),
         *required(Number, "version priority first_slot at"),
         *required(sa.JSON(none_as_null=True), "eras stops"),
-        *required(sa.Boolean(), "stopped_while_frozen removes restores reschedules revises"),
+        *required(
+            sa.Boolean(), "stopped_while_frozen paused_before_freeze removes restores reschedules revises"
+        ),
         *(sa.Column(name, sa.Text()) for name in ("state_before_removal", "cycle", "state_seen")),
         *(sa.Column(name, Number) for name in ("generated_to", "generate_at")),
     )
