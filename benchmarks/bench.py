@@ -17,6 +17,8 @@ from contextlib import contextmanager, suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
+from batchdeck.model.settings import INHERITED_VARIABLES
+
 BATCHDECK = str(Path(sys.executable).with_name("batchdeck"))
 STAMP = "date +%s.%N >> stamps"
 TODAY = datetime.now(UTC).date()
@@ -140,7 +142,8 @@ class Home:
         (self.path / "Makefile").write_text(
             f"all: {' '.join(f't{n}' for n in range(count))}\n{''.join(rules)}"
         )
-        subprocess.run(["make", "-s", "-j8"], cwd=self.path, check=True, env={"PATH": os.environ["PATH"]})
+        as_for_a_node = {name: self.env[name] for name in INHERITED_VARIABLES if name in self.env}
+        subprocess.run(["make", "-s", "-j8"], cwd=self.path, check=True, env=as_for_a_node)
         return self.gap(count)
 
 
