@@ -201,7 +201,7 @@ def _going_ahead(done, after):
     named = [after.instances[change.id] for change in done.changes if change.instance_id]
     going_ahead = {instance.id for instance in named if instance.status in statuses}
     if action == "rerun":  # `--only` may leave a failure standing
-        return {key for key in going_ahead if not {"failed", "canceled"} & _node_statuses(after, key)}
+        return going_ahead - after.with_failures
     return going_ahead
 
 
@@ -217,10 +217,6 @@ def _let_go_by_undo(done, after):
     }
     let_go -= {run.id for run in first_runs if run.job_id in paused and run.status == "waiting"}
     return let_go | {run.id for run in first_runs if run.job_id in resumed and _waits_now(run, after.now)}
-
-
-def _node_statuses(state, key):
-    return {str(status) for status in state.nodes.get(key, {}).values()}
 
 
 def _end_those_ending(tx, moved):

@@ -37,9 +37,13 @@ class State:
         self.instances = all_instances(tx)
         self.jobs = {job.id: job for job in jobs.matching(tx.db)}
         self.nodes = {}
+        self.with_failures = set()  # the ids of those that a node keeps from succeeding
         columns = tables.nodes.c
-        for key, name, status in tx.db.execute(select(columns.instance_id, columns.name, columns.status)):
+        query = select(columns.instance_id, columns.name, columns.status, columns.ignored)
+        for key, name, status, ignored in tx.db.execute(query):
             self.nodes.setdefault(key, {})[name] = status
+            if status in ("failed", "canceled") and not ignored:
+                self.with_failures.add(key)
 
     def facts_of(self, key):
         """Return all that a person would call a change to this instance, or None if it does not exist."""
