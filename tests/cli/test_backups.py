@@ -56,3 +56,17 @@ def test_a_damaged_or_newer_archive_changes_nothing(archive, tmp_path):
         )
     assert "newer" in new("restore", tmp_path / "newer.zip", "-y", status=1).stderr
     assert [path.name for path in new.path.iterdir()] == ["jobs"]
+
+
+def test_restore_keeps_both_settings_files_and_says_when_postgres_becomes_sqlite(tmp_path, bare_database):
+    old, new = Shell(tmp_path / "old", bare_database), Shell(tmp_path / "new")
+    old.write("batchdeck.yaml", "timezone: Asia/Tokyo\n")
+    old.job("x", "run: 'true'")
+    old("deploy", "-y")
+    old("backup", tmp_path / "backup.zip")
+    new.write("batchdeck.yaml", "timezone: UTC\n")
+    notes = " ".join(new.json("restore", tmp_path / "backup.zip", "-y")["notes"])
+    assert "beside it as batchdeck.archived.yaml" in notes
+    assert ("this home will use SQLite" in notes) == bool(bare_database)
+    assert new.read("batchdeck.yaml") == ["timezone: UTC"]
+    assert new.read("batchdeck.archived.yaml") == ["timezone: Asia/Tokyo"]

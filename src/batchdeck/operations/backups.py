@@ -37,6 +37,7 @@ class Manifest(TypedDict):
     jobs: int
     ids: dict[str, int]  # the highest id that each table has given out
     home: NotRequired[str]  # its folder, which the backups of 0.1.0 do not name
+    was_on_postgres: NotRequired[bool]
 
 
 def back_up(context: Context, file: Path, note: str | None = None) -> Manifest:
@@ -86,6 +87,7 @@ def _write(context: Context, archive: zipfile.ZipFile) -> Manifest:
             jobs=len(jobs.ids_matching(tx.db)),
             ids=backups.next_ids(tx.db),
             home=str(tx.home.root),
+            was_on_postgres=not tx.store.is_sqlite,
         )
     _write_source_files(context.home, scripts, archive)
     _write_logs(context.home, manifest["ids"].get("tries", 0), archive)

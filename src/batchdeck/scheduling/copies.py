@@ -9,12 +9,9 @@ from batchdeck.home.footprints import Footprint, claim_to_be_heir, is_copy, reco
 from batchdeck.home.locks import holding
 from batchdeck.home.paths import Home
 from batchdeck.model.alerts import Delivery
-from batchdeck.model.nodes import NodeReason, Result
 from batchdeck.scheduling.presence import location_of, location_of_home, this_host
-from batchdeck.store import alerts, audit, jobs, memos, nodes, state, stranded
+from batchdeck.store import alerts, audit, jobs, memos, state, stranded
 from batchdeck.store.transactions import ENGINE, Transactions, Tx
-
-_LEFT_TO_THE_ORIGINAL = "This home is a copy, and the original sends it."
 
 
 def notice_new_place(transactions: Transactions) -> None:
@@ -40,11 +37,11 @@ def notice_new_place(transactions: Transactions) -> None:
 
 
 def is_paused_as_copy(tx: Tx) -> bool:
-    """Say whether the home is a copy that no one has resumed yet."""
+    """Say whether the home is a copy, or a restored backup, that no one has resumed yet."""
     if state.ALL_GROUPS not in tx.state.paused:
         return False
     pause = memos.behind_engine_pause(tx.db, ["engine"])
-    return pause is not None and pause.action == memos.COPY
+    return pause is not None and pause.action in memos.CAME_UP_PAUSED
 
 
 def drop_unsent_alerts(tx: Tx) -> None:
@@ -132,23 +129,20 @@ def pause_without_engine(tx: Tx) -> None:
     )
 
 
-def lose_open_tries(tx: Tx) -> None:
-    """End the tries that ran in the home that this store came from, and have all due work judged again."""
-    from batchdeck.scheduling.tries import record  # slow to import, and every command opens a home
-    from batchdeck.store import agenda
+def hold_back_work(tx: Tx, *, why_unsent: str) -> None:
+    """Keep a store that came from another home from repeating that one's tries and alerts unseen."""
+    from batchdeck.scheduling.leftovers import lay_out_leftovers  # slow to import; every command opens a home
 
-    for attempt in nodes.open_tries(tx.db):
-        record(tx, attempt.instance_id, [(attempt, Result(reason=NodeReason.LOST))])
-    agenda.wake_due(tx.db, tx.now)
+    # These are given up, and not dropped, so that a person can still send them if the original is no more.
+    waiting = [alert for alert in alerts.unsent(tx.db) if alert.raised_at <= tx.now]
+    alerts.update(tx.db, waiting, state=Delivery.GIVEN_UP, due_at=None, error=why_unsent)
+    lay_out_leftovers(tx)
+    drop_unsent_alerts(tx)
 
 
 def _pause_copy(tx: Tx, original: str) -> None:
     pause_without_engine(tx)
-    # These are given up, and not dropped, so that a person can still send them if the original is no more.
-    waiting = [alert for alert in alerts.unsent(tx.db) if alert.raised_at <= tx.now]
-    alerts.update(tx.db, waiting, state=Delivery.GIVEN_UP, due_at=None, error=_LEFT_TO_THE_ORIGINAL)
-    lose_open_tries(tx)
-    drop_unsent_alerts(tx)
+    hold_back_work(tx, why_unsent="This home is a copy, and the original sends it.")
     note = f"This home is a copy of {original}. If that one no longer runs, use `batchdeck engine resume`."
     entry = audit.Entry(0, tx.now, ENGINE.name, memos.COPY, "", "paused the engine", note, refused=False)
     audit.add(tx.db, entry)

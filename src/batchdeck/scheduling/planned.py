@@ -37,10 +37,14 @@ def with_dates(spec: BackfillSpec, fires_at: int, zone: str) -> BackfillSpec:
     return replace(spec, last=None, period=Period(biz=f"{day - spec.last * ONE_DAY}..{day - ONE_DAY}"))
 
 
-def plan_firings(tx: Tx) -> None:
+def plan_firings(tx: Tx) -> bool:
+    """Plan one firing of each task whose time for that has come, and say whether there was any."""
+    has_planned = False
     for task in backfills.all_tasks(tx.db):
         if task.cron and task.next_at and task.plan_at is not None and task.plan_at <= tx.now:
             _plan(tx, task, task.cron, task.next_at)
+            has_planned = True
+    return has_planned
 
 
 def _plan(tx: Tx, task: Task, cron: str, at: int) -> None:

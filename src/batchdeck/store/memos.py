@@ -12,6 +12,7 @@ from batchdeck.store.rows import chunks, select_as
 from batchdeck.store.tables import audit, audit_targets, events, instances
 
 COPY = "copy"  # the action of the entry with which a copied home pauses itself
+CAME_UP_PAUSED = ("restore", COPY)
 
 _target = audit_targets.c
 _COUNTS = and_(audit.c.refused == false(), audit.c.undone == false())
@@ -76,7 +77,7 @@ def frozen_singly(db: Connection, found: Iterable[Instance]) -> list[Instance]:
 def behind_engine_pause(db: Connection, names: Sequence[str]) -> Entry | None:
     """Return the latest pause of the engine or a group by these names, or a later restore or copy."""
     is_pause = and_(audit.c.action == "engine pause", audit.c.summary.in_(names))
-    came_up_paused = audit.c.action.in_(["restore", COPY])
+    came_up_paused = audit.c.action.in_(CAME_UP_PAUSED)
     row = db.execute(_newest_first().where(or_(is_pause, came_up_paused)).limit(1)).first()
     if row is None:
         return None

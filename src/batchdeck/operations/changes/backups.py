@@ -9,7 +9,7 @@ import zlib
 from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 
-from batchdeck.home.paths import STATE_FOLDER, Home
+from batchdeck.home.paths import SETTINGS_FILE, STATE_FOLDER, Home
 from batchdeck.home.secrets_file import SECRETS_FILE
 from batchdeck.model.errors import BatchdeckError, InvalidInput
 from batchdeck.model.people import Role
@@ -19,11 +19,13 @@ from batchdeck.model.times import stamp
 from batchdeck.operations.backups import FILES_FOLDER, MANIFEST, Manifest
 from batchdeck.operations.context import Context
 from batchdeck.operations.request import Change, Plan, Request
-from batchdeck.scheduling.copies import lose_open_tries, pause_without_engine
+from batchdeck.scheduling.copies import hold_back_work, pause_without_engine
 from batchdeck.scheduling.upgrades import finish_upgrade
 from batchdeck.store import backups, jobs, remote, schema, state
 from batchdeck.store.progress import Progress
 from batchdeck.store.transactions import Catalog, Tx
+
+_ARCHIVED_SETTINGS = "batchdeck.archived.yaml"
 
 # Whatever zipfile, zlib and json raise on a file that is not what it should be.
 _SIGNS_OF_DAMAGE = (
@@ -52,8 +54,20 @@ def _home_files(archive: zipfile.ZipFile) -> list[str]:
     return [name.removeprefix(FILES_FOLDER) for name in archive.namelist() if name.startswith(FILES_FOLDER)]
 
 
+def _displaced_settings(archive: zipfile.ZipFile, home: Home) -> bytes | None:
+    """Return the archive's settings file, if the home has another in its place."""
+    if SETTINGS_FILE not in _home_files(archive) or not home.settings_file.is_file():
+        return None
+    archived = archive.read(FILES_FOLDER + SETTINGS_FILE)
+    if archived == home.settings_file.read_bytes():
+        return None
+    return archived
+
+
 def _unpack_files(archive: zipfile.ZipFile, home: Home) -> None:
     """Write the logs, and every other file that the home does not have yet."""
+    if settings := _displaced_settings(archive, home):
+        (home.root / _ARCHIVED_SETTINGS).write_bytes(settings)
     for name in _home_files(archive):
         target = home.root / name
         if target.exists() and not target.is_relative_to(home.logs):
@@ -107,11 +121,22 @@ class Restore(Request[None]):
             Change(subject=None, key="home", name=str(tx.home.root), after="restored", detail=detail)
         )
         plan.notes += [
-            "The engine will be paused, and tries that were running are lost. Look, "
-            "then run `batchdeck engine resume`.",
+            "The engine will be paused, and nodes that were running fail as lost. Work that was done after "
+            "the backup would be done again: `batchdeck engine resume --dry-run` shows what is due.",
             f"{SECRETS_FILE}, and programs that shell commands call, are not in a backup; "
             "bring them yourself.",
         ]
+        with zipfile.ZipFile(self.file) as archive:
+            if _displaced_settings(archive, tx.home):
+                plan.notes.append(
+                    f"Your {SETTINGS_FILE} is kept, and the backup's goes beside it as {_ARCHIVED_SETTINGS}. "
+                    "Copy its settings into yours before you deploy, or the deploy removes them."
+                )
+        if self.manifest.get("was_on_postgres") and tx.store.is_sqlite:
+            plan.notes.append(
+                "The backup is of a PostgreSQL store, and this home will use SQLite. "
+                f"To stay on PostgreSQL, first name an empty `database` in {SETTINGS_FILE}."
+            )
 
     def carry_out(self, tx: Tx, changes: Sequence[Change[None]]) -> None:
         with Progress("Restoring") as progress:
@@ -131,7 +156,8 @@ class Restore(Request[None]):
         finish_upgrade(tx, self.manifest["revision"], progress)
         if "home" in self.manifest:
             jobs.add_paths_of_new_home(tx.db, self.manifest["home"], str(tx.home.root))
-        lose_open_tries(tx)
+        progress.stage = "making what has fallen due since the backup"
+        hold_back_work(tx, why_unsent="This home was restored, and the original may have sent it.")
         remote.withdraw_ended(tx.db)
 
     def afterwards(self, context: Context, plan: Plan[None]) -> None:

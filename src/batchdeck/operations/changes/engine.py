@@ -5,10 +5,12 @@ from dataclasses import replace
 
 from batchdeck.diagnosis.memos import engine_or_group, memos_on_engine
 from batchdeck.model.errors import Forbidden
+from batchdeck.model.instances import Instance, Status
 from batchdeck.model.people import Role
 from batchdeck.model.records import record
 from batchdeck.model.text import count, first_few
 from batchdeck.operations.changes.catch_up import foresee_catch_up
+from batchdeck.operations.changes.resume_notes import notes_on_resuming
 from batchdeck.operations.finding import check_group
 from batchdeck.operations.request import Change, Plan, Refusal, Request, flag
 from batchdeck.scheduling import pauses
@@ -65,13 +67,15 @@ class ResumeEngine(Request[None]):
         if not is_paused:
             plan.notes.append(f"The {name} is not paused.")
             return
-        due = instances.count_due_waiting(tx.db, tx.now)
+        unmade = [draft for draft in _overdue_drafts(tx) if draft.status == Status.WAITING]
+        due = instances.count_due_waiting(tx.db, tx.now) + len(unmade)
         detail = f"{count(due, 'due instance')} waiting"
         if not self.group and state.ALL_GROUPS not in tx.state.paused:
             detail += f"; resumes {first_few(tx.state.paused, 8)}"
         change = Change(subject=None, key=name, name=name, before="paused", after="active", detail=detail)
         change.memos = dict.fromkeys(memos_on_engine(tx, self.group), f"the {name}")
         plan.changes.append(change)
+        plan.notes += notes_on_resuming(tx, unmade)
 
     def foresee(self, tx: Tx, plan: Plan[None]) -> None:
         if plan.changes:
@@ -94,12 +98,16 @@ class ResumeEngine(Request[None]):
 def foresee_resuming(tx: Tx, plan: Plan, still_paused: list[str]) -> None:
     """Add what becomes of all that is due, once only these groups are paused."""
     afterwards = replace(tx.state, paused=still_paused)
-    due = instances.due_waiting(tx.db, tx.now)
-    for job_id in jobs.to_generate(tx.db, tx.now, None):
-        due += ungenerated_overdue(tx, tx.job(job_id))
+    due = instances.due_waiting(tx.db, tx.now) + _overdue_drafts(tx)
     foresee_catch_up(
         tx, plan, [instance for instance in due if not afterwards.is_paused(instance.resource_group)]
     )
+
+
+def _overdue_drafts(tx: Tx) -> list[Instance]:
+    """Return drafts for the slots that have passed with no engine to make their instances."""
+    behind = jobs.to_generate(tx.db, tx.now, None)
+    return [draft for job_id in behind for draft in ungenerated_overdue(tx, tx.job(job_id))]
 
 
 def _check_reach(tx: Tx, group: str | None) -> str:
