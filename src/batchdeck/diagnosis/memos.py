@@ -163,7 +163,7 @@ def _own_pauses(tx: Tx, held: Sequence[Instance]) -> dict[int, Entry]:
     ids = [instance.id for instance in held if instance.status == Status.PAUSED]
     if not ids:
         return {}
-    return memos.behind_status(tx.db, ids, ["pause"])
+    return memos.behind_status(tx.db, ids, "pause")
 
 
 def _last_job_freeze(tx: Tx, job_id: int) -> Memo | None:

@@ -1,12 +1,11 @@
 """Finding the audit entries that paused or froze something."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
 from sqlalchemy import Connection, and_, exists, false, or_
 
-from batchdeck.model.instances import Instance, Status
 from batchdeck.store.audit import Entry, is_taken_back
 from batchdeck.store.rows import chunks, select_as
 from batchdeck.store.tables import audit, audit_targets, events, instances
@@ -45,8 +44,8 @@ def on_instance(db: Connection, instance_id: int, action: str) -> list[Entry]:
     return [Entry(*row) for row in db.execute(query)]
 
 
-def behind_status(db: Connection, instance_ids: Sequence[int], actions: Sequence[str]) -> dict[int, Entry]:
-    """Return each instance's latest entry of these actions, unless it has had another status since."""
+def behind_status(db: Connection, instance_ids: Sequence[int], action: str) -> dict[int, Entry]:
+    """Return each instance's latest entry of this action, unless it has had another status since."""
     has_moved_since = exists().where(
         events.c.instance_id == instances.c.id,
         events.c.at > audit.c.at,
@@ -56,22 +55,13 @@ def behind_status(db: Connection, instance_ids: Sequence[int], actions: Sequence
         _targeted()
         .join(instances, instances.c.id == _target.instance_id)
         .add_columns(instances.c.id)
-        .where(audit.c.action.in_(actions), ~has_moved_since)
+        .where(audit.c.action == action, ~has_moved_since)
     )
     latest: dict[int, Entry] = {}
     for some_ids in chunks(instance_ids):
         for *entry, instance_id in db.execute(query.where(_target.instance_id.in_(some_ids))):
             latest.setdefault(instance_id, Entry(*entry))
     return latest
-
-
-def frozen_singly(db: Connection, found: Iterable[Instance]) -> list[Instance]:
-    """Return those that are frozen because a person froze them, and not only their job."""
-    frozen = {instance.id: instance for instance in found if instance.status == Status.FROZEN}
-    if not frozen:
-        return []
-    latest = behind_status(db, list(frozen), ["freeze", "unfreeze"])
-    return [frozen[key] for key, entry in latest.items() if entry.action == "freeze"]
 
 
 def behind_engine_pause(db: Connection, names: Sequence[str]) -> Entry | None:
