@@ -7,6 +7,7 @@ from batchdeck.model.alerts import Event
 from batchdeck.model.errors import InvalidInput
 from batchdeck.operations.changes import alerts
 from batchdeck.operations.changes.adjustments import Ack
+from batchdeck.operations.changes.emits import Emit
 from batchdeck.operations.changes.instances import Stop
 from batchdeck.operations.changes.manual_runs import RunJob
 from batchdeck.operations.changes.reruns import Rerun
@@ -197,4 +198,26 @@ def test_a_slot_that_was_stopped_and_brought_back_alerts_like_a_first_run(world,
     assert title in heard
     world.do(Stop(slot))  # the one that has failed refuses it
     world.act(Rerun(slot))
+    assert hook.after("2h") == []
+
+
+@pytest.mark.parametrize(
+    ("rule", "job"),
+    [
+        ("on: failed", "run: exit 1"),
+        ("on: confirm", "confirm: true"),
+        ("on: overrun, after: 5m", "run: sleep 4h"),
+    ],
+)
+@pytest.mark.sqlite_only
+def test_so_does_an_event(world, hook, rule, job):
+    world.job("a", "trigger: {event: e}", job)
+    hook.configure(rule)
+    world.do(Emit("e"))
+    world.do(Stop(refs(1)))
+    world.act(Rerun(refs(1)))
+    assert len(hook.after("3h")) == 1
+    world.do(Stop(refs(1)))  # the one that has failed refuses it
+    world.settle()
+    world.act(Rerun(refs(1)))
     assert hook.after("2h") == []

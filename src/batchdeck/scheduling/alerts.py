@@ -226,18 +226,16 @@ def _events(tx: Tx, instance: Instance, origin: Instance) -> Iterator[Event]:
 
 
 def _has_asked_before(tx: Tx, instance: Instance) -> bool:
-    """Say whether a slot that was brought back had waited to be confirmed in an earlier run."""
-    if not instance.is_rerun_of_a_slot:
+    """Say whether one that was brought back had waited to be confirmed in an earlier run."""
+    if instance.run.number == 1 or instance.kind == Kind.SUBJOB:
         return False
     earlier = (past for past in history.events_of(tx.db, instance.id) if past.run < instance.run.number)
     return any(past.waiting_for == BlockerKind.CONFIRM for past in earlier)
 
 
 def _counts_as_first_run(tx: Tx, instance: Instance) -> bool:
-    """Say whether it is a first run, or the rerun that brought back a slot which had never started."""
-    if instance.run.number == 1:
-        return True
-    return instance.kind == Kind.SCHEDULED and history.is_first_execution(tx.db, instance)
+    """Say whether it is a first run, or the rerun of a slot or an event that had never started."""
+    return instance.run.number == 1 or history.is_first_execution(tx.db, instance)
 
 
 def _has_recovered(tx: Tx, instance: Instance) -> bool:

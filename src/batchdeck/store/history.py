@@ -103,10 +103,11 @@ def archive_runs(db: Connection, finished: Sequence[Instance]) -> None:
 
 @cache
 def _first_executions() -> Any:
-    """Select the reruns of scheduled instances whose earlier runs were all canceled before they started."""
+    """Select the reruns of slots and events whose earlier runs were all canceled before they started."""
     got_further = or_(runs.c.started_at.is_not(None), runs.c.status != Status.CANCELED)
     earlier = select(runs.c.run).where(runs.c.instance_id == instances.c.id, got_further)
-    return ALL.where(instances.c.kind == Kind.SCHEDULED, instances.c.run > 1, IS_REAL, ~earlier.exists())
+    is_automatic = among(instances.c.kind, (Kind.SCHEDULED, Kind.TRIGGERED))
+    return ALL.where(is_automatic, instances.c.run > 1, IS_REAL, ~earlier.exists())
 
 
 def is_first_execution(db: Connection, rerun: Instance) -> bool:
