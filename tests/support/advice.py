@@ -54,6 +54,12 @@ def _details(plan):
     return [change.detail for change in plan.changes]
 
 
+def _has_met_new_contents(tx, instance_id):
+    """A plan sees no file, so the plain request is accepted, and then fails as before."""
+    reasons = [state.reason for state in nodes.states(tx.db, instance_id)]
+    return "file_changed" in (instances.get(tx.db, instance_id).reason, *reasons)
+
+
 def _check_request(tx, cause_id, request):
     advised = f"`{request.command()}` for {cause_id}"
     plan = _prepared(tx, request)
@@ -62,7 +68,8 @@ def _check_request(tx, cause_id, request):
         plain = _prepared(tx, replace(request, force=False))
         # A plain stop is accepted during a teardown, but lets that run.
         ends_more = request.action == "stop" and _details(plain) != _details(plan)
-        assert ends_more or not _is_accepted(plain), f"{advised} needs no --force"
+        would_help = _is_accepted(plain) and not _has_met_new_contents(tx, cause_id)
+        assert ends_more or not would_help, f"{advised} needs no --force"
 
     before = instances.get(tx.db, cause_id)
     stopped = _stopped(tx, before)

@@ -32,7 +32,7 @@ from batchdeck.model.times import format_duration
 from batchdeck.scheduling.deciding import is_given_up_by_catchup
 from batchdeck.scheduling.dry_subjobs import nodes_with_dry_subjob
 from batchdeck.scheduling.facts import StoredFacts
-from batchdeck.scheduling.file_heirs import heirs_of, is_done_with_file
+from batchdeck.scheduling.file_heirs import heirs_of
 from batchdeck.scheduling.holds import holds_on, holds_since
 from batchdeck.scheduling.places import group_of_node
 from batchdeck.scheduling.presence import engine_is_silent, is_watched
@@ -63,11 +63,9 @@ _REASONS = {
 
 def heirs_to_name(tx: Tx, found: Iterable[Instance]) -> dict[int, int]:
     """Return the heirs of those that someone might otherwise rerun or retry, by id."""
-    broken = {
-        instance.id: instance for instance in found if instance.status in (Status.FAILED, Status.ABNORMAL)
-    }
-    heirs = heirs_of(tx, broken.values())
-    return {key: heir for key, heir in heirs.items() if not is_done_with_file(tx, broken[key])}
+    return heirs_of(
+        tx, (instance for instance in found if instance.status in (Status.FAILED, Status.ABNORMAL))
+    )
 
 
 def headline(

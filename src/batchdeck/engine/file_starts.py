@@ -129,7 +129,7 @@ class FileStarts:
         tried = [name for name in names if flow.states[name].tries]
         if not tried or not owner_of_file(tx, instance):
             return True
-        retried = [name for name in tried if may_load_file(tx, instance, [name], flow.states.values())]
+        retried = [name for name in tried if may_load_file(tx, instance, [name])]
         if not retried:
             return True
         verdict = self._verdict(tx, instance)
@@ -175,10 +175,12 @@ class FileStarts:
         owner = owner_of_file(tx, instance)
         if owner is None or instance.dry_run:
             return False
-        trigger = trigger_of(tx, owner)
-        name = name_to_look_for(self._home, trigger, owner)
-        if name is None:
-            return False
+        name = (owner.triggered_by or {})["file"]
+        trigger = tx.definition(tx.job(owner.job_id)).trigger
+        if not isinstance(trigger, FileTrigger):
+            trigger = _WITHOUT_A_TRIGGER
+        if is_url(name) and not is_within(trigger.file, name):
+            return False  # only the glob knew how to connect
         takes_over = _takes_over(tx, instance)
         if not takes_over and not _would_load_again(tx, instance):
             return False
@@ -187,7 +189,7 @@ class FileStarts:
             instance.status,
             owner,
             trigger,
-            name,
+            name=speller(self._home, trigger.file)(name),
             is_first=all(run.started_at is None for run in history.runs_of(tx.db, owner)),
             takes_over=takes_over,
             look_at=tx.now,
@@ -279,19 +281,6 @@ class FileStarts:
             start.look_at = tx.now + min(start.trigger.every, MINUTE)
 
 
-def trigger_of(tx: Tx, owner: Instance) -> FileTrigger:
-    trigger = tx.definition(tx.job(owner.job_id)).trigger
-    return trigger if isinstance(trigger, FileTrigger) else _WITHOUT_A_TRIGGER
-
-
-def name_to_look_for(home: Home, trigger: FileTrigger, owner: Instance) -> str | None:
-    """Return the name of its file as the trigger spells it, unless no look could reach that."""
-    name = (owner.triggered_by or {})["file"]
-    if is_url(name) and not is_within(trigger.file, name):
-        return None  # only the glob knew how to connect
-    return speller(home, trigger.file)(name)
-
-
 def _takes_over(tx: Tx, instance: Instance) -> bool:
     if instance.status != Status.WAITING or instance.parent_id:
         return False
@@ -306,8 +295,8 @@ def _would_load_again(tx: Tx, instance: Instance) -> bool:
         return True
     if instance.run.number == 1:
         return False
-    states = nodes.states(tx.db, instance.id)
-    return may_load_file(tx, instance, nodes_left(tx.written_graph_of(instance), states), states)
+    left = nodes_left(tx.written_graph_of(instance), nodes.states(tx.db, instance.id))
+    return may_load_file(tx, instance, left)
 
 
 def _is_overtaken(tx: Tx, instance: Instance) -> bool:

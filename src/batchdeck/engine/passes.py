@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from itertools import islice
 
-from batchdeck.engine.file_departures import FileDepartures
 from batchdeck.engine.file_starts import FileStarts
 from batchdeck.engine.file_triggers import FileTriggers
 from batchdeck.engine.part_reports import ReportReader
@@ -17,7 +16,6 @@ from batchdeck.engine.waiting import Waits
 from batchdeck.executors.base import Executor
 from batchdeck.model import fairness
 from batchdeck.model.instances import CANCELED_BY_UPSTREAM, UNDER_WAY, BlockerKind, Instance, Status
-from batchdeck.model.locations import FILE_VARIABLE
 from batchdeck.model.settings import ResourceGroup, Settings
 from batchdeck.model.times import SECOND, has_come, soonest
 from batchdeck.operations import slices
@@ -77,7 +75,6 @@ class Engine:
         """With `once`, file triggers do not keep looking."""
         self.file_triggers = FileTriggers(transactions, epoch, spawn, wake, once=once)
         self.file_starts = FileStarts(transactions.home, spawn, wake, once=once)
-        self._file_departures = FileDepartures(transactions.home, spawn, wake)
         picker = ErrorPicker(transactions, spawn, wake)
         self.tries = OpenTries(executor, picker, ReportReader(transactions, executor))
         self.settings = Settings()
@@ -110,7 +107,6 @@ class Engine:
             self._waits.next_at,
             self.file_triggers.next_at,
             self.file_starts.next_at,
-            self._file_departures.next_at,
         )
 
     def step(self) -> bool:
@@ -123,7 +119,6 @@ class Engine:
         try:
             self._set_aside.take_back_due(now)
             news = self._without_set_aside(self.tries.poll(now))
-            self.tries.put_off(news, self._file_departures.look(self.tries.by_id, news.ended, now))
             self._waits.look_again(self._transactions.store, now)
             self.file_triggers.look_again(now)
             self.file_starts.look_again(now)
@@ -186,7 +181,6 @@ class Engine:
         self._pause_backlog = PauseBacklog()
         self.tries.discard_uncommitted()
         self.file_starts.discard()
-        self._file_departures.discard()
 
     def _without_set_aside(self, news: News) -> News:
         if not self._set_aside.until:
@@ -260,7 +254,7 @@ class Engine:
                 record_reports(tx, reporting, reports)
         for instance_id, ended in self.tries.take_ended(news).items():
             with self._set_aside.isolating(Subject.INSTANCE, instance_id):
-                record(tx, instance_id, ended, self._file_departures.takers)
+                record(tx, instance_id, ended)
         for try_id in news.unstarted:
             attempt = self.tries.by_id.get(try_id)
             if attempt:
@@ -397,9 +391,6 @@ class Engine:
         executor = tx.group(group).executor
         origin = self.tries.executor(executor).origin
         for attempt in make_tries(tx, instance, names, executor, origin):
-            launch = launch_of(tx, instance, attempt)
-            self.tries.launch(attempt, launch)
-            if FILE_VARIABLE in launch.builtins:
-                self._file_departures.watch(tx, instance, attempt)
+            self.tries.launch(attempt, launch_of(tx, instance, attempt))
         runs.advance(tx, instance)
         return len(names)

@@ -157,12 +157,6 @@ class OpenTries:
                 wake_times.append(now + round(seconds * 1000))
         return soonest(*wake_times)
 
-    def put_off(self, news: News, try_ids: Iterable[int]) -> None:
-        """Leave these results to a later poll. Until then, no stop counts as having reached their tries."""
-        for try_id in try_ids:
-            del news.ended[try_id]
-            self._polled.discard(try_id)
-
     def with_reports(self, news: News) -> list[tuple[Try, Reports]]:
         """Return the tries that are still open, each with the reports that follow those recorded."""
         found = [(self.by_id.get(try_id), reports) for try_id, reports in news.reports.items()]

@@ -225,12 +225,6 @@ class Flow:
             if not ending["ignored"]:
                 self._spread_failure(node)
 
-    def note_file_taken(self, name: str) -> None:
-        """Mark a node that has just succeeded as the one that took the instance's file away."""
-        if self.states[name].status == NodeStatus.SUCCESS:
-            self.states[name] = replace(self.states[name], reason=NodeReason.TOOK_FILE)
-            self.changed.add(name)
-
     def retry(self, name: str, *, resume: bool) -> None:
         """Run a failed node again at an operator's word, with its automatic retries afresh."""
         committed = self.states[name].committed if resume else None

@@ -42,7 +42,6 @@ class NodeReason(Word):
     SUBJOB_IGNORED = "subjob_ignored"  # it has succeeded, but its child went on past a failed node
     SUBJOB_FORCED = "subjob_forced"  # an operator forced its child, or a node of that, to succeed
     FILE_CHANGED = "file_changed"  # it was to be retried on new contents, which are for another instance
-    TOOK_FILE = "took_file"  # it has succeeded, and the instance's file was gone when it ended
     SUBJOB_DRY = "subjob_dry_run"  # it has succeeded, but its child, or one below that, ran no node
     BAD_LIST = "bad_list"
     ITEMS = "items"
@@ -62,7 +61,6 @@ NODE_IN_DOUBT = (NodeReason.SUBJOB_IGNORED, NodeReason.SUBJOB_FORCED, NodeReason
 _VERDICTS = {
     NodeReason.OPERATOR: "",
     NodeReason.WHEN: "",
-    NodeReason.TOOK_FILE: "",
     NodeReason.TIMEOUT: "timed out",
     NodeReason.SUBJOB: "its subjob failed",
     NodeReason.NOT_STARTED: "could not start",

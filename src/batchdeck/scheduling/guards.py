@@ -121,10 +121,10 @@ def guarded_nodes(tx: Tx, ended: Instance) -> list[str]:
 
 
 def against_loading_again(
-    tx: Tx, instance: Instance, heir_id: int | None, names: Iterable[str], states: Sequence[NodeState]
+    tx: Tx, instance: Instance, heir_id: int | None, names: Iterable[str]
 ) -> list[Veto]:
     """Return the veto against running these nodes on a file that has made another instance since."""
-    if heir_id is None or not may_load_file(tx, instance, names, states):
+    if heir_id is None or not may_load_file(tx, instance, names):
         return []
     return [Veto(tx.job(instance.job_id).name, guard=None, heir_id=heir_id)]
 
@@ -138,9 +138,7 @@ def against_doing_after_all(tx: Tx, instance: Instance, kept: Sequence[NodeState
 
 def against_retry(tx: Tx, instance: Instance, failed: Sequence[NodeState]) -> list[Veto]:
     """Return the vetoes against another try of these nodes. That is no rerun, except of a subjob."""
-    heir_id = heir_of(tx, instance)
-    states = nodes.states(tx.db, instance.id) if heir_id else []
-    vetoes = against_loading_again(tx, instance, heir_id, [state.name for state in failed], states)
+    vetoes = against_loading_again(tx, instance, heir_of(tx, instance), [state.name for state in failed])
     if not _is_protected(tx, tx.job(instance.job_id)):
         return vetoes
     vetoes += _freezes_ahead(tx, instance)
@@ -166,7 +164,7 @@ def against_going_on(tx: Tx, instance: Instance, *, skipping: str | None = None)
         return []
     states = nodes.states(tx.db, instance.id)
     left = [name for name in nodes_left(tx.graph_of(instance), states) if name != skipping]
-    vetoes = against_loading_again(tx, instance, heir_id, left, states)
+    vetoes = against_loading_again(tx, instance, heir_id, left)
     if job.is_frozen and left:
         vetoes.append(Veto(job.name, guard=None))
     return vetoes

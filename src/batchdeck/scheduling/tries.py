@@ -1,6 +1,6 @@
 """Making tries, and recording how they ended."""
 
-from collections.abc import Container, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from batchdeck.model import reported_parts
@@ -48,18 +48,10 @@ def make_tries(tx: Tx, instance: Instance, names: Sequence[str], executor: str, 
     return fresh
 
 
-def record(
-    tx: Tx, instance_id: int, ended: Sequence[tuple[Try, Result]], file_takers: Container[int] = ()
-) -> None:
-    """Store the results of some tries of one instance, and advance it.
-
-    `file_takers` are the ids of the tries that ended with the instance's file gone.
-    """
+def record(tx: Tx, instance_id: int, ended: Sequence[tuple[Try, Result]]) -> None:
+    """Store the results of some tries of one instance, and advance it."""
     instance = instances.get(tx.db, instance_id)
     store_results(tx, instance, ended)
-    for attempt, _ in ended:
-        if attempt.id in file_takers:
-            flow_of(tx, instance).note_file_taken(attempt.node)
     timers.advance(tx, instance)
     for attempt, _ in ended:
         if attempt.reported_to is not None:

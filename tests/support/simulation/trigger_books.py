@@ -8,7 +8,6 @@ from fnmatch import fnmatch
 
 from batchdeck.model.instances import Status
 from batchdeck.model.nodes import NODE_IDLE
-from batchdeck.model.parts import written_name
 from batchdeck.model.times import DAY
 from batchdeck.model.triggers import AfterTrigger, EventTrigger, FileTrigger
 from batchdeck.store import instances, nodes, tables
@@ -90,11 +89,6 @@ def _used_up_so_far(tx, job_id):
         return {}
     newest = max({_place(one)[0]: one for one in successes}.values(), key=_age)
     return dict(_place(one) for one in work if one in successes or _age(one)[0] < _age(newest)[0])
-
-
-def _took_file(tx, state):
-    below = nodes.states(tx.db, state.latest_child_id) if state.latest_child_id else []
-    return state.reason == "took_file" or any(_took_file(tx, one) for one in below)
 
 
 def _newest(unconsumed):
@@ -240,12 +234,8 @@ class Books:
             return
         assert instance.run.number > 1 or name in self._folder, f"{instance.id} starts without its file"
         graph = tx.graph_of(instance)
-        states = nodes.states(tx.db, instance.id)
-        over = {state.name for state in states if state.status not in NODE_IDLE}
-        takers = [state.name for state in states if _took_file(tx, state)]
-        past_the_file = {later for taker in takers for later in (taker, *graph.descendants(taker))}
-        left = {written_name(node) for node in graph.by_name.keys() - over}
-        if name not in self._folder or left <= graph.teardown_names | past_the_file:
+        over = {state.name for state in nodes.states(tx.db, instance.id) if state.status not in NODE_IDLE}
+        if name not in self._folder or graph.by_name.keys() - over <= graph.teardown_names:
             return
         later = [one for one in instances.fetch(tx.db, _OF_JOB, job=instance.job_id) if one.id > instance.id]
         heirs = [one.id for one in later if one.triggered_by == instance.triggered_by and not one.dry_run]

@@ -5,7 +5,7 @@ from itertools import count
 from typing import NamedTuple
 from unittest import mock
 
-from batchdeck.engine import file_departures, file_looks, file_starts, file_triggers
+from batchdeck.engine import file_looks, file_starts, file_triggers
 from batchdeck.model.arrivals import NANOSECONDS_PER_MS, Listing
 from batchdeck.model.times import SECOND
 from batchdeck.operations.changes import deploy_files
@@ -51,7 +51,6 @@ class Triggers:
             mock.patch.object(triggers, "make", noted_make),
             mock.patch.object(file_triggers, "list_files", self._list),
             mock.patch.object(file_starts, "find_file", self._find),
-            mock.patch.object(file_departures, "find_file", self._find),
             mock.patch.object(deploy_files, "list_files", self._list),
             mock.patch.object(file_looks, "_GAP_SECONDS", 0),
             mock.patch.object(file_triggers.log, "exception", _raise_again),

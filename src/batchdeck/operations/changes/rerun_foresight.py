@@ -119,8 +119,7 @@ def _loads_in_part(tx: Tx, member: Rerunning) -> bool:
     instance = member.instance
     if not instance.finished or not owner_of_file(tx, instance) or may_take_over(tx, instance, member.kept):
         return False
-    left = nodes_left(tx.latest_definition(instance).graph, member.kept)
-    return may_load_file(tx, instance, left, member.kept)
+    return may_load_file(tx, instance, nodes_left(tx.latest_definition(instance).graph, member.kept))
 
 
 def notes_on_waits(tx: Tx, members: Sequence[Instance], choice: WaitChoice) -> list[str]:

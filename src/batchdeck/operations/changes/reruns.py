@@ -58,7 +58,7 @@ def _vetoes_against(
     vetoes = guards.against_rerun(tx, instance, kept)
     if instance.id in heirs:
         left = nodes_left(tx.latest_definition(instance).graph, kept)
-        vetoes += guards.against_loading_again(tx, instance, heirs[instance.id], left, kept)
+        vetoes += guards.against_loading_again(tx, instance, heirs[instance.id], left)
     return vetoes
 
 

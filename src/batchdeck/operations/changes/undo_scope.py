@@ -267,8 +267,7 @@ class Scope:
         states = reversal.nodes
         if states is None:
             states = nodes.states(tx.db, current.id)
-        left = nodes_left(tx.graph_of(current), states)
-        return guards.against_loading_again(tx, current, heir_id, left, states)
+        return guards.against_loading_again(tx, current, heir_id, nodes_left(tx.graph_of(current), states))
 
     def _vetoes_of_work_declared_done(self, reversal: Reversal) -> list[Veto]:
         """Return the guards of work that a person had declared done or skipped, if it can now start."""

@@ -20,7 +20,6 @@ from batchdeck.operations.queries.remedies.files import (
     for_changed_file,
     for_one_with_an_heir,
     has_met_a_changed_file,
-    heir_in_the_way,
 )
 from batchdeck.operations.queries.remedies.guarded_backfills import for_guarded_backfill
 from batchdeck.operations.queries.remedies.guarded_runs import for_guarded_run
@@ -38,6 +37,7 @@ from batchdeck.operations.queries.remedies.reruns import (
 from batchdeck.operations.queries.remedies.running import ending_deadlock, while_running
 from batchdeck.operations.queries.remedies.stopped_upstream import for_stopped_upstream
 from batchdeck.operations.queries.remedies.waiting import for_blocker, worth_clearing
+from batchdeck.scheduling.file_heirs import heir_of
 from batchdeck.scheduling.jobs import thawing_with_job
 from batchdeck.scheduling.part_needs import slots_lacking_a_part
 from batchdeck.scheduling.presence import is_watched
@@ -107,7 +107,7 @@ def _was_made_good(tx: Tx, cause: Instance) -> bool:
 
 def _for_status(tx: Tx, cause: Instance, targets: Targets) -> Iterator[Advice]:
     match cause.status:
-        case _ if could_run_again(cause) and (heir_id := heir_in_the_way(tx, cause, targets)):
+        case _ if could_run_again(cause) and (heir_id := heir_of(tx, cause)):
             yield from for_one_with_an_heir(tx, cause, targets, heir_id)
         case Status.FAILED | Status.ABNORMAL if has_met_a_changed_file(tx, cause):
             yield from for_changed_file(tx, cause, targets)
