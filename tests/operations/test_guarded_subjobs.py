@@ -13,6 +13,7 @@ from batchdeck.operations.changes.reruns import Rerun
 from batchdeck.operations.finding import JobTargets
 from batchdeck.operations.queries.remedies import remedies
 from batchdeck.operations.queries.triage import incidents
+from batchdeck.operations.queries.why import why
 from batchdeck.scheduling.cleanup import clean_up
 from support.world import refs
 
@@ -44,8 +45,8 @@ def items_within_a_set_up(world, called, made="v=1", listed="[a, b]"):
     world.deploy()
 
 
-def fail_the_second_item(world, called="pay"):
-    world.job("pay", "rerun: if_failed", "run: sleep 10m")
+def fail_the_second_item(world, called="pay", guard="if_failed"):
+    world.job("pay", f"rerun: {guard}", "run: sleep 10m")
     world.job("middle", "nodes: [{name: call, job: pay}]")
     items_within_a_set_up(world, called)
     world.run_until("2026-03-02T02:05")
@@ -66,8 +67,8 @@ def test_an_item_whose_inputs_change_does_not_repeat_its_guarded_child(world, ca
     assert (paid(world), world.state(TOP)) == (["a", "b", "b"], "success")
 
 
-@pytest.mark.parametrize("force, expected", [(False, ["a", "b", "b"]), (True, ["a", "a", "b", "b"])])
-def test_nor_does_one_whose_new_inputs_the_plan_knows(world, force, expected):
+@pytest.mark.parametrize("force", [False, True])
+def test_nor_does_one_whose_new_inputs_the_plan_knows(world, force):
     world.job("pay", "rerun: if_failed", "run: sleep 10m")
     items = "nodes: [{name: w, for_each: [a, b], job: pay}]"
     world.daily("top", "params: {v: '1'}", items)
@@ -79,17 +80,68 @@ def test_nor_does_one_whose_new_inputs_the_plan_knows(world, force, expected):
     world.daily("top", "params: {v: '2'}", items)
     world.deploy()
     detail = world.act(Rerun(refs(TOP), params=ParamsChoice.LATEST, force=force)).changes[0].detail
-    assert ("keeps w[a]" in detail, "repeats w[a]" in detail) == (not force, force)
+    assert ("keeps w[a]" in detail, "repeats w[a]" in detail) == (True, False)
     world.run_for("1h")
-    assert (sorted(paid(world)), world.state(TOP)) == (expected, "success")
+    assert (sorted(paid(world)), world.state(TOP)) == (["a", "b", "b"], "success")
 
 
-def test_force_repeats_such_an_item_and_says_so(world):
-    fail_the_second_item(world)
-    items_within_a_set_up(world, "pay", made="v=2")
-    assert "the `rerun: if_failed` of pay" in world.act(Rerun(refs(TOP), force=True)).changes[0].detail
+@pytest.mark.parametrize("called", ["pay", "middle"])
+@pytest.mark.parametrize("only", [(), ("w[b]",)])
+def test_force_repeats_the_failed_item_with_its_set_up_and_spares_the_paid_one(world, called, only):
+    fail_the_second_item(world, called, guard="never")
+    items_within_a_set_up(world, called, made="v=2")
+    detail = world.act(Rerun(refs(TOP), only=only, force=True)).changes[0].detail
+    assert "of pay keeps w[a]" in detail
+    assert "--force runs the guarded subjob of w[b] again" in detail
+    world.run_for("1h")
+    assert (paid(world), world.state(TOP)) == (["a", "b", "b"], "success")
+
+
+def test_why_says_what_its_force_repeats(world):
+    fail_the_second_item(world, guard="never")
+    commands = why(world.context, TOP).causes[0].commands
+    assert commands[0].endswith("--force  # runs the guarded subjob of w[b] again")
+
+
+@pytest.mark.parametrize(
+    ("choice", "named"), [({"only": ("w[a]", "w[b]")}, "w[a], w[b]"), ({"start": "first"}, "w")]
+)
+def test_force_repeats_a_paid_item_that_was_asked_for_and_says_so(world, choice, named):
+    fail_the_second_item(world, guard="never")
+    detail = world.act(Rerun(refs(TOP), force=True, **choice)).changes[0].detail
+    assert f"--force runs the guarded subjob of {named} again" in detail
+    assert "keeps" not in detail
     world.run_for("1h")
     assert (sorted(paid(world)), world.state(TOP)) == (["a", "a", "b", "b"], "success")
+
+
+@pytest.mark.parametrize("guard", ["never", "if_failed"])
+def test_after_a_change_of_nodes_why_first_advises_to_skip_the_paid_item(world, guard):
+    fail_the_second_item(world, guard=guard)
+    world.daily("top", "nodes: [{name: new, run: work}, {name: w, for_each: [a, b], job: pay}]")
+    world.deploy()
+    sparing = advice(world, TOP)[0]
+    assert (sparing.skip, sparing.force) == (("w[a]",), guard == "never")
+    world.act(sparing)
+    world.run_for("1h")
+    assert (paid(world), world.state(TOP)) == (["a", "b", "b"], "success")
+
+
+@pytest.mark.parametrize("call", ["{name: w, job: pay}", "{name: w, for_each: [a], job: pay}"])
+def test_or_the_whole_node_that_has_paid(world, call):
+    world.job("pay", "rerun: never")
+    world.daily("top", f"nodes: [{call}, {{name: z, after: w, run: work}}]")
+    world.deploy()
+    world.executor.failing = {"top.z"}
+    world.run_until("2026-03-02T03:00")
+    world.executor.failing = set()
+    world.daily("top", f"nodes: [{call}, {{name: z, after: w, run: work}}, {{name: new, run: work}}]")
+    world.deploy()
+    sparing, forcing, _ = advice(world, TOP)
+    assert (sparing.skip, sparing.force, forcing.force) == (("w",), False, True)
+    world.act(sparing)
+    world.run_for("1h")
+    assert (len(paid(world)), world.state(TOP)) == (1, "success")
 
 
 def test_a_new_item_is_no_repeat_of_one_that_was_dropped(world):

@@ -78,7 +78,7 @@ def test_a_guarded_subjob_is_foretold_and_explained_and_force_is_advised_last(wo
     [event] = emit(world, "k")
     [cause] = why(world.context, event).causes
     assert "pay had already run for this date, and says `rerun: never`" in cause.headline
-    assert "--force" in cause.commands[-1] and "runs the guarded subjob again" in cause.commands[-1]
+    assert "--force" in cause.commands[-1] and "runs the guarded subjob of call again" in cause.commands[-1]
     world.act(cause.remedies[0].request)
     assert world.state(event) == "success"
     assert world.ran().count("pay") == 1

@@ -1,6 +1,6 @@
 """What keeps a job from running unless a person forces it: a freeze, a guard, a file's heir."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from batchdeck.model.policies import RerunPolicy
 from batchdeck.model.records import record
@@ -69,6 +69,11 @@ class Veto:
 def refusal_for(vetoes: Iterable[Veto]) -> str:
     reasons = list(dict.fromkeys(veto.reason for veto in vetoes))
     return f"{'; '.join(reasons)}; --force overrides that"
+
+
+def repeats_in_words(names: Sequence[str]) -> str:
+    """Say what a forced rerun does again, given its guarded subjob nodes."""
+    return f"runs the guarded subjob of {first_few(names)} again"
 
 
 def notes_on_force(vetoes: Iterable[Veto]) -> list[str]:

@@ -27,7 +27,7 @@ def start_items(tx: Tx, instance: Instance, flow: Flow, node: Node) -> None:
 
 
 def _guarded_items(tx: Tx, instance: Instance, flow: Flow, node: Node) -> list[str]:
-    if instance.run.forced or node.name not in flow.graph.parts:
+    if node.name not in flow.graph.parts:
         return []
     return list(guards.against_outdated_items(tx, instance, flow.graph, flow.parts_of(node.name)))
 

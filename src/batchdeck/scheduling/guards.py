@@ -95,7 +95,10 @@ def _of_its_own_rerun(tx: Tx, instance: Instance, kept: Sequence[NodeState]) -> 
 def against_outdated_items(
     tx: Tx, instance: Instance, graph: NodeGraph, states: Iterable[NodeState]
 ) -> dict[str, list[Veto]]:
-    """Return, by item, the guards that keep it from being repeated when its inputs change."""
+    """Return, by item, the guards that keep it from being repeated when its inputs change.
+
+    They hold in a forced run too, as a failed item may need --force while the others are done.
+    """
     done = {state.name: state for state in states if is_part(state.name) and may_be_outdated(state)}
     if not done or not has_guard(tx, tx.job(instance.job_id)):
         return {}
@@ -108,11 +111,14 @@ def against_outdated_items(
     return {name: vetoes for name, vetoes in found.items() if vetoes}
 
 
-def guarded_nodes(tx: Tx, ended: Instance) -> list[str]:
-    """Return the subjob nodes for which a guard refuses its plain rerun."""
-    kept = kept_by_child(tx, ended)
-    graph = tx.latest_definition(ended).graph.with_parts(parts_in(kept))
-    work = _work_of(tx, ended)
+def guarded_nodes(tx: Tx, instance: Instance, kept: Sequence[NodeState] | None = None) -> list[str]:
+    """Return the subjob nodes for which a guard refuses a rerun with these states, or else the plain one."""
+    if not tx.latest_definition(instance).subjobs or not has_guard(tx, tx.job(instance.job_id)):
+        return []
+    if kept is None:
+        kept = kept_by_child(tx, instance)
+    graph = tx.latest_definition(instance).graph.with_parts(parts_in(kept))
+    work = _work_of(tx, instance)
     return [
         node.name
         for node, state in _subjobs_left(graph, kept)

@@ -166,8 +166,6 @@ class NodeSelection:
         return kept, "; ".join(non_empty(words, fate_of_teardowns(given_up, given_up=True)))
 
     def _guarded_items(self, tx: Tx, instance: Instance, states: Sequence[NodeState]) -> list[str]:
-        if self.force:
-            return []
         graph = tx.latest_definition(instance).graph.with_parts(parts_in(states))
         return list(guards.against_outdated_items(tx, instance, graph, states))
 

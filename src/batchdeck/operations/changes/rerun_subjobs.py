@@ -49,7 +49,7 @@ def _guarded_items_in_words(tx: Tx, parent: Instance, kept: Sequence[NodeState])
     if not by_item:
         return []
     names = list(dict.fromkeys(veto.name for vetoes in by_item.values() for veto in vetoes))
-    return [f"without --force, {first_few(names)} keeps {first_few(list(by_item))} even if the inputs differ"]
+    return [f"{first_few(names)} keeps {first_few(list(by_item))} even if the inputs differ"]
 
 
 def _going_on_in_words(tx: Tx, parent: Instance, kept: Sequence[NodeState]) -> list[str]:

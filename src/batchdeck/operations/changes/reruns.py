@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from batchdeck.model.decisions import Work
 from batchdeck.model.definitions import Job
 from batchdeck.model.errors import InvalidInput
-from batchdeck.model.guards import Veto, notes_on_force, refusal_for
+from batchdeck.model.guards import Veto, notes_on_force, refusal_for, repeats_in_words
 from batchdeck.model.instances import (
     FINISHED,
     MOST_MADE_AT_ONCE,
@@ -185,6 +185,8 @@ class Rerun(Request[Rerunning]):
         detail = "; ".join(
             [detail, *subjobs_in_words(tx, instance, subject.kept), *parents_in_words(tx, instance)]
         )
+        if self.force and (guarded := guards.guarded_nodes(tx, instance, subject.kept)):
+            detail += f"; --force {repeats_in_words(guarded)}"
         if differing := differing_params(tx, instance, self.params):
             detail += f"; {first_few(differing)}"
         if (instance.run.stale or gets_new_data) and subject.keeps_older_results(tx):

@@ -16,6 +16,11 @@ from batchdeck.store.transactions import Tx
 
 
 def is_allowed(tx: Tx, request: Request) -> bool:
+    plan = plan_of(tx, request)
+    return bool(plan.changes) and not plan.refused
+
+
+def plan_of(tx: Tx, request: Request) -> Plan:
     """Ask the request itself."""
     if isinstance(request, Rerun):  # to prepare it would walk all its downstream
         request = replace(request, downstream=False, leave_out=())
@@ -23,8 +28,8 @@ def is_allowed(tx: Tx, request: Request) -> bool:
     try:
         request.prepare(replace(tx, actor=Actor(tx.actor.name)), plan)
     except InvalidInput:  # how a request is refused as a whole, such as a backfill of a date yet to come
-        return False
-    return bool(plan.changes) and not plan.refused
+        return Plan(request)
+    return plan
 
 
 def forced_if_needed(tx: Tx, request: Retry | Unfreeze | Continue | Resume | ResumeNode) -> Remedy:

@@ -4,8 +4,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from batchdeck.diagnosis.blockers import hold_name_for
+from batchdeck.model.guards import repeats_in_words
 from batchdeck.model.instances import CANCELED_BY_UPSTREAM, Instance, Kind
 from batchdeck.model.needs import NeededSlot, cancel_reason
+from batchdeck.model.nodes import NODE_SUCCESSFUL
 from batchdeck.model.parts import written_name
 from batchdeck.model.refs import ref_of
 from batchdeck.model.reruns import FROM_FIRST
@@ -15,9 +17,10 @@ from batchdeck.operations.changes.instances import Succeed
 from batchdeck.operations.changes.reruns import Rerun
 from batchdeck.operations.finding import Targets
 from batchdeck.operations.queries.advice import Advice, Remedy
-from batchdeck.operations.queries.remedies.accepted import forced_rerun, is_allowed
+from batchdeck.operations.queries.remedies.accepted import forced_rerun, is_allowed, plan_of
 from batchdeck.operations.queries.remedies.stopped_upstream import for_stopped_upstream
-from batchdeck.operations.request import Plan
+from batchdeck.operations.request import Plan, subjects
+from batchdeck.scheduling.guards import guarded_nodes
 from batchdeck.scheduling.holds import holds_on_rerun
 from batchdeck.scheduling.part_needs import only_skipped_checks
 from batchdeck.scheduling.reruns import facts_on_rerun
@@ -41,7 +44,37 @@ def reruns_of(tx: Tx, cause: Instance, rerun: Rerun) -> Iterator[Remedy]:
     elif ahead.unmet():
         yield from _repairs_of(tx, cause, rerun.targets, ahead.unmet())
     elif cause.slot <= tx.now or cause.kind in (Kind.TRIGGERED, Kind.MANUAL, Kind.SUBJOB):
-        yield Remedy(forced_rerun(tx, cause, rerun))
+        yield from _sparing_guarded_work(tx, cause, rerun)
+        yield _with_force(tx, cause, rerun)
+
+
+def _sparing_guarded_work(tx: Tx, cause: Instance, rerun: Rerun) -> Iterator[Remedy]:
+    """Yield the rerun without the guarded subjobs that have succeeded, if --force would repeat any."""
+    if cause.successful:  # it is stale, and would stay so
+        return
+    guarded = _repeated_by_force(tx, rerun)
+    succeeded = [state.name for state in tx.node_states(cause) if state.status in NODE_SUCCESSFUL]
+    spared = [name for name in succeeded if name in guarded]
+    in_part = set(guarded).difference(spared)
+    spared += [name for name in succeeded if written_name(name) in in_part]
+    if not spared:
+        return
+    sparing = replace(rerun, skip=tuple(spared))
+    if is_allowed(tx, sparing):
+        yield Remedy(sparing, "does not repeat the guarded work that has succeeded")
+    else:
+        yield _with_force(tx, cause, sparing)
+
+
+def _with_force(tx: Tx, cause: Instance, rerun: Rerun) -> Remedy:
+    guarded = _repeated_by_force(tx, rerun)
+    return Remedy(forced_rerun(tx, cause, rerun), repeats_in_words(guarded) if guarded else "")
+
+
+def _repeated_by_force(tx: Tx, rerun: Rerun) -> list[str]:
+    """Return the guarded subjob nodes that it runs if forced."""
+    members = subjects(plan_of(tx, replace(rerun, force=True)).changes)
+    return [name for member in members for name in guarded_nodes(tx, member.instance, member.kept)]
 
 
 def _holds_ahead_in_words(tx: Tx, cause: Instance) -> str:
@@ -152,11 +185,7 @@ def for_guarded_children(tx: Tx, cause: Instance, targets: Targets, names: list[
     yield without_guarded(targets, names)
     yield Remedy(Succeed(targets))
     if not is_allowed(tx, rerun):
-        for remedy in reruns_of(tx, cause, rerun):
-            if isinstance(remedy.request, Rerun) and remedy.request.force:
-                yield Remedy(remedy.request, "runs the guarded subjob again")
-            else:
-                yield remedy
+        yield from reruns_of(tx, cause, rerun)
 
 
 def without_guarded(targets: Targets, names: list[str]) -> Remedy:
