@@ -6,6 +6,7 @@ from batchdeck.model.backfills import BackfillSpec
 from batchdeck.model.times import Period
 from batchdeck.operations.changes.adjustments import Confirm
 from batchdeck.operations.changes.backfills import StartBackfill
+from batchdeck.operations.changes.emits import Emit
 from batchdeck.operations.changes.engine import PauseEngine, ResumeEngine
 from batchdeck.operations.changes.job_states import PauseJobs, ResumeJobs
 from batchdeck.operations.finding import JobTargets, Targets
@@ -116,3 +117,16 @@ def test_a_deploy_since_a_date_says_what_is_missed_and_blocked(world):
     assert any(note.startswith("Blocks 4 new instances: down@2026-02-28") for note in done.notes)
     world.run_for("1h")
     assert world.ran() == ["tolerant", "tolerant"]
+
+
+def test_a_confirmation_says_that_an_event_with_the_next_turn_has_the_oldest_slot_skipped_too(world):
+    lines = ("trigger: {event: ready}", "confirm: true", "overlap: skip", "run: sleep 1m")
+    world.daily("j", *lines, cron="0 1-4 * * *")
+    world.deploy()
+    world.run_until("2026-03-02T01:30")
+    world.act(Emit("ready"))
+    world.act(Confirm(refs("j@2026-03-02T01:00")))
+    world.run_until("2026-03-02T04:30")
+    said = effects_by_job(world, Confirm(Targets(where="status:waiting time:2026-03-02")))
+    world.run_for("10m")
+    assert (said["skips"], reasons(world, "j")) == (["j", "j"], ["canceled:skipped"] * 2)

@@ -67,12 +67,23 @@ def _skipped(tx: SupposedTx, waiting: Sequence[Instance]) -> list[Instance]:
     for job_id, newcomers in by_job.items():
         line = {instance.slot: instance for instance in _in_line_already(tx, job_id)} | newcomers
         turns = _lasting_turns(tx, line.values())
+        if _has_an_event_ahead(tx, job_id, waiting):
+            turns = [replace(turn, is_overlapped=not turn.instance.dry_run) for turn in turns]
         overlapped = [turn.instance for turn in turns if turn.is_overlapped]
         overlapped.sort(key=lambda instance: instance.slot)  # a lock's line goes by priority
         starting = [turn.instance for turn in turns if not turn.is_overlapped]
         its_skipped, _ = skipped_and_spared(tx, overlapped, starting)
         skipped += [_canceled(instance, Reason.SKIPPED) for instance in its_skipped]
     return skipped
+
+
+def _has_an_event_ahead(tx: SupposedTx, job_id: int, let_go: Sequence[Instance]) -> bool:
+    """Say whether the next turn belongs to an event that has given way, and is ready to take it."""
+    first = job_lines.first_event(tx.db, job_id)
+    if first is None or not first.watch.gave_way:
+        return False
+    event = next((instance for instance in let_go if instance.id == first.id), tx.supposed(first))
+    return not event.dry_run and bool(_lasting_turns(tx, [event]))
 
 
 def _lasting_turns(tx: SupposedTx, line: Iterable[Instance]) -> list[Turn]:

@@ -87,6 +87,8 @@ def _skipped_by_the_engine(tx, job_id, first_runs):
     state, savepoint = tx.state, tx.db.begin_nested()
     tx.state = replace(state, paused=[])
     oldest_first = sorted(instances.by_ids(tx.db, sorted(keys)), key=lambda instance: instance.slot)
+    if event := job_lines.first_event(tx.db, job_id):  # it gets in line, where it may have the next turn
+        decide(tx, event, has_place=False, last_look=lambda *_: False)
     for has_place in (False, True):  # a pass looks at all that is due before it hands out places
         for listed in oldest_first:
             instance = instances.get(tx.db, listed.id)
