@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
+from batchdeck.alerting.deferred import review
 from batchdeck.alerting.messages import digest_for, message_for, outage_message_for, rule_of
 from batchdeck.alerting.outages import gather_outages
 from batchdeck.alerting.summaries import hold_repeats
@@ -15,7 +16,6 @@ from batchdeck.model.alerts import (
     DIGEST_WINDOW,
     GOOD_NEWS,
     Alert,
-    AlertRule,
     Delivery,
     Event,
     after_attempt,
@@ -23,13 +23,15 @@ from batchdeck.model.alerts import (
 )
 from batchdeck.model.errors import StoreUnavailable
 from batchdeck.model.messages import Message, Receipt
-from batchdeck.scheduling.alerts import failed_firing, overdue_failures, still_holds, timed_alerts
+from batchdeck.model.times import MINUTE
+from batchdeck.scheduling.alerts import overdue_failures, timed_alerts
 from batchdeck.scheduling.copies import drop_unsent_alerts, is_paused_as_copy
-from batchdeck.scheduling.hold_alerts import ending_hold, hold_alerts
-from batchdeck.store import alerts, instances, stranded
+from batchdeck.scheduling.hold_alerts import hold_alerts
+from batchdeck.store import alerts
 from batchdeck.store.transactions import Transactions, Tx
 
 _ROUND_SECONDS = 0.5
+_REVIEW_EVERY = MINUTE  # of an alert that waits for a rerun, or for an `ack --for` to end
 _WATCH_SHARE = 100  # watching takes at most one part in so many of the time
 
 log = logging.getLogger("batchdeck")
@@ -141,25 +143,27 @@ class Courier:
     def _wanted_now(self, due: list[Alert]) -> list[Alert]:
         """Return those of one rule's alerts that may go now.
 
-        On the way, drop the deferred alerts whose trouble has ended, defer the rest in quiet hours, and
-        hold the repeats.
+        On the way, drop the deferred alerts whose trouble has ended, put off those of which that is not
+        known yet, defer the rest in quiet hours, and hold the repeats.
         """
         first = due[0]
         with self._transactions.read() as tx:
             now = tx.now
             rule = rule_of(tx, first)
-            ended = [alert for alert in due if _has_waited(alert) and _has_ended(tx, rule, alert)]
+            found = review(tx, rule, due)
             send_at = rule.earliest_send(now, tx.settings.timezone) if rule else now
-        wanted = [alert for alert in due if alert not in ended]
         is_quiet = send_at > now
-        if ended or is_quiet:
+        if found.ended or found.undecided or found.moved or is_quiet:
             with self._transactions.write() as tx:
-                alerts.update(tx.db, ended, state=Delivery.DROPPED, due_at=None)
+                alerts.update(tx.db, found.ended, state=Delivery.DROPPED, due_at=None)
+                alerts.update(tx.db, found.undecided, due_at=now + _REVIEW_EVERY)
+                for alert in found.moved:
+                    alerts.update(tx.db, [alert], instance_id=alert.instance_id, run=alert.run)
                 if is_quiet:
-                    alerts.update(tx.db, wanted, due_at=send_at, deferred=True)
+                    alerts.update(tx.db, found.wanted, due_at=send_at, deferred=True)
         if is_quiet:
             return []
-        return hold_repeats(self._transactions, rule, wanted)
+        return hold_repeats(self._transactions, rule, found.wanted)
 
     def _parcels(self, due: list[Alert], hurry: bool) -> list[_Parcel]:
         """Return the messages to send now for one rule's alerts that belong to no outage."""
@@ -248,34 +252,6 @@ def _record(tx: Tx, parcel: _Parcel, receipt: Receipt) -> None:
         alerts.add_once(tx.db, _reminders(tx, its_alerts))
 
 
-def _has_waited(alert: Alert) -> bool:
-    """Say whether so much time may have passed since it was raised that its trouble could be over."""
-    return alert.deferred or alert.event == Event.HOLD_ENDING or _is_one_held_request(alert)
-
-
-def _is_one_held_request(alert: Alert) -> bool:
-    """Say whether it is a summary of a single request to confirm, which is void once that is done."""
-    return alert.event == Event.CONFIRM and alert.is_held and alert.failures == 1
-
-
-def _has_ended(tx: Tx, rule: AlertRule | None, alert: Alert) -> bool:
-    """Say whether there is no longer any point in sending the alert."""
-    if alert.event == Event.TAKEOVER:  # it is told once, however late, and again while it leaves work
-        return alert.repeat > 0 and not stranded.open_tries(tx.db)
-    if alert.event == Event.HOLD_ENDING:
-        return alert.repeat > 0 or ending_hold(tx, alert) is None
-    if alert.instance_id is None:  # a planned backfill that could not start
-        return not rule or failed_firing(tx, alert) is None
-    instance = instances.find(tx.db, alert.instance_id)
-    if not rule or not instance:
-        return True
-    if alert.event in GOOD_NEWS or (alert.failures and not _is_one_held_request(alert)):
-        return False
-    if instance.run.number != alert.run or instance.is_acked(tx.now):
-        return True
-    return not still_holds(tx, rule, alert.event, instance)
-
-
 def _reminders(tx: Tx, sent: Sequence[Alert]) -> list[Alert]:
     """Return the next reminder of each alert whose rule asks for one more. A summary is one itself."""
     rule = rule_of(tx, sent[0])
@@ -287,6 +263,7 @@ def _reminders(tx: Tx, sent: Sequence[Alert]) -> list[Alert]:
             alert,
             repeat=alert.repeat + 1,
             raised_at=due_at,
+            state=Delivery.PENDING,
             due_at=due_at,
             deferred=True,
             attempts=0,

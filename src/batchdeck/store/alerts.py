@@ -230,6 +230,8 @@ def count_undelivered(db: Connection, now: int) -> int:
 
 
 class AlertChanges(TypedDict, total=False):
+    instance_id: int | None
+    run: int | None
     state: Delivery
     due_at: int | None
     deferred: bool
