@@ -154,7 +154,8 @@ def on_backfills():
     yield tasks.AddTask("weekly", replace(SPEC, last=7))
     yield tasks.RemoveTasks(NAMES)
     yield backfills.StopBackfills(NAMES)
-    for kind in (planned.PausePlanned, planned.ResumePlanned, planned.RerunPlanned):
+    yield planned.RerunPlanned((4, 5), force=True)
+    for kind in (planned.PausePlanned, planned.ResumePlanned, planned.RerunPlanned, planned.DismissPlanned):
         yield kind((4, 5))
 
 

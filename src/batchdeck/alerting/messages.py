@@ -21,6 +21,7 @@ from batchdeck.model.settings import Baseline
 from batchdeck.model.text import count
 from batchdeck.model.times import format_duration, stamp
 from batchdeck.operations.changes.holds import AddHold
+from batchdeck.operations.changes.planned import commands_to_settle
 from batchdeck.scheduling.alerts import all_rules, deadline_of, failed_firing
 from batchdeck.scheduling.hold_alerts import ending_hold
 from batchdeck.scheduling.presence import location_of
@@ -185,12 +186,10 @@ def _what_happened(tx: Tx, alert: Alert, rule: AlertRule | None, instance: Insta
 def _about_firing(tx: Tx, alert: Alert) -> Message:
     firing = failed_firing(tx, alert)
     if firing is None:  # someone has dealt with it meanwhile
-        return _message(tx, "A planned backfill could not start", [], [alert])
-    lines = [
-        Line(f"Root cause: {firing.error}", Part.CAUSE),
-        Line(f"  $ batchdeck backfill planned rerun {firing.id}", Part.COMMAND),
-    ]
-    return _message(tx, f"Planned backfill {firing.name} could not start", lines, [alert])
+        return _message(tx, "A planned backfill went wrong, and has been dealt with", [], [alert])
+    lines = [Line(f"Root cause: {firing.error}", Part.CAUSE)]
+    lines += [Line(f"  $ {command}", Part.COMMAND) for command in commands_to_settle(firing)]
+    return _message(tx, firing.mishap, lines, [alert])
 
 
 def _about_takeover(tx: Tx, alert: Alert) -> Message:

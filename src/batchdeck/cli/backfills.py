@@ -29,6 +29,7 @@ plans = o.group("planned", "Single future firings.", backfill)
 
 Name = Annotated[str, typer.Argument(metavar="NAME")]
 Names = Annotated[list[str], typer.Argument(metavar="NAME")]
+PlannedNames = Annotated[list[str], typer.Argument(metavar="ID|NAME")]
 Downstream = Annotated[bool, typer.Option("--downstream", help="Add the jobs that depend on it.")]
 IgnoreUpstream = Annotated[
     bool, typer.Option("--ignore-upstream", help="Wait for nothing outside the backfill.")
@@ -135,6 +136,8 @@ def show(name: Name, limit: o.Limit = 200) -> None:
     if row.batch.storing:
         progress = f"{row.stored_percent}% is stored so far, and none starts before all is"
     say((row.name, "bold"), "  ", status(row.status), f": {progress}")
+    if row.refusal:
+        say((row.refusal, "yellow"))
     say((row.batch.command, "dim"), wrap=False)
     by_date: dict[str, list[Text]] = {}
     for (day, job), statuses in sorted(row.grid.items()):
@@ -255,7 +258,7 @@ def list_planned(terms: o.PlannedFilter = None, limit: o.Limit = 200) -> None:
 def _add_planned_command(name: str, request: Callable[[tuple[int, ...]], Request], help_text: str) -> None:
     @plans.command(name, help=help_text)
     def command(
-        names: Annotated[list[str], typer.Argument(metavar="ID|NAME")],
+        names: PlannedNames,
         yes: o.Yes = False,
         plan_only: o.PlanOnly = False,
         note: o.Note = None,
@@ -267,7 +270,20 @@ _add_planned_command("pause", planned.PausePlanned, "Keep pending ones from star
 _add_planned_command(
     "resume", planned.ResumePlanned, "Release paused ones; one whose time has passed is submitted at once."
 )
-_add_planned_command("rerun", planned.RerunPlanned, "Submit failed ones again.")
+_add_planned_command("dismiss", planned.DismissPlanned, "Take failed or partial ones out of `triage`.")
+
+
+@plans.command()
+def rerun(
+    names: PlannedNames,
+    force: o.PassVetoes = False,
+    yes: o.Yes = False,
+    plan_only: o.PlanOnly = False,
+    note: o.Note = None,
+) -> None:
+    """Submit failed ones again."""
+    ids = planned_queries.planned_ids(invocation.context, names)
+    change(planned.RerunPlanned(ids, force), yes, plan_only, note)
 
 
 @plans.command()

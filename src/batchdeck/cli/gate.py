@@ -30,7 +30,7 @@ CHANGING = (
     *(f"node {verb}" for verb in ("retry", "succeed", "skip", "pause", "resume")),
     *(f"job {verb}" for verb in ("start", "pause", "resume", "stop", "freeze", "unfreeze")),
     *("backfill start", "backfill stop", "backfill task add", "backfill task run", "backfill task remove"),
-    *(f"backfill planned {verb}" for verb in ("pause", "resume", "rerun", "save")),
+    *(f"backfill planned {verb}" for verb in ("pause", "resume", "rerun", "dismiss", "save")),
     *("notify add", "notify remove", "notify test", "notify resend", "notify dismiss"),
 )
 OPEN = frozenset((*LOOKING, *CHANGING))

@@ -23,7 +23,7 @@ TONES = {"good": "green", "bad": "bold red", "busy": "cyan", "warn": "yellow", "
 _OTHER_TONES = {
     "good": ("active", "met", "safe", "sent", "digested", "submitted", "added", "restored"),
     "bad": ("given_up", "breached", "at_risk", "removed"),
-    "warn": ("stopping", "changed", "renamed", "deferred"),
+    "warn": ("stopping", "changed", "renamed", "deferred", "partial"),
 }
 _NARROWEST = 12
 _DITTO = "as above"

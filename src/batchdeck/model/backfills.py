@@ -11,6 +11,7 @@ from batchdeck.model.times import Period
 from batchdeck.model.words import Word
 
 ONCE = "once"  # the cycle of a planned backfill that no task repeats
+ALL_REFUSED = "Every slot was refused"
 
 
 @record(slots=True)
@@ -111,7 +112,12 @@ class PlannedStatus(Word):
     PAUSED = "paused"
     SUBMITTING = "submitting"
     SUBMITTED = "submitted"
+    PARTIAL = "partial"  # submitted, but without the slots that a guard or a freeze refused
     FAILED = "failed"
+    DISMISSED = "dismissed"  # it was partial or failed, and a person has dealt with that
+
+
+GONE_WRONG = (PlannedStatus.FAILED, PlannedStatus.PARTIAL)
 
 
 @record
@@ -128,7 +134,18 @@ class Planned:
     requested_by: str
     task: str | None = None
     backfill_id: int | None = None
-    error: str | None = None
+    error: str | None = None  # why it could not start or, if it made a backfill, what that lacks
+
+    @property
+    def was_wholly_refused(self) -> bool:
+        return (self.error or "").startswith(ALL_REFUSED)
+
+    @property
+    def mishap(self) -> str:
+        """Return the headline of one that has gone wrong."""
+        if self.backfill_id:
+            return f"Planned backfill {self.name} was refused in part"
+        return f"Planned backfill {self.name} could not start"
 
 
 def dates_in_words(spec: BackfillSpec) -> str:

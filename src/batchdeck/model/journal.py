@@ -31,6 +31,7 @@ NO_INVERSE = {
     "backfill planned save": "use `batchdeck backfill task remove`",
     "backfill planned pause": "use `batchdeck backfill planned resume`",
     "backfill planned resume": "use `batchdeck backfill planned pause`",
+    "backfill planned dismiss": "use `batchdeck backfill start` for what is still to run",
     "backfill planned rerun": "use `batchdeck backfill planned pause`, or `backfill stop` once it has fired",
 }
 

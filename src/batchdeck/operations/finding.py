@@ -1,10 +1,11 @@
 """From what people type (names, REFs, filters) to the jobs, instances and so on that they may see."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from datetime import date
 
 from batchdeck.model.alerts import AlertRule
-from batchdeck.model.backfills import Batch, Planned, Task
+from batchdeck.model.backfills import Batch, Planned, PlannedStatus, Task
 from batchdeck.model.errors import InvalidInput, NotFound, NotStoredYet, suggestion
 from batchdeck.model.filters import (
     INSTANCE_FILTER,
@@ -330,8 +331,16 @@ def backfill_named(tx: Tx, name: str) -> Batch:
     raise NotFound(f'There is no backfill named "{name}"{suggestion(name, names)}')
 
 
-def visible_planned(tx: Tx) -> list[Planned]:
-    return [firing for firing in backfills.all_planned(tx.db) if _sees_job(tx, firing.job_id)]
+def visible_planned(tx: Tx, statuses: Sequence[PlannedStatus] = ()) -> list[Planned]:
+    found = backfills.all_planned(tx.db, statuses)
+    return [_without_others_slots(tx, firing) for firing in found if _sees_job(tx, firing.job_id)]
+
+
+def _without_others_slots(tx: Tx, firing: Planned) -> Planned:
+    """Leave out the names of refused slots, if those may be of jobs that the actor cannot see."""
+    if firing.backfill_id and firing.error and not tx.actor.sees_commands_of(firing.requested_by):
+        return replace(firing, error="Some slots were refused.")
+    return firing
 
 
 def visible_tasks(tx: Tx) -> dict[str, Task]:

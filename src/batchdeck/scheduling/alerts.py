@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import takewhile
 
 from batchdeck.model.alerts import UPS_AND_DOWNS, Alert, AlertRule, Delivery, Event
-from batchdeck.model.backfills import Planned, PlannedStatus
+from batchdeck.model.backfills import GONE_WRONG, Planned
 from batchdeck.model.filters import JOB_KEYS, WORD, parse_filter
 from batchdeck.model.instances import SUCCESSFUL, BlockerKind, Instance, Kind, Status
 from batchdeck.model.people import Actor
@@ -253,7 +253,7 @@ def _has_recovered(tx: Tx, instance: Instance) -> bool:
 
 
 def after_failed_firing(tx: Tx, firing: Planned) -> None:
-    """Raise a failure for a planned backfill that could not start, and so has no instance to tell of."""
+    """Raise a failure for a planned backfill that lacks all its instances, or some of them."""
     raised: list[Alert] = []
     for rule in _rules_of_job(tx, firing.job_id):
         if Event.FAILED in rule.on and firing.job_id in job_ids_under(tx, rule):
@@ -262,10 +262,10 @@ def after_failed_firing(tx: Tx, firing: Planned) -> None:
 
 
 def failed_firing(tx: Tx, alert: Alert) -> Planned | None:
-    """Return the planned backfill that an alert of `after_failed_firing` is about, while it is failed."""
+    """Return the planned backfill that an alert of `after_failed_firing` is about, until it is dealt with."""
     planned_id, _, _ = alert.subject.removeprefix(_FIRING).partition("/")
     firing = backfills.find_planned(tx.db, int(planned_id))
-    if firing and firing.status == PlannedStatus.FAILED:
+    if firing and firing.status in GONE_WRONG:
         return firing
     return None
 

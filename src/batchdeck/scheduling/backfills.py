@@ -142,7 +142,7 @@ def outline(tx: Tx, spec: BackfillSpec) -> Outline:
 def _find_unstarted(tx: Tx, members: Sequence[Member]) -> None:
     """Fill in each member's `frozen`, `coming` and `coming_below`."""
     chosen = {member.job.id: member.job for member in members}
-    subjobs = {job.id: _subjobs_run_by(tx, job) for job in chosen.values()}
+    subjobs = {job.id: subjobs_run_by(tx, job) for job in chosen.values()}
     frozen: dict[tuple[int, date], list[Instance]] = {}
     coming: dict[tuple[int, date], dict[int, Instance]] = {}  # and then by slot
     for job_id in set(chosen).union(*subjobs.values()):
@@ -161,7 +161,7 @@ def _find_unstarted(tx: Tx, members: Sequence[Member]) -> None:
         member.coming_below = [instance for key in below for instance in coming.get(key, {}).values()]
 
 
-def _subjobs_run_by(tx: Tx, job: JobRecord) -> list[int]:
+def subjobs_run_by(tx: Tx, job: JobRecord) -> list[int]:
     """Return the ids of its subjobs at any depth. A dry run calls none."""
 
     def called_by(job_id: int) -> list[int]:

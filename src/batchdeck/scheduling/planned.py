@@ -2,17 +2,17 @@
 
 from dataclasses import replace
 
-from batchdeck.model.backfills import BackfillSpec, Planned, PlannedStatus, Task
+from batchdeck.model.backfills import ALL_REFUSED, BackfillSpec, Planned, PlannedStatus, Task
 from batchdeck.model.cron import parse_cron
 from batchdeck.model.decisions import Decision, Target, Work
 from batchdeck.model.errors import BatchdeckError, InvalidInput
 from batchdeck.model.records import record
 from batchdeck.model.schedules import Rhythm
 from batchdeck.model.slots import Timetable
-from batchdeck.model.text import count
+from batchdeck.model.text import count, first_few
 from batchdeck.model.times import ONE_DAY, Period, at_wall_clock, local
 from batchdeck.scheduling.alerts import after_failed_firing
-from batchdeck.scheduling.backfills import command_of, free_name, outline, work_of
+from batchdeck.scheduling.backfills import Outline, command_of, free_name, outline, work_of
 from batchdeck.scheduling.decisions import Ground, begin, ground_of, slice_size_on
 from batchdeck.store import audit, backfills, decisions
 from batchdeck.store.transactions import Tx
@@ -75,6 +75,7 @@ class Submission:
     work: Work | None = None  # there is none if no slot is missing
     command: str = ""
     summary: str = ""
+    refusal: str | None = None  # of some of its slots
 
 
 def take_up_next(tx: Tx) -> None:
@@ -90,6 +91,25 @@ def _submitting(tx: Tx) -> Planned | None:
     return next(reversed(backfills.all_planned(tx.db, [PlannedStatus.SUBMITTING])), None)
 
 
+def outline_of_firing(tx: Tx, firing: Planned) -> Outline:
+    """Return the slots that it would run now, or raise why it cannot start."""
+    if tx.job(firing.job_id).removed:
+        raise InvalidInput(f"The file of {firing.spec.job} is gone; deploy it again.")
+    found = outline(tx, firing.spec)
+    if found.guarded and not found.members:
+        raise InvalidInput(f"{ALL_REFUSED}: {found.guarded[0][1]}.")
+    return found
+
+
+def refusal_in_part(found: Outline) -> str:
+    """Count and name the refused slots, with what is in their way."""
+    refused = [member for member, _ in found.guarded]
+    total = count(len(refused) + len(found.members), "slot")
+    vetoes = list(dict.fromkeys(veto.name for member in refused for veto in member.vetoes))
+    refs = [member.ref for member in refused]
+    return f"{len(refused):,} of {total}, because of {first_few(vetoes)}: {first_few(refs, 8)}"
+
+
 def work_out(tx: Tx) -> Submission | None:
     """Return what the firing that is `submitting` comes to. It has to wait while a decision is open."""
     firing = _submitting(tx)
@@ -97,11 +117,7 @@ def work_out(tx: Tx) -> Submission | None:
         return None
     spec = firing.spec
     try:
-        if tx.job(firing.job_id).removed:
-            raise InvalidInput(f"The file of {spec.job} is gone; deploy it again.")
-        found = outline(tx, spec)
-        if found.guarded and not found.members:
-            raise InvalidInput(f"Every slot was refused: {found.guarded[0][1]}.")
+        found = outline_of_firing(tx, firing)
     except BatchdeckError as error:
         return Submission(firing, ground_of(tx), error=str(error))
     work = None
@@ -109,9 +125,12 @@ def work_out(tx: Tx) -> Submission | None:
         name = free_name(tx, firing.name, numbered=False)
         work = work_of(tx, spec, found.members, name, firing.requested_by, slice_size_on(tx.store))
     summary = f"planned backfill {firing.id}: {count(len(found.members), 'instance')}"
+    refusal = None
     if found.guarded:
+        refusal = f"It lacks {refusal_in_part(found)}. Only a new backfill runs those."
         summary += f"; {len(found.guarded):,} refused, as {found.guarded[0][1]}"
-    return Submission(firing, ground_of(tx), work=work, command=command_of(tx, spec), summary=summary)
+    command = command_of(tx, spec)
+    return Submission(firing, ground_of(tx), work=work, command=command, summary=summary, refusal=refusal)
 
 
 def submit(tx: Tx, submission: Submission) -> Decision | None:
@@ -134,7 +153,11 @@ def submit(tx: Tx, submission: Submission) -> Decision | None:
         audit.add_targets(tx.db, audit_id, map(Target, work.reach.job_ids))
         decision = begin(tx, work, action=_ACTION, by=by, audit_id=audit_id)
     backfill_id = decision.batch_id if decision else None
+    status = PlannedStatus.SUBMITTED
+    if submission.refusal:
+        status = PlannedStatus.PARTIAL
+        after_failed_firing(tx, firing)
     backfills.update_planned(
-        tx.db, firing.id, status=PlannedStatus.SUBMITTED, backfill_id=backfill_id, error=None
+        tx.db, firing.id, status=status, backfill_id=backfill_id, error=submission.refusal
     )
     return decision

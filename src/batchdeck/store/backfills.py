@@ -324,5 +324,9 @@ def update_planned(db: Connection, planned_id: int, **changes: Unpack[PlannedCha
     db.execute(update_by_id(planned), {"key": planned_id, **changes})
 
 
+def set_planned_spec(db: Connection, planned_id: int, spec: BackfillSpec) -> None:
+    db.execute(update_by_id(planned), {"key": planned_id, "spec": spec.to_json()})
+
+
 def remove_planned(db: Connection, planned_id: int) -> None:
     db.execute(planned.delete().where(planned.c.id == planned_id))

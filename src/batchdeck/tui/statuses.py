@@ -15,7 +15,7 @@ _LIKE = {
     "failed": ("given_up", "breached", "refused", "removed"),
     "waiting": ("held", "counted", "pending", "deferred", "unknown", "coming"),
     "running": ("submitting", "storing", "changed", "renamed"),
-    "canceled": ("stopped", "dropped", "ended", "lifted"),
+    "canceled": ("stopped", "dropped", "ended", "lifted", "dismissed"),
 }
 _LOOKS = {
     **LOOKS,
@@ -23,6 +23,7 @@ _LOOKS = {
     "active": Look("●", "*", "good"),
     "stopping": Look("⊘", "/", "warn"),
     "at_risk": Look("▲", "^", "warn"),
+    "partial": Look("▲", "^", "warn"),
     "dry": Look("○", "o", "faint"),
     "retried": LOOKS["retrying"],
     "stale": Look("≠", "s", "up"),

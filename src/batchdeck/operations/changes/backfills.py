@@ -125,7 +125,7 @@ def _doubled(tx: Tx, coming: Sequence[Instance], spec: BackfillSpec) -> dict[str
     return refs
 
 
-def _memos_on_freezes(tx: Tx, member: Member) -> dict[Memo, str]:
+def memos_on_freezes(tx: Tx, member: Member) -> dict[Memo, str]:
     """Return the memos on the freezes in its way, each with the slot that it is about."""
     return {
         memo: slot_ref(tx.job(instance.job_id), instance.slot)
@@ -221,12 +221,12 @@ class BackfillRequest(Request[Member]):
             raise InvalidInput(f'A backfill named "{spec.name}" exists; choose another name.')
         found = outline(tx, spec)
         for member, reason in found.guarded:
-            for memo in _memos_on_freezes(tx, member):
+            for memo in memos_on_freezes(tx, member):
                 reason += f". The note on it: {memo.words}"
             plan.refused.append(Refusal(member.ref, reason))
         for member in found.members:
             change = _member_change(tx, member)
-            change.memos.update(_memos_on_freezes(tx, member))
+            change.memos.update(memos_on_freezes(tx, member))
             plan.changes.append(change)
         if found.left_to_schedule:
             names = first_few([member.ref for member in found.left_to_schedule])

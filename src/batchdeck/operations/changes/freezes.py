@@ -11,6 +11,7 @@ from batchdeck.model.jobs import JobRecord
 from batchdeck.model.records import record
 from batchdeck.model.refs import slot_ref
 from batchdeck.model.slots import Slot
+from batchdeck.operations.changes.forced_plans import notes_on_forced_plans
 from batchdeck.operations.changes.foresight import foresee_statuses, with_status
 from batchdeck.operations.changes.instance_request import InstanceRequest
 from batchdeck.operations.changes.vetoes import gets_past
@@ -81,6 +82,7 @@ class Freeze(InstanceRequest[Instance | FutureSlot]):
                     draft(tx, subject.job, subject.slot, Kind.SCHEDULED, status=Status.FROZEN, standing=True)
                 )
         plan.add_effects(tx, Supposition(changed=frozen))
+        plan.notes += notes_on_forced_plans(tx, plan.changes)
 
     def carry_out(self, tx: Tx, changes: Sequence[Change[Instance | FutureSlot]]) -> None:
         chosen = []

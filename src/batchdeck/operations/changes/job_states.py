@@ -14,6 +14,7 @@ from batchdeck.model.records import record
 from batchdeck.model.text import count, elsewhere, first_few, non_empty
 from batchdeck.model.times import near
 from batchdeck.operations.changes.catch_up import blocked_among
+from batchdeck.operations.changes.forced_plans import notes_on_forced_plans
 from batchdeck.operations.changes.foresight import foresee_letting_go
 from batchdeck.operations.finding import JobTargets
 from batchdeck.operations.request import Change, Plan, Refusal, Request, flag, subjects
@@ -314,6 +315,10 @@ class FreezeJobs(JobRequest):
         if below:
             detail += f"; keeps {count(below, 'rerun')} of its subjobs from starting"
         return detail
+
+    def foresee(self, tx: Tx, plan: Plan[JobRecord]) -> None:
+        super().foresee(tx, plan)
+        plan.notes += notes_on_forced_plans(tx, plan.changes)
 
 
 @record

@@ -4,21 +4,21 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import ClassVar
 
-from batchdeck.model.backfills import ONCE, BackfillSpec, Planned, PlannedStatus, dates_in_words
-from batchdeck.model.errors import InvalidInput
+from batchdeck.model.backfills import GONE_WRONG, ONCE, BackfillSpec, Planned, PlannedStatus, dates_in_words
+from batchdeck.model.errors import BatchdeckError, InvalidInput
 from batchdeck.model.guards import notes_on_force
 from batchdeck.model.periods import pinned_for
 from batchdeck.model.records import record
 from batchdeck.model.text import first_few
 from batchdeck.model.times import earliest, local, parse_point, stamp
-from batchdeck.operations.changes.backfills import StartBackfill, within_reach
+from batchdeck.operations.changes.backfills import StartBackfill, memos_on_freezes, within_reach
 from batchdeck.operations.changes.foresight import notes_on_limits
 from batchdeck.operations.changes.gaps import notes_on_upstream
 from batchdeck.operations.finding import visible_planned
-from batchdeck.operations.request import Change, Plan, Refusal, Request, subjects
+from batchdeck.operations.request import Change, Plan, Refusal, Request, flag, subjects
 from batchdeck.scheduling import guards
 from batchdeck.scheduling.backfills import has_passed_slots, jobs_of, outline
-from batchdeck.scheduling.planned import with_dates
+from batchdeck.scheduling.planned import outline_of_firing, refusal_in_part, with_dates
 from batchdeck.store import backfills
 from batchdeck.store.transactions import Tx
 
@@ -106,7 +106,7 @@ def _beyond_reach(tx: Tx, spec: BackfillSpec) -> str | None:
 class PlannedRequest(Request[Planned]):
     ids: tuple[int, ...]
 
-    accepts: ClassVar[PlannedStatus]
+    accepts: ClassVar[tuple[PlannedStatus, ...]]
     becomes: ClassVar[PlannedStatus]
 
     def arguments(self) -> list[str]:
@@ -114,8 +114,8 @@ class PlannedRequest(Request[Planned]):
 
     def objection(self, firing: Planned) -> str | None:
         """Say why the request does not apply, if so. It asks no database, so a screen may call it."""
-        if firing.status != self.accepts:
-            return f"it is {firing.status}, not {self.accepts}"
+        if firing.status not in self.accepts:
+            return f"it is {firing.status}, not {' or '.join(map(str, self.accepts))}"
         return None
 
     def prepare(self, tx: Tx, plan: Plan[Planned]) -> None:
@@ -128,7 +128,10 @@ class PlannedRequest(Request[Planned]):
             elif reason := self.objection(firing) or _beyond_reach(tx, firing.spec):
                 plan.refused.append(Refusal(firing.name, reason, planned_id))
             else:
-                plan.changes.append(self._change(tx, firing))
+                self.propose(tx, plan, firing)
+
+    def propose(self, tx: Tx, plan: Plan[Planned], firing: Planned) -> None:
+        plan.changes.append(self._change(tx, firing))
 
     def _change(self, tx: Tx, firing: Planned) -> Change[Planned]:
         fires_at_once = self.becomes == PlannedStatus.PENDING and firing.at <= tx.now
@@ -145,13 +148,13 @@ class PlannedRequest(Request[Planned]):
 
     def carry_out(self, tx: Tx, changes: Sequence[Change[Planned]]) -> None:
         for change in changes:
-            backfills.update_planned(tx.db, change.subject.id, status=self.becomes, error=None)
+            backfills.update_planned(tx.db, change.subject.id, status=self.becomes)
 
 
 @record
 class PausePlanned(PlannedRequest):
     action = "backfill planned pause"
-    accepts = PlannedStatus.PENDING
+    accepts = (PlannedStatus.PENDING,)
     becomes = PlannedStatus.PAUSED
     needs_engine = False
 
@@ -159,12 +162,54 @@ class PausePlanned(PlannedRequest):
 @record
 class ResumePlanned(PlannedRequest):
     action = "backfill planned resume"
-    accepts = PlannedStatus.PAUSED
+    accepts = (PlannedStatus.PAUSED,)
     becomes = PlannedStatus.PENDING
 
 
 @record
 class RerunPlanned(PlannedRequest):
+    force: bool = False
+
     action = "backfill planned rerun"
-    accepts = PlannedStatus.FAILED
+    accepts = (PlannedStatus.FAILED,)
     becomes = PlannedStatus.PENDING
+
+    def arguments(self) -> list[str]:
+        return super().arguments() + flag("--force", self.force)
+
+    def propose(self, tx: Tx, plan: Plan[Planned], firing: Planned) -> None:
+        if self.force:
+            firing = replace(firing, spec=replace(firing.spec, force=True))
+        try:
+            found = outline_of_firing(tx, firing)
+        except BatchdeckError as error:
+            plan.refused.append(Refusal(firing.name, f"it would fail again. {error}".rstrip("."), firing.id))
+            return
+        change = self._change(tx, firing)
+        for member in found.members:
+            change.memos.update(memos_on_freezes(tx, member))
+        plan.changes.append(change)
+        plan.notes += notes_on_force(veto for member in found.members for veto in member.vetoes)
+        if found.guarded:
+            plan.notes.append(f"{firing.name} will lack {refusal_in_part(found)}; --force overrides that.")
+
+    def carry_out(self, tx: Tx, changes: Sequence[Change[Planned]]) -> None:
+        for firing in subjects(changes):
+            backfills.set_planned_spec(tx.db, firing.id, firing.spec)
+            backfills.update_planned(tx.db, firing.id, status=self.becomes, error=None)
+
+
+@record
+class DismissPlanned(PlannedRequest):
+    action = "backfill planned dismiss"
+    accepts = GONE_WRONG
+    becomes = PlannedStatus.DISMISSED
+    needs_engine = False
+
+
+def commands_to_settle(firing: Planned) -> list[str]:
+    """Return the ways to deal with one that has gone wrong. A partial one would repeat what it did run."""
+    requests: list[PlannedRequest] = [DismissPlanned((firing.id,))]
+    if firing.status == PlannedStatus.FAILED:
+        requests.insert(0, RerunPlanned((firing.id,), force=firing.was_wholly_refused))
+    return [request.command() for request in requests]

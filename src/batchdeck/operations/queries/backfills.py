@@ -1,18 +1,19 @@
 """Looking at backfills and their progress."""
 
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import replace
 from datetime import date
 from typing import Any
 
-from batchdeck.model.backfills import Batch
+from batchdeck.model.backfills import Batch, PlannedStatus
 from batchdeck.model.instances import SUCCESSFUL, Status
 from batchdeck.model.jobs import JobRecord
 from batchdeck.model.records import record
 from batchdeck.model.times import iso
 from batchdeck.model.words import by_word
 from batchdeck.operations.context import Context
-from batchdeck.operations.finding import backfill_named, visible_backfills
+from batchdeck.operations.finding import backfill_named, visible_backfills, visible_planned
 from batchdeck.store import backfills, decisions, listing
 from batchdeck.store.transactions import Tx
 
@@ -24,6 +25,7 @@ class BackfillRow:
     grid: dict[tuple[date, str], Counter[Status]]  # by business date and job, the statuses of its instances
     stopped: int = 0  # how many of the canceled ones a stop has canceled
     stored_percent: int = 100
+    refusal: str | None = None  # of some of its slots, when it fired as a planned backfill
 
     @property
     def name(self) -> str:
@@ -51,7 +53,7 @@ class BackfillRow:
         if self.batch.storing:
             return "storing"
         if self.done == counts.total():
-            return "success"
+            return "partial" if self.refusal else "success"
         if counts[Status.RUNNING]:
             return "running"
         if self.batch.stopped:
@@ -74,6 +76,7 @@ class BackfillRow:
             "done": self.done,
             "total": self.counts.total(),
             "stored_percent": self.stored_percent,
+            "refusal": self.refusal,
             "counts": dict(self.counts),
             "by": batch.requested_by,
             "created_at": iso(batch.created_at, self.job.zone),
@@ -87,7 +90,13 @@ class BackfillRow:
         return summary | {"command": batch.command, "progress": cells}
 
 
-def _row(tx: Tx, batch: Batch) -> BackfillRow:
+def _refusals(tx: Tx) -> dict[int, str | None]:
+    """Return what was refused of the backfills that had been planned, by their ids."""
+    found = visible_planned(tx, [PlannedStatus.PARTIAL, PlannedStatus.DISMISSED])
+    return {firing.backfill_id: firing.error for firing in found if firing.backfill_id}
+
+
+def _row(tx: Tx, batch: Batch, refusals: Mapping[int, str | None]) -> BackfillRow:
     grid: dict[tuple[date, str], Counter[Status]] = {}
     jobs_with_canceled = set()
     for tally in listing.of_backfill(tx.db, batch.id):
@@ -103,7 +112,8 @@ def _row(tx: Tx, batch: Batch) -> BackfillRow:
         stopped = backfills.count_stopped(tx.db, batch.id, jobs_with_canceled)
     if not tx.actor.sees_commands_of(batch.requested_by):
         batch = replace(batch, command="")
-    return BackfillRow(batch, tx.job(batch.job_id or 0), grid, stopped, _stored_percent(tx, batch))
+    job = tx.job(batch.job_id or 0)
+    return BackfillRow(batch, job, grid, stopped, _stored_percent(tx, batch), refusals.get(batch.id))
 
 
 def _stored_percent(tx: Tx, batch: Batch) -> int:
@@ -115,9 +125,10 @@ def _stored_percent(tx: Tx, batch: Batch) -> int:
 def list_backfills(context: Context, most: int | None = 200) -> list[BackfillRow]:
     """Return the backfills that the actor may see, newest first."""
     with context.reading() as tx:
-        return [_row(tx, batch) for batch in visible_backfills(tx)[:most]]
+        refusals = _refusals(tx)
+        return [_row(tx, batch, refusals) for batch in visible_backfills(tx)[:most]]
 
 
 def show_backfill(context: Context, name: str) -> BackfillRow:
     with context.reading() as tx:
-        return _row(tx, backfill_named(tx, name))
+        return _row(tx, backfill_named(tx, name), _refusals(tx))

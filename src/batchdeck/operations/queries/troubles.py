@@ -7,6 +7,7 @@ from typing import Any
 from batchdeck.home.secrets import url_of
 from batchdeck.home.secrets_file import read_secrets_file
 from batchdeck.model.alerts import Alert
+from batchdeck.model.backfills import GONE_WRONG
 from batchdeck.model.coverage import WAYS, Way, tells_of_failure, ways_of
 from batchdeck.model.errors import InvalidInput
 from batchdeck.model.jobs import JobRecord
@@ -17,8 +18,9 @@ from batchdeck.model.triggers import MOST_WAITING, FileTrigger
 from batchdeck.model.words import Word
 from batchdeck.operations.changes.given_up import DismissAlerts, ResendAlerts
 from batchdeck.operations.changes.instances import Stop
+from batchdeck.operations.changes.planned import commands_to_settle
 from batchdeck.operations.context import Context
-from batchdeck.operations.finding import Targets
+from batchdeck.operations.finding import Targets, visible_planned
 from batchdeck.operations.queries.backlogs import full_jobs, ways_to_drain
 from batchdeck.operations.queries.engine import pulse
 from batchdeck.operations.queries.floods import floods
@@ -33,6 +35,7 @@ from batchdeck.waits.passwords import without_secrets
 
 _MOST_FLAWS = 3  # `check` lists them all
 _MOST_FLOODS = 3
+_MOST_PLANNED = 3
 
 
 class TroubleKind(Word):
@@ -46,6 +49,7 @@ class TroubleKind(Word):
     FLOOD = "log_fills_disk"
     BACKLOG = "trigger_backlog"
     UNLISTED = "trigger_cannot_list"
+    PLANNED = "planned_backfill"
 
 
 @record
@@ -67,6 +71,7 @@ def troubles(context: Context) -> list[Trouble]:
     with context.reading() as tx:
         found = [*_stalls(tx), *_floods(tx), *_backlogs(tx), *_given_up(tx)]
         found += _unlisted_folders(tx)
+        found += _planned_gone_wrong(tx)
         found += _being_stored(tx)
         sees_whole_home = not tx.actor.projects
         if sees_whole_home:
@@ -123,6 +128,18 @@ def _unlisted_folders(tx: Tx) -> Iterator[Trouble]:
         if isinstance(trigger, FileTrigger) and job.takes_events and tx.actor.sees(job.project):
             glob = without_secrets(tx.home, trigger.file, trigger.file)
             yield Trouble(TroubleKind.UNLISTED, f"{job.name} cannot list {glob}: {watch.error}.")
+
+
+def _planned_gone_wrong(tx: Tx) -> Iterator[Trouble]:
+    """Yield the planned backfills whose slots have no instance that could be a problem."""
+    firings = visible_planned(tx, GONE_WRONG)
+    for firing in firings[:_MOST_PLANNED]:
+        message = f"{firing.mishap}. {one_line(firing.error or '')}"
+        yield Trouble(TroubleKind.PLANNED, message, commands_to_settle(firing))
+    others = firings[_MOST_PLANNED:]
+    if others:
+        message = f"The same goes for {count(len(others), 'earlier planned backfill')}."
+        yield Trouble(TroubleKind.PLANNED, message, ["batchdeck backfill planned list status:failed,partial"])
 
 
 def _unready_standbys(tx: Tx) -> Iterator[Trouble]:

@@ -1,10 +1,17 @@
 """Changes to backfills, planned backfills and tasks."""
 
+from dataclasses import replace
 from functools import partial
 
 from batchdeck.model.instances import UNFINISHED
 from batchdeck.model.people import Role
-from batchdeck.operations.changes.planned import PausePlanned, PlannedRequest, RerunPlanned, ResumePlanned
+from batchdeck.operations.changes.planned import (
+    DismissPlanned,
+    PausePlanned,
+    PlannedRequest,
+    RerunPlanned,
+    ResumePlanned,
+)
 from batchdeck.operations.queries.backfills import BackfillRow
 from batchdeck.operations.queries.planned import PlannedRow
 from batchdeck.operations.queries.tasks import TaskRow
@@ -56,7 +63,8 @@ ON_BACKFILLS = (
     ),
     _on_planned(PausePlanned, "p"),
     _on_planned(ResumePlanned, "p"),
-    _on_planned(RerunPlanned, "r"),
+    replace(_on_planned(RerunPlanned, "r"), run=dialogs.rerun_planned),
+    _on_planned(DismissPlanned, "x"),
     Action(
         "backfill planned save",
         "Save the planned backfill as a task",

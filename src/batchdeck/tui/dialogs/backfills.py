@@ -9,7 +9,7 @@ from batchdeck.model.jobs import JobRecord
 from batchdeck.model.text import first_few
 from batchdeck.model.times import Period
 from batchdeck.operations.changes.backfills import StartBackfill, StopBackfills
-from batchdeck.operations.changes.planned import PlanBackfill, PlannedRequest
+from batchdeck.operations.changes.planned import PlanBackfill, PlannedRequest, RerunPlanned
 from batchdeck.operations.changes.tasks import AddTask, RemoveTasks, RunTask, SavePlanned
 from batchdeck.operations.context import Context
 from batchdeck.operations.queries.backfills import BackfillRow
@@ -127,6 +127,14 @@ def change_planned(kind: type[PlannedRequest], services: ChangeServices, rows: S
     names = [row.firing.name for row in rows]
     ids = tuple(row.firing.id for row in rows)
     open_plan(services, verb_of(kind).capitalize(), f"planned backfill {first_few(names)}", lambda: kind(ids))
+
+
+def rerun_planned(services: ChangeServices, rows: Sequence[PlannedRow]) -> None:
+    names = [row.firing.name for row in rows]
+    ids = tuple(row.firing.id for row in rows)
+    force = Toggle("Force", "F", "guards, freezes")
+    what = f"planned backfill {first_few(names)}"
+    open_plan(services, "Rerun", what, lambda: RerunPlanned(ids, force.on), [force])
 
 
 def save_as_task(services: ChangeServices, row: PlannedRow) -> None:

@@ -81,7 +81,7 @@ class BackfillsPane(ListPane[BackfillRow]):
     name = "backfills"
     vocabulary: ClassVar[Vocabulary] = {
         **dict.fromkeys(("name", "job", "project", "by", "time"), ()),
-        "status": ("storing", "waiting", "running", "success", "failed", "stopped"),
+        "status": ("storing", "waiting", "running", "success", "partial", "failed", "stopped"),
     }
     empty = f"No backfill yet.\n{_HOW_TO_START} to start one."
     opens_rows = True
@@ -140,7 +140,7 @@ class BackfillsPane(ListPane[BackfillRow]):
             self.services.perform("instances")
 
     def do_problems(self) -> None:
-        self.bar.toggle("status:failed")
+        self.bar.toggle("status:failed,partial")
 
     def describe(self, subject: BackfillRow | GridLine, width: int, height: int) -> Aside:
         row = subject.backfill if isinstance(subject, GridLine) else subject
@@ -148,6 +148,8 @@ class BackfillsPane(ListPane[BackfillRow]):
         command = shell(row.batch.command)
         # On one line it ends in an ellipsis; wrapped and cut off, it would look complete.
         lines = wrapped(command, width, 2) if height > 2 else [command]
+        if row.refusal:
+            lines = [styled(row.refusal, "warn"), *lines]
         return Aside(title, [tally(by_word(row.counts), words=True), *lines])
 
 
