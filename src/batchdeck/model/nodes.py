@@ -151,7 +151,7 @@ class NodeState:
         return self.status == NodeStatus.SKIPPED and self.reason == NodeReason.OPERATOR
 
     @property
-    def is_forced(self) -> bool:
+    def passes_undone(self) -> bool:
         """Say whether its run goes on as if its work were done. That run is no real success."""
         return self.status == NodeStatus.FORCED_SUCCESS or self.skipped_undone or self.has_dry_subjob
 

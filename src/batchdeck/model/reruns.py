@@ -146,7 +146,7 @@ def _keep_as_skipped(start: Start, graph: NodeGraph, before: Mapping[str, NodeSt
 def _as_skipped(node: Node, states: Mapping[str, NodeState]) -> NodeState:
     before = states.get(node.name, NodeState(node.name))
     parts = (states.get(part_name(before.name, key)) for key in before.parts or ())
-    has_undone_part = any(part and part.is_forced for part in parts)
+    has_undone_part = any(part and part.passes_undone for part in parts)
     return NodeState(
         before.name,
         NodeStatus.SKIPPED,

@@ -47,7 +47,7 @@ def is_ignored(node: Node, failure: Result) -> bool:
 
 def is_undone(node: Node, state: NodeState) -> bool:
     """Say whether the node has work left, so that an operator who skips it gets no real success."""
-    if state.status == NodeStatus.FAILED or state.ignores_failure or state.is_forced:
+    if state.status == NodeStatus.FAILED or state.ignores_failure or state.passes_undone:
         return True
     if state.status in (NodeStatus.SUCCESS, NodeStatus.SKIPPED):
         return False

@@ -29,7 +29,7 @@ def at_its_best(tx: Tx, instance: Instance, states: Sequence[NodeState]) -> Inst
 def _ending_by(state: NodeState) -> Status:
     if state.ignores_failure:
         return Status.FAILURE_IGNORED
-    if state.is_forced:
+    if state.passes_undone:
         return Status.FORCED_SUCCESS
     return Status.SUCCESS
 

@@ -35,7 +35,9 @@ def sources_of(tx: Tx, job: JobRecord, supposed: Sequence[Instance] = ()) -> lis
 
 def has_forced_success(tx: Tx, instance: Instance) -> bool:
     """Say whether it has the status `success` though a node was forced, or left undone."""
-    return instance.status == Status.SUCCESS and any(state.is_forced for state in tx.node_states(instance))
+    return instance.status == Status.SUCCESS and any(
+        state.passes_undone for state in tx.node_states(instance)
+    )
 
 
 def _is_real_success(tx: Tx, instance: Instance) -> bool:

@@ -144,7 +144,7 @@ def _check_subjobs(tx, states):
             continue
         assert child.status == "success", f"{state.name} hides that {child.id} is {child.status}"
         assert state.reason or not child.dry_run, f"{state.name} hides that {child.id} was a dry run"
-        is_forced = any(own.is_forced for own in nodes.states(tx.db, child.id))
+        is_forced = any(own.passes_undone for own in nodes.states(tx.db, child.id))
         assert not is_forced, f"{state.name} hides that {child.id} was forced"
 
 

@@ -65,7 +65,9 @@ def _real_work(tx, job_id):
 
 def _judged(tx, instance):
     """Count a success as forced if an operator got it past a failed node."""
-    if instance.status == "success" and any(state.is_forced for state in nodes.states(tx.db, instance.id)):
+    if instance.status == "success" and any(
+        state.passes_undone for state in nodes.states(tx.db, instance.id)
+    ):
         return replace(instance, status=Status.FORCED_SUCCESS)
     return instance
 

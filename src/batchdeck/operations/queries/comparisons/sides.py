@@ -139,7 +139,7 @@ class Side:
         """Say whether it succeeded by itself: not as a dry run, and with no node forced past its failure."""
         if self.record.status != Status.SUCCESS or self.definition.is_dry_run(off_day=self.instance.off_day):
             return False
-        if any(state.is_forced for state in self.states.values()):
+        if any(state.passes_undone for state in self.states.values()):
             return False
         return not any(map(failed, self.tries.values()))
 
