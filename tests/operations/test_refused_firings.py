@@ -13,6 +13,7 @@ from batchdeck.operations.changes.tasks import AddTask
 from batchdeck.operations.finding import JobTargets
 from batchdeck.operations.queries.backfills import show_backfill
 from batchdeck.operations.queries.planned import list_planned
+from batchdeck.operations.queries.report import report
 from batchdeck.operations.queries.troubles import troubles
 from support.paging import deliver, tell
 from support.servers import webhook
@@ -59,6 +60,7 @@ def test_one_that_is_refused_in_part_is_no_success_anywhere(world):
     assert (shown.status, planned_status(world)) == ("partial", "partial")
     assert all(lacks in text for text in (message["message"], trouble.message, shown.refusal))
     assert trouble.commands == ["batchdeck backfill planned dismiss 1"]
+    assert f"| planned backfill later | partial | It lacks {lacks}" in report(world.context).markdown()
 
     assert world.plan(RerunPlanned((1,))).refused  # it would run `a` again
     world.act(DismissPlanned((1,)))
@@ -103,6 +105,17 @@ def test_one_that_is_wholly_refused_is_a_trouble_until_its_rerun(world, is_force
     done = world.act(RerunPlanned((1,), force=is_forced))
     assert ("--force passes the freeze of a." in done.notes) == is_forced
     assert (world.ran(), troubles(world.context), planned_status(world)) == (["a", "a"], [], "submitted")
+
+
+def test_a_rerun_is_advised_only_for_after_the_cause_is_mended(world):
+    two_jobs(world)
+    plan_later(world, Period(slots="2026-03-02"))  # that slot is not due when it fires
+    world.run_for("6h")
+    [trouble] = troubles(world.context)
+    assert trouble.message.endswith("Mend that before a rerun.") and world.plan(RerunPlanned((1,))).refused
+    world.run_for("1d")
+    world.act(RerunPlanned((1,)))
+    assert (troubles(world.context), planned_status(world)) == ([], "submitted")
 
 
 def test_many_failed_firings_take_few_lines(world):

@@ -187,7 +187,7 @@ def _about_firing(tx: Tx, alert: Alert) -> Message:
     firing = failed_firing(tx, alert)
     if firing is None:  # someone has dealt with it meanwhile
         return _message(tx, "A planned backfill went wrong, and has been dealt with", [], [alert])
-    lines = [Line(f"Root cause: {firing.error}", Part.CAUSE)]
+    lines = [Line(f"Root cause: {firing.cause}", Part.CAUSE)]
     lines += [Line(f"  $ {command}", Part.COMMAND) for command in commands_to_settle(firing)]
     return _message(tx, firing.mishap, lines, [alert])
 

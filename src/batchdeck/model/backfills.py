@@ -141,6 +141,13 @@ class Planned:
         return (self.error or "").startswith(ALL_REFUSED)
 
     @property
+    def cause(self) -> str:
+        """Return its error, and say so if no rerun can get past that."""
+        if self.status == PlannedStatus.FAILED and not self.was_wholly_refused:
+            return f"{self.error} Mend that before a rerun."
+        return self.error or ""
+
+    @property
     def mishap(self) -> str:
         """Return the headline of one that has gone wrong."""
         if self.backfill_id:

@@ -4,13 +4,14 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from batchdeck.model.backfills import GONE_WRONG, Planned
 from batchdeck.model.instances import WITH_FAILED_NODES, Instance
 from batchdeck.model.promises import Promise
 from batchdeck.model.records import record
 from batchdeck.model.text import count, non_empty, one_line
 from batchdeck.model.times import earliest, parse_point, stamp
 from batchdeck.operations.context import Context
-from batchdeck.operations.finding import visible
+from batchdeck.operations.finding import visible, visible_planned
 from batchdeck.operations.queries.audit import AuditRow, audit_rows
 from batchdeck.operations.queries.baselines import BaselineRow, baseline_rows
 from batchdeck.operations.queries.rows import InstanceRow, rows_of
@@ -29,6 +30,7 @@ class Report:
     last_errors: Mapping[int, str]  # by instance; these outlast a repair
     operations: Sequence[AuditRow]
     open: Sequence[Incident]
+    open_planned: Sequence[Planned]
     baselines: Sequence[BaselineRow]
     elsewhere: str
 
@@ -39,6 +41,7 @@ class Report:
             ],
             "operations": [entry.to_json() for entry in self.operations],
             "open": [incident.to_json() for incident in self.open],
+            "open_planned": [firing.id for firing in self.open_planned],
             "baselines": [row.to_json() for row in self.baselines],
             "markdown": self.markdown(),
         }
@@ -66,6 +69,8 @@ class Report:
                 status += " (seen)"
             blocked = count(incident.blocked, "instance") if incident.blocked else "nothing"
             rows.append((cause.name_and_trigger, status, cause.why, ", ".join([blocked, *incident.at_risk])))
+        for firing in self.open_planned:
+            rows.append((f"planned backfill {firing.name}", firing.status.value, firing.error or "", ""))
         return _section("Open", ("Instance", "Status", "Why", "Blocks"), rows)
 
     def _failed_section(self) -> str:
@@ -143,6 +148,7 @@ def report(context: Context, since: str = "-12h") -> Report:
             last_errors=history.last_errors(tx.db, [row.id for row in rows]),
             operations=audit_rows(tx, since=first),
             open=[incident for incident in problems if not _is_ended_test(incident.cause.instance)],
+            open_planned=visible_planned(tx, GONE_WRONG),
             baselines=[row for row in baseline_rows(tx) if row.state != Promise.UNKNOWN or row.critical_path],
             elsewhere=blocked_from_elsewhere(context),
         )

@@ -134,7 +134,7 @@ def _planned_gone_wrong(tx: Tx) -> Iterator[Trouble]:
     """Yield the planned backfills whose slots have no instance that could be a problem."""
     firings = visible_planned(tx, GONE_WRONG)
     for firing in firings[:_MOST_PLANNED]:
-        message = f"{firing.mishap}. {one_line(firing.error or '')}"
+        message = f"{firing.mishap}. {one_line(firing.cause)}"
         yield Trouble(TroubleKind.PLANNED, message, commands_to_settle(firing))
     others = firings[_MOST_PLANNED:]
     if others:
