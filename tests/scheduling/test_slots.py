@@ -6,6 +6,7 @@ from batchdeck.model.errors import NotFound
 from batchdeck.operations.changes.deploys import Deploy
 from batchdeck.operations.changes.freezes import Freeze
 from batchdeck.operations.changes.job_states import PauseJobs, ResumeJobs, StartJobs, StopJobs
+from batchdeck.operations.changes.manual_runs import RunJob
 from batchdeck.operations.changes.reruns import Rerun
 from batchdeck.operations.finding import JobTargets
 from batchdeck.operations.queries.jobs import job_rows
@@ -241,3 +242,16 @@ def test_the_slots_that_an_old_schedule_keeps_are_counted_shown_and_can_be_dropp
     assert not world.deploy().notes
     world.run_until("2026-03-03T12:00")
     assert [slot[8:] for slot in world.ran("{0.slot}")[-2:]] == ["02T12:00", "03T02:00"]
+
+
+@pytest.mark.sqlite_only
+def test_a_slot_that_a_request_saw_due_waits_for_its_time_again_once_the_clock_steps_back(world):
+    world.daily("j", "confirm: true")
+    world.job("other")
+    world.deploy()
+    world.settle()
+    world.sleep_until("2026-03-02T02:30")
+    world.do(RunJob("other"))
+    world.sleep_until("2026-03-02T01:30")
+    world.settle()
+    assert world.state("j@today") == "waiting:time"

@@ -3,7 +3,15 @@
 from collections.abc import Callable
 
 from batchdeck.model.blockers import NEXT_IN_LINE, Blocker, blockers, is_held_by_job_pause
-from batchdeck.model.instances import BlockerKind, Instance, InstanceChanges, Reason, Status
+from batchdeck.model.instances import (
+    AFTER_OTHERS,
+    AT_ONCE,
+    BlockerKind,
+    Instance,
+    InstanceChanges,
+    Reason,
+    Status,
+)
 from batchdeck.model.jobs import JobRecord, JobState
 from batchdeck.model.needs import cancel_reason, last_awaited
 from batchdeck.model.policies import Catchup, Overlap
@@ -152,7 +160,9 @@ def label_only(tx: Tx, most: int) -> None:
             if instance.status == Status.WAITING:
                 kind = _label_without_engine(tx, instance)
                 if kind != instance.waiting_for:
-                    relabel(tx, instance, kind)
+                    # Its timer has rung, and must not become a future one again if the clock steps back.
+                    look_at = AFTER_OTHERS if instance.watch.look_at == AFTER_OTHERS else AT_ONCE
+                    relabel(tx, instance, kind, look_at=look_at)
 
 
 def _label_without_engine(tx: Tx, instance: Instance) -> BlockerKind | None:
