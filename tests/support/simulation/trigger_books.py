@@ -56,9 +56,10 @@ def _real_work(tx, job_id):
     begun = [one for one in real if one.slot <= tx.now]
     latest_day = max(begun, key=lambda one: one.slot).day if begun else 0
     heeded = []
-    for one in {_place(one): one for one in found if one.kind in _SOURCE_KINDS}.values():  # the last repeat
+    live = [one for one in found if one.kind in _SOURCE_KINDS and not _serves_a_backfill(tx, one)]
+    for one in {_place(one): one for one in live}.values():  # the last repeat
         is_outdated = one.kind in ("manual", "subjob") and one.slot < one.created_at and one.day < latest_day
-        if _is_real(one) and _is_due(tx, one) and not is_outdated and not _serves_a_backfill(tx, one):
+        if _is_real(one) and _is_due(tx, one) and not is_outdated:
             heeded.append(one)
     return sorted(heeded, key=_place)
 
