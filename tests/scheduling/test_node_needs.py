@@ -6,6 +6,7 @@ import pytest
 
 from batchdeck.diagnosis.causes import held_back_by
 from batchdeck.operations.changes.instances import Continue, Stop, Succeed
+from batchdeck.operations.changes.nodes import SucceedNode
 from batchdeck.operations.changes.reruns import Rerun
 from batchdeck.parsing.problems import InvalidFiles
 from support.plan_law import apply_and_check, effects_by_job
@@ -152,3 +153,14 @@ def test_a_plan_follows_a_subjob_to_the_node_that_passes_with_it(world, ending):
     world.act(Rerun(refs("ingest@last")))
     assert end_the_subjob()["makes stale"] == ["early"]
     assert stale_jobs(world) == ["early"]
+
+
+@pytest.mark.sqlite_only
+def test_forcing_the_last_item_of_the_node_says_that_it_makes_its_reader_stale(world):
+    world.daily("ingest", "nodes: [{name: orders, for_each: [a], run: exit 1, on_failure: suspend}]")
+    world.daily("early", ON_ORDERS)
+    world.deploy()
+    world.run_until("2026-03-02T03:00")
+    world.act(Rerun(refs("early@last"), force=True))
+    said = effects_by_job(world, SucceedNode(refs("ingest@last"), ("orders[a]",)))
+    assert said == {"makes stale": ["early"]}

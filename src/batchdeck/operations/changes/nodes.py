@@ -23,7 +23,9 @@ from batchdeck.operations.changes.vetoes import gets_past
 from batchdeck.operations.finding import Targets
 from batchdeck.operations.request import Change, Plan, flag, instance_change, subjects
 from batchdeck.scheduling import guards, runs
-from batchdeck.scheduling.foreseen import foreseen_status
+from batchdeck.scheduling.foreseen import foreseen_advance
+from batchdeck.scheduling.node_needs import newly_passed, readers_outdated_by
+from batchdeck.scheduling.staleness import with_all_below
 from batchdeck.scheduling.teardowns import teardowns_passed_over
 from batchdeck.store import agenda, instances
 from batchdeck.store.transactions import Tx
@@ -128,6 +130,7 @@ class NodeRequest(SlicedRequest[NodeOfInstance]):
         for node in subjects(plan.changes):
             by_instance.setdefault(node.instance.id, []).append(node)
         moves = []
+        outdated = []
         states: dict[int, list[NodeState]] = {}
         for altered in by_instance.values():
             instance = altered[0].instance
@@ -138,14 +141,15 @@ class NodeRequest(SlicedRequest[NodeOfInstance]):
                 states[instance.id] = list(flow.states.values())
             status = instance.status
             if status in UNDER_WAY:
-                status = foreseen_status(tx, instance, partial(self._alter_each, altered))
+                status, advanced = foreseen_advance(tx, instance, partial(self._alter_each, altered))
+                outdated += readers_outdated_by(tx, instance, newly_passed(advanced))
             if status != instance.status:
                 plan.notes.append(f"{name_of(tx, instance)} goes from {instance.status} to {status}.")
             if self.becomes == NodeStatus.PAUSED and status in (Status.WAITING, Status.RUNNING):
                 moves.append((instance, Status.PAUSED))  # to its dependants, that is the same
             elif instance.status in UNDER_WAY:
                 moves.append((instance, status))
-        foresee_statuses(tx, plan, moves, states)
+        foresee_statuses(tx, plan, moves, states, with_all_below(tx, outdated))
 
     def _alter_each(self, altered: Sequence[NodeOfInstance], flow: Flow) -> None:
         for node in altered:
