@@ -12,6 +12,7 @@ from batchdeck.operations.changes.instances import Stop, Succeed
 from batchdeck.operations.changes.job_states import FreezeJobs
 from batchdeck.operations.changes.planned import PlanBackfill
 from batchdeck.operations.changes.reruns import Rerun
+from batchdeck.operations.changes.undo import Undo
 from batchdeck.operations.finding import JobTargets
 from support.plan_law import effects_by_job
 from support.world import refs
@@ -162,3 +163,12 @@ def test_a_deploy_names_what_it_blocks_unless_that_will_be_a_dry_run(world, was,
     world.run_until("2026-03-02T03:00")
     world.daily("b", f"dry_run: {will_be}", "depends_on: a", cron="0 5 * * *")
     assert effects_by_job(world, Deploy.of_files(world.context)).get("blocks") == said
+
+
+def test_undoing_a_forced_event_names_only_the_events_behind_it_as_released(world):
+    world.daily("source", cron="0 1,2 * * *")
+    world.job("reader", "trigger: {after: source}", "confirm: true")
+    world.deploy()
+    world.run_until("2026-03-02T03:00")
+    world.do(Rerun(refs("source@2026-03-02T01:00"), downstream=True, force=True))
+    assert effects_by_job(world, Undo()) == {"releases": ["reader"]}

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, TypeVar
 
-from batchdeck.model.instances import FINISHED, SLOT_KINDS, Instance, Status
+from batchdeck.model.instances import FINISHED, SLOT_KINDS, Instance, Kind, Status
 from batchdeck.model.journal import ChangedInstance
 from batchdeck.model.needs import Need
 from batchdeck.model.nodes import NodeState
@@ -50,7 +50,7 @@ class Reversal:
     @property
     def waits_differently(self) -> bool:
         """Say whether it then waits with other needs, or is forced past them anew or no longer."""
-        if self.outcome != Status.WAITING or self.current.kind not in SLOT_KINDS:
+        if self.outcome != Status.WAITING or self.current.kind not in (*SLOT_KINDS, Kind.TRIGGERED):
             return False
         return self.needs is not None or self.restored.run.ignore_upstream != self.current.run.ignore_upstream
 
