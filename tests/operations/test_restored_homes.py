@@ -11,6 +11,7 @@ from batchdeck.model.times import Period
 from batchdeck.operations.backups import back_up
 from batchdeck.operations.changes.backups import Restore
 from batchdeck.operations.changes.engine import PauseEngine, ResumeEngine
+from batchdeck.operations.changes.instances import Pause, Stop, Succeed
 from batchdeck.operations.changes.planned import PausePlanned, PlanBackfill
 from batchdeck.operations.changes.reruns import Rerun
 from batchdeck.operations.changes.tasks import AddTask
@@ -88,6 +89,53 @@ def test_the_plan_names_a_run_that_goes_on_and_a_file_trigger(world, bring_back)
     new.do(ResumeEngine())
     new.do(PauseEngine())
     assert "original" not in notes_on_resuming(new)
+
+
+def with_teardown(work):
+    return (
+        f"nodes: [{{name: up, run: 'true'}}, {{name: work, after: up, {work}}}, "
+        "{name: down, teardown_of: up, run: 'true'}]"
+    )
+
+
+def advised(world, verb):
+    """Return the runs that the plan's command names, or None if it has no such command."""
+    found = re.search(rf"`batchdeck {verb.format('([0-9 ]+)')}`", notes_on_resuming(world))
+    return found and refs(*found[1].split())
+
+
+@pytest.mark.parametrize("is_paused_first", [False, True])
+@pytest.mark.parametrize("work", ["run: sleep 2h", "job: child"])
+def test_the_advice_ends_a_run_without_its_teardown(world, bring_back, work, is_paused_first):
+    world.job("p", "schedule: '0 2 2 * *'", "rerun: never", with_teardown(work))
+    world.job("child", with_teardown("run: sleep 2h"))
+    world.deploy()
+    world.run_for("3h")
+    new = bring_back()
+    to_stop = advised(new, "stop {} --force")
+    if is_paused_first:
+        assert not new.do(Pause(advised(new, "pause {}"))).refused
+    assert not new.do(Stop(to_stop, force=True)).refused
+    assert not new.do(Succeed(refs("p@2026-03-02"))).refused
+    assert "original" not in notes_on_resuming(new)
+    new.act(ResumeEngine())
+    new.run_for("1h")
+    assert (new.ran(), new.statuses("job:p time:2026-03-02")) == ([], ["forced_success"])
+
+
+@pytest.mark.parametrize("ending", [Stop, Succeed])
+def test_a_run_that_is_ending_gets_no_advice_to_pause(world, bring_back, ending):
+    world.job("p", "schedule: '0 2 2 * *'", with_teardown("run: exit 1, on_failure: suspend"))
+    world.deploy()
+    world.run_for("3h")
+    world.do(PauseEngine())
+    world.do(ending(refs("p@2026-03-02")))
+    new = bring_back()
+    assert advised(new, "pause {}") is None
+    assert not new.do(Stop(advised(new, "stop {} --force"), force=True)).refused
+    new.act(ResumeEngine())
+    new.run_for("1h")
+    assert new.ran() == []
 
 
 def test_the_command_in_the_plan_holds_back_every_late_backfill(world, bring_back):

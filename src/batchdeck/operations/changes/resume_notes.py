@@ -53,13 +53,27 @@ def _on_late_tasks(tx: Tx) -> Iterator[str]:
 
 
 def _on_runs_under_way(tx: Tx) -> Iterator[str]:
-    going_on = [instance for instance in instances.all_under_way(tx.db) if instance.status == Status.RUNNING]
-    if going_on:
-        ids = " ".join(str(instance.id) for instance in going_on)
-        yield (
-            f"{count(len(going_on), 'run')} will go on with nodes that the original may have run: "
-            f"{names_of(tx, going_on)}. To hold back: `batchdeck pause {ids}`."
-        )
+    under_way = instances.all_under_way(tx.db)
+    going_on = [
+        instance for instance in under_way if instance.status == Status.RUNNING or instance.run.ending
+    ]
+    if not going_on:
+        return
+    note = (
+        f"{count(len(going_on), 'run')} will go on with nodes that the original may have run: "
+        f"{names_of(tx, going_on)}."
+    )
+    pausable = [instance for instance in going_on if not instance.run.ending]
+    if pausable:
+        note += f" To hold back: `batchdeck pause {_ids_of(pausable)}`."
+    yield (
+        f"{note} To run no more, not even a teardown: `batchdeck stop {_ids_of(going_on)} --force`. "
+        "Then `succeed` what succeeded in the original."
+    )
+
+
+def _ids_of(runs: Sequence[Instance]) -> str:
+    return " ".join(str(instance.id) for instance in runs)
 
 
 def _on_file_triggers(tx: Tx) -> Iterator[str]:
