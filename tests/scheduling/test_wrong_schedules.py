@@ -5,9 +5,11 @@ import shlex
 import pytest
 
 from batchdeck.operations.changes.deploys import Deploy
+from batchdeck.operations.changes.freezes import Freeze
 from batchdeck.operations.changes.instances import Succeed
-from batchdeck.operations.changes.job_states import PauseJobs, ResumeJobs
+from batchdeck.operations.changes.job_states import FreezeJobs, PauseJobs, ResumeJobs
 from batchdeck.operations.finding import JobTargets, Targets
+from support.world import refs
 
 pytestmark = pytest.mark.sqlite_only
 
@@ -57,7 +59,7 @@ def test_its_overdue_slots_are_counted_with_a_command_that_blocks_nothing(world,
     world.act(PauseJobs(A))
     (world.run_until if has_engine else world.sleep_until)("2026-03-02T13:00:30")
     [note] = [note for note in world.do(Deploy.rollback(world.context)).notes if "overdue" in note]
-    assert note.startswith("a has 60 overdue slots") and "no run" not in note
+    assert note.startswith("a has 60 overdue slots") and "last slot" not in note
 
     command = note.split("`")[1]
     request = Succeed(Targets(where=shlex.split(command)[3]), force=True)
@@ -68,10 +70,76 @@ def test_its_overdue_slots_are_counted_with_a_command_that_blocks_nothing(world,
     assert world.ran() == ["a", "b"]
 
 
-def test_the_plan_says_if_the_day_has_no_other_slot(world):
+def follow(world, plan):
+    """Run the command that the plan advises, and return its note and how many slots that forces."""
+    [note] = [note for note in plan.notes if "overdue" in note]
+    where = shlex.split(note.split("`")[1])[3]
+    return note, len(world.do(Succeed(Targets(where=where), force=True)).changes)
+
+
+def hourly_by_mistake(world, catchup="all"):
+    world.job("a", f"schedule: {{cron: '0 2 * * *', catchup: {catchup}}}")
+    world.daily("b", "depends_on: a", cron="0 5 * * *")
+    world.deploy()
+    world.act(PauseJobs(A))
+    world.run_until("2026-03-02T00:15")
+    world.job("a", f"schedule: {{cron: '0 * * * *', catchup: {catchup}}}")
+    world.deploy()
+
+
+@pytest.mark.parametrize("has_engine", [True, False])
+def test_the_command_leaves_a_slot_of_each_date_that_has_no_run(world, has_engine):
+    hourly_by_mistake(world)
+    (world.run_until if has_engine else world.sleep_until)("2026-03-03T05:15")
+    note, forced = follow(world, world.do(Deploy.rollback(world.context)))
+    assert "has 29 overdue slots" in note and "rid of 27" in note and forced == 27
+    assert "2026-03-02, 2026-03-03" in note
+    world.run_for("1m")
+    assert world.ran() == []
+    world.act(ResumeJobs(A))
+    world.run_for("10m")
+    assert sorted(world.ran("{0.job}@{0.slot}")) == [
+        "a@2026-03-02T23:00",
+        "a@2026-03-03T05:00",
+        "b@2026-03-02T05:00",
+        "b@2026-03-03T05:00",
+    ]
+
+
+@pytest.mark.parametrize("catchup", ["latest", "none"])
+def test_no_date_is_green_if_catchup_misses_the_slot_that_was_left(world, catchup):
+    hourly_by_mistake(world, catchup)
+    world.run_until("2026-03-03T05:15")
+    follow(world, world.do(Deploy.rollback(world.context)))
+    world.act(ResumeJobs(A))
+    world.run_for("10m")
+    assert "b@2026-03-02T05:00" not in world.ran("{0.job}@{0.slot}")
+
+
+def test_a_date_that_has_had_a_run_keeps_no_slot(world):
+    world.daily("a")
+    world.deploy()
+    change_at(world, "03:10", "0 * * * *")
+    world.act(PauseJobs(A))
+    note, forced = follow(world, change_at(world, "06:15", "0 2 * * *"))
+    assert forced == 3 and "last slot" not in note
+
+
+def test_the_only_slot_of_a_date_gets_no_command(world):
     world.daily("a")
     world.deploy()
     world.act(PauseJobs(A))
-    change_at(world, "01:00", "30 * * * *")
-    plan = change_at(world, "03:00", "0 2 * * *")
-    assert "The job then has no run on 2026-03-02." in " ".join(plan.notes)
+    change_at(world, "01:00", "30 2-23 * * *")
+    notes = " ".join(change_at(world, "03:00", "0 2 * * *").notes)
+    assert "last slot of 2026-03-02" in notes and "succeed" not in notes
+
+
+def test_the_slots_of_a_frozen_job_count_but_not_one_that_was_frozen_singly(world):
+    world.daily("a", cron="0 18 * * *")
+    world.deploy()
+    change_at(world, "00:15", "0 * * * *")
+    world.act(Freeze(refs("a@2026-03-02T03:00")))
+    world.act(FreezeJobs(A))
+    note, forced = follow(world, change_at(world, "05:15", "0 18 * * *"))
+    assert "4 overdue slots of its old schedule, still frozen" in note and forced == 4
+    assert world.statuses("time:2026-03-02T03:00") == ["frozen"]
