@@ -93,6 +93,13 @@ def test_a_backfill_of_the_slot_counts_as_a_rerun(world, hook, ending, messages)
     assert len(heard_by(world, hook, "09:00")) == messages
 
 
+def test_a_backfill_that_has_not_started_does_not_keep_it_back(world, hook):
+    fail_at_night(world, hook)
+    world.act(AddHold("h", "job:a", "+1d"))
+    world.act(StartBackfill(BackfillSpec("a", Period(slots="2026-03-02"))))
+    assert heard_by(world, hook, "07:30") == [FAILED]
+
+
 @pytest.mark.parametrize(("duration", "titles"), [("5h", [FAILED]), (None, [])])
 def test_an_ack_keeps_it_back_for_as_long_as_it_lasts(world, hook, duration, titles):
     fail_at_night(world, hook)
