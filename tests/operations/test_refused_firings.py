@@ -5,13 +5,14 @@ import pytest
 from batchdeck.model.backfills import BackfillSpec
 from batchdeck.model.people import Role
 from batchdeck.model.times import Period
+from batchdeck.operations.changes.backfills import StartBackfill
 from batchdeck.operations.changes.freezes import Freeze
 from batchdeck.operations.changes.job_states import FreezeJobs, UnfreezeJobs
 from batchdeck.operations.changes.people import AddUser, User
 from batchdeck.operations.changes.planned import DismissPlanned, PlanBackfill, RerunPlanned
 from batchdeck.operations.changes.tasks import AddTask
 from batchdeck.operations.finding import JobTargets
-from batchdeck.operations.queries.backfills import show_backfill
+from batchdeck.operations.queries.backfills import remedy_for, show_backfill
 from batchdeck.operations.queries.planned import list_planned
 from batchdeck.operations.queries.report import report
 from batchdeck.operations.queries.troubles import troubles
@@ -77,6 +78,42 @@ def test_a_task_says_that_it_left_out_a_slot_which_was_frozen_singly(world):
     assert "1 of 2 slots, because of the freeze of a@2026-03-02T22:00" in trouble.message
 
 
+def remedy(context):
+    return remedy_for(context, show_backfill(context, "later"))
+
+
+def test_the_remedy_runs_just_what_is_lacking_though_that_had_succeeded_before(world):
+    world.daily("a", "params: {mode: quick}", cron=LATE)
+    world.daily("z", "depends_on: a", cron=LATE)
+    world.daily("c", "depends_on: z", cron=LATE)
+    world.deploy()
+    world.act(StartBackfill(BackfillSpec("a", TWO_DATES, downstream=True)))
+    plan_later(world, downstream=True, params={"mode": "full"})
+    world.act(FreezeJobs(JobTargets(("z", "c"))))
+    world.run_for("6h")
+    slots = "2026-02-20T22:00:00+00:00..2026-02-21T22:00:00+00:00"
+    assert remedy(world.context) == f"batchdeck backfill start z --slots {slots} --jobs c"
+
+    world.act(UnfreezeJobs(JobTargets(("z", "c"))))
+    before = len(world.ran())
+    world.act(StartBackfill(BackfillSpec("z", Period(slots=slots), jobs=("c",))))
+    assert world.ran()[before:] == ["z", "c", "z", "c"]
+    assert remedy(world.context) is None
+
+
+@pytest.mark.parametrize(("frozen", "has_remedy"), [(("02", "03"), True), (("02", "04"), False)])
+def test_there_is_no_remedy_that_would_repeat_a_slot(world, frozen, has_remedy):
+    world.daily("a", "params: {mode: quick}")
+    world.deploy()
+    world.act(Freeze(refs(*(f"a@2026-03-{day}" for day in frozen))))
+    spec = BackfillSpec("a", Period(slots="2026-03-02..2026-03-05"), name="later", params={"mode": "full"})
+    world.act(PlanBackfill(spec, "2026-03-04T05:00"))
+    world.run_until("2026-03-06T00:00")
+    slots = "2026-03-02T02:00:00+00:00..2026-03-03T02:00:00+00:00"
+    exact = f"batchdeck backfill start a --slots {slots} --param mode=full"
+    assert remedy(world.context) == (exact if has_remedy else None)
+
+
 def test_refused_slots_of_other_projects_are_not_named(world):
     two_jobs(world, "project: secret")
     plan_later(world, downstream=True)
@@ -87,6 +124,7 @@ def test_refused_slots_of_other_projects_are_not_named(world):
     [trouble] = troubles(context)
     assert trouble.message.endswith("in part. Some slots were refused.")
     assert show_backfill(context, "later").refusal == "Some slots were refused."
+    assert remedy(context) is None
 
 
 @pytest.mark.parametrize("is_forced", [True, False])

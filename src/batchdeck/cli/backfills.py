@@ -136,9 +136,13 @@ def show(name: Name, limit: o.Limit = 200) -> None:
     if row.batch.storing:
         progress = f"{row.stored_percent}% is stored so far, and none starts before all is"
     say((row.name, "bold"), "  ", status(row.status), f": {progress}")
-    if row.refusal:
+    if row.refusal:  # its own command would read as the remedy, and repeat what has run
         say((row.refusal, "yellow"))
-    say((row.batch.command, "dim"), wrap=False)
+        remedy = backfill_queries.remedy_for(invocation.context, row)
+        if remedy:
+            say(f"  $ {remedy}", wrap=False)
+    else:
+        say((row.batch.command, "dim"), wrap=False)
     by_date: dict[str, list[Text]] = {}
     for (day, job), statuses in sorted(row.grid.items()):
         by_date.setdefault(str(day), []).append(Text.assemble(job, " ", _summary(by_word(statuses))))

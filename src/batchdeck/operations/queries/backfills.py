@@ -14,6 +14,7 @@ from batchdeck.model.times import iso
 from batchdeck.model.words import by_word
 from batchdeck.operations.context import Context
 from batchdeck.operations.finding import backfill_named, visible_backfills, visible_planned
+from batchdeck.operations.queries.lacking import command_for_lacking
 from batchdeck.store import backfills, decisions, listing
 from batchdeck.store.transactions import Tx
 
@@ -132,3 +133,13 @@ def list_backfills(context: Context, most: int | None = 200) -> list[BackfillRow
 def show_backfill(context: Context, name: str) -> BackfillRow:
     with context.reading() as tx:
         return _row(tx, backfill_named(tx, name), _refusals(tx))
+
+
+def remedy_for(context: Context, row: BackfillRow) -> str | None:
+    """Return the command that runs just what a partial backfill still lacks, if there is one."""
+    with context.reading() as tx:
+        if not row.refusal or not tx.actor.sees_commands_of(row.batch.requested_by):
+            return None
+        firings = visible_planned(tx, [PlannedStatus.PARTIAL, PlannedStatus.DISMISSED])
+        firing = next((firing for firing in firings if firing.backfill_id == row.batch.id), None)
+        return command_for_lacking(tx, row.batch, firing.spec) if firing else None
