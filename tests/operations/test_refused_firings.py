@@ -164,6 +164,8 @@ def test_many_failed_firings_take_few_lines(world):
     *_, last = found = troubles(world.context)
     assert (len(found), last.message) == (4, "The same goes for 2 earlier planned backfills.")
     assert len(list_planned(world.context, last.commands[0].split()[-1])) == 5
+    [banner] = troubles(world.context, brief=True)
+    assert banner.message.startswith("5 planned backfills failed")
 
 
 @pytest.mark.parametrize(

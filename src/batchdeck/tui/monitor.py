@@ -144,7 +144,7 @@ class Monitor:
     def _find_troubles(self) -> "list[Trouble]":
         from batchdeck.operations.queries.troubles import troubles  # the first frame does without
 
-        return troubles(self._context)
+        return troubles(self._context, brief=True)
 
     def _take_pulse(self) -> None:
         self._pulses.ask(lambda: pulse(self._context), self._keep_pulse, self._failed)

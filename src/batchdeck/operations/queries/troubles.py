@@ -66,12 +66,15 @@ class Trouble:
         return {"code": self.kind, "message": self.message, "commands": list(self.commands)}
 
 
-def troubles(context: Context) -> list[Trouble]:
-    """Return stalls, floods, backlogs, the alerts given up, what standbys lack, and flaws of secrets.env."""
+def troubles(context: Context, *, brief: bool = False) -> list[Trouble]:
+    """Return stalls, floods, backlogs, the alerts given up, what standbys lack, and flaws of secrets.env.
+
+    With `brief`, all planned backfills are one trouble, so that they crowd no other off a screen.
+    """
     with context.reading() as tx:
         found = [*_stalls(tx), *_floods(tx), *_backlogs(tx), *_given_up(tx)]
         found += _unlisted_folders(tx)
-        found += _planned_gone_wrong(tx)
+        found += _planned_gone_wrong(tx, brief=brief)
         found += _being_stored(tx)
         sees_whole_home = not tx.actor.projects
         if sees_whole_home:
@@ -130,9 +133,13 @@ def _unlisted_folders(tx: Tx) -> Iterator[Trouble]:
             yield Trouble(TroubleKind.UNLISTED, f"{job.name} cannot list {glob}: {watch.error}.")
 
 
-def _planned_gone_wrong(tx: Tx) -> Iterator[Trouble]:
+def _planned_gone_wrong(tx: Tx, *, brief: bool) -> Iterator[Trouble]:
     """Yield the planned backfills whose slots have no instance that could be a problem."""
     firings = visible_planned(tx, GONE_WRONG)
+    if brief and len(firings) > 1:
+        message = f"{len(firings):,} planned backfills failed or are partial; see Planned, under Backfills."
+        yield Trouble(TroubleKind.PLANNED, message)
+        return
     for firing in firings[:_MOST_PLANNED]:
         message = f"{firing.mishap}. {one_line(firing.cause)}"
         yield Trouble(TroubleKind.PLANNED, message, commands_to_settle(firing))

@@ -149,7 +149,7 @@ class BackfillsPane(ListPane[BackfillRow]):
         # On one line it ends in an ellipsis; wrapped and cut off, it would look complete.
         lines = wrapped(command, width, 2) if height > 2 else [command]
         if row.refusal:  # its own command would read as the remedy, and repeat what has run
-            lines = wrapped(styled(row.refusal, "warn"), width, max(1, min(2, height - 1)))
+            lines = [styled(row.refusal, "warn")]
         return Aside(title, [tally(by_word(row.counts), words=True), *lines])
 
 
