@@ -172,3 +172,12 @@ def test_undoing_a_forced_event_names_only_the_events_behind_it_as_released(worl
     world.run_until("2026-03-02T03:00")
     world.do(Rerun(refs("source@2026-03-02T01:00"), downstream=True, force=True))
     assert effects_by_job(world, Undo()) == {"releases": ["reader"]}
+
+
+def test_freezing_singly_what_is_frozen_with_its_job_blocks_nothing_new(world):
+    world.daily("a")
+    world.daily("b", "depends_on: a")
+    world.deploy()
+    world.settle()
+    world.act(FreezeJobs(JobTargets(("a",))))
+    assert effects_by_job(world, Freeze(refs("a@today"))) == {}

@@ -75,12 +75,12 @@ class Freeze(InstanceRequest[Instance | FutureSlot]):
     def foresee(self, tx: Tx, plan: Plan[Instance | FutureSlot]) -> None:
         frozen = []
         for subject in subjects(plan.changes):
-            if isinstance(subject, Instance):
-                frozen.append(with_status(subject, Status.FROZEN))
-            else:
+            if isinstance(subject, FutureSlot):
                 frozen.append(
                     draft(tx, subject.job, subject.slot, Kind.SCHEDULED, status=Status.FROZEN, standing=True)
                 )
+            elif subject.status != Status.FROZEN:  # one that is frozen with its job blocks nothing new
+                frozen.append(with_status(subject, Status.FROZEN))
         plan.add_effects(tx, Supposition(changed=frozen))
         plan.notes += notes_on_forced_plans(tx, plan.changes)
 
