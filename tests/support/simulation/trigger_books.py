@@ -128,9 +128,20 @@ class Books:
     def _follow_glob(self, job, old, new):
         if not isinstance(new, FileTrigger):
             return
+        if job.id in self._stopped and old == new:
+            self._follow_start(job, new)
+            return
         watched = self._matching(old) if isinstance(old, FileTrigger) and job.id not in self._stopped else {}
         there = {name: version for name, version in self._matching(new).items() if name not in watched}
         self._handled.setdefault(job.id, {}).update(there)
+
+    def _follow_start(self, job, trigger):
+        """`job start` goes by timestamps, so a file from before a step back of the clock may still fire."""
+        if job.state == "stopped":
+            return
+        for name, version in self._matching(trigger).items():
+            if version.written_at < self._world.now:
+                self._handled[job.id][name] = version
 
     def _matching(self, trigger):
         return {name: version for name, version in self._folder.items() if fnmatch(name, trigger.file)}
