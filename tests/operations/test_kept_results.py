@@ -2,6 +2,7 @@
 
 import pytest
 
+from batchdeck.model.nodes import Result
 from batchdeck.operations.changes.engine import PauseEngine, ResumeEngine
 from batchdeck.operations.changes.holds import AddHold
 from batchdeck.operations.changes.reruns import Rerun
@@ -25,6 +26,10 @@ def play(world, *failing):
 
 def ran(world):
     return world.ran("{0.job}.{0.node}")
+
+
+def last_launch(world):
+    return world.executor.started[-1].launch
 
 
 def is_stale(world):
@@ -213,3 +218,37 @@ def test_a_revert_takes_its_results_from_a_rerun_that_waits(world):
     world.act(ResumeEngine())
     assert any("will run all nodes: report@" in note for note in done.notes)
     assert ran(world) == ["report.read", "report.send"]
+
+
+@sqlite_only
+@pytest.mark.parametrize(("failing", "given"), [("report.send", {"OUT_read_id": "7"}), ("report.read", {})])
+def test_a_skipped_node_hands_on_the_outputs_of_its_success(world, failing, given):
+    world.daily("report", STEPS % "output id=7")
+    play(world, failing)
+    world.act(Rerun(REPORT, start="first", skip=("read",)))
+    assert last_launch(world).params == given
+
+
+@sqlite_only
+def test_it_stays_stale_if_its_skipped_last_node_hands_on_outputs(world):
+    world.daily("load")
+    world.daily("report", "depends_on: load", "nodes: [{name: a, run: x}, {name: b, run: output id=7}]")
+    play(world)
+    world.act(Rerun(LOAD))
+    world.act(Rerun(REPORT, skip=("b",)))
+    assert is_stale(world)
+
+
+@sqlite_only
+def test_a_waiting_rerun_that_resumes_repeats_no_statement_and_becomes_stale(world, monkeypatch):
+    world.settings("connections: {dw: 'sqlite:///dw.db'}")
+    world.daily("load")
+    nodes = "nodes: [{name: write, sql: {connection: dw, query: select 1, commit: each}}]"
+    world.daily("report", "depends_on: load", nodes)
+    results = [Result(0), Result(1, committed=["a"]), Result(0), Result(0)]
+    monkeypatch.setattr(world.executor, "outcome", lambda *_: results.pop(0))
+    play(world)
+    world.do(Rerun(REPORT, resume=True))
+    apply_and_check(world, Rerun(LOAD))
+    world.run_for("10m")
+    assert (last_launch(world).committed, is_stale(world)) == (["a"], True)

@@ -14,16 +14,16 @@ def builds_on_older_results(graph: NodeGraph, kept: Sequence[NodeState]) -> bool
     """
     clearing = {state.name for state in kept if state.runs_first}
     results = [state for state in kept if written_name(state.name) not in clearing]
-    return any(state.holds_work for state in results) or _runs_behind_a_skipped_result(graph, kept)
+    return any(state.holds_work for state in results) or _uses_a_skipped_result(graph, kept)
 
 
-def _runs_behind_a_skipped_result(graph: NodeGraph, kept: Sequence[NodeState]) -> bool:
-    """Say whether a node will find what a skipped one had made. None comes after a last `notify`."""
+def _uses_a_skipped_result(graph: NodeGraph, kept: Sequence[NodeState]) -> bool:
+    """Say whether anything will find what a skipped node had made. Nothing comes after a last `notify`."""
     ended = {state.name for state in kept if state.status != NodeStatus.WAITING}
     for state in kept:
         had_succeeded = state.is_skipped_by_operator and not state.skipped_undone
         if not had_succeeded or written_name(state.name) not in graph.by_name:
             continue
-        if graph.descendants(state.name) - ended - graph.outlasting_failure:
+        if state.outputs or graph.descendants(state.name) - ended - graph.outlasting_failure:
             return True
     return False

@@ -147,12 +147,14 @@ def _as_skipped(node: Node, states: Mapping[str, NodeState]) -> NodeState:
     before = states.get(node.name, NodeState(node.name))
     parts = (states.get(part_name(before.name, key)) for key in before.parts or ())
     has_undone_part = any(part and part.passes_undone for part in parts)
+    has_work_left = is_undone(node, before) or has_undone_part
     return NodeState(
         before.name,
         NodeStatus.SKIPPED,
         reason=NodeReason.OPERATOR,
         details=before.details if is_part(before.name) else None,
-        skipped_undone=is_undone(node, before) or has_undone_part,
+        outputs=None if has_work_left else before.outputs,
+        skipped_undone=has_work_left,
     )
 
 

@@ -173,7 +173,8 @@ class Rerun(Request[Rerunning]):
         heirs: Mapping[int, int],
     ) -> bool:
         """Say whether this request would run all nodes, and be accepted, if the upstream were being rerun."""
-        if self.only or self.skip or self.force or not any(state.holds_work for state in kept):
+        is_plain = not (self.only or self.skip or self.resume or self.force)
+        if not is_plain or not any(state.holds_work for state in kept):
             return False
         if any(dependency.node for dependency in tx.latest_definition(instance).depends_on):
             return False  # a plan cannot always tell whether a dbt model is built again
