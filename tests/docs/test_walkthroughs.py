@@ -216,7 +216,8 @@ def test_deployment(shop):
     printed = reader.follow("Let people in")
     assert 'restrict,pty,command="' in printed
     assert "night-shift" in {entry["user"] for entry in shop.json("audit", "load_orders")}
-    assert "load_orders" in reader.follow("Back up and restore")
+    reader.follow("Back up and restore")
+    assert "load_orders" in reader.follow("Before you resume")
     assert shop.path.name == "restored"
     assert reader.left_out() == {"Install", "Run it as a service", "Upgrade"}  # these need root and systemd
 

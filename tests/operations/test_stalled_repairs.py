@@ -80,11 +80,12 @@ def test_one_command_settles_a_backfill_whose_dates_are_all_guarded(world, choic
 
 
 @pytest.mark.sqlite_only
-def test_a_rerun_that_a_guard_canceled_has_left_its_slot_without_a_result(world):
+@pytest.mark.parametrize(("choice", "outcome"), [(0, "forced_success"), (1, "success")])
+def test_a_rerun_that_a_guard_canceled_has_left_its_slot_without_a_result(world, choice, outcome):
     world.do(Rerun(refs("up@2026-03-03")))
     add_a_guard(world)
     slot = world.row("up@2026-03-03")
     assert problems(world) == [(slot.id, 0)]
-    world.act(advice_for(world, slot.id)[0])
+    world.act(advice_for(world, slot.id)[choice])
     world.run_for("10m")
-    assert world.state(slot.id) == "success"
+    assert world.state(slot.id) == outcome
