@@ -171,6 +171,37 @@ def test_a_stale_result_is_rerun_or_acknowledged(world):
     assert not why.why(world.context, PAY).causes
 
 
+def test_a_stale_result_whose_rerun_waits_is_not_forced(world):
+    world.daily("up")
+    world.daily("pay", "depends_on: up", "nodes: [{name: a, run: work}, {name: b, after: a, run: work}]")
+    world.deploy()
+    world.run_for("3h")
+    world.act(Rerun(refs("up@last")))
+    world.act(PauseEngine())
+    world.act(Rerun(refs(PAY), only=("b",)))
+    assert world.row(PAY).instance.run.stale
+    assert advice(world) == ["engine resume"]
+
+
+def test_the_rest_of_a_guarded_backfill_is_not_forced_past_an_upstream_outside_it(world):
+    world.daily("check")
+    world.daily("pay", "depends_on: check", "rerun: if_failed")
+    world.deploy()
+    world.act(PauseJobs(JobTargets(("pay",))))
+    world.run_until("2026-03-03T03:00")
+    world.act(PauseEngine())
+    world.act(ResumeJobs(JobTargets(("pay",))))
+    world.act(StartBackfill(BackfillSpec("pay", Period(slots="2026-03-02..2026-03-03"))))
+    world.act(ResumeEngine())
+    world.run_for("1h")
+    [guarded] = world.rows("kind:backfill status:canceled", everything=True)
+    assert "--parallel 1 --force" in advice(world, guarded.id)[1]
+
+    world.act(PauseEngine())
+    world.act(Rerun(refs("check@2026-03-03T02:00")))
+    assert not any("--where" in command for command in advice(world, guarded.id))
+
+
 def test_the_advice_for_a_paused_group_leaves_other_pauses_alone(world):
     world.settings("resource_groups: {other: 1}")
     world.daily("pay")

@@ -140,6 +140,6 @@ def _for_status(tx: Tx, cause: Instance, targets: Targets) -> Iterator[Advice]:
             yield forced_if_needed(tx, Resume(targets))
         case Status.RUNNING:
             yield from while_running(tx, cause, targets)
-        case _ if cause.run.stale:
+        case _ if cause.finished and cause.run.stale:
             yield from reruns_of(tx, cause, with_downstream(tx, targets))
             yield Remedy(Ack(targets))
