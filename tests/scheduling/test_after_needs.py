@@ -116,6 +116,18 @@ def test_a_rerun_keeps_its_order_through_a_triggered_instance_that_is_left_out(h
 
 
 @sqlite_only
+def test_pausing_a_node_of_a_held_event_releases_none_behind_it(home):
+    home.job("x", "trigger: {after: a}", "nodes: [{name: load, run: work}]")
+    home.deploy()
+    home.act(PauseJobs(X))
+    act(home, RunJob("a"))
+    act(home, RunJob("a"))
+    home.act(again(ids(home, "a")[0]))
+    first = refs(str(ids(home, "x")[0]))
+    assert effects(apply_and_check(home, PauseNode(first, ("load",)))) == {}
+
+
+@sqlite_only
 def test_undoing_a_rerun_leaves_it_its_sources(home):
     act(home, RunJob("a"))
     [a], [x] = ids(home, "a"), ids(home, "x")

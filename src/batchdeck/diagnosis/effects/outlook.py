@@ -32,7 +32,7 @@ class Outlook:
         if instance.job_id not in self._first_held_event:
             events = map(self.tx.supposed, self._dependants.events(instance.job_id))
             in_line = (event for event in events if event.is_first_triggered_run)  # a rerun has left it
-            held = (event.id for event in in_line if event.status == Status.WAITING and self.holding(event))
+            held = (event.id for event in in_line if _waits_to_start(event) and self.holding(event))
             self._first_held_event[instance.job_id] = next(held, None)
         first = self._first_held_event[instance.job_id]
         return first is not None and first < instance.id
@@ -59,3 +59,8 @@ class Outlook:
             self._first_open_rank[instance.backfill_id] = min(ranks, default=None)
         first = self._first_open_rank[instance.backfill_id]
         return first is not None and first < instance.run.rank
+
+
+def _waits_to_start(event: Instance) -> bool:
+    """One that waits with a paused node is supposed as paused, but keeps its place in line."""
+    return event.status in (Status.WAITING, Status.PAUSED) and not event.has_run
