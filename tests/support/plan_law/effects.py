@@ -35,7 +35,8 @@ class Waits:
             if instance.finished and was_stopped_with_backfill(tx, instance):  # it never comes back
                 continue
             facts = StoredFacts(tx, instance)
-            if instance.finished and not cancel_reason(facts.unmet_upstream()):
+            is_woken = instance.finished and not _stays_canceled(instance)
+            if is_woken and not cancel_reason(facts.unmet_upstream()):
                 take_latest_version(tx, [instance])  # as the engine does when it brings it back
                 facts = StoredFacts(tx, instance)
             self.slots[key] = list(facts.unmet_upstream())

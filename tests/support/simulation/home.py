@@ -145,6 +145,7 @@ class SimulatedHome(World):
             else:
                 done = self._do_in_slices(request)
         except BatchdeckError:
+            self._let_engines_store_the_rest()  # of a first attempt that died only after its decision
             self.triggers.after_request(request)
             raise
         self.triggers.after_request(request)
@@ -162,10 +163,13 @@ class SimulatedHome(World):
                 return plan_law.apply_and_check(self, request)
         slicing.decide(self, request, size)
         self.count("slices: left to the engine by a client that died", bool(slicing.open_decision(self)))
+        self._let_engines_store_the_rest()
+        return None
+
+    def _let_engines_store_the_rest(self):
         while slicing.open_decision(self):
             if self.chance(0.2):
                 slicing.crash_in_slice(self)
                 self.count("slices: crashed in one")
                 self.restart()
             self.step()
-        return None
