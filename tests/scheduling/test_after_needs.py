@@ -5,6 +5,7 @@ import pytest
 from batchdeck.model.backfills import BackfillSpec
 from batchdeck.model.errors import BatchdeckError
 from batchdeck.model.times import Period
+from batchdeck.operations.changes.adjustments import Release
 from batchdeck.operations.changes.backfills import StartBackfill
 from batchdeck.operations.changes.instances import Stop, Succeed
 from batchdeck.operations.changes.job_states import PauseJobs, ResumeJobs
@@ -116,7 +117,7 @@ def test_a_rerun_keeps_its_order_through_a_triggered_instance_that_is_left_out(h
 
 
 @sqlite_only
-def test_pausing_a_node_of_a_held_event_releases_none_behind_it(home):
+def test_a_held_event_frees_those_behind_it_when_released_but_not_when_a_node_is_paused(home):
     home.job("x", "trigger: {after: a}", "nodes: [{name: load, run: work}]")
     home.deploy()
     home.act(PauseJobs(X))
@@ -125,6 +126,8 @@ def test_pausing_a_node_of_a_held_event_releases_none_behind_it(home):
     home.act(again(ids(home, "a")[0]))
     first = refs(str(ids(home, "x")[0]))
     assert effects(apply_and_check(home, PauseNode(first, ("load",)))) == {}
+    home.act(ResumeNode(first, ("load",)))
+    assert effects(apply_and_check(home, Release(first))) == {"releases": ids(home, "x")[1:]}
 
 
 @sqlite_only

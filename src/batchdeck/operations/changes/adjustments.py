@@ -23,7 +23,7 @@ from batchdeck.model.records import record
 from batchdeck.model.refs import slot_ref
 from batchdeck.model.text import elsewhere, first_few, non_empty
 from batchdeck.model.times import near, parse_duration
-from batchdeck.operations.changes.foresight import foresee_letting_go, foresee_statuses
+from batchdeck.operations.changes.foresight import foresee_letting_go, with_status
 from batchdeck.operations.changes.instance_request import InstanceRequest
 from batchdeck.operations.finding import check_group, instance_named, job_named, slot_named
 from batchdeck.operations.request import Change, Plan, flag, instance_change, subjects
@@ -133,9 +133,14 @@ class Release(InstanceRequest[Releasing]):
         plan.changes.append(instance_change(tx, instance, Status.WAITING, detail, subject=subject))
 
     def foresee(self, tx: Tx, plan: Plan[Releasing]) -> None:
-        foresee_statuses(
-            tx, plan, [(subject.with_waivers(), Status.WAITING) for subject in subjects(plan.changes)]
+        released = [subject.with_waivers() for subject in subjects(plan.changes)]
+        # An event keeps its status, but its waivers may free the events behind it.
+        changed = [instance for instance in released if instance.finished or instance.is_first_triggered_run]
+        supposition = Supposition(
+            changed=[with_status(instance, Status.WAITING) for instance in changed],
+            going_ahead=[with_status(instance, Status.WAITING) for instance in released],
         )
+        foresee_letting_go(tx, plan, supposition)
 
     def carry_out(self, tx: Tx, changes: Sequence[Change[Releasing]]) -> None:
         updates = []
