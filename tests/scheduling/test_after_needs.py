@@ -8,7 +8,7 @@ from batchdeck.model.times import Period
 from batchdeck.operations.changes.adjustments import Release
 from batchdeck.operations.changes.backfills import StartBackfill
 from batchdeck.operations.changes.instances import Stop, Succeed
-from batchdeck.operations.changes.job_states import PauseJobs, ResumeJobs
+from batchdeck.operations.changes.job_states import PauseJobs, ResumeJobs, StartJobs, StopJobs
 from batchdeck.operations.changes.manual_runs import RunJob
 from batchdeck.operations.changes.nodes import PauseNode, ResumeNode, SucceedNode
 from batchdeck.operations.changes.reruns import Rerun
@@ -431,3 +431,46 @@ def test_a_plan_knows_that_a_run_stopped_before_it_starts_outdates_no_earlier_da
     act(home, RunJob("a"))
     assert FIRES not in home.do(Stop(refs(str(ids(home, "a")[-1])))).notes
     assert not found(home, "x")
+
+
+def fail_the_first_of_two_subjobs(home):
+    home.job("a", "params: {item: ''}", "nodes: [{name: load, for_each: ['${item}'], run: work}]")
+    calls = "{name: eu, job: a, params: {item: eu}}, {name: us, job: a, params: {item: us}}"
+    home.job("p", f"nodes: [{calls}]")
+    home.deploy()
+    home.executor.failing.add("a.load[eu]")
+    act(home, RunJob("p"))
+    home.executor.failing.clear()
+    return refs(str(ids(home, "p")[0]))
+
+
+@sqlite_only
+@pytest.mark.parametrize("start", ["first", "eu"])
+def test_a_failed_subjob_holds_the_trigger_while_its_parent_s_rerun_waits(home, start):
+    p = fail_the_first_of_two_subjobs(home)
+    home.do(Rerun(p, start=start))
+    home.do(StopJobs(X))
+    assert FIRES not in home.do(StartJobs(X)).notes
+    assert not found(home, "x")
+    home.run_for("1m")
+    assert len(found(home, "x")) == 1
+
+
+@sqlite_only
+def test_a_skipped_subjob_goes_on_holding_the_trigger(home):
+    p = fail_the_first_of_two_subjobs(home)
+    assert FIRES_ON_SUCCESS not in act(home, Rerun(p, skip=("eu",))).notes
+    assert not found(home, "x")
+
+
+@sqlite_only
+def test_the_trigger_fires_when_the_parent_succeeds_without_its_failed_subjob(home):
+    home.job("a", "params: {item: ''}", "nodes: [{name: load, for_each: ['${item}'], run: work}]")
+    home.job("p", "nodes: [{name: call, for_each: [eu, us], job: a}]")
+    home.deploy()
+    home.executor.failing.add("a.load[eu]")
+    act(home, RunJob("p"))
+    home.job("p", "nodes: [{name: call, for_each: [us], job: a}]")
+    home.deploy()
+    assert FIRES_ON_SUCCESS in act(home, Rerun(refs(str(ids(home, "p")[0])), start="call")).notes
+    assert len(found(home, "x")) == 1

@@ -13,7 +13,7 @@ from batchdeck.model.times import stamp
 from batchdeck.scheduling.best_endings import at_its_best
 from batchdeck.scheduling.families import ancestors_of
 from batchdeck.scheduling.source_subjobs import serves_a_backfill, sources_called_by, successes_below
-from batchdeck.scheduling.sources import followers_of, has_forced_success, sources_of
+from batchdeck.scheduling.sources import followers_below, followers_of, has_forced_success, sources_of
 from batchdeck.scheduling.supposing import SupposedTx, Supposition, as_stopped_with_its_job
 from batchdeck.store import instances, sources
 from batchdeck.store.transactions import Tx
@@ -105,6 +105,7 @@ def notes_on_triggers(tx: Tx, supposition: Supposition) -> Iterator[str]:
     ended = SupposedTx(tx, replace(supposition, nodes={**supposition.nodes, **without_nodes}))
     spoilt = _past_a_real_success(supposed, supposition)
     job_ids = followers_of(tx, [*changed, *successes, *spoilt]) | {job.id for job in supposition.jobs}
+    job_ids |= followers_below(supposed, [*changed, *successes])
     halted = [instance for instance in changed if instance.finished or instance.status == Status.FROZEN]
     halted += spoilt
     held_later = followers_of(tx, [instance for instance in spoilt if not instance.is_due(tx.now)])

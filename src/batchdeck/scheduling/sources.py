@@ -11,7 +11,7 @@ from batchdeck.model.sources import Mark, Source, are_ready, counts, due_at, may
 from batchdeck.scheduling.generation import draft
 from batchdeck.scheduling.source_subjobs import last_live_repeat, serves_a_backfill, standing_repeat
 from batchdeck.scheduling.triggers import fire, room_for
-from batchdeck.store import needs, nodes, sources
+from batchdeck.store import instances, needs, nodes, sources
 from batchdeck.store.transactions import Tx
 
 
@@ -26,7 +26,7 @@ def sources_of(tx: Tx, job: JobRecord, supposed: Sequence[Instance] = ()) -> lis
             heads = _heads(tx, source_id, marks[source_id], own)
             newest = newest_of(heads)
             is_forced = newest is not None and has_forced_success(tx, newest)
-            laggard = _laggard_beside(tx, newest, own) if newest and not is_forced else None
+            laggard = _laggard_beside(tx, newest, supposed) if newest and not is_forced else None
             found.append(Source(source_id, marks[source_id], heads, is_forced, laggard))
         else:  # in the plan of the deploy that adds it
             found.append(Source(source_id, Mark(), ()))
@@ -48,7 +48,8 @@ def _laggard_beside(tx: Tx, newest: Instance, supposed: Sequence[Instance]) -> I
     """Return a subjob of the same job and parent that has yet to succeed, such as another item."""
     if newest.parent_id is None or newest.status != Status.SUCCESS:
         return None
-    as_supposed = {instance.original_id: instance for instance in supposed if instance.original_id}
+    own = (instance for instance in supposed if instance.job_id == newest.job_id)
+    as_supposed = {instance.original_id: instance for instance in own if instance.original_id}
     doubtful = sources.doubtful_siblings(tx.db, newest)
     siblings = {sibling.original_id: sibling for sibling in doubtful} | as_supposed
     laggards = [
@@ -60,9 +61,19 @@ def _laggard_beside(tx: Tx, newest: Instance, supposed: Sequence[Instance]) -> I
     ]
     if not laggards:
         return None
-    # An earlier run of the parent may have left others behind.
     called = {state.latest_child_id for state in nodes.states(tx.db, newest.parent_id)}
-    return next((other for other in laggards if other.id in called or not other.finished), None)
+    for other in laggards:
+        if other.id in called or not other.finished or not _is_left_behind(tx, other, supposed):
+            return other
+    return None
+
+
+def _is_left_behind(tx: Tx, uncalled: Instance, supposed: Sequence[Instance]) -> bool:
+    """Say whether its parent has repeated it, or has really succeeded without it."""
+    parent = instances.parent_of(tx.db, uncalled)
+    if parent is None or last_live_repeat(tx, uncalled).id != uncalled.id:
+        return True
+    return _is_real_success(tx, next((each for each in supposed if each.id == parent.id), parent))
 
 
 def _heads(tx: Tx, job_id: int, mark: Mark, supposed: Sequence[Instance]) -> list[Instance]:
@@ -138,17 +149,25 @@ def followers_of(tx: Tx, changed: Iterable[Instance]) -> set[int]:
     return {job_id for instance in heeded for job_id in followers[instance.job_id]}
 
 
+def followers_below(tx: Tx, changed: Iterable[Instance]) -> set[int]:
+    """Return the ids of the jobs that follow a subjob of the successes among these, which may free them."""
+    followers = tx.followers()
+    parents = (instance for instance in changed if instance.status == Status.SUCCESS)
+    called = {name for parent in parents for name in tx.definition(parent).subjobs}
+    return {job_id for name in called for job_id in followers.get(tx.job(name).id, ())}
+
+
 def after_move(tx: Tx, moved: Sequence[Instance]) -> None:
     """Fire what these moves have completed."""
     if not tx.followers():
         return
     ended = [instance for instance in moved if instance.status in FINISHED]
     with_more_room = {instance.job_id for instance in moved if instance.is_first_triggered_run}
-    fire_if_ready(tx, followers_of(tx, ended) | with_more_room)
+    fire_if_ready(tx, followers_of(tx, ended) | followers_below(tx, ended) | with_more_room)
 
 
 def after_move_back(tx: Tx, restored: Sequence[Instance]) -> None:
-    fire_if_ready(tx, followers_of(tx, restored))
+    fire_if_ready(tx, followers_of(tx, restored) | followers_below(tx, restored))
 
 
 def follow_deploy(tx: Tx, names: Iterable[str]) -> None:

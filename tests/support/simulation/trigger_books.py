@@ -74,11 +74,16 @@ def _judged(tx, instance):
 
 
 def _judged_with_siblings(tx, instance):
-    """Count a subjob as no success while its parent calls another of that job which is none."""
+    """Count a subjob as no success while another of its job and parent is none, and is still wanted."""
     if instance.parent_id:
         called = {state.latest_child_id for state in nodes.states(tx.db, instance.parent_id)}
+        is_parent_done = _judged(tx, instances.get(tx.db, instance.parent_id)).status == "success"
+        of_job = instances.fetch(tx.db, _OF_JOB, job=instance.job_id)
+        last = {one.original_id: one.id for one in of_job if not _serves_a_backfill(tx, one)}
         for sibling in instances.children(tx.db, instance.parent_id):
-            matters = sibling.job_id == instance.job_id and (sibling.id in called or not sibling.finished)
+            is_wanted = not is_parent_done and sibling.id in last.values()
+            is_open = sibling.id in called or not sibling.finished
+            matters = sibling.job_id == instance.job_id and (is_open or is_wanted)
             if matters and _is_real(sibling) and _judged(tx, sibling).status != "success":
                 return replace(instance, status=Status.WAITING)
     return _judged(tx, instance)
