@@ -8,7 +8,7 @@ from batchdeck.scheduling.runs import flow_of, params_of
 from batchdeck.scheduling.subjobs import start_child
 from batchdeck.scheduling.transitions import move
 from batchdeck.scheduling.turns import hand_out_turns
-from batchdeck.scheduling.versions import take_latest_version
+from batchdeck.scheduling.versions import facts_on_return, take_latest_version
 from batchdeck.store import backfills, instances, nodes
 from support.plan_law import giving_up
 from support.plan_law.parents import Parents
@@ -28,6 +28,7 @@ class Waits:
         hand_out_turns(tx)
         self.instances = all_instances(tx)
         self.slots, self.doomed, self.in_line = {}, {}, set()
+        self.on_return = {}  # what one would wait for that has no cause to stay canceled, but is not woken
         for key, instance in self.instances.items():
             may_start = instance.status == "waiting" or instance.reason in CANCELED_BY_UPSTREAM
             if instance.kind not in (*SLOT_KINDS, "triggered") or not may_start:
@@ -39,6 +40,8 @@ class Waits:
             if is_woken and not cancel_reason(facts.unmet_upstream()):
                 take_latest_version(tx, [instance])  # as the engine does when it brings it back
                 facts = StoredFacts(tx, instance)
+            elif instance.finished and not cancel_reason(facts.unmet_upstream()):
+                self.on_return[key] = facts_on_return(tx, instance).unmet()
             self.slots[key] = list(facts.unmet_upstream())
             self.doomed[key] = cancel_reason(facts.unmet_upstream())
             if facts.definition.depends_on_past and not instance.dry_run:
@@ -144,7 +147,8 @@ def _newly_hopeless(done, waits_before, waits):
     for key, slots in waits.slots.items():
         if _stays_canceled(waits.instances[key]):
             continue
-        held_by = {(slot.need.upstream_id, slot.at) for slot in waits_before.slots.get(key, ())}
+        earlier = waits_before.on_return.get(key, waits_before.slots.get(key, ()))
+        held_by = {(slot.need.upstream_id, slot.at) for slot in earlier}
         if any((slot.need.upstream_id, slot.at) not in held_by for slot in beyond_hope(slots)):
             found.add(key)
     return found
