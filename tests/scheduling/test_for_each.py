@@ -168,7 +168,7 @@ def test_a_rerun_runs_the_items_that_it_is_told_to(world):
     world.act(Rerun(refs(X), only=("load",)))
     assert ran(world) == ["load[a]", "load[b]", "load[c]"]
     world.act(Rerun(refs(X), skip=("load[b]",)))
-    assert last_params(world)["OUT_load_rows"] == '["1", null, "1"]'
+    assert last_params(world)["OUT_load_rows"] == '["1", "1", "1"]'  # that of its earlier success
     assert ran(world) == ["list", "load[a]", "load[c]", "join"]
     [refusal] = world.plan(Rerun(refs(X), only=("load[z]",))).refused
     assert 'its last run had no node "load[z]"' in refusal.reason
