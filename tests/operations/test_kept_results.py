@@ -5,6 +5,7 @@ import pytest
 from batchdeck.model.nodes import Result
 from batchdeck.operations.changes.engine import PauseEngine, ResumeEngine
 from batchdeck.operations.changes.holds import AddHold
+from batchdeck.operations.changes.nodes import SkipNode
 from batchdeck.operations.changes.reruns import Rerun
 from batchdeck.operations.changes.reverts import RevertDeploy
 from batchdeck.operations.changes.undo import Undo
@@ -252,3 +253,29 @@ def test_a_waiting_rerun_that_resumes_repeats_no_statement_and_becomes_stale(wor
     apply_and_check(world, Rerun(LOAD))
     world.run_for("10m")
     assert (last_launch(world).committed, is_stale(world)) == (["a"], True)
+
+
+@sqlite_only
+@pytest.mark.parametrize("upstream", ["untouched", "waiting", "made again"])
+@pytest.mark.parametrize("node", ["read", "send"])
+def test_node_skip_in_a_rerun_marks_it_as_the_flag_does(all_succeeded, upstream, node):
+    world = all_succeeded
+    if upstream != "untouched":
+        world.do(Rerun(LOAD))
+    if upstream == "made again":
+        world.run_for("10m")
+    world.do(Rerun(REPORT))
+    done = apply_and_check(world, SkipNode(REPORT, (node,)))
+    world.run_for("10m")
+    becomes = upstream != "untouched" and node == "read"
+    assert (any("will be stale" in note for note in done.notes), is_stale(world)) == (becomes, becomes)
+
+
+@sqlite_only
+def test_undoing_that_skip_takes_the_mark_back(all_succeeded):
+    world = all_succeeded
+    world.do(Rerun(LOAD))
+    world.do(Rerun(REPORT))
+    world.act(Undo(world.do(SkipNode(REPORT, ("read",))).audit_id))
+    world.run_for("10m")
+    assert (ran(world), is_stale(world)) == (["load.fetch", "report.read", "report.send"], False)

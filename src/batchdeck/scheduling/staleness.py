@@ -4,11 +4,11 @@ from collections.abc import Iterable, Sequence
 
 from batchdeck.model.instances import Instance, Kind, Status
 from batchdeck.model.kept_results import builds_on_older_results
-from batchdeck.model.needs import has_passed
+from batchdeck.model.needs import Link, has_passed
 from batchdeck.model.nodes import NodeStatus
 from batchdeck.model.records import record
 from batchdeck.scheduling.restarts import restart_on_new_data, restarts_on_new_data
-from batchdeck.store import instances, needs, nodes
+from batchdeck.store import history, instances, needs, nodes
 from batchdeck.store.transactions import Tx
 
 MAKES_DATA = (Status.SUCCESS, Status.FAILURE_IGNORED)
@@ -47,6 +47,28 @@ def having_read(tx: Tx, dependants: Iterable[Instance]) -> list[Instance]:
         if dependant.run.started_at is not None
         or builds_on_older_results(tx.written_graph_of(dependant), tx.node_states(dependant))
     ]
+
+
+def is_outdated_by_skipping(tx: Tx, instance: Instance, node: str) -> bool:
+    """Say whether later nodes of a rerun would find what this one made of data that is since made again."""
+    graph = tx.written_graph_of(instance)
+    if instance.run.number == 1 or not graph.descendants(node) - graph.outlasting_failure:
+        return False
+    earlier = (past for past in history.runs_of(tx.db, instance) if past.run < instance.run.number)
+    read_at = max((past.started_at for past in earlier if past.started_at is not None), default=None)
+    if read_at is None:
+        return False
+    its_needs = (need for need in tx.needs_of(instance) if need.link != Link.ORDER)
+    upstream = (answer for need in its_needs for answer in tx.answers(need, instance.backfill_id).values())
+    return any(_makes_data_after(answer, read_at) for answer in upstream)
+
+
+def _makes_data_after(instance: Instance, moment: int) -> bool:
+    if instance.dry_run:
+        return False
+    if instance.run.started_at is None:
+        return not instance.finished
+    return instance.run.started_at > moment
 
 
 def _readers_of(tx: Tx, upstream: Sequence[Instance]) -> list[Instance]:

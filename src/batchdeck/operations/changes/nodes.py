@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any, ClassVar
 
-from batchdeck.diagnosis.names import name_of
+from batchdeck.diagnosis.names import name_of, names_of
 from batchdeck.model.blockers import NEXT_IN_LINE
 from batchdeck.model.closing import fate_of_teardowns
 from batchdeck.model.definitions import NodeGraph
@@ -25,7 +25,7 @@ from batchdeck.operations.request import Change, Plan, flag, instance_change, su
 from batchdeck.scheduling import guards, runs
 from batchdeck.scheduling.foreseen import foreseen_advance
 from batchdeck.scheduling.node_needs import newly_passed, readers_outdated_by
-from batchdeck.scheduling.staleness import with_all_below
+from batchdeck.scheduling.staleness import is_outdated_by_skipping, with_all_below
 from batchdeck.scheduling.teardowns import teardowns_passed_over
 from batchdeck.store import agenda, instances
 from batchdeck.store.transactions import Tx
@@ -257,6 +257,11 @@ class SucceedNode(ReleasingNode):
         flow.put(name, self.becomes, reason=NodeReason.OPERATOR)
 
 
+def _outdated_by_skips(tx: Tx, changes: Sequence[Change[NodeOfInstance]]) -> list[Instance]:
+    outdating = (node for node in subjects(changes) if is_outdated_by_skipping(tx, node.instance, node.name))
+    return list({node.instance.id: node.instance for node in outdating}.values())
+
+
 @record
 class SkipNode(ReleasingNode):
     action = "node skip"
@@ -271,6 +276,15 @@ class SkipNode(ReleasingNode):
         if graph.by_name[written_name(state.name)].teardown_of:
             return f"{state.name} is a teardown, which only stop --force gives up"
         return super().objection(instance, graph, state)
+
+    def foresee(self, tx: Tx, plan: Plan[NodeOfInstance]) -> None:
+        super().foresee(tx, plan)
+        if outdated := _outdated_by_skips(tx, plan.changes):
+            plan.notes.append(f"{names_of(tx, outdated)} will be stale, as later nodes find older results.")
+
+    def carry_out(self, tx: Tx, changes: Sequence[Change[NodeOfInstance]]) -> None:
+        instances.update(tx.db, _outdated_by_skips(tx, changes), stale=True)
+        super().carry_out(tx, changes)
 
     def alter(self, flow: Flow, name: str) -> None:
         flow.put(name, self.becomes, reason=NodeReason.OPERATOR)

@@ -16,7 +16,7 @@ from batchdeck.model.journal import (
 )
 from batchdeck.model.nodes import NODE_IDLE, NODE_SUCCESSFUL, NodeStatus
 from batchdeck.model.people import Role
-from batchdeck.model.reversals import Reversal
+from batchdeck.model.reversals import Reversal, changed_nodes
 from batchdeck.model.text import elsewhere
 from batchdeck.operations.changes.undo_entries import Undone
 from batchdeck.operations.changes.undo_holds import objection_to_hold
@@ -348,4 +348,4 @@ def _only_changed_hands(change: ChangedInstance) -> bool:
 def _was_only_marked_stale(change: ChangedInstance) -> bool:
     before, after = change.before.instance, change.after.instance
     is_marked = after.run.stale and not before.run.stale
-    return is_marked and _differs_only_in_marks(change)
+    return is_marked and _differs_only_in_marks(change) and not changed_nodes(change)
