@@ -9,6 +9,7 @@ from batchdeck.operations.changes.nodes import SkipNode
 from batchdeck.operations.changes.reruns import Rerun
 from batchdeck.operations.changes.reverts import RevertDeploy
 from batchdeck.operations.changes.undo import Undo
+from batchdeck.operations.queries.why import why
 from support.plan_law import apply_and_check
 from support.world import refs
 
@@ -279,3 +280,18 @@ def test_undoing_that_skip_takes_the_mark_back(all_succeeded):
     world.act(Undo(world.do(SkipNode(REPORT, ("read",))).audit_id))
     world.run_for("10m")
     assert (ran(world), is_stale(world)) == (["load.fetch", "report.read", "report.send"], False)
+
+
+@sqlite_only
+def test_the_advice_to_spare_guarded_work_says_that_it_stays_stale(world):
+    world.daily("load")
+    world.job("pay", "rerun: never")
+    nodes = "nodes: [{name: call, job: pay}, {name: send, after: call, run: x}]"
+    world.daily("report", "depends_on: load", nodes)
+    play(world, "report.send")
+    world.act(Rerun(LOAD))
+    [cause] = why(world.context, world.row("report@last").id).causes
+    sparing = cause.remedies[0]
+    assert sparing.request.skip == ("call",) and "it stays stale" in sparing.caveat
+    world.act(sparing.request)
+    assert (ran(world), is_stale(world)) == (["load.main", "report.send"], True)

@@ -186,7 +186,7 @@ def _has_cleared(tx, request, before, after, kinds_before, stopped):
         case "backfill stop":
             return not backfills.waiting_members(tx.db, before.backfill_id, 1)
         case "rerun":
-            may_stay_stale = bool(request.only)  # it is advised to tear down, and no more
+            may_stay_stale = bool(request.only or request.skip)  # to tear down, or to spare guarded work
             return before.finished and (may_stay_stale or not after.run.stale) and _stays_waiting(tx, after)
         case "unfreeze" | "job unfreeze":
             return after.status == "waiting"

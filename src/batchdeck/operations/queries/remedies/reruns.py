@@ -11,7 +11,7 @@ from batchdeck.model.nodes import NODE_SUCCESSFUL
 from batchdeck.model.parts import written_name
 from batchdeck.model.refs import ref_of
 from batchdeck.model.reruns import FROM_FIRST
-from batchdeck.model.text import first_few
+from batchdeck.model.text import first_few, non_empty
 from batchdeck.operations.changes.adjustments import Ack
 from batchdeck.operations.changes.instances import Succeed
 from batchdeck.operations.changes.reruns import Rerun
@@ -60,10 +60,13 @@ def _sparing_guarded_work(tx: Tx, cause: Instance, rerun: Rerun) -> Iterator[Rem
     if not spared:
         return
     sparing = replace(rerun, skip=tuple(spared))
-    if is_allowed(tx, sparing):
-        yield Remedy(sparing, "does not repeat the guarded work that has succeeded")
-    else:
-        yield _with_force(tx, cause, sparing)
+    remedy = Remedy(sparing, "does not repeat the guarded work that has succeeded")
+    if not is_allowed(tx, sparing):
+        remedy = _with_force(tx, cause, sparing)
+    members = subjects(plan_of(tx, replace(sparing, force=True)).changes)
+    if cause.run.stale and any(member.keeps_older_results(tx) for member in members):
+        remedy = replace(remedy, caveat="; ".join(non_empty(remedy.caveat, "it stays stale")))
+    yield remedy
 
 
 def _with_force(tx: Tx, cause: Instance, rerun: Rerun) -> Remedy:
