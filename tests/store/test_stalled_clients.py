@@ -65,7 +65,8 @@ try:
         threading.Thread(target=work).start()
     else:
         work()
-    threading.Event().wait()
+    while True:  # Python runs a signal's handler only when the main thread wakes, as a real one does
+        threading.Event().wait(0.05)
 except StoreUnavailable as error:
     sys.exit(str(error))
 """
