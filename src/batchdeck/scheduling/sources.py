@@ -152,6 +152,8 @@ def followers_of(tx: Tx, changed: Iterable[Instance]) -> set[int]:
 def followers_below(tx: Tx, changed: Iterable[Instance]) -> set[int]:
     """Return the ids of the jobs that follow a subjob of the successes among these, which may free them."""
     followers = tx.followers()
+    if not followers:
+        return set()
     parents = (instance for instance in changed if instance.status == Status.SUCCESS)
     called = {name for parent in parents for name in tx.definition(parent).subjobs}
     return {job_id for name in called for job_id in followers.get(tx.job(name).id, ())}

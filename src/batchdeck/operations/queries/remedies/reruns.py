@@ -23,7 +23,7 @@ from batchdeck.operations.request import Plan, subjects
 from batchdeck.scheduling.guards import guarded_nodes
 from batchdeck.scheduling.holds import holds_on_rerun
 from batchdeck.scheduling.part_needs import only_skipped_checks
-from batchdeck.scheduling.reruns import facts_on_rerun
+from batchdeck.scheduling.reruns import Rerunning, facts_on_rerun
 from batchdeck.scheduling.set_ups_above import torn_down_above
 from batchdeck.scheduling.teardowns import debtors_within
 from batchdeck.store.transactions import Tx
@@ -63,8 +63,7 @@ def _sparing_guarded_work(tx: Tx, cause: Instance, rerun: Rerun) -> Iterator[Rem
     remedy = Remedy(sparing, "does not repeat the guarded work that has succeeded")
     if not is_allowed(tx, sparing):
         remedy = _with_force(tx, cause, sparing)
-    members = subjects(plan_of(tx, replace(sparing, force=True)).changes)
-    if cause.run.stale and any(member.keeps_older_results(tx) for member in members):
+    if cause.run.stale and any(member.keeps_older_results(tx) for member in _forced_members(tx, sparing)):
         remedy = replace(remedy, caveat="; ".join(non_empty(remedy.caveat, "it stays stale")))
     yield remedy
 
@@ -76,8 +75,12 @@ def _with_force(tx: Tx, cause: Instance, rerun: Rerun) -> Remedy:
 
 def _repeated_by_force(tx: Tx, rerun: Rerun) -> list[str]:
     """Return the guarded subjob nodes that it runs if forced."""
-    members = subjects(plan_of(tx, replace(rerun, force=True)).changes)
+    members = _forced_members(tx, rerun)
     return [name for member in members for name in guarded_nodes(tx, member.instance, member.kept)]
+
+
+def _forced_members(tx: Tx, rerun: Rerun) -> Sequence[Rerunning]:
+    return subjects(plan_of(tx, replace(rerun, force=True)).changes)
 
 
 def _holds_ahead_in_words(tx: Tx, cause: Instance) -> str:
